@@ -1,0 +1,80 @@
+// Perch brokers debug reservations on Slurm and PBS and inspects the jobs in
+// them. This one binary is the server, the client and the agent on the nodes.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"perch/internal/plain"
+)
+
+// exitStatus ends the program with that status and no message: the command
+// has already said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+const (
+	exitFindings exitStatus = 1 // the tool did its work and found something
+	exitTrouble  exitStatus = 2 // it could not do its work
+)
+
+// The sections of "perch --help".
+const (
+	groupReserve = "reserve"
+	groupInspect = "inspect"
+	groupAdmin   = "admin"
+)
+
+// commands holds a constructor for each top-level command. A command's file
+// adds its own with register.
+var commands []func() *cobra.Command
+
+func register(constructors ...func() *cobra.Command) { commands = append(commands, constructors...) }
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "perch",
+		Short:         "Reserve nodes for debugging, and inspect the jobs on them",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddGroup(
+		&cobra.Group{ID: groupReserve, Title: "Getting nodes:"},
+		&cobra.Group{ID: groupInspect, Title: "Inspecting jobs (no server needed):"},
+		&cobra.Group{ID: groupAdmin, Title: "Running a site:"},
+	)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\n  see: %s --help", err, cmd.CommandPath())
+	})
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	return root
+}
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal asks the command to wind up; a second one is fatal.
+	context.AfterFunc(ctx, stop)
+
+	err := newRoot().ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	fmt.Fprintln(os.Stderr, "perch:", plain.Lines(err.Error()))
+	return int(exitTrouble)
+}
+
+func main() { os.Exit(run()) }

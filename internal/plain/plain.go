@@ -1,0 +1,42 @@
+// Package plain keeps other people's text from acting on a terminal or a shell.
+package plain
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Line returns s with every control character, line ends included, spelled out
+// as an escape such as \x1b, so that it prints as one line of inert text.
+func Line(s string) string { return escape(s, "") }
+
+// Lines is Line for text whose line feeds and tabs are to be kept.
+func Lines(s string) string { return escape(s, "\n\t") }
+
+func escape(s, keep string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+var bareWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// Shell returns a line that a POSIX shell splits into exactly these words.
+func Shell(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, w := range words {
+		if !bareWord.MatchString(w) {
+			w = "'" + strings.ReplaceAll(w, "'", `'\''`) + "'"
+		}
+		quoted[i] = w
+	}
+	return strings.Join(quoted, " ")
+}
