@@ -1,0 +1,112 @@
+// Package schedulers opens the back end that a configuration names, or that the
+// surroundings suggest. It is the only place that lists them.
+package schedulers
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+
+	"perch/scheduler"
+)
+
+// The values of Config.Type.
+const (
+	Slurm = "slurm"
+	PBS   = "pbs"
+	Local = "local"
+)
+
+// Types lists the values of Config.Type.
+var Types = []string{Slurm, PBS, Local}
+
+// Config is the "scheduler:" section of the configuration.
+type Config struct {
+	// Type is one of Types. Empty leaves it to Detect.
+	Type string `yaml:"type"`
+	// Partition is where reservations go unless a request names one.
+	Partition string `yaml:"partition"`
+
+	// SlurmConf is the path of slurm.conf, if $SLURM_CONF or Slurm's default is not it.
+	SlurmConf string `yaml:"slurm_conf"`
+
+	// Nodes is how many nodes local has. The default is $PERCH_LOCAL_NODES, or
+	// what its state says, or this host's cores.
+	Nodes int `yaml:"nodes"`
+	// StateDir holds local's jobs and reservations. The default is
+	// $PERCH_LOCAL_DIR, or a folder in the user's cache.
+	StateDir string `yaml:"state_dir"`
+}
+
+// Backend is a batch system, in both of its roles.
+type Backend interface {
+	scheduler.Operator
+	scheduler.Session
+}
+
+// Open returns the back end that c names. It does not contact the batch system.
+func Open(c Config) (Backend, error) {
+	kind, err := Detect(c.Type, "")
+	if err != nil {
+		return nil, err
+	}
+	return nil, errors.New("this build has no back end for " + kind)
+}
+
+// ForJob opens the back end that Detect picks. Both arguments may be empty.
+func ForJob(choice, job string) (Backend, error) {
+	kind, err := Detect(choice, job)
+	if err != nil {
+		return nil, err
+	}
+	return Open(Config{Type: kind})
+}
+
+// Environ returns the NAME=VALUE pairs with which Detect and Open, in another
+// process, reach the same batch system as c.
+func (c Config) Environ() []string {
+	var env []string
+	for _, pair := range [][2]string{{"PERCH_SCHEDULER", c.Type}, {"SLURM_CONF", c.SlurmConf}, {"PERCH_LOCAL_DIR", c.StateDir}} {
+		if value := cmp.Or(pair[1], os.Getenv(pair[0])); value != "" {
+			env = append(env, pair[0]+"="+value)
+		}
+	}
+	return env
+}
+
+var (
+	localJob = regexp.MustCompile(`^local-\d+$`)
+	pbsJob   = regexp.MustCompile(`^\d+(\[\d*\])?\.[A-Za-z][\w.-]*$`)
+	// A Slurm step's id also has a word after the dot.
+	slurmStep = regexp.MustCompile(`^\d+\.(batch|extern|interactive)$`)
+)
+
+// Detect names the batch system. The first of these decides: an explicit
+// choice, $PERCH_SCHEDULER, the form of a job's id, and the commands on PATH.
+// With none of them it is Local.
+func Detect(choice, job string) (string, error) {
+	switch choice = cmp.Or(choice, os.Getenv("PERCH_SCHEDULER")); {
+	case choice == Slurm || choice == PBS || choice == Local:
+		return choice, nil
+	case choice != "":
+		return "", fmt.Errorf("unknown scheduler %q: use slurm, pbs or local", choice)
+	case localJob.MatchString(job):
+		return Local, nil
+	case pbsJob.MatchString(job) && !slurmStep.MatchString(job):
+		return PBS, nil
+	// Slurm can ship a qstat and a qsub of its own, but no pbs_rstat.
+	case onPath("pbs_rstat") && (!onPath("scontrol") || os.Getenv("PBS_JOBID") != "" && os.Getenv("SLURM_JOB_ID") == ""):
+		return PBS, nil
+	case onPath("scontrol"):
+		return Slurm, nil
+	}
+	return Local, nil
+}
+
+func onPath(command string) bool {
+	_, err := exec.LookPath(command)
+	return err == nil
+}

@@ -1,0 +1,173 @@
+package testcluster
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+)
+
+// Cluster is a private Slurm: nodes n1 to n4, of 4 CPUs each, in the default
+// partition "debug". All nodes share this host's name, processes and files.
+type Cluster struct {
+	Conf        string // the path of slurm.conf
+	MungeSocket string
+
+	t   T
+	dir string
+	env []string
+}
+
+// Option changes a Cluster before it starts.
+type Option func(*options)
+
+type options struct {
+	flags      []string
+	conf       []string
+	accounting bool
+}
+
+// Accounting adds slurmdbd. The Unix account perch is then an Operator; alice
+// and bob belong to the Slurm account "proja", and carol to "projb". Without it
+// only root can manage reservations.
+func Accounting() Option {
+	return func(o *options) { o.flags, o.accounting = append(o.flags, "--accounting"), true }
+}
+
+// Phantom adds nodes p1 to pN in partition "phantom". They can be reserved but run nothing.
+func Phantom(n int) Option {
+	return func(o *options) { o.flags = append(o.flags, "--phantom", strconv.Itoa(n)) }
+}
+
+// Nodes sets the number of real nodes, at most 90.
+func Nodes(n int) Option {
+	return func(o *options) { o.flags = append(o.flags, strconv.Itoa(n)) }
+}
+
+// Conf adds lines to slurm.conf.
+func Conf(lines ...string) Option {
+	return func(o *options) { o.conf = append(o.conf, lines...) }
+}
+
+// clusters counts those started, to give each its own hundred ports.
+var clusters atomic.Int32
+
+// Slurm starts a cluster, and stops it when t ends. It leaves this process's
+// environment alone; see Env and Export.
+func Slurm(t T, with ...Option) *Cluster {
+	t.Helper()
+	var o options
+	for _, option := range with {
+		option(&o)
+	}
+	dir := filepath.Join(Dir(t), "slurm")
+	c := &Cluster{Conf: dir + "/slurm.conf", MungeSocket: dir + "/munge.sock", t: t, dir: dir}
+	port := 16000 + 100*int(clusters.Add(1))
+	up := c.script("up", append(o.flags, "--port", strconv.Itoa(port))...)
+	up.Env = append(os.Environ(), "SLURM_EXTRA_CONF="+strings.Join(o.conf, "\n"))
+	for line := range strings.Lines(Output(t, up)) {
+		c.env = append(c.env, strings.TrimSpace(strings.TrimPrefix(line, "export ")))
+	}
+	down := c.script("down")
+	t.Cleanup(func() { Output(t, down) })
+	if o.accounting {
+		c.addAccounts()
+	}
+	return c
+}
+
+func (c *Cluster) script(action string, args ...string) *exec.Cmd {
+	return exec.Command(filepath.Join(Root(c.t), "scripts/cluster"), append([]string{action, c.dir}, args...)...)
+}
+
+func (c *Cluster) addAccounts() {
+	c.t.Helper()
+	c.Run("root", "sacctmgr", "-i", "add", "account", "proja,projb")
+	c.Run("root", "sacctmgr", "-i", "add", "user", "alice,bob", "Account=proja")
+	c.Run("root", "sacctmgr", "-i", "add", "user", "carol", "Account=projb")
+	c.Run("root", "sacctmgr", "-i", "add", "user", "perch", "Account=root", "AdminLevel=Operator")
+	Eventually(c.t, "slurmctld to learn of the operator", func() bool {
+		return strings.Contains(c.Run("root", "scontrol", "show", "assoc_mgr", "users=perch", "flags=users"), "AdminLevel=Operator")
+	})
+}
+
+// Env returns the NAME=VALUE pairs that lead Slurm's commands and Open MPI to this cluster.
+func (c *Cluster) Env() []string { return append([]string(nil), c.env...) }
+
+// Export puts Env into this process's environment until the cluster stops. It
+// is not for parallel tests.
+func (c *Cluster) Export() {
+	for _, pair := range c.env {
+		name, value, _ := strings.Cut(pair, "=")
+		old, had := os.LookupEnv(name)
+		must(c.t, os.Setenv(name, value))
+		c.t.Cleanup(func() {
+			if had {
+				must(c.t, os.Setenv(name, old))
+			} else {
+				must(c.t, os.Unsetenv(name))
+			}
+		})
+	}
+}
+
+// Command is As, with Env.
+func (c *Cluster) Command(account string, argv ...string) *exec.Cmd {
+	c.t.Helper()
+	cmd := As(c.t, account, argv...)
+	cmd.Env = append(cmd.Env, c.env...)
+	return cmd
+}
+
+// Run runs a command that must succeed, and returns its trimmed standard output.
+func (c *Cluster) Run(account string, argv ...string) string {
+	c.t.Helper()
+	return Output(c.t, c.Command(account, limited(argv...)...))
+}
+
+// Submit queues a line of shell as a batch job of at most ten minutes, and
+// returns its id. Its output is slurm-ID.out in the account's home.
+func (c *Cluster) Submit(account, line string, sbatchFlags ...string) string {
+	c.t.Helper()
+	return c.Run(account, append([]string{"sbatch", "--parsable", "--time=10", "--wrap", line}, sbatchFlags...)...)
+}
+
+// Await waits until a job is in a state such as RUNNING or FAILED.
+func (c *Cluster) Await(job, state string) {
+	c.t.Helper()
+	Eventually(c.t, fmt.Sprintf("job %s to be %s", job, state), func() bool {
+		return c.Run("root", "squeue", "-h", "-t", "all", "-j", job, "-o", "%T") == state
+	})
+}
+
+// StopController ends slurmctld, so that connections to it are refused.
+func (c *Cluster) StopController() {
+	c.t.Helper()
+	Output(c.t, c.script("stop-controller"))
+}
+
+// StartController undoes StopController.
+func (c *Cluster) StartController() {
+	c.t.Helper()
+	Output(c.t, c.script("start-controller"))
+}
+
+// HangController freezes slurmctld: requests queue up, and time out.
+func (c *Cluster) HangController() { c.Signal("slurmctld", syscall.SIGSTOP) }
+
+// ResumeController undoes HangController. The queued requests are then served.
+func (c *Cluster) ResumeController() { c.Signal("slurmctld", syscall.SIGCONT) }
+
+// Signal signals a daemon: slurmctld, slurmdbd, munged, or one such as slurmd-n2.
+func (c *Cluster) Signal(daemon string, signal syscall.Signal) {
+	c.t.Helper()
+	text, err := os.ReadFile(filepath.Join(c.dir, "pid", daemon))
+	must(c.t, err)
+	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	must(c.t, err)
+	must(c.t, syscall.Kill(pid, signal))
+}

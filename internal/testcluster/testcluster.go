@@ -1,0 +1,184 @@
+// Package testcluster gives tests and benchmarks the real things: the perch
+// binary, a private Slurm cluster, PostgreSQL and MPI jobs. It works only
+// inside scripts/isolated, which confines what it starts and removes it after.
+package testcluster
+
+import (
+	"bytes"
+	"fmt"
+	"log"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// T is the part of testing.TB that this package needs. Main provides one
+// outside tests.
+type T interface {
+	Helper()
+	Fatalf(format string, args ...any)
+	Cleanup(func())
+}
+
+// Main runs the body of a main package with a T, and cleans up after it.
+func Main(body func(T)) {
+	var p program
+	defer p.cleanUp()
+	body(&p)
+}
+
+type program struct {
+	mu       sync.Mutex
+	cleanups []func()
+}
+
+func (p *program) Helper() {}
+
+func (p *program) Fatalf(format string, args ...any) {
+	log.Printf(format, args...)
+	p.cleanUp()
+	os.Exit(1)
+}
+
+func (p *program) Cleanup(f func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cleanups = append(p.cleanups, f)
+}
+
+func (p *program) cleanUp() {
+	p.mu.Lock()
+	cleanups := p.cleanups
+	p.cleanups = nil
+	p.mu.Unlock()
+	for _, f := range slices.Backward(cleanups) {
+		f()
+	}
+}
+
+// Patience is how long anything is waited for. It is generous, since only a
+// failing test waits that long.
+const Patience = 2 * time.Minute
+
+// Eventually polls until ready is true, and fails after Patience.
+func Eventually(t T, what string, ready func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(Patience)
+	for pause := 10 * time.Millisecond; !ready(); pause = min(2*pause, 250*time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %v for: %s", Patience, what)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// Dir returns a new directory with a short path, which every account can write
+// to. It lasts as long as the isolation does.
+func Dir(t T) string {
+	t.Helper()
+	if os.Getenv("PERCH_ISOLATED") == "" {
+		t.Fatalf("this needs isolation: use make test, or go test -exec $PWD/scripts/isolated")
+	}
+	dir, err := os.MkdirTemp("/run", "t")
+	must(t, err)
+	must(t, os.Chmod(dir, 0o777|os.ModeSticky))
+	return dir
+}
+
+// Root returns the root of the repository.
+func Root(t T) string {
+	t.Helper()
+	dir, err := os.Getwd()
+	must(t, err)
+	for ; dir != "/"; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	t.Fatalf("the working directory is outside the repository")
+	return ""
+}
+
+var binary struct {
+	sync.Mutex
+	path string
+}
+
+// Binary returns the path of a perch that every account can run: a copy of
+// $PERCH_BIN, or else cmd/perch, built once.
+func Binary(t T) string {
+	t.Helper()
+	binary.Lock()
+	defer binary.Unlock()
+	if binary.path != "" {
+		return binary.path
+	}
+	path := filepath.Join(Dir(t), "perch")
+	if built := os.Getenv("PERCH_BIN"); built != "" {
+		Output(t, exec.Command("install", "-m", "755", built, path))
+	} else {
+		build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/perch")
+		build.Dir = Root(t)
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+		Output(t, build)
+	}
+	binary.path = path
+	return path
+}
+
+// As prepares a command to run as a Unix account (root, alice, bob, carol or
+// perch), in its home directory, with this process's environment.
+func As(t T, account string, argv ...string) *exec.Cmd {
+	t.Helper()
+	u, err := user.Lookup(account)
+	must(t, err)
+	uid, err := strconv.ParseUint(u.Uid, 10, 32)
+	must(t, err)
+	gid, err := strconv.ParseUint(u.Gid, 10, 32)
+	must(t, err)
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir = u.HomeDir
+	cmd.Env = append(os.Environ(), "HOME="+u.HomeDir, "USER="+account, "LOGNAME="+account)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
+	return cmd
+}
+
+// Output runs a command that must succeed, and returns its trimmed standard output.
+func Output(t T, cmd *exec.Cmd) string {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); err != nil {
+		t.Fatalf("%v: %v\n%s%s", cmd, err, &stdout, &stderr)
+	}
+	return strings.TrimSpace(stdout.String())
+}
+
+// FreePort returns a loopback port that nothing listens on.
+func FreePort(t T) int {
+	t.Helper()
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer l.Close()
+	return l.Addr().(*net.TCPAddr).Port
+}
+
+func must(t T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}
+
+// limited prefixes a command so that it cannot outlast Patience.
+func limited(argv ...string) []string {
+	return append([]string{"timeout", "--kill-after=5", fmt.Sprint(Patience.Seconds())}, argv...)
+}

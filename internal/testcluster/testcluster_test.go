@@ -1,0 +1,36 @@
+package testcluster
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+)
+
+func TestBothMPIsRunUnderBothLaunchers(t *testing.T) {
+	t.Parallel()
+	cluster := Slurm(t, Nodes(2))
+	for _, mpi := range MPIs {
+		t.Run(string(mpi), func(t *testing.T) {
+			program := mpi.Compile(t, "testdata/hang.c", "-Wall", "-Wextra", "-Werror")
+			for _, launch := range []*Launch{
+				mpi.Launch(t, 2, program),
+				Start(t, cluster.Command("alice", mpi.Srun(2, "-N2", program)...)),
+			} {
+				launch.AwaitOutput(" of 2", 2)
+				for _, pid := range launch.Ranks(2) {
+					if exe, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)); exe != program || pid == launch.Launcher() {
+						t.Errorf("rank with PID %d runs %q", pid, exe)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestEachDatabaseIsEmpty(t *testing.T) {
+	t.Parallel()
+	for range 2 {
+		Output(t, exec.Command("psql", Postgres(t), "-c", "create table once (n int)"))
+	}
+}
