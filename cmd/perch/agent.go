@@ -1,0 +1,47 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"perch/inspect"
+	"perch/internal/schedulers"
+)
+
+func init() { register(newAgentCommand, newOwnerCommand) }
+
+func newAgentCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    inspect.AgentCommand,
+		Short:  "Do one node's part of an inspection (started by perch itself)",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			session, err := schedulers.ForJob("", "")
+			if err != nil {
+				return err
+			}
+			return inspect.Agent(cmd.Context(), session, cmd.InOrStdin(), cmd.OutOrStdout())
+		},
+	}
+}
+
+func newOwnerCommand() *cobra.Command {
+	var mayAct bool
+	cmd := &cobra.Command{
+		Use:    inspect.OwnerCommand,
+		Short:  "Inspect a job as its owner (started by the server)",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			session, err := schedulers.ForJob("", "")
+			if err != nil {
+				return err
+			}
+			return inspect.Serve(cmd.Context(), session, mayAct, cmd.InOrStdin(), cmd.OutOrStdout())
+		},
+	}
+	cmd.Flags().BoolVar(&mayAct, strings.TrimPrefix(inspect.OwnerActs, "--"), false, "allow signals and commands")
+	return cmd
+}

@@ -1,0 +1,115 @@
+package inspect
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"perch/inspect/internal/node"
+	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/wire"
+	"perch/scheduler"
+)
+
+// AgentCommand is the argument with which a program that calls Run must call Agent.
+const AgentCommand = node.AgentCommand
+
+// order is what every agent reads on its standard input.
+type order struct {
+	Task     string          `json:"task"`
+	Need     need            `json:"need"`
+	Question json.RawMessage `json:"question,omitempty"`
+	Job      string          `json:"job,omitempty"`
+	Launch   string          `json:"launch,omitempty"`
+	Ranks    rankset.Set     `json:"ranks,omitzero"` // empty for all
+	Size     int             `json:"size,omitempty"`
+	Limit    time.Duration   `json:"limit"`
+	// Environment stands in for the job's on nodes where it has no ranks.
+	Environment node.Environment `json:"environment,omitzero"`
+}
+
+// reply is what an agent sends back. It is empty if the node has nothing to do.
+type reply struct {
+	Answer json.RawMessage `json:"answer,omitempty"`
+	Error  string          `json:"error,omitempty"`
+}
+
+// Agent is the part of an inspection that runs on each node. It reads one
+// order, writes one reply and returns, within the order's time limit.
+func Agent(ctx context.Context, session scheduler.Session, stdin io.Reader, stdout io.Writer) error {
+	var o order
+	if err := json.NewDecoder(io.LimitReader(stdin, wire.MaxAnswer)).Decode(&o); err != nil {
+		return fmt.Errorf("the agent is started by other perch commands, and could not read its order: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, o.Limit)
+	defer cancel()
+
+	name, pids, err := session.Here(ctx, o.Job)
+	if name == "" {
+		name = hostName()
+	}
+	var re reply
+	if err == nil {
+		re.Answer, err = o.obey(ctx, name, pids)
+	}
+	if err != nil {
+		re = reply{Error: err.Error()}
+	}
+	message, err := json.Marshal(re)
+	if err != nil {
+		return err
+	}
+	return wire.Write(stdout, name, message)
+}
+
+// obey gives up when ctx ends even if the work cannot, as on a hung file system.
+func (o order) obey(ctx context.Context, name string, pids []int) (json.RawMessage, error) {
+	type outcome struct {
+		answer json.RawMessage
+		err    error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		answer, err := o.work(ctx, name, node.ReadAll(pids))
+		done <- outcome{answer, err}
+	}()
+	select {
+	case out := <-done:
+		return out.answer, out.err
+	case <-ctx.Done():
+		return nil, errors.New("the agent ran out of time, or was told to stop")
+	}
+}
+
+func (o order) work(ctx context.Context, name string, processes []node.Process) (json.RawMessage, error) {
+	if o.Task == surveyTask {
+		return json.Marshal(takeSurvey(processes))
+	}
+	work := tasks[o.Task]
+	if work == nil {
+		return nil, fmt.Errorf("the perch on this node has no task %q; install one version everywhere", o.Task)
+	}
+	here := node.Node{Name: name, Size: o.Size, Environment: o.Environment}
+	for _, launch := range node.Launches(processes) {
+		if launch.ID == o.Launch {
+			here.Ranks, here.Environment = choose(launch.Ranks, o.Ranks), launch.Environment
+		}
+	}
+	if o.Need == needRanks && len(here.Ranks) == 0 {
+		return nil, nil
+	}
+	answer, err := work(ctx, here, o.Question)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(answer)
+}
+
+// choose applies a rank filter, of which an empty one passes all.
+func choose(ranks []node.Rank, filter rankset.Set) []node.Rank {
+	return slices.DeleteFunc(ranks, func(r node.Rank) bool { return !filter.IsZero() && !filter.Contains(r.Rank) })
+}

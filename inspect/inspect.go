@@ -1,0 +1,102 @@
+// Package inspect looks into jobs: their stacks, waits, processes, libraries
+// and logs. It is given a scheduler.Session, through which it starts one
+// short-lived agent on each node, and knows nothing of the broker or the
+// database.
+//
+// Each kind of inspection is a file here that registers a kind and the tasks
+// that its agents run; ps.go is a small example. Its engine lives in internal.
+package inspect
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"perch/inspect/internal/rankset"
+	"perch/scheduler"
+)
+
+// Request asks for one inspection. At most one of Job, Launcher, PIDs and
+// Place is set.
+type Request struct {
+	Kind string `json:"kind"`
+
+	// Job is a job's id. "JOB.STEP" picks one of a Slurm job's steps.
+	Job string `json:"job,omitempty"`
+	// Launcher is the PID of an srun, mpirun or mpiexec on this host.
+	Launcher int `json:"launcher,omitempty"`
+	// PIDs are processes on this host, which need not use MPI.
+	PIDs []int `json:"pids,omitempty"`
+	// Place is a reservation's nodes, reached by a short job of their own.
+	Place *scheduler.Place `json:"place,omitempty"`
+
+	// Ranks limits the inspection to a list such as "0-3,7".
+	Ranks string `json:"ranks,omitempty"`
+	// Options is the kind's own options as a JSON object.
+	Options json.RawMessage `json:"options,omitempty"`
+	// Timeout is how long the nodes have for each answer; zero means DefaultTimeout.
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+// DefaultTimeout is ample for starting agents on thousands of nodes.
+const DefaultTimeout = time.Minute
+
+// maxOptions bounds the options, of which every node may get a copy.
+const maxOptions = 1 << 20
+
+// Check says what is wrong with the request, if anything. It does no I/O.
+func (r Request) Check() error {
+	k, err := lookUp(r.Kind)
+	if err != nil {
+		return err
+	}
+	if err := r.checkTarget(k.Kind); err != nil {
+		return err
+	}
+	if _, err := rankset.Parse(r.Ranks); err != nil {
+		return err
+	}
+	if r.Timeout < 0 {
+		return errors.New("the timeout cannot be negative")
+	}
+	if len(r.Options) > maxOptions {
+		return fmt.Errorf("the options are larger than %d MiB", maxOptions>>20)
+	}
+	return k.check(r.Options)
+}
+
+func (r Request) checkTarget(k Kind) error {
+	targets := 0
+	for _, given := range []bool{r.Job != "", r.Launcher != 0, len(r.PIDs) > 0, r.Place != nil} {
+		if given {
+			targets++
+		}
+	}
+	switch {
+	case targets > 1:
+		return errors.New("name only one of a job, a launcher, a list of PIDs and a reservation")
+	case targets == 0 && !k.Alone:
+		return fmt.Errorf("%s needs something to inspect: --job ID, --launcher PID or --pid PID,PID", k.Name)
+	case r.Place != nil && !k.OnPlace:
+		return fmt.Errorf("%s works on a job, not on a reservation's nodes; name the job", k.Name)
+	case r.Launcher < 0 || slices.ContainsFunc(r.PIDs, func(pid int) bool { return pid <= 0 }):
+		return errors.New("a PID is a number above 0")
+	case r.Job != "" && !jobID.MatchString(r.Job):
+		return fmt.Errorf("%.40q is not a job id; squeue or qstat lists yours", r.Job)
+	}
+	return nil
+}
+
+// Run carries out an inspection as the user of this process. Nodes that do not
+// answer are named in the report; it is an error only if none does. The session
+// may be nil if the request names neither a job nor a place.
+func Run(ctx context.Context, session scheduler.Session, request Request) (*Report, error) {
+	in, err := begin(session, request)
+	if err != nil {
+		return nil, err
+	}
+	return in.report(ctx, request.Kind, request.Options)
+}

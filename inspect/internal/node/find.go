@@ -1,0 +1,219 @@
+package node
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+// A launcher inherits the variables of the one above it, so the most specific
+// come first: under mpirun in Slurm, SLURM_PROCID numbers the daemons.
+var numberings = []struct{ rank, size string }{
+	{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+	{"PMI_RANK", "PMI_SIZE"},
+	{"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+	{"PALS_RANKID", ""},
+	{"ALPS_APP_PE", ""},
+	{"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
+	{slurmRank, "SLURM_STEP_NUM_TASKS"},
+}
+
+const slurmRank = "SLURM_PROCID"
+
+var (
+	// launchers start ranks, and never are one.
+	launchers = regexp.MustCompile(`^(srun|salloc|slurmstepd|(mpirun|mpiexec)([._].*)?|orterun|orted|prte|prterun|prted|` +
+		`hydra_(pmi|bstrap)_proxy|pmi_proxy|palsd|aprun|pbs_(tmrsh|attach|demux)|pbsdsh)$`)
+	// wrappers stand for a rank only while it has no other process.
+	wrappers = regexp.MustCompile(`^((ba|da|k|z|c|tc|fi)?sh|busybox|env|time|timeout|nice|nohup|numactl|taskset|stdbuf|` +
+		`strace|ltrace|perf|gdb|xargs|tee|perch|apptainer|singularity|starter(-suid)?)$`)
+)
+
+// AgentCommand is the argument with which perch runs as an agent.
+const AgentCommand = "inspect-agent"
+
+// Launch is the ranks on this host that one srun, mpirun or mpiexec started.
+type Launch struct {
+	// ID is the same on every node of the launch.
+	ID string
+	// Step is Slurm's number for it, if it has one.
+	Step  string
+	Size  int    // ranks on all nodes; zero if the launcher does not say
+	Ranks []Rank // in rising order
+	// Environment is that of the lowest rank.
+	Environment
+}
+
+// Unnumbered is the ID of the processes that no launcher started.
+const Unnumbered = "unnumbered"
+
+// Launches sorts a job's processes into launches, and picks each rank's own
+// process from among its wrappers and children. If no launcher numbered any,
+// the programs that the job runs itself count as ranks.
+func Launches(processes []Process) []Launch {
+	family := newFamily(processes)
+	byLaunch := map[string]map[int][]Process{}
+	var unnumbered []Process
+	for _, p := range processes {
+		if launchers.MatchString(p.name()) || family.inspecting(p) {
+			continue
+		}
+		rank, _, numbered := p.number()
+		if !numbered {
+			unnumbered = append(unnumbered, p)
+			continue
+		}
+		id := family.launchID(p)
+		if byLaunch[id] == nil {
+			byLaunch[id] = map[int][]Process{}
+		}
+		byLaunch[id][rank] = append(byLaunch[id][rank], p)
+	}
+
+	var launches []Launch
+	for _, id := range slices.Sorted(maps.Keys(byLaunch)) {
+		launches = append(launches, family.launch(id, byLaunch[id]))
+	}
+	programs := slices.DeleteFunc(unnumbered, func(p Process) bool { return wrappers.MatchString(p.name()) })
+	if len(launches) == 0 && len(programs) > 0 {
+		slices.SortFunc(programs, func(a, b Process) int { return cmp.Compare(a.PID, b.PID) })
+		launches = append(launches, inOrder(programs))
+	}
+	return launches
+}
+
+// Given makes a launch of exactly these processes. They keep their ranks if
+// each has a different one, and are otherwise numbered in the order given.
+func Given(processes []Process) Launch {
+	byRank := map[int][]Process{}
+	for _, p := range processes {
+		rank, _, numbered := p.number()
+		if !numbered || byRank[rank] != nil {
+			return inOrder(processes)
+		}
+		byRank[rank] = []Process{p}
+	}
+	return family{}.launch("", byRank)
+}
+
+func inOrder(processes []Process) Launch {
+	l := Launch{ID: Unnumbered, Size: len(processes), Environment: processes[0].Environment}
+	for rank, p := range processes {
+		l.Ranks = append(l.Ranks, Rank{rank, p.PID})
+	}
+	return l
+}
+
+// JobEnvironment returns the environment of the job's own newest process, for
+// a node that has no ranks. The newest has seen most of the batch script.
+func JobEnvironment(processes []Process) Environment {
+	family := newFamily(processes)
+	var newest Process
+	for _, p := range processes {
+		if p.PID > newest.PID && p.name() != "slurmstepd" && !family.inspecting(p) {
+			newest = p
+		}
+	}
+	return Environment{Env: newest.Env, Dir: newest.Dir}
+}
+
+// number returns the rank that a launcher gave p, and the size of the launch.
+func (p Process) number() (rank, size int, numbered bool) {
+	for _, names := range numberings {
+		rank, err := strconv.ParseUint(p.Getenv(names.rank), 10, 31)
+		// Slurm calls the batch script task 0 too.
+		if err != nil || names.rank == slurmRank && p.step() == "" {
+			continue
+		}
+		size, err := strconv.ParseUint(p.Getenv(names.size), 10, 31)
+		if err != nil {
+			size = 0
+		}
+		return int(rank), int(size), true
+	}
+	return 0, 0, false
+}
+
+// step returns Slurm's number for p's step. The batch and interactive steps
+// have none, or one from the top of the range.
+func (p Process) step() string {
+	step := p.Getenv("SLURM_STEP_ID")
+	if _, err := strconv.ParseUint(step, 10, 31); err != nil {
+		return ""
+	}
+	return step
+}
+
+// family is a set of processes by PID.
+type family map[int]Process
+
+func newFamily(processes []Process) family {
+	f := make(family, len(processes))
+	for _, p := range processes {
+		f[p.PID] = p
+	}
+	return f
+}
+
+// lineage returns p and then its ancestors in the family.
+func (f family) lineage(p Process) []Process {
+	line := []Process{p}
+	// PIDs can be reused while they are read, so the parents may form a loop.
+	for parent, ok := f[p.Parent]; ok && len(line) <= len(f); parent, ok = f[parent.Parent] {
+		line = append(line, parent)
+	}
+	return line
+}
+
+// inspecting reports whether p is an agent of Perch, or was started by one.
+func (f family) inspecting(p Process) bool {
+	return slices.ContainsFunc(f.lineage(p), func(p Process) bool {
+		return len(p.Args) > 1 && p.Args[1] == AgentCommand
+	})
+}
+
+func (f family) launchID(p Process) string {
+	if id := cmp.Or(p.Getenv("PMIX_NAMESPACE"), p.Getenv("PALS_APID")); id != "" {
+		return id
+	}
+	// Hydra tells only its proxies which mpiexec they belong to.
+	for _, ancestor := range f.lineage(p)[1:] {
+		if i := slices.Index(ancestor.Args, "--control-port"); i >= 0 && i+1 < len(ancestor.Args) {
+			return ancestor.Args[i+1]
+		}
+	}
+	return "step " + p.step()
+}
+
+func (f family) launch(id string, byRank map[int][]Process) Launch {
+	l := Launch{ID: id}
+	for _, rank := range slices.Sorted(maps.Keys(byRank)) {
+		p := f.principal(byRank[rank])
+		if len(l.Ranks) == 0 {
+			_, l.Size, _ = p.number()
+			l.Step, l.Environment = p.step(), p.Environment
+		}
+		l.Ranks = append(l.Ranks, Rank{rank, p.PID})
+	}
+	return l
+}
+
+// principal picks the process that is the rank from all that carry its number:
+// the topmost with MPI loaded, else the topmost that is no wrapper, else the
+// innermost wrapper.
+func (f family) principal(candidates []Process) Process {
+	if len(candidates) == 1 {
+		return candidates[0]
+	}
+	slices.SortFunc(candidates, func(a, b Process) int {
+		return cmp.Or(cmp.Compare(len(f.lineage(a)), len(f.lineage(b))), cmp.Compare(a.PID, b.PID))
+	})
+	innermost := candidates[len(candidates)-1]
+	programs := slices.DeleteFunc(candidates, func(p Process) bool { return wrappers.MatchString(p.name()) })
+	if len(programs) == 0 {
+		return innermost
+	}
+	return programs[max(0, slices.IndexFunc(programs, Process.usesMPI))]
+}

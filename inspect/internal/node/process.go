@@ -1,0 +1,112 @@
+package node
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Process is what /proc tells of a process, as far as finding ranks needs it.
+type Process struct {
+	PID, Parent int
+	Args        []string
+	Environment
+}
+
+func procPath(pid int, file string) string { return "/proc/" + strconv.Itoa(pid) + "/" + file }
+
+// Read describes a live process of this user.
+func Read(pid int) (Process, error) {
+	p, err := read(pid)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return p, fmt.Errorf("process %d belongs to another user or is protected; run perch as its owner", pid)
+	case err != nil:
+		return p, fmt.Errorf("process %d is not running on this host", pid)
+	}
+	return p, nil
+}
+
+func read(pid int) (p Process, err error) {
+	p.PID = pid
+	if p.Parent, err = parentOf(pid); err != nil {
+		return p, err
+	}
+	if p.Program, err = os.Readlink(procPath(pid, "exe")); err != nil {
+		return p, err
+	}
+	p.Program = strings.TrimSuffix(p.Program, " (deleted)")
+	if p.Dir, err = os.Readlink(procPath(pid, "cwd")); err != nil {
+		return p, err
+	}
+	if p.Args, err = readList(procPath(pid, "cmdline")); err != nil {
+		return p, err
+	}
+	p.Env, err = readList(procPath(pid, "environ"))
+	return p, err
+}
+
+func readList(path string) ([]string, error) {
+	data, err := os.ReadFile(path)
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 }), err
+}
+
+func parentOf(pid int) (int, error) {
+	stat, err := os.ReadFile(procPath(pid, "stat"))
+	if err != nil {
+		return 0, err
+	}
+	// The name, in brackets, may hold anything; the state and the parent follow it.
+	fields := strings.SplitN(string(stat[bytes.LastIndexByte(stat, ')')+1:]), " ", 4)
+	if len(fields) < 4 {
+		return 0, fs.ErrNotExist
+	}
+	return strconv.Atoi(fields[2])
+}
+
+// ReadAll describes those of pids that are still there and this user's.
+func ReadAll(pids []int) []Process {
+	var list []Process
+	for _, pid := range pids {
+		if p, err := read(pid); err == nil {
+			list = append(list, p)
+		}
+	}
+	return list
+}
+
+// Descendants returns the PIDs of all processes below root.
+func Descendants(root int) ([]int, error) {
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return nil, err
+	}
+	children := map[int][]int{}
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if parent, err := parentOf(pid); err == nil {
+				children[parent] = append(children[parent], pid)
+			}
+		}
+	}
+	below := children[root]
+	for i := 0; i < len(below); i++ {
+		below = append(below, children[below[i]]...)
+	}
+	return below, nil
+}
+
+func (p Process) name() string { return filepath.Base(p.Program) }
+
+var mpiLibrary = regexp.MustCompile(`/lib(mpi|mpich|mpi_abi|mpi_cray|mpi_gnu\w*|mpi_intel)\.so`)
+
+func (p Process) usesMPI() bool {
+	maps, err := os.ReadFile(procPath(p.PID, "maps"))
+	return err == nil && mpiLibrary.Match(maps)
+}

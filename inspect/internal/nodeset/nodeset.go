@@ -1,0 +1,85 @@
+// Package nodeset writes lists of nodes the way that cluster tools do.
+package nodeset
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// lastNumber splits a name around its last run of digits.
+var lastNumber = regexp.MustCompile(`^(.*?)(\d{1,9})(\D*)$`)
+
+type name struct {
+	prefix, digits, suffix string
+	number                 int
+}
+
+func split(node string) name {
+	m := lastNumber.FindStringSubmatch(node)
+	if m == nil {
+		return name{prefix: node}
+	}
+	number, _ := strconv.Atoi(m[2]) // nine digits always fit
+	return name{m[1], m[2], m[3], number}
+}
+
+func (n name) compare(o name) int {
+	return cmp.Or(cmp.Compare(n.prefix, o.prefix), cmp.Compare(n.suffix, o.suffix),
+		cmp.Compare(len(n.digits), len(o.digits)), cmp.Compare(n.number, o.number))
+}
+
+func (n name) sibling(o name) bool {
+	return n.prefix == o.prefix && n.suffix == o.suffix && n.digits != "" && o.digits != ""
+}
+
+func (n name) follows(o name) bool {
+	return n.digits == fmt.Sprintf("%0*d", len(o.digits), o.number+1)
+}
+
+// Compare orders nodes as people do: n2 before n10.
+func Compare(a, b string) int { return split(a).compare(split(b)) }
+
+// Fold returns the distinct nodes in order, as in "gpu7,n[1-4,9]".
+func Fold(nodes []string) string {
+	names := make([]name, len(nodes))
+	for i, node := range nodes {
+		names[i] = split(node)
+	}
+	slices.SortFunc(names, name.compare)
+	names = slices.Compact(names)
+
+	var families []string
+	for len(names) > 0 {
+		n := 1
+		for n < len(names) && names[n].sibling(names[0]) {
+			n++
+		}
+		families = append(families, foldSiblings(names[:n]))
+		names = names[n:]
+	}
+	return strings.Join(families, ",")
+}
+
+func foldSiblings(names []name) string {
+	first := names[0]
+	if len(names) == 1 {
+		return first.prefix + first.digits + first.suffix
+	}
+	var runs []string
+	for len(names) > 0 {
+		n := 1
+		for n < len(names) && names[n].follows(names[n-1]) {
+			n++
+		}
+		run := names[0].digits
+		if n > 1 {
+			run += "-" + names[n-1].digits
+		}
+		runs, names = append(runs, run), names[n:]
+	}
+	return first.prefix + "[" + strings.Join(runs, ",") + "]" + first.suffix
+}

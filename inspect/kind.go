@@ -1,0 +1,135 @@
+package inspect
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"perch/inspect/internal/page"
+)
+
+// Kind describes one kind of inspection.
+type Kind struct {
+	Name    string
+	Summary string
+	// Alone: it also works with no target, on files or on this host.
+	Alone bool
+	// OnPlace: it also works on a reservation's nodes, with no job.
+	OnPlace bool
+	// Acts: it does more than look, so only a job's owner may ask for it.
+	Acts bool
+}
+
+// result is a kind's part of a report. It is a struct, or a pointer to one,
+// whose JSON fields stand beside the Header's and must differ from them. It is
+// shown the same after a trip through JSON.
+type result interface {
+	// Headline is the verdict in one line, which every form of the report leads with.
+	Headline() string
+	// Troubled reports whether there are findings, for the exit status.
+	Troubled() bool
+	// WriteText writes the evidence that follows the headline.
+	WriteText(w io.Writer)
+}
+
+// kind defines a kind with options O and result R. If O has a method
+// "Check() error", it is called once the options are decoded.
+type kind[O any, R result] struct {
+	Kind
+	// run gathers what it needs, usually through tasks. It is nil for a kind
+	// whose reports are only made with newReport.
+	run  func(ctx context.Context, in *inspection, options O) (R, error)
+	html page.Body
+	// formats are outputs beyond text, JSON and HTML, by name.
+	formats map[string]func(R, io.Writer) error
+}
+
+// registered is a kind with its types hidden.
+type registered struct {
+	Kind
+	check   func(options json.RawMessage) error
+	run     func(ctx context.Context, in *inspection, options json.RawMessage) (result, error)
+	load    func(report []byte) (result, error)
+	html    page.Body
+	formats map[string]func(result, io.Writer) error
+}
+
+var kinds = map[string]*registered{}
+
+// register adds a kind. Its file calls it from init.
+func register[O any, R result](k kind[O, R]) {
+	r := &registered{Kind: k.Kind, html: k.html, formats: map[string]func(result, io.Writer) error{}}
+	r.check = func(raw json.RawMessage) error {
+		_, err := decodeOptions[O](k.Name, raw)
+		return err
+	}
+	if k.run != nil {
+		r.run = func(ctx context.Context, in *inspection, raw json.RawMessage) (result, error) {
+			options, err := decodeOptions[O](k.Name, raw)
+			if err != nil {
+				return nil, err
+			}
+			return k.run(ctx, in, options)
+		}
+	}
+	r.load = func(report []byte) (result, error) {
+		var loaded R
+		err := json.Unmarshal(report, &loaded)
+		return loaded, err
+	}
+	for name, write := range k.formats {
+		r.formats[name] = func(body result, w io.Writer) error { return write(body.(R), w) }
+	}
+	kinds[k.Name] = r
+}
+
+func decodeOptions[O any](kind string, raw json.RawMessage) (O, error) {
+	var options O
+	if len(raw) > 0 {
+		decoder := json.NewDecoder(bytes.NewReader(raw))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&options); err != nil {
+			return options, fmt.Errorf("options of %s: %w", kind, err)
+		}
+	}
+	if checked, ok := any(&options).(interface{ Check() error }); ok {
+		return options, checked.Check()
+	}
+	return options, nil
+}
+
+// Kinds lists by name the kinds that a Request can ask for.
+func Kinds() []Kind {
+	var list []Kind
+	for _, name := range slices.Sorted(maps.Keys(kinds)) {
+		if kinds[name].run != nil {
+			list = append(list, kinds[name].Kind)
+		}
+	}
+	return list
+}
+
+// KindNamed returns the kind that a Request with this name asks for.
+func KindNamed(name string) (Kind, error) {
+	k, err := lookUp(name)
+	if err != nil {
+		return Kind{}, err
+	}
+	return k.Kind, nil
+}
+
+func lookUp(name string) (*registered, error) {
+	if k := kinds[name]; k != nil && k.run != nil {
+		return k, nil
+	}
+	var names []string
+	for _, k := range Kinds() {
+		names = append(names, k.Name)
+	}
+	return nil, fmt.Errorf("%.40q is not a kind of inspection; the kinds are %s", name, strings.Join(names, ", "))
+}

@@ -1,0 +1,183 @@
+package inspect
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"perch/scheduler"
+)
+
+// The arguments with which a program that uses Delegate must call Serve. A
+// site's sudo rule names them, and so decides whether the server may only look
+// at jobs or also signal them and run commands beside them.
+const (
+	OwnerCommand = "inspect-as-owner"
+	OwnerActs    = "--act"
+)
+
+// Delegate runs inspections for a server, each in a process of the job's owner.
+// The server becomes that user directly if it is the same user or root, and
+// otherwise through sudo.
+type Delegate struct {
+	// Program is the path of perch. Empty means this executable.
+	Program string
+	// Environ tells the child which scheduler to use, as NAME=VALUE pairs.
+	// Nothing else of the server's environment reaches it, but for PATH.
+	Environ []string
+}
+
+// Run carries out a request on a job, a place or files as the named Unix user.
+// Whether the person who asks may do so is for the caller to decide.
+func (d Delegate) Run(ctx context.Context, user string, request Request) (*Report, error) {
+	if err := request.Check(); err != nil {
+		return nil, err
+	}
+	cmd, err := d.command(ctx, user, kinds[request.Kind].Acts)
+	if err != nil {
+		return nil, err
+	}
+	// The server cannot signal another user's process, so closing the
+	// child's standard input is what tells it to stop.
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	cmd.Cancel, cmd.WaitDelay = stdin.Close, 5*time.Second
+	stdout, stderr := &boundedBuffer{limit: MaxReport + 1}, &boundedBuffer{limit: 4 << 10}
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("starting an inspection as %s: %w", user, err)
+	}
+	sendErr := json.NewEncoder(stdin).Encode(request)
+	if err := cmp.Or(cmd.Wait(), sendErr); err != nil {
+		return nil, cmp.Or(ctx.Err(), explainChild(cmd, user, stderr.kept.String(), err))
+	}
+	return Load(&stdout.kept)
+}
+
+func explainChild(cmd *exec.Cmd, user, stderr string, err error) error {
+	stderr = strings.TrimSpace(stderr)
+	if _, message, ours := strings.Cut("\n"+stderr, "\nperch: "); ours {
+		return errors.New(message)
+	}
+	if cmd.Args[0] == "sudo" {
+		allowed := cmd.Args[slices.Index(cmd.Args, "--")+1:]
+		return fmt.Errorf("the server may not inspect as %s: %s\n  an admin can allow %q with the sudo rule in docs/inspect.md",
+			user, cmp.Or(stderr, err.Error()), strings.Join(allowed, " "))
+	}
+	return fmt.Errorf("the inspection as %s failed: %w: %s", user, err, stderr)
+}
+
+func (d Delegate) command(ctx context.Context, user string, acts bool) (*exec.Cmd, error) {
+	program := d.Program
+	if program == "" {
+		var err error
+		if program, err = os.Executable(); err != nil {
+			return nil, err
+		}
+	}
+	owner, err := lookUpAccount(ctx, user)
+	if err != nil {
+		return nil, err
+	}
+	argv := []string{program, OwnerCommand}
+	if acts {
+		argv = append(argv, OwnerActs)
+	}
+	attributes := &syscall.SysProcAttr{Setsid: true} // away from the server's terminal
+	switch os.Geteuid() {
+	case int(owner.credential.Uid):
+	case 0:
+		attributes.Credential = &owner.credential
+	default:
+		argv = append([]string{"sudo", "--non-interactive", "--set-home", "--user=" + user, "--"}, argv...)
+	}
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.SysProcAttr, cmd.Dir = attributes, "/"
+	cmd.Env = append([]string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + owner.home, "SHELL=" + owner.shell, "USER=" + user, "LOGNAME=" + user,
+	}, d.Environ...)
+	return cmd, nil
+}
+
+type account struct {
+	credential  syscall.Credential
+	home, shell string
+}
+
+// lookUpAccount asks the system's own tools, which also know LDAP and SSSD.
+func lookUpAccount(ctx context.Context, user string) (account, error) {
+	entry, err := exec.CommandContext(ctx, "getent", "passwd", "--", user).Output()
+	fields := strings.Split(strings.TrimSpace(string(entry)), ":")
+	if err != nil || len(fields) != 7 || fields[0] != user {
+		return account{}, fmt.Errorf("this host has no account %q", user)
+	}
+	groups, err := exec.CommandContext(ctx, "id", "-G", "--", user).Output()
+	if err != nil {
+		return account{}, fmt.Errorf("listing the groups of %s: %w", user, err)
+	}
+	var ids []uint32
+	for _, text := range append([]string{fields[2], fields[3]}, strings.Fields(string(groups))...) {
+		id, err := strconv.ParseUint(text, 10, 32)
+		if err != nil {
+			return account{}, fmt.Errorf("the account %s: %w", user, err)
+		}
+		ids = append(ids, uint32(id))
+	}
+	return account{syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}, fields[5], fields[6]}, nil
+}
+
+// Serve is the owner's side of Delegate.Run: it reads a request and writes the
+// report. It stops when stdin closes. Kinds that act need mayAct.
+func Serve(ctx context.Context, session scheduler.Session, mayAct bool, stdin io.Reader, stdout io.Writer) error {
+	var request Request
+	if err := json.NewDecoder(io.LimitReader(stdin, 2*maxOptions)).Decode(&request); err != nil {
+		return fmt.Errorf("this command is started by the server, and could not read its request: %w", err)
+	}
+	kind, err := KindNamed(request.Kind)
+	switch {
+	case err != nil:
+		return err
+	case kind.Acts && !mayAct:
+		return fmt.Errorf("%s does more than look, and needs %s", kind.Name, OwnerActs)
+	case request.Launcher != 0 || len(request.PIDs) > 0:
+		return errors.New("the server inspects jobs, not processes of its own host")
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		_, _ = io.Copy(io.Discard, stdin) // however it ends, the server has gone
+		cancel()
+	}()
+	report, err := Run(ctx, session, request)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(stdout).Encode(report)
+}
+
+// boundedBuffer keeps the first bytes written to it, and lets the writer finish.
+type boundedBuffer struct {
+	limit   int
+	kept    bytes.Buffer
+	dropped bool
+}
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	room := min(len(p), b.limit-b.kept.Len())
+	b.kept.Write(p[:room])
+	b.dropped = b.dropped || room < len(p)
+	return len(p), nil
+}

@@ -1,0 +1,45 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"perch/inspect/internal/page"
+	"perch/inspect/internal/ps"
+)
+
+// PSOptions are the options of the kind "ps".
+type PSOptions struct {
+	// Seconds is how long CPU use is measured for. Zero means half a second.
+	Seconds float64 `json:"seconds,omitempty"`
+}
+
+// Check bounds the measuring time.
+func (o PSOptions) Check() error {
+	if o.Seconds < 0 || o.Seconds > 60 {
+		return errors.New("CPU use can be measured for up to 60 seconds")
+	}
+	return nil
+}
+
+var psTask = newTask("ps", needRanks, ps.Measure)
+
+func init() {
+	register(kind[PSOptions, *ps.Result]{
+		Kind: Kind{Name: "ps", Summary: "State, CPU, memory and files of each rank"},
+		run:  runPS,
+		html: page.Body{Template: ps.HTML},
+	})
+}
+
+func runPS(ctx context.Context, in *inspection, options PSOptions) (*ps.Result, error) {
+	interval := time.Duration(cmp.Or(options.Seconds, 0.5) * float64(time.Second))
+	var merger ps.Merger
+	err := psTask.lasting(interval).gather(ctx, in, interval, func(_ string, sample ps.Sample) {
+		merger.Add(sample)
+		in.skip(sample.Gone, endedMeanwhile)
+	})
+	return merger.Result(), err
+}

@@ -1,0 +1,197 @@
+package inspect
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"perch/inspect/internal/page"
+	"perch/internal/plain"
+)
+
+// reportFormat rises when older programs would misread a report.
+const reportFormat = 1
+
+// MaxReport is the size of the largest report, as JSON, that is read.
+const MaxReport = 128 << 20
+
+// Header is what all reports have in common. Ranks and nodes are folded
+// lists, as in "0-3,7" and "n[1-4]".
+type Header struct {
+	Kind   string    `json:"kind"`
+	Format int       `json:"format"`
+	Time   time.Time `json:"time"`
+	Job    string    `json:"job,omitempty"`
+	// Headline is the verdict in one line. It can hold users' text.
+	Headline string `json:"headline"`
+	// Troubled is set if there are findings, or some of the job did not answer.
+	Troubled       bool         `json:"troubled"`
+	InspectedRanks string       `json:"inspected_ranks,omitempty"`
+	InspectedNodes string       `json:"inspected_nodes,omitempty"`
+	Unanswered     []Unanswered `json:"unanswered,omitempty"`
+	// Remarks qualify the report, for instance by naming the job's other steps.
+	Remarks []string `json:"remarks,omitempty"`
+}
+
+// Unanswered names nodes or ranks that are missing from a report.
+type Unanswered struct {
+	Nodes  string `json:"nodes,omitempty"`
+	Ranks  string `json:"ranks,omitempty"`
+	Reason string `json:"reason"`
+}
+
+// Report is the result of an inspection. Its JSON is one object, with the
+// Header's fields beside those of its kind.
+type Report struct {
+	Header
+	body result
+}
+
+// newReport wraps the result of a registered kind.
+func newReport(kind string, body result) *Report {
+	return &Report{body: body, Header: Header{
+		Kind: kind, Format: reportFormat, Time: time.Now().UTC().Truncate(time.Second),
+		Headline: body.Headline(), Troubled: body.Troubled(),
+	}}
+}
+
+// Load reads a report that was saved as JSON.
+func Load(r io.Reader) (*Report, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxReport+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > MaxReport {
+		return nil, fmt.Errorf("the report is larger than %d MiB; inspect fewer ranks", MaxReport>>20)
+	}
+	report := new(Report)
+	if err := report.UnmarshalJSON(bytes.TrimPrefix(data, []byte("\ufeff"))); err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+// UnmarshalJSON reads a report of any kind.
+func (r *Report) UnmarshalJSON(data []byte) (err error) {
+	const hint = "not a whole report as --save or --json writes it"
+	if err := json.Unmarshal(data, &r.Header); err != nil {
+		return fmt.Errorf("%s: %w", hint, err)
+	}
+	k := kinds[r.Kind]
+	switch {
+	case r.Kind == "" || r.Format < 1:
+		return errors.New(hint + ": it names no kind and format")
+	case k == nil || r.Format > reportFormat:
+		return fmt.Errorf("this perch cannot show a %.40q report of format %d; use a newer one", r.Kind, r.Format)
+	}
+	if r.body, err = k.load(data); err != nil {
+		return fmt.Errorf("%s: %w", hint, err)
+	}
+	return nil
+}
+
+// MarshalJSON writes the flat form.
+func (r *Report) MarshalJSON() ([]byte, error) {
+	header, err := json.Marshal(r.Header)
+	if err != nil {
+		return nil, err
+	}
+	body, err := json.Marshal(r.body)
+	if err != nil || string(body) == "{}" {
+		return header, err
+	}
+	return slices.Concat(header[:len(header)-1], []byte(","), body[1:]), nil
+}
+
+// Formats lists the forms in which Write can show a report of this kind.
+func Formats(kind string) []string {
+	formats := []string{"text", "json", "html"}
+	if k := kinds[kind]; k != nil {
+		formats = append(formats, slices.Sorted(maps.Keys(k.formats))...)
+	}
+	return formats
+}
+
+// Write shows the report in one of its Formats. Text is safe for a terminal,
+// and HTML is one file that needs no other.
+func (r *Report) Write(w io.Writer, format string) error {
+	switch format {
+	case "text":
+		_, err := io.WriteString(w, plain.Lines(r.text()))
+		return err
+	case "json":
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", " ")
+		return encoder.Encode(r)
+	case "html":
+		return r.writeHTML(w)
+	}
+	if write := kinds[r.Kind].formats[format]; write != nil {
+		return write(r.body, w)
+	}
+	return fmt.Errorf("a %s report cannot be shown as %.40q; choose from %s", r.Kind, format, strings.Join(Formats(r.Kind), ", "))
+}
+
+func (r *Report) text() string {
+	var text strings.Builder
+	fmt.Fprintln(&text, plain.Line(r.Headline))
+	r.body.WriteText(&text)
+	for i, remark := range r.remarks() {
+		if i == 0 {
+			fmt.Fprintln(&text)
+		}
+		fmt.Fprintln(&text, plain.Line(remark))
+	}
+	return text.String()
+}
+
+// remarks puts into words all that qualifies the report.
+func (h Header) remarks() []string {
+	var lines []string
+	for _, u := range h.Unanswered {
+		who := u.Nodes
+		if ranks := labelRanks(u.Ranks); who == "" {
+			who = ranks
+		} else if ranks != "" {
+			who += " (" + ranks + ")"
+		}
+		lines = append(lines, fmt.Sprintf("no answer from %s: %s", who, u.Reason))
+	}
+	return append(lines, h.Remarks...)
+}
+
+func (r *Report) writeHTML(w io.Writer) error {
+	body, err := kinds[r.Kind].html.Render(r.body)
+	if err != nil {
+		return err
+	}
+	facts := []page.Fact{
+		{Name: "Job", Value: r.Job},
+		{Name: "Inspected", Value: labelRanks(r.InspectedRanks)},
+		{Name: "Nodes", Value: r.InspectedNodes},
+		{Name: "Time", Value: r.Time.Format("2006-01-02 15:04:05 MST")},
+	}
+	return page.Page{
+		Title: "Perch · " + r.Kind, Headline: r.Headline, Troubled: r.Troubled,
+		Facts:   slices.DeleteFunc(facts, func(f page.Fact) bool { return f.Value == "" }),
+		Remarks: r.remarks(), Body: body, Style: styles(),
+	}.Write(w)
+}
+
+// ContentPolicy is the Content-Security-Policy for serving any report as HTML.
+func ContentPolicy() string { return page.Policy(styles()) }
+
+// styles joins the CSS of all kinds, since one report can hold several.
+func styles() string {
+	var css strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(kinds)) {
+		css.WriteString(kinds[name].html.Style)
+	}
+	return css.String()
+}
