@@ -1,0 +1,252 @@
+package dso
+
+import (
+	"debug/elf"
+	"iter"
+	"slices"
+)
+
+type symbol struct {
+	name    uint32
+	info    byte
+	other   byte
+	section elf.SectionIndex
+	value   uint64
+}
+
+func (f *File) symbol(index uint32) (symbol, bool) {
+	size := 8 + 2*f.Target.wordSize()
+	v := f.symbols.from(uint64(index) * size)
+	switch {
+	case uint64(len(v)) < size:
+		return symbol{}, false
+	case f.Target.Class == elf.ELFCLASS32:
+		return symbol{v.u32(0), v[12], v[13], elf.SectionIndex(v.u16(14)), uint64(v.u32(4))}, true
+	}
+	return symbol{v.u32(0), v[4], v[5], elf.SectionIndex(v.u16(6)), v.u64(8)}, true
+}
+
+// visible reports whether a symbol takes part in linking between files.
+func (s symbol) visible() bool {
+	visibility := elf.ST_VISIBILITY(s.other)
+	return elf.ST_BIND(s.info) != elf.STB_LOCAL && visibility != elf.STV_HIDDEN && visibility != elf.STV_INTERNAL
+}
+
+// definition reports whether a symbol can satisfy a reference. The undefined
+// symbol that gives a function an address in a non-PIE program does not count,
+// since the function still has to be found somewhere.
+func (s symbol) definition() bool {
+	kind := elf.ST_TYPE(s.info)
+	hasValue := s.value != 0 || s.section == elf.SHN_ABS || kind == elf.STT_TLS
+	return s.section != elf.SHN_UNDEF && hasValue && kind != elf.STT_SECTION && kind != elf.STT_FILE && s.visible()
+}
+
+// Reference is a symbol that a file takes from another.
+type Reference struct {
+	Name    []byte // refers to the file's bytes
+	Version Version
+	Weak    bool // may stay undefined
+	Call    bool // only called, so it can be bound at the first call
+	Copy    bool // copied into the program, whose own definition does not count
+	hash    uint32
+}
+
+// Named returns a reference to any version of a symbol.
+func Named(name string) *Reference {
+	return &Reference{Name: []byte(name), hash: GNUHash([]byte(name))}
+}
+
+// GNUHash is the hash function of DT_GNU_HASH.
+func GNUHash(name []byte) uint32 {
+	h := uint32(5381)
+	for _, c := range name {
+		h = h*33 + uint32(c)
+	}
+	return h
+}
+
+// SysVHash is the hash function of DT_HASH and of version names.
+func SysVHash(name []byte) uint32 {
+	var h uint32
+	for _, c := range name {
+		h = h<<4 + uint32(c)
+		h = (h ^ h>>24&0xf0) & 0x0fffffff
+	}
+	return h
+}
+
+type relocationTypes struct{ call, copy, indirect uint32 }
+
+var relocationsOf = map[Target]relocationTypes{
+	AMD64: {uint32(elf.R_X86_64_JMP_SLOT), uint32(elf.R_X86_64_COPY), uint32(elf.R_X86_64_IRELATIVE)},
+	ARM64: {uint32(elf.R_AARCH64_JUMP_SLOT), uint32(elf.R_AARCH64_COPY), uint32(elf.R_AARCH64_IRELATIVE)},
+	I386:  {uint32(elf.R_386_JMP_SLOT), uint32(elf.R_386_COPY), uint32(elf.R_386_IRELATIVE)},
+}
+
+// relocations yields the symbol index and type of each relocation, those that
+// are bound at the start first. The leading relative ones are left out.
+func (f *File) relocations(yield func(index, kind uint32) bool) {
+	address, size, relative, words := elf.DT_RELA, elf.DT_RELASZ, elf.DT_RELACOUNT, uint64(3)
+	if f.Target == I386 {
+		address, size, relative, words = elf.DT_REL, elf.DT_RELSZ, elf.DT_RELCOUNT, 2
+	}
+	entrySize := words * f.Target.wordSize()
+	data := f.table(address).upTo(f.tags[size]).from(f.tags[relative] * entrySize)
+	calls := f.table(elf.DT_JMPREL).upTo(f.tags[elf.DT_PLTRELSZ])
+	for _, table := range []view{data, calls} {
+		for ; uint64(len(table)) >= entrySize; table = table[entrySize:] {
+			info := f.Target.word(table, 1)
+			index, kind := elf.R_SYM64(info), elf.R_TYPE64(info)
+			if f.Target.Class == elf.ELFCLASS32 {
+				index, kind = elf.R_SYM32(uint32(info)), elf.R_TYPE32(uint32(info))
+			}
+			if kind != 0 && !yield(index, kind) {
+				return
+			}
+		}
+	}
+}
+
+// References yields, once each, the symbols that the file's relocations take
+// from other files. A reference is valid until the next one is yielded.
+func (f *File) References() iter.Seq[*Reference] {
+	return func(yield func(*Reference) bool) {
+		types := relocationsOf[f.Target]
+		seen := map[uint32]bool{}
+		// Names may share bytes, but only in a damaged file to this degree.
+		nameBudget := 16 * uint64(len(f.strings))
+		var ref Reference
+		for index, kind := range f.relocations {
+			s, ok := f.symbol(index)
+			if !ok || s.section != elf.SHN_UNDEF && kind != types.copy || !s.visible() || seen[index] {
+				continue
+			}
+			seen[index] = true
+			name := f.strings.from(uint64(s.name)).text(nameBudget)
+			nameBudget -= uint64(len(name))
+			ref = Reference{
+				Name:    name,
+				Version: f.versions[f.versyms.u16(2*uint64(index))&versionIndex],
+				Weak:    elf.ST_BIND(s.info) == elf.STB_WEAK,
+				Call:    kind == types.call,
+				Copy:    kind == types.copy,
+				hash:    GNUHash(name),
+			}
+			if !yield(&ref) {
+				return
+			}
+		}
+	}
+}
+
+// Imports reports whether the file takes any of these symbols from another.
+func (f *File) Imports(names ...string) bool {
+	for ref := range f.References() {
+		if slices.ContainsFunc(names, func(name string) bool { return name == string(ref.Name) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// PicksFunctions reports whether the file has code that chooses among versions
+// of a function when it is loaded.
+func (f *File) PicksFunctions() bool {
+	for _, kind := range f.relocations {
+		if kind == relocationsOf[f.Target].indirect {
+			return true
+		}
+	}
+	return false
+}
+
+type hashTable struct {
+	gnu             bool
+	buckets, chains view
+	bucketCount     uint32
+
+	// Only DT_GNU_HASH has these.
+	bloom                 view
+	bloomMask, bloomShift uint32
+	firstSymbol           uint32
+}
+
+func (f *File) readHashTable() {
+	h := &f.hash
+	if v := f.table(elf.DT_GNU_HASH); v != nil {
+		*h = hashTable{gnu: true, bucketCount: v.u32(0), firstSymbol: v.u32(4), bloomMask: v.u32(8) - 1, bloomShift: v.u32(12)}
+		h.bloom = v.from(16)
+		h.buckets = h.bloom.from(uint64(v.u32(8)) * f.Target.wordSize())
+	} else {
+		v := f.table(elf.DT_HASH)
+		h.bucketCount, h.buckets = v.u32(0), v.from(8)
+	}
+	h.chains = h.buckets.from(4 * uint64(h.bucketCount))
+}
+
+// mayHave asks the Bloom filter, which turns most lookups away.
+func (f *File) mayHave(hash uint32) bool {
+	h := &f.hash
+	if !h.gnu || f.Target.Class == elf.ELFCLASS32 {
+		return h.bucketCount > 0
+	}
+	word := h.bloom.u64(8 * uint64(hash/64&h.bloomMask))
+	return word>>(hash%64)&(word>>(hash>>h.bloomShift%64))&1 != 0 && h.bucketCount > 0
+}
+
+// candidates yields the indexes of the symbols that may have a reference's name.
+func (h *hashTable) candidates(ref *Reference) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		hash := ref.hash
+		if !h.gnu {
+			hash = SysVHash(ref.Name)
+		}
+		index := h.buckets.u32(4 * uint64(hash%h.bucketCount))
+		for steps := 0; index != 0 && steps < maxChain; steps++ {
+			link := h.chains.u32(4 * uint64(index-h.firstSymbol))
+			if (!h.gnu || link|1 == hash|1) && !yield(index) {
+				return
+			}
+			switch {
+			case !h.gnu:
+				index = link
+			case link&1 != 0:
+				return
+			default:
+				index++
+			}
+		}
+	}
+}
+
+// Provides reports whether the loader would bind a reference to this file.
+func (f *File) Provides(ref *Reference) bool {
+	if !f.mayHave(ref.hash) {
+		return false
+	}
+	// The indexes below this are no version, the base version, and the oldest.
+	const firstLaterVersion = 3
+	laterDefaults := 0
+	for index := range f.hash.candidates(ref) {
+		s, ok := f.symbol(index)
+		if !ok || !s.definition() || string(f.strings.from(uint64(s.name)).text(uint64(len(ref.Name))+1)) != string(ref.Name) {
+			continue
+		}
+		if !f.Versioned() {
+			return true
+		}
+		versym := f.versyms.u16(2 * uint64(index))
+		hidden := versym&versionHidden != 0
+		if ref.Version.Name != "" {
+			has := f.versions[versym&versionIndex].Name
+			if has == ref.Version.Name || has == "" && !hidden && !ref.Version.hidden {
+				return true
+			}
+		} else if versym&versionIndex < firstLaterVersion {
+			return true
+		} else if !hidden {
+			laterDefaults++
+		}
+	}
+	return laterDefaults == 1
+}

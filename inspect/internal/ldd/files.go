@@ -1,0 +1,116 @@
+package ldd
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+)
+
+type fileID struct{ device, inode uint64 }
+
+// file is a regular file, mapped for reading.
+type file struct {
+	path   string
+	data   []byte
+	stat   unix.Stat_t
+	noExec bool // its file system forbids mapping it as code
+}
+
+func (f *file) id() fileID { return idOf(&f.stat) }
+
+func idOf(stat *unix.Stat_t) fileID { return fileID{stat.Dev, stat.Ino} }
+
+// irregularError is the type bits of something that is not a regular file.
+type irregularError uint32
+
+func (e irregularError) Error() string {
+	switch e {
+	case unix.S_IFDIR:
+		return "is a folder"
+	case unix.S_IFIFO:
+		return "is a named pipe"
+	case unix.S_IFSOCK:
+		return "is a socket"
+	}
+	return "is a device"
+}
+
+func regular(stat *unix.Stat_t) error {
+	if kind := stat.Mode & unix.S_IFMT; kind != unix.S_IFREG {
+		return irregularError(kind)
+	}
+	return nil
+}
+
+func isFolder(path string) bool {
+	var stat unix.Stat_t
+	return unix.Stat(path, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
+}
+
+func isFile(path string) bool {
+	var stat unix.Stat_t
+	return unix.Stat(path, &stat) == nil && regular(&stat) == nil
+}
+
+// mappings owns mapped files until close. Mapping reads only the few pages of a
+// library that the loader would.
+type mappings struct{ byID map[fileID]*file }
+
+// open maps a regular file. Nothing else is so much as opened, since opening a
+// pipe or a device can block or have effects.
+func (m *mappings) open(path string) (*file, error) {
+	f := &file{path: path}
+	if err := unix.Stat(path, &f.stat); err != nil {
+		return nil, err
+	}
+	if err := regular(&f.stat); err != nil {
+		return nil, err
+	}
+	if known := m.byID[f.id()]; known != nil {
+		f.data, f.noExec = known.data, known.noExec
+		return f, nil
+	}
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	if err := unix.Fstat(fd, &f.stat); err != nil || f.stat.Size == 0 {
+		return f, err
+	}
+	// Asking for PROT_EXEC, as the loader does, is what reveals a noexec mount.
+	f.data, err = unix.Mmap(fd, 0, int(f.stat.Size), unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE)
+	if f.noExec = errors.Is(err, fs.ErrPermission); f.noExec {
+		f.data, err = unix.Mmap(fd, 0, int(f.stat.Size), unix.PROT_READ, unix.MAP_PRIVATE)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if m.byID == nil {
+		m.byID = map[fileID]*file{}
+	}
+	m.byID[f.id()] = f
+	return f, nil
+}
+
+func (m *mappings) close() {
+	for _, f := range m.byID {
+		_ = unix.Munmap(f.data) // fails only for what is not a mapping
+	}
+}
+
+// digest records a file's contents, if the request asks for that. A build id
+// would be cheaper, but it survives patchelf, strip and a damaged copy.
+func (p *process) digest(f *file) {
+	if !p.req.Digests {
+		return
+	}
+	if p.result.Digests == nil {
+		p.result.Digests = map[string]string{}
+	}
+	sum := sha256.Sum256(f.data)
+	p.result.Digests[f.path] = hex.EncodeToString(sum[:])
+}
