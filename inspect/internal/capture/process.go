@@ -1,0 +1,101 @@
+// Package capture copies what unwinding needs out of a live process: its
+// memory map, and each thread's registers and stack. A thread is stopped only
+// while its own are copied, and it runs on unharmed even if Perch is killed.
+package capture
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrGone means that the process has ended.
+var ErrGone = errors.New("the process has ended")
+
+// Process is a live process. It holds no descriptor, so it is not closed.
+type Process struct {
+	PID  int
+	Maps Maps
+	// via is the thread through which memory is read: the first, unless that
+	// has exited and left the others running.
+	via int
+}
+
+// Open reads the memory map of a process, without stopping it.
+func Open(pid int) (*Process, error) {
+	p := &Process{PID: pid, via: pid}
+	if err := p.Refresh(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Refresh reads the memory map again.
+func (p *Process) Refresh() error {
+	if err := p.readMaps(); err != nil || len(p.Maps) > 0 {
+		return err
+	}
+	threads, _ := p.threads()
+	for _, p.via = range threads {
+		if p.readMaps() == nil && len(p.Maps) > 0 {
+			return nil
+		}
+	}
+	return ErrGone
+}
+
+func (p *Process) readMaps() error {
+	text, err := readProc(p.Path("maps"))
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ESRCH):
+		return ErrGone
+	case errors.Is(err, fs.ErrPermission):
+		return refusal(p.PID)
+	case err != nil:
+		return fmt.Errorf("read the memory map: %w", err)
+	}
+	p.Maps = ParseMaps(text)
+	return nil
+}
+
+// Path returns the path of one of the process's entries in /proc.
+func (p *Process) Path(entry string) string { return "/proc/" + strconv.Itoa(p.via) + "/" + entry }
+
+// ReadAt reads the process's memory at an address, while it runs.
+func (p *Process) ReadAt(into []byte, address int64) (int, error) {
+	if len(into) == 0 {
+		return 0, nil
+	}
+	local := []unix.Iovec{{Base: &into[0], Len: uint64(len(into))}}
+	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: len(into)}}
+	n, err := unix.ProcessVMReadv(p.via, local, remote, 0)
+	if err != nil {
+		return 0, fmt.Errorf("read memory at %#x: %w", address, err)
+	}
+	if n < len(into) {
+		return n, io.ErrUnexpectedEOF
+	}
+	return n, nil
+}
+
+// threads lists the process's threads, the first one first.
+func (p *Process) threads() ([]int, error) {
+	entries, err := os.ReadDir("/proc/" + strconv.Itoa(p.PID) + "/task")
+	if err != nil {
+		return nil, ErrGone
+	}
+	var others []int
+	for _, entry := range entries {
+		if tid, err := strconv.Atoi(entry.Name()); err == nil && tid != p.PID {
+			others = append(others, tid)
+		}
+	}
+	slices.Sort(others)
+	return append([]int{p.PID}, others...), nil
+}

@@ -1,0 +1,126 @@
+package capture
+
+import (
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"perch/inspect/internal/machine"
+)
+
+const (
+	// maxStackCopy bounds the pause and the memory for one thread. Frames
+	// further out, as behind a large automatic array, change seldom and are
+	// read from the running process.
+	maxStackCopy = 256 << 10
+	// redZone is how far below the stack pointer a leaf function keeps data.
+	redZone = 128
+)
+
+// Scope says which threads to capture.
+type Scope bool
+
+// The scopes.
+const (
+	MainThread Scope = false
+	AllThreads Scope = true
+)
+
+// State is how a thread was found.
+type State uint8
+
+// The states. Only PC and SP are known of an Uninterruptible thread, and no
+// register of an Unresponsive one.
+const (
+	Running         State = iota // or in an ordinary sleep
+	Stopped                      // by a signal such as SIGSTOP, and left so
+	Uninterruptible              // asleep in the kernel, as on a hung file system
+	Unresponsive                 // did not stop in time
+)
+
+// Thread is one thread at one instant. As an io.ReaderAt it is the process's
+// memory, with the copied stack in place of the live one.
+type Thread struct {
+	TID   int
+	State State
+	Regs  machine.Registers
+
+	stack      []byte
+	stackStart uint64
+	live       io.ReaderAt
+}
+
+// Snapshot is the threads of a process, the main one first.
+type Snapshot struct {
+	Threads []*Thread
+	// Pause is the time from the first interrupt to the last release. It
+	// includes any time that a thread spent waiting for a CPU.
+	Pause time.Duration
+}
+
+// Snapshot stops each thread in scope just long enough to copy its registers
+// and stack. An error is ErrGone, or names the cause and the remedy. Different
+// processes may be captured at the same time.
+func (p *Process) Snapshot(scope Scope) (*Snapshot, error) {
+	tids := []int{p.via}
+	if scope == AllThreads {
+		var err error
+		if tids, err = p.threads(); err != nil {
+			return nil, err
+		}
+	}
+	snapshot, err := trace(p, tids)
+	if err != nil {
+		return nil, err
+	}
+	if len(snapshot.Threads) == 0 {
+		return nil, ErrGone
+	}
+	return snapshot, nil
+}
+
+// Name returns the name that the thread has now.
+func (t *Thread) Name() string { return threadName(t.TID) }
+
+// ReadAt reads the process's memory at an address.
+func (t *Thread) ReadAt(into []byte, address int64) (int, error) {
+	offset := uint64(address) - t.stackStart
+	if size := uint64(len(t.stack)); offset <= size && uint64(len(into)) <= size-offset {
+		return copy(into, t.stack[offset:]), nil
+	}
+	return t.live.ReadAt(into, address)
+}
+
+func (t *Thread) copyStack(p *Process) {
+	sp := t.Regs.SP()
+	start, end := sp, sp+maxStackCopy
+	// A stack that is newer than the map is read until its memory ends.
+	if mapping := p.Maps.Find(sp); mapping != nil {
+		start, end = max(sp-redZone, mapping.Start), min(end, mapping.End)
+	}
+	if start >= end {
+		return
+	}
+	stack := make([]byte, end-start)
+	n, _ := p.ReadAt(stack, int64(start))
+	t.stack, t.stackStart = stack[:n], start
+}
+
+// readBlocked takes the stack pointer and program counter that the kernel
+// publishes for a sleeping thread. It reports whether the thread still sleeps.
+func (t *Thread) readBlocked() bool {
+	text, _ := readProc("/proc/" + strconv.Itoa(t.TID) + "/syscall")
+	fields := strings.Fields(text)
+	if len(fields) < 3 {
+		return false
+	}
+	sp, spErr := strconv.ParseUint(fields[len(fields)-2], 0, 64)
+	pc, pcErr := strconv.ParseUint(fields[len(fields)-1], 0, 64)
+	if spErr != nil || pcErr != nil {
+		return false
+	}
+	t.Regs.Set(hostArch.SP(), sp)
+	t.Regs.Set(hostArch.PC(), pc)
+	return true
+}
