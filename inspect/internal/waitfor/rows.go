@@ -1,0 +1,195 @@
+package waitfor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/rankset"
+)
+
+// Role is the part that ranks play in a verdict.
+type Role string
+
+// The roles, in the order of a report.
+const (
+	RoleCycle    Role = "cycle"
+	RoleDead     Role = "dead"
+	RoleFinished Role = "finished"
+	RoleStopped  Role = "stopped"
+	RoleStuck    Role = "stuck" // held up by one of the above
+	RoleRunning  Role = "running"
+	RoleWaiting  Role = "waiting" // for what can still come
+	RoleUnseen   Role = "unseen"
+)
+
+var roleOrder = []Role{RoleCycle, RoleDead, RoleFinished, RoleStopped, RoleStuck, RoleRunning, RoleWaiting, RoleUnseen}
+
+// Row is ranks that do the same thing in the same place. A rank with several
+// threads in MPI is in a row for each.
+type Row struct {
+	Ranks rankset.Set `json:"ranks"`
+	Role  Role        `json:"role"`
+	Call  string      `json:"call,omitempty"`
+	// Detail puts Waits, or the lack of a call, into words.
+	Detail string `json:"detail"`
+	mpistate.Site
+	// Waits are the first few operations that the call needs; one of them is enough if Any.
+	Waits    []mpistate.Envelope `json:"waits,omitempty"`
+	Any      bool                `json:"any,omitempty"`
+	WaitsFor rankset.Set         `json:"waits_for,omitzero"`
+}
+
+// Limits that keep a report short.
+const (
+	maxWaits     = 64
+	maxWaitsText = 3
+	roomyRows    = 32 // so many rows are never folded further
+	maxVariants  = 4  // beyond that, rows at one call and line
+)
+
+var phaseRows = map[mpistate.Phase]Row{
+	mpistate.Unseen:   {Role: RoleUnseen, Detail: "not inspected"},
+	mpistate.Outside:  {Role: RoleRunning, Detail: "outside MPI"},
+	mpistate.Stopped:  {Role: RoleStopped, Detail: "stopped outside MPI"},
+	mpistate.Finished: {Role: RoleFinished, Detail: "finished"},
+	mpistate.Dead:     {Role: RoleDead, Detail: "exited"},
+}
+
+func (a *analysis) rows(stuck, inCycle rankset.Set) []Row {
+	var rows []Row
+	for _, g := range a.groups {
+		if row, ok := phaseRows[g.Phase]; ok || len(g.Calls) == 0 {
+			row.Ranks, row.Site, row.Role = g.Ranks, g.Site, cmp.Or(row.Role, RoleRunning)
+			if len(g.Calls) > 0 {
+				row.Call, row.Site = g.Calls[0].Name, g.Calls[0].Site
+			}
+			rows = append(rows, row)
+			continue
+		}
+		live := RoleWaiting
+		if g.Progress == mpistate.Moving {
+			live = RoleRunning
+		}
+		held, cyclic := g.Ranks.Intersect(stuck), g.Ranks.Intersect(inCycle)
+		for role, ranks := range map[Role]rankset.Set{RoleCycle: cyclic, RoleStuck: held.Minus(cyclic), live: g.Ranks.Minus(held)} {
+			for _, call := range g.Calls {
+				if !ranks.IsZero() {
+					rows = append(rows, a.callRow(g, ranks, role, call))
+				}
+			}
+		}
+	}
+	return shorten(joinRows(rows))
+}
+
+func (a *analysis) callRow(g *mpistate.Group, ranks rankset.Set, role Role, call mpistate.Call) Row {
+	row := Row{Ranks: ranks, Role: role, Call: call.Name, Site: call.Site, Any: call.Any && len(call.Waits) > 1}
+	if role == RoleRunning {
+		row.Detail = "moving"
+		return row
+	}
+	var awaited rankset.Builder
+	var texts []string
+	for i, op := range call.Waits {
+		a.addAwaited(&awaited, ranks, &op)
+		if i < maxWaits {
+			row.Waits = append(row.Waits, a.Describe(g, op))
+		}
+		if i < maxWaitsText {
+			texts = append(texts, a.words(call, &op, row.Waits[i]))
+		}
+	}
+	if more := len(call.Waits) - len(texts); more > 0 {
+		texts = append(texts, fmt.Sprintf("%d more", more))
+	}
+	joiner := "; and "
+	if row.Any {
+		joiner = "; or "
+	}
+	row.Detail, row.WaitsFor = cmp.Or(strings.Join(texts, joiner), "waits unknown"), awaited.Set()
+	return row
+}
+
+func (a *analysis) addAwaited(awaited *rankset.Builder, ranks rankset.Set, op *mpistate.Op) {
+	first := ranks.First()
+	switch {
+	case op.Kind == mpistate.Collective:
+		awaited.AddSet(a.byKey[keyOf(op)].absent)
+	case a.peer(first, op) >= 0:
+		for rank := range ranks.All() {
+			awaited.Add(a.peer(rank, op))
+		}
+	case ranks.Len() == 1:
+		awaited.AddSet(a.ranksOf(a.sideFacing(first, op.Comm)).Minus(ranks))
+	default:
+		awaited.AddSet(a.ranksOf(side{comm: op.Comm}))
+	}
+}
+
+func (a *analysis) words(call mpistate.Call, op *mpistate.Op, e mpistate.Envelope) string {
+	if op.Kind != mpistate.Collective {
+		if e.Matched {
+			return e.String() + ", in transfer"
+		}
+		return e.String()
+	}
+	var parts []string
+	if e.Collective != call.Name {
+		parts = append(parts, e.Collective)
+	}
+	parts = append(parts, e.String())
+	if absent := a.byKey[keyOf(op)].absent; !absent.IsZero() {
+		parts = append(parts, "waiting for "+absent.Brief())
+	} else if op.Comm != "" {
+		parts = append(parts, "all members have come")
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ", ")
+}
+
+type rowKey struct {
+	role         Role
+	call, detail string
+	site         mpistate.Site
+}
+
+// joinRows makes one row of those that read the same, and sorts them.
+func joinRows(rows []Row) []Row {
+	var joined []Row
+	ranks, awaited := map[rowKey]*rankset.Builder{}, map[rowKey]*rankset.Builder{}
+	key := func(row Row) rowKey { return rowKey{row.Role, row.Call, row.Detail, row.Site} }
+	for _, row := range rows {
+		if ranks[key(row)] == nil {
+			joined = append(joined, row)
+		}
+		addTo(ranks, key(row), row.Ranks)
+		addTo(awaited, key(row), row.WaitsFor)
+	}
+	for i, row := range joined {
+		joined[i].Ranks, joined[i].WaitsFor = ranks[key(row)].Set(), awaited[key(row)].Set()
+	}
+	slices.SortStableFunc(joined, func(x, y Row) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(roleOrder, x.Role), slices.Index(roleOrder, y.Role)),
+			cmp.Compare(x.Ranks.First(), y.Ranks.First()))
+	})
+	return joined
+}
+
+// shorten folds the rows of a large, irregular job by call and line alone,
+// after a few examples of each.
+func shorten(rows []Row) []Row {
+	if len(rows) <= roomyRows {
+		return rows
+	}
+	variants := map[rowKey]int{}
+	for i, row := range rows {
+		key := rowKey{role: row.Role, call: row.Call, site: row.Site}
+		if variants[key]++; variants[key] >= maxVariants {
+			rows[i].Detail, rows[i].Waits = "various peers, tags or communicators", nil
+		}
+	}
+	return joinRows(rows)
+}
