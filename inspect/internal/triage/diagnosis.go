@@ -1,0 +1,193 @@
+package triage
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// The two causes that no rule names.
+const (
+	None    = "none"    // the job succeeded
+	Unknown = "unknown" // the evidence is not there
+)
+
+// Confidence says how a cause was reached.
+type Confidence string
+
+// The confidences.
+const (
+	Certain Confidence = "certain" // a line states it
+	Likely  Confidence = "likely"  // it is inferred
+)
+
+// maxQuoted bounds each list of quoted lines.
+const maxQuoted = 6
+
+// Diagnosis is the answer to why a job failed.
+type Diagnosis struct {
+	Cause string `json:"cause"`
+	// Class is input, environment or code.
+	Class      string     `json:"class,omitempty"`
+	Confidence Confidence `json:"confidence,omitempty"`
+	Summary    string     `json:"summary"`
+	// Rank and Node are the first to fail, or nil if the output singles none out.
+	Rank *int    `json:"rank"`
+	Node *string `json:"node"`
+	// Alike is set if several ranks or nodes failed in the same way.
+	Alike bool `json:"alike"`
+	// Evidence proves the cause or, if that is unknown, comes nearest.
+	Evidence  []Quote    `json:"evidence"`
+	Recovered *Recovered `json:"recovered,omitempty"`
+	Statuses  []Status   `json:"statuses,omitempty"`
+	Notes     []string   `json:"notes,omitempty"`
+	Next      string     `json:"next,omitempty"`
+	// Consequences followed from the cause, and Harmless lines did not stop the job.
+	Consequences []Quote `json:"consequences,omitempty"`
+	Harmless     []Quote `json:"harmless,omitempty"`
+}
+
+// Quote is a message in the output, and how often its rule matched.
+type Quote struct {
+	Lines []Line `json:"lines"`
+	Count int    `json:"count"`
+	Rule  string `json:"rule,omitempty"`
+}
+
+func (s *sighting) quote() Quote { return Quote{Lines: s.lines, Count: s.count, Rule: s.rule.ID} }
+
+// Diagnose ranks all that has been read.
+func (r *Reader) Diagnose() Diagnosis {
+	k := &ranking{causes: r.rules.causes, sources: r.sources, seen: slices.Clone(r.sightings)}
+	slices.SortStableFunc(k.seen, func(a, b *sighting) int {
+		return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(a.line(), b.line()))
+	})
+	size := max(r.size, k.size())
+	root, effect := k.root()
+
+	d := Diagnosis{Evidence: []Quote{}, Recovered: r.recovered}
+	var proof []*sighting
+	switch {
+	case root != nil:
+		proof = d.name(k, root, effect)
+	case k.succeeded():
+		proof = d.succeeded(k)
+	default:
+		proof = d.unknown(k)
+	}
+	if d.Cause != None {
+		b := k.blame(root, effect, size)
+		d.Rank, d.Alike = b.rank, b.alike
+		if b.node != "" {
+			d.Node = &b.node
+		}
+		if b.witness != nil && !slices.Contains(proof, b.witness) {
+			proof = append(proof, b.witness)
+		}
+		d.noteScale(size)
+	}
+	d.quote(k, proof)
+	return d
+}
+
+func (d *Diagnosis) name(k *ranking, root, effect *sighting) []*sighting {
+	c := k.causes[root.cause()]
+	d.Cause, d.Class, d.Summary = root.cause(), c.Class, c.Summary
+	d.Next = cmp.Or(root.rule.Next, c.Next)
+	proof := []*sighting{root}
+	if effect != nil {
+		proof = append(proof, effect)
+	}
+	for _, s := range k.kin(root, effect) {
+		if !slices.Contains(proof, s) && len(proof) < maxQuoted-1 {
+			proof = append(proof, s)
+		}
+	}
+	d.Confidence = Likely
+	if slices.ContainsFunc(proof, func(s *sighting) bool {
+		return s.cause() == d.Cause && (s.fatal() || s.stern && k.any((*sighting).failed))
+	}) {
+		d.Confidence = Certain
+	}
+	if root.rule.Means != "" {
+		d.Notes = append(d.Notes, root.rule.Means)
+	}
+	if root.status.signal == sigKill {
+		d.Notes = append(d.Notes, "No line says who sent SIGKILL. Lack of memory is the usual reason; the node's dmesg, or MaxRSS in sacct, would prove it.")
+	}
+	return proof
+}
+
+func (d *Diagnosis) succeeded(k *ranking) []*sighting {
+	d.Cause, d.Summary, d.Confidence = None, "the job ran to its end, and nothing shows a failure", Certain
+	proof := k.all(func(s *sighting) bool { return s.is(roleSuccess) || s.status.success })
+	if len(proof) == 0 {
+		d.Confidence = Likely
+	}
+	return proof
+}
+
+func (d *Diagnosis) unknown(k *ranking) []*sighting {
+	d.Cause = Unknown
+	proof := k.all(func(s *sighting) bool { return s.is(roleFailure) || s.died() && !s.status.sent() })
+	if k.any((*sighting).failed) {
+		d.Summary = "the job failed, but its output does not show a known cause"
+		d.Next = "Read the lines above the first one quoted, and the program's own log files. If standard error went to another file, give that too; srun --label shows which rank speaks."
+		return proof[:min(len(proof), maxQuoted)]
+	}
+	d.Summary = "the output shows neither a failure nor a normal end"
+	d.Next = "Give both standard output and standard error, or use --job for the scheduler's record. If the job still runs, use perch stack or perch deadlock."
+	for _, s := range k.sources {
+		if s.lines > 0 && !s.record {
+			d.Evidence = append(d.Evidence, Quote{Lines: []Line{{s.name, s.lines, s.tail}}, Count: 1})
+		}
+	}
+	return nil
+}
+
+// manyRanks is the size from which a lone failure of rank 0 suggests a problem of scale.
+const manyRanks = 32
+
+// noteScale points to what grows with the number of ranks, where the failure
+// has that look.
+func (d *Diagnosis) noteScale(size int) {
+	rootAlone := d.Rank != nil && *d.Rank == 0 && slices.Contains([]string{"assertion", "out-of-memory", "segfault", Unknown}, d.Cause)
+	shredded := d.Recovered != nil && d.Cause == "assertion"
+	if size < manyRanks || !rootAlone && !shredded && d.Cause != "count-overflow" {
+		return
+	}
+	const doubleSize = 8
+	each := math.MaxInt32 / size
+	d.Notes = append(d.Notes, fmt.Sprintf("If the job works on fewer nodes, look at what grows with the rank count: above all a gather "+
+		"(MPI_Gather, MPI_Gatherv, MPI_Allgather), whose buffer and displacements on the root are the sum over all ranks. "+
+		"With %d ranks that sum passes a 32-bit integer at %d elements from each rank, or at %d doubles if it is counted in bytes. "+
+		"Gather in pieces, or let each rank write its own part.", size, each, each/doubleSize))
+}
+
+// quote sorts the sightings into evidence, consequences and harmless lines.
+func (d *Diagnosis) quote(k *ranking, proof []*sighting) {
+	for _, s := range proof {
+		d.Evidence = append(d.Evidence, s.quote())
+	}
+	for _, s := range k.seen {
+		if s.status.Meaning != "" && len(d.Statuses) < maxQuoted && !slices.Contains(d.Statuses, s.status) {
+			d.Statuses = append(d.Statuses, s.status)
+		}
+		early := d.Cause == None || len(proof) == 0 || s.before(proof[0])
+		switch {
+		case slices.Contains(proof, s), s.died() && s.status.Name == "" && len(s.spans) == 0:
+		case s.rule.Role == roleHarmless, early && s.suspect(), d.Cause == None && s.failed():
+			d.Harmless = appendQuote(d.Harmless, s)
+		case s.failed(), s.suspect():
+			d.Consequences = appendQuote(d.Consequences, s)
+		}
+	}
+}
+
+func appendQuote(quotes []Quote, s *sighting) []Quote {
+	if len(quotes) == maxQuoted {
+		return quotes
+	}
+	return append(quotes, s.quote())
+}

@@ -1,0 +1,122 @@
+package triage
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+)
+
+// gramSize is how many bytes of a keyword the index hashes.
+const gramSize = 4
+
+// keywordIndex finds the patterns that may match a line, in one pass whose
+// cost does not depend on the number of rules. Each keyword is filed under its
+// rarest four bytes.
+type keywordIndex struct {
+	slots   [1 << 16]uint16 // an index into buckets; 0 is empty
+	buckets [][]keyword
+}
+
+type keyword struct {
+	word     string
+	gram     uint32
+	offset   int // of gram in word
+	patterns []int
+}
+
+// foldGram makes letters lower-case. That it merges other bytes is harmless.
+func foldGram(b []byte) uint32 { return binary.LittleEndian.Uint32(b) | 0x20202020 }
+
+func slotOf(gram uint32) uint16 { return uint16(gram * 0x9e3779b1 >> 16) }
+
+func newKeywordIndex(patterns []*pattern) *keywordIndex {
+	users := map[string][]int{}
+	for i, p := range patterns {
+		for _, word := range p.keywords() {
+			users[word] = append(users[word], i)
+		}
+	}
+	x := &keywordIndex{buckets: make([][]keyword, 1)}
+	for word, patterns := range users {
+		offset := rarestGram(word)
+		gram := foldGram([]byte(word[offset:]))
+		slot := &x.slots[slotOf(gram)]
+		if *slot == 0 {
+			*slot = uint16(min(len(x.buckets), 1<<16-1))
+			x.buckets = append(x.buckets, nil)
+		}
+		x.buckets[*slot] = append(x.buckets[*slot], keyword{word, gram, offset, patterns})
+	}
+	return x
+}
+
+// byFrequency lists the characters of ordinary job output, commonest first.
+const byFrequency = " 0123456789.e-=tairnos:lcdmpu+hgfybwvkxqjz"
+
+func rarestGram(word string) int {
+	best, bestRarity := 0, -1
+	for i := range len(word) - gramSize + 1 {
+		rarity := 0
+		for _, c := range []byte(word[i : i+gramSize]) {
+			if place := strings.IndexByte(byFrequency, c); place >= 0 {
+				rarity += place
+			} else {
+				rarity += len(byFrequency)
+			}
+		}
+		if rarity > bestRarity {
+			best, bestRarity = i, rarity
+		}
+	}
+	return best
+}
+
+// candidates appends the numbers of the patterns whose keyword is in line, in order.
+func (x *keywordIndex) candidates(found []int, line []byte) []int {
+	for at := x.skip(line, 0); at >= 0; at = x.skip(line, at+1) {
+		gram := foldGram(line[at:])
+		bucket := x.buckets[x.slots[slotOf(gram)]]
+		for i := range bucket {
+			if k := &bucket[i]; k.gram == gram && k.standsAt(line, at-k.offset) {
+				found = append(found, k.patterns...)
+			}
+		}
+	}
+	if len(found) > 1 {
+		slices.Sort(found)
+		found = slices.Compact(found)
+	}
+	return found
+}
+
+// skip returns the next place where a keyword's gram may be, or -1. It is the
+// inner loop of the whole scan, kept apart so that it stays in registers.
+//
+//go:noinline
+func (x *keywordIndex) skip(line []byte, at int) int {
+	slots := &x.slots
+	for ; at+8 <= len(line); at += 4 {
+		w := binary.LittleEndian.Uint64(line[at:]) | 0x2020202020202020
+		if slots[slotOf(uint32(w))]|slots[slotOf(uint32(w>>8))]|slots[slotOf(uint32(w>>16))]|slots[slotOf(uint32(w>>24))] != 0 {
+			break
+		}
+	}
+	for ; at+gramSize <= len(line); at++ {
+		if slots[slotOf(foldGram(line[at:]))] != 0 {
+			return at
+		}
+	}
+	return -1
+}
+
+func (k *keyword) standsAt(line []byte, start int) bool {
+	if start < 0 || start+len(k.word) > len(line) {
+		return false
+	}
+	for i := range len(k.word) {
+		if line[start+i]|0x20 != k.word[i]|0x20 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,111 @@
+package triage
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// fields are what a line tells beside its meaning, as they are written.
+type fields struct {
+	rank, size, node, signal, code, pbs string
+}
+
+// capture fills those fields that are still empty from a match of re.
+func (f *fields) capture(re *regexp.Regexp, match []string) {
+	for i, name := range re.SubexpNames() {
+		var field *string
+		switch name {
+		case "rank":
+			field = &f.rank
+		case "size":
+			field = &f.size
+		case "node":
+			field = &f.node
+		case "signal":
+			field = &f.signal
+		case "pbs":
+			field = &f.pbs
+		case "code":
+			field = &f.code
+		}
+		if field != nil && *field == "" {
+			*field = strings.Clone(match[i])
+		}
+	}
+}
+
+func alternatives(prefix string, forms ...string) *regexp.Regexp {
+	return regexp.MustCompile(placeholders.Replace(`(?i)` + prefix + `(?:` + strings.Join(forms, "|") + `)`))
+}
+
+// label matches what launchers and loggers put before a message.
+var label = alternatives(`^ *`,
+	`\[?\d{4}-\d\d-\d\d[t ]\d\d:\d\d:\d\d[\d.,]*(?:z|[+-]\d\d:?\d\d)?\]?:? `,
+	`\[?\d\d:\d\d:\d\d[\d.]*\]?:? `,
+	`\[\d+\.\d+\] ?`,                              // UCX, the kernel
+	`{rank}:(?: |$)`,                              // srun --label
+	`\[\d+, ?{rank}\] ?<std(?:out|err)>: ?`,       // Open MPI --tag-output
+	`\[[\w.-]+@\d+,{rank}\] ?<std(?:out|err)>: ?`, // Open MPI 5
+	`\[(?:rank ?|default|cli_)?{ranks}\]:? ?`,     // Hydra, MS-MPI, PyTorch, PETSc
+	`\[{node}:mpi_rank_{rank}\]`,                  // MVAPICH
+	`\[(?P<node>[a-z][\w.-]*):\d+ *(?::\d+)*\] ?`, // Open MPI, UCX
+	`(?P<node>[a-z][\w.-]*\d[\w.-]*) {rank}: `,    // PALS --label
+	`(?P<node>[a-z][\w.-]*):\d+:\d+ \[\d+\] `,     // NCCL
+	`(?P<node>[a-z][\w.-]*):rank{rank}[.:]\S* ?`,  // PSM
+	`\[proxy:[\d:]+@{node}\] `,                    // Hydra
+	`mpich error \[rank {rank}\] \[job id [^\]]*\] \[[^\]]*\] \[{node}\] - `,
+)
+
+// mention matches the ways in which a message names its own rank or node.
+var mention = alternatives(``,
+	`abort\(\d+\) on node {rank}`, // MPICH calls a rank a node
+	`(?P<other>\b(?:from|to|peer|root|dest|destination|source|invalid|local|remote|with|for|per)[ _]rank[ =:]*\d+)`,
+	`\b(?:rank|myrank|my_rank|myid|mype|image)[ =:#]*{rank}\b`,
+	`\b(?:task|pe|proc|processor|on process)[ #]+{rank}\b`,
+	`\b(?:on (?:node |host )?|host(?:name)?[ =:]+|node[=:] ?)(?P<node>[a-z][a-z_-]*\d(?:[\w.-]*\w)?)`,
+	`^slurmstepd-{node}:`,
+)
+
+// unlabel splits a line into its message and what its labels tell.
+func unlabel(line string) (message string, f fields) {
+	for {
+		match := label.FindStringSubmatch(line)
+		if match == nil {
+			return strings.TrimSpace(line), f
+		}
+		f.capture(label, match)
+		line = line[len(match[0]):]
+	}
+}
+
+// span is a run of ranks, and their node if it is known.
+type span struct {
+	first, last int
+	node        string
+}
+
+// maxRank keeps a stray number from being taken for a rank.
+const maxRank = 1 << 24
+
+// spans reads a list such as "0-3,8".
+func (f fields) spans() []span {
+	var spans []span
+	for part := range strings.SplitSeq(f.rank, ",") {
+		low, high, isRange := strings.Cut(part, "-")
+		if !isRange {
+			high = low
+		}
+		first, errFirst := strconv.Atoi(low)
+		last, errLast := strconv.Atoi(high)
+		if errFirst == nil && errLast == nil && 0 <= first && first <= last && last < maxRank {
+			spans = append(spans, span{first, last, f.node})
+		}
+	}
+	return spans
+}
+
+// sameNode compares host names, of which either may lack its domain.
+func sameNode(a, b string) bool {
+	return a == b || strings.HasPrefix(a, b+".") || strings.HasPrefix(b, a+".")
+}

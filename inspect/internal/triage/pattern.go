@@ -1,0 +1,224 @@
+package triage
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+// placeholders are the fields that a pattern can capture.
+var placeholders = strings.NewReplacer(
+	"{rank}", `(?P<rank>\d+)`,
+	"{ranks}", `(?P<rank>\d+(?:[,-]\d+)*)`,
+	"{size}", `(?P<size>\d+)`,
+	"{node}", `(?P<node>\w(?:[\w.-]*\w)?)`,
+	"{signal}", `(?P<signal>\d+|[a-z][a-z/ -]*[a-z]\d?)`,
+	"{code}", `(?P<code>0x[\da-f]+|-?\d+)`,
+)
+
+var strayPlaceholder = regexp.MustCompile(`(?:^|[^\\pP])(\{[a-z]+\})`)
+
+// pattern is one of a rule's regular expressions. Case is ignored.
+type pattern struct {
+	rule *rule
+	// regexp compiles on first use: a log meets few of the patterns.
+	regexp func() *regexp.Regexp
+	// needs holds sets of lower-case words. A matching line has one of each.
+	needs [][]string
+	// digitBlind is set if changing a digit of a line cannot change whether it matches.
+	digitBlind bool
+}
+
+// branches splits a pattern at its outermost bars. Apart, the alternatives keep
+// their whole keywords, and a line is tried only against those that it may match.
+func branches(source string) []string {
+	var parts []string
+	depth, start, inClass := 0, 0, false
+	for i := 0; i < len(source); i++ {
+		switch c := source[i]; {
+		case c == '\\':
+			i++
+		case inClass || c == '[':
+			inClass = c != ']'
+		case c == '(':
+			depth++
+		case c == ')':
+			depth--
+		case c == '|' && depth == 0:
+			parts, start = append(parts, source[start:i]), i+1
+		}
+	}
+	return append(parts, source[start:])
+}
+
+func newPattern(r *rule, source string) (*pattern, error) {
+	expanded := placeholders.Replace(source)
+	if stray := strayPlaceholder.FindStringSubmatch(expanded); stray != nil {
+		return nil, fmt.Errorf("pattern '%s': unknown field %s; use {rank}, {ranks}, {size}, {node}, {signal} or {code}", source, stray[1])
+	}
+	expanded = "(?i)" + expanded
+	tree, err := syntax.Parse(expanded, syntax.Perl)
+	if err != nil {
+		return nil, fmt.Errorf("pattern '%s': %w", source, err)
+	}
+	return &pattern{
+		rule: r,
+		// Compiling fails only where parsing does.
+		regexp:     sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expanded) }),
+		needs:      needs(tree),
+		digitBlind: digitBlind(tree),
+	}, nil
+}
+
+// keywords returns the most selective set of words that the pattern needs.
+func (p *pattern) keywords() []string { return mostSelective(p.needs) }
+
+// possible is a quick test that a lower-case line must pass to match.
+func (p *pattern) possible(lower []byte) bool {
+	for _, words := range p.needs {
+		if !slices.ContainsFunc(words, func(w string) bool { return bytes.Contains(lower, []byte(w)) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// maxSpellings bounds the words into which alternatives are multiplied out.
+const maxSpellings = 24
+
+// spellings lists all that re can match, in lower case, or returns nil if that is too much.
+func spellings(re *syntax.Regexp) []string {
+	var all []string
+	switch re.Op {
+	case syntax.OpEmptyMatch, syntax.OpWordBoundary, syntax.OpBeginText, syntax.OpEndText:
+		return []string{""}
+	case syntax.OpLiteral:
+		// Only ASCII is folded when lines are searched.
+		if word := string(re.Rune); len(word) == len(re.Rune) {
+			return []string{strings.ToLower(word)}
+		}
+	case syntax.OpCapture:
+		return spellings(re.Sub[0])
+	case syntax.OpQuest:
+		if some := spellings(re.Sub[0]); some != nil {
+			return append(some, "")
+		}
+	case syntax.OpConcat:
+		all = []string{""}
+		for _, sub := range re.Sub {
+			all = product(all, spellings(sub))
+		}
+	case syntax.OpAlternate:
+		for _, sub := range re.Sub {
+			some := spellings(sub)
+			if some == nil {
+				return nil
+			}
+			all = append(all, some...)
+		}
+	}
+	return all
+}
+
+func product(heads, tails []string) []string {
+	if len(heads)*len(tails) > maxSpellings {
+		return nil
+	}
+	var words []string
+	for _, head := range heads {
+		for _, tail := range tails {
+			words = append(words, head+tail)
+		}
+	}
+	return words
+}
+
+// needs returns sets of words such that every match of re holds one of each set.
+func needs(re *syntax.Regexp) [][]string {
+	if words := spellings(re); shortest(words) > 0 {
+		return [][]string{words}
+	}
+	switch re.Op {
+	case syntax.OpLiteral:
+		var sets [][]string
+		for _, word := range strings.FieldsFunc(string(re.Rune), func(r rune) bool { return r >= utf8.RuneSelf }) {
+			sets = append(sets, []string{strings.ToLower(word)})
+		}
+		return sets
+	case syntax.OpCapture, syntax.OpPlus:
+		return needs(re.Sub[0])
+	case syntax.OpConcat:
+		return sequenceNeeds(re.Sub)
+	case syntax.OpAlternate:
+		var either []string
+		for _, sub := range re.Sub {
+			words := mostSelective(needs(sub))
+			if words == nil {
+				return nil
+			}
+			either = append(either, words...)
+		}
+		return [][]string{either}
+	default:
+		return nil
+	}
+}
+
+// sequenceNeeds joins neighbours into longer words, which are rarer.
+func sequenceNeeds(parts []*syntax.Regexp) [][]string {
+	var sets [][]string
+	run := []string{""}
+	flush := func() {
+		if shortest(run) > 0 {
+			sets = append(sets, run)
+		}
+	}
+	for _, part := range parts {
+		words := spellings(part)
+		if longer := product(run, words); longer != nil {
+			run = longer
+			continue
+		}
+		flush()
+		if run = words; words == nil {
+			run = []string{""}
+			sets = append(sets, needs(part)...)
+		}
+	}
+	flush()
+	return sets
+}
+
+func mostSelective(sets [][]string) []string {
+	if len(sets) == 0 {
+		return nil
+	}
+	return slices.MaxFunc(sets, func(a, b []string) int { return shortest(a) - shortest(b) })
+}
+
+func shortest(words []string) int {
+	if len(words) == 0 {
+		return 0
+	}
+	return len(slices.MinFunc(words, func(a, b string) int { return len(a) - len(b) }))
+}
+
+func digitBlind(re *syntax.Regexp) bool {
+	switch re.Op {
+	case syntax.OpLiteral:
+		return !strings.ContainsAny(string(re.Rune), "0123456789")
+	case syntax.OpCharClass:
+		for bounds := range slices.Chunk(re.Rune, 2) {
+			low, high := bounds[0], bounds[1]
+			if low <= '9' && high >= '0' && (low > '0' || high < '9') {
+				return false
+			}
+		}
+	}
+	return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !digitBlind(sub) })
+}

@@ -1,0 +1,277 @@
+package triage
+
+import (
+	"cmp"
+	"slices"
+)
+
+// How many lines may lie between a fault and the failure that it is blamed for.
+const (
+	// sternReach is for a line that calls the fault an error: a back-trace may follow.
+	sternReach = 25
+	mildReach  = 6
+	// adjacent is for a fault that must be the last thing that happened.
+	adjacent = 2
+	// outlived is the run of untroubled lines that shows a job to have survived a fault.
+	outlived = 300
+	// endingReach is how near the end closing words must stand.
+	endingReach = 12
+)
+
+func (s *sighting) line() int { return s.lines[0].Number }
+
+func (s *sighting) is(r role) bool { return s.rule.Role == r && !s.warning }
+
+func (s *sighting) cause() string {
+	if s.rule.Role == roleDeath {
+		return s.status.cause
+	}
+	return s.rule.Cause
+}
+
+// fatal reports whether the sighting by itself proves its cause.
+func (s *sighting) fatal() bool { return s.is(roleCause) || (s.is(roleDeath) && s.status.certain) }
+
+func (s *sighting) died() bool { return s.is(roleDeath) && !s.status.success }
+
+// failed reports whether the sighting shows that something failed, for whatever cause.
+func (s *sighting) failed() bool {
+	return s.died() || s.is(roleCause) || s.is(roleSymptom) || s.is(roleFailure) || s.is(roleCleanup)
+}
+
+func (s *sighting) suspect() bool {
+	return s.rule.Role == roleSuspect || (s.warning && s.rule.Role.namesCause())
+}
+
+// before reports whether s is known to precede other. Files have no common order.
+func (s *sighting) before(other *sighting) bool {
+	return s.source == other.source && s.line() < other.line()
+}
+
+// ranking picks the root cause among the sightings. In order, it believes:
+//
+//  1. the earliest line that proves a cause, or a line that explains that one;
+//  2. a fault that jobs can survive, if this one failed right after it;
+//  3. the usual cause of the way in which the job died.
+type ranking struct {
+	causes  map[string]cause
+	sources []source
+	seen    []*sighting // by source and line
+}
+
+func (k *ranking) all(keep func(*sighting) bool) []*sighting {
+	return slices.DeleteFunc(slices.Clone(k.seen), func(s *sighting) bool { return !keep(s) })
+}
+
+func (k *ranking) first(keep func(*sighting) bool) *sighting {
+	if i := slices.IndexFunc(k.seen, keep); i >= 0 {
+		return k.seen[i]
+	}
+	return nil
+}
+
+func (k *ranking) any(keep func(*sighting) bool) bool { return k.first(keep) != nil }
+
+// root returns the sighting that names the root cause, and the one that it
+// explains, if any.
+func (k *ranking) root() (root, effect *sighting) {
+	root = k.proven()
+	if root == nil {
+		root = k.suspected()
+	}
+	if root == nil {
+		root = k.usual()
+	}
+	if root == nil {
+		return nil, nil
+	}
+	if deeper := k.explanation(root); deeper != nil {
+		return deeper, root
+	}
+	return root, nil
+}
+
+func (k *ranking) vetoed(s *sighting) bool {
+	return len(s.rule.Unless) > 0 && k.any(func(o *sighting) bool { return slices.Contains(s.rule.Unless, o.rule.ID) })
+}
+
+// afterDeath reports whether s comes after the report of a process's end.
+func (k *ranking) afterDeath(s *sighting) bool {
+	return k.any(func(o *sighting) bool { return o.died() && o.status.cause != "" && o.before(s) })
+}
+
+// gap counts the lines from s to the next sign of failure, or to the end.
+func (k *ranking) gap(s *sighting) int {
+	gap := k.sources[s.source].lines - s.lastLine
+	for _, o := range k.seen {
+		if o != s && o.source == s.source && o.failed() && o.lastLine >= s.line()-adjacent {
+			gap = min(gap, max(0, o.line()-s.lastLine))
+		}
+	}
+	return gap
+}
+
+func (k *ranking) proven() *sighting {
+	proofs := k.all(func(s *sighting) bool {
+		return s.fatal() && !k.vetoed(s) && (!k.causes[s.cause()].Aftermath || !k.afterDeath(s))
+	})
+	if len(proofs) == 0 {
+		return nil
+	}
+	// Between files, what ends the whole job is taken to come last.
+	lateness := func(s *sighting) int {
+		switch {
+		case k.gap(s) > outlived:
+			return 2
+		case k.causes[s.cause()].WholeJob && k.causes[s.cause()].Secondary &&
+			slices.ContainsFunc(proofs, func(o *sighting) bool {
+				return o.source != s.source && !k.causes[o.cause()].WholeJob && !k.follows(o, s)
+			}):
+			return 1
+		}
+		return 0
+	}
+	return slices.MinFunc(proofs, func(a, b *sighting) int { return cmp.Compare(lateness(a), lateness(b)) })
+}
+
+// follows reports whether, in its own file, s comes after the news that end also brings.
+func (k *ranking) follows(s, end *sighting) bool {
+	return k.any(func(o *sighting) bool { return o.fatal() && o.cause() == end.cause() && o.before(s) })
+}
+
+func (k *ranking) suspected() *sighting {
+	failed := k.any((*sighting).failed)
+	killed := k.usual()
+	suspects := k.all(func(s *sighting) bool {
+		if !s.suspect() || k.vetoed(s) || k.afterDeath(s) {
+			return false
+		}
+		switch gap := k.gap(s); {
+		case !failed:
+			return !s.warning && gap <= k.reach(s) && !k.succeededAfter(s)
+		case s.warning:
+			return killed == nil && gap <= 1 && !k.any(func(o *sighting) bool { return o.is(roleFailure) })
+		case killed != nil && !s.stern:
+			return gap <= adjacent && (s.source == killed.source || killed.cause() == s.cause())
+		default:
+			return gap <= k.reach(s)
+		}
+	})
+	if len(suspects) == 0 {
+		return nil
+	}
+	// Faults in a row are one chain, which starts with the cause. Of several
+	// chains, the last is the one that the job did not survive.
+	last := len(suspects) - 1
+	for last > 0 && k.chained(suspects[last-1], suspects[last]) {
+		last--
+	}
+	return suspects[last]
+}
+
+func (k *ranking) chained(a, b *sighting) bool {
+	if a.source != b.source {
+		return a.stern || !b.stern
+	}
+	return !a.warning && (b.line()-a.lastLine <= adjacent && (a.stern || !b.stern) || a.stern && !b.stern || k.gap(a) == 0 || k.failedBetween(a, b))
+}
+
+func (k *ranking) failedBetween(a, b *sighting) bool {
+	return k.any(func(o *sighting) bool { return o.failed() && a.before(o) && o.before(b) })
+}
+
+func (k *ranking) reach(s *sighting) int {
+	if s.stern {
+		return sternReach
+	}
+	return mildReach
+}
+
+// succeededAfter ignores a claim of success on the very next line: scripts echo
+// those whatever happened.
+func (k *ranking) succeededAfter(s *sighting) bool {
+	return k.any(func(o *sighting) bool {
+		return (o.is(roleSuccess) || o.status.success) && (o.source != s.source && !k.sources[o.source].record || o.source == s.source && o.lastLine > s.lastLine+1)
+	})
+}
+
+func (k *ranking) usual() *sighting {
+	symptoms := k.all(func(s *sighting) bool {
+		return (s.is(roleSymptom) || s.died()) && s.cause() != "" && !k.vetoed(s) && !k.sweptUp(s)
+	})
+	if len(symptoms) == 0 {
+		return nil
+	}
+	// A launcher lists its ranks by number, so order cannot tell a victim.
+	vagueness := func(s *sighting) int {
+		switch {
+		case k.causes[s.cause()].WholeJob:
+			return 2
+		case s.status.sent():
+			return 1
+		}
+		return 0
+	}
+	return slices.MinFunc(symptoms, func(a, b *sighting) int { return cmp.Compare(vagueness(a), vagueness(b)) })
+}
+
+// sweptUp reports whether s only shows the launcher ending a job in which
+// something else had failed.
+func (k *ranking) sweptUp(s *sighting) bool {
+	byLauncher := s.status.sent() || k.causes[s.cause()].WholeJob
+	if !byLauncher && s.status.signal != sigAbrt {
+		return false
+	}
+	return k.any(func(o *sighting) bool {
+		gaveUp := o.is(roleFailure) && !s.before(o) && k.gap(o) <= sternReach
+		exited := byLauncher && o.died() && o.status.Name != "" && !o.status.sent() && o != s && !k.sources[o.source].record && (!s.before(o) || o.rule == s.rule)
+		provoked := k.any(func(c *sighting) bool { return c.is(roleCleanup) && c.rule.ID == "peer-lost" && c.before(o) })
+		return (gaveUp || exited) && !provoked
+	})
+}
+
+// explanation returns the sighting, if any, of which effect is a consequence.
+func (k *ranking) explanation(effect *sighting) *sighting {
+	explains := func(s *sighting) bool { return slices.Contains(s.rule.Explains, effect.cause()) }
+	candidates := k.all(func(s *sighting) bool {
+		if s.cause() == effect.cause() || k.vetoed(s) {
+			return false
+		}
+		if !s.is(roleSuspect) {
+			// A warning counts only beside a failure that has no proof of its own.
+			return explains(s) && (!s.warning || !effect.fatal())
+		}
+		if effect.before(s) && (k.afterDeath(s) || s.line()-effect.lastLine > adjacent) {
+			return false
+		}
+		distance := k.gap(s)
+		if s.source == effect.source {
+			distance = effect.line() - s.lastLine
+		}
+		if k.causes[effect.cause()].WholeJob {
+			return s.stern && k.causes[effect.cause()].Secondary && distance <= 1
+		}
+		return explains(s) && distance <= k.reach(s) || s.stern && k.causes[effect.cause()].Secondary && distance <= adjacent
+	})
+	if len(candidates) == 0 {
+		return nil
+	}
+	if i := slices.IndexFunc(candidates, (*sighting).fatal); i >= 0 {
+		return candidates[i]
+	}
+	return candidates[0]
+}
+
+// succeeded reports whether the output ends as that of a job which ran to its end.
+func (k *ranking) succeeded() bool {
+	success := k.all(func(s *sighting) bool {
+		return s.is(roleSuccess) || s.status.success ||
+			s.is(roleEnding) && k.sources[s.source].lines-s.lastLine < endingReach
+	})
+	return len(success) > 0 && !k.any(func(s *sighting) bool {
+		// Programs print "error" and go on; nothing outlives the report of its death.
+		return s.died() || s.failed() && !slices.ContainsFunc(success, func(o *sighting) bool {
+			return !o.is(roleEnding) && (o.source != s.source || o.lastLine > s.lastLine+1)
+		})
+	})
+}

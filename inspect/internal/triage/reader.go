@@ -1,0 +1,349 @@
+package triage
+
+import (
+	"hash/maphash"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	// followLines is how far below a match its rule's "then" patterns look.
+	followLines = 12
+	// Past these numbers of matches, a rule's lines are only counted. Deaths
+	// have more room: the one rank that died differently can come last.
+	detailedMatches = 10_000
+	detailedDeaths  = 200_000
+	// These bound the digest, whatever the log holds.
+	maxSightings = 4096
+	maxSpans     = 250_000
+	maxNodes     = 8
+	maxNodeName  = 255
+	maxQuote     = 400
+	memoSize     = 1 << 16
+)
+
+// Line is a line of the output that a diagnosis quotes.
+type Line struct {
+	Source string `json:"source"`
+	Number int    `json:"line"`
+	Text   string `json:"text"`
+}
+
+// hit is one match of a rule, with the lines that continue it.
+type hit struct {
+	rule   *rule
+	source int
+	lines  []Line
+	fields
+	// warning is set if the line makes light of the fault that it names.
+	warning bool
+	// stern is set if it calls the fault an error.
+	stern bool
+	shape uint64
+	// pending holds the rule's "then" patterns that have not yet matched.
+	pending []*pattern
+}
+
+// sighting is all the hits of one rule in one source that tell of the same ending.
+type sighting struct {
+	hit    // the first
+	status Status
+	count  int
+	// repeats counts the lines that differ from the first only in their numbers.
+	repeats  int
+	lastLine int
+	spans    []span
+	nodes    []string
+}
+
+type sightingKey struct {
+	rule    *rule
+	source  int
+	status  string
+	warning bool
+}
+
+type source struct {
+	name  string
+	lines int
+	tail  string // the last line that is not blank
+	// record is set for the batch system's account, as opposed to output.
+	record bool
+}
+
+// Reader digests the outputs of one job, in bounded memory.
+type Reader struct {
+	rules     *Rules
+	sources   []source
+	sightings []*sighting
+	byKey     map[sightingKey]*sighting
+	tallies   map[*rule]*tally
+	open      []*hit
+	spanCount int
+	size      int // the number of ranks, if the output tells
+	shreds    shreds
+	recovered *Recovered
+
+	// memo remembers whether a pattern matched a line of some shape. It spares
+	// the regular expressions a log that repeats itself with other numbers.
+	memo               []memoEntry
+	seed               maphash.Seed
+	candidates         []int
+	lower, shape, tail []byte
+}
+
+type tally struct {
+	matches int
+	latest  *sighting
+}
+
+type memoEntry struct {
+	key     uint64
+	matched bool
+}
+
+// NewReader returns a Reader that has seen nothing yet.
+func (s *Rules) NewReader() *Reader {
+	return &Reader{
+		rules:   s,
+		byKey:   map[sightingKey]*sighting{},
+		tallies: map[*rule]*tally{},
+		memo:    make([]memoEntry, memoSize),
+		seed:    maphash.MakeSeed(),
+	}
+}
+
+// Read digests one output. What was read before an error still counts.
+func (r *Reader) Read(name string, in io.Reader) error {
+	r.sources = append(r.sources, source{name: name})
+	current := &r.sources[len(r.sources)-1]
+	r.tail = r.tail[:0]
+	err := eachLine(in, func(number int, text []byte) {
+		if len(text) > 0 {
+			current.lines = number
+			r.tail = append(r.tail[:0], text[:min(len(text), maxQuote)]...)
+		}
+		if !r.shreds.add(number, text) {
+			r.examine(number, text)
+		}
+	})
+	current.tail = quote(string(r.tail))
+	r.recover()
+	r.closeHits(func(*hit) bool { return true })
+	for _, t := range r.tallies {
+		t.latest = nil
+	}
+	return err
+}
+
+func (r *Reader) examine(number int, text []byte) {
+	if len(r.open) > 0 {
+		r.follow(number, string(text))
+	}
+	r.candidates = r.rules.index.candidates(r.candidates[:0], text)
+	if len(r.candidates) == 0 {
+		return
+	}
+	shape := r.fold(text)
+	var message string
+	var labels fields
+	for _, n := range r.candidates {
+		p := r.rules.patterns[n]
+		key := shape + uint64(n)*0x9e3779b97f4a7c15
+		memo := &r.memo[key%memoSize]
+		known := p.digitBlind && memo.key == key
+		if (known && !memo.matched) || (!known && !p.possible(r.lower)) {
+			continue
+		}
+		if !known || !r.countOnly(p.rule, number) {
+			if message == "" {
+				message, labels = unlabel(string(text))
+			}
+			match := p.regexp().FindStringSubmatch(message)
+			*memo = memoEntry{key, match != nil}
+			if match == nil {
+				continue
+			}
+			if !r.countOnly(p.rule, number) {
+				r.begin(newHit(p, match, message, labels), shape, r.line(number, around(string(text), match[0])))
+			}
+		}
+		if !p.rule.Role.passes() {
+			return
+		}
+	}
+}
+
+// fold sets r.lower, and returns a hash of the line that ignores its digits' values.
+func (r *Reader) fold(text []byte) uint64 {
+	lower, shape := append(r.lower[:0], text...), append(r.shape[:0], text...)
+	for i, c := range text {
+		if c-'A' < 26 {
+			lower[i] = c | 0x20
+		} else if c-'0' < 10 {
+			shape[i] = '0'
+		}
+	}
+	r.lower, r.shape = lower, shape
+	return maphash.Bytes(r.seed, shape)
+}
+
+// countOnly counts a match, if its rule has matched too often to look closer.
+func (r *Reader) countOnly(rule *rule, number int) bool {
+	limit := detailedMatches
+	if rule.Role == roleDeath {
+		limit = detailedDeaths
+	}
+	t := r.tallies[rule]
+	if t == nil || t.latest == nil || t.matches < limit {
+		return false
+	}
+	t.latest.count++
+	t.latest.lastLine = number
+	return true
+}
+
+// makesLight matches the words with which a program says that it goes on.
+var makesLight = regexp.MustCompile(`(?i)(?:^|[^\w/.-])(?:\w*warning|warn|info|note|notice|debug|hint|tip)(?:[^\w/.-]|$)|` +
+	`\b(?:retrying|will retry|ignor(?:ed|ing)|fall(?:ing|s)? ?back|continuing|skipping|non-?fatal|harmless|optional|using (?:the |built-in )?defaults?|starting from scratch|to avoid)\b`)
+
+var speaksSternly = regexp.MustCompile(`(?i)error|fatal|abort|fail|severe|exception|what\(\)|forrtl`)
+
+func newHit(p *pattern, match []string, message string, labels fields) *hit {
+	h := &hit{rule: p.rule, pending: slices.Clone(p.rule.then)}
+	h.capture(p.regexp(), match)
+	role := p.rule.Role
+	if !p.rule.Remote {
+		if h.rank == "" {
+			h.rank = labels.rank
+		}
+		if h.node == "" {
+			h.node = labels.node
+		}
+		if role.namesCause() || role == roleFailure {
+			for _, named := range mention.FindAllStringSubmatch(message, -1) {
+				h.capture(mention, named)
+			}
+		}
+	}
+	if role.namesCause() || role == roleFailure {
+		h.warning = makesLight.MatchString(strings.Replace(message, match[0], " ", 1))
+	}
+	h.stern = role == roleSuspect && speaksSternly.MatchString(message)
+	return h
+}
+
+func (r *Reader) line(number int, text string) Line {
+	return Line{Source: r.sources[len(r.sources)-1].name, Number: number, Text: quote(text)}
+}
+
+// around drops the start of a line in which the match would not be quoted.
+func around(text, match string) string {
+	if at := strings.Index(text, match); at+len(match) > maxQuote && at > maxQuote/4 {
+		return "..." + text[at-maxQuote/4:]
+	}
+	return text
+}
+
+func quote(text string) string {
+	if text = strings.TrimSpace(text); len(text) > maxQuote {
+		text = text[:maxQuote] + "..."
+	}
+	return strings.Clone(strings.ToValidUTF8(text, ""))
+}
+
+func (r *Reader) begin(h *hit, shape uint64, line Line) {
+	h.source, h.shape, h.lines = len(r.sources)-1, shape, []Line{line}
+	if len(h.pending) == 0 {
+		r.keep(h)
+		return
+	}
+	r.closeHits(func(earlier *hit) bool { return earlier.rule == h.rule })
+	r.open = append(r.open, h)
+}
+
+// follow offers a line to the hits whose message may continue in it.
+func (r *Reader) follow(number int, text string) {
+	r.closeHits(func(h *hit) bool { return len(h.pending) == 0 || number > h.lines[0].Number+followLines })
+	for _, h := range r.open {
+		before := len(h.pending)
+		h.pending = slices.DeleteFunc(h.pending, func(p *pattern) bool {
+			match := p.regexp().FindStringSubmatch(strings.TrimSpace(text))
+			if match != nil {
+				h.capture(p.regexp(), match)
+			}
+			return match != nil
+		})
+		if len(h.pending) < before {
+			h.lines = append(h.lines, r.line(number, text))
+		}
+	}
+}
+
+func (r *Reader) closeHits(done func(*hit) bool) {
+	r.open = slices.DeleteFunc(r.open, func(h *hit) bool {
+		if !done(h) {
+			return false
+		}
+		r.keep(h)
+		return true
+	})
+}
+
+// keep folds a finished hit into the digest.
+func (r *Reader) keep(h *hit) {
+	if size, err := strconv.Atoi(h.size); err == nil && size < maxRank {
+		r.size = max(r.size, size)
+	}
+	if len(h.node) > maxNodeName {
+		h.node = ""
+	}
+	status := decode(h.signal, h.code)
+	if h.pbs != "" {
+		status = decodePBS(h.pbs)
+	}
+	key := sightingKey{h.rule, h.source, status.Name, h.warning}
+	s := r.byKey[key]
+	t := r.tallies[h.rule]
+	if s == nil {
+		if len(r.sightings) >= maxSightings && t != nil && t.latest != nil {
+			s = t.latest
+		} else {
+			s = &sighting{hit: *h, status: status}
+			r.byKey[key] = s
+			r.sightings = append(r.sightings, s)
+		}
+	}
+	if t == nil {
+		t = &tally{}
+		r.tallies[h.rule] = t
+	}
+	t.matches++
+	t.latest = s
+
+	if h.rule.Role == roleSuspect && h.lines[0].Number > s.lastLine+sternReach {
+		// The job outlived the earlier ones.
+		*s = sighting{hit: *h}
+	}
+	s.count++
+	if h.shape == s.shape {
+		s.repeats++
+	}
+	s.stern = s.stern || h.stern
+	s.lastLine = max(s.lastLine, h.lines[len(h.lines)-1].Number)
+	if spans := h.spans(); r.spanCount < maxSpans || s.count == 1 {
+		s.spans = append(s.spans, spans...)
+		r.spanCount += len(spans)
+	}
+	s.nodes = addNode(s.nodes, h.node)
+}
+
+func addNode(nodes []string, node string) []string {
+	if node == "" || len(nodes) == maxNodes || slices.ContainsFunc(nodes, func(n string) bool { return sameNode(n, node) }) {
+		return nodes
+	}
+	return append(nodes, node)
+}

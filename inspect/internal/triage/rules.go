@@ -1,0 +1,252 @@
+// Package triage finds the root cause of a job's failure in its output. Rules,
+// which are data, say what single lines mean; a Reader streams the output past
+// them and keeps a bounded digest; Diagnose ranks what was seen.
+package triage
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+//go:embed rules/*.yaml
+var builtin embed.FS
+
+// MaxRuleFile is the size in bytes of the largest rule file.
+const MaxRuleFile = 1 << 20
+
+// role is what a line that matches a rule says about the job.
+type role string
+
+const (
+	roleCause    role = "cause"    // it names a fatal fault
+	roleSuspect  role = "suspect"  // it names a fault that jobs also survive
+	roleSymptom  role = "symptom"  // the job failed, and this cause is the usual one
+	roleDeath    role = "death"    // a launcher or shell tells how a process ended
+	roleFailure  role = "failure"  // the program gave up, for a reason that no rule knows
+	roleCleanup  role = "cleanup"  // it follows from a failure elsewhere
+	roleHint     role = "hint"     // nothing alone, but it explains other causes
+	roleHarmless role = "harmless" // it looks like a fault and is none
+	roleSuccess  role = "success"  // the program says that it succeeded
+	roleEnding   role = "ending"   // words with which output ends, whatever happened
+	rolePlace    role = "place"    // it tells where a rank runs, or how many there are
+	roleIgnore   role = "ignore"   // it only quotes a message or a command
+)
+
+var roles = []role{
+	roleCause, roleSuspect, roleSymptom, roleDeath, roleFailure, roleCleanup,
+	roleHint, roleHarmless, roleSuccess, roleEnding, rolePlace, roleIgnore,
+}
+
+func (r role) namesCause() bool { return r == roleCause || r == roleSuspect || r == roleSymptom }
+
+// passes reports whether later rules may match the same line too.
+func (r role) passes() bool { return r == roleHint || r == rolePlace }
+
+// RuleFile is the text of a rule file, and its name for messages.
+type RuleFile struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
+type document struct {
+	Causes   map[string]cause `yaml:"causes"`
+	Rules    []*rule          `yaml:"rules"`
+	Messages []string         `yaml:"messages"`
+}
+
+type cause struct {
+	Class   string `yaml:"class"`
+	Summary string `yaml:"summary"`
+	Next    string `yaml:"next"`
+	// WholeJob is set for causes that strike no rank or node in particular.
+	WholeJob bool `yaml:"whole_job"`
+	// Secondary is set for causes that an error just before them often brings about.
+	Secondary bool `yaml:"secondary"`
+	// Aftermath is set for causes that a script's later commands meet because
+	// its main program has died.
+	Aftermath bool `yaml:"aftermath"`
+}
+
+type rule struct {
+	ID       string   `yaml:"id"`
+	Role     role     `yaml:"role"`
+	Cause    string   `yaml:"cause"`
+	Match    []string `yaml:"match"`
+	Then     []string `yaml:"then"`
+	Explains []string `yaml:"explains"`
+	Unless   []string `yaml:"unless"`
+	Means    string   `yaml:"means"`
+	Next     string   `yaml:"next"`
+	// Remote is set where the line's writer is not the one at fault.
+	Remote bool `yaml:"remote"`
+
+	file string
+	then []*pattern
+}
+
+// Rules is a compiled set of rules. It is safe for concurrent use.
+type Rules struct {
+	causes   map[string]cause
+	patterns []*pattern // in the order in which they are tried
+	messages []string
+	index    *keywordIndex
+}
+
+// Load compiles the built-in rules and those of a site. A site's rules are
+// tried first, and replace built-in ones that have the same id.
+func Load(site ...RuleFile) (*Rules, error) {
+	files, err := builtinFiles()
+	if err != nil {
+		return nil, err
+	}
+	set := &Rules{causes: map[string]cause{}}
+	var rules []*rule
+	owner := map[string]string{}
+	for _, file := range slices.Concat(site, files) {
+		doc, err := parse(file)
+		if err != nil {
+			return nil, fmt.Errorf("rule file %s: %w", file.Name, err)
+		}
+		for name, c := range doc.Causes {
+			if _, taken := set.causes[name]; !taken {
+				set.causes[name] = c
+			}
+		}
+		for _, r := range doc.Rules {
+			if _, taken := owner[r.ID]; !taken {
+				r.file, owner[r.ID] = file.Name, file.Name
+				rules = append(rules, r)
+			}
+		}
+		set.messages = append(set.messages, doc.Messages...)
+	}
+	for _, r := range rules {
+		if err := errors.Join(set.check(r, owner), set.compile(r)); err != nil {
+			return nil, fmt.Errorf("rule file %s: rule %q: %w", r.file, r.ID, err)
+		}
+	}
+	set.index = newKeywordIndex(set.patterns)
+	return set, nil
+}
+
+func builtinFiles() ([]RuleFile, error) {
+	names, err := fs.Glob(builtin, "rules/*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	var files []RuleFile
+	for _, name := range names {
+		text, err := builtin.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, RuleFile{Name: name, Text: string(text)})
+	}
+	return files, nil
+}
+
+// yamlTerms puts the decoder's complaints in the words of the manual.
+var yamlTerms = strings.NewReplacer(
+	"not found in type triage.rule", "is unknown; a rule has id, role, cause, match, then, explains, unless, means, next and remote",
+	"not found in type triage.cause", "is unknown; a cause has class, summary, next, whole_job, secondary and aftermath",
+	"not found in type triage.document", "is unknown; a file has causes, rules and messages",
+	"into []string", "into a list; write it as ['...']",
+	"into triage.document", "into a file of causes, rules and messages",
+	"yaml: unmarshal errors:\n  ", "",
+)
+
+func parse(file RuleFile) (document, error) {
+	var doc document
+	if len(file.Text) > MaxRuleFile {
+		return doc, fmt.Errorf("it is larger than %d bytes; split it", MaxRuleFile)
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader([]byte(file.Text)))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&doc); err != nil && !errors.Is(err, io.EOF) {
+		return doc, errors.New(yamlTerms.Replace(err.Error()))
+	}
+	if err := decoder.Decode(new(document)); !errors.Is(err, io.EOF) {
+		return doc, errors.New("it holds a second YAML document; remove the --- line")
+	}
+	for name, c := range doc.Causes {
+		switch {
+		case name == None || name == Unknown:
+			return doc, fmt.Errorf("the cause name %q is reserved", name)
+		case !slices.Contains([]string{"input", "environment", "code"}, c.Class):
+			return doc, fmt.Errorf("cause %q: class must be input, environment or code", name)
+		case c.Summary == "" || c.Next == "":
+			return doc, fmt.Errorf("cause %q needs a summary and a next step", name)
+		}
+	}
+	seen := map[string]bool{}
+	for i, r := range doc.Rules {
+		if r == nil || r.ID == "" {
+			return doc, fmt.Errorf("rule number %d has no id", i+1)
+		}
+		if seen[r.ID] {
+			return doc, fmt.Errorf("two rules have the id %q", r.ID)
+		}
+		seen[r.ID] = true
+		if r.Role == "" {
+			r.Role = roleCause
+		}
+	}
+	return doc, nil
+}
+
+func (s *Rules) check(r *rule, ids map[string]string) error {
+	switch {
+	case !slices.Contains(roles, r.Role):
+		return fmt.Errorf("unknown role %q; use one of %v", r.Role, roles)
+	case len(r.Match) == 0:
+		return errors.New("it has nothing to match")
+	case r.Cause == "" && (r.Role.namesCause() || len(r.Explains) > 0):
+		return errors.New("it needs a cause")
+	}
+	for _, name := range append([]string{r.Cause}, r.Explains...) {
+		if _, known := s.causes[name]; !known && name != "" && name != Unknown {
+			return fmt.Errorf("unknown cause %q; define it under causes, or use one of %s",
+				name, strings.Join(slices.Sorted(maps.Keys(s.causes)), ", "))
+		}
+	}
+	for _, id := range r.Unless {
+		if _, known := ids[id]; !known {
+			return fmt.Errorf("unless names %q, which is no rule's id", id)
+		}
+	}
+	return nil
+}
+
+func (s *Rules) compile(r *rule) error {
+	var sources []string
+	for _, source := range r.Match {
+		sources = append(sources, branches(source)...)
+	}
+	for _, source := range sources {
+		p, err := newPattern(r, source)
+		if err != nil {
+			return err
+		}
+		if shortest(p.keywords()) < gramSize {
+			return fmt.Errorf("pattern '%s' must contain %d or more fixed characters in a row, in each alternative", source, gramSize)
+		}
+		s.patterns = append(s.patterns, p)
+	}
+	for _, source := range r.Then {
+		p, err := newPattern(r, source)
+		if err != nil {
+			return err
+		}
+		r.then = append(r.then, p)
+	}
+	return nil
+}

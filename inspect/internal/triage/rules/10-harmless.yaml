@@ -1,0 +1,119 @@
+# Lines that look like faults and are not, and lines that only give context.
+rules:
+  - id: quoted-code
+    role: ignore
+    match:
+      - '^(?:raise \w+|except \w|assert [\w(]+[ .\[(].*[=<>,]|File ".*", line \d)'
+      - '^\++ (?:echo |grep |trap |export )'
+      - '^#(?:SBATCH |PBS -)'
+      - '^Image +PC +Routine'
+      - 'PETSC ERROR: (?:Try option|or see|or try|likely location|to get more|Run with|configure using)'
+      - 'Compile with .TORCH_USE_CUDA_DSA|CUDA kernel errors might be|For debugging consider passing'
+      - 'This may be because the daemon was unable to find all the needed shared'
+      - '^\d\. (?:Host is unavailable|Cannot launch hydra|Firewall refused|\w+ bootstrap cannot)'
+
+  - id: stack-size-refused
+    role: hint
+    cause: stack-limit
+    explains: [segfault]
+    unless: [wild-address, stack-unlimited]
+    means: The stack could not be made larger, and the program then crashed.
+    match:
+      - 'ulimit: stack size: cannot modify limit|limit: stacksize: Can.t (?:set|remove)'
+      - 'Can.t propagate RLIMIT_STACK'
+      - 'stack ?(?:size|limit).{0,60}(?:too (?:small|low)|not unlimited|may be insufficient|is only|is limited)'
+      - '(?:increase|raise) (?:the |your )?stack ?(?:size|limit)'
+  - id: stack-unlimited
+    role: hint
+    match: ['stack ?(?:size|limit)?\b[^,;=]{0,24}[ =:]+unlimited', 'ulimit -s[ =:]+unlimited$']
+  - id: stack-size-shown
+    role: hint
+    cause: stack-limit
+    explains: [segfault]
+    unless: [wild-address, stack-unlimited]
+    means: The job ran with a small stack, and nothing shows a bad pointer.
+    match:
+      - '^(?:max )?stack ?size +(?:\(kbytes, -s\) +)?\d+'
+      - '(?:ulimit -s\)?|\bstack (?:size )?limit|\bstack ?size|RLIMIT_STACK|\bstack)(?: \(\w+\))?(?: is| *[=:])? *\d{4,5}\b'
+  - id: stack-address
+    role: hint
+    cause: stack-limit
+    explains: [segfault]
+    unless: [wild-address]
+    means: The faulting address lies just below the stack.
+    match: ['(?:Failing at address:|not mapped to object at address|on unknown address) 0x(?:0000)?7ff[c-f][\da-f]{8}\b']
+  - id: wild-address
+    role: hint
+    match:
+      - '(?:Failing at address:|Caught signal.* at address|on unknown address) (?:\(nil\)|0x[\da-f]{1,11}\b|0x[1-6][\da-f]{11}\b|0x7f[\da-e][\da-f]{9}\b)'
+      - 'double free|corrupted |invalid pointer|heap-buffer-overflow|upper bound|lower bound'
+  - id: memlock-shown
+    role: hint
+    cause: memlock-limit
+    explains: [mpi-launch]
+    means: The job ran with little locked memory, which the network needs to start.
+    match:
+      - '(?:max locked memory +(?:\(kbytes, -l\) +)?|ulimit -l[ =:]+|memorylocked +)\d{1,5}\b'
+      - 'RLIMIT_MEMLOCK is \d+|Can.t propagate RLIMIT_MEMLOCK|max locked memory: cannot modify limit'
+  - id: negative-size
+    role: hint
+    cause: count-overflow
+    explains: [mpi-usage, out-of-memory]
+    means: A size like this is what a 32-bit integer becomes when it passes 2^31.
+    match: ['(?:count|size|displs?|displacement|offset|length|total|bytes|elements|value)\w*(?:\[\d+\])?(?: is| *[=:])? *-\d{8,10}\b', ' -\d{8,10} (?:bytes|elements|doubles|values|entries)', '\b1844674\d{13} bytes']
+
+  - id: job-size
+    role: place
+    match:
+      - '\b(?:running|started|starting|launching|run) (?:on|with) +{size} +(?:mpi )?(?:ranks|tasks|processes|processors)'
+      - '\b(?:SLURM_NTASKS|nProcs|world.size|number of (?:mpi )?(?:ranks|processes|tasks)) *[=:] *{size}\b'
+      - '\b{size} MPI (?:ranks|tasks|processes)'
+  - id: rank-placed
+    role: place
+    match:
+      - '\b(?:rank|task) +{rank}(?: ?(?:of|/) ?{size})?,?(?: \(pid \d+\))?(?: is)?(?: running)? on (?:node |host )?(?P<node>[a-z][a-z_-]*\d(?:[\w.-]*\w)?)'
+      - 'MPI startup\(\): {rank} +\d+ +{node}'
+      - 'MCW rank {rank} bound to'
+      - '\[PE_\d+\]: rank {rank} is on {node}'
+
+  - id: preload-ignored
+    role: harmless
+    match: ['cannot be preloaded.*ignored', 'no version information available']
+  - id: floating-point-note
+    role: harmless
+    means: gfortran lists at STOP the flags that were raised; the program ran on.
+    match: ['following floating-point exceptions are signalling', 'Warning: ieee_\w+ is signaling', 'Enabling floating point exception trapping|Floating point exception trapping', 'forrtl: warning']
+  - id: transport-probed
+    role: harmless
+    means: MPI tried a transport and went on with another.
+    match:
+      - 'No OpenFabrics connection schemes|error initializing an OpenFabrics device|No preset parameters were found|no active ports detected'
+      - 'unable to find any relevant network interfaces|infiniband ports on a device|Another transport will be used'
+      - 'mca_base_component_repository_open: unable to open|mca: base: component_find: unable to open'
+      - 'libibverbs: Warning|NCCL INFO|UCX +(?:WARN|DIAG) +(?:unused env|transport|network device)|common_ucx.c.*Warning'
+      - 'Read -1, expected \d+, errno|cannot support CMA|Invalid MIT-MAGIC-COOKIE|No protocol specified|Authorization required, but no'
+      - 'libnuma: Warning|hwloc.*(?:received invalid|has encountered what looks like)'
+  - id: gpu-probed
+    role: harmless
+    means: The program looked for optional GPU support.
+    match:
+      - 'Could not load dynamic library|Ignore above cudart|TF-TRT Warning|Unable to register cu\w+ factory|Could not find cuda drivers'
+      - 'library attempted to open the following supporting CUDA|^libcuda\.(?:so\.1|dylib): cannot open|^/usr/lib64/libcuda\.\S+ cannot open'
+  - id: shell-start-up
+    role: harmless
+    match:
+      - 'no job control in this shell|no access to tty|cannot set terminal process group|Inappropriate ioctl for device|stdin: is not a tty|tput: No value|setlocale: |TERM environment variable not set'
+      - 'Permanently added .* known hosts|error importing function definition'
+      - '(?:/\.bashrc|/\.bash_profile|/\.profile|/etc/profile\S*): line \d+: .*(?:not found|No such file|denied)'
+  - id: tidying
+    role: harmless
+    match:
+      - '^(?:\S*/)?(?:rm|rmdir): (?:cannot|failed to) remove'
+      - '^(?:mkdir|ln): .*File exists'
+      - 'Unable to create TMPDIR|Setting TMPDIR to /tmp'
+  - id: step-waited
+    role: harmless
+    match: ['step creation (?:temporarily|still) disabled', 'queued and waiting for resources']
+  - id: counted-none
+    role: ignore
+    match: ['\b(?:no|0|zero|without) (?:nans?\b.*(?:found|detected)|errors?\b|failures?\b|assertions? fail)', '\b(?:errors|failures|oom.kills?)(?: found| detected)? *[=:] *(?:0|none)\b']

@@ -1,0 +1,95 @@
+# Slurm and PBS.
+rules:
+  - id: scheduler-oom
+    cause: out-of-memory
+    explains: [segfault, assertion, mpi-launch, gpu, cancelled, node-failure]
+    match:
+      - 'Detected \d+ oom.kill event'
+      - '^srun: error: {node}: tasks? {ranks}: Out Of Memory'
+      - 'exceeded (?:virtual )?memory limit|Exceeded (?:job|step) memory limit$'
+      - 'PBS: job killed: (?:node \d+ \({node}\) )?p?v?mem '
+      - 'job killed: .*memory|cgroup.*(?:mem(?:ory|sw)? limit exceeded|out of memory)|Cgroup/OOM: Killed'
+      - 'Out of memory: Kill(?:ed)? process|invoked oom-killer|oom-kill:constraint|OOM killer terminated'
+      - '\bv?mem \d+\w* exceeded limit|exceeded resource v?mem|TERM_MEMLIMIT'
+      - '\bOUT_OF_ME(?:MORY\b|\+)(?: |\||$)(?:.*\d:\d|\(exit code)|State[=:] ?OUT_OF_MEMORY'
+  - id: scheduler-time-limit
+    cause: time-limit
+    explains: [cancelled]
+    match:
+      - 'DUE TO TIME LIMIT|has exceeded its time limit|Job step .*timed? ?limit'
+      - '\b(?:walltime|cput) \d+ exceeded limit|exceeded resource (?:walltime|cput)|TERM_RUNLIMIT'
+      - 'State[=:] ?TIMEOUT|\bTIMEOUT[ |]+\d+:\d+(?:[ |]|$)'
+  - id: scheduler-names-lost-node
+    cause: node-failure
+    remote: true
+    explains: [segfault, assertion, mpi-launch, gpu, cancelled, ssh]
+    match:
+      - 'Node failure on {node}'
+      - 'failure of node {node}'
+      - 'PBS: job killed: node \d+ \({node}\) requested job (?:die|terminate)'
+      - '(?:lost|no) (?:communication|connection|contact) (?:with|to) (?:sister |compute )?(?:node|mom|host) {node}'
+      - '\b(?:sister|node) {node} (?:is down|went down|is not responding|not responding|failed to respond)'
+      - 'ec_node_failed|Received node event ec_node'
+  - id: scheduler-node-failure
+    cause: node-failure
+    remote: true
+    explains: [segfault, assertion, mpi-launch, gpu, cancelled, ssh]
+    match: ['DUE TO NODE FAILURE', 'State[=:] ?NODE_FAIL|\bNODE_FAIL[ |]+\d+:\d+', 'node down: communication closed|sister could not communicate|POLL failed from node']
+  - id: scheduler-preempted
+    cause: cancelled
+    means: The scheduler took the nodes back, or requeued the job.
+    match: ['DUE TO (?:PREEMPTION|JOB REQUEUE)', 'State[=:] ?PREEMPTED|TERM_PREEMPT']
+  - id: scheduler-cancelled
+    cause: cancelled
+    match:
+      - '\*\*\* JOB \S+ (?:ON \S+ )?CANCELLED AT'
+      - 'Job to be deleted at request of|Job deleted at request of|and terminated by \S+@|TERM_OWNER'
+      - 'Job allocation \d+ has been revoked|^srun: .*Job has been cancelled|^srun: (?:interrupt|sending Ctrl-C)'
+      - 'State[=:] ?CANCELLED|PBS: job killed: ncpus'
+      - 'job terminated by the user|ctrl-c was hit|Sending Ctrl-C to processes|^KeyboardInterrupt'
+  - id: step-cancelled
+    role: symptom
+    cause: cancelled
+    match: ['\*\*\* STEP \S+ (?:ON \S+ )?CANCELLED AT', 'forrtl: error \((?:78|69)\)', 'PETSC ERROR: Caught signal number 15']
+
+  - id: srun-task-exit
+    role: death
+    match: ['^srun: error: {node}: tasks? {ranks}: (?:Exited with exit code {code}|{signal})']
+  - id: slurm-cannot-execute
+    cause: missing-command
+    match: ['execve\(\): .*No such file or directory']
+  - id: slurm-output-path
+    cause: permission
+    next: Create the folder of the job's output file, or choose one that you can write to.
+    match: ['Could not open (?:stdout|stderr|output|error) file.*(?:denied|No such file|Read-only)']
+  - id: slurm-step-refused
+    cause: mpi-launch
+    means: The step asks for more than the job was given.
+    next: Make srun's tasks, nodes, CPUs and memory fit within the job's allocation.
+    match: ['Unable to create (?:job )?step', 'srun: (?:error|fatal): .*(?:are mutually exclusive|but only \d+|Only allocated \d+ nodes)']
+  - id: slurm-task-launch
+    role: symptom
+    cause: mpi-launch
+    match: ['Task launch for \S+ failed on node {node}', 'srun: error: .*(?:Application launch failed|task \d+ launch failed|Timed out waiting for job step to start)']
+  - id: submission-refused
+    cause: bad-script
+    next: Mend the directive or option that is named, and submit again.
+    match:
+      - 'This does not look like a batch script|Batch job submission failed|Invalid directive found in batch script|Batch script is empty'
+      - '^(?:sbatch|srun|salloc): (?:unrecognized|invalid) option|^(?:sbatch|srun): error: Invalid (?:numeric value|--\w+)'
+      - '^qsub: (?:directive error|illegal|Unknown (?:resource|queue)|invalid option|Job (?:violates|exceeds|rejected))'
+      - 'pbs_mom, exec of \S+ failed|PBS: exec of shell'
+  - id: pbs-output-lost
+    role: suspect
+    cause: permission
+    means: PBS could not copy the job's output back. It is in the undelivered folder of PBS's spool on the first node.
+    next: Create the folder that -o and -e name, or choose one that you can write to.
+    match: ['Post job file processing error|Unable to copy file \S+\.(?:OU|ER) |Stageout_status ?= ?0']
+  - id: pbs-exit-status
+    role: death
+    match: ['Exit_status ?[=:] ?(?P<pbs>-?\d+)']
+  - id: slurm-clean-up
+    role: cleanup
+    match:
+      - '^srun: (?:Job step aborted|Terminating|launch/slurm: _step_signal|Force Terminated|forcing job termination|got SIGCONT|First task exited|error: Timed out waiting)'
+      - 'slurmstepd.*error: .*(?:pmixp_|_errhandler|Failed to send MESSAGE_TASK_EXIT|get_exit_code|STEPD TERMINATED ON)'

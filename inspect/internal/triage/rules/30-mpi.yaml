@@ -1,0 +1,173 @@
+# MPI libraries, their launchers, and the network layers beneath them.
+rules:
+  # How a rank ended.
+  - id: openmpi-signal
+    role: death
+    match: ['noticed that process rank {rank} with PID \d+ on node {node}.*?(?:signal (?P<signal>\d+)|$)']
+    then: ['^(?:on )?(?:signal )?(?P<signal>\d+) \(|^exited on signal (?P<signal>\d+)']
+  - id: openmpi-exit
+    role: death
+    match: ['detected that one or more processes exited with non-zero']
+    then: ['Process name: \[(?:\[\d+,\d+\]|\S+@\d+),{rank}\]', 'Exit code: +{code}']
+  - id: openmpi-no-finalize
+    role: death
+    match: ['has exited due to process rank {rank} with PID']
+    then: ['node {node} (?:exiting|calling)']
+  - id: hydra-bad-termination
+    role: death
+    remote: true
+    match: ['BAD TERMINATION OF ONE OF YOUR APPLICATION']
+    then:
+      - '(?:RANK {rank} )?PID \d+ RUNNING AT (?:\w+@)?{node}'
+      # Hydra prints a signal's number as the exit code.
+      - 'KILLED BY SIGNAL: (?P<signal>\d+)|EXIT CODE: (?P<signal>[46789]|11|15)\b|EXIT (?:CODE|STATUS): {code}'
+  - id: hydra-exit-string
+    role: death
+    # It also words the exit codes 1 and 2 as signals, so those are left out.
+    match: ['TERMINATED WITH THE EXIT STRING: .*\(signal (?P<signal>[46789]|11|24|25)\)']
+  - id: pals-death
+    role: death
+    match: ['^{node}: rank {rank} (?:died from signal (?P<signal>\d+)|exited with code {code})']
+  - id: alps-death
+    role: death
+    match: ['_pmiu_daemon.*PE (?:RANK )?{rank} exit signal {signal}', 'Application \d+ exit (?:signals: {signal}|codes: {code})']
+  - id: mpd-death
+    role: death
+    match: ['exit status of rank {rank}: (?:killed by signal (?P<signal>\d+)|return code {code})']
+  - id: mvapich-death
+    role: death
+    match: ['\[{node}:mpispawn_\d+\].*MPI process \(rank: {rank}, pid: \d+\) (?:terminated with signal (?P<signal>\d+)|exited with status {code})']
+  - id: msmpi-analysis
+    role: death
+    match: ['^-+ error analysis -+$']
+    then: ['\[{ranks}\] on {node}', 'exit code {code}']
+  - id: msmpi-exit
+    role: death
+    match: ['^process exited without calling (?:finalize|init)', 'ended (?:prematurely|before calling init) and may have crashed. exit code {code}']
+  - id: torchrun-death
+    role: death
+    match: ['Root Cause \(first observed failure\)']
+    then: ['host +: {node}', ' rank +: {rank}', 'exitcode +: (?:-(?P<signal>\d+)|{code})']
+
+  # What the survivors say once a peer has gone.
+  - id: launcher-clean-up
+    role: cleanup
+    remote: true
+    match:
+      - 'assert \(!?closed\) failed|callback returned error status|demux engine error|error waiting for (?:event|completion)|one of the processes terminated badly'
+      - 'Primary job +terminated normally, but|total processes? (?:killed|failed to start)|MPI_ERRORS_ARE_FATAL \(|^job aborted:|caused collective abort'
+      - '^terminated$|Forwarding signal \d+ to job|Sending process \d+ closing signal'
+      - 'PMIX ERROR: (?:UNREACHABLE|NO-PERMISSIONS|BAD-PARAM)|HYDU_sock_write.*write error'
+  - id: peer-lost
+    role: cleanup
+    remote: true
+    match:
+      - 'Connection reset by (?:remote )?peer|Connection closed by (?:remote )?peer|peer process has unexpectedly disconnected|Broken pipe|socket closed'
+      - 'process_vm_(?:readv|writev).*No such process|Communication error with rank|Process failed|MPI_ERR_PROC_FAILED'
+      - 'remote process exited or there was a network error|Work Request Flushed Error'
+
+  - id: memlock
+    cause: memlock-limit
+    explains: [mpi-launch, out-of-memory, segfault, assertion]
+    match:
+      - '(?:ibv_\w+|mlx5dv_\w+|fi_mr_reg\w*|umem_reg).*(?:max locked memory|ulimit -l|memlock)'
+      - '(?:ibv_(?:exp_)?reg_mr|ibv_create_(?:cq|qp|srq)|fi_mr_reg|\bmlock(?:all)?\b).*(?:Cannot allocate memory|Resource temporarily unavailable)'
+      - 'allocate some locked memory|memlock limits? (?:is|are) (?:set )?too low|Please set max locked memory'
+      - '(?:Unable to|Failed to|Cannot|Could not|couldn.t) (?:register|pin|lock) (?:\w+ ){0,2}memory|memory registration failed'
+      - '(?:RLIMIT_MEMLOCK|locked.memory limit).*(?:too (?:small|low)|exceed|insufficient)'
+    then: ['Local host: +{node}']
+
+  - id: count-overflow
+    cause: count-overflow
+    explains: [mpi-usage, out-of-memory, segfault, assertion]
+    match:
+      - 'Negative count, value is -\d{5,}|MPI_\w+\(.*count=-\d{5,}'
+      - '(?:exceeds?|larger than|greater than|more than|overflows?) (?:the )?(?:maximum |max )?(?:INT_MAX|MAX_INT|INT32_MAX|2\^31|2147483647|32-bit|int32|huge\(0\))'
+      - 'Integer overflow (?:in|when|detected|while calc)|signed integer overflow|forrtl: \w+ \((?:70|165|179)\)'
+      - 'OverflowError: .*(?:integer|C int|int32|GiB|too large to convert|does not fit)|Negative size passed to Py'
+      - 'count .{0,40}(?:too large|too big|overflow)|too (?:large|big) for (?:an? )?(?:MPI|32.bit|int\b)|does not fit in (?:an? )?(?:32.bit|.?int\b)'
+      - 'bad_array_new_length|larger than max_size\(\)|Out of memory.* -\d{5,} bytes|MPI_ERR_VALUE_TOO_LARGE'
+      - 'Assert.*(?:INT_MAX|numeric_limits<int>::max|MAX_INT\b)'
+
+  - id: openmpi-usage
+    cause: mpi-usage
+    match: ['MPI_ERR_(?:TRUNCATE|RANK|COUNT|TYPE|TAG|COMM|ROOT|OP|ARG|BUFFER|REQUEST|GROUP|TOPOLOGY|DIMS|WIN|RMA_\w+|DISP|IN_STATUS|KEYVAL|INFO|SIZE|AMODE)\b']
+  - id: mpich-usage
+    cause: mpi-usage
+    match:
+      - '(?:Fatal error in \w*MPI_\w+|MPI\.Exception): +(?:Message truncated|Invalid (?:rank|count|tag|root|datatype|communicator|buffer|argument|MPI_\w+|group|topology|dimension|displacement|request))'
+      - 'Message from rank \d+ and tag \d+ truncated|Message truncated[;,]|Buffers must not be aliased|memcpy argument memory ranges overlap|message sizes do not match across processes'
+      - 'Invalid rank has value|Negative count, value is|Null communicator|Datatype has not been committed|Too many communicators|Wrong synchronization of RMA'
+      - 'Attempting to use an MPI routine.*(?:before initializing|after finalizing)|function was called (?:before MPI_INIT|after MPI_FINALIZE)'
+      - 'Cannot call MPI_INIT or|has attempted to initialize$|MPI_FINALIZE was invoked (?:before|multiple)|Calling MPI_Init or MPI_Init_thread twice'
+  - id: openmpi-call-failed
+    role: failure
+    match: ['An error occurred in MPI_(?:[^i]|I[^n]|In[^i])']
+    then: ['reported by process \[\d+,{rank}\]']
+
+  - id: ssh-refused
+    cause: ssh
+    remote: true
+    explains: [mpi-launch]
+    match:
+      - '^ssh: (?:connect to host|Could not resolve hostname) {node}'
+      - '(?:@{node}: )?Permission denied \((?:publickey|gssapi|password|keyboard|hostbased)'
+      - 'Host key verification failed|Permission denied, please try again|Too many authentication failures|ssh_askpass: '
+      - '(?:ssh|kex)_exchange_identification|Access denied by pam_slurm|Access denied: user \S+ .*has no active jobs'
+      - '(?:Host key for|host key is known for) {node} (?:has changed|and you)|authenticity of host .{node}'
+      - 'Bad owner or permissions on \S+\.ssh|UNPROTECTED PRIVATE KEY FILE|"plm_rsh_agent" was set to a path'
+  - id: launcher-cannot-find-program
+    cause: missing-command
+    match:
+      - 'unable to find the specified executable|unable to launch the specified application as it could not (?:access|find)'
+      - 'execvp error on file .*No such file|Couldn.t execute .*No such file'
+    then: ['^Node: +{node}']
+  - id: launcher-daemon-missing
+    cause: mpi-launch
+    means: The launcher reached the other node, but MPI is not on the PATH of a non-interactive shell there.
+    next: Call mpirun by its full path, or with --prefix.
+    match: ['(?:orted|prted|hydra_pmi_proxy|hydra_bstrap_proxy): (?:command )?(?:not found|No such file)']
+  - id: launch-refused
+    cause: mpi-launch
+    match:
+      - 'not enough slots available in the system|All nodes which are allocated for this job are already filled|no allocated resources for the application'
+      - 'requested hosts are not included in the current allocation|requested a conflicting number of processes|requested more processes than the ppr|A request was made to bind to that would result'
+      - 'appears to have been direct launched using|has detected an attempt to run as root|unable to open the hostfile|parse error in the hostfile'
+      - 'match_arg.*unrecognized argument|(?:mpirun|mpiexec|prterun): Error: unknown option|error parsing (?:hostfile|parameters)|unable to open host file'
+      - 'Couldn.t find the specified plugin name for mpi/|cannot (?:find|create) mpi (?:plugin|context)|invalid MPI type|Cannot load PMIx|can not load PMIx'
+      - 'Unable to connect to smpd|unable to connect to the smpd|Failed RpcCliCreateContext|Aborting: (?:mpiexec|smpd) on \S+ (?:is unable|failed) to (?:connect|communicate)'
+  - id: launcher-cannot-reach-node
+    role: symptom
+    cause: mpi-launch
+    remote: true
+    match: ['unable to run (?:bstrap_)?proxy on {node}']
+  - id: daemon-lost
+    role: symptom
+    cause: node-failure
+    remote: true
+    match: ['(?:ORTE|PRTE) has lost communication with (?:a remote|its) daemon']
+    then: ['Remote daemon.* on node {node}|hostname: +{node}']
+  - id: link-lost
+    role: symptom
+    cause: node-failure
+    remote: true
+    match:
+      - 'Transport retry count exceeded|InfiniBand retry count between two|RETRY EXCEEDED ERROR|IBV_WC_RETRY_EXC_ERR|Endpoint timeout'
+      - 'No route to host|Host is down|error - (?:UNDELIVERABLE|Host unreachable)|Machine check events? logged|Transport endpoint is not connected|Stale file handle'
+    then: ['Peer host: +{node}']
+  - id: mpi-init-failed
+    role: symptom
+    cause: mpi-launch
+    match:
+      - '(?:Fatal error|An error occurred) in \w*(?:MPI|internal)_Init|It looks like (?:MPI_INIT|orte_init|opal_init|MPI runtime init) failed|MPI_INIT has failed'
+      - 'unable to reliably start one or more daemons|daemon has unexpectedly failed after launch|daemon died unexpectedly|unable to start the specified application'
+      - 'PMI2?_Init (?:failed|returned)|PMIx_Init failed|PMI2_Job_GetId returned|_pmi_init|PMI server not found|OPAL ERROR: (?:Not initialized|Unreachable)'
+      - 'OFI (?:addrinfo|fi_getinfo|fi_open|endpoint open|EP enable).*failed|fi_getinfo.*No data available|error setting up the bootstrap proxies'
+      - 'At least one pair of MPI processes are unable to reach|No components were able to be opened|A requested component was not found|PML \w+ cannot be selected'
+      - 'UCX +ERROR +no (?:active messages|usable) transport|PSM2? .*can.t open hfi|launch failed on {node}:'
+  - id: mpi-abort
+    role: failure
+    match: ['MPI_ABORT was invoked on rank {rank}', 'application called MPI_Abort.*(?:process {rank})', '^application aborted$', '^fatal error$']
+  - id: mpi-other-error
+    role: cleanup
+    match: ['Fatal error in \w*MPI_\w+: (?:Other MPI|Unknown|Internal MPI) error|MPI_ERR_(?:OTHER|INTERN|UNKNOWN)\b|OFI poll failed']

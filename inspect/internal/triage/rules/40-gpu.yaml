@@ -1,0 +1,28 @@
+# CUDA, HIP and the collective libraries above them.
+rules:
+  - id: gpu-memory
+    cause: gpu
+    means: The GPU's own memory ran out, not the node's.
+    next: Use a smaller batch or problem for each GPU, or more GPUs, and check that the ranks do not all pick device 0.
+    match:
+      - '(?:CUDA|\bHIP|\bGPU|device).{0,50}out of memory|out of (?:GPU |device )memory|CUDA_ERROR_OUT_OF_MEMORY|(?:cuda|hip)Error(?:MemoryAllocation|OutOfMemory)'
+      - 'cuda\.(?:memory\.)?OutOfMemoryError|OOM when allocating tensor|RESOURCE_EXHAUSTED: Out of memory|_STATUS_ALLOC_FAILED|(?:cudaMalloc|hipMalloc|cuMemAlloc).*(?:fail|error)'
+  - id: gpu-hardware
+    cause: gpu
+    explains: [assertion]
+    means: The GPU itself is faulty.
+    next: Submit the job again, without that node (--exclude), and tell the site.
+    match: ['uncorrectable (?:ECC|NVLink) error|ECC_UNCORRECTABLE|cudaErrorECCUncorrectable|NVRM: Xid|fallen off the bus|GPU is lost|GPU Hang']
+  - id: gpu-fault
+    cause: gpu
+    explains: [assertion]
+    match:
+      - '\b(?:CUDA|HIP) (?:runtime |driver |API )?(?:error|failure)\b|CUDA_ERROR_[A-Z]|\b(?:cuda|hip)Error[A-Z]|GPUassert|CU(?:BLAS|DNN|FFT|SOLVER|SPARSE)_(?:STATUS_)?(?:NOT_INIT|EXEC|INTERNAL|ARCH)'
+      - 'illegal memory access was encountered|device-side assert triggered|unspecified launch failure|no kernel image is available|invalid device (?:ordinal|function)'
+      - 'CUDA driver version is insufficient|no CUDA-capable device|No CUDA GPUs are available|Found no NVIDIA driver|NVIDIA driver on your system is too old|devices? (?:is/)?are busy or unavailable|unsupported toolchain'
+      - 'Failed to initialize NVML|NVIDIA-SMI has failed|Memory access fault by GPU|HSA_STATUS_ERROR|Accelerator Fatal Error|call to cu\w+ returned error'
+      - 'unhandled cuda error|Duplicate GPU detected|GPU_SUPPORT_ENABLED is requested, but GTL'
+  - id: nccl-failed
+    role: symptom
+    cause: gpu
+    match: ['NCCL error|nccl(?:System|Internal|InvalidUsage|Remote)Error|Watchdog caught collective operation timeout']

@@ -1,0 +1,149 @@
+# The loader, shells, modules, and the run-times of C, C++, Fortran and Python.
+rules:
+  - id: dos-line-ends
+    cause: bad-script
+    means: The script has DOS line ends.
+    next: Run dos2unix on the script, and submit it again.
+    match:
+      - '(?:\\r|\^M)''?: (?:command not found|bad interpreter|No such file)|line \d+: : command not found'
+      - 'contains DOS line breaks|script is written in DOS|unexpected token .*\\r'
+  - id: script-syntax
+    cause: bad-script
+    match:
+      - 'line \d+: (?:syntax error|unexpected EOF|.*bad substitution|.*unbound variable|.*ambiguous redirect|.*parameter null or not set)|syntax error near unexpected token'
+      - ': \d+: (?:Syntax error|Bad substitution|\[\[: not found|source: not found|.*parameter not set|set: Illegal option)'
+      - 'bad interpreter|(?:\.SC|slurm_script|\.sh|\.pbs): cannot execute: required file not found|execve\(\): .*slurm_script'
+      - '^\w+: Undefined variable\.|Illegal variable name\.|^Unmatched .+\.$|Badly placed \(|if: Expression Syntax'
+      - '^(?:SyntaxError|IndentationError|TabError): '
+  - id: script-slip
+    role: suspect
+    cause: bad-script
+    match: ['line \d+: .*(?:unary operator expected|binary operator expected|integer expression expected|not a valid identifier|missing .\].|too many arguments|invalid option|syntax error)', 'here-document at line \d+ delimited by end-of-file', ': #?(?:SBATCH|-PBS): command not found']
+
+  - id: library-version
+    cause: library-version
+    match:
+      - 'version .[\w.]+. not found|symbol lookup error|undefined symbol|relocation error|not defined in file \S+ with link time reference'
+      - 'wrong ELF class|ELF file OS ABI invalid|FATAL: kernel too old|Symbol \S+ has different size in shared object'
+      - 'HDF5 library version mismatched|Headers are \d\S*, library is|library version mismatch|incompatible (?:library|ABI) version'
+      - 'compiled against (?:API|ABI) version|may indicate binary incompatibility$|ValueError: .*binary incompatibility|compiled using NumPy \d.x cannot be run|procedure entry point .* could not be located'
+  - id: library-missing
+    cause: missing-library
+    match:
+      - 'error while loading shared libraries: .*No such file|error while loading shared libraries: \S+$'
+      - '(?:ImportError|OSError|dlopen|error).*cannot open shared object file'
+      - 'MKL FATAL ERROR: Cannot load|\.dll was not found|DLL load failed'
+  - id: python-module-missing
+    cause: missing-library
+    next: Activate in the job script the Python environment that has the package.
+    match: ['(?:ModuleNotFoundError|ImportError|python[\d.]*): No module named', 'there is no package called']
+  - id: python-import-mismatch
+    cause: library-version
+    match: ['ImportError: cannot import name']
+  - id: library-probed
+    role: suspect
+    cause: missing-library
+    match: ['cannot open shared object file', '\.so\S* => not found']
+  - id: wrong-architecture
+    cause: illegal-instruction
+    match:
+      - 'Please verify that both the operating system and the processor support|This program was not built to run (?:on|in)'
+      - 'CPU ISA level is lower than required|CPU does not support x86-64|compiled to use \w+ instructions, but these aren.t available'
+      - 'Exec format error|cannot execute binary file|forrtl: severe \(168\)'
+
+  - id: stack-overflow
+    cause: stack-limit
+    explains: [segfault]
+    match: ['stack.overflow\b', 'forrtl: severe \(170\)', 'possible program stack overflow|Unable to grow stack|Cannot grow stack|stack (?:size |limit )?(?:exceeded|exhausted)|out of stack space']
+  - id: allocation-failed
+    cause: out-of-memory
+    explains: [assertion]
+    match:
+      - 'std::bad_alloc|\b\w*MemoryError\b|insufficient virtual memory|Allocation would exceed memory limit|Error allocating \d+ bytes'
+      - 'Operating system error: Cannot allocate memory|ALLOCATE: \d+ bytes requested|unable to request more memory space|MPI_ERR_NO_MEM\b'
+      - 'PETSC ERROR: Out of memory|cannot allocate vector of size|DefaultCPUAllocator: (?:can.t allocate|not enough) memory|^Out of memory!$|failed to map segment from shared object'
+  - id: thread-refused
+    role: suspect
+    cause: out-of-memory
+    next: Start fewer threads, or raise the limits on processes and address space (ulimit -u, ulimit -v).
+    match: ['Thread creation failed|OMP: Error #34|pthread_create failed']
+
+  - id: fortran-quota
+    cause: disk-full
+    match: ['forrtl: severe \(38\)']
+    unless: [denied]
+  - id: fortran-denied
+    cause: permission
+    match: ['forrtl: severe \((?:9|47)\)', '^PermissionError|runtime error: .*(?:Permission denied|Read-only file system)', 'MPI_ERR_(?:ACCESS|READ_ONLY)']
+  - id: input-missing
+    cause: missing-input
+    match:
+      - 'forrtl: severe \((?:29|24|39|59|64|19|67)\)'
+      - 'Fortran runtime error: (?:Cannot open file.*No such|File .* does not exist|No such file|End of file|Bad (?:real|integer|value)|Cannot match namelist)'
+      - 'FIO-F-(?:209|217|225|231)\b|specified for file which does not exist|READ operation tried to read past the end-of-file|lib-(?:4001|4190) :'
+      - '^FileNotFoundError|^(?:IOError|OSError): .*(?:No such file|Unable to open file|not found)|MPI_ERR_NO_SUCH_FILE'
+  - id: bounds
+    cause: segfault
+    explains: [assertion]
+    match:
+      - '(?:above upper|below lower) bound of|outside of expected range|forrtl: severe \((?:408|157|153|151|173)\)|Subscript out of range|Array bound mismatch'
+      - 'double free or corruption|free\(\): (?:invalid|double free|corrupted)|m?alloc\(\): (?:corrupted|invalid|memory corruption|unaligned|unsorted|smallbin)|munmap_chunk\(\): invalid|corrupted (?:size vs|double-linked)'
+      - 'stack smashing detected|buffer overflow detected|AddressSanitizer: (?:SEGV|\w+-buffer-\w+|heap-use|attempting)'
+  - id: arithmetic
+    cause: floating-point
+    explains: [assertion]
+    match:
+      - 'forrtl: (?:error|severe) \((?:65|71|72|73|74|75|136|182)\)|^(?:FloatingPointError|ZeroDivisionError)|Foam::sigFpe::sigHandler'
+      - 'OverflowError: .*(?:math range|out of range)'
+  - id: not-a-number
+    role: suspect
+    cause: floating-point
+    match:
+      - '\bNaNs? (?:or Inf )?(?:values? )?(?:was |were )?(?:detected|encountered|found|in )|(?:detected|encountered|found|contains?|produced|became|\bis) (?:an? )?NaNs?\b'
+      - 'non-finite (?:value|loss|energy|residual)|DIVERGED_NANORINF|\b(?:divide|division) by zero|Non-numeric (?:atom coords|pressure|box)'
+  - id: assertion
+    cause: assertion
+    match:
+      - 'Assertion\b.*\bfail(?:ed|ure)|^AssertionError|\bassert(?:ion)? ?(?:failed|failure|violation)|failed assertion|\bASSERT ?\(.*\) failed'
+      - '\bCheck failed: |The violated condition was|CPASSERT failed|panicked at '
+
+  - id: signal-caught
+    role: death
+    match:
+      - 'Program received signal (?P<signal>SIG[A-Z]+)'
+      - '^Signal: .*\((?P<signal>\d+)\)$'
+      - '\b(?:Caught|received|terminated by|killed by|died (?:with|from)|exited on|terminated with) signal:? (?:number )?(?P<signal>[4678]|11|24|25)\b'
+      - '(?:forrtl: severe \(174\): |Caught error: |Fatal Python error: |\*\*\* Break \*\*\* |Error: |Program Exception - )(?P<signal>SIGSEGV|Segmentation fault|Illegal instruction|Bus error|Floating.point exception)'
+      - 'signal \(?(?P<signal>[48]|11)\)?: (?:Segmentation|Illegal|Floating)|died with <Signals\.(?P<signal>SIG[A-Z]+)'
+  - id: shell-reports-signal
+    role: death
+    match:
+      - '(?:^|: +\d+ |^\d+ |\[\d+\]\+? +(?:\d+ )?)(?P<signal>Segmentation fault|Memory fault|Illegal instruction|Floating (?:point )?exception|Bus error|Aborted|Killed|File size limit exceeded|CPU time limit exceeded|Trace/breakpoint trap)(?: *\(core ?dumped\)|$|  | [./]| \w+ -)'
+      - 'line \d+: +\d+ (?P<signal>Segmentation fault|Illegal instruction|Floating point exception|Bus error|Aborted|Killed|Terminated|File size limit exceeded|CPU time limit exceeded)'
+      - 'Command terminated by signal (?P<signal>\d+)'
+  - id: crash-named
+    role: symptom
+    cause: segfault
+    match: ['Segmentation (?:fault|violation)|\bSIGSEGV\b|\bsegfault|Access violation']
+  - id: uncaught-exception
+    role: symptom
+    cause: assertion
+    means: A C++ exception was thrown and nothing caught it.
+    match: ['terminate called (?:after throwing|without an active)|terminating (?:with|due to) uncaught exception']
+    then: ['what\(\):']
+
+  - id: module-missing
+    role: suspect
+    cause: missing-command
+    next: Find the module's current name with module spider or module avail, and load what it depends on first.
+    match: ['following module\(s\) are unknown|exist but cannot be loaded as requested|Unable to locate a modulefile|Could not find conda environment|EnvironmentNameNotFound']
+  - id: folder-missing
+    role: suspect
+    cause: missing-input
+    match: ['\bcd: .*(?:No such file or directory|can.t cd to)', 'couldn.t chdir to', 'line \d+: \S+\.(?:in|inp|dat|txt|nml|cfg|json|xml|ya?ml|nc|h5|csv|com|gjf|conf)\b\S*: No such file']
+  - id: command-missing
+    role: suspect
+    cause: missing-command
+    match:
+      - ': command not found|^\S+: \d+: (?:exec: )?\S+: not found$|exec: \S+: not found|is not recognized as an internal or external command'
+      - '(?:line \d+|^-?(?:\S*/)?(?:ba|z|k)sh): \S+: (?:No such file or directory|cannot execute: required file)|env: \S+: No such file|failed to run command .*No such file|time: cannot run'

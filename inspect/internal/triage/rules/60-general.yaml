@@ -1,0 +1,52 @@
+# Wordings that any program may use. Programs also survive these faults, so they
+# count only where the job stops soon after.
+rules:
+  - id: no-space
+    role: suspect
+    cause: disk-full
+    explains: [missing-input, mpi-launch, segfault, assertion]
+    match:
+      - 'No space left on device|quota exceeded|exceeded (?:\w+ )?quota|over quota|\bENOSPC\b|\bEDQUOT\b|File too large'
+      - '(?:disk|file ?system) (?:is )?full|not enough (?:disk |free )?space|insufficient (?:disk )?space|out of disk space|MPI_ERR_(?:NO_SPACE|QUOTA)'
+  - id: denied
+    role: suspect
+    cause: permission
+    explains: [mpi-launch]
+    match: ['Permission denied|Read-only file system|Operation not permitted|Access (?:is )?denied|\bEACCES\b|is not writable']
+  - id: no-memory
+    role: suspect
+    cause: out-of-memory
+    explains: [segfault, assertion]
+    match:
+      - 'Cannot allocate memory|out.of.memory|(?:not enough|insufficient) memory|memory exhausted|\bENOMEM\b'
+      - '(?:allocation|alloc(?:\(\w*\))?|allocate) (?:of .{1,40} )?(?:failed|failure|error)|(?:failed to|unable to|could not|couldn.t|cannot|can.t) (?:re|m|c)?alloc|Error (?:in|while) allocat'
+  - id: no-file
+    role: suspect
+    cause: missing-input
+    match:
+      - 'No such file|\bfile\b.{0,120}(?:not found|does ?n.t exist|does not exist|is missing|not be (?:found|opened))|cannot find the (?:file|path) specified'
+      - '(?:cannot|can.t|could not|couldn.t|unable to|failed to|error) (?:open|find|read|locate)(?:ing)?\b.{0,60}(?:file|input|\.[a-z]{2,4}\b|/\w)'
+      - '(?:input|restart|mesh|checkpoint|directory|dataset|\w\.[a-z]{2,4}\b).{0,80}(?:not found|does not exist)|missing (?:\w+ )?(?:input|file)|\bno \w+ file found'
+  - id: own-time-limit
+    role: suspect
+    cause: time-limit
+    match: ['(?:wall.?time|wall.?clock|time limit|CPU time)\b.{0,20}(?:exceeded|reached|expired)']
+
+  - id: script-reports-exit
+    role: death
+    match: ['\bexit(?:ed)?(?: with)?(?: exit)?[ _]?(?:code|status)(?: was| is)? *[=:]? *{code}(?:[^\d:]|$)', '\b(?:return(?:ed)?[ _]?code|returned (?:non-zero exit )?status|(?:finished|ended|failed) with (?:code|status)) *[=:]? *{code}\b']
+  - id: gave-up
+    role: failure
+    match:
+      - '^[\w.]*(?:Error|Exception): |Traceback \(most recent call last\)|^Error termination|Error in routine'
+      - 'Fortran runtime error|forrtl: (?:severe|error)|UNRECOVERABLE library error|FIO-F-\d+|^ERROR STOP|^STOP [1-9]'
+      - '^\W*(?:FOAM )?(?:fatal|error)\b *(?:[:!(]|error|in |on |-)|\bfatal error|\baborting\b|abnormal termination|Execution halted|\b(?:job|run|simulation) failed'
+  - id: succeeded
+    role: success
+    match:
+      - '(?:completed?|finished|terminated|ended|exited|ran|done) (?:successfully|normally|OK\b)|successfully (?:completed|finished)|Normal (?:termination|end|completion)'
+      - 'JOB DONE|SUCCESS COMPLETE|Total wall ?time|General timing and accounting|PROGRAM ENDED AT|Verification += +SUCCESSFUL|Solution Validates|All tests passed|State[=:] ?COMPLETED'
+      - '\b(?:simulation|calculation|run|training|analysis|optimi[sz]ation|benchmark|solver?) (?:is )?(?:complete|finished|converged)'
+  - id: closing-words
+    role: ending
+    match: ['\b(?:done|finished|completed?|success(?:ful)?|passed|converged|goodbye|finali[sz](?:ed|ing)|ended|end time|end of (?:run|job|program|simulation))\b', '\b(?:total|overall) (?:\w+ ){0,2}time|^(?:elapsed|wall) ?time|^real +\d+m|(?:results?|output) (?:written|saved)|wrote final']
