@@ -90,7 +90,7 @@ func (k *ranking) witnesses(kin []*sighting, root *sighting, nodes []string) []*
 	}
 	for _, tells := range []func(*sighting) bool{
 		func(s *sighting) bool {
-			return root != nil && s.died() && s.cause() == root.cause() && root.is(roleCause) && root.rule.ID == "scheduler-oom"
+			return root != nil && root.rule.Kills && s.status.signal == sigKill
 		},
 		func(s *sighting) bool { return s.is(roleFailure) },
 		func(s *sighting) bool { return s.died() && !s.status.sent() },

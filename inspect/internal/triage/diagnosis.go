@@ -37,6 +37,8 @@ type Diagnosis struct {
 	Node *string `json:"node"`
 	// Alike is set if several ranks or nodes failed in the same way.
 	Alike bool `json:"alike"`
+	// Running is set if the scheduler says that the job has not finished.
+	Running bool `json:"running,omitempty"`
 	// Evidence proves the cause or, if that is unknown, comes nearest.
 	Evidence  []Quote    `json:"evidence"`
 	Recovered *Recovered `json:"recovered,omitempty"`
@@ -66,11 +68,17 @@ func (r *Reader) Diagnose() Diagnosis {
 	size := max(r.size, k.size())
 	root, effect := k.root()
 
-	d := Diagnosis{Evidence: []Quote{}, Recovered: r.recovered}
+	d := Diagnosis{Evidence: []Quote{}, Recovered: r.recovered, Running: r.running}
 	var proof []*sighting
 	switch {
 	case root != nil:
 		proof = d.name(k, root, effect)
+	case r.running && !k.any((*sighting).died):
+		d.Cause, d.Summary = Unknown, "the job has not finished, and nothing has stopped it so far"
+		d.Next = "To see what it is doing, use perch stack or perch deadlock."
+		d.quote(k, nil)
+		d.Consequences = nil
+		return d
 	case k.succeeded():
 		proof = d.succeeded(k)
 	default:
@@ -137,7 +145,7 @@ func (d *Diagnosis) unknown(k *ranking) []*sighting {
 		return proof[:min(len(proof), maxQuoted)]
 	}
 	d.Summary = "the output shows neither a failure nor a normal end"
-	d.Next = "Give both standard output and standard error, or use --job for the scheduler's record. If the job still runs, use perch stack or perch deadlock."
+	d.Next = "Give both standard output and standard error, or use --job for the scheduler's record."
 	for _, s := range k.sources {
 		if s.lines > 0 && !s.record {
 			d.Evidence = append(d.Evidence, Quote{Lines: []Line{{s.name, s.lines, s.tail}}, Count: 1})

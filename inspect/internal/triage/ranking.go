@@ -225,7 +225,7 @@ func (k *ranking) sweptUp(s *sighting) bool {
 	return k.any(func(o *sighting) bool {
 		gaveUp := o.is(roleFailure) && !s.before(o) && k.gap(o) <= sternReach
 		exited := byLauncher && o.died() && o.status.Name != "" && !o.status.sent() && o != s && !k.sources[o.source].record && (!s.before(o) || o.rule == s.rule)
-		provoked := k.any(func(c *sighting) bool { return c.is(roleCleanup) && c.rule.ID == "peer-lost" && c.before(o) })
+		provoked := k.any(func(c *sighting) bool { return c.is(roleCleanup) && c.rule.Remote && c.before(o) })
 		return (gaveUp || exited) && !provoked
 	})
 }

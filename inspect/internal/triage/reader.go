@@ -84,6 +84,7 @@ type Reader struct {
 	open      []*hit
 	spanCount int
 	size      int // the number of ranks, if the output tells
+	running   bool
 	shreds    shreds
 	recovered *Recovered
 

@@ -4,13 +4,14 @@
 package triage
 
 import (
-	"bytes"
 	"embed"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,8 +21,8 @@ import (
 //go:embed rules/*.yaml
 var builtin embed.FS
 
-// MaxRuleFile is the size in bytes of the largest rule file.
-const MaxRuleFile = 1 << 20
+// maxRuleFile is the size in bytes of the largest rule file.
+const maxRuleFile = 1 << 20
 
 // role is what a line that matches a rule says about the job.
 type role string
@@ -52,9 +53,32 @@ func (r role) namesCause() bool { return r == roleCause || r == roleSuspect || r
 func (r role) passes() bool { return r == roleHint || r == rolePlace }
 
 // RuleFile is the text of a rule file, and its name for messages.
-type RuleFile struct {
-	Name string `json:"name"`
-	Text string `json:"text"`
+type RuleFile struct{ Name, Text string }
+
+// ReadRuleFiles reads a rule file, or the YAML files in a folder.
+func ReadRuleFiles(place string) ([]RuleFile, error) {
+	paths := []string{place}
+	if entries, err := os.ReadDir(place); err == nil {
+		paths = nil
+		for _, entry := range entries {
+			if ext := filepath.Ext(entry.Name()); ext == ".yaml" || ext == ".yml" {
+				paths = append(paths, filepath.Join(place, entry.Name()))
+			}
+		}
+	}
+	var files []RuleFile
+	for _, path := range paths {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		text, err := io.ReadAll(io.LimitReader(file, maxRuleFile+1))
+		if err := errors.Join(err, file.Close()); err != nil {
+			return nil, err
+		}
+		files = append(files, RuleFile{path, string(text)})
+	}
+	return files, nil
 }
 
 type document struct {
@@ -88,6 +112,8 @@ type rule struct {
 	Next     string   `yaml:"next"`
 	// Remote is set where the line's writer is not the one at fault.
 	Remote bool `yaml:"remote"`
+	// Kills is set where the fault ends its rank with SIGKILL, which otherwise marks a bystander.
+	Kills bool `yaml:"kills"`
 
 	file string
 	then []*pattern
@@ -156,7 +182,7 @@ func builtinFiles() ([]RuleFile, error) {
 
 // yamlTerms puts the decoder's complaints in the words of the manual.
 var yamlTerms = strings.NewReplacer(
-	"not found in type triage.rule", "is unknown; a rule has id, role, cause, match, then, explains, unless, means, next and remote",
+	"not found in type triage.rule", "is unknown; a rule has id, role, cause, match, then, explains, unless, means, next, remote and kills",
 	"not found in type triage.cause", "is unknown; a cause has class, summary, next, whole_job, secondary and aftermath",
 	"not found in type triage.document", "is unknown; a file has causes, rules and messages",
 	"into []string", "into a list; write it as ['...']",
@@ -166,10 +192,10 @@ var yamlTerms = strings.NewReplacer(
 
 func parse(file RuleFile) (document, error) {
 	var doc document
-	if len(file.Text) > MaxRuleFile {
-		return doc, fmt.Errorf("it is larger than %d bytes; split it", MaxRuleFile)
+	if len(file.Text) > maxRuleFile {
+		return doc, fmt.Errorf("it is larger than %d bytes; split it", maxRuleFile)
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader([]byte(file.Text)))
+	decoder := yaml.NewDecoder(strings.NewReader(file.Text))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&doc); err != nil && !errors.Is(err, io.EOF) {
 		return doc, errors.New(yamlTerms.Replace(err.Error()))

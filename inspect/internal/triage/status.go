@@ -24,7 +24,7 @@ const (
 	// Shells add 128 to the number of a fatal signal, and PBS adds 256.
 	shellSignalBase = 128
 	pbsSignalBase   = 256
-	lastSignal      = 64
+	lastSignal      = 31
 	// windowsSeverity is the top bit, which marks an NTSTATUS that is no success.
 	windowsSeverity = 1 << 31
 )

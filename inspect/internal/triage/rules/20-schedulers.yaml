@@ -2,6 +2,7 @@
 rules:
   - id: scheduler-oom
     cause: out-of-memory
+    kills: true
     explains: [segfault, assertion, mpi-launch, gpu, cancelled, node-failure]
     match:
       - 'Detected \d+ oom.kill event'

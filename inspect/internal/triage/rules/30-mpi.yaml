@@ -52,7 +52,6 @@ rules:
   # What the survivors say once a peer has gone.
   - id: launcher-clean-up
     role: cleanup
-    remote: true
     match:
       - 'assert \(!?closed\) failed|callback returned error status|demux engine error|error waiting for (?:event|completion)|one of the processes terminated badly'
       - 'Primary job +terminated normally, but|total processes? (?:killed|failed to start)|MPI_ERRORS_ARE_FATAL \(|^job aborted:|caused collective abort'

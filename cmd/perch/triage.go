@@ -1,0 +1,93 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"perch/inspect"
+	"perch/internal/schedulers"
+	"perch/scheduler"
+)
+
+func init() { register(newTriageCommand) }
+
+func newTriageCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "triage [FILE... | JOB]",
+		GroupID: groupInspect,
+		Short:   "Find why a job failed, from its output and the scheduler's record",
+		Long: `Find the root cause of a job's failure: its class, the first rank and node to
+fail, the lines that prove it, and the next step. Give a job's id, its output
+files (- is standard input), or both. All the files are taken as one job's.
+
+Exits 0 if the job succeeded, and 1 if it failed or the output does not tell.`,
+		Example: `  perch triage --job 4815
+  perch triage relax.o70355 relax.e70355
+  perch triage --job 4815 rsl.error.*
+  zcat old.out.gz | perch triage -
+  perch triage --explain 0xc0000409`,
+	}
+	out := newReportOutput(cmd, "triage")
+	flags := cmd.Flags()
+	job := flags.StringP("job", "j", "", "read the output and record of the job with this `ID`")
+	choice := flags.String("scheduler", "", "`slurm`, pbs or local (default: detected)")
+	rules := flags.StringArray("rules", nil, "also use the rules in this `FILE` or folder")
+	status := flags.String("explain", "", "only say what this exit `CODE` or signal name means")
+	offer(cmd, "scheduler", schedulers.Types)
+	offer(cmd, "job", nil)
+	offer(cmd, "explain", nil)
+	for _, other := range []string{"job", "json", "format", "html", "save"} {
+		cmd.MarkFlagsMutuallyExclusive("explain", other)
+	}
+	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+		if *status != "" {
+			return explainStatus(cmd, *status)
+		}
+		if err := out.check(); err != nil {
+			return err
+		}
+		id := strings.TrimSpace(*job)
+		if id == "" && len(files) == 1 && namesJob(files[0]) {
+			id, files = files[0], nil
+		}
+		if id == "" && len(files) == 0 {
+			return errors.New("name a job or its output: perch triage --job ID, or perch triage FILE")
+		}
+		var session scheduler.Session
+		if id != "" {
+			var err error
+			if session, err = schedulers.ForJob(*choice, id); err != nil {
+				return err
+			}
+		}
+		report, err := inspect.Triage(cmd.Context(), session, id, inspect.TriageInput{Files: files, Stdin: cmd.InOrStdin(), Rules: *rules})
+		if err != nil {
+			return err
+		}
+		return out.show(cmd, report)
+	}
+	return cmd
+}
+
+func explainStatus(cmd *cobra.Command, status string) error {
+	meaning, err := inspect.ExplainStatus(status)
+	if err == nil {
+		fmt.Fprintln(cmd.OutOrStdout(), meaning)
+	}
+	return err
+}
+
+// bareJobID leaves out PBS's "4815.head", which a mistyped "4815.out" resembles.
+var bareJobID = regexp.MustCompile(`^(?:local-)?\d+(?:[_+]\d+)?$`)
+
+// namesJob reports whether an argument is a job's id rather than a file.
+func namesJob(argument string) bool {
+	_, err := os.Stat(argument)
+	return errors.Is(err, fs.ErrNotExist) && bareJobID.MatchString(argument)
+}

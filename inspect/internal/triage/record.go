@@ -1,0 +1,32 @@
+package triage
+
+import (
+	"fmt"
+	"strings"
+
+	"perch/scheduler"
+)
+
+// ReadRecord digests the batch system's account of the job. Call it after the
+// outputs have been read: the record tells how the job ended, and they why.
+func (r *Reader) ReadRecord(record scheduler.JobRecord) error {
+	var text strings.Builder
+	for _, line := range record.Evidence {
+		fmt.Fprintln(&text, line)
+	}
+	switch {
+	case record.Outcome == "":
+		r.running = true
+	case record.Outcome != scheduler.Failed:
+		fmt.Fprintf(&text, "outcome: %s\n", record.Outcome)
+	case record.Signal != 0:
+		fmt.Fprintf(&text, "outcome: %s, signal %d\n", record.Outcome, record.Signal)
+	case record.ExitCode != 0:
+		fmt.Fprintf(&text, "outcome: %s, exit code %d\n", record.Outcome, record.ExitCode)
+	default:
+		fmt.Fprintf(&text, "outcome: %s\n", record.Outcome)
+	}
+	err := r.Read("scheduler", strings.NewReader(text.String()))
+	r.sources[len(r.sources)-1].record = true
+	return err
+}
