@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"perch/inspect/internal/page"
 )
@@ -102,6 +103,9 @@ func decodeOptions[O any](kind string, raw json.RawMessage) (O, error) {
 	}
 	return options, nil
 }
+
+// seconds converts a time from a kind's options.
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 // Kinds lists by name the kinds that a Request can ask for.
 func Kinds() []Kind {

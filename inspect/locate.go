@@ -35,11 +35,6 @@ func hostName() string {
 	return name
 }
 
-func ownEnvironment() node.Environment {
-	dir, _ := os.Getwd() // empty if the folder is gone, which the checks then report
-	return node.Environment{Env: os.Environ(), Dir: dir}
-}
-
 // locate finds the target's nodes and ranks, once.
 func (in *inspection) locate(ctx context.Context) (err error) {
 	if in.located {
@@ -53,9 +48,9 @@ func (in *inspection) locate(ctx context.Context) (err error) {
 	case in.Job != "":
 		err = in.locateJob(ctx)
 	case in.Place != nil:
-		in.environment, err = ownEnvironment(), in.requireSession()
+		in.environment, err = ownEnvironment(ctx), in.requireSession()
 	default:
-		in.environment = ownEnvironment()
+		in.environment = ownEnvironment(ctx)
 		in.local = &node.Node{Name: hostName(), Environment: in.environment}
 	}
 	in.located = err == nil

@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"time"
 
+	"perch/inspect/internal/child"
+	"perch/inspect/internal/node"
 	"perch/scheduler"
 )
 
@@ -55,16 +57,16 @@ func (d Delegate) Run(ctx context.Context, user string, request Request) (*Repor
 		return nil, err
 	}
 	cmd.Cancel, cmd.WaitDelay = stdin.Close, 5*time.Second
-	stdout, stderr := &boundedBuffer{limit: MaxReport + 1}, &boundedBuffer{limit: 4 << 10}
+	stdout, stderr := &child.Buffer{Limit: MaxReport + 1}, &child.Buffer{Limit: 4 << 10}
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("starting an inspection as %s: %w", user, err)
 	}
 	sendErr := json.NewEncoder(stdin).Encode(request)
 	if err := cmp.Or(cmd.Wait(), sendErr); err != nil {
-		return nil, cmp.Or(ctx.Err(), explainChild(cmd, user, stderr.kept.String(), err))
+		return nil, cmp.Or(ctx.Err(), explainChild(cmd, user, stderr.String(), err))
 	}
-	return Load(&stdout.kept)
+	return Load(bytes.NewReader(stdout.Bytes()))
 }
 
 func explainChild(cmd *exec.Cmd, user, stderr string, err error) error {
@@ -161,6 +163,9 @@ func Serve(ctx context.Context, session scheduler.Session, mayAct bool, stdin io
 		_, _ = io.Copy(io.Discard, stdin) // however it ends, the server has gone
 		cancel()
 	}()
+	if kind.OnPlace { // such kinds judge the environment, and the server gave none
+		ctx = context.WithValue(ctx, loginKey{}, logIn(ctx))
+	}
 	report, err := Run(ctx, session, request)
 	if err != nil {
 		return err
@@ -168,16 +173,27 @@ func Serve(ctx context.Context, session scheduler.Session, mayAct bool, stdin io
 	return json.NewEncoder(stdout).Encode(report)
 }
 
-// boundedBuffer keeps the first bytes written to it, and lets the writer finish.
-type boundedBuffer struct {
-	limit   int
-	kept    bytes.Buffer
-	dropped bool
+// loginKey marks the environment that stands for the user's own in a context.
+type loginKey struct{}
+
+// ownEnvironment is what the user would submit a job from.
+func ownEnvironment(ctx context.Context) node.Environment {
+	if login, ok := ctx.Value(loginKey{}).(node.Environment); ok {
+		return login
+	}
+	dir, _ := os.Getwd() // empty if the folder is gone, which the checks then report
+	return node.Environment{Env: os.Environ(), Dir: dir}
 }
 
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	room := min(len(p), b.limit-b.kept.Len())
-	b.kept.Write(p[:room])
-	b.dropped = b.dropped || room < len(p)
-	return len(p), nil
+// logIn returns the environment of the user's login shell, or the bare one if
+// that shell does not get as far as showing it.
+func logIn(ctx context.Context) node.Environment {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	login := node.Environment{Env: os.Environ(), Dir: os.Getenv("HOME")}
+	output, _ := child.Output(ctx, login, cmp.Or(os.Getenv("SHELL"), "sh"), "-l", "-c", child.ShowEnvironment)
+	if env := child.ReadEnvironment(output); env != nil {
+		login.Env = env
+	}
+	return login
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"perch/inspect/internal/page"
 	"perch/inspect/internal/ps"
@@ -35,7 +34,7 @@ func init() {
 }
 
 func runPS(ctx context.Context, in *inspection, options PSOptions) (*ps.Result, error) {
-	interval := time.Duration(cmp.Or(options.Seconds, 0.5) * float64(time.Second))
+	interval := seconds(cmp.Or(options.Seconds, 0.5))
 	var merger ps.Merger
 	err := psTask.lasting(interval).gather(ctx, in, interval, func(_ string, sample ps.Sample) {
 		merger.Add(sample)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"html/template"
 	"io"
 	"maps"
 	"slices"
@@ -120,7 +121,13 @@ func Formats(kind string) []string {
 
 // Write shows the report in one of its Formats. Text is safe for a terminal,
 // and HTML is one file that needs no other.
-func (r *Report) Write(w io.Writer, format string) error {
+func (r *Report) Write(w io.Writer, format string) (err error) {
+	// A saved report may have been edited, so that its parts no longer fit together.
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("the %s report is damaged: %v", r.Kind, fault)
+		}
+	}()
 	switch format {
 	case "text":
 		_, err := io.WriteString(w, plain.Lines(r.text()))
@@ -166,8 +173,10 @@ func (h Header) remarks() []string {
 	return append(lines, h.Remarks...)
 }
 
+func (r *Report) bodyHTML() (template.HTML, error) { return kinds[r.Kind].html.Render(r.body) }
+
 func (r *Report) writeHTML(w io.Writer) error {
-	body, err := kinds[r.Kind].html.Render(r.body)
+	body, err := r.bodyHTML()
 	if err != nil {
 		return err
 	}

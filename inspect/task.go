@@ -59,7 +59,7 @@ func (t task[Q, A]) lasting(d time.Duration) task[Q, A] {
 // here does the work on this host in the user's own environment, which is
 // what nodes are compared with.
 func (t task[Q, A]) here(ctx context.Context, question Q) (A, error) {
-	return t.work(ctx, node.Node{Name: hostName(), Environment: ownEnvironment()}, question)
+	return t.work(ctx, node.Node{Name: hostName(), Environment: ownEnvironment(ctx)}, question)
 }
 
 // gather runs the task on the target's nodes, and passes each answer to fold

@@ -2,6 +2,8 @@
 package node
 
 import (
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,4 +53,21 @@ func (e Environment) Getenv(name string) string {
 		return ""
 	}
 	return e.Env[i][len(prefix):]
+}
+
+// Abs resolves a path against Dir.
+func (e Environment) Abs(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(e.Dir, path)
+}
+
+var rankVariable = regexp.MustCompile(`^(PMIX?_|OMPI_COMM_WORLD_|MV2_COMM_WORLD_|PALS_|ALPS_APP_PE=|SLURM_(PROCID|LOCALID)=)`)
+
+// Bystander returns e without the variables through which a process would
+// claim a rank's place in the running job.
+func (e Environment) Bystander() Environment {
+	e.Env = slices.DeleteFunc(slices.Clone(e.Env), rankVariable.MatchString)
+	return e
 }

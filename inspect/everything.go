@@ -1,0 +1,95 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+
+	"perch/inspect/internal/page"
+	"perch/internal/plain"
+)
+
+// sectionKinds are the parts of the kind "report", in the order of reading.
+var sectionKinds = []string{"deadlock", "stack", "collectives", "queues", "ps"}
+
+// everything is the report of perch report.
+type everything struct {
+	Sections []section `json:"sections"`
+}
+
+// section is one kind's report, or why there is none.
+type section struct {
+	Kind   string  `json:"kind"`
+	Report *Report `json:"report,omitempty"`
+	Error  string  `json:"error,omitempty"`
+}
+
+func init() {
+	register(kind[struct{}, *everything]{
+		Kind: Kind{Name: "report", Summary: "Deadlock verdict, stacks, collectives, queues and processes together"},
+		run:  runEverything,
+		html: page.Body{Template: everythingHTML, Funcs: template.FuncMap{"body": (*Report).bodyHTML}},
+	})
+}
+
+func runEverything(ctx context.Context, in *inspection, _ struct{}) (*everything, error) {
+	if err := in.locate(ctx); err != nil {
+		return nil, err
+	}
+	var all everything
+	var failure error
+	for _, name := range sectionKinds {
+		part := section{Kind: name}
+		if report, err := in.report(ctx, name, nil); err != nil {
+			part.Error, failure = err.Error(), cmp.Or(failure, err)
+		} else {
+			part.Report = newReport(name, report.body) // the whole's header has the rest
+		}
+		all.Sections = append(all.Sections, part)
+	}
+	if !slices.ContainsFunc(all.Sections, func(s section) bool { return s.Report != nil }) {
+		return nil, failure
+	}
+	return &all, ctx.Err()
+}
+
+// Headline is the section's verdict.
+func (s section) Headline() string {
+	if s.Report == nil {
+		return "unknown: " + s.Error
+	}
+	return s.Report.Headline
+}
+
+// Troubled reports whether the section has findings, or is missing.
+func (s section) Troubled() bool { return s.Report == nil || s.Report.Troubled }
+
+// Headline is that of the first section with findings, or else of the first.
+func (e *everything) Headline() string {
+	i := slices.IndexFunc(e.Sections, func(s section) bool { return s.Report != nil && s.Troubled() })
+	return e.Sections[max(0, i)].Headline()
+}
+
+func (e *everything) Troubled() bool { return slices.ContainsFunc(e.Sections, section.Troubled) }
+
+func (e *everything) WriteText(w io.Writer) {
+	const ruleWidth = 60
+	for _, s := range e.Sections {
+		fmt.Fprintf(w, "\n── %s %s\n%s\n", s.Kind, strings.Repeat("─", max(0, ruleWidth-len(s.Kind))), plain.Line(s.Headline()))
+		if s.Report != nil {
+			s.Report.body.WriteText(w)
+		}
+	}
+}
+
+const everythingHTML = `<nav class="scroll"><table><tbody>
+{{range .Sections}}<tr><td><a href="#section-{{.Kind}}">{{.Kind}}</a></td><td{{if .Troubled}} class="error"{{end}}>{{.Headline}}</td></tr>{{end}}
+</tbody></table></nav>
+{{range .Sections}}<section id="section-{{.Kind}}">
+<h2 class="verdict {{if .Troubled}}error{{else}}good{{end}}"><span class="muted">{{.Kind}} ·</span> {{.Headline}}</h2>
+{{with .Report}}{{body .}}{{end}}
+</section>{{end}}`

@@ -1,0 +1,55 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"perch/inspect/internal/execute"
+	"perch/inspect/internal/page"
+)
+
+// ExecOptions are the options of the kind "exec".
+type ExecOptions struct {
+	// Command is a program and its arguments. No shell reads it.
+	Command []string `json:"command"`
+	// EachRank runs it once for each rank, with {rank} and {pid} filled in.
+	EachRank bool `json:"each_rank,omitempty"`
+	// Seconds is how long it may run. Zero means 30.
+	Seconds float64 `json:"seconds,omitempty"`
+}
+
+// Check requires a command, and bounds its time.
+func (o ExecOptions) Check() error {
+	switch {
+	case len(o.Command) == 0 || o.Command[0] == "":
+		return errors.New("exec needs a command, as in: perch exec --job 4815 -- df -h /tmp")
+	case o.Seconds < 0 || o.Seconds > 3600:
+		return errors.New("a command may run for up to an hour")
+	}
+	return nil
+}
+
+var (
+	execOnNodes = newTask("exec", needEnvironment, execute.Run)
+	execByRanks = newTask("exec-ranks", needRanks, execute.Run)
+)
+
+func init() {
+	register(kind[ExecOptions, *execute.Result]{
+		Kind: Kind{Name: "exec", Summary: "Run a command on each node, and fold equal outputs", OnPlace: true, Acts: true},
+		run:  runExec,
+		html: page.Body{Template: execute.HTML},
+	})
+}
+
+func runExec(ctx context.Context, in *inspection, options ExecOptions) (*execute.Result, error) {
+	command := execute.Command{Argv: options.Command, EachRank: options.EachRank, Limit: seconds(cmp.Or(options.Seconds, 30))}
+	task := execOnNodes
+	if options.EachRank || in.Ranks != "" {
+		task = execByRanks
+	}
+	var merger execute.Merger
+	err := task.lasting(command.Limit).gather(ctx, in, command, merger.Add)
+	return merger.Result(command), err
+}

@@ -1,0 +1,90 @@
+// Package execute runs a user's command beside a job, and folds equal outputs.
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"perch/inspect/internal/child"
+	"perch/inspect/internal/node"
+	"perch/inspect/internal/rankset"
+)
+
+const (
+	// maxOutput is how much is kept of one run's output.
+	maxOutput = 256 << 10
+	// ranksAtOnce keeps a heavy command, such as a debugger, from starving the job.
+	ranksAtOnce = 4
+)
+
+// Command is what each node is asked to run.
+type Command struct {
+	Argv     []string
+	EachRank bool
+	Limit    time.Duration // for all of a node's runs together
+}
+
+// Outcome is how a run went. Runs with equal outcomes are folded.
+type Outcome struct {
+	// Output holds both streams, as they came.
+	Output string `json:"output"`
+	// Failure is empty if the command exited with status 0.
+	Failure string `json:"failure,omitempty"`
+	// Cut is set if the end of the output was dropped.
+	Cut bool `json:"cut,omitempty"`
+}
+
+// Answer is the outcomes on one node, each with its ranks if it ran for each.
+type Answer []struct {
+	Outcome
+	Ranks rankset.Set
+}
+
+// Run runs the command once, or once for each rank.
+func Run(ctx context.Context, here node.Node, c Command) (Answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Limit)
+	defer cancel()
+	if !c.EachRank {
+		return Answer{{Outcome: c.run(ctx, here, c.Argv)}}, nil
+	}
+	answer := make(Answer, len(here.Ranks))
+	var group errgroup.Group
+	group.SetLimit(ranksAtOnce)
+	for i, rank := range here.Ranks {
+		group.Go(func() error {
+			fill := strings.NewReplacer("{pid}", strconv.Itoa(rank.PID), "{rank}", strconv.Itoa(rank.Rank))
+			argv := make([]string, len(c.Argv))
+			for i, word := range c.Argv {
+				argv[i] = fill.Replace(word)
+			}
+			answer[i].Outcome, answer[i].Ranks = c.run(ctx, here, argv), rankset.Of(rank.Rank)
+			return nil
+		})
+	}
+	return answer, group.Wait()
+}
+
+func (c Command) run(ctx context.Context, here node.Node, argv []string) Outcome {
+	var pids []string
+	for _, rank := range here.Ranks {
+		pids = append(pids, strconv.Itoa(rank.PID))
+	}
+	in := here.Bystander()
+	in.Env = append(in.Env, "PERCH_NODE="+here.Name, "PERCH_RANKS="+here.RankSet().String(), "PERCH_PIDS="+strings.Join(pids, ","))
+
+	output := &child.Buffer{Limit: maxOutput}
+	err := child.Run(ctx, in, output, output, argv...)
+	outcome := Outcome{Output: output.String(), Cut: output.Dropped}
+	if errors.Is(err, context.DeadlineExceeded) {
+		outcome.Failure = fmt.Sprintf("killed after %s; --limit allows longer", c.Limit)
+	} else if err != nil {
+		outcome.Failure = err.Error()
+	}
+	return outcome
+}
