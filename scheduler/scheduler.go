@@ -20,7 +20,8 @@ type Operator interface {
 
 	// Reservations lists every reservation, whoever made it.
 	Reservations(ctx context.Context) ([]Reservation, error)
-	// Jobs lists every user's unfinished jobs.
+	// Jobs lists every user's unfinished jobs. A pending one that names several
+	// reservations is listed once for each.
 	Jobs(ctx context.Context) ([]Job, error)
 	// Nodes lists every node.
 	Nodes(ctx context.Context) ([]Node, error)

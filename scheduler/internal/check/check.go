@@ -1,0 +1,124 @@
+// Package check refuses, for every back end alike, values that a batch system
+// would read as something else: a leading "-" as "everyone but", a comma as a
+// second name.
+package check
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+)
+
+var (
+	reservationName = regexp.MustCompile(`^[a-z0-9_][a-z0-9_-]{0,199}$`)
+	word            = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@$-]*$`)
+)
+
+// Refuse returns a Refusal.
+func Refuse(cause scheduler.Cause, format string, args ...any) error {
+	return &scheduler.Refusal{Cause: cause, Reason: fmt.Sprintf(format, args...)}
+}
+
+// Word refuses a value, unless it is empty, that is not one plain name.
+func Word(what, value string) error {
+	if value != "" && !word.MatchString(value) {
+		return Refuse(scheduler.Invalid, "%q is not a valid %s name", value, what)
+	}
+	return nil
+}
+
+// Spec returns want with its users sorted and distinct and its times in whole
+// seconds, or refuses it.
+func Spec(want scheduler.Spec) (scheduler.Spec, error) {
+	want.Users = slices.Compact(slices.Sorted(slices.Values(want.Users)))
+	want.Start, want.End = want.Start.Truncate(time.Second), want.End.Truncate(time.Second)
+	switch {
+	case !reservationName.MatchString(want.Name):
+		return want, Refuse(scheduler.Invalid, "%q is not a valid reservation name: use at most 200 of a-z, 0-9, _ and -", want.Name)
+	case len(want.Users) == 0 || want.Users[0] == "":
+		return want, Refuse(scheduler.Invalid, "a reservation needs at least one user, and each needs a name")
+	case want.Nodes < 1:
+		return want, Refuse(scheduler.Invalid, "a reservation needs at least one node")
+	case len(want.Keep) > 0 && len(want.Keep) != want.Nodes:
+		return want, Refuse(scheduler.Invalid, "%d nodes are named to keep, but %d are to remain", len(want.Keep), want.Nodes)
+	case !want.End.After(want.Start) || !want.End.After(time.Now()):
+		return want, Refuse(scheduler.Invalid, "a reservation must end after its start, and in the future")
+	}
+	for _, user := range want.Users {
+		if err := Word("user", user); err != nil {
+			return want, err
+		}
+	}
+	return want, Place(scheduler.Place{Partition: want.Partition, Account: want.Account})
+}
+
+// Change is Spec for an update. It clears Keep unless the update shrinks, and
+// keeps the start of a reservation that has begun.
+func Change(have scheduler.Reservation, want scheduler.Spec) (scheduler.Spec, error) {
+	if want.Nodes >= len(have.Nodes) {
+		want.Keep = nil
+	}
+	if !have.Start.After(time.Now()) {
+		want.Start = have.Start
+	}
+	held := make(map[string]bool, len(have.Nodes))
+	for _, node := range have.Nodes {
+		held[node] = true
+	}
+	for _, node := range want.Keep {
+		if !held[node] {
+			return want, Refuse(scheduler.Invalid, "node %q is not in reservation %s, or is named twice", node, have.Name)
+		}
+		delete(held, node)
+	}
+	return Spec(want)
+}
+
+// Place refuses a place with an odd name or a negative count.
+func Place(p scheduler.Place) error {
+	if p.Nodes < 0 || p.Tasks < 0 || p.Limit < 0 {
+		return Refuse(scheduler.Invalid, "a job's nodes, tasks and time limit cannot be negative")
+	}
+	for _, name := range [][2]string{{"reservation", p.Reservation}, {"partition", p.Partition}, {"account", p.Account}} {
+		if err := Word(name[0], name[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Job is Place for a job that is to run argv.
+func Job(p scheduler.Place, argv []string) error {
+	if len(argv) == 0 || argv[0] == "" {
+		return Refuse(scheduler.Invalid, "a job needs a command or a script")
+	}
+	return Place(p)
+}
+
+// Running refuses a job that is not running now.
+func Running(job scheduler.JobRecord) error {
+	switch {
+	case job.Outcome != "" || job.State == scheduler.Ending:
+		return Refuse(scheduler.Missing, "job %s has ended: perch triage --job %s says why", job.ID, job.ID)
+	case job.State == scheduler.Pending:
+		return Refuse(scheduler.Busy, "job %s has not started yet", job.ID)
+	}
+	return nil
+}
+
+// NotOwner is the refusal to enter another user's job.
+func NotOwner(job scheduler.JobRecord) error {
+	return Refuse(scheduler.Invalid, "job %s belongs to %s, and only its owner can enter it, not even root: run this as %s", job.ID, job.User, job.User)
+}
+
+// Operand keeps a relative path from being taken for a flag.
+func Operand(path string) string {
+	if strings.HasPrefix(path, "-") {
+		return "./" + path
+	}
+	return path
+}

@@ -1,0 +1,134 @@
+// Package command runs a batch system's own commands, with a deadline and with
+// an environment that neither misleads them nor leaks into a job.
+package command
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// Deadline bounds one query or change. It leaves room for Slurm's own
+	// time-out, whose message says more, on sites that have raised it.
+	Deadline = time.Minute
+	// grace is how long a command has to wind up after SIGTERM.
+	grace = 3 * time.Second
+)
+
+// Minimal returns an environment with what any command needs to start, and
+// those of the named variables that are set.
+func Minimal(names ...string) []string {
+	env := []string{"LC_ALL=C", "TZ=UTC"}
+	for _, name := range slices.Concat([]string{"PATH", "LD_LIBRARY_PATH", "HOME", "USER", "LOGNAME", "KRB5CCNAME"}, names) {
+		if value, set := os.LookupEnv(name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// New prepares a command that gets SIGTERM, then SIGKILL, once ctx is done.
+func New(ctx context.Context, env []string, argv ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Env = env
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = grace
+	return cmd
+}
+
+// Result is what a command that ended by itself left behind.
+type Result struct {
+	Name           string
+	Stdout, Stderr string
+	Status         int
+}
+
+// Runner has the form of Run. Tests on recorded output provide another.
+type Runner func(ctx context.Context, env []string, stdin string, argv ...string) (Result, error)
+
+// Run runs a command under Deadline. A status other than 0 is not an error;
+// failing to start, or being killed, is.
+func Run(ctx context.Context, env []string, stdin string, argv ...string) (Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, Deadline)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := New(ctx, env, argv...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	status, err := Wait(ctx, cmd)
+	if err == nil && cmd.ProcessState.ExitCode() < 0 {
+		err = fmt.Errorf("%s: %v", argv[0], cmd.ProcessState)
+	}
+	return Result{Name: argv[0], Stdout: stdout.String(), Stderr: stderr.String(), Status: status}, err
+}
+
+// Wait runs a command from New, and returns its status as a shell would.
+func Wait(ctx context.Context, cmd *exec.Cmd) (int, error) {
+	name := cmd.Args[0]
+	err := cmd.Run()
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return 0, fmt.Errorf("%s is not on PATH: load the batch system's module, or run this on a login node", name)
+	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return 0, fmt.Errorf("%s did not finish in time: %w", name, ctx.Err())
+	case err != nil && ctx.Err() != nil:
+		return 0, fmt.Errorf("%s: %w", name, ctx.Err())
+	case cmd.ProcessState == nil:
+		return 0, fmt.Errorf("starting %s: %w", name, err)
+	}
+	if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		return SignalStatus + int(status.Signal()), nil
+	}
+	return cmd.ProcessState.ExitCode(), nil
+}
+
+// SignalStatus is what a shell adds to a fatal signal's number.
+const SignalStatus = 128
+
+// Complaint is what the command said was wrong, on one line.
+func (r Result) Complaint() string {
+	text := r.Stderr
+	if strings.TrimSpace(text) == "" {
+		text = r.Stdout[:min(len(r.Stdout), headSize)]
+	}
+	text, _, _ = strings.Cut(text, "\nusage:")
+	var lines []string
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	if len(lines) == 0 {
+		return fmt.Sprintf("%s exited with status %d", r.Name, r.Status)
+	}
+	return strings.Join(lines, "; ")
+}
+
+// headSize is enough for a command's reasons, and keeps a message readable.
+const headSize = 2048
+
+// Head keeps the beginning of what is written to it.
+type Head struct{ kept []byte }
+
+func (h *Head) Write(p []byte) (int, error) {
+	h.kept = append(h.kept, p[:min(len(p), headSize-len(h.kept))]...)
+	return len(p), nil
+}
+
+func (h *Head) String() string { return string(h.kept) }
+
+// Tee returns a writer to both h and w, which may be nil.
+func (h *Head) Tee(w io.Writer) io.Writer {
+	if w == nil {
+		return h
+	}
+	return io.MultiWriter(h, w)
+}

@@ -1,0 +1,109 @@
+package slurm
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// maxHosts bounds a host list, at several times the largest machine.
+const maxHosts = 1 << 20
+
+var (
+	// hostPattern is one entry of a list: text, and ranges in brackets.
+	hostPattern = regexp.MustCompile(`^(?:[^\[\],\s]+|\[[\d,-]+\])+`)
+	numberedEnd = regexp.MustCompile(`^(.*?)(\d{1,9})$`)
+)
+
+// expandHosts spells out a list such as "n[1-3,07],rack[1-2]gpu[0-1]".
+func expandHosts(list string) ([]string, error) {
+	var hosts []string
+	for rest := orEmpty(list); rest != ""; {
+		pattern := hostPattern.FindString(rest)
+		after, comma := strings.CutPrefix(rest[len(pattern):], ",")
+		if pattern == "" || !comma && after != "" {
+			return nil, fmt.Errorf("slurm: %.80q is not a host list", list)
+		}
+		more, err := expandPattern(pattern, maxHosts-len(hosts))
+		if err != nil {
+			return nil, fmt.Errorf("slurm: host list %.80q: %w", list, err)
+		}
+		hosts, rest = append(hosts, more...), after
+	}
+	return hosts, nil
+}
+
+// maxHostName is the longest name that DNS allows.
+const maxHostName = 255
+
+func expandPattern(pattern string, room int) ([]string, error) {
+	hosts := []string{""}
+	for pattern != "" {
+		text, rest, bracket := strings.Cut(pattern, "[")
+		numbers := []string{""}
+		if pattern = ""; bracket {
+			var ranges string
+			var err error
+			ranges, pattern, _ = strings.Cut(rest, "]")
+			if numbers, err = expandRanges(ranges, room/len(hosts)); err != nil {
+				return nil, err
+			}
+		}
+		longer := make([]string, 0, len(hosts)*len(numbers))
+		for _, host := range hosts {
+			for _, number := range numbers {
+				if len(host)+len(text)+len(number) > maxHostName {
+					return nil, fmt.Errorf("a name is longer than %d bytes", maxHostName)
+				}
+				longer = append(longer, host+text+number)
+			}
+		}
+		hosts = longer
+	}
+	return hosts, nil
+}
+
+// expandRanges spells out "1-3,07". A range's first number sets its width.
+func expandRanges(ranges string, room int) ([]string, error) {
+	var numbers []string
+	for one := range strings.SplitSeq(ranges, ",") {
+		from, to, isRange := strings.Cut(one, "-")
+		if !isRange {
+			to = from
+		}
+		low, errLow := strconv.ParseUint(from, 10, 62)
+		high, errHigh := strconv.ParseUint(to, 10, 62)
+		if errLow != nil || errHigh != nil || high < low || len(from) > maxHostName {
+			return nil, fmt.Errorf("%.40q is not a range", one)
+		}
+		if int(high-low) >= room-len(numbers) {
+			return nil, fmt.Errorf("more than %d hosts", maxHosts)
+		}
+		for n := low; n <= high; n++ {
+			numbers = append(numbers, fmt.Sprintf("%0*d", len(from), n))
+		}
+	}
+	return numbers, nil
+}
+
+// foldHosts undoes expandHosts, keeping the order. Spelled out, a large
+// reservation would not fit in one argument.
+func foldHosts(hosts []string) string {
+	var entries []string
+	for len(hosts) > 0 {
+		entry, run := hosts[0], 1
+		if m := numberedEnd.FindStringSubmatch(entry); m != nil {
+			prefix, width := m[1], len(m[2])
+			first, _ := strconv.Atoi(m[2])
+			for run < len(hosts) && hosts[run] == fmt.Sprintf("%s%0*d", prefix, width, first+run) {
+				run++
+			}
+			if run > 1 {
+				entry = fmt.Sprintf("%s[%s-%0*d]", prefix, m[2], width, first+run-1)
+			}
+		}
+		entries, hosts = append(entries, entry), hosts[run:]
+	}
+	return strings.Join(entries, ",")
+}

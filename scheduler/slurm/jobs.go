@@ -1,0 +1,125 @@
+package slurm
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+)
+
+// row is one job as squeue or sacct printed it, by field.
+type row map[string]string
+
+// jobFields are what readJob needs of squeue.
+var jobFields = []string{"JobArrayID", "Name", "UserName", "Account", "Reservation", "State", "NodeList", "StartTime", "EndTime", "TimeLimit"}
+
+func (c *Cluster) squeue(ctx context.Context, fields []string, flags ...string) ([]row, error) {
+	separator := newSeparator()
+	// A width of 0 neither pads nor cuts.
+	format := strings.Join(fields, ":0"+separator+",") + ":0" + separator
+	text, err := c.run(ctx, c.env(), append([]string{"squeue", "--noheader", "--all", "--Format", format}, flags...)...)
+	if err != nil {
+		return nil, err
+	}
+	return parseRows(text, separator, fields)
+}
+
+func parseRows(text, separator string, fields []string) ([]row, error) {
+	records, err := splitRecords(text, separator, len(fields))
+	rows := make([]row, len(records))
+	for i, record := range records {
+		rows[i] = make(row, len(fields))
+		for j, field := range fields {
+			rows[i][field] = orEmpty(record[j])
+		}
+	}
+	return rows, err
+}
+
+// Jobs implements scheduler.Operator.
+func (c *Cluster) Jobs(ctx context.Context) ([]scheduler.Job, error) {
+	rows, err := c.squeue(ctx, jobFields)
+	if err != nil {
+		return nil, err
+	}
+	jobs := make([]scheduler.Job, 0, len(rows))
+	for _, r := range rows {
+		job, err := readJob(r)
+		if err != nil {
+			return nil, err
+		}
+		for job.Reservation = range strings.SplitSeq(r["Reservation"], ",") {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs, nil
+}
+
+// throttle is the "%4" in a pending array's id, which scancel does not accept.
+var throttle = regexp.MustCompile(`%\d+`)
+
+func readJob(r row) (job scheduler.Job, err error) {
+	job = scheduler.Job{
+		ID: throttle.ReplaceAllString(r["JobArrayID"], ""), Name: r["Name"], User: r["UserName"], Account: r["Account"],
+		Reservation: r["Reservation"], State: stateOf(r["State"]), Start: parseInstant(r["StartTime"]),
+	}
+	if r["TimeLimit"] != "UNLIMITED" || outcomeOf(r["State"]) != "" {
+		job.End = parseInstant(r["EndTime"])
+	}
+	if job.State != scheduler.Pending {
+		job.Nodes, err = expandHosts(r["NodeList"])
+	}
+	return job, err
+}
+
+// stateOf takes a state that it does not know to hold nodes, which is the safe guess.
+func stateOf(state string) scheduler.JobState {
+	switch {
+	case state == "PENDING" || state == "RESV_DEL_HOLD" || state == "SPECIAL_EXIT" || strings.HasPrefix(state, "REQUEUE"):
+		return scheduler.Pending
+	case state == "COMPLETING" || state == "STAGE_OUT" || outcomeOf(state) != "":
+		return scheduler.Ending
+	}
+	return scheduler.Running
+}
+
+// cancellable is a job, a part of a heterogeneous job, or tasks of an array.
+var cancellable = regexp.MustCompile(`^\d+(\+\d+|_\d+|_\[[\d,:-]+\])?$`)
+
+// cancelBatch keeps scancel's arguments, and its time, within bounds.
+const cancelBatch = 1000
+
+// CancelJobs implements scheduler.Operator.
+func (c *Cluster) CancelJobs(ctx context.Context, ids []string) error {
+	for _, id := range ids {
+		if !cancellable.MatchString(id) {
+			return notAnID(id)
+		}
+	}
+	for batch := range slices.Chunk(ids, cancelBatch) {
+		if _, err := c.run(ctx, c.env(), append([]string{"scancel", "--quiet"}, batch...)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func notAnID(id string) error {
+	return check.Refuse(scheduler.Missing, "%q is not a Slurm job id: squeue --me lists yours", id)
+}
+
+// SetJobEnd implements scheduler.Operator.
+func (c *Cluster) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) error {
+	if !cancellable.MatchString(job.ID) {
+		return notAnID(job.ID)
+	}
+	if err := check.Running(scheduler.JobRecord{Job: job}); err != nil {
+		return err
+	}
+	_, err := c.run(ctx, c.env(), "scontrol", "update", "JobId="+job.ID, "TimeLimit="+minutes(end.Sub(job.Start)))
+	return err
+}

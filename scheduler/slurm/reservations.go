@@ -1,0 +1,158 @@
+package slurm
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+)
+
+// Reservations implements scheduler.Operator.
+func (c *Cluster) Reservations(ctx context.Context) ([]scheduler.Reservation, error) {
+	// scontrol takes no format but that of its times, so the separator rides in there.
+	separator := newSeparator()
+	text, err := c.run(ctx, c.env("SLURM_TIME_FORMAT=%s"+separator), "scontrol", "--oneliner", "show", "reservation")
+	if err != nil {
+		return nil, err
+	}
+	return parseReservations(text, separator)
+}
+
+const nameKey = "ReservationName="
+
+// parseReservations reads records of this form, where only @ can be trusted to
+// be what it seems, since a name or a comment may hold anything:
+//
+//	ReservationName=NAME StartTime=1@ EndTime=2@ Key=Value ...
+func parseReservations(text, separator string) ([]scheduler.Reservation, error) {
+	if strings.TrimSpace(text) == "No reservations in the system" {
+		return nil, nil
+	}
+	unknown := fmt.Errorf("slurm: reservations are listed in an unknown form: %.80q", text)
+	pieces := strings.Split(text, separator)
+	if len(pieces) < 3 || len(pieces)%2 == 0 || !strings.HasSuffix(text, "\n") {
+		return nil, unknown
+	}
+	var all []scheduler.Reservation
+	head := pieces[0]
+	for pieces = pieces[1:]; len(pieces) > 0; pieces = pieces[2:] {
+		rest, named := strings.CutPrefix(head, nameKey)
+		at := strings.LastIndex(rest, " StartTime=")
+		end, ended := strings.CutPrefix(pieces[0], " EndTime=")
+		if !named || at < 0 || !ended {
+			return nil, unknown
+		}
+		var keys string
+		keys, head = cutKeys(pieces[1])
+		r := scheduler.Reservation{Name: rest[:at], Handle: rest[:at], End: parseInstant(end)}
+		r.Start = parseInstant(strings.TrimPrefix(rest[at:], " StartTime="))
+		if err := readKeys(&r, keys); err != nil {
+			return nil, err
+		}
+		all = append(all, r)
+	}
+	return all, nil
+}
+
+// cutKeys parts the end of one record from the beginning of the next.
+func cutKeys(text string) (keys, next string) {
+	keys, next, _ = strings.Cut(text, "\n")
+	// A comment, from 23.02 on, can run over several lines.
+	if at := strings.LastIndex(text, "\n"+nameKey); at >= 0 && strings.Contains(keys, " Comment=") {
+		next = text[at+1:]
+	}
+	return keys, next
+}
+
+// readKeys goes by key, since each version has its own. The first of a kind
+// counts: free text comes last.
+func readKeys(r *scheduler.Reservation, text string) error {
+	keys := map[string]string{}
+	for _, field := range slices.Backward(strings.Fields(text)) {
+		key, value, _ := strings.Cut(field, "=")
+		keys[key] = orEmpty(value)
+	}
+	if _, listed := keys["Nodes"]; !listed {
+		return fmt.Errorf("slurm: reservation %.80q is listed without its nodes", r.Name)
+	}
+	r.Partition, r.Account = keys["PartitionName"], keys["Accounts"]
+	if keys["Users"] != "" {
+		r.Users = slices.Sorted(strings.SplitSeq(keys["Users"], ","))
+	}
+	var err error
+	r.Nodes, err = expandHosts(keys["Nodes"])
+	return err
+}
+
+// Create implements scheduler.Operator. It sets no flag: by default Slurm swaps
+// a node that fails, and holds the jobs that are still pending at the end.
+func (c *Cluster) Create(ctx context.Context, want scheduler.Spec) error {
+	want, err := check.Spec(want)
+	if err != nil {
+		return err
+	}
+	argv := []string{
+		"scontrol", "create", "reservation", nameKey + want.Name,
+		"StartTime=" + startTime(want.Start), "EndTime=" + instant(want.End),
+		"NodeCnt=" + strconv.Itoa(want.Nodes), "Users=" + strings.Join(want.Users, ","),
+	}
+	if want.Partition != "" {
+		argv = append(argv, "PartitionName="+want.Partition)
+	}
+	if want.Account != "" {
+		argv = append(argv, "Accounts="+want.Account)
+	}
+	_, err = c.run(ctx, c.env(), argv...)
+	return err
+}
+
+// startTime never names the past, which Slurm would either refuse or bill for.
+func startTime(start time.Time) string {
+	if start.After(time.Now()) {
+		return instant(start)
+	}
+	return "now"
+}
+
+// Update implements scheduler.Operator. It sends one command, so a refusal
+// changes nothing, and only absolute values, so a repeat changes nothing either.
+func (c *Cluster) Update(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) error {
+	want, err := check.Change(have, want)
+	if err != nil {
+		return err
+	}
+	var changes []string
+	if !want.Start.Equal(have.Start) {
+		changes = append(changes, "StartTime="+startTime(want.Start))
+	}
+	// A new start alone moves the end too, if the reservation was made by duration.
+	if !want.Start.Equal(have.Start) || !want.End.Equal(have.End) {
+		changes = append(changes, "EndTime="+instant(want.End))
+	}
+	if !slices.Equal(want.Users, have.Users) {
+		changes = append(changes, "Users="+strings.Join(want.Users, ","))
+	}
+	if len(want.Keep) > 0 {
+		changes = append(changes, "Nodes="+foldHosts(want.Keep))
+	} else if want.Nodes != len(have.Nodes) {
+		changes = append(changes, "NodeCnt="+strconv.Itoa(want.Nodes))
+	}
+	if len(changes) > 0 {
+		_, err = c.run(ctx, c.env(), append([]string{"scontrol", "update", nameKey + have.Handle}, changes...)...)
+	}
+	return err
+}
+
+// Delete implements scheduler.Operator.
+func (c *Cluster) Delete(ctx context.Context, have scheduler.Reservation) error {
+	_, err := c.run(ctx, c.env(), "scontrol", "delete", nameKey+have.Handle)
+	if refusedAs(err, scheduler.Missing) {
+		return nil
+	}
+	return err
+}

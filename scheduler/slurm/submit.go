@@ -1,0 +1,85 @@
+package slurm
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+	"perch/scheduler/internal/command"
+)
+
+// placeFlags are the same for sbatch, srun and salloc.
+func placeFlags(p scheduler.Place) []string {
+	var flags []string
+	add := func(wanted bool, flag, value string) {
+		if wanted {
+			flags = append(flags, flag+"="+value)
+		}
+	}
+	add(p.Reservation != "", "--reservation", p.Reservation)
+	add(p.Partition != "", "--partition", p.Partition)
+	add(p.Account != "", "--account", p.Account)
+	add(p.Nodes > 0, "--nodes", strconv.Itoa(p.Nodes))
+	add(p.Tasks > 0, "--ntasks", strconv.Itoa(p.Tasks))
+	add(p.Limit > 0, "--time", minutes(p.Limit))
+	return flags
+}
+
+// SubmitLine implements scheduler.Operator.
+func (c *Cluster) SubmitLine(place scheduler.Place, script string) []string {
+	return slices.Concat([]string{"sbatch"}, placeFlags(place), []string{check.Operand(script)})
+}
+
+// userEnv is the environment for the user's own job. Inside another job it
+// leaves out that job's variables, with which srun would stay in it.
+func (c *Cluster) userEnv() []string {
+	env := os.Environ()
+	if os.Getenv("SLURM_JOB_ID") != "" {
+		env = slices.DeleteFunc(env, func(pair string) bool {
+			return strings.HasPrefix(pair, "SLURM_") && !strings.HasPrefix(pair, "SLURM_CONF") && !strings.HasPrefix(pair, "SLURM_MPI_TYPE=")
+		})
+	}
+	return c.withConf(env)
+}
+
+// Submit implements scheduler.Session.
+func (c *Cluster) Submit(ctx context.Context, place scheduler.Place, script []string) (string, error) {
+	if err := check.Job(place, script); err != nil {
+		return "", err
+	}
+	text, err := c.run(ctx, c.userEnv(), slices.Concat([]string{"sbatch", "--parsable"}, placeFlags(place), []string{"--"}, script)...)
+	if err != nil {
+		return "", err
+	}
+	// A site's filter may print first, and a federation adds ";CLUSTER".
+	text = strings.TrimSpace(text)
+	id, _, _ := strings.Cut(text[strings.LastIndex(text, "\n")+1:], ";")
+	if !oneJob.MatchString(id) {
+		return "", fmt.Errorf("slurm: sbatch printed %.80q, not a job id", text)
+	}
+	return id, nil
+}
+
+// Run implements scheduler.Session.
+func (c *Cluster) Run(ctx context.Context, place scheduler.Place, argv []string, stdio scheduler.Stdio) (int, error) {
+	if err := check.Job(place, argv); err != nil {
+		return 0, err
+	}
+	var stderr command.Head
+	cmd := command.New(ctx, c.userEnv(), slices.Concat([]string{"srun"}, placeFlags(place), []string{"--"}, argv)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdio.In, stdio.Out, stderr.Tee(stdio.Err)
+	if stdio.Err != nil && stdio.Err == stdio.Out {
+		cmd.Stdout = cmd.Stderr // one writer must not be written to twice at once
+	}
+	status, err := command.Wait(ctx, cmd)
+	// srun's own failure has a status like any program's.
+	if err == nil && status != 0 && strings.Contains(stderr.String(), "srun: error: Unable to allocate resources") {
+		return 0, explain(command.Result{Stderr: stderr.String()})
+	}
+	return status, err
+}
