@@ -8,9 +8,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
+	"strconv"
 
 	"perch/scheduler"
+	"perch/scheduler/local"
+	"perch/scheduler/slurm"
 )
 
 // The values of Config.Type.
@@ -37,7 +41,7 @@ type Config struct {
 	// what its state says, or this host's cores.
 	Nodes int `yaml:"nodes"`
 	// StateDir holds local's jobs and reservations. The default is
-	// $PERCH_LOCAL_DIR, or a folder in the user's cache.
+	// $PERCH_LOCAL_DIR, or ~/.local/state/perch/local.
 	StateDir string `yaml:"state_dir"`
 }
 
@@ -53,7 +57,39 @@ func Open(c Config) (Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, errors.New("this build has no back end for " + kind)
+	switch kind {
+	case Slurm:
+		return slurm.New(c.SlurmConf), nil
+	case PBS:
+		return nil, errors.New("this build has no back end for " + kind)
+	}
+	return c.openLocal()
+}
+
+func (c Config) openLocal() (Backend, error) {
+	if text := os.Getenv("PERCH_LOCAL_NODES"); c.Nodes == 0 && text != "" {
+		var err error
+		if c.Nodes, err = strconv.Atoi(text); err != nil {
+			return nil, fmt.Errorf("PERCH_LOCAL_NODES is %q, not a number", text)
+		}
+	}
+	dir, err := c.stateDir()
+	if err != nil {
+		return nil, fmt.Errorf("the local scheduler needs scheduler.state_dir or PERCH_LOCAL_DIR: %w", err)
+	}
+	host, err := local.Open(dir, c.Partition, c.Nodes)
+	if err != nil {
+		return nil, err
+	}
+	return host, nil
+}
+
+func (c Config) stateDir() (string, error) {
+	if dir := cmp.Or(c.StateDir, os.Getenv("PERCH_LOCAL_DIR")); dir != "" {
+		return filepath.Abs(dir)
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local/state/perch/local"), err
 }
 
 // ForJob opens the back end that Detect picks. Both arguments may be empty.
@@ -68,6 +104,10 @@ func ForJob(choice, job string) (Backend, error) {
 // Environ returns the NAME=VALUE pairs with which Detect and Open, in another
 // process, reach the same batch system as c.
 func (c Config) Environ() []string {
+	if kind, _ := Detect(c.Type, ""); kind == Local {
+		// Another user, or another working directory, would find another folder.
+		c.StateDir, _ = c.stateDir()
+	}
 	var env []string
 	for _, pair := range [][2]string{{"PERCH_SCHEDULER", c.Type}, {"SLURM_CONF", c.SlurmConf}, {"PERCH_LOCAL_DIR", c.StateDir}} {
 		if value := cmp.Or(pair[1], os.Getenv(pair[0])); value != "" {

@@ -1,0 +1,269 @@
+// Package contract is the one test suite that every back end passes, against
+// the real thing, as the user who runs it. That user must be an operator, and
+// the default partition must have four free nodes.
+package contract
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"perch/internal/testcluster"
+	"perch/scheduler"
+)
+
+// Backend is what is tested.
+type Backend interface {
+	scheduler.Operator
+	scheduler.Session
+}
+
+// World is a back end and what the suite must know of its site.
+type World struct {
+	Backend
+	// Account is one that both this user and Stranger may use.
+	Account string
+	// Stranger is another user.
+	Stranger string
+	// Limit is the shortest time limit that the batch system enforces. Zero
+	// leaves out the rules that wait for one.
+	Limit time.Duration
+}
+
+// hereArgument makes the test binary report what Here says.
+const hereArgument = "contract-here"
+
+// Main is the TestMain of a back end's package. Open gives the Session that an
+// agent would open on a node.
+func Main(m *testing.M, open func() scheduler.Session) {
+	if len(os.Args) != 3 || os.Args[1] != hereArgument {
+		m.Run()
+		return
+	}
+	node, pids, err := open().Here(context.Background(), os.Args[2])
+	input, _ := io.ReadAll(os.Stdin)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	tasks, agents := 0, 0
+	for _, pid := range pids {
+		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+		program, rest, _ := strings.Cut(string(line), "\x00")
+		if filepath.Base(program) == "sleep" {
+			tasks++
+		}
+		if strings.HasPrefix(rest, hereArgument) {
+			agents++
+		}
+	}
+	fmt.Printf(hereFormat+"\n", node, len(input), agents, tasks)
+}
+
+const hereFormat = "%s read %d bytes and found %d agents and %d tasks"
+
+// sleeper is a task that outlasts any test.
+const sleeper = "sleep 599"
+
+// Run checks every rule, one after another.
+func Run(t *testing.T, w World) {
+	me, err := user.Current()
+	if err != nil {
+		t.Fatal(err)
+	}
+	rules := slices.Concat(operatorRules, sessionRules)
+	if w.Limit > 0 {
+		rules = append(rules, timeRules...)
+	}
+	for _, r := range rules {
+		t.Run(r.name, func(t *testing.T) {
+			// Where nodes are other hosts, the variable names a directory that they share.
+			dir, err := os.MkdirTemp(os.Getenv("PERCH_TEST_SHARED_DIR"), "contract")
+			c := &trial{World: w, T: t, ctx: context.Background(), me: me.Username, dir: dir}
+			c.must(err)
+			c.prefix = "c" + strings.ToLower(rand.Text()[:6]) + "-"
+			t.Cleanup(c.cleanUp)
+			t.Chdir(dir)
+			r.check(c)
+		})
+	}
+}
+
+type rule struct {
+	name  string
+	check func(*trial)
+}
+
+// trial is one rule's use of the world.
+type trial struct {
+	World
+	*testing.T
+	ctx    context.Context
+	me     string
+	dir    string
+	prefix string // of its reservations' names
+}
+
+func (c *trial) must(err error) {
+	c.Helper()
+	if err != nil {
+		c.Fatal(err)
+	}
+}
+
+func (c *trial) refused(err error, cause scheduler.Cause) {
+	c.Helper()
+	if refusal, ok := errors.AsType[*scheduler.Refusal](err); !ok || refusal.Cause != cause || refusal.Reason == "" {
+		c.Fatalf("got %#v, want a refusal as %s", err, cause)
+	}
+}
+
+func (c *trial) eventually(what string, ready func() bool) {
+	c.Helper()
+	testcluster.Eventually(c.T, what, ready)
+}
+
+func (c *trial) reservations() []scheduler.Reservation {
+	c.Helper()
+	all, err := c.Reservations(c.ctx)
+	c.must(err)
+	return slices.DeleteFunc(all, func(r scheduler.Reservation) bool { return !strings.HasPrefix(r.Name, c.prefix) })
+}
+
+// jobs lists this user's jobs in a reservation.
+func (c *trial) jobs(r scheduler.Reservation) []scheduler.Job {
+	c.Helper()
+	all, err := c.Jobs(c.ctx)
+	c.must(err)
+	return slices.DeleteFunc(all, func(j scheduler.Job) bool { return j.Reservation != r.Handle || j.User != c.me })
+}
+
+func (c *trial) cancelAll(r scheduler.Reservation) {
+	c.Helper()
+	c.eventually("the jobs to end", func() bool {
+		var ids []string
+		for _, job := range c.jobs(r) {
+			ids = append(ids, job.ID)
+		}
+		c.must(c.CancelJobs(c.ctx, ids))
+		return len(ids) == 0
+	})
+}
+
+func (c *trial) cleanUp() {
+	c.eventually("the reservations to go", func() bool {
+		left := c.reservations()
+		for _, r := range left {
+			c.cancelAll(r)
+			c.must(c.Delete(c.ctx, r))
+		}
+		return len(left) == 0
+	})
+	c.must(os.RemoveAll(c.dir))
+}
+
+// spec is an hour for this user, that begins after a delay.
+func (c *trial) spec(name string, nodes int, delay time.Duration) scheduler.Spec {
+	start := time.Now().Add(delay).Truncate(time.Second)
+	return scheduler.Spec{Name: c.prefix + name, Account: c.Account, Users: []string{c.me}, Start: start, End: start.Add(time.Hour), Nodes: nodes}
+}
+
+// settled reads a reservation back, once it is decided.
+func (c *trial) settled(name string) (r scheduler.Reservation) {
+	c.Helper()
+	c.eventually(name+" to settle", func() bool {
+		named := slices.DeleteFunc(c.reservations(), func(r scheduler.Reservation) bool { return r.Name != name })
+		if len(named) != 1 {
+			c.Fatalf("reservations named %s: %+v", name, named)
+		}
+		r = named[0]
+		return !r.Settling
+	})
+	return r
+}
+
+func (c *trial) create(want scheduler.Spec) scheduler.Reservation {
+	c.Helper()
+	c.must(c.Create(c.ctx, want))
+	return c.settled(want.Name)
+}
+
+func (c *trial) update(have scheduler.Reservation, want scheduler.Spec) scheduler.Reservation {
+	c.Helper()
+	c.must(c.Update(c.ctx, have, want))
+	return c.settled(want.Name)
+}
+
+func (c *trial) matches(r scheduler.Reservation, want scheduler.Spec) {
+	c.Helper()
+	distinct := slices.Compact(slices.Sorted(slices.Values(r.Nodes)))
+	if r.Handle == "" || r.Account != want.Account || !slices.Equal(r.Users, slices.Sorted(slices.Values(want.Users))) ||
+		!r.Start.Equal(want.Start) || !r.End.Equal(want.End) || len(r.Nodes) != want.Nodes || len(distinct) != want.Nodes {
+		c.Fatalf("got  %+v\nwant %+v", r, want)
+	}
+}
+
+// active returns a reservation that has begun.
+func (c *trial) active(nodes int) (scheduler.Reservation, scheduler.Spec) {
+	c.Helper()
+	want := c.spec("active", nodes, 0)
+	r := c.create(want)
+	c.eventually("the reservation to begin", func() bool { return r.Start.Before(time.Now()) })
+	want.Start = r.Start
+	return r, want
+}
+
+func (c *trial) place(r scheduler.Reservation, nodes int) scheduler.Place {
+	return scheduler.Place{Reservation: r.Handle, Account: c.Account, Nodes: nodes, Limit: 10 * time.Minute}
+}
+
+// script saves lines of shell as a file that is not executable.
+func (c *trial) script(lines string) string {
+	c.Helper()
+	path := filepath.Join(c.dir, "job-"+rand.Text()[:4]+".sh")
+	c.must(os.WriteFile(path, []byte("#!/bin/sh\n"+lines+"\n"), 0o644))
+	return path
+}
+
+func (c *trial) submit(place scheduler.Place, lines string, args ...string) string {
+	c.Helper()
+	id, err := c.Submit(c.ctx, place, append([]string{c.script(lines)}, args...))
+	c.must(err)
+	return id
+}
+
+func (c *trial) await(id, what string, ready func(scheduler.JobRecord) bool) (job scheduler.JobRecord) {
+	c.Helper()
+	c.eventually("job "+id+" to "+what, func() bool {
+		var err error
+		job, err = c.Job(c.ctx, id)
+		c.must(err)
+		if !ready(job) && job.Outcome != "" {
+			c.Fatalf("job %s ended before it could %s: %+v", id, what, job)
+		}
+		return ready(job)
+	})
+	return job
+}
+
+func (c *trial) running(id string) scheduler.JobRecord {
+	c.Helper()
+	return c.await(id, "run", func(j scheduler.JobRecord) bool { return j.State == scheduler.Running })
+}
+
+func (c *trial) finished(id string) scheduler.JobRecord {
+	c.Helper()
+	return c.await(id, "finish", func(j scheduler.JobRecord) bool { return j.Outcome != "" })
+}
+
+// near allows for batch systems that count limits in whole minutes.
+func near(got, want time.Time) bool { return got.Sub(want).Abs() <= time.Minute }

@@ -1,0 +1,22 @@
+package local
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/contract"
+)
+
+func TestMain(m *testing.M) {
+	contract.Main(m, func() scheduler.Session { return &Host{dir: os.Getenv("PERCH_LOCAL_DIR")} })
+}
+
+func TestContract(t *testing.T) {
+	host, err := Open(t.TempDir(), "debug", 4)
+	if err != nil {
+		t.Fatal(err)
+	}
+	contract.Run(t, contract.World{Backend: host, Account: "proja", Stranger: "alice", Limit: 300 * time.Millisecond})
+}

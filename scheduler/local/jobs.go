@@ -1,0 +1,182 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+)
+
+const idPrefix = "local-"
+
+// record is a job's file. Once the supervisor runs, only it writes there.
+type record struct {
+	scheduler.JobRecord
+	Place      scheduler.Place
+	Supervisor int // its PID
+
+	uid int
+}
+
+func (h *Host) recordPath(id string) string {
+	return filepath.Join(h.dir, "jobs", strings.TrimPrefix(id, idPrefix)+".json")
+}
+
+func (h *Host) livePath(id string) string {
+	return filepath.Join(h.dir, "live", strings.TrimPrefix(id, idPrefix))
+}
+
+func (h *Host) supervised(id string) bool {
+	f, err := openShared(h.livePath(id))
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return !tryLock(f, syscall.LOCK_SH)
+}
+
+// readRecord returns a job as it stands, given the operator's orders.
+func (h *Host) readRecord(s site, id string) (record, error) {
+	number, err := strconv.ParseUint(strings.TrimPrefix(id, idPrefix), 10, 31)
+	if err != nil {
+		return record{}, check.Refuse(scheduler.Missing, "%q is not a local job's id, such as local-1", id)
+	}
+	id = idPrefix + strconv.FormatUint(number, 10)
+	// A supervisor writes the outcome before it exits, so look in the other order.
+	supervised := h.supervised(id)
+	var r record
+	r.uid, err = readJSON(h.recordPath(id), &r)
+	if errors.Is(err, fs.ErrNotExist) {
+		return r, check.Refuse(scheduler.Missing, "there is no job %s in %s; set PERCH_LOCAL_DIR if it is elsewhere", id, h.dir)
+	}
+	r.ID, r.User = id, userName(r.uid)
+	switch o := s.Orders[id]; {
+	case r.Outcome != "":
+	case !supervised:
+		r.State, r.Outcome = scheduler.Ending, scheduler.NodeFailed
+		r.Evidence = append(r.Evidence, "its supervisor was killed, or the host restarted")
+	case o.Cancel:
+		r.State = scheduler.Ending
+	case !o.End.IsZero():
+		r.End = o.End
+	}
+	return r, err
+}
+
+// read returns the site and its unfinished jobs.
+func (h *Host) read() (site, []record, error) {
+	s, err := h.readSite()
+	if err != nil {
+		return s, nil, err
+	}
+	entries, err := os.ReadDir(filepath.Join(h.dir, "live"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return s, nil, err
+	}
+	var jobs []record
+	for _, entry := range entries {
+		// One user's stray file must not hide the other jobs.
+		if r, err := h.readRecord(s, entry.Name()); err == nil && r.Outcome == "" && r.ID == idPrefix+entry.Name() {
+			jobs = append(jobs, r)
+		}
+	}
+	slices.SortFunc(jobs, func(a, b record) int { return cmp.Or(len(a.ID)-len(b.ID), cmp.Compare(a.ID, b.ID)) })
+	return s, jobs, nil
+}
+
+var userNames sync.Map
+
+// userName asks getent too, since without cgo os/user misses LDAP's accounts.
+func userName(uid int) string {
+	if name, known := userNames.Load(uid); known {
+		return name.(string)
+	}
+	name := strconv.Itoa(uid)
+	if u, err := user.LookupId(name); err == nil {
+		name = u.Username
+	} else if entry, err := exec.Command("getent", "passwd", name).Output(); err == nil {
+		name, _, _ = strings.Cut(string(entry), ":")
+	}
+	userNames.Store(uid, name)
+	return name
+}
+
+// Jobs implements scheduler.Operator.
+func (h *Host) Jobs(context.Context) ([]scheduler.Job, error) {
+	_, records, err := h.read()
+	var jobs []scheduler.Job
+	for _, r := range records {
+		jobs = append(jobs, r.Job)
+	}
+	return jobs, err
+}
+
+func (h *Host) job(id string) (record, error) {
+	s, err := h.readSite()
+	if err != nil {
+		return record{}, err
+	}
+	return h.readRecord(s, id)
+}
+
+// Job implements scheduler.Session.
+func (h *Host) Job(_ context.Context, id string) (scheduler.JobRecord, error) {
+	r, err := h.job(id)
+	return r.JobRecord, err
+}
+
+// CancelJobs implements scheduler.Operator. Any user can cancel their own.
+func (h *Host) CancelJobs(ctx context.Context, ids []string) error {
+	var doomed []record
+	for _, id := range ids {
+		if r, err := h.job(id); err == nil && r.Outcome == "" {
+			doomed = append(doomed, r)
+		}
+	}
+	if len(doomed) == 0 {
+		return nil
+	}
+	err := h.change(ctx, func(s *site, _ []record) error {
+		for _, r := range doomed {
+			s.Orders[r.ID] = order{Cancel: true}
+		}
+		return nil
+	})
+	if _, notOperator := errors.AsType[*scheduler.Refusal](err); !notOperator {
+		return err
+	}
+	if slices.ContainsFunc(doomed, func(r record) bool { return r.uid != os.Getuid() }) {
+		return err
+	}
+	for _, r := range doomed {
+		if err := syscall.Kill(r.Supervisor, syscall.SIGTERM); err != nil && !errors.Is(err, syscall.ESRCH) {
+			return err
+		}
+	}
+	return nil
+}
+
+// SetJobEnd implements scheduler.Operator.
+func (h *Host) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) error {
+	return h.change(ctx, func(s *site, _ []record) error {
+		r, err := h.readRecord(*s, job.ID)
+		if err != nil {
+			return err
+		}
+		s.Orders[r.ID] = order{End: end.UTC()}
+		return check.Running(r.JobRecord)
+	})
+}

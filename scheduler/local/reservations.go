@@ -1,0 +1,181 @@
+package local
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+)
+
+// Abilities implements scheduler.Operator.
+func (h *Host) Abilities() scheduler.Abilities {
+	return scheduler.Abilities{Grow: true, ChooseNodes: true}
+}
+
+// Nodes implements scheduler.Operator.
+func (h *Host) Nodes(context.Context) ([]scheduler.Node, error) {
+	s, err := h.readSite()
+	if err != nil {
+		return nil, err
+	}
+	var nodes []scheduler.Node
+	for _, name := range s.nodes() {
+		nodes = append(nodes, scheduler.Node{Name: name, CPUs: 1, Partitions: slices.Compact([]string{s.Partition, ""})})
+	}
+	return nodes, nil
+}
+
+// Reservations implements scheduler.Operator.
+func (h *Host) Reservations(context.Context) ([]scheduler.Reservation, error) {
+	s, err := h.readSite()
+	return s.Reservations, err
+}
+
+func (s *site) dropEnded(now time.Time) {
+	s.Reservations = slices.DeleteFunc(s.Reservations, func(r scheduler.Reservation) bool { return !r.End.After(now) })
+}
+
+// find returns nil if there is no such reservation.
+func (s site) find(handle string) *scheduler.Reservation {
+	for i := range s.Reservations {
+		if s.Reservations[i].Handle == handle {
+			return &s.Reservations[i]
+		}
+	}
+	return nil
+}
+
+// free returns the nodes that nothing but the reservation own and its jobs
+// hold between two times. A zero time is never.
+func (s site) free(jobs []record, own string, from, to time.Time) []string {
+	taken := map[string]bool{}
+	take := func(handle string, nodes []string, start, end time.Time) {
+		if (own == "" || handle != own) && (to.IsZero() || start.Before(to)) && (end.IsZero() || end.After(from)) {
+			for _, node := range nodes {
+				taken[node] = true
+			}
+		}
+	}
+	for _, r := range s.Reservations {
+		take(r.Handle, r.Nodes, r.Start, r.End)
+	}
+	for _, job := range jobs {
+		// A job in a reservation stays within its nodes and its time.
+		if job.State == scheduler.Running && job.Reservation == "" {
+			take("", job.Nodes, job.Start, job.End)
+		}
+	}
+	return slices.DeleteFunc(s.nodes(), func(node string) bool { return taken[node] })
+}
+
+// Create implements scheduler.Operator. It grants all of the nodes or none.
+func (h *Host) Create(ctx context.Context, want scheduler.Spec) error {
+	want, err := check.Spec(want)
+	if err != nil {
+		return err
+	}
+	return h.change(ctx, func(s *site, jobs []record) error {
+		if s.find(want.Name) != nil {
+			return check.Refuse(scheduler.Duplicate, "a reservation named %s exists", want.Name)
+		}
+		if err := s.checkPartition(want.Partition); err != nil {
+			return err
+		}
+		r := scheduler.Reservation{Name: want.Name, Handle: want.Name, Partition: want.Partition, Account: want.Account}
+		if err := s.fit(&r, want, jobs); err != nil {
+			return err
+		}
+		s.Reservations = append(s.Reservations, r)
+		return nil
+	})
+}
+
+// Update implements scheduler.Operator.
+func (h *Host) Update(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) error {
+	return h.change(ctx, func(s *site, jobs []record) error {
+		r := s.find(have.Handle)
+		if r == nil {
+			return check.Refuse(scheduler.Missing, "there is no reservation named %s", have.Handle)
+		}
+		want, err := check.Change(*r, want)
+		if err != nil {
+			return err
+		}
+		return s.fit(r, want, jobs)
+	})
+}
+
+// fit gives r the users, times and nodes of want. As on Slurm, it never trades
+// a node that r has for another.
+func (s site) fit(r *scheduler.Reservation, want scheduler.Spec, jobs []record) error {
+	now := time.Now().Truncate(time.Second)
+	if !want.Start.Equal(r.Start) && want.Start.Before(now) {
+		want.Start = now
+	}
+	nodes, err := keep(*r, want, jobs)
+	if err != nil {
+		return err
+	}
+	free := s.free(jobs, r.Handle, slices.MaxFunc([]time.Time{want.Start, now}, time.Time.Compare), want.End)
+	others := without(free, nodes)
+	if len(free)-len(others) < len(nodes) {
+		return check.Refuse(scheduler.Busy, "a job or another reservation holds some of the same nodes for part of that time")
+	}
+	if len(free) < want.Nodes {
+		return check.Refuse(scheduler.Busy, "only %d of this host's %d nodes are free for all of that time", len(free), len(s.nodes()))
+	}
+	r.Nodes = append(nodes, others[:want.Nodes-len(nodes)]...)
+	r.Users, r.Start, r.End = want.Users, want.Start.UTC(), want.End.UTC()
+	return nil
+}
+
+// keep returns the nodes that stay in r. Only idle ones can leave.
+func keep(r scheduler.Reservation, want scheduler.Spec, jobs []record) ([]string, error) {
+	if want.Nodes >= len(r.Nodes) {
+		return slices.Clone(r.Nodes), nil
+	}
+	idle := without(r.Nodes, held(jobs, scheduler.Running))
+	leaving := idle[max(0, len(idle)-(len(r.Nodes)-want.Nodes)):]
+	if len(want.Keep) > 0 {
+		leaving = without(idle, want.Keep)
+	}
+	staying := without(r.Nodes, leaving)
+	if len(staying) > want.Nodes {
+		return nil, check.Refuse(scheduler.Busy, "jobs run on the nodes that would leave the reservation")
+	}
+	return staying, nil
+}
+
+// held returns the nodes of the jobs in those states.
+func held(jobs []record, states ...scheduler.JobState) []string {
+	var nodes []string
+	for _, job := range jobs {
+		if slices.Contains(states, job.State) {
+			nodes = append(nodes, job.Nodes...)
+		}
+	}
+	return nodes
+}
+
+func without(nodes, unwanted []string) []string {
+	drop := make(map[string]bool, len(unwanted))
+	for _, node := range unwanted {
+		drop[node] = true
+	}
+	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return drop[node] })
+}
+
+// Delete implements scheduler.Operator.
+func (h *Host) Delete(ctx context.Context, have scheduler.Reservation) error {
+	return h.change(ctx, func(s *site, jobs []record) error {
+		for _, job := range jobs {
+			if job.Reservation == have.Handle && job.State != scheduler.Ending && s.find(have.Handle) != nil {
+				return check.Refuse(scheduler.InUse, "job %s still names reservation %s", job.ID, have.Handle)
+			}
+		}
+		s.Reservations = slices.DeleteFunc(s.Reservations, func(r scheduler.Reservation) bool { return r.Handle == have.Handle })
+		return nil
+	})
+}

@@ -1,0 +1,101 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/agent"
+	"perch/scheduler/internal/check"
+	"perch/scheduler/internal/command"
+)
+
+// Spread implements scheduler.Session.
+func (h *Host) Spread(ctx context.Context, job string, b scheduler.Broadcast) error {
+	ctx, cancel, err := agent.Begin(ctx, &b)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	r, err := h.job(job)
+	if err != nil {
+		return err
+	}
+	if err := check.Running(r.JobRecord); err != nil {
+		return err
+	}
+	if r.uid != os.Getuid() {
+		return check.NotOwner(r.JobRecord)
+	}
+	return agent.Each(ctx, b, r.Nodes, maxNodes, func(node string) *exec.Cmd {
+		env := append(command.Minimal(), agent.Mark, "PERCH_SCHEDULER=local", "PERCH_LOCAL_DIR="+h.dir, nodeVariable+"="+node)
+		cmd := command.New(ctx, env, b.Argv...)
+		cmd.Dir = "/"
+		return cmd
+	})
+}
+
+// SpreadAt implements scheduler.Session. The limit includes the wait for nodes.
+func (h *Host) SpreadAt(ctx context.Context, place scheduler.Place, b scheduler.Broadcast) error {
+	ctx, cancel, err := agent.Begin(ctx, &b)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	place.Nodes, place.Tasks, place.Limit = max(1, place.Nodes), 1, b.Limit
+	if err := check.Place(place); err != nil {
+		return err
+	}
+	// The job only holds the nodes: it reads a pipe, and ends when that closes.
+	hold, release, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer hold.Close()
+	defer release.Close()
+	id, supervisor, err := h.start(ctx, place, b.Argv, []string{"cat"}, &scheduler.Stdio{In: hold})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		_ = supervisor.Process.Signal(syscall.SIGTERM)
+		_ = supervisor.Wait() // the job's outcome says nothing of the Broadcast
+	}()
+	for {
+		if r, err := h.job(id); err != nil || r.State != scheduler.Pending {
+			return h.Spread(ctx, id, b)
+		}
+		if err := pause(ctx, pollEvery/5); err != nil {
+			return fmt.Errorf("waiting for %d free nodes: %w", place.Nodes, err)
+		}
+	}
+}
+
+// Here implements scheduler.Session.
+func (h *Host) Here(_ context.Context, job string) (node string, pids []int, err error) {
+	if node = os.Getenv(nodeVariable); node == "" {
+		return "", nil, errors.New("this is not a node of a local job: " + nodeVariable + " is unset")
+	}
+	if job == "" {
+		return node, nil, nil
+	}
+	r, err := h.job(job)
+	if err != nil || r.Outcome != "" || len(r.Nodes) == 0 {
+		return node, nil, err
+	}
+	pids = slices.DeleteFunc(descendants(r.Supervisor), func(pid int) bool {
+		for _, pair := range agent.Environ(pid) {
+			if its, set := strings.CutPrefix(pair, nodeVariable+"="); set {
+				return its != node
+			}
+		}
+		return node != r.Nodes[0]
+	})
+	return node, agent.Without(pids), nil
+}
