@@ -63,7 +63,7 @@ func (l *linker) newCopyFinder() *copyFinder {
 // nearbyFolders returns the folders that the program, its libraries and the
 // environment point to.
 func (l *linker) nearbyFolders() []string {
-	dirs := []string{l.req.Dir}
+	dirs := append(slices.Clone(l.req.Hints), l.req.Dir)
 	prefixes := []string{l.main.origin, filepath.Dir(l.main.origin)}
 	for _, o := range l.scope {
 		dirs = append(dirs, o.origin)
@@ -215,7 +215,7 @@ func (l *linker) suggestCopy(f *Finding, name string, requester *object) {
 		}
 		f.Evidence = append(f.Evidence, line)
 	}
-	f.Remedy = l.howToUse(good[0], name)
+	f.Copy, f.Remedy = filepath.Join(good[0].dir, name), l.howToUse(good[0], name)
 }
 
 func (l *linker) howToUse(p place, name string) string {

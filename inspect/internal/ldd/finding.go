@@ -4,19 +4,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"perch/inspect/internal/finding"
 )
 
-// Severity says how much a finding matters.
-type Severity string
-
-// The severities.
+// What the severities mean here.
 const (
-	Error   Severity = "error"   // it will not start, or will fail later
-	Warning Severity = "warning" // it starts, but probably not as meant
-	Note    Severity = "note"
+	Error   = finding.Error   // it will not start, or will fail later
+	Warning = finding.Warning // it starts, but probably not as meant
+	Note    = finding.Note
 )
-
-func (s Severity) rank() int { return slices.Index([]Severity{Error, Warning, Note}, s) }
 
 // Code names a kind of finding.
 type Code string
@@ -45,15 +42,25 @@ const (
 
 // Finding is one thing that is wrong or worth knowing.
 type Finding struct {
-	Severity Severity `json:"severity"`
-	Code     Code     `json:"code"`
-	Subject  string   `json:"subject,omitempty"` // the library's name, where it is about one
-	Message  string   `json:"message"`
-	Evidence []string `json:"evidence,omitempty"`
-	Remedy   string   `json:"remedy,omitempty"`
+	Severity finding.Severity `json:"severity"`
+	Code     Code             `json:"code"`
+	Subject  string           `json:"subject,omitempty"` // the library's name, where it is about one
+	Message  string           `json:"message"`
+	Evidence []string         `json:"evidence,omitempty"`
+	Remedy   string           `json:"remedy,omitempty"`
+	// Copy is the path of a copy of the library that would do, if one was found.
+	Copy string `json:"copy,omitempty"`
 }
 
-func (p *process) report(f Finding) { p.result.Findings = append(p.result.Findings, f) }
+// report adds a finding after all that are as grave.
+func (p *process) report(f Finding) {
+	list := p.result.Findings
+	at := len(list)
+	for at > 0 && f.Severity != Note && list[at-1].Severity != Error && list[at-1].Severity != f.Severity {
+		at--
+	}
+	p.result.Findings = slices.Insert(list, at, f)
+}
 
 // refuse reports a fault that keeps the program from starting.
 func (p *process) refuse(f Finding) {

@@ -4,7 +4,6 @@
 package ldd
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,6 +24,8 @@ type Request struct {
 	// well as near the program. That can take seconds on a shared file system,
 	// so one node should do it, not all.
 	SearchWidely bool
+	// Hints are more folders to look in for one, such as those that served elsewhere.
+	Hints []string
 
 	cpu *cpu // nil for this machine's
 }
@@ -118,7 +119,6 @@ func Resolve(req Request) (result *Result, err error) {
 	if err := p.start(); err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(p.result.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity.rank(), b.Severity.rank()) })
 	return p.result, nil
 }
 

@@ -1,0 +1,140 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"perch/inspect/internal/ldd"
+	"perch/inspect/internal/ldd/report"
+	"perch/inspect/internal/node"
+	"perch/inspect/internal/nodeset"
+	"perch/inspect/internal/page"
+)
+
+// LDDOptions are the options of the kind "ldd".
+type LDDOptions struct {
+	// Program is a path, or a name on PATH. A relative path starts from the
+	// target's working folder. Empty means the program that the target runs.
+	Program string `json:"program,omitempty"`
+}
+
+// Check refuses what cannot be a path.
+func (o LDDOptions) Check() error {
+	const pathMax = 4096
+	if len(o.Program) >= pathMax || strings.Contains(o.Program, "\x00") {
+		return fmt.Errorf("%.40q is not a path: it is longer than %d bytes or holds a NUL", o.Program, pathMax-1)
+	}
+	return nil
+}
+
+type lddQuestion struct {
+	Program string `json:"program"`
+	Digests bool   `json:"digests,omitempty"`
+	// Searcher is the one host that may search widely for a missing library.
+	Searcher string   `json:"searcher,omitempty"`
+	Hints    []string `json:"hints,omitempty"`
+}
+
+var lddTask = newTask("ldd", needEnvironment, resolveLibraries)
+
+func init() {
+	register(kind[LDDOptions, *report.Report]{
+		Kind: Kind{Name: "ldd", Summary: "Whether a program will start, and which libraries it loads", Alone: true, OnPlace: true},
+		run:  runLDD,
+		html: page.Body{Template: report.HTML, Style: report.Style},
+	})
+}
+
+// resolveLibraries returns when ctx ends, even if a file system hangs.
+func resolveLibraries(ctx context.Context, here node.Node, q lddQuestion) (report.Answer, error) {
+	answer := report.Answer{Settings: map[string]string{}}
+	for _, name := range []string{"LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES"} {
+		answer.Settings[name] = here.Getenv(name)
+	}
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		answer.Result, err = ldd.Resolve(ldd.Request{
+			Program: q.Program, Dir: here.Dir, Env: here.Env,
+			Digests: q.Digests, SearchWidely: q.Searcher == here.Name, Hints: q.Hints,
+		})
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return answer, err
+	case <-ctx.Done():
+		return report.Answer{}, fmt.Errorf("gave up reading %s and its libraries; a file system may hang: %w", q.Program, ctx.Err())
+	}
+}
+
+func runLDD(ctx context.Context, in *inspection, options LDDOptions) (*report.Report, error) {
+	if err := in.locate(ctx); err != nil {
+		return nil, err
+	}
+	program := cmp.Or(options.Program, strings.TrimSuffix(in.environment.Program, " (deleted)"))
+	switch {
+	case program == "" && in.Job != "":
+		return nil, fmt.Errorf("job %s runs no program just now, so name one: perch ldd --job %[1]s PROGRAM", in.Job)
+	case program == "":
+		return nil, errors.New("name a program: perch ldd PROGRAM")
+	case in.hasTarget():
+		return compareLibraries(ctx, in, program)
+	}
+	answer, err := resolveHere(ctx, in, lddQuestion{Program: program, Searcher: hostName()})
+	if err != nil {
+		return nil, err
+	}
+	// On one node of several that is a finding; here there is nothing to examine.
+	if found := answer.Result.Findings; len(found) > 0 && found[0].Code == ldd.NoProgram {
+		return nil, fmt.Errorf("%s\n  %s", found[0].Message, found[0].Remedy)
+	}
+	return report.Of(answer.Result), nil
+}
+
+func resolveHere(ctx context.Context, in *inspection, question lddQuestion) (report.Answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, in.Timeout)
+	defer cancel()
+	return lddTask.here(ctx, question)
+}
+
+// compareLibraries resolves here, in this process's environment, and then on
+// the target's nodes in theirs.
+func compareLibraries(ctx context.Context, in *inspection, program string) (*report.Report, error) {
+	if len(in.environment.Env) == 0 && in.local == nil {
+		in.environment = ownEnvironment()
+		in.remark("the job runs no process to take an environment from, so this shell's was used, as srun would")
+	}
+	if strings.Contains(program, "/") && !filepath.IsAbs(program) && in.environment.Dir != "" {
+		program = in.environment.Dir + "/" + strings.TrimPrefix(program, "./")
+	}
+	question := lddQuestion{Program: program, Digests: true}
+	baseline, err := resolveHere(ctx, in, question)
+	if err != nil {
+		return nil, err
+	}
+	for _, library := range baseline.Result.Libraries {
+		if dir := filepath.Dir(library.Path); library.Path != "" && !slices.Contains(question.Hints, dir) {
+			question.Hints = append(question.Hints, dir)
+		}
+	}
+	label := "the login node"
+	if in.local != nil {
+		label, question.Searcher = "this shell", in.local.Name
+	} else if len(in.nodes) > 0 {
+		question.Searcher = slices.MinFunc(in.nodes, nodeset.Compare)
+	}
+
+	var merger report.Merger
+	if err := lddTask.gather(ctx, in, question, merger.Add); err != nil {
+		return nil, err
+	}
+	compared := merger.Compare(label, baseline)
+	compared.OK = compared.OK && len(in.silent) == 0
+	return compared, nil
+}
