@@ -107,7 +107,7 @@ func resolveHere(ctx context.Context, in *inspection, question lddQuestion) (rep
 // the target's nodes in theirs.
 func compareLibraries(ctx context.Context, in *inspection, program string) (*report.Report, error) {
 	if len(in.environment.Env) == 0 && in.local == nil {
-		in.environment = ownEnvironment()
+		in.environment = ownEnvironment(ctx)
 		in.remark("the job runs no process to take an environment from, so this shell's was used, as srun would")
 	}
 	if strings.Contains(program, "/") && !filepath.IsAbs(program) && in.environment.Dir != "" {
