@@ -1,0 +1,80 @@
+// Package accounting owns the ledger: grants, holds, charges, refunds, and the
+// balances and statements that follow from them. It knows nothing of
+// schedulers or of a reservation's states.
+package accounting
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"strings"
+
+	"github.com/shopspring/decimal"
+)
+
+// Amount is a quantity of the site's unit, in millionths. A millionth of a
+// node-hour is under 4 ms, so every node-second shows in a charge.
+type Amount int64
+
+const places = 6
+
+// Unit is one of the site's unit, by default a node-hour.
+const Unit Amount = 1_000_000
+
+// MaxAmount bounds every amount and every balance, so that their sums cannot
+// overflow.
+const MaxAmount = 1_000_000_000_000 * Unit
+
+var plainDecimal = regexp.MustCompile(`^[-+]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})$`)
+
+// ParseAmount reads a decimal number with at most six decimals. It refuses
+// separators, since 1,500 means different things in different countries.
+func ParseAmount(text string) (Amount, error) {
+	s := strings.TrimSpace(text)
+	if !plainDecimal.MatchString(s) {
+		return 0, fmt.Errorf("%q is not an amount: write digits and at most a decimal point, like 1500 or 12.5", text)
+	}
+	d, err := decimal.NewFromString(s)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not an amount: %w", text, err)
+	}
+	if d = d.Shift(places); !d.IsInteger() {
+		return 0, fmt.Errorf("the amount %s has more than %d decimals: round it", s, places)
+	}
+	if d.Abs().GreaterThan(decimal.NewFromInt(int64(MaxAmount))) {
+		return 0, fmt.Errorf("the amount %s is over the limit of %s", s, MaxAmount)
+	}
+	return Amount(d.IntPart()), nil
+}
+
+// String is the exact decimal, without trailing zeros.
+func (a Amount) String() string { return decimal.New(int64(a), -places).String() }
+
+// MarshalText is String.
+func (a Amount) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// UnmarshalText is ParseAmount.
+func (a *Amount) UnmarshalText(text []byte) (err error) {
+	*a, err = ParseAmount(string(text))
+	return err
+}
+
+// Times is a × factor, rounded to the nearest millionth.
+func (a Amount) Times(factor Amount) Amount { return Amount(scale(int64(a), int64(factor), int64(Unit))) }
+
+// Cost is the price of nodeSeconds at a rate for each node-hour, rounded to the
+// nearest millionth.
+func Cost(nodeSeconds int64, rate Amount) Amount { return Amount(scale(nodeSeconds, int64(rate), 3600)) }
+
+// scale is a × b / divisor for a, b ≥ 0, with halves rounded up. A result too
+// large for any balance comes out as one that is merely over MaxAmount.
+func scale(a, b, divisor int64) int64 {
+	n := new(big.Int).Mul(big.NewInt(a), big.NewInt(b))
+	n.Add(n, big.NewInt(divisor/2)).Quo(n, big.NewInt(divisor))
+	const ceiling = math.MaxInt64 / 2
+	if !n.IsInt64() {
+		return ceiling
+	}
+	return min(n.Int64(), ceiling)
+}

@@ -1,0 +1,140 @@
+package accounting
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"gorm.io/gorm"
+)
+
+// Kind is what a ledger entry does.
+type Kind string
+
+// The kinds of entry.
+const (
+	Grant      Kind = "grant"      // adds to what a project may spend
+	Adjustment Kind = "adjustment" // corrects what was granted, up or down
+	Hold       Kind = "hold"       // sets aside a cost to come; negative when spent or returned
+	Charge     Kind = "charge"     // usage; negative only to correct an earlier charge
+	Refund     Kind = "refund"     // gives back part of a charge
+)
+
+// Entry is one line of the ledger. None is ever changed or removed.
+type Entry struct {
+	ID          int64
+	Project     string
+	Kind        Kind
+	Amount      Amount
+	Reservation int64 `gorm:"column:reservation_id"` // zero if there is none
+	NodeSeconds int64
+	// Date places the entry in a statement. A charge covers Date to Until,
+	// which lie within one of the site's days.
+	Date     time.Time `gorm:"column:dated_at;serializer:epoch"`
+	Until    time.Time `gorm:"column:until_at;serializer:epoch"`
+	PostedAt time.Time `gorm:"serializer:epoch"`
+	Actor    string
+	Reason   string
+}
+
+// TableName is for gorm.
+func (Entry) TableName() string { return "ledger_entries" }
+
+// Balance is the sum of a project's entries.
+type Balance struct {
+	Granted Amount // grants and adjustments
+	Charged Amount // charges less refunds
+	Held    Amount
+}
+
+// Available is what further approvals can spend.
+func (b Balance) Available() Amount { return b.Granted - b.Charged - b.Held }
+
+func (b *Balance) add(kind Kind, amount Amount) {
+	switch kind {
+	case Grant, Adjustment:
+		b.Granted += amount
+	case Hold:
+		b.Held += amount
+	case Charge:
+		b.Charged += amount
+	case Refund:
+		b.Charged -= amount
+	}
+}
+
+// ErrTooLarge is the refusal of an entry that would take a balance past MaxAmount.
+var ErrTooLarge = errors.New("a balance cannot pass " + MaxAmount.String())
+
+// Ledger reads and writes through one database handle. Its writes must be in a
+// transaction that no other writer overlaps.
+type Ledger struct{ db *gorm.DB }
+
+// In returns the ledger as db sees it.
+func In(db *gorm.DB) Ledger { return Ledger{db} }
+
+// Balance takes the same time however long the ledger is.
+func (l Ledger) Balance(project string) (Balance, error) {
+	var b Balance
+	err := l.db.Raw("SELECT granted, charged, held FROM balances WHERE project = ?", project).Scan(&b).Error
+	return b, err
+}
+
+// Entry returns the entry with that id.
+func (l Ledger) Entry(id int64) (Entry, error) {
+	var e Entry
+	return e, l.db.Take(&e, id).Error
+}
+
+// Post appends e, and sets its ID.
+func (l Ledger) Post(e *Entry) error {
+	b, err := l.Balance(e.Project)
+	if err != nil {
+		return err
+	}
+	b.add(e.Kind, e.Amount)
+	if max(b.Granted, -b.Granted, b.Charged, b.Held) > MaxAmount {
+		return ErrTooLarge
+	}
+	if e.Date.IsZero() {
+		e.Date = e.PostedAt
+	}
+	if err := l.db.Create(e).Error; err != nil {
+		return fmt.Errorf("post to the ledger: %w", err)
+	}
+	return l.db.Exec(`INSERT INTO balances (project, granted, charged, held) VALUES (?, ?, ?, ?)
+		ON CONFLICT (project) DO UPDATE SET granted = excluded.granted, charged = excluded.charged, held = excluded.held`,
+		e.Project, int64(b.Granted), int64(b.Charged), int64(b.Held)).Error
+}
+
+// Posted is what the ledger holds of one reservation.
+type Posted struct {
+	Charges, Refunds, Held Amount
+	NodeSeconds            int64
+	// Through is the end of the time charged so far.
+	Through time.Time
+}
+
+// Posted sums a reservation's entries.
+func (l Ledger) Posted(reservation int64) (Posted, error) {
+	var entries []Entry
+	if err := l.db.Where("reservation_id = ?", reservation).Find(&entries).Error; err != nil {
+		return Posted{}, err
+	}
+	var p Posted
+	for _, e := range entries {
+		switch e.Kind {
+		case Hold:
+			p.Held += e.Amount
+		case Refund:
+			p.Refunds += e.Amount
+		case Charge:
+			p.Charges += e.Amount
+			p.NodeSeconds += e.NodeSeconds
+			if e.Until.After(p.Through) {
+				p.Through = e.Until
+			}
+		}
+	}
+	return p, nil
+}

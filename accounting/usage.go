@@ -1,0 +1,64 @@
+package accounting
+
+import "time"
+
+// Stretch is a time during which a project pays for so many nodes.
+type Stretch struct {
+	From  time.Time `json:"from"`
+	To    time.Time `json:"to"`
+	Nodes int       `json:"nodes"`
+}
+
+// Usage is what a reservation pays for, in order and without overlaps. It runs
+// on into the future, to the reservation's end, and is cut back when less is
+// had. Its methods return a new value.
+type Usage []Stretch
+
+// NodeSeconds is the usage before t.
+func (u Usage) NodeSeconds(t time.Time) int64 {
+	var sum int64
+	for _, s := range u {
+		sum += int64(s.Nodes) * max(0, min(s.To.Unix(), t.Unix())-s.From.Unix())
+	}
+	return sum
+}
+
+// At is the number of nodes paid for at t.
+func (u Usage) At(t time.Time) int {
+	for _, s := range u {
+		if !t.Before(s.From) && t.Before(s.To) {
+			return s.Nodes
+		}
+	}
+	return 0
+}
+
+// Cap lowers the usage from t on to at most so many nodes.
+func (u Usage) Cap(t time.Time, nodes int) Usage {
+	var out Usage
+	for _, s := range u {
+		cut := t
+		if cut.Before(s.From) {
+			cut = s.From
+		} else if cut.After(s.To) {
+			cut = s.To
+		}
+		out = out.add(Stretch{s.From, cut, s.Nodes}).add(Stretch{cut, s.To, min(s.Nodes, nodes)})
+	}
+	return out
+}
+
+// Then replaces everything from s.From on by s.
+func (u Usage) Then(s Stretch) Usage { return u.Cap(s.From, 0).add(s) }
+
+// add appends s unless it is empty, and joins it to an equal neighbour.
+func (u Usage) add(s Stretch) Usage {
+	if s.Nodes <= 0 || !s.To.After(s.From) {
+		return u
+	}
+	if last := len(u) - 1; last >= 0 && u[last].Nodes == s.Nodes && u[last].To.Equal(s.From) {
+		u[last].To = s.To
+		return u
+	}
+	return append(u, s)
+}

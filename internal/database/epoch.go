@@ -1,0 +1,37 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"reflect"
+	"time"
+
+	"gorm.io/gorm/schema"
+)
+
+func init() { schema.RegisterSerializer("epoch", epoch{}) }
+
+// epoch stores a time.Time field tagged `gorm:"serializer:epoch"` as whole Unix
+// seconds, and the zero time as NULL. Integers have no zone and compare alike
+// in both databases; a condition on such a column takes t.Unix().
+type epoch struct{}
+
+func (epoch) Scan(ctx context.Context, field *schema.Field, row reflect.Value, stored any) error {
+	var seconds sql.NullInt64
+	if err := seconds.Scan(stored); err != nil {
+		return err
+	}
+	var t time.Time
+	if seconds.Valid {
+		t = time.Unix(seconds.Int64, 0).UTC()
+	}
+	field.ReflectValueOf(ctx, row).Set(reflect.ValueOf(t))
+	return nil
+}
+
+func (epoch) Value(_ context.Context, _ *schema.Field, _ reflect.Value, value any) (any, error) {
+	if t := value.(time.Time); !t.IsZero() {
+		return t.Unix(), nil
+	}
+	return nil, nil
+}
