@@ -61,11 +61,15 @@ func (a *Amount) UnmarshalText(text []byte) (err error) {
 }
 
 // Times is a × factor, rounded to the nearest millionth.
-func (a Amount) Times(factor Amount) Amount { return Amount(scale(int64(a), int64(factor), int64(Unit))) }
+func (a Amount) Times(factor Amount) Amount {
+	return Amount(scale(int64(a), int64(factor), int64(Unit)))
+}
 
 // Cost is the price of nodeSeconds at a rate for each node-hour, rounded to the
 // nearest millionth.
-func Cost(nodeSeconds int64, rate Amount) Amount { return Amount(scale(nodeSeconds, int64(rate), 3600)) }
+func Cost(nodeSeconds int64, rate Amount) Amount {
+	return Amount(scale(nodeSeconds, int64(rate), 3600))
+}
 
 // scale is a × b / divisor for a, b ≥ 0, with halves rounded up. A result too
 // large for any balance comes out as one that is merely over MaxAmount.

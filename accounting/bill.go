@@ -11,6 +11,7 @@ type Bill struct {
 	// Through is how far Usage is to be posted.
 	Through time.Time
 	// Forfeit is node-seconds that are paid for though they were given back.
+	// It belongs on the last bill only.
 	Forfeit int64
 	// Committed is the most node-seconds that it can come to in all. What of
 	// that is not yet charged is held.

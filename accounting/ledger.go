@@ -83,7 +83,8 @@ func (l Ledger) Balance(project string) (Balance, error) {
 // Entry returns the entry with that id.
 func (l Ledger) Entry(id int64) (Entry, error) {
 	var e Entry
-	return e, l.db.Take(&e, id).Error
+	err := l.db.Take(&e, id).Error
+	return e, err
 }
 
 // Post appends e, and sets its ID.

@@ -4,6 +4,7 @@ package database
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
@@ -88,6 +89,16 @@ func createFile(dataDir string) (string, error) {
 
 // Read returns a handle for queries that change nothing.
 func (db *DB) Read(ctx context.Context) *gorm.DB { return db.gorm.WithContext(ctx) }
+
+// Snapshot runs fn on the database as it is at one moment, for queries whose
+// results must agree. fn must use only tx.
+func (db *DB) Snapshot(ctx context.Context, fn func(tx *gorm.DB) error) error {
+	options := &sql.TxOptions{ReadOnly: true}
+	if db.file == "" {
+		options.Isolation = sql.LevelRepeatableRead
+	}
+	return db.gorm.WithContext(ctx).Transaction(fn, options)
+}
 
 // Write runs fn in a transaction that no other Write overlaps, in any process.
 // So what fn reads stays true until it commits, and rules that span rows, such

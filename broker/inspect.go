@@ -1,0 +1,230 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/scheduler"
+)
+
+const (
+	// inspectionLimit ends an inspection that hangs.
+	inspectionLimit = 10 * time.Minute
+	// maxInspections is how many may run at once as one account. Each is a step
+	// on every node of a job.
+	maxInspections = 4
+
+	interrupted = "the server stopped before it finished; start it again"
+)
+
+// Task is an inspection to be made.
+type Task struct {
+	Kind string
+	// Job is one of the reservation's. If empty, the inspection runs in a job of
+	// its own on the reservation's nodes.
+	Job     string
+	Ranks   string // a filter such as 0-3,7; empty for all
+	Options json.RawMessage
+}
+
+// Result is the head of a report.
+type Result struct {
+	Kind, Job string
+	Findings  bool
+	Summary   string
+}
+
+// Inspector makes and reads reports. Its errors are for the user.
+type Inspector interface {
+	// Check refuses a task that cannot work, before anything is started.
+	Check(task Task, place scheduler.Place) error
+	// Run does a task as a Unix account, and returns the report.
+	Run(ctx context.Context, user string, task Task, place scheduler.Place) (json.RawMessage, error)
+	// Read refuses what is not a report.
+	Read(report json.RawMessage) (Result, error)
+}
+
+// inspectionRunner keeps this process's inspections, which outlive the calls
+// that start them.
+type inspectionRunner struct {
+	Inspector
+	ctx     context.Context
+	stop    context.CancelFunc
+	running *sync.WaitGroup
+}
+
+func (r inspectionRunner) shutDown() {
+	r.stop()
+	r.running.Wait()
+}
+
+// Inspect starts an inspection and returns at once. It runs as the job's owner,
+// and only that owner and admins may start one.
+func (b *Broker) Inspect(ctx context.Context, who Actor, reservation int64, task Task) (Inspection, error) {
+	var inside jobCheck
+	if task.Job != "" {
+		inside = b.jobsInside(ctx, who, reservation)
+	}
+	var started Inspection
+	var place scheduler.Place
+	i, err := b.changeInspection(ctx, who, func(t *txn) (int64, error) {
+		r, err := t.usable(t.tx, who, reservation)
+		if err != nil {
+			return 0, err
+		}
+		place = r.place()
+		if err := t.inspections.Check(task, place); err != nil {
+			return 0, invalid("%v", err)
+		}
+		owner, err := t.inspectionOwner(r, task.Job, inside)
+		if err != nil {
+			return 0, err
+		}
+		started, err = t.openInspection(r, task, owner)
+		return started.ID, err
+	})
+	if err == nil && started.ID != 0 { // not a repeat
+		b.launch(started, task, place, "")
+	}
+	return i, err
+}
+
+// usable loads a reservation for one of its users, or an admin.
+func (b *Broker) usable(db *gorm.DB, who Actor, id int64) (*record, error) {
+	r, role, err := b.visible(db, who, id)
+	if err == nil && role < admin && !slices.Contains(r.Users, who.Name) {
+		err = forbidden("only the users of reservation %d and admins can inspect in it", id).hint("ask %s to share it with you", r.Owner)
+	}
+	return r, err
+}
+
+// inspectionOwner is the account as which an inspection is to run.
+func (t *txn) inspectionOwner(r *record, job string, inside jobCheck) (string, error) {
+	self := t.who.Name
+	if !slices.Contains(r.Users, self) {
+		self = r.Owner // an admin from outside
+	}
+	if job == "" {
+		if !r.begun(t.now) {
+			return "", refuse(Conflict, "wrong_state", "reservation %d is %s, so nothing can run on its nodes", r.ID, r.State).hint("name a job, or wait for the start")
+		}
+		return self, nil
+	}
+	var owners []string
+	if i := slices.IndexFunc(inside.jobs, func(j scheduler.Job) bool { return j.ID == job }); i >= 0 {
+		owners = []string{inside.jobs[i].User}
+	} else if err := t.tx.Model(&Job{}).Where("reservation_id = ? AND job = ?", r.ID, storable(job)).Pluck("username", &owners).Error; err != nil {
+		return "", err
+	}
+	if len(owners) == 0 {
+		// Perhaps one too short to be seen, which triage can still explain. As
+		// the actor's own account it reaches nothing that they could not.
+		if self == t.who.Name {
+			return self, nil
+		}
+		return "", refuse(NotFound, "not_found", "no job %.40q is known in reservation %d", job, r.ID).hint("to see its jobs: perch show %d", r.ID)
+	}
+	if owners[0] != t.who.Name && !t.IsAdmin(t.who.Name) {
+		return "", forbidden("job %s belongs to %s, and only they and admins can inspect it", job, owners[0])
+	}
+	return owners[0], nil
+}
+
+func (t *txn) openInspection(r *record, task Task, owner string) (Inspection, error) {
+	var running int64
+	if err := t.tx.Model(&Inspection{}).Where("state = 'running' AND owner = ?", owner).Count(&running).Error; err != nil {
+		return Inspection{}, err
+	}
+	if running >= maxInspections {
+		return Inspection{}, refuse(TooBusy, "too_many_inspections", "%d inspections are running as %s already", running, owner).hint("wait for one to finish")
+	}
+	i := Inspection{Reservation: r.ID, Kind: task.Kind, Job: storable(task.Job), Owner: owner, RequestedBy: t.who.Name, State: InspectionRunning, StartedAt: t.now}
+	if err := t.tx.Create(&i).Error; err != nil {
+		return Inspection{}, err
+	}
+	return i, t.auditInspection("inspected", i)
+}
+
+func (t *txn) auditInspection(action string, i Inspection) error {
+	var project string
+	if err := t.tx.Raw("SELECT project FROM reservations WHERE id = ?", i.Reservation).Scan(&project).Error; err != nil {
+		return err
+	}
+	detail := fmt.Sprintf("inspection %d: %s as %s", i.ID, i.Kind, i.Owner)
+	if i.Job != "" {
+		detail += ", job " + i.Job
+	}
+	return t.audit(action, project, i.Reservation, detail)
+}
+
+// launch runs a stored inspection in the background and records its result,
+// with a notice of that kind unless it is empty.
+func (b *Broker) launch(i Inspection, task Task, place scheduler.Place, notice NoticeKind) {
+	runner := b.inspections
+	runner.running.Go(func() {
+		report, result, err := runner.run(i.Owner, task, place)
+		if err == nil {
+			i.finish(result, report, b.now())
+		} else {
+			i.State, i.Summary, i.FinishedAt = InspectionFailed, storable(err.Error()), b.now()
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		_, err = b.change(ctx, perch, func(t *txn) (int64, error) {
+			if err := t.tx.Select("state", "report", "findings", "summary", "finished_at").Updates(&i).Error; err != nil || notice == "" {
+				return 0, err
+			}
+			return 0, t.announce(notice, i)
+		})
+		if err != nil {
+			b.log.Error("cannot store an inspection's result", "inspection", i.ID, "error", err)
+		}
+	})
+}
+
+func (r inspectionRunner) run(user string, task Task, place scheduler.Place) (json.RawMessage, Result, error) {
+	ctx, cancel := context.WithTimeout(r.ctx, inspectionLimit)
+	defer cancel()
+	report, err := r.Run(ctx, user, task, place)
+	if r.ctx.Err() != nil {
+		err = errors.New(interrupted)
+	}
+	if err != nil {
+		return nil, Result{}, err
+	}
+	result, err := r.Read(report)
+	return report, result, err
+}
+
+// preflight checks a reservation's program once it has begun.
+func (b *Broker) preflight(ctx context.Context, planned *record) {
+	if planned.State != Active || planned.Program == "" || planned.Book.Preflighted {
+		return
+	}
+	task := Task{Kind: "preflight"}
+	var started Inspection
+	var r record
+	_, err := b.change(ctx, perch, func(t *txn) (_ int64, err error) {
+		if err := t.tx.Take(&r, planned.ID).Error; err != nil || r.State != Active || r.Program == "" {
+			return 0, err
+		}
+		r.Book.Preflighted = true
+		if task.Options, err = json.Marshal(map[string]string{"program": r.Program}); err != nil {
+			return 0, err
+		}
+		started, err = t.openInspection(&r, task, r.Owner)
+		return 0, cmp.Or(err, t.save(&r))
+	})
+	b.warn(ctx, "cannot start a preflight", err)
+	if err == nil && started.ID != 0 {
+		b.launch(started, task, r.place(), NoticePreflight)
+	}
+}

@@ -1,0 +1,87 @@
+package policy
+
+import (
+	"slices"
+	"time"
+)
+
+// onDay is the time of day clock, so many days after t's, in t's zone.
+func onDay(t time.Time, days int, clock time.Duration) time.Time {
+	y, m, d := t.Date()
+	at := time.Date(y, m, d+days, 0, 0, int(clock/time.Second), 0, t.Location())
+	// For a time that the clocks skip, time.Date may give the hour before the jump.
+	if sinceMidnight(at) != clock {
+		if _, jump := at.ZoneBounds(); !jump.IsZero() && jump.Sub(at) <= time.Hour {
+			return jump
+		}
+	}
+	return at
+}
+
+func sinceMidnight(t time.Time) time.Duration {
+	hour, minute, second := t.Clock()
+	return time.Duration(hour*3600+minute*60+second) * time.Second
+}
+
+func (p Policy) isBusinessDay(t time.Time) bool {
+	return !slices.Contains(p.Weekend, Weekday(t.Weekday())) && !slices.Contains(p.Holidays, dateOf(t))
+}
+
+// AfterLeadTime is the first start that the lead time allows. Business days
+// end at the request's time of day; a request on a day off counts from the
+// beginning of the next business day.
+func (p Policy) AfterLeadTime(requested time.Time) time.Time {
+	if p.LeadTime.BusinessDays == 0 {
+		return requested.Add(p.LeadTime.Span)
+	}
+	t := requested.In(p.TimeZone.Location)
+	for !p.isBusinessDay(t) {
+		t = onDay(t, 1, 0)
+	}
+	clock := sinceMidnight(t)
+	for left := p.LeadTime.BusinessDays; left > 0; {
+		if t = onDay(t, 1, clock); p.isBusinessDay(t) {
+			left--
+		}
+	}
+	return t.UTC()
+}
+
+// NextStart is the first time from t on that the calendar allows as the start
+// of a reservation of that length.
+func (p Policy) NextStart(t time.Time, length time.Duration) time.Time {
+	for {
+		t = t.In(p.TimeZone.Location)
+		if blackouts := p.blackoutsDuring(t, t.Add(length)); len(blackouts) > 0 {
+			_, t = blackouts[0].In(p.TimeZone.Location)
+		} else if p.StartOnBusinessDays && !p.isBusinessDay(t) {
+			t = onDay(t, 1, 0)
+		} else if p.StartHours.contain(t) {
+			return t.UTC()
+		} else if opening := onDay(t, 0, p.StartHours.from); opening.After(t) {
+			t = opening
+		} else {
+			t = onDay(t, 1, p.StartHours.from)
+		}
+	}
+}
+
+func (p Policy) blackoutsDuring(start, end time.Time) []Blackout {
+	var found []Blackout
+	for _, b := range p.Blackouts {
+		if from, to := b.In(p.TimeZone.Location); from.Before(end) && start.Before(to) {
+			found = append(found, b)
+		}
+	}
+	return found
+}
+
+// Quarter gives the bounds of the calendar quarter that holds t.
+func (p Policy) Quarter(t time.Time) (from, to time.Time) {
+	y, m, _ := t.In(p.TimeZone.Location).Date()
+	from = time.Date(y, m-(m-1)%3, 1, 0, 0, 0, 0, p.TimeZone.Location)
+	return from, from.AddDate(0, 3, 0)
+}
+
+// Midnight is the beginning of t's day at the site.
+func (p Policy) Midnight(t time.Time) time.Time { return onDay(t.In(p.TimeZone.Location), 0, 0).UTC() }

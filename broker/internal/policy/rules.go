@@ -1,0 +1,137 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"perch/internal/span"
+)
+
+// Terms is so many nodes for a time.
+type Terms struct {
+	Nodes      int
+	Start, End time.Time
+}
+
+// Length is how long the terms last.
+func (t Terms) Length() time.Duration { return t.End.Sub(t.Start) }
+
+// NodeSeconds is the size of the whole block.
+func (t Terms) NodeSeconds() int64 { return int64(t.Nodes) * max(0, t.End.Unix()-t.Start.Unix()) }
+
+// Violation is one broken rule. Code is the name of its setting.
+type Violation struct{ Code, Message string }
+
+// LeadTimeCode is the code of a start that comes too soon.
+const LeadTimeCode = "lead_time"
+
+func broken(code, format string, args ...any) []Violation {
+	return []Violation{{code, fmt.Sprintf(format, args...)}}
+}
+
+// CheckLeadTime checks the notice that a request made at requested gives.
+func (p Policy) CheckLeadTime(t Terms, requested time.Time) []Violation {
+	if t.Start.Before(p.AfterLeadTime(requested)) {
+		return broken(LeadTimeCode, "a reservation must start at least %s after it is requested", p.LeadTime)
+	}
+	return nil
+}
+
+// CheckStart checks the day and hour of the start.
+func (p Policy) CheckStart(t Terms, now time.Time) []Violation {
+	var all []Violation
+	if last := now.Add(p.Horizon.Duration()); p.Horizon > 0 && t.Start.After(last) {
+		all = append(all, broken("horizon", "a reservation must start within %s, so by %s", span.Words(p.Horizon.Duration()), p.Moment(last))...)
+	}
+	local := t.Start.In(p.TimeZone.Location)
+	if !p.StartHours.contain(local) {
+		all = append(all, broken("start_hours", "a reservation must start from %s, not at %s", p.StartHours, local.Format("15:04 MST"))...)
+	}
+	if p.StartOnBusinessDays && !p.isBusinessDay(local) {
+		all = append(all, broken("start_on_business_days", "a reservation must start on a business day, and %s is not one", local.Format("Mon 2006-01-02"))...)
+	}
+	return all
+}
+
+// CheckSize checks the number of nodes and the length.
+func (p Policy) CheckSize(t Terms) []Violation {
+	var all []Violation
+	if p.MaxNodes > 0 && t.Nodes > p.MaxNodes {
+		all = broken("max_nodes", "a reservation may have at most %d nodes, not %d", p.MaxNodes, t.Nodes)
+	}
+	return append(all, p.CheckLength(t)...)
+}
+
+// CheckLength checks the length alone.
+func (p Policy) CheckLength(t Terms) []Violation {
+	if p.MaxDuration > 0 && t.Length() > p.MaxDuration.Duration() {
+		return broken("max_duration", "a reservation may last at most %s, not %s", span.Words(p.MaxDuration.Duration()), span.Words(t.Length()))
+	}
+	return nil
+}
+
+// CheckBlackouts names each blackout that the terms overlap.
+func (p Policy) CheckBlackouts(t Terms) []Violation {
+	var all []Violation
+	for _, b := range p.blackoutsDuring(t.Start, t.End) {
+		from, to := b.In(p.TimeZone.Location)
+		all = append(all, broken("blackouts", "no nodes can be reserved from %s to %s (%s)", p.Moment(from), p.Moment(to), cmp.Or(b.Reason, "a blackout"))...)
+	}
+	return all
+}
+
+// CheckCounts checks how many other live reservations the owner has, and how
+// many others the project has in the quarter of the start.
+func (p Policy) CheckCounts(live, inQuarter int) []Violation {
+	var all []Violation
+	if p.MaxLivePerUser > 0 && live >= p.MaxLivePerUser {
+		all = broken("max_live_per_user", "a user may have %d live reservations or requests; withdraw or release one first", p.MaxLivePerUser)
+	}
+	if p.MaxRequestsPerQuarter > 0 && inQuarter >= p.MaxRequestsPerQuarter {
+		all = append(all, broken("max_requests_per_quarter", "the project has used its %d requests for that quarter", p.MaxRequestsPerQuarter)...)
+	}
+	return all
+}
+
+// CheckCap checks the terms against the site's cap, given all that is approved.
+func (p Policy) CheckCap(t Terms, approved []Terms) []Violation {
+	if p.MaxReservedNodes == 0 {
+		return nil
+	}
+	if others := peak(t, approved); others+t.Nodes > p.MaxReservedNodes {
+		return broken("max_reserved_nodes", "the site lets %d nodes be reserved at once, and %d already are at that time", p.MaxReservedNodes, others)
+	}
+	return nil
+}
+
+// CheckExtension checks how far an end lies past the one that was approved.
+func (p Policy) CheckExtension(approvedEnd, end time.Time) []Violation {
+	if last := approvedEnd.Add(p.MaxExtension.Duration()); end.After(last) {
+		return broken("max_extension", "without an admin, a reservation can be extended by %s in all, so to %s", span.Words(p.MaxExtension.Duration()), p.Moment(last))
+	}
+	return nil
+}
+
+// peak is the most nodes that others hold at any one moment of t.
+func peak(t Terms, others []Terms) int {
+	type step struct {
+		at    time.Time
+		nodes int
+	}
+	var steps []step
+	for _, o := range others {
+		if o.Start.Before(t.End) && t.Start.Before(o.End) {
+			steps = append(steps, step{o.Start, o.Nodes}, step{o.End, -o.Nodes})
+		}
+	}
+	// At one instant, ends come before starts: back to back is no overlap.
+	slices.SortFunc(steps, func(a, b step) int { return cmp.Or(a.at.Compare(b.at), a.nodes-b.nodes) })
+	held, most := 0, 0
+	for _, s := range steps {
+		held += s.nodes
+		most = max(most, held)
+	}
+	return most
+}

@@ -1,0 +1,107 @@
+package broker
+
+import (
+	"slices"
+
+	"gorm.io/gorm"
+
+	"perch/accounting"
+	"perch/broker/internal/policy"
+)
+
+// checkPolicy reports every rule that a pending reservation breaks.
+func (t *txn) checkPolicy(r *record) error {
+	terms := r.terms()
+	timing := t.checkNotice(r)
+	timing = slices.Concat(timing, t.policy.CheckStart(terms, t.now), t.policy.CheckBlackouts(terms))
+	counts, err := t.checkCounts(t.tx, r)
+	if err != nil {
+		return err
+	}
+	approved, err := t.approvedBeside(t.tx, r.ID)
+	if err != nil {
+		return err
+	}
+	broken := slices.Concat(timing, t.policy.CheckSize(terms), counts, t.policy.CheckCap(terms, approved))
+	if len(broken) == 0 {
+		return nil
+	}
+	refusal := against(broken)
+	if len(timing) > 0 {
+		refusal.EarliestStart = t.policy.NextStart(t.policy.AfterLeadTime(t.now), terms.Length())
+	}
+	return refusal
+}
+
+// checkNotice checks that the start is neither too soon nor past.
+func (t *txn) checkNotice(r *record) []Violation {
+	if from := r.Book.LeadFrom; !from.IsZero() && t.policy.LeadTime != (policy.LeadTime{}) {
+		if broken := t.policy.CheckLeadTime(r.terms(), from); broken != nil {
+			return broken
+		}
+	}
+	if r.Start.Before(t.now) {
+		return []Violation{{Code: policy.LeadTimeCode, Message: "the start, " + t.policy.Moment(r.Start) + ", has passed"}}
+	}
+	return nil
+}
+
+// unspent are the states of requests that never had nodes. They do not count
+// against a project's quarter.
+var unspent = []State{Denied, Lapsed, Cancelled, Failed}
+
+func (b *Broker) checkCounts(db *gorm.DB, r *record) ([]Violation, error) {
+	var mine, inQuarter int64
+	others := func() *gorm.DB { return db.Model(&record{}).Where("id <> ?", r.ID) }
+	if b.policy.MaxLivePerUser > 0 {
+		if err := others().Where("owner = ? AND state IN ?", r.Owner, append([]State{Pending}, holding...)).Count(&mine).Error; err != nil {
+			return nil, err
+		}
+	}
+	if b.policy.MaxRequestsPerQuarter > 0 {
+		from, to := b.policy.Quarter(r.Start)
+		err := others().Where("project = ? AND start_at >= ? AND start_at < ? AND state NOT IN ?", r.Project, from.Unix(), to.Unix(), unspent).
+			Count(&inQuarter).Error
+		if err != nil {
+			return nil, err
+		}
+	}
+	return b.policy.CheckCounts(int(mine), int(inQuarter)), nil
+}
+
+// approvedBeside lists what else counts against the site's cap, if it has one.
+func (b *Broker) approvedBeside(db *gorm.DB, id int64) ([]policy.Terms, error) {
+	if b.policy.MaxReservedNodes == 0 {
+		return nil, nil
+	}
+	var others []*record
+	err := db.Select("nodes", "start_at", "end_at").Where("state IN ? AND id <> ?", holding, id).Find(&others).Error
+	terms := make([]policy.Terms, len(others))
+	for i, o := range others {
+		terms[i] = o.terms()
+	}
+	return terms, err
+}
+
+// pricing is what an approval now would fix.
+func (b *Broker) pricing(partition string) (rate accounting.Amount, fullBlock bool) {
+	return b.policy.RateOf(partition), b.policy.Charge == policy.FullBlock
+}
+
+// checkFunds refuses node-seconds that the project cannot pay for on top of
+// what is held already.
+func (t *txn) checkFunds(r *record, nodeSeconds int64) error {
+	balance, err := accounting.In(t.tx).Balance(r.Project)
+	if err != nil {
+		return err
+	}
+	if cost := accounting.Cost(nodeSeconds, r.Rate); !t.affords(balance, cost) {
+		return refuse(Conflict, "insufficient_funds", "that costs %s %s, and %s has %s available", cost, t.policy.Unit, r.Project, balance.Available()).
+			hint("ask for less, or have an admin grant the project more")
+	}
+	return nil
+}
+
+func (b *Broker) affords(balance accounting.Balance, cost accounting.Amount) bool {
+	return cost == 0 || cost <= balance.Available()+b.policy.Overdraft
+}

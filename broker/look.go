@@ -1,0 +1,148 @@
+package broker
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"perch/scheduler"
+)
+
+// patience is how long a person's call waits for the scheduler.
+const patience = 5 * time.Second
+
+// look is the scheduler's whole state at one moment. It is never changed.
+type look struct {
+	at           time.Time
+	reservations []scheduler.Reservation
+	jobs         []scheduler.Job
+	nodes        []scheduler.Node
+
+	named  map[string][]scheduler.Reservation // where names are labels, one can repeat
+	inside map[string][]scheduler.Job         // by handle, without those that are ending
+	down   map[string]bool
+}
+
+func newLook(at time.Time, reservations []scheduler.Reservation, jobs []scheduler.Job, nodes []scheduler.Node) *look {
+	l := &look{
+		at: at, reservations: reservations, jobs: jobs, nodes: nodes,
+		named: map[string][]scheduler.Reservation{}, inside: map[string][]scheduler.Job{}, down: map[string]bool{},
+	}
+	for _, r := range reservations {
+		r.Start, r.End = wholeSecond(r.Start), wholeSecond(r.End)
+		l.named[r.Name] = append(l.named[r.Name], r)
+	}
+	for _, j := range jobs {
+		if j.Reservation != "" && j.State != scheduler.Ending {
+			l.inside[j.Reservation] = append(l.inside[j.Reservation], j)
+		}
+	}
+	for _, n := range nodes {
+		if n.Down {
+			l.down[n.Name] = true
+		}
+	}
+	return l
+}
+
+// find returns the scheduler's reservation for a record. Among namesakes it is
+// the one already confirmed or, before that, the first.
+func (l *look) find(r *record) (scheduler.Reservation, bool) {
+	for _, have := range l.named[r.SchedulerName] {
+		if handle := r.Book.Held.Handle; handle == "" || handle == have.Handle {
+			return have, true
+		}
+	}
+	return scheduler.Reservation{}, false
+}
+
+// lastLook spares the scheduler a read for each quote.
+type lastLook struct {
+	atomic.Pointer[look]
+	turn chan struct{} // one person's call reads at a time
+}
+
+// observe reads the scheduler: three listings, however much it holds.
+func (b *Broker) observe(ctx context.Context) (*look, error) {
+	nodes, err := b.scheduler.Nodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := b.scheduler.Jobs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reservations, err := b.scheduler.Reservations(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l := newLook(b.now(), reservations, jobs, nodes)
+	b.lastLook.Store(l)
+	return l, nil
+}
+
+// recentLook returns a look no older than a poll.
+func (b *Broker) recentLook(ctx context.Context) (*look, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	select {
+	case b.lastLook.turn <- struct{}{}:
+		defer func() { <-b.lastLook.turn }()
+	case <-ctx.Done():
+		return nil, silentScheduler()
+	}
+	if l := b.lastLook.Load(); l != nil && b.now().Sub(l.at).Abs() <= b.poll {
+		return l, nil
+	}
+	l, err := b.observe(ctx)
+	if err != nil {
+		b.log.Warn("cannot read the scheduler", "error", err)
+		return nil, silentScheduler()
+	}
+	return l, nil
+}
+
+func silentScheduler() *Refusal {
+	return refuse(Unavailable, "scheduler_unavailable", "the scheduler does not answer").hint("try again in a minute; if it lasts, tell the admins")
+}
+
+// jobCheck is the jobs in one reservation, unless the scheduler was silent.
+type jobCheck struct {
+	jobs  []scheduler.Job
+	known bool
+}
+
+// jobsInside asks the scheduler afresh, before a change's transaction. It never
+// fails: the transaction finds out for itself if the actor has no business here.
+func (b *Broker) jobsInside(ctx context.Context, who Actor, id int64) jobCheck {
+	r, _, err := b.visible(b.db.Read(ctx), who, id)
+	if err != nil || r.Book.Held.Handle == "" || !r.State.holds() {
+		return jobCheck{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	jobs, err := b.scheduler.Jobs(ctx)
+	if err != nil {
+		b.log.Warn("cannot list the jobs of a reservation", "reservation", id, "error", err)
+		return jobCheck{}
+	}
+	return jobCheck{known: true, jobs: slices.DeleteFunc(jobs, func(j scheduler.Job) bool {
+		return j.Reservation != r.Book.Held.Handle || j.State == scheduler.Ending
+	})}
+}
+
+// busyNodes lists the nodes of the jobs that run, some perhaps twice.
+func busyNodes(jobs []scheduler.Job) []string {
+	var nodes []string
+	for _, j := range jobs {
+		if j.State == scheduler.Running {
+			nodes = append(nodes, j.Nodes...)
+		}
+	}
+	return nodes
+}
+
+func anyRunning(jobs []scheduler.Job) bool {
+	return slices.ContainsFunc(jobs, func(j scheduler.Job) bool { return j.State == scheduler.Running })
+}

@@ -1,0 +1,278 @@
+package broker
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+)
+
+// plan is what becomes of one reservation, given what is wanted, what the
+// scheduler shows and the time. Making one does no I/O.
+type plan struct {
+	policy    Policy
+	reminders Reminders
+	look      *look // nil if the scheduler did not answer
+	now       time.Time
+
+	record *record // a copy, as it is to be saved
+	news   []happening
+	writes []write   // what the scheduler still lacks, the most urgent first
+	next   time.Time // when time alone will next change it; zero for never
+}
+
+// write is one thing to ask of the scheduler. Each changes one aspect, so that
+// a refusal undoes only that.
+type write struct {
+	aspect aspect
+	have   scheduler.Reservation
+	want   scheduler.Spec
+	jobs   []scheduler.Job
+}
+
+type aspect string
+
+const (
+	create     aspect = "create"
+	setNodes   aspect = "set the nodes"
+	setUsers   aspect = "set the users"
+	setTime    aspect = "set the time"
+	setJobEnds aspect = "move the jobs' time limits"
+	remove     aspect = "delete" // after cancelling its jobs
+)
+
+const (
+	// queueGrace is how long a release "when idle" waits for jobs that are
+	// queued but do not start. Without it, one that never can would be paid for.
+	queueGrace = 5 * time.Minute
+	// limitSlack allows for time limits being kept in whole minutes.
+	limitSlack = time.Minute
+)
+
+func makePlan(r *record, l *look, now time.Time, rules Policy, reminders Reminders) *plan {
+	p := &plan{policy: rules, reminders: reminders, look: l, now: now, record: r.clone()}
+	switch r.State {
+	case Pending:
+		p.pending()
+	case Approved:
+		p.approved()
+	case Scheduled, Active:
+		p.holding()
+	case Releasing:
+		p.releasing()
+	}
+	return p
+}
+
+// clone copies all that a plan changes in place.
+func (r *record) clone() *record {
+	c := *r
+	c.Book.JobEnds = maps.Clone(r.Book.JobEnds)
+	return &c
+}
+
+func (p *plan) tell(h happening) { p.news = append(p.news, h) }
+
+func (p *plan) ask(w write) { p.writes = append(p.writes, w) }
+
+// reached reports whether a moment has come, and otherwise asks to be woken then.
+func (p *plan) reached(moment time.Time) bool {
+	if !p.now.Before(moment) {
+		return true
+	}
+	if p.next.IsZero() || moment.Before(p.next) {
+		p.next = moment
+	}
+	return false
+}
+
+func (p *plan) pending() {
+	r := p.record
+	if p.reached(r.lapsesAt()) {
+		r.State = Lapsed
+		p.tell(happened("lapsed", NoticeLapsed, "nobody decided before the start"))
+		return
+	}
+	p.once(&r.Book.Reminded.Lapse, NoticeLapsing, p.reminders.BeforeLapse, r.lapsesAt(), r.RequestedAt)
+}
+
+func (p *plan) approved() {
+	r := p.record
+	if p.reached(r.End) {
+		p.tell(r.fail("the scheduler did not confirm it before its end"))
+		return
+	}
+	if p.look == nil {
+		return
+	}
+	switch have, found := p.look.find(r); {
+	case !found:
+		p.ask(write{aspect: create, want: r.spec()})
+	case have.Settling:
+	case len(have.Nodes) < r.Nodes:
+		// The short grant is now a leftover, and is deleted as one.
+		p.tell(r.fail("the scheduler could give only " + countOf(len(have.Nodes), "node") + " of the " + countOf(r.Nodes, "node") + " asked for"))
+	default:
+		// Time before the scheduler confirmed it is not charged.
+		r.State, r.Start, r.SeenAt = Scheduled, later(r.Start, p.now), p.now
+		r.Book.Held = held{Handle: have.Handle, Count: r.Nodes, End: earlier(have.End, r.End), Users: have.Users}
+		p.tell(happened("scheduled", "", "as %s", have.Handle))
+		p.holding()
+	}
+}
+
+func (r *record) spec() scheduler.Spec {
+	return scheduler.Spec{Name: r.SchedulerName, Partition: r.Partition, Account: r.Book.Account, Users: r.Users, Start: r.Start, End: r.End, Nodes: r.Nodes}
+}
+
+func (r *record) fail(why string) happening {
+	r.State, r.Note = Failed, storable(why)
+	return happened("failed", NoticeFailed, "%s", r.Note)
+}
+
+func (p *plan) holding() {
+	r := p.record
+	var have scheduler.Reservation
+	var found bool
+	if p.look != nil {
+		have, found = p.look.find(r)
+	}
+	switch {
+	case found && !have.Settling:
+		p.follow(have)
+		if p.reached(r.End) {
+			p.end()
+			return
+		}
+		p.run(p.look.inside[have.Handle])
+		if r.State == Releasing {
+			p.releasing()
+			return
+		}
+		p.enforce(have)
+	case p.look == nil || found:
+		// Nothing is known, so only time passes.
+		if p.reached(r.End) {
+			p.end()
+		}
+	case !p.now.Before(r.Book.Held.End):
+		p.end()
+	case !r.begun(p.now):
+		r.State, r.Book.Held, r.Book.Usage, r.Book.Drop = Approved, held{}, nil, nil
+		p.tell(happened("vanished", "", "it was deleted from the scheduler before its start, and is being made again"))
+		p.approved()
+	default:
+		r.Book.Usage = r.Book.Usage.Cap(r.SeenAt, 0)
+		r.State, r.WhenIdle, r.Note = Ended, false, "it vanished from the scheduler; charged until it was last seen, "+p.policy.Moment(r.SeenAt)
+		p.tell(happened("ended", NoticeFinished, "%s", r.Note))
+	}
+}
+
+// end is for a reservation whose time has run out.
+func (p *plan) end() {
+	r := p.record
+	r.State, r.End, r.WhenIdle = Ended, earlier(r.End, r.Book.Held.End), false
+	detail := "its time ran out"
+	// An admin may want to refund a stretch that nobody watched.
+	if unseen := later(r.SeenAt, r.Start); r.End.Sub(unseen) > queueGrace {
+		detail += "; Perch could not see the scheduler from " + p.policy.Moment(unseen)
+	}
+	p.tell(happened("ended", NoticeFinished, "%s", detail))
+}
+
+// run passes through the start, and keeps track of idleness.
+func (p *plan) run(jobs []scheduler.Job) {
+	r := p.record
+	lastBusy := later(r.SeenAt, r.Start)
+	r.SeenAt = later(r.SeenAt, p.now)
+	if r.State == Scheduled {
+		if !p.reached(r.Start) {
+			p.once(&r.Book.Reminded.Start, NoticeStarting, p.reminders.BeforeStart, r.Start, r.RequestedAt)
+			return
+		}
+		r.State = Active
+		p.tell(happened("started", NoticeStarted, "on %s", countOf(r.Nodes, "node")))
+	}
+	if anyRunning(jobs) {
+		r.IdleSince = time.Time{}
+	} else if r.IdleSince.IsZero() {
+		r.IdleSince = lastBusy
+	}
+	if r.WhenIdle && !r.IdleSince.IsZero() {
+		at := later(r.IdleSince, r.Book.WhenIdleAt)
+		if len(jobs) == 0 || p.reached(at.Add(queueGrace)) {
+			r.stop(at)
+			p.tell(happened("released", "", "its last job had ended; the charge stopped at %s", p.policy.Moment(at)))
+		}
+		return
+	}
+	if midnight := p.policy.Midnight(p.now); midnight.After(later(r.Start, r.Book.PostedDay)) {
+		r.Book.PostedDay = midnight
+	}
+	p.once(&r.Book.Reminded.End, NoticeEnding, p.reminders.BeforeEnd, r.End, r.Start)
+	p.remindIdle()
+}
+
+func (p *plan) releasing() {
+	r := p.record
+	if p.look == nil {
+		return
+	}
+	have, found := p.look.find(r)
+	unseen := r.SeenAt.Before(r.ReleasedAt)
+	if !found {
+		// Perch deletes only what it has seen since the release. So this one was
+		// gone before, unless its time has run out meanwhile.
+		if unseen && p.now.Before(r.Book.Held.End) {
+			r.Book.Usage, r.Book.Forfeit = r.Book.Usage.Cap(r.SeenAt, 0), 0
+			r.Note = "it had vanished from the scheduler; charged until it was last seen, " + p.policy.Moment(r.SeenAt)
+		}
+		r.State = Released
+		p.tell(happened("returned", NoticeFinished, "the nodes are back with the scheduler"))
+		return
+	}
+	jobs := p.look.inside[have.Handle]
+	if unseen && !have.Settling {
+		r.Book.Usage = r.Book.Usage.Cap(r.SeenAt, len(have.Nodes)).Cap(have.End, 0)
+	}
+	r.SeenAt = later(r.ReleasedAt, p.now)
+	if r.Book.Unchecked && len(jobs) > 0 && p.now.Before(r.End) {
+		r.takeBack(r.Nodes, p.now)
+		r.State, r.ReleasedAt, r.Book.Unchecked = Active, time.Time{}, false
+		r.WhenIdle, r.Book.WhenIdleAt = true, p.now
+		p.tell(happened("release_put_off", NoticeUndone,
+			"the scheduler is back, and shows %s. The charge runs again from now, and the reservation is released when they end", listJobs(jobs)))
+		p.holding()
+		return
+	}
+	r.Book.Unchecked = false
+	p.ask(write{aspect: remove, have: have, jobs: jobs})
+}
+
+// refused takes back the change that the scheduler will not make. It returns
+// false if nothing was to be taken back: the write was to mend drift.
+func (r *record) refused(a aspect, why string, now time.Time) (happening, bool) {
+	held := r.Book.Held
+	var what string
+	switch {
+	case a == create && r.State == Approved:
+		return r.fail(why), true
+	case !r.State.holds():
+		return happening{}, false
+	case a == setNodes && r.Nodes != held.Count:
+		r.takeBack(held.Count-r.Nodes, now)
+		r.Nodes, r.Book.Drop, what = held.Count, nil, "the nodes could not be given back"
+	case a == setUsers && !slices.Equal(r.Users, held.Users):
+		r.Users, what = held.Users, "the users stay "+strings.Join(held.Users, ", ")
+	case a == setTime && r.End.After(held.End):
+		r.End, what = held.End, "it could not be extended"
+	case a == setJobEnds:
+		r.Book.JobEnds, what = nil, "it was extended, but its jobs' time limits could not be"
+	default:
+		return happening{}, false
+	}
+	r.Book.Problem = storable(what + ": " + why)
+	return happened("undone", NoticeUndone, "%s", r.Book.Problem), true
+}

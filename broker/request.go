@@ -1,0 +1,187 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"perch/internal/span"
+)
+
+// Request asks for nodes.
+type Request struct {
+	Project   string
+	Partition string // empty for the site's
+	// Nodes, or else Tasks: as many nodes as hold that many, one to a CPU.
+	Nodes, Tasks int
+	Start        time.Time
+	// End, or else Duration.
+	End      time.Time
+	Duration time.Duration
+	Users    []string // besides the owner
+	Reason   string
+
+	Program     string
+	WatchHangs  bool
+	AutoRelease time.Duration
+
+	// Owner lets an admin ask on a member's behalf.
+	Owner string
+	// WaiveLeadTime is an admin's reason to let it start sooner than policy allows.
+	WaiveLeadTime string
+}
+
+// nowGrace is how far in the past a start may lie and still mean "now": the
+// time that it takes to type and send it, and a clock's drift.
+const nowGrace = time.Minute
+
+// Request files a request, and approves it at once if the site lets small ones
+// through. Funds are checked on approval, so that a grant can come in between.
+func (b *Broker) Request(ctx context.Context, who Actor, req Request) (Reservation, error) {
+	r, err := b.draft(ctx, who, req)
+	if err != nil {
+		return Reservation{}, err
+	}
+	return b.changeReservation(ctx, who, func(t *txn) (*record, error) {
+		if _, err := t.projectFor(t.tx, who, r.Project, member); err != nil {
+			return nil, err
+		}
+		if r.Owner != who.Name {
+			if role, err := t.roleIn(t.tx, r.Project, r.Owner); err != nil {
+				return nil, err
+			} else if role < member {
+				return nil, invalid("%s is not a member of %s", r.Owner, r.Project).hint("add them to the project first")
+			}
+		}
+		r.RequestedAt = t.now
+		news, err := t.checkRequest(r, t.now, req.WaiveLeadTime)
+		if err != nil {
+			return nil, err
+		}
+		return r, t.submit(r, slices.Insert(news, 0, happened("requested", "", "%s", t.describe(r))))
+	})
+}
+
+// draft checks what can be checked without the database.
+func (b *Broker) draft(ctx context.Context, who Actor, req Request) (*record, error) {
+	r := &record{Reservation: Reservation{
+		Owner: cmp.Or(req.Owner, who.Name), State: Pending, Start: wholeSecond(req.Start), End: wholeSecond(req.End),
+		Reason: req.Reason, Program: req.Program, WatchHangs: req.WatchHangs, AutoRelease: req.AutoRelease,
+	}}
+	var err error
+	if r.Owner != who.Name {
+		if err = b.needAdmin(who, "request for someone else"); err != nil {
+			return nil, err
+		}
+	}
+	if r.Project, err = cleanHandle(req.Project); err != nil {
+		return nil, err
+	}
+	if r.Users, err = cleanUsers(append([]string{r.Owner}, req.Users...), maxUsers); err != nil {
+		return nil, err
+	}
+	if err = cmp.Or(checkText("reason", r.Reason), checkProgram(r.Program), b.checkAutoRelease(r.AutoRelease)); err != nil {
+		return nil, err
+	}
+	if req.Start.IsZero() {
+		return nil, invalid("a start is needed").hint("to see the earliest: perch quote")
+	}
+	if req.End.IsZero() == (req.Duration == 0) {
+		return nil, invalid("give either an end or a duration")
+	}
+	if req.End.IsZero() {
+		r.End = wholeSecond(r.Start.Add(req.Duration))
+	}
+	if r.Partition, err = b.partitionOf(req.Partition); err != nil {
+		return nil, err
+	}
+	r.Rate, r.FullBlock = b.pricing(r.Partition)
+	r.Nodes, err = b.nodesFor(ctx, r.Partition, req.Nodes, req.Tasks)
+	return r, err
+}
+
+// partitionOf allows only the partitions that the site has priced.
+func (b *Broker) partitionOf(name string) (string, error) {
+	if _, priced := b.policy.PartitionRates[name]; priced || name == "" || name == b.partition {
+		return cmp.Or(name, b.partition), nil
+	}
+	refusal := invalid("nodes cannot be reserved in the partition %.80q", name)
+	if others := slices.Sorted(maps.Keys(b.policy.PartitionRates)); len(others) > 0 {
+		return "", refusal.hint("leave the partition out, or name one of: %s", strings.Join(others, ", "))
+	}
+	return "", refusal.hint("leave the partition out")
+}
+
+// checkRequest checks a pending reservation against the whole policy, with the
+// lead time counted from leadFrom, unless that is zero or an admin waives it.
+func (t *txn) checkRequest(r *record, leadFrom time.Time, waiver string) (news []happening, err error) {
+	if waiver != "" {
+		if news, err = t.waiveLeadTime(waiver); err != nil {
+			return nil, err
+		}
+		leadFrom = time.Time{}
+	}
+	r.Book.LeadFrom = leadFrom
+	late := t.now.Sub(r.Start)
+	if r.Book.Asap = late >= 0 && (late <= nowGrace || r.Book.Asap); r.Book.Asap {
+		r.Start, r.End = t.now, r.End.Add(late)
+	}
+	if err := t.checkShape(r); err != nil {
+		return nil, err
+	}
+	return news, t.checkPolicy(r)
+}
+
+func (t *txn) waiveLeadTime(reason string) ([]happening, error) {
+	err := cmp.Or(t.needAdmin(t.who, "waive the lead time"), needText("reason", reason, "a waiver is audited"))
+	return []happening{happened("waived_lead_time", "", "%s", reason)}, err
+}
+
+// submit stores a pending reservation, approved already if it is small and can
+// be paid for, and otherwise put before the admins.
+func (t *txn) submit(r *record, news []happening) error {
+	isNew, small := r.ID == 0, t.policy.IsSmall(r.terms())
+	if small {
+		if err := t.checkFunds(r, r.terms().NodeSeconds()); isRefusal(err) {
+			small = false
+		} else if err != nil {
+			return err
+		}
+	}
+	if !small {
+		news[0].notice = NoticeRequested
+	}
+	if err := t.save(r, news...); err != nil {
+		return err
+	}
+	if isNew && len(r.Users) > 1 {
+		if err := t.saveGuests(r); err != nil {
+			return err
+		}
+	}
+	if !small {
+		return nil
+	}
+	if err := t.grantTerms(r); err != nil {
+		return err
+	}
+	automatic := *t
+	automatic.who, t.urgent = perch, true
+	return automatic.save(r, happened("approved", NoticeApproved, "automatically, as a small request"))
+}
+
+// describe is a reservation's terms in a sentence.
+func (b *Broker) describe(r *record) string {
+	return fmt.Sprintf("%s for %s from %s", countOf(r.Nodes, "node"), span.Words(r.End.Sub(r.Start)), b.policy.Moment(r.Start))
+}
+
+func countOf(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

@@ -1,0 +1,236 @@
+package broker
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"perch/accounting"
+	"perch/broker/internal/policy"
+	"perch/scheduler"
+)
+
+// State is where a reservation is in its life.
+type State string
+
+// The states of a reservation.
+const (
+	Pending   State = "pending"   // it waits for an admin
+	Approved  State = "approved"  // its cost is held, and the scheduler is being asked
+	Scheduled State = "scheduled" // the scheduler holds the nodes
+	Active    State = "active"    // it has begun, and is being charged
+	Releasing State = "releasing" // the charge has stopped, and the nodes are being given back
+	Released  State = "released"
+	Ended     State = "ended"     // its time ran out, or it vanished from the scheduler
+	Cancelled State = "cancelled" // given up before the start
+	Failed    State = "failed"    // the scheduler refused
+	Denied    State = "denied"
+	Lapsed    State = "lapsed" // nobody decided before the start
+)
+
+var (
+	// holding are the states in which nodes are, or are about to be, paid for.
+	holding = []State{Approved, Scheduled, Active}
+	live    = []State{Pending, Approved, Scheduled, Active, Releasing}
+)
+
+// LiveStates lists the states that are not final.
+func LiveStates() []State { return slices.Clone(live) }
+
+// Live reports whether the state is not final.
+func (s State) Live() bool { return slices.Contains(live, s) }
+
+func (s State) holds() bool { return slices.Contains(holding, s) }
+
+// Reservation is a request for nodes, and all that became of it. A time that
+// does not apply is zero.
+type Reservation struct {
+	ID        int64
+	Project   string
+	Owner     string
+	State     State
+	Partition string `gorm:"column:partition_name"`
+	Nodes     int
+	Start     time.Time `gorm:"column:start_at;serializer:epoch"`
+	End       time.Time `gorm:"column:end_at;serializer:epoch"`
+	Users     []string  `gorm:"serializer:json"` // sorted, the owner included
+	Reason    string
+
+	// Program, if set, gets a preflight when the reservation starts.
+	Program string
+	// WatchHangs asks Perch to check the running jobs for deadlock.
+	WatchHangs bool
+	// AutoRelease, if set, releases it after that long without a job.
+	AutoRelease time.Duration
+
+	RequestedAt time.Time `gorm:"serializer:epoch"`
+	DecidedBy   string    // empty if nobody has, or it was approved automatically
+	// Note is the admin's word on the decision, or why it failed or ended early.
+	Note string
+	// Amended: it was approved with other terms than were asked for. The owner
+	// declines them with Withdraw, which then costs nothing.
+	Amended bool
+	// Rate is the price of a node-hour. Approval fixes it, and FullBlock.
+	Rate accounting.Amount
+	// FullBlock: an early release does not lower the charge.
+	FullBlock bool
+
+	SchedulerName string
+	WhenIdle      bool      // a release waits for the last job
+	IdleSince     time.Time `gorm:"serializer:epoch"` // zero while a job runs
+	SnoozedUntil  time.Time `gorm:"serializer:epoch"`
+	ReleasedAt    time.Time `gorm:"serializer:epoch"` // when a release stopped the charge
+
+	Status `gorm:"-"`
+}
+
+// Status is what follows from a reservation at the moment when it is read.
+type Status struct {
+	ChargedNodeSeconds int64
+	Charged            accounting.Amount // so far, before any refund
+	BurnRate           accounting.Amount // the cost of each further hour
+	// Cost is what it comes to if it runs to its end.
+	Cost accounting.Amount
+	// Saving is what a release now would take off Cost.
+	Saving accounting.Amount
+	Usage  accounting.Usage
+
+	// NodeNames are the nodes that the scheduler last showed.
+	NodeNames []string
+	// Place is where its jobs go, and SubmitLine the command that sends a batch
+	// script there. Both are empty unless the scheduler holds it.
+	Place      scheduler.Place
+	SubmitLine []string
+	// Changing: the scheduler has yet to confirm the last change.
+	Changing bool
+	// Problem is why the scheduler refused the last change, which was undone.
+	Problem string
+}
+
+// record is a row of the reservations table.
+type record struct {
+	Reservation
+	// SeenAt is when the scheduler last showed it. What is found missing later
+	// is charged only up to here.
+	SeenAt time.Time `gorm:"serializer:epoch"`
+	// Revision counts saves, so that a plan made from an older row is dropped.
+	Revision int64
+	Book     book `gorm:"serializer:json"`
+}
+
+func (record) TableName() string { return "reservations" }
+
+// book is the broker's own account of a reservation. No query looks inside it.
+type book struct {
+	// LeadFrom is when the lead time began to count; zero if it was waived.
+	LeadFrom time.Time `json:"lead_from,omitzero"`
+	// Asap: it asked for the moment of its request, so it starts on approval.
+	Asap        bool      `json:"asap,omitzero"`
+	ApprovedEnd time.Time `json:"approved_end,omitzero"`
+	Account     string    `json:"account,omitzero"`
+
+	Held  held             `json:"held,omitzero"`
+	Usage accounting.Usage `json:"usage,omitzero"`
+	// Forfeit is node-seconds given back but still paid for.
+	Forfeit int64 `json:"forfeit,omitzero"`
+	// PostedDay is the midnight up to which usage is in the ledger.
+	PostedDay time.Time `json:"posted_day,omitzero"`
+	Problem   string    `json:"problem,omitzero"`
+
+	// Drop names the nodes that a partial release gives back, if the user chose.
+	Drop []string `json:"drop,omitzero"`
+	// JobEnds are the time limits that running jobs are still to be given.
+	JobEnds map[string]time.Time `json:"job_ends,omitzero"`
+	// Unchecked: the release was accepted while the scheduler was silent, so
+	// nobody knows yet whether jobs stood in its way.
+	Unchecked bool `json:"unchecked,omitzero"`
+	// WhenIdleAt is when the release that waits was asked for.
+	WhenIdleAt  time.Time `json:"when_idle_at,omitzero"`
+	Preflighted bool      `json:"preflighted,omitzero"`
+	Reminded    reminded  `json:"reminded,omitzero"`
+}
+
+// held is what the scheduler has confirmed. The record's own terms are what is
+// wanted; where the two differ, a change is under way.
+type held struct {
+	Handle string    `json:"handle"`
+	Count  int       `json:"count"`
+	Names  []string  `json:"names"`
+	End    time.Time `json:"end"`
+	Users  []string  `json:"users"`
+}
+
+func (r *record) terms() policy.Terms {
+	return policy.Terms{Nodes: r.Nodes, Start: r.Start, End: r.End}
+}
+
+// begun is true from the start on, even before the reconciler has noticed.
+func (r *record) begun(now time.Time) bool {
+	return r.State == Active || r.State == Scheduled && !now.Before(r.Start)
+}
+
+// secondsLeft is how long each node is still to be paid for.
+func (r *record) secondsLeft(now time.Time) int64 {
+	return max(0, r.End.Unix()-later(now, r.Start).Unix())
+}
+
+// owed is the node-seconds to be paid for so far.
+func (r *record) owed(now time.Time) int64 {
+	if !r.State.holds() {
+		now = later(now, r.End) // all of it, even if the clock was set back
+	}
+	return r.Book.Usage.NodeSeconds(now) + r.Book.Forfeit
+}
+
+// committed is the node-seconds that it comes to if it runs to its end.
+func (r *record) committed(now time.Time) int64 {
+	if r.State.holds() {
+		return r.owed(now) + int64(r.Nodes)*r.secondsLeft(now)
+	}
+	return r.owed(now)
+}
+
+func (r *record) place() scheduler.Place {
+	return scheduler.Place{Reservation: r.Book.Held.Handle, Partition: r.Partition, Account: r.Book.Account, Nodes: r.Nodes}
+}
+
+// view is the reservation as its readers get it.
+func (b *Broker) view(r *record, now time.Time) Reservation {
+	v, held := r.Reservation, r.Book.Held
+	v.Status = Status{
+		ChargedNodeSeconds: r.owed(now),
+		Cost:               accounting.Cost(r.committed(now), r.Rate),
+		Usage:              r.Book.Usage,
+		NodeNames:          held.Names,
+		Problem:            r.Book.Problem,
+		Changing:           r.State == Approved || r.State == Releasing,
+	}
+	v.Charged = accounting.Cost(v.ChargedNodeSeconds, r.Rate)
+	if r.State == Pending {
+		v.Cost = accounting.Cost(r.terms().NodeSeconds(), r.Rate)
+	}
+	if r.State == Scheduled || r.State == Active {
+		v.BurnRate = accounting.Cost(int64(r.Book.Usage.At(now))*3600, r.Rate)
+		if !r.FullBlock {
+			v.Saving = v.Cost - v.Charged
+		}
+		v.Place = r.place()
+		v.SubmitLine = b.scheduler.SubmitLine(v.Place, "job.sh")
+		v.Changing = held.Count != r.Nodes || !held.End.Equal(r.End) || !slices.Equal(held.Users, r.Users) || len(r.Book.JobEnds) > 0
+	}
+	return v
+}
+
+// Reservation returns one reservation.
+func (b *Broker) Reservation(ctx context.Context, who Actor, id int64) (Reservation, error) {
+	r, _, err := b.visible(b.db.Read(ctx), who, id)
+	if err != nil {
+		return Reservation{}, err
+	}
+	return b.view(r, b.now()), nil
+}
+
+func (r *record) wrongState(to string) *Refusal {
+	return refuse(Conflict, "wrong_state", "reservation %d is %s, so it cannot be %s", r.ID, r.State, to).
+		hint("to see its history: perch show %d", r.ID)
+}
