@@ -79,7 +79,7 @@ func New(o Options) (*Broker, error) {
 		poll: cmp.Or(o.Poll, DefaultPoll), clock: o.Now, log: cmp.Or(o.Log, slog.Default()),
 		wake:        make(chan struct{}, 1),
 		lastLook:    lastLook{turn: make(chan struct{}, 1)},
-		inspections: inspectionRunner{Inspector: o.Inspector, running: new(sync.WaitGroup)},
+		inspections: inspectionRunner{inspect: o.Inspector, running: new(sync.WaitGroup)},
 	}
 	b.inspections.ctx, b.inspections.stop = context.WithCancel(context.Background())
 	if b.clock == nil {

@@ -12,6 +12,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"perch/inspect"
 	"perch/scheduler"
 )
 
@@ -35,27 +36,22 @@ type Task struct {
 	Options json.RawMessage
 }
 
-// Result is the head of a report.
-type Result struct {
-	Kind, Job string
-	Findings  bool
-	Summary   string
+func (t Task) in(r *record) inspect.Request {
+	request := inspect.Request{Kind: t.Kind, Job: t.Job, Ranks: t.Ranks, Options: t.Options}
+	if t.Job == "" {
+		request.Place = new(r.place())
+	}
+	return request
 }
 
-// Inspector makes and reads reports. Its errors are for the user.
-type Inspector interface {
-	// Check refuses a task that cannot work, before anything is started.
-	Check(task Task, place scheduler.Place) error
-	// Run does a task as a Unix account, and returns the report.
-	Run(ctx context.Context, user string, task Task, place scheduler.Place) (json.RawMessage, error)
-	// Read refuses what is not a report.
-	Read(report json.RawMessage) (Result, error)
-}
+// Inspector carries out a request as a Unix account, as inspect.Delegate.Run
+// does. Its errors are for the user.
+type Inspector func(ctx context.Context, user string, request inspect.Request) (*inspect.Report, error)
 
 // inspectionRunner keeps this process's inspections, which outlive the calls
 // that start them.
 type inspectionRunner struct {
-	Inspector
+	inspect Inspector
 	ctx     context.Context
 	stop    context.CancelFunc
 	running *sync.WaitGroup
@@ -74,25 +70,29 @@ func (b *Broker) Inspect(ctx context.Context, who Actor, reservation int64, task
 		inside = b.jobsInside(ctx, who, reservation)
 	}
 	var started Inspection
-	var place scheduler.Place
+	var request inspect.Request
 	i, err := b.changeInspection(ctx, who, func(t *txn) (int64, error) {
 		r, err := t.usable(t.tx, who, reservation)
 		if err != nil {
 			return 0, err
 		}
-		place = r.place()
-		if err := t.inspections.Check(task, place); err != nil {
+		request = task.in(r)
+		kind, err := inspect.KindNamed(task.Kind)
+		if err := cmp.Or(err, request.Check()); err != nil {
 			return 0, invalid("%v", err)
 		}
 		owner, err := t.inspectionOwner(r, task.Job, inside)
 		if err != nil {
 			return 0, err
 		}
+		if kind.Acts && owner != who.Name {
+			return 0, forbidden("%s does more than look, so only the job's owner, %s, can ask for it", kind.Name, owner)
+		}
 		started, err = t.openInspection(r, task, owner)
 		return started.ID, err
 	})
 	if err == nil && started.ID != 0 { // not a repeat
-		b.launch(started, task, place, "")
+		b.launch(started, request, "")
 	}
 	return i, err
 }
@@ -167,13 +167,14 @@ func (t *txn) auditInspection(action string, i Inspection) error {
 
 // launch runs a stored inspection in the background and records its result,
 // with a notice of that kind unless it is empty.
-func (b *Broker) launch(i Inspection, task Task, place scheduler.Place, notice NoticeKind) {
+func (b *Broker) launch(i Inspection, request inspect.Request, notice NoticeKind) {
 	runner := b.inspections
 	runner.running.Go(func() {
-		report, result, err := runner.run(i.Owner, task, place)
+		report, err := runner.run(i.Owner, request)
 		if err == nil {
-			i.finish(result, report, b.now())
-		} else {
+			err = i.finish(report, b.now())
+		}
+		if err != nil {
 			i.State, i.Summary, i.FinishedAt = InspectionFailed, storable(err.Error()), b.now()
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
@@ -190,18 +191,14 @@ func (b *Broker) launch(i Inspection, task Task, place scheduler.Place, notice N
 	})
 }
 
-func (r inspectionRunner) run(user string, task Task, place scheduler.Place) (json.RawMessage, Result, error) {
+func (r inspectionRunner) run(user string, request inspect.Request) (*inspect.Report, error) {
 	ctx, cancel := context.WithTimeout(r.ctx, inspectionLimit)
 	defer cancel()
-	report, err := r.Run(ctx, user, task, place)
-	if r.ctx.Err() != nil {
-		err = errors.New(interrupted)
+	report, err := r.inspect(ctx, user, request)
+	if err != nil && r.ctx.Err() != nil {
+		return nil, errors.New(interrupted)
 	}
-	if err != nil {
-		return nil, Result{}, err
-	}
-	result, err := r.Read(report)
-	return report, result, err
+	return report, err
 }
 
 // preflight checks a reservation's program once it has begun.
@@ -225,6 +222,6 @@ func (b *Broker) preflight(ctx context.Context, planned *record) {
 	})
 	b.warn(ctx, "cannot start a preflight", err)
 	if err == nil && started.ID != 0 {
-		b.launch(started, task, r.place(), NoticePreflight)
+		b.launch(started, task.in(&r), NoticePreflight)
 	}
 }

@@ -3,9 +3,12 @@ package broker
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"time"
 
 	"gorm.io/gorm"
+
+	"perch/inspect"
 )
 
 // InspectionState is how far an inspection has come.
@@ -110,17 +113,19 @@ func (b *Broker) ShareInspection(ctx context.Context, who Actor, id int64, share
 
 // Attach keeps a report that was made without the server with a reservation,
 // and tells the actor that it is ready. It is for the reservation's users.
-func (b *Broker) Attach(ctx context.Context, who Actor, reservation int64, report json.RawMessage) (Inspection, error) {
+func (b *Broker) Attach(ctx context.Context, who Actor, reservation int64, saved io.Reader) (Inspection, error) {
 	if _, err := b.usable(b.db.Read(ctx), who, reservation); err != nil {
 		return Inspection{}, err
 	}
-	result, err := b.inspections.Read(report)
+	report, err := inspect.Load(saved)
 	if err != nil {
 		return Inspection{}, invalid("%v", err)
 	}
 	return b.changeInspection(ctx, who, func(t *txn) (int64, error) {
-		i := Inspection{Reservation: reservation, Kind: result.Kind, Job: storable(result.Job), Owner: who.Name, RequestedBy: who.Name, StartedAt: t.now}
-		i.finish(result, report, t.now)
+		i := Inspection{Reservation: reservation, Kind: report.Kind, Job: storable(report.Job), Owner: who.Name, RequestedBy: who.Name, StartedAt: t.now}
+		if err := i.finish(report, t.now); err != nil {
+			return 0, err
+		}
 		if err := t.tx.Create(&i).Error; err != nil {
 			return 0, err
 		}
@@ -131,8 +136,10 @@ func (b *Broker) Attach(ctx context.Context, who Actor, reservation int64, repor
 	})
 }
 
-func (i *Inspection) finish(result Result, report json.RawMessage, now time.Time) {
-	i.State, i.Report, i.Findings, i.Summary, i.FinishedAt = InspectionDone, report, result.Findings, storable(result.Summary), now
+func (i *Inspection) finish(report *inspect.Report, now time.Time) (err error) {
+	i.State, i.Findings, i.Summary, i.FinishedAt = InspectionDone, report.Troubled, storable(report.Headline), now
+	i.Report, err = json.Marshal(report)
+	return err
 }
 
 func (b *Broker) changeInspection(ctx context.Context, who Actor, fn func(*txn) (int64, error)) (Inspection, error) {

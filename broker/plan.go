@@ -116,7 +116,7 @@ func (p *plan) approved() {
 		p.tell(r.fail("the scheduler could give only " + countOf(len(have.Nodes), "node") + " of the " + countOf(r.Nodes, "node") + " asked for"))
 	default:
 		// Time before the scheduler confirmed it is not charged.
-		r.State, r.Start, r.SeenAt = Scheduled, later(r.Start, p.now), p.now
+		r.State, r.Start, r.SeenAt = Scheduled, later(later(r.Start, have.Start), p.now), p.now
 		r.Book.Held = held{Handle: have.Handle, Count: r.Nodes, End: earlier(have.End, r.End), Users: have.Users}
 		p.tell(happened("scheduled", "", "as %s", have.Handle))
 		p.holding()
