@@ -27,12 +27,17 @@ func (e *entry) own(attr dwarf.Attr) value {
 	return value{}
 }
 
+// either returns the first of two attributes that the entry itself has.
+func (e *entry) either(first, second dwarf.Attr) value {
+	if v := e.own(first); v.present() {
+		return v
+	}
+	return e.own(second)
+}
+
 // origin returns the entry that this one is an instance or the definition of.
 func (e *entry) origin() *entry {
-	if origin := e.own(dwarf.AttrAbstractOrigin); origin.present() {
-		return origin.entry()
-	}
-	return e.own(dwarf.AttrSpecification).entry()
+	return e.either(dwarf.AttrAbstractOrigin, dwarf.AttrSpecification).entry()
 }
 
 // get returns an attribute of the entry or of its origins.

@@ -140,6 +140,14 @@ func blockLength(c *cursor.Cursor, f form) uint64 {
 
 func (v value) present() bool { return v.form != 0 }
 
+func (v value) isNumber() bool {
+	switch v.form {
+	case formData1, formData2, formData4, formData8, formSdata, formUdata, formImplicitConst:
+		return true
+	}
+	return false
+}
+
 func (v value) block() ([]byte, bool) {
 	switch v.form {
 	case formBlock1, formBlock2, formBlock4, formBlock, formExprloc, formData16:

@@ -21,7 +21,9 @@ type Symbol struct {
 type symbolTable struct {
 	names   cursor.Cursor
 	entries []symbolEntry
-	byName  map[string]*symbolEntry
+
+	byName    map[string]*symbolEntry
+	byAddress map[uint64]Symbol
 }
 
 type symbolEntry struct {
@@ -44,7 +46,7 @@ func (m *Module) readSymbols() *symbolTable {
 }
 
 func newSymbolTable(symbols, names cursor.Cursor) *symbolTable {
-	t := &symbolTable{names: names, byName: map[string]*symbolEntry{}}
+	t := &symbolTable{names: names, byName: map[string]*symbolEntry{}, byAddress: map[uint64]Symbol{}}
 	for symbols.More() {
 		name, info := symbols.Uint(4), symbols.Byte()
 		symbols.Skip(1) // visibility
@@ -72,6 +74,15 @@ func (t *symbolTable) symbol(e *symbolEntry) Symbol {
 // respected, so a stripped function is not taken for the one before it.
 func (m *Module) SymbolAt(address uint64) (Symbol, bool) {
 	t := m.symbols()
+	symbol, ok := t.byAddress[address]
+	if !ok {
+		symbol = t.covering(address)
+		remember(t.byAddress, address, symbol)
+	}
+	return symbol, symbol.Name != ""
+}
+
+func (t *symbolTable) covering(address uint64) Symbol {
 	var aliases []Symbol
 	// Answers are cached and few, so a scan costs less than sorting would.
 	for i := range t.entries {
@@ -86,9 +97,9 @@ func (m *Module) SymbolAt(address uint64) (Symbol, bool) {
 		}
 	}
 	if len(aliases) == 0 {
-		return Symbol{}, false
+		return Symbol{}
 	}
-	return slices.MinFunc(aliases, byFamiliarity), true
+	return slices.MinFunc(aliases, byFamiliarity)
 }
 
 // byFamiliarity puts first the alias that a programmer would have written.

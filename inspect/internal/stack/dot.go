@@ -1,0 +1,70 @@
+package stack
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"perch/inspect/internal/table"
+	"perch/internal/plain"
+)
+
+// dotStacks is about as many as Graphviz lays out legibly.
+const dotStacks = 500
+
+// dotEscaper also covers &, with which Graphviz starts an entity in any label.
+var dotEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
+
+func dotText(text string) string { return dotEscaper.Replace(plain.Line(text)) }
+
+// WriteDot prints the tree for Graphviz: frames in boxes, ranks on the edges.
+func (r *Result) WriteDot(w io.Writer) error {
+	var g graph
+	g.WriteString("digraph stacks {\n")
+	fmt.Fprintf(&g, "  label=\"%s\"; labelloc=t;\n", dotText(r.Headline()))
+	g.WriteString("  node [shape=box, style=\"rounded,filled\", fillcolor=\"#eef3f7\", fontname=monospace, fontsize=10];\n")
+	g.WriteString("  edge [fontsize=10];\n")
+	for _, tree := range r.Trees(dotStacks) {
+		title := tree.Title
+		if tree.Omitted > 0 {
+			title += ", less " + table.Count(tree.Omitted, "stack")
+		}
+		g.addBranch(g.addNode(title, ", shape=plaintext, style=solid"), tree.Root)
+	}
+	g.WriteString("}\n")
+	_, err := io.WriteString(w, g.String())
+	return err
+}
+
+type graph struct {
+	strings.Builder
+	nodes int
+}
+
+func (g *graph) addNode(label, attributes string) int {
+	g.nodes++
+	fmt.Fprintf(g, "  n%d [label=\"%s\"%s];\n", g.nodes, label, attributes)
+	return g.nodes
+}
+
+func (g *graph) addBranch(parent int, b *Branch) {
+	if len(b.Steps) > 0 {
+		var label strings.Builder
+		for _, step := range b.Steps {
+			label.WriteString(dotText(step.Name()+"  "+step.Where()) + `\l`)
+			for _, v := range step.Variables {
+				label.WriteString("    " + dotText(v.String()) + `\l`)
+			}
+		}
+		attributes := ""
+		if b.Odd {
+			attributes = `, fillcolor="#ffe2b0"`
+		}
+		node := g.addNode(label.String(), attributes)
+		fmt.Fprintf(g, "  n%d -> n%d [label=\" %s\"];\n", parent, node, dotText(b.Label))
+		parent = node
+	}
+	for _, branch := range b.Branches {
+		g.addBranch(parent, branch)
+	}
+}

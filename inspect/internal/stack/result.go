@@ -1,0 +1,219 @@
+// Package stack samples the stacks of a node's ranks, merges equal ones across
+// ranks, nodes and time, and shows them as a tree.
+package stack
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/table"
+)
+
+// What stands for a frame that is no function of the program.
+const (
+	signalFrame  = "<signal handler called>"
+	unknownFrame = "<unknown code>"
+	lostFrames   = "<outer frames unknown>"
+)
+
+// Result is the report of perch stack.
+type Result struct {
+	// Count is the number of ranks that were seen.
+	Count   int `json:"count"`
+	Samples int `json:"samples"`
+	// OddRanks were never where most ranks are.
+	OddRanks rankset.Set `json:"odd_ranks"`
+	// Groups has the main threads first, and the rarest stack first.
+	Groups []Group `json:"groups"`
+	Pause  Pause   `json:"pause"`
+}
+
+// Group is the threads that have the same stack.
+type Group struct {
+	Ranks rankset.Set `json:"ranks"`
+	Count int         `json:"count"` // of ranks
+	// Seen counts each thread in each sample.
+	Seen int `json:"seen"`
+	Condition
+	Frames []Frame `json:"frames"` // innermost first
+}
+
+// Condition is what tells stacks apart besides their frames.
+type Condition struct {
+	OtherThread bool  `json:"other_thread,omitempty"`
+	State       State `json:"state,omitempty"`
+	// Truncated is set if the outer frames could not be found.
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// State is set for a thread that neither runs nor sleeps in the ordinary way.
+type State string
+
+// The states.
+const (
+	Stopped         State = "stopped"
+	Uninterruptible State = "uninterruptible"
+)
+
+// Frame is one call in a stack.
+type Frame struct {
+	Place
+	Variables []Variable `json:"variables,omitempty"`
+}
+
+// Place is what makes two frames equal.
+type Place struct {
+	// Function is "module+0xstart" if it has no name.
+	Function string `json:"function"`
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+	Module   string `json:"module,omitempty"`
+	// Address is the program counter, as the module's link-time address.
+	Address  string `json:"address,omitempty"`
+	Inlined  bool   `json:"inlined,omitempty"`
+	TailCall bool   `json:"tail_call,omitempty"`
+	MPI      bool   `json:"mpi,omitempty"`
+}
+
+// Pause is how long a rank was held for one sample.
+type Pause struct {
+	MedianMicroseconds  int64 `json:"median_microseconds"`
+	LongestMicroseconds int64 `json:"longest_microseconds"`
+}
+
+// Source returns the file's base name and the line, as far as they are known.
+func (p Place) Source() string {
+	switch {
+	case p.File == "":
+		return ""
+	case p.Line == 0:
+		return path.Base(p.File)
+	}
+	return path.Base(p.File) + ":" + strconv.Itoa(p.Line)
+}
+
+// Where says in which file or module the function is, and how it got there.
+func (p Place) Where() string {
+	parts := []string{p.Source()}
+	if p.File == "" && !strings.HasPrefix(p.Function, p.Module+"+") {
+		parts[0] = p.Module
+	}
+	if p.Address != "" {
+		parts = append(parts, "at "+p.Address)
+	}
+	if p.Inlined {
+		parts = append(parts, "(inlined)")
+	} else if p.TailCall {
+		parts = append(parts, "(tail call)")
+	}
+	return strings.TrimSpace(strings.Join(parts, " "))
+}
+
+// MPICall returns the outermost MPI function on the stack, or "".
+func (g Group) MPICall() string {
+	for _, f := range slices.Backward(g.Frames) {
+		if f.MPI && !f.Inlined {
+			return f.Function
+		}
+	}
+	return ""
+}
+
+// Summary says in a few words what the group is doing: the last function that
+// the program called, and from where.
+func (g Group) Summary() string {
+	own := slices.IndexFunc(g.Frames, func(f Frame) bool { return f.File != "" && !f.MPI })
+	summary := "an unknown place"
+	switch call := g.MPICall(); {
+	case call != "":
+		at := slices.IndexFunc(g.Frames, func(f Frame) bool { return f.Function == call })
+		summary = call + g.calledFrom(at)
+	case own == 0:
+		summary = g.Frames[0].Function + " at " + g.Frames[0].Source()
+	case len(g.Frames) > 0:
+		at := max(own-1, 0)
+		summary = g.Frames[at].Function + g.calledFrom(at)
+	}
+	if g.State != "" {
+		summary += " (" + string(g.State) + ")"
+	}
+	return summary
+}
+
+func (g Group) calledFrom(i int) string {
+	callers := g.Frames[i+1:]
+	if at := slices.IndexFunc(callers, func(f Frame) bool { return f.File != "" && !f.MPI }); at >= 0 {
+		return " from " + callers[at].Function + " at " + callers[at].Source()
+	}
+	if len(callers) > 0 {
+		return " from " + callers[0].Function
+	}
+	return ""
+}
+
+// mainGroups returns the groups of main threads.
+func (r *Result) mainGroups() []Group {
+	if end := slices.IndexFunc(r.Groups, func(g Group) bool { return g.OtherThread }); end >= 0 {
+		return r.Groups[:end]
+	}
+	return r.Groups
+}
+
+// Headline names the odd ranks out, if there are any.
+func (r *Result) Headline() string {
+	groups := r.mainGroups()
+	switch {
+	case len(groups) == 1 && r.Count == 1:
+		return fmt.Sprintf("%s is in %s", groups[0].Ranks.Label(), groups[0].Summary())
+	case len(groups) == 1:
+		return fmt.Sprintf("all %s are in %s", table.Count(r.Count, "rank"), groups[0].Summary())
+	}
+	spread := table.Count(r.Count, "rank") + " in " + table.Count(len(groups), "place")
+	if r.Samples > 1 {
+		spread += " over " + table.Count(r.Samples, "sample")
+	}
+	switch r.OddRanks.Len() {
+	case 0:
+		return spread + "; none stands out"
+	case 1:
+		return r.OddRanks.Label() + " is the odd one out: " + spread
+	}
+	return r.OddRanks.Label() + " are the odd ones out: " + spread
+}
+
+// Troubled is false: a stack is evidence, and never a fault in itself.
+func (r *Result) Troubled() bool { return false }
+
+// oddRanks returns those never seen in a common stack, which is one with more
+// than half as many ranks as the largest. If that is most of them, none is odd.
+func oddRanks(groups []Group) rankset.Set {
+	if len(groups) == 0 {
+		return rankset.Set{}
+	}
+	largest := slices.MaxFunc(groups, func(a, b Group) int { return cmp.Compare(a.Count, b.Count) }).Count
+	var rare, common rankset.Builder
+	for _, g := range groups {
+		if 2*g.Count > largest {
+			common.AddSet(g.Ranks)
+		} else {
+			rare.AddSet(g.Ranks)
+		}
+	}
+	usual := common.Set()
+	if odd := rare.Set().Minus(usual); odd.Len() <= usual.Len() {
+		return odd
+	}
+	return rankset.Set{}
+}
+
+// HasLines reports whether any frame has a source file.
+func (r *Result) HasLines() bool {
+	return slices.ContainsFunc(r.Groups, func(g Group) bool {
+		return slices.ContainsFunc(g.Frames, func(f Frame) bool { return f.File != "" })
+	})
+}

@@ -1,0 +1,156 @@
+package stack
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"perch/inspect/internal/capture"
+	"perch/inspect/internal/node"
+	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/symbols"
+	"perch/inspect/internal/unwind"
+)
+
+const (
+	// headStart is how long one rank is waited for before the next is begun.
+	// Ranks are taken one at a time, which keeps their pauses short, but one
+	// that is stuck must not hold up the rest.
+	headStart = 10 * time.Millisecond
+	// giveUp is when a rank whose /proc entries hang is left out. It is longer
+	// than capture waits for a thread to stop.
+	giveUp = 15 * time.Second
+)
+
+var (
+	errStuck        = errors.New("the kernel does not let its memory be read just now; a file system or driver may hang")
+	errUnresponsive = errors.New("a thread did not stop in time; it may be looping in the kernel, or the node overloaded")
+)
+
+// Question is what a node is asked.
+type Question struct {
+	Detail
+	Symbols  symbols.Options
+	Threads  bool
+	Samples  int
+	Interval time.Duration
+}
+
+type sampler struct {
+	describer
+	scope  capture.Scope
+	cache  *symbols.Cache
+	merger *Merger
+	answer Answer
+}
+
+// captured is one rank at one instant.
+type captured struct {
+	rank     int
+	process  *capture.Process
+	snapshot *capture.Snapshot
+	err      error
+}
+
+// Sample takes the stacks of a node's ranks, and merges them.
+func Sample(ctx context.Context, here node.Node, q Question) (Answer, error) {
+	s := sampler{
+		describer: describer{Detail: q.Detail, gaps: map[gap][]tailCall{}},
+		scope:     capture.Scope(q.Threads), cache: symbols.NewCache(q.Symbols), merger: NewMerger(),
+		answer: Answer{Failed: map[string]rankset.Set{}},
+	}
+	defer s.cache.Close()
+	next := time.Now()
+	for range max(q.Samples, 1) {
+		select {
+		case <-ctx.Done():
+			return Answer{}, ctx.Err()
+		case <-time.After(time.Until(next)):
+		}
+		next = time.Now().Add(q.Interval)
+		ranks, err := s.round(ctx, here.Ranks)
+		if err != nil {
+			return Answer{}, err
+		}
+		if here.Ranks = ranks; len(ranks) == 0 {
+			break
+		}
+	}
+	merged := s.merger.Answer()
+	s.answer.Groups, s.answer.Pauses = merged.Groups, merged.Pauses
+	return s.answer, nil
+}
+
+// round samples each rank once, and returns those worth sampling again.
+func (s *sampler) round(ctx context.Context, ranks []node.Rank) (again []node.Rank, err error) {
+	results := make(chan captured, len(ranks))
+	awaited := map[int]node.Rank{}
+	for len(ranks) > 0 || len(awaited) > 0 {
+		patience := giveUp
+		if len(ranks) > 0 {
+			rank := ranks[0]
+			ranks, awaited[rank.Rank], patience = ranks[1:], rank, headStart
+			go func() { results <- take(rank, s.scope) }()
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case c := <-results:
+			if s.add(c) {
+				again = append(again, awaited[c.rank])
+			}
+			delete(awaited, c.rank)
+		case <-time.After(patience):
+			if patience == giveUp {
+				for rank := range awaited {
+					s.fail(rank, errStuck)
+				}
+				clear(awaited)
+			}
+		}
+	}
+	return again, nil
+}
+
+func take(rank node.Rank, scope capture.Scope) (c captured) {
+	c.rank = rank.Rank
+	if c.process, c.err = capture.Open(rank.PID); c.err == nil {
+		c.snapshot, c.err = c.process.Snapshot(scope)
+	}
+	return c
+}
+
+func (s *sampler) fail(rank int, err error) {
+	if errors.Is(err, capture.ErrGone) {
+		s.answer.Gone = s.answer.Gone.Union(rankset.Of(rank))
+	} else {
+		s.answer.Failed[err.Error()] = s.answer.Failed[err.Error()].Union(rankset.Of(rank))
+	}
+}
+
+var states = map[capture.State]State{capture.Stopped: Stopped, capture.Uninterruptible: Uninterruptible}
+
+// add unwinds a rank, which is running again, and reports whether all went well.
+func (s *sampler) add(c captured) (ok bool) {
+	if c.err != nil {
+		s.fail(c.rank, c.err)
+		return false
+	}
+	ok = true
+	s.merger.pauses.add(c.snapshot.Pause)
+	space, rank := s.cache.Space(c.process), rankset.Of(c.rank)
+	for i, t := range c.snapshot.Threads {
+		if t.State == capture.Unresponsive {
+			s.fail(c.rank, errUnresponsive)
+			ok = false
+			continue
+		}
+		frames, complete := unwind.Stack(space, t, t.Regs)
+		s.merger.addGroup(Group{
+			Ranks: rank, Seen: 1,
+			Condition: Condition{OtherThread: i > 0, State: states[t.State], Truncated: !complete},
+			Frames:    s.describe(thread{rank: rank, frames: frames, memory: t}),
+		})
+	}
+	return ok
+}

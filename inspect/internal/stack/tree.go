@@ -1,0 +1,173 @@
+package stack
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/table"
+)
+
+// Branch is a part of the prefix tree: frames that the same threads share,
+// from the outside in, and then the ways in which they part.
+type Branch struct {
+	Ranks    rankset.Set
+	Seen     int
+	Steps    []Step
+	Branches []*Branch // the rarest first
+	// Odd is set if all its ranks are among the odd ones out.
+	Odd bool
+	// Label names its ranks, and how often they were seen here.
+	Label string
+}
+
+// Step is a frame of a Branch. A recursion is one Step.
+type Step struct {
+	Frame
+	Times int
+}
+
+// Name is the function, with the depth of a recursion.
+func (s Step) Name() string {
+	if s.Times > 1 {
+		return fmt.Sprintf("%s ×%d", s.Function, s.Times)
+	}
+	return s.Function
+}
+
+// Tree is the stacks of one kind of thread.
+type Tree struct {
+	Title string
+	Root  *Branch
+	// Omitted counts the stacks that are left out to keep it readable.
+	Omitted int
+}
+
+// Trees returns the prefix tree of the main threads and, if they were asked
+// for, of the others. Each has at most limit stacks.
+func (r *Result) Trees(limit int) []Tree {
+	main := r.mainGroups()
+	var trees []Tree
+	for i, groups := range [][]Group{main, r.Groups[len(main):]} {
+		if len(groups) == 0 {
+			continue
+		}
+		shown := rarestAndCommonest(groups, limit)
+		paths := make([]groupPath, len(shown))
+		for i := range shown {
+			paths[i] = newGroupPath(&shown[i])
+		}
+		grower := grower{samples: r.Samples, odd: r.OddRanks}
+		title := "main threads"
+		if i > 0 {
+			title, grower.odd = "other threads", rankset.Set{}
+		}
+		trees = append(trees, Tree{Title: title, Root: grower.grow(paths, 0), Omitted: len(groups) - len(shown)})
+	}
+	return trees
+}
+
+// rarestAndCommonest keeps both ends of a sorted list: the suspects and the crowd.
+func rarestAndCommonest(groups []Group, limit int) []Group {
+	if len(groups) <= limit {
+		return groups
+	}
+	return slices.Concat(groups[:limit/2], groups[len(groups)-(limit-limit/2):])
+}
+
+// groupPath is a group's frames from the outside in, with its condition as
+// frames of their own.
+type groupPath struct {
+	*Group
+	frames []*Frame
+}
+
+func newGroupPath(g *Group) groupPath {
+	p := groupPath{Group: g}
+	if g.Truncated {
+		p.frames = append(p.frames, &Frame{Place: Place{Function: lostFrames}})
+	}
+	for i := range slices.Backward(g.Frames) {
+		p.frames = append(p.frames, &g.Frames[i])
+	}
+	if g.State != "" {
+		p.frames = append(p.frames, &Frame{Place: Place{Function: "<" + string(g.State) + ">"}})
+	}
+	return p
+}
+
+type grower struct {
+	samples int
+	odd     rankset.Set
+}
+
+// grow makes the branch of paths that agree up to a depth.
+func (g grower) grow(paths []groupPath, depth int) *Branch {
+	b := new(Branch)
+	for ; agreeAt(paths, depth); depth++ {
+		b.addStep(paths, depth)
+	}
+	var ranks rankset.Builder
+	for _, p := range paths {
+		ranks.AddSet(p.Ranks)
+		b.Seen += p.Seen
+	}
+	b.Ranks = ranks.Set()
+	b.Odd = b.Ranks.Len() <= g.odd.Len() && b.Ranks.Minus(g.odd).IsZero()
+	b.Label = g.label(b)
+	for _, part := range partAt(paths, depth) {
+		b.Branches = append(b.Branches, g.grow(part, depth))
+	}
+	slices.SortStableFunc(b.Branches, func(x, y *Branch) int {
+		return cmp.Or(byRarity(x.Ranks, y.Ranks), cmp.Compare(y.Seen, x.Seen))
+	})
+	return b
+}
+
+func (g grower) label(b *Branch) string {
+	label, count := b.Ranks.Label(), b.Ranks.Len()
+	switch {
+	case g.samples > 1:
+		return label + ", seen " + table.Count(b.Seen, "time")
+	case b.Seen != count:
+		return label + ", " + table.Count(b.Seen, "thread")
+	}
+	return label
+}
+
+func agreeAt(paths []groupPath, depth int) bool {
+	return !slices.ContainsFunc(paths, func(p groupPath) bool {
+		return depth >= len(p.frames) || p.frames[depth].Place != paths[0].frames[depth].Place
+	})
+}
+
+// partAt sorts the paths that go on at a depth by their frame there.
+func partAt(paths []groupPath, depth int) (parts [][]groupPath) {
+	index := map[Place]int{}
+	for _, p := range paths {
+		if depth >= len(p.frames) {
+			continue
+		}
+		i, ok := index[p.frames[depth].Place]
+		if !ok {
+			i, parts = len(parts), append(parts, nil)
+			index[p.frames[depth].Place] = i
+		}
+		parts[i] = append(parts[i], p)
+	}
+	return parts
+}
+
+func (b *Branch) addStep(paths []groupPath, depth int) {
+	var variables variableSet
+	for _, p := range paths {
+		variables.add(p.frames[depth].Variables)
+	}
+	frame := Frame{Place: paths[0].frames[depth].Place, Variables: variables.list()}
+	if last := len(b.Steps) - 1; last >= 0 && b.Steps[last].Place == frame.Place && len(frame.Variables) == 0 {
+		b.Steps[last].Times++
+		return
+	}
+	b.Steps = append(b.Steps, Step{Frame: frame, Times: 1})
+}
