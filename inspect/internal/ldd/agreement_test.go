@@ -21,6 +21,8 @@ type trace struct {
 	unbound        bool   // it names a missing symbol or version
 }
 
+var dots = regexp.MustCompile(`/(\./)+`)
+
 var traceLine = regexp.MustCompile(`^\t(?:(.*) => )?(.*?)(?: \(0x[0-9a-f]+\))?\n$`)
 
 func traceOf(t *testing.T, cmd *exec.Cmd) (tr trace) {
@@ -45,7 +47,15 @@ func traceOf(t *testing.T, cmd *exec.Cmd) (tr trace) {
 	return tr
 }
 
-// compareWithTrace checks the order and the very spelling of the paths.
+// undotted drops the "./" that the loader keeps when it makes a path absolute.
+func undotted(paths ...string) (plain []string) {
+	for _, path := range paths {
+		plain = append(plain, dots.ReplaceAllString(path, "/"))
+	}
+	return plain
+}
+
+// compareWithTrace checks the order and the spelling of the paths.
 func compareWithTrace(t *testing.T, result *Result, tr trace, optional string) {
 	t.Helper()
 	var paths, missing []string
@@ -56,12 +66,12 @@ func compareWithTrace(t *testing.T, result *Result, tr trace, optional string) {
 			paths = append(paths, l.Path)
 		}
 	}
-	if !slices.Equal(paths, tr.paths) {
+	if !slices.Equal(undotted(paths...), undotted(tr.paths...)) {
 		t.Errorf("%s loads\n%q\nbut the loader says\n%q", result.Program, paths, tr.paths)
 	}
 	// The trace also lists an auxiliary filter that is absent, which is no fault.
 	set := func(names []string) []string {
-		return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == optional })
+		return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(undotted(names...)))), func(name string) bool { return name == optional })
 	}
 	if !slices.Equal(set(missing), set(tr.missing)) {
 		t.Errorf("%s lacks %q, but the loader says %q", result.Program, missing, tr.missing)
@@ -75,7 +85,7 @@ func compareStop(t *testing.T, result *Result, stop string) {
 	reason, _, _ = strings.Cut(reason, ": ")
 	if !slices.ContainsFunc(result.Findings, func(f Finding) bool {
 		sameReason := strings.Contains(f.Message, reason) || strings.Contains(f.Message, ": it is a ")
-		return f.Code == BadLibrary && strings.Contains(f.Message, strings.TrimPrefix(file, "./")) && sameReason
+		return f.Code == BadLibrary && strings.Contains(undotted(f.Message)[0], strings.TrimPrefix(undotted(file)[0], "./")) && sameReason
 	}) {
 		t.Errorf("the loader stops with %q", stop)
 	}

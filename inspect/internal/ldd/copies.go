@@ -203,7 +203,7 @@ func (l *linker) suggestCopy(f *Finding, name string, requester *object) {
 		good = l.goodCopies(name, requester)
 	}
 	if good == nil {
-		if others := l.copies.otherVersions(name); others != nil {
+		if others := l.copies.otherVersions(name); others != nil && f.Code == MissingLibrary {
 			f.Evidence = append(f.Evidence, "other versions, which it would have to be linked with anew: "+some(others, copiesShown))
 		}
 		return

@@ -2,6 +2,7 @@ package ldd
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -11,15 +12,17 @@ import (
 	"perch/internal/plain"
 )
 
-// groupByName gathers failed searches by library, in the order of first failure.
+// groupByName gathers failed searches by library and by the file that they stop
+// at, in the order of first failure.
 func groupByName(failed []*search) [][]*search {
 	var groups [][]*search
-	index := map[string]int{}
+	index := map[[2]string]int{}
 	for _, s := range failed {
-		if i, ok := index[s.name]; ok {
+		key := [2]string{s.name, s.spelled}
+		if i, ok := index[key]; ok {
 			groups[i] = append(groups[i], s)
 		} else {
-			index[s.name] = len(groups)
+			index[key] = len(groups)
 			groups = append(groups, []*search{s})
 		}
 	}
@@ -105,7 +108,7 @@ func (s *search) trail() []string {
 }
 
 func (s *search) describe(f folder) string {
-	dir := path.Clean(s.absolute(f.prefix))
+	dir := cmp.Or(strings.TrimSuffix(s.absolute(f.prefix), "/"), "/")
 	if s.subfoldersOf(f) == nil {
 		return dir + " (absent)"
 	}

@@ -19,9 +19,7 @@ type file struct {
 	noExec bool // its file system forbids mapping it as code
 }
 
-func (f *file) id() fileID { return idOf(&f.stat) }
-
-func idOf(stat *unix.Stat_t) fileID { return fileID{stat.Dev, stat.Ino} }
+func (f *file) id() fileID { return fileID{f.stat.Dev, f.stat.Ino} }
 
 // irregularError is the type bits of something that is not a regular file.
 type irregularError uint32

@@ -183,25 +183,25 @@ func (p *process) applyEnv(argument string) (command string, ok bool) {
 	if !isSplit {
 		return argument, !strings.HasPrefix(argument, "-") && !strings.Contains(argument, "=")
 	}
-	env := maps.Clone(p.env)
+	env, assigned := maps.Clone(p.env), false
 	for words := strings.Fields(split); len(words) > 0; words = words[1:] {
 		word := os.Expand(words[0], func(name string) string { return p.env[name] })
 		name, value, assigns := strings.Cut(word, "=")
 		switch {
 		case strings.ContainsAny(word, `'"\`):
 			return "", false
+		case assigns && !strings.HasPrefix(word, "-"):
+			env[name], assigned = value, true
+		case assigned || !strings.HasPrefix(word, "-"): // options end at the first assignment
+			p.env = env
+			return word, true
 		case word == "-i" || word == "-":
 			clear(env)
 		case word == "-u" && len(words) > 1:
 			words = words[1:]
 			delete(env, words[0])
-		case strings.HasPrefix(word, "-"):
-			return "", false
-		case assigns:
-			env[name] = value
 		default:
-			p.env = env
-			return word, true
+			return "", false
 		}
 	}
 	return "", false

@@ -152,7 +152,7 @@ func (s *search) run() {
 	s.library = Library{Name: s.name, NeededBy: s.requester.label()}
 	if strings.Contains(s.name, "/") {
 		if ended, _ := s.try(s.expand(s.name, s.requester)); ended {
-			s.library.Rule, s.library.Why = ByPath, "named by its path"
+			s.library.Rule, s.library.Why = ByPath, "its path"
 		}
 		return
 	}
@@ -263,13 +263,12 @@ func (s *search) skip(spelled, reason string) {
 	}
 }
 
-// otherCopies lists the files of this name in the lists, but for the one chosen.
+// otherCopies lists the libraries of this name in the lists, but for the one chosen.
 func (s *search) otherCopies(lists []searchList) (copies []string) {
 	seen := map[fileID]bool{s.file.id(): true}
 	consider := func(path string) {
-		var stat unix.Stat_t
-		if unix.Stat(path, &stat) == nil && regular(&stat) == nil && !seen[idOf(&stat)] {
-			seen[idOf(&stat)] = true
+		if f, err := s.files.open(path); err == nil && !seen[f.id()] && dso.Verify(f.data, s.glibc.target) == nil {
+			seen[f.id()] = true
 			copies = append(copies, path)
 		}
 	}

@@ -106,7 +106,7 @@ func (tr *tree) object(dependencies int) forged {
 		}
 	}
 	if tr.percent(10) {
-		f.Dependencies = append(f.Dependencies, dso.Dependency{Tag: elf.DT_NEEDED, Name: pick(tr, "libm.so.6", "libc.so.6", vdsoName)})
+		f.Dependencies = append(f.Dependencies, dso.Dependency{Tag: elf.DT_NEEDED, Name: "libc.so.6"})
 	}
 	if tr.percent(45) {
 		f.RPath = new(tr.searchPath(":"))

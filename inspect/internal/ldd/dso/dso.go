@@ -10,6 +10,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Limits far above what any linker writes. They bound the work on a damaged file.
@@ -84,7 +85,7 @@ func (t Target) String() string {
 	case I386:
 		return "32-bit x86"
 	}
-	return fmt.Sprintf("%v (%v)", t.Machine, t.Class)
+	return fmt.Sprintf("%d-bit %s", 8*t.wordSize(), strings.TrimPrefix(t.Machine.String(), "EM_"))
 }
 
 // wordSize is the size in bytes of an address.
