@@ -48,10 +48,11 @@ func (f Finding) Where() string {
 }
 
 // Sort puts the gravest findings first, and otherwise keeps their order.
-func Sort(list []Finding) {
-	slices.SortStableFunc(list, func(a, b Finding) int {
-		return cmp.Compare(slices.Index(gravestFirst, a.Severity), slices.Index(gravestFirst, b.Severity))
-	})
+func Sort(list []Finding) { slices.SortStableFunc(list, Compare) }
+
+// Compare orders findings by severity, the gravest first.
+func Compare(a, b Finding) int {
+	return cmp.Compare(slices.Index(gravestFirst, a.Severity), slices.Index(gravestFirst, b.Severity))
 }
 
 // Count returns how many findings have this severity.

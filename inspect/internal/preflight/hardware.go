@@ -1,0 +1,75 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/prometheus/procfs"
+)
+
+func (e *examination) memory(context.Context) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return
+	}
+	info, err := proc.Meminfo()
+	if err != nil || info.MemTotalBytes == nil || info.MemAvailableBytes == nil {
+		return
+	}
+	total, available := *info.MemTotalBytes, *info.MemAvailableBytes
+	e.Facts.Memory.Total, e.Facts.Memory.Available = total, available
+	e.summarise("%s of %s free", humanize.IBytes(available), humanize.IBytes(total))
+
+	const advice = "see what holds it: perch exec -- ps -eo rss,user,comm --sort=-rss; files in /dev/shm count too"
+	need := cmp.Or(e.Question.Memory, e.plan.Memory)
+	switch {
+	case need > total:
+		e.fail("memory_too_small", fmt.Sprintf("the job needs %s of memory, which is more than the node has", humanize.IBytes(need)),
+			"spread it over more nodes, or choose larger ones")
+	case need > available && len(e.here.Ranks) == 0: // running ranks hold their share already
+		e.warn("memory_in_use", fmt.Sprintf("the job needs %s of memory, which is more than is free", humanize.IBytes(need)), advice)
+	case available < total/10:
+		e.warn("memory_in_use", "under a tenth of the memory is free", advice)
+	}
+}
+
+// generations are the extensions that compilers use for -march=native and older CPUs lack.
+var generations = []string{"sse4_2", "avx", "avx2", "fma", "avx512f", "avx512_vnni", "avx512_bf16", "amx_tile", "atomics", "sve", "sve2", "i8mm"}
+
+const (
+	cpuModel      = "CPU model"
+	cpuExtensions = "CPU extensions"
+)
+
+func (e *examination) cpu(context.Context) {
+	text, err := os.ReadFile("/proc/cpuinfo")
+	if err != nil {
+		return
+	}
+	model, extensions := describeCPU(string(text))
+	e.set(cpuModel, model)
+	e.set(cpuExtensions, strings.Join(extensions, ":"))
+	e.summarise("%s", model)
+}
+
+// describeCPU reads the first processor of /proc/cpuinfo, on x86-64 or Arm64.
+func describeCPU(cpuinfo string) (model string, extensions []string) {
+	first, _, _ := strings.Cut(cpuinfo, "\n\n")
+	fields := map[string]string{}
+	for line := range strings.Lines(first) {
+		name, value, _ := strings.Cut(line, ":")
+		fields[strings.TrimSpace(name)] = strings.TrimSpace(value)
+	}
+	// Virtual machines give one name to many generations, so the numbers go with it.
+	model = fmt.Sprintf("%s (family %s, model %s)", fields["model name"], fields["cpu family"], fields["model"])
+	if part := fields["CPU part"]; part != "" {
+		model = fmt.Sprintf("Arm (implementer %s, part %s)", fields["CPU implementer"], part)
+	}
+	flags := strings.Fields(fields["flags"] + " " + fields["Features"])
+	return model, slices.DeleteFunc(slices.Clone(generations), func(name string) bool { return !slices.Contains(flags, name) })
+}

@@ -1,0 +1,88 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"perch/inspect/internal/page"
+	"perch/inspect/internal/preflight"
+)
+
+// PreflightOptions are the options of the kind "preflight".
+type PreflightOptions struct {
+	// Program is a program or a batch script. With a job, the default is the
+	// program that it runs.
+	Program string `json:"program,omitempty"`
+	// Dir is the working folder, where relative paths start. The default is
+	// the job's or else the caller's, which through a server is the home folder.
+	Dir string `json:"dir,omitempty"`
+	// Inputs must be readable and Outputs writable, besides those of a script.
+	Inputs  []string `json:"inputs,omitempty"`
+	Outputs []string `json:"outputs,omitempty"`
+	// Scratch are folders that must be writable and have room.
+	Scratch []string `json:"scratch,omitempty"`
+	// Memory is how many bytes the job needs on each node.
+	Memory uint64 `json:"memory,omitempty"`
+	// SSH says whether to try logins between the nodes. The default is to try
+	// if they are different hosts.
+	SSH *bool `json:"ssh,omitempty"`
+}
+
+// Check bounds the paths, each of which every node tries.
+func (o PreflightOptions) Check() error {
+	const maxPaths = 10_000
+	if len(o.Inputs)+len(o.Outputs)+len(o.Scratch) > maxPaths {
+		return fmt.Errorf("a preflight checks up to %d paths; name their folders instead", maxPaths)
+	}
+	if o.Dir != "" && !strings.HasPrefix(o.Dir, "/") {
+		return fmt.Errorf("the working folder %.80q must be an absolute path", o.Dir)
+	}
+	return nil
+}
+
+var (
+	preflightTask = newTask("preflight", needEnvironment, preflight.Examine)
+	sshTask       = newTask("ssh", needEnvironment, preflight.TrySSH)
+)
+
+func init() {
+	register(kind[PreflightOptions, *preflight.Result]{
+		Kind: Kind{Name: "preflight", Summary: "Check libraries, files, room and nodes before a run", Alone: true, OnPlace: true},
+		run:  runPreflight,
+		html: page.Body{Template: preflight.HTML},
+	})
+}
+
+func runPreflight(ctx context.Context, in *inspection, options PreflightOptions) (*preflight.Result, error) {
+	if err := in.locate(ctx); err != nil {
+		return nil, err
+	}
+	question := preflight.Question{
+		Program: cmp.Or(options.Program, in.environment.Program), Dir: cmp.Or(options.Dir, in.environment.Dir),
+		Inputs: options.Inputs, Outputs: options.Outputs, Scratch: options.Scratch, Memory: options.Memory,
+		Login: true,
+	}
+	merger := preflight.NewMerger(nil)
+	if in.hasTarget() {
+		login, err := preflightTask.here(ctx, question)
+		if err != nil {
+			return nil, err
+		}
+		merger, question.Login = preflight.NewMerger(&login), false
+	}
+	if err := preflightTask.gather(ctx, in, question, merger.Add); err != nil {
+		return nil, err
+	}
+	trySSH := merger.Hosts() > 1
+	if options.SSH != nil {
+		trySSH = *options.SSH
+	}
+	if ring := merger.Nodes(); trySSH && len(ring) > 1 {
+		if err := sshTask.gather(ctx, in, ring, merger.AddHop); err != nil {
+			in.remark("ssh was not tried: %v", err)
+		}
+	}
+	return merger.Result(question.Program), ctx.Err()
+}
