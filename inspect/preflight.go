@@ -62,7 +62,7 @@ func runPreflight(ctx context.Context, in *inspection, options PreflightOptions)
 	question := preflight.Question{
 		Program: cmp.Or(options.Program, in.environment.Program), Dir: cmp.Or(options.Dir, in.environment.Dir),
 		Inputs: options.Inputs, Outputs: options.Outputs, Scratch: options.Scratch, Memory: options.Memory,
-		Login: true,
+		Login: true, Delegated: ctx.Value(loginKey{}) != nil,
 	}
 	merger := preflight.NewMerger(nil)
 	if in.hasTarget() {

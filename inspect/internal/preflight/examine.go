@@ -45,6 +45,8 @@ type Question struct {
 	// Login is set on the login node, which alone does what is the same
 	// everywhere and dear: asking for quotas, and searching for a library.
 	Login bool
+	// Delegated is set if someone other than the user may have asked.
+	Delegated bool
 }
 
 // Finding is a finding with the check that made it.

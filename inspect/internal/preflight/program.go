@@ -30,7 +30,7 @@ func (e *examination) readScript(ctx context.Context) {
 		return
 	}
 	modules := func(in node.Environment, argv []string) ([]string, error) { return runModule(ctx, in, argv) }
-	if !trusted(path) {
+	if e.Delegated && (!trusted(path) || !trusted(e.here.Dir)) {
 		modules = func(node.Environment, []string) ([]string, error) { return nil, batch.ErrNotRun }
 	}
 	e.plan = batch.Follow(filepath.Base(path), text, e.here.Environment, modules)
@@ -57,8 +57,8 @@ func (e *examination) readScript(ctx context.Context) {
 	}
 }
 
-// trusted reports whether the user or root wrote a script. A module file is
-// code, so nobody else's script may choose one to run.
+// trusted reports whether only the user or root can have written a file or
+// folder. A module file is code, so nobody else may choose one for the user to run.
 func trusted(path string) bool {
 	info, err := os.Stat(path)
 	if err != nil {
