@@ -20,6 +20,8 @@ type inspection struct {
 	// set once a launcher has been traced to its job.
 	Request
 	session scheduler.Session
+	// progress, if set, is shown interim reports.
+	progress func(*Report)
 
 	// The fields below are set by locate, which every task's gather calls.
 

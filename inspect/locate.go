@@ -183,6 +183,10 @@ func (l *launch) add(name string, s sighting) {
 	l.placed[name] = s.Ranks
 }
 
+func hasEnded(job scheduler.JobRecord) bool {
+	return job.Outcome != "" || job.State == scheduler.Ending
+}
+
 func (in *inspection) locateJob(ctx context.Context) error {
 	if err := in.requireSession(); err != nil {
 		return err
@@ -191,7 +195,7 @@ func (in *inspection) locateJob(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case job.Outcome != "" || job.State == scheduler.Ending:
+	case hasEnded(job):
 		return fmt.Errorf("job %s has ended\n  to learn why: perch triage --job %[1]s", in.Job)
 	case job.State == scheduler.Pending:
 		return fmt.Errorf("job %s has not started yet", in.Job)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
+	"math"
 	"slices"
 	"strings"
 
@@ -32,43 +33,61 @@ func (c Class) colour(index int) string {
 	return template.HTMLEscapeString(cmp.Or(c.Tone, fmt.Sprintf("c%d", index%paletteSize)))
 }
 
-// paint returns for each cell the index of its class, or -1.
-func paint(classes []Class) (cells []int, perCell, total int) {
+// Grid is the ranks of some classes as cells.
+type Grid struct {
+	// Cells holds for each the index of the rarest class among its ranks, or -1.
+	Cells       []int
+	First, Last int // rank
+	PerCell     int // ranks
+}
+
+// Paint lays classes out on at most limit cells.
+func Paint(classes []Class, limit int) Grid {
+	g := Grid{First: math.MaxInt32, Last: -1, PerCell: 1}
 	order, sizes := make([]int, len(classes)), make([]int, len(classes))
 	for i, c := range classes {
-		order[i], sizes[i] = i, c.Ranks.Len()
-		total = max(total, c.Ranks.Last()+1)
+		if order[i], sizes[i] = i, c.Ranks.Len(); sizes[i] > 0 {
+			g.First, g.Last = min(g.First, c.Ranks.First()), max(g.Last, c.Ranks.Last())
+		}
 	}
-	perCell = 1
-	for total > perCell*maxCells {
-		perCell *= 2
+	if g.Last < 0 {
+		return Grid{}
 	}
-	cells = slices.Repeat([]int{-1}, (total+perCell-1)/perCell)
+	for g.Last-g.First >= g.PerCell*limit {
+		g.PerCell *= 2
+	}
+	g.Cells = slices.Repeat([]int{-1}, (g.Last-g.First)/g.PerCell+1)
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) })
 	for _, i := range order {
 		for first, last := range classes[i].Ranks.Ranges() {
-			for cell := first / perCell; cell <= last/perCell; cell++ {
-				cells[cell] = i
+			for cell := (first - g.First) / g.PerCell; cell <= (last-g.First)/g.PerCell; cell++ {
+				g.Cells[cell] = i
 			}
 		}
 	}
-	return cells, perCell, total
+	return g
+}
+
+// Ranks returns those of one cell.
+func (g Grid) Ranks(cell int) rankset.Set {
+	first := g.First + cell*g.PerCell
+	return rankset.Range(first, min(g.Last, first+g.PerCell-1))
 }
 
 func rankMap(classes []Class) template.HTML {
-	cells, perCell, total := paint(classes)
-	if len(cells) == 0 {
+	grid := Paint(classes, maxCells)
+	if len(grid.Cells) == 0 {
 		return ""
 	}
 	escape := template.HTMLEscapeString
 	var b strings.Builder
 	density := "few"
-	if len(cells) > 256 {
+	if len(grid.Cells) > 256 {
 		density = "many"
 	}
-	fmt.Fprintf(&b, `<figure class="rankmap %s"><div class="cells" role="img" aria-label="Map of %d ranks">`, density, total)
-	for cell, i := range cells {
-		ranks := rankset.Range(cell*perCell, min(total, (cell+1)*perCell)-1)
+	fmt.Fprintf(&b, `<figure class="rankmap %s"><div class="cells" role="img" aria-label="Map of ranks %d to %d">`, density, grid.First, grid.Last)
+	for cell, i := range grid.Cells {
+		ranks := grid.Ranks(cell)
 		if i < 0 {
 			fmt.Fprintf(&b, `<i title="%s: not inspected"></i>`, ranks.Label())
 			continue
@@ -86,8 +105,8 @@ func rankMap(classes []Class) template.HTML {
 		fmt.Fprintf(&b, `<li class="muted">and %d more</li>`, more)
 	}
 	b.WriteString(`</ul>`)
-	if perCell > 1 {
-		fmt.Fprintf(&b, `<p class="muted">Each cell stands for %d ranks, and shows the rarest kind among them.</p>`, perCell)
+	if grid.PerCell > 1 {
+		fmt.Fprintf(&b, `<p class="muted">Each cell stands for %d ranks, and shows the rarest kind among them.</p>`, grid.PerCell)
 	}
 	b.WriteString(`</figcaption></figure>`)
 	return template.HTML(b.String())

@@ -4,6 +4,7 @@ package ps
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -142,7 +143,7 @@ func describe(rank node.Rank, before reading) (Process, []string, error) {
 	}
 	return Process{
 		Rank: rank.Rank, PID: rank.PID, Program: now.Comm, State: stateOf(now.State),
-		CPU:        float64(int(100*(now.CPUTime()-before.CPUTime())/now.at.Sub(before.at).Seconds() + 0.5)),
+		CPU:        math.Round(100 * (now.CPUTime() - before.CPUTime()) / max(now.at.Sub(before.at).Seconds(), 0.001)),
 		CPUSeconds: now.CPUTime(),
 		Memory:     status.VmRSS, PeakMemory: status.VmHWM, Swapped: status.VmSwap,
 		Threads: now.NumThreads, Binding: binding.Set().String(),

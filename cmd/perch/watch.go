@@ -1,0 +1,106 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"perch/inspect"
+	"perch/internal/plain"
+)
+
+func init() { register(newWatchCommand) }
+
+func newWatchCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "watch",
+		Short: "Follow a job live, with one character for each rank",
+		Long: `Show live what each rank is doing, how many move, and how memory grows. When a
+rank stays in one MPI call for long, the job is checked for a deadlock.
+
+It runs until Ctrl-C, the job's end, --for or --until-hang, and then prints the
+last view. Away from a terminal it logs a line for each sample to standard
+error. Exits 1 if the job hangs.`,
+		Example: `  perch watch --job 4815
+  perch watch --job 4815 --until-hang --save hang.json --html hang.html
+  perch watch --job 4815 --for 10m --interval 10s --json`,
+		Args: cobra.NoArgs,
+	}
+	in := newInspection(cmd, "watch")
+	flags := cmd.Flags()
+	interval := flags.Duration("interval", 2*time.Second, "the pause between samples")
+	length := flags.Duration("for", 0, "stop after this long")
+	patience := flags.Duration("patience", 30*time.Second, "check for a deadlock when a rank stays this long in one MPI call")
+	untilHang := flags.Bool("until-hang", false, "stop at a hang with a full report, saved as perch-hang-TIME.json unless --save or --html says where")
+	suspected := flags.Bool("suspected", false, "count a suspected deadlock as a hang, besides a proven one")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := in.check(); err != nil {
+			return err
+		}
+		request, session, err := in.request(cmd, "watch", inspect.WatchOptions{
+			IntervalSeconds: interval.Seconds(), Seconds: length.Seconds(), PatienceSeconds: patience.Seconds(),
+			UntilHang: *untilHang, Suspected: *suspected,
+		})
+		if err != nil {
+			return err
+		}
+		live := &liveView{screen: os.Stdout, log: cmd.ErrOrStderr()}
+		report, err := inspect.Watch(cmd.Context(), session, request, live.draw)
+		live.close()
+		if err != nil {
+			return err
+		}
+		if *untilHang && report.Troubled && in.save == "" && in.html == "" {
+			in.save = "perch-hang-" + time.Now().Format("20060102-150405") + ".json"
+			defer cmd.PrintErrf("\nto see this again: perch view %s\n", in.save)
+		}
+		return in.show(cmd, report)
+	}
+	return cmd
+}
+
+// Control sequences that every terminal since the VT100 and xterm knows.
+const (
+	takeScreen     = "\x1b[?1049h"
+	returnScreen   = "\x1b[?1049l"
+	cursorHome     = "\x1b[H"
+	clearLineEnd   = "\x1b[K"
+	clearScreenEnd = "\x1b[J"
+)
+
+// liveView redraws a terminal for each sample, or else logs a line.
+type liveView struct {
+	screen *os.File
+	log    io.Writer
+	taken  bool
+}
+
+func (v *liveView) draw(report *inspect.Report) {
+	width, height, err := term.GetSize(int(v.screen.Fd()))
+	var text strings.Builder
+	if err != nil || width < 2 || height < 2 || os.Getenv("TERM") == "dumb" || report.Write(&text, "text") != nil {
+		fmt.Fprintln(v.log, report.Time.Local().Format(time.TimeOnly), plain.Line(report.Headline))
+		return
+	}
+	frame := cursorHome
+	if !v.taken {
+		frame, v.taken = takeScreen+frame, true
+	}
+	lines := strings.Split(text.String(), "\n")
+	for _, line := range append(lines[:min(len(lines), height-2)], "Ctrl-C stops watching; the job runs on.") {
+		frame += fmt.Sprintf("%.*s%s\n", width-1, line, clearLineEnd)
+	}
+	fmt.Fprint(v.screen, frame, clearScreenEnd)
+}
+
+func (v *liveView) close() {
+	if v.taken {
+		fmt.Fprint(v.screen, returnScreen)
+	}
+}

@@ -1,0 +1,215 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"html/template"
+	"io"
+	"time"
+
+	"perch/inspect/internal/page"
+	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/watch"
+	"perch/scheduler"
+)
+
+// WatchOptions are the options of the kind "watch".
+type WatchOptions struct {
+	// IntervalSeconds is the pause between samples. Zero means 2.
+	IntervalSeconds float64 `json:"interval_seconds,omitempty"`
+	// Seconds is how long to watch. Zero means no limit for Watch, and 10 for Run.
+	Seconds float64 `json:"seconds,omitempty"`
+	// PatienceSeconds is how long a rank may stay in one MPI call before the
+	// job is checked for a deadlock, and the time between checks. Zero means 30.
+	PatienceSeconds float64 `json:"patience_seconds,omitempty"`
+	// UntilHang stops at a hang, and adds a full report of it.
+	UntilHang bool `json:"until_hang,omitempty"`
+	// Suspected counts the verdict "suspected" as a hang, besides "deadlocked".
+	Suspected bool `json:"suspected,omitempty"`
+}
+
+// Check bounds the times.
+func (o WatchOptions) Check() error {
+	const longest = 30 * 24 * 3600
+	switch {
+	case min(o.Seconds, o.PatienceSeconds, o.IntervalSeconds) < 0 || max(o.Seconds, o.PatienceSeconds, o.IntervalSeconds) > longest:
+		return errors.New("the times of a watch must be from 0 to 30 days")
+	case o.IntervalSeconds != 0 && o.IntervalSeconds < 0.1:
+		return errors.New("samples must be at least 100ms apart")
+	}
+	return nil
+}
+
+// watched is the report of perch watch.
+type watched struct {
+	*watch.Result
+	// Full is the kind "report", taken when the job hung.
+	Full *Report `json:"full_report,omitempty"`
+}
+
+func (r *watched) WriteText(w io.Writer) {
+	r.Result.WriteText(w)
+	if r.Full != nil {
+		r.Full.body.WriteText(w)
+	}
+}
+
+var pulseTask = newTask("watch", needRanks, watch.Take)
+
+func init() {
+	register(kind[WatchOptions, *watched]{
+		Kind: Kind{Name: "watch", Summary: "Follow the ranks' activity, progress and memory"},
+		run:  runWatch,
+		html: page.Body{
+			Template: watch.HTML + `{{with .Full}}<h2>At the hang</h2>{{body .}}{{end}}`,
+			Funcs:    template.FuncMap{"body": (*Report).bodyHTML}, Style: watch.Style,
+		},
+	})
+}
+
+// Watch is Run for the kind "watch", which also passes each sample to
+// progress. When ctx ends it returns the last one.
+func Watch(ctx context.Context, session scheduler.Session, request Request, progress func(*Report)) (*Report, error) {
+	in, err := begin(session, request)
+	if err != nil {
+		return nil, err
+	}
+	in.progress = progress
+	return in.report(ctx, request.Kind, request.Options)
+}
+
+// watcher is a watch under way.
+type watcher struct {
+	WatchOptions
+	in      *inspection
+	tracker *watch.Tracker
+	latest  *watch.Result
+	// The latest deadlock check.
+	checkedAt time.Time
+	check     string
+	hung      bool
+}
+
+func runWatch(ctx context.Context, in *inspection, options WatchOptions) (*watched, error) {
+	if in.progress == nil {
+		options.Seconds = cmp.Or(options.Seconds, 10)
+	}
+	w := &watcher{WatchOptions: options, in: in, tracker: watch.NewTracker(time.Now())}
+	// A busy scheduler may fail to start the agents now and then.
+	const maxFailures = 3
+	for failures := 0; ; {
+		switch err := w.sample(ctx); {
+		case err == nil:
+			failures = 0
+		case w.latest == nil:
+			return nil, err
+		case ctx.Err() != nil:
+		case w.jobEnded(ctx, err):
+			w.latest.Ended = true
+			clear(in.silent)
+			return &watched{Result: w.latest}, nil
+		case failures == maxFailures:
+			in.skip(in.ranks, "the watch gave up: "+err.Error())
+			return &watched{Result: w.latest}, nil
+		default:
+			failures++
+		}
+		if w.hung && w.UntilHang {
+			return w.fullReport(ctx), nil
+		}
+		if !w.pause(ctx) {
+			return &watched{Result: w.latest}, nil
+		}
+	}
+}
+
+// pause shows the latest sample, and reports whether to take another.
+func (w *watcher) pause(ctx context.Context) bool {
+	if ctx.Err() != nil || w.Seconds > 0 && w.latest.Seconds >= w.Seconds {
+		return false
+	}
+	if w.in.progress != nil {
+		w.in.progress(w.in.wrap("watch", &watched{Result: w.latest}))
+	}
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(seconds(cmp.Or(w.IntervalSeconds, 2))):
+		return true
+	}
+}
+
+func (w *watcher) sample(ctx context.Context) error {
+	in, alive := w.in, false
+	err := pulseTask.gather(ctx, in, struct{}{}, func(node string, pulse watch.Pulse) {
+		w.tracker.Add(time.Now(), pulse)
+		alive = alive || pulse.Alive()
+		delete(in.silent, node)
+		if pulse.Blind != "" {
+			in.remark("MPI calls cannot be seen on some ranks: %s", pulse.Blind)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if !alive {
+		return errRanksEnded
+	}
+	var silent rankset.Builder
+	for node := range in.silent {
+		silent.AddSet(in.placed[node])
+	}
+	w.latest = w.tracker.Close(time.Now(), in.ranks.Union(in.ended), silent.Set())
+
+	patience := seconds(cmp.Or(w.PatienceSeconds, 30))
+	if seconds(w.latest.LongestWait) < patience {
+		w.check, w.hung = "", false
+	} else if time.Since(w.checkedAt) >= patience {
+		w.checkForDeadlock(ctx)
+	}
+	w.latest.Check, w.latest.Hung = w.check, w.hung
+	return nil
+}
+
+// checkForDeadlock leaves the verdict to the kind "deadlock": samples alone
+// cannot tell a hang from a loop of calls.
+func (w *watcher) checkForDeadlock(ctx context.Context) {
+	var outcome struct{ Verdict string }
+	report, err := w.in.report(ctx, "deadlock", nil)
+	if err == nil {
+		var encoded []byte
+		if encoded, err = report.MarshalJSON(); err == nil {
+			err = json.Unmarshal(encoded, &outcome)
+		}
+	}
+	w.checkedAt = time.Now()
+	switch {
+	case ctx.Err() != nil:
+	case err != nil:
+		w.check, w.hung = "unknown: "+err.Error(), false
+	default:
+		w.check, w.hung = report.Headline, outcome.Verdict == "deadlocked" || outcome.Verdict == "suspected" && w.Suspected
+	}
+}
+
+func (w *watcher) jobEnded(ctx context.Context, err error) bool {
+	if errors.Is(err, errRanksEnded) {
+		return true
+	}
+	if w.in.Job == "" {
+		return false
+	}
+	job, err := w.in.session.Job(ctx, w.in.Job)
+	return err == nil && hasEnded(job)
+}
+
+func (w *watcher) fullReport(ctx context.Context) *watched {
+	full, err := runEverything(ctx, w.in, struct{}{})
+	if err != nil {
+		w.in.remark("the full report failed: %v", err)
+		return &watched{Result: w.latest}
+	}
+	return &watched{w.latest, newReport("report", full)}
+}
