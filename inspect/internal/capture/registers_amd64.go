@@ -8,6 +8,8 @@ import (
 
 const hostArch = machine.AMD64
 
+var systemCallArguments = [...]machine.Reg{machine.RDI, machine.RSI, machine.RDX, machine.R10, machine.R8, machine.R9}
+
 func setRegisters(to *machine.Registers, r *unix.PtraceRegs) {
 	inDWARFOrder := [...]uint64{
 		r.Rax, r.Rdx, r.Rcx, r.Rbx, r.Rsi, r.Rdi, r.Rbp, r.Rsp,

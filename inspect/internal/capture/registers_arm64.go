@@ -8,6 +8,8 @@ import (
 
 const hostArch = machine.ARM64
 
+var systemCallArguments = [...]machine.Reg{0, 1, 2, 3, 4, 5}
+
 func setRegisters(to *machine.Registers, r *unix.PtraceRegs) {
 	for reg, value := range r.Regs {
 		to.Set(machine.Reg(reg), value)

@@ -30,8 +30,8 @@ const (
 // State is how a thread was found.
 type State uint8
 
-// The states. Only PC and SP are known of an Uninterruptible thread, and no
-// register of an Unresponsive one.
+// The states. No callee-saved register is known of an Uninterruptible thread,
+// and none at all of an Unresponsive one.
 const (
 	Running         State = iota // or in an ordinary sleep
 	Stopped                      // by a signal such as SIGSTOP, and left so
@@ -80,9 +80,6 @@ func (p *Process) Snapshot(scope Scope) (*Snapshot, error) {
 	return snapshot, nil
 }
 
-// Name returns the name that the thread has now.
-func (t *Thread) Name() string { return threadName(t.TID) }
-
 // ReadAt reads the process's memory at an address.
 func (t *Thread) ReadAt(into []byte, address int64) (int, error) {
 	offset := uint64(address) - t.stackStart
@@ -107,20 +104,21 @@ func (t *Thread) copyStack(p *Process) {
 	t.stack, t.stackStart = stack[:n], start
 }
 
-// readBlocked takes the stack pointer and program counter that the kernel
-// publishes for a sleeping thread. It reports whether the thread still sleeps.
+// readBlocked takes the registers that the kernel publishes for a sleeping
+// thread: the arguments of any system call, then SP and PC. It reports whether
+// the thread still sleeps.
 func (t *Thread) readBlocked() bool {
 	text, _ := readProc("/proc/" + strconv.Itoa(t.TID) + "/syscall")
 	fields := strings.Fields(text)
-	if len(fields) < 3 {
+	published := append(systemCallArguments[:], hostArch.SP(), hostArch.PC())
+	if len(fields) < 3 || len(fields) > len(published)+1 {
 		return false
 	}
-	sp, spErr := strconv.ParseUint(fields[len(fields)-2], 0, 64)
-	pc, pcErr := strconv.ParseUint(fields[len(fields)-1], 0, 64)
-	if spErr != nil || pcErr != nil {
-		return false
+	values := fields[1:] // after the call's number
+	for i, reg := range published[len(published)-len(values):] {
+		if value, err := strconv.ParseUint(values[i], 0, 64); err == nil {
+			t.Regs.Set(reg, value)
+		}
 	}
-	t.Regs.Set(hostArch.SP(), sp)
-	t.Regs.Set(hostArch.PC(), pc)
 	return true
 }

@@ -39,12 +39,28 @@ func (m *Module) describe(address uint64) []Source {
 	for i, call := range calls {
 		linkage := call.LinkageName
 		if linkage == "" && !call.Inlined {
-			symbol, _ := m.SymbolAt(address)
-			linkage = symbol.Name
+			linkage = m.linkageName(address)
 		}
 		sources[i] = Source{Function: readableName(call.Name, linkage), Call: call}
 	}
 	return sources
+}
+
+func (m *Module) linkageName(address uint64) string {
+	if symbol, ok := m.SymbolAt(address); ok {
+		return symbol.Name
+	}
+	const stubAlignment = 16
+	if name, _, ok := m.PLT(address &^ (stubAlignment - 1)); ok {
+		return Demangle(name) + "@plt"
+	}
+	// Assembly often gives its symbols no size.
+	if row := m.Row(address); row != nil {
+		if symbol, ok := m.SymbolAt(row.Start); ok && symbol.Size == 0 {
+			return symbol.Name
+		}
+	}
+	return ""
 }
 
 // readableName prefers a mangled name, which has the namespace, class or

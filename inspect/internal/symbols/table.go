@@ -29,7 +29,6 @@ type symbolTable struct {
 type symbolEntry struct {
 	address    uint64
 	size, name uint32
-	local      bool
 }
 
 func (m *Module) readSymbols() *symbolTable {
@@ -54,10 +53,7 @@ func newSymbolTable(symbols, names cursor.Cursor) *symbolTable {
 		kind := elf.ST_TYPE(info)
 		function := kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC
 		if (function || kind == elf.STT_OBJECT) && section != elf.SHN_UNDEF && symbols.OK() {
-			t.entries = append(t.entries, symbolEntry{
-				address: address, size: uint32(size), name: uint32(name),
-				local: elf.ST_BIND(info) == elf.STB_LOCAL,
-			})
+			t.entries = append(t.entries, symbolEntry{address: address, size: uint32(size), name: uint32(name)})
 		}
 	}
 	return t
@@ -128,18 +124,18 @@ func (m *Module) Lookup(name string) (Symbol, bool) {
 	return Symbol{Name: name, Address: e.address, Size: uint64(e.size)}, true
 }
 
-func (t *symbolTable) find(name string) (found *symbolEntry) {
+func (t *symbolTable) find(name string) *symbolEntry {
 	offsets := t.offsetsOf(name)
 	if len(offsets) == 0 {
 		return nil
 	}
-	for i := range t.entries {
-		e := &t.entries[i]
-		if _, ok := slices.BinarySearch(offsets, e.name); ok && (found == nil || found.local) {
-			found = e
+	// Global symbols follow the local ones.
+	for i, e := range slices.Backward(t.entries) {
+		if _, ok := slices.BinarySearch(offsets, e.name); ok {
+			return &t.entries[i]
 		}
 	}
-	return found
+	return nil
 }
 
 // offsetsOf finds a name in the string table, also as the tail of a longer one,

@@ -95,3 +95,40 @@ func (w walker) justCalled(frame *Frame) bool {
 	image, ok := w.space.At(link)
 	return ok && image.Row(link-image.Bias-1) != nil
 }
+
+// findFramePointer recovers the frame pointer of a thread in uninterruptible
+// sleep, which the kernel does not publish. It searches the stack for
+// the return address of a call to this very function.
+func (w walker) findFramePointer(frame *Frame, row *cfi.Row) {
+	const largestFrame = 64 << 10
+	if row.Start == 0 {
+		return // the rules are a guess
+	}
+	toReturnAddress := uint64(row.CFA.Offset + row.Regs[row.ReturnAddress].Offset)
+	for offset := uint64(0); offset < largestFrame; offset += machine.WordSize {
+		slot := frame.Regs.SP() + offset
+		pc, ok := machine.Word(w.memory, slot)
+		if !ok {
+			return
+		}
+		if w.calledBefore(pc) == row.Start+frame.Image.Bias {
+			frame.Regs.Set(row.CFA.Reg, slot-toReturnAddress)
+			return
+		}
+	}
+}
+
+// calledBefore returns the function that the call before pc goes to, or 0.
+func (w walker) calledBefore(pc uint64) uint64 {
+	caller := Frame{PC: pc}
+	caller.Image, _ = w.space.At(pc)
+	switch callee, ok := caller.Callee(); {
+	case !ok:
+		return 0
+	case callee.Slot == 0:
+		return callee.Symbol.Address + caller.Image.Bias
+	default:
+		address, _ := machine.Word(w.memory, callee.Slot+caller.Image.Bias)
+		return address
+	}
+}

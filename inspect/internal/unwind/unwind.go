@@ -88,7 +88,8 @@ func (w walker) plausible(frame *Frame, caller *machine.Registers) bool {
 		return true
 	}
 	moved := caller.SP() > frame.Regs.SP() || caller.SP() == frame.Regs.SP() && frame.Interrupted
-	return moved && w.space.Executable(caller.PC()-1)
+	// A call can end a mapping, and a signal's trampoline can begin one.
+	return moved && (w.space.Executable(caller.PC()-1) || w.space.Executable(caller.PC()))
 }
 
 // step sets the frame's CFA and returns its caller's registers.
@@ -105,6 +106,9 @@ func (w walker) step(frame *Frame) (machine.Registers, outcome) {
 	}
 	if row == nil {
 		row = w.guessRow(frame)
+	}
+	if _, known := frame.Regs.Get(row.CFA.Reg); !known && row.CFA.Reg == frame.Regs.Arch.FP() {
+		w.findFramePointer(frame, row)
 	}
 	return w.apply(row, frame)
 }

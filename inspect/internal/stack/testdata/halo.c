@@ -1,5 +1,5 @@
-/* Ranks 0 and 1 wait for each other, and the rest wait in a barrier that is
- * reached by two tail calls. Tests find lines by the words after "at:". */
+/* Ranks 0 and 1 wait for each other, 2 and 3 wait in a barrier that is
+ * reached by two tail calls, and the rest finalise. */
 #include <mpi.h>
 #include <stdio.h>
 
@@ -33,7 +33,7 @@ int main(int argc, char **argv)
 	fflush(stdout);
 	if (rank < 2)
 		printf("%d\n", exchange(1 - rank, 7)); /* at: exchange */
-	else if (rank < 5)
+	else if (rank < 4)
 		mpi_step(); /* at: main */
 	MPI_Finalize(); /* at: finalize */
 	return 0;
