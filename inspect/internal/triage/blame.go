@@ -50,17 +50,30 @@ func (k *ranking) blame(root, effect *sighting, size int) blame {
 		}
 		nodes = addNode(nodes, spans[i].node)
 	}
-	b := blame{witness: witnesses[0], alike: k.alike(spans, nodes, size) || repeatedByAll(root, witnesses[0], nodes)}
-	if !b.alike {
+	b := blame{witness: witnesses[0]}
+	wholeNode := len(nodes) == 1 && spans[0].last-spans[0].first+1 >= several
+	b.alike = wholeNode || k.alike(spans, nodes, size) || k.struckAll(root, b.witness, spans, nodes)
+	switch {
+	case !b.alike:
 		b.rank, b.node = &spans[0].first, spans[0].node
-	}
-	if b.node == "" && len(nodes) == 1 && !b.alike {
+		if b.node == "" && len(nodes) <= 1 {
+			b.node = cmp.Or(slices.Concat(nodes, []string{k.blameNode(nil, nil).node})...)
+		}
+	case len(nodes) == 1 && (root != nil && root.rule.Kills || singlesOut(nodes[0], spans, places)):
 		b.node = nodes[0]
 	}
-	if b.node == "" && len(nodes) == 0 && !b.alike {
-		b.node = k.blameNode(nil, nil).node
-	}
 	return b
+}
+
+// several is the number of ranks from which a common failure is no coincidence.
+const several = 3
+
+// singlesOut reports whether the job is known to have had another node than
+// the one on which the failing ranks ran.
+func singlesOut(node string, failing, places []span) bool {
+	block := failing[0].last-failing[0].first+1 >= several
+	return block && !slices.ContainsFunc(failing, func(s span) bool { return s.first < several }) ||
+		slices.ContainsFunc(places, func(p span) bool { return !sameNode(p.node, node) })
 }
 
 // maxLookups is the number of failing ranks whose node is looked up: enough to
@@ -92,7 +105,7 @@ func (k *ranking) witnesses(kin []*sighting, root *sighting, nodes []string) []*
 		func(s *sighting) bool {
 			return root != nil && root.rule.Kills && s.status.signal == sigKill
 		},
-		func(s *sighting) bool { return s.is(roleFailure) },
+		(*sighting).gaveUp,
 		func(s *sighting) bool { return s.died() && !s.status.sent() },
 		func(s *sighting) bool { return root != nil && s.died() && s.cause() == root.cause() },
 	} {
@@ -175,7 +188,6 @@ func (k *ranking) size() int {
 
 // alike reports whether so many ranks failed that their order is chance.
 func (k *ranking) alike(spans []span, nodes []string, size int) bool {
-	const several = 3
 	failing := countRanks(spans)
 	if failing < 2 {
 		return false
@@ -188,13 +200,17 @@ func (k *ranking) alike(spans []span, nodes []string, size int) bool {
 	return failing >= several && (len(nodes) > 1 || len(nodes) == 0 && slices.ContainsFunc(spans, func(s span) bool { return s.first == 0 }))
 }
 
-// repeatedByAll reports whether several processes printed the root's message,
-// and the launcher only named the one whose exit it noticed first.
-func repeatedByAll(root, witness *sighting, nodes []string) bool {
-	if root == nil || root == witness || root.repeats < 2 || countRanks(witness.spans) > 1 {
+// struckAll reports whether the named rank is only the one that the launcher
+// noticed first, among many that met the same fault.
+func (k *ranking) struckAll(root, witness *sighting, spans []span, nodes []string) bool {
+	if root == nil || countRanks(spans) > 1 {
 		return false
 	}
-	return len(nodes) > 1 || witness.status.signal == 0 && len(witness.nodes) == 0
+	bystander := root != witness && witness.status.signal == 0 && len(witness.nodes) == 0
+	if k.causes[root.cause()].Shared {
+		return bystander || spans[0].first == 0
+	}
+	return bystander && root.repeats > 1 || root != witness && root.repeats >= several && len(nodes) > 1
 }
 
 func countRanks(spans []span) int {

@@ -61,10 +61,7 @@ func (s *sighting) quote() Quote { return Quote{Lines: s.lines, Count: s.count, 
 
 // Diagnose ranks all that has been read.
 func (r *Reader) Diagnose() Diagnosis {
-	k := &ranking{causes: r.rules.causes, sources: r.sources, seen: slices.Clone(r.sightings)}
-	slices.SortStableFunc(k.seen, func(a, b *sighting) int {
-		return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(a.line(), b.line()))
-	})
+	k := newRanking(r.rules.causes, r.sources, r.sightings)
 	size := max(r.size, k.size())
 	root, effect := k.root()
 
@@ -138,7 +135,7 @@ func (d *Diagnosis) succeeded(k *ranking) []*sighting {
 
 func (d *Diagnosis) unknown(k *ranking) []*sighting {
 	d.Cause = Unknown
-	proof := k.all(func(s *sighting) bool { return s.is(roleFailure) || s.died() && !s.status.sent() })
+	proof := k.all(func(s *sighting) bool { return s.gaveUp() || s.died() && !s.status.sent() })
 	if k.any((*sighting).failed) {
 		d.Summary = "the job failed, but its output does not show a known cause"
 		d.Next = "Read the lines above the first one quoted, and the program's own log files. If standard error went to another file, give that too; srun --label shows which rank speaks."
@@ -185,7 +182,7 @@ func (d *Diagnosis) quote(k *ranking, proof []*sighting) {
 		early := d.Cause == None || len(proof) == 0 || s.before(proof[0])
 		switch {
 		case slices.Contains(proof, s), s.died() && s.status.Name == "" && len(s.spans) == 0:
-		case s.rule.Role == roleHarmless, early && s.suspect(), d.Cause == None && s.failed():
+		case s.rule.Role == roleHarmless, early && s.suspect(), s.warning && s.rule.Role == roleComplaint, d.Cause == None && s.failed():
 			d.Harmless = appendQuote(d.Harmless, s)
 		case s.failed(), s.suspect():
 			d.Consequences = appendQuote(d.Consequences, s)

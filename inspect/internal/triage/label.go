@@ -54,6 +54,7 @@ var label = alternatives(`^ *`,
 	`(?P<node>[a-z][\w.-]*):\d+:\d+ \[\d+\] `,     // NCCL
 	`(?P<node>[a-z][\w.-]*):rank{rank}[.:]\S* ?`,  // PSM
 	`\[proxy:[\d:]+@{node}\] `,                    // Hydra
+	`rank {rank} \[[^\]]*\] \[{node}\] `,          // Cray MPICH, older and newer
 	`mpich error \[rank {rank}\] \[job id [^\]]*\] \[[^\]]*\] \[{node}\] - `,
 )
 
@@ -64,6 +65,7 @@ var mention = alternatives(``,
 	`\b(?:rank|myrank|my_rank|myid|mype|image)[ =:#]*{rank}\b`,
 	`\b(?:task|pe|proc|processor|on process)[ #]+{rank}\b`,
 	`\b(?:on (?:node |host )?|host(?:name)?[ =:]+|node[=:] ?)(?P<node>[a-z][a-z_-]*\d(?:[\w.-]*\w)?)`,
+	`::abort::{rank}::`, // AMReX
 	`^slurmstepd-{node}:`,
 )
 

@@ -13,7 +13,7 @@ const (
 	// adjacent is for a fault that must be the last thing that happened.
 	adjacent = 2
 	// outlived is the run of untroubled lines that shows a job to have survived a fault.
-	outlived = 300
+	outlived = 12
 	// endingReach is how near the end closing words must stand.
 	endingReach = 12
 )
@@ -34,9 +34,11 @@ func (s *sighting) fatal() bool { return s.is(roleCause) || (s.is(roleDeath) && 
 
 func (s *sighting) died() bool { return s.is(roleDeath) && !s.status.success }
 
+func (s *sighting) gaveUp() bool { return s.is(roleFailure) || s.is(roleComplaint) }
+
 // failed reports whether the sighting shows that something failed, for whatever cause.
 func (s *sighting) failed() bool {
-	return s.died() || s.is(roleCause) || s.is(roleSymptom) || s.is(roleFailure) || s.is(roleCleanup)
+	return s.died() || s.is(roleCause) || s.is(roleSymptom) || s.gaveUp() || s.is(roleCleanup)
 }
 
 func (s *sighting) suspect() bool {
@@ -57,6 +59,31 @@ type ranking struct {
 	causes  map[string]cause
 	sources []source
 	seen    []*sighting // by source and line
+}
+
+// newRanking orders copies of the sightings, and sets aside the faults that the job outlived.
+func newRanking(causes map[string]cause, sources []source, sightings []*sighting) *ranking {
+	k := &ranking{causes: causes, sources: sources}
+	for _, s := range sightings {
+		k.seen = append(k.seen, new(*s))
+	}
+	slices.SortStableFunc(k.seen, func(a, b *sighting) int {
+		return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(a.line(), b.line()))
+	})
+	for _, s := range k.all(k.survived) {
+		s.warning = true
+	}
+	return k
+}
+
+func (k *ranking) survived(s *sighting) bool {
+	if s.is(roleComplaint) {
+		return k.gap(s) > outlived
+	}
+	return (s.is(roleCause) || s.is(roleSymptom)) && k.gap(s) > outlived && !k.any((*sighting).died) &&
+		k.any(func(o *sighting) bool {
+			return o.is(roleSuccess) && o.source == s.source && o.lastLine > s.lastLine+outlived
+		})
 }
 
 func (k *ranking) all(keep func(*sighting) bool) []*sighting {
@@ -95,9 +122,13 @@ func (k *ranking) vetoed(s *sighting) bool {
 	return len(s.rule.Unless) > 0 && k.any(func(o *sighting) bool { return slices.Contains(s.rule.Unless, o.rule.ID) })
 }
 
-// afterDeath reports whether s comes after the report of a process's end.
+// afterDeath reports whether s comes just after the report of a program's end,
+// so that it is the script's next commands that speak.
 func (k *ranking) afterDeath(s *sighting) bool {
-	return k.any(func(o *sighting) bool { return o.died() && o.status.cause != "" && o.before(s) })
+	return k.any(func(o *sighting) bool {
+		ended := o.died() || o.is(roleSymptom) && s.line()-o.lastLine > adjacent
+		return ended && o.before(s) && (o.cause() != "" || k.gap(o) <= outlived)
+	})
 }
 
 // gap counts the lines from s to the next sign of failure, or to the end.
@@ -121,17 +152,22 @@ func (k *ranking) proven() *sighting {
 	// Between files, what ends the whole job is taken to come last.
 	lateness := func(s *sighting) int {
 		switch {
-		case k.gap(s) > outlived:
+		case !s.died() && !k.endsJob(s) && k.gap(s) > outlived:
 			return 2
-		case k.causes[s.cause()].WholeJob && k.causes[s.cause()].Secondary &&
-			slices.ContainsFunc(proofs, func(o *sighting) bool {
-				return o.source != s.source && !k.causes[o.cause()].WholeJob && !k.follows(o, s)
-			}):
+		case k.endsJob(s) && slices.ContainsFunc(proofs, func(o *sighting) bool {
+			return o.source != s.source && !k.endsJob(o) && !k.follows(o, s)
+		}):
 			return 1
 		}
 		return 0
 	}
 	return slices.MinFunc(proofs, func(a, b *sighting) int { return cmp.Compare(lateness(a), lateness(b)) })
+}
+
+// endsJob reports whether s tells that the job was ended from outside.
+func (k *ranking) endsJob(s *sighting) bool {
+	c := k.causes[s.cause()]
+	return c.WholeJob && c.Secondary
 }
 
 // follows reports whether, in its own file, s comes after the news that end also brings.
@@ -150,7 +186,7 @@ func (k *ranking) suspected() *sighting {
 		case !failed:
 			return !s.warning && gap <= k.reach(s) && !k.succeededAfter(s)
 		case s.warning:
-			return killed == nil && gap <= 1 && !k.any(func(o *sighting) bool { return o.is(roleFailure) })
+			return killed == nil && gap <= 1 && !k.any(func(o *sighting) bool { return o.gaveUp() })
 		case killed != nil && !s.stern:
 			return gap <= adjacent && (s.source == killed.source || killed.cause() == s.cause())
 		default:
@@ -173,7 +209,13 @@ func (k *ranking) chained(a, b *sighting) bool {
 	if a.source != b.source {
 		return a.stern || !b.stern
 	}
-	return !a.warning && (b.line()-a.lastLine <= adjacent && (a.stern || !b.stern) || a.stern && !b.stern || k.gap(a) == 0 || k.failedBetween(a, b))
+	if a.warning {
+		return false
+	}
+	if a.stern != b.stern {
+		return a.stern || k.failedBetween(a, b)
+	}
+	return b.line()-a.lastLine <= adjacent || k.gap(a) == 0 || k.failedBetween(a, b)
 }
 
 func (k *ranking) failedBetween(a, b *sighting) bool {
@@ -223,7 +265,7 @@ func (k *ranking) sweptUp(s *sighting) bool {
 		return false
 	}
 	return k.any(func(o *sighting) bool {
-		gaveUp := o.is(roleFailure) && !s.before(o) && k.gap(o) <= sternReach
+		gaveUp := o.gaveUp() && !s.before(o) && k.gap(o) <= sternReach
 		exited := byLauncher && o.died() && o.status.Name != "" && !o.status.sent() && o != s && !k.sources[o.source].record && (!s.before(o) || o.rule == s.rule)
 		provoked := k.any(func(c *sighting) bool { return c.is(roleCleanup) && c.rule.Remote && c.before(o) })
 		return (gaveUp || exited) && !provoked
@@ -248,10 +290,16 @@ func (k *ranking) explanation(effect *sighting) *sighting {
 		if s.source == effect.source {
 			distance = effect.line() - s.lastLine
 		}
-		if k.causes[effect.cause()].WholeJob {
-			return s.stern && k.causes[effect.cause()].Secondary && distance <= 1
+		switch c := k.causes[effect.cause()]; {
+		case explains(s):
+			return distance <= k.reach(s)
+		case c.Aftermath:
+			return s.before(effect) && k.gap(s) <= 1 && distance <= sternReach
+		case k.endsJob(effect):
+			return s.stern && distance <= 1
+		default:
+			return s.stern && c.Secondary && distance <= adjacent
 		}
-		return explains(s) && distance <= k.reach(s) || s.stern && k.causes[effect.cause()].Secondary && distance <= adjacent
 	})
 	if len(candidates) == 0 {
 		return nil
@@ -266,7 +314,7 @@ func (k *ranking) explanation(effect *sighting) *sighting {
 func (k *ranking) succeeded() bool {
 	success := k.all(func(s *sighting) bool {
 		return s.is(roleSuccess) || s.status.success ||
-			s.is(roleEnding) && k.sources[s.source].lines-s.lastLine < endingReach
+			s.is(roleEnding) && !s.routine && k.sources[s.source].lines-s.lastLine < endingReach
 	})
 	return len(success) > 0 && !k.any(func(s *sighting) bool {
 		// Programs print "error" and go on; nothing outlives the report of its death.

@@ -53,10 +53,13 @@ type sighting struct {
 	status Status
 	count  int
 	// repeats counts the lines that differ from the first only in their numbers.
-	repeats  int
-	lastLine int
-	spans    []span
-	nodes    []string
+	repeats int
+	// routine is set if the last line repeats the one before, as progress does.
+	routine   bool
+	lastShape uint64
+	lastLine  int
+	spans     []span
+	nodes     []string
 }
 
 type sightingKey struct {
@@ -224,13 +227,13 @@ func newHit(p *pattern, match []string, message string, labels fields) *hit {
 		if h.node == "" {
 			h.node = labels.node
 		}
-		if role.namesCause() || role == roleFailure {
+		if role.accuses() {
 			for _, named := range mention.FindAllStringSubmatch(message, -1) {
 				h.capture(mention, named)
 			}
 		}
 	}
-	if role.namesCause() || role == roleFailure {
+	if role.accuses() {
 		h.warning = makesLight.MatchString(strings.Replace(message, match[0], " ", 1))
 	}
 	h.stern = role == roleSuspect && speaksSternly.MatchString(message)
@@ -270,15 +273,19 @@ func (r *Reader) begin(h *hit, shape uint64, line Line) {
 func (r *Reader) follow(number int, text string) {
 	r.closeHits(func(h *hit) bool { return len(h.pending) == 0 || number > h.lines[0].Number+followLines })
 	for _, h := range r.open {
-		before := len(h.pending)
+		quoted := false
 		h.pending = slices.DeleteFunc(h.pending, func(p *pattern) bool {
 			match := p.regexp().FindStringSubmatch(strings.TrimSpace(text))
-			if match != nil {
-				h.capture(p.regexp(), match)
+			if match == nil {
+				return false
 			}
-			return match != nil
+			// A pattern that would only repeat a field has found another message.
+			known := h.fields
+			h.capture(p.regexp(), match)
+			quoted = quoted || h.fields != known || p.regexp().NumSubexp() == 0
+			return true
 		})
-		if len(h.pending) < before {
+		if quoted {
 			h.lines = append(h.lines, r.line(number, text))
 		}
 	}
@@ -325,7 +332,7 @@ func (r *Reader) keep(h *hit) {
 	t.matches++
 	t.latest = s
 
-	if h.rule.Role == roleSuspect && h.lines[0].Number > s.lastLine+sternReach {
+	if (h.rule.Role == roleSuspect || h.rule.Role == roleComplaint) && h.lines[0].Number > s.lastLine+sternReach {
 		// The job outlived the earlier ones.
 		*s = sighting{hit: *h}
 	}
@@ -333,6 +340,7 @@ func (r *Reader) keep(h *hit) {
 	if h.shape == s.shape {
 		s.repeats++
 	}
+	s.routine, s.lastShape = h.shape == s.lastShape, h.shape
 	s.stern = s.stern || h.stern
 	s.lastLine = max(s.lastLine, h.lines[len(h.lines)-1].Number)
 	if spans := h.spans(); r.spanCount < maxSpans || s.count == 1 {

@@ -17,6 +17,8 @@ func (r *Reader) ReadRecord(record scheduler.JobRecord) error {
 	switch {
 	case record.Outcome == "":
 		r.running = true
+	case record.Outcome == scheduler.NodeFailed && len(record.Nodes) == 1:
+		fmt.Fprintf(&text, "outcome: %s, on %s\n", record.Outcome, record.Nodes[0])
 	case record.Outcome != scheduler.Failed:
 		fmt.Fprintf(&text, "outcome: %s\n", record.Outcome)
 	case record.Signal != 0:

@@ -41,6 +41,8 @@ func (d *Diagnosis) Where() string {
 		return fmt.Sprintf("rank %d on %s", *d.Rank, *d.Node)
 	case d.Rank != nil:
 		return fmt.Sprintf("rank %d; its node is not named", *d.Rank)
+	case d.Node != nil && d.Alike:
+		return "the ranks on " + *d.Node + ", alike"
 	case d.Node != nil:
 		return "on " + *d.Node
 	case d.Alike:
@@ -68,7 +70,7 @@ func (d *Diagnosis) WriteText(w io.Writer) {
 	writeQuotes(w, "Evidence", d.Evidence)
 	var meanings []string
 	if r := d.Recovered; r != nil {
-		meanings = append(meanings, fmt.Sprintf("Lines %d-%d of %s are %d or more ranks writing at once, a character at a time. The likely message: %q",
+		meanings = append(meanings, fmt.Sprintf("Lines %d-%d of %s are %d or more ranks writing at once, a character at a time. The likely message, of which the start is surest: %q",
 			r.First, r.Last, r.Source, r.Writers, r.Text))
 	}
 	for _, s := range d.Statuses {

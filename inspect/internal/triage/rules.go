@@ -28,26 +28,30 @@ const maxRuleFile = 1 << 20
 type role string
 
 const (
-	roleCause    role = "cause"    // it names a fatal fault
-	roleSuspect  role = "suspect"  // it names a fault that jobs also survive
-	roleSymptom  role = "symptom"  // the job failed, and this cause is the usual one
-	roleDeath    role = "death"    // a launcher or shell tells how a process ended
-	roleFailure  role = "failure"  // the program gave up, for a reason that no rule knows
-	roleCleanup  role = "cleanup"  // it follows from a failure elsewhere
-	roleHint     role = "hint"     // nothing alone, but it explains other causes
-	roleHarmless role = "harmless" // it looks like a fault and is none
-	roleSuccess  role = "success"  // the program says that it succeeded
-	roleEnding   role = "ending"   // words with which output ends, whatever happened
-	rolePlace    role = "place"    // it tells where a rank runs, or how many there are
-	roleIgnore   role = "ignore"   // it only quotes a message or a command
+	roleCause     role = "cause"     // it names a fatal fault
+	roleSuspect   role = "suspect"   // it names a fault that jobs also survive
+	roleSymptom   role = "symptom"   // the job failed, and this cause is the usual one
+	roleDeath     role = "death"     // a launcher or shell tells how a process ended
+	roleFailure   role = "failure"   // the program gave up, for a reason that no rule knows
+	roleComplaint role = "complaint" // a failure, unless the job goes on
+	roleCleanup   role = "cleanup"   // it follows from a failure elsewhere
+	roleHint      role = "hint"      // nothing alone, but it explains other causes
+	roleHarmless  role = "harmless"  // it looks like a fault and is none
+	roleSuccess   role = "success"   // the program says that it succeeded
+	roleEnding    role = "ending"    // words with which output ends, whatever happened
+	rolePlace     role = "place"     // it tells where a rank runs, or how many there are
+	roleIgnore    role = "ignore"    // it only quotes a message or a command
 )
 
 var roles = []role{
-	roleCause, roleSuspect, roleSymptom, roleDeath, roleFailure, roleCleanup,
+	roleCause, roleSuspect, roleSymptom, roleDeath, roleFailure, roleComplaint, roleCleanup,
 	roleHint, roleHarmless, roleSuccess, roleEnding, rolePlace, roleIgnore,
 }
 
 func (r role) namesCause() bool { return r == roleCause || r == roleSuspect || r == roleSymptom }
+
+// accuses reports whether the line tells of a fault in the process that writes it.
+func (r role) accuses() bool { return r.namesCause() || r == roleFailure || r == roleComplaint }
 
 // passes reports whether later rules may match the same line too.
 func (r role) passes() bool { return r == roleHint || r == rolePlace }
@@ -98,6 +102,8 @@ type cause struct {
 	// Aftermath is set for causes that a script's later commands meet because
 	// its main program has died.
 	Aftermath bool `yaml:"aftermath"`
+	// Shared is set for causes that strike every rank that meets them.
+	Shared bool `yaml:"shared"`
 }
 
 type rule struct {
@@ -183,7 +189,7 @@ func builtinFiles() ([]RuleFile, error) {
 // yamlTerms puts the decoder's complaints in the words of the manual.
 var yamlTerms = strings.NewReplacer(
 	"not found in type triage.rule", "is unknown; a rule has id, role, cause, match, then, explains, unless, means, next, remote and kills",
-	"not found in type triage.cause", "is unknown; a cause has class, summary, next, whole_job, secondary and aftermath",
+	"not found in type triage.cause", "is unknown; a cause has class, summary, next, whole_job, shared, secondary and aftermath",
 	"not found in type triage.document", "is unknown; a file has causes, rules and messages",
 	"into []string", "into a list; write it as ['...']",
 	"into triage.document", "into a file of causes, rules and messages",

@@ -10,50 +10,81 @@ import (
 const (
 	// longestMessage bounds the message that is sought.
 	longestMessage = 200
-	// strayCost is the log-probability of a character that no writer was due to write.
-	strayCost = -9.0
-	// letterCost is that of each character of a message which is not a known one.
+	// strayChance is the probability of a character that no writer was due to write.
+	strayChance = 1e-4
+	// negligible shares are dropped: arithmetic on vanishing numbers is slow.
+	negligible = 1e-9
+	// letterCost is the log-probability of each character of a message that is not a known one.
 	letterCost = -3.0
-	// effort bounds the characters replayed while a guess is improved.
+	// effort bounds the characters replayed while guesses are improved: about a second.
 	effort = 40_000_000
 	// farthestMove is how far one step of improvement carries a character.
-	farthestMove = 4
+	farthestMove = 6
+	// fewestLetters tells a message from a column of flags or elements.
+	fewestLetters = 7
 )
 
-// unshuffle finds the message of which stream is several interleaved copies,
-// some perhaps cut short. It guesses from the counts and order of the
-// characters, and from known messages; it then improves each guess, and keeps
-// the one under which the stream is likeliest. No writers means that nothing fits.
+// bursts are the chances, each tried, that a character has the same writer as the one before.
+var bursts = []float64{0, 0.5, 0.9}
+
+// guess is a message, how it was written, and how well that explains a stream.
+type guess struct {
+	message []byte
+	writers int
+	burst   float64
+
+	strays int
+	score  float64 // a log-probability
+}
+
+// unshuffler finds the message of which a stream is several interleaved
+// copies, some perhaps cut short.
+type unshuffler struct {
+	stream []byte
+	known  []string
+	budget int
+}
+
+// unshuffle guesses from the counts and neighbours of the characters, and from
+// known messages. It improves the best guesses, and keeps the one under which
+// the stream is likeliest. No writers means that nothing fits.
 func unshuffle(stream []byte, known []string) (message string, writers int) {
-	best := fit{score: math.Inf(-1)}
-	consider := func(f fit) {
-		if f.score > best.score {
-			best = f
-		}
-	}
+	u := unshuffler{stream, known, effort}
+	var guesses []guess
 	starts := bytes.Count(stream, stream[:1])
 	// The first character may recur in the message, which divides its count.
 	for recurrences := 1; recurrences <= min(starts, 4); recurrences++ {
 		n := (starts + recurrences - 1) / recurrences
-		consider(replay(stream, byCounts(stream, n), n, known))
-		consider(replay(stream, byLeader(stream, n), n, known))
+		paced := byPace(stream, n)
+		messages := [][]byte{paced, byNeighbours(stream, paced)}
 		for _, text := range known {
-			consider(replay(stream, []byte(text), n, known))
+			messages = append(messages, startWith(paced, text))
+		}
+		for _, m := range messages {
+			for _, burst := range bursts {
+				guesses = append(guesses, u.replay(guess{message: m, writers: n, burst: burst}))
+			}
 		}
 	}
-	best = improve(stream, best, known)
-	if best.strays*4 > len(stream) {
+	likeliest := func(a, b guess) int { return cmp.Compare(b.score, a.score) }
+	slices.SortStableFunc(guesses, likeliest)
+	guesses = guesses[:2]
+	for i := range guesses {
+		guesses[i] = u.improve(guesses[i])
+	}
+	best := slices.MinFunc(guesses, likeliest)
+	if best.strays*4 > len(stream) || len(slices.Compact(slices.Sorted(slices.Values(best.message)))) < fewestLetters {
 		return "", 0
 	}
 	return string(best.message), best.writers
 }
 
-// byCounts suits writers that keep pace with each other. With n of them, each
-// n occurrences of a character are one place in the message.
-func byCounts(stream []byte, n int) []byte {
+// byPace suits writers that keep pace with each other. With n of them, each n
+// occurrences of a character are one place in the message.
+func byPace(stream []byte, n int) []byte {
 	type place struct {
 		char byte
-		time float64
+		time int
 	}
 	var times [256][]int
 	for t, c := range stream {
@@ -67,7 +98,7 @@ func byCounts(stream []byte, n int) []byte {
 			for _, t := range group {
 				sum += t
 			}
-			places = append(places, place{byte(c), float64(sum)})
+			places = append(places, place{byte(c), sum})
 		}
 	}
 	slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(a.time, b.time) })
@@ -78,67 +109,89 @@ func byCounts(stream []byte, n int) []byte {
 	return message
 }
 
-// byLeader suits writers that overlap little. A character that no writer is
-// due to write must come from the one who is ahead.
-func byLeader(stream []byte, n int) []byte {
+// byNeighbours suits writers that get out several characters at a time. It
+// orders the letters so that each is the one that most often follows the last few.
+func byNeighbours(stream, letters []byte) []byte {
+	const context = 3
+	left := slices.Clone(letters)
 	var message []byte
-	due := []int{n}
-	for _, c := range stream {
-		at := len(message) - 1
-		for at >= 0 && (message[at] != c || due[at] == 0) {
-			at--
-		}
-		if at < 0 {
-			if at = len(message); at == longestMessage {
-				continue
+	for next := slices.Index(left, stream[0]); next >= 0; {
+		message, left = append(message, left[next]), slices.Delete(left, next, next+1)
+		next = -1
+		for most, i := -1, 0; i < len(left); i++ {
+			run := slices.Concat(message[max(0, len(message)-context):], left[i:i+1])
+			if count := bytes.Count(stream, run); count > most {
+				most, next = count, i
 			}
-			message, due = append(message, c), append(due, 0)
 		}
-		due[at] = max(0, due[at]-1)
-		due[at+1]++
 	}
 	return message
 }
 
-type fit struct {
-	message         []byte
-	writers, strays int
-	score           float64
+// startWith moves the characters of a known text to the front of a message.
+func startWith(message []byte, text string) []byte {
+	rest := slices.Clone(message)
+	for _, c := range []byte(text) {
+		if i := slices.Index(rest, c); i >= 0 {
+			rest = slices.Delete(rest, i, i+1)
+		}
+	}
+	return append([]byte(text), rest...)
 }
 
 // replay scores a guess. It tracks how many writers are due at each place, and
 // shares a character among the places that could have produced it.
-func replay(stream, message []byte, writers int, known []string) fit {
+func (u *unshuffler) replay(g guess) guess {
+	u.budget -= len(u.stream)
 	var places [256][]int
-	for at, c := range slices.Backward(message) {
+	for at, c := range slices.Backward(g.message) {
 		places[c] = append(places[c], at)
 	}
-	due := make([]float64, len(message)+1)
-	due[0] = float64(writers)
-	f := fit{message: message, writers: writers, score: letterCost * float64(novelLength(message, known))}
-	for _, c := range stream {
-		ready := 0.0
-		for _, at := range places[c] {
-			ready += due[at]
+	end := len(g.message)
+	// latest is the chance that the last character's writer is now at a place,
+	// which holds only where stamp has that character's time.
+	due, latest, stamp := make([]float64, end+1), make([]float64, end+1), make([]int, end+1)
+	weight := make([]float64, end)
+	due[0] = float64(g.writers)
+	g.strays, g.score = 0, letterCost*float64(u.novelLength(g.message))
+	product := 1.0
+	for t, c := range u.stream {
+		switches := 1 - g.burst
+		if stamp[end] == t {
+			switches += g.burst * latest[end]
 		}
-		if ready < 0.01 {
-			f.strays++
-			f.score += strayCost
+		switches /= max(1, float64(g.writers)-due[end])
+		chance := 0.0
+		for _, at := range places[c] {
+			weight[at] = switches * due[at]
+			if stamp[at] == t {
+				weight[at] += g.burst * latest[at]
+			}
+			chance += weight[at]
+		}
+		if product *= max(chance, strayChance); product < 1e-200 {
+			g.score, product = g.score+math.Log(product), 1
+		}
+		if chance < strayChance {
+			g.strays++
 			continue
 		}
-		f.score += math.Log(ready / float64(writers))
-		share := min(1, 1/ready)
 		for _, at := range places[c] {
-			moved := due[at] * share
+			moved := min(due[at], weight[at]/chance)
+			if moved < negligible {
+				continue
+			}
 			due[at] -= moved
 			due[at+1] += moved
+			latest[at+1], stamp[at+1] = moved, t+1
 		}
 	}
-	return f
+	g.score += math.Log(product)
+	return g
 }
 
-func novelLength(message []byte, known []string) int {
-	for _, text := range known {
+func (u *unshuffler) novelLength(message []byte) int {
+	for _, text := range u.known {
 		if bytes.HasPrefix(message, []byte(text)) {
 			return len(message) - len(text)
 		}
@@ -146,18 +199,14 @@ func novelLength(message []byte, known []string) int {
 	return len(message)
 }
 
-// improve moves, drops and doubles single characters for as long as that helps.
-func improve(stream []byte, best fit, known []string) fit {
-	budget := effort / len(stream)
+// improve moves and drops characters, after any known start, for as long as that helps.
+func (u *unshuffler) improve(best guess) guess {
 	for improved := true; improved; {
 		improved = false
-		for at := 0; at < len(best.message); at++ {
-			for _, guess := range neighbours(best.message, at) {
-				if budget--; budget < 0 {
-					return best
-				}
-				if f := replay(stream, guess, best.writers, known); f.score > best.score+1e-6 {
-					best, improved = f, true
+		for at := len(best.message) - u.novelLength(best.message); at < len(best.message) && u.budget > 0; at++ {
+			for _, message := range variations(best.message, at) {
+				if g := u.replay(guess{message: message, writers: best.writers, burst: best.burst}); g.score > best.score+1e-6 {
+					best, improved = g, true
 				}
 			}
 		}
@@ -165,16 +214,16 @@ func improve(stream []byte, best fit, known []string) fit {
 	return best
 }
 
-func neighbours(message []byte, at int) [][]byte {
-	without := slices.Delete(slices.Clone(message), at, at+1)
-	guesses := [][]byte{without}
-	for to := max(0, at-farthestMove); to <= min(len(without), at+farthestMove); to++ {
-		if to != at {
-			guesses = append(guesses, slices.Insert(slices.Clone(without), to, message[at]))
+// variations returns the message without the character at a place, with a
+// later one brought there, with that one sent later, and with the two exchanged.
+func variations(message []byte, at int) [][]byte {
+	all := [][]byte{slices.Concat(message[:at], message[at+1:])}
+	for to := at + 1; to < min(len(message), at+1+farthestMove); to++ {
+		head, this, between, that, tail := message[:at], message[at:at+1], message[at+1:to], message[to:to+1], message[to+1:]
+		all = append(all, slices.Concat(head, that, between, this, tail))
+		if len(between) > 0 {
+			all = append(all, slices.Concat(head, that, this, between, tail), slices.Concat(head, between, that, this, tail))
 		}
 	}
-	if len(message) < longestMessage {
-		guesses = append(guesses, slices.Insert(slices.Clone(message), at, message[at]))
-	}
-	return guesses
+	return all
 }

@@ -13,10 +13,12 @@ causes:
     next: If it was still making progress, ask for more time or restart from a checkpoint. If its output had stopped, it hung; run it again and use perch deadlock.
   missing-library:
     class: environment
+    shared: true
     summary: a library or module that the program needs was not found
     next: Load in the job script the modules that the program was built with. perch ldd PROGRAM shows what is missing and where a copy is.
   library-version:
     class: environment
+    shared: true
     summary: a library was found, but not the version that the program was built with
     next: Load the compiler and MPI modules of the build, or rebuild. perch ldd PROGRAM shows which copy loads, and why.
   illegal-instruction:
@@ -42,6 +44,7 @@ causes:
     next: Mend the line that is named; bash -n SCRIPT checks the syntax without running it.
   missing-command:
     class: environment
+    shared: true
     summary: a command or program was not found
     next: Check the name and path, and load its module in the job script; a batch job's PATH and working folder can differ from the login shell's.
   missing-input:
@@ -51,6 +54,7 @@ causes:
     next: Check the path and the file's contents from the job's working folder (PBS starts in the home folder; cd "$PBS_O_WORKDIR"), and that compute nodes see that file system.
   mpi-launch:
     class: environment
+    shared: true
     secondary: true
     summary: MPI could not start
     next: Use the launcher of the MPI that the program was built with, and no more ranks than were allocated. With srun, pick the matching --mpi from srun --mpi=list.
@@ -73,6 +77,7 @@ causes:
     next: Put ulimit -s unlimited in the job script and set OMP_STACKSIZE, or move large local arrays to the heap (-heap-arrays). If it recurses, check that the recursion ends.
   memlock-limit:
     class: environment
+    shared: true
     summary: the limit on locked memory is too low for the network
     next: ulimit -l must be unlimited inside the job. Under Slurm try --propagate=NONE; otherwise ask the site to raise it for the node daemons. perch preflight shows it for each node.
   assertion:

@@ -14,7 +14,7 @@ rules:
     cause: node-failure
     remote: true
     explains: [segfault, assertion, mpi-launch, gpu, cancelled, ssh]
-    match: ['^outcome: node_failed']
+    match: ['^outcome: node_failed(?:, on {node})?']
   - id: record-cancelled
     cause: cancelled
     match: ['^outcome: cancelled', '^job \S+ \(.*\): (?:CANCELLED by \d|PREEMPTED)']

@@ -6,7 +6,7 @@ rules:
       - '^(?:raise \w+|except \w|assert [\w(]+[ .\[(].*[=<>,]|File ".*", line \d)'
       - '^\++ (?:echo |grep |trap |export )'
       - '^#(?:SBATCH |PBS -)'
-      - '^Image +PC +Routine'
+      - '^Image +PC +Routine|Local abort (?:before|after) MPI_'
       - 'PETSC ERROR: (?:Try option|or see|or try|likely location|to get more|Run with|configure using)'
       - 'Compile with .TORCH_USE_CUDA_DSA|CUDA kernel errors might be|For debugging consider passing'
       - 'This may be because the daemon was unable to find all the needed shared'
@@ -55,6 +55,12 @@ rules:
     match:
       - '(?:max locked memory +(?:\(kbytes, -l\) +)?|ulimit -l[ =:]+|memorylocked +)\d{1,5}\b'
       - 'RLIMIT_MEMLOCK is \d+|Can.t propagate RLIMIT_MEMLOCK|max locked memory: cannot modify limit'
+  - id: folder-denied
+    role: hint
+    cause: permission
+    explains: [missing-input, missing-command]
+    means: The job could not make or enter a folder, and then missed what should be in it.
+    match: ['(?:mkdir: cannot create directory|\bcd: |couldn.t chdir to).*(?:Permission denied|Read-only file system)']
   - id: negative-size
     role: hint
     cause: count-overflow
@@ -110,6 +116,8 @@ rules:
     match:
       - '^(?:\S*/)?(?:rm|rmdir): (?:cannot|failed to) remove'
       - '^(?:mkdir|ln): .*File exists'
+      - 'ulimit: .*cannot modify limit|(?:preserving|setting|failed to preserve) (?:permissions|times|ownership)|^(?:chmod|chgrp|chown): changing'
+      - '^(?:find|du|df|ls|lsof|dmesg|which): .*(?:denied|not permitted|No such file| no \S+ in )'
       - 'Unable to create TMPDIR|Setting TMPDIR to /tmp'
   - id: step-waited
     role: harmless

@@ -48,6 +48,10 @@ rules:
       - 'Job allocation \d+ has been revoked|^srun: .*Job has been cancelled|^srun: (?:interrupt|sending Ctrl-C)'
       - 'State[=:] ?CANCELLED|PBS: job killed: ncpus'
       - 'job terminated by the user|ctrl-c was hit|Sending Ctrl-C to processes|^KeyboardInterrupt'
+  - id: step-ended-for-a-task
+    role: failure
+    remote: true
+    match: ['DUE TO TASK FAILURE']
   - id: step-cancelled
     role: symptom
     cause: cancelled
@@ -56,6 +60,10 @@ rules:
   - id: srun-task-exit
     role: death
     match: ['^srun: error: {node}: tasks? {ranks}: (?:Exited with exit code {code}|{signal})']
+  - id: slurm-script-interpreter
+    cause: bad-script
+    means: The interpreter on the script's first line does not exist, or that line has a DOS line end.
+    match: ['execve\(\): .*slurm_script: (?:No such file|Exec format)']
   - id: slurm-cannot-execute
     cause: missing-command
     match: ['execve\(\): .*No such file or directory']

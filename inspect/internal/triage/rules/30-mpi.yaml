@@ -4,7 +4,7 @@ rules:
   - id: openmpi-signal
     role: death
     match: ['noticed that process rank {rank} with PID \d+ on node {node}.*?(?:signal (?P<signal>\d+)|$)']
-    then: ['^(?:on )?(?:signal )?(?P<signal>\d+) \(|^exited on signal (?P<signal>\d+)']
+    then: ['(?:^|signal )(?P<signal>\d+) \([a-z]']
   - id: openmpi-exit
     role: death
     match: ['detected that one or more processes exited with non-zero']
@@ -82,9 +82,10 @@ rules:
     match:
       - 'Negative count, value is -\d{5,}|MPI_\w+\(.*count=-\d{5,}'
       - '(?:exceeds?|larger than|greater than|more than|overflows?) (?:the )?(?:maximum |max )?(?:INT_MAX|MAX_INT|INT32_MAX|2\^31|2147483647|32-bit|int32|huge\(0\))'
-      - 'Integer overflow (?:in|when|detected|while calc)|signed integer overflow|forrtl: \w+ \((?:70|165|179)\)'
+      - 'forrtl: \w+ \((?:70|165|179)\)'
       - 'OverflowError: .*(?:integer|C int|int32|GiB|too large to convert|does not fit)|Negative size passed to Py'
       - 'count .{0,40}(?:too large|too big|overflow)|too (?:large|big) for (?:an? )?(?:MPI|32.bit|int\b)|does not fit in (?:an? )?(?:32.bit|.?int\b)'
+      - '\binteger overflow|overflow(?:ed|s)? (?:the |an? )?(?:32-bit |signed )?int(?:eger)?\b|\bint(?:32)? overflow|Message (?:size )?too (?:large|long) for'
       - 'bad_array_new_length|larger than max_size\(\)|Out of memory.* -\d{5,} bytes|MPI_ERR_VALUE_TOO_LARGE'
       - 'Assert.*(?:INT_MAX|numeric_limits<int>::max|MAX_INT\b)'
 
@@ -120,7 +121,7 @@ rules:
     match:
       - 'unable to find the specified executable|unable to launch the specified application as it could not (?:access|find)'
       - 'execvp error on file .*No such file|Couldn.t execute .*No such file'
-    then: ['^Node: +{node}']
+    then: ['Node: +{node}', 'rank {rank}[;.]']
   - id: launcher-daemon-missing
     cause: mpi-launch
     means: The launcher reached the other node, but MPI is not on the PATH of a non-interactive shell there.
@@ -150,8 +151,9 @@ rules:
     role: symptom
     cause: node-failure
     remote: true
+    unless: [mpi-init-failed]
     match:
-      - 'Transport retry count exceeded|InfiniBand retry count between two|RETRY EXCEEDED ERROR|IBV_WC_RETRY_EXC_ERR|Endpoint timeout'
+      - 'Transport retry count exceeded|InfiniBand retry count between two|RETRY EXCEEDED ERROR|IBV_WC_RETRY_EXC_ERR|Endpoint timeout|OFI poll failed|Network is unreachable|UCX +ERROR.*(?:Connection timed out|Destination is unreachable)'
       - 'No route to host|Host is down|error - (?:UNDELIVERABLE|Host unreachable)|Machine check events? logged|Transport endpoint is not connected|Stale file handle'
     then: ['Peer host: +{node}']
   - id: mpi-init-failed
@@ -163,10 +165,10 @@ rules:
       - 'PMI2?_Init (?:failed|returned)|PMIx_Init failed|PMI2_Job_GetId returned|_pmi_init|PMI server not found|OPAL ERROR: (?:Not initialized|Unreachable)'
       - 'OFI (?:addrinfo|fi_getinfo|fi_open|endpoint open|EP enable).*failed|fi_getinfo.*No data available|error setting up the bootstrap proxies'
       - 'At least one pair of MPI processes are unable to reach|No components were able to be opened|A requested component was not found|PML \w+ cannot be selected'
-      - 'UCX +ERROR +no (?:active messages|usable) transport|PSM2? .*can.t open hfi|launch failed on {node}:'
+      - 'UCX +ERROR +no (?:active messages|usable) transport|PSM2? .*can.t open hfi|launch failed on {node}:|failed sending task to execd@{node}|tm_spawn failed|TM.*failed to spawn|pbs_tmrsh: '
   - id: mpi-abort
     role: failure
     match: ['MPI_ABORT was invoked on rank {rank}', 'application called MPI_Abort.*(?:process {rank})', '^application aborted$', '^fatal error$']
   - id: mpi-other-error
     role: cleanup
-    match: ['Fatal error in \w*MPI_\w+: (?:Other MPI|Unknown|Internal MPI) error|MPI_ERR_(?:OTHER|INTERN|UNKNOWN)\b|OFI poll failed']
+    match: ['Fatal error in \w*MPI_\w+: (?:Other MPI|Unknown|Internal MPI) error|MPI_ERR_(?:OTHER|INTERN|UNKNOWN)\b|ORTE_ERROR_LOG']

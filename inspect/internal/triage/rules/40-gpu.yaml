@@ -26,3 +26,9 @@ rules:
     role: symptom
     cause: gpu
     match: ['NCCL error|nccl(?:System|Internal|InvalidUsage|Remote)Error|Watchdog caught collective operation timeout']
+  - id: gpu-named
+    role: suspect
+    cause: gpu
+    match:
+      - '(?:error|fatal|failed).{0,80}(?:\bGPUs?\b|\bcuda|\bROCm\b)|(?:\bGPUs?\b|\bcuda|\bROCm\b).{0,80}(?:error\b|fatal|failed)'
+      - '\bno (?:compatible |usable )?GPUs? (?:was |were )?(?:found|detected|available)|No devices were found'

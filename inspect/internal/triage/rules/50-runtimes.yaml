@@ -12,7 +12,7 @@ rules:
     match:
       - 'line \d+: (?:syntax error|unexpected EOF|.*bad substitution|.*unbound variable|.*ambiguous redirect|.*parameter null or not set)|syntax error near unexpected token'
       - ': \d+: (?:Syntax error|Bad substitution|\[\[: not found|source: not found|.*parameter not set|set: Illegal option)'
-      - 'bad interpreter|(?:\.SC|slurm_script|\.sh|\.pbs): cannot execute: required file not found|execve\(\): .*slurm_script'
+      - 'bad interpreter|(?:\.SC|slurm_script|\.sh|\.pbs): cannot execute: required file not found'
       - '^\w+: Undefined variable\.|Illegal variable name\.|^Unmatched .+\.$|Badly placed \(|if: Expression Syntax'
       - '^(?:SyntaxError|IndentationError|TabError): '
   - id: script-slip
@@ -86,14 +86,14 @@ rules:
     cause: segfault
     explains: [assertion]
     match:
-      - '(?:above upper|below lower) bound of|outside of expected range|forrtl: severe \((?:408|157|153|151|173)\)|Subscript out of range|Array bound mismatch'
+      - '(?:above upper|below lower) bound of|outside of expected range|forrtl: severe \((?:408|157|153|151|173)\)|Subscript out of range|Array bound mismatch|lib-(?:4412|4211|4213) :|Attempt to DEALLOCATE unallocated'
       - 'double free or corruption|free\(\): (?:invalid|double free|corrupted)|m?alloc\(\): (?:corrupted|invalid|memory corruption|unaligned|unsorted|smallbin)|munmap_chunk\(\): invalid|corrupted (?:size vs|double-linked)'
       - 'stack smashing detected|buffer overflow detected|AddressSanitizer: (?:SEGV|\w+-buffer-\w+|heap-use|attempting)'
   - id: arithmetic
     cause: floating-point
     explains: [assertion]
     match:
-      - 'forrtl: (?:error|severe) \((?:65|71|72|73|74|75|136|182)\)|^(?:FloatingPointError|ZeroDivisionError)|Foam::sigFpe::sigHandler'
+      - 'forrtl: (?:error|severe) \((?:65|71|72|73|74|75|136|182)\)|^(?:FloatingPointError|ZeroDivisionError)|Foam.{1,2}sigFpe.{1,2}sig\w*Handler|^Erroneous arithmetic operation'
       - 'OverflowError: .*(?:math range|out of range)'
   - id: not-a-number
     role: suspect
@@ -101,6 +101,7 @@ rules:
     match:
       - '\bNaNs? (?:or Inf )?(?:values? )?(?:was |were )?(?:detected|encountered|found|in )|(?:detected|encountered|found|contains?|produced|became|\bis) (?:an? )?NaNs?\b'
       - 'non-finite (?:value|loss|energy|residual)|DIVERGED_NANORINF|\b(?:divide|division) by zero|Non-numeric (?:atom coords|pressure|box)'
+      - '[=:] *(?: nan|-nan)\b|=nan\b|\b(?:floating.point|floating) (?:exception|overflow|invalid|error)'
   - id: assertion
     cause: assertion
     match:
@@ -110,7 +111,7 @@ rules:
   - id: signal-caught
     role: death
     match:
-      - 'Program received signal (?P<signal>SIG[A-Z]+)'
+      - 'Program received signal (?P<signal>SIG[A-Z]+|\d+)|^(?P<signal>SIGILL|SIGFPE|SIGSEGV|SIGBUS|SIGABRT)\b|forrtl: error \(76\): (?P<signal>Abort)'
       - '^Signal: .*\((?P<signal>\d+)\)$'
       - '\b(?:Caught|received|terminated by|killed by|died (?:with|from)|exited on|terminated with) signal:? (?:number )?(?P<signal>[4678]|11|24|25)\b'
       - '(?:forrtl: severe \(174\): |Caught error: |Fatal Python error: |\*\*\* Break \*\*\* |Error: |Program Exception - )(?P<signal>SIGSEGV|Segmentation fault|Illegal instruction|Bus error|Floating.point exception)'
@@ -125,6 +126,10 @@ rules:
     role: symptom
     cause: segfault
     match: ['Segmentation (?:fault|violation)|\bSIGSEGV\b|\bsegfault|Access violation']
+  - id: instruction-named
+    role: symptom
+    cause: illegal-instruction
+    match: ['Illegal instruction|\bSIGILL\b|invalid opcode']
   - id: uncaught-exception
     role: symptom
     cause: assertion
@@ -136,6 +141,7 @@ rules:
     role: suspect
     cause: missing-command
     next: Find the module's current name with module spider or module avail, and load what it depends on first.
+    unless: [python-exception]
     match: ['following module\(s\) are unknown|exist but cannot be loaded as requested|Unable to locate a modulefile|Could not find conda environment|EnvironmentNameNotFound']
   - id: folder-missing
     role: suspect

@@ -35,12 +35,21 @@ rules:
   - id: script-reports-exit
     role: death
     match: ['\bexit(?:ed)?(?: with)?(?: exit)?[ _]?(?:code|status)(?: was| is)? *[=:]? *{code}(?:[^\d:]|$)', '\b(?:return(?:ed)?[ _]?code|returned (?:non-zero exit )?status|(?:finished|ended|failed) with (?:code|status)) *[=:]? *{code}\b']
+  - id: python-exception
+    role: failure
+    match: ['^[\w.]+(?:Error|Exception): ']
   - id: gave-up
     role: failure
     match:
-      - '^[\w.]*(?:Error|Exception): |Traceback \(most recent call last\)|^Error termination|Error in routine'
+      - 'Traceback \(most recent call last\)|^Error termination|Error in routine'
       - 'Fortran runtime error|forrtl: (?:severe|error)|UNRECOVERABLE library error|FIO-F-\d+|^ERROR STOP|^STOP [1-9]'
-      - '^\W*(?:FOAM )?(?:fatal|error)\b *(?:[:!(]|error|in |on |-)|\bfatal error|\baborting\b|abnormal termination|Execution halted|\b(?:job|run|simulation) failed'
+  - id: back-trace
+    role: cleanup
+    match: ['Unknown +Unknown$|__libc_start_main|Backtrace for this error|End of error message|==== backtrace']
+  - id: complained
+    role: complaint
+    match:
+      - '^\W*(?:FOAM )?(?:fatal|error)\b *(?:[:!(]|error|in |on |-)|\bfatal error|\baborting\b|abnormal termination|Execution halted|\b(?:job|run|simulation) failed|\binternal error|^FAILED\b'
   - id: succeeded
     role: success
     match:
