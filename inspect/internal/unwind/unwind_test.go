@@ -101,7 +101,9 @@ func TestArm64StacksEqualThoseOfLibgcc(t *testing.T) {
 			if !complete || !slices.Equal(addresses, d.returns) {
 				t.Errorf("complete: %v\n got %x\nwant %x", complete, addresses, d.returns)
 			}
-			if got := ownSources(frames); !slices.Equal(got, want) {
+			// Only without optimisation does that function have a frame.
+			got := slices.DeleteFunc(ownSources(frames), func(s string) bool { return strings.HasPrefix(s, "leave_by_jump") })
+			if !slices.Equal(got, want) {
 				t.Errorf("\n got %q\nwant %q", got, want)
 			}
 		})
