@@ -1,0 +1,47 @@
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath -buildvcs=false
+
+LINT_VERSION := v2.15.0
+LINT := .tools/golangci-lint-$(LINT_VERSION)
+# Each test binary runs in a private network, with Unix accounts of its own.
+GO_TEST := PERCH_BIN=$(CURDIR)/bin/perch go test -exec $(CURDIR)/scripts/isolated
+BENCH ?= $(notdir $(wildcard internal/bench/*))
+
+.PHONY: help build demo demo-slurm test lint generate fresh bench packages
+
+help: ## List these targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
+
+build: ## Write bin/perch
+	go build -o bin/perch ./cmd/perch
+
+demo: build ## Play the main job on this host; needs only Go and a C compiler
+	scripts/demo
+
+demo-slurm: build packages ## Play it on a private four-node Slurm, with a hung MPI job
+	scripts/isolated scripts/demo-slurm
+
+test: build packages lint fresh ## Install what is needed, lint, and run every test
+	$(GO_TEST) -p 3 -timeout 15m ./...
+
+lint: $(LINT) ## Run gofmt, go vet and golangci-lint
+	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
+	go vet -tags pbs ./...
+	$(LINT) run --build-tags pbs ./...
+
+generate: ## Rewrite the generated code
+	go generate ./...
+
+fresh: ## Fail if the generated code is stale
+	scripts/fresh
+
+bench: build packages ## Measure each target beside its peer; BENCH=stack picks one
+	@for name in $(BENCH); do echo "== $$name"; go build -o bin/bench-$$name ./internal/bench/$$name && \
+		PERCH_BIN=$(CURDIR)/bin/perch scripts/isolated bin/bench-$$name || failed=1; done; test -z "$$failed"
+
+packages:
+	scripts/install-packages
+
+$(LINT):
+	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv .tools/golangci-lint $@
