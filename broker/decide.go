@@ -103,7 +103,7 @@ func (b *Broker) Deny(ctx context.Context, who Actor, id int64, reason string) (
 		if err != nil {
 			return nil, err
 		}
-		if err := needText("reason", reason, "the owner is told why"); err != nil {
+		if err := needReason(reason, "the owner is told why"); err != nil {
 			return nil, err
 		}
 		r.State, r.DecidedBy, r.Note = Denied, who.Name, reason

@@ -64,7 +64,7 @@ func (t *txn) checkExtension(r *record, extra policy.Terms, override string) err
 	var limits []Violation
 	if override == "" {
 		limits = slices.Concat(t.policy.CheckLength(r.terms()), t.policy.CheckExtension(r.Book.ApprovedEnd, r.End))
-	} else if err := cmp.Or(t.needAdmin(t.who, "override the limits"), needText("reason", override, "an override is audited")); err != nil {
+	} else if err := cmp.Or(t.needAdmin(t.who, "override the limits"), needReason(override, "an override is audited")); err != nil {
 		return err
 	}
 	approved, err := t.approvedBeside(t.tx, r.ID)

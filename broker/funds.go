@@ -31,7 +31,7 @@ func (b *Broker) Adjust(ctx context.Context, who Actor, project string, amount a
 			err = invalid("an adjustment of 0 changes nothing")
 		}
 		return accounting.Entry{Project: p.Handle, Kind: accounting.Adjustment, Amount: amount, Reason: reason},
-			cmp.Or(err, needText("reason", reason, "it appears on the project's statement"))
+			cmp.Or(err, needReason(reason, "it appears on the project's statement"))
 	})
 }
 
@@ -39,7 +39,7 @@ func (b *Broker) Adjust(ctx context.Context, who Actor, project string, amount a
 // is zero, all that has not been refunded yet. Its charge must have stopped.
 func (b *Broker) Refund(ctx context.Context, who Actor, id int64, amount accounting.Amount, reason string) (accounting.Entry, error) {
 	return b.post(ctx, who, func(t *txn) (e accounting.Entry, err error) {
-		if err := cmp.Or(t.needAdmin(who, "refund"), needText("reason", reason, "it appears on the project's statement")); err != nil {
+		if err := cmp.Or(t.needAdmin(who, "refund"), needReason(reason, "it appears on the project's statement")); err != nil {
 			return e, err
 		}
 		r, _, err := t.visible(t.tx, who, id)

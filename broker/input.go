@@ -69,11 +69,11 @@ func checkText(what, text string) error {
 	return nil
 }
 
-func needText(what, text, why string) error {
+func needReason(text, why string) error {
 	if strings.TrimSpace(text) == "" {
-		return invalid("a %s is needed: %s", what, why)
+		return invalid("a reason is needed: %s", why)
 	}
-	return checkText(what, text)
+	return checkText("reason", text)
 }
 
 // storable makes text from outside, such as a job's name, fit to be kept.

@@ -137,7 +137,7 @@ func (t *txn) checkRequest(r *record, leadFrom time.Time, waiver string) (news [
 }
 
 func (t *txn) waiveLeadTime(reason string) ([]happening, error) {
-	err := cmp.Or(t.needAdmin(t.who, "waive the lead time"), needText("reason", reason, "a waiver is audited"))
+	err := cmp.Or(t.needAdmin(t.who, "waive the lead time"), needReason(reason, "a waiver is audited"))
 	return []happening{happened("waived_lead_time", "", "%s", reason)}, err
 }
 

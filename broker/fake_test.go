@@ -1,0 +1,191 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"perch/scheduler"
+)
+
+// fakeScheduler is a batch system in memory, on the test's clock, with Slurm's
+// bad habits: it grants short without a word, and acts on writes that time out.
+type fakeScheduler struct {
+	mu           sync.Mutex
+	now          func() time.Time
+	nodes        []scheduler.Node
+	reservations []scheduler.Reservation
+	jobs         []scheduler.Job
+	serial       int
+
+	silent     bool   // every command fails, and does nothing
+	loseReply  bool   // the next write acts, and fails
+	ignore     bool   // writes succeed, and do nothing
+	refuse     string // writes are refused, with this reason
+	afterWrite func()
+	commands   int
+}
+
+var errTimedOut = errors.New("socket timed out")
+
+func newFake(nodes int, now func() time.Time) *fakeScheduler {
+	f := &fakeScheduler{now: now}
+	for i := 1; i <= nodes; i++ {
+		f.nodes = append(f.nodes, scheduler.Node{Name: fmt.Sprint("n", i), Partitions: []string{"", "debug"}, CPUs: 36})
+	}
+	return f
+}
+
+func (f *fakeScheduler) Abilities() scheduler.Abilities {
+	return scheduler.Abilities{Grow: true, ChooseNodes: true}
+}
+
+func (f *fakeScheduler) SubmitLine(place scheduler.Place, script string) []string {
+	return []string{"submit", place.Reservation, script}
+}
+
+func read[T any](f *fakeScheduler, list *[]T) ([]T, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.commands++; f.silent {
+		return nil, errTimedOut
+	}
+	f.expire()
+	return slices.Clone(*list), nil
+}
+
+func (f *fakeScheduler) expire() {
+	f.reservations = slices.DeleteFunc(f.reservations, func(r scheduler.Reservation) bool { return !r.End.After(f.now()) })
+	f.jobs = slices.DeleteFunc(f.jobs, func(j scheduler.Job) bool { return j.Reservation != "" && f.find(j.Reservation) == nil })
+}
+
+func (f *fakeScheduler) Reservations(context.Context) ([]scheduler.Reservation, error) {
+	return read(f, &f.reservations)
+}
+func (f *fakeScheduler) Jobs(context.Context) ([]scheduler.Job, error)   { return read(f, &f.jobs) }
+func (f *fakeScheduler) Nodes(context.Context) ([]scheduler.Node, error) { return read(f, &f.nodes) }
+
+func (f *fakeScheduler) write(ctx context.Context, act func() error) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.commands++
+	switch {
+	case f.silent || ctx.Err() != nil:
+		return errTimedOut
+	case f.refuse != "":
+		return &scheduler.Refusal{Cause: scheduler.Invalid, Reason: f.refuse}
+	case f.ignore:
+		return nil
+	}
+	f.expire()
+	err := act()
+	if f.afterWrite != nil {
+		f.afterWrite()
+	}
+	if f.loseReply {
+		f.loseReply, err = false, errTimedOut
+	}
+	return err
+}
+
+func (f *fakeScheduler) find(handle string) *scheduler.Reservation {
+	if i := slices.IndexFunc(f.reservations, func(r scheduler.Reservation) bool { return r.Handle == handle }); i >= 0 {
+		return &f.reservations[i]
+	}
+	return nil
+}
+
+// free lists the nodes that no reservation but one takes during a period.
+func (f *fakeScheduler) free(start, end time.Time, except string) []string {
+	var taken, all []string
+	for _, r := range f.reservations {
+		if r.Handle != except && r.Start.Before(end) && start.Before(r.End) {
+			taken = append(taken, r.Nodes...)
+		}
+	}
+	for _, n := range f.nodes {
+		all = append(all, n.Name)
+	}
+	return without(all, taken)
+}
+
+func (f *fakeScheduler) Create(ctx context.Context, want scheduler.Spec) error {
+	return f.write(ctx, func() error {
+		free := f.free(want.Start, want.End, "")
+		if f.find(want.Name) != nil {
+			return &scheduler.Refusal{Cause: scheduler.Duplicate, Reason: "duplicate name"}
+		} else if len(free) == 0 {
+			return &scheduler.Refusal{Cause: scheduler.Busy, Reason: "the nodes are busy"}
+		}
+		f.reservations = append(f.reservations, scheduler.Reservation{Name: want.Name, Handle: want.Name, Account: want.Account,
+			Users: want.Users, Start: later(want.Start, f.now()), End: want.End, Nodes: free[:min(want.Nodes, len(free))]})
+		return nil
+	})
+}
+
+func (f *fakeScheduler) Update(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) error {
+	return f.write(ctx, func() error {
+		r := f.find(have.Handle)
+		if r == nil {
+			return &scheduler.Refusal{Cause: scheduler.Missing, Reason: "no such reservation"}
+		}
+		if len(without(r.Nodes, f.free(want.Start, want.End, r.Handle))) > 0 {
+			return &scheduler.Refusal{Cause: scheduler.Busy, Reason: "it overlaps another reservation"}
+		}
+		r.Users, r.Start, r.End = want.Users, want.Start, want.End
+		if want.Keep != nil {
+			r.Nodes = slices.Sorted(slices.Values(want.Keep))
+		}
+		return nil
+	})
+}
+
+func (f *fakeScheduler) Delete(ctx context.Context, have scheduler.Reservation) error {
+	return f.write(ctx, func() error {
+		if slices.ContainsFunc(f.jobs, func(j scheduler.Job) bool { return j.Reservation == have.Handle }) {
+			return &scheduler.Refusal{Cause: scheduler.InUse, Reason: "in use"}
+		}
+		f.drop(have.Handle)
+		return nil
+	})
+}
+
+func (f *fakeScheduler) drop(handle string) {
+	f.reservations = slices.DeleteFunc(f.reservations, func(r scheduler.Reservation) bool { return r.Handle == handle })
+}
+
+func (f *fakeScheduler) CancelJobs(ctx context.Context, ids []string) error {
+	return f.write(ctx, func() error {
+		f.finish(ids...)
+		return nil
+	})
+}
+
+func (f *fakeScheduler) finish(ids ...string) {
+	f.jobs = slices.DeleteFunc(f.jobs, func(j scheduler.Job) bool { return slices.Contains(ids, j.ID) })
+}
+
+func (f *fakeScheduler) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) error {
+	return f.write(ctx, func() error {
+		f.job(job.ID).End = end
+		return nil
+	})
+}
+
+func (f *fakeScheduler) job(id string) *scheduler.Job {
+	return &f.jobs[slices.IndexFunc(f.jobs, func(j scheduler.Job) bool { return j.ID == id })]
+}
+
+// start runs a job on the nodes, or queues one if there are none.
+func (f *fakeScheduler) start(user, reservation string, limit time.Duration, nodes ...string) string {
+	f.serial++
+	j := scheduler.Job{ID: fmt.Sprint(f.serial), User: user, Reservation: reservation, State: scheduler.Pending}
+	if len(nodes) > 0 {
+		j.State, j.Nodes, j.Start, j.End = scheduler.Running, nodes, f.now(), f.now().Add(limit)
+	}
+	f.jobs = append(f.jobs, j)
+	return j.ID
+}

@@ -1,0 +1,246 @@
+package broker
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"perch/scheduler"
+)
+
+func TestAShortGrantIsUndoneAndCostsNothing(t *testing.T) {
+	onBoth(t, func(s *site) {
+		s.scheduled(6, time.Hour)
+		id := s.must(s.Approve(ctx, root, s.pending(4, time.Hour), Approval{})).ID
+		s.tick()
+		s.contains(s.want(id, Failed).Note, "only 2 nodes of the 4")
+		equal(s, "reservations in the scheduler", len(s.fake.reservations), 1)
+		s.balance(0, 6*unit)
+	})
+}
+
+func TestTheSchedulersRefusalIsKept(t *testing.T) {
+	onBoth(t, func(s *site) {
+		s.fake.refuse = "Invalid account"
+		id := s.must(s.Approve(ctx, root, s.pending(1, time.Hour), Approval{})).ID
+		s.tick()
+		equal(s, "the note", s.want(id, Failed).Note, "Invalid account")
+		s.balance(0, 0)
+	})
+}
+
+func TestAWriteThatDoesNothingIsNotBelieved(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(1, time.Hour)
+		s.fake.ignore = true
+		s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour}))
+		s.tick()
+		s.contains(s.get(r.ID).Problem, "does not show it")
+		s.balance(0, unit)
+	})
+}
+
+func TestACreateThatTimedOutIsFoundNotRepeated(t *testing.T) {
+	onBoth(t, func(s *site) {
+		s.fake.loseReply = true
+		s.scheduled(2, time.Hour)
+		equal(s, "reservations in the scheduler", len(s.fake.reservations), 1)
+	})
+}
+
+func TestACreateThatLandsAfterTheCancellationIsDeleted(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.must(s.Approve(ctx, root, s.pending(1, time.Hour), Approval{}))
+		s.must(s.Withdraw(ctx, alice, r.ID, false))
+		s.tick()
+		for _, name := range []string{r.SchedulerName, "perch-1-others", "maintenance"} {
+			s.ok(s.fake.Create(ctx, scheduler.Spec{Name: name, Nodes: 1, Start: r.Start, End: r.End}))
+		}
+		s.tick()
+		equal(s, "what is left", []string{s.fake.reservations[0].Name, s.fake.reservations[1].Name}, []string{"perch-1-others", "maintenance"})
+	})
+}
+
+func TestANamesakeIsDeleted(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.scheduled(1, time.Hour)
+		twin := s.fake.reservations[0]
+		twin.Handle = "R2"
+		s.fake.reservations = slices.Insert(s.fake.reservations, 0, twin)
+		s.tick()
+		equal(s, "reservations in the scheduler", len(s.fake.reservations), 1)
+		equal(s, "the one left", s.fake.reservations[0].Handle, r.SchedulerName)
+	})
+}
+
+func TestTimeBeforeTheSchedulerConfirmedIsFree(t *testing.T) {
+	onBoth(t, func(s *site) {
+		s.fake.silent = true
+		late := s.must(s.Approve(ctx, root, s.pending(2, 3*time.Hour), Approval{})).ID
+		never := s.must(s.Approve(ctx, root, s.pending(2, time.Hour), Approval{})).ID
+		s.pass(2 * time.Hour)
+		s.want(never, Failed)
+		s.fake.silent = false
+		s.tick()
+		equal(s, "the start", s.want(late, Active).Start, s.now())
+		s.balance(0, 4*unit)
+	})
+}
+
+func TestASilentSchedulerNeitherEndsAReservationNorDelaysARelease(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, 8*time.Hour)
+		s.fake.silent = true
+		s.pass(time.Hour)
+		s.want(r.ID, Active)
+		s.must(s.Release(ctx, alice, r.ID, Release{}))
+		s.pass(3 * time.Hour)
+		s.want(r.ID, Releasing)
+		s.balance(2*unit, 0)
+		s.fake.silent = false
+		s.tick()
+		s.want(r.ID, Released)
+		s.balance(2*unit, 0)
+	})
+}
+
+func TestAReleaseDuringAnOutageKillsNoJobAndGivesNoFreeRun(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, 8*time.Hour)
+		job := s.fake.start("alice", r.SchedulerName, 8*time.Hour, "n1")
+		s.pass(time.Hour)
+		s.fake.silent = true
+		s.must(s.Release(ctx, alice, r.ID, Release{}))
+		s.pass(2 * time.Hour)
+		s.fake.silent = false
+		s.tick()
+		equal(s, "when idle", s.want(r.ID, Active).WhenIdle, true)
+		s.pass(time.Hour)
+		s.fake.finish(job)
+		s.tick()
+		s.want(r.ID, Released)
+		s.balance(4*unit, 0)
+	})
+}
+
+func TestTimeAfterAReservationVanishedIsFree(t *testing.T) {
+	onBoth(t, func(s *site) {
+		noticed := s.active(2, 80*time.Hour)
+		s.pass(time.Hour)
+		s.fake.drop(noticed.SchedulerName)
+		s.pass(30 * time.Hour)
+		s.contains(s.want(noticed.ID, Ended).Note, "vanished")
+		s.balance(2*unit, 0)
+
+		// Here the release comes before Perch has noticed, and is corrected.
+		released := s.active(2, 8*time.Hour)
+		s.pass(time.Hour)
+		s.fake.drop(released.SchedulerName)
+		s.skip(time.Hour)
+		s.must(s.Release(ctx, alice, released.ID, Release{}))
+		s.tick()
+		equal(s, "the charge", s.want(released.ID, Released).Charged, 2*unit)
+		s.balance(4*unit, 0)
+	})
+}
+
+func TestAKillAfterTheDeleteIsNotTakenForAVanishing(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, 8*time.Hour)
+		s.skip(time.Hour)
+		s.must(s.Release(ctx, alice, r.ID, Release{}))
+		s.killAfterWrite()
+		s.pass(time.Hour)
+		s.want(r.ID, Released)
+		s.balance(2*unit, 0)
+	})
+}
+
+// killAfterWrite runs a tick that dies as soon as the scheduler has acted.
+func (s *site) killAfterWrite() {
+	dying, kill := context.WithCancel(ctx)
+	defer kill()
+	s.fake.afterWrite = kill
+	_, _ = s.reconcile(dying, s.lease)
+	s.fake.afterWrite = nil
+	s.restart()
+}
+
+func TestOneDeletedBeforeItsStartIsMadeAgain(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.scheduled(2, time.Hour)
+		s.fake.drop(r.SchedulerName)
+		s.pass(time.Minute)
+		s.want(r.ID, Scheduled)
+		equal(s, "the nodes", len(s.fake.find(r.SchedulerName).Nodes), 2)
+		s.balance(0, 2*unit)
+	})
+}
+
+func TestLessInTheSchedulerIsFollowedAndMoreIsPutRight(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(4, 8*time.Hour)
+		s.fake.start("alice", r.SchedulerName, 8*time.Hour, "n1")
+		s.pass(time.Hour)
+		s.notices()
+		held := s.fake.find(r.SchedulerName)
+		held.Nodes, held.End = held.Nodes[:3], r.Start.Add(4*time.Hour)
+		s.pass(time.Hour)
+		s.balance(7*unit, 6*unit)
+		equal(s, "the notices", s.notices(), "lost_nodes>alice lost_nodes>alice")
+
+		want := *held
+		held.Nodes, held.End, held.Users = []string{"n1", "n2", "n3", "n7"}, r.End, []string{"alice", "carol"}
+		s.pass(time.Hour)
+		equal(s, "the reservation", *s.fake.find(r.SchedulerName), want)
+		s.balance(10*unit, 3*unit)
+	})
+}
+
+func TestNodesThatAreDownAreNotChargedUnlessAJobUsesThem(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(3, 8*time.Hour)
+		s.fake.start("alice", r.SchedulerName, 8*time.Hour, "n1")
+		s.pass(time.Hour)
+		s.notices()
+		s.fake.nodes[0].Down, s.fake.nodes[1].Down = true, true // n1 only drains
+		s.pass(time.Hour)
+		s.pass(time.Hour)
+		equal(s, "the notices", s.notices(), "lost_nodes>alice")
+		s.fake.nodes[1].Down = false
+		s.tick()
+		s.pass(time.Hour)
+		equal(s, "the charge", s.get(r.ID).Charged, 10*unit)
+	})
+}
+
+func TestAClockSetBackChargesNothingTwice(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(1, 48*time.Hour)
+		s.pass(15 * time.Hour) // past midnight
+		s.pass(-2 * time.Hour)
+		s.pass(3 * time.Hour)
+		s.must(s.Release(ctx, alice, r.ID, Release{}))
+		s.pass(-time.Hour)
+		s.want(r.ID, Released)
+		s.balance(16*unit, 0)
+	})
+}
+
+func TestAnIdleTickIsThreeCommandsAndSavesNothing(t *testing.T) {
+	onBoth(t, func(s *site) {
+		for range 8 {
+			s.scheduled(1, 2*time.Hour)
+		}
+		s.pass(time.Hour)
+		revisions := func() (sum int64) {
+			s.ok(s.db.Read(ctx).Raw("SELECT CAST(SUM(revision) AS BIGINT) FROM reservations").Scan(&sum).Error)
+			return sum
+		}
+		commands, before := s.fake.commands, revisions()
+		s.pass(time.Minute)
+		equal(s, "the commands", s.fake.commands-commands, 3)
+		equal(s, "the revisions", revisions(), before)
+	})
+}

@@ -1,0 +1,95 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"perch/inspect"
+	"perch/internal/testcluster"
+)
+
+// echoInspector reports who it ran as and on what. With the rank filter 9 it hangs.
+func echoInspector(o *Options) {
+	o.Inspector = func(ctx context.Context, user string, request inspect.Request) (*inspect.Report, error) {
+		if request.Ranks == "9" {
+			<-ctx.Done()
+			return nil, errors.New("killed")
+		}
+		return inspect.Load(strings.NewReader(`{"kind": "ps", "format": 1, "headline": "` + request.Kind + ` as ` + user + `"}`))
+	}
+}
+
+func (s *site) finished(id int64) Inspection {
+	s.t.Helper()
+	var i Inspection
+	testcluster.Eventually(s.t, "the inspection ends", func() bool {
+		var err error
+		i, err = s.Inspection(ctx, root, id)
+		return err == nil && i.State != InspectionRunning
+	})
+	return i
+}
+
+func TestAnInspectionRunsAsTheJobsOwnerAndIsPrivateUntilShared(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, time.Hour)
+		s.must(s.Share(ctx, alice, r.ID, []string{"carol"}, nil))
+		task := Task{Kind: "ps", Job: s.fake.start("carol", r.SchedulerName, time.Hour, "n1")}
+		s.refused(refusal(s.Inspect(ctx, lena, r.ID, task)), "forbidden")
+		s.refused(refusal(s.Inspect(ctx, alice, r.ID, task)), "forbidden", "belongs to carol")
+		s.refused(refusal(s.Inspect(ctx, carol, r.ID, Task{Kind: "x-ray", Job: task.Job})), "invalid")
+		s.refused(refusal(s.Inspect(ctx, root, r.ID, Task{Kind: "ps", Job: s.fake.start("bob", "", time.Hour, "n8")})), "not_found")
+		s.refused(refusal(s.Inspect(ctx, root, r.ID, Task{Kind: "exec", Job: task.Job, Options: json.RawMessage(`{"command": ["id"]}`)})),
+			"forbidden", "more than look")
+
+		started, err := s.Inspect(ctx, root, r.ID, task)
+		s.ok(err)
+		done := s.finished(started.ID)
+		equal(s, "the summary", done.Summary, "ps as carol")
+
+		s.refused(refusal(s.Inspection(ctx, alice, done.ID)), "not_found")
+		s.refused(refusal(s.ShareInspection(ctx, root, done.ID, true)), "forbidden")
+		s.ok(refusal(s.ShareInspection(ctx, carol, done.ID, true)))
+		list, _, err := s.Inspections(ctx, bob, r.ID, Page{})
+		s.ok(err)
+		equal(s, "the list's length and report", []int{len(list), len(list[0].Report)}, []int{1, 0})
+		s.refused(refusal(s.Inspection(ctx, Actor{Name: "mallory"}, done.ID)), "not_found")
+
+		s.notices()
+		s.refused(refusal(s.Attach(ctx, carol, r.ID, strings.NewReader("{}"))), "invalid")
+		s.ok(refusal(s.Attach(ctx, carol, r.ID, bytes.NewReader(done.Report))))
+		equal(s, "the notices", s.notices(), "report>carol")
+	}, echoInspector)
+}
+
+func TestInspectionsAreLimitedAndNoneStaysRunningForEver(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(1, time.Hour)
+		task := Task{Kind: "ps", Ranks: "9", Job: s.fake.start("alice", r.SchedulerName, time.Hour, "n1")}
+		for range maxInspections {
+			s.ok(refusal(s.Inspect(ctx, alice, r.ID, task)))
+		}
+		s.refused(refusal(s.Inspect(ctx, alice, r.ID, task)), "too_many_inspections")
+		s.ok(s.tidy(ctx, s.now().Add(time.Second)))
+		equal(s, "after a kill", s.finished(1).Summary, interrupted)
+		s.inspections.shutDown()
+		equal(s, "after a shutdown", s.finished(2).Summary, interrupted)
+	}, echoInspector)
+}
+
+func TestAProgramGetsOnePreflightAtTheStart(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.scheduled(1, time.Hour)
+		s.must(s.Edit(ctx, alice, r.ID, Edit{Program: new("/home/alice/solver")}))
+		s.notices()
+		s.pass(time.Hour)
+		s.tick()
+		equal(s, "the summary", s.finished(1).Summary, "preflight as alice")
+		equal(s, "the notices", s.notices(), "started>alice preflight>alice")
+	}, echoInspector)
+}

@@ -1,0 +1,108 @@
+package database
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"gorm.io/gorm"
+
+	"perch/internal/testcluster"
+)
+
+// onBoth gives a test a way to open one database as several processes would.
+func onBoth(t *testing.T, test func(t *testing.T, open func() (*DB, error))) {
+	for name, dsn := range map[string]string{"sqlite": "", "postgres": testcluster.Postgres(t)} {
+		t.Run(name, func(t *testing.T) {
+			dir := filepath.Join(t.TempDir(), "odd ?#% name")
+			test(t, func() (*DB, error) {
+				db, err := Open(t.Context(), dir, dsn)
+				if err == nil {
+					t.Cleanup(func() { db.Close() })
+				}
+				return db, err
+			})
+		})
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestProcessesMigrateAndWriteOneAtATime(t *testing.T) {
+	onBoth(t, func(t *testing.T, open func() (*DB, error)) {
+		var wg sync.WaitGroup
+		for range 4 {
+			wg.Go(func() {
+				db, err := open()
+				for i := 0; i < 10 && err == nil; i++ {
+					err = db.Write(t.Context(), func(tx *gorm.DB) error {
+						var count int
+						tx.Raw("SELECT count FROM wakeups").Scan(&count)
+						return tx.Exec("UPDATE wakeups SET count = ?", count+1).Error
+					})
+				}
+				if err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		wg.Wait()
+		var count int
+		if must(open()).Read(t.Context()).Raw("SELECT count FROM wakeups").Scan(&count); count != 40 {
+			t.Errorf("%d of 40 writes count", count)
+		}
+	})
+}
+
+func TestANewerDatabaseIsRefused(t *testing.T) {
+	onBoth(t, func(t *testing.T, open func() (*DB, error)) {
+		must(open()).Read(t.Context()).Exec("INSERT INTO migrations VALUES ('9999_future')")
+		if _, err := open(); err == nil || !strings.Contains(err.Error(), "newer Perch") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestThereIsOneLeaderAtATime(t *testing.T) {
+	onBoth(t, func(t *testing.T, open func() (*DB, error)) {
+		first, second := must(open()), must(open())
+		lease := must(first.Lead(t.Context()))
+		if lease == nil || must(second.Lead(t.Context())) != nil {
+			t.Fatal("the first to ask is not the only leader")
+		}
+		lease.Close()
+		testcluster.Eventually(t, "the second leads", func() bool {
+			lease = must(second.Lead(t.Context()))
+			return lease != nil
+		})
+		lease.Close()
+	})
+}
+
+func TestALeaderWhoseSessionEndedFindsOut(t *testing.T) {
+	db := must(Open(t.Context(), "", testcluster.Postgres(t)))
+	defer db.Close()
+	lease := must(db.Lead(t.Context()))
+	defer lease.Close()
+	db.Read(t.Context()).Exec("SELECT pg_terminate_backend(pid, 60000) FROM pg_locks WHERE locktype = 'advisory' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())")
+	if lease.Check(t.Context()) == nil {
+		t.Error("it still thinks that it leads")
+	}
+}
+
+func TestSQLitesFilesArePrivate(t *testing.T) {
+	dir := t.TempDir()
+	defer must(Open(t.Context(), dir, "")).Close()
+	for _, name := range []string{"perch.db", "perch.db-wal"} {
+		if mode := must(os.Stat(filepath.Join(dir, name))).Mode(); mode != 0o600 {
+			t.Errorf("%s has the mode %v", name, mode)
+		}
+	}
+}
