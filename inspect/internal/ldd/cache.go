@@ -168,16 +168,17 @@ func compareNames(a, b []byte) int {
 
 func nextToken(name []byte) (token int, rest []byte) {
 	const firstNumber = 256
-	rest = bytes.TrimLeft(name, "0123456789")
-	switch {
-	case len(name) == 0:
+	if len(name) == 0 {
 		return 0, nil
-	case len(rest) == len(name):
+	}
+	if !isDigit(name[0]) {
 		return int(name[0]), name[1:]
 	}
 	var value uint32
-	for _, digit := range name[:len(name)-len(rest)] {
-		value = value*10 + uint32(digit-'0')
+	for ; len(name) > 0 && isDigit(name[0]); name = name[1:] {
+		value = value*10 + uint32(name[0]-'0')
 	}
-	return firstNumber + int(value), rest
+	return firstNumber + int(value), name
 }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }

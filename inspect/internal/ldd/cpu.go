@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"perch/inspect/internal/ldd/dso"
@@ -16,6 +17,18 @@ type cpu struct {
 	target dso.Target
 	intel  bool
 	flags  map[string]bool // by their names in /proc/cpuinfo
+	level  int             // the highest x86-64 level that it meets
+}
+
+func newCPU(target dso.Target, intel bool, flags []string) *cpu {
+	c := &cpu{target: target, intel: intel, flags: make(map[string]bool, len(flags)), level: 1}
+	for _, flag := range flags {
+		c.flags[flag] = true
+	}
+	for c.level+1 < len(levelFlags) && c.has(levelFlags[c.level+1]...) {
+		c.level++
+	}
+	return c
 }
 
 // levelFlags holds what each x86-64 level adds to the one below.
@@ -31,9 +44,10 @@ func hostCPU() (*cpu, error) {
 		return nil, fmt.Errorf("learn this CPU's features: %w", err)
 	}
 	defer info.Close()
-	c := &cpu{target: dso.AMD64, flags: map[string]bool{}}
+	target, intel := dso.AMD64, false
+	var flags []string
 	if runtime.GOARCH == "arm64" {
-		c.target = dso.ARM64
+		target = dso.ARM64
 	}
 	// The first processor's record is enough, and the kernel is slow to write all.
 	lines := bufio.NewScanner(info)
@@ -41,14 +55,12 @@ func hostCPU() (*cpu, error) {
 		key, value, _ := strings.Cut(lines.Text(), ":")
 		switch strings.TrimSpace(key) {
 		case "vendor_id":
-			c.intel = strings.TrimSpace(value) == "GenuineIntel"
+			intel = strings.TrimSpace(value) == "GenuineIntel"
 		case "flags", "Features":
-			for flag := range strings.FieldsSeq(value) {
-				c.flags[flag] = true
-			}
+			flags = strings.Fields(value)
 		}
 	}
-	return c, lines.Err()
+	return newCPU(target, intel, flags), lines.Err()
 }
 
 func (c *cpu) runs(t dso.Target) bool { return t == c.target || c.target == dso.AMD64 && t == dso.I386 }
@@ -64,27 +76,18 @@ func (c *cpu) lacks(flags []string) (missing []string) {
 	return missing
 }
 
-// level returns the highest x86-64 level that the processor meets.
-func (c *cpu) level() int {
-	level := 1
-	for level+1 < len(levelFlags) && c.has(levelFlags[level+1]...) {
-		level++
-	}
-	return level
-}
-
 // without returns the processor less the features that a glibc.cpu.hwcaps
 // tunable, such as "-AVX2,-FMA", hides from the loader.
 func (c *cpu) without(tunable string) *cpu {
-	masked := &cpu{c.target, c.intel, maps.Clone(c.flags)}
+	flags := maps.Clone(c.flags)
 	for item := range strings.SplitSeq(tunable, ",") {
 		switch item {
 		case "-LZCNT":
-			delete(masked.flags, "abm")
+			delete(flags, "abm")
 		case "-AVX", "-AVX2", "-BMI1", "-BMI2", "-FMA", "-MOVBE", "-POPCNT", "-SSSE3", "-SSE4_1", "-SSE4_2",
 			"-AVX512F", "-AVX512BW", "-AVX512CD", "-AVX512DQ", "-AVX512VL", "-AVX512ER", "-AVX512PF":
-			delete(masked.flags, strings.ToLower(item[1:]))
+			delete(flags, strings.ToLower(item[1:]))
 		}
 	}
-	return masked
+	return newCPU(c.target, c.intel, slices.Collect(maps.Keys(flags)))
 }

@@ -18,7 +18,7 @@ func libraryNames(o *object) (names []string) {
 	// Debuggers and linkers know other systems' loaders and C libraries by name.
 	neverOpened := regexp.MustCompile(`(^|/)(ld(-.*|64|x32)?|libc)\.so[.\d]*$`)
 	const longest = 4096
-	for data := range o.Constants() {
+	for _, data := range o.Constants() {
 		for len(names) < maxOpened {
 			at := bytes.Index(data, []byte(".so"))
 			if at < 0 {

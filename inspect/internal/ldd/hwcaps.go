@@ -31,7 +31,7 @@ func newHWCaps(g *glibc, c *cpu, env environment) hwcaps {
 	var features []string
 	h.platform, features = c.platform(g.target)
 	if g.levelFolders && g.target == dso.AMD64 {
-		for level := c.level(); level > 1; level-- {
+		for level := c.level; level > 1; level-- {
 			h.levels = append(h.levels, fmt.Sprintf("x86-64-v%d", level))
 		}
 	}

@@ -19,7 +19,7 @@ const rebuildRemedy = "build it on these nodes, or for their CPU with -march; -m
 func (p *process) checkInstructions(o *object, enforced bool) {
 	c := p.req.cpu
 	needed := o.NeededLevel()
-	if needed <= c.level() {
+	if needed <= c.level {
 		p.checkCode(o)
 		return
 	}
@@ -27,10 +27,10 @@ func (p *process) checkInstructions(o *object, enforced bool) {
 		Severity: Error,
 		Code:     InstructionSet,
 		Subject:  o.label(),
-		Message:  fmt.Sprintf("%s needs x86-64-v%d, but this CPU is x86-64-v%d", o.file.path, needed, c.level()),
+		Message:  fmt.Sprintf("%s needs x86-64-v%d, but this CPU is x86-64-v%d", o.file.path, needed, c.level),
 		Remedy:   rebuildRemedy,
 	}
-	if next := c.level() + 1; next < len(levelFlags) {
+	if next := c.level + 1; next < len(levelFlags) {
 		f.Evidence = []string{"the CPU lacks " + strings.Join(c.lacks(levelFlags[next]), ", ")}
 	}
 	if enforced {
@@ -51,7 +51,7 @@ func (p *process) checkCode(o *object) {
 	}
 	var flag string
 	switch {
-	case o.Target == dso.AMD64 && p.req.cpu.level() < len(levelFlags)-1:
+	case o.Target == dso.AMD64 && p.req.cpu.level < len(levelFlags)-1:
 		flag = p.req.cpu.unguardedX86(o.File)
 	case o.Target == dso.ARM64 && o.Interpreter != "" && !p.req.cpu.has("sve") && unguardedSVE(o.File):
 		flag = "sve"

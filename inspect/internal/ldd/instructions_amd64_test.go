@@ -9,11 +9,7 @@ import (
 )
 
 func cpuOfLevel(level int, intel bool) *cpu {
-	c := &cpu{target: dso.AMD64, intel: intel, flags: map[string]bool{}}
-	for _, flag := range slices.Concat(levelFlags[:level+1]...) {
-		c.flags[flag] = true
-	}
-	return c
+	return newCPU(dso.AMD64, intel, slices.Concat(levelFlags[:level+1]...))
 }
 
 const vectorLoop = `float a[4096], b[4096];

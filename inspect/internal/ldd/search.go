@@ -71,7 +71,7 @@ func cutToken(text, name string) (rest string, ok bool) {
 }
 
 func isWordByte(c byte) bool {
-	return c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+	return c == '_' || isDigit(c) || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
 }
 
 // parseList splits a search path at colons. An empty element is the working
@@ -171,7 +171,7 @@ func (s *search) run() {
 
 // cached returns the path that the cache offers this search, or "".
 func (s *search) cached() string {
-	cached := s.cache.lookup(s.name, s.glibc.target, s.caps, s.req.cpu.level())
+	cached := s.cache.lookup(s.name, s.glibc.target, s.caps, s.req.cpu.level)
 	if s.setuidOnly || s.requester.NoDefaultLib && s.glibc.inSystemDir(cached) {
 		return ""
 	}

@@ -82,16 +82,21 @@ func newestLike(versions []string, other string) (newest string) {
 	return newest
 }
 
-// binds reports whether a reference finds a definition.
-func (l *linker) binds(ref *dso.Reference) bool {
-	for _, o := range l.scope {
-		if ref.Copy && o == l.main || !o.Provides(ref) {
-			continue
-		}
-		aborts := l.glibc.assertsVersions && !o.Versioned() && ref.Version.Library != "" && slices.Contains(o.names, ref.Version.Library)
-		return !aborts
+// binds reports whether a reference finds a definition. Which file has it does
+// not matter here, so the likely ones are asked first.
+func (l *linker) binds(ref *dso.Reference, likely []*object) bool {
+	provides := func(o *object) bool { return (!ref.Copy || o != l.main) && o.Provides(ref) }
+	return slices.ContainsFunc(likely, provides) || slices.ContainsFunc(l.scope, provides) || ref.Weak
+}
+
+// aborts reports whether the loader fails an assertion on a reference: it asks
+// for a version, and comes first to its library, which now has none at all.
+func (l *linker) aborts(ref *dso.Reference, library *object) bool {
+	if library.Versioned() || !l.glibc.assertsVersions {
+		return false
 	}
-	return ref.Weak
+	first := slices.IndexFunc(l.scope, func(o *object) bool { return o.Provides(ref) })
+	return first >= 0 && l.scope[first] == library
 }
 
 // unbound returns the references of an object that find no definition, and
@@ -99,8 +104,19 @@ func (l *linker) binds(ref *dso.Reference) bool {
 // that is itself missing are left out.
 func (l *linker) unbound(o *object) (missing []dso.Reference, atStart bool) {
 	lazy := !o.BindNow && l.env["LD_BIND_NOW"] == ""
+	sources := map[string][]*object{"": o.needs}
+	for _, need := range o.Needs {
+		if sources[need.Library] != nil {
+			continue
+		}
+		if library := l.called(need.Library); library != nil {
+			sources[need.Library] = []*object{library}
+		}
+	}
 	for ref := range o.References() {
-		if l.binds(ref) || l.versionIsMissing(o, ref.Version) {
+		likely := sources[ref.Version.Library]
+		aborts := ref.Version.Library != "" && len(likely) > 0 && l.aborts(ref, likely[0])
+		if !aborts && l.binds(ref, likely) || l.versionIsMissing(o, ref.Version) {
 			continue
 		}
 		missing = append(missing, *ref)

@@ -2,9 +2,11 @@ package dso
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"iter"
 	"math/bits"
+	"slices"
 )
 
 // NeededLevel returns the x86-64 level, 1 to 4, that the file declares in its
@@ -41,26 +43,44 @@ func neededLevel(properties view, align uint64) int {
 
 func alignUp(n, to uint64) uint64 { return (n + to - 1) &^ (to - 1) }
 
-// Constants yields the parts of the file that can hold its string constants.
-// The dynamic string table, which holds the names of its dependencies, is left out.
-func (f *File) Constants() iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		names, namesSize := f.tags[elf.DT_STRTAB], f.tags[elf.DT_STRSZ]
-		var end uint64
-		for i, s := range f.segments {
-			if s.kind != elf.PT_LOAD || s.offset < end || f.codeOnly(i) {
-				continue
-			}
-			end = s.offset + s.size
-			before, after := f.contents(s), view(nil)
-			if offset := names - s.address; offset < s.size {
-				before, after = before[:offset], before[offset:].from(namesSize)
-			}
-			if !yield(before) || !yield(after) {
-				return
+// span is a range of addresses.
+type span struct{ from, to uint64 }
+
+// tables returns, in order, where the large tables lie that hold no constants
+// of the program's. The dynamic strings, which name its dependencies, are one.
+func (f *File) tables() []span {
+	spans := []span{
+		{f.tags[elf.DT_STRTAB], f.tags[elf.DT_STRTAB] + f.tags[elf.DT_STRSZ]},
+		{f.tags[elf.DT_RELA], f.tags[elf.DT_RELA] + f.tags[elf.DT_RELASZ]},
+	}
+	if base, index := f.unwindIndex(); len(index) > 0 {
+		entries := base + uint64(int32(index.u32(4)))
+		lastEntry := base + uint64(int32(index.u32(uint64(len(index))-4)))
+		spans = append(spans, span{base, base + uint64(len(index))}, span{entries, lastEntry})
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	return spans
+}
+
+// Constants returns the parts of the file that can hold its string constants.
+func (f *File) Constants() (parts [][]byte) {
+	tables := f.tables()
+	var covered uint64
+	for i, s := range f.segments {
+		if s.kind != elf.PT_LOAD || s.offset < covered || f.codeOnly(i) {
+			continue
+		}
+		covered = s.offset + s.size
+		rest, address := f.contents(s), s.address
+		for _, table := range tables {
+			if offset := table.from - address; offset < uint64(len(rest)) && table.from < table.to {
+				parts = append(parts, rest[:offset])
+				rest, address = rest.from(table.to-address), table.to
 			}
 		}
+		parts = append(parts, rest)
 	}
+	return parts
 }
 
 // codeOnly reports whether a segment is code that a read-only segment follows.
@@ -73,28 +93,32 @@ func (f *File) codeOnly(i int) bool {
 	return next.kind == elf.PT_LOAD && next.flags == elf.PF_R
 }
 
+// unwindIndex returns the table of .eh_frame_hdr: for each function the offsets
+// from base of its code and of its unwind entry.
+func (f *File) unwindIndex() (base uint64, index view) {
+	// Version 1, with the encodings that every linker uses.
+	usualHeader := []byte{1, 0x1b, 0x03, 0x3b}
+	for _, s := range f.segments {
+		if header := f.contents(s); s.kind == elf.PT_GNU_EH_FRAME && bytes.HasPrefix(header, usualHeader) {
+			return s.address, header.from(12).upTo(8 * uint64(header.u32(8)))
+		}
+	}
+	return 0, nil
+}
+
 // Functions yields the machine code of each function that has unwind
 // information, which stripped files keep.
 func (f *File) Functions() iter.Seq[[]byte] {
-	// Version 1, with the encodings that every linker uses for .eh_frame_hdr.
-	usualHeader := []byte{1, 0x1b, 0x03, 0x3b}
 	return func(yield func([]byte) bool) {
 		budget := uint64(len(f.data))
-		for _, s := range f.segments {
-			header := f.contents(s)
-			if s.kind != elf.PT_GNU_EH_FRAME || !bytes.HasPrefix(header, usualHeader) {
-				continue
+		for base, index := f.unwindIndex(); len(index) >= 8; index = index[8:] {
+			start := base + uint64(int32(index.u32(0)))
+			entry := f.at(base + uint64(int32(index.u32(4))))
+			code := f.at(start).upTo(min(uint64(entry.u32(12)), budget))
+			budget -= uint64(len(code))
+			if !yield(code) {
+				return
 			}
-			for table := header.from(12).upTo(8 * uint64(header.u32(8))); len(table) >= 8; table = table[8:] {
-				start := s.address + uint64(int32(table.u32(0)))
-				entry := f.at(s.address + uint64(int32(table.u32(4))))
-				code := f.at(start).upTo(min(uint64(entry.u32(12)), budget))
-				budget -= uint64(len(code))
-				if !yield(code) {
-					return
-				}
-			}
-			return
 		}
 	}
 }

@@ -196,7 +196,7 @@ type File struct {
 	strings  view
 	symbols  view
 	versyms  view
-	versions map[uint16]Version
+	versions []Version // by index
 	hash     hashTable
 }
 

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Dependency is a library that a file names. Tag is DT_NEEDED, or DT_FILTER or
@@ -105,7 +106,6 @@ func (v view) next(linkOffset uint64) view {
 }
 
 func (f *File) readVersions() error {
-	f.versions = map[uint16]Version{}
 	for need := f.table(elf.DT_VERNEED); len(need) > 0; need = need.next(12) {
 		library := f.name(uint64(need.u32(4)))
 		aux := need.next(8)
@@ -115,7 +115,7 @@ func (f *File) readVersions() error {
 		for ; len(aux) > 0; aux = aux.next(12) {
 			index, flags := aux.u16(6), elf.DynamicVersionFlag(aux.u16(4))
 			version := Version{Name: f.name(uint64(aux.u32(8))), Library: library, hidden: index&versionHidden != 0}
-			f.versions[index&versionIndex] = version
+			f.setVersion(index, version)
 			if f.Needs = append(f.Needs, VersionNeed{version, flags&elf.VER_FLG_WEAK != 0}); len(f.Needs) > maxEntries {
 				return errTooManyVersions
 			}
@@ -124,7 +124,7 @@ func (f *File) readVersions() error {
 	for def := f.table(elf.DT_VERDEF); len(def) > 0; def = def.next(16) {
 		name := f.name(uint64(def.next(12).u32(0)))
 		if elf.DynamicVersionFlag(def.u16(2))&elf.VER_FLG_BASE == 0 {
-			f.versions[def.u16(4)&versionIndex] = Version{Name: name}
+			f.setVersion(def.u16(4), Version{Name: name})
 		}
 		if f.Defines = append(f.Defines, name); len(f.Defines) > maxEntries {
 			return errTooManyVersions
@@ -134,6 +134,21 @@ func (f *File) readVersions() error {
 		f.versyms = f.table(elf.DT_VERSYM)
 	}
 	return nil
+}
+
+func (f *File) setVersion(versym uint16, version Version) {
+	index := int(versym & versionIndex)
+	if index >= len(f.versions) {
+		f.versions = slices.Grow(f.versions, index+1-len(f.versions))[:index+1]
+	}
+	f.versions[index] = version
+}
+
+func (f *File) versionAt(versym uint16) Version {
+	if index := int(versym & versionIndex); index < len(f.versions) {
+		return f.versions[index]
+	}
+	return Version{}
 }
 
 // Versioned reports whether the file's symbols carry versions at all.

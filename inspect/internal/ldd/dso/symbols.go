@@ -14,8 +14,10 @@ type symbol struct {
 	value   uint64
 }
 
+func (t Target) symbolSize() uint64 { return 8 + 2*t.wordSize() }
+
 func (f *File) symbol(index uint32) (symbol, bool) {
-	size := 8 + 2*f.Target.wordSize()
+	size := f.Target.symbolSize()
 	v := f.symbols.from(uint64(index) * size)
 	switch {
 	case uint64(len(v)) < size:
@@ -83,8 +85,8 @@ var relocationsOf = map[Target]relocationTypes{
 	I386:  {uint32(elf.R_386_JMP_SLOT), uint32(elf.R_386_COPY), uint32(elf.R_386_IRELATIVE)},
 }
 
-// relocations yields the symbol index and type of each relocation, those that
-// are bound at the start first. The leading relative ones are left out.
+// relocations yields the symbol index and type of each relocation, but for the
+// leading relative ones.
 func (f *File) relocations(yield func(index, kind uint32) bool) {
 	address, size, relative, words := elf.DT_RELA, elf.DT_RELASZ, elf.DT_RELACOUNT, uint64(3)
 	if f.Target == I386 {
@@ -107,29 +109,64 @@ func (f *File) relocations(yield func(index, kind uint32) bool) {
 	}
 }
 
-// References yields, once each, the symbols that the file's relocations take
-// from other files. A reference is valid until the next one is yielded.
+// use is how the relocations use a symbol. Of several uses the greatest counts.
+type use byte
+
+const (
+	unused use = iota
+	called
+	addressed
+	copied
+)
+
+// uses returns the use of each symbol, by index.
+func (f *File) uses() []use {
+	types := relocationsOf[f.Target]
+	symbols := uint64(len(f.symbols)) / f.Target.symbolSize()
+	var uses []use
+	for index, kind := range f.relocations {
+		if uint64(index) >= symbols {
+			continue
+		}
+		if missing := int(index) + 1 - len(uses); missing > 0 {
+			uses = append(uses, make([]use, missing)...)
+		}
+		switch kind {
+		case types.call:
+			uses[index] = max(uses[index], called)
+		case types.copy:
+			uses[index] = copied
+		default:
+			uses[index] = max(uses[index], addressed)
+		}
+	}
+	return uses
+}
+
+// References yields the symbols that the file's relocations take from other
+// files. A reference is valid until the next one is yielded.
 func (f *File) References() iter.Seq[*Reference] {
 	return func(yield func(*Reference) bool) {
-		types := relocationsOf[f.Target]
-		seen := map[uint32]bool{}
 		// Names may share bytes, but only in a damaged file to this degree.
 		nameBudget := 16 * uint64(len(f.strings))
 		var ref Reference
-		for index, kind := range f.relocations {
-			s, ok := f.symbol(index)
-			if !ok || s.section != elf.SHN_UNDEF && kind != types.copy || !s.visible() || seen[index] {
+		// Going by index reads the table in order, which the CPU does far faster.
+		for index, use := range f.uses() {
+			if use == unused {
 				continue
 			}
-			seen[index] = true
+			s, _ := f.symbol(uint32(index)) // uses has checked the index
+			if s.section != elf.SHN_UNDEF && use != copied || !s.visible() {
+				continue
+			}
 			name := f.strings.from(uint64(s.name)).text(nameBudget)
 			nameBudget -= uint64(len(name))
 			ref = Reference{
 				Name:    name,
-				Version: f.versions[f.versyms.u16(2*uint64(index))&versionIndex],
+				Version: f.versionAt(f.versyms.u16(2 * uint64(index))),
 				Weak:    elf.ST_BIND(s.info) == elf.STB_WEAK,
-				Call:    kind == types.call,
-				Copy:    kind == types.copy,
+				Call:    use == called,
+				Copy:    use == copied,
 				hash:    GNUHash(name),
 			}
 			if !yield(&ref) {
@@ -238,7 +275,7 @@ func (f *File) Provides(ref *Reference) bool {
 		versym := f.versyms.u16(2 * uint64(index))
 		hidden := versym&versionHidden != 0
 		if ref.Version.Name != "" {
-			has := f.versions[versym&versionIndex].Name
+			has := f.versionAt(versym).Name
 			if has == ref.Version.Name || has == "" && !hidden && !ref.Version.hidden {
 				return true
 			}
