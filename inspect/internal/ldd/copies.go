@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"perch/inspect/internal/ldd/dso"
 	"perch/internal/plain"
 )
@@ -49,7 +51,7 @@ func (l *linker) newCopyFinder() *copyFinder {
 				c.add(p)
 			}
 		}
-		c.trees = append([]string{l.main.origin, filepath.Dir(l.main.origin)}, softwareTrees...)
+		c.trees = append(projectTrees(l.main.origin), softwareTrees...)
 		if home := l.env["HOME"]; home != "" {
 			c.trees = append(c.trees, filepath.Join(home, ".local"), home)
 		}
@@ -58,6 +60,20 @@ func (l *linker) newCopyFinder() *copyFinder {
 		c.add(place{dir: dir})
 	}
 	return c
+}
+
+// projectTrees returns the program's folder and the one above, as far as they
+// are one person's. A stranger's library from /tmp or /home is not to be advised.
+func projectTrees(programDir string) (trees []string) {
+	var owner uint32
+	for i, dir := range []string{programDir, filepath.Dir(programDir)} {
+		var stat unix.Stat_t
+		if unix.Stat(dir, &stat) != nil || stat.Mode&unix.S_IWOTH != 0 || i > 0 && stat.Uid != owner {
+			break
+		}
+		owner, trees = stat.Uid, append(trees, dir)
+	}
+	return trees
 }
 
 // nearbyFolders returns the folders that the program, its libraries and the

@@ -1,6 +1,7 @@
 package ldd
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -32,6 +33,16 @@ func TestSuggestedCopyMakesTheProgramStart(t *testing.T) {
 	run(t, shell.command())
 	if strings.Contains(f.Remedy, "stubs") {
 		t.Errorf("suggests a stub: %s", f.Remedy)
+	}
+}
+
+func TestNoCopyIsAdvisedFromAFolderThatAnyoneCanWriteTo(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.Chmod(dir, 0o777|os.ModeSticky))
+	forged{}.at(t, dir+"/stranger/libf.so.1")
+	result := resolve(t, Request{Program: program("libf.so.1").at(t, dir+"/mine/app"), SearchWidely: true})
+	if f := wantFinding(t, result, MissingLibrary); f.Copy != "" {
+		t.Errorf("offers %s", f.Copy)
 	}
 }
 

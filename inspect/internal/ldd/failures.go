@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -76,11 +78,14 @@ func (l *linker) missingLibrary(group []*search) Finding {
 		Evidence: s.trail(),
 		Remedy:   "load the modules that the program was built with, or add the library's folder to LD_LIBRARY_PATH",
 	}
-	if strings.Contains(s.name, "/") {
+	switch {
+	case s.denied:
+		f.Remedy = "ask its owner to let you read it; licensed software is often open to one group only"
+	case strings.Contains(s.name, "/"):
 		f.Remedy = "put it at that path, or link again: a library that is named by its path is not searched for"
-		return f
+	default:
+		l.suggestCopy(&f, s.name, s.requester)
 	}
-	l.suggestCopy(&f, s.name, s.requester)
 	return f
 }
 
@@ -109,7 +114,10 @@ func (s *search) trail() []string {
 
 func (s *search) describe(f folder) string {
 	dir := cmp.Or(strings.TrimSuffix(s.absolute(f.prefix), "/"), "/")
-	if s.subfoldersOf(f) == nil {
+	switch _, err := os.Stat(dir); {
+	case errors.Is(err, fs.ErrPermission):
+		return dir + " (closed to this user)"
+	case !isFolder(dir):
 		return dir + " (absent)"
 	}
 	return dir

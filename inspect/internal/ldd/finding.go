@@ -62,11 +62,12 @@ func (p *process) report(f Finding) {
 	p.result.Findings = slices.Insert(list, at, f)
 }
 
-// refuse reports a fault that keeps the program from starting.
+// refuse reports a fault that keeps the program from starting. Those come first.
 func (p *process) refuse(f Finding) {
 	f.Severity = Error
 	p.result.Starts = false
-	p.report(f)
+	p.result.Findings = slices.Insert(p.result.Findings, p.refusals, f)
+	p.refusals++
 }
 
 // some lists the first few items and counts the rest.

@@ -124,10 +124,11 @@ func Resolve(req Request) (result *Result, err error) {
 
 // process is the state of one start.
 type process struct {
-	req    Request
-	env    environment
-	files  mappings
-	result *Result
+	req      Request
+	env      environment
+	files    mappings
+	result   *Result
+	refusals int // how many of the findings keep the program from starting
 }
 
 // absolute does not clean the path: ".." after a symbolic link is for the

@@ -145,6 +145,7 @@ type search struct {
 	library Library
 	file    *file  // the file at which the search ended
 	spelled string // its path as the loader has it, perhaps relative
+	denied  bool   // a file of that name was there, but could not be read
 	stop    error  // why the loader gives up at that path
 }
 
@@ -233,7 +234,12 @@ func (s *search) try(spelled string) (ended bool, err error) {
 		s.spelled, s.stop = spelled, fmt.Errorf("it %w", err)
 		return true, nil
 	case errors.Is(err, unix.EACCES):
-		s.skip(spelled, "may not be read by this user")
+		if isFile(s.absolute(spelled)) {
+			s.denied = true
+			s.skip(spelled, "may not be read by this user")
+		} else {
+			s.skip(spelled, "cannot be looked for: this user may not enter the folder")
+		}
 		return false, err
 	case errors.Is(err, unix.ENOENT):
 		if target, linkErr := os.Readlink(s.absolute(spelled)); linkErr == nil {

@@ -149,11 +149,14 @@ func (m *Merger) Compare(label string, baseline Answer) *Report {
 	r := Of(baseline.Result)
 	r.OK, r.Starts = true, true
 	var nodes, failing []string
+	var failingFirst, starting []*group
 	for _, g := range nodeGroups {
 		nodes = append(nodes, g.nodes...)
 		r.OK = r.OK && g.Result.OK()
-		if !g.Result.Starts {
-			r.Starts, failing = false, append(failing, g.nodes...)
+		if g.Result.Starts {
+			starting = append(starting, g)
+		} else {
+			r.Starts, failing, failingFirst = false, append(failing, g.nodes...), append(failingFirst, g)
 		}
 	}
 	c := &Comparison{Baseline: label, Nodes: nodeset.Fold(nodes), Failing: nodeset.Fold(failing), Differences: differences(all, Answer.files)}
@@ -161,7 +164,7 @@ func (m *Merger) Compare(label string, baseline Answer) *Report {
 		c.Settings = differences(all, Answer.settings)
 	}
 	r.Comparison = c
-	r.Findings = slices.Concat([]Finding{}, c.nodeFindings(nodeGroups, baseline.Result), c.fileFindings())
+	r.Findings = slices.Concat([]Finding{}, c.nodeFindings(append(failingFirst, starting...), baseline.Result), c.fileFindings())
 	r.Findings = append(r.Findings, c.baselineFindings(baseline.Result, r.Findings)...)
 	gravestFirst := []finding.Severity{finding.Error, finding.Warning, finding.Note}
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
@@ -281,11 +284,12 @@ func (c *Comparison) fileFindings() []Finding {
 	var list []Finding
 	for _, d := range c.Differences {
 		present := slices.DeleteFunc(slices.Clone(d.Variants), func(v Variant) bool { return v.Value == "" })
-		if !slices.ContainsFunc(present, func(v Variant) bool { return v.SHA256 != present[0].SHA256 }) {
+		other := slices.IndexFunc(present, func(v Variant) bool { return v.SHA256 != present[0].SHA256 })
+		if other < 0 {
 			continue
 		}
 		f := finding.Finding{Severity: finding.Warning, Code: otherCopy, Advice: "if that is not meant, load the same modules in both places"}
-		f.Message = fmt.Sprintf("%s is %s on %s, and %s for %s", d.Name, present[1].Value, present[1].Nodes, present[0].Value, c.Hosts(present[0]))
+		f.Message = fmt.Sprintf("%s is %s on %s, and %s for %s", d.Name, present[other].Value, present[other].Nodes, present[0].Value, c.Hosts(present[0]))
 		if a, b, ok := samePath(present); ok {
 			f.Code, f.Advice = otherContents, "if that is not meant, copy it again, or ask the site to bring the nodes' software in step"
 			f.Message = fmt.Sprintf("%s has other contents on %s than for %s", a.Value, b.Nodes, c.Hosts(a))
