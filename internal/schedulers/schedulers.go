@@ -4,7 +4,6 @@ package schedulers
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,6 +13,7 @@ import (
 
 	"perch/scheduler"
 	"perch/scheduler/local"
+	"perch/scheduler/pbs"
 	"perch/scheduler/slurm"
 )
 
@@ -36,6 +36,10 @@ type Config struct {
 
 	// SlurmConf is the path of slurm.conf, if $SLURM_CONF or Slurm's default is not it.
 	SlurmConf string `yaml:"slurm_conf"`
+
+	// PBSSSH is the command that reaches a PBS job's node, before the host and
+	// the line of shell. The default is $PERCH_PBS_SSH, or ssh in batch mode.
+	PBSSSH string `yaml:"pbs_ssh"`
 
 	// Nodes is how many nodes local has. The default is $PERCH_LOCAL_NODES, or
 	// what its state says, or this host's cores.
@@ -61,7 +65,7 @@ func Open(c Config) (Backend, error) {
 	case Slurm:
 		return slurm.New(c.SlurmConf), nil
 	case PBS:
-		return nil, errors.New("this build has no back end for " + kind)
+		return pbs.New(cmp.Or(c.PBSSSH, os.Getenv("PERCH_PBS_SSH"))), nil
 	}
 	return c.openLocal()
 }
@@ -109,7 +113,10 @@ func (c Config) Environ() []string {
 		c.StateDir, _ = c.stateDir()
 	}
 	var env []string
-	for _, pair := range [][2]string{{"PERCH_SCHEDULER", c.Type}, {"SLURM_CONF", c.SlurmConf}, {"PERCH_LOCAL_DIR", c.StateDir}} {
+	for _, pair := range [][2]string{
+		{"PERCH_SCHEDULER", c.Type}, {"SLURM_CONF", c.SlurmConf}, {"PERCH_LOCAL_DIR", c.StateDir},
+		{"PERCH_PBS_SSH", c.PBSSSH}, {"PBS_CONF_FILE"}, {"PBS_SERVER"},
+	} {
 		if value := cmp.Or(pair[1], os.Getenv(pair[0])); value != "" {
 			env = append(env, pair[0]+"="+value)
 		}

@@ -6,17 +6,15 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"os/exec"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"perch/scheduler"
+	"perch/scheduler/internal/account"
 	"perch/scheduler/internal/check"
 )
 
@@ -62,7 +60,7 @@ func (h *Host) readRecord(s site, id string) (record, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return r, check.Refuse(scheduler.Missing, "there is no job %s in %s; set PERCH_LOCAL_DIR if it is elsewhere", id, h.dir)
 	}
-	r.ID, r.User = id, userName(r.uid)
+	r.ID, r.User = id, account.Name(r.uid)
 	switch o := s.Orders[id]; {
 	case r.Outcome != "":
 	case !supervised:
@@ -95,23 +93,6 @@ func (h *Host) read() (site, []record, error) {
 	}
 	slices.SortFunc(jobs, func(a, b record) int { return cmp.Or(len(a.ID)-len(b.ID), cmp.Compare(a.ID, b.ID)) })
 	return s, jobs, nil
-}
-
-var userNames sync.Map
-
-// userName asks getent too, since without cgo os/user misses LDAP's accounts.
-func userName(uid int) string {
-	if name, known := userNames.Load(uid); known {
-		return name.(string)
-	}
-	name := strconv.Itoa(uid)
-	if u, err := user.LookupId(name); err == nil {
-		name = u.Username
-	} else if entry, err := exec.Command("getent", "passwd", name).Output(); err == nil {
-		name, _, _ = strings.Cut(string(entry), ":")
-	}
-	userNames.Store(uid, name)
-	return name
 }
 
 // Jobs implements scheduler.Operator.

@@ -140,7 +140,7 @@ func (h *Host) locked(ctx context.Context, f func(site, []record) error) error {
 	ctx, cancel := context.WithTimeout(ctx, command.Deadline)
 	defer cancel()
 	for !tryLock(dir, syscall.LOCK_EX) {
-		if err := pause(ctx, pollEvery/10); err != nil {
+		if err := command.Pause(ctx, pollEvery/10); err != nil {
 			return fmt.Errorf("waiting for the lock on %s: %w", h.dir, err)
 		}
 	}
@@ -172,15 +172,6 @@ func (h *Host) makeDirs() error {
 
 func tryLock(f *os.File, how int) bool {
 	return syscall.Flock(int(f.Fd()), how|syscall.LOCK_NB) == nil
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 // openShared opens a file that another user may have made, without following a

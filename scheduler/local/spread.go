@@ -1,13 +1,13 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"syscall"
 
 	"perch/scheduler"
@@ -71,7 +71,7 @@ func (h *Host) SpreadAt(ctx context.Context, place scheduler.Place, b scheduler.
 		if r, err := h.job(id); err != nil || r.State != scheduler.Pending {
 			return h.Spread(ctx, id, b)
 		}
-		if err := pause(ctx, pollEvery/5); err != nil {
+		if err := command.Pause(ctx, pollEvery/5); err != nil {
 			return fmt.Errorf("waiting for %d free nodes: %w", place.Nodes, err)
 		}
 	}
@@ -89,13 +89,9 @@ func (h *Host) Here(_ context.Context, job string) (node string, pids []int, err
 	if err != nil || r.Outcome != "" || len(r.Nodes) == 0 {
 		return node, nil, err
 	}
-	pids = slices.DeleteFunc(descendants(r.Supervisor), func(pid int) bool {
-		for _, pair := range agent.Environ(pid) {
-			if its, set := strings.CutPrefix(pair, nodeVariable+"="); set {
-				return its != node
-			}
-		}
-		return node != r.Nodes[0]
+	pids = slices.DeleteFunc(agent.Descendants(r.Supervisor), func(pid int) bool {
+		its, _ := agent.Getenv(agent.Environ(pid), nodeVariable)
+		return cmp.Or(its, r.Nodes[0]) != node
 	})
 	return node, agent.Without(pids), nil
 }

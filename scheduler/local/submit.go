@@ -16,15 +16,17 @@ import (
 
 	"perch/internal/plain"
 	"perch/scheduler"
+	"perch/scheduler/internal/account"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
+	"perch/scheduler/internal/script"
 )
 
 // maxTasks refuses a job meant for a real cluster before it swamps this host.
 const maxTasks = 4096
 
 // SubmitLine implements scheduler.Operator.
-func (h *Host) SubmitLine(p scheduler.Place, script string) []string {
+func (h *Host) SubmitLine(p scheduler.Place, path string) []string {
 	line := []string{"perch", "local", "submit", "--dir=" + h.dir}
 	add := func(wanted bool, flag, value string) {
 		if wanted {
@@ -35,56 +37,25 @@ func (h *Host) SubmitLine(p scheduler.Place, script string) []string {
 	add(p.Account != "", "--account", p.Account)
 	add(p.Nodes > 0, "--nodes", strconv.Itoa(p.Nodes))
 	add(p.Limit > 0, "--time", p.Limit.String())
-	return append(line, check.Operand(script))
+	return append(line, check.Operand(path))
 }
 
 // Submit implements scheduler.Session. The script runs once, on the job's first
 // node, and its output goes to ID.out in the working directory.
-func (h *Host) Submit(ctx context.Context, place scheduler.Place, script []string) (string, error) {
-	if err := check.Job(place, script); err != nil {
+func (h *Host) Submit(ctx context.Context, place scheduler.Place, typed []string) (string, error) {
+	if err := check.Job(place, typed); err != nil {
 		return "", err
 	}
-	argv, err := interpreted(script)
+	batch, err := script.Read(typed)
 	if err != nil {
-		return "", check.Refuse(scheduler.Invalid, "cannot read the script: %v", err)
+		return "", err
 	}
-	id, supervisor, err := h.start(ctx, place, script, argv, nil)
+	id, supervisor, err := h.start(ctx, place, typed, batch.Argv, nil)
 	if err != nil {
 		return "", err
 	}
 	go supervisor.Wait() //nolint:errcheck // it only reaps; the outcome is in the record
 	return id, nil
-}
-
-// interpreted returns the command that runs a script, which as on Slurm need
-// not be executable.
-func interpreted(script []string) ([]string, error) {
-	path, err := filepath.Abs(script[0])
-	if err != nil {
-		return nil, err
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	head := make([]byte, 256) // as much as the kernel reads
-	n, err := f.Read(head)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", script[0], err)
-	}
-	first, _, _ := strings.Cut(string(head[:n]), "\n")
-	interpreter := []string{"/bin/sh"}
-	if strings.HasSuffix(first, "\r") {
-		return nil, fmt.Errorf("%s has DOS line ends: convert it with dos2unix", script[0])
-	}
-	if strings.HasPrefix(first, "\x7fELF") {
-		return nil, fmt.Errorf("%s is a program, not a script", script[0])
-	}
-	if line, named := strings.CutPrefix(first, "#!"); named && strings.TrimSpace(line) != "" {
-		interpreter = strings.SplitN(strings.TrimSpace(line), " ", 2)
-	}
-	return slices.Concat(interpreter, []string{path}, script[1:]), nil
 }
 
 // Run implements scheduler.Session. As srun does, it starts the command once for
@@ -125,7 +96,7 @@ func (h *Host) start(ctx context.Context, place scheduler.Place, typed, argv []s
 
 	var supervisor *exec.Cmd
 	err = h.locked(ctx, func(s site, _ []record) error {
-		if r.Place, err = s.admit(place, userName(os.Getuid())); err != nil {
+		if r.Place, err = s.admit(place, account.Mine()); err != nil {
 			return err
 		}
 		live, err := h.claimID(&r)

@@ -11,10 +11,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"perch/scheduler"
+	"perch/scheduler/internal/agent"
+	"perch/scheduler/internal/command"
 )
 
 const (
@@ -111,7 +112,7 @@ func (s *supervisor) awaitNodes(ctx context.Context, id string) error {
 		if !told && s.job.Output == nil {
 			fmt.Fprintf(os.Stderr, "perch: job %s is waiting for nodes\n", id)
 		}
-		_ = pause(ctx, 2*pollEvery) // obey sees the cancellation
+		_ = command.Pause(ctx, 2*pollEvery) // obey sees the cancellation
 	}
 }
 
@@ -229,7 +230,7 @@ func (s *supervisor) note(rank int, status syscall.WaitStatus) {
 // killAll ends whatever is left of the job, asking first.
 func (s *supervisor) killAll() {
 	send := func(signals ...syscall.Signal) {
-		for _, pid := range descendants(os.Getpid()) {
+		for _, pid := range agent.Descendants(os.Getpid()) {
 			for _, sig := range signals {
 				_ = syscall.Kill(pid, sig) // it may have just ended
 			}
@@ -243,22 +244,4 @@ func (s *supervisor) killAll() {
 			send(syscall.SIGKILL)
 		}
 	}
-}
-
-// descendants returns the live processes beneath one.
-func descendants(root int) []int {
-	all, _ := procfs.AllProcs()
-	children := map[int][]int{}
-	for _, process := range all {
-		if stat, err := process.Stat(); err == nil && (stat.State != "Z" || stat.NumThreads > 1) {
-			children[stat.PPID] = append(children[stat.PPID], process.PID)
-		}
-	}
-	family := []int{root}
-	for i := 0; i < len(family); i++ {
-		parent := family[i]
-		family = append(family, children[parent]...)
-		delete(children, parent) // PIDs that are reused meanwhile could form a loop
-	}
-	return family[1:]
 }

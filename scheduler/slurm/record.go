@@ -31,7 +31,7 @@ func (c *Cluster) Job(ctx context.Context, id string) (scheduler.JobRecord, erro
 	}
 	id = m[1]
 	r, err := c.queued(ctx, id)
-	if refusedAs(err, scheduler.Missing) {
+	if check.RefusedAs(err, scheduler.Missing) {
 		return c.accounted(ctx, id)
 	}
 	if err != nil {
@@ -50,7 +50,7 @@ func (c *Cluster) Job(ctx context.Context, id string) (scheduler.JobRecord, erro
 // queued returns the controller's row for a job.
 func (c *Cluster) queued(ctx context.Context, id string) (row, error) {
 	rows, err := c.squeue(ctx, recordFields, "--states=all", "--array", "--jobs="+id)
-	if err != nil && !refusedAs(err, scheduler.Missing) {
+	if err != nil && !check.RefusedAs(err, scheduler.Missing) {
 		return nil, err
 	}
 	return pick(rows, "JobArrayID", id)

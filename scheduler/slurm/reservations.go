@@ -151,7 +151,7 @@ func (c *Cluster) Update(ctx context.Context, have scheduler.Reservation, want s
 // Delete implements scheduler.Operator.
 func (c *Cluster) Delete(ctx context.Context, have scheduler.Reservation) error {
 	_, err := c.run(ctx, c.env(), "scontrol", "delete", nameKey+have.Handle)
-	if refusedAs(err, scheduler.Missing) {
+	if check.RefusedAs(err, scheduler.Missing) {
 		return nil
 	}
 	return err

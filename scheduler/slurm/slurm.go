@@ -54,54 +54,36 @@ func (c *Cluster) run(ctx context.Context, env []string, argv ...string) (string
 
 // refusals are the messages that mean a definite no. Every failure exits 1, so
 // only the text tells them from a time-out, after which anything may have happened.
-var refusals = []struct {
-	text    string
-	cause   scheduler.Cause
-	meaning string
-}{
-	{"Duplicate reservation name", scheduler.Duplicate, ""},
-	{"Requested nodes are busy", scheduler.Busy, "jobs or other reservations hold them for part of that time"},
-	{"overlaps with another reservation", scheduler.Busy, "a later one holds some of the same nodes"},
-	{"Requested node configuration is not available", scheduler.Busy, "ask for fewer nodes or tasks"},
-	{"Requested reservation is in use", scheduler.InUse, "jobs, perhaps pending ones, still name it"},
-	{"Requested reservation is invalid", scheduler.Missing, "it does not exist"},
-	{"Invalid job id", scheduler.Missing, ""},
-	{"Job has already finished", scheduler.Missing, ""},
-	{"Invalid user id", scheduler.Invalid, "a user is unknown, or Perch's account lacks AdminLevel=Operator"},
-	{"Invalid account", scheduler.Invalid, "the account must exist in Slurm, and every user must belong to it"},
-	{"Access denied to requested reservation", scheduler.Invalid, "it is not for this user and account"},
-	{"Access/permission denied", scheduler.Invalid, ""},
-	{"Invalid time specified", scheduler.Invalid, ""},
-	{"Reservation already started", scheduler.Invalid, ""},
-	{"Reservation request lacks", scheduler.Invalid, ""},
-	{"Requested reservation is not usable now", scheduler.Invalid, ""},
-	{"nvalid partition", scheduler.Invalid, "sinfo lists the partitions"},
-	{"Invalid node name", scheduler.Invalid, ""},
-	{"Node count specification invalid", scheduler.Invalid, ""},
-	{"More processors requested than permitted", scheduler.Invalid, "ask for fewer tasks or more nodes"},
-	{"Requested time limit is invalid", scheduler.Invalid, ""},
-	{"No reservation created", scheduler.Invalid, ""},
+var refusals = []command.Refusal{
+	{Text: "Duplicate reservation name", Cause: scheduler.Duplicate},
+	{Text: "Requested nodes are busy", Cause: scheduler.Busy, Meaning: "jobs or other reservations hold them for part of that time"},
+	{Text: "overlaps with another reservation", Cause: scheduler.Busy, Meaning: "a later one holds some of the same nodes"},
+	{Text: "Requested node configuration is not available", Cause: scheduler.Busy, Meaning: "ask for fewer nodes or tasks"},
+	{Text: "Requested reservation is in use", Cause: scheduler.InUse, Meaning: "jobs, perhaps pending ones, still name it"},
+	{Text: "Requested reservation is invalid", Cause: scheduler.Missing, Meaning: "it does not exist"},
+	{Text: "Invalid job id", Cause: scheduler.Missing},
+	{Text: "Job has already finished", Cause: scheduler.Missing},
+	{Text: "Invalid user id", Cause: scheduler.Invalid, Meaning: "a user is unknown, or Perch's account lacks AdminLevel=Operator"},
+	{Text: "Invalid account", Cause: scheduler.Invalid, Meaning: "the account must exist in Slurm, and every user must belong to it"},
+	{Text: "Access denied to requested reservation", Cause: scheduler.Invalid, Meaning: "it is not for this user and account"},
+	{Text: "Access/permission denied", Cause: scheduler.Invalid},
+	{Text: "Invalid time specified", Cause: scheduler.Invalid},
+	{Text: "Reservation already started", Cause: scheduler.Invalid},
+	{Text: "Reservation request lacks", Cause: scheduler.Invalid},
+	{Text: "Requested reservation is not usable now", Cause: scheduler.Invalid},
+	{Text: "nvalid partition", Cause: scheduler.Invalid, Meaning: "sinfo lists the partitions"},
+	{Text: "Invalid node name", Cause: scheduler.Invalid},
+	{Text: "Node count specification invalid", Cause: scheduler.Invalid},
+	{Text: "More processors requested than permitted", Cause: scheduler.Invalid, Meaning: "ask for fewer tasks or more nodes"},
+	{Text: "Requested time limit is invalid", Cause: scheduler.Invalid},
+	{Text: "No reservation created", Cause: scheduler.Invalid},
 }
 
 // explain turns a failed command into a Refusal, if it is one.
 func explain(result command.Result) error {
-	text := result.Complaint()
 	// scontrol update says everything twice.
-	text, _, _ = strings.Cut(text, "; slurm_update error")
-	for _, r := range refusals {
-		if strings.Contains(text, r.text) {
-			if r.meaning != "" {
-				text += " (" + r.meaning + ")"
-			}
-			return &scheduler.Refusal{Cause: r.cause, Reason: text}
-		}
-	}
-	return errors.New("slurm: " + text)
-}
-
-func refusedAs(err error, cause scheduler.Cause) bool {
-	refusal, ok := errors.AsType[*scheduler.Refusal](err)
-	return ok && refusal.Cause == cause
+	result.Stderr, _, _ = strings.Cut(result.Stderr, "\nslurm_update error")
+	return result.Explain(refusals)
 }
 
 // newSeparator returns text that nobody can have put in a name beforehand.

@@ -1,5 +1,5 @@
 // Package agent holds what the back ends share in running a Broadcast: the mark
-// of its processes, and the gathering of their output.
+// of its processes, the gathering of their output, and finding a job's processes.
 package agent
 
 import (
@@ -38,6 +38,34 @@ func Environ(pid int) []string {
 	}
 	env, _ := process.Environ()
 	return env
+}
+
+// Getenv returns a variable's value in an environment.
+func Getenv(env []string, name string) (value string, set bool) {
+	for _, pair := range env {
+		if value, set = strings.CutPrefix(pair, name+"="); set {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// Descendants returns the live processes beneath the roots.
+func Descendants(roots ...int) []int {
+	all, _ := procfs.AllProcs()
+	children := map[int][]int{}
+	for _, process := range all {
+		if stat, err := process.Stat(); err == nil && (stat.State != "Z" || stat.NumThreads > 1) {
+			children[stat.PPID] = append(children[stat.PPID], process.PID)
+		}
+	}
+	family := slices.Clone(roots)
+	for i := 0; i < len(family); i++ {
+		parent := family[i]
+		family = append(family, children[parent]...)
+		delete(children, parent) // PIDs that are reused meanwhile could form a loop
+	}
+	return family[len(roots):]
 }
 
 // defaultLimit applies to a Broadcast that sets none.

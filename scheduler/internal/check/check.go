@@ -4,6 +4,7 @@
 package check
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -21,6 +22,12 @@ var (
 // Refuse returns a Refusal.
 func Refuse(cause scheduler.Cause, format string, args ...any) error {
 	return &scheduler.Refusal{Cause: cause, Reason: fmt.Sprintf(format, args...)}
+}
+
+// RefusedAs reports whether err is a Refusal with that cause.
+func RefusedAs(err error, cause scheduler.Cause) bool {
+	refusal, ok := errors.AsType[*scheduler.Refusal](err)
+	return ok && refusal.Cause == cause
 }
 
 // Word refuses a value, unless it is empty, that is not one plain name.

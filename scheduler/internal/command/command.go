@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"perch/scheduler"
 )
 
 const (
@@ -112,6 +114,29 @@ func (r Result) Complaint() string {
 	return strings.Join(lines, "; ")
 }
 
+// Refusal is a message by which a command says a definite no.
+type Refusal struct {
+	Text    string
+	Cause   scheduler.Cause
+	Meaning string // what the message leaves unsaid, if anything
+}
+
+// Explain returns the first of the refusals that the command printed, or else
+// a plain error.
+func (r Result) Explain(refusals []Refusal) error {
+	text := r.Complaint()
+	for _, known := range refusals {
+		if !strings.Contains(text, known.Text) {
+			continue
+		}
+		if known.Meaning != "" {
+			text += " (" + known.Meaning + ")"
+		}
+		return &scheduler.Refusal{Cause: known.Cause, Reason: text}
+	}
+	return errors.New(text)
+}
+
 // headSize is enough for a command's reasons, and keeps a message readable.
 const headSize = 2048
 
@@ -131,4 +156,14 @@ func (h *Head) Tee(w io.Writer) io.Writer {
 		return h
 	}
 	return io.MultiWriter(h, w)
+}
+
+// Pause waits between two polls, unless ctx ends first.
+func Pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
 }

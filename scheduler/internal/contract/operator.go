@@ -182,8 +182,9 @@ var operatorRules = []rule{
 	}},
 	{"OnlyItsUsersEnterAReservation", func(c *trial) {
 		want := c.spec("a", 1, day)
-		want.Users = []string{c.Stranger}
 		r := c.create(want)
+		want.Users = []string{c.Stranger}
+		r = c.update(r, want)
 		script := []string{c.script(sleeper)}
 		_, err := c.Submit(c.ctx, c.place(r, 1), script)
 		c.refused(err, scheduler.Invalid)

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"perch/internal/plain"
+	"perch/internal/schedulers"
+	"perch/internal/span"
+	"perch/scheduler"
+)
+
+func init() { register(newLocalCommand) }
+
+// localOpener opens the local scheduler that the flags name.
+type localOpener func() (schedulers.Backend, error)
+
+func newLocalCommand() *cobra.Command {
+	config := schedulers.Config{Type: schedulers.Local}
+	cmd := &cobra.Command{
+		Use:     "local",
+		GroupID: groupAdmin,
+		Short:   "Submit, list and cancel jobs on the local scheduler",
+		Long: `The local scheduler treats this host's cores as nodes, for trying Perch without
+a cluster. These commands are its sbatch, squeue and scancel.`,
+		Example: `  perch local submit --nodes 2 job.sh
+  perch local jobs
+  perch local cancel local-1`,
+	}
+	cmd.PersistentFlags().StringVar(&config.StateDir, "dir", "", "the scheduler's state `folder` (default $PERCH_LOCAL_DIR, or ~/.local/state/perch/local)")
+	cobra.CheckErr(cmd.MarkPersistentFlagDirname("dir"))
+	open := func() (schedulers.Backend, error) { return schedulers.Open(config) }
+	cmd.AddCommand(newLocalSubmitCommand(open), newLocalJobsCommand(open), newLocalCancelCommand(open))
+	return cmd
+}
+
+func newLocalSubmitCommand(open localOpener) *cobra.Command {
+	var place scheduler.Place
+	var limit string
+	cmd := &cobra.Command{
+		Use:     "submit SCRIPT [ARGUMENT...]",
+		Short:   "Queue a batch script and print its job's id",
+		Example: "  perch local submit --nodes 2 --time 10m job.sh    # prints local-1; the output is in local-1.out",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, script []string) error {
+			host, err := open()
+			if err == nil && limit != "" {
+				place.Limit, err = span.Parse(limit)
+			}
+			if err != nil {
+				return err
+			}
+			id, err := host.Submit(cmd.Context(), place, script)
+			if err == nil {
+				fmt.Fprintln(cmd.OutOrStdout(), id)
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.StringVar(&place.Reservation, "reservation", "", "the scheduler's `name` for the reservation to run in")
+	flags.StringVar(&place.Account, "account", "", "the reservation's `account`")
+	flags.IntVar(&place.Nodes, "nodes", 1, "how many nodes to hold")
+	flags.StringVar(&limit, "time", "", "the time `limit`, such as 30m (default none)")
+	return cmd
+}
+
+func newLocalJobsCommand(open localOpener) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "jobs",
+		Short: "List the unfinished jobs",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			host, err := open()
+			if err != nil {
+				return err
+			}
+			jobs, err := host.Jobs(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return printLocalJobs(cmd.OutOrStdout(), jobs, asJSON)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printLocalJobs(out io.Writer, jobs []scheduler.Job, asJSON bool) error {
+	if asJSON {
+		type listed struct {
+			ID          string             `json:"id"`
+			User        string             `json:"user"`
+			State       scheduler.JobState `json:"state"`
+			Reservation string             `json:"reservation"`
+			Nodes       []string           `json:"nodes"`
+			Name        string             `json:"name"`
+		}
+		list := []listed{}
+		for _, j := range jobs {
+			list = append(list, listed{j.ID, j.User, j.State, j.Reservation, append([]string{}, j.Nodes...), j.Name})
+		}
+		return json.NewEncoder(out).Encode(list)
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "JOB\tUSER\tSTATE\tRESERVATION\tNODES\tNAME")
+	for _, j := range jobs {
+		cells := []string{j.ID, j.User, string(j.State), j.Reservation, strings.Join(j.Nodes, ","), j.Name}
+		for i, cell := range cells {
+			cells[i] = plain.Line(cell)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+func newLocalCancelCommand(open localOpener) *cobra.Command {
+	return &cobra.Command{
+		Use:   "cancel JOB...",
+		Short: "End jobs",
+		Args:  cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			host, err := open()
+			if err != nil {
+				return err
+			}
+			for _, id := range ids {
+				if _, err := host.Job(cmd.Context(), id); err != nil {
+					return err
+				}
+			}
+			return host.CancelJobs(cmd.Context(), ids)
+		},
+		ValidArgsFunction: func(cmd *cobra.Command, _ []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
+			if host, err := open(); err == nil {
+				jobs, _ := host.Jobs(cmd.Context())
+				for _, job := range jobs {
+					ids = append(ids, job.ID)
+				}
+			}
+			return ids, cobra.ShellCompDirectiveNoFileComp
+		},
+	}
+}

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"perch/scheduler/pbs"
+)
+
+func init() { register(newPBSCommand) }
+
+func newPBSCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "pbs", GroupID: groupInspect, Short: "Let Perch into a PBS job whose nodes SSH cannot reach"}
+	cmd.AddCommand(&cobra.Command{
+		Use:   "relay",
+		Short: "Carry inspections to this job's nodes, from inside the job",
+		Long: `Perch reaches a PBS job's nodes by SSH. Where a site does not allow that, start a
+relay in the job's script, before the program. Inspections of the job then go
+through it, by way of ~/.cache/perch/pbs. It ends with the job.`,
+		Example: `  #PBS -l select=2:ncpus=4:mpiprocs=4
+  perch pbs relay &
+  mpiexec ./solver`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return pbs.Relay() },
+	})
+	return cmd
+}

@@ -1,0 +1,237 @@
+package pbs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+	"perch/scheduler/internal/command"
+)
+
+// qstat lists jobs. With -w each value is one line, and its line breaks are escaped.
+func (s *Server) qstat(ctx context.Context, args ...string) ([]block, error) {
+	return s.list(ctx, "Job Id: ", append([]string{"qstat", "-f", "-w"}, args...)...)
+}
+
+// Jobs implements scheduler.Operator. An array is listed by its subjobs.
+func (s *Server) Jobs(ctx context.Context) ([]scheduler.Job, error) {
+	blocks, err := s.qstat(ctx, "-t")
+	var jobs []scheduler.Job
+	for _, b := range blocks {
+		if !finished(b) && b.keys["array"] != "True" {
+			jobs = append(jobs, readJob(b))
+		}
+	}
+	return jobs, err
+}
+
+func finished(b block) bool {
+	return slices.Contains([]string{"F", "X", "M"}, b.keys["job_state"])
+}
+
+// starting is the moment after a job has got its nodes and before they know of it.
+func starting(b block) bool { return b.keys["job_state"] == "R" && b.keys["stime"] == "" }
+
+func readJob(b block) scheduler.Job {
+	job := scheduler.Job{ID: b.id, Name: b.keys["Job_Name"], Account: b.keys["Account_Name"]}
+	job.User = cmp.Or(b.keys["euser"], userOf(b.keys["Job_Owner"]))
+	if reservationQueue.MatchString(b.keys["queue"]) {
+		job.Reservation = b.keys["queue"]
+	}
+	switch state := b.keys["job_state"]; {
+	case state == "Q" || state == "H" || state == "W" || state == "T":
+		job.State, job.Start = scheduler.Pending, b.time("estimated.start_time")
+	case state == "E" || finished(b):
+		job.State = scheduler.Ending
+	default:
+		job.State = scheduler.Running
+	}
+	if job.State != scheduler.Pending {
+		if job.Start = b.time("stime"); starting(b) {
+			job.Start = b.time("mtime")
+		}
+		for chunk := range strings.SplitSeq(b.keys["exec_host"], "+") {
+			host, _, _ := strings.Cut(chunk, "/")
+			job.Nodes = append(job.Nodes, host)
+		}
+		job.Nodes = distinct(job.Nodes)
+	}
+	if limit := parseWalltime(b.keys["Resource_List.walltime"]); limit > 0 && !job.Start.IsZero() {
+		job.End = job.Start.Add(limit)
+	}
+	return job
+}
+
+var jobID = regexp.MustCompile(`^\d+(\[\d*\])?(\.[A-Za-z0-9][\w.-]*)?$`)
+
+func checkID(id string) error {
+	if !jobID.MatchString(id) {
+		return check.Refuse(scheduler.Missing, "%q is not a PBS job id: qstat -u $USER lists yours", id)
+	}
+	return nil
+}
+
+// Job implements scheduler.Session.
+func (s *Server) Job(ctx context.Context, id string) (scheduler.JobRecord, error) {
+	b, err := s.job(ctx, id)
+	if err != nil {
+		return scheduler.JobRecord{}, err
+	}
+	return readRecord(b), nil
+}
+
+func (s *Server) job(ctx context.Context, id string) (block, error) {
+	if err := checkID(id); err != nil {
+		return block{}, err
+	}
+	blocks, err := s.qstat(ctx, "-x", id)
+	if err != nil && strings.Contains(err.Error(), "not configured to maintain job history") {
+		if blocks, err = s.qstat(ctx, id); check.RefusedAs(err, scheduler.Missing) {
+			err = check.Refuse(scheduler.Missing, "PBS knows no job %s; without job_history_enable, it forgets a job when it ends", id)
+		}
+	}
+	switch {
+	case err != nil:
+		return block{}, err
+	case len(blocks) == 0:
+		return block{}, check.Refuse(scheduler.Missing, "PBS does not show job %s to this user", id)
+	case blocks[0].keys["array"] == "True":
+		return block{}, check.Refuse(scheduler.Invalid, "job %s is an array: name one of its subjobs, with its index in the brackets", id)
+	}
+	return blocks[0], nil
+}
+
+var workDir = regexp.MustCompile(`(?:^|,)PBS_O_WORKDIR=((?:\\.|[^,\\])*)`)
+
+func readRecord(b block) scheduler.JobRecord {
+	record := scheduler.JobRecord{Job: readJob(b), Command: strings.TrimSpace("qsub " + b.keys["Submit_arguments"])}
+	if m := workDir.FindStringSubmatch(b.keys["Variable_List"]); m != nil {
+		record.WorkDir = strings.NewReplacer(`\\`, `\`, `\`, "").Replace(m[1])
+	}
+	streams := map[string][]string{"oe": {"Output_Path"}, "eo": {"Error_Path"}}[b.keys["Join_Path"]]
+	if streams == nil {
+		streams = []string{"Output_Path", "Error_Path"}
+	}
+	for _, key := range streams {
+		// An interactive job's streams are its terminal.
+		if _, path, ok := strings.Cut(b.keys[key], ":"); ok && !strings.HasPrefix(path, "/dev/") {
+			record.Output = append(record.Output, outputFile(path, b.id, key))
+		}
+	}
+	for _, key := range []string{"comment", "Exit_status", "resources_used.walltime", "Resource_List.walltime", "resources_used.mem", "Resource_List.mem"} {
+		if value := b.keys[key]; value != "" {
+			record.Evidence = append(record.Evidence, key+" = "+value)
+		}
+	}
+	if b.keys["Stageout_status"] == "0" {
+		record.Evidence = append(record.Evidence, "its output could not be copied back: look in PBS_HOME/undelivered on its first node")
+	}
+	if finished(b) {
+		record.End = cmp.Or(b.time("obittime"), b.time("mtime"))
+		readExit(&record, b)
+	}
+	return record
+}
+
+// outputFile names the file, where qsub was given a directory for it.
+func outputFile(path, id, key string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return filepath.Join(path, id+map[string]string{"Output_Path": ".OU", "Error_Path": ".ER"}[key])
+	}
+	return path
+}
+
+// systemExits are the values of Exit_status that are PBS's own doing.
+var systemExits = map[int]struct {
+	outcome scheduler.Outcome
+	meaning string
+}{
+	-1:  {scheduler.Failed, "PBS could not start the job"},
+	-2:  {scheduler.Failed, "PBS could not start the job"},
+	-4:  {scheduler.NodeFailed, "its first node restarted"},
+	-10: {scheduler.Failed, "the user or group is unknown on the node"},
+	-14: {scheduler.NodeFailed, "one of its nodes went down"},
+	-17: {scheduler.Failed, "a site's hook rejected it"},
+	-20: {scheduler.NodeFailed, "its first node went down"},
+	-24: {scheduler.Failed, "it used more CPUs than it asked for"},
+	-25: {scheduler.Failed, "it used more CPUs than it asked for"},
+	-26: {scheduler.OutOfMemory, "it exceeded its vmem limit"},
+	-27: {scheduler.OutOfMemory, "it exceeded its mem limit"},
+	-28: {scheduler.TimedOut, "it exceeded its cput limit"},
+	-29: {scheduler.TimedOut, "it exceeded its walltime"},
+	-30: {scheduler.NodeFailed, "one of its nodes did not join it"},
+}
+
+const (
+	// killedStatus is what PBS adds to a signal that ended the job's top process.
+	killedStatus = 256
+	lastSignal   = 64
+	// terminated is the substate of a job that was deleted, or ended with its reservation.
+	terminated = "91"
+)
+
+func readExit(record *scheduler.JobRecord, b block) {
+	status, err := strconv.Atoi(b.keys["Exit_status"])
+	switch {
+	case status > killedStatus:
+		record.Signal = status - killedStatus
+	case status > command.SignalStatus && status <= command.SignalStatus+lastSignal:
+		record.ExitCode, record.Signal = status, status-command.SignalStatus
+	case status > 0:
+		record.ExitCode = status
+	}
+	switch system, known := systemExits[status]; {
+	case known:
+		record.Outcome, record.Evidence = system.outcome, append(record.Evidence, fmt.Sprintf("Exit_status %d means that %s", status, system.meaning))
+	case b.keys["substate"] == terminated || err != nil:
+		record.Outcome = scheduler.Cancelled
+	case status != 0:
+		record.Outcome = scheduler.Failed
+	default:
+		record.Outcome = scheduler.Completed
+	}
+}
+
+// over matches qdel's complaints of jobs that need no more ending.
+var over = regexp.MustCompile(`(?m)^qdel: (Unknown Job Id|Job has finished|Request invalid for state of job) .*\n?`)
+
+// cancelBatch keeps qdel's arguments, and its time, within bounds.
+const cancelBatch = 200
+
+// CancelJobs implements scheduler.Operator.
+func (s *Server) CancelJobs(ctx context.Context, ids []string) error {
+	for _, id := range ids {
+		if err := checkID(id); err != nil {
+			return err
+		}
+	}
+	for batch := range slices.Chunk(ids, cancelBatch) {
+		result, err := s.runner(ctx, env(), "", append([]string{"qdel"}, batch...)...)
+		if err != nil {
+			return err
+		}
+		silent := result.Stderr == "" && result.Status != 0
+		if result.Stderr = over.ReplaceAllString(result.Stderr, ""); result.Stderr != "" || silent {
+			return explain(result)
+		}
+	}
+	return nil
+}
+
+// SetJobEnd implements scheduler.Operator.
+func (s *Server) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) error {
+	if err := cmp.Or(checkID(job.ID), check.Running(scheduler.JobRecord{Job: job})); err != nil {
+		return err
+	}
+	_, err := s.run(ctx, "qalter", "-l", "walltime="+walltime(end.Sub(job.Start)), job.ID)
+	return err
+}

@@ -1,0 +1,166 @@
+// Package pbs drives OpenPBS through its commands. It reads their text and never
+// their JSON, which any user's job can make invalid.
+package pbs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/account"
+	"perch/scheduler/internal/command"
+)
+
+// Server is a PBS server. It is both a scheduler.Operator and a scheduler.Session.
+type Server struct {
+	ssh    []string
+	runner command.Runner
+	me     func() string
+	// poll is the pause between two looks at something that PBS is deciding.
+	poll time.Duration
+}
+
+// defaultSSH never asks a question, and gives up on a dead node.
+const defaultSSH = "ssh -T -x -o BatchMode=yes -o ConnectTimeout=10 -o LogLevel=ERROR"
+
+// New returns the server that pbs.conf names. Ssh holds the words that reach a
+// job's node when a host and a line of shell are added; empty means OpenSSH.
+func New(ssh string) *Server {
+	if strings.TrimSpace(ssh) == "" {
+		ssh = defaultSSH
+	}
+	return &Server{ssh: strings.Fields(ssh), runner: command.Run, me: account.Mine, poll: 200 * time.Millisecond}
+}
+
+// Abilities implements scheduler.Operator.
+func (s *Server) Abilities() scheduler.Abilities { return scheduler.Abilities{} }
+
+// env has TZ=UTC, since PBS reads and prints times in the client's zone.
+func env(more ...string) []string {
+	return command.Minimal(append(more, "PBS_CONF_FILE", "PBS_SERVER", "PBS_DEFAULT")...)
+}
+
+// run returns the standard output of a command that must succeed. A status of 0
+// proves nothing: PBS also gives it for an unknown id or a broken pbs.conf.
+func (s *Server) run(ctx context.Context, argv ...string) (string, error) {
+	result, err := s.runner(ctx, env(), "", argv...)
+	if err == nil && (result.Status != 0 || strings.TrimSpace(result.Stderr) != "") {
+		err = explain(result)
+	}
+	return result.Stdout, err
+}
+
+// refusals are the messages that mean a definite no.
+var refusals = []command.Refusal{
+	{Text: "Unknown Reservation Id", Cause: scheduler.Missing},
+	{Text: "Unknown Job Id", Cause: scheduler.Missing},
+	{Text: "Job has finished", Cause: scheduler.Missing},
+	{Text: "Unknown queue", Cause: scheduler.Missing, Meaning: "there is no such queue or reservation"},
+	{Text: "qsub: Unauthorized Request", Cause: scheduler.Invalid, Meaning: "the queue or reservation is not for this user"},
+	{Text: "Unauthorized Request", Cause: scheduler.Invalid, Meaning: "Perch's account must be among the server's operators"},
+	{Text: "not authorized to make reservations", Cause: scheduler.Invalid, Meaning: "Perch's account must be in the server's acl_resv_users"},
+	{Text: "reservations disallowed", Cause: scheduler.Invalid, Meaning: "the server has resv_enable=false"},
+	{Text: "Bad effective UID", Cause: scheduler.Invalid, Meaning: "root cannot reserve: run Perch under an account of its own"},
+	{Text: "Bad UID for job execution", Cause: scheduler.Invalid, Meaning: "root cannot run jobs"},
+	{Text: "violates queue and/or server resource limits", Cause: scheduler.Invalid, Meaning: "ask for fewer nodes or tasks, or less time"},
+	{Text: "Queue is not enabled", Cause: scheduler.Invalid, Meaning: "it is closed, unconfirmed or being released"},
+	{Text: "Reservation not empty", Cause: scheduler.InUse},
+	{Text: "Bad time specification", Cause: scheduler.Invalid},
+	{Text: "New select must be", Cause: scheduler.Invalid},
+	{Text: "Duplicate entry in list", Cause: scheduler.Invalid},
+	{Text: "Illegal attribute or resource value", Cause: scheduler.Invalid},
+	{Text: "Unknown resource", Cause: scheduler.Invalid},
+	{Text: ": illegal -", Cause: scheduler.Invalid},
+}
+
+func explain(result command.Result) error { return result.Explain(refusals) }
+
+// block is one reservation, job, queue or vnode, as PBS lists it.
+type block struct {
+	id   string
+	keys map[string]string
+}
+
+// parseBlocks reads "KEY = VALUE" lines under headings. The first value of a key
+// counts, since the free text that might hold a second comes late.
+func parseBlocks(text string, heading func(line string) (id string, ok bool)) ([]block, error) {
+	var blocks []block
+	for line := range strings.SplitSeq(text, "\n") {
+		if id, ok := heading(line); ok {
+			blocks = append(blocks, block{id, map[string]string{}})
+			continue
+		}
+		if len(blocks) == 0 && line != "" {
+			return nil, fmt.Errorf("pbs: a listing is in an unknown form: %.80q", line)
+		}
+		if key, value, ok := strings.Cut(strings.TrimLeft(line, " "), " = "); ok {
+			if keys := blocks[len(blocks)-1].keys; keys[key] == "" {
+				keys[key] = value
+			}
+		}
+	}
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		return nil, errors.New("pbs: a listing is cut short")
+	}
+	return blocks, nil
+}
+
+// list runs a command whose headings begin with prefix.
+func (s *Server) list(ctx context.Context, prefix string, argv ...string) ([]block, error) {
+	text, err := s.run(ctx, argv...)
+	if err != nil {
+		return nil, err
+	}
+	return parseBlocks(text, func(line string) (string, bool) { return strings.CutPrefix(line, prefix) })
+}
+
+// instant is the form of a time that PBS takes, under TZ=UTC.
+func instant(t time.Time) string { return t.UTC().Format("200601021504.05") }
+
+// time reads a day that pbs_rstat pads with a zero and qstat with a space. It is
+// zero if the key is missing.
+func (b block) time(key string) time.Time {
+	t, _ := time.Parse(time.ANSIC, b.keys[key])
+	return t
+}
+
+// walltime rounds up to whole seconds.
+func walltime(d time.Duration) string {
+	seconds := int64(max(1, (d+time.Second-1)/time.Second))
+	return fmt.Sprintf("%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
+}
+
+// parseWalltime reads [[HH:]MM:]SS. It is zero for anything else.
+func parseWalltime(text string) time.Duration {
+	var seconds time.Duration
+	parts := strings.Split(text, ":")
+	for _, part := range parts {
+		n, err := strconv.ParseUint(part, 10, 21) // 240 years, in hours
+		if err != nil || len(parts) > 3 {
+			return 0
+		}
+		seconds = 60*seconds + time.Duration(n)
+	}
+	return seconds * time.Second
+}
+
+// userOf drops the host from user@host.
+func userOf(owner string) string {
+	user, _, _ := strings.Cut(owner, "@")
+	return user
+}
+
+// distinct drops repeats, and keeps the order.
+func distinct(names []string) (first []string) {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if !seen[name] && name != "" {
+			seen[name], first = true, append(first, name)
+		}
+	}
+	return first
+}

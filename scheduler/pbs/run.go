@@ -1,0 +1,113 @@
+package pbs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"perch/internal/plain"
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+	"perch/scheduler/internal/command"
+)
+
+// runScript connects a command, given as the second verb, to files in the
+// directory given as the first. The input file is followed until "closed" appears.
+const runScript = `box=%s
+{ until [ -e "$box/closed" ]; do cat; sleep 0.2; done; cat; } <"$box/in" >"$box/pipe" &
+%s <"$box/pipe" >>"$box/out" 2>>"$box/err"
+status=$?
+kill $! 2>/dev/null
+echo $status >"$box/status"
+exit $status
+`
+
+// Run implements scheduler.Session. PBS has no srun: the command is a batch job
+// whose streams are files in the home directory, and $PERCH_MPIEXEC, by default
+// mpiexec, starts it if it has several tasks.
+func (s *Server) Run(ctx context.Context, place scheduler.Place, argv []string, stdio scheduler.Stdio) (int, error) {
+	if err := check.Job(place, argv); err != nil {
+		return 0, err
+	}
+	name := argv[0]
+	if tasks := max(place.Tasks, place.Nodes); tasks > 1 {
+		argv = slices.Concat(strings.Fields(cmp.Or(os.Getenv("PERCH_MPIEXEC"), "mpiexec")), []string{"-n", strconv.Itoa(tasks)}, argv)
+	}
+	setting, err := recreateSetting()
+	if err != nil {
+		return 0, err
+	}
+	box, err := newBox("")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(box)
+	if err := feed(box, stdio.In); err != nil {
+		return 0, err
+	}
+	redirect := fmt.Sprintf("exec 2>>%s\nmkfifo %s\n", plain.Shell(box+"/err"), plain.Shell(box+"/pipe"))
+	id, err := s.qsub(ctx, place, name, redirect+setting+fmt.Sprintf(runScript, plain.Shell(box), withFunctions(argv)), noOutput...)
+	if err != nil {
+		return 0, err
+	}
+	status, err := s.watch(ctx, id, box, stdio)
+	if err != nil {
+		_ = s.CancelJobs(context.WithoutCancel(ctx), []string{id}) // the first error says more
+	}
+	return status, err
+}
+
+// feed copies a job's input to its box, for as long as there is any.
+func feed(box string, in io.Reader) error {
+	file, err := os.Create(filepath.Join(box, "in"))
+	if err != nil {
+		return err
+	}
+	go func() {
+		if in != nil {
+			_, _ = io.Copy(file, in) // to the job, a failed read is the end of its input
+		}
+		file.Close()
+		_ = os.WriteFile(filepath.Join(box, "closed"), nil, 0o600) // the box is gone if the job ended first
+	}()
+	return nil
+}
+
+// askEvery is how often the server is asked whether a job that has not said so is over.
+const askEvery = 5 * time.Second
+
+// watch copies a job's output until it has a status, or is over without one.
+func (s *Server) watch(ctx context.Context, id, box string, stdio scheduler.Stdio) (int, error) {
+	out, complaints := follower{path: box + "/out", to: stdio.Out}, follower{path: box + "/err", to: stdio.Err}
+	var ended error
+	for asked, told := time.Now(), false; ; {
+		status, done := readStatus(box + "/status")
+		if err := cmp.Or(out.copyNew(), complaints.copyNew()); err != nil || done {
+			return status, err
+		}
+		if ended != nil {
+			return 0, ended
+		}
+		if time.Since(asked) > askEvery {
+			job, err := s.Job(ctx, id)
+			switch asked = time.Now(); {
+			case job.Outcome != "" || check.RefusedAs(err, scheduler.Missing):
+				ended = fmt.Errorf("job %s ended before its command did: %s", id,
+					cmp.Or(strings.Join(job.Evidence, "; "), "it was deleted, ran out of time, or could not reach "+box))
+			case job.State == scheduler.Pending && !told && stdio.Err != nil:
+				told = true
+				fmt.Fprintf(stdio.Err, "perch: job %s is waiting for nodes\n", id)
+			}
+		}
+		if err := command.Pause(ctx, s.poll); err != nil {
+			return 0, err
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package pbs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+
+	"github.com/prometheus/procfs"
+
+	"perch/internal/plain"
+	"perch/scheduler"
+	"perch/scheduler/internal/agent"
+	"perch/scheduler/internal/check"
+	"perch/scheduler/internal/command"
+)
+
+const (
+	// What a Broadcast's command is told, for Here. PBS itself tells it neither.
+	nodeVariable = "PERCH_PBS_NODE"
+	jobVariable  = "PERCH_PBS_JOB"
+	// sshWidth is how many nodes are reached at once, within a login node's limits.
+	sshWidth = 256
+)
+
+// Spread implements scheduler.Session. It uses the job's relay if there is one,
+// and otherwise SSH, with pbs_attach making each command a part of the job.
+func (s *Server) Spread(ctx context.Context, id string, b scheduler.Broadcast) error {
+	ctx, cancel, err := agent.Begin(ctx, &b)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	listed, err := s.job(ctx, id)
+	for err == nil && starting(listed) {
+		if err = command.Pause(ctx, s.poll); err == nil {
+			listed, err = s.job(ctx, id)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	job := readRecord(listed)
+	if err := check.Running(job); err != nil {
+		return err
+	}
+	if job.User != s.me() {
+		return check.NotOwner(job)
+	}
+	if relayed(job.ID) {
+		return s.throughRelay(ctx, job, b)
+	}
+	heard, deliver := false, b.Line
+	b.Line = func(line []byte) {
+		heard = true
+		deliver(line)
+	}
+	err = agent.Each(ctx, b, job.Nodes, sshWidth, func(node string) *exec.Cmd {
+		attached := slices.Concat([]string{"env"}, env(), []string{"pbs_attach", "-j", job.ID, "-s"}, onNode(job.ID, node, b))
+		return command.New(ctx, env("SSH_AUTH_SOCK"), slices.Concat(s.ssh, []string{node, "cd / && exec " + plain.Shell(attached...)})...)
+	})
+	if err != nil && !heard {
+		return fmt.Errorf("%w\nif SSH cannot reach a job's nodes here, put \"perch pbs relay &\" in its script", err)
+	}
+	return err
+}
+
+// onNode is a Broadcast's command as a node runs it. It has its own time limit,
+// since neither SSH nor a relay passes on a cancellation.
+func onNode(job, node string, b scheduler.Broadcast) []string {
+	limit := strconv.Itoa(int(math.Ceil(b.Limit.Seconds())))
+	return slices.Concat([]string{"env", "-i"}, env(), []string{
+		agent.Mark, "PERCH_SCHEDULER=pbs", nodeVariable + "=" + node, jobVariable + "=" + job, "timeout", "-k", "3", limit,
+	}, b.Argv)
+}
+
+// SpreadAt implements scheduler.Session, with a job that is only a relay. The
+// limit includes the wait for nodes.
+func (s *Server) SpreadAt(ctx context.Context, place scheduler.Place, b scheduler.Broadcast) error {
+	ctx, cancel, err := agent.Begin(ctx, &b)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	place.Nodes, place.Tasks, place.Limit = max(1, place.Nodes), 0, b.Limit
+	if err := check.Place(place); err != nil {
+		return err
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return err
+	}
+	id, err := s.qsub(ctx, place, "perch-inspect", "HOME="+plain.Shell(home)+"\n"+relayScript, noOutput...)
+	if err != nil {
+		return err
+	}
+	defer s.dismiss(context.WithoutCancel(ctx), id)
+	for !relayed(id) {
+		if err := command.Pause(ctx, s.poll); err != nil {
+			return fmt.Errorf("job %s did not get its %d nodes, or they do not share %s: %w", id, place.Nodes, home, err)
+		}
+	}
+	return s.Spread(ctx, id, b)
+}
+
+// dismiss ends a job that is only a relay. If that fails, its walltime will.
+func (s *Server) dismiss(ctx context.Context, id string) {
+	// Without its box it ends at once, which qdel can take many seconds to achieve.
+	if box, err := boxOf(id); err != nil || !relayed(id) || os.RemoveAll(box) != nil {
+		_ = s.CancelJobs(ctx, []string{id})
+	}
+}
+
+// Here implements scheduler.Session. A job's processes are those whose
+// environment names it, and their descendants.
+func (s *Server) Here(_ context.Context, job string) (node string, pids []int, err error) {
+	if node = os.Getenv(nodeVariable); node == "" {
+		return "", nil, errors.New("this was not started on a PBS job's node: " + nodeVariable + " is unset")
+	}
+	if job == "" {
+		return node, nil, nil
+	}
+	// The job may have been given without its server's name.
+	job = os.Getenv(jobVariable)
+	all, err := procfs.AllProcs()
+	for _, process := range all {
+		if its, set := agent.Getenv(agent.Environ(process.PID), "PBS_JOBID"); set && its == job {
+			pids = append(pids, process.PID)
+		}
+	}
+	pids = slices.Compact(slices.Sorted(slices.Values(append(pids, agent.Descendants(pids...)...))))
+	return node, agent.Without(pids), err
+}

@@ -1,0 +1,120 @@
+package pbs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"perch/internal/plain"
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+	"perch/scheduler/internal/script"
+)
+
+// placeFlags are qsub's. A reservation is a queue, so it replaces the partition.
+func placeFlags(p scheduler.Place) []string {
+	var flags []string
+	if queue := cmp.Or(p.Reservation, p.Partition); queue != "" {
+		flags = append(flags, "-q", queue)
+	}
+	if p.Account != "" {
+		flags = append(flags, "-A", p.Account)
+	}
+	if p.Nodes > 0 {
+		flags = append(flags, "-l", "select="+dealTasks(max(p.Tasks, p.Nodes), p.Nodes), "-l", "place=scatter")
+	} else if p.Tasks > 0 {
+		flags = append(flags, "-l", "select="+dealTasks(p.Tasks, p.Tasks))
+	}
+	if p.Limit > 0 {
+		flags = append(flags, "-l", "walltime="+walltime(p.Limit))
+	}
+	return flags
+}
+
+// dealTasks shares tasks among chunks as evenly as they go, with a CPU for each.
+func dealTasks(tasks, chunks int) string {
+	each, fuller := tasks/chunks, tasks%chunks
+	chunk := func(n, size int) string { return fmt.Sprintf("%d:ncpus=%d:mpiprocs=%d", n, size, size) }
+	if fuller == 0 {
+		return chunk(chunks, each)
+	}
+	return chunk(fuller, each+1) + "+" + chunk(chunks-fuller, each)
+}
+
+// SubmitLine implements scheduler.Operator.
+func (s *Server) SubmitLine(place scheduler.Place, path string) []string {
+	return slices.Concat([]string{"qsub"}, placeFlags(place), []string{check.Operand(path)})
+}
+
+// Submit implements scheduler.Session. qsub would give the script no arguments,
+// and neither this directory nor this environment, so a short script that has
+// its #PBS lines is submitted, and runs it.
+func (s *Server) Submit(ctx context.Context, place scheduler.Place, typed []string) (string, error) {
+	if err := check.Job(place, typed); err != nil {
+		return "", err
+	}
+	batch, err := script.Read(typed)
+	if err != nil {
+		return "", err
+	}
+	setting, err := recreateSetting()
+	if err != nil {
+		return "", err
+	}
+	directives := slices.DeleteFunc(batch.Head, func(line string) bool { return !strings.HasPrefix(line, "#PBS") })
+	return s.qsub(ctx, place, typed[0], strings.Join(directives, "\n")+"\n"+setting+"exec "+withFunctions(batch.Argv)+"\n")
+}
+
+// noOutput is for jobs whose script sends its output elsewhere.
+var noOutput = []string{"-j", "oe", "-o", "/dev/null", "-r", "n"}
+
+// unfitForName is what qsub refuses in a job's name.
+var unfitForName = regexp.MustCompile(`[^\w.+-]|^[.+-]`)
+
+// qsub submits lines of shell. A #PBS -N among them overrides the name.
+func (s *Server) qsub(ctx context.Context, place scheduler.Place, name, lines string, flags ...string) (string, error) {
+	text := fmt.Sprintf("#!/bin/sh\n#PBS -N %.200s\n%s", unfitForName.ReplaceAllString(filepath.Base(name), "_"), lines)
+	// -f keeps qsub from leaving a helper behind, which would hold the pipes open.
+	result, err := s.runner(ctx, env("SHELL", "LANG", "TZ"), text, slices.Concat([]string{"qsub", "-f"}, placeFlags(place), flags)...)
+	if err != nil {
+		return "", err
+	}
+	id := strings.TrimSpace(result.Stdout)
+	if result.Status != 0 || !jobID.MatchString(id) {
+		return "", explain(result)
+	}
+	return id, nil
+}
+
+var (
+	shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	// ownToJob are the variables that describe the node and the job, not the user's set-up.
+	ownToJob = regexp.MustCompile(`^(PBS_\w+|HOSTNAME|HOST|TMPDIR|NCPUS|PWD|OLDPWD|SHLVL|_|SHELLOPTS|BASHOPTS|E?UID|PPID)$`)
+)
+
+// recreateSetting returns lines of shell that restore this process's directory
+// and environment. qsub -V would show every value, tokens too, to all users.
+func recreateSetting() (string, error) {
+	dir, err := os.Getwd()
+	var lines strings.Builder
+	fmt.Fprintf(&lines, "cd %s || exit\n", plain.Shell(dir))
+	for _, pair := range os.Environ() {
+		if name, value, _ := strings.Cut(pair, "="); shellName.MatchString(name) && !ownToJob.MatchString(name) {
+			fmt.Fprintf(&lines, "export %s=%s\n", name, plain.Shell(value))
+		}
+	}
+	return lines.String(), err
+}
+
+// withFunctions returns a command that also has bash's exported functions, such
+// as module, whose names sh cannot export.
+func withFunctions(argv []string) string {
+	functions := slices.DeleteFunc(os.Environ(), func(pair string) bool { return !strings.HasPrefix(pair, "BASH_FUNC_") })
+	// env would take a program with "=" in its path for one more variable.
+	return plain.Shell(slices.Concat([]string{"env"}, functions, []string{"/bin/sh", "-c", `exec "$@"`, "sh"}, argv)...)
+}
