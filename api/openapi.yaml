@@ -1,0 +1,1318 @@
+openapi: 3.0.3
+info:
+  title: Perch
+  version: '1'
+  description: |
+    Debug reservations on Slurm and PBS: request, approve, inspect, release, charge.
+
+    Any POST or PATCH may carry an `Idempotency-Key` header of up to 255 bytes. For a day, a repeat
+    with the same key acts once and answers with the present state of what the first one made.
+    An empty body stands for `{}`. A body is at most 1 MiB. A user who passes the site's rate gets
+    a 429 with `Retry-After`.
+  license: {name: MIT}
+servers:
+  - url: /api/v1
+security:
+  - token: []
+  - munge: []
+
+paths:
+  /me:
+    get:
+      operationId: getMe
+      tags: [sign-in]
+      summary: Says who is signed in
+      responses:
+        '200':
+          description: The caller.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Me'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /tokens:
+    get:
+      operationId: listTokens
+      tags: [sign-in]
+      summary: Lists the tokens that still work
+      parameters:
+        - name: user
+          in: query
+          description: Whose. The default is the caller's own, or everyone's for an admin.
+          schema: {type: string}
+        - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/Limit'
+      responses:
+        '200':
+          description: A page of tokens.
+          content: {application/json: {schema: {$ref: '#/components/schemas/TokenPage'}}}
+        default: {$ref: '#/components/responses/Refused'}
+    post:
+      operationId: createToken
+      tags: [sign-in]
+      summary: Issues a token for the caller
+      description: A token that is asked for with a token does not outlive it.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewToken'}}}
+      responses:
+        '201':
+          description: The token, which is not shown again.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Token'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /tokens/{id}:
+    delete:
+      operationId: revokeToken
+      tags: [sign-in]
+      summary: Revokes a token
+      description: For its user and admins.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        '204':
+          description: It no longer works.
+        default: {$ref: '#/components/responses/Refused'}
+
+  /projects:
+    get:
+      operationId: listProjects
+      tags: [projects]
+      summary: Lists the caller's projects, or all of them for an admin
+      parameters:
+        - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/Limit'
+      responses:
+        '200':
+          description: A page of projects, by handle.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ProjectPage'}}}
+        default: {$ref: '#/components/responses/Refused'}
+    post:
+      operationId: createProject
+      tags: [projects]
+      summary: Creates a project with nothing to spend
+      description: For admins.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewProject'}}}
+      responses:
+        '201':
+          description: The project.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Project'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /projects/{handle}:
+    get:
+      operationId: getProject
+      tags: [projects]
+      summary: Returns a project with its live balance
+      description: For its members and admins.
+      parameters:
+        - $ref: '#/components/parameters/Handle'
+      responses:
+        '200':
+          description: The project.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Project'}}}
+        default: {$ref: '#/components/responses/Refused'}
+    patch:
+      operationId: editProject
+      tags: [projects]
+      summary: Changes a project's title or scheduler account
+      description: For admins.
+      parameters:
+        - $ref: '#/components/parameters/Handle'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ProjectEdit'}}}
+      responses:
+        '200':
+          description: The project.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Project'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /projects/{handle}/members:
+    post:
+      operationId: changeMembers
+      tags: [projects]
+      summary: Adds and removes members and leads
+      description: For its leads and admins.
+      parameters:
+        - $ref: '#/components/parameters/Handle'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/MemberChange'}}}
+      responses:
+        '200':
+          description: The project.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Project'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /projects/{handle}/grants:
+    post:
+      operationId: grant
+      tags: [accounting]
+      summary: Gives a project more to spend
+      description: For admins.
+      parameters:
+        - $ref: '#/components/parameters/Handle'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Posting'}}}
+      responses:
+        '201':
+          description: The new ledger entry.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Entry'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /projects/{handle}/adjustments:
+    post:
+      operationId: adjust
+      tags: [accounting]
+      summary: Corrects what a project was granted, up or down
+      description: For admins. It needs a reason.
+      parameters:
+        - $ref: '#/components/parameters/Handle'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Posting'}}}
+      responses:
+        '201':
+          description: The new ledger entry.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Entry'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /projects/{handle}/statement:
+    get:
+      operationId: getStatement
+      tags: [accounting]
+      summary: Returns a project's account for a period
+      description: For its members and admins. The default period is this month.
+      parameters:
+        - $ref: '#/components/parameters/Handle'
+        - $ref: '#/components/parameters/Period'
+        - $ref: '#/components/parameters/PeriodFrom'
+        - $ref: '#/components/parameters/PeriodTo'
+      responses:
+        '200':
+          description: The statement.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Statement'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /projects/{handle}/statement.csv:
+    get:
+      operationId: getStatementCSV
+      tags: [accounting]
+      summary: Returns a statement as CSV
+      description: Text that a spreadsheet would take for a formula gets an apostrophe before it.
+      parameters:
+        - $ref: '#/components/parameters/Handle'
+        - $ref: '#/components/parameters/Period'
+        - $ref: '#/components/parameters/PeriodFrom'
+        - $ref: '#/components/parameters/PeriodTo'
+      responses:
+        '200':
+          description: A header, and a row for each entry.
+          content: {text/csv: {schema: {type: string}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /quote:
+    get:
+      operationId: getQuote
+      tags: [reservations]
+      summary: Says when nodes can be had, and for how much
+      description: Give nodes or tasks. A quote holds nothing.
+      parameters:
+        - name: nodes
+          in: query
+          schema: {$ref: '#/components/schemas/Count'}
+        - name: tasks
+          in: query
+          schema: {$ref: '#/components/schemas/Count'}
+        - name: duration
+          in: query
+          required: true
+          schema: {$ref: '#/components/schemas/Duration'}
+        - name: project
+          in: query
+          description: Adds the project's balance and limits.
+          schema: {type: string}
+        - name: partition
+          in: query
+          schema: {type: string}
+        - name: not_before
+          in: query
+          schema: {$ref: '#/components/schemas/Time'}
+      responses:
+        '200':
+          description: The quote.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Quote'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations:
+    get:
+      operationId: listReservations
+      tags: [reservations]
+      summary: Lists the reservations that the caller can see
+      parameters:
+        - name: project
+          in: query
+          schema: {type: string}
+        - name: owner
+          in: query
+          schema: {type: string}
+        - name: state
+          in: query
+          description: Repeat it for several.
+          schema: {type: array, maxItems: 11, items: {$ref: '#/components/schemas/State'}}
+        - name: live
+          in: query
+          description: Adds every state that is not final to state.
+          schema: {type: boolean}
+        - name: from
+          in: query
+          description: Only those that end after this.
+          schema: {$ref: '#/components/schemas/Time'}
+        - name: to
+          in: query
+          description: Only those that start before this.
+          schema: {$ref: '#/components/schemas/Time'}
+        - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/Limit'
+      responses:
+        '200':
+          description: A page of reservations, newest first.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ReservationPage'}}}
+        default: {$ref: '#/components/responses/Refused'}
+    post:
+      operationId: createReservation
+      tags: [reservations]
+      summary: Asks for nodes
+      description: For the project's members. A request against policy is a 422 that lists every broken rule.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewReservation'}}}
+      responses:
+        '201':
+          description: The reservation.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}:
+    get:
+      operationId: getReservation
+      tags: [reservations]
+      summary: Returns a reservation with its live charge
+      description: For its users, its project's members and admins.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      responses:
+        '200':
+          description: The reservation.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
+        default: {$ref: '#/components/responses/Refused'}
+    patch:
+      operationId: editReservation
+      tags: [reservations]
+      summary: Changes a reservation's settings or, before the start, its terms
+      description: For its owner, its project's leads and admins. New terms need a new approval.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ReservationEdit'}}}
+      responses:
+        '200':
+          description: The reservation.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}/approve:
+    post:
+      operationId: approve
+      tags: [reservations]
+      summary: Approves a request, perhaps with fewer nodes or at another time
+      description: For admins.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Approval'}}}
+      responses:
+        '200':
+          description: The reservation.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}/deny:
+    post:
+      operationId: deny
+      tags: [reservations]
+      summary: Denies a request
+      description: For admins.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Denial'}}}
+      responses:
+        '200':
+          description: The reservation.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}/withdraw:
+    post:
+      operationId: withdraw
+      tags: [reservations]
+      summary: Gives up a reservation before its start, or declines amended terms
+      description: For its owner, its project's leads and admins.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Withdrawal'}}}
+      responses:
+        '200':
+          description: The reservation.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}/share:
+    post:
+      operationId: share
+      tags: [reservations]
+      summary: Lets other users run jobs in a reservation
+      description: For its owner, its project's leads and admins.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Sharing'}}}
+      responses:
+        '200':
+          description: The reservation.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}/extend:
+    post:
+      operationId: extend
+      tags: [reservations]
+      summary: Moves a reservation's end, and its jobs' time limits, later
+      description: For its owner, its project's leads and admins.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Extension'}}}
+      responses:
+        '200':
+          description: The reservation.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}/release:
+    post:
+      operationId: release
+      tags: [reservations]
+      summary: Gives back all or some nodes, and stops their charge
+      description: For its owner, its project's leads and admins. With jobs in the way it is a 409 that lists them.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Release'}}}
+      responses:
+        '200':
+          description: The reservation.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}/snooze:
+    post:
+      operationId: snooze
+      tags: [reservations]
+      summary: Holds back idle reminders and an automatic release
+      description: For its owner, its project's leads and admins.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Snooze'}}}
+      responses:
+        '200':
+          description: The reservation.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}/review:
+    get:
+      operationId: getReview
+      tags: [reservations]
+      summary: Weighs a request against the project's funds and the free nodes
+      description: For admins.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      responses:
+        '200':
+          description: The review.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Review'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}/jobs:
+    get:
+      operationId: listJobs
+      tags: [reservations]
+      summary: Lists the jobs that were seen running in a reservation
+      parameters:
+        - $ref: '#/components/parameters/ID'
+        - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/Limit'
+      responses:
+        '200':
+          description: A page of jobs, newest first.
+          content: {application/json: {schema: {$ref: '#/components/schemas/JobPage'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}/refunds:
+    post:
+      operationId: refund
+      tags: [accounting]
+      summary: Gives back all or part of a finished reservation's charge
+      description: For admins.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Refund'}}}
+      responses:
+        '201':
+          description: The new ledger entry.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Entry'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}/inspections:
+    get:
+      operationId: listInspections
+      tags: [inspections]
+      summary: Lists a reservation's inspections that the caller can read
+      parameters:
+        - $ref: '#/components/parameters/ID'
+        - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/Limit'
+      responses:
+        '200':
+          description: A page of inspections without their reports, newest first.
+          content: {application/json: {schema: {$ref: '#/components/schemas/InspectionPage'}}}
+        default: {$ref: '#/components/responses/Refused'}
+    post:
+      operationId: createInspection
+      tags: [inspections]
+      summary: Starts an inspection, which runs as the job's owner
+      description: For the job's owner and admins. Fetch it until its state is no longer running.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewInspection'}}}
+      responses:
+        '202':
+          description: The inspection.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Inspection'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}/reports:
+    post:
+      operationId: attachReport
+      tags: [inspections]
+      summary: Keeps a report that was made without the server
+      description: For the reservation's users and admins. The body may be 16 MiB.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Attachment'}}}
+      responses:
+        '201':
+          description: The inspection.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Inspection'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /inspections/{id}:
+    get:
+      operationId: getInspection
+      tags: [inspections]
+      summary: Returns an inspection with its report
+      description: For its owner and admins and, once it is shared, all who can see the reservation.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      responses:
+        '200':
+          description: The inspection.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Inspection'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /inspections/{id}/share:
+    post:
+      operationId: shareInspection
+      tags: [inspections]
+      summary: Opens a report to the project, or closes it again
+      description: For its owner.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ReportSharing'}}}
+      responses:
+        '200':
+          description: The inspection.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Inspection'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /events:
+    get:
+      operationId: listEvents
+      tags: [audit]
+      summary: Lists who did what
+      description: Only an admin may leave out both reservation and project.
+      parameters:
+        - name: reservation
+          in: query
+          schema: {$ref: '#/components/schemas/ID'}
+        - name: project
+          in: query
+          schema: {type: string}
+        - name: actor
+          in: query
+          schema: {type: string}
+        - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/Limit'
+      responses:
+        '200':
+          description: A page of events, newest first.
+          content: {application/json: {schema: {$ref: '#/components/schemas/EventPage'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      bearerFormat: JWT
+      description: From `perch token`. Over the server's Unix socket no credential is needed.
+    munge:
+      type: http
+      scheme: munge
+      description: A munge credential that is bound to this server and this request, as the CLI makes it.
+
+  parameters:
+    ID: {name: id, in: path, required: true, schema: {$ref: '#/components/schemas/ID'}}
+    Handle: {name: handle, in: path, required: true, schema: {type: string}}
+    Cursor:
+      name: cursor
+      in: query
+      description: The next of the page before.
+      schema: {type: string, maxLength: 64}
+    Limit:
+      name: limit
+      in: query
+      description: The most items on a page. The default is 50.
+      schema: {type: integer, minimum: 1, maximum: 500}
+    Period:
+      name: period
+      in: query
+      description: 2027, 2027-Q1, 2027-03, 2027-03-03, this-month or last-month, in the site's zone.
+      schema: {type: string, maxLength: 100}
+    PeriodFrom:
+      name: from
+      in: query
+      description: Instead of period, the first day in the site's zone, or an instant.
+      schema: {type: string, maxLength: 100}
+    PeriodTo:
+      name: to
+      in: query
+      description: The last day, which is included, or the instant after the period. The default is today.
+      schema: {type: string, maxLength: 100}
+
+  responses:
+    Refused:
+      description: Nothing changed, unless the status is 500.
+      content: {application/problem+json: {schema: {$ref: '#/components/schemas/Problem'}}}
+
+  schemas:
+    ID: {description: A serial number., type: integer, format: int64, minimum: 1}
+    Count: {description: A number of nodes or tasks., type: integer, minimum: 1, maximum: 1000000000}
+    Time: {description: 'An instant, as in RFC 3339.', type: string, format: date-time, example: '2027-03-03T09:00:00-07:00'}
+    Duration: {description: 'A length of time such as 90m, 8h, 1d, 1-00 or 08:00:00.', type: string, maxLength: 100, example: 8h}
+    Amount: {description: "A decimal in the site's unit, with at most six places.", type: string, maxLength: 64, example: '1500.5'}
+    Object: {description: Any JSON object., type: object, x-go-type: json.RawMessage}
+    State:
+      description: Where a reservation is in its life.
+      type: string
+      enum: [pending, approved, scheduled, active, releasing, released, ended, cancelled, failed, denied, lapsed]
+    InspectionState:
+      description: How far an inspection has come.
+      type: string
+      enum: [running, done, failed]
+
+    Problem:
+      description: Why a request was refused, as in RFC 9457.
+      type: object
+      required: [status, title, code, detail]
+      properties:
+        status: {type: integer}
+        title: {type: string}
+        code:
+          description: Stable, for programs. Of several broken rules, the first one's.
+          type: string
+        detail:
+          description: What happened and why, for people.
+          type: string
+        hint:
+          description: What to do next.
+          type: string
+        violations:
+          description: Every rule of the policy that is broken.
+          type: array
+          items: {$ref: '#/components/schemas/Violation'}
+        earliest_start:
+          description: The first start that policy allows, if the start was at fault.
+          allOf: [{$ref: '#/components/schemas/Time'}]
+        jobs:
+          description: The jobs that stand in the way.
+          type: array
+          items: {$ref: '#/components/schemas/Job'}
+
+    Violation:
+      description: One broken rule.
+      type: object
+      required: [code, message]
+      properties:
+        code: {type: string}
+        message: {type: string}
+
+    Me:
+      description: Who is signed in.
+      type: object
+      required: [user, admin, signed_in_by]
+      properties:
+        user: {type: string}
+        admin: {type: boolean}
+        signed_in_by:
+          description: token, munge or socket.
+          type: string
+
+    NewToken:
+      description: A token to issue.
+      type: object
+      additionalProperties: false
+      properties:
+        label:
+          description: What it is for.
+          type: string
+          maxLength: 200
+        lifetime:
+          description: The default is the site's.
+          allOf: [{$ref: '#/components/schemas/Duration'}]
+
+    Token:
+      description: An issued token.
+      type: object
+      required: [id, user, label, issued_at, expires_at]
+      properties:
+        id: {type: string}
+        user: {type: string}
+        label: {type: string}
+        issued_at: {$ref: '#/components/schemas/Time'}
+        expires_at: {$ref: '#/components/schemas/Time'}
+        token:
+          description: The bearer token itself, only when it is issued.
+          type: string
+
+    TokenPage:
+      description: Part of a list.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Token'}}
+        next:
+          description: The cursor of the following page. The last page has none.
+          type: string
+
+    NewProject:
+      description: A project to create.
+      type: object
+      additionalProperties: false
+      required: [handle]
+      properties:
+        handle: {type: string}
+        title: {type: string}
+        account:
+          description: The scheduler account to which its reservations and their jobs are bound.
+          type: string
+        members: {type: array, items: {type: string}}
+        leads:
+          description: Leads are members too.
+          type: array
+          items: {type: string}
+
+    ProjectEdit:
+      description: What is left out stays as it is.
+      type: object
+      additionalProperties: false
+      properties:
+        title: {type: string, x-go-type-skip-optional-pointer: false}
+        account: {type: string, x-go-type-skip-optional-pointer: false}
+
+    MemberChange:
+      description: Makes users plain members or leads, whatever they were, and removes others.
+      type: object
+      additionalProperties: false
+      properties:
+        members: {type: array, items: {type: string}}
+        leads: {type: array, items: {type: string}}
+        remove: {type: array, items: {type: string}}
+
+    Project:
+      description: Who pays. Its balance counts running reservations up to this moment.
+      type: object
+      required: [handle, title, account, members, leads, created_at, unit, granted, charged, held, available, burn_rate]
+      properties:
+        handle: {type: string}
+        title: {type: string}
+        account: {type: string}
+        members:
+          description: The leads included.
+          type: array
+          items: {type: string}
+        leads: {type: array, items: {type: string}}
+        created_at: {$ref: '#/components/schemas/Time'}
+        unit:
+          description: What amounts count, by default node-hours.
+          type: string
+        granted: {$ref: '#/components/schemas/Amount'}
+        charged:
+          description: Less refunds.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        held:
+          description: The rest of the cost of approved reservations.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        available:
+          description: granted - charged - held.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        burn_rate:
+          description: The cost of each further hour.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+
+    ProjectPage:
+      description: Part of a list.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Project'}}
+        next:
+          description: The cursor of the following page. The last page has none.
+          type: string
+
+    Posting:
+      description: A grant or an adjustment.
+      type: object
+      additionalProperties: false
+      required: [amount]
+      properties:
+        amount: {$ref: '#/components/schemas/Amount'}
+        reason: {type: string}
+
+    Refund:
+      description: A refund to make.
+      type: object
+      additionalProperties: false
+      required: [reason]
+      properties:
+        amount:
+          description: The default is all that has not been refunded.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        reason: {type: string}
+
+    Entry:
+      description: One line of the ledger.
+      type: object
+      required: [id, project, kind, amount, date]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        project: {type: string}
+        kind:
+          description: grant, adjustment, charge or refund.
+          type: string
+        amount: {$ref: '#/components/schemas/Amount'}
+        date:
+          description: What places it in a statement. A charge covers date to until, within one of the site's days.
+          allOf: [{$ref: '#/components/schemas/Time'}]
+        until: {$ref: '#/components/schemas/Time'}
+        reservation: {$ref: '#/components/schemas/ID'}
+        node_seconds: {type: integer, format: int64}
+        actor: {type: string}
+        reason: {type: string}
+        balance:
+          description: In a statement, the balance after it.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+
+    Statement:
+      description: A project's account for a period, with times in the site's zone. Holds are left out.
+      type: object
+      required: [project, from, to, unit, opening, granted, charged, refunded, closing, unposted, entries]
+      properties:
+        project: {type: string}
+        from: {$ref: '#/components/schemas/Time'}
+        to:
+          description: The first instant after the period.
+          allOf: [{$ref: '#/components/schemas/Time'}]
+        unit: {type: string}
+        opening: {$ref: '#/components/schemas/Amount'}
+        granted: {$ref: '#/components/schemas/Amount'}
+        charged: {$ref: '#/components/schemas/Amount'}
+        refunded: {$ref: '#/components/schemas/Amount'}
+        closing:
+          description: opening + granted - charged + refunded.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        unposted:
+          description: What running reservations have used in the period since their last posting.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        entries: {type: array, items: {$ref: '#/components/schemas/Entry'}}
+        overlaps:
+          description: If the site bills jobs too, what not to bill twice.
+          type: array
+          items: {$ref: '#/components/schemas/Overlap'}
+
+    Overlap:
+      description: The jobs of a period that ran on nodes which Perch has charged for.
+      type: object
+      required: [reservation, scheduler_name, jobs, node_seconds, amount]
+      properties:
+        reservation: {$ref: '#/components/schemas/ID'}
+        scheduler_name: {type: string}
+        jobs: {type: integer}
+        node_seconds: {type: integer, format: int64}
+        amount: {$ref: '#/components/schemas/Amount'}
+
+    Quote:
+      description: When nodes can be had, and for how much.
+      type: object
+      required: [partition, nodes, duration, policy_start, unit, rate, cost, automatic, obstacles]
+      properties:
+        partition: {type: string}
+        nodes: {type: integer}
+        duration: {$ref: '#/components/schemas/Duration'}
+        start:
+          description: The first start that policy allows and at which the nodes are free, if there is one.
+          allOf: [{$ref: '#/components/schemas/Time'}]
+        policy_start:
+          description: The first start that policy alone allows.
+          allOf: [{$ref: '#/components/schemas/Time'}]
+        unit: {type: string}
+        rate:
+          description: The price of a node-hour.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        cost: {$ref: '#/components/schemas/Amount'}
+        available:
+          description: The project's, if one was named.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        automatic:
+          description: It would need no admin.
+          type: boolean
+        obstacles:
+          description: What would stop the request or its approval.
+          type: array
+          items: {$ref: '#/components/schemas/Violation'}
+
+    NewReservation:
+      description: A request for nodes. Give nodes or tasks, and end or duration.
+      type: object
+      additionalProperties: false
+      required: [project, start]
+      properties:
+        project: {type: string}
+        nodes: {$ref: '#/components/schemas/Count'}
+        tasks:
+          description: As many nodes as hold this many tasks, one to a CPU.
+          allOf: [{$ref: '#/components/schemas/Count'}]
+        start: {$ref: '#/components/schemas/Time'}
+        end: {$ref: '#/components/schemas/Time'}
+        duration: {$ref: '#/components/schemas/Duration'}
+        partition: {type: string}
+        users:
+          description: Who may run jobs in it besides its owner.
+          type: array
+          items: {type: string}
+        reason: {type: string}
+        program:
+          description: The full path of a program to check on the nodes at the start.
+          type: string
+        watch_hangs:
+          description: Check its running jobs for deadlock.
+          type: boolean
+        auto_release:
+          description: Release it after this long without a job.
+          allOf: [{$ref: '#/components/schemas/Duration'}]
+        owner:
+          description: For admins, the member on whose behalf it is asked.
+          type: string
+        waive_lead_time:
+          description: For admins, the reason to let it start sooner than policy allows.
+          type: string
+
+    ReservationEdit:
+      description: What is left out stays as it is.
+      type: object
+      additionalProperties: false
+      properties:
+        nodes: {$ref: '#/components/schemas/Count'}
+        start:
+          description: Alone, it keeps the length.
+          allOf: [{$ref: '#/components/schemas/Time'}]
+        end: {$ref: '#/components/schemas/Time'}
+        duration: {$ref: '#/components/schemas/Duration'}
+        waive_lead_time:
+          description: For admins, the reason to let it start sooner than policy allows.
+          type: string
+        reason: {type: string, x-go-type-skip-optional-pointer: false}
+        program: {type: string, x-go-type-skip-optional-pointer: false}
+        watch_hangs: {type: boolean, x-go-type-skip-optional-pointer: false}
+        auto_release:
+          description: 0s turns it off.
+          allOf: [{$ref: '#/components/schemas/Duration'}]
+
+    Approval:
+      description: What is left out is approved as it was asked for.
+      type: object
+      additionalProperties: false
+      properties:
+        nodes: {$ref: '#/components/schemas/Count'}
+        start:
+          description: Alone, it keeps the length.
+          allOf: [{$ref: '#/components/schemas/Time'}]
+        end: {$ref: '#/components/schemas/Time'}
+        duration: {$ref: '#/components/schemas/Duration'}
+        waive_lead_time:
+          description: For admins, the reason to let it start sooner than policy allows.
+          type: string
+        note:
+          description: A word to the owner.
+          type: string
+
+    Denial:
+      description: A no, with the reason that the owner sees.
+      type: object
+      additionalProperties: false
+      properties:
+        reason:
+          description: It is needed.
+          type: string
+
+    Withdrawal:
+      description: How to withdraw.
+      type: object
+      additionalProperties: false
+      properties:
+        force:
+          description: Cancel the jobs that wait for it, and accept the fee for a late cancellation.
+          type: boolean
+
+    Sharing:
+      description: Users to let in and to take out.
+      type: object
+      additionalProperties: false
+      properties:
+        add: {type: array, items: {type: string}}
+        remove: {type: array, items: {type: string}}
+
+    Extension:
+      description: Give end or by.
+      type: object
+      additionalProperties: false
+      properties:
+        end: {$ref: '#/components/schemas/Time'}
+        by: {$ref: '#/components/schemas/Duration'}
+        override:
+          description: For admins, the reason to go past the site's limits.
+          type: string
+
+    Release:
+      description: At most one of these.
+      type: object
+      additionalProperties: false
+      properties:
+        force:
+          description: Cancel its jobs.
+          type: boolean
+        when_idle:
+          description: Release it when its last job ends.
+          type: boolean
+        nodes:
+          description: Give back only this many idle nodes.
+          allOf: [{$ref: '#/components/schemas/Count'}]
+        node_names:
+          description: Give back only these idle nodes.
+          type: array
+          items: {type: string}
+
+    Snooze:
+      description: How long to keep quiet.
+      type: object
+      additionalProperties: false
+      required: [duration]
+      properties:
+        duration: {$ref: '#/components/schemas/Duration'}
+
+    Reservation:
+      description: A request for nodes, and all that became of it.
+      type: object
+      required: [id, state, project, owner, users, partition, nodes, start, end, reason, requested_at, amended, changing, scheduler_name, unit, rate, full_block, charged_node_seconds, charged, burn_rate, cost, saving, when_idle, watch_hangs]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        state: {$ref: '#/components/schemas/State'}
+        project: {type: string}
+        owner: {type: string}
+        users:
+          description: The owner included.
+          type: array
+          items: {type: string}
+        partition: {type: string}
+        nodes: {type: integer}
+        start: {$ref: '#/components/schemas/Time'}
+        end: {$ref: '#/components/schemas/Time'}
+        reason: {type: string}
+        requested_at: {$ref: '#/components/schemas/Time'}
+        decided_by: {type: string}
+        note:
+          description: The admin's word on the decision, or why it failed or ended early.
+          type: string
+        amended:
+          description: It was approved on other terms than were asked for. Withdrawing declines them, and costs nothing.
+          type: boolean
+        changing:
+          description: The scheduler has yet to confirm the last change.
+          type: boolean
+        problem:
+          description: Why the scheduler refused the last change, which was undone.
+          type: string
+        scheduler_name:
+          description: Empty until it is approved.
+          type: string
+        node_names: {type: array, items: {type: string}}
+        place: {allOf: [{$ref: '#/components/schemas/Place'}], x-go-type-skip-optional-pointer: false}
+        submit_line:
+          description: The shell command that submits job.sh into it.
+          type: string
+        unit: {type: string}
+        rate:
+          description: The price of a node-hour.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        full_block:
+          description: An early release does not lower the charge.
+          type: boolean
+        charged_node_seconds: {type: integer, format: int64}
+        charged:
+          description: So far, before any refund.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        burn_rate:
+          description: The cost of each further hour.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        cost:
+          description: What it comes to if it runs to its end.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        saving:
+          description: What a release now would take off the cost.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        when_idle:
+          description: A release waits for the last job.
+          type: boolean
+        idle_since: {$ref: '#/components/schemas/Time'}
+        snoozed_until: {$ref: '#/components/schemas/Time'}
+        released_at:
+          description: When a release stopped the charge.
+          allOf: [{$ref: '#/components/schemas/Time'}]
+        program: {type: string}
+        watch_hangs: {type: boolean}
+        auto_release: {$ref: '#/components/schemas/Duration'}
+
+    ReservationPage:
+      description: Part of a list.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Reservation'}}
+        next:
+          description: The cursor of the following page. The last page has none.
+          type: string
+
+    Place:
+      description: Where a reservation's jobs go, while the scheduler holds it.
+      type: object
+      required: [scheduler, reservation]
+      properties:
+        scheduler:
+          description: slurm, pbs or local.
+          type: string
+        reservation:
+          description: What the scheduler's commands call it.
+          type: string
+        partition: {type: string}
+        account: {type: string}
+        state_dir:
+          description: The local scheduler's folder.
+          type: string
+
+    Review:
+      description: What an admin needs to decide a request.
+      type: object
+      required: [available, affordable, overlaps]
+      properties:
+        available: {$ref: '#/components/schemas/Amount'}
+        affordable: {type: boolean}
+        free_nodes:
+          description: How many nodes are free for the whole time. It is left out if the scheduler does not answer.
+          type: integer
+          x-go-type-skip-optional-pointer: false
+        overlaps: {type: array, items: {$ref: '#/components/schemas/Use'}}
+
+    Use:
+      description: Nodes that a job or a reservation takes for a time.
+      type: object
+      required: [start, end, nodes, job]
+      properties:
+        start: {$ref: '#/components/schemas/Time'}
+        end: {$ref: '#/components/schemas/Time'}
+        nodes: {type: integer}
+        job: {type: boolean}
+        reservation:
+          description: If it is one of Perch's.
+          allOf: [{$ref: '#/components/schemas/ID'}]
+
+    Job:
+      description: A job in a reservation.
+      type: object
+      required: [id, name, user, state, nodes]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        user: {type: string}
+        state:
+          description: pending, running, ending or ended.
+          type: string
+        nodes: {type: integer}
+        start: {$ref: '#/components/schemas/Time'}
+        end: {$ref: '#/components/schemas/Time'}
+
+    JobPage:
+      description: Part of a list.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Job'}}
+        next:
+          description: The cursor of the following page. The last page has none.
+          type: string
+
+    NewInspection:
+      description: An inspection to start.
+      type: object
+      additionalProperties: false
+      required: [kind]
+      properties:
+        kind:
+          description: stack, deadlock, ldd or the name of another tool.
+          type: string
+          maxLength: 40
+        job:
+          description: Without one, it runs on the reservation's nodes, if the kind can.
+          type: string
+          maxLength: 200
+        ranks:
+          description: Only these, as in 0-3,7.
+          type: string
+          maxLength: 10000
+        options:
+          description: The kind's own.
+          allOf: [{$ref: '#/components/schemas/Object'}]
+
+    Attachment:
+      description: A report to keep.
+      type: object
+      additionalProperties: false
+      required: [report]
+      properties:
+        report:
+          description: As --json or --save wrote it.
+          allOf: [{$ref: '#/components/schemas/Object'}]
+
+    ReportSharing:
+      description: Who can read a report.
+      type: object
+      additionalProperties: false
+      properties:
+        shared:
+          description: The default is true.
+          type: boolean
+          x-go-type-skip-optional-pointer: false
+
+    Inspection:
+      description: A report that is kept with a reservation, or the work on one.
+      type: object
+      required: [id, reservation, kind, owner, state, shared, findings, summary, started_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        reservation: {$ref: '#/components/schemas/ID'}
+        kind: {type: string}
+        job: {type: string}
+        owner:
+          description: The account as which it ran.
+          type: string
+        requested_by: {type: string}
+        state: {$ref: '#/components/schemas/InspectionState'}
+        shared: {type: boolean}
+        findings:
+          description: The report found something wrong.
+          type: boolean
+        summary:
+          description: Its verdict in a line, or why it failed.
+          type: string
+        started_at: {$ref: '#/components/schemas/Time'}
+        finished_at: {$ref: '#/components/schemas/Time'}
+        report:
+          description: What the tool of that kind prints with --json.
+          allOf: [{$ref: '#/components/schemas/Object'}]
+
+    InspectionPage:
+      description: Part of a list.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Inspection'}}
+        next:
+          description: The cursor of the following page. The last page has none.
+          type: string
+
+    Event:
+      description: One line of the audit trail.
+      type: object
+      required: [id, at, actor, via, action, project, detail]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        at: {$ref: '#/components/schemas/Time'}
+        actor:
+          description: Empty for what Perch did by itself.
+          type: string
+        via: {type: string}
+        action: {type: string}
+        project: {type: string}
+        reservation: {$ref: '#/components/schemas/ID'}
+        detail: {type: string}
+
+    EventPage:
+      description: Part of a list.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Event'}}
+        next:
+          description: The cursor of the following page. The last page has none.
+          type: string
