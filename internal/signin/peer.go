@@ -1,0 +1,39 @@
+package signin
+
+import (
+	"context"
+	"net"
+
+	"golang.org/x/sys/unix"
+)
+
+type peerKey struct{}
+
+// NotePeer is for http.Server.ConnContext: it records the uid that the kernel
+// gives for the other end of a Unix socket.
+func NotePeer(ctx context.Context, conn net.Conn) context.Context {
+	socket, ok := conn.(*net.UnixConn)
+	if !ok {
+		return ctx
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return ctx
+	}
+	// After a failure nothing is recorded, and the request is not signed in.
+	_ = raw.Control(func(fd uintptr) {
+		if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+			ctx = context.WithValue(ctx, peerKey{}, peer.Uid)
+		}
+	})
+	return ctx
+}
+
+func (g *Gate) byPeer(ctx context.Context) (Identity, error) {
+	uid, ok := ctx.Value(peerKey{}).(uint32)
+	if !ok {
+		return Identity{}, refuse("you are not signed in: send a token, which an admin makes with \"perch token\"")
+	}
+	user, err := g.accounts.nameOf(ctx, uid, g.now())
+	return Identity{User: user, Method: BySocket}, err
+}

@@ -1,0 +1,217 @@
+package signin
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"gorm.io/gorm"
+
+	"perch/api/client"
+	"perch/internal/database"
+	"perch/internal/span"
+)
+
+const (
+	issuer = "perch"
+	// maxLiveTokens stops a script that makes a token for every call.
+	maxLiveTokens = 1000
+)
+
+// algorithm is the only one accepted, whatever a token's header says.
+var algorithm = jwt.SigningMethodHS256
+
+// ErrNoToken says that there is no such token to revoke.
+var ErrNoToken = errors.New("no such token")
+
+// Token is the record of an issued token. The token itself is not kept.
+type Token struct {
+	ID        string `gorm:"primaryKey"`
+	Owner     string
+	Label     string
+	KeyID     int64
+	IssuedAt  time.Time `gorm:"serializer:epoch"`
+	ExpiresAt time.Time `gorm:"serializer:epoch"`
+}
+
+// Tokens issues and checks tokens. All that it knows is in the database, so
+// replicas and "perch token" agree at once.
+type Tokens struct {
+	db     *database.DB
+	config Config
+	now    func() time.Time
+	parser *jwt.Parser
+	keys   sync.Map // secrets by id; a key never changes
+}
+
+// NewTokens returns the tokens of the installation that owns db.
+func NewTokens(db *database.DB, config Config, now func() time.Time) *Tokens {
+	parser := jwt.NewParser(jwt.WithValidMethods([]string{algorithm.Alg()}), jwt.WithIssuer(issuer),
+		jwt.WithExpirationRequired(), jwt.WithStrictDecoding(), jwt.WithTimeFunc(now))
+	return &Tokens{db: db, config: config, now: now, parser: parser}
+}
+
+// Order describes a token to issue.
+type Order struct {
+	User  string
+	Label string
+	// Life is zero for the site's default.
+	Life time.Duration
+	// NotAfter, if set, cuts the life short. It keeps a stolen token from being
+	// renewed for ever.
+	NotAfter time.Time
+	// Key, if set, makes a repeat of the order return the same token.
+	Key string
+}
+
+// Issue returns a new token and its record. A bad order is a *Refusal.
+func (t *Tokens) Issue(ctx context.Context, order Order) (string, Token, error) {
+	record, err := t.draft(order)
+	if err != nil {
+		return "", record, err
+	}
+	if err := t.db.Write(ctx, func(tx *gorm.DB) error { return t.store(tx, &record) }); err != nil {
+		return "", record, err
+	}
+	secret, err := t.secretOf(ctx, record.KeyID)
+	if err != nil {
+		return "", record, err
+	}
+	token := jwt.NewWithClaims(algorithm, jwt.RegisteredClaims{
+		Issuer: issuer, Subject: record.Owner, ID: record.ID,
+		IssuedAt: jwt.NewNumericDate(record.IssuedAt), ExpiresAt: jwt.NewNumericDate(record.ExpiresAt),
+	})
+	token.Header["kid"] = strconv.FormatInt(record.KeyID, 10)
+	signed, err := token.SignedString(secret)
+	return signed, record, err
+}
+
+// store saves a new record, or replaces it by the one that has its id.
+func (t *Tokens) store(tx *gorm.DB, record *Token) error {
+	var earlier Token
+	if err := tx.Where("id = ?", record.ID).Find(&earlier).Error; err != nil {
+		return err
+	}
+	if earlier.ID != "" {
+		if earlier.Label != record.Label || earlier.ExpiresAt.After(record.ExpiresAt) {
+			return refuse("that idempotency key was already used for another token")
+		}
+		*record = earlier
+		return nil
+	}
+	var count int64
+	if err := t.live(tx, record.Owner).Count(&count).Error; err != nil {
+		return err
+	}
+	if count >= maxLiveTokens {
+		return refuse("%s already has %d tokens: revoke some first", record.Owner, count)
+	}
+	key, err := t.currentKey(tx)
+	if err != nil {
+		return err
+	}
+	record.KeyID = key.ID
+	return tx.Create(record).Error
+}
+
+func (t *Tokens) draft(order Order) (Token, error) {
+	if !userName.MatchString(order.User) {
+		return Token{}, refuse("%q is not the name of a Unix account", order.User)
+	}
+	life := order.Life
+	if life == 0 {
+		life = time.Duration(min(t.config.TokenLife, t.config.MaxTokenLife))
+	}
+	if life < time.Second || span.Span(life) > t.config.MaxTokenLife {
+		return Token{}, refuse("a token lasts from 1s to %s at this site", t.config.MaxTokenLife)
+	}
+	id := sha256.Sum256([]byte(order.User + " " + cmp.Or(order.Key, rand.Text())))
+	now := t.now().UTC().Truncate(time.Second)
+	record := Token{ID: hex.EncodeToString(id[:8]), Owner: order.User, Label: order.Label, IssuedAt: now, ExpiresAt: now.Add(life)}
+	if !order.NotAfter.IsZero() && order.NotAfter.Before(record.ExpiresAt) {
+		record.ExpiresAt = order.NotAfter.UTC()
+	}
+	return record, nil
+}
+
+// Verify returns the user whom a token was issued to.
+func (t *Tokens) Verify(ctx context.Context, token string) (Identity, error) {
+	var claims jwt.RegisteredClaims
+	var keyID int64
+	var trouble error
+	_, err := t.parser.ParseWithClaims(token, &claims, func(parsed *jwt.Token) (any, error) {
+		header, _ := parsed.Header["kid"].(string)
+		keyID, _ = strconv.ParseInt(header, 10, 64) // no key is 0
+		secret, err := t.secretOf(ctx, keyID)
+		if !errors.Is(err, errNoKey) {
+			trouble = err
+		}
+		return secret, err
+	})
+	switch {
+	case trouble != nil:
+		return Identity{}, trouble
+	case errors.Is(err, jwt.ErrTokenExpired):
+		return Identity{}, refuse("the token expired at %s: get a new one with \"perch token\"", claims.ExpiresAt.UTC().Format(time.RFC3339))
+	case err != nil:
+		return Identity{}, refuse("the token is damaged, or was not issued by this server")
+	}
+
+	var valid bool
+	err = t.db.Read(ctx).Raw("SELECT count(*) > 0 FROM tokens WHERE id = ? AND owner = ? AND key_id = ? AND revoked_at IS NULL",
+		claims.ID, claims.Subject, keyID).Row().Scan(&valid)
+	if err != nil {
+		return Identity{}, fmt.Errorf("look up a token: %w", err)
+	}
+	if !valid {
+		return Identity{}, refuse("the token has been revoked: get a new one with \"perch token\"")
+	}
+	return Identity{User: claims.Subject, Method: ByToken, Expires: claims.ExpiresAt.Time}, nil
+}
+
+// live selects the tokens that still work: those of owner or, if empty, all.
+func (t *Tokens) live(db *gorm.DB, owner string) *gorm.DB {
+	query := db.Model(&Token{}).Where("revoked_at IS NULL AND expires_at > ?", t.now().Unix())
+	if owner != "" {
+		query = query.Where("owner = ?", owner)
+	}
+	return query
+}
+
+// List returns up to limit tokens that still work, by id, from the one after
+// after: those of owner or, if that is empty, everyone's. A limit of -1 is none.
+func (t *Tokens) List(ctx context.Context, owner, after string, limit int) ([]Token, error) {
+	var tokens []Token
+	err := t.live(t.db.Read(ctx), owner).Where("id > ?", after).Order("id").Limit(limit).Find(&tokens).Error
+	return tokens, err
+}
+
+// Revoke ends a token of owner or, if that is empty, of anyone. Repeating it is
+// harmless.
+func (t *Tokens) Revoke(ctx context.Context, id, owner string) error {
+	return t.db.Write(ctx, func(tx *gorm.DB) error {
+		query := tx.Model(&Token{}).Where("id = ?", id)
+		if owner != "" {
+			query = query.Where("owner = ?", owner)
+		}
+		revoked := query.Update("revoked_at", gorm.Expr("coalesce(revoked_at, ?)", t.now().Unix()))
+		if revoked.Error == nil && revoked.RowsAffected == 0 {
+			return ErrNoToken
+		}
+		return revoked.Error
+	})
+}
+
+// Public is the record as the API and the CLI show it, with the token itself if
+// it has just been issued.
+func (t Token) Public(token string) client.Token {
+	return client.Token{ID: t.ID, User: t.Owner, Label: t.Label, IssuedAt: t.IssuedAt, ExpiresAt: t.ExpiresAt, Token: token}
+}
