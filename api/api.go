@@ -1,0 +1,138 @@
+// Package api serves the REST API that openapi.yaml describes. It signs the
+// caller in, validates the request and hands it to the broker; it has no rules
+// of its own. Package client beneath it is the Go client.
+package api
+
+//go:generate go tool oapi-codegen -config internal/generate/client.yaml openapi.yaml
+//go:generate go tool oapi-codegen -config internal/generate/server.yaml openapi.yaml
+
+import (
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/hex"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/getkin/kin-openapi/routers"
+	"github.com/labstack/echo/v4"
+
+	"perch/api/internal/wire"
+	"perch/broker"
+	"perch/internal/schedulers"
+	"perch/internal/signin"
+)
+
+const (
+	prefix    = "/api/v1"
+	keyHeader = "Idempotency-Key"
+)
+
+//go:embed openapi.yaml
+var document []byte
+
+// Options is what the API is made from.
+type Options struct {
+	Broker *broker.Broker
+	Gate   *signin.Gate
+	// Scheduler tells clients which batch system to submit to. Its Type is set.
+	Scheduler schedulers.Config
+	Limits    Limits
+	Log       *slog.Logger
+	Now       func() time.Time
+}
+
+// handlers has a method for each operation of the document.
+type handlers struct {
+	Options
+	routes   map[string]*routers.Route
+	throttle throttle
+}
+
+// New returns a router with the API, its document and /healthz. Routes that are
+// added to it share its log and its recovery from panics, but not its sign-in.
+func New(o Options) (*echo.Echo, error) {
+	parsed, err := openapi3.NewLoader().LoadFromData(document)
+	if err != nil {
+		return nil, fmt.Errorf("load openapi.yaml: %w", err)
+	}
+	h := &handlers{Options: o, routes: routesOf(parsed), throttle: throttle{Limits: o.Limits}}
+
+	router := echo.New()
+	router.HTTPErrorHandler = h.writeProblem
+	router.IPExtractor = echo.ExtractIPDirect()
+	router.Use(h.observe, h.admit)
+	wire.RegisterHandlersWithBaseURL(router, wire.NewStrictHandler(h, nil), prefix)
+	router.GET("/healthz", func(c echo.Context) error { return c.JSONBlob(http.StatusOK, []byte(`{"status":"ok"}`+"\n")) })
+	for _, at := range []string{"", prefix} {
+		router.GET(at+"/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", document) })
+		router.GET(at+"/openapi.json", func(c echo.Context) error { return c.JSON(http.StatusOK, parsed) })
+	}
+	return router, nil
+}
+
+// caller is who sent a request.
+type caller struct {
+	signin.Identity
+	actor broker.Actor
+}
+
+type callerKey struct{}
+
+func callerOf(ctx context.Context) caller {
+	who, _ := ctx.Value(callerKey{}).(caller)
+	return who
+}
+
+func actor(ctx context.Context) broker.Actor { return callerOf(ctx).actor }
+
+// admit stands before every operation of the document.
+func (h *handlers) admit(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		request := c.Request()
+		route := h.routes[request.Method+" "+c.Path()]
+		if route == nil {
+			return next(c)
+		}
+		c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+		body := sync.OnceValues(func() ([]byte, error) { return readBody(c, route) })
+		identity, err := h.Gate.Identify(request, body)
+		if err != nil {
+			return notSignedIn(c, err)
+		}
+		c.Set(userField, identity.User)
+		if err := h.throttle.admit(c, identity.User); err != nil {
+			return err
+		}
+		content, err := body()
+		if err != nil {
+			return err
+		}
+		if err := validate(c, route, content); err != nil {
+			return err
+		}
+		who := caller{identity, broker.Actor{Name: identity.User, Via: "api"}}
+		if who.actor.Key, who.actor.Fingerprint, err = idempotency(request, content); err != nil {
+			return err
+		}
+		c.SetRequest(request.WithContext(context.WithValue(request.Context(), callerKey{}, who)))
+		return next(c)
+	}
+}
+
+// idempotency returns a request's key, if any, and what tells it from others.
+func idempotency(request *http.Request, body []byte) (key, fingerprint string, err error) {
+	if key = request.Header.Get(keyHeader); key == "" {
+		return "", "", nil
+	}
+	if len(key) > maxKey {
+		return "", "", badRequest("an %s is at most %d bytes", keyHeader, maxKey)
+	}
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%s %s\n%s", request.Method, request.URL.Path, body)
+	return key, hex.EncodeToString(sum.Sum(nil)), nil
+}

@@ -1,0 +1,74 @@
+package api
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+
+	"github.com/getkin/kin-openapi/routers"
+	"github.com/labstack/echo/v4"
+	"golang.org/x/time/rate"
+)
+
+const (
+	// maxBody is far above any request but an inspection with a file in its options.
+	maxBody = 1 << 20
+	// maxUpload is for the one route that takes a report.
+	maxUpload = 16 << 20
+	maxKey    = 255
+)
+
+// Limits is the "limits" section of the configuration.
+type Limits struct {
+	// RequestsPerSecond is what each user may keep up; 0 is no limit.
+	RequestsPerSecond int `yaml:"requests_per_second"`
+	// Burst is how many requests a user may make at once after a rest.
+	Burst int `yaml:"burst"`
+}
+
+// DefaultLimits stop a runaway script and nothing else.
+func DefaultLimits() Limits { return Limits{RequestsPerSecond: 200, Burst: 2000} }
+
+// throttle has a bucket for each user who has signed in, so its size is bounded
+// by the site's accounts.
+type throttle struct {
+	Limits
+	buckets sync.Map
+}
+
+func (t *throttle) admit(c echo.Context, user string) error {
+	if t.RequestsPerSecond == 0 {
+		return nil
+	}
+	bucket, known := t.buckets.Load(user)
+	if !known {
+		bucket, _ = t.buckets.LoadOrStore(user, rate.NewLimiter(rate.Limit(t.RequestsPerSecond), t.Burst))
+	}
+	if bucket.(*rate.Limiter).Allow() {
+		return nil
+	}
+	c.Response().Header().Set(echo.HeaderRetryAfter, "1")
+	return problem(http.StatusTooManyRequests, "rate_limited", "each user may make %d requests a second: wait a second and try again", t.RequestsPerSecond)
+}
+
+func readBody(c echo.Context, route *routers.Route) ([]byte, error) {
+	limit := int64(maxBody)
+	if route.Operation.OperationID == "attachReport" {
+		limit = maxUpload
+	}
+	tooLarge := func() error {
+		return problem(http.StatusRequestEntityTooLarge, "too_large", "the body of this request is at most %d MiB", limit>>20)
+	}
+	if c.Request().ContentLength > limit {
+		return nil, tooLarge()
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(c.Response().Writer, c.Request().Body, limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, tooLarge()
+	}
+	if err != nil {
+		return nil, badRequest("the body did not arrive whole: %v", err)
+	}
+	return body, nil
+}

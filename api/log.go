@@ -1,0 +1,68 @@
+package api
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"time"
+
+	"github.com/labstack/echo/v4"
+)
+
+// What a request's handling leaves in its echo.Context for the log.
+const (
+	userField = "user"
+	codeField = "code"
+)
+
+// observe logs each request, and turns a panic into an error. It logs no header,
+// body or query, and outside the API only the pattern of the path, since any of
+// them can hold a secret.
+func (h *handlers) observe(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		began := time.Now()
+		c.Response().Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
+		if err := recovering(next, c); err != nil {
+			c.Error(err)
+		}
+
+		request, status, level := c.Request(), c.Response().Status, slog.LevelInfo
+		if request.Method == http.MethodGet && status < http.StatusBadRequest {
+			level = slog.LevelDebug
+		}
+		if !h.Log.Enabled(request.Context(), level) {
+			return nil
+		}
+		fields := []slog.Attr{
+			slog.String("method", request.Method), slog.String("path", h.loggedPath(c)), slog.Int("status", status),
+			slog.Duration("took", time.Since(began)), slog.String("from", c.RealIP()),
+		}
+		for _, name := range []string{userField, codeField} {
+			if value, ok := c.Get(name).(string); ok {
+				fields = append(fields, slog.String(name, value))
+			}
+		}
+		h.Log.LogAttrs(request.Context(), level, "request", fields...)
+		return nil
+	}
+}
+
+func (h *handlers) loggedPath(c echo.Context) string {
+	const longest = 100 // short of a token, which might be sent in place of its id
+	if h.routes[c.Request().Method+" "+c.Path()] == nil || len(c.Request().URL.Path) > longest {
+		return c.Path()
+	}
+	return c.Request().URL.Path
+}
+
+func recovering(next echo.HandlerFunc, c echo.Context) (err error) {
+	defer func() {
+		if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so too
+			panic(cause)
+		} else if cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return next(c)
+}

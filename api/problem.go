@@ -1,0 +1,85 @@
+package api
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"perch/api/client"
+	"perch/broker"
+	"perch/internal/signin"
+)
+
+var statusOf = map[broker.Class]int{
+	broker.Invalid:     http.StatusUnprocessableEntity,
+	broker.Forbidden:   http.StatusForbidden,
+	broker.NotFound:    http.StatusNotFound,
+	broker.Conflict:    http.StatusConflict,
+	broker.TooBusy:     http.StatusTooManyRequests,
+	broker.Unavailable: http.StatusServiceUnavailable,
+}
+
+func problem(status int, code, format string, args ...any) *client.Problem {
+	return &client.Problem{Status: status, Title: http.StatusText(status), Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+// badRequest is for what does not fit the document.
+func badRequest(format string, args ...any) error {
+	return problem(http.StatusBadRequest, "bad_request", format, args...)
+}
+
+// invalid is for a value that fits the document and still makes no sense.
+func invalid(format string, args ...any) error {
+	return problem(http.StatusUnprocessableEntity, "invalid", format, args...)
+}
+
+func notSignedIn(c echo.Context, err error) error {
+	refusal, refused := errors.AsType[*signin.Refusal](err)
+	if !refused {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="perch"`)
+	return problem(http.StatusUnauthorized, "unauthenticated", "%s", refusal.Reason)
+}
+
+func (h *handlers) writeProblem(err error, c echo.Context) {
+	if c.Response().Committed {
+		return
+	}
+	p := h.explain(err, c)
+	c.Set(codeField, p.Code)
+	c.Response().Header().Set(echo.HeaderContentType, "application/problem+json")
+	_ = c.JSON(p.Status, p) // it fails only if the client has gone
+}
+
+// explain says what the client may know of an error, and logs the rest.
+func (h *handlers) explain(err error, c echo.Context) *client.Problem {
+	if p, ok := errors.AsType[*client.Problem](err); ok {
+		return p
+	}
+	if refusal, ok := errors.AsType[*broker.Refusal](err); ok {
+		p := problem(statusOf[refusal.Class], refusal.Code, "%s", refusal.Message)
+		p.Hint, p.EarliestStart = refusal.Hint, refusal.EarliestStart.UTC()
+		p.Violations, p.Jobs = each(refusal.Violations, violationOf), each(refusal.Jobs, liveJobOf)
+		return p
+	}
+	if routing, ok := errors.AsType[*echo.HTTPError](err); ok && routing.Code < http.StatusInternalServerError {
+		code := strings.ReplaceAll(strings.ToLower(http.StatusText(routing.Code)), " ", "_")
+		p := problem(routing.Code, code, "%.200s", fmt.Sprint(routing.Message))
+		p.Hint = "the API is described at " + prefix + "/openapi.yaml"
+		return p
+	}
+	if c.Request().Context().Err() != nil {
+		return problem(http.StatusRequestTimeout, "abandoned", "the client did not wait for the answer")
+	}
+	reference := strings.ToLower(rand.Text()[:8])
+	h.Log.Error("cannot answer", "reference", reference, "path", h.loggedPath(c), "error", err)
+	if errors.Is(err, signin.ErrMungeDown) {
+		return problem(http.StatusServiceUnavailable, "munge_unavailable", "%v: use a token, or ask an admin to look for %s in its log", signin.ErrMungeDown, reference)
+	}
+	return problem(http.StatusInternalServerError, "internal", "the server has trouble of its own: try again, or ask an admin to look for %s in its log", reference)
+}

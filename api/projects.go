@@ -1,0 +1,58 @@
+package api
+
+import (
+	"context"
+
+	"perch/api/client"
+	"perch/api/internal/wire"
+	"perch/broker"
+)
+
+func (h *handlers) projectOf(p broker.Project) client.Project {
+	return client.Project{
+		Handle: p.Handle, Title: p.Title, Account: p.Account, CreatedAt: p.CreatedAt, Members: names(p.Members), Leads: names(p.Leads),
+		Unit: h.Broker.Policy().Unit, Granted: p.Granted.String(), Charged: p.Charged.String(), Held: p.Held.String(),
+		Available: p.Available().String(), BurnRate: p.BurnRate.String(),
+	}
+}
+
+func (h *handlers) ListProjects(ctx context.Context, r wire.ListProjectsRequestObject) (wire.ListProjectsResponseObject, error) {
+	projects, next, err := h.Broker.Projects(ctx, actor(ctx), r.Params.Cursor, r.Params.Limit)
+	return wire.ListProjects200JSONResponse{Items: each(projects, h.projectOf), Next: next}, err
+}
+
+func (h *handlers) CreateProject(ctx context.Context, r wire.CreateProjectRequestObject) (wire.CreateProjectResponseObject, error) {
+	p, err := h.Broker.CreateProject(ctx, actor(ctx), broker.NewProject{
+		Handle: r.Body.Handle, Title: r.Body.Title, Account: r.Body.Account, Members: r.Body.Members, Leads: r.Body.Leads,
+	})
+	return wire.CreateProject201JSONResponse(h.projectOf(p)), err
+}
+
+func (h *handlers) GetProject(ctx context.Context, r wire.GetProjectRequestObject) (wire.GetProjectResponseObject, error) {
+	p, err := h.Broker.Project(ctx, actor(ctx), r.Handle)
+	return wire.GetProject200JSONResponse(h.projectOf(p)), err
+}
+
+func (h *handlers) EditProject(ctx context.Context, r wire.EditProjectRequestObject) (wire.EditProjectResponseObject, error) {
+	p, err := h.Broker.EditProject(ctx, actor(ctx), r.Handle, r.Body.Title, r.Body.Account)
+	return wire.EditProject200JSONResponse(h.projectOf(p)), err
+}
+
+func (h *handlers) ChangeMembers(ctx context.Context, r wire.ChangeMembersRequestObject) (wire.ChangeMembersResponseObject, error) {
+	p, err := h.Broker.ChangeMembers(ctx, actor(ctx), r.Handle, broker.MemberChange{Members: r.Body.Members, Leads: r.Body.Leads, Remove: r.Body.Remove})
+	return wire.ChangeMembers200JSONResponse(h.projectOf(p)), err
+}
+
+func (h *handlers) ListEvents(ctx context.Context, r wire.ListEventsRequestObject) (wire.ListEventsResponseObject, error) {
+	part, err := page(r.Params.Cursor, r.Params.Limit)
+	if err != nil {
+		return nil, err
+	}
+	filter := broker.EventFilter{Reservation: r.Params.Reservation, Project: r.Params.Project, Actor: r.Params.Actor}
+	events, next, err := h.Broker.Events(ctx, actor(ctx), filter, part)
+	return wire.ListEvents200JSONResponse{Items: each(events, eventOf), Next: cursor(next)}, err
+}
+
+func eventOf(e broker.Event) client.Event {
+	return client.Event{ID: e.ID, At: e.At, Actor: e.Actor, Via: e.Via, Action: e.Action, Project: e.Project, Reservation: e.Reservation, Detail: e.Detail}
+}

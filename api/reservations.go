@@ -1,0 +1,127 @@
+package api
+
+import (
+	"cmp"
+	"context"
+
+	"perch/api/client"
+	"perch/api/internal/wire"
+	"perch/broker"
+	"perch/internal/plain"
+	"perch/internal/schedulers"
+	"perch/internal/span"
+	"perch/scheduler"
+)
+
+func (h *handlers) reservationOf(r broker.Reservation) client.Reservation {
+	view := client.Reservation{
+		ID: r.ID, State: client.State(r.State), Project: r.Project, Owner: r.Owner, Users: names(r.Users),
+		Partition: r.Partition, Nodes: r.Nodes, Start: r.Start, End: r.End, Reason: r.Reason, RequestedAt: r.RequestedAt,
+		DecidedBy: r.DecidedBy, Note: r.Note, Amended: r.Amended, Changing: r.Changing, Problem: r.Problem,
+		SchedulerName: r.SchedulerName, NodeNames: r.NodeNames, SubmitLine: plain.Shell(r.SubmitLine...),
+		Unit: h.Broker.Policy().Unit, Rate: r.Rate.String(), FullBlock: r.FullBlock, ChargedNodeSeconds: r.ChargedNodeSeconds,
+		Charged: r.Charged.String(), BurnRate: r.BurnRate.String(), Cost: r.Cost.String(), Saving: r.Saving.String(),
+		WhenIdle: r.WhenIdle, IdleSince: r.IdleSince, SnoozedUntil: r.SnoozedUntil, ReleasedAt: r.ReleasedAt,
+		Program: r.Program, WatchHangs: r.WatchHangs,
+	}
+	if r.AutoRelease != 0 {
+		view.AutoRelease = span.Format(r.AutoRelease)
+	}
+	if r.Place.Reservation != "" {
+		view.Place = &client.Place{Scheduler: h.Scheduler.Type, Reservation: r.Place.Reservation, Partition: r.Place.Partition, Account: r.Place.Account}
+		if h.Scheduler.Type == schedulers.Local {
+			view.Place.StateDir = h.Scheduler.StateDir
+		}
+	}
+	return view
+}
+
+func (h *handlers) CreateReservation(ctx context.Context, r wire.CreateReservationRequestObject) (wire.CreateReservationResponseObject, error) {
+	lasting, badDuration := length("duration", r.Body.Duration)
+	autoRelease, err := duration("auto_release", r.Body.AutoRelease)
+	if err := cmp.Or(badDuration, err); err != nil {
+		return nil, err
+	}
+	made, err := h.Broker.Request(ctx, actor(ctx), broker.Request{
+		Project: r.Body.Project, Partition: r.Body.Partition, Nodes: r.Body.Nodes, Tasks: r.Body.Tasks,
+		Start: r.Body.Start, End: r.Body.End, Duration: lasting, Users: r.Body.Users, Reason: r.Body.Reason,
+		Program: r.Body.Program, WatchHangs: r.Body.WatchHangs, AutoRelease: autoRelease,
+		Owner: r.Body.Owner, WaiveLeadTime: r.Body.WaiveLeadTime,
+	})
+	return wire.CreateReservation201JSONResponse(h.reservationOf(made)), err
+}
+
+func (h *handlers) GetReservation(ctx context.Context, r wire.GetReservationRequestObject) (wire.GetReservationResponseObject, error) {
+	found, err := h.Broker.Reservation(ctx, actor(ctx), r.ID)
+	return wire.GetReservation200JSONResponse(h.reservationOf(found)), err
+}
+
+func (h *handlers) ListReservations(ctx context.Context, r wire.ListReservationsRequestObject) (wire.ListReservationsResponseObject, error) {
+	part, err := page(r.Params.Cursor, r.Params.Limit)
+	if err != nil {
+		return nil, err
+	}
+	filter := broker.Filter{Project: r.Params.Project, Owner: r.Params.Owner, From: r.Params.From, To: r.Params.To,
+		States: each(r.Params.State, func(s client.State) broker.State { return broker.State(s) })}
+	if r.Params.Live {
+		filter.States = append(filter.States, broker.LiveStates()...)
+	}
+	found, next, err := h.Broker.Reservations(ctx, actor(ctx), filter, part)
+	return wire.ListReservations200JSONResponse{Items: each(found, h.reservationOf), Next: cursor(next)}, err
+}
+
+func (h *handlers) GetQuote(ctx context.Context, r wire.GetQuoteRequestObject) (wire.GetQuoteResponseObject, error) {
+	lasting, err := length("duration", r.Params.Duration)
+	if err != nil {
+		return nil, err
+	}
+	q, err := h.Broker.Quote(ctx, actor(ctx), broker.Question{
+		Project: r.Params.Project, Partition: r.Params.Partition, Nodes: r.Params.Nodes, Tasks: r.Params.Tasks,
+		Duration: lasting, NotBefore: r.Params.NotBefore,
+	})
+	answer := wire.GetQuote200JSONResponse{
+		Partition: q.Partition, Nodes: q.Nodes, Duration: span.Format(q.Duration), Start: q.Start.UTC(), PolicyStart: q.PolicyStart.UTC(),
+		Unit: h.Broker.Policy().Unit, Rate: q.Rate.String(), Cost: q.Cost.String(), Automatic: q.Automatic, Obstacles: each(q.Obstacles, violationOf),
+	}
+	if r.Params.Project != "" {
+		answer.Available = q.Available.String()
+	}
+	return answer, err
+}
+
+func violationOf(v broker.Violation) client.Violation {
+	return client.Violation{Code: v.Code, Message: v.Message}
+}
+
+func (h *handlers) GetReview(ctx context.Context, r wire.GetReviewRequestObject) (wire.GetReviewResponseObject, error) {
+	review, err := h.Broker.Review(ctx, actor(ctx), r.ID)
+	answer := wire.GetReview200JSONResponse{Available: review.Available.String(), Affordable: review.Affordable,
+		Overlaps: each(review.Overlaps, func(u broker.Use) client.Use {
+			return client.Use{Start: u.Start, End: u.End, Nodes: u.Nodes, Job: u.Job, Reservation: u.Reservation}
+		})}
+	if review.Known {
+		answer.FreeNodes = &review.Free
+	}
+	return answer, err
+}
+
+func (h *handlers) ListJobs(ctx context.Context, r wire.ListJobsRequestObject) (wire.ListJobsResponseObject, error) {
+	part, err := page(r.Params.Cursor, r.Params.Limit)
+	if err != nil {
+		return nil, err
+	}
+	jobs, next, err := h.Broker.Jobs(ctx, actor(ctx), r.ID, part)
+	return wire.ListJobs200JSONResponse{Items: each(jobs, seenJobOf), Next: cursor(next)}, err
+}
+
+func seenJobOf(j broker.Job) client.Job {
+	state := "ended"
+	if j.End.IsZero() {
+		state = string(scheduler.Running)
+	}
+	return client.Job{ID: j.ID, Name: j.Name, User: j.User, State: state, Nodes: j.Nodes, Start: j.Start, End: j.End}
+}
+
+func liveJobOf(j scheduler.Job) client.Job {
+	return client.Job{ID: j.ID, Name: j.Name, User: j.User, State: string(j.State), Nodes: len(j.Nodes), Start: j.Start.UTC()}
+}

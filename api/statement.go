@@ -1,0 +1,112 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+
+	"perch/accounting"
+	"perch/api/client"
+	"perch/api/internal/wire"
+	"perch/broker"
+	"perch/internal/plain"
+	"perch/internal/when"
+)
+
+func (h *handlers) GetStatement(ctx context.Context, r wire.GetStatementRequestObject) (wire.GetStatementResponseObject, error) {
+	s, err := h.statement(ctx, r.Handle, r.Params)
+	return wire.GetStatement200JSONResponse(s), err
+}
+
+func (h *handlers) GetStatementCSV(ctx context.Context, r wire.GetStatementCSVRequestObject) (wire.GetStatementCSVResponseObject, error) {
+	s, err := h.statement(ctx, r.Handle, client.GetStatementParams(r.Params))
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	err = csv.NewWriter(&text).WriteAll(rowsOf(s))
+	return wire.GetStatementCSV200TextCSVResponse{Body: &text, ContentLength: int64(text.Len())}, err
+}
+
+// statement works in the site's zone, whose midnights cut the ledger's charges.
+func (h *handlers) statement(ctx context.Context, project string, asked client.GetStatementParams) (client.Statement, error) {
+	zone := h.Broker.Policy().TimeZone.Location
+	from, to, err := period(asked, h.Now().In(zone))
+	if err != nil {
+		return client.Statement{}, invalid("%v", err)
+	}
+	s, err := h.Broker.Statement(ctx, actor(ctx), project, from, to)
+	balance := s.Opening
+	entries := each(s.Entries, func(e accounting.Entry) client.Entry {
+		if e.Kind == accounting.Charge {
+			balance -= e.Amount
+		} else {
+			balance += e.Amount
+		}
+		entry := entryOf(e)
+		entry.Date, entry.Until, entry.Balance = e.Date.In(zone), e.Until.In(zone), balance.String()
+		return entry
+	})
+	return client.Statement{
+		Project: s.Project, From: from, To: to, Unit: s.Unit, Entries: entries, Overlaps: each(s.Overlaps, overlapOf),
+		Opening: s.Opening.String(), Granted: s.Granted.String(), Charged: s.Charged.String(),
+		Refunded: s.Refunded.String(), Closing: s.Closing.String(), Unposted: s.Unposted.String(),
+	}, err
+}
+
+func period(asked client.GetStatementParams, now time.Time) (from, to time.Time, err error) {
+	switch {
+	case asked.From == "" && asked.To == "":
+		return when.Period(cmp.Or(asked.Period, "this-month"), now)
+	case asked.Period != "" || asked.From == "":
+		return from, to, errors.New("give either a period, or from and perhaps to")
+	}
+	if from, err = when.ParseFrom(asked.From, now); err != nil {
+		return from, to, err
+	}
+	to, err = when.ParseTo(cmp.Or(asked.To, "today"), now)
+	return from, to, err
+}
+
+func overlapOf(o broker.Overlap) client.Overlap {
+	return client.Overlap{Reservation: o.Reservation, SchedulerName: o.SchedulerName, Jobs: o.Jobs, NodeSeconds: o.NodeSeconds, Amount: o.Amount.String()}
+}
+
+// rowsOf gives each overlap a row of the kind "overlap", which has no balance.
+func rowsOf(s client.Statement) [][]string {
+	rows := [][]string{{"date", "project", "kind", "reservation", "node_seconds", "amount", "balance", "unit", "actor", "reason"}}
+	add := func(e client.Entry) {
+		rows = append(rows, []string{
+			e.Date.Format(time.RFC3339), inert(s.Project), e.Kind, numberOrBlank(e.Reservation), numberOrBlank(e.NodeSeconds),
+			e.Amount, e.Balance, inert(s.Unit), inert(e.Actor), inert(e.Reason),
+		})
+	}
+	for _, e := range s.Entries {
+		add(e)
+	}
+	for _, o := range s.Overlaps {
+		add(client.Entry{Date: s.From, Kind: "overlap", Reservation: o.Reservation, NodeSeconds: o.NodeSeconds, Amount: o.Amount,
+			Reason: fmt.Sprintf("jobs in %s, which are paid for already: %d", o.SchedulerName, o.Jobs)})
+	}
+	return rows
+}
+
+func numberOrBlank(n int64) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.FormatInt(n, 10)
+}
+
+// formula matches where a spreadsheet could begin one. That is not only at the
+// start of a cell: in many countries it splits a line at each semicolon.
+var formula = regexp.MustCompile(`(^|[;\t\r\n])([ "]*[-=+@＝＋－＠])`)
+
+// inert keeps users' text from running in a spreadsheet or on a terminal.
+func inert(text string) string { return formula.ReplaceAllString(plain.Lines(text), "$1'$2") }

@@ -1,0 +1,63 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+
+	"perch/api/client"
+	"perch/api/internal/wire"
+	"perch/broker"
+	"perch/internal/signin"
+)
+
+func (h *handlers) GetMe(ctx context.Context, _ wire.GetMeRequestObject) (wire.GetMeResponseObject, error) {
+	who := callerOf(ctx)
+	return wire.GetMe200JSONResponse{User: who.User, Admin: h.Broker.IsAdmin(who.User), SignedInBy: string(who.Method)}, nil
+}
+
+// CreateToken issues only the caller's own, so that not even an admin can act
+// under another's name in the audit trail.
+func (h *handlers) CreateToken(ctx context.Context, r wire.CreateTokenRequestObject) (wire.CreateTokenResponseObject, error) {
+	life, err := length("lifetime", r.Body.Lifetime)
+	if err != nil {
+		return nil, err
+	}
+	who := callerOf(ctx)
+	token, record, err := h.Gate.Tokens.Issue(ctx, signin.Order{User: who.User, Label: r.Body.Label, Life: life, NotAfter: who.Expires, Key: who.actor.Key})
+	if refusal, ok := errors.AsType[*signin.Refusal](err); ok {
+		return nil, invalid("%s", refusal.Reason)
+	}
+	return wire.CreateToken201JSONResponse(record.Public(token)), err
+}
+
+func (h *handlers) ListTokens(ctx context.Context, r wire.ListTokensRequestObject) (wire.ListTokensResponseObject, error) {
+	reach := h.tokensInReach(ctx)
+	if reach != "" && cmp.Or(r.Params.User, reach) != reach {
+		return nil, problem(http.StatusForbidden, "forbidden", "only an admin can list another user's tokens")
+	}
+	limit := cmp.Or(r.Params.Limit, broker.DefaultPage)
+	records, err := h.Gate.Tokens.List(ctx, cmp.Or(r.Params.User, reach), r.Params.Cursor, limit+1)
+	var next string
+	if len(records) > limit {
+		records, next = records[:limit], records[limit-1].ID
+	}
+	return wire.ListTokens200JSONResponse{Items: each(records, func(t signin.Token) client.Token { return t.Public("") }), Next: next}, err
+}
+
+func (h *handlers) RevokeToken(ctx context.Context, r wire.RevokeTokenRequestObject) (wire.RevokeTokenResponseObject, error) {
+	err := h.Gate.Tokens.Revoke(ctx, r.ID, h.tokensInReach(ctx))
+	if errors.Is(err, signin.ErrNoToken) {
+		return nil, problem(http.StatusNotFound, "not_found", "there is no token %.20q that %s can revoke; perch token list shows their ids", r.ID, actor(ctx).Name)
+	}
+	return wire.RevokeToken204Response{}, err
+}
+
+// tokensInReach is the user whose tokens the caller manages, or "" for everyone.
+func (h *handlers) tokensInReach(ctx context.Context) string {
+	if user := actor(ctx).Name; !h.Broker.IsAdmin(user) {
+		return user
+	}
+	return ""
+}
