@@ -35,7 +35,7 @@ type Config struct {
 	Partition string `yaml:"partition"`
 
 	// SlurmConf is the path of slurm.conf, if $SLURM_CONF or Slurm's default is not it.
-	SlurmConf string `yaml:"slurm_conf"`
+	SlurmConf string `yaml:"slurm_conf" path:"true"`
 
 	// PBSSSH is the command that reaches a PBS job's node, before the host and
 	// the line of shell. The default is $PERCH_PBS_SSH, or ssh in batch mode.
@@ -46,7 +46,7 @@ type Config struct {
 	Nodes int `yaml:"nodes"`
 	// StateDir holds local's jobs and reservations. The default is
 	// $PERCH_LOCAL_DIR, or ~/.local/state/perch/local.
-	StateDir string `yaml:"state_dir"`
+	StateDir string `yaml:"state_dir" path:"true"`
 }
 
 // Backend is a batch system, in both of its roles.

@@ -1,0 +1,191 @@
+// Package config reads the server's configuration file. Each section is a struct
+// of the package that uses it; perch.yaml beside this file documents every key.
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/url"
+	"os"
+	"path/filepath"
+	"reflect"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"perch/api"
+	"perch/broker"
+	"perch/internal/database"
+	"perch/internal/listen"
+	"perch/internal/schedulers"
+	"perch/internal/secret"
+	"perch/internal/signin"
+	"perch/internal/span"
+)
+
+// Sample is a configuration that explains every key, and sets each to its default.
+//
+//go:embed perch.yaml
+var Sample string
+
+// maxSize is room for decades of holidays.
+const maxSize = 1 << 20
+
+// Config is the whole file. To add a section, give it a field here, its defaults
+// in Default, its check in check, and its lines in perch.yaml. A string tagged
+// path:"true" is made absolute.
+type Config struct {
+	listen.Config `yaml:",inline"`
+	// URL is where users reach the server, if not at Listen.
+	URL     string `yaml:"url"`
+	DataDir string `yaml:"data_dir" path:"true"`
+	// Database is a PostgreSQL connection string. Unset means SQLite in DataDir.
+	Database secret.Value `yaml:"database"`
+	Admins   []string     `yaml:"admins"`
+	Poll     span.Span    `yaml:"poll"`
+
+	Log       Log               `yaml:"log"`
+	SignIn    signin.Config     `yaml:"signin"`
+	Limits    api.Limits        `yaml:"limits"`
+	Scheduler schedulers.Config `yaml:"scheduler"`
+	Policy    broker.Policy     `yaml:"policy"`
+	Reminders broker.Reminders  `yaml:"reminders"`
+}
+
+// Log is the "log" section.
+type Log struct {
+	Level slog.Level `yaml:"level"`
+	JSON  bool       `yaml:"json"`
+}
+
+// To returns a logger that writes to w.
+func (l Log) To(w io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: l.Level}
+	if l.JSON {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}
+
+// Default is the configuration of an empty file, before paths are made absolute.
+func Default() Config {
+	return Config{
+		Config: listen.Config{Listen: "127.0.0.1:8640"}, DataDir: "perch-data", Admins: []string{"root"},
+		Poll: span.Span(broker.DefaultPoll), SignIn: signin.DefaultConfig(), Limits: api.DefaultLimits(),
+		Policy: broker.DefaultPolicy(), Reminders: broker.DefaultReminders(),
+	}
+}
+
+// Load reads a file, or takes the defaults if path is empty. Relative paths
+// start at the file's folder. It reports all the faults that it can at once.
+func Load(path string) (Config, error) {
+	var content []byte
+	if path != "" {
+		file, err := os.Open(path)
+		if err != nil {
+			return Config{}, fmt.Errorf("%w\n  to start one: perch serve --sample-config > perch.yaml", err)
+		}
+		defer file.Close()
+		if content, err = io.ReadAll(io.LimitReader(file, maxSize+1)); err != nil {
+			return Config{}, err
+		}
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return Config{}, err
+	}
+	return parse(content, path, dir)
+}
+
+func parse(content []byte, file, dir string) (Config, error) {
+	root, err := document(content)
+	if err != nil {
+		return Config{}, fmt.Errorf("%s: %w", file, err)
+	}
+	c, d := Default(), decoder{file: file}
+	if root != nil {
+		d.decode(root, reflect.ValueOf(&c).Elem(), "")
+	}
+	if err := errors.Join(d.faults...); err != nil {
+		return Config{}, err
+	}
+	anchor(reflect.ValueOf(&c).Elem(), dir)
+	if err := c.check(); err != nil {
+		return Config{}, fmt.Errorf("%s: %w", file, err)
+	}
+	return c, nil
+}
+
+// document returns the file's top node, or nil if it has none.
+func document(content []byte) (*yaml.Node, error) {
+	if len(content) > maxSize {
+		return nil, fmt.Errorf("a configuration is at most %d MiB", maxSize>>20)
+	}
+	var root *yaml.Node
+	for stream := yaml.NewDecoder(bytes.NewReader(content)); ; {
+		var next yaml.Node
+		switch err := stream.Decode(&next); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, err
+		case next.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, fmt.Errorf("line %d starts a second document, whose settings would be lost: remove the ---", next.Line)
+		default:
+			root = next.Content[0]
+		}
+	}
+}
+
+func (c Config) check() error {
+	faults := []error{c.Check(), c.Policy.Validate(), c.Reminders.Validate()}
+	want := func(ok bool, complaint string) {
+		if !ok {
+			faults = append(faults, errors.New(complaint))
+		}
+	}
+	address, err := url.Parse(c.URL)
+	want(c.URL == "" || err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https"),
+		"url must be like https://perch.example.org:8640")
+	want(c.DataDir != "", "data_dir cannot be empty")
+	want(c.Poll.Duration() >= time.Second, "poll must be at least 1s")
+	want(c.SignIn.TokenLife > 0 && c.SignIn.MaxTokenLife > 0, "signin.token_life and signin.max_token_life must be more than 0")
+	want(c.Limits.RequestsPerSecond >= 0 && c.Limits.Burst > 0, "limits.requests_per_second cannot be negative, and limits.burst must be at least 1")
+	want(len(c.Admins) > 0, "admins needs at least one Unix account, or nobody could create a project")
+	for _, admin := range c.Admins {
+		if err := broker.CheckUser(admin); err != nil {
+			faults = append(faults, fmt.Errorf("admins: %w", err))
+		}
+	}
+	if _, err := schedulers.Detect(c.Scheduler.Type, ""); err != nil {
+		faults = append(faults, fmt.Errorf("scheduler.type: %w", err))
+	}
+	return errors.Join(faults...)
+}
+
+// OpenDatabase opens and migrates the installation's database.
+func (c Config) OpenDatabase(ctx context.Context) (*database.DB, error) {
+	dsn, err := c.Database.Reveal()
+	if err != nil {
+		return nil, fmt.Errorf("database: %w", err)
+	}
+	return database.Open(ctx, c.DataDir, dsn)
+}
+
+// BatchSystem is the scheduler section with what it leaves open decided. The
+// local scheduler's state belongs to the installation, so it goes in DataDir.
+func (c Config) BatchSystem() (schedulers.Config, error) {
+	chosen := c.Scheduler
+	var err error
+	if chosen.Type, err = schedulers.Detect(chosen.Type, ""); err == nil && chosen.Type == schedulers.Local {
+		chosen.StateDir, err = filepath.Abs(cmp.Or(chosen.StateDir, os.Getenv("PERCH_LOCAL_DIR"), filepath.Join(c.DataDir, "local")))
+	}
+	return chosen, err
+}

@@ -1,0 +1,139 @@
+# Perch's configuration: perch serve --config perch.yaml
+#
+# Every value below is the default, so you can delete what you do not change.
+# Durations are written like 90m, 8h or 5d. A relative path starts at this
+# file's folder. A secret is its text, {file: PATH} or {env: NAME}.
+
+# The address to serve on. Any but loopback needs tls.
+listen: 127.0.0.1:8640
+# What users put in PERCH_URL, such as https://perch.example.org:8640. Munge
+# credentials are bound to it, so set it unless they use the listen address.
+url: ""
+# A Unix socket to serve as well, such as /run/perch/perch.sock. Users on this
+# host set PERCH_URL=unix:///run/perch/perch.sock and need no credential.
+socket: ""
+tls:
+  # PEM files. They are read again when they change.
+  cert_file: ""
+  key_file: ""
+  # Allow plain HTTP on any address, because a proxy in front encrypts.
+  behind_proxy: false
+
+# Holds the SQLite database and the local scheduler's state.
+data_dir: ./perch-data
+# A secret: the connection string of a PostgreSQL database, to use instead of
+# SQLite. Several servers can share one.
+database: ""
+
+# The Unix accounts that approve, grant and refund.
+admins: [root]
+
+signin:
+  # Let the CLI prove its user with a munge credential.
+  munge: true
+  # munged's socket, if it is not munge's default.
+  munge_socket: ""
+  # How long a token lasts by default, and at most.
+  token_life: 30d
+  max_token_life: 365d
+
+limits:
+  # For each user and server. 0 is no limit.
+  requests_per_second: 200
+  # How many a user may make at once after a rest.
+  burst: 2000
+
+log:
+  # debug, info, warn or error. debug adds the requests that only read.
+  level: info
+  # Write JSON lines instead of key=value lines.
+  json: false
+
+scheduler:
+  # slurm, pbs or local. Empty takes the one whose commands are on PATH, or local.
+  type: ""
+  # Where nodes come from. Empty is the scheduler's default partition or queue.
+  partition: ""
+  # Slurm: the path of slurm.conf, if neither $SLURM_CONF nor the default is it.
+  slurm_conf: ""
+  # local: how many nodes it has. 0 is one for each core.
+  nodes: 0
+  # local: where it keeps its jobs. Empty is $PERCH_LOCAL_DIR, or local in data_dir.
+  state_dir: ""
+
+# How often the scheduler is read. A user's action, a start or an end does not
+# wait for it.
+poll: 10s
+
+# A limit of 0 is no limit, unless its comment says otherwise.
+policy:
+  # The zone of hours, days, quarters and statements, such as America/Denver.
+  time_zone: Local
+  # The days that are not business days: dates such as 2027-12-25, and weekdays.
+  holidays: []
+  weekend: [sat, sun]
+
+  # The least time from a request to its start: a duration, which may be 0s, or
+  # a number of days like "3 business days".
+  lead_time: 120h
+  # The furthest ahead that a start may be.
+  horizon: 0s
+  # When in the day a reservation may start, such as 08:00-17:00.
+  start_hours: ""
+  start_on_business_days: false
+  # Times that no reservation may overlap. A bare date in "to" includes that day.
+  #   - {from: 2027-04-06 07:00, to: 2027-04-07, reason: maintenance}
+  blackouts: []
+
+  # For one reservation.
+  max_nodes: 0
+  max_duration: 0s
+  # Reservations that one user may have pending, scheduled or active.
+  max_live_per_user: 0
+  # Requests that one project may make in a calendar quarter.
+  max_requests_per_quarter: 0
+  # Nodes that all of Perch's reservations may hold at any one moment.
+  max_reserved_nodes: 0
+  # How far past the approved end users may extend by themselves. 0s is not at all.
+  max_extension: 1d
+  # Requests within both of these limits need no admin. 0 approves none.
+  auto_approve:
+    max_nodes: 0
+    max_duration: 0s
+
+  # The name of what projects are granted and charged.
+  unit: node-hours
+  # The price of a node-hour.
+  rate: 1
+  # Other partitions that users may name, with their prices, such as {gpu: 4}.
+  partition_rates: {}
+  # Multiplies every rate.
+  rate_multiplier: 1
+  # until_release stops the charge at a release. full_block charges the whole time.
+  charge: until_release
+  # Cancelling later than this before the start costs a share of the block.
+  cancel_cutoff: 0s
+  cancel_fee_percent: 100
+  # How far below zero an approval may take a balance.
+  overdraft: 0
+  # The site's own accounting also bills the jobs inside reservations.
+  # Statements then show what not to bill twice.
+  site_bills_jobs: false
+
+# 0s turns a reminder off.
+reminders:
+  # To the admins, before a request lapses.
+  before_lapse: 1d
+  # To its users.
+  before_start: 1h
+  before_end: 30m
+  # When no job has run in it for this long.
+  idle_after: 30m
+  # The time between idle reminders. 0s is idle_after.
+  repeat_every: 0s
+  # How many go to the owner alone before the project's leads get them too.
+  leads_after: 2
+  # Release any reservation that has been idle this long. 0s never does.
+  release_after: 0s
+  # The least time from the warning to an automatic release. It cannot be 0s.
+  release_warning: 10m
