@@ -179,7 +179,3 @@ func parsePIDs(lists []string) ([]int, error) {
 	}
 	return pids, nil
 }
-
-func reservationPlace(*cobra.Command, string) (*scheduler.Place, error) {
-	return nil, errors.New("--reservation needs the server's client, which this build lacks")
-}

@@ -1,0 +1,170 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+	"perch/internal/config"
+	"perch/internal/signin"
+	"perch/internal/span"
+)
+
+func serverURL() string {
+	return cmp.Or(strings.TrimSpace(os.Getenv("PERCH_URL")), "http://"+config.Default().Listen)
+}
+
+// connect returns a client of $PERCH_URL. It proves the user by $PERCH_TOKEN,
+// or else by being on the server's Unix socket, or else by munge.
+func connect() (*client.Client, error) {
+	token := strings.TrimSpace(os.Getenv("PERCH_TOKEN"))
+	c, err := client.New(serverURL(), token)
+	if err != nil {
+		return nil, fmt.Errorf("PERCH_URL: %w", err)
+	}
+	if token == "" && !strings.HasPrefix(serverURL(), "unix:") {
+		c.Sign = func(request *http.Request, body []byte) error {
+			if err := signin.SignWithMunge(request, body, os.Getenv("PERCH_MUNGE_SOCKET")); err != nil {
+				return fmt.Errorf("cannot prove who you are: PERCH_TOKEN is not set, and munge does not work here\n"+
+					"  %w\n  an admin makes a token with: perch token --config FILE --user NAME", err)
+			}
+			return nil
+		}
+	}
+	return c, nil
+}
+
+// call is one run of a command that talks to the server.
+type call struct {
+	*client.Client
+	cmd  *cobra.Command
+	ctx  context.Context
+	args []string
+	out  io.Writer
+	json bool
+}
+
+// calling completes a command that talks to the server: it gets --json, unless
+// it has its own, and the server's refusals are worded for the terminal.
+func calling(cmd *cobra.Command, run func(*call) error) *cobra.Command {
+	if cmd.Flags().Lookup("json") == nil {
+		cmd.Flags().Bool("json", false, "print JSON")
+	}
+	if cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		c := &call{cmd: cmd, ctx: cmd.Context(), args: args, out: cmd.OutOrStdout()}
+		if c.json, err = cmd.Flags().GetBool("json"); err != nil {
+			return err
+		}
+		if key := cmd.Flags().Lookup(keyFlag); key != nil {
+			c.ctx = client.WithIdempotencyKey(c.ctx, key.Value.String())
+		}
+		if c.Client, err = connect(); err != nil {
+			return err
+		}
+		err = run(c)
+		if problem, refused := errors.AsType[*client.Problem](err); refused && c.json {
+			err = errors.Join(err, c.print(problem, nil))
+		}
+		return explainCall(err)
+	}
+	return cmd
+}
+
+const keyFlag = "idempotency-key"
+
+// repeatable is for a command that would do its work twice if it were run twice.
+func repeatable(cmd *cobra.Command) {
+	cmd.Flags().String(keyFlag, "", "act once, however often it is run with this `KEY` within a day")
+}
+
+// explainCall adds the next step to an error of the client.
+func explainCall(err error) error {
+	if problem, refused := errors.AsType[*client.Problem](err); refused {
+		lines := []string{problem.Detail}
+		if len(problem.Violations) > 1 {
+			lines = []string{fmt.Sprintf("that breaks %d of the site's rules:", len(problem.Violations))}
+			for _, violation := range problem.Violations {
+				lines = append(lines, "- "+violation.Message)
+			}
+		}
+		if !problem.EarliestStart.IsZero() {
+			lines = append(lines, "earliest start: "+moment(problem.EarliestStart))
+		}
+		if problem.Hint != "" {
+			lines = append(lines, problem.Hint)
+		}
+		return errors.New(strings.Join(lines, "\n  "))
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok && !errors.Is(err, context.Canceled) {
+		return fmt.Errorf("no answer from the server at %s: %w\n  check PERCH_URL, and that \"perch serve\" runs there", serverURL(), failed.Err)
+	}
+	return err
+}
+
+// print writes value as JSON if that was asked for, and otherwise calls text.
+func (c *call) print(value any, text func()) error {
+	if !c.json {
+		text()
+		return nil
+	}
+	encoder := json.NewEncoder(c.out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// moment spells an instant in the user's zone, and names the zone.
+func moment(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return span.Moment(t.Local())
+}
+
+// collect fetches pages until it has most items, or all if most is zero. more
+// reports that some were left.
+func collect[T any](most int, fetch func(cursor string, limit int) ([]T, string, error)) (all []T, more bool, err error) {
+	const largestPage = 500
+	all = []T{}
+	for cursor := ""; ; {
+		limit := largestPage
+		if most > 0 {
+			limit = min(limit, most-len(all))
+		}
+		items, next, err := fetch(cursor, limit)
+		if err != nil {
+			return nil, false, err
+		}
+		if all, cursor = append(all, items...), next; next == "" || len(all) == most {
+			return all, next != "", nil
+		}
+	}
+}
+
+// poll calls done, less and less often, until it is true or ctx ends.
+func poll(ctx context.Context, slowest time.Duration, done func() (bool, error)) error {
+	for pause := 50 * time.Millisecond; ; pause = min(pause*3/2, slowest) {
+		if finished, err := done(); finished || err != nil {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+)
+
+func init() { register(newApproveCommand, newDenyCommand, newReviewCommand) }
+
+func newApproveCommand() *cobra.Command {
+	var approval client.Approval
+	cmd := &cobra.Command{
+		Use:   "approve ID",
+		Short: "Approve a request",
+		Long: `Approve a request: its rate is fixed, its whole cost is held, and the scheduler is
+asked for the nodes. You may give fewer nodes or another time, which the owner
+can decline for nothing.
+
+` + timesHelp,
+		Example: `  perch list --state pending
+  perch approve 17
+  perch approve 17 --nodes 64 --note "the rest is in maintenance"`,
+		GroupID:           groupAdmin,
+		ValidArgsFunction: reservationIDs(client.StatePending),
+	}
+	termFlags(cmd, &approval.Nodes, &approval.Start, &approval.End, &approval.Duration, &approval.WaiveLeadTime)
+	cmd.Flags().StringVar(&approval.Note, "note", "", "`TEXT` for the owner")
+	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Approve(c.ctx, id, approval) })
+}
+
+func newDenyCommand() *cobra.Command {
+	var denial client.Denial
+	cmd := &cobra.Command{
+		Use:               "deny ID --reason TEXT",
+		Short:             "Deny a request, with a reason that its owner sees",
+		Example:           `  perch deny 17 --reason "try it on 8 nodes first"`,
+		GroupID:           groupAdmin,
+		ValidArgsFunction: reservationIDs(client.StatePending),
+	}
+	reasonFlag(cmd, &denial.Reason, "`TEXT` that tells the owner why")
+	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Deny(c.ctx, id, denial) })
+}
+
+// reasonFlag adds a --reason that must be given.
+func reasonFlag(cmd *cobra.Command, into *string, usage string) {
+	cmd.Flags().StringVar(into, "reason", "", usage)
+	cobra.CheckErr(cmd.MarkFlagRequired("reason"))
+}
+
+func newReviewCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "review ID",
+		Short:             "Weigh a request against the project's funds and the free nodes",
+		Example:           "  perch review 17",
+		GroupID:           groupAdmin,
+		ValidArgsFunction: reservationIDs(client.StatePending),
+	}
+	return onID(cmd, func(c *call, id client.ID) error {
+		review, err := c.GetReview(c.ctx, id)
+		if err != nil {
+			return err
+		}
+		r, err := c.GetReservation(c.ctx, id)
+		if err != nil {
+			return err
+		}
+		return c.print(review, func() {
+			c.describe(r)
+			c.say("")
+			c.say("%s has %s %s available%s", r.Project, review.Available, r.Unit, onlyIf(!review.Affordable, ", which is not enough"))
+			if review.FreeNodes == nil {
+				c.say("the scheduler does not answer, so the free nodes are unknown")
+				return
+			}
+			c.say("free for the whole time: %s%s", nodeCount(*review.FreeNodes), onlyIf(*review.FreeNodes < r.Nodes, ", which is not enough"))
+			if len(review.Overlaps) > 0 {
+				c.table("  ", useListing.rows(review.Overlaps))
+			}
+		})
+	})
+}
+
+var useListing = listing[client.Use]{
+	header: []string{"TAKEN BY", "NODES", "FROM", "UNTIL"},
+	row: func(u client.Use) []string {
+		what := "another reservation"
+		if u.Job {
+			what = "a job"
+		} else if u.Reservation != 0 {
+			what = fmt.Sprint("reservation ", u.Reservation)
+		}
+		return []string{what, fmt.Sprint(u.Nodes), moment(u.Start), moment(u.End)}
+	},
+}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+	"perch/internal/span"
+	"perch/internal/when"
+)
+
+func init() { register(newListCommand, newAuditCommand) }
+
+func newListCommand() *cobra.Command {
+	var filter client.ListReservationsParams
+	var states []string
+	var all bool
+	var limit uint
+	cmd := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List reservations",
+		Long: `List your reservations and those of your projects, newest first; an admin sees
+everyone's. Finished ones appear only with --all, --state, --from or --to.`,
+		Example: `  perch list
+  perch list --state pending
+  perch list --project csc000 --from 2027-03-01 --to 2027-03-31`,
+		GroupID: groupReserve,
+		Args:    takes(0, 0),
+	}
+	projectFlag(cmd, &filter.Project, "only those of this `PROJECT`")
+	cmd.Flags().StringVarP(&filter.Owner, "user", "u", "", "only those that this `USER` owns")
+	cmd.Flags().StringArrayVar(&states, "state", nil, "only those in these `STATES`, as in pending,active")
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "finished ones too")
+	addTyped(cmd, &filter.From, func(text string) (time.Time, error) { return when.ParseFrom(text, time.Now()) }, "from", "", "only those that last into this `DAY` or time, or later")
+	addTyped(cmd, &filter.To, func(text string) (time.Time, error) { return when.ParseTo(text, time.Now()) }, "to", "", "only those that start by this `DAY` or time")
+	limitFlag(cmd, &limit)
+	offer(cmd, "state", strings.Fields("pending approved scheduled active releasing released ended cancelled failed denied lapsed"))
+
+	return calling(cmd, func(c *call) error {
+		for _, state := range typedNames(states...) {
+			filter.State = append(filter.State, client.State(strings.ToLower(state)))
+		}
+		filter.Live = !all && len(filter.State) == 0 && filter.From.IsZero() && filter.To.IsZero()
+		found, more, err := collect(int(limit), func(cursor string, limit int) ([]client.Reservation, string, error) {
+			filter.Cursor, filter.Limit = cursor, limit
+			page, err := c.ListReservations(c.ctx, filter)
+			if err != nil {
+				return nil, "", err
+			}
+			return page.Items, page.Next, nil
+		})
+		if err != nil {
+			return err
+		}
+		return listing[client.Reservation]{
+			none:   "no reservations" + onlyIf(filter.Live, " are live; --all shows finished ones too"),
+			header: []string{"ID", "STATE", "PROJECT", "OWNER", "NODES", "START", "LENGTH", "CHARGED"},
+			row: func(r client.Reservation) []string {
+				return []string{fmt.Sprint(r.ID), string(r.State), r.Project, r.Owner, fmt.Sprint(r.Nodes), moment(r.Start), span.Format(r.End.Sub(r.Start)), r.Charged}
+			},
+		}.print(c, found, more)
+	})
+}
+
+func newAuditCommand() *cobra.Command {
+	var filter client.ListEventsParams
+	var limit uint
+	cmd := &cobra.Command{
+		Use:   "audit",
+		Short: "List who did what",
+		Long:  "List the audit trail, newest first. Only an admin may name neither a reservation\nnor a project.",
+		Example: `  perch audit --project csc000
+  perch audit --user alice --limit 0 --json`,
+		GroupID: groupAdmin,
+		Args:    takes(0, 0),
+	}
+	projectFlag(cmd, &filter.Project, "only what concerns this `PROJECT`")
+	addTyped(cmd, &filter.Reservation, typedID, "reservation", "", "only what concerns the reservation with this `ID`")
+	cmd.Flags().StringVarP(&filter.Actor, "user", "u", "", "only what this `USER` did")
+	limitFlag(cmd, &limit)
+
+	return calling(cmd, func(c *call) error {
+		events, more, err := collect(int(limit), func(cursor string, limit int) ([]client.Event, string, error) {
+			filter.Cursor, filter.Limit = cursor, limit
+			page, err := c.ListEvents(c.ctx, filter)
+			if err != nil {
+				return nil, "", err
+			}
+			return page.Items, page.Next, nil
+		})
+		if err != nil {
+			return err
+		}
+		return listing[client.Event]{
+			none:   "no events",
+			header: []string{"TIME", "WHO", "VIA", "PROJECT", "ID", "WHAT"},
+			row: func(e client.Event) []string {
+				return []string{moment(e.At), actorOf(e), e.Via, e.Project, onlyIf(e.Reservation != 0, fmt.Sprint(e.Reservation)), actionOf(e)}
+			},
+		}.print(c, events, more)
+	})
+}
+
+// actorOf puts Perch itself in brackets, since an account may be called perch.
+func actorOf(e client.Event) string { return cmp.Or(e.Actor, "(perch)") }
+
+func actionOf(e client.Event) string {
+	return strings.ReplaceAll(e.Action, "_", " ") + onlyIf(e.Detail != "", ": "+e.Detail)
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"perch/internal/plain"
+)
+
+// say prints a line, which may hold anybody's text.
+func (c *call) say(format string, args ...any) {
+	fmt.Fprintln(c.out, plain.Line(fmt.Sprintf(format, args...)))
+}
+
+// note prints a line that is not part of the result, also with --json.
+func (c *call) note(format string, args ...any) {
+	fmt.Fprintln(c.cmd.ErrOrStderr(), plain.Line(fmt.Sprintf(format, args...)))
+}
+
+// table lines up rows, whose cells may hold anybody's text.
+func (c *call) table(indent string, rows [][]string) {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(columns, plain.Line(cell), "\t")
+		}
+		fmt.Fprintln(columns)
+	}
+	columns.Flush()
+	for line := range strings.Lines(text.String()) {
+		fmt.Fprintln(c.out, strings.TrimRight(indent+line, " \n"))
+	}
+}
+
+// facts prints names and values, and leaves out those without a value.
+func (c *call) facts(rows [][]string) {
+	c.table("  ", slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
+}
+
+// listing is how a list of T is shown.
+type listing[T any] struct {
+	none   string // what to say of an empty list
+	header []string
+	row    func(T) []string
+}
+
+func (l listing[T]) print(c *call, items []T, more bool) error {
+	if more {
+		defer c.note("there are more; --limit 0 shows all")
+	}
+	return c.print(items, func() {
+		if len(items) == 0 {
+			c.say("%s", l.none)
+			return
+		}
+		c.table("", l.rows(items))
+	})
+}
+
+func (l listing[T]) rows(items []T) [][]string {
+	rows := [][]string{l.header}
+	for _, item := range items {
+		rows = append(rows, l.row(item))
+	}
+	return rows
+}
+
+// onlyIf is text or, as facts leaves out, nothing.
+func onlyIf(condition bool, text string) string {
+	if !condition {
+		return ""
+	}
+	return text
+}
+
+func nodeCount(n int) string { return fmt.Sprintf("%d node%s", n, onlyIf(n != 1, "s")) }

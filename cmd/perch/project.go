@@ -1,0 +1,176 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+)
+
+func init() { register(newProjectCommand, newBalanceCommand) }
+
+// parent returns a command that only holds others.
+func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
+	// Cobra refuses an unknown subcommand only for a parent that can run.
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	cmd.AddCommand(children...)
+	return cmd
+}
+
+func newProjectCommand() *cobra.Command {
+	return parent(&cobra.Command{
+		Use:   "project",
+		Short: "Create projects, and manage their members",
+		Example: `  perch project create csc000 --leads alice --members bob,carol
+  perch project list`,
+		GroupID: groupAdmin,
+	}, newProjectCreateCommand(), newProjectListCommand(), newProjectShowCommand(), newProjectEditCommand(), newProjectAddCommand(), newProjectRemoveCommand())
+}
+
+// onProject is calling for a command whose first argument is a project, which it shows.
+func onProject(cmd *cobra.Command, run func(c *call, handle string) (*client.Project, error)) *cobra.Command {
+	cmd.ValidArgsFunction = fromServer(false, projectHandles)
+	return calling(cmd, func(c *call) error {
+		handle, err := c.projectArgument()
+		if err != nil {
+			return err
+		}
+		p, err := run(c, handle)
+		if err != nil {
+			return err
+		}
+		return c.print(p, func() { c.describeProject(p) })
+	})
+}
+
+// projectArgument is the first argument or, if there is none, the user's only project.
+func (c *call) projectArgument() (string, error) {
+	if len(c.args) == 0 {
+		return c.ownProject("")
+	}
+	if c.args[0] == "" {
+		return "", errors.New("the project's handle is empty")
+	}
+	return c.args[0], nil
+}
+
+func (c *call) describeProject(p *client.Project) {
+	c.say("project %s has %s %s available", p.Handle, p.Available, p.Unit)
+	c.facts([][]string{
+		{"title", p.Title},
+		{"granted", p.Granted},
+		{"charged", p.Charged + onlyIf(p.BurnRate != "0", ", and "+p.BurnRate+" more each hour")},
+		{"held", p.Held},
+		{"leads", strings.Join(p.Leads, ", ")},
+		{"members", strings.Join(slices.DeleteFunc(slices.Clone(p.Members), func(user string) bool { return slices.Contains(p.Leads, user) }), ", ")},
+		{"account", p.Account},
+	})
+}
+
+func projectFlags(cmd *cobra.Command, title, account *string) {
+	cmd.Flags().StringVar(title, "title", "", "its name, as `TEXT`")
+	cmd.Flags().StringVar(account, "account", "", "bind its reservations, and the jobs in them, to this scheduler `ACCOUNT`")
+}
+
+func newProjectCreateCommand() *cobra.Command {
+	var project client.NewProject
+	cmd := &cobra.Command{
+		Use:   "create HANDLE",
+		Short: "Create a project, with nothing to spend",
+		Example: `  perch project create csc000 --leads alice --members bob,carol --account csc000
+  perch grant csc000 5000`,
+		Args: takes(1, 1),
+	}
+	projectFlags(cmd, &project.Title, &project.Account)
+	cmd.Flags().StringArrayVar(&project.Members, "members", nil, "`USERS` who request and see its reservations")
+	cmd.Flags().StringArrayVar(&project.Leads, "leads", nil, "`USERS` who also manage its members, and release any of its reservations")
+	return onProject(cmd, func(c *call, _ string) (*client.Project, error) {
+		project.Handle, project.Members, project.Leads = c.args[0], typedNames(project.Members...), typedNames(project.Leads...)
+		return c.CreateProject(c.ctx, project)
+	})
+}
+
+func newProjectShowCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "show [HANDLE]", Short: "Show a project's balance and members", Example: "  perch project show csc000", Args: takes(0, 1)}
+	return onProject(cmd, func(c *call, handle string) (*client.Project, error) { return c.GetProject(c.ctx, handle) })
+}
+
+func newBalanceCommand() *cobra.Command {
+	cmd := newProjectShowCommand()
+	cmd.Use, cmd.GroupID = "balance [PROJECT]", groupReserve
+	cmd.Short, cmd.Example = "Show what a project has left", "  perch balance\n  perch balance csc000 --json"
+	cmd.Long = "Show a project's balance, with running reservations counted up to this moment.\nHeld is the rest of the cost of those that are approved."
+	return cmd
+}
+
+func newProjectEditCommand() *cobra.Command {
+	var title, account string
+	cmd := &cobra.Command{Use: "edit HANDLE", Short: "Change a project's title or scheduler account", Example: `  perch project edit csc000 --title "Ocean model"`, Args: takes(1, 1)}
+	projectFlags(cmd, &title, &account)
+	cmd.MarkFlagsOneRequired("title", "account")
+	return onProject(cmd, func(c *call, handle string) (*client.Project, error) {
+		return c.EditProject(c.ctx, handle, client.ProjectEdit{Title: given(cmd, "title", title), Account: given(cmd, "account", account)})
+	})
+}
+
+func newProjectAddCommand() *cobra.Command {
+	var asLeads bool
+	cmd := &cobra.Command{
+		Use:     "add HANDLE USER...",
+		Short:   "Make users plain members, or leads",
+		Example: "  perch project add csc000 dave erin\n  perch project add csc000 bob --lead",
+		Args:    takes(2, anyNumber),
+	}
+	cmd.Flags().BoolVar(&asLeads, "lead", false, "make them leads")
+	return onProject(cmd, func(c *call, handle string) (*client.Project, error) {
+		if asLeads {
+			return c.ChangeMembers(c.ctx, handle, client.MemberChange{Leads: typedNames(c.args[1:]...)})
+		}
+		return c.ChangeMembers(c.ctx, handle, client.MemberChange{Members: typedNames(c.args[1:]...)})
+	})
+}
+
+func newProjectRemoveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "remove HANDLE USER...",
+		Short:   "Take users out of a project; their reservations stay",
+		Example: "  perch project remove csc000 dave",
+		Args:    takes(2, anyNumber),
+	}
+	return onProject(cmd, func(c *call, handle string) (*client.Project, error) {
+		return c.ChangeMembers(c.ctx, handle, client.MemberChange{Remove: typedNames(c.args[1:]...)})
+	})
+}
+
+func newProjectListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List your projects, or all of them for an admin", Example: "  perch project list", Args: takes(0, 0)}
+	return calling(cmd, func(c *call) error {
+		projects, err := listProjects(c.ctx, c.Client)
+		if err != nil {
+			return err
+		}
+		return listing[client.Project]{
+			none:   "no projects",
+			header: []string{"PROJECT", "GRANTED", "CHARGED", "HELD", "AVAILABLE", "TITLE"},
+			row: func(p client.Project) []string {
+				return []string{p.Handle, p.Granted, p.Charged, p.Held, p.Available, p.Title}
+			},
+		}.print(c, projects, false)
+	})
+}
+
+func listProjects(ctx context.Context, c *client.Client) ([]client.Project, error) {
+	projects, _, err := collect(0, func(cursor string, limit int) ([]client.Project, string, error) {
+		page, err := c.ListProjects(ctx, client.ListProjectsParams{Cursor: cursor, Limit: limit})
+		if err != nil {
+			return nil, "", err
+		}
+		return page.Items, page.Next, nil
+	})
+	return projects, err
+}

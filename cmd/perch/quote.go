@@ -1,0 +1,90 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+	"perch/internal/plain"
+)
+
+func init() { register(newQuoteCommand) }
+
+func newQuoteCommand() *cobra.Command {
+	var question client.GetQuoteParams
+	cmd := &cobra.Command{
+		Use:   "quote",
+		Short: "Say when nodes can be had, and for how much",
+		Long: `Find the earliest start that the site's policy allows and at which the nodes are
+free of reservations and running jobs. A quote holds nothing. The exit status is
+1 if something stands in the way.
+
+` + timesHelp,
+		Example: `  perch quote --nodes 100 --duration 8h
+  perch quote --tasks 3600 --duration 1-00 --project csc000 --not-before "monday 09:00"`,
+		GroupID: groupReserve,
+		Args:    takes(0, 0),
+	}
+	projectFlag(cmd, &question.Project, "also check the balance and limits of this `PROJECT`")
+	sizeFlags(cmd, &question.Nodes, &question.Tasks, &question.Partition)
+	addTyped(cmd, &question.Duration, typedDuration, "duration", "t", "for this `DURATION`")
+	addTyped(cmd, &question.NotBefore, typedTime, "not-before", "", "start at this `TIME` or later")
+	cobra.CheckErr(cmd.MarkFlagRequired("duration"))
+
+	return calling(cmd, func(c *call) error {
+		quote, err := c.GetQuote(c.ctx, question)
+		if err != nil {
+			return err
+		}
+		if err := c.print(quote, func() { c.describeQuote(quote, question.Project) }); err != nil || len(quote.Obstacles) == 0 {
+			return err
+		}
+		return exitFindings
+	})
+}
+
+func (c *call) describeQuote(q *client.Quote, project string) {
+	if q.Start.IsZero() {
+		c.say("%s for %s cannot be had", nodeCount(q.Nodes), q.Duration)
+	} else {
+		c.say("%s for %s can start at %s", nodeCount(q.Nodes), q.Duration, moment(q.Start))
+	}
+	approval := "by an admin"
+	if q.Automatic {
+		approval = "automatic"
+	}
+	c.facts([][]string{
+		{"in the way", obstaclesOf(q)},
+		{"why so late", onlyIf(q.Start.After(q.PolicyStart), "policy allows "+moment(q.PolicyStart)+", but the nodes are taken then")},
+		{"cost", fmt.Sprintf("%s %s, at %s for a node-hour", q.Cost, q.Unit, q.Rate)},
+		{"available", onlyIf(project != "", q.Available+" "+q.Unit)},
+		{"approval", approval},
+		{"to ask", onlyIf(len(q.Obstacles) == 0, requestLine(q, project))},
+	})
+}
+
+func requestLine(q *client.Quote, project string) string {
+	line := []string{"perch", "request"}
+	if project != "" {
+		line = append(line, "--project", project)
+	}
+	if q.Partition != "" {
+		line = append(line, "--partition", q.Partition)
+	}
+	start := q.Start.Local().Format(time.RFC3339)
+	if time.Until(q.Start) < time.Minute {
+		start = "now" // it would be past by the time it is typed
+	}
+	return plain.Shell(append(line, "--nodes", fmt.Sprint(q.Nodes), "--start", start, "--duration", q.Duration)...)
+}
+
+func obstaclesOf(q *client.Quote) string {
+	var messages []string
+	for _, obstacle := range q.Obstacles {
+		messages = append(messages, obstacle.Message)
+	}
+	return strings.Join(messages, "; ")
+}

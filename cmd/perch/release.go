@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+)
+
+func init() { register(newReleaseCommand, newWithdrawCommand) }
+
+func newReleaseCommand() *cobra.Command {
+	var how client.Release
+	cmd := &cobra.Command{
+		Use:   "release ID",
+		Short: "Give nodes back, and stop their charge",
+		Long: `Give back all of a reservation's nodes, or some idle ones. The charge stops at
+once, however long the scheduler takes. While jobs are in the reservation, a
+release is refused and lists them.`,
+		Example: `  perch release 17
+  perch release 17 --when-idle
+  perch release 17 --nodes 96     # of 100, keep 4`,
+		GroupID: groupReserve,
+	}
+	cmd.Flags().BoolVar(&how.Force, "force", false, "cancel its jobs")
+	cmd.Flags().BoolVar(&how.WhenIdle, "when-idle", false, "release it when its last job ends")
+	addTyped(cmd, &how.Nodes, typedCount, "nodes", "N", "give back only `N` idle nodes")
+	addTyped(cmd, &how.NodeNames, typedNodes, "node-names", "", "give back only these idle `NODES`, as in n3,n4")
+	cmd.MarkFlagsMutuallyExclusive("force", "when-idle", "nodes", "node-names")
+	repeatable(cmd)
+	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Release(c.ctx, id, how) })
+}
+
+// typedNodes refuses an empty list, which would release everything.
+func typedNodes(list string) ([]string, error) {
+	names := typedNames(list)
+	if len(names) == 0 {
+		return nil, errors.New("it names no node")
+	}
+	return names, nil
+}
+
+func newWithdrawCommand() *cobra.Command {
+	var how client.Withdrawal
+	cmd := &cobra.Command{
+		Use:     "withdraw ID",
+		Aliases: []string{"cancel", "decline"},
+		Short:   "Give up a request or a reservation before its start",
+		Long: `Give up a request or a reservation before its start, or decline an approval on
+other terms. It costs nothing, unless the site has a cut-off for cancelling; you
+are then told the fee first.`,
+		Example: "  perch withdraw 17",
+		GroupID: groupReserve,
+	}
+	cmd.Flags().BoolVar(&how.Force, "force", false, "cancel the jobs that wait for it, and accept a fee")
+	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Withdraw(c.ctx, id, how) })
+}

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/spf13/cobra"
+
+	"perch/api"
+	"perch/broker"
+	"perch/inspect"
+	"perch/internal/config"
+	"perch/internal/database"
+	"perch/internal/listen"
+	"perch/internal/schedulers"
+	"perch/internal/signin"
+)
+
+func init() { register(newServeCommand) }
+
+func newServeCommand() *cobra.Command {
+	var file string
+	var sample, checkOnly bool
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the server",
+		Long: `Run the REST service, and keep the scheduler's reservations in line with it.
+It needs no root: only the scheduler's operator role. It logs to standard error.
+SIGTERM lets running requests finish; reservations outlive the server.`,
+		Example: `  perch serve --sample-config > perch.yaml
+  perch serve --config perch.yaml`,
+		GroupID: groupAdmin,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if sample {
+				_, err := fmt.Fprint(cmd.OutOrStdout(), config.Sample)
+				return err
+			}
+			settings, err := config.Load(file)
+			if err != nil || checkOnly {
+				return err
+			}
+			return serve(cmd.Context(), settings, settings.Log.To(cmd.ErrOrStderr()))
+		},
+	}
+	cmd.Flags().StringVarP(&file, "config", "c", "", "read settings from `FILE`; without one, all are at their defaults")
+	cmd.Flags().BoolVar(&sample, "sample-config", false, "print a configuration that explains every key, and exit")
+	cmd.Flags().BoolVar(&checkOnly, "check", false, "only check the configuration")
+	return cmd
+}
+
+// site is the parts of a running server.
+type site struct {
+	config config.Config
+	log    *slog.Logger
+	// url is where users reach it.
+	url    *url.URL
+	db     *database.DB
+	broker *broker.Broker
+	gate   *signin.Gate
+	router *echo.Echo
+	// workers run beside the listeners, until the last request is answered.
+	workers []func(context.Context)
+}
+
+// siteParts add routes and workers once the broker and the API exist. A part's
+// file appends to it from init.
+var siteParts []func(context.Context, *site) error
+
+func serve(ctx context.Context, settings config.Config, log *slog.Logger) error {
+	listeners, err := listen.Open(settings.Config, log)
+	if err != nil {
+		return err
+	}
+	defer listeners.Close()
+	s := &site{config: settings, log: log}
+	if s.db, err = settings.OpenDatabase(ctx); err != nil {
+		return err
+	}
+	defer s.db.Close()
+	if err := s.assemble(ctx, listeners.Address()); err != nil {
+		return err
+	}
+
+	working, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var workers sync.WaitGroup
+	for _, work := range s.workers {
+		workers.Go(func() { work(working) })
+	}
+	err = listeners.Serve(ctx, s.router, log)
+	stop()
+	workers.Wait()
+	log.Info("stopped")
+	return err
+}
+
+func (s *site) assemble(ctx context.Context, address string) error {
+	batch, err := s.config.BatchSystem()
+	if err != nil {
+		return err
+	}
+	backend, err := schedulers.Open(batch)
+	if err != nil {
+		return err
+	}
+	s.broker, err = broker.New(broker.Options{
+		DB: s.db, Scheduler: backend, Partition: batch.Partition, Admins: s.config.Admins,
+		Policy: s.config.Policy, Reminders: s.config.Reminders, Poll: s.config.Poll.Duration(),
+		Inspector: inspect.Delegate{Environ: batch.Environ()}.Run, Log: s.log,
+	})
+	if err != nil {
+		return err
+	}
+	s.workers = append(s.workers, s.broker.Run)
+
+	var hosts []string
+	if s.url, hosts, err = ownAddresses(s.config, address); err != nil {
+		return err
+	}
+	s.gate = signin.NewGate(s.db, s.config.SignIn, hosts, time.Now)
+	s.router, err = api.New(api.Options{Broker: s.broker, Gate: s.gate, Scheduler: batch, Limits: s.config.Limits, Log: s.log, Now: time.Now})
+	if err != nil {
+		return err
+	}
+	for _, add := range siteParts {
+		if err := add(ctx, s); err != nil {
+			return err
+		}
+	}
+	s.log.Info("serving", "url", s.url.String(), "listen", address, "socket", s.config.Socket, "scheduler", batch.Type, "admins", s.config.Admins)
+	return nil
+}
+
+// ownAddresses returns the server's URL, and every host and port by which a
+// client can mean this server and no other.
+func ownAddresses(settings config.Config, bound string) (*url.URL, []string, error) {
+	host, _, _ := net.SplitHostPort(settings.Listen) // checked on loading
+	_, port, _ := net.SplitHostPort(bound)
+	names := []string{host}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		name, err := os.Hostname()
+		if err != nil {
+			return nil, nil, err
+		}
+		names = []string{name}
+	} else if listen.IsLoopback(host) {
+		names = append(names, "localhost", "127.0.0.1")
+	}
+	var hosts []string
+	for _, name := range names {
+		hosts = append(hosts, net.JoinHostPort(strings.ToLower(name), port))
+	}
+	own := &url.URL{Scheme: "http", Host: hosts[0]}
+	if settings.TLS.On() {
+		own.Scheme = "https"
+	}
+	if settings.URL != "" {
+		var err error
+		if own, err = url.Parse(settings.URL); err != nil {
+			return nil, nil, err
+		}
+		hosts = append(hosts, signin.Audience(own))
+	}
+	return own, slices.Compact(slices.Sorted(slices.Values(hosts))), nil
+}

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+	"perch/internal/span"
+)
+
+func init() { register(newShowCommand, newWaitCommand) }
+
+// shownReservation is what "perch show" prints.
+type shownReservation struct {
+	*client.Reservation
+	Jobs    []client.Job   `json:"jobs"`
+	History []client.Event `json:"history"`
+}
+
+func newShowCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "show ID",
+		Short: "Show a reservation: its charge, the line to submit, its jobs and history",
+		Example: `  perch show 17
+  perch show 17 --json | jq -r .submit_line`,
+		GroupID:           groupReserve,
+		ValidArgsFunction: reservationIDs(),
+	}
+	return onID(cmd, func(c *call, id client.ID) error {
+		r, err := c.GetReservation(c.ctx, id)
+		if err != nil {
+			return err
+		}
+		jobs, err := c.ListJobs(c.ctx, id, client.ListJobsParams{})
+		if err != nil {
+			return err
+		}
+		history, err := c.ListEvents(c.ctx, client.ListEventsParams{Reservation: id})
+		if err != nil {
+			return err
+		}
+		slices.Reverse(jobs.Items)
+		slices.Reverse(history.Items)
+		return c.print(shownReservation{r, jobs.Items, history.Items}, func() {
+			c.describe(r)
+			if len(jobs.Items) > 0 {
+				c.say("")
+				c.say("jobs%s", onlyIf(jobs.Next != "", ", the latest only"))
+				c.table("  ", jobListing.rows(jobs.Items))
+			}
+			c.say("")
+			c.say("history%s", onlyIf(history.Next != "", fmt.Sprint(", the latest only; for all: perch audit --limit 0 --reservation ", id)))
+			c.table("  ", historyListing.rows(history.Items)[1:])
+		})
+	})
+}
+
+var jobListing = listing[client.Job]{
+	header: []string{"JOB", "USER", "NODES", "START", "END", "NAME"},
+	row: func(j client.Job) []string {
+		return []string{j.ID, j.User, fmt.Sprint(j.Nodes), moment(j.Start), cmp.Or(moment(j.End), j.State), j.Name}
+	},
+}
+
+var historyListing = listing[client.Event]{
+	row: func(e client.Event) []string { return []string{moment(e.At), actorOf(e), actionOf(e)} },
+}
+
+// describe leads with the state, and ends with what to type next.
+func (c *call) describe(r *client.Reservation) {
+	c.say("reservation %d %s", r.ID, stateOf(r))
+	held := r.Place != nil
+	c.facts([][]string{
+		{"note", r.Note + onlyIf(r.Note != "" && r.DecidedBy != "" && r.State == client.StateDenied, " ("+r.DecidedBy+")")},
+		{"problem", r.Problem},
+		{"project", r.Project},
+		{"users", strings.Join(ownerFirst(r), ", ")},
+		{"nodes", fmt.Sprint(r.Nodes) + onlyIf(r.Partition != "", " in "+r.Partition) + onlyIf(held, nodeNamesOf(r))},
+		{"start", moment(r.Start)},
+		{"end", moment(r.End) + " (" + span.Words(r.End.Sub(r.Start)) + ")"},
+		{"released", moment(r.ReleasedAt)},
+		{"reason", r.Reason},
+		{"program", r.Program},
+		{"hangs", onlyIf(r.WatchHangs, "watched for")},
+		{"auto release", onlyIf(r.AutoRelease != "", "after "+r.AutoRelease+" without a job")},
+		{"snoozed until", onlyIf(held && time.Until(r.SnoozedUntil) > 0, moment(r.SnoozedUntil))},
+		{"charged", chargeOf(r)},
+		{"cost", onlyIf(held || r.State == client.StatePending || r.State == client.StateApproved, costOf(r))},
+		{"submit", r.SubmitLine},
+		{"to decline", onlyIf(r.Amended && time.Until(r.Start) > 0 && (held || r.Changing), fmt.Sprintf("perch withdraw %d (the terms are not those asked for)", r.ID))},
+		{"when done", onlyIf(r.State == client.StateActive && !r.WhenIdle, fmt.Sprint("perch release ", r.ID))},
+	})
+}
+
+func stateOf(r *client.Reservation) string {
+	phrase := map[client.State]string{
+		client.StatePending:   "is pending: it waits for an admin",
+		client.StateApproved:  "is approved: the scheduler is being asked for the nodes",
+		client.StateScheduled: "is scheduled: the scheduler holds the nodes",
+		client.StateActive:    "is active",
+		client.StateReleasing: "is releasing: the charge has stopped, and the nodes are being given back",
+		client.StateEnded:     "has ended",
+		client.StateFailed:    "has failed",
+		client.StateLapsed:    "has lapsed: nobody decided before its start",
+	}[r.State]
+	return cmp.Or(phrase, "is "+string(r.State)) +
+		onlyIf(r.WhenIdle && r.Place != nil, ", and will be released when its jobs have ended") +
+		onlyIf(r.Changing && r.Place != nil, "; the scheduler has yet to confirm the last change")
+}
+
+func ownerFirst(r *client.Reservation) []string {
+	others := slices.DeleteFunc(slices.Clone(r.Users), func(user string) bool { return user == r.Owner })
+	return append([]string{r.Owner + onlyIf(len(others) > 0, " (owner)")}, others...)
+}
+
+func nodeNamesOf(r *client.Reservation) string {
+	const most = 8
+	if len(r.NodeNames) > most {
+		return fmt.Sprintf(": %s, ... (--json lists all)", strings.Join(r.NodeNames[:most], ", "))
+	}
+	return onlyIf(len(r.NodeNames) > 0, ": "+strings.Join(r.NodeNames, ", "))
+}
+
+func chargeOf(r *client.Reservation) string {
+	switch {
+	case r.State == client.StateActive:
+		return fmt.Sprintf("%s %s so far, and %s each hour", r.Charged, r.Unit, r.BurnRate)
+	case r.ChargedNodeSeconds > 0 || !r.ReleasedAt.IsZero():
+		return fmt.Sprintf("%s %s, for %d node-seconds", r.Charged, r.Unit, r.ChargedNodeSeconds)
+	}
+	return ""
+}
+
+func costOf(r *client.Reservation) string {
+	if r.FullBlock {
+		return fmt.Sprintf("%s %s, even if it is released early", r.Cost, r.Unit)
+	}
+	return fmt.Sprintf("%s %s if it runs to its end", r.Cost, r.Unit)
+}
+
+func newWaitCommand() *cobra.Command {
+	var limit time.Duration
+	cmd := &cobra.Command{
+		Use:               "wait ID",
+		Short:             "Wait until a reservation is active",
+		Long:              "Wait until a reservation is active. It is an error if it never will be.",
+		Example:           "  perch wait 17 && perch run 17 job.sh",
+		GroupID:           groupReserve,
+		ValidArgsFunction: reservationIDs(),
+	}
+	addTyped(cmd, &limit, span.Parse, "timeout", "", "give up after this `DURATION`")
+	return onID(cmd, func(c *call, id client.ID) error {
+		var r *client.Reservation
+		began := time.Now()
+		err := poll(c.ctx, 5*time.Second, func() (_ bool, err error) {
+			if r, err = c.GetReservation(c.ctx, id); err != nil {
+				return false, err
+			}
+			coming := slices.Contains([]client.State{client.StatePending, client.StateApproved, client.StateScheduled}, r.State)
+			return !coming || limit > 0 && time.Since(began) >= limit, nil
+		})
+		if err != nil {
+			return err
+		}
+		if r.State != client.StateActive {
+			return errors.New(fmt.Sprintf("reservation %d %s", id, stateOf(r)) + onlyIf(r.Note != "", "\n  "+r.Note))
+		}
+		return c.print(r, func() { c.describe(r) })
+	})
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+	"perch/internal/span"
+)
+
+func init() { register(newStatementCommand) }
+
+func newStatementCommand() *cobra.Command {
+	var period client.GetStatementParams
+	var asCSV bool
+	cmd := &cobra.Command{
+		Use:   "statement [PROJECT]",
+		Short: "List a project's grants, charges and refunds for a period",
+		Long: `List a project's grants, charges and refunds for a period, by default this month.
+Days are those of the site's zone, and a charge is cut at each midnight.`,
+		Example: `  perch statement
+  perch statement csc000 --period 2027-Q1 --csv > q1.csv
+  perch statement csc000 --from 2027-03-01 --to 2027-03-15 --json`,
+		GroupID:           groupReserve,
+		Args:              takes(0, 1),
+		ValidArgsFunction: fromServer(false, projectHandles),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&period.Period, "period", "", "a `PERIOD`: 2027, 2027-Q1, 2027-03, 2027-03-03, this-month or last-month")
+	flags.StringVar(&period.From, "from", "", "instead of --period, the first `DAY`")
+	flags.StringVar(&period.To, "to", "", "the last `DAY`, which is included (default today)")
+	flags.BoolVar(&asCSV, "csv", false, "print CSV")
+	offer(cmd, "period", []string{"this-month", "last-month"})
+
+	calling(cmd, func(c *call) error {
+		project, err := c.projectArgument()
+		if err != nil {
+			return err
+		}
+		if asCSV {
+			text, err := c.GetStatementCSV(c.ctx, project, client.GetStatementCSVParams(period))
+			if err == nil {
+				_, err = c.out.Write(text)
+			}
+			return err
+		}
+		s, err := c.GetStatement(c.ctx, project, period)
+		if err != nil {
+			return err
+		}
+		return c.print(s, func() { c.describeStatement(s) })
+	})
+	cmd.MarkFlagsMutuallyExclusive("csv", "json")
+	return cmd
+}
+
+func (c *call) describeStatement(s *client.Statement) {
+	c.say("statement of %s in %s, from %s until %s", s.Project, s.Unit, span.Moment(s.From), span.Moment(s.To))
+	c.say("")
+	if len(s.Entries) > 0 {
+		c.table("  ", entryListing.rows(s.Entries))
+		c.say("")
+	}
+	c.facts([][]string{
+		{"opening balance", s.Opening}, {"granted", s.Granted}, {"charged", s.Charged}, {"refunded", s.Refunded}, {"closing balance", s.Closing},
+		{"not posted yet", onlyIf(s.Unposted != "0", s.Unposted+", used by reservations that are still running")},
+	})
+	if len(s.Overlaps) > 0 {
+		c.say("")
+		c.say("these jobs ran on nodes that are charged above, so do not bill them again")
+		c.table("  ", overlapListing.rows(s.Overlaps))
+	}
+}
+
+var entryListing = listing[client.Entry]{
+	header: []string{"DATE", "KIND", "RESERVATION", "AMOUNT", "BALANCE", "REASON"},
+	row: func(e client.Entry) []string {
+		return []string{e.Date.Format(time.DateOnly), e.Kind, onlyIf(e.Reservation != 0, fmt.Sprint(e.Reservation)), e.Amount, e.Balance, e.Reason}
+	},
+}
+
+var overlapListing = listing[client.Overlap]{
+	header: []string{"RESERVATION", "IN THE SCHEDULER", "JOBS", "NODE-SECONDS", "AMOUNT"},
+	row: func(o client.Overlap) []string {
+		return []string{fmt.Sprint(o.Reservation), o.SchedulerName, fmt.Sprint(o.Jobs), fmt.Sprint(o.NodeSeconds), o.Amount}
+	},
+}

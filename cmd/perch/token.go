@@ -1,0 +1,221 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+	"perch/internal/config"
+	"perch/internal/signin"
+	"perch/internal/span"
+)
+
+func init() { register(newTokenCommand, newWhoamiCommand) }
+
+// tokenStore is the --config flag, with which a token command goes straight to
+// the server's database instead of asking the server.
+type tokenStore struct{ file string }
+
+func (s *tokenStore) use(c *call, work func(*signin.Tokens) error) error {
+	settings, err := config.Load(s.file)
+	if err != nil {
+		return err
+	}
+	db, err := settings.OpenDatabase(c.ctx)
+	if err != nil {
+		return fmt.Errorf("%w\n  --config is for the server's own account; without it, the server is asked", err)
+	}
+	defer db.Close()
+	return work(signin.NewTokens(db, settings.SignIn, time.Now))
+}
+
+func newTokenCommand() *cobra.Command {
+	var store tokenStore
+	var order signin.Order
+	cmd := &cobra.Command{
+		Use:   "token",
+		Short: "Issue, list and revoke bearer tokens",
+		Long: `Print a bearer token, for PERCH_TOKEN or an Authorization header. Where munge or
+the server's socket signs you in, only scripts elsewhere need one.
+
+Alone, it asks the server for a token of your own. With --config it works on the
+server's database, whether or not the server runs, and can issue anyone's.`,
+		Example: `  export PERCH_TOKEN=$(perch token --config perch.yaml --user alice)
+  perch token --label "nightly statement" --lifetime 90d`,
+		GroupID: groupAdmin,
+		Args:    cobra.NoArgs,
+	}
+	cmd.PersistentFlags().StringVarP(&store.file, "config", "c", "", "work on the database of the server with this configuration `FILE`")
+	cmd.Flags().StringVarP(&order.User, "user", "u", "", "with --config, the `USER` whom it signs in")
+	cmd.Flags().StringVar(&order.Label, "label", "", "`TEXT` that says what it is for")
+	addTyped(cmd, &order.Life, span.Parse, "lifetime", "", "the `DURATION` for which it works (default: the site's)")
+	cmd.AddCommand(newTokenListCommand(&store), newTokenRevokeCommand(&store), newTokenRotateCommand(&store))
+
+	return calling(cmd, func(c *call) (err error) {
+		var token *client.Token
+		switch {
+		case cmd.Flags().Changed("lifetime") && order.Life == 0:
+			return errors.New("--lifetime must be at least 1s; every token expires")
+		case (store.file == "") != (order.User == ""):
+			return errors.New("--config and --user go together: only the server's own account issues tokens for others")
+		case store.file == "":
+			token, err = c.CreateToken(c.ctx, client.NewToken{Label: order.Label, Lifetime: onlyIf(order.Life > 0, span.Format(order.Life))})
+		default:
+			token, err = store.issue(c, order)
+		}
+		if err != nil {
+			return err
+		}
+		return c.print(token, func() { c.say("%s", token.Token) })
+	})
+}
+
+func (s *tokenStore) issue(c *call, order signin.Order) (token *client.Token, err error) {
+	err = s.use(c, func(tokens *signin.Tokens) error {
+		signed, record, err := tokens.Issue(c.ctx, order)
+		token = new(record.Public(signed))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if known, err := signin.HasAccount(c.ctx, order.User); err == nil && !known {
+		c.note("warning: %s is not a Unix account on this host, so nothing can be inspected in that name", order.User)
+	}
+	return token, nil
+}
+
+func newTokenListCommand(store *tokenStore) *cobra.Command {
+	var user string
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List your tokens that still work, or everyone's for an admin",
+		Example: "  perch token list\n  perch token list --user alice",
+		Args:    takes(0, 0),
+	}
+	cmd.Flags().StringVarP(&user, "user", "u", "", "only those of this `USER`")
+	return calling(cmd, func(c *call) error {
+		tokens, err := store.list(c, user)
+		if err != nil {
+			return err
+		}
+		slices.SortStableFunc(tokens, func(a, b client.Token) int { return b.IssuedAt.Compare(a.IssuedAt) })
+		return listing[client.Token]{
+			none:   "no tokens",
+			header: []string{"ID", "USER", "ISSUED", "EXPIRES", "LABEL"},
+			row: func(t client.Token) []string {
+				return []string{t.ID, t.User, moment(t.IssuedAt), moment(t.ExpiresAt), t.Label}
+			},
+		}.print(c, tokens, false)
+	})
+}
+
+func (s *tokenStore) list(c *call, user string) (all []client.Token, err error) {
+	if s.file == "" {
+		all, _, err = collect(0, func(cursor string, limit int) ([]client.Token, string, error) {
+			page, err := c.ListTokens(c.ctx, client.ListTokensParams{User: user, Cursor: cursor, Limit: limit})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.Items, page.Next, nil
+		})
+		return all, err
+	}
+	all = []client.Token{}
+	err = s.use(c, func(tokens *signin.Tokens) error {
+		records, err := tokens.List(c.ctx, user, "", -1)
+		for _, record := range records {
+			all = append(all, record.Public(""))
+		}
+		return err
+	})
+	return all, err
+}
+
+func newTokenRevokeCommand(store *tokenStore) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "revoke ID...",
+		Short:   "Stop tokens from working, at once and on every server",
+		Example: "  perch token revoke 9f86d081884c7d65",
+		Args:    takes(1, anyNumber),
+	}
+	return calling(cmd, func(c *call) error {
+		for _, id := range c.args {
+			if err := store.revoke(c, id); err != nil {
+				return err
+			}
+		}
+		revoked := struct {
+			IDs []string `json:"revoked"`
+		}{c.args}
+		return c.print(revoked, func() { c.say("revoked %s", strings.Join(c.args, ", ")) })
+	})
+}
+
+func (s *tokenStore) revoke(c *call, id string) error {
+	if s.file == "" {
+		return c.RevokeToken(c.ctx, id)
+	}
+	err := s.use(c, func(tokens *signin.Tokens) error { return tokens.Revoke(c.ctx, id, "") })
+	if errors.Is(err, signin.ErrNoToken) {
+		return fmt.Errorf("there is no token %.20q; perch token list shows their ids", id)
+	}
+	return err
+}
+
+func newTokenRotateCommand(store *tokenStore) *cobra.Command {
+	var revokeOld bool
+	cmd := &cobra.Command{
+		Use:   "rotate --config FILE",
+		Short: "Sign tokens with a new key from now on",
+		Long: `Make a new signing key. Running servers use it at once. Earlier tokens work until
+they expire; after a leak of the database, add --revoke-old.`,
+		Example: "  perch token rotate --config perch.yaml --revoke-old",
+		Args:    takes(0, 0),
+	}
+	cmd.Flags().BoolVar(&revokeOld, "revoke-old", false, "also revoke every token issued so far")
+	return calling(cmd, func(c *call) error {
+		if store.file == "" {
+			return errors.New("only the server's own account can rotate the key: give --config FILE")
+		}
+		return store.use(c, func(tokens *signin.Tokens) (err error) {
+			var rotated struct {
+				Key int64 `json:"key"`
+			}
+			if rotated.Key, err = tokens.Rotate(c.ctx, revokeOld); err != nil {
+				return err
+			}
+			return c.print(rotated, func() {
+				c.say("key %d signs from now on%s", rotated.Key, onlyIf(revokeOld, ", and every earlier token is revoked"))
+			})
+		})
+	})
+}
+
+func newWhoamiCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "whoami",
+		Short: "Check that the server answers, and who it takes you for",
+		Long: `Check that the server answers, and who it takes you for. Commands find it by
+PERCH_URL (default http://127.0.0.1:8640). They prove your user by PERCH_TOKEN if
+that is set, by the kernel if the URL is unix:///PATH, and otherwise by munge,
+whose socket PERCH_MUNGE_SOCKET can name.`,
+		Example: "  PERCH_URL=https://perch.example.org:8640 perch whoami",
+		GroupID: groupReserve,
+		Args:    takes(0, 0),
+	}
+	return calling(cmd, func(c *call) error {
+		me, err := c.GetMe(c.ctx)
+		if err != nil {
+			return err
+		}
+		return c.print(me, func() {
+			c.say("%s%s, signed in by %s at %s", me.User, onlyIf(me.Admin, " (admin)"), me.SignedInBy, serverURL())
+		})
+	})
+}
