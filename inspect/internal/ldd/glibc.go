@@ -48,7 +48,7 @@ func readGlibc(loader *dso.File, data []byte) *glibc {
 		levelFolders:    has("x86-64-v3:x86-64-v2"),
 		legacyFolders:   minorVersion(data) < 37,
 		checksLevel:     has("CPU ISA level is lower"),
-		assertsVersions: has("version->filename == NULL"),
+		assertsVersions: has("version->filename == NULL") || has("with link time reference"),
 	}
 	if len(g.systemDirs) > 0 {
 		first := g.systemDirs[0]

@@ -44,6 +44,10 @@ func (p *process) checkInstructions(o *object, enforced bool) {
 // need only when asked to. Code that asks the CPU what it has is taken to act on
 // the answer, and the distribution's own files are taken to suit the machine.
 func (p *process) checkCode(o *object) {
+	const largestLibrary = 64 << 20 // larger ones are vendors', which do ask, and slow to read
+	if o.Interpreter == "" && len(o.file.data) > largestLibrary {
+		return
+	}
 	for _, dir := range []string{"/bin/", "/sbin/", "/lib/", "/lib64/", "/usr/bin/", "/usr/sbin/", "/usr/lib/", "/usr/lib64/"} {
 		if strings.HasPrefix(o.file.path, dir) {
 			return
@@ -75,13 +79,25 @@ func (c *cpu) unguardedX86(f *dso.File) string {
 	for extension, flag := range vectorFlags {
 		missing[extension] = flag != "" && !c.has(flag)
 	}
-	lacked := findX86(f, func(code []byte) bool { return missing[vectorExtension(code)] })
+	isLacked := func(code []byte) bool { return missing[vectorExtension(code)] }
+	var lacked []byte
+	if missing[avx] || missing[avx2] || missing[fma] {
+		if lacked = findX86(f, []byte{shortVEX}, isLacked); lacked == nil {
+			lacked = findX86(f, []byte{longVEX}, isLacked)
+		}
+	}
+	if lacked == nil {
+		lacked = findX86(f, []byte{evex}, isLacked)
+	}
 	cpuid := []byte{0x0f, 0xa2}
-	if lacked == nil || asksAboutCPU(f) || findX86(f, func(code []byte) bool { return bytes.HasPrefix(code, cpuid) }) != nil {
+	if lacked == nil || asksAboutCPU(f) || findX86(f, cpuid, func([]byte) bool { return true }) != nil {
 		return ""
 	}
 	return vectorFlags[vectorExtension(lacked)]
 }
+
+// The first bytes of vector instructions.
+const evex, longVEX, shortVEX = 0x62, 0xc4, 0xc5
 
 type extension int
 
@@ -97,7 +113,6 @@ var vectorFlags = [...]string{avx: "avx", avx2: "avx2", fma: "fma", avx512: "avx
 
 // vectorExtension tells from an instruction's VEX or EVEX prefix the least that it needs.
 func vectorExtension(code []byte) extension {
-	const evex, longVEX, shortVEX = 0x62, 0xc4, 0xc5
 	const map0F, map0F38 = 1, 2
 	const wideWith66 = 0b101
 	if len(code) < 4 {
@@ -124,13 +139,16 @@ func vectorExtension(code []byte) extension {
 	return avx
 }
 
-// findX86 returns the first instruction that matches. Decoding is slow, so a
-// function is decoded only as far as a place where its bytes could match.
-func findX86(f *dso.File, matches func(code []byte) bool) []byte {
+// findX86 returns the first instruction that has a prefix and matches. Decoding
+// is slow, so a function is decoded only as far as a place that could be one.
+func findX86(f *dso.File, prefix []byte, matches func(code []byte) bool) []byte {
 	for code := range f.Functions() {
-		boundary := 0
-		for at := range code {
-			if at < boundary || !matches(code[at:]) || x86Length(code[at:]) == 0 {
+		for at, boundary := 0, 0; at < len(code); at = max(at+1, boundary) {
+			distance := bytes.Index(code[at:], prefix)
+			if distance < 0 {
+				break
+			}
+			if at += distance; !matches(code[at:]) || x86Length(code[at:]) == 0 {
 				continue
 			}
 			for boundary < at {
@@ -165,7 +183,7 @@ func x86Length(code []byte) int {
 
 // asksAboutCPU reports whether a file leaves the question to another library.
 func asksAboutCPU(f *dso.File) bool {
-	question := regexp.MustCompile(`(?i)^getauxval$|cpu_?(id|flag|feature|support|cap|has|info|model|detect)|has_?(avx|sse)|ia32cap|SupportedTargets`)
+	question := regexp.MustCompile(`(?i)^getauxval$|^_rtld_global_ro$|cpu_?(id|flag|feature|support|cap|has|info|model|detect)|has_?(avx|sse)|ia32cap|SupportedTargets`)
 	for ref := range f.References() {
 		if question.Match(ref.Name) {
 			return true
