@@ -84,6 +84,19 @@ func (f *Function) Getter() (address uint64, indirect, ok bool) {
 	return uint64(v.n), v.kind == loadedTwice, v.kind == loaded || v.kind == loadedTwice
 }
 
+// Thunk reports where a function jumps to if it does nothing else, so that its
+// arguments are that function's.
+func Thunk(machine elf.Machine, code []byte, entry uint64) (target uint64, ok bool) {
+	for abi := abis[machine]; abi != nil && len(code) > 0; {
+		in, ok := abi.decode(code, entry)
+		if !ok || len(in.steps) > 0 || in.flow != continues {
+			return in.target, ok && in.flow == jumps
+		}
+		code, entry = code[in.size:], entry+uint64(in.size)
+	}
+	return 0, false
+}
+
 type pass struct {
 	Function
 	code   []instruction

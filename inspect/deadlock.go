@@ -1,0 +1,89 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"perch/inspect/internal/hang"
+	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/observe"
+	"perch/inspect/internal/waitfor"
+)
+
+// DeadlockOptions are the options of the kind "deadlock".
+type DeadlockOptions struct {
+	// Seconds is how long no call may return. Zero means 2 seconds.
+	Seconds float64 `json:"seconds,omitempty"`
+}
+
+// Bounds of the watch. A shorter one would take a busy node for a stalled one.
+const (
+	minWindow = 100 * time.Millisecond
+	maxWindow = 10 * time.Minute
+)
+
+// Check bounds the watching time.
+func (o DeadlockOptions) Check() error {
+	if o.Seconds != 0 && (o.Seconds < minWindow.Seconds() || o.Seconds > maxWindow.Seconds()) {
+		return errors.New("a job can be watched for 0.1 seconds to 10 minutes")
+	}
+	return nil
+}
+
+var observeTask = newTask("mpi-state", needRanks, observe.Look)
+
+func init() {
+	register(kind[DeadlockOptions, *hang.Deadlock]{
+		Kind: Kind{Name: "deadlock", Summary: "Who waits for whom, and whether the job can go on"},
+		run:  runDeadlock,
+		html: hang.DeadlockPage,
+	})
+}
+
+// maxSkew is the most by which a second watch is lengthened, for agents that
+// start at different times or nodes whose clocks differ.
+const maxSkew = 30 * time.Second
+
+func runDeadlock(ctx context.Context, in *inspection, options DeadlockOptions) (*hang.Deadlock, error) {
+	seconds := cmp.Or(options.Seconds, 2)
+	window := time.Duration(seconds * float64(time.Second))
+	for extra := time.Duration(0); ; {
+		seen, err := observeJob(ctx, in, observe.Question{Window: window + extra})
+		if err != nil {
+			return nil, err
+		}
+		seen.Job.Fold()
+		result := waitfor.Analyse(seen.Job, waitfor.Options{})
+		// Ranks that were stalled at different times may have served each other in between.
+		shared := seen.Until.Sub(seen.From)
+		if result.Verdict == waitfor.Deadlocked && !seen.Until.IsZero() && shared < window/2 {
+			if extra == 0 && window-shared < maxSkew {
+				extra = 2 * (window - shared)
+				continue
+			}
+			seen.Job.Doubts = []string{"its nodes were not watched at the same time; check their clocks, or try a longer --window"}
+			result = waitfor.Analyse(seen.Job, waitfor.Options{})
+		}
+		return &hang.Deadlock{Result: result, Seconds: seconds}, nil
+	}
+}
+
+// observeJob gathers the MPI state of all chosen ranks.
+func observeJob(ctx context.Context, in *inspection, question observe.Question) (observe.Answer, error) {
+	all := observe.Answer{Job: mpistate.NewJob(0)}
+	var refusal string
+	err := observeTask.lasting(question.Window).gather(ctx, in, question, func(_ string, answer observe.Answer) {
+		all.Merge(answer)
+		for reason, ranks := range answer.Failed {
+			in.skip(ranks, reason)
+			refusal = reason
+		}
+	})
+	if err == nil && len(all.Job.Groups) == 0 {
+		err = errors.New(cmp.Or(refusal, "no rank could be read"))
+	}
+	all.Job.Add(in.ended, mpistate.State{Phase: mpistate.Dead})
+	return all, err
+}

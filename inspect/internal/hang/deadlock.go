@@ -1,0 +1,118 @@
+// Package hang holds the reports on a job that may be hung: who waits for whom,
+// the message queues, and the collectives in progress.
+package hang
+
+import (
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+	"strconv"
+
+	"perch/inspect/internal/page"
+	"perch/inspect/internal/table"
+	"perch/inspect/internal/waitfor"
+)
+
+var (
+	//go:embed deadlock.html
+	deadlockHTML string
+	//go:embed deadlock.css
+	deadlockStyle string
+)
+
+// DeadlockPage shows a *Deadlock.
+var DeadlockPage = page.Body{Template: deadlockHTML, Style: deadlockStyle, Funcs: template.FuncMap{"tone": toneOf}}
+
+// Deadlock is a verdict on a job.
+type Deadlock struct {
+	waitfor.Result
+	// Seconds is how long the job was watched.
+	Seconds float64 `json:"window_seconds"`
+}
+
+// Headline gives the verdict, its cause and its evidence.
+func (d *Deadlock) Headline() string {
+	line := string(d.Verdict) + ": " + d.Summary
+	if d.Verdict == waitfor.Deadlocked {
+		line += "; no call returned in " + strconv.FormatFloat(d.Seconds, 'f', -1, 64) + " s"
+	}
+	return line
+}
+
+// Troubled reports whether the job is, or may be, deadlocked.
+func (d *Deadlock) Troubled() bool { return d.Verdict != waitfor.Progressing }
+
+// Limits on the lines of a report. JSON has them all.
+const (
+	maxTextRows = 60
+	maxPageRows = 1000
+)
+
+func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }
+
+func writeRows(w io.Writer, rows [][]string) {
+	table.Write(w, first(rows, maxTextRows))
+	if more := len(rows) - maxTextRows; more > 0 {
+		fmt.Fprintf(w, "  … and %s; choose ranks with --ranks, or see all with --json\n", table.Count(more, "more line"))
+	}
+}
+
+// WriteText prints a line for each group of ranks, and the missing evidence.
+func (d *Deadlock) WriteText(w io.Writer) {
+	var rows [][]string
+	for _, row := range d.Rows {
+		rows = append(rows, []string{row.Ranks.Label(), callOf(row), row.Detail, row.Site.String()})
+	}
+	writeRows(w, rows)
+	if len(d.Missing) == 0 {
+		return
+	}
+	fmt.Fprintln(w, "\nnot proven, because:")
+	rows = nil
+	for _, gap := range d.Missing {
+		who := "the job"
+		if !gap.Ranks.IsZero() {
+			who = gap.Ranks.Label()
+		}
+		rows = append(rows, []string{who, gap.Reason})
+	}
+	writeRows(w, rows)
+}
+
+func callOf(row waitfor.Row) string {
+	if row.Call == "" {
+		return "-"
+	}
+	return row.Call
+}
+
+// PageRows returns the rows that the page lists.
+func (d *Deadlock) PageRows() []waitfor.Row { return first(d.Rows, maxPageRows) }
+
+var roles = map[waitfor.Role]struct{ tone, words string }{
+	waitfor.RoleCycle:    {"error", "in a cycle"},
+	waitfor.RoleDead:     {"c4", "exited"},
+	waitfor.RoleFinished: {"note", "finished"},
+	waitfor.RoleStopped:  {"c3", "stopped"},
+	waitfor.RoleStuck:    {"warning", "held up"},
+	waitfor.RoleRunning:  {"good", "running"},
+	waitfor.RoleWaiting:  {"c6", "waiting"},
+	waitfor.RoleUnseen:   {"muted", "not inspected"},
+}
+
+func toneOf(role waitfor.Role) string { return roles[role].tone }
+
+// Classes colours the ranks by their roles.
+func (d *Deadlock) Classes() []page.Class {
+	var classes []page.Class
+	for _, row := range d.Rows {
+		role := roles[row.Role]
+		if n := len(classes); n == 0 || classes[n-1].Label != role.words {
+			classes = append(classes, page.Class{Label: role.words, Tone: role.tone})
+		}
+		last := &classes[len(classes)-1]
+		last.Ranks = last.Ranks.Union(row.Ranks)
+	}
+	return classes
+}
