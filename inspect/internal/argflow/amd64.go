@@ -61,7 +61,11 @@ func decodeAMD64(code []byte, pc uint64) (instruction, bool) {
 	x := x86{Inst: raw, next: pc + uint64(raw.Len)}
 	in := instruction{size: raw.Len, padding: raw.Op == x86asm.NOP}
 	distance, relative := raw.Args[0].(x86asm.Rel)
-	in.target = x.next + uint64(distance)
+	if relative {
+		in.target = x.next + uint64(distance)
+	} else if base, slot := x.address(raw.Args[0]); base == zero {
+		in.target = uint64(slot)
+	}
 	switch {
 	case raw.Op == x86asm.CALL:
 		in.flow = calls

@@ -31,7 +31,9 @@ type Function struct {
 }
 
 // Analyse runs the pass over the code of one function that begins at entry.
-func Analyse(machine elf.Machine, code []byte, entry uint64) (*Function, error) {
+// fatal reports whether a function that it calls is known never to return; it
+// is given the address of the callee, or of the pointer through which it is called.
+func Analyse(machine elf.Machine, code []byte, entry uint64, fatal func(callee uint64) bool) (*Function, error) {
 	abi := abis[machine]
 	if abi == nil {
 		return nil, fmt.Errorf("arguments cannot be tracked in %v code", machine)
@@ -44,7 +46,7 @@ func Analyse(machine elf.Machine, code []byte, entry uint64) (*Function, error) 
 		index:    map[uint64]int{},
 		before:   map[int]*state{},
 	}
-	if err := p.decode(code, entry); err != nil {
+	if err := p.decode(code, entry, fatal); err != nil {
 		return nil, err
 	}
 	if err := p.solve(); err != nil {
@@ -114,13 +116,15 @@ type edge struct {
 	state *state
 }
 
-func (p *pass) decode(code []byte, pc uint64) error {
+func (p *pass) decode(code []byte, pc uint64, fatal func(uint64) bool) error {
 	for len(code) > 0 {
 		in, ok := p.abi.decode(code, pc)
 		if !ok {
 			return fmt.Errorf("unknown instruction at %#x", pc)
 		}
-		in.pc = pc
+		if in.pc = pc; in.flow == calls && fatal(in.target) {
+			in.flow = returns
+		}
 		p.index[pc] = len(p.code)
 		p.code = append(p.code, in)
 		code, pc = code[in.size:], pc+uint64(in.size)

@@ -37,7 +37,9 @@ func decodeARM64(code []byte, pc uint64) (instruction, bool) {
 	w := a64(binary.LittleEndian.Uint32(code))
 	in := instruction{size: 4, padding: w == 0xd503201f}
 	switch {
-	case w&0xfc000000 == 0x94000000, w&0xfefff000 == 0xd63f0000: // BL, BLR
+	case w&0xfc000000 == 0x94000000: // BL
+		in.flow, in.target = calls, pc+uint64(4*w.signed(0, 26))
+	case w&0xfefff000 == 0xd63f0000: // BLR
 		in.flow = calls
 	case w&0xfc000000 == 0x14000000: // B
 		in.flow, in.target = jumps, pc+uint64(4*w.signed(0, 26))

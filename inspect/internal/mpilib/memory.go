@@ -68,15 +68,19 @@ func (b block) text(offset, size int) string {
 
 // pointers yields the words that could be addresses of objects, with their offsets.
 func (b block) pointers() iter.Seq2[int, uint64] {
-	const lowest, highest = 1 << 16, 1 << 52
 	return func(yield func(int, uint64) bool) {
 		for offset := 0; offset+wordSize <= len(b); offset += wordSize {
 			w := binary.LittleEndian.Uint64(b[offset:])
-			if w >= lowest && w < highest && w%wordSize == 0 && !yield(offset, w) {
+			if isPointer(w) && !yield(offset, w) {
 				return
 			}
 		}
 	}
+}
+
+func isPointer(word uint64) bool {
+	const lowest, highest = 1 << 16, 1 << 52
+	return word >= lowest && word < highest && word%wordSize == 0
 }
 
 func digest(blocks ...block) uint64 {

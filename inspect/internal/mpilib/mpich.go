@@ -45,17 +45,20 @@ type mpichLayout struct {
 	// groups reads the local and the remote group; the latter only if inter.
 	groups func(m *mpich, comm block, inter bool) (local, remote mpistate.Order, ok bool)
 
-	requests requestLayout
+	requests  requestLayout
+	addresses addressLayout
 }
 
 var mpichLayouts = []mpichLayout{
 	{ // 4.0
 		poolTotal: 28, poolKind: 36, contextSize: 2, context: 64, rank: 72, kind: 112, name: 116, groups: (*mpich).rankMaps,
-		requests: requestLayout{size: 272, collective: 10, comm: 40, real: 72, ucx: 176},
+		requests:  requestLayout{size: 272, collective: 10, comm: 40, real: 72, ucx: 176},
+		addresses: addressLayout{length: 8, entries: 16},
 	},
 	{ // 5.0
 		poolTotal: 32, poolKind: 40, contextSize: 4, context: 12, rank: 20, kind: 40, name: 200, groups: (*mpich).groups,
-		requests: requestLayout{size: 520, collective: 11, comm: 32, real: 64, ucx: 256, activeMessages: true},
+		requests:  requestLayout{size: 520, collective: 11, comm: 32, real: 64, ucx: 256, activeMessages: true},
+		addresses: addressLayout{length: 0, entries: 8, stride: 64*64*wordSize + 16},
 	},
 }
 
@@ -167,7 +170,7 @@ func (m *mpich) findWorld() uint64 {
 		if m.data[at+3] != mpichWorld>>24 || m.data.int(at) != mpichWorld {
 			continue
 		}
-		for size := m.layout.name; size < largest; size += wordSize {
+		for size := wordSize; size < largest; size += wordSize {
 			if m.data.int(at+size) == mpichSelf && m.data.text(at+size+m.layout.name, mpichNameSize) == selfName {
 				m.commSize = size
 				return m.Data.Address + uint64(at)

@@ -209,52 +209,6 @@ func (m *mpich) envelope(kind mpistate.Kind, comm, context uint64, peer, tag int
 	return op
 }
 
-// destination finds an endpoint in MPICH's table of addresses.
-func (m *mpich) destination(endpoint uint64) int {
-	if m.queues.endpoints == nil {
-		m.queues.endpoints = m.findEndpoints()
-	}
-	if rank, ok := m.queues.endpoints[endpoint]; ok {
-		return rank
-	}
-	return mpistate.Unknown
-}
-
-// findEndpoints knows the table by its length, and by each entry beginning
-// with another endpoint of the worker.
-func (m *mpich) findEndpoints() map[uint64]int {
-	const length, entries, widest = 8, 16, 1024
-	for _, table := range m.data.pointers() {
-		head := m.read(table, entries+wordSize)
-		if head.int(length) != m.worldSize || !m.queues.ucx.owns(head.word(entries)) {
-			continue
-		}
-		for stride := wordSize; stride <= widest; stride += wordSize {
-			if ranks := m.endpointsAt(table+entries, stride); ranks != nil {
-				return ranks
-			}
-		}
-	}
-	return map[uint64]int{}
-}
-
-func (m *mpich) endpointsAt(entries uint64, stride int) map[uint64]int {
-	last := m.worldSize - 1
-	for _, rank := range []int{min(1, last), last / 2, last} {
-		if !m.queues.ucx.owns(m.word(entries + uint64(rank*stride))) {
-			return nil
-		}
-	}
-	table, ranks := m.read(entries, last*stride+wordSize), map[uint64]int{}
-	for rank := range m.worldSize {
-		ranks[table.word(rank*stride)] = rank
-	}
-	if len(ranks) < m.worldSize {
-		return nil
-	}
-	return ranks
-}
-
 func (m *mpich) Pending() ([]Request, error) {
 	q := m.readQueues()
 	return q.pending, q.err

@@ -259,7 +259,7 @@ func (o *openMPI) envelope(kind mpistate.Kind, v *view, peer, tag int) mpistate.
 }
 
 func (o *openMPI) TypeSize(handle uint64) int64 {
-	if b := o.object(handle, "ompi_datatype_t"); b != nil {
+	if b := o.object(handle, "opal_datatype_t"); b != nil {
 		return int64(b.word(ompiTypeSize))
 	}
 	return mpistate.Unknown

@@ -23,17 +23,17 @@ const (
 // Offsets in a request. Those that follow the convertor, whose size depends on
 // the build, are counted from the end of mca_pml_base_request_t.
 const (
-	ob1Done = 160
-	ob1Kind = 168
-	ob1Comm = 176
+	ob1Done     = 160
+	ob1Kind     = 168
+	ob1Comm     = 176
+	ob1Datatype = 184
 
-	ob1Buffer    = -40
-	ob1Peer      = -24
-	ob1Tag       = -20
-	ob1Sequence  = -8
-	ob1RecvBytes = 0
-	ob1SendBytes = 8
-	ob1Matched   = 66
+	ob1Buffer   = -40
+	ob1Count    = -32
+	ob1Peer     = -24
+	ob1Tag      = -20
+	ob1Sequence = -8
+	ob1Matched  = 66
 
 	ob1Sends = 1 // the kind
 )
@@ -101,16 +101,18 @@ func (o *ob1) request(address uint64) (Request, bool) {
 
 func (o *ob1) decode(b block) (Request, bool) {
 	end := o.ancestor(b.word(0), "mca_pml_base_request_t")
-	kind, size := mpistate.Receive, ob1RecvBytes
+	kind := mpistate.Receive
 	if b.int(ob1Kind) == ob1Sends {
-		kind, size = mpistate.Send, ob1SendBytes
+		kind = mpistate.Send
 	}
 	v, peer := o.view(b.word(ob1Comm)), b.int(end+ob1Peer)
 	r := Request{
 		Op:     o.envelope(kind, v, peer, b.int(end+ob1Tag)),
 		Buffer: b.word(end + ob1Buffer), Serial: 1 + b.word(end+ob1Sequence), Digest: digest(b),
 	}
-	r.Bytes = int64(b.word(end + size))
+	if size := o.TypeSize(b.word(ob1Datatype)); size >= 0 {
+		r.Bytes = size * int64(b.word(end+ob1Count))
+	}
 	if kind == mpistate.Receive {
 		r.Match = matchOf(b.unsigned(end+ob1Matched, 1) != 0)
 	}

@@ -9,7 +9,6 @@ import (
 // with its ucx component, leave their queues.
 type ucx struct {
 	*memory
-	worker   uint64
 	matching uint64 // the address of its ucp_tag_match_t
 	// expected holds the queue links of the receives that have no message yet.
 	expected []uint64
@@ -18,7 +17,9 @@ type ucx struct {
 // Offsets in ucp_tag_match_t.
 const (
 	ucxWildcardTail   = 8
+	ucxWildcardCounts = 16
 	ucxExpectedHash   = 24
+	ucxExpectedCount  = 40
 	ucxUnexpected     = 48
 	ucxUnexpectedHash = 64
 	ucxMatchingSize   = 72
@@ -46,8 +47,8 @@ func findUCX(m *memory, data block) (*ucx, error) {
 		case matching == 0:
 		case found != nil && found.matching != matching:
 			return nil, errors.New("the rank has several UCX workers")
-		case found == nil || worker > found.worker: // an object just before the worker reaches it too
-			found = &ucx{memory: m, worker: worker, matching: matching}
+		default:
+			found = &ucx{memory: m, matching: matching}
 		}
 	}
 	if found == nil {
@@ -56,32 +57,31 @@ func findUCX(m *memory, data block) (*ucx, error) {
 	return found, found.readExpected()
 }
 
-// findMatching knows the structure by its two hash tables, in which each empty
-// bucket points to itself.
+// findMatching knows the structure by its two hash tables.
 func findMatching(m *memory, worker uint64) uint64 {
 	b := m.read(worker, ucxWorkerSearch)
-	isPointer := map[int]bool{}
-	for offset := range b.pointers() {
-		isPointer[offset] = true
+	for offset, unexpected := range b.pointers() {
 		at := offset - ucxUnexpectedHash
-		if isPointer[at+ucxWildcardTail] && isPointer[at+ucxExpectedHash] && isPointer[at+ucxUnexpected] &&
-			endsEmpty(m, b.word(at+ucxExpectedHash), ucxQueueSize) && endsEmpty(m, b.word(offset), ucxListSize) {
+		expected := b.word(at + ucxExpectedHash)
+		if isPointer(b.word(at+ucxWildcardTail)) && isPointer(expected) && isPointer(b.word(at+ucxUnexpected)) &&
+			b.word(at+ucxWildcardCounts) <= MaxRequests && b.unsigned(at+ucxExpectedCount, 4) <= MaxRequests &&
+			isHashTable(m, expected, ucxQueueSize) && isHashTable(m, unexpected, ucxListSize) {
 			return worker + uint64(at)
 		}
 	}
 	return 0
 }
 
-func endsEmpty(m *memory, table uint64, bucketSize int) bool {
-	const sample = 64
-	start := table + uint64((ucxBuckets-sample)*bucketSize)
-	b, empty := m.read(start, sample*bucketSize), 0
-	for i := range sample {
-		if b.word(i*bucketSize+wordSize) == start+uint64(i*bucketSize) {
-			empty++
+// isHashTable checks that the second word of each bucket points to the bucket
+// itself, if it is empty, or else out of the table.
+func isHashTable(m *memory, table uint64, bucketSize int) bool {
+	b := m.read(table, ucxBuckets*bucketSize)
+	for at := 0; at < len(b); at += bucketSize {
+		if link := b.word(at + wordSize); link != table+uint64(at) && (!isPointer(link) || link-table < uint64(len(b))) {
+			return false
 		}
 	}
-	return empty >= sample/8
+	return b != nil
 }
 
 func (u *ucx) readExpected() error {
@@ -114,12 +114,18 @@ func (u *ucx) readQueue(address uint64, head block) error {
 type ucxLayout struct {
 	size                                                  int
 	recvLink, recvBuffer, recvLength, recvWorker, recvTag int
-	sendLength, sendTag                                   int
+	sendFlag, sendLength, sendTag                         int
 }
 
 var ucxLayouts = []ucxLayout{
-	{size: 272, recvLink: 24, recvBuffer: 32, recvLength: 48, recvWorker: 112, recvTag: 192, sendLength: 48, sendTag: 176}, // 1.13
-	{size: 280, recvLink: 160, recvBuffer: 56, recvLength: 40, recvWorker: 96, recvTag: 176, sendLength: 96, sendTag: 176}, // 1.22
+	{ // 1.13
+		size: 272, recvLink: 24, recvBuffer: 32, recvLength: 48, recvWorker: 112, recvTag: 192,
+		sendFlag: 1 << 14, sendLength: 48, sendTag: 176,
+	},
+	{ // 1.22
+		size: 280, recvLink: 160, recvBuffer: 56, recvLength: 40, recvWorker: 96, recvTag: 176,
+		sendFlag: 1 << 2, sendLength: 96, sendTag: 176,
+	},
 }
 
 // What all versions of ucp_request_t share.
@@ -128,7 +134,6 @@ const (
 	ucxEndpoint = 24
 
 	ucxCompleted = 1 << 0
-	ucxSendsTag  = 1 << 14
 	ucxTakesTag  = 1 << 17
 )
 
@@ -155,27 +160,27 @@ func (u *ucx) posted(link uint64) (transfer, bool) {
 func (u *ucx) firstFitting(start func(ucxLayout) uint64) (transfer, bool) {
 	for _, l := range ucxLayouts {
 		b := u.read(start(l), l.size)
-		switch b.int(ucxFlags) & (ucxCompleted | ucxSendsTag | ucxTakesTag) {
-		case ucxTakesTag, 0: // a receive on the caller's stack has no flag
-			if b.word(l.recvWorker) != u.worker {
-				continue
-			}
+		switch flags := b.int(ucxFlags); {
+		case flags&ucxCompleted != 0:
+		case flags&ucxTakesTag != 0 && u.isWorker(b.word(l.recvWorker)):
 			_, waits := slices.BinarySearch(u.expected, start(l)+uint64(l.recvLink))
 			return transfer{
 				matched: !waits, tag: b.word(l.recvTag), mask: b.word(l.recvTag + wordSize), serial: 1 + b.word(l.recvTag+2*wordSize),
 				buffer: b.word(l.recvBuffer), bytes: int64(b.word(l.recvLength)), digest: digest(b),
 			}, true
-		case ucxSendsTag:
-			if endpoint := b.word(ucxEndpoint); u.owns(endpoint) {
-				return transfer{sends: true, tag: b.word(l.sendTag), endpoint: endpoint, bytes: int64(b.word(l.sendLength)), digest: digest(b)}, true
-			}
+		case flags&l.sendFlag != 0 && u.owns(b.word(ucxEndpoint)):
+			return transfer{
+				sends: true, tag: b.word(l.sendTag), endpoint: b.word(ucxEndpoint), bytes: int64(b.word(l.sendLength)), digest: digest(b),
+			}, true
 		}
 	}
 	return transfer{}, false
 }
 
 // owns reports whether an address is an endpoint of the worker.
-func (u *ucx) owns(endpoint uint64) bool { return u.word(endpoint) == u.worker }
+func (u *ucx) owns(endpoint uint64) bool { return u.isWorker(u.word(endpoint)) }
+
+func (u *ucx) isWorker(address uint64) bool { return u.matching-address < ucxWorkerSearch }
 
 // Offsets and flags in ucp_recv_desc_t, which the message's header follows.
 const (

@@ -3,6 +3,8 @@ package observe
 import (
 	"debug/elf"
 	"io"
+	"slices"
+	"strings"
 
 	"perch/inspect/internal/argflow"
 	"perch/inspect/internal/machine"
@@ -35,6 +37,9 @@ func (f flows) of(m *symbols.Module, name string) flow {
 	return f[key]
 }
 
+// fatalFunctions never return, so the code after a call to one belongs to another path.
+var fatalFunctions = []string{"__stack_chk_fail", "__assert_fail", "abort", "exit", "_exit"}
+
 func analyse(m *symbols.Module, name string) flow {
 	symbol, ok := m.Lookup(name)
 	if !ok {
@@ -49,7 +54,13 @@ func analyse(m *symbols.Module, name string) flow {
 	if size > argflow.MaxCode {
 		return flow{}
 	}
-	function, _ := argflow.Analyse(machines[m.Arch], m.Bytes(entry, size), entry)
+	function, _ := argflow.Analyse(machines[m.Arch], m.Bytes(entry, size), entry, func(callee uint64) bool {
+		name, _, ok := m.PLT(callee)
+		if !ok {
+			name, _ = m.SlotName(callee)
+		}
+		return slices.Contains(fatalFunctions, name)
+	})
 	return flow{function, entry}
 }
 
@@ -58,6 +69,36 @@ type arguments struct {
 	flow   flow
 	frame  *unwind.Frame
 	memory io.ReaderAt
+}
+
+// argumentsOf returns those of a thread's frame, if that is the named
+// function's. After a tail call it is another's.
+func (f flows) argumentsOf(t *thread, index int, function string) arguments {
+	frame := &t.frames[index]
+	args := arguments{frame: frame, memory: t.Thread}
+	if found := f.of(frame.Image.Module, function); found.Function != nil {
+		if row := frame.Image.Row(frame.Site()); row != nil && row.Start == found.entry {
+			args.flow = found
+		}
+	}
+	return args
+}
+
+// innerRoot asks Open MPI's algorithms for a root that the call itself has let
+// go. They begin with the call's arguments, which the communicator confirms.
+func (f flows) innerRoot(t *thread, sig signature, comm uint64) int {
+	infix := "_" + strings.ToLower(strings.TrimPrefix(t.inner.Name, "MPI_")) + "_intra"
+	for i, frame := range t.frames[:t.inner.Caller] {
+		if frame.Image.Module == nil {
+			continue
+		}
+		if symbol, _ := frame.Image.SymbolAt(frame.Site()); strings.Contains(symbol.Name, infix) {
+			if args := f.argumentsOf(t, i, symbol.Name); comm != 0 && args.pointer(sig.comm) == comm {
+				return args.int(sig.root)
+			}
+		}
+	}
+	return mpilib.Missing
 }
 
 // get returns the low bytes of an argument, counted from 1. It is unknown if

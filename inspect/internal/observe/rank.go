@@ -69,15 +69,12 @@ func (r *rank) read() (re *reading) {
 }
 
 func (r *rank) waitOf(re *reading, t *thread) wait {
-	frame := &t.frames[t.inner.Caller-1]
-	args := arguments{frame: frame, memory: t.Thread}
-	// After a tail call, the frame is another function's.
-	if f := r.flows.of(frame.Image.Module, "P"+t.inner.Name); f.Function != nil {
-		if row := frame.Image.Row(frame.Site()); row != nil && row.Start == f.entry {
-			args.flow = f
-		}
+	args := r.flows.argumentsOf(t, t.inner.Caller-1, "P"+t.inner.Name)
+	w := re.waitOf(t.inner.Name, args)
+	if sig := signatureOf(t.inner.Name); sig.root > 0 && args.int(sig.root) == mpilib.Missing {
+		re.setRoot(&w.ops[0], r.flows.innerRoot(t, sig, args.pointer(sig.comm)))
 	}
-	return re.waitOf(t.inner.Name, args)
+	return w
 }
 
 // describe sets the state from the latest look at the threads, and returns

@@ -46,18 +46,13 @@ func (t *thread) inSameCall(later *thread) bool {
 // site is the line that called MPI or, outside MPI, the program's innermost one.
 func (t *thread) site() mpistate.Site {
 	var nearest mpistate.Site
-	for i := t.outer.Caller; i < len(t.frames); i++ {
-		f := &t.frames[i]
-		if f.Image.Module == nil || isRuntime(f) {
-			continue
-		}
-		source := f.Image.Source(f.Site())[0]
-		site := mpistate.Site{Function: source.Function, File: source.File, Line: source.Line}
-		if site.File != "" {
-			return site
-		}
-		if nearest.Function == "" {
-			nearest = site
+	for _, f := range stack.Describe(t.frames[max(t.outer.Caller-1, 0):], t.Thread, stack.Detail{}) {
+		switch {
+		case f.MPI || runtimes.MatchString(f.Module):
+		case f.File != "":
+			return mpistate.Site{Function: f.Function, File: f.File, Line: f.Line}
+		case nearest.Function == "":
+			nearest.Function = f.Function
 		}
 	}
 	return nearest

@@ -162,15 +162,19 @@ func (r *reading) collectiveWait(name string, sig signature, args arguments) wai
 		!slices.ContainsFunc(w.anchors, func(inner mpilib.Request) bool { return inner.Comm != w.anchors[0].Comm }) {
 		op.Comm = w.anchors[0].Comm
 	}
-	// The two sides of an intercommunicator name the root differently.
-	if root := args.int(sig.root); root >= 0 && len(r.comms[op.Comm].Remote) == 0 {
-		op.Root = root
-	}
+	r.setRoot(&op, args.int(sig.root))
 	if name == "MPI_Barrier" {
 		w.doubt = "" // it has no data to work on
 	}
 	w.ops, w.working = []mpistate.Op{op}, isFileCall(name) && w.doubt != "" && r.err == nil
 	return w
+}
+
+// setRoot leaves out the root of an intercommunicator, whose sides name it differently.
+func (r *reading) setRoot(op *mpistate.Op, root int) {
+	if root >= 0 && len(r.comms[op.Comm].Remote) == 0 {
+		op.Root = root
+	}
 }
 
 // innerWait finds the messages that the library's collectives are waiting for.

@@ -80,9 +80,14 @@ func (a *analysis) hasPartner(rank int, op *mpistate.Op) bool {
 	return slices.ContainsFunc(a.posted[routes[0]], fits) || slices.ContainsFunc(a.posted[routes[1]], fits)
 }
 
-// compatible compares envelopes. What is unknown fits everything.
+// compatible compares envelopes. What is unknown fits everything, except an
+// operation that its library has found no partner for.
 func compatible(x, y *mpistate.Op) bool {
-	return x.Internal == y.Internal &&
+	untagged := x.Tag == mpistate.Unknown || y.Tag == mpistate.Unknown
+	if untagged && (x.Match == mpistate.Unmatched || y.Match == mpistate.Unmatched) {
+		return false
+	}
+	return (x.Internal == y.Internal || untagged) &&
 		(x.Comm == y.Comm || x.Comm == "" || y.Comm == "") &&
 		(x.Tag == y.Tag || x.Tag < 0 || y.Tag < 0)
 }

@@ -58,6 +58,18 @@ var phaseRows = map[mpistate.Phase]Row{
 	mpistate.Dead:     {Role: RoleDead, Detail: "exited"},
 }
 
+// withCompany adds to ranks those that are in a collective with one of them.
+func (a *analysis) withCompany(ranks rankset.Set) rankset.Set {
+	var all rankset.Builder
+	all.AddSet(ranks)
+	for _, m := range a.byKey {
+		if !m.present.Intersect(ranks).IsZero() {
+			all.AddSet(m.present)
+		}
+	}
+	return all.Set()
+}
+
 func (a *analysis) rows(stuck, inCycle rankset.Set) []Row {
 	var rows []Row
 	for _, g := range a.groups {
@@ -73,7 +85,8 @@ func (a *analysis) rows(stuck, inCycle rankset.Set) []Row {
 		if g.Progress == mpistate.Moving {
 			live = RoleRunning
 		}
-		held, cyclic := g.Ranks.Intersect(stuck), g.Ranks.Intersect(inCycle)
+		held := g.Ranks.Intersect(stuck)
+		cyclic := held.Intersect(inCycle)
 		for role, ranks := range map[Role]rankset.Set{RoleCycle: cyclic, RoleStuck: held.Minus(cyclic), live: g.Ranks.Minus(held)} {
 			for _, call := range g.Calls {
 				if !ranks.IsZero() {
