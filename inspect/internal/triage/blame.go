@@ -109,8 +109,13 @@ func (k *ranking) witnesses(kin []*sighting, root *sighting, nodes []string) []*
 		func(s *sighting) bool { return s.died() && !s.status.sent() },
 		func(s *sighting) bool { return root != nil && s.died() && s.cause() == root.cause() },
 	} {
-		if s := k.first(func(s *sighting) bool { return tells(s) && names(s) }); s != nil {
-			return []*sighting{s}
+		// The rank that ended differently from the rest is the one to ask.
+		if found := k.all(func(s *sighting) bool { return tells(s) && names(s) }); len(found) > 0 {
+			oddOne := slices.IndexFunc(found, func(s *sighting) bool { return countRanks(s.spans) == 1 })
+			if root == nil || root.repeats > 1 {
+				oddOne = 0
+			}
+			return []*sighting{found[max(0, oddOne)]}
 		}
 	}
 	return nil

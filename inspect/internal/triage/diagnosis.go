@@ -176,7 +176,9 @@ func (d *Diagnosis) quote(k *ranking, proof []*sighting) {
 		d.Evidence = append(d.Evidence, s.quote())
 	}
 	for _, s := range k.seen {
-		if s.status.Meaning != "" && len(d.Statuses) < maxQuoted && !slices.Contains(d.Statuses, s.status) {
+		told := slices.ContainsFunc(d.Statuses, func(o Status) bool { return o.Meaning == s.status.Meaning })
+		bystander := s.status.sent() && d.Confidence == Certain && !slices.Contains(proof, s)
+		if s.status.Meaning != "" && !told && !bystander && len(d.Statuses) < maxQuoted {
 			d.Statuses = append(d.Statuses, s.status)
 		}
 		early := d.Cause == None || len(proof) == 0 || s.before(proof[0])

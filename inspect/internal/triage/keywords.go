@@ -6,14 +6,18 @@ import (
 	"strings"
 )
 
-// gramSize is how many bytes of a keyword the index hashes.
-const gramSize = 4
+const (
+	// gramSize is how many bytes of a keyword the index hashes.
+	gramSize = 4
+	// slotBits makes false hits rare, while the table still fits a core's cache.
+	slotBits = 17
+)
 
 // keywordIndex finds the patterns that may match a line, in one pass whose
 // cost does not depend on the number of rules. Each keyword is filed under its
 // rarest four bytes.
 type keywordIndex struct {
-	slots   [1 << 16]uint16 // an index into buckets; 0 is empty
+	slots   [1 << slotBits]uint16 // an index into buckets; 0 is empty
 	buckets [][]keyword
 }
 
@@ -27,7 +31,7 @@ type keyword struct {
 // foldGram makes letters lower-case. That it merges other bytes is harmless.
 func foldGram(b []byte) uint32 { return binary.LittleEndian.Uint32(b) | 0x20202020 }
 
-func slotOf(gram uint32) uint16 { return uint16(gram * 0x9e3779b1 >> 16) }
+func slotOf(gram uint32) uint32 { return gram * 0x9e3779b1 >> (32 - slotBits) }
 
 func newKeywordIndex(patterns []*pattern) *keywordIndex {
 	users := map[string][]int{}
@@ -53,6 +57,10 @@ func newKeywordIndex(patterns []*pattern) *keywordIndex {
 // byFrequency lists the characters of ordinary job output, commonest first.
 const byFrequency = " 0123456789.e-=tairnos:lcdmpu+hgfybwvkxqjz"
 
+// everydayWords fill the output of healthy jobs.
+const everydayWords = ` error errors time step steps rank ranks task memory energy total value number of with the from for in is not no
+ iteration iterations residual initial final solving bytes file writing reading output input max min mean loss epoch warning process size count `
+
 func rarestGram(word string) int {
 	best, bestRarity := 0, -1
 	for i := range len(word) - gramSize + 1 {
@@ -63,6 +71,9 @@ func rarestGram(word string) int {
 			} else {
 				rarity += len(byFrequency)
 			}
+		}
+		if strings.Contains(everydayWords, word[i:i+gramSize]) {
+			rarity = 0
 		}
 		if rarity > bestRarity {
 			best, bestRarity = i, rarity
@@ -113,8 +124,8 @@ func (k *keyword) standsAt(line []byte, start int) bool {
 	if start < 0 || start+len(k.word) > len(line) {
 		return false
 	}
-	for i := range len(k.word) {
-		if line[start+i]|0x20 != k.word[i]|0x20 {
+	for i, c := range line[start : start+len(k.word)] {
+		if c|0x20 != k.word[i]|0x20 {
 			return false
 		}
 	}

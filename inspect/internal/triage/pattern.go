@@ -31,7 +31,8 @@ type pattern struct {
 	// needs holds sets of lower-case words. A matching line has one of each.
 	needs [][]string
 	// digitBlind is set if changing a digit of a line cannot change whether it matches.
-	digitBlind bool
+	// wordsBlind says the same of whether it is possible.
+	digitBlind, wordsBlind bool
 }
 
 // branches splits a pattern at its outermost bars. Apart, the alternatives keep
@@ -66,11 +67,13 @@ func newPattern(r *rule, source string) (*pattern, error) {
 	if err != nil {
 		return nil, fmt.Errorf("pattern '%s': %w", source, err)
 	}
+	sets := needs(tree)
 	return &pattern{
 		rule: r,
 		// Compiling fails only where parsing does.
 		regexp:     sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expanded) }),
-		needs:      needs(tree),
+		needs:      sets,
+		wordsBlind: !strings.ContainsAny(strings.Join(slices.Concat(sets...), ""), "0123456789"),
 		digitBlind: digitBlind(tree),
 	}, nil
 }

@@ -18,38 +18,6 @@ const (
 	endingReach = 12
 )
 
-func (s *sighting) line() int { return s.lines[0].Number }
-
-func (s *sighting) is(r role) bool { return s.rule.Role == r && !s.warning }
-
-func (s *sighting) cause() string {
-	if s.rule.Role == roleDeath {
-		return s.status.cause
-	}
-	return s.rule.Cause
-}
-
-// fatal reports whether the sighting by itself proves its cause.
-func (s *sighting) fatal() bool { return s.is(roleCause) || (s.is(roleDeath) && s.status.certain) }
-
-func (s *sighting) died() bool { return s.is(roleDeath) && !s.status.success }
-
-func (s *sighting) gaveUp() bool { return s.is(roleFailure) || s.is(roleComplaint) }
-
-// failed reports whether the sighting shows that something failed, for whatever cause.
-func (s *sighting) failed() bool {
-	return s.died() || s.is(roleCause) || s.is(roleSymptom) || s.gaveUp() || s.is(roleCleanup)
-}
-
-func (s *sighting) suspect() bool {
-	return s.rule.Role == roleSuspect || (s.warning && s.rule.Role.namesCause())
-}
-
-// before reports whether s is known to precede other. Files have no common order.
-func (s *sighting) before(other *sighting) bool {
-	return s.source == other.source && s.line() < other.line()
-}
-
 // ranking picks the root cause among the sightings. In order, it believes:
 //
 //  1. the earliest line that proves a cause, or a line that explains that one;
@@ -267,9 +235,13 @@ func (k *ranking) sweptUp(s *sighting) bool {
 	return k.any(func(o *sighting) bool {
 		gaveUp := o.gaveUp() && !s.before(o) && k.gap(o) <= sternReach
 		exited := byLauncher && o.died() && o.status.Name != "" && !o.status.sent() && o != s && !k.sources[o.source].record && (!s.before(o) || o.rule == s.rule)
-		provoked := k.any(func(c *sighting) bool { return c.is(roleCleanup) && c.rule.Remote && c.before(o) })
-		return (gaveUp || exited) && !provoked
+		return (gaveUp || exited) && !k.provoked(o)
 	})
+}
+
+// provoked reports whether s comes after the news that a peer had gone.
+func (k *ranking) provoked(s *sighting) bool {
+	return k.any(func(o *sighting) bool { return o.is(roleCleanup) && o.rule.Remote && o.before(s) })
 }
 
 // explanation returns the sighting, if any, of which effect is a consequence.

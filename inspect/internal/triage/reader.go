@@ -1,9 +1,7 @@
 package triage
 
 import (
-	"hash/maphash"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +20,6 @@ const (
 	maxNodes     = 8
 	maxNodeName  = 255
 	maxQuote     = 400
-	memoSize     = 1 << 16
 )
 
 // Line is a line of the output that a diagnosis quotes.
@@ -30,36 +27,6 @@ type Line struct {
 	Source string `json:"source"`
 	Number int    `json:"line"`
 	Text   string `json:"text"`
-}
-
-// hit is one match of a rule, with the lines that continue it.
-type hit struct {
-	rule   *rule
-	source int
-	lines  []Line
-	fields
-	// warning is set if the line makes light of the fault that it names.
-	warning bool
-	// stern is set if it calls the fault an error.
-	stern bool
-	shape uint64
-	// pending holds the rule's "then" patterns that have not yet matched.
-	pending []*pattern
-}
-
-// sighting is all the hits of one rule in one source that tell of the same ending.
-type sighting struct {
-	hit    // the first
-	status Status
-	count  int
-	// repeats counts the lines that differ from the first only in their numbers.
-	repeats int
-	// routine is set if the last line repeats the one before, as progress does.
-	routine   bool
-	lastShape uint64
-	lastLine  int
-	spans     []span
-	nodes     []string
 }
 
 type sightingKey struct {
@@ -91,22 +58,14 @@ type Reader struct {
 	shreds    shreds
 	recovered *Recovered
 
-	// memo remembers whether a pattern matched a line of some shape. It spares
-	// the regular expressions a log that repeats itself with other numbers.
-	memo               []memoEntry
-	seed               maphash.Seed
-	candidates         []int
-	lower, shape, tail []byte
+	matcher    matcher
+	candidates []int
+	tail       []byte
 }
 
 type tally struct {
 	matches int
 	latest  *sighting
-}
-
-type memoEntry struct {
-	key     uint64
-	matched bool
 }
 
 // NewReader returns a Reader that has seen nothing yet.
@@ -115,8 +74,6 @@ func (s *Rules) NewReader() *Reader {
 		rules:   s,
 		byKey:   map[sightingKey]*sighting{},
 		tallies: map[*rule]*tally{},
-		memo:    make([]memoEntry, memoSize),
-		seed:    maphash.MakeSeed(),
 	}
 }
 
@@ -151,48 +108,22 @@ func (r *Reader) examine(number int, text []byte) {
 	if len(r.candidates) == 0 {
 		return
 	}
-	shape := r.fold(text)
-	var message string
-	var labels fields
+	r.matcher.start(text)
 	for _, n := range r.candidates {
 		p := r.rules.patterns[n]
-		key := shape + uint64(n)*0x9e3779b97f4a7c15
-		memo := &r.memo[key%memoSize]
-		known := p.digitBlind && memo.key == key
-		if (known && !memo.matched) || (!known && !p.possible(r.lower)) {
+		if !r.matcher.matches(n, p) {
 			continue
 		}
-		if !known || !r.countOnly(p.rule, number) {
-			if message == "" {
-				message, labels = unlabel(string(text))
-			}
-			match := p.regexp().FindStringSubmatch(message)
-			*memo = memoEntry{key, match != nil}
-			if match == nil {
-				continue
-			}
-			if !r.countOnly(p.rule, number) {
-				r.begin(newHit(p, match, message, labels), shape, r.line(number, around(string(text), match[0])))
+		if !r.countOnly(p.rule, number) {
+			message, labels := r.matcher.unlabelled()
+			if match := p.regexp().FindStringSubmatch(message); match != nil {
+				r.begin(newHit(p, match, message, labels), r.matcher.shape, r.line(number, around(string(text), match[0])))
 			}
 		}
 		if !p.rule.Role.passes() {
 			return
 		}
 	}
-}
-
-// fold sets r.lower, and returns a hash of the line that ignores its digits' values.
-func (r *Reader) fold(text []byte) uint64 {
-	lower, shape := append(r.lower[:0], text...), append(r.shape[:0], text...)
-	for i, c := range text {
-		if c-'A' < 26 {
-			lower[i] = c | 0x20
-		} else if c-'0' < 10 {
-			shape[i] = '0'
-		}
-	}
-	r.lower, r.shape = lower, shape
-	return maphash.Bytes(r.seed, shape)
 }
 
 // countOnly counts a match, if its rule has matched too often to look closer.
@@ -208,36 +139,6 @@ func (r *Reader) countOnly(rule *rule, number int) bool {
 	t.latest.count++
 	t.latest.lastLine = number
 	return true
-}
-
-// makesLight matches the words with which a program says that it goes on.
-var makesLight = regexp.MustCompile(`(?i)(?:^|[^\w/.-])(?:\w*warning|warn|info|note|notice|debug|hint|tip)(?:[^\w/.-]|$)|` +
-	`\b(?:retrying|will retry|ignor(?:ed|ing)|fall(?:ing|s)? ?back|continuing|skipping|non-?fatal|harmless|optional|using (?:the |built-in )?defaults?|starting from scratch|to avoid)\b`)
-
-var speaksSternly = regexp.MustCompile(`(?i)error|fatal|abort|fail|severe|exception|what\(\)|forrtl`)
-
-func newHit(p *pattern, match []string, message string, labels fields) *hit {
-	h := &hit{rule: p.rule, pending: slices.Clone(p.rule.then)}
-	h.capture(p.regexp(), match)
-	role := p.rule.Role
-	if !p.rule.Remote {
-		if h.rank == "" {
-			h.rank = labels.rank
-		}
-		if h.node == "" {
-			h.node = labels.node
-		}
-		if role.accuses() {
-			for _, named := range mention.FindAllStringSubmatch(message, -1) {
-				h.capture(mention, named)
-			}
-		}
-	}
-	if role.accuses() {
-		h.warning = makesLight.MatchString(strings.Replace(message, match[0], " ", 1))
-	}
-	h.stern = role == roleSuspect && speaksSternly.MatchString(message)
-	return h
 }
 
 func (r *Reader) line(number int, text string) Line {

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"bytes"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -77,8 +78,7 @@ func TestNoMatchIsLostToTheKeywordIndex(t *testing.T) {
 			if !printable(line) || !p.regexp().Match(line) {
 				continue
 			}
-			r.fold(line)
-			if !slices.Contains(r.rules.index.candidates(nil, line), n) || !p.possible(r.lower) {
+			if !slices.Contains(r.rules.index.candidates(nil, line), n) || !p.possible(bytes.ToLower(line)) {
 				t.Errorf("rule %s misses %q", p.rule.ID, line)
 			}
 		}

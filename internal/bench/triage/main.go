@@ -18,7 +18,7 @@ import (
 
 const (
 	logSize      = 1_000_000_000
-	rounds       = 3
+	rounds       = 2
 	targetRatio  = 5
 	targetMemory = 100_000_000
 )

@@ -16,7 +16,7 @@ rules:
     role: hint
     cause: stack-limit
     explains: [segfault]
-    unless: [wild-address, stack-unlimited]
+    unless: [wild-address]
     means: The stack could not be made larger, and the program then crashed.
     match:
       - 'ulimit: stack size: cannot modify limit|limit: stacksize: Can.t (?:set|remove)'
@@ -25,7 +25,7 @@ rules:
       - '(?:increase|raise) (?:the |your )?stack ?(?:size|limit)'
   - id: stack-unlimited
     role: hint
-    match: ['stack ?(?:size|limit)?\b[^,;=]{0,24}[ =:]+unlimited', 'ulimit -s[ =:]+unlimited$']
+    match: ['stack ?(?:size|limit)?\b[^,;=]{0,24}[ =:]+unlimited', 'ulimit -s[ =:]+unlimited$', '^unlimited$']
   - id: stack-size-shown
     role: hint
     cause: stack-limit
@@ -33,6 +33,7 @@ rules:
     unless: [wild-address, stack-unlimited]
     means: The job ran with a small stack, and nothing shows a bad pointer.
     match:
+      - '^\++ ulimit -S?s$'
       - '^(?:max )?stack ?size +(?:\(kbytes, -s\) +)?\d+'
       - '(?:ulimit -s\)?|\bstack (?:size )?limit|\bstack ?size|RLIMIT_STACK|\bstack)(?: \(\w+\))?(?: is| *[=:])? *\d{4,5}\b'
   - id: stack-address
@@ -117,11 +118,14 @@ rules:
       - '^(?:\S*/)?(?:rm|rmdir): (?:cannot|failed to) remove'
       - '^(?:mkdir|ln): .*File exists'
       - 'ulimit: .*cannot modify limit|(?:preserving|setting|failed to preserve) (?:permissions|times|ownership)|^(?:chmod|chgrp|chown): changing'
-      - '^(?:find|du|df|ls|lsof|dmesg|which): .*(?:denied|not permitted|No such file| no \S+ in )'
+      - '^(?:find|du|df|ls|lsof|dmesg): .*(?:denied|not permitted|No such file)'
       - 'Unable to create TMPDIR|Setting TMPDIR to /tmp'
   - id: step-waited
     role: harmless
     match: ['step creation (?:temporarily|still) disabled', 'queued and waiting for resources']
+  - id: numerical-error
+    role: ignore
+    match: ['^error *[:=] *-?\d+\.\d']
   - id: counted-none
     role: ignore
-    match: ['\b(?:no|0|zero|without) (?:nans?\b.*(?:found|detected)|errors?\b|failures?\b|assertions? fail)', '\b(?:errors|failures|oom.kills?)(?: found| detected)? *[=:] *(?:0|none)\b']
+    match: ['\b(?:no|zero|without) (?:nans?|errors?|failures?|assertion failures)\b|\b0 (?:errors|failures)', '\b(?:errors|failures|oom_kills?)(?: found| detected)? *[=:] *(?:0|none)\b']

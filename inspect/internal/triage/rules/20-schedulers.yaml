@@ -89,7 +89,7 @@ rules:
       - '^qsub: (?:directive error|illegal|Unknown (?:resource|queue)|invalid option|Job (?:violates|exceeds|rejected))'
       - 'pbs_mom, exec of \S+ failed|PBS: exec of shell'
   - id: pbs-output-lost
-    role: suspect
+    role: symptom
     cause: permission
     means: PBS could not copy the job's output back. It is in the undelivered folder of PBS's spool on the first node.
     next: Create the folder that -o and -e name, or choose one that you can write to.

@@ -72,7 +72,7 @@ rules:
       - '(?:ibv_\w+|mlx5dv_\w+|fi_mr_reg\w*|umem_reg).*(?:max locked memory|ulimit -l|memlock)'
       - '(?:ibv_(?:exp_)?reg_mr|ibv_create_(?:cq|qp|srq)|fi_mr_reg|\bmlock(?:all)?\b).*(?:Cannot allocate memory|Resource temporarily unavailable)'
       - 'allocate some locked memory|memlock limits? (?:is|are) (?:set )?too low|Please set max locked memory'
-      - '(?:Unable to|Failed to|Cannot|Could not|couldn.t) (?:register|pin|lock) (?:\w+ ){0,2}memory|memory registration failed'
+      - '(?:Unable to|Failed to|Cannot|Could not|couldn.t) (?:register|pin|lock) .{0,20}memory|memory registration failed'
       - '(?:RLIMIT_MEMLOCK|locked.memory limit).*(?:too (?:small|low)|exceed|insufficient)'
     then: ['Local host: +{node}']
 

@@ -18,7 +18,7 @@ rules:
     cause: out-of-memory
     explains: [segfault, assertion]
     match:
-      - 'Cannot allocate memory|out.of.memory|(?:not enough|insufficient) memory|memory exhausted|\bENOMEM\b'
+      - 'Cannot allocate memory|out of memory|out-of-memory|(?:not enough|insufficient) memory|memory exhausted|\bENOMEM\b'
       - '(?:allocation|alloc(?:\(\w*\))?|allocate) (?:of .{1,40} )?(?:failed|failure|error)|(?:failed to|unable to|could not|couldn.t|cannot|can.t) (?:re|m|c)?alloc|Error (?:in|while) allocat'
   - id: no-file
     role: suspect
@@ -58,4 +58,4 @@ rules:
       - '\b(?:simulation|calculation|run|training|analysis|optimi[sz]ation|benchmark|solver?) (?:is )?(?:complete|finished|converged)'
   - id: closing-words
     role: ending
-    match: ['\b(?:done|finished|completed?|success(?:ful)?|passed|converged|goodbye|finali[sz](?:ed|ing)|ended|end time|end of (?:run|job|program|simulation))\b', '\b(?:total|overall) (?:\w+ ){0,2}time|^(?:elapsed|wall) ?time|^real +\d+m|(?:results?|output) (?:written|saved)|wrote final']
+    match: ['\b(?:done|finished|completed?|success(?:ful)?|passed|converged|goodbye|finali[sz](?:ed|ing)|ended|end time|end of (?:run|job|program|simulation))\b', '\b(?:total|overall) (?:\w+ ){0,2}time|^(?:elapsed|wall) ?time|^real +\d+m|(?:results?|output) (?:written|saved)|(?:wrote|saved) (?:the )?(?:final|results|model)']

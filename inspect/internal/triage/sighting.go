@@ -1,0 +1,99 @@
+package triage
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// hit is one match of a rule, with the lines that continue it.
+type hit struct {
+	rule   *rule
+	source int
+	lines  []Line
+	fields
+	// warning is set if the line makes light of the fault that it names.
+	warning bool
+	// stern is set if it calls the fault an error.
+	stern bool
+	shape uint64
+	// pending holds the rule's "then" patterns that have not yet matched.
+	pending []*pattern
+}
+
+// sighting is all the hits of one rule in one source that tell of the same ending.
+type sighting struct {
+	hit    // the first
+	status Status
+	count  int
+	// repeats counts the lines that differ from the first only in their numbers.
+	repeats int
+	// routine is set if the last line repeats the one before, as progress does.
+	routine   bool
+	lastShape uint64
+	lastLine  int
+	spans     []span
+	nodes     []string
+}
+
+// makesLight matches the words with which a program says that it goes on.
+var makesLight = regexp.MustCompile(`(?i)(?:^|[^\w/.-])(?:\w*warning|warn|info|note|notice|debug|hint|tip)(?:[^\w/.-]|$)|` +
+	`\b(?:retrying|will retry|ignor(?:ed|ing)|fall(?:ing|s)? ?back|continuing|skipping|non-?fatal|harmless|optional|using (?:the |built-in )?defaults?|starting from scratch|to avoid)\b`)
+
+var speaksSternly = regexp.MustCompile(`(?i)error|fatal|abort|fail|severe|exception|what\(\)|forrtl`)
+
+func newHit(p *pattern, match []string, message string, labels fields) *hit {
+	h := &hit{rule: p.rule, pending: slices.Clone(p.rule.then)}
+	h.capture(p.regexp(), match)
+	role := p.rule.Role
+	if !p.rule.Remote {
+		if h.rank == "" {
+			h.rank = labels.rank
+		}
+		if h.node == "" {
+			h.node = labels.node
+		}
+		if role.accuses() {
+			for _, named := range mention.FindAllStringSubmatch(message, -1) {
+				h.capture(mention, named)
+			}
+		}
+	}
+	if role.accuses() {
+		h.warning = makesLight.MatchString(strings.Replace(message, match[0], " ", 1))
+	}
+	h.stern = role == roleSuspect && speaksSternly.MatchString(message)
+	return h
+}
+
+func (s *sighting) line() int { return s.lines[0].Number }
+
+func (s *sighting) is(r role) bool { return s.rule.Role == r && !s.warning }
+
+func (s *sighting) cause() string {
+	if s.rule.Role == roleDeath {
+		return s.status.cause
+	}
+	return s.rule.Cause
+}
+
+// fatal reports whether the sighting by itself proves its cause.
+func (s *sighting) fatal() bool { return s.is(roleCause) || (s.is(roleDeath) && s.status.certain) }
+
+func (s *sighting) died() bool { return s.is(roleDeath) && !s.status.success }
+
+func (s *sighting) gaveUp() bool { return s.is(roleFailure) || s.is(roleComplaint) }
+
+// failed reports whether the sighting shows that something failed, for whatever cause.
+func (s *sighting) failed() bool {
+	return s.died() || s.is(roleCause) || s.is(roleSymptom) || s.gaveUp() || s.is(roleCleanup)
+}
+
+func (s *sighting) suspect() bool {
+	return s.rule.Role == roleSuspect || (s.warning && s.rule.Role.namesCause())
+}
+
+// before reports whether s is known to precede other. Files have no common order.
+func (s *sighting) before(other *sighting) bool {
+	return s.source == other.source && s.line() < other.line()
+}
