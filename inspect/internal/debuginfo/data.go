@@ -11,7 +11,7 @@ import (
 )
 
 // maxOpenUnits bounds the units whose indexes are kept.
-const maxOpenUnits = 64
+const maxOpenUnits = 16
 
 // Data is the DWARF of one file. It is not safe for concurrent use.
 type Data struct {
@@ -141,6 +141,9 @@ func (d *Data) unitAt(position uint64) *unit {
 	u, ok := d.open[position]
 	if !ok {
 		if len(d.open) == maxOpenUnits {
+			for _, other := range d.open {
+				other.forget()
+			}
 			clear(d.open)
 		}
 		u = d.readUnit(position)

@@ -31,15 +31,16 @@ type unit struct {
 	start, end uint64
 	root       *entry
 
-	abbrevs       map[uint64]*abbrev
-	unreadAbbrevs cursor.Cursor
-
+	abbrevStart                                uint64
 	base                                       uint64 // for lists of ranges and locations
 	addrBase, strBase, rangesBase, locListBase uint64
 
-	functions spans
-	indexed   bool
-	lines     *lineTable
+	// The rest is read on demand, and can be forgotten.
+	abbrevs       map[uint64]*abbrev
+	unreadAbbrevs cursor.Cursor
+	functions     spans
+	indexed       bool
+	lines         *lineTable
 }
 
 // abbrev is the shape that entries share.
@@ -58,14 +59,14 @@ type field struct {
 func (d *Data) readUnit(position uint64) *unit {
 	c := d.info.At(position)
 	c, offsetSize := c.Record()
-	u := &unit{data: d, start: position, end: c.End(), abbrevs: map[uint64]*abbrev{}}
+	u := &unit{data: d, start: position, end: c.End()}
 	u.dialect = dialect{version: c.Uint(2), offsetSize: offsetSize}
 	var kind, addressSize byte
 	if u.version >= 5 {
 		kind, addressSize = c.Byte(), c.Byte()
-		u.unreadAbbrevs = d.abbrev.At(c.Uint(offsetSize))
+		u.abbrevStart = c.Uint(offsetSize)
 	} else {
-		u.unreadAbbrevs = d.abbrev.At(c.Uint(offsetSize))
+		u.abbrevStart = c.Uint(offsetSize)
 		addressSize = c.Byte()
 	}
 	switch kind {
@@ -88,10 +89,20 @@ func (d *Data) readUnit(position uint64) *unit {
 	return u
 }
 
+// forget frees the unit's indexes, since callers keep its entries for long.
+func (u *unit) forget() {
+	if u != nil {
+		u.abbrevs, u.unreadAbbrevs, u.functions, u.indexed, u.lines = nil, cursor.Cursor{}, nil, false, nil
+	}
+}
+
 // abbrev reads the unit's table only as far as the code that is asked for.
 func (u *unit) abbrev(code uint64) *abbrev {
 	if shape, ok := u.abbrevs[code]; ok {
 		return shape
+	}
+	if u.abbrevs == nil {
+		u.abbrevs, u.unreadAbbrevs = map[uint64]*abbrev{}, u.data.abbrev.At(u.abbrevStart)
 	}
 	for c := &u.unreadAbbrevs; c.More(); {
 		next := c.ULEB()

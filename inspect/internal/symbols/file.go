@@ -17,9 +17,9 @@ const (
 	// maxInflatedInMemory is the largest compressed section that is expanded
 	// in memory. A larger one goes to a temporary file.
 	maxInflatedInMemory = 2 << 20
-	// maxInflation and maxInflated refuse a section that claims to expand
-	// beyond anything that real debug information does.
-	maxInflation = 200
+	// maxInflation is the most that zlib can do. With maxInflated it bounds
+	// what a damaged section can put in that file.
+	maxInflation = 1032
 	maxInflated  = 8 << 30
 )
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"debug/elf"
+	"math"
 	"slices"
 	"strings"
 
@@ -16,54 +17,85 @@ type Symbol struct {
 	Address, Size uint64
 }
 
-// symbolTable leaves the names in the file: in a large C++ program they take
-// more room than everything else that is read.
+// symbolTable leaves the symbols in the file, since a large program has a
+// million. It keeps only enough of each to know which are worth reading.
 type symbolTable struct {
-	names   cursor.Cursor
-	entries []symbolEntry
+	symbols, names cursor.Cursor
+	extents        []extent // one for each symbol
 
-	byName    map[string]*symbolEntry
+	byName    map[string]Symbol
 	byAddress map[uint64]Symbol
 }
 
-type symbolEntry struct {
-	address    uint64
-	size, name uint32
+// extent is the low bits of a symbol's address, and its size, which is 0 for
+// anything but a function or variable of this module.
+type extent struct{ address, size uint32 }
+
+// rawSymbol is a function or variable whose name has not been read.
+type rawSymbol struct {
+	name          uint32
+	address, size uint64
 }
 
 func (m *Module) readSymbols() *symbolTable {
-	for _, file := range []func() *elfFile{func() *elfFile { return m.file }, m.debugFile} {
-		f := file()
-		if section := f.SectionByType(elf.SHT_SYMTAB); section != nil && int(section.Link) < len(f.Sections) {
-			if table := newSymbolTable(f.contents(section).At(0), f.contents(f.Sections[section.Link]).At(0)); len(table.entries) > 0 {
-				return table
-			}
-		}
+	if table := m.file.fullSymbolTable(); table != nil {
+		return table
+	}
+	if table := m.debugFile().fullSymbolTable(); table != nil {
+		return table
 	}
 	symbols, names := m.dynamicTable(elf.DT_SYMTAB), m.dynamicTable(elf.DT_STRTAB)
 	return newSymbolTable(symbols.Take(m.dynamicSymbolCount()*symbolSize), names.Take(m.dynamic()[elf.DT_STRSZ]))
 }
 
+// fullSymbolTable returns nil if the file is stripped.
+func (f *elfFile) fullSymbolTable() *symbolTable {
+	section := f.SectionByType(elf.SHT_SYMTAB)
+	if section == nil || section.Flags&elf.SHF_COMPRESSED != 0 || int(section.Link) >= len(f.Sections) {
+		return nil
+	}
+	table := newSymbolTable(f.contents(section).At(0), f.contents(f.Sections[section.Link]).At(0))
+	if len(table.extents) == 0 {
+		return nil
+	}
+	return table
+}
+
 func newSymbolTable(symbols, names cursor.Cursor) *symbolTable {
-	t := &symbolTable{names: names, byName: map[string]*symbolEntry{}, byAddress: map[uint64]Symbol{}}
-	for symbols.More() {
-		name, info := symbols.Uint(4), symbols.Byte()
-		symbols.Skip(1) // visibility
-		section, address, size := elf.SectionIndex(symbols.Uint(2)), symbols.Uint(8), symbols.Uint(8)
-		kind := elf.ST_TYPE(info)
-		function := kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC
-		if (function || kind == elf.STT_OBJECT) && section != elf.SHN_UNDEF && symbols.OK() {
-			t.entries = append(t.entries, symbolEntry{address: address, size: uint32(size), name: uint32(name)})
+	t := &symbolTable{symbols: symbols, names: names, byName: map[string]Symbol{}, byAddress: map[uint64]Symbol{}}
+	// The table's size is believed only if the file reaches that far.
+	size, last := symbols.End()-symbols.Pos(), symbols
+	last.Skip(size - 1)
+	if last.Byte(); !last.OK() {
+		return t
+	}
+	t.extents = make([]extent, size/symbolSize)
+	for i := range t.extents {
+		if s, ok := readSymbol(&symbols); ok {
+			t.extents[i] = extent{uint32(s.address), uint32(min(max(s.size, 1), math.MaxUint32))}
 		}
 	}
 	return t
 }
 
-func (t *symbolTable) symbol(e *symbolEntry) Symbol {
-	names := t.names
-	names.Skip(uint64(e.name))
+// readSymbol reports false for one that the module does not define.
+func readSymbol(c *cursor.Cursor) (s rawSymbol, ok bool) {
+	s.name = uint32(c.Uint(4))
+	kind := elf.ST_TYPE(c.Byte())
+	c.Skip(1) // visibility
+	section := elf.SectionIndex(c.Uint(2))
+	s.address, s.size = c.Uint(8), c.Uint(8)
+	wanted := kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC || kind == elf.STT_OBJECT
+	return s, wanted && section != elf.SHN_UNDEF && c.OK()
+}
+
+func (t *symbolTable) symbol(number int) Symbol {
+	symbols, names := t.symbols, t.names
+	symbols.Skip(uint64(number) * symbolSize)
+	s, _ := readSymbol(&symbols)
+	names.Skip(uint64(s.name))
 	name, _, _ := strings.Cut(names.Text(), "@") // less its version
-	return Symbol{Name: name, Address: e.address, Size: uint64(e.size)}
+	return Symbol{Name: name, Address: s.address, Size: s.size}
 }
 
 // SymbolAt returns the function or variable that holds an address. Sizes are
@@ -79,17 +111,18 @@ func (m *Module) SymbolAt(address uint64) (Symbol, bool) {
 }
 
 func (t *symbolTable) covering(address uint64) Symbol {
+	const maxAliases = 64
 	var aliases []Symbol
 	// Answers are cached and few, so a scan costs less than sorting would.
-	for i := range t.entries {
-		if e := &t.entries[i]; address-e.address < uint64(max(e.size, 1)) {
-			const maxAliases = 64
-			if symbol := t.symbol(e); symbol.Name != "" {
-				aliases = append(aliases, symbol)
-			}
-			if len(aliases) == maxAliases {
-				break
-			}
+	for i, e := range t.extents {
+		if uint32(address)-e.address >= e.size {
+			continue
+		}
+		if s := t.symbol(i); s.Name != "" && address-s.Address < max(s.Size, 1) {
+			aliases = append(aliases, s)
+		}
+		if len(aliases) == maxAliases {
+			break
 		}
 	}
 	if len(aliases) == 0 {
@@ -113,29 +146,27 @@ func byFamiliarity(a, b Symbol) int {
 // defines, a global one before a local one.
 func (m *Module) Lookup(name string) (Symbol, bool) {
 	t := m.symbols()
-	e, ok := t.byName[name]
+	symbol, ok := t.byName[name]
 	if !ok {
-		e = t.find(name)
-		t.byName[name] = e
+		symbol = t.find(name)
+		t.byName[name] = symbol
 	}
-	if e == nil {
-		return Symbol{}, false
-	}
-	return Symbol{Name: name, Address: e.address, Size: uint64(e.size)}, true
+	return symbol, symbol.Name != ""
 }
 
-func (t *symbolTable) find(name string) *symbolEntry {
+func (t *symbolTable) find(name string) (found Symbol) {
 	offsets := t.offsetsOf(name)
 	if len(offsets) == 0 {
-		return nil
+		return found
 	}
-	// Global symbols follow the local ones.
-	for i, e := range slices.Backward(t.entries) {
-		if _, ok := slices.BinarySearch(offsets, e.name); ok {
-			return &t.entries[i]
+	// The last is kept, since global symbols follow the local ones.
+	for symbols := t.symbols; symbols.More(); {
+		s, defined := readSymbol(&symbols)
+		if _, named := slices.BinarySearch(offsets, s.name); named && defined {
+			found = Symbol{Name: name, Address: s.address, Size: s.size}
 		}
 	}
-	return nil
+	return found
 }
 
 // offsetsOf finds a name in the string table, also as the tail of a longer one,

@@ -1,0 +1,22 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestTheOddRanksOfManyNodesAreFound(t *testing.T) {
+	j := job{nodes: 64, dir: t.TempDir()}
+	if err := j.record(); err != nil {
+		t.Fatal(err)
+	}
+	if err := j.replay(); err != nil {
+		t.Fatal(err)
+	}
+	text, err := os.ReadFile(filepath.Join(j.dir, "report.text"))
+	if want := "ranks 17,4113 are the odd ones out: 8,192 ranks in 10 places\n"; err != nil || !strings.HasPrefix(string(text), want) {
+		t.Errorf("%.200s, error %v", text, err)
+	}
+}
