@@ -4,10 +4,15 @@ package pbs
 
 import (
 	"cmp"
+	"context"
+	"flag"
+	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
+	"perch/scheduler/internal/command"
 	"perch/scheduler/internal/contract"
 )
 
@@ -17,8 +22,36 @@ import (
 // stranger is a user other than the one who runs the tests.
 var stranger = cmp.Or(os.Getenv("PERCH_TEST_STRANGER"), "nobody")
 
-func TestContract(t *testing.T) {
+func TestContractOnPBS(t *testing.T) {
 	t.Setenv("TZ", "Asia/Kathmandu") // it must not reach PBS's commands
 	t.Setenv("PERCH_MPIEXEC", cmp.Or(os.Getenv("PERCH_MPIEXEC"), "mpiexec.mpich"))
 	contract.Run(t, contract.World{Backend: New(os.Getenv("PERCH_PBS_SSH")), Account: "proja", Stranger: stranger, Limit: time.Second})
+}
+
+var record = flag.Bool("record", false, "save what PBS says in the current directory, for testdata/traps")
+
+// stage runs a trap's commands on the real PBS.
+func stage(t *testing.T, name string) *Server {
+	s := New("")
+	if !*record {
+		return s
+	}
+	var transcript strings.Builder
+	s.runner = func(ctx context.Context, env []string, stdin string, argv ...string) (command.Result, error) {
+		result, err := command.Run(ctx, env, stdin, argv...)
+		fmt.Fprintf(&transcript, "=== \n$ %s\n", spell(argv))
+		for _, stream := range [][2]string{{"stdout", result.Stdout}, {"stderr", result.Stderr}} {
+			if stream[1] != "" {
+				fmt.Fprintf(&transcript, "--- %s\n%s", stream[0], stream[1])
+			}
+		}
+		fmt.Fprintf(&transcript, "--- exit %d\n", result.Status)
+		return result, err
+	}
+	t.Cleanup(func() {
+		if err := os.WriteFile(name+".txt", []byte(transcript.String()), 0o644); err != nil {
+			t.Error(err)
+		}
+	})
+	return s
 }

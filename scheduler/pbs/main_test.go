@@ -1,12 +1,47 @@
 package pbs
 
 import (
+	"os"
+	"strconv"
+	"strings"
 	"testing"
 
+	"perch/internal/plain"
 	"perch/scheduler"
+	"perch/scheduler/internal/command"
 	"perch/scheduler/internal/contract"
 )
 
 func TestMain(m *testing.M) {
 	contract.Main(m, func() scheduler.Session { return New("") })
+}
+
+// exchange is one command of a transcript, and what came of it.
+type exchange struct {
+	command.Result
+	name, line string
+}
+
+func spell(argv []string) string {
+	return plain.Line(strings.ToValidUTF8(plain.Shell(argv...), "?"))
+}
+
+func readTranscript(t testing.TB, path string) (all []exchange) {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range strings.Split("\n"+string(text), "\n=== ")[1:] {
+		var e exchange
+		e.name, entry, _ = strings.Cut(entry, "\n$ ")
+		e.line, entry, _ = strings.Cut(entry, "\n")
+		entry, status, found := strings.Cut(entry, "--- exit ")
+		if e.Status, err = strconv.Atoi(strings.TrimSpace(status)); err != nil || !found {
+			t.Fatalf("%s: %s has no exit status", path, e.line)
+		}
+		e.Stdout, e.Stderr, _ = strings.Cut(strings.TrimPrefix(entry, "--- stdout\n"), "--- stderr\n")
+		all = append(all, e)
+	}
+	return all
 }

@@ -22,6 +22,9 @@ type Server struct {
 	me     func() string
 	// poll is the pause between two looks at something that PBS is deciding.
 	poll time.Duration
+	// patience is how long a write waits for the decision. After that, the
+	// reservation is left Settling.
+	patience time.Duration
 }
 
 // defaultSSH never asks a question, and gives up on a dead node.
@@ -33,7 +36,7 @@ func New(ssh string) *Server {
 	if strings.TrimSpace(ssh) == "" {
 		ssh = defaultSSH
 	}
-	return &Server{ssh: strings.Fields(ssh), runner: command.Run, me: account.Mine, poll: 200 * time.Millisecond}
+	return &Server{ssh: strings.Fields(ssh), runner: command.Run, me: account.Mine, poll: 200 * time.Millisecond, patience: 30 * time.Second}
 }
 
 // Abilities implements scheduler.Operator.

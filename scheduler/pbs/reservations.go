@@ -42,7 +42,8 @@ func (s *Server) Reservations(ctx context.Context) ([]scheduler.Reservation, err
 	}
 	all := make([]scheduler.Reservation, len(blocks))
 	for i, b := range blocks {
-		all[i] = readReservation(b, s.me(), hostsByVnode, time.Now())
+		all[i] = readReservation(b, s.me(), time.Now())
+		all[i].Nodes = reservedHosts(b, vnodes, hostsByVnode)
 	}
 	return all, nil
 }
@@ -92,9 +93,28 @@ func (s *Server) reservation(ctx context.Context, id string) (block, error) {
 }
 
 // vnodeName finds the names in (node04[0]:ncpus=2+node04[1]:ncpus=2)+(node03).
-var vnodeName = regexp.MustCompile(`(?:^|[(+])([^():+]+)`)
+var vnodeName = regexp.MustCompile(`[(+]([^():+]+)`)
 
-func readReservation(b block, me string, hostsByVnode map[string]string, now time.Time) scheduler.Reservation {
+func reservedHosts(b block, vnodes []block, hostsByVnode map[string]string) []string {
+	var hosts []string
+	for _, m := range vnodeName.FindAllStringSubmatch(b.keys["resv_nodes"], -1) {
+		hosts = append(hosts, hostsByVnode[m[1]])
+	}
+	if b.keys["reserve_state"] == unconfirmed || len(hosts) > 0 && !slices.Contains(hosts, "") {
+		return distinct(hosts)
+	}
+	// After a clash with maintenance the list is garbage, but the vnodes still know.
+	hosts = nil
+	for _, vnode := range vnodes {
+		if slices.Contains(strings.Split(vnode.keys["resv"], ", "), b.id) {
+			hosts = append(hosts, hostOf(vnode))
+		}
+	}
+	return distinct(hosts)
+}
+
+// readReservation reads all but the nodes.
+func readReservation(b block, me string, now time.Time) scheduler.Reservation {
 	handle, _, _ := strings.Cut(b.id, ".")
 	r := scheduler.Reservation{
 		Name: b.keys["Reserve_Name"], Handle: handle, Account: b.keys["Account_Name"],
@@ -103,11 +123,6 @@ func readReservation(b block, me string, hostsByVnode map[string]string, now tim
 	if owner := userOf(b.keys["Reserve_Owner"]); owner != me {
 		r.Name = owner + "/" + r.Name
 	}
-	// After a clash with maintenance, the list can hold bytes that name no vnode.
-	for _, m := range vnodeName.FindAllStringSubmatch(b.keys["resv_nodes"], -1) {
-		r.Nodes = append(r.Nodes, hostsByVnode[m[1]])
-	}
-	r.Nodes = distinct(r.Nodes)
 	switch b.keys["reserve_state"] {
 	case unconfirmed:
 		// One that has missed its start is never decided: it was granted nothing.

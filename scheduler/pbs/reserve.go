@@ -18,10 +18,6 @@ import (
 // scheduling cycle, and never decides a reservation whose start has passed by then.
 var leads = []time.Duration{3 * time.Second, 15 * time.Second, 2 * time.Minute}
 
-// decisionWait is how long a write waits for PBS to decide. After that the
-// reservation is left Settling.
-const decisionWait = 30 * time.Second
-
 func noSoonerThan(start time.Time, lead time.Duration) time.Time {
 	if soonest := time.Now().Add(lead).Truncate(time.Second); start.Before(soonest) {
 		return soonest
@@ -94,12 +90,12 @@ func (s *Server) reserve(ctx context.Context, want scheduler.Spec, chunks string
 	return err
 }
 
-// await looks at a reservation until it is decided, or decisionWait is over.
+// await looks at a reservation until it is decided, or for as long as s.patience.
 func (s *Server) await(ctx context.Context, id string, decided func(block) bool) (block, error) {
-	deadline := time.Now().Add(decisionWait)
+	deadline := time.Now().Add(s.patience)
 	for {
 		b, err := s.reservation(ctx, id)
-		if err != nil || decided(b) || time.Now().After(deadline) {
+		if err != nil || decided(b) || !time.Now().Before(deadline) {
 			return b, err
 		}
 		if err := command.Pause(ctx, s.poll); err != nil {
@@ -123,7 +119,7 @@ func (s *Server) Update(ctx context.Context, have scheduler.Reservation, want sc
 	if err != nil {
 		return err
 	}
-	now := readReservation(b, s.me(), nil, time.Now())
+	now := readReservation(b, s.me(), time.Now())
 	have.Start, want.Keep = now.Start, nil
 	if want, err = check.Change(have, want); err != nil {
 		return err

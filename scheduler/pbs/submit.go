@@ -80,7 +80,7 @@ var unfitForName = regexp.MustCompile(`[^\w.+-]|^[.+-]`)
 func (s *Server) qsub(ctx context.Context, place scheduler.Place, name, lines string, flags ...string) (string, error) {
 	text := fmt.Sprintf("#!/bin/sh\n#PBS -N %.200s\n%s", unfitForName.ReplaceAllString(filepath.Base(name), "_"), lines)
 	// -f keeps qsub from leaving a helper behind, which would hold the pipes open.
-	result, err := s.runner(ctx, env("SHELL", "LANG", "TZ"), text, slices.Concat([]string{"qsub", "-f"}, placeFlags(place), flags)...)
+	result, err := s.runner(ctx, env("SHELL", "LANG"), text, slices.Concat([]string{"qsub", "-f"}, placeFlags(place), flags)...)
 	if err != nil {
 		return "", err
 	}
@@ -116,5 +116,8 @@ func recreateSetting() (string, error) {
 func withFunctions(argv []string) string {
 	functions := slices.DeleteFunc(os.Environ(), func(pair string) bool { return !strings.HasPrefix(pair, "BASH_FUNC_") })
 	// env would take a program with "=" in its path for one more variable.
-	return plain.Shell(slices.Concat([]string{"env"}, functions, []string{"/bin/sh", "-c", `exec "$@"`, "sh"}, argv)...)
+	if len(functions) == 0 || strings.Contains(argv[0], "=") {
+		return plain.Shell(argv...)
+	}
+	return plain.Shell(slices.Concat([]string{"env"}, functions, argv)...)
 }

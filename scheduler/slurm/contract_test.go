@@ -15,41 +15,56 @@ func TestMain(m *testing.M) {
 	contract.Main(m, func() scheduler.Session { return New("") })
 }
 
-// long turns on the rules that wait for Slurm's timers, which takes minutes.
-var long = os.Getenv("PERCH_TEST_LONG") != ""
+// confVariable tells a copy of this binary that it runs as another user, and on which cluster.
+const confVariable = "TEST_SLURM_CONF"
 
-// TestContract runs itself again as the user in question, since the suite
-// changes the environment and the directory.
-func TestContract(t *testing.T) {
-	if conf := os.Getenv("CONTRACT_SLURM_CONF"); conf != "" {
-		world := contract.World{Backend: New(conf), Account: "proja", Stranger: "alice"}
-		if long {
-			world.Limit = time.Minute
-		}
-		contract.Run(t, world)
+// rerun runs the contract in a copy of this binary, since it must be another
+// user, and changes its environment and directory.
+func rerun(t *testing.T, cluster *testcluster.Cluster, user, test string) {
+	self := testcluster.Dir(t) + "/slurm.test"
+	testcluster.Output(t, exec.Command("install", os.Args[0], self))
+	suite := testcluster.As(t, user, self, "-test.run=^"+test+"$", "-test.v")
+	suite.Env = append(suite.Env, confVariable+"="+cluster.Conf, "TMPDIR=/tmp",
+		// None of these may reach Slurm's commands.
+		"TZ=Asia/Kathmandu", "SLURM_TIME_FORMAT=relative", "SQUEUE_USERS=nobody", "SINFO_PARTITION=nosuch", "SCANCEL_USER=nobody")
+	t.Log(testcluster.Output(t, suite))
+}
+
+func TestWithoutAccounting(t *testing.T) {
+	if asAnotherUser(t) {
 		return
 	}
 	t.Parallel()
-	self := testcluster.Dir(t) + "/slurm.test"
-	testcluster.Output(t, exec.Command("install", os.Args[0], self))
-	run := func(t *testing.T, cluster *testcluster.Cluster, user string) {
-		suite := testcluster.As(t, user, self, "-test.run=^TestContract$", "-test.v")
-		suite.Env = append(suite.Env, "CONTRACT_SLURM_CONF="+cluster.Conf, "TMPDIR=/tmp",
-			// None of these may reach Slurm's commands.
-			"TZ=Asia/Kathmandu", "SLURM_TIME_FORMAT=relative", "SQUEUE_USERS=nobody", "SINFO_PARTITION=nosuch", "SCANCEL_USER=nobody")
-		t.Log(testcluster.Output(t, suite))
+	cluster := testcluster.Slurm(t, testcluster.Phantom(2000))
+	t.Run("ContractAsRoot", func(t *testing.T) { rerun(t, cluster, "root", "TestWithoutAccounting") })
+	runTraps(t, cluster, traps)
+}
+
+func TestWithAccounting(t *testing.T) {
+	if asAnotherUser(t) {
+		return
 	}
-	t.Run("AsRootWithoutAccounting", func(t *testing.T) {
-		t.Parallel()
-		run(t, testcluster.Slurm(t), "root")
+	t.Parallel()
+	cluster := testcluster.Slurm(t, testcluster.Accounting())
+	cluster.Run("root", "sacctmgr", "-i", "add", "user", "perch,root", "Account=proja")
+	testcluster.Eventually(t, "perch to join proja", func() bool {
+		return cluster.Command("perch", "sbatch", "--test-only", "--account=proja", "--wrap=true").Run() == nil
 	})
-	t.Run("AsOperatorWithAccounting", func(t *testing.T) {
-		t.Parallel()
-		cluster := testcluster.Slurm(t, testcluster.Accounting())
-		cluster.Run("root", "sacctmgr", "-i", "add", "user", "perch", "Account=proja")
-		testcluster.Eventually(t, "perch to join proja", func() bool {
-			return cluster.Command("perch", "sbatch", "--test-only", "--account=proja", "--wrap=true").Run() == nil
-		})
-		run(t, cluster, "perch")
-	})
+	t.Run("ContractAsOperator", func(t *testing.T) { rerun(t, cluster, "perch", "TestWithAccounting") })
+	runTraps(t, cluster, accountingTraps)
+}
+
+// asAnotherUser runs the contract if this process is the copy that rerun started.
+func asAnotherUser(t *testing.T) bool {
+	conf := os.Getenv(confVariable)
+	if conf == "" {
+		return false
+	}
+	world := contract.World{Backend: New(conf), Account: "proja", Stranger: "alice"}
+	// Slurm looks at its time limits twice a minute, so those rules take minutes.
+	if os.Getenv("PERCH_TEST_LONG") != "" {
+		world.Limit = time.Minute
+	}
+	contract.Run(t, world)
+	return true
 }

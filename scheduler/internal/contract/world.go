@@ -6,7 +6,6 @@ package contract
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -115,16 +114,12 @@ type trial struct {
 
 func (c *trial) must(err error) {
 	c.Helper()
-	if err != nil {
-		c.Fatal(err)
-	}
+	Must(c.T, err)
 }
 
 func (c *trial) refused(err error, cause scheduler.Cause) {
 	c.Helper()
-	if refusal, ok := errors.AsType[*scheduler.Refusal](err); !ok || refusal.Cause != cause || refusal.Reason == "" {
-		c.Fatalf("got %#v, want a refusal as %s", err, cause)
-	}
+	Refused(c.T, err, cause)
 }
 
 func (c *trial) eventually(what string, ready func() bool) {

@@ -1,0 +1,32 @@
+package contract
+
+import (
+	"errors"
+	"testing"
+
+	"perch/scheduler"
+)
+
+// Must ends a test at an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Refused expects a definite no, with that cause and a reason.
+func Refused(t testing.TB, err error, cause scheduler.Cause) {
+	t.Helper()
+	if refusal, ok := errors.AsType[*scheduler.Refusal](err); !ok || refusal.Cause != cause || refusal.Reason == "" {
+		t.Fatalf("got %#v, want a refusal as %s", err, cause)
+	}
+}
+
+// Unknown expects an error after which anything may have happened.
+func Unknown(t testing.TB, err error) {
+	t.Helper()
+	if _, refused := errors.AsType[*scheduler.Refusal](err); refused || err == nil {
+		t.Fatalf("got %#v, want an error that is no refusal", err)
+	}
+}

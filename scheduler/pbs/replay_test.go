@@ -1,0 +1,32 @@
+//go:build !pbs
+
+package pbs
+
+import (
+	"context"
+	"testing"
+
+	"perch/scheduler/internal/command"
+)
+
+// stage answers a trap's commands as the real PBS did, and insists on the same
+// commands in the same order.
+func stage(t *testing.T, name string) *Server {
+	script := readTranscript(t, "testdata/traps/"+name+".txt")
+	s := New("")
+	s.poll, s.me = 0, func() string { return "perch" }
+	s.runner = func(_ context.Context, _ []string, _ string, argv ...string) (command.Result, error) {
+		if len(script) == 0 || script[0].line != spell(argv) {
+			t.Fatalf("ran %s where the recording has %+v", spell(argv), script[:min(1, len(script))])
+		}
+		result := script[0].Result
+		script = script[1:]
+		return result, nil
+	}
+	t.Cleanup(func() {
+		if len(script) > 0 {
+			t.Errorf("never ran %s", script[0].line)
+		}
+	})
+	return s
+}

@@ -1,0 +1,201 @@
+package pbs
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/command"
+	"perch/scheduler/internal/contract"
+)
+
+// scene is a trap's PBS: the real one under the tag "pbs", and otherwise its recording.
+type scene struct {
+	*Server
+	t   *testing.T
+	ctx context.Context
+}
+
+// someday is fixed, so that the commands are the same whenever they run.
+var someday = time.Date(2080, time.March, 1, 9, 0, 7, 0, time.UTC)
+
+func spec(name string, nodes int) scheduler.Spec {
+	return scheduler.Spec{Name: "trap-" + name, Users: []string{"alice", "perch"}, Start: someday, End: someday.Add(time.Hour), Nodes: nodes}
+}
+
+// do runs a command behind Perch's back.
+func (s scene) do(argv ...string) string {
+	s.t.Helper()
+	out, err := s.run(s.ctx, argv...)
+	contract.Must(s.t, err)
+	return strings.TrimSpace(out)
+}
+
+func (s scene) mine() []scheduler.Reservation {
+	s.t.Helper()
+	all, err := s.Reservations(s.ctx)
+	contract.Must(s.t, err)
+	return slices.DeleteFunc(all, func(r scheduler.Reservation) bool { return !strings.HasPrefix(r.Name, "trap-") })
+}
+
+func (s scene) settled() (all []scheduler.Reservation) {
+	s.t.Helper()
+	for all = s.mine(); slices.ContainsFunc(all, func(r scheduler.Reservation) bool { return r.Settling }); all = s.mine() {
+		contract.Must(s.t, command.Pause(s.ctx, s.poll))
+	}
+	return all
+}
+
+func (s scene) create(want scheduler.Spec) scheduler.Reservation {
+	s.t.Helper()
+	want.Users = []string{"alice", s.me()}
+	contract.Must(s.t, s.Create(s.ctx, want))
+	all := s.settled()
+	return all[slices.IndexFunc(all, func(r scheduler.Reservation) bool { return r.Name == want.Name })]
+}
+
+func (s scene) jobsIn(r scheduler.Reservation) []scheduler.Job {
+	s.t.Helper()
+	jobs, err := s.Jobs(s.ctx)
+	contract.Must(s.t, err)
+	return slices.DeleteFunc(jobs, func(j scheduler.Job) bool { return j.Reservation != r.Handle })
+}
+
+func TestTrapsOnPBS(t *testing.T) {
+	for name, trap := range traps {
+		t.Run(name, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+			defer cancel()
+			s := scene{stage(t, name), t, ctx}
+			defer func() {
+				for _, r := range s.mine() {
+					s.do("pbs_rdel", r.Handle)
+				}
+				s.settled()
+			}()
+			trap(t, s)
+		})
+	}
+}
+
+var traps = map[string]func(*testing.T, scene){
+	"ADenialIsARefusalThoughItExitsZero": func(t *testing.T, s scene) {
+		s.create(spec("a", 3))
+		contract.Refused(t, s.Create(s.ctx, spec("b", 2)), scheduler.Busy)
+		if left := s.mine(); len(left) != 1 {
+			t.Errorf("left: %+v", left)
+		}
+	},
+	"NodesAreDistinctAndWhole": func(t *testing.T, s scene) {
+		want := spec("a", 3)
+		want.Partition = "workq"
+		r := s.create(want)
+		if len(r.Nodes) != 3 || !r.Start.Equal(someday) || !slices.Equal(r.Users, []string{"alice", s.me()}) {
+			t.Errorf("got %+v", r)
+		}
+		line := s.SubmitLine(scheduler.Place{Reservation: r.Handle, Partition: "workq", Nodes: 3, Tasks: 12}, "--")
+		s.do(append(line[:len(line)-1], "-f", "--", "/bin/true")...)
+	},
+	"NamesakesAreToldApartAndNeverAdded": func(t *testing.T, s scene) {
+		first := s.create(spec("a", 1))
+		contract.Refused(t, s.Create(s.ctx, spec("a", 1)), scheduler.Duplicate)
+		// As if an earlier client had been killed while it waited.
+		s.do("pbs_rsub", "-N", first.Name, "-R", instant(someday), "-D", "600", "-l", "select=1")
+		both := s.settled()
+		if len(both) != 2 || both[0].Handle != first.Handle || both[1].Handle == first.Handle {
+			t.Fatalf("got %+v", both)
+		}
+		contract.Must(t, s.Delete(s.ctx, both[1]))
+		if left := s.settled(); len(left) != 1 || left[0].Handle != first.Handle {
+			t.Errorf("left: %+v", left)
+		}
+	},
+	"DeleteSparesJobsAndLeavesTheQueueOpen": func(t *testing.T, s scene) {
+		r := s.create(spec("a", 1))
+		first := s.do("qsub", "-f", "-q", r.Handle, "--", "/bin/true")
+		contract.Refused(t, s.Delete(s.ctx, r), scheduler.InUse)
+		second := s.do("qsub", "-f", "-q", r.Handle, "--", "/bin/true")
+		if jobs := s.jobsIn(r); len(jobs) != 2 {
+			t.Fatalf("jobs: %+v", jobs)
+		}
+		contract.Must(t, s.CancelJobs(s.ctx, []string{first, "987654", second}))
+		contract.Must(t, s.Delete(s.ctx, r))
+		if left := s.settled(); len(left) > 0 {
+			t.Errorf("left: %+v", left)
+		}
+		contract.Must(t, s.Delete(s.ctx, r))
+	},
+	"AnUndecidedChangeIsNotTrustedAndADeniedOneIsRefused": func(t *testing.T, s scene) {
+		want, blocker := spec("a", 4), spec("b", 1)
+		blocker.Start, blocker.End = want.End, want.End.Add(time.Hour)
+		r := s.create(want)
+		s.create(blocker)
+		want.End, want.Users = want.End.Add(time.Minute), []string{"bob"}
+		contract.Refused(t, s.Update(s.ctx, r, want), scheduler.Busy)
+
+		func() {
+			s.do("qmgr", "-c", "set server scheduling=false")
+			defer s.do("qmgr", "-c", "set server scheduling=true")
+			hasty := *s.Server
+			hasty.patience = 0
+			contract.Unknown(t, hasty.Update(s.ctx, r, want))
+			if shown := s.mine()[0]; !shown.Settling || !shown.End.Equal(want.End) {
+				t.Errorf("while undecided: %+v", shown)
+			}
+			contract.Unknown(t, hasty.Update(s.ctx, r, want))
+		}()
+		if after := s.settled()[0]; !after.End.Equal(r.End) || !slices.Equal(after.Users, r.Users) {
+			t.Errorf("after the denial: %+v", after)
+		}
+	},
+	"AReservationShrinksButNeverGrows": func(t *testing.T, s scene) {
+		want := spec("a", 3)
+		r := s.create(want)
+		want.Nodes, want.Users, want.End = 2, []string{"bob", "carol", "bob"}, want.End.Add(time.Hour)
+		contract.Must(t, s.Update(s.ctx, r, want))
+		want.Nodes = 3
+		contract.Refused(t, s.Update(s.ctx, r, want), scheduler.Invalid)
+		if r = s.settled()[0]; len(r.Nodes) != 2 || !slices.Equal(r.Users, []string{"bob", "carol"}) || !r.End.Equal(want.End) || s.Abilities().Grow {
+			t.Errorf("got %+v", r)
+		}
+	},
+	"AnOddJobNeitherBlindsNorFools": func(t *testing.T, s scene) {
+		r := s.create(spec("a", 1))
+		lookalike := "x\n\nJob Id: 7.head\n    job_state = R\n    queue = " + r.Handle
+		odd := s.do("qsub", "-f", "-q", r.Handle, "-N", "nan", "-A", "005", "-v", "A=.5,B=caf\xe9,C="+lookalike, "--", "/bin/echo", lookalike)
+		array := s.do("qsub", "-f", "-q", r.Handle, "-J", "1-2", "--", "/bin/true")
+		var got []string
+		for _, job := range s.jobsIn(r) {
+			got = append(got, job.ID, job.Name, job.Account, string(job.State))
+		}
+		subjob := func(index string) string { return strings.Replace(array, "[]", "["+index+"]", 1) }
+		if want := []string{odd, "nan", "005", "pending", subjob("1"), "STDIN", "", "pending", subjob("2"), "STDIN", "", "pending"}; !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+		_, err := s.Job(s.ctx, array)
+		contract.Refused(t, err, scheduler.Invalid)
+		contract.Must(t, s.CancelJobs(s.ctx, []string{odd, subjob("1"), subjob("2")}))
+		contract.Must(t, s.Delete(s.ctx, r))
+	},
+	"AnOddReservationNeitherBlindsNorFools": func(t *testing.T, s scene) {
+		genuine := s.create(spec("a", 2))
+		full := strings.TrimPrefix(s.do("pbs_rstat", "-B", genuine.Handle), resvHeading)
+		lookalike := func(id string) string {
+			return "\nResv ID: " + id + "\nReserve_Name = trap-a\nReserve_Owner = " + s.me() + "@head"
+		}
+		s.do("pbs_rsub", "-N", "trap-odd", "-R", instant(someday), "-D", "600", "-l", "select=1", "-W", "Account_Name='x"+lookalike(full)+lookalike("R987654.head")+"'")
+		if all := s.settled(); len(all) != 2 || !slices.Equal(all[0].Nodes, genuine.Nodes) || !all[0].End.Equal(genuine.End) || all[1].Name != "trap-odd" {
+			t.Errorf("got %+v", all)
+		}
+	},
+	"AClashWithMaintenanceCostsOnlyTheNodeInQuestion": func(t *testing.T, s scene) {
+		r := s.create(spec("a", 4))
+		s.do("pbs_rsub", "-N", "trap-maintenance", "-R", instant(someday), "-D", "600", "--hosts", r.Nodes[0])
+		if all := s.settled(); len(all) != 2 || !slices.Equal(all[0].Nodes, r.Nodes[1:]) || !slices.Equal(all[1].Nodes, r.Nodes[:1]) {
+			t.Errorf("got %+v", all)
+		}
+	},
+}

@@ -1,0 +1,159 @@
+package slurm
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/command"
+	"perch/scheduler/internal/contract"
+)
+
+func TestHostListsAreSpelledOut(t *testing.T) {
+	for list, want := range map[string]string{
+		"(null)":              "",
+		"n[1-2],p[09-11]":     "n1 n2 p09 p10 p11",
+		"n[8-10,007],login":   "n8 n9 n10 n007 login",
+		"r[1-2]g[0-1].ib,x-1": "r1g0.ib r1g1.ib r2g0.ib r2g1.ib x-1",
+	} {
+		if hosts, err := expandHosts(list); err != nil || strings.Join(hosts, " ") != want {
+			t.Errorf("%s: got %q, %v", list, hosts, err)
+		}
+	}
+	for _, list := range []string{"n[", "n]", "n[]", "n[2-1]", "n[1-]", "n[a]", "a,,b", "a b", "n[1-99999999999]", "a[1-9999]b[1-9999]"} {
+		if hosts, err := expandHosts(list); err == nil {
+			t.Errorf("%s: got %d hosts", list, len(hosts))
+		}
+	}
+}
+
+func TestAFoldedHostListSpellsOutTheSame(t *testing.T) {
+	contract.Must(t, flag.Set("rapid.seed", "1"))
+	rapid.Check(t, func(t *rapid.T) {
+		hosts := rapid.SliceOf(rapid.StringMatching(`(n|r1n)(0?[89]|0?1[01]|99|100)?`)).Draw(t, "hosts")
+		if got, err := expandHosts(foldHosts(hosts)); err != nil || !slices.Equal(got, hosts) {
+			t.Fatalf("%s gave %q, %v", foldHosts(hosts), got, err)
+		}
+	})
+	if got := foldHosts([]string{"n08", "n09", "n10", "n12"}); got != "n[08-10],n12" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func FuzzHostList(f *testing.F) {
+	f.Add("r[1-2]g[0-1,07].ib,login")
+	f.Fuzz(func(t *testing.T, list string) {
+		hosts, err := expandHosts(list)
+		if err != nil || slices.ContainsFunc(hosts, func(host string) bool { return orEmpty(host) == "" }) {
+			return
+		}
+		if again, err := expandHosts(foldHosts(hosts)); err != nil || !slices.Equal(again, hosts) {
+			t.Errorf("%q folds to %q: %v", list, foldHosts(hosts), err)
+		}
+	})
+}
+
+// laterVersion has the keys that 23.02 and 25.11 added, and lacks the one that 24.05 dropped.
+const laterVersion = "ReservationName=%s StartTime=100@@ EndTime=200@@ Duration=00:01:40 Nodes=n[1-2] NodeCnt=2 CoreCnt=8 Features=(null) " +
+	"PartitionName=debug Flags= TRES=cpu=8 AllowedPartitions=(null) QOS=(null) Users=bob,alice Groups=(null) Accounts=proja " +
+	"Licenses=(null) State=ACTIVE BurstBuffer=(null) MaxStartDelay=(null)%s\n"
+
+func TestACommentCannotChangeAReservationNorHideTheNext(t *testing.T) {
+	text := fmt.Sprintf(laterVersion, "a", " Comment=for Users=root Nodes=x\nReservationName=c and more") + fmt.Sprintf(laterVersion, "b", "")
+	all, err := parseReservations(text, "@@")
+	contract.Must(t, err)
+	if len(all) != 2 || all[0].Name != "a" || all[1].Name != "b" || !slices.Equal(all[0].Users, []string{"alice", "bob"}) ||
+		!slices.Equal(all[0].Nodes, []string{"n1", "n2"}) || all[0].Start.Unix() != 100 || all[0].End.Unix() != 200 || all[0].Account != "proja" {
+		t.Errorf("got %+v", all)
+	}
+}
+
+func TestAListingInAnUnknownFormIsAnErrorNotAnEmptyList(t *testing.T) {
+	whole := fmt.Sprintf(laterVersion, "a", "")
+	for _, text := range []string{"", "something new\n", whole[:len(whole)-9], strings.ReplaceAll(whole, "@@", "")} {
+		if all, err := parseReservations(text, "@@"); err == nil {
+			t.Errorf("%q gave %+v", text, all)
+		}
+	}
+	for _, text := range []string{"1@@a@@\n2@@", "1 a\n"} {
+		if records, err := splitRecords(text, "@@", 2); err == nil {
+			t.Errorf("%q gave %q", text, records)
+		}
+	}
+}
+
+func FuzzReservations(f *testing.F) {
+	f.Add("x StartTime=5 Users=root\nReservationName=b", "ReservationName=a StartTime=1@@ EndTime=2@@ Nodes=n[1-2]\n")
+	f.Fuzz(func(t *testing.T, name, anything string) {
+		_, _ = parseReservations(anything, "@@") // it must not panic
+		if strings.Contains(name, "@@") {
+			return
+		}
+		all, err := parseReservations(fmt.Sprintf(laterVersion, name, "")+fmt.Sprintf(laterVersion, "mine", ""), "@@")
+		if err != nil || len(all) != 2 || all[0].Name != name || all[1].Name != "mine" {
+			t.Errorf("got %+v, %v", all, err)
+		}
+	})
+}
+
+func FuzzJobs(f *testing.F) {
+	f.Add("2_[2-5%1]", "%3j-%x%%", "n[1-2]", "0:11")
+	f.Fuzz(func(t *testing.T, id, text, nodes, exit string) {
+		r := row{"JobArrayID": id, "JobID": id, "Name": text, "JobName": text, "STDOUT": text, "SubmitLine": text, "NodeList": nodes, "exit_code": exit, "WorkDir": "/w"}
+		if job, err := readRecord(r); err == nil && (len(job.Output) != 1 || !strings.HasPrefix(job.Output[0], "/")) {
+			t.Errorf("got %+v", job)
+		}
+		_, _ = readAccounted([]row{r}, id) // it must not panic
+		_, _ = parseRows(text, "|", jobFields[:2])
+		parsePIDs(text)
+	})
+}
+
+func TestTheStateDecidesTheOutcomeSinceTheExitCodeMayBeZero(t *testing.T) {
+	for _, c := range []struct {
+		state, exit  string
+		outcome      scheduler.Outcome
+		code, signal int
+	}{
+		{"TIMEOUT", "0:0", scheduler.TimedOut, 0, 0},
+		{"CANCELLED by 1001", "0:0", scheduler.Cancelled, 0, 0},
+		{"OUT_OF_MEMORY", "0:125", scheduler.OutOfMemory, 0, 125},
+		{"NODE_FAIL", "1:0", scheduler.NodeFailed, 1, 0},
+		{"FAILED", "0:11", scheduler.Failed, 0, 11},
+		{"FAILED", "768", scheduler.Failed, 3, 0},
+		{"FAILED", "139", scheduler.Failed, 0, 11},
+		{"SUSPENDED", "0", "", 0, 0},
+	} {
+		job, err := readRecord(row{"State": c.state, "exit_code": c.exit})
+		if err != nil || job.Outcome != c.outcome || job.ExitCode != c.code || job.Signal != c.signal {
+			t.Errorf("%+v: got %+v, %v", c, job, err)
+		}
+	}
+}
+
+func TestAnOuterJobsVariablesReachNoCommand(t *testing.T) {
+	t.Setenv("SLURM_JOB_ID", "7")
+	t.Setenv("SLURM_NTASKS", "99")
+	t.Setenv("SLURM_CONF", "/etc/other.conf")
+	c := New("")
+	for _, env := range [][]string{c.env(), c.userEnv()} {
+		if slices.Contains(env, "SLURM_JOB_ID=7") || slices.Contains(env, "SLURM_NTASKS=99") || !slices.Contains(env, "SLURM_CONF=/etc/other.conf") {
+			t.Errorf("got %q", env)
+		}
+	}
+}
+
+func TestSubmitFindsTheIDAmongASitesRemarks(t *testing.T) {
+	c := &Cluster{runner: func(context.Context, []string, string, ...string) (command.Result, error) {
+		return command.Result{Stdout: "Charging proja\n12;west\n"}, nil
+	}}
+	if id, err := c.Submit(t.Context(), scheduler.Place{}, []string{"job.sh"}); id != "12" || err != nil {
+		t.Errorf("got %q, %v", id, err)
+	}
+}
