@@ -88,6 +88,23 @@ func TestTimeBeforeTheSchedulerConfirmedIsFree(t *testing.T) {
 	})
 }
 
+func TestASchedulerThatHasJustComeBackGetsTimeToFindItsNodes(t *testing.T) {
+	onBoth(t, func(s *site) {
+		s.fake.silent = true
+		fits := s.must(s.Approve(ctx, root, s.pending(8, time.Hour), Approval{})).ID
+		never := s.must(s.Approve(ctx, root, s.pending(9, time.Hour), Approval{})).ID
+		s.tick()
+		all := s.fake.nodes
+		s.fake.silent = false
+		for _, s.fake.nodes = range [][]scheduler.Node{nil, all[:3], all} {
+			s.pass(10 * time.Second)
+		}
+		s.want(fits, Scheduled)
+		s.pass(recovery)
+		s.want(never, Failed)
+	})
+}
+
 func TestASilentSchedulerNeitherEndsAReservationNorDelaysARelease(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(2, 8*time.Hour)

@@ -12,12 +12,18 @@ import (
 // patience is how long a person's call waits for the scheduler.
 const patience = 5 * time.Second
 
+// recovery is how long a restarted scheduler may lack nodes: until they have
+// reported back to it, Slurm calls them busy.
+const recovery = 2 * time.Minute
+
 // look is the scheduler's whole state at one moment. It is never changed.
 type look struct {
 	at           time.Time
 	reservations []scheduler.Reservation
 	jobs         []scheduler.Job
 	nodes        []scheduler.Node
+	// recovering: the scheduler was silent a moment ago, so its "no" is not final.
+	recovering bool
 
 	named  map[string][]scheduler.Reservation // where names are labels, one can repeat
 	inside map[string][]scheduler.Job         // by handle, without those that are ending
@@ -61,10 +67,17 @@ func (l *look) find(r *record) (scheduler.Reservation, bool) {
 type lastLook struct {
 	atomic.Pointer[look]
 	turn chan struct{} // one person's call reads at a time
+	// silentAt is the Unix time of the last read that failed.
+	silentAt atomic.Int64
 }
 
 // observe reads the scheduler: three listings, however much it holds.
-func (b *Broker) observe(ctx context.Context) (*look, error) {
+func (b *Broker) observe(ctx context.Context) (_ *look, err error) {
+	defer func() {
+		if err != nil {
+			b.lastLook.silentAt.Store(b.now().Unix())
+		}
+	}()
 	nodes, err := b.scheduler.Nodes(ctx)
 	if err != nil {
 		return nil, err
@@ -78,6 +91,7 @@ func (b *Broker) observe(ctx context.Context) (*look, error) {
 		return nil, err
 	}
 	l := newLook(b.now(), reservations, jobs, nodes)
+	l.recovering = l.at.Sub(time.Unix(b.lastLook.silentAt.Load(), 0)) < recovery
 	b.lastLook.Store(l)
 	return l, nil
 }

@@ -111,6 +111,8 @@ func (p *plan) approved() {
 	case !found:
 		p.ask(write{aspect: create, want: r.spec()})
 	case have.Settling:
+	case len(have.Nodes) < r.Nodes && p.look.recovering:
+		p.ask(write{aspect: remove, have: have}) // and ask again at the next poll
 	case len(have.Nodes) < r.Nodes:
 		// The short grant is now a leftover, and is deleted as one.
 		p.tell(r.fail("the scheduler could give only " + countOf(len(have.Nodes), "node") + " of the " + countOf(r.Nodes, "node") + " asked for"))

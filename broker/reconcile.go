@@ -170,7 +170,8 @@ func (t *tick) carryOut(ctx context.Context, p *plan) (did bool, err error) {
 			refusal, refused = &scheduler.Refusal{Reason: "the scheduler accepted the change, but does not show it"}, true
 		}
 		// A duplicate is our own earlier create, and what is missing is dealt with as vanished.
-		if refused && refusal.Cause != scheduler.Duplicate && refusal.Cause != scheduler.Missing {
+		final := refused && refusal.Cause != scheduler.Duplicate && refusal.Cause != scheduler.Missing
+		if final && (w.aspect != create || !p.look.recovering) {
 			if news, undone := r.refused(w.aspect, refusal.Reason, t.now()); undone {
 				_, err := t.savePlan(ctx, &plan{record: r, news: []happening{news}})
 				return true, err
