@@ -7,7 +7,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 GO_TEST := PERCH_BIN=$(CURDIR)/bin/perch go test -exec $(CURDIR)/scripts/isolated
 BENCH ?= $(notdir $(wildcard internal/bench/*))
 
-.PHONY: help build demo demo-slurm test lint generate fresh bench packages
+.PHONY: help build demo demo-slurm test test-pbs lint generate fresh bench packages
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
@@ -23,6 +23,9 @@ demo-slurm: build packages ## Play it on a private four-node Slurm, with a hung 
 
 test: build packages lint fresh ## Install what is needed, lint, and run every test
 	$(GO_TEST) -p 3 -timeout 15m ./...
+
+test-pbs: build ## Run the contract suite and the main job on the PBS that is on PATH
+	PERCH_BIN=$(CURDIR)/bin/perch go test -tags pbs -p 1 -count=1 -timeout 30m -run OnPBS ./scheduler/pbs ./cmd/perch
 
 lint: $(LINT) ## Run gofmt, go vet and golangci-lint
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }

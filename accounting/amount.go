@@ -26,14 +26,14 @@ const Unit Amount = 1_000_000
 // overflow.
 const MaxAmount = 1_000_000_000_000 * Unit
 
-var plainDecimal = regexp.MustCompile(`^[-+]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})$`)
+var plainDecimal = regexp.MustCompile(`^[-+]?(\d+(\.\d*)?|\.\d+)$`)
 
 // ParseAmount reads a decimal number with at most six decimals. It refuses
 // separators, since 1,500 means different things in different countries.
 func ParseAmount(text string) (Amount, error) {
 	s := strings.TrimSpace(text)
-	if !plainDecimal.MatchString(s) {
-		return 0, fmt.Errorf("%q is not an amount: write digits and at most a decimal point, like 1500 or 12.5", text)
+	if len(s) > 60 || !plainDecimal.MatchString(s) {
+		return 0, fmt.Errorf("%.60q is not an amount: write digits and at most a decimal point, like 1500 or 12.5", text)
 	}
 	d, err := decimal.NewFromString(s)
 	if err != nil {

@@ -18,18 +18,21 @@ const (
 	maxAhead   = 3660 * span.Day
 	maxUsers   = 200 // of one reservation
 	maxMembers = 10_000
+	maxName    = 64   // bytes
 	maxText    = 2000 // characters
 )
 
 // No name begins with a sign or holds a comma: schedulers read those as syntax.
 var (
-	accountName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]{0,63}$`)
-	handleName  = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,63}$`)
+	accountName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]*$`)
+	handleName  = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]*$`)
 )
+
+func isAccountName(name string) bool { return len(name) <= maxName && accountName.MatchString(name) }
 
 // CheckUser refuses what cannot be the name of a Unix account.
 func CheckUser(name string) error {
-	if !accountName.MatchString(name) {
+	if !isAccountName(name) {
 		return invalid("%.80q is not a user name", name).hint("give one Unix account for each: letters, digits and _.@-, not beginning with a sign")
 	}
 	return nil
@@ -52,7 +55,7 @@ func cleanUsers(names []string, limit int) ([]string, error) {
 // cleanHandle folds case, as Slurm does for accounts.
 func cleanHandle(handle string) (string, error) {
 	clean := strings.ToLower(strings.TrimSpace(handle))
-	if !handleName.MatchString(clean) {
+	if len(clean) > maxName || !handleName.MatchString(clean) {
 		return "", invalid("%.80q is not a project handle", handle).hint("use up to 64 letters, digits and _.-, beginning with a letter or digit")
 	}
 	return clean, nil

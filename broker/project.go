@@ -71,7 +71,7 @@ func (b *Broker) CreateProject(ctx context.Context, who Actor, n NewProject) (Pr
 }
 
 func checkAccount(account string) error {
-	if account != "" && !accountName.MatchString(account) {
+	if account != "" && !isAccountName(account) {
 		return invalid("%.80q is not the name of a scheduler account", account).hint("use letters, digits and _.@-")
 	}
 	return nil
