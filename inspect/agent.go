@@ -28,6 +28,8 @@ type order struct {
 	Ranks    rankset.Set     `json:"ranks,omitzero"` // empty for all
 	Size     int             `json:"size,omitempty"`
 	Limit    time.Duration   `json:"limit"`
+	// Numbering gives each node its range of ranks, if no launcher did.
+	Numbering map[string]rankset.Set `json:"numbering,omitempty"`
 	// Environment stands in for the job's on nodes where it has no ranks.
 	Environment node.Environment `json:"environment,omitzero"`
 }
@@ -96,7 +98,7 @@ func (o order) work(ctx context.Context, name string, processes []node.Process) 
 	here := node.Node{Name: name, Size: o.Size, Environment: o.Environment}
 	for _, launch := range node.Launches(processes) {
 		if launch.ID == o.Launch {
-			here.Ranks, here.Environment = choose(launch.Ranks, o.Ranks), launch.Environment
+			here.Ranks, here.Environment = choose(o.renumber(name, launch.Ranks), o.Ranks), launch.Environment
 		}
 	}
 	if o.Need == needRanks && len(here.Ranks) == 0 {
@@ -107,6 +109,18 @@ func (o order) work(ctx context.Context, name string, processes []node.Process) 
 		return nil, err
 	}
 	return json.Marshal(answer)
+}
+
+// renumber applies o.Numbering. Processes that began after it was made are left out.
+func (o order) renumber(name string, ranks []node.Rank) []node.Rank {
+	if o.Numbering == nil {
+		return ranks
+	}
+	ranks = ranks[:min(len(ranks), o.Numbering[name].Len())]
+	for i := range ranks {
+		ranks[i].Rank += o.Numbering[name].First()
+	}
+	return ranks
 }
 
 // choose applies a rank filter, of which an empty one passes all.

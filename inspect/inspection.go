@@ -41,6 +41,8 @@ type inspection struct {
 	local   *node.Node             // set if no agents are needed
 	nodes   []string               // those expected to answer, if known
 	placed  map[string]rankset.Set // the chosen ranks of each node
+	// numbering is order.Numbering.
+	numbering map[string]rankset.Set
 
 	answered map[string]bool
 	silent   map[string]string // by node, why it did not answer

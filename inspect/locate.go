@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"perch/inspect/internal/node"
+	"perch/inspect/internal/nodeset"
 	"perch/inspect/internal/rankset"
 	"perch/scheduler"
 )
@@ -227,13 +228,15 @@ func (in *inspection) locateJob(ctx context.Context) error {
 
 // chooseLaunch takes the launch that was asked for, or else the largest.
 func (in *inspection) chooseLaunch(byID map[string]*launch) error {
-	if len(byID) > 1 {
-		delete(byID, node.Unnumbered)
-	}
 	launches := slices.SortedFunc(maps.Values(byID), func(a, b *launch) int {
 		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.Step, b.Step), cmp.Compare(a.ID, b.ID))
 	})
 	asked := in.step != "" || in.launch != ""
+	// Stray programs and interactive shells count only if nothing else runs.
+	incidental := func(l *launch) bool { return l.ID == node.Unnumbered || l.Environment.OnlyWraps() }
+	if parallel := slices.DeleteFunc(slices.Clone(launches), incidental); !asked && len(parallel) > 0 {
+		launches = parallel
+	}
 	i := slices.IndexFunc(launches, func(l *launch) bool {
 		return !asked || l.ID == in.launch || in.step != "" && l.Step == in.step
 	})
@@ -257,6 +260,9 @@ func (in *inspection) chooseLaunch(byID map[string]*launch) error {
 }
 
 func (in *inspection) useLaunch(l *launch) {
+	if l.ID == node.Unnumbered {
+		in.numberAcross(l.placed)
+	}
 	var found rankset.Builder
 	for name, ranks := range l.placed {
 		found.AddSet(ranks)
@@ -273,4 +279,14 @@ func (in *inspection) useLaunch(l *launch) {
 	default:
 		in.skip(absent, "not found on the nodes that answered")
 	}
+}
+
+// numberAcross gives each node's unnumbered processes, which all count from 0, a range of their own.
+func (in *inspection) numberAcross(placed map[string]rankset.Set) {
+	next := 0
+	for _, name := range slices.SortedFunc(maps.Keys(placed), nodeset.Compare) {
+		placed[name] = rankset.Range(next, next+placed[name].Len()-1)
+		next += placed[name].Len()
+	}
+	in.numbering = placed
 }

@@ -91,7 +91,10 @@ func (t task[Q, A]) gather(ctx context.Context, in *inspection, question Q, fold
 	if err != nil {
 		return err
 	}
-	o := order{Task: t.name, Need: t.need, Question: raw, Job: in.Job, Launch: in.launch, Ranks: in.filter, Size: in.size, Limit: limit}
+	o := order{
+		Task: t.name, Need: t.need, Question: raw, Limit: limit,
+		Job: in.Job, Launch: in.launch, Ranks: in.filter, Size: in.size, Numbering: in.numbering,
+	}
 	if t.need == needEnvironment {
 		o.Environment = in.environment
 	}
@@ -159,6 +162,9 @@ func (in *inspection) spread(ctx context.Context, o order, accept func(node stri
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if _, refused := errors.AsType[*scheduler.Refusal](err); refused {
+		return err
 	}
 	if errors.Is(running.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("nothing came within %s; a longer --timeout may help", o.Limit)

@@ -133,10 +133,17 @@ func (w *watcher) pause(ctx context.Context) bool {
 	if w.in.progress != nil {
 		w.in.progress(w.in.wrap("watch", &watched{Result: w.latest}))
 	}
+	// Each sample of a job is a step, and Slurm lets a job have 40,000: a long
+	// watch must not leave it unable to start its own.
+	const samplesPerDoubling = 2000
+	interval := seconds(cmp.Or(w.IntervalSeconds, 2))
+	if w.in.Job != "" {
+		interval <<= w.latest.Samples / samplesPerDoubling
+	}
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(seconds(cmp.Or(w.IntervalSeconds, 2))):
+	case <-time.After(interval):
 		return true
 	}
 }
@@ -162,6 +169,11 @@ func (w *watcher) sample(ctx context.Context) error {
 		silent.AddSet(in.placed[node])
 	}
 	w.latest = w.tracker.Close(time.Now(), in.ranks.Union(in.ended), silent.Set())
+
+	// A deadlock check must know of ranks that have died since the watch began.
+	all := in.ranks.Union(in.ended)
+	in.ended = w.latest.RanksThatAre(watch.Ended)
+	in.ranks = all.Minus(in.ended)
 
 	patience := seconds(cmp.Or(w.PatienceSeconds, 30))
 	if seconds(w.latest.LongestWait) < patience {

@@ -85,8 +85,9 @@ type Fault struct {
 	Origin
 }
 
-// Modules runs a module command and returns the variables that result.
-type Modules func(in node.Environment, argv []string) ([]string, error)
+// Modules runs a module command and returns the variables that result. Setup
+// is the file that defines the command, or empty if the script names none.
+type Modules func(in node.Environment, setup string, argv []string) ([]string, error)
 
 // ErrNotRun is returned by a Modules that chose not to run the command.
 var ErrNotRun = errors.New("not run")
@@ -142,12 +143,12 @@ func (r *reader) file(name string, text []byte) {
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
 	file, err := syntax.NewParser().Parse(bytes.NewReader(text), name)
 	if err != nil {
-		origin := Origin{At: name, Doubt: r.doubt}
+		origin := Origin{At: name}
 		if mistake, ok := errors.AsType[syntax.ParseError](err); ok {
 			origin.At, err = fmt.Sprintf("%s:%d", name, mistake.Pos.Line()), errors.New(mistake.Text)
 		}
-		if first, _, _ := strings.Cut(string(text), "\n"); strings.Contains(first, "zsh") {
-			origin.Doubt = "it is zsh's own syntax"
+		if first, _, _ := strings.Cut(string(text), "\n"); strings.Contains(first, "zsh") || strings.Contains(first, "ksh") {
+			origin.Doubt = "this shell allows what bash does not"
 		}
 		r.Faults = append(r.Faults, Fault{Message: err.Error(), Origin: origin})
 		r.lose(origin.At)

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -20,7 +19,7 @@ var (
 		`id|kill|ldd|let|lscpu|ls|nproc|printenv|printf|pwd|return|rm|scontrol|set|shift|shopt|sleep|sort|squeue|tail|test|trap|true|` +
 		`type|umask|uname|wait|wc|which|whoami)$`)
 	// opaque commands change the environment in ways that only running them shows.
-	opaque = regexp.MustCompile(`^(eval|conda|mamba|micromamba|spack|read|popd)$`)
+	opaque = regexp.MustCompile(`^(conda|mamba|micromamba|spack|read|popd)$`)
 	// starters run the command that follows their own options.
 	starters = regexp.MustCompile(`^(srun|(mpirun|mpiexec)([._].*)?|aprun|jsrun|ibrun|exec|env|time|timeout|nohup|nice|` +
 		`numactl|taskset|stdbuf|valgrind)$`)
@@ -35,6 +34,8 @@ var (
 	takesConfig = regexp.MustCompile(`^--?(multi-prog|app|configfile)$`)
 	notAProgram = regexp.MustCompile(`^([\d.,-]+[smhd]?$|\w+=)`)
 )
+
+const madeEarlier = "an earlier command makes it"
 
 func (r *reader) call(c *syntax.CallExpr) {
 	argv, origin := r.fields(c.Args), r.origin(c)
@@ -52,7 +53,7 @@ func (r *reader) call(c *syntax.CallExpr) {
 			assign(true)
 			r.start(argv, r.origin(c))
 		})
-		r.doubt = cmp.Or(r.doubt, "an earlier command makes it")
+		r.fileDoubt = madeEarlier
 	}
 }
 
@@ -62,7 +63,10 @@ func (r *reader) builtin(argv []string, origin Origin) bool {
 	switch name := argv[0]; {
 	case name == "module" || name == "ml":
 		r.module(argv, origin)
-	case r.functions[name] || opaque.MatchString(name):
+	case r.functions[name] || name == "eval":
+		r.lose(origin.At)
+		r.fileDoubt = madeEarlier
+	case opaque.MatchString(name):
 		r.lose(origin.At)
 	case harmless.MatchString(name) || name == "env" && len(argv) == 1:
 	case name == "cd" || name == "pushd":
@@ -106,7 +110,7 @@ func (r *reader) copy(sources []string, target string, origin Origin) {
 	for _, source := range sources {
 		r.need(source, Read, origin)
 		if source == unknown || target == unknown {
-			r.lose(origin.At)
+			r.fileDoubt = madeEarlier
 		} else if isFolder(r.abs(target)) {
 			r.need(filepath.Join(target, filepath.Base(source)), Write, origin)
 		} else {
@@ -114,6 +118,9 @@ func (r *reader) copy(sources []string, target string, origin Origin) {
 		}
 	}
 }
+
+// moduleSetup matches the files with which Environment Modules and Lmod define their command.
+var moduleSetup = regexp.MustCompile(`(?i)^/etc/profile\.d/[^/]*(modules|lmod)\.sh$|(modules|lmod).*/init/(bash|sh|profile(\.sh)?)$`)
 
 func (r *reader) source(path string, origin Origin) {
 	if r.sourced++; r.conditional > 0 || r.sourced > maxSourced || r.abs(path) == unknown || r.isMade(r.abs(path)) {
@@ -128,10 +135,14 @@ func (r *reader) source(path string, origin Origin) {
 		r.lose(origin.At)
 		return
 	}
+	if moduleSetup.MatchString(r.abs(path)) {
+		r.moduleSetup = r.abs(path)
+		return
+	}
 	// What a set-up file runs and needs is its author's business; only its effect counts.
-	before := r.Plan
+	before, fileDoubt := r.Plan, r.fileDoubt
 	r.file(path, text)
-	r.Programs, r.Needs, r.Environment = before.Programs, before.Needs, before.Environment
+	r.Programs, r.Needs, r.Environment, r.fileDoubt = before.Programs, before.Needs, before.Environment, fileDoubt
 	if len(r.Skipped) > len(before.Skipped) {
 		r.Skipped = append(before.Skipped, origin.At)
 	}
@@ -148,10 +159,11 @@ func (r *reader) module(argv []string, origin Origin) {
 		r.lose(origin.At)
 		return
 	}
-	switch env, err := r.modules(r.environment(), argv); {
+	switch env, err := r.modules(r.environment(), r.moduleSetup, argv); {
 	case errors.Is(err, ErrNotRun):
 		r.lose(origin.At)
 	case err != nil:
+		origin.Doubt = r.environmentDoubt
 		r.Faults = append(r.Faults, Fault{Module: true, Message: strings.Join(argv, " ") + " fails: " + err.Error(), Origin: origin})
 	default:
 		r.adopt(env)
@@ -164,6 +176,9 @@ func (r *reader) start(argv []string, origin Origin) {
 	if name == unknown || r.dir == unknown || len(r.Programs) >= maxPrograms {
 		r.skip(origin.At)
 		return
+	}
+	if _, err := os.Stat(r.abs(name)); err != nil && strings.Contains(name, "/") && r.conditional == 0 {
+		origin.Doubt = r.fileDoubt // no variable can make up for a missing file
 	}
 	starter := starters.MatchString(filepath.Base(name))
 	if name != "exec" && name != "time" && (!strings.Contains(name, "/") || !r.isMade(r.abs(name))) {

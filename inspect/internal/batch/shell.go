@@ -37,8 +37,10 @@ type reader struct {
 	exported  map[string]bool
 	functions map[string]bool
 	made      map[string]bool // paths that the script has made so far
-	// doubt is why the state may differ from a run's, from here on.
-	doubt string
+	// environmentDoubt and fileDoubt are why the variables, and the files that
+	// exist, may differ from a run's from here on.
+	environmentDoubt, fileDoubt string
+	moduleSetup                 string // the file that the script gets its module command from
 	// conditional counts the conditions and loops around the statement.
 	conditional   int
 	read, sourced int
@@ -84,7 +86,7 @@ func (r *reader) Get(name string) expand.Variable {
 	value, set := r.values[name]
 	if name == "PWD" {
 		value, set = r.dir, true
-	} else if !set && setAtRunTime.MatchString(name) {
+	} else if !set && (r.environmentDoubt != "" || setAtRunTime.MatchString(name)) {
 		value, set = unknown, true
 	}
 	if !set {
@@ -156,7 +158,7 @@ func (r *reader) fields(words []*syntax.Word) []string {
 }
 
 func (r *reader) origin(n syntax.Node) Origin {
-	o := Origin{At: fmt.Sprintf("%s:%d", r.name, n.Pos().Line()), Doubt: r.doubt}
+	o := Origin{At: fmt.Sprintf("%s:%d", r.name, n.Pos().Line()), Doubt: cmp.Or(r.fileDoubt, r.environmentDoubt)}
 	if r.conditional > 0 {
 		o.Doubt = "the script does not get there"
 	}
@@ -166,7 +168,7 @@ func (r *reader) origin(n syntax.Node) Origin {
 // lose notes a place after which the environment is no longer certain.
 func (r *reader) lose(at string) {
 	r.skip(at)
-	r.doubt = cmp.Or(r.doubt, at+", which was not followed, provides it")
+	r.environmentDoubt = cmp.Or(r.environmentDoubt, at+", which was not followed, provides it")
 }
 
 func (r *reader) skip(at string) {
@@ -329,7 +331,7 @@ func (r *reader) need(path string, use Use, origin Origin) {
 	}
 	// A script that tests for a file before it uses it has thought of its absence.
 	if !r.isMade(path) && r.conditional == 0 {
-		r.Needs = append(r.Needs, Need{path, use, origin})
+		r.Needs = append(r.Needs, Need{path, use, Origin{origin.At, r.fileDoubt}})
 	}
 	if use == Write || use == Create {
 		r.makes(path)

@@ -95,7 +95,8 @@ func TestTheServerInspectsAsTheOwner(t *testing.T) {
 func documentedRules(t *testing.T) (look, act string) {
 	manual, err := os.ReadFile(testcluster.Root(t) + "/docs/inspect.md")
 	must(t, err)
-	fit := strings.NewReplacer("/usr/bin/perch", testcluster.Binary(t), "%hpcusers", "%alice")
+	settings := write(t, testcluster.Dir(t)+"/scheduler.env", "SLURM_CONF="+cluster().Conf+"\n")
+	fit := strings.NewReplacer("/usr/bin/perch", testcluster.Binary(t), "%hpcusers", "%alice", "/etc/perch/scheduler.env", settings)
 	for line := range strings.Lines(string(manual)) {
 		if line = strings.TrimLeft(fit.Replace(line), " "); strings.HasPrefix(line, "perch ALL") && strings.Contains(line, inspect.OwnerActs) {
 			act += line

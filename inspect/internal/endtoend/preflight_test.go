@@ -39,7 +39,7 @@ func preflightIn(t *testing.T, user, dir string, env []string, args ...string) o
 }
 
 func TestPreflightAgreesWithARealRunOfTheScript(t *testing.T) {
-	dir, j := project(t), sleepers(t, "alice")
+	original, j := project(t), submit(t, "alice", "sleep 300", "-N2")
 	const good = `#!/bin/bash -e
 #SBATCH -N2 --output=job.out --mem=100M
 . /etc/profile.d/modules.sh
@@ -49,21 +49,24 @@ mkdir -p results/$SLURM_JOB_ID logs
 ulimit -s 4096
 srun -n 2 --cpu-bind none ./solver <mesh.dat >logs/solver.log
 `
+	outcomes := map[string]string{}
 	for _, c := range []struct{ from, to, finding string }{
 		{"", "", ""},
-		{"module load solver", "", `error: .*job.sh:8: .*libsolve.so.*\[missing_library\]`},
-		{"load solver", "load sovler", `error: .*job.sh:5: module load sovler fails: .*\[module_failed\]`},
-		{"<mesh.dat", "<private.dat", `error: .*job.sh:8: cannot read .*/private.dat: permission denied`},
-		{">logs/", ">log/", `error: .*job.sh:8: cannot write to .*/log: no such file`},
-		{"=job.out", "=out/%j.out", `error: .*job.sh:2: cannot write to .*/out: no such file`},
-		{"./solver", "./sovler", `error: .*job.sh:8: .*sovler.*\[no_program\]`},
+		{"module load solver", "", `error: +n.*job.sh:8: .*libsolve.so.*\[missing_library\]`},
+		{"load solver", "load sovler", `error: +n.*job.sh:5: module load sovler fails: .*\[module_failed\]`},
+		{"<mesh.dat", "<private.dat", `error: +n.*job.sh:8: cannot read .*/private.dat: permission denied`},
+		{">logs/", ">log/", `error: +n.*job.sh:8: cannot write to .*/log: no such file`},
+		{"=job.out", "=out/%j.out", `error: +n.*job.sh:2: cannot write to .*/out: no such file`},
+		{"./solver", "./sovler", `error: +n.*job.sh:8: .*sovler.*\[no_program\]`},
 		{"ulimit -s 4096", "ulimit -n 2000000000", `warning: .*job.sh:7: ulimit -n 2000000000 will fail`},
-		{"ulimit -s 4096", "if true; then", `error: .*job.sh:7: .*\[script_syntax\]`},
+		{"ulimit -s 4096", "if true; then", `error: +n.*job.sh:7: .*\[script_syntax\]`},
 	} {
+		dir := testcluster.Dir(t)
+		shell(t, "root", dir, "cp -a "+original+"/* .")
 		script := write(t, dir+"/job.sh", strings.Replace(good, c.from, c.to, 1))
 		checked := preflightIn(t, "alice", dir, nil, "job.sh", "--job", j.id, "--dir", dir)
 		if c.finding == "" {
-			checked.expect(0, `^ready: .*job.sh on 3 nodes`, `1 loaded module`, `stack 4.0 MiB`)
+			checked.expect(0, `^ready: .*job.sh on 2 nodes`, `1 loaded module`, `stack 4.0 MiB`)
 			if left, _ := os.ReadDir(dir); exists(dir+"/ran") || exists(dir+"/logs") || strings.HasPrefix(left[0].Name(), ".") {
 				t.Errorf("the preflight ran something, or left a file: %v", left)
 			}
@@ -72,7 +75,10 @@ srun -n 2 --cpu-bind none ./solver <mesh.dat >logs/solver.log
 		}
 		submission := cluster().Command("alice", "sbatch", "--parsable", script)
 		submission.Dir = dir
-		cluster().Await(testcluster.Output(t, submission), map[bool]string{true: "COMPLETED", false: "FAILED"}[c.finding == ""])
+		outcomes[testcluster.Output(t, submission)] = map[bool]string{true: "COMPLETED", false: "FAILED"}[c.finding == ""]
+	}
+	for id, state := range outcomes {
+		cluster().Await(id, state)
 	}
 }
 
@@ -174,4 +180,13 @@ func TestPreflightRunsOnAReservationsNodesForItsOwner(t *testing.T) {
 	check(script).expect(0, `^ready`, `1 loaded module`)
 	testcluster.Output(t, exec.Command("chown", "bob", script))
 	check(script).expect(0, `^probably ready`, `0 loaded modules`, `unless job.sh:3, which was not followed`)
+}
+
+// The kernels that tests run on often lack quotas, so a script speaks for the tool.
+func TestPreflightAsksForTheQuotaOfTheWorkingFolder(t *testing.T) {
+	dir := testcluster.Dir(t)
+	write(t, dir+"/quota", `#!/bin/sh
+case "$*" in *--filesystem=/run) echo '/run 2048* 1024 2048 1798000000 95 100 0 0'; exit 1 ;; esac`)
+	preflightIn(t, "alice", dir, []string{"PATH=" + dir + ":/usr/bin"}).
+		expect(1, `quota of space on /run is used up: 2.0 MiB of 2.0 MiB`, `near the quota of files on /run: 95 of 100`)
 }

@@ -107,7 +107,7 @@ func TestWhatDoesNotAnswerIsNamedAndTheRestReported(t *testing.T) {
 	second := `[ $SLURMD_NODENAME = ` + nodes[1].Node + ` ] && `
 	with(`echo Welcome to the cluster`).expect(0, `^3 ranks`)
 	with(second+`exit 9`).expect(1, `^2 ranks`, `^no answer from `+nodes[1].Node+`: .*9`, `^no answer from rank 1:`)
-	with(second+`exec sleep 300`, "--timeout=5s").expect(1, `^2 ranks`, `^no answer from `+nodes[1].Node+`: nothing came within 5s`)
+	with(second+`exec sleep 300`, "--timeout=4s").expect(1, `^2 ranks`, `^no answer from `+nodes[1].Node+`: nothing came within 4s`)
 	with(`exit 9`).expect(2, `no node answered`)
 
 	must(t, syscall.Kill(nodes[2].PID, syscall.SIGTERM))
@@ -129,4 +129,14 @@ func TestABadTargetIsExplained(t *testing.T) {
 	j.cancel()
 	cluster().Await(j.id, "CANCELLED")
 	perch(t, "ps", "--job", j.id).expect(2, `perch triage --job `+j.id)
+}
+
+func TestProgramsThatNoLauncherNumberedCountAcrossNodes(t *testing.T) {
+	j := submit(t, "alice", `srun sh -c 'echo rank $SLURM_NODEID pid $$; exec env -i sleep 300'`, "-N3")
+	j.await("pid", 3)
+	want := pidsIn(j.output())
+	testcluster.Eventually(t, "the ranks", func() bool { return maps.Equal(ps(t, "--job", j.id).pids(), want) })
+	if got := ps(t, "--job", j.id, "--ranks", "2").pids(); len(got) != 1 || got[2] != want[2] {
+		t.Errorf("rank 2 is %v, want %d", got, want[2])
+	}
 }

@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -30,6 +31,9 @@ var (
 	wrappers = regexp.MustCompile(`^((ba|da|k|z|c|tc|fi)?sh|busybox|env|time|timeout|nice|nohup|numactl|taskset|stdbuf|` +
 		`strace|ltrace|perf|gdb|xargs|tee|perch|apptainer|singularity|starter(-suid)?)$`)
 )
+
+// OnlyWraps reports whether the program is a shell or the like, such as that of an interactive step.
+func (e Environment) OnlyWraps() bool { return wrappers.MatchString(filepath.Base(e.Program)) }
 
 // AgentCommand is the argument with which perch runs as an agent.
 const AgentCommand = "inspect-agent"
@@ -76,7 +80,7 @@ func Launches(processes []Process) []Launch {
 	for _, id := range slices.Sorted(maps.Keys(byLaunch)) {
 		launches = append(launches, family.launch(id, byLaunch[id]))
 	}
-	programs := slices.DeleteFunc(unnumbered, func(p Process) bool { return wrappers.MatchString(p.name()) })
+	programs := slices.DeleteFunc(unnumbered, Process.OnlyWraps)
 	if len(launches) == 0 && len(programs) > 0 {
 		slices.SortFunc(programs, func(a, b Process) int { return cmp.Compare(a.PID, b.PID) })
 		launches = append(launches, inOrder(programs))
@@ -175,16 +179,14 @@ func (f family) inspecting(p Process) bool {
 }
 
 func (f family) launchID(p Process) string {
-	if id := cmp.Or(p.Getenv("PMIX_NAMESPACE"), p.Getenv("PALS_APID")); id != "" {
-		return id
-	}
-	// Hydra tells only its proxies which mpiexec they belong to.
+	// Hydra tells only its proxies which mpiexec they belong to, and passes on
+	// the namespace of whatever started them.
 	for _, ancestor := range f.lineage(p)[1:] {
 		if i := slices.Index(ancestor.Args, "--control-port"); i >= 0 && i+1 < len(ancestor.Args) {
 			return ancestor.Args[i+1]
 		}
 	}
-	return "step " + p.step()
+	return cmp.Or(p.Getenv("PMIX_NAMESPACE"), p.Getenv("PALS_APID"), "step "+p.step())
 }
 
 func (f family) launch(id string, byRank map[int][]Process) Launch {
@@ -211,7 +213,7 @@ func (f family) principal(candidates []Process) Process {
 		return cmp.Or(cmp.Compare(len(f.lineage(a)), len(f.lineage(b))), cmp.Compare(a.PID, b.PID))
 	})
 	innermost := candidates[len(candidates)-1]
-	programs := slices.DeleteFunc(candidates, func(p Process) bool { return wrappers.MatchString(p.name()) })
+	programs := slices.DeleteFunc(candidates, Process.OnlyWraps)
 	if len(programs) == 0 {
 		return innermost
 	}

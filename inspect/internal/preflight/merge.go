@@ -274,7 +274,7 @@ func (m *Merger) sshFindings() []Finding {
 var whyNotRun = map[Check]string{
 	Script:    "no batch script for sh or bash was named",
 	Libraries: "no program was found to check",
-	Quota:     "neither quota nor lfs is on PATH",
+	Quota:     "none of quota, lfs and mmlsquota is on PATH",
 	SSH:       "there is only one host, or it was turned off",
 }
 

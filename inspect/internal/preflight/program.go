@@ -29,9 +29,11 @@ func (e *examination) readScript(ctx context.Context) {
 		e.plan.Programs = []batch.Program{{Name: e.Program, Environment: e.here.Environment}}
 		return
 	}
-	modules := func(in node.Environment, argv []string) ([]string, error) { return runModule(ctx, in, argv) }
-	if e.Delegated && (!trusted(path) || !trusted(e.here.Dir)) {
-		modules = func(node.Environment, []string) ([]string, error) { return nil, batch.ErrNotRun }
+	modules := func(in node.Environment, setup string, argv []string) ([]string, error) {
+		if e.Delegated && (!trusted(path) || !trusted(e.here.Dir)) {
+			return nil, batch.ErrNotRun
+		}
+		return runModule(ctx, in, setup, argv)
 	}
 	e.plan = batch.Follow(filepath.Base(path), text, e.here.Environment, modules)
 	e.summarise("%s, %s", table.Count(len(e.plan.Programs), "program"), table.Count(len(e.plan.Needs), "path"))
@@ -45,7 +47,7 @@ func (e *examination) readScript(ctx context.Context) {
 	}
 	if skipped := e.plan.Skipped; len(skipped) > 0 {
 		e.report(finding.Note, "not_followed", "not checked, since only a run can tell: "+some(skipped),
-			"name their files with --input and --output")
+			"name any files that those lines need with --input and --output")
 	}
 	// The script's own first line and line ends. A scheduler does not need it to be executable.
 	if result, err := ldd.Resolve(ldd.Request{Program: path, Dir: e.here.Dir, Env: e.here.Env}); err == nil {
@@ -69,17 +71,17 @@ func trusted(path string) bool {
 }
 
 // The module command is a shell function, which batch shells inherit or get from the site's profile.
-const moduleScript = `type module >/dev/null 2>&1 || for init in "$MODULESHOME/init/bash" /etc/profile.d/{modules,*lmod}.sh; do
+const moduleScript = `type module >/dev/null 2>&1 || for init in "$0" "$MODULESHOME/init/bash" /etc/profile.d/{modules,*lmod}.sh; do
 	[ -r "$init" ] && . "$init" && break
 done
 "$@" >&2 || exit
 ` + child.ShowEnvironment
 
-func runModule(ctx context.Context, in node.Environment, argv []string) ([]string, error) {
+func runModule(ctx context.Context, in node.Environment, setup string, argv []string) ([]string, error) {
 	if _, err := os.Stat(in.Dir); err != nil {
 		in.Dir = "/" // the script has yet to make it
 	}
-	output, err := child.Output(ctx, in, append([]string{"/bin/bash", "-c", moduleScript, "bash"}, argv...)...)
+	output, err := child.Output(ctx, in, append([]string{"/bin/bash", "-c", moduleScript, setup}, argv...)...)
 	if err != nil {
 		return nil, err
 	}

@@ -5,67 +5,128 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sys/unix"
+	"github.com/prometheus/procfs"
 
 	"perch/inspect/internal/child"
 	"perch/inspect/internal/finding"
+	"perch/inspect/internal/node"
 	"perch/inspect/internal/table"
 )
 
-const lustreMagic = 0x0bd00bd0
-
 // allowance is a quota on one file system.
 type allowance struct {
-	mount        string
+	where        string
 	bytes, files usage
 }
 
 type usage struct{ used, soft, hard uint64 }
 
-// quota asks the site's own tools, which know its file servers. Elsewhere
+// quotaTool is how the quotas of one kind of file system are asked for.
+type quotaTool struct {
+	argv  []string
+	parse func(output string) []allowance
+}
+
+// toolFor returns the tool for a mount. Lustre and GPFS have their own.
+func toolFor(mount *procfs.MountInfo) quotaTool {
+	switch mount.FSType {
+	case "lustre":
+		return quotaTool{[]string{"lfs", "quota", "-q", "-u", strconv.Itoa(os.Getuid()), mount.MountPoint}, parseQuotas}
+	case "gpfs":
+		return quotaTool{[]string{"mmlsquota", "-Y", filepath.Base(mount.Source)}, parseGPFSQuotas}
+	}
+	return quotaTool{[]string{
+		"quota", "--user", "--group", "--verbose", "--no-wrap", "--raw-grace", "--show-mntpoint", "--hide-device", "--filesystem=" + mount.MountPoint,
+	}, parseQuotas}
+}
+
+// mountsOf returns the distinct mounts that hold these folders.
+func mountsOf(folders []string) []*procfs.MountInfo {
+	all, _ := procfs.GetMounts() // with none, the check is reported as skipped
+	var mounts []*procfs.MountInfo
+	for _, folder := range folders {
+		folder, err := filepath.EvalSymlinks(folder)
+		var deepest *procfs.MountInfo
+		for _, m := range all {
+			holds := err == nil && strings.HasPrefix(folder+"/", strings.TrimSuffix(m.MountPoint, "/")+"/")
+			if holds && (deepest == nil || len(m.MountPoint) >= len(deepest.MountPoint)) {
+				deepest = m
+			}
+		}
+		if deepest != nil && !slices.Contains(mounts, deepest) {
+			mounts = append(mounts, deepest)
+		}
+	}
+	return mounts
+}
+
+// quota asks the site's own tools, which know its file servers. Without them
 // only the probes of the files' check can meet a quota.
 func (e *examination) quota(ctx context.Context) {
 	if !e.Login {
 		return
 	}
-	commands := [][]string{{"quota", "--user", "--group", "--verbose", "--no-wrap", "--raw-grace", "--show-mntpoint", "--hide-device"}}
-	devices := map[uint64]bool{}
-	for _, folder := range append(e.folders(), e.here.Getenv("HOME")) {
-		var stat unix.Stat_t
-		var fs unix.Statfs_t
-		if unix.Stat(folder, &stat) != nil || devices[stat.Dev] {
+	in := node.Environment{Dir: "/", Env: []string{"LC_ALL=C", "PATH=" + e.here.Getenv("PATH") + ":/usr/lpp/mmfs/bin"}}
+	asked, found := 0, 0
+	for _, mount := range mountsOf(append(e.folders(), e.here.Getenv("HOME"))) {
+		tool := toolFor(mount)
+		if _, err := child.LookPath(in, tool.argv[0]); err != nil {
 			continue
 		}
-		devices[stat.Dev] = true
-		if unix.Statfs(folder, &fs) == nil && fs.Type == lustreMagic {
-			commands = append(commands, []string{"lfs", "quota", "-q", "-u", strconv.Itoa(os.Getuid()), folder})
-		}
-	}
-	in, asked, found := e.here.Environment, false, 0
-	in.Dir = "/"
-	for _, argv := range commands {
-		if _, err := child.LookPath(in, argv[0]); err != nil {
-			continue
-		}
-		asked = true
-		output, _ := child.Output(ctx, in, argv...) // its status is 1 when over quota
-		for _, a := range parseQuotas(output) {
-			var stat unix.Stat_t
-			if unix.Stat(a.mount, &stat) == nil && devices[stat.Dev] {
+		asked++
+		output, _ := child.Output(ctx, in, tool.argv...) // the status is 1 both over a quota and without one
+		for _, a := range tool.parse(output) {
+			if max(a.bytes.soft, a.bytes.hard, a.files.soft, a.files.hard) > 0 {
 				found++
-				e.judgeQuota(a.mount, "space", a.bytes, humanize.IBytes)
-				e.judgeQuota(a.mount, "files", a.files, func(n uint64) string { return humanize.Comma(int64(n)) })
 			}
+			e.judgeQuota(a.where, "space", a.bytes, humanize.IBytes)
+			e.judgeQuota(a.where, "files", a.files, func(n uint64) string { return humanize.Comma(int64(n)) })
 		}
 	}
-	if asked {
-		e.summarise("%s on these file systems", table.Count(found, "quota"))
+	if asked > 0 {
+		e.summarise("%s found on %s", table.Count(found, "quota"), table.Count(asked, "file system"))
 	}
+}
+
+// readAllowance takes the use and the soft and hard limits, of KiB and then of files.
+func readAllowance(where string, texts ...string) []allowance {
+	var n [6]uint64
+	for i, text := range texts {
+		var err error
+		if n[i], err = strconv.ParseUint(strings.Trim(text, "*[]"), 10, 53); err != nil {
+			return nil
+		}
+	}
+	return []allowance{{where, usage{n[0] << 10, n[1] << 10, n[2] << 10}, usage{n[3], n[4], n[5]}}}
+}
+
+// parseGPFSQuotas reads rows of colon-separated fields, which a HEADER row names.
+func parseGPFSQuotas(output string) []allowance {
+	var list []allowance
+	var header []string
+	for line := range strings.Lines(output) {
+		row := strings.Split(strings.TrimSpace(line), ":")
+		if slices.Contains(row, "HEADER") {
+			header = row
+			continue
+		}
+		field := func(name string) string {
+			if i := slices.Index(header, name); i >= 0 && i < len(row) {
+				return row[i]
+			}
+			return ""
+		}
+		where := strings.TrimSuffix(field("filesystemName")+":"+field("filesetname"), ":")
+		list = append(list, readAllowance(where, field("blockUsage"), field("blockQuota"), field("blockLimit"),
+			field("filesUsage"), field("filesQuota"), field("filesLimit"))...)
+	}
+	return list
 }
 
 // parseQuotas reads the rows of quota and of lfs quota: a mount point, then
@@ -76,17 +137,8 @@ func parseQuotas(output string) []allowance {
 	var list []allowance
 	words := strings.Fields(output)
 	for i, word := range words {
-		if !strings.HasPrefix(word, "/") || i+columns > len(words) {
-			continue
-		}
-		var numbers []uint64
-		for _, column := range []int{1, 2, 3, 5, 6, 7} {
-			if n, err := strconv.ParseUint(strings.Trim(words[i+column], "*[]"), 10, 53); err == nil {
-				numbers = append(numbers, n)
-			}
-		}
-		if len(numbers) == 6 && slices.Max([]uint64{numbers[1], numbers[2], numbers[4], numbers[5]}) > 0 {
-			list = append(list, allowance{word, usage{numbers[0] << 10, numbers[1] << 10, numbers[2] << 10}, usage{numbers[3], numbers[4], numbers[5]}})
+		if row := words[i:]; strings.HasPrefix(word, "/") && len(row) >= columns {
+			list = append(list, readAllowance(word, row[1], row[2], row[3], row[5], row[6], row[7])...)
 		}
 	}
 	return list

@@ -84,7 +84,7 @@ func (e *examination) space(context.Context) {
 func (e *examination) judgeRoom(what, where string, free, total, low uint64) {
 	const advice = "delete your own files there, write elsewhere, or ask the site to clean the node"
 	switch {
-	case free >= total/4:
+	case total == 0 || free > total/4:
 	case free < low/100:
 		e.report(finding.Error, "no_"+what, fmt.Sprintf("no %s left in %s", what, where), advice)
 	case free < low:

@@ -53,7 +53,7 @@ var meanings = []meaning{
 	{Receiving, "receiving", "c0", calls(`I?m?(recv|probe)`)},
 	{Waiting, "waiting for requests", "c3", calls(`Wait|Test`)},
 	{Barrier, "barrier", "c4", calls(`I?barrier`)},
-	{Collective, "collective", "c5", calls(`I?(all|bcast|gather|scatter|reduce|scan|exscan|neighbor)`)},
+	{Collective, "collective", "c5", calls(`I?(all[rgt]|bcast|gather|scatter|reduce|scan|exscan|neighbor)`)},
 	{FileIO, "MPI file I/O", "c2", calls(`File_`)},
 	{OtherMPI, "other MPI call", "note", calls(``)},
 	{InKernel, "blocked in the kernel", "warning", nil},

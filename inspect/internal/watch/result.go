@@ -106,6 +106,16 @@ func (r *Result) Headline() string {
 // Troubled reports whether the job hangs.
 func (r *Result) Troubled() bool { return r.Hung }
 
+// RanksThatAre returns the ranks with one activity.
+func (r *Result) RanksThatAre(activity Activity) rankset.Set {
+	for _, g := range r.Activities {
+		if g.Symbol == activity {
+			return g.Ranks
+		}
+	}
+	return rankset.Set{}
+}
+
 // Classes colours the rank map by activity.
 func (r *Result) Classes() []page.Class {
 	var classes []page.Class

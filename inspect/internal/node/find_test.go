@@ -1,0 +1,69 @@
+package node
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// No real process has a PID this high, so none of these has MPI loaded.
+const base = 1 << 23
+
+func process(pid, parent int, command, env string) Process {
+	args := strings.Fields(command)
+	return Process{base + pid, base + parent, args, Environment{Program: "/bin/" + args[0], Env: strings.Fields(env)}}
+}
+
+func describe(launches ...Launch) string {
+	var parts []string
+	for _, l := range launches {
+		text := l.ID + ":"
+		for _, r := range l.Ranks {
+			text += fmt.Sprintf(" %d=%d", r.Rank, r.PID-base)
+		}
+		parts = append(parts, text)
+	}
+	return strings.Join(parts, "; ")
+}
+
+func TestLaunches(t *testing.T) {
+	const task0 = "SLURM_STEP_ID=0 SLURM_PROCID=0"
+	for want, processes := range map[string][]Process{
+		// The batch script is task 0 too, and a rank's helpers inherit its number.
+		"step 0: 0=4": {
+			process(1, 0, "bash", "SLURM_PROCID=0"), process(2, 1, "srun", "SLURM_PROCID=0"),
+			process(3, 0, "bash", task0), process(4, 3, "solver", task0), process(5, 4, "gzip", task0),
+		},
+		// A rank that is nothing but a script is its innermost shell.
+		"step 0: 0=2": {process(1, 0, "timeout", task0), process(2, 1, "bash", task0)},
+		// Two mpiexecs in one job, below daemons that Slurm numbered.
+		"a:1: 0=2 1=3; a:2: 0=5": {
+			process(1, 0, "hydra_pmi_proxy --control-port a:1", task0),
+			process(2, 1, "solver", task0+" PMI_RANK=0 PMIX_NAMESPACE=x"), process(3, 1, "solver", task0+" PMI_RANK=1 PMIX_NAMESPACE=x"),
+			process(4, 0, "hydra_pmi_proxy --control-port a:2", task0), process(5, 4, "solver", task0+" PMI_RANK=0 PMIX_NAMESPACE=x"),
+		},
+		// Perch's own agents, and what they run, are no part of the job.
+		"unnumbered: 0=2": {
+			process(1, 0, "bash", "SLURM_PROCID=0"), process(2, 1, "serial", "SLURM_PROCID=0"),
+			process(3, 0, "renamed "+AgentCommand, task0), process(4, 3, "df", task0),
+		},
+		"": {process(1, 1, "bash", "PMI_RANK=-1"), process(2, 1, "mpirun.openmpi", "")},
+	} {
+		if got := describe(Launches(processes)...); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestGivenProcessesKeepTheirRanksOnlyIfAllDiffer(t *testing.T) {
+	a, b := process(1, 0, "a", "PMI_RANK=7"), process(2, 0, "b", "PMI_RANK=3")
+	for want, processes := range map[string][]Process{
+		": 3=2 7=1":           {a, b},
+		"unnumbered: 0=3 1=1": {process(3, 0, "c", "PMI_RANK=7"), a},
+		"unnumbered: 0=1 1=3": {a, process(3, 0, "c", "")},
+	} {
+		if got := describe(Given(processes)); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
