@@ -173,7 +173,9 @@ func (d *Diagnosis) noteScale(size int) {
 // quote sorts the sightings into evidence, consequences and harmless lines.
 func (d *Diagnosis) quote(k *ranking, proof []*sighting) {
 	for _, s := range proof {
-		d.Evidence = append(d.Evidence, s.quote())
+		if !slices.ContainsFunc(d.Evidence, func(q Quote) bool { return slices.Contains(q.Lines, s.lines[0]) }) {
+			d.Evidence = append(d.Evidence, s.quote())
+		}
 	}
 	for _, s := range k.seen {
 		told := slices.ContainsFunc(d.Statuses, func(o Status) bool { return o.Meaning == s.status.Meaning })

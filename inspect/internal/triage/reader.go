@@ -92,8 +92,8 @@ func (r *Reader) Read(name string, in io.Reader) error {
 		}
 	})
 	current.tail = quote(string(r.tail))
-	r.recover()
 	r.closeHits(func(*hit) bool { return true })
+	r.recover()
 	for _, t := range r.tallies {
 		t.latest = nil
 	}

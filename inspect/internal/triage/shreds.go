@@ -53,10 +53,10 @@ func (s *shreds) add(number int, text []byte) bool {
 		c = text[0]
 	}
 	r := &s.current
+	if c == ' ' && (len(r.text) == 0 || number != r.last+1) {
+		return false
+	}
 	if len(r.text) == 0 {
-		if c == ' ' {
-			return false
-		}
 		r.first = number
 	}
 	if r.last = number; len(r.text) < maxShreds {
@@ -97,6 +97,10 @@ func (r *Reader) recover() {
 	}
 	text = strings.Join(strings.Fields(strings.ToValidUTF8(text, "")), " ")
 	r.recovered = &Recovered{text, writers, r.sources[len(r.sources)-1].name, shredded.first, shredded.last}
-	r.closeHits(func(*hit) bool { return true })
+	known := len(r.sightings)
 	r.examine(shredded.first, []byte(text))
+	r.closeHits(func(*hit) bool { return true })
+	for _, s := range r.sightings[known:] {
+		s.lines[0].Text = "(recovered) " + s.lines[0].Text
+	}
 }

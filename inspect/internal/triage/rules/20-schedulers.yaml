@@ -93,7 +93,7 @@ rules:
     cause: permission
     means: PBS could not copy the job's output back. It is in the undelivered folder of PBS's spool on the first node.
     next: Create the folder that -o and -e name, or choose one that you can write to.
-    match: ['Post job file processing error|Unable to copy file \S+\.(?:OU|ER) |Stageout_status ?= ?0']
+    match: ['Post job file processing error|Unable to copy file \S+\.(?:OU|ER) |Stageout_status ?= ?0|^its output could not be copied back']
   - id: pbs-exit-status
     role: death
     match: ['Exit_status ?[=:] ?(?P<pbs>-?\d+)']
