@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // fields are what a line tells beside its meaning, as they are written.
@@ -35,8 +36,13 @@ func (f *fields) capture(re *regexp.Regexp, match []string) {
 	}
 }
 
-func alternatives(prefix string, forms ...string) *regexp.Regexp {
-	return regexp.MustCompile(placeholders.Replace(`(?i)` + prefix + `(?:` + strings.Join(forms, "|") + `)`))
+// lazy compiles on first use, so that other commands do not pay for it at their start.
+func lazy(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+func alternatives(prefix string, forms ...string) func() *regexp.Regexp {
+	return lazy(`(?i)` + prefix + `(?:` + placeholders.Replace(strings.Join(forms, "|")) + `)`)
 }
 
 // label matches what launchers and loggers put before a message.
@@ -72,11 +78,11 @@ var mention = alternatives(``,
 // unlabel splits a line into its message and what its labels tell.
 func unlabel(line string) (message string, f fields) {
 	for {
-		match := label.FindStringSubmatch(line)
+		match := label().FindStringSubmatch(line)
 		if match == nil {
 			return strings.TrimSpace(line), f
 		}
-		f.capture(label, match)
+		f.capture(label(), match)
 		line = line[len(match[0]):]
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 )
 
@@ -21,7 +20,7 @@ var placeholders = strings.NewReplacer(
 	"{code}", `(?P<code>0x[\da-f]+|-?\d+)`,
 )
 
-var strayPlaceholder = regexp.MustCompile(`(?:^|[^\\pP])(\{[a-z]+\})`)
+var strayPlaceholder = lazy(`(?:^|[^\\pP])(\{[a-z]+\})`)
 
 // pattern is one of a rule's regular expressions. Case is ignored.
 type pattern struct {
@@ -59,7 +58,7 @@ func branches(source string) []string {
 
 func newPattern(r *rule, source string) (*pattern, error) {
 	expanded := placeholders.Replace(source)
-	if stray := strayPlaceholder.FindStringSubmatch(expanded); stray != nil {
+	if stray := strayPlaceholder().FindStringSubmatch(expanded); stray != nil {
 		return nil, fmt.Errorf("pattern '%s': unknown field %s; use {rank}, {ranks}, {size}, {node}, {signal} or {code}", source, stray[1])
 	}
 	expanded = "(?i)" + expanded
@@ -71,7 +70,7 @@ func newPattern(r *rule, source string) (*pattern, error) {
 	return &pattern{
 		rule: r,
 		// Compiling fails only where parsing does.
-		regexp:     sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expanded) }),
+		regexp:     lazy(expanded),
 		needs:      sets,
 		wordsBlind: !strings.ContainsAny(strings.Join(slices.Concat(sets...), ""), "0123456789"),
 		digitBlind: digitBlind(tree),

@@ -1,7 +1,6 @@
 package triage
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -37,10 +36,10 @@ type sighting struct {
 }
 
 // makesLight matches the words with which a program says that it goes on.
-var makesLight = regexp.MustCompile(`(?i)(?:^|[^\w/.-])(?:\w*warning|warn|info|note|notice|debug|hint|tip)(?:[^\w/.-]|$)|` +
+var makesLight = lazy(`(?i)(?:^|[^\w/.-])(?:\w*warning|warn|info|note|notice|debug|hint|tip)(?:[^\w/.-]|$)|` +
 	`\b(?:retrying|will retry|ignor(?:ed|ing)|fall(?:ing|s)? ?back|continuing|skipping|non-?fatal|harmless|optional|using (?:the |built-in )?defaults?|starting from scratch|to avoid)\b`)
 
-var speaksSternly = regexp.MustCompile(`(?i)error|fatal|abort|fail|severe|exception|what\(\)|forrtl`)
+var speaksSternly = lazy(`(?i)error|fatal|abort|fail|severe|exception|what\(\)|forrtl`)
 
 func newHit(p *pattern, match []string, message string, labels fields) *hit {
 	h := &hit{rule: p.rule, pending: slices.Clone(p.rule.then)}
@@ -54,15 +53,15 @@ func newHit(p *pattern, match []string, message string, labels fields) *hit {
 			h.node = labels.node
 		}
 		if role.accuses() {
-			for _, named := range mention.FindAllStringSubmatch(message, -1) {
-				h.capture(mention, named)
+			for _, named := range mention().FindAllStringSubmatch(message, -1) {
+				h.capture(mention(), named)
 			}
 		}
 	}
 	if role.accuses() {
-		h.warning = makesLight.MatchString(strings.Replace(message, match[0], " ", 1))
+		h.warning = makesLight().MatchString(strings.Replace(message, match[0], " ", 1))
 	}
-	h.stern = role == roleSuspect && speaksSternly.MatchString(message)
+	h.stern = role == roleSuspect && speaksSternly().MatchString(message)
 	return h
 }
 
