@@ -52,7 +52,7 @@ func init() {
 
 // resolveLibraries returns when ctx ends, even if a file system hangs.
 func resolveLibraries(ctx context.Context, here node.Node, q lddQuestion) (report.Answer, error) {
-	answer := report.Answer{Settings: map[string]string{}}
+	answer := report.Answer{Settings: map[string]string{}, SearchedWidely: q.Searcher == here.Name}
 	for _, name := range []string{"LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES"} {
 		answer.Settings[name] = here.Getenv(name)
 	}
@@ -61,7 +61,7 @@ func resolveLibraries(ctx context.Context, here node.Node, q lddQuestion) (repor
 		var err error
 		answer.Result, err = ldd.Resolve(ldd.Request{
 			Program: q.Program, Dir: here.Dir, Env: here.Env,
-			Digests: q.Digests, SearchWidely: q.Searcher == here.Name, Hints: q.Hints,
+			Digests: q.Digests, SearchWidely: answer.SearchedWidely, Hints: q.Hints,
 		})
 		done <- err
 	}()
@@ -114,6 +114,9 @@ func compareLibraries(ctx context.Context, in *inspection, program string) (*rep
 		program = in.environment.Dir + "/" + strings.TrimPrefix(program, "./")
 	}
 	question := lddQuestion{Program: program, Digests: true}
+	if in.Place != nil { // its nodes are not known beforehand, and get this environment
+		question.Searcher = hostName()
+	}
 	baseline, err := resolveHere(ctx, in, question)
 	if err != nil {
 		return nil, err
@@ -124,9 +127,10 @@ func compareLibraries(ctx context.Context, in *inspection, program string) (*rep
 		}
 	}
 	label := "the login node"
-	if in.local != nil {
+	switch {
+	case in.local != nil:
 		label, question.Searcher = "this shell", in.local.Name
-	} else if len(in.nodes) > 0 {
+	case len(in.nodes) > 0:
 		question.Searcher = slices.MinFunc(in.nodes, nodeset.Compare)
 	}
 

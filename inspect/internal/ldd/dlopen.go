@@ -7,16 +7,25 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // maxOpened bounds the names taken from one file.
 const maxOpened = 200
 
+var (
+	openableName = lazyRegexp(`^([\w./${}+-]*/[\w.+-]+|lib[\w.+-]+)\.so(\.\d+)*$`)
+	// Debuggers and linkers know other systems' loaders and C libraries by name.
+	neverOpened = lazyRegexp(`(^|/)(ld(-.*|64|x32)?|libc)\.so[.\d]*$`)
+)
+
+// lazyRegexp keeps the compiling out of the start of every command.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 // libraryNames returns the string constants of an object that name a library.
 func libraryNames(o *object) (names []string) {
-	libraryName := regexp.MustCompile(`^([\w./${}+-]*/[\w.+-]+|lib[\w.+-]+)\.so(\.\d+)*$`)
-	// Debuggers and linkers know other systems' loaders and C libraries by name.
-	neverOpened := regexp.MustCompile(`(^|/)(ld(-.*|64|x32)?|libc)\.so[.\d]*$`)
 	const longest = 4096
 	for _, data := range o.Constants() {
 		for len(names) < maxOpened {
@@ -31,7 +40,7 @@ func libraryNames(o *object) (names []string) {
 			}
 			text := data[start : at+length]
 			inSentence := start > 0 && data[start-1] == ' '
-			if !inSentence && len(text) < longest && libraryName.Match(text) && !neverOpened.Match(text) && !slices.Contains(names, string(text)) {
+			if !inSentence && len(text) < longest && openableName().Match(text) && !neverOpened().Match(text) && !slices.Contains(names, string(text)) {
 				names = append(names, string(text))
 			}
 			data = data[at+length:]

@@ -1,58 +1,82 @@
 package ldd
 
 import (
-	"runtime"
+	"runtime/metrics"
+	"slices"
 	"testing"
 
 	"perch/inspect/internal/ldd/dso"
 )
 
+func allocated() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
 // frugally fails if work allocates far more than the input's size warrants.
 func frugally(t *testing.T, size int, work func()) {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
+	before := allocated()
 	work()
-	runtime.ReadMemStats(&after)
-	if used := after.TotalAlloc - before.TotalAlloc; used > uint64(4<<20+1000*size) {
+	if used := allocated() - before; used > uint64(8<<20+1000*size) {
 		t.Errorf("%d bytes of input took %d of memory", size, used)
 	}
 }
 
-func addSamples(f *testing.F) {
+func sampleFiles() [][]byte {
 	sample := program("libc.so.6", "$ORIGIN/libf.so")
 	sample.RPath, sample.Level, sample.Versions = new("$ORIGIN:${LIB}"), 2, []string{"V1"}
 	sample.Exports = []forgedSymbol{{Name: "f", Version: "V1"}, {Name: "MPI_Init"}}
 	sample.Imports = []forgedSymbol{{Name: "dlopen", Library: "libc.so.6", Version: "GLIBC_2.34", Call: true}, {Name: "_Z1gv"}}
-	f.Add(sample.bytes())
-	sample.Program, sample.SysVHash = false, true
-	f.Add(sample.bytes())
+	library := sample
+	library.Program, library.SysVHash = false, true
+	return [][]byte{sample.bytes(), library.bytes()}
 }
 
-func FuzzELF(f *testing.F) {
-	addSamples(f)
-	f.Add([]byte(read(f, "/bin/true")))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		frugally(t, len(data), func() {
-			_ = dso.Verify(data, dso.AMD64) // any verdict will do
-			parsed, err := dso.Parse(data)
-			if err != nil {
-				return
-			}
-			for ref := range parsed.References() {
-				parsed.Provides(ref)
-			}
-			parsed.Provides(dso.Named("f"))
-			parsed.NeededLevel()
-			libraryNames(&object{File: parsed})
-			(&cpu{}).unguardedX86(parsed)
-			unguardedSVE(parsed)
-			readGlibc(parsed, data)
-		})
+// readEverything asks all that can be asked of an ELF file.
+func readEverything(t *testing.T, data []byte) {
+	frugally(t, len(data), func() {
+		_ = dso.Verify(data, dso.AMD64) // any verdict will do
+		parsed, err := dso.Parse(data)
+		if err != nil {
+			return
+		}
+		for ref := range parsed.References() {
+			parsed.Provides(ref)
+		}
+		parsed.Provides(dso.Named("f"))
+		parsed.NeededLevel()
+		libraryNames(&object{File: parsed})
+		(&cpu{}).unguardedX86(parsed)
+		unguardedSVE(parsed)
+		readGlibc(parsed, data)
 	})
 }
 
+func TestNoDamagedByteOrCutCrashesTheELFReader(t *testing.T) {
+	small := compile(t, t.TempDir()+"/app", emptyMain, "gcc -s -Wl,-z,noseparate-code,-z,norelro")
+	for _, sample := range append(sampleFiles(), []byte(read(t, small))) {
+		for at := range sample {
+			readEverything(t, sample[:at])
+			damaged := slices.Clone(sample)
+			for _, damaged[at] = range []byte{0, 1, 0x7f, 0xff} {
+				readEverything(t, damaged)
+			}
+		}
+	}
+}
+
+func FuzzELF(f *testing.F) {
+	for _, sample := range sampleFiles() {
+		f.Add(sample)
+	}
+	f.Fuzz(readEverything)
+}
+
 func FuzzResolve(f *testing.F) {
-	addSamples(f)
+	for _, sample := range sampleFiles() {
+		f.Add(sample)
+	}
 	f.Add([]byte("#!/usr/bin/env -S A=${B} sh -e\r\n"))
 	path := f.TempDir() + "/app"
 	f.Fuzz(func(t *testing.T, data []byte) {

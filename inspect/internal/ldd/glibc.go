@@ -2,7 +2,6 @@ package ldd
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,10 +82,11 @@ func pathEndingIn(data []byte, suffix string) string {
 	return text[strings.IndexByte(text, '/'):]
 }
 
+var libFolder = lazyRegexp(`^(/[\w.+@-]+)*/lib\w*(/[\w.+@-]+)*/$`)
+
 // systemDirs finds the loader's table of default folders: paths that end in a
 // slash, one after the other, the first of them a lib folder.
 func systemDirs(data []byte) []string {
-	libFolder := regexp.MustCompile(`^(/[\w.+@-]+)*/lib\w*(/[\w.+@-]+)*/$`)
 	for from := 0; ; {
 		end := bytes.Index(data[from:], []byte("/\x00"))
 		if end < 0 {
@@ -96,7 +96,7 @@ func systemDirs(data []byte) []string {
 		from = end + 2
 		var dirs []string
 		for dir := range bytes.SplitSeq(data[wordStart(data, end):], []byte{0}) {
-			if !libFolder.Match(dir) {
+			if !libFolder().Match(dir) {
 				break
 			}
 			dirs = append(dirs, string(dir))

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -181,11 +180,12 @@ func x86Length(code []byte) int {
 	return instruction.Len
 }
 
+var cpuQuestion = lazyRegexp(`(?i)^getauxval$|^_rtld_global_ro$|cpu_?(id|flag|feature|support|cap|has|info|model|detect)|has_?(avx|sse)|ia32cap|SupportedTargets`)
+
 // asksAboutCPU reports whether a file leaves the question to another library.
 func asksAboutCPU(f *dso.File) bool {
-	question := regexp.MustCompile(`(?i)^getauxval$|^_rtld_global_ro$|cpu_?(id|flag|feature|support|cap|has|info|model|detect)|has_?(avx|sse)|ia32cap|SupportedTargets`)
 	for ref := range f.References() {
-		if question.Match(ref.Name) {
+		if cpuQuestion().Match(ref.Name) {
 			return true
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"perch/inspect/internal/ldd/report"
 	"perch/internal/testcluster"
+	"perch/internal/testserver"
 )
 
 // project is a program, app, that needs libf.so, of which lib and other hold
@@ -153,4 +154,23 @@ func TestAcrossAJobsNodes(t *testing.T) {
 			t.Errorf("saved %+v, %v", saved, err)
 		}
 	})
+}
+
+func TestOnAReservationAndThroughTheServer(t *testing.T) {
+	dir := project(t)
+	server := testserver.Start(t, "root", "admins: [root]\nscheduler: {type: local}\npolicy: {lead_time: 0s}\n")
+	for _, step := range []string{"project create p --members alice", "grant p 100"} {
+		testcluster.Output(t, server.Command("root", strings.Fields(step)...))
+	}
+	testcluster.Output(t, server.Command("alice", "request", "--project", "p", "--nodes", "2", "--start", "+3s", "--duration", "1h"))
+	testcluster.Output(t, server.Command("root", "approve", "1"))
+	testcluster.Output(t, server.Command("alice", "wait", "1"))
+
+	module := "#%Module\nprepend-path LD_LIBRARY_PATH " + dir + "/other\n"
+	if err := os.WriteFile(dir+"/empty/f", []byte(module), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	outcome(t, with(server.Command("alice", "ldd", "--reservation", "1", "app"), dir, "LD_LIBRARY_PATH="+dir+"/lib"), 0, "app will start on core[1-2]")
+	outcome(t, with(server.Command("alice", "ldd", "--reservation", "1", "app"), dir, "MODULEPATH="+dir+"/empty"), 1, "→ module load f")
+	outcome(t, server.Command("alice", "inspect", "1", "ldd", "--options", fmt.Sprintf(`{"program": %q}`, dir+"/app")), 1, "app will not start on core[1-2]")
 }

@@ -18,6 +18,8 @@ type Answer struct {
 	Result *ldd.Result `json:"result"`
 	// Settings holds the variables that steer the loader, to explain differences.
 	Settings map[string]string `json:"settings,omitempty"`
+	// SearchedWidely is set on the one host that did, whose advice is the best.
+	SearchedWidely bool `json:"searched_widely,omitempty"`
 }
 
 // Comparison is how nodes differ from a baseline and from each other.
@@ -164,7 +166,7 @@ func (m *Merger) Compare(label string, baseline Answer) *Report {
 		c.Settings = differences(all, Answer.settings)
 	}
 	r.Comparison = c
-	r.Findings = slices.Concat([]Finding{}, c.nodeFindings(append(failingFirst, starting...), baseline.Result), c.fileFindings())
+	r.Findings = slices.Concat([]Finding{}, c.nodeFindings(append(failingFirst, starting...), baseline), c.fileFindings())
 	r.Findings = append(r.Findings, c.baselineFindings(baseline.Result, r.Findings)...)
 	gravestFirst := []finding.Severity{finding.Error, finding.Warning, finding.Note}
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
@@ -225,7 +227,7 @@ func variants(groups []*group, of func(*group) Variant) []Variant {
 }
 
 // nodeFindings folds what the nodes found.
-func (c *Comparison) nodeFindings(groups []*group, baseline *ldd.Result) []Finding {
+func (c *Comparison) nodeFindings(groups []*group, baseline Answer) []Finding {
 	var list []Finding
 	nodes := map[string][]string{}
 	for _, g := range groups {
@@ -243,8 +245,14 @@ func (c *Comparison) nodeFindings(groups []*group, baseline *ldd.Result) []Findi
 }
 
 // inLightOf adds to a node's finding what the baseline has in its place.
-func (c *Comparison) inLightOf(baseline *ldd.Result, found ldd.Finding) Finding {
+func (c *Comparison) inLightOf(answer Answer, found ldd.Finding) Finding {
+	baseline := answer.Result
 	const unshared = "put it on a file system that these nodes mount, or ask the site why they lack it"
+	for _, same := range baseline.Findings {
+		if answer.SearchedWidely && same.Message == found.Message && same.Copy != "" {
+			found = same
+		}
+	}
 	f := convert(found)
 	if found.Code == ldd.NoProgram && baseline.Digests[baseline.Program] != "" {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has it at %s", c.Baseline, baseline.Program))
