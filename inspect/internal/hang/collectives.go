@@ -159,7 +159,7 @@ func (c Communicator) Summary() string {
 		text = in.Set().Label() + " in different collectives"
 	}
 	if missing := out.Set(); !missing.IsZero() {
-		text += ", " + missing.Label() + " not"
+		text += "; " + missing.Label() + " not"
 	}
 	return text
 }

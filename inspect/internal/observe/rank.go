@@ -91,7 +91,7 @@ func (r *rank) describe(re *reading) []wait {
 	finalizing := len(waits) == 1 && s.Calls[0].Name == "MPI_Finalize" && r.callers()[0].inner.Name == "MPI_Finalize" &&
 		!r.callers()[0].runsProgramCode()
 	switch {
-	case finalizing || re.library.Finalized():
+	case finalizing || len(waits) == 0 && re.library.Finalized():
 		s.Phase = mpistate.Finished
 	case s.Phase == mpistate.Inside:
 	case slices.ContainsFunc(r.threads, (*thread).lostInMPI):

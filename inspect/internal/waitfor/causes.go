@@ -88,7 +88,7 @@ func (t *tracer) blockerOf(rank int, op *mpistate.Op) int {
 	switch {
 	case peer >= 0 && t.halted.Contains(peer) && !t.hasPartner(rank, op):
 		return peer
-	case peer >= 0 || t.hasPartner(rank, op):
+	case peer >= 0 || mayLeaveJob(op) || t.hasPartner(rank, op):
 		return nobody
 	}
 	s := t.sideFacing(rank, op.Comm)
@@ -128,7 +128,8 @@ func (a *analysis) summary(r Result, c causes) string {
 	case n == 1:
 		parts = append(parts, c.inCycle.Label()+" waits for itself")
 	case n == 2:
-		parts = append(parts, fmt.Sprintf("ranks %d and %d wait for each other", c.inCycle.First(), c.inCycle.Last()))
+		one, other := a.withCompany(rankset.Of(c.inCycle.First()), r.Stuck), a.withCompany(rankset.Of(c.inCycle.Last()), r.Stuck)
+		parts = append(parts, pair(one, other)+" wait for each other")
 	case n > 2:
 		parts = append(parts, c.inCycle.Label()+" wait for each other in a cycle")
 	}
@@ -142,6 +143,43 @@ func (a *analysis) summary(r Result, c causes) string {
 		return subject(stopped, "is", "are") + " stopped"
 	}
 	return subject(r.Stuck, "stays", "stay") + " in MPI, and nothing is seen to move"
+}
+
+func pair(one, other rankset.Set) string {
+	both := one.Union(other)
+	switch {
+	case both.Len() == 2:
+		return fmt.Sprintf("ranks %d and %d", both.First(), both.Last())
+	case !one.Intersect(other).IsZero():
+		return both.Label()
+	}
+	return one.Label() + " and " + other.Label()
+}
+
+// withCompany adds to ranks the stuck ones that wait for just the same: in one
+// collective, or for anyone on one communicator. A cycle could as well pass
+// through those.
+func (a *analysis) withCompany(ranks, stuck rankset.Set) rankset.Set {
+	wildcards := map[mpistate.CommID]*rankset.Builder{}
+	for _, g := range a.groups {
+		if len(g.Calls) == 1 && len(g.Calls[0].Waits) == 1 && g.Calls[0].Waits[0].Peer == mpistate.Any {
+			addTo(wildcards, g.Calls[0].Waits[0].Comm, g.Ranks)
+		}
+	}
+	var all rankset.Builder
+	all.AddSet(ranks)
+	join := func(company rankset.Set) {
+		if !company.Intersect(ranks).IsZero() {
+			all.AddSet(company)
+		}
+	}
+	for _, m := range a.byKey {
+		join(m.present)
+	}
+	for _, waiters := range wildcards {
+		join(waiters.Set())
+	}
+	return all.Set().Intersect(stuck)
 }
 
 var fateWords = []struct {
@@ -247,6 +285,10 @@ func (a *analysis) doubtOf(rank int, op *mpistate.Op, busy map[mpistate.CommID]b
 		return "its collective may just be slow; if it stays, compare the members' arguments and check the network"
 	case op.Kind == mpistate.Collective:
 		return ""
+	case mayLeaveJob(op):
+		return "its communicator cannot be read, and may lead to processes outside the job"
+	case op.Kind == mpistate.Send && op.Peer < 0:
+		return "the destination of its message is unknown; run the job under 'perch check'"
 	case a.hasPartner(rank, op):
 		return "its message may have a partner and just be slow; if it stays, check the network"
 	case a.mayBeInTransfer(rank, op):

@@ -153,7 +153,7 @@ func (r *release) wait(rank int, op *mpistate.Op) gate {
 		}
 		return r.joint[key]
 	}
-	if r.standard == proving && (r.hasPartner(rank, op) || r.mayBeInTransfer(rank, op)) {
+	if r.standard == proving && (mayLeaveJob(op) || r.hasPartner(rank, op) || r.mayBeInTransfer(rank, op)) {
 		return r.open
 	}
 	if peer := r.peer(rank, op); peer >= 0 {
@@ -161,6 +161,9 @@ func (r *release) wait(rank int, op *mpistate.Op) gate {
 	}
 	return r.anyMember(r.sideFacing(rank, op.Comm))
 }
+
+// mayLeaveJob reports whether the peer could be a spawned or connected process.
+func mayLeaveJob(op *mpistate.Op) bool { return op.Comm == "" && op.Peer < 0 }
 
 // maxExact bounds the work when the ranks of a communicator are in very many
 // different collectives. Beyond it, any member is taken to release one.

@@ -58,18 +58,6 @@ var phaseRows = map[mpistate.Phase]Row{
 	mpistate.Dead:     {Role: RoleDead, Detail: "exited"},
 }
 
-// withCompany adds to ranks those that are in a collective with one of them.
-func (a *analysis) withCompany(ranks rankset.Set) rankset.Set {
-	var all rankset.Builder
-	all.AddSet(ranks)
-	for _, m := range a.byKey {
-		if !m.present.Intersect(ranks).IsZero() {
-			all.AddSet(m.present)
-		}
-	}
-	return all.Set()
-}
-
 func (a *analysis) rows(stuck, inCycle rankset.Set) []Row {
 	var rows []Row
 	for _, g := range a.groups {

@@ -75,7 +75,7 @@ func Analyse(job *mpistate.Job, options Options) Result {
 	}
 	causes := a.trace(r.Stuck)
 	r.Cycles, r.CycleCount = causes.cycles, causes.cycleCount
-	r.Rows = a.rows(r.Stuck, a.withCompany(causes.inCycle))
+	r.Rows = a.rows(r.Stuck, a.withCompany(causes.inCycle, r.Stuck))
 	r.Summary = a.summary(r, causes)
 	return r
 }

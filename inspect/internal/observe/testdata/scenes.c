@@ -61,7 +61,7 @@ static void wildcard(void) {
 
 static void send_send(void) {
     ready();
-    if (rank == 0) MPI_Ssend(&word, 1, MPI_INT, 1, 3, WORLD);
+    if (rank == 0) MPI_Ssend(&word, 1, MPI_INT, 1, 3, WORLD); /* @ssend */
     if (rank == 1) MPI_Send(large, LARGE, MPI_CHAR, 0, 4, WORLD);
 }
 
@@ -145,6 +145,27 @@ static void ibarrier(void) {
 static void finished(void) {
     ready();
     if (rank == 0) receive(1, 7, WORLD);
+}
+
+static void vanished(void) {
+    barrier(WORLD);
+    ready();
+    if (rank == size - 1) _exit(0);
+    receive(rank ? 0 : size - 1, 7, WORLD);
+}
+
+static void slow_input(void) {
+    int ends[2];
+    ready();
+    if (rank == 0) receive(1, 7, WORLD);
+    if (pipe(ends) || read(ends[0], &word, 1)) abort();
+}
+
+static void computing(void) {
+    ready();
+    if (rank == 1)
+        for (volatile int busy = 1; busy;) continue;
+    barrier(WORLD);
 }
 
 static void polling(void) {
@@ -240,7 +261,8 @@ static const struct {
     SCENE(halves, SINGLE), SCENE(bridge, SINGLE), SCENE(roots, SINGLE), SCENE(ibarrier, SINGLE),
     SCENE(finished, SINGLE), SCENE(polling, SINGLE), SCENE(ping_pong, SINGLE), SCENE(straggler, SINGLE),
     SCENE(long_transfer, SINGLE), SCENE(slow_operation, SINGLE), SCENE(thread_may_send, MULTIPLE),
-    SCENE(thread_may_not_send, FUNNELED), SCENE(joined_thread, MULTIPLE),
+    SCENE(slow_input, SINGLE), SCENE(computing, SINGLE), SCENE(thread_may_not_send, FUNNELED),
+    SCENE(joined_thread, MULTIPLE), SCENE(vanished, SINGLE),
 };
 
 int main(int argc, char **argv) {
