@@ -1,0 +1,147 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+	"perch/inspect"
+	"perch/internal/plain"
+)
+
+// serverPatience bounds each exchange with the server, while the job's nodes are paid for.
+const serverPatience = 30 * time.Second
+
+// batchRun holds what the commands share that run a job and leave a report:
+// where the report goes, and the reservation that keeps it.
+type batchRun struct {
+	*reportOutput
+	reservation string
+	id          client.ID // of the reservation, or 0
+}
+
+// newBatchRun gives cmd those flags. All from its first argument on is the job's command.
+func newBatchRun(cmd *cobra.Command, kind string) *batchRun {
+	run := &batchRun{reportOutput: newReportOutput(cmd, kind)}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.StringVar(&run.save, "report", "", "also save the report as JSON in `FILE`; the same as --save")
+	flags.StringVar(&run.reservation, "reservation", "",
+		"keep the report with the reservation of this `ID`, or none (default: the job's own, if PERCH_URL is set)")
+	offer(cmd, "reservation", []string{"none"})
+	return run
+}
+
+// prepare refuses what would lose the report, before any node is used.
+func (run *batchRun) prepare(cmd *cobra.Command) (err error) {
+	if err := run.check(); err != nil {
+		return err
+	}
+	for _, path := range []string{run.save, run.html} {
+		if _, err := os.Stat(filepath.Dir(path)); path != "" && err != nil {
+			return fmt.Errorf("the report could not be saved as %s: %w", path, err)
+		}
+	}
+	switch run.reservation {
+	case "none":
+	case "":
+		if run.id, err = ownReservation(cmd.Context(), cmd.Flags().Args()); err != nil {
+			fmt.Fprintf(cmd.ErrOrStderr(), "%s: the report will not be kept with the reservation: %s\n", cmd.CommandPath(), plain.Lines(explainCall(err).Error()))
+		}
+	default:
+		run.id, err = typedID(run.reservation)
+		return err
+	}
+	return nil
+}
+
+// ownReservation returns the reservation that the job runs in, or 0.
+func ownReservation(ctx context.Context, command []string) (client.ID, error) {
+	name := cmp.Or(os.Getenv("SLURM_JOB_RESERVATION"), os.Getenv("PBS_QUEUE"))
+	for i, word := range command {
+		if value, ok := strings.CutPrefix(word, "--reservation="); ok {
+			name = value
+		} else if word == "--reservation" && i+1 < len(command) {
+			name = command[i+1]
+		}
+	}
+	if name == "" || os.Getenv("PERCH_URL") == "" {
+		return 0, nil
+	}
+	c, err := connect()
+	if err != nil {
+		return 0, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, serverPatience)
+	defer cancel()
+	live, _, err := collect(0, func(cursor string, limit int) ([]client.Reservation, string, error) {
+		page, err := c.ListReservations(ctx, client.ListReservationsParams{Live: true, Cursor: cursor, Limit: limit})
+		if err != nil {
+			return nil, "", err
+		}
+		return page.Items, page.Next, nil
+	})
+	for _, r := range live {
+		if r.Place.Reservation == name {
+			return r.ID, nil
+		}
+	}
+	return 0, err
+}
+
+// printsText is false if stdout is for a program to read.
+func (run *batchRun) printsText() bool { return !run.json && run.format == "text" }
+
+// jobOutput is where the job's stdout goes: it never shares a stream with JSON or HTML.
+func (run *batchRun) jobOutput(cmd *cobra.Command) io.Writer {
+	if run.printsText() {
+		return cmd.OutOrStdout()
+	}
+	return cmd.ErrOrStderr()
+}
+
+// deliver leaves the report in dir in every form, shows it, and keeps it with
+// the reservation. Text goes to stderr, so that stdout is the job's alone.
+func (run *batchRun) deliver(cmd *cobra.Command, report *inspect.Report, dir string) error {
+	var failures []error
+	for name, format := range map[string]string{"report.txt": "text", "report.json": "json", "report.html": "html"} {
+		failures = append(failures, saveReport(filepath.Join(dir, name), report, format))
+	}
+	if run.printsText() {
+		cmd.SetOut(cmd.ErrOrStderr())
+		fmt.Fprintf(cmd.OutOrStdout(), "%s: ", cmd.CommandPath())
+	}
+	shown := run.show(cmd, report)
+	fmt.Fprintf(cmd.ErrOrStderr(), "\nthe report and the run's files are in %s\n", plain.Line(dir))
+	if run.id != 0 {
+		failures = append(failures, run.keep(cmd, report))
+	}
+	if err := errors.Join(failures...); err != nil {
+		return err
+	}
+	return shown
+}
+
+// keep works after an interrupt too: a job that met its time limit has a report.
+func (run *batchRun) keep(cmd *cobra.Command, report *inspect.Report) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(cmd.Context()), serverPatience)
+	defer cancel()
+	c, err := connect()
+	if err == nil {
+		var kept *client.Inspection
+		if kept, err = attachReport(ctx, c, run.id, report); err == nil {
+			fmt.Fprintf(cmd.ErrOrStderr(), "kept with reservation %d as inspection %d\n", run.id, kept.ID)
+			return nil
+		}
+	}
+	return fmt.Errorf("the report was not kept with reservation %d: %w", run.id, explainCall(err))
+}

@@ -1,0 +1,166 @@
+package checker
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"perch/inspect/internal/checker/journal"
+	"perch/inspect/internal/checker/replay"
+	"perch/inspect/internal/finding"
+	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/nodeset"
+	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/stack"
+)
+
+// ending is how the launcher ended.
+type ending struct {
+	status      int
+	interrupted bool // because perch check was told to stop
+}
+
+func (m *monitor) result(end ending) *Result {
+	r := &Result{ExitStatus: end.status, Remarks: m.remarks()}
+	for _, l := range m.launches {
+		r.Size = max(r.Size, l.World.Size())
+		m.conclude(l, end)
+	}
+	var ranks rankset.Builder
+	var hosts []string
+	for _, p := range m.processes {
+		ranks.Add(p.number)
+		hosts = append(hosts, p.host)
+	}
+	slices.Sort(hosts)
+	r.Ranks, r.Nodes = ranks.Set(), nodeset.Fold(slices.Compact(hosts))
+	r.Crashes = m.crashes()
+	r.Stacks = m.stacks()
+	if end.status != 0 && !m.findings.serious() {
+		m.findings.add(replay.Fault{Severity: finding.Warning, Code: "job_failed", Message: fmt.Sprintf("the job ended with status %d", end.status)})
+	}
+	r.Findings = m.findings.sorted()
+	r.Output = m.folder.outputs(r.suspects())
+	return r
+}
+
+func (fs *findings) serious() bool {
+	return slices.ContainsFunc(fs.list, func(f *folded) bool { return f.example.Severity != finding.Note })
+}
+
+// conclude adds the faults that a launch's replay and its ranks' ends show.
+func (m *monitor) conclude(l *launch, end ending) {
+	var seen, exited, vanished rankset.Builder
+	broughtDown := end.interrupted || l == m.deadlocked
+	for _, p := range l.processes {
+		seen.Add(p.number)
+		broughtDown = broughtDown || p.aborted || p.crash != nil
+		if p.exited && !p.finalized {
+			exited.Add(p.number)
+		} else if p.running() {
+			vanished.Add(p.number)
+		}
+	}
+	add := func(severity finding.Severity, code string, ranks rankset.Set, message string) {
+		if !ranks.IsZero() {
+			m.findings.add(replay.Fault{Severity: severity, Code: code, Ranks: ranks, Message: message})
+		}
+	}
+	switch {
+	case end.interrupted && l != m.deadlocked:
+		add(finding.Warning, "interrupted", vanished.Set(), "the job was stopped before it had finished")
+	case broughtDown && l != m.deadlocked:
+	case !exited.Set().IsZero():
+		add(finding.Error, "missing_finalize", exited.Set(), "the process exited without calling MPI_Finalize")
+	case !broughtDown:
+		add(finding.Warning, "killed", vanished.Set(),
+			"the process ended before MPI_Finalize and left no word: it was killed, as by a time or memory limit, or called _exit")
+	}
+	if l.confused {
+		add(finding.Warning, "not_checked", seen.Set(), "the ranks were not compared with each other: launches of one size ran at once, or a journal was lost")
+		return
+	}
+	if !broughtDown && exited.Set().IsZero() {
+		add(finding.Warning, "not_checked", rankset.Range(0, l.World.Size()-1).Minus(seen.Set()),
+			"the checker was not loaded: their node may not see the run's folder, or the launcher did not pass LD_PRELOAD on")
+	}
+	for _, fault := range l.World.Finish() {
+		m.findings.add(fault)
+	}
+}
+
+// crashes folds the ranks that died of the same signal in the same place, and adds their findings.
+func (m *monitor) crashes() (crashes []Crash) {
+	index := map[string]int{}
+	for _, p := range m.processes {
+		if p.crash == nil {
+			continue
+		}
+		crash := Crash{Signal: unix.SignalName(syscall.Signal(p.crash.Signal)), Frames: m.places.describe(*p.crash)}
+		m.findings.add(p.crashFault(crash))
+		key := fmt.Sprint(crash.Signal, crash.Frames)
+		if _, known := index[key]; !known {
+			crash.LastCalls = p.lastCalls(p.crash)
+			index[key], crashes = len(crashes), append(crashes, crash)
+		}
+		crashes[index[key]].Ranks = crashes[index[key]].Ranks.Union(rankset.Of(p.number))
+	}
+	return crashes
+}
+
+func (p *process) crashFault(crash Crash) replay.Fault {
+	signal := syscall.Signal(p.crash.Signal)
+	f := replay.Fault{Severity: finding.Error, Code: "crash", Ranks: rankset.Of(p.number), Site: &replay.Site{}}
+	f.Message = fmt.Sprintf("the process died of %s (%s)", crash.Signal, signal)
+	if signal == syscall.SIGSEGV || signal == syscall.SIGBUS {
+		f.Message += fmt.Sprintf(" at address %#x", p.crash.Address)
+	}
+	if p.crash.Site != 0 {
+		f.Site = p.Site(p.crash.Site)
+	} else if len(crash.Frames) > 0 {
+		place := crash.Frames[max(slices.IndexFunc(crash.Frames, func(f stack.Frame) bool { return f.File != "" }), 0)]
+		f.Site.Site = mpistate.Site{Function: place.Function, File: place.File, Line: place.Line}
+	}
+	return f
+}
+
+func (p *process) lastCalls(s *journal.Stack) (calls []string) {
+	for _, number := range s.Recent {
+		site := p.Site(number)
+		calls = append(calls, strings.TrimSpace(site.Call+" "+site.Site.String()))
+	}
+	return calls
+}
+
+// stacks merges those that a deadlocked job delivered.
+func (m *monitor) stacks() *stack.Result {
+	if m.deadlocked == nil {
+		return nil
+	}
+	merger := stack.NewMerger()
+	for _, p := range m.deadlocked.processes {
+		for _, s := range p.stacks {
+			merger.Add(stack.Answer{Groups: []stack.Group{{Ranks: rankset.Of(p.number), Seen: 1, Frames: m.places.describe(s)}}})
+		}
+	}
+	if result := merger.Result(1); len(result.Groups) > 0 {
+		return result
+	}
+	return nil
+}
+
+// suspects are the ranks that the gravest finding is about.
+func (r *Result) suspects() rankset.Set {
+	var ranks rankset.Set
+	for _, crash := range r.Crashes {
+		ranks = ranks.Union(crash.Ranks)
+	}
+	if ranks.IsZero() && len(r.Findings) > 0 {
+		return r.Findings[0].Ranks
+	}
+	return ranks
+}
+

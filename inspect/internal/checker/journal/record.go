@@ -1,0 +1,138 @@
+package journal
+
+import (
+	"time"
+
+	"perch/inspect/internal/mpistate"
+)
+
+// Record is any of the rarer records, which are the types below.
+type Record interface{ record() }
+
+// Process opens every journal.
+type Process struct {
+	PID  int
+	Rank int // as the launcher says
+	Host string
+}
+
+// World follows MPI_Init.
+type World struct {
+	Rank, Size  int
+	ThreadLevel int
+	Launch      string // the same for all ranks of one launch; may be empty
+}
+
+// ThreadMultiple is MPI_THREAD_MULTIPLE.
+const ThreadMultiple = 3
+
+// Site numbers a place from which a function is called.
+type Site struct {
+	Number uint32
+	Call   string
+	Frame
+}
+
+// Frame is a link-time address in a program or library.
+type Frame struct {
+	Address uint64
+	Module  string
+}
+
+// Comm describes a communicator, a window or a file as one member sees it.
+type Comm struct {
+	ID            uint64
+	Rank          int
+	Local, Remote mpistate.Order
+	Site          uint32 // 0 for a predefined one
+	Name          string
+}
+
+// Signature is a sequence of basic datatypes.
+type Signature struct {
+	ID   uint64
+	Runs []Run
+}
+
+// Run is so many values of one basic datatype.
+type Run struct {
+	Name        string
+	Class       Class
+	Size, Count int64
+}
+
+// Class says how a datatype's values are represented.
+type Class byte
+
+// The classes that have rules of their own.
+const (
+	Opaque Class = '?' // MPI_PACKED, or unknown
+	Bytes  Class = 'b'
+)
+
+// Finding is what a rank found by itself.
+type Finding struct {
+	Severity, Code string
+	Site           uint32
+	Argument       string
+	OtherSite      uint32
+	OtherRole      string
+	Message        string
+}
+
+// Status says what the rank is doing, as of the events before it.
+type Status struct {
+	Progress uint64 // changes whenever a call begins or returns
+	Still    time.Duration
+	// FreeThreads are not in MPI, and may call it.
+	FreeThreads int
+	Waits       []Wait // one for each thread in MPI, if Still is not 0
+}
+
+// Wait is a call that has not returned.
+type Wait struct {
+	Site  uint32
+	Mode  WaitMode
+	Slots []uint32
+}
+
+// WaitMode says what a call needs in order to return.
+type WaitMode int
+
+// The modes.
+const (
+	WaitUnknown WaitMode = iota
+	WaitAll
+	WaitAny
+	WaitFinalize
+)
+
+// Stack is one thread's, at a crash or on request.
+type Stack struct {
+	Signal  int // 0 on request
+	Address uint64
+	Site    uint32   // of the MPI call under way, or 0
+	Recent  []uint32 // the sites of the last calls, oldest first
+	Frames  []Frame  // innermost first
+}
+
+// End says how the rank's use of MPI ended.
+type End string
+
+// The ends. A finalized rank later exits too.
+const (
+	Finalized   End = "finalized"
+	Exited      End = "exited"
+	Aborted     End = "aborted"
+	Unsupported End = "unsupported"
+)
+
+func (Process) record()   {}
+func (World) record()     {}
+func (Site) record()      {}
+func (Comm) record()      {}
+func (Signature) record() {}
+func (Finding) record()   {}
+func (Status) record()    {}
+func (Stack) record()     {}
+func (End) record()       {}

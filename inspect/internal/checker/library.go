@@ -1,0 +1,121 @@
+package checker
+
+import (
+	"context"
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+//go:generate go run ./wrapgen
+
+//go:embed shim
+var shim embed.FS
+
+// libraryName differs for each version of the source and each architecture,
+// so that a shared home folder can hold several.
+func libraryName() string {
+	digest := sha256.New()
+	entries, _ := shim.ReadDir("shim")
+	for _, entry := range entries {
+		source, _ := shim.ReadFile("shim/" + entry.Name())
+		digest.Write(source)
+	}
+	return fmt.Sprintf("libperch-check-%s-%.6x.so", runtime.GOARCH, digest.Sum(nil))
+}
+
+// findLibrary returns the library that came with the package, or else the
+// user's own, which it builds the first time.
+func findLibrary(ctx context.Context, say func(format string, arguments ...any)) (string, error) {
+	name := libraryName()
+	if program, err := os.Executable(); err == nil {
+		if path := filepath.Join(filepath.Dir(program), "../lib/perch", name); exists(path) {
+			return path, nil
+		}
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("no place to keep the checker's library: %w", err)
+	}
+	if path := filepath.Join(cache, "perch", name); exists(path) {
+		return path, nil
+	}
+	say("building the checker's library; this happens once")
+	return BuildLibrary(ctx, filepath.Join(cache, "perch"))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// BuildLibrary compiles the library into a folder, and returns its path.
+func BuildLibrary(ctx context.Context, folder string) (string, error) {
+	compiler := strings.Fields(os.Getenv("PERCH_CC"))
+	for _, name := range []string{"gcc", "clang", "cc"} {
+		if _, err := exec.LookPath(name); err == nil && len(compiler) == 0 {
+			compiler = []string{name}
+		}
+	}
+	if len(compiler) == 0 {
+		return "", errors.New("the checker's library must be built once, and there is no gcc, clang or cc on PATH\n" +
+			"  load a compiler's module, or name one in PERCH_CC")
+	}
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return "", err
+	}
+	work, err := os.MkdirTemp(folder, ".build-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(work)
+	if err := os.CopyFS(work, shim); err != nil {
+		return "", err
+	}
+	if err := compile(ctx, compiler, filepath.Join(work, "shim")); err != nil {
+		return "", fmt.Errorf("the checker's library did not build: %w\n  name another compiler in PERCH_CC", err)
+	}
+	path := filepath.Join(folder, libraryName())
+	return path, os.Rename(filepath.Join(work, "shim", "library.so"), path)
+}
+
+func compile(ctx context.Context, compiler []string, folder string) error {
+	run := func(arguments ...string) error {
+		cmd := exec.CommandContext(ctx, compiler[0], slices.Concat(compiler[1:], arguments)...)
+		cmd.Dir = folder
+		if output, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %w\n%.2000s", compiler[0], err, output)
+		}
+		return nil
+	}
+	sources, err := fs.Glob(os.DirFS(folder), "*.c")
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(runtime.NumCPU())
+	link := []string{"-shared", "-o", "library.so"}
+	for _, source := range slices.Backward(sources) { // wrappers.c takes longest
+		// The wrappers only make calls, and would double the time at -O2.
+		level := "-O2"
+		if source == "wrappers.c" {
+			level = "-O1"
+		}
+		group.Go(func() error { return run("-c", "-std=gnu11", level, "-fPIC", "-fvisibility=hidden", source) })
+		link = append(link, strings.TrimSuffix(source, ".c")+".o")
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return run(append(link, "-ldl", "-lpthread")...)
+}

@@ -1,0 +1,142 @@
+package checker
+
+import (
+	"fmt"
+
+	"perch/inspect/internal/checker/journal"
+	"perch/inspect/internal/checker/replay"
+	"perch/inspect/internal/finding"
+	"perch/inspect/internal/rankset"
+)
+
+// A process takes one journal. Events go straight to its Rank.
+type process struct {
+	*replay.Rank
+	monitor *monitor
+	launch  *launch // nil before MPI_Init
+	lane    *lane   // of the trace
+
+	number, pid int
+	host        string
+
+	finalized, exited, aborted, unsupported, lost bool
+	crash                                         *journal.Stack
+	stacks                                        []journal.Stack // on request
+}
+
+func (m *monitor) newProcess() journal.Reader {
+	p := &process{Rank: replay.NewRank(), monitor: m}
+	if m.trace != nil {
+		p.lane = m.trace.newLane()
+	}
+	m.processes = append(m.processes, p)
+	return p
+}
+
+// running reports whether the process has said nothing of an end.
+func (p *process) running() bool { return !p.finalized && !p.failed() && !p.lost }
+
+// failed reports whether the process took its launch down.
+func (p *process) failed() bool { return p.aborted || p.crash != nil || p.exited && !p.finalized }
+
+// unfinished is running, in a launch that nothing has brought down.
+func (p *process) unfinished() bool {
+	if !p.running() {
+		return false
+	}
+	for _, other := range p.launch.processes {
+		if other.failed() {
+			return false
+		}
+	}
+	return true
+}
+
+// Trace implements journal.Handler.
+func (p *process) Trace(nanoseconds int64, site uint32) {
+	if p.lane != nil {
+		p.lane.add(nanoseconds, site)
+	}
+}
+
+// Lost implements journal.Reader.
+func (p *process) Lost(err error) {
+	p.lost = true
+	if p.launch != nil {
+		p.launch.confused = true
+	}
+	p.monitor.note(fmt.Errorf("the journal of rank %d: %w", p.number, err))
+}
+
+// Record implements journal.Handler.
+func (p *process) Record(record journal.Record) {
+	switch r := record.(type) {
+	case journal.Process:
+		p.pid, p.number, p.host = r.PID, r.Rank, r.Host
+	case journal.World:
+		if p.launch == nil && r.Rank < r.Size {
+			p.number = r.Rank
+			p.monitor.join(p, r)
+		}
+	case journal.Site:
+		p.AddSite(r.Number, p.monitor.places.site(r))
+		if p.lane != nil {
+			p.lane.name(r.Number, p.number, r.Call)
+		}
+	case journal.Finding:
+		p.monitor.findings.add(p.fault(r))
+	case journal.Stack:
+		if r.Signal == 0 {
+			p.stacks = append(p.stacks, r)
+		} else if !p.aborted && p.crash == nil {
+			p.crash = &r
+		}
+	case journal.End:
+		p.end(r)
+	default:
+		if p.launch != nil {
+			p.recordInWorld(record)
+		}
+	}
+}
+
+func (p *process) recordInWorld(record journal.Record) {
+	switch r := record.(type) {
+	case journal.Comm:
+		p.AddComm(r)
+	case journal.Signature:
+		p.AddSignature(r)
+	case journal.Status:
+		if p.running() {
+			p.SetStatus(r)
+		}
+	}
+}
+
+func (p *process) fault(f journal.Finding) replay.Fault {
+	fault := replay.Fault{
+		Severity: finding.Severity(f.Severity), Code: f.Code, Ranks: rankset.Of(p.number),
+		Site: p.Site(f.Site), Argument: f.Argument, Message: f.Message,
+	}
+	if f.OtherSite != 0 {
+		fault.Other, fault.OtherRole = p.Site(f.OtherSite), f.OtherRole
+	}
+	return fault
+}
+
+func (p *process) end(how journal.End) {
+	switch how {
+	case journal.Finalized:
+		// A signal that the rank survived was its own affair, as in a Java runtime.
+		p.finalized, p.crash = true, nil
+		p.SetFinalized()
+	case journal.Exited:
+		p.exited = true
+		p.SetExited()
+	case journal.Aborted:
+		p.aborted = true
+		p.SetStatus(journal.Status{})
+	case journal.Unsupported:
+		p.unsupported = true
+	}
+}

@@ -1,0 +1,151 @@
+package replay
+
+import (
+	"slices"
+	"time"
+
+	"perch/inspect/internal/finding"
+	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/waitfor"
+)
+
+const (
+	// confirmations is how many more times each rank must say that it still
+	// waits. Journals arrive late, so at first the waits need not have overlapped.
+	confirmations = 2
+	// A replay is held up by a rank that computes. After this long a blocked
+	// rank's true state matters more than a deadlock that buffering might hide.
+	maxHoldUp = 30 * time.Second
+	// suspicionFactor is how much longer ranks with free threads are given.
+	suspicionFactor = 6
+)
+
+// Watch looks for real deadlocks in a world.
+type Watch struct {
+	World *World
+	// Patience is how long a rank must have been in one call.
+	Patience time.Duration
+
+	witnesses map[*Rank]testimony
+	suspected *waitfor.Result
+}
+
+type testimony struct {
+	progress uint64
+	beats    int
+}
+
+// Deadlocked reports whether some ranks are certain never to return, and
+// records the fault. Call it whenever the world has advanced.
+func (watch *Watch) Deadlocked() bool {
+	w := watch.World
+	if !slices.ContainsFunc(w.ranks, watch.blocked) {
+		watch.witnesses = nil
+		return false
+	}
+	if watch.mustCatchUp() {
+		w.CatchUp()
+	}
+	job := watch.job(watch.Patience, false)
+	result := waitfor.Analyse(job, waitfor.Options{})
+	if result.Verdict != waitfor.Deadlocked {
+		watch.witnesses = nil
+		watch.suspect()
+		return false
+	}
+	if !watch.confirmed(w.ranksOf(result.Stuck)) {
+		return false
+	}
+	for _, r := range w.ranksOf(result.Stuck) {
+		r.deadlocked = true
+	}
+	w.reportStuck(job, Fault{Code: "deadlock", Message: "deadlock: "})
+	return true
+}
+
+func (watch *Watch) blocked(r *Rank) bool {
+	return r != nil && len(r.status.Waits) > 0 && r.status.Still >= watch.Patience
+}
+
+func (watch *Watch) mustCatchUp() bool {
+	quiet, behind := true, false
+	for _, r := range watch.World.ranks {
+		if watch.blocked(r) && r.behind() && r.status.Still >= maxHoldUp {
+			return true
+		}
+		quiet = quiet && (r == nil || r.finalized || r.exited || watch.blocked(r))
+		behind = behind || r != nil && r.behind()
+	}
+	return quiet && behind
+}
+
+func (watch *Watch) job(patience time.Duration, withoutDoubts bool) *mpistate.Job {
+	job := mpistate.NewJob(len(watch.World.ranks))
+	for number, r := range watch.World.ranks {
+		if r == nil {
+			continue
+		}
+		state := r.state(patience, job.Comms)
+		if withoutDoubts {
+			state.Doubts = nil
+		}
+		job.Add(rankset.Of(number), state)
+	}
+	return job
+}
+
+func (watch *Watch) confirmed(stuck []*Rank) bool {
+	changed := func(r *Rank) bool {
+		before, known := watch.witnesses[r]
+		return !known || before.progress != r.status.Progress
+	}
+	if slices.ContainsFunc(stuck, changed) {
+		watch.witnesses = map[*Rank]testimony{}
+		for _, r := range stuck {
+			watch.witnesses[r] = testimony{r.status.Progress, r.beats}
+		}
+	}
+	return !slices.ContainsFunc(stuck, func(r *Rank) bool { return r.beats < watch.witnesses[r].beats+confirmations })
+}
+
+// suspect warns of ranks that only an idle thread could release. The warning
+// is withdrawn if they go on after all.
+func (watch *Watch) suspect() {
+	w, patience := watch.World, suspicionFactor*watch.Patience
+	if watch.suspected != nil || !slices.ContainsFunc(w.ranks, func(r *Rank) bool { return r != nil && r.status.FreeThreads > 0 && r.status.Still >= patience }) {
+		return
+	}
+	job := watch.job(patience, true)
+	result := waitfor.Analyse(job, waitfor.Options{})
+	if result.Verdict != waitfor.Deadlocked {
+		return
+	}
+	watch.suspected = &result
+	witness := w.ranks[result.Stuck.First()]
+	w.reportStuck(job, Fault{
+		Severity: finding.Warning, Code: "suspected_deadlock", Message: "deadlock, unless an idle thread calls MPI: ",
+		void: func() bool { return witness.finalized },
+	})
+}
+
+// Suspicion says which ranks seem deadlocked, though a thread outside MPI could release them.
+func (watch *Watch) Suspicion() string {
+	if watch.suspected == nil {
+		return ""
+	}
+	return watch.suspected.Summary
+}
+
+func (w *World) reportStuck(job *mpistate.Job, f Fault) {
+	job.Fold()
+	graph := waitfor.Analyse(job, waitfor.Options{})
+	first := graph.Stuck.First()
+	if len(graph.Cycles) > 0 {
+		first = graph.Cycles[0].Ranks.First()
+	}
+	r := w.ranks[first]
+	f.Ranks, f.Site, f.Graph = graph.Stuck, r.Site(r.status.Waits[0].Site), &graph
+	f.Message += graph.Summary
+	w.report(first, f)
+}

@@ -1,0 +1,175 @@
+package replay
+
+import (
+	"slices"
+
+	"perch/inspect/internal/checker/journal"
+	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/waitfor"
+)
+
+// A stall is a call that returned in the real run, but in the replay still
+// waits for its partner.
+type stall struct {
+	op   *operation
+	site *Site
+	// soft is set if the program did not commit itself to this very partner:
+	// it polled, took a wildcard, or waited for any of several.
+	soft bool
+}
+
+func (r *Rank) await(op *operation, done *journal.Event) {
+	waited := done.Flags.Has(journal.DoneWaited)
+	if r.hurried || r.adaptive || op.ready() {
+		return
+	}
+	switch op.Kind {
+	case journal.Collective:
+		if op.Flags.Has(journal.CollectiveNeighbors|journal.CollectiveUnsynchronized) || op.view.disagreed {
+			return
+		}
+	case journal.Probe:
+		if op.wildcard() {
+			return
+		}
+	case journal.Receive:
+		waited = waited && op.Peer != journal.Any && op.Tag != journal.Any && !op.Flags.Has(journal.ReceiveByChance)
+	default:
+	}
+	if site := r.Site(done.Site); !r.world.lenient[site] {
+		r.stall = &stall{op, site, !waited}
+	}
+}
+
+// ready reports whether the operation has all the partners that it needs.
+func (op *operation) ready() bool {
+	switch {
+	case op.view.unfollowed:
+		return true
+	case op.Kind == journal.Collective:
+		return op.meeting.complete()
+	case op.Kind == journal.Send:
+		return op.Flags.Has(journal.SendBuffered) || op.view.mailbox(op.peer).answered(op)
+	}
+	return op.view.mailbox(op.rank.number).supplied(op)
+}
+
+func (s *stall) over() bool {
+	op := s.op
+	if op.ready() || op.rank.world.lenient[s.site] {
+		return true
+	}
+	if op.Kind == journal.Send && !op.rank.listening {
+		m := op.view.mailbox(op.peer)
+		m.senders, op.rank.listening = append(m.senders, op.rank), true
+	}
+	return false
+}
+
+// breakStall looks for ranks that the replay can never release. If buffering
+// was all that released them in the real run, that is a fault. It reports
+// whether the replay can go on.
+func (w *World) breakStall() bool {
+	if !slices.ContainsFunc(w.ranks, func(r *Rank) bool { return r != nil && r.stall != nil }) {
+		return false
+	}
+	if w.wakeReady() {
+		return true
+	}
+	job := w.stalledJob()
+	result := waitfor.Analyse(job, waitfor.Options{Strict: true})
+	if result.Verdict != waitfor.Deadlocked {
+		return false
+	}
+	culprits := result.Stuck
+	if len(result.Cycles) > 0 {
+		culprits = result.Cycles[0].Ranks
+	}
+	ranks := w.ranksOf(culprits)
+	adaptive := filter(ranks, func(r *Rank) bool { return r.stall.soft || r.threads.several })
+	buffered := filter(ranks, func(r *Rank) bool { return r.stall.op.Kind == journal.Send || r.stall.op.Kind == journal.Collective })
+	switch {
+	case len(adaptive) > 0:
+		for _, r := range adaptive {
+			r.adaptive, r.stall = true, nil
+			w.wake(r)
+		}
+		return true
+	case len(buffered) == 0:
+		buffered = ranks
+	case len(result.Cycles) > 0:
+		w.reportHidden(job, result, ranks, buffered)
+	}
+	// Without a cycle the wait is for a rank that has finished, which Finish reports.
+	for _, r := range buffered {
+		w.lenient[r.stall.site] = true
+	}
+	return w.wakeReady()
+}
+
+func (w *World) wakeReady() bool {
+	for _, r := range w.ranks {
+		if r != nil && r.stall != nil && r.stall.over() {
+			w.wake(r)
+		}
+	}
+	return len(w.runnable) > 0
+}
+
+func (w *World) ranksOf(set rankset.Set) (ranks []*Rank) {
+	for number := range set.All() {
+		ranks = append(ranks, w.ranks[number])
+	}
+	return ranks
+}
+
+func filter(ranks []*Rank, keep func(*Rank) bool) []*Rank {
+	return slices.DeleteFunc(slices.Clone(ranks), func(r *Rank) bool { return !keep(r) })
+}
+
+func (w *World) stalledJob() *mpistate.Job {
+	job := mpistate.NewJob(len(w.ranks))
+	for number, r := range w.ranks {
+		if r == nil {
+			continue
+		}
+		state := mpistate.State{Phase: mpistate.Outside, Entered: r.entered(job.Comms, false)}
+		if r.stall != nil {
+			state.Phase, state.Progress = mpistate.Inside, mpistate.Stalled
+			state.Calls = []mpistate.Call{{Name: r.stall.site.Call, Site: r.stall.site.Site, Waits: []mpistate.Op{r.stall.op.model(job.Comms)}}}
+		} else if w.finalized(number) {
+			state.Phase = mpistate.Finished
+		}
+		job.Add(rankset.Of(number), state)
+	}
+	return job
+}
+
+func (w *World) reportHidden(job *mpistate.Job, result waitfor.Result, cycle, buffered []*Rank) {
+	first := buffered[0].stall
+	cause := "only because MPI buffered a message"
+	if first.op.Kind == journal.Collective {
+		cause = "only because a collective returned before all ranks had called it"
+	}
+	code := "potential_deadlock"
+	if i := slices.IndexFunc(buffered, func(r *Rank) bool { return r.stall.op.Kind == journal.Send && r.stall.op.Flags.Has(journal.SendReady) }); i >= 0 {
+		first, code, cause = buffered[i].stall, "ready_send", "although the ready send began before its receive could be posted"
+	}
+	// Other cycles through the same calls are the same fault.
+	var ranks rankset.Builder
+	for _, r := range w.ranksOf(result.Stuck) {
+		if slices.ContainsFunc(cycle[:min(len(cycle), 8)], func(member *Rank) bool { return member.stall.site == r.stall.site }) {
+			ranks.Add(r.number)
+		}
+	}
+	ranks.AddSet(result.Cycles[0].Ranks)
+	job.Fold()
+	graph := waitfor.Analyse(job, waitfor.Options{Strict: true})
+	w.report(first.op.rank.number, Fault{
+		Code: code, Ranks: ranks.Set(), Site: first.site, Graph: &graph,
+		Message: "this can deadlock: " + graph.Summary + ". The run went on " + cause,
+		// Another thread, which had yet to show itself, would have broken the cycle.
+		void: func() bool { return slices.ContainsFunc(cycle, func(r *Rank) bool { return r.threads.several }) },
+	})
+}

@@ -1,0 +1,194 @@
+package replay
+
+import (
+	"fmt"
+	"strings"
+
+	"perch/inspect/internal/checker/journal"
+	"perch/inspect/internal/finding"
+	"perch/inspect/internal/rankset"
+)
+
+// A meeting is one collective operation. Each rank is compared with the first
+// that had something to say on the point.
+type meeting struct {
+	*comm
+	first, rooted, reducing *operation
+	present                 rankset.Builder
+	arrived                 int
+	checksum                uint64 // what its operations add to World.pending
+	blamed                  bool   // a dissent in it has been reported
+
+	// flows are by the side of an intercommunicator that the data comes from.
+	flows    [2]share
+	parts    map[route]share
+	balance  uint64
+	balanced int
+
+	accesses map[int][]access // by target, in the epoch that this fence opens
+}
+
+// A share is what one rank says that it sends or receives.
+type share struct {
+	op     *operation
+	amount journal.Amount
+	sent   bool
+}
+
+type route struct{ from, to int }
+
+func (v *view) arrive(op *operation) {
+	v.entered++
+	op.sequence = v.entered
+	if v.unfollowed {
+		return
+	}
+	if v.next-v.met == v.meetings.len() {
+		v.meetings.push(&meeting{comm: v.comm, first: op})
+	}
+	m := *v.meetings.at(v.next - v.met)
+	v.next++
+	op.meeting = m
+	if op.Flags.Has(journal.CollectiveFence) {
+		v.fence = m
+	}
+	if op.Peer == journal.RootHere {
+		op.peer = op.rank.number
+	}
+	m.admit(op)
+	m.present.Add(op.rank.number)
+	m.checksum += op.weight()
+	v.world.pending += op.weight()
+	if m.arrived++; m.complete() {
+		v.meetings.pop()
+		v.met++
+		v.world.pending -= m.checksum
+		v.wakeMembers()
+	}
+	v.limit(op)
+}
+
+func (m *meeting) complete() bool { return m.arrived == m.size }
+
+func (m *meeting) admit(op *operation) {
+	if m.rooted == nil && op.peer != journal.Any {
+		m.rooted = op
+	}
+	if m.reducing == nil && op.Op != 0 {
+		m.reducing = op
+	}
+	switch first := m.first; {
+	case op.site != first.site && op.site.family() != first.site.family():
+		f := Fault{Message: fmt.Sprintf("as collective %d on %s this rank calls %s, but rank %d calls %s",
+			op.sequence, m.comm, op.site.Call, first.rank.number, first.site.Call)}
+		if op.Flags.Has(journal.CollectiveUnsynchronized) {
+			f.Severity = finding.Warning
+		}
+		m.dissent(op, first, f)
+		m.disagreed = true
+	case op.peer != journal.Any && op.peer != m.rooted.peer:
+		m.dissent(op, m.rooted, Fault{Argument: "root", Message: fmt.Sprintf("the root is rank %d here, but rank %d on rank %d",
+			op.peer, m.rooted.peer, m.rooted.rank.number)})
+	case op.Op != 0 && op.Op != m.reducing.Op:
+		m.dissent(op, m.reducing, Fault{Argument: "op", Message: fmt.Sprintf("op is %s here, but %s on rank %d",
+			op.Op, m.reducing.Op, m.reducing.rank.number)})
+	case op.tag != first.tag:
+		m.dissent(op, first, unequalSetting(op, first))
+		fallthrough
+	case !op.Flags.Has(journal.CollectiveUneven):
+		m.addFlow(op.view.side, share{op, op.Sent, true})
+		if m.inter() {
+			m.addFlow(1-op.view.side, share{op, op.Received, false})
+		} else {
+			m.addFlow(0, share{op, op.Received, false})
+		}
+	}
+}
+
+// unequalSetting explains a difference in the value that all ranks must agree on.
+func unequalSetting(op, first *operation) Fault {
+	for _, setting := range []struct{ call, argument, what string }{
+		{"MPI_Cart", "dims", "the dimensions or periods differ"},
+		{"MPI_Graph", "edges", "the graph differs"},
+		{"MPI_Win", "assert", "the use of MPI_MODE_NOPRECEDE or MPI_MODE_NOSUCCEED differs"},
+		{"MPI_File", "amode", "the access mode differs"},
+	} {
+		if strings.HasPrefix(op.site.Call, setting.call) {
+			return Fault{Argument: setting.argument, Message: fmt.Sprintf("%s from rank %d's", setting.what, first.rank.number)}
+		}
+	}
+	return Fault{Severity: finding.Warning, Argument: "sendbuf", Message: fmt.Sprintf(
+		"only one of this rank and rank %d passes MPI_IN_PLACE; all must or none", first.rank.number)}
+}
+
+// dissent reports that op does not fit other. Once the order of calls has
+// differed, only that collective's own dissenters are named.
+func (m *meeting) dissent(op, other *operation, f Fault) {
+	if f.Severity != finding.Warning {
+		op.dissents, m.comm.spoiled = true, true
+	}
+	if m.disagreed && !m.blamed {
+		return
+	}
+	m.blamed = true
+	if f.Code == "" {
+		f.Code = "collective_mismatch"
+	}
+	f.Site = op.site
+	if other != op {
+		f.Other, f.OtherRole = other.site, fmt.Sprintf("called by rank %d", other.rank.number)
+	}
+	m.world.report(op.rank.number, f)
+}
+
+func (m *meeting) addFlow(side int, s share) {
+	switch {
+	case s.amount.Signature == 0:
+	case m.flows[side].op == nil:
+		m.flows[side] = s
+	default:
+		m.compareShares(s, m.flows[side])
+	}
+}
+
+func (m *meeting) compareShares(own, other share) {
+	w := m.world
+	if found, ok := w.compare(own.amount, other.amount, true); ok {
+		m.dissent(own.op, other.op, found.fault(own.op.site, "rank %d %s %s, but rank %d %s %s",
+			own.op.rank.number, own.verb(), w.data(own.amount), other.op.rank.number, other.verb(), w.data(other.amount)))
+	}
+}
+
+func (s share) verb() string {
+	if s.sent {
+		return "sends"
+	}
+	return "expects"
+}
+
+func (m *meeting) addPart(op *operation, e *journal.Event) {
+	s, r := share{op, e.Sent, true}, route{op.rank.number, op.view.translate(e.Peer)}
+	if e.Sent.Signature == 0 {
+		s, r = share{op, e.Received, false}, route{r.to, r.from}
+	}
+	other, seen := m.parts[r]
+	switch {
+	case seen && other.sent != s.sent:
+		delete(m.parts, r)
+		m.compareShares(s, other)
+	case m.parts == nil:
+		m.parts = map[route]share{r: s}
+	default:
+		m.parts[r] = s
+	}
+}
+
+func (m *meeting) addBalance(op *operation, checksum uint64) {
+	m.balance += checksum
+	if m.balanced++; m.balanced == m.size && m.balance != 0 {
+		m.dissent(op, op, Fault{
+			Code: "size_mismatch", Ranks: m.present.Set(), Argument: "recvcounts",
+			Message: "some rank expects another number of bytes than its peer sends it; on 64 ranks or fewer, the two are named",
+		})
+	}
+}

@@ -1,0 +1,208 @@
+package replay
+
+import (
+	"perch/inspect/internal/checker/journal"
+)
+
+const (
+	// maxBacklog is how many tokens a rank may have waiting before its journal is left unread.
+	maxBacklog = 1 << 16
+)
+
+// Rank takes one rank's journal.
+type Rank struct {
+	stream
+	world  *World
+	number int
+	sites  map[uint32]*Site
+	views  map[uint64]*view
+	slots  map[uint32]*operation
+
+	stall  *stall
+	queued bool
+	// listening is set while a mailbox has it among its senders.
+	listening bool
+	hurried   bool // it waits for nothing just now
+	// adaptive is set once it is known to act on the order in which things
+	// happen. With less buffering it would have acted differently.
+	adaptive bool
+
+	concurrent bool // it runs at MPI_THREAD_MULTIPLE
+	threads    threads
+
+	status     journal.Status
+	beats      int // how many statuses it has sent
+	finalized  bool
+	exited bool
+	deadlocked bool
+}
+
+// An operation is a send, a receive, a probe or one rank's part in a collective.
+type operation struct {
+	step
+	rank *Rank
+	view *view
+	site *Site
+	// envelope has the peer's world rank. A wildcard stays until it is resolved.
+	envelope
+	serial   int // its place in its queue
+	received journal.Amount
+	done     bool
+	paired   bool
+	meeting  *meeting
+	dissents bool
+	sequence uint64
+}
+
+// NewRank returns a rank that belongs to no world yet.
+func NewRank() *Rank {
+	return &Rank{sites: map[uint32]*Site{}, views: map[uint64]*view{}, slots: map[uint32]*operation{}}
+}
+
+// AddSite says what the rank means by a site's number.
+func (r *Rank) AddSite(number uint32, site *Site) { r.sites[number] = site }
+
+// Site returns the site with that number.
+func (r *Rank) Site(number uint32) *Site {
+	if site := r.sites[number]; site != nil {
+		return site
+	}
+	return unknownSite
+}
+
+// AddSignature defines a signature. The rank must have joined a world.
+func (r *Rank) AddSignature(s journal.Signature) { r.world.signatures[s.ID] = s.Runs }
+
+// SetStatus says what the rank was doing after its latest event.
+func (r *Rank) SetStatus(status journal.Status) {
+	r.status = status
+	r.beats++
+}
+
+// SetFinalized says that MPI_Finalize has returned.
+func (r *Rank) SetFinalized() { r.finalized, r.status = true, journal.Status{} }
+
+// SetExited says that the process has gone.
+func (r *Rank) SetExited() { r.exited, r.status = true, journal.Status{} }
+
+// Event implements journal.Handler.
+func (r *Rank) Event(e *journal.Event) {
+	if v := r.views[e.Comm]; v != nil && e.Kind == journal.Window {
+		v.expose(r.number, e.Memory())
+	}
+	if r.concurrent {
+		r.threads.note(e)
+	}
+	r.addEvent(e)
+}
+
+// Repeat implements journal.Handler.
+func (r *Rank) Repeat(distance int) { r.addRepeat(distance) }
+
+// Total implements journal.Handler.
+func (r *Rank) Total(total uint64) { r.extend(total) }
+
+// Hungry reports whether the rank has room for more events.
+func (r *Rank) Hungry() bool { return r.tokens.len() < maxBacklog }
+
+// play returns how many events it played.
+func (r *Rank) play(limit int) int {
+	for played := range limit {
+		if r.stall != nil && !r.stall.over() {
+			return played
+		}
+		r.stall = nil
+		if r.empty() {
+			return played
+		}
+		r.apply(r.next())
+	}
+	r.world.wake(r)
+	return limit
+}
+
+func (r *Rank) apply(e step) {
+	switch e.Kind {
+	case journal.Done, journal.Part, journal.Balance:
+		if op := r.slots[e.Slot]; op != nil {
+			op.follow(e)
+		}
+	case journal.Pair:
+		r.compareTransfer(e.Event)
+	default:
+		if v := r.views[e.Comm]; v != nil {
+			r.applyTo(v, e)
+		}
+	}
+}
+
+func (r *Rank) applyTo(v *view, e step) {
+	switch e.Kind {
+	case journal.Send, journal.Receive, journal.Probe, journal.Collective:
+		r.start(v, e)
+	case journal.Access:
+		v.access(r, e.Event)
+	case journal.Forget:
+		delete(r.views, e.Comm)
+		v.forget()
+	case journal.Doubt:
+		v.giveUp(e.Flags.Has(journal.DoubtAfterError))
+	default:
+	}
+}
+
+func (r *Rank) start(v *view, e step) {
+	op := &operation{step: e, rank: r, view: v, site: r.Site(e.Site), received: e.Received}
+	op.envelope = envelope{v.translate(e.Peer), int(e.Tag)}
+	r.slots[e.Slot] = op
+	switch {
+	case e.Kind == journal.Collective:
+		v.arrive(op)
+	case v.unfollowed:
+	case e.Kind == journal.Send:
+		v.mailbox(op.peer).send(op)
+	case e.Kind == journal.Receive:
+		v.mailbox(r.number).post(op)
+	}
+}
+
+func (op *operation) follow(e step) {
+	switch {
+	case e.Kind == journal.Done:
+		op.complete(e.Event)
+	case op.meeting == nil || op.view.unfollowed:
+	case e.Kind == journal.Part:
+		op.meeting.addPart(op, e.Event)
+	default:
+		op.meeting.addBalance(op, e.Checksum())
+	}
+}
+
+func (op *operation) complete(e *journal.Event) {
+	r := op.rank
+	delete(r.slots, e.Slot)
+	failed := e.Flags.Has(journal.DoneFailed)
+	switch {
+	case op.view.unfollowed:
+		return
+	case failed && e.Flags.Has(journal.DoneAbandoned):
+		// Cancelled and freed: nobody knows whether it took place.
+		op.view.unreliable = op.view.unreliable || op.Kind == journal.Send
+		op.view.giveUp(false)
+	case op.Kind == journal.Receive:
+		op.view.mailbox(r.number).complete(op, e)
+	case failed:
+		op.view.giveUp(true)
+	case op.Kind == journal.Send && e.Flags.Has(journal.DoneCancelled):
+		op.view.mailbox(op.peer).withdraw(op)
+	}
+	if !e.Flags.Has(journal.DoneFailed | journal.DoneCancelled | journal.DoneAbandoned) {
+		r.await(op, e)
+	}
+}
+
+// weight is what the operation adds to the checksum of all that is pending.
+func (op *operation) weight() uint64 { return op.hash * uint64(2*op.rank.number+1) }
+
+func (op *operation) begin() { op.rank.world.pending += op.weight() }
+func (op *operation) end()   { op.rank.world.pending -= op.weight() }

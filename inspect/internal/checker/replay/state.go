@@ -1,0 +1,144 @@
+package replay
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"perch/inspect/internal/checker/journal"
+	"perch/inspect/internal/mpistate"
+)
+
+// model describes the operation for package waitfor, and adds its communicator to comms.
+func (op *operation) model(comms mpistate.Comms) mpistate.Op {
+	id := op.view.addTo(comms)
+	if op.Kind == journal.Collective {
+		joint := mpistate.Joint(op.site.family(), id)
+		// Without a number, a call that does not fit is a collective of its own.
+		if !op.dissents {
+			joint.Sequence = op.sequence
+		}
+		if op.Peer >= 0 && !op.view.inter() {
+			joint.Root = int(op.Peer)
+		}
+		return joint
+	}
+	kind, amount := mpistate.Receive, op.received
+	if op.Kind == journal.Send {
+		kind, amount = mpistate.Send, op.Sent
+	}
+	message := mpistate.Message(kind, id, op.peer, op.tag)
+	message.Match = mpistate.Unmatched
+	if amount.Signature != 0 {
+		message.Bytes = op.rank.world.data(amount).bytes()
+	}
+	return message
+}
+
+func (c *comm) addTo(comms mpistate.Comms) mpistate.CommID {
+	if _, known := comms[c.modelID]; !known {
+		comms.Add(c.model)
+	}
+	return c.modelID
+}
+
+// entered counts the rank's collectives on each communicator, or only on those
+// with one under way. After a mismatch, having called one is no proof of having served it.
+func (r *Rank) entered(comms mpistate.Comms, all bool) (counts map[mpistate.CommID]uint64) {
+	for _, v := range r.views {
+		if v.entered == 0 || v.spoiled || v.unfollowed || !all && v.meetings.len() == 0 {
+			continue
+		}
+		if counts == nil {
+			counts = map[mpistate.CommID]uint64{}
+		}
+		counts[v.addTo(comms)] = v.entered
+	}
+	return counts
+}
+
+// blocks reports whether the operation really lacks a partner. After an error
+// on its communicator nothing is matched, and it is taken to.
+func (op *operation) blocks() bool {
+	switch {
+	case op.view.broken || op.Kind == journal.Collective && op.view.spoiled:
+		return true
+	case op.Kind == journal.Collective && op.Flags.Has(journal.CollectiveUnsynchronized):
+		// Writing a file may take long, and need nobody else.
+		return !op.ready() && op.site.Call == "MPI_File_close"
+	}
+	return !op.ready()
+}
+
+// call returns what a thread is waiting for. Its Waits are empty if it may return by itself.
+func (r *Rank) call(wait journal.Wait, comms mpistate.Comms) mpistate.Call {
+	site := r.Site(wait.Site)
+	call := mpistate.Call{Name: site.Call, Site: site.Site, Any: wait.Mode == journal.WaitAny}
+	if wait.Mode == journal.WaitUnknown || r.behind() {
+		return call
+	}
+	for _, slot := range wait.Slots {
+		if op := r.slots[slot]; op != nil && op.blocks() {
+			call.Waits = append(call.Waits, op.model(comms))
+		} else if call.Any {
+			call.Waits = nil
+			break
+		}
+	}
+	call.Waits = mpistate.Tally(call.Waits)
+	return call
+}
+
+// behind reports whether the replay has yet to reach where the rank really is.
+func (r *Rank) behind() bool { return !r.empty() }
+
+// state says what the rank is doing. It is stalled once it has been in the same calls for patience.
+func (r *Rank) state(patience time.Duration, comms mpistate.Comms) mpistate.State {
+	state := mpistate.State{Phase: mpistate.Outside, Entered: r.entered(comms, false)}
+	switch {
+	case r.world.finalized(r.number) && !r.behind():
+		state.Phase = mpistate.Finished
+	case r.exited && !r.behind():
+		state.Phase = mpistate.Dead
+	case len(r.status.Waits) > 0:
+		state.Phase, state.Progress = mpistate.Inside, mpistate.Moving
+		if r.status.Still >= patience {
+			state.Progress = mpistate.Stalled
+		}
+		for _, wait := range r.status.Waits {
+			state.Calls = append(state.Calls, r.call(wait, comms))
+		}
+		if r.status.FreeThreads > 0 {
+			state.Doubts = []string{"it runs at MPI_THREAD_MULTIPLE, and has threads outside MPI that may yet call it"}
+		}
+	}
+	return state
+}
+
+// State describes the rank with its queues, and adds the communicators that it
+// mentions to comms. The number changes whenever a call begins or returns.
+func (r *Rank) State(patience time.Duration, comms mpistate.Comms) (mpistate.State, uint64) {
+	state := r.state(patience, comms)
+	state.Entered = r.entered(comms, true)
+	if state.Phase == mpistate.Outside && r.status.Still == 0 {
+		state.Progress = mpistate.Moving
+	}
+	for _, slot := range slices.Sorted(maps.Keys(r.slots)) {
+		if op := r.slots[slot]; (op.Kind == journal.Send || op.Kind == journal.Receive) && op.blocks() {
+			state.Pending.Ops = append(state.Pending.Ops, op.model(comms))
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.views)) {
+		v := r.views[id]
+		if v.unfollowed {
+			state.Unexpected.Unknown = "the checker no longer follows " + v.String()
+		}
+		for _, send := range v.mailbox(r.number).unmatched() {
+			message := send.model(comms)
+			message.Kind, message.Peer = mpistate.Receive, send.rank.number
+			state.Unexpected.Ops = append(state.Unexpected.Ops, message)
+		}
+	}
+	state.Pending.Ops, state.Unexpected.Ops = mpistate.Tally(state.Pending.Ops), mpistate.Tally(state.Unexpected.Ops)
+	return state, r.status.Progress
+}

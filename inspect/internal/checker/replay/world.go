@@ -1,0 +1,166 @@
+// Package replay plays the journals of a job's ranks against each other. It
+// pairs messages and collectives to compare them, and it holds each send until
+// its receive is posted, as an MPI without buffers would, to find the deadlocks
+// that buffering hides. It does no I/O.
+package replay
+
+import (
+	"cmp"
+	"strings"
+
+	"perch/inspect/internal/checker/journal"
+	"perch/inspect/internal/finding"
+	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/waitfor"
+)
+
+// Site is a place that calls one MPI function. All ranks share one Site for it.
+type Site struct {
+	Call string
+	mpistate.Site
+}
+
+var unknownSite = &Site{Call: "MPI"}
+
+// family is the call's name without what may differ between the ranks of one collective.
+func (s *Site) family() string {
+	return strings.Replace(strings.TrimSuffix(s.Call, "_c"), "MPIX_", "MPI_", 1)
+}
+
+// Fault is a finding that took several ranks to see.
+type Fault struct {
+	Severity          finding.Severity
+	Code              string
+	Ranks             rankset.Set
+	Site              *Site
+	Argument, Message string
+	// Other is the call on the other side, and OtherRole what it did, as in "sent".
+	Other     *Site
+	OtherRole string
+	Graph     *waitfor.Result
+	// void reports whether what was learned later has taken the ground from under it.
+	void func() bool
+}
+
+// World is one MPI_COMM_WORLD.
+type World struct {
+	ranks      []*Rank // nil until it has joined
+	comms      map[uint64]*comm
+	signatures map[uint64][]journal.Run
+	faults     []Fault
+	reported   map[faultKey]bool
+	// lenient are the calls that no longer wait for their partners.
+	lenient  map[*Site]bool
+	runnable []*Rank
+	// pending is a checksum of the operations that are under way.
+	pending uint64
+}
+
+type faultKey struct {
+	code        string
+	rank        int
+	site, other *Site
+}
+
+// NewWorld returns a world that no rank has joined yet.
+func NewWorld(size int) *World {
+	return &World{
+		ranks: make([]*Rank, size), comms: map[uint64]*comm{}, signatures: map[uint64][]journal.Run{},
+		reported: map[faultKey]bool{}, lenient: map[*Site]bool{},
+	}
+}
+
+// Size is the number of ranks, joined or not.
+func (w *World) Size() int { return len(w.ranks) }
+
+// Vacant reports whether the world has this rank, and nobody has joined as it.
+func (w *World) Vacant(rank int) bool { return rank < len(w.ranks) && w.ranks[rank] == nil }
+
+// Join makes r a vacant rank of the world.
+func (w *World) Join(r *Rank, info journal.World) {
+	r.world, r.number, r.concurrent = w, info.Rank, info.ThreadLevel == journal.ThreadMultiple
+	w.ranks[info.Rank] = r
+}
+
+// report keeps a fault, once for each pair of calls on a rank.
+func (w *World) report(rank int, f Fault) {
+	key := faultKey{f.Code, rank, f.Site, f.Other}
+	if w.reported[key] {
+		return
+	}
+	w.reported[key] = true
+	if f.Ranks.IsZero() {
+		f.Ranks = rankset.Of(rank)
+	}
+	f.Severity = cmp.Or(f.Severity, finding.Error)
+	w.faults = append(w.faults, f)
+}
+
+// Advance replays as far as the journals allow.
+func (w *World) Advance() {
+	for _, r := range w.ranks {
+		w.wake(r)
+	}
+	for w.run(); w.breakStall(); w.run() {
+	}
+}
+
+// CatchUp replays every event that has been read, without waiting for partners
+// whose journals are behind. It can cost the discovery of a hidden deadlock.
+func (w *World) CatchUp() {
+	w.Advance()
+	for _, r := range w.ranks {
+		if r != nil {
+			r.hurried, r.stall = true, nil
+		}
+	}
+	w.Advance()
+	for _, r := range w.ranks {
+		if r != nil {
+			r.hurried = false
+		}
+	}
+}
+
+// Finish returns all faults, once the job has ended.
+func (w *World) Finish() []Fault {
+	w.CatchUp()
+	for _, c := range w.sortedComms() {
+		c.settle()
+		c.reportUnreceived()
+		c.reportIncomplete()
+	}
+	var faults []Fault
+	for _, f := range w.faults {
+		if f.void == nil || !f.void() {
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+func (w *World) wake(r *Rank) {
+	if r != nil && !r.queued {
+		r.queued = true
+		w.runnable = append(w.runnable, r)
+	}
+}
+
+// turn is how many events a rank plays before the next has its go. It keeps a
+// rank that never waits from filling the queues.
+const turn = 120
+
+func (w *World) run() {
+	var loop loopFinder
+	var sweep []*Rank
+	for len(w.runnable) > 0 {
+		sweep, w.runnable = w.runnable, sweep[:0]
+		played := 0
+		for _, r := range sweep {
+			r.queued = false
+			played += r.play(turn)
+		}
+		loop.observe(w, played)
+	}
+}

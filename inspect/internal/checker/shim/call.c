@@ -1,0 +1,199 @@
+#include "shim.h"
+
+#include <pthread.h>
+
+struct target targets[CALLS];
+__thread struct thread *this_thread;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t started = PTHREAD_ONCE_INIT;
+static pthread_key_t thread_key;
+
+void call_lock(struct thread *thread)
+{
+	if (atomic_load_explicit(&process.threaded, memory_order_relaxed) && !thread->locked) {
+		pthread_mutex_lock(&lock);
+		thread->locked = true;
+	}
+}
+
+void call_unlock(struct thread *thread)
+{
+	if (thread->locked) {
+		thread->locked = false;
+		pthread_mutex_unlock(&lock);
+	}
+}
+
+static void thread_ended(void *record)
+{
+	struct thread *thread = record;
+	this_thread = NULL;
+	thread->id = 0;
+}
+
+static void start(void)
+{
+	pthread_key_create(&thread_key, thread_ended);
+	process_start();
+}
+
+/* Records of ended threads are reused, never freed: the courier walks the list. */
+static struct thread *adopt_thread(void)
+{
+	pthread_once(&started, start);
+	if (process.passive)
+		return NULL;
+	pthread_mutex_lock(&lock);
+	struct thread *thread = process.threads;
+	while (thread && thread->id)
+		thread = thread->next;
+	if (!thread) {
+		thread = allocate(1, sizeof *thread);
+		thread->next = process.threads;
+		thread->number = thread->next ? thread->next->number + 1 : 0;
+		process.threads = thread;
+		if (thread->next)
+			process.threaded = true;
+	}
+	thread->id = thread_id();
+	pthread_mutex_unlock(&lock);
+	pthread_setspecific(thread_key, thread);
+	return this_thread = thread;
+}
+
+static bool inside_mpi(const struct thread *thread)
+{
+	return atomic_load_explicit(&thread->progress, memory_order_relaxed) % 2;
+}
+
+static void advance(struct thread *thread, bool inside)
+{
+	uint64_t progress = atomic_load_explicit(&thread->progress, memory_order_relaxed);
+	atomic_store_explicit(&thread->progress, (progress | 1) + 1 + inside, memory_order_release);
+}
+
+struct call *call_current(void)
+{
+	struct thread *thread = this_thread;
+	return thread && thread->depth ? &thread->calls[thread->depth - 1] : NULL;
+}
+
+/* MPI libraries call their own entry points. A callback's last call looks the
+ * same, since it returns straight into the library. */
+static bool made_by_program(const struct site *site, const struct call *outer)
+{
+	if (site->origin == FROM_MPI)
+		return outer && outer->function->traits & TRAIT_CALLBACKS;
+	return site->origin != FROM_PROFILER || !outer;
+}
+
+static void check_thread(struct call *c)
+{
+	static const char *const levels[] = {"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED"};
+	if (process.thread_level < MPI_THREAD_SERIALIZED && c->thread != process.main_thread)
+		REMARK(c, ERROR, "thread_level", "", "called from another thread than the one that initialized MPI, at level %s",
+		       levels[process.thread_level]);
+	if (process.thread_level != MPI_THREAD_SERIALIZED)
+		return;
+	for (struct thread *other = process.threads; other; other = other->next)
+		if (other != c->thread && inside_mpi(other) && !(other->calls[0].function->traits & TRAIT_ANYTIME))
+			REMARK(c, ERROR, "thread_level", "", "called while another thread is in MPI, at level MPI_THREAD_SERIALIZED");
+}
+
+static void check_phase(struct call *c)
+{
+	c->faulty = true; /* no handle means anything now */
+	if (process.sessions)
+		return;
+	if (process.phase == PHASE_BEFORE_INIT)
+		FAULT(c, "before_init", "", "called before MPI_Init");
+	else
+		FAULT(c, "after_finalize", "", "called after MPI_Finalize");
+}
+
+/* Returns NULL for a call that is not to be checked. */
+struct call *call_enter(enum call_id id, const void *return_address, const void *frame)
+{
+	struct thread *thread = this_thread ? this_thread : adopt_thread();
+	if (!thread || atomic_load_explicit(&process.passive, memory_order_relaxed) || thread->locked)
+		return NULL;
+	/* An error handler may have left earlier calls by longjmp or an exception. */
+	while (thread->depth && thread->calls[thread->depth - 1].frame <= frame)
+		thread->depth--;
+
+	call_lock(thread);
+	struct site *site = site_of(id, return_address);
+	if (thread->depth == MAX_DEPTH || !made_by_program(site, call_current())) {
+		call_unlock(thread);
+		return NULL;
+	}
+	if (inside_mpi(thread))
+		advance(thread, false);
+
+	struct call *c = &thread->calls[thread->depth++];
+	memset(c, 0, offsetof(struct call, spare_status));
+	c->function = &functions[id];
+	c->thread = thread;
+	c->frame = frame;
+	c->site = site->number ? site->number : site_in_program(site, frame);
+	c->fortran = site->origin == FROM_FORTRAN_BINDING;
+	thread->site = thread->recent[thread->recent_count++ % RECENT_CALLS] = c->site;
+	thread->wait = WAIT_UNKNOWN;
+	thread->wait_count = 0;
+
+	if (atomic_load_explicit(&process.tracing, memory_order_relaxed))
+		journal_trace(c->site);
+	if (c->function->traits & TRAIT_ANYTIME)
+		return c;
+	if (atomic_load_explicit(&process.phase, memory_order_relaxed) != PHASE_RUNNING)
+		check_phase(c);
+	else if (thread->locked && thread->depth == 1)
+		check_thread(c);
+	return c;
+}
+
+/* Notes that the call cannot return without this operation or, if the wait is
+ * WAIT_ANY, without one of those noted. */
+void call_awaits(struct call *c, const struct operation *operation)
+{
+	struct thread *thread = c->thread;
+	if (operation && operation->event.kind && thread->wait_count < MAX_WAITS)
+		thread->waits[thread->wait_count++] = operation->event.slot;
+	else if (thread->wait == WAIT_ANY)
+		thread->wait = WAIT_UNKNOWN;
+}
+
+void call_proceed(struct call *c)
+{
+	if (c->faulty && c->comm)
+		comm_doubt(c->comm, DOUBT_AFTER_ERROR);
+	advance(c->thread, true);
+	call_unlock(c->thread);
+}
+
+/* Returns true if the call did what the checks before it expected. */
+bool call_returned(struct call *c, int result)
+{
+	struct thread *thread = c->thread;
+	advance(thread, false);
+	call_lock(thread);
+	thread->depth = c - thread->calls + 1;
+	c->result = result;
+	if (result != MPI_SUCCESS)
+		errors_returned(c);
+	return result == MPI_SUCCESS && !c->faulty;
+}
+
+int call_leave(struct call *c)
+{
+	if (c->operations)
+		operations_finish(c, c->result == MPI_SUCCESS ? DONE_WAITED : DONE_FAILED);
+	if (c->claims)
+		claims_release(c);
+	if (c->released)
+		handle_released(c);
+	c->thread->depth--;
+	call_unlock(c->thread);
+	return c->result;
+}

@@ -1,0 +1,162 @@
+/* The life of one intercepted call, and of the process that makes it. */
+#pragma once
+
+enum form { FORM_BLOCKING, FORM_NONBLOCKING, FORM_PERSISTENT };
+
+enum {
+	TRAIT_ANYTIME = 1,   /* allowed before MPI_Init, after MPI_Finalize and from any thread */
+	TRAIT_CALLBACKS = 2, /* runs the program's attribute callbacks, which may call MPI */
+};
+
+struct function {
+	const char *name;
+	enum form form;
+	unsigned traits;
+	enum call_id family; /* the same for a function and its large-count twin */
+};
+
+/* next differs from real when a profiling library stands between. */
+struct target {
+	void *real, *next;
+};
+
+extern const struct function functions[CALLS];
+extern struct target targets[CALLS];
+
+#define PMPI(name) ((name##_function *)targets[CALL_##name].real)
+#define NEXT(name) ((name##_function *)targets[CALL_##name].next)
+
+enum origin { FROM_PROGRAM, FROM_FORTRAN_BINDING, FROM_CXX_BINDING, FROM_PROFILER, FROM_MPI };
+
+/* A place from which one MPI function is called. */
+struct site {
+	uintptr_t address;
+	enum call_id id;
+	uint32_t number;
+	enum origin origin;
+	ptrdiff_t caller_at; /* in a binding: where on the stack its own return address was */
+	struct site *next;
+};
+
+enum wait { WAIT_UNKNOWN, WAIT_ALL, WAIT_ANY, WAIT_FINALIZE };
+
+enum { MAX_DEPTH = 8, MAX_WAITS = 1024, RECENT_CALLS = 8 };
+
+struct call {
+	const struct function *function;
+	struct thread *thread;
+	const void *frame;
+	uint32_t site;
+	bool fortran;
+	bool faulty; /* an argument is so wrong that later checks would mislead */
+	int result;
+
+	struct comm *comm; /* of the first communicator, window or file argument */
+	struct window *window;
+	struct object *released;
+	struct operation *operations;
+	struct claims *claims;
+	uint64_t lineage; /* of a communicator that this call makes */
+	void *status;
+	struct status spare_status;
+};
+
+struct thread {
+	uint16_t number;
+	_Atomic pid_t id; /* 0 once the thread has ended */
+	bool locked;
+	int depth;
+	struct call calls[MAX_DEPTH];
+	uint32_t recent[RECENT_CALLS];
+	unsigned recent_count;
+
+	/* Odd while the thread is inside MPI. The courier trusts what it read
+	 * below only if progress was the same before and after. */
+	_Atomic uint64_t progress;
+	uint32_t site;
+	enum wait wait;
+	int wait_count;
+	uint32_t waits[MAX_WAITS]; /* the slots of operations */
+
+	struct thread *next;
+};
+
+enum phase { PHASE_BEFORE_INIT, PHASE_RUNNING, PHASE_FINALIZED };
+
+struct process {
+	_Atomic enum phase phase;
+	atomic_bool passive;  /* every call goes straight through */
+	atomic_bool threaded; /* calls take the lock */
+	atomic_bool tracing;
+	bool sessions;      /* MPI_Session_init was called, so MPI_Init is optional */
+	bool device_memory; /* buffers may be on a GPU, where they cannot be read */
+	int rank, size, thread_level, tag_limit;
+	int64_t scale; /* the largest run to warn about */
+	struct thread *main_thread;
+	struct thread *_Atomic threads;
+	char folder[PATH_MAX];
+};
+
+extern struct process process;
+extern __thread struct thread *this_thread __attribute__((tls_model("initial-exec")));
+
+/* call.c. A wrapper holds the lock from enter to proceed, and from returned to leave. */
+struct call *call_enter(enum call_id id, const void *return_address, const void *frame);
+void call_proceed(struct call *c);
+bool call_returned(struct call *c, int result);
+int call_leave(struct call *c);
+void call_awaits(struct call *c, const struct operation *operation);
+struct call *call_current(void);
+void call_lock(struct thread *thread);
+void call_unlock(struct thread *thread);
+
+/* site.c */
+struct site *site_of(enum call_id id, const void *return_address);
+uint32_t site_in_program(struct site *site, const void *frame);
+const char *module_of(uintptr_t address, uintptr_t *offset);
+bool module_loaded(const char *prefix);
+bool program_uses_extensions(void);
+
+/* finding.c */
+enum severity { NOTE, WARNING, ERROR };
+
+struct finding {
+	enum severity severity;
+	const char *code, *argument;
+	uint32_t site, other_site;
+	const char *other_role; /* such as "freed" */
+};
+
+void report(struct finding finding, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define REMARK(c, level, name, arg, ...) \
+	report((struct finding){.severity = level, .code = name, .argument = arg, .site = (c)->site}, __VA_ARGS__)
+/* An error after which the call is checked no further. */
+#define FAULT(c, name, arg, ...) ((c)->faulty = true, REMARK(c, ERROR, name, arg, __VA_ARGS__))
+
+/* process.c */
+void process_start(void);
+void process_end(const char *how);
+
+/* courier.c */
+void courier_read_orders(void);
+void courier_note_threads(void);
+void courier_start(void);
+void courier_linger(void);
+
+/* stack.c */
+void stack_catch_crashes(void);
+void stack_request(pid_t thread);
+
+/* output.c */
+void output_keep_apart(void);
+
+/* errors.c */
+void errors_start(void);
+void errors_watch_window(handle window);
+void errors_returned(struct call *c);
+
+/* For wrappers.c. */
+#define WRAPPER(name, ...) \
+	__attribute__((visibility("default"), alias("P" #name))) int name(__VA_ARGS__); \
+	__attribute__((visibility("default"))) int P##name(__VA_ARGS__)
+#define ENTER(name) call_enter(CALL_##name, __builtin_return_address(0), __builtin_frame_address(0))

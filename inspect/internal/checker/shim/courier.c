@@ -1,0 +1,190 @@
+/* A thread that carries the journal to the run's folder, says what the rank is
+ * waiting for, and takes orders from "perch check". It never calls MPI. */
+#include "shim.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+
+enum {
+	FASTEST_MS = 40, SLOWEST_MS = 2000,
+	HEARTBEAT_MS = 250, /* how often a blocked rank says so, and orders are read */
+	MAX_TASKS = 1024,
+	STATUS_BYTES = 64 << 10,
+};
+
+struct tasks {
+	pid_t ids[MAX_TASKS];
+	int count;
+};
+
+static struct tasks before_init, after_init;
+static pid_t courier_id;
+static bool stacks_wanted, end_wanted;
+
+/* Larger jobs write less often, to spare the file system. */
+static int period_ms(void)
+{
+	int period = FASTEST_MS + process.size / 2;
+	return period < SLOWEST_MS ? period : SLOWEST_MS;
+}
+
+/* A rank that is about to take the job down first lets the others write. */
+void courier_linger(void)
+{
+	if (process.size > 1)
+		sleep_ms(HEARTBEAT_MS + 2 * period_ms());
+}
+
+void courier_read_orders(void)
+{
+	char path[PATH_MAX + 16], text[128] = "";
+	snprintf(path, sizeof path, "%s/orders", process.folder);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return;
+	int trace, stacks, end;
+	int64_t scale;
+	if (read(fd, text, sizeof text - 1) > 0 &&
+	    sscanf(text, "trace %d stacks %d end %d scale %" SCNd64, &trace, &stacks, &end, &scale) == 4) {
+		process.tracing = trace;
+		stacks_wanted = stacks;
+		end_wanted = end;
+		if (!process.scale)
+			process.scale = scale;
+	}
+	close(fd);
+}
+
+static bool list_tasks(struct tasks *tasks)
+{
+	DIR *folder = opendir("/proc/self/task");
+	if (!folder)
+		return false;
+	tasks->count = 0;
+	for (struct dirent *entry; tasks->count < MAX_TASKS && (entry = readdir(folder));)
+		if (entry->d_name[0] != '.')
+			tasks->ids[tasks->count++] = atoi(entry->d_name);
+	closedir(folder);
+	return true;
+}
+
+static bool has_task(const struct tasks *tasks, pid_t id)
+{
+	for (int i = 0; i < tasks->count; i++)
+		if (tasks->ids[i] == id)
+			return true;
+	return false;
+}
+
+void courier_note_threads(void) { list_tasks(&before_init); }
+
+/* The program's threads are all but those that MPI_Init started. */
+static int program_threads(void)
+{
+	static struct tasks now;
+	if (!list_tasks(&now))
+		return INT_MAX;
+	int count = 0;
+	for (int i = 0; i < now.count; i++)
+		if (now.ids[i] != courier_id && (has_task(&before_init, now.ids[i]) || !has_task(&after_init, now.ids[i])))
+			count++;
+	return count;
+}
+
+static uint64_t progress(int *inside)
+{
+	uint64_t sum = 0;
+	*inside = 0;
+	for (struct thread *thread = process.threads; thread; thread = thread->next) {
+		uint64_t own = thread->progress;
+		sum += own;
+		*inside += own % 2;
+	}
+	return sum;
+}
+
+static void describe_waits(FILE *text)
+{
+	for (struct thread *thread = process.threads; thread; thread = thread->next) {
+		if (thread->progress % 2 == 0)
+			continue;
+		fprintf(text, "\t%u %d", thread->site, thread->wait);
+		for (int i = 0, count = thread->wait_count; i < count; i++)
+			fprintf(text, " %u", thread->waits[i]);
+	}
+}
+
+static void send_status(uint64_t seen, int inside, int64_t still_ms)
+{
+	char *status;
+	size_t length;
+	FILE *text = open_memstream(&status, &length);
+	if (!text)
+		return;
+	/* At lower levels no thread may call MPI while another is in it. */
+	bool others_may_call = still_ms && process.thread_level == MPI_THREAD_MULTIPLE;
+	fprintf(text, "%" PRIu64 "\t%" PRId64 "\t%d", seen, still_ms, others_may_call ? program_threads() - inside : 0);
+	if (still_ms)
+		describe_waits(text);
+	fclose(text);
+	atomic_thread_fence(memory_order_acquire);
+	if (!still_ms || progress(&inside) == seen)
+		journal_send(RECORD_STATUS, status, length);
+	free(status);
+}
+
+static void obey(void)
+{
+	static bool stacks_sent;
+	courier_read_orders();
+	if (stacks_wanted && !stacks_sent) {
+		stacks_sent = true;
+		for (struct thread *thread = process.threads; thread; thread = thread->next)
+			if (thread->id && (thread == process.main_thread || thread->progress % 2))
+				stack_request(thread->id);
+	}
+	if (end_wanted)
+		kill(getpid(), SIGKILL);
+}
+
+static void *run(void *unused)
+{
+	courier_id = thread_id();
+	uint64_t last = 0;
+	int64_t changed_at = 0, heartbeat_at = 0;
+	while (process.phase != PHASE_FINALIZED) {
+		sleep_ms(period_ms());
+		int inside;
+		uint64_t seen = progress(&inside);
+		int64_t now = now_ms();
+		bool moved = seen != last, heartbeat = now - heartbeat_at >= HEARTBEAT_MS;
+		if (moved) {
+			last = seen;
+			changed_at = now;
+		}
+		if (moved || (inside && heartbeat))
+			send_status(seen, inside, now - changed_at);
+		if (heartbeat) {
+			heartbeat_at = now;
+			obey();
+		}
+	}
+	return unused;
+}
+
+/* The thread takes no signal that was meant for the program. */
+void courier_start(void)
+{
+	list_tasks(&after_init);
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	pthread_t thread;
+	if (pthread_create(&thread, NULL, run, NULL) == 0) {
+		pthread_setname_np(thread, "perch-check");
+		pthread_detach(thread);
+	}
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}

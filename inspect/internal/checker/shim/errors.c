@@ -1,0 +1,108 @@
+/* Errors that MPI itself raises. Wherever the program has MPI_ERRORS_ARE_FATAL,
+ * a handler stands in that records the error first. The program never sees it. */
+#include "shim.h"
+
+static handle comm_handler, window_handler;
+
+static void describe(int code, char *text, size_t size)
+{
+	char full[1024];
+	int length = 0;
+	PMPI(Error_string)(code, full, &length);
+	/* MPICH goes on with a stack, whose handles and addresses differ between ranks. */
+	const char *stack = strstr(full, ", error stack:"), *cause = stack ? strrchr(full, ':') : "";
+	snprintf(text, size, "%.*s%s", stack ? (int)(stack - full) : length, full, cause);
+}
+
+static void record_fatal(int code)
+{
+	struct call *c = call_current();
+	if (c && !c->faulty && !process.passive) {
+		char text[512];
+		describe(code, text, sizeof text);
+		call_lock(c->thread);
+		FAULT(c, "mpi_error", "", "MPI ended the job: %s", text);
+		call_unlock(c->thread);
+	}
+	process_end("aborted");
+	courier_linger();
+}
+
+static void comm_failed(void *comm, int *code, ...)
+{
+	handle failed = abi_load(KIND_COMM, comm, 0);
+	record_fatal(*code);
+	PMPI(Comm_set_errhandler)(failed, abi.errors_are_fatal);
+	PMPI(Comm_call_errhandler)(failed, *code);
+}
+
+static void window_failed(void *window, int *code, ...)
+{
+	handle failed = abi_load(KIND_WIN, window, 0);
+	record_fatal(*code);
+	PMPI(Win_set_errhandler)(failed, abi.errors_are_fatal);
+	PMPI(Win_call_errhandler)(failed, *code);
+}
+
+static void set_handler(enum kind kind, handle object, handle handler)
+{
+	(kind == KIND_WIN ? PMPI(Win_set_errhandler) : PMPI(Comm_set_errhandler))(object, handler);
+}
+
+static void get_handler(enum kind kind, handle object, void *handler)
+{
+	(kind == KIND_WIN ? PMPI(Win_get_errhandler) : PMPI(Comm_get_errhandler))(object, handler);
+}
+
+static handle stand_in(enum kind kind) { return kind == KIND_WIN ? window_handler : comm_handler; }
+
+static void watch(enum kind kind, handle object)
+{
+	handle current = 0;
+	get_handler(kind, object, &current);
+	if (current == abi.errors_are_fatal)
+		set_handler(kind, object, stand_in(kind));
+	PMPI(Errhandler_free)(&current);
+}
+
+/* Communicators inherit the handler from these two. */
+void errors_start(void)
+{
+	PMPI(Comm_create_errhandler)(comm_failed, &comm_handler);
+	PMPI(Win_create_errhandler)(window_failed, &window_handler);
+	watch(KIND_COMM, abi.world);
+	watch(KIND_COMM, abi.self);
+}
+
+void errors_watch_window(handle window) { watch(KIND_WIN, window); }
+
+void errhandler_set(enum kind kind, handle object, handle handler)
+{
+	if (abi_handle(kind, handler) == abi.errors_are_fatal)
+		set_handler(kind, object, stand_in(kind));
+}
+
+/* Asks MPI again, so that the program gets a reference that it may free. */
+void errhandler_got(enum kind kind, handle object, void *handler)
+{
+	if (abi_load(kind, handler, 0) != stand_in(kind))
+		return;
+	PMPI(Errhandler_free)(handler);
+	set_handler(kind, object, abi.errors_are_fatal);
+	get_handler(kind, object, handler);
+	set_handler(kind, object, stand_in(kind));
+}
+
+/* A program may provoke an error and handle it, as when it looks for a file.
+ * A call on a file fails without putting the ranks out of step. */
+void errors_returned(struct call *c)
+{
+	bool on_file = strncmp(c->function->name, "MPI_File_", strlen("MPI_File_")) == 0;
+	if (on_file)
+		operations_finish(c, 0);
+	if (c->faulty || process.phase != PHASE_RUNNING)
+		return;
+	char text[512];
+	describe(c->result, text, sizeof text);
+	REMARK(c, c->operations || c->claims ? WARNING : NOTE, "mpi_error", "", "the call returned an error: %s", text);
+}

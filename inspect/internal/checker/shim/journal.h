@@ -1,0 +1,93 @@
+/* Each process appends to a journal in the run's folder, which "perch check"
+ * reads while the job runs. Package journal is the other half of this file. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A record is a 32-bit word, with the kind in its low byte and the length above
+ * it, and then a body. The first four are binary; the rest are text fields
+ * separated by tabs. */
+enum record {
+	RECORD_EVENT = 1, /* a struct event */
+	RECORD_REPEAT,    /* a distance: events now repeat those that far back */
+	RECORD_TOTAL,     /* how many events there have been, repeats included */
+	RECORD_TRACE,     /* nanoseconds and a site */
+	RECORD_PROCESS,   /* pid, rank according to the launcher, host */
+	RECORD_WORLD,     /* rank, size, thread level, launch */
+	RECORD_SITE,      /* number, call, address, module */
+	RECORD_COMM,      /* id, rank, members, remote members, site, name */
+	RECORD_SIGNATURE, /* id, then name:class:size:count for each run */
+	RECORD_FINDING,   /* severity, code, site, argument, other site, its role, message */
+	RECORD_STATUS,    /* progress, milliseconds without any, free threads, then each wait */
+	RECORD_STACK,     /* signal, fault address, site, recent sites, then address:module frames */
+	RECORD_END,       /* how: finalized, exited, aborted or unsupported */
+};
+
+enum event_kind {
+	EVENT_SEND = 1,
+	EVENT_RECEIVE,
+	EVENT_PROBE,
+	EVENT_COLLECTIVE,
+	EVENT_PART,    /* what the collective in this slot exchanges with one peer */
+	EVENT_BALANCE, /* a checksum of its parts; those of all ranks add up to 0 */
+	EVENT_DONE,    /* the operation in this slot is over; peer and tag are the message's */
+	EVENT_PAIR,    /* the two sides of a one-sided transfer */
+	EVENT_WINDOW,  /* the memory that this rank exposes */
+	EVENT_ACCESS,  /* the memory that a one-sided call touches at its target */
+	EVENT_FORGET,  /* this rank has freed the communicator */
+	EVENT_DOUBT,   /* the traffic on the communicator can no longer be followed */
+};
+
+/* The meaning of a flag depends on the kind of event. */
+enum {
+	SEND_BUFFERED = 1, SEND_READY = 2, SEND_EPOCH = 4,
+	RECEIVE_BY_CHANCE = 1, /* its envelope is what a wildcard or a poll happened to find */
+	COLLECTIVE_NEIGHBORS = 1, COLLECTIVE_FENCE = 2, COLLECTIVE_UNSYNCHRONIZED = 4, COLLECTIVE_UNEVEN = 8,
+	DONE_WAITED = 1, DONE_CANCELLED = 2, DONE_ABANDONED = 4, DONE_FAILED = 8,
+	DOUBT_AFTER_ERROR = 1,
+	ACCESS_WRITES = 1, ACCESS_ATOMIC = 2, ACCESS_DENSE = 4, ACCESS_FENCED = 8,
+};
+
+/* As a peer or a tag: a wildcard, or none. */
+enum { ANY = -1 };
+/* As a root: MPI_ROOT. */
+enum { ROOT_HERE = -2 };
+
+/* So many repetitions of a signature. Signature 0 means "does not apply". */
+struct amount {
+	uint64_t signature;
+	int64_t count;
+};
+
+/* Events hold no counter or address, so that those of a loop are equal. */
+struct event {
+	uint8_t kind, flags;
+	uint16_t thread;
+	uint32_t site, slot;
+	int32_t peer, tag; /* of a collective: the root, and a value that all must agree on */
+	uint32_t op;
+	uint64_t comm;
+	union {
+		struct {
+			struct amount sent, received;
+		};
+		struct {
+			int64_t displacement, first, bytes, unit;
+		};
+		uint64_t balance;
+	};
+};
+
+/* These need the lock of call.c. */
+void journal_event(const struct event *event);
+void journal_trace(uint32_t site);
+void journal_text(enum record kind, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* These do not, and may be used in a signal handler. */
+void journal_flush(void);
+void journal_send(enum record kind, const char *text, size_t length);
+
+bool journal_open(const char *folder);
+void journal_disown(void);

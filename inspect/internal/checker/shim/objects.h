@@ -1,0 +1,166 @@
+/* What the checker knows of the program's handles and of its operations. */
+#pragma once
+
+struct call;
+
+struct object {
+	enum kind kind;
+	handle value;
+	int references; /* the program's; 0 once it has freed the object */
+	int holds;      /* the checker's own */
+	bool predefined;
+	bool borrowed; /* its origin is unknown, or the program need not free it */
+	bool listed, dying;
+	uint32_t made_at, freed_at;
+	struct object *next;
+};
+
+/* registry.c */
+extern const char *const kind_names[KINDS];
+struct object *object_find(enum kind kind, handle value);
+void *object_add(enum kind kind, handle value, size_t size, uint32_t site);
+void *object_predefine(enum kind kind, handle value, size_t size);
+bool object_argument(struct call *c, const char *name, enum kind kind, handle value, struct object **found);
+void object_hold(struct object *object);
+void object_drop(struct object *object);
+void object_retire(struct object *object, uint32_t site);
+void objects_visit(void (*visit)(struct object *));
+void objects_report_leaks(void);
+
+/* A communicator, or the group of processes behind a window or a file. */
+struct comm {
+	struct object object;
+	uint64_t id; /* the same on all its ranks; 0 if its traffic is not followed */
+	uint64_t collectives;
+	int rank, size;
+	int peers; /* the size of the group that ranks in calls refer to */
+	bool inter;
+	bool probed; /* its receives may follow from what a probe happened to find */
+	char *members, *remote_members;
+};
+
+enum type_class {
+	CLASS_OTHER, CLASS_SIGNED, CLASS_UNSIGNED, CLASS_FORTRAN_INTEGER, CLASS_ADDRESS, CLASS_REAL,
+	CLASS_COMPLEX, CLASS_LOGICAL, CLASS_CHARACTER, CLASS_BYTE, CLASS_PACKED, CLASS_PAIR,
+};
+
+enum { BASIC_FORTRAN = 1, BASIC_OPTIONAL = 2, BASIC_C = 4, BASIC_MARKER = 8 };
+
+/* A predefined datatype. */
+struct basic {
+	const char *name, *open_mpi;
+	uint32_t mpich;
+	enum type_class class;
+	unsigned traits;
+	const char *first, *second; /* the halves of a pair */
+};
+
+struct run {
+	const struct basic *basic;
+	int64_t size, count;
+};
+
+enum { MAX_RUNS = 128, MAX_BLOCKS = 4096 };
+
+/* A sequence of basic types: the runs, so many times over. */
+struct signature {
+	struct run *runs;
+	int length;
+	int64_t repeats;
+	bool opaque; /* unknown or too long: only the size is compared */
+	uint64_t id;
+};
+
+struct block {
+	int64_t offset, bytes;
+};
+
+/* The bytes that one element covers. */
+struct layout {
+	struct block *blocks;
+	int length;
+	bool unknown, overlaps;
+};
+
+struct type {
+	struct object object;
+	const struct basic *basic; /* of a predefined type and its duplicates */
+	bool measured, committed, committed_here;
+	bool dense; /* any number of elements is one block */
+	int64_t size, extent, true_lb, true_extent;
+	struct signature signature;
+	struct layout layout;
+};
+
+/* basics.c */
+void basics_register(void);
+struct type *basic_named(const char *name);
+
+/* signature.c */
+void signature_append(struct signature *signature, const struct signature *part, int64_t count);
+void signature_finish(struct signature *signature, int64_t size);
+const struct basic *signature_element(const struct signature *signature);
+
+/* The memory of count elements. It is empty if type is NULL. */
+struct region {
+	uintptr_t base;
+	int64_t count;
+	struct type *type;
+	const char *name;
+};
+
+/* layout.c */
+void layout_append(struct layout *layout, const struct type *part, int64_t offset, int64_t count);
+void layout_finish(struct layout *layout);
+void region_bounds(const struct region *region, uintptr_t *low, uintptr_t *high);
+bool region_overlaps_itself(const struct region *region);
+bool regions_overlap(const struct region *a, const struct region *b);
+uint64_t region_checksum(const struct region *region);
+
+/* A send, a receive, a collective or a one-sided transfer. */
+struct operation {
+	struct event event; /* its kind is 0 if the reader is not told */
+	struct region read, written;
+	uint64_t checksum; /* of read */
+	int watch;         /* 1 + its index among the pending buffers, or 0 */
+	int target;        /* of a one-sided transfer */
+	bool held;         /* it holds the types of its regions */
+	struct operation *next;
+};
+
+/* operation.c */
+struct operation *operation_new(struct call *c, enum event_kind kind);
+void operation_begin(struct call *c, struct operation *operation);
+void operation_post(struct call *c, struct operation *operation);
+void operation_hold(struct operation *operation);
+void operation_done(struct call *c, struct operation *operation, unsigned how, const void *status);
+void operations_free(struct operation *list);
+void operations_finish(struct call *c, unsigned how);
+bool operations_need_status(const struct operation *list);
+
+/* pending.c */
+void pending_check(struct call *c, const struct operation *operation);
+void pending_watch(struct operation *operation);
+void pending_verify(struct call *c, struct operation *operation);
+void pending_forget(struct operation *operation);
+
+struct op {
+	struct object object;
+	uint32_t code;
+};
+
+struct window {
+	struct comm comm;
+	bool dynamic;
+	bool fenced;             /* a fence has opened an epoch */
+	uint32_t unfenced_site;  /* of a transfer that the next fence completes */
+	bool locked_all, started, posted;
+	int locks;
+	uint8_t *access; /* by rank: how it may be accessed */
+	struct operation *transfers, *awaited_posts, *awaited_completes;
+	int transfer_count;
+};
+
+void comm_destroy(struct comm *comm);
+void type_destroy(struct type *type);
+void window_destroy(struct window *window);

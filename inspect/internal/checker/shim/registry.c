@@ -1,0 +1,172 @@
+/* Every handle that the program holds, and those that it freed last. */
+#include "shim.h"
+
+/* How many freed handles are remembered, to recognise a late use. */
+enum { GRAVES = 4096 };
+
+const char *const kind_names[KINDS] = {
+	"communicator", "group", "datatype", "operation", "window", "request", "message", "file",
+};
+
+static const char *const null_names[KINDS] = {
+	"MPI_COMM_NULL", "MPI_GROUP_NULL", "MPI_DATATYPE_NULL", "MPI_OP_NULL",
+	"MPI_WIN_NULL", "MPI_REQUEST_NULL", "MPI_MESSAGE_NULL", "MPI_FILE_NULL",
+};
+
+static struct object *first_buckets[1024];
+static struct object **buckets = first_buckets;
+static size_t bucket_count = LENGTH(first_buckets), object_count;
+
+static struct object *graves[GRAVES];
+static unsigned grave_count;
+
+static struct object **bucket_of(handle value)
+{
+	return &buckets[(value * 0x9e3779b97f4a7c15 >> 32) & (bucket_count - 1)];
+}
+
+struct object *object_find(enum kind kind, handle value)
+{
+	struct object *object = *bucket_of(value);
+	while (object && (object->value != value || object->kind != kind))
+		object = object->next;
+	return object;
+}
+
+static void link_object(struct object *object)
+{
+	struct object **bucket = bucket_of(object->value);
+	object->next = *bucket;
+	*bucket = object;
+}
+
+static void grow(void)
+{
+	struct object **old = buckets;
+	size_t old_count = bucket_count;
+	bucket_count *= 2;
+	buckets = allocate(bucket_count, sizeof *buckets);
+	for (size_t i = 0; i < old_count; i++)
+		for (struct object *object = old[i], *next; object; object = next) {
+			next = object->next;
+			link_object(object);
+		}
+	if (old != first_buckets)
+		free(old);
+}
+
+void object_hold(struct object *object) { object->holds++; }
+
+void object_drop(struct object *object)
+{
+	if (--object->holds > 0)
+		return;
+	if (object->kind == KIND_TYPE)
+		type_destroy((struct type *)object);
+	if (object->kind == KIND_WIN)
+		window_destroy((struct window *)object);
+	if (object->kind == KIND_COMM || object->kind == KIND_WIN || object->kind == KIND_FILE)
+		comm_destroy((struct comm *)object);
+	free(object);
+}
+
+static void unlist(struct object *object)
+{
+	struct object **link = bucket_of(object->value);
+	while (*link != object)
+		link = &(*link)->next;
+	*link = object->next;
+	object->listed = false;
+	object_count--;
+	object_drop(object);
+}
+
+/* Replaces whatever had this value before: MPI reuses them. */
+void *object_add(enum kind kind, handle value, size_t size, uint32_t site)
+{
+	struct object *old = object_find(kind, value);
+	if (old)
+		unlist(old);
+	if (++object_count > bucket_count)
+		grow();
+	struct object *object = allocate(1, size);
+	*object = (struct object){.kind = kind, .value = value, .references = 1, .holds = 1, .listed = true, .made_at = site};
+	link_object(object);
+	return object;
+}
+
+void *object_predefine(enum kind kind, handle value, size_t size)
+{
+	struct object *object = object_add(kind, value, size, 0);
+	object->predefined = object->borrowed = true;
+	return object;
+}
+
+/* The program has given up its last reference. */
+void object_retire(struct object *object, uint32_t site)
+{
+	object->references = 0;
+	object->freed_at = site;
+	object_hold(object);
+	struct object **grave = &graves[grave_count++ % GRAVES], *oldest = *grave;
+	*grave = object;
+	if (!oldest)
+		return;
+	if (oldest->listed && !oldest->references)
+		unlist(oldest);
+	object_drop(oldest);
+}
+
+/* A callback may be handed an object that only MPI still holds, and a function
+ * without a wrapper may have given the value to a new one. */
+static bool may_be_alive(const struct call *c)
+{
+	return c->thread->depth > 1 || program_uses_extensions();
+}
+
+/* Checks a handle argument. A valid one that the checker has not seen made
+ * gives true, with *found NULL. */
+bool object_argument(struct call *c, const char *name, enum kind kind, handle value, struct object **found)
+{
+	struct object *object = *found = object_find(kind, value);
+	if (object && object->references)
+		return true;
+	*found = NULL;
+	if (value == abi.null[kind]) {
+		FAULT(c, "null_handle", name, "%s is %s", name, null_names[kind]);
+	} else if (!abi_plausible(kind, value)) {
+		FAULT(c, "invalid_handle", name, "%s is not a valid %s: it was freed, never set, or is of another kind", name, kind_names[kind]);
+	} else if (object && !may_be_alive(c)) {
+		const char *fate = kind == KIND_REQUEST ? "completed or freed" : kind == KIND_MESSAGE ? "received" : "freed";
+		c->faulty = true;
+		report((struct finding){ERROR, "freed_handle", name, c->site, object->freed_at, fate},
+		       "%s is a %s that was already %s", name, kind_names[kind], fate);
+	} else {
+		return true;
+	}
+	return false;
+}
+
+void objects_visit(void (*visit)(struct object *))
+{
+	for (size_t i = 0; i < bucket_count; i++)
+		for (struct object *object = buckets[i]; object; object = object->next)
+			if (object->references && !object->borrowed)
+				visit(object);
+}
+
+static void report_leak(struct object *object)
+{
+	struct finding leak = {.severity = WARNING, .code = "handle_leak", .site = object->made_at};
+	if (object->kind == KIND_REQUEST) {
+		requests_report_leaks(object);
+	} else if (object->kind == KIND_MESSAGE) {
+		leak.severity = ERROR;
+		report(leak, "the message matched here was never received");
+	} else {
+		report(leak, "the %s made here was not %s before MPI_Finalize", kind_names[object->kind],
+		       object->kind == KIND_FILE ? "closed" : "freed");
+	}
+}
+
+void objects_report_leaks(void) { objects_visit(report_leak); }

@@ -1,0 +1,293 @@
+/* Requests. Both families give one and the same handle to all operations that
+ * completed at once, so a handle stands for a queue of requests. */
+#include "shim.h"
+
+struct request {
+	struct request_handle *owner;
+	struct operation *operations;
+	uint32_t site;
+	bool persistent, active, cancelled, claimed;
+	bool ambiguous; /* the program may have completed it in another's stead */
+	struct request *previous, *next;
+};
+
+struct request_handle {
+	struct object object;
+	struct request *first, *last;
+	struct request *unclaimed; /* the first that no call is waiting for */
+};
+
+/* The requests that one call is waiting for, by their place in its array. */
+struct claims {
+	int count;
+	const void *handles;
+	void *spare_statuses;
+	struct request *requests[];
+};
+
+void request_made(struct call *c, const void *result)
+{
+	handle value = abi_load(KIND_REQUEST, result, 0);
+	if (value == abi.null[KIND_REQUEST])
+		return;
+	struct request_handle *owner = (struct request_handle *)object_find(KIND_REQUEST, value);
+	if (!owner)
+		owner = object_add(KIND_REQUEST, value, sizeof *owner, c->site);
+	owner->object.references = 1;
+
+	bool persistent = c->function->form == FORM_PERSISTENT;
+	struct request *request = allocate(1, sizeof *request);
+	*request = (struct request){owner, c->operations, c->site, persistent, .active = !persistent, .previous = owner->last};
+	*(owner->last ? &owner->last->next : &owner->first) = request;
+	owner->last = request;
+	if (!owner->unclaimed)
+		owner->unclaimed = request;
+
+	for (struct operation *operation = c->operations; operation; operation = operation->next) {
+		operation_hold(operation);
+		if (!persistent) {
+			pending_watch(operation);
+		} else if (operation->event.kind == EVENT_COLLECTIVE) {
+			/* Ranks set these up in the same order, but may start them in any. */
+			operation_done(c, operation, 0, NULL);
+			operation->event.kind = 0;
+		}
+	}
+	c->operations = NULL;
+}
+
+static void destroy(struct call *c, struct request *request)
+{
+	struct request_handle *owner = request->owner;
+	*(request->previous ? &request->previous->next : &owner->first) = request->next;
+	*(request->next ? &request->next->previous : &owner->last) = request->previous;
+	if (owner->unclaimed == request)
+		owner->unclaimed = request->next;
+	if (!owner->first)
+		object_retire(&owner->object, c->site);
+	operations_free(request->operations);
+	free(request);
+}
+
+static struct request_handle *find_owner(struct call *c, handle value)
+{
+	struct object *object;
+	return object_argument(c, "request", KIND_REQUEST, value, &object) ? (struct request_handle *)object : NULL;
+}
+
+/* Another thread's request may have had the handle until a moment ago: the newest is meant. */
+static struct request *find(struct call *c, const void *requests, int i)
+{
+	struct request_handle *owner = find_owner(c, abi_load(KIND_REQUEST, requests, i));
+	return owner ? owner->last : NULL;
+}
+
+static void release_buffers(struct request *request)
+{
+	for (struct operation *operation = request->operations; operation; operation = operation->next)
+		pending_forget(operation);
+}
+
+void requests_start(struct call *c, int count, const void *requests)
+{
+	if (!check_array(c, "requests", requests, count))
+		return;
+	for (int i = 0; i < count; i++) {
+		struct request *request = find(c, requests, i);
+		if (!request)
+			continue;
+		if (!request->persistent || request->active) {
+			c->faulty = true;
+			report((struct finding){ERROR, "invalid_request", "request", c->site, request->site, "made"},
+			       "the request is %s", request->persistent ? "still active" : "not persistent");
+			continue;
+		}
+		request->active = true;
+		for (struct operation *operation = request->operations; operation; operation = operation->next) {
+			pending_check(c, operation);
+			pending_watch(operation);
+			operation_post(c, operation);
+		}
+	}
+}
+
+static struct request *claim(struct call *c, handle value)
+{
+	struct request_handle *owner = value == abi.null[KIND_REQUEST] ? NULL : find_owner(c, value);
+	struct request *request = owner ? owner->unclaimed : NULL;
+	while (request && request->claimed)
+		request = request->next;
+	if (!request)
+		return NULL;
+	request->claimed = true;
+	owner->unclaimed = request->next;
+	return request;
+}
+
+/* A call that takes only some of the requests with one handle may mean any of them. */
+static void blur(struct request *request, bool takes_all)
+{
+	struct request_handle *owner = request->owner;
+	if (owner->first == owner->last || (takes_all && !owner->unclaimed))
+		return;
+	for (struct request *other = owner->last; other && !other->ambiguous; other = other->previous) {
+		other->ambiguous = true;
+		release_buffers(other);
+	}
+}
+
+static void note_wait(struct call *c, const struct request *request, handle value)
+{
+	if (request ? !request->active : value == abi.null[KIND_REQUEST])
+		return;
+	if (!request || request->ambiguous || request->cancelled || !request->operations) {
+		call_awaits(c, NULL);
+		return;
+	}
+	for (const struct operation *operation = request->operations; operation; operation = operation->next)
+		call_awaits(c, operation);
+}
+
+static void *provide_statuses(struct call *c, void *statuses, int count)
+{
+	if (statuses == abi.status_ignore)
+		statuses = count <= 1 ? &c->spare_status : (c->claims->spare_statuses = allocate(count, abi.status_size));
+	return c->status = statuses;
+}
+
+/* Returns where MPI is to put the statuses: the checker may need them when the program does not. */
+void *requests_await(struct call *c, int count, const void *requests, enum wait wait, void *statuses, int status_count)
+{
+	if (!check_array(c, "requests", requests, count))
+		return statuses;
+	if (status_count > 0)
+		check_status(c, "status", statuses);
+	struct claims *claims = c->claims = allocate(1, sizeof *claims + count * sizeof *claims->requests);
+	claims->count = count;
+	claims->handles = requests;
+	for (int i = 0; i < count; i++)
+		claims->requests[i] = claim(c, abi_load(KIND_REQUEST, requests, i));
+
+	bool needed = false;
+	c->thread->wait = c->faulty ? WAIT_UNKNOWN : wait;
+	for (int i = 0; i < count; i++) {
+		struct request *request = claims->requests[i];
+		if (request) {
+			blur(request, wait == WAIT_ALL);
+			needed |= request->cancelled || operations_need_status(request->operations);
+		}
+		if (wait != WAIT_UNKNOWN)
+			note_wait(c, request, abi_load(KIND_REQUEST, requests, i));
+	}
+	return needed ? provide_statuses(c, statuses, status_count) : statuses;
+}
+
+static void finish(struct call *c, struct request *request, unsigned how, const void *status)
+{
+	if (!request->active)
+		return;
+	int cancelled = false;
+	if (request->cancelled && status)
+		PMPI(Test_cancelled)(status, &cancelled);
+	if (request->cancelled && !status)
+		how |= DONE_FAILED;
+	else if (request->cancelled || request->ambiguous)
+		how = cancelled ? DONE_CANCELLED : how & ~DONE_WAITED;
+	for (struct operation *operation = request->operations; operation; operation = operation->next) {
+		if (!(how & (DONE_ABANDONED | DONE_FAILED)))
+			pending_verify(c, operation);
+		pending_forget(operation);
+		operation_done(c, operation, how, status);
+	}
+	request->active = request->cancelled = false;
+}
+
+/* Status k belongs to request indexes[k], or without indexes to request k. */
+void requests_completed(struct call *c, int count, const int *indexes, unsigned how)
+{
+	for (int k = 0; c->claims && k < count; k++) {
+		int i = indexes ? indexes[k] : k;
+		struct request *request = i >= 0 && i < c->claims->count ? c->claims->requests[i] : NULL;
+		if (request)
+			finish(c, request, how, c->status ? (char *)c->status + k * abi.status_size : NULL);
+	}
+}
+
+/* MPI_Request_get_status may have said that the buffers are the program's again. */
+void requests_observed(int count, const void *requests)
+{
+	for (int i = 0; i < count; i++) {
+		struct request_handle *owner = (struct request_handle *)object_find(KIND_REQUEST, abi_load(KIND_REQUEST, requests, i));
+		for (struct request *request = owner ? owner->first : NULL; request; request = request->next)
+			release_buffers(request);
+	}
+}
+
+/* From the last to the first, so that a loop's operations get the same slots again. */
+void claims_release(struct call *c)
+{
+	struct claims *claims = c->claims;
+	for (int i = claims->count - 1; i >= 0; i--) {
+		struct request *request = claims->requests[i];
+		if (!request)
+			continue;
+		if (abi_load(KIND_REQUEST, claims->handles, i) == abi.null[KIND_REQUEST]) {
+			finish(c, request, DONE_FAILED, NULL);
+			destroy(c, request);
+			continue;
+		}
+		if (c->result != MPI_SUCCESS && request->persistent)
+			finish(c, request, DONE_FAILED, NULL);
+		request->claimed = false;
+		request->owner->unclaimed = request;
+	}
+	free(claims->spare_statuses);
+	free(claims);
+}
+
+static bool is_collective(const struct request *request)
+{
+	return !request->persistent && request->owner->first == request->owner->last && request->operations &&
+	       request->operations->event.kind == EVENT_COLLECTIVE;
+}
+
+void request_cancel(struct call *c, const void *pointer)
+{
+	struct request *request = find(c, pointer, 0);
+	if (!request)
+		return;
+	if (is_collective(request))
+		FAULT(c, "invalid_request", "request", "a nonblocking collective cannot be cancelled");
+	else if (request->owner->first == request->owner->last)
+		request->cancelled = request->active;
+}
+
+void request_free(struct call *c, const void *pointer)
+{
+	if (!find(c, pointer, 0))
+		return;
+	requests_await(c, 1, pointer, WAIT_UNKNOWN, NULL, 0);
+	c->status = NULL;
+	struct request *request = c->claims->requests[0];
+	if (!request || !request->active)
+		return;
+	if (is_collective(request))
+		REMARK(c, ERROR, "invalid_request", "request", "the request of a nonblocking collective cannot be freed; wait for it");
+	else if (!request->cancelled && !request->ambiguous && request->operations && request->operations->written.type)
+		report((struct finding){WARNING, "receive_freed", "request", c->site, request->site, "started"},
+		       "the receive is still active, so the program cannot know when its data has arrived");
+	finish(c, request, DONE_ABANDONED, NULL);
+}
+
+void requests_report_leaks(struct object *object)
+{
+	for (const struct request *request = ((struct request_handle *)object)->first; request; request = request->next) {
+		struct finding leak = {.severity = request->active ? ERROR : WARNING, .code = "request_leak", .site = request->site};
+		if (request->ambiguous)
+			report(leak, "a request, started here or by a similar call, was not completed before MPI_Finalize");
+		else if (request->active)
+			report(leak, "the request started here was not completed before MPI_Finalize");
+		else
+			report(leak, "the persistent request made here was not freed before MPI_Finalize");
+	}
+}

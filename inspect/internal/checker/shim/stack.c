@@ -1,0 +1,107 @@
+/* Stacks, at a crash and on request. A thread unwinds itself, so this works
+ * where the kernel forbids ptrace. */
+#include "shim.h"
+
+#include <execinfo.h>
+#include <signal.h>
+#include <stdarg.h>
+
+enum {
+	MAX_FRAMES = 128,
+	HANDLER_FRAMES = 3, /* send_stack, the handler, and the kernel's return trampoline */
+	SIGNAL_STACK_BYTES = 256 << 10,
+};
+
+static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+static struct sigaction earlier[NSIG];
+
+static struct {
+	char bytes[64 << 10];
+	size_t length;
+	atomic_flag busy;
+} text = {.busy = ATOMIC_FLAG_INIT};
+
+static __attribute__((format(printf, 1, 2))) void add(const char *format, ...)
+{
+	size_t room = sizeof text.bytes - text.length;
+	va_list arguments;
+	va_start(arguments, format);
+	size_t length = vsnprintf(text.bytes + text.length, room, format, arguments);
+	va_end(arguments);
+	if (length < room)
+		text.length += length;
+}
+
+static void add_recent_calls(const struct thread *thread)
+{
+	unsigned end = thread ? thread->recent_count : 0;
+	for (unsigned i = end > RECENT_CALLS ? end - RECENT_CALLS : 0; i < end; i++)
+		add(" %u", thread->recent[i % RECENT_CALLS]);
+}
+
+static __attribute__((noinline)) void send_stack(int signal, const void *address)
+{
+	void *frames[MAX_FRAMES];
+	int depth = backtrace(frames, MAX_FRAMES);
+	while (atomic_flag_test_and_set(&text.busy))
+		sleep_ms(1);
+	const struct call *c = call_current();
+	text.length = 0;
+	add("%d\t%" PRIuPTR "\t%u\t", signal, (uintptr_t)address, c ? c->site : 0);
+	add_recent_calls(this_thread);
+	for (int i = HANDLER_FRAMES; i < depth; i++) {
+		uintptr_t offset;
+		const char *module = module_of((uintptr_t)frames[i], &offset);
+		add("\t%" PRIuPTR ":%s", offset, module);
+	}
+	journal_send(RECORD_STACK, text.bytes, text.length);
+	atomic_flag_clear(&text.busy);
+}
+
+/* Steps aside after one signal, so that it meets the fate that it would have
+ * met without the checker. A faulting instruction raises it again by itself. */
+static void crashed(int signal, siginfo_t *info, void *context)
+{
+	(void)context;
+	int saved_errno = errno;
+	bool fault = info->si_code > 0;
+	if (!process.passive) {
+		send_stack(signal, fault ? info->si_addr : NULL);
+		courier_linger();
+	}
+	sigaction(signal, &earlier[signal], NULL);
+	if (!fault)
+		raise(signal);
+	errno = saved_errno;
+}
+
+void stack_catch_crashes(void)
+{
+	void *frame;
+	backtrace(&frame, 1); /* loads the unwinder, which a handler could not do */
+
+	stack_t stack;
+	if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE) {
+		stack = (stack_t){.ss_sp = allocate(1, SIGNAL_STACK_BYTES), .ss_size = SIGNAL_STACK_BYTES};
+		sigaltstack(&stack, NULL);
+	}
+	struct sigaction action = {.sa_sigaction = crashed, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+	for (int i = 0; i < LENGTH(crashes); i++)
+		sigaction(crashes[i], &action, &earlier[crashes[i]]);
+}
+
+static void requested(int signal)
+{
+	(void)signal;
+	int saved_errno = errno;
+	send_stack(0, NULL);
+	errno = saved_errno;
+}
+
+/* Used only on a job that is deadlocked, so the signal is no longer the program's. */
+void stack_request(pid_t thread)
+{
+	struct sigaction action = {.sa_handler = requested, .sa_flags = SA_RESTART};
+	sigaction(SIGRTMAX - 1, &action, NULL);
+	syscall(SYS_tgkill, getpid(), thread, SIGRTMAX - 1);
+}

@@ -1,0 +1,125 @@
+/* One-sided transfers. */
+#include "shim.h"
+
+/* An epoch may last for ever; past this many transfers, buffers go unwatched. */
+enum { MAX_KEPT = 256 };
+
+/* Returns NULL if nothing is transferred. */
+static struct type *check_target(struct call *c, const struct target_data *target, bool *fenced)
+{
+	struct data data = {NULL, target->count, target->type, NULL, "target_count", "target_datatype"};
+	struct type *type = check_elements(c, &data, USE_LOCAL);
+	if (!check_rank(c, "target_rank", target->rank, c->comm->size, ALLOW_PROC_NULL) || target->rank == abi.proc_null)
+		return NULL;
+	if (target->displacement < 0 && !c->window->dynamic)
+		FAULT(c, "window_range", "target_disp", "target_disp is negative: %" PRId64, target->displacement);
+	return window_admit(c, target->rank, fenced) ? type : NULL;
+}
+
+static void tell_pair(struct call *c, struct amount sent, struct amount received)
+{
+	journal_event(&(struct event){.kind = EVENT_PAIR, .site = c->site, .sent = sent, .received = received});
+}
+
+static void tell_access(struct call *c, const struct target_data *target, const struct region *region, unsigned flags)
+{
+	uintptr_t low, high;
+	region_bounds(region, &low, &high);
+	if (!c->comm->id || low == high)
+		return;
+	journal_event(&(struct event){
+		.kind = EVENT_ACCESS, .flags = flags | (region->type->dense ? ACCESS_DENSE : 0), .site = c->site, .comm = c->comm->id,
+		.peer = target->rank, .displacement = target->displacement, .first = low, .bytes = high - low,
+	});
+}
+
+/* Without a request, the buffers are in use until the window is synchronized. */
+static void keep(struct call *c, struct operation *operation)
+{
+	struct window *window = c->window;
+	if (c->function->form != FORM_BLOCKING || window->transfer_count == MAX_KEPT)
+		return;
+	c->operations = operation->next;
+	operation_hold(operation);
+	pending_watch(operation);
+	operation->next = window->transfers;
+	window->transfers = operation;
+	window->transfer_count++;
+}
+
+/* Returns the target's datatype, or NULL if nothing is transferred. */
+static struct type *transfer(struct call *c, const struct data *origin, const struct data *result, const struct target_data *target, unsigned flags)
+{
+	bool fenced;
+	struct region remote = {0, target->count, check_target(c, target, &fenced), "the target"};
+	if (!remote.type)
+		return NULL;
+	struct operation *operation = operation_new(c, 0);
+	operation->target = target->rank;
+	if (origin)
+		operation->read = check_data(c, origin, USE_LOCAL);
+	if (result)
+		operation->written = check_data(c, result, USE_REDUCE_INTO);
+	if (c->faulty)
+		return NULL;
+	if (origin && remote.count > 0 && region_overlaps_itself(&remote))
+		REMARK(c, ERROR, "overlapping_datatype", "target_datatype", "target_datatype has entries that overlap");
+	struct amount there = amount_of(remote.type, remote.count);
+	if (origin)
+		tell_pair(c, amount_of(operation->read.type, origin->count), there);
+	if (result)
+		tell_pair(c, there, amount_of(operation->written.type, result->count));
+	/* A put into a longer target writes only the first part of it. */
+	if (origin && origin->count * operation->read.type->size < remote.count * remote.type->size)
+		remote.count = origin->count * operation->read.type->size / remote.type->size;
+	tell_access(c, target, &remote, flags | (fenced ? ACCESS_FENCED : 0));
+	pending_check(c, operation);
+	keep(c, operation);
+	return remote.type;
+}
+
+void transfer_put(struct call *c, const struct data *origin, const struct target_data *target)
+{
+	transfer(c, origin, NULL, target, ACCESS_WRITES);
+}
+
+void transfer_get(struct call *c, const struct data *origin, const struct target_data *target)
+{
+	transfer(c, NULL, origin, target, 0);
+}
+
+/* With MPI_NO_OP the origin's arguments are ignored. */
+void transfer_accumulate(struct call *c, const struct data *origin, const struct data *result, const struct target_data *target, handle op)
+{
+	bool reads_only = result && op_is_no_op(op);
+	const struct type *type = transfer(c, reads_only ? NULL : origin, result, target, ACCESS_ATOMIC | (reads_only ? 0 : ACCESS_WRITES));
+	if (type)
+		check_op(c, op, type, result ? OP_FETCH : OP_ACCUMULATE);
+}
+
+void transfer_swap(struct call *c, const struct data *origin, const void *compare, const struct data *result, const struct target_data *target)
+{
+	const struct type *type = transfer(c, origin, result, target, ACCESS_ATOMIC | ACCESS_WRITES);
+	if (!type || !check_pointer(c, "compare_addr", compare) || !type->basic)
+		return;
+	enum type_class class = type->basic->class;
+	if (class == CLASS_REAL || class == CLASS_COMPLEX || class == CLASS_PAIR)
+		REMARK(c, ERROR, "op_datatype", "datatype", "compare-and-swap is not defined for %s", type->basic->name);
+}
+
+/* Before the call that completes them: once it has begun, other ranks may write to the window. */
+void transfers_complete(struct call *c, int target)
+{
+	struct window *window = c->window;
+	for (struct operation **link = &window->transfers, *operation; (operation = *link);) {
+		if (target != ANY && operation->target != target) {
+			link = &operation->next;
+			continue;
+		}
+		pending_verify(c, operation);
+		*link = operation->next;
+		operation->next = NULL;
+		operations_free(operation);
+		window->transfer_count--;
+	}
+}

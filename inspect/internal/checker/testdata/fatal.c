@@ -1,0 +1,148 @@
+/* Faults that end or hang the job, to be run one at a time. For 2 ranks or more. */
+#include "cases.h"
+
+#include <pthread.h>
+
+CASE(receives_first)
+{
+	if (rank == 0 && !wrong)
+		MPI_Send(out, 1, MPI_INT, next, 7, comm);
+	MPI_Recv(in, 1, MPI_INT, previous, 7, comm, IGNORE); // error: deadlock
+	if (rank != 0 || wrong)
+		MPI_Send(out, 1, MPI_INT, next, 7, comm);
+}
+
+CASE(wrong_tag)
+{
+	MPI_Request requests[2];
+	MPI_Irecv(in, 1, MPI_INT, MPI_ANY_SOURCE, 1, comm, &requests[0]);
+	MPI_Irecv(in + 1, 1, MPI_INT, MPI_ANY_SOURCE, 1, comm, &requests[1]);
+	MPI_Send(out, 1, MPI_INT, next, 1, comm);
+	MPI_Send(out, 1, MPI_INT, next, EITHER(2, 1), comm); // note: unreceived_message
+	MPI_Waitall(2, requests, MPI_STATUSES_IGNORE); // error: deadlock
+	MPI_Barrier(comm);
+}
+
+CASE(sender_has_finished)
+{
+	if (rank == 0 && !wrong)
+		MPI_Send(out, 1, MPI_INT, 1, 0, comm);
+	if (rank == 1)
+		MPI_Probe(0, 0, comm, IGNORE); // error: deadlock
+	if (rank == 1)
+		MPI_Recv(in, 1, MPI_INT, 0, 0, comm, IGNORE);
+}
+
+CASE(different_roots)
+{
+	MPI_Bcast(in, 1, MPI_INT, EITHER(next, 0), comm); // error: collective_mismatch, error: deadlock
+	MPI_Barrier(comm);
+}
+
+CASE(different_order)
+{
+	MPI_Request request = MPI_REQUEST_NULL;
+	EITHER(rank == 0, true) ? MPI_Ibarrier(comm, &request) : MPI_Barrier(comm), MPI_Wait(&request, IGNORE); // error: collective_mismatch, error: deadlock
+}
+
+CASE(post_without_start)
+{
+	MPI_Win window;
+	MPI_Group all, one;
+	MPI_Win_create(in, sizeof in, 1, MPI_INFO_NULL, comm, &window);
+	MPI_Comm_group(comm, &all);
+	MPI_Group_incl(all, 1, &next, &one);
+	MPI_Win_post(wrong ? one : all, 0, window);
+	if (!wrong) {
+		MPI_Win_start(all, 0, window);
+		MPI_Put(out, 1, MPI_INT, next, 0, 1, MPI_INT, window);
+		MPI_Win_complete(window);
+	}
+	MPI_Win_wait(window); // error: deadlock
+	MPI_Group_free(&one);
+	MPI_Group_free(&all);
+	MPI_Win_free(&window);
+}
+
+CASE(truncation)
+{
+	if (rank == 0)
+		MPI_Send(out, 4, MPI_INT, 1, 0, comm);
+	if (rank == 1)
+		MPI_Recv(in, EITHER(2, 4), MPI_INT, MPI_ANY_SOURCE, 0, comm, IGNORE); // error: size_mismatch, error: mpi_error
+	MPI_Barrier(comm);
+}
+
+CASE(freed_datatype)
+{
+	MPI_Datatype type, copy;
+	MPI_Type_contiguous(2, MPI_INT, &type);
+	MPI_Type_commit(&type);
+	copy = type;
+	if (wrong)
+		MPI_Type_free(&type);
+	MPI_Send(out, 1, copy, MPI_PROC_NULL, 0, comm); // error: freed_handle
+	if (wrong)
+		MPI_Abort(comm, 0);
+	MPI_Type_free(&type);
+}
+
+CASE(outside_the_window)
+{
+	MPI_Win window;
+	MPI_Win_create(in, 4 * sizeof *in, sizeof *in, MPI_INFO_NULL, comm, &window);
+	MPI_Win_fence(0, window);
+	MPI_Put(out, 2, MPI_INT, next, EITHER(3, 2), 2, MPI_INT, window); // error: window_range
+	MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+	MPI_Win_free(&window);
+}
+
+CASE(wrapped_displacement)
+{
+	int counts[64] = {EITHER(1 << 30, 1), 1}, displacements[64] = {EITHER(1 << 30, 0)};
+	displacements[1] = (unsigned)displacements[0] + counts[0];
+	MPI_Gatherv(rank ? out : MPI_IN_PLACE, rank < 2, MPI_INT, in, counts, displacements, MPI_INT, 0, comm); // error: int_overflow
+}
+
+static void *ask_rank(void *unused)
+{
+	MPI_Comm_rank(comm, &in[0]); // error: thread_level
+	return unused;
+}
+
+CASE(second_thread)
+{
+	pthread_t thread;
+	if (!wrong)
+		return;
+	pthread_create(&thread, NULL, ask_rank, NULL);
+	pthread_join(thread, NULL);
+}
+
+static __attribute__((noinline)) void update(volatile int *cell)
+{
+	*cell = 1; // error: crash
+}
+
+CASE(segmentation_fault)
+{
+	fprintf(stderr, "rank %d is updating\n", rank);
+	MPI_Barrier(comm);
+	update(wrong && rank == 1 ? (int *)(long)(8 * size) : in);
+	MPI_Barrier(comm);
+}
+
+CASE(early_exit)
+{
+	MPI_Barrier(comm);
+	if (wrong)
+		exit(0);
+}
+
+/* Blocked for longer than the checker's patience, but for a rank that is at work. */
+CASE(slow_partner)
+{
+	if (rank == 0)
+		usleep(1500000);
+	MPI_Barrier(comm);
+}

@@ -1,0 +1,180 @@
+/* Faults that take two ranks to see, and that the job survives. For 3 ranks. */
+#include "cases.h"
+
+static MPI_Datatype pair_of(MPI_Datatype first, MPI_Datatype second)
+{
+	MPI_Datatype type;
+	MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8}, (MPI_Datatype[]){first, second}, &type);
+	MPI_Type_commit(&type);
+	return type;
+}
+
+CASE(types)
+{
+	if (rank == 0) {
+		for (int tag = 0; tag < 4; tag++)
+			MPI_Send(out, 2, MPI_INT, 1, tag, comm);
+	} else if (rank == 1) {
+		MPI_Recv(in, 2, EITHER(MPI_FLOAT, MPI_INT), 0, 0, comm, IGNORE); // error: type_mismatch
+		MPI_Recv(in, 9, EITHER(MPI_UNSIGNED, MPI_INT), MPI_ANY_SOURCE, MPI_ANY_TAG, comm, IGNORE); // error: type_mismatch
+		MPI_Recv(in, 8, EITHER(MPI_BYTE, MPI_PACKED), 0, 2, comm, IGNORE); // warning: type_mismatch
+		MPI_Recv(in, EITHER(1, 3), MPI_INT, 0, 3, comm, IGNORE); // error: size_mismatch
+	}
+}
+
+CASE(structures)
+{
+	MPI_Datatype type = rank == 1 && wrong ? pair_of(MPI_DOUBLE, MPI_INT) : pair_of(MPI_INT, MPI_DOUBLE);
+	MPI_Request request;
+	if (rank == 0)
+		MPI_Send(out, 3, type, 1, 0, comm);
+	if (rank == 1) {
+		MPI_Irecv(in, 3, type, 0, 0, comm, &request); // error: type_mismatch
+		MPI_Wait(&request, IGNORE);
+	}
+	MPI_Type_free(&type);
+}
+
+CASE(matched_probe)
+{
+	MPI_Message message;
+	if (rank == 0)
+		MPI_Send(out, 2, MPI_INT, 1, 0, comm);
+	if (rank == 1) {
+		MPI_Mprobe(MPI_ANY_SOURCE, 0, comm, &message, IGNORE);
+		MPI_Mrecv(in, 2, EITHER(MPI_FLOAT, MPI_INT), &message, IGNORE); // error: type_mismatch
+	}
+}
+
+/* One wrong round in the middle of a loop that the checker skips through. */
+CASE(late_in_a_loop)
+{
+	for (int round = 0; round < 3000 && rank < 2; round++) {
+		MPI_Datatype type = wrong && round == 2500 && rank == 1 ? MPI_FLOAT : MPI_INT;
+		if (rank == 0)
+			MPI_Send(out, 1, type, 1, 0, comm);
+		else
+			MPI_Recv(in, 1, type, 0, 0, comm, IGNORE); // error: type_mismatch
+	}
+}
+
+CASE(head_to_head)
+{
+	if (rank == 1 && !wrong)
+		MPI_Recv(in, 1, MPI_INT, 0, 0, comm, IGNORE);
+	if (rank < 2)
+		MPI_Send(out, 1, MPI_INT, 1 - rank, 0, comm); // error: potential_deadlock
+	if (rank == 0 || (rank == 1 && wrong))
+		MPI_Recv(in, 1, MPI_INT, 1 - rank, 0, comm, IGNORE);
+}
+
+CASE(tags_out_of_order)
+{
+	if (rank == 0) {
+		MPI_Send(out, 1, MPI_INT, 2, 1, comm); // error: potential_deadlock
+		MPI_Send(out, 1, MPI_INT, 2, 2, comm);
+	} else if (rank == 2) {
+		MPI_Recv(in, 1, MPI_INT, 0, EITHER(2, 1), comm, IGNORE);
+		MPI_Recv(in, 1, MPI_INT, 0, EITHER(1, 2), comm, IGNORE);
+	}
+}
+
+CASE(broadcast_taken_to_return_early)
+{
+	if (rank == 1 && wrong)
+		MPI_Recv(in, 1, MPI_INT, 0, 0, comm, IGNORE);
+	MPI_Bcast(in, 1, MPI_INT, 0, comm); // error: potential_deadlock
+	if (rank == 0)
+		MPI_Send(out, 1, MPI_INT, 1, 0, comm);
+	if (rank == 1 && !wrong)
+		MPI_Recv(in, 1, MPI_INT, 0, 0, comm, IGNORE);
+}
+
+CASE(ready_too_early)
+{
+	MPI_Request request = MPI_REQUEST_NULL;
+	if (rank == 1 && !wrong)
+		MPI_Irecv(in, 1, MPI_INT, 0, 0, comm, &request);
+	if (rank == 0 && wrong)
+		MPI_Rsend(out, 1, MPI_INT, 1, 0, comm); // error: ready_send
+	MPI_Barrier(comm);
+	if (rank == 0 && !wrong)
+		MPI_Rsend(out, 1, MPI_INT, 1, 0, comm);
+	if (rank == 1 && wrong)
+		MPI_Irecv(in, 1, MPI_INT, 0, 0, comm, &request);
+	MPI_Wait(&request, IGNORE);
+}
+
+CASE(collectives)
+{
+	bool odd = wrong && rank == 1;
+	MPI_Allreduce(out, in, 1, MPI_INT, odd ? MPI_MAX : MPI_SUM, comm); // error: collective_mismatch
+	MPI_Allreduce(out, in, 1, odd ? MPI_FLOAT : MPI_INT, MPI_SUM, comm); // error: type_mismatch
+	MPI_Allreduce(odd ? MPI_IN_PLACE : out, in, 1, MPI_INT, MPI_SUM, comm); // warning: collective_mismatch
+	MPI_Gather(out, odd ? 1 : 2, MPI_INT, in, 2, MPI_INT, 0, comm); // error: size_mismatch
+	MPI_Gatherv(out, odd ? 1 : 2, MPI_INT, in, (int[]){2, 2, 2}, (int[]){0, 2, 4}, MPI_INT, 0, comm); // error: size_mismatch
+	int ones[] = {1, 1, 1}, places[] = {0, 1, 2};
+	MPI_Alltoallv(out, ones, places, odd ? MPI_FLOAT : MPI_INT, in, ones, places, MPI_INT, comm); // error: type_mismatch
+}
+
+static MPI_Win open_window(void)
+{
+	static int memory[16];
+	MPI_Win window;
+	MPI_Win_create(memory, sizeof memory, sizeof *memory, MPI_INFO_NULL, comm, &window);
+	MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+	return window;
+}
+
+CASE(transfers)
+{
+	MPI_Win window = open_window();
+	MPI_Win_fence(0, window);
+	MPI_Put(out, 1, EITHER(MPI_FLOAT, MPI_INT), next, 0, 1, MPI_INT, window); // error: type_mismatch
+	MPI_Put(out + 8, 1, MPI_INT, 0, EITHER(4, 4 + rank), 1, MPI_INT, window); // warning: window_conflict, error: buffer_changed
+	out[EITHER(8, 9)]++;
+	MPI_Get(in, 2, MPI_INT, next, 10, 2, MPI_INT, window);
+	MPI_Get(in + EITHER(1, 2), 2, MPI_INT, next, 12, 2, MPI_INT, window); // error: buffer_overlap
+	MPI_Win_fence(0, window);
+	MPI_Win_free(&window);
+}
+
+CASE(window_arguments)
+{
+	MPI_Win window = open_window();
+	MPI_Win_lock_all(0, window);
+	MPI_Put(out, 1, MPI_INT, EITHER(size, MPI_PROC_NULL), 0, 1, MPI_INT, window); // error: invalid_rank
+	MPI_Accumulate(out, 1, MPI_INT, next, 0, 1, MPI_INT, EITHER(MPI_NO_OP, MPI_SUM), window); // error: invalid_op
+	MPI_Win_unlock_all(window);
+	MPI_Win_free(&window);
+}
+
+CASE(epochs)
+{
+	MPI_Win window = open_window();
+	if (!wrong)
+		MPI_Win_lock(MPI_LOCK_SHARED, next, 0, window);
+	MPI_Get(in, 1, MPI_INT, next, 0, 1, MPI_INT, window); // error: epoch
+	MPI_Win_flush(next, window); // error: epoch
+	MPI_Win_unlock(next, window); // error: epoch
+	if (wrong) {
+		MPI_Win_complete(window); // error: epoch
+		MPI_Win_wait(window); // error: epoch
+	}
+	MPI_Barrier(comm);
+	MPI_Win_free(&window);
+}
+
+/* Last, since MPI may hand what is left over to the next communicator. */
+CASE(left_over)
+{
+	MPI_Comm other;
+	MPI_Comm_dup(comm, &other);
+	if (rank == 0)
+		MPI_Send(out, 1, MPI_INT, 1, 77, comm); // error: unreceived_message
+	if (rank == 1 && !wrong)
+		MPI_Recv(in, 1, MPI_INT, 0, 77, comm, IGNORE);
+	if (rank == 0 || !wrong)
+		MPI_Bcast(in, 1, MPI_INT, 0, other); // error: collective_missing
+	MPI_Comm_free(&other);
+}
