@@ -163,4 +163,3 @@ func (r *Result) suspects() rankset.Set {
 	}
 	return ranks
 }
-

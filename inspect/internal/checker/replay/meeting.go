@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -17,7 +18,10 @@ type meeting struct {
 	present                 rankset.Builder
 	arrived                 int
 	checksum                uint64 // what its operations add to World.pending
-	blamed                  bool   // a dissent in it has been reported
+
+	// opposed counts the ranks that differ from an operation.
+	opposed       map[*operation]int
+	lastDissenter *operation
 
 	// flows are by the side of an intercommunicator that the data comes from.
 	flows    [2]share
@@ -77,24 +81,17 @@ func (m *meeting) admit(op *operation) {
 	if m.reducing == nil && op.Op != 0 {
 		m.reducing = op
 	}
+	own := share{op: op}
 	switch first := m.first; {
 	case op.site != first.site && op.site.family() != first.site.family():
-		f := Fault{Message: fmt.Sprintf("as collective %d on %s this rank calls %s, but rank %d calls %s",
-			op.sequence, m.comm, op.site.Call, first.rank.number, first.site.Call)}
-		if op.Flags.Has(journal.CollectiveUnsynchronized) {
-			f.Severity = finding.Warning
-		}
-		m.dissent(op, first, f)
+		m.dissent(own, share{op: first}, unequalCall)
 		m.disagreed = true
 	case op.peer != journal.Any && op.peer != m.rooted.peer:
-		m.dissent(op, m.rooted, Fault{Argument: "root", Message: fmt.Sprintf("the root is rank %d here, but rank %d on rank %d",
-			op.peer, m.rooted.peer, m.rooted.rank.number)})
+		m.dissent(own, share{op: m.rooted}, unequalRoot)
 	case op.Op != 0 && op.Op != m.reducing.Op:
-		m.dissent(op, m.reducing, Fault{Argument: "op", Message: fmt.Sprintf("op is %s here, but %s on rank %d",
-			op.Op, m.reducing.Op, m.reducing.rank.number)})
+		m.dissent(own, share{op: m.reducing}, unequalOp)
 	case op.tag != first.tag:
-		m.dissent(op, first, unequalSetting(op, first))
-		fallthrough
+		m.dissent(own, share{op: first}, unequalSetting)
 	case !op.Flags.Has(journal.CollectiveUneven):
 		m.addFlow(op.view.side, share{op, op.Sent, true})
 		if m.inter() {
@@ -105,40 +102,69 @@ func (m *meeting) admit(op *operation) {
 	}
 }
 
+// dissent reports that own does not fit other or, should most ranks turn out
+// to differ from other, the reverse. Once the order of calls has differed, later
+// collectives are out of step, and nothing more is said.
+func (m *meeting) dissent(own, other share, explain func(own, other share) Fault) {
+	if explain(own, other).Severity != finding.Warning {
+		own.op.dissents, m.spoiled = true, true
+	}
+	if m.disagreed && m.opposed == nil {
+		return
+	}
+	if m.opposed == nil {
+		m.opposed = map[*operation]int{}
+	}
+	if m.lastDissenter != own.op && own.op != other.op {
+		m.lastDissenter = own.op
+		m.opposed[other.op]++
+	}
+	outvoted := func() bool { return 2*m.opposed[other.op] > m.arrived }
+	blame := func(culprit, witness share, void func() bool) {
+		f := explain(culprit, witness)
+		f.Code, f.Site, f.void = cmp.Or(f.Code, "collective_mismatch"), culprit.op.site, void
+		f.Other, f.OtherRole = witness.op.site, fmt.Sprintf("called by rank %d", witness.rank())
+		m.world.report(culprit.rank(), f)
+	}
+	blame(own, other, outvoted)
+	if outvoted() {
+		blame(other, own, func() bool { return !outvoted() })
+	}
+}
+
+func (s share) rank() int { return s.op.rank.number }
+
+func unequalCall(own, other share) Fault {
+	f := Fault{Message: fmt.Sprintf("as collective %d on %s this rank calls %s, but rank %d calls %s",
+		own.op.sequence, own.op.view, own.op.site.Call, other.rank(), other.op.site.Call)}
+	if (own.op.Flags & other.op.Flags).Has(journal.CollectiveUnsynchronized) {
+		f.Severity = finding.Warning
+	}
+	return f
+}
+
+func unequalRoot(own, other share) Fault {
+	return Fault{Argument: "root", Message: fmt.Sprintf("the root is rank %d here, but rank %d on rank %d", own.op.peer, other.op.peer, other.rank())}
+}
+
+func unequalOp(own, other share) Fault {
+	return Fault{Argument: "op", Message: fmt.Sprintf("op is %s here, but %s on rank %d", own.op.Op, other.op.Op, other.rank())}
+}
+
 // unequalSetting explains a difference in the value that all ranks must agree on.
-func unequalSetting(op, first *operation) Fault {
+func unequalSetting(own, other share) Fault {
 	for _, setting := range []struct{ call, argument, what string }{
 		{"MPI_Cart", "dims", "the dimensions or periods differ"},
 		{"MPI_Graph", "edges", "the graph differs"},
 		{"MPI_Win", "assert", "the use of MPI_MODE_NOPRECEDE or MPI_MODE_NOSUCCEED differs"},
 		{"MPI_File", "amode", "the access mode differs"},
 	} {
-		if strings.HasPrefix(op.site.Call, setting.call) {
-			return Fault{Argument: setting.argument, Message: fmt.Sprintf("%s from rank %d's", setting.what, first.rank.number)}
+		if strings.HasPrefix(own.op.site.Call, setting.call) {
+			return Fault{Argument: setting.argument, Message: fmt.Sprintf("%s from rank %d's", setting.what, other.rank())}
 		}
 	}
 	return Fault{Severity: finding.Warning, Argument: "sendbuf", Message: fmt.Sprintf(
-		"only one of this rank and rank %d passes MPI_IN_PLACE; all must or none", first.rank.number)}
-}
-
-// dissent reports that op does not fit other. Once the order of calls has
-// differed, only that collective's own dissenters are named.
-func (m *meeting) dissent(op, other *operation, f Fault) {
-	if f.Severity != finding.Warning {
-		op.dissents, m.comm.spoiled = true, true
-	}
-	if m.disagreed && !m.blamed {
-		return
-	}
-	m.blamed = true
-	if f.Code == "" {
-		f.Code = "collective_mismatch"
-	}
-	f.Site = op.site
-	if other != op {
-		f.Other, f.OtherRole = other.site, fmt.Sprintf("called by rank %d", other.rank.number)
-	}
-	m.world.report(op.rank.number, f)
+		"only one of this rank and rank %d passes MPI_IN_PLACE; all must or none", other.rank())}
 }
 
 func (m *meeting) addFlow(side int, s share) {
@@ -154,8 +180,10 @@ func (m *meeting) addFlow(side int, s share) {
 func (m *meeting) compareShares(own, other share) {
 	w := m.world
 	if found, ok := w.compare(own.amount, other.amount, true); ok {
-		m.dissent(own.op, other.op, found.fault(own.op.site, "rank %d %s %s, but rank %d %s %s",
-			own.op.rank.number, own.verb(), w.data(own.amount), other.op.rank.number, other.verb(), w.data(other.amount)))
+		m.dissent(own, other, func(own, other share) Fault {
+			return found.fault(own.op.site, "rank %d %s %s, but rank %d %s %s",
+				own.rank(), own.verb(), w.data(own.amount), other.rank(), other.verb(), w.data(other.amount))
+		})
 	}
 }
 
@@ -185,9 +213,10 @@ func (m *meeting) addPart(op *operation, e *journal.Event) {
 
 func (m *meeting) addBalance(op *operation, checksum uint64) {
 	m.balance += checksum
-	if m.balanced++; m.balanced == m.size && m.balance != 0 {
-		m.dissent(op, op, Fault{
-			Code: "size_mismatch", Ranks: m.present.Set(), Argument: "recvcounts",
+	if m.balanced++; m.balanced == m.size && m.balance != 0 && !m.disagreed {
+		op.dissents, m.spoiled = true, true
+		m.world.report(0, Fault{
+			Code: "size_mismatch", Ranks: m.present.Set(), Site: op.site, Argument: "recvcounts",
 			Message: "some rank expects another number of bytes than its peer sends it; on 64 ranks or fewer, the two are named",
 		})
 	}

@@ -33,7 +33,7 @@ type Rank struct {
 	status     journal.Status
 	beats      int // how many statuses it has sent
 	finalized  bool
-	exited bool
+	exited     bool
 	deadlocked bool
 }
 
@@ -192,6 +192,7 @@ func (op *operation) complete(e *journal.Event) {
 	case op.Kind == journal.Receive:
 		op.view.mailbox(r.number).complete(op, e)
 	case failed:
+		op.view.unreliable = op.view.unreliable || op.Kind == journal.Send
 		op.view.giveUp(true)
 	case op.Kind == journal.Send && e.Flags.Has(journal.DoneCancelled):
 		op.view.mailbox(op.peer).withdraw(op)

@@ -14,34 +14,24 @@ static void describe(int code, char *text, size_t size)
 	snprintf(text, size, "%.*s%s", stack ? (int)(stack - full) : length, full, cause);
 }
 
-static void record_fatal(int code)
+/* MPICH holds its lock here, so the job is ended by the one call that does not take it. */
+static void fatal(void *object, int *code, ...)
 {
+	(void)object;
 	struct call *c = call_current();
+	char text[1024];
+	int length;
+	PMPI(Error_string)(*code, text, &length);
+	fprintf(stderr, "Fatal error in %s on rank %d: %s\n", c ? c->function->name : "MPI", process.rank, text);
 	if (c && !c->faulty && !process.passive) {
-		char text[512];
-		describe(code, text, sizeof text);
+		describe(*code, text, sizeof text);
 		call_lock(c->thread);
 		FAULT(c, "mpi_error", "", "MPI ended the job: %s", text);
 		call_unlock(c->thread);
 	}
 	process_end("aborted");
 	courier_linger();
-}
-
-static void comm_failed(void *comm, int *code, ...)
-{
-	handle failed = abi_load(KIND_COMM, comm, 0);
-	record_fatal(*code);
-	PMPI(Comm_set_errhandler)(failed, abi.errors_are_fatal);
-	PMPI(Comm_call_errhandler)(failed, *code);
-}
-
-static void window_failed(void *window, int *code, ...)
-{
-	handle failed = abi_load(KIND_WIN, window, 0);
-	record_fatal(*code);
-	PMPI(Win_set_errhandler)(failed, abi.errors_are_fatal);
-	PMPI(Win_call_errhandler)(failed, *code);
+	PMPI(Abort)(abi.world, *code);
 }
 
 static void set_handler(enum kind kind, handle object, handle handler)
@@ -68,8 +58,8 @@ static void watch(enum kind kind, handle object)
 /* Communicators inherit the handler from these two. */
 void errors_start(void)
 {
-	PMPI(Comm_create_errhandler)(comm_failed, &comm_handler);
-	PMPI(Win_create_errhandler)(window_failed, &window_handler);
+	PMPI(Comm_create_errhandler)(fatal, &comm_handler);
+	PMPI(Win_create_errhandler)(fatal, &window_handler);
 	watch(KIND_COMM, abi.world);
 	watch(KIND_COMM, abi.self);
 }

@@ -340,6 +340,7 @@ CASE(neighbours_and_files)
 static int no_status(void *state, MPI_Status *status) { return (void)state, MPI_Status_set_cancelled(status, 0); }
 static int no_state(void *state) { return (void)state, MPI_SUCCESS; }
 static int no_cancel(void *state, int complete) { return (void)state, (void)complete, MPI_SUCCESS; }
+static int no_wait(int count, void **states, double timeout, MPI_Status *status) { return (void)count, (void)states, (void)timeout, (void)status, MPI_SUCCESS; }
 
 CASE(newer_calls)
 {
@@ -348,7 +349,7 @@ CASE(newer_calls)
 	MPI_Send_c(out, 1, MPI_INT, next, 0, comm);
 	MPI_Wait(&request, IGNORE);
 	/* An extension without a wrapper, which gets the handle that was just freed. */
-	MPIX_Grequest_start(no_status, no_state, no_cancel, NULL, NULL, NULL, &request);
+	MPIX_Grequest_start(no_status, no_state, no_cancel, no_status, no_wait, NULL, &request);
 	MPI_Grequest_complete(request);
 	MPI_Wait(&request, IGNORE);
 	MPI_Allreduce_init(&rank, in, 1, MPI_INT, MPI_SUM, comm, MPI_INFO_NULL, &request);
