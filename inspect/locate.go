@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	jobID = regexp.MustCompile(`^\w[\w.+@\[\]-]{0,254}$`)
+	jobID = regexp.MustCompile(`^\w[\w.+@\[\]-]*$`)
 	// PBS puts its server's name after the dot, and Slurm a step's number.
 	jobStep = regexp.MustCompile(`^([\d_+]+)\.(\d+)$`)
 )

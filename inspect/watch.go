@@ -148,7 +148,25 @@ func (w *watcher) pause(ctx context.Context) bool {
 	}
 }
 
+// sample looks at the job and, if a rank has waited for long, checks for a deadlock.
 func (w *watcher) sample(ctx context.Context) error {
+	if err := w.look(ctx); err != nil {
+		return err
+	}
+	patience := seconds(cmp.Or(w.PatienceSeconds, 30))
+	if seconds(w.latest.LongestWait) < patience {
+		w.check, w.hung = "", false
+	} else if time.Since(w.checkedAt) >= patience {
+		if w.checkForDeadlock(ctx); w.hung {
+			// The last rank may have joined the deadlock since the look above.
+			_ = w.look(ctx) // if this fails, that look stands
+		}
+	}
+	w.latest.Check, w.latest.Hung = w.check, w.hung
+	return nil
+}
+
+func (w *watcher) look(ctx context.Context) error {
 	in, alive := w.in, false
 	err := pulseTask.gather(ctx, in, struct{}{}, func(node string, pulse watch.Pulse) {
 		w.tracker.Add(time.Now(), pulse)
@@ -174,14 +192,6 @@ func (w *watcher) sample(ctx context.Context) error {
 	all := in.ranks.Union(in.ended)
 	in.ended = w.latest.RanksThatAre(watch.Ended)
 	in.ranks = all.Minus(in.ended)
-
-	patience := seconds(cmp.Or(w.PatienceSeconds, 30))
-	if seconds(w.latest.LongestWait) < patience {
-		w.check, w.hung = "", false
-	} else if time.Since(w.checkedAt) >= patience {
-		w.checkForDeadlock(ctx)
-	}
-	w.latest.Check, w.latest.Hung = w.check, w.hung
 	return nil
 }
 

@@ -3,10 +3,11 @@ package batch
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"perch/internal/lazy"
 )
 
 // option is one of the scheduler's options, from a comment at the top of the script.
@@ -16,7 +17,7 @@ type option struct {
 }
 
 // An option's value may be attached, or follow "=" or a space, and may be quoted.
-var optionText = regexp.MustCompile(`(?:^|\s)(--[\w-]+|-\w)(?:[= \t]*("[^"]*"|'[^']*'|[^\s#-]\S*))?`)
+var optionText = lazy.Regexp(`(?:^|\s)(--[\w-]+|-\w)(?:[= \t]*("[^"]*"|'[^']*'|[^\s#-]\S*))?`)
 
 func readOptions(name, text string) []option {
 	var options []option
@@ -25,11 +26,11 @@ func readOptions(name, text string) []option {
 		if line != "" && line[0] != '#' {
 			break // schedulers read no further
 		}
-		if !directive.MatchString(line) {
+		if !directive().MatchString(line) {
 			continue
 		}
 		line, _, _ = strings.Cut(line, " #")
-		for _, m := range optionText.FindAllStringSubmatch(line, -1) {
+		for _, m := range optionText().FindAllStringSubmatch(line, -1) {
 			at := Origin{At: fmt.Sprintf("%s:%d", name, i+1)}
 			options = append(options, option{strings.Fields(line)[0] + " " + m[1], strings.Trim(m[2], `"'`), at})
 		}
@@ -71,11 +72,11 @@ func (r *reader) directives(name, text string) {
 	}
 }
 
-var memorySize = regexp.MustCompile(`(?i)^(\d{1,7})([kmgt]?)b?$`)
+var memorySize = lazy.Regexp(`(?i)^(\d{1,7})([kmgt]?)b?$`)
 
 // megabytes reads a size whose default unit is the mebibyte; zero if it cannot.
 func megabytes(text string) uint64 {
-	m := memorySize.FindStringSubmatch(text)
+	m := memorySize().FindStringSubmatch(text)
 	if m == nil {
 		return 0
 	}

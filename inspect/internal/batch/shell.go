@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"perch/inspect/internal/node"
+	"perch/internal/lazy"
 )
 
 // Bounds on what a script can make the reader do.
@@ -79,14 +79,14 @@ func (r *reader) environment() node.Environment {
 }
 
 // setAtRunTime matches the variables that only a running job has.
-var setAtRunTime = regexp.MustCompile(`^(SLURM|PBS_|BASH|RANDOM$|SECONDS$|HOSTNAME$|OLDPWD$|[^A-Za-z_])`)
+var setAtRunTime = lazy.Regexp(`^(SLURM|PBS_|BASH|RANDOM$|SECONDS$|HOSTNAME$|OLDPWD$|[^A-Za-z_])`)
 
 // Get implements expand.Environ.
 func (r *reader) Get(name string) expand.Variable {
 	value, set := r.values[name]
 	if name == "PWD" {
 		value, set = r.dir, true
-	} else if !set && (r.environmentDoubt != "" || setAtRunTime.MatchString(name)) {
+	} else if !set && (r.environmentDoubt != "" || setAtRunTime().MatchString(name)) {
 		value, set = unknown, true
 	}
 	if !set {

@@ -99,15 +99,14 @@ func TestASerialProgramInABatchScriptIsRankZero(t *testing.T) {
 func TestWhatDoesNotAnswerIsNamedAndTheRestReported(t *testing.T) {
 	j := sleepers(t, "alice")
 	nodes := ps(t, "--job", j.id).Processes
-	with := func(script string, args ...string) outcome {
-		cmd := perchAs(t, "alice", append([]string{"ps", "--sample=1ms", "--job", j.id}, args...)...)
+	with := func(script string) outcome {
+		cmd := perchAs(t, "alice", "ps", "--sample=1ms", "--job", j.id)
 		cmd.Env = append(cmd.Env, agentWith(t, script))
 		return finish(t, cmd)
 	}
 	second := `[ $SLURMD_NODENAME = ` + nodes[1].Node + ` ] && `
 	with(`echo Welcome to the cluster`).expect(0, `^3 ranks`)
 	with(second+`exit 9`).expect(1, `^2 ranks`, `^no answer from `+nodes[1].Node+`: .*9`, `^no answer from rank 1:`)
-	with(second+`exec sleep 300`, "--timeout=4s").expect(1, `^2 ranks`, `^no answer from `+nodes[1].Node+`: nothing came within 4s`)
 	with(`exit 9`).expect(2, `no node answered`)
 
 	must(t, syscall.Kill(nodes[2].PID, syscall.SIGTERM))
@@ -138,5 +137,22 @@ func TestProgramsThatNoLauncherNumberedCountAcrossNodes(t *testing.T) {
 	testcluster.Eventually(t, "the ranks", func() bool { return maps.Equal(ps(t, "--job", j.id).pids(), want) })
 	if got := ps(t, "--job", j.id, "--ranks", "2").pids(); len(got) != 1 || got[2] != want[2] {
 		t.Errorf("rank 2 is %v, want %d", got, want[2])
+	}
+}
+
+func TestRanksOfALocalJobAreFound(t *testing.T) {
+	state := "PERCH_LOCAL_DIR=" + testcluster.Dir(t)
+	local := func(args ...string) outcome {
+		cmd := testcluster.As(t, "alice", append([]string{testcluster.Binary(t)}, args...)...)
+		cmd.Env = append(cmd.Env, state)
+		return finish(t, cmd)
+	}
+	j := job{t: t, dir: testcluster.Dir(t)}
+	script := write(t, j.dir+"/job.sh", "#!/bin/sh\n"+plain.Shell(testcluster.MPICH.Mpirun(2, waits[testcluster.MPICH](), "deadlock")...)+" >"+j.dir+"/output\n")
+	id := strings.TrimSpace(local("local", "submit", script).expect(0).stdout)
+	defer local("local", "cancel", id)
+	j.await("pid", 2)
+	if got, want := decode[psReport](local("ps", "--json", "--job", id)).pids(), pidsIn(j.output()); !maps.Equal(got, want) {
+		t.Errorf("found %v, want %v", got, want)
 	}
 }

@@ -5,11 +5,12 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/prometheus/procfs"
+
+	"perch/internal/lazy"
 )
 
 // Trace is what can be learnt from a launcher's process.
@@ -50,7 +51,7 @@ func TraceLauncher(pid int) (Trace, error) {
 	return trace, nil
 }
 
-var leadingNumber = regexp.MustCompile(`^\d+`)
+var leadingNumber = lazy.Regexp(`^\d+`)
 
 // numberVariables reads exported char* variables that hold numbers, which is
 // how srun tells debuggers its job and step. One that cannot be read is "".
@@ -69,7 +70,7 @@ func (p Process) numberVariables(names ...string) []string {
 			continue
 		}
 		n, _ := memory.ReadAt(text[:], int64(binary.NativeEndian.Uint64(pointer[:]))) // it may end a page
-		values[i] = string(leadingNumber.Find(text[:n]))
+		values[i] = string(leadingNumber().Find(text[:n]))
 	}
 	return values
 }

@@ -3,11 +3,11 @@ package node
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"perch/inspect/internal/rankset"
+	"perch/internal/lazy"
 )
 
 // Node is what a kind of inspection is given to work on.
@@ -63,11 +63,11 @@ func (e Environment) Abs(path string) string {
 	return filepath.Join(e.Dir, path)
 }
 
-var rankVariable = regexp.MustCompile(`^(PMIX?_|OMPI_COMM_WORLD_|MV2_COMM_WORLD_|PALS_|ALPS_APP_PE=|SLURM_(PROCID|LOCALID)=)`)
+var rankVariable = lazy.Regexp(`^(PMIX?_|OMPI_COMM_WORLD_|MV2_COMM_WORLD_|PALS_|ALPS_APP_PE=|SLURM_(PROCID|LOCALID)=)`)
 
 // Bystander returns e without the variables through which a process would
 // claim a rank's place in the running job.
 func (e Environment) Bystander() Environment {
-	e.Env = slices.DeleteFunc(slices.Clone(e.Env), rankVariable.MatchString)
+	e.Env = slices.DeleteFunc(slices.Clone(e.Env), rankVariable().MatchString)
 	return e
 }

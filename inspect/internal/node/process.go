@@ -7,9 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"perch/internal/lazy"
 )
 
 // Process is what /proc tells of a process, as far as finding ranks needs it.
@@ -104,9 +105,9 @@ func Descendants(root int) ([]int, error) {
 
 func (p Process) name() string { return filepath.Base(p.Program) }
 
-var mpiLibrary = regexp.MustCompile(`/lib(mpi|mpich|mpi_abi|mpi_cray|mpi_gnu\w*|mpi_intel)\.so`)
+var mpiLibrary = lazy.Regexp(`/lib(mpi|mpich|mpi_abi|mpi_cray|mpi_gnu\w*|mpi_intel)\.so`)
 
 func (p Process) usesMPI() bool {
 	maps, err := os.ReadFile(procPath(p.PID, "maps"))
-	return err == nil && mpiLibrary.Match(maps)
+	return err == nil && mpiLibrary().Match(maps)
 }

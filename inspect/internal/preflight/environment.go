@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,10 +15,11 @@ import (
 
 	"perch/inspect/internal/finding"
 	"perch/inspect/internal/table"
+	"perch/internal/lazy"
 )
 
 // incidental matches variables that differ between any two shells or nodes.
-var incidental = regexp.MustCompile(`^(SLURM|SRUN_|SBATCH_|PBS_|PERCH_|PMI|OMPI_|OPAL_|ORTE_|PRTE_|HYDRA_|HYDI_|MPIR_|MPICH_INTERFACE|` +
+var incidental = lazy.Regexp(`^(SLURM|SRUN_|SBATCH_|PBS_|PERCH_|PMI|OMPI_|OPAL_|ORTE_|PRTE_|HYDRA_|HYDI_|MPIR_|MPICH_INTERFACE|` +
 	`HFI_NO_|IPATH_NO_|GFORTRAN_UNBUFFERED|SSH_|XDG_|DBUS_|SUDO_|TMUX|BASH_FUNC_|_|LS_COLORS$|HOST|DISPLAY$|.*TERM|COLUMNS$|LINES$|` +
 	`(OLD)?PWD$|SHLVL$|TMPDIR$|ENVIRONMENT$|NCPUS$|MOTD_|MAIL$|STY$|WINDOW|(CUDA|ROCR)_VISIBLE|GPU_DEVICE_ORDINAL$|ZE_AFFINITY)`)
 
@@ -29,7 +29,7 @@ var decisive = []string{"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "LOADEDMODULES"
 func (e *examination) environment(context.Context) {
 	in, compared := e.plan.Environment, 0
 	for _, pair := range in.Env {
-		if name, value, _ := strings.Cut(pair, "="); !incidental.MatchString(name) {
+		if name, value, _ := strings.Cut(pair, "="); !incidental().MatchString(name) {
 			e.set(name, value)
 			compared++
 		}

@@ -3,25 +3,26 @@ package preflight
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"perch/internal/lazy"
 )
 
 const masked = "(masked)"
 
 var (
-	secretName = regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|cookie|apikey|private|webhook|(^|_)(key|pass|pwd|pw|auth|jwt|pat|dsn)(_|$)`)
+	secretName = lazy.Regexp(`(?i)token|secret|passw|passphrase|credential|cookie|apikey|private|webhook|(^|_)(key|pass|pwd|pw|auth|jwt|pat|dsn)(_|$)`)
 	// Passwords in URLs and options, well-known tokens, and private keys.
-	secretText = regexp.MustCompile(`://[^/\s@]+@|(?i:(token|secret|passw(or)?d|key|sig)=|bearer\s)\S|eyJ[\w-]{8,}\.|` +
+	secretText = lazy.Regexp(`://[^/\s@]+@|(?i:(token|secret|passw(or)?d|key|sig)=|bearer\s)\S|eyJ[\w-]{8,}\.|` +
 		`\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|hf_|AKIA|ASIA)[\w-]{12,}|PRIVATE KEY`)
 	// One long run of letters and digits that is not a path.
-	randomText = regexp.MustCompile(`^[A-Za-z0-9+_=-][A-Za-z0-9+/_=-]{23,}$`)
+	randomText = lazy.Regexp(`^[A-Za-z0-9+_=-][A-Za-z0-9+/_=-]{23,}$`)
 )
 
 func looksSecret(name, value string) bool {
-	random := randomText.MatchString(value) && strings.ContainsAny(value, "0123456789")
-	return value != "" && (secretName.MatchString(name) || secretText.MatchString(value) || random)
+	random := randomText().MatchString(value) && strings.ContainsAny(value, "0123456789")
+	return value != "" && (secretName().MatchString(name) || secretText().MatchString(value) || random)
 }
 
 // secrets are the values seen that must not reach a report.

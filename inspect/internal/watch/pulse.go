@@ -13,6 +13,7 @@ import (
 	"perch/inspect/internal/ps"
 	"perch/inspect/internal/rankset"
 	"perch/inspect/internal/stack"
+	"perch/internal/lazy"
 )
 
 // Activity is what a rank is doing, as the character that shows it.
@@ -39,10 +40,10 @@ const (
 type meaning struct {
 	activity   Activity
 	name, tone string
-	calls      *regexp.Regexp // nil outside MPI
+	calls      func() *regexp.Regexp // nil outside MPI
 }
 
-func calls(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?i)^MPI_(` + pattern + `)`) }
+func calls(pattern string) func() *regexp.Regexp { return lazy.Regexp(`(?i)^MPI_(` + pattern + `)`) }
 
 // meanings are in the order of the legend. The first whose calls match is a rank's.
 var meanings = []meaning{
@@ -79,7 +80,7 @@ func activityOf(state ps.State, call string) Activity {
 		return Ended
 	}
 	for _, m := range meanings {
-		if m.calls != nil && m.calls.MatchString(call) {
+		if m.calls != nil && m.calls().MatchString(call) {
 			return m.activity
 		}
 	}
