@@ -84,6 +84,24 @@ func observeJob(ctx context.Context, in *inspection, question observe.Question) 
 	if err == nil && len(all.Job.Groups) == 0 {
 		err = errors.New(cmp.Or(refusal, "no rank could be read"))
 	}
+	noteSource(in, all)
 	all.Job.Add(in.ended, mpistate.State{Phase: mpistate.Dead})
 	return all, err
+}
+
+// noteSource says if the state is the checker's. The checker and the libraries
+// number communicators differently, so a mixture proves nothing.
+func noteSource(in *inspection, seen observe.Answer) {
+	if seen.Unasked != "" {
+		in.remark("the checker is loaded, but its state was not used: %s", seen.Unasked)
+	}
+	if seen.Exact.IsZero() {
+		return
+	}
+	in.remark("the state of %s is the checker's", seen.Exact.Label())
+	for _, g := range seen.Job.Groups {
+		if g.Phase == mpistate.Inside && !g.Ranks.Minus(seen.Exact).IsZero() {
+			seen.Job.Doubts = []string{"the checker gave the state of only some ranks; try again"}
+		}
+	}
 }

@@ -35,7 +35,10 @@ type job struct {
 }
 
 func start(t *testing.T, mpi testcluster.MPI, ranks int, argv ...string) *job {
-	launch := mpi.Launch(t, ranks, argv...)
+	return attach(t, mpi.Launch(t, ranks, argv...), ranks)
+}
+
+func attach(t *testing.T, launch *testcluster.Launch, ranks int) *job {
 	launch.AwaitOutput("ready", ranks)
 	j := &job{t: t, pids: launch.Ranks(ranks)}
 	j.target = []string{"--pid", strings.ReplaceAll(strings.Trim(fmt.Sprint(j.pids), "[]"), " ", ",")}

@@ -4,6 +4,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -34,6 +35,10 @@ type Answer struct {
 	Until time.Time `json:"until,omitzero"`
 	// Failed are the ranks that could not be read, by the reason.
 	Failed map[string]rankset.Set `json:"failed,omitempty"`
+	// Exact are the ranks whose state is the checker's.
+	Exact rankset.Set `json:"exact,omitzero"`
+	// Unasked says why the checker, although it is loaded, gave no state.
+	Unasked string `json:"unasked,omitempty"`
 }
 
 // Merge adds another node's answer.
@@ -41,6 +46,7 @@ func (a *Answer) Merge(other Answer) {
 	if other.Job != nil {
 		a.Job.Merge(other.Job)
 	}
+	a.Exact, a.Unasked = a.Exact.Union(other.Exact), cmp.Or(a.Unasked, other.Unasked)
 	if other.From.After(a.From) {
 		a.From = other.From
 	}
@@ -57,7 +63,7 @@ type observer struct {
 	flows flows
 }
 
-// Look answers the question for the ranks of this node.
+// Look answers the question for the ranks of this node, of which there must be some.
 func Look(ctx context.Context, here node.Node, question Question) (Answer, error) {
 	size := max(here.Size, here.RankSet().Last()+1)
 	o := &observer{question, mpistate.NewJob(size), symbols.NewCache(symbols.Options{}), flows{}}
@@ -68,26 +74,34 @@ func Look(ctx context.Context, here node.Node, question Question) (Answer, error
 		ranks[i].open()
 	}
 	answer := Answer{Job: o.job, Failed: map[string]rankset.Set{}}
+	checker := askChecker(ctx, ranks, &answer)
 	if question.Window == 0 {
 		look(ctx, ranks, (*rank).glance)
 	} else {
 		answer.From, answer.Until = watchAll(ctx, ranks, question.Window)
 	}
+	if checker != nil {
+		o.preferChecker(ctx, ranks, checker, &answer)
+	}
 	for _, r := range ranks {
-		switch self := rankset.Of(r.Rank.Rank); {
-		case errors.Is(r.err, capture.ErrGone):
-			o.job.Add(self, mpistate.State{Phase: mpistate.Dead})
-		case r.err != nil:
-			answer.Failed[r.err.Error()] = answer.Failed[r.err.Error()].Union(self)
-		default:
-			o.job.Add(self, r.state)
-		}
+		answer.add(r)
 	}
 	// Relative peers need the size, so the library's word on it comes first.
 	if o.job.Size = max(size, o.job.Comms[mpistate.World].Local.Len()); o.job.Size == here.Size {
 		o.job.Fold()
 	}
 	return answer, ctx.Err()
+}
+
+func (a *Answer) add(r *rank) {
+	switch self := rankset.Of(r.Rank.Rank); {
+	case errors.Is(r.err, capture.ErrGone):
+		a.Job.Add(self, mpistate.State{Phase: mpistate.Dead})
+	case r.err != nil:
+		a.Failed[r.err.Error()] = a.Failed[r.err.Error()].Union(self)
+	default:
+		a.Job.Add(self, r.state)
+	}
 }
 
 func (r *rank) glance() {

@@ -126,6 +126,18 @@ func TestCollectivesNamesWhoIsMissing(t *testing.T) {
 `)
 }
 
+func TestTheCheckersStateIsPreferred(t *testing.T) {
+	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
+		check := []string{"check", "--keep-deadlocked", "--report", testcluster.Dir(t) + "/report.json", "--"}
+		cmd := exec.Command(testcluster.Binary(t), slices.Concat(check, mpi.Mpirun(3, scenes(t, mpi), "recv_barrier"))...)
+		cmd.Dir = testcluster.Dir(t)
+		j := attach(t, testcluster.Start(t, cmd), 3)
+		j.expect("deadlock", 1, "deadlocked: rank 0 and ranks 1-2", "from 1, tag 7 scenes.c:@receive\n", "ranks 0-2 is the checker's")
+		j.expect("collectives", 0, "in ranks 1-2 MPI_Barrier #1")
+		j.expect("queues", 0, "rank 0 receive from 1, tag 7 4 B", "is the checker's")
+	})
+}
+
 func TestOpenMPIOverUCXShowsReceivesAndOwnsUpToTheRest(t *testing.T) {
 	j := start(t, testcluster.OpenMPI, 2, "--mca", "pml", "ucx", "--mca", "pml_ucx_tls", "any", "--mca", "pml_ucx_devices", "any",
 		scenes(t, testcluster.OpenMPI), "ring")

@@ -174,6 +174,12 @@ func (r *rank) doubts() []string {
 			doubts = append(doubts, w.doubt)
 		}
 	}
+	return append(doubts, r.schedulingDoubts()...)
+}
+
+// schedulingDoubts are those that hold however well the calls are known.
+func (r *rank) schedulingDoubts() []string {
+	var doubts []string
 	if len(r.freeThreads()) > 0 {
 		doubts = append(doubts, "another of its threads is outside MPI and may still communicate; see 'perch stack --threads'")
 	}
