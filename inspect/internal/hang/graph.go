@@ -54,7 +54,10 @@ type point struct{ x, y float64 }
 // Graph lays out the rows that wait or are waited for: causes at the top, and
 // below them those that they hold up. It is nil if no rank waits.
 func (d *Deadlock) Graph() *Graph {
-	rows := connected(d.Rows)
+	rows := connected(slices.DeleteFunc(slices.Clone(d.Rows), func(row waitfor.Row) bool {
+		// Ranks that can go on explain nothing of a hang.
+		return d.Troubled() && (row.Role == waitfor.RoleRunning || row.Role == waitfor.RoleWaiting)
+	}))
 	if len(rows) == 0 {
 		return nil
 	}

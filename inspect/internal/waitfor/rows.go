@@ -97,7 +97,7 @@ func (a *analysis) callRow(g *mpistate.Group, ranks rankset.Set, role Role, call
 	for i, op := range call.Waits {
 		a.addAwaited(&awaited, ranks, &op)
 		if i < maxWaits {
-			row.Waits = append(row.Waits, a.Describe(g, op))
+			row.Waits = append(row.Waits, a.describe(g, ranks, op))
 		}
 		if i < maxWaitsText {
 			texts = append(texts, a.words(call, &op, row.Waits[i]))
@@ -112,6 +112,14 @@ func (a *analysis) callRow(g *mpistate.Group, ranks rankset.Set, role Role, call
 	}
 	row.Detail, row.WaitsFor = cmp.Or(strings.Join(texts, joiner), "waits unknown"), awaited.Set()
 	return row
+}
+
+// describe names the peer of a lone rank outright.
+func (a *analysis) describe(g *mpistate.Group, ranks rankset.Set, op mpistate.Op) mpistate.Envelope {
+	if ranks.Len() == 1 {
+		op.Peer, g = a.peer(ranks.First(), &op), &mpistate.Group{}
+	}
+	return a.Describe(g, op)
 }
 
 func (a *analysis) addAwaited(awaited *rankset.Builder, ranks rankset.Set, op *mpistate.Op) {
