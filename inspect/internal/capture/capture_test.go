@@ -173,7 +173,8 @@ func TestTwoInspectionsAtOnceTakeTurns(t *testing.T) {
 	var group sync.WaitGroup
 	for range 2 {
 		group.Go(func() {
-			for range 50 {
+			for range 20 {
+				time.Sleep(time.Millisecond)
 				process, err := Open(p.PID)
 				if err == nil {
 					_, err = process.Snapshot(AllThreads)

@@ -20,7 +20,7 @@ const (
 	// sleepTimeout lets ordinary disk I/O finish before a thread is read as
 	// it lies in uninterruptible sleep.
 	sleepTimeout = 20 * time.Millisecond
-	// rivalTimeout outlasts another inspection of the same process.
+	// rivalTimeout outlasts a visit by another tool, such as eu-stack.
 	rivalTimeout = time.Second
 
 	firstPoll   = 10 * time.Microsecond
@@ -87,7 +87,7 @@ func (t *tracer) capture(tids []int) (*Snapshot, error) {
 // seize attaches without sending a signal, so that none is left behind if
 // Perch dies.
 func seize(tid int) error {
-	for deadline, unexplained := time.Now().Add(rivalTimeout), 0; ; {
+	for start, unexplained := time.Now(), 0; ; {
 		err := unix.PtraceSeize(tid)
 		switch {
 		case err == nil:
@@ -99,10 +99,13 @@ func seize(tid int) error {
 		}
 		// A rival may have let go between the refusal and this look.
 		const rivalChances = 5
-		if readStatus(tid).tracer() == 0 {
+		patience := rivalTimeout
+		if rival := readStatus(tid).tracer(); rival == 0 {
 			unexplained++
+		} else if threadName(rival) == threadName(unix.Getpid()) {
+			patience = stopTimeout // another Perch, which never stays
 		}
-		if unexplained == rivalChances || time.Now().After(deadline) {
+		if unexplained == rivalChances || time.Since(start) > patience {
 			return refusal(tid)
 		}
 		time.Sleep(time.Millisecond)

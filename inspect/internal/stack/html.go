@@ -20,7 +20,7 @@ var HTML = page.Body{Template: pageTemplate, Style: pageStyle}
 // of different stacks, and not of ranks.
 const (
 	pageStacks  = 1000
-	pageClasses = 16
+	pageClasses = 8 // the colours of a rank map
 )
 
 // PageTrees returns the trees that the page shows.
@@ -29,7 +29,7 @@ func (r *Result) PageTrees() []Tree { return r.Trees(pageStacks) }
 // Classes colours the rank map by the main thread's stack.
 func (r *Result) Classes() []page.Class {
 	groups := r.mainGroups()
-	shown := rarestAndCommonest(groups, pageClasses-1)
+	shown := rarestAndCommonest(groups, pageClasses)
 	var classes []page.Class
 	for _, g := range shown {
 		classes = append(classes, page.Class{Label: g.Summary(), Ranks: g.Ranks})

@@ -67,19 +67,34 @@ func expectMPICall(t *testing.T, pid int, name, caller string) {
 	}
 }
 
+const haloSource = "testdata/halo.c"
+
+func haloStacks(t *testing.T) map[string]string {
+	return map[string]string{
+		"0-1": marked(t, haloSource, "main@exchange", "exchange@recv", "MPI_Recv"),
+		"2-3": marked(t, haloSource, "main@main", "mpi_step@step", "synchronise@barrier", "MPI_Barrier"),
+		"4":   marked(t, haloSource, "main@finalize", "MPI_Finalize"),
+	}
+}
+
+func TestStacksAreMergedAcrossTheNodesOfASlurmJob(t *testing.T) {
+	cluster := testcluster.Slurm(t)
+	argv := testcluster.MPICH.Srun(5, "--nodes=3", "--distribution=cyclic", testcluster.MPICH.Compile(t, haloSource))
+	testcluster.Start(t, cluster.Command("alice", argv...)).AwaitOutput("ready", 5)
+	job := cluster.Run("alice", "squeue", "--noheader", "--format=%i")
+	awaitStacks(t, func() *Result {
+		return perchStack(t, cluster.Command("alice", testcluster.Binary(t)), []string{"--job", job})
+	}, haloStacks(t))
+}
+
 func TestAHungJobShowsEachCallWithTailCallsRecovered(t *testing.T) {
-	const source = "testdata/halo.c"
 	for _, mpi := range testcluster.MPIs {
 		t.Run(string(mpi), func(t *testing.T) {
-			job := mpi.Launch(t, 5, mpi.Compile(t, source))
+			job := mpi.Launch(t, 5, mpi.Compile(t, haloSource))
 			job.AwaitOutput("ready", 5)
 			r := awaitStacks(t, func() *Result {
 				return perchStack(t, exec.Command(testcluster.Binary(t)), []string{"--launcher", strconv.Itoa(job.Launcher())})
-			}, map[string]string{
-				"0-1": marked(t, source, "main@exchange", "exchange@recv", "MPI_Recv"),
-				"2-3": marked(t, source, "main@main", "mpi_step@step", "synchronise@barrier", "MPI_Barrier"),
-				"4":   marked(t, source, "main@finalize", "MPI_Finalize"),
-			})
+			}, haloStacks(t))
 			if r.Headline() != "rank 4 is the odd one out: 5 ranks in 3 places" {
 				t.Error(r.Headline())
 			}

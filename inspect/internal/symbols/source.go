@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/ianlancetaylor/demangle"
 
@@ -78,18 +79,21 @@ func Demangle(symbol string) string {
 	if name, ok := demangled(symbol); ok {
 		return name
 	}
-	return cloneSuffix.ReplaceAllString(symbol, "")
+	return cloneSuffix().ReplaceAllString(symbol, "")
 }
 
-var (
-	cloneSuffix = regexp.MustCompile(`(\.(isra|part|constprop|cold|lto_priv|llvm|localalias)(\.\d+)?)+$`)
-	// A procedure in a module, as GNU, Intel and LLVM name it.
-	fortranManglings = []*regexp.Regexp{
+var cloneSuffix = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(\.(isra|part|constprop|cold|lto_priv|llvm|localalias)(\.\d+)?)+$`)
+})
+
+// fortranManglings match a procedure in a module, as GNU, Intel and LLVM name it.
+var fortranManglings = sync.OnceValue(func() []*regexp.Regexp {
+	return []*regexp.Regexp{
 		regexp.MustCompile(`^__([a-z][a-z0-9_]*)_MOD_(\w+)`),
 		regexp.MustCompile(`^([a-z][a-z0-9_]*)_mp_([a-z][a-z0-9_]*)_$`),
 		regexp.MustCompile(`^_QM([a-z][a-z0-9_]*)P([a-z][a-z0-9_]*)$`),
 	}
-)
+})
 
 func demangled(symbol string) (string, bool) {
 	const (
@@ -100,7 +104,7 @@ func demangled(symbol string) (string, bool) {
 		name, err := demangle.ToString(symbol, demangle.NoParams, demangle.NoClones, demangle.MaxLength(maxLengthPower))
 		return name, err == nil
 	}
-	for _, mangling := range fortranManglings {
+	for _, mangling := range fortranManglings() {
 		if parts := mangling.FindStringSubmatch(symbol); parts != nil {
 			return parts[1] + "::" + parts[2], true
 		}
