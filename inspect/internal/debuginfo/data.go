@@ -10,8 +10,13 @@ import (
 	"perch/inspect/internal/cursor"
 )
 
-// maxOpenUnits bounds the units whose indexes are kept.
-const maxOpenUnits = 16
+const (
+	// maxOpenUnits bounds the units whose indexes are kept.
+	maxOpenUnits = 16
+	// maxSpans bounds one index, which damage could otherwise make far larger
+	// than the file.
+	maxSpans = 1 << 20
+)
 
 // Data is the DWARF of one file. It is not safe for concurrent use.
 type Data struct {
@@ -53,7 +58,7 @@ type spans []span
 // add leaves out empty ranges and those of functions that the linker
 // discarded, which it moves to address 0.
 func (s *spans) add(low, high, position uint64) {
-	if low != 0 && low < high {
+	if low != 0 && low < high && len(*s) < maxSpans {
 		*s = append(*s, span{low, high, position})
 	}
 }

@@ -65,10 +65,14 @@ func newCall(e, function *entry, address uint64) Call {
 	if !linkage.present() {
 		linkage = e.get(attrOldLinkageName)
 	}
-	return Call{
+	call := Call{
 		Name: e.get(dwarf.AttrName).text(), LinkageName: linkage.text(), Inlined: e != function,
 		address: address, function: function, scopes: []*entry{e},
 	}
+	if call.Inlined && call.LinkageName == "" && call.Name != "" {
+		call.Name = e.qualifiedName() // it has no symbol to say where it belongs
+	}
+	return call
 }
 
 // innerScope returns the block or inlined call in e that holds an address.

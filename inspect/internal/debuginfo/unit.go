@@ -15,8 +15,11 @@ const (
 	unitSplitType    = 6
 )
 
-// maxFields bounds the attributes of one entry. Real ones have under 30.
-const maxFields = 128
+// Real entries have under 30 attributes, and real units some hundred shapes.
+const (
+	maxFields  = 128
+	maxAbbrevs = 1 << 14
+)
 
 // dialect is what the sizes of values depend on.
 type dialect struct {
@@ -38,8 +41,7 @@ type unit struct {
 	// The rest is read on demand, and can be forgotten.
 	abbrevs       map[uint64]*abbrev
 	unreadAbbrevs cursor.Cursor
-	functions     spans
-	indexed       bool
+	index         *unitIndex
 	lines         *lineTable
 }
 
@@ -92,7 +94,7 @@ func (d *Data) readUnit(position uint64) *unit {
 // forget frees the unit's indexes, since callers keep its entries for long.
 func (u *unit) forget() {
 	if u != nil {
-		u.abbrevs, u.unreadAbbrevs, u.functions, u.indexed, u.lines = nil, cursor.Cursor{}, nil, false, nil
+		u.abbrevs, u.unreadAbbrevs, u.index, u.lines = nil, cursor.Cursor{}, nil, nil
 	}
 }
 
@@ -106,7 +108,7 @@ func (u *unit) abbrev(code uint64) *abbrev {
 	}
 	for c := &u.unreadAbbrevs; c.More(); {
 		next := c.ULEB()
-		if next == 0 {
+		if next == 0 || len(u.abbrevs) == maxAbbrevs {
 			c.Fail()
 			break
 		}
@@ -175,24 +177,4 @@ func (u *unit) readEntry(c *cursor.Cursor, e *entry) bool {
 // indexedAddress returns an entry of the unit's table of addresses.
 func (u *unit) indexedAddress(index uint64) (uint64, bool) {
 	return u.data.addr.UintAt(u.addrBase+index*machine.WordSize, machine.WordSize)
-}
-
-// functionAt returns the function whose code holds an address, or nil.
-func (u *unit) functionAt(address uint64) *entry {
-	if !u.indexed {
-		u.indexed = true
-		// Functions nest in namespaces, classes, modules and each other.
-		var e entry
-		for c := u.from(u.root.next); c.More(); {
-			if u.readEntry(&c, &e) && e.tag == dwarf.TagSubprogram {
-				for low, high := range e.ranges() {
-					u.functions.add(low, high, e.position)
-				}
-			}
-		}
-	}
-	if position, ok := u.functions.find(address); ok {
-		return u.entryAt(position)
-	}
-	return nil
 }

@@ -94,6 +94,21 @@ func TestOnlyAMinorityIsOdd(t *testing.T) {
 	}
 }
 
+func TestLongNamesLoseTheirTemplateArguments(t *testing.T) {
+	long := "std::vector<" + strings.Repeat("x", 60) + "> "
+	for function, want := range map[string]string{
+		"Solver<double>::relax":                           "Solver<double>::relax",
+		"std::sort<" + long + ", Cell::operator<(int)>":   "std::sort<…>",
+		"Grid<" + long + ">::operator<<":                  "Grid<…>::operator<<",
+		"Grid<" + long + ">::apply<int>::operator->":      "Grid<…>::apply<…>::operator->",
+		"Kokkos::parallel_for<" + strings.Repeat(long, 2): "Kokkos::parallel_for<…",
+	} {
+		if got := (Place{Function: function}).Name(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestARecursionIsOneLine(t *testing.T) {
 	if got := text(sample(t, Question{}, rested(t, shapes(t, "-O0"), "recurse"))); !strings.Contains(got, "recurse ×40") {
 		t.Error(got)

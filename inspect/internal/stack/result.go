@@ -5,10 +5,7 @@ package stack
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
-	"strconv"
-	"strings"
 
 	"perch/inspect/internal/rankset"
 	"perch/inspect/internal/table"
@@ -66,52 +63,10 @@ type Frame struct {
 	Variables []Variable `json:"variables,omitempty"`
 }
 
-// Place is what makes two frames equal.
-type Place struct {
-	// Function is "module+0xstart" if it has no name.
-	Function string `json:"function"`
-	File     string `json:"file"`
-	Line     int    `json:"line"`
-	Module   string `json:"module,omitempty"`
-	// Address is the program counter, as the module's link-time address.
-	Address  string `json:"address,omitempty"`
-	Inlined  bool   `json:"inlined,omitempty"`
-	TailCall bool   `json:"tail_call,omitempty"`
-	MPI      bool   `json:"mpi,omitempty"`
-}
-
 // Pause is how long a rank was held for one sample.
 type Pause struct {
 	MedianMicroseconds  int64 `json:"median_microseconds"`
 	LongestMicroseconds int64 `json:"longest_microseconds"`
-}
-
-// Source returns the file's base name and the line, as far as they are known.
-func (p Place) Source() string {
-	switch {
-	case p.File == "":
-		return ""
-	case p.Line == 0:
-		return path.Base(p.File)
-	}
-	return path.Base(p.File) + ":" + strconv.Itoa(p.Line)
-}
-
-// Where says in which file or module the function is, and how it got there.
-func (p Place) Where() string {
-	parts := []string{p.Source()}
-	if p.File == "" && !strings.HasPrefix(p.Function, p.Module+"+") {
-		parts[0] = p.Module
-	}
-	if p.Address != "" {
-		parts = append(parts, "at "+p.Address)
-	}
-	if p.Inlined {
-		parts = append(parts, "(inlined)")
-	} else if p.TailCall {
-		parts = append(parts, "(tail call)")
-	}
-	return strings.TrimSpace(strings.Join(parts, " "))
 }
 
 // MPICall returns the outermost MPI function on the stack, or "".
@@ -127,17 +82,14 @@ func (g Group) MPICall() string {
 // Summary says in a few words what the group is doing: the last function that
 // the program called, and from where.
 func (g Group) Summary() string {
-	own := slices.IndexFunc(g.Frames, func(f Frame) bool { return f.File != "" && !f.MPI })
 	summary := "an unknown place"
-	switch call := g.MPICall(); {
+	switch call, own := g.MPICall(), programFrame(g.Frames); {
 	case call != "":
-		at := slices.IndexFunc(g.Frames, func(f Frame) bool { return f.Function == call })
-		summary = call + g.calledFrom(at)
+		summary = describeCall(g.Frames[slices.IndexFunc(g.Frames, func(f Frame) bool { return f.Function == call }):])
 	case own == 0:
-		summary = g.Frames[0].Function + " at " + g.Frames[0].Source()
+		summary = g.Frames[0].located()
 	case len(g.Frames) > 0:
-		at := max(own-1, 0)
-		summary = g.Frames[at].Function + g.calledFrom(at)
+		summary = describeCall(g.Frames[max(own-1, 0):])
 	}
 	if g.State != "" {
 		summary += " (" + string(g.State) + ")"
@@ -145,15 +97,21 @@ func (g Group) Summary() string {
 	return summary
 }
 
-func (g Group) calledFrom(i int) string {
-	callers := g.Frames[i+1:]
-	if at := slices.IndexFunc(callers, func(f Frame) bool { return f.File != "" && !f.MPI }); at >= 0 {
-		return " from " + callers[at].Function + " at " + callers[at].Source()
+// describeCall names the first frame, and where the program called it from.
+func describeCall(frames []Frame) string {
+	callee, callers := frames[0], frames[1:]
+	if len(callers) == 0 {
+		return callee.Name()
 	}
-	if len(callers) > 0 {
-		return " from " + callers[0].Function
+	return callee.Name() + " from " + callers[max(programFrame(callers), 0)].located()
+}
+
+// programFrame returns the innermost frame of the user's own code, or -1.
+func programFrame(frames []Frame) int {
+	if i := slices.IndexFunc(frames, Frame.inProgram); i >= 0 {
+		return i
 	}
-	return ""
+	return slices.IndexFunc(frames, Frame.inExecutable)
 }
 
 // mainGroups returns the groups of main threads.

@@ -110,7 +110,11 @@ func TestUnitsAreFoundWithoutTheirIndex(t *testing.T) {
 
 func TestFramePointersStandInForMissingRules(t *testing.T) {
 	program := shapes(t, "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-omit-frame-pointer")
-	expectStack(t, sample(t, Question{}, rested(t, program)), withoutLines)
+	r := sample(t, Question{}, rested(t, program))
+	expectStack(t, r, withoutLines)
+	if r.Headline() != "rank 0 is in pause from rest" {
+		t.Error(r.Headline())
+	}
 }
 
 func TestAStrippedFunctionIsNamedByItsStart(t *testing.T) {
@@ -314,7 +318,7 @@ func TestCxxNamesAreDemangled(t *testing.T) {
 	const source = "testdata/solver.cpp"
 	program := specimen.Build(t, "g++", "-O0", source)
 	r := sample(t, Question{Detail: Detail{Variables: true}}, rested(t, program))
-	expectStack(t, r, marked(t, source, "main@main", "mesh::Solver<double>::relax@relax", "mesh::Solver<double>::wait@wait"))
+	expectStack(t, r, marked(t, source, "main@main", "mesh::Solver<double>::relax@relax", "mesh::Gate::wait@wait"))
 	if got := variablesOf(t, r, "mesh::Solver<double>::relax"); !slices.Contains(got, "weight = 0.5") {
 		t.Errorf("variables: %q", got)
 	}

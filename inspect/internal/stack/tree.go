@@ -31,9 +31,9 @@ type Step struct {
 // Name is the function, with the depth of a recursion.
 func (s Step) Name() string {
 	if s.Times > 1 {
-		return fmt.Sprintf("%s ×%d", s.Function, s.Times)
+		return fmt.Sprintf("%s ×%d", s.Place.Name(), s.Times)
 	}
-	return s.Function
+	return s.Place.Name()
 }
 
 // Tree is the stacks of one kind of thread.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 	"syscall"
@@ -63,7 +64,24 @@ func parseHeaders(source io.ReaderAt) (file *elf.File, err error) {
 			file, err = nil, fmt.Errorf("damaged ELF headers: %v", cause)
 		}
 	}()
-	return elf.NewFile(source)
+	const maxHeaders = 4 << 20
+	rationed := &rationedReader{source, maxHeaders}
+	file, err = elf.NewFile(rationed)
+	rationed.left = math.MaxInt64 // the sections go on reading through it
+	return file, err
+}
+
+// rationedReader keeps a damaged size from pulling a whole file into memory.
+type rationedReader struct {
+	io.ReaderAt
+	left int64
+}
+
+func (r *rationedReader) ReadAt(p []byte, offset int64) (int, error) {
+	if r.left -= int64(len(p)); r.left < 0 {
+		return 0, errors.New("the ELF headers are too large")
+	}
+	return r.ReaderAt.ReadAt(p, offset)
 }
 
 // withoutSections shows an ELF file as having no section headers.

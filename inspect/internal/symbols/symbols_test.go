@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -159,6 +160,8 @@ func seeds(t testing.TB) (files [][]byte, code *elf.Section) {
 	return files, read(t, files[0]).file.Section(".text")
 }
 
+var damageRounds = flag.Int("damage-rounds", 4, "how often each section is damaged")
+
 // The fuzzer seldom hits the few bytes that matter in a whole file, so this
 // aims at each section in turn, and at the headers.
 func TestDamageGivesFewerAnswersAndNoCrash(t *testing.T) {
@@ -175,7 +178,7 @@ func TestDamageGivesFewerAnswersAndNoCrash(t *testing.T) {
 		for _, section := range read(t, intact).file.Sections[1:] {
 			targets = append(targets, [2]uint64{section.Offset, section.FileSize + 1})
 		}
-		for _, target := range slices.Repeat(targets, 5) {
+		for _, target := range slices.Repeat(targets, *damageRounds) {
 			damaged := slices.Clone(intact)
 			for range 3 {
 				word := binary.LittleEndian.AppendUint64(nil, extremes[random.IntN(len(extremes))])

@@ -5,18 +5,22 @@
 static volatile int after;
 
 namespace mesh {
-template <typename T> struct Solver {
+namespace {
+struct Gate {
 	__attribute__((always_inline)) void wait()
 	{
 		while (!after)
 			pause(); // at: wait
 	}
+};
+} // namespace
 
+template <typename T> struct Solver {
 	__attribute__((noinline)) void relax(const T &weight)
 	{
 		std::puts("ready");
 		std::fflush(stdout);
-		wait(); // at: relax
+		Gate().wait(); // at: relax
 		after = int(weight);
 	}
 };
