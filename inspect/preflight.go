@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
+	"perch/inspect/internal/batch"
 	"perch/inspect/internal/page"
 	"perch/inspect/internal/preflight"
 )
@@ -16,7 +18,7 @@ type PreflightOptions struct {
 	// program that it runs.
 	Program string `json:"program,omitempty"`
 	// Dir is the working folder, where relative paths start. The default is
-	// the job's or else the caller's, which through a server is the home folder.
+	// the job's or else the caller's; through a server, a script's own or the home folder.
 	Dir string `json:"dir,omitempty"`
 	// Inputs must be readable and Outputs writable, besides those of a script.
 	Inputs  []string `json:"inputs,omitempty"`
@@ -63,6 +65,12 @@ func runPreflight(ctx context.Context, in *inspection, options PreflightOptions)
 		Program: cmp.Or(options.Program, in.environment.Program), Dir: cmp.Or(options.Dir, in.environment.Dir),
 		Inputs: options.Inputs, Outputs: options.Outputs, Scratch: options.Scratch, Memory: options.Memory,
 		Login: true, Delegated: ctx.Value(loginKey{}) != nil,
+	}
+	// With no shell to take the folder from, a script is most likely submitted from its own.
+	if script := in.environment.Abs(options.Program); question.Delegated && in.Job == "" && options.Dir == "" {
+		if text, err := batch.Load(script); err == nil && batch.IsScript(text) {
+			question.Program, question.Dir = script, filepath.Dir(script)
+		}
 	}
 	merger := preflight.NewMerger(nil)
 	if in.hasTarget() {

@@ -168,6 +168,9 @@ func (in *inspection) spread(ctx context.Context, o order, accept func(node stri
 	}
 	if errors.Is(running.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("nothing came within %s; a longer --timeout may help", o.Limit)
+		if in.Place != nil && len(r.heard) == 0 {
+			return fmt.Errorf("the reservation's nodes were not free within %s; if a job runs on them, inspect that with --job", o.Limit)
+		}
 	}
 	return r.finish(&reader, err)
 }

@@ -10,6 +10,7 @@ import (
 )
 
 func TestASignalReachesOnlyTheChosenRanks(t *testing.T) {
+	t.Parallel()
 	mpi := testcluster.MPICH
 	j := submit(t, "alice", plain.Shell(mpi.Mpirun(4, wrapped(waits[mpi](), "idle")...)...), "-N2", "--ntasks-per-node=2")
 	j.await("pid", 4)
@@ -30,6 +31,7 @@ func TestASignalReachesOnlyTheChosenRanks(t *testing.T) {
 }
 
 func TestExecFoldsEqualOutputs(t *testing.T) {
+	t.Parallel()
 	j := sleepers(t, "alice")
 	run := func(args ...string) outcome { return perch(t, append([]string{"exec", "--job", j.id}, args...)...) }
 	run("sh", "-c", `echo $JOB_ONLY $PWD rank=$SLURM_PROCID`).expect(0, `3 nodes: all alike`, `^n\[.*\]\n  yes `+j.dir+` rank=$`)
@@ -55,6 +57,7 @@ func TestExecFoldsEqualOutputs(t *testing.T) {
 }
 
 func TestASavedReportReadsTheSame(t *testing.T) {
+	t.Parallel()
 	j := sleepers(t, "alice")
 	saved, page := j.dir+"/saved.json", j.dir+"/page.html"
 	for _, command := range [][]string{{"ps"}, {"signal", "CONT"}, {"preflight"}, {"watch", "--for=1ms"}, {"report"}, {"exec"}} {

@@ -108,6 +108,7 @@ func documentedRules(t *testing.T) (look, act string) {
 }
 
 func TestTheDocumentedSudoRulesAllowJustWhatTheySay(t *testing.T) {
+	t.Parallel()
 	j, server := sleepers(t, "alice"), serverAs(t, "perch")
 	look, act := documentedRules(t)
 	// The folder is this test's own: scripts/isolated puts an overlay on /etc.

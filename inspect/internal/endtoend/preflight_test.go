@@ -39,6 +39,7 @@ func preflightIn(t *testing.T, user, dir string, env []string, args ...string) o
 }
 
 func TestPreflightAgreesWithARealRunOfTheScript(t *testing.T) {
+	t.Parallel()
 	original, j := project(t), submit(t, "alice", "sleep 300", "-N2")
 	const good = `#!/bin/bash -e
 #SBATCH -N2 --output=job.out --mem=100M
@@ -83,6 +84,7 @@ srun -n 2 --cpu-bind none ./solver <mesh.dat >logs/solver.log
 }
 
 func TestPreflightFindsTheNodeThatDiffers(t *testing.T) {
+	t.Parallel()
 	dir := project(t)
 	j := submit(t, "root", "sleep 300", "-N4")
 	shell(t, "root", dir, `mkdir scratch other; echo 'int solve(void) { return 1; }' | cc -shared -fPIC -xc - -o other/libsolve.so
@@ -108,6 +110,7 @@ func TestPreflightFindsTheNodeThatDiffers(t *testing.T) {
 }
 
 func TestPreflightShowsHowTheJobsEnvironmentDiffersButNoSecret(t *testing.T) {
+	t.Parallel()
 	j := submit(t, "alice", `export PATH=/opt/mpi/bin:$PATH API_TOKEN=hunter2hunter2 DB=postgres://me:opensesame@db/x THREADS=8
 		srun sh -c 'echo started; exec sleep 300'`, "-N2")
 	j.await("started", 2)
@@ -140,6 +143,7 @@ func startSSHD(t *testing.T, dir string) int {
 }
 
 func TestPreflightTriesSSHBetweenNodes(t *testing.T) {
+	t.Parallel()
 	dir, j := testcluster.Dir(t), sleepers(t, "carol")
 	const home = "/run/home/carol"
 	shell(t, "carol", home, fmt.Sprintf(`mkdir -m 700 .ssh; printf 'HostName 127.0.0.1\nPort %d\nHostKeyAlias node\n' >.ssh/config`, startSSHD(t, dir)))
@@ -176,14 +180,16 @@ func TestPreflightRunsOnAReservationsNodesForItsOwner(t *testing.T) {
 	check(dir+"/solver").expect(0, `^not ready: \S+ on 2 nodes`, `error: +n\[2-3\]: .*libsolve.so`)
 
 	// Whoever asks the server must not get to choose the module files that alice runs.
-	script := write(t, dir+"/job.sh", fmt.Sprintf("#!/bin/bash\ncd %s\nmodule use $PWD/modules\nmodule load solver\n./solver\n", dir))
+	script := write(t, dir+"/job.sh", "#!/bin/bash\nmodule use $PWD/modules\nmodule load solver\n./solver\n")
+	shell(t, "root", dir, "chown alice .; chmod 755 .")
 	check(script).expect(0, `^ready`, `1 loaded module`)
 	testcluster.Output(t, exec.Command("chown", "bob", script))
-	check(script).expect(0, `^probably ready`, `0 loaded modules`, `unless job.sh:3, which was not followed`)
+	check(script).expect(0, `^probably ready`, `0 loaded modules`, `unless job.sh:2, which was not followed`)
 }
 
 // The kernels that tests run on often lack quotas, so a script speaks for the tool.
 func TestPreflightAsksForTheQuotaOfTheWorkingFolder(t *testing.T) {
+	t.Parallel()
 	dir := testcluster.Dir(t)
 	write(t, dir+"/quota", `#!/bin/sh
 case "$*" in *--filesystem=/run) echo '/run 2048* 1024 2048 1798000000 95 100 0 0'; exit 1 ;; esac`)

@@ -20,6 +20,7 @@ func wrapped(argv ...string) []string {
 }
 
 func TestEveryLauncherIsSeenThrough(t *testing.T) {
+	t.Parallel()
 	for _, mpi := range testcluster.MPIs {
 		for name, launch := range map[string]func(int, ...string) []string{"srun": mpi.Srun, "mpirun": mpi.Mpirun} {
 			t.Run(string(mpi)+"/"+name, func(t *testing.T) {
@@ -48,6 +49,7 @@ func TestEveryLauncherIsSeenThrough(t *testing.T) {
 }
 
 func TestALauncherOutsideAnyJobNeedsNoScheduler(t *testing.T) {
+	t.Parallel()
 	for _, mpi := range testcluster.MPIs {
 		cmd := testcluster.As(t, "alice", mpi.Mpirun(3, wrapped(waits[mpi](), "idle")...)...)
 		launch := testcluster.Start(t, cmd)
@@ -69,6 +71,7 @@ func TestALauncherOutsideAnyJobNeedsNoScheduler(t *testing.T) {
 }
 
 func TestAnSrunOnTheLoginNodeLeadsToItsJob(t *testing.T) {
+	t.Parallel()
 	launch := testcluster.Start(t, cluster().Command("alice", testcluster.MPICH.Srun(2, "-N2", "sh", "-c", `echo rank $SLURM_PROCID pid $$; exec sleep 300`)...))
 	launch.AwaitOutput("pid", 2)
 	report := ps(t, "--launcher", strconv.Itoa(launch.Launcher()))
@@ -79,6 +82,7 @@ func TestAnSrunOnTheLoginNodeLeadsToItsJob(t *testing.T) {
 }
 
 func TestStepsAreNeverMixed(t *testing.T) {
+	t.Parallel()
 	j := submit(t, "alice", `srun --overlap -N1 -n1 sh -c 'touch first; exec tail -f /dev/null' &
 		until [ -e first ]; do sleep 0.05; done
 		srun --overlap -n3 sh -c 'echo started; exec sleep 300'`, "-N2", "-n4")
@@ -89,6 +93,7 @@ func TestStepsAreNeverMixed(t *testing.T) {
 }
 
 func TestASerialProgramInABatchScriptIsRankZero(t *testing.T) {
+	t.Parallel()
 	j := submit(t, "alice", `sh -c 'echo rank 0 pid $$; exec sleep 300'; true`)
 	j.await("pid", 1)
 	if got, want := ps(t, "--job", j.id).pids(), pidsIn(j.output()); !maps.Equal(got, want) {
@@ -97,6 +102,7 @@ func TestASerialProgramInABatchScriptIsRankZero(t *testing.T) {
 }
 
 func TestWhatDoesNotAnswerIsNamedAndTheRestReported(t *testing.T) {
+	t.Parallel()
 	j := sleepers(t, "alice")
 	nodes := ps(t, "--job", j.id).Processes
 	with := func(script string) outcome {
@@ -115,6 +121,7 @@ func TestWhatDoesNotAnswerIsNamedAndTheRestReported(t *testing.T) {
 }
 
 func TestABadTargetIsExplained(t *testing.T) {
+	t.Parallel()
 	j := sleepers(t, "alice")
 	pending := cluster().Submit("alice", "true", "--hold")
 	t.Cleanup(job{id: pending}.cancel)
@@ -131,6 +138,7 @@ func TestABadTargetIsExplained(t *testing.T) {
 }
 
 func TestProgramsThatNoLauncherNumberedCountAcrossNodes(t *testing.T) {
+	t.Parallel()
 	j := submit(t, "alice", `srun sh -c 'echo rank $SLURM_NODEID pid $$; exec env -i sleep 300'`, "-N3")
 	j.await("pid", 3)
 	want := pidsIn(j.output())
@@ -141,6 +149,7 @@ func TestProgramsThatNoLauncherNumberedCountAcrossNodes(t *testing.T) {
 }
 
 func TestRanksOfALocalJobAreFound(t *testing.T) {
+	t.Parallel()
 	state := "PERCH_LOCAL_DIR=" + testcluster.Dir(t)
 	local := func(args ...string) outcome {
 		cmd := testcluster.As(t, "alice", append([]string{testcluster.Binary(t)}, args...)...)

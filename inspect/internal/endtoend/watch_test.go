@@ -41,6 +41,7 @@ func (term terminal) await(pattern string, more ...string) {
 }
 
 func TestWatchShowsRanksLiveAndGivesTheTerminalBack(t *testing.T) {
+	t.Parallel()
 	mpi := testcluster.OpenMPI
 	j := submit(t, "alice", plain.Shell(mpi.Srun(4, waits[mpi](), "grow")...), "-N2", "--ntasks-per-node=2")
 	j.await("pid", 4)
@@ -56,6 +57,7 @@ func TestWatchShowsRanksLiveAndGivesTheTerminalBack(t *testing.T) {
 }
 
 func TestWatchStopsAtAHangWithAFullReport(t *testing.T) {
+	t.Parallel()
 	mpi := testcluster.OpenMPI
 	j := submit(t, "alice", plain.Shell(mpi.Mpirun(2, waits[mpi](), "deadlock")...), "-N2")
 	j.await("pid", 2)
@@ -74,6 +76,7 @@ func TestWatchStopsAtAHangWithAFullReport(t *testing.T) {
 }
 
 func TestWatchEndsWithTheJob(t *testing.T) {
+	t.Parallel()
 	j := sleepers(t, "alice")
 	sleeper := exec.Command("sleep", "300")
 	must(t, sleeper.Start())

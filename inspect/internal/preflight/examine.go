@@ -134,7 +134,7 @@ func (e *examination) begin(ctx context.Context, check Check, run func(*examinat
 		default:
 			e.check = check
 			e.fail("no_answer", fmt.Sprintf("the check of %s did not end within %s", check, patience),
-				"a file system is probably hung on this node; tell your site's support")
+				"a file system is hung or very slow on this node; tell your site's support")
 			return nil
 		}
 	}

@@ -26,7 +26,10 @@ func (e *examination) memory(context.Context) {
 	e.summarise("%s of %s free", humanize.IBytes(available), humanize.IBytes(total))
 
 	const advice = "see what holds it: perch exec -- ps -eo rss,user,comm --sort=-rss; files in /dev/shm count too"
-	need := cmp.Or(e.Question.Memory, e.plan.Memory)
+	need := e.Question.Memory
+	if !e.Login { // a script asks for a compute node's memory
+		need = cmp.Or(need, e.plan.Memory)
+	}
 	switch {
 	case need > total:
 		e.fail("memory_too_small", fmt.Sprintf("the job needs %s of memory, which is more than the node has", humanize.IBytes(need)),

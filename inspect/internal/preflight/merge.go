@@ -274,7 +274,7 @@ func (m *Merger) sshFindings() []Finding {
 var whyNotRun = map[Check]string{
 	Script:    "no batch script for sh or bash was named",
 	Libraries: "no program was found to check",
-	Quota:     "none of quota, lfs and mmlsquota is on PATH",
+	Quota:     "none was reported by quota, lfs or mmlsquota",
 	SSH:       "there is only one host, or it was turned off",
 }
 

@@ -136,7 +136,7 @@ func identify(path string, digests map[string]string) string {
 
 func (e *examination) reportLoader(origin batch.Origin, f ldd.Finding) {
 	if f.Severity != ldd.Note {
-		e.reportAt(origin, finding.Severity(f.Severity), string(f.Code), f.Message, f.Remedy)
+		e.reportAt(origin, f.Severity, string(f.Code), f.Message, f.Remedy)
 	}
 }
 

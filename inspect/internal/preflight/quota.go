@@ -73,13 +73,9 @@ func (e *examination) quota(ctx context.Context) {
 		return
 	}
 	in := node.Environment{Dir: "/", Env: []string{"LC_ALL=C", "PATH=" + e.here.Getenv("PATH") + ":/usr/lpp/mmfs/bin"}}
-	asked, found := 0, 0
+	found := 0
 	for _, mount := range mountsOf(append(e.folders(), e.here.Getenv("HOME"))) {
 		tool := toolFor(mount)
-		if _, err := child.LookPath(in, tool.argv[0]); err != nil {
-			continue
-		}
-		asked++
 		output, _ := child.Output(ctx, in, tool.argv...) // the status is 1 both over a quota and without one
 		for _, a := range tool.parse(output) {
 			if max(a.bytes.soft, a.bytes.hard, a.files.soft, a.files.hard) > 0 {
@@ -89,8 +85,8 @@ func (e *examination) quota(ctx context.Context) {
 			e.judgeQuota(a.where, "files", a.files, func(n uint64) string { return humanize.Comma(int64(n)) })
 		}
 	}
-	if asked > 0 {
-		e.summarise("%s found on %s", table.Count(found, "quota"), table.Count(asked, "file system"))
+	if found > 0 {
+		e.summarise("%s", table.Count(found, "quota"))
 	}
 }
 
