@@ -23,7 +23,7 @@ func (p *process) start() error {
 	if !strings.Contains(name, "/") && !isFile(p.result.Program) {
 		if found := p.lookPath(name); found != "" {
 			p.result.Program = found
-		} else if _, err := os.Lstat(p.result.Program); err != nil || name == "" {
+		} else if name == "" || !exists(p.result.Program) {
 			p.refuse(Finding{
 				Code:    NoProgram,
 				Message: fmt.Sprintf("%s is neither in %s nor on PATH", plain.Shell(name), p.req.Dir),

@@ -43,6 +43,11 @@ func regular(stat *unix.Stat_t) error {
 	return nil
 }
 
+func exists(path string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil
+}
+
 func isFolder(path string) bool {
 	var stat unix.Stat_t
 	return unix.Stat(path, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR

@@ -191,12 +191,12 @@ func (f *forge) relocations() {
 			data = append(data, elf.Rela64{Off: slot, Info: elf.R_INFO(uint32(i+1), hostMachine.data)})
 		}
 	}
-	f.tag(elf.DT_RELA, f.place(pack(data)))
+	f.tag(elf.DT_RELA, f.place(pack(data))) //nolint:misspell // ELF's own name
 	f.tag(elf.DT_RELASZ, uint64(24*len(data)))
 	f.tag(elf.DT_RELAENT, 24)
 	if calls != nil {
 		f.tag(elf.DT_PLTGOT, slots)
-		f.tag(elf.DT_PLTREL, uint64(elf.DT_RELA))
+		f.tag(elf.DT_PLTREL, uint64(elf.DT_RELA)) //nolint:misspell // ELF's own name
 		f.tag(elf.DT_JMPREL, f.place(pack(calls)))
 		f.tag(elf.DT_PLTRELSZ, uint64(24*len(calls)))
 	}

@@ -222,45 +222,47 @@ func explain(list searchList, f folder, subfolder string) string {
 	return why
 }
 
-// try looks at one path. If the search goes on, err is why it could not be opened.
+// try looks at one path. err is why it could not be opened as a file.
 func (s *search) try(spelled string) (ended bool, err error) {
 	if spelled == "" {
 		return false, nil
 	}
 	f, err := s.files.open(s.absolute(spelled))
+	if err == nil {
+		return s.examine(f, spelled), nil
+	}
 	irregular, isIrregular := errors.AsType[irregularError](err)
 	switch {
 	case isIrregular && irregular != unix.S_IFSOCK:
 		s.spelled, s.stop = spelled, fmt.Errorf("it %w", err)
-		return true, nil
+		return true, err
+	case errors.Is(err, unix.EACCES) && isFile(s.absolute(spelled)):
+		s.denied = true
+		s.skip(spelled, "may not be read by this user")
 	case errors.Is(err, unix.EACCES):
-		if isFile(s.absolute(spelled)) {
-			s.denied = true
-			s.skip(spelled, "may not be read by this user")
-		} else {
-			s.skip(spelled, "cannot be looked for: this user may not enter the folder")
-		}
-		return false, err
+		s.skip(spelled, "cannot be looked for: this user may not enter the folder")
 	case errors.Is(err, unix.ENOENT):
 		if target, linkErr := os.Readlink(s.absolute(spelled)); linkErr == nil {
 			s.skip(spelled, "is a broken link to "+target)
 		}
-		return false, err
-	case err != nil:
-		return false, err
 	}
+	return false, err
+}
+
+// examine reports whether the search ends at a file, for good or ill.
+func (s *search) examine(f *file, spelled string) (ended bool) {
 	stop := dso.Verify(f.data, s.glibc.target)
 	if errors.Is(stop, dso.ErrOtherTarget) {
 		target, _ := dso.TargetOf(f.data) // Verify has seen the header
 		s.skip(spelled, "is built for "+target.String())
-		return false, nil
+		return false
 	}
 	if stop == nil && s.setuidOnly && f.stat.Mode&unix.S_ISUID == 0 {
 		s.skip(spelled, "is not set-user-ID, as a preload into a privileged program must be")
-		return false, nil
+		return false
 	}
 	s.file, s.spelled, s.stop = f, spelled, stop
-	return true, nil
+	return true
 }
 
 func (s *search) skip(spelled, reason string) {

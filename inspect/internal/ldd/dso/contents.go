@@ -51,7 +51,7 @@ type span struct{ from, to uint64 }
 func (f *File) tables() []span {
 	spans := []span{
 		{f.tags[elf.DT_STRTAB], f.tags[elf.DT_STRTAB] + f.tags[elf.DT_STRSZ]},
-		{f.tags[elf.DT_RELA], f.tags[elf.DT_RELA] + f.tags[elf.DT_RELASZ]},
+		{f.tags[elf.DT_RELA], f.tags[elf.DT_RELA] + f.tags[elf.DT_RELASZ]}, //nolint:misspell // ELF's own name
 	}
 	if base, index := f.unwindIndex(); len(index) > 0 {
 		entries := base + uint64(int32(index.u32(4)))

@@ -88,7 +88,7 @@ var relocationsOf = map[Target]relocationTypes{
 // relocations yields the symbol index and type of each relocation, but for the
 // leading relative ones.
 func (f *File) relocations(yield func(index, kind uint32) bool) {
-	address, size, relative, words := elf.DT_RELA, elf.DT_RELASZ, elf.DT_RELACOUNT, uint64(3)
+	address, size, relative, words := elf.DT_RELA, elf.DT_RELASZ, elf.DT_RELACOUNT, uint64(3) //nolint:misspell // ELF's own name
 	if f.Target == I386 {
 		address, size, relative, words = elf.DT_REL, elf.DT_RELSZ, elf.DT_RELCOUNT, 2
 	}
