@@ -56,6 +56,8 @@ scheduler:
   partition: ""
   # Slurm: the path of slurm.conf, if neither $SLURM_CONF nor the default is it.
   slurm_conf: ""
+  # PBS: how to reach a job's node, before its name. Empty is ssh in batch mode.
+  pbs_ssh: ""
   # local: how many nodes it has. 0 is one for each core.
   nodes: 0
   # local: where it keeps its jobs. Empty is $PERCH_LOCAL_DIR, or local in data_dir.

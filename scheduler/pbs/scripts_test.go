@@ -13,6 +13,7 @@ import (
 
 	"perch/internal/testcluster"
 	"perch/scheduler"
+	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/command"
 	"perch/scheduler/internal/contract"
 )
@@ -117,19 +118,24 @@ func TestASiteWithoutSSHIsToldOfTheRelay(t *testing.T) {
 	}
 }
 
-func TestHereFindsTheProcessesThatNameTheJob(t *testing.T) {
-	var pids []int
-	for _, env := range [][]string{{"PBS_JOBID=276.head"}, {"PBS_JOBID=2760.head"}, {"PBS_JOBID=276.head", "PERCH_BROADCAST=1"}} {
-		process := exec.Command("sleep", "600")
-		process.Env = env
+func TestHereFindsTheProcessesThatNameTheJobAndTheirProxy(t *testing.T) {
+	start := func(line string, env ...string) int {
+		process := exec.Command("/bin/sh", "-c", line)
+		process.Env, process.SysProcAttr = env, &syscall.SysProcAttr{Setpgid: true}
 		contract.Must(t, process.Start())
-		t.Cleanup(func() { _, _ = process.Process.Kill(), process.Wait() })
-		pids = append(pids, process.Process.Pid)
+		t.Cleanup(func() { _, _ = syscall.Kill(-process.Process.Pid, syscall.SIGKILL), process.Wait() })
+		return process.Process.Pid
 	}
+	start("exec sleep 600", "PBS_JOBID=2760.head")
+	start("exec sleep 600", "PBS_JOBID=276.head", agent.Mark)
+	own := start("exec sleep 600", "PBS_JOBID=276.head")
+	proxy := start("PBS_JOBID=276.head sleep 600; exit", "SSH_CONNECTION=x")
 	t.Setenv(nodeVariable, "node02")
 	t.Setenv(jobVariable, "276.head")
-	testcluster.Eventually(t, "only the job's own process to be found", func() bool {
+	testcluster.Eventually(t, "only the job's own processes to be found", func() bool {
 		node, got, err := New("").Here(t.Context(), "276")
-		return err == nil && node == "node02" && slices.Equal(got, pids[:1])
+		// The tests themselves may have been started by SSH.
+		got = slices.DeleteFunc(got, func(pid int) bool { return pid <= os.Getpid() })
+		return err == nil && node == "node02" && len(got) == 3 && slices.Equal(got, append([]int{own, proxy}, agent.Descendants(proxy)...))
 	})
 }

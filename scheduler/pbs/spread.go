@@ -116,7 +116,7 @@ func (s *Server) dismiss(ctx context.Context, id string) {
 }
 
 // Here implements scheduler.Session. A job's processes are those whose
-// environment names it, and their descendants.
+// environment names it, their descendants, and the launchers that SSH started for them.
 func (s *Server) Here(_ context.Context, job string) (node string, pids []int, err error) {
 	if node = os.Getenv(nodeVariable); node == "" {
 		return "", nil, errors.New("this was not started on a PBS job's node: " + nodeVariable + " is unset")
@@ -132,6 +132,33 @@ func (s *Server) Here(_ context.Context, job string) (node string, pids []int, e
 			pids = append(pids, process.PID)
 		}
 	}
-	pids = slices.Compact(slices.Sorted(slices.Values(append(pids, agent.Descendants(pids...)...))))
-	return node, agent.Without(pids), err
+	pids = slices.Concat(pids, agent.Descendants(pids...), sshAncestors(pids))
+	slices.Sort(pids)
+	return node, agent.Without(slices.Compact(pids)), err
+}
+
+// sshAncestors returns the processes between sshd and these. A launcher's proxy
+// that came by SSH has none of the job's variables, though its ranks do.
+func sshAncestors(pids []int) (ancestors []int) {
+	seen := map[int]bool{}
+	for _, pid := range pids {
+		for pid = parent(pid); !seen[pid]; pid = parent(pid) {
+			seen[pid] = true
+			if _, bySSH := agent.Getenv(agent.Environ(pid), "SSH_CONNECTION"); !bySSH {
+				break
+			}
+			ancestors = append(ancestors, pid)
+		}
+	}
+	return ancestors
+}
+
+// parent is 0 for a process that is gone.
+func parent(pid int) int {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0
+	}
+	stat, _ := process.Stat()
+	return stat.PPID
 }

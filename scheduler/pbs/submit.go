@@ -80,7 +80,8 @@ var unfitForName = regexp.MustCompile(`[^\w.+-]|^[.+-]`)
 func (s *Server) qsub(ctx context.Context, place scheduler.Place, name, lines string, flags ...string) (string, error) {
 	text := fmt.Sprintf("#!/bin/sh\n#PBS -N %.200s\n%s", unfitForName.ReplaceAllString(filepath.Base(name), "_"), lines)
 	// -f keeps qsub from leaving a helper behind, which would hold the pipes open.
-	result, err := s.runner(ctx, env("SHELL", "LANG"), text, slices.Concat([]string{"qsub", "-f"}, placeFlags(place), flags)...)
+	// The environment is the user's, for a "#PBS -v NAME" or a time in "#PBS -a".
+	result, err := s.runner(ctx, os.Environ(), text, slices.Concat([]string{"qsub", "-f"}, placeFlags(place), flags)...)
 	if err != nil {
 		return "", err
 	}

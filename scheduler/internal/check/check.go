@@ -15,9 +15,12 @@ import (
 )
 
 var (
-	reservationName = regexp.MustCompile(`^[a-z0-9_][a-z0-9_-]{0,199}$`)
-	word            = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@$-]*$`)
+	reservationName = regexp.MustCompile(`^[a-z0-9_][a-z0-9_-]*$`)
+	word            = regexp.MustCompile(`^\w[\w.@$-]*$`)
 )
+
+// maxName is within what every batch system takes for a reservation.
+const maxName = 200
 
 // Refuse returns a Refusal.
 func Refuse(cause scheduler.Cause, format string, args ...any) error {
@@ -44,8 +47,8 @@ func Spec(want scheduler.Spec) (scheduler.Spec, error) {
 	want.Users = slices.Compact(slices.Sorted(slices.Values(want.Users)))
 	want.Start, want.End = want.Start.Truncate(time.Second), want.End.Truncate(time.Second)
 	switch {
-	case !reservationName.MatchString(want.Name):
-		return want, Refuse(scheduler.Invalid, "%q is not a valid reservation name: use at most 200 of a-z, 0-9, _ and -", want.Name)
+	case !reservationName.MatchString(want.Name) || len(want.Name) > maxName:
+		return want, Refuse(scheduler.Invalid, "%q is not a valid reservation name: use at most %d of a-z, 0-9, _ and -", want.Name, maxName)
 	case len(want.Users) == 0 || want.Users[0] == "":
 		return want, Refuse(scheduler.Invalid, "a reservation needs at least one user, and each needs a name")
 	case want.Nodes < 1:
