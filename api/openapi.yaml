@@ -1052,6 +1052,7 @@ components:
         node_names:
           description: Give back only these idle nodes.
           type: array
+          minItems: 1
           items: {type: string}
 
     Snooze:

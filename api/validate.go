@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -125,6 +126,10 @@ func complaints(err error, where string) []string {
 		reason = err.Reason
 	case *openapi3.SchemaError:
 		where, reason = cmp.Or(where, strings.Join(err.JSONPointer(), ".")), schemaReason(err)
+		// The document uses allOf only to give a shared schema a description.
+		if cause, found := errors.AsType[*openapi3.SchemaError](err.Origin); found && err.SchemaField == "allOf" {
+			reason = schemaReason(cause)
+		}
 	default:
 		reason = err.Error()
 	}

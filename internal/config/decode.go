@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -66,16 +67,35 @@ func parsesItself(t reflect.Type) bool {
 }
 
 func (d *decoder) leaf(node *yaml.Node, into reflect.Value, key string) {
-	err := node.Decode(into.Addr().Interface())
-	_, mistyped := errors.AsType[*yaml.TypeError](err)
-	// The library would drop a fraction without a word.
-	truncated := err == nil && node.Tag == "!!float" && into.CanInt() && !parsesItself(into.Type())
-	switch {
-	case mistyped || truncated:
+	switch err := store(node, into); {
+	case errors.Is(err, errMistyped):
 		d.fault(node, "%s must be %s", cmp.Or(key, "the file"), expected(into.Type()))
 	case err != nil:
 		d.fault(node, "%s: %v", key, err)
 	}
+}
+
+var errMistyped = errors.New("the value is of another type")
+
+func store(node *yaml.Node, into reflect.Value) error {
+	target := into.Addr().Interface()
+	if _, fromText := target.(encoding.TextUnmarshaler); fromText && node.Kind != yaml.ScalarNode {
+		return errMistyped
+	}
+	// The library would drop a fraction, and read 010 as eight.
+	if into.CanInt() && !parsesItself(into.Type()) {
+		n, err := strconv.ParseInt(node.Value, 10, into.Type().Bits())
+		if err != nil {
+			return errMistyped
+		}
+		into.SetInt(n)
+		return nil
+	}
+	err := node.Decode(target)
+	if _, mistyped := errors.AsType[*yaml.TypeError](err); mistyped {
+		return errMistyped
+	}
+	return err
 }
 
 func (d *decoder) section(node *yaml.Node, into reflect.Value, section string) {

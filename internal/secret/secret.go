@@ -61,7 +61,7 @@ func (v *Value) UnmarshalYAML(node *yaml.Node) error {
 	}
 	type source Value
 	var from source
-	if err := node.Decode(&from); err != nil || (from.File == "") == (from.Env == "") {
+	if err := node.Decode(&from); err != nil || len(node.Content) != 2 || from.File+from.Env == "" {
 		return errors.New("give the secret itself, {file: PATH} or {env: NAME}")
 	}
 	*v = Value(from)

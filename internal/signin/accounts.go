@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -14,9 +13,6 @@ import (
 
 // ErrNoAccount says that the system knows no such user.
 var ErrNoAccount = errors.New("no such Unix account")
-
-// userName never starts like an option or a number, which tools read as a uid.
-var userName = regexp.MustCompile(`^[A-Za-z_][\w.@-]{0,63}$|^\d+[A-Za-z_][\w.@-]{0,60}$`)
 
 const (
 	// accountMemory is how long a uid that was given to someone else may still

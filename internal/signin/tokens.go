@@ -16,6 +16,7 @@ import (
 	"gorm.io/gorm"
 
 	"perch/api/client"
+	"perch/broker"
 	"perch/internal/database"
 	"perch/internal/span"
 )
@@ -123,7 +124,7 @@ func (t *Tokens) store(tx *gorm.DB, record *Token) error {
 }
 
 func (t *Tokens) draft(order Order) (Token, error) {
-	if !userName.MatchString(order.User) {
+	if broker.CheckUser(order.User) != nil {
 		return Token{}, refuse("%q is not the name of a Unix account", order.User)
 	}
 	life := order.Life
