@@ -28,8 +28,8 @@ func newInspectCommand() *cobra.Command {
 report with the reservation. Only the owner and admins can read it, until the
 owner shares it. The exit status is 1 if it has findings.
 
-Without --job, a tool that can work on bare nodes does, and any other takes the
-reservation's only running job.`,
+Without --job it takes the reservation's only running job or, if there is none
+and the tool can, the bare nodes.`,
 		Example: `  perch inspect 17 stack --job 4815
   perch inspect 17 deadlock --html hang.html
   perch inspect 17 preflight --options '{"program": "/home/alice/solver"}'`,
@@ -48,8 +48,8 @@ reservation's only running job.`,
 		if err := out.check(); err != nil {
 			return err
 		}
-		if kind, err := inspect.KindNamed(task.Kind); err == nil && task.Job == "" && !kind.OnPlace {
-			if task.Job, err = c.onlyRunningJob(id); err != nil {
+		if kind, err := inspect.KindNamed(task.Kind); err == nil && task.Job == "" {
+			if task.Job, err = c.onlyRunningJob(id, kind.OnPlace); err != nil {
 				return err
 			}
 		}
@@ -82,12 +82,15 @@ func typedObject(text string) (json.RawMessage, error) {
 	return json.RawMessage(text), nil
 }
 
-func (c *call) onlyRunningJob(id client.ID) (string, error) {
+func (c *call) onlyRunningJob(id client.ID, noneWillDo bool) (string, error) {
 	jobs, err := c.ListJobs(c.ctx, id, client.ListJobsParams{})
 	if err != nil {
 		return "", err
 	}
 	running := slices.DeleteFunc(jobs.Items, func(job client.Job) bool { return !job.End.IsZero() })
+	if len(running) == 0 && noneWillDo {
+		return "", nil
+	}
 	if len(running) != 1 {
 		return "", fmt.Errorf("%d jobs were last seen running in reservation %d, so name one with --job\n  to see them: perch show %d", len(running), id, id)
 	}

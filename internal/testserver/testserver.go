@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"perch/api/client"
+	"perch/internal/config"
 	"perch/internal/testcluster"
 )
 
@@ -33,15 +34,18 @@ type Server struct {
 }
 
 // Start runs a server as a Unix account, with more environment variables, until
-// t ends. settings is YAML that leaves out listen, socket and data_dir.
+// t ends. settings is YAML that leaves out listen and socket.
 func Start(t testcluster.T, account, settings string, env ...string) *Server {
 	t.Helper()
 	dir, address := testcluster.Dir(t), fmt.Sprintf("127.0.0.1:%d", testcluster.FreePort(t))
 	s := &Server{
-		URL: "http://" + address, Socket: filepath.Join(dir, "socket"), Config: filepath.Join(dir, "perch.yaml"), DataDir: filepath.Join(dir, "data"),
+		URL: "http://" + address, Socket: filepath.Join(dir, "socket"), Config: filepath.Join(dir, "perch.yaml"),
 		t: t, account: account, env: env, log: filepath.Join(dir, "log"),
 	}
-	s.must(os.WriteFile(s.Config, fmt.Appendf(nil, "listen: %s\nsocket: socket\ndata_dir: data\n%s\n", address, settings), 0o644))
+	s.must(os.WriteFile(s.Config, fmt.Appendf(nil, "listen: %s\nsocket: socket\n%s\n", address, settings), 0o644))
+	loaded, err := config.Load(s.Config)
+	s.must(err)
+	s.DataDir = loaded.DataDir
 	t.Cleanup(func() { s.Signal(syscall.SIGKILL) })
 	s.Restart()
 	return s

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+	"perch/internal/testcluster"
+	"perch/internal/testserver"
+)
+
+// TestService runs the scripts in testdata/service, each against a server of its
+// own. Besides testscript's commands they have:
+//
+//	serve                 start the server, with the settings in perch.yaml
+//	alice COMMAND...      run it as that account (or bob, carol, root), signed in by the socket
+//	await REGEXP WHO COMMAND...   repeat it until its output matches
+//	keep NAME             put the last output in $NAME
+func TestService(t *testing.T) {
+	commands := map[string]func(*testscript.TestScript, bool, []string){"serve": serveScript, "await": awaitOutput, "keep": keepOutput}
+	for _, account := range []string{"alice", "bob", "carol", "root"} {
+		commands[account] = func(ts *testscript.TestScript, mustFail bool, argv []string) {
+			cmd := scriptCommand(ts, account, argv)
+			cmd.Stdout, cmd.Stderr = ts.Stdout(), ts.Stderr()
+			if err := cmd.Run(); (err != nil) != mustFail {
+				ts.Fatalf("the command ended with: %v", err)
+			}
+			ts.Setenv("STATUS", fmt.Sprint(cmd.ProcessState.ExitCode()))
+		}
+	}
+	bin := filepath.Dir(testcluster.Binary(t))
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/service", WorkdirRoot: testcluster.Dir(t), Cmds: commands,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("PATH", bin+":"+env.Getenv("PATH"))
+			env.Setenv("TZ", "America/Denver")
+			return os.Chmod(env.WorkDir, 0o777)
+		},
+	})
+}
+
+// script lets the test helpers fail and clean up through a running script.
+type script struct{ *testscript.TestScript }
+
+func (script) Helper()            {}
+func (s script) Cleanup(f func()) { s.Defer(f) }
+
+func serveScript(ts *testscript.TestScript, _ bool, _ []string) {
+	s := testserver.Start(script{ts}, "root", ts.ReadFile("perch.yaml"))
+	ts.Setenv("PERCH_URL", "unix://"+s.Socket)
+	ts.Setenv("URL", s.URL)
+	ts.Setenv("CONFIG", s.Config)
+}
+
+func scriptCommand(ts *testscript.TestScript, account string, argv []string) *exec.Cmd {
+	cmd := testcluster.As(script{ts}, account, append([]string{"timeout", "120"}, argv...)...)
+	cmd.Dir = ts.MkAbs(".")
+	for _, name := range []string{"PATH", "TZ", "PERCH_URL", "PERCH_TOKEN"} {
+		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
+	}
+	return cmd
+}
+
+func awaitOutput(ts *testscript.TestScript, _ bool, args []string) {
+	wanted := regexp.MustCompile("(?m)" + args[0])
+	testcluster.Eventually(script{ts}, args[0], func() bool {
+		output, _ := scriptCommand(ts, args[1], args[2:]).CombinedOutput() // it may fail until then
+		return wanted.Match(output)
+	})
+}
+
+func keepOutput(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
+}
+
+func TestAKeyActsOnceAcrossAKillAndShutdownIsClean(t *testing.T) {
+	t.Parallel()
+	s := testserver.Start(t, "perch", "scheduler: {type: local}")
+	if _, err := s.Client("root").CreateProject(t.Context(), client.NewProject{Handle: "p"}); err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		testcluster.Output(t, s.Command("root", "grant", "p", "5", "--idempotency-key", "spring"))
+		s.Signal(syscall.SIGKILL)
+		s.Restart()
+	}
+	if p, err := s.Client("root").GetProject(t.Context(), "p"); err != nil || p.Granted != "5" {
+		t.Errorf("got %+v, %v", p, err)
+	}
+	if status := s.Signal(syscall.SIGTERM); status != 0 || !strings.Contains(s.Log(), "msg=stopped") {
+		t.Errorf("it ended with %d:\n%s", status, s.Log())
+	}
+	if _, err := os.Stat(s.Socket); err == nil {
+		t.Error("it left its socket")
+	}
+}
+
+func TestTheDemonstrationPlays(t *testing.T) {
+	t.Parallel()
+	demo := exec.Command(filepath.Join(testcluster.Root(t), "scripts/demo"))
+	demo.Env = append(os.Environ(), "PERCH_BIN="+testcluster.Binary(t))
+	if output := testcluster.Output(t, demo); !strings.Contains(output, "The project paid for 4 nodes") {
+		t.Error(output)
+	}
+}
+
+// Examples are pasted, so each must at least be a command with its own flags.
+func TestEveryCommandHasExamplesThatParse(t *testing.T) {
+	example := regexp.MustCompile(`(?m)^ *perch (.*)`)
+	var visit func(cmd *cobra.Command)
+	visit = func(cmd *cobra.Command) {
+		for _, child := range cmd.Commands() {
+			visit(child)
+		}
+		if cmd.Flags().Lookup("json") != nil && cmd.Example == "" && slices.Contains([]string{groupReserve, groupAdmin}, cmd.GroupID) {
+			t.Errorf("%s has no example", cmd.CommandPath())
+		}
+		for _, line := range example.FindAllStringSubmatch(cmd.Example, -1) {
+			words := strings.Fields(line[1])
+			if end := slices.IndexFunc(words, func(w string) bool { return slices.Contains([]string{"--", "|", "&&", ">", "#"}, w) }); end >= 0 {
+				words = words[:end]
+			}
+			named, _, err := newRoot().Find(words)
+			if err != nil {
+				t.Errorf("%s: %v", line[0], err)
+			}
+			for _, word := range words {
+				flag, _, _ := strings.Cut(word, "=")
+				if name, isFlag := strings.CutPrefix(flag, "--"); err == nil && isFlag && named.Flag(name) == nil {
+					t.Errorf("%s: %s has no %s", line[0], named.CommandPath(), flag)
+				}
+			}
+		}
+	}
+	visit(newRoot())
+}
