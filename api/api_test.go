@@ -190,7 +190,7 @@ func TestOneUsersFloodLeavesOthersAlone(t *testing.T) {
 	}
 }
 
-func TestATokenCannotRenewItselfOrSurviveRevocation(t *testing.T) {
+func TestATokenCannotRenewItselfAndStopsWhenRevoked(t *testing.T) {
 	s := newSite(t, nil)
 	short := must(s.as("owner").CreateToken(t.Context(), client.NewToken{Lifetime: "1h"}))
 	holder := must(client.New(s.url, short.Token))

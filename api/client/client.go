@@ -155,7 +155,7 @@ func (c *Client) send(template *http.Request, payload []byte) ([]byte, error) {
 	problem := new(Problem)
 	if json.Unmarshal(answer, problem) != nil || problem.Code == "" {
 		problem = &Problem{Status: response.StatusCode, Code: "not_perch", Title: http.StatusText(response.StatusCode),
-			Detail: fmt.Sprintf("%s answers %q, and not as Perch does: check the address", c.base, response.Status)}
+			Detail: fmt.Sprintf("%s answers %q, and not as Perch does: check the address, and http or https", c.base, response.Status)}
 	}
 	return nil, problem
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -108,6 +109,9 @@ func explainCall(err error) error {
 			lines = append(lines, problem.Hint)
 		}
 		return errors.New(strings.Join(lines, "\n  "))
+	}
+	if untrusted, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return fmt.Errorf("%s: %w\n  if your site has its own authority, set SSL_CERT_FILE to its certificate", serverURL(), untrusted)
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok && !errors.Is(err, context.Canceled) {
 		return fmt.Errorf("no answer from the server at %s: %w\n  check PERCH_URL, and that \"perch serve\" runs there", serverURL(), failed.Err)

@@ -25,14 +25,14 @@ func newRunCommand() *cobra.Command {
 	var limit time.Duration
 	var batch bool
 	cmd := &cobra.Command{
-		Use:   "run ID [flags] [--] COMMAND [ARGUMENT...]",
+		Use:   "run ID [flags] COMMAND [ARGUMENT...]",
 		Short: "Run a command or a batch script in a reservation",
 		Long: `Run a command on a reservation's nodes and wait for it, as srun would; its exit
 status is passed on. A file with #SBATCH or #PBS lines, or any script with
 --batch, is queued instead, and the job's id is printed. The job is yours, with
 your environment: the server only says where the reservation is.`,
 		Example: `  perch run 17 hostname
-  perch run 17 --tasks 3600 -- ./solver --input big.dat
+  perch run 17 --tasks 3600 ./solver -n 50
   perch run 17 job.sh`,
 		GroupID: groupReserve,
 		Args:    takes(2, anyNumber),
@@ -47,8 +47,20 @@ your environment: the server only says where the reservation is.`,
 	addTyped(cmd, &tasks, typedCount, "tasks", "n", "start `N` tasks (default: one on each node)")
 	addTyped(cmd, &limit, span.Parse, "duration", "t", "limit the job to this `DURATION`")
 	cmd.Flags().BoolVar(&batch, "batch", false, "queue COMMAND as a batch script")
+	// Flags after COMMAND are its own. Cobra stops at ID, and the rest is parsed below.
+	cmd.Flags().SetInterspersed(false)
 
 	return onID(cmd, func(c *call, id client.ID) error {
+		if err := cmd.Flags().Parse(c.args[1:]); err != nil {
+			return cmd.FlagErrorFunc()(cmd, err)
+		}
+		argv := cmd.Flags().Args()
+		if c.json = cmd.Flags().Changed("json"); cmd.Flags().Changed("help") {
+			return cmd.Help()
+		}
+		if len(argv) == 0 {
+			return fmt.Errorf("name the command to run\n  usage: %s", cmd.UseLine())
+		}
 		r, session, err := c.enter(id)
 		if err != nil {
 			return err
@@ -56,7 +68,7 @@ your environment: the server only says where the reservation is.`,
 		if nodes > r.Nodes {
 			return fmt.Errorf("reservation %d has only %s, so a job on %d would wait for ever", id, nodeCount(r.Nodes), nodes)
 		}
-		argv, place := c.args[1:], placeOf(r)
+		place := placeOf(r)
 		place.Nodes, place.Tasks, place.Limit = cmp.Or(nodes, min(r.Nodes, cmp.Or(tasks, r.Nodes))), tasks, limit
 		if time.Until(r.Start) > 0 {
 			c.note("the job waits for the reservation to start, at %s", moment(r.Start))

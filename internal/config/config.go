@@ -134,7 +134,7 @@ func document(content []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, err
+			return nil, fmt.Errorf("%w\n  YAML takes plain spaces: look for a tab, a pasted no-break space or ``` line, or a value that needs quotes", err)
 		case next.Content[0].Tag == "!!null":
 		case root != nil:
 			return nil, fmt.Errorf("line %d starts a second document, whose settings would be lost: remove the ---", next.Line)

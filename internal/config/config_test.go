@@ -90,7 +90,7 @@ var faulty = map[string]string{
 	"policy: {charge: always}":                    "policy.charge",
 	"poll: 5s\npoll: 6s":                          "perch.yaml:2: poll is already set on line 1",
 	"poll: 5s\n---\npoll: 6s":                     "second document",
-	"policy:\n\trate: 1":                          "line 2",
+	"policy:\n\trate: 1":                          "line 2: found character that cannot start any token\n  YAML takes plain spaces",
 	"scheduler: {type: lsf}":                      "use slurm, pbs or local",
 	"listen: 8640":                                "listen must be HOST:PORT",
 	"listen: 0.0.0.0:8640":                        "unencrypted",

@@ -45,10 +45,10 @@ func issue(t *testing.T, tokens *Tokens, order Order) (string, Token) {
 	return token, record
 }
 
-func wantUser(t *testing.T, tokens *Tokens, token, user string) {
+func wantAlice(t *testing.T, tokens *Tokens, token string) {
 	t.Helper()
-	if who, err := tokens.Verify(t.Context(), token); err != nil || who.User != user {
-		t.Errorf("the token proves %q, %v; want %s", who.User, err, user)
+	if who, err := tokens.Verify(t.Context(), token); err != nil || who.User != "alice" {
+		t.Errorf("the token proves %q, %v; want alice", who.User, err)
 	}
 }
 
@@ -71,7 +71,7 @@ func TestATokenWorksUntilItExpires(t *testing.T) {
 		tokens := NewTokens(db, DefaultConfig(), clock.now)
 		token, _ := issue(t, tokens, Order{User: "alice", Life: time.Hour})
 		clock.Time = clock.Add(time.Hour - time.Second)
-		wantUser(t, tokens, token, "alice")
+		wantAlice(t, tokens, token)
 		clock.Time = clock.Add(time.Second)
 		wantRefused(t, tokens, token, "expired at 2027-03-01T13:00:00Z")
 		if listed, err := tokens.List(t.Context(), "", "", -1); err != nil || len(listed) != 0 {
@@ -88,14 +88,14 @@ func TestARevokedTokenStopsOnEveryReplica(t *testing.T) {
 		if err := one.Revoke(t.Context(), record.ID, "bob"); !errors.Is(err, ErrNoToken) {
 			t.Errorf("bob revoking alice's token: %v", err)
 		}
-		wantUser(t, other, token, "alice")
+		wantAlice(t, other, token)
 		for range 2 {
 			if err := one.Revoke(t.Context(), record.ID, "alice"); err != nil {
 				t.Fatal(err)
 			}
 		}
 		wantRefused(t, other, token, "revoked")
-		wantUser(t, other, kept, "alice")
+		wantAlice(t, other, kept)
 		if listed, err := other.List(t.Context(), "alice", "", -1); err != nil || len(listed) != 1 || listed[0].Label != "kept" {
 			t.Errorf("listed %v, %v", listed, err)
 		}
@@ -111,7 +111,7 @@ func TestReplicasThatStartTogetherShareOneKey(t *testing.T) {
 				if err != nil {
 					t.Error(err)
 				}
-				wantUser(t, NewTokens(db, DefaultConfig(), time.Now), token, "alice")
+				wantAlice(t, NewTokens(db, DefaultConfig(), time.Now), token)
 			})
 		}
 		replicas.Wait()
@@ -125,13 +125,13 @@ func TestRotationKeepsOrRevokesOldTokens(t *testing.T) {
 		if id, err := tokens.Rotate(t.Context(), false); err != nil || id != 2 {
 			t.Fatal(id, err)
 		}
-		wantUser(t, tokens, old, "alice")
+		wantAlice(t, tokens, old)
 		if _, err := tokens.Rotate(t.Context(), true); err != nil {
 			t.Fatal(err)
 		}
 		wantRefused(t, tokens, old, "revoked")
 		fresh, record := issue(t, tokens, Order{User: "alice"})
-		wantUser(t, tokens, fresh, "alice")
+		wantAlice(t, tokens, fresh)
 		if record.KeyID != 3 {
 			t.Errorf("signed with key %d", record.KeyID)
 		}
@@ -155,7 +155,7 @@ func TestOnlyThisServersTokensWork(t *testing.T) {
 		}
 		return signed
 	}
-	wantUser(t, tokens, sign(algorithm, key.Secret, "1", good), "alice")
+	wantAlice(t, tokens, sign(algorithm, key.Secret, "1", good))
 
 	endless := good
 	endless.ExpiresAt = nil
