@@ -3,7 +3,6 @@ package inspect
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -56,7 +55,7 @@ func Agent(ctx context.Context, session scheduler.Session, stdin io.Reader, stdo
 	}
 	var re reply
 	if err == nil {
-		re.Answer, err = o.obey(ctx, name, pids)
+		re.Answer, err = unlessStuck(ctx, func() (json.RawMessage, error) { return o.work(ctx, name, node.ReadAll(pids)) })
 	}
 	if err != nil {
 		re = reply{Error: err.Error()}
@@ -66,25 +65,6 @@ func Agent(ctx context.Context, session scheduler.Session, stdin io.Reader, stdo
 		return err
 	}
 	return wire.Write(stdout, name, message)
-}
-
-// obey gives up when ctx ends even if the work cannot, as on a hung file system.
-func (o order) obey(ctx context.Context, name string, pids []int) (json.RawMessage, error) {
-	type outcome struct {
-		answer json.RawMessage
-		err    error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		answer, err := o.work(ctx, name, node.ReadAll(pids))
-		done <- outcome{answer, err}
-	}()
-	select {
-	case out := <-done:
-		return out.answer, out.err
-	case <-ctx.Done():
-		return nil, errors.New("the agent ran out of time, or was told to stop")
-	}
 }
 
 func (o order) work(ctx context.Context, name string, processes []node.Process) (json.RawMessage, error) {

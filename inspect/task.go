@@ -59,7 +59,8 @@ func (t task[Q, A]) lasting(d time.Duration) task[Q, A] {
 // here does the work on this host in the user's own environment, which is
 // what nodes are compared with.
 func (t task[Q, A]) here(ctx context.Context, question Q) (A, error) {
-	return t.work(ctx, node.Node{Name: hostName(), Environment: ownEnvironment(ctx)}, question)
+	login := node.Node{Name: hostName(), Environment: ownEnvironment(ctx)}
+	return unlessStuck(ctx, func() (A, error) { return t.work(ctx, login, question) })
 }
 
 // gather runs the task on the target's nodes, and passes each answer to fold
@@ -79,7 +80,7 @@ func (t task[Q, A]) gather(ctx context.Context, in *inspection, question Q, fold
 	if in.local != nil {
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
-		answer, err := t.work(ctx, *in.local, question)
+		answer, err := unlessStuck(ctx, func() (A, error) { return t.work(ctx, *in.local, question) })
 		if err == nil {
 			in.answered[in.local.Name] = true
 			fold(in.local.Name, answer)
@@ -107,6 +108,33 @@ func (t task[Q, A]) gather(ctx context.Context, in *inspection, question Q, fold
 		fold(name, answer)
 		return nil
 	})
+}
+
+// windUp is how long work may take to tidy up once its context has ended.
+const windUp = 2 * time.Second
+
+var errStuckWork = errors.New("the work ran out of time or was told to stop, and is stuck; a file system may be hung")
+
+// unlessStuck abandons work that outlasts ctx, as a system call on a hung file system does.
+func unlessStuck[A any](ctx context.Context, work func() (A, error)) (A, error) {
+	var answer, none A
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		answer, err = work()
+		done <- err
+	}()
+	var giveUp <-chan time.Time
+	for ended := ctx.Done(); ; {
+		select {
+		case err := <-done:
+			return answer, err
+		case <-ended:
+			ended, giveUp = nil, time.After(windUp)
+		case <-giveUp:
+			return none, errStuckWork
+		}
+	}
 }
 
 // agentPath is where the nodes find this program.

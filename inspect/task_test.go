@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"perch/inspect/internal/execute"
+	"perch/inspect/internal/node"
 	"perch/inspect/internal/rankset"
 	"perch/inspect/internal/wire"
 	"perch/scheduler"
@@ -103,5 +104,19 @@ func TestTheReportOfManyEqualNodesIsAsSmallAsThatOfOne(t *testing.T) {
 	}
 	if saved, err := json.Marshal(report); err != nil || len(saved) > 400 || report.InspectedRanks != "0-65535" {
 		t.Errorf("%.500s, %v", saved, err)
+	}
+}
+
+func TestWorkThatIsStuckOnThisHostIsAbandoned(t *testing.T) {
+	stuck := task[int, int]{need: needEnvironment, work: func(context.Context, node.Node, int) (int, error) {
+		<-t.Context().Done()
+		return 0, nil
+	}}
+	in, err := begin(nil, Request{Kind: "preflight", Timeout: time.Millisecond})
+	if err == nil {
+		err = stuck.gather(t.Context(), in, 0, func(string, int) {})
+	}
+	if !errors.Is(err, errStuckWork) {
+		t.Error(err)
 	}
 }
