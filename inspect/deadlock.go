@@ -84,6 +84,9 @@ func observeJob(ctx context.Context, in *inspection, question observe.Question) 
 	if err == nil && len(all.Job.Groups) == 0 {
 		err = errors.New(cmp.Or(refusal, "no rank could be read"))
 	}
+	if !all.WithoutMPI.IsZero() {
+		in.remark("no known MPI library is loaded in %s; for the ranks below mpirun or srun, use --launcher", all.WithoutMPI.Label())
+	}
 	noteSource(in, all)
 	all.Job.Add(in.ended, mpistate.State{Phase: mpistate.Dead})
 	return all, err

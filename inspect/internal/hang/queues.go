@@ -86,7 +86,7 @@ func (q *Queues) Headline() string {
 	case sends+receives+unexpected == 0:
 		return "unknown for " + ranks.Label()
 	default:
-		return fmt.Sprintf("at least %s; partly unknown for %s", counts, ranks.Label())
+		return fmt.Sprintf("%s could be read; more is unknown for %s", counts, ranks.Label())
 	}
 }
 
@@ -101,15 +101,22 @@ func (g QueueGroup) count(list []mpistate.Envelope) int {
 // Troubled is false: a healthy job has pending messages too.
 func (q *Queues) Troubled() bool { return false }
 
-// Lines returns the cells of the table: ranks, queue, message, size and remarks.
-func (q *Queues) Lines() [][]string {
+// Lines returns the cells of the page's table.
+func (q *Queues) Lines() [][]string { return q.lines(maxPageRows / 10) }
+
+// lines gives ranks, queue, message, size and remarks, for the first few
+// messages of each queue.
+func (q *Queues) lines(perQueue int) [][]string {
 	var lines [][]string
 	for _, g := range q.Groups {
 		before := len(lines)
 		add := func(cells ...string) { lines = append(lines, append([]string{g.Ranks.Label()}, cells...)) }
 		list := func(name string, envelopes []mpistate.Envelope) {
-			for _, e := range envelopes {
+			for _, e := range first(envelopes, perQueue) {
 				add(name, e.String(), sizeOf(e), remarksOn(e))
+			}
+			if more := len(envelopes) - perQueue; more > 0 {
+				add(name, "… and "+table.Count(more, "other"), "", "--json lists them")
 			}
 		}
 		list("send", g.Sends)
@@ -150,4 +157,4 @@ func remarksOn(e mpistate.Envelope) string {
 }
 
 // WriteText prints a line for each different message.
-func (q *Queues) WriteText(w io.Writer) { writeRows(w, q.Lines()) }
+func (q *Queues) WriteText(w io.Writer) { writeRows(w, q.lines(maxTextRows/4)) }

@@ -6,7 +6,8 @@ import (
 	"perch/inspect/internal/mpistate"
 )
 
-const mpichMarker = "MPII_Version_string"
+// mpichMarker is part of the binary interface of MPICH and its derivatives.
+const mpichMarker = "MPIR_Dup_fn"
 
 // MPICH's constants, which the libraries derived from it share.
 const (

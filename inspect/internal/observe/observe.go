@@ -37,6 +37,8 @@ type Answer struct {
 	Failed map[string]rankset.Set `json:"failed,omitempty"`
 	// Exact are the ranks whose state is the checker's.
 	Exact rankset.Set `json:"exact,omitzero"`
+	// WithoutMPI are the ranks in which no MPI library was found.
+	WithoutMPI rankset.Set `json:"without_mpi,omitzero"`
 	// Unasked says why the checker, although it is loaded, gave no state.
 	Unasked string `json:"unasked,omitempty"`
 }
@@ -47,6 +49,7 @@ func (a *Answer) Merge(other Answer) {
 		a.Job.Merge(other.Job)
 	}
 	a.Exact, a.Unasked = a.Exact.Union(other.Exact), cmp.Or(a.Unasked, other.Unasked)
+	a.WithoutMPI = a.WithoutMPI.Union(other.WithoutMPI)
 	if other.From.After(a.From) {
 		a.From = other.From
 	}
@@ -101,6 +104,9 @@ func (a *Answer) add(r *rank) {
 		a.Failed[r.err.Error()] = a.Failed[r.err.Error()].Union(self)
 	default:
 		a.Job.Add(self, r.state)
+		if r.space != nil && r.library.Module == nil && r.state.Phase == mpistate.Outside {
+			a.WithoutMPI = a.WithoutMPI.Union(self)
+		}
 	}
 }
 

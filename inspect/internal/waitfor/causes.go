@@ -82,7 +82,7 @@ func (t *tracer) blocker(rank int) int {
 
 func (t *tracer) blockerOf(rank int, op *mpistate.Op) int {
 	if op.Kind == mpistate.Collective {
-		return t.choose(keyOf(op), rank, func() rankset.Set { return t.byKey[keyOf(op)].absent })
+		return t.choose(t.keyOf(op), rank, func() rankset.Set { return t.byKey[t.keyOf(op)].absent })
 	}
 	peer := t.peer(rank, op)
 	switch {
@@ -281,7 +281,7 @@ func (a *analysis) doubtOf(rank int, op *mpistate.Op, busy map[mpistate.CommID]b
 	switch {
 	case op.Kind == mpistate.Collective && op.Comm == "":
 		return "the communicator of its collective is unknown"
-	case op.Kind == mpistate.Collective && (busy[op.Comm] || a.byKey[keyOf(op)].absent.IsZero()):
+	case op.Kind == mpistate.Collective && (busy[op.Comm] || a.byKey[a.keyOf(op)].absent.IsZero()):
 		return "its collective may just be slow; if it stays, compare the members' arguments and check the network"
 	case op.Kind == mpistate.Collective:
 		return ""

@@ -25,8 +25,6 @@ type meetingKey struct {
 	sequence uint64
 }
 
-func keyOf(op *mpistate.Op) meetingKey { return meetingKey{op.Comm, op.Name, op.Root, op.Sequence} }
-
 // A meeting is one collective operation.
 type meeting struct {
 	present rankset.Set // the ranks that are in it
@@ -36,6 +34,39 @@ type meeting struct {
 type meetings struct {
 	members map[mpistate.CommID]rankset.Set
 	byKey   map[meetingKey]meeting
+	// roots gives a root to the ranks of a collective whose own is unknown.
+	roots map[meetingKey]int
+}
+
+func rootless(op *mpistate.Op) meetingKey {
+	return meetingKey{op.Comm, op.Name, mpistate.Unknown, op.Sequence}
+}
+
+func (m *meetings) keyOf(op *mpistate.Op) meetingKey {
+	key := rootless(op)
+	if op.Root >= 0 {
+		key.root = op.Root
+	} else if root, ok := m.roots[key]; ok {
+		key.root = root
+	}
+	return key
+}
+
+// learnRoots notes the root of each collective on which the known ones agree.
+func (m *meetings) learnRoots(job *mpistate.Job) {
+	m.roots = map[meetingKey]int{}
+	for i := range job.Groups {
+		for _, op := range collectivesOf(&job.Groups[i]) {
+			root, seen := m.roots[rootless(op)]
+			switch {
+			case op.Root < 0:
+			case seen && root != op.Root:
+				m.roots[rootless(op)] = mpistate.Unknown
+			default:
+				m.roots[rootless(op)] = op.Root
+			}
+		}
+	}
 }
 
 func collectivesOf(g *mpistate.Group) []*mpistate.Op {
@@ -54,10 +85,11 @@ func newMeetings(job *mpistate.Job) *meetings {
 	for id, comm := range job.Comms {
 		m.members[id] = comm.Members().Intersect(rankset.Range(0, job.Size-1))
 	}
+	m.learnRoots(job)
 	present := map[meetingKey]*rankset.Builder{}
 	for i := range job.Groups {
 		for _, op := range collectivesOf(&job.Groups[i]) {
-			addTo(present, keyOf(op), job.Groups[i].Ranks)
+			addTo(present, m.keyOf(op), job.Groups[i].Ranks)
 		}
 	}
 	passed := passedRanks(job)

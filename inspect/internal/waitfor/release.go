@@ -147,7 +147,7 @@ func (r *release) call(rank int, call mpistate.Call) gate {
 
 func (r *release) wait(rank int, op *mpistate.Op) gate {
 	if op.Kind == mpistate.Collective {
-		key := keyOf(op)
+		key := r.keyOf(op)
 		if _, ok := r.joint[key]; !ok {
 			r.joint[key] = r.collective(key)
 		}

@@ -126,7 +126,7 @@ func (a *analysis) addAwaited(awaited *rankset.Builder, ranks rankset.Set, op *m
 	first := ranks.First()
 	switch {
 	case op.Kind == mpistate.Collective:
-		awaited.AddSet(a.byKey[keyOf(op)].absent)
+		awaited.AddSet(a.byKey[a.keyOf(op)].absent)
 	case a.peer(first, op) >= 0:
 		for rank := range ranks.All() {
 			awaited.Add(a.peer(rank, op))
@@ -150,7 +150,7 @@ func (a *analysis) words(call mpistate.Call, op *mpistate.Op, e mpistate.Envelop
 		parts = append(parts, e.Collective)
 	}
 	parts = append(parts, e.String())
-	if absent := a.byKey[keyOf(op)].absent; !absent.IsZero() {
+	if absent := a.byKey[a.keyOf(op)].absent; !absent.IsZero() {
 		parts = append(parts, "waiting for "+absent.Brief())
 	} else if op.Comm != "" {
 		parts = append(parts, "all members have come")

@@ -63,6 +63,10 @@ func TestVerdicts(t *testing.T) {
 			ranks: []State{with(in(allreduce), inner(recv(2))), in(recv(0)), with(in(allreduce), inner(send(0)))},
 			want:  "suspected", missing: "may just be slow",
 		},
+		"an unknown root is no other root": {
+			ranks: []State{in(gather), in(with(gather, func(op *Op) { op.Root = 0 }))},
+			want:  "suspected", missing: "may just be slow",
+		},
 		"a send meets its receive": {ranks: []State{in(send(1)), in(recv(0))}, want: "suspected", missing: "check the network"},
 		"a pending send meets a wait": {
 			ranks: []State{with(in(recv(1)), func(s *State) { s.Pending.Ops = []Op{send(1)} }), in(recv(0))},
