@@ -204,10 +204,10 @@ func (r *Collectives) WriteText(w io.Writer) {
 		}
 		var rows [][]string
 		for _, p := range c.In {
-			rows = append(rows, []string{"in", p.Ranks.Label(), p.What(), p.Site.String()})
+			rows = append(rows, []string{"in", p.Ranks.Label(), p.What(), fmt.Sprint(p.Site)})
 		}
 		for _, p := range c.NotIn {
-			rows = append(rows, []string{"not in", p.Ranks.Label(), p.What(), p.Site.String()})
+			rows = append(rows, []string{"not in", p.Ranks.Label(), p.What(), fmt.Sprint(p.Site)})
 		}
 		writeRows(w, rows)
 	}

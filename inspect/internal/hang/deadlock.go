@@ -62,7 +62,7 @@ func writeRows(w io.Writer, rows [][]string) {
 func (d *Deadlock) WriteText(w io.Writer) {
 	var rows [][]string
 	for _, row := range d.Rows {
-		rows = append(rows, []string{row.Ranks.Label(), callOf(row), row.Detail, row.Site.String()})
+		rows = append(rows, []string{row.Ranks.Label(), callOf(row), row.Detail, fmt.Sprint(row.Site)})
 	}
 	writeRows(w, rows)
 	if len(d.Missing) == 0 {

@@ -136,8 +136,8 @@ func newBox(row waitfor.Row, x, y int) Box {
 	return Box{
 		X: x, Y: y, Width: boxWidth, Height: boxHeight, Tone: toneOf(row.Role), row: row,
 		Title: clip(row.Ranks.Label(), boxLetters-6), Call: clip(row.Call, boxLetters-4),
-		Detail: clip(row.Detail, boxLetters), Site: clip(row.Site.String(), boxLetters),
-		Tip: strings.Join([]string{row.Ranks.Label(), row.Call, row.Detail, row.Site.String()}, "\n"),
+		Detail: clip(row.Detail, boxLetters), Site: clip(fmt.Sprint(row.Site), boxLetters),
+		Tip: strings.Join([]string{row.Ranks.Label(), row.Call, row.Detail, fmt.Sprint(row.Site)}, "\n"),
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	. "perch/inspect/internal/mpistate" //nolint:staticcheck // the scenarios read as MPI
+	. "perch/inspect/internal/mpistate"
 	"perch/inspect/internal/page"
 	"perch/inspect/internal/rankset"
 	"perch/inspect/internal/waitfor"
@@ -152,5 +152,19 @@ func TestNamesFromTheJobStayText(t *testing.T) {
 		if shown.report.WriteText(&text); strings.Contains(text.String(), "\x1b") {
 			t.Errorf("%T: %q", shown.report, text.String())
 		}
+	}
+}
+
+func TestQueuesThatHoldOnlyTheLibrarysMessagesAreEmpty(t *testing.T) {
+	state := func(_ *Job, rank int) State {
+		inner := Message(Receive, World, 0, 16)
+		inner.Internal = true
+		return State{Phase: Inside, Pending: Queue{Ops: [][]Op{nil, {inner}}[rank]}}
+	}
+	if text := textOf(NewQueues(simulate(2, state), false)); !strings.HasSuffix(text, "\n  ranks 0-1  empty\n") {
+		t.Error(text)
+	}
+	if text := textOf(NewQueues(simulate(2, state), true)); !strings.Contains(text, "inside a collective") {
+		t.Error(text)
 	}
 }

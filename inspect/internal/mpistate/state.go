@@ -43,9 +43,9 @@ type State struct {
 	// its remedy if there is one. Such a rank is at most suspected.
 	Doubts []string `json:"doubts,omitempty"`
 	// Pending are all incomplete sends and receives, those of Calls included.
-	Pending Queue `json:"pending,omitzero"`
+	Pending Queue `json:"pending"`
 	// Unexpected are messages that arrived before a receive; Peer is the sender.
-	Unexpected Queue `json:"unexpected,omitzero"`
+	Unexpected Queue `json:"unexpected"`
 	// Entered counts the collectives begun on each communicator, if that is known.
 	Entered map[CommID]uint64 `json:"entered,omitempty"`
 }

@@ -47,7 +47,7 @@ const (
 	maxWaits     = 64
 	maxWaitsText = 3
 	roomyRows    = 32 // so many rows are never folded further
-	maxVariants  = 4  // beyond that, rows at one call and line
+	maxVariants  = 3  // beyond that, rows at one call and line
 )
 
 var phaseRows = map[mpistate.Phase]Row{
@@ -59,14 +59,14 @@ var phaseRows = map[mpistate.Phase]Row{
 }
 
 func (a *analysis) rows(stuck, inCycle rankset.Set) []Row {
-	var rows []Row
+	rows := newRowSet(roomyRows)
 	for _, g := range a.groups {
 		if row, ok := phaseRows[g.Phase]; ok || len(g.Calls) == 0 {
 			row.Ranks, row.Site, row.Role = g.Ranks, g.Site, cmp.Or(row.Role, RoleRunning)
 			if len(g.Calls) > 0 {
 				row.Call, row.Site = g.Calls[0].Name, g.Calls[0].Site
 			}
-			rows = append(rows, row)
+			rows.add(row)
 			continue
 		}
 		live := RoleWaiting
@@ -78,12 +78,19 @@ func (a *analysis) rows(stuck, inCycle rankset.Set) []Row {
 		for role, ranks := range map[Role]rankset.Set{RoleCycle: cyclic, RoleStuck: held.Minus(cyclic), live: g.Ranks.Minus(held)} {
 			for _, call := range g.Calls {
 				if !ranks.IsZero() {
-					rows = append(rows, a.callRow(g, ranks, role, call))
+					rows.add(a.callRow(g, ranks, role, call))
 				}
 			}
 		}
 	}
-	return shorten(joinRows(rows))
+	if len(rows.rows) <= roomyRows {
+		return rows.sorted()
+	}
+	fewer := newRowSet(maxVariants)
+	for _, row := range rows.sorted() {
+		fewer.add(row)
+	}
+	return fewer.sorted()
 }
 
 func (a *analysis) callRow(g *mpistate.Group, ranks rankset.Set, role Role, call mpistate.Call) Row {
@@ -164,41 +171,42 @@ type rowKey struct {
 	site         mpistate.Site
 }
 
-// joinRows makes one row of those that read the same, and sorts them.
-func joinRows(rows []Row) []Row {
-	var joined []Row
-	ranks, awaited := map[rowKey]*rankset.Builder{}, map[rowKey]*rankset.Builder{}
-	key := func(row Row) rowKey { return rowKey{row.Role, row.Call, row.Detail, row.Site} }
-	for _, row := range rows {
-		if ranks[key(row)] == nil {
-			joined = append(joined, row)
-		}
-		addTo(ranks, key(row), row.Ranks)
-		addTo(awaited, key(row), row.WaitsFor)
+// A rowSet makes one row of those that read the same. After a number of
+// variants at one call and line, it makes one row of all the others there.
+type rowSet struct {
+	limit          int
+	rows           []Row
+	variants       map[rowKey]int
+	ranks, awaited map[rowKey]*rankset.Builder
+}
+
+func newRowSet(limit int) *rowSet {
+	return &rowSet{limit: limit, variants: map[rowKey]int{}, ranks: map[rowKey]*rankset.Builder{}, awaited: map[rowKey]*rankset.Builder{}}
+}
+
+func (r Row) key() rowKey { return rowKey{r.Role, r.Call, r.Detail, r.Site} }
+
+func (s *rowSet) add(row Row) {
+	place := rowKey{role: row.Role, call: row.Call, site: row.Site}
+	if s.ranks[row.key()] == nil && s.variants[place] >= s.limit {
+		row.Detail, row.Waits = "various peers, tags or communicators", nil
 	}
-	for i, row := range joined {
-		joined[i].Ranks, joined[i].WaitsFor = ranks[key(row)].Set(), awaited[key(row)].Set()
+	if s.ranks[row.key()] == nil {
+		s.rows = append(s.rows, row)
+		s.variants[place]++
 	}
-	slices.SortStableFunc(joined, func(x, y Row) int {
+	addTo(s.ranks, row.key(), row.Ranks)
+	addTo(s.awaited, row.key(), row.WaitsFor)
+}
+
+func (s *rowSet) sorted() []Row {
+	for i, row := range s.rows {
+		s.rows[i].Ranks, s.rows[i].WaitsFor = s.ranks[row.key()].Set(), s.awaited[row.key()].Set()
+	}
+	slices.SortStableFunc(s.rows, func(x, y Row) int {
 		return cmp.Or(
 			cmp.Compare(slices.Index(roleOrder, x.Role), slices.Index(roleOrder, y.Role)),
 			cmp.Compare(x.Ranks.First(), y.Ranks.First()))
 	})
-	return joined
-}
-
-// shorten folds the rows of a large, irregular job by call and line alone,
-// after a few examples of each.
-func shorten(rows []Row) []Row {
-	if len(rows) <= roomyRows {
-		return rows
-	}
-	variants := map[rowKey]int{}
-	for i, row := range rows {
-		key := rowKey{role: row.Role, call: row.Call, site: row.Site}
-		if variants[key]++; variants[key] >= maxVariants {
-			rows[i].Detail, rows[i].Waits = "various peers, tags or communicators", nil
-		}
-	}
-	return joinRows(rows)
+	return s.rows
 }

@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	. "perch/inspect/internal/mpistate" //nolint:staticcheck // the scenarios read as MPI
+	. "perch/inspect/internal/mpistate"
 	"perch/inspect/internal/rankset"
 )
 

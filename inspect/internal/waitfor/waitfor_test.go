@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	. "perch/inspect/internal/mpistate" //nolint:staticcheck // the scenarios read as MPI
+	. "perch/inspect/internal/mpistate"
 	"perch/inspect/internal/rankset"
 )
 
