@@ -6,9 +6,23 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+	"time"
 
+	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/observe"
 	"perch/internal/testcluster"
 )
+
+func TestTheSharedWindowIsThatOfAllNodesWithStalledRanks(t *testing.T) {
+	at := func(second int64) time.Time { return time.Unix(second, 0) }
+	all := observe.Answer{Job: mpistate.NewJob(0)}
+	for _, node := range []observe.Answer{{From: at(1), Until: at(6)}, {From: at(3)}, {From: at(2), Until: at(5)}, {From: at(1)}} {
+		all.Merge(node)
+	}
+	if !all.From.Equal(at(3)) || !all.Until.Equal(at(5)) {
+		t.Errorf("from %v until %v", all.From.Unix(), all.Until.Unix())
+	}
+}
 
 type scene struct {
 	name  string
