@@ -1,29 +1,11 @@
 #include "shim.h"
 
-#include <pthread.h>
-
 struct target targets[CALLS];
 __thread struct thread *this_thread;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t call_mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t started = PTHREAD_ONCE_INIT;
 static pthread_key_t thread_key;
-
-void call_lock(struct thread *thread)
-{
-	if (atomic_load_explicit(&process.threaded, memory_order_relaxed) && !thread->locked) {
-		pthread_mutex_lock(&lock);
-		thread->locked = true;
-	}
-}
-
-void call_unlock(struct thread *thread)
-{
-	if (thread->locked) {
-		thread->locked = false;
-		pthread_mutex_unlock(&lock);
-	}
-}
 
 static void thread_ended(void *record)
 {
@@ -44,7 +26,7 @@ static struct thread *adopt_thread(void)
 	pthread_once(&started, start);
 	if (process.passive)
 		return NULL;
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&call_mutex);
 	struct thread *thread = process.threads;
 	while (thread && thread->id)
 		thread = thread->next;
@@ -57,7 +39,7 @@ static struct thread *adopt_thread(void)
 			process.threaded = true;
 	}
 	thread->id = thread_id();
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&call_mutex);
 	pthread_setspecific(thread_key, thread);
 	return this_thread = thread;
 }
@@ -65,12 +47,6 @@ static struct thread *adopt_thread(void)
 static bool inside_mpi(const struct thread *thread)
 {
 	return atomic_load_explicit(&thread->progress, memory_order_relaxed) % 2;
-}
-
-static void advance(struct thread *thread, bool inside)
-{
-	uint64_t progress = atomic_load_explicit(&thread->progress, memory_order_relaxed);
-	atomic_store_explicit(&thread->progress, (progress | 1) + 1 + inside, memory_order_release);
 }
 
 struct call *call_current(void)
@@ -129,7 +105,7 @@ struct call *call_enter(enum call_id id, const void *return_address, const void 
 		return NULL;
 	}
 	if (inside_mpi(thread))
-		advance(thread, false);
+		thread_advance(thread, false);
 
 	struct call *c = &thread->calls[thread->depth++];
 	memset(c, 0, offsetof(struct call, spare_status));
@@ -138,12 +114,8 @@ struct call *call_enter(enum call_id id, const void *return_address, const void 
 	c->frame = frame;
 	c->site = site->number ? site->number : site_in_program(site, frame);
 	c->fortran = site->origin == FROM_FORTRAN_BINDING;
-	thread->site = thread->recent[thread->recent_count++ % RECENT_CALLS] = c->site;
-	thread->wait = WAIT_UNKNOWN;
-	thread->wait_count = 0;
+	thread_begins(thread, c->site);
 
-	if (atomic_load_explicit(&process.tracing, memory_order_relaxed))
-		journal_trace(c->site);
 	if (c->function->traits & TRAIT_ANYTIME)
 		return c;
 	if (atomic_load_explicit(&process.phase, memory_order_relaxed) != PHASE_RUNNING)
@@ -168,7 +140,7 @@ void call_proceed(struct call *c)
 {
 	if (c->faulty && c->comm)
 		comm_doubt(c->comm, DOUBT_AFTER_ERROR);
-	advance(c->thread, true);
+	thread_advance(c->thread, true);
 	call_unlock(c->thread);
 }
 
@@ -176,7 +148,7 @@ void call_proceed(struct call *c)
 bool call_returned(struct call *c, int result)
 {
 	struct thread *thread = c->thread;
-	advance(thread, false);
+	thread_advance(thread, false);
 	call_lock(thread);
 	thread->depth = c - thread->calls + 1;
 	c->result = result;

@@ -107,8 +107,54 @@ bool call_returned(struct call *c, int result);
 int call_leave(struct call *c);
 void call_awaits(struct call *c, const struct operation *operation);
 struct call *call_current(void);
-void call_lock(struct thread *thread);
-void call_unlock(struct thread *thread);
+extern pthread_mutex_t call_mutex;
+
+static inline void call_lock(struct thread *thread)
+{
+	if (atomic_load_explicit(&process.threaded, memory_order_relaxed) && !thread->locked) {
+		pthread_mutex_lock(&call_mutex);
+		thread->locked = true;
+	}
+}
+
+static inline void call_unlock(struct thread *thread)
+{
+	if (thread->locked) {
+		thread->locked = false;
+		pthread_mutex_unlock(&call_mutex);
+	}
+}
+
+static inline void thread_begins(struct thread *thread, uint32_t site)
+{
+	thread->site = thread->recent[thread->recent_count++ % RECENT_CALLS] = site;
+	thread->wait = WAIT_UNKNOWN;
+	thread->wait_count = 0;
+	if (atomic_load_explicit(&process.tracing, memory_order_relaxed))
+		journal_trace(site);
+}
+
+static inline void thread_advance(struct thread *thread, bool inside)
+{
+	uint64_t progress = atomic_load_explicit(&thread->progress, memory_order_relaxed);
+	atomic_store_explicit(&thread->progress, (progress | 1) + 1 + inside, memory_order_release);
+}
+
+/* shortcut.c. The arguments of a blocking send or receive, and where it is called from. */
+struct repeat {
+	const void *return_address, *buffer;
+	int64_t count;
+	handle type, comm;
+	int peer, tag;
+	const void *status;
+};
+
+enum { SHORTCUT_SLOT = 0 };
+
+const struct shortcut *shortcut_take(enum call_id id, const struct repeat *arguments, const void *frame);
+int shortcut_return(const struct shortcut *shortcut, int result);
+void shortcut_learn(struct call *c, const struct repeat *arguments);
+void shortcuts_forget(void);
 
 /* site.c */
 struct site *site_of(enum call_id id, const void *return_address);
@@ -159,4 +205,7 @@ void errors_returned(struct call *c);
 #define WRAPPER(name, ...) \
 	__attribute__((visibility("default"), alias("P" #name))) int name(__VA_ARGS__); \
 	__attribute__((visibility("default"))) int P##name(__VA_ARGS__)
+#define REPEAT(buffer, count, type, peer, tag, comm, status) \
+	{__builtin_return_address(0), buffer, count, abi_handle(KIND_TYPE, type), abi_handle(KIND_COMM, comm), peer, tag, status}
+#define SHORTCUT(name, repeat) shortcut_take(CALL_##name, repeat, __builtin_frame_address(0))
 #define ENTER(name) call_enter(CALL_##name, __builtin_return_address(0), __builtin_frame_address(0))

@@ -29,8 +29,8 @@ static struct {
 } buffer;
 
 static struct {
-	struct event past[HISTORY];
-	uint64_t seen_at[2 * HISTORY]; /* by hash: the total just after such an event */
+	uint64_t past[HISTORY];        /* digests */
+	uint64_t seen_at[2 * HISTORY]; /* by digest: the total just after such an event */
 	uint32_t distance;             /* of the repeat under way, or 0 */
 	_Atomic uint64_t total;
 } events;
@@ -144,19 +144,29 @@ static inline void put(enum record kind, const void *body, size_t length)
 	atomic_store_explicit(&buffer.head, head + sizeof word + length, memory_order_release);
 }
 
-static inline bool same_event(const struct event *a, const struct event *b)
+static inline uint64_t fold(uint64_t a, uint64_t b)
 {
-	return memcmp(a, b, sizeof *a) == 0;
+	__uint128_t product = (__uint128_t)a * b;
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* Events with the same digest count as equal. The constants are digits of pi. */
+uint64_t journal_digest(const struct event *event)
+{
+	uint64_t w[sizeof *event / sizeof(uint64_t)];
+	memcpy(w, event, sizeof w);
+	return fold(w[0] ^ 0x243f6a8885a308d3, w[1] ^ 0x13198a2e03707344) + fold(w[2] ^ 0xa4093822299f31d0, w[3] ^ 0x082efa98ec4e6c89) +
+	       fold(w[4] ^ 0x452821e638d01377, w[5] ^ 0xbe5466cf34e90c6c) + fold(w[6] ^ 0xc0ac29b7c97c50dd, w[7] ^ 0x3f84d5b5b5470917);
 }
 
 /* Ends the repeat under way, and starts another if the event is a recent one. */
-static void put_unexpected(const struct event *event, uint64_t total)
+static __attribute__((noinline)) void put_unexpected(const struct event *event, uint64_t digest, uint64_t total)
 {
 	if (events.distance)
 		put(RECORD_TOTAL, &total, sizeof total);
-	uint64_t *seen_at = &events.seen_at[hash_bytes(0, event, sizeof *event) % LENGTH(events.seen_at)];
+	uint64_t *seen_at = &events.seen_at[digest % LENGTH(events.seen_at)];
 	uint64_t distance = total + 1 - *seen_at;
-	if (*seen_at && distance < HISTORY && same_event(event, &events.past[(total - distance) % HISTORY])) {
+	if (*seen_at && distance < HISTORY && digest == events.past[(total - distance) % HISTORY]) {
 		events.distance = distance;
 		put(RECORD_REPEAT, &events.distance, sizeof events.distance);
 	} else {
@@ -166,14 +176,16 @@ static void put_unexpected(const struct event *event, uint64_t total)
 	*seen_at = total + 1;
 }
 
-void journal_event(const struct event *event)
+void journal_digested(const struct event *event, uint64_t digest)
 {
 	uint64_t total = atomic_load_explicit(&events.total, memory_order_relaxed);
-	if (!events.distance || !same_event(event, &events.past[(total - events.distance) % HISTORY]))
-		put_unexpected(event, total);
-	events.past[total % HISTORY] = *event;
+	if (!events.distance || digest != events.past[(total - events.distance) % HISTORY])
+		put_unexpected(event, digest, total);
+	events.past[total % HISTORY] = digest;
 	atomic_store_explicit(&events.total, total + 1, memory_order_release);
 }
+
+void journal_event(const struct event *event) { journal_digested(event, journal_digest(event)); }
 
 void journal_trace(uint32_t site)
 {

@@ -80,7 +80,10 @@ struct event {
 	};
 };
 
+uint64_t journal_digest(const struct event *event);
+
 /* These need the lock of call.c. */
+void journal_digested(const struct event *event, uint64_t digest);
 void journal_event(const struct event *event);
 void journal_trace(uint32_t site);
 void journal_text(enum record kind, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -133,12 +133,14 @@ struct operation *operation_new(struct call *c, enum event_kind kind);
 void operation_begin(struct call *c, struct operation *operation);
 void operation_post(struct call *c, struct operation *operation);
 void operation_hold(struct operation *operation);
+struct event operation_ending(const struct event *start, uint32_t site, unsigned how);
 void operation_done(struct call *c, struct operation *operation, unsigned how, const void *status);
 void operations_free(struct operation *list);
 void operations_finish(struct call *c, unsigned how);
 bool operations_need_status(const struct operation *list);
 
 /* pending.c */
+extern int pending_count;
 void pending_check(struct call *c, const struct operation *operation);
 void pending_watch(struct operation *operation);
 void pending_verify(struct call *c, struct operation *operation);

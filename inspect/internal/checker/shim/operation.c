@@ -3,7 +3,7 @@
 
 /* An operation keeps its slot when it is reused, so the slots of a loop repeat. */
 static struct operation *spare;
-static uint32_t slot_count;
+static uint32_t slot_count = SHORTCUT_SLOT + 1;
 
 /* The operation belongs to the call until a request or a window takes it. */
 struct operation *operation_new(struct call *c, enum event_kind kind)
@@ -104,15 +104,20 @@ bool operations_need_status(const struct operation *list)
 	return false;
 }
 
+struct event operation_ending(const struct event *start, uint32_t site, unsigned how)
+{
+	return (struct event){
+		.kind = EVENT_DONE, .flags = how, .site = site, .slot = start->slot,
+		.peer = start->peer, .tag = start->tag, .received = start->received,
+	};
+}
+
 void operation_done(struct call *c, struct operation *operation, unsigned how, const void *status)
 {
 	const struct event *start = &operation->event;
 	if (!start->kind)
 		return;
-	struct event done = {
-		.kind = EVENT_DONE, .flags = how, .site = c->site, .slot = start->slot,
-		.peer = start->peer, .tag = start->tag, .received = start->received,
-	};
+	struct event done = operation_ending(start, c->site, how);
 	if (is_wildcard(start) && status && !(how & (DONE_CANCELLED | DONE_FAILED))) {
 		done.peer = ((const int *)status)[abi.status_source];
 		done.tag = ((const int *)status)[abi.status_tag];

@@ -102,7 +102,10 @@ void p2p_exchange(struct call *c, const struct data *send, int dest, int sendtag
 void p2p_probe(struct call *c, int source, int tag, bool blocking)
 {
 	struct operation *operation = address(c, blocking ? EVENT_PROBE : 0, "source", source, "tag", tag);
-	c->comm->probed |= !blocking || source == abi.any_source || tag == MPI_ANY_TAG;
+	if (!c->comm->probed && (!blocking || source == abi.any_source || tag == MPI_ANY_TAG)) {
+		c->comm->probed = true;
+		shortcuts_forget();
+	}
 	if (operation && blocking)
 		operation_begin(c, operation);
 }

@@ -12,7 +12,7 @@ static struct watched {
 	struct bounds read, written;
 	struct operation *operation;
 } watched[MAX_WATCHED];
-static int watched_count;
+int pending_count;
 
 static struct bounds bounds_of(const struct region *region)
 {
@@ -37,10 +37,10 @@ void pending_check(struct call *c, const struct operation *operation)
 	const struct region *read = &operation->read, *written = &operation->written;
 	if (read->type && written->type && regions_overlap(read, written))
 		REMARK(c, ERROR, "buffer_overlap", written->name, "%s overlaps %s", written->name, read->name);
-	if (watched_count == 0)
+	if (pending_count == 0)
 		return;
 	struct bounds reads = bounds_of(read), writes = bounds_of(written);
-	for (const struct watched *other = watched; other < watched + watched_count; other++) {
+	for (const struct watched *other = watched; other < watched + pending_count; other++) {
 		if (meet(reads, other->written))
 			compare(c, read, &other->operation->written, other->operation);
 		if (meet(writes, other->written))
@@ -53,11 +53,11 @@ void pending_check(struct call *c, const struct operation *operation)
 void pending_watch(struct operation *operation)
 {
 	struct watched entry = {bounds_of(&operation->read), bounds_of(&operation->written), operation};
-	if (operation->watch || watched_count == MAX_WATCHED || (!entry.read.high && !entry.written.high))
+	if (operation->watch || pending_count == MAX_WATCHED || (!entry.read.high && !entry.written.high))
 		return;
 	operation->checksum = region_checksum(&operation->read);
-	watched[watched_count++] = entry;
-	operation->watch = watched_count;
+	watched[pending_count++] = entry;
+	operation->watch = pending_count;
 }
 
 void pending_verify(struct call *c, struct operation *operation)
@@ -72,7 +72,7 @@ void pending_forget(struct operation *operation)
 	if (!operation->watch)
 		return;
 	struct watched *entry = &watched[operation->watch - 1];
-	*entry = watched[--watched_count];
+	*entry = watched[--pending_count];
 	entry->operation->watch = operation->watch;
 	operation->watch = 0;
 }

@@ -2,7 +2,6 @@
 #include "shim.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 struct process process;
 
@@ -158,6 +157,7 @@ void finalize_after(void)
 	if (!process.sessions)
 		objects_report_leaks();
 	process.phase = PHASE_FINALIZED;
+	shortcuts_forget();
 	process_end("finalized");
 }
 

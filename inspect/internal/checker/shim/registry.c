@@ -107,6 +107,8 @@ void object_retire(struct object *object, uint32_t site)
 {
 	object->references = 0;
 	object->freed_at = site;
+	if (object->kind == KIND_COMM || object->kind == KIND_TYPE)
+		shortcuts_forget();
 	object_hold(object);
 	struct object **grave = &graves[grave_count++ % GRAVES], *oldest = *grave;
 	*grave = object;

@@ -647,6 +647,10 @@ WRAPPER(MPI_Free_mem, void *base)
 
 WRAPPER(MPI_Send, const void *buf, int count, handle datatype, int dest, int tag, handle comm)
 {
+	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
+	const struct shortcut *shortcut = SHORTCUT(Send, &repeat);
+	if (shortcut)
+		return shortcut_return(shortcut, NEXT(Send)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Send);
 	if (!c)
 		return PMPI(Send)(buf, count, datatype, dest, tag, comm);
@@ -657,7 +661,9 @@ WRAPPER(MPI_Send, const void *buf, int count, handle datatype, int dest, int tag
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Send)(buf, count, datatype, dest, tag, comm));
+	if (call_returned(c, NEXT(Send)(buf, count, datatype, dest, tag, comm))) {
+		shortcut_learn(c, &repeat);
+	}
 	return call_leave(c);
 }
 
@@ -701,6 +707,10 @@ WRAPPER(MPI_Send_init, const void *buf, int count, handle datatype, int dest, in
 
 WRAPPER(MPI_Send_c, const void *buf, int64_t count, handle datatype, int dest, int tag, handle comm)
 {
+	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
+	const struct shortcut *shortcut = SHORTCUT(Send_c, &repeat);
+	if (shortcut)
+		return shortcut_return(shortcut, NEXT(Send_c)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Send_c);
 	if (!c)
 		return PMPI(Send_c)(buf, count, datatype, dest, tag, comm);
@@ -711,7 +721,9 @@ WRAPPER(MPI_Send_c, const void *buf, int64_t count, handle datatype, int dest, i
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Send_c)(buf, count, datatype, dest, tag, comm));
+	if (call_returned(c, NEXT(Send_c)(buf, count, datatype, dest, tag, comm))) {
+		shortcut_learn(c, &repeat);
+	}
 	return call_leave(c);
 }
 
@@ -755,6 +767,10 @@ WRAPPER(MPI_Send_init_c, const void *buf, int64_t count, handle datatype, int de
 
 WRAPPER(MPI_Ssend, const void *buf, int count, handle datatype, int dest, int tag, handle comm)
 {
+	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
+	const struct shortcut *shortcut = SHORTCUT(Ssend, &repeat);
+	if (shortcut)
+		return shortcut_return(shortcut, NEXT(Ssend)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Ssend);
 	if (!c)
 		return PMPI(Ssend)(buf, count, datatype, dest, tag, comm);
@@ -765,7 +781,9 @@ WRAPPER(MPI_Ssend, const void *buf, int count, handle datatype, int dest, int ta
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Ssend)(buf, count, datatype, dest, tag, comm));
+	if (call_returned(c, NEXT(Ssend)(buf, count, datatype, dest, tag, comm))) {
+		shortcut_learn(c, &repeat);
+	}
 	return call_leave(c);
 }
 
@@ -809,6 +827,10 @@ WRAPPER(MPI_Ssend_init, const void *buf, int count, handle datatype, int dest, i
 
 WRAPPER(MPI_Ssend_c, const void *buf, int64_t count, handle datatype, int dest, int tag, handle comm)
 {
+	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
+	const struct shortcut *shortcut = SHORTCUT(Ssend_c, &repeat);
+	if (shortcut)
+		return shortcut_return(shortcut, NEXT(Ssend_c)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Ssend_c);
 	if (!c)
 		return PMPI(Ssend_c)(buf, count, datatype, dest, tag, comm);
@@ -819,7 +841,9 @@ WRAPPER(MPI_Ssend_c, const void *buf, int64_t count, handle datatype, int dest, 
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Ssend_c)(buf, count, datatype, dest, tag, comm));
+	if (call_returned(c, NEXT(Ssend_c)(buf, count, datatype, dest, tag, comm))) {
+		shortcut_learn(c, &repeat);
+	}
 	return call_leave(c);
 }
 
@@ -1079,6 +1103,10 @@ WRAPPER(MPI_Rsend_init_c, const void *buf, int64_t count, handle datatype, int d
 
 WRAPPER(MPI_Recv, const void *buf, int count, handle datatype, int source, int tag, handle comm, void *status)
 {
+	const struct repeat repeat = REPEAT(buf, count, datatype, source, tag, comm, status);
+	const struct shortcut *shortcut = SHORTCUT(Recv, &repeat);
+	if (shortcut)
+		return shortcut_return(shortcut, NEXT(Recv)(buf, count, datatype, source, tag, comm, status));
 	struct call *c = ENTER(Recv);
 	if (!c)
 		return PMPI(Recv)(buf, count, datatype, source, tag, comm, status);
@@ -1092,7 +1120,9 @@ WRAPPER(MPI_Recv, const void *buf, int count, handle datatype, int source, int t
 		status = status_for(c, status, false);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Recv)(buf, count, datatype, source, tag, comm, status));
+	if (call_returned(c, NEXT(Recv)(buf, count, datatype, source, tag, comm, status))) {
+		shortcut_learn(c, &repeat);
+	}
 	return call_leave(c);
 }
 
@@ -1136,6 +1166,10 @@ WRAPPER(MPI_Recv_init, const void *buf, int count, handle datatype, int source, 
 
 WRAPPER(MPI_Recv_c, const void *buf, int64_t count, handle datatype, int source, int tag, handle comm, void *status)
 {
+	const struct repeat repeat = REPEAT(buf, count, datatype, source, tag, comm, status);
+	const struct shortcut *shortcut = SHORTCUT(Recv_c, &repeat);
+	if (shortcut)
+		return shortcut_return(shortcut, NEXT(Recv_c)(buf, count, datatype, source, tag, comm, status));
 	struct call *c = ENTER(Recv_c);
 	if (!c)
 		return PMPI(Recv_c)(buf, count, datatype, source, tag, comm, status);
@@ -1149,7 +1183,9 @@ WRAPPER(MPI_Recv_c, const void *buf, int64_t count, handle datatype, int source,
 		status = status_for(c, status, false);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Recv_c)(buf, count, datatype, source, tag, comm, status));
+	if (call_returned(c, NEXT(Recv_c)(buf, count, datatype, source, tag, comm, status))) {
+		shortcut_learn(c, &repeat);
+	}
 	return call_leave(c);
 }
 

@@ -44,7 +44,7 @@ int main(int argc, char **argv)
 	int provided;
 	wrong = strcmp(argv[1], "wrong") == 0;
 	if (argc > 2 && strcmp(argv[2], "before_init") == 0 && wrong)
-		MPI_Comm_rank(MPI_COMM_WORLD, &rank); /* before_init */
+		MPI_Comm_rank(MPI_COMM_WORLD, &rank); // error: before_init
 	MPI_Init_thread(&argc, &argv, THREAD_LEVEL, &provided);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
@@ -65,6 +65,6 @@ int main(int argc, char **argv)
 	}
 	MPI_Finalize();
 	if (argc > 2 && strcmp(argv[2], "after_finalize") == 0 && wrong)
-		MPI_Barrier(MPI_COMM_WORLD); /* after_finalize */
+		MPI_Barrier(MPI_COMM_WORLD); // error: after_finalize
 	return 0;
 }

@@ -18,7 +18,7 @@ CASE(wrong_tag)
 	MPI_Irecv(in, 1, MPI_INT, MPI_ANY_SOURCE, 1, comm, &requests[0]);
 	MPI_Irecv(in + 1, 1, MPI_INT, MPI_ANY_SOURCE, 1, comm, &requests[1]);
 	MPI_Send(out, 1, MPI_INT, next, 1, comm);
-	MPI_Send(out, 1, MPI_INT, next, EITHER(2, 1), comm); // note: unreceived_message
+	MPI_Send(out, 1, MPI_INT, next, wrong && rank == 0 ? 2 : 1, comm); // note: unreceived_message
 	MPI_Waitall(2, requests, MPI_STATUSES_IGNORE); // error: deadlock
 	MPI_Barrier(comm);
 }

@@ -49,13 +49,30 @@ CASE(matched_probe)
 /* One wrong round in the middle of a loop that the checker skips through. */
 CASE(late_in_a_loop)
 {
-	for (int round = 0; round < 3000 && rank < 2; round++) {
-		MPI_Datatype type = wrong && round == 2500 && rank == 1 ? MPI_FLOAT : MPI_INT;
+	for (int round = 0; round < 2000 && rank < 2; round++) {
+		MPI_Datatype type = wrong && round == 1800 && rank == 1 ? MPI_FLOAT : MPI_INT;
 		if (rank == 0)
 			MPI_Send(out, 1, type, 1, 0, comm);
 		else
 			MPI_Recv(in, 1, type, 0, 0, comm, IGNORE); // error: type_mismatch
 	}
+}
+
+/* The last send repeats the others, but its buffer is no longer free. */
+CASE(repeated_call)
+{
+	MPI_Request request = MPI_REQUEST_NULL;
+	for (volatile int round = 0; round < 3; round++) {
+		if (rank == 0 && round == 2)
+			MPI_Irecv(out + EITHER(0, 1), 1, MPI_INT, 1, 2, comm, &request);
+		if (rank == 0)
+			MPI_Send(out, 1, MPI_INT, 1, 1, comm); // error: buffer_overlap
+		if (rank == 1)
+			MPI_Recv(in, 1, MPI_INT, 0, 1, comm, IGNORE);
+	}
+	if (rank == 1)
+		MPI_Send(in, 1, MPI_INT, 0, 2, comm);
+	MPI_Wait(&request, IGNORE);
 }
 
 CASE(head_to_head)

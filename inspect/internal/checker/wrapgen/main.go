@@ -91,6 +91,16 @@ func (f function) statements(pick func(kind) string) (list []string) {
 func (f function) writeWrapper(w *strings.Builder) {
 	arguments := strings.Join(f.statements(func(kind) string { return "$" }), ", ")
 	fmt.Fprintf(w, "\nWRAPPER(%s%s, %s)\n{\n", f.prefix, f.name, f.declarations())
+	if f.shortcut {
+		// The parameters are in the order that REPEAT takes, but a send has no status.
+		repeat := arguments
+		if f.parameters[len(f.parameters)-1].kind != "status" {
+			repeat += ", NULL"
+		}
+		fmt.Fprintf(w, "\tconst struct repeat repeat = REPEAT(%s);\n\tconst struct shortcut *shortcut = SHORTCUT(%s, &repeat);\n", repeat, f.id())
+		fmt.Fprintf(w, "\tif (shortcut)\n\t\treturn shortcut_return(shortcut, NEXT(%s)(%s));\n", f.id(), arguments)
+		f.after = append(f.after, "shortcut_learn(c, &repeat)")
+	}
 	fmt.Fprintf(w, "\tstruct call *c = ENTER(%s);\n\tif (!c)\n\t\treturn PMPI(%[1]s)(%s);\n", f.id(), arguments)
 
 	// A window made out of the checker's sight has no record to check against.

@@ -18,6 +18,7 @@ type function struct {
 	family        string
 	prefix        string
 	wide          bool
+	shortcut      bool
 	traits        []string
 	parameters    []parameter
 	before, after []string
@@ -126,6 +127,8 @@ func (e *entry) expand(name string) ([]function, error) {
 	for _, option := range e.options {
 		switch option, value, _ := strings.Cut(option, "="); option {
 		case "large":
+		case "shortcut":
+			all[0].shortcut = true
 		case "anytime", "callbacks":
 			all[0].traits = append(all[0].traits, "TRAIT_"+strings.ToUpper(option))
 		case "removed":

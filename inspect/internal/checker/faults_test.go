@@ -1,0 +1,139 @@
+package checker_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"perch/inspect/internal/finding"
+	"perch/internal/testcluster"
+)
+
+func TestEachWrongProgramGetsItsFindingsAndEachRightOneNone(t *testing.T) {
+	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
+		for source, ranks := range map[string]int{"arguments.c": 2, "matching.c": 3} {
+			check(t, mpi.Mpirun(ranks, program(t, mpi, source), "right")).wantClean(t)
+			check(t, mpi.Mpirun(ranks, program(t, mpi, source), "wrong")).wantMarks(t, marks(t, source, ""))
+		}
+	})
+}
+
+func TestLegalProgramsGetNoErrorAndKeepTheirResults(t *testing.T) {
+	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
+		job := mpi.Mpirun(4, program(t, mpi, "legal.c"), "right")
+		checked := check(t, job)
+		checked.wantClean(t)
+		bare, like := exec.Command(job[0], job[1:]...), command(t, nil, nil)
+		bare.Dir, bare.Env = like.Dir, like.Env
+		if want := testcluster.Output(t, bare); strings.TrimSpace(checked.stdout) != want {
+			t.Errorf("under the checker the program printed\n%s\nand without it\n%s", checked.stdout, want)
+		}
+	})
+}
+
+func TestTheRightTwinsOfFatalFaultsGetNoFinding(t *testing.T) {
+	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
+		check(t, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "right")).wantClean(t)
+	})
+}
+
+// The implementations take turns: each run costs a second.
+func TestFindingsSurviveTheEndOfTheJob(t *testing.T) {
+	t.Parallel()
+	for i, name := range []string{
+		"wrong_tag", "sender_has_finished", "different_roots", "different_order", "post_without_start",
+		"truncation", "freed_datatype", "outside_the_window", "wrapped_displacement", "second_thread",
+	} {
+		mpi := testcluster.MPIs[i%2]
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := check(t, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", name))
+			if name == "freed_datatype" || name == "wrapped_displacement" {
+				r.dropCrash() // MPI may well crash on these
+			}
+			r.wantMarks(t, marks(t, "fatal.c", name))
+		})
+	}
+}
+
+func (r *run) dropCrash() {
+	for i := range r.Findings {
+		if r.Findings[i].Code == "crash" {
+			r.Findings[i].Severity = finding.Note
+		}
+	}
+}
+
+func TestCallsOutsideInitAndFinalizeAreErrors(t *testing.T) {
+	t.Parallel()
+	for i, name := range []string{"before_init", "after_finalize"} {
+		mpi := testcluster.MPIs[i]
+		wanted := slices.DeleteFunc(marks(t, "cases.h", ""), func(m string) bool { return !strings.HasSuffix(m, name) })
+		check(t, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", name)).wantMarks(t, wanted)
+	}
+}
+
+func TestAnExitWithoutFinalizeIsAnError(t *testing.T) {
+	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
+		r := check(t, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", "early_exit"))
+		if f := r.finding(t, "missing_finalize"); f.Severity != finding.Error || len(r.Findings) != 1 {
+			t.Error(r.stderr)
+		}
+	})
+}
+
+func TestADeadlockedJobIsEndedWithItsGraphAndStacks(t *testing.T) {
+	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
+		r := check(t, mpi.Mpirun(3, program(t, mpi, "fatal.c"), "wrong", "receives_first"))
+		r.wantMarks(t, marks(t, "fatal.c", "receives_first"))
+		if f := r.finding(t, "deadlock"); f.Graph.Cycles[0].Ranks.String() != "0-2" || f.Call != "MPI_Recv" {
+			t.Errorf("the cycle is not that of all three receives:\n%s", r.stderr)
+		}
+		if r.Stacks == nil || r.Stacks.Count != 3 || r.Stacks.Groups[0].Frames[1].Function != "receives_first" {
+			t.Errorf("the stacks are missing:\n%s", r.stderr)
+		}
+		if page := read(t, r.Folder+"/report.html"); !strings.Contains(page, "deadlock-arrow") || !strings.Contains(page, "receives_first") {
+			t.Error("the page lacks the graph or the stacks")
+		}
+		const timedOut = 124
+		if r.ExitStatus == 0 || r.ExitStatus == timedOut {
+			t.Errorf("the job ended with status %d, and not by the checker", r.ExitStatus)
+		}
+	})
+}
+
+func TestACrashGivesThatRanksSignalStackAndOutput(t *testing.T) {
+	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
+		r := check(t, mpi.Mpirun(3, program(t, mpi, "fatal.c"), "wrong", "segmentation_fault"))
+		r.wantMarks(t, marks(t, "fatal.c", "segmentation_fault"))
+		if len(r.Crashes) != 1 {
+			t.Fatal(r.stderr)
+		}
+		if c := r.Crashes[0]; c.Ranks.String() != "1" || c.Signal != "SIGSEGV" || c.Frames[1].Function != "segmentation_fault" {
+			t.Errorf("the crash is %+v", c)
+		}
+		if own := read(t, r.Folder+"/output/2.err"); !strings.HasPrefix(own, "rank 2 is updating\n") || strings.Contains(own, "rank 1") {
+			t.Errorf("rank 2's errors are %q", own)
+		}
+		if !strings.Contains(r.stderr, "rank 0 is updating") {
+			t.Error("the ranks' output no longer reaches the launcher")
+		}
+	})
+}
+
+func TestFortranAndCxxAreCheckedAtTheirOwnLines(t *testing.T) {
+	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
+		for _, build := range [][]string{
+			{"languages.F90", "-DMPIF_H", "-fallow-argument-mismatch"}, {"languages.F90", "-DUSE_MPI"}, {"languages.F90", "-DUSE_F08"},
+			{"languages.cpp", "-O2"},
+		} {
+			binary := program(t, mpi, build[0], build[1:]...)
+			right := check(t, mpi.Mpirun(2, binary, "right"))
+			if right.wantClean(t); len(right.Findings) > 0 || right.stdout != "total: 3\n" {
+				t.Errorf("%s printed %q:\n%s", build, right.stdout, right.stderr)
+			}
+			check(t, mpi.Mpirun(2, binary, "wrong")).wantMarks(t, marks(t, build[0], ""))
+		}
+	})
+}

@@ -1,0 +1,141 @@
+package checker_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"perch/internal/plain"
+	"perch/internal/testcluster"
+)
+
+func TestTheTraceIsNumberedInCausalOrderAndBounded(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.OpenMPI
+	cmd := command(t, []string{"--trace-limit", "20kB"}, mpi.Mpirun(2, program(t, mpi, "matching.c"), "right", "late_in_a_loop"))
+	cmd.Env = append(cmd.Env, "TRACE_CALLS=1")
+	r := finish(t, cmd)
+	trace := read(t, r.Folder+"/trace.txt")
+	if len(trace) > 20_000 || len(trace) < 19_900 || !strings.Contains(r.stderr, trace) || len(r.ReportRemarks) != 1 {
+		t.Fatalf("the trace has %d bytes, and the remarks are %q", len(trace), r.ReportRemarks)
+	}
+	sent, begun := 0, 0
+	for i, line := range strings.Split(strings.TrimSpace(trace), "\n") {
+		rest, numbered := strings.CutPrefix(line, strconv.Itoa(i+1)+" rank ")
+		switch rest {
+		case "0 performs MPI_Send":
+			sent++
+		case "1 performs MPI_Recv":
+			begun++
+		}
+		if !numbered || begun > sent+1 {
+			t.Fatalf("line %d is %q, after %d sends and %d receives", i+1, line, sent, begun)
+		}
+	}
+	if sent == 0 {
+		t.Errorf("the trace has no send:\n%s", trace)
+	}
+}
+
+func TestARunningJobCanBeFollowedInspectedAndStopped(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.MPICH
+	cmd := command(t, []string{"--trace", "--keep-deadlocked"}, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", "wrong_tag"))
+	launch := testcluster.Start(t, cmd)
+	launch.AwaitOutput("performs MPI_Waitall", 2)
+	launch.AwaitOutput("is left running", 1)
+
+	ranks := launch.Ranks(2)
+	inspect := func(kind string) string {
+		output, _ := exec.Command(perch(t), kind, "--pid", fmt.Sprintf("%d,%d", ranks[0], ranks[1])).CombinedOutput()
+		return string(output)
+	}
+	// Attaching alone cannot read MPICH's requests or its unexpected messages.
+	if queues := inspect("queues"); !strings.Contains(queues, "from 0, tag 2") || !strings.Contains(queues, "from any rank, tag 1") {
+		t.Errorf("perch queues says:\n%s", queues)
+	}
+	if verdict := inspect("deadlock"); !strings.HasPrefix(verdict, "deadlocked") {
+		t.Errorf("perch deadlock says:\n%s", verdict)
+	}
+
+	if err := cmd.Process.Signal(syscall.SIGTERM); err != nil {
+		t.Fatal(err)
+	}
+	r := &run{status: launch.Wait(), stderr: launch.Output()}
+	r.load(t, filepath.Join(cmd.Dir, "saved.json"))
+	r.wantMarks(t, marks(t, "fatal.c", "wrong_tag"))
+}
+
+func TestAScriptsLaunchesAreKeptApart(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.MPICH
+	launch := func(mode, name string) string {
+		return plain.Shell(mpi.Mpirun(2, program(t, mpi, "fatal.c"), mode, name)...)
+	}
+	r := check(t, []string{"sh", "-c", launch("right", "wrong_tag") + ";" + launch("wrong", "truncation") + ";" + launch("right", "receives_first")})
+	r.wantMarks(t, marks(t, "fatal.c", "truncation"))
+}
+
+// The remote shell here passes no variable on, as ssh does not.
+func TestOpenMPICarriesTheCheckerToOtherHosts(t *testing.T) {
+	t.Parallel()
+	shell := filepath.Join(testcluster.Dir(t), "rsh")
+	script := "#!/bin/sh\nshift\nexec env -i PATH=\"$PATH\" HOME=\"$HOME\" TMPDIR=\"$(mktemp -d)\" sh -c \"$*\"\n"
+	if err := os.WriteFile(shell, []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	mpi := testcluster.OpenMPI
+	r := check(t, mpi.Mpirun(2, "--host", "one,two", "--mca", "plm_rsh_agent", shell, "--mca", "btl", "self,tcp", "-x", "HOME",
+		program(t, mpi, "matching.c"), "wrong", "head_to_head"))
+	r.wantMarks(t, marks(t, "matching.c", "head_to_head"))
+}
+
+func TestRanksOnSeveralNodesAreCompared(t *testing.T) {
+	t.Parallel()
+	cluster := testcluster.Slurm(t)
+	for _, mpi := range testcluster.MPIs {
+		for job, name := range map[string]string{"srun": "receives_first", "mpirun": "truncation"} {
+			argv := []string{program(t, mpi, "fatal.c"), "wrong", name}
+			launcher := mpi.Srun(4, slices.Concat([]string{"-N", "4"}, argv)...)
+			if job == "mpirun" {
+				launcher = slices.Concat([]string{"salloc", "-N", "4", "-n", "4"}, mpi.Mpirun(4, argv...))
+			}
+			cmd := cluster.Command("alice", slices.Concat([]string{perch(t), "check", "--report", "saved.json", "--deadlock-after", "200ms", "--"}, launcher)...)
+			cmd.Dir = testcluster.Dir(t)
+			r := finish(t, cmd)
+			r.wantMarks(t, marks(t, "fatal.c", name))
+			if !strings.Contains(r.InspectedNodes, "1-4") {
+				t.Errorf("%s under %s ran on %q", mpi, job, r.InspectedNodes)
+			}
+		}
+	}
+}
+
+func TestWhatCannotBeCheckedIsRefusedWithTheReason(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		flags, job []string
+		want       string
+	}{
+		{nil, nil, "name the command"},
+		{nil, []string{"no-such-launcher"}, "cannot start the job"},
+		{nil, []string{"true"}, "no process of it called MPI"},
+		{[]string{"--dir", "/etc"}, []string{"true"}, "is not empty"},
+		{[]string{"--dir", "a b"}, []string{"true"}, "LD_PRELOAD cannot hold"},
+		{[]string{"--trace-limit", "lots"}, []string{"true"}, "is not a size"},
+		{[]string{"--html", "absent/page.html"}, []string{"true"}, "could not be saved"},
+	} {
+		cmd := command(t, c.flags, c.job)
+		r := finish(t, cmd)
+		left, _ := os.ReadDir(cmd.Dir)
+		if r.status != 2 || !strings.Contains(r.stderr, c.want) || len(left) > 0 {
+			t.Errorf("%q %q: status %d, left %v, and said %s", c.flags, c.job, r.status, left, r.stderr)
+		}
+	}
+}
