@@ -53,15 +53,13 @@ func (fs *findings) serious() bool {
 
 // conclude adds the faults that a launch's replay and its ranks' ends show.
 func (m *monitor) conclude(l *launch, end ending) {
-	var seen, exited, vanished rankset.Builder
+	var seen, exited rankset.Builder
 	broughtDown := end.interrupted || l == m.deadlocked
 	for _, p := range l.processes {
 		seen.Add(p.number)
 		broughtDown = broughtDown || p.aborted || p.crash != nil
 		if p.exited && !p.finalized {
 			exited.Add(p.number)
-		} else if p.running() {
-			vanished.Add(p.number)
 		}
 	}
 	add := func(severity finding.Severity, code string, ranks rankset.Set, message string) {
@@ -71,12 +69,12 @@ func (m *monitor) conclude(l *launch, end ending) {
 	}
 	switch {
 	case end.interrupted && l != m.deadlocked:
-		add(finding.Warning, "interrupted", vanished.Set(), "the job was stopped before it had finished")
+		m.reportRunning(l, "interrupted", "the job was stopped before it had finished")
 	case broughtDown && l != m.deadlocked:
 	case !exited.Set().IsZero():
 		add(finding.Error, "missing_finalize", exited.Set(), "the process exited without calling MPI_Finalize")
 	case !broughtDown:
-		add(finding.Warning, "killed", vanished.Set(),
+		m.reportRunning(l, "killed",
 			"the process ended before MPI_Finalize and left no word: it was killed, as by a time or memory limit, or called _exit")
 	}
 	if l.confused {
@@ -89,6 +87,15 @@ func (m *monitor) conclude(l *launch, end ending) {
 	}
 	for _, fault := range l.World.Finish() {
 		m.findings.add(fault)
+	}
+}
+
+// reportRunning warns of the ranks that never said how they ended, by the call that they were in.
+func (m *monitor) reportRunning(l *launch, code, message string) {
+	for _, p := range l.processes {
+		if p.running() {
+			m.findings.add(replay.Fault{Severity: finding.Warning, Code: code, Ranks: rankset.Of(p.number), Site: p.Blocked(), Message: message})
+		}
 	}
 }
 

@@ -109,8 +109,8 @@ func (entry *folded) finding() Finding {
 // advice is what to do, where the message does not say.
 var advice = map[string]string{
 	"buffer_changed":       "wait for the operation first, or send from a copy",
-	"buffer_overlap":       "complete the earlier operation first or use separate buffers; a collective can take MPI_IN_PLACE",
-	"collective_mismatch":  "all ranks of a communicator must make the same collective calls, in the same order",
+	"buffer_overlap":       "use separate buffers, or complete the other operation first",
+	"collective_mismatch":  "all ranks of a communicator must make the same collective calls in the same order, and agree on their arguments",
 	"int_overflow":         "use the large-count form of the call, or a larger datatype",
 	"missing_finalize":     "call MPI_Finalize before leaving, or MPI_Abort after a failure",
 	"overlapping_datatype": "check its strides, displacements and extent",

@@ -59,7 +59,6 @@ func perch(t *testing.T) string {
 // A run is one perch check, with what it printed and saved.
 type run struct {
 	checker.Result
-	InspectedNodes string   `json:"inspected_nodes"`
 	ReportRemarks  []string `json:"remarks"`
 	stdout, stderr string
 	status         int

@@ -13,6 +13,7 @@ import (
 
 	"perch/internal/plain"
 	"perch/internal/testcluster"
+	"perch/internal/testserver"
 )
 
 func TestTheTraceIsNumberedInCausalOrderAndBounded(t *testing.T) {
@@ -101,7 +102,7 @@ func TestRanksOnSeveralNodesAreCompared(t *testing.T) {
 	cluster := testcluster.Slurm(t)
 	for _, mpi := range testcluster.MPIs {
 		for job, name := range map[string]string{"srun": "receives_first", "mpirun": "truncation"} {
-			argv := []string{program(t, mpi, "fatal.c"), "wrong", name}
+			argv := []string{"sh", "-c", `echo "on $SLURMD_NODENAME"; exec "$@"`, "sh", program(t, mpi, "fatal.c"), "wrong", name}
 			launcher := mpi.Srun(4, slices.Concat([]string{"-N", "4"}, argv)...)
 			if job == "mpirun" {
 				launcher = slices.Concat([]string{"salloc", "-N", "4", "-n", "4"}, mpi.Mpirun(4, argv...))
@@ -110,10 +111,33 @@ func TestRanksOnSeveralNodesAreCompared(t *testing.T) {
 			cmd.Dir = testcluster.Dir(t)
 			r := finish(t, cmd)
 			r.wantMarks(t, marks(t, "fatal.c", name))
-			if !strings.Contains(r.InspectedNodes, "1-4") {
-				t.Errorf("%s under %s ran on %q", mpi, job, r.InspectedNodes)
+			if !strings.Contains(r.stdout, "on n1") || !strings.Contains(r.stdout, "on n4") {
+				t.Errorf("%s under %s ran %s", mpi, job, r.stdout)
 			}
 		}
+	}
+}
+
+func TestTheReportIsKeptWithTheJobsReservation(t *testing.T) {
+	t.Parallel()
+	server := testserver.Start(t, "root", "admins: [root]\nscheduler: {type: local}\npolicy: {lead_time: 0s}\n")
+	for _, step := range []string{
+		"project create p --members root", "grant p 100", "request --project p --nodes 1 --start +1s --duration 1h", "approve 1", "wait 1",
+	} {
+		testcluster.Output(t, server.Command("root", strings.Fields(step)...))
+	}
+	api := server.Client("root")
+	reservation, err := api.GetReservation(t.Context(), 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	mpi := testcluster.MPICH
+	cmd := command(t, nil, mpi.Mpirun(2, program(t, mpi, "matching.c"), "wrong", "head_to_head"))
+	cmd.Env = append(cmd.Env, "PERCH_URL="+server.URL, "PERCH_TOKEN="+server.Token("root"), "SLURM_JOB_RESERVATION="+reservation.Place.Reservation)
+	r := finish(t, cmd)
+	kept, err := api.GetInspection(t.Context(), 1)
+	if err != nil || r.status != 1 || kept.Kind != "check" || !strings.Contains(kept.Summary, "potential deadlock") {
+		t.Errorf("the server has %+v, %v:\n%s", kept, err, r.stderr)
 	}
 }
 

@@ -144,8 +144,7 @@ func (w *World) reportStuck(job *mpistate.Job, f Fault) {
 	if len(graph.Cycles) > 0 {
 		first = graph.Cycles[0].Ranks.First()
 	}
-	r := w.ranks[first]
-	f.Ranks, f.Site, f.Graph = graph.Stuck, r.Site(r.status.Waits[0].Site), &graph
+	f.Ranks, f.Site, f.Graph = graph.Stuck, w.ranks[first].Blocked(), &graph
 	f.Message += graph.Summary
 	w.report(first, f)
 }

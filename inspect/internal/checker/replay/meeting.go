@@ -120,15 +120,16 @@ func (m *meeting) dissent(own, other share, explain func(own, other share) Fault
 		m.opposed[other.op]++
 	}
 	outvoted := func() bool { return 2*m.opposed[other.op] > m.arrived }
-	blame := func(culprit, witness share, void func() bool) {
+	blame := func(culprit, witness share, mirrored bool) {
 		f := explain(culprit, witness)
-		f.Code, f.Site, f.void = cmp.Or(f.Code, "collective_mismatch"), culprit.op.site, void
+		f.Code, f.Site = cmp.Or(f.Code, "collective_mismatch"), culprit.op.site
+		f.mirrored, f.void = mirrored, func() bool { return outvoted() != mirrored }
 		f.Other, f.OtherRole = witness.op.site, fmt.Sprintf("called by rank %d", witness.rank())
 		m.world.report(culprit.rank(), f)
 	}
-	blame(own, other, outvoted)
+	blame(own, other, false)
 	if outvoted() {
-		blame(other, own, func() bool { return !outvoted() })
+		blame(other, own, true)
 	}
 }
 

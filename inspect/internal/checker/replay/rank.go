@@ -79,6 +79,14 @@ func (r *Rank) SetStatus(status journal.Status) {
 	r.beats++
 }
 
+// Blocked returns the call that the rank was last seen waiting in, or nil.
+func (r *Rank) Blocked() *Site {
+	if len(r.status.Waits) == 0 {
+		return nil
+	}
+	return r.Site(r.status.Waits[0].Site)
+}
+
 // SetFinalized says that MPI_Finalize has returned.
 func (r *Rank) SetFinalized() { r.finalized, r.status = true, journal.Status{} }
 

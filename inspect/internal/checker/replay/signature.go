@@ -131,7 +131,7 @@ func (m mismatch) fault(site *Site, format string, arguments ...any) Fault {
 func (c *comm) compareMessage(send, receive *operation) {
 	w := c.world
 	m, found := w.compare(send.Sent, receive.received, false)
-	if !found || w.reported[faultKey{m.code, receive.rank.number, receive.site, send.site}] {
+	if !found || w.reported[faultKey{m.code, receive.rank.number, receive.site, send.site, false}] {
 		return
 	}
 	f := m.fault(receive.site, "rank %d sent %s with tag %d, but the receive is for %s",

@@ -41,6 +41,8 @@ type Fault struct {
 	Graph     *waitfor.Result
 	// void reports whether what was learned later has taken the ground from under it.
 	void func() bool
+	// mirrored marks the fault that stands if the opposite one is void.
+	mirrored bool
 }
 
 // World is one MPI_COMM_WORLD.
@@ -61,6 +63,7 @@ type faultKey struct {
 	code        string
 	rank        int
 	site, other *Site
+	mirrored    bool
 }
 
 // NewWorld returns a world that no rank has joined yet.
@@ -85,7 +88,7 @@ func (w *World) Join(r *Rank, info journal.World) {
 
 // report keeps a fault, once for each pair of calls on a rank.
 func (w *World) report(rank int, f Fault) {
-	key := faultKey{f.Code, rank, f.Site, f.Other}
+	key := faultKey{f.Code, rank, f.Site, f.Other, f.mirrored}
 	if w.reported[key] {
 		return
 	}

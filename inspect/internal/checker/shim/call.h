@@ -109,6 +109,8 @@ void call_awaits(struct call *c, const struct operation *operation);
 struct call *call_current(void);
 extern pthread_mutex_t call_mutex;
 
+static inline bool call_succeeded(const struct call *c) { return c->result == MPI_SUCCESS && process.phase == PHASE_RUNNING; }
+
 static inline void call_lock(struct thread *thread)
 {
 	if (atomic_load_explicit(&process.threaded, memory_order_relaxed) && !thread->locked) {
@@ -195,6 +197,7 @@ void stack_request(pid_t thread);
 
 /* output.c */
 void output_keep_apart(void);
+void output_finish(void);
 
 /* errors.c */
 void errors_start(void);

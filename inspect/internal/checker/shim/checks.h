@@ -143,6 +143,7 @@ void check_packing(struct call *c, const struct data *data, const char *size_nam
 /* request.c */
 void request_made(struct call *c, const void *result);
 void requests_start(struct call *c, int count, const void *requests);
+void requests_started(struct call *c);
 void *requests_await(struct call *c, int count, const void *requests, enum wait wait, void *statuses, int status_count);
 void requests_completed(struct call *c, int count, const int *indexes, unsigned how);
 void requests_observed(int count, const void *requests);

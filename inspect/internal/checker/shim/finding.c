@@ -10,7 +10,7 @@ static int reported_count;
 
 static bool first_time(const struct finding *finding)
 {
-	uint64_t key = hash_mix(finding->site, finding->severity);
+	uint64_t key = hash_mix(hash_mix(0, finding->site), finding->severity);
 	key = hash_mix(hash_mix(key, (uintptr_t)finding->code), (uintptr_t)finding->argument) | 1;
 	size_t i = (key >> 1) % REMEMBERED;
 	for (; reported[i]; i = (i + 1) % REMEMBERED)

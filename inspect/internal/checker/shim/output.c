@@ -2,22 +2,35 @@
 #include "shim.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <stdio_ext.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 /* tee is a process, so what a rank wrote just before it died is still copied.
- * It is no child of the rank, and it outlasts signals sent to the whole job. */
+ * It is no child of the rank, and it outlasts signals sent to the whole job.
+ * It keeps the shell's stderr open until it ends, as a sign of life. */
 static const char script[] = "trap '' HUP INT QUIT TERM USR1 USR2 ALRM XCPU; command -v tee >/dev/null || exit;"
-			     "exec 3<&0; tee -a \"$0\" <&3 3<&- 2>/dev/null &";
+			     "exec 3<&0; tee -a \"$0\" <&3 3>&2 2>/dev/null &";
 
-static bool start_tee(int from, int to, char *path)
+enum { DRAIN_MS = 2000 };
+
+static struct stream {
+	int fd;
+	const char *suffix;
+	int original, tee_alive;
+	ino_t pipe; /* 0 unless the stream is being copied */
+} streams[] = {{.fd = STDOUT_FILENO, .suffix = "out"}, {.fd = STDERR_FILENO, .suffix = "err"}};
+
+static bool start_tee(int from, int to, int alive, char *path)
 {
 	char *arguments[] = {"sh", "-c", (char *)script, path, NULL}, *environment[] = {"PATH=/usr/bin:/bin", NULL};
 	posix_spawn_file_actions_t actions;
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, from, STDIN_FILENO);
 	posix_spawn_file_actions_adddup2(&actions, to, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, alive, STDERR_FILENO);
 	pid_t shell;
 	int status = -1;
 	if (posix_spawn(&shell, "/bin/sh", &actions, NULL, arguments, environment) == 0)
@@ -27,17 +40,26 @@ static bool start_tee(int from, int to, char *path)
 	return status == 0;
 }
 
-static void copy_stream(int fd, const char *suffix)
+static ino_t inode_of(int fd)
+{
+	struct stat info;
+	return fstat(fd, &info) == 0 ? info.st_ino : 0;
+}
+
+static void copy_stream(struct stream *stream)
 {
 	char path[PATH_MAX + 32];
-	snprintf(path, sizeof path, "%s/output/%d.%s", process.folder, process.rank, suffix);
-	int ends[2];
-	if (pipe2(ends, O_CLOEXEC) != 0)
+	snprintf(path, sizeof path, "%s/output/%d.%s", process.folder, process.rank, stream->suffix);
+	int data[2], alive[2];
+	if (pipe2(data, O_CLOEXEC) != 0 || pipe2(alive, O_CLOEXEC) != 0)
 		return;
-	if (start_tee(ends[0], fd, path))
-		dup2(ends[1], fd);
-	close(ends[0]);
-	close(ends[1]);
+	stream->original = fcntl(stream->fd, F_DUPFD_CLOEXEC, 0);
+	stream->tee_alive = alive[0];
+	if (stream->original >= 0 && start_tee(data[0], stream->original, alive[1], path) && dup2(data[1], stream->fd) >= 0)
+		stream->pipe = inode_of(stream->fd);
+	close(data[0]);
+	close(data[1]);
+	close(alive[1]);
 }
 
 void output_keep_apart(void)
@@ -49,6 +71,22 @@ void output_keep_apart(void)
 	/* A stream not yet used would see a pipe, and hold lines back that a terminal shows. */
 	if (isatty(STDOUT_FILENO) && __fbufsize(stdout) == 0)
 		setvbuf(stdout, NULL, _IOLBF, 0);
-	copy_stream(STDOUT_FILENO, "out");
-	copy_stream(STDERR_FILENO, "err");
+	for (int i = 0; i < LENGTH(streams); i++)
+		copy_stream(&streams[i]);
+}
+
+/* Slurm kills what is left of a step when its tasks have exited, so tee must be done by then. */
+void output_finish(void)
+{
+	if (ftrylockfile(stdout) == 0) {
+		fflush(stdout);
+		funlockfile(stdout);
+	}
+	for (struct stream *stream = streams; stream < streams + LENGTH(streams); stream++) {
+		if (!stream->pipe)
+			continue;
+		if (inode_of(stream->fd) == stream->pipe)
+			dup2(stream->original, stream->fd);
+		poll(&(struct pollfd){.fd = stream->tee_alive}, 1, DRAIN_MS);
+	}
 }

@@ -36,7 +36,8 @@ void pending_check(struct call *c, const struct operation *operation)
 {
 	const struct region *read = &operation->read, *written = &operation->written;
 	if (read->type && written->type && regions_overlap(read, written))
-		REMARK(c, ERROR, "buffer_overlap", written->name, "%s overlaps %s", written->name, read->name);
+		REMARK(c, ERROR, "buffer_overlap", written->name, "%s overlaps %s%s", written->name, read->name,
+		       operation->event.kind == EVENT_COLLECTIVE ? "; to use one buffer for both, pass MPI_IN_PLACE" : "");
 	if (pending_count == 0)
 		return;
 	struct bounds reads = bounds_of(read), writes = bounds_of(written);

@@ -62,6 +62,7 @@ static __attribute__((destructor)) void process_exits(void)
 	if (process.passive || !process.threads)
 		return;
 	process_end(call_current() ? "aborted" : "exited");
+	output_finish();
 	if (process.phase == PHASE_RUNNING)
 		courier_linger();
 }

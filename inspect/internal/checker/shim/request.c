@@ -25,23 +25,41 @@ struct claims {
 	struct request *requests[];
 };
 
+static void attach(struct request *request, handle value)
+{
+	struct request_handle *owner = (struct request_handle *)object_find(KIND_REQUEST, value);
+	if (!owner)
+		owner = object_add(KIND_REQUEST, value, sizeof *owner, request->site);
+	owner->object.references = 1;
+	request->owner = owner;
+	request->previous = owner->last;
+	request->next = NULL;
+	*(owner->last ? &owner->last->next : &owner->first) = request;
+	owner->last = request;
+	if (!owner->unclaimed)
+		owner->unclaimed = request;
+}
+
+static void detach(struct call *c, struct request *request)
+{
+	struct request_handle *owner = request->owner;
+	*(request->previous ? &request->previous->next : &owner->first) = request->next;
+	*(request->next ? &request->next->previous : &owner->last) = request->previous;
+	if (owner->unclaimed == request)
+		owner->unclaimed = request->next;
+	if (!owner->first)
+		object_retire(&owner->object, c->site);
+}
+
 void request_made(struct call *c, const void *result)
 {
 	handle value = abi_load(KIND_REQUEST, result, 0);
 	if (value == abi.null[KIND_REQUEST])
 		return;
-	struct request_handle *owner = (struct request_handle *)object_find(KIND_REQUEST, value);
-	if (!owner)
-		owner = object_add(KIND_REQUEST, value, sizeof *owner, c->site);
-	owner->object.references = 1;
-
 	bool persistent = c->function->form == FORM_PERSISTENT;
 	struct request *request = allocate(1, sizeof *request);
-	*request = (struct request){owner, c->operations, c->site, persistent, .active = !persistent, .previous = owner->last};
-	*(owner->last ? &owner->last->next : &owner->first) = request;
-	owner->last = request;
-	if (!owner->unclaimed)
-		owner->unclaimed = request;
+	*request = (struct request){.operations = c->operations, .site = c->site, .persistent = persistent, .active = !persistent};
+	attach(request, value);
 
 	for (struct operation *operation = c->operations; operation; operation = operation->next) {
 		operation_hold(operation);
@@ -56,17 +74,12 @@ void request_made(struct call *c, const void *result)
 	c->operations = NULL;
 }
 
-static void destroy(struct call *c, struct request *request)
+static struct claims *new_claims(struct call *c, int count, const void *handles)
 {
-	struct request_handle *owner = request->owner;
-	*(request->previous ? &request->previous->next : &owner->first) = request->next;
-	*(request->next ? &request->next->previous : &owner->last) = request->previous;
-	if (owner->unclaimed == request)
-		owner->unclaimed = request->next;
-	if (!owner->first)
-		object_retire(&owner->object, c->site);
-	operations_free(request->operations);
-	free(request);
+	c->claims = allocate(1, sizeof *c->claims + count * sizeof *c->claims->requests);
+	c->claims->count = count;
+	c->claims->handles = handles;
+	return c->claims;
 }
 
 static struct request_handle *find_owner(struct call *c, handle value)
@@ -92,6 +105,7 @@ void requests_start(struct call *c, int count, const void *requests)
 {
 	if (!check_array(c, "requests", requests, count))
 		return;
+	struct claims *claims = new_claims(c, count, requests);
 	for (int i = 0; i < count; i++) {
 		struct request *request = find(c, requests, i);
 		if (!request)
@@ -100,13 +114,29 @@ void requests_start(struct call *c, int count, const void *requests)
 			c->faulty = true;
 			report((struct finding){ERROR, "invalid_request", "request", c->site, request->site, "made"},
 			       "the request is %s", request->persistent ? "still active" : "not persistent");
+			if (request->operations && request->operations->event.comm)
+				journal_event(&(struct event){.kind = EVENT_DOUBT, .flags = DOUBT_AFTER_ERROR, .comm = request->operations->event.comm});
 			continue;
 		}
+		claims->requests[i] = request;
 		request->active = true;
 		for (struct operation *operation = request->operations; operation; operation = operation->next) {
 			pending_check(c, operation);
 			pending_watch(operation);
 			operation_post(c, operation);
+		}
+	}
+}
+
+/* Open MPI swaps the handle of a buffered send whose last message is still on its way. */
+void requests_started(struct call *c)
+{
+	for (int i = 0; c->claims && i < c->claims->count; i++) {
+		struct request *request = c->claims->requests[i];
+		handle value = abi_load(KIND_REQUEST, c->claims->handles, i);
+		if (request && request->owner->object.value != value) {
+			detach(c, request);
+			attach(request, value);
 		}
 	}
 }
@@ -162,9 +192,7 @@ void *requests_await(struct call *c, int count, const void *requests, enum wait 
 		return statuses;
 	if (status_count > 0)
 		check_status(c, "status", statuses);
-	struct claims *claims = c->claims = allocate(1, sizeof *claims + count * sizeof *claims->requests);
-	claims->count = count;
-	claims->handles = requests;
+	struct claims *claims = new_claims(c, count, requests);
 	for (int i = 0; i < count; i++)
 		claims->requests[i] = claim(c, abi_load(KIND_REQUEST, requests, i));
 
@@ -233,7 +261,9 @@ void claims_release(struct call *c)
 			continue;
 		if (abi_load(KIND_REQUEST, claims->handles, i) == abi.null[KIND_REQUEST]) {
 			finish(c, request, DONE_FAILED, NULL);
-			destroy(c, request);
+			detach(c, request);
+			operations_free(request->operations);
+			free(request);
 			continue;
 		}
 		if (c->result != MPI_SUCCESS && request->persistent)

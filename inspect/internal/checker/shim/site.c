@@ -67,6 +67,15 @@ static enum origin origin_of(const struct link_map *module, enum call_id id)
 	return module == link_map_of((uintptr_t)targets[id].next) ? FROM_PROFILER : FROM_PROGRAM;
 }
 
+/* The methods of namespace MPI are compiled into the program itself. */
+static enum origin origin_at(uintptr_t address, enum call_id id)
+{
+	Dl_info info;
+	if (dladdr((void *)address, &info) && info.dli_sname && (named(info.dli_sname, "_ZN3MPI") || named(info.dli_sname, "_ZNK3MPI")))
+		return FROM_CXX_BINDING;
+	return origin_of(link_map_of(address), id);
+}
+
 static bool is_binding(enum origin origin)
 {
 	return origin == FROM_FORTRAN_BINDING || origin == FROM_CXX_BINDING;
@@ -102,7 +111,7 @@ struct site *site_of(enum call_id id, const void *return_address)
 		return site;
 	struct site **bucket = bucket_of(id, address);
 	site = allocate(1, sizeof *site);
-	*site = (struct site){.address = address, .id = id, .origin = origin_of(link_map_of(address), id), .next = *bucket};
+	*site = (struct site){.address = address, .id = id, .origin = origin_at(address, id), .next = *bucket};
 	*bucket = site;
 	if (!is_binding(site->origin))
 		announce(site);
@@ -120,7 +129,7 @@ static _Unwind_Reason_Code find_program(struct _Unwind_Context *context, void *a
 	struct search *search = argument;
 	uintptr_t address = _Unwind_GetIP(context);
 	search->reached |= address == search->binding->address;
-	if (!search->reached || is_binding(origin_of(link_map_of(address), search->binding->id)))
+	if (!search->reached || is_binding(origin_at(address, search->binding->id)))
 		return _URC_NO_REASON;
 	search->address = address;
 	search->stack = _Unwind_GetCFA(context);

@@ -20,7 +20,7 @@ void cart_create(struct call *c, int ndims, const int *dims, const int *periods)
 	if (!check_intra(c) || !check_array(c, "dims", dims, ndims) || !check_array(c, "periods", periods, ndims))
 		return;
 	double cells = 1;
-	uint64_t shape = ndims;
+	uint64_t shape = hash_mix(0, ndims);
 	for (int i = 0; i < ndims; i++) {
 		if (dims[i] <= 0) {
 			FAULT(c, "invalid_argument", "dims", "dims[%d] is %d; it must be positive", i, dims[i]);

@@ -532,9 +532,6 @@ WRAPPER(MPI_Init_thread, void *argc, void *argv, int required, void *provided)
 	if (!c)
 		return PMPI(Init_thread)(argc, argv, required, provided);
 	if (!c->faulty) {
-		check_pointer(c, "provided", provided);
-	}
-	if (!c->faulty) {
 		init_before(c, required);
 	}
 	call_proceed(c);
@@ -680,7 +677,8 @@ WRAPPER(MPI_Isend, const void *buf, int count, handle datatype, int dest, int ta
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Isend)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Isend)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -699,7 +697,8 @@ WRAPPER(MPI_Send_init, const void *buf, int count, handle datatype, int dest, in
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Send_init)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Send_init)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -740,7 +739,8 @@ WRAPPER(MPI_Isend_c, const void *buf, int64_t count, handle datatype, int dest, 
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Isend_c)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Isend_c)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -759,7 +759,8 @@ WRAPPER(MPI_Send_init_c, const void *buf, int64_t count, handle datatype, int de
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Send_init_c)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Send_init_c)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -800,7 +801,8 @@ WRAPPER(MPI_Issend, const void *buf, int count, handle datatype, int dest, int t
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Issend)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Issend)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -819,7 +821,8 @@ WRAPPER(MPI_Ssend_init, const void *buf, int count, handle datatype, int dest, i
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ssend_init)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Ssend_init)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -860,7 +863,8 @@ WRAPPER(MPI_Issend_c, const void *buf, int64_t count, handle datatype, int dest,
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Issend_c)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Issend_c)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -879,7 +883,8 @@ WRAPPER(MPI_Ssend_init_c, const void *buf, int64_t count, handle datatype, int d
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ssend_init_c)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Ssend_init_c)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -914,7 +919,8 @@ WRAPPER(MPI_Ibsend, const void *buf, int count, handle datatype, int dest, int t
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, SEND_BUFFERED);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ibsend)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Ibsend)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -933,7 +939,8 @@ WRAPPER(MPI_Bsend_init, const void *buf, int count, handle datatype, int dest, i
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, SEND_BUFFERED);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Bsend_init)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Bsend_init)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -968,7 +975,8 @@ WRAPPER(MPI_Ibsend_c, const void *buf, int64_t count, handle datatype, int dest,
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, SEND_BUFFERED);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ibsend_c)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Ibsend_c)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -987,7 +995,8 @@ WRAPPER(MPI_Bsend_init_c, const void *buf, int64_t count, handle datatype, int d
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, SEND_BUFFERED);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Bsend_init_c)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Bsend_init_c)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1022,7 +1031,8 @@ WRAPPER(MPI_Irsend, const void *buf, int count, handle datatype, int dest, int t
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, SEND_READY);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Irsend)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Irsend)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1041,7 +1051,8 @@ WRAPPER(MPI_Rsend_init, const void *buf, int count, handle datatype, int dest, i
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, SEND_READY);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Rsend_init)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Rsend_init)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1076,7 +1087,8 @@ WRAPPER(MPI_Irsend_c, const void *buf, int64_t count, handle datatype, int dest,
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, SEND_READY);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Irsend_c)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Irsend_c)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1095,7 +1107,8 @@ WRAPPER(MPI_Rsend_init_c, const void *buf, int64_t count, handle datatype, int d
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, SEND_READY);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Rsend_init_c)(buf, count, datatype, dest, tag, comm, request))) {
+	call_returned(c, NEXT(Rsend_init_c)(buf, count, datatype, dest, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1139,7 +1152,8 @@ WRAPPER(MPI_Irecv, const void *buf, int count, handle datatype, int source, int 
 		p2p_receive(c, DATA(buf, count, datatype), source, tag);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Irecv)(buf, count, datatype, source, tag, comm, request))) {
+	call_returned(c, NEXT(Irecv)(buf, count, datatype, source, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1158,7 +1172,8 @@ WRAPPER(MPI_Recv_init, const void *buf, int count, handle datatype, int source, 
 		p2p_receive(c, DATA(buf, count, datatype), source, tag);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Recv_init)(buf, count, datatype, source, tag, comm, request))) {
+	call_returned(c, NEXT(Recv_init)(buf, count, datatype, source, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1202,7 +1217,8 @@ WRAPPER(MPI_Irecv_c, const void *buf, int64_t count, handle datatype, int source
 		p2p_receive(c, DATA(buf, count, datatype), source, tag);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Irecv_c)(buf, count, datatype, source, tag, comm, request))) {
+	call_returned(c, NEXT(Irecv_c)(buf, count, datatype, source, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1221,7 +1237,8 @@ WRAPPER(MPI_Recv_init_c, const void *buf, int64_t count, handle datatype, int so
 		p2p_receive(c, DATA(buf, count, datatype), source, tag);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Recv_init_c)(buf, count, datatype, source, tag, comm, request))) {
+	call_returned(c, NEXT(Recv_init_c)(buf, count, datatype, source, tag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1259,7 +1276,8 @@ WRAPPER(MPI_Isendrecv, const void *sendbuf, int sendcount, handle sendtype, int 
 		p2p_exchange(c, DATA(sendbuf, sendcount, sendtype), dest, sendtag, DATA(recvbuf, recvcount, recvtype), source, recvtag);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Isendrecv)(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount, recvtype, source, recvtag, comm, request))) {
+	call_returned(c, NEXT(Isendrecv)(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount, recvtype, source, recvtag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1297,7 +1315,8 @@ WRAPPER(MPI_Isendrecv_c, const void *sendbuf, int64_t sendcount, handle sendtype
 		p2p_exchange(c, DATA(sendbuf, sendcount, sendtype), dest, sendtag, DATA(recvbuf, recvcount, recvtype), source, recvtag);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Isendrecv_c)(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount, recvtype, source, recvtag, comm, request))) {
+	call_returned(c, NEXT(Isendrecv_c)(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount, recvtype, source, recvtag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1335,7 +1354,8 @@ WRAPPER(MPI_Isendrecv_replace, const void *buf, int count, handle datatype, int 
 		p2p_exchange(c, DATA(buf, count, datatype), dest, sendtag, NULL, source, recvtag);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Isendrecv_replace)(buf, count, datatype, dest, sendtag, source, recvtag, comm, request))) {
+	call_returned(c, NEXT(Isendrecv_replace)(buf, count, datatype, dest, sendtag, source, recvtag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1373,7 +1393,8 @@ WRAPPER(MPI_Isendrecv_replace_c, const void *buf, int64_t count, handle datatype
 		p2p_exchange(c, DATA(buf, count, datatype), dest, sendtag, NULL, source, recvtag);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Isendrecv_replace_c)(buf, count, datatype, dest, sendtag, source, recvtag, comm, request))) {
+	call_returned(c, NEXT(Isendrecv_replace_c)(buf, count, datatype, dest, sendtag, source, recvtag, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1495,7 +1516,8 @@ WRAPPER(MPI_Imrecv, const void *buf, int count, handle datatype, void *message, 
 		message_receive(c, DATA(buf, count, datatype), message);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Imrecv)(buf, count, datatype, message, request))) {
+	call_returned(c, NEXT(Imrecv)(buf, count, datatype, message, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1533,7 +1555,8 @@ WRAPPER(MPI_Imrecv_c, const void *buf, int64_t count, handle datatype, void *mes
 		message_receive(c, DATA(buf, count, datatype), message);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Imrecv_c)(buf, count, datatype, message, request))) {
+	call_returned(c, NEXT(Imrecv_c)(buf, count, datatype, message, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1553,7 +1576,8 @@ WRAPPER(MPI_Psend_init, const void *buf, int partitions, int64_t count, handle d
 		p2p_partitioned(c, DATA(buf, count, datatype), "dest", dest, tag);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Psend_init)(buf, partitions, count, datatype, dest, tag, comm, info, request))) {
+	call_returned(c, NEXT(Psend_init)(buf, partitions, count, datatype, dest, tag, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1573,7 +1597,8 @@ WRAPPER(MPI_Precv_init, const void *buf, int partitions, int64_t count, handle d
 		p2p_partitioned(c, DATA(buf, count, datatype), "source", source, tag);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Precv_init)(buf, partitions, count, datatype, source, tag, comm, info, request))) {
+	call_returned(c, NEXT(Precv_init)(buf, partitions, count, datatype, source, tag, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1738,7 +1763,8 @@ WRAPPER(MPI_Buffer_iflush, void *request)
 		check_pointer(c, "request", request);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Buffer_iflush)(request))) {
+	call_returned(c, NEXT(Buffer_iflush)(request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1753,7 +1779,8 @@ WRAPPER(MPI_Comm_iflush_buffer, handle owner, void *request)
 		check_pointer(c, "request", request);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Comm_iflush_buffer)(owner, request))) {
+	call_returned(c, NEXT(Comm_iflush_buffer)(owner, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1768,7 +1795,8 @@ WRAPPER(MPI_Session_iflush_buffer, handle owner, void *request)
 		check_pointer(c, "request", request);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Session_iflush_buffer)(owner, request))) {
+	call_returned(c, NEXT(Session_iflush_buffer)(owner, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -1861,7 +1889,9 @@ WRAPPER(MPI_Start, void *request)
 		requests_start(c, 1, request);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Start)(request));
+	if (call_returned(c, NEXT(Start)(request))) {
+		requests_started(c);
+	}
 	return call_leave(c);
 }
 
@@ -1877,7 +1907,9 @@ WRAPPER(MPI_Startall, int count, void *requests)
 		requests_start(c, count, requests);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Startall)(count, requests));
+	if (call_returned(c, NEXT(Startall)(count, requests))) {
+		requests_started(c);
+	}
 	return call_leave(c);
 }
 
@@ -2152,7 +2184,8 @@ WRAPPER(MPI_Grequest_start, void *query_fn, void *free_fn, void *cancel_fn, void
 		check_pointer(c, "request", request);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Grequest_start)(query_fn, free_fn, cancel_fn, extra_state, request))) {
+	call_returned(c, NEXT(Grequest_start)(query_fn, free_fn, cancel_fn, extra_state, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2197,7 +2230,8 @@ WRAPPER(MPI_Ibarrier, handle comm, void *request)
 		collective(c, 0, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ibarrier)(comm, request))) {
+	call_returned(c, NEXT(Ibarrier)(comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2216,7 +2250,8 @@ WRAPPER(MPI_Barrier_init, handle comm, handle info, void *request)
 		collective(c, 0, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Barrier_init)(comm, info, request))) {
+	call_returned(c, NEXT(Barrier_init)(comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2235,7 +2270,8 @@ WRAPPER(MPIX_Barrier_init, handle comm, handle info, void *request)
 		collective(c, 0, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Barrier_init)(comm, info, request))) {
+	call_returned(c, NEXT(X_Barrier_init)(comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2270,7 +2306,8 @@ WRAPPER(MPI_Ibcast, const void *buffer, int count, handle datatype, int root, ha
 		coll_bcast(c, DATA(buffer, count, datatype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ibcast)(buffer, count, datatype, root, comm, request))) {
+	call_returned(c, NEXT(Ibcast)(buffer, count, datatype, root, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2289,7 +2326,8 @@ WRAPPER(MPI_Bcast_init, const void *buffer, int count, handle datatype, int root
 		coll_bcast(c, DATA(buffer, count, datatype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Bcast_init)(buffer, count, datatype, root, comm, info, request))) {
+	call_returned(c, NEXT(Bcast_init)(buffer, count, datatype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2308,7 +2346,8 @@ WRAPPER(MPIX_Bcast_init, const void *buffer, int count, handle datatype, int roo
 		coll_bcast(c, DATA(buffer, count, datatype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Bcast_init)(buffer, count, datatype, root, comm, info, request))) {
+	call_returned(c, NEXT(X_Bcast_init)(buffer, count, datatype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2343,7 +2382,8 @@ WRAPPER(MPI_Ibcast_c, const void *buffer, int64_t count, handle datatype, int ro
 		coll_bcast(c, DATA(buffer, count, datatype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ibcast_c)(buffer, count, datatype, root, comm, request))) {
+	call_returned(c, NEXT(Ibcast_c)(buffer, count, datatype, root, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2362,7 +2402,8 @@ WRAPPER(MPI_Bcast_init_c, const void *buffer, int64_t count, handle datatype, in
 		coll_bcast(c, DATA(buffer, count, datatype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Bcast_init_c)(buffer, count, datatype, root, comm, info, request))) {
+	call_returned(c, NEXT(Bcast_init_c)(buffer, count, datatype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2397,7 +2438,8 @@ WRAPPER(MPI_Igather, const void *sendbuf, int sendcount, handle sendtype, const 
 		coll_gather(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Igather)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, request))) {
+	call_returned(c, NEXT(Igather)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2416,7 +2458,8 @@ WRAPPER(MPI_Gather_init, const void *sendbuf, int sendcount, handle sendtype, co
 		coll_gather(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Gather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request))) {
+	call_returned(c, NEXT(Gather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2435,7 +2478,8 @@ WRAPPER(MPIX_Gather_init, const void *sendbuf, int sendcount, handle sendtype, c
 		coll_gather(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Gather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request))) {
+	call_returned(c, NEXT(X_Gather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2470,7 +2514,8 @@ WRAPPER(MPI_Igather_c, const void *sendbuf, int64_t sendcount, handle sendtype, 
 		coll_gather(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Igather_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, request))) {
+	call_returned(c, NEXT(Igather_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2489,7 +2534,8 @@ WRAPPER(MPI_Gather_init_c, const void *sendbuf, int64_t sendcount, handle sendty
 		coll_gather(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Gather_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request))) {
+	call_returned(c, NEXT(Gather_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2524,7 +2570,8 @@ WRAPPER(MPI_Igatherv, const void *sendbuf, int sendcount, handle sendtype, const
 		coll_gatherv(c, DATA(sendbuf, sendcount, sendtype), SHARES(recvbuf, recvcounts, displs, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Igatherv)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, request))) {
+	call_returned(c, NEXT(Igatherv)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2543,7 +2590,8 @@ WRAPPER(MPI_Gatherv_init, const void *sendbuf, int sendcount, handle sendtype, c
 		coll_gatherv(c, DATA(sendbuf, sendcount, sendtype), SHARES(recvbuf, recvcounts, displs, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Gatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, info, request))) {
+	call_returned(c, NEXT(Gatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2562,7 +2610,8 @@ WRAPPER(MPIX_Gatherv_init, const void *sendbuf, int sendcount, handle sendtype, 
 		coll_gatherv(c, DATA(sendbuf, sendcount, sendtype), SHARES(recvbuf, recvcounts, displs, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Gatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, info, request))) {
+	call_returned(c, NEXT(X_Gatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2597,7 +2646,8 @@ WRAPPER(MPI_Igatherv_c, const void *sendbuf, int64_t sendcount, handle sendtype,
 		coll_gatherv(c, DATA(sendbuf, sendcount, sendtype), SHARES(recvbuf, recvcounts, displs, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Igatherv_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, request))) {
+	call_returned(c, NEXT(Igatherv_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2616,7 +2666,8 @@ WRAPPER(MPI_Gatherv_init_c, const void *sendbuf, int64_t sendcount, handle sendt
 		coll_gatherv(c, DATA(sendbuf, sendcount, sendtype), SHARES(recvbuf, recvcounts, displs, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Gatherv_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, info, request))) {
+	call_returned(c, NEXT(Gatherv_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2651,7 +2702,8 @@ WRAPPER(MPI_Iscatter, const void *sendbuf, int sendcount, handle sendtype, const
 		coll_scatter(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iscatter)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, request))) {
+	call_returned(c, NEXT(Iscatter)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2670,7 +2722,8 @@ WRAPPER(MPI_Scatter_init, const void *sendbuf, int sendcount, handle sendtype, c
 		coll_scatter(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Scatter_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request))) {
+	call_returned(c, NEXT(Scatter_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2689,7 +2742,8 @@ WRAPPER(MPIX_Scatter_init, const void *sendbuf, int sendcount, handle sendtype, 
 		coll_scatter(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Scatter_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request))) {
+	call_returned(c, NEXT(X_Scatter_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2724,7 +2778,8 @@ WRAPPER(MPI_Iscatter_c, const void *sendbuf, int64_t sendcount, handle sendtype,
 		coll_scatter(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iscatter_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, request))) {
+	call_returned(c, NEXT(Iscatter_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2743,7 +2798,8 @@ WRAPPER(MPI_Scatter_init_c, const void *sendbuf, int64_t sendcount, handle sendt
 		coll_scatter(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Scatter_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request))) {
+	call_returned(c, NEXT(Scatter_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2778,7 +2834,8 @@ WRAPPER(MPI_Iscatterv, const void *sendbuf, const int *sendcounts, const int *di
 		coll_scatterv(c, SHARES(sendbuf, sendcounts, displs, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iscatterv)(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, request))) {
+	call_returned(c, NEXT(Iscatterv)(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2797,7 +2854,8 @@ WRAPPER(MPI_Scatterv_init, const void *sendbuf, const int *sendcounts, const int
 		coll_scatterv(c, SHARES(sendbuf, sendcounts, displs, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Scatterv_init)(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request))) {
+	call_returned(c, NEXT(Scatterv_init)(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2816,7 +2874,8 @@ WRAPPER(MPIX_Scatterv_init, const void *sendbuf, const int *sendcounts, const in
 		coll_scatterv(c, SHARES(sendbuf, sendcounts, displs, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Scatterv_init)(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request))) {
+	call_returned(c, NEXT(X_Scatterv_init)(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2851,7 +2910,8 @@ WRAPPER(MPI_Iscatterv_c, const void *sendbuf, const int64_t *sendcounts, const i
 		coll_scatterv(c, SHARES(sendbuf, sendcounts, displs, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iscatterv_c)(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, request))) {
+	call_returned(c, NEXT(Iscatterv_c)(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2870,7 +2930,8 @@ WRAPPER(MPI_Scatterv_init_c, const void *sendbuf, const int64_t *sendcounts, con
 		coll_scatterv(c, SHARES(sendbuf, sendcounts, displs, sendtype), DATA(recvbuf, recvcount, recvtype), root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Scatterv_init_c)(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request))) {
+	call_returned(c, NEXT(Scatterv_init_c)(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2905,7 +2966,8 @@ WRAPPER(MPI_Iallgather, const void *sendbuf, int sendcount, handle sendtype, con
 		coll_to_all(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), false);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iallgather)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request))) {
+	call_returned(c, NEXT(Iallgather)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2924,7 +2986,8 @@ WRAPPER(MPI_Allgather_init, const void *sendbuf, int sendcount, handle sendtype,
 		coll_to_all(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), false);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Allgather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Allgather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2943,7 +3006,8 @@ WRAPPER(MPIX_Allgather_init, const void *sendbuf, int sendcount, handle sendtype
 		coll_to_all(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), false);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Allgather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(X_Allgather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2978,7 +3042,8 @@ WRAPPER(MPI_Iallgather_c, const void *sendbuf, int64_t sendcount, handle sendtyp
 		coll_to_all(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), false);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iallgather_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request))) {
+	call_returned(c, NEXT(Iallgather_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -2997,7 +3062,8 @@ WRAPPER(MPI_Allgather_init_c, const void *sendbuf, int64_t sendcount, handle sen
 		coll_to_all(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), false);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Allgather_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Allgather_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3032,7 +3098,8 @@ WRAPPER(MPI_Iallgatherv, const void *sendbuf, int sendcount, handle sendtype, co
 		coll_allgatherv(c, DATA(sendbuf, sendcount, sendtype), SHARES(recvbuf, recvcounts, displs, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iallgatherv)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, request))) {
+	call_returned(c, NEXT(Iallgatherv)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3051,7 +3118,8 @@ WRAPPER(MPI_Allgatherv_init, const void *sendbuf, int sendcount, handle sendtype
 		coll_allgatherv(c, DATA(sendbuf, sendcount, sendtype), SHARES(recvbuf, recvcounts, displs, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Allgatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Allgatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3070,7 +3138,8 @@ WRAPPER(MPIX_Allgatherv_init, const void *sendbuf, int sendcount, handle sendtyp
 		coll_allgatherv(c, DATA(sendbuf, sendcount, sendtype), SHARES(recvbuf, recvcounts, displs, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Allgatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(X_Allgatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3105,7 +3174,8 @@ WRAPPER(MPI_Iallgatherv_c, const void *sendbuf, int64_t sendcount, handle sendty
 		coll_allgatherv(c, DATA(sendbuf, sendcount, sendtype), SHARES(recvbuf, recvcounts, displs, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iallgatherv_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, request))) {
+	call_returned(c, NEXT(Iallgatherv_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3124,7 +3194,8 @@ WRAPPER(MPI_Allgatherv_init_c, const void *sendbuf, int64_t sendcount, handle se
 		coll_allgatherv(c, DATA(sendbuf, sendcount, sendtype), SHARES(recvbuf, recvcounts, displs, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Allgatherv_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Allgatherv_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3159,7 +3230,8 @@ WRAPPER(MPI_Ialltoall, const void *sendbuf, int sendcount, handle sendtype, cons
 		coll_to_all(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), true);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ialltoall)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request))) {
+	call_returned(c, NEXT(Ialltoall)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3178,7 +3250,8 @@ WRAPPER(MPI_Alltoall_init, const void *sendbuf, int sendcount, handle sendtype, 
 		coll_to_all(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), true);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Alltoall_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Alltoall_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3197,7 +3270,8 @@ WRAPPER(MPIX_Alltoall_init, const void *sendbuf, int sendcount, handle sendtype,
 		coll_to_all(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), true);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Alltoall_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(X_Alltoall_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3232,7 +3306,8 @@ WRAPPER(MPI_Ialltoall_c, const void *sendbuf, int64_t sendcount, handle sendtype
 		coll_to_all(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), true);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ialltoall_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request))) {
+	call_returned(c, NEXT(Ialltoall_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3251,7 +3326,8 @@ WRAPPER(MPI_Alltoall_init_c, const void *sendbuf, int64_t sendcount, handle send
 		coll_to_all(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype), true);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Alltoall_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Alltoall_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3286,7 +3362,8 @@ WRAPPER(MPI_Ialltoallv, const void *sendbuf, const int *sendcounts, const int *s
 		coll_alltoallv(c, SHARES(sendbuf, sendcounts, sdispls, sendtype), SHARES(recvbuf, recvcounts, rdispls, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ialltoallv)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, request))) {
+	call_returned(c, NEXT(Ialltoallv)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3305,7 +3382,8 @@ WRAPPER(MPI_Alltoallv_init, const void *sendbuf, const int *sendcounts, const in
 		coll_alltoallv(c, SHARES(sendbuf, sendcounts, sdispls, sendtype), SHARES(recvbuf, recvcounts, rdispls, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Alltoallv_init)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Alltoallv_init)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3324,7 +3402,8 @@ WRAPPER(MPIX_Alltoallv_init, const void *sendbuf, const int *sendcounts, const i
 		coll_alltoallv(c, SHARES(sendbuf, sendcounts, sdispls, sendtype), SHARES(recvbuf, recvcounts, rdispls, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Alltoallv_init)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(X_Alltoallv_init)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3359,7 +3438,8 @@ WRAPPER(MPI_Ialltoallv_c, const void *sendbuf, const int64_t *sendcounts, const 
 		coll_alltoallv(c, SHARES(sendbuf, sendcounts, sdispls, sendtype), SHARES(recvbuf, recvcounts, rdispls, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ialltoallv_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, request))) {
+	call_returned(c, NEXT(Ialltoallv_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3378,7 +3458,8 @@ WRAPPER(MPI_Alltoallv_init_c, const void *sendbuf, const int64_t *sendcounts, co
 		coll_alltoallv(c, SHARES(sendbuf, sendcounts, sdispls, sendtype), SHARES(recvbuf, recvcounts, rdispls, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Alltoallv_init_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Alltoallv_init_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3413,7 +3494,8 @@ WRAPPER(MPI_Ialltoallw, const void *sendbuf, const int *sendcounts, const int *s
 		coll_alltoallv(c, TYPED_SHARES(sendbuf, sendcounts, sdispls, sendtypes), TYPED_SHARES(recvbuf, recvcounts, rdispls, recvtypes));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ialltoallw)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, request))) {
+	call_returned(c, NEXT(Ialltoallw)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3432,7 +3514,8 @@ WRAPPER(MPI_Alltoallw_init, const void *sendbuf, const int *sendcounts, const in
 		coll_alltoallv(c, TYPED_SHARES(sendbuf, sendcounts, sdispls, sendtypes), TYPED_SHARES(recvbuf, recvcounts, rdispls, recvtypes));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Alltoallw_init)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request))) {
+	call_returned(c, NEXT(Alltoallw_init)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3451,7 +3534,8 @@ WRAPPER(MPIX_Alltoallw_init, const void *sendbuf, const int *sendcounts, const i
 		coll_alltoallv(c, TYPED_SHARES(sendbuf, sendcounts, sdispls, sendtypes), TYPED_SHARES(recvbuf, recvcounts, rdispls, recvtypes));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Alltoallw_init)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request))) {
+	call_returned(c, NEXT(X_Alltoallw_init)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3486,7 +3570,8 @@ WRAPPER(MPI_Ialltoallw_c, const void *sendbuf, const int64_t *sendcounts, const 
 		coll_alltoallv(c, TYPED_SHARES(sendbuf, sendcounts, sdispls, sendtypes), TYPED_SHARES(recvbuf, recvcounts, rdispls, recvtypes));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ialltoallw_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, request))) {
+	call_returned(c, NEXT(Ialltoallw_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3505,7 +3590,8 @@ WRAPPER(MPI_Alltoallw_init_c, const void *sendbuf, const int64_t *sendcounts, co
 		coll_alltoallv(c, TYPED_SHARES(sendbuf, sendcounts, sdispls, sendtypes), TYPED_SHARES(recvbuf, recvcounts, rdispls, recvtypes));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Alltoallw_init_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request))) {
+	call_returned(c, NEXT(Alltoallw_init_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3540,7 +3626,8 @@ WRAPPER(MPI_Ireduce, const void *sendbuf, const void *recvbuf, int count, handle
 		coll_reduce(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ireduce)(sendbuf, recvbuf, count, datatype, op, root, comm, request))) {
+	call_returned(c, NEXT(Ireduce)(sendbuf, recvbuf, count, datatype, op, root, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3559,7 +3646,8 @@ WRAPPER(MPI_Reduce_init, const void *sendbuf, const void *recvbuf, int count, ha
 		coll_reduce(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Reduce_init)(sendbuf, recvbuf, count, datatype, op, root, comm, info, request))) {
+	call_returned(c, NEXT(Reduce_init)(sendbuf, recvbuf, count, datatype, op, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3578,7 +3666,8 @@ WRAPPER(MPIX_Reduce_init, const void *sendbuf, const void *recvbuf, int count, h
 		coll_reduce(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Reduce_init)(sendbuf, recvbuf, count, datatype, op, root, comm, info, request))) {
+	call_returned(c, NEXT(X_Reduce_init)(sendbuf, recvbuf, count, datatype, op, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3613,7 +3702,8 @@ WRAPPER(MPI_Ireduce_c, const void *sendbuf, const void *recvbuf, int64_t count, 
 		coll_reduce(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ireduce_c)(sendbuf, recvbuf, count, datatype, op, root, comm, request))) {
+	call_returned(c, NEXT(Ireduce_c)(sendbuf, recvbuf, count, datatype, op, root, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3632,7 +3722,8 @@ WRAPPER(MPI_Reduce_init_c, const void *sendbuf, const void *recvbuf, int64_t cou
 		coll_reduce(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, root);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Reduce_init_c)(sendbuf, recvbuf, count, datatype, op, root, comm, info, request))) {
+	call_returned(c, NEXT(Reduce_init_c)(sendbuf, recvbuf, count, datatype, op, root, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3667,7 +3758,8 @@ WRAPPER(MPI_Iallreduce, const void *sendbuf, const void *recvbuf, int count, han
 		coll_allreduce(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iallreduce)(sendbuf, recvbuf, count, datatype, op, comm, request))) {
+	call_returned(c, NEXT(Iallreduce)(sendbuf, recvbuf, count, datatype, op, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3686,7 +3778,8 @@ WRAPPER(MPI_Allreduce_init, const void *sendbuf, const void *recvbuf, int count,
 		coll_allreduce(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Allreduce_init)(sendbuf, recvbuf, count, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(Allreduce_init)(sendbuf, recvbuf, count, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3705,7 +3798,8 @@ WRAPPER(MPIX_Allreduce_init, const void *sendbuf, const void *recvbuf, int count
 		coll_allreduce(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Allreduce_init)(sendbuf, recvbuf, count, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(X_Allreduce_init)(sendbuf, recvbuf, count, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3740,7 +3834,8 @@ WRAPPER(MPI_Iallreduce_c, const void *sendbuf, const void *recvbuf, int64_t coun
 		coll_allreduce(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iallreduce_c)(sendbuf, recvbuf, count, datatype, op, comm, request))) {
+	call_returned(c, NEXT(Iallreduce_c)(sendbuf, recvbuf, count, datatype, op, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3759,7 +3854,8 @@ WRAPPER(MPI_Allreduce_init_c, const void *sendbuf, const void *recvbuf, int64_t 
 		coll_allreduce(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Allreduce_init_c)(sendbuf, recvbuf, count, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(Allreduce_init_c)(sendbuf, recvbuf, count, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3794,7 +3890,8 @@ WRAPPER(MPI_Iscan, const void *sendbuf, const void *recvbuf, int count, handle d
 		coll_scan(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, false);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iscan)(sendbuf, recvbuf, count, datatype, op, comm, request))) {
+	call_returned(c, NEXT(Iscan)(sendbuf, recvbuf, count, datatype, op, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3813,7 +3910,8 @@ WRAPPER(MPI_Scan_init, const void *sendbuf, const void *recvbuf, int count, hand
 		coll_scan(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, false);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Scan_init)(sendbuf, recvbuf, count, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(Scan_init)(sendbuf, recvbuf, count, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3832,7 +3930,8 @@ WRAPPER(MPIX_Scan_init, const void *sendbuf, const void *recvbuf, int count, han
 		coll_scan(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, false);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Scan_init)(sendbuf, recvbuf, count, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(X_Scan_init)(sendbuf, recvbuf, count, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3867,7 +3966,8 @@ WRAPPER(MPI_Iscan_c, const void *sendbuf, const void *recvbuf, int64_t count, ha
 		coll_scan(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, false);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iscan_c)(sendbuf, recvbuf, count, datatype, op, comm, request))) {
+	call_returned(c, NEXT(Iscan_c)(sendbuf, recvbuf, count, datatype, op, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3886,7 +3986,8 @@ WRAPPER(MPI_Scan_init_c, const void *sendbuf, const void *recvbuf, int64_t count
 		coll_scan(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, false);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Scan_init_c)(sendbuf, recvbuf, count, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(Scan_init_c)(sendbuf, recvbuf, count, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3921,7 +4022,8 @@ WRAPPER(MPI_Iexscan, const void *sendbuf, const void *recvbuf, int count, handle
 		coll_scan(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, true);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iexscan)(sendbuf, recvbuf, count, datatype, op, comm, request))) {
+	call_returned(c, NEXT(Iexscan)(sendbuf, recvbuf, count, datatype, op, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3940,7 +4042,8 @@ WRAPPER(MPI_Exscan_init, const void *sendbuf, const void *recvbuf, int count, ha
 		coll_scan(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, true);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Exscan_init)(sendbuf, recvbuf, count, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(Exscan_init)(sendbuf, recvbuf, count, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3959,7 +4062,8 @@ WRAPPER(MPIX_Exscan_init, const void *sendbuf, const void *recvbuf, int count, h
 		coll_scan(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, true);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Exscan_init)(sendbuf, recvbuf, count, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(X_Exscan_init)(sendbuf, recvbuf, count, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -3994,7 +4098,8 @@ WRAPPER(MPI_Iexscan_c, const void *sendbuf, const void *recvbuf, int64_t count, 
 		coll_scan(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, true);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Iexscan_c)(sendbuf, recvbuf, count, datatype, op, comm, request))) {
+	call_returned(c, NEXT(Iexscan_c)(sendbuf, recvbuf, count, datatype, op, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4013,7 +4118,8 @@ WRAPPER(MPI_Exscan_init_c, const void *sendbuf, const void *recvbuf, int64_t cou
 		coll_scan(c, DATA(sendbuf, count, datatype), DATA(recvbuf, count, datatype), op, true);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Exscan_init_c)(sendbuf, recvbuf, count, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(Exscan_init_c)(sendbuf, recvbuf, count, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4048,7 +4154,8 @@ WRAPPER(MPI_Ireduce_scatter, const void *sendbuf, const void *recvbuf, const int
 		coll_reduce_scatter(c, sendbuf, recvbuf, NUMBERS(recvcounts), datatype, op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ireduce_scatter)(sendbuf, recvbuf, recvcounts, datatype, op, comm, request))) {
+	call_returned(c, NEXT(Ireduce_scatter)(sendbuf, recvbuf, recvcounts, datatype, op, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4067,7 +4174,8 @@ WRAPPER(MPI_Reduce_scatter_init, const void *sendbuf, const void *recvbuf, const
 		coll_reduce_scatter(c, sendbuf, recvbuf, NUMBERS(recvcounts), datatype, op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Reduce_scatter_init)(sendbuf, recvbuf, recvcounts, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(Reduce_scatter_init)(sendbuf, recvbuf, recvcounts, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4086,7 +4194,8 @@ WRAPPER(MPIX_Reduce_scatter_init, const void *sendbuf, const void *recvbuf, cons
 		coll_reduce_scatter(c, sendbuf, recvbuf, NUMBERS(recvcounts), datatype, op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Reduce_scatter_init)(sendbuf, recvbuf, recvcounts, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(X_Reduce_scatter_init)(sendbuf, recvbuf, recvcounts, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4121,7 +4230,8 @@ WRAPPER(MPI_Ireduce_scatter_c, const void *sendbuf, const void *recvbuf, const i
 		coll_reduce_scatter(c, sendbuf, recvbuf, NUMBERS(recvcounts), datatype, op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ireduce_scatter_c)(sendbuf, recvbuf, recvcounts, datatype, op, comm, request))) {
+	call_returned(c, NEXT(Ireduce_scatter_c)(sendbuf, recvbuf, recvcounts, datatype, op, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4140,7 +4250,8 @@ WRAPPER(MPI_Reduce_scatter_init_c, const void *sendbuf, const void *recvbuf, con
 		coll_reduce_scatter(c, sendbuf, recvbuf, NUMBERS(recvcounts), datatype, op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Reduce_scatter_init_c)(sendbuf, recvbuf, recvcounts, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(Reduce_scatter_init_c)(sendbuf, recvbuf, recvcounts, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4175,7 +4286,8 @@ WRAPPER(MPI_Ireduce_scatter_block, const void *sendbuf, const void *recvbuf, int
 		coll_reduce_scatter_block(c, DATA(sendbuf, recvcount, datatype), DATA(recvbuf, recvcount, datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ireduce_scatter_block)(sendbuf, recvbuf, recvcount, datatype, op, comm, request))) {
+	call_returned(c, NEXT(Ireduce_scatter_block)(sendbuf, recvbuf, recvcount, datatype, op, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4194,7 +4306,8 @@ WRAPPER(MPI_Reduce_scatter_block_init, const void *sendbuf, const void *recvbuf,
 		coll_reduce_scatter_block(c, DATA(sendbuf, recvcount, datatype), DATA(recvbuf, recvcount, datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Reduce_scatter_block_init)(sendbuf, recvbuf, recvcount, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(Reduce_scatter_block_init)(sendbuf, recvbuf, recvcount, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4213,7 +4326,8 @@ WRAPPER(MPIX_Reduce_scatter_block_init, const void *sendbuf, const void *recvbuf
 		coll_reduce_scatter_block(c, DATA(sendbuf, recvcount, datatype), DATA(recvbuf, recvcount, datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Reduce_scatter_block_init)(sendbuf, recvbuf, recvcount, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(X_Reduce_scatter_block_init)(sendbuf, recvbuf, recvcount, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4248,7 +4362,8 @@ WRAPPER(MPI_Ireduce_scatter_block_c, const void *sendbuf, const void *recvbuf, i
 		coll_reduce_scatter_block(c, DATA(sendbuf, recvcount, datatype), DATA(recvbuf, recvcount, datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ireduce_scatter_block_c)(sendbuf, recvbuf, recvcount, datatype, op, comm, request))) {
+	call_returned(c, NEXT(Ireduce_scatter_block_c)(sendbuf, recvbuf, recvcount, datatype, op, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4267,7 +4382,8 @@ WRAPPER(MPI_Reduce_scatter_block_init_c, const void *sendbuf, const void *recvbu
 		coll_reduce_scatter_block(c, DATA(sendbuf, recvcount, datatype), DATA(recvbuf, recvcount, datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Reduce_scatter_block_init_c)(sendbuf, recvbuf, recvcount, datatype, op, comm, info, request))) {
+	call_returned(c, NEXT(Reduce_scatter_block_init_c)(sendbuf, recvbuf, recvcount, datatype, op, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4302,7 +4418,8 @@ WRAPPER(MPI_Ineighbor_allgather, const void *sendbuf, int sendcount, handle send
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ineighbor_allgather)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request))) {
+	call_returned(c, NEXT(Ineighbor_allgather)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4321,7 +4438,8 @@ WRAPPER(MPI_Neighbor_allgather_init, const void *sendbuf, int sendcount, handle 
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Neighbor_allgather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Neighbor_allgather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4340,7 +4458,8 @@ WRAPPER(MPIX_Neighbor_allgather_init, const void *sendbuf, int sendcount, handle
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Neighbor_allgather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(X_Neighbor_allgather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4375,7 +4494,8 @@ WRAPPER(MPI_Ineighbor_allgather_c, const void *sendbuf, int64_t sendcount, handl
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ineighbor_allgather_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request))) {
+	call_returned(c, NEXT(Ineighbor_allgather_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4394,7 +4514,8 @@ WRAPPER(MPI_Neighbor_allgather_init_c, const void *sendbuf, int64_t sendcount, h
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Neighbor_allgather_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Neighbor_allgather_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4429,7 +4550,8 @@ WRAPPER(MPI_Ineighbor_alltoall, const void *sendbuf, int sendcount, handle sendt
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ineighbor_alltoall)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request))) {
+	call_returned(c, NEXT(Ineighbor_alltoall)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4448,7 +4570,8 @@ WRAPPER(MPI_Neighbor_alltoall_init, const void *sendbuf, int sendcount, handle s
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Neighbor_alltoall_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Neighbor_alltoall_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4467,7 +4590,8 @@ WRAPPER(MPIX_Neighbor_alltoall_init, const void *sendbuf, int sendcount, handle 
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Neighbor_alltoall_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(X_Neighbor_alltoall_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4502,7 +4626,8 @@ WRAPPER(MPI_Ineighbor_alltoall_c, const void *sendbuf, int64_t sendcount, handle
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ineighbor_alltoall_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request))) {
+	call_returned(c, NEXT(Ineighbor_alltoall_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4521,7 +4646,8 @@ WRAPPER(MPI_Neighbor_alltoall_init_c, const void *sendbuf, int64_t sendcount, ha
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Neighbor_alltoall_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Neighbor_alltoall_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4558,7 +4684,8 @@ WRAPPER(MPI_Ineighbor_allgatherv, const void *sendbuf, int sendcount, handle sen
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ineighbor_allgatherv)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, request))) {
+	call_returned(c, NEXT(Ineighbor_allgatherv)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4578,7 +4705,8 @@ WRAPPER(MPI_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handle
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Neighbor_allgatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Neighbor_allgatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4598,7 +4726,8 @@ WRAPPER(MPIX_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handl
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Neighbor_allgatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(X_Neighbor_allgatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4635,7 +4764,8 @@ WRAPPER(MPI_Ineighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, hand
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ineighbor_allgatherv_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, request))) {
+	call_returned(c, NEXT(Ineighbor_allgatherv_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4655,7 +4785,8 @@ WRAPPER(MPI_Neighbor_allgatherv_init_c, const void *sendbuf, int64_t sendcount, 
 		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Neighbor_allgatherv_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Neighbor_allgatherv_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4694,7 +4825,8 @@ WRAPPER(MPI_Ineighbor_alltoallv, const void *sendbuf, const void *sendcounts, co
 		neighbor_exchange(c, NULL, NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ineighbor_alltoallv)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, request))) {
+	call_returned(c, NEXT(Ineighbor_alltoallv)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4715,7 +4847,8 @@ WRAPPER(MPI_Neighbor_alltoallv_init, const void *sendbuf, const void *sendcounts
 		neighbor_exchange(c, NULL, NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Neighbor_alltoallv_init)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Neighbor_alltoallv_init)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4736,7 +4869,8 @@ WRAPPER(MPIX_Neighbor_alltoallv_init, const void *sendbuf, const void *sendcount
 		neighbor_exchange(c, NULL, NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Neighbor_alltoallv_init)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(X_Neighbor_alltoallv_init)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4775,7 +4909,8 @@ WRAPPER(MPI_Ineighbor_alltoallv_c, const void *sendbuf, const void *sendcounts, 
 		neighbor_exchange(c, NULL, NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ineighbor_alltoallv_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, request))) {
+	call_returned(c, NEXT(Ineighbor_alltoallv_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4796,7 +4931,8 @@ WRAPPER(MPI_Neighbor_alltoallv_init_c, const void *sendbuf, const void *sendcoun
 		neighbor_exchange(c, NULL, NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Neighbor_alltoallv_init_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request))) {
+	call_returned(c, NEXT(Neighbor_alltoallv_init_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4831,7 +4967,8 @@ WRAPPER(MPI_Ineighbor_alltoallw, const void *sendbuf, const void *sendcounts, co
 		neighbor_exchange(c, NULL, NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ineighbor_alltoallw)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, request))) {
+	call_returned(c, NEXT(Ineighbor_alltoallw)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4850,7 +4987,8 @@ WRAPPER(MPI_Neighbor_alltoallw_init, const void *sendbuf, const void *sendcounts
 		neighbor_exchange(c, NULL, NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Neighbor_alltoallw_init)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request))) {
+	call_returned(c, NEXT(Neighbor_alltoallw_init)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4869,7 +5007,8 @@ WRAPPER(MPIX_Neighbor_alltoallw_init, const void *sendbuf, const void *sendcount
 		neighbor_exchange(c, NULL, NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(X_Neighbor_alltoallw_init)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request))) {
+	call_returned(c, NEXT(X_Neighbor_alltoallw_init)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4904,7 +5043,8 @@ WRAPPER(MPI_Ineighbor_alltoallw_c, const void *sendbuf, const void *sendcounts, 
 		neighbor_exchange(c, NULL, NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ineighbor_alltoallw_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, request))) {
+	call_returned(c, NEXT(Ineighbor_alltoallw_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -4923,7 +5063,8 @@ WRAPPER(MPI_Neighbor_alltoallw_init_c, const void *sendbuf, const void *sendcoun
 		neighbor_exchange(c, NULL, NULL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Neighbor_alltoallw_init_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request))) {
+	call_returned(c, NEXT(Neighbor_alltoallw_init_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -6118,7 +6259,8 @@ WRAPPER(MPI_Comm_group, handle comm, void *group)
 		check_pointer(c, "group", group);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Comm_group)(comm, group))) {
+	call_returned(c, NEXT(Comm_group)(comm, group));
+	if (call_succeeded(c)) {
 		group_made(c, group);
 	}
 	return call_leave(c);
@@ -6154,7 +6296,8 @@ WRAPPER(MPI_Comm_remote_group, handle comm, void *group)
 		check_inter(c);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Comm_remote_group)(comm, group))) {
+	call_returned(c, NEXT(Comm_remote_group)(comm, group));
+	if (call_succeeded(c)) {
 		group_made(c, group);
 	}
 	return call_leave(c);
@@ -6214,6 +6357,8 @@ WRAPPER(MPI_Comm_idup, handle comm, void *newcomm, void *request)
 	call_proceed(c);
 	if (call_returned(c, NEXT(Comm_idup)(comm, newcomm, request))) {
 		comm_duplicated(c, newcomm);
+	}
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -6235,6 +6380,8 @@ WRAPPER(MPI_Comm_idup_with_info, handle comm, handle info, void *newcomm, void *
 	call_proceed(c);
 	if (call_returned(c, NEXT(Comm_idup_with_info)(comm, info, newcomm, request))) {
 		comm_duplicated(c, newcomm);
+	}
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -6253,7 +6400,8 @@ WRAPPER(MPI_Comm_split, handle comm, int color, int key, void *newcomm)
 		comm_split(c, color);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Comm_split)(comm, color, key, newcomm))) {
+	call_returned(c, NEXT(Comm_split)(comm, color, key, newcomm));
+	if (call_succeeded(c)) {
 		comm_made(c, newcomm);
 	}
 	return call_leave(c);
@@ -6272,7 +6420,8 @@ WRAPPER(MPI_Comm_split_type, handle comm, int split_type, int key, handle info, 
 		collective(c, 0, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Comm_split_type)(comm, split_type, key, info, newcomm))) {
+	call_returned(c, NEXT(Comm_split_type)(comm, split_type, key, info, newcomm));
+	if (call_succeeded(c)) {
 		comm_made(c, newcomm);
 	}
 	return call_leave(c);
@@ -6292,7 +6441,8 @@ WRAPPER(MPI_Comm_create, handle comm, handle group, void *newcomm)
 		comm_create(c, group, true);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Comm_create)(comm, group, newcomm))) {
+	call_returned(c, NEXT(Comm_create)(comm, group, newcomm));
+	if (call_succeeded(c)) {
 		comm_made(c, newcomm);
 	}
 	return call_leave(c);
@@ -6353,7 +6503,8 @@ WRAPPER(MPI_Intercomm_merge, handle comm, int high, void *newintracomm)
 		collective(c, 0, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Intercomm_merge)(comm, high, newintracomm))) {
+	call_returned(c, NEXT(Intercomm_merge)(comm, high, newintracomm));
+	if (call_succeeded(c)) {
 		comm_made(c, newintracomm);
 	}
 	return call_leave(c);
@@ -6395,7 +6546,8 @@ WRAPPER(MPI_Comm_create_from_group, handle group, const void *stringtag, handle 
 		check_pointer(c, "newcomm", newcomm);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Comm_create_from_group)(group, stringtag, info, errhandler, newcomm))) {
+	call_returned(c, NEXT(Comm_create_from_group)(group, stringtag, info, errhandler, newcomm));
+	if (call_succeeded(c)) {
 		comm_made_unfollowed(c, newcomm);
 	}
 	return call_leave(c);
@@ -6410,7 +6562,8 @@ WRAPPER(MPI_Intercomm_create_from_groups, handle local_group, int local_leader, 
 		check_pointer(c, "newintercomm", newintercomm);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Intercomm_create_from_groups)(local_group, local_leader, remote_group, remote_leader, stringtag, info, errhandler, newintercomm))) {
+	call_returned(c, NEXT(Intercomm_create_from_groups)(local_group, local_leader, remote_group, remote_leader, stringtag, info, errhandler, newintercomm));
+	if (call_succeeded(c)) {
 		comm_made_unfollowed(c, newintercomm);
 	}
 	return call_leave(c);
@@ -6426,7 +6579,8 @@ WRAPPER(MPI_Comm_accept, const void *port_name, handle info, int root, handle co
 		check_pointer(c, "newcomm", newcomm);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Comm_accept)(port_name, info, root, comm, newcomm))) {
+	call_returned(c, NEXT(Comm_accept)(port_name, info, root, comm, newcomm));
+	if (call_succeeded(c)) {
 		comm_made_unfollowed(c, newcomm);
 	}
 	return call_leave(c);
@@ -6442,7 +6596,8 @@ WRAPPER(MPI_Comm_connect, const void *port_name, handle info, int root, handle c
 		check_pointer(c, "newcomm", newcomm);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Comm_connect)(port_name, info, root, comm, newcomm))) {
+	call_returned(c, NEXT(Comm_connect)(port_name, info, root, comm, newcomm));
+	if (call_succeeded(c)) {
 		comm_made_unfollowed(c, newcomm);
 	}
 	return call_leave(c);
@@ -6458,7 +6613,8 @@ WRAPPER(MPI_Comm_spawn, const void *command, void *argv, int maxprocs, handle in
 		check_pointer(c, "intercomm", intercomm);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Comm_spawn)(command, argv, maxprocs, info, root, comm, intercomm, errcodes))) {
+	call_returned(c, NEXT(Comm_spawn)(command, argv, maxprocs, info, root, comm, intercomm, errcodes));
+	if (call_succeeded(c)) {
 		comm_made_unfollowed(c, intercomm);
 	}
 	return call_leave(c);
@@ -6474,7 +6630,8 @@ WRAPPER(MPI_Comm_spawn_multiple, int count, void *commands, void *argvs, void *m
 		check_pointer(c, "intercomm", intercomm);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Comm_spawn_multiple)(count, commands, argvs, maxprocs, infos, root, comm, intercomm, errcodes))) {
+	call_returned(c, NEXT(Comm_spawn_multiple)(count, commands, argvs, maxprocs, infos, root, comm, intercomm, errcodes));
+	if (call_succeeded(c)) {
 		comm_made_unfollowed(c, intercomm);
 	}
 	return call_leave(c);
@@ -6489,7 +6646,8 @@ WRAPPER(MPI_Comm_join, int fd, void *intercomm)
 		check_pointer(c, "intercomm", intercomm);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Comm_join)(fd, intercomm))) {
+	call_returned(c, NEXT(Comm_join)(fd, intercomm));
+	if (call_succeeded(c)) {
 		comm_made_unfollowed(c, intercomm);
 	}
 	return call_leave(c);
@@ -6504,7 +6662,8 @@ WRAPPER(MPI_Comm_get_parent, void *parent)
 		check_pointer(c, "parent", parent);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Comm_get_parent)(parent))) {
+	call_returned(c, NEXT(Comm_get_parent)(parent));
+	if (call_succeeded(c)) {
 		comm_made_unfollowed(c, parent);
 	}
 	return call_leave(c);
@@ -6904,7 +7063,8 @@ WRAPPER(MPI_Group_union, handle group1, handle group2, void *newgroup)
 		check_pointer(c, "newgroup", newgroup);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Group_union)(group1, group2, newgroup))) {
+	call_returned(c, NEXT(Group_union)(group1, group2, newgroup));
+	if (call_succeeded(c)) {
 		group_made(c, newgroup);
 	}
 	return call_leave(c);
@@ -6921,7 +7081,8 @@ WRAPPER(MPI_Group_intersection, handle group1, handle group2, void *newgroup)
 		check_pointer(c, "newgroup", newgroup);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Group_intersection)(group1, group2, newgroup))) {
+	call_returned(c, NEXT(Group_intersection)(group1, group2, newgroup));
+	if (call_succeeded(c)) {
 		group_made(c, newgroup);
 	}
 	return call_leave(c);
@@ -6938,7 +7099,8 @@ WRAPPER(MPI_Group_difference, handle group1, handle group2, void *newgroup)
 		check_pointer(c, "newgroup", newgroup);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Group_difference)(group1, group2, newgroup))) {
+	call_returned(c, NEXT(Group_difference)(group1, group2, newgroup));
+	if (call_succeeded(c)) {
 		group_made(c, newgroup);
 	}
 	return call_leave(c);
@@ -6958,7 +7120,8 @@ WRAPPER(MPI_Group_incl, handle group, int n, const int *ranks, void *newgroup)
 		group_select(c, group, n, ranks, true);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Group_incl)(group, n, ranks, newgroup))) {
+	call_returned(c, NEXT(Group_incl)(group, n, ranks, newgroup));
+	if (call_succeeded(c)) {
 		group_made(c, newgroup);
 	}
 	return call_leave(c);
@@ -6978,7 +7141,8 @@ WRAPPER(MPI_Group_excl, handle group, int n, const int *ranks, void *newgroup)
 		group_select(c, group, n, ranks, true);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Group_excl)(group, n, ranks, newgroup))) {
+	call_returned(c, NEXT(Group_excl)(group, n, ranks, newgroup));
+	if (call_succeeded(c)) {
 		group_made(c, newgroup);
 	}
 	return call_leave(c);
@@ -6998,7 +7162,8 @@ WRAPPER(MPI_Group_range_incl, handle group, int n, const int *ranges, void *newg
 		group_ranges(c, group, n, ranges);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Group_range_incl)(group, n, ranges, newgroup))) {
+	call_returned(c, NEXT(Group_range_incl)(group, n, ranges, newgroup));
+	if (call_succeeded(c)) {
 		group_made(c, newgroup);
 	}
 	return call_leave(c);
@@ -7018,7 +7183,8 @@ WRAPPER(MPI_Group_range_excl, handle group, int n, const int *ranges, void *newg
 		group_ranges(c, group, n, ranges);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Group_range_excl)(group, n, ranges, newgroup))) {
+	call_returned(c, NEXT(Group_range_excl)(group, n, ranges, newgroup));
+	if (call_succeeded(c)) {
 		group_made(c, newgroup);
 	}
 	return call_leave(c);
@@ -7051,7 +7217,8 @@ WRAPPER(MPI_Group_from_session_pset, handle session, const void *pset_name, void
 		check_pointer(c, "newgroup", newgroup);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Group_from_session_pset)(session, pset_name, newgroup))) {
+	call_returned(c, NEXT(Group_from_session_pset)(session, pset_name, newgroup));
+	if (call_succeeded(c)) {
 		group_made(c, newgroup);
 	}
 	return call_leave(c);
@@ -7084,7 +7251,8 @@ WRAPPER(MPI_Cart_create, handle comm, int ndims, const int *dims, const int *per
 		cart_create(c, ndims, dims, periods);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Cart_create)(comm, ndims, dims, periods, reorder, comm_cart))) {
+	call_returned(c, NEXT(Cart_create)(comm, ndims, dims, periods, reorder, comm_cart));
+	if (call_succeeded(c)) {
 		comm_made(c, comm_cart);
 	}
 	return call_leave(c);
@@ -7103,7 +7271,8 @@ WRAPPER(MPI_Cart_sub, handle comm, const int *remain_dims, void *newcomm)
 		if (check_cartesian(c)) collective(c, 0, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Cart_sub)(comm, remain_dims, newcomm))) {
+	call_returned(c, NEXT(Cart_sub)(comm, remain_dims, newcomm));
+	if (call_succeeded(c)) {
 		comm_made(c, newcomm);
 	}
 	return call_leave(c);
@@ -7226,7 +7395,8 @@ WRAPPER(MPI_Graph_create, handle comm, int nnodes, const int *index, const int *
 		graph_create(c, nnodes, index, edges);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Graph_create)(comm, nnodes, index, edges, reorder, comm_graph))) {
+	call_returned(c, NEXT(Graph_create)(comm, nnodes, index, edges, reorder, comm_graph));
+	if (call_succeeded(c)) {
 		comm_made(c, comm_graph);
 	}
 	return call_leave(c);
@@ -7249,7 +7419,8 @@ WRAPPER(MPI_Dist_graph_create, handle comm, int n, const int *sources, const int
 		if (check_intra(c)) collective(c, 0, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Dist_graph_create)(comm, n, sources, degrees, destinations, weights, info, reorder, comm_dist_graph))) {
+	call_returned(c, NEXT(Dist_graph_create)(comm, n, sources, degrees, destinations, weights, info, reorder, comm_dist_graph));
+	if (call_succeeded(c)) {
 		comm_made(c, comm_dist_graph);
 	}
 	return call_leave(c);
@@ -7276,7 +7447,8 @@ WRAPPER(MPI_Dist_graph_create_adjacent, handle comm, int indegree, const int *so
 		if (check_intra(c)) collective(c, 0, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Dist_graph_create_adjacent)(comm, indegree, sources, sourceweights, outdegree, destinations, destweights, info, reorder, comm_dist_graph))) {
+	call_returned(c, NEXT(Dist_graph_create_adjacent)(comm, indegree, sources, sourceweights, outdegree, destinations, destweights, info, reorder, comm_dist_graph));
+	if (call_succeeded(c)) {
 		comm_made(c, comm_dist_graph);
 	}
 	return call_leave(c);
@@ -7582,7 +7754,8 @@ WRAPPER(MPI_Win_get_group, handle win, void *group)
 		check_pointer(c, "group", group);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Win_get_group)(win, group))) {
+	call_returned(c, NEXT(Win_get_group)(win, group));
+	if (call_succeeded(c)) {
 		group_made(c, group);
 	}
 	return call_leave(c);
@@ -7965,7 +8138,8 @@ WRAPPER(MPI_Rput, const void *origin_addr, int origin_count, handle origin_datat
 		transfer_put(c, DATA(origin_addr, origin_count, origin_datatype), TARGET(target_rank, target_disp, target_count, target_datatype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Rput)(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, win, request))) {
+	call_returned(c, NEXT(Rput)(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, win, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8000,7 +8174,8 @@ WRAPPER(MPI_Rput_c, const void *origin_addr, int64_t origin_count, handle origin
 		transfer_put(c, DATA(origin_addr, origin_count, origin_datatype), TARGET(target_rank, target_disp, target_count, target_datatype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Rput_c)(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, win, request))) {
+	call_returned(c, NEXT(Rput_c)(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, win, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8035,7 +8210,8 @@ WRAPPER(MPI_Rget, const void *origin_addr, int origin_count, handle origin_datat
 		transfer_get(c, DATA(origin_addr, origin_count, origin_datatype), TARGET(target_rank, target_disp, target_count, target_datatype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Rget)(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, win, request))) {
+	call_returned(c, NEXT(Rget)(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, win, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8070,7 +8246,8 @@ WRAPPER(MPI_Rget_c, const void *origin_addr, int64_t origin_count, handle origin
 		transfer_get(c, DATA(origin_addr, origin_count, origin_datatype), TARGET(target_rank, target_disp, target_count, target_datatype));
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Rget_c)(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, win, request))) {
+	call_returned(c, NEXT(Rget_c)(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, win, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8105,7 +8282,8 @@ WRAPPER(MPI_Raccumulate, const void *origin_addr, int origin_count, handle origi
 		transfer_accumulate(c, DATA(origin_addr, origin_count, origin_datatype), NULL, TARGET(target_rank, target_disp, target_count, target_datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Raccumulate)(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, op, win, request))) {
+	call_returned(c, NEXT(Raccumulate)(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, op, win, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8140,7 +8318,8 @@ WRAPPER(MPI_Raccumulate_c, const void *origin_addr, int64_t origin_count, handle
 		transfer_accumulate(c, DATA(origin_addr, origin_count, origin_datatype), NULL, TARGET(target_rank, target_disp, target_count, target_datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Raccumulate_c)(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, op, win, request))) {
+	call_returned(c, NEXT(Raccumulate_c)(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, op, win, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8175,7 +8354,8 @@ WRAPPER(MPI_Rget_accumulate, const void *origin_addr, int origin_count, handle o
 		transfer_accumulate(c, DATA(origin_addr, origin_count, origin_datatype), DATA(result_addr, result_count, result_datatype), TARGET(target_rank, target_disp, target_count, target_datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Rget_accumulate)(origin_addr, origin_count, origin_datatype, result_addr, result_count, result_datatype, target_rank, target_disp, target_count, target_datatype, op, win, request))) {
+	call_returned(c, NEXT(Rget_accumulate)(origin_addr, origin_count, origin_datatype, result_addr, result_count, result_datatype, target_rank, target_disp, target_count, target_datatype, op, win, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8210,7 +8390,8 @@ WRAPPER(MPI_Rget_accumulate_c, const void *origin_addr, int64_t origin_count, ha
 		transfer_accumulate(c, DATA(origin_addr, origin_count, origin_datatype), DATA(result_addr, result_count, result_datatype), TARGET(target_rank, target_disp, target_count, target_datatype), op);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Rget_accumulate_c)(origin_addr, origin_count, origin_datatype, result_addr, result_count, result_datatype, target_rank, target_disp, target_count, target_datatype, op, win, request))) {
+	call_returned(c, NEXT(Rget_accumulate_c)(origin_addr, origin_count, origin_datatype, result_addr, result_count, result_datatype, target_rank, target_disp, target_count, target_datatype, op, win, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8412,7 +8593,8 @@ WRAPPER(MPI_File_get_group, handle fh, void *group)
 		check_pointer(c, "group", group);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_get_group)(fh, group))) {
+	call_returned(c, NEXT(File_get_group)(fh, group));
+	if (call_succeeded(c)) {
 		group_made(c, group);
 	}
 	return call_leave(c);
@@ -8489,7 +8671,8 @@ WRAPPER(MPI_File_iread, handle fh, const void *buf, int count, handle datatype, 
 		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iread)(fh, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iread)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8527,7 +8710,8 @@ WRAPPER(MPI_File_iread_c, handle fh, const void *buf, int64_t count, handle data
 		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iread_c)(fh, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iread_c)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8565,7 +8749,8 @@ WRAPPER(MPI_File_iwrite, handle fh, const void *buf, int count, handle datatype,
 		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iwrite)(fh, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iwrite)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8603,7 +8788,8 @@ WRAPPER(MPI_File_iwrite_c, handle fh, const void *buf, int64_t count, handle dat
 		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iwrite_c)(fh, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iwrite_c)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8641,7 +8827,8 @@ WRAPPER(MPI_File_iread_shared, handle fh, const void *buf, int count, handle dat
 		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iread_shared)(fh, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iread_shared)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8679,7 +8866,8 @@ WRAPPER(MPI_File_iread_shared_c, handle fh, const void *buf, int64_t count, hand
 		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iread_shared_c)(fh, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iread_shared_c)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8717,7 +8905,8 @@ WRAPPER(MPI_File_iwrite_shared, handle fh, const void *buf, int count, handle da
 		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iwrite_shared)(fh, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iwrite_shared)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8755,7 +8944,8 @@ WRAPPER(MPI_File_iwrite_shared_c, handle fh, const void *buf, int64_t count, han
 		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iwrite_shared_c)(fh, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iwrite_shared_c)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8793,7 +8983,8 @@ WRAPPER(MPI_File_iread_at, handle fh, int64_t offset, const void *buf, int count
 		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iread_at)(fh, offset, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iread_at)(fh, offset, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8831,7 +9022,8 @@ WRAPPER(MPI_File_iread_at_c, handle fh, int64_t offset, const void *buf, int64_t
 		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iread_at_c)(fh, offset, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iread_at_c)(fh, offset, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8869,7 +9061,8 @@ WRAPPER(MPI_File_iwrite_at, handle fh, int64_t offset, const void *buf, int coun
 		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iwrite_at)(fh, offset, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iwrite_at)(fh, offset, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8907,7 +9100,8 @@ WRAPPER(MPI_File_iwrite_at_c, handle fh, int64_t offset, const void *buf, int64_
 		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iwrite_at_c)(fh, offset, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iwrite_at_c)(fh, offset, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8951,7 +9145,8 @@ WRAPPER(MPI_File_iread_all, handle fh, const void *buf, int count, handle dataty
 		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iread_all)(fh, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iread_all)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -8995,7 +9190,8 @@ WRAPPER(MPI_File_iread_all_c, handle fh, const void *buf, int64_t count, handle 
 		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iread_all_c)(fh, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iread_all_c)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -9039,7 +9235,8 @@ WRAPPER(MPI_File_iwrite_all, handle fh, const void *buf, int count, handle datat
 		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iwrite_all)(fh, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iwrite_all)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -9083,7 +9280,8 @@ WRAPPER(MPI_File_iwrite_all_c, handle fh, const void *buf, int64_t count, handle
 		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iwrite_all_c)(fh, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iwrite_all_c)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -9215,7 +9413,8 @@ WRAPPER(MPI_File_iread_at_all, handle fh, int64_t offset, const void *buf, int c
 		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iread_at_all)(fh, offset, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iread_at_all)(fh, offset, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -9259,7 +9458,8 @@ WRAPPER(MPI_File_iread_at_all_c, handle fh, int64_t offset, const void *buf, int
 		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iread_at_all_c)(fh, offset, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iread_at_all_c)(fh, offset, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -9303,7 +9503,8 @@ WRAPPER(MPI_File_iwrite_at_all, handle fh, int64_t offset, const void *buf, int 
 		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iwrite_at_all)(fh, offset, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iwrite_at_all)(fh, offset, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);
@@ -9347,7 +9548,8 @@ WRAPPER(MPI_File_iwrite_at_all_c, handle fh, int64_t offset, const void *buf, in
 		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(File_iwrite_at_all_c)(fh, offset, buf, count, datatype, request))) {
+	call_returned(c, NEXT(File_iwrite_at_all_c)(fh, offset, buf, count, datatype, request));
+	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
 	return call_leave(c);

@@ -172,11 +172,10 @@ CASE(pending_buffers)
 CASE(requests)
 {
 	MPI_Request request;
-	MPI_Recv_init(in, 1, MPI_INT, previous, 0, comm, &request);
+	MPI_Recv_init(in, 1, MPI_INT, MPI_PROC_NULL, 0, comm, &request);
 	MPI_Start(&request);
 	if (wrong)
 		MPI_Start(&request); // error: invalid_request
-	MPI_Send(out, 1, MPI_INT, next, 0, comm);
 	MPI_Wait(&request, IGNORE);
 	MPI_Request_free(&request);
 }

@@ -20,7 +20,6 @@ CASE(wrong_tag)
 	MPI_Send(out, 1, MPI_INT, next, 1, comm);
 	MPI_Send(out, 1, MPI_INT, next, wrong && rank == 0 ? 2 : 1, comm); // note: unreceived_message
 	MPI_Waitall(2, requests, MPI_STATUSES_IGNORE); // error: deadlock
-	MPI_Barrier(comm);
 }
 
 CASE(sender_has_finished)
@@ -143,6 +142,6 @@ CASE(early_exit)
 CASE(slow_partner)
 {
 	if (rank == 0)
-		usleep(1500000);
+		usleep(1200000);
 	MPI_Barrier(comm);
 }

@@ -222,6 +222,27 @@ CASE(buffered_head_to_head)
 	MPI_Buffer_detach(&detached, &length);
 }
 
+/* The second start finds the first message still on its way. */
+CASE(persistent_buffered_send)
+{
+	enum { COUNT = 100000 };
+	static int room[3 * COUNT], large[COUNT];
+	void *detached;
+	int length;
+	MPI_Request plan;
+	MPI_Buffer_attach(room, sizeof room);
+	MPI_Bsend_init(large, COUNT, MPI_INT, next, 0, comm, &plan);
+	for (int i = 0; i < 2; i++) {
+		MPI_Start(&plan);
+		MPI_Wait(&plan, IGNORE);
+	}
+	MPI_Request_free(&plan);
+	MPI_Barrier(comm);
+	for (int i = 0; i < 2; i++)
+		MPI_Recv(large, COUNT, MPI_INT, previous, 0, comm, IGNORE);
+	MPI_Buffer_detach(&detached, &length);
+}
+
 CASE(nonblocking_collectives)
 {
 	MPI_Request requests[3];
@@ -394,7 +415,7 @@ CASE(threads)
 
 static void *send_late(void *unused)
 {
-	usleep(1500000);
+	usleep(1200000);
 	MPI_Send(out, 1, MPI_INT, next, 0, comm);
 	return unused;
 }

@@ -115,11 +115,13 @@ func (f function) writeWrapper(w *strings.Builder) {
 	w.WriteString("\tcall_proceed(c);\n")
 
 	call := fmt.Sprintf("call_returned(c, NEXT(%s)(%s))", f.id(), arguments)
-	if after := slices.Concat(f.after, f.statements(func(k kind) string { return k.made })); len(after) > 0 {
-		writeIf(w, call, after)
+	if len(f.after) > 0 {
+		writeIf(w, call, f.after)
 	} else {
 		fmt.Fprintf(w, "\t%s;\n", call)
 	}
+	// MPI may accept a faulty call, and its handle is then as good as any.
+	writeIf(w, "call_succeeded(c)", f.statements(func(k kind) string { return k.made }))
 	w.WriteString("\treturn call_leave(c);\n}\n")
 }
 

@@ -1,0 +1,66 @@
+package journal
+
+import (
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+)
+
+type collector struct {
+	records []Record
+	lost    error
+}
+
+func (*collector) Event(*Event)        {}
+func (*collector) Repeat(int)          {}
+func (*collector) Total(uint64)        {}
+func (*collector) Trace(int64, uint32) {}
+func (*collector) Hungry() bool        { return true }
+func (c *collector) Record(r Record)   { c.records = append(c.records, r) }
+func (c *collector) Lost(err error)    { c.lost = err }
+
+func encode(kind uint32, body string) []byte {
+	return append(binary.NativeEndian.AppendUint32(nil, uint32(len(body))<<8|kind), body...)
+}
+
+func TestARecordIsReadOnceItIsWholeAndASegmentIsThenDeleted(t *testing.T) {
+	dir, c := t.TempDir(), new(collector)
+	folder := NewFolder(dir, func() Reader { return c })
+	first := slices.Concat(encode(recordProcess, "41\t3\tn1"), encode(recordSite, "1\tMPI_Send\t4096\t/a\tb"))
+	for _, step := range []struct {
+		name    string
+		data    []byte
+		records int
+	}{{"p.0", first[:len(first)-1], 1}, {"p.0", first, 2}, {"p.1", encode(recordEnd, "finalized"), 3}} {
+		if err := os.WriteFile(filepath.Join(dir, step.name), step.data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		for more := true; more; more, _ = folder.Poll() {
+		}
+		if len(c.records) != step.records || c.lost != nil {
+			t.Fatalf("after %s there are %v, and %v", step.name, c.records, c.lost)
+		}
+	}
+	want := []Record{Process{41, 3, "n1"}, Site{1, "MPI_Send", Frame{4096, "/a\tb"}}, Finalized}
+	if left, _ := os.ReadDir(dir); !reflect.DeepEqual(c.records, want) || len(left) != 1 {
+		t.Errorf("read %v, and left %v", c.records, left)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(encode(recordEvent, string(make([]byte, eventSize))))
+	f.Add(encode(recordComm, "3\t0\t0:1:4 \t7:-1:2 \t1\tcommunicator"))
+	f.Add(encode(recordSignature, "5\tMPI_INT:i:4:2\tMPI_DOUBLE:r:8:1"))
+	f.Add(encode(recordStatus, "9\t250\t0\t4 1 0 1"))
+	f.Add(encode(recordStack, "11\t8\t0\t 1 2\t4096:/bin/app"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		c := new(collector)
+		n, _ := Decode(data, c)
+		if again, err := Decode(data[:n], new(collector)); again != n || err != nil {
+			t.Errorf("%d bytes were read, but they are not whole records: %v", n, err)
+		}
+	})
+}
