@@ -86,7 +86,9 @@ func (b bench) latency(what string, target float64, flags []string) {
 		bare = append(bare, b.run(nil, "0.5", "plain").mean)
 		checked = append(checked, b.run(b.checker(flags...), "0.5", "plain").mean)
 	}
-	slices.SortFunc(paired, func(x, y sample) int { return int(100 * (percent(x.bypassed, x.median) - percent(y.bypassed, y.median))) })
+	slices.SortFunc(paired, func(x, y sample) int {
+		return int(100 * (percent(x.bypassed, x.median) - percent(y.bypassed, y.median)))
+	})
 	s := paired[repetitions/2]
 	added := percent(s.bypassed, s.median)
 	b.show(what, fmt.Sprintf("%.0f ns bare, %.0f ns checked: %+.0f%%", s.bypassed, s.median, added), fmt.Sprintf("+%.0f%%", target), added <= target)
