@@ -59,14 +59,18 @@ func (w *World) fingerprint() uint64 {
 	return hash
 }
 
-// skipRounds leaves each rank enough of its repeat to fill its history again.
+// skipRounds skips as many rounds as every rank's repeat has left, if that is
+// enough to fill each one's history.
 func (w *World) skipRounds(before []uint64) {
-	rounds := uint64(math.MaxUint64)
+	rounds, shortest := uint64(math.MaxUint64), uint64(math.MaxUint64)
 	for i, r := range w.ranks {
 		if r != nil && r.played > before[i] {
-			left := r.tokens.at(0).length - r.offset
-			rounds = min(rounds, (max(left, journal.History)-journal.History)/(r.played-before[i]))
+			round := r.played - before[i]
+			rounds, shortest = min(rounds, (r.tokens.at(0).length-r.offset-1)/round), min(shortest, round)
 		}
+	}
+	if rounds*shortest < journal.History {
+		return
 	}
 	for i, r := range w.ranks {
 		if r != nil && r.played > before[i] {
@@ -77,8 +81,10 @@ func (w *World) skipRounds(before []uint64) {
 
 func (r *Rank) skip(events uint64) {
 	period := r.tokens.at(0).distance
-	for back := range period {
-		if e := r.back(back + 1); e.Kind == journal.Collective && r.views[e.Comm] != nil {
+	for back := uint64(1); back <= journal.History; back++ {
+		if back > period {
+			r.history[(r.cursor-back)%journal.History] = r.back(back - period)
+		} else if e := r.back(back); e.Kind == journal.Collective && r.views[e.Comm] != nil {
 			r.views[e.Comm].entered += events / period
 		}
 	}

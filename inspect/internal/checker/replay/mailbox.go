@@ -125,8 +125,8 @@ func (m *mailbox) complete(op *operation, done *journal.Event) {
 	default:
 		op.envelope, op.received = got, done.Received
 	}
-	if op.Received.Signature == 0 {
-		op.site = op.rank.Site(done.Site) // a matched probe, which MPI_Mrecv has completed
+	if site := op.rank.Site(done.Site); op.Received.Signature == 0 && site.family() == "MPI_Mrecv" {
+		op.site = site // the matched probe had no datatype
 	}
 	op.done = true
 	m.held++

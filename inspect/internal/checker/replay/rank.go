@@ -199,8 +199,8 @@ func (op *operation) complete(e *journal.Event) {
 		op.view.giveUp(false)
 	case op.Kind == journal.Receive:
 		op.view.mailbox(r.number).complete(op, e)
-	case failed:
-		op.view.unreliable = op.view.unreliable || op.Kind == journal.Send
+	case failed && op.Kind == journal.Send:
+		op.view.unreliable = true
 		op.view.giveUp(true)
 	case op.Kind == journal.Send && e.Flags.Has(journal.DoneCancelled):
 		op.view.mailbox(op.peer).withdraw(op)
