@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -51,6 +53,8 @@ func (run *batchRun) prepare(cmd *cobra.Command) (err error) {
 			return fmt.Errorf("the report could not be saved as %s: %w", path, err)
 		}
 	}
+	// A reader of the output that leaves, such as head, must not cost the report.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	switch run.reservation {
 	case "none":
 	case "":

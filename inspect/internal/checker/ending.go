@@ -83,7 +83,7 @@ func (m *monitor) conclude(l *launch, end ending) {
 	}
 	if !broughtDown && exited.Set().IsZero() {
 		add(finding.Warning, "not_checked", rankset.Range(0, l.World.Size()-1).Minus(seen.Set()),
-			"the checker was not loaded: their node may not see the run's folder, or the launcher did not pass LD_PRELOAD on")
+			"the checker was not loaded: their node may not see the run's folder, or the launcher did not pass LD_PRELOAD on (Open MPI: -x LD_PRELOAD)")
 	}
 	for _, fault := range l.World.Finish() {
 		m.findings.add(fault)

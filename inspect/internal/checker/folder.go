@@ -90,6 +90,7 @@ func (f folder) environment() []string {
 	return []string{
 		join("LD_PRELOAD", f.path(live.Library), ":"),
 		join("OMPI_MCA_mca_base_envar_file_prefix", f.path(forwardFile), ","),
+		join("PMIX_MCA_pmdl_ompi_include_envars", "OMPI_*,OPAL_*,LD_PRELOAD", ","), // from version 5 on
 		// AddressSanitizer otherwise refuses to start behind another preloaded library.
 		join("ASAN_OPTIONS", "verify_asan_link_order=0", ":"),
 	}

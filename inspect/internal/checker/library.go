@@ -3,6 +3,7 @@ package checker
 import (
 	"context"
 	"crypto/sha256"
+	"debug/elf"
 	"embed"
 	"errors"
 	"fmt"
@@ -24,20 +25,24 @@ var shim embed.FS
 
 // libraryName differs for each version of the source and each architecture,
 // so that a shared home folder can hold several.
-func libraryName() string {
+func libraryName(machine elf.Machine) string {
 	digest := sha256.New()
 	entries, _ := shim.ReadDir("shim")
 	for _, entry := range entries {
 		source, _ := shim.ReadFile("shim/" + entry.Name())
 		digest.Write(source)
 	}
-	return fmt.Sprintf("libperch-check-%s-%.6x.so", runtime.GOARCH, digest.Sum(nil))
+	return fmt.Sprintf("libperch-check-%s-%.6x.so", strings.ToLower(strings.TrimPrefix(machine.String(), "EM_")), digest.Sum(nil))
 }
 
 // findLibrary returns the library that came with the package, or else the
 // user's own, which it builds the first time.
 func findLibrary(ctx context.Context, say func(format string, arguments ...any)) (string, error) {
-	name := libraryName()
+	machine, err := machineOf("/proc/self/exe")
+	if err != nil {
+		return "", err
+	}
+	name := libraryName(machine)
 	if program, err := os.Executable(); err == nil {
 		if path := filepath.Join(filepath.Dir(program), "../lib/perch", name); exists(path) {
 			return path, nil
@@ -52,6 +57,15 @@ func findLibrary(ctx context.Context, say func(format string, arguments ...any))
 	}
 	say("building the checker's library; this happens once")
 	return BuildLibrary(ctx, filepath.Join(cache, "perch"))
+}
+
+func machineOf(path string) (elf.Machine, error) {
+	file, err := elf.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return file.Machine, nil
 }
 
 func exists(path string) bool {
@@ -85,8 +99,13 @@ func BuildLibrary(ctx context.Context, folder string) (string, error) {
 	if err := compile(ctx, compiler, filepath.Join(work, "shim")); err != nil {
 		return "", fmt.Errorf("the checker's library did not build: %w\n  name another compiler in PERCH_CC", err)
 	}
-	path := filepath.Join(folder, libraryName())
-	return path, os.Rename(filepath.Join(work, "shim", "library.so"), path)
+	built := filepath.Join(work, "shim", "library.so")
+	machine, err := machineOf(built) // not this one's, after a cross compiler
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(folder, libraryName(machine))
+	return path, os.Rename(built, path)
 }
 
 func compile(ctx context.Context, compiler []string, folder string) error {

@@ -52,6 +52,9 @@ func (p *process) unfinished() bool {
 	return true
 }
 
+// Hungry implements journal.Reader. Nothing replays a process that has no launch.
+func (p *process) Hungry() bool { return p.launch == nil || p.Rank.Hungry() }
+
 // Trace implements journal.Handler.
 func (p *process) Trace(nanoseconds int64, site uint32) {
 	if p.lane != nil {
