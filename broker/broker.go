@@ -59,6 +59,7 @@ type Broker struct {
 	policy    Policy
 	reminders Reminders
 	channels  []string
+	couriers  []Courier
 	poll      time.Duration
 	clock     func() time.Time
 	log       *slog.Logger

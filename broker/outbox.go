@@ -29,7 +29,8 @@ const (
 	NoticeIdleEscalated NoticeKind = "idle_escalated" // the same, to the project's leads too
 	NoticeAutoRelease   NoticeKind = "auto_release"   // the warning before an automatic release
 
-	NoticePreflight NoticeKind = "preflight" // the result of the check at the start
+	NoticePreflight NoticeKind = "preflight" // the check at the start found a fault, or could not be made
+	NoticeHang      NoticeKind = "hang"      // a watched job is deadlocked
 	NoticeReport    NoticeKind = "report"    // a report made in batch is ready
 )
 
@@ -37,6 +38,7 @@ const (
 const theAdmins = ""
 
 // message is a row of the outbox: one notice, to one recipient, by one channel.
+// One that concerns no reservation has all that it says in Detail.
 type message struct {
 	ID            int64
 	Channel       string

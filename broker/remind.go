@@ -25,6 +25,9 @@ type Reminders struct {
 	ReleaseAfter span.Span `yaml:"release_after"`
 	// ReleaseWarning is the least time between the warning and the release.
 	ReleaseWarning span.Span `yaml:"release_warning"`
+
+	// HangCheck is the time between deadlock checks of a watched job.
+	HangCheck span.Span `yaml:"hang_check"`
 }
 
 // DefaultReminders are those of a site that has set nothing.
@@ -32,6 +35,7 @@ func DefaultReminders() Reminders {
 	return Reminders{
 		BeforeLapse: span.Span(span.Day), BeforeStart: span.Span(time.Hour), BeforeEnd: span.Span(30 * time.Minute),
 		IdleAfter: span.Span(30 * time.Minute), LeadsAfter: 2, ReleaseWarning: span.Span(10 * time.Minute),
+		HangCheck: span.Span(5 * time.Minute),
 	}
 }
 

@@ -42,6 +42,7 @@ func (b *Broker) lead(ctx context.Context, lease *database.Lease) error {
 	// did not still records its result.
 	b.warn(ctx, "cannot tidy up", b.tidy(ctx, b.now()))
 	tidied := b.now()
+	defer b.startChores(ctx, lease)()
 	for {
 		if err := lease.Check(ctx); err != nil {
 			return err

@@ -1,0 +1,148 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"perch/internal/database"
+	"perch/internal/span"
+)
+
+const (
+	// The wait after a failure doubles from a second up to longestRetry.
+	longestRetry = 2 * time.Minute
+	// longestPause bounds what a channel can ask for with RetryAfter.
+	longestPause = time.Hour
+	// fallBackAfter is how long a notice waits for its channel when there is
+	// another: idle nodes cost money meanwhile.
+	fallBackAfter = 15 * time.Minute
+	// giveUpAfter outlasts a token that is revoked before a long weekend.
+	giveUpAfter = 7 * span.Day
+
+	sendLimit = time.Minute
+	// sendGrace lets a send that is under way at shutdown finish, so that it is
+	// not made again.
+	sendGrace = 3 * time.Second
+)
+
+// Courier delivers the notices of one channel.
+type Courier struct {
+	Channel string
+	// Send is called for one notice at a time. After an error it is called
+	// again later, unless a *SendError says otherwise. The text of a permanent
+	// error goes into the reservation's history.
+	Send func(context.Context, Notice) error
+	// Fallback, if set, is the channel that takes over what this one cannot deliver.
+	Fallback string
+}
+
+// SendError is a courier's word on what to do about a failure.
+type SendError struct {
+	Err error
+	// Permanent: trying again cannot help this notice.
+	Permanent bool
+	// RetryAfter is how long the whole channel is to be left alone.
+	RetryAfter time.Duration
+}
+
+func (e *SendError) Error() string { return e.Err.Error() }
+
+func (e *SendError) Unwrap() error { return e.Err }
+
+// Employ has the leader deliver through a courier. Call it before Run.
+func (b *Broker) Employ(c Courier) { b.couriers = append(b.couriers, c) }
+
+// deliverDue sends until nothing is due, or the channel asks for a pause. Only a
+// recipient's oldest message can be due, which keeps their order; and a round
+// sends one to each, so that nobody waits for another's backlog.
+func (b *Broker) deliverDue(ctx context.Context, lease *database.Lease, c Courier) (pause time.Duration, err error) {
+	for {
+		var due []message
+		err := b.db.Read(ctx).Order("id").
+			Where("id IN (SELECT MIN(id) FROM outbox WHERE channel = ? GROUP BY recipient) AND due_at <= ?", c.Channel, b.now().Unix()).
+			Find(&due).Error
+		if err != nil || len(due) == 0 {
+			return 0, err
+		}
+		for _, m := range due {
+			if err := lease.Check(ctx); err != nil {
+				return 0, err
+			}
+			if pause, err := b.deliver(ctx, c, m); pause > 0 || err != nil {
+				return pause, err
+			}
+		}
+	}
+}
+
+// deliver removes a message only after it has left. So a crash in between sends
+// it twice, and nothing loses it.
+func (b *Broker) deliver(ctx context.Context, c Courier, m message) (pause time.Duration, err error) {
+	n, current, failure := b.noticeOf(ctx, m)
+	if failure == nil && current {
+		sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendLimit)
+		defer cancel()
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(sendGrace, cancel) })()
+		failure = c.Send(sending, n)
+	}
+	if failure != nil && ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+	verdict, ok := errors.AsType[*SendError](failure)
+	if !ok {
+		verdict = &SendError{Err: failure}
+	}
+	pause = min(verdict.RetryAfter, longestPause)
+	_, err = b.change(context.WithoutCancel(ctx), perch, func(t *txn) (int64, error) {
+		if failure == nil {
+			return 0, t.tx.Delete(&m).Error
+		}
+		return 0, t.undelivered(c, m, verdict, pause)
+	})
+	return pause, err
+}
+
+// undelivered hands a message on, gives it up, or puts it off.
+func (t *txn) undelivered(c Courier, m message, failure *SendError, pause time.Duration) error {
+	log := t.log.With("channel", m.Channel, "kind", m.Kind, "to", m.addressee(), "reservation", m.ReservationID, "error", failure.Error())
+	age := t.now.Sub(m.CreatedAt)
+	switch {
+	case c.Fallback != "" && (failure.Permanent || age >= fallBackAfter):
+		log.Info("a notice goes by " + c.Fallback + " instead")
+		m.Channel, m.Attempts = c.Fallback, 0
+	case failure.Permanent || age >= giveUpAfter:
+		log.Warn("gave up on a notice")
+		return t.giveUp(m, failure)
+	default:
+		wait := min(time.Second<<min(m.Attempts, 10), longestRetry)
+		if pause > 0 {
+			wait = pause + time.Second // now is rounded down
+		}
+		log.Warn("a notice will be tried again", "in", wait)
+		m.Attempts, m.DueAt = m.Attempts+1, t.now.Add(wait)
+	}
+	return t.tx.Save(&m).Error
+}
+
+// giveUp leaves a line in the history, where a user who was never reminded and
+// the admin whom they ask for a refund can both see why.
+func (t *txn) giveUp(m message, failure error) error {
+	var project string
+	if err := t.tx.Raw("SELECT project FROM reservations WHERE id = ?", m.ReservationID).Scan(&project).Error; err != nil {
+		return err
+	}
+	detail := fmt.Sprintf("the notice %q did not reach %s by %s: %v", m.Kind, m.addressee(), m.Channel, failure)
+	if err := t.audit("undelivered", project, m.ReservationID, storable(detail)); err != nil {
+		return err
+	}
+	return t.tx.Delete(&m).Error
+}
+
+func (m message) addressee() string {
+	if m.Recipient == theAdmins {
+		return "the admins"
+	}
+	return m.Recipient
+}
