@@ -23,6 +23,7 @@ import (
 
 	"perch/api/internal/wire"
 	"perch/broker"
+	"perch/internal/contacts"
 	"perch/internal/schedulers"
 	"perch/internal/signin"
 )
@@ -39,6 +40,9 @@ var document []byte
 type Options struct {
 	Broker *broker.Broker
 	Gate   *signin.Gate
+	// Contacts links Slack accounts, if the site HasSlack, and keeps calendars.
+	Contacts contacts.Book
+	HasSlack bool
 	// Scheduler tells clients which batch system to submit to. Its Type is set.
 	Scheduler schedulers.Config
 	Limits    Limits

@@ -28,6 +28,40 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Me'}}}
         default: {$ref: '#/components/responses/Refused'}
 
+  /me/slack:
+    post:
+      operationId: createSlackCode
+      tags: [notices]
+      summary: Issues a code that links a Slack account to the caller
+      description: It is typed in Slack after `/perch link`, works once, and voids an earlier one.
+      responses:
+        '201':
+          description: The code, which is not shown again.
+          content: {application/json: {schema: {$ref: '#/components/schemas/SlackCode'}}}
+        default: {$ref: '#/components/responses/Refused'}
+    delete:
+      operationId: unlinkSlack
+      tags: [notices]
+      summary: Undoes the caller's link to a Slack account
+      responses:
+        '204':
+          description: Only the caller's e-mail address now finds a Slack account.
+        default: {$ref: '#/components/responses/Refused'}
+
+  /me/calendar:
+    post:
+      operationId: openCalendar
+      tags: [notices]
+      summary: Returns the secret address of the caller's iCalendar feed
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/CalendarOrder'}}}
+      responses:
+        '200':
+          description: The address, which needs no sign-in.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Calendar'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
   /tokens:
     get:
       operationId: listTokens
@@ -699,6 +733,30 @@ components:
         signed_in_by:
           description: token, munge or socket.
           type: string
+
+    SlackCode:
+      description: A code that links a Slack account.
+      type: object
+      required: [code, expires_at]
+      properties:
+        code: {type: string}
+        expires_at: {$ref: '#/components/schemas/Time'}
+
+    CalendarOrder:
+      description: What is wanted of a calendar.
+      type: object
+      additionalProperties: false
+      properties:
+        reset:
+          description: Make a new address, and end the old one.
+          type: boolean
+
+    Calendar:
+      description: An iCalendar feed.
+      type: object
+      required: [url]
+      properties:
+        url: {type: string}
 
     NewToken:
       description: A token to issue.

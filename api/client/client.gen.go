@@ -67,6 +67,17 @@ type Attachment struct {
 	Report Object `json:"report"`
 }
 
+// Calendar An iCalendar feed.
+type Calendar struct {
+	URL string `json:"url"`
+}
+
+// CalendarOrder What is wanted of a calendar.
+type CalendarOrder struct {
+	// Reset Make a new address, and end the old one.
+	Reset bool `json:"reset,omitempty,omitzero"`
+}
+
 // Count A number of nodes or tasks.
 type Count = int
 
@@ -665,6 +676,16 @@ type Sharing struct {
 	Remove []string `json:"remove,omitempty,omitzero"`
 }
 
+// SlackCode A code that links a Slack account.
+type SlackCode struct {
+	Code string `json:"code"`
+
+	// ExpiresAt An instant, as in RFC 3339.
+	//
+	// Example: 2027-03-03T09:00:00-07:00
+	ExpiresAt Time `json:"expires_at"`
+}
+
 // Snooze How long to keep quiet.
 type Snooze struct {
 	// Duration A length of time such as 90m, 8h, 1d, 1-00 or 08:00:00.
@@ -917,6 +938,9 @@ type ListTokensParams struct {
 // ShareInspectionJSONRequestBody defines body for ShareInspection for application/json ContentType.
 type ShareInspectionJSONRequestBody = ReportSharing
 
+// OpenCalendarJSONRequestBody defines body for OpenCalendar for application/json ContentType.
+type OpenCalendarJSONRequestBody = CalendarOrder
+
 // CreateProjectJSONRequestBody defines body for CreateProject for application/json ContentType.
 type CreateProjectJSONRequestBody = NewProject
 
@@ -989,6 +1013,22 @@ func (c *Client) ShareInspection(ctx context.Context, id ID, body ReportSharing)
 // GetMe says who is signed in.
 func (c *Client) GetMe(ctx context.Context) (*Me, error) {
 	return decode[Me](c.call(ctx, "GET", "/me", nil, nil))
+}
+
+// OpenCalendar returns the secret address of the caller's iCalendar feed.
+func (c *Client) OpenCalendar(ctx context.Context, body CalendarOrder) (*Calendar, error) {
+	return decode[Calendar](c.call(ctx, "POST", "/me/calendar", nil, body))
+}
+
+// UnlinkSlack undoes the caller's link to a Slack account.
+func (c *Client) UnlinkSlack(ctx context.Context) error {
+	_, err := c.call(ctx, "DELETE", "/me/slack", nil, nil)
+	return err
+}
+
+// CreateSlackCode issues a code that links a Slack account to the caller.
+func (c *Client) CreateSlackCode(ctx context.Context) (*SlackCode, error) {
+	return decode[SlackCode](c.call(ctx, "POST", "/me/slack", nil, nil))
 }
 
 // ListProjects lists the caller's projects, or all of them for an admin.

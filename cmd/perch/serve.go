@@ -115,7 +115,7 @@ func (s *site) assemble(ctx context.Context, address string) error {
 	s.broker, err = broker.New(broker.Options{
 		DB: s.db, Scheduler: backend, Partition: batch.Partition, Admins: s.config.Admins,
 		Policy: s.config.Policy, Reminders: s.config.Reminders, Poll: s.config.Poll.Duration(),
-		Inspector: inspect.Delegate{Environ: batch.Environ()}.Run, Log: s.log,
+		Inspector: inspect.Delegate{Environ: batch.Environ()}.Run, Channels: s.config.Notify.Channels(), Log: s.log,
 	})
 	if err != nil {
 		return err
@@ -127,7 +127,10 @@ func (s *site) assemble(ctx context.Context, address string) error {
 		return err
 	}
 	s.gate = signin.NewGate(s.db, s.config.SignIn, hosts, time.Now)
-	s.router, err = api.New(api.Options{Broker: s.broker, Gate: s.gate, Scheduler: batch, Limits: s.config.Limits, Log: s.log, Now: time.Now})
+	s.router, err = api.New(api.Options{
+		Broker: s.broker, Gate: s.gate, Scheduler: batch, Limits: s.config.Limits, Log: s.log, Now: time.Now,
+		Contacts: s.contacts(), HasSlack: s.config.Notify.Slack.On(),
+	})
 	if err != nil {
 		return err
 	}

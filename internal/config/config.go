@@ -27,6 +27,7 @@ import (
 	"perch/internal/secret"
 	"perch/internal/signin"
 	"perch/internal/span"
+	"perch/notify"
 )
 
 // Sample is a configuration that explains every key, and sets each to its default.
@@ -56,6 +57,7 @@ type Config struct {
 	Scheduler schedulers.Config `yaml:"scheduler"`
 	Policy    broker.Policy     `yaml:"policy"`
 	Reminders broker.Reminders  `yaml:"reminders"`
+	Notify    notify.Config     `yaml:",inline"`
 }
 
 // Log is the "log" section.
@@ -145,7 +147,7 @@ func document(content []byte) (*yaml.Node, error) {
 }
 
 func (c Config) check() error {
-	faults := []error{c.Check(), c.Policy.Validate(), c.Reminders.Validate()}
+	faults := []error{c.Check(), c.Policy.Validate(), c.Reminders.Validate(), c.Notify.Slack.Validate(), c.Notify.Email.Validate()}
 	want := func(ok bool, complaint string) {
 		if !ok {
 			faults = append(faults, errors.New(complaint))

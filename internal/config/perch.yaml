@@ -139,3 +139,36 @@ reminders:
   release_after: 0s
   # The least time from the warning to an automatic release. It cannot be 0s.
   release_warning: 10m
+  # How often the running jobs of a --watch-hangs reservation are checked for deadlock.
+  hang_check: 5m
+
+# Without a bot_token, Slack is never dialled. "perch notify manifest" describes
+# the app, and "perch notify test" checks this section and the next.
+slack:
+  # A secret: the Bot User OAuth Token, xoxb-...
+  bot_token: ""
+  # A secret: an app-level token, xapp-..., for Socket Mode, which needs no open port.
+  app_token: ""
+  # A secret, instead of app_token: Slack then calls URL/slack/interactions.
+  signing_secret: ""
+  # The id of the channel that gets the requests, such as C0123456789.
+  admin_channel: ""
+  # Empty is Slack's own, https://slack.com/api/.
+  api_url: ""
+
+email:
+  # USER@domain is each user's address, and also finds their Slack account.
+  domain: ""
+  # The mail server's HOST:PORT. Without it no mail is sent.
+  smtp: ""
+  # starttls, implicit or none. Empty is none on loopback, and otherwise starttls.
+  tls: ""
+  username: ""
+  # A secret.
+  password: ""
+  # Empty is perch@domain.
+  from: ""
+  # One address for the admins' notices. Empty mails each admin.
+  admins: ""
+  # Beside Slack, mail every notice, and not only those that Slack cannot deliver.
+  always: false

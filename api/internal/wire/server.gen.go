@@ -30,6 +30,15 @@ type ServerInterface interface {
 	// GetMe Says who is signed in
 	// (GET /me)
 	GetMe(ctx echo.Context) error
+	// OpenCalendar Returns the secret address of the caller's iCalendar feed
+	// (POST /me/calendar)
+	OpenCalendar(ctx echo.Context) error
+	// UnlinkSlack Undoes the caller's link to a Slack account
+	// (DELETE /me/slack)
+	UnlinkSlack(ctx echo.Context) error
+	// CreateSlackCode Issues a code that links a Slack account to the caller
+	// (POST /me/slack)
+	CreateSlackCode(ctx echo.Context) error
 	// ListProjects Lists the caller's projects, or all of them for an admin
 	// (GET /projects)
 	ListProjects(ctx echo.Context, params ListProjectsParams) error
@@ -211,6 +220,33 @@ func (w *ServerInterfaceWrapper) GetMe(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.GetMe(ctx)
+	return err
+}
+
+// OpenCalendar converts echo context to params.
+func (w *ServerInterfaceWrapper) OpenCalendar(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.OpenCalendar(ctx)
+	return err
+}
+
+// UnlinkSlack converts echo context to params.
+func (w *ServerInterfaceWrapper) UnlinkSlack(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.UnlinkSlack(ctx)
+	return err
+}
+
+// CreateSlackCode converts echo context to params.
+func (w *ServerInterfaceWrapper) CreateSlackCode(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CreateSlackCode(ctx)
 	return err
 }
 
@@ -912,6 +948,9 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	}
 
 	router.GET(options.BaseURL+"/me", wrapper.GetMe, options.OperationMiddlewares["getMe"]...)
+	router.DELETE(options.BaseURL+"/me/slack", wrapper.UnlinkSlack, options.OperationMiddlewares["unlinkSlack"]...)
+	router.POST(options.BaseURL+"/me/slack", wrapper.CreateSlackCode, options.OperationMiddlewares["createSlackCode"]...)
+	router.POST(options.BaseURL+"/me/calendar", wrapper.OpenCalendar, options.OperationMiddlewares["openCalendar"]...)
 	router.GET(options.BaseURL+"/tokens", wrapper.ListTokens, options.OperationMiddlewares["listTokens"]...)
 	router.POST(options.BaseURL+"/tokens", wrapper.CreateToken, options.OperationMiddlewares["createToken"]...)
 	router.DELETE(options.BaseURL+"/tokens/:id", wrapper.RevokeToken, options.OperationMiddlewares["revokeToken"]...)
@@ -1095,6 +1134,115 @@ type GetMedefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetMedefaultApplicationProblemPlusJSONResponse) VisitGetMeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type OpenCalendarRequestObject struct {
+	Body *OpenCalendarJSONRequestBody
+}
+
+type OpenCalendarResponseObject interface {
+	VisitOpenCalendarResponse(w http.ResponseWriter) error
+}
+
+type OpenCalendar200JSONResponse Calendar
+
+func (response OpenCalendar200JSONResponse) VisitOpenCalendarResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type OpenCalendardefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response OpenCalendardefaultApplicationProblemPlusJSONResponse) VisitOpenCalendarResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UnlinkSlackRequestObject struct {
+}
+
+type UnlinkSlackResponseObject interface {
+	VisitUnlinkSlackResponse(w http.ResponseWriter) error
+}
+
+type UnlinkSlack204Response struct {
+}
+
+func (response UnlinkSlack204Response) VisitUnlinkSlackResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type UnlinkSlackdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response UnlinkSlackdefaultApplicationProblemPlusJSONResponse) VisitUnlinkSlackResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateSlackCodeRequestObject struct {
+}
+
+type CreateSlackCodeResponseObject interface {
+	VisitCreateSlackCodeResponse(w http.ResponseWriter) error
+}
+
+type CreateSlackCode201JSONResponse SlackCode
+
+func (response CreateSlackCode201JSONResponse) VisitCreateSlackCodeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateSlackCodedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CreateSlackCodedefaultApplicationProblemPlusJSONResponse) VisitCreateSlackCodeResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -2309,6 +2457,15 @@ type StrictServerInterface interface {
 	// GetMe Says who is signed in
 	// (GET /me)
 	GetMe(ctx context.Context, request GetMeRequestObject) (GetMeResponseObject, error)
+	// OpenCalendar Returns the secret address of the caller's iCalendar feed
+	// (POST /me/calendar)
+	OpenCalendar(ctx context.Context, request OpenCalendarRequestObject) (OpenCalendarResponseObject, error)
+	// UnlinkSlack Undoes the caller's link to a Slack account
+	// (DELETE /me/slack)
+	UnlinkSlack(ctx context.Context, request UnlinkSlackRequestObject) (UnlinkSlackResponseObject, error)
+	// CreateSlackCode Issues a code that links a Slack account to the caller
+	// (POST /me/slack)
+	CreateSlackCode(ctx context.Context, request CreateSlackCodeRequestObject) (CreateSlackCodeResponseObject, error)
 	// ListProjects Lists the caller's projects, or all of them for an admin
 	// (GET /projects)
 	ListProjects(ctx context.Context, request ListProjectsRequestObject) (ListProjectsResponseObject, error)
@@ -2531,6 +2688,98 @@ func (sh *strictHandler) GetMe(ctx echo.Context) error {
 		return err
 	} else if validResponse, ok := response.(GetMeResponseObject); ok {
 		return validResponse.VisitGetMeResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// OpenCalendar operation middleware
+func (sh *strictHandler) OpenCalendar(ctx echo.Context) error {
+	var request OpenCalendarRequestObject
+
+	var body OpenCalendarJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.OpenCalendar(ctx.Request().Context(), request.(OpenCalendarRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "OpenCalendar")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(OpenCalendarResponseObject); ok {
+		return validResponse.VisitOpenCalendarResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// UnlinkSlack operation middleware
+func (sh *strictHandler) UnlinkSlack(ctx echo.Context) error {
+	var request UnlinkSlackRequestObject
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.UnlinkSlack(ctx.Request().Context(), request.(UnlinkSlackRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UnlinkSlack")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(UnlinkSlackResponseObject); ok {
+		return validResponse.VisitUnlinkSlackResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// CreateSlackCode operation middleware
+func (sh *strictHandler) CreateSlackCode(ctx echo.Context) error {
+	var request CreateSlackCodeRequestObject
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.CreateSlackCode(ctx.Request().Context(), request.(CreateSlackCodeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateSlackCode")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(CreateSlackCodeResponseObject); ok {
+		return validResponse.VisitCreateSlackCodeResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

@@ -1,0 +1,207 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+	"perch/broker"
+	"perch/internal/config"
+	"perch/internal/contacts"
+	"perch/notify"
+)
+
+func init() {
+	register(newNotifyCommand, newCalendarCommand)
+	siteParts = append(siteParts, serveNotifications)
+}
+
+func (s *site) contacts() contacts.Book { return contacts.Book{DB: s.db, URL: s.url, Now: time.Now} }
+
+func (s *site) notifications() (*notify.Service, error) {
+	return notify.New(notify.Options{
+		Config: s.config.Notify, Admins: s.config.Admins, Policy: s.config.Policy, Contacts: s.contacts(), Broker: s.broker, Log: s.log,
+	})
+}
+
+func serveNotifications(_ context.Context, s *site) error {
+	service, err := s.notifications()
+	if err != nil {
+		return err
+	}
+	service.Mount(s.router)
+	s.workers = append(s.workers, service.Run)
+	return nil
+}
+
+func newNotifyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "notify",
+		Short:   "Link your Slack account, or set up Slack and e-mail",
+		GroupID: groupReserve,
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newNotifyLinkCommand(), newNotifyUnlinkCommand(), newNotifyTestCommand(), newNotifyManifestCommand())
+	return cmd
+}
+
+func newNotifyLinkCommand() *cobra.Command {
+	return calling(&cobra.Command{
+		Use:   "link",
+		Short: "Link your Slack account by hand",
+		Long: `Print a code to type in Slack. You need one only if your Slack account does not
+have the address USER@ the site's domain. Whoever types the code gets your
+notices and can act as you, so keep it to yourself.`,
+		Example: "  perch notify link",
+		Args:    cobra.NoArgs,
+	}, func(c *call) error {
+		code, err := c.CreateSlackCode(c.ctx)
+		if err != nil {
+			return err
+		}
+		return c.print(code, func() {
+			c.say("type this in Slack before %s, and give it to nobody:", moment(code.ExpiresAt))
+			c.say("  /perch link %s", code.Code)
+		})
+	})
+}
+
+func newNotifyUnlinkCommand() *cobra.Command {
+	return calling(&cobra.Command{
+		Use:     "unlink",
+		Short:   "Undo a link that was made by hand",
+		Example: "  perch notify unlink",
+		Args:    cobra.NoArgs,
+	}, func(c *call) error {
+		if err := c.UnlinkSlack(c.ctx); err != nil {
+			return err
+		}
+		return c.print(struct{}{}, func() { c.say("unlinked: only a Slack account with your address at the site can now act as you") })
+	})
+}
+
+func newNotifyTestCommand() *cobra.Command {
+	var file, user string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "test",
+		Short: "Check the Slack and e-mail settings, and send test messages",
+		Long: `Check the tokens, and send a message to the admins by each channel that the
+configuration has. Run it as the server's account; the server need not be running.
+It exits with 1 if a check fails.`,
+		Example: "  perch notify test --config perch.yaml --user alice",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			trials, err := tryNotifications(cmd.Context(), file, user)
+			if err != nil {
+				return err
+			}
+			c := &call{cmd: cmd, out: cmd.OutOrStdout(), json: asJSON}
+			if err := c.print(trials, func() { c.table("", trialRows(trials)) }); err != nil {
+				return err
+			}
+			if slices.ContainsFunc(trials, func(t notify.Trial) bool { return !t.OK }) {
+				return exitFindings
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringVarP(&file, "config", "c", "", "the server's configuration `FILE`")
+	cmd.Flags().StringVarP(&user, "user", "u", "", "also send to this `USER`")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func tryNotifications(ctx context.Context, file, user string) ([]notify.Trial, error) {
+	if file == "" {
+		return nil, errors.New("name the server's configuration: perch notify test --config perch.yaml")
+	}
+	if err := broker.CheckUser(user); user != "" && err != nil {
+		return nil, err
+	}
+	settings, err := config.Load(file)
+	if err != nil {
+		return nil, err
+	}
+	if len(settings.Notify.Channels()) == 0 {
+		return nil, fmt.Errorf("%s sets neither slack.bot_token nor email.smtp, so no notices are sent\n  both are explained in: perch serve --sample-config", file)
+	}
+	s := &site{config: settings, log: slog.New(slog.DiscardHandler)}
+	if s.url, _, err = ownAddresses(settings, settings.Listen); err != nil {
+		return nil, err
+	}
+	if s.db, err = settings.OpenDatabase(ctx); err != nil {
+		return nil, err
+	}
+	defer s.db.Close()
+	service, err := s.notifications()
+	if err != nil {
+		return nil, err
+	}
+	return service.Test(ctx, user), nil
+}
+
+func trialRows(trials []notify.Trial) (rows [][]string) {
+	for _, trial := range trials {
+		result := "ok"
+		if !trial.OK {
+			result = "FAILED"
+		}
+		rows = append(rows, []string{result, trial.What, trial.Detail})
+	}
+	return rows
+}
+
+func newNotifyManifestCommand() *cobra.Command {
+	var server string
+	cmd := &cobra.Command{
+		Use:   "manifest",
+		Short: "Print the manifest from which to create the Slack app",
+		Example: `  perch notify manifest
+  perch notify manifest --url https://perch.example.org`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if address, err := url.Parse(server); server != "" && (err != nil || address.Scheme != "https" || address.Host == "") {
+				return errors.New("--url must be like https://perch.example.org: Slack calls only HTTPS")
+			}
+			manifest, err := notify.Manifest(strings.TrimSuffix(server, "/"))
+			if err == nil {
+				_, err = cmd.OutOrStdout().Write(manifest)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&server, "url", "", "have Slack call the server at this `URL`, instead of using Socket Mode")
+	return cmd
+}
+
+func newCalendarCommand() *cobra.Command {
+	var order client.CalendarOrder
+	cmd := &cobra.Command{
+		Use:   "calendar",
+		Short: "Print the address of your reservations' calendar",
+		Long: `Print the address of an iCalendar feed of the reservations that you own or may
+use, to subscribe to in a calendar program. Anyone who has it can read the feed.`,
+		Example: `  perch calendar
+  perch calendar --reset`,
+		GroupID: groupReserve,
+		Args:    cobra.NoArgs,
+	}
+	cmd.Flags().BoolVar(&order.Reset, "reset", false, "make a new address, and end the old one")
+	return calling(cmd, func(c *call) error {
+		calendar, err := c.OpenCalendar(c.ctx, order)
+		if err != nil {
+			return err
+		}
+		return c.print(calendar, func() { c.say("%s", calendar.URL) })
+	})
+}

@@ -1,0 +1,74 @@
+// Package calendar writes a user's reservations as an iCalendar feed.
+package calendar
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	ics "github.com/arran4/golang-ical"
+
+	"perch/broker"
+	"perch/internal/plain"
+	"perch/internal/span"
+	"perch/notify/internal/letter"
+)
+
+// past is how long a reservation stays in the feed after its end.
+const past = 90 * span.Day
+
+// Feed returns the calendar of the reservations that a user owns or may use.
+func Feed(ctx context.Context, b *broker.Broker, w letter.Writer, user string, now time.Time) (string, error) {
+	feed := ics.NewCalendarFor("Perch")
+	feed.SetMethod(ics.MethodPublish)
+	feed.SetXWRCalName("Perch: " + user)
+	feed.SetRefreshInterval("PT15M")
+	for page := (broker.Page{Limit: broker.MaxPage}); ; {
+		some, next, err := b.Reservations(ctx, broker.Actor{Name: user}, broker.Filter{From: now.Add(-past)}, page)
+		if err != nil {
+			return "", err
+		}
+		for _, r := range some {
+			if slices.Contains(r.Users, user) {
+				describe(feed.AddEvent(fmt.Sprintf("reservation-%d@%s", r.ID, w.URL.Hostname())), w, r, now)
+			}
+		}
+		if page.Before = next; next == 0 {
+			return feed.Serialize(ics.WithNewLineWindows), nil
+		}
+	}
+}
+
+func describe(event *ics.VEvent, w letter.Writer, r broker.Reservation, now time.Time) {
+	event.SetDtStampTime(now)
+	event.SetStartAt(r.Start)
+	end := r.End
+	if !r.ReleasedAt.IsZero() {
+		end = r.ReleasedAt
+	}
+	if end.After(r.Start) { // else it is a moment, which has no end
+		event.SetEndAt(end)
+	}
+	summary := fmt.Sprintf("Reservation %d: %s for %s", r.ID, letter.Nodes(r.Nodes), r.Project)
+	status := ics.ObjectStatusConfirmed
+	switch r.State {
+	case broker.Pending:
+		status, summary = ics.ObjectStatusTentative, summary+" (pending)"
+	case broker.Denied, broker.Lapsed, broker.Cancelled, broker.Failed:
+		status, summary = ics.ObjectStatusCancelled, fmt.Sprintf("%s (%s)", summary, r.State)
+	}
+	event.SetSummary(summary)
+	event.SetStatus(status)
+	event.SetURL(w.Page(r.ID).URL)
+
+	lines := []string{"Owner: " + r.Owner}
+	if r.Reason != "" {
+		lines = append(lines, "Reason: "+plain.Lines(strings.ReplaceAll(r.Reason, "\r\n", "\n")))
+	}
+	if len(r.SubmitLine) > 0 {
+		lines = append(lines, "To submit: "+plain.Line(plain.Shell(r.SubmitLine...)))
+	}
+	event.SetDescription(strings.Join(lines, "\n"))
+}

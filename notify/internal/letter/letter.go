@@ -1,0 +1,125 @@
+// Package letter words notices once, for Slack and e-mail alike. All its text
+// is plain and can hold users' text: whoever lays it out escapes it.
+package letter
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"perch/accounting"
+	"perch/broker"
+	"perch/internal/span"
+)
+
+// Letter is a message before it is laid out.
+type Letter struct {
+	Title   string
+	Text    []string // paragraphs
+	Facts   []Fact
+	Command string // a line for the reader's shell
+	Actions []Action
+	Link    Link
+}
+
+// Fact is a named value, or a named moment.
+type Fact struct {
+	Name, Value string
+	// Time is set if Value spells a moment, which can then be shown in the reader's zone.
+	Time time.Time
+}
+
+// Link leads to a web page.
+type Link struct{ Text, URL string }
+
+// Verb is what an action does. Buttons in old messages still send these.
+type Verb string
+
+// The verbs.
+const (
+	Approve         Verb = "approve"
+	Deny            Verb = "deny"
+	Show            Verb = "show"
+	Release         Verb = "release" // and cancel the target's Jobs, if it has any
+	ReleaseWhenIdle Verb = "release_when_idle"
+	Snooze          Verb = "snooze"
+	Extend          Verb = "extend"
+	CancelJob       Verb = "cancel_job"
+)
+
+// Action is a button, or the command that stands for one.
+type Action struct {
+	Verb    Verb
+	Label   string
+	Target  Target
+	Command string // empty if there is none
+	// Warning, if set, is to be confirmed first.
+	Warning string
+}
+
+// Target is what the reader saw, so that a late click acts on nothing else.
+type Target struct {
+	ID    int64     `json:"id"`
+	Nodes int       `json:"nodes,omitzero"`
+	Start time.Time `json:"start,omitzero"`
+	End   time.Time `json:"end,omitzero"`
+	Jobs  []string  `json:"jobs,omitzero"`
+}
+
+// Writer writes in a site's unit and zone, with links to its pages.
+type Writer struct {
+	Policy broker.Policy
+	URL    *url.URL
+}
+
+// Amount rounds to what a person can take in, but keeps a small amount from showing as 0.
+func (w Writer) Amount(a accounting.Amount) string {
+	places := int32(2)
+	if -accounting.Unit < a && a < accounting.Unit {
+		places = 4
+	}
+	return decimal.RequireFromString(a.String()).Round(places).String() + " " + w.Policy.Unit
+}
+
+// Page links to a reservation's web page.
+func (w Writer) Page(id int64) Link {
+	return Link{fmt.Sprintf("Open reservation %d", id), w.URL.JoinPath("reservations", strconv.FormatInt(id, 10)).String()}
+}
+
+func (w Writer) report(id int64) Link {
+	return Link{"Open the report", w.URL.JoinPath("inspections", strconv.FormatInt(id, 10)).String()}
+}
+
+func (w Writer) moment(name string, t time.Time) Fact { return Fact{name, w.Policy.Moment(t), t} }
+
+func (w Writer) amount(name string, a accounting.Amount) Fact {
+	return Fact{Name: name, Value: w.Amount(a)}
+}
+
+// terms are the facts that say which reservation is meant.
+func (w Writer) terms(r *broker.Reservation) []Fact {
+	size := Nodes(r.Nodes) + " for " + span.Words(r.End.Sub(r.Start))
+	if r.Partition != "" {
+		size += " in " + r.Partition
+	}
+	return []Fact{{Name: "Project", Value: r.Project}, {Name: "Size", Value: size}, w.moment("Start", r.Start), w.moment("End", r.End)}
+}
+
+// meter is what a running reservation costs, and what a release would save.
+func (w Writer) meter(r *broker.Reservation) []Fact {
+	return []Fact{
+		{Name: "Project", Value: r.Project + ", " + Nodes(r.Nodes)}, w.moment("End", r.End),
+		w.amount("Cost so far", r.Charged), w.amount("Cost each hour", r.BurnRate), w.amount("Saving if released now", r.Saving),
+	}
+}
+
+// Nodes counts nodes in words.
+func Nodes(n int) string {
+	if n == 1 {
+		return "1 node"
+	}
+	return fmt.Sprintf("%d nodes", n)
+}

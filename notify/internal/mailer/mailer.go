@@ -1,0 +1,224 @@
+// Package mailer sends notices as plain-text e-mail over SMTP.
+package mailer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/mail"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	gomail "github.com/wneessen/go-mail"
+
+	"perch/broker"
+	"perch/internal/listen"
+	"perch/internal/plain"
+	"perch/internal/secret"
+	"perch/notify/internal/letter"
+)
+
+// The values of Config.TLS.
+const (
+	startTLS    = "starttls"
+	implicitTLS = "implicit"
+	noTLS       = "none"
+)
+
+// Config is the configuration's "email" section.
+type Config struct {
+	// Domain makes USER@Domain each user's address, for Slack too.
+	Domain string `yaml:"domain"`
+	// SMTP is the server's HOST:PORT. Without it no mail is sent.
+	SMTP     string       `yaml:"smtp"`
+	TLS      string       `yaml:"tls"`
+	Username string       `yaml:"username"`
+	Password secret.Value `yaml:"password"`
+	From     string       `yaml:"from"`
+	// Admins is one address for the admins' notices, instead of each admin's own.
+	Admins string `yaml:"admins"`
+	// Always mails also what Slack has delivered.
+	Always bool `yaml:"always"`
+}
+
+// On reports whether the site sends mail.
+func (c Config) On() bool { return c.SMTP != "" }
+
+// Validate reports every setting that cannot work.
+func (c Config) Validate() error {
+	var faults []error
+	want := func(ok bool, complaint string) {
+		if !ok {
+			faults = append(faults, errors.New(complaint))
+		}
+	}
+	_, _, serverErr := c.server()
+	want(c.Domain == "" || isAddress("user@"+c.Domain), "email.domain must be like example.org")
+	want(!c.On() || serverErr == nil, "email.smtp must be HOST:PORT, such as mail.example.org:587")
+	want(!c.On() || c.Domain != "", "email.smtp needs email.domain, which makes USER@domain each user's address")
+	want(c.TLS == "" || c.TLS == startTLS || c.TLS == implicitTLS || c.TLS == noTLS, "email.tls must be starttls, implicit or none")
+	want((c.Username != "") == c.Password.IsSet(), "email.username and email.password go together")
+	want(c.From == "" || isAddress(c.From), "email.from must be an address, such as Perch <perch@example.org>")
+	want(c.Admins == "" || isAddress(c.Admins), "email.admins must be one address, such as that of a list")
+	return errors.Join(faults...)
+}
+
+func isAddress(text string) bool {
+	_, err := mail.ParseAddress(text)
+	return err == nil
+}
+
+func (c Config) server() (host string, port int, err error) {
+	host, digits, err := net.SplitHostPort(c.SMTP)
+	if err != nil {
+		return "", 0, err
+	}
+	number, err := strconv.ParseUint(digits, 10, 16)
+	return host, int(number), err
+}
+
+// Mailer sends one site's mail.
+type Mailer struct {
+	config Config
+	admins []string
+	writer letter.Writer
+	client *gomail.Client
+}
+
+// New reads the password. It dials nothing.
+func New(c Config, admins []string, writer letter.Writer) (*Mailer, error) {
+	host, port, serverErr := c.server()
+	password, passwordErr := c.Password.Reveal()
+	if err := errors.Join(serverErr, passwordErr); err != nil {
+		return nil, fmt.Errorf("email: %w", err)
+	}
+	options := []gomail.Option{gomail.WithPort(port), gomail.WithTLSPolicy(gomail.TLSMandatory)}
+	if c.TLS == implicitTLS {
+		options = append(options, gomail.WithSSL())
+	} else if c.TLS == noTLS || c.TLS == "" && listen.IsLoopback(host) {
+		options = append(options, gomail.WithTLSPolicy(gomail.NoTLS))
+	}
+	if c.Username != "" {
+		options = append(options, gomail.WithSMTPAuth(gomail.SMTPAuthAutoDiscover), gomail.WithUsername(c.Username), gomail.WithPassword(password))
+	}
+	client, err := gomail.NewClient(host, options...)
+	if err != nil {
+		return nil, fmt.Errorf("email.smtp: %w", err)
+	}
+	return &Mailer{config: c, admins: admins, writer: writer, client: client}, nil
+}
+
+// Send is the broker's courier.
+func (m *Mailer) Send(ctx context.Context, n broker.Notice) error {
+	return m.Mail(ctx, n.Recipient, m.writer.Notice(n))
+}
+
+// Mail sends a letter to a user, or to the admins if user is empty. Each admin
+// gets a mail of their own, so that one without a mailbox does not stop the rest.
+func (m *Mailer) Mail(ctx context.Context, user string, l letter.Letter) error {
+	addresses := m.Addresses(user)
+	var refusals []error
+	for _, address := range addresses {
+		err := m.mailTo(ctx, address, l)
+		if failure, ok := errors.AsType[*broker.SendError](err); ok && failure.Permanent {
+			refusals = append(refusals, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(refusals) < len(addresses) {
+		return nil
+	}
+	return errors.Join(refusals...)
+}
+
+// Addresses are those of a user, or of the admins if user is empty.
+func (m *Mailer) Addresses(user string) []string {
+	users := []string{user}
+	if user == "" && m.config.Admins != "" {
+		return []string{m.config.Admins}
+	} else if user == "" {
+		users = m.admins
+	}
+	var addresses []string
+	for _, name := range users {
+		// A name with a realm, as SSSD gives, is an address already.
+		if !strings.Contains(name, "@") {
+			name += "@" + m.config.Domain
+		}
+		addresses = append(addresses, name)
+	}
+	return addresses
+}
+
+func (m *Mailer) mailTo(ctx context.Context, address string, l letter.Letter) error {
+	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
+	if err := errors.Join(message.From(cmp.Or(m.config.From, "Perch <perch@"+m.config.Domain+">")), message.To(address)); err != nil {
+		return &broker.SendError{Err: err, Permanent: true}
+	}
+	message.Subject("[Perch] " + plain.Line(l.Title))
+	message.SetGenHeader("Auto-Submitted", "auto-generated") // no out-of-office replies
+	message.SetBodyString(gomail.TypeTextPlain, body(l))
+
+	err := m.client.DialAndSendWithContext(ctx, message)
+	if message.IsDelivered() {
+		return nil // even if the goodbye failed
+	}
+	if failure, ok := errors.AsType[*gomail.SendError](err); ok && isFinal(failure) {
+		return &broker.SendError{Err: err, Permanent: true}
+	}
+	return err
+}
+
+// isFinal is true of a 5xx about this recipient or this message. One that asks
+// for a sign-in or denies relaying is the site's to mend, and the mail waits.
+func isFinal(failure *gomail.SendError) bool {
+	const authenticationRequired = 530
+	aboutIt := failure.Reason == gomail.ErrSMTPRcptTo || failure.Reason == gomail.ErrSMTPDataClose
+	policy := failure.ErrorCode() == authenticationRequired || strings.HasPrefix(failure.EnhancedStatusCode(), "5.7.")
+	return aboutIt && failure.ErrorCode() >= 500 && !policy
+}
+
+// body lays a letter out as text, with a command for each button.
+func body(l letter.Letter) string {
+	parts := []string{plain.Line(l.Title)}
+	for _, paragraph := range l.Text {
+		if paragraph != "" {
+			parts = append(parts, plain.Lines(strings.ReplaceAll(paragraph, "\r\n", "\n")))
+		}
+	}
+	if l.Command != "" {
+		parts = append(parts, "    "+plain.Line(l.Command))
+	}
+	var facts, commands [][2]string
+	for _, fact := range l.Facts {
+		facts = append(facts, [2]string{fact.Name, fact.Value})
+	}
+	for _, action := range l.Actions {
+		if action.Command != "" {
+			commands = append(commands, [2]string{action.Label, action.Command})
+		}
+	}
+	for _, rows := range [][][2]string{facts, commands} {
+		if len(rows) > 0 {
+			parts = append(parts, table(rows))
+		}
+	}
+	if l.Link.URL != "" {
+		parts = append(parts, l.Link.Text+": "+l.Link.URL)
+	}
+	return strings.Join(parts, "\n\n") + "\n"
+}
+
+func table(rows [][2]string) string {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintf(columns, "    %s:\t%s\n", row[0], plain.Line(row[1]))
+	}
+	columns.Flush()
+	return strings.TrimSuffix(text.String(), "\n")
+}

@@ -1,0 +1,131 @@
+// Package slackapp is Perch's Slack app: it posts notices, and turns clicks and
+// slash commands into calls of the broker as the linked Unix user.
+package slackapp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"perch/broker"
+	"perch/internal/contacts"
+	"perch/internal/secret"
+	"perch/notify/internal/letter"
+)
+
+// callLimit bounds one call of Slack's API.
+const callLimit = 15 * time.Second
+
+// Config is the configuration's "slack" section.
+type Config struct {
+	BotToken secret.Value `yaml:"bot_token"`
+	// AppToken turns Socket Mode on, and SigningSecret the HTTP route.
+	AppToken      secret.Value `yaml:"app_token"`
+	SigningSecret secret.Value `yaml:"signing_secret"`
+	AdminChannel  string       `yaml:"admin_channel"`
+	APIURL        string       `yaml:"api_url"`
+}
+
+// On reports whether the site uses Slack.
+func (c Config) On() bool { return c.BotToken.IsSet() }
+
+// Validate reports settings that do not go together.
+func (c Config) Validate() error {
+	switch hears := c.AppToken.IsSet() || c.SigningSecret.IsSet(); {
+	case c.On() && !hears:
+		return errors.New("slack.bot_token needs slack.app_token (Socket Mode) or slack.signing_secret (HTTP), or no button would work")
+	case !c.On() && hears:
+		return errors.New("slack.bot_token is missing: it is the app's Bot User OAuth Token, which begins with xoxb-")
+	}
+	return nil
+}
+
+// Options is what an App is made from.
+type Options struct {
+	Config
+	Domain   string // of users' e-mail addresses; empty leaves only links by hand
+	Broker   *broker.Broker
+	Admins   []string
+	Contacts contacts.Book
+	Writer   letter.Writer
+	Log      *slog.Logger
+}
+
+// App is safe for concurrent use, but for Send.
+type App struct {
+	Options
+	api           *slack.Client
+	http          *http.Client
+	signingSecret string
+	// working counts what has been acknowledged and is not yet done.
+	working sync.WaitGroup
+
+	// These are Send's alone.
+	directChannels map[string]string // by Slack account
+	lastPosts      map[string]time.Time
+}
+
+// New reads the secrets. It dials nothing.
+func New(o Options) (*App, error) {
+	bot, botErr := o.BotToken.Reveal()
+	app, appErr := o.AppToken.Reveal()
+	signing, signingErr := o.SigningSecret.Reveal()
+	if err := errors.Join(botErr, appErr, signingErr); err != nil {
+		return nil, fmt.Errorf("slack: %w", err)
+	}
+	client := &http.Client{Timeout: callLimit}
+	base := strings.TrimSuffix(cmp.Or(o.APIURL, slack.APIURL), "/") + "/"
+	return &App{
+		Options: o, http: client, signingSecret: signing,
+		api:            slack.New(bot, slack.OptionAPIURL(base), slack.OptionAppLevelToken(app), slack.OptionHTTPClient(client)),
+		directChannels: map[string]string{}, lastPosts: map[string]time.Time{},
+	}, nil
+}
+
+// Run keeps the Socket Mode connection, if there is to be one. It returns once
+// ctx has ended and every acknowledged click has been carried out.
+func (a *App) Run(ctx context.Context) {
+	defer a.working.Wait()
+	a.working.Go(func() { a.findAdmins(ctx) })
+	if a.AppToken.IsSet() {
+		a.keepSocket(ctx)
+	}
+	<-ctx.Done()
+}
+
+// code is the name that Slack gave an error, or "".
+func code(err error) string {
+	response, _ := errors.AsType[slack.SlackErrorResponse](err)
+	return response.Err
+}
+
+// explained adds the remedy to an error of Slack's, and takes out any address,
+// since a response URL and a socket's are secrets.
+func explained(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("no answer from Slack: %w", failed.Err)
+	}
+	var remedy string
+	switch code(err) {
+	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type":
+		remedy = "check slack.bot_token (xoxb-) and slack.app_token (xapp-)"
+	case "not_in_channel":
+		remedy = "type /invite @Perch in the admins' channel"
+	case "channel_not_found", "is_archived":
+		remedy = "slack.admin_channel must be the id of a channel to which Perch has been invited"
+	case "missing_scope", "messages_tab_disabled":
+		remedy = "give the app the settings of `perch notify manifest`, and install it again"
+	default:
+		return err
+	}
+	return fmt.Errorf("%w: %s", err, remedy)
+}

@@ -1,0 +1,136 @@
+package slackapp
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/slack-go/slack"
+
+	"perch/internal/plain"
+	"perch/notify/internal/letter"
+)
+
+// Slack's limits. It counts characters, and these are applied to bytes, which
+// is safe however it counts those outside ASCII.
+const (
+	maxHeader  = 150
+	maxSection = 3000
+	maxField   = 1000 // half of Slack's, to leave room for the name
+	maxWarning = 300
+	// maxPreview is far below Slack's limit: it is what a notification shows.
+	maxPreview = 400
+)
+
+// escape makes text inert, and cuts it to limit bytes between characters and entities.
+func escape(text string, limit int) string {
+	const mark = "…"
+	var out strings.Builder
+	fits := 0
+	for _, r := range plain.Lines(strings.ReplaceAll(text, "\r\n", "\n")) {
+		switch r {
+		case '&':
+			out.WriteString("&amp;")
+		case '<':
+			out.WriteString("&lt;")
+		case '>':
+			out.WriteString("&gt;")
+		default:
+			out.WriteRune(r)
+		}
+		if out.Len() > limit {
+			return out.String()[:fits] + mark
+		} else if out.Len()+len(mark) <= limit {
+			fits = out.Len()
+		}
+	}
+	return out.String()
+}
+
+// inert is text in which nothing is formatting, a link or a mention.
+func inert(text string, limit int) *slack.TextBlockObject {
+	return slack.NewTextBlockObject(slack.PlainTextType, escape(text, limit), false, false)
+}
+
+// marked takes mrkdwn whose values have been escaped. As verbatim text, a bare
+// @here or address in it stays what it is.
+func marked(format string, args ...any) *slack.TextBlockObject {
+	return &slack.TextBlockObject{Type: slack.MarkdownType, Text: fmt.Sprintf(format, args...), Verbatim: true}
+}
+
+// message is a letter laid out for Slack.
+type message struct {
+	preview string
+	blocks  []slack.Block
+}
+
+func (m message) options() []slack.MsgOption {
+	return []slack.MsgOption{
+		slack.MsgOptionText(m.preview, false), slack.MsgOptionBlocks(m.blocks...),
+		slack.MsgOptionDisableMarkdown(), slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl(),
+	}
+}
+
+func layOut(l letter.Letter) message {
+	m := message{preview: escape(l.Title, maxPreview), blocks: []slack.Block{slack.NewHeaderBlock(inert(plain.Line(l.Title), maxHeader))}}
+	for _, paragraph := range l.Text {
+		if strings.TrimSpace(paragraph) != "" {
+			m.blocks = append(m.blocks, slack.NewSectionBlock(inert(paragraph, maxSection), nil, nil))
+		}
+	}
+	if l.Command != "" {
+		const fence = "```"
+		line := escape(strings.ReplaceAll(l.Command, "`", "'"), maxSection-2*len(fence))
+		m.blocks = append(m.blocks, slack.NewSectionBlock(marked("%s%s%s", fence, line, fence), nil, nil))
+	}
+	if len(l.Facts) > 0 {
+		m.blocks = append(m.blocks, slack.NewSectionBlock(nil, fields(l.Facts), nil))
+	}
+	if len(l.Actions) > 0 {
+		var buttons []slack.BlockElement
+		for _, action := range l.Actions {
+			buttons = append(buttons, button(action))
+		}
+		m.blocks = append(m.blocks, slack.NewActionBlock("", buttons...))
+	}
+	if l.Link.URL != "" {
+		m.blocks = append(m.blocks, slack.NewContextBlock("", marked("<%s|%s>", escape(l.Link.URL, maxField), escape(l.Link.Text, maxField))))
+	}
+	return m
+}
+
+func fields(facts []letter.Fact) []*slack.TextBlockObject {
+	var all []*slack.TextBlockObject
+	for _, fact := range facts {
+		value := escape(fact.Value, maxField)
+		switch {
+		case !fact.Time.IsZero():
+			all = append(all, marked("*%s*\n<!date^%d^{date_short_pretty} at {time}|%s>", fact.Name, fact.Time.Unix(), value))
+		case strings.ContainsAny(value, "*_~`"):
+			// Slack has no escape for these, so the name goes without its bold.
+			all = append(all, inert(fact.Name+"\n"+fact.Value, maxField))
+		default:
+			all = append(all, marked("*%s*\n%s", fact.Name, value))
+		}
+	}
+	return all
+}
+
+func button(action letter.Action) *slack.ButtonBlockElement {
+	b := slack.NewButtonBlockElement(string(action.Verb), encode(action.Target), inert(action.Label, maxHeader))
+	switch {
+	case action.Warning != "":
+		b.Style = slack.StyleDanger
+		b.Confirm = slack.NewConfirmationBlockObject(inert(action.Label+"?", maxHeader), inert(action.Warning, maxWarning), inert("Yes", maxHeader), inert("No", maxHeader))
+	case action.Verb == letter.Approve || action.Verb == letter.Release:
+		b.Style = slack.StylePrimary
+	case action.Verb == letter.Deny:
+		b.Style = slack.StyleDanger
+	}
+	return b
+}
+
+func encode(target letter.Target) string {
+	value, _ := json.Marshal(target) // the broker has no time that JSON lacks
+	return string(value)
+}

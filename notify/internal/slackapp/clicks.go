@@ -1,0 +1,217 @@
+package slackapp
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"perch/broker"
+	"perch/notify/internal/letter"
+)
+
+const (
+	// workLimit bounds what follows an acknowledgement.
+	workLimit = time.Minute
+	// dialogLimit leaves time to answer within Slack's three seconds.
+	dialogLimit = 2500 * time.Millisecond
+
+	denyDialog  = "deny"
+	reasonInput = "reason"
+	maxReason   = 2000 // the broker's
+)
+
+// reply is the answer to a click or a command. The zero value says nothing.
+type reply struct {
+	message
+	// replaces: it takes the place of the message that was clicked. Otherwise
+	// it is shown to the one person, and the buttons stay for another try.
+	replaces bool
+}
+
+func aside(title string, text ...string) reply {
+	return reply{message: layOut(letter.Letter{Title: title, Text: text})}
+}
+
+// interact returns what the acknowledgement is to carry, if anything.
+func (a *App) interact(in slack.InteractionCallback) *slack.ViewSubmissionResponse {
+	switch {
+	case in.Type == slack.InteractionTypeViewSubmission && in.View.CallbackID == denyDialog:
+		return a.deny(in)
+	case in.Type == slack.InteractionTypeBlockActions && len(in.ActionCallback.BlockActions) > 0:
+		a.afterwards(in.ResponseURL, func(ctx context.Context) reply { return a.click(ctx, in) })
+	}
+	return nil
+}
+
+// afterwards works beside the acknowledgement, which must not wait for a scheduler.
+func (a *App) afterwards(responseURL string, work func(context.Context) reply) {
+	a.working.Go(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), workLimit)
+		defer cancel()
+		r := work(ctx)
+		if len(r.blocks) == 0 || responseURL == "" {
+			return
+		}
+		response := &slack.WebhookMessage{Text: r.preview, Blocks: &slack.Blocks{BlockSet: r.blocks}, ReplaceOriginal: r.replaces}
+		if !r.replaces {
+			response.ResponseType = slack.ResponseTypeEphemeral
+		}
+		if err := slack.PostWebhookCustomHTTPContext(ctx, responseURL, a.http, response); err != nil {
+			a.Log.Warn("cannot answer in Slack", "error", explained(err))
+		}
+	})
+}
+
+// actor is the linked user. What makes one click or command differ from all
+// others becomes its idempotency key, so that a repeated delivery acts once.
+func (a *App) actor(ctx context.Context, slackID, occasion string, what ...string) (broker.Actor, error) {
+	user, err := a.unixUser(ctx, slackID)
+	who := broker.Actor{Name: user, Via: "slack"}
+	if occasion != "" {
+		who.Key = fmt.Sprintf("slack-%x", sha256.Sum256(fmt.Appendf(nil, "%q%q", occasion, what)))
+	}
+	return who, err
+}
+
+func (a *App) click(ctx context.Context, in slack.InteractionCallback) reply {
+	pressed := in.ActionCallback.BlockActions[0]
+	verb := letter.Verb(pressed.ActionID)
+	var target letter.Target
+	if json.Unmarshal([]byte(pressed.Value), &target) != nil {
+		return a.failed(0, errStrangeButton)
+	}
+	who, err := a.actor(ctx, in.User.ID, pressed.ActionTs, pressed.ActionID, pressed.Value)
+	if err != nil {
+		return a.failed(target.ID, err)
+	}
+	switch verb {
+	case letter.Approve:
+		return a.failed(target.ID, a.approve(ctx, who, target)) // the outbox updates the message
+	case letter.Deny:
+		return a.failed(target.ID, a.askReason(ctx, who, target, in.TriggerID))
+	}
+	answer, err := a.act(ctx, who, verb, target)
+	if err != nil {
+		return a.failed(target.ID, err)
+	}
+	return reply{message: layOut(answer), replaces: verb != letter.Show}
+}
+
+var errStrangeButton = &broker.Refusal{Message: "this version of Perch does not know that button", Hint: "try: /perch list"}
+
+func (a *App) act(ctx context.Context, who broker.Actor, verb letter.Verb, target letter.Target) (_ letter.Letter, err error) {
+	var r broker.Reservation
+	switch {
+	case verb == letter.Show:
+		r, err = a.Broker.Reservation(ctx, who, target.ID)
+		return a.Writer.Status(&r), err
+	case verb == letter.Release && len(target.Jobs) > 0:
+		r, err = a.Broker.ReleaseCancelling(ctx, who, target.ID, target.Jobs)
+	case verb == letter.Release || verb == letter.ReleaseWhenIdle:
+		r, err = a.Broker.Release(ctx, who, target.ID, broker.Release{WhenIdle: verb == letter.ReleaseWhenIdle})
+	case verb == letter.Snooze:
+		r, err = a.Broker.Snooze(ctx, who, target.ID, letter.Step)
+	case verb == letter.Extend:
+		r, err = a.Broker.Extend(ctx, who, target.ID, broker.Extension{End: target.End})
+	case verb == letter.CancelJob && len(target.Jobs) == 1:
+		r, err = a.Broker.CancelJob(ctx, who, target.ID, target.Jobs[0])
+	default:
+		err = errStrangeButton
+	}
+	return a.Writer.Done(verb, target, &r), err
+}
+
+// unchanged refuses a button that shows other terms than the request now has.
+func (a *App) unchanged(ctx context.Context, who broker.Actor, seen letter.Target) (broker.Reservation, error) {
+	r, err := a.Broker.Reservation(ctx, who, seen.ID)
+	if err == nil && r.State == broker.Pending && (r.Nodes != seen.Nodes || !r.Start.Equal(seen.Start) || !r.End.Equal(seen.End)) {
+		err = &broker.Refusal{Message: fmt.Sprintf("the terms of request %d have been edited since this message", r.ID), Hint: "decide on its newest message"}
+	}
+	return r, err
+}
+
+// approve names the terms that were seen, so that not even an edit at this very
+// moment gets others approved.
+func (a *App) approve(ctx context.Context, who broker.Actor, seen letter.Target) error {
+	if _, err := a.unchanged(ctx, who, seen); err != nil {
+		return err
+	}
+	_, err := a.Broker.Approve(ctx, who, seen.ID, broker.Approval{Terms: broker.Terms{Nodes: seen.Nodes, Start: seen.Start, End: seen.End}})
+	return err
+}
+
+func (a *App) askReason(ctx context.Context, who broker.Actor, seen letter.Target, trigger string) error {
+	r, err := a.unchanged(ctx, who, seen)
+	if err != nil {
+		return err
+	}
+	if !a.Broker.IsAdmin(who.Name) || r.State != broker.Pending {
+		// Nobody should type a reason in vain. Without one this denies nothing,
+		// and gets the broker's own words for why not.
+		_, err := a.Broker.Deny(ctx, who, r.ID, "")
+		return err
+	}
+	input := slack.NewPlainTextInputBlockElement(nil, reasonInput)
+	input.Multiline, input.MaxLength = true, maxReason
+	about := fmt.Sprintf("Request %d: %s for %s, in %s.", r.ID, letter.Nodes(r.Nodes), r.Owner, r.Project)
+	_, err = a.api.OpenViewContext(ctx, trigger, slack.ModalViewRequest{
+		Type: slack.VTModal, CallbackID: denyDialog, PrivateMetadata: encode(seen),
+		Title: inert("Deny the request", maxHeader), Submit: inert("Deny", maxHeader), Close: inert("Back", maxHeader),
+		Blocks: slack.Blocks{BlockSet: []slack.Block{
+			slack.NewSectionBlock(inert(about, maxSection), nil, nil),
+			slack.NewInputBlock(reasonInput, inert("Why? "+r.Owner+" will read this.", maxField), nil, input),
+		}},
+	})
+	return err
+}
+
+// deny takes the dialog. A refusal is shown in it, so that the reason is not lost.
+func (a *App) deny(in slack.InteractionCallback) *slack.ViewSubmissionResponse {
+	ctx, cancel := context.WithTimeout(context.Background(), dialogLimit)
+	defer cancel()
+	if err := a.denyAsTyped(ctx, in); err != nil {
+		return slack.NewErrorsViewSubmissionResponse(map[string]string{reasonInput: escape(a.refusalOf(err).Message, maxWarning)})
+	}
+	return nil
+}
+
+func (a *App) denyAsTyped(ctx context.Context, in slack.InteractionCallback) error {
+	var seen letter.Target
+	if json.Unmarshal([]byte(in.View.PrivateMetadata), &seen) != nil || in.View.State == nil {
+		return errStrangeButton
+	}
+	who, err := a.actor(ctx, in.User.ID, in.View.ID, in.View.PrivateMetadata)
+	if err != nil {
+		return err
+	}
+	if _, err := a.unchanged(ctx, who, seen); err != nil {
+		return err
+	}
+	_, err = a.Broker.Deny(ctx, who, seen.ID, in.View.State.Values[reasonInput][reasonInput].Value)
+	return err
+}
+
+// failed words an error for the one who caused it, and nil as nothing.
+func (a *App) failed(id int64, err error) reply {
+	if err == nil {
+		return reply{}
+	}
+	return reply{message: layOut(letter.Refused(id, a.refusalOf(err)))}
+}
+
+// refusalOf says what a person may know of an error, and logs the rest.
+func (a *App) refusalOf(err error) *broker.Refusal {
+	if refusal, ok := errors.AsType[*broker.Refusal](err); ok {
+		return refusal
+	}
+	if errors.Is(err, errUnlinked) {
+		return &broker.Refusal{Message: "this Slack account is not linked to an account on the cluster", Hint: "to link them, run on the cluster: perch notify link"}
+	}
+	a.Log.Error("cannot carry out a click or command from Slack", "error", explained(err))
+	return &broker.Refusal{Message: "Perch had trouble of its own: try again, or ask an admin to look at its log"}
+}

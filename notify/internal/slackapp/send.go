@@ -1,0 +1,145 @@
+package slackapp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/slack-go/slack"
+	"gorm.io/gorm"
+
+	"perch/broker"
+)
+
+const (
+	// postGap keeps to Slack's one message a second in each channel.
+	postGap = time.Second
+	// blindPause follows a 429 that does not say how long to wait.
+	blindPause = 5 * time.Second
+)
+
+var errNoAdminChannel = errors.New("slack.admin_channel is not set")
+
+// slackPost is a message in the admins' channel that shows a request.
+type slackPost struct {
+	ReservationID int64  `gorm:"primaryKey;autoIncrement:false"`
+	Channel       string `gorm:"primaryKey"`
+	TS            string `gorm:"primaryKey;column:ts"`
+}
+
+// Send is the broker's courier.
+func (a *App) Send(ctx context.Context, n broker.Notice) error {
+	if n.Recipient == "" {
+		return judged(a.tellAdmins(ctx, n))
+	}
+	return judged(a.tellUser(ctx, n.Recipient, layOut(a.Writer.Notice(n))))
+}
+
+// judged tells the broker what to do about a failure. A fault in the site's
+// set-up, such as a revoked token, is not permanent: once it is mended, all that
+// has waited arrives.
+func judged(err error) error {
+	if err == nil {
+		return nil
+	}
+	verdict := &broker.SendError{Err: explained(err), Permanent: errors.Is(err, errUnlinked) || errors.Is(err, errNoAdminChannel)}
+	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
+		verdict.RetryAfter = limited.RetryAfter
+	} else if status, ok := errors.AsType[slack.StatusCodeError](err); ok && status.Code == http.StatusTooManyRequests {
+		verdict.RetryAfter = blindPause
+	}
+	switch code(err) {
+	case "ratelimited", "rate_limited":
+		verdict.RetryAfter = blindPause
+	case "user_disabled", "user_not_found", "user_not_visible", "cannot_dm_bot", "invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long", "no_text":
+		verdict.Permanent = true
+	}
+	return verdict
+}
+
+func (a *App) tellUser(ctx context.Context, user string, m message) error {
+	id, err := a.slackID(ctx, user)
+	if errors.Is(err, errUnlinked) {
+		return fmt.Errorf("%w; they can run: perch notify link", err)
+	} else if err != nil {
+		return err
+	}
+	if a.directChannels[id] == "" {
+		channel, _, _, err := a.api.OpenConversationContext(ctx, &slack.OpenConversationParameters{Users: []string{id}})
+		if err != nil {
+			return err
+		}
+		if channel == nil {
+			return errors.New("conversations.open gave no channel")
+		}
+		a.directChannels[id] = channel.ID
+	}
+	if _, err = a.post(ctx, a.directChannels[id], m); err != nil {
+		delete(a.directChannels, id) // opening it again tells whether the account is gone
+	}
+	return err
+}
+
+func (a *App) post(ctx context.Context, channel string, m message) (posted slackPost, err error) {
+	select {
+	case <-time.After(time.Until(a.lastPosts[channel].Add(postGap))):
+	case <-ctx.Done():
+		return posted, ctx.Err()
+	}
+	posted.Channel, posted.TS, err = a.api.PostMessageContext(ctx, channel, m.options()...)
+	a.lastPosts[channel] = time.Now()
+	if err == nil && posted.TS == "" {
+		// The client takes any JSON without an error for success, even a proxy's.
+		err = errors.New("chat.postMessage did not confirm the message")
+	}
+	return posted, err
+}
+
+// tellAdmins posts what needs their attention, and keeps each earlier message
+// about the request true. An edit makes no sound, so it does for a decision.
+func (a *App) tellAdmins(ctx context.Context, n broker.Notice) error {
+	if a.AdminChannel == "" {
+		return errNoAdminChannel
+	}
+	m := layOut(a.Writer.Notice(n))
+	if n.Reservation == nil {
+		_, err := a.post(ctx, a.AdminChannel, m)
+		return err
+	}
+	if n.Kind != broker.NoticeLapsing {
+		revised, err := a.revise(ctx, n.Reservation)
+		if err != nil || revised > 0 && n.Kind != broker.NoticeRequested && n.Kind != broker.NoticeFailed {
+			return err
+		}
+	}
+	posted, err := a.post(ctx, a.AdminChannel, m)
+	if err != nil {
+		return err
+	}
+	posted.ReservationID = n.Reservation.ID
+	err = a.Contacts.DB.Write(context.WithoutCancel(ctx), func(tx *gorm.DB) error { return tx.Save(&posted).Error })
+	return err
+}
+
+// revise turns the messages about a request into its outcome, and counts those that it could.
+func (a *App) revise(ctx context.Context, r *broker.Reservation) (revised int, err error) {
+	var posts []slackPost
+	if err := a.Contacts.DB.Read(ctx).Where("reservation_id = ?", r.ID).Find(&posts).Error; err != nil {
+		return 0, err
+	}
+	outcome := layOut(a.Writer.Outcome(r))
+	for _, p := range posts {
+		_, _, _, err := a.api.UpdateMessageContext(ctx, p.Channel, p.TS, outcome.options()...)
+		switch code(err) {
+		case "message_not_found", "cant_update_message", "edit_window_closed", "channel_not_found", "is_inactive", "is_archived":
+			continue
+		}
+		if err != nil {
+			return revised, err
+		}
+		revised++
+	}
+	return revised, nil
+}

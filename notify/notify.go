@@ -1,0 +1,138 @@
+// Package notify carries the broker's notices to Slack and e-mail, brings Slack's
+// clicks back, and serves each user's calendar. It has no rules of its own.
+package notify
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"perch/broker"
+	"perch/internal/contacts"
+	"perch/notify/internal/calendar"
+	"perch/notify/internal/letter"
+	"perch/notify/internal/mailer"
+	"perch/notify/internal/slackapp"
+)
+
+// The channels of the outbox.
+const (
+	bySlack = "slack"
+	byEmail = "email"
+)
+
+// interactionsPath takes Slack's clicks and slash commands.
+const interactionsPath = "/slack/interactions"
+
+// Config is the configuration's "slack" and "email" sections.
+type Config struct {
+	Slack slackapp.Config `yaml:"slack"`
+	Email mailer.Config   `yaml:"email"`
+}
+
+// Channels are those that get a copy of every notice. Beside Slack, e-mail
+// otherwise gets only what Slack cannot deliver.
+func (c Config) Channels() []string {
+	var channels []string
+	if c.Slack.On() {
+		channels = append(channels, bySlack)
+	}
+	if c.Email.On() && (!c.Slack.On() || c.Email.Always) {
+		channels = append(channels, byEmail)
+	}
+	return channels
+}
+
+// Options is what a Service is made from.
+type Options struct {
+	Config
+	Admins   []string
+	Policy   broker.Policy
+	Contacts contacts.Book
+	// Broker may be nil for a Service that is only to Test.
+	Broker *broker.Broker
+	Log    *slog.Logger
+}
+
+// Service is a site's notifications.
+type Service struct {
+	options Options
+	writer  letter.Writer
+	slack   *slackapp.App  // nil without Slack
+	mail    *mailer.Mailer // nil without e-mail
+}
+
+// New reads the secrets. It dials nothing.
+func New(o Options) (s *Service, err error) {
+	s = &Service{options: o, writer: letter.Writer{Policy: o.Policy, URL: o.Contacts.URL}}
+	if o.Slack.On() {
+		s.slack, err = slackapp.New(slackapp.Options{
+			Config: o.Slack, Domain: o.Email.Domain, Broker: o.Broker, Admins: o.Admins, Contacts: o.Contacts, Writer: s.writer, Log: o.Log,
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if o.Email.On() {
+		if s.mail, err = mailer.New(o.Email, o.Admins, s.writer); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// Mount gives the broker its couriers and the router its routes. Call it before
+// the broker runs.
+func (s *Service) Mount(router *echo.Echo) {
+	router.GET(contacts.CalendarPath+":file", s.serveCalendar)
+	if s.mail != nil {
+		s.options.Broker.Employ(broker.Courier{Channel: byEmail, Send: s.mail.Send})
+	}
+	if s.slack == nil {
+		return
+	}
+	courier := broker.Courier{Channel: bySlack, Send: s.slack.Send}
+	if s.mail != nil && !s.options.Email.Always {
+		courier.Fallback = byEmail
+	}
+	s.options.Broker.Employ(courier)
+	router.POST(interactionsPath, echo.WrapHandler(s.slack))
+}
+
+// Run listens to Slack until ctx ends, and then finishes what it has acknowledged.
+func (s *Service) Run(ctx context.Context) {
+	if s.slack != nil {
+		s.slack.Run(ctx)
+	}
+}
+
+// serveCalendar needs no sign-in, which calendar programs cannot do: the address is the secret.
+func (s *Service) serveCalendar(c echo.Context) error {
+	ctx, book := c.Request().Context(), s.options.Contacts
+	user, err := book.CalendarOwner(ctx, c.Param("file"))
+	if err != nil {
+		return err
+	}
+	if user == "" {
+		return c.String(http.StatusNotFound, "there is no calendar here; to see the address of yours: perch calendar\n")
+	}
+	feed, err := calendar.Feed(ctx, s.options.Broker, s.writer, user, book.Now())
+	if err != nil {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderCacheControl, "private, no-cache")
+	return c.Blob(http.StatusOK, "text/calendar; charset=utf-8", []byte(feed))
+}
+
+// Manifest returns the Slack app's manifest as JSON. It is for Socket Mode,
+// unless server is the address at which Slack can reach Perch.
+func Manifest(server string) ([]byte, error) {
+	if server != "" {
+		server += interactionsPath
+	}
+	manifest, err := json.MarshalIndent(slackapp.Manifest(server), "", "  ")
+	return append(manifest, '\n'), err
+}
