@@ -1,0 +1,187 @@
+package notify_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"perch/api/client"
+	"perch/internal/testcluster"
+	"perch/internal/testserver"
+	"perch/notify/internal/slackapp"
+	"perch/notify/internal/slacktest"
+)
+
+// TestMain runs more tests at once than there are cores, since they mostly wait.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+// The Slack accounts. root is the admin; alice and bob are members of csc000, and
+// carol is its lead. bob's Slack account has another address than the site's.
+const (
+	root, alice, bob, carol = "UROOT", "UALICE", "UBOB", "UCAROL"
+	// outsider is of another workspace, where they have taken root's address.
+	outsider = "UOUT"
+
+	admins, toAlice, toBob, toCarol = slacktest.AdminChannel, "D" + alice, "D" + bob, "D" + carol
+)
+
+// site is a real server, and the Slack that it talks to.
+type site struct {
+	*testserver.Server
+	t     *testing.T
+	slack *slacktest.Server
+}
+
+// setup is how a site differs from one with Socket Mode and the local scheduler.
+type setup struct {
+	http, noSlack bool
+	email         string // more keys of that section
+	reminders     string
+	cluster       *testcluster.Cluster
+	database      string
+	env           []string
+}
+
+func newSite(t *testing.T, with setup) *site {
+	s := &site{t: t, slack: slacktest.Start(t, slackapp.Manifest("").OAuthConfig.Scopes.Bot,
+		slacktest.User{ID: outsider, Email: "root@example.org", Foreign: true},
+		slacktest.User{ID: root, Email: "root@example.org"}, slacktest.User{ID: alice, Email: "Alice@Example.org"},
+		slacktest.User{ID: bob, Email: "bob@notexample.org"}, slacktest.User{ID: carol, Email: "carol@example.org"})}
+	tokens := "bot_token: " + slacktest.BotToken + ", app_token: " + slacktest.AppToken
+	if with.http {
+		tokens = "bot_token: " + slacktest.BotToken + ", signing_secret: " + slacktest.SigningSecret
+	} else if with.noSlack {
+		tokens = `bot_token: ""`
+	}
+	scheduler := "{type: local, nodes: 4}"
+	if with.cluster != nil {
+		scheduler, with.env = "{type: slurm, partition: debug}", with.cluster.Env()
+	}
+	s.Server = testserver.Start(t, "root", fmt.Sprintf(`
+poll: 1s
+log: {level: debug}
+database: %q
+scheduler: %s
+policy: {lead_time: 0s, time_zone: UTC}
+reminders: {%s}
+email: {domain: example.org, %s}
+slack: {%s, admin_channel: %s, api_url: %q}`, with.database, scheduler, with.reminders, with.email, tokens, admins, s.slack.URL), with.env...)
+	if with.http {
+		s.slack.Endpoint = s.URL + "/slack/interactions"
+	}
+	t.Cleanup(func() {
+		log := s.Log()
+		if strings.Contains(log, "-secret") {
+			t.Error("a secret is in the log")
+		}
+		if t.Failed() {
+			t.Logf("the admins have %q\nalice has %q\nthe server logged:\n%s", s.slack.Messages(admins), s.slack.Messages(toAlice), log)
+		}
+	})
+	s.ok(fault(s.Client("root").CreateProject(t.Context(), client.NewProject{Handle: "csc000", Members: []string{"alice", "bob"}, Leads: []string{"carol"}})))
+	s.ok(fault(s.Client("root").Grant(t.Context(), "csc000", client.Posting{Amount: "100"})))
+	return s
+}
+
+// onBoth runs a test by Socket Mode with SQLite, and by signed HTTP with PostgreSQL.
+func onBoth(t *testing.T, with setup, test func(*site)) {
+	t.Parallel()
+	t.Run("socket", func(t *testing.T) {
+		t.Parallel()
+		test(newSite(t, with))
+	})
+	t.Run("http", func(t *testing.T) {
+		t.Parallel()
+		other := with
+		other.http, other.database = true, testcluster.Postgres(t)
+		test(newSite(t, other))
+	})
+}
+
+func fault[T any](_ T, err error) error { return err }
+
+func (s *site) ok(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// perch runs a command that must succeed.
+func (s *site) perch(user string, args ...string) string {
+	s.t.Helper()
+	return testcluster.Output(s.t, s.Command(user, args...))
+}
+
+// request asks for nodes from tomorrow for two hours, as alice.
+func (s *site) request(nodes int, reason string) {
+	s.t.Helper()
+	start := time.Now().Add(48 * time.Hour).Truncate(24 * time.Hour)
+	s.ok(fault(s.Client("alice").CreateReservation(s.t.Context(), client.NewReservation{Project: "csc000", Nodes: nodes, Start: start, Duration: "2h", Reason: reason})))
+}
+
+// start gives a user the site's first reservation: 2 nodes from now for 8 hours.
+func (s *site) start(user string, flags ...string) {
+	s.t.Helper()
+	s.perch(user, append([]string{"request", "--nodes", "2", "--start", "now", "--duration", "8h"}, flags...)...)
+	s.perch("root", "approve", "1")
+	s.await(1, "active")
+}
+
+func (s *site) get(id client.ID) *client.Reservation {
+	s.t.Helper()
+	r, err := s.Client("root").GetReservation(s.t.Context(), id)
+	s.ok(err)
+	return r
+}
+
+func (s *site) await(id client.ID, state client.State) {
+	s.t.Helper()
+	testcluster.Eventually(s.t, "the state "+string(state), func() bool { return s.get(id).State == state })
+}
+
+func (s *site) is(id client.ID, state client.State) {
+	s.t.Helper()
+	if got := s.get(id).State; got != state {
+		s.t.Fatalf("reservation %d is %s, want %s", id, got, state)
+	}
+}
+
+// events returns "ACTOR by ROUTE: DETAIL" for each time that an action befell a reservation.
+func (s *site) events(id client.ID, action string) (all []string) {
+	s.t.Helper()
+	page, err := s.Client("root").ListEvents(s.t.Context(), client.ListEventsParams{Reservation: id})
+	s.ok(err)
+	for _, e := range page.Items {
+		if e.Action == action {
+			all = append(all, e.Actor+" by "+e.Via+": "+e.Detail)
+		}
+	}
+	return all
+}
+
+func (s *site) once(id client.ID, action, fragment string) {
+	s.t.Helper()
+	if events := s.events(id, action); len(events) != 1 || !strings.Contains(events[0], fragment) {
+		s.t.Fatalf("%s: %q, want one with %q", action, events, fragment)
+	}
+}
+
+// says wants each fragment in what is shown, and none that begins with "!".
+func (s *site) says(shown any, fragments ...string) {
+	s.t.Helper()
+	text := fmt.Sprint(shown)
+	for _, fragment := range fragments {
+		if fragment, absent := strings.CutPrefix(fragment, "!"); strings.Contains(text, fragment) == absent {
+			s.t.Fatalf("%q should be there: %t, in:\n%s", fragment, !absent, text)
+		}
+	}
+}

@@ -1,0 +1,252 @@
+package notify_test
+
+import (
+	"net/http"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"perch/api/client"
+	"perch/internal/testcluster"
+	"perch/notify/internal/slacktest"
+)
+
+func TestAdminsDecideInTheirChannel(t *testing.T) {
+	onBoth(t, setup{}, func(s *site) {
+		const reason = "<!channel> *hangs* & <https://evil.example|click> @here"
+		s.request(3, reason)
+		asked := s.slack.Await(admins, "Request 1: alice asks for 3 nodes")
+		s.says(asked, reason, "Cost: 6 node-hours", "balance: 100 node-hours", "No clash: 4 nodes free", s.URL+"/reservations/1")
+
+		s.says(s.slack.Press(alice, asked, "Approve").Reply(), "Only an admin can approve")
+		s.says(s.slack.Press(alice, asked, "Deny").Reply(), "Only an admin can deny")
+		s.says(s.slack.Press(bob, asked, "Approve").Reply(), "not linked", "perch notify link")
+		s.says(s.slack.Press(outsider, asked, "Approve").Reply(), "not linked")
+		s.is(1, "pending")
+
+		click := s.slack.Press(root, asked, "Approve")
+		click.Deliver()
+		click.Deliver()
+		s.says(s.slack.Await(admins, "Request 1 by alice was approved by root"), "![Approve]")
+		s.says(s.slack.Await(toAlice, "Reservation 1 is approved"), "root approved 3 nodes for 2 hours")
+		s.says(s.slack.Press(root, asked, "Deny").Reply(), "so it cannot be denied")
+		s.once(1, "approved", "root by slack")
+
+		s.request(2, "")
+		asked = s.slack.Await(admins, "Request 2")
+		s.says(asked, "Clash: only 1 node free", "reservation 1 has 3 nodes")
+		s.slack.Press(root, asked, "Deny").Deliver()
+		s.says(s.slack.Submit(root, " ").Deliver(), `"response_action":"errors"`, "a reason is needed")
+		s.slack.Press(root, asked, "Deny").Deliver()
+		s.says(s.slack.Submit(root, "wait for <1>").Deliver(), "!errors")
+		s.says(s.slack.Await(toAlice, "Reservation 2 was denied"), "root said: wait for <1>")
+		s.slack.Await(admins, "Request 2 by alice was denied by root")
+		if posts := s.slack.Messages(admins); len(posts) != 2 {
+			s.t.Errorf("the admins have %d messages, want one for each request", len(posts))
+		}
+	})
+}
+
+func TestAButtonApprovesOnlyTheTermsThatItShows(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	s.request(1, "")
+	old := s.slack.Await(admins, "asks for 1 node")
+	s.perch("alice", "edit", "1", "--nodes", "4")
+	s.says(s.slack.Press(root, old, "Approve").Reply(), "have been edited")
+	s.is(1, "pending")
+
+	s.slack.Await(admins, "asks for 4 nodes")
+	s.says(s.slack.Messages(admins)[0], "was edited", "![Approve]")
+	s.perch("root", "approve", "1", "--nodes", "2")
+	s.says(s.slack.Await(toAlice, "is approved"), "not the terms that you asked for", "perch withdraw 1")
+	testcluster.Eventually(t, "the newest message to be updated", func() bool {
+		return strings.Contains(s.slack.Messages(admins)[1].String(), "approved by root")
+	})
+}
+
+func TestAnIdleReservationIsReleasedWithOneClick(t *testing.T) {
+	onBoth(t, setup{reminders: "idle_after: 1s, repeat_every: 2s, leads_after: 1"}, func(s *site) {
+		s.start("alice")
+		s.says(s.slack.Await(toAlice, "Reservation 1 has started"), s.get(1).SubmitLine, "2 node-hours each hour")
+		idle := s.slack.Await(toAlice, "is idle")
+		s.says(idle, "Cost so far: 0.", "Cost each hour: 2 node-hours", "Saving if released now: 1", "[Release]\n[Snooze 1 hour]\n[Extend 1 hour]")
+		escalated := s.slack.Await(toCarol, "You are told as a lead of csc000")
+
+		snooze := s.slack.Press(alice, idle, "Snooze 1 hour")
+		s.says(snooze.Reply(), "is snoozed for 1 hour")
+		snooze.Reply()
+		s.once(1, "snoozed", "alice by slack")
+
+		end := s.get(1).End
+		s.says(s.slack.Press(alice, idle, "Extend 1 hour").Reply(), "is being extended")
+		s.says(s.slack.Press(alice, idle, "Extend 1 hour").Reply(), "Nothing was changed")
+		if longer := s.get(1).End.Sub(end); longer != time.Hour {
+			s.t.Errorf("two clicks on one button extended it by %v", longer)
+		}
+
+		s.says(s.slack.Press(carol, escalated, "Release").Reply(), "Reservation 1 is released", "The charge stopped")
+		s.says(s.slack.Messages(toCarol)[0], "is released", "![Release]")
+		s.says(s.slack.Await(toAlice, "Final charge"), "Final charge: "+s.get(1).Charged+" node-hours")
+		s.says(s.slack.Press(alice, idle, "Release").Reply(), "is released")
+		s.once(1, "released", "carol by slack")
+	})
+}
+
+func TestAnAutomaticReleaseIsAnnounced(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{reminders: "release_after: 1s, release_warning: 1h"})
+	s.start("alice")
+	s.says(s.slack.Await(toAlice, "is idle, and will be released"), "unless a job starts", "[Snooze 1 hour]")
+}
+
+func TestAForgedOrReplayedRequestChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{http: true})
+	s.request(1, "")
+	click := s.slack.Press(root, s.slack.Await(admins, "Request 1"), "Approve").Form()
+	for _, c := range []struct {
+		body, secret string
+		age          time.Duration
+		status       int
+	}{
+		{click, "guess", 0, http.StatusUnauthorized},
+		{click, "", 0, http.StatusUnauthorized},
+		{click, slacktest.SigningSecret, 6 * time.Minute, http.StatusUnauthorized},
+		{click, slacktest.SigningSecret, -6 * time.Minute, http.StatusUnauthorized},
+		{click + "&x=" + strings.Repeat("x", 1<<20), slacktest.SigningSecret, 0, http.StatusRequestEntityTooLarge},
+		{"payload=%7B", slacktest.SigningSecret, 0, http.StatusBadRequest},
+		{`payload={"type":"block_actions"}`, slacktest.SigningSecret, 0, http.StatusOK},
+		{`payload={"type":"view_submission","view":{"callback_id":"deny"}}`, slacktest.SigningSecret, 0, http.StatusOK},
+		{"ssl_check=1", slacktest.SigningSecret, 0, http.StatusOK},
+	} {
+		if status, answer := s.slack.Post(c.body, c.secret, time.Now().Add(-c.age)); status != c.status {
+			t.Errorf("%.40s signed with %q %v ago: %d %s, want %d", c.body, c.secret, c.age, status, answer, c.status)
+		}
+	}
+	// A shutdown waits for all that was acknowledged.
+	s.Signal(syscall.SIGTERM)
+	s.Restart()
+	s.is(1, "pending")
+}
+
+func TestWithoutASigningSecretNoRequestIsSigned(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	s.slack.Endpoint = s.URL + "/slack/interactions"
+	if status, _ := s.slack.Post(s.slack.Slash(alice, "list").Form(), "", time.Now()); status != http.StatusUnauthorized {
+		t.Errorf("the status is %d", status)
+	}
+}
+
+func TestTheSlashCommandActsAsTheLinkedUser(t *testing.T) {
+	onBoth(t, setup{}, func(s *site) {
+		s.says(s.slack.Slash(carol, "").Reply(), "No reservations")
+		s.start("alice")
+		list := s.slack.Slash(carol, "LIST").Reply()
+		s.says(list, "1: active, 2 nodes for alice in csc000")
+		s.says(s.slack.Press(carol, list, "Show").Reply(), "Reservation 1 is active", "Cost each hour")
+		s.says(s.slack.Slash(carol, "show #2").Reply(), "no reservation 2 that carol can see")
+		s.says(s.slack.Slash(carol, "release <all>").Reply(), "not a reservation's number")
+		s.says(s.slack.Slash(bob, "help").Reply(), "/perch release ID")
+
+		s.says(s.slack.Slash(bob, "release 1").Reply(), "not linked")
+		s.says(s.slack.Slash(bob, "link GUESS").Reply(), "wrong, used or too old")
+		_, typed, _ := strings.Cut(s.perch("bob", "notify", "link"), "/perch ")
+		s.says(s.slack.Slash(bob, typed).Reply(), "Linked to bob")
+		s.says(s.slack.Slash(outsider, typed).Reply(), "wrong, used or too old")
+		s.says(s.slack.Slash(bob, "release 1").Reply(), "Only alice, a lead of csc000 or an admin")
+		s.ok(fault(s.Client("bob").CreateReservation(s.t.Context(), client.NewReservation{Project: "csc000", Nodes: 1, Start: time.Now().Add(time.Hour), Duration: "1h"})))
+		s.perch("root", "deny", "2", "--reason", "no")
+		s.slack.Await(toBob, "Reservation 2 was denied")
+		s.perch("bob", "notify", "unlink")
+		s.says(s.slack.Slash(bob, "list").Reply(), "not linked")
+
+		s.is(1, "active")
+		s.says(s.slack.Slash(alice, "release 1").Reply(), "Reservation 1 is released")
+		s.await(1, "released")
+	})
+}
+
+func TestTheSocketComesBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	s.slack.Refresh()
+	s.says(s.slack.Slash(alice, "list").Reply(), "No reservations")
+
+	// The client gives up on this error, and Perch does not.
+	s.slack.Fail("apps.connections.open", slacktest.Fault{Error: "invalid_auth"})
+	s.slack.Disconnect()
+	s.awaitLog("Slack refused Socket Mode")
+	s.slack.Fail("apps.connections.open", slacktest.Fault{})
+	s.says(s.slack.Slash(alice, "list").Reply(), "No reservations")
+
+	// The address of a response is a secret, and stays out of the log.
+	s.slack.Fail("response_url", slacktest.Fault{Status: http.StatusBadGateway})
+	s.slack.Slash(alice, "list").Deliver()
+	s.awaitLog("cannot answer in Slack")
+}
+
+func (s *site) awaitLog(text string) {
+	s.t.Helper()
+	testcluster.Eventually(s.t, "the log to say "+text, func() bool { return strings.Contains(s.Log(), text) })
+}
+
+func TestAnOutageARestartAndA429LoseNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{reminders: "idle_after: 1s"})
+	s.slack.Fail("chat.postMessage", slacktest.Fault{Status: http.StatusServiceUnavailable})
+	s.start("alice")
+	testcluster.Eventually(t, "idleness", func() bool { r := s.get(1); return !r.IdleSince.IsZero() && r.ChargedNodeSeconds > 4 })
+	s.perch("alice", "release", "1")
+	s.await(1, "released")
+	s.Signal(syscall.SIGKILL)
+
+	s.slack.Fail("chat.postMessage", slacktest.Fault{Status: http.StatusTooManyRequests, RetryAfter: 2})
+	before := s.slack.Calls("chat.postMessage")
+	s.Restart()
+	testcluster.Eventually(t, "another try", func() bool { return s.slack.Calls("chat.postMessage") > before })
+	s.slack.Fail("chat.postMessage", slacktest.Fault{})
+
+	s.slack.Await(toAlice, "Final charge")
+	if got := s.slack.Messages(toAlice); len(got) != 2 || !strings.Contains(got[0].String(), "is approved") {
+		t.Errorf("alice got %q, want the approval and the charge, and no reminder that is no longer true", got)
+	}
+	s.says(s.slack.Await(admins, "was approved by root"), "![Approve]")
+}
+
+func TestANoticeThatCanReachNobodyIsInTheHistory(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	s.start("bob")
+	testcluster.Eventually(t, "both to be given up", func() bool { return len(s.events(1, "undelivered")) == 2 })
+	s.says(s.perch("bob", "show", "1"), `"started" did not reach bob by slack`, "perch notify link")
+}
+
+func TestARealDeadlockRaisesAnAlert(t *testing.T) {
+	t.Parallel()
+	cluster := testcluster.Slurm(t)
+	program := testcluster.OpenMPI.Compile(t, "testdata/deadlock.c", "-Wall", "-Wextra", "-Werror")
+	s := newSite(t, setup{cluster: cluster, reminders: "hang_check: 1s"})
+	s.start("alice", "--watch-hangs")
+	inside := "--reservation=" + s.get(1).SchedulerName
+	hung := cluster.Submit("alice", "nice "+strings.Join(testcluster.OpenMPI.Mpirun(2, program), " "), inside, "--nodes=1", "--ntasks=2")
+
+	alert := s.slack.Await(toAlice, "Job "+hung+" in reservation 1 is deadlocked")
+	s.says(alert, "ranks 0 and 1 wait for each other", "Cost each hour", s.URL+"/inspections/1")
+	s.says(s.slack.Press(alice, alert, "Cancel job").Reply(), "Job "+hung+" is being cancelled")
+	cluster.Await(hung, "CANCELLED")
+	s.once(1, "deadlock_found", "as alice")
+	s.says(s.perch("alice", "inspection", "show", "1", "--json"), `"deadlocked"`, "deadlock.c")
+
+	// The old alert cannot take a new job with it.
+	next := cluster.Submit("alice", "sleep 300", inside)
+	cluster.Await(next, "RUNNING")
+	refusal := s.slack.Press(alice, alert, "Cancel job and release").Reply()
+	s.says(refusal, "Nothing was changed", next+" (alice, running)", "[Release when they end]")
+	s.is(1, "active")
+	s.says(s.slack.Press(alice, refusal, "Cancel them and release").Reply(), "is released")
+	s.await(1, "released")
+	cluster.Await(next, "CANCELLED")
+}
