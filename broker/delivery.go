@@ -31,8 +31,8 @@ const (
 type Courier struct {
 	Channel string
 	// Send is called for one notice at a time. After an error it is called
-	// again later, unless a *SendError says otherwise. The text of a permanent
-	// error goes into the reservation's history.
+	// again later, unless a *SendError says otherwise. The last error of a
+	// notice that is given up goes into the reservation's history.
 	Send func(context.Context, Notice) error
 	// Fallback, if set, is the channel that takes over what this one cannot deliver.
 	Fallback string

@@ -1,7 +1,9 @@
 package notify_test
 
 import (
+	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -92,6 +94,43 @@ func TestAnIdleReservationIsReleasedWithOneClick(t *testing.T) {
 		s.says(s.slack.Press(alice, idle, "Release").Reply(), "is released")
 		s.once(1, "released", "carol by slack")
 	})
+}
+
+// remindAtOnce restarts the server with a reminder that fell due a second after a moment.
+func (s *site) remindAtOnce(key string, moment, event time.Time) {
+	s.t.Helper()
+	s.Signal(syscall.SIGTERM)
+	settings, err := os.ReadFile(s.Config)
+	s.ok(err)
+	section := fmt.Sprintf("reminders: {%s: %s, ", key, event.Sub(moment)-time.Second)
+	s.ok(os.WriteFile(s.Config, []byte(strings.Replace(string(settings), "reminders: {", section, 1)), 0o644))
+	s.Restart()
+}
+
+func TestRemindersComeBeforeALapseAndAStart(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{http: true})
+	s.request(1, "")
+	s.slack.Await(admins, "Request 1: alice")
+	r := s.get(1)
+	s.remindAtOnce("before_lapse", r.RequestedAt, r.Start)
+	s.slack.Press(root, s.slack.Await(admins, "lapses soon"), "Approve").Deliver()
+	testcluster.Eventually(t, "both messages to be updated", func() bool {
+		return strings.Count(fmt.Sprint(s.slack.Messages(admins)), "was approved by root") == 2
+	})
+	s.await(1, "scheduled")
+	s.remindAtOnce("before_start", r.RequestedAt, r.Start)
+	s.says(s.slack.Await(toAlice, "starts soon"), s.get(1).SubmitLine)
+}
+
+func TestUsersAreToldOfAFailedPreflightAndOfTheComingEnd(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	s.start("alice", "--program", "/nowhere/solver")
+	s.says(s.slack.Await(toAlice, "The preflight of reservation 1 failed"), "/nowhere/solver", s.URL+"/inspections/1", "[Release]")
+	r := s.get(1)
+	s.remindAtOnce("before_end", r.Start, r.End)
+	s.says(s.slack.Await(toAlice, "ends soon"), "[Extend 1 hour]")
 }
 
 func TestAnAutomaticReleaseIsAnnounced(t *testing.T) {
@@ -238,7 +277,9 @@ func TestARealDeadlockRaisesAnAlert(t *testing.T) {
 	s.says(s.slack.Press(alice, alert, "Cancel job").Reply(), "Job "+hung+" is being cancelled")
 	cluster.Await(hung, "CANCELLED")
 	s.once(1, "deadlock_found", "as alice")
-	s.says(s.perch("alice", "inspection", "show", "1", "--json"), `"deadlocked"`, "deadlock.c")
+	report, findings := s.Command("alice", "inspection", "show", "1").Output()
+	s.says(findings, "exit status 1")
+	s.says(string(report), "MPI_Recv", "deadlock.c:8")
 
 	// The old alert cannot take a new job with it.
 	next := cluster.Submit("alice", "sleep 300", inside)

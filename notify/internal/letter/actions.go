@@ -74,7 +74,7 @@ func sentence(phrase string) string {
 	}
 	// The first word may be a name, such as an account's, whose case matters.
 	switch first, _, _ := strings.Cut(phrase, " "); first {
-	case "a", "an", "the", "it", "its", "no", "nobody", "only", "there", "that", "this", "job", "reservation", "before", "past", "released", "deadlocked:":
+	case "a", "an", "the", "it", "its", "no", "nobody", "only", "there", "that", "this", "job", "reservation", "before", "past":
 		phrase = strings.ToUpper(phrase[:1]) + phrase[1:]
 	}
 	return strings.TrimSuffix(phrase, ".") + "."

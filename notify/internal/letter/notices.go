@@ -78,9 +78,8 @@ func (w Writer) finished(n broker.Notice) Letter {
 	}
 	// Exact, as the statement has it.
 	l.Facts = append(l.Facts, Fact{Name: "Final charge", Value: r.Charged.String() + " " + w.Policy.Unit})
-	// Such as that it was released automatically. An admin's old note is no news.
-	if strings.HasPrefix(r.Note, "released automatically") {
-		l.Text = append(l.Text, sentence(r.Note))
+	if r.Note != "" && r.Note != n.Detail {
+		l.Text = append(l.Text, "Note: "+r.Note) // such as that it was released automatically
 	}
 	return l
 }

@@ -119,8 +119,7 @@ func (a *App) tellAdmins(ctx context.Context, n broker.Notice) error {
 		return err
 	}
 	posted.ReservationID = n.Reservation.ID
-	err = a.Contacts.DB.Write(context.WithoutCancel(ctx), func(tx *gorm.DB) error { return tx.Save(&posted).Error })
-	return err
+	return a.Contacts.DB.Write(context.WithoutCancel(ctx), func(tx *gorm.DB) error { return tx.Save(&posted).Error })
 }
 
 // revise turns the messages about a request into its outcome, and counts those that it could.
