@@ -72,6 +72,8 @@ type App struct {
 	// These are Send's alone.
 	directChannels map[string]string // by Slack account
 	lastPosts      map[string]time.Time
+	// started stands for the last post of the process before this one.
+	started time.Time
 }
 
 // New reads the secrets. It dials nothing.
@@ -87,7 +89,7 @@ func New(o Options) (*App, error) {
 	return &App{
 		Options: o, http: client, signingSecret: signing,
 		api:            slack.New(bot, slack.OptionAPIURL(base), slack.OptionAppLevelToken(app), slack.OptionHTTPClient(client)),
-		directChannels: map[string]string{}, lastPosts: map[string]time.Time{},
+		directChannels: map[string]string{}, lastPosts: map[string]time.Time{}, started: time.Now(),
 	}, nil
 }
 

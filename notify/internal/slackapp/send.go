@@ -1,6 +1,7 @@
 package slackapp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,7 @@ func (a *App) tellUser(ctx context.Context, user string, m message) error {
 
 func (a *App) post(ctx context.Context, channel string, m message) (posted slackPost, err error) {
 	select {
-	case <-time.After(time.Until(a.lastPosts[channel].Add(postGap))):
+	case <-time.After(time.Until(cmp.Or(a.lastPosts[channel], a.started).Add(postGap))):
 	case <-ctx.Done():
 		return posted, ctx.Err()
 	}
