@@ -208,6 +208,16 @@ func TestTheSlashCommandActsAsTheLinkedUser(t *testing.T) {
 	})
 }
 
+func TestAClickIsAcknowledgedBeforeItsWork(t *testing.T) {
+	onBoth(t, setup{}, func(s *site) {
+		s.start("alice")
+		s.says(s.slack.Slash(alice, "list").Reply(), "1: active")
+		// carol has yet to be looked up, which cannot end before the acknowledgement.
+		s.slack.Stall(func() { s.slack.Slash(carol, "release 1").Deliver() })
+		s.await(1, "released")
+	})
+}
+
 func TestTheSocketComesBack(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, setup{})

@@ -49,6 +49,8 @@ type Server struct {
 	users  []User
 	scopes []string
 
+	stalled sync.RWMutex
+
 	mu       sync.Mutex
 	serial   int
 	messages []*Message
@@ -84,6 +86,13 @@ func (s *Server) Fail(method string, f Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.faults[method] = f
+}
+
+// Stall keeps every call of the API waiting while during runs.
+func (s *Server) Stall(during func()) {
+	s.stalled.Lock()
+	defer s.stalled.Unlock()
+	during()
 }
 
 // Calls counts the calls of a method, failed ones included.
@@ -137,6 +146,8 @@ var scopeOf = map[string]string{
 }
 
 func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
+	s.stalled.RLock()
+	defer s.stalled.RUnlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	method := r.PathValue("method")
