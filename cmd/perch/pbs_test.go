@@ -166,7 +166,7 @@ func TestTheMainJobOnPBS(t *testing.T) {
 		t.Errorf("PBS still has %s", queue)
 	}
 	held := int64(done.ReleasedAt.Sub(done.Start).Seconds())
-	charged, _ := strconv.ParseFloat(string(done.Charged), 64)
+	charged, _ := strconv.ParseFloat(done.Charged, 64)
 	if n := done.ChargedNodeSeconds; n <= 2*held || n >= 3*held || math.Abs(charged-float64(n)/3600) > 0.01 {
 		t.Errorf("for %d s on 3 and then 2 nodes, it was charged %d node-seconds, as %s", held, n, done.Charged)
 	}

@@ -149,7 +149,7 @@ func (s *Server) selectWhole(ctx context.Context, name string, n int) (string, e
 		}
 	}
 	if len(sizes) < n {
-		return "", check.Refuse(scheduler.Busy, "only %d nodes are up, not %d", len(sizes), n)
+		return "", check.Refuse(scheduler.Busy, "the partition has only %d nodes in service, not %d", len(sizes), n)
 	}
 	chunk := strconv.Itoa(n) + ":ncpus=" + strconv.Itoa(usualSize(sizes, n))
 	for _, resource := range slices.Sorted(maps.Keys(partitions[i].marks)) {

@@ -274,11 +274,15 @@ func TestTasksAreDealtEvenly(t *testing.T) {
 
 func FuzzListings(f *testing.F) {
 	for _, name := range []string{"in-conflict", "running-wide", "pending-rstat"} {
-		f.Add(observed(f, name).Stdout)
+		_, keys, _ := strings.Cut(observed(f, name).Stdout, "\n")
+		f.Add(keys)
 	}
 	f.Add(fourHosts.Stdout)
 	f.Fuzz(func(t *testing.T, text string) {
-		s := answering(map[string]command.Result{"": {Stdout: text}})
+		s := answering(map[string]command.Result{
+			"pbs_rstat": said("Resv ID: R1.head", text), "pbsnodes": said("node01", text), "qstat": said("Job Id: 1.head", text),
+			"qstat -B": said("Server: head", text), "qstat -Q": said("Queue: workq", text),
+		})
 		reservations, _ := s.Reservations(t.Context())
 		for _, r := range reservations {
 			if !slices.IsSorted(r.Users) || len(distinct(r.Nodes)) != len(r.Nodes) {
@@ -288,7 +292,7 @@ func FuzzListings(f *testing.F) {
 		if job, err := s.Job(t.Context(), "1"); err == nil && (job.State == "" || job.ExitCode < 0 || job.Signal < 0) {
 			t.Errorf("got %+v", job)
 		}
-		if nodes, _ := s.Nodes(t.Context()); len(nodes) > strings.Count(text, "\n") {
+		if nodes, _ := s.Nodes(t.Context()); len(nodes) > 1+strings.Count(text, "\n") {
 			t.Errorf("got %+v", nodes)
 		}
 	})

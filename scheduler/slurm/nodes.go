@@ -10,8 +10,9 @@ import (
 )
 
 // unusable matches the states in which a node takes no job. A final * means
-// that it does not respond; a node that is only powered down will be woken.
-var unusable = regexp.MustCompile(`^(down|drain|fail|error|future|inval|unknown|reboot)|\*$`)
+// that it does not respond. One that is only powered down will be woken, and
+// all are "unknown" for a moment after the controller restarts.
+var unusable = regexp.MustCompile(`^(down|drain|fail|error|future|inval|reboot)|\*$`)
 
 // Nodes implements scheduler.Operator.
 func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
