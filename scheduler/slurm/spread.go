@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,8 +17,13 @@ import (
 	"perch/scheduler/internal/command"
 )
 
-// stepName is what squeue and sacct call a Broadcast.
-const stepName = "perch-inspect"
+const (
+	// stepName is what squeue and sacct call a Broadcast.
+	stepName = "perch-inspect"
+	// numberVariable tells Here the job's own number, which is all that listpids
+	// knows an array's task or a heterogeneous job's part by.
+	numberVariable = "PERCH_SLURM_JOB"
+)
 
 // Spread implements scheduler.Session, as a step that overlaps the job's own.
 func (c *Cluster) Spread(ctx context.Context, job string, b scheduler.Broadcast) error {
@@ -39,8 +45,15 @@ func (c *Cluster) Spread(ctx context.Context, job string, b scheduler.Broadcast)
 	if r["UserID"] != strconv.Itoa(os.Getuid()) {
 		return check.NotOwner(record)
 	}
+	where := []string{"--jobid=" + r["JobID"]}
+	if leader, part, mixed := strings.Cut(record.ID, "+"); mixed {
+		if leader == m[1] {
+			return check.Refuse(scheduler.Invalid, "job %s is heterogeneous: name one of its parts, such as %s", leader, record.ID)
+		}
+		where = []string{"--jobid=" + leader, "--het-group=" + part}
+	}
 	// The step asks for no memory and no GPU, since the job may hold them all.
-	return c.broadcast(ctx, b, len(record.Nodes), "--jobid="+r["JobID"], "--overlap", "--cpus-per-task=1", "--mem=0", "--gres=none")
+	return c.broadcast(ctx, b, r["JobID"], len(record.Nodes), append(where, "--overlap", "--cpus-per-task=1", "--mem=0", "--gres=none")...)
 }
 
 // SpreadAt implements scheduler.Session. The limit includes the wait for nodes.
@@ -49,10 +62,10 @@ func (c *Cluster) SpreadAt(ctx context.Context, place scheduler.Place, b schedul
 		return err
 	}
 	where := scheduler.Place{Reservation: place.Reservation, Partition: place.Partition, Account: place.Account}
-	return c.broadcast(ctx, b, max(1, place.Nodes), placeFlags(where)...)
+	return c.broadcast(ctx, b, "", max(1, place.Nodes), placeFlags(where)...)
 }
 
-func (c *Cluster) broadcast(ctx context.Context, b scheduler.Broadcast, nodes int, where ...string) error {
+func (c *Cluster) broadcast(ctx context.Context, b scheduler.Broadcast, number string, nodes int, where ...string) error {
 	ctx, cancel, err := agent.Begin(ctx, &b)
 	if err != nil {
 		return err
@@ -74,7 +87,7 @@ func (c *Cluster) broadcast(ctx context.Context, b scheduler.Broadcast, nodes in
 		_, line, _ := bytes.Cut(labelled, []byte(": "))
 		b.Line(line)
 	}}
-	cmd := command.New(ctx, c.env(agent.Mark, "PERCH_SCHEDULER=slurm"), argv...)
+	cmd := command.New(ctx, c.env(agent.Mark, "PERCH_SCHEDULER=slurm", numberVariable+"="+number), argv...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(b.Stdin), &lines, &stderr
 	status, err := command.Wait(ctx, cmd)
 	lines.Flush()
@@ -105,9 +118,8 @@ func (c *Cluster) Here(ctx context.Context, job string) (node string, pids []int
 	if m == nil {
 		return node, nil, notAnID(job)
 	}
-	// listpids knows an array's task only by its own number, which srun has set.
-	// It needs the node's name wherever one host runs several.
-	result, err := c.runner(ctx, c.env(), "", "scontrol", "listpids", os.Getenv("SLURM_JOB_ID")+m[2], node)
+	// listpids needs the node's name wherever one host runs several.
+	result, err := c.runner(ctx, c.env(), "", "scontrol", "listpids", cmp.Or(os.Getenv(numberVariable), m[1])+m[2], node)
 	if err != nil {
 		return node, nil, err
 	}

@@ -91,7 +91,7 @@ var sessionRules = []rule{
 	}},
 	{"SpreadAtIsAShortJobOfItsOwn", func(c *trial) {
 		r, _ := c.active(2)
-		got, err := c.gather(func(b scheduler.Broadcast) error { return c.SpreadAt(c.ctx, c.place(r, 2), b) }, []byte("abc"), c.self(), hereArgument, "")
+		got, err := c.gather(func(b scheduler.Broadcast) error { return c.SpreadAt(c.ctx, c.place(r, 2), b) }, []byte("abc"), Agent(c.T, "")...)
 		c.must(err)
 		want := []string{fmt.Sprintf(hereFormat, r.Nodes[0], 3, 0, 0), fmt.Sprintf(hereFormat, r.Nodes[1], 3, 0, 0)}
 		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
@@ -99,12 +99,6 @@ var sessionRules = []rule{
 		}
 		c.eventually("its job to end", func() bool { return len(c.jobs(r)) == 0 })
 	}},
-}
-
-func (c *trial) self() string {
-	path, err := os.Executable()
-	c.must(err)
-	return path
 }
 
 func (c *trial) output(job scheduler.JobRecord) (text string) {
@@ -130,7 +124,7 @@ func (c *trial) hereFindsEachTaskOnce(spread spreader, job scheduler.JobRecord, 
 	c.Helper()
 	stdin := make([]byte, 100000)
 	c.eventually("every task to be found", func() bool {
-		lines, err := c.gather(spread, stdin, c.self(), hereArgument, job.ID)
+		lines, err := c.gather(spread, stdin, Agent(c.T, job.ID)...)
 		c.must(err)
 		var nodes []string
 		total := 0

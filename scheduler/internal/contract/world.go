@@ -68,6 +68,13 @@ func Main(m *testing.M, open func() scheduler.Session) {
 	fmt.Printf(hereFormat+"\n", node, len(input), agents, tasks)
 }
 
+// Agent returns the command that reports, on a node, what Here says of a job.
+func Agent(t testing.TB, job string) []string {
+	path, err := os.Executable()
+	Must(t, err)
+	return []string{path, hereArgument, job}
+}
+
 const hereFormat = "%s read %d bytes and found %d agents and %d tasks"
 
 // sleeper is a task that outlasts any test.
