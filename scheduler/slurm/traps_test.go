@@ -314,7 +314,8 @@ var accountingTraps = []trap{
 		var job scheduler.JobRecord
 		testcluster.Eventually(t, "slurmdbd to hear of its end", func() bool {
 			job, _ = forgetful.Job(s.ctx, id)
-			return job.Outcome != ""
+			// The steps can arrive first, under a placeholder for the job.
+			return job.Outcome != "" && job.WorkDir != ""
 		})
 		for _, job := range []scheduler.JobRecord{job, s.job(id)} {
 			if job.Outcome != scheduler.Completed || job.User != "alice" || job.Name != "a|b" || len(job.Nodes) != 1 ||
