@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"perch/inspect/internal/stack"
 	"perch/inspect/internal/symbols"
 	"perch/inspect/internal/unwind"
+	"perch/internal/lazy"
 )
 
 // A thread is one thread at one instant.
@@ -48,7 +48,7 @@ func (t *thread) site() mpistate.Site {
 	var nearest mpistate.Site
 	for _, f := range stack.Describe(t.frames[max(t.outer.Caller-1, 0):], t.Thread, stack.Detail{}) {
 		switch {
-		case f.MPI || runtimes.MatchString(f.Module):
+		case f.MPI || runtimes().MatchString(f.Module):
 		case f.File != "":
 			return mpistate.Site{Function: f.Function, File: f.File, Line: f.Line}
 		case nearest.Function == "":
@@ -59,11 +59,11 @@ func (t *thread) site() mpistate.Site {
 }
 
 // runtimes are the libraries whose own threads never make MPI calls for the program.
-var runtimes = regexp.MustCompile(`^(\[vdso|ld-|mca_|lib(c[.-]|pthread|m[.-]|rt[.-]|dl[.-]|stdc\+\+|mpi|open-(pal|rte)|mca_|pmi|prrte|event|uc[mpstc]|fabric|psm|` +
+var runtimes = lazy.Regexp(`^(\[vdso|ld-|mca_|lib(c[.-]|pthread|m[.-]|rt[.-]|dl[.-]|stdc\+\+|mpi|open-(pal|rte)|mca_|pmi|prrte|event|uc[mpstc]|fabric|psm|` +
 	`ibverbs|rdmacm|hcoll|slurm|cuda|hsa-|amdhip|gomp|omp|iomp|openblas|mkl_))`)
 
 func isRuntime(f *unwind.Frame) bool {
-	return f.Image.Module != nil && runtimes.MatchString(f.Image.Name())
+	return f.Image.Module != nil && runtimes().MatchString(f.Image.Name())
 }
 
 // parking lists the calls that end only when another thread of the program goes on.
@@ -85,7 +85,7 @@ func (t *thread) mayCallMPI() bool {
 }
 
 // idling matches the functions that programs replace to make waiting ranks sleep.
-var idling = regexp.MustCompile(`yield|sleep|progress|poll`)
+var idling = lazy.Regexp(`yield|sleep|progress|poll`)
 
 // runsProgramCode reports whether a thread inside MPI is in a signal handler,
 // or in a function that the library has called back, such as a reduction's.
@@ -98,7 +98,7 @@ func (t *thread) runsProgramCode() bool {
 			return true
 		case f.Image == program && t.frames[t.inner.Caller-1].Image != program && program.Module != nil:
 			symbol, _ := f.Image.SymbolAt(f.Site())
-			return !idling.MatchString(symbol.Name)
+			return !idling().MatchString(symbol.Name)
 		}
 	}
 	return false
