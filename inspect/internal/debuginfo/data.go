@@ -12,7 +12,7 @@ import (
 
 const (
 	// maxOpenUnits bounds the units whose indexes are kept.
-	maxOpenUnits = 16
+	maxOpenUnits = 8
 	// maxSpans bounds one index, which damage could otherwise make far larger
 	// than the file.
 	maxSpans = 1 << 20

@@ -70,7 +70,8 @@ func (m *Module) dynamicSymbolCount() uint64 {
 // readSlots maps each slot of the global offset table to its symbol's number.
 func (m *Module) readSlots() map[uint64]uint64 {
 	slots := map[uint64]uint64{}
-	for table, size := range map[elf.DynTag]elf.DynTag{elf.DT_JMPREL: elf.DT_PLTRELSZ, elf.DT_RELA: elf.DT_RELASZ} {
+	sizes := map[elf.DynTag]elf.DynTag{elf.DT_JMPREL: elf.DT_PLTRELSZ, elf.DT_RELA: elf.DT_RELASZ} //nolint:misspell // ELF's name
+	for table, size := range sizes {
 		c := m.dynamicTable(table)
 		for c = c.Take(m.dynamic()[size]); c.More(); {
 			relocation := c.Take(relocationSize)

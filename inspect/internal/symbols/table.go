@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"debug/elf"
-	"math"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -27,9 +27,20 @@ type symbolTable struct {
 	byAddress map[uint64]Symbol
 }
 
-// extent is the low bits of a symbol's address, and its size, which is 0 for
-// anything but a function or variable of this module.
-type extent struct{ address, size uint32 }
+// extent is a rough range around a symbol: the low bits of its address, rounded
+// down, and in their place the logarithm of a size. The zero extent is empty.
+type extent uint32
+
+const extentLogMask = 31
+
+func extentOf(s rawSymbol) extent {
+	log := min(bits.Len64(max(s.size, 1)+(s.address&extentLogMask)), extentLogMask)
+	return extent(s.address&^extentLogMask) | extent(log)
+}
+
+func (e extent) mayHold(address uint64) bool {
+	return e != 0 && uint32(address)-uint32(e&^extentLogMask) < 1<<(e&extentLogMask)
+}
 
 // rawSymbol is a function or variable whose name has not been read.
 type rawSymbol struct {
@@ -72,7 +83,7 @@ func newSymbolTable(symbols, names cursor.Cursor) *symbolTable {
 	t.extents = make([]extent, size/symbolSize)
 	for i := range t.extents {
 		if s, ok := readSymbol(&symbols); ok {
-			t.extents[i] = extent{uint32(s.address), uint32(min(max(s.size, 1), math.MaxUint32))}
+			t.extents[i] = extentOf(s)
 		}
 	}
 	return t
@@ -115,7 +126,7 @@ func (t *symbolTable) covering(address uint64) Symbol {
 	var aliases []Symbol
 	// Answers are cached and few, so a scan costs less than sorting would.
 	for i, e := range t.extents {
-		if uint32(address)-e.address >= e.size {
+		if !e.mayHold(address) {
 			continue
 		}
 		if s := t.symbol(i); s.Name != "" && address-s.Address < max(s.Size, 1) {

@@ -33,7 +33,7 @@ var signalFrames = [...]struct {
 }
 
 // leaveSignal returns the interrupted registers, if the frame is a trampoline.
-func (w walker) leaveSignal(frame *Frame) (machine.Registers, bool) {
+func (w *walker) leaveSignal(frame *Frame) (machine.Registers, bool) {
 	caller := machine.Registers{Arch: frame.Regs.Arch}
 	layout := signalFrames[caller.Arch]
 	code := make([]byte, len(layout.trampoline))
@@ -53,7 +53,7 @@ func (w walker) leaveSignal(frame *Frame) (machine.Registers, bool) {
 
 // guessRow gives rules for code that has none, such as assembly or generated
 // code. plausible weeds out most wrong guesses.
-func (w walker) guessRow(frame *Frame) *cfi.Row {
+func (w *walker) guessRow(frame *Frame) *cfi.Row {
 	arch := frame.Regs.Arch
 	row := &cfi.Row{ReturnAddress: machine.RIP}
 	if arch == machine.ARM64 {
@@ -78,9 +78,18 @@ func (w walker) guessRow(frame *Frame) *cfi.Row {
 	return row
 }
 
+// correctStackPointer mends what guessRow gives the caller on Arm64, where a
+// frame pointer does not say where its frame ends. The caller's own does.
+func correctStackPointer(frame *Frame, row *cfi.Row) {
+	fp, known := frame.Regs.Get(machine.X29)
+	if saved := row.Regs[machine.X29]; known && saved.How == cfi.AtOffset && row.CFA.Reg == machine.ArmSP {
+		frame.Regs.Set(machine.ArmSP, fp-uint64(saved.Offset+row.CFA.Offset))
+	}
+}
+
 // justCalled reports whether the frame seems to have put nothing on the stack:
 // a call through a bad pointer, a PLT stub, or a leaf in assembly.
-func (w walker) justCalled(frame *Frame) bool {
+func (w *walker) justCalled(frame *Frame) bool {
 	if !w.space.Executable(frame.PC) {
 		return true
 	}
@@ -99,7 +108,7 @@ func (w walker) justCalled(frame *Frame) bool {
 // findFramePointer recovers the frame pointer of a thread in uninterruptible
 // sleep, which the kernel does not publish. It searches the stack for
 // the return address of a call to this very function.
-func (w walker) findFramePointer(frame *Frame, row *cfi.Row) {
+func (w *walker) findFramePointer(frame *Frame, row *cfi.Row) {
 	const largestFrame = 64 << 10
 	if row.Start == 0 {
 		return // the rules are a guess
@@ -119,7 +128,7 @@ func (w walker) findFramePointer(frame *Frame, row *cfi.Row) {
 }
 
 // calledBefore returns the function that the call before pc goes to, or 0.
-func (w walker) calledBefore(pc uint64) uint64 {
+func (w *walker) calledBefore(pc uint64) uint64 {
 	caller := Frame{PC: pc}
 	caller.Image, _ = w.space.At(pc)
 	switch callee, ok := caller.Callee(); {

@@ -78,10 +78,12 @@ const (
 type walker struct {
 	space  *symbols.Space
 	memory io.ReaderAt
+	// guessed is set if the previous frame had no rules.
+	guessed bool
 }
 
 // plausible rejects a caller that is not code or lies deeper in the stack.
-func (w walker) plausible(frame *Frame, caller *machine.Registers) bool {
+func (w *walker) plausible(frame *Frame, caller *machine.Registers) bool {
 	if frame.Signal {
 		// The handler may have a stack of its own, and the signal may have
 		// come from a jump to nowhere.
@@ -93,7 +95,7 @@ func (w walker) plausible(frame *Frame, caller *machine.Registers) bool {
 }
 
 // step sets the frame's CFA and returns its caller's registers.
-func (w walker) step(frame *Frame) (machine.Registers, outcome) {
+func (w *walker) step(frame *Frame) (machine.Registers, outcome) {
 	var row *cfi.Row
 	if frame.Image.Module != nil {
 		row = frame.Image.Row(frame.Site())
@@ -104,7 +106,10 @@ func (w walker) step(frame *Frame) (machine.Registers, outcome) {
 			return caller, foundCaller
 		}
 	}
-	if row == nil {
+	if row != nil && w.guessed {
+		correctStackPointer(frame, row)
+	}
+	if w.guessed = row == nil; w.guessed {
 		row = w.guessRow(frame)
 	}
 	if _, known := frame.Regs.Get(row.CFA.Reg); !known && row.CFA.Reg == frame.Regs.Arch.FP() {
@@ -113,7 +118,7 @@ func (w walker) step(frame *Frame) (machine.Registers, outcome) {
 	return w.apply(row, frame)
 }
 
-func (w walker) apply(row *cfi.Row, frame *Frame) (machine.Registers, outcome) {
+func (w *walker) apply(row *cfi.Row, frame *Frame) (machine.Registers, outcome) {
 	arch := frame.Regs.Arch
 	caller := machine.Registers{Arch: arch}
 	frame.Signal = row.Signal
@@ -156,7 +161,7 @@ func (w walker) apply(row *cfi.Row, frame *Frame) (machine.Registers, outcome) {
 // the top bits of a return address.
 const arm64AddressMask = 1<<48 - 1
 
-func (w walker) frameAddress(rule cfi.Rule, frame *Frame) (uint64, bool) {
+func (w *walker) frameAddress(rule cfi.Rule, frame *Frame) (uint64, bool) {
 	switch rule.How {
 	case cfi.InRegister:
 		base, known := frame.Regs.Get(rule.Reg)
@@ -167,7 +172,7 @@ func (w walker) frameAddress(rule cfi.Rule, frame *Frame) (uint64, bool) {
 	return 0, false
 }
 
-func (w walker) restore(rule *cfi.Rule, reg machine.Reg, frame *Frame) (uint64, bool) {
+func (w *walker) restore(rule *cfi.Rule, reg machine.Reg, frame *Frame) (uint64, bool) {
 	switch rule.How {
 	case cfi.Unchanged:
 		return frame.Regs.Get(reg)
@@ -187,7 +192,7 @@ func (w walker) restore(rule *cfi.Rule, reg machine.Reg, frame *Frame) (uint64, 
 	return 0, false
 }
 
-func (w walker) evaluate(program []byte, frame *Frame, initial ...uint64) (uint64, bool) {
+func (w *walker) evaluate(program []byte, frame *Frame, initial ...uint64) (uint64, bool) {
 	context := expression.Frame{Regs: &frame.Regs, Memory: w.memory, Bias: frame.Image.Bias}
 	result, ok := context.Evaluate(program, initial...)
 	return result.Number, ok && result.Kind != expression.Register
