@@ -30,24 +30,19 @@ type Process struct {
 // Open reads the memory map of a process, without stopping it.
 func Open(pid int) (*Process, error) {
 	p := &Process{PID: pid, via: pid}
-	if err := p.Refresh(); err != nil {
+	if err := p.readMaps(); err != nil {
 		return nil, err
 	}
-	return p, nil
-}
-
-// Refresh reads the memory map again.
-func (p *Process) Refresh() error {
-	if err := p.readMaps(); err != nil || len(p.Maps) > 0 {
-		return err
+	if len(p.Maps) > 0 {
+		return p, nil
 	}
 	threads, _ := p.threads()
 	for _, p.via = range threads {
 		if p.readMaps() == nil && len(p.Maps) > 0 {
-			return nil
+			return p, nil
 		}
 	}
-	return ErrGone
+	return nil, ErrGone
 }
 
 func (p *Process) readMaps() error {

@@ -2,7 +2,6 @@ package symbols
 
 import (
 	"debug/elf"
-	"encoding/hex"
 	"io"
 	"path"
 	"strings"
@@ -76,9 +75,6 @@ func (c *Cache) Read(name string, contents io.ReaderAt) (*Module, error) {
 // Name returns the file's name without its directory.
 func (m *Module) Name() string { return path.Base(m.Path) }
 
-// BuildID returns the linker's identifier of the build in hex, or "".
-func (m *Module) BuildID() string { return hex.EncodeToString(m.file.buildID()) }
-
 // System reports whether the module came with the operating system.
 func (m *Module) System() bool {
 	for _, prefix := range []string{"/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/", vdsoName} {
@@ -105,16 +101,6 @@ func (m *Module) at(address uint64) cursor.Cursor { return m.segment(address).At
 func (m *Module) Bytes(address, size uint64) []byte {
 	c := m.at(address)
 	return c.Bytes(min(size, c.End()-c.Pos(), cursor.MaxBlock))
-}
-
-// Address returns the link-time address of an offset in the file.
-func (m *Module) Address(offset uint64) (uint64, bool) {
-	for _, s := range m.file.Progs {
-		if s.Type == elf.PT_LOAD && offset >= s.Off && offset-s.Off < s.Filesz {
-			return s.Vaddr + offset - s.Off, true
-		}
-	}
-	return 0, false
 }
 
 func (m *Module) programHeader(kind elf.ProgType) *elf.Prog {

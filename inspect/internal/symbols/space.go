@@ -17,16 +17,15 @@ type Image struct {
 
 // Space is the address space of one process.
 type Space struct {
-	maps   func() capture.Maps
+	maps   capture.Maps
 	load   func(*capture.Mapping) *Module
 	images map[*capture.Mapping]Image
 }
 
-// Space returns the address space of a live process. It follows the process's
-// map when that is refreshed.
+// Space returns the address space of a live process.
 func (c *Cache) Space(p *capture.Process) *Space {
 	return &Space{
-		maps:   func() capture.Maps { return p.Maps },
+		maps:   p.Maps,
 		load:   func(mapping *capture.Mapping) *Module { return c.load(p, mapping) },
 		images: map[*capture.Mapping]Image{},
 	}
@@ -36,7 +35,7 @@ func (c *Cache) Space(p *capture.Process) *Space {
 // modules are the files that have those paths now.
 func (c *Cache) SavedSpace(maps capture.Maps) *Space {
 	return &Space{
-		maps: func() capture.Maps { return maps },
+		maps: maps,
 		load: func(mapping *capture.Mapping) *Module {
 			if mapping.Deleted || mapping.Path == vdsoName {
 				return nil
@@ -50,13 +49,13 @@ func (c *Cache) SavedSpace(maps capture.Maps) *Space {
 
 // Executable reports whether an address holds code, in a module or not.
 func (s *Space) Executable(address uint64) bool {
-	mapping := s.maps().Find(address)
+	mapping := s.maps.Find(address)
 	return mapping != nil && mapping.Executable
 }
 
 // At returns the module whose code holds an address.
 func (s *Space) At(address uint64) (Image, bool) {
-	image := s.image(s.maps().Find(address))
+	image := s.image(s.maps.Find(address))
 	return image, image.Module != nil
 }
 
@@ -92,7 +91,7 @@ func (m *Module) bias(mapping *capture.Mapping) (uint64, bool) {
 func (s *Space) Images(wanted func(path string) bool) iter.Seq[Image] {
 	return func(yield func(Image) bool) {
 		var previous Image
-		maps := s.maps()
+		maps := s.maps
 		for i := range maps {
 			if !maps[i].Executable || !wanted(maps[i].Path) {
 				continue
@@ -104,17 +103,4 @@ func (s *Space) Images(wanted func(path string) bool) iter.Seq[Image] {
 			}
 		}
 	}
-}
-
-// Lookup returns the address in the process of a function or variable. The
-// program's own definition comes first, as it does for the loader, which
-// matters for variables that it has copied out of a library. It opens every
-// module until it finds the name: use Images if the library is known.
-func (s *Space) Lookup(name string) (uint64, bool) {
-	for image := range s.Images(func(string) bool { return true }) {
-		if symbol, ok := image.Lookup(name); ok {
-			return symbol.Address + image.Bias, true
-		}
-	}
-	return 0, false
 }
