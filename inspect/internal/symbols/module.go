@@ -5,6 +5,7 @@ import (
 	"io"
 	"path"
 	"strings"
+	"sync"
 
 	"perch/inspect/internal/cfi"
 	"perch/inspect/internal/cursor"
@@ -40,17 +41,6 @@ type Module struct {
 	sources map[uint64][]Source
 }
 
-// lazy is sync.OnceValue without the locks.
-func lazy[T any](compute func() T) func() T {
-	var value T
-	return func() T {
-		if compute != nil {
-			value, compute = compute(), nil
-		}
-		return value
-	}
-}
-
 // Read makes a module of an ELF file's contents. name is its path.
 func (c *Cache) Read(name string, contents io.ReaderAt) (*Module, error) {
 	file, err := c.parseELF(name, contents)
@@ -66,9 +56,9 @@ func (c *Cache) Read(name string, contents io.ReaderAt) (*Module, error) {
 			m.segments = append(m.segments, cursor.NewSection(segment, segment.Vaddr, segment.Filesz))
 		}
 	}
-	m.debugFile, m.dwarf = lazy(m.findDebugFile), lazy(m.readDWARF)
-	m.dynamic, m.symbols, m.slots = lazy(m.readDynamic), lazy(m.readSymbols), lazy(m.readSlots)
-	m.ehFrames, m.debugFrames = lazy(m.readEHFrames), lazy(m.readDebugFrames)
+	m.debugFile, m.dwarf = sync.OnceValue(m.findDebugFile), sync.OnceValue(m.readDWARF)
+	m.dynamic, m.symbols, m.slots = sync.OnceValue(m.readDynamic), sync.OnceValue(m.readSymbols), sync.OnceValue(m.readSlots)
+	m.ehFrames, m.debugFrames = sync.OnceValue(m.readEHFrames), sync.OnceValue(m.readDebugFrames)
 	return m, nil
 }
 

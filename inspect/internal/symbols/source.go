@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/ianlancetaylor/demangle"
 
 	"perch/inspect/internal/debuginfo"
+	"perch/internal/lazy"
 )
 
 // Source is a function that is active at an address, and where it stands.
@@ -82,18 +82,15 @@ func Demangle(symbol string) string {
 	return cloneSuffix().ReplaceAllString(symbol, "")
 }
 
-var cloneSuffix = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(\.(isra|part|constprop|cold|lto_priv|llvm|localalias)(\.\d+)?)+$`)
-})
-
-// fortranManglings match a procedure in a module, as GNU, Intel and LLVM name it.
-var fortranManglings = sync.OnceValue(func() []*regexp.Regexp {
-	return []*regexp.Regexp{
-		regexp.MustCompile(`^__([a-z][a-z0-9_]*)_MOD_(\w+)`),
-		regexp.MustCompile(`^([a-z][a-z0-9_]*)_mp_([a-z][a-z0-9_]*)_$`),
-		regexp.MustCompile(`^_QM([a-z][a-z0-9_]*)P([a-z][a-z0-9_]*)$`),
+var (
+	cloneSuffix = lazy.Regexp(`(\.(isra|part|constprop|cold|lto_priv|llvm|localalias)(\.\d+)?)+$`)
+	// A procedure in a module, as GNU, Intel and LLVM name it.
+	fortranManglings = []func() *regexp.Regexp{
+		lazy.Regexp(`^__([a-z][a-z0-9_]*)_MOD_(\w+)`),
+		lazy.Regexp(`^([a-z][a-z0-9_]*)_mp_([a-z][a-z0-9_]*)_$`),
+		lazy.Regexp(`^_QM([a-z][a-z0-9_]*)P([a-z][a-z0-9_]*)$`),
 	}
-})
+)
 
 func demangled(symbol string) (string, bool) {
 	const (
@@ -104,8 +101,8 @@ func demangled(symbol string) (string, bool) {
 		name, err := demangle.ToString(symbol, demangle.NoParams, demangle.NoClones, demangle.MaxLength(maxLengthPower))
 		return name, err == nil
 	}
-	for _, mangling := range fortranManglings() {
-		if parts := mangling.FindStringSubmatch(symbol); parts != nil {
+	for _, mangling := range fortranManglings {
+		if parts := mangling().FindStringSubmatch(symbol); parts != nil {
 			return parts[1] + "::" + parts[2], true
 		}
 	}
