@@ -34,12 +34,14 @@ type DB struct {
 	// turn queues this process's writers, which would otherwise poll for
 	// SQLite's lock or fill the pool while they wait for PostgreSQL's.
 	turn chan struct{}
+	// queue hands a waiting write to the one who has the turn.
+	queue chan *write
 }
 
 // Open opens the PostgreSQL database at dsn or, if that is empty, the SQLite
 // one in dataDir, which it creates if need be. It applies missing migrations.
 func Open(ctx context.Context, dataDir, dsn string) (*DB, error) {
-	db := &DB{turn: make(chan struct{}, 1)}
+	db := &DB{turn: make(chan struct{}, 1), queue: make(chan *write)}
 	dialect := postgres.Open(dsn)
 	if dsn == "" {
 		var err error
@@ -61,7 +63,7 @@ func Open(ctx context.Context, dataDir, dsn string) (*DB, error) {
 	}
 	pool.SetMaxOpenConns(maxConnections)
 	pool.SetMaxIdleConns(maxConnections)
-	if err := db.Write(ctx, db.migrate); err != nil {
+	if err := db.exclusively(ctx, db.migrate); err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
 	return db, nil
@@ -98,27 +100,6 @@ func (db *DB) Snapshot(ctx context.Context, fn func(tx *gorm.DB) error) error {
 		options.Isolation = sql.LevelRepeatableRead
 	}
 	return db.gorm.WithContext(ctx).Transaction(fn, options)
-}
-
-// Write runs fn in a transaction that no other Write overlaps, in any process.
-// So what fn reads stays true until it commits, and rules that span rows, such
-// as a balance or a cap, need no locks of their own. It must be quick, use only
-// tx, and not call Write.
-func (db *DB) Write(ctx context.Context, fn func(tx *gorm.DB) error) error {
-	select {
-	case db.turn <- struct{}{}:
-		defer func() { <-db.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	return db.gorm.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
-		if db.file == "" {
-			if err := tx.Exec("SELECT pg_advisory_xact_lock(?)", writeLock).Error; err != nil {
-				return err
-			}
-		}
-		return fn(tx)
-	})
 }
 
 // Close closes the database.

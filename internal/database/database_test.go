@@ -61,6 +61,32 @@ func TestProcessesMigrateAndWriteOneAtATime(t *testing.T) {
 	})
 }
 
+func TestWritesThatShareACommitFailAlone(t *testing.T) {
+	onBoth(t, func(t *testing.T, open func() (*DB, error)) {
+		db := must(open())
+		var wg sync.WaitGroup
+		for i := range 60 {
+			wg.Go(func() {
+				fails := i%3 == 0
+				err := db.Write(t.Context(), func(tx *gorm.DB) error {
+					if err := tx.Exec("UPDATE wakeups SET count = count + 1").Error; err != nil || !fails {
+						return err
+					}
+					return tx.Exec("UPDATE wakeups SET count = NULL").Error
+				})
+				if (err != nil) != fails {
+					t.Errorf("write %d: %v", i, err)
+				}
+			})
+		}
+		wg.Wait()
+		var count int
+		if db.Read(t.Context()).Raw("SELECT count FROM wakeups").Scan(&count); count != 40 {
+			t.Errorf("%d writes count, and 40 succeeded", count)
+		}
+	})
+}
+
 func TestANewerDatabaseIsRefused(t *testing.T) {
 	onBoth(t, func(t *testing.T, open func() (*DB, error)) {
 		must(open()).Read(t.Context()).Exec("INSERT INTO migrations VALUES ('9999_future')")

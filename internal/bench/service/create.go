@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -43,8 +44,11 @@ func (b *bench) create() {
 	b.check(err)
 	defer db.Close()
 	row := b.rowsOf(db, "reservations", "id", 1)[0]
+	var turn sync.Mutex // spares the writers SQLite's polling for its lock
 	bare := func() error {
-		return db.Write(b.ctx, func(tx *gorm.DB) error { return tx.Table("reservations").Create(maps.Clone(row)).Error })
+		turn.Lock()
+		defer turn.Unlock()
+		return db.Read(b.ctx).Transaction(func(tx *gorm.DB) error { return tx.Table("reservations").Create(maps.Clone(row)).Error })
 	}
 
 	var served, direct rounds
