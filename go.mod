@@ -70,3 +70,6 @@ require (
 )
 
 tool github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen
+
+// Its start-up costs every command 8 ms, and nothing here uses it.
+replace github.com/santhosh-tekuri/jsonschema/v6 => ./internal/nojsonschema
