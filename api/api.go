@@ -43,6 +43,8 @@ type Options struct {
 	// Contacts links Slack accounts, if the site HasSlack, and keeps calendars.
 	Contacts contacts.Book
 	HasSlack bool
+	// URL is where users reach the server.
+	URL string
 	// Scheduler tells clients which batch system to submit to. Its Type is set.
 	Scheduler schedulers.Config
 	Limits    Limits

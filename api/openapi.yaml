@@ -106,6 +106,18 @@ paths:
           description: It no longer works.
         default: {$ref: '#/components/responses/Refused'}
 
+  /signin-links:
+    post:
+      operationId: createSignInLink
+      tags: [sign-in]
+      summary: Makes a link that signs one browser in to the pages as the caller
+      description: Each call makes another. A session that is begun with a token does not outlive it.
+      responses:
+        '201':
+          description: The link, which works once.
+          content: {application/json: {schema: {$ref: '#/components/schemas/SignInLink'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
   /projects:
     get:
       operationId: listProjects
@@ -784,6 +796,14 @@ components:
         token:
           description: The bearer token itself, only when it is issued.
           type: string
+
+    SignInLink:
+      description: A one-time link to the pages.
+      type: object
+      required: [url, expires_at]
+      properties:
+        url: {type: string}
+        expires_at: {$ref: '#/components/schemas/Time'}
 
     TokenPage:
       description: Part of a list.

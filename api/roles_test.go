@@ -46,6 +46,7 @@ var access = []struct {
 	{"401 403 403 403 200 403 200", `GET /tokens?user=owner`, nil},
 	{"401 201 201 201 201 201 201", `POST /tokens {}`, nil},
 	{"401 404 404 404 204 404 204", `DELETE /tokens/{id}`, ownersToken},
+	{"401 201 201 201 201 201 201", `POST /signin-links`, nil},
 
 	{"401 200 200 200 200 200 200", `GET /projects`, nil},
 	{"401 403 403 403 403 403 201", `POST /projects {"handle":"new-{handle}"}`, nil},

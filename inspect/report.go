@@ -122,12 +122,7 @@ func Formats(kind string) []string {
 // Write shows the report in one of its Formats. Text is safe for a terminal,
 // and HTML is one file that needs no other.
 func (r *Report) Write(w io.Writer, format string) (err error) {
-	// A saved report may have been edited, so that its parts no longer fit together.
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("the %s report is damaged: %v", r.Kind, fault)
-		}
-	}()
+	defer r.survive(&err)
 	switch format {
 	case "text":
 		_, err := io.WriteString(w, plain.Lines(r.text()))

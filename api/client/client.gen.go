@@ -676,6 +676,15 @@ type Sharing struct {
 	Remove []string `json:"remove,omitempty,omitzero"`
 }
 
+// SignInLink A one-time link to the pages.
+type SignInLink struct {
+	// ExpiresAt An instant, as in RFC 3339.
+	//
+	// Example: 2027-03-03T09:00:00-07:00
+	ExpiresAt Time   `json:"expires_at"`
+	URL       string `json:"url"`
+}
+
 // SlackCode A code that links a Slack account.
 type SlackCode struct {
 	Code string `json:"code"`
@@ -1164,6 +1173,11 @@ func (c *Client) Snooze(ctx context.Context, id ID, body Snooze) (*Reservation, 
 // Withdraw gives up a reservation before its start, or declines amended terms.
 func (c *Client) Withdraw(ctx context.Context, id ID, body Withdrawal) (*Reservation, error) {
 	return decode[Reservation](c.call(ctx, "POST", fill("/reservations/{id}/withdraw", id), nil, body))
+}
+
+// CreateSignInLink makes a link that signs one browser in to the pages as the caller.
+func (c *Client) CreateSignInLink(ctx context.Context) (*SignInLink, error) {
+	return decode[SignInLink](c.call(ctx, "POST", "/signin-links", nil, nil))
 }
 
 // ListTokens lists the tokens that still work.

@@ -128,7 +128,7 @@ func (s *site) assemble(ctx context.Context, address string) error {
 	}
 	s.gate = signin.NewGate(s.db, s.config.SignIn, hosts, time.Now)
 	s.router, err = api.New(api.Options{
-		Broker: s.broker, Gate: s.gate, Scheduler: batch, Limits: s.config.Limits, Log: s.log, Now: time.Now,
+		Broker: s.broker, Gate: s.gate, URL: s.url.String(), Scheduler: batch, Limits: s.config.Limits, Log: s.log, Now: time.Now,
 		Contacts: s.contacts(), HasSlack: s.config.Notify.Slack.On(),
 	})
 	if err != nil {

@@ -53,6 +53,7 @@ type Config struct {
 
 	Log       Log               `yaml:"log"`
 	SignIn    signin.Config     `yaml:"signin"`
+	OIDC      signin.OIDCConfig `yaml:"oidc"`
 	Limits    api.Limits        `yaml:"limits"`
 	Scheduler schedulers.Config `yaml:"scheduler"`
 	Policy    broker.Policy     `yaml:"policy"`
@@ -79,7 +80,7 @@ func (l Log) To(w io.Writer) *slog.Logger {
 func Default() Config {
 	return Config{
 		Config: listen.Config{Listen: "127.0.0.1:8640"}, DataDir: "perch-data", Admins: []string{"root"},
-		Poll: span.Span(broker.DefaultPoll), SignIn: signin.DefaultConfig(), Limits: api.DefaultLimits(),
+		Poll: span.Span(broker.DefaultPoll), SignIn: signin.DefaultConfig(), OIDC: signin.DefaultOIDCConfig(), Limits: api.DefaultLimits(),
 		Policy: broker.DefaultPolicy(), Reminders: broker.DefaultReminders(),
 	}
 }
@@ -147,7 +148,7 @@ func document(content []byte) (*yaml.Node, error) {
 }
 
 func (c Config) check() error {
-	faults := []error{c.Check(), c.Policy.Validate(), c.Reminders.Validate(), c.Notify.Slack.Validate(), c.Notify.Email.Validate()}
+	faults := []error{c.Check(), c.Policy.Validate(), c.Reminders.Validate(), c.OIDC.Validate(), c.Notify.Slack.Validate(), c.Notify.Email.Validate()}
 	want := func(ok bool, complaint string) {
 		if !ok {
 			faults = append(faults, errors.New(complaint))

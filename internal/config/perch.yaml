@@ -37,6 +37,22 @@ signin:
   token_life: 30d
   max_token_life: 365d
 
+# Sign-in to the web pages by OpenID Connect. Register URL/signin/oidc/callback
+# with the provider.
+oidc:
+  # Such as https://login.example.org/realms/hpc. Empty leaves only "perch web".
+  issuer: ""
+  client_id: ""
+  # A secret. Empty for a public client.
+  client_secret: ""
+  # Asked for beside openid.
+  scopes: [profile, email]
+  # The ID token's claim that names the Unix account. Users must not be able to
+  # choose its value.
+  claim: preferred_username
+  # If set, the claim reads USER@domain.
+  domain: ""
+
 limits:
   # For each user and server. 0 is no limit.
   requests_per_second: 200

@@ -120,6 +120,9 @@ type ServerInterface interface {
 	// Withdraw Gives up a reservation before its start, or declines amended terms
 	// (POST /reservations/{id}/withdraw)
 	Withdraw(ctx echo.Context, id ID) error
+	// CreateSignInLink Makes a link that signs one browser in to the pages as the caller
+	// (POST /signin-links)
+	CreateSignInLink(ctx echo.Context) error
 	// ListTokens Lists the tokens that still work
 	// (GET /tokens)
 	ListTokens(ctx echo.Context, params ListTokensParams) error
@@ -843,6 +846,15 @@ func (w *ServerInterfaceWrapper) Withdraw(ctx echo.Context) error {
 	return err
 }
 
+// CreateSignInLink converts echo context to params.
+func (w *ServerInterfaceWrapper) CreateSignInLink(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CreateSignInLink(ctx)
+	return err
+}
+
 // ListTokens converts echo context to params.
 func (w *ServerInterfaceWrapper) ListTokens(ctx echo.Context) error {
 	var err error
@@ -954,6 +966,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/tokens", wrapper.ListTokens, options.OperationMiddlewares["listTokens"]...)
 	router.POST(options.BaseURL+"/tokens", wrapper.CreateToken, options.OperationMiddlewares["createToken"]...)
 	router.DELETE(options.BaseURL+"/tokens/:id", wrapper.RevokeToken, options.OperationMiddlewares["revokeToken"]...)
+	router.POST(options.BaseURL+"/signin-links", wrapper.CreateSignInLink, options.OperationMiddlewares["createSignInLink"]...)
 	router.GET(options.BaseURL+"/projects", wrapper.ListProjects, options.OperationMiddlewares["listProjects"]...)
 	router.POST(options.BaseURL+"/projects", wrapper.CreateProject, options.OperationMiddlewares["createProject"]...)
 	router.GET(options.BaseURL+"/projects/:handle", wrapper.GetProject, options.OperationMiddlewares["getProject"]...)
@@ -2332,6 +2345,44 @@ func (response WithdrawdefaultApplicationProblemPlusJSONResponse) VisitWithdrawR
 	return err
 }
 
+type CreateSignInLinkRequestObject struct {
+}
+
+type CreateSignInLinkResponseObject interface {
+	VisitCreateSignInLinkResponse(w http.ResponseWriter) error
+}
+
+type CreateSignInLink201JSONResponse SignInLink
+
+func (response CreateSignInLink201JSONResponse) VisitCreateSignInLinkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateSignInLinkdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CreateSignInLinkdefaultApplicationProblemPlusJSONResponse) VisitCreateSignInLinkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListTokensRequestObject struct {
 	Params ListTokensParams
 }
@@ -2547,6 +2598,9 @@ type StrictServerInterface interface {
 	// Withdraw Gives up a reservation before its start, or declines amended terms
 	// (POST /reservations/{id}/withdraw)
 	Withdraw(ctx context.Context, request WithdrawRequestObject) (WithdrawResponseObject, error)
+	// CreateSignInLink Makes a link that signs one browser in to the pages as the caller
+	// (POST /signin-links)
+	CreateSignInLink(ctx context.Context, request CreateSignInLinkRequestObject) (CreateSignInLinkResponseObject, error)
 	// ListTokens Lists the tokens that still work
 	// (GET /tokens)
 	ListTokens(ctx context.Context, request ListTokensRequestObject) (ListTokensResponseObject, error)
@@ -3846,6 +3900,29 @@ func (sh *strictHandler) Withdraw(ctx echo.Context, id ID) error {
 		return err
 	} else if validResponse, ok := response.(WithdrawResponseObject); ok {
 		return validResponse.VisitWithdrawResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// CreateSignInLink operation middleware
+func (sh *strictHandler) CreateSignInLink(ctx echo.Context) error {
+	var request CreateSignInLinkRequestObject
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.CreateSignInLink(ctx.Request().Context(), request.(CreateSignInLinkRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateSignInLink")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(CreateSignInLinkResponseObject); ok {
+		return validResponse.VisitCreateSignInLinkResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

@@ -1,0 +1,20 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"perch/api/internal/wire"
+	"perch/internal/signin"
+)
+
+func (h *handlers) CreateSignInLink(ctx context.Context, _ wire.CreateSignInLinkRequestObject) (wire.CreateSignInLinkResponseObject, error) {
+	code, expires, err := h.Gate.NewLink(ctx, callerOf(ctx).Identity)
+	if refusal, ok := errors.AsType[*signin.Refusal](err); ok {
+		return nil, problem(http.StatusTooManyRequests, "too_many_links", "%s", refusal.Reason)
+	}
+	address := strings.TrimRight(h.URL, "/") + signin.LinkPath + "?code=" + code
+	return wire.CreateSignInLink201JSONResponse{URL: address, ExpiresAt: expires}, err
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/internal/signin"
+	"perch/web"
+)
+
+func init() {
+	register(newWebCommand)
+	siteParts = append(siteParts, servePages)
+}
+
+func servePages(_ context.Context, s *site) error {
+	provider, err := signin.NewOIDC(s.config.OIDC, s.url.JoinPath(web.CallbackPath).String())
+	if err != nil {
+		return err
+	}
+	web.Mount(s.router, web.Options{
+		Broker: s.broker, Gate: s.gate, OIDC: provider, URL: s.url, Log: s.log, Now: time.Now,
+		RequestsPerSecond: s.config.Limits.RequestsPerSecond, Burst: s.config.Limits.Burst,
+	})
+	return nil
+}
+
+func newWebCommand() *cobra.Command {
+	return calling(&cobra.Command{
+		Use:   "web [ID]",
+		Short: "Print a link that signs you in to the web pages",
+		Long: `Print a link that signs one browser in as you, and leads to your reservations or
+to the one that you name. It works once, for ten minutes, so keep it to yourself.`,
+		Example: `  perch web
+  xdg-open "$(perch web 42)"`,
+		GroupID:           groupReserve,
+		Args:              takes(0, 1),
+		ValidArgsFunction: reservationIDs(),
+	}, printLink)
+}
+
+func printLink(c *call) error {
+	var next string
+	if len(c.args) == 1 {
+		id, err := typedID(c.args[0])
+		if err != nil {
+			return err
+		}
+		next = "&next=" + url.QueryEscape(fmt.Sprint("/reservations/", id))
+	}
+	link, err := c.CreateSignInLink(c.ctx)
+	if err != nil {
+		return err
+	}
+	link.URL += next
+	return c.print(link, func() {
+		fmt.Fprintln(c.out, link.URL)
+		fmt.Fprintln(c.cmd.ErrOrStderr(), "Open it in a browser. It works once, until", moment(link.ExpiresAt)+".")
+	})
+}

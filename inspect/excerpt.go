@@ -1,0 +1,39 @@
+package inspect
+
+import (
+	"fmt"
+	"html/template"
+
+	"perch/inspect/internal/page"
+)
+
+// Excerpt is what a page of another package needs, beside the Header, to show a
+// report inside itself.
+type Excerpt struct {
+	Ranks   string   // those that were inspected, worded for people
+	Remarks []string // all that qualifies the report
+	// Body goes in a <section>, on a page that has the Assets.
+	Body template.HTML
+}
+
+// Excerpt renders the report without its page.
+func (r *Report) Excerpt() (e Excerpt, err error) {
+	defer r.survive(&err)
+	e.Ranks, e.Remarks = labelRanks(r.InspectedRanks), r.remarks()
+	e.Body, err = r.bodyHTML()
+	return e, err
+}
+
+// survive turns a panic into an error. A saved report may have been edited, so
+// that its parts no longer fit together.
+func (r *Report) survive(err *error) {
+	if fault := recover(); fault != nil {
+		*err = fmt.Errorf("the %s report is damaged: %v", r.Kind, fault)
+	}
+}
+
+// Assets returns the stylesheet and the script of every kind's HTML.
+func Assets() (style, script string) {
+	style, script = page.Assets()
+	return style + styles(), script
+}

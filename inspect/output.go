@@ -1,0 +1,129 @@
+package inspect
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+
+	"perch/inspect/internal/page"
+)
+
+// outputChunk is the most that one reading returns: about a thousand lines.
+const outputChunk = 64 << 10
+
+// OutputOptions are the options of the kind "output". They cannot name a file,
+// so that nobody can have a server read an owner's other files.
+type OutputOptions struct {
+	// From is the Next of the last reading. If more has been written since than
+	// one reading holds, the middle is skipped.
+	From int64 `json:"from,omitempty"`
+	// Errors reads standard error, if the job keeps it apart.
+	Errors bool `json:"errors,omitempty"`
+}
+
+// Output is the end of what a job has written.
+type Output struct {
+	Path string `json:"path"`
+	// Apart: the job has a second file, for standard error.
+	Apart bool `json:"apart"`
+	// Text is the bytes from Offset up to Next.
+	Text   string `json:"text"`
+	Offset int64  `json:"offset"`
+	Next   int64  `json:"next"`
+	// Missing: there is no such file, or none yet.
+	Missing bool `json:"missing"`
+	// Finished: the job had ended before the file was read.
+	Finished bool `json:"finished"`
+}
+
+func init() {
+	register(kind[OutputOptions, *Output]{
+		Kind: Kind{Name: "output", Summary: "The end of a job's output"},
+		run:  runOutput,
+		html: page.Body{Template: `{{with .Text}}<pre>{{.}}</pre>{{end}}`},
+	})
+}
+
+func runOutput(ctx context.Context, in *inspection, options OutputOptions) (*Output, error) {
+	if in.Job == "" {
+		return nil, errors.New("output reads a job's output file: name a job, not its processes")
+	}
+	record, err := in.session.Job(ctx, in.Job)
+	if err != nil {
+		return nil, err
+	}
+	if len(record.Output) == 0 {
+		return nil, fmt.Errorf("the scheduler knows of no output file of job %s; a job that was not submitted as a batch script writes to its terminal", in.Job)
+	}
+	o := &Output{Path: record.Output[0], Apart: len(record.Output) > 1, Finished: record.Outcome != ""}
+	if options.Errors && o.Apart {
+		o.Path = record.Output[1]
+	}
+	return o, o.read(options.From)
+}
+
+func (o *Output) read(from int64) error {
+	// Opening a pipe or a device would disturb the job that writes to it.
+	info, err := os.Stat(o.Path)
+	if o.Missing = errors.Is(err, fs.ErrNotExist); o.Missing {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return fmt.Errorf("the job writes to %s, which is not a file that can be read again", o.Path)
+	}
+	file, err := os.OpenFile(o.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err = file.Stat(); err != nil { // NFS tells the true size only once it is open
+		return err
+	}
+	if from < 0 || from > info.Size() { // it was begun again
+		from = 0
+	}
+	o.Offset = max(from, info.Size()-outputChunk)
+	text, err := io.ReadAll(io.NewSectionReader(file, o.Offset, outputChunk))
+	if _, rest, cut := bytes.Cut(text, []byte("\n")); o.Offset > from && cut && len(rest) > 0 {
+		o.Offset, text = o.Offset+int64(len(text)-len(rest)), rest
+	}
+	if !o.Finished {
+		text = wholeRunes(text)
+	}
+	o.Text, o.Next = string(text), o.Offset+int64(len(text))
+	return err
+}
+
+// wholeRunes leaves a character that is half written for the next reading.
+func wholeRunes(text []byte) []byte {
+	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
+		if utf8.RuneStart(text[i]) && !utf8.FullRune(text[i:]) {
+			return text[:i]
+		}
+	}
+	return text
+}
+
+// Headline names the file, and says how much of it is shown.
+func (o *Output) Headline() string {
+	if o.Missing {
+		return o.Path + " does not exist"
+	}
+	return fmt.Sprintf("the last %s of %s", humanize.IBytes(uint64(max(0, o.Next-o.Offset))), o.Path)
+}
+
+// Troubled is always false: triage is what judges an output.
+func (*Output) Troubled() bool { return false }
+
+// WriteText writes the text as it is.
+func (o *Output) WriteText(w io.Writer) { fmt.Fprint(w, o.Text) }

@@ -1,0 +1,170 @@
+package signin
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/oauth2"
+
+	"perch/broker"
+	"perch/internal/secret"
+)
+
+// providerLimit bounds each call to the identity provider.
+const providerLimit = 15 * time.Second
+
+// OIDCConfig is the "oidc" section of the configuration.
+type OIDCConfig struct {
+	// Issuer is the provider's URL. Empty turns OIDC off.
+	Issuer       string       `yaml:"issuer"`
+	ClientID     string       `yaml:"client_id"`
+	ClientSecret secret.Value `yaml:"client_secret"`
+	// Scopes are asked for beside openid.
+	Scopes []string `yaml:"scopes"`
+	// Claim is the ID token's claim that names the Unix account.
+	Claim string `yaml:"claim"`
+	// Domain, if set, means that the claim reads USER@Domain.
+	Domain string `yaml:"domain"`
+}
+
+// DefaultOIDCConfig returns the settings of a site that makes none.
+func DefaultOIDCConfig() OIDCConfig {
+	return OIDCConfig{Scopes: []string{"profile", "email"}, Claim: "preferred_username"}
+}
+
+// Validate reports a setting that makes no sense.
+func (c OIDCConfig) Validate() error {
+	issuer, err := url.Parse(c.Issuer)
+	switch {
+	case c.Issuer == "" && c.ClientID == "":
+		return nil
+	case err != nil || issuer.Host == "" || issuer.Scheme != "https" && (issuer.Scheme != "http" || !net.ParseIP(issuer.Hostname()).IsLoopback()):
+		return errors.New("oidc.issuer must be like https://login.example.org/realms/hpc")
+	case c.ClientID == "" || c.Claim == "":
+		return errors.New("oidc needs a client_id and a claim")
+	case c.Claim == "email" && c.Domain == "":
+		return errors.New("oidc.claim: email needs oidc.domain, which says whose addresses are Unix accounts")
+	}
+	return nil
+}
+
+// OIDC signs browsers in through an OpenID Connect provider, by the code flow
+// with PKCE. It asks for the provider's description at first use, so that the
+// server starts while the provider is down.
+type OIDC struct {
+	config   OIDCConfig
+	client   oauth2.Config // but for its Endpoint
+	provider atomic.Pointer[oidc.Provider]
+}
+
+// NewOIDC returns nil if the configuration names no provider.
+func NewOIDC(config OIDCConfig, callback string) (*OIDC, error) {
+	if config.Issuer == "" {
+		return nil, nil
+	}
+	clientSecret, err := config.ClientSecret.Reveal()
+	if err != nil {
+		return nil, fmt.Errorf("oidc.client_secret: %w", err)
+	}
+	return &OIDC{config: config, client: oauth2.Config{
+		ClientID: config.ClientID, ClientSecret: clientSecret, RedirectURL: callback,
+		Scopes: append([]string{oidc.ScopeOpenID}, config.Scopes...),
+	}}, nil
+}
+
+func patient(ctx context.Context) context.Context {
+	return oidc.ClientContext(ctx, &http.Client{Timeout: providerLimit})
+}
+
+func (o *OIDC) discover(ctx context.Context) (*oidc.Provider, oauth2.Config, error) {
+	provider, client := o.provider.Load(), o.client
+	if provider == nil {
+		var err error
+		if provider, err = oidc.NewProvider(patient(ctx), o.config.Issuer); err != nil {
+			return nil, client, fmt.Errorf("find the OIDC provider: %w", err)
+		}
+		o.provider.Store(provider)
+	}
+	client.Endpoint = provider.Endpoint()
+	return provider, client, nil
+}
+
+// Begin returns where to send a browser, and a secret that only it must keep
+// for Finish. That is the PKCE verifier; the state and the nonce follow from it.
+func (o *OIDC) Begin(ctx context.Context) (address, attempt string, err error) {
+	_, client, err := o.discover(ctx)
+	attempt = rand.Text() + rand.Text()
+	return client.AuthCodeURL(stateOf(attempt), oidc.Nonce(nonceOf(attempt)), oauth2.S256ChallengeOption(attempt)), attempt, err
+}
+
+func stateOf(attempt string) string { return codeDigest("state " + attempt) }
+func nonceOf(attempt string) string { return codeDigest("nonce " + attempt) }
+
+// Finish takes the query with which the provider sent the browser back.
+func (o *OIDC) Finish(ctx context.Context, attempt string, answer url.Values) (Identity, error) {
+	if attempt == "" || subtle.ConstantTimeCompare([]byte(answer.Get("state")), []byte(stateOf(attempt))) != 1 {
+		return Identity{}, refuse("that sign-in was not begun in this browser, or took too long: try again")
+	}
+	if answer.Has("error") {
+		return Identity{}, refuse("the identity provider did not sign you in: %.60q", answer.Get("error"))
+	}
+	provider, client, err := o.discover(ctx)
+	if err != nil {
+		return Identity{}, err
+	}
+	granted, err := client.Exchange(patient(ctx), answer.Get("code"), oauth2.VerifierOption(attempt))
+	if err != nil {
+		return Identity{}, fmt.Errorf("redeem the OIDC code: %w", err)
+	}
+	signed, _ := granted.Extra("id_token").(string)
+	token, err := provider.Verifier(&oidc.Config{ClientID: client.ClientID}).Verify(ctx, signed)
+	if err != nil {
+		return Identity{}, fmt.Errorf("check the ID token: %w", err)
+	}
+	if token.Nonce != nonceOf(attempt) {
+		return Identity{}, refuse("the identity provider answered another sign-in: try again")
+	}
+	user, err := o.accountOf(ctx, token)
+	return Identity{User: user}, err
+}
+
+func (o *OIDC) accountOf(ctx context.Context, token *oidc.IDToken) (string, error) {
+	var claims map[string]json.RawMessage
+	var name string
+	if err := token.Claims(&claims); err != nil {
+		return "", err
+	}
+	if json.Unmarshal(claims[o.config.Claim], &name) != nil {
+		return "", refuse("the identity provider did not send the claim %q: an admin should check oidc.claim and oidc.scopes", o.config.Claim)
+	}
+	if o.config.Claim == "email" && string(claims["email_verified"]) != "true" {
+		return "", refuse("the identity provider has not verified the address %.80q", name)
+	}
+	if o.config.Domain != "" {
+		user, domain, _ := strings.Cut(name, "@")
+		if !strings.EqualFold(domain, o.config.Domain) {
+			return "", refuse("%.80q is not at %s", name, o.config.Domain)
+		}
+		name = user
+	}
+	if name == "root" { // the default admin, and nobody's own name at a provider
+		return "", refuse(`root signs in only with a link from "perch web"`)
+	}
+	if broker.CheckUser(name) == nil {
+		if known, err := HasAccount(ctx, name); known || err != nil {
+			return name, err
+		}
+	}
+	return "", refuse("%.80q has no Unix account on this cluster", name)
+}

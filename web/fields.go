@@ -1,0 +1,87 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"perch/accounting"
+	"perch/broker"
+	"perch/internal/span"
+	"perch/internal/when"
+)
+
+// fields reads what was typed. An empty field is its type's zero, which the
+// broker refuses or takes as "no change".
+type fields struct {
+	values url.Values
+	now    time.Time
+	// err is the first mistake, as a refusal.
+	err error
+}
+
+func (v *visit) fields() *fields { return &fields{values: v.c.Request().Form, now: v.now} }
+
+func (f *fields) text(name string) string { return strings.TrimSpace(f.values.Get(name)) }
+
+func (f *fields) ticked(name string) bool { return f.text(name) != "" }
+
+func (f *fields) names(name string) []string {
+	return strings.FieldsFunc(f.text(name), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+func read[T any](f *fields, name string, parse func(string) (T, error)) (value T) {
+	if f.text(name) == "" {
+		return value
+	}
+	value, err := parse(f.text(name))
+	if err != nil {
+		label := strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], "_", " ")
+		f.err = cmp.Or[error](f.err, refusal(broker.Invalid, "%s: %v", label, err))
+	}
+	return value
+}
+
+func (f *fields) count(name string) int {
+	return read(f, name, func(text string) (int, error) {
+		if n, err := strconv.Atoi(text); err == nil && n > 0 {
+			return n, nil
+		}
+		return 0, errors.New("write a whole number, of at least 1")
+	})
+}
+
+// amount refuses 0, which to the broker would mean an empty field.
+func (f *fields) amount(name string) accounting.Amount {
+	return read(f, name, func(text string) (accounting.Amount, error) {
+		a, err := accounting.ParseAmount(text)
+		if err == nil && a == 0 {
+			err = errors.New("it cannot be 0")
+		}
+		return a, err
+	})
+}
+
+func (f *fields) length(name string) time.Duration { return read(f, name, span.Parse) }
+
+func (f *fields) instant(name string) time.Time {
+	return read(f, name, func(text string) (time.Time, error) { return when.Parse(text, f.now) })
+}
+
+func (f *fields) terms() broker.Terms {
+	return broker.Terms{Nodes: f.count("nodes"), Start: f.instant("start"), Duration: f.length("duration"), WaiveLeadTime: f.text("waiver")}
+}
+
+const usualPeriod = "this-month"
+
+// period is the calendar period that a page of figures covers.
+func (f *fields) period() (from, to time.Time, err error) {
+	if from, to, err = when.Period(cmp.Or(f.text("period"), usualPeriod), f.now); err != nil {
+		err = refusal(broker.Invalid, "%v", err)
+	}
+	return from, to, err
+}

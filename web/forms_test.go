@@ -1,0 +1,101 @@
+package web
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"perch/api/client"
+)
+
+func TestARefusedFormSaysWhyAndKeepsWhatWasTyped(t *testing.T) {
+	s := newSite(t, "")
+	project := s.project()
+	alice, terms := s.as("alice"), "reason=halo+hangs&project="+project
+	for typed, want := range map[string]string{
+		"&nodes=4&duration=8h&start=tomorrow+9am": "The earliest start is",
+		"&nodes=four&duration=8h":                 "Nodes: write a whole number",
+		"&nodes=4&duration=8":                     "Duration:",
+		"&nodes=4&duration=8h&start=03/04/2027":   "Start:",
+		"&nodes=500&duration=8h":                  "128 nodes in service",
+	} {
+		if got := alice.post("/request", terms+typed).is(http.StatusUnprocessableEntity).says(want); !strings.Contains(got.body, `value="halo hangs"`) {
+			t.Errorf("%s: the reason was lost", typed)
+		}
+	}
+	alice.post("/request", terms+"&nodes=4&duration=8h&check=yes").is(http.StatusOK).says("32 node-hours", "Earliest start")
+	alice.get("/").says("No reservations yet")
+
+	made := s.reservation(alice.post("/request", terms+"&nodes=4&duration=8h").page())
+	if lead := time.Until(made.Start); lead < 120*time.Hour || lead > 121*time.Hour {
+		t.Errorf("with no start, it starts in %v", lead)
+	}
+}
+
+func TestAFormThatIsSentTwiceActsOnce(t *testing.T) {
+	s := newSite(t, "")
+	page := projectPath(s.project())
+	for _, form := range []string{"amount=5&once=a", "amount=5&once=a", "amount=7&once=a", "amount=5&once=b"} {
+		s.as("admin").post(page+"/grant", form).leadsTo(page)
+	}
+	s.as("member").get(page).says("Granted 1,017")
+	s.as("member").get(page+"/statement").says("Closing 1,017", "by admin")
+	s.as("member").get(page + "/statement.csv?period=this-month").says(",1017")
+	s.as("member").get(page+"/statement?period=2020-Q1").says("2020-01-01 to 2020-03-31 MDT", "Nothing was posted")
+}
+
+func TestAnEmptyOrZeroFieldNeverMeansEverything(t *testing.T) {
+	s := newSite(t, "")
+	page := s.active(s.project())
+	for _, form := range []string{"nodes=", "nodes=0", "nodes=x"} {
+		s.as("alice").post(page+"/release", form).is(http.StatusUnprocessableEntity)
+	}
+	s.as("alice").post(page+"/release", "nodes=1").leadsTo(page)
+	if r := s.reservation(page); r.State != client.StateActive || r.Nodes != 1 {
+		t.Errorf("it is %s with %d nodes", r.State, r.Nodes)
+	}
+	s.as("alice").post(page+"/release", "").leadsTo(page)
+	s.as("admin").post(page+"/refund", "amount=0&reason=x").is(http.StatusUnprocessableEntity).says("cannot be 0")
+}
+
+func TestTheQueueShowsAClashAndTooLittleFunds(t *testing.T) {
+	s := newSite(t, "")
+	terms := "start=%2B6d&project=" + s.project()
+	first := s.as("alice").post("/request", terms+"&nodes=100&duration=8h").page()
+	s.as("admin").get("/queue").says("800 node-hours", "1,000 available", "128 nodes fits")
+	s.as("admin").post(first+"/approve", "from=queue").leadsTo("/queue")
+	s.as("member").post("/request", terms+"&nodes=50&duration=8h").page()
+	s.as("admin").get("/queue").says("200 available too little", "28 nodes clash", "#1 holds 100 nodes")
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	s := newSite(t, "")
+	const text = `"><script>x</script>`
+	typed, project := url.QueryEscape(text), s.project()
+	s.as("admin").post(projectPath(project)+"/edit", "title="+typed).page()
+	s.as("admin").post(projectPath(project)+"/grant", "amount=1&reason="+typed).page()
+	page := s.as("alice").post("/request", "nodes=1&duration=1h&project="+project+"&reason="+typed).page()
+	for _, address := range []string{page, "/queue", "/projects", projectPath(project), projectPath(project) + "/statement", "/audit"} {
+		s.as("admin").get(address).says(text).lacks("<script>x")
+	}
+	for _, address := range []string{"/request?start=", "/request/quote?nodes=1&duration=", "/audit?project=", "/usage?period=", "/?done=", "/timeline?partition="} {
+		s.as("admin").get(address + typed).lacks("<script>x")
+	}
+}
+
+func TestWhatIsNoPageOrTooMuchGetsAClearAnswer(t *testing.T) {
+	s := newSite(t, "limits: {requests_per_second: 1, burst: 10}")
+	alice := s.as("alice")
+	alice.get("/nowhere").is(http.StatusNotFound).says("There is no page at this address")
+	alice.get("/reservations/seven").is(http.StatusNotFound)
+	alice.get("/api/v1/nowhere").is(http.StatusNotFound).says(`"code":"not_found"`)
+	alice.post("/request", strings.Repeat("x", maxForm)).is(http.StatusUnprocessableEntity).says("larger than 128 KiB")
+	for range 500 {
+		if alice.get("/projects").status == http.StatusTooManyRequests {
+			return
+		}
+	}
+	t.Error("the rate is not limited")
+}

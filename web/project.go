@@ -1,0 +1,74 @@
+package web
+
+import (
+	"net/url"
+	"slices"
+
+	"perch/broker"
+)
+
+func projectPath(handle string) string { return "/projects/" + url.PathEscape(handle) }
+
+func (v *visit) handle() string { return v.c.Param("handle") }
+
+type projectsPage struct {
+	Projects []broker.Project
+	Next     string
+}
+
+func (v *visit) projects() error {
+	projects, next, err := v.Broker.Projects(v.ctx, v.who, v.c.QueryParam("after"), broker.DefaultPage)
+	if err != nil {
+		return err
+	}
+	return v.show("projects", view{Title: "Projects", Section: "projects", Page: projectsPage{projects, next}})
+}
+
+func (v *visit) createProject() error {
+	f := v.fields()
+	p, err := v.Broker.CreateProject(v.ctx, v.who, broker.NewProject{
+		Handle: f.text("handle"), Title: f.text("title"), Account: f.text("account"), Members: f.names("members"), Leads: f.names("leads"),
+	})
+	return v.done(err, projectPath(p.Handle), "created")
+}
+
+type projectPage struct {
+	broker.Project
+	MayChangeMembers bool
+	Reservations     []broker.Reservation
+	Older            int64
+}
+
+// Led reports whether the member is one of its leads.
+func (p projectPage) Led(member string) bool { return slices.Contains(p.Leads, member) }
+
+func (v *visit) project() error {
+	p, err := v.Broker.Project(v.ctx, v.who, v.handle())
+	if err != nil {
+		return err
+	}
+	page := projectPage{Project: p, MayChangeMembers: v.Broker.MayChangeMembers(v.who, p)}
+	if page.Reservations, page.Older, err = v.Broker.Reservations(v.ctx, v.who, broker.Filter{Project: p.Handle}, v.before("all")); err != nil {
+		return err
+	}
+	return v.show("project", view{Title: p.Handle, Section: "projects", Page: page})
+}
+
+func (v *visit) changeMembers() error {
+	f := v.fields()
+	change := broker.MemberChange{Members: f.names("members"), Leads: f.names("leads"), Remove: f.names("remove")}
+	_, err := v.Broker.ChangeMembers(v.ctx, v.who, v.handle(), change)
+	if slices.Contains(change.Remove, v.who.Name) { // its page may now be closed to them
+		return v.done(err, "/projects", "saved")
+	}
+	return v.done(err, projectPath(v.handle()), "saved")
+}
+
+func (v *visit) editProject() error {
+	f := v.fields()
+	_, err := v.Broker.EditProject(v.ctx, v.who, v.handle(), new(f.text("title")), new(f.text("account")))
+	return v.done(err, projectPath(v.handle()), "saved")
+}
+
+func (v *visit) grant() error  { return v.post(v.Broker.Grant) }
+func (v *visit) adjust() error { return v.post(v.Broker.Adjust) }

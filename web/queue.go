@@ -1,0 +1,108 @@
+package web
+
+import (
+	"slices"
+
+	"perch/broker"
+)
+
+// decision is a request with what an admin needs to decide it.
+type decision struct {
+	broker.Reservation
+	Review broker.Review
+	// Beside is the reservations that hold nodes during its time.
+	Beside []broker.Use
+}
+
+func (v *visit) weigh(r broker.Reservation) (*decision, error) {
+	review, err := v.Broker.Review(v.ctx, v.who, r.ID)
+	beside := slices.DeleteFunc(slices.Clone(review.Overlaps), func(u broker.Use) bool { return u.Job })
+	return &decision{r, review, beside}, err
+}
+
+type queuePage struct {
+	Requests []*decision
+	// Later is the number of requests that start after these.
+	Later int
+}
+
+// queue puts first the request that would lapse first.
+func (v *visit) queue() error {
+	if !v.admin() {
+		return refusal(broker.Forbidden, "only an admin can decide requests, and %s is not one", v.who.Name)
+	}
+	var pending []broker.Reservation
+	for next := (broker.Page{Limit: broker.MaxPage}); ; {
+		some, before, err := v.Broker.Reservations(v.ctx, v.who, broker.Filter{States: []broker.State{broker.Pending}}, next)
+		if err != nil {
+			return err
+		}
+		if pending, next.Before = append(pending, some...), before; before == 0 {
+			break
+		}
+	}
+	slices.SortFunc(pending, func(a, b broker.Reservation) int { return a.Start.Compare(b.Start) })
+	page := queuePage{Later: max(0, len(pending)-broker.DefaultPage)}
+	for _, r := range pending[:len(pending)-page.Later] {
+		d := &decision{Reservation: r}
+		// A silent scheduler is waited for once, and not for each request.
+		if len(page.Requests) == 0 || page.Requests[0].Review.Known {
+			var err error
+			if d, err = v.weigh(r); err != nil {
+				return err
+			}
+		} else if err := v.addFunds(d); err != nil {
+			return err
+		}
+		page.Requests = append(page.Requests, d)
+	}
+	return v.show("queue", view{Title: "Approval queue", Section: "queue", Page: page})
+}
+
+// addFunds leaves it to the approval to say whether they are enough.
+func (v *visit) addFunds(d *decision) error {
+	p, err := v.Broker.Project(v.ctx, v.who, d.Project)
+	d.Review.Available, d.Review.Affordable = p.Available(), true
+	return err
+}
+
+func (v *visit) approve() error {
+	f := v.fields()
+	approval := broker.Approval{Terms: f.terms(), Note: f.text("note")}
+	if f.err != nil {
+		return f.err
+	}
+	_, err := v.Broker.Approve(v.ctx, v.who, v.id(), approval)
+	return v.decided(err, "approved")
+}
+
+func (v *visit) deny() error {
+	_, err := v.Broker.Deny(v.ctx, v.who, v.id(), v.fields().text("reason"))
+	return v.decided(err, "denied")
+}
+
+// decided returns to where the decision was made.
+func (v *visit) decided(err error, c confirmation) error {
+	if v.fields().text("from") == "queue" {
+		return v.done(err, "/queue", c)
+	}
+	return v.changed(err, c)
+}
+
+type auditPage struct {
+	Events []broker.Event
+	Older  int64
+}
+
+func (v *visit) audit() (err error) {
+	f := v.fields()
+	filter := broker.EventFilter{Reservation: int64(f.count("reservation")), Project: f.text("project"), Actor: f.text("actor")}
+	var page auditPage
+	if err = f.err; err == nil {
+		page.Events, page.Older, err = v.Broker.Events(v.ctx, v.who, filter, broker.Page{Before: v.before("events").Before})
+	}
+	if err != nil {
+		v.refusal = v.explain(err)
+	}
+	return v.show("audit", view{Title: "Audit trail", Section: "audit", Page: page})
+}

@@ -1,0 +1,144 @@
+package web
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/labstack/echo/v4"
+
+	"perch/broker"
+	"perch/inspect"
+	"perch/internal/plain"
+)
+
+// offeredKinds are those that only look, and need no options of their own.
+func offeredKinds() []inspect.Kind {
+	var kinds []inspect.Kind
+	for _, name := range []string{"report", "stack", "deadlock", "queues", "collectives", "ps", "ldd", "preflight", "triage"} {
+		if kind, err := inspect.KindNamed(name); err == nil {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
+
+func inspectionPath(id int64) string { return fmt.Sprint("/inspections/", id) }
+
+func (v *visit) inspect() (err error) {
+	f := v.fields()
+	task := broker.Task{Kind: f.text("kind"), Job: f.text("job"), Ranks: f.text("ranks")}
+	if program := f.text("program"); program != "" {
+		options := struct {
+			Program string `json:"program"`
+		}{program}
+		if task.Options, err = json.Marshal(options); err != nil {
+			return err
+		}
+	}
+	i, err := v.Broker.Inspect(v.ctx, v.who, v.id(), task)
+	if err != nil {
+		return err
+	}
+	return v.redirect(inspectionPath(i.ID))
+}
+
+type inspectionPage struct {
+	broker.Inspection
+	Header  inspect.Header
+	Excerpt inspect.Excerpt
+	// Damage is why a report that is done cannot be shown.
+	Damage error
+}
+
+func (v *visit) inspection() error {
+	i, err := v.Broker.Inspection(v.ctx, v.who, v.id())
+	if err != nil {
+		return err
+	}
+	page := inspectionPage{Inspection: i}
+	shown := view{Title: fmt.Sprintf("Inspection %d: %s", i.ID, i.Kind), Section: "home", State: string(i.State), Page: &page}
+	switch i.State {
+	case broker.InspectionRunning:
+		shown.Refresh = soon
+	case broker.InspectionDone:
+		var report *inspect.Report
+		if report, page.Damage = inspect.Load(bytes.NewReader(i.Report)); page.Damage == nil {
+			page.Header = report.Header
+			page.Excerpt, page.Damage = report.Excerpt()
+		}
+	}
+	return v.show("inspection", shown)
+}
+
+// download is a report as "perch inspection" would save it.
+func (v *visit) download() error {
+	i, err := v.Broker.Inspection(v.ctx, v.who, v.id())
+	if err != nil {
+		return err
+	}
+	if i.State != broker.InspectionDone {
+		return refusal(broker.Conflict, "there is no report, since inspection %d is %s", i.ID, i.State)
+	}
+	var file bytes.Buffer
+	format := v.c.QueryParam("format")
+	report, err := inspect.Load(bytes.NewReader(i.Report))
+	if err == nil {
+		err = report.Write(&file, format)
+	}
+	if err != nil {
+		return refusal(broker.Invalid, "%v", err)
+	}
+	v.attach(fmt.Sprintf("%s-%d.%s", i.Kind, i.ID, strings.Replace(format, "text", "txt", 1)))
+	return v.c.Blob(http.StatusOK, echo.MIMEOctetStream, file.Bytes())
+}
+
+func (v *visit) attach(name string) {
+	v.c.Response().Header().Set(echo.HeaderContentDisposition, fmt.Sprintf("attachment; filename=%q", name))
+}
+
+func (v *visit) shareInspection() error {
+	_, err := v.Broker.ShareInspection(v.ctx, v.who, v.id(), v.fields().ticked("shared"))
+	return v.done(err, inspectionPath(v.id()), "saved")
+}
+
+type outputPage struct {
+	inspect.Output
+	Reservation int64
+	Job         string
+}
+
+func (v *visit) readOutput() (outputPage, error) {
+	f := v.fields()
+	from := number(f.text("from"))
+	o, err := v.Broker.Output(v.ctx, v.who, v.id(), f.text("job"), inspect.OutputOptions{From: from, Errors: f.ticked("errors")})
+	o.Text = plain.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(o.Text))
+	switch {
+	case o.Offset > from:
+		o.Text = fmt.Sprintf("[%s not shown]\n%s", humanize.IBytes(uint64(o.Offset-from)), o.Text)
+	case o.Offset < from && !o.Missing:
+		o.Text = "[the file was begun again]\n" + o.Text
+	}
+	return outputPage{o, v.id(), f.text("job")}, err
+}
+
+func (v *visit) output() error {
+	page, err := v.readOutput()
+	if err != nil {
+		return err
+	}
+	return v.show("output", view{Title: "Output of job " + page.Job, Section: "home", Page: page})
+}
+
+// moreOutput is what the output page's script asks for.
+func (v *visit) moreOutput() error {
+	page, err := v.readOutput()
+	if err != nil {
+		refused := v.explain(err)
+		return v.c.String(troubles[refused.Class].status, sentence(refused.Message))
+	}
+	return v.c.JSON(http.StatusOK, page.Output)
+}

@@ -1,0 +1,121 @@
+package web
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"time"
+
+	"perch/broker"
+)
+
+type requestPage struct {
+	Projects   []broker.Project
+	Partitions []string
+	// Values fill the form: what was sent, or what a link suggests.
+	Values url.Values
+	Offer  offer
+}
+
+// offer is the price and the earliest start of what has been typed so far.
+type offer struct {
+	// Quote is nil while too little has been typed, or if there is a Refusal.
+	*broker.Quote
+	Refusal *broker.Refusal
+	Project string
+	// Wanted is the start that was typed, if any.
+	Wanted time.Time
+}
+
+// Fits reports whether the start that was typed can be had.
+func (o offer) Fits() bool { return !o.Wanted.IsZero() && o.Start.Sub(o.Wanted) < time.Minute }
+
+// TooSoon reports whether it is policy that rules it out.
+func (o offer) TooSoon() bool { return o.PolicyStart.Sub(o.Wanted) >= time.Minute }
+
+func (v *visit) request() error {
+	projects, err := v.allProjects()
+	if err != nil {
+		return err
+	}
+	values := v.c.Request().Form
+	if len(projects) > 0 && !values.Has("project") {
+		values.Set("project", projects[0].Handle)
+	}
+	return v.show("request", view{Title: "Request nodes", Section: "request", Page: requestPage{
+		Projects: projects, Partitions: slices.Sorted(maps.Keys(v.Broker.Policy().PartitionRates)), Values: values, Offer: v.price(),
+	}})
+}
+
+func (v *visit) allProjects() (all []broker.Project, err error) {
+	for after := ""; ; {
+		var some []broker.Project
+		some, after, err = v.Broker.Projects(v.ctx, v.who, after, broker.MaxPage)
+		if all = append(all, some...); after == "" || err != nil {
+			return all, err
+		}
+	}
+}
+
+// quote is the part of the request page that its script renews.
+func (v *visit) quote() error { return v.showPart("request", "offer", view{Page: v.price()}) }
+
+func (f *fields) question() broker.Question {
+	return broker.Question{
+		Project: f.text("project"), Partition: f.text("partition"),
+		Nodes: f.count("nodes"), Duration: f.length("duration"), NotBefore: f.instant("start"),
+	}
+}
+
+func (v *visit) price() offer {
+	f := v.fields()
+	question := f.question()
+	if f.err != nil {
+		return offer{Refusal: v.explain(f.err)}
+	}
+	if question.Nodes == 0 || question.Duration == 0 {
+		return offer{}
+	}
+	quote, err := v.Broker.Quote(v.ctx, v.who, question)
+	if err != nil {
+		return offer{Refusal: v.explain(err)}
+	}
+	return offer{Quote: &quote, Project: question.Project, Wanted: question.NotBefore}
+}
+
+func (v *visit) sendRequest() error {
+	f := v.fields()
+	if f.ticked("use_start") {
+		f.values.Set("start", f.text("use_start"))
+	}
+	if f.ticked("check") || f.ticked("use_start") { // the buttons that need no script
+		return v.request()
+	}
+	question := f.question()
+	request := broker.Request{
+		Project: question.Project, Partition: question.Partition, Nodes: question.Nodes, Start: question.NotBefore, Duration: question.Duration,
+		Users: f.names("users"), Reason: f.text("reason"), Program: f.text("program"),
+		WatchHangs: f.ticked("watch_hangs"), AutoRelease: f.length("auto_release"),
+		Owner: f.text("owner"), WaiveLeadTime: f.text("waiver"),
+	}
+	if f.err != nil {
+		return f.err
+	}
+	if request.Start.IsZero() {
+		var err error
+		if request.Start, err = v.earliest(question); err != nil {
+			return err
+		}
+	}
+	r, err := v.Broker.Request(v.ctx, v.who, request)
+	return v.done(err, reservationPath(r.ID), "requested")
+}
+
+// earliest is the start of a request that names none.
+func (v *visit) earliest(question broker.Question) (time.Time, error) {
+	quote, err := v.Broker.Quote(v.ctx, v.who, question)
+	if err == nil && quote.Start.IsZero() {
+		err = &broker.Refusal{Class: broker.Invalid, Message: "there is no time at which those nodes can be had", Violations: quote.Obstacles}
+	}
+	return quote.Start, err
+}

@@ -1,0 +1,139 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"perch/broker"
+	"perch/internal/signin"
+)
+
+const (
+	sessionCookie = "perch-session"
+	// nextCookie remembers the page that was wanted while its visitor signs in,
+	// which a link from "perch web" cannot know.
+	nextCookie    = "perch-next"
+	attemptCookie = "perch-oidc"
+	// signInTime is how long signing in may take.
+	signInTime = 15 * time.Minute
+)
+
+func (s *site) secure() bool { return s.URL.Scheme == "https" }
+
+// cookieName has the prefix with which no other host of the site can set it.
+func (s *site) cookieName(name string) string {
+	if s.secure() {
+		return "__Host-" + name
+	}
+	return name
+}
+
+func (v *visit) cookie(name string) string {
+	cookie, err := v.c.Cookie(v.cookieName(name))
+	if err != nil {
+		return ""
+	}
+	value, _ := url.QueryUnescape(cookie.Value) // empty if it is not ours
+	return value
+}
+
+// setCookie is Lax, so that a link in Slack finds its reader signed in. A
+// negative life removes the cookie.
+func (v *visit) setCookie(name, value string, life time.Duration) {
+	v.c.SetCookie(&http.Cookie{
+		Name: v.cookieName(name), Value: url.QueryEscape(value), Path: "/", MaxAge: int(life / time.Second),
+		HttpOnly: true, Secure: v.secure(), SameSite: http.SameSiteLaxMode,
+	})
+}
+
+func (v *visit) removeCookie(name string) { v.setCookie(name, "", -time.Second) }
+
+// ownPage returns an address that is on this server, and "" for any other.
+func ownPage(address string) string {
+	const longest = 1000
+	_, err := url.ParseRequestURI(address)
+	if err != nil || len(address) > longest || address[0] != '/' || strings.HasPrefix(address, "//") || strings.Contains(address, `\`) {
+		return ""
+	}
+	return address
+}
+
+func (v *visit) signIn() error {
+	next := ownPage(v.c.QueryParam("next"))
+	if v.session != "" {
+		return v.redirect(cmp.Or(next, "/"))
+	}
+	if next != "" {
+		v.setCookie(nextCookie, next, signInTime)
+	}
+	return v.showSignIn(nil)
+}
+
+type signInPage struct {
+	OIDC bool
+	// User is whom the link that was opened would sign in.
+	User string
+}
+
+func (v *visit) showSignIn(reason error) error {
+	if reason != nil {
+		v.refusal = v.explain(reason)
+	}
+	return v.show("signin", view{Title: "Sign in", Bare: true, Page: signInPage{OIDC: v.OIDC != nil}})
+}
+
+// offerLink only shows a button, since chat and mail programs open links too.
+func (v *visit) offerLink() error {
+	who, err := v.Gate.PeekAtLink(v.ctx, v.c.QueryParam("code"))
+	if err != nil {
+		return v.showSignIn(err)
+	}
+	return v.show("signin", view{Title: "Sign in", Bare: true, Page: signInPage{User: who.User}})
+}
+
+func (v *visit) useLink() error {
+	return v.welcome(v.Gate.UseLink(v.ctx, v.fields().text("code")))
+}
+
+func (v *visit) beginOIDC() error {
+	if v.OIDC == nil {
+		return noSuchPage()
+	}
+	address, attempt, err := v.OIDC.Begin(v.ctx)
+	if err != nil {
+		v.Log.Warn("cannot begin a sign-in", "error", err)
+		return v.showSignIn(refusal(broker.Unavailable, "the identity provider does not answer: try again, or sign in from the cluster"))
+	}
+	v.setCookie(attemptCookie, attempt, signInTime)
+	return v.redirect(address)
+}
+
+func (v *visit) finishOIDC() error {
+	if v.OIDC == nil {
+		return noSuchPage()
+	}
+	v.removeCookie(attemptCookie)
+	return v.welcome(v.OIDC.Finish(v.ctx, v.cookie(attemptCookie), v.c.QueryParams()))
+}
+
+func (v *visit) welcome(who signin.Identity, err error) error {
+	if err != nil {
+		return v.showSignIn(err)
+	}
+	token, expires, err := v.Gate.StartSession(v.ctx, who)
+	if err != nil {
+		return v.showSignIn(err)
+	}
+	v.c.Set("user", who.User)
+	v.setCookie(sessionCookie, token, expires.Sub(v.now))
+	v.removeCookie(nextCookie)
+	return v.redirect(cmp.Or(ownPage(v.fields().text("next")), ownPage(v.cookie(nextCookie)), "/"))
+}
+
+func (v *visit) signOut() error {
+	v.removeCookie(sessionCookie)
+	return v.done(v.Gate.EndSession(v.ctx, v.session), "/signin", "signedout")
+}

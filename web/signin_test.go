@@ -1,0 +1,191 @@
+package web
+
+import (
+	"crypto/rand"
+	"crypto/rsa"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/golang-jwt/jwt/v5"
+	"golang.org/x/oauth2"
+
+	"perch/internal/testcluster"
+)
+
+func TestALinkSurvivesPreviewsWorksOnceAndReturnsToTheWantedPage(t *testing.T) {
+	s := newSite(t, "")
+	page, link, browser := s.pending(s.project()), s.link("alice"), s.stranger()
+	browser.get(browser.get(page).header.Get("Location")).says("perch web").lacks("/signin/oidc")
+	for range 2 {
+		if preview := s.stranger().get(link.String()).says("Continue as alice"); preview.header.Get("Set-Cookie") != "" {
+			t.Error("a preview was given a cookie")
+		}
+	}
+	browser.post(link.Path, link.RawQuery).leadsTo(page)
+	browser.get(page).says("Reservation 1 pending")
+
+	s.stranger().get(link.String()).is(http.StatusForbidden).says("has been used", "perch web")
+	s.stranger().post(link.Path, link.RawQuery).is(http.StatusForbidden)
+	if strings.Contains(s.server.Log(), link.Query().Get("code")) {
+		t.Error("the code is in the log")
+	}
+}
+
+func TestSigningOutOrRevokingEndsASession(t *testing.T) {
+	s := newSite(t, "")
+	site, err := url.Parse(s.server.URL)
+	s.ok(err)
+	copied := s.stranger()
+	copied.client.Jar.SetCookies(site, s.as("alice").client.Jar.Cookies(site))
+	copied.get("/").is(http.StatusOK)
+	s.as("alice").post("/signout", "").leadsTo("/signin")
+	copied.get("/").leadsTo("/signin")
+
+	bob := s.as("bob")
+	testcluster.Output(t, s.server.Command("root", "token", "rotate", "--config", s.server.Config, "--revoke-old"))
+	bob.get("/").leadsTo("/signin")
+}
+
+func TestBehindTLSTheCookieIsBoundToItsHost(t *testing.T) {
+	s := newSite(t, "url: https://perch.example.org")
+	link := s.link("alice")
+	cookie, err := http.ParseSetCookie(s.stranger().post(link.Path, link.RawQuery).header.Get("Set-Cookie"))
+	s.ok(err)
+	if link.Host != "perch.example.org" || cookie.Name != "__Host-perch-session" || !cookie.Secure || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode {
+		t.Errorf("the link is to %s, and the cookie is %+v", link.Host, cookie)
+	}
+}
+
+func FuzzTheReturnAfterSignInStaysOnThisServer(f *testing.F) {
+	for _, seed := range []string{"", "/reservations/1?a=b", "//example.org", `/\example.org`, "/\t/example.org", "https://example.org", "*", "javascript:x"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, next string) {
+		// As a browser reads an address.
+		read := strings.NewReplacer(`\`, "/", "\t", "", "\n", "", "\r", "").Replace(ownPage(next))
+		if read != "" && (read[0] != '/' || strings.HasPrefix(read, "//")) {
+			t.Errorf("%q leaves the server", next)
+		}
+	})
+}
+
+// provider is an OpenID Connect provider that signs in whoever asks, with the
+// claims that it was last given. It insists on PKCE and the client's secret.
+type provider struct {
+	*httptest.Server
+	sync.Mutex
+	claims      jwt.MapClaims
+	key, signer *rsa.PrivateKey
+	asked       map[string]url.Values // by code
+}
+
+func newKey(t *testing.T) *rsa.PrivateKey {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return key
+}
+
+func newProvider(t *testing.T) *provider {
+	p := &provider{key: newKey(t), asked: map[string]url.Values{}}
+	p.Server, p.signer = httptest.NewServer(p), p.key
+	t.Cleanup(p.Close)
+	return p
+}
+
+func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	p.Lock()
+	defer p.Unlock()
+	w.Header().Set("Content-Type", "application/json")
+	switch r.URL.Path {
+	case "/.well-known/openid-configuration":
+		fmt.Fprintf(w, `{"issuer": "%[1]s", "authorization_endpoint": "%[1]s/authorize", "token_endpoint": "%[1]s/token", "jwks_uri": "%[1]s/keys"}`, p.URL)
+	case "/keys":
+		_ = json.NewEncoder(w).Encode(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: p.key.Public()}}})
+	case "/authorize":
+		code, asked := rand.Text(), r.URL.Query()
+		p.asked[code] = asked
+		http.Redirect(w, r, asked.Get("redirect_uri")+"?code="+code+"&state="+asked.Get("state"), http.StatusSeeOther)
+	case "/token":
+		asked := p.asked[r.FormValue("code")]
+		delete(p.asked, r.FormValue("code"))
+		if _, secret, _ := r.BasicAuth(); secret != "hush" || asked.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
+			http.Error(w, `{"error": "invalid_grant"}`, http.StatusBadRequest)
+			return
+		}
+		claims := jwt.MapClaims{"iss": p.URL, "sub": "1", "aud": "perch", "nonce": asked.Get("nonce"), "exp": time.Now().Add(time.Hour).Unix()}
+		maps.Copy(claims, p.claims)
+		signed, _ := jwt.NewWithClaims(jwt.SigningMethodRS256, claims).SignedString(p.signer)
+		fmt.Fprintf(w, `{"access_token": "unused", "token_type": "Bearer", "id_token": %q}`, signed)
+	}
+}
+
+// callback takes a browser as far as the address to which it is sent back.
+func (p *provider) callback(browser *visitor, claims jwt.MapClaims) string {
+	p.Lock()
+	p.claims = claims
+	p.Unlock()
+	authorize := browser.get("/signin/oidc").is(http.StatusSeeOther).header.Get("Location")
+	return browser.get(authorize).is(http.StatusSeeOther).header.Get("Location")
+}
+
+func TestOIDCSignsInOnlyAUnixAccountThatTheProviderVouchesFor(t *testing.T) {
+	p := newProvider(t)
+	s := newSite(t, fmt.Sprintf("oidc: {issuer: %q, client_id: perch, client_secret: hush, claim: email, domain: example.org}", p.URL))
+	alice := jwt.MapClaims{"email": "alice@Example.org", "email_verified": true}
+	browser := s.stranger()
+	browser.get("/signin?next=/timeline").says("Sign in with your centre account")
+	callback := p.callback(browser, alice)
+	s.stranger().get(callback).is(http.StatusForbidden).says("not begun in this browser")
+	browser.get(callback).leadsTo("/timeline")
+	browser.get("/").says("alice")
+
+	refused := func(claims jwt.MapClaims, reason string) {
+		t.Helper()
+		browser := s.stranger()
+		browser.get(p.callback(browser, claims)).says(reason)
+		browser.get("/").leadsTo("/signin")
+	}
+	for _, fault := range []struct {
+		claim  string
+		value  any
+		reason string
+	}{
+		{"email", "alice@example.com", "is not at example.org"},
+		{"email", "stranger@example.org", "has no Unix account"},
+		{"email", "0@example.org", "has no Unix account"},
+		{"email", "root@example.org", "root signs in only with a link"},
+		{"email", 7, "did not send the claim"},
+		{"email_verified", false, "has not verified"},
+		{"nonce", "another", "answered another sign-in"},
+		{"aud", "another", "ask an admin"},
+		{"iss", "http://127.0.0.1:1", "ask an admin"},
+		{"exp", 1, "ask an admin"},
+	} {
+		claims := maps.Clone(alice)
+		claims[fault.claim] = fault.value
+		refused(claims, fault.reason)
+	}
+	p.Lock()
+	p.signer = newKey(t)
+	p.Unlock()
+	refused(alice, "ask an admin")
+}
+
+func TestLinksWorkWhileTheProviderIsDown(t *testing.T) {
+	p := newProvider(t)
+	p.Close()
+	s := newSite(t, fmt.Sprintf("oidc: {issuer: %q, client_id: perch}", p.URL))
+	s.stranger().get("/signin/oidc").is(http.StatusServiceUnavailable).says("does not answer", "perch web")
+	s.as("alice").get("/").is(http.StatusOK)
+}

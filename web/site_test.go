@@ -1,0 +1,238 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"html"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"perch/api/client"
+	"perch/internal/testcluster"
+	"perch/internal/testserver"
+)
+
+// testSite is a real server on the local scheduler. alice owns its reservations,
+// since a job needs a Unix account.
+type testSite struct {
+	*testing.T
+	server   *testserver.Server
+	visitors map[string]*visitor
+	projects int
+}
+
+func newSite(t *testing.T, settings string) *testSite {
+	state := filepath.Join(testcluster.Dir(t), "local")
+	settings += fmt.Sprintf("\nadmins: [admin]\npoll: 1s\npolicy: {time_zone: America/Denver, max_extension: 4h}\nscheduler: {type: local, nodes: 128, state_dir: %s}", state)
+	s := &testSite{T: t, visitors: map[string]*visitor{}}
+	s.ok(os.Mkdir(state, 0o777))
+	s.ok(os.Chmod(state, 0o777))
+	s.server = testserver.Start(t, "root", settings)
+	return s
+}
+
+func (s *testSite) ok(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+// visitor is a browser without a script, which follows no redirect by itself.
+type visitor struct {
+	s      *testSite
+	client *http.Client
+	csrf   string
+}
+
+type answer struct {
+	s      *testSite
+	status int
+	header http.Header
+	body   string
+}
+
+func (s *testSite) stranger() *visitor {
+	jar, err := cookiejar.New(nil)
+	s.ok(err)
+	return &visitor{s: s, client: &http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
+}
+
+func (s *testSite) link(user string) *url.URL {
+	link, err := s.server.Client(user).CreateSignInLink(s.Context())
+	s.ok(err)
+	address, err := url.Parse(link.URL)
+	s.ok(err)
+	return address
+}
+
+// as returns a visitor who is signed in, unless the name is empty.
+func (s *testSite) as(user string) *visitor {
+	if s.visitors[user] == nil {
+		v := s.stranger()
+		if s.visitors[user] = v; user != "" {
+			link := s.link(user)
+			v.post(link.Path, link.RawQuery).leadsTo("/")
+			v.csrf = regexp.MustCompile(`name="csrf" value="(\w+)"`).FindStringSubmatch(v.get("/").says(user).body)[1]
+		}
+	}
+	return s.visitors[user]
+}
+
+func (v *visitor) send(method, address, form string, headers ...string) answer {
+	v.s.Helper()
+	if strings.HasPrefix(address, "/") {
+		address = v.s.server.URL + address
+	}
+	request, err := http.NewRequest(method, address, strings.NewReader(form))
+	v.s.ok(err)
+	request.Header.Set("Accept", "text/html")
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+	}
+	response, err := v.client.Do(request)
+	v.s.ok(err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	v.s.ok(err)
+	return answer{v.s, response.StatusCode, response.Header, string(body)}
+}
+
+func (v *visitor) get(address string) answer { return v.send(http.MethodGet, address, "") }
+
+func (v *visitor) post(address, form string) answer {
+	return v.send(http.MethodPost, address, form+"&csrf="+v.csrf)
+}
+
+// text is the page as it reads.
+func (a answer) text() string {
+	return html.UnescapeString(strings.Join(strings.Fields(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(a.body, " ")), " "))
+}
+
+func (a answer) is(status int) answer {
+	a.s.Helper()
+	if a.status != status {
+		a.s.Fatalf("got %d, want %d: %s\n%s", a.status, status, a.text(), a.s.errorsLogged())
+	}
+	return a
+}
+
+func (s *testSite) errorsLogged() []string {
+	return regexp.MustCompile(`.*level=ERROR.*`).FindAllString(s.server.Log(), -1)
+}
+
+func (a answer) says(fragments ...string) answer {
+	a.s.Helper()
+	for _, fragment := range fragments {
+		if !strings.Contains(a.text(), fragment) {
+			a.s.Errorf("no %q in: %s\n%s", fragment, a.text(), a.s.errorsLogged())
+		}
+	}
+	return a
+}
+
+func (a answer) lacks(fragment string) answer {
+	a.s.Helper()
+	if strings.Contains(a.body, fragment) {
+		a.s.Errorf("found %q in: %s", fragment, a.text())
+	}
+	return a
+}
+
+// page is where a redirect leads, without its query.
+func (a answer) page() string {
+	a.s.Helper()
+	page, _, _ := strings.Cut(a.is(http.StatusSeeOther).header.Get("Location"), "?")
+	return page
+}
+
+func (a answer) leadsTo(page string) {
+	a.s.Helper()
+	if got := a.page(); got != page {
+		a.s.Errorf("it leads to %s, want %s", got, page)
+	}
+}
+
+// project makes one with funds, and returns its handle.
+func (s *testSite) project() string {
+	s.projects++
+	handle := fmt.Sprint("project", s.projects)
+	s.as("admin").post("/projects", "leads=lead&members=alice,+member&handle="+handle).leadsTo(projectPath(handle))
+	s.as("admin").post(projectPath(handle)+"/grant", "amount=1000").page()
+	return handle
+}
+
+// Each of the following makes something in a project, and returns its page.
+
+func (s *testSite) pending(project string) string {
+	return s.as("alice").post("/request", "nodes=2&duration=1h&start=%2B6d&users=guest&project="+project).page()
+}
+
+func (s *testSite) active(project string) string {
+	return s.activeWith("nodes=2&duration=1h&owner=alice&users=guest&project=" + project)
+}
+
+func (s *testSite) activeWith(terms string) string {
+	page := s.as("admin").post("/request", "start=now&waiver=a+deadline&"+terms).page()
+	s.as("admin").post(page+"/approve", "").page()
+	s.await(page, func(r *client.Reservation) bool { return r.State == client.StateActive && r.ChargedNodeSeconds > 0 })
+	return page
+}
+
+func (s *testSite) released(project string) string {
+	page := s.active(project)
+	s.as("alice").post(page+"/release", "").page()
+	s.await(page, func(r *client.Reservation) bool { return r.State == client.StateReleased })
+	return page
+}
+
+func (s *testSite) privateReport(project string) string {
+	return s.attach(s.pending(project), []byte(`{"kind": "output", "format": 1, "headline": "a verdict", "text": "a secret"}`))
+}
+
+func (s *testSite) sharedReport(project string) string {
+	page := s.privateReport(project)
+	return s.as("alice").post(page+"/share", "shared=yes").page()
+}
+
+func (s *testSite) attach(reservation string, report json.RawMessage) string {
+	kept, err := s.server.Client("alice").AttachReport(s.Context(), number(path.Base(reservation)), client.Attachment{Report: report})
+	s.ok(err)
+	return inspectionPath(kept.ID)
+}
+
+func (s *testSite) reservation(page string) *client.Reservation {
+	r, err := s.server.Client("admin").GetReservation(context.Background(), number(path.Base(page))) // also in a clean-up
+	s.ok(err)
+	return r
+}
+
+func (s *testSite) await(page string, ready func(*client.Reservation) bool) {
+	s.Helper()
+	testcluster.Eventually(s, page+" to change", func() bool { return ready(s.reservation(page)) })
+}
+
+// submit runs a script of alice's in a folder of its own, until the test ends.
+func (s *testSite) submit(page, script string, flags ...string) (job, dir string) {
+	dir = testcluster.Dir(s)
+	s.ok(os.WriteFile(filepath.Join(dir, "job.sh"), []byte("#!/bin/sh\n"+script+"\n"), 0o755))
+	cmd := s.server.Command("alice", append(append([]string{"run", path.Base(page), "--batch"}, flags...), "job.sh")...)
+	cmd.Dir = dir
+	job = regexp.MustCompile(`local-\d+`).FindString(testcluster.Output(s, cmd))
+	s.Cleanup(func() {
+		s.as("admin").post(page+"/release", "force=yes")
+		s.await(page, func(r *client.Reservation) bool { return r.State == client.StateReleased })
+	})
+	testcluster.Eventually(s, "the job to be seen", func() bool { return strings.Contains(s.as("alice").get(page).text(), job) })
+	return job, dir
+}

@@ -1,0 +1,124 @@
+package web
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"perch/broker"
+	"perch/internal/span"
+)
+
+// timelineDays are the lengths to choose from. The usual one reaches well past
+// the usual lead time.
+var timelineDays = []int64{1, 7, 14, 60}
+
+const usualDays = 14
+
+type timelinePage struct {
+	Days           int64
+	Choices        []int64
+	Partitions     []string
+	Nodes, FreeNow int
+	Chart          *chart // nil if no node is in service
+	Rows           []timelineRow
+	Gaps           []gap
+}
+
+// timelineRow is one reservation. Known is nil if the reader may not see whose it is.
+type timelineRow struct {
+	broker.Use
+	Known *broker.Reservation
+	Bar   bar
+}
+
+// gap is a time for the whole of which so many nodes are reserved, and so many free.
+type gap struct {
+	Start, End     time.Time
+	Reserved, Free int
+}
+
+func (v *visit) timeline() error {
+	pool, err := v.Broker.Pool(v.ctx, v.c.QueryParam("partition"))
+	if err != nil {
+		return err
+	}
+	policy := v.Broker.Policy()
+	page := timelinePage{
+		Days: number(v.c.QueryParam("days")), Choices: timelineDays, Partitions: slices.Sorted(maps.Keys(policy.PartitionRates)),
+		Nodes: pool.Nodes, FreeNow: pool.Free(v.now, v.now.Add(time.Second)),
+	}
+	if !slices.Contains(timelineDays, page.Days) {
+		page.Days = usualDays
+	}
+	if pool.Nodes > 0 {
+		end := v.now.Add(time.Duration(page.Days) * span.Day)
+		reserved := pool
+		reserved.Uses = slices.DeleteFunc(slices.Clone(pool.Uses), func(u broker.Use) bool {
+			return u.Job || !u.End.After(v.now) || !u.Start.Before(end)
+		})
+		page.Gaps = gaps(pool, reserved, v.now, end)
+		page.Chart = v.plotPool(pool.Nodes, page.Gaps)
+		if first := policy.AfterLeadTime(v.now); first.After(v.now) && first.Before(end) {
+			page.Chart.Mark = &tick{page.Chart.x(first), "lead time ends"}
+		}
+		if page.Rows, err = v.timelineRows(reserved.Uses, page.Chart); err != nil {
+			return err
+		}
+	}
+	return v.show("timeline", view{Title: "Timeline", Section: "timeline", Page: page})
+}
+
+// gaps cuts a period wherever a reservation begins or ends. Jobs can be many
+// thousands, so their ends are put off to the next of a few hundred moments.
+func gaps(pool, reserved broker.Pool, from, to time.Time) []gap {
+	grain := (to.Sub(from) / 288).Truncate(time.Minute)
+	moments := []time.Time{from, to}
+	for _, u := range pool.Uses {
+		if u.Job {
+			moments = append(moments, u.End.Add(grain-time.Second).Truncate(grain))
+		} else {
+			moments = append(moments, u.Start, u.End)
+		}
+	}
+	moments = slices.DeleteFunc(moments, func(t time.Time) bool { return t.Before(from) || t.After(to) })
+	slices.SortFunc(moments, time.Time.Compare)
+	moments = slices.CompactFunc(moments, time.Time.Equal)
+
+	var all []gap
+	for i, end := range moments[1:] {
+		g := gap{moments[i], end, pool.Nodes - reserved.Free(moments[i], end), pool.Free(moments[i], end)}
+		if last := len(all) - 1; last >= 0 && all[last].Reserved == g.Reserved && all[last].Free == g.Free {
+			all[last].End = end
+		} else {
+			all = append(all, g)
+		}
+	}
+	return all
+}
+
+func (v *visit) plotPool(nodes int, gaps []gap) *chart {
+	c := newChart("Reserved and free nodes", v.now, gaps[len(gaps)-1].End, float64(nodes))
+	for _, g := range gaps {
+		title := fmt.Sprintf("%s: %d reserved, %d free", v.period(g.Start, g.End), g.Reserved, g.Free)
+		c.stack(g.Start, g.End, title,
+			layer{"reserved", float64(g.Reserved)}, layer{"jobs", float64(nodes - g.Reserved - g.Free)}, layer{"free", float64(g.Free)})
+	}
+	return c
+}
+
+func (v *visit) timelineRows(uses []broker.Use, c *chart) ([]timelineRow, error) {
+	holding := broker.Filter{States: []broker.State{broker.Approved, broker.Scheduled, broker.Active}, To: c.to}
+	visible, _, err := v.Broker.Reservations(v.ctx, v.who, holding, broker.Page{Limit: broker.MaxPage})
+	known := map[int64]*broker.Reservation{}
+	for i, r := range visible {
+		known[r.ID] = &visible[i]
+	}
+	var rows []timelineRow
+	for _, u := range uses {
+		rows = append(rows, timelineRow{u, known[u.Reservation], c.span(u.Start, u.End)})
+	}
+	slices.SortStableFunc(rows, func(a, b timelineRow) int { return a.Start.Compare(b.Start) })
+	return rows, err
+}

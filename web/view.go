@@ -1,0 +1,164 @@
+package web
+
+import (
+	"bytes"
+	"crypto/rand"
+	"embed"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"perch/broker"
+)
+
+//go:embed templates/*.html
+var templateFiles embed.FS
+
+// parseTemplates joins each page to the layout and to the parts that all share.
+func (s *site) parseTemplates() map[string]*template.Template {
+	shared := template.Must(template.New("").Funcs(s.functions()).ParseFS(templateFiles, "templates/layout.html", "templates/parts.html"))
+	files, _ := fs.Glob(templateFiles, "templates/*.html") // the pattern is well formed
+	pages := map[string]*template.Template{}
+	for _, file := range files {
+		pages[strings.TrimSuffix(path.Base(file), ".html")] = template.Must(template.Must(shared.Clone()).ParseFS(templateFiles, file))
+	}
+	return pages
+}
+
+// How often a page that can change asks for itself again.
+const (
+	soon   = 2 * time.Second
+	seldom = 10 * time.Second
+)
+
+// view is a template's dot.
+type view struct {
+	Title string
+	// Section is the entry of the menu that the page belongs to.
+	Section string
+	// Bare: the page places the refusal itself.
+	Bare bool
+	// Refresh, if set, has the script renew the elements marked data-live. One
+	// that has the focus is left alone until State differs.
+	Refresh time.Duration
+	State   string
+	Page    any
+
+	visit *visit
+}
+
+func (v *visit) show(name string, page view) error { return v.showPart(name, "layout", page) }
+
+func (v *visit) showPart(name, part string, page view) error {
+	page.visit = v
+	if v.c.Request().Method != http.MethodGet {
+		page.Refresh = 0 // its address is the form's
+	}
+	var html bytes.Buffer
+	if err := v.templates()[name].ExecuteTemplate(&html, part, page); err != nil {
+		return err
+	}
+	status := http.StatusOK
+	if v.refusal != nil {
+		status = troubles[v.refusal.Class].status
+	}
+	return v.c.HTMLBlob(status, html.Bytes())
+}
+
+// With is the same view of a part of its page.
+func (p view) With(part any) view {
+	p.Page = part
+	return p
+}
+
+func (p view) User() string             { return p.visit.who.Name }
+func (p view) Admin() bool              { return p.visit.admin() }
+func (p view) Policy() broker.Policy    { return p.visit.Broker.Policy() }
+func (p view) Refusal() *broker.Refusal { return p.visit.refusal }
+func (p view) Query(name string) string { return p.visit.c.QueryParam(name) }
+func (p view) Done() string             { return confirmations[confirmation(p.Query("done"))] }
+
+// Guard is the hidden fields that every form needs.
+func (p view) Guard() template.HTML {
+	return template.HTML(`<input type="hidden" name="csrf" value="` + p.visit.formToken() + `">` +
+		`<input type="hidden" name="once" value="` + rand.Text() + `">`)
+}
+
+// Sent reports whether this page answers the form whose path ends in that word.
+func (p view) Sent(form string) bool {
+	request := p.visit.c.Request()
+	return request.Method == http.MethodPost && path.Base(request.URL.Path) == form
+}
+
+// Typed is what a field of a refused form held, and otherwise its usual value.
+func (p view) Typed(form, field string, usual ...string) string {
+	if p.Sent(form) {
+		return p.visit.c.Request().PostForm.Get(field)
+	}
+	return strings.Join(usual, "")
+}
+
+// Link is this page's address with one parameter set, or removed by "".
+func (p view) Link(parameter, value string) string {
+	query := p.visit.c.Request().URL.Query()
+	query.Del("done")
+	if query.Del(parameter); value != "" {
+		query.Set(parameter, value)
+	}
+	return "?" + query.Encode()
+}
+
+// pager is the links below a list. One that does not apply is empty.
+type pager struct{ Newest, Older string }
+
+// Pager is for a list whose next page is before that id.
+func (p view) Pager(parameter string, next int64) pager {
+	var links pager
+	if p.visit.c.Request().Method != http.MethodGet {
+		return links
+	}
+	if p.Query(parameter) != "" {
+		links.Newest = p.Link(parameter, "") + "#" + parameter
+	}
+	if next != 0 {
+		links.Older = p.Link(parameter, strconv.FormatInt(next, 10)) + "#" + parameter
+	}
+	return links
+}
+
+// Waiting is the number of requests in an admin's queue, or "" if it is empty
+// or unknown.
+func (p view) Waiting() string {
+	v := p.visit
+	pending, more, _ := v.Broker.Reservations(v.ctx, v.who, broker.Filter{States: []broker.State{broker.Pending}}, broker.Page{})
+	switch {
+	case more != 0:
+		return strconv.Itoa(len(pending)) + "+"
+	case len(pending) > 0:
+		return strconv.Itoa(len(pending))
+	}
+	return ""
+}
+
+// confirmation names a line that follows a form. An address carries only the
+// name, so no link can put words of its own on a page.
+type confirmation string
+
+var confirmations = map[confirmation]string{
+	"requested": "Your request is in.",
+	"approved":  "Approved. The scheduler is being asked for the nodes.",
+	"denied":    "Denied. The owner can see your reason.",
+	"released":  "Released.",
+	"waiting":   "It will be released once its jobs have ended.",
+	"withdrawn": "Withdrawn.",
+	"extended":  "The scheduler is being asked for the extra time.",
+	"snoozed":   "Idle reminders are snoozed.",
+	"saved":     "Saved.",
+	"created":   "The project is made. It needs a grant before a request can be approved.",
+	"posted":    "Posted to the ledger.",
+	"signedout": "You are signed out.",
+}

@@ -1,0 +1,195 @@
+package web
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"perch/broker"
+	"perch/internal/signin"
+)
+
+const (
+	contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+	// maxForm is room for thousands of user names.
+	maxForm = 128 << 10
+)
+
+// visit is one request for a page.
+type visit struct {
+	*site
+	c   echo.Context
+	ctx context.Context
+	now time.Time // in the site's zone
+
+	// who has no name, and session is empty, if nobody is signed in.
+	who     broker.Actor
+	session string
+	// refusal is why the form that was sent changed nothing.
+	refusal *broker.Refusal
+}
+
+// public serves anyone, and turns every error into a page.
+func (s *site) public(h handler) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		header := c.Response().Header()
+		header.Set(echo.HeaderContentSecurityPolicy, contentPolicy)
+		header.Set(echo.HeaderReferrerPolicy, "same-origin")
+		header.Set(echo.HeaderCacheControl, "no-store")
+		v := &visit{site: s, c: c, ctx: c.Request().Context(), now: s.Now().In(s.zone()), who: broker.Actor{Via: "web"}}
+		err := v.identify()
+		if err == nil {
+			err = v.readForm()
+		}
+		if err == nil {
+			err = h(v)
+		}
+		if err == nil || c.Response().Committed {
+			return err
+		}
+		return v.fail(err)
+	}
+}
+
+// private sends a visitor who is not signed in to do that, and then back.
+func (s *site) private(h handler) echo.HandlerFunc {
+	return s.public(func(v *visit) error {
+		request := v.c.Request()
+		switch {
+		case v.session == "" && request.Method == http.MethodGet:
+			return v.redirect("/signin?next=" + url.QueryEscape(request.URL.RequestURI()))
+		case v.session == "":
+			return v.showSignIn(refusal(broker.Forbidden, "you were signed out, so nothing was changed"))
+		}
+		if allowed, _ := s.throttle.Allow(v.who.Name); s.RequestsPerSecond > 0 && !allowed {
+			return refusal(broker.TooBusy, "each user may make %d requests a second: wait a second and try again", s.RequestsPerSecond)
+		}
+		return h(v)
+	})
+}
+
+func (v *visit) identify() error {
+	token := v.cookie(sessionCookie)
+	if token == "" {
+		return nil
+	}
+	identity, err := v.Gate.Tokens.Verify(v.ctx, token)
+	if err == nil {
+		v.who.Name, v.session = identity.User, token
+		v.c.Set("user", identity.User) // for the log
+	} else if _, over := errors.AsType[*signin.Refusal](err); !over {
+		return err
+	}
+	return nil
+}
+
+func (v *visit) readForm() error {
+	request := v.c.Request()
+	if v.origins.Check(request) != nil {
+		return refusal(broker.Forbidden, "that form was sent from another site, so nothing was changed")
+	}
+	request.Body = http.MaxBytesReader(v.c.Response().Writer, request.Body, maxForm)
+	if request.ParseForm() != nil {
+		return refusal(broker.Invalid, "the request is garbled, or larger than %d KiB", maxForm>>10)
+	}
+	return nil
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\n")))
+	return hex.EncodeToString(sum[:])
+}
+
+// formToken is known only to pages that were served to this session.
+func (v *visit) formToken() string { return digest("form", v.session) }
+
+// admitForm checks a form's token. Each copy of a form has a random field, so
+// its digest makes a double click or a reload act once.
+func (v *visit) admitForm() error {
+	request := v.c.Request()
+	if subtle.ConstantTimeCompare([]byte(request.PostForm.Get("csrf")), []byte(v.formToken())) != 1 {
+		return refusal(broker.Forbidden, "that form is from an earlier sign-in, so nothing was changed: open its page again")
+	}
+	if request.PostForm.Has("once") {
+		v.who.Key = digest(request.URL.Path, request.PostForm.Encode())
+		v.who.Fingerprint = v.who.Key
+	}
+	return nil
+}
+
+func (v *visit) admin() bool { return v.session != "" && v.Broker.IsAdmin(v.who.Name) }
+
+// id is the number in the path. One that is no number is 0, which nothing has.
+func (v *visit) id() int64 { return number(v.c.Param("id")) }
+
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return n
+}
+
+// before is the page of a list that the query's parameter asks for.
+func (v *visit) before(parameter string) broker.Page {
+	const rows = 25
+	return broker.Page{Before: number(v.c.QueryParam(parameter)), Limit: rows}
+}
+
+func (v *visit) redirect(to string) error { return v.c.Redirect(http.StatusSeeOther, to) }
+
+// done ends a form that err did not stop, on a page that confirms it.
+func (v *visit) done(err error, page string, c confirmation) error {
+	if err != nil {
+		return err
+	}
+	return v.redirect(page + "?done=" + string(c))
+}
+
+func refusal(class broker.Class, format string, args ...any) *broker.Refusal {
+	return &broker.Refusal{Class: class, Message: fmt.Sprintf(format, args...)}
+}
+
+func noSuchPage() error { return refusal(broker.NotFound, "there is no page at this address") }
+
+// troubles has each class of refusal's status, and the title of its page.
+var troubles = map[broker.Class]struct {
+	status int
+	title  string
+}{
+	broker.Invalid:     {http.StatusUnprocessableEntity, "That does not work"},
+	broker.Forbidden:   {http.StatusForbidden, "Not allowed"},
+	broker.NotFound:    {http.StatusNotFound, "Not found"},
+	broker.Conflict:    {http.StatusConflict, "Not possible now"},
+	broker.TooBusy:     {http.StatusTooManyRequests, "Too much at once"},
+	broker.Unavailable: {http.StatusServiceUnavailable, "The server has trouble"},
+}
+
+// explain says what the visitor may know of an error, and logs the rest.
+func (v *visit) explain(err error) *broker.Refusal {
+	if known, ok := errors.AsType[*broker.Refusal](err); ok {
+		return known
+	}
+	if known, ok := errors.AsType[*signin.Refusal](err); ok {
+		return refusal(broker.Forbidden, "%s", known.Reason)
+	}
+	reference := strings.ToLower(rand.Text()[:8])
+	if v.ctx.Err() == nil {
+		v.Log.Error("cannot show a page", "reference", reference, "path", v.c.Path(), "error", err)
+	}
+	return refusal(broker.Unavailable, "that failed on the server's side: try again, or ask an admin to look for %s in its log", reference)
+}
+
+func (v *visit) fail(err error) error {
+	v.refusal = v.explain(err)
+	return v.show("trouble", view{Title: troubles[v.refusal.Class].title, Bare: true})
+}

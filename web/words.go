@@ -1,0 +1,119 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"perch/accounting"
+	"perch/broker"
+	"perch/internal/plain"
+	"perch/internal/span"
+)
+
+func (s *site) zone() *time.Location { return s.Broker.Policy().TimeZone.Location }
+
+func (s *site) functions() template.FuncMap {
+	return template.FuncMap{
+		"asset": s.assetPath, "moment": s.moment, "period": s.period, "relative": s.relative,
+		"unit":   func() string { return s.Broker.Policy().Unit },
+		"zone":   func() string { return s.Now().In(s.zone()).Format("MST") },
+		"amount": amount, "nodeHours": nodeHours, "count": count, "share": share, "length": span.Format, "words": span.Words,
+		"sentence": sentence, "hint": hint, "tone": tone, "join": strings.Join, "shell": shell,
+		"spaced": strings.NewReplacer("_", " ").Replace,
+	}
+}
+
+// moment spells an instant in the site's zone, as a form's field reads it back.
+func (s *site) moment(t time.Time) string { return span.Moment(t.In(s.zone())) }
+
+// period says the day and the zone once where both ends share them.
+func (s *site) period(from, to time.Time) string {
+	from, to = from.In(s.zone()), to.In(s.zone())
+	const day = "Mon 2006-01-02 MST"
+	if from.Format(day) == to.Format(day) {
+		return from.Format("Mon 2006-01-02 15:04") + to.Format("–15:04 MST")
+	}
+	return s.moment(from) + " – " + s.moment(to)
+}
+
+func (s *site) relative(t time.Time) string {
+	gap := t.Sub(s.Now())
+	length := gap.Abs().Round(time.Minute)
+	if length >= span.Day {
+		length = length.Round(time.Hour)
+	}
+	words := "under a minute"
+	if length > 0 {
+		words = span.Words(length)
+	}
+	if gap < 0 {
+		return words + " ago"
+	}
+	return "in " + words
+}
+
+// amount rounds for the eye: to two decimals, or to four below one. Statements
+// are exact.
+func amount(a accounting.Amount) string {
+	if a < 0 {
+		return "−" + amount(-a)
+	}
+	step := accounting.Unit / 100
+	if a < accounting.Unit {
+		step /= 100
+	}
+	a = (a + step/2) / step * step
+	return humanize.Comma(int64(a/accounting.Unit)) + strings.TrimPrefix((a%accounting.Unit).String(), "0")
+}
+
+func nodeHours(nodeSeconds int64) string {
+	return amount(accounting.Cost(nodeSeconds, accounting.Unit))
+}
+
+func count(n int, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
+}
+
+// share is the part of what was paid for that stood idle.
+func share(u broker.Utilisation) string {
+	if u.Busy+u.Idle == 0 {
+		return "–"
+	}
+	return fmt.Sprintf("%.0f%%", 100*float64(u.Idle)/float64(u.Busy+u.Idle))
+}
+
+// sentence ends a message that was worded for a terminal. It gets a capital
+// only if it begins with a common word, since names of users are exact.
+func sentence(message string) string {
+	const common = " a an the that there only each it its you no not nothing give choose ask try wait name write reservation job nodes to "
+	if word, _, _ := strings.Cut(message, " "); strings.Contains(common, " "+word+" ") && word != "" {
+		first, size := utf8.DecodeRuneInString(message)
+		message = string(unicode.ToUpper(first)) + message[size:]
+	}
+	return strings.TrimSuffix(message, ".") + "."
+}
+
+// hint drops one that names a command, for which the page has a button.
+func hint(text string) string {
+	if text == "" || strings.Contains(text, "perch ") {
+		return ""
+	}
+	return sentence(text)
+}
+
+var tones = map[broker.State]string{
+	broker.Pending: "warning", broker.Approved: "note", broker.Scheduled: "note", broker.Active: "good",
+	broker.Failed: "error", broker.Denied: "error",
+}
+
+func tone(state broker.State) string { return cmp.Or(tones[state], "muted") }
+
+func shell(argv []string) string { return plain.Shell(argv...) }
