@@ -181,8 +181,8 @@ func TestMailReachesThoseWhomSlackDoesNot(t *testing.T) {
 	s.start("bob", "--users", "alice")
 	office.await("bob@example.org", "has started")
 	s.slack.Await(toAlice, "has started")
-	if mails := office.of("alice@example.org"); len(mails) > 0 || len(s.events(1, "undelivered")) > 0 {
-		t.Errorf("alice was mailed %v, and the history has %q", mails, s.events(1, "undelivered"))
+	if mails := office.of("alice@example.org"); len(mails) > 0 || len(s.events("undelivered")) > 0 {
+		t.Errorf("alice was mailed %v, and the history has %q", mails, s.events("undelivered"))
 	}
 }
 
@@ -191,8 +191,8 @@ func TestAMailboxThatDoesNotExistIsGivenUp(t *testing.T) {
 	s := newSite(t, setup{email: "always: true, smtp: " + newPostOffice(t, "").address})
 	s.request(1, "")
 	s.slack.Await(admins, "Request 1")
-	testcluster.Eventually(t, "it to be given up", func() bool { return len(s.events(1, "undelivered")) > 0 })
-	s.once(1, "undelivered", "no such mailbox")
+	testcluster.Eventually(t, "it to be given up", func() bool { return len(s.events("undelivered")) > 0 })
+	s.once("undelivered", "no such mailbox")
 }
 
 func TestNotifyTestSaysWhatWorksAndWhatToMend(t *testing.T) {

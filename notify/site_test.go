@@ -133,7 +133,7 @@ func (s *site) start(user string, flags ...string) {
 	s.t.Helper()
 	s.perch(user, append([]string{"request", "--nodes", "2", "--start", "now", "--duration", "8h"}, flags...)...)
 	s.perch("root", "approve", "1")
-	s.await(1, "active")
+	s.await("active")
 }
 
 func (s *site) get(id client.ID) *client.Reservation {
@@ -143,22 +143,23 @@ func (s *site) get(id client.ID) *client.Reservation {
 	return r
 }
 
-func (s *site) await(id client.ID, state client.State) {
+// await and is are of the first reservation.
+func (s *site) await(state client.State) {
 	s.t.Helper()
-	testcluster.Eventually(s.t, "the state "+string(state), func() bool { return s.get(id).State == state })
+	testcluster.Eventually(s.t, "the state "+string(state), func() bool { return s.get(1).State == state })
 }
 
-func (s *site) is(id client.ID, state client.State) {
+func (s *site) is(state client.State) {
 	s.t.Helper()
-	if got := s.get(id).State; got != state {
-		s.t.Fatalf("reservation %d is %s, want %s", id, got, state)
+	if got := s.get(1).State; got != state {
+		s.t.Fatalf("it is %s, want %s", got, state)
 	}
 }
 
-// events returns "ACTOR by ROUTE: DETAIL" for each time that an action befell a reservation.
-func (s *site) events(id client.ID, action string) (all []string) {
+// events returns "ACTOR by ROUTE: DETAIL" for each time that an action befell the first reservation.
+func (s *site) events(action string) (all []string) {
 	s.t.Helper()
-	page, err := s.Client("root").ListEvents(s.t.Context(), client.ListEventsParams{Reservation: id})
+	page, err := s.Client("root").ListEvents(s.t.Context(), client.ListEventsParams{Reservation: 1})
 	s.ok(err)
 	for _, e := range page.Items {
 		if e.Action == action {
@@ -168,9 +169,9 @@ func (s *site) events(id client.ID, action string) (all []string) {
 	return all
 }
 
-func (s *site) once(id client.ID, action, fragment string) {
+func (s *site) once(action, fragment string) {
 	s.t.Helper()
-	if events := s.events(id, action); len(events) != 1 || !strings.Contains(events[0], fragment) {
+	if events := s.events(action); len(events) != 1 || !strings.Contains(events[0], fragment) {
 		s.t.Fatalf("%s: %q, want one with %q", action, events, fragment)
 	}
 }

@@ -25,7 +25,7 @@ func TestAdminsDecideInTheirChannel(t *testing.T) {
 		s.says(s.slack.Press(alice, asked, "Deny").Reply(), "Only an admin can deny")
 		s.says(s.slack.Press(bob, asked, "Approve").Reply(), "not linked", "perch notify link")
 		s.says(s.slack.Press(outsider, asked, "Approve").Reply(), "not linked")
-		s.is(1, "pending")
+		s.is("pending")
 
 		click := s.slack.Press(root, asked, "Approve")
 		click.Deliver()
@@ -33,7 +33,7 @@ func TestAdminsDecideInTheirChannel(t *testing.T) {
 		s.says(s.slack.Await(admins, "Request 1 by alice was approved by root"), "![Approve]")
 		s.says(s.slack.Await(toAlice, "Reservation 1 is approved"), "root approved 3 nodes for 2 hours")
 		s.says(s.slack.Press(root, asked, "Deny").Reply(), "so it cannot be denied")
-		s.once(1, "approved", "root by slack")
+		s.once("approved", "root by slack")
 
 		s.request(2, "")
 		asked = s.slack.Await(admins, "Request 2")
@@ -57,7 +57,7 @@ func TestAButtonApprovesOnlyTheTermsThatItShows(t *testing.T) {
 	old := s.slack.Await(admins, "asks for 1 node")
 	s.perch("alice", "edit", "1", "--nodes", "4")
 	s.says(s.slack.Press(root, old, "Approve").Reply(), "have been edited")
-	s.is(1, "pending")
+	s.is("pending")
 
 	s.slack.Await(admins, "asks for 4 nodes")
 	s.says(s.slack.Messages(admins)[0], "was edited", "![Approve]")
@@ -79,7 +79,7 @@ func TestAnIdleReservationIsReleasedWithOneClick(t *testing.T) {
 		snooze := s.slack.Press(alice, idle, "Snooze 1 hour")
 		s.says(snooze.Reply(), "is snoozed for 1 hour")
 		snooze.Reply()
-		s.once(1, "snoozed", "alice by slack")
+		s.once("snoozed", "alice by slack")
 
 		end := s.get(1).End
 		s.says(s.slack.Press(alice, idle, "Extend 1 hour").Reply(), "is being extended")
@@ -92,7 +92,7 @@ func TestAnIdleReservationIsReleasedWithOneClick(t *testing.T) {
 		s.says(s.slack.Messages(toCarol)[0], "is released", "![Release]")
 		s.says(s.slack.Await(toAlice, "Final charge"), "Final charge: "+s.get(1).Charged+" node-hours")
 		s.says(s.slack.Press(alice, idle, "Release").Reply(), "is released")
-		s.once(1, "released", "carol by slack")
+		s.once("released", "carol by slack")
 	})
 }
 
@@ -118,7 +118,7 @@ func TestRemindersComeBeforeALapseAndAStart(t *testing.T) {
 	testcluster.Eventually(t, "both messages to be updated", func() bool {
 		return strings.Count(fmt.Sprint(s.slack.Messages(admins)), "was approved by root") == 2
 	})
-	s.await(1, "scheduled")
+	s.await("scheduled")
 	s.remindAtOnce("before_start", r.RequestedAt, r.Start)
 	s.says(s.slack.Await(toAlice, "starts soon"), s.get(1).SubmitLine)
 }
@@ -167,7 +167,7 @@ func TestAForgedOrReplayedRequestChangesNothing(t *testing.T) {
 	// A shutdown waits for all that was acknowledged.
 	s.Signal(syscall.SIGTERM)
 	s.Restart()
-	s.is(1, "pending")
+	s.is("pending")
 }
 
 func TestWithoutASigningSecretNoRequestIsSigned(t *testing.T) {
@@ -202,9 +202,9 @@ func TestTheSlashCommandActsAsTheLinkedUser(t *testing.T) {
 		s.perch("bob", "notify", "unlink")
 		s.says(s.slack.Slash(bob, "list").Reply(), "not linked")
 
-		s.is(1, "active")
+		s.is("active")
 		s.says(s.slack.Slash(alice, "release 1").Reply(), "Reservation 1 is released")
-		s.await(1, "released")
+		s.await("released")
 	})
 }
 
@@ -214,7 +214,7 @@ func TestAClickIsAcknowledgedBeforeItsWork(t *testing.T) {
 		s.says(s.slack.Slash(alice, "list").Reply(), "1: active")
 		// carol has yet to be looked up, which cannot end before the acknowledgement.
 		s.slack.Stall(func() { s.slack.Slash(carol, "release 1").Deliver() })
-		s.await(1, "released")
+		s.await("released")
 	})
 }
 
@@ -249,7 +249,7 @@ func TestAnOutageARestartAndA429LoseNothing(t *testing.T) {
 	s.start("alice")
 	testcluster.Eventually(t, "idleness", func() bool { r := s.get(1); return !r.IdleSince.IsZero() && r.ChargedNodeSeconds > 4 })
 	s.perch("alice", "release", "1")
-	s.await(1, "released")
+	s.await("released")
 	s.Signal(syscall.SIGKILL)
 
 	s.slack.Fail("chat.postMessage", slacktest.Fault{Status: http.StatusTooManyRequests, RetryAfter: 2})
@@ -269,7 +269,7 @@ func TestANoticeThatCanReachNobodyIsInTheHistory(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, setup{})
 	s.start("bob")
-	testcluster.Eventually(t, "both to be given up", func() bool { return len(s.events(1, "undelivered")) == 2 })
+	testcluster.Eventually(t, "both to be given up", func() bool { return len(s.events("undelivered")) == 2 })
 	s.says(s.perch("bob", "show", "1"), `"started" did not reach bob by slack`, "perch notify link")
 }
 
@@ -286,7 +286,7 @@ func TestARealDeadlockRaisesAnAlert(t *testing.T) {
 	s.says(alert, "ranks 0 and 1 wait for each other", "Cost each hour", s.URL+"/inspections/1")
 	s.says(s.slack.Press(alice, alert, "Cancel job").Reply(), "Job "+hung+" is being cancelled")
 	cluster.Await(hung, "CANCELLED")
-	s.once(1, "deadlock_found", "as alice")
+	s.once("deadlock_found", "as alice")
 	report, findings := s.Command("alice", "inspection", "show", "1").Output()
 	s.says(findings, "exit status 1")
 	s.says(string(report), "MPI_Recv", "deadlock.c:8")
@@ -296,8 +296,8 @@ func TestARealDeadlockRaisesAnAlert(t *testing.T) {
 	cluster.Await(next, "RUNNING")
 	refusal := s.slack.Press(alice, alert, "Cancel job and release").Reply()
 	s.says(refusal, "Nothing was changed", next+" (alice, running)", "[Release when they end]")
-	s.is(1, "active")
+	s.is("active")
 	s.says(s.slack.Press(alice, refusal, "Cancel them and release").Reply(), "is released")
-	s.await(1, "released")
+	s.await("released")
 	cluster.Await(next, "CANCELLED")
 }
