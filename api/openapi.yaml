@@ -33,7 +33,7 @@ paths:
       operationId: createSlackCode
       tags: [notices]
       summary: Issues a code that links a Slack account to the caller
-      description: It is typed in Slack after `/perch link`, works once, and voids an earlier one.
+      description: It is typed in Slack after `/perch link`, and works once. Each call voids the earlier code, whatever its `Idempotency-Key`.
       responses:
         '201':
           description: The code, which is not shown again.
@@ -760,7 +760,7 @@ components:
       additionalProperties: false
       properties:
         reset:
-          description: Make a new address, and end the old one.
+          description: Make a new address, and end the old one, whatever the `Idempotency-Key`.
           type: boolean
 
     Calendar:

@@ -42,6 +42,9 @@ var access = []struct {
 	id       subject
 }{
 	{"401 200 200 200 200 200 200", `GET /me`, nil},
+	{"401 201 201 201 201 201 201", `POST /me/slack`, nil},
+	{"401 204 204 204 204 204 204", `DELETE /me/slack`, nil},
+	{"401 200 200 200 200 200 200", `POST /me/calendar {}`, nil},
 	{"401 200 200 200 200 200 200", `GET /tokens`, nil},
 	{"401 403 403 403 200 403 200", `GET /tokens?user=owner`, nil},
 	{"401 201 201 201 201 201 201", `POST /tokens {}`, nil},

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +26,7 @@ import (
 	"perch/api/client"
 	"perch/broker"
 	"perch/inspect"
+	"perch/internal/contacts"
 	"perch/internal/database"
 	"perch/internal/schedulers"
 	"perch/internal/signin"
@@ -76,7 +78,10 @@ func newSite(t *testing.T, change func(*settings)) *site {
 		},
 	}))
 	s.gate = signin.NewGate(s.db, signin.DefaultConfig(), nil, time.Now)
-	s.router = must(New(Options{Broker: b, Gate: s.gate, Scheduler: batch, Limits: chosen.limits, Log: log, Now: time.Now}))
+	s.router = must(New(Options{
+		Broker: b, Gate: s.gate, Scheduler: batch, Limits: chosen.limits, Log: log, Now: time.Now,
+		Contacts: contacts.Book{DB: s.db, URL: &url.URL{Scheme: "http", Host: "localhost"}, Now: time.Now}, HasSlack: true,
+	}))
 	server := httptest.NewServer(http.HandlerFunc(s.serveChecked))
 	s.url = server.URL
 

@@ -74,7 +74,7 @@ type Calendar struct {
 
 // CalendarOrder What is wanted of a calendar.
 type CalendarOrder struct {
-	// Reset Make a new address, and end the old one.
+	// Reset Make a new address, and end the old one, whatever the `Idempotency-Key`.
 	Reset bool `json:"reset,omitempty,omitzero"`
 }
 

@@ -30,6 +30,8 @@ admins: [root]
 scheduler: {type: slurm, partition: debug}      # slurm, pbs or local
 policy: {lead_time: 0s}
 reminders: {idle_after: 45m}
+email: {domain: example.org}
+slack: {bot_token: …, signing_secret: …, admin_channel: C01, api_url: …}
 `
 
 func TestWhatIsLeftOutKeepsItsDefault(t *testing.T) {
@@ -92,6 +94,13 @@ var faulty = map[string]string{
 	"poll: 5s\n---\npoll: 6s":                     "second document",
 	"policy:\n\trate: 1":                          "line 2: found character that cannot start any token\n  YAML takes plain spaces",
 	"scheduler: {type: lsf}":                      "use slurm, pbs or local",
+	"slack: {bot_token: x}":                       "no button would work",
+	"slack: {app_token: x}":                       "slack.bot_token is missing",
+	"email: {smtp: mail}":                         "email.smtp must be HOST:PORT",
+	"email: {smtp: 'mail:25'}":                    "needs email.domain",
+	"email: {domain: '@example.org'}":             "email.domain must be like",
+	"email: {tls: yes}":                           "starttls, implicit or none",
+	"email: {password: x}":                        "go together",
 	"listen: 8640":                                "listen must be HOST:PORT",
 	"listen: 0.0.0.0:8640":                        "unencrypted",
 	"tls: {cert_file: c.pem}":                     "both cert_file and key_file",
