@@ -73,7 +73,7 @@ func (m *monitor) conclude(l *launch, end ending) {
 	case broughtDown && l != m.deadlocked:
 	case !exited.Set().IsZero():
 		add(finding.Error, "missing_finalize", exited.Set(), "the process exited without calling MPI_Finalize")
-	case !broughtDown:
+	case !broughtDown && !slices.ContainsFunc(l.processes, (*process).fellAfterError):
 		m.reportRunning(l, "killed",
 			"the process ended before MPI_Finalize and left no word: it was killed, as by a time or memory limit, or called _exit")
 	}
@@ -137,7 +137,7 @@ func (p *process) crashFault(crash Crash) replay.Fault {
 func (p *process) lastCalls(s *journal.Stack) (calls []string) {
 	for _, number := range s.Recent {
 		site := p.Site(number)
-		calls = append(calls, strings.TrimSpace(site.Call+" "+site.Site.String()))
+		calls = append(calls, strings.TrimSpace(site.Call+" "+site.String()))
 	}
 	return calls
 }

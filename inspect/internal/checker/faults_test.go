@@ -44,6 +44,7 @@ func TestFindingsSurviveTheEndOfTheJob(t *testing.T) {
 	for i, name := range []string{
 		"wrong_tag", "sender_has_finished", "different_roots", "different_order", "post_without_start",
 		"truncation", "freed_datatype", "outside_the_window", "wrapped_displacement", "second_thread",
+		"second_init", "stranger_in_the_group", "freed_while_locked",
 	} {
 		mpi := testcluster.MPIs[i%2]
 		t.Run(name, func(t *testing.T) {

@@ -72,9 +72,9 @@ func command(t *testing.T, flags, job []string) *exec.Cmd {
 	return cmd
 }
 
-func check(t *testing.T, job []string, flags ...string) *run {
+func check(t *testing.T, job []string) *run {
 	t.Helper()
-	return finish(t, command(t, flags, job))
+	return finish(t, command(t, nil, job))
 }
 
 func finish(t *testing.T, cmd *exec.Cmd) *run {

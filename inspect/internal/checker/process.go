@@ -20,6 +20,7 @@ type process struct {
 	host        string
 
 	finalized, exited, aborted, unsupported, lost bool
+	erred                                         bool
 	crash                                         *journal.Stack
 	stacks                                        []journal.Stack // on request
 }
@@ -38,6 +39,9 @@ func (p *process) running() bool { return !p.finalized && !p.failed() && !p.lost
 
 // failed reports whether the process took its launch down.
 func (p *process) failed() bool { return p.aborted || p.crash != nil || p.exited && !p.finalized }
+
+// fellAfterError reports whether MPI seems to have ended the process for a fault, without its error handler.
+func (p *process) fellAfterError() bool { return p.erred && p.running() && p.Blocked() == nil }
 
 // unfinished is running, in a launch that nothing has brought down.
 func (p *process) unfinished() bool {
@@ -88,6 +92,7 @@ func (p *process) Record(record journal.Record) {
 		}
 	case journal.Finding:
 		p.monitor.findings.add(p.fault(r))
+		p.erred = p.erred || finding.Severity(r.Severity) == finding.Error
 	case journal.Stack:
 		if r.Signal == 0 {
 			p.stacks = append(p.stacks, r)

@@ -75,7 +75,7 @@ func (f Finding) Place() string {
 	if f.Call != "" {
 		parts = append(parts, "in "+f.Call)
 	}
-	if at := f.Site.String(); at != "" {
+	if at := f.String(); at != "" {
 		parts = append(parts, "at "+at)
 	}
 	return strings.Join(parts, " ")

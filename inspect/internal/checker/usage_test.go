@@ -83,6 +83,18 @@ func TestAScriptsLaunchesAreKeptApart(t *testing.T) {
 	r.wantMarks(t, marks(t, "fatal.c", "truncation"))
 }
 
+func TestAProfilingLibraryStillSeesEachCallOnce(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.MPICH
+	cmd := command(t, nil, mpi.Mpirun(2, program(t, mpi, "matching.c"), "wrong", "head_to_head"))
+	cmd.Env = append(cmd.Env, "LD_PRELOAD="+program(t, mpi, "profiler.c", "-shared", "-fPIC"))
+	r := finish(t, cmd)
+	r.wantMarks(t, marks(t, "matching.c", "head_to_head"))
+	if seen := strings.Count(r.stdout, "profiled a send"); seen != 2 {
+		t.Errorf("the profiler saw %d of 2 sends", seen)
+	}
+}
+
 // The remote shell here passes no variable on, as ssh does not.
 func TestOpenMPICarriesTheCheckerToOtherHosts(t *testing.T) {
 	t.Parallel()

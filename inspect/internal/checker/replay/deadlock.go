@@ -140,11 +140,20 @@ func (watch *Watch) Suspicion() string {
 func (w *World) reportStuck(job *mpistate.Job, f Fault) {
 	job.Fold()
 	graph := waitfor.Analyse(job, waitfor.Options{})
+	// The fault is that of the ranks at the cause's call. The graph has those that they hold up.
+	var ranks rankset.Builder
 	first := graph.Stuck.First()
 	if len(graph.Cycles) > 0 {
 		first = graph.Cycles[0].Ranks.First()
+		ranks.AddSet(graph.Cycles[0].Ranks)
 	}
-	f.Ranks, f.Site, f.Graph = graph.Stuck, w.ranks[first].Blocked(), &graph
+	f.Site, f.Graph = w.ranks[first].Blocked(), &graph
+	for _, r := range w.ranksOf(graph.Stuck) {
+		if r.Blocked() == f.Site {
+			ranks.Add(r.number)
+		}
+	}
+	f.Ranks = ranks.Set()
 	f.Message += graph.Summary
 	w.report(first, f)
 }

@@ -103,6 +103,32 @@ CASE(wrapped_displacement)
 	MPI_Gatherv(rank ? out : MPI_IN_PLACE, rank < 2, MPI_INT, in, counts, displacements, MPI_INT, 0, comm); // error: int_overflow
 }
 
+CASE(second_init)
+{
+	if (wrong)
+		MPI_Init(NULL, NULL); // error: init_twice
+}
+
+CASE(freed_while_locked)
+{
+	MPI_Win window;
+	MPI_Win_create(in, sizeof in, 1, MPI_INFO_NULL, comm, &window);
+	MPI_Win_lock(MPI_LOCK_SHARED, next, 0, window);
+	if (!wrong)
+		MPI_Win_unlock(next, window);
+	MPI_Win_free(&window); // error: epoch
+}
+
+CASE(stranger_in_the_group)
+{
+	MPI_Comm made;
+	MPI_Group group;
+	MPI_Comm_group(EITHER(comm, MPI_COMM_SELF), &group);
+	MPI_Comm_create(MPI_COMM_SELF, group, &made); // error: invalid_group
+	MPI_Comm_free(&made);
+	MPI_Group_free(&group);
+}
+
 static void *ask_rank(void *unused)
 {
 	MPI_Comm_rank(comm, &in[0]); // error: thread_level

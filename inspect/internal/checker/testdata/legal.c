@@ -413,6 +413,43 @@ CASE(threads)
 		pthread_join(threads[i], NULL);
 }
 
+/* Handles that one thread frees are at once given to another. */
+static void *churn(void *own)
+{
+	MPI_Comm lane = *(MPI_Comm *)own;
+	for (int i = 1; i <= 300; i++) {
+		int sent[8] = {i}, received[8];
+		MPI_Datatype type;
+		MPI_Group group;
+		MPI_Request requests[2];
+		MPI_Type_contiguous(1 + i % 8, MPI_INT, &type);
+		MPI_Type_commit(&type);
+		MPI_Comm_group(lane, &group);
+		MPI_Irecv(received, 1, type, MPI_ANY_SOURCE, MPI_ANY_TAG, lane, &requests[0]);
+		MPI_Isend(sent, 1 + i % 8, MPI_INT, rank, i, lane, &requests[1]);
+		MPI_Type_free(&type);
+		MPI_Group_free(&group);
+		MPI_Wait(&requests[1], IGNORE);
+		MPI_Wait(&requests[0], IGNORE);
+		REQUIRE(received[0] == i);
+	}
+	return NULL;
+}
+
+CASE(threads_and_handles)
+{
+	MPI_Comm lanes[3];
+	pthread_t threads[3];
+	for (int i = 0; i < 3; i++)
+		MPI_Comm_dup(comm, &lanes[i]);
+	for (int i = 0; i < 3; i++)
+		pthread_create(&threads[i], NULL, churn, &lanes[i]);
+	for (int i = 0; i < 3; i++) {
+		pthread_join(threads[i], NULL);
+		MPI_Comm_free(&lanes[i]);
+	}
+}
+
 static void *send_late(void *unused)
 {
 	usleep(1200000);

@@ -182,6 +182,25 @@ CASE(epochs)
 	MPI_Win_free(&window);
 }
 
+CASE(assertions)
+{
+	MPI_Win window = open_window();
+	MPI_Win_fence(0, window);
+	MPI_Put(out, 1, MPI_INT, next, 0, 1, MPI_INT, window);
+	MPI_Win_fence(EITHER(MPI_MODE_NOPRECEDE, 0), window); // error: epoch
+	MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+	if (wrong)
+		MPI_Win_attach(window, in, sizeof in); // error: wrong_window
+	MPI_Win_free(&window);
+}
+
+CASE(grids)
+{
+	MPI_Comm grid;
+	MPI_Cart_create(comm, 1, &size, (int[]){wrong && rank == 1}, 0, &grid); // error: collective_mismatch
+	MPI_Comm_free(&grid);
+}
+
 /* Last, since MPI may hand what is left over to the next communicator. */
 CASE(left_over)
 {
