@@ -30,8 +30,6 @@ admins: [root]
 scheduler: {type: slurm, partition: debug}      # slurm, pbs or local
 policy: {lead_time: 0s}
 reminders: {idle_after: 45m}
-email: {domain: example.org}
-slack: {bot_token: …, signing_secret: …, admin_channel: C01, api_url: …}
 `
 
 func TestWhatIsLeftOutKeepsItsDefault(t *testing.T) {
@@ -126,6 +124,13 @@ func TestAFileAsEditorsSaveItIsTheSame(t *testing.T) {
 		if got := fmt.Sprintf("%+v", load(t, text)); got != want {
 			t.Errorf("%q gives %s", text, got)
 		}
+	}
+}
+
+func TestSlackLoadsWithPlaceholdersAndADomainAloneSendsNoMail(t *testing.T) {
+	c := load(t, short+"email: {domain: example.org}\nslack: {bot_token: …, signing_secret: …, admin_channel: C01, api_url: …}\n")
+	if channels := c.Notify.Channels(); !reflect.DeepEqual(channels, []string{"slack"}) || c.Notify.Email.On() {
+		t.Errorf("the channels are %q, and mail is on: %t", channels, c.Notify.Email.On())
 	}
 }
 
