@@ -55,13 +55,15 @@ static void watch(enum kind kind, handle object)
 	PMPI(Errhandler_free)(&current);
 }
 
-/* Communicators inherit the handler from these two. */
+/* Other communicators inherit the handler. MPICH lets MPI_COMM_SELF fall back on
+ * the world's, which a handler of its own would change. */
 void errors_start(void)
 {
 	PMPI(Comm_create_errhandler)(fatal, &comm_handler);
 	PMPI(Win_create_errhandler)(fatal, &window_handler);
 	watch(KIND_COMM, abi.world);
-	watch(KIND_COMM, abi.self);
+	if (abi.open_mpi)
+		watch(KIND_COMM, abi.self);
 }
 
 void errors_watch_window(handle window) { watch(KIND_WIN, window); }
