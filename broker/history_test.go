@@ -190,8 +190,9 @@ func (m *ledgerModel) check() {
 	if p.Available() < 0 {
 		m.t.Fatalf("the project is overdrawn: %+v", p.Balance)
 	}
-	// During an outage the scheduler, and so the hold, can lag behind.
-	if m.fake.silent {
+	// During an outage the scheduler, and so the hold, can lag behind. Just after
+	// one, what it has no nodes for is still being tried.
+	if m.fake.silent || m.lastLook.Load().recovering {
 		return
 	}
 	m.balance(m.charged(), toCome)
