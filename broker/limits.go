@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"fmt"
 	"slices"
+	"time"
 
 	"gorm.io/gorm"
 
@@ -22,7 +24,7 @@ func (t *txn) checkPolicy(r *record) error {
 	if err != nil {
 		return err
 	}
-	broken := slices.Concat(timing, t.policy.CheckSize(terms), counts, t.policy.CheckCap(terms, approved))
+	broken := slices.Concat(timing, t.policy.CheckSize(terms), t.checkPartitionSize(r), counts, t.policy.CheckCap(terms, approved))
 	if len(broken) == 0 {
 		return nil
 	}
@@ -42,6 +44,20 @@ func (t *txn) checkNotice(r *record) []Violation {
 	}
 	if r.Start.Before(t.now) {
 		return []Violation{{Code: policy.LeadTimeCode, Message: "the start, " + t.policy.Moment(r.Start) + ", has passed"}}
+	}
+	return nil
+}
+
+// checkPartitionSize refuses more nodes than the partition has, those that are
+// down included. It never asks the scheduler: without a recent look that shows
+// the partition, the verdict is left to the scheduler, on approval.
+func (b *Broker) checkPartitionSize(r *record) []Violation {
+	l := b.lastLook.Load()
+	if l == nil || l.recovering || b.now().Sub(l.at).Abs() > b.poll+time.Minute {
+		return nil
+	}
+	if size := l.sizes[r.Partition]; size > 0 && r.Nodes > size {
+		return []Violation{{Code: "no_nodes", Message: fmt.Sprintf("the partition has only %s, so %d cannot be reserved", countOf(size, "node"), r.Nodes)}}
 	}
 	return nil
 }

@@ -28,12 +28,14 @@ type look struct {
 	named  map[string][]scheduler.Reservation // where names are labels, one can repeat
 	inside map[string][]scheduler.Job         // by handle, without those that are ending
 	down   map[string]bool
+	sizes  map[string]int // how many nodes each partition has
 }
 
 func newLook(at time.Time, reservations []scheduler.Reservation, jobs []scheduler.Job, nodes []scheduler.Node) *look {
 	l := &look{
 		at: at, reservations: reservations, jobs: jobs, nodes: nodes,
 		named: map[string][]scheduler.Reservation{}, inside: map[string][]scheduler.Job{}, down: map[string]bool{},
+		sizes: map[string]int{},
 	}
 	for _, r := range reservations {
 		r.Start, r.End = wholeSecond(r.Start), wholeSecond(r.End)
@@ -47,6 +49,9 @@ func newLook(at time.Time, reservations []scheduler.Reservation, jobs []schedule
 	for _, n := range nodes {
 		if n.Down {
 			l.down[n.Name] = true
+		}
+		for _, partition := range n.Partitions {
+			l.sizes[partition]++
 		}
 	}
 	return l

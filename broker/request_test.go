@@ -100,6 +100,21 @@ func TestBadRequestsAreRefusedWithTheCause(t *testing.T) {
 	})
 }
 
+func TestMoreNodesThanThePartitionHasAreRefusedWithoutAskingTheScheduler(t *testing.T) {
+	onBoth(t, func(s *site) {
+		s.pending(9, time.Hour) // nothing is known yet
+		s.fake.nodes[0].Down = true
+		s.tick()
+		commands := s.fake.commands
+		s.refused(refusal(s.Request(ctx, alice, s.ask(9, time.Hour))), "no_nodes", "only 8 nodes")
+		id := s.pending(8, time.Hour)
+		s.refused(refusal(s.Edit(ctx, alice, id, Edit{Terms: Terms{Nodes: 9}})), "no_nodes")
+		s.skip(10 * time.Minute)
+		s.pending(9, time.Hour) // nothing is known any more
+		equal(s, "the commands", s.fake.commands, commands)
+	})
+}
+
 func TestTasksBecomeWholeNodes(t *testing.T) {
 	onBoth(t, func(s *site) {
 		req := s.ask(0, time.Hour)
