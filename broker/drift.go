@@ -36,6 +36,10 @@ func (p *plan) follow(have scheduler.Reservation) {
 		p.tell(happened("shortened", NoticeLostNodes, "its end was moved to %s in the scheduler", p.policy.Moment(end)))
 	case end.After(held.End):
 		p.stretchJobs(jobs, end.Sub(held.End), end)
+		// An extension is written right after a look. It counts from then,
+		// however late it is read back.
+		paid := r.Book.Usage.At(held.End.Add(-time.Second))
+		r.Book.Usage = r.Book.Usage.Then(accounting.Stretch{From: later(held.End, r.SeenAt), To: end, Nodes: paid})
 		held.End = end
 	}
 	if r.State == Scheduled && have.Start.After(r.Start) && have.Start.After(p.now) && have.Start.Before(r.End) {

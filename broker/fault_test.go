@@ -174,6 +174,16 @@ func TestAKillAfterTheDeleteIsNotTakenForAVanishing(t *testing.T) {
 	})
 }
 
+func TestAnExtensionThatIsReadBackLateIsChargedWhole(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, time.Hour)
+		s.must(s.Extend(ctx, alice, r.ID, Extension{By: 4 * time.Hour}))
+		s.killAfterWrite()
+		s.pass(3 * time.Hour)
+		s.balance(6*unit, 4*unit)
+	})
+}
+
 // killAfterWrite runs a tick that dies as soon as the scheduler has acted.
 func (s *site) killAfterWrite() {
 	dying, kill := context.WithCancel(ctx)
