@@ -42,8 +42,9 @@ func (p *plan) follow(have scheduler.Reservation) {
 		r.Book.Usage = r.Book.Usage.Then(accounting.Stretch{From: later(held.End, r.SeenAt), To: end, Nodes: paid})
 		held.End = end
 	}
-	if r.State == Scheduled && have.Start.After(r.Start) && have.Start.After(p.now) && have.Start.Before(r.End) {
+	if r.State == Scheduled && have.Start.After(r.Start) && have.Start.Before(r.End) {
 		r.Start = have.Start
+		r.Book.Usage = accounting.Usage{{From: r.Start, To: held.End, Nodes: r.Nodes}}
 		p.tell(happened("shortened", NoticeLostNodes, "its start was moved to %s in the scheduler", p.policy.Moment(r.Start)))
 	}
 	p.meter(have, jobs)

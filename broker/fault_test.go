@@ -225,6 +225,15 @@ func TestLessInTheSchedulerIsFollowedAndMoreIsPutRight(t *testing.T) {
 	})
 }
 
+func TestAStartThatWasPutOffUnseenIsChargedFromThere(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.scheduled(2, 8*time.Hour)
+		s.fake.find(r.SchedulerName).Start = r.Start.Add(3 * time.Hour)
+		s.pass(5 * time.Hour)
+		s.balance(2*unit, 8*unit)
+	})
+}
+
 func TestNodesThatAreDownAreNotChargedUnlessAJobUsesThem(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(3, 8*time.Hour)
