@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"hash/crc32"
 	"maps"
 	"slices"
 	"strings"
@@ -198,13 +199,13 @@ func (p *plan) run(jobs []scheduler.Job) {
 		p.tell(happened("started", NoticeStarted, "on %s", countOf(r.Nodes, "node")))
 	}
 	if anyRunning(jobs) {
-		r.IdleSince = time.Time{}
+		r.IdleSince, r.Book.Queue = time.Time{}, queue{}
 	} else if r.IdleSince.IsZero() {
 		r.IdleSince = lastBusy
 	}
 	if r.WhenIdle && !r.IdleSince.IsZero() {
-		at := later(r.IdleSince, r.Book.WhenIdleAt)
-		if len(jobs) == 0 || p.reached(at.Add(queueGrace)) {
+		if len(jobs) == 0 || p.queueStuck(jobs, lastBusy) {
+			at := later(r.IdleSince, r.Book.WhenIdleAt)
 			r.stop(at)
 			p.tell(happened("released", "", "its last job had ended; the charge stopped at %s", p.policy.Moment(at)))
 		}
@@ -215,6 +216,22 @@ func (p *plan) run(jobs []scheduler.Job) {
 	}
 	p.once(&r.Book.Reminded.End, NoticeEnding, p.reminders.BeforeEnd, r.End, r.Start)
 	p.remindIdle()
+}
+
+// queueStuck reports whether the same jobs have been seen to wait for the whole
+// grace. A queue that has moved since the last look had a job between the two.
+func (p *plan) queueStuck(jobs []scheduler.Job, lastLook time.Time) bool {
+	book := &p.record.Book
+	var digest uint32
+	for _, j := range jobs {
+		digest += crc32.ChecksumIEEE([]byte(j.ID)) // a sum, since their order varies
+	}
+	if book.Queue.Since.IsZero() {
+		book.Queue = queue{digest, p.now}
+	} else if book.Queue.Digest != digest {
+		book.Queue, p.record.IdleSince = queue{digest, p.now}, lastLook
+	}
+	return p.reached(book.Queue.Since.Add(queueGrace)) && !p.look.recovering
 }
 
 func (p *plan) releasing() {

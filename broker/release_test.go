@@ -87,6 +87,46 @@ func TestAJobThatNeverStartsDoesNotKeepTheChargeRunning(t *testing.T) {
 	})
 }
 
+func TestAQueuedJobKeepsItsGraceAcrossAnOutage(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, 8*time.Hour)
+		first := s.fake.start("alice", r.SchedulerName, time.Hour, "n1", "n2")
+		s.fake.start("alice", r.SchedulerName, time.Hour)
+		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
+		s.tick()
+		s.fake.finish(first)
+		s.pass(time.Hour) // the server was down
+		equal(s, "the jobs left", len(s.fake.jobs), 1)
+
+		s.fake.silent = true
+		s.pass(time.Hour)
+		s.fake.silent = false
+		s.tick()
+		equal(s, "the jobs left", len(s.fake.jobs), 1)
+		s.pass(recovery)
+		s.want(r.ID, Released)
+	})
+}
+
+func TestJobsShorterThanAPollAreWaitedForAndPaidFor(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, 8*time.Hour)
+		for range 12 {
+			s.fake.start("alice", r.SchedulerName, time.Second)
+		}
+		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
+		s.tick()
+		for range 11 {
+			s.fake.finish(s.fake.jobs[0].ID)
+			s.pass(3 * time.Minute)
+			s.want(r.ID, Active)
+		}
+		s.pass(queueGrace)
+		s.want(r.ID, Released)
+		s.balance(unit, 0)
+	})
+}
+
 func TestAPartialReleaseGivesBackOnlyIdleNodes(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(5, 4*time.Hour)

@@ -146,8 +146,15 @@ type book struct {
 	Unchecked bool `json:"unchecked,omitzero"`
 	// WhenIdleAt is when the release that waits was asked for.
 	WhenIdleAt  time.Time `json:"when_idle_at,omitzero"`
+	Queue       queue     `json:"queue,omitzero"`
 	Preflighted bool      `json:"preflighted,omitzero"`
 	Reminded    reminded  `json:"reminded,omitzero"`
+}
+
+// queue is the jobs, none of them running, for which a release waits.
+type queue struct {
+	Digest uint32    `json:"digest"` // of their ids
+	Since  time.Time `json:"since"`  // when they were first seen so
 }
 
 // held is what the scheduler has confirmed. The record's own terms are what is
