@@ -25,6 +25,7 @@ type fakeScheduler struct {
 	loseReply  bool   // the next write acts, and fails
 	ignore     bool   // writes succeed, and do nothing
 	refuse     string // writes are refused, with this reason
+	overrun    bool   // a reservation outlasts its end while jobs are in it
 	afterWrite func()
 	commands   int
 }
@@ -58,7 +59,9 @@ func read[T any](f *fakeScheduler, list *[]T) ([]T, error) {
 }
 
 func (f *fakeScheduler) expire() {
-	f.reservations = slices.DeleteFunc(f.reservations, func(r scheduler.Reservation) bool { return !r.End.After(f.now()) })
+	f.reservations = slices.DeleteFunc(f.reservations, func(r scheduler.Reservation) bool {
+		return !r.End.After(f.now()) && (!f.overrun || !f.inUse(r.Handle))
+	})
 	f.jobs = slices.DeleteFunc(f.jobs, func(j scheduler.Job) bool { return j.Reservation != "" && f.find(j.Reservation) == nil })
 }
 
@@ -145,12 +148,16 @@ func (f *fakeScheduler) Update(ctx context.Context, have scheduler.Reservation, 
 
 func (f *fakeScheduler) Delete(ctx context.Context, have scheduler.Reservation) error {
 	return f.write(ctx, func() error {
-		if slices.ContainsFunc(f.jobs, func(j scheduler.Job) bool { return j.Reservation == have.Handle }) {
+		if f.inUse(have.Handle) {
 			return &scheduler.Refusal{Cause: scheduler.InUse, Reason: "in use"}
 		}
 		f.drop(have.Handle)
 		return nil
 	})
+}
+
+func (f *fakeScheduler) inUse(handle string) bool {
+	return slices.ContainsFunc(f.jobs, func(j scheduler.Job) bool { return j.Reservation == handle })
 }
 
 func (f *fakeScheduler) drop(handle string) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"perch/accounting"
 	"perch/scheduler"
 )
 
@@ -134,10 +135,40 @@ func TestAReleaseDuringAnOutageKillsNoJobAndGivesNoFreeRun(t *testing.T) {
 		s.tick()
 		equal(s, "when idle", s.want(r.ID, Active).WhenIdle, true)
 		s.pass(time.Hour)
+		statement, err := s.Statement(ctx, alice, "csc000", epoch, epoch.Add(24*time.Hour))
+		s.ok(err)
+		equal(s, "charged and unposted", []accounting.Amount{statement.Charged, statement.Unposted}, []accounting.Amount{2 * unit, 2 * unit})
 		s.fake.finish(job)
 		s.tick()
 		s.want(r.ID, Released)
 		s.balance(4*unit, 0)
+	})
+}
+
+func TestAJobThatTheSiteLetsOverrunIsNotKilled(t *testing.T) {
+	onBoth(t, func(s *site) {
+		s.fake.overrun = true
+		released := s.active(1, time.Hour)
+		job := s.fake.start("alice", released.SchedulerName, 8*time.Hour, "n1")
+		s.fake.silent = true
+		s.must(s.Release(ctx, alice, released.ID, Release{}))
+		s.fake.silent = false
+		s.pass(2 * time.Hour)
+		equal(s, "the jobs left", len(s.fake.jobs), 1)
+		s.fake.finish(job)
+		s.tick()
+		s.want(released.ID, Released)
+
+		// Here the end falls between the look and the plan.
+		ended := s.active(1, time.Hour)
+		s.fake.start("alice", ended.SchedulerName, 8*time.Hour, "n1")
+		s.skip(time.Hour - time.Second)
+		l, err := s.observe(ctx)
+		s.ok(err)
+		s.pass(time.Second)
+		s.want(ended.ID, Ended)
+		s.ok(refusal((&tick{Broker: s.Broker, lease: s.lease, tried: map[string]error{}}).removeLeftovers(ctx, l)))
+		equal(s, "the jobs left", len(s.fake.jobs), 1)
 	})
 }
 

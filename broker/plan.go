@@ -257,8 +257,12 @@ func (p *plan) releasing() {
 		r.Book.Usage = r.Book.Usage.Cap(r.SeenAt, len(have.Nodes)).Cap(have.End, 0)
 	}
 	r.SeenAt = later(r.ReleasedAt, p.now)
-	if r.Book.Unchecked && len(jobs) > 0 && p.now.Before(r.End) {
+	if r.Book.Unchecked && len(jobs) > 0 {
+		if !p.now.Before(have.End) {
+			return // they overrun, if the site lets them, and the scheduler ends it
+		}
 		r.takeBack(r.Nodes, p.now)
+		r.Book.PostedDay = r.ReleasedAt // the release posted all up to there
 		r.State, r.ReleasedAt, r.Book.Unchecked = Active, time.Time{}, false
 		r.WhenIdle, r.Book.WhenIdleAt = true, p.now
 		p.tell(happened("release_put_off", NoticeUndone,

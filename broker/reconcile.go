@@ -253,7 +253,7 @@ func (t *tick) removeLeftovers(ctx context.Context, l *look) (did bool, err erro
 		for _, row := range rows {
 			wanted := row.State.Live() && row.Name == row.SchedulerName
 			for _, have := range l.named[row.Name] {
-				if handle := row.Book.Held.Handle; wanted && (handle == "" || handle == have.Handle) || !have.End.After(l.at) {
+				if handle := row.Book.Held.Handle; wanted && (handle == "" || handle == have.Handle) || !have.End.After(t.now()) {
 					continue
 				}
 				_, fresh := t.try(ctx, &record{}, write{aspect: remove, have: have, jobs: l.inside[have.Handle]})

@@ -133,7 +133,7 @@ type book struct {
 	Usage accounting.Usage `json:"usage,omitzero"`
 	// Forfeit is node-seconds given back but still paid for.
 	Forfeit int64 `json:"forfeit,omitzero"`
-	// PostedDay is the midnight up to which usage is in the ledger.
+	// PostedDay is the moment, as a rule a midnight, up to which usage is in the ledger.
 	PostedDay time.Time `json:"posted_day,omitzero"`
 	Problem   string    `json:"problem,omitzero"`
 
