@@ -136,6 +136,8 @@ func (t *txn) checkReopen(r *record, inside jobCheck) error {
 			hint("to keep it longer: perch extend %d; to give nodes back: perch release %d --nodes N", r.ID, r.ID)
 	case t.cancellationFee(r) > 0 || r.Book.Forfeit > 0:
 		return t.pastCutoff(r, "its terms can no longer be edited")
+	case r.State == Scheduled && !inside.known:
+		return silentScheduler()
 	case len(inside.jobs) > 0:
 		return jobsInTheWay(r, inside.jobs).hint("new terms need a new approval, which these jobs would not survive: cancel them first")
 	}

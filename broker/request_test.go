@@ -251,6 +251,17 @@ func TestNewTermsForAnApprovedReservationNeedANewApproval(t *testing.T) {
 	})
 }
 
+func TestNewTermsNeverCostAQueuedJob(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.scheduled(2, time.Hour)
+		s.fake.start("alice", r.SchedulerName, time.Hour)
+		fewer := Edit{Terms: Terms{Nodes: 1}}
+		s.refused(refusal(s.Edit(ctx, alice, r.ID, fewer)), "jobs_running")
+		s.fake.silent = true
+		s.refused(refusal(s.Edit(ctx, alice, r.ID, fewer)), "scheduler_unavailable")
+	})
+}
+
 func TestSmallRequestsThatCanBePaidForNeedNoAdmin(t *testing.T) {
 	onBoth(t, func(s *site) {
 		equal(s, "the history", s.history(s.pending(2, 300*time.Hour)), "alice:requested :approved")
