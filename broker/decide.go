@@ -52,6 +52,9 @@ func (b *Broker) Approve(ctx context.Context, who Actor, id int64, a Approval) (
 // checkApproval checks what can have changed since the request: the admin's own
 // terms, the cap, the blackouts and the funds.
 func (t *txn) checkApproval(r, asked *record, a Approval) (news []happening, err error) {
+	if late := t.now.Sub(r.Start); late > 0 && (r.Book.Asap || late <= nowGrace) {
+		r.startAt(t.now)
+	}
 	if r.Nodes > asked.Nodes || r.terms().NodeSeconds() > asked.terms().NodeSeconds() {
 		return nil, invalid("an approval cannot give more nodes, or cost more, than the %s that was asked for", t.describe(asked)).
 			hint("the owner can ask for more: perch edit %d", r.ID)
@@ -61,9 +64,6 @@ func (t *txn) checkApproval(r, asked *record, a Approval) (news []happening, err
 			return nil, err
 		}
 		r.Book.LeadFrom = time.Time{}
-	}
-	if late := t.now.Sub(r.Start); late > 0 && (r.Book.Asap || late <= nowGrace) {
-		r.Start, r.End = t.now, r.End.Add(late)
 	}
 	if err := cmp.Or(t.checkShape(r), checkText("note", a.Note)); err != nil {
 		return nil, err

@@ -33,6 +33,9 @@ func (c Terms) applyTo(r *record) (bool, error) {
 	if r.Start != before.Start {
 		r.Book.Asap = false
 	}
+	if !c.Start.IsZero() || !c.End.IsZero() || c.Duration != 0 {
+		r.Book.NamedEnd = !c.End.IsZero()
+	}
 	return r.terms() != before, nil
 }
 
@@ -148,5 +151,5 @@ func (t *txn) checkReopen(r *record, inside jobCheck) error {
 // becomes a leftover, which the reconciler deletes.
 func (r *record) reopen() {
 	r.State, r.SchedulerName, r.DecidedBy, r.Note, r.Amended = Pending, "", "", "", false
-	r.Book = book{LeadFrom: r.Book.LeadFrom, ApprovedEnd: r.Book.ApprovedEnd}
+	r.Book = book{LeadFrom: r.Book.LeadFrom, NamedEnd: r.Book.NamedEnd, ApprovedEnd: r.Book.ApprovedEnd}
 }

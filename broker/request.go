@@ -96,6 +96,7 @@ func (b *Broker) draft(ctx context.Context, who Actor, req Request) (*record, er
 	if req.End.IsZero() {
 		r.End = wholeSecond(r.Start.Add(req.Duration))
 	}
+	r.Book.NamedEnd = !req.End.IsZero()
 	if r.Partition, err = b.partitionOf(req.Partition); err != nil {
 		return nil, err
 	}
@@ -128,12 +129,20 @@ func (t *txn) checkRequest(r *record, leadFrom time.Time, waiver string) (news [
 	r.Book.LeadFrom = leadFrom
 	late := t.now.Sub(r.Start)
 	if r.Book.Asap = late >= 0 && (late <= nowGrace || r.Book.Asap); r.Book.Asap {
-		r.Start, r.End = t.now, r.End.Add(late)
+		r.startAt(t.now)
 	}
 	if err := t.checkShape(r); err != nil {
 		return nil, err
 	}
 	return news, t.checkPolicy(r)
+}
+
+// startAt moves a start that meant "now", and keeps the length or the named end.
+func (r *record) startAt(now time.Time) {
+	if !r.Book.NamedEnd {
+		r.End = r.End.Add(now.Sub(r.Start))
+	}
+	r.Start = now
 }
 
 func (t *txn) waiveLeadTime(reason string) ([]happening, error) {

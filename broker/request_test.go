@@ -151,6 +151,18 @@ func TestARequestForNowStartsOnApproval(t *testing.T) {
 	})
 }
 
+func TestANamedEndStaysWhenARequestForNowIsApprovedLater(t *testing.T) {
+	onBoth(t, func(s *site) {
+		byEnd := s.must(s.Request(ctx, alice, Request{Project: "csc000", Nodes: 1, Start: epoch, End: epoch.Add(8 * time.Hour)})).ID
+		byLength := s.must(s.Request(ctx, alice, Request{Project: "csc000", Nodes: 1, Start: epoch, Duration: 8 * time.Hour})).ID
+		s.pass(3 * time.Hour)
+		equal(s, "the owner's end", s.must(s.Approve(ctx, root, byEnd, Approval{})).End, epoch.Add(8*time.Hour))
+		until := Terms{End: epoch.Add(10 * time.Hour)}
+		equal(s, "the admin's end", s.must(s.Approve(ctx, root, byLength, Approval{Terms: until})).End, until.End)
+		s.balance(0, 12*unit)
+	})
+}
+
 func TestADenialNeedsAReasonThatTheOwnerSees(t *testing.T) {
 	onBoth(t, func(s *site) {
 		id := s.pending(1, time.Hour)

@@ -125,7 +125,9 @@ type book struct {
 	// LeadFrom is when the lead time began to count; zero if it was waived.
 	LeadFrom time.Time `json:"lead_from,omitzero"`
 	// Asap: it asked for the moment of its request, so it starts on approval.
-	Asap        bool      `json:"asap,omitzero"`
+	Asap bool `json:"asap,omitzero"`
+	// NamedEnd: its end was given, not its length, and stays if the start slips.
+	NamedEnd    bool      `json:"named_end,omitzero"`
 	ApprovedEnd time.Time `json:"approved_end,omitzero"`
 	Account     string    `json:"account,omitzero"`
 
