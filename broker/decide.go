@@ -26,6 +26,9 @@ func (b *Broker) Approve(ctx context.Context, who Actor, id int64, a Approval) (
 		if err != nil {
 			return nil, err
 		}
+		if err := t.checkOwner(r); err != nil {
+			return nil, err
+		}
 		asked := *r
 		if r.Amended, err = a.applyTo(r); err != nil {
 			return nil, err

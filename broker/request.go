@@ -51,10 +51,8 @@ func (b *Broker) Request(ctx context.Context, who Actor, req Request) (Reservati
 			return nil, err
 		}
 		if r.Owner != who.Name {
-			if role, err := t.roleIn(t.tx, r.Project, r.Owner); err != nil {
+			if err := t.checkOwner(r); err != nil {
 				return nil, err
-			} else if role < member {
-				return nil, invalid("%s is not a member of %s", r.Owner, r.Project).hint("add them to the project first")
 			}
 		}
 		r.RequestedAt = t.now
@@ -64,6 +62,15 @@ func (b *Broker) Request(ctx context.Context, who Actor, req Request) (Reservati
 		}
 		return r, t.submit(r, slices.Insert(news, 0, happened("requested", "", "%s", t.describe(r))))
 	})
+}
+
+// checkOwner keeps an admin from spending a project's balance on an outsider.
+func (t *txn) checkOwner(r *record) error {
+	role, err := t.roleIn(t.tx, r.Project, r.Owner)
+	if err == nil && role < member {
+		return invalid("%s is not a member of %s", r.Owner, r.Project).hint("add them to the project first")
+	}
+	return err
 }
 
 // draft checks what can be checked without the database.

@@ -174,6 +174,15 @@ func TestADenialNeedsAReasonThatTheOwnerSees(t *testing.T) {
 	})
 }
 
+func TestTheRequestOfSomeoneWhoLeftTheProjectCannotBeApproved(t *testing.T) {
+	onBoth(t, func(s *site) {
+		id := s.pending(1, time.Hour)
+		s.ok(refusal(s.ChangeMembers(ctx, lena, "csc000", MemberChange{Remove: []string{"alice"}})))
+		s.refused(refusal(s.Approve(ctx, root, id, Approval{})), "invalid", "alice is not a member")
+		s.must(s.Deny(ctx, root, id, "left the project"))
+	})
+}
+
 func TestApprovalsAtOnceSpendABalanceOnce(t *testing.T) {
 	onBoth(t, func(s *site) {
 		ids := []int64{s.pending(4, 150*time.Hour), s.pending(4, 150*time.Hour)}
