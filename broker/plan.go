@@ -176,8 +176,12 @@ func (p *plan) holding() {
 // end is for a reservation whose time has run out.
 func (p *plan) end() {
 	r := p.record
-	r.State, r.End, r.WhenIdle = Ended, earlier(r.End, r.Book.Held.End), false
 	detail := "its time ran out"
+	if r.WhenIdle && !r.IdleSince.IsZero() {
+		r.giveBack(r.Nodes, r.idleRelease())
+		detail += " while a release waited; the charge stopped at " + p.policy.Moment(r.idleRelease())
+	}
+	r.State, r.End, r.WhenIdle = Ended, earlier(r.End, r.Book.Held.End), false
 	// An admin may want to refund a stretch that nobody watched.
 	if unseen := later(r.SeenAt, r.Start); r.End.Sub(unseen) > queueGrace {
 		detail += "; Perch could not see the scheduler from " + p.policy.Moment(unseen)
@@ -205,9 +209,8 @@ func (p *plan) run(jobs []scheduler.Job) {
 	}
 	if r.WhenIdle && !r.IdleSince.IsZero() {
 		if len(jobs) == 0 || p.queueStuck(jobs, lastBusy) {
-			at := later(r.IdleSince, r.Book.WhenIdleAt)
-			r.stop(at)
-			p.tell(happened("released", "", "its last job had ended; the charge stopped at %s", p.policy.Moment(at)))
+			r.stop(r.idleRelease())
+			p.tell(happened("released", "", "its last job had ended; the charge stopped at %s", p.policy.Moment(r.ReleasedAt)))
 		}
 		return
 	}
@@ -217,6 +220,9 @@ func (p *plan) run(jobs []scheduler.Job) {
 	p.once(&r.Book.Reminded.End, NoticeEnding, p.reminders.BeforeEnd, r.End, r.Start)
 	p.remindIdle()
 }
+
+// idleRelease is when a release "when idle" stops the charge.
+func (r *record) idleRelease() time.Time { return later(r.IdleSince, r.Book.WhenIdleAt) }
 
 // queueStuck reports whether the same jobs have been seen to wait for the whole
 // grace. A queue that has moved since the last look had a job between the two.

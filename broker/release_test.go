@@ -108,6 +108,18 @@ func TestAQueuedJobKeepsItsGraceAcrossAnOutage(t *testing.T) {
 	})
 }
 
+func TestAnIdleReservationThatEndsWhileAReleaseWaitsIsChargedUntilTheRelease(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, 8*time.Hour)
+		s.fake.silent = true
+		s.pass(time.Hour)
+		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
+		s.pass(7 * time.Hour)
+		s.want(r.ID, Ended)
+		s.balance(2*unit, 0)
+	})
+}
+
 func TestJobsShorterThanAPollAreWaitedForAndPaidFor(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(2, 8*time.Hour)
