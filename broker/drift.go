@@ -110,7 +110,7 @@ func (p *plan) enforce(have scheduler.Reservation) {
 		w := want
 		if w.Nodes, w.Keep = r.Nodes, p.keep(have, jobs); w.Keep != nil {
 			p.ask(write{aspect: setNodes, have: have, want: w})
-		} else if news, undone := r.refused(setNodes, "a job runs on them", p.now); undone {
+		} else if news, undone := r.refused(setNodes, &scheduler.Refusal{Reason: "a job runs on them"}, p.now); undone {
 			p.tell(news)
 			p.meter(have, jobs)
 		}

@@ -120,6 +120,8 @@ func (f *fakeScheduler) Create(ctx context.Context, want scheduler.Spec) error {
 		free := f.free(want.Start, want.End, "")
 		if f.find(want.Name) != nil {
 			return &scheduler.Refusal{Cause: scheduler.Duplicate, Reason: "duplicate name"}
+		} else if slices.Contains(want.Users, "typo") {
+			return &scheduler.Refusal{Cause: scheduler.Invalid, Reason: "Invalid user id"}
 		} else if len(free) == 0 {
 			return &scheduler.Refusal{Cause: scheduler.Busy, Reason: "the nodes are busy"}
 		}

@@ -31,6 +31,29 @@ func TestTheSchedulersRefusalIsKept(t *testing.T) {
 	})
 }
 
+func TestAGuestWhomTheSchedulerRefusesDoesNotCostTheReservation(t *testing.T) {
+	onBoth(t, func(s *site) {
+		req := s.ask(2, time.Hour)
+		req.Users = []string{"typo"}
+		id := s.must(s.Approve(ctx, root, s.must(s.Request(ctx, alice, req)).ID, Approval{})).ID
+		s.tick()
+		r := s.want(id, Scheduled)
+		equal(s, "the users", r.Users, []string{"alice"})
+		s.contains(r.Problem, "without typo", "Invalid user id")
+	})
+}
+
+func TestAnExtensionBeforeTheCreateDoesNotCostTheReservation(t *testing.T) {
+	onBoth(t, func(s *site) {
+		s.ok(s.fake.Create(ctx, scheduler.Spec{Name: "maintenance", Nodes: 8, Start: epoch.Add(2 * time.Hour), End: epoch.Add(9 * time.Hour)}))
+		r := s.must(s.Approve(ctx, root, s.pending(2, time.Hour), Approval{}))
+		s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour}))
+		s.tick()
+		s.contains(s.want(r.ID, Scheduled).Problem, "could not be extended")
+		s.balance(0, 2*unit)
+	})
+}
+
 func TestAWriteThatDoesNothingIsNotBelieved(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(1, time.Hour)

@@ -110,7 +110,12 @@ func (p *plan) approved() {
 	}
 	switch have, found := p.look.find(r); {
 	case !found:
-		p.ask(write{aspect: create, want: r.spec()})
+		want := r.spec()
+		// An extension follows as a write of its own, so that its refusal costs only itself.
+		if approved := r.Book.ApprovedEnd; approved.After(later(r.Start, p.now).Add(limitSlack)) {
+			want.End = earlier(approved, r.End)
+		}
+		p.ask(write{aspect: create, want: want})
 	case have.Settling:
 	case len(have.Nodes) < r.Nodes && p.look.recovering:
 		p.ask(write{aspect: remove, have: have}) // and ask again at the next poll
@@ -131,7 +136,7 @@ func (r *record) spec() scheduler.Spec {
 }
 
 func (r *record) fail(why string) happening {
-	r.State, r.Note = Failed, storable(why)
+	r.State, r.Note, r.Book.Problem = Failed, storable(why), ""
 	return happened("failed", NoticeFailed, "%s", r.Note)
 }
 
@@ -282,12 +287,16 @@ func (p *plan) releasing() {
 
 // refused takes back the change that the scheduler will not make. It returns
 // false if nothing was to be taken back: the write was to mend drift.
-func (r *record) refused(a aspect, why string, now time.Time) (happening, bool) {
+func (r *record) refused(a aspect, no *scheduler.Refusal, now time.Time) (happening, bool) {
 	held := r.Book.Held
 	var what string
 	switch {
-	case a == create && r.State == Approved:
-		return r.fail(why), true
+	case a == create && no.Cause == scheduler.Invalid && len(r.Users) > 1:
+		// One mistyped guest must not cost the nodes, and the lead time again.
+		what = "it was asked for again without " + strings.Join(without(r.Users, []string{r.Owner}), ", ")
+		r.Users = []string{r.Owner}
+	case a == create:
+		return r.fail(no.Reason), true
 	case !r.State.holds():
 		return happening{}, false
 	case a == setNodes && r.Nodes != held.Count:
@@ -302,6 +311,6 @@ func (r *record) refused(a aspect, why string, now time.Time) (happening, bool) 
 	default:
 		return happening{}, false
 	}
-	r.Book.Problem = storable(what + ": " + why)
+	r.Book.Problem = storable(what + ": " + no.Reason)
 	return happened("undone", NoticeUndone, "%s", r.Book.Problem), true
 }

@@ -172,7 +172,7 @@ func (t *tick) carryOut(ctx context.Context, p *plan) (did bool, err error) {
 		// A duplicate is our own earlier create, and what is missing is dealt with as vanished.
 		final := refused && refusal.Cause != scheduler.Duplicate && refusal.Cause != scheduler.Missing
 		if final && (w.aspect != create || !p.look.recovering) {
-			if news, undone := r.refused(w.aspect, refusal.Reason, t.now()); undone {
+			if news, undone := r.refused(w.aspect, refusal, t.now()); undone {
 				_, err := t.savePlan(ctx, &plan{record: r, news: []happening{news}})
 				return true, err
 			}
