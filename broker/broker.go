@@ -66,6 +66,7 @@ type Broker struct {
 
 	wake        chan struct{}
 	lastLook    lastLook
+	jobChecks   chan struct{}
 	inspections inspectionRunner
 }
 
@@ -80,6 +81,7 @@ func New(o Options) (*Broker, error) {
 		poll: cmp.Or(o.Poll, DefaultPoll), clock: o.Now, log: cmp.Or(o.Log, slog.Default()),
 		wake:        make(chan struct{}, 1),
 		lastLook:    lastLook{turn: make(chan struct{}, 1)},
+		jobChecks:   make(chan struct{}, maxJobChecks),
 		inspections: inspectionRunner{inspect: o.Inspector, running: new(sync.WaitGroup)},
 	}
 	b.inspections.ctx, b.inspections.stop = context.WithCancel(context.Background())

@@ -3,6 +3,8 @@ package broker
 import (
 	"context"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -315,6 +317,38 @@ func TestAClockSetBackChargesNothingTwice(t *testing.T) {
 		s.pass(-time.Hour)
 		s.want(r.ID, Released)
 		s.balance(16*unit, 0)
+	})
+}
+
+// hungScheduler answers no listing of jobs, and counts them.
+type hungScheduler struct {
+	*fakeScheduler
+	asked atomic.Int32
+}
+
+func (h *hungScheduler) Jobs(ctx context.Context) ([]scheduler.Job, error) {
+	if ctx.Err() == nil {
+		h.asked.Add(1)
+	}
+	<-ctx.Done()
+	return nil, errTimedOut
+}
+
+func TestManyCallsAtOnceAskTheSchedulerOnlyAFewAtATime(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(1, time.Hour)
+		hung := &hungScheduler{fakeScheduler: s.fake}
+		s.scheduler = hung
+		brief, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		var calls sync.WaitGroup
+		for range 20 {
+			calls.Go(func() { s.jobsInside(brief, bob, r.ID) })
+		}
+		calls.Wait()
+		if asked := hung.asked.Load(); asked > maxJobChecks {
+			s.t.Errorf("%d listings ran at once", asked)
+		}
 	})
 }
 

@@ -12,6 +12,10 @@ import (
 // patience is how long a person's call waits for the scheduler.
 const patience = 5 * time.Second
 
+// maxJobChecks is how many people's calls may list the jobs at once, so that a
+// runaway script cannot swamp the scheduler.
+const maxJobChecks = 4
+
 // recovery is how long a restarted scheduler may lack nodes: until they have
 // reported back to it, Slurm calls them busy.
 const recovery = 2 * time.Minute
@@ -141,6 +145,12 @@ func (b *Broker) jobsInside(ctx context.Context, who Actor, id int64) jobCheck {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	select {
+	case b.jobChecks <- struct{}{}:
+		defer func() { <-b.jobChecks }()
+	case <-ctx.Done():
+		return jobCheck{}
+	}
 	jobs, err := b.scheduler.Jobs(ctx)
 	if err != nil {
 		b.log.Warn("cannot list the jobs of a reservation", "reservation", id, "error", err)
