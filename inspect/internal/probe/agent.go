@@ -1,0 +1,340 @@
+package probe
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"perch/inspect/internal/gdbmi"
+	"perch/inspect/internal/preflight"
+	"perch/inspect/internal/probefile"
+)
+
+// The signals at which the stack is recorded, before they are passed on like all others.
+const (
+	crashSignals = "SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGSYS"
+	endSignals   = "SIGTERM SIGINT SIGXCPU"
+	// maxSignals is how often one is recorded: a program may handle it as a matter of course.
+	maxSignals = 4
+)
+
+// An agent drives one rank's gdb.
+type agent struct {
+	gdb     *gdbmi.Session
+	journal journal
+	masker  preflight.Masker
+	probes  []*state
+	// hooks are the breakpoints that are set, in the order of the file.
+	hooks   []*hook
+	signals map[string]int
+	// failure is the first error in writing the journal. The rank is then let go.
+	failure error
+}
+
+// state is a probe on this rank.
+type state struct {
+	probefile.Probe
+	passes int
+	// place is its breakpoint. While a watchpoint is set, that is disabled.
+	place, watch *hook
+}
+
+// A hook is a breakpoint or watchpoint. A stop names only one of those at a
+// place, so hits are told by the counts that gdb announces.
+type hook struct {
+	number        string
+	times, served int
+	onHit         func(stop gdbmi.Value)
+	// onPlaced is set while the place is in no library that is loaded.
+	onPlaced func()
+}
+
+func newAgent(gdb *gdbmi.Session, j journal, file probefile.File, size int) *agent {
+	a := &agent{gdb: gdb, journal: j, masker: preflight.NewMasker(os.Environ()), signals: map[string]int{}}
+	for _, p := range file.Probes {
+		if p.Ranks.Of(size).Contains(j.rank) {
+			a.probes = append(a.probes, &state{Probe: p})
+		}
+	}
+	gdb.Notices = a.notice
+	return a
+}
+
+func (a *agent) record(e entry) {
+	if a.failure == nil {
+		a.failure = a.journal.write(e)
+	}
+}
+
+// do runs a command that can only fail if the rank or gdb is gone, which the next stop tells.
+func (a *agent) do(command string, arguments ...string) gdbmi.Value {
+	answer, _ := a.gdb.Do(command, arguments...)
+	return answer
+}
+
+func (a *agent) console(command string) { a.do("-interpreter-exec console", command) }
+
+func (a *agent) notice(r gdbmi.Record) {
+	breakpoint := r.Field("bkpt")
+	for _, h := range a.hooks {
+		if r.Class != "breakpoint-modified" || h.number != breakpoint.Get("number") {
+			continue
+		}
+		h.times = breakpoint.Int("times")
+		if h.onPlaced != nil && breakpoint.Get("pending") == "" {
+			h.onPlaced()
+			h.onPlaced = nil
+		}
+	}
+}
+
+// follow attaches to the script that is about to become the program, and serves its stops until it ends.
+func (a *agent) follow(pid string, attached func()) error {
+	_, err := a.gdb.Do("-target-attach " + strconv.Itoa(atoi(pid)))
+	if err == nil {
+		_, err = a.gdb.Wait()
+	}
+	if err != nil {
+		return fmt.Errorf("gdb could not attach: %w (kernel.yama.ptrace_scope must be 0 or 1, and a container must allow ptrace)", err)
+	}
+	a.console("handle all nostop noprint pass")
+	a.console("handle " + crashSignals + " " + endSignals + " stop print pass")
+	a.console("tcatch exec")
+	attached()
+	resume := "-exec-continue"
+	for a.failure == nil {
+		stop, err := a.resume(resume)
+		if err != nil {
+			return a.lost(pid, err)
+		}
+		resume = "-exec-continue"
+		switch stop.Get("reason") {
+		case "exited", "exited-normally", "exited-signalled":
+			a.ended(stop)
+			return nil
+		case "exec":
+			// By then the libraries are loaded, and none of the program has run.
+			a.once("__libc_start_main", func(gdbmi.Value) { a.arm() })
+		case "signal-received":
+			if a.signalled(stop); stop.Get("signal-name") == "SIGTRAP" {
+				resume = `-interpreter-exec console "signal SIGTRAP"` // gdb would keep it
+			}
+		}
+		a.serve(stop)
+	}
+	return a.failure
+}
+
+func atoi(text string) int {
+	n, _ := strconv.Atoi(text)
+	return n
+}
+
+// resume runs to the next stop. Only now does gdb find that the processor has too few watchpoints.
+func (a *agent) resume(command string) (stop gdbmi.Value, err error) {
+	for {
+		if _, err = a.gdb.Do(command); err == nil {
+			stop, err = a.gdb.Wait()
+		}
+		last := -1
+		for i, p := range a.probes {
+			if p.watch != nil {
+				last = i
+			}
+		}
+		if !refused(err) || last < 0 || len(a.do("-thread-list-ids").Field("thread-ids").Fields) == 0 {
+			return stop, err
+		}
+		a.giveUp(a.probes[last], errNoRegister)
+	}
+}
+
+// lost explains why gdb cannot go on. A rank that was killed while it stood still is no trouble of gdb's.
+func (a *agent) lost(pid string, err error) error {
+	if _, gone := os.Readlink("/proc/" + pid + "/exe"); gone != nil {
+		return a.failure
+	}
+	return fmt.Errorf("gdb lost hold of the rank: %w", err)
+}
+
+func (a *agent) serve(stop gdbmi.Value) {
+	for _, f := range stop.Fields {
+		for _, p := range a.probes {
+			if f.Name == "wpnum" && p.watch != nil && p.watch.number == f.Text {
+				// The function that owns the variable returned. Watch again at its next call.
+				a.remove(&p.watch)
+				a.do("-break-enable", p.place.number)
+			}
+		}
+	}
+	for _, h := range slices.Clone(a.hooks) {
+		if h.times > h.served {
+			h.served = h.times
+			h.onHit(stop)
+		}
+	}
+}
+
+func (a *agent) add(number string, onHit func(gdbmi.Value)) *hook {
+	h := &hook{number: number, onHit: onHit}
+	a.hooks = append(a.hooks, h)
+	return h
+}
+
+func (a *agent) remove(h **hook) {
+	if old := *h; old != nil {
+		a.do("-break-delete", old.number)
+		a.hooks = slices.DeleteFunc(a.hooks, func(other *hook) bool { return other == old })
+		*h, old.served = nil, old.times
+	}
+}
+
+// once calls f at the first call of a function.
+func (a *agent) once(function string, f func(gdbmi.Value)) {
+	var h *hook
+	h = a.add(a.do("-break-insert -f --", function).Field("bkpt").Get("number"), func(stop gdbmi.Value) {
+		a.remove(&h)
+		f(stop)
+	})
+}
+
+func (a *agent) arm() {
+	for _, p := range a.probes {
+		if err := a.place(p); err != nil {
+			a.giveUp(p, err)
+		}
+	}
+	a.once("PMPI_Abort", func(stop gdbmi.Value) {
+		a.record(entry{Event: crashed, Text: "MPI_Abort", Frames: a.stack(stop)})
+	})
+	// Once a rank has ended, its launcher may kill the agent before it can write that down.
+	a.once("_exit", a.exiting)
+	a.record(entry{Event: armed})
+}
+
+func (a *agent) place(p *state) error {
+	answer, err := a.gdb.Do("-break-insert -f --", p.At)
+	if err != nil {
+		return err
+	}
+	breakpoint := answer.Field("bkpt")
+	p.place = a.add(breakpoint.Get("number"), func(stop gdbmi.Value) { a.hit(p, stop) })
+	if breakpoint.Get("pending") != "" {
+		a.record(entry{Event: pending, Probe: p.Name})
+		p.place.onPlaced = func() { a.record(entry{Event: placed, Probe: p.Name}) }
+	}
+	if p.Kind == probefile.Watch {
+		p.place.onHit = func(stop gdbmi.Value) {
+			if err := a.watch(p, stop); err != nil {
+				a.giveUp(p, err)
+			}
+		}
+		return nil
+	}
+	file := places(breakpoint)[0].Get("file")
+	if file == "" {
+		file, _, _ = cutLine(p.At)
+	}
+	return setCondition(a.gdb, p.place.number, p.If, file)
+}
+
+var errNoRegister = errors.New("the processor has no debug register left for it; watch at most four values of up to 8 bytes on one rank")
+
+var watchCommands = map[string]string{probefile.Write: "-break-watch", probefile.Read: "-break-watch -r", probefile.Any: "-break-watch -a"}
+
+func (a *agent) watch(p *state, stop gdbmi.Value) error {
+	file := stop.Field("frame").Get("file")
+	if err := onlyLooks(p.Watch, file); err != nil {
+		return err
+	}
+	answer, err := a.gdb.Do(watchCommands[p.Access], "--", p.Watch)
+	if err != nil {
+		return err
+	}
+	if len(answer.Fields) == 0 {
+		return errNoRegister
+	}
+	p.watch = a.add(answer.Fields[0].Get("number"), func(stop gdbmi.Value) { a.hit(p, stop) })
+	// Without the hardware, gdb would step through the program, many thousand times slower.
+	for _, row := range a.do("-break-info", p.watch.number).Field("BreakpointTable").Field("body").Fields {
+		if row.Get("type") == "watchpoint" {
+			return errors.New("the processor cannot watch it: it is too large, or kept in a register; watch one element, or compile with -O0")
+		}
+	}
+	a.do("-break-disable", p.place.number)
+	return setCondition(a.gdb, p.watch.number, p.If, file)
+}
+
+func (a *agent) giveUp(p *state, err error) {
+	a.record(entry{Event: problem, Probe: p.Name, Text: err.Error()})
+	a.retire(p)
+}
+
+func (a *agent) retire(p *state) {
+	a.remove(&p.place)
+	a.remove(&p.watch)
+}
+
+func (a *agent) hit(p *state, stop gdbmi.Value) {
+	frame := stop.Field("frame")
+	// gdb also stops when it cannot work out a condition, as through a null pointer.
+	if p.If != "" && p.Kind != probefile.Watch {
+		if r := a.read(p.If, frame); r.Failed {
+			a.giveUp(p, fmt.Errorf("its condition could not be worked out: %s", r.Value))
+			return
+		}
+	}
+	if p.passes++; p.passes <= p.Skip {
+		return
+	}
+	e := entry{Event: hit, Probe: p.Name, Where: describeFrame(frame)}
+	if p.Kind == probefile.Watch {
+		e.Values = append(e.Values, a.watched(p, stop))
+	}
+	for _, expression := range p.Show {
+		if expression != p.Watch {
+			e.Values = append(e.Values, a.read(expression, frame))
+		}
+	}
+	if p.Kind == probefile.Break || p.Kind == probefile.Watch && frame.Get("file") == "" {
+		e.Frames = a.stack(stop) // a write from within memcpy says nothing without its caller
+	}
+	a.record(e)
+	if p.passes-p.Skip >= p.Hits {
+		a.retire(p)
+	}
+}
+
+func (a *agent) signalled(stop gdbmi.Value) {
+	name := stop.Get("signal-name")
+	if a.signals[name]++; a.signals[name] > maxSignals {
+		return
+	}
+	e := entry{Event: crashed, Text: name, Frames: a.stack(stop)}
+	if isEndSignal(name) {
+		e.Event = stopped
+	}
+	a.record(e)
+}
+
+func (a *agent) exiting(stop gdbmi.Value) {
+	firstArgument := map[string]string{"amd64": "$rdi", "arm64": "$x0"}[runtime.GOARCH]
+	value := a.do("-data-evaluate-expression --language c", firstArgument+" & 255").Get("value")
+	e := entry{Event: exited, Status: atoi(value)}
+	if e.Status != 0 {
+		e.Text, e.Frames = fmt.Sprintf("exit status %d", e.Status), a.stack(stop)
+	}
+	a.record(e)
+}
+
+func (a *agent) ended(stop gdbmi.Value) {
+	if name := stop.Get("signal-name"); name != "" {
+		a.record(entry{Event: exited, Status: -1, Text: name})
+		return
+	}
+	status, _ := strconv.ParseInt(stop.Get("exit-code"), 8, 0)
+	a.record(entry{Event: exited, Status: int(status)})
+}

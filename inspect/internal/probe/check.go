@@ -1,0 +1,238 @@
+package probe
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"perch/inspect/internal/finding"
+	"perch/inspect/internal/gdbmi"
+	"perch/inspect/internal/ldd"
+	"perch/inspect/internal/probefile"
+	"perch/inspect/internal/table"
+	"perch/internal/plain"
+)
+
+// Checked is the report of perch probe check.
+type Checked struct {
+	Program  string            `json:"program"`
+	OK       bool              `json:"ok"`
+	Probes   []CheckedProbe    `json:"probes"`
+	Findings []finding.Finding `json:"findings"`
+	Cost     []string          `json:"cost"`
+}
+
+// CheckedProbe is a probe, and where it would be set.
+type CheckedProbe struct {
+	probefile.Probe
+	Places []string `json:"places"`
+}
+
+// Check tries each probe on the program, or on the library that has its place. Nothing is run.
+func Check(ctx context.Context, file probefile.File, program, gdbPath string) (*Checked, error) {
+	program, err := locate(program)
+	if err != nil {
+		return nil, err
+	}
+	gdb, err := startGDB(ctx, gdbPath)
+	if err != nil {
+		return nil, err
+	}
+	defer gdb.Close()
+	file = file.Enabled()
+	c := trial{gdb: gdb, Checked: &Checked{Program: program, Cost: cost(file, 0), Findings: []finding.Finding{}}, missing: map[string]error{}}
+	for _, p := range file.Probes {
+		c.Probes = append(c.Probes, CheckedProbe{Probe: p})
+	}
+	if err := c.tryIn(program); err != nil {
+		return nil, err
+	}
+	if len(c.missing) > 0 {
+		for _, library := range libraries(file, program) {
+			if err := c.tryIn(library); err != nil && !refused(err) {
+				return nil, err
+			}
+		}
+	}
+	c.reportMissing()
+	finding.Sort(c.Findings)
+	c.OK = finding.Count(c.Findings, finding.Error) == 0
+	return c.Checked, nil
+}
+
+// libraries lists those that the file names, and those that the program loads at its start.
+func libraries(file probefile.File, program string) (paths []string) {
+	for _, p := range file.Probes {
+		if p.Library != "" {
+			paths = append(paths, p.Library)
+		}
+	}
+	dir, _ := os.Getwd()
+
+	if resolved, err := ldd.Resolve(ldd.Request{Program: absolute(program), Dir: dir, Env: os.Environ()}); err == nil {
+		for _, library := range resolved.Libraries {
+			if library.Path != "" {
+				paths = append(paths, library.Path)
+			}
+		}
+	}
+	return paths
+}
+
+type trial struct {
+	*Checked
+	gdb *gdbmi.Session
+	// missing has, for each probe with no place yet, what gdb said of the program.
+	missing map[string]error
+}
+
+func (c *trial) find(p probefile.Probe, severity finding.Severity, code, message, advice string) {
+	c.Findings = append(c.Findings, finding.Finding{
+		Severity: severity, Code: code, Message: fmt.Sprintf("line %d, %s: %s", p.Line, p.Name, message), Advice: advice,
+	})
+}
+
+func (c *trial) tryIn(binary string) error {
+	if binary != c.Program && len(c.missing) == 0 {
+		return nil
+	}
+	if _, err := c.gdb.Do("-file-exec-and-symbols", absolute(binary)); err != nil {
+		return fmt.Errorf("gdb cannot read %s: %w", binary, err)
+	}
+	for i := range c.Probes {
+		p := &c.Probes[i]
+		if len(p.Places) > 0 {
+			continue
+		}
+		answer, err := c.gdb.Do("-break-insert --", p.At)
+		breakpoint := answer.Field("bkpt")
+		if err == nil && strings.Contains(places(breakpoint)[0].Get("at"), "@plt") {
+			err = gdbmi.Refusal("The program calls it, and no library that is found here has it.")
+		}
+		switch {
+		case err == nil:
+			delete(c.missing, p.Name)
+			c.try(p, breakpoint)
+		case !refused(err):
+			return err
+		case c.missing[p.Name] == nil:
+			c.missing[p.Name] = err
+		}
+		if _, err := c.gdb.Do("-break-delete"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func absolute(path string) string {
+	if whole, err := filepath.Abs(path); err == nil {
+		return whole
+	}
+	return path
+}
+
+func (c *trial) reportMissing() {
+	advice := "name a line that has code, or a function; for a library that is opened while the program runs, add library: PATH"
+	if debuggable, _ := hasDebugInfo(c.Program); !debuggable {
+		advice = "compile the program with -g"
+	}
+	for _, p := range c.Probes {
+		if err := c.missing[p.Name]; err != nil {
+			c.find(p.Probe, finding.Error, "no_place", err.Error(), advice)
+		}
+	}
+}
+
+func (c *trial) try(p *CheckedProbe, breakpoint gdbmi.Value) {
+	for _, place := range places(breakpoint) {
+		if text := describeFrame(place); !slices.Contains(p.Places, text) {
+			p.Places = append(p.Places, text)
+		}
+	}
+	first := places(breakpoint)[0]
+	if _, line, ok := cutLine(p.At); ok && line != first.Int("line") {
+		c.find(p.Probe, finding.Note, "moved", fmt.Sprintf("that line has no code of its own, so the probe is set in %s", p.Places[0]), "")
+	}
+	expressions := slices.Concat([]string{p.Watch, p.If}, p.Show)
+	for i, expression := range expressions {
+		if expression == "" {
+			continue
+		}
+		severity, advice := finding.Error, "check the spelling, or move the probe to where the variable is in scope"
+		switch {
+		case first.Get("file") == "":
+			advice = "there is no debug information at this place; compile it with -g"
+		case p.Kind == probefile.Watch && i == 0:
+			advice = "for a local variable add at: PLACE, where it is in scope; a Fortran module's variable is MODULE::NAME"
+		case p.Kind == probefile.Watch && i > 1:
+			severity, advice = finding.Warning, "it is looked up where the variable is touched, and may be in scope there"
+		}
+		// A condition is parsed in the scope of its breakpoint, with no need to run.
+		if err := setCondition(c.gdb, breakpoint.Get("number"), expression, first.Get("file")); err != nil {
+			c.find(p.Probe, severity, "not_in_scope", fmt.Sprintf("%s: %v", expression, err), advice)
+		} else {
+			c.tryTypes(p.Probe, expression)
+		}
+	}
+}
+
+// tryTypes finds what parsing does not, by having gdb compile the expression
+// for a tracepoint. That knows few operators, so only some refusals count.
+func (c *trial) tryTypes(p probefile.Probe, expression string) {
+	answer, err := c.gdb.Do("-break-insert -a --", p.At)
+	if err == nil {
+		_, err = c.gdb.Do("-break-commands", answer.Field("bkpt").Get("number"), "collect ("+expression+")")
+	}
+	switch {
+	case err == nil:
+	case strings.Contains(err.Error(), "member named"):
+		c.find(p, finding.Error, "no_member", fmt.Sprintf("%s: %v", expression, err), "check the spelling")
+	case strings.Contains(err.Error(), "optimized"):
+		c.find(p, finding.Warning, "optimised_out", expression+": the compiler has not kept a value that it needs here", "move the probe, or compile this file with -Og")
+	}
+}
+
+// Headline says whether the file is ready.
+func (c *Checked) Headline() string {
+	switch {
+	case !c.OK:
+		return fmt.Sprintf("the probes do not fit %s: %s", c.Program, finding.Tally(c.Findings))
+	case len(c.Findings) > 0:
+		return fmt.Sprintf("%s can be set in %s, with %s", table.Count(len(c.Probes), "probe"), c.Program, finding.Tally(c.Findings))
+	}
+	return fmt.Sprintf("%s can be set in %s", table.Count(len(c.Probes), "probe"), c.Program)
+}
+
+// Troubled is true if there is an error or a warning.
+func (c *Checked) Troubled() bool { return finding.Serious(c.Findings) }
+
+// Where names the probe's places in a few words.
+func (p CheckedProbe) Where() string {
+	switch len(p.Places) {
+	case 0:
+		return "nowhere"
+	case 1:
+		return p.Places[0]
+	}
+	return p.Places[0] + " and " + table.Count(len(p.Places)-1, "other place")
+}
+
+// WriteText lists the findings, the probes and their cost.
+func (c *Checked) WriteText(w io.Writer) {
+	finding.WriteText(w, c.Findings)
+	var rows [][]string
+	for _, p := range c.Probes {
+		rows = append(rows, []string{string(p.Kind), p.Name, p.Where(), "ranks " + p.Ranks.String(), "up to " + table.Count(p.Hits, "hit")})
+	}
+	fmt.Fprintln(w)
+	table.Write(w, rows)
+	fmt.Fprintln(w)
+	for _, line := range c.Cost {
+		fmt.Fprintln(w, plain.Line(line))
+	}
+}

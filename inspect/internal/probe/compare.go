@@ -1,0 +1,295 @@
+package probe
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"perch/inspect/internal/rankset"
+	"perch/internal/lazy"
+)
+
+// Oddity is how a value stands out. The zero value is not at all.
+type Oddity string
+
+// The oddities.
+const (
+	Differs   Oddity = "differs"    // most ranks agree on another value
+	Far       Oddity = "far"        // from the others, and from their trend over the ranks
+	NotFinite Oddity = "not_finite" // NaN or infinite, where others are not
+)
+
+func (o Oddity) weight() int { return slices.Index([]Oddity{Differs, Far, NotFinite}, o) + 1 }
+
+// Comparison is one expression of one probe across the ranks.
+type Comparison struct {
+	Probe      string `json:"probe"`
+	Expression string `json:"expression"`
+	// Hit is the one compared, from 1: the first at which ranks stand out the
+	// most or, if none does, the last that the most ranks reached.
+	Hit      int         `json:"hit"`
+	Oddity   Oddity      `json:"oddity,omitempty"`
+	Outliers rankset.Set `json:"outliers,omitzero"`
+	// Groups has the values at that hit, the outliers first. Rest has the ranks of those left out.
+	Groups []Group     `json:"groups"`
+	Rest   rankset.Set `json:"rest,omitzero"`
+	// Usual is the value or range of the ranks that do not stand out.
+	Usual string `json:"usual"`
+	// Across has a point for each rank at that hit; Series has one for each hit, of some ranks.
+	Across []Point  `json:"across,omitempty"`
+	Series []Series `json:"series,omitempty"`
+}
+
+// Group is the ranks that have one value.
+type Group struct {
+	Value   string      `json:"value"`
+	Ranks   rankset.Set `json:"ranks"`
+	Outlier bool        `json:"outlier,omitempty"`
+}
+
+// Point is a finite value at a rank or a hit.
+type Point struct {
+	X int     `json:"x"`
+	Y float64 `json:"y"`
+}
+
+// Series is one rank's values over its hits.
+type Series struct {
+	Rank   int     `json:"rank"`
+	Points []Point `json:"points"`
+}
+
+// The bounds of a Comparison.
+const (
+	maxGroups = 12
+	maxSeries = 12
+	maxPoints = 128
+)
+
+// farOut is the distance from the median, in median deviations, beyond which a
+// value stands out: about 5 standard deviations, so that noise on thousands of ranks does not.
+const farOut = 8
+
+// A sample is one rank's value at one hit.
+type sample struct {
+	rank     int
+	text     string
+	failed   bool
+	numeric  bool
+	number   float64
+	standing Oddity
+}
+
+var address = lazy.Regexp(`\b0x[0-9a-f]{5,}\b`)
+
+func newSample(rank int, r Reading) sample {
+	s := sample{rank: rank, text: r.Value, failed: r.Failed}
+	word, _, _ := strings.Cut(r.Value, " '") // a char is printed as 65 'A'
+	switch number, err := strconv.ParseFloat(word, 64); {
+	case r.Failed:
+	case strings.HasPrefix(strings.TrimPrefix(word, "-"), "nan(0x"):
+		s.text, s.numeric, s.number = "nan", true, math.NaN()
+	case err == nil:
+		s.numeric, s.number = true, number
+	case strings.Contains(s.text, "0x"):
+		// Each process has its own addresses. What can be compared is whether a pointer is null.
+		s.text = address().ReplaceAllString(s.text, "0x…")
+	}
+	return s
+}
+
+func (s sample) finite() bool { return s.numeric && !math.IsNaN(s.number) && !math.IsInf(s.number, 0) }
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return sorted[(len(sorted)-1)/2]/2 + sorted[len(sorted)/2]/2
+}
+
+// beyond tells for each value whether it lies far from the others, and further than floor.
+func beyond(values []float64, floor float64) []bool {
+	middle, distances := median(values), make([]float64, len(values))
+	for i, v := range values {
+		distances[i] = math.Abs(v - middle)
+	}
+	limit, far := max(farOut*median(distances), floor), make([]bool, len(values))
+	for i, d := range distances {
+		far[i] = d > limit
+	}
+	return far
+}
+
+// markFar marks numbers that are far from the rest. An offset that grows with the rank is not, however the ranks were chosen.
+func markFar(finite []*sample) {
+	const fewest = 4
+	if len(finite) < fewest {
+		return
+	}
+	values, slopes, residues := make([]float64, len(finite)), make([]float64, len(finite)-1), make([]float64, len(finite))
+	for i, s := range finite {
+		if values[i] = s.number; i > 0 {
+			slopes[i-1] = (s.number - values[i-1]) / float64(s.rank-finite[i-1].rank)
+		}
+	}
+	slope := median(slopes)
+	for i, s := range finite {
+		residues[i] = s.number - slope*float64(s.rank)
+	}
+	floor := math.Abs(median(values)) / 10
+	offTrend := beyond(residues, floor)
+	for i, far := range beyond(values, floor) {
+		if far && offTrend[i] {
+			finite[i].standing = Far
+		}
+	}
+}
+
+// judge marks the samples of one hit, which are in the order of their ranks, and returns the gravest mark.
+func judge(samples []sample) (gravest Oddity) {
+	var finite []*sample
+	counts, valid, commonest := map[string]int{}, 0, 0
+	for i, s := range samples {
+		if s.finite() {
+			finite = append(finite, &samples[i])
+		}
+		if !s.failed {
+			valid++
+			counts[s.text]++
+			commonest = max(commonest, counts[s.text])
+		}
+	}
+	markFar(finite)
+	for i := range samples {
+		s := &samples[i]
+		switch {
+		case s.numeric && !s.finite() && len(finite) > 0:
+			s.standing = NotFinite
+		case s.finite() && len(finite) < valid:
+			// Beside a majority of NaNs, a sound value is no suspect.
+		case !s.failed && s.standing == "" && 2*commonest > valid && counts[s.text] < commonest:
+			s.standing = Differs
+		}
+		if s.standing.weight() > gravest.weight() {
+			gravest = s.standing
+		}
+	}
+	return gravest
+}
+
+// compare compares the ranks' first hits with each other, their second ones, and so on. It returns nil if there are none.
+func compare(probe, expression string, histories []*history) *Comparison {
+	var byHit [][]sample
+	for _, h := range histories {
+		for n, e := range h.hits[probe] {
+			if n == len(byHit) {
+				byHit = append(byHit, nil)
+			}
+			if i := slices.IndexFunc(e.Values, func(r Reading) bool { return r.Expression == expression }); i >= 0 {
+				byHit[n] = append(byHit[n], newSample(h.rank, e.Values[i]))
+			}
+		}
+	}
+	c := &Comparison{Probe: probe, Expression: expression}
+	for n, samples := range byHit {
+		oddity := judge(samples)
+		if oddity.weight() > c.Oddity.weight() || c.Oddity == "" && len(samples) > 0 && len(samples) >= len(byHit[0]) {
+			c.Hit, c.Oddity = n+1, oddity
+		}
+	}
+	if c.Hit == 0 {
+		return nil
+	}
+	c.summarise(byHit[c.Hit-1])
+	c.trace(byHit)
+	return c
+}
+
+func (c *Comparison) summarise(samples []sample) {
+	var outliers, rest rankset.Builder
+	var usual []sample
+	byValue, odd := map[string]*rankset.Builder{}, map[string]bool{}
+	for _, s := range samples {
+		if byValue[s.text] == nil {
+			byValue[s.text] = new(rankset.Builder)
+		}
+		byValue[s.text].Add(s.rank)
+		if s.standing != "" {
+			outliers.Add(s.rank)
+			odd[s.text] = true
+		} else {
+			usual = append(usual, s)
+		}
+		if s.finite() {
+			c.Across = append(c.Across, Point{s.rank, s.number})
+		}
+	}
+	for value, ranks := range byValue {
+		c.Groups = append(c.Groups, Group{Value: value, Ranks: ranks.Set(), Outlier: odd[value]})
+	}
+	place := map[bool]int{true: 0, false: 1}
+	slices.SortFunc(c.Groups, func(a, b Group) int {
+		return cmp.Or(cmp.Compare(place[a.Outlier], place[b.Outlier]), cmp.Compare(b.Ranks.Len(), a.Ranks.Len()), cmp.Compare(a.Ranks.First(), b.Ranks.First()))
+	})
+	shown := min(len(c.Groups), maxGroups)
+	for _, g := range c.Groups[shown:] {
+		rest.AddSet(g.Ranks)
+	}
+	c.Groups, c.Rest, c.Outliers, c.Usual, c.Across = c.Groups[:shown], rest.Set(), outliers.Set(), span(usual), thin(c.Across)
+}
+
+// span puts samples into a few words.
+func span(samples []sample) string {
+	finite := slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return !s.finite() })
+	byNumber := func(a, b sample) int { return cmp.Compare(a.number, b.number) }
+	switch {
+	case len(samples) == 0:
+		return ""
+	case !slices.ContainsFunc(samples, func(s sample) bool { return s.text != samples[0].text }):
+		return samples[0].text
+	case len(finite) == 0:
+		return "various values"
+	}
+	return slices.MinFunc(finite, byNumber).text + " to " + slices.MaxFunc(finite, byNumber).text
+}
+
+// trace keeps the course of some outliers, and of an even choice of the other ranks.
+func (c *Comparison) trace(byHit [][]sample) {
+	var chosen []int
+	var others []int
+	for _, s := range byHit[c.Hit-1] {
+		if s.standing == "" {
+			others = append(others, s.rank)
+		} else if len(chosen) < maxSeries/2 {
+			chosen = append(chosen, s.rank)
+		}
+	}
+	for i, n := 0, min(len(others), maxSeries-len(chosen)); i < n; i++ {
+		chosen = append(chosen, others[i*(len(others)-1)/max(n-1, 1)])
+	}
+	for _, rank := range chosen {
+		var points []Point
+		for n, samples := range byHit {
+			i, found := slices.BinarySearchFunc(samples, rank, func(s sample, rank int) int { return cmp.Compare(s.rank, rank) })
+			if found && samples[i].finite() {
+				points = append(points, Point{n + 1, samples[i].number})
+			}
+		}
+		if len(points) > 1 {
+			c.Series = append(c.Series, Series{rank, thin(points)})
+		}
+	}
+}
+
+// thin keeps the lowest and highest point of each stretch, so that no spike is lost.
+func thin(points []Point) (kept []Point) {
+	if len(points) <= maxPoints {
+		return points
+	}
+	byY := func(a, b Point) int { return cmp.Compare(a.Y, b.Y) }
+	for stretch := range slices.Chunk(points, (2*len(points)+maxPoints-1)/maxPoints) {
+		kept = append(kept, slices.MinFunc(stretch, byY), slices.MaxFunc(stretch, byY))
+	}
+	slices.SortFunc(kept, func(a, b Point) int { return cmp.Compare(a.X, b.X) })
+	return slices.Compact(kept)
+}

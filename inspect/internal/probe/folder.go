@@ -1,0 +1,82 @@
+// Package probe runs a job with gdb beside chosen ranks, and reports what the probes saw.
+//
+// A script in the run's folder stands before the program on the launcher's
+// command line. On a chosen rank it has an agent attach gdb, and then on every
+// rank it becomes the program, which so keeps its process, descriptors and
+// signals. Agents write journals into the folder, from which the report is made.
+package probe
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"perch/inspect/internal/probefile"
+)
+
+// The contents of a run's folder.
+const (
+	planFile      = "plan.json"
+	startFile     = "start"
+	journalFolder = "journal"
+)
+
+// A plan is all that the ranks are told, and what the report needs beside their journals.
+type plan struct {
+	File    probefile.File `json:"file"`
+	GDB     string         `json:"gdb"`
+	Command []string       `json:"command"`
+	Job     string         `json:"job,omitempty"`
+	Started time.Time      `json:"started"`
+	// End is missing if perch was killed with the job.
+	End *ending `json:"end,omitempty"`
+}
+
+type ending struct {
+	Time        time.Time `json:"time"`
+	Status      int       `json:"status"`
+	Interrupted bool      `json:"interrupted,omitempty"`
+}
+
+// save replaces the plan in one step.
+func (p plan) save(dir string) error {
+	data, err := json.MarshalIndent(p, "", " ")
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(dir, planFile)
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+func loadPlan(dir string) (p plan, err error) {
+	data, err := os.ReadFile(filepath.Join(dir, planFile))
+	if err == nil {
+		err = json.Unmarshal(data, &p)
+	}
+	if err != nil {
+		return p, fmt.Errorf("%s is not the folder of a perch probe run: %w", dir, err)
+	}
+	return p, nil
+}
+
+// makeFolder makes the folder that was asked for, or a new one in the working folder.
+func makeFolder(asked string) (dir string, err error) {
+	if dir = asked; asked == "" {
+		dir, err = os.MkdirTemp(".", "perch-probe-"+time.Now().Format("20060102-150405")+"-*")
+	} else if entries, _ := os.ReadDir(asked); len(entries) > 0 {
+		err = errors.New(asked + " is not empty")
+	}
+	if err == nil {
+		err = os.MkdirAll(filepath.Join(dir, journalFolder), 0o700)
+	}
+	if err != nil {
+		return "", fmt.Errorf("no folder for the run: %w\n  name a new one, which all nodes see, with --dir", err)
+	}
+	return filepath.Abs(dir)
+}

@@ -1,0 +1,83 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"perch/inspect/internal/gdbmi"
+	"perch/inspect/internal/probefile"
+)
+
+// settings keep gdb from the network and from the system's debug files, which
+// cost each rank time, and keep values short. An older gdb lacks some.
+var settings = []string{
+	"confirm off", "pagination off", "width 0", "debuginfod enabled off", "debug-file-directory", "auto-load local-gdbinit off",
+	"print elements 64", "print max-depth 4", "print null-stop on", "print frame-arguments none", "print thread-events off",
+}
+
+func startGDB(ctx context.Context, path string) (*gdbmi.Session, error) {
+	gdb, err := gdbmi.Start(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	for _, setting := range settings {
+		_, _ = gdb.Do("-gdb-set " + setting) // the next command notices a gdb that is gone
+	}
+	if _, err := gdb.Do("-gdb-set may-call-functions off"); err != nil {
+		gdb.Close()
+		return nil, fmt.Errorf("%s is not a working gdb of version 9 or later (%w); name one with --gdb", path, err)
+	}
+	_, _ = gdb.Do("-enable-pretty-printing") // only a gdb with Python has it
+	return gdb, nil
+}
+
+// places returns where a breakpoint is: a function may be inlined in several.
+func places(breakpoint gdbmi.Value) []gdbmi.Value {
+	if several := breakpoint.Field("locations").Fields; len(several) > 0 {
+		return several
+	}
+	return []gdbmi.Value{breakpoint}
+}
+
+func isFortran(file string) bool {
+	return slices.Contains([]string{".f", ".for", ".ftn", ".fpp", ".f77", ".f90", ".f95", ".f03", ".f08"}, strings.ToLower(filepath.Ext(file)))
+}
+
+// onlyLooks refuses an expression that would assign in the language of that file.
+func onlyLooks(expression, file string) error {
+	if probefile.DividesInPlace(expression) && !isFortran(file) {
+		return gdbmi.Refusal("outside Fortran, /= would change the program's data; to compare, write !=")
+	}
+	return nil
+}
+
+// setCondition gives a breakpoint a condition, in the language of that file.
+func setCondition(gdb *gdbmi.Session, number, condition, file string) error {
+	if condition == "" {
+		return nil
+	}
+	if err := onlyLooks(condition, file); err != nil {
+		return err
+	}
+	_, err := gdb.Do("-break-condition", number, condition)
+	return err
+}
+
+// describeFrame names the place of a frame or a breakpoint.
+func describeFrame(frame gdbmi.Value) string {
+	name := cmp.Or(frame.Get("func"), strings.Trim(frame.Get("at"), "<>"))
+	if file := frame.Get("file"); file != "" {
+		return fmt.Sprintf("%s at %s:%d", name, filepath.Base(file), frame.Int("line"))
+	}
+	if library := frame.Get("from"); library != "" {
+		return name + " in " + filepath.Base(library)
+	}
+	return name
+}
+
+func refused(err error) bool { return errors.As(err, new(gdbmi.Refusal)) }

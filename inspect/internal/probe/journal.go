@@ -1,0 +1,175 @@
+package probe
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"perch/inspect/internal/stack"
+)
+
+// What an entry of a journal can say.
+const (
+	began   = "began"
+	armed   = "armed" // the probes are in place
+	hit     = "hit"
+	problem = "problem"
+	pending = "pending" // the probe's place is not loaded yet
+	placed  = "placed"  // and now it is
+	crashed = "crashed"
+	stopped = "stopped" // told to end, as at a time limit
+	exited  = "exited"
+)
+
+// An entry is one line of a journal.
+type entry struct {
+	Event  string        `json:"event"`
+	Time   time.Time     `json:"time"`
+	Rank   int           `json:"rank"`
+	Size   int           `json:"size,omitempty"`
+	Node   string        `json:"node,omitempty"`
+	Probe  string        `json:"probe,omitempty"`
+	Where  string        `json:"where,omitempty"`
+	Values []Reading     `json:"values,omitempty"`
+	Frames []stack.Frame `json:"frames,omitempty"`
+	// Text is a problem, or the cause of a crash.
+	Text   string `json:"text,omitempty"`
+	Status int    `json:"status,omitempty"`
+}
+
+// Reading is the value of an expression, as gdb prints it, or why there is none.
+type Reading struct {
+	Expression string `json:"expression"`
+	Value      string `json:"value"`
+	// Before is what a watched variable held until then.
+	Before string `json:"before,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+}
+
+func (r Reading) String() string {
+	switch {
+	case r.Failed:
+		return r.Expression + ": " + r.Value
+	case r.Before != "":
+		return r.Expression + " = " + r.Value + " (was " + r.Before + ")"
+	}
+	return r.Expression + " = " + r.Value
+}
+
+// A journal is written a line at a time, before the rank goes on, so that a kill loses nothing.
+type journal struct {
+	file *os.File
+	rank int
+}
+
+func newJournal(dir string, rank, size int) (journal, error) {
+	file, err := os.CreateTemp(filepath.Join(dir, journalFolder), fmt.Sprintf("rank-%d-*.jsonl", rank))
+	if err != nil {
+		return journal{}, err
+	}
+	j := journal{file, rank}
+	host, _ := os.Hostname()
+	if name := os.Getenv("SLURMD_NODENAME"); name != "" {
+		host = name
+	}
+	return j, j.write(entry{Event: began, Size: size, Node: host})
+}
+
+func (j journal) write(e entry) error {
+	e.Time, e.Rank = time.Now().UTC(), j.rank
+	err := json.NewEncoder(j.file).Encode(e)
+	if err == nil && e.Event != hit {
+		// A network file system would otherwise show the end only after the report is made.
+		err = j.file.Sync()
+	}
+	return err
+}
+
+// The bounds of what is read.
+const (
+	maxEntry = 8 << 20
+	maxRank  = 1 << 24
+)
+
+// A history is one rank's journal.
+type history struct {
+	rank, size int
+	node       string
+	began      time.Time
+	armed      bool
+	hits       map[string][]entry // by probe
+	problems   []entry
+	pending    map[string]bool
+	// crash is the first fatal event that the rank did not recover from.
+	crash, stop, exit *entry
+	// unread counts lines that are damaged, or beyond the budget.
+	unread int
+}
+
+// readHistory keeps hits for as long as they fit a budget of bytes. It returns nil if this is no journal.
+func readHistory(r io.Reader, budget int) *history {
+	var h *history
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, maxEntry)
+	for lines.Scan() {
+		var e entry
+		err := json.Unmarshal(lines.Bytes(), &e)
+		budget -= len(lines.Bytes())
+		switch {
+		case h == nil && (err != nil || e.Event != began || e.Rank < 0 || e.Rank > maxRank || e.Size < 0 || e.Size > maxRank):
+			return nil
+		case h == nil:
+			h = &history{rank: e.Rank, size: e.Size, node: e.Node, began: e.Time, hits: map[string][]entry{}, pending: map[string]bool{}}
+		case err != nil, e.Event == hit && budget < 0:
+			h.unread++
+		default:
+			h.add(e)
+		}
+	}
+	if h != nil && lines.Err() != nil {
+		h.unread++
+	}
+	return h
+}
+
+func (h *history) add(e entry) {
+	switch e.Event {
+	case armed:
+		h.armed = true
+	case hit:
+		h.hits[e.Probe] = append(h.hits[e.Probe], e)
+	case problem:
+		h.problems = append(h.problems, e)
+	case pending, placed:
+		h.pending[e.Probe] = e.Event == pending
+	case crashed:
+		// Handlers raise the signal again, or abort: that is still the first crash.
+		if h.crash == nil || h.hitSince(h.crash.Time) {
+			h.crash = &e
+		}
+	case stopped:
+		h.stop = &e
+	case exited:
+		if h.exit = &e; e.Status == 0 {
+			h.crash, h.stop = nil, nil
+		} else if h.crash == nil && h.stop == nil && slices.ContainsFunc(e.Frames, hasSource) {
+			h.crash = &e
+		}
+	}
+}
+
+func (h *history) hitSince(t time.Time) bool {
+	for _, hits := range h.hits {
+		if hits[len(hits)-1].Time.After(t) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasSource(f stack.Frame) bool { return f.File != "" }

@@ -1,0 +1,157 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"perch/inspect/internal/finding"
+	"perch/inspect/internal/preflight"
+	"perch/inspect/internal/probefile"
+	"perch/internal/plain"
+)
+
+// Options describe a run.
+type Options struct {
+	File    probefile.File
+	Command []string
+	GDB     string
+	// Folder must be empty or new, and visible on every node. It may be "".
+	Folder    string
+	SkipCheck bool
+
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// scriptVariable holds the path of the start script, for jobs whose own script starts the program.
+const scriptVariable = "PERCH_PROBE"
+
+// graceTime is how long a launcher has to end its job before it is killed.
+const graceTime = 15 * time.Second
+
+// Run runs the command to its end. Cancelling ctx ends the job, and still gives a result.
+func Run(ctx context.Context, options Options) (*Result, error) {
+	options.File = options.File.Enabled()
+	program, err := vet(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := makeFolder(options.Folder)
+	if err != nil {
+		return nil, err
+	}
+	p, err := furnish(dir, options)
+	if err != nil {
+		return nil, fmt.Errorf("cannot prepare the run's folder: %w", err)
+	}
+	script := filepath.Join(dir, startFile)
+	command, found := interpose(options.Command, program, script)
+	if !found {
+		say(options.Stderr, fmt.Sprintf("%s is not in the command, so the script that starts it must put $%s before it", program, scriptVariable))
+	}
+	say(options.Stderr, "recording in "+dir)
+	if p.End, err = launch(ctx, command, script, options); err != nil {
+		return nil, err
+	}
+	_ = p.save(dir) // on a full disk the report is still worth showing
+	return gather(dir, p)
+}
+
+func say(w io.Writer, line string) { fmt.Fprintln(w, "perch probe:", plain.Line(line)) }
+
+// vet finds the program, tries the probes on it and states their cost, before any node is used.
+func vet(ctx context.Context, options Options) (program string, err error) {
+	if _, err := exec.LookPath(options.Command[0]); err != nil {
+		return "", fmt.Errorf("cannot start the job: %w", err)
+	}
+	if options.File.Program == "" {
+		program, err = FindProgram(options.Command)
+	} else {
+		program, err = locate(options.File.Program)
+	}
+	if err != nil {
+		return "", err
+	}
+	size, attached := jobSize(options.Command, program), options.File.Attached()
+	if attached.Of(size).IsZero() && size > 0 {
+		return "", fmt.Errorf("the file names ranks %s, and the job has only %d; choose others with --ranks", attached, size)
+	}
+	if !options.SkipCheck {
+		checked, err := Check(ctx, options.File, program, options.GDB)
+		if err != nil {
+			return "", err
+		}
+		var text strings.Builder
+		finding.WriteText(&text, checked.Findings)
+		if finding.Count(checked.Findings, finding.Error) > 0 {
+			return "", fmt.Errorf("the job was not started: the probes do not fit %s\n%s  to run it all the same, add --no-check", program, &text)
+		}
+		fmt.Fprint(options.Stderr, &text)
+	}
+	for _, line := range cost(options.File, size) {
+		say(options.Stderr, line)
+	}
+	return program, nil
+}
+
+// furnish puts in what the ranks expect to find.
+func furnish(dir string, options Options) (plan, error) {
+	p := plan{File: options.File, GDB: options.GDB, Job: cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("PBS_JOBID")), Started: time.Now().UTC()}
+	if strings.Contains(p.GDB, "/") {
+		p.GDB, _ = filepath.Abs(p.GDB)
+	}
+	masker, previous := preflight.NewMasker(os.Environ()), ""
+	for _, word := range options.Command {
+		p.Command = append(p.Command, masker.Mask(previous, word))
+		if previous = ""; strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
+			previous = strings.TrimLeft(word, "-")
+		}
+	}
+	perch, err := os.Executable()
+	return p, errors.Join(err, p.save(dir), os.WriteFile(filepath.Join(dir, startFile), []byte(startScript(perch, dir)), 0o700))
+}
+
+func launch(ctx context.Context, command []string, script string, options Options) (*ending, error) {
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = options.Stdin, options.Stdout, options.Stderr
+	cmd.Env = append(os.Environ(), scriptVariable+"="+script)
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, graceTime
+	// Jobs ask for these as a warning of the time limit, to write a checkpoint.
+	warnings := make(chan os.Signal, 2)
+	signal.Notify(warnings, syscall.SIGUSR1, syscall.SIGUSR2)
+	defer close(warnings)
+	defer signal.Stop(warnings)
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("cannot start the job: %w", err)
+	}
+	go func() {
+		for s := range warnings {
+			_ = cmd.Process.Signal(s) // it may have ended
+		}
+	}()
+	_ = cmd.Wait() // the status is in cmd.ProcessState
+	end := &ending{Time: time.Now().UTC(), Status: cmd.ProcessState.ExitCode(), Interrupted: ctx.Err() != nil}
+	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		end.Status = 128 + int(status.Signal())
+	}
+	return end, nil
+}
+
+// Recover makes the report from a run's folder, however the run ended.
+func Recover(dir string) (*Result, error) {
+	p, err := loadPlan(dir)
+	if err != nil {
+		return nil, err
+	}
+	return gather(dir, p)
+}

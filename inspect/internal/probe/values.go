@@ -1,0 +1,112 @@
+package probe
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"perch/inspect/internal/gdbmi"
+	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/stack"
+	"perch/internal/lazy"
+)
+
+// What keeps a journal small.
+const (
+	maxValue          = 400 // bytes
+	maxFrames         = 64
+	maxFramesDetailed = 8
+	maxVariables      = 100
+)
+
+var literal = lazy.Regexp(`(?:(\w+) = (?:0x[0-9a-f]+ (?:<[^>]*> )?)?)?("(?:[^"\\]|\\.)+"|'[^']{6,}')`)
+
+// clean masks the strings in a value that look like secrets, and cuts it to size.
+func (a *agent) clean(name, value string) string {
+	value = literal().ReplaceAllStringFunc(value, func(match string) string {
+		parts := literal().FindStringSubmatch(match)
+		member, quoted := parts[1], parts[2]
+		quote, text := quoted[:1], quoted[1:len(quoted)-1]
+		return strings.TrimSuffix(match, quoted) + quote + a.masker.Mask(cmp.Or(member, name), text) + quote
+	})
+	if len(value) > maxValue {
+		value = strings.ToValidUTF8(value[:maxValue], "") + "…"
+	}
+	return value
+}
+
+func (a *agent) read(expression string, frame gdbmi.Value) Reading {
+	var answer gdbmi.Value
+	err := onlyLooks(expression, frame.Get("file"))
+	if err == nil {
+		answer, err = a.gdb.Do("-data-evaluate-expression", expression)
+	}
+	if err != nil {
+		return Reading{Expression: expression, Value: err.Error(), Failed: true}
+	}
+	value := answer.Get("value")
+	return Reading{Expression: expression, Value: a.clean(expression, value), Failed: value == "<optimized out>"}
+}
+
+// watched takes the variable from the stop: where it is touched, its name may mean nothing.
+func (a *agent) watched(p *state, stop gdbmi.Value) Reading {
+	ours := false
+	for _, f := range stop.Fields {
+		if strings.HasSuffix(f.Name, "wpt") {
+			ours = f.Get("number") == p.watch.number
+		}
+		if ours && f.Name == "value" {
+			now := cmp.Or(f.Get("new"), f.Get("value"))
+			return Reading{Expression: p.Watch, Value: a.clean(p.Watch, now), Before: a.clean(p.Watch, f.Get("old"))}
+		}
+	}
+	return a.read(p.Watch, stop.Field("frame"))
+}
+
+// stack returns the frames of the thread that stopped, innermost first.
+func (a *agent) stack(stop gdbmi.Value) []stack.Frame {
+	thread := stop.Int("thread-id")
+	if isEndSignal(stop.Get("signal-name")) {
+		thread = 1 // any thread may take the signal
+	}
+	var frames []stack.Frame
+	detailed := 0
+	for _, f := range a.do(fmt.Sprintf("-stack-list-frames --thread %d 0 %d", thread, maxFrames-1)).Field("stack").Fields {
+		frame := stack.Frame{Place: stack.Place{Function: strings.Trim(f.Get("func"), "?"), File: cmp.Or(f.Get("fullname"), f.Get("file")), Line: f.Int("line")}}
+		if library := f.Get("from"); library != "" {
+			frame.Module = filepath.Base(library)
+		}
+		if frame.File != "" && detailed < maxFramesDetailed {
+			detailed++
+			frame.Variables = a.variables(thread, f.Int("level"))
+		}
+		frames = append(frames, frame)
+	}
+	return stack.Tidy(frames)
+}
+
+func (a *agent) variables(thread, level int) (list []stack.Variable) {
+	answer := a.do(fmt.Sprintf("-stack-list-variables --thread %d --frame %d --all-values", thread, level))
+	for _, v := range answer.Field("variables").Fields {
+		name := v.Get("name")
+		// An inner block's variable comes first, and hides the outer one.
+		hidden := slices.ContainsFunc(list, func(other stack.Variable) bool { return other.Name == name })
+		if !hidden && !strings.HasSuffix(name, "@entry") && len(list) < maxVariables {
+			value := stack.Value{Text: a.clean(name, v.Get("value")), Ranks: rankset.Of(a.journal.rank)}
+			list = append(list, stack.Variable{Name: name, Argument: v.Get("arg") != "", Values: []stack.Value{value}})
+		}
+	}
+	return list
+}
+
+func isEndSignal(name string) bool { return slices.Contains(strings.Fields(endSignals), name) }
+
+// cutLine takes FILE:LINE apart.
+func cutLine(place string) (file string, line int, ok bool) {
+	colon := strings.LastIndexByte(place, ':')
+	line, err := strconv.Atoi(place[colon+1:])
+	return place[:max(colon, 0)], line, err == nil
+}

@@ -1,0 +1,89 @@
+package probefile
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// bare returns an expression with the insides of its literals blanked, byte for byte.
+func bare(expression string) (text string, closed bool) {
+	out := []byte(expression)
+	var quote byte
+	for i := 0; i < len(out); i++ {
+		switch c := out[i]; {
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		case quote == 0:
+		case c == quote:
+			quote = 0
+		case c == '\\' && i+1 < len(out):
+			out[i], out[i+1] = ' ', ' '
+			i++
+		default:
+			out[i] = ' '
+		}
+	}
+	return string(out), quote == 0
+}
+
+// split cuts a list at the commas outside brackets and literals.
+func split(list string) (items []string) {
+	text, _ := bare(list)
+	depth, start := 0, 0
+	for i, c := range []byte(text) {
+		switch c {
+		case '(', '[', '{':
+			depth++
+		case ')', ']', '}':
+			depth--
+		case ',':
+			if depth == 0 {
+				items, start = append(items, strings.TrimSpace(list[start:i])), i+1
+			}
+		}
+	}
+	return append(items, strings.TrimSpace(list[start:]))
+}
+
+// checkText refuses what no place, name or expression has.
+func checkText(text string) error {
+	switch {
+	case text == "":
+		return errors.New("it is empty; give it a value or remove it")
+	case len(text) > MaxExpression:
+		return fmt.Errorf("it is longer than %d bytes; shorten it", MaxExpression)
+	case strings.ContainsFunc(text, unicode.IsControl):
+		return fmt.Errorf("%.60q has a control character; remove it", text)
+	case strings.ContainsAny(text, "“”‘’"):
+		return fmt.Errorf("%.60q has a word processor's curly quotes; retype them as straight ones", text)
+	}
+	return nil
+}
+
+// checkExpression refuses one that is cut short, or that would do more than look.
+func checkExpression(expression string) error {
+	if err := checkText(expression); err != nil {
+		return err
+	}
+	text, closed := bare(expression)
+	count := func(s string) int { return strings.Count(text, s) }
+	// Fortran's "/=" compares. DividesInPlace is for when the language is known.
+	assignments := strings.NewReplacer("<<=", "=", ">>=", "=", "==", "", "!=", "", "<=", "", ">=", "", "/=", "").Replace(text)
+	switch {
+	case !closed, count("(") != count(")"), count("[") != count("]"):
+		return fmt.Errorf("%.60q has an unmatched bracket or quote; if it is in a [list] and has a comma, put it in quotes", expression)
+	case strings.Contains(assignments, "="), count("++") > 0, count("--") > 0:
+		return fmt.Errorf("%.60q would change the program's data; to compare, write ==", expression)
+	case count("$_shell") > 0:
+		return fmt.Errorf("%.60q would run a command, and a probe only looks; remove it", expression)
+	}
+	return nil
+}
+
+// DividesInPlace reports whether an expression has "/=", which outside Fortran assigns.
+func DividesInPlace(expression string) bool {
+	text, _ := bare(expression)
+	return strings.Contains(text, "/=")
+}

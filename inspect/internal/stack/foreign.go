@@ -1,0 +1,37 @@
+package stack
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Tidy gives frames that a debugger found, innermost first, the look of this
+// package's own: MPI calls have their C names, and their insides are left out
+// unless the program is called back from there.
+func Tidy(frames []Frame) []Frame {
+	for i := len(frames) - 1; i >= 0; i-- {
+		f := &frames[i]
+		f.Function = cmp.Or(f.Function, unknownFrame)
+		name := mpiName(f.Function)
+		// A program may have an mpi_setup of its own.
+		if name == "" || f.File != "" && f.Function[0] != 'P' && f.Function[0] != 'p' {
+			continue
+		}
+		f.Function, f.MPI = name, true
+		if !slices.ContainsFunc(frames[:i], Frame.inProgram) {
+			return frames[i:]
+		}
+	}
+	return frames
+}
+
+// Own returns the innermost frame of the user's own code or, without one, the innermost.
+func Own(frames []Frame) Frame {
+	if len(frames) == 0 {
+		return Frame{Place: Place{Function: unknownFrame}}
+	}
+	return frames[max(programFrame(frames), 0)]
+}
+
+// Located is the function's name, with its line if that is known.
+func (p Place) Located() string { return p.located() }
