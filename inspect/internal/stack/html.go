@@ -34,8 +34,14 @@ func (r *Result) Classes() []page.Class {
 	for _, g := range shown {
 		classes = append(classes, page.Class{Label: g.Summary(), Ranks: g.Ranks})
 	}
-	if rest := ranksOf(groups).Minus(ranksOf(shown)); !rest.IsZero() {
-		classes = append(classes, page.Class{Label: "elsewhere", Ranks: rest, Tone: "muted"})
+	// A cell of many ranks shows its rarest class, so odd ranks must not join the crowd.
+	rest := ranksOf(groups).Minus(ranksOf(shown))
+	usual := rest.Minus(oddRanks(groups))
+	if odd := rest.Minus(usual); !odd.IsZero() {
+		classes = append(classes, page.Class{Label: "in other rare places", Ranks: odd, Tone: "error"})
+	}
+	if !usual.IsZero() {
+		classes = append(classes, page.Class{Label: "elsewhere", Ranks: usual, Tone: "muted"})
 	}
 	return classes
 }
