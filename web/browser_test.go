@@ -157,7 +157,7 @@ func requestAndApprove(b browser) {
 	b.look("request")
 	b.press("Use the earliest start", "the nodes are free then")
 	b.press("Send the request", "It waits for an admin")
-	b.as("carol").post("/request", "project=climate&nodes=48&duration=2d&reason=Scaling+runs").page()
+	b.as("carol").post("/request", "project=climate&nodes=48&duration=2d&start=%2B122h&reason=Scaling+runs").page()
 
 	b.signIn("admin", "Coming")
 	b.visit("queue", "/queue", "The coupler hangs")
@@ -168,18 +168,18 @@ func requestAndApprove(b browser) {
 }
 
 func debugAndRelease(b browser) {
-	page := b.activeWith("project=climate&owner=alice&nodes=64&duration=8h&reason=The+halo+exchange+hangs")
+	page := b.activeWith("project=climate&owner=alice&nodes=6&duration=8h&reason=The+halo+exchange+hangs")
 	halo := testcluster.OpenMPI.Compile(b, filepath.Join(testcluster.Root(b), "scripts/story/halo.c"))
 	b.signIn("alice", "Being charged now")
 	const meter = `document.querySelector("[data-shows=charged]").textContent`
 	first := b.value(meter)
 	testcluster.Eventually(b, "the meter to run", func() bool { return b.value(meter) != first })
 	b.look("home")
-	b.visit("timeline", "/timeline", "64 free now")
+	b.visit("timeline", "/timeline", "122 free now")
 
 	b.open(page)
-	_, dir := b.submit(page, "echo reading the mesh\nuntil [ -e go ]; do sleep 0.1; done\necho '<b>starting</b>'\nexec nice "+
-		plain.Shell(testcluster.OpenMPI.Mpirun(4, halo)...), "--nodes", "48")
+	_, dir := b.submit(page, "echo reading the mesh\nuntil [ -e go ]; do sleep 0.1; done\necho '<b>starting</b>'\nexec "+
+		plain.Shell(testcluster.OpenMPI.Mpirun(4, halo)...), "--nodes", "4")
 	b.press("Output", "reading the mesh") // the job has appeared by itself
 	b.ok(os.WriteFile(filepath.Join(dir, "go"), nil, 0o644))
 	b.await("reading the mesh\n<b>starting</b>")
@@ -229,6 +229,9 @@ func readAHugeReport(b browser) {
 	elements := number(b.value(`document.querySelectorAll("*").length`))
 	if b.Logf("100,096 ranks take %d elements", elements); elements > 20_000 || b.value(shown) == "0" {
 		b.Errorf("the page has %d elements, and %s open branches", elements, b.value(shown))
+	}
+	if marked := b.value(`document.querySelectorAll(".cells .error").length`); marked != "21" {
+		b.Errorf("the map marks %s of the 21 odd ranks that have no colour of their own", marked)
 	}
 	b.press("Close all", "Open all")
 	if open := b.value(shown); open != "0" {

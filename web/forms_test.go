@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +27,7 @@ func TestARefusedFormSaysWhyAndKeepsWhatWasTyped(t *testing.T) {
 		}
 	}
 	alice.post("/request", terms+"&nodes=4&duration=8h&check=yes").is(http.StatusOK).says("32 node-hours", "Earliest start")
+	alice.get("/request/quote?nodes=4&duration=8h&start=%2B5d").says("the nodes are free then")
 	alice.get("/").says("No reservations yet")
 
 	made := s.reservation(alice.post("/request", terms+"&nodes=4&duration=8h").page())
@@ -66,8 +68,21 @@ func TestTheQueueShowsAClashAndTooLittleFunds(t *testing.T) {
 	first := s.as("alice").post("/request", terms+"&nodes=100&duration=8h").page()
 	s.as("admin").get("/queue").says("800 node-hours", "1,000 available", "128 nodes fits")
 	s.as("admin").post(first+"/approve", "from=queue").leadsTo("/queue")
+	s.as("member").get("/request/quote?nodes=50&duration=8h&"+terms).says("Too few nodes are free", "has only 200")
 	s.as("member").post("/request", terms+"&nodes=50&duration=8h").page()
 	s.as("admin").get("/queue").says("200 available too little", "28 nodes clash", "#1 holds 100 nodes")
+}
+
+func TestAnAdminApprovesOnlyTheTermsThatWereShown(t *testing.T) {
+	s := newSite(t, "")
+	page := s.pending(s.project())
+	shown := func() string {
+		return "seen=" + url.QueryEscape(regexp.MustCompile(`name="seen" value="([^"]+)"`).FindStringSubmatch(s.as("admin").get("/queue").body)[1])
+	}
+	before := shown()
+	s.as("alice").post(page+"/terms", "nodes=100").page()
+	s.as("admin").post(page+"/approve", before).is(http.StatusConflict).says("changed while you read it", "100 nodes")
+	s.as("admin").post(page+"/approve", shown()).leadsTo(page)
 }
 
 func TestUsersTextStaysText(t *testing.T) {

@@ -36,6 +36,10 @@ func (v *visit) offered() (offered, error) {
 	return v.offer(r)
 }
 
+func byStart(a, b broker.Reservation) int {
+	return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID))
+}
+
 type homePage struct {
 	Running []offered
 	Coming  []broker.Reservation
@@ -59,7 +63,7 @@ func (v *visit) home() error {
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(live, func(a, b broker.Reservation) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(live, byStart)
 	shown := view{Title: "Reservations", Section: "home", Refresh: seldom, Page: &page}
 	for _, r := range live {
 		shown.State += fmt.Sprint(r.ID, r.State, r.Nodes, " ")

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"slices"
 
 	"perch/broker"
@@ -13,6 +14,11 @@ type decision struct {
 	// Beside is the reservations that hold nodes during its time.
 	Beside []broker.Use
 }
+
+// Seen goes in the form, so that an admin approves only the terms that were shown.
+func (d decision) Seen() string { return termsOf(d.Reservation) }
+
+func termsOf(r broker.Reservation) string { return fmt.Sprint(r.Nodes, r.Start.Unix(), r.End.Unix()) }
 
 func (v *visit) weigh(r broker.Reservation) (*decision, error) {
 	review, err := v.Broker.Review(v.ctx, v.who, r.ID)
@@ -41,7 +47,7 @@ func (v *visit) queue() error {
 			break
 		}
 	}
-	slices.SortFunc(pending, func(a, b broker.Reservation) int { return a.Start.Compare(b.Start) })
+	slices.SortFunc(pending, byStart)
 	page := queuePage{Later: max(0, len(pending)-broker.DefaultPage)}
 	for _, r := range pending[:len(pending)-page.Later] {
 		d := &decision{Reservation: r}
@@ -72,7 +78,14 @@ func (v *visit) approve() error {
 	if f.err != nil {
 		return f.err
 	}
-	_, err := v.Broker.Approve(v.ctx, v.who, v.id(), approval)
+	r, err := v.Broker.Reservation(v.ctx, v.who, v.id())
+	if err != nil {
+		return err
+	}
+	if r.State == broker.Pending && f.ticked("seen") && f.text("seen") != termsOf(r) {
+		return refusal(broker.Conflict, "the request was changed while you read it, so it was not approved: these are its terms now")
+	}
+	_, err = v.Broker.Approve(v.ctx, v.who, r.ID, approval)
 	return v.decided(err, "approved")
 }
 

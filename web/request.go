@@ -23,14 +23,12 @@ type offer struct {
 	*broker.Quote
 	Refusal *broker.Refusal
 	Project string
-	// Wanted is the start that was typed, if any.
+	// Wanted is the start that was typed, if any. If it Fits, it is the Start.
 	Wanted time.Time
+	Fits   bool
 }
 
-// Fits reports whether the start that was typed can be had.
-func (o offer) Fits() bool { return !o.Wanted.IsZero() && o.Start.Sub(o.Wanted) < time.Minute }
-
-// TooSoon reports whether it is policy that rules it out.
+// TooSoon reports whether it is policy that rules the wanted start out.
 func (o offer) TooSoon() bool { return o.PolicyStart.Sub(o.Wanted) >= time.Minute }
 
 func (v *visit) request() error {
@@ -77,10 +75,17 @@ func (v *visit) price() offer {
 		return offer{}
 	}
 	quote, err := v.Broker.Quote(v.ctx, v.who, question)
+	o := offer{Quote: &quote, Project: question.Project, Wanted: question.NotBefore}
+	if err == nil && !o.Wanted.IsZero() {
+		o.Fits, err = v.Broker.Fits(v.ctx, quote, o.Wanted)
+	}
 	if err != nil {
 		return offer{Refusal: v.explain(err)}
 	}
-	return offer{Quote: &quote, Project: question.Project, Wanted: question.NotBefore}
+	if o.Fits {
+		o.Start = o.Wanted
+	}
+	return o
 }
 
 func (v *visit) sendRequest() error {

@@ -22,11 +22,11 @@ func (s *site) zone() *time.Location { return s.Broker.Policy().TimeZone.Locatio
 
 func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
-		"asset": s.assetPath, "moment": s.moment, "period": s.period, "relative": s.relative,
+		"asset": s.assetPath, "moment": s.moment, "period": s.period, "relative": s.relative, "since": s.since,
 		"unit":   func() string { return s.Broker.Policy().Unit },
 		"zone":   func() string { return s.Now().In(s.zone()).Format("MST") },
 		"amount": amount, "nodeHours": nodeHours, "count": count, "share": share, "length": span.Format, "words": span.Words,
-		"sentence": sentence, "hint": hint, "tone": tone, "join": strings.Join, "shell": shell,
+		"sentence": sentence, "hint": hint, "tone": tone, "join": strings.Join, "shell": plain.Shell,
 		"spaced": strings.NewReplacer("_", " ").Replace,
 	}
 }
@@ -44,20 +44,23 @@ func (s *site) period(from, to time.Time) string {
 	return s.moment(from) + " – " + s.moment(to)
 }
 
+// since is roughly how far t is from now.
+func (s *site) since(t time.Time) string {
+	switch length := t.Sub(s.Now()).Abs(); {
+	case length < time.Minute:
+		return "under a minute"
+	case length < span.Day:
+		return span.Words(length.Round(time.Minute))
+	default:
+		return span.Words(length.Round(time.Hour))
+	}
+}
+
 func (s *site) relative(t time.Time) string {
-	gap := t.Sub(s.Now())
-	length := gap.Abs().Round(time.Minute)
-	if length >= span.Day {
-		length = length.Round(time.Hour)
+	if t.Before(s.Now()) {
+		return s.since(t) + " ago"
 	}
-	words := "under a minute"
-	if length > 0 {
-		words = span.Words(length)
-	}
-	if gap < 0 {
-		return words + " ago"
-	}
-	return "in " + words
+	return "in " + s.since(t)
 }
 
 // amount rounds for the eye: to two decimals, or to four below one. Statements
@@ -115,5 +118,3 @@ var tones = map[broker.State]string{
 }
 
 func tone(state broker.State) string { return cmp.Or(tones[state], "muted") }
-
-func shell(argv []string) string { return plain.Shell(argv...) }
