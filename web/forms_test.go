@@ -62,6 +62,15 @@ func TestAnEmptyOrZeroFieldNeverMeansEverything(t *testing.T) {
 	s.as("admin").post(page+"/refund", "amount=0&reason=x").is(http.StatusUnprocessableEntity).says("cannot be 0")
 }
 
+func TestAReleaseCancelsOnlyJobsThatThePageListed(t *testing.T) {
+	s := newSite(t, "")
+	page := s.active(s.project())
+	job, _ := s.submit(page, "exec sleep 600")
+	s.as("lead").post(page+"/release", "force=yes&jobs=local-99").is(http.StatusConflict).says(job, "Cancel them and release")
+	s.as("lead").post(page+"/release", "when_idle=yes").leadsTo(page)
+	s.as("lead").get(page).says("releases after its jobs")
+}
+
 func TestTheQueueShowsAClashAndTooLittleFunds(t *testing.T) {
 	s := newSite(t, "")
 	terms := "start=%2B6d&project=" + s.project()

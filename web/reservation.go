@@ -122,13 +122,17 @@ func (v *visit) release() error {
 
 func (v *visit) sendRelease() error {
 	f := v.fields()
-	how := broker.Release{Force: f.ticked("force"), WhenIdle: f.ticked("when_idle"), Nodes: f.count("nodes")}
+	how := broker.Release{WhenIdle: f.ticked("when_idle"), Nodes: f.count("nodes")}
 	if f.values.Has("nodes") && how.Nodes == 0 { // or all of them would go
 		return cmp.Or[error](f.err, refusal(broker.Invalid, "give the number of nodes to release"))
 	}
 	if f.ticked("withdraw") {
-		_, err := v.Broker.Withdraw(v.ctx, v.who, v.id(), how.Force)
+		_, err := v.Broker.Withdraw(v.ctx, v.who, v.id(), f.ticked("force"))
 		return v.changed(err, "withdrawn")
+	}
+	if f.ticked("force") { // only the jobs that the page listed
+		_, err := v.Broker.ReleaseCancelling(v.ctx, v.who, v.id(), f.names("jobs"))
+		return v.changed(err, "released")
 	}
 	r, err := v.Broker.Release(v.ctx, v.who, v.id(), how)
 	if r.WhenIdle && how.WhenIdle {

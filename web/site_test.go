@@ -230,7 +230,7 @@ func (s *testSite) submit(page, script string, flags ...string) (job, dir string
 	cmd.Dir = dir
 	job = regexp.MustCompile(`local-\d+`).FindString(testcluster.Output(s, cmd))
 	s.Cleanup(func() {
-		s.as("admin").post(page+"/release", "force=yes")
+		s.as("admin").post(page+"/release", "force=yes&jobs="+job)
 		s.await(page, func(r *client.Reservation) bool { return r.State == client.StateReleased })
 	})
 	testcluster.Eventually(s, "the job to be seen", func() bool { return strings.Contains(s.as("alice").get(page).text(), job) })
