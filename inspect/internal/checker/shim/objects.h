@@ -123,8 +123,9 @@ struct operation {
 	struct region read, written;
 	uint64_t checksum; /* of read */
 	int watch;         /* 1 + its index among the pending buffers, or 0 */
-	int target;        /* of a one-sided transfer */
 	bool held;         /* it holds the types of its regions */
+	const struct window *window; /* of a one-sided transfer, */
+	int target;                  /* and the rank that it goes to */
 	struct operation *next;
 };
 
@@ -145,6 +146,7 @@ void pending_check(struct call *c, const struct operation *operation);
 void pending_watch(struct operation *operation);
 void pending_verify(struct call *c, struct operation *operation);
 void pending_forget(struct operation *operation);
+void pending_complete_transfers(struct call *c, int target);
 
 struct op {
 	struct object object;

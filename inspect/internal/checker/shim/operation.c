@@ -20,6 +20,7 @@ struct operation *operation_new(struct call *c, enum event_kind kind)
 	uint64_t comm = c->comm ? c->comm->id : 0;
 	operation->event = (struct event){.kind = comm ? kind : 0, .site = c->site, .slot = slot, .comm = comm};
 	operation->read.type = operation->written.type = NULL;
+	operation->window = NULL;
 	operation->next = c->operations;
 	return c->operations = operation;
 }

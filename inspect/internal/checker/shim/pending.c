@@ -77,3 +77,15 @@ void pending_forget(struct operation *operation)
 	entry->operation->watch = operation->watch;
 	operation->watch = 0;
 }
+
+/* Synchronizing a window gives back the buffers of its transfers, also of those whose request is still open. */
+void pending_complete_transfers(struct call *c, int target)
+{
+	for (int i = pending_count - 1; i >= 0; i--) {
+		struct operation *operation = watched[i].operation;
+		if (operation->window != c->window || (target != ANY && operation->target != target))
+			continue;
+		pending_verify(c, operation);
+		pending_forget(operation);
+	}
+}

@@ -55,6 +55,7 @@ static struct type *transfer(struct call *c, const struct data *origin, const st
 	if (!remote.type)
 		return NULL;
 	struct operation *operation = operation_new(c, 0);
+	operation->window = c->window;
 	operation->target = target->rank;
 	if (origin)
 		operation->read = check_data(c, origin, USE_LOCAL);
@@ -111,12 +112,12 @@ void transfer_swap(struct call *c, const struct data *origin, const void *compar
 void transfers_complete(struct call *c, int target)
 {
 	struct window *window = c->window;
+	pending_complete_transfers(c, target);
 	for (struct operation **link = &window->transfers, *operation; (operation = *link);) {
 		if (target != ANY && operation->target != target) {
 			link = &operation->next;
 			continue;
 		}
-		pending_verify(c, operation);
 		*link = operation->next;
 		operation->next = NULL;
 		operations_free(operation);

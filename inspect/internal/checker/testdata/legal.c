@@ -256,6 +256,24 @@ CASE(nonblocking_collectives)
 	MPI_Comm_free(&copy);
 }
 
+/* A flush completes a transfer, although its request is yet to be waited for. */
+CASE(request_outlives_its_transfer)
+{
+	static int memory[2] = {5, 6};
+	MPI_Win window;
+	MPI_Request requests[2];
+	MPI_Win_create(memory, sizeof memory, sizeof *memory, MPI_INFO_NULL, comm, &window);
+	MPI_Win_lock_all(0, window);
+	MPI_Rget(in, 1, MPI_INT, next, 0, 1, MPI_INT, window, &requests[0]);
+	MPI_Win_flush(next, window);
+	MPI_Rput(in, 1, MPI_INT, next, 1, 1, MPI_INT, window, &requests[1]);
+	MPI_Win_unlock_all(window);
+	in[0]++;
+	MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+	MPI_Win_free(&window);
+	REQUIRE(in[0] == 6 && memory[1] == 5);
+}
+
 CASE(handles_shared_and_reused)
 {
 	MPI_Group first, second, none;
