@@ -62,7 +62,18 @@ static void check_wrapped(struct call *c, const struct shares *shares, int peer)
 		      displacements.name, peer, sum, (int32_t)sum);
 }
 
-static bool check_shares(struct call *c, const struct shares *shares, enum use use)
+/* An operation has room for one region each way: the longest run of adjoining shares, which is usually all of them. */
+static void watch_share(struct region *longest, struct region *run, struct region share)
+{
+	if (run->type == share.type && run->base + run->count * run->type->extent == share.base)
+		run->count += share.count;
+	else
+		*run = share;
+	if (!longest->type || run->count * run->type->size > longest->count * longest->type->size)
+		*longest = *run;
+}
+
+static bool check_shares(struct call *c, struct operation *operation, const struct shares *shares, enum use use)
 {
 	int peers = c->comm->peers, count = 0;
 	if (!check_counts(c, shares->counts, peers) || !check_pointer(c, shares->displacements.name, shares->displacements.at) ||
@@ -70,6 +81,7 @@ static bool check_shares(struct call *c, const struct shares *shares, enum use u
 		return false;
 	struct span *spans = allocate(peers, sizeof *spans);
 	double elements = 0, bytes = 0;
+	struct region run = {0};
 	for (int peer = 0; peer < peers && !c->faulty; peer++) {
 		check_wrapped(c, shares, peer);
 		struct region share = share_of(c, shares, peer);
@@ -77,6 +89,7 @@ static bool check_shares(struct call *c, const struct shares *shares, enum use u
 			share.base = (uintptr_t)abi.in_place;
 		if (!share.type || !check_region(c, &share, use))
 			continue;
+		watch_share(use == USE_RECEIVE ? &operation->written : &operation->read, &run, share);
 		spans[count].peer = peer;
 		region_bounds(&share, &spans[count].low, &spans[count].high);
 		count++;
@@ -141,7 +154,7 @@ static void rooted(struct call *c, const struct data *leaf, const struct shares 
 	if (has_own)
 		*own = check_data(c, leaf, leaves_send ? USE_SEND : USE_RECEIVE);
 	if (at_root)
-		check_shares(c, shares, leaves_send ? USE_RECEIVE : USE_SEND);
+		check_shares(c, operation, shares, leaves_send ? USE_RECEIVE : USE_SEND);
 	struct ledger ledger = open_ledger(c, operation, true);
 	if (has_own)
 		enter(&ledger, root, leaves_send, own->type, own->count);
@@ -167,7 +180,7 @@ void coll_allgatherv(struct call *c, const struct data *send, const struct share
 	struct region own = {0};
 	if (!in_place)
 		own = operation->read = check_data(c, send, USE_SEND);
-	if (check_shares(c, receive, USE_RECEIVE) && in_place)
+	if (check_shares(c, operation, receive, USE_RECEIVE) && in_place)
 		own = share_of(c, receive, c->comm->rank);
 	struct ledger ledger = open_ledger(c, operation, false);
 	for (int peer = 0; peer < c->comm->peers; peer++)
@@ -181,8 +194,8 @@ void coll_alltoallv(struct call *c, const struct shares *send, const struct shar
 	struct operation *operation = collective_prepare(c, NULL, 0);
 	bool in_place = collective_in_place(c, send->buffer);
 	operation->event.tag = in_place;
-	if (in_place || check_shares(c, send, USE_SEND))
-		check_shares(c, receive, USE_RECEIVE);
+	if (in_place || check_shares(c, operation, send, USE_SEND))
+		check_shares(c, operation, receive, USE_RECEIVE);
 	struct ledger ledger = open_ledger(c, operation, false);
 	enter_shares(&ledger, in_place ? receive : send, true);
 	enter_shares(&ledger, receive, false);

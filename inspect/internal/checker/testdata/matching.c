@@ -134,6 +134,20 @@ CASE(collectives)
 	MPI_Alltoallv(out, ones, places, odd ? MPI_FLOAT : MPI_INT, in, ones, places, MPI_INT, comm); // error: type_mismatch
 }
 
+CASE(pending_shares)
+{
+	int ones[] = {1, 1, 1}, places[] = {0, 1, 2}, spaced[] = {0, 2, 4};
+	MPI_Request requests[2];
+	MPI_Ialltoallv(out, ones, places, MPI_INT, in, ones, places, MPI_INT, comm, &requests[0]); // error: buffer_changed
+	out[EITHER(2, 3)]++;
+	MPI_Iallgatherv(out + 8, 1, MPI_INT, in + EITHER(2, 3), ones, places, MPI_INT, comm, &requests[1]); // error: buffer_overlap
+	MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+
+	MPI_Iscatterv(out, ones, spaced, MPI_INT, in, 1, MPI_INT, 0, comm, &requests[0]); // error: buffer_changed
+	out[EITHER(0, 1)]++;
+	MPI_Wait(&requests[0], IGNORE);
+}
+
 static MPI_Win open_window(void)
 {
 	static int memory[16];
