@@ -154,14 +154,17 @@ static struct request *claim(struct call *c, handle value)
 	return request;
 }
 
-/* A call that takes only some of the requests with one handle may mean any of them. */
-static void blur(struct request *request, bool takes_all)
+/* A call that takes only some of the requests with one handle may mean any of them.
+ * Until now none was completed, so this is the last moment to look at their buffers. */
+static void blur(struct call *c, struct request *request, bool takes_all)
 {
 	struct request_handle *owner = request->owner;
 	if (owner->first == owner->last || (takes_all && !owner->unclaimed))
 		return;
 	for (struct request *other = owner->last; other && !other->ambiguous; other = other->previous) {
 		other->ambiguous = true;
+		for (struct operation *operation = other->operations; operation; operation = operation->next)
+			pending_verify(c, operation);
 		release_buffers(other);
 	}
 }
@@ -201,7 +204,7 @@ void *requests_await(struct call *c, int count, const void *requests, enum wait 
 	for (int i = 0; i < count; i++) {
 		struct request *request = claims->requests[i];
 		if (request) {
-			blur(request, wait == WAIT_ALL);
+			blur(c, request, wait == WAIT_ALL);
 			needed |= request->cancelled || operations_need_status(request->operations);
 		}
 		if (wait != WAIT_UNKNOWN)

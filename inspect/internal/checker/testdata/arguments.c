@@ -152,6 +152,20 @@ CASE(buffered_sends)
 	MPI_Buffer_detach(&detached, &length);
 }
 
+/* Short sends complete at once, and then have the same handle. */
+CASE(buffers_of_twin_requests)
+{
+	MPI_Request first, second;
+	MPI_Isend(out, 1, MPI_INT, next, 0, comm, &first);
+	MPI_Isend(out + 1, 1, MPI_INT, next, 0, comm, &second); // error: buffer_changed
+	out[EITHER(1, 2)]++;
+	MPI_Recv(in, 1, MPI_INT, previous, 0, comm, IGNORE);
+	MPI_Recv(in, 1, MPI_INT, previous, 0, comm, IGNORE);
+	MPI_Wait(&second, IGNORE);
+	out[1]++;
+	MPI_Wait(&first, IGNORE);
+}
+
 CASE(pending_buffers)
 {
 	MPI_Request requests[2];
