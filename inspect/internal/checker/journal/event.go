@@ -38,6 +38,7 @@ const (
 	CollectiveFence          Flags = 2
 	CollectiveUnsynchronized Flags = 4
 	CollectiveUneven         Flags = 8
+	CollectiveNoPut          Flags = 16
 
 	DoneWaited    Flags = 1
 	DoneCancelled Flags = 2
@@ -46,10 +47,12 @@ const (
 
 	DoubtAfterError Flags = 1
 
-	AccessWrites Flags = 1
-	AccessAtomic Flags = 2
-	AccessDense  Flags = 4
-	AccessFenced Flags = 8
+	AccessWrites    Flags = 1
+	AccessAtomic    Flags = 2
+	AccessDense     Flags = 4
+	AccessFenced    Flags = 8
+	AccessFirst     Flags = 16
+	AccessRequested Flags = 32
 )
 
 // Has reports whether any of these flags is set.

@@ -41,12 +41,13 @@ type comm struct {
 // A view is a comm as one member sees it.
 type view struct {
 	*comm
-	rank    int            // the member's, within its group
-	peers   mpistate.Order // the group that its calls address
-	side    int            // 0 or 1, for the two groups of an intercommunicator
-	next    int            // the place of its next collective
-	entered uint64         // the same, with skipped loops counted
-	fence   *meeting       // that opened the current epoch
+	rank      int            // the member's, within its group
+	peers     mpistate.Order // the group that its calls address
+	side      int            // 0 or 1, for the two groups of an intercommunicator
+	next      int            // the place of its next collective
+	entered   uint64         // the same, with skipped loops counted
+	fence     *fence         // that opened the current epoch
+	unflushed map[int]*epoch // by target, under a lock or after MPI_Win_start
 }
 
 // AddComm defines a communicator. The rank must have joined a world.

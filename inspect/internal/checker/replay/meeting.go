@@ -29,7 +29,7 @@ type meeting struct {
 	balance  uint64
 	balanced int
 
-	accesses map[int][]access // by target, in the epoch that this fence opens
+	fenced *fence // what happens until the next fence, if this is one
 }
 
 // A share is what one rank says that it sends or receives.
@@ -54,7 +54,7 @@ func (v *view) arrive(op *operation) {
 	v.next++
 	op.meeting = m
 	if op.Flags.Has(journal.CollectiveFence) {
-		v.fence = m
+		v.passFence(m, op)
 	}
 	if op.Peer == journal.RootHere {
 		op.peer = op.rank.number

@@ -22,7 +22,51 @@ type window struct {
 type access struct {
 	*journal.Event
 	origin *Rank
-	fence  *meeting
+	epoch  *epoch // nil if unknown
+}
+
+// An epoch holds accesses to one target that nothing puts in order.
+type epoch struct {
+	accesses []access
+	noPut    *Site // the fence at which the target asserted MPI_MODE_NOPUT
+}
+
+// A fence has the epochs that it opens, by target.
+type fence struct{ epochs map[int]*epoch }
+
+func (f *fence) epoch(target int) *epoch {
+	if f.epochs[target] == nil {
+		f.epochs[target] = new(epoch)
+	}
+	return f.epochs[target]
+}
+
+func (v *view) passFence(m *meeting, op *operation) {
+	if m.fenced == nil {
+		m.fenced = &fence{epochs: map[int]*epoch{}}
+	}
+	v.fence = m.fenced
+	if op.Flags.Has(journal.CollectiveNoPut) {
+		v.fence.epoch(op.rank.number).noPut = op.site
+	}
+}
+
+// epochOf spans all origins between two fences. Otherwise it is one origin's,
+// since any message may have put two origins in order.
+func (v *view) epochOf(e *journal.Event, target int) *epoch {
+	if e.Flags.Has(journal.AccessFenced) {
+		if v.fence == nil || v.unfollowed {
+			return nil
+		}
+		return v.fence.epoch(target)
+	}
+	if v.unflushed == nil {
+		v.unflushed = map[int]*epoch{}
+	}
+	if e.Flags.Has(journal.AccessFirst) {
+		v.unflushed[target] = new(epoch)
+	}
+	return v.unflushed[target]
 }
 
 // span returns the bytes of the target's window that the access touches.
@@ -44,7 +88,11 @@ func (c *comm) expose(rank int, memory journal.Memory) {
 }
 
 func (v *view) access(origin *Rank, e *journal.Event) {
-	a, target := access{e, origin, v.fence}, v.translate(e.Peer)
+	target := v.translate(e.Peer)
+	a := access{e, origin, v.epochOf(e, target)}
+	if e.Memory().Bytes == 0 {
+		return
+	}
 	if _, known := v.window.memory[target]; known {
 		v.checkAccess(a, target)
 		return
@@ -65,36 +113,52 @@ func (c *comm) checkAccess(a access, target int) {
 			Message: fmt.Sprintf("the call touches bytes %d to %d of rank %d's window, which has %d", low, high-1, target, memory.Bytes),
 		})
 	}
-	if a.fence == nil || !a.Flags.Has(journal.AccessFenced) || !a.Flags.Has(journal.AccessDense) {
+	if a.epoch == nil {
 		return
 	}
-	if a.fence.accesses == nil {
-		a.fence.accesses = map[int][]access{}
+	if a.epoch.noPut != nil && a.Flags.Has(journal.AccessWrites) {
+		c.world.report(a.origin.number, Fault{
+			Code: "epoch", Site: a.origin.Site(a.Site), Argument: "target_rank", Other: a.epoch.noPut, OtherRole: "asserted",
+			Message: fmt.Sprintf("the call writes to rank %d's window, whose fence had MPI_MODE_NOPUT", target),
+		})
 	}
-	earlier := a.fence.accesses[target]
-	for _, other := range earlier {
+	if !a.Flags.Has(journal.AccessDense) {
+		return
+	}
+	for _, other := range a.epoch.accesses {
 		if a.conflicts(other, memory.Unit) {
 			c.reportConflict(a, other, target)
 		}
 	}
-	if len(earlier) < maxEpochAccesses {
-		a.fence.accesses[target] = append(earlier, a)
+	if len(a.epoch.accesses) < maxEpochAccesses && !a.Flags.Has(journal.AccessRequested) {
+		a.epoch.accesses = append(a.epoch.accesses, a)
 	}
 }
 
 func (a access) conflicts(other access, unit int64) bool {
 	low, high := a.span(unit)
 	otherLow, otherHigh := other.span(unit)
-	return low < otherHigh && otherLow < high &&
-		(a.Flags | other.Flags).Has(journal.AccessWrites) && !(a.Flags & other.Flags).Has(journal.AccessAtomic)
+	if low >= otherHigh || otherLow >= high {
+		return false
+	}
+	both := a.Flags & other.Flags
+	if !both.Has(journal.AccessAtomic) {
+		return (a.Flags | other.Flags).Has(journal.AccessWrites)
+	}
+	// One origin's atomic calls are in order. Those of two must use the same operation.
+	return a.origin != other.origin && both.Has(journal.AccessWrites) && a.Op != 0 && other.Op != 0 && a.Op != other.Op
 }
 
 // reportConflict only warns: since MPI 3.0 the outcome is undefined, but the program is not erroneous.
 func (c *comm) reportConflict(a, other access, target int) {
+	when := "with no flush or end of the epoch in between"
+	if a.Flags.Has(journal.AccessFenced) {
+		when = "between the same two fences"
+	}
 	c.world.report(a.origin.number, Fault{
 		Severity: finding.Warning, Code: "window_conflict", Site: a.origin.Site(a.Site), Argument: "target_disp",
 		Other: other.origin.Site(other.Site), OtherRole: "also accessed",
-		Message: fmt.Sprintf("rank %d accesses the same memory of rank %d between the same two fences, so the result is undefined",
-			other.origin.number, target),
+		Message: fmt.Sprintf("rank %d accesses the same memory of rank %d %s, so the result is undefined",
+			other.origin.number, target, when),
 	})
 }

@@ -176,10 +176,12 @@ void coll_alltoallv(struct call *c, const struct shares *send, const struct shar
 void coll_reduce_scatter(struct call *c, const void *sendbuf, const void *recvbuf, struct numbers counts, handle type, handle op);
 
 /* reduction.c */
+/* An operation's code is its place in reduction.c plus 1, as in MPICH's handles. Package journal has the same list. */
+enum { CODE_REPLACE = 13, CODE_NO_OP, CODE_USER };
 enum op_use { OP_REDUCE, OP_ACCUMULATE, OP_FETCH };
 void ops_register(void);
 uint32_t check_op(struct call *c, handle op, const struct type *type, enum op_use use);
-bool op_is_no_op(handle op);
+uint32_t op_code(handle op);
 void op_made(struct call *c, const void *result);
 void reduce_local(struct call *c, const struct data *in, const struct data *inout, handle op);
 
@@ -210,8 +212,9 @@ struct target_data {
 	int rank;
 	int64_t displacement, count;
 	handle type;
+	uint32_t op; /* the code of an accumulating call's operation */
 };
-#define TARGET(...) (&(struct target_data){__VA_ARGS__})
+#define TARGET(rank, displacement, count, type) (&(struct target_data){rank, displacement, count, type, 0})
 void transfer_put(struct call *c, const struct data *origin, const struct target_data *target);
 void transfer_get(struct call *c, const struct data *origin, const struct target_data *target);
 void transfer_accumulate(struct call *c, const struct data *origin, const struct data *result, const struct target_data *target, handle op);

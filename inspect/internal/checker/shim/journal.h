@@ -44,10 +44,12 @@ enum event_kind {
 enum {
 	SEND_BUFFERED = 1, SEND_READY = 2, SEND_EPOCH = 4,
 	RECEIVE_BY_CHANCE = 1, /* its envelope is what a wildcard or a poll happened to find */
-	COLLECTIVE_NEIGHBORS = 1, COLLECTIVE_FENCE = 2, COLLECTIVE_UNSYNCHRONIZED = 4, COLLECTIVE_UNEVEN = 8,
+	COLLECTIVE_NEIGHBORS = 1, COLLECTIVE_FENCE = 2, COLLECTIVE_UNSYNCHRONIZED = 4, COLLECTIVE_UNEVEN = 8, COLLECTIVE_NO_PUT = 16,
 	DONE_WAITED = 1, DONE_CANCELLED = 2, DONE_ABANDONED = 4, DONE_FAILED = 8,
 	DOUBT_AFTER_ERROR = 1,
 	ACCESS_WRITES = 1, ACCESS_ATOMIC = 2, ACCESS_DENSE = 4, ACCESS_FENCED = 8,
+	ACCESS_FIRST = 16,     /* the origin has no other transfer under way to this target */
+	ACCESS_REQUESTED = 32, /* its request may complete it before the window is synchronized */
 };
 
 /* As a peer or a tag: a wildcard, or none. */

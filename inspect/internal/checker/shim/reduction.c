@@ -5,9 +5,6 @@
 #define C_INTEGERS (ON(SIGNED) | ON(UNSIGNED))
 #define INTEGERS (C_INTEGERS | ON(FORTRAN_INTEGER) | ON(ADDRESS))
 
-/* An operation's code is its place here plus 1, as in MPICH's handles. Package journal has the same list. */
-enum { CODE_REPLACE = 13, CODE_NO_OP, CODE_USER };
-
 static const struct {
 	const char *name, *open_mpi;
 	unsigned defined;
@@ -43,10 +40,10 @@ void op_made(struct call *c, const void *result)
 	op->code = CODE_USER;
 }
 
-bool op_is_no_op(handle value)
+uint32_t op_code(handle value)
 {
 	const struct op *op = (struct op *)object_find(KIND_OP, abi_handle(KIND_OP, value));
-	return op && op->code == CODE_NO_OP;
+	return op ? op->code : 0;
 }
 
 static void check_defined(struct call *c, uint32_t code, const struct type *type, enum op_use use)

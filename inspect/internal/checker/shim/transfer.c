@@ -21,15 +21,27 @@ static void tell_pair(struct call *c, struct amount sent, struct amount received
 	journal_event(&(struct event){.kind = EVENT_PAIR, .site = c->site, .sent = sent, .received = received});
 }
 
+static bool under_way(const struct window *window, int target)
+{
+	for (const struct operation *operation = window->transfers; operation; operation = operation->next)
+		if (operation->target == target)
+			return true;
+	return false;
+}
+
 static void tell_access(struct call *c, const struct target_data *target, const struct region *region, unsigned flags)
 {
 	uintptr_t low, high;
 	region_bounds(region, &low, &high);
-	if (!c->comm->id || low == high)
+	if (!c->comm->id)
 		return;
+	if (!under_way(c->window, target->rank))
+		flags |= ACCESS_FIRST;
+	if (c->function->form != FORM_BLOCKING)
+		flags |= ACCESS_REQUESTED;
 	journal_event(&(struct event){
 		.kind = EVENT_ACCESS, .flags = flags | (region->type->dense ? ACCESS_DENSE : 0), .site = c->site, .comm = c->comm->id,
-		.peer = target->rank, .displacement = target->displacement, .first = low, .bytes = high - low,
+		.peer = target->rank, .op = target->op, .displacement = target->displacement, .first = low, .bytes = high - low,
 	});
 }
 
@@ -92,8 +104,10 @@ void transfer_get(struct call *c, const struct data *origin, const struct target
 /* With MPI_NO_OP the origin's arguments are ignored. */
 void transfer_accumulate(struct call *c, const struct data *origin, const struct data *result, const struct target_data *target, handle op)
 {
-	bool reads_only = result && op_is_no_op(op);
-	const struct type *type = transfer(c, reads_only ? NULL : origin, result, target, ACCESS_ATOMIC | (reads_only ? 0 : ACCESS_WRITES));
+	struct target_data combined = *target;
+	combined.op = op_code(op);
+	bool reads_only = result && combined.op == CODE_NO_OP;
+	const struct type *type = transfer(c, reads_only ? NULL : origin, result, &combined, ACCESS_ATOMIC | (reads_only ? 0 : ACCESS_WRITES));
 	if (type)
 		check_op(c, op, type, result ? OP_FETCH : OP_ACCUMULATE);
 }

@@ -105,7 +105,7 @@ void window_fence(struct call *c, int assertions)
 	transfers_complete(c, ANY);
 	window->unfenced_site = 0;
 	window->fenced = !(assertions & abi.mode_nosucceed);
-	collective(c, COLLECTIVE_FENCE, assertions & shared);
+	collective(c, COLLECTIVE_FENCE | (assertions & abi.mode_noput ? COLLECTIVE_NO_PUT : 0), assertions & shared);
 }
 
 void window_lock(struct call *c, int type, int rank, int assertions)

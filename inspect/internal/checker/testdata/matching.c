@@ -170,6 +170,31 @@ CASE(transfers)
 	MPI_Win_free(&window);
 }
 
+CASE(unordered_transfers)
+{
+	MPI_Win window = open_window();
+	MPI_Request request;
+	MPI_Win_lock(MPI_LOCK_EXCLUSIVE, next, 0, window);
+	MPI_Put(out, 2, MPI_INT, next, 0, 2, MPI_INT, window);
+	if (!wrong)
+		MPI_Win_flush(next, window);
+	MPI_Get(in, 1, MPI_INT, next, 1, 1, MPI_INT, window); // warning: window_conflict
+	MPI_Rget(in + 1, 1, MPI_INT, next, 2, 1, MPI_INT, window, &request);
+	MPI_Wait(&request, IGNORE);
+	MPI_Accumulate(out, 1, MPI_INT, next, 2, 1, MPI_INT, MPI_REPLACE, window);
+	MPI_Accumulate(out, 1, MPI_INT, next, 2, 1, MPI_INT, MPI_SUM, window);
+	MPI_Win_unlock(next, window);
+	MPI_Barrier(comm);
+
+	MPI_Win_fence(0, window);
+	MPI_Accumulate(out, 1, MPI_INT, 0, 0, 1, MPI_INT, wrong && rank == 1 ? MPI_PROD : MPI_SUM, window); // warning: window_conflict
+	MPI_Win_fence(rank == EITHER(0, 1) ? MPI_MODE_NOPUT : 0, window);
+	MPI_Put(out, 1, MPI_INT, 0, rank, 1, MPI_INT, window); // error: epoch
+	MPI_Get(in, 1, MPI_INT, 1, 0, 1, MPI_INT, window);
+	MPI_Win_fence(0, window);
+	MPI_Win_free(&window);
+}
+
 CASE(window_arguments)
 {
 	MPI_Win window = open_window();
