@@ -12,6 +12,9 @@ enum call_id {
 	CALL_Get_processor_name,
 	CALL_Alloc_mem,
 	CALL_Free_mem,
+	CALL_Info_create,
+	CALL_Info_dup,
+	CALL_Info_free,
 	CALL_Send,
 	CALL_Isend,
 	CALL_Send_init,
@@ -522,6 +525,9 @@ typedef int Error_string_function(int errorcode, void *string, void *resultlen);
 typedef int Get_processor_name_function(void *name, void *resultlen);
 typedef int Alloc_mem_function(int64_t size, handle info, void *baseptr);
 typedef int Free_mem_function(void *base);
+typedef int Info_create_function(void *info);
+typedef int Info_dup_function(handle info, void *newinfo);
+typedef int Info_free_function(void *info);
 typedef int Send_function(const void *buf, int count, handle datatype, int dest, int tag, handle comm);
 typedef int Isend_function(const void *buf, int count, handle datatype, int dest, int tag, handle comm, void *request);
 typedef int Send_init_function(const void *buf, int count, handle datatype, int dest, int tag, handle comm, void *request);

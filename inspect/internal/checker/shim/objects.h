@@ -24,6 +24,8 @@ bool object_argument(struct call *c, const char *name, enum kind kind, handle va
 void object_hold(struct object *object);
 void object_drop(struct object *object);
 void object_retire(struct object *object, uint32_t site);
+void info_made(struct call *c, const void *result);
+void info_free(struct call *c, const void *pointer);
 void objects_visit(void (*visit)(struct object *));
 void objects_report_leaks(void);
 

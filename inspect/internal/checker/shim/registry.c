@@ -5,12 +5,12 @@
 enum { GRAVES = 4096 };
 
 const char *const kind_names[KINDS] = {
-	"communicator", "group", "datatype", "operation", "window", "request", "message", "file",
+	"communicator", "group", "datatype", "operation", "window", "request", "message", "file", "info object",
 };
 
 static const char *const null_names[KINDS] = {
 	"MPI_COMM_NULL", "MPI_GROUP_NULL", "MPI_DATATYPE_NULL", "MPI_OP_NULL",
-	"MPI_WIN_NULL", "MPI_REQUEST_NULL", "MPI_MESSAGE_NULL", "MPI_FILE_NULL",
+	"MPI_WIN_NULL", "MPI_REQUEST_NULL", "MPI_MESSAGE_NULL", "MPI_FILE_NULL", "MPI_INFO_NULL",
 };
 
 static struct object *first_buckets[1024];
@@ -147,6 +147,19 @@ bool object_argument(struct call *c, const char *name, enum kind kind, handle va
 		return true;
 	}
 	return false;
+}
+
+void info_made(struct call *c, const void *result)
+{
+	object_add(KIND_INFO, abi_load(KIND_INFO, result, 0), sizeof(struct object), c->site);
+}
+
+/* Calls that are not watched return info objects too, so a stale one cannot be recognised. */
+void info_free(struct call *c, const void *pointer)
+{
+	struct object *object = object_find(KIND_INFO, abi_load(KIND_INFO, pointer, 0));
+	if (object && object->references)
+		object_retire(object, c->site);
 }
 
 void objects_visit(void (*visit)(struct object *))

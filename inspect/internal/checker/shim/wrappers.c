@@ -12,6 +12,9 @@ const struct function functions[CALLS] = {
 	{"MPI_Get_processor_name", FORM_BLOCKING, 0, CALL_Get_processor_name},
 	{"MPI_Alloc_mem", FORM_BLOCKING, 0, CALL_Alloc_mem},
 	{"MPI_Free_mem", FORM_BLOCKING, 0, CALL_Free_mem},
+	{"MPI_Info_create", FORM_BLOCKING, TRAIT_ANYTIME, CALL_Info_create},
+	{"MPI_Info_dup", FORM_BLOCKING, TRAIT_ANYTIME, CALL_Info_dup},
+	{"MPI_Info_free", FORM_BLOCKING, TRAIT_ANYTIME, CALL_Info_free},
 	{"MPI_Send", FORM_BLOCKING, 0, CALL_Send},
 	{"MPI_Isend", FORM_NONBLOCKING, 0, CALL_Isend},
 	{"MPI_Send_init", FORM_PERSISTENT, 0, CALL_Send_init},
@@ -639,6 +642,52 @@ WRAPPER(MPI_Free_mem, void *base)
 		return PMPI(Free_mem)(base);
 	call_proceed(c);
 	call_returned(c, NEXT(Free_mem)(base));
+	return call_leave(c);
+}
+
+WRAPPER(MPI_Info_create, void *info)
+{
+	struct call *c = ENTER(Info_create);
+	if (!c)
+		return PMPI(Info_create)(info);
+	if (!c->faulty) {
+		check_pointer(c, "info", info);
+	}
+	call_proceed(c);
+	if (call_returned(c, NEXT(Info_create)(info))) {
+		info_made(c, info);
+	}
+	return call_leave(c);
+}
+
+WRAPPER(MPI_Info_dup, handle info, void *newinfo)
+{
+	struct call *c = ENTER(Info_dup);
+	if (!c)
+		return PMPI(Info_dup)(info, newinfo);
+	if (!c->faulty) {
+		check_pointer(c, "newinfo", newinfo);
+	}
+	call_proceed(c);
+	if (call_returned(c, NEXT(Info_dup)(info, newinfo))) {
+		info_made(c, newinfo);
+	}
+	return call_leave(c);
+}
+
+WRAPPER(MPI_Info_free, void *info)
+{
+	struct call *c = ENTER(Info_free);
+	if (!c)
+		return PMPI(Info_free)(info);
+	if (!c->faulty) {
+		check_pointer(c, "info", info);
+	}
+	if (!c->faulty) {
+		info_free(c, info);
+	}
+	call_proceed(c);
+	call_returned(c, NEXT(Info_free)(info));
 	return call_leave(c);
 }
 

@@ -216,7 +216,9 @@ CASE(leaks)
 	MPI_Datatype type;
 	MPI_Group group;
 	MPI_Op op;
+	MPI_Info info;
 	MPI_Request request, plan;
+	MPI_Info_create(&info); // warning: handle_leak
 	MPI_Comm_dup(comm, &copy); // warning: handle_leak
 	MPI_Type_contiguous(2, MPI_INT, &type); // warning: handle_leak
 	MPI_Comm_group(MPI_COMM_SELF, &group); // warning: handle_leak
@@ -226,6 +228,7 @@ CASE(leaks)
 	MPI_Ssend(out, 1, MPI_INT, next, 1, copy);
 	if (wrong)
 		return;
+	MPI_Info_free(&info);
 	MPI_Wait(&request, IGNORE);
 	MPI_Request_free(&plan);
 	MPI_Op_free(&op);
