@@ -216,9 +216,18 @@ func (m *meeting) addBalance(op *operation, checksum uint64) {
 	m.balance += checksum
 	if m.balanced++; m.balanced == m.size && m.balance != 0 && !m.disagreed {
 		op.dissents, m.spoiled = true, true
-		m.world.report(0, Fault{
-			Code: "size_mismatch", Ranks: m.present.Set(), Site: op.site, Argument: "recvcounts",
-			Message: "some rank expects another number of bytes than its peer sends it; on 64 ranks or fewer, the two are named",
-		})
+		f := imbalance(op.site)
+		f.Ranks, f.Site = m.present.Set(), op.site
+		m.world.report(0, f)
+	}
+}
+
+func imbalance(site *Site) Fault {
+	if site.Call == "MPI_Comm_create" {
+		return Fault{Code: "collective_mismatch", Argument: "group", Message: "the members of a group do not all pass that group, in the same order"}
+	}
+	return Fault{
+		Code: "size_mismatch", Argument: "recvcounts",
+		Message: "some rank expects another number of bytes than its peer sends it; on 64 ranks or fewer, the two are named",
 	}
 }

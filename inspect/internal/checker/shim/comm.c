@@ -226,6 +226,16 @@ void comm_split(struct call *c, int color)
 		collective(c, 0, 0);
 }
 
+/* Each member adds its own weight and takes off the next one's. If all pass the same group, that comes to 0. */
+static uint64_t group_balance(const int *ranks, int count, int own)
+{
+	uint64_t group = hash_bytes(1, ranks, count * sizeof *ranks);
+	for (int i = 0; i < count; i++)
+		if (ranks[i] == own)
+			return hash_mix(group, own) - hash_mix(group, ranks[(i + 1) % count]);
+	return 0;
+}
+
 void comm_create(struct call *c, handle group, bool is_collective)
 {
 	handle own = 0;
@@ -235,9 +245,13 @@ void comm_create(struct call *c, handle group, bool is_collective)
 	for (int i = 0; i < count && !c->faulty; i++)
 		if (ranks[i] == MPI_UNDEFINED)
 			FAULT(c, "invalid_group", "group", "rank %d of group is not a member of comm", i);
+	uint64_t balance = group_balance(ranks, count, c->comm->rank);
 	free(ranks);
-	if (is_collective && !c->faulty)
-		collective(c, 0, 0);
+	if (!is_collective || c->faulty)
+		return;
+	const struct event *start = &collective(c, 0, 0)->event;
+	if (start->kind)
+		journal_event(&(struct event){.kind = EVENT_BALANCE, .slot = start->slot, .balance = balance});
 }
 
 void intercomm_create(struct call *c, int local_leader, handle peer, int remote_leader, int tag)

@@ -233,6 +233,20 @@ CASE(assertions)
 	MPI_Win_free(&window);
 }
 
+CASE(groups_in_another_order)
+{
+	MPI_Group all, part;
+	MPI_Comm made;
+	bool swapped = wrong && rank == 1;
+	MPI_Comm_group(comm, &all);
+	MPI_Group_incl(all, 2, (int[]){swapped, !swapped}, &part);
+	MPI_Comm_create(comm, part, &made); // error: collective_mismatch
+	if (made != MPI_COMM_NULL)
+		MPI_Comm_free(&made);
+	MPI_Group_free(&part);
+	MPI_Group_free(&all);
+}
+
 CASE(grids)
 {
 	MPI_Comm grid;
