@@ -28,7 +28,7 @@ struct abi {
 	size_t handle_size, status_size;
 	int status_source, status_tag; /* indexes into a status seen as ints */
 	const void *in_place, *status_ignore;
-	int any_source, proc_null, root, tag_ub_key, cartesian;
+	int any_source, proc_null, root, tag_ub_key, cartesian, graph;
 	int lock_exclusive, lock_shared;
 	int mode_nocheck, mode_nostore, mode_noput, mode_noprecede, mode_nosucceed;
 	int order_c, order_fortran;

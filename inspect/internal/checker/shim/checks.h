@@ -90,7 +90,7 @@ void cart_coords(struct call *c, int rank, int maxdims);
 void dims_create(struct call *c, int nnodes, int ndims, const int *dims);
 void graph_create(struct call *c, int nnodes, const int *index, const int *edges);
 void check_neighbors(struct call *c, const char *name, int degree, const int *ranks);
-void neighbor_exchange(struct call *c, const struct data *send, const struct data *receive);
+void neighbor_exchange(struct call *c, const struct data *send, struct numbers sendcounts, const struct data *receive, struct numbers recvcounts);
 
 /* datatype.c */
 struct type *check_type(struct call *c, const char *name, handle value);

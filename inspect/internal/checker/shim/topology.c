@@ -103,15 +103,41 @@ void check_neighbors(struct call *c, const char *name, int degree, const int *ra
 		check_rank(c, name, ranks[i], c->comm->size, ALLOW_PROC_NULL);
 }
 
-/* A rank may have no neighbours, so its buffers are not looked at. */
-void neighbor_exchange(struct call *c, const struct data *send, const struct data *receive)
+struct degrees {
+	int in, out;
+};
+
+static struct degrees degrees_of(struct call *c)
 {
-	if (topology_of(c->comm) == MPI_UNDEFINED)
+	const struct comm *comm = c->comm;
+	struct degrees degrees = {0};
+	int topology = topology_of(comm), weighted;
+	if (topology == MPI_UNDEFINED) {
 		FAULT(c, "wrong_communicator", "comm", "comm has no topology");
+	} else if (topology == abi.cartesian) {
+		degrees.in = degrees.out = 2 * dimensions_of(comm);
+	} else if (topology == abi.graph) {
+		PMPI(Graph_neighbors_count)(comm->object.value, comm->rank, &degrees.in);
+		degrees.out = degrees.in;
+	} else {
+		PMPI(Dist_graph_neighbors_count)(comm->object.value, &degrees.in, &degrees.out, &weighted);
+	}
+	return degrees;
+}
+
+/* Each side has either one count or one for each neighbour. A neighbour may be
+ * MPI_PROC_NULL, so the buffers are not looked at. */
+void neighbor_exchange(struct call *c, const struct data *send, struct numbers sendcounts, const struct data *receive, struct numbers recvcounts)
+{
+	struct degrees degrees = degrees_of(c);
 	if (send)
 		check_elements(c, send, USE_SEND);
+	else
+		check_counts(c, sendcounts, degrees.out);
 	if (receive)
 		check_elements(c, receive, USE_RECEIVE);
+	else
+		check_counts(c, recvcounts, degrees.in);
 	if (!c->faulty)
 		collective(c, COLLECTIVE_NEIGHBORS, 0);
 }

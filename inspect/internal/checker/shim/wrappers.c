@@ -4447,7 +4447,7 @@ WRAPPER(MPI_Neighbor_allgather, const void *sendbuf, int sendcount, handle sendt
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgather)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm));
@@ -4464,7 +4464,7 @@ WRAPPER(MPI_Ineighbor_allgather, const void *sendbuf, int sendcount, handle send
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_allgather)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
@@ -4484,7 +4484,7 @@ WRAPPER(MPI_Neighbor_allgather_init, const void *sendbuf, int sendcount, handle 
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
@@ -4504,7 +4504,7 @@ WRAPPER(MPIX_Neighbor_allgather_init, const void *sendbuf, int sendcount, handle
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(X_Neighbor_allgather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
@@ -4523,7 +4523,7 @@ WRAPPER(MPI_Neighbor_allgather_c, const void *sendbuf, int64_t sendcount, handle
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgather_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm));
@@ -4540,7 +4540,7 @@ WRAPPER(MPI_Ineighbor_allgather_c, const void *sendbuf, int64_t sendcount, handl
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_allgather_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
@@ -4560,7 +4560,7 @@ WRAPPER(MPI_Neighbor_allgather_init_c, const void *sendbuf, int64_t sendcount, h
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgather_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
@@ -4579,7 +4579,7 @@ WRAPPER(MPI_Neighbor_alltoall, const void *sendbuf, int sendcount, handle sendty
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoall)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm));
@@ -4596,7 +4596,7 @@ WRAPPER(MPI_Ineighbor_alltoall, const void *sendbuf, int sendcount, handle sendt
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_alltoall)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
@@ -4616,7 +4616,7 @@ WRAPPER(MPI_Neighbor_alltoall_init, const void *sendbuf, int sendcount, handle s
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoall_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
@@ -4636,7 +4636,7 @@ WRAPPER(MPIX_Neighbor_alltoall_init, const void *sendbuf, int sendcount, handle 
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(X_Neighbor_alltoall_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
@@ -4655,7 +4655,7 @@ WRAPPER(MPI_Neighbor_alltoall_c, const void *sendbuf, int64_t sendcount, handle 
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoall_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm));
@@ -4672,7 +4672,7 @@ WRAPPER(MPI_Ineighbor_alltoall_c, const void *sendbuf, int64_t sendcount, handle
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_alltoall_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
@@ -4692,7 +4692,7 @@ WRAPPER(MPI_Neighbor_alltoall_init_c, const void *sendbuf, int64_t sendcount, ha
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), DATA(recvbuf, recvcount, recvtype));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoall_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
@@ -4702,7 +4702,7 @@ WRAPPER(MPI_Neighbor_alltoall_init_c, const void *sendbuf, int64_t sendcount, ha
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_allgatherv, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const void *recvcounts, const void *displs, handle recvtype, handle comm)
+WRAPPER(MPI_Neighbor_allgatherv, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const void *displs, handle recvtype, handle comm)
 {
 	struct call *c = ENTER(Neighbor_allgatherv);
 	if (!c)
@@ -4712,14 +4712,14 @@ WRAPPER(MPI_Neighbor_allgatherv, const void *sendbuf, int sendcount, handle send
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgatherv)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Ineighbor_allgatherv, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const void *recvcounts, const void *displs, handle recvtype, handle comm, void *request)
+WRAPPER(MPI_Ineighbor_allgatherv, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const void *displs, handle recvtype, handle comm, void *request)
 {
 	struct call *c = ENTER(Ineighbor_allgatherv);
 	if (!c)
@@ -4730,7 +4730,7 @@ WRAPPER(MPI_Ineighbor_allgatherv, const void *sendbuf, int sendcount, handle sen
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_allgatherv)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, request));
@@ -4740,7 +4740,7 @@ WRAPPER(MPI_Ineighbor_allgatherv, const void *sendbuf, int sendcount, handle sen
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const void *recvcounts, const void *displs, handle recvtype, handle comm, handle info, void *request)
+WRAPPER(MPI_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const void *displs, handle recvtype, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(Neighbor_allgatherv_init);
 	if (!c)
@@ -4751,7 +4751,7 @@ WRAPPER(MPI_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handle
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request));
@@ -4761,7 +4761,7 @@ WRAPPER(MPI_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handle
 	return call_leave(c);
 }
 
-WRAPPER(MPIX_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const void *recvcounts, const void *displs, handle recvtype, handle comm, handle info, void *request)
+WRAPPER(MPIX_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const void *displs, handle recvtype, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(X_Neighbor_allgatherv_init);
 	if (!c)
@@ -4772,7 +4772,7 @@ WRAPPER(MPIX_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handl
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(X_Neighbor_allgatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request));
@@ -4782,7 +4782,7 @@ WRAPPER(MPIX_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handl
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const void *recvcounts, const void *displs, handle recvtype, handle comm)
+WRAPPER(MPI_Neighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *displs, handle recvtype, handle comm)
 {
 	struct call *c = ENTER(Neighbor_allgatherv_c);
 	if (!c)
@@ -4792,14 +4792,14 @@ WRAPPER(MPI_Neighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, handl
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgatherv_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Ineighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const void *recvcounts, const void *displs, handle recvtype, handle comm, void *request)
+WRAPPER(MPI_Ineighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *displs, handle recvtype, handle comm, void *request)
 {
 	struct call *c = ENTER(Ineighbor_allgatherv_c);
 	if (!c)
@@ -4810,7 +4810,7 @@ WRAPPER(MPI_Ineighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, hand
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_allgatherv_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, request));
@@ -4820,7 +4820,7 @@ WRAPPER(MPI_Ineighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, hand
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_allgatherv_init_c, const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const void *recvcounts, const void *displs, handle recvtype, handle comm, handle info, void *request)
+WRAPPER(MPI_Neighbor_allgatherv_init_c, const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *displs, handle recvtype, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(Neighbor_allgatherv_init_c);
 	if (!c)
@@ -4831,7 +4831,7 @@ WRAPPER(MPI_Neighbor_allgatherv_init_c, const void *sendbuf, int64_t sendcount, 
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgatherv_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request));
@@ -4841,7 +4841,7 @@ WRAPPER(MPI_Neighbor_allgatherv_init_c, const void *sendbuf, int64_t sendcount, 
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallv, const void *sendbuf, const void *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const void *recvcounts, const void *rdispls, handle recvtype, handle comm)
+WRAPPER(MPI_Neighbor_alltoallv, const void *sendbuf, const int *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const void *rdispls, handle recvtype, handle comm)
 {
 	struct call *c = ENTER(Neighbor_alltoallv);
 	if (!c)
@@ -4852,14 +4852,14 @@ WRAPPER(MPI_Neighbor_alltoallv, const void *sendbuf, const void *sendcounts, con
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallv)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Ineighbor_alltoallv, const void *sendbuf, const void *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const void *recvcounts, const void *rdispls, handle recvtype, handle comm, void *request)
+WRAPPER(MPI_Ineighbor_alltoallv, const void *sendbuf, const int *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const void *rdispls, handle recvtype, handle comm, void *request)
 {
 	struct call *c = ENTER(Ineighbor_alltoallv);
 	if (!c)
@@ -4871,7 +4871,7 @@ WRAPPER(MPI_Ineighbor_alltoallv, const void *sendbuf, const void *sendcounts, co
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_alltoallv)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, request));
@@ -4881,7 +4881,7 @@ WRAPPER(MPI_Ineighbor_alltoallv, const void *sendbuf, const void *sendcounts, co
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallv_init, const void *sendbuf, const void *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const void *recvcounts, const void *rdispls, handle recvtype, handle comm, handle info, void *request)
+WRAPPER(MPI_Neighbor_alltoallv_init, const void *sendbuf, const int *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const void *rdispls, handle recvtype, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(Neighbor_alltoallv_init);
 	if (!c)
@@ -4893,7 +4893,7 @@ WRAPPER(MPI_Neighbor_alltoallv_init, const void *sendbuf, const void *sendcounts
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallv_init)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request));
@@ -4903,7 +4903,7 @@ WRAPPER(MPI_Neighbor_alltoallv_init, const void *sendbuf, const void *sendcounts
 	return call_leave(c);
 }
 
-WRAPPER(MPIX_Neighbor_alltoallv_init, const void *sendbuf, const void *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const void *recvcounts, const void *rdispls, handle recvtype, handle comm, handle info, void *request)
+WRAPPER(MPIX_Neighbor_alltoallv_init, const void *sendbuf, const int *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const void *rdispls, handle recvtype, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(X_Neighbor_alltoallv_init);
 	if (!c)
@@ -4915,7 +4915,7 @@ WRAPPER(MPIX_Neighbor_alltoallv_init, const void *sendbuf, const void *sendcount
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(X_Neighbor_alltoallv_init)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request));
@@ -4925,7 +4925,7 @@ WRAPPER(MPIX_Neighbor_alltoallv_init, const void *sendbuf, const void *sendcount
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallv_c, const void *sendbuf, const void *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const void *recvcounts, const void *rdispls, handle recvtype, handle comm)
+WRAPPER(MPI_Neighbor_alltoallv_c, const void *sendbuf, const int64_t *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, handle recvtype, handle comm)
 {
 	struct call *c = ENTER(Neighbor_alltoallv_c);
 	if (!c)
@@ -4936,14 +4936,14 @@ WRAPPER(MPI_Neighbor_alltoallv_c, const void *sendbuf, const void *sendcounts, c
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallv_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Ineighbor_alltoallv_c, const void *sendbuf, const void *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const void *recvcounts, const void *rdispls, handle recvtype, handle comm, void *request)
+WRAPPER(MPI_Ineighbor_alltoallv_c, const void *sendbuf, const int64_t *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, handle recvtype, handle comm, void *request)
 {
 	struct call *c = ENTER(Ineighbor_alltoallv_c);
 	if (!c)
@@ -4955,7 +4955,7 @@ WRAPPER(MPI_Ineighbor_alltoallv_c, const void *sendbuf, const void *sendcounts, 
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_alltoallv_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, request));
@@ -4965,7 +4965,7 @@ WRAPPER(MPI_Ineighbor_alltoallv_c, const void *sendbuf, const void *sendcounts, 
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallv_init_c, const void *sendbuf, const void *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const void *recvcounts, const void *rdispls, handle recvtype, handle comm, handle info, void *request)
+WRAPPER(MPI_Neighbor_alltoallv_init_c, const void *sendbuf, const int64_t *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, handle recvtype, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(Neighbor_alltoallv_init_c);
 	if (!c)
@@ -4977,7 +4977,7 @@ WRAPPER(MPI_Neighbor_alltoallv_init_c, const void *sendbuf, const void *sendcoun
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallv_init_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request));
@@ -4987,7 +4987,7 @@ WRAPPER(MPI_Neighbor_alltoallv_init_c, const void *sendbuf, const void *sendcoun
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallw, const void *sendbuf, const void *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const void *recvcounts, const void *rdispls, const void *recvtypes, handle comm)
+WRAPPER(MPI_Neighbor_alltoallw, const void *sendbuf, const int *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const void *rdispls, const void *recvtypes, handle comm)
 {
 	struct call *c = ENTER(Neighbor_alltoallw);
 	if (!c)
@@ -4996,14 +4996,14 @@ WRAPPER(MPI_Neighbor_alltoallw, const void *sendbuf, const void *sendcounts, con
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallw)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Ineighbor_alltoallw, const void *sendbuf, const void *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const void *recvcounts, const void *rdispls, const void *recvtypes, handle comm, void *request)
+WRAPPER(MPI_Ineighbor_alltoallw, const void *sendbuf, const int *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const void *rdispls, const void *recvtypes, handle comm, void *request)
 {
 	struct call *c = ENTER(Ineighbor_alltoallw);
 	if (!c)
@@ -5013,7 +5013,7 @@ WRAPPER(MPI_Ineighbor_alltoallw, const void *sendbuf, const void *sendcounts, co
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_alltoallw)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, request));
@@ -5023,7 +5023,7 @@ WRAPPER(MPI_Ineighbor_alltoallw, const void *sendbuf, const void *sendcounts, co
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallw_init, const void *sendbuf, const void *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const void *recvcounts, const void *rdispls, const void *recvtypes, handle comm, handle info, void *request)
+WRAPPER(MPI_Neighbor_alltoallw_init, const void *sendbuf, const int *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const void *rdispls, const void *recvtypes, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(Neighbor_alltoallw_init);
 	if (!c)
@@ -5033,7 +5033,7 @@ WRAPPER(MPI_Neighbor_alltoallw_init, const void *sendbuf, const void *sendcounts
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallw_init)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request));
@@ -5043,7 +5043,7 @@ WRAPPER(MPI_Neighbor_alltoallw_init, const void *sendbuf, const void *sendcounts
 	return call_leave(c);
 }
 
-WRAPPER(MPIX_Neighbor_alltoallw_init, const void *sendbuf, const void *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const void *recvcounts, const void *rdispls, const void *recvtypes, handle comm, handle info, void *request)
+WRAPPER(MPIX_Neighbor_alltoallw_init, const void *sendbuf, const int *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const void *rdispls, const void *recvtypes, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(X_Neighbor_alltoallw_init);
 	if (!c)
@@ -5053,7 +5053,7 @@ WRAPPER(MPIX_Neighbor_alltoallw_init, const void *sendbuf, const void *sendcount
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(X_Neighbor_alltoallw_init)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request));
@@ -5063,7 +5063,7 @@ WRAPPER(MPIX_Neighbor_alltoallw_init, const void *sendbuf, const void *sendcount
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallw_c, const void *sendbuf, const void *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const void *recvcounts, const void *rdispls, const void *recvtypes, handle comm)
+WRAPPER(MPI_Neighbor_alltoallw_c, const void *sendbuf, const int64_t *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, const void *recvtypes, handle comm)
 {
 	struct call *c = ENTER(Neighbor_alltoallw_c);
 	if (!c)
@@ -5072,14 +5072,14 @@ WRAPPER(MPI_Neighbor_alltoallw_c, const void *sendbuf, const void *sendcounts, c
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallw_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Ineighbor_alltoallw_c, const void *sendbuf, const void *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const void *recvcounts, const void *rdispls, const void *recvtypes, handle comm, void *request)
+WRAPPER(MPI_Ineighbor_alltoallw_c, const void *sendbuf, const int64_t *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, const void *recvtypes, handle comm, void *request)
 {
 	struct call *c = ENTER(Ineighbor_alltoallw_c);
 	if (!c)
@@ -5089,7 +5089,7 @@ WRAPPER(MPI_Ineighbor_alltoallw_c, const void *sendbuf, const void *sendcounts, 
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_alltoallw_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, request));
@@ -5099,7 +5099,7 @@ WRAPPER(MPI_Ineighbor_alltoallw_c, const void *sendbuf, const void *sendcounts, 
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallw_init_c, const void *sendbuf, const void *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const void *recvcounts, const void *rdispls, const void *recvtypes, handle comm, handle info, void *request)
+WRAPPER(MPI_Neighbor_alltoallw_init_c, const void *sendbuf, const int64_t *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, const void *recvtypes, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(Neighbor_alltoallw_init_c);
 	if (!c)
@@ -5109,7 +5109,7 @@ WRAPPER(MPI_Neighbor_alltoallw_init_c, const void *sendbuf, const void *sendcoun
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NULL);
+		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallw_init_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request));
@@ -7582,29 +7582,33 @@ WRAPPER(MPI_Graph_neighbors, handle comm, void *argument2, void *argument3, void
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Graph_neighbors_count, handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
+WRAPPER(MPI_Graph_neighbors_count, handle comm, int rank, void *nneighbors)
 {
 	struct call *c = ENTER(Graph_neighbors_count);
 	if (!c)
-		return PMPI(Graph_neighbors_count)(comm, argument2, argument3, argument4, argument5, argument6);
+		return PMPI(Graph_neighbors_count)(comm, rank, nneighbors);
 	if (!c->faulty) {
 		check_comm(c, "comm", comm);
+		check_pointer(c, "nneighbors", nneighbors);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Graph_neighbors_count)(comm, argument2, argument3, argument4, argument5, argument6));
+	call_returned(c, NEXT(Graph_neighbors_count)(comm, rank, nneighbors));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Dist_graph_neighbors_count, handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
+WRAPPER(MPI_Dist_graph_neighbors_count, handle comm, void *indegree, void *outdegree, void *weighted)
 {
 	struct call *c = ENTER(Dist_graph_neighbors_count);
 	if (!c)
-		return PMPI(Dist_graph_neighbors_count)(comm, argument2, argument3, argument4, argument5, argument6);
+		return PMPI(Dist_graph_neighbors_count)(comm, indegree, outdegree, weighted);
 	if (!c->faulty) {
 		check_comm(c, "comm", comm);
+		check_pointer(c, "indegree", indegree);
+		check_pointer(c, "outdegree", outdegree);
+		check_pointer(c, "weighted", weighted);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Dist_graph_neighbors_count)(comm, argument2, argument3, argument4, argument5, argument6));
+	call_returned(c, NEXT(Dist_graph_neighbors_count)(comm, indegree, outdegree, weighted));
 	return call_leave(c);
 }
 

@@ -118,6 +118,22 @@ CASE(shares)
 	MPI_Gatherv(out, 2, MPI_INT, in, counts, displacements, MPI_INT, 0, comm); // error: buffer_overlap
 }
 
+/* Only as many counts are read as the rank has neighbours. */
+CASE(neighbours)
+{
+	MPI_Comm ring, graph, arrows;
+	int one[] = {1, -1}, two[] = {1, 1, -1}, places[] = {0, 1};
+	MPI_Cart_create(comm, 1, &size, one, 0, &ring);
+	MPI_Graph_create(comm, 2, (int[]){1, 2}, (int[]){1, 0}, 0, &graph);
+	MPI_Dist_graph_create_adjacent(comm, 1, &previous, one, 1, &next, one, MPI_INFO_NULL, 0, &arrows);
+	MPI_Neighbor_allgatherv(out, 1, MPI_INT, in, EITHER(one, two), places, MPI_INT, ring); // error: negative_count
+	MPI_Neighbor_alltoallv(out, one + wrong, places, MPI_INT, in, one, places, MPI_INT, graph); // error: negative_count
+	MPI_Neighbor_alltoallv(out, one, places, MPI_INT, in, one + wrong, places, MPI_INT, arrows); // error: negative_count
+	MPI_Comm_free(&arrows);
+	MPI_Comm_free(&graph);
+	MPI_Comm_free(&ring);
+}
+
 CASE(groups)
 {
 	MPI_Group all, some;
