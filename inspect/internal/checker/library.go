@@ -96,7 +96,9 @@ func BuildLibrary(ctx context.Context, folder string) (string, error) {
 	if err := os.CopyFS(work, shim); err != nil {
 		return "", err
 	}
-	if err := compile(ctx, compiler, filepath.Join(work, "shim")); err != nil {
+	if err := compile(ctx, compiler, filepath.Join(work, "shim")); ctx.Err() != nil {
+		return "", errors.New("stopped while the checker's library was being built; the next run builds it")
+	} else if err != nil {
 		return "", fmt.Errorf("the checker's library did not build: %w\n  name another compiler in PERCH_CC", err)
 	}
 	built := filepath.Join(work, "shim", "library.so")

@@ -1,6 +1,7 @@
 package checker_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"perch/inspect/internal/checker"
 	"perch/internal/plain"
 	"perch/internal/testcluster"
 	"perch/internal/testserver"
@@ -150,6 +152,14 @@ func TestTheReportIsKeptWithTheJobsReservation(t *testing.T) {
 	kept, err := api.GetInspection(t.Context(), 1)
 	if err != nil || r.status != 1 || kept.Kind != "check" || !strings.Contains(kept.Summary, "potential deadlock") {
 		t.Errorf("the server has %+v, %v:\n%s", kept, err, r.stderr)
+	}
+}
+
+func TestAnInterruptedBuildDoesNotBlameTheCompiler(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := checker.BuildLibrary(ctx, t.TempDir()); err == nil || !strings.HasPrefix(err.Error(), "stopped while") {
+		t.Errorf("the error is %v", err)
 	}
 }
 
