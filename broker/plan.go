@@ -293,7 +293,7 @@ func (r *record) refused(a aspect, no *scheduler.Refusal, now time.Time) (happen
 	switch {
 	case a == create && no.Cause == scheduler.Invalid && len(r.Users) > 1:
 		// One mistyped guest must not cost the nodes, and the lead time again.
-		what = "it was asked for again without " + strings.Join(without(r.Users, []string{r.Owner}), ", ")
+		what = "it goes ahead without " + strings.Join(without(r.Users, []string{r.Owner}), ", ")
 		r.Users = []string{r.Owner}
 	case a == create:
 		return r.fail(no.Reason), true

@@ -59,6 +59,8 @@ func (c *call) outcome(accepted *client.Reservation, patience time.Duration) err
 	switch {
 	case r.State == client.StateFailed:
 		return fmt.Errorf("the scheduler did not grant reservation %d, and nothing is charged\n  to find a time that works: perch quote", r.ID)
+	case r.Problem != "" && r.Problem != accepted.Problem && accepted.State == client.StateApproved:
+		return fmt.Errorf("reservation %d stands, but not as it was asked for: %s", r.ID, r.Problem)
 	case r.Problem != "" && r.Problem != accepted.Problem:
 		return errors.New("the change was undone: " + r.Problem)
 	}
