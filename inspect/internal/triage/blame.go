@@ -34,7 +34,7 @@ func (k *ranking) blame(root, effect *sighting, size int) blame {
 		return k.blameNode(kin, nodes)
 	}
 
-	witnesses := k.witnesses(kin, root, nodes)
+	witnesses := k.witnesses(kin, root, effect, nodes)
 	var spans []span
 	for _, s := range witnesses {
 		spans = append(spans, s.spans...)
@@ -96,7 +96,7 @@ func (k *ranking) kin(root, effect *sighting) []*sighting {
 }
 
 // witnesses returns the sightings that name the failing ranks.
-func (k *ranking) witnesses(kin []*sighting, root *sighting, nodes []string) []*sighting {
+func (k *ranking) witnesses(kin []*sighting, root, effect *sighting, nodes []string) []*sighting {
 	names := func(s *sighting) bool { return len(onNodes(s.spans, nodes)) > 0 }
 	if named := slices.DeleteFunc(slices.Clone(kin), func(s *sighting) bool { return !names(s) }); len(named) > 0 {
 		return named
@@ -105,6 +105,8 @@ func (k *ranking) witnesses(kin []*sighting, root *sighting, nodes []string) []*
 		func(s *sighting) bool {
 			return root != nil && root.rule.Kills && s.status.signal == sigKill
 		},
+		// An error stack names the rank in its first line, and the cause below.
+		func(s *sighting) bool { return s == effect && s.before(root) && root.line()-s.lastLine <= adjacent },
 		(*sighting).gaveUp,
 		func(s *sighting) bool { return s.died() && !s.status.sent() },
 		func(s *sighting) bool { return root != nil && s.died() && s.cause() == root.cause() },

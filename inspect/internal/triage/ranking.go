@@ -48,10 +48,22 @@ func (k *ranking) survived(s *sighting) bool {
 	if s.is(roleComplaint) {
 		return k.gap(s) > outlived
 	}
+	if k.woundUp(s) {
+		return true
+	}
 	return (s.is(roleCause) || s.is(roleSymptom)) && k.gap(s) > outlived && !k.any((*sighting).died) &&
 		k.any(func(o *sighting) bool {
 			return o.is(roleSuccess) && o.source == s.source && o.lastLine > s.lastLine+outlived
 		})
+}
+
+// woundUp reports whether s only shows helpers in the background being ended,
+// just after the program has succeeded.
+func (k *ranking) woundUp(s *sighting) bool {
+	ended := s.died() && s.status.signal == sigTerm || s.is(roleSymptom) && k.endsJob(s) || s.is(roleCleanup) && !s.rule.Remote
+	return ended && !k.any((*sighting).fatal) && k.any(func(o *sighting) bool {
+		return o.is(roleSuccess) && o.source == s.source && o.lastLine < s.line() && s.lastLine-o.lastLine <= mildReach
+	})
 }
 
 func (k *ranking) all(keep func(*sighting) bool) []*sighting {
@@ -198,9 +210,12 @@ func (k *ranking) reach(s *sighting) int {
 }
 
 // succeededAfter ignores a claim of success on the very next line: scripts echo
-// those whatever happened.
+// those whatever happened. Closing words count only after a stretch of work.
 func (k *ranking) succeededAfter(s *sighting) bool {
 	return k.any(func(o *sighting) bool {
+		if o.is(roleEnding) {
+			return o.source == s.source && o.lastLine > s.lastLine+outlived
+		}
 		return (o.is(roleSuccess) || o.status.success) && (o.source != s.source && !k.sources[o.source].record || o.source == s.source && o.lastLine > s.lastLine+1)
 	})
 }

@@ -101,8 +101,8 @@ func (r *Reader) Read(name string, in io.Reader) error {
 }
 
 func (r *Reader) examine(number int, text []byte) {
-	if len(r.open) > 0 {
-		r.follow(number, string(text))
+	if len(r.open) > 0 && r.follow(number, string(text)) {
+		return
 	}
 	r.candidates = r.rules.index.candidates(r.candidates[:0], text)
 	if len(r.candidates) == 0 {
@@ -170,8 +170,9 @@ func (r *Reader) begin(h *hit, shape uint64, line Line) {
 	r.open = append(r.open, h)
 }
 
-// follow offers a line to the hits whose message may continue in it.
-func (r *Reader) follow(number int, text string) {
+// follow offers a line to the hits whose message may continue in it, and
+// reports whether it continues a harmless one.
+func (r *Reader) follow(number int, text string) (harmless bool) {
 	r.closeHits(func(h *hit) bool { return len(h.pending) == 0 || number > h.lines[0].Number+followLines })
 	for _, h := range r.open {
 		quoted := false
@@ -188,8 +189,10 @@ func (r *Reader) follow(number int, text string) {
 		})
 		if quoted {
 			h.lines = append(h.lines, r.line(number, text))
+			harmless = harmless || h.rule.Role == roleHarmless
 		}
 	}
+	return harmless
 }
 
 func (r *Reader) closeHits(done func(*hit) bool) {

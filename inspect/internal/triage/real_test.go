@@ -18,7 +18,8 @@ func outputOf(t *testing.T, dir, script string) string {
 		t.Fatal(err)
 	}
 	cmd := testcluster.As(t, "alice", "timeout", "100", "bash", path)
-	cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH=/usr/bin:/bin")
+	// Open MPI would otherwise pause twice for a second as it ends a failed job.
+	cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH=/usr/bin:/bin", "OMPI_MCA_odls_base_sigkill_timeout=0")
 	output, _ := cmd.CombinedOutput() // it is meant to fail
 	return string(output)
 }

@@ -4,7 +4,7 @@ causes:
   out-of-memory:
     class: environment
     summary: the job ran out of memory
-    next: Ask for more memory, or run fewer ranks on each node. If only one rank grows, it is probably collecting the others' data. Watch it with perch top.
+    next: Ask for more memory, or run fewer ranks on each node. If only one rank grows, it is probably collecting the others' data. Watch it with perch watch.
   time-limit:
     class: input
     whole_job: true

@@ -22,7 +22,7 @@ rules:
       - 'ulimit: stack size: cannot modify limit|limit: stacksize: Can.t (?:set|remove)'
       - 'Can.t propagate RLIMIT_STACK'
       - 'stack ?(?:size|limit).{0,60}(?:too (?:small|low)|not unlimited|may be insufficient|is only|is limited)'
-      - '(?:increase|raise) (?:the |your )?stack ?(?:size|limit)'
+      - 'stack (?:is )?too small|(?:increase|raise) (?:the |your )?stack ?(?:size|limit)'
   - id: stack-unlimited
     role: hint
     match: ['stack ?(?:size|limit)?\b[^,;=]{0,24}[ =:]+unlimited', 'ulimit -s[ =:]+unlimited$', '^unlimited$']
@@ -62,6 +62,13 @@ rules:
     explains: [missing-input, missing-command]
     means: The job could not make or enter a folder, and then missed what should be in it.
     match: ['(?:mkdir: cannot create directory|\bcd: |couldn.t chdir to).*(?:Permission denied|Read-only file system)']
+  - id: shared-memory-full
+    role: hint
+    cause: disk-full
+    explains: [segfault, mpi-launch]
+    unless: [wild-address]
+    means: A full /dev/shm or /tmp ends a program with a bus error when it touches its shared memory.
+    match: ['(?:not enough|insufficient|no) space.{0,40}(?:/dev/shm|shared.memory)|(?:insufficient|out of) shared memory']
   - id: negative-size
     role: hint
     cause: count-overflow
@@ -86,6 +93,11 @@ rules:
   - id: preload-ignored
     role: harmless
     match: ['cannot be preloaded.*ignored', 'no version information available']
+  - id: python-ignored-exception
+    role: harmless
+    means: Python reports an exception in a destructor or exit handler, and goes on.
+    match: ['^Exception ignored (?:in|on|while)|^Error in atexit\._run_exitfuncs']
+    then: ['Traceback \(most recent call last\)', '\w(?:Error|Exception): ']
   - id: floating-point-note
     role: harmless
     means: gfortran lists at STOP the flags that were raised; the program ran on.
@@ -106,6 +118,7 @@ rules:
     match:
       - 'Could not load dynamic library|Ignore above cudart|TF-TRT Warning|Unable to register cu\w+ factory|Could not find cuda drivers'
       - 'library attempted to open the following supporting CUDA|^libcuda\.(?:so\.1|dylib): cannot open|^/usr/lib64/libcuda\.\S+ cannot open'
+      - 'failed call to cuInit'
   - id: shell-start-up
     role: harmless
     match:
@@ -123,9 +136,18 @@ rules:
   - id: step-waited
     role: harmless
     match: ['step creation (?:temporarily|still) disabled', 'queued and waiting for resources']
+  - id: slurm-housekeeping
+    role: harmless
+    match: ['_cgroup_procs_check|Cannot write to cgroup\.procs|Unable to move pid \d+ to|unable to (?:remove|destroy|delete) .{0,20}cgroup|Unable to unlink domain socket|_is_a_lwp']
+  - id: test-passed
+    role: ending
+    match: ['\.\.\. *Passed +\d|::\S+ PASSED\b|^\[ +OK \] ']
   - id: numerical-error
     role: ignore
     match: ['^error *[:=] *-?\d+\.\d']
   - id: counted-none
     role: ignore
     match: ['\b(?:no|zero|without) (?:nans?|errors?|failures?|assertion failures)\b|\b0 (?:errors|failures)', '\b(?:errors|failures|oom_kills?)(?: found| detected)? *[=:] *(?:0|none)\b']
+  - id: parting-quotation
+    role: success
+    match: ['^GROMACS reminds you: ']

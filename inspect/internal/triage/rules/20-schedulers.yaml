@@ -20,6 +20,12 @@ rules:
       - 'DUE TO TIME LIMIT|has exceeded its time limit|Job step .*timed? ?limit'
       - '\b(?:walltime|cput) \d+ exceeded limit|exceeded resource (?:walltime|cput)|TERM_RUNLIMIT'
       - 'State[=:] ?TIMEOUT|\bTIMEOUT[ |]+\d+:\d+(?:[ |]|$)'
+      - 'job (?:has )?exceeded (?:its |the )?(?:\w+ )?(?:wall.?clock|wall.?time|run.?time)|exceeded hard wallclock|(?:resource|job) allocation (?:has )?expired'
+  - id: launcher-time-limit
+    cause: time-limit
+    explains: [cancelled]
+    means: The limit is the launcher's own, from --timeout or MPIEXEC_TIMEOUT.
+    match: ['time limit for job execution has been reached|APPLICATION TIMED OUT|(?:mpiexec|job) (?:has )?timed out after']
   - id: scheduler-names-lost-node
     cause: node-failure
     remote: true
@@ -31,6 +37,7 @@ rules:
       - '(?:lost|no) (?:communication|connection|contact) (?:with|to) (?:sister |compute )?(?:node|mom|host) {node}'
       - '\b(?:sister|node) {node} (?:is down|went down|is not responding|not responding|failed to respond)'
       - 'ec_node_failed|Received node event ec_node'
+      - 'ping failed on {node}|No (?:reply|response|heartbeat) from (?:node |host )?(?P<node>[a-z][a-z_-]*\d(?:[\w.-]*\w)?)'
   - id: scheduler-node-failure
     cause: node-failure
     remote: true
@@ -48,6 +55,7 @@ rules:
       - 'Job allocation \d+ has been revoked|^srun: .*Job has been cancelled|^srun: (?:interrupt|sending Ctrl-C)'
       - 'State[=:] ?CANCELLED|PBS: job killed: ncpus'
       - 'job terminated by the user|ctrl-c was hit|Sending Ctrl-C to processes|^KeyboardInterrupt'
+      - 'Job (?:\S+ )?(?:was |has been )?(?:deleted|cancell?ed) (?:by |as a result of|on request)'
   - id: step-ended-for-a-task
     role: failure
     remote: true
@@ -75,7 +83,10 @@ rules:
     cause: mpi-launch
     means: The step asks for more than the job was given.
     next: Make srun's tasks, nodes, CPUs and memory fit within the job's allocation.
-    match: ['Unable to create (?:job )?step', 'srun: (?:error|fatal): .*(?:are mutually exclusive|but only \d+|Only allocated \d+ nodes)']
+    match:
+      - 'Unable to create (?:job )?step'
+      - 'srun: (?:error|fatal): .*(?:are mutually exclusive|but only \d+|Only allocated \d+ nodes)'
+      - 'Unable to satisfy (?:cpu|mem|gpu) bind|CPU binding outside of job step allocation|apsched: .*exceeds'
   - id: slurm-task-launch
     role: symptom
     cause: mpi-launch
@@ -88,6 +99,7 @@ rules:
       - '^(?:sbatch|srun|salloc): (?:unrecognized|invalid) option|^(?:sbatch|srun): error: Invalid (?:numeric value|--\w+)'
       - '^qsub: (?:directive error|illegal|Unknown (?:resource|queue)|invalid option|Job (?:violates|exceeds|rejected))'
       - 'pbs_mom, exec of \S+ failed|PBS: exec of shell'
+      - '^srun: fatal: No command given|No executable was specified on the|no executable (?:provided|specified)'
   - id: pbs-output-lost
     role: symptom
     cause: permission

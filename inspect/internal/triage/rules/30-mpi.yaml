@@ -33,10 +33,18 @@ rules:
     match: ['_pmiu_daemon.*PE (?:RANK )?{rank} exit signal {signal}', 'Application \d+ exit (?:signals: {signal}|codes: {code})']
   - id: mpd-death
     role: death
-    match: ['exit status of rank {rank}: (?:killed by signal (?P<signal>\d+)|return code {code})']
+    match: ['status of rank {rank}: (?:killed by signal (?P<signal>\d+)|return code {code})']
   - id: mvapich-death
     role: death
     match: ['\[{node}:mpispawn_\d+\].*MPI process \(rank: {rank}, pid: \d+\) (?:terminated with signal (?P<signal>\d+)|exited with status {code})']
+  - id: mpt-death
+    role: death
+    match: ['MPT ERROR: Rank {rank}\(g:\d+\) (?:received signal (?P<signal>SIG[A-Z]+)|is aborting with error code {code})']
+    then: ['Host: {node}']
+  - id: mpt-no-finalize
+    role: death
+    match: ['MPI_COMM_WORLD rank {rank} has terminated without calling']
+    then: ['Received signal (?P<signal>\d+)']
   - id: msmpi-analysis
     role: death
     match: ['^-+ error analysis -+$']
@@ -47,7 +55,7 @@ rules:
   - id: torchrun-death
     role: death
     match: ['Root Cause \(first observed failure\)']
-    then: ['host +: {node}', ' rank +: {rank}', 'exitcode +: (?:-(?P<signal>\d+)|{code})']
+    then: ['host +: {node}', '\brank +: {rank}', 'exitcode +: (?:-(?P<signal>\d+)|{code})']
 
   # What the survivors say once a peer has gone.
   - id: launcher-clean-up
@@ -67,7 +75,7 @@ rules:
 
   - id: memlock
     cause: memlock-limit
-    explains: [mpi-launch, out-of-memory, segfault, assertion]
+    explains: [mpi-launch, out-of-memory, segfault, assertion, gpu]
     match:
       - '(?:ibv_\w+|mlx5dv_\w+|fi_mr_reg\w*|umem_reg).*(?:max locked memory|ulimit -l|memlock)'
       - '(?:ibv_(?:exp_)?reg_mr|ibv_create_(?:cq|qp|srq)|fi_mr_reg|\bmlock(?:all)?\b).*(?:Cannot allocate memory|Resource temporarily unavailable)'
@@ -88,6 +96,13 @@ rules:
       - '\binteger overflow|overflow(?:ed|s)? (?:the |an? )?(?:32-bit |signed )?int(?:eger)?\b|\bint(?:32)? overflow|Message (?:size )?too (?:large|long) for'
       - 'bad_array_new_length|larger than max_size\(\)|Out of memory.* -\d{5,} bytes|MPI_ERR_VALUE_TOO_LARGE'
       - 'Assert.*(?:INT_MAX|numeric_limits<int>::max|MAX_INT\b)'
+      - '\bintegers? .{0,40} overflows?\b|(?:configure|rebuild|recompile).{0,40}64.bit.(?:indices|integers)'
+      - 'exceeds? (?:the )?2 ?Gi?B (?:\w+ )?limit'
+  - id: wrapped-size
+    role: suspect
+    cause: count-overflow
+    means: A size like this is what a 32-bit integer becomes when it passes 2^31.
+    match: ['(?:error|negative|invalid|illegal).{0,80}(?:count|size|dimension|length|offset).{0,30}[ =(]-\d{8,10}\b']
 
   - id: openmpi-usage
     cause: mpi-usage
@@ -95,8 +110,9 @@ rules:
   - id: mpich-usage
     cause: mpi-usage
     match:
-      - '(?:Fatal error in \w*MPI_\w+|MPI\.Exception): +(?:Message truncated|Invalid (?:rank|count|tag|root|datatype|communicator|buffer|argument|MPI_\w+|group|topology|dimension|displacement|request))'
-      - 'Message from rank \d+ and tag \d+ truncated|Message truncated[;,]|Buffers must not be aliased|memcpy argument memory ranges overlap|message sizes do not match across processes'
+      - '(?:Fatal error in (?:\w*MPI|internal)_\w+|MPI\.Exception): +(?:Message truncated|Invalid \w)'
+      - '^(?:P?MPI|internal)_\w+\(\d+\)\.*: +(?:Invalid|Null) \w'
+      - 'Message from rank \d+ and tag \d+ truncated|Message truncated[;,]|Buffers must not be aliased|memcpy argument memory ranges overlap|memcpy arguments alias|message sizes do not match across processes'
       - 'Invalid rank has value|Negative count, value is|Null communicator|Datatype has not been committed|Too many communicators|Wrong synchronization of RMA'
       - 'Attempting to use an MPI routine.*(?:before initializing|after finalizing)|function was called (?:before MPI_INIT|after MPI_FINALIZE)'
       - 'Cannot call MPI_INIT or|has attempted to initialize$|MPI_FINALIZE was invoked (?:before|multiple)|Calling MPI_Init or MPI_Init_thread twice'
@@ -116,12 +132,17 @@ rules:
       - '(?:ssh|kex)_exchange_identification|Access denied by pam_slurm|Access denied: user \S+ .*has no active jobs'
       - '(?:Host key for|host key is known for) {node} (?:has changed|and you)|authenticity of host .{node}'
       - 'Bad owner or permissions on \S+\.ssh|UNPROTECTED PRIVATE KEY FILE|"plm_rsh_agent" was set to a path'
+      - 'Connection (?:closed|reset) by (?:authenticating user \S+ )?\S+ port 22\b|timed out during banner exchange|^\S+@\S+s password:|^Enter passphrase for key'
   - id: launcher-cannot-find-program
     cause: missing-command
     match:
       - 'unable to find the specified executable|unable to launch the specified application as it could not (?:access|find)'
       - 'execvp error on file .*No such file|Couldn.t execute .*No such file'
+      - 'executable file not found|Error reported: failed to launch'
     then: ['Node: +{node}', 'rank {rank}[;.]']
+  - id: launcher-may-not-run-program
+    cause: permission
+    match: ['unable to launch the specified application as it lacked|execvp error on file .*Permission denied']
   - id: launcher-daemon-missing
     cause: mpi-launch
     means: The launcher reached the other node, but MPI is not on the PATH of a non-interactive shell there.
@@ -136,6 +157,19 @@ rules:
       - 'match_arg.*unrecognized argument|(?:mpirun|mpiexec|prterun): Error: unknown option|error parsing (?:hostfile|parameters)|unable to open host file'
       - 'Couldn.t find the specified plugin name for mpi/|cannot (?:find|create) mpi (?:plugin|context)|invalid MPI type|Cannot load PMIx|can not load PMIx'
       - 'Unable to connect to smpd|unable to connect to the smpd|Failed RpcCliCreateContext|Aborting: (?:mpiexec|smpd) on \S+ (?:is unable|failed) to (?:connect|communicate)'
+      - 'job failed to map|(?:Cannot|Could not|Unable to) (?:place|map) (?:all |the )?(?:ranks|processes)|more processes than (?:there are )?(?:cpus|cores|slots)'
+  - id: wrong-rank-count
+    role: suspect
+    cause: mpi-launch
+    next: Start as many ranks as the program's input asks for. If it saw only 1, the launcher belongs to another MPI.
+    match:
+      - 'number of (?:MPI )?(?:processors|processes|ranks|tasks).{0,60}(?:does not match|is not equal|must (?:be|equal)|inconsistent)'
+      - '(?:must be run|needs to be run|requires?) (?:with |on )?(?:exactly|at least) \d+ (?:MPI )?(?:processors|processes|ranks|tasks)|but job was started with \d+'
+  - id: rendezvous-failed
+    role: suspect
+    cause: mpi-launch
+    next: Give every rank the first node's address, and a port that no other job there uses.
+    match: ['Address already in use|\bEADDRINUSE\b|Rendezvous(?:Timeout|Connection)Error|client socket has (?:timed out|failed to connect)']
   - id: launcher-cannot-reach-node
     role: symptom
     cause: mpi-launch
@@ -147,6 +181,16 @@ rules:
     remote: true
     match: ['(?:ORTE|PRTE) has lost communication with (?:a remote|its) daemon']
     then: ['Remote daemon.* on node {node}|hostname: +{node}']
+  - id: file-system-lost
+    role: suspect
+    cause: node-failure
+    explains: [disk-full, missing-input]
+    means: The node lost touch with a file system.
+    match: ['transport endpoint shutdown|Remote I/O error|LustreError.*evicted|nfs: server \S+ not responding']
+  - id: hardware-fault
+    cause: node-failure
+    explains: [segfault]
+    match: ['Hardware Error\]: .*(?:Uncorrect|fatal|corrupt)|Kernel panic - not syncing|due to hardware memory corruption']
   - id: link-lost
     role: symptom
     cause: node-failure
@@ -166,9 +210,11 @@ rules:
       - 'OFI (?:addrinfo|fi_getinfo|fi_open|endpoint open|EP enable).*failed|fi_getinfo.*No data available|error setting up the bootstrap proxies'
       - 'At least one pair of MPI processes are unable to reach|No components were able to be opened|A requested component was not found|PML \w+ cannot be selected'
       - 'UCX +ERROR +no (?:active messages|usable) transport|PSM2? .*can.t open hfi|launch failed on {node}:|failed sending task to execd@{node}|tm_spawn failed|TM.*failed to spawn|pbs_tmrsh: '
+      - 'No PMIx server was reachable|write_line error; fd=|Unable to (?:write to|access) PMI_|PMI\w* (?:library|environment) .{0,30}(?:not found|not set|missing)'
+      - '\bibv_(?:create|open|alloc|query)_\w+\(.*failed|libibverbs: .*initialization failed'
   - id: mpi-abort
     role: failure
     match: ['MPI_ABORT was invoked on rank {rank}', 'application called MPI_Abort.*(?:process {rank})', '^application aborted$', '^fatal error$']
   - id: mpi-other-error
     role: cleanup
-    match: ['Fatal error in \w*MPI_\w+: (?:Other MPI|Unknown|Internal MPI) error|MPI_ERR_(?:OTHER|INTERN|UNKNOWN)\b|ORTE_ERROR_LOG']
+    match: ['Fatal error in (?:\w*MPI|internal)_\w+: (?:Other MPI|Unknown|Internal MPI) error|MPI_ERR_(?:OTHER|INTERN|UNKNOWN)\b|ORTE_ERROR_LOG']

@@ -22,13 +22,8 @@ rules:
       - 'CUDA driver version is insufficient|no CUDA-capable device|No CUDA GPUs are available|Found no NVIDIA driver|NVIDIA driver on your system is too old|devices? (?:is/)?are busy or unavailable|unsupported toolchain'
       - 'Failed to initialize NVML|NVIDIA-SMI has failed|Memory access fault by GPU|HSA_STATUS_ERROR|Accelerator Fatal Error|call to cu\w+ returned error'
       - 'unhandled cuda error|Duplicate GPU detected|GPU_SUPPORT_ENABLED is requested, but GTL'
+      - '\b(?:PI_ERROR|UR_RESULT_ERROR|ZE_RESULT_ERROR)_[A-Z]|\bCL_(?:DEVICE_NOT_|OUT_OF_RESOURCES|MEM_OBJECT_ALLOC)|omptarget (?:fatal )?error|No device of requested type|not compiled with CUDA enabled'
   - id: nccl-failed
     role: symptom
     cause: gpu
     match: ['NCCL error|nccl(?:System|Internal|InvalidUsage|Remote)Error|Watchdog caught collective operation timeout']
-  - id: gpu-named
-    role: suspect
-    cause: gpu
-    match:
-      - '(?:error|fatal|failed).{0,80}(?:\bGPUs?\b|\bcuda|\bROCm\b)|(?:\bGPUs?\b|\bcuda|\bROCm\b).{0,80}(?:error\b|fatal|failed)'
-      - '\bno (?:compatible |usable )?GPUs? (?:was |were )?(?:found|detected|available)|No devices were found'

@@ -15,10 +15,24 @@ rules:
       - 'bad interpreter|(?:\.SC|slurm_script|\.sh|\.pbs): cannot execute: required file not found'
       - '^\w+: Undefined variable\.|Illegal variable name\.|^Unmatched .+\.$|Badly placed \(|if: Expression Syntax'
       - '^(?:SyntaxError|IndentationError|TabError): '
+      - '^(?:setenv|set|foreach|source|limit): (?:Too (?:many|few) arguments|Syntax Error|Variable name must|Words not parenthesized)'
+      - 'line \d+: --?[a-z]\S*: command not found'
+      - 'line 1: \S{0,3}#!/\S+: No such file'
   - id: script-slip
     role: suspect
     cause: bad-script
-    match: ['line \d+: .*(?:unary operator expected|binary operator expected|integer expression expected|not a valid identifier|missing .\].|too many arguments|invalid option|syntax error)', 'here-document at line \d+ delimited by end-of-file', ': #?(?:SBATCH|-PBS): command not found']
+    match:
+      - 'line \d+: .*(?:unary operator expected|binary operator expected|integer expression expected|not a valid identifier|missing .\].|too many arguments|invalid option|syntax error)'
+      - 'here-document at line \d+ delimited by end-of-file'
+      - ': #?(?:SBATCH|-PBS): command not found'
+      - 'line \d+: \w+: .{0,40}(?:must be (?:set|given|defined)|not (?:set|defined)|is (?:unset|required))'
+  - id: wrong-arguments
+    role: suspect
+    cause: bad-script
+    next: Mend the program's arguments in the job script.
+    match:
+      - '(?:unrecogni[sz]ed|unknown|invalid|illegal|unexpected|no such) (?:command.line )?(?:option|flag)\b|unrecogni[sz]ed arguments?\b|option \S* ?requires an argument'
+      - 'arguments are required: |error: argument \S+: |missing (?:required |mandatory )(?:option|argument)|(?:wrong|incorrect) number of (?:command.line )arguments'
 
   - id: library-version
     cause: library-version
@@ -37,24 +51,54 @@ rules:
     cause: missing-library
     next: Activate in the job script the Python environment that has the package.
     match: ['(?:ModuleNotFoundError|ImportError|python[\d.]*): No module named', 'there is no package called']
+  - id: package-missing
+    cause: missing-library
+    next: Load or activate in the job script the environment that has the package.
+    match: ['locate \S+ in @INC|Package \S+ (?:\S+ )?(?:not found in current path|is required but does not seem)|NoClassDefFoundError|Could not find or load main class|cannot load such file --']
   - id: python-import-mismatch
     cause: library-version
-    match: ['ImportError: cannot import name']
+    match: ['ImportError: cannot import name|multiarray failed to import|UnsupportedClassVersionError']
+  - id: versions-disagree
+    role: suspect
+    cause: library-version
+    explains: [assertion]
+    match:
+      - '(?:compiled|built|linked) (?:against|with|by|for) .{0,40}(?:different|newer|older|more recent|incompatible) .{0,20}version'
+      - 'version .{0,30}(?:does not match|differs from).{0,30}version'
+      - 'version.{0,80}(?:not compatible|incompatible) with|(?:library|runtime|ABI|API|MPI) version.{0,40}(?:mismatch|does not match|too old)'
   - id: library-probed
     role: suspect
     cause: missing-library
-    match: ['cannot open shared object file', '\.so\S* => not found']
+    match:
+      - 'cannot open shared object file'
+      - '\.so\S* => not found'
+      - '(?:cannot|could not|unable to|failed to) (?:load|dlopen) (?:the )?(?:\w+ )?(?:library|lib\S+\.so)'
   - id: wrong-architecture
     cause: illegal-instruction
     match:
       - 'Please verify that both the operating system and the processor support|This program was not built to run (?:on|in)'
       - 'CPU ISA level is lower than required|CPU does not support x86-64|compiled to use \w+ instructions, but these aren.t available'
       - 'Exec format error|cannot execute binary file|forrtl: severe \(168\)'
+  - id: cpu-refused
+    role: suspect
+    cause: illegal-instruction
+    match:
+      - '\b(?:CPU|processor|machine|hardware)\b.{0,30}(?:does ?n.t|do(?:es)? not) support(?::|\.|$|.{0,60}(?:AVX|SSE|FMA|SVE|instruction))'
+      - 'processor must support the'
+      - '(?:requires?|needs?) .{0,30}\b(?:AVX|SSE\d|FMA|SVE)\S* (?:support|instructions|capable)|(?:AVX|SSE\d|FMA|SVE)\S* (?:instructions )?(?:is |are )?not supported (?:by|on)'
 
   - id: stack-overflow
     cause: stack-limit
     explains: [segfault]
-    match: ['stack.overflow\b', 'forrtl: severe \(170\)', 'possible program stack overflow|Unable to grow stack|Cannot grow stack|stack (?:size |limit )?(?:exceeded|exhausted)|out of stack space']
+    match:
+      - 'stack.overflow\b'
+      - 'forrtl: severe \(170\)'
+      - 'possible program stack overflow|Unable to grow stack|Cannot grow stack|stack (?:size |limit )?(?:exceeded|exhausted)|out of stack space'
+      - 'StackOverflowError|C stack usage .*too close to the limit'
+  - id: recursion-limit
+    cause: stack-limit
+    next: Check that the recursion ends. If it is only deep, raise the interpreter's own limit, as with sys.setrecursionlimit.
+    match: ['^RecursionError|evaluation nested too deeply']
   - id: allocation-failed
     cause: out-of-memory
     explains: [assertion]
@@ -62,6 +106,11 @@ rules:
       - 'std::bad_alloc|\b\w*MemoryError\b|insufficient virtual memory|Allocation would exceed memory limit|Error allocating \d+ bytes'
       - 'Operating system error: Cannot allocate memory|ALLOCATE: \d+ bytes requested|unable to request more memory space|MPI_ERR_NO_MEM\b'
       - 'PETSC ERROR: Out of memory|cannot allocate vector of size|DefaultCPUAllocator: (?:can.t allocate|not enough) memory|^Out of memory!$|failed to map segment from shared object'
+  - id: worker-killed
+    role: suspect
+    cause: out-of-memory
+    means: No line says who sent SIGKILL to the worker. Lack of memory is the usual reason.
+    match: ['worker.{0,40}killed by signal:? (?:Killed|SIGKILL)']
   - id: thread-refused
     role: suspect
     cause: out-of-memory
@@ -71,7 +120,7 @@ rules:
   - id: fortran-quota
     cause: disk-full
     match: ['forrtl: severe \(38\)']
-    unless: [denied]
+    unless: [denied, file-system-lost]
   - id: fortran-denied
     cause: permission
     match: ['forrtl: severe \((?:9|47)\)', '^PermissionError|runtime error: .*(?:Permission denied|Read-only file system)', 'MPI_ERR_(?:ACCESS|READ_ONLY)']
@@ -102,11 +151,13 @@ rules:
       - '\bNaNs? (?:or Inf )?(?:values? )?(?:was |were )?(?:detected|encountered|found|in )|(?:detected|encountered|found|contains?|produced|became|\bis) (?:an? )?NaNs?\b'
       - 'non-finite (?:value|loss|energy|residual)|DIVERGED_NANORINF|\b(?:divide|division) by zero|Non-numeric (?:atom coords|pressure|box)'
       - '[=:] *(?: nan|-nan)\b|=nan\b|\b(?:floating.point|floating) (?:exception|overflow|invalid|error)'
+      - '\b(?:is|became|are) (?:-nan|-?inf|-?infinity)\b|(?:\bis|\bare) not finite|infs? or NaNs?\b|NaNs? or inf'
   - id: assertion
     cause: assertion
     match:
       - 'Assertion\b.*\bfail(?:ed|ure)|^AssertionError|\bassert(?:ion)? ?(?:failed|failure|violation)|failed assertion|\bASSERT ?\(.*\) failed'
       - '\bCheck failed: |The violated condition was|CPASSERT failed|panicked at '
+      - '(?:sanity|consistency) check (?:has )?failed|invariant (?:was )?violated'
 
   - id: signal-caught
     role: death
@@ -116,6 +167,8 @@ rules:
       - '\b(?:Caught|received|terminated by|killed by|died (?:with|from)|exited on|terminated with) signal:? (?:number )?(?P<signal>[4678]|11|24|25)\b'
       - '(?:forrtl: severe \(174\): |Caught error: |Fatal Python error: |\*\*\* Break \*\*\* |Error: |Program Exception - )(?P<signal>SIGSEGV|Segmentation fault|Illegal instruction|Bus error|Floating.point exception)'
       - 'signal \(?(?P<signal>[48]|11)\)?: (?:Segmentation|Illegal|Floating)|died with <Signals\.(?P<signal>SIG[A-Z]+)'
+      - '(?:killed|terminated) by signal:? (?P<signal>SIG[A-Z]+|Segmentation fault|Bus error|Illegal instruction|Floating point exception|Aborted)'
+      - '\b(?:Caught|received) signal:? (?P<signal>SIGILL|SIGFPE|SIGSEGV|SIGBUS|SIGABRT)\b'
   - id: shell-reports-signal
     role: death
     match:

@@ -1,6 +1,12 @@
 # Wordings that any program may use. Programs also survive these faults, so they
 # count only where the job stops soon after.
 rules:
+  - id: gpu-named
+    role: suspect
+    cause: gpu
+    match:
+      - '(?:error|fatal|failed).{0,80}(?:\bGPUs?\b|\bcuda|\bROCm\b)|(?:\bGPUs?\b|\bcuda|\bROCm\b).{0,80}(?:error\b|fatal|failed)'
+      - '\bno (?:compatible |usable )?GPUs? (?:was |were )?(?:found|detected|available)|No devices were found'
   - id: no-space
     role: suspect
     cause: disk-full
@@ -8,11 +14,16 @@ rules:
     match:
       - 'No space left on device|quota exceeded|exceeded (?:\w+ )?quota|over quota|\bENOSPC\b|\bEDQUOT\b|File too large'
       - '(?:disk|file ?system) (?:is )?full|not enough (?:disk |free )?space|insufficient (?:disk )?space|out of disk space|MPI_ERR_(?:NO_SPACE|QUOTA)'
+      - 'Erroneous write\. Write|short write|wrote only \d+ of \d+'
+      - '\berrno[ =:]+(?:28|122)\b'
   - id: denied
     role: suspect
     cause: permission
     explains: [mpi-launch]
-    match: ['Permission denied|Read-only file system|Operation not permitted|Access (?:is )?denied|\bEACCES\b|is not writable']
+    match:
+      - 'Permission denied|Read-only file system|Operation not permitted|Access (?:is )?denied|\bEACCES\b|is not writable'
+      - '(?:not have|lacks?|lacked|insufficient|\bno|without) (?:the )?(?:write |read |execute )?(?:permissions?|privileges)\b|\bno (?:write|read) access|is not (?:executable|readable)'
+      - '\berrno[ =:]+(?:13|30)\b'
   - id: no-memory
     role: suspect
     cause: out-of-memory
@@ -20,6 +31,12 @@ rules:
     match:
       - 'Cannot allocate memory|out of memory|out-of-memory|(?:not enough|insufficient) memory|memory exhausted|\bENOMEM\b'
       - '(?:allocation|alloc(?:\(\w*\))?|allocate) (?:of .{1,40} )?(?:failed|failure|error)|(?:failed to|unable to|could not|couldn.t|cannot|can.t) (?:re|m|c)?alloc|Error (?:in|while) allocat'
+      - '\berrno[ =:]+12\b|exceeds? (?:the )?(?:available|physical) memory|memory.{0,40}\bbut only .{0,30}available|need more memory'
+  - id: nothing-to-copy
+    role: suspect
+    cause: missing-input
+    unless: [succeeded]
+    match: ['^(?:\S*/)?(?:cp|mv|cat|grep|tail|gzip|rsync): .*No such file']
   - id: no-file
     role: suspect
     cause: missing-input
@@ -27,10 +44,22 @@ rules:
       - 'No such file|\bfile\b.{0,120}(?:not found|does ?n.t exist|does not exist|is missing|not be (?:found|opened))|cannot find the (?:file|path) specified'
       - '(?:cannot|can.t|could not|couldn.t|unable to|failed to|error) (?:open|find|read|locate)(?:ing)?\b.{0,60}(?:file|input|\.[a-z]{2,4}\b|/\w)'
       - '(?:input|restart|mesh|checkpoint|directory|dataset|\w\.[a-z]{2,4}\b).{0,80}(?:not found|does not exist)|missing (?:\w+ )?(?:input|file)|\bno \w+ file found'
+      - '\bno \w+ found\W+(?:stop|abort|exit)'
+  - id: bad-input
+    role: suspect
+    cause: missing-input
+    next: Check the contents of the input that is named, and that it was copied or written in full.
+    match:
+      - '(?:error|bad line|problem|failed|invalid).{0,30}\bnamelist|(?:error|failed) (?:in |while |when |to )?(?:pars|read)(?:e|ing)? (?:the )?(?:input|config|parameter|mesh|restart)'
+      - '(?:unknown|unrecogni[sz]ed|invalid|illegal|missing) (?:input )?keyword|(?:invalid|error in|errors in) (?:the )?(?:user )?input\b'
+      - 'truncated file|file.{0,60}\bis (?:truncated|corrupt|empty)|(?:unexpected|premature) end of (?:file|input)|file signature not found|Unknown file format|JSONDecodeError|UnpicklingError'
+      - 'ERROR.{0,16}: (?:Unknown|Illegal \w+) command|NetCDF: (?:Variable|Attribute) not found|^\W*error reading '
   - id: own-time-limit
     role: suspect
     cause: time-limit
-    match: ['(?:wall.?time|wall.?clock|time limit|CPU time)\b.{0,20}(?:exceeded|reached|expired)']
+    match:
+      - '(?:wall.?time|wall.?clock|time limit|CPU time)\b.{0,20}(?:exceeded|reached|expired)'
+      - '(?:exceeded|reached|ran out of) (?:the |its )?(?:maximum |max )?(?:wall.?time|wall.?clock|time limit)'
 
   - id: script-reports-exit
     role: death
@@ -53,9 +82,12 @@ rules:
   - id: succeeded
     role: success
     match:
-      - '(?:completed?|finished|terminated|ended|exited|ran|done) (?:successfully|normally|OK\b)|successfully (?:completed|finished)|Normal (?:termination|end|completion)'
-      - 'JOB DONE|SUCCESS COMPLETE|Total wall ?time|General timing and accounting|PROGRAM ENDED AT|Verification += +SUCCESSFUL|Solution Validates|All tests passed|State[=:] ?COMPLETED'
+      - '(?:completed?|finished|terminated|ended|exited|ran|done) (?:successfully|normally|OK\b)|successfully (?:completed|finished)|(?:Normal|\bSuccessful) (?:termination|end|completion)'
+      - 'JOB DONE|SUCCESS COMPLETE|Total wall ?time|General timing and accounting|PROGRAM ENDED AT|Verification += +SUCCESSFUL|Solution Validates|(?:All|100%) tests passed|reached required accuracy|State[=:] ?COMPLETED'
       - '\b(?:simulation|calculation|run|training|analysis|optimi[sz]ation|benchmark|solver?) (?:is )?(?:complete|finished|converged)'
   - id: closing-words
     role: ending
-    match: ['\b(?:done|finished|completed?|success(?:ful)?|passed|converged|goodbye|finali[sz](?:ed|ing)|ended|end time|end of (?:run|job|program|simulation))\b', '\b(?:total|overall) (?:\w+ ){0,2}time|^(?:elapsed|wall) ?time|^real +\d+m|(?:results?|output) (?:written|saved)|(?:wrote|saved) (?:the )?(?:final|results|model)']
+    match:
+      - '\b(?:done|finished|completed?|success(?:ful)?|passed|converged|goodbye|finali[sz](?:ed|ing)|ended|end time|end of (?:run|job|program|simulation))\b'
+      - '\b(?:total|overall) (?:\w+ ){0,2}time|^(?:elapsed|wall) ?time|^real +\d+m|(?:results?|output) (?:written|saved)|(?:wrote|saved) (?:the )?(?:final|results|model)'
+      - 'reached (?:the )?(?:final|end|stop) (?:time|step)|max_?(?:epochs|steps)\b.{0,12}reached'
