@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"perch/inspect/internal/hang"
 	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/node"
 	"perch/inspect/internal/observe"
 	"perch/inspect/internal/waitfor"
 )
@@ -73,6 +75,13 @@ func runDeadlock(ctx context.Context, in *inspection, options DeadlockOptions) (
 // observeJob gathers the MPI state of all chosen ranks.
 func observeJob(ctx context.Context, in *inspection, question observe.Question) (observe.Answer, error) {
 	all := observe.Answer{Job: mpistate.NewJob(0)}
+	if err := in.locate(ctx); err != nil {
+		return all, err
+	}
+	// Peers are known by rank, so strangers would seem to wait for each other.
+	if err := node.OneLaunch(in.given); err != nil {
+		return all, fmt.Errorf("%w\n  give the ranks of one MPI job, or its mpirun or srun with --launcher", err)
+	}
 	var refusal string
 	err := observeTask.lasting(question.Window).gather(ctx, in, question, func(_ string, answer observe.Answer) {
 		all.Merge(answer)

@@ -38,6 +38,7 @@ type inspection struct {
 	filter  rankset.Set
 	step    string                 // the step asked for
 	launch  string                 // the ID of the chosen launch
+	given   []node.Process         // those of Request.PIDs
 	local   *node.Node             // set if no agents are needed
 	nodes   []string               // those expected to answer, if known
 	placed  map[string]rankset.Set // the chosen ranks of each node

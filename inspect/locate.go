@@ -78,7 +78,7 @@ func (in *inspection) requireRanks() error {
 }
 
 func (in *inspection) locatePIDs() error {
-	var processes []node.Process
+	in.given = nil
 	seen := map[int]bool{}
 	for _, pid := range in.PIDs {
 		if seen[pid] {
@@ -89,9 +89,9 @@ func (in *inspection) locatePIDs() error {
 		if err != nil {
 			return err
 		}
-		processes = append(processes, p)
+		in.given = append(in.given, p)
 	}
-	in.useLocal(node.Given(processes))
+	in.useLocal(node.Given(in.given))
 	return nil
 }
 

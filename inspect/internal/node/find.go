@@ -2,6 +2,7 @@ package node
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -101,6 +102,48 @@ func Given(processes []Process) Launch {
 		byRank[rank] = []Process{p}
 	}
 	return family{}.launch("", byRank)
+}
+
+// OneLaunch says why processes cannot be taken for the ranks of one MPI job, if
+// they cannot. It passes a set in which no launcher numbered any.
+func OneLaunch(processes []Process) error {
+	i := slices.IndexFunc(processes, func(p Process) bool {
+		_, _, numbered := p.number()
+		return numbered
+	})
+	if i < 0 {
+		return nil
+	}
+	first, family := processes[i], withAncestors(processes)
+	launch, holders := family.launchID(first), map[int]int{}
+	for _, p := range processes {
+		rank, _, numbered := p.number()
+		switch {
+		case !numbered:
+			return fmt.Errorf("process %d (%s) is not a rank", p.PID, p.name())
+		case family.launchID(p) != launch:
+			return fmt.Errorf("processes %d and %d were started by different launchers", first.PID, p.PID)
+		case holders[rank] != 0:
+			return fmt.Errorf("processes %d and %d are both rank %d", holders[rank], p.PID, rank)
+		}
+		holders[rank] = p.PID
+	}
+	return nil
+}
+
+// withAncestors adds to processes those above them that this user can read.
+func withAncestors(processes []Process) family {
+	f := newFamily(processes)
+	for _, p := range processes {
+		for f[p.Parent].PID == 0 {
+			parent, err := read(p.Parent)
+			if err != nil {
+				break
+			}
+			f[parent.PID], p = parent, parent
+		}
+	}
+	return f
 }
 
 func inOrder(processes []Process) Launch {

@@ -67,3 +67,17 @@ func TestGivenProcessesKeepTheirRanksOnlyIfAllDiffer(t *testing.T) {
 		}
 	}
 }
+
+func TestOneLaunchHasEachRankOnce(t *testing.T) {
+	rank := func(pid int, env string) Process { return process(pid, 0, "solver", env) }
+	for want, processes := range map[string][]Process{
+		"<nil>":               {rank(1, "PMI_RANK=1"), rank(2, "PMI_RANK=0")},
+		"are both rank 0":     {rank(1, "PMI_RANK=0"), rank(2, "PMI_RANK=0")},
+		"is not a rank":       {rank(1, ""), rank(2, "PMI_RANK=0")},
+		"different launchers": {rank(1, "PMIX_RANK=0 PMIX_NAMESPACE=a"), rank(2, "PMIX_RANK=1 PMIX_NAMESPACE=b")},
+	} {
+		if got := fmt.Sprint(OneLaunch(processes)); !strings.HasSuffix(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package observe_test
 
 import (
+	"fmt"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -109,6 +110,21 @@ func TestRanksThatSpinInAReceiveAreToldFromAPingPong(t *testing.T) {
 			}
 			j.expect("deadlock", 1, "suspected", "stopped by a signal")
 		})
+	})
+}
+
+// In each job one rank waits for the other, which will come.
+func TestRanksOfTwoJobsDoNotWaitForEachOther(t *testing.T) {
+	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
+		launch := mpi.Launch(t, 2, scenes(t, mpi), "slow_input")
+		a, b := attach(t, launch, 2), start(t, mpi, 2, scenes(t, mpi), "slow_input")
+		for refusal, pids := range map[string][2]int{
+			"were started by different launchers": {a.pids[0], b.pids[1]},
+			"is not a rank":                       {launch.Launcher(), a.pids[0]},
+		} {
+			a.target = []string{"--pid", fmt.Sprintf("%d,%d", pids[0], pids[1])}
+			a.expect("deadlock", 2, refusal, "--launcher")
+		}
 	})
 }
 
