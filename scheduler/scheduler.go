@@ -101,8 +101,10 @@ type Job struct {
 	User        string
 	Account     string
 	Reservation string // the Handle of the reservation it names, if any
+	Partition   string // several, with commas, while it may still run in any of them
 	State       JobState
 	Nodes       []string
+	Size        int // how many nodes it holds or, if pending, asks for
 	// Start is when it began or, if pending, the estimate. End is when its
 	// time limit runs out. Each is zero if there is none.
 	Start, End time.Time

@@ -8,6 +8,8 @@ import (
 
 // Session is a batch system as the user who runs this process sees it.
 type Session interface {
+	Allocator
+
 	// Job returns what is on record of a job, running or finished. An unknown
 	// one is refused as Missing.
 	Job(ctx context.Context, id string) (JobRecord, error)

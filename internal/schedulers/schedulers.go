@@ -49,10 +49,11 @@ type Config struct {
 	StateDir string `yaml:"state_dir" path:"true"`
 }
 
-// Backend is a batch system, in both of its roles.
+// Backend is a batch system, in all of its roles.
 type Backend interface {
 	scheduler.Operator
 	scheduler.Session
+	scheduler.Examiner
 }
 
 // Open returns the back end that c names. It does not contact the batch system.

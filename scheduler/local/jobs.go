@@ -61,6 +61,7 @@ func (h *Host) readRecord(s site, id string) (record, error) {
 		return r, check.Refuse(scheduler.Missing, "there is no job %s in %s; set PERCH_LOCAL_DIR if it is elsewhere", id, h.dir)
 	}
 	r.ID, r.User = id, account.Name(r.uid)
+	r.Name, r.Partition, r.Size = h.nameOf(r), s.Partition, r.Place.Nodes
 	switch o := s.Orders[id]; {
 	case r.Outcome != "":
 	case !supervised:

@@ -59,7 +59,7 @@ func (h *Host) SpreadAt(ctx context.Context, place scheduler.Place, b scheduler.
 	}
 	defer hold.Close()
 	defer release.Close()
-	id, supervisor, err := h.start(ctx, place, b.Argv, []string{"cat"}, &scheduler.Stdio{In: hold})
+	id, supervisor, err := h.start(ctx, place, b.Argv, []string{"cat"}, &scheduler.Stdio{In: hold}, "")
 	if err != nil {
 		return err
 	}

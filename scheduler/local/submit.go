@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +51,12 @@ func (h *Host) Submit(ctx context.Context, place scheduler.Place, typed []string
 	if err != nil {
 		return "", err
 	}
-	id, supervisor, err := h.start(ctx, place, typed, batch.Argv, nil)
+	return h.startBatch(ctx, place, typed, batch.Argv, "")
+}
+
+// startBatch starts a job whose output goes to outDir, or else the working directory.
+func (h *Host) startBatch(ctx context.Context, place scheduler.Place, typed, argv []string, outDir string) (string, error) {
+	id, supervisor, err := h.start(ctx, place, typed, argv, nil, outDir)
 	if err != nil {
 		return "", err
 	}
@@ -64,7 +70,7 @@ func (h *Host) Run(ctx context.Context, place scheduler.Place, argv []string, st
 	if err := check.Job(place, argv); err != nil {
 		return 0, err
 	}
-	id, supervisor, err := h.start(ctx, place, argv, argv, &stdio)
+	id, supervisor, err := h.start(ctx, place, argv, argv, &stdio, "")
 	if err != nil {
 		return 0, err
 	}
@@ -85,7 +91,7 @@ func (h *Host) Run(ctx context.Context, place scheduler.Place, argv []string, st
 }
 
 // start records a job and starts its supervisor. Without stdio it is a batch job.
-func (h *Host) start(ctx context.Context, place scheduler.Place, typed, argv []string, stdio *scheduler.Stdio) (string, *exec.Cmd, error) {
+func (h *Host) start(ctx context.Context, place scheduler.Place, typed, argv []string, stdio *scheduler.Stdio, outDir string) (string, *exec.Cmd, error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return "", nil, err
@@ -108,7 +114,7 @@ func (h *Host) start(ctx context.Context, place scheduler.Place, typed, argv []s
 		if stdio != nil {
 			supervisor.Stdin, supervisor.Stdout, supervisor.Stderr = stdio.In, stdio.Out, stdio.Err
 		} else {
-			r.Place.Tasks, r.Output = 1, []string{filepath.Join(dir, r.ID+".out")}
+			r.Place.Tasks, r.Output = 1, []string{filepath.Join(cmp.Or(outDir, dir), r.ID+".out")}
 			out, err := os.Create(r.Output[0])
 			if err != nil {
 				return errors.Join(err, os.Remove(live.Name()))

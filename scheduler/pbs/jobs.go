@@ -46,7 +46,10 @@ func readJob(b block) scheduler.Job {
 	job.User = cmp.Or(b.keys["euser"], userOf(b.keys["Job_Owner"]))
 	if reservationQueue.MatchString(b.keys["queue"]) {
 		job.Reservation = b.keys["queue"]
+	} else {
+		job.Partition = b.keys["queue"]
 	}
+	job.Size, _ = strconv.Atoi(b.keys["Resource_List.nodect"]) // chunks, which may come to share nodes
 	switch state := b.keys["job_state"]; {
 	case state == "Q" || state == "H" || state == "W" || state == "T":
 		job.State, job.Start = scheduler.Pending, b.time("estimated.start_time")
@@ -64,6 +67,7 @@ func readJob(b block) scheduler.Job {
 			job.Nodes = append(job.Nodes, host)
 		}
 		job.Nodes = distinct(job.Nodes)
+		job.Size = len(job.Nodes)
 	}
 	if limit := parseWalltime(b.keys["Resource_List.walltime"]); limit > 0 && !job.Start.IsZero() {
 		job.End = job.Start.Add(limit)

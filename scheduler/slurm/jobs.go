@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 type row map[string]string
 
 // jobFields are what readJob needs of squeue.
-var jobFields = []string{"JobArrayID", "Name", "UserName", "Account", "Reservation", "State", "NodeList", "StartTime", "EndTime", "TimeLimit"}
+var jobFields = []string{"JobArrayID", "Name", "UserName", "Account", "Reservation", "State", "NodeList", "StartTime", "EndTime", "TimeLimit", "Partition", "NumNodes"}
 
 func (c *Cluster) squeue(ctx context.Context, fields []string, flags ...string) ([]row, error) {
 	separator := newSeparator()
@@ -41,8 +42,10 @@ func parseRows(text, separator string, fields []string) ([]row, error) {
 }
 
 // Jobs implements scheduler.Operator.
-func (c *Cluster) Jobs(ctx context.Context) ([]scheduler.Job, error) {
-	rows, err := c.squeue(ctx, jobFields)
+func (c *Cluster) Jobs(ctx context.Context) ([]scheduler.Job, error) { return c.jobs(ctx) }
+
+func (c *Cluster) jobs(ctx context.Context, flags ...string) ([]scheduler.Job, error) {
+	rows, err := c.squeue(ctx, jobFields, flags...)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +68,10 @@ var throttle = regexp.MustCompile(`%\d+`)
 func readJob(r row) (job scheduler.Job, err error) {
 	job = scheduler.Job{
 		ID: throttle.ReplaceAllString(r["JobArrayID"], ""), Name: r["Name"], User: r["UserName"], Account: r["Account"],
-		Reservation: r["Reservation"], State: stateOf(r["State"]), Start: parseInstant(r["StartTime"]),
+		Reservation: r["Reservation"], State: stateOf(r["State"]), Start: parseInstant(r["StartTime"]), Partition: r["Partition"],
 	}
+	least, _, _ := strings.Cut(r["NumNodes"], "-")
+	job.Size, _ = strconv.Atoi(least)
 	if r["TimeLimit"] != "UNLIMITED" || outcomeOf(r["State"]) != "" {
 		job.End = parseInstant(r["EndTime"])
 	}

@@ -52,7 +52,12 @@ func (c *Cluster) Submit(ctx context.Context, place scheduler.Place, script []st
 	if err := check.Job(place, script); err != nil {
 		return "", err
 	}
-	text, err := c.run(ctx, c.userEnv(), slices.Concat([]string{"sbatch", "--parsable"}, placeFlags(place), []string{"--"}, script)...)
+	return c.sbatch(ctx, slices.Concat(placeFlags(place), []string{"--"}, script))
+}
+
+// sbatch returns the new job's id.
+func (c *Cluster) sbatch(ctx context.Context, args []string) (string, error) {
+	text, err := c.run(ctx, c.userEnv(), append([]string{"sbatch", "--parsable"}, args...)...)
 	if err != nil {
 		return "", err
 	}

@@ -24,6 +24,7 @@ import (
 type Backend interface {
 	scheduler.Operator
 	scheduler.Session
+	scheduler.Examiner
 }
 
 // World is a back end and what the suite must know of its site.
@@ -86,7 +87,7 @@ func Run(t *testing.T, w World) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	rules := slices.Concat(operatorRules, sessionRules)
+	rules := slices.Concat(operatorRules, sessionRules, allocationRules)
 	if w.Limit > 0 {
 		rules = append(rules, timeRules...)
 	}

@@ -1,0 +1,134 @@
+package holder
+
+import (
+	"context"
+	"log"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+const (
+	// glance is the time between two looks at this node's processes.
+	glance = 3 * time.Second
+	// askEvery bounds how often an idle allocation troubles the scheduler.
+	askEvery = time.Minute
+	// away is how long an attached terminal counts as someone's presence after
+	// the last key. A laptop that was shut leaves its connection open for hours.
+	away = 30 * time.Minute
+	// busyTicks is the CPU time between two glances, in hundredths of a second,
+	// that a daemon such as ssh-agent stays under.
+	busyTicks = 10
+)
+
+// watch keeps the job's mark true until ctx ends.
+func (h *holder) watch(ctx context.Context) {
+	var (
+		before           family
+		marked, occupied bool
+		asked, failed    time.Time
+	)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(glance):
+		}
+		now := findFamily()
+		now.reap(before)
+		idle := !h.attended() && !now.working(before)
+		before = now
+		if idle && time.Since(asked) > askEvery {
+			var err error
+			if occupied, err = h.batch.Occupied(ctx, h.job); err != nil {
+				log.Print(err)
+			}
+			asked = time.Now()
+		}
+		if idle = idle && !occupied; idle == marked || time.Since(failed) < askEvery {
+			continue
+		}
+		if err := h.batch.MarkIdle(ctx, h.job, idle); err != nil {
+			log.Print(err)
+			failed = time.Now()
+		} else {
+			marked = idle
+		}
+	}
+}
+
+func (h *holder) attended() bool {
+	return h.attached.Load() > 0 && time.Since(time.Unix(h.typedAt.Load(), 0)) < away
+}
+
+// family is this process's descendants, by PID.
+type family map[int]procfs.ProcStat
+
+func findFamily() family {
+	all, _ := procfs.AllProcs() // without /proc there is nothing to find
+	children := map[int][]procfs.ProcStat{}
+	for _, process := range all {
+		if stat, err := process.Stat(); err == nil {
+			children[stat.PPID] = append(children[stat.PPID], stat)
+		}
+	}
+	found := family{}
+	for parents := []int{os.Getpid()}; len(parents) > 0; parents = parents[1:] {
+		for _, child := range children[parents[0]] {
+			found[child.PID], parents = child, append(parents, child.PID)
+		}
+		delete(children, parents[0]) // PIDs that are reused meanwhile could form a loop
+	}
+	return found
+}
+
+// working reports whether a shell has a command, even one that only waits, or
+// anything else has computed since the last look. A shell is the leader of its
+// terminal's session, and its commands are the session's other members.
+func (f family) working(before family) bool {
+	for pid, p := range f {
+		was := before[pid]
+		switch {
+		case p.State == "Z" || strings.HasPrefix(p.Comm, "tmux"):
+		case p.TTY != 0 && p.Session != pid:
+			return true
+		case was.PID != 0 && p.UTime+p.STime >= was.UTime+was.STime+busyTicks:
+			return true
+		}
+	}
+	return false
+}
+
+// reap collects adopted orphans. A child that was dead at the last look too is
+// not one that this process started, and so waits for.
+func (f family) reap(before family) {
+	for pid, p := range f {
+		if p.State == "Z" && p.PPID == os.Getpid() && before[pid].State == "Z" {
+			_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
+		}
+	}
+}
+
+// endFamily ends the shell and all that it started. A scheduler that knows a
+// job by its session would miss them, since each terminal has its own.
+func endFamily() {
+	// Launchers need a moment to end their ranks on other nodes, and the
+	// scheduler's own SIGKILL can be as little as two seconds behind.
+	const grace = time.Second
+	signal := func(signals ...syscall.Signal) (alive bool) {
+		for pid, p := range findFamily() {
+			for _, s := range signals {
+				_ = syscall.Kill(pid, s) // it may have just ended
+			}
+			alive = alive || p.State != "Z"
+		}
+		return alive
+	}
+	if signal(syscall.SIGTERM, syscall.SIGHUP, syscall.SIGCONT) {
+		time.Sleep(grace)
+		signal(syscall.SIGKILL)
+	}
+}

@@ -1,0 +1,98 @@
+package holder
+
+import (
+	"context"
+	"encoding/gob"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/creack/pty"
+	"golang.org/x/term"
+)
+
+// startUp is how long after a job's start its holder may still be on its way:
+// a site's prologue and the user's profile come first.
+const startUp = time.Minute
+
+// Join connects a terminal on the job's first node to the job's shell. It
+// returns when the user detaches, the shell or the job ends, or the terminal goes.
+func Join(ctx context.Context, job string, keyboard, screen *os.File) error {
+	conn, err := dial(ctx, job)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := checkPeer(conn); err != nil {
+		return err
+	}
+	before, err := term.MakeRaw(int(keyboard.Fd()))
+	if err != nil {
+		return fmt.Errorf("attaching needs a terminal: %w", err)
+	}
+	defer term.Restore(int(keyboard.Fd()), before) //nolint:errcheck // the terminal may be gone
+
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
+	go func() {
+		defer leave()
+		_, _ = io.Copy(screen, conn) // however it ends, there is no more to show
+	}()
+	keys := make(chan []byte)
+	go func() {
+		defer leave()
+		readKeys(keyboard, keys)
+	}()
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	inputs := gob.NewEncoder(conn)
+	for in := (input{Term: os.Getenv("TERM"), Size: sizeOf(keyboard)}); inputs.Encode(in) == nil; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case typed := <-keys:
+			in = input{Keys: typed}
+		case <-resized:
+			in = input{Size: sizeOf(keyboard)}
+		}
+	}
+	<-ctx.Done() // the holder has hung up, and its last output is on its way
+	return nil
+}
+
+func dial(ctx context.Context, job string) (*net.UnixConn, error) {
+	ctx, cancel := context.WithTimeout(ctx, startUp)
+	defer cancel()
+	for {
+		conn, err := net.DialUnix("unix", nil, address(job))
+		if err == nil {
+			return conn, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("job %s has no shell on this node: %w", job, err)
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+func readKeys(keyboard io.Reader, keys chan<- []byte) {
+	for {
+		buffer := make([]byte, 4096)
+		n, err := keyboard.Read(buffer)
+		if err != nil {
+			return
+		}
+		keys <- buffer[:n]
+	}
+}
+
+// sizeOf is nil for a terminal that does not know its size.
+func sizeOf(terminal *os.File) *pty.Winsize {
+	size, _ := pty.GetsizeFull(terminal)
+	return size
+}

@@ -1,0 +1,43 @@
+package check
+
+import (
+	"os/exec"
+	"slices"
+
+	"perch/scheduler"
+)
+
+// Allocations keeps a user's interactive allocations, each once.
+func Allocations(jobs []scheduler.Job, user string) []scheduler.Job {
+	jobs = slices.DeleteFunc(jobs, func(j scheduler.Job) bool { return j.User != user || !j.Interactive() })
+	return slices.CompactFunc(jobs, func(a, b scheduler.Job) bool { return a.ID == b.ID })
+}
+
+// Enterable refuses a job that is not running, or is another user's.
+func Enterable(job scheduler.JobRecord, user string) error {
+	if job.User != user {
+		return NotOwner(job)
+	}
+	return Running(job)
+}
+
+// AllocationName is the name of an allocation's job.
+func AllocationName(idle bool) string {
+	if idle {
+		return scheduler.IdleName
+	}
+	return scheduler.InteractiveName
+}
+
+// Absent returns those of the commands that are not on PATH.
+func Absent(commands ...string) []string {
+	return slices.DeleteFunc(commands, func(name string) bool {
+		_, err := exec.LookPath(name)
+		return err == nil
+	})
+}
+
+// Unchecked is the finding of a check that an error stopped.
+func Unchecked(err error) scheduler.Finding {
+	return scheduler.Finding{Verdict: scheduler.Unchecked, Found: err.Error()}
+}

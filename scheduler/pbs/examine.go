@@ -1,0 +1,138 @@
+package pbs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+)
+
+// oldest is the first release whose pbs_ralter changes a reservation's nodes and users.
+const oldest = 22
+
+func (s *Server) settings(ctx context.Context) (map[string]string, error) {
+	servers, err := s.list(ctx, "Server: ", "qstat", "-B", "-f", "-w")
+	if err != nil {
+		return nil, err
+	}
+	if len(servers) == 0 {
+		return nil, errors.New("qstat -B lists no server")
+	}
+	return servers[0].keys, nil
+}
+
+// CheckCommands implements scheduler.Examiner.
+func (s *Server) CheckCommands(ctx context.Context) scheduler.Finding {
+	absent := check.Absent("qstat", "qsub", "qdel", "qalter", "qmgr", "pbsnodes", "pbs_rsub", "pbs_rstat", "pbs_ralter", "pbs_rdel")
+	if len(absent) > 0 {
+		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "not on PATH: " + strings.Join(absent, ", "),
+			Remedy: "add PBS_EXEC/bin, as /etc/pbs.conf names it, to PATH, also in the server's unit file"}
+	}
+	settings, err := s.settings(ctx)
+	if err != nil {
+		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "PBS does not answer: " + err.Error(),
+			Remedy: "start pbs_server, and check PBS_SERVER in /etc/pbs.conf; qstat -B tries it"}
+	}
+	return judgeServer(settings)
+}
+
+func judgeServer(settings map[string]string) scheduler.Finding {
+	name := "PBS " + settings["pbs_version"]
+	major, _, _ := strings.Cut(settings["pbs_version"], ".")
+	switch release, _ := strconv.Atoi(major); {
+	case release < oldest:
+		return scheduler.Finding{Verdict: scheduler.Faulty, Found: name + " is too old", Remedy: fmt.Sprintf("upgrade to OpenPBS %d or later", oldest)}
+	case settings["scheduling"] != "True":
+		return scheduler.Finding{Verdict: scheduler.Faulty, Found: name + " is not scheduling, so it confirms no reservation", Remedy: qmgr("scheduling = true")}
+	case settings["job_history_enable"] != "True":
+		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: name + " forgets a job at its end, so perch triage --job cannot find it", Remedy: qmgr("job_history_enable = true")}
+	}
+	return scheduler.Finding{Verdict: scheduler.Sound, Found: name + " answers"}
+}
+
+func qmgr(setting string) string { return `qmgr -c "set server ` + setting + `"` }
+
+// CheckOperator implements scheduler.Examiner.
+func (s *Server) CheckOperator(ctx context.Context) scheduler.Finding {
+	settings, err := s.settings(ctx)
+	if err != nil {
+		return check.Unchecked(err)
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return check.Unchecked(err)
+	}
+	return judgeOperator(settings, s.me(), host)
+}
+
+func judgeOperator(settings map[string]string, me, host string) scheduler.Finding {
+	fault := func(found, remedy string) scheduler.Finding {
+		return scheduler.Finding{Verdict: scheduler.Faulty, Found: found, Remedy: remedy}
+	}
+	switch {
+	case me == "root":
+		return fault("PBS does not let root reserve", "run the server under an account of its own")
+	case !admits(settings["operators"], me, host) && !admits(settings["managers"], me, host):
+		return fault(me+" on "+host+" is not a PBS operator", qmgr("operators += "+me+"@*"))
+	case settings["resv_enable"] == "False":
+		return fault("PBS allows no reservations", qmgr("resv_enable = true"))
+	case settings["acl_resv_user_enable"] == "True" && !admits(settings["acl_resv_users"], me, host):
+		return fault(me+" is not among those who may reserve", qmgr("acl_resv_users += "+me+"@*"))
+	}
+	return scheduler.Finding{Verdict: scheduler.Sound, Found: me + " can manage reservations"}
+}
+
+// admits reads an access list, in which the first entry that fits decides. This
+// host's domain is not known, so only the first label of a host is compared.
+func admits(list, user, host string) bool {
+	host, _, _ = strings.Cut(host, ".")
+	for entry := range strings.SplitSeq(list, ",") {
+		name, where, _ := strings.Cut(strings.TrimLeft(entry, "+-"), "@")
+		where, _, _ = strings.Cut(where, ".")
+		if everyone := entry == "+" || name == "*"; (everyone || name == user) && (where == "" || where == "*" || strings.EqualFold(where, host)) {
+			return !strings.HasPrefix(entry, "-")
+		}
+	}
+	return false
+}
+
+// CheckBypass implements scheduler.Examiner.
+func (s *Server) CheckBypass(ctx context.Context, trusted []string) scheduler.Finding {
+	settings, err := s.settings(ctx)
+	if err != nil {
+		return check.Unchecked(err)
+	}
+	return judgeBypass(settings, trusted)
+}
+
+func judgeBypass(settings map[string]string, trusted []string) scheduler.Finding {
+	open := settings["acl_resv_user_enable"] != "True"
+	var others []string
+	for entry := range strings.SplitSeq(settings["acl_resv_users"], ",") {
+		switch name := userOf(strings.TrimPrefix(entry, "+")); {
+		case entry == "+" || name == "*":
+			open = true
+		case name != "" && !strings.HasPrefix(name, "-") && !slices.Contains(trusted, name):
+			others = append(others, entry)
+		}
+	}
+	switch {
+	case open:
+		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "any user can reserve with pbs_rsub, without lead time, approval or charge",
+			Remedy: qmgr("acl_resv_user_enable = true, acl_resv_users = perch@*") + ", with the server's account for perch"}
+	case len(others) > 0:
+		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: "these can reserve without Perch: " + strings.Join(others, ", "),
+			Remedy: "for each who is not staff: " + qmgr("acl_resv_users -= "+others[0])}
+	}
+	return scheduler.Finding{Verdict: scheduler.Sound, Found: "users cannot reserve without Perch"}
+}
+
+// Clock implements scheduler.Examiner. No PBS command shows the server's time.
+func (s *Server) Clock(context.Context) (time.Time, error) { return time.Time{}, nil }

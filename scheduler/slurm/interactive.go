@@ -1,0 +1,118 @@
+package slurm
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"perch/internal/plain"
+	"perch/scheduler"
+	"perch/scheduler/internal/account"
+	"perch/scheduler/internal/agent"
+	"perch/scheduler/internal/check"
+	"perch/scheduler/internal/command"
+)
+
+// enterStep is what squeue calls the step that Enter starts.
+const enterStep = "perch-attach"
+
+func allocationFlags(place scheduler.Place) []string {
+	if place.Nodes > 0 && place.Tasks == 0 {
+		return append(placeFlags(place), "--exclusive")
+	}
+	return placeFlags(place)
+}
+
+// Estimate implements scheduler.Allocator.
+func (c *Cluster) Estimate(ctx context.Context, place scheduler.Place) (time.Time, error) {
+	if err := check.Place(place); err != nil {
+		return time.Time{}, err
+	}
+	result, err := c.runner(ctx, c.env(), "", slices.Concat([]string{"sbatch", "--test-only", "--wrap=true"}, allocationFlags(place))...)
+	if err != nil {
+		return time.Time{}, err
+	}
+	if result.Status != 0 {
+		return time.Time{}, explain(result)
+	}
+	_, rest, _ := strings.Cut(result.Stderr, " to start at ")
+	start, _, _ := strings.Cut(rest, " ")
+	return parseInstant(start), nil
+}
+
+// Allocate implements scheduler.Allocator.
+func (c *Cluster) Allocate(ctx context.Context, place scheduler.Place, a scheduler.Allocation) (string, error) {
+	if err := check.Job(place, a.Argv); err != nil {
+		return "", err
+	}
+	// Of two flags the later counts, and any counts before an SBATCH_ variable.
+	return c.sbatch(ctx, slices.Concat(allocationFlags(place), []string{"--export=ALL"}, a.Flags, []string{
+		"--job-name=" + scheduler.InteractiveName, "--no-requeue",
+		"--output=" + filepath.Join(strings.ReplaceAll(a.LogDir, "%", "%%"), "%j.out"), "--wrap=exec " + plain.Shell(a.Argv...),
+	}))
+}
+
+// Allocations implements scheduler.Allocator.
+func (c *Cluster) Allocations(ctx context.Context) ([]scheduler.Job, error) {
+	jobs, err := c.jobs(ctx, "--me")
+	return check.Allocations(jobs, account.Mine()), err
+}
+
+// Enter implements scheduler.Allocator, as a step that overlaps the job's own.
+func (c *Cluster) Enter(ctx context.Context, job string, argv []string, stdio scheduler.Stdio) (int, error) {
+	record, err := c.Job(ctx, job)
+	if err != nil {
+		return 0, err
+	}
+	if err := check.Enterable(record, account.Mine()); err != nil {
+		return 0, err
+	}
+	// The script runs on the first node unless the job asked for another with --batch.
+	rows, err := c.squeue(ctx, []string{"JobArrayID", "BatchHost"}, "--jobs="+record.ID)
+	if err != nil {
+		return 0, err
+	}
+	r, err := pick(rows, "JobArrayID", record.ID)
+	if err != nil {
+		return 0, err
+	}
+	return command.OnTerminal(ctx, c.env(agent.Mark, "TERM="+os.Getenv("TERM")), stdio, slices.Concat([]string{
+		"srun", "--jobid=" + record.ID, "--nodelist=" + r["BatchHost"], "--nodes=1", "--ntasks=1", "--job-name=" + enterStep,
+		"--overlap", "--cpus-per-task=1", "--mem=0", "--gres=none", "--mpi=none", "--chdir=/", "--export=ALL", "--quiet", "--pty", "--",
+	}, argv)...)
+}
+
+// Inside implements scheduler.Allocator.
+func (c *Cluster) Inside() string { return os.Getenv("SLURM_JOB_ID") }
+
+// Occupied implements scheduler.Allocator: it looks for steps, wherever they were started.
+func (c *Cluster) Occupied(ctx context.Context, job string) (bool, error) {
+	if !oneJob.MatchString(job) {
+		return false, notAnID(job)
+	}
+	separator := newSeparator()
+	text, err := c.run(ctx, c.env(), "squeue", "--noheader", "--steps", "--jobs="+job, "--format=%i"+separator+"%j"+separator)
+	if err != nil {
+		return false, err
+	}
+	steps, err := splitRecords(text, separator, 2)
+	return slices.ContainsFunc(steps, func(step []string) bool {
+		id, name := step[0], step[1]
+		return !strings.HasSuffix(id, ".batch") && !strings.HasSuffix(id, ".extern") && name != enterStep && name != stepName
+	}), err
+}
+
+// MarkIdle implements scheduler.Allocator.
+func (c *Cluster) MarkIdle(ctx context.Context, job string, idle bool) error {
+	if !oneJob.MatchString(job) {
+		return notAnID(job)
+	}
+	if _, err := c.run(ctx, c.env(), "scontrol", "update", "JobId="+job, "JobName="+check.AllocationName(idle)); err != nil {
+		return fmt.Errorf("renaming job %s: %w", job, err)
+	}
+	return nil
+}
