@@ -13,6 +13,7 @@ import (
 	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
+	"perch/scheduler/internal/script"
 )
 
 // Estimate implements scheduler.Allocator. PBS estimates only for a job that is
@@ -38,7 +39,7 @@ func (s *Server) Allocate(ctx context.Context, place scheduler.Place, a schedule
 		return "", err
 	}
 	flags := slices.Concat(a.Flags, []string{"-N", scheduler.InteractiveName, "-r", "n", "-j", "oe", "-o", a.LogDir + "/"})
-	return s.qsub(ctx, place, scheduler.InteractiveName, setting+"exec "+withFunctions(a.Argv)+"\n", flags...)
+	return s.qsub(ctx, place, scheduler.InteractiveName, setting+"exec "+script.WithFunctions(a.Argv)+"\n", flags...)
 }
 
 // wholeNode is how many CPUs to ask of each node. PBS would keep a job that

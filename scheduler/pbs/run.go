@@ -16,6 +16,7 @@ import (
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
+	"perch/scheduler/internal/script"
 )
 
 // runScript connects a command, given as the second verb, to files in the
@@ -53,7 +54,7 @@ func (s *Server) Run(ctx context.Context, place scheduler.Place, argv []string, 
 		return 0, err
 	}
 	redirect := fmt.Sprintf("exec 2>>%s\nmkfifo %s\n", plain.Shell(box+"/err"), plain.Shell(box+"/pipe"))
-	id, err := s.qsub(ctx, place, name, redirect+setting+fmt.Sprintf(runScript, plain.Shell(box), withFunctions(argv)), noOutput...)
+	id, err := s.qsub(ctx, place, name, redirect+setting+fmt.Sprintf(runScript, plain.Shell(box), script.WithFunctions(argv)), noOutput...)
 	if err != nil {
 		return 0, err
 	}

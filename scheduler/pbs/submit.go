@@ -67,7 +67,7 @@ func (s *Server) Submit(ctx context.Context, place scheduler.Place, typed []stri
 		return "", err
 	}
 	directives := slices.DeleteFunc(batch.Head, func(line string) bool { return !strings.HasPrefix(line, "#PBS") })
-	return s.qsub(ctx, place, typed[0], strings.Join(directives, "\n")+"\n"+setting+"exec "+withFunctions(batch.Argv)+"\n")
+	return s.qsub(ctx, place, typed[0], strings.Join(directives, "\n")+"\n"+setting+"exec "+script.WithFunctions(batch.Argv)+"\n")
 }
 
 // noOutput is for jobs whose script sends its output elsewhere.
@@ -110,15 +110,4 @@ func recreateSetting() (string, error) {
 		}
 	}
 	return lines.String(), err
-}
-
-// withFunctions returns a command that also has bash's exported functions, such
-// as module, whose names sh cannot export.
-func withFunctions(argv []string) string {
-	functions := slices.DeleteFunc(os.Environ(), func(pair string) bool { return !strings.HasPrefix(pair, "BASH_FUNC_") })
-	// env would take a program with "=" in its path for one more variable.
-	if len(functions) == 0 || strings.Contains(argv[0], "=") {
-		return plain.Shell(argv...)
-	}
-	return plain.Shell(slices.Concat([]string{"env"}, functions, argv)...)
 }

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"perch/internal/plain"
 	"perch/scheduler"
 	"perch/scheduler/internal/account"
 	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
+	"perch/scheduler/internal/script"
 )
 
 // enterStep is what squeue calls the step that Enter starts.
@@ -52,7 +52,7 @@ func (c *Cluster) Allocate(ctx context.Context, place scheduler.Place, a schedul
 	// Of two flags the later counts, and any counts before an SBATCH_ variable.
 	return c.sbatch(ctx, slices.Concat(allocationFlags(place), []string{"--export=ALL"}, a.Flags, []string{
 		"--job-name=" + scheduler.InteractiveName, "--no-requeue",
-		"--output=" + filepath.Join(strings.ReplaceAll(a.LogDir, "%", "%%"), "%j.out"), "--wrap=exec " + plain.Shell(a.Argv...),
+		"--output=" + filepath.Join(strings.ReplaceAll(a.LogDir, "%", "%%"), "%j.out"), "--wrap=exec " + script.WithFunctions(a.Argv),
 	}))
 }
 

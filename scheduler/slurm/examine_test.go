@@ -1,0 +1,33 @@
+package slurm
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/command"
+)
+
+func TestFaultsThatOnlyAnotherControllerShows(t *testing.T) {
+	showing := func(result command.Result) *Cluster {
+		return &Cluster{runner: func(context.Context, []string, string, ...string) (command.Result, error) { return result, nil }}
+	}
+	old := showing(command.Result{Stdout: "SLURM_VERSION           = 21.08.8\nSlurmctldParameters     = idle_on_node_suspend,user_resv_delete\n"})
+	down := showing(command.Result{Status: 1, Stderr: "slurm_load_ctl_conf error: Unable to contact slurm controller (connect failure)"})
+	for _, c := range []struct {
+		got     scheduler.Finding
+		verdict scheduler.Verdict
+		remedy  string
+	}{
+		{old.CheckCommands(t.Context()), scheduler.Faulty, "upgrade to 22.05"},
+		{old.CheckBypass(t.Context(), nil), scheduler.Doubtful, "remove user_resv_delete"},
+		{down.CheckCommands(t.Context()), scheduler.Faulty, "start slurmctld"},
+		{down.CheckOperator(t.Context()), scheduler.Unchecked, ""},
+		{down.CheckBypass(t.Context(), nil), scheduler.Unchecked, ""},
+	} {
+		if c.got.Verdict != c.verdict || !strings.Contains(c.got.Remedy, c.remedy) {
+			t.Errorf("got %+v, want %s and %q", c.got, c.verdict, c.remedy)
+		}
+	}
+}
