@@ -292,6 +292,44 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Quote'}}}
         default: {$ref: '#/components/responses/Refused'}
 
+  /interactive:
+    get:
+      operationId: listAllocations
+      tags: [interactive]
+      summary: Lists the caller's interactive allocations, or everyone's for an admin
+      description: Users queue and end these themselves, through the scheduler. The list is up to a poll behind.
+      parameters:
+        - name: live
+          in: query
+          description: Leaves out those that have ended.
+          schema: {type: boolean}
+        - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/Limit'
+      responses:
+        '200':
+          description: A page of allocations, the newest first.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AllocationPage'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /interactive/terms:
+    get:
+      operationId: getAllocationTerms
+      tags: [interactive]
+      summary: Says where to queue an interactive allocation, and what its nodes are worth
+      parameters:
+        - name: project
+          in: query
+          description: Adds the project's account.
+          schema: {type: string}
+        - name: partition
+          in: query
+          schema: {type: string}
+      responses:
+        '200':
+          description: The terms.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AllocationTerms'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
   /reservations:
     get:
       operationId: listReservations
@@ -974,7 +1012,7 @@ components:
     Quote:
       description: When nodes can be had, and for how much.
       type: object
-      required: [partition, nodes, duration, policy_start, unit, rate, cost, automatic, obstacles]
+      required: [partition, nodes, duration, policy_start, unit, rate, cost, automatic, obstacles, queue]
       properties:
         partition: {type: string}
         nodes: {type: integer}
@@ -1000,6 +1038,77 @@ components:
           description: What would stop the request or its approval.
           type: array
           items: {$ref: '#/components/schemas/Violation'}
+        queue: {$ref: '#/components/schemas/QueueQuote'}
+
+    QueueQuote:
+      description: The same nodes as an interactive allocation, which the scheduler bills and Perch does not.
+      type: object
+      required: [unplanned, cost]
+      properties:
+        start:
+          description: The first moment at which the scheduler's plans leave the nodes free, if there is one.
+          allOf: [{$ref: '#/components/schemas/Time'}]
+        unplanned:
+          description: How many jobs wait without a planned start, and may go first.
+          type: integer
+        cost: {$ref: '#/components/schemas/Amount'}
+
+    Allocation:
+      description: An interactive allocation.
+      type: object
+      required: [job, user, state, nodes, unit, cost]
+      properties:
+        job: {type: string}
+        user: {type: string}
+        account: {type: string}
+        partition: {type: string}
+        reservation:
+          description: The one of Perch's that it is in.
+          allOf: [{$ref: '#/components/schemas/ID'}]
+        state:
+          description: waiting, running or ended.
+          type: string
+        nodes: {type: integer}
+        start:
+          description: While it waits, the scheduler's estimate.
+          allOf: [{$ref: '#/components/schemas/Time'}]
+        end: {$ref: '#/components/schemas/Time'}
+        idle_since: {$ref: '#/components/schemas/Time'}
+        unit: {type: string}
+        cost:
+          description: So far, at the site's rate. Perch does not charge it.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+
+    AllocationPage:
+      description: Part of a list.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Allocation'}}
+        next:
+          description: The cursor of the following page. The last page has none.
+          type: string
+
+    AllocationTerms:
+      description: What a client needs of the site to queue an interactive allocation.
+      type: object
+      required: [scheduler, unit, rate, notices]
+      properties:
+        scheduler:
+          description: slurm, pbs or local.
+          type: string
+        state_dir:
+          description: The local scheduler's folder.
+          type: string
+        partition: {type: string}
+        account: {type: string}
+        unit: {type: string}
+        rate:
+          description: The price of a node-hour.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        notices:
+          description: The site sends notices, by Slack or e-mail.
+          type: boolean
 
     NewReservation:
       description: A request for nodes. Give nodes or tasks, and end or duration.

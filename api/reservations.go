@@ -82,6 +82,7 @@ func (h *handlers) GetQuote(ctx context.Context, r wire.GetQuoteRequestObject) (
 	answer := wire.GetQuote200JSONResponse{
 		Partition: q.Partition, Nodes: q.Nodes, Duration: span.Format(q.Duration), Start: q.Start.UTC(), PolicyStart: q.PolicyStart.UTC(),
 		Unit: h.Broker.Policy().Unit, Rate: q.Rate.String(), Cost: q.Cost.String(), Automatic: q.Automatic, Obstacles: each(q.Obstacles, violationOf),
+		Queue: client.QueueQuote{Start: q.Queue.Start.UTC(), Unplanned: q.Queue.Unplanned, Cost: q.Queue.Cost.String()},
 	}
 	if r.Params.Project != "" {
 		answer.Available = q.Available.String()

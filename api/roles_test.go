@@ -63,6 +63,9 @@ var access = []struct {
 
 	{"401 200 200 200 200 200 200", `GET /quote?nodes=1&duration=1h`, nil},
 	{"401 403 403 200 200 200 200", `GET /quote?nodes=1&duration=1h&project={handle}`, nil},
+	{"401 200 200 200 200 200 200", `GET /interactive`, nil},
+	{"401 200 200 200 200 200 200", `GET /interactive/terms`, nil},
+	{"401 403 403 200 200 200 200", `GET /interactive/terms?project={handle}`, nil},
 	{"401 200 200 200 200 200 200", `GET /reservations`, nil},
 	{"401 403 403 201 201 201 201", `POST /reservations {{terms}}`, nil},
 	{"401 403 403 403 201 403 201", `POST /reservations {{terms},"owner":"owner"}`, nil},

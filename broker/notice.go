@@ -14,6 +14,7 @@ type Notice struct {
 	Detail string
 
 	Reservation *Reservation // nil if it concerns none
+	Allocation  *Allocation  // set instead, if it concerns an interactive allocation
 	Review      *Review      // set for a request that waits for a decision
 	Job         string       // the job that was inspected, if any
 	// Inspection is without its report, and nil unless the recipient may read it.
@@ -24,6 +25,9 @@ type Notice struct {
 // longer true, or no longer news.
 func (b *Broker) noticeOf(ctx context.Context, m message) (n Notice, current bool, err error) {
 	n = Notice{Kind: m.Kind, Recipient: m.Recipient, Detail: m.Detail}
+	if m.AllocationID != 0 {
+		return b.withAllocation(ctx, n, m)
+	}
 	if m.ReservationID == 0 {
 		return n, true, nil
 	}

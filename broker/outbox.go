@@ -38,7 +38,7 @@ const (
 const theAdmins = ""
 
 // message is a row of the outbox: one notice, to one recipient, by one channel.
-// One that concerns no reservation has all that it says in Detail.
+// One that concerns no reservation or allocation has all that it says in Detail.
 type message struct {
 	ID            int64
 	Channel       string
@@ -46,6 +46,7 @@ type message struct {
 	Kind          NoticeKind
 	ReservationID int64
 	InspectionID  int64
+	AllocationID  int64
 	Detail        string
 	CreatedAt     time.Time `gorm:"serializer:epoch;autoCreateTime:false"`
 	Attempts      int

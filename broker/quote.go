@@ -38,6 +38,7 @@ type Quote struct {
 	Automatic   bool              // it would need no admin
 	// Obstacles are what would stop the request, or its approval, at any start.
 	Obstacles []Violation
+	Queue     QueueQuote
 }
 
 // typingTime is added to a quote's lead time, which runs from the request: the
@@ -75,6 +76,9 @@ func (b *Broker) Quote(ctx context.Context, who Actor, ask Question) (q Quote, e
 	}
 	pool, err := b.pool(ctx, q.Partition)
 	if err != nil {
+		return q, err
+	}
+	if q.Queue, err = b.quoteQueue(ctx, pool, q); err != nil {
 		return q, err
 	}
 	approved, err := b.approvedBeside(db, 0)

@@ -51,6 +51,7 @@ func (t *tick) round(ctx context.Context) (again bool, err error) {
 		if err := t.recordJobs(ctx, records, l); err != nil {
 			return false, err
 		}
+		t.warn(ctx, "cannot follow the interactive allocations", t.watchAllocations(ctx, records, l))
 	}
 	now := t.now()
 	var plans []*plan

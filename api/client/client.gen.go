@@ -31,6 +31,65 @@ const (
 	StateScheduled State = "scheduled"
 )
 
+// Allocation An interactive allocation.
+type Allocation struct {
+	Account string `json:"account,omitempty,omitzero"`
+
+	// Cost So far, at the site's rate. Perch does not charge it.
+	Cost Amount `json:"cost"`
+
+	// End An instant, as in RFC 3339.
+	//
+	// Example: 2027-03-03T09:00:00-07:00
+	End Time `json:"end,omitempty,omitzero"`
+
+	// IdleSince An instant, as in RFC 3339.
+	//
+	// Example: 2027-03-03T09:00:00-07:00
+	IdleSince Time   `json:"idle_since,omitempty,omitzero"`
+	Job       string `json:"job"`
+	Nodes     int    `json:"nodes"`
+	Partition string `json:"partition,omitempty,omitzero"`
+
+	// Reservation The one of Perch's that it is in.
+	Reservation ID `json:"reservation,omitempty,omitzero"`
+
+	// Start While it waits, the scheduler's estimate.
+	Start Time `json:"start,omitempty,omitzero"`
+
+	// State waiting, running or ended.
+	State string `json:"state"`
+	Unit  string `json:"unit"`
+	User  string `json:"user"`
+}
+
+// AllocationPage Part of a list.
+type AllocationPage struct {
+	Items []Allocation `json:"items"`
+
+	// Next The cursor of the following page. The last page has none.
+	Next string `json:"next,omitempty,omitzero"`
+}
+
+// AllocationTerms What a client needs of the site to queue an interactive allocation.
+type AllocationTerms struct {
+	Account string `json:"account,omitempty,omitzero"`
+
+	// Notices The site sends notices, by Slack or e-mail.
+	Notices   bool   `json:"notices"`
+	Partition string `json:"partition,omitempty,omitzero"`
+
+	// Rate The price of a node-hour.
+	Rate Amount `json:"rate"`
+
+	// Scheduler slurm, pbs or local.
+	Scheduler string `json:"scheduler"`
+
+	// StateDir The local scheduler's folder.
+	StateDir string `json:"state_dir,omitempty,omitzero"`
+	Unit     string `json:"unit"`
+}
+
 // Amount A decimal in the site's unit, with at most six places.
 //
 // Example: 1500.5
@@ -462,6 +521,20 @@ type ProjectPage struct {
 	Next string `json:"next,omitempty,omitzero"`
 }
 
+// QueueQuote The same nodes as an interactive allocation, which the scheduler bills and Perch does not.
+type QueueQuote struct {
+	// Cost A decimal in the site's unit, with at most six places.
+	//
+	// Example: 1500.5
+	Cost Amount `json:"cost"`
+
+	// Start The first moment at which the scheduler's plans leave the nodes free, if there is one.
+	Start Time `json:"start,omitempty,omitzero"`
+
+	// Unplanned How many jobs wait without a planned start, and may go first.
+	Unplanned int `json:"unplanned"`
+}
+
 // Quote When nodes can be had, and for how much.
 type Quote struct {
 	// Automatic It would need no admin.
@@ -487,6 +560,9 @@ type Quote struct {
 
 	// PolicyStart The first start that policy alone allows.
 	PolicyStart Time `json:"policy_start"`
+
+	// Queue The same nodes as an interactive allocation, which the scheduler bills and Perch does not.
+	Queue QueueQuote `json:"queue"`
 
 	// Rate The price of a node-hour.
 	Rate Amount `json:"rate"`
@@ -845,6 +921,25 @@ type ListEventsParams struct {
 	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 }
 
+// ListAllocationsParams defines parameters for ListAllocations.
+type ListAllocationsParams struct {
+	// Live Leaves out those that have ended.
+	Live bool `form:"live,omitempty" json:"live,omitempty,omitzero"`
+
+	// Cursor The next of the page before.
+	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+
+	// Limit The most items on a page. The default is 50.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+}
+
+// GetAllocationTermsParams defines parameters for GetAllocationTerms.
+type GetAllocationTermsParams struct {
+	// Project Adds the project's account.
+	Project   string `form:"project,omitempty" json:"project,omitempty,omitzero"`
+	Partition string `form:"partition,omitempty" json:"partition,omitempty,omitzero"`
+}
+
 // ListProjectsParams defines parameters for ListProjects.
 type ListProjectsParams struct {
 	// Cursor The next of the page before.
@@ -1017,6 +1112,16 @@ func (c *Client) GetInspection(ctx context.Context, id ID) (*Inspection, error) 
 // ShareInspection opens a report to the project, or closes it again.
 func (c *Client) ShareInspection(ctx context.Context, id ID, body ReportSharing) (*Inspection, error) {
 	return decode[Inspection](c.call(ctx, "POST", fill("/inspections/{id}/share", id), nil, body))
+}
+
+// ListAllocations lists the caller's interactive allocations, or everyone's for an admin.
+func (c *Client) ListAllocations(ctx context.Context, params ListAllocationsParams) (*AllocationPage, error) {
+	return decode[AllocationPage](c.call(ctx, "GET", "/interactive", params, nil))
+}
+
+// GetAllocationTerms says where to queue an interactive allocation, and what its nodes are worth.
+func (c *Client) GetAllocationTerms(ctx context.Context, params GetAllocationTermsParams) (*AllocationTerms, error) {
+	return decode[AllocationTerms](c.call(ctx, "GET", "/interactive/terms", params, nil))
 }
 
 // GetMe says who is signed in.

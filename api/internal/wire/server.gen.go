@@ -27,6 +27,12 @@ type ServerInterface interface {
 	// ShareInspection Opens a report to the project, or closes it again
 	// (POST /inspections/{id}/share)
 	ShareInspection(ctx echo.Context, id ID) error
+	// ListAllocations Lists the caller's interactive allocations, or everyone's for an admin
+	// (GET /interactive)
+	ListAllocations(ctx echo.Context, params ListAllocationsParams) error
+	// GetAllocationTerms Says where to queue an interactive allocation, and what its nodes are worth
+	// (GET /interactive/terms)
+	GetAllocationTerms(ctx echo.Context, params GetAllocationTermsParams) error
 	// GetMe Says who is signed in
 	// (GET /me)
 	GetMe(ctx echo.Context) error
@@ -214,6 +220,63 @@ func (w *ServerInterfaceWrapper) ShareInspection(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.ShareInspection(ctx, id)
+	return err
+}
+
+// ListAllocations converts echo context to params.
+func (w *ServerInterfaceWrapper) ListAllocations(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListAllocationsParams
+	// ------------- Optional query parameter "live" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "live", ctx.QueryParams(), &params.Live, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter live: %s", err))
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", ctx.QueryParams(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter cursor: %s", err))
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListAllocations(ctx, params)
+	return err
+}
+
+// GetAllocationTerms converts echo context to params.
+func (w *ServerInterfaceWrapper) GetAllocationTerms(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetAllocationTermsParams
+	// ------------- Optional query parameter "project" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "project", ctx.QueryParams(), &params.Project, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter project: %s", err))
+	}
+
+	// ------------- Optional query parameter "partition" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "partition", ctx.QueryParams(), &params.Partition, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter partition: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetAllocationTerms(ctx, params)
 	return err
 }
 
@@ -977,6 +1040,8 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/projects/:handle/statement", wrapper.GetStatement, options.OperationMiddlewares["getStatement"]...)
 	router.GET(options.BaseURL+"/projects/:handle/statement.csv", wrapper.GetStatementCSV, options.OperationMiddlewares["getStatementCSV"]...)
 	router.GET(options.BaseURL+"/quote", wrapper.GetQuote, options.OperationMiddlewares["getQuote"]...)
+	router.GET(options.BaseURL+"/interactive", wrapper.ListAllocations, options.OperationMiddlewares["listAllocations"]...)
+	router.GET(options.BaseURL+"/interactive/terms", wrapper.GetAllocationTerms, options.OperationMiddlewares["getAllocationTerms"]...)
 	router.GET(options.BaseURL+"/reservations", wrapper.ListReservations, options.OperationMiddlewares["listReservations"]...)
 	router.POST(options.BaseURL+"/reservations", wrapper.CreateReservation, options.OperationMiddlewares["createReservation"]...)
 	router.GET(options.BaseURL+"/reservations/:id", wrapper.GetReservation, options.OperationMiddlewares["getReservation"]...)
@@ -1109,6 +1174,84 @@ type ShareInspectiondefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ShareInspectiondefaultApplicationProblemPlusJSONResponse) VisitShareInspectionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListAllocationsRequestObject struct {
+	Params ListAllocationsParams
+}
+
+type ListAllocationsResponseObject interface {
+	VisitListAllocationsResponse(w http.ResponseWriter) error
+}
+
+type ListAllocations200JSONResponse AllocationPage
+
+func (response ListAllocations200JSONResponse) VisitListAllocationsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListAllocationsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListAllocationsdefaultApplicationProblemPlusJSONResponse) VisitListAllocationsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetAllocationTermsRequestObject struct {
+	Params GetAllocationTermsParams
+}
+
+type GetAllocationTermsResponseObject interface {
+	VisitGetAllocationTermsResponse(w http.ResponseWriter) error
+}
+
+type GetAllocationTerms200JSONResponse AllocationTerms
+
+func (response GetAllocationTerms200JSONResponse) VisitGetAllocationTermsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetAllocationTermsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetAllocationTermsdefaultApplicationProblemPlusJSONResponse) VisitGetAllocationTermsResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -2505,6 +2648,12 @@ type StrictServerInterface interface {
 	// ShareInspection Opens a report to the project, or closes it again
 	// (POST /inspections/{id}/share)
 	ShareInspection(ctx context.Context, request ShareInspectionRequestObject) (ShareInspectionResponseObject, error)
+	// ListAllocations Lists the caller's interactive allocations, or everyone's for an admin
+	// (GET /interactive)
+	ListAllocations(ctx context.Context, request ListAllocationsRequestObject) (ListAllocationsResponseObject, error)
+	// GetAllocationTerms Says where to queue an interactive allocation, and what its nodes are worth
+	// (GET /interactive/terms)
+	GetAllocationTerms(ctx context.Context, request GetAllocationTermsRequestObject) (GetAllocationTermsResponseObject, error)
 	// GetMe Says who is signed in
 	// (GET /me)
 	GetMe(ctx context.Context, request GetMeRequestObject) (GetMeResponseObject, error)
@@ -2719,6 +2868,56 @@ func (sh *strictHandler) ShareInspection(ctx echo.Context, id ID) error {
 		return err
 	} else if validResponse, ok := response.(ShareInspectionResponseObject); ok {
 		return validResponse.VisitShareInspectionResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ListAllocations operation middleware
+func (sh *strictHandler) ListAllocations(ctx echo.Context, params ListAllocationsParams) error {
+	var request ListAllocationsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ListAllocations(ctx.Request().Context(), request.(ListAllocationsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListAllocations")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListAllocationsResponseObject); ok {
+		return validResponse.VisitListAllocationsResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// GetAllocationTerms operation middleware
+func (sh *strictHandler) GetAllocationTerms(ctx echo.Context, params GetAllocationTermsParams) error {
+	var request GetAllocationTermsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.GetAllocationTerms(ctx.Request().Context(), request.(GetAllocationTermsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetAllocationTerms")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetAllocationTermsResponseObject); ok {
+		return validResponse.VisitGetAllocationTermsResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

@@ -12,6 +12,8 @@ import (
 // Notice words a notice.
 func (w Writer) Notice(n broker.Notice) Letter {
 	switch {
+	case n.Allocation != nil:
+		return w.allocation(n)
 	case n.Reservation == nil:
 		title, text, _ := strings.Cut(n.Detail, "\n")
 		return Letter{Title: title, Text: []string{text}}

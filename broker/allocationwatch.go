@@ -1,0 +1,146 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"perch/scheduler"
+)
+
+var liveAllocations = []AllocationState{AllocationWaiting, AllocationRunning}
+
+// noteEvery is how often an allocation is saved only to note that it still
+// runs. It bounds the error in the end of one that ends while Perch is down.
+const noteEvery = time.Minute
+
+// sighting is an allocation as one look leaves it, and what its user is to be told.
+type sighting struct {
+	allocationRow
+	notices []NoticeKind
+}
+
+// watchAllocations follows the interactive allocations in a look. It needs
+// nothing more of the scheduler, and writes only what has changed.
+func (b *Broker) watchAllocations(ctx context.Context, records []*record, l *look) error {
+	var rows []allocationRow
+	if err := b.db.Read(ctx).Where("state IN ?", liveAllocations).Find(&rows).Error; err != nil {
+		return err
+	}
+	unseen := map[string]allocationRow{}
+	for _, row := range rows {
+		unseen[row.Job] = row
+	}
+	var changed []sighting
+	now, seen := b.now(), map[string]bool{}
+	for _, j := range l.jobs {
+		if !j.Interactive() || j.State == scheduler.Ending || seen[j.ID] {
+			continue
+		}
+		was := unseen[j.ID]
+		delete(unseen, j.ID)
+		seen[j.ID] = true
+		if s := b.sight(was, j, records, l, now); !s.same(was) {
+			changed = append(changed, s)
+		}
+	}
+	for _, row := range unseen {
+		changed = append(changed, row.ended(now, noteEvery+2*b.poll))
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	_, err := b.change(ctx, perch, func(t *txn) (int64, error) {
+		t.now = now // an idle notice is known by its time
+		for _, s := range changed {
+			if err := t.tx.Save(&s.allocationRow).Error; err != nil {
+				return 0, err
+			}
+			for _, kind := range s.notices {
+				if err := t.send(message{Kind: kind, AllocationID: s.ID}, s.User); err != nil {
+					return 0, err
+				}
+			}
+		}
+		return 0, nil
+	})
+	return err
+}
+
+func (s sighting) same(was allocationRow) bool { return len(s.notices) == 0 && s.allocationRow == was }
+
+// sight brings a row, which is zero for a new allocation, up to date with its job.
+func (b *Broker) sight(was allocationRow, j scheduler.Job, records []*record, l *look, now time.Time) sighting {
+	s := sighting{allocationRow: was}
+	s.Job, s.User, s.Account, s.Partition = j.ID, storable(j.User), storable(j.Account), storable(j.Partition)
+	s.State, s.Nodes, s.Rate = AllocationWaiting, max(j.Size, len(j.Nodes)), b.policy.RateOf(j.Partition)
+	s.Start, s.End = wholeSecond(j.Start), wholeSecond(j.End)
+	if j.Reservation != "" {
+		s.enclose(j.Reservation, records, l)
+	}
+	if j.State == scheduler.Pending {
+		return s
+	}
+	if s.State = AllocationRunning; was.State != AllocationRunning {
+		s.notices = append(s.notices, NoticeStarted)
+	}
+	if now.Sub(s.SeenAt) >= noteEvery {
+		s.SeenAt = now
+	}
+	s.remindIdle(j.Idle(), b.reminders, now)
+	s.warnOfEnd(b.reminders, now)
+	return s
+}
+
+// enclose notes the reservation that an allocation is in, and so ends with.
+func (s *sighting) enclose(handle string, records []*record, l *look) {
+	for _, r := range l.reservations {
+		if end := wholeSecond(r.End); r.Handle == handle {
+			s.End = earlier(cmp.Or(s.End, end), end)
+		}
+	}
+	for _, r := range records {
+		if r.Book.Held.Handle == handle {
+			s.Reservation, s.Rate = r.ID, r.Rate
+		}
+	}
+}
+
+func (s *sighting) remindIdle(idle bool, c Reminders, now time.Time) {
+	if !idle {
+		s.IdleSince, s.RemindedAt = time.Time{}, time.Time{}
+		return
+	}
+	s.IdleSince = cmp.Or(s.IdleSince, now)
+	due := s.IdleSince.Add(c.IdleAfter.Duration())
+	if !s.RemindedAt.IsZero() {
+		due = s.RemindedAt.Add(cmp.Or(c.RepeatEvery, c.IdleAfter).Duration())
+	}
+	if c.IdleAfter > 0 && !now.Before(due) {
+		s.RemindedAt, s.notices = now, append(s.notices, NoticeIdle)
+	}
+}
+
+// warnOfEnd warns once, and again if the end has been moved. A short allocation
+// is warned half-way through.
+func (s *sighting) warnOfEnd(c Reminders, now time.Time) {
+	before := min(c.BeforeEnd.Duration(), s.End.Sub(s.Start)/2)
+	near := !s.End.IsZero() && before > 0 && s.End.Sub(now) <= before
+	if near && !s.Warned {
+		s.notices = append(s.notices, NoticeEnding)
+	}
+	s.Warned = near
+}
+
+// ended closes the row of a job that has gone. It ended just now, unless it was
+// last seen longer ago than watched.
+func (row allocationRow) ended(now time.Time, watched time.Duration) sighting {
+	if now.Sub(row.SeenAt) > watched {
+		now = row.SeenAt
+	}
+	if row.End = earlier(cmp.Or(row.End, now), now); row.State == AllocationWaiting {
+		row.Start, row.End = time.Time{}, time.Time{}
+	}
+	row.State, row.IdleSince = AllocationEnded, time.Time{}
+	return sighting{row, []NoticeKind{NoticeFinished}}
+}

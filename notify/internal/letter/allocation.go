@@ -1,0 +1,44 @@
+package letter
+
+import (
+	"fmt"
+	"strings"
+
+	"perch/broker"
+	"perch/internal/plain"
+)
+
+// allocation words a notice of an interactive allocation. It has no buttons:
+// the job is the user's own, and so is ending it.
+func (w Writer) allocation(n broker.Notice) Letter {
+	a := n.Allocation
+	attach, end := plain.Shell("perch", "interactive", "attach", a.Job), plain.Shell("perch", "interactive", "end", a.Job)
+	l := Letter{Link: Link{"Open your allocations", w.URL.JoinPath("interactive").String()}, Facts: []Fact{{Name: "Size", Value: Nodes(a.Nodes)}}}
+	if !a.End.IsZero() {
+		l.Facts = append(l.Facts, w.moment("End", a.End))
+	}
+	meter := []Fact{w.amount("Cost so far", a.Cost), w.amount("Cost each hour", a.BurnRate)}
+	payer := "The scheduler bills it as an ordinary job, and Perch charges nothing."
+	if a.Reservation != 0 {
+		payer = fmt.Sprintf("Reservation %d pays for its nodes, and nothing is charged on top.", a.Reservation)
+	}
+	news := strings.ReplaceAll(string(n.Kind), "_", " ")
+	switch {
+	case n.Kind == broker.NoticeStarted:
+		news, l.Command, l.Facts = "has started", attach, append(l.Facts, meter[1])
+		l.Text = []string{payer, "For a shell on its nodes, from any login node:"}
+	case n.Kind == broker.NoticeIdle:
+		news, l.Command, l.Facts = "is idle", end, append(append(l.Facts, meter...), w.moment("Idle since", a.IdleSince))
+		l.Text = []string{"Nobody is using its shell and nothing runs in it, but it still holds its nodes. " + payer, "To use it: " + attach, "To give the nodes back:"}
+	case n.Kind == broker.NoticeEnding:
+		news, l.Command, l.Facts = "ends soon", attach, append(l.Facts, meter...)
+		l.Text = []string{"Its shell and all that runs there end with it. To save your work:"}
+	case a.Start.IsZero():
+		news, l.Command = "has left the queue", plain.Shell("perch", "triage", "--job", a.Job)
+		l.Text = []string{"It was never seen to run. If you did not end it yourself, this says why:"}
+	default:
+		news, l.Text, l.Facts = "has ended", []string{payer}, append(l.Facts, w.amount("Cost", a.Cost))
+	}
+	l.Title = fmt.Sprintf("Interactive allocation %s %s", a.Job, news)
+	return l
+}
