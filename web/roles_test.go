@@ -46,6 +46,7 @@ var access = []struct {
 }{
 	{"303 200 200 200 200 200 200", "GET /", nil},
 	{"303 200 200 200 200 200 200", "GET /timeline", nil},
+	{"303 200 200 200 200 200 200", "GET /interactive", nil},
 	{"303 200 200 200 200 200 200", "GET /request", nil},
 	{"303 200 200 200 200 200 200", "GET /request/quote?nodes=1&duration=1h", nil},
 	{"403 403 403 303 303 303 303", "POST /request project=:handle&nodes=1&duration=1h", nil},

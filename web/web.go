@@ -85,6 +85,7 @@ func (s *site) routes() {
 
 	s.page("/", (*visit).home)
 	s.page("/timeline", (*visit).timeline)
+	s.page("/interactive", (*visit).interactive)
 	s.page("/request", (*visit).request)
 	s.page("/request/quote", (*visit).quote)
 	s.form("/request", (*visit).sendRequest, (*visit).request)

@@ -19,8 +19,9 @@ func newQuoteCommand() *cobra.Command {
 		Use:   "quote",
 		Short: "Say when nodes can be had, and for how much",
 		Long: `Find the earliest start that the site's policy allows and at which the nodes are
-free of reservations and running jobs. A quote holds nothing. The exit status is
-1 if something stands in the way.
+free of reservations and running jobs, and compare it with waiting in the queue
+for an interactive allocation. A quote holds nothing. The exit status is 1 if
+something stands in the way of a reservation.
 
 ` + timesHelp,
 		Example: `  perch quote --nodes 100 --duration 8h
@@ -39,7 +40,8 @@ free of reservations and running jobs. A quote holds nothing. The exit status is
 		if err != nil {
 			return err
 		}
-		if err := c.print(quote, func() { c.describeQuote(quote, question.Project) }); err != nil || len(quote.Obstacles) == 0 {
+		c.askScheduler(quote, question.Project)
+		if err := c.print(quote, func() { c.compareWays(quote, question) }); err != nil || len(quote.Obstacles) == 0 {
 			return err
 		}
 		return exitFindings
@@ -48,9 +50,9 @@ free of reservations and running jobs. A quote holds nothing. The exit status is
 
 func (c *call) describeQuote(q *client.Quote, project string) {
 	if q.Start.IsZero() {
-		c.say("%s for %s cannot be had", nodeCount(q.Nodes), q.Duration)
+		c.say("a reservation cannot be had")
 	} else {
-		c.say("%s for %s can start at %s", nodeCount(q.Nodes), q.Duration, moment(q.Start))
+		c.say("a reservation can start at %s", moment(q.Start))
 	}
 	approval := "by an admin"
 	if q.Automatic {

@@ -61,7 +61,7 @@ or not.
 		}
 		made, err := c.CreateReservation(c.ctx, request)
 		if err != nil {
-			return hintAtEarliest(err)
+			return offerQueue(hintAtEarliest(err), request)
 		}
 		defer c.warnOfFunds(made)
 		return c.outcome(made, *patience)

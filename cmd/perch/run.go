@@ -114,8 +114,7 @@ func hasDirectives(path string) bool {
 	return !slices.Contains(text, 0) && directive.Match(text)
 }
 
-// enter fetches a reservation that the scheduler holds, and opens that
-// scheduler. This process, and the agents that it starts, stay with it.
+// enter fetches a reservation that the scheduler holds, and adopts that scheduler.
 func (c *call) enter(id client.ID) (*client.Reservation, scheduler.Session, error) {
 	r, err := c.GetReservation(c.ctx, id)
 	if err != nil {
@@ -124,15 +123,19 @@ func (c *call) enter(id client.ID) (*client.Reservation, scheduler.Session, erro
 	if r.Place == nil {
 		return nil, nil, fmt.Errorf("reservation %d %s\n  jobs can be sent to it only while it is scheduled or active", id, stateOf(r))
 	}
-	batch := schedulers.Config{Type: r.Place.Scheduler, StateDir: r.Place.StateDir}
+	session, err := adopt(schedulers.Config{Type: r.Place.Scheduler, StateDir: r.Place.StateDir})
+	return r, session, err
+}
+
+// adopt opens a scheduler, and has this process and its children stay with it.
+func adopt(batch schedulers.Config) (schedulers.Backend, error) {
 	for _, pair := range batch.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
 		if err := os.Setenv(name, value); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	session, err := schedulers.Open(batch)
-	return r, session, err
+	return schedulers.Open(batch)
 }
 
 func placeOf(r *client.Reservation) scheduler.Place {

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"perch/api/client"
+	"perch/internal/plain"
+	"perch/internal/schedulers"
+	"perch/internal/span"
+	"perch/scheduler"
+)
+
+// askScheduler moves the queue's start to the scheduler's own estimate, if that
+// is later. Only the user can ask for it: it knows their priority and limits.
+// This host need not have the scheduler, so a failure changes nothing.
+func (c *call) askScheduler(q *client.Quote, project string) {
+	ctx, cancel := context.WithTimeout(c.ctx, advicePatience)
+	defer cancel()
+	terms, err := c.GetAllocationTerms(ctx, client.GetAllocationTermsParams{Project: project, Partition: q.Partition})
+	if err != nil || q.Queue.Start.IsZero() {
+		return
+	}
+	batch, err := schedulers.Open(schedulers.Config{Type: terms.Scheduler, StateDir: terms.StateDir})
+	if err != nil {
+		return
+	}
+	limit, _ := span.Parse(q.Duration) // the server spelled it
+	start, _ := batch.Estimate(ctx, scheduler.Place{Partition: terms.Partition, Account: terms.Account, Nodes: q.Nodes, Limit: limit})
+	if start.After(q.Queue.Start) {
+		q.Queue.Start = start
+	}
+}
+
+// compareWays leads with which way is sooner, and then describes both.
+func (c *call) compareWays(q *client.Quote, asked client.GetQuoteParams) {
+	c.say("%s for %s: %s", nodeCount(q.Nodes), q.Duration, sooner(q))
+	c.say("")
+	c.describeQuote(q, asked.Project)
+	if q.Queue.Start.IsZero() {
+		return
+	}
+	c.say("")
+	c.say("the queue may start them %s", atOrNow(q.Queue.Start))
+	c.facts([][]string{
+		{"doubt", "it is an estimate" + onlyIf(q.Queue.Unplanned > 0, fmt.Sprintf("; waiting jobs that it leaves out, and that may go first: %d", q.Queue.Unplanned))},
+		{"cost", fmt.Sprintf("%s %s at most, billed by the scheduler and not by Perch", q.Queue.Cost, q.Unit)},
+		{"approval", "none"},
+		{"to queue", startLine(asked.Project, asked.Partition, asked.Nodes, asked.Tasks, q.Duration)},
+	})
+}
+
+func sooner(q *client.Quote) string {
+	reservable := !q.Start.IsZero() && len(q.Obstacles) == 0
+	switch lead := q.Start.Sub(q.Queue.Start).Round(time.Minute); {
+	case q.Queue.Start.IsZero() && !reservable:
+		return "they cannot be had"
+	case !reservable:
+		return "only the queue is open"
+	case q.Queue.Start.IsZero():
+		return "only a reservation can have them"
+	case lead > 0:
+		return "the queue looks sooner, by " + span.Words(lead)
+	case lead < 0:
+		return "a reservation is sooner, by " + span.Words(-lead)
+	}
+	return "a reservation and the queue look equally soon"
+}
+
+func atOrNow(t time.Time) string {
+	if time.Until(t) < time.Minute {
+		return "now"
+	}
+	return "at " + moment(t)
+}
+
+// startLine is the command that queues for nodes or else tasks.
+func startLine(project, partition string, nodes, tasks int, duration string) string {
+	line := []string{"perch", "interactive", "start"}
+	for _, flag := range [][2]string{
+		{"--project", project}, {"--partition", partition},
+		{"--nodes", onlyIf(nodes > 0, fmt.Sprint(nodes))}, {"--tasks", onlyIf(tasks > 0, fmt.Sprint(tasks))}, {"--duration", duration},
+	} {
+		if flag[1] != "" {
+			line = append(line, flag[:]...)
+		}
+	}
+	return plain.Shell(line...)
+}
+
+// offerQueue adds the way round the lead time to a request's refusal.
+func offerQueue(err error, r client.NewReservation) error {
+	problem, refused := errors.AsType[*client.Problem](err)
+	if !refused || !slices.ContainsFunc(problem.Violations, func(v client.Violation) bool { return v.Code == "lead_time" }) {
+		return err
+	}
+	line := startLine(r.Project, r.Partition, r.Nodes, r.Tasks, cmp.Or(r.Duration, span.Format(r.End.Sub(r.Start).Round(time.Minute))))
+	problem.Hint = "to queue for nodes now: " + line + onlyIf(problem.Hint != "", "\n  "+problem.Hint)
+	return problem
+}

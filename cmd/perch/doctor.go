@@ -1,0 +1,166 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/internal/config"
+	"perch/internal/doctor"
+	"perch/internal/schedulers"
+	"perch/internal/span"
+	"perch/scheduler"
+)
+
+func init() { register(newDoctorCommand) }
+
+func newDoctorCommand() *cobra.Command {
+	var file string
+	var nodes uint
+	site := doctor.Site{Wait: time.Minute, Now: time.Now}
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check a site's set-up, and say how to mend each fault",
+		Long: `Check the scheduler's commands and version, the operator's rights, whether users
+can reserve without Perch, sign-in, the clocks, the binary on the nodes, the sudo
+rule, and whether the kernel lets users inspect their own jobs.
+
+Run it as the server's account, with the server's configuration. Without one it
+checks what any user can. It changes nothing, but queues one job of a few seconds
+to reach the nodes. The exit status is 1 if there is a fault.`,
+		Example: `  sudo -u perch perch doctor --config /etc/perch/perch.yaml --user alice
+  perch doctor --job 4812
+  perch doctor --nodes 0`,
+		GroupID: groupAdmin,
+		Args:    takes(0, 0),
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&file, "config", "c", "", "the server's configuration `FILE`")
+	flags.StringVar(&site.User, "user", "", "try the sudo rule on this ordinary `USER` (default: the owner of any job)")
+	flags.UintVarP(&nodes, "nodes", "N", 1, "visit `N` nodes; 0 queues no job")
+	flags.StringVar(&site.Job, "job", "", "instead, visit the nodes of this running `JOB` of yours")
+	flags.StringVar(&site.Place.Account, "account", "", "the scheduler's `ACCOUNT` for the job")
+	addTyped(cmd, &site.Wait, span.Parse, "wait", "", "wait this `DURATION` for the nodes (default: 1m)")
+	cmd.MarkFlagsMutuallyExclusive("nodes", "job")
+	cmd.AddCommand(&cobra.Command{
+		Use: doctor.ProbeArguments[1], Short: "The doctor's work on one node", Hidden: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			session, err := schedulers.ForJob("", "")
+			if err != nil {
+				return err
+			}
+			return doctor.Probe(cmd.Context(), session, args, cmd.OutOrStdout())
+		},
+	})
+
+	return calling(cmd, func(c *call) (err error) {
+		site.Place.Nodes = int(nodes)
+		if file == "" {
+			err = c.siteOfUser(&site)
+		} else {
+			err = c.siteOfServer(&site, file)
+		}
+		if err != nil {
+			return err
+		}
+		if site.Program, err = os.Executable(); err != nil {
+			return err
+		}
+		if site.Me, err = ownAccount(c.ctx); err != nil {
+			return err
+		}
+		site.Server, site.URL = c.Client, serverURL()
+		return c.reportChecks(doctor.Examine(c.ctx, site))
+	})
+}
+
+// ownAccount asks id, which also knows LDAP and SSSD.
+func ownAccount(ctx context.Context) (string, error) {
+	name, err := exec.CommandContext(ctx, "id", "-un").Output()
+	return strings.TrimSpace(string(name)), err
+}
+
+func (c *call) siteOfUser(site *doctor.Site) error {
+	q, err := c.openQueue("", "")
+	if err == nil {
+		site.Batch, site.Place.Partition = q.batch, q.terms.Partition
+	}
+	return err
+}
+
+// siteOfServer also points c at that server, as its users would reach it,
+// unless PERCH_URL says how they do.
+func (c *call) siteOfServer(site *doctor.Site, file string) error {
+	settings, err := config.Load(file)
+	if err != nil {
+		return err
+	}
+	batch, err := settings.BatchSystem()
+	if err != nil {
+		return err
+	}
+	site.Settings, site.Place.Partition = &settings, batch.Partition
+	if site.Batch, err = schedulers.Open(batch); err != nil {
+		return err
+	}
+	own, _, err := ownAddresses(settings, settings.Listen)
+	if err != nil {
+		return err
+	}
+	address := own.String()
+	if !settings.SignIn.Munge && settings.Socket != "" {
+		address = "unix://" + settings.Socket
+	}
+	for name, value := range map[string]string{"PERCH_URL": address, "PERCH_MUNGE_SOCKET": settings.SignIn.MungeSocket} {
+		if err := os.Setenv(name, cmp.Or(os.Getenv(name), value)); err != nil {
+			return err
+		}
+	}
+	c.Client, err = connect()
+	return err
+}
+
+func (c *call) reportChecks(checks []doctor.Check) error {
+	count := map[scheduler.Verdict]int{}
+	var rows [][]string
+	for _, check := range checks {
+		count[check.Verdict]++
+		rows = append(rows, []string{string(check.Verdict), check.Name, strings.Join(strings.Fields(check.Found), " ")})
+		for line := range strings.Lines(check.Remedy) {
+			rows = append(rows, []string{"", "", "-> " + strings.TrimSpace(line)})
+		}
+	}
+	report := struct {
+		OK     bool           `json:"ok"`
+		Checks []doctor.Check `json:"checks"`
+	}{count[scheduler.Faulty] == 0, checks}
+	err := c.print(report, func() {
+		c.say("%s", headlineOf(count))
+		c.table("  ", rows)
+	})
+	if err != nil || report.OK {
+		return err
+	}
+	return exitFindings
+}
+
+func headlineOf(count map[scheduler.Verdict]int) string {
+	counted := func(n int, noun string) string { return fmt.Sprintf("%d %s%s", n, noun, onlyIf(n != 1, "s")) }
+	headline := "no fault found"
+	if n := count[scheduler.Faulty]; n > 0 {
+		headline = counted(n, "fault")
+	}
+	if n := count[scheduler.Doubtful]; n > 0 {
+		headline += ", " + counted(n, "warning")
+	}
+	if n := count[scheduler.Unchecked]; n > 0 {
+		headline += "; " + counted(n, "check") + " could not be made"
+	}
+	return headline
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"perch/internal/doctor"
+	"perch/internal/testcluster"
+	"perch/internal/testserver"
+)
+
+type examination struct {
+	*testing.T
+	checks map[string]doctor.Check
+}
+
+// examine runs perch doctor, whose status must say whether there is a fault.
+func examine(t *testing.T, cmd *exec.Cmd) examination {
+	t.Helper()
+	cmd.Args, cmd.Stderr = append(cmd.Args, "--json"), t.Output()
+	out, _ := cmd.Output()
+	var report struct {
+		OK     bool
+		Checks []doctor.Check
+	}
+	if err := json.Unmarshal(out, &report); err != nil || report.OK != cmd.ProcessState.Success() || report.OK == strings.Contains(string(out), `"fault"`) {
+		t.Fatalf("%v, %v: %s", err, cmd.ProcessState, out)
+	}
+	e := examination{t, map[string]doctor.Check{}}
+	for _, check := range report.Checks {
+		e.checks[check.Name] = check
+	}
+	return e
+}
+
+func (e examination) finds(name, verdict, words string) examination {
+	e.Helper()
+	if c := e.checks[name]; string(c.Verdict) != verdict || !strings.Contains(c.Found+"\n"+c.Remedy, words) {
+		e.Errorf("%s: got %+v, want %s with %q", name, c.Finding, verdict, words)
+	}
+	return e
+}
+
+func writeFile(t *testing.T, path, text string, mode os.FileMode) {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(text), mode); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestDoctorOnSlurm(t *testing.T) {
+	t.Parallel()
+	cluster := testcluster.Slurm(t, testcluster.Accounting())
+	server := testserver.Start(t, "perch", "scheduler: {type: slurm, partition: debug}\nsignin: {munge_socket: "+cluster.MungeSocket+"}", cluster.Env()...)
+	program := testcluster.Binary(t)
+	as := func(account string, env []string, flags ...string) examination {
+		t.Helper()
+		cmd := cluster.Command(account, append([]string{program, "doctor", "--config", server.Config, "--nodes=0"}, flags...)...)
+		cmd.Env = append(cmd.Env, env...)
+		return examine(t, cmd)
+	}
+	// /etc is this test binary's own.
+	allow := func(users string) {
+		writeFile(t, "/etc/sudoers.d/perch-doctor", "perch ALL = ("+users+") NOPASSWD: "+program+" inspect-as-owner\n", 0o440)
+	}
+	t.Cleanup(func() { os.Remove("/etc/sudoers.d/perch-doctor") })
+
+	as("perch", nil).finds("sudo", "unchecked", "--user").finds("binary", "unchecked", "--nodes")
+	as("perch", nil, "--user=alice").finds("sudo", "fault", "NOPASSWD: "+program+" inspect-as-owner")
+	allow("ALL")
+	as("perch", nil, "--user=alice").finds("sudo", "fault", "as root")
+	allow("alice")
+	as("perch", nil, "--user=alice", "--nodes=2", "--wait=2m").
+		finds("scheduler", "ok", "Slurm 2").finds("partition", "ok", "4 of 4").finds("operator", "ok", "perch").finds("bypass", "ok", "").
+		finds("sign-in", "ok", "as perch, by munge").finds("clocks", "ok", "the server, ").finds("clocks", "ok", "the scheduler").
+		finds("binary", "ok", "n1, n2").finds("sudo", "ok", "alice").finds("kernel", "ok", "n1, n2")
+
+	as("bob", []string{"PERCH_TOKEN=stale"}).finds("operator", "fault", "sacctmgr modify user bob set AdminLevel=Operator").
+		finds("bypass", "warning", "without Perch: perch").finds("sign-in", "fault", "PERCH_TOKEN")
+	examine(t, server.Command("alice", "doctor", "--nodes=0")).finds("operator", "unchecked", "--config").finds("sign-in", "ok", "by socket")
+
+	// Nobody can attach to a program that they cannot read.
+	odd := testcluster.Dir(t)
+	testcluster.Output(t, exec.Command("install", "-m", "711", "/bin/sleep", odd))
+	as("perch", []string{"PATH=" + odd + ":/usr/bin:/bin"}, "--nodes=1", "--wait=2m").finds("kernel", "fault", "not permitted")
+	if err := os.Symlink("/usr/bin/id", filepath.Join(odd, "id")); err != nil {
+		t.Fatal(err)
+	}
+	as("perch", []string{"PATH=" + odd}).finds("scheduler", "fault", "not on PATH: scontrol").finds("sign-in", "fault", "munge does not work")
+
+	server.Signal(syscall.SIGTERM)
+	as("perch", nil).finds("sign-in", "warning", "start perch serve")
+}
+
+func TestDoctorOnTheLocalScheduler(t *testing.T) {
+	t.Parallel()
+	server := testserver.Start(t, "root", "scheduler: {type: local, nodes: 2}\nsignin: {munge: false}")
+	out := testcluster.Output(t, server.Command("root", "doctor", "--config", server.Config, "--wait=2m"))
+	if t.Log(out); !strings.HasPrefix(out, "no fault found\n") {
+		t.Error("a sound site has a fault")
+	}
+	examine(t, server.Command("bob", "doctor", "--config", server.Config, "--nodes=0")).finds("operator", "fault", "chown bob")
+	if err := os.Chmod(filepath.Join(server.DataDir, "local"), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	examine(t, server.Command("bob", "doctor", "--nodes=0")).finds("bypass", "fault", "chmod go-w")
+}

@@ -1,0 +1,323 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"perch/accounting"
+	"perch/api/client"
+	"perch/internal/holder"
+	"perch/internal/schedulers"
+	"perch/scheduler"
+)
+
+func init() { register(newInteractiveCommand) }
+
+func newInteractiveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "interactive",
+		Short: "Queue for nodes now, and get a shell on them that outlives your login",
+		Long: `An interactive allocation is a job of your own that holds nodes and a shell. It
+needs no lead time and no approval, and nothing has to wait for it on a login
+node. You are told when it starts, sits idle and nears its end. The scheduler
+bills it as any job; Perch shows the cost and does not charge it.`,
+		Example: `  perch interactive start --project csc000 --nodes 100 --duration 8h
+  perch interactive attach
+  perch interactive end`,
+		GroupID: groupReserve,
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newInteractiveStartCommand(), newAttachCommand(), newInteractiveListCommand(), newInteractiveEndCommand(),
+		&cobra.Command{
+			Use: "hold", Short: "What an allocation's job runs", Hidden: true, Args: cobra.NoArgs,
+			RunE: func(cmd *cobra.Command, _ []string) error {
+				batch, err := schedulers.ForJob("", "")
+				if err != nil {
+					return err
+				}
+				return holder.Hold(cmd.Context(), batch)
+			},
+		},
+		&cobra.Command{
+			Use: "join JOB", Short: "What attach runs on an allocation's first node", Hidden: true, Args: cobra.ExactArgs(1),
+			RunE: func(cmd *cobra.Command, args []string) error {
+				return holder.Join(cmd.Context(), args[0], os.Stdin, os.Stdout)
+			},
+		})
+	return cmd
+}
+
+// advicePatience is how long a command waits for an answer that it can do without.
+const advicePatience = 10 * time.Second
+
+// queue is the scheduler, and what the server says of it if there is one.
+type queue struct {
+	*call
+	batch schedulers.Backend
+	terms client.AllocationTerms
+	// alone is why the server could not be asked.
+	alone error
+}
+
+// openQueue fails for the server's sake only if it refuses the project.
+func (c *call) openQueue(project, partition string) (*queue, error) {
+	ctx, cancel := context.WithTimeout(c.ctx, advicePatience)
+	defer cancel()
+	q := &queue{call: c, terms: client.AllocationTerms{Partition: partition, Account: project, Unit: "node-hours", Rate: "1"}}
+	terms, err := c.GetAllocationTerms(ctx, client.GetAllocationTermsParams{Project: project, Partition: partition})
+	if problem, refused := errors.AsType[*client.Problem](err); refused && project != "" && slices.Contains([]string{"forbidden", "not_found", "invalid"}, problem.Code) {
+		problem.Hint = strings.TrimSpace(problem.Hint + "\n  to name an account of the scheduler's instead: --account " + project)
+		return nil, problem
+	}
+	if q.alone = err; err == nil {
+		q.terms = *terms
+	}
+	kind, err := schedulers.Detect(q.terms.Scheduler, "")
+	if err != nil {
+		return nil, err
+	}
+	q.batch, err = adopt(schedulers.Config{Type: kind, StateDir: q.terms.StateDir})
+	return q, err
+}
+
+// allocation is how the commands show one.
+type allocation struct {
+	Job         string    `json:"job"`
+	State       string    `json:"state"` // waiting, running or idle
+	Nodes       int       `json:"nodes"`
+	NodeNames   []string  `json:"node_names,omitzero"`
+	Reservation string    `json:"scheduler_reservation,omitzero"`
+	Start       time.Time `json:"start,omitzero"` // while it waits, the estimate
+	End         time.Time `json:"end,omitzero"`
+	Cost        string    `json:"cost"` // so far
+	Unit        string    `json:"unit"`
+}
+
+func (q *queue) view(j scheduler.Job) allocation {
+	a := allocation{Job: j.ID, State: "waiting", Nodes: j.Size, NodeNames: j.Nodes, Reservation: j.Reservation, Start: j.Start, End: j.End, Cost: "0", Unit: q.terms.Unit}
+	if j.State == scheduler.Pending {
+		return a
+	}
+	if a.State, a.Cost = "running", q.cost(j, time.Since(j.Start)); j.Idle() {
+		a.State = "idle"
+	}
+	return a
+}
+
+// cost is at the rate of the job's own partition.
+func (q *queue) cost(j scheduler.Job, held time.Duration) string {
+	terms := &q.terms
+	if q.alone == nil && j.Partition != "" && j.Partition != terms.Partition {
+		if its, err := q.GetAllocationTerms(q.ctx, client.GetAllocationTermsParams{Partition: j.Partition}); err == nil {
+			terms = its
+		}
+	}
+	rate, _ := accounting.ParseAmount(terms.Rate) // the server spelled it
+	return accounting.Cost(int64(j.Size)*int64(max(0, held)/time.Second), rate).String()
+}
+
+func (q *queue) allocations() ([]scheduler.Job, error) {
+	jobs, err := q.batch.Allocations(q.ctx)
+	return slices.DeleteFunc(jobs, func(j scheduler.Job) bool { return j.State == scheduler.Ending }), err
+}
+
+// chosen returns the allocation that the argument names or, without one, the
+// only one that fits.
+func (q *queue) chosen(fits func(scheduler.Job) bool) (scheduler.Job, error) {
+	jobs, err := q.allocations()
+	if err != nil {
+		return scheduler.Job{}, err
+	}
+	if len(q.args) > 0 {
+		typed := strings.TrimSpace(q.args[0])
+		for _, j := range jobs {
+			if j.ID == typed || strings.HasPrefix(j.ID, typed+".") {
+				return j, nil
+			}
+		}
+		return scheduler.Job{}, fmt.Errorf("you have no interactive allocation %.40q; it may have ended\n  to see yours: perch interactive list", typed)
+	}
+	if fitting := slices.DeleteFunc(slices.Clone(jobs), func(j scheduler.Job) bool { return !fits(j) }); len(fitting) > 0 {
+		jobs = fitting
+	}
+	switch len(jobs) {
+	case 0:
+		return scheduler.Job{}, errors.New("you have no interactive allocation\n  to queue one: perch interactive start --nodes N --duration D")
+	case 1:
+		return jobs[0], nil
+	}
+	var ids []string
+	for _, j := range jobs {
+		ids = append(ids, j.ID)
+	}
+	return scheduler.Job{}, fmt.Errorf("you have several interactive allocations, so name one of: %s", strings.Join(ids, ", "))
+}
+
+// onQueue is calling for a command that needs the scheduler, and can do without the server.
+func onQueue(cmd *cobra.Command, run func(*queue) error) *cobra.Command {
+	return calling(cmd, func(c *call) error {
+		q, err := c.openQueue("", "")
+		if err != nil {
+			return err
+		}
+		return run(q)
+	})
+}
+
+func allocationIDs(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return fromServer(false, func(ctx context.Context, c *client.Client) (words []string, err error) {
+		q, err := (&call{Client: c, ctx: ctx}).openQueue("", "")
+		if err != nil {
+			return nil, err
+		}
+		jobs, err := q.allocations()
+		for _, j := range jobs {
+			words = append(words, cobra.CompletionWithDesc(j.ID, fmt.Sprintf("%s, %s", j.State, nodeCount(j.Size))))
+		}
+		return words, err
+	})(cmd, args, typed)
+}
+
+func newInteractiveListCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List your interactive allocations",
+		Long:    "List those that wait or run, as the scheduler shows them now. The start of one\nthat waits is an estimate.",
+		Example: "  perch interactive list --json",
+		Args:    takes(0, 0),
+	}
+	return onQueue(cmd, func(q *queue) error {
+		jobs, err := q.allocations()
+		if err != nil {
+			return err
+		}
+		views := []allocation{}
+		for _, j := range jobs {
+			views = append(views, q.view(j))
+		}
+		return listing[allocation]{
+			none:   "you have no interactive allocation",
+			header: []string{"JOB", "STATE", "NODES", "START", "END", "COST SO FAR"},
+			row: func(a allocation) []string {
+				return []string{a.Job, a.State, fmt.Sprint(a.Nodes), cmp.Or(moment(a.Start), "no estimate"), cmp.Or(moment(a.End), "-"), a.Cost + " " + a.Unit}
+			},
+		}.print(q.call, views, false)
+	})
+}
+
+func newInteractiveEndCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "end [JOB]",
+		Short:             "End an interactive allocation, or take it out of the queue",
+		Long:              "Give the nodes back. The shell, and all that runs in it, ends too. JOB may be\nleft out if you have only one, or in the allocation's own shell.",
+		Example:           "  perch interactive end 4812",
+		Args:              takes(0, 1),
+		ValidArgsFunction: allocationIDs,
+	}
+	return onQueue(cmd, func(q *queue) error {
+		j, err := q.chosen(func(j scheduler.Job) bool { return j.ID == os.Getenv(holder.JobVariable) })
+		if err != nil {
+			return err
+		}
+		ended := q.view(j)
+		if err := q.batch.CancelJobs(q.ctx, []string{j.ID}); err != nil {
+			return err
+		}
+		ended.State, ended.End = "ended", time.Now().UTC().Truncate(time.Second)
+		return q.print(ended, func() {
+			if j.State == scheduler.Pending {
+				q.say("interactive allocation %s has left the queue", j.ID)
+			} else {
+				q.say("interactive allocation %s has ended; it cost %s %s, which Perch does not charge", j.ID, ended.Cost, ended.Unit)
+			}
+		})
+	})
+}
+
+func newAttachCommand() *cobra.Command {
+	var wait bool
+	cmd := &cobra.Command{
+		Use:   "attach [JOB]",
+		Short: "Open an interactive allocation's shell",
+		Long: `Open the shell on the allocation's first node, from any login node. It has the
+directory and the environment from which you started the allocation, and srun,
+mpirun and debuggers run across all of its nodes.
+
+Ctrl-b d detaches. Neither that, nor exit, nor a lost connection ends the
+allocation, and what runs in the shell runs on until you attach again. The shell
+is in tmux if the node has it.`,
+		Example:           "  perch interactive attach\n  perch interactive attach 4812 --wait",
+		Args:              takes(0, 1),
+		ValidArgsFunction: allocationIDs,
+	}
+	cmd.Flags().BoolVar(&wait, "wait", false, "if it has not started, wait until it does")
+	onQueue(cmd, func(q *queue) error {
+		j, err := q.chosen(func(j scheduler.Job) bool { return j.State == scheduler.Running })
+		switch {
+		case err != nil:
+			return err
+		case j.State == scheduler.Pending && !wait:
+			return fmt.Errorf("interactive allocation %s has not started; %s\n  to wait for it here: perch interactive attach %[1]s --wait", j.ID, estimateOf(j.Start))
+		case j.ID == os.Getenv(holder.JobVariable):
+			return fmt.Errorf("this already is the shell of interactive allocation %s", j.ID)
+		case !term.IsTerminal(int(os.Stdin.Fd())):
+			return errors.New("attaching needs a terminal\n  over SSH, ask for one with ssh -t")
+		}
+		return q.attach(j)
+	})
+	cobra.CheckErr(cmd.Flags().MarkHidden("json"))
+	return cmd
+}
+
+func estimateOf(start time.Time) string {
+	if start.IsZero() {
+		return "the scheduler has no estimate yet"
+	}
+	return "the scheduler expects to start it " + atOrNow(start)
+}
+
+func (q *queue) attach(j scheduler.Job) error {
+	const slowest = 15 * time.Second // as often as a shared scheduler likes to be asked
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if j.State == scheduler.Pending {
+		q.note("waiting for interactive allocation %s; Ctrl-C stops the wait, and leaves it in the queue", j.ID)
+		if err := poll(q.ctx, slowest, func() (bool, error) {
+			now, err := q.batch.Job(q.ctx, j.ID)
+			return now.State != scheduler.Pending, err
+		}); err != nil {
+			return err
+		}
+	}
+	status, err := q.batch.Enter(q.ctx, j.ID, []string{program, "interactive", "join", j.ID}, scheduler.Stdio{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
+	if err != nil {
+		return err
+	}
+	jobs, err := q.allocations()
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(jobs, func(now scheduler.Job) bool { return now.ID == j.ID }) {
+		q.note("interactive allocation %s has ended", j.ID)
+		return nil
+	}
+	q.note("interactive allocation %s still holds its nodes", j.ID)
+	q.note("  to return: perch interactive attach %s", j.ID)
+	q.note("  to give them back: perch interactive end %s", j.ID)
+	if status != 0 {
+		return exitTrouble
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+	"perch/internal/span"
+	"perch/scheduler"
+)
+
+// allocationLogs takes each allocation's own complaints, beneath the home directory.
+const allocationLogs = ".cache/perch/interactive"
+
+func newInteractiveStartCommand() *cobra.Command {
+	var place scheduler.Place
+	var project string
+	var reservation client.ID
+	cmd := &cobra.Command{
+		Use:   "start [flags] [-- SCHEDULER FLAG...]",
+		Short: "Queue an interactive allocation, and return at once",
+		Long: `Queue a job that holds nodes for you, with this directory, environment and
+modules. You can then log out. What follows -- is passed to sbatch or qsub.
+Without a server it works all the same, but you get no notices.
+
+A duration is 90m, 8h, 1d, 1-00 or 08:00:00.`,
+		Example: `  perch interactive start --project csc000 --tasks 3600 --duration 1-00
+  perch interactive start --reservation 17
+  perch interactive start --nodes 2 --duration 4h -- --gpus-per-node=4 --qos=high
+  perch interactive start --duration 4h -- -l select=2:ncpus=8:mem=11gb`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+				args = args[:dash]
+			}
+			return takes(0, 0)(cmd, args)
+		},
+	}
+	projectFlag(cmd, &project, "bill this `PROJECT`'s account in the scheduler")
+	cmd.Flags().StringVar(&place.Account, "account", "", "instead of --project, the scheduler's `ACCOUNT`")
+	addTyped(cmd, &place.Nodes, typedCount, "nodes", "N", "`N` nodes, which are whole unless --tasks is given too")
+	addTyped(cmd, &place.Tasks, typedCount, "tasks", "n", "room for `N` tasks, one to a CPU")
+	cmd.Flags().StringVarP(&place.Partition, "partition", "p", "", "the `PARTITION` or queue (default: the site's)")
+	addTyped(cmd, &place.Limit, span.Parse, "duration", "t", "for this `DURATION` (in a reservation: until its end)")
+	cmd.Flags().Var(&typedFlag[client.ID]{into: &reservation, parse: typedID}, "reservation", "inside the reservation with this `ID`, by default on all its nodes")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("reservation", reservationIDs(client.StateScheduled, client.StateActive)))
+	cmd.MarkFlagsMutuallyExclusive("project", "account", "reservation")
+	cmd.MarkFlagsMutuallyExclusive("partition", "reservation")
+
+	return calling(cmd, func(c *call) error {
+		if reservation == 0 && place.Nodes+place.Tasks+len(c.args) == 0 {
+			return errors.New("say how much: give --nodes, --tasks or --reservation")
+		}
+		if reservation == 0 && place.Limit == 0 {
+			return errors.New("say how long: give --duration")
+		}
+		q, err := c.openQueue(project, place.Partition)
+		if err != nil {
+			return err
+		}
+		if reservation == 0 {
+			place.Partition, place.Account = q.terms.Partition, cmp.Or(place.Account, q.terms.Account)
+			return q.start(place, nil)
+		}
+		r, _, err := c.enter(reservation)
+		if err != nil {
+			return err
+		}
+		if place, err = within(r, place); err != nil {
+			return err
+		}
+		return q.start(place, r)
+	})
+}
+
+// within fits what was asked for into a reservation.
+func within(r *client.Reservation, asked scheduler.Place) (scheduler.Place, error) {
+	place := placeOf(r)
+	if asked.Nodes > r.Nodes {
+		return place, fmt.Errorf("reservation %d has only %s, so an allocation of %d would wait for ever", r.ID, nodeCount(r.Nodes), asked.Nodes)
+	}
+	if asked.Nodes+asked.Tasks > 0 {
+		place.Nodes, place.Tasks = asked.Nodes, asked.Tasks
+	}
+	left := min(time.Until(r.End), r.End.Sub(r.Start))
+	place.Limit = min(cmp.Or(asked.Limit, left), left)
+	return place, nil
+}
+
+// start queues an allocation, in r unless that is nil, and says what comes next.
+func (q *queue) start(place scheduler.Place, r *client.Reservation) error {
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return err
+	}
+	logs := filepath.Join(home, allocationLogs)
+	if err := os.MkdirAll(logs, 0o700); err != nil {
+		return err
+	}
+	// Asked afterwards, the scheduler would put it behind itself.
+	estimate := q.estimate(place)
+	id, err := q.batch.Allocate(q.ctx, place, scheduler.Allocation{Argv: []string{program, "interactive", "hold"}, LogDir: logs, Flags: q.args})
+	if err != nil {
+		return err
+	}
+	job := scheduler.Job{ID: id, State: scheduler.Pending, Size: place.Nodes}
+	if record, err := q.batch.Job(q.ctx, id); err == nil { // it is queued, whatever becomes of this
+		if record.Outcome != "" {
+			return fmt.Errorf("job %s ended as soon as it began; the nodes must have %s\n  for the reason: perch triage --job %[1]s", id, program)
+		}
+		job = record.Job
+	}
+	if job.Start = cmp.Or(job.Start, estimate); r != nil && job.Start.Before(r.Start) {
+		job.Start = r.Start
+	}
+	if missed := q.missedNotices(); missed != "" {
+		defer q.note("you will get no notices, since %s; perch interactive list shows when it starts", missed)
+	}
+	return q.print(q.view(job), func() { q.describeStart(job, place.Limit, r) })
+}
+
+// estimate is zero where the scheduler has none, or the user's own flags would change it.
+func (q *queue) estimate(place scheduler.Place) (start time.Time) {
+	ctx, cancel := context.WithTimeout(q.ctx, advicePatience)
+	defer cancel()
+	if len(q.args) == 0 {
+		start, _ = q.batch.Estimate(ctx, place) // Allocate reports what is wrong with the place
+	}
+	return start
+}
+
+func (q *queue) missedNotices() string {
+	if q.alone != nil {
+		reason, _, _ := strings.Cut(explainCall(q.alone).Error(), "\n")
+		return "no server could be asked (" + reason + ")"
+	}
+	return onlyIf(!q.terms.Notices, "this site has set up neither Slack nor e-mail")
+}
+
+func (q *queue) describeStart(job scheduler.Job, limit time.Duration, r *client.Reservation) {
+	if job.State == scheduler.Pending {
+		q.say("interactive allocation %s is queued; %s", job.ID, estimateOf(job.Start))
+	} else {
+		q.say("interactive allocation %s has started", job.ID)
+	}
+	cost := fmt.Sprintf("%s %s at most, billed by the scheduler and not by Perch", q.cost(job, limit), q.terms.Unit)
+	if r != nil {
+		cost = fmt.Sprintf("nothing on top of reservation %d", r.ID)
+	}
+	q.facts([][]string{
+		{"size", onlyIf(job.Size > 0, nodeCount(job.Size)+" for "+span.Words(limit.Round(time.Second)))},
+		{"cost", onlyIf(job.Size > 0, cost)},
+		{"notices", onlyIf(q.missedNotices() == "", "when it starts, sits idle and nears its end; you can log out")},
+		{"for a shell", "perch interactive attach " + job.ID + onlyIf(job.State == scheduler.Pending, " --wait")},
+		{"to end it", "perch interactive end " + job.ID},
+	})
+}

@@ -1,0 +1,45 @@
+//go:build pbs
+
+package main
+
+import (
+	"cmp"
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestInteractiveOnPBS(t *testing.T) {
+	site := startOnPBS(t)
+	dir, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	u := shellUser{t, dir, site.command}
+	site.write("sum.c", sumOfRanks)
+	site.pbs(cmp.Or(os.Getenv("PERCH_TEST_MPICC"), "mpicc.mpich"), "-o", "sum", "sum.c")
+	u.says(0, "the queue may start them now", "quote", "--nodes", "2", "--duration", "1h")
+	u.says(2, "has only 4 nodes", "interactive", "start", "--nodes", "5", "--duration", "1h")
+	job := u.start(nil, "--nodes", "2", "--duration", "20m").Job
+	t.Cleanup(func() { _ = site.command("interactive", "end", job).Run() }) // it is gone unless the test failed
+	u.await("idle")
+	u.outlivesEveryConnection()
+
+	number, _, _ := strings.Cut(job, ".")
+	s := u.attach(number)
+	s.run("echo in:$(timeout 100 $PERCH_MPIEXEC hostname | sort | uniq -c | awk '{print $1}' | xargs)", "in:4 4")
+	s.run("timeout 100 $PERCH_MPIEXEC -n 2 -ppn 1 ./sum", "2 ranks")
+	s.detach()
+	u.endsWithAllInIt()
+}
+
+func TestDoctorOnPBS(t *testing.T) {
+	site := startOnPBS(t)
+	e := examine(t, site.command("doctor", "--config", "perch.yaml", "--nodes", "2", "--wait", "2m"))
+	t.Logf("%+v", e.checks)
+	e.finds("scheduler", "ok", "PBS 2").finds("partition", "ok", "").finds("operator", "ok", site.me).
+		finds("clocks", "ok", "").finds("binary", "ok", ", ").finds("kernel", "ok", "")
+	if !strings.Contains(site.pbs("qstat", "-Bf"), "acl_resv_user_enable = True") {
+		e.finds("bypass", "fault", "acl_resv_user_enable = true")
+	}
+}
