@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -38,6 +37,10 @@ type agent struct {
 type state struct {
 	probefile.Probe
 	passes int
+	// doubted is set once its condition has failed.
+	doubted bool
+	// value is what a watched variable held when it was last seen.
+	value string
 	// place is its breakpoint. While a watchpoint is set, that is disabled.
 	place, watch *hook
 }
@@ -103,6 +106,8 @@ func (a *agent) follow(pid string, attached func()) error {
 	a.console("handle all nostop noprint pass")
 	a.console("handle " + crashSignals + " " + endSignals + " stop print pass")
 	a.console("tcatch exec")
+	// A watchpoint that finds no register is then refused at once, and not when the rank is to go on.
+	a.do("-gdb-set breakpoint always-inserted on")
 	attached()
 	resume := "-exec-continue"
 	for a.failure == nil {
@@ -133,23 +138,12 @@ func atoi(text string) int {
 	return n
 }
 
-// resume runs to the next stop. Only now does gdb find that the processor has too few watchpoints.
-func (a *agent) resume(command string) (stop gdbmi.Value, err error) {
-	for {
-		if _, err = a.gdb.Do(command); err == nil {
-			stop, err = a.gdb.Wait()
-		}
-		last := -1
-		for i, p := range a.probes {
-			if p.watch != nil {
-				last = i
-			}
-		}
-		if !refused(err) || last < 0 || len(a.do("-thread-list-ids").Field("thread-ids").Fields) == 0 {
-			return stop, err
-		}
-		a.giveUp(a.probes[last], errNoRegister)
+// resume runs to the next stop.
+func (a *agent) resume(command string) (gdbmi.Value, error) {
+	if _, err := a.gdb.Do(command); err != nil {
+		return gdbmi.Value{}, err
 	}
+	return a.gdb.Wait()
 }
 
 // lost explains why gdb cannot go on. A rank that was killed while it stood still is no trouble of gdb's.
@@ -161,15 +155,7 @@ func (a *agent) lost(pid string, err error) error {
 }
 
 func (a *agent) serve(stop gdbmi.Value) {
-	for _, f := range stop.Fields {
-		for _, p := range a.probes {
-			if f.Name == "wpnum" && p.watch != nil && p.watch.number == f.Text {
-				// The function that owns the variable returned. Watch again at its next call.
-				a.remove(&p.watch)
-				a.do("-break-enable", p.place.number)
-			}
-		}
-	}
+	a.expire(stop)
 	for _, h := range slices.Clone(a.hooks) {
 		if h.times > h.served {
 			h.served = h.times
@@ -184,9 +170,12 @@ func (a *agent) add(number string, onHit func(gdbmi.Value)) *hook {
 	return h
 }
 
+// change deletes, enables or disables a breakpoint. These commands take no quotes.
+func (a *agent) change(verb string, h *hook) { a.do(fmt.Sprintf("-break-%s %d", verb, atoi(h.number))) }
+
 func (a *agent) remove(h **hook) {
 	if old := *h; old != nil {
-		a.do("-break-delete", old.number)
+		a.change("delete", old)
 		a.hooks = slices.DeleteFunc(a.hooks, func(other *hook) bool { return other == old })
 		*h, old.served = nil, old.times
 	}
@@ -241,33 +230,6 @@ func (a *agent) place(p *state) error {
 	return setCondition(a.gdb, p.place.number, p.If, file)
 }
 
-var errNoRegister = errors.New("the processor has no debug register left for it; watch at most four values of up to 8 bytes on one rank")
-
-var watchCommands = map[string]string{probefile.Write: "-break-watch", probefile.Read: "-break-watch -r", probefile.Any: "-break-watch -a"}
-
-func (a *agent) watch(p *state, stop gdbmi.Value) error {
-	file := stop.Field("frame").Get("file")
-	if err := onlyLooks(p.Watch, file); err != nil {
-		return err
-	}
-	answer, err := a.gdb.Do(watchCommands[p.Access], "--", p.Watch)
-	if err != nil {
-		return err
-	}
-	if len(answer.Fields) == 0 {
-		return errNoRegister
-	}
-	p.watch = a.add(answer.Fields[0].Get("number"), func(stop gdbmi.Value) { a.hit(p, stop) })
-	// Without the hardware, gdb would step through the program, many thousand times slower.
-	for _, row := range a.do("-break-info", p.watch.number).Field("BreakpointTable").Field("body").Fields {
-		if row.Get("type") == "watchpoint" {
-			return errors.New("the processor cannot watch it: it is too large, or kept in a register; watch one element, or compile with -O0")
-		}
-	}
-	a.do("-break-disable", p.place.number)
-	return setCondition(a.gdb, p.watch.number, p.If, file)
-}
-
 func (a *agent) giveUp(p *state, err error) {
 	a.record(entry{Event: problem, Probe: p.Name, Text: err.Error()})
 	a.retire(p)
@@ -283,16 +245,19 @@ func (a *agent) hit(p *state, stop gdbmi.Value) {
 	// gdb also stops when it cannot work out a condition, as through a null pointer.
 	if p.If != "" && p.Kind != probefile.Watch {
 		if r := a.read(p.If, frame); r.Failed {
-			a.giveUp(p, fmt.Errorf("its condition could not be worked out: %s", r.Value))
+			if !p.doubted {
+				a.record(entry{Event: problem, Probe: p.Name, Text: "its condition counted as false where it could not be worked out: " + r.Value})
+			}
+			p.doubted = true
 			return
 		}
-	}
-	if p.passes++; p.passes <= p.Skip {
-		return
 	}
 	e := entry{Event: hit, Probe: p.Name, Where: describeFrame(frame)}
 	if p.Kind == probefile.Watch {
 		e.Values = append(e.Values, a.watched(p, stop))
+	}
+	if p.passes++; p.passes <= p.Skip {
+		return
 	}
 	for _, expression := range p.Show {
 		if expression != p.Watch {

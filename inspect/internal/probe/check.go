@@ -172,6 +172,10 @@ func (c *trial) try(p *CheckedProbe, breakpoint gdbmi.Value) {
 		case p.Kind == probefile.Watch && i > 1:
 			severity, advice = finding.Warning, "it is looked up where the variable is touched, and may be in scope there"
 		}
+		if err := onlyLooks(expression, first.Get("file")); err != nil {
+			c.find(p.Probe, finding.Error, "assigns", fmt.Sprintf("%s: %v", expression, err), "")
+			continue
+		}
 		// A condition is parsed in the scope of its breakpoint, with no need to run.
 		if err := setCondition(c.gdb, breakpoint.Get("number"), expression, first.Get("file")); err != nil {
 			c.find(p.Probe, severity, "not_in_scope", fmt.Sprintf("%s: %v", expression, err), advice)
@@ -191,7 +195,7 @@ func (c *trial) tryTypes(p probefile.Probe, expression string) {
 	switch {
 	case err == nil:
 	case strings.Contains(err.Error(), "member named"):
-		c.find(p, finding.Error, "no_member", fmt.Sprintf("%s: %v", expression, err), "check the spelling")
+		c.find(p, finding.Error, "no_member", fmt.Sprintf("%s: %s", expression, strings.TrimSuffix(err.Error(), " `(null)'")), "check the spelling")
 	case strings.Contains(err.Error(), "optimized"):
 		c.find(p, finding.Warning, "optimised_out", expression+": the compiler has not kept a value that it needs here", "move the probe, or compile this file with -Og")
 	}

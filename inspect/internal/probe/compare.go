@@ -17,7 +17,7 @@ type Oddity string
 // The oddities.
 const (
 	Differs   Oddity = "differs"    // most ranks agree on another value
-	Far       Oddity = "far"        // from the others, and from their trend over the ranks
+	Far       Oddity = "far"        // from the others, or from their trend over the ranks
 	NotFinite Oddity = "not_finite" // NaN or infinite, where others are not
 )
 
@@ -84,6 +84,9 @@ type sample struct {
 
 var address = lazy.Regexp(`\b0x[0-9a-f]{5,}\b`)
 
+// anonymous hides addresses: each process has its own. What can be compared is whether a pointer is null.
+func anonymous(value string) string { return address().ReplaceAllString(value, "0x…") }
+
 func newSample(rank int, r Reading) sample {
 	s := sample{rank: rank, text: r.Value, failed: r.Failed}
 	word, _, _ := strings.Cut(r.Value, " '") // a char is printed as 65 'A'
@@ -94,8 +97,7 @@ func newSample(rank int, r Reading) sample {
 	case err == nil:
 		s.numeric, s.number = true, number
 	case strings.Contains(s.text, "0x"):
-		// Each process has its own addresses. What can be compared is whether a pointer is null.
-		s.text = address().ReplaceAllString(s.text, "0x…")
+		s.text = anonymous(s.text)
 	}
 	return s
 }
@@ -107,39 +109,47 @@ func median(values []float64) float64 {
 	return sorted[(len(sorted)-1)/2]/2 + sorted[len(sorted)/2]/2
 }
 
-// beyond tells for each value whether it lies far from the others, and further than floor.
-func beyond(values []float64, floor float64) []bool {
-	middle, distances := median(values), make([]float64, len(values))
-	for i, v := range values {
-		distances[i] = math.Abs(v - middle)
+// distances returns how far each value is from the median, and how far the typical one is.
+func distances(values []float64) (each []float64, typical float64) {
+	middle := median(values)
+	for _, v := range values {
+		each = append(each, math.Abs(v-middle))
 	}
-	limit, far := max(farOut*median(distances), floor), make([]bool, len(values))
-	for i, d := range distances {
-		far[i] = d > limit
-	}
-	return far
+	return each, median(each)
 }
 
-// markFar marks numbers that are far from the rest. An offset that grows with the rank is not, however the ranks were chosen.
+// detrend takes out of the values a straight line over the ranks, which a few wrong ones do not tilt.
+func detrend(finite []*sample) []float64 {
+	lag := max(len(finite)/4, 1)
+	var slopes, residues []float64
+	for i, s := range finite[lag:] {
+		slopes = append(slopes, (s.number-finite[i].number)/float64(s.rank-finite[i].rank))
+	}
+	slope := median(slopes)
+	for _, s := range finite {
+		residues = append(residues, s.number-slope*float64(s.rank))
+	}
+	return residues
+}
+
+// markFar marks numbers that are far from the rest or, if they grow with the rank as offsets do, from that line.
 func markFar(finite []*sample) {
 	const fewest = 4
 	if len(finite) < fewest {
 		return
 	}
-	values, slopes, residues := make([]float64, len(finite)), make([]float64, len(finite)-1), make([]float64, len(finite))
-	for i, s := range finite {
-		if values[i] = s.number; i > 0 {
-			slopes[i-1] = (s.number - values[i-1]) / float64(s.rank-finite[i-1].rank)
-		}
+	var values []float64
+	for _, s := range finite {
+		values = append(values, s.number)
 	}
-	slope := median(slopes)
-	for i, s := range finite {
-		residues[i] = s.number - slope*float64(s.rank)
+	each, typical := distances(values)
+	if offLine, spread := distances(detrend(finite)); spread < typical/farOut {
+		each, typical = offLine, spread
 	}
-	floor := math.Abs(median(values)) / 10
-	offTrend := beyond(residues, floor)
-	for i, far := range beyond(values, floor) {
-		if far && offTrend[i] {
+	// A tenth of the value is never far, however closely the others agree.
+	limit := max(farOut*typical, math.Abs(median(values))/10)
+	for i, distance := range each {
+		if distance > limit {
 			finite[i].standing = Far
 		}
 	}
@@ -240,6 +250,9 @@ func (c *Comparison) summarise(samples []sample) {
 
 // span puts samples into a few words.
 func span(samples []sample) string {
+	if read := slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return s.failed }); len(read) > 0 {
+		samples = read
+	}
 	finite := slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return !s.finite() })
 	byNumber := func(a, b sample) int { return cmp.Compare(a.number, b.number) }
 	switch {
@@ -255,8 +268,7 @@ func span(samples []sample) string {
 
 // trace keeps the course of some outliers, and of an even choice of the other ranks.
 func (c *Comparison) trace(byHit [][]sample) {
-	var chosen []int
-	var others []int
+	var chosen, others []int
 	for _, s := range byHit[c.Hit-1] {
 		if s.standing == "" {
 			others = append(others, s.rank)

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -37,12 +38,14 @@ func cost(file probefile.File, size int) []string {
 		}
 		pause += time.Duration(p.Hits)*each + time.Duration(p.Skip)*hitCost
 		if p.If != "" {
-			unbounded = append(unbounded, fmt.Sprintf("cost: %s stops the rank for about 0.5 ms each time that its condition is false, "+
-				"which no hit limit bounds: 8 minutes for a million passes", p.Name))
+			unbounded = append(unbounded, p.Name)
 		}
 	}
 	if pause > 0 {
 		lines = append(lines, fmt.Sprintf("cost: up to their hit limits, the probes hold a rank for about %s, and its peers wait for it", pause))
 	}
-	return append(lines, unbounded...)
+	if len(unbounded) > 0 {
+		lines = append(lines, "cost: a false condition stops the rank too, with no limit: about 0.5 ms a pass, or 8 minutes a million, at "+strings.Join(unbounded, ", "))
+	}
+	return lines
 }

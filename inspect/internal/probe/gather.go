@@ -103,6 +103,21 @@ func mergeStacks(histories []*history, pick func(*history) *entry) *stack.Result
 	return nil
 }
 
+// withoutAddresses lets the pointers of several ranks merge. A crash keeps them, since one may be its cause.
+func withoutAddresses(e *entry, ranks int) *entry {
+	if e == nil || ranks == 1 {
+		return e
+	}
+	for _, f := range e.Frames {
+		for _, v := range f.Variables {
+			for i := range v.Values {
+				v.Values[i].Text = anonymous(v.Values[i].Text)
+			}
+		}
+	}
+	return e
+}
+
 func (r *Result) addProbe(p probefile.Probe, histories []*history) {
 	s := Summary{Probe: p}
 	chosen, most := p.Ranks.Of(r.Size), 0
@@ -115,7 +130,7 @@ func (r *Result) addProbe(p probefile.Probe, histories []*history) {
 	for n := 0; n < most && len(s.Snapshots) < maxSnapshots; n++ {
 		stacks := mergeStacks(histories, func(h *history) *entry {
 			if hits := h.hits[p.Name]; n < len(hits) {
-				return &hits[n]
+				return withoutAddresses(&hits[n], len(histories))
 			}
 			return nil
 		})
@@ -155,7 +170,7 @@ func (r *Result) addEnds(start time.Time, histories []*history) {
 		if h.crash != nil {
 			return nil
 		}
-		return h.stop
+		return withoutAddresses(h.stop, len(histories))
 	})
 }
 

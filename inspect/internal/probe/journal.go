@@ -105,7 +105,7 @@ type history struct {
 	hits       map[string][]entry // by probe
 	problems   []entry
 	pending    map[string]bool
-	// crash is the first fatal event that the rank did not recover from.
+	// crash is the fatal event that the rank did not recover from.
 	crash, stop, exit *entry
 	// unread counts lines that are damaged, or beyond the budget.
 	unread int
@@ -143,33 +143,46 @@ func (h *history) add(e entry) {
 		h.armed = true
 	case hit:
 		h.hits[e.Probe] = append(h.hits[e.Probe], e)
+		h.stop = nil // it went on
 	case problem:
 		h.problems = append(h.problems, e)
 	case pending, placed:
 		h.pending[e.Probe] = e.Event == pending
 	case crashed:
-		// Handlers raise the signal again, or abort: that is still the first crash.
-		if h.crash == nil || h.hitSince(h.crash.Time) {
+		if !h.follows(e) {
 			h.crash = &e
 		}
 	case stopped:
 		h.stop = &e
 	case exited:
-		if h.exit = &e; e.Status == 0 {
-			h.crash, h.stop = nil, nil
-		} else if h.crash == nil && h.stop == nil && slices.ContainsFunc(e.Frames, hasSource) {
-			h.crash = &e
-		}
+		h.end(e)
 	}
 }
 
-func (h *history) hitSince(t time.Time) bool {
-	for _, hits := range h.hits {
-		if hits[len(hits)-1].Time.After(t) {
-			return true
-		}
+// follows reports whether an event is the aftermath of the crash, as when a
+// handler aborts or the fault is met again. If not, the rank had recovered.
+func (h *history) follows(e entry) bool {
+	if h.crash == nil {
+		return false
 	}
-	return false
+	inHandler := slices.ContainsFunc(e.Frames, func(f stack.Frame) bool { return f.Function == "<signal handler called>" })
+	return inHandler || stack.Own(e.Frames).Place == stack.Own(h.crash.Frames).Place
+}
+
+// end takes the call of _exit or, without one, gdb's word of the end.
+func (h *history) end(e entry) {
+	if h.exit != nil {
+		return
+	}
+	switch h.exit = &e; {
+	case e.Status == 0:
+		h.crash, h.stop = nil, nil
+	case len(e.Frames) == 0, h.follows(e):
+	case h.stop == nil && slices.ContainsFunc(e.Frames, hasSource):
+		h.crash = &e
+	default:
+		h.crash = nil
+	}
 }
 
 func hasSource(f stack.Frame) bool { return f.File != "" }

@@ -175,15 +175,9 @@ func (r *Result) WriteText(w io.Writer) {
 		fmt.Fprintf(w, "\n%s\n", plain.Line(fmt.Sprintf(format, arguments...)))
 	}
 	finding.WriteText(w, r.Findings)
-	for _, c := range r.Values {
-		title("%s, at %s: %s", c.Expression, c.Probe, c.Verdict())
-		var rows [][]string
-		for _, g := range c.Groups {
-			if g.Outlier && len(rows) < textGroups && !g.Ranks.Equal(c.Outliers) {
-				rows = append(rows, []string{g.Ranks.Label(), g.Value})
-			}
-		}
-		table.Write(w, rows)
+	if len(r.Values) > 0 {
+		title("values across ranks")
+		r.writeValues(w)
 	}
 	for _, c := range r.Crashes {
 		title("%s, on %s after %.3f s", c, c.Node, c.Seconds)
@@ -206,6 +200,19 @@ func (r *Result) WriteText(w io.Writer) {
 	}
 }
 
+func (r *Result) writeValues(w io.Writer) {
+	var rows [][]string
+	for _, c := range r.Values {
+		rows = append(rows, []string{c.Expression, c.Probe, c.Verdict()})
+		for _, g := range c.Groups[:min(len(c.Groups), textGroups)] {
+			if g.Outlier && !g.Ranks.Equal(c.Outliers) {
+				rows = append(rows, []string{"", "", "  " + g.Ranks.Label() + ": " + g.Value})
+			}
+		}
+	}
+	table.Write(w, rows)
+}
+
 func writeStacks(w io.Writer, stacks *stack.Result) {
 	if stacks == nil {
 		return
@@ -221,7 +228,7 @@ func writeStacks(w io.Writer, stacks *stack.Result) {
 
 func (r *Result) writeTimeline(w io.Writer) {
 	var rows [][]string
-	hidden := len(r.Timeline) - 2*textEvents
+	hidden := max(len(r.Timeline)-2*textEvents, 0)
 	for i, e := range r.Timeline {
 		if i < textEvents || i >= textEvents+hidden {
 			rows = append(rows, []string{fmt.Sprintf("%.3f s", e.Seconds), fmt.Sprint("rank ", e.Rank), e.What(), e.Where, e.Detail()})

@@ -51,21 +51,6 @@ func (a *agent) read(expression string, frame gdbmi.Value) Reading {
 	return Reading{Expression: expression, Value: a.clean(expression, value), Failed: value == "<optimized out>"}
 }
 
-// watched takes the variable from the stop: where it is touched, its name may mean nothing.
-func (a *agent) watched(p *state, stop gdbmi.Value) Reading {
-	ours := false
-	for _, f := range stop.Fields {
-		if strings.HasSuffix(f.Name, "wpt") {
-			ours = f.Get("number") == p.watch.number
-		}
-		if ours && f.Name == "value" {
-			now := cmp.Or(f.Get("new"), f.Get("value"))
-			return Reading{Expression: p.Watch, Value: a.clean(p.Watch, now), Before: a.clean(p.Watch, f.Get("old"))}
-		}
-	}
-	return a.read(p.Watch, stop.Field("frame"))
-}
-
 // stack returns the frames of the thread that stopped, innermost first.
 func (a *agent) stack(stop gdbmi.Value) []stack.Frame {
 	thread := stop.Int("thread-id")

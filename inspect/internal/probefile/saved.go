@@ -13,6 +13,9 @@ import (
 
 var threadSuffix = lazy.Regexp(` (thread|task|inferior) [\d.]+$`)
 
+// repeatedHits is the limit of a breakpoint that gdb would stop at every time.
+const repeatedHits = 10
+
 // FromGDB reads what gdb's "save breakpoints" wrote. The notes name all that has no counterpart.
 func FromGDB(source io.Reader) (probes []Probe, notes []string, err error) {
 	text, err := readText(source)
@@ -115,7 +118,8 @@ func (im *importer) begin(word, rest string) {
 	im.current, im.probes = p, append(im.probes, p)
 	if word == "dprintf" {
 		place, format, _ := strings.Cut(rest, `"`)
-		p.Kind, p.Show, rest = Trace, split(`"` + format)[1:], strings.TrimRight(place, ", ")
+		p.Kind, rest = Trace, strings.TrimRight(place, ", ")
+		im.show(split(`"` + format)[1:]...)
 	}
 	rest, p.If, _ = strings.Cut(rest, " if ")
 	if suffix := threadSuffix().FindString(rest); suffix != "" {
@@ -135,7 +139,9 @@ func (im *importer) begin(word, rest string) {
 	case "tbreak", "thbreak":
 		p.Hits = 1
 	}
-	p.At = placeOf(rest)
+	if p.At = placeOf(rest); word == "break" || word == "b" || word == "hbreak" {
+		p.Hits = repeatedHits
+	}
 }
 
 // placeOf turns "-source a.c -line 5" into "a.c:5".
@@ -177,7 +183,9 @@ func (im *importer) command(line string) {
 		im.stack = true
 	case slices.Contains([]string{"continue", "cont", "c"}, word):
 		if p.Kind == Break && !im.stack {
-			p.Kind = Trace
+			if p.Kind = Trace; p.Hits == repeatedHits {
+				p.Hits = 0
+			}
 		}
 	default:
 		im.note("left out: the command %.60s", line)
@@ -186,6 +194,9 @@ func (im *importer) command(line string) {
 
 func (im *importer) show(expressions ...string) {
 	for _, expression := range expressions {
+		if strings.HasPrefix(expression, `"`) {
+			continue // a label, which the report has no need of
+		}
 		if err := checkExpression(expression); err != nil {
 			im.note("left out: %v", err)
 		} else if len(im.current.Show) >= MaxShown {

@@ -1,0 +1,60 @@
+package probe_test
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"perch/internal/testcluster"
+)
+
+// The bug is on the last of 32 ranks. PERCH_TEST_PROBE_RANKS=all puts a gdb beside each.
+func TestABugThatShowsOnlyOn32Ranks(t *testing.T) {
+	t.Parallel()
+	cluster := testcluster.Slurm(t)
+	ranks := cmp.Or(os.Getenv("PERCH_TEST_PROBE_RANKS"), "0,10,20,last")
+	for _, c := range []struct {
+		mpi              testcluster.MPI
+		source, launcher string
+	}{
+		{testcluster.OpenMPI, "cells.c", "srun"}, {testcluster.MPICH, "cells.c", "mpiexec"},
+		{testcluster.OpenMPI, "cells.f90", "mpirun"}, {testcluster.MPICH, "cells.f90", "srun"},
+	} {
+		t.Run(fmt.Sprint(c.mpi, "-", c.source, "-", c.launcher), func(t *testing.T) {
+			program := c.mpi.Compile(t, "testdata/"+c.source, "-O0")
+			file := fmt.Sprintf("ranks: %s\nprobes:\n- {name: steps, trace: %s, show: [residual, first]}\n- {break: weigh}\n", ranks, place(t, c.source, "step"))
+			start := func(size int, nodes string) *run {
+				job := c.mpi.Srun(size, "-O", "-K", "-N", nodes, program)
+				if c.launcher != "srun" {
+					job = slices.Concat([]string{"salloc", "-O", "-N", nodes, "-n", fmt.Sprint(size)}, c.mpi.Mpirun(size, program))
+				}
+				cmd := in(t, cluster.Command("alice", probed(t, job...)...), file)
+				r := finish(t, cmd)
+				if kept := os.Getenv("PERCH_TEST_PROBE_PAGE"); kept != "" && r.Size > 0 {
+					if err := os.WriteFile(kept, []byte(read(t, cmd.Dir+"/run/report.html")), 0o644); err != nil {
+						t.Fatal(err)
+					}
+				}
+				return r
+			}
+
+			small := start(2, "2")
+			equal(t, "status on 2 ranks", small.status, 0)
+			contains(t, small.stdout, "total 4")
+			contains(t, small.stderr, "the job finished; 12 hits on 2 probed ranks")
+
+			large := start(32, "4")
+			if large.status == 0 || len(large.Crashes) == 0 || len(large.Values) == 0 {
+				t.Fatal("the crash on 32 ranks was missed")
+			}
+			equal(t, "nodes", large.NodeList, "n[1-4]")
+			equal(t, "the first value", large.Values[0].Expression+" on "+large.Values[0].Outliers.String(), "first on 31")
+			contains(t, large.Crashes[0].String(), "rank 31 ended with SIGSEGV", "weigh at "+place(t, c.source, "crash"))
+			contains(t, large.stderr, "first = -2124967296\n", "weight = 0x0\n")
+			equal(t, "a secret is in the report", strings.Contains(large.stderr, "hunter2"), false)
+		})
+	}
+}

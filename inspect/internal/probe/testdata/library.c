@@ -1,0 +1,1 @@
+int in_library(int depth) { return depth + 1; }

@@ -1,0 +1,91 @@
+package probe
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"perch/inspect/internal/gdbmi"
+	"perch/inspect/internal/probefile"
+)
+
+var (
+	errNoRegister = errors.New("the processor has no debug register left for it; watch at most four values of up to 8 bytes on one rank")
+	errNoHardware = errors.New("the processor cannot watch it: it is too large, or kept in a register; watch one element, or compile with -O0")
+)
+
+var watchCommands = map[string]string{probefile.Write: "-break-watch", probefile.Read: "-break-watch -r", probefile.Any: "-break-watch -a"}
+
+// watch sets a probe's watchpoint, in the scope of the stop at its place.
+func (a *agent) watch(p *state, stop gdbmi.Value) error {
+	frame := stop.Field("frame")
+	if err := onlyLooks(p.Watch, frame.Get("file")); err != nil {
+		return err
+	}
+	_, err := a.gdb.Do(watchCommands[p.Access], "--", p.Watch)
+	// gdb keeps a watchpoint that it could not insert, and does not tell its number.
+	for _, row := range a.breakpoints() {
+		number := row.Get("number")
+		if !strings.HasSuffix(row.Get("type"), "watchpoint") || slices.ContainsFunc(a.hooks, func(h *hook) bool { return h.number == number }) {
+			continue
+		}
+		p.watch = a.add(number, func(stop gdbmi.Value) { a.hit(p, stop) })
+		if err != nil {
+			return errNoRegister
+		}
+		if row.Get("type") == "watchpoint" {
+			return errNoHardware // gdb would step through the program, many thousand times slower
+		}
+	}
+	if p.watch == nil {
+		return cmp.Or(err, errNoHardware)
+	}
+	p.value = a.read(p.Watch, frame).Value
+	a.change("disable", p.place)
+	return setCondition(a.gdb, p.watch.number, p.If, frame.Get("file"))
+}
+
+func (a *agent) breakpoints() []gdbmi.Value {
+	return a.do("-break-list").Field("BreakpointTable").Field("body").Fields
+}
+
+// expire finds the watchpoints of locals whose function has returned. They are set again at its next call.
+func (a *agent) expire(stop gdbmi.Value) {
+	for _, p := range a.probes {
+		if p.watch == nil {
+			continue
+		}
+		_, named := reported(stop, p.watch.number)
+		unexplained := stop.Get("wpnum") != "" || !named && p.watch.times > p.watch.served
+		if unexplained && !slices.ContainsFunc(a.breakpoints(), func(row gdbmi.Value) bool { return row.Get("number") == p.watch.number }) {
+			a.remove(&p.watch)
+			a.change("enable", p.place)
+		}
+	}
+}
+
+// reported returns the values that a stop gives for a watchpoint. It has none if it names a breakpoint instead.
+func reported(stop gdbmi.Value, number string) (values gdbmi.Value, ok bool) {
+	for _, f := range stop.Fields {
+		if strings.HasSuffix(f.Name, "wpt") {
+			ok = f.Get("number") == number
+		}
+		if ok && f.Name == "value" {
+			return f, true
+		}
+	}
+	return gdbmi.Value{}, false
+}
+
+// watched prefers the values in the stop: where the variable is touched, its name may mean nothing.
+func (a *agent) watched(p *state, stop gdbmi.Value) (r Reading) {
+	if values, ok := reported(stop, p.watch.number); ok {
+		now := cmp.Or(values.Get("new"), values.Get("value"))
+		r = Reading{Expression: p.Watch, Value: a.clean(p.Watch, now), Before: a.clean(p.Watch, values.Get("old"))}
+	} else if r = a.read(p.Watch, stop.Field("frame")); p.If == "" && p.value != r.Value {
+		r.Before = p.value
+	}
+	p.value = r.Value
+	return r
+}
