@@ -89,7 +89,15 @@ func (w *World) breakStall() bool {
 	ranks := w.ranksOf(culprits)
 	adaptive := filter(ranks, func(r *Rank) bool { return r.stall.soft || r.threads.several })
 	buffered := filter(ranks, func(r *Rank) bool { return r.stall.op.Kind == journal.Send || r.stall.op.Kind == journal.Collective })
+	mismatched := filter(ranks, func(r *Rank) bool { return r.stall.op.Kind == journal.Collective && r.stall.op.view.spoiled })
 	switch {
+	case len(mismatched) > 0:
+		// Calls that differ seem to wait for each other, but that fault has been reported.
+		for _, r := range mismatched {
+			r.stall = nil
+			w.wake(r)
+		}
+		return true
 	case len(adaptive) > 0:
 		for _, r := range adaptive {
 			r.adaptive, r.stall = true, nil

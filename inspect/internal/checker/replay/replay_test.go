@@ -266,3 +266,18 @@ func TestSignaturesAreComparedAsFarAsTheShorterGoes(t *testing.T) {
 		}
 	}
 }
+
+// The journal of the rank that would complete the collective arrives last.
+func TestRanksThatDifferInOneCollectiveDoNotWaitForEachOther(t *testing.T) {
+	w := newTestWorld(3, 0)
+	odd := allreduce(1)
+	odd.Sent.Count, odd.Received.Count = 1, 1
+	w.ranks[2].block(allreduce(1))
+	w.ranks[1].block(odd)
+	w.Advance()
+	w.ranks[0].block(allreduce(1))
+	faults := w.Finish()
+	if len(faults) != 1 || faults[0].Code != "size_mismatch" {
+		t.Errorf("the faults are %+v", faults)
+	}
+}
