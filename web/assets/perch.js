@@ -27,6 +27,14 @@ function runMeters() {
   }
 }
 
+// replace hands the focus on to the control that does the same thing.
+function replace(part, next) {
+  const purpose = (control) => [control.textContent, control.getAttribute("href"), control.closest("form")?.ariaLabel].join();
+  const focused = part.contains(document.activeElement) && purpose(document.activeElement);
+  part.replaceWith(next);
+  [...next.querySelectorAll("a, button, summary")].find((control) => purpose(control) === focused)?.focus({ preventScroll: true });
+}
+
 // renew replaces the live parts of the page, but none that somebody is using.
 function renew(fresh) {
   const changed = fresh.body.dataset.state !== document.body.dataset.state;
@@ -35,7 +43,7 @@ function renew(fresh) {
     const typedIn = [...part.querySelectorAll("input")].some((input) => input.value !== input.defaultValue);
     const held = part.matches(":focus-within") || part.querySelector(":is(a, button):hover") ||
       (!getSelection().isCollapsed && getSelection().containsNode(part, true));
-    if (next && !typedIn && !part.querySelector("details[open]") && (changed || !held)) part.replaceWith(next);
+    if (next && !typedIn && !part.querySelector("details[open]") && (changed || !held)) replace(part, next);
   }
   Object.assign(document.body.dataset, fresh.body.dataset);
   runMeters();
