@@ -21,7 +21,9 @@ demo: build ## Play the main job on this host; needs only Go and a C compiler
 demo-slurm: build packages ## Play it on a private four-node Slurm, with a hung MPI job
 	scripts/isolated scripts/demo-slurm
 
-test: build packages lint fresh ## Install what is needed, lint, and run every test
+test: ## Install what is needed, lint, and run every test
+	$(MAKE) --no-print-directory -j3 packages build $(LINT)
+	$(MAKE) --no-print-directory lint fresh
 	$(GO_TEST) -p 3 -timeout 15m ./...
 
 test-pbs: build ## Run the contract suite and the main job on the PBS that is on PATH
