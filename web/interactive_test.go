@@ -14,6 +14,7 @@ func TestAnInteractiveAllocationIsShownToItsUserAndToAdmins(t *testing.T) {
 	shows := func(words string) {
 		testcluster.Eventually(t, "the page to say "+words, func() bool { return strings.Contains(alice.get("/interactive").text(), words) })
 	}
+	alice.get("/request/quote?nodes=1&duration=1h").says("If you cannot wait")
 	shows("No interactive allocations yet")
 	testcluster.Output(t, s.server.Command("alice", "interactive", "start", "--nodes", "2", "--duration", "10m"))
 	shows("idle since")

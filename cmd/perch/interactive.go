@@ -51,11 +51,18 @@ bills it as any job; Perch shows the cost and does not charge it.`,
 		&cobra.Command{
 			Use: "join JOB", Short: "What attach runs on an allocation's first node", Hidden: true, Args: cobra.ExactArgs(1),
 			RunE: func(cmd *cobra.Command, args []string) error {
-				return holder.Join(cmd.Context(), args[0], os.Stdin, os.Stdout)
+				err := holder.Join(cmd.Context(), args[0], os.Stdin, os.Stdout)
+				if err == nil && holder.Ending(args[0]) {
+					return exitEnding
+				}
+				return err
 			},
 		})
 	return cmd
 }
+
+// exitEnding is how join tells attach that the allocation is over.
+const exitEnding exitStatus = 3
 
 // advicePatience is how long a command waits for an answer that it can do without.
 const advicePatience = 10 * time.Second
@@ -294,10 +301,14 @@ func (q *queue) attach(j scheduler.Job) error {
 	}
 	if j.State == scheduler.Pending {
 		q.note("waiting for interactive allocation %s; Ctrl-C stops the wait, and leaves it in the queue", j.ID)
-		if err := poll(q.ctx, slowest, func() (bool, error) {
+		err := poll(q.ctx, slowest, func() (bool, error) {
 			now, err := q.batch.Job(q.ctx, j.ID)
 			return now.State != scheduler.Pending, err
-		}); err != nil {
+		})
+		if q.ctx.Err() != nil {
+			return exitTrouble
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -309,7 +320,7 @@ func (q *queue) attach(j scheduler.Job) error {
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(jobs, func(now scheduler.Job) bool { return now.ID == j.ID }) {
+	if status == int(exitEnding) || !slices.ContainsFunc(jobs, func(now scheduler.Job) bool { return now.ID == j.ID }) {
 		q.note("interactive allocation %s has ended", j.ID)
 		return nil
 	}

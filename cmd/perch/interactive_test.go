@@ -15,6 +15,7 @@ import (
 	"perch/api/client"
 	"perch/internal/testcluster"
 	"perch/internal/testserver"
+	"perch/scheduler/slurm"
 )
 
 // shellUser runs perch commands as one person, in one directory.
@@ -94,9 +95,7 @@ func (u shellUser) outlivesEveryConnection() {
 	s = u.attach()
 	s.await("began4")
 	s.cut()
-	if err := os.WriteFile(filepath.Join(u.dir, "go"), nil, 0o644); err != nil {
-		u.Fatal(err)
-	}
+	writeFile(u.T, filepath.Join(u.dir, "go"), "", 0o644)
 	testcluster.Eventually(u, "the command to run on with nobody attached", func() bool {
 		_, err := os.Stat(filepath.Join(u.dir, "went"))
 		return err == nil
@@ -155,12 +154,18 @@ func TestInteractiveOnSlurm(t *testing.T) {
 	s.run("echo in:$(srun -n 8 printenv SLURMD_NODENAME | sort | uniq -c | awk '{print $1}' | xargs)", "in:4 4")
 	s.run("echo tmux:$(tmux display -p '#S')", "tmux:perch")
 	source := filepath.Join(alice.dir, "sum.c")
-	if err := os.WriteFile(source, []byte(sumOfRanks), 0o644); err != nil {
-		t.Fatal(err)
-	}
+	writeFile(t, source, sumOfRanks, 0o644)
 	s.run(strings.Join(testcluster.MPICH.Mpirun(2, testcluster.MPICH.Compile(t, source)), " "), "2 ranks")
 	s.run("echo gdb:$(timeout 100 srun gdb -q -batch -ex run /bin/true 2>&1 | grep -c 'exited normally')", "gdb:2")
+	s.run("timeout 100 srun -n 4 sh -c 'echo up$((SLURM_PROCID+1)); exec sleep 599' &", "up4")
 	s.detach()
+	testcluster.Eventually(t, "an inspection to find the ranks, and not the shell", func() bool {
+		out, _ := alice.command(nil, "ps", "--job", queued.Job).CombinedOutput()
+		return strings.Contains(string(out), "4 ranks")
+	})
+	if occupied, err := slurm.New(cluster.Conf).Occupied(t.Context(), queued.Job); !occupied || err != nil {
+		t.Errorf("with a step, Occupied says %t, %v", occupied, err)
+	}
 	alice.endsWithAllInIt()
 
 	testcluster.Eventually(t, "the server to see its end", func() bool {

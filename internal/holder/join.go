@@ -64,6 +64,17 @@ func Join(ctx context.Context, job string, keyboard, screen *os.File) error {
 	return nil
 }
 
+// Ending reports whether the job's holder has stopped, as the shell has just
+// gone. A scheduler can show the job as running for some seconds more.
+func Ending(job string) bool {
+	time.Sleep(300 * time.Millisecond) // the shell may have been signalled first
+	conn, err := net.DialUnix("unix", nil, address(job))
+	if err == nil {
+		conn.Close()
+	}
+	return err != nil
+}
+
 func dial(ctx context.Context, job string) (*net.UnixConn, error) {
 	ctx, cancel := context.WithTimeout(ctx, startUp)
 	defer cancel()
