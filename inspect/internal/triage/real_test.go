@@ -103,10 +103,11 @@ func TestRealFailuresUnderBothMPIs(t *testing.T) {
 				{program + " nothing 1", "none", unnamed},
 				{"./absent", "missing-command", unnamed},
 			} {
-				output := outputOf(t, dir, strings.Join(mpi.Mpirun(2, c.argv), " "))
+				script := ": >log; " + strings.Join(mpi.Mpirun(2, c.argv), " ") + " >>log 2>&1; cat log"
+				output := outputOf(t, dir, script)
 				// Open MPI 4.1 often garbles a dying rank's message on its way to mpirun.
 				for try := 0; try < 30 && strings.Contains(output, "show_help.c"); try++ {
-					output = outputOf(t, dir, strings.Join(mpi.Mpirun(2, c.argv), " "))
+					output = outputOf(t, dir, script)
 				}
 				d := diagnose(t, output)
 				rank := unnamed

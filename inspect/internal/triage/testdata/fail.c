@@ -1,5 +1,7 @@
-/* One rank, argv[2] (or all, if it is -1), fails in the way that argv[1] names. */
+/* One rank, argv[2] (or all, if it is -1), fails in the way that argv[1] names.
+ * Standard error is added to the file "log". */
 #include <assert.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <mpi.h>
 #include <signal.h>
@@ -36,6 +38,8 @@ static void fail(const char *how, int rank, int size) {
 int main(int argc, char **argv) {
 	int rank, size, words[4] = {0}, done = 0;
 	MPI_Request barrier;
+	/* MPICH's mpiexec can act on an abort before it has passed on the rank's last words. */
+	if (dup2(open("log", O_WRONLY | O_APPEND), STDERR_FILENO) < 0) return 1;
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
