@@ -45,7 +45,9 @@ var (
 )
 
 func compiled(mpi testcluster.MPI) func() string {
-	return sync.OnceValue(func() string { return mpi.Compile(shared, "testdata/waits.c", "-Wall", "-Wextra", "-Werror") })
+	return sync.OnceValue(func() string {
+		return mpi.Compile(shared, "testdata/waits.c", "-Wall", "-Wextra", "-Werror", "-rdynamic")
+	})
 }
 
 // outcome is what a command printed, and its exit status.

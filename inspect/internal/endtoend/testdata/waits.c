@@ -13,6 +13,9 @@
 static volatile sig_atomic_t poked, finished;
 static void on_signal(int signal) { *(signal == SIGUSR1 ? &poked : &finished) = 1; }
 
+/* Open MPI yields as it waits. This makes it doze instead of spinning. */
+int sched_yield(void) { return usleep(2000); }
+
 static void take(size_t bytes) {
   volatile char *memory = malloc(bytes);
   for (size_t i = 0; i < bytes; i += 4096) memory[i] = 1;
