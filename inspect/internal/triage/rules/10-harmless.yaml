@@ -68,7 +68,7 @@ rules:
     explains: [segfault, mpi-launch]
     unless: [wild-address]
     means: A full /dev/shm or /tmp ends a program with a bus error when it touches its shared memory.
-    match: ['(?:not enough|insufficient|no) space.{0,40}(?:/dev/shm|shared.memory)|(?:insufficient|out of) shared memory']
+    match: ['(?:not enough|insufficient) space.{0,40}(?:/dev/shm|shared.memory)|(?:insufficient|out of) shared memory']
   - id: negative-size
     role: hint
     cause: count-overflow

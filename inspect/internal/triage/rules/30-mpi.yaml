@@ -102,7 +102,7 @@ rules:
     role: suspect
     cause: count-overflow
     means: A size like this is what a 32-bit integer becomes when it passes 2^31.
-    match: ['(?:error|negative|invalid|illegal).{0,80}(?:count|size|dimension|length|offset).{0,30}[ =(]-\d{8,10}\b']
+    match: ['(?:error:|negative|invalid|illegal).{0,80}(?:count|size|dimension|length|offset).{0,30}[ =(]-\d{8,10}\b']
 
   - id: openmpi-usage
     cause: mpi-usage
