@@ -17,6 +17,9 @@ const namePrefix = "perch-"
 type Approval struct {
 	Terms
 	Note string
+	// Seen, if set, is the nodes, start and end that the admin was shown. A
+	// request that has others by now is not approved.
+	Seen Terms
 }
 
 // Approve fixes the rate, holds the whole cost, and has the nodes reserved.
@@ -26,7 +29,7 @@ func (b *Broker) Approve(ctx context.Context, who Actor, id int64, a Approval) (
 		if err != nil {
 			return nil, err
 		}
-		if err := t.checkOwner(r); err != nil {
+		if err := cmp.Or(a.checkSeen(r), t.checkOwner(r)); err != nil {
 			return nil, err
 		}
 		asked := *r
@@ -50,6 +53,14 @@ func (b *Broker) Approve(ctx context.Context, who Actor, id int64, a Approval) (
 		}
 		return r, t.save(r, append(news, happened("approved", NoticeApproved, "%s", detail))...)
 	})
+}
+
+func (a Approval) checkSeen(r *record) error {
+	if a.Seen == (Terms{}) || a.Seen.Nodes == r.Nodes && a.Seen.Start.Equal(r.Start) && a.Seen.End.Equal(r.End) {
+		return nil
+	}
+	return refuse(Conflict, "wrong_state", "the terms of request %d have been edited since you saw them, so it was not approved", r.ID).
+		hint("decide on its newest terms")
 }
 
 // checkApproval checks what can have changed since the request: the admin's own

@@ -68,6 +68,19 @@ func TestAButtonApprovesOnlyTheTermsThatItShows(t *testing.T) {
 	})
 }
 
+func TestARequestForNowKeepsItsLengthWhenAButtonApprovesItLater(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	s.perch("alice", "request", "--nodes", "2", "--start", "now", "--duration", "8h")
+	asked := s.get(1).Start
+	testcluster.Eventually(t, "time to pass", func() bool { return time.Since(asked) > 2*time.Second })
+	s.slack.Press(root, s.slack.Await(admins, "Request 1"), "Approve").Deliver()
+	s.says(s.slack.Await(toAlice, "is approved"), "!not the terms")
+	if r := s.get(1); !r.Start.After(asked) || r.End.Sub(r.Start) != 8*time.Hour {
+		t.Errorf("it runs from %v for %v, want 8 hours from its approval", r.Start, r.End.Sub(r.Start))
+	}
+}
+
 func TestAnIdleReservationIsReleasedWithOneClick(t *testing.T) {
 	onBoth(t, setup{reminders: "idle_after: 1s, repeat_every: 2s, leads_after: 1"}, func(s *site) {
 		s.start("alice")

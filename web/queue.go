@@ -85,6 +85,7 @@ func (v *visit) approve() error {
 	if r.State == broker.Pending && f.ticked("seen") && f.text("seen") != termsOf(r) {
 		return refusal(broker.Conflict, "the request was changed while you read it, so it was not approved: these are its terms now")
 	}
+	approval.Seen = broker.Terms{Nodes: r.Nodes, Start: r.Start, End: r.End} // against an edit at this very moment
 	_, err = v.Broker.Approve(v.ctx, v.who, r.ID, approval)
 	return v.decided(err, "approved")
 }

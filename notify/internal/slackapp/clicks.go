@@ -138,10 +138,7 @@ func (a *App) unchanged(ctx context.Context, who broker.Actor, seen letter.Targe
 // approve names the terms that were seen, so that not even an edit at this very
 // moment gets others approved.
 func (a *App) approve(ctx context.Context, who broker.Actor, seen letter.Target) error {
-	if _, err := a.unchanged(ctx, who, seen); err != nil {
-		return err
-	}
-	_, err := a.Broker.Approve(ctx, who, seen.ID, broker.Approval{Terms: broker.Terms{Nodes: seen.Nodes, Start: seen.Start, End: seen.End}})
+	_, err := a.Broker.Approve(ctx, who, seen.ID, broker.Approval{Seen: broker.Terms{Nodes: seen.Nodes, Start: seen.Start, End: seen.End}})
 	return err
 }
 
