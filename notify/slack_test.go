@@ -221,6 +221,15 @@ func TestTheSlashCommandActsAsTheLinkedUser(t *testing.T) {
 	})
 }
 
+func TestANameWithACapitalDoesNotTakeAnothersSlackAccount(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	s.start("alice", "--users", "Root")
+	testcluster.Eventually(t, "Root's notice to be given up", func() bool { return len(s.events("undelivered")) > 0 })
+	s.once("undelivered", "did not reach Root")
+	s.says(s.slack.Slash(root, "list").Reply(), "that root can see")
+}
+
 func TestAClickIsAcknowledgedBeforeItsWork(t *testing.T) {
 	onBoth(t, setup{}, func(s *site) {
 		s.start("alice")

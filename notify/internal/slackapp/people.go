@@ -55,8 +55,10 @@ func (a *App) unixUser(ctx context.Context, id string) (string, error) {
 	return user, a.noteFound(ctx, user, id)
 }
 
+// holderOfAddress finds nobody for a name with a capital. Addresses ignore case
+// and Unix does not, so Root would otherwise take the Slack account of root.
 func (a *App) holderOfAddress(ctx context.Context, user string) (string, error) {
-	if a.Domain == "" || strings.Contains(user, "@") || broker.CheckUser(user) != nil {
+	if a.Domain == "" || strings.Contains(user, "@") || user != strings.ToLower(user) || broker.CheckUser(user) != nil {
 		return "", errUnlinked
 	}
 	address := user + "@" + a.Domain
