@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"perch/internal/database"
@@ -36,6 +37,9 @@ type Courier struct {
 	Send func(context.Context, Notice) error
 	// Fallback, if set, is the channel that takes over what this one cannot deliver.
 	Fallback string
+	// EachAdmin: the channel has no one address for the admins. Each gets a copy
+	// that is tried on its own, so one's trouble neither delays nor repeats another's.
+	EachAdmin bool
 }
 
 // SendError is a courier's word on what to do about a failure.
@@ -80,6 +84,10 @@ func (b *Broker) deliverDue(ctx context.Context, lease *database.Lease, c Courie
 // deliver removes a message only after it has left. So a crash in between sends
 // it twice, and nothing loses it.
 func (b *Broker) deliver(ctx context.Context, c Courier, m message) (pause time.Duration, err error) {
+	if c.EachAdmin && m.Recipient == theAdmins {
+		_, err := b.change(ctx, perch, func(t *txn) (int64, error) { return 0, t.copyToEachAdmin(m) })
+		return 0, err
+	}
 	n, current, failure := b.noticeOf(ctx, m)
 	if failure == nil && current {
 		sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendLimit)
@@ -102,6 +110,18 @@ func (b *Broker) deliver(ctx context.Context, c Courier, m message) (pause time.
 		return 0, t.undelivered(c, m, verdict, pause)
 	})
 	return pause, err
+}
+
+// copyToEachAdmin replaces a message for the group.
+func (t *txn) copyToEachAdmin(m message) error {
+	for _, admin := range t.admins {
+		own := m
+		own.ID, own.Recipient = 0, oneAdmin+admin
+		if err := t.tx.Create(&own).Error; err != nil {
+			return err
+		}
+	}
+	return t.tx.Delete(&m).Error
 }
 
 // undelivered hands a message on, gives it up, or puts it off.
@@ -144,5 +164,5 @@ func (m message) addressee() string {
 	if m.Recipient == theAdmins {
 		return "the admins"
 	}
-	return m.Recipient
+	return strings.TrimPrefix(m.Recipient, oneAdmin)
 }

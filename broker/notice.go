@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -10,6 +11,8 @@ type Notice struct {
 	Kind NoticeKind
 	// Recipient is a Unix account, or empty for the admins as a group.
 	Recipient string
+	// Admin is whose copy of the group's notice this is, for a Courier with EachAdmin.
+	Admin string
 	// Detail is what happened, in a phrase. It can hold users' text.
 	Detail string
 
@@ -25,6 +28,9 @@ type Notice struct {
 // longer true, or no longer news.
 func (b *Broker) noticeOf(ctx context.Context, m message) (n Notice, current bool, err error) {
 	n = Notice{Kind: m.Kind, Recipient: m.Recipient, Detail: m.Detail}
+	if admin, ok := strings.CutPrefix(m.Recipient, oneAdmin); ok {
+		n.Recipient, n.Admin = theAdmins, admin
+	}
 	if m.AllocationID != 0 {
 		return b.withAllocation(ctx, n, m)
 	}

@@ -37,6 +37,10 @@ const (
 // theAdmins is the recipient that stands for the admins as a group.
 const theAdmins = ""
 
+// oneAdmin begins a recipient that is one admin's copy of the group's notice.
+// No account's name has a colon.
+const oneAdmin = "admin:"
+
 // message is a row of the outbox: one notice, to one recipient, by one channel.
 // One that concerns no reservation or allocation has all that it says in Detail.
 type message struct {

@@ -26,8 +26,8 @@ import (
 
 const mailPassword = "mail-secret"
 
-// postOffice is a real SMTP server. It has no mailbox for root, and greylists
-// each other address once.
+// postOffice is a real SMTP server. It has no mailbox for root and no room in
+// that of full, and greylists each other address once.
 type postOffice struct {
 	t       *testing.T
 	address string
@@ -114,6 +114,9 @@ func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
 	if s.to = to; strings.HasPrefix(to, "root@") {
 		return &smtp.SMTPError{Code: 550, EnhancedCode: smtp.EnhancedCode{5, 1, 1}, Message: "no such mailbox"}
 	}
+	if strings.HasPrefix(to, "full@") {
+		return &smtp.SMTPError{Code: 452, EnhancedCode: smtp.EnhancedCode{4, 2, 2}, Message: "mailbox full"}
+	}
 	if !slices.Contains(s.office.known, to) {
 		s.office.known = append(s.office.known, to)
 		return &smtp.SMTPError{Code: 451, EnhancedCode: smtp.EnhancedCode{4, 7, 1}, Message: "greylisted"}
@@ -193,6 +196,20 @@ func TestAMailboxThatDoesNotExistIsGivenUp(t *testing.T) {
 	s.slack.Await(admins, "Request 1")
 	testcluster.Eventually(t, "it to be given up", func() bool { return len(s.events("undelivered")) > 0 })
 	s.once("undelivered", "no such mailbox")
+}
+
+func TestOneAdminsFullMailboxNeitherDelaysNorRepeatsTheOthersMail(t *testing.T) {
+	t.Parallel()
+	office := newPostOffice(t, "")
+	s := newSite(t, setup{noSlack: true, admins: "ann, full, zed", email: "smtp: " + office.address})
+	s.request(1, "")
+	s.request(2, "")
+	for _, admin := range []string{"ann@example.org", "zed@example.org"} {
+		office.await(admin, "Request 2: alice")
+		if mails := office.of(admin); len(mails) != 2 {
+			t.Errorf("%s has %d mails, want one for each request", admin, len(mails))
+		}
+	}
 }
 
 func TestNotifyTestSaysWhatWorksAndWhatToMend(t *testing.T) {

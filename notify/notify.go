@@ -89,7 +89,7 @@ func New(o Options) (s *Service, err error) {
 func (s *Service) Mount(router *echo.Echo) {
 	router.GET(contacts.CalendarPath+":file", s.serveCalendar)
 	if s.mail != nil {
-		s.options.Broker.Employ(broker.Courier{Channel: byEmail, Send: s.mail.Send})
+		s.options.Broker.Employ(broker.Courier{Channel: byEmail, Send: s.mail.Send, EachAdmin: s.options.Email.Admins == ""})
 	}
 	if s.slack == nil {
 		return

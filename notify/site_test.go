@@ -44,6 +44,7 @@ type site struct {
 type setup struct {
 	http, noSlack bool
 	email         string // more keys of that section
+	admins        string // beside root
 	reminders     string
 	cluster       *testcluster.Cluster
 	database      string
@@ -66,6 +67,7 @@ func newSite(t *testing.T, with setup) *site {
 		scheduler, with.env = "{type: slurm, partition: debug}", with.cluster.Env()
 	}
 	s.Server = testserver.Start(t, "root", fmt.Sprintf(`
+admins: [root, %s]
 poll: 1s
 log: {level: debug}
 database: %q
@@ -73,7 +75,7 @@ scheduler: %s
 policy: {lead_time: 0s, time_zone: UTC}
 reminders: {%s}
 email: {domain: example.org, %s}
-slack: {%s, admin_channel: %s, api_url: %q}`, with.database, scheduler, with.reminders, with.email, tokens, admins, s.slack.URL), with.env...)
+slack: {%s, admin_channel: %s, api_url: %q}`, with.admins, with.database, scheduler, with.reminders, with.email, tokens, admins, s.slack.URL), with.env...)
 	if with.http {
 		s.slack.Endpoint = s.URL + "/slack/interactions"
 	}

@@ -113,7 +113,7 @@ func New(c Config, admins []string, writer letter.Writer) (*Mailer, error) {
 
 // Send is the broker's courier.
 func (m *Mailer) Send(ctx context.Context, n broker.Notice) error {
-	return m.Mail(ctx, n.Recipient, m.writer.Notice(n))
+	return m.Mail(ctx, cmp.Or(n.Admin, n.Recipient), m.writer.Notice(n))
 }
 
 // Mail sends a letter to a user, or to the admins if user is empty. Each admin
