@@ -22,6 +22,10 @@ const (
 	maxPreview = 400
 )
 
+// buttonsBlock names the block of a message's buttons. The client takes a click
+// for one on a block only if it carries a block's name.
+const buttonsBlock = "buttons"
+
 // escape makes text inert, and cuts it to limit bytes between characters and entities.
 func escape(text string, limit int) string {
 	const mark = "…"
@@ -91,7 +95,7 @@ func layOut(l letter.Letter) message {
 		for _, action := range l.Actions {
 			buttons = append(buttons, button(action))
 		}
-		m.blocks = append(m.blocks, slack.NewActionBlock("", buttons...))
+		m.blocks = append(m.blocks, slack.NewActionBlock(buttonsBlock, buttons...))
 	}
 	if l.Link.URL != "" {
 		m.blocks = append(m.blocks, slack.NewContextBlock("", marked("<%s|%s>", escape(l.Link.URL, maxField), escape(l.Link.Text, maxField))))

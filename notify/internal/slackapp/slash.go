@@ -79,7 +79,8 @@ func (a *App) list(ctx context.Context, slackID string) reply {
 			line += "from " + a.Writer.Policy.Moment(r.Start)
 		}
 		show := button(letter.Action{Verb: letter.Show, Label: "Show", Target: letter.Target{ID: r.ID}})
-		answer.blocks = append(answer.blocks, slack.NewSectionBlock(inert(line, maxSection), nil, slack.NewAccessory(show)))
+		name := slack.SectionBlockOptionBlockID(fmt.Sprint(buttonsBlock, r.ID))
+		answer.blocks = append(answer.blocks, slack.NewSectionBlock(inert(line, maxSection), nil, slack.NewAccessory(show), name))
 	}
 	if next != 0 {
 		answer.blocks = append(answer.blocks, slack.NewContextBlock("", inert("These are the newest. For all of them: perch list", maxField)))

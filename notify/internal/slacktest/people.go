@@ -55,11 +55,14 @@ func (s *Server) Press(user string, m Message, label string) Event {
 			if pressed.Text.Text != label {
 				continue
 			}
+			if b.BlockID == "" {
+				s.t.Errorf("the block of the button %q has no block_id", label)
+			}
 			e, trigger, responseURL := s.newEvent(m)
 			e.payload = object{
 				"type": "block_actions", "user": object{"id": user}, "trigger_id": trigger, "response_url": responseURL,
 				"container": object{"type": "message", "channel_id": m.Channel, "message_ts": m.TS},
-				"actions":   []object{{"type": "button", "block_id": "b", "action_id": pressed.ActionID, "value": pressed.Value, "action_ts": trigger}},
+				"actions":   []object{{"type": "button", "block_id": b.BlockID, "action_id": pressed.ActionID, "value": pressed.Value, "action_ts": trigger}},
 			}
 			return e
 		}
