@@ -25,16 +25,13 @@ var (
 	privateReport, sharedReport subject = (*testSite).privateReport, (*testSite).sharedReport
 )
 
-// busyReservation is made once, since nothing that is asked of it changes it.
-var busyReservation string
-
+// withJob is made once, since nothing that is asked of it changes it.
 func withJob(s *testSite, project string) string {
-	if busyReservation == "" {
-		busyReservation = s.active(project)
-		s.Cleanup(func() { busyReservation = "" })
-		s.submit(busyReservation, "echo hello; exec sleep 600")
+	if s.busy == "" {
+		s.busy = s.active(project)
+		s.submit(s.busy, "echo hello; exec sleep 600")
 	}
-	return busyReservation
+	return s.busy
 }
 
 // access gives each role's status. A GET's 303 leads to the sign-in, and a POST's to its result.
@@ -108,7 +105,17 @@ func (s *testSite) fill(request, project string, make subject) (method, address,
 }
 
 func TestEveryPageAndFormAgainstEveryRole(t *testing.T) {
-	s := newSite(t, "")
+	t.Run("sqlite", func(t *testing.T) {
+		t.Parallel()
+		tryEveryRole(t, newSite(t, ""))
+	})
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		tryEveryRole(t, newSite(t, fmt.Sprintf("database: %q", testcluster.Postgres(t))))
+	})
+}
+
+func tryEveryRole(t *testing.T, s *testSite) {
 	project := s.project()
 	for _, row := range access {
 		var method, address, form string

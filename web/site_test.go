@@ -28,6 +28,7 @@ type testSite struct {
 	server   *testserver.Server
 	visitors map[string]*visitor
 	projects int
+	busy     string // the page of withJob
 }
 
 func newSite(t *testing.T, settings string) *testSite {
