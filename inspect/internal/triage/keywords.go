@@ -22,7 +22,7 @@ type keywordIndex struct {
 }
 
 type keyword struct {
-	word     string
+	word     []byte
 	gram     uint32
 	offset   int // of gram in word
 	patterns []int
@@ -49,7 +49,7 @@ func newKeywordIndex(patterns []*pattern) *keywordIndex {
 			*slot = uint16(min(len(x.buckets), 1<<16-1))
 			x.buckets = append(x.buckets, nil)
 		}
-		x.buckets[*slot] = append(x.buckets[*slot], keyword{word, gram, offset, patterns})
+		x.buckets[*slot] = append(x.buckets[*slot], keyword{[]byte(word), gram, offset, patterns})
 	}
 	return x
 }
@@ -124,10 +124,12 @@ func (k *keyword) standsAt(line []byte, start int) bool {
 	if start < 0 || start+len(k.word) > len(line) {
 		return false
 	}
-	for i, c := range line[start : start+len(k.word)] {
-		if c|0x20 != k.word[i]|0x20 {
+	// Four bytes at a time; the last four may overlap those before.
+	last := len(k.word) - gramSize
+	for i := 0; i < last; i += gramSize {
+		if foldGram(line[start+i:]) != foldGram(k.word[i:]) {
 			return false
 		}
 	}
-	return true
+	return foldGram(line[start+last:]) == foldGram(k.word[last:])
 }
