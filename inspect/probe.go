@@ -104,6 +104,8 @@ type ProbeRun struct {
 	Dir string
 	// ExitStatus is the launcher's.
 	ExitStatus int
+	// Probed is false if gdb got into no rank. The report says why.
+	Probed bool
 }
 
 // Probe runs a job with probes. Cancelling ctx ends the job, and still gives a report.
@@ -122,7 +124,7 @@ func Probe(ctx context.Context, options ProbeOptions) (*ProbeRun, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &ProbeRun{Report: probeReport(result), Dir: result.Folder, ExitStatus: *result.ExitStatus}, nil
+	return &ProbeRun{Report: probeReport(result), Dir: result.Folder, ExitStatus: *result.ExitStatus, Probed: result.Armed}, nil
 }
 
 // RecoverProbes makes the report from the folder of a run that was killed, or still goes on.

@@ -158,8 +158,11 @@ Exits with the job's own status, or 2 if nothing could be probed.`,
 		if err := run.deliver(cmd, done.Report, done.Dir); err != nil && !errors.Is(err, exitFindings) {
 			return err
 		}
-		if done.ExitStatus != 0 {
+		switch {
+		case done.ExitStatus != 0:
 			return exitStatus(done.ExitStatus)
+		case !done.Probed:
+			return exitTrouble
 		}
 		return nil
 	}

@@ -7,13 +7,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"perch/inspect/internal/finding"
 	"perch/inspect/internal/gdbmi"
 	"perch/inspect/internal/ldd"
 	"perch/inspect/internal/probefile"
+	"perch/inspect/internal/symbols"
 	"perch/inspect/internal/table"
+	"perch/internal/lazy"
 	"perch/internal/plain"
 )
 
@@ -88,6 +91,8 @@ type trial struct {
 	gdb *gdbmi.Session
 	// missing has, for each probe with no place yet, what gdb said of the program.
 	missing map[string]error
+	// binary is the program or library that gdb has open.
+	binary string
 }
 
 func (c *trial) find(p probefile.Probe, severity finding.Severity, code, message, advice string) {
@@ -103,6 +108,7 @@ func (c *trial) tryIn(binary string) error {
 	if _, err := c.gdb.Do("-file-exec-and-symbols", absolute(binary)); err != nil {
 		return fmt.Errorf("gdb cannot read %s: %w", binary, err)
 	}
+	c.binary = binary
 	for i := range c.Probes {
 		p := &c.Probes[i]
 		if len(p.Places) > 0 {
@@ -158,31 +164,56 @@ func (c *trial) try(p *CheckedProbe, breakpoint gdbmi.Value) {
 	if _, line, ok := cutLine(p.At); ok && line != first.Int("line") {
 		c.find(p.Probe, finding.Note, "moved", fmt.Sprintf("that line has no code of its own, so the probe is set in %s", p.Places[0]), "")
 	}
-	expressions := slices.Concat([]string{p.Watch, p.If}, p.Show)
-	for i, expression := range expressions {
-		if expression == "" {
-			continue
-		}
-		severity, advice := finding.Error, "check the spelling, or move the probe to where the variable is in scope"
-		switch {
-		case first.Get("file") == "":
-			advice = "there is no debug information at this place; compile it with -g"
-		case p.Kind == probefile.Watch && i == 0:
-			advice = "for a local variable add at: PLACE, where it is in scope; a Fortran module's variable is MODULE::NAME"
-		case p.Kind == probefile.Watch && i > 1:
-			severity, advice = finding.Warning, "it is looked up where the variable is touched, and may be in scope there"
-		}
-		if err := onlyLooks(expression, first.Get("file")); err != nil {
-			c.find(p.Probe, finding.Error, "assigns", fmt.Sprintf("%s: %v", expression, err), "")
-			continue
-		}
-		// A condition is parsed in the scope of its breakpoint, with no need to run.
-		if err := setCondition(c.gdb, breakpoint.Get("number"), expression, first.Get("file")); err != nil {
-			c.find(p.Probe, severity, "not_in_scope", fmt.Sprintf("%s: %v", expression, err), advice)
-		} else {
-			c.tryTypes(p.Probe, expression)
-		}
+	const spelling = "check the spelling, or move the probe to where the variable is in scope"
+	c.tryExpression(p.Probe, breakpoint, p.Watch, finding.Error, "for a local variable add at: PLACE, where it is in scope; a Fortran module's variable is MODULE::NAME")
+	c.tryExpression(p.Probe, breakpoint, p.If, finding.Error, spelling)
+	severity, advice := finding.Error, spelling
+	if p.Kind == probefile.Watch {
+		severity, advice = finding.Warning, "it is looked up where the variable is touched, and may be in scope there"
+	} else if len(p.Show) > 0 && c.inlined(first) {
+		severity, advice = finding.Warning, "the place lies in an inlined call, so the caller's variables cannot be tried; they may well be found in the run"
 	}
+	for _, expression := range p.Show {
+		c.tryExpression(p.Probe, breakpoint, expression, severity, advice)
+	}
+}
+
+// inlined reports whether a place is in the code of an inlined call. gdb then
+// parses in the callee's scope, though it may stop in the caller's.
+func (c *trial) inlined(place gdbmi.Value) bool {
+	cache := symbols.NewCache(symbols.Options{})
+	defer cache.Close()
+	module, err := cache.Open(c.binary)
+	address, _ := strconv.ParseUint(place.Get("addr"), 0, 64)
+	return err == nil && len(module.Source(address)) > 1
+}
+
+var (
+	call     = lazy.Regexp(`(?:^|[^\w.>$])([A-Za-z_]\w*)\(`)
+	keywords = []string{"sizeof", "alignof", "_Alignof", "typeof", "decltype", "typeid", "int", "long", "float", "double"}
+)
+
+func (c *trial) tryExpression(p probefile.Probe, breakpoint gdbmi.Value, expression string, severity finding.Severity, advice string) {
+	if expression == "" {
+		return
+	}
+	file := places(breakpoint)[0].Get("file")
+	if file == "" {
+		advice = "there is no debug information at this place; compile it with -g"
+	}
+	if err := onlyLooks(expression, file); err != nil {
+		c.find(p, finding.Error, "assigns", fmt.Sprintf("%s: %v", expression, err), "")
+		return
+	}
+	// A condition is parsed in the scope of its breakpoint, with no need to run.
+	if err := setCondition(c.gdb, breakpoint.Get("number"), expression, file); err != nil {
+		c.find(p, severity, "not_in_scope", fmt.Sprintf("%s: %v", expression, err), advice)
+		return
+	}
+	if match := call().FindStringSubmatch(expression); match != nil && !isFortran(file) && !slices.Contains(keywords, match[1]) {
+		c.find(p, finding.Warning, "calls", fmt.Sprintf("%s: a probe does not call functions such as %s", expression, match[1]), "write it with operators")
+	}
+	c.tryTypes(p, expression)
 }
 
 // tryTypes finds what parsing does not, by having gdb compile the expression

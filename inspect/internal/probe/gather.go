@@ -61,7 +61,7 @@ func merge(p plan, all []*history) *Result {
 	}
 	var nodes []string
 	for _, h := range histories {
-		r.Size, nodes = max(r.Size, h.size), append(nodes, h.node)
+		r.Size, r.Armed, nodes = max(r.Size, h.size), r.Armed || h.armed, append(nodes, h.node)
 	}
 	slices.Sort(nodes)
 	r.Ranks, r.Nodes = ranksWhere(histories, func(*history) bool { return true }), nodeset.Fold(slices.Compact(nodes))
@@ -222,8 +222,10 @@ func (r *Result) addProblems(p plan, histories []*history) {
 		r.find(finding.Warning, "probe_failed", problems[message].Set(), message, "")
 	}
 	for _, probe := range p.File.Probes {
-		r.find(finding.Warning, "no_place", ranksWhere(histories, func(h *history) bool { return h.pending[probe.Name] }),
-			fmt.Sprintf("%s: %s is in no code that was loaded", probe.Name, probe.At), "try the file with perch probe check")
+		// If one rank found the place, the others have only not opened its library.
+		if waiting := ranksWhere(histories, func(h *history) bool { return h.pending[probe.Name] }); waiting.Equal(probe.Ranks.Of(r.Size).Intersect(r.Ranks)) {
+			r.find(finding.Warning, "no_place", waiting, fmt.Sprintf("%s: %s is in no code that was loaded", probe.Name, probe.At), "try the file with perch probe check")
+		}
 	}
 	r.find(finding.Warning, "not_probed", ranksWhere(histories, func(h *history) bool { return !h.armed && len(h.problems) == 0 }),
 		"the program ended before the probes were set", "see that it starts, with perch ldd")

@@ -71,6 +71,9 @@ func setCondition(gdb *gdbmi.Session, number, condition, file string) error {
 // describeFrame names the place of a frame or a breakpoint.
 func describeFrame(frame gdbmi.Value) string {
 	name := cmp.Or(frame.Get("func"), strings.Trim(frame.Get("at"), "<>"))
+	if open := strings.IndexByte(name, '('); open > 0 && !strings.HasSuffix(name[:open], "operator") {
+		name = name[:open] // C++ parameters can fill a screen
+	}
 	if file := frame.Get("file"); file != "" {
 		return fmt.Sprintf("%s at %s:%d", name, filepath.Base(file), frame.Int("line"))
 	}

@@ -34,6 +34,8 @@ type Result struct {
 	Ranks   rankset.Set `json:"probed_ranks"`
 	Folder  string      `json:"folder"`
 
+	// Armed is false if gdb got into no rank.
+	Armed bool `json:"-"`
 	// These go into the report's header.
 	Job, Nodes string   `json:"-"`
 	Remarks    []string `json:"-"`
@@ -144,7 +146,7 @@ func (r *Result) Headline() string {
 	}
 	seen := table.Count(hits, "hit") + " on " + table.Count(r.Ranks.Len(), "probed rank")
 	if len(r.Values) > 0 && r.Values[0].Oddity != "" {
-		seen = r.Values[0].Expression + " stands out on " + r.Values[0].Outliers.Label()
+		seen = "the value of " + r.Values[0].Expression + " stands out on " + r.Values[0].Outliers.Label()
 	}
 	if finding.Serious(r.Findings) {
 		seen += "; " + table.Count(finding.Count(r.Findings, finding.Warning), "warning")

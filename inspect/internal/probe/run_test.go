@@ -107,16 +107,35 @@ func TestCheckFindsWhatWouldWasteTheRun(t *testing.T) {
 	equal(t, "status of a good file", check(good, program).status, 0)
 
 	const bad = good + "- trace: thrice\n- trace: serial.c:900\n- {trace: main, show: local}\n- {trace: twice, if: argc > 1, show: block.size}\n" +
-		"- watch: local\n- {trace: in_library, if: depth /= 2}\n"
+		"- watch: local\n- {trace: in_library, if: depth /= 2}\n- {trace: main, show: twice(1)}\n"
 	r := check(bad, program)
 	equal(t, "status of a bad file", r.status, 1)
 	contains(t, r.stdout, "7 errors", `line 6, thrice: Function "thrice" not defined`, "line 7, serial.c:900", `line 8, main: local: No symbol`,
-		`argc > 1: No symbol "argc"`, "member named `size'", "add at: PLACE", "write !=")
+		`argc > 1: No symbol "argc"`, "member named `size'", "add at: PLACE", "write !=", "does not call functions such as twice")
 	contains(t, check(good, compile(t, "serial.c", "-g0")).stdout, "with -g")
 
 	r = finish(t, command(t, bad, probed(t, program, "0")...))
 	equal(t, "status of a run", r.status, 2)
 	equal(t, "output of a job that must not start", r.stdout, "")
+}
+
+func TestOptimisedCodeAndLateLibrariesAreProbed(t *testing.T) {
+	t.Parallel()
+	library := compile(t, "library.c", "-shared", "-fPIC")
+	file := fmt.Sprintf("ranks: 0\nprobes:\n- {trace: outer, show: given}\n- {trace: in_library, library: %s, if: depth > 0, show: depth}\n", library)
+	r := finish(t, command(t, file, probed(t, compile(t, "optimised.c", "-O2"), library)...))
+	equal(t, "status", r.status, 0)
+	equal(t, "at an inlined call", r.readings("outer", 0), "given = 2")
+	equal(t, "in the library", r.readings("in_library", 0), "depth = 6")
+}
+
+func TestARankRunsOnIfGDBIsMissing(t *testing.T) {
+	t.Parallel()
+	argv := slices.Insert(probed(t, compile(t, "serial.c"), "0"), 3, "--no-check", "--gdb", "no-such-gdb")
+	r := finish(t, command(t, "ranks: 0\n", argv...))
+	contains(t, r.stdout, "total 20")
+	contains(t, r.stderr, "rank 0: cannot start gdb")
+	equal(t, "status", r.status, 2)
 }
 
 func TestWhatGDBSavedRunsAsProbes(t *testing.T) {

@@ -16,6 +16,7 @@ func TestABugThatShowsOnlyOn32Ranks(t *testing.T) {
 	t.Parallel()
 	cluster := testcluster.Slurm(t)
 	ranks := cmp.Or(os.Getenv("PERCH_TEST_PROBE_RANKS"), "0,10,20,last")
+	t.Run("cancelled", func(t *testing.T) { cancelledJobLeavesItsStacks(t, cluster) })
 	for _, c := range []struct {
 		mpi              testcluster.MPI
 		source, launcher string
@@ -57,4 +58,22 @@ func TestABugThatShowsOnlyOn32Ranks(t *testing.T) {
 			equal(t, "a secret is in the report", strings.Contains(large.stderr, "hunter2"), false)
 		})
 	}
+}
+
+// Slurm signals every process of the step, gdb too, as it does at a time limit.
+func cancelledJobLeavesItsStacks(t *testing.T, cluster *testcluster.Cluster) {
+	program := testcluster.MPICH.Compile(t, "testdata/cells.c", "-O0")
+	dir := command(t, "ranks: all\n", "true").Dir
+	line := "exec " + strings.Join(probed(t, testcluster.MPICH.Srun(2, program, "wait")...), " ")
+	job := cluster.Submit("alice", line, "-N", "2", "--chdir", dir, "--output", dir+"/output")
+	printed := func(text string, times int) func() bool {
+		return func() bool {
+			output, _ := os.ReadFile(dir + "/output") // it may not be there yet
+			return strings.Count(string(output), text) >= times
+		}
+	}
+	testcluster.Eventually(t, "the ranks to wait", printed("waiting", 2))
+	cluster.Run("alice", "scancel", "--signal=TERM", job)
+	testcluster.Eventually(t, "the report", printed("the report and the run's files are in", 1))
+	contains(t, read(t, dir+"/run/report.txt"), "told to end", place(t, "cells.c", "wait"))
 }

@@ -45,7 +45,7 @@ func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, text := range []string{
-		wide, "\ufeff" + sample, strings.ReplaceAll(sample, "\n", "\r\n"), strings.ReplaceAll(sample, "\n", " \t\n"), sample + "---\n",
+		strings.ReplaceAll(sample, ": ", ":\u00a0"), wide, "\ufeff" + sample, strings.ReplaceAll(sample, "\n", "\r\n"), strings.ReplaceAll(sample, "\n", " \t\n"), sample + "---\n",
 		strings.Replace(sample, `[step, "u(1,2)"]`, "step, u(1,2)", 1), strings.Replace(sample, "0-3,last", "[0, 1-3, Last]", 1),
 	} {
 		if got := parse(t, text); !reflect.DeepEqual(got, parse(t, sample)) {
@@ -62,7 +62,7 @@ func TestAMistakeIsNamedWithItsLineAndFix(t *testing.T) {
 		"    show: [u(1,2)]": "in quotes", "    if: “x”": "straight", "    if:": "empty", `    if: "a\x1b"`: "control character",
 		"    hits: 0": "from 1 to", "    hits: 1,000": "digits alone", "    ranks: 3-1": "as in 0-3", "\thits: 1": "ordinary spaces",
 		"    at: g": "only a watch", "  - name: x": "needs one of", "  - trace: 41": "FILE:LINE", "  - trace: f if x": "of its own",
-		"  - {trace: g, name: f}": "rename one",
+		"  - {trace: g, name: f}": "rename one", "```": "Markdown",
 	} {
 		_, err := Parse(strings.NewReader("ranks: 0\nprobes:\n  - trace: f\n" + line + "\n"))
 		if err == nil || !strings.HasPrefix(err.Error(), "line 4: ") || !strings.Contains(err.Error(), fix) {

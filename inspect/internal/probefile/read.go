@@ -32,7 +32,7 @@ func readText(r io.Reader) (string, error) {
 	if len(data) > MaxSize {
 		return "", fmt.Errorf("it is larger than %d MiB; is it the right file?", MaxSize>>20)
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), err
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(data)), err
 }
 
 // Parse reads a probe file. An error names the line and the fix.
@@ -68,12 +68,14 @@ func explainSyntax(text string, err error) error {
 	_, anchor, isAlias := strings.Cut(message, "unknown anchor '")
 	anchor, _, _ = strings.Cut(anchor, "'")
 	for i, line := range strings.Split(text, "\n") {
-		switch indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]; {
+		switch indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]; {
 		case strings.HasPrefix(line[len(indent):], "#") || indent == line:
+		case strings.HasPrefix(line, "```"):
+			return fmt.Errorf("line %d: ``` is Markdown, copied with the text; remove such lines", i+1)
 		case isAlias && strings.Contains(line, "*"+anchor):
 			return fmt.Errorf("line %d: YAML takes *%.40s for an alias; put the expression in quotes", i+1, anchor)
 		case strings.Trim(indent, " ") != "":
-			return fmt.Errorf("line %d: it is indented with a tab or a no-break space; use ordinary spaces", i+1)
+			return fmt.Errorf("line %d: it is indented with a tab; use ordinary spaces", i+1)
 		}
 	}
 	return fmt.Errorf("%s\n  line up the keys of a probe, and quote an expression that has [ ] { } or \": \", or starts with * & or !", message)
@@ -120,7 +122,7 @@ func (r reader) scalar(n *yaml.Node, check func(string) error) (string, error) {
 	if n.Kind != yaml.ScalarNode {
 		return "", errors.New(`expected one value; put it in quotes if it has brackets or ": "`)
 	}
-	text := strings.TrimSpace(strings.NewReplacer("\n", " ", "\t", " ", "\u00a0", " ").Replace(n.Value))
+	text := strings.TrimSpace(strings.NewReplacer("\n", " ", "\t", " ").Replace(n.Value))
 	return text, check(text)
 }
 

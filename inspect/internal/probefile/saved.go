@@ -25,7 +25,7 @@ func FromGDB(source io.Reader) (probes []Probe, notes []string, err error) {
 	im := importer{current: new(Probe)}
 	for i, line := range strings.Split(text, "\n") {
 		im.line = i + 1
-		if err := im.read(strings.TrimSpace(strings.NewReplacer("\t", " ", "\u00a0", " ").Replace(line))); err != nil {
+		if err := im.read(strings.TrimSpace(strings.ReplaceAll(line, "\t", " "))); err != nil {
 			return nil, nil, fmt.Errorf("line %d: %w", im.line, err)
 		}
 	}
