@@ -14,7 +14,7 @@ import (
 // Round figures for a small program; docs/probe.md has the measured ones.
 const (
 	gdbMemory = 100 << 20 // with the agent
-	hitCost   = time.Millisecond
+	hitCost   = 2 * time.Millisecond
 	stackCost = 10 * time.Millisecond
 )
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"perch/internal/testcluster"
+	"perch/internal/testserver"
 )
 
 func TestTheProgramCannotTellThatItIsProbed(t *testing.T) {
@@ -178,4 +179,18 @@ func TestTheReportSurvivesTheJobBeingKilled(t *testing.T) {
 		equal(t, "status", r.status, 1)
 		equal(t, "hits", r.readings("steps", 1), "step = 0; step = 1; step = 2; step = 3; step = 4")
 	}
+}
+
+func TestTheReportIsKeptWithAReservation(t *testing.T) {
+	t.Parallel()
+	server := testserver.Start(t, "root", "admins: [root]\nscheduler: {type: local}\npolicy: {lead_time: 0s}\n")
+	perch := func(line string) string {
+		return testcluster.Output(t, server.Command("root", strings.Fields(line)...))
+	}
+	perch("project create p --members root")
+	perch("grant p 100")
+	perch("request --project p --nodes 1 --start +1m --duration 1h")
+	cmd := server.Command("root", "probe", "run", "probes.yaml", "--reservation", "1", "--", compile(t, "serial.c"), "abort")
+	contains(t, finish(t, in(t, cmd, "ranks: 0\n")).stderr, "kept with reservation 1 as inspection 1")
+	contains(t, finish(t, server.Command("root", "inspection", "show", "1")).stdout, "rank 0 ended with SIGABRT")
 }

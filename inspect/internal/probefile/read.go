@@ -78,7 +78,7 @@ func explainSyntax(text string, err error) error {
 			return fmt.Errorf("line %d: it is indented with a tab; use ordinary spaces", i+1)
 		}
 	}
-	return fmt.Errorf("%s\n  line up the keys of a probe, and quote an expression that has [ ] { } or \": \", or starts with * & or !", message)
+	return fmt.Errorf("%s\n  line up the keys of a probe, and quote an expression that starts with * & or ! or has \": \" or brackets", message)
 }
 
 func at(n *yaml.Node, format string, arguments ...any) error {
