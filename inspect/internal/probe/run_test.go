@@ -184,8 +184,8 @@ func TestTheReportSurvivesTheJobBeingKilled(t *testing.T) {
 func TestTheReportIsKeptWithAReservation(t *testing.T) {
 	t.Parallel()
 	server := testserver.Start(t, "root", "admins: [root]\nscheduler: {type: local}\npolicy: {lead_time: 0s}\n")
-	perch := func(line string) string {
-		return testcluster.Output(t, server.Command("root", strings.Fields(line)...))
+	perch := func(line string) {
+		testcluster.Output(t, server.Command("root", strings.Fields(line)...))
 	}
 	perch("project create p --members root")
 	perch("grant p 100")
