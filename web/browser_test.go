@@ -124,6 +124,7 @@ func (b browser) visit(name, page, text string) {
 }
 
 func TestTheMainFlowsInABrowser(t *testing.T) {
+	t.Parallel() // it waits much, as for a page to renew itself
 	b := newSite(t, "").browser()
 	for _, flow := range []func(browser){foundAProject, requestAndApprove, debugAndRelease, readTheBooks, readAHugeReport} {
 		flow(b)

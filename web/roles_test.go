@@ -105,6 +105,7 @@ func (s *testSite) fill(request, project string, make subject) (method, address,
 }
 
 func TestEveryPageAndFormAgainstEveryRole(t *testing.T) {
+	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) {
 		t.Parallel()
 		tryEveryRole(t, newSite(t, ""))
