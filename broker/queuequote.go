@@ -31,7 +31,7 @@ func (b *Broker) quoteQueue(ctx context.Context, pool Pool, q Quote) (QueueQuote
 	queue, now := QueueQuote{Cost: q.Cost}, b.now()
 	pool.Uses = slices.Clone(pool.Uses)
 	for _, j := range l.waitingFor(q.Partition) {
-		if j.Start.IsZero() || j.End.IsZero() {
+		if j.Start.IsZero() || j.End.IsZero() || j.Size == 0 {
 			queue.Unplanned++
 		} else {
 			pool.Uses = append(pool.Uses, Use{Start: wholeSecond(j.Start), End: wholeSecond(j.End), Nodes: j.Size, Job: true})

@@ -104,7 +104,7 @@ type Job struct {
 	Partition   string // several, with commas, while it may still run in any of them
 	State       JobState
 	Nodes       []string
-	Size        int // how many nodes it holds or, if pending, asks for
+	Size        int // how many nodes it holds or, if pending, asks for; zero if that is open
 	// Start is when it began or, if pending, the estimate. End is when its
 	// time limit runs out. Each is zero if there is none.
 	Start, End time.Time

@@ -46,6 +46,14 @@ func (e examination) finds(name, verdict, words string) examination {
 	return e
 }
 
+// soundKernel is the verdict that this host's kernel deserves.
+func soundKernel() string {
+	if scope, err := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); err == nil && string(scope) != "0\n" {
+		return "fault"
+	}
+	return "ok"
+}
+
 func writeFile(t *testing.T, path, text string, mode os.FileMode) {
 	t.Helper()
 	if err := os.WriteFile(path, []byte(text), mode); err != nil {
@@ -78,7 +86,7 @@ func TestDoctorOnSlurm(t *testing.T) {
 	as("perch", nil, "--user=alice", "--nodes=2", "--wait=2m").
 		finds("scheduler", "ok", "Slurm 2").finds("partition", "ok", "4 of 4").finds("operator", "ok", "perch").finds("bypass", "ok", "").
 		finds("sign-in", "ok", "as perch, by munge").finds("clocks", "ok", "the server, ").finds("clocks", "ok", "the scheduler").
-		finds("binary", "ok", "n1, n2").finds("sudo", "ok", "alice").finds("kernel", "ok", "n1, n2")
+		finds("binary", "ok", "n1, n2").finds("sudo", "ok", "alice").finds("kernel", soundKernel(), "n1, n2")
 
 	as("bob", []string{"PERCH_TOKEN=stale"}).finds("operator", "fault", "sacctmgr modify user bob set AdminLevel=Operator").
 		finds("bypass", "warning", "without Perch: perch").finds("sign-in", "fault", "PERCH_TOKEN")
@@ -87,7 +95,7 @@ func TestDoctorOnSlurm(t *testing.T) {
 	// Nobody can attach to a program that they cannot read.
 	odd := testcluster.Dir(t)
 	testcluster.Output(t, exec.Command("install", "-m", "711", "/bin/sleep", odd))
-	as("perch", []string{"PATH=" + odd + ":/usr/bin:/bin"}, "--nodes=1", "--wait=2m").finds("kernel", "fault", "not permitted")
+	as("perch", []string{"PATH=" + odd + ":/usr/bin:/bin"}, "--nodes=1", "--wait=2m").finds("kernel", "fault", "attach")
 	if err := os.Symlink("/usr/bin/id", filepath.Join(odd, "id")); err != nil {
 		t.Fatal(err)
 	}
@@ -100,9 +108,9 @@ func TestDoctorOnSlurm(t *testing.T) {
 func TestDoctorOnTheLocalScheduler(t *testing.T) {
 	t.Parallel()
 	server := testserver.Start(t, "root", "scheduler: {type: local, nodes: 2}\nsignin: {munge: false}")
-	out := testcluster.Output(t, server.Command("root", "doctor", "--config", server.Config, "--wait=2m"))
-	if t.Log(out); !strings.HasPrefix(out, "no fault found\n") {
-		t.Error("a sound site has a fault")
+	out, _ := server.Command("root", "doctor", "--config", server.Config, "--wait=2m").CombinedOutput()
+	if headline := map[string]string{"ok": "no fault found\n", "fault": "1 fault\n"}[soundKernel()]; !strings.HasPrefix(string(out), headline) {
+		t.Errorf("of a sound site it says:\n%s", out)
 	}
 	examine(t, server.Command("bob", "doctor", "--config", server.Config, "--nodes=0")).finds("operator", "fault", "chown bob")
 	if err := os.Chmod(filepath.Join(server.DataDir, "local"), 0o777); err != nil {

@@ -216,7 +216,8 @@ func newInteractiveListCommand() *cobra.Command {
 			none:   "you have no interactive allocation",
 			header: []string{"JOB", "STATE", "NODES", "START", "END", "COST SO FAR"},
 			row: func(a allocation) []string {
-				return []string{a.Job, a.State, fmt.Sprint(a.Nodes), cmp.Or(moment(a.Start), "no estimate"), cmp.Or(moment(a.End), "-"), a.Cost + " " + a.Unit}
+				nodes := cmp.Or(onlyIf(a.Nodes > 0, fmt.Sprint(a.Nodes)), "-")
+				return []string{a.Job, a.State, nodes, cmp.Or(moment(a.Start), "no estimate"), cmp.Or(moment(a.End), "-"), a.Cost + " " + a.Unit}
 			},
 		}.print(q.call, views, false)
 	})

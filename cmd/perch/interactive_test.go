@@ -151,7 +151,12 @@ func TestInteractiveOnSlurm(t *testing.T) {
 	alice.outlivesEveryConnection()
 
 	s := alice.attach()
-	s.run("echo in:$(srun -n 8 printenv SLURMD_NODENAME | sort | uniq -c | awk '{print $1}' | xargs)", "in:4 4")
+	where := []string{"printenv", "SLURMD_NODENAME"}
+	for name, launch := range map[string][]string{
+		"srun": testcluster.MPICH.Srun(8, where...), "mpich": testcluster.MPICH.Mpirun(8, where...), "openmpi": testcluster.OpenMPI.Mpirun(8, where...),
+	} {
+		s.run("echo "+name+":$("+strings.Join(launch, " ")+" | sort | uniq -c | awk '{print $1}' | xargs)", name+":4 4")
+	}
 	s.run("echo tmux:$(tmux display -p '#S')", "tmux:perch")
 	source := filepath.Join(alice.dir, "sum.c")
 	writeFile(t, source, sumOfRanks, 0o644)

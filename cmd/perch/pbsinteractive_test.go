@@ -38,7 +38,7 @@ func TestDoctorOnPBS(t *testing.T) {
 	e := examine(t, site.command("doctor", "--config", "perch.yaml", "--nodes", "2", "--wait", "2m"))
 	t.Logf("%+v", e.checks)
 	e.finds("scheduler", "ok", "PBS 2").finds("partition", "ok", "").finds("operator", "ok", site.me).
-		finds("clocks", "ok", "").finds("binary", "ok", ", ").finds("kernel", "ok", "")
+		finds("clocks", "ok", "").finds("binary", "ok", ", ").finds("kernel", soundKernel(), "")
 	if !strings.Contains(site.pbs("qstat", "-Bf"), "acl_resv_user_enable = True") {
 		e.finds("bypass", "fault", "acl_resv_user_enable = true")
 	}

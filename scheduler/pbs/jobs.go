@@ -49,7 +49,10 @@ func readJob(b block) scheduler.Job {
 	} else {
 		job.Partition = b.keys["queue"]
 	}
-	job.Size, _ = strconv.Atoi(b.keys["Resource_List.nodect"]) // chunks, which may come to share nodes
+	// nodect counts chunks, which can share nodes unless they are scattered.
+	if chunks, _ := strconv.Atoi(b.keys["Resource_List.nodect"]); chunks == 1 || strings.Contains(b.keys["Resource_List.place"], "scatter") {
+		job.Size = chunks
+	}
 	switch state := b.keys["job_state"]; {
 	case state == "Q" || state == "H" || state == "W" || state == "T":
 		job.State, job.Start = scheduler.Pending, b.time("estimated.start_time")
