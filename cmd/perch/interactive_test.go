@@ -100,14 +100,16 @@ func (u shellUser) outlivesEveryConnection() {
 		_, err := os.Stat(filepath.Join(u.dir, "went"))
 		return err == nil
 	})
-	u.await("idle")
 
+	forgotten := u.attach()
+	forgotten.await("done4")
 	s = u.attach()
-	s.await("done4")
+	forgotten.left("still holds its nodes")
 	s.run("echo again$kept", "again4")
 	u.await("running")
 	s.press("exit\r")
 	s.left("still holds its nodes")
+	u.await("idle")
 }
 
 // endsWithAllInIt ends the allocation under someone who is attached.
@@ -151,7 +153,8 @@ func TestInteractiveOnSlurm(t *testing.T) {
 	alice.outlivesEveryConnection()
 
 	s := alice.attach()
-	where := []string{"printenv", "SLURMD_NODENAME"}
+	// Each node has its own daemon. Its name would not do: launchers copy the shell's environment.
+	where := []string{"sh", "-c", "'echo $PPID'"}
 	for name, launch := range map[string][]string{
 		"srun": testcluster.MPICH.Srun(8, where...), "mpich": testcluster.MPICH.Mpirun(8, where...), "openmpi": testcluster.OpenMPI.Mpirun(8, where...),
 	} {

@@ -68,6 +68,7 @@ type holder struct {
 
 	mu     sync.Mutex
 	shared *terminal // the shell, where there is no tmux
+	latest net.Conn
 }
 
 // Hold serves the allocation that this process is part of until ctx ends, and
@@ -123,6 +124,7 @@ func (h *holder) serve(conn net.Conn) error {
 	if err := inputs.Decode(&in); err != nil {
 		return err
 	}
+	h.replace(conn)
 	t, err := h.terminalFor(in, conn)
 	if err != nil {
 		return err
@@ -145,6 +147,17 @@ func (h *holder) serve(conn net.Conn) error {
 			return nil
 		}
 	}
+}
+
+// replace detaches the previous connection. One whose login node has crashed
+// may never close by itself.
+func (h *holder) replace(conn net.Conn) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.latest != nil {
+		h.latest.Close()
+	}
+	h.latest = conn
 }
 
 // terminalFor gives each connection a tmux client of its own or, without tmux,
