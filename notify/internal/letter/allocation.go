@@ -2,7 +2,6 @@ package letter
 
 import (
 	"fmt"
-	"strings"
 
 	"perch/broker"
 	"perch/internal/plain"
@@ -22,7 +21,7 @@ func (w Writer) allocation(n broker.Notice) Letter {
 	if a.Reservation != 0 {
 		payer = fmt.Sprintf("Reservation %d pays for its nodes, and nothing is charged on top.", a.Reservation)
 	}
-	news := strings.ReplaceAll(string(n.Kind), "_", " ")
+	var news string
 	switch {
 	case n.Kind == broker.NoticeStarted:
 		news, l.Command, l.Facts = "has started", attach, append(l.Facts, meter[1])
