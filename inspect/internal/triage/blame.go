@@ -86,7 +86,7 @@ func (k *ranking) kin(root, effect *sighting) []*sighting {
 		return nil
 	}
 	kin := k.all(func(s *sighting) bool {
-		return s != root && s.cause() == root.cause() && !s.warning && s.rule.Role != roleHint && !s.status.sent() &&
+		return s != root && s.cause() == root.cause() && !s.warning && s.rule.Role != roleHint && !s.is(roleClue) && !s.status.sent() &&
 			(!s.suspect() || k.gap(s) <= k.reach(s))
 	})
 	if root.rule.Role == roleHint {

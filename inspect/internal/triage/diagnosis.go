@@ -111,7 +111,7 @@ func (d *Diagnosis) name(k *ranking, root, effect *sighting) []*sighting {
 	}
 	d.Confidence = Likely
 	if slices.ContainsFunc(proof, func(s *sighting) bool {
-		return s.cause() == d.Cause && (s.fatal() || s.stern && k.any((*sighting).failed))
+		return s.cause() == d.Cause && (s.fatal() || s.stern && !s.is(roleClue) && k.any((*sighting).failed))
 	}) {
 		d.Confidence = Certain
 	}
@@ -185,7 +185,8 @@ func (d *Diagnosis) quote(k *ranking, proof []*sighting) {
 		}
 		early := d.Cause == None || len(proof) == 0 || s.before(proof[0])
 		switch {
-		case slices.Contains(proof, s), s.died() && s.status.Name == "" && len(s.spans) == 0:
+		case slices.ContainsFunc(proof, func(o *sighting) bool { return o.lines[0] == s.lines[0] }):
+		case s.died() && s.status.Name == "" && len(s.spans) == 0:
 		case s.rule.Role == roleHarmless, early && s.suspect(), s.warning && s.rule.Role == roleComplaint, d.Cause == None && s.failed():
 			d.Harmless = appendQuote(d.Harmless, s)
 		case s.failed(), s.suspect():

@@ -22,7 +22,7 @@ const (
 //
 //  1. the earliest line that proves a cause, or a line that explains that one;
 //  2. a fault that jobs can survive, if this one failed right after it;
-//  3. the usual cause of the way in which the job died.
+//  3. the usual cause of the way in which the job died, unless its last words suggest another.
 type ranking struct {
 	causes  map[string]cause
 	sources []source
@@ -88,6 +88,9 @@ func (k *ranking) root() (root, effect *sighting) {
 	}
 	if root == nil {
 		root = k.usual()
+	}
+	if clue := k.lastWords(root); clue != nil {
+		return clue, root
 	}
 	if root == nil {
 		return nil, nil

@@ -60,7 +60,7 @@ type Reader struct {
 
 	matcher    matcher
 	candidates []int
-	tail       []byte
+	recent     recent
 }
 
 type tally struct {
@@ -81,18 +81,19 @@ func (s *Rules) NewReader() *Reader {
 func (r *Reader) Read(name string, in io.Reader) error {
 	r.sources = append(r.sources, source{name: name})
 	current := &r.sources[len(r.sources)-1]
-	r.tail = r.tail[:0]
+	r.recent = recent{}
 	err := eachLine(in, func(number int, text []byte) {
 		if len(text) > 0 {
 			current.lines = number
-			r.tail = append(r.tail[:0], text[:min(len(text), maxQuote)]...)
+			r.recent.add(number, text)
 		}
 		if !r.shreds.add(number, text) {
 			r.examine(number, text)
 		}
 	})
-	current.tail = quote(string(r.tail))
+	current.tail = quote(string(r.recent.latest().text))
 	r.closeHits(func(*hit) bool { return true })
+	r.readLastWords()
 	r.recover()
 	for _, t := range r.tallies {
 		t.latest = nil
@@ -102,6 +103,7 @@ func (r *Reader) Read(name string, in io.Reader) error {
 
 func (r *Reader) examine(number int, text []byte) {
 	if len(r.open) > 0 && r.follow(number, string(text)) {
+		r.recent.latest().understood = true
 		return
 	}
 	r.candidates = r.rules.index.candidates(r.candidates[:0], text)
@@ -113,6 +115,9 @@ func (r *Reader) examine(number int, text []byte) {
 		p := r.rules.patterns[n]
 		if !r.matcher.matches(n, p) {
 			continue
+		}
+		if !p.rule.Role.passes() && !p.rule.Role.vague() {
+			r.recent.latest().understood = true
 		}
 		if !r.countOnly(p.rule, number) {
 			message, labels := r.matcher.unlabelled()
@@ -162,6 +167,10 @@ func quote(text string) string {
 
 func (r *Reader) begin(h *hit, shape uint64, line Line) {
 	h.source, h.shape, h.lines = len(r.sources)-1, shape, []Line{line}
+	// Only a hit that may be the first of its sighting needs the lines above it.
+	if t := r.tallies[h.rule]; t == nil || t.latest == nil || line.Number > t.latest.lastLine+sternReach {
+		h.leadUp = r.recent.unexplained()
+	}
 	if len(h.pending) == 0 {
 		r.keep(h)
 		return
@@ -236,7 +245,7 @@ func (r *Reader) keep(h *hit) {
 	t.matches++
 	t.latest = s
 
-	if (h.rule.Role == roleSuspect || h.rule.Role == roleComplaint) && h.lines[0].Number > s.lastLine+sternReach {
+	if (h.rule.Role == roleSuspect || h.rule.Role == roleClue || h.rule.Role == roleComplaint) && h.lines[0].Number > s.lastLine+sternReach {
 		// The job outlived the earlier ones.
 		*s = sighting{hit: *h}
 	}

@@ -31,6 +31,7 @@ const (
 	roleCause     role = "cause"     // it names a fatal fault
 	roleSuspect   role = "suspect"   // it names a fault that jobs also survive
 	roleSymptom   role = "symptom"   // the job failed, and this cause is the usual one
+	roleClue      role = "clue"      // among a program's last words, it suggests a cause
 	roleDeath     role = "death"     // a launcher or shell tells how a process ended
 	roleFailure   role = "failure"   // the program gave up, for a reason that no rule knows
 	roleComplaint role = "complaint" // a failure, unless the job goes on
@@ -44,11 +45,16 @@ const (
 )
 
 var roles = []role{
-	roleCause, roleSuspect, roleSymptom, roleDeath, roleFailure, roleComplaint, roleCleanup,
+	roleCause, roleSuspect, roleSymptom, roleClue, roleDeath, roleFailure, roleComplaint, roleCleanup,
 	roleHint, roleHarmless, roleSuccess, roleEnding, rolePlace, roleIgnore,
 }
 
-func (r role) namesCause() bool { return r == roleCause || r == roleSuspect || r == roleSymptom }
+func (r role) namesCause() bool {
+	return r == roleCause || r == roleSuspect || r == roleSymptom || r == roleClue
+}
+
+// vague reports whether the line tells of a failure or an end, but not of its cause.
+func (r role) vague() bool { return r == roleFailure || r == roleComplaint || r == roleEnding }
 
 // accuses reports whether the line tells of a fault in the process that writes it.
 func (r role) accuses() bool { return r.namesCause() || r == roleFailure || r == roleComplaint }
@@ -111,6 +117,7 @@ type rule struct {
 	Role     role     `yaml:"role"`
 	Cause    string   `yaml:"cause"`
 	Match    []string `yaml:"match"`
+	About    []string `yaml:"about"`
 	Then     []string `yaml:"then"`
 	Explains []string `yaml:"explains"`
 	Unless   []string `yaml:"unless"`
@@ -121,14 +128,16 @@ type rule struct {
 	// Kills is set where the fault ends its rank with SIGKILL, which otherwise marks a bystander.
 	Kills bool `yaml:"kills"`
 
-	file string
-	then []*pattern
+	file  string
+	about []*pattern
+	then  []*pattern
 }
 
 // Rules is a compiled set of rules. It is safe for concurrent use.
 type Rules struct {
 	causes   map[string]cause
 	patterns []*pattern // in the order in which they are tried
+	clues    []*pattern // likewise, but only on last words
 	messages []string
 	index    *keywordIndex
 }
@@ -188,7 +197,7 @@ func builtinFiles() ([]RuleFile, error) {
 
 // yamlTerms puts the decoder's complaints in the words of the manual.
 var yamlTerms = strings.NewReplacer(
-	"not found in type triage.rule", "is unknown; a rule has id, role, cause, match, then, explains, unless, means, next, remote and kills",
+	"not found in type triage.rule", "is unknown; a rule has id, role, cause, match, about, then, explains, unless, means, next, remote and kills",
 	"not found in type triage.cause", "is unknown; a cause has class, summary, next, whole_job, shared, secondary and aftermath",
 	"not found in type triage.document", "is unknown; a file has causes, rules and messages",
 	"into []string", "into a list; write it as ['...']",
@@ -241,6 +250,8 @@ func (s *Rules) check(r *rule, ids map[string]string) error {
 		return fmt.Errorf("unknown role %q; use one of %v", r.Role, roles)
 	case len(r.Match) == 0:
 		return errors.New("it has nothing to match")
+	case (r.Role == roleClue) != (len(r.About) > 0):
+		return errors.New("about and the role clue go together")
 	case r.Cause == "" && (r.Role.namesCause() || len(r.Explains) > 0):
 		return errors.New("it needs a cause")
 	}
@@ -259,6 +270,17 @@ func (s *Rules) check(r *rule, ids map[string]string) error {
 }
 
 func (s *Rules) compile(r *rule) error {
+	var errAbout, errThen error
+	r.about, errAbout = newPatterns(r, r.About)
+	r.then, errThen = newPatterns(r, r.Then)
+	if err := errors.Join(errAbout, errThen); err != nil {
+		return err
+	}
+	if r.Role == roleClue {
+		clues, err := newPatterns(r, r.Match)
+		s.clues = append(s.clues, clues...)
+		return err
+	}
 	var sources []string
 	for _, source := range r.Match {
 		sources = append(sources, branches(source)...)
@@ -273,12 +295,17 @@ func (s *Rules) compile(r *rule) error {
 		}
 		s.patterns = append(s.patterns, p)
 	}
-	for _, source := range r.Then {
+	return nil
+}
+
+func newPatterns(r *rule, sources []string) ([]*pattern, error) {
+	var patterns []*pattern
+	for _, source := range sources {
 		p, err := newPattern(r, source)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		r.then = append(r.then, p)
+		patterns = append(patterns, p)
 	}
-	return nil
+	return patterns, nil
 }

@@ -41,14 +41,15 @@ rules:
 
 func TestABadRuleFileIsExplained(t *testing.T) {
 	for text, want := range map[string]string{
-		"rules: [":                                                  "line 1",
-		"rule: []":                                                  "field rule is unknown",
-		"rules: [{id: a, pattern: x}]":                              "a rule has id, role",
-		"rules: [{id: a, match: text}]":                             "write it as ['...']",
-		"rules: [{match: [text]}]":                                  "rule number 1 has no id",
-		"rules: [{id: a}, {id: a}]":                                 `two rules have the id "a"`,
-		"rules: [{id: a, cause: gpu}]":                              "nothing to match",
-		"rules: [{id: a, match: [text]}]":                           "needs a cause",
+		"rules: [":                        "line 1",
+		"rule: []":                        "field rule is unknown",
+		"rules: [{id: a, pattern: x}]":    "a rule has id, role",
+		"rules: [{id: a, match: text}]":   "write it as ['...']",
+		"rules: [{match: [text]}]":        "rule number 1 has no id",
+		"rules: [{id: a}, {id: a}]":       `two rules have the id "a"`,
+		"rules: [{id: a, cause: gpu}]":    "nothing to match",
+		"rules: [{id: a, match: [text]}]": "needs a cause",
+		"rules: [{id: a, role: clue, cause: gpu, match: [text]}]":   "about and the role clue",
 		"rules: []\n---\nrules: []":                                 "second YAML document",
 		"causes: {x: {class: mine}}":                                "class must be",
 		"causes: {x: {class: code}}":                                "needs a summary",

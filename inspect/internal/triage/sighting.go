@@ -10,6 +10,8 @@ type hit struct {
 	rule   *rule
 	source int
 	lines  []Line
+	// leadUp holds the lines just above that no rule explains.
+	leadUp []Line
 	fields
 	// warning is set if the line makes light of the fault that it names.
 	warning bool
@@ -61,7 +63,7 @@ func newHit(p *pattern, match []string, message string, labels fields) *hit {
 	if role.accuses() {
 		h.warning = makesLight().MatchString(strings.Replace(message, match[0], " ", 1))
 	}
-	h.stern = role == roleSuspect && speaksSternly().MatchString(message)
+	h.stern = (role == roleSuspect || role == roleClue) && speaksSternly().MatchString(message)
 	return h
 }
 

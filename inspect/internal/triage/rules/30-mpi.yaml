@@ -57,7 +57,7 @@ rules:
     match: ['Root Cause \(first observed failure\)']
     then: ['host +: {node}', '\brank +: {rank}', 'exitcode +: (?:-(?P<signal>\d+)|{code})']
 
-  # What the survivors say once a peer has gone.
+  # What launchers say once a rank has gone.
   - id: launcher-clean-up
     role: cleanup
     match:
@@ -65,13 +65,6 @@ rules:
       - 'Primary job +terminated normally, but|total processes? (?:killed|failed to start)|MPI_ERRORS_ARE_FATAL \(|^job aborted:|caused collective abort'
       - '^terminated$|Forwarding signal \d+ to job|Sending process \d+ closing signal'
       - 'PMIX ERROR: (?:UNREACHABLE|NO-PERMISSIONS|BAD-PARAM)|HYDU_sock_write.*write error'
-  - id: peer-lost
-    role: cleanup
-    remote: true
-    match:
-      - 'Connection reset by (?:remote )?peer|Connection closed by (?:remote )?peer|peer process has unexpectedly disconnected|Broken pipe|socket closed'
-      - 'process_vm_(?:readv|writev).*No such process|Communication error with rank|Process failed|MPI_ERR_PROC_FAILED'
-      - 'remote process exited or there was a network error|Work Request Flushed Error'
 
   - id: memlock
     cause: memlock-limit
@@ -133,6 +126,14 @@ rules:
       - '(?:Host key for|host key is known for) {node} (?:has changed|and you)|authenticity of host .{node}'
       - 'Bad owner or permissions on \S+\.ssh|UNPROTECTED PRIVATE KEY FILE|"plm_rsh_agent" was set to a path'
       - 'Connection (?:closed|reset) by (?:authenticating user \S+ )?\S+ port 22\b|timed out during banner exchange|^\S+@\S+s password:|^Enter passphrase for key'
+  # After the causes, whose messages can quote these words.
+  - id: peer-lost
+    role: cleanup
+    remote: true
+    match:
+      - 'Connection reset by (?:remote )?peer|Connection closed by (?:remote )?peer|peer process has unexpectedly disconnected|Broken pipe|socket closed'
+      - 'process_vm_(?:readv|writev).*No such process|Communication error with rank|Process failed|MPI_ERR_PROC_FAILED'
+      - 'remote process exited or there was a network error|Work Request Flushed Error'
   - id: launcher-cannot-find-program
     cause: missing-command
     match:

@@ -5,7 +5,8 @@ rules:
     role: suspect
     cause: gpu
     match:
-      - '(?:error|fatal|failed).{0,80}(?:\bGPUs?\b|\bcuda|\bROCm\b)|(?:\bGPUs?\b|\bcuda|\bROCm\b).{0,80}(?:error\b|fatal|failed)'
+      # Not within a path.
+      - '(?:error|fatal|failed).{0,80}[^\w/](?:GPUs?\b|cuda|ROCm\b)|(?:^|[^\w/])(?:GPUs?\b|cuda|ROCm\b).{0,80}(?:error\b|fatal|failed)'
       - '\bno (?:compatible |usable )?GPUs? (?:was |were )?(?:found|detected|available)|No devices were found'
   - id: no-space
     role: suspect
@@ -78,7 +79,7 @@ rules:
   - id: complained
     role: complaint
     match:
-      - '^\W*(?:FOAM )?(?:fatal|error)\b *(?:[:!(]|error|in |on |-)|\bfatal error|\baborting\b|abnormal termination|Execution halted|\b(?:job|run|simulation) failed|\binternal error|^FAILED\b'
+      - '^\W*(?:FOAM )?(?:fatal|error)\b *(?:[:!(\]]|error|in |on |-)|\bfatal error|\baborting\b|abnormal termination|Execution halted|\b(?:job|run|simulation) failed|\binternal error|^FAILED\b'
   - id: succeeded
     role: success
     match:
