@@ -14,7 +14,7 @@ import (
 	"perch/scheduler/internal/check"
 )
 
-// oldest is the first release whose pbs_ralter changes a reservation's nodes and users.
+// oldest is a floor, not a tested one: only 23.06 has been run.
 const oldest = 22
 
 func (s *Server) settings(ctx context.Context) (map[string]string, error) {
