@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"perch/inspect/internal/capture"
@@ -54,6 +55,9 @@ type captured struct {
 
 // Sample takes the stacks of a node's ranks, and merges them.
 func Sample(ctx context.Context, here node.Node, q Question) (Answer, error) {
+	// Ranks are taken one after another. With more threads, the runtime only
+	// spins between them, which costs the job's node a quarter more CPU.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	s := sampler{
 		describer: describer{Detail: q.Detail, gaps: map[gap][]tailCall{}},
 		scope:     capture.Scope(q.Threads), cache: symbols.NewCache(q.Symbols), merger: NewMerger(),
