@@ -60,7 +60,7 @@ func (b *Broker) Edit(ctx context.Context, who Actor, id int64, edit Edit) (Rese
 		if err != nil {
 			return nil, err
 		}
-		if r.State != Pending && !r.State.holds() {
+		if !r.State.open() {
 			return nil, r.wrongState("edited")
 		}
 		before := *r

@@ -52,7 +52,7 @@ func (b *Broker) Release(ctx context.Context, who Actor, id int64, how Release) 
 			return r, t.releaseSome(r, how, inside, asked)
 		case r.begun(asked):
 			return r, t.releaseAll(r, how, inside, asked)
-		case r.State == Pending || r.State.holds():
+		case r.State.open():
 			return r, t.cancel(r, how.Force, inside)
 		}
 		return nil, r.wrongState("released")
@@ -147,7 +147,7 @@ func (b *Broker) Withdraw(ctx context.Context, who Actor, id int64, force bool) 
 		case r.begun(t.now):
 			return nil, refuse(Conflict, "wrong_state", "reservation %d has begun, so it cannot be withdrawn", id).
 				hint("to stop the charge now: perch release %d", id)
-		case r.State != Pending && !r.State.holds():
+		case !r.State.open():
 			return nil, r.wrongState("withdrawn")
 		}
 		return r, t.cancel(r, force, inside)

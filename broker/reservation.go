@@ -42,6 +42,9 @@ func (s State) Live() bool { return slices.Contains(live, s) }
 
 func (s State) holds() bool { return slices.Contains(holding, s) }
 
+// open reports whether its owner can still change it or give it up.
+func (s State) open() bool { return s == Pending || s.holds() }
+
 // Reservation is a request for nodes, and all that became of it. A time that
 // does not apply is zero.
 type Reservation struct {
