@@ -5,6 +5,7 @@ package testcluster
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"log"
 	"net"
@@ -149,6 +150,18 @@ func As(t T, account string, argv ...string) *exec.Cmd {
 	cmd.Env = append(os.Environ(), "HOME="+u.HomeDir, "USER="+account, "LOGNAME="+account)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
 	return cmd
+}
+
+// Outcome runs a command that may fail, and returns what it printed and its
+// exit status.
+func Outcome(t T, cmd *exec.Cmd) (stdout, stderr string, status int) {
+	t.Helper()
+	var out, errs strings.Builder
+	cmd.Stdout, cmd.Stderr = &out, &errs
+	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+		t.Fatalf("%v", err)
+	}
+	return out.String(), errs.String(), cmd.ProcessState.ExitCode()
 }
 
 // Output runs a command that must succeed, and returns its trimmed standard output.

@@ -1,9 +1,7 @@
 package checker_test
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -79,12 +77,8 @@ func check(t *testing.T, job []string) *run {
 
 func finish(t *testing.T, cmd *exec.Cmd) *run {
 	t.Helper()
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
-		t.Fatal(err)
-	}
-	r := &run{stdout: stdout.String(), stderr: stderr.String(), status: cmd.ProcessState.ExitCode()}
+	r := new(run)
+	r.stdout, r.stderr, r.status = testcluster.Outcome(t, cmd)
 	if r.status != 2 {
 		r.load(t, filepath.Join(cmd.Dir, "saved.json"))
 	}

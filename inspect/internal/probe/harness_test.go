@@ -1,9 +1,7 @@
 package probe_test
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -74,12 +72,8 @@ type run struct {
 
 func finish(t *testing.T, cmd *exec.Cmd) *run {
 	t.Helper()
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
-		t.Fatal(err)
-	}
-	r := &run{stdout: stdout.String(), stderr: stderr.String(), status: cmd.ProcessState.ExitCode()}
+	r := new(run)
+	r.stdout, r.stderr, r.status = testcluster.Outcome(t, cmd)
 	if saved, err := os.ReadFile(cmd.Dir + "/run/report.json"); err == nil {
 		if err := json.Unmarshal(saved, r); err != nil {
 			t.Fatal(err)
