@@ -7,7 +7,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 GO_TEST := PERCH_BIN=$(CURDIR)/bin/perch go test -exec $(CURDIR)/scripts/isolated
 BENCH ?= $(notdir $(wildcard internal/bench/*))
 
-.PHONY: help build demo demo-slurm test test-pbs lint generate fresh bench packages
+.PHONY: help build demo demo-slurm test test-pbs lint generate fresh bench package soak tools
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
@@ -18,11 +18,11 @@ build: ## Write bin/perch
 demo: build ## Play the main job on this host; needs only Go and a C compiler
 	scripts/demo
 
-demo-slurm: build packages ## Play it on a private four-node Slurm, with a hung MPI job
+demo-slurm: build tools ## Play it on a private four-node Slurm, with a hung MPI job
 	scripts/isolated scripts/demo-slurm
 
 test: ## Install what is needed, lint, and run every test
-	$(MAKE) --no-print-directory -j3 packages build $(LINT)
+	$(MAKE) --no-print-directory -j3 tools build $(LINT)
 	$(MAKE) --no-print-directory lint fresh
 	$(GO_TEST) -p 3 -timeout 15m ./...
 
@@ -40,11 +40,17 @@ generate: ## Rewrite the generated code
 fresh: ## Fail if the generated code is stale
 	scripts/fresh
 
-bench: build packages ## Measure each target beside its peer; BENCH=stack picks one
+bench: build tools ## Measure each target beside its peer; BENCH=stack picks one
 	@for name in $(BENCH); do echo "== $$name"; go build -o bin/bench-$$name ./internal/bench/$$name && \
 		PERCH_BIN=$(CURDIR)/bin/perch scripts/isolated bin/bench-$$name || failed=1; done; test -z "$$failed"
 
-packages:
+soak: build tools ## Run the whole fault campaign on real Slurm and PostgreSQL
+	scripts/soak
+
+package: ## Write .deb, .rpm and tar files for x86-64 and Arm64 to dist/
+	scripts/package
+
+tools:
 	scripts/install-packages
 
 $(LINT):
