@@ -41,12 +41,12 @@ Exits 1 if there is an error or a warning, and 2 if nothing could be checked.`,
 	flags.Bool("trace", false, "number each MPI call on stderr and in trace.txt; TRACE_CALLS=1 does the same")
 	quietTrace := flags.Bool("trace-quietly", false, "write the trace to trace.txt only")
 	limit := flags.String("trace-limit", humanize.IBytes(inspect.DefaultTraceLimit), "stop the trace at this `SIZE`")
-	flags.DurationVar(&options.DeadlockAfter, "deadlock-after", inspect.DefaultDeadlockAfter, "how long ranks must be blocked before they are judged")
+	durationFlag(cmd, &options.DeadlockAfter, "deadlock-after", inspect.DefaultDeadlockAfter, "judge ranks that have been blocked for this `DURATION`")
 	flags.BoolVar(&options.KeepDeadlocked, "keep-deadlocked", false, "leave a deadlocked job running, for a debugger")
 	flags.Int64Var(&options.Scale, "scale", inspect.DefaultScale, "warn of what breaks on up to this many `RANKS`")
 	flags.BoolVar(&options.NoOutput, "no-rank-output", false, "keep no copy of each rank's output")
 	libraryDir := flags.String("build-library", "", "only compile the checker's library into `FOLDER`, for a package")
-	for _, name := range []string{"trace-limit", "deadlock-after", "scale"} {
+	for _, name := range []string{"trace-limit", "scale"} {
 		offer(cmd, name, nil)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

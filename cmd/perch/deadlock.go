@@ -25,10 +25,10 @@ Exits 1 unless the job is progressing.`,
 		Example: `  perch deadlock --job 4815
   perch deadlock --job 4815 --window 30s --html deadlock.html
   perch deadlock --json --pid 2211,2212`,
-		Args: cobra.NoArgs,
+		Args: takes(0, 0),
 	}
 	in := newInspection(cmd, "deadlock")
-	window := cmd.Flags().Duration("window", 2*time.Second, "how long to watch for a call to return")
+	window := newDurationFlag(cmd, "window", 2*time.Second, "watch this `DURATION` for a call to return")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return in.run(cmd, inspect.DeadlockOptions{Seconds: window.Seconds()})
 	}

@@ -47,7 +47,7 @@ func newDenyCommand() *cobra.Command {
 // reasonFlag adds a --reason that must be given.
 func reasonFlag(cmd *cobra.Command, into *string, usage string) {
 	cmd.Flags().StringVar(into, "reason", "", usage)
-	cobra.CheckErr(cmd.MarkFlagRequired("reason"))
+	needs(cmd, "reason")
 }
 
 func newReviewCommand() *cobra.Command {

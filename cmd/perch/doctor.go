@@ -42,12 +42,12 @@ to reach the nodes. The exit status is 1 if there is a fault.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&file, "config", "c", "", "the server's configuration `FILE`")
-	flags.StringVar(&site.User, "user", "", "try the sudo rule on this ordinary `USER` (default: the owner of any job)")
+	flags.StringVarP(&site.User, "user", "u", "", "try the sudo rule on this ordinary `USER` (default: the owner of any job)")
 	flags.UintVarP(&nodes, "nodes", "N", 1, "visit `N` nodes; 0 queues no job")
-	flags.StringVar(&site.Job, "job", "", "instead, visit the nodes of this running `JOB` of yours")
+	flags.StringVarP(&site.Job, "job", "j", "", "instead, visit the nodes of this running `JOB` of yours")
 	flags.StringVar(&site.Place.Account, "account", "", "the scheduler's `ACCOUNT` for the job")
-	addTyped(cmd, &site.Wait, span.Parse, "wait", "", "wait this `DURATION` for the nodes (default: 1m)")
-	cmd.MarkFlagsMutuallyExclusive("nodes", "job")
+	addTyped(cmd, &site.Wait, span.Parse, "timeout", "", "wait this `DURATION` for the nodes (default 1m)")
+	exclusive(cmd, "nodes", "job")
 	cmd.AddCommand(&cobra.Command{
 		Use: doctor.ProbeArguments[1], Short: "The doctor's work on one node", Hidden: true,
 		RunE: func(cmd *cobra.Command, args []string) error {

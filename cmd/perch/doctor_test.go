@@ -83,7 +83,7 @@ func TestDoctorOnSlurm(t *testing.T) {
 	allow("ALL")
 	as("perch", nil, "--user=alice").finds("sudo", "fault", "as root")
 	allow("alice")
-	as("perch", nil, "--user=alice", "--nodes=2", "--wait=2m").
+	as("perch", nil, "--user=alice", "--nodes=2", "--timeout=2m").
 		finds("scheduler", "ok", "Slurm 2").finds("partition", "ok", "4 of 4").finds("operator", "ok", "perch").finds("bypass", "ok", "").
 		finds("sign-in", "ok", "as perch, by munge").finds("clocks", "ok", "the server, ").finds("clocks", "ok", "the scheduler").
 		finds("binary", "ok", "n1, n2").finds("sudo", "ok", "alice").finds("kernel", soundKernel(), "n1, n2")
@@ -95,7 +95,7 @@ func TestDoctorOnSlurm(t *testing.T) {
 	// Nobody can attach to a program that they cannot read.
 	odd := testcluster.Dir(t)
 	testcluster.Output(t, exec.Command("install", "-m", "711", "/bin/sleep", odd))
-	as("perch", []string{"PATH=" + odd + ":/usr/bin:/bin"}, "--nodes=1", "--wait=2m").finds("kernel", "fault", "attach")
+	as("perch", []string{"PATH=" + odd + ":/usr/bin:/bin"}, "--nodes=1", "--timeout=2m").finds("kernel", "fault", "attach")
 	if err := os.Symlink("/usr/bin/id", filepath.Join(odd, "id")); err != nil {
 		t.Fatal(err)
 	}
@@ -108,7 +108,7 @@ func TestDoctorOnSlurm(t *testing.T) {
 func TestDoctorOnTheLocalScheduler(t *testing.T) {
 	t.Parallel()
 	server := testserver.Start(t, "root", "scheduler: {type: local, nodes: 2}\nsignin: {munge: false}")
-	out, _ := server.Command("root", "doctor", "--config", server.Config, "--wait=2m").CombinedOutput()
+	out, _ := server.Command("root", "doctor", "--config", server.Config, "--timeout=2m").CombinedOutput()
 	if headline := map[string]string{"ok": "no fault found\n", "fault": "1 fault\n"}[soundKernel()]; !strings.HasPrefix(string(out), headline) {
 		t.Errorf("of a sound site it says:\n%s", out)
 	}

@@ -26,8 +26,8 @@ approval. The time limits of its running jobs move by as much.
 	addTyped(cmd, &extension.By, typedDuration, "by", "", "this `DURATION` longer")
 	addTyped(cmd, &extension.End, typedTime, "end", "", "until this `TIME`")
 	cmd.Flags().StringVar(&extension.Override, "override", "", "admins: go past the site's limits, for this `REASON`")
-	cmd.MarkFlagsOneRequired("by", "end")
-	cmd.MarkFlagsMutuallyExclusive("by", "end")
+	needs(cmd, "by", "end")
+	exclusive(cmd, "by", "end")
 	repeatable(cmd)
 	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Extend(c.ctx, id, extension) })
 }

@@ -37,7 +37,7 @@ func newAdjustCommand() *cobra.Command {
 		Args:    takes(1, 1),
 	}
 	cmd.Flags().StringVar(&adjustment.Amount, "by", "", "the `AMOUNT`, which may be negative")
-	cobra.CheckErr(cmd.MarkFlagRequired("by"))
+	needs(cmd, "by")
 	reasonFlag(cmd, &adjustment.Reason, statementReason)
 	return posting(cmd, fromServer(false, projectHandles), func(c *call) (*client.Entry, error) { return c.Adjust(c.ctx, c.args[0], adjustment) })
 }

@@ -37,7 +37,7 @@ and the tool can, the bare nodes.`,
 		Args:              takes(2, 2),
 		ValidArgsFunction: completeInspect,
 	}
-	cmd.Flags().StringVarP(&task.Job, "job", "j", "", "inspect the job with this `ID`")
+	cmd.Flags().StringVarP(&task.Job, "job", "j", "", "inspect this `JOB`")
 	cmd.Flags().StringVarP(&task.Ranks, "ranks", "r", "", "only these `RANKS`, as in 0-3,7")
 	addTyped(cmd, &task.Options, typedObject, "options", "", "the tool's own options, as a `JSON` object")
 	cmd.Flags().BoolVar(&detach, "detach", false, "print the inspection's id, and do not wait for it")

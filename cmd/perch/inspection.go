@@ -64,17 +64,17 @@ type target struct {
 
 func (t *target) addFlags(cmd *cobra.Command, onPlace bool) {
 	flags := cmd.Flags()
-	flags.StringVarP(&t.job, "job", "j", "", "inspect the job with this `ID`; JOB.STEP picks a Slurm step")
+	flags.StringVarP(&t.job, "job", "j", "", "inspect this `JOB`; JOB.STEP picks a Slurm step")
 	flags.IntVar(&t.launcher, "launcher", 0, "inspect the ranks of the srun, mpirun or mpiexec with this `PID`")
-	flags.StringArrayVarP(&t.pids, "pid", "p", nil, "inspect these `PIDs` on this host, as in 11,12")
+	flags.StringArrayVarP(&t.pids, "pid", "p", nil, "inspect these `PIDS` on this host, as in 11,12")
 	flags.StringVarP(&t.ranks, "ranks", "r", "", "only these `RANKS`, as in 0-3,7")
-	flags.DurationVar(&t.timeout, "timeout", inspect.DefaultTimeout, "how long to wait for the nodes")
-	flags.StringVar(&t.scheduler, "scheduler", "", "`slurm`, pbs or local (default: detected)")
+	durationFlag(cmd, &t.timeout, "timeout", inspect.DefaultTimeout, "wait this `DURATION` for the nodes")
+	flags.StringVar(&t.scheduler, "scheduler", "", "the scheduler's `TYPE`: slurm, pbs or local (default: detected)")
 	if onPlace {
 		flags.StringVar(&t.reservation, "reservation", "", "use the nodes of the active reservation with this `ID`")
 	}
 	offer(cmd, "scheduler", schedulers.Types)
-	for _, name := range []string{"job", "launcher", "pid", "ranks", "timeout"} {
+	for _, name := range []string{"job", "launcher", "pid", "ranks"} {
 		offer(cmd, name, nil)
 	}
 }
@@ -119,7 +119,7 @@ func newReportOutput(cmd *cobra.Command, kind string) *reportOutput {
 	flags.StringVar(&out.format, "format", "text", "print in this `FORMAT`: "+strings.Join(inspect.Formats(kind), ", "))
 	flags.StringVar(&out.html, "html", "", "also write a self-contained page to `FILE`")
 	flags.StringVar(&out.save, "save", "", "also save the report as JSON in `FILE`, for perch view")
-	cmd.MarkFlagsMutuallyExclusive("json", "format")
+	exclusive(cmd, "json", "format")
 	offer(cmd, "format", inspect.Formats(kind))
 	return out
 }

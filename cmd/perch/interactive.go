@@ -34,12 +34,10 @@ bills it as any job; Perch shows the cost and does not charge it.`,
   perch interactive attach
   perch interactive end`,
 		GroupID: groupReserve,
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newInteractiveStartCommand(), newAttachCommand(), newInteractiveListCommand(), newInteractiveEndCommand(),
+	return parent(cmd, newInteractiveStartCommand(), newAttachCommand(), newInteractiveListCommand(), newInteractiveEndCommand(),
 		&cobra.Command{
-			Use: "hold", Short: "What an allocation's job runs", Hidden: true, Args: cobra.NoArgs,
+			Use: "hold", Short: "What an allocation's job runs", Hidden: true, Args: takes(0, 0),
 			RunE: func(cmd *cobra.Command, _ []string) error {
 				batch, err := schedulers.ForJob("", "")
 				if err != nil {
@@ -49,7 +47,7 @@ bills it as any job; Perch shows the cost and does not charge it.`,
 			},
 		},
 		&cobra.Command{
-			Use: "join JOB", Short: "What attach runs on an allocation's first node", Hidden: true, Args: cobra.ExactArgs(1),
+			Use: "join JOB", Short: "What attach runs on an allocation's first node", Hidden: true, Args: takes(1, 1),
 			RunE: func(cmd *cobra.Command, args []string) error {
 				err := holder.Join(cmd.Context(), args[0], os.Stdin, os.Stdout)
 				if err == nil && holder.Ending(args[0]) {
@@ -58,7 +56,6 @@ bills it as any job; Perch shows the cost and does not charge it.`,
 				return err
 			},
 		})
-	return cmd
 }
 
 // exitEnding is how join tells attach that the allocation is over.

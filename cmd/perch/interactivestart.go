@@ -51,8 +51,8 @@ A duration is 90m, 8h, 1d, 1-00 or 08:00:00.`,
 	addTyped(cmd, &place.Limit, span.Parse, "duration", "t", "for this `DURATION` (in a reservation: until its end)")
 	cmd.Flags().Var(&typedFlag[client.ID]{into: &reservation, parse: typedID}, "reservation", "inside the reservation with this `ID`, by default on all its nodes")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("reservation", reservationIDs(client.StateScheduled, client.StateActive)))
-	cmd.MarkFlagsMutuallyExclusive("project", "account", "reservation")
-	cmd.MarkFlagsMutuallyExclusive("partition", "reservation")
+	exclusive(cmd, "project", "account", "reservation")
+	exclusive(cmd, "partition", "reservation")
 
 	return calling(cmd, func(c *call) error {
 		if reservation == 0 && place.Nodes+place.Tasks+len(c.args) == 0 {

@@ -32,26 +32,21 @@ a cluster. These commands are its sbatch, squeue and scancel.`,
   perch local jobs
   perch local cancel local-1`,
 	}
-	cmd.PersistentFlags().StringVar(&config.StateDir, "dir", "", "the scheduler's state `folder` (default $PERCH_LOCAL_DIR, or ~/.local/state/perch/local)")
+	cmd.PersistentFlags().StringVar(&config.StateDir, "dir", "", "the scheduler's state `FOLDER` (default $PERCH_LOCAL_DIR, or ~/.local/state/perch/local)")
 	cobra.CheckErr(cmd.MarkPersistentFlagDirname("dir"))
 	open := func() (schedulers.Backend, error) { return schedulers.Open(config) }
-	cmd.AddCommand(newLocalSubmitCommand(open), newLocalJobsCommand(open), newLocalCancelCommand(open))
-	return cmd
+	return parent(cmd, newLocalSubmitCommand(open), newLocalJobsCommand(open), newLocalCancelCommand(open))
 }
 
 func newLocalSubmitCommand(open localOpener) *cobra.Command {
-	var place scheduler.Place
-	var limit string
+	place := scheduler.Place{Nodes: 1}
 	cmd := &cobra.Command{
 		Use:     "submit SCRIPT [ARGUMENT...]",
 		Short:   "Queue a batch script and print its job's id",
-		Example: "  perch local submit --nodes 2 --time 10m job.sh    # prints local-1; the output is in local-1.out",
-		Args:    cobra.MinimumNArgs(1),
+		Example: "  perch local submit --nodes 2 --duration 10m job.sh    # prints local-1; the output is in local-1.out",
+		Args:    takes(1, anyNumber),
 		RunE: func(cmd *cobra.Command, script []string) error {
 			host, err := open()
-			if err == nil && limit != "" {
-				place.Limit, err = span.Parse(limit)
-			}
 			if err != nil {
 				return err
 			}
@@ -64,19 +59,20 @@ func newLocalSubmitCommand(open localOpener) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.StringVar(&place.Reservation, "reservation", "", "the scheduler's `name` for the reservation to run in")
-	flags.StringVar(&place.Account, "account", "", "the reservation's `account`")
-	flags.IntVar(&place.Nodes, "nodes", 1, "how many nodes to hold")
-	flags.StringVar(&limit, "time", "", "the time `limit`, such as 30m (default none)")
+	flags.StringVar(&place.Reservation, "reservation", "", "the scheduler's `NAME` for the reservation to run in")
+	flags.StringVar(&place.Account, "account", "", "the reservation's `ACCOUNT`")
+	addTyped(cmd, &place.Nodes, typedCount, "nodes", "N", "hold `N` nodes (default 1)")
+	addTyped(cmd, &place.Limit, span.Parse, "duration", "t", "limit the job to this `DURATION`")
 	return cmd
 }
 
 func newLocalJobsCommand(open localOpener) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "jobs",
-		Short: "List the unfinished jobs",
-		Args:  cobra.NoArgs,
+		Use:     "jobs",
+		Short:   "List the unfinished jobs",
+		Example: "  perch local jobs",
+		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			host, err := open()
 			if err != nil {
@@ -123,9 +119,10 @@ func printLocalJobs(out io.Writer, jobs []scheduler.Job, asJSON bool) error {
 
 func newLocalCancelCommand(open localOpener) *cobra.Command {
 	return &cobra.Command{
-		Use:   "cancel JOB...",
-		Short: "End jobs",
-		Args:  cobra.MinimumNArgs(1),
+		Use:     "cancel JOB...",
+		Short:   "End jobs",
+		Example: "  perch local cancel local-1",
+		Args:    takes(1, anyNumber),
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			host, err := open()
 			if err != nil {

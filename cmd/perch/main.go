@@ -52,7 +52,7 @@ func newRoot() *cobra.Command {
 		&cobra.Group{ID: groupAdmin, Title: "Running a site:"},
 	)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w\n  see: %s --help", err, cmd.CommandPath())
+		return misuse(cmd, "%v", err)
 	})
 	for _, command := range commands {
 		root.AddCommand(command())

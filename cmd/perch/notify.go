@@ -47,11 +47,8 @@ func newNotifyCommand() *cobra.Command {
 		Use:     "notify",
 		Short:   "Link your Slack account, or set up Slack and e-mail",
 		GroupID: groupReserve,
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newNotifyLinkCommand(), newNotifyUnlinkCommand(), newNotifyTestCommand(), newNotifyManifestCommand())
-	return cmd
+	return parent(cmd, newNotifyLinkCommand(), newNotifyUnlinkCommand(), newNotifyTestCommand(), newNotifyManifestCommand())
 }
 
 func newNotifyLinkCommand() *cobra.Command {
@@ -62,7 +59,7 @@ func newNotifyLinkCommand() *cobra.Command {
 have the address USER@ the site's domain. Whoever types the code gets your
 notices and can act as you, so keep it to yourself.`,
 		Example: "  perch notify link",
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0),
 	}, func(c *call) error {
 		code, err := c.CreateSlackCode(c.ctx)
 		if err != nil {
@@ -80,7 +77,7 @@ func newNotifyUnlinkCommand() *cobra.Command {
 		Use:     "unlink",
 		Short:   "Undo a link that was made by hand",
 		Example: "  perch notify unlink",
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0),
 	}, func(c *call) error {
 		if err := c.UnlinkSlack(c.ctx); err != nil {
 			return err
@@ -99,7 +96,7 @@ func newNotifyTestCommand() *cobra.Command {
 configuration has. Run it as the server's account; the server need not be running.
 It exits with 1 if a check fails.`,
 		Example: "  perch notify test --config perch.yaml --user alice",
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			trials, err := tryNotifications(cmd.Context(), file, user)
 			if err != nil {
@@ -168,7 +165,7 @@ func newNotifyManifestCommand() *cobra.Command {
 		Short: "Print the manifest from which to create the Slack app",
 		Example: `  perch notify manifest
   perch notify manifest --url https://perch.example.org`,
-		Args: cobra.NoArgs,
+		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if address, err := url.Parse(server); server != "" && (err != nil || address.Scheme != "https" || address.Host == "") {
 				return errors.New("--url must be like https://perch.example.org: Slack calls only HTTPS")
@@ -194,7 +191,7 @@ use, to subscribe to in a calendar program. Anyone who has it can read the feed.
 		Example: `  perch calendar
   perch calendar --reset`,
 		GroupID: groupReserve,
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0),
 	}
 	cmd.Flags().BoolVar(&order.Reset, "reset", false, "make a new address, and end the old one")
 	return calling(cmd, func(c *call) error {

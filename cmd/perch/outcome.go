@@ -9,17 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
-	"perch/internal/span"
 )
 
 // confirmation is longer than a healthy scheduler takes to confirm a change.
 const confirmation = 15 * time.Second
 
 func waitFlag(cmd *cobra.Command) *time.Duration {
-	patience := confirmation
-	cmd.Flags().Var(&typedFlag[time.Duration]{&patience, span.Parse, span.Format(confirmation)}, "wait",
-		"wait this `DURATION` for the scheduler to confirm; 0 returns at once")
-	return &patience
+	return newDurationFlag(cmd, "wait", confirmation, "wait this `DURATION` for the scheduler to confirm; 0 returns at once")
 }
 
 // changing is onID for a command that changes a reservation and shows the outcome.

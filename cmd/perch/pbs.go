@@ -10,7 +10,7 @@ func init() { register(newPBSCommand) }
 
 func newPBSCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "pbs", GroupID: groupInspect, Short: "Let Perch into a PBS job whose nodes SSH cannot reach"}
-	cmd.AddCommand(&cobra.Command{
+	return parent(cmd, &cobra.Command{
 		Use:   "relay",
 		Short: "Carry inspections to this job's nodes, from inside the job",
 		Long: `Perch reaches a PBS job's nodes by SSH. Where a site does not allow that, start a
@@ -19,8 +19,7 @@ through it, by way of ~/.cache/perch/pbs. It ends with the job.`,
 		Example: `  #PBS -l select=2:ncpus=4:mpiprocs=4
   perch pbs relay &
   mpiexec ./solver`,
-		Args: cobra.NoArgs,
+		Args: takes(0, 0),
 		RunE: func(*cobra.Command, []string) error { return pbs.Relay() },
 	})
-	return cmd
 }

@@ -35,7 +35,7 @@ func TestInteractiveOnPBS(t *testing.T) {
 
 func TestDoctorOnPBS(t *testing.T) {
 	site := startOnPBS(t)
-	e := examine(t, site.command("doctor", "--config", "perch.yaml", "--nodes", "2", "--wait", "2m"))
+	e := examine(t, site.command("doctor", "--config", "perch.yaml", "--nodes", "2", "--timeout", "2m"))
 	t.Logf("%+v", e.checks)
 	e.finds("scheduler", "ok", "PBS 2").finds("partition", "ok", "").finds("operator", "ok", site.me).
 		finds("clocks", "ok", "").finds("binary", "ok", ", ").finds("kernel", soundKernel(), "")

@@ -26,11 +26,8 @@ their values and merges their stacks.`,
 		Example: `  perch probe init probes.yaml --program ./solver
   perch probe check probes.yaml
   perch probe run probes.yaml -- srun -n 3600 ./solver input.dat`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newProbeInitCommand(), newProbeCheckCommand(), newProbeRunCommand(), newProbeReportCommand())
-	return cmd
+	return parent(cmd, newProbeInitCommand(), newProbeCheckCommand(), newProbeRunCommand(), newProbeReportCommand())
 }
 
 func newProbeInitCommand() *cobra.Command {
@@ -40,7 +37,7 @@ func newProbeInitCommand() *cobra.Command {
 		Long:  "Write a probe file: probes.yaml unless FILE names another, or - for stdout.",
 		Example: `  perch probe init --program ./solver
   perch probe init halo.yaml --from-gdb breakpoints.gdb --ranks 0-3,last`,
-		Args: cobra.MaximumNArgs(1),
+		Args: takes(0, 1),
 	}
 	from := cmd.Flags().String("from-gdb", "", "take over the `FILE` that gdb's \"save breakpoints\" wrote")
 	program := cmd.Flags().String("program", "", "the `PROGRAM` to probe")
@@ -92,7 +89,7 @@ func probeFlags(cmd *cobra.Command) *inspect.ProbeOptions {
 	options := new(inspect.ProbeOptions)
 	flags := cmd.Flags()
 	flags.StringVar(&options.Program, "program", "", "the `PROGRAM` to probe, in place of the file's")
-	flags.StringVar(&options.Ranks, "ranks", "", "set every probe on these `RANKS`, in place of the file's")
+	flags.StringVarP(&options.Ranks, "ranks", "r", "", "set every probe on these `RANKS`, in place of the file's")
 	flags.StringVar(&options.GDB, "gdb", "gdb", "gdb's `COMMAND`")
 	offer(cmd, "ranks", []string{"all", "0,last"})
 	return options
@@ -107,7 +104,7 @@ and each expression and condition is in scope there. It also states the cost.
 
 Exits 1 if there is an error or a warning, and 2 if the file cannot be read.`,
 		Example: "  perch probe check probes.yaml ./solver",
-		Args:    cobra.RangeArgs(1, 2),
+		Args:    takes(1, 2),
 	}
 	out, options := newReportOutput(cmd, "probe-check"), probeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -174,7 +171,7 @@ func newProbeReportCommand() *cobra.Command {
 		Use:     "report FOLDER",
 		Short:   "Make the report of a run that was killed, or still goes on",
 		Example: "  perch probe report perch-probe-20270303-090000-1234",
-		Args:    cobra.ExactArgs(1),
+		Args:    takes(1, 1),
 	}
 	run := newBatchRun(cmd, "probe")
 	cmd.Flags().SetInterspersed(true)

@@ -13,15 +13,6 @@ import (
 
 func init() { register(newProjectCommand, newBalanceCommand) }
 
-// parent returns a command that only holds others.
-func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
-	// Cobra refuses an unknown subcommand only for a parent that can run.
-	cmd.Args = cobra.NoArgs
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	cmd.AddCommand(children...)
-	return cmd
-}
-
 func newProjectCommand() *cobra.Command {
 	return parent(&cobra.Command{
 		Use:   "project",
@@ -80,7 +71,7 @@ func projectFlags(cmd *cobra.Command, title, account *string) {
 func newProjectCreateCommand() *cobra.Command {
 	var project client.NewProject
 	cmd := &cobra.Command{
-		Use:   "create HANDLE",
+		Use:   "create PROJECT",
 		Short: "Create a project, with nothing to spend",
 		Example: `  perch project create csc000 --leads alice --members bob,carol --account csc000
   perch grant csc000 5000`,
@@ -96,7 +87,7 @@ func newProjectCreateCommand() *cobra.Command {
 }
 
 func newProjectShowCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show [HANDLE]", Short: "Show a project's balance and members", Example: "  perch project show csc000", Args: takes(0, 1)}
+	cmd := &cobra.Command{Use: "show [PROJECT]", Short: "Show a project's balance and members", Example: "  perch project show csc000", Args: takes(0, 1)}
 	return onProject(cmd, func(c *call, handle string) (*client.Project, error) { return c.GetProject(c.ctx, handle) })
 }
 
@@ -110,9 +101,9 @@ func newBalanceCommand() *cobra.Command {
 
 func newProjectEditCommand() *cobra.Command {
 	var title, account string
-	cmd := &cobra.Command{Use: "edit HANDLE", Short: "Change a project's title or scheduler account", Example: `  perch project edit csc000 --title "Ocean model"`, Args: takes(1, 1)}
+	cmd := &cobra.Command{Use: "edit PROJECT", Short: "Change a project's title or scheduler account", Example: `  perch project edit csc000 --title "Ocean model"`, Args: takes(1, 1)}
 	projectFlags(cmd, &title, &account)
-	cmd.MarkFlagsOneRequired("title", "account")
+	needs(cmd, "title", "account")
 	return onProject(cmd, func(c *call, handle string) (*client.Project, error) {
 		return c.EditProject(c.ctx, handle, client.ProjectEdit{Title: given(cmd, "title", title), Account: given(cmd, "account", account)})
 	})
@@ -121,7 +112,7 @@ func newProjectEditCommand() *cobra.Command {
 func newProjectAddCommand() *cobra.Command {
 	var asLeads bool
 	cmd := &cobra.Command{
-		Use:     "add HANDLE USER...",
+		Use:     "add PROJECT USER...",
 		Short:   "Make users plain members, or leads",
 		Example: "  perch project add csc000 dave erin\n  perch project add csc000 bob --lead",
 		Args:    takes(2, anyNumber),
@@ -137,7 +128,7 @@ func newProjectAddCommand() *cobra.Command {
 
 func newProjectRemoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "remove HANDLE USER...",
+		Use:     "remove PROJECT USER...",
 		Short:   "Take users out of a project; their reservations stay",
 		Example: "  perch project remove csc000 dave",
 		Args:    takes(2, anyNumber),

@@ -22,10 +22,10 @@ another's CPU or missing.`,
 		Example: `  perch ps --job 4815
   perch ps --job 4815 --ranks 0-15 --html ps.html
   perch ps --launcher $(pgrep -n mpirun)`,
-		Args: cobra.NoArgs,
+		Args: takes(0, 0),
 	}
 	in := newInspection(cmd, "ps")
-	sample := cmd.Flags().Duration("sample", 500*time.Millisecond, "how long to measure CPU use")
+	sample := newDurationFlag(cmd, "sample", 500*time.Millisecond, "measure CPU use for this `DURATION`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return in.run(cmd, inspect.PSOptions{Seconds: sample.Seconds()})
 	}

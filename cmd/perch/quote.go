@@ -33,7 +33,7 @@ something stands in the way of a reservation.
 	sizeFlags(cmd, &question.Nodes, &question.Tasks, &question.Partition)
 	addTyped(cmd, &question.Duration, typedDuration, "duration", "t", "for this `DURATION`")
 	addTyped(cmd, &question.NotBefore, typedTime, "not-before", "", "start at this `TIME` or later")
-	cobra.CheckErr(cmd.MarkFlagRequired("duration"))
+	needs(cmd, "duration")
 
 	return calling(cmd, func(c *call) error {
 		quote, err := c.GetQuote(c.ctx, question)

@@ -27,7 +27,7 @@ release is refused and lists them.`,
 	cmd.Flags().BoolVar(&how.WhenIdle, "when-idle", false, "release it when its last job ends")
 	addTyped(cmd, &how.Nodes, typedCount, "nodes", "N", "give back only `N` idle nodes")
 	addTyped(cmd, &how.NodeNames, typedNodes, "node-names", "", "give back only these idle `NODES`, as in n3,n4")
-	cmd.MarkFlagsMutuallyExclusive("force", "when-idle", "nodes", "node-names")
+	exclusive(cmd, "force", "when-idle", "nodes", "node-names")
 	repeatable(cmd)
 	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Release(c.ctx, id, how) })
 }

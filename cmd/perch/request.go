@@ -44,7 +44,7 @@ or not.
 	flags.StringVar(&request.Owner, "for", "", "admins: ask on behalf of this `USER`")
 	waiverFlag(cmd, &request.WaiveLeadTime)
 	offer(cmd, "start", []string{earliest, "now"})
-	cobra.CheckErr(cmd.MarkFlagRequired("start"))
+	needs(cmd, "start")
 	repeatable(cmd)
 	patience := waitFlag(cmd)
 
@@ -72,14 +72,14 @@ func sizeFlags(cmd *cobra.Command, nodes, tasks *int, partition *string) {
 	addTyped(cmd, nodes, typedCount, "nodes", "N", "`N` whole nodes")
 	addTyped(cmd, tasks, typedCount, "tasks", "n", "instead of --nodes, as many as hold `N` tasks, one to a CPU")
 	cmd.Flags().StringVarP(partition, "partition", "p", "", "the `PARTITION` or queue (default: the site's)")
-	cmd.MarkFlagsOneRequired("nodes", "tasks")
-	cmd.MarkFlagsMutuallyExclusive("nodes", "tasks")
+	needs(cmd, "nodes", "tasks")
+	exclusive(cmd, "nodes", "tasks")
 }
 
 func endFlags(cmd *cobra.Command, end *time.Time, duration *client.Duration) {
 	addTyped(cmd, duration, typedDuration, "duration", "t", "how long it lasts, as a `DURATION`")
 	addTyped(cmd, end, typedTime, "end", "", "instead of --duration, the `TIME` at which it ends")
-	cmd.MarkFlagsMutuallyExclusive("duration", "end")
+	exclusive(cmd, "duration", "end")
 }
 
 func settingFlags(cmd *cobra.Command, program *string, watchHangs *bool, autoRelease *client.Duration) {

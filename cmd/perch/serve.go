@@ -39,7 +39,7 @@ SIGTERM lets running requests finish; reservations outlive the server.`,
 		Example: `  perch serve --sample-config > perch.yaml
   perch serve --config perch.yaml`,
 		GroupID: groupAdmin,
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if sample {
 				_, err := fmt.Fprint(cmd.OutOrStdout(), config.Sample)

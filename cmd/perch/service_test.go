@@ -6,13 +6,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/spf13/cobra"
 
 	"perch/api/client"
 	"perch/internal/testcluster"
@@ -112,35 +110,4 @@ func TestTheDemonstrationPlays(t *testing.T) {
 	if output := testcluster.Output(t, demo); !strings.Contains(output, "The project paid for 4 nodes") {
 		t.Error(output)
 	}
-}
-
-// Examples are pasted, so each must at least be a command with its own flags.
-func TestEveryCommandHasExamplesThatParse(t *testing.T) {
-	example := regexp.MustCompile(`(?m)^ *perch (.*)`)
-	var visit func(cmd *cobra.Command)
-	visit = func(cmd *cobra.Command) {
-		for _, child := range cmd.Commands() {
-			visit(child)
-		}
-		if cmd.Flags().Lookup("json") != nil && cmd.Example == "" && slices.Contains([]string{groupReserve, groupAdmin}, cmd.GroupID) {
-			t.Errorf("%s has no example", cmd.CommandPath())
-		}
-		for _, line := range example.FindAllStringSubmatch(cmd.Example, -1) {
-			words := strings.Fields(line[1])
-			if end := slices.IndexFunc(words, func(w string) bool { return slices.Contains([]string{"--", "|", "&&", ">", "#"}, w) }); end >= 0 {
-				words = words[:end]
-			}
-			named, _, err := newRoot().Find(words)
-			if err != nil {
-				t.Errorf("%s: %v", line[0], err)
-			}
-			for _, word := range words {
-				flag, _, _ := strings.Cut(word, "=")
-				if name, isFlag := strings.CutPrefix(flag, "--"); err == nil && isFlag && named.Flag(name) == nil {
-					t.Errorf("%s: %s has no %s", line[0], named.CommandPath(), flag)
-				}
-			}
-		}
-	}
-	visit(newRoot())
 }

@@ -27,22 +27,21 @@ Exits 1 if some ranks or nodes could not be read.`,
   perch stack --launcher $(pgrep -n mpirun) --threads --full
   perch stack --job 4815 --samples 100 --no-lines --format folded >job.folded
   perch stack --job 4815 --format dot | dot -Tsvg >stacks.svg`,
-		Args: cobra.NoArgs,
+		Args: takes(0, 0),
 	}
 	in := newInspection(cmd, "stack")
 	var options inspect.StackOptions
 	flags := cmd.Flags()
-	flags.BoolVarP(&options.Threads, "threads", "t", false, "show every thread, not only the main one")
+	flags.BoolVar(&options.Threads, "threads", false, "show every thread, not only the main one")
 	flags.BoolVar(&options.Full, "full", false, "show MPI's inner frames and the start-up code too")
 	flags.BoolVarP(&options.Variables, "variables", "v", false, "show arguments and scalar local variables")
 	flags.BoolVar(&options.NoLines, "no-lines", false, "merge stacks by function alone")
 	flags.BoolVar(&options.Addresses, "addresses", false, "show each frame's address in its program or library")
-	flags.IntVarP(&options.Samples, "samples", "n", 1, "merge `N` samples taken over time")
-	interval := flags.Duration("interval", 100*time.Millisecond, "time from one sample to the next")
+	flags.IntVar(&options.Samples, "samples", 1, "merge `N` samples taken over time")
+	interval := newDurationFlag(cmd, "interval", 100*time.Millisecond, "the `DURATION` from one sample to the next")
 	flags.BoolVar(&options.SystemDebug, "system-debug", false, "read system libraries' separate debug files too")
-	flags.StringArrayVar(&options.DebugDirs, "debug-dir", nil, "also look for separate debug files in `DIR`")
+	flags.StringArrayVar(&options.DebugDirs, "debug-dir", nil, "also look for separate debug files in `FOLDER`")
 	offer(cmd, "samples", nil)
-	offer(cmd, "interval", nil)
 	cobra.CheckErr(cmd.MarkFlagDirname("debug-dir"))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {

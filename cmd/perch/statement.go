@@ -52,7 +52,7 @@ Days are those of the site's zone, and a charge is cut at each midnight.`,
 		}
 		return c.print(s, func() { c.describeStatement(s) })
 	})
-	cmd.MarkFlagsMutuallyExclusive("csv", "json")
+	exclusive(cmd, "csv", "json")
 	return cmd
 }
 

@@ -35,15 +35,15 @@ Exits 0 if the job succeeded, and 1 if it failed or the output does not tell.`,
 	}
 	out := newReportOutput(cmd, "triage")
 	flags := cmd.Flags()
-	job := flags.StringP("job", "j", "", "read the output and record of the job with this `ID`")
-	choice := flags.String("scheduler", "", "`slurm`, pbs or local (default: detected)")
+	job := flags.StringP("job", "j", "", "read the output and record of this `JOB`")
+	choice := flags.String("scheduler", "", "the scheduler's `TYPE`: slurm, pbs or local (default: detected)")
 	rules := flags.StringArray("rules", nil, "also use the rules in this `FILE` or folder")
 	status := flags.String("explain", "", "only say what this exit `CODE` or signal name means")
 	offer(cmd, "scheduler", schedulers.Types)
 	offer(cmd, "job", nil)
 	offer(cmd, "explain", nil)
 	for _, other := range []string{"job", "json", "format", "html", "save"} {
-		cmd.MarkFlagsMutuallyExclusive("explain", other)
+		exclusive(cmd, "explain", other)
 	}
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
 		if *status != "" {

@@ -20,7 +20,7 @@ input. The exit status is that of the inspection: 1 if it has findings.`,
 		Example: `  perch view hang.json
   perch view hang.json --html hang.html`,
 		GroupID: groupInspect,
-		Args:    cobra.ExactArgs(1),
+		Args:    takes(1, 1),
 	}
 	out := newReportOutput(cmd, "")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

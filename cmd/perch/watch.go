@@ -12,6 +12,7 @@ import (
 
 	"perch/inspect"
 	"perch/internal/plain"
+	"perch/internal/span"
 )
 
 func init() { register(newWatchCommand) }
@@ -23,19 +24,20 @@ func newWatchCommand() *cobra.Command {
 		Long: `Show live what each rank is doing, how many move, and how memory grows. When a
 rank stays in one MPI call for long, the job is checked for a deadlock.
 
-It runs until Ctrl-C, the job's end, --for or --until-hang, and then prints the
+It runs until Ctrl-C, the job's end, --duration or --until-hang, and then prints the
 last view. Away from a terminal it logs a line for each sample to standard
 error. Exits 1 if the job hangs.`,
 		Example: `  perch watch --job 4815
   perch watch --job 4815 --until-hang --save hang.json --html hang.html
-  perch watch --job 4815 --for 10m --interval 10s --json`,
-		Args: cobra.NoArgs,
+  perch watch --job 4815 --duration 10m --interval 10s --json`,
+		Args: takes(0, 0),
 	}
 	in := newInspection(cmd, "watch")
 	flags := cmd.Flags()
-	interval := flags.Duration("interval", 2*time.Second, "the pause between samples")
-	length := flags.Duration("for", 0, "stop after this long")
-	patience := flags.Duration("patience", 30*time.Second, "check for a deadlock when a rank stays this long in one MPI call")
+	interval := newDurationFlag(cmd, "interval", 2*time.Second, "the `DURATION` from one sample to the next")
+	length := new(time.Duration)
+	addTyped(cmd, length, span.ParseExact, "duration", "t", "stop after this `DURATION`")
+	patience := newDurationFlag(cmd, "patience", 30*time.Second, "check for a deadlock when a rank stays in one MPI call for this `DURATION`")
 	untilHang := flags.Bool("until-hang", false, "stop at a hang with a full report, saved as perch-hang-TIME.json unless --save or --html says where")
 	suspected := flags.Bool("suspected", false, "count a suspected deadlock as a hang, besides a proven one")
 

@@ -43,6 +43,8 @@ var (
 )
 
 var units = map[string]time.Duration{
+	"ms": time.Millisecond,
+
 	"s": time.Second, "sec": time.Second, "secs": time.Second, "second": time.Second, "seconds": time.Second,
 	"m": time.Minute, "min": time.Minute, "mins": time.Minute, "minute": time.Minute, "minutes": time.Minute,
 	"h": time.Hour, "hr": time.Hour, "hrs": time.Hour, "hour": time.Hour, "hours": time.Hour,
@@ -53,6 +55,15 @@ var units = map[string]time.Duration{
 // Parse reads 8h, 1d12h, 1.5 hours, Slurm's 1-00 and 1-12:30, and 08:00:00, to
 // the second. It refuses 30 and 08:00, which Slurm and PBS read differently.
 func Parse(text string) (time.Duration, error) {
+	exact, err := ParseExact(text)
+	if exact > 0 && exact < time.Second {
+		return 0, fmt.Errorf("the duration %q is under a second: write 1s or more, or 0", text)
+	}
+	return exact.Round(time.Second), err
+}
+
+// ParseExact is Parse for what is measured and not scheduled, such as 250ms.
+func ParseExact(text string) (time.Duration, error) {
 	s := strings.ToLower(strings.TrimSpace(text))
 	if s == "0" {
 		return 0, nil
@@ -73,7 +84,7 @@ func Parse(text string) (time.Duration, error) {
 	if seconds > longest.Seconds() {
 		return 0, fmt.Errorf("the duration %q is over the limit of %s", text, Words(longest))
 	}
-	return time.Duration(seconds * float64(time.Second)).Round(time.Second), nil
+	return time.Duration(seconds * float64(time.Second)).Round(time.Microsecond), nil
 }
 
 func readClock(s string) (seconds float64, ok bool) {

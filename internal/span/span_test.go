@@ -25,10 +25,18 @@ func TestAmbiguousDurationsAreRefusedWithTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"30": "30m for minutes", "08:00": "08h00m or 08m00s", "": "not a duration", "-1h": "not a duration",
 		"1-24": "not a duration", "1:60:00": "not a duration", "1 month": "not a duration", "1,5h": "not a duration",
-		"99999999999999999999999d": "over the limit",
+		"99999999999999999999999d": "over the limit", "400ms": "under a second",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Parse(%q): %v; want an error with %q", text, err, want)
+		}
+	}
+}
+
+func TestWhatIsMeasuredKeepsItsFractions(t *testing.T) {
+	for text, want := range map[string]time.Duration{"250ms": 250 * time.Millisecond, "1.5s": 1500 * time.Millisecond, "1-00": Day} {
+		if got, err := ParseExact(text); err != nil || got != want {
+			t.Errorf("ParseExact(%q) = %v, %v; want %v", text, got, err, want)
 		}
 	}
 }

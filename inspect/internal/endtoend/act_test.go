@@ -39,7 +39,7 @@ func TestExecFoldsEqualOutputs(t *testing.T) {
 		expect(1, `2 different results; failed on 1`, `^n\d: exit status 3\n  \\x1b\[2Jodd$`)
 	run("--each-rank", "--ranks", "0,2", "cat", "/proc/{pid}/comm").expect(0, `^ranks 0,2 on n.*\n  sleep$`)
 	run("--ranks", "1", "true").expect(0, `^ran on 1 node$`)
-	run("--limit=2s", "sh", "-c", "echo begun; sleep 300").expect(1, `killed after 2s`, `begun`)
+	run("--kill-after=2s", "sh", "-c", "echo begun; sleep 300").expect(1, `killed after 2s`, `begun`)
 	run("no-such-command").expect(1, `not found`)
 
 	// Output that does not compress takes hundreds of lines from each node at once.
@@ -60,7 +60,7 @@ func TestASavedReportReadsTheSame(t *testing.T) {
 	t.Parallel()
 	j := sleepers(t, "alice")
 	saved, page := j.dir+"/saved.json", j.dir+"/page.html"
-	for _, command := range [][]string{{"ps"}, {"signal", "CONT"}, {"preflight"}, {"watch", "--for=1ms"}, {"report"}, {"exec"}} {
+	for _, command := range [][]string{{"ps"}, {"signal", "CONT"}, {"preflight"}, {"watch", "--duration=1ms"}, {"report"}, {"exec"}} {
 		args := append(command, "--job", j.id, "--save", saved, "--html", page)
 		if command[0] == "exec" {
 			args = append(args, "echo", "<script>alert(1)</script>")

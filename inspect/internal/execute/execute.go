@@ -82,7 +82,7 @@ func (c Command) run(ctx context.Context, here node.Node, argv []string) Outcome
 	err := child.Run(ctx, in, output, output, argv...)
 	outcome := Outcome{Output: output.String(), Cut: output.Dropped}
 	if errors.Is(err, context.DeadlineExceeded) {
-		outcome.Failure = fmt.Sprintf("killed after %s; --limit allows longer", c.Limit)
+		outcome.Failure = fmt.Sprintf("killed after %s; --kill-after allows longer", c.Limit)
 	} else if err != nil {
 		outcome.Failure = err.Error()
 	}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// misuse words a fault in how a command was typed.
+func misuse(cmd *cobra.Command, format string, args ...any) error {
+	return fmt.Errorf("%s\n  usage: %s\n  see: %s --help", fmt.Sprintf(format, args...), cmd.UseLine(), cmd.CommandPath())
+}
+
+// takes checks the number of arguments.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return misuse(cmd, "an argument is missing")
+		case len(args) > most:
+			return misuse(cmd, "%.80q is one argument too many; a value with spaces needs quotes", args[most])
+		}
+		return nil
+	}
+}
+
+// anyNumber is for takes.
+const anyNumber = 1 << 20
+
+// needs refuses a command that has none of these flags.
+func needs(cmd *cobra.Command, flags ...string) {
+	beforeRun(cmd, func() error {
+		if !slices.ContainsFunc(flags, cmd.Flags().Changed) {
+			return misuse(cmd, "--%s is needed", strings.Join(flags, " or --"))
+		}
+		return nil
+	})
+}
+
+// exclusive refuses a command that has two of these flags.
+func exclusive(cmd *cobra.Command, flags ...string) {
+	beforeRun(cmd, func() error {
+		set := slices.DeleteFunc(slices.Clone(flags), func(name string) bool { return !cmd.Flags().Changed(name) })
+		if len(set) > 1 {
+			return misuse(cmd, "--%s and --%s do not go together: leave one out", set[0], set[1])
+		}
+		return nil
+	})
+}
+
+func beforeRun(cmd *cobra.Command, check func() error) {
+	earlier := cmd.PreRunE
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		if earlier != nil {
+			if err := earlier(cmd, args); err != nil {
+				return err
+			}
+		}
+		return check()
+	}
+}
+
+// parent returns a command that only holds others.
+func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
+	cmd.AddCommand(children...)
+	// Cobra checks the arguments only of a parent that can run.
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		}
+		var names []string
+		for _, child := range cmd.Commands() {
+			if child.IsAvailableCommand() {
+				names = append(names, child.Name())
+			}
+		}
+		return fmt.Errorf("%s has no command %.80q\n  it has: %s", cmd.CommandPath(), args[0], strings.Join(names, ", "))
+	}
+	return cmd
+}
