@@ -41,7 +41,7 @@ func newProbeInitCommand() *cobra.Command {
 	}
 	from := cmd.Flags().String("from-gdb", "", "take over the `FILE` that gdb's \"save breakpoints\" wrote")
 	program := cmd.Flags().String("program", "", "the `PROGRAM` to probe")
-	ranks := cmd.Flags().String("ranks", "0,last", "the `RANKS` to probe, as in 0-3,7,last or all")
+	ranks := cmd.Flags().StringP("ranks", "r", "0,last", "the `RANKS` to probe, as in 0-3,7,last or all")
 	offer(cmd, "ranks", []string{"all", "0,last"})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var saved io.Reader
