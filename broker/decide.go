@@ -134,10 +134,7 @@ func (t *txn) undecided(id int64, verb, participle string) (*record, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.State == Pending && !t.now.Before(r.lapsesAt()) {
-		r.State = Lapsed // as the reconciler is about to record
-	}
-	if r.State != Pending {
+	if r.expire(t.now); r.State != Pending {
 		return nil, r.wrongState(participle)
 	}
 	return r, nil

@@ -60,7 +60,7 @@ func (b *Broker) Edit(ctx context.Context, who Actor, id int64, edit Edit) (Rese
 		if err != nil {
 			return nil, err
 		}
-		if !r.State.open() {
+		if r.expire(t.now); !r.State.open() {
 			return nil, r.wrongState("edited")
 		}
 		before := *r

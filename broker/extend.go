@@ -26,11 +26,8 @@ func (b *Broker) Extend(ctx context.Context, who Actor, id int64, e Extension) (
 		if err != nil {
 			return nil, err
 		}
-		if r.State == Pending {
+		if r.expire(t.now); r.State == Pending {
 			return nil, r.wrongState("extended").hint("to ask for longer: perch edit %d --duration D", id)
-		}
-		if r.State.holds() && !t.now.Before(r.End) {
-			r.State = Ended // as the reconciler is about to record
 		}
 		if !r.State.holds() {
 			return nil, r.wrongState("extended")

@@ -39,10 +39,7 @@ func (b *Broker) Release(ctx context.Context, who Actor, id int64, how Release) 
 		if how.WhenIdle && (how.Force || partial) || how.Force && partial || how.Nodes != 0 && len(how.NodeNames) > 0 {
 			return nil, invalid("choose one way to release: by force, when idle, a number of nodes, or nodes by name")
 		}
-		if r.State.holds() && !asked.Before(r.End) {
-			r.State = Ended // as the reconciler is about to record
-		}
-		switch {
+		switch r.expire(asked); {
 		case r.State == Releasing && how.Force && r.Book.Unchecked:
 			r.Book.Unchecked = false
 			return r, t.save(r, happened("released", "", "by force"))
@@ -139,9 +136,10 @@ func (b *Broker) Withdraw(ctx context.Context, who Actor, id int64, force bool) 
 	inside := b.jobsInside(ctx, who, id)
 	return b.changeReservation(ctx, who, func(t *txn) (*record, error) {
 		r, err := t.managed(t.tx, who, id, "withdraw")
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
+		}
+		switch r.expire(t.now); {
 		case r.State == Cancelled:
 			return r, nil
 		case r.begun(t.now):

@@ -136,7 +136,7 @@ func (b *Broker) Snooze(ctx context.Context, who Actor, id int64, length time.Du
 		if err != nil {
 			return nil, err
 		}
-		if !r.begun(t.now) {
+		if r.expire(t.now); !r.begun(t.now) {
 			return nil, r.wrongState("snoozed")
 		}
 		if length < time.Second || length > maxSnooze {

@@ -181,6 +181,19 @@ func (r *record) begun(now time.Time) bool {
 	return r.State == Active || r.State == Scheduled && !now.Before(r.Start)
 }
 
+// expire shows a change the final state that the reconciler is about to record,
+// if the time has run out. The change is then refused, so this is never saved.
+func (r *record) expire(now time.Time) {
+	switch {
+	case r.State == Pending && !now.Before(r.lapsesAt()):
+		r.State = Lapsed
+	case r.State == Approved && !now.Before(r.End):
+		r.State = Failed
+	case r.State.holds() && !now.Before(r.End):
+		r.State = Ended
+	}
+}
+
 // secondsLeft is how long each node is still to be paid for.
 func (r *record) secondsLeft(now time.Time) int64 {
 	return max(0, r.End.Unix()-later(now, r.Start).Unix())

@@ -14,7 +14,7 @@ func (b *Broker) Share(ctx context.Context, who Actor, id int64, add, remove []s
 		if err != nil {
 			return nil, err
 		}
-		if !r.State.open() {
+		if r.expire(t.now); !r.State.open() {
 			return nil, r.wrongState("shared")
 		}
 		if slices.Contains(remove, r.Owner) {
