@@ -40,7 +40,9 @@ func checkCommandLine(t *testing.T, line string) {
 	if end := slices.IndexFunc(words, func(w string) bool { return slices.Contains([]string{"--", "|", "&&", ">", "#"}, w) }); end >= 0 {
 		words = words[:end]
 	}
-	named, _, err := newRoot().Find(words)
+	root := newRoot()
+	root.InitDefaultCompletionCmd()
+	named, _, err := root.Find(words)
 	if err != nil {
 		t.Errorf("perch %s: %v", line, err)
 		return
