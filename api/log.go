@@ -28,7 +28,7 @@ func (h *handlers) observe(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 
 		request, status, level := c.Request(), c.Response().Status, slog.LevelInfo
-		if request.Method == http.MethodGet && status < http.StatusBadRequest {
+		if reads := request.Method == http.MethodGet || request.Method == http.MethodHead; reads && status < http.StatusBadRequest {
 			level = slog.LevelDebug
 		}
 		if !h.Log.Enabled(request.Context(), level) {

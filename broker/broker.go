@@ -66,6 +66,7 @@ type Broker struct {
 
 	wake        chan struct{}
 	lastLook    lastLook
+	pulse       pulse
 	jobChecks   chan struct{}
 	inspections inspectionRunner
 }

@@ -38,6 +38,8 @@ func (b *Broker) warn(ctx context.Context, what string, err error) {
 }
 
 func (b *Broker) lead(ctx context.Context, lease *database.Lease) error {
+	b.pulse.setLeading(true)
+	defer b.pulse.setLeading(false)
 	// Those that began under another leader most likely died with it. One that
 	// did not still records its result.
 	b.warn(ctx, "cannot tidy up", b.tidy(ctx, b.now()))
@@ -52,6 +54,7 @@ func (b *Broker) lead(ctx context.Context, lease *database.Lease) error {
 			return err
 		}
 		next, err := b.reconcile(ctx, lease)
+		b.pulse.ticked(b.now(), err)
 		b.warn(ctx, "cannot reconcile", err)
 		if now := b.now(); now.Sub(tidied).Abs() > inspectionLimit {
 			b.warn(ctx, "cannot tidy up", b.tidy(ctx, now.Add(-inspectionLimit-time.Minute)))

@@ -21,6 +21,7 @@ import (
 	"perch/internal/config"
 	"perch/internal/database"
 	"perch/internal/listen"
+	"perch/internal/monitor"
 	"perch/internal/schedulers"
 	"perch/internal/signin"
 )
@@ -63,11 +64,12 @@ type site struct {
 	config config.Config
 	log    *slog.Logger
 	// url is where users reach it.
-	url    *url.URL
-	db     *database.DB
-	broker *broker.Broker
-	gate   *signin.Gate
-	router *echo.Echo
+	url     *url.URL
+	db      *database.DB
+	broker  *broker.Broker
+	gate    *signin.Gate
+	router  *echo.Echo
+	monitor *monitor.Monitor
 	// workers run beside the listeners, until the last request is answered.
 	workers []func(context.Context)
 }
@@ -96,11 +98,22 @@ func serve(ctx context.Context, settings config.Config, log *slog.Logger) error 
 	for _, work := range s.workers {
 		workers.Go(func() { work(working) })
 	}
-	err = listeners.Serve(ctx, s.router, log)
+	err = listeners.Serve(s.untilDrained(ctx), s.router, log)
 	stop()
 	workers.Wait()
 	log.Info("stopped")
 	return err
+}
+
+// untilDrained returns a context that ends shutdown_delay after ctx does.
+func (s *site) untilDrained(ctx context.Context) context.Context {
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() {
+		s.monitor.Stopping()
+		s.log.Info("stopping", "delay", s.config.ShutdownDelay.Duration())
+		time.AfterFunc(s.config.ShutdownDelay.Duration(), stop)
+	})
+	return serving
 }
 
 func (s *site) assemble(ctx context.Context, address string) error {
@@ -112,8 +125,11 @@ func (s *site) assemble(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
+	if s.monitor, err = monitor.New(s.config.Metrics, s.db, s.log); err != nil {
+		return err
+	}
 	s.broker, err = broker.New(broker.Options{
-		DB: s.db, Scheduler: backend, Partition: batch.Partition, Admins: s.config.Admins,
+		DB: s.db, Scheduler: s.monitor.Time(backend), Partition: batch.Partition, Admins: s.config.Admins,
 		Policy: s.config.Policy, Reminders: s.config.Reminders, Poll: s.config.Poll.Duration(),
 		Inspector: inspect.Delegate{Environ: batch.Environ()}.Run, Channels: s.config.Notify.Channels(), Log: s.log,
 	})
@@ -134,6 +150,7 @@ func (s *site) assemble(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
+	s.monitor.Mount(s.router, s.broker)
 	for _, add := range siteParts {
 		if err := add(ctx, s); err != nil {
 			return err

@@ -23,6 +23,7 @@ import (
 	"perch/broker"
 	"perch/internal/database"
 	"perch/internal/listen"
+	"perch/internal/monitor"
 	"perch/internal/schedulers"
 	"perch/internal/secret"
 	"perch/internal/signin"
@@ -50,8 +51,11 @@ type Config struct {
 	Database secret.Value `yaml:"database"`
 	Admins   []string     `yaml:"admins"`
 	Poll     span.Span    `yaml:"poll"`
+	// ShutdownDelay is how long it serves on after SIGTERM, while /readyz says no.
+	ShutdownDelay span.Span `yaml:"shutdown_delay"`
 
 	Log       Log               `yaml:"log"`
+	Metrics   monitor.Config    `yaml:"metrics"`
 	SignIn    signin.Config     `yaml:"signin"`
 	OIDC      signin.OIDCConfig `yaml:"oidc"`
 	Limits    api.Limits        `yaml:"limits"`

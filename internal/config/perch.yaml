@@ -18,6 +18,9 @@ tls:
   key_file: ""
   # Allow plain HTTP on any address, because a proxy in front encrypts.
   behind_proxy: false
+# How long to serve on after SIGTERM while /readyz answers 503, so that a load
+# balancer turns away first.
+shutdown_delay: 0s
 
 # Holds the SQLite database and the local scheduler's state.
 data_dir: ./perch-data
@@ -64,6 +67,11 @@ log:
   level: info
   # Write JSON lines instead of key=value lines.
   json: false
+
+metrics:
+  # A secret that Prometheus must send to GET /metrics as a bearer token. Without
+  # one anybody may read them: they name no user, project or job.
+  token: ""
 
 scheduler:
   # slurm, pbs or local. Empty takes the one whose commands are on PATH, or local.

@@ -1,0 +1,58 @@
+package monitor
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+)
+
+// readiness is the answer of /readyz.
+type readiness struct {
+	// Status is "ready", "no_database" or "stopping".
+	Status string `json:"status"`
+	Leader bool   `json:"leader"`
+	// Reconciler is "ok" or "failing" on the leader, and otherwise "standby".
+	Reconciler string `json:"reconciler"`
+}
+
+// Stopping has /readyz turn a load balancer away from now on.
+func (m *Monitor) Stopping() { m.stopping.Store(true) }
+
+// serveReadiness stays ready while the scheduler is down. Every replica would
+// fail alike, and users could then not even release, which stops their charge.
+func (m *Monitor) serveReadiness(c echo.Context) error {
+	pulse := m.broker.Pulse()
+	answer, status := readiness{Status: "ready", Leader: pulse.Leading, Reconciler: "standby"}, http.StatusOK
+	if pulse.Leading && pulse.Failing {
+		answer.Reconciler = "failing"
+	} else if pulse.Leading {
+		answer.Reconciler = "ok"
+	}
+	if m.stopping.Load() {
+		answer.Status, status = "stopping", http.StatusServiceUnavailable
+	} else if _, err := ask(m, "ping", m.ping); err != nil {
+		answer.Status, status = "no_database", http.StatusServiceUnavailable
+	}
+	c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+	return c.JSON(status, answer)
+}
+
+func (m *Monitor) ping(ctx context.Context) (count int64, err error) {
+	err = m.db.Read(ctx).Raw("SELECT count(*) FROM migrations").Scan(&count).Error
+	return count, err
+}
+
+// ask runs a query, or joins the one of that name that is running.
+func ask[T any](m *Monitor, name string, query func(context.Context) (T, error)) (T, error) {
+	answer, err, _ := m.asking.Do(name, func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), databasePatience)
+		defer cancel()
+		answer, err := query(ctx)
+		if err != nil {
+			m.log.Warn("the database does not answer", "error", err)
+		}
+		return answer, err
+	})
+	return answer.(T), err
+}

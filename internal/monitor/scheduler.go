@@ -1,0 +1,70 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"perch/scheduler"
+)
+
+// Time returns the batch system with each call timed, and each failure counted.
+func (m *Monitor) Time(batch scheduler.Operator) scheduler.Operator { return timed{batch, m} }
+
+type timed struct {
+	scheduler.Operator
+	monitor *Monitor
+}
+
+// call begins a call. Its caller defers the result, with the address of its error.
+func (t timed) call(name string) func(*error) {
+	began, l := time.Now(), label("call", name)
+	return func(err *error) {
+		t.monitor.schedulerTimes.observe(l, time.Since(began))
+		_, refused := errors.AsType[*scheduler.Refusal](*err)
+		failed := *err != nil && !refused && !errors.Is(*err, context.Canceled)
+		// Adding 0 too lets an alert see the first error as a rise.
+		t.monitor.schedulerErrors.add(l.and(label("cause", "refused")), oneIf(refused))
+		t.monitor.schedulerErrors.add(l.and(label("cause", "failed")), oneIf(failed))
+	}
+}
+
+func (t timed) Reservations(ctx context.Context) (_ []scheduler.Reservation, err error) {
+	defer t.call("list_reservations")(&err)
+	return t.Operator.Reservations(ctx)
+}
+
+func (t timed) Jobs(ctx context.Context) (_ []scheduler.Job, err error) {
+	defer t.call("list_jobs")(&err)
+	return t.Operator.Jobs(ctx)
+}
+
+func (t timed) Nodes(ctx context.Context) (_ []scheduler.Node, err error) {
+	defer t.call("list_nodes")(&err)
+	return t.Operator.Nodes(ctx)
+}
+
+func (t timed) Create(ctx context.Context, want scheduler.Spec) (err error) {
+	defer t.call("create")(&err)
+	return t.Operator.Create(ctx, want)
+}
+
+func (t timed) Update(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) (err error) {
+	defer t.call("update")(&err)
+	return t.Operator.Update(ctx, have, want)
+}
+
+func (t timed) Delete(ctx context.Context, have scheduler.Reservation) (err error) {
+	defer t.call("delete")(&err)
+	return t.Operator.Delete(ctx, have)
+}
+
+func (t timed) CancelJobs(ctx context.Context, ids []string) (err error) {
+	defer t.call("cancel_jobs")(&err)
+	return t.Operator.CancelJobs(ctx, ids)
+}
+
+func (t timed) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) (err error) {
+	defer t.call("set_job_end")(&err)
+	return t.Operator.SetJobEnd(ctx, job, end)
+}
