@@ -38,7 +38,7 @@ func newBatchRun(cmd *cobra.Command, kind string) *batchRun {
 	flags.SetInterspersed(false)
 	flags.StringVar(&run.save, "report", "", "also save the report as JSON in `FILE`; the same as --save")
 	flags.StringVar(&run.reservation, "reservation", "",
-		"keep the report with the reservation of this `ID`, or none (default: the job's own, if PERCH_URL is set)")
+		"keep the report with the reservation of this `ID`, or none (default: the job's own, if the site has a server)")
 	offer(cmd, "reservation", []string{"none"})
 	return run
 }
@@ -78,7 +78,7 @@ func ownReservation(ctx context.Context, command []string) (client.ID, error) {
 			name = command[i+1]
 		}
 	}
-	if name == "" || os.Getenv("PERCH_URL") == "" {
+	if name == "" || siteURL() == "" {
 		return 0, nil
 	}
 	c, err := connect()

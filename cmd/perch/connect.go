@@ -22,17 +22,23 @@ import (
 	"perch/internal/span"
 )
 
-func serverURL() string {
-	return cmp.Or(strings.TrimSpace(os.Getenv("PERCH_URL")), "http://"+config.Default().Listen)
+// siteURL is the address that the user or the installation gives, if either does.
+func siteURL() string {
+	filed, _ := os.ReadFile(config.InstalledURLFile) // most hosts have none
+	_, err := os.Stat(config.InstalledSocket)
+	return cmp.Or(strings.TrimSpace(os.Getenv("PERCH_URL")), strings.TrimSpace(strings.TrimPrefix(string(filed), "\ufeff")),
+		onlyIf(err == nil, "unix://"+config.InstalledSocket))
 }
 
-// connect returns a client of $PERCH_URL. It proves the user by $PERCH_TOKEN,
+func serverURL() string { return cmp.Or(siteURL(), "http://"+config.Default().Listen) }
+
+// connect returns a client of the server. It proves the user by $PERCH_TOKEN,
 // or else by being on the server's Unix socket, or else by munge.
 func connect() (*client.Client, error) {
 	token := strings.TrimSpace(os.Getenv("PERCH_TOKEN"))
 	c, err := client.New(serverURL(), token)
 	if err != nil {
-		return nil, fmt.Errorf("PERCH_URL: %w", err)
+		return nil, fmt.Errorf("%s: %w", cmp.Or(onlyIf(os.Getenv("PERCH_URL") == "", config.InstalledURLFile), "PERCH_URL"), err)
 	}
 	if token == "" && !strings.HasPrefix(serverURL(), "unix:") {
 		c.Sign = func(request *http.Request, body []byte) error {
@@ -114,7 +120,8 @@ func explainCall(err error) error {
 		return fmt.Errorf("%s: %w\n  if your site has its own authority, set SSL_CERT_FILE to its certificate", serverURL(), untrusted)
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok && !errors.Is(err, context.Canceled) {
-		return fmt.Errorf("no answer from the server at %s: %w\n  check PERCH_URL, and that \"perch serve\" runs there", serverURL(), failed.Err)
+		return fmt.Errorf("no answer from the server at %s: %w\n  check PERCH_URL or %s, and that \"perch serve\" runs there",
+			serverURL(), failed.Err, config.InstalledURLFile)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"perch/internal/config"
 	"perch/internal/doctor"
@@ -34,14 +35,14 @@ rule, and whether the kernel lets users inspect their own jobs.
 Run it as the server's account, with the server's configuration. Without one it
 checks what any user can. It changes nothing, but queues one job of a few seconds
 to reach the nodes. The exit status is 1 if there is a fault.`,
-		Example: `  sudo -u perch perch doctor --config /etc/perch/perch.yaml --user alice
+		Example: `  sudo -u perch perch doctor --user alice
   perch doctor --job 4812
   perch doctor --nodes 0`,
 		GroupID: groupAdmin,
 		Args:    takes(0, 0),
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&file, "config", "c", "", "the server's configuration `FILE`")
+	flags.StringVarP(&file, "config", "c", "", configUsage)
 	flags.StringVarP(&site.User, "user", "u", "", "try the sudo rule on this ordinary `USER` (default: the owner of any job)")
 	flags.UintVarP(&nodes, "nodes", "N", 1, "visit `N` nodes; 0 queues no job")
 	flags.StringVarP(&site.Job, "job", "j", "", "instead, visit the nodes of this running `JOB` of yours")
@@ -61,7 +62,7 @@ to reach the nodes. The exit status is 1 if there is a fault.`,
 
 	return calling(cmd, func(c *call) (err error) {
 		site.Place.Nodes = int(nodes)
-		if file == "" {
+		if file == "" && unix.Access(config.InstalledFile, unix.R_OK) != nil {
 			err = c.siteOfUser(&site)
 		} else {
 			err = c.siteOfServer(&site, file)

@@ -43,6 +43,7 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "perch",
 		Short:         "Reserve nodes for debugging, and inspect the jobs on them",
+		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -112,14 +112,14 @@ It exits with 1 if a check fails.`,
 			return nil
 		},
 	}
-	cmd.Flags().StringVarP(&file, "config", "c", "", "the server's configuration `FILE`")
+	cmd.Flags().StringVarP(&file, "config", "c", "", configUsage)
 	cmd.Flags().StringVarP(&user, "user", "u", "", "also send to this `USER`")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 
 func tryNotifications(ctx context.Context, file, user string) ([]notify.Trial, error) {
-	if file == "" {
+	if file = config.Find(file); file == "" {
 		return nil, errors.New("name the server's configuration: perch notify test --config perch.yaml")
 	}
 	if err := broker.CheckUser(user); user != "" && err != nil {

@@ -28,6 +28,9 @@ import (
 
 func init() { register(newServeCommand) }
 
+// configUsage describes --config.
+const configUsage = "the server's configuration `FILE` (default " + config.InstalledFile + ", if it exists)"
+
 func newServeCommand() *cobra.Command {
 	var file string
 	var sample, checkOnly bool
@@ -53,7 +56,7 @@ SIGTERM lets running requests finish; reservations outlive the server.`,
 			return serve(cmd.Context(), settings, settings.Log.To(cmd.ErrOrStderr()))
 		},
 	}
-	cmd.Flags().StringVarP(&file, "config", "c", "", "read settings from `FILE`; without one, all are at their defaults")
+	cmd.Flags().StringVarP(&file, "config", "c", "", configUsage)
 	cmd.Flags().BoolVar(&sample, "sample-config", false, "print a configuration that explains every key, and exit")
 	cmd.Flags().BoolVar(&checkOnly, "check", false, "only check the configuration")
 	return cmd

@@ -43,15 +43,16 @@ func newTokenCommand() *cobra.Command {
 		Long: `Print a bearer token, for PERCH_TOKEN or an Authorization header. Where munge or
 the server's socket signs you in, only scripts elsewhere need one.
 
-Alone, it asks the server for a token of your own. With --config it works on the
-server's database, whether or not the server runs, and can issue anyone's.`,
+Alone, it asks the server for a token of your own. With --user it works on the
+database of --config or /etc/perch/perch.yaml, whether or not the server runs,
+and can issue anyone's.`,
 		Example: `  export PERCH_TOKEN=$(perch token --config perch.yaml --user alice)
   perch token --label "nightly statement" --lifetime 90d`,
 		GroupID: groupAdmin,
 		Args:    takes(0, 0),
 	}
 	cmd.PersistentFlags().StringVarP(&store.file, "config", "c", "", "work on the database of the server with this configuration `FILE`")
-	cmd.Flags().StringVarP(&order.User, "user", "u", "", "with --config, the `USER` whom it signs in")
+	cmd.Flags().StringVarP(&order.User, "user", "u", "", "as the server's own account, the `USER` whom it signs in")
 	cmd.Flags().StringVar(&order.Label, "label", "", "`TEXT` that says what it is for")
 	addTyped(cmd, &order.Life, span.Parse, "lifetime", "", "the `DURATION` for which it works (default: the site's)")
 	cmd.AddCommand(newTokenListCommand(&store), newTokenRevokeCommand(&store), newTokenRotateCommand(&store))
@@ -61,9 +62,9 @@ server's database, whether or not the server runs, and can issue anyone's.`,
 		switch {
 		case cmd.Flags().Changed("lifetime") && order.Life == 0:
 			return errors.New("--lifetime must be at least 1s; every token expires")
-		case (store.file == "") != (order.User == ""):
+		case store.file != "" && order.User == "", order.User != "" && config.Find(store.file) == "":
 			return errors.New("--config and --user go together: only the server's own account issues tokens for others")
-		case store.file == "":
+		case order.User == "":
 			token, err = c.CreateToken(c.ctx, client.NewToken{Label: order.Label, Lifetime: onlyIf(order.Life > 0, span.Format(order.Life))})
 		default:
 			token, err = store.issue(c, order)
@@ -171,7 +172,7 @@ func (s *tokenStore) revoke(c *call, id string) error {
 func newTokenRotateCommand(store *tokenStore) *cobra.Command {
 	var revokeOld bool
 	cmd := &cobra.Command{
-		Use:   "rotate --config FILE",
+		Use:   "rotate",
 		Short: "Sign tokens with a new key from now on",
 		Long: `Make a new signing key. Running servers use it at once. Earlier tokens work until
 they expire; after a leak of the database, add --revoke-old.`,
@@ -180,7 +181,7 @@ they expire; after a leak of the database, add --revoke-old.`,
 	}
 	cmd.Flags().BoolVar(&revokeOld, "revoke-old", false, "also revoke every token issued so far")
 	return calling(cmd, func(c *call) error {
-		if store.file == "" {
+		if config.Find(store.file) == "" {
 			return errors.New("only the server's own account can rotate the key: give --config FILE")
 		}
 		return store.use(c, func(tokens *signin.Tokens) (err error) {
@@ -202,9 +203,10 @@ func newWhoamiCommand() *cobra.Command {
 		Use:   "whoami",
 		Short: "Check that the server answers, and who it takes you for",
 		Long: `Check that the server answers, and who it takes you for. Commands find it by
-PERCH_URL (default http://127.0.0.1:8640). They prove your user by PERCH_TOKEN if
-that is set, by the kernel if the URL is unix:///PATH, and otherwise by munge,
-whose socket PERCH_MUNGE_SOCKET can name.`,
+the first of PERCH_URL, the address in /etc/perch/url, /run/perch/perch.sock and
+http://127.0.0.1:8640. They prove your user by PERCH_TOKEN if that is set, by the
+kernel on a socket (unix:///PATH), and otherwise by munge, whose own socket
+PERCH_MUNGE_SOCKET can name.`,
 		Example: "  PERCH_URL=https://perch.example.org:8640 perch whoami",
 		GroupID: groupReserve,
 		Args:    takes(0, 0),

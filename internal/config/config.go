@@ -89,14 +89,16 @@ func Default() Config {
 	}
 }
 
-// Load reads a file, or takes the defaults if path is empty. Relative paths
+// Load reads the file that Find gives, or takes the defaults if none. Relative paths
 // start at the file's folder. It reports all the faults that it can at once.
 func Load(path string) (Config, error) {
 	var content []byte
-	if path != "" {
+	if path = Find(path); path != "" {
 		file, err := os.Open(path)
-		if err != nil {
-			return Config{}, fmt.Errorf("%w\n  to start one: perch serve --sample-config > perch.yaml", err)
+		if errors.Is(err, os.ErrPermission) {
+			return Config{}, fmt.Errorf("%w\n  this is for the server's own account: sudo -u perch perch ...", err)
+		} else if err != nil {
+			return Config{}, fmt.Errorf("%w\n  to start one: perch init --config %s", err, path)
 		}
 		defer file.Close()
 		if content, err = io.ReadAll(io.LimitReader(file, maxSize+1)); err != nil {

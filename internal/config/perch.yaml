@@ -1,6 +1,6 @@
 # Perch's configuration: perch serve --config perch.yaml
 #
-# Every value below is the default, so you can delete what you do not change.
+# A value is the default unless marked, so you can delete what you do not change.
 # Durations are written like 90m, 8h or 5d. A relative path starts at this
 # file's folder. A secret is its text, {file: PATH} or {env: NAME}.
 
@@ -9,8 +9,8 @@ listen: 127.0.0.1:8640
 # What users put in PERCH_URL, such as https://perch.example.org:8640. Munge
 # credentials are bound to it, so set it unless they use the listen address.
 url: ""
-# A Unix socket to serve as well, such as /run/perch/perch.sock. Users on this
-# host set PERCH_URL=unix:///run/perch/perch.sock and need no credential.
+# A Unix socket to serve as well, on which users of this host need no credential.
+# They find /run/perch/perch.sock unaided, and another by PERCH_URL=unix:///PATH.
 socket: ""
 tls:
   # PEM files. They are read again when they change.
