@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"perch/internal/span"
 )
 
@@ -195,9 +197,4 @@ func (b *Broker) describe(r *record) string {
 	return fmt.Sprintf("%s for %s from %s", countOf(r.Nodes, "node"), span.Words(r.End.Sub(r.Start)), b.policy.Moment(r.Start))
 }
 
-func countOf(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
+func countOf(n int, noun string) string { return english.Plural(n, noun, "") }

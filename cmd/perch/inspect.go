@@ -2,50 +2,54 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"perch/api/client"
 	"perch/inspect"
 )
 
-func init() { register(newInspectCommand, newKeptInspectionsCommand) }
+func init() { register(newInspectCommand) }
 
 func newInspectCommand() *cobra.Command {
 	var task client.NewInspection
 	var detach bool
 	cmd := &cobra.Command{
-		Use:   "inspect ID KIND",
+		Use:   "inspect ID TOOL [flags] [-- TOOL'S ARGUMENT...]",
 		Short: "Inspect a job in a reservation, and keep the report with it",
 		Long: `Have the server run one of the inspecting tools, as the job's owner, and keep the
 report with the reservation. Only the owner and admins can read it, until the
 owner shares it. The exit status is 1 if it has findings.
 
 Without --job it takes the reservation's only running job or, if there is none
-and the tool can, the bare nodes.`,
+and the tool can, the bare nodes. What follows -- is the tool's own; see its help.`,
 		Example: `  perch inspect 17 stack --job 4815
   perch inspect 17 deadlock --html hang.html
-  perch inspect 17 preflight --options '{"program": "/home/alice/solver"}'`,
+  perch inspect 17 stack -- --threads --variables
+  perch inspect 17 preflight -- ./solver --memory 200GiB`,
 		GroupID:           groupReserve,
-		Args:              takes(2, 2),
+		Args:              takes(2, anyNumber),
 		ValidArgsFunction: completeInspect,
 	}
 	cmd.Flags().StringVarP(&task.Job, "job", "j", "", "inspect this `JOB`")
 	cmd.Flags().StringVarP(&task.Ranks, "ranks", "r", "", "only these `RANKS`, as in 0-3,7")
-	addTyped(cmd, &task.Options, typedObject, "options", "", "the tool's own options, as a `JSON` object")
 	cmd.Flags().BoolVar(&detach, "detach", false, "print the inspection's id, and do not wait for it")
 	out := newReportOutput(cmd, "")
 
 	return onID(cmd, func(c *call, id client.ID) (err error) {
 		task.Kind, out.kind = c.args[1], c.args[1]
 		if err := out.check(); err != nil {
+			return err
+		}
+		if task.Options, err = toolOptions(c.ctx, task.Kind, c.args[2:]); err != nil {
 			return err
 		}
 		if kind, err := inspect.KindNamed(task.Kind); err == nil && task.Job == "" {
@@ -75,11 +79,41 @@ func completeInspect(cmd *cobra.Command, args []string, typed string) (words []s
 	return words, cobra.ShellCompDirectiveNoFileComp
 }
 
-func typedObject(text string) (json.RawMessage, error) {
-	if !json.Valid([]byte(text)) {
-		return nil, errors.New(`write a JSON object, as in '{"name": "value"}'`)
+// optionsOnly is in a tool's context when it is to hand its options back, as an
+// ownOptions error, instead of running.
+type optionsOnly struct{}
+
+type ownOptions struct{ json.RawMessage }
+
+func (ownOptions) Error() string { return "only the options were wanted" }
+
+// toolOptions has a tool's own command read its arguments, so that they mean
+// the same through the server.
+func toolOptions(ctx context.Context, kind string, args []string) (json.RawMessage, error) {
+	if len(args) == 0 {
+		return nil, nil
 	}
-	return json.RawMessage(text), nil
+	root := newRoot()
+	tool, _, err := root.Find([]string{kind})
+	if err != nil || tool.Flags().Lookup("pid") == nil {
+		return nil, fmt.Errorf("%.40q is not a tool that takes arguments through the server\n  see: perch inspect --help", kind)
+	}
+	shared := &cobra.Command{}
+	newInspection(shared, kind)
+	beforeRun(tool, func() (err error) {
+		tool.Flags().Visit(func(flag *pflag.Flag) {
+			if shared.Flags().Lookup(flag.Name) != nil {
+				err = fmt.Errorf("--%s cannot follow --, where only the tool's own flags go\n  see: perch inspect --help", flag.Name)
+			}
+		})
+		return err
+	})
+	root.SetArgs(append([]string{kind}, args...))
+	err = root.ExecuteContext(context.WithValue(ctx, optionsOnly{}, true))
+	if options, read := errors.AsType[ownOptions](err); read {
+		return options.RawMessage, nil
+	}
+	return nil, cmp.Or(err, error(exitStatus(0))) // it has shown its help
 }
 
 func (c *call) onlyRunningJob(id client.ID, noneWillDo bool) (string, error) {
@@ -115,121 +149,4 @@ func (c *call) showInspection(id client.ID, out *reportOutput) error {
 		return err
 	}
 	return out.show(c.cmd, report)
-}
-
-func newKeptInspectionsCommand() *cobra.Command {
-	return parent(&cobra.Command{
-		Use:   "inspection",
-		Short: "List, show and share the reports that are kept with a reservation",
-		Example: `  perch inspection list 17
-  perch inspection show 5 --html hang.html
-  perch inspection share 5`,
-		GroupID: groupReserve,
-	}, newInspectionListCommand(), newInspectionShowCommand(), newInspectionShareCommand(), newInspectionAttachCommand())
-}
-
-var inspectionListing = listing[client.Inspection]{
-	none:   "no inspections that you can read",
-	header: []string{"ID", "KIND", "JOB", "OWNER", "STARTED", "STATE", "SUMMARY"},
-	row: func(i client.Inspection) []string {
-		return []string{fmt.Sprint(i.ID), i.Kind, i.Job, i.Owner, moment(i.StartedAt), string(i.State) + onlyIf(i.Shared, ", shared"), i.Summary}
-	},
-}
-
-func newInspectionListCommand() *cobra.Command {
-	var limit uint
-	cmd := &cobra.Command{
-		Use:               "list RESERVATION",
-		Short:             "List a reservation's inspections that you can read",
-		Example:           "  perch inspection list 17",
-		ValidArgsFunction: reservationIDs(),
-	}
-	limitFlag(cmd, &limit)
-	return onID(cmd, func(c *call, id client.ID) error {
-		found, more, err := collect(int(limit), func(cursor string, limit int) ([]client.Inspection, string, error) {
-			page, err := c.ListInspections(c.ctx, id, client.ListInspectionsParams{Cursor: cursor, Limit: limit})
-			if err != nil {
-				return nil, "", err
-			}
-			return page.Items, page.Next, nil
-		})
-		if err != nil {
-			return err
-		}
-		return inspectionListing.print(c, found, more)
-	})
-}
-
-func newInspectionShowCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "show INSPECTION",
-		Short:   "Show an inspection's report, once it is done",
-		Example: "  perch inspection show 5\n  perch inspection show 5 --save hang.json",
-	}
-	out := newReportOutput(cmd, "")
-	return onID(cmd, func(c *call, id client.ID) error {
-		if err := out.check(); err != nil {
-			return err
-		}
-		return c.showInspection(id, out)
-	})
-}
-
-func newInspectionShareCommand() *cobra.Command {
-	var undo bool
-	cmd := &cobra.Command{
-		Use:     "share INSPECTION",
-		Short:   "Let the project read a report of yours",
-		Long:    "Let all who can see the reservation read a report of yours. Look at it first: it\ncan hold arguments, paths and environment variables.",
-		Example: "  perch inspection share 5\n  perch inspection share 5 --undo",
-	}
-	cmd.Flags().BoolVar(&undo, "undo", false, "make it private again")
-	return onID(cmd, func(c *call, id client.ID) error {
-		changed, err := c.ShareInspection(c.ctx, id, client.ReportSharing{Shared: new(!undo)})
-		if err != nil {
-			return err
-		}
-		return c.printInspection(changed)
-	})
-}
-
-// printInspection leaves the report out.
-func (c *call) printInspection(i *client.Inspection) error {
-	i.Report = nil
-	return c.print(i, func() { c.table("", inspectionListing.rows([]client.Inspection{*i})) })
-}
-
-func newInspectionAttachCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:               "attach RESERVATION FILE",
-		Short:             "Keep a saved report with a reservation",
-		Example:           "  perch stack --job 4815 --save hang.json\n  perch inspection attach 17 hang.json",
-		Args:              takes(2, 2),
-		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
-	}
-	return onID(cmd, func(c *call, id client.ID) error {
-		file, err := os.Open(c.args[1])
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		report, err := inspect.Load(file)
-		if err != nil {
-			return fmt.Errorf("%s: %w", c.args[1], err)
-		}
-		kept, err := attachReport(c.ctx, c.Client, id, report)
-		if err != nil {
-			return err
-		}
-		return c.printInspection(kept)
-	})
-}
-
-// attachReport keeps a report that was made here with a reservation.
-func attachReport(ctx context.Context, c *client.Client, reservation client.ID, report *inspect.Report) (*client.Inspection, error) {
-	encoded, err := json.Marshal(report)
-	if err != nil {
-		return nil, err
-	}
-	return c.AttachReport(ctx, reservation, client.Attachment{Report: encoded})
 }

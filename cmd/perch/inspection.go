@@ -93,6 +93,9 @@ func (t *target) request(cmd *cobra.Command, kind string, options any) (request 
 	if request.Options, err = json.Marshal(options); err != nil {
 		return request, nil, err
 	}
+	if cmd.Context().Value(optionsOnly{}) != nil {
+		return request, nil, ownOptions{request.Options}
+	}
 	if t.reservation != "" {
 		if request.Place, err = reservationPlace(cmd, t.reservation); err != nil {
 			return request, nil, err

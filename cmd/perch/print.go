@@ -6,6 +6,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/dustin/go-humanize/english"
+
 	"perch/internal/plain"
 )
 
@@ -76,4 +78,4 @@ func onlyIf(condition bool, text string) string {
 	return text
 }
 
-func nodeCount(n int) string { return fmt.Sprintf("%d node%s", n, onlyIf(n != 1, "s")) }
+func nodeCount(n int) string { return english.Plural(n, "node", "") }

@@ -172,5 +172,5 @@ func TestOnAReservationAndThroughTheServer(t *testing.T) {
 	}
 	outcome(t, with(server.Command("alice", "ldd", "--reservation", "1", "app"), dir, "LD_LIBRARY_PATH="+dir+"/lib"), 0, "app will start on core[1-2]")
 	outcome(t, with(server.Command("alice", "ldd", "--reservation", "1", "app"), dir, "MODULEPATH="+dir+"/empty"), 1, "→ module load f")
-	outcome(t, server.Command("alice", "inspect", "1", "ldd", "--options", fmt.Sprintf(`{"program": %q}`, dir+"/app")), 1, "app will not start on core[1-2]")
+	outcome(t, server.Command("alice", "inspect", "1", "ldd", dir+"/app"), 1, "app will not start on core[1-2]")
 }

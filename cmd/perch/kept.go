@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+	"perch/inspect"
+)
+
+func init() { register(newKeptInspectionsCommand) }
+
+func newKeptInspectionsCommand() *cobra.Command {
+	return parent(&cobra.Command{
+		Use:   "inspection",
+		Short: "List, show and share the reports that are kept with a reservation",
+		Example: `  perch inspection list 17
+  perch inspection show 5 --html hang.html
+  perch inspection share 5`,
+		GroupID: groupReserve,
+	}, newInspectionListCommand(), newInspectionShowCommand(), newInspectionShareCommand(), newInspectionAttachCommand())
+}
+
+var inspectionListing = listing[client.Inspection]{
+	none:   "no inspections that you can read",
+	header: []string{"ID", "KIND", "JOB", "OWNER", "STARTED", "STATE", "SUMMARY"},
+	row: func(i client.Inspection) []string {
+		return []string{fmt.Sprint(i.ID), i.Kind, i.Job, i.Owner, moment(i.StartedAt), string(i.State) + onlyIf(i.Shared, ", shared"), i.Summary}
+	},
+}
+
+func newInspectionListCommand() *cobra.Command {
+	var limit uint
+	cmd := &cobra.Command{
+		Use:               "list RESERVATION",
+		Short:             "List a reservation's inspections that you can read",
+		Example:           "  perch inspection list 17",
+		ValidArgsFunction: reservationIDs(),
+	}
+	limitFlag(cmd, &limit)
+	return onID(cmd, func(c *call, id client.ID) error {
+		found, more, err := collect(int(limit), func(cursor string, limit int) ([]client.Inspection, string, error) {
+			page, err := c.ListInspections(c.ctx, id, client.ListInspectionsParams{Cursor: cursor, Limit: limit})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.Items, page.Next, nil
+		})
+		if err != nil {
+			return err
+		}
+		return inspectionListing.print(c, found, more)
+	})
+}
+
+func newInspectionShowCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "show INSPECTION",
+		Short:   "Show an inspection's report, once it is done",
+		Example: "  perch inspection show 5\n  perch inspection show 5 --save hang.json",
+	}
+	out := newReportOutput(cmd, "")
+	return onID(cmd, func(c *call, id client.ID) error {
+		if err := out.check(); err != nil {
+			return err
+		}
+		return c.showInspection(id, out)
+	})
+}
+
+func newInspectionShareCommand() *cobra.Command {
+	var undo bool
+	cmd := &cobra.Command{
+		Use:     "share INSPECTION",
+		Short:   "Let the project read a report of yours",
+		Long:    "Let all who can see the reservation read a report of yours. Look at it first: it\ncan hold arguments, paths and environment variables.",
+		Example: "  perch inspection share 5\n  perch inspection share 5 --undo",
+	}
+	cmd.Flags().BoolVar(&undo, "undo", false, "make it private again")
+	return onID(cmd, func(c *call, id client.ID) error {
+		changed, err := c.ShareInspection(c.ctx, id, client.ReportSharing{Shared: new(!undo)})
+		if err != nil {
+			return err
+		}
+		return c.printInspection(changed)
+	})
+}
+
+// printInspection leaves the report out.
+func (c *call) printInspection(i *client.Inspection) error {
+	i.Report = nil
+	return c.print(i, func() { c.table("", inspectionListing.rows([]client.Inspection{*i})) })
+}
+
+func newInspectionAttachCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "attach RESERVATION FILE",
+		Short:             "Keep a saved report with a reservation",
+		Example:           "  perch stack --job 4815 --save hang.json\n  perch inspection attach 17 hang.json",
+		Args:              takes(2, 2),
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
+	}
+	return onID(cmd, func(c *call, id client.ID) error {
+		file, err := os.Open(c.args[1])
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		report, err := inspect.Load(file)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.args[1], err)
+		}
+		kept, err := attachReport(c.ctx, c.Client, id, report)
+		if err != nil {
+			return err
+		}
+		return c.printInspection(kept)
+	})
+}
+
+// attachReport keeps a report that was made here with a reservation.
+func attachReport(ctx context.Context, c *client.Client, reservation client.ID, report *inspect.Report) (*client.Inspection, error) {
+	encoded, err := json.Marshal(report)
+	if err != nil {
+		return nil, err
+	}
+	return c.AttachReport(ctx, reservation, client.Attachment{Report: encoded})
+}
