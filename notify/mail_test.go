@@ -20,8 +20,8 @@ import (
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 
+	"perch/internal/slacktest"
 	"perch/internal/testcluster"
-	"perch/notify/internal/slacktest"
 )
 
 const mailPassword = "mail-secret"

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"perch/api/client"
+	"perch/internal/slacktest"
 	"perch/internal/testcluster"
-	"perch/notify/internal/slacktest"
 )
 
 func TestAdminsDecideInTheirChannel(t *testing.T) {

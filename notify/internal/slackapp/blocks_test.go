@@ -11,8 +11,8 @@ import (
 
 	"perch/broker"
 	"perch/internal/plain"
+	"perch/internal/slacktest"
 	"perch/notify/internal/letter"
-	"perch/notify/internal/slacktest"
 	"perch/scheduler"
 )
 

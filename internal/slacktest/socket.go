@@ -3,6 +3,7 @@ package slacktest
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -10,7 +11,7 @@ import (
 	"perch/internal/testcluster"
 )
 
-// socket is the Socket Mode connection. The Server's lock guards it, and its writes.
+// socket is a Socket Mode connection. The Server's lock guards it, and its writes.
 type socket struct {
 	conn *websocket.Conn
 	acks map[string]json.RawMessage
@@ -25,8 +26,8 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	defer conn.Close()
 	acks := map[string]json.RawMessage{}
 	s.mu.Lock()
-	s.socket = socket{conn, acks}
-	err = conn.WriteJSON(object{"type": "hello", "num_connections": 1})
+	s.sockets = append(s.sockets, socket{conn, acks})
+	err = conn.WriteJSON(object{"type": "hello", "num_connections": len(s.sockets)})
 	s.mu.Unlock()
 	go ping(conn)
 	for err == nil {
@@ -36,8 +37,8 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		}
 		err = conn.ReadJSON(&ack)
 		s.mu.Lock()
-		if acks[ack.EnvelopeID] = ack.Payload; err != nil && s.socket.conn == conn {
-			s.socket.conn = nil
+		if acks[ack.EnvelopeID] = ack.Payload; err != nil {
+			s.sockets = slices.DeleteFunc(s.sockets, func(open socket) bool { return open.conn == conn })
 		}
 		s.mu.Unlock()
 	}
@@ -50,14 +51,21 @@ func ping(conn *websocket.Conn) {
 	}
 }
 
-// Disconnect drops the Socket Mode connection without a word.
+// Connections counts the Socket Mode connections.
+func (s *Server) Connections() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.sockets)
+}
+
+// Disconnect drops the Socket Mode connections without a word.
 func (s *Server) Disconnect() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.socket.conn != nil {
-		s.socket.conn.Close()
-		s.socket.conn = nil
+	for _, open := range s.sockets {
+		open.conn.Close()
 	}
+	s.sockets = nil
 }
 
 // Refresh asks the client to connect anew, as Slack does every few hours.
@@ -66,17 +74,19 @@ func (s *Server) Refresh() {
 	s.write(object{"type": "disconnect", "reason": "refresh_requested"}, true)
 }
 
-// write waits for a connection, and returns where its acknowledgements go.
+// write waits for a connection, and returns where its acknowledgements go. Slack
+// sends each message to any one connection; here they take turns.
 func (s *Server) write(message object, last bool) (acks map[string]json.RawMessage) {
 	s.t.Helper()
 	testcluster.Eventually(s.t, "a Socket Mode connection", func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.socket.conn == nil || s.socket.conn.WriteJSON(message) != nil {
+		if len(s.sockets) == 0 || s.sockets[0].conn.WriteJSON(message) != nil {
 			return false
 		}
-		if acks = s.socket.acks; last {
-			s.socket.conn = nil
+		used := s.sockets[0]
+		if acks, s.sockets = used.acks, s.sockets[1:]; !last {
+			s.sockets = append(s.sockets, used)
 		}
 		return true
 	})

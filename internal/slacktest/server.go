@@ -45,7 +45,7 @@ type Server struct {
 	// Endpoint, if set, is where clicks are posted. Otherwise they go by the socket.
 	Endpoint string
 
-	t      *testing.T
+	t      testing.TB
 	users  []User
 	scopes []string
 
@@ -61,11 +61,11 @@ type Server struct {
 	triggers map[string]bool
 	dialogs  []dialog
 	replies  map[string]*replyAddress
-	socket   socket
+	sockets  []socket
 }
 
 // Start serves a workspace whose bot has these scopes, until t ends.
-func Start(t *testing.T, scopes []string, users ...User) *Server {
+func Start(t testing.TB, scopes []string, users ...User) *Server {
 	s := &Server{
 		t: t, users: users, scopes: scopes, lastPost: map[string]time.Time{}, faults: map[string]Fault{}, calls: map[string]int{},
 		quietTil: map[string]time.Time{}, triggers: map[string]bool{}, replies: map[string]*replyAddress{},
