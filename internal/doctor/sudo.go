@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"perch/inspect"
+	"perch/internal/setup"
 	"perch/scheduler"
 )
 
@@ -28,12 +29,12 @@ func (s Site) checkSudo(ctx context.Context) scheduler.Finding {
 	if user == "" {
 		return unchecked("there is no job whose owner to try it on", "name an ordinary user with --user")
 	}
-	rule := fmt.Sprintf("%s ALL = (%%hpcusers) NOPASSWD: %s %s", s.Me, s.Program, inspect.OwnerCommand)
+	rule := setup.SudoRule(s.Me, s.Program)
 	// Given no request, perch says so and exits: proof that sudo started it.
 	said, err := exec.CommandContext(ctx, "sudo", "--non-interactive", "--set-home", "--user="+user, "--", s.Program, inspect.OwnerCommand).CombinedOutput()
 	if !strings.Contains("\n"+string(said), "\nperch: ") {
 		return fault(fmt.Sprintf("the server cannot inspect %s's jobs: %s (%v)", user, strings.TrimSpace(string(said)), err),
-			"put this in /etc/sudoers.d/perch, with a group of the cluster's users for hpcusers; docs/inspect.md has the rest:\n"+rule)
+			setup.SudoFile+" needs this, with a group that has "+user+" in place of "+setup.SudoGroup+":\n"+rule)
 	}
 	if exec.CommandContext(ctx, "sudo", "--non-interactive", "--list", "--user=root", "--", s.Program, inspect.OwnerCommand).Run() == nil {
 		return fault("the rule also lets the server read files as root", "narrow it to a group without root:\n"+rule)

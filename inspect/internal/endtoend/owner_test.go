@@ -91,26 +91,21 @@ func TestTheServerInspectsAsTheOwner(t *testing.T) {
 		expect(0, `libraries +passed`)
 }
 
-// documentedRules returns the sudo rules in the manual, for this perch and these accounts.
-func documentedRules(t *testing.T) (look, act string) {
-	manual, err := os.ReadFile(testcluster.Root(t) + "/docs/inspect.md")
+// shippedRules returns the packages' sudo rule, for this perch and these accounts,
+// and the line in it that is commented out.
+func shippedRules(t *testing.T) (look, act string) {
+	shipped, err := os.ReadFile(testcluster.Root(t) + "/internal/setup/sudoers")
 	must(t, err)
 	settings := write(t, testcluster.Dir(t)+"/scheduler.env", "SLURM_CONF="+cluster().Conf+"\n")
-	fit := strings.NewReplacer("/usr/bin/perch", testcluster.Binary(t), "%hpcusers", "%alice", "/etc/perch/scheduler.env", settings)
-	for line := range strings.Lines(string(manual)) {
-		if line = strings.TrimLeft(fit.Replace(line), " "); strings.HasPrefix(line, "perch ALL") && strings.Contains(line, inspect.OwnerActs) {
-			act += line
-		} else if strings.HasPrefix(line, "perch ALL") || strings.HasPrefix(line, "Defaults") {
-			look += line
-		}
-	}
-	return look, act
+	fit := strings.NewReplacer("/usr/bin/perch", testcluster.Binary(t), "%perch-users", "%alice", "/etc/perch/scheduler.env", settings)
+	look = fit.Replace(string(shipped))
+	return look, look[strings.LastIndex(look, "perch ALL"):]
 }
 
-func TestTheDocumentedSudoRulesAllowJustWhatTheySay(t *testing.T) {
+func TestTheShippedSudoRulesAllowJustWhatTheySay(t *testing.T) {
 	t.Parallel()
 	j, server := sleepers(t, "alice"), serverAs(t, "perch")
-	look, act := documentedRules(t)
+	look, act := shippedRules(t)
 	// The folder is this test's own: scripts/isolated puts an overlay on /etc.
 	const rules = "/etc/sudoers.d/perch"
 	defer os.Remove(rules)

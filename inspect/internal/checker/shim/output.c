@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <stdio_ext.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 /* tee is a process, so what a rank wrote just before it died is still copied.
@@ -43,7 +44,8 @@ static bool start_tee(int from, int to, int alive, char *path)
 static ino_t inode_of(int fd)
 {
 	struct stat info;
-	return fstat(fd, &info) == 0 ? info.st_ino : 0;
+	/* A library that names fstat does not load with a glibc before 2.33. */
+	return syscall(SYS_fstat, fd, &info) == 0 ? info.st_ino : 0;
 }
 
 static void copy_stream(struct stream *stream)

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"perch/internal/config"
+	"perch/internal/schedulers"
+	"perch/internal/setup"
+)
+
+func init() { register(newInitCommand) }
+
+func newInitCommand() *cobra.Command {
+	var wishes setup.Wishes
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Write a first configuration for the scheduler on this host",
+		Long: `Find the scheduler, its partitions, munge and the time zone, write them into the
+commented sample configuration, and print the steps that are left. The scheduler
+is only read. No configuration is overwritten, but for a package's unchanged one.
+
+Without --url the server serves only this host. A URL with a port makes it serve
+TLS there, on every address. One without a port is taken for a proxy's.`,
+		Example: `  sudo perch init
+  sudo perch init --admins carol,dave --partition debug --url https://perch.example.org:8640
+  perch init --config perch.yaml --scheduler local`,
+		GroupID: groupAdmin,
+		Args:    takes(0, 0),
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&wishes.File, "config", "c", "", "write this `FILE` (default "+config.InstalledFile+", if it exists or you are root, or else perch.yaml)")
+	flags.StringVar(&wishes.Scheduler, "scheduler", "", "the scheduler's `TYPE`: slurm, pbs or local (default: detected)")
+	flags.StringVarP(&wishes.Partition, "partition", "p", "", "the `PARTITION` or queue to reserve in (default: debug, or else the scheduler's default)")
+	flags.StringArrayVar(&wishes.Admins, "admins", nil, "`USERS` who approve, grant and refund (default: you, and root under sudo)")
+	flags.StringVar(&wishes.URL, "url", "", "the `URL` at which other hosts reach the server")
+	offer(cmd, "scheduler", schedulers.Types)
+
+	return calling(cmd, func(c *call) error {
+		me, err := ownAccount(c.ctx)
+		if err != nil {
+			return err
+		}
+		wishes.File = cmp.Or(config.Find(wishes.File), onlyIf(me == "root", config.InstalledFile), "perch.yaml")
+		if wishes.Admins = typedNames(wishes.Admins...); len(wishes.Admins) == 0 {
+			wishes.Admins = slices.Compact(typedNames(me, os.Getenv("SUDO_USER")))
+		}
+		site, err := setup.Survey(c.ctx, wishes)
+		if err != nil {
+			return err
+		}
+		if err := site.Write(c.ctx); err != nil {
+			return err
+		}
+		report := struct {
+			*setup.Site
+			Steps []setup.Step `json:"steps"`
+		}{site, site.Steps(me)}
+		return c.print(report, func() { c.describeSetup(site, report.Steps) })
+	})
+}
+
+func (c *call) describeSetup(site *setup.Site, steps []setup.Step) {
+	const shownPartitions = 12
+	batch, partition := site.Scheduler, cmp.Or(site.Partition, "the scheduler's default")
+	if batch == schedulers.Local {
+		batch, partition = "local: this host's cores. For Slurm or PBS, their commands must be on PATH", site.Partition
+	}
+	if all := site.Partitions; len(all) > 1 {
+		partition += " (of " + strings.Join(all[:min(len(all), shownPartitions)], ", ") + onlyIf(len(all) > shownPartitions, ", ...") + ")"
+	}
+	c.say("wrote %s", site.File)
+	c.facts([][]string{
+		{"scheduler", batch},
+		{"partition", partition},
+		{"admins", strings.Join(site.Admins, ", ")},
+		{"time zone", site.TimeZone},
+		{"serves", cmp.Or(site.URL, "this host only")},
+		{"sign-in", cmp.Or(onlyIf(site.Munge, "munge"), "the server's socket, and tokens; munge does not work here")},
+	})
+	for i, step := range steps {
+		c.say("")
+		c.say("%d. %s%s", i+1, step.What, onlyIf(len(step.Commands) > 0, ":"))
+		for _, command := range step.Commands {
+			c.say("     %s", command)
+		}
+	}
+}
