@@ -3,17 +3,23 @@ export GOFLAGS := -trimpath -buildvcs=false
 
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
+NFPM_VERSION := v2.48.0
+NFPM := .tools/nfpm-$(NFPM_VERSION)
+PREFIX ?= /usr/local
 # Each test binary runs in a private network, with Unix accounts of its own.
 GO_TEST := PERCH_BIN=$(CURDIR)/bin/perch go test -exec $(CURDIR)/scripts/isolated
 BENCH ?= $(notdir $(wildcard internal/bench/*))
 
-.PHONY: help build demo demo-slurm test test-pbs lint generate fresh bench package soak tools
+.PHONY: help build install demo demo-slurm test test-pbs lint generate fresh bench package soak tools
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
 
 build: ## Write bin/perch
 	go build -o bin/perch ./cmd/perch
+
+install: ## Install under PREFIX (/usr/local), inside DESTDIR if that is set
+	packaging/stage '$(DESTDIR)$(PREFIX)' '$(PREFIX)'
 
 demo: build ## Play the main job on this host; needs only Go and a C compiler
 	scripts/demo
@@ -22,7 +28,7 @@ demo-slurm: build tools ## Play it on a private four-node Slurm, with a hung MPI
 	scripts/isolated scripts/demo-slurm
 
 test: ## Install what is needed, lint, and run every test
-	$(MAKE) --no-print-directory -j3 tools build $(LINT)
+	$(MAKE) --no-print-directory -j3 tools build $(LINT) $(NFPM)
 	$(MAKE) --no-print-directory lint fresh
 	$(GO_TEST) -p 3 -timeout 15m ./...
 
@@ -47,8 +53,8 @@ bench: build tools ## Measure each target beside its peer; BENCH=stack picks one
 soak: build tools ## Run the whole fault campaign on real Slurm and PostgreSQL
 	scripts/soak
 
-package: ## Write .deb, .rpm and tar files for x86-64 and Arm64 to dist/
-	scripts/package
+package: $(NFPM) ## Write .deb, .rpm and tar files for x86-64 and Arm64 to dist/
+	NFPM=$(NFPM) scripts/package
 
 tools:
 	scripts/install-packages
@@ -56,3 +62,7 @@ tools:
 $(LINT):
 	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv .tools/golangci-lint $@
+
+$(NFPM):
+	GOBIN=$(CURDIR)/.tools go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+	mv .tools/nfpm $@

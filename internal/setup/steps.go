@@ -32,7 +32,7 @@ func (s *Site) Steps(me string) []Step {
 	steps = append(steps, Step{"Start the server, and check the set-up", []string{"perch serve --config " + file + " &", "perch doctor --config " + file}})
 	switch {
 	case s.ownSocket() != "":
-		steps = append(steps, Step{"Tell the commands where it is", []string{"export PERCH_URL=" + plain.Shell("unix://" + s.ownSocket())}})
+		steps = append(steps, Step{"Tell the commands where it is", []string{"export PERCH_URL=" + plain.Shell("unix://"+s.ownSocket())}})
 	case s.URL != "":
 		steps = append(steps, Step{"Tell the commands where it is", []string{"export PERCH_URL=" + plain.Shell(s.URL)}})
 	}
