@@ -71,7 +71,7 @@ func New(o Options) (*echo.Echo, error) {
 	router := echo.New()
 	router.HTTPErrorHandler = h.writeProblem
 	router.IPExtractor = echo.ExtractIPDirect()
-	router.Use(h.observe, h.admit)
+	router.Use(limitTime, h.observe, h.admit)
 	wire.RegisterHandlersWithBaseURL(router, wire.NewStrictHandler(h, nil), prefix)
 	router.GET("/healthz", func(c echo.Context) error { return c.JSONBlob(http.StatusOK, []byte(`{"status":"ok"}`+"\n")) })
 	for _, at := range []string{"", prefix} {

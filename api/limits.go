@@ -1,10 +1,12 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/getkin/kin-openapi/routers"
 	"github.com/labstack/echo/v4"
@@ -17,6 +19,8 @@ const (
 	// maxUpload is for the one route that takes a report.
 	maxUpload = 16 << 20
 	maxKey    = 255
+	// answerLimit ends a request whose database hangs, well before the client gives up.
+	answerLimit = time.Minute
 )
 
 // Limits is the "limits" section of the configuration.
@@ -50,6 +54,16 @@ func (t *throttle) admit(c echo.Context, user string) error {
 	}
 	c.Response().Header().Set(echo.HeaderRetryAfter, "1")
 	return problem(http.StatusTooManyRequests, "rate_limited", "each user may make %d requests a second: wait a second and try again", t.RequestsPerSecond)
+}
+
+// limitTime gives a request answerLimit.
+func limitTime(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		ctx, cancel := context.WithTimeout(c.Request().Context(), answerLimit)
+		defer cancel()
+		c.SetRequest(c.Request().WithContext(ctx))
+		return next(c)
+	}
 }
 
 func readBody(c echo.Context, route *routers.Route) ([]byte, error) {

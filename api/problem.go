@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"perch/api/client"
 	"perch/broker"
+	"perch/internal/database"
 	"perch/internal/signin"
 )
 
@@ -73,13 +75,19 @@ func (h *handlers) explain(err error, c echo.Context) *client.Problem {
 		p.Hint = "the API is described at " + prefix + "/openapi.yaml"
 		return p
 	}
-	if c.Request().Context().Err() != nil {
+	if errors.Is(c.Request().Context().Err(), context.Canceled) {
 		return problem(http.StatusRequestTimeout, "abandoned", "the client did not wait for the answer")
 	}
 	reference := strings.ToLower(rand.Text()[:8])
 	h.Log.Error("cannot answer", "reference", reference, "path", h.loggedPath(c), "error", err)
 	if errors.Is(err, signin.ErrMungeDown) {
 		return problem(http.StatusServiceUnavailable, "munge_unavailable", "%v: use a token, or ask an admin to look for %s in its log", signin.ErrMungeDown, reference)
+	}
+	if database.Unavailable(err) {
+		c.Response().Header().Set(echo.HeaderRetryAfter, "5")
+		p := problem(http.StatusServiceUnavailable, "database_unavailable", "the server's database is down or full, and a change may or may not have been made")
+		p.Hint = "try again in a minute; if it lasts, ask an admin to look for " + reference + " in the server's log"
+		return p
 	}
 	return problem(http.StatusInternalServerError, "internal", "the server has trouble of its own: try again, or ask an admin to look for %s in its log", reference)
 }

@@ -42,6 +42,9 @@ func (b *Broker) change(ctx context.Context, who Actor, fn func(t *txn) (int64, 
 			if err := tx.Exec("UPDATE wakeups SET count = count + 1").Error; err != nil {
 				return err
 			}
+			if err := b.db.Notify(tx); err != nil {
+				return err
+			}
 		}
 		return t.rememberKey(subject)
 	})
@@ -119,6 +122,10 @@ func happened(action string, notice NoticeKind, format string, args ...any) happ
 // save stores a reservation with what happened to it, and settles its bill.
 func (t *txn) save(r *record, news ...happening) error {
 	r.Revision++
+	r.Lapses, r.LapseReminded = time.Time{}, r.Book.Reminded.Lapse
+	if r.State == Pending {
+		r.Lapses = r.lapsesAt()
+	}
 	if err := t.tx.Save(r).Error; err != nil {
 		return fmt.Errorf("save the reservation: %w", err)
 	}
@@ -128,7 +135,7 @@ func (t *txn) save(r *record, news ...happening) error {
 			return err
 		}
 		t.urgent = t.who != perch
-	} else if r.State == Pending && r.Start.Sub(t.now) < t.poll {
+	} else if r.State == Pending && r.Lapses.Sub(t.now) < t.poll {
 		t.urgent = t.who != perch // so that it lapses on time
 	}
 	for _, h := range news {

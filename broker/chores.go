@@ -25,16 +25,16 @@ func (b *Broker) startChores(ctx context.Context, lease *database.Lease) (stop f
 				if b.warn(ctx, complaint, err); err != nil {
 					rest = b.poll
 				}
-				select {
-				case <-ctx.Done():
-				case <-time.After(max(rest, every)):
-				}
+				pause(ctx, max(rest, every))
 			}
 		})
 	}
 	for _, c := range b.couriers {
 		start("cannot work through the outbox", beat, func() (time.Duration, error) { return b.deliverDue(ctx, lease, c) })
 	}
+	start("cannot tidy up", tidyEvery, func() (time.Duration, error) { return 0, b.tidy(ctx) })
+	heartbeats := &heartbeatWatch{Broker: b}
+	start("cannot watch the inspections", glance, func() (time.Duration, error) { return 0, heartbeats.failDead(ctx, time.Now()) })
 	start("cannot cancel a job", beat, func() (time.Duration, error) { return 0, b.cancelJobs(ctx, lease) })
 	if every := b.reminders.HangCheck.Duration(); every > 0 {
 		watch := &hangWatch{Broker: b}

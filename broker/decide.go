@@ -97,15 +97,19 @@ func (t *txn) checkApproval(r, asked *record, a Approval) (news []happening, err
 	return news, t.checkFunds(r, r.terms().NodeSeconds())
 }
 
-// grantTerms makes a stored reservation approved. Its name is stored before the
-// scheduler hears it. The random part keeps the names of two installations, or
-// of one restored from a backup, apart.
+// grantTerms makes a stored reservation approved.
 func (t *txn) grantTerms(r *record) error {
 	p, err := t.project(t.tx, r.Project)
 	if err != nil {
 		return err
 	}
 	r.State, r.Book.ApprovedEnd, r.Book.Account = Approved, r.End, p.Account
+	return t.giveName(r)
+}
+
+// giveName stores a name before the scheduler hears it. The random part keeps the
+// names of two installations, or of one restored from a backup, apart.
+func (t *txn) giveName(r *record) error {
 	r.SchedulerName = fmt.Sprintf("%s%d-%s", namePrefix, r.ID, strings.ToLower(rand.Text()[:6]))
 	return t.tx.Exec("INSERT INTO scheduler_names (name, reservation_id) VALUES (?, ?)", r.SchedulerName, r.ID).Error
 }

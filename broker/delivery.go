@@ -61,7 +61,7 @@ func (b *Broker) Employ(c Courier) { b.couriers = append(b.couriers, c) }
 // deliverDue sends until nothing is due, or the channel asks for a pause. Only a
 // recipient's oldest message can be due, which keeps their order; and a round
 // sends one to each, so that nobody waits for another's backlog.
-func (b *Broker) deliverDue(ctx context.Context, lease *database.Lease, c Courier) (pause time.Duration, err error) {
+func (b *Broker) deliverDue(ctx context.Context, lease *database.Lease, c Courier) (rest time.Duration, err error) {
 	for {
 		var due []message
 		err := b.db.Read(ctx).Order("id").
@@ -74,8 +74,8 @@ func (b *Broker) deliverDue(ctx context.Context, lease *database.Lease, c Courie
 			if err := lease.Check(ctx); err != nil {
 				return 0, err
 			}
-			if pause, err := b.deliver(ctx, c, m); pause > 0 || err != nil {
-				return pause, err
+			if rest, err := b.deliver(ctx, c, m); rest > 0 || err != nil {
+				return rest, err
 			}
 		}
 	}
@@ -83,7 +83,7 @@ func (b *Broker) deliverDue(ctx context.Context, lease *database.Lease, c Courie
 
 // deliver removes a message only after it has left. So a crash in between sends
 // it twice, and nothing loses it.
-func (b *Broker) deliver(ctx context.Context, c Courier, m message) (pause time.Duration, err error) {
+func (b *Broker) deliver(ctx context.Context, c Courier, m message) (rest time.Duration, err error) {
 	if c.EachAdmin && m.Recipient == theAdmins {
 		_, err := b.change(ctx, perch, func(t *txn) (int64, error) { return 0, t.copyToEachAdmin(m) })
 		return 0, err
@@ -92,7 +92,7 @@ func (b *Broker) deliver(ctx context.Context, c Courier, m message) (pause time.
 	if failure == nil && current {
 		sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendLimit)
 		defer cancel()
-		defer context.AfterFunc(ctx, func() { time.AfterFunc(sendGrace, cancel) })()
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(graceAfter(ctx), cancel) })()
 		failure = c.Send(sending, n)
 	}
 	if failure != nil && ctx.Err() != nil {
@@ -102,14 +102,22 @@ func (b *Broker) deliver(ctx context.Context, c Courier, m message) (pause time.
 	if !ok {
 		verdict = &SendError{Err: failure}
 	}
-	pause = min(verdict.RetryAfter, longestPause)
+	rest = min(verdict.RetryAfter, longestPause)
 	_, err = b.change(context.WithoutCancel(ctx), perch, func(t *txn) (int64, error) {
 		if failure == nil {
 			return 0, t.tx.Delete(&m).Error
 		}
-		return 0, t.undelivered(c, m, verdict, pause)
+		return 0, t.undelivered(c, m, verdict, rest)
 	})
-	return pause, err
+	return rest, err
+}
+
+// graceAfter is none for a leader that was replaced: its successor sends the notice.
+func graceAfter(ended context.Context) time.Duration {
+	if errors.Is(context.Cause(ended), database.ErrLostLead) {
+		return 0
+	}
+	return sendGrace
 }
 
 // copyToEachAdmin replaces a message for the group.
@@ -125,7 +133,7 @@ func (t *txn) copyToEachAdmin(m message) error {
 }
 
 // undelivered hands a message on, gives it up, or puts it off.
-func (t *txn) undelivered(c Courier, m message, failure *SendError, pause time.Duration) error {
+func (t *txn) undelivered(c Courier, m message, failure *SendError, rest time.Duration) error {
 	log := t.log.With("channel", m.Channel, "kind", m.Kind, "to", m.addressee(), "reservation", m.ReservationID, "error", failure.Error())
 	age := t.now.Sub(m.CreatedAt)
 	switch {
@@ -137,8 +145,8 @@ func (t *txn) undelivered(c Courier, m message, failure *SendError, pause time.D
 		return t.giveUp(m, failure)
 	default:
 		wait := min(time.Second<<min(m.Attempts, 10), longestRetry)
-		if pause > 0 {
-			wait = pause + time.Second // now is rounded down
+		if rest > 0 {
+			wait = rest + time.Second // now is rounded down
 		}
 		log.Warn("a notice will be tried again", "in", wait)
 		m.Attempts, m.DueAt = m.Attempts+1, t.now.Add(wait)
@@ -158,6 +166,29 @@ func (t *txn) giveUp(m message, failure error) error {
 		return err
 	}
 	return t.tx.Delete(&m).Error
+}
+
+// giveUpStranded gives up the notices of channels that the site no longer has.
+// They wait a while first, in case the replicas' settings differ only for the moment.
+func (t *txn) giveUpStranded() error {
+	const batch = 500 // keeps the transaction quick
+	query := t.tx.Where("created_at <= ?", t.now.Add(-fallBackAfter).Unix())
+	for _, channel := range t.channels {
+		query = query.Where("channel <> ?", channel)
+	}
+	for _, c := range t.couriers {
+		query = query.Where("channel <> ?", c.Channel)
+	}
+	var stranded []message
+	if err := query.Order("id").Limit(batch).Find(&stranded).Error; err != nil {
+		return err
+	}
+	for _, m := range stranded {
+		if err := t.giveUp(m, errors.New("the site no longer uses that channel")); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (m message) addressee() string {

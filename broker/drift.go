@@ -18,6 +18,9 @@ func (p *plan) follow(have scheduler.Reservation) {
 	r := p.record
 	held, jobs := &r.Book.Held, p.look.inside[have.Handle]
 
+	p.forgetAnswered(jobs)
+	r.Book.undoJobEchoes(jobs)
+
 	if count := len(have.Nodes); count < r.Nodes {
 		p.tell(happened("lost_nodes", NoticeLostNodes, "the scheduler now holds %d of its %d nodes; only those are charged", count, r.Nodes))
 		r.Nodes = count
@@ -31,7 +34,7 @@ func (p *plan) follow(have scheduler.Reservation) {
 	}
 
 	switch end := earlier(have.End, r.End); {
-	case end.Before(held.End):
+	case end.Before(held.End) && !r.Book.echoes(end):
 		r.End, held.End = end, end
 		p.tell(happened("shortened", NoticeLostNodes, "its end was moved to %s in the scheduler", p.policy.Moment(end)))
 	case end.After(held.End):
@@ -82,10 +85,7 @@ func (p *plan) stretchJobs(jobs []scheduler.Job, by time.Duration, end time.Time
 		if j.State != scheduler.Running || j.End.IsZero() || !j.End.Before(end) {
 			continue
 		}
-		if book.JobEnds == nil {
-			book.JobEnds = map[string]time.Time{}
-		}
-		book.JobEnds[j.ID] = earlier(later(wholeSecond(j.End), book.JobEnds[j.ID]).Add(by), end)
+		book.moveJobEnd(j.ID, earlier(later(wholeSecond(j.End), book.JobEnds[j.ID]).Add(by), end))
 	}
 }
 
@@ -101,9 +101,13 @@ func (p *plan) enforce(have scheduler.Reservation) {
 		if w.End = r.End; early {
 			w.Start = r.Start
 		}
+		p.sending("", w.End)
 		p.ask(write{aspect: setTime, have: have, want: w})
 	}
 	if late := p.jobsToStretch(jobs); len(late) > 0 {
+		for _, j := range late {
+			p.sending(j.ID, r.Book.JobEnds[j.ID])
+		}
 		p.ask(write{aspect: setJobEnds, jobs: late})
 	}
 	if len(have.Nodes) > r.Nodes {

@@ -32,6 +32,7 @@ type ledgerModel struct {
 	wanted   map[int64]int
 	owed     map[int64]int64 // node-seconds
 	refunded accounting.Amount
+	silentAt time.Time // when a tick last found the scheduler silent
 }
 
 func TestRandomHistoriesMatchAModelOfTheLedger(t *testing.T) {
@@ -151,8 +152,13 @@ func (m *ledgerModel) settle(t *rapid.T) {
 		m.killAfterWrite()
 	}
 	m.tick()
-	if m.fake.loseReply = false; !m.fake.silent {
+	if m.fake.loseReply = false; m.fake.silent {
+		m.silentAt = m.now()
+	} else {
 		m.tick()
+	}
+	for _, id := range m.ids { // one that was granted short is asked for again under a new name
+		m.names[id] = m.get(id).SchedulerName
 	}
 }
 
@@ -192,7 +198,7 @@ func (m *ledgerModel) check() {
 	}
 	// During an outage the scheduler, and so the hold, can lag behind. Just after
 	// one, what it has no nodes for is still being tried.
-	if m.fake.silent || m.lastLook.Load().recovering {
+	if m.fake.silent || m.lastLook.Load().recovering || m.now().Sub(m.silentAt) < recovery {
 		return
 	}
 	m.balance(m.charged(), toCome)

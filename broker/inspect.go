@@ -170,6 +170,7 @@ func (t *txn) auditInspection(action string, i Inspection) error {
 func (b *Broker) launch(i Inspection, request inspect.Request, notice NoticeKind) {
 	runner := b.inspections
 	runner.running.Go(func() {
+		defer b.keepHeartbeat(i.ID)()
 		report, err := runner.run(i.Owner, request)
 		if err == nil {
 			err = i.finish(report, b.now())
@@ -177,18 +178,20 @@ func (b *Broker) launch(i Inspection, request inspect.Request, notice NoticeKind
 		if err != nil {
 			i.State, i.Summary, i.FinishedAt = InspectionFailed, storable(err.Error()), b.now()
 		}
-		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-		defer cancel()
-		_, err = b.change(ctx, perch, func(t *txn) (int64, error) {
-			if err := t.tx.Select("state", "report", "findings", "summary", "finished_at").Updates(&i).Error; err != nil || notice == "" {
-				return 0, err
-			}
-			return 0, t.announce(notice, i)
-		})
-		if err != nil {
+		if err := runner.insist(func(ctx context.Context) error { return b.storeResult(ctx, i, notice) }); err != nil {
 			b.log.Error("cannot store an inspection's result", "inspection", i.ID, "error", err)
 		}
 	})
+}
+
+func (b *Broker) storeResult(ctx context.Context, i Inspection, notice NoticeKind) error {
+	_, err := b.change(ctx, perch, func(t *txn) (int64, error) {
+		if err := t.tx.Select("state", "report", "findings", "summary", "finished_at").Updates(&i).Error; err != nil || notice == "" {
+			return 0, err
+		}
+		return 0, t.announce(notice, i)
+	})
+	return err
 }
 
 func (r inspectionRunner) run(user string, request inspect.Request) (*inspect.Report, error) {

@@ -75,11 +75,22 @@ func TestInspectionsAreLimitedAndNoneStaysRunningForEver(t *testing.T) {
 			s.ok(refusal(s.Inspect(ctx, alice, r.ID, task)))
 		}
 		s.refused(refusal(s.Inspect(ctx, alice, r.ID, task)), "too_many_inspections")
-		s.ok(s.tidy(ctx, s.now().Add(time.Second)))
+		watch := &heartbeatWatch{Broker: s.Broker}
+		s.ok(watch.failDead(ctx, epoch))
+		for n := 1; s.inspection(1).State == InspectionRunning && n < 100; n++ { // a heartbeat may fall between two looks
+			s.ok(watch.failDead(ctx, epoch.Add(time.Duration(n)*deadAfter)))
+		}
 		equal(s, "after a kill", s.finished(1).Summary, interrupted)
 		s.inspections.shutDown()
 		equal(s, "after a shutdown", s.finished(2).Summary, interrupted)
 	}, echoInspector)
+}
+
+func (s *site) inspection(id int64) Inspection {
+	s.t.Helper()
+	i, err := s.Inspection(ctx, root, id)
+	s.ok(err)
+	return i
 }
 
 func TestAProgramGetsOnePreflightAtTheStart(t *testing.T) {

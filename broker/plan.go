@@ -17,6 +17,7 @@ type plan struct {
 	reminders Reminders
 	look      *look // nil if the scheduler did not answer
 	now       time.Time
+	term      int64 // of the leader's lease
 
 	record *record // a copy, as it is to be saved
 	news   []happening
@@ -50,10 +51,12 @@ const (
 	queueGrace = 5 * time.Minute
 	// limitSlack allows for time limits being kept in whole minutes.
 	limitSlack = time.Minute
+	// askAgainAfter gives a recovering scheduler time to find more nodes.
+	askAgainAfter = 10 * time.Second
 )
 
-func makePlan(r *record, l *look, now time.Time, rules Policy, reminders Reminders) *plan {
-	p := &plan{policy: rules, reminders: reminders, look: l, now: now, record: r.clone()}
+func makePlan(r *record, l *look, now time.Time, term int64, rules Policy, reminders Reminders) *plan {
+	p := &plan{policy: rules, reminders: reminders, look: l, now: now, term: term, record: r.clone()}
 	switch r.State {
 	case Pending:
 		p.pending()
@@ -70,7 +73,7 @@ func makePlan(r *record, l *look, now time.Time, rules Policy, reminders Reminde
 // clone copies all that a plan changes in place.
 func (r *record) clone() *record {
 	c := *r
-	c.Book.JobEnds = maps.Clone(r.Book.JobEnds)
+	c.Book.JobEnds, c.Book.Sent = maps.Clone(r.Book.JobEnds), slices.Clone(r.Book.Sent)
 	return &c
 }
 
@@ -106,9 +109,11 @@ func (p *plan) approved() {
 		return
 	}
 	if p.look == nil {
+		r.Book.SilentAt = p.now
 		return
 	}
 	switch have, found := p.look.find(r); {
+	case !found && p.recovering() && !p.reached(r.Book.AskAgain):
 	case !found:
 		want := r.spec()
 		// An extension follows as a write of its own, so that its refusal costs only itself.
@@ -117,8 +122,9 @@ func (p *plan) approved() {
 		}
 		p.ask(write{aspect: create, want: want})
 	case have.Settling:
-	case len(have.Nodes) < r.Nodes && p.look.recovering:
-		p.ask(write{aspect: remove, have: have}) // and ask again at the next poll
+	case len(have.Nodes) < r.Nodes && p.recovering():
+		// It gets a new name, so that no delete of this one, however late, can hit the next.
+		r.SchedulerName, r.Book.AskAgain = "", p.now.Add(askAgainAfter)
 	case len(have.Nodes) < r.Nodes:
 		// The short grant is now a leftover, and is deleted as one.
 		p.tell(r.fail("the scheduler could give only " + countOf(len(have.Nodes), "node") + " of the " + countOf(r.Nodes, "node") + " asked for"))
@@ -129,6 +135,12 @@ func (p *plan) approved() {
 		p.tell(happened("scheduled", "", "as %s", have.Handle))
 		p.holding()
 	}
+}
+
+// recovering reports whether a "no" to a create is not yet final. The record
+// remembers for a leader that did not see the outage itself.
+func (p *plan) recovering() bool {
+	return p.look.recovering || p.now.Sub(p.record.Book.SilentAt) < recovery
 }
 
 func (r *record) spec() scheduler.Spec {
@@ -172,6 +184,7 @@ func (p *plan) holding() {
 		p.tell(happened("vanished", "", "it was deleted from the scheduler before its start, and is being made again"))
 		p.approved()
 	default:
+		r.SeenAt = earlier(r.SeenAt, p.now) // the clock may have been set back
 		r.Book.Usage = r.Book.Usage.Cap(r.SeenAt, 0)
 		r.State, r.WhenIdle, r.Note = Ended, false, "it vanished from the scheduler; charged until it was last seen, "+p.policy.Moment(r.SeenAt)
 		p.tell(happened("ended", NoticeFinished, "%s", r.Note))
@@ -185,6 +198,8 @@ func (p *plan) end() {
 	if r.WhenIdle && !r.IdleSince.IsZero() {
 		r.giveBack(r.Nodes, r.idleRelease())
 		detail += " while a release waited; the charge stopped at " + p.policy.Moment(r.idleRelease())
+	} else {
+		r.Book.RanOut = true
 	}
 	r.State, r.End, r.WhenIdle = Ended, earlier(r.End, r.Book.Held.End), false
 	// An admin may want to refund a stretch that nobody watched.
@@ -192,6 +207,14 @@ func (p *plan) end() {
 		detail += "; Perch could not see the scheduler from " + p.policy.Moment(unseen)
 	}
 	p.tell(happened("ended", NoticeFinished, "%s", detail))
+}
+
+// resume takes back an end that a clock which ran ahead has brought about. The
+// next plan starts the reservation again, and a release corrects the ledger.
+func (r *record) resume(now time.Time) happening {
+	r.State, r.SeenAt, r.Book.RanOut = Scheduled, earlier(r.SeenAt, now), false
+	r.WhenIdle = !r.Book.WhenIdleAt.IsZero()
+	return happened("resumed", "", "the server's clock had run ahead, and the scheduler still holds it")
 }
 
 // run passes through the start, and keeps track of idleness.
@@ -306,8 +329,10 @@ func (r *record) refused(a aspect, no *scheduler.Refusal, now time.Time) (happen
 		r.Users, what = held.Users, "the users stay "+strings.Join(held.Users, ", ")
 	case a == setTime && r.End.After(held.End):
 		r.End, what = held.End, "it could not be extended"
+	case a == setTime && slices.ContainsFunc(r.Book.Sent, func(sent sentEnd) bool { return sent.End.Before(held.End) }):
+		r.Book.Sent, what = nil, "a late command moved its end back, and it could not be extended again"
 	case a == setJobEnds:
-		r.Book.JobEnds, what = nil, "it was extended, but its jobs' time limits could not be"
+		r.Book.JobEnds, r.Book.Sent, what = nil, slices.DeleteFunc(r.Book.Sent, sentEnd.isOfJob), "it was extended, but its jobs' time limits could not be"
 	default:
 		return happening{}, false
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"perch/internal/database"
@@ -58,7 +57,7 @@ func (t *tick) round(ctx context.Context) (again bool, err error) {
 	var seen []int64
 	t.next = time.Time{}
 	for _, r := range records {
-		p := makePlan(r, l, now, t.policy, t.reminders)
+		p := makePlan(r, l, now, t.lease.Term, t.policy, t.reminders)
 		if !p.next.IsZero() {
 			t.next = earlier(cmp.Or(t.next, p.next), p.next)
 		}
@@ -104,8 +103,10 @@ func (t *tick) due(ctx context.Context) ([]*record, error) {
 	if err := db.Where("state IN ?", append([]State{Releasing}, holding...)).Order("id").Find(&approved).Error; err != nil {
 		return nil, err
 	}
-	soon := t.now().Add(t.reminders.BeforeLapse.Duration() + t.poll)
-	err := db.Where("state = ? AND start_at <= ?", Pending, soon.Unix()).Find(&pending).Error
+	// A pending one is to lapse soon, or is owed the reminder of that.
+	soon, before := t.now().Add(t.poll).Unix(), int64(t.reminders.BeforeLapse.Duration()/time.Second)
+	err := db.Where("lapses_at <= ? OR NOT lapse_reminded AND lapses_at <= ? AND lapses_at > requested_at + ?", soon, soon+before, before).
+		Where("state = ?", Pending).Find(&pending).Error
 	return append(approved, pending...), err
 }
 
@@ -143,6 +144,11 @@ func (t *tick) savePlan(ctx context.Context, p *plan) (saved bool, err error) {
 				return 0, err
 			}
 		}
+		if p.record.State == Approved && p.record.SchedulerName == "" {
+			if err := t.giveName(p.record); err != nil {
+				return 0, err
+			}
+		}
 		return 0, t.save(p.record, p.news...)
 	})
 	return saved, err
@@ -172,7 +178,7 @@ func (t *tick) carryOut(ctx context.Context, p *plan) (did bool, err error) {
 		}
 		// A duplicate is our own earlier create, and what is missing is dealt with as vanished.
 		final := refused && refusal.Cause != scheduler.Duplicate && refusal.Cause != scheduler.Missing
-		if final && (w.aspect != create || !p.look.recovering) {
+		if final && (w.aspect != create || !p.recovering()) {
 			if news, undone := r.refused(w.aspect, refusal, t.now()); undone {
 				_, err := t.savePlan(ctx, &plan{record: r, news: []happening{news}})
 				return true, err
@@ -195,7 +201,7 @@ func (t *tick) try(ctx context.Context, r *record, w write) (outcome error, fres
 	if outcome, done := t.tried[key]; done {
 		return outcome, false
 	}
-	// A leader that was paused may have been replaced, and its plan be stale.
+	// This leaves a leader that is paused at most one late command, which echo.go deals with.
 	if outcome = t.lease.Check(ctx); outcome == nil {
 		outcome = t.perform(ctx, r, w, ids)
 	}
@@ -227,40 +233,4 @@ func (t *tick) perform(ctx context.Context, r *record, w write, jobIDs []string)
 		return errors.Join(failures...)
 	}
 	return t.scheduler.Update(ctx, w.have, w.want)
-}
-
-// removeLeftovers deletes reservations that this installation named and no live
-// record stands for: cancelled ones, short grants, a create that took effect
-// late or twice. One whose time is up is left for the scheduler to end, since a
-// site may let its jobs overrun.
-func (t *tick) removeLeftovers(ctx context.Context, l *look) (did bool, err error) {
-	var names []string
-	for name := range l.named {
-		if strings.HasPrefix(name, namePrefix) {
-			names = append(names, storable(name))
-		}
-	}
-	for some := range slices.Chunk(names, 5000) {
-		var rows []struct {
-			Name, SchedulerName string
-			State               State
-			Book                book `gorm:"serializer:json"`
-		}
-		err := t.db.Read(ctx).Table("scheduler_names n").Select("n.name, r.scheduler_name, r.state, r.book").
-			Joins("JOIN reservations r ON r.id = n.reservation_id").Where("n.name IN ?", some).Find(&rows).Error
-		if err != nil {
-			return did, err
-		}
-		for _, row := range rows {
-			wanted := row.State.Live() && row.Name == row.SchedulerName
-			for _, have := range l.named[row.Name] {
-				if handle := row.Book.Held.Handle; wanted && (handle == "" || handle == have.Handle) || !have.End.After(t.now()) {
-					continue
-				}
-				_, fresh := t.try(ctx, &record{}, write{aspect: remove, have: have, jobs: l.inside[have.Handle]})
-				did = did || fresh
-			}
-		}
-	}
-	return did, nil
 }

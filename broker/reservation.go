@@ -119,6 +119,9 @@ type record struct {
 	// Revision counts saves, so that a plan made from an older row is dropped.
 	Revision int64
 	Book     book `gorm:"serializer:json"`
+	// Lapses, while it is pending, and LapseReminded repeat the book for a query.
+	Lapses        time.Time `gorm:"column:lapses_at;serializer:epoch"`
+	LapseReminded bool
 }
 
 func (record) TableName() string { return "reservations" }
@@ -146,6 +149,14 @@ type book struct {
 	Drop []string `json:"drop,omitzero"`
 	// JobEnds are the time limits that running jobs are still to be given.
 	JobEnds map[string]time.Time `json:"job_ends,omitzero"`
+	// Sent are the ends that may still be on their way to the scheduler.
+	Sent []sentEnd `json:"sent,omitzero"`
+	// SilentAt is when the scheduler last did not answer while it waited to be made.
+	SilentAt time.Time `json:"silent_at,omitzero"`
+	// AskAgain is when to repeat a create that a recovering scheduler granted short.
+	AskAgain time.Time `json:"ask_again,omitzero"`
+	// RanOut: only the clock ended it.
+	RanOut bool `json:"ran_out,omitzero"`
 	// Unchecked: the release was accepted while the scheduler was silent, so
 	// nobody knows yet whether jobs stood in its way.
 	Unchecked bool `json:"unchecked,omitzero"`

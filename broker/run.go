@@ -1,33 +1,44 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"perch/internal/database"
 )
 
-// glance is how often a replica tries for the lease, and how often the leader
-// looks for changes that another process made.
-const glance = time.Second
+const (
+	// glance is how often a replica tries for the lease, and how often the leader
+	// looks for changes of which the database did not tell it.
+	glance    = time.Second
+	tidyEvery = 10 * time.Minute
+)
 
 // Run is the reconciler. Of all the processes that share the database, one at a
 // time does the work; the others stand by. It returns once ctx has ended and
 // this process's inspections have stopped.
 func (b *Broker) Run(ctx context.Context) {
 	defer b.inspections.shutDown()
-	for ctx.Err() == nil {
+	for more := true; more; more = pause(ctx, glance) {
 		if lease, err := b.db.Lead(ctx); err != nil {
 			b.warn(ctx, "cannot try for the lead", err)
 		} else if lease != nil {
 			b.log.Info("leading")
 			b.warn(ctx, "lost the lead", b.lead(ctx, lease))
 			lease.Close()
+			b.alertSuccessor(ctx)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(glance):
-		}
+	}
+}
+
+// pause reports false if ctx ends first.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
 	}
 }
 
@@ -37,37 +48,39 @@ func (b *Broker) warn(ctx context.Context, what string, err error) {
 	}
 }
 
+// alertSuccessor has the new leader look at once, since this one's last command
+// may have reached the scheduler only now.
+func (b *Broker) alertSuccessor(ctx context.Context) {
+	_, err := b.change(ctx, perch, func(t *txn) (int64, error) {
+		t.urgent = true
+		return 0, nil
+	})
+	b.warn(ctx, "cannot wake the new leader", err)
+}
+
+// lead works until the lease or ctx ends. All that it writes to the database is fenced.
 func (b *Broker) lead(ctx context.Context, lease *database.Lease) error {
 	b.pulse.setLeading(true)
 	defer b.pulse.setLeading(false)
-	// Those that began under another leader most likely died with it. One that
-	// did not still records its result.
-	b.warn(ctx, "cannot tidy up", b.tidy(ctx, b.now()))
-	tidied := b.now()
+	ctx, cancel := lease.Within(ctx)
+	defer cancel()
 	defer b.startChores(ctx, lease)()
 	for {
-		if err := lease.Check(ctx); err != nil {
-			return err
-		}
 		wakeups, err := b.wakeups(ctx)
+		if err == nil {
+			next, failure := b.reconcile(ctx, lease)
+			b.pulse.ticked(b.now(), failure)
+			b.warn(ctx, "cannot reconcile", failure)
+			err = b.rest(ctx, lease, wakeups, next)
+		}
 		if err != nil {
-			return err
-		}
-		next, err := b.reconcile(ctx, lease)
-		b.pulse.ticked(b.now(), err)
-		b.warn(ctx, "cannot reconcile", err)
-		if now := b.now(); now.Sub(tidied).Abs() > inspectionLimit {
-			b.warn(ctx, "cannot tidy up", b.tidy(ctx, now.Add(-inspectionLimit-time.Minute)))
-			tidied = now
-		}
-		if err := b.rest(ctx, wakeups, next); err != nil {
-			return err
+			return cmp.Or(context.Cause(ctx), err)
 		}
 	}
 }
 
 // rest waits for the next poll, for the moment next, or for a change.
-func (b *Broker) rest(ctx context.Context, wakeups int64, next time.Time) error {
+func (b *Broker) rest(ctx context.Context, lease *database.Lease, wakeups int64, next time.Time) error {
 	wait := b.poll
 	if !next.IsZero() {
 		wait = min(wait, next.Sub(b.clock()))
@@ -80,6 +93,7 @@ func (b *Broker) rest(ctx context.Context, wakeups int64, next time.Time) error 
 		case <-done:
 			return nil
 		case <-b.wake:
+		case <-lease.Woken():
 		case <-time.After(glance):
 		}
 		if count, err := b.wakeups(ctx); err != nil || count != wakeups {
@@ -93,14 +107,13 @@ func (b *Broker) wakeups(ctx context.Context) (count int64, err error) {
 	return count, err
 }
 
-// tidy forgets old keys, and gives up on inspections that began before a moment.
-func (b *Broker) tidy(ctx context.Context, abandoned time.Time) error {
+// tidy forgets old keys, and the notices that nothing can deliver any more.
+func (b *Broker) tidy(ctx context.Context) error {
 	_, err := b.change(ctx, perch, func(t *txn) (int64, error) {
 		if err := t.tx.Exec("DELETE FROM idempotency_keys WHERE created_at < ?", t.now.Add(-keyLife).Unix()).Error; err != nil {
 			return 0, err
 		}
-		return 0, t.tx.Exec("UPDATE inspections SET state = ?, summary = ?, finished_at = ? WHERE state = 'running' AND started_at < ?",
-			InspectionFailed, interrupted, t.now.Unix(), abandoned.Unix()).Error
+		return 0, t.giveUpStranded()
 	})
 	return err
 }

@@ -163,7 +163,7 @@ func (c *Client) send(template *http.Request, payload []byte) ([]byte, error) {
 // worthRetrying: the connection broke, or the server asked for patience.
 func worthRetrying(err error) bool {
 	if problem, ok := errors.AsType[*Problem](err); ok {
-		return problem.Status == http.StatusTooManyRequests
+		return problem.Status == http.StatusTooManyRequests || problem.Code == "database_unavailable"
 	}
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
 }

@@ -2,64 +2,185 @@ package database
 
 import (
 	"context"
-	"database/sql"
-	"database/sql/driver"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"os"
+	"sync/atomic"
 	"syscall"
+	"time"
+
+	"gorm.io/gorm"
 )
 
+const (
+	// heartbeat is how often a leader shows that it runs.
+	heartbeat = time.Second
+	// Silence is how long a process may hold the lease or the write lock without
+	// a sign of life. It is far above a busy host's delays, and bounds a takeover.
+	Silence = 10 * time.Second
+)
+
+// ErrLostLead ends a lease, and refuses what is still tried under it.
+var ErrLostLead = errors.New("this server no longer leads")
+
 // Lease is the right to be the one process that writes to the scheduler and
-// sends messages. It ends with Close, or with the process.
+// sends messages. It ends with Close, with the process, or after Silence.
 type Lease struct {
-	file *os.File  // SQLite: a locked file
-	conn *sql.Conn // PostgreSQL: the session that holds the advisory lock
+	// Term tells this lease from every other.
+	Term int64
+
+	db      *DB
+	hold    hold
+	renewed atomic.Pointer[time.Time]
+	woken   chan struct{}
+	life    context.Context
+	end     context.CancelCauseFunc
+	closed  chan struct{}
 }
 
-// Lead returns the lease, or nil if another holds it.
-func (db *DB) Lead(ctx context.Context) (*Lease, error) {
+// hold is the lock behind a lease.
+type hold interface {
+	// renew shows life, and then waits for a heartbeat, calling wake for each Notify.
+	renew(ctx context.Context, wake func()) error
+	// verify fails unless the lock is still held, as db sees it.
+	verify(db *gorm.DB) error
+	release()
+}
+
+// Lead returns the lease, or nil if another holds it. Once it returns one, no
+// write made under an earlier lease can still commit.
+func (db *DB) Lead(ctx context.Context) (_ *Lease, err error) {
+	l := &Lease{Term: rand.Int64(), db: db, woken: make(chan struct{}, 1), closed: make(chan struct{})}
+	l.renewed.Store(new(time.Now()))
 	if db.file != "" {
-		f, err := os.OpenFile(db.file+".leader", os.O_CREATE|os.O_RDWR, 0o600)
-		if err != nil {
-			return nil, err
-		}
-		if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, f.Close()
-		} else if err != nil {
-			return nil, errors.Join(err, f.Close())
-		}
-		return &Lease{file: f}, nil
+		l.hold, err = lockFile(db.file + ".leader")
+	} else {
+		l.hold, err = db.lockSession(ctx, l.Term)
 	}
-
-	pool, err := db.gorm.DB()
-	if err != nil {
+	if l.hold == nil {
 		return nil, err
 	}
-	conn, err := pool.Conn(ctx)
-	if err != nil {
+	l.life, l.end = context.WithCancelCause(context.Background())
+	go l.keep()
+	// This waits for a write that the last leader began while it still led.
+	if err := db.Write(ctx, l.verify); err != nil {
+		l.Close()
 		return nil, err
 	}
-	var won bool
-	if err := conn.QueryRowContext(ctx, "SELECT pg_try_advisory_lock($1)", leaderLock).Scan(&won); err != nil || !won {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return &Lease{conn: conn}, nil
+	return l, nil
 }
 
-// Check fails if the lease may have passed to another process.
-func (l *Lease) Check(ctx context.Context) error {
-	if l.conn == nil {
-		return nil
+// keep renews the lease until it ends. A process that was paused gives it up even
+// if nobody took it, since all that it had read is out of date.
+func (l *Lease) keep() {
+	defer close(l.closed)
+	defer l.hold.release()
+	wake := func() {
+		select {
+		case l.woken <- struct{}{}:
+		default: // it is to wake already
+		}
 	}
-	return l.conn.PingContext(ctx)
+	// The time is taken before the check, so that no pause falls between two renewals unseen.
+	for now := time.Now(); l.lapsed() == nil; now = time.Now() {
+		l.renewed.Store(new(now))
+		ctx, cancel := context.WithTimeout(l.life, Silence)
+		if err := l.hold.renew(ctx, wake); err != nil {
+			l.end(fmt.Errorf("%w: %w", ErrLostLead, err))
+		}
+		cancel()
+	}
 }
+
+// lapsed looks at the monotonic clock itself, since after a pause any goroutine may be first to run.
+func (l *Lease) lapsed() error {
+	if gap := time.Since(*l.renewed.Load()); gap > Silence {
+		l.end(fmt.Errorf("%w: it was silent for %s", ErrLostLead, gap.Round(time.Second)))
+	}
+	return context.Cause(l.life)
+}
+
+func (l *Lease) verify(db *gorm.DB) error {
+	if err := l.lapsed(); err != nil {
+		return err
+	}
+	err := l.hold.verify(db)
+	if errors.Is(err, ErrLostLead) {
+		l.end(err)
+	}
+	return err
+}
+
+// Check fails if the lease may have passed to another process. It can pass the
+// moment after, so what follows outside the database must be harmless if late.
+func (l *Lease) Check(ctx context.Context) error { return l.verify(l.db.Read(ctx)) }
+
+// Woken receives after another process has called Notify.
+func (l *Lease) Woken() <-chan struct{} { return l.woken }
 
 // Close gives the lease up.
 func (l *Lease) Close() {
-	if l.conn == nil {
-		l.file.Close()
-		return
-	}
-	// Back in the pool, the session would keep its lock; this discards it.
-	_ = l.conn.Raw(func(any) error { return driver.ErrBadConn })
+	l.end(ErrLostLead)
+	<-l.closed
 }
+
+type leaseKey struct{}
+
+// Within returns a context for the leader's work, which ends when the lease does.
+// A Write with it is fenced: it commits only before another leader begins.
+func (l *Lease) Within(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, leaseKey{}, l))
+	stop := context.AfterFunc(l.life, func() { cancel(context.Cause(l.life)) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+// CheckLead is Check for the lease that ctx is within, if there is one.
+func CheckLead(ctx context.Context) error {
+	if l, within := ctx.Value(leaseKey{}).(*Lease); within {
+		return l.Check(ctx)
+	}
+	return nil
+}
+
+// fenced makes a transaction fail unless the lease that ctx is within still holds.
+func fenced(ctx context.Context, fn func(tx *gorm.DB) error) func(tx *gorm.DB) error {
+	l, within := ctx.Value(leaseKey{}).(*Lease)
+	if !within {
+		return fn
+	}
+	return func(tx *gorm.DB) error {
+		if err := l.verify(tx); err != nil {
+			return err
+		}
+		return fn(tx)
+	}
+}
+
+// fileHold is SQLite's lock, which nobody can take from a process that lives.
+type fileHold struct{ file *os.File }
+
+func lockFile(path string) (hold, error) {
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, f.Close()
+	} else if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return fileHold{f}, nil
+}
+
+func (fileHold) renew(ctx context.Context, _ func()) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(heartbeat):
+	}
+	return nil
+}
+
+func (fileHold) verify(*gorm.DB) error { return nil }
+
+func (h fileHold) release() { h.file.Close() }

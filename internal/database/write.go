@@ -28,7 +28,8 @@ type write struct {
 // Write runs fn as a transaction that no other Write overlaps, in any process.
 // So what fn reads stays true until it commits, and rules that span rows, such
 // as a balance or a cap, need no locks of their own. It must be quick, use only
-// tx, and not call Write. ctx ends only the wait for its turn.
+// tx, and not call Write. ctx ends only the wait for its turn; if it is Within
+// a lease that has ended, fn does not run.
 //
 // Writes that are waiting share one commit, and so one wait for the disk. Each
 // still succeeds or fails alone, and none returns before that commit.
@@ -36,7 +37,7 @@ func (db *DB) Write(ctx context.Context, fn func(tx *gorm.DB) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	w := &write{fn: fn, done: make(chan struct{})}
+	w := &write{fn: fenced(ctx, fn), done: make(chan struct{})}
 	select {
 	case db.queue <- w:
 	case db.turn <- struct{}{}:
@@ -98,7 +99,7 @@ func (w *write) runWithin(tx *gorm.DB) error {
 func (db *DB) exclusively(ctx context.Context, fn func(tx *gorm.DB) error) error {
 	return db.gorm.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
 		if db.file == "" {
-			if err := tx.Exec("SELECT pg_advisory_xact_lock(?)", writeLock).Error; err != nil {
+			if err := db.lockWrites(ctx, tx); err != nil {
 				return err
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"gorm.io/gorm"
 
 	"perch/broker"
+	"perch/internal/database"
 )
 
 const (
@@ -89,6 +90,9 @@ func (a *App) post(ctx context.Context, channel string, m message) (posted slack
 	case <-ctx.Done():
 		return posted, ctx.Err()
 	}
+	if err := database.CheckLead(ctx); err != nil { // the wait may have been a long pause
+		return posted, err
+	}
 	posted.Channel, posted.TS, err = a.api.PostMessageContext(ctx, channel, m.options()...)
 	a.lastPosts[channel] = time.Now()
 	if err == nil && posted.TS == "" {
@@ -120,7 +124,8 @@ func (a *App) tellAdmins(ctx context.Context, n broker.Notice) error {
 		return err
 	}
 	posted.ReservationID = n.Reservation.ID
-	return a.Contacts.DB.Write(context.WithoutCancel(ctx), func(tx *gorm.DB) error { return tx.Save(&posted).Error })
+	// Even a leader that has been replaced notes its post, so that its successor keeps it true.
+	return a.Contacts.DB.Write(context.Background(), func(tx *gorm.DB) error { return tx.Save(&posted).Error })
 }
 
 // revise turns the messages about a request into its outcome, and counts those that it could.
