@@ -25,7 +25,7 @@ func (h *handlers) CreateToken(ctx context.Context, r wire.CreateTokenRequestObj
 		return nil, err
 	}
 	who := callerOf(ctx)
-	token, record, err := h.Gate.Tokens.Issue(ctx, signin.Order{User: who.User, Label: r.Body.Label, Life: life, NotAfter: who.Expires, Key: who.actor.Key})
+	token, record, err := h.Gate.Tokens.Issue(ctx, signin.Order{User: who.User, Label: r.Body.Label, Life: life, Proof: who.Identity, By: who.actor})
 	if refusal, ok := errors.AsType[*signin.Refusal](err); ok {
 		return nil, invalid("%s", refusal.Reason)
 	}
@@ -47,7 +47,7 @@ func (h *handlers) ListTokens(ctx context.Context, r wire.ListTokensRequestObjec
 }
 
 func (h *handlers) RevokeToken(ctx context.Context, r wire.RevokeTokenRequestObject) (wire.RevokeTokenResponseObject, error) {
-	err := h.Gate.Tokens.Revoke(ctx, r.ID, h.tokensInReach(ctx))
+	err := h.Gate.Tokens.Revoke(ctx, actor(ctx), r.ID, h.tokensInReach(ctx))
 	if errors.Is(err, signin.ErrNoToken) {
 		return nil, problem(http.StatusNotFound, "not_found", "there is no token %.20q that %s can revoke; perch token list shows their ids", r.ID, actor(ctx).Name)
 	}

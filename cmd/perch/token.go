@@ -78,6 +78,7 @@ and can issue anyone's.`,
 
 func (s *tokenStore) issue(c *call, order signin.Order) (token *client.Token, err error) {
 	err = s.use(c, func(tokens *signin.Tokens) error {
+		order.By = c.operator()
 		signed, record, err := tokens.Issue(c.ctx, order)
 		token = new(record.Public(signed))
 		return err
@@ -142,6 +143,7 @@ func newTokenRevokeCommand(store *tokenStore) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "revoke ID...",
 		Short:   "Stop tokens from working, at once and on every server",
+		Long:    "Stop tokens from working, at once and on every server. The tokens, sign-in links\nand browser sessions that were made with them end too.",
 		Example: "  perch token revoke 9f86d081884c7d65",
 		Args:    takes(1, anyNumber),
 	}
@@ -162,7 +164,7 @@ func (s *tokenStore) revoke(c *call, id string) error {
 	if s.file == "" {
 		return c.RevokeToken(c.ctx, id)
 	}
-	err := s.use(c, func(tokens *signin.Tokens) error { return tokens.Revoke(c.ctx, id, "") })
+	err := s.use(c, func(tokens *signin.Tokens) error { return tokens.Revoke(c.ctx, c.operator(), id, "") })
 	if errors.Is(err, signin.ErrNoToken) {
 		return fmt.Errorf("there is no token %.20q; perch token list shows their ids", id)
 	}
@@ -188,7 +190,7 @@ they expire; after a leak of the database, add --revoke-old.`,
 			var rotated struct {
 				Key int64 `json:"key"`
 			}
-			if rotated.Key, err = tokens.Rotate(c.ctx, revokeOld); err != nil {
+			if rotated.Key, err = tokens.Rotate(c.ctx, c.operator(), revokeOld); err != nil {
 				return err
 			}
 			return c.print(rotated, func() {

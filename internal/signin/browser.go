@@ -7,9 +7,9 @@ import (
 	"encoding/hex"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
 	"gorm.io/gorm"
 
+	"perch/broker"
 	"perch/internal/span"
 )
 
@@ -28,6 +28,7 @@ const (
 type link struct {
 	Digest    string `gorm:"primaryKey"`
 	Username  string
+	Parent    string
 	ExpiresAt time.Time `gorm:"serializer:epoch"`
 	NotAfter  time.Time `gorm:"serializer:epoch"`
 }
@@ -57,7 +58,7 @@ func (g *Gate) NewLink(ctx context.Context, who Identity) (code string, expires 
 		if unused >= maxLinks {
 			return refuse("%s has %d unused links: use one, or wait %s for them to expire", who.User, unused, span.Words(linkLife))
 		}
-		return tx.Create(&link{Digest: codeDigest(code), Username: who.User, ExpiresAt: expires, NotAfter: who.Expires}).Error
+		return tx.Create(&link{Digest: codeDigest(code), Username: who.User, Parent: who.Token, ExpiresAt: expires, NotAfter: who.Expires}).Error
 	})
 }
 
@@ -88,14 +89,14 @@ func (g *Gate) findLink(db *gorm.DB, code string) (Identity, error) {
 	if found.Digest == "" {
 		return Identity{}, refuse("that link has been used, or has expired: each works once, for %s", span.Words(linkLife))
 	}
-	return Identity{User: found.Username, Expires: found.NotAfter}, nil
+	return Identity{User: found.Username, Token: found.Parent, Expires: found.NotAfter}, nil
 }
 
 // StartSession returns the token that a browser keeps as its cookie. It is
 // listed and revoked like any other.
 func (g *Gate) StartSession(ctx context.Context, who Identity) (token string, expires time.Time, err error) {
 	life := min(sessionLife, g.config.MaxTokenLife.Duration())
-	token, record, err := g.Tokens.Issue(ctx, Order{User: who.User, Label: sessionLabel, Life: life, NotAfter: who.Expires})
+	token, record, err := g.Tokens.Issue(ctx, Order{User: who.User, Label: sessionLabel, Life: life, Proof: who, By: inBrowser(who)})
 	return token, record.ExpiresAt, err
 }
 
@@ -105,9 +106,7 @@ func (g *Gate) EndSession(ctx context.Context, token string) error {
 	if err != nil {
 		return err
 	}
-	var claims jwt.RegisteredClaims
-	if _, _, err := g.Tokens.parser.ParseUnverified(token, &claims); err != nil {
-		return err
-	}
-	return g.Tokens.Revoke(ctx, claims.ID, who.User)
+	return g.Tokens.Revoke(ctx, inBrowser(who), who.Token, who.User)
 }
+
+func inBrowser(who Identity) broker.Actor { return broker.Actor{Name: who.User, Via: "web"} }

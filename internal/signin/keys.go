@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+
+	"perch/broker"
 )
 
 // keySize is the size of HS256's hash, the least that RFC 7518 allows.
@@ -41,13 +43,21 @@ func (t *Tokens) newKey() signingKey {
 
 // Rotate makes the key that signs from now on, and returns its id. Earlier
 // tokens work until they expire, unless revokeOld is set.
-func (t *Tokens) Rotate(ctx context.Context, revokeOld bool) (int64, error) {
+func (t *Tokens) Rotate(ctx context.Context, by broker.Actor, revokeOld bool) (int64, error) {
 	key := t.newKey()
 	err := t.db.Write(ctx, func(tx *gorm.DB) error {
-		if err := tx.Create(&key).Error; err != nil || !revokeOld {
+		if err := tx.Create(&key).Error; err != nil {
 			return err
 		}
-		return t.live(tx, "").Update("revoked_at", t.now().Unix()).Error
+		earlier := "earlier tokens work until they expire"
+		if revokeOld {
+			count, err := t.revokeAll(tx)
+			if err != nil {
+				return err
+			}
+			earlier = fmt.Sprint("earlier tokens revoked: ", count)
+		}
+		return t.audit(tx, by, "key_rotated", fmt.Sprintf("key %d signs from now on; %s", key.ID, earlier))
 	})
 	return key.ID, err
 }

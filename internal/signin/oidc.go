@@ -32,7 +32,7 @@ type OIDCConfig struct {
 	ClientSecret secret.Value `yaml:"client_secret"`
 	// Scopes are asked for beside openid.
 	Scopes []string `yaml:"scopes"`
-	// Claim is the ID token's claim that names the Unix account.
+	// Claim is the claim that names the Unix account.
 	Claim string `yaml:"claim"`
 	// Domain, if set, means that the claim reads USER@Domain.
 	Domain string `yaml:"domain"`
@@ -135,20 +135,39 @@ func (o *OIDC) Finish(ctx context.Context, attempt string, answer url.Values) (I
 	if token.Nonce != nonceOf(attempt) {
 		return Identity{}, refuse("the identity provider answered another sign-in: try again")
 	}
-	user, err := o.accountOf(ctx, token)
+	claims, err := o.claimsOf(ctx, provider, token, granted)
+	if err != nil {
+		return Identity{}, err
+	}
+	user, err := o.accountOf(ctx, claims)
 	return Identity{User: user}, err
 }
 
-func (o *OIDC) accountOf(ctx context.Context, token *oidc.IDToken) (string, error) {
-	var claims map[string]json.RawMessage
-	var name string
-	if err := token.Claims(&claims); err != nil {
-		return "", err
+// claimsOf returns the ID token's claims if they name the account, and otherwise
+// those of UserInfo, where some providers put the profile in the code flow.
+func (o *OIDC) claimsOf(ctx context.Context, provider *oidc.Provider, token *oidc.IDToken, granted *oauth2.Token) (map[string]json.RawMessage, error) {
+	var signed, fetched map[string]json.RawMessage
+	if err := token.Claims(&signed); err != nil || signed[o.config.Claim] != nil || provider.UserInfoEndpoint() == "" {
+		return signed, err
 	}
+	info, err := provider.UserInfo(patient(ctx), oauth2.StaticTokenSource(granted))
+	if err != nil {
+		return nil, fmt.Errorf("ask for the OIDC user's claims: %w", err)
+	}
+	if info.Subject != token.Subject {
+		return nil, refuse("the identity provider described another user: try again")
+	}
+	err = info.Claims(&fetched)
+	return fetched, err
+}
+
+func (o *OIDC) accountOf(ctx context.Context, claims map[string]json.RawMessage) (string, error) {
+	var name string
 	if json.Unmarshal(claims[o.config.Claim], &name) != nil {
 		return "", refuse("the identity provider did not send the claim %q: an admin should check oidc.claim and oidc.scopes", o.config.Claim)
 	}
-	if o.config.Claim == "email" && string(claims["email_verified"]) != "true" {
+	// Some providers send the string "true".
+	if o.config.Claim == "email" && strings.Trim(string(claims["email_verified"]), `"`) != "true" {
 		return "", refuse("the identity provider has not verified the address %.80q", name)
 	}
 	if o.config.Domain != "" {

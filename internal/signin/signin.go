@@ -45,7 +45,8 @@ const (
 type Identity struct {
 	User   string
 	Method Method
-	// Expires is the end of the token that proved it, or zero.
+	// Token is the id of the token that proved it, if one did, and Expires its end.
+	Token   string
 	Expires time.Time
 }
 

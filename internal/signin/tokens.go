@@ -1,10 +1,8 @@
 package signin
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -25,20 +23,24 @@ const (
 	issuer = "perch"
 	// maxLiveTokens stops a script that makes a token for every call.
 	maxLiveTokens = 1000
+	// keyLife is how long an order's idempotency key is remembered, and an
+	// expired token's record with it.
+	keyLife = span.Day
+	idSize  = 8
 )
 
 // algorithm is the only one accepted, whatever a token's header says.
 var algorithm = jwt.SigningMethodHS256
 
-// ErrNoToken says that there is no such token to revoke.
-var ErrNoToken = errors.New("no such token")
-
 // Token is the record of an issued token. The token itself is not kept.
 type Token struct {
-	ID        string `gorm:"primaryKey"`
-	Owner     string
-	Label     string
-	KeyID     int64
+	ID    string `gorm:"primaryKey"`
+	Owner string
+	Label string
+	KeyID int64
+	// Parent is the id of the token that asked for it, if one did.
+	Parent    string
+	OrderKey  string
 	IssuedAt  time.Time `gorm:"serializer:epoch"`
 	ExpiresAt time.Time `gorm:"serializer:epoch"`
 }
@@ -66,11 +68,11 @@ type Order struct {
 	Label string
 	// Life is zero for the site's default.
 	Life time.Duration
-	// NotAfter, if set, cuts the life short. It keeps a stolen token from being
-	// renewed for ever.
-	NotAfter time.Time
-	// Key, if set, makes a repeat of the order return the same token.
-	Key string
+	// Proof is how the user signed in, if they did. What a token asks for ends no
+	// later than it, and is revoked with it, so a stolen one cannot be renewed.
+	Proof Identity
+	// By is for the audit trail. Its Key makes a repeat return the same token.
+	By broker.Actor
 }
 
 // Issue returns a new token and its record. A bad order is a *Refusal.
@@ -79,7 +81,7 @@ func (t *Tokens) Issue(ctx context.Context, order Order) (string, Token, error) 
 	if err != nil {
 		return "", record, err
 	}
-	if err := t.db.Write(ctx, func(tx *gorm.DB) error { return t.store(tx, &record) }); err != nil {
+	if err := t.db.Write(ctx, func(tx *gorm.DB) error { return t.store(tx, &record, order.By) }); err != nil {
 		return "", record, err
 	}
 	secret, err := t.secretOf(ctx, record.KeyID)
@@ -95,14 +97,25 @@ func (t *Tokens) Issue(ctx context.Context, order Order) (string, Token, error) 
 	return signed, record, err
 }
 
-// store saves a new record, or replaces it by the one that has its id.
-func (t *Tokens) store(tx *gorm.DB, record *Token) error {
-	var earlier Token
-	if err := tx.Where("id = ?", record.ID).Find(&earlier).Error; err != nil {
+// store saves a new record, or replaces it by the one that its key has made.
+func (t *Tokens) store(tx *gorm.DB, record *Token, by broker.Actor) error {
+	if err := t.checkParent(tx, record.Parent); err != nil {
 		return err
 	}
+	forgotten := t.now().Add(-keyLife).Unix()
+	if err := tx.Where("owner = ? AND expires_at <= ?", record.Owner, forgotten).Delete(&Token{}).Error; err != nil {
+		return err
+	}
+	var earlier Token
+	if record.OrderKey != "" {
+		err := tx.Where("owner = ? AND order_key = ? AND issued_at > ?", record.Owner, record.OrderKey, forgotten).Find(&earlier).Error
+		if err != nil {
+			return err
+		}
+	}
 	if earlier.ID != "" {
-		if earlier.Label != record.Label || earlier.ExpiresAt.After(record.ExpiresAt) {
+		// Another credential must not get a token that it could not have made.
+		if earlier.Label != record.Label || earlier.Parent != record.Parent || earlier.ExpiresAt.After(record.ExpiresAt) {
 			return refuse("that idempotency key was already used for another token")
 		}
 		*record = earlier
@@ -120,7 +133,22 @@ func (t *Tokens) store(tx *gorm.DB, record *Token) error {
 		return err
 	}
 	record.KeyID = key.ID
-	return tx.Create(record).Error
+	if err := tx.Create(record).Error; err != nil {
+		return err
+	}
+	return t.audit(tx, by, "token_issued", record.describe()+", until "+record.ExpiresAt.Format(time.RFC3339))
+}
+
+func (t *Tokens) audit(tx *gorm.DB, by broker.Actor, action, detail string) error {
+	return tx.Create(&broker.Event{At: t.now(), Actor: by.Name, Via: by.Via, Action: action, Detail: detail}).Error
+}
+
+func (t Token) describe() string {
+	text := fmt.Sprintf("token %s of %s", t.ID, t.Owner)
+	if t.Label != "" {
+		text += fmt.Sprintf(" (%s)", t.Label)
+	}
+	return text
 }
 
 func (t *Tokens) draft(order Order) (Token, error) {
@@ -134,11 +162,15 @@ func (t *Tokens) draft(order Order) (Token, error) {
 	if life < time.Second || span.Span(life) > t.config.MaxTokenLife {
 		return Token{}, refuse("a token lasts from 1s to %s at this site", t.config.MaxTokenLife)
 	}
-	id := sha256.Sum256([]byte(order.User + " " + cmp.Or(order.Key, rand.Text())))
+	id := make([]byte, idSize)
+	rand.Read(id)
 	now := t.now().UTC().Truncate(time.Second)
-	record := Token{ID: hex.EncodeToString(id[:8]), Owner: order.User, Label: order.Label, IssuedAt: now, ExpiresAt: now.Add(life)}
-	if !order.NotAfter.IsZero() && order.NotAfter.Before(record.ExpiresAt) {
-		record.ExpiresAt = order.NotAfter.UTC()
+	record := Token{
+		ID: hex.EncodeToString(id), Owner: order.User, Label: order.Label,
+		Parent: order.Proof.Token, OrderKey: order.By.Key, IssuedAt: now, ExpiresAt: now.Add(life),
+	}
+	if end := order.Proof.Expires; !end.IsZero() && end.Before(record.ExpiresAt) {
+		record.ExpiresAt = end.UTC()
 	}
 	return record, nil
 }
@@ -167,15 +199,15 @@ func (t *Tokens) Verify(ctx context.Context, token string) (Identity, error) {
 	}
 
 	var valid bool
-	err = t.db.Read(ctx).Raw("SELECT count(*) > 0 FROM tokens WHERE id = ? AND owner = ? AND key_id = ? AND revoked_at IS NULL",
-		claims.ID, claims.Subject, keyID).Row().Scan(&valid)
+	err = t.db.Read(ctx).Raw("SELECT count(*) > 0 FROM tokens WHERE id = ? AND owner = ? AND key_id = ? AND expires_at = ? AND revoked_at IS NULL",
+		claims.ID, claims.Subject, keyID, claims.ExpiresAt.Unix()).Row().Scan(&valid)
 	if err != nil {
 		return Identity{}, fmt.Errorf("look up a token: %w", err)
 	}
 	if !valid {
 		return Identity{}, refuse("the token has been revoked: get a new one with \"perch token\"")
 	}
-	return Identity{User: claims.Subject, Method: ByToken, Expires: claims.ExpiresAt.Time}, nil
+	return Identity{User: claims.Subject, Method: ByToken, Token: claims.ID, Expires: claims.ExpiresAt.Time}, nil
 }
 
 // live selects the tokens that still work: those of owner or, if empty, all.
@@ -193,22 +225,6 @@ func (t *Tokens) List(ctx context.Context, owner, after string, limit int) ([]To
 	var tokens []Token
 	err := t.live(t.db.Read(ctx), owner).Where("id > ?", after).Order("id").Limit(limit).Find(&tokens).Error
 	return tokens, err
-}
-
-// Revoke ends a token of owner or, if that is empty, of anyone. Repeating it is
-// harmless.
-func (t *Tokens) Revoke(ctx context.Context, id, owner string) error {
-	return t.db.Write(ctx, func(tx *gorm.DB) error {
-		query := tx.Model(&Token{}).Where("id = ?", id)
-		if owner != "" {
-			query = query.Where("owner = ?", owner)
-		}
-		revoked := query.Update("revoked_at", gorm.Expr("coalesce(revoked_at, ?)", t.now().Unix()))
-		if revoked.Error == nil && revoked.RowsAffected == 0 {
-			return ErrNoToken
-		}
-		return revoked.Error
-	})
 }
 
 // Public is the record as the API and the CLI show it, with the token itself if

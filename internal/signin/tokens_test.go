@@ -9,9 +9,12 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"perch/broker"
 	"perch/internal/database"
 	"perch/internal/testcluster"
 )
+
+var admin = broker.Actor{Name: "root", Via: "test"}
 
 func open(t *testing.T, dsn string) *database.DB {
 	t.Helper()
@@ -85,12 +88,12 @@ func TestARevokedTokenStopsOnEveryReplica(t *testing.T) {
 		one, other := NewTokens(db, DefaultConfig(), time.Now), NewTokens(db, DefaultConfig(), time.Now)
 		token, record := issue(t, one, Order{User: "alice"})
 		kept, _ := issue(t, one, Order{User: "alice", Label: "kept"})
-		if err := one.Revoke(t.Context(), record.ID, "bob"); !errors.Is(err, ErrNoToken) {
+		if err := one.Revoke(t.Context(), admin, record.ID, "bob"); !errors.Is(err, ErrNoToken) {
 			t.Errorf("bob revoking alice's token: %v", err)
 		}
 		wantAlice(t, other, token)
 		for range 2 {
-			if err := one.Revoke(t.Context(), record.ID, "alice"); err != nil {
+			if err := one.Revoke(t.Context(), admin, record.ID, "alice"); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -122,11 +125,11 @@ func TestRotationKeepsOrRevokesOldTokens(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, db *database.DB) {
 		tokens := NewTokens(db, DefaultConfig(), time.Now)
 		old, _ := issue(t, tokens, Order{User: "alice"})
-		if id, err := tokens.Rotate(t.Context(), false); err != nil || id != 2 {
+		if id, err := tokens.Rotate(t.Context(), admin, false); err != nil || id != 2 {
 			t.Fatal(id, err)
 		}
 		wantAlice(t, tokens, old)
-		if _, err := tokens.Rotate(t.Context(), true); err != nil {
+		if _, err := tokens.Rotate(t.Context(), admin, true); err != nil {
 			t.Fatal(err)
 		}
 		wantRefused(t, tokens, old, "revoked")
@@ -178,7 +181,7 @@ func TestAnOldKeyCannotSignForANewToken(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := tokens.Rotate(t.Context(), true); err != nil {
+	if _, err := tokens.Rotate(t.Context(), admin, true); err != nil {
 		t.Fatal(err)
 	}
 	_, live := issue(t, tokens, Order{User: "root"})
@@ -198,7 +201,7 @@ func TestATokensLifeIsBounded(t *testing.T) {
 	wantRefusal(t, err, "a token lasts from")
 	_, _, err = tokens.Issue(t.Context(), Order{User: "-alice"})
 	wantRefusal(t, err, "not the name of a Unix account")
-	if _, record := issue(t, tokens, Order{User: "alice", NotAfter: clock.Add(time.Hour)}); !record.ExpiresAt.Equal(clock.Add(time.Hour)) {
+	if _, record := issue(t, tokens, Order{User: "alice", Proof: Identity{Expires: clock.Add(time.Hour)}}); !record.ExpiresAt.Equal(clock.Add(time.Hour)) {
 		t.Errorf("it outlives its parent: %v", record.ExpiresAt)
 	}
 }

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"perch/broker"
+	"perch/internal/config"
+	"perch/internal/database"
+)
+
+func init() { register(newBackupCommand, newMoveCommand) }
+
+// onDatabase completes a command that works on the server's database, and does
+// not ask the server: it gets --config and --json.
+func onDatabase(cmd *cobra.Command, run func(*call, config.Config) error) *cobra.Command {
+	file := cmd.Flags().StringP("config", "c", "", configUsage)
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		settings, err := config.Load(*file)
+		if err != nil {
+			return err
+		}
+		return run(&call{cmd: cmd, ctx: cmd.Context(), args: args, out: cmd.OutOrStdout(), json: *asJSON}, settings)
+	}
+	return cmd
+}
+
+// operator is who runs such a command, for the audit trail.
+func (c *call) operator() broker.Actor {
+	name, err := ownAccount(c.ctx)
+	if err != nil {
+		name = strconv.Itoa(os.Getuid())
+	}
+	return broker.Actor{Name: name, Via: "database"}
+}
+
+// contents names the counts by which an admin knows a site.
+func contents(rows map[string]int64) string {
+	return siteCounts(int(rows["projects"]), int(rows["reservations"]), int(rows["ledger_entries"]))
+}
+
+func siteCounts(projects, reservations, entries int) string {
+	return english.Plural(projects, "project", "") + ", " + english.Plural(reservations, "reservation", "") + ", " + english.Plural(entries, "ledger entry", "")
+}
+
+func newBackupCommand() *cobra.Command {
+	return onDatabase(&cobra.Command{
+		Use:   "backup FILE",
+		Short: "Write the database to a file, while the server runs",
+		Long: `Write the whole database, SQLite or PostgreSQL, to a new file as it is at one
+moment, and read that back to check it. It never overwrites a file. Only this
+account can read it, since it holds the signing key and users' reports.`,
+		Example: `  perch backup --config perch.yaml /var/backups/perch/$(date +%F).backup`,
+		GroupID: groupAdmin,
+		Args:    takes(1, 1),
+	}, func(c *call, settings config.Config) error {
+		db, err := settings.OpenDatabaseWith(c.ctx, database.OpenExisting)
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		backup, err := db.BackUp(c.ctx, c.args[0], time.Now())
+		if err != nil {
+			return err
+		}
+		return c.print(backup, func() { c.say("wrote and checked %s (%s)", backup.File, contents(backup.Rows)) })
+	})
+}
+
+func newMoveCommand() *cobra.Command {
+	return onDatabase(&cobra.Command{
+		Use:   "move-database",
+		Short: "Move a site's data from SQLite to PostgreSQL",
+		Long: `Copy the SQLite database in data_dir into the empty PostgreSQL database that the
+configuration's "database" names, and compare every table afterwards. Stop the
+server first. Ids, tokens and waiting notices all carry over. The SQLite file is
+kept as perch.db.moved.`,
+		Example: "  perch move-database --config perch.yaml",
+		GroupID: groupAdmin,
+		Args:    takes(0, 0),
+	}, func(c *call, settings config.Config) error {
+		dsn, err := settings.Database.Reveal()
+		if err != nil {
+			return fmt.Errorf("database: %w", err)
+		}
+		if dsn == "" {
+			return errors.New("the configuration names no PostgreSQL database to move to\n  set database, and leave data_dir as it is")
+		}
+		moved, err := database.Move(c.ctx, settings.DataDir, dsn)
+		if err != nil {
+			return err
+		}
+		return c.print(moved, func() {
+			c.say("moved and compared %d tables (%s)", len(moved.Rows), contents(moved.Rows))
+			c.say("start the server; once all is well, delete %s", moved.Kept)
+		})
+	})
+}
