@@ -122,7 +122,10 @@ func (l Ledger) Posted(reservation int64) (Posted, error) {
 	if err := l.db.Where("reservation_id = ?", reservation).Find(&entries).Error; err != nil {
 		return Posted{}, err
 	}
-	var p Posted
+	return sum(entries), nil
+}
+
+func sum(entries []Entry) (p Posted) {
 	for _, e := range entries {
 		switch e.Kind {
 		case Hold:
@@ -137,5 +140,5 @@ func (l Ledger) Posted(reservation int64) (Posted, error) {
 			}
 		}
 	}
-	return p, nil
+	return p
 }

@@ -13,7 +13,7 @@ func inspectionOf(i broker.Inspection) client.Inspection {
 	view := client.Inspection{
 		ID: i.ID, Reservation: i.Reservation, Kind: i.Kind, Job: i.Job, Owner: i.Owner, RequestedBy: i.RequestedBy,
 		State: client.InspectionState(i.State), Shared: i.Shared, Findings: i.Findings, Summary: i.Summary,
-		StartedAt: i.StartedAt, FinishedAt: i.FinishedAt,
+		StartedAt: i.StartedAt, FinishedAt: i.FinishedAt, ReportDeletedAt: i.ReportDeletedAt,
 	}
 	if len(i.Report) > 0 {
 		view.Report = i.Report

@@ -608,7 +608,7 @@ paths:
       operationId: attachReport
       tags: [inspections]
       summary: Keeps a report that was made without the server
-      description: For the reservation's users and admins. The body may be 16 MiB.
+      description: For the reservation's users and admins. The body may be 16 MiB. Past the user's quota it is refused with 409 and `report_quota`.
       parameters:
         - $ref: '#/components/parameters/ID'
       requestBody:
@@ -625,7 +625,7 @@ paths:
       operationId: getInspection
       tags: [inspections]
       summary: Returns an inspection with its report
-      description: For its owner and admins and, once it is shared, all who can see the reservation.
+      description: For its owner and admins and, once it is shared, all who can see the reservation. Once its report is deleted for its age, the answer is 410 and `report_deleted`.
       parameters:
         - $ref: '#/components/parameters/ID'
       responses:
@@ -1465,6 +1465,9 @@ components:
           type: string
         started_at: {$ref: '#/components/schemas/Time'}
         finished_at: {$ref: '#/components/schemas/Time'}
+        report_deleted_at:
+          description: When its report was deleted for its age. Only lists show such an inspection.
+          allOf: [{$ref: '#/components/schemas/Time'}]
         report:
           description: What the tool of that kind prints with --json.
           allOf: [{$ref: '#/components/schemas/Object'}]

@@ -20,6 +20,7 @@ var statusOf = map[broker.Class]int{
 	broker.Invalid:     http.StatusUnprocessableEntity,
 	broker.Forbidden:   http.StatusForbidden,
 	broker.NotFound:    http.StatusNotFound,
+	broker.Gone:        http.StatusGone,
 	broker.Conflict:    http.StatusConflict,
 	broker.TooBusy:     http.StatusTooManyRequests,
 	broker.Unavailable: http.StatusServiceUnavailable,

@@ -36,6 +36,7 @@ type Options struct {
 	Admins    []string
 	Policy    Policy
 	Reminders Reminders
+	Reports   Reports
 	// Channels names the ways in which notices are delivered. The outbox gets
 	// a copy of each notice for each.
 	Channels  []string
@@ -58,6 +59,7 @@ type Broker struct {
 	admins    []string
 	policy    Policy
 	reminders Reminders
+	reports   Reports
 	channels  []string
 	couriers  []Courier
 	poll      time.Duration
@@ -78,7 +80,7 @@ func New(o Options) (*Broker, error) {
 	}
 	b := &Broker{
 		db: o.DB, scheduler: o.Scheduler, partition: o.Partition, admins: o.Admins,
-		policy: o.Policy, reminders: o.Reminders, channels: o.Channels,
+		policy: o.Policy, reminders: o.Reminders, reports: o.Reports, channels: o.Channels,
 		poll: cmp.Or(o.Poll, DefaultPoll), clock: o.Now, log: cmp.Or(o.Log, slog.Default()),
 		wake:        make(chan struct{}, 1),
 		lastLook:    lastLook{turn: make(chan struct{}, 1)},

@@ -36,6 +36,9 @@ func (b *Broker) startChores(ctx context.Context, lease *database.Lease) (stop f
 	heartbeats := &heartbeatWatch{Broker: b}
 	start("cannot watch the inspections", glance, func() (time.Duration, error) { return 0, heartbeats.failDead(ctx, time.Now()) })
 	start("cannot cancel a job", beat, func() (time.Duration, error) { return 0, b.cancelJobs(ctx, lease) })
+	if keep := b.reports.Keep.Duration(); keep > 0 {
+		start("cannot delete old reports", min(keep, retentionCheck), func() (time.Duration, error) { return 0, b.deleteOldReports(ctx) })
+	}
 	if every := b.reminders.HangCheck.Duration(); every > 0 {
 		watch := &hangWatch{Broker: b}
 		start("cannot watch for hangs", every, func() (time.Duration, error) { return 0, watch.checkAll(ctx) })

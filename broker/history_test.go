@@ -175,6 +175,7 @@ func (m *ledgerModel) charged() accounting.Amount {
 }
 
 func (m *ledgerModel) check() {
+	equal(m.site, "the ledger's disagreements", m.disagreements(), "")
 	var live, inScheduler []string
 	var toCome accounting.Amount
 	for _, id := range m.ids {

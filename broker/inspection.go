@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -38,11 +39,14 @@ type Inspection struct {
 	Report      json.RawMessage // left out of lists
 	StartedAt   time.Time       `gorm:"serializer:epoch"`
 	FinishedAt  time.Time       `gorm:"serializer:epoch"`
+	// ReportDeletedAt is set once the report has outlived Reports.Keep.
+	ReportDeletedAt time.Time `gorm:"serializer:epoch"`
 }
 
-// Inspection returns an inspection with its report.
+// Inspection returns an inspection with its report, and refuses once that is deleted.
 func (b *Broker) Inspection(ctx context.Context, who Actor, id int64) (Inspection, error) {
-	return b.readable(b.db.Read(ctx), who, id)
+	i, err := b.readable(b.db.Read(ctx), who, id)
+	return i, cmp.Or(err, b.checkKept(i))
 }
 
 func (b *Broker) readable(db *gorm.DB, who Actor, id int64) (Inspection, error) {
@@ -91,7 +95,7 @@ func (b *Broker) Inspections(ctx context.Context, who Actor, reservation int64, 
 func (b *Broker) ShareInspection(ctx context.Context, who Actor, id int64, shared bool) (Inspection, error) {
 	return b.changeInspection(ctx, who, func(t *txn) (int64, error) {
 		i, err := t.readable(t.tx.Omit("report"), who, id)
-		if err != nil {
+		if err := cmp.Or(err, t.checkKept(i)); err != nil {
 			return 0, err
 		}
 		if i.Owner != who.Name {
@@ -124,6 +128,9 @@ func (b *Broker) Attach(ctx context.Context, who Actor, reservation int64, saved
 	return b.changeInspection(ctx, who, func(t *txn) (int64, error) {
 		i := Inspection{Reservation: reservation, Kind: report.Kind, Job: storable(report.Job), Owner: who.Name, RequestedBy: who.Name, StartedAt: t.now}
 		if err := i.finish(report, t.now); err != nil {
+			return 0, err
+		}
+		if err := t.checkQuota(i); err != nil {
 			return 0, err
 		}
 		if err := t.tx.Create(&i).Error; err != nil {

@@ -21,6 +21,7 @@ const (
 	Conflict                     // not in the present state
 	TooBusy                      // a limit on work in progress; try again soon
 	Unavailable                  // the scheduler does not answer
+	Gone                         // it has been deleted for its age
 )
 
 // Violation is one broken rule of the policy.

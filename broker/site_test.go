@@ -208,6 +208,7 @@ func (s *site) balance(charged, held accounting.Amount) {
 	stored, err := accounting.In(s.db.Read(ctx)).Balance("csc000")
 	s.ok(err)
 	equal(s, "the stored balance", stored, sums)
+	equal(s, "the ledger's disagreements", s.disagreements(), "")
 }
 
 // notices empties the outbox, and returns "kind>recipient" for each message.

@@ -169,6 +169,7 @@ var troubles = map[broker.Class]struct {
 	broker.Invalid:     {http.StatusUnprocessableEntity, "That does not work"},
 	broker.Forbidden:   {http.StatusForbidden, "Not allowed"},
 	broker.NotFound:    {http.StatusNotFound, "Not found"},
+	broker.Gone:        {http.StatusGone, "No longer kept"},
 	broker.Conflict:    {http.StatusConflict, "Not possible now"},
 	broker.TooBusy:     {http.StatusTooManyRequests, "Too much at once"},
 	broker.Unavailable: {http.StatusServiceUnavailable, "The server has trouble"},

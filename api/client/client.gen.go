@@ -252,8 +252,11 @@ type Inspection struct {
 	Owner string `json:"owner"`
 
 	// Report What the tool of that kind prints with --json.
-	Report      Object `json:"report,omitempty,omitzero"`
-	RequestedBy string `json:"requested_by,omitempty,omitzero"`
+	Report Object `json:"report,omitempty,omitzero"`
+
+	// ReportDeletedAt When its report was deleted for its age. Only lists show such an inspection.
+	ReportDeletedAt Time   `json:"report_deleted_at,omitempty,omitzero"`
+	RequestedBy     string `json:"requested_by,omitempty,omitzero"`
 
 	// Reservation A serial number.
 	Reservation ID   `json:"reservation"`

@@ -29,7 +29,7 @@ var inspectionListing = listing[client.Inspection]{
 	none:   "no inspections that you can read",
 	header: []string{"ID", "KIND", "JOB", "OWNER", "STARTED", "STATE", "SUMMARY"},
 	row: func(i client.Inspection) []string {
-		return []string{fmt.Sprint(i.ID), i.Kind, i.Job, i.Owner, moment(i.StartedAt), string(i.State) + onlyIf(i.Shared, ", shared"), i.Summary}
+		return []string{fmt.Sprint(i.ID), i.Kind, i.Job, i.Owner, moment(i.StartedAt), string(i.State) + onlyIf(i.Shared, ", shared") + onlyIf(!i.ReportDeletedAt.IsZero(), ", deleted"), i.Summary}
 	},
 }
 

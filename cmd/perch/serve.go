@@ -133,7 +133,7 @@ func (s *site) assemble(ctx context.Context, address string) error {
 	}
 	s.broker, err = broker.New(broker.Options{
 		DB: s.db, Scheduler: s.monitor.Time(backend), Partition: batch.Partition, Admins: s.config.Admins,
-		Policy: s.config.Policy, Reminders: s.config.Reminders, Poll: s.config.Poll.Duration(),
+		Policy: s.config.Policy, Reminders: s.config.Reminders, Reports: s.config.Reports, Poll: s.config.Poll.Duration(),
 		Inspector: inspect.Delegate{Environ: batch.Environ()}.Run, Channels: s.config.Notify.Channels(), Log: s.log,
 	})
 	if err != nil {

@@ -62,6 +62,7 @@ type Config struct {
 	Scheduler schedulers.Config `yaml:"scheduler"`
 	Policy    broker.Policy     `yaml:"policy"`
 	Reminders broker.Reminders  `yaml:"reminders"`
+	Reports   broker.Reports    `yaml:"reports"`
 	Notify    notify.Config     `yaml:",inline"`
 }
 
@@ -85,7 +86,7 @@ func Default() Config {
 	return Config{
 		Config: listen.Config{Listen: "127.0.0.1:8640"}, DataDir: "perch-data", Admins: []string{"root"},
 		Poll: span.Span(broker.DefaultPoll), SignIn: signin.DefaultConfig(), OIDC: signin.DefaultOIDCConfig(), Limits: api.DefaultLimits(),
-		Policy: broker.DefaultPolicy(), Reminders: broker.DefaultReminders(),
+		Policy: broker.DefaultPolicy(), Reminders: broker.DefaultReminders(), Reports: broker.DefaultReports(),
 	}
 }
 
@@ -181,11 +182,16 @@ func (c Config) check() error {
 
 // OpenDatabase opens and migrates the installation's database.
 func (c Config) OpenDatabase(ctx context.Context) (*database.DB, error) {
+	return c.OpenDatabaseWith(ctx, database.Open)
+}
+
+// OpenDatabaseWith opens it in another of package database's ways.
+func (c Config) OpenDatabaseWith(ctx context.Context, open func(ctx context.Context, dataDir, dsn string) (*database.DB, error)) (*database.DB, error) {
 	dsn, err := c.Database.Reveal()
 	if err != nil {
 		return nil, fmt.Errorf("database: %w", err)
 	}
-	return database.Open(ctx, c.DataDir, dsn)
+	return open(ctx, c.DataDir, dsn)
 }
 
 // BatchSystem is the scheduler section with what it leaves open decided. The

@@ -50,8 +50,8 @@ oidc:
   client_secret: ""
   # Asked for beside openid.
   scopes: [profile, email]
-  # The ID token's claim that names the Unix account. Users must not be able to
-  # choose its value.
+  # The claim that names the Unix account. Users must not be able to choose its
+  # value, and many providers let them edit preferred_username: check yours.
   claim: preferred_username
   # If set, the claim reads USER@domain.
   domain: ""
@@ -165,6 +165,13 @@ reminders:
   release_warning: 10m
   # How often the running jobs of a --watch-hangs reservation are checked for deadlock.
   hang_check: 5m
+
+# The reports that are kept with reservations. 0 is no limit.
+reports:
+  # How long after its inspection a report is deleted. The summary stays.
+  keep: 180d
+  # How much one user's reports may take before they can attach no more.
+  quota: 1GiB
 
 # Without a bot_token, Slack is never dialled. "perch notify manifest" describes
 # the app, and "perch notify test" checks this section and the next.

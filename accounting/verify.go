@@ -1,0 +1,195 @@
+package accounting
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+)
+
+// Disagreement is a stored figure that does not follow from the others.
+type Disagreement struct {
+	// Code is "balance", "entry", "usage", "charge", "hold" or "refund".
+	Code        string `json:"code"`
+	Project     string `json:"project"`
+	Reservation int64  `json:"reservation,omitzero"`
+	Entry       int64  `json:"entry,omitzero"`
+	Message     string `json:"message"`
+}
+
+// Verification is what a check of the ledger has covered and found so far.
+type Verification struct {
+	Projects      int            `json:"projects"`
+	Reservations  int            `json:"reservations"`
+	Entries       int            `json:"entries"`
+	Disagreements []Disagreement `json:"disagreements"`
+}
+
+// Claim is what a reservation's entries must come to.
+type Claim struct {
+	Bill
+	// End is the moment after which nothing is to be paid for.
+	End time.Time
+	// CommittedAt replaces Committed, which falls as time passes while a node is
+	// down or a change is unconfirmed. The hold follows only at the next entry.
+	CommittedAt func(time.Time) int64
+}
+
+// VerifyProjects begins a check: each entry by itself, and each balance against
+// the sum of its entries. The Ledger must be a snapshot.
+func (l Ledger) VerifyProjects() (*Verification, error) {
+	v := &Verification{Disagreements: []Disagreement{}}
+	sums := map[string]Balance{}
+	var batch []Entry
+	err := l.db.FindInBatches(&batch, 5000, func(*gorm.DB, int) error {
+		for _, e := range batch {
+			v.entry(e)
+			total := sums[e.Project]
+			total.add(e.Kind, e.Amount)
+			sums[e.Project] = total
+		}
+		return nil
+	}).Error
+	if err != nil {
+		return nil, err
+	}
+	var rows []struct {
+		Project string
+		Balance
+	}
+	err = l.db.Raw(`SELECT handle AS project, coalesce(granted, 0) AS granted, coalesce(charged, 0) AS charged, coalesce(held, 0) AS held
+		FROM projects LEFT JOIN balances ON project = handle ORDER BY handle`).Scan(&rows).Error
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		v.balance(row.Project, row.Balance, sums[row.Project])
+		delete(sums, row.Project)
+	}
+	for _, project := range slices.Sorted(maps.Keys(sums)) {
+		v.found(Disagreement{Code: "balance", Project: project}, "it has entries, but there is no such project")
+	}
+	return v, l.verifyOwners(v)
+}
+
+// verifyOwners finds entries that are for no reservation of their project.
+func (l Ledger) verifyOwners(v *Verification) error {
+	var strays []Entry
+	err := l.db.Where(`reservation_id <> 0 AND NOT EXISTS
+		(SELECT 1 FROM reservations r WHERE r.id = ledger_entries.reservation_id AND r.project = ledger_entries.project)`).Order("id").Find(&strays).Error
+	for _, e := range strays {
+		v.found(e.disagreement("entry"), "the project has no such reservation")
+	}
+	return err
+}
+
+func (v *Verification) found(d Disagreement, format string, args ...any) {
+	d.Message = fmt.Sprintf(format, args...)
+	v.Disagreements = append(v.Disagreements, d)
+}
+
+func (e Entry) disagreement(code string) Disagreement {
+	return Disagreement{Code: code, Project: e.Project, Reservation: e.Reservation, Entry: e.ID}
+}
+
+func (v *Verification) entry(e Entry) {
+	v.Entries++
+	forProject, forReservation := e.Kind == Grant || e.Kind == Adjustment, e.Kind == Hold || e.Kind == Charge || e.Kind == Refund
+	switch d := e.disagreement("entry"); {
+	case !forProject && !forReservation:
+		v.found(d, "%.40q is not a kind of entry", e.Kind)
+	case forReservation && e.Reservation == 0:
+		v.found(d, "a %s must be for a reservation", e.Kind)
+	case (e.Kind == Grant || e.Kind == Refund) && e.Amount <= 0:
+		v.found(d, "a %s must be more than 0, and this is %s", e.Kind, e.Amount)
+	}
+}
+
+func (v *Verification) balance(project string, stored, total Balance) {
+	v.Projects++
+	compare := func(what string, stored, total Amount) {
+		if stored != total {
+			v.found(Disagreement{Code: "balance", Project: project}, "the balance has %s %s, but the entries add up to %s", stored, what, total)
+		}
+	}
+	compare("granted", stored.Granted, total.Granted)
+	compare("charged", stored.Charged, total.Charged)
+	compare("held", stored.Held, total.Held)
+}
+
+// VerifyClaims goes on with some reservations, given in the order of their ids.
+func (l Ledger) VerifyClaims(v *Verification, claims []Claim, now time.Time) error {
+	if len(claims) == 0 {
+		return nil
+	}
+	var entries []Entry
+	err := l.db.Where("reservation_id BETWEEN ? AND ?", claims[0].Reservation, claims[len(claims)-1].Reservation).Order("id").Find(&entries).Error
+	if err != nil {
+		return err
+	}
+	of := map[int64][]Entry{}
+	for _, e := range entries {
+		of[e.Reservation] = append(of[e.Reservation], e)
+	}
+	for _, c := range claims {
+		v.Reservations++
+		v.usage(c)
+		v.prices(c, of[c.Reservation])
+		v.totals(c, of[c.Reservation], now)
+	}
+	return nil
+}
+
+func (c Claim) disagreement(code string) Disagreement {
+	return Disagreement{Code: code, Project: c.Project, Reservation: c.Reservation}
+}
+
+func (v *Verification) usage(c Claim) {
+	var last time.Time
+	for _, s := range c.Usage {
+		if s.Nodes <= 0 || s.From.Before(last) || !s.To.After(s.From) {
+			v.found(c.disagreement("usage"), "its usage from %s is empty, or overlaps what is before it", s.From.UTC().Format(time.RFC3339))
+		}
+		last = s.To
+	}
+	if last.After(c.End) {
+		v.found(c.disagreement("usage"), "its usage runs until %s, past its end or release at %s", last.UTC().Format(time.RFC3339), c.End.UTC().Format(time.RFC3339))
+	}
+}
+
+// prices holds each charge to the rounded total so far, less the total before it.
+func (v *Verification) prices(c Claim, entries []Entry) {
+	var nodeSeconds int64
+	for _, e := range entries {
+		if e.Kind != Charge {
+			continue
+		}
+		before := Cost(nodeSeconds, c.Rate)
+		nodeSeconds += e.NodeSeconds
+		if want := Cost(nodeSeconds, c.Rate) - before; e.Amount != want {
+			v.found(e.disagreement("charge"), "it charges %s, but its %d node-seconds at a rate of %s cost %s", e.Amount, e.NodeSeconds, c.Rate, want)
+		}
+	}
+}
+
+func (v *Verification) totals(c Claim, entries []Entry, now time.Time) {
+	posted := sum(entries)
+	owed := c.Usage.NodeSeconds(slices.MaxFunc([]time.Time{c.Through, posted.Through}, time.Time.Compare)) + c.Forfeit
+	cost := Cost(owed, c.Rate)
+	if posted.NodeSeconds != owed {
+		v.found(c.disagreement("charge"), "it is charged %s for %d node-seconds, but its usage comes to %s for %d", posted.Charges, posted.NodeSeconds, cost, owed)
+	}
+	if posted.Refunds > max(0, posted.Charges) {
+		v.found(c.disagreement("refund"), "%s is refunded, but only %s is charged", posted.Refunds, posted.Charges)
+	}
+	lastEntry := now
+	if len(entries) > 0 {
+		lastEntry = entries[len(entries)-1].PostedAt
+	}
+	toCome := func(at time.Time) Amount { return max(0, Cost(c.CommittedAt(at), c.Rate)-cost) }
+	if then, since := toCome(lastEntry), toCome(now); posted.Held < min(then, since) || posted.Held > max(then, since) {
+		v.found(c.disagreement("hold"), "%s is held, but %s is still to be charged", posted.Held, then)
+	}
+}

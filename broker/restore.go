@@ -1,0 +1,173 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+)
+
+// A backup is older than the scheduler's state. Left to itself the reconciler
+// would take what users did since for drift: it would make withdrawn
+// reservations again, cut extensions back, and charge released ones to their end.
+
+// Catching says how to catch a backup up before it is restored.
+type Catching struct {
+	// Made is when the backup was.
+	Made time.Time
+	// AsIs leaves the reservations as they are, and the scheduler unasked.
+	AsIs bool
+}
+
+// CaughtUp is what CatchUp changed, and what it leaves to an admin.
+type CaughtUp struct {
+	Changes []Revision `json:"changes"`
+	// Strangers are the scheduler's reservations that have a name like Perch's
+	// but no record. Perch neither deletes them nor charges for them.
+	Strangers      []Stranger `json:"strangers"`
+	NoticesDropped int64      `json:"notices_dropped"`
+}
+
+// Revision is a change to one reservation.
+type Revision struct {
+	Reservation int64  `json:"reservation"`
+	Owner       string `json:"owner"`
+	Was         State  `json:"was"`
+	State       State  `json:"state"`
+	Detail      string `json:"detail"`
+}
+
+// Stranger is a reservation that was most likely approved after the backup.
+type Stranger struct {
+	Name  string    `json:"name"`
+	Users []string  `json:"users"`
+	Nodes int       `json:"nodes"`
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end"`
+}
+
+// CatchUp brings the records of a backup up to the present. It only reads the
+// scheduler, charges nothing that it cannot see, and leaves no notice to send,
+// since those of the time between have most likely been sent.
+func (b *Broker) CatchUp(ctx context.Context, who Actor, how Catching) (CaughtUp, error) {
+	result := CaughtUp{Changes: []Revision{}, Strangers: []Stranger{}}
+	var l *look
+	if !how.AsIs {
+		var err error
+		if l, err = b.observe(ctx); err != nil {
+			return result, refuse(Unavailable, "scheduler_unavailable", "the scheduler does not answer, so the backup cannot be compared with it: %v", err).
+				hint("try again once it does; to restore without it: --as-is")
+		}
+	}
+	_, err := b.change(ctx, who, func(t *txn) (_ int64, err error) {
+		if result.NoticesDropped, err = t.dropOldWork(); err != nil {
+			return 0, err
+		}
+		if l != nil {
+			if result.Changes, err = t.catchUpAll(l); err != nil {
+				return 0, err
+			}
+			if result.Strangers, err = t.strangers(l); err != nil {
+				return 0, err
+			}
+		}
+		if _, err := t.dropOldWork(); err != nil {
+			return 0, err
+		}
+		return 0, t.audit("restored", "", 0, "from a backup of "+t.policy.Moment(how.Made))
+	})
+	return result, err
+}
+
+func (t *txn) dropOldWork() (notices int64, err error) {
+	dropped := t.tx.Exec("DELETE FROM outbox")
+	return dropped.RowsAffected, cmp.Or(dropped.Error, t.tx.Exec("DELETE FROM job_cancellations").Error)
+}
+
+func (t *txn) catchUpAll(l *look) ([]Revision, error) {
+	var records []*record
+	if err := t.tx.Where("state IN ?", live).Order("id").Find(&records).Error; err != nil {
+		return nil, err
+	}
+	changes := []Revision{}
+	for _, was := range records {
+		r := was.clone()
+		news := t.catchUp(r, l)
+		p := makePlan(r, l, t.now, t.policy, t.reminders)
+		// Running jobs were given their time when the extension was made.
+		r, p.record.Book.JobEnds = p.record, was.Book.JobEnds
+		news = slices.DeleteFunc(append(news, p.news...), func(h happening) bool { return h.action == "" })
+		if err := cmp.Or(t.save(r, news...), t.saveGuests(r)); err != nil {
+			return nil, err
+		}
+		var details []string
+		for _, h := range news {
+			details = append(details, h.action+": "+h.detail)
+		}
+		if len(details) > 0 {
+			changes = append(changes, Revision{r.ID, r.Owner, was.State, r.State, strings.Join(details, "; ")})
+		}
+	}
+	return changes, nil
+}
+
+// catchUp takes the scheduler's word for a reservation that was to hold nodes.
+func (t *txn) catchUp(r *record, l *look) []happening {
+	have, found := l.find(r)
+	switch {
+	case !r.State.holds():
+		return nil
+	case found:
+		return t.adopt(r, have)
+	case r.State == Approved || !r.begun(t.now):
+		r.reopen()
+		return []happening{happened("reopened", "", "the scheduler does not hold it, so it may have been withdrawn after the backup; it needs a new approval")}
+	}
+	r.Book.Usage = r.Book.Usage.Cap(r.SeenAt, 0)
+	r.State, r.WhenIdle = Ended, false
+	r.Note = "it ended after the backup that was restored; charged until it was last seen, " + t.policy.Moment(r.SeenAt)
+	return []happening{happened("ended", "", "%s", r.Note)}
+}
+
+// adopt keeps what was extended or shared after the backup. Where the backup
+// itself has a change under way, that is still carried out.
+func (t *txn) adopt(r *record, have scheduler.Reservation) (news []happening) {
+	if !r.WhenIdle && r.State == Active {
+		// Jobs may have run meanwhile, so the way to an automatic release starts afresh.
+		r.IdleSince, r.Book.Reminded.WarnedAt = t.now, time.Time{}
+	}
+	if have.Settling {
+		return nil
+	}
+	if have.End.After(r.End) {
+		r.End = have.End
+		news = append(news, happened("extended", "", "until %s, as the scheduler shows", t.policy.Moment(r.End)))
+	}
+	settled := r.State == Approved || slices.Equal(r.Book.Held.Users, r.Users)
+	if settled && !slices.Equal(have.Users, r.Users) && slices.Contains(have.Users, r.Owner) {
+		r.Users = have.Users
+		news = append(news, happened("shared", "", "its users are %s, as the scheduler shows", strings.Join(r.Users, ", ")))
+	}
+	return news
+}
+
+func (t *txn) strangers(l *look) ([]Stranger, error) {
+	strangers := []Stranger{}
+	for _, name := range slices.Sorted(maps.Keys(l.named)) {
+		if !strings.HasPrefix(name, namePrefix) {
+			continue
+		}
+		var known int64
+		if err := t.tx.Table("scheduler_names").Where("name = ?", storable(name)).Count(&known).Error; err != nil {
+			return nil, err
+		}
+		if have := l.named[name][0]; known == 0 {
+			strangers = append(strangers, Stranger{name, have.Users, len(have.Nodes), have.Start, have.End})
+		}
+	}
+	return strangers, nil
+}

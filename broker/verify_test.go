@@ -1,0 +1,83 @@
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/accounting"
+)
+
+// disagreements has a line for each that VerifyLedger finds.
+func (s *site) disagreements() string {
+	s.t.Helper()
+	v, err := VerifyLedger(ctx, s.db, s.clock)
+	s.ok(err)
+	return listed(v)
+}
+
+func listed(v *accounting.Verification) string {
+	var lines []string
+	for _, d := range v.Disagreements {
+		lines = append(lines, fmt.Sprintf("%s %s/%d/%d: %s", d.Code, d.Project, d.Reservation, d.Entry, d.Message))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func TestVerifyNamesEachRowThatWasTamperedWith(t *testing.T) {
+	onBoth(t, func(s *site) {
+		// Entries: 1 grant; 2 hold, 3 charge and 4 hold of reservation 1; 5 its refund; 6 hold of reservation 2.
+		released := s.active(2, 4*time.Hour)
+		s.pass(time.Hour)
+		s.must(s.Release(ctx, alice, released.ID, Release{}))
+		s.tick()
+		s.ok(refusal(s.Refund(ctx, root, released.ID, unit, "a bad switch")))
+		s.scheduled(3, time.Hour)
+		s.ok(refusal(s.CreateProject(ctx, root, NewProject{Handle: "other"})))
+		equal(s, "before tampering", s.disagreements(), "")
+
+		for tampering, want := range map[string]string{
+			"UPDATE balances SET granted = granted + 1": "balance csc000/0/0: the balance has 1000.000001 granted, but the entries add up to 1000",
+			"DELETE FROM balances":                      "balance csc000/0/0: the balance has 0 held, but the entries add up to 3",
+			"DELETE FROM ledger_entries WHERE id = 1":   "the balance has 1000 granted, but the entries add up to 0",
+
+			"UPDATE ledger_entries SET kind = 'gift' WHERE id = 1":        `entry csc000/0/1: "gift" is not a kind`,
+			"UPDATE ledger_entries SET amount = -1 WHERE id = 5":          "entry csc000/1/5: a refund must be more than 0",
+			"UPDATE ledger_entries SET reservation_id = 0 WHERE id = 3":   "entry csc000/0/3: a charge must be for a reservation",
+			"UPDATE ledger_entries SET reservation_id = 77 WHERE id = 5":  "entry csc000/77/5: the project has no such reservation",
+			"UPDATE ledger_entries SET project = 'other' WHERE id = 3":    "entry other/1/3: the project has no such reservation",
+			"UPDATE reservations SET rate = 2000000 WHERE id = 1":         "charge csc000/1/3: it charges 2, but its 7200 node-seconds at a rate of 2 cost 4",
+			"UPDATE reservations SET released_at = start_at WHERE id = 1": "usage csc000/1/0: its usage runs until 2027-03-01T11:00:00Z",
+			"UPDATE reservations SET state = 'cancelled' WHERE id = 2":    "hold csc000/2/0: 3 is held, but 0 is still to be charged",
+
+			`UPDATE reservations SET book = replace(book, '"nodes":2', '"nodes":1') WHERE id = 1`: "charge csc000/1/0: it is charged 2 for 7200 node-seconds, but its usage comes to 1 for 3600",
+
+			// These keep the balance in step, so that only the usage gives them away.
+			"UPDATE ledger_entries SET amount = 1000000 WHERE id = 3; UPDATE balances SET charged = 0":        "charge csc000/1/3: it charges 1,",
+			"DELETE FROM ledger_entries WHERE id = 3; UPDATE balances SET charged = -1000000":                 "charge csc000/1/0: it is charged 0 for 0 node-seconds",
+			"DELETE FROM ledger_entries WHERE id = 6; UPDATE balances SET held = 0":                           "hold csc000/2/0: 0 is held, but 3 is still",
+			"DELETE FROM ledger_entries WHERE id = 4; UPDATE balances SET held = 11000000":                    "hold csc000/1/0: 8 is held, but 0 is still",
+			"UPDATE ledger_entries SET amount = 3000000 WHERE id = 5; UPDATE balances SET charged = -1000000": "refund csc000/1/0: 3 is refunded, but only 2 is charged",
+		} {
+			s.contains(s.afterTampering(tampering), want)
+		}
+	})
+}
+
+// afterTampering verifies inside a transaction that is then undone.
+func (s *site) afterTampering(statements string) (found string) {
+	undo := errors.New("undo")
+	err := s.db.Write(ctx, func(tx *gorm.DB) error {
+		s.ok(tx.Exec(statements).Error)
+		v, err := verifyLedger(tx, s.clock)
+		s.ok(err)
+		found = listed(v)
+		return undo
+	})
+	equal(s, "the transaction's end", err, undo)
+	return found
+}
