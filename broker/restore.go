@@ -15,6 +15,9 @@ import (
 // would take what users did since for drift: it would make withdrawn
 // reservations again, cut extensions back, and charge released ones to their end.
 
+// noTerm stands for a lease in plans whose writes are not made.
+const noTerm = 0
+
 // Catching says how to catch a backup up before it is restored.
 type Catching struct {
 	// Made is when the backup was.
@@ -97,7 +100,7 @@ func (t *txn) catchUpAll(l *look) ([]Revision, error) {
 	for _, was := range records {
 		r := was.clone()
 		news := t.catchUp(r, l)
-		p := makePlan(r, l, t.now, t.policy, t.reminders)
+		p := makePlan(r, l, t.now, noTerm, t.policy, t.reminders)
 		// Running jobs were given their time when the extension was made.
 		r, p.record.Book.JobEnds = p.record, was.Book.JobEnds
 		news = slices.DeleteFunc(append(news, p.news...), func(h happening) bool { return h.action == "" })
