@@ -38,6 +38,7 @@ contents:
   - {packager: deb, src: "${TREE}/share/zsh/site-functions/_perch", dst: /usr/share/zsh/vendor-completions/, expand: true}
   - {packager: deb, src: "${DEBIAN}/*", dst: /usr/share/doc/perch/, expand: true}
   - {packager: rpm, src: "${TREE}/share/zsh/site-functions/_perch", dst: /usr/share/zsh/site-functions/, expand: true}
+  - {src: LICENSE, dst: /usr/share/licenses/perch/LICENSE, type: license, file_info: {mode: 0644}}
 
 scripts:
   preinstall: packaging/hooks/before-install
@@ -52,3 +53,4 @@ overrides:
     depends: [shadow-utils, "glibc >= ${OLDEST_GLIBC}", libgcc]
 rpm:
   buildhost: localhost
+  group: Development/Debuggers

@@ -1,0 +1,35 @@
+package setup
+
+import (
+	"strings"
+	"testing"
+
+	"perch/scheduler"
+)
+
+func TestThePartitionIsTheWishedOneOrDebugOrTheDefault(t *testing.T) {
+	// An empty name marks the default.
+	for _, c := range []struct{ has, wish, want, refusal string }{
+		{has: "batch,,debug", want: "debug"},
+		{has: "batch,,debug", wish: "batch", want: "batch"},
+		{has: "batch,,gpu", want: ""},
+		{has: "batch", want: "batch"},
+		{has: "gpu,batch", refusal: "one of: batch, gpu"},
+		{has: "batch,,gpu", wish: "debug", refusal: `no partition "debug"`},
+	} {
+		site := Site{Wishes: Wishes{Partition: c.wish}}
+		err := site.choosePartition([]scheduler.Node{{Partitions: strings.Split(c.has, ",")}})
+		if c.refusal == "" && (err != nil || site.Partition != c.want) || c.refusal != "" && (err == nil || !strings.Contains(err.Error(), c.refusal)) {
+			t.Errorf("%+v: chose %q, %v", c, site.Partition, err)
+		}
+	}
+}
+
+func TestCommandsOutsideTheRulesPathAreNamed(t *testing.T) {
+	for folder, named := range map[string]bool{"/usr/bin": false, "/opt/pbs/bin": false, "/apps/slurm/bin": true} {
+		site := Site{commands: folder}
+		if what := site.installedSteps()[0].What; strings.Contains(what, "add "+folder+" to secure_path") != named {
+			t.Errorf("with commands in %s: %s", folder, what)
+		}
+	}
+}
