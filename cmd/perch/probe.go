@@ -131,7 +131,8 @@ func newProbeRunCommand() *cobra.Command {
 their cost is stated. The report and each rank's journal are left in a new
 folder, which all nodes must see.
 
-Exits with the job's own status, or 2 if nothing could be probed.`,
+Exits with the job's own status, but with 2 if nothing could be probed, or if
+the job succeeded and its report could not be saved.`,
 		Example: `  perch probe run probes.yaml -- mpirun -n 2 ./solver input.dat
   perch probe run probes.yaml --html probes.html -- srun ./solver input.dat`,
 	}
@@ -152,13 +153,16 @@ Exits with the job's own status, or 2 if nothing could be probed.`,
 		if err != nil {
 			return err
 		}
-		if err := run.deliver(cmd, done.Report, done.Dir); err != nil && !errors.Is(err, exitFindings) {
-			return err
+		// A report that is not saved everywhere must not hide how the job ended.
+		err = run.deliver(cmd, done.Report, done.Dir)
+		undelivered := err != nil && !errors.Is(err, exitFindings)
+		if undelivered {
+			fmt.Fprintln(cmd.ErrOrStderr(), "perch:", plain.Lines(err.Error()))
 		}
 		switch {
 		case done.ExitStatus != 0:
 			return exitStatus(done.ExitStatus)
-		case !done.Probed:
+		case undelivered, !done.Probed:
 			return exitTrouble
 		}
 		return nil

@@ -44,3 +44,13 @@ func resumeSystemCall(tid int, regs unix.PtraceRegs) {
 		_ = unix.PtraceSetRegs(tid, &regs)
 	}
 }
+
+// trap is the instruction of a breakpoint: int3.
+const trap = "\xcc"
+
+// clearWatchpoints zeroes a stopped thread's debug control register.
+func clearWatchpoints(tid int) {
+	const dr7 = 848 + 7*8 // offsetof(struct user, u_debugreg[7])
+	// It fails only if the thread was killed.
+	_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_POKEUSR, uintptr(tid), dr7, 0, 0, 0)
+}

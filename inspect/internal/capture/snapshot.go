@@ -70,7 +70,7 @@ func (p *Process) Snapshot(scope Scope) (*Snapshot, error) {
 			return nil, err
 		}
 	}
-	snapshot, err := trace(p, tids)
+	snapshot, err := trace(p, tids, func(int) {})
 	if err != nil {
 		return nil, err
 	}

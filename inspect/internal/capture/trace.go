@@ -30,6 +30,8 @@ const (
 // tracer holds threads of one process. The kernel ties it to one OS thread.
 type tracer struct {
 	process *Process
+	// whileStopped is called for each thread before its release.
+	whileStopped func(tid int)
 	// attached counts the threads that have not been released.
 	attached int
 }
@@ -37,9 +39,9 @@ type tracer struct {
 // trace captures threads from an OS thread of its own. A thread that never
 // stopped cannot be detached, so then the OS thread is ended, which makes the
 // kernel release everything that it traced.
-func trace(p *Process, tids []int) (snapshot *Snapshot, err error) {
+func trace(p *Process, tids []int, whileStopped func(tid int)) (snapshot *Snapshot, err error) {
 	onDisposableThread(func() (reusable bool) {
-		t := tracer{process: p}
+		t := tracer{process: p, whileStopped: whileStopped}
 		snapshot, err = t.capture(tids)
 		return t.attached == 0
 	})
@@ -164,6 +166,7 @@ func (t *tracer) copyAndRelease(thread *Thread, code stopCode) bool {
 	}
 	setRegisters(&thread.Regs, &regs)
 	thread.copyStack(t.process)
+	t.whileStopped(thread.TID)
 	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_DETACH, uintptr(thread.TID), 0, uintptr(pass), 0, 0); errno == 0 {
 		t.attached--
 	}

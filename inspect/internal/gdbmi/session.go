@@ -106,7 +106,7 @@ func (s *Session) read() (Record, error) {
 	return Record{}, ErrGone
 }
 
-// Close ends gdb, which first lets go of a process that it attached to.
+// Close ends gdb, which first lets go of a process that it attached to. It may be called again.
 func (s *Session) Close() {
 	s.in.Close()
 	for s.out.Scan() {

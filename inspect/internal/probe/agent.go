@@ -1,28 +1,32 @@
 package probe
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
 
+	"perch/inspect/internal/capture"
 	"perch/inspect/internal/gdbmi"
 	"perch/inspect/internal/preflight"
 	"perch/inspect/internal/probefile"
 )
 
-// The signals at which the stack is recorded, before they are passed on like all others.
 const (
-	crashSignals = "SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGSYS"
-	endSignals   = "SIGTERM SIGINT SIGXCPU"
-	// maxSignals is how often one is recorded: a program may handle it as a matter of course.
-	maxSignals = 4
+	goOn = "-exec-continue"
+	// mainThread is gdb's number for it.
+	mainThread = 1
 )
 
 // An agent drives one rank's gdb.
 type agent struct {
 	gdb     *gdbmi.Session
+	pid     int
 	journal journal
 	masker  preflight.Masker
 	probes  []*state
@@ -31,6 +35,11 @@ type agent struct {
 	signals map[string]int
 	// failure is the first error in writing the journal. The rank is then let go.
 	failure error
+
+	roll rollCall
+	// called is when this rank last called the roll, and woken is set while it owes an answer.
+	called time.Time
+	woken  atomic.Bool
 }
 
 // state is a probe on this rank.
@@ -55,8 +64,8 @@ type hook struct {
 	onPlaced func()
 }
 
-func newAgent(gdb *gdbmi.Session, j journal, file probefile.File, size int) *agent {
-	a := &agent{gdb: gdb, journal: j, masker: preflight.NewMasker(os.Environ()), signals: map[string]int{}}
+func newAgent(gdb *gdbmi.Session, j journal, file probefile.File, size int, roll rollCall) *agent {
+	a := &agent{gdb: gdb, journal: j, roll: roll, masker: preflight.NewMasker(os.Environ()), signals: map[string]int{}}
 	for _, p := range file.Probes {
 		if p.Ranks.Of(size).Contains(j.rank) {
 			a.probes = append(a.probes, &state{Probe: p})
@@ -95,8 +104,9 @@ func (a *agent) notice(r gdbmi.Record) {
 }
 
 // follow attaches to the script that is about to become the program, and serves its stops until it ends.
-func (a *agent) follow(pid string, attached func()) error {
-	_, err := a.gdb.Do("-target-attach " + strconv.Itoa(atoi(pid)))
+func (a *agent) follow(pid int, attached func()) error {
+	a.pid = pid
+	_, err := a.gdb.Do("-target-attach " + strconv.Itoa(pid))
 	if err == nil {
 		_, err = a.gdb.Wait()
 	}
@@ -104,18 +114,19 @@ func (a *agent) follow(pid string, attached func()) error {
 		return fmt.Errorf("gdb could not attach: %w (kernel.yama.ptrace_scope must be 0 or 1, and a container must allow ptrace)", err)
 	}
 	a.console("handle all nostop noprint pass")
-	a.console("handle " + crashSignals + " " + endSignals + " stop print pass")
+	a.console("handle " + strings.Join(slices.Concat(crashSignals, endSignals, []string{wakeSignal}), " ") + " stop print pass")
 	a.console("tcatch exec")
-	// A watchpoint that finds no register is then refused at once, and not when the rank is to go on.
-	a.do("-gdb-set breakpoint always-inserted on")
 	attached()
-	resume := "-exec-continue"
+	following, stop := context.WithCancel(context.Background())
+	defer stop()
+	go a.roll.listen(following, a.wake)
+	resume := goOn
 	for a.failure == nil {
 		stop, err := a.resume(resume)
 		if err != nil {
-			return a.lost(pid, err)
+			return a.lost(err)
 		}
-		resume = "-exec-continue"
+		resume = goOn
 		switch stop.Get("reason") {
 		case "exited", "exited-normally", "exited-signalled":
 			a.ended(stop)
@@ -124,9 +135,7 @@ func (a *agent) follow(pid string, attached func()) error {
 			// By then the libraries are loaded, and none of the program has run.
 			a.once("__libc_start_main", func(gdbmi.Value) { a.arm() })
 		case "signal-received":
-			if a.signalled(stop); stop.Get("signal-name") == "SIGTRAP" {
-				resume = `-interpreter-exec console "signal SIGTRAP"` // gdb would keep it
-			}
+			resume = a.signalled(stop)
 		}
 		a.serve(stop)
 	}
@@ -146,12 +155,23 @@ func (a *agent) resume(command string) (gdbmi.Value, error) {
 	return a.gdb.Wait()
 }
 
-// lost explains why gdb cannot go on. A rank that was killed while it stood still is no trouble of gdb's.
-func (a *agent) lost(pid string, err error) error {
-	if _, gone := os.Readlink("/proc/" + pid + "/exe"); gone != nil {
+// program returns the path of the rank's executable, or "" once the rank is gone.
+func (a *agent) program() string {
+	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", a.pid))
+	return path
+}
+
+// lost lets the rank run on when gdb cannot, and says why. A rank that was
+// killed while it stood still is no trouble of gdb's.
+func (a *agent) lost(err error) error {
+	if !errors.Is(err, gdbmi.ErrGone) && a.program() == "" {
 		return a.failure
 	}
-	return fmt.Errorf("gdb lost hold of the rank: %w", err)
+	a.gdb.Close()
+	if failure := capture.Disarm(a.pid); failure != nil {
+		return fmt.Errorf("%w, and the rank may have died of a breakpoint that was left (%w)", err, failure)
+	}
+	return fmt.Errorf("%w; the rank ran on without probes", err)
 }
 
 func (a *agent) serve(stop gdbmi.Value) {
@@ -196,11 +216,7 @@ func (a *agent) arm() {
 			a.giveUp(p, err)
 		}
 	}
-	a.once("PMPI_Abort", func(stop gdbmi.Value) {
-		a.record(entry{Event: crashed, Text: "MPI_Abort", Frames: a.stack(stop)})
-	})
-	// Once a rank has ended, its launcher may kill the agent before it can write that down.
-	a.once("_exit", a.exiting)
+	a.hookEnds()
 	a.record(entry{Event: armed})
 }
 
@@ -217,9 +233,10 @@ func (a *agent) place(p *state) error {
 	}
 	if p.Kind == probefile.Watch {
 		p.place.onHit = func(stop gdbmi.Value) {
-			if err := a.watch(p, stop); err != nil {
-				a.giveUp(p, err)
-			}
+			a.beginWatch(p, stop)
+		}
+		if p.At == "main" {
+			a.watchFromEntry(p)
 		}
 		return nil
 	}
@@ -265,41 +282,10 @@ func (a *agent) hit(p *state, stop gdbmi.Value) {
 		}
 	}
 	if p.Kind == probefile.Break || p.Kind == probefile.Watch && frame.Get("file") == "" {
-		e.Frames = a.stack(stop) // a write from within memcpy says nothing without its caller
+		e = a.withStack(e, stop.Int("thread-id")) // a write from within memcpy says nothing without its caller
 	}
 	a.record(e)
 	if p.passes-p.Skip >= p.Hits {
 		a.retire(p)
 	}
-}
-
-func (a *agent) signalled(stop gdbmi.Value) {
-	name := stop.Get("signal-name")
-	if a.signals[name]++; a.signals[name] > maxSignals {
-		return
-	}
-	e := entry{Event: crashed, Text: name, Frames: a.stack(stop)}
-	if isEndSignal(name) {
-		e.Event = stopped
-	}
-	a.record(e)
-}
-
-func (a *agent) exiting(stop gdbmi.Value) {
-	firstArgument := map[string]string{"amd64": "$rdi", "arm64": "$x0"}[runtime.GOARCH]
-	value := a.do("-data-evaluate-expression --language c", firstArgument+" & 255").Get("value")
-	e := entry{Event: exited, Status: atoi(value)}
-	if e.Status != 0 {
-		e.Text, e.Frames = fmt.Sprintf("exit status %d", e.Status), a.stack(stop)
-	}
-	a.record(e)
-}
-
-func (a *agent) ended(stop gdbmi.Value) {
-	if name := stop.Get("signal-name"); name != "" {
-		a.record(entry{Event: exited, Status: -1, Text: name})
-		return
-	}
-	status, _ := strconv.ParseInt(stop.Get("exit-code"), 8, 0)
-	a.record(entry{Event: exited, Status: int(status)})
 }

@@ -14,6 +14,7 @@ import (
 	"perch/inspect/internal/gdbmi"
 	"perch/inspect/internal/ldd"
 	"perch/inspect/internal/probefile"
+	"perch/inspect/internal/rankset"
 	"perch/inspect/internal/symbols"
 	"perch/inspect/internal/table"
 	"perch/internal/lazy"
@@ -62,6 +63,7 @@ func Check(ctx context.Context, file probefile.File, program, gdbPath string) (*
 		}
 	}
 	c.reportMissing()
+	c.countRegisters()
 	finding.Sort(c.Findings)
 	c.OK = finding.Count(c.Findings, finding.Error) == 0
 	return c.Checked, nil
@@ -75,7 +77,6 @@ func libraries(file probefile.File, program string) (paths []string) {
 		}
 	}
 	dir, _ := os.Getwd()
-
 	if resolved, err := ldd.Resolve(ldd.Request{Program: absolute(program), Dir: dir, Env: os.Environ()}); err == nil {
 		for _, library := range resolved.Libraries {
 			if library.Path != "" {
@@ -154,6 +155,22 @@ func (c *trial) reportMissing() {
 	}
 }
 
+// countRegisters warns of a watch for which those before it may leave no debug register.
+func (c *trial) countRegisters() {
+	const registers, anyLargeJob = 4, 1 << 24
+	var earlier []rankset.Set
+	for _, p := range c.Probes {
+		if p.Kind != probefile.Watch {
+			continue
+		}
+		ranks := p.Ranks.Of(anyLargeJob)
+		rivals := slices.DeleteFunc(slices.Clone(earlier), func(other rankset.Set) bool { return !other.Contains(ranks.First()) })
+		if earlier = append(earlier, ranks); len(rivals) >= registers {
+			c.find(p.Probe, finding.Warning, "no_register", "a processor watches four values at once, and this is one more on its rank", "share the watches out among ranks")
+		}
+	}
+}
+
 func (c *trial) try(p *CheckedProbe, breakpoint gdbmi.Value) {
 	for _, place := range places(breakpoint) {
 		if text := describeFrame(place); !slices.Contains(p.Places, text) {
@@ -201,7 +218,7 @@ func (c *trial) tryExpression(p probefile.Probe, breakpoint gdbmi.Value, express
 	if file == "" {
 		advice = "there is no debug information at this place; compile it with -g"
 	}
-	if err := onlyLooks(expression, file); err != nil {
+	if _, err := forGDB(expression, file); err != nil {
 		c.find(p, finding.Error, "assigns", fmt.Sprintf("%s: %v", expression, err), "")
 		return
 	}
@@ -262,7 +279,7 @@ func (c *Checked) WriteText(w io.Writer) {
 	finding.WriteText(w, c.Findings)
 	var rows [][]string
 	for _, p := range c.Probes {
-		rows = append(rows, []string{string(p.Kind), p.Name, p.Where(), "ranks " + p.Ranks.String(), "up to " + table.Count(p.Hits, "hit")})
+		rows = append(rows, []string{string(p.Kind), p.Name, p.Where(), p.Ranks.Label(), "up to " + table.Count(p.Hits, "hit")})
 	}
 	fmt.Fprintln(w)
 	table.Write(w, rows)

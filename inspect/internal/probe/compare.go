@@ -37,6 +37,8 @@ type Comparison struct {
 	Rest   rankset.Set `json:"rest,omitzero"`
 	// Usual is the value or range of the ranks that do not stand out.
 	Usual string `json:"usual"`
+	// Unread is set if no rank had a value at any hit. Usual is then the reason.
+	Unread bool `json:"unread,omitempty"`
 	// Across has a point for each rank at that hit; Series has one for each hit, of some ranks.
 	Across []Point  `json:"across,omitempty"`
 	Series []Series `json:"series,omitempty"`
@@ -63,9 +65,10 @@ type Series struct {
 
 // The bounds of a Comparison.
 const (
-	maxGroups = 12
-	maxSeries = 12
-	maxPoints = 128
+	maxGroups  = 12
+	maxSeries  = 12
+	maxPoints  = 128
+	maxExample = 60 // bytes
 )
 
 // farOut is the distance from the median, in median deviations, beyond which a
@@ -74,13 +77,17 @@ const farOut = 8
 
 // A sample is one rank's value at one hit.
 type sample struct {
-	rank     int
-	text     string
-	failed   bool
-	numeric  bool
-	number   float64
+	rank    int
+	text    string
+	failed  bool
+	numeric bool
+	number  float64
+	// tainted is set for NaN or infinity, also within an array or structure.
+	tainted  bool
 	standing Oddity
 }
+
+var notFinite = lazy.Regexp(`(^|[{(,=] ?)-?(nan\(0x[0-9a-f]+\)|inf)($|[,)}]| <repeats| \))`)
 
 var address = lazy.Regexp(`\b0x[0-9a-f]{5,}\b`)
 
@@ -89,6 +96,7 @@ func anonymous(value string) string { return address().ReplaceAllString(value, "
 
 func newSample(rank int, r Reading) sample {
 	s := sample{rank: rank, text: r.Value, failed: r.Failed}
+	s.tainted = !r.Failed && (strings.Contains(r.Value, "nan(0x") || strings.Contains(r.Value, "inf")) && notFinite().MatchString(r.Value)
 	word, _, _ := strings.Cut(r.Value, " '") // a char is printed as 65 'A'
 	switch number, err := strconv.ParseFloat(word, 64); {
 	case r.Failed:
@@ -158,10 +166,13 @@ func markFar(finite []*sample) {
 // judge marks the samples of one hit, which are in the order of their ranks, and returns the gravest mark.
 func judge(samples []sample) (gravest Oddity) {
 	var finite []*sample
-	counts, valid, commonest := map[string]int{}, 0, 0
+	counts, valid, tainted, commonest := map[string]int{}, 0, 0, 0
 	for i, s := range samples {
 		if s.finite() {
 			finite = append(finite, &samples[i])
+		}
+		if s.tainted {
+			tainted++
 		}
 		if !s.failed {
 			valid++
@@ -173,9 +184,9 @@ func judge(samples []sample) (gravest Oddity) {
 	for i := range samples {
 		s := &samples[i]
 		switch {
-		case s.numeric && !s.finite() && len(finite) > 0:
+		case s.tainted && tainted < valid:
 			s.standing = NotFinite
-		case s.finite() && len(finite) < valid:
+		case tainted > 0, s.finite() && len(finite) < valid:
 			// Beside a majority of NaNs, a sound value is no suspect.
 		case !s.failed && s.standing == "" && 2*commonest > valid && counts[s.text] < commonest:
 			s.standing = Differs
@@ -200,11 +211,13 @@ func compare(probe, expression string, histories []*history) *Comparison {
 			}
 		}
 	}
-	c := &Comparison{Probe: probe, Expression: expression}
+	c := &Comparison{Probe: probe, Expression: expression, Unread: true}
 	for n, samples := range byHit {
-		oddity := judge(samples)
-		if oddity.weight() > c.Oddity.weight() || c.Oddity == "" && len(samples) > 0 && len(samples) >= len(byHit[0]) {
-			c.Hit, c.Oddity = n+1, oddity
+		oddity, read := judge(samples), slices.ContainsFunc(samples, func(s sample) bool { return !s.failed })
+		switch {
+		case len(samples) == 0, !read && !c.Unread:
+		case c.Unread, oddity.weight() > c.Oddity.weight(), c.Oddity == "" && len(samples) >= len(byHit[0]):
+			c.Hit, c.Oddity, c.Unread = n+1, oddity, !read
 		}
 	}
 	if c.Hit == 0 {
@@ -261,7 +274,7 @@ func span(samples []sample) string {
 	case !slices.ContainsFunc(samples, func(s sample) bool { return s.text != samples[0].text }):
 		return samples[0].text
 	case len(finite) == 0:
-		return "various values"
+		return "various values, such as " + shorten(samples[0].text, maxExample)
 	}
 	return slices.MinFunc(finite, byNumber).text + " to " + slices.MaxFunc(finite, byNumber).text
 }

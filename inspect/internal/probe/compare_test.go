@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"perch/inspect/internal/probefile"
 )
@@ -35,12 +36,30 @@ func TestWhichRanksStandOut(t *testing.T) {
 		"0=5 1=5 2=?":                             "5 at hit 1; no rank stands out",
 		"0=1/2/3 1=1/-nan(0x8000000000000)/inf":   "nan on rank 1 at hit 2; elsewhere 2",
 		"0=0x7ffc0001 1=0x7ffd0002 2=0x0":         "0x0 on rank 2 at hit 1; elsewhere 0x…",
+		"0={1,2} 1={3,-inf} 2={4,5}":              "{3,-inf} on rank 1 at hit 1; elsewhere various values, such as {1,2}",
+		"0=info 1=info 2=info":                    "info at hit 1; no rank stands out",
+		"0=?/? 1=?":                               "could not be read: ?",
+		"0=?/3/? 1=?/3/?":                         "3 at hit 2; no rank stands out",
 		"0=1/2 1=1/2/3":                           "2 at hit 2; no rank stands out",
 		"0=1.7e308 1=-1.7e308 2=1.7e308 3=-1e308": "-1.7e308 to 1.7e308 at hit 1; no rank stands out",
 	} {
 		if got := compare("p", "x", historiesOf(values)).Verdict(); got != want {
 			t.Errorf("%s: got %q, want %q", values, got, want)
 		}
+	}
+}
+
+func TestAStackThatAKillCutShortGivesWayToTheRollCall(t *testing.T) {
+	now := time.Now()
+	whole, cut := entry{Event: seen, Time: now}, entry{Event: stopped, Time: now, Spoilt: true}
+	h := new(history)
+	h.add(whole)
+	h.add(cut)
+	if got := h.lastSeen(now); got.Spoilt {
+		t.Error("the spoilt stack was chosen")
+	}
+	if got := h.lastSeen(now.Add(time.Hour)); !got.Spoilt {
+		t.Error("a stack of an hour before the end was chosen")
 	}
 }
 

@@ -25,7 +25,7 @@ func cost(file probefile.File, size int) []string {
 	if count := attached.Of(size).Len(); size > 0 {
 		who = fmt.Sprintf("%d of %s (%s in all)", count, table.Count(size, "rank"), humanize.IBytes(uint64(count)*gdbMemory))
 	} else if !attached.All {
-		who = "ranks " + attached.String()
+		who = attached.Label()
 	}
 	lines := []string{fmt.Sprintf("cost: gdb runs beside %s; each takes about %s and a second or two to start, more for a large program",
 		who, humanize.IBytes(gdbMemory))}

@@ -7,6 +7,7 @@
 package probe
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"perch/inspect/internal/node"
 	"perch/inspect/internal/probefile"
 )
 
@@ -21,16 +23,23 @@ import (
 const (
 	planFile      = "plan.json"
 	startFile     = "start"
+	rollCallFile  = "roll-call"
 	journalFolder = "journal"
 )
 
+// folderFormat rises when an older perch would misread a run's plan or journals.
+const folderFormat = 1
+
 // A plan is all that the ranks are told, and what the report needs beside their journals.
 type plan struct {
+	Format  int            `json:"format"`
 	File    probefile.File `json:"file"`
 	GDB     string         `json:"gdb"`
 	Command []string       `json:"command"`
-	Job     string         `json:"job,omitempty"`
-	Started time.Time      `json:"started"`
+	// Size is the number of ranks that the command asks for, if it says. Some launchers do not tell their ranks.
+	Size    int       `json:"size,omitempty"`
+	Job     string    `json:"job,omitempty"`
+	Started time.Time `json:"started"`
 	// End is missing if perch was killed with the job.
 	End *ending `json:"end,omitempty"`
 }
@@ -39,6 +48,20 @@ type ending struct {
 	Time        time.Time `json:"time"`
 	Status      int       `json:"status"`
 	Interrupted bool      `json:"interrupted,omitempty"`
+}
+
+// end is when the job ended or, if that was not seen, the zero time.
+func (p plan) end() time.Time {
+	if p.End == nil {
+		return time.Time{}
+	}
+	return p.End.Time
+}
+
+// ownRank returns this process's rank, and the job's size or 0.
+func (p plan) ownRank() (rank, size int) {
+	rank, size = node.OwnRank()
+	return rank, cmp.Or(size, p.Size)
 }
 
 // save replaces the plan in one step.
@@ -61,6 +84,9 @@ func loadPlan(dir string) (p plan, err error) {
 	}
 	if err != nil {
 		return p, fmt.Errorf("%s is not the folder of a perch probe run: %w", dir, err)
+	}
+	if p.Format != folderFormat {
+		return p, fmt.Errorf("%s has format %d, and this perch reads format %d; use the perch that made it", dir, p.Format, folderFormat)
 	}
 	return p, nil
 }

@@ -69,6 +69,9 @@ func merge(p plan, all []*history) *Result {
 		r.addProbe(probe, histories)
 	}
 	slices.SortStableFunc(r.Values, func(a, b Comparison) int { return cmp.Compare(b.Oddity.weight(), a.Oddity.weight()) })
+	for _, h := range histories {
+		h.stop = h.lastSeen(p.end())
+	}
 	r.addEnds(p.Started, histories)
 	r.addTimeline(p.Started, histories)
 	r.addProblems(p, histories)
@@ -93,7 +96,7 @@ func mergeStacks(histories []*history, pick func(*history) *entry) *stack.Result
 	for _, h := range histories {
 		if e := pick(h); e != nil && len(e.Frames) > 0 {
 			merger.Add(stack.Answer{Groups: []stack.Group{{
-				Ranks: rankset.Of(h.rank), Seen: 1, Frames: e.Frames, Condition: stack.Condition{Truncated: len(e.Frames) >= maxFrames},
+				Ranks: rankset.Of(h.rank), Seen: 1, Frames: e.Frames, Condition: stack.Condition{Truncated: e.Truncated},
 			}}})
 		}
 	}
@@ -166,12 +169,7 @@ func (r *Result) addEnds(start time.Time, histories []*history) {
 		})
 		crashes = slices.DeleteFunc(crashes, same)
 	}
-	r.Stopped = mergeStacks(histories, func(h *history) *entry {
-		if h.crash != nil {
-			return nil
-		}
-		return withoutAddresses(h.stop, len(histories))
-	})
+	r.Stopped = mergeStacks(histories, func(h *history) *entry { return withoutAddresses(h.stop, len(histories)) })
 }
 
 // addTimeline keeps the first and the last events of each rank.
@@ -235,8 +233,27 @@ func (r *Result) addProblems(p plan, histories []*history) {
 			"see that they run this program, and that their nodes see the run's folder and this perch")
 		r.find(finding.Note, "no_such_rank", attached.Listed.Minus(rankset.Range(0, r.Size-1)), "named in the file, and not in a job of "+table.Count(r.Size, "rank"), "")
 	}
+	for _, c := range r.Values {
+		if c.Unread {
+			r.find(finding.Warning, "not_read", ranksWhere(histories, func(h *history) bool { return len(h.hits[c.Probe]) > 0 }),
+				fmt.Sprintf("%s: %s could not be read at any hit: %s", c.Probe, c.Expression, c.Usual), "")
+		}
+	}
 	if unread > 0 {
 		r.Remarks = append(r.Remarks, "left out as cut short, or too many: "+table.Count(unread, "line")+" of the journals")
+	}
+}
+
+// addStatuses names the ranks whose main returned an error.
+func (r *Result) addStatuses(histories []*history) {
+	byStatus := map[int]rankset.Set{}
+	for _, h := range histories {
+		if h.exit != nil && h.exit.Status > 0 {
+			byStatus[h.exit.Status] = byStatus[h.exit.Status].Union(rankset.Of(h.rank))
+		}
+	}
+	for _, status := range slices.Sorted(maps.Keys(byStatus)) {
+		r.find(finding.Note, "exit_status", byStatus[status], fmt.Sprintf("ended with exit status %d", status), "")
 	}
 }
 
@@ -247,11 +264,16 @@ func (r *Result) addEnding(p plan, histories []*history) {
 	if p.End != nil {
 		r.ExitStatus, r.Interrupted, r.Seconds = &p.End.Status, p.End.Interrupted, since(p.Started, p.End.Time)
 	}
+	if !r.failed() {
+		r.find(finding.Warning, "probe_failed", ranksWhere(histories, func(h *history) bool { return h.armed && h.exit == nil && len(h.problems) == 0 }),
+			"the journal breaks off, so later hits are missing", "see whether perch was killed on that node, or the run's folder is full")
+	}
 	if len(r.Crashes) > 0 || !r.failed() {
 		return
 	}
+	r.addStatuses(histories)
 	r.find(finding.Note, "killed", ranksWhere(histories, func(h *history) bool {
-		return h.armed && h.stop == nil && (h.exit == nil || h.exit.Status < 0)
+		return h.armed && h.stop == nil && (h.exit == nil || h.exit.Status == killed)
 	}), "no end was seen: killed outright, or still running; what the probes saw until then is kept", "")
 	if unprobed := rankset.Range(0, r.Size-1).Minus(r.Ranks); p.End != nil && !r.Interrupted {
 		r.find(finding.Note, "not_watched", unprobed, "a crash here would not have been seen", "perch triage names the rank that failed first; add it to ranks")

@@ -48,12 +48,13 @@ func isFortran(file string) bool {
 	return slices.Contains([]string{".f", ".for", ".ftn", ".fpp", ".f77", ".f90", ".f95", ".f03", ".f08"}, strings.ToLower(filepath.Ext(file)))
 }
 
-// onlyLooks refuses an expression that would assign in the language of that file.
-func onlyLooks(expression, file string) error {
-	if probefile.DividesInPlace(expression) && !isFortran(file) {
-		return gdbmi.Refusal("outside Fortran, /= would change the program's data; to compare, write !=")
+// forGDB returns an expression as gdb takes it in the language of that file. It refuses one that would assign.
+func forGDB(expression, file string) (string, error) {
+	respelled := probefile.RespellUnequal(expression)
+	if respelled != expression && !isFortran(file) {
+		return "", gdbmi.Refusal("outside Fortran, /= would change the program's data; to compare, write !=")
 	}
-	return nil
+	return respelled, nil
 }
 
 // setCondition gives a breakpoint a condition, in the language of that file.
@@ -61,10 +62,10 @@ func setCondition(gdb *gdbmi.Session, number, condition, file string) error {
 	if condition == "" {
 		return nil
 	}
-	if err := onlyLooks(condition, file); err != nil {
-		return err
+	condition, err := forGDB(condition, file)
+	if err == nil {
+		_, err = gdb.Do("-break-condition", number, condition)
 	}
-	_, err := gdb.Do("-break-condition", number, condition)
 	return err
 }
 

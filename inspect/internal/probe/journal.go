@@ -15,16 +15,21 @@ import (
 
 // What an entry of a journal can say.
 const (
-	began   = "began"
-	armed   = "armed" // the probes are in place
-	hit     = "hit"
-	problem = "problem"
-	pending = "pending" // the probe's place is not loaded yet
-	placed  = "placed"  // and now it is
-	crashed = "crashed"
-	stopped = "stopped" // told to end, as at a time limit
-	exited  = "exited"
+	began     = "began"
+	armed     = "armed" // the probes are in place
+	hit       = "hit"
+	problem   = "problem"
+	pending   = "pending" // the probe's place is not loaded yet
+	placed    = "placed"  // and now it is
+	crashed   = "crashed"
+	stopped   = "stopped" // told to end, as at a time limit
+	seen      = "seen"    // where it was at a roll call
+	exited    = "exited"
+	recovered = "recovered" // what looked like a crash was handled
 )
+
+// killed is the status of a rank that a signal ended.
+const killed = -1
 
 // An entry is one line of a journal.
 type entry struct {
@@ -37,6 +42,9 @@ type entry struct {
 	Where  string        `json:"where,omitempty"`
 	Values []Reading     `json:"values,omitempty"`
 	Frames []stack.Frame `json:"frames,omitempty"`
+	// Truncated is set if outer frames are missing, and Spoilt if the rank died while they were read.
+	Truncated bool `json:"truncated,omitempty"`
+	Spoilt    bool `json:"spoilt,omitempty"`
 	// Text is a problem, or the cause of a crash.
 	Text   string `json:"text,omitempty"`
 	Status int    `json:"status,omitempty"`
@@ -107,6 +115,8 @@ type history struct {
 	pending    map[string]bool
 	// crash is the fatal event that the rank did not recover from.
 	crash, stop, exit *entry
+	// seen is the answer to the last roll call.
+	seen *entry
 	// unread counts lines that are damaged, or beyond the budget.
 	unread int
 }
@@ -152,8 +162,14 @@ func (h *history) add(e entry) {
 		if !h.follows(e) {
 			h.crash = &e
 		}
+	case recovered:
+		h.crash = nil
 	case stopped:
 		h.stop = &e
+	case seen:
+		if !e.Spoilt || h.seen == nil {
+			h.seen = &e
+		}
 	case exited:
 		h.end(e)
 	}
@@ -165,8 +181,11 @@ func (h *history) follows(e entry) bool {
 	if h.crash == nil {
 		return false
 	}
-	inHandler := slices.ContainsFunc(e.Frames, func(f stack.Frame) bool { return f.Function == "<signal handler called>" })
-	return inHandler || stack.Own(e.Frames).Place == stack.Own(h.crash.Frames).Place
+	inHandler := slices.ContainsFunc(e.Frames, func(f stack.Frame) bool { return f.Function == signalFrame })
+	place := stack.Own(e.Frames).Place
+	// Without a line, one function is no proof of one place.
+	alike := place.Line != 0 || len(e.Frames) > 0 && len(h.crash.Frames) > 0 && e.Frames[0].Place == h.crash.Frames[0].Place
+	return inHandler || alike && place == stack.Own(h.crash.Frames).Place
 }
 
 // end takes the call of _exit or, without one, gdb's word of the end.
@@ -176,13 +195,28 @@ func (h *history) end(e entry) {
 	}
 	switch h.exit = &e; {
 	case e.Status == 0:
-		h.crash, h.stop = nil, nil
+		h.crash, h.stop, h.seen = nil, nil, nil
 	case len(e.Frames) == 0, h.follows(e):
-	case h.stop == nil && slices.ContainsFunc(e.Frames, hasSource):
+	case h.stop == nil && fromProgram(e.Frames):
 		h.crash = &e
 	default:
 		h.crash = nil
 	}
 }
 
-func hasSource(f stack.Frame) bool { return f.File != "" }
+// fromProgram tells a call of exit by the program from a return from main, and from one in a library's thread.
+func fromProgram(frames []stack.Frame) bool {
+	return slices.ContainsFunc(frames, func(f stack.Frame) bool { return f.File != "" || isMain(f) })
+}
+
+// lastSeen returns where a rank that did not crash was when the job ended, or nil.
+func (h *history) lastSeen(end time.Time) *entry {
+	const stale = time.Minute // as after a job was suspended and resumed
+	switch {
+	case h.crash != nil:
+		return nil
+	case h.stop != nil && !h.stop.Spoilt, h.seen == nil, end.Sub(h.seen.Time) > stale:
+		return h.stop
+	}
+	return h.seen
+}

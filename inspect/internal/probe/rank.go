@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"perch/inspect/internal/gdbmi"
-	"perch/inspect/internal/node"
 	"perch/internal/plain"
 )
 
@@ -72,7 +71,7 @@ func enter(dir, pid string) error {
 	if err != nil {
 		return err
 	}
-	if rank, size := node.OwnRank(); !p.File.Attached().Of(size).Contains(rank) {
+	if rank, size := p.ownRank(); !p.File.Attached().Of(size).Contains(rank) {
 		return nil
 	}
 	perch, err := os.Executable()
@@ -114,8 +113,8 @@ var jobSignals = []os.Signal{
 // runAgent follows a rank to its end. It closes its stdout when the rank may start.
 func runAgent(dir, pid string) error {
 	signal.Notify(make(chan os.Signal, 1), append(jobSignals, syscall.SIGPIPE)...)
-	rank, size := node.OwnRank()
 	p, err := loadPlan(dir)
+	rank, size := p.ownRank()
 	var j journal
 	if err == nil {
 		j, err = newJournal(dir, rank, size)
@@ -128,7 +127,8 @@ func runAgent(dir, pid string) error {
 	gdb, err := startDeaf(p.GDB)
 	if err == nil {
 		defer gdb.Close()
-		err = newAgent(gdb, j, p.File, size).follow(pid, func() { os.Stdout.Close() })
+		roll := newRollCall(dir, p.File.Attached().Of(size).Len())
+		err = newAgent(gdb, j, p.File, size, roll).follow(atoi(pid), func() { os.Stdout.Close() })
 	}
 	if err != nil {
 		return j.write(entry{Event: problem, Text: err.Error()})

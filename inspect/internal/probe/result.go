@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -23,8 +24,8 @@ type Result struct {
 	Seconds     float64           `json:"seconds"`
 	Findings    []finding.Finding `json:"findings"`
 	Crashes     []Crash           `json:"crashes,omitempty"`
-	// Stopped is where the other ranks were when they were told to end.
-	Stopped *stack.Result `json:"stopped,omitempty"`
+	// Stopped is where the other ranks were at a crash, or when they were told to end.
+	Stopped *stack.Result `json:"stacks,omitempty"`
 	// Values has those with outliers first.
 	Values   []Comparison `json:"values,omitempty"`
 	Probes   []Summary    `json:"probes,omitempty"`
@@ -85,7 +86,7 @@ func (e Event) What() string {
 	if e.Kind == hit {
 		return fmt.Sprintf("%s #%d", e.Probe, e.Hit)
 	}
-	return e.Cause
+	return cmp.Or(e.Cause, "last seen")
 }
 
 // Detail has its values.
@@ -106,6 +107,9 @@ func (c Crash) String() string {
 
 // Verdict says in a line how the ranks compare.
 func (c Comparison) Verdict() string {
+	if c.Unread {
+		return "could not be read: " + c.Usual
+	}
 	if c.Oddity == "" {
 		return fmt.Sprintf("%s at hit %d; no rank stands out", c.Usual, c.Hit)
 	}
@@ -186,7 +190,7 @@ func (r *Result) WriteText(w io.Writer) {
 		writeStacks(w, c.Stacks)
 	}
 	if r.Stopped != nil {
-		title("where ranks were when they were told to end")
+		title("where ranks were when the job ended")
 		writeStacks(w, r.Stopped)
 	}
 	for _, p := range r.Probes {

@@ -37,7 +37,7 @@ type Options struct {
 const scriptVariable = "PERCH_PROBE"
 
 // graceTime is how long a launcher has to end its job before it is killed.
-const graceTime = 15 * time.Second
+const graceTime = 25 * time.Second
 
 // Run runs the command to its end. Cancelling ctx ends the job, and still gives a result.
 func Run(ctx context.Context, options Options) (*Result, error) {
@@ -50,7 +50,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := furnish(dir, options)
+	p, err := furnish(dir, program, options)
 	if err != nil {
 		return nil, fmt.Errorf("cannot prepare the run's folder: %w", err)
 	}
@@ -60,7 +60,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 		say(options.Stderr, fmt.Sprintf("%s is not in the command, so the script that starts it must put $%s before it", program, scriptVariable))
 	}
 	say(options.Stderr, "recording in "+dir)
-	if p.End, err = launch(ctx, command, script, options); err != nil {
+	if p.End, err = launch(ctx, command, dir, options); err != nil {
 		return nil, err
 	}
 	_ = p.save(dir) // on a full disk the report is still worth showing
@@ -105,8 +105,9 @@ func vet(ctx context.Context, options Options) (program string, err error) {
 }
 
 // furnish puts in what the ranks expect to find.
-func furnish(dir string, options Options) (plan, error) {
-	p := plan{File: options.File, GDB: options.GDB, Job: cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("PBS_JOBID")), Started: time.Now().UTC()}
+func furnish(dir, program string, options Options) (plan, error) {
+	p := plan{Format: folderFormat, File: options.File, GDB: options.GDB, Job: cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("PBS_JOBID")), Started: time.Now().UTC()}
+	p.Size = jobSize(options.Command, program)
 	if strings.Contains(p.GDB, "/") {
 		p.GDB, _ = filepath.Abs(p.GDB)
 	}
@@ -118,14 +119,19 @@ func furnish(dir string, options Options) (plan, error) {
 		}
 	}
 	perch, err := os.Executable()
-	return p, errors.Join(err, p.save(dir), os.WriteFile(filepath.Join(dir, startFile), []byte(startScript(perch, dir)), 0o700))
+	return p, errors.Join(err, p.save(dir), os.WriteFile(filepath.Join(dir, rollCallFile), nil, 0o600),
+		os.WriteFile(filepath.Join(dir, startFile), []byte(startScript(perch, dir)), 0o700))
 }
 
-func launch(ctx context.Context, command []string, script string, options Options) (*ending, error) {
+func launch(ctx context.Context, command []string, dir string, options Options) (*ending, error) {
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = options.Stdin, options.Stdout, options.Stderr
-	cmd.Env = append(os.Environ(), scriptVariable+"="+script)
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, graceTime
+	cmd.Env = append(os.Environ(), scriptVariable+"="+filepath.Join(dir, startFile))
+	cmd.WaitDelay = graceTime
+	cmd.Cancel = func() error {
+		go stopJob(cmd.Process, dir) // a scheduler may end the job meanwhile, and then time is short
+		return nil
+	}
 	// Jobs ask for these as a warning of the time limit, to write a checkpoint.
 	warnings := make(chan os.Signal, 2)
 	signal.Notify(warnings, syscall.SIGUSR1, syscall.SIGUSR2)
@@ -145,6 +151,13 @@ func launch(ctx context.Context, command []string, script string, options Option
 		end.Status = 128 + int(status.Signal())
 	}
 	return end, nil
+}
+
+// stopJob calls the roll first, since srun and Hydra answer SIGTERM by killing their ranks.
+func stopJob(launcher *os.Process, dir string) {
+	journals, _ := os.ReadDir(filepath.Join(dir, journalFolder))
+	newRollCall(dir, len(journals)).call(len(journals))
+	_ = launcher.Signal(syscall.SIGTERM) // it may have ended
 }
 
 // Recover makes the report from a run's folder, however the run ended.

@@ -68,7 +68,7 @@ probes:
 	contains(t, r.readings("calls", 0), "may-call-functions is off")
 	contains(t, r.readings("text", 0), `= "a\"\n-gdb-exit"`)
 	contains(t, r.stderr, "local = 6\n", "large: the processor cannot watch it", "registers: the processor has no debug register",
-		"wild: its condition counted as false", "a million, at chosen, stack")
+		"calls: twice(1) could not be read at any hit", "wild: its condition counted as false", "a million, at chosen, stack")
 	page := read(t, cmd.Dir+"/run/report.html")
 	contains(t, page, "&lt;script&gt;alert(1)", "<polyline")
 	equal(t, "markup or escapes got through", strings.Contains(page, "<script>alert") || strings.Contains(r.stderr, "\x1b"), false)
@@ -108,10 +108,11 @@ func TestCheckFindsWhatWouldWasteTheRun(t *testing.T) {
 	equal(t, "status of a good file", check(good, program).status, 0)
 
 	const bad = good + "- trace: thrice\n- trace: serial.c:900\n- {trace: main, show: local}\n- {trace: twice, if: argc > 1, show: block.size}\n" +
-		"- watch: local\n- {trace: in_library, if: depth /= 2}\n- {trace: main, show: twice(1)}\n"
+		"- watch: local\n- {trace: in_library, if: depth /= 2}\n- {trace: main, show: twice(1)}\n" +
+		"- watch: markup\n- {watch: caught, ranks: 1}\n- watch: large\n- watch: block.count\n"
 	r := check(bad, program)
 	equal(t, "status of a bad file", r.status, 1)
-	contains(t, r.stdout, "7 errors", `line 6, thrice: Function "thrice" not defined`, "line 7, serial.c:900", `line 8, main: local: No symbol`,
+	contains(t, r.stdout, "7 errors", "line 16, block.count: a processor watches four", `line 6, thrice: Function "thrice" not defined`, "line 7, serial.c:900", `line 8, main: local: No symbol`,
 		`argc > 1: No symbol "argc"`, "member named `size'", "add at: PLACE", "write !=", "does not call functions such as twice")
 	contains(t, check(good, compile(t, "serial.c", "-g0")).stdout, "with -g")
 
@@ -128,6 +129,12 @@ func TestOptimisedCodeAndLateLibrariesAreProbed(t *testing.T) {
 	equal(t, "status", r.status, 0)
 	equal(t, "at an inlined call", r.readings("outer", 0), "given = 2")
 	equal(t, "in the library", r.readings("in_library", 0), "depth = 6")
+}
+
+func TestAGlobalIsWatchedFromTheStartOfMain(t *testing.T) {
+	t.Parallel()
+	r := finish(t, command(t, "ranks: 0\nprobes:\n- watch: total\n", probed(t, compile(t, "threads.c", "-fopenmp"))...))
+	contains(t, r.readings("total", 0), "total = 4")
 }
 
 func TestARankRunsOnIfGDBIsMissing(t *testing.T) {
@@ -171,7 +178,7 @@ func TestTheReportSurvivesTheJobBeingKilled(t *testing.T) {
 		}
 		launch.Wait()
 		if signal == syscall.SIGTERM {
-			contains(t, launch.Output(), "the job was stopped; 10 hits")
+			contains(t, launch.Output(), "the job was stopped; 10 hits", "when the job ended\n  ranks 0-1", place(t, "cells.c", "wait"))
 		}
 		again := exec.Command(testcluster.Binary(t), "probe", "report", "run")
 		again.Dir = cmd.Dir
@@ -179,6 +186,15 @@ func TestTheReportSurvivesTheJobBeingKilled(t *testing.T) {
 		equal(t, "status", r.status, 1)
 		equal(t, "hits", r.readings("steps", 1), "step = 0; step = 1; step = 2; step = 3; step = 4")
 	}
+}
+
+func TestAFolderOfAnotherFormatIsRefused(t *testing.T) {
+	t.Parallel()
+	cmd := command(t, "", testcluster.Binary(t), "probe", "report", ".")
+	if err := os.WriteFile(cmd.Dir+"/plan.json", []byte(`{"format": 2}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	contains(t, finish(t, cmd).stderr, "has format 2")
 }
 
 func TestTheReportIsKeptWithAReservation(t *testing.T) {

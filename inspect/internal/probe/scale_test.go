@@ -26,7 +26,11 @@ func TestABugThatShowsOnlyOn32Ranks(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(c.mpi, "-", c.source, "-", c.launcher), func(t *testing.T) {
 			program := c.mpi.Compile(t, "testdata/"+c.source, "-O0")
-			file := fmt.Sprintf("ranks: %s\nprobes:\n- {name: steps, trace: %s, show: [residual, first]}\n- {break: weigh}\n", ranks, place(t, c.source, "step"))
+			unequal := "!="
+			if strings.HasSuffix(c.source, ".f90") {
+				unequal = "/="
+			}
+			file := fmt.Sprintf("ranks: %s\nprobes:\n- {name: steps, trace: %s, show: [residual, first]}\n- {break: weigh, if: first %s 1}\n", ranks, place(t, c.source, "step"), unequal)
 			start := func(size int, nodes string) *run {
 				job := c.mpi.Srun(size, "-O", "-K", "-N", nodes, program)
 				if c.launcher != "srun" {
@@ -55,6 +59,7 @@ func TestABugThatShowsOnlyOn32Ranks(t *testing.T) {
 			equal(t, "the first value", large.Values[0].Expression+" on "+large.Values[0].Outliers.String(), "first on 31")
 			contains(t, large.Crashes[0].String(), "rank 31 ended with SIGSEGV", "weigh at "+place(t, c.source, "crash"))
 			contains(t, large.stderr, "first = -2124967296\n", "weight = 0x0\n")
+			equal(t, "start-up code is in a stack", strings.Contains(fmt.Sprint(large.Crashes[0].Stacks), "__libc_start_main"), false)
 			equal(t, "a secret is in the report", strings.Contains(large.stderr, "hunter2"), false)
 		})
 	}
@@ -75,5 +80,5 @@ func cancelledJobLeavesItsStacks(t *testing.T, cluster *testcluster.Cluster) {
 	testcluster.Eventually(t, "the ranks to wait", printed("waiting", 2))
 	cluster.Run("alice", "scancel", "--signal=TERM", job)
 	testcluster.Eventually(t, "the report", printed("the report and the run's files are in", 1))
-	contains(t, read(t, dir+"/run/report.txt"), "told to end", place(t, "cells.c", "wait"))
+	contains(t, read(t, dir+"/run/report.txt"), "when the job ended", place(t, "cells.c", "wait"))
 }

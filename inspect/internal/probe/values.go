@@ -22,6 +22,9 @@ const (
 	maxVariables      = 100
 )
 
+// signalFrame is gdb's name for the frame between a handler and what it interrupted.
+const signalFrame = "<signal handler called>"
+
 var literal = lazy.Regexp(`(?:(\w+) = (?:0x[0-9a-f]+ (?:<[^>]*> )?)?)?("(?:[^"\\]|\\.)+"|'[^']{6,}')`)
 
 // clean masks the strings in a value that look like secrets, and cuts it to size.
@@ -32,17 +35,21 @@ func (a *agent) clean(name, value string) string {
 		quote, text := quoted[:1], quoted[1:len(quoted)-1]
 		return strings.TrimSuffix(match, quoted) + quote + a.masker.Mask(cmp.Or(member, name), text) + quote
 	})
-	if len(value) > maxValue {
-		value = strings.ToValidUTF8(value[:maxValue], "") + "…"
+	return shorten(value, maxValue)
+}
+
+func shorten(value string, bytes int) string {
+	if len(value) > bytes {
+		return strings.ToValidUTF8(value[:bytes], "") + "…"
 	}
 	return value
 }
 
 func (a *agent) read(expression string, frame gdbmi.Value) Reading {
 	var answer gdbmi.Value
-	err := onlyLooks(expression, frame.Get("file"))
+	spelled, err := forGDB(expression, frame.Get("file"))
 	if err == nil {
-		answer, err = a.gdb.Do("-data-evaluate-expression", expression)
+		answer, err = a.gdb.Do("-data-evaluate-expression", spelled)
 	}
 	if err != nil {
 		return Reading{Expression: expression, Value: err.Error(), Failed: true}
@@ -51,18 +58,16 @@ func (a *agent) read(expression string, frame gdbmi.Value) Reading {
 	return Reading{Expression: expression, Value: a.clean(expression, value), Failed: value == "<optimized out>"}
 }
 
-// stack returns the frames of the thread that stopped, innermost first.
-func (a *agent) stack(stop gdbmi.Value) []stack.Frame {
-	thread := stop.Int("thread-id")
-	if isEndSignal(stop.Get("signal-name")) {
-		thread = 1 // any thread may take the signal
-	}
+// withStack adds a thread's frames to an entry.
+func (a *agent) withStack(e entry, thread int) entry {
 	var frames []stack.Frame
-	detailed := 0
+	detailed, program := 0, a.program()
 	for _, f := range a.do(fmt.Sprintf("-stack-list-frames --thread %d 0 %d", thread, maxFrames-1)).Field("stack").Fields {
 		frame := stack.Frame{Place: stack.Place{Function: strings.Trim(f.Get("func"), "?"), File: cmp.Or(f.Get("fullname"), f.Get("file")), Line: f.Int("line")}}
 		if library := f.Get("from"); library != "" {
 			frame.Module = filepath.Base(library)
+		} else if frame.File == "" && frame.Function != "" && frame.Function != signalFrame {
+			frame.Module = filepath.Base(program)
 		}
 		if frame.File != "" && detailed < maxFramesDetailed {
 			detailed++
@@ -70,7 +75,26 @@ func (a *agent) stack(stop gdbmi.Value) []stack.Frame {
 		}
 		frames = append(frames, frame)
 	}
-	return stack.Tidy(frames)
+	// Of a rank that is killed meanwhile, gdb gives what it has read as if that were all.
+	e.Spoilt = a.program() == ""
+	e.Truncated = len(frames) == maxFrames || e.Spoilt && !slices.ContainsFunc(frames, isMain)
+	e.Frames = stack.Tidy(withoutStartUp(frames))
+	return e
+}
+
+func isMain(f stack.Frame) bool { return f.Function == "main" }
+
+// withoutStartUp drops the frames around main, at which gdb does not always
+// stop, and the main that a compiler wrote for a Fortran program.
+func withoutStartUp(frames []stack.Frame) []stack.Frame {
+	switch main := slices.IndexFunc(frames, isMain); {
+	case main < 0:
+		return frames
+	case main > 0 && isFortran(frames[main].File):
+		return frames[:main]
+	default:
+		return frames[:main+1]
+	}
 }
 
 func (a *agent) variables(thread, level int) (list []stack.Variable) {
@@ -86,8 +110,6 @@ func (a *agent) variables(thread, level int) (list []stack.Variable) {
 	}
 	return list
 }
-
-func isEndSignal(name string) bool { return slices.Contains(strings.Fields(endSignals), name) }
 
 // cutLine takes FILE:LINE apart.
 func cutLine(place string) (file string, line int, ok bool) {

@@ -8,6 +8,7 @@ import (
 
 	"perch/inspect/internal/gdbmi"
 	"perch/inspect/internal/probefile"
+	"perch/internal/lazy"
 )
 
 var (
@@ -17,13 +18,41 @@ var (
 
 var watchCommands = map[string]string{probefile.Write: "-break-watch", probefile.Read: "-break-watch -r", probefile.Any: "-break-watch -a"}
 
+var identifier = lazy.Regexp(`\w+`)
+
+// watchFromEntry begins a watch of globals at main's first instruction. gdb's
+// own place for main can be far on: in OpenMP, after the first parallel region.
+func (a *agent) watchFromEntry(p *state) {
+	a.once("*main", func(stop gdbmi.Value) {
+		names := identifier().FindAllString(p.Watch+" "+p.If, -1)
+		locals := a.do("-stack-list-variables --no-values").Field("variables").Fields
+		if !slices.ContainsFunc(locals, func(v gdbmi.Value) bool { return slices.Contains(names, v.Get("name")) }) {
+			a.beginWatch(p, stop)
+		}
+	})
+}
+
+func (a *agent) beginWatch(p *state, stop gdbmi.Value) {
+	if p.watch != nil || p.place == nil {
+		return // it began, or failed, at this very stop
+	}
+	if err := a.watch(p, stop); err != nil {
+		a.giveUp(p, err)
+	}
+}
+
 // watch sets a probe's watchpoint, in the scope of the stop at its place.
 func (a *agent) watch(p *state, stop gdbmi.Value) error {
 	frame := stop.Field("frame")
-	if err := onlyLooks(p.Watch, frame.Get("file")); err != nil {
+	expression, err := forGDB(p.Watch, frame.Get("file"))
+	if err != nil {
 		return err
 	}
-	_, err := a.gdb.Do(watchCommands[p.Access], "--", p.Watch)
+	// A watchpoint that finds no register is then refused at once, and not when the rank is to go on.
+	// At other times a stopped rank has no breakpoint in it, and so survives the death of gdb.
+	a.do("-gdb-set breakpoint always-inserted on")
+	defer a.do("-gdb-set breakpoint always-inserted off")
+	_, err = a.gdb.Do(watchCommands[p.Access], "--", expression)
 	// gdb keeps a watchpoint that it could not insert, and does not tell its number.
 	for _, row := range a.breakpoints() {
 		number := row.Get("number")

@@ -69,7 +69,7 @@ func checkExpression(expression string) error {
 	}
 	text, closed := bare(expression)
 	count := func(s string) int { return strings.Count(text, s) }
-	// Fortran's "/=" compares. DividesInPlace is for when the language is known.
+	// Fortran's "/=" compares. RespellUnequal is for when the language is known.
 	assignments := strings.NewReplacer("<<=", "=", ">>=", "=", "==", "", "!=", "", "<=", "", ">=", "", "/=", "").Replace(text)
 	switch {
 	case !closed, count("(") != count(")"), count("[") != count("]"):
@@ -82,8 +82,11 @@ func checkExpression(expression string) error {
 	return nil
 }
 
-// DividesInPlace reports whether an expression has "/=", which outside Fortran assigns.
-func DividesInPlace(expression string) bool {
+// RespellUnequal writes Fortran's "/=" as ".ne.", the only form that gdb knows. Outside Fortran it assigns.
+func RespellUnequal(expression string) string {
 	text, _ := bare(expression)
-	return strings.Contains(text, "/=")
+	for at := strings.LastIndex(text, "/="); at >= 0; at = strings.LastIndex(text[:at], "/=") {
+		expression = expression[:at] + " .ne. " + expression[at+len("/="):]
+	}
+	return expression
 }

@@ -71,9 +71,8 @@ type Probe struct {
 
 // Ranks chooses ranks before the size of the job is known.
 type Ranks struct {
-	Listed rankset.Set `json:"listed,omitzero"`
-	All    bool        `json:"all,omitempty"`
-	Last   bool        `json:"last,omitempty"`
+	Listed    rankset.Set
+	All, Last bool
 }
 
 // ParseRanks reads a list such as "0-3,last", or "all".
@@ -123,6 +122,28 @@ func (r Ranks) String() string {
 		return strings.TrimPrefix(r.Listed.String()+",last", ",")
 	}
 	return r.Listed.String()
+}
+
+// Label words the ranks for people.
+func (r Ranks) Label() string {
+	switch {
+	case r.All:
+		return "all ranks"
+	case r.Last:
+		return "ranks " + r.String()
+	}
+	return r.Listed.Label()
+}
+
+// MarshalText writes the ranks as a file does.
+func (r Ranks) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (r *Ranks) UnmarshalText(text []byte) (err error) {
+	if *r = (Ranks{}); len(text) > 0 {
+		*r, err = ParseRanks(string(text))
+	}
+	return err
 }
 
 // Enabled returns the file without its disabled probes.

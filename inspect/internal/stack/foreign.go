@@ -32,6 +32,3 @@ func Own(frames []Frame) Frame {
 	}
 	return frames[max(programFrame(frames), 0)]
 }
-
-// Located is the function's name, with its line if that is known.
-func (p Place) Located() string { return p.located() }

@@ -64,8 +64,8 @@ func (f Frame) inExecutable() bool {
 	return f.Module != "" && f.Module != "[vdso]" && !strings.Contains(f.Module, ".so")
 }
 
-// located is the name, with the line if that is known.
-func (p Place) located() string {
+// Located is the name, with the line if that is known.
+func (p Place) Located() string {
 	if p.File == "" {
 		return p.Name()
 	}

@@ -87,7 +87,7 @@ func (g Group) Summary() string {
 	case call != "":
 		summary = describeCall(g.Frames[slices.IndexFunc(g.Frames, func(f Frame) bool { return f.Function == call }):])
 	case own == 0:
-		summary = g.Frames[0].located()
+		summary = g.Frames[0].Located()
 	case len(g.Frames) > 0:
 		summary = describeCall(g.Frames[max(own-1, 0):])
 	}
@@ -103,7 +103,7 @@ func describeCall(frames []Frame) string {
 	if len(callers) == 0 {
 		return callee.Name()
 	}
-	return callee.Name() + " from " + callers[max(programFrame(callers), 0)].located()
+	return callee.Name() + " from " + callers[max(programFrame(callers), 0)].Located()
 }
 
 // programFrame returns the innermost frame of the user's own code, or -1.

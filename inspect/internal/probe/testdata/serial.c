@@ -40,6 +40,10 @@ int main(int argc, char **argv) {
         for (long i = atol(argv[2]); i > 0; i--) twice(i & 1);
         return 0;
     }
+    if (!strcmp(how, "pause")) {
+        printf("%d paused\n", getpid());
+        fflush(stdout);
+    }
     show("SigIgn");
     show("SigBlk");
     for (int i = 1; i < argc; i++) printf("[%s]", argv[i]);
