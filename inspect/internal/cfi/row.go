@@ -70,7 +70,8 @@ const (
 	opValOffset        = 0x14
 	opValOffsetSigned  = 0x15
 	opValExpression    = 0x16
-	opNegateRAState    = 0x2d // Arm64: the return address is now signed, or no longer
+	opNegateRAWithPC   = 0x2c // Arm64: the return address is now signed, or no longer
+	opNegateRAState    = 0x2d
 	opArgsSize         = 0x2e
 )
 
@@ -138,7 +139,7 @@ func (in *interpreter) restore(reg uint64) {
 
 func (in *interpreter) control(op byte) bool {
 	switch op {
-	case opNop, opNegateRAState: // the unwinder strips every signature
+	case opNop, opNegateRAState, opNegateRAWithPC: // the unwinder strips every signature
 	case opArgsSize:
 		in.code.ULEB()
 	case opSetLoc:

@@ -38,6 +38,8 @@ type lineTable struct {
 	files       []fileName
 	sequences   spans
 
+	// version may be below the unit's: the assembler writes this table, and may be older than the compiler.
+	version       uint64
 	end           uint64
 	minLength     uint64
 	lineBase      int64
@@ -71,7 +73,7 @@ func (u *unit) lineTable() *lineTable {
 func (t *lineTable) read(c cursor.Cursor) {
 	c, offsetSize := c.Record()
 	d := dialect{version: c.Uint(2), offsetSize: offsetSize}
-	if d.version >= 5 {
+	if t.version = d.version; d.version >= 5 {
 		c.Skip(2) // the sizes of an address and of a segment selector
 	}
 	header := c.Take(c.Uint(offsetSize))
@@ -172,7 +174,7 @@ func (t *lineTable) file(number uint64) string {
 		name = path.Join(t.text(t.directories[file.directory].name), name)
 	}
 	// Directory 0 of DWARF 5 is the compiler's working directory already.
-	if rooted := t.unit.version >= 5 && file.directory == 0; !rooted && !path.IsAbs(name) {
+	if rooted := t.version >= 5 && file.directory == 0; !rooted && !path.IsAbs(name) {
 		name = path.Join(t.unit.root.own(dwarf.AttrCompDir).text(), name)
 	}
 	return name

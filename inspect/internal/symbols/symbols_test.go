@@ -66,6 +66,23 @@ func TestLinesAndInlinedCallsEqualThoseOfElfutils(t *testing.T) {
 	}
 }
 
+// A new compiler with an old assembler writes a DWARF 5 unit with an older table of lines.
+func TestAFileHasItsWholePathUnderAnOlderTableOfLines(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(dir+"/one.c", []byte("int one(void) { return 1; }\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	specimen.Run(t, "sh", "-ec", `cd "$0"; gcc -gdwarf-5 -S one.c; sed -i '/\.file 0/d' one.s; as -o one.o one.s; gcc -shared -o one.so one.o`, dir)
+	m, err := NewCache(Options{}).Open(dir + "/one.so")
+	if err != nil {
+		t.Fatal(err)
+	}
+	symbol, _ := m.Lookup("one")
+	if got := m.Source(symbol.Address)[0].File; got != dir+"/one.c" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestExportedSymbolsNeedNoSectionHeaders(t *testing.T) {
 	for _, style := range []string{"gnu", "sysv"} {
 		_, contents := library(t, "-Wl,--hash-style="+style)
