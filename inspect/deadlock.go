@@ -16,8 +16,8 @@ import (
 
 // DeadlockOptions are the options of the kind "deadlock".
 type DeadlockOptions struct {
-	// Seconds is how long no call may return. Zero means 2 seconds.
-	Seconds float64 `json:"seconds,omitempty"`
+	// WindowSeconds is how long no call may return. Zero means 2 seconds.
+	WindowSeconds float64 `json:"window_seconds,omitempty"`
 }
 
 // Bounds of the watch. A shorter one would take a busy node for a stalled one.
@@ -28,7 +28,7 @@ const (
 
 // Check bounds the watching time.
 func (o DeadlockOptions) Check() error {
-	if o.Seconds != 0 && (o.Seconds < minWindow.Seconds() || o.Seconds > maxWindow.Seconds()) {
+	if o.WindowSeconds != 0 && (o.WindowSeconds < minWindow.Seconds() || o.WindowSeconds > maxWindow.Seconds()) {
 		return errors.New("a job can be watched for 0.1 seconds to 10 minutes")
 	}
 	return nil
@@ -49,8 +49,7 @@ func init() {
 const maxSkew = 30 * time.Second
 
 func runDeadlock(ctx context.Context, in *inspection, options DeadlockOptions) (*hang.Deadlock, error) {
-	seconds := cmp.Or(options.Seconds, 2)
-	window := time.Duration(seconds * float64(time.Second))
+	window := seconds(cmp.Or(options.WindowSeconds, 2))
 	for extra := time.Duration(0); ; {
 		seen, err := observeJob(ctx, in, observe.Question{Window: window + extra})
 		if err != nil {
@@ -68,7 +67,7 @@ func runDeadlock(ctx context.Context, in *inspection, options DeadlockOptions) (
 			seen.Job.Doubts = []string{"its nodes were not watched at the same time; check their clocks, or try a longer --window"}
 			result = waitfor.Analyse(seen.Job, waitfor.Options{})
 		}
-		return &hang.Deadlock{Result: result, Seconds: seconds}, nil
+		return &hang.Deadlock{Result: result, Seconds: window.Seconds()}, nil
 	}
 }
 

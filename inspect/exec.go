@@ -15,8 +15,8 @@ type ExecOptions struct {
 	Command []string `json:"command"`
 	// EachRank runs it once for each rank, with {rank} and {pid} filled in.
 	EachRank bool `json:"each_rank,omitempty"`
-	// Seconds is how long it may run. Zero means 30.
-	Seconds float64 `json:"seconds,omitempty"`
+	// KillAfterSeconds is how long it may run. Zero means 30.
+	KillAfterSeconds float64 `json:"kill_after_seconds,omitempty"`
 }
 
 // Check requires a command, and bounds its time.
@@ -24,7 +24,7 @@ func (o ExecOptions) Check() error {
 	switch {
 	case len(o.Command) == 0 || o.Command[0] == "":
 		return errors.New("exec needs a command, as in: perch exec --job 4815 -- df -h /tmp")
-	case o.Seconds < 0 || o.Seconds > 3600:
+	case o.KillAfterSeconds < 0 || o.KillAfterSeconds > 3600:
 		return errors.New("a command may run for up to an hour")
 	}
 	return nil
@@ -44,7 +44,7 @@ func init() {
 }
 
 func runExec(ctx context.Context, in *inspection, options ExecOptions) (*execute.Result, error) {
-	command := execute.Command{Argv: options.Command, EachRank: options.EachRank, Limit: seconds(cmp.Or(options.Seconds, 30))}
+	command := execute.Command{Argv: options.Command, EachRank: options.EachRank, Limit: seconds(cmp.Or(options.KillAfterSeconds, 30))}
 	task := execOnNodes
 	if options.EachRank || in.Ranks != "" {
 		task = execByRanks

@@ -46,7 +46,7 @@ func TestABadRequestIsExplained(t *testing.T) {
 		"works on a job":         {Kind: "ps", Place: &scheduler.Place{Nodes: 1}},
 		"as in 0-3,7":            {Kind: "ps", Job: "1", Ranks: "3-1"},
 		`unknown field "secnds"`: {Kind: "ps", Job: "1", Options: []byte(`{"secnds": 1}`)},
-		"up to 60 seconds":       {Kind: "ps", Job: "1", Options: []byte(`{"seconds": 61}`)},
+		"up to 60 seconds":       {Kind: "ps", Job: "1", Options: []byte(`{"window_seconds": 61}`)},
 		"larger than 1 MiB":      {Kind: "ps", Job: "1", Options: make([]byte, maxOptions+1)},
 		"needs a command":        {Kind: "exec", Job: "1"},
 	} {

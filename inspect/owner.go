@@ -57,7 +57,7 @@ func (d Delegate) Run(ctx context.Context, user string, request Request) (*Repor
 		return nil, err
 	}
 	cmd.Cancel, cmd.WaitDelay = stdin.Close, 5*time.Second
-	stdout, stderr := &child.Buffer{Limit: MaxReport + 1}, &child.Buffer{Limit: 4 << 10}
+	stdout, stderr := &child.Buffer{Limit: maxReport + 1}, &child.Buffer{Limit: 4 << 10}
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("starting an inspection as %s: %w", user, err)

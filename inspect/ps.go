@@ -11,13 +11,13 @@ import (
 
 // PSOptions are the options of the kind "ps".
 type PSOptions struct {
-	// Seconds is how long CPU use is measured for. Zero means half a second.
-	Seconds float64 `json:"seconds,omitempty"`
+	// WindowSeconds is how long CPU use is measured for. Zero means half a second.
+	WindowSeconds float64 `json:"window_seconds,omitempty"`
 }
 
 // Check bounds the measuring time.
 func (o PSOptions) Check() error {
-	if o.Seconds < 0 || o.Seconds > 60 {
+	if o.WindowSeconds < 0 || o.WindowSeconds > 60 {
 		return errors.New("CPU use can be measured for up to 60 seconds")
 	}
 	return nil
@@ -34,7 +34,7 @@ func init() {
 }
 
 func runPS(ctx context.Context, in *inspection, options PSOptions) (*ps.Result, error) {
-	interval := seconds(cmp.Or(options.Seconds, 0.5))
+	interval := seconds(cmp.Or(options.WindowSeconds, 0.5))
 	var merger ps.Merger
 	err := psTask.lasting(interval).gather(ctx, in, interval, func(_ string, sample ps.Sample) {
 		merger.Add(sample)

@@ -19,8 +19,8 @@ import (
 // reportFormat rises when older programs would misread a report.
 const reportFormat = 1
 
-// MaxReport is the size of the largest report, as JSON, that is read.
-const MaxReport = 128 << 20
+// maxReport is the size of the largest report, as JSON, that is read.
+const maxReport = 128 << 20
 
 // Header is what all reports have in common. Ranks and nodes are folded
 // lists, as in "0-3,7" and "n[1-4]".
@@ -64,12 +64,12 @@ func newReport(kind string, body result) *Report {
 
 // Load reads a report that was saved as JSON.
 func Load(r io.Reader) (*Report, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxReport+1))
+	data, err := io.ReadAll(io.LimitReader(r, maxReport+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > MaxReport {
-		return nil, fmt.Errorf("the report is larger than %d MiB; inspect fewer ranks", MaxReport>>20)
+	if len(data) > maxReport {
+		return nil, fmt.Errorf("the report is larger than %d MiB; inspect fewer ranks", maxReport>>20)
 	}
 	report := new(Report)
 	if err := report.UnmarshalJSON(bytes.TrimPrefix(data, []byte("\ufeff"))); err != nil {
@@ -187,9 +187,6 @@ func (r *Report) writeHTML(w io.Writer) error {
 		Remarks: r.remarks(), Body: body, Style: styles(),
 	}.Write(w)
 }
-
-// ContentPolicy is the Content-Security-Policy for serving any report as HTML.
-func ContentPolicy() string { return page.Policy(styles()) }
 
 // styles joins the CSS of all kinds, since one report can hold several.
 func styles() string {

@@ -19,8 +19,8 @@ import (
 type WatchOptions struct {
 	// IntervalSeconds is the pause between samples. Zero means 2.
 	IntervalSeconds float64 `json:"interval_seconds,omitempty"`
-	// Seconds is how long to watch. Zero means no limit for Watch, and 10 for Run.
-	Seconds float64 `json:"seconds,omitempty"`
+	// DurationSeconds is how long to watch. Zero means no limit for Watch, and 10 for Run.
+	DurationSeconds float64 `json:"duration_seconds,omitempty"`
 	// PatienceSeconds is how long a rank may stay in one MPI call before the
 	// job is checked for a deadlock, and the time between checks. Zero means 30.
 	PatienceSeconds float64 `json:"patience_seconds,omitempty"`
@@ -34,7 +34,7 @@ type WatchOptions struct {
 func (o WatchOptions) Check() error {
 	const longest = 30 * 24 * 3600
 	switch {
-	case min(o.Seconds, o.PatienceSeconds, o.IntervalSeconds) < 0 || max(o.Seconds, o.PatienceSeconds, o.IntervalSeconds) > longest:
+	case min(o.DurationSeconds, o.PatienceSeconds, o.IntervalSeconds) < 0 || max(o.DurationSeconds, o.PatienceSeconds, o.IntervalSeconds) > longest:
 		return errors.New("the times of a watch must be from 0 to 30 days")
 	case o.IntervalSeconds != 0 && o.IntervalSeconds < 0.1:
 		return errors.New("samples must be at least 100ms apart")
@@ -94,7 +94,7 @@ type watcher struct {
 
 func runWatch(ctx context.Context, in *inspection, options WatchOptions) (*watched, error) {
 	if in.progress == nil {
-		options.Seconds = cmp.Or(options.Seconds, 10)
+		options.DurationSeconds = cmp.Or(options.DurationSeconds, 10)
 	}
 	w := &watcher{WatchOptions: options, in: in, tracker: watch.NewTracker(time.Now())}
 	// A busy scheduler may fail to start the agents now and then.
@@ -127,7 +127,7 @@ func runWatch(ctx context.Context, in *inspection, options WatchOptions) (*watch
 
 // pause shows the latest sample, and reports whether to take another.
 func (w *watcher) pause(ctx context.Context) bool {
-	if ctx.Err() != nil || w.Seconds > 0 && w.latest.Seconds >= w.Seconds {
+	if ctx.Err() != nil || w.DurationSeconds > 0 && w.latest.Seconds >= w.DurationSeconds {
 		return false
 	}
 	if w.in.progress != nil {

@@ -30,7 +30,7 @@ Exits 1 unless the job is progressing.`,
 	in := newInspection(cmd, "deadlock")
 	window := newDurationFlag(cmd, "window", 2*time.Second, "watch this `DURATION` for a call to return")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return in.run(cmd, inspect.DeadlockOptions{Seconds: window.Seconds()})
+		return in.run(cmd, inspect.DeadlockOptions{WindowSeconds: window.Seconds()})
 	}
 	return cmd
 }

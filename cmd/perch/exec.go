@@ -28,7 +28,7 @@ Exits 1 if the command fails anywhere.`,
 	limit := newDurationFlag(cmd, "kill-after", 30*time.Second, "kill the command after this `DURATION`")
 	cmd.Flags().SetInterspersed(false) // what follows the command is its own
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return in.run(cmd, inspect.ExecOptions{Command: args, EachRank: *eachRank, Seconds: limit.Seconds()})
+		return in.run(cmd, inspect.ExecOptions{Command: args, EachRank: *eachRank, KillAfterSeconds: limit.Seconds()})
 	}
 	return cmd
 }

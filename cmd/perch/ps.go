@@ -25,9 +25,9 @@ another's CPU or missing.`,
 		Args: takes(0, 0),
 	}
 	in := newInspection(cmd, "ps")
-	sample := newDurationFlag(cmd, "sample", 500*time.Millisecond, "measure CPU use for this `DURATION`")
+	window := newDurationFlag(cmd, "window", 500*time.Millisecond, "measure CPU use for this `DURATION`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return in.run(cmd, inspect.PSOptions{Seconds: sample.Seconds()})
+		return in.run(cmd, inspect.PSOptions{WindowSeconds: window.Seconds()})
 	}
 	return cmd
 }

@@ -46,7 +46,7 @@ error. Exits 1 if the job hangs.`,
 			return err
 		}
 		request, session, err := in.request(cmd, "watch", inspect.WatchOptions{
-			IntervalSeconds: interval.Seconds(), Seconds: length.Seconds(), PatienceSeconds: patience.Seconds(),
+			IntervalSeconds: interval.Seconds(), DurationSeconds: length.Seconds(), PatienceSeconds: patience.Seconds(),
 			UntilHang: *untilHang, Suspected: *suspected,
 		})
 		if err != nil {

@@ -45,12 +45,12 @@ func TestExecFoldsEqualOutputs(t *testing.T) {
 	// Output that does not compress takes hundreds of lines from each node at once.
 	report := decode[struct {
 		Groups []struct {
-			Output string
-			Cut    bool
+			Output    string
+			Truncated bool
 		}
 	}](run("--json", "sh", "-c", "base64 /dev/urandom | head -c 300000").expect(0))
 	for _, group := range report.Groups {
-		if len(report.Groups) != 3 || len(group.Output) != 256<<10 || !group.Cut {
+		if len(report.Groups) != 3 || len(group.Output) != 256<<10 || !group.Truncated {
 			t.Errorf("%d groups, one of %d bytes", len(report.Groups), len(group.Output))
 		}
 	}

@@ -106,7 +106,7 @@ func TestWhatDoesNotAnswerIsNamedAndTheRestReported(t *testing.T) {
 	j := sleepers(t, "alice")
 	nodes := ps(t, "--job", j.id).Processes
 	with := func(script string) outcome {
-		cmd := perchAs(t, "alice", "ps", "--sample=1ms", "--job", j.id)
+		cmd := perchAs(t, "alice", "ps", "--window=1ms", "--job", j.id)
 		cmd.Env = append(cmd.Env, agentWith(t, script))
 		return finish(t, cmd)
 	}

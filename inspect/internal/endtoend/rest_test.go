@@ -20,18 +20,18 @@ import (
 // two ranks that receive from each other.
 var onAHungJob = map[string]struct{ options, says string }{
 	"collectives": {`{}`, `\Ano rank is in a collective`},
-	"deadlock":    {`{"seconds": 1}`, `\Adeadlocked: ranks 0 and 1 wait for each other`},
+	"deadlock":    {`{"window_seconds": 1}`, `\Adeadlocked: ranks 0 and 1 wait for each other`},
 	"exec":        {`{"command": ["id", "-un"]}`, `^  alice$`},
 	"ldd":         {`{}`, `\Awaits will start on n\[\d[-,]\d\]`},
 	"output":      {`{}`, `^poked 1$`},
 	"preflight":   {`{"program": "/bin/true"}`, `libraries +passed`},
-	"ps":          {`{"seconds": 0.01}`, `^ +1 +n\d +\d+ +waits `},
+	"ps":          {`{"window_seconds": 0.01}`, `^ +1 +n\d +\d+ +waits `},
 	"queues":      {`{}`, `rank 0 +receive +from 1, tag 7`},
 	"report":      {`{}`, `(?s)\Adeadlocked.*── stack.*── ps`},
 	"signal":      {`{"signal": "CONT"}`, `SIGCONT.* 0-1`},
 	"stack":       {`{}`, `MPI_Recv from main at waits\.c:\d+`},
 	"triage":      {`{}`, `has not finished`},
-	"watch":       {`{"seconds": 0.1}`, `^ +0 rr$`},
+	"watch":       {`{"duration_seconds": 0.1}`, `^ +0 rr$`},
 }
 
 func TestEveryKindWorksThroughTheServer(t *testing.T) {

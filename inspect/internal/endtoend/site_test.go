@@ -177,7 +177,7 @@ func (r psReport) pids() map[int]int {
 
 func ps(t *testing.T, target ...string) psReport {
 	t.Helper()
-	return decode[psReport](perch(t, append([]string{"ps", "--json", "--sample=1ms"}, target...)...))
+	return decode[psReport](perch(t, append([]string{"ps", "--json", "--window=1ms"}, target...)...))
 }
 
 // agentWith returns a PERCH_AGENT whose shell script runs before the real agent.

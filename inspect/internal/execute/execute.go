@@ -34,10 +34,10 @@ type Command struct {
 type Outcome struct {
 	// Output holds both streams, as they came.
 	Output string `json:"output"`
-	// Failure is empty if the command exited with status 0.
-	Failure string `json:"failure,omitempty"`
-	// Cut is set if the end of the output was dropped.
-	Cut bool `json:"cut,omitempty"`
+	// Error is empty if the command exited with status 0.
+	Error string `json:"error,omitempty"`
+	// Truncated is set if the end of the output was dropped.
+	Truncated bool `json:"truncated,omitempty"`
 }
 
 // Answer is the outcomes on one node, each with its ranks if it ran for each.
@@ -80,11 +80,11 @@ func (c Command) run(ctx context.Context, here node.Node, argv []string) Outcome
 
 	output := &child.Buffer{Limit: maxOutput}
 	err := child.Run(ctx, in, output, output, argv...)
-	outcome := Outcome{Output: output.String(), Cut: output.Dropped}
+	outcome := Outcome{Output: output.String(), Truncated: output.Dropped}
 	if errors.Is(err, context.DeadlineExceeded) {
-		outcome.Failure = fmt.Sprintf("killed after %s; --kill-after allows longer", c.Limit)
+		outcome.Error = fmt.Sprintf("killed after %s; --kill-after allows longer", c.Limit)
 	} else if err != nil {
-		outcome.Failure = err.Error()
+		outcome.Error = err.Error()
 	}
 	return outcome
 }

@@ -34,7 +34,7 @@ func (m *Merger) Add(node string, answer Answer) {
 	}
 	for _, run := range answer {
 		if m.groups[run.Outcome] == nil && m.kept > maxKept && len(run.Output) > keptStart {
-			run.Output, run.Cut = strings.Clone(run.Output[:keptStart]), true
+			run.Output, run.Truncated = strings.Clone(run.Output[:keptStart]), true
 		}
 		if m.groups[run.Outcome] == nil {
 			m.groups[run.Outcome] = new(members)
@@ -88,7 +88,7 @@ func (r *Result) Headline() string {
 	runs, failed, noun := 0, 0, "node"
 	for _, g := range r.Groups {
 		runs += g.Count
-		if g.Failure != "" {
+		if g.Error != "" {
 			failed += g.Count
 		}
 		if !g.Ranks.IsZero() {
@@ -109,21 +109,21 @@ func (r *Result) Headline() string {
 
 // Troubled reports whether the command failed anywhere.
 func (r *Result) Troubled() bool {
-	return slices.ContainsFunc(r.Groups, func(g Group) bool { return g.Failure != "" })
+	return slices.ContainsFunc(r.Groups, func(g Group) bool { return g.Error != "" })
 }
 
 // WriteText prints each output once, indented under its nodes.
 func (r *Result) WriteText(w io.Writer) {
 	for _, g := range r.Groups {
 		title := g.Title()
-		if g.Failure != "" {
-			title += ": " + g.Failure
+		if g.Error != "" {
+			title += ": " + g.Error
 		}
 		fmt.Fprintf(w, "\n%s\n", plain.Line(title))
 		for line := range strings.Lines(cmp.Or(g.Output, "(no output)")) {
 			fmt.Fprintf(w, "  %s\n", strings.TrimRight(line, "\r\n"))
 		}
-		if g.Cut {
+		if g.Truncated {
 			fmt.Fprintln(w, "  (the rest was dropped)")
 		}
 	}
@@ -133,6 +133,6 @@ func (r *Result) WriteText(w io.Writer) {
 const HTML = `<pre>$ {{.Line}}</pre>
 {{if gt (len .Groups) 1}}{{template "search" "Find text or a node"}} {{template "fold"}}{{end}}
 {{range $i, $_ := .Groups}}<details data-search{{if lt $i 20}} open{{end}}>
-<summary><b>{{.Title}}</b> {{with .Failure}}<span class="error">{{.}}</span>{{end}}{{if .Cut}} <span class="badge warning">cut short</span>{{end}}</summary>
+<summary><b>{{.Title}}</b> {{with .Error}}<span class="error">{{.}}</span>{{end}}{{if .Truncated}} <span class="badge warning">cut short</span>{{end}}</summary>
 <pre>{{or .Output "(no output)"}}</pre>
 </details>{{end}}`

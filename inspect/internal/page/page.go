@@ -79,9 +79,9 @@ type Page struct {
 // Fact is one item of the line below the headline.
 type Fact struct{ Name, Value string }
 
-// Policy returns the Content-Security-Policy of a page with this Style. It
+// policy returns the Content-Security-Policy of a page with this Style. It
 // allows that stylesheet and the shell's script, and nothing else.
-func Policy(style string) string {
+func policy(style string) string {
 	return fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; base-uri 'none'; form-action 'none'",
 		hash(shellStyle+style), hash(shellScript))
 }
@@ -102,5 +102,5 @@ func (p Page) Write(w io.Writer) error {
 		Policy string
 		CSS    template.CSS
 		Script template.JS
-	}{p, Policy(p.Style), template.CSS(shellStyle + p.Style), template.JS(shellScript)})
+	}{p, policy(p.Style), template.CSS(shellStyle + p.Style), template.JS(shellScript)})
 }
