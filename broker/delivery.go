@@ -64,8 +64,11 @@ func (b *Broker) Employ(c Courier) { b.couriers = append(b.couriers, c) }
 func (b *Broker) deliverDue(ctx context.Context, lease *database.Lease, c Courier) (rest time.Duration, err error) {
 	for {
 		var due []message
+		// A time that no wait can explain was set before the clock was stepped back.
+		now := b.now()
 		err := b.db.Read(ctx).Order("id").
-			Where("id IN (SELECT MIN(id) FROM outbox WHERE channel = ? GROUP BY recipient) AND due_at <= ?", c.Channel, b.now().Unix()).
+			Where("id IN (SELECT MIN(id) FROM outbox WHERE channel = ? GROUP BY recipient)", c.Channel).
+			Where("attempts = 0 OR due_at <= ? OR due_at > ?", now.Unix(), now.Add(longestPause+time.Second).Unix()).
 			Find(&due).Error
 		if err != nil || len(due) == 0 {
 			return 0, err

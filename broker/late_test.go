@@ -166,6 +166,19 @@ func TestAClockThatRanAheadCostsNeitherJobsNorTime(t *testing.T) {
 	})
 }
 
+func TestAClockSetBackHoldsUpNoNotice(t *testing.T) {
+	onBoth(t, func(s *site) {
+		p := s.postman()
+		s.scheduled(1, time.Hour)
+		s.skip(-time.Minute)
+		p.trouble["alice"] = errOutage
+		p.round("approved>alice! approved>")
+		clear(p.trouble)
+		s.skip(-3 * time.Hour)
+		p.round("approved>alice")
+	})
+}
+
 func TestAPendingRequestIsLoadedOnlyWhenSomethingIsDue(t *testing.T) {
 	onBoth(t, func(s *site) {
 		loaded := func() int {

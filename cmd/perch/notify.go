@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +23,7 @@ func init() {
 	siteParts = append(siteParts, serveNotifications)
 }
 
-func (s *site) contacts() contacts.Book { return contacts.Book{DB: s.db, URL: s.url, Now: time.Now} }
+func (s *site) contacts() contacts.Book { return contacts.Book{DB: s.db, URL: s.url, Now: clock} }
 
 func (s *site) notifications() (*notify.Service, error) {
 	return notify.New(notify.Options{

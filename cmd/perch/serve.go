@@ -62,6 +62,9 @@ SIGTERM lets running requests finish; reservations outlive the server.`,
 	return cmd
 }
 
+// clock is the time by which the server decides and charges.
+var clock = time.Now
+
 // site is the parts of a running server.
 type site struct {
 	config config.Config
@@ -134,7 +137,7 @@ func (s *site) assemble(ctx context.Context, address string) error {
 	s.broker, err = broker.New(broker.Options{
 		DB: s.db, Scheduler: s.monitor.Time(backend), Partition: batch.Partition, Admins: s.config.Admins,
 		Policy: s.config.Policy, Reminders: s.config.Reminders, Reports: s.config.Reports, Poll: s.config.Poll.Duration(),
-		Inspector: inspect.Delegate{Environ: batch.Environ()}.Run, Channels: s.config.Notify.Channels(), Log: s.log,
+		Inspector: inspect.Delegate{Environ: batch.Environ()}.Run, Channels: s.config.Notify.Channels(), Log: s.log, Now: clock,
 	})
 	if err != nil {
 		return err
@@ -145,9 +148,9 @@ func (s *site) assemble(ctx context.Context, address string) error {
 	if s.url, hosts, err = ownAddresses(s.config, address); err != nil {
 		return err
 	}
-	s.gate = signin.NewGate(s.db, s.config.SignIn, hosts, time.Now)
+	s.gate = signin.NewGate(s.db, s.config.SignIn, hosts, clock)
 	s.router, err = api.New(api.Options{
-		Broker: s.broker, Gate: s.gate, URL: s.url.String(), Scheduler: batch, Limits: s.config.Limits, Log: s.log, Now: time.Now,
+		Broker: s.broker, Gate: s.gate, URL: s.url.String(), Scheduler: batch, Limits: s.config.Limits, Log: s.log, Now: clock,
 		Contacts: s.contacts(), HasSlack: s.config.Notify.Slack.On(),
 	})
 	if err != nil {

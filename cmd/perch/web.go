@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +22,7 @@ func servePages(_ context.Context, s *site) error {
 		return err
 	}
 	web.Mount(s.router, web.Options{
-		Broker: s.broker, Gate: s.gate, OIDC: provider, URL: s.url, Log: s.log, Now: time.Now,
+		Broker: s.broker, Gate: s.gate, OIDC: provider, URL: s.url, Log: s.log, Now: clock,
 		RequestsPerSecond: s.config.Limits.RequestsPerSecond, Burst: s.config.Limits.Burst,
 	})
 	return nil

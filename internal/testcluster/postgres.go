@@ -2,45 +2,99 @@ package testcluster
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/prometheus/procfs"
 )
 
-var postgres struct {
+var shared struct {
 	sync.Mutex
-	bin       string
-	port      int
-	databases int
+	*PostgresServer
 }
 
-// Postgres returns the DSN of a new, empty database. One server, which does
-// not wait for the disk, serves the whole process.
+// Postgres returns the DSN of a new, empty database. One server serves the whole process.
 func Postgres(t T) string {
 	t.Helper()
-	postgres.Lock()
-	defer postgres.Unlock()
-	if postgres.port == 0 {
-		postgres.bin, postgres.port = startPostgres(t)
+	shared.Lock()
+	defer shared.Unlock()
+	if shared.PostgresServer == nil {
+		shared.PostgresServer = StartPostgres(t, Dir(t))
 	}
-	postgres.databases++
-	name := fmt.Sprint("test", postgres.databases)
-	Output(t, exec.Command(postgres.bin+"/createdb", "-h", "127.0.0.1", "-p", strconv.Itoa(postgres.port), "-U", "perch", name))
-	return fmt.Sprintf("postgres://perch@127.0.0.1:%d/%s?sslmode=disable", postgres.port, name)
+	return shared.NewDatabase(t)
 }
 
-func startPostgres(t T) (bin string, port int) {
+// PostgresServer does not wait for the disk. It lasts as long as the isolation does.
+type PostgresServer struct {
+	bin, dir  string
+	port      int
+	databases atomic.Int32
+}
+
+// StartPostgres starts a server of the caller's own, with its data and its log in dir.
+func StartPostgres(t T, dir string) *PostgresServer {
 	t.Helper()
 	installed, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	if len(installed) == 0 {
 		t.Fatalf("PostgreSQL is missing: install the packages in scripts/packages/base.txt")
 	}
-	bin, port = filepath.Dir(installed[len(installed)-1]), FreePort(t)
-	dir := Dir(t)
-	data := filepath.Join(dir, "data")
-	Output(t, As(t, "perch", bin+"/initdb", "--no-sync", "--auth=trust", "--no-locale", "--encoding=UTF8", "--username=perch", data))
-	options := fmt.Sprintf("-h 127.0.0.1 -p %d -k %s -c fsync=off -c full_page_writes=off -c max_connections=300", port, dir)
-	Output(t, As(t, "perch", bin+"/pg_ctl", "start", "--wait", "--timeout=120", "-D", data, "-l", dir+"/log", "-o", options))
-	return bin, port
+	p := &PostgresServer{bin: filepath.Dir(installed[len(installed)-1]), dir: dir, port: FreePort(t)}
+	// With small segments, the write-ahead log too soon meets a full disk.
+	Output(t, As(t, "perch", p.bin+"/initdb", "--no-sync", "--auth=trust", "--no-locale", "--encoding=UTF8", "--username=perch", "--wal-segsize=1", dir+"/data"))
+	p.Start(t)
+	return p
+}
+
+// NewDatabase returns the DSN of a new, empty database.
+func (p *PostgresServer) NewDatabase(t T) string {
+	t.Helper()
+	name := fmt.Sprint("test", p.databases.Add(1))
+	Output(t, exec.Command(p.bin+"/createdb", "-h", "127.0.0.1", "-p", strconv.Itoa(p.port), "-U", "perch", name))
+	return fmt.Sprintf("postgres://perch@127.0.0.1:%d/%s?sslmode=disable", p.port, name)
+}
+
+func (p *PostgresServer) control(t T, args ...string) *exec.Cmd {
+	return As(t, "perch", append([]string{p.bin + "/pg_ctl", "--wait", "--timeout=120", "-D", p.dir + "/data"}, args...)...)
+}
+
+// Start starts the server unless it runs, and waits until it takes connections.
+func (p *PostgresServer) Start(t T) {
+	t.Helper()
+	options := fmt.Sprintf("-h 127.0.0.1 -p %d -k %s -c fsync=off -c full_page_writes=off -c max_connections=300", p.port, p.dir)
+	Eventually(t, "PostgreSQL to start; see "+p.dir+"/log", func() bool {
+		if p.control(t, "status").Run() != nil {
+			return p.control(t, "start", "-l", p.dir+"/log", "-o", options).Run() == nil
+		}
+		return exec.Command(p.bin+"/pg_isready", "-h", "127.0.0.1", "-p", strconv.Itoa(p.port)).Run() == nil
+	})
+}
+
+// Crash ends the server without a checkpoint, so that Start has to replay its log.
+func (p *PostgresServer) Crash(t T) {
+	t.Helper()
+	Output(t, p.control(t, "stop", "--mode=immediate"))
+}
+
+// Signal signals the server and each of its processes.
+func (p *PostgresServer) Signal(t T, signal syscall.Signal) {
+	t.Helper()
+	text, err := os.ReadFile(p.dir + "/data/postmaster.pid")
+	must(t, err)
+	first, _, _ := strings.Cut(string(text), "\n")
+	postmaster, err := strconv.Atoi(first)
+	must(t, err)
+	must(t, syscall.Kill(postmaster, signal))
+	processes, err := procfs.AllProcs()
+	must(t, err)
+	for _, process := range processes {
+		if stat, err := process.Stat(); err == nil && stat.PPID == postmaster {
+			_ = syscall.Kill(process.PID, signal) // a session may just have ended
+		}
+	}
 }

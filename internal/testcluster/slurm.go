@@ -144,6 +144,14 @@ func (c *Cluster) Await(job, state string) {
 	})
 }
 
+// ControllerLog returns all that slurmctld has logged.
+func (c *Cluster) ControllerLog() string {
+	c.t.Helper()
+	text, err := os.ReadFile(filepath.Join(c.dir, "log/slurmctld.log"))
+	must(c.t, err)
+	return string(text)
+}
+
 // StopController ends slurmctld, so that connections to it are refused.
 func (c *Cluster) StopController() {
 	c.t.Helper()

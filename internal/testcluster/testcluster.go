@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -85,13 +86,18 @@ func Eventually(t T, what string, ready func() bool) {
 // to. It lasts as long as the isolation does.
 func Dir(t T) string {
 	t.Helper()
-	if os.Getenv("PERCH_ISOLATED") == "" {
-		t.Fatalf("this needs isolation: use make test, or go test -exec $PWD/scripts/isolated")
-	}
+	needIsolation(t)
 	dir, err := os.MkdirTemp("/run", "t")
 	must(t, err)
 	must(t, os.Chmod(dir, 0o777|os.ModeSticky))
 	return dir
+}
+
+func needIsolation(t T) {
+	t.Helper()
+	if os.Getenv("PERCH_ISOLATED") == "" {
+		t.Fatalf("this needs isolation: use make test, or go test -exec $PWD/scripts/isolated")
+	}
 }
 
 // Root returns the root of the repository.
@@ -126,13 +132,38 @@ func Binary(t T) string {
 	if built := os.Getenv("PERCH_BIN"); built != "" {
 		Output(t, exec.Command("install", "-m", "755", built, path))
 	} else {
-		build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/perch")
-		build.Dir = Root(t)
-		build.Env = append(os.Environ(), "CGO_ENABLED=0")
-		Output(t, build)
+		Build(t, path)
 	}
 	binary.path = path
 	return path
+}
+
+// Build writes cmd/perch to path, with more flags for go build.
+func Build(t T, path string, flags ...string) {
+	t.Helper()
+	build := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, flags, []string{"./cmd/perch"})...)
+	build.Dir = Root(t)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	Output(t, build)
+}
+
+var moreAccounts atomic.Int32
+
+// Accounts adds Unix accounts without homes to the isolation, and returns their names.
+func Accounts(t T, n int) (names []string) {
+	t.Helper()
+	needIsolation(t)
+	passwd, err := os.OpenFile("/etc/passwd", os.O_APPEND|os.O_WRONLY, 0)
+	must(t, err)
+	defer passwd.Close()
+	for range n {
+		serial := moreAccounts.Add(1)
+		name := fmt.Sprint("user", serial)
+		_, err := fmt.Fprintf(passwd, "%s:x:%d:%d::/:/bin/sh\n", name, 70000+serial, 70000+serial)
+		must(t, err)
+		names = append(names, name)
+	}
+	return names
 }
 
 // As prepares a command to run as a Unix account (root, alice, bob, carol or
