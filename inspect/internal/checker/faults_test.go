@@ -12,7 +12,7 @@ import (
 
 func TestEachWrongProgramGetsItsFindingsAndEachRightOneNone(t *testing.T) {
 	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
-		for source, ranks := range map[string]int{"arguments.c": 2, "matching.c": 3} {
+		for source, ranks := range map[string]int{"arguments.c": 2, "matching.c": 3, "windows.c": 3} {
 			check(t, mpi.Mpirun(ranks, program(t, mpi, source), "right")).wantClean(t)
 			check(t, mpi.Mpirun(ranks, program(t, mpi, source), "wrong")).wantMarks(t, marks(t, source, ""))
 		}
@@ -45,22 +45,23 @@ func TestFindingsSurviveTheEndOfTheJob(t *testing.T) {
 		"wrong_tag", "sender_has_finished", "different_roots", "different_order", "post_without_start",
 		"truncation", "freed_datatype", "outside_the_window", "wrapped_displacement", "second_thread",
 		"second_init", "stranger_in_the_group", "freed_while_locked",
+		"lock_never_released",
 	} {
 		mpi := testcluster.MPIs[i%2]
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := check(t, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", name))
 			if name == "freed_datatype" || name == "wrapped_displacement" {
-				r.dropCrash() // MPI may well crash on these
+				r.demote("crash") // MPI may well crash on these
 			}
 			r.wantMarks(t, marks(t, "fatal.c", name))
 		})
 	}
 }
 
-func (r *run) dropCrash() {
+func (r *run) demote(code string) {
 	for i := range r.Findings {
-		if r.Findings[i].Code == "crash" {
+		if r.Findings[i].Code == code {
 			r.Findings[i].Severity = finding.Note
 		}
 	}
@@ -102,6 +103,27 @@ func TestADeadlockedJobIsEndedWithItsGraphAndStacks(t *testing.T) {
 			t.Errorf("the job ended with status %d, and not by the checker", r.ExitStatus)
 		}
 	})
+}
+
+func TestADeadlockInPollingLoopsIsSuspectedAndTheJobRunsOn(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.OpenMPI
+	cmd := command(t, nil, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", "polling"))
+	launch := testcluster.Start(t, cmd)
+	launch.AwaitOutput("unless a polling loop gives up: ranks 0 and 1 wait for each other", 1)
+	r := stop(t, cmd, launch)
+	r.demote("interrupted")
+	r.wantMarks(t, marks(t, "fatal.c", "polling"))
+}
+
+// Debian's MPICH cannot spawn.
+func TestSpawnedProcessesGetNoError(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.OpenMPI
+	r := check(t, mpi.Mpirun(2, "--mca", "btl", "self,vader,tcp", program(t, mpi, "spawn.c")))
+	if r.wantClean(t); r.stdout != "total: 6\n" {
+		t.Errorf("the program printed %q", r.stdout)
+	}
 }
 
 func TestACrashGivesThatRanksSignalStackAndOutput(t *testing.T) {

@@ -88,7 +88,7 @@ func (fs *findings) sorted() []Finding {
 func (entry *folded) finding() Finding {
 	f := entry.example
 	result := Finding{
-		Finding:  finding.Finding{Severity: f.Severity, Code: f.Code, Message: f.Message, Advice: advice[f.Code], Ranks: entry.ranks.Set()},
+		Finding:  finding.Finding{Severity: f.Severity, Code: f.Code, Message: f.Message, Advice: cmp.Or(f.Advice, advice[f.Code]), Ranks: entry.ranks.Set()},
 		Argument: f.Argument,
 	}
 	if f.Site != nil {
@@ -108,7 +108,8 @@ func (entry *folded) finding() Finding {
 
 // advice is what to do, where the message does not say.
 var advice = map[string]string{
-	"buffer_changed":       "wait for the operation first, or send from a copy",
+	"buffer_changed":       "wait for the operation first, or use another buffer",
+	"buffer_freed":         "complete the operation first",
 	"buffer_overlap":       "use separate buffers, or complete the other operation first",
 	"collective_mismatch":  "all ranks of a communicator must make the same collective calls in the same order, and agree on their arguments",
 	"int_overflow":         "use the large-count form of the call, or a larger datatype",
@@ -120,5 +121,6 @@ var advice = map[string]string{
 	"scale_memory":         "keep the data distributed, or write it with MPI-IO",
 	"scale_overflow":       "use the large-count form of the call or a larger datatype, and size_t for the buffer's size",
 	"thread_level":         "ask MPI_Init_thread for a higher level, and check the level that it provides",
+	"window_memory":        "free the window, or detach the memory, first",
 	"unreceived_message":   "compare its destination, tag and communicator with those of the receives",
 }

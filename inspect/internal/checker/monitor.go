@@ -156,7 +156,7 @@ func (m *monitor) seekDeadlock() {
 		}
 		if suspicion := l.Suspicion(); suspicion != "" && !l.suspected {
 			l.suspected = true
-			m.say("the job seems deadlocked, but has threads that could release it, and is left running: %s", plain.Line(suspicion))
+			m.say("the job is left running, but is deadlocked %s", plain.Line(suspicion))
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"perch/inspect/internal/checker"
 	"perch/internal/plain"
+	"perch/internal/slacktest"
 	"perch/internal/testcluster"
 	"perch/internal/testserver"
 )
@@ -67,12 +68,35 @@ func TestARunningJobCanBeFollowedInspectedAndStopped(t *testing.T) {
 		t.Errorf("perch deadlock says:\n%s", verdict)
 	}
 
+	stop(t, cmd, launch).wantMarks(t, marks(t, "fatal.c", "wrong_tag"))
+}
+
+// Attaching alone cannot tell that rank 0 waits for a nonblocking collective.
+func TestPerchCollectivesUsesTheCheckersState(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.MPICH
+	cmd := command(t, []string{"--keep-deadlocked"}, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", "different_order"))
+	launch := testcluster.Start(t, cmd)
+	launch.AwaitOutput("is left running", 1)
+	ranks := launch.Ranks(2)
+	output, _ := exec.Command(perch(t), "collectives", "--pid", fmt.Sprintf("%d,%d", ranks[0], ranks[1])).CombinedOutput()
+	for _, want := range []string{"ranks 0-1 in different collectives", "rank 0  MPI_Ibarrier in MPI_Wait", "rank 1  MPI_Barrier"} {
+		if !strings.Contains(string(output), want) {
+			t.Errorf("perch collectives does not say %q:\n%s", want, output)
+		}
+	}
+	stop(t, cmd, launch)
+}
+
+// stop ends a perch check as a scheduler would at the time limit.
+func stop(t *testing.T, cmd *exec.Cmd, launch *testcluster.Launch) *run {
+	t.Helper()
 	if err := cmd.Process.Signal(syscall.SIGTERM); err != nil {
 		t.Fatal(err)
 	}
 	r := &run{status: launch.Wait(), stderr: launch.Output()}
 	r.load(t, filepath.Join(cmd.Dir, "saved.json"))
-	r.wantMarks(t, marks(t, "fatal.c", "wrong_tag"))
+	return r
 }
 
 func TestAScriptsLaunchesAreKeptApart(t *testing.T) {
@@ -132,11 +156,17 @@ func TestRanksOnSeveralNodesAreCompared(t *testing.T) {
 	}
 }
 
-func TestTheReportIsKeptWithTheJobsReservation(t *testing.T) {
+func TestTheReportIsKeptWithTheJobsReservationAndItsOwnerIsTold(t *testing.T) {
 	t.Parallel()
-	server := testserver.Start(t, "root", "admins: [root]\nscheduler: {type: local}\npolicy: {lead_time: 0s}\n")
+	slack := slacktest.Start(t, []string{"chat:write", "im:write", "users:read", "users:read.email"}, slacktest.User{ID: "UROOT", Email: "root@example.org"})
+	server := testserver.Start(t, "root", fmt.Sprintf(`admins: [root]
+scheduler: {type: local}
+policy: {lead_time: 0s}
+email: {domain: example.org}
+slack: {bot_token: %s, signing_secret: %s, admin_channel: %s, api_url: %q}
+`, slacktest.BotToken, slacktest.SigningSecret, slacktest.AdminChannel, slack.URL))
 	for _, step := range []string{
-		"project create p --members root", "grant p 100", "request --project p --nodes 1 --start +1s --duration 1h", "approve 1", "wait 1",
+		"project create p --members root", "grant p 100", "request --project p --nodes 1 --start +5s --duration 1h", "approve 1", "wait 1",
 	} {
 		testcluster.Output(t, server.Command("root", strings.Fields(step)...))
 	}
@@ -152,6 +182,9 @@ func TestTheReportIsKeptWithTheJobsReservation(t *testing.T) {
 	kept, err := api.GetInspection(t.Context(), 1)
 	if err != nil || r.status != 1 || kept.Kind != "check" || !strings.Contains(kept.Summary, "potential deadlock") {
 		t.Errorf("the server has %+v, %v:\n%s", kept, err, r.stderr)
+	}
+	if notice := slack.Await("DUROOT", "report is ready").String(); !strings.Contains(notice, "potential deadlock in MPI_Send") {
+		t.Errorf("the owner was told:\n%s", notice)
 	}
 }
 

@@ -51,7 +51,7 @@ func (j *Job) Describe(g *Group, op Op) Envelope {
 		}
 		return e
 	}
-	if e.Peer = number(op.Peer); !op.Internal {
+	if e.Peer = number(op.Peer); !op.Internal && op.Kind != Lock {
 		e.Tag = number(op.Tag)
 	}
 	if op.Peer >= 0 && g.Relative {
@@ -113,6 +113,8 @@ func (e Envelope) peer() string {
 	direction := "from "
 	if e.Kind == Send {
 		direction = "to "
+	} else if e.Kind == Lock {
+		direction = "a lock held by "
 	}
 	switch {
 	case e.Peer == anyText:

@@ -21,6 +21,8 @@ const (
 	Access
 	Forget
 	Doubt
+	Lock
+	Flush
 )
 
 // Flags qualify an event. Their meaning depends on its kind.
@@ -31,6 +33,7 @@ const (
 	SendBuffered Flags = 1
 	SendReady    Flags = 2
 	SendEpoch    Flags = 4
+	SendNoPut    Flags = 8
 
 	ReceiveByChance Flags = 1
 
@@ -39,6 +42,8 @@ const (
 	CollectiveUnsynchronized Flags = 4
 	CollectiveUneven         Flags = 8
 	CollectiveNoPut          Flags = 16
+	CollectivePhase          Flags = 32
+	CollectiveSpoke          Flags = 64
 
 	DoneWaited    Flags = 1
 	DoneCancelled Flags = 2
@@ -51,8 +56,22 @@ const (
 	AccessAtomic    Flags = 2
 	AccessDense     Flags = 4
 	AccessFenced    Flags = 8
-	AccessFirst     Flags = 16
+	AccessFetches   Flags = 16
 	AccessRequested Flags = 32
+	AccessStarted   Flags = 64
+
+	StandingInformed  Flags = 1
+	StandingThreaded  Flags = 2
+	StandingExclusive Flags = 4
+	StandingLocal     Flags = 8
+	StandingPosted    Flags = 16
+
+	LockExclusive Flags = 1
+	LockUnchecked Flags = 2
+
+	FlushLocal    Flags = 1
+	FlushSpoke    Flags = 2
+	FlushThreaded Flags = 4
 )
 
 // Has reports whether any of these flags is set.
@@ -63,6 +82,15 @@ const (
 	Any      = -1
 	RootHere = -2
 )
+
+// The tags of the messages that stand for MPI_Win_post and MPI_Win_complete.
+const (
+	TagPost = iota
+	TagComplete
+)
+
+// Dynamic is the size of a window that has memory attached later.
+const Dynamic = -1
 
 // History is how far back a repeat can reach, in events.
 const History = 512
@@ -96,6 +124,9 @@ func (e *Event) Memory() Memory {
 	return Memory{int64(e.Sent.Signature), e.Sent.Count, int64(e.Received.Signature), e.Received.Count}
 }
 
+// Standing returns an Access's second set of flags.
+func (e *Event) Standing() Flags { return Flags(e.Tag) }
+
 // Checksum returns the body of a Balance.
 func (e *Event) Checksum() uint64 { return e.Sent.Signature }
 
@@ -119,9 +150,33 @@ var opNames = []string{
 	"MPI_LXOR", "MPI_BXOR", "MPI_MINLOC", "MPI_MAXLOC", "MPI_REPLACE", "MPI_NO_OP",
 }
 
-func (op Op) String() string {
-	if int(op) < len(opNames) {
-		return opNames[op]
+// The parts of a user's operation: see checks.h.
+const (
+	opUser     Op = 1 << 30
+	opCommutes Op = 1 << 29
+	opFile     Op = 0x1fff0000
+	opPlace    Op = 0xffff
+)
+
+// Class is what all ranks must agree on: which predefined operation it is, or whether a user's commutes.
+func (op Op) Class() Op {
+	if op&opUser != 0 {
+		return op &^ (opFile | opPlace)
 	}
-	return "a user-defined operation"
+	return op
+}
+
+// OtherFunction reports whether two operations are made of different functions of one file.
+func (op Op) OtherFunction(other Op) bool {
+	return op&opFile != 0 && op&opFile == other&opFile && op&opPlace != other&opPlace
+}
+
+func (op Op) String() string {
+	switch {
+	case int(op) < len(opNames):
+		return opNames[op]
+	case op&opCommutes != 0:
+		return "a user-defined operation that commutes"
+	}
+	return "a user-defined operation that does not commute"
 }

@@ -105,7 +105,17 @@ const (
 	WaitAll
 	WaitAny
 	WaitFinalize
+	WaitLock // its slots are the locks that it may be waiting for
+	// The thread is not in a call for long, but does nothing else than ask in vain.
+	WaitPollAll
+	WaitPollAny
 )
+
+// Polls reports whether the thread could stop waiting by itself.
+func (w Wait) Polls() bool { return w.Mode == WaitPollAll || w.Mode == WaitPollAny }
+
+// Blocks reports whether the thread is in a call that drives MPI's progress until it can return.
+func (w Wait) Blocks() bool { return w.Mode == WaitAll || w.Mode == WaitAny || w.Mode == WaitLock }
 
 // Stack is one thread's, at a crash or on request.
 type Stack struct {

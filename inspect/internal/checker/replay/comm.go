@@ -25,7 +25,7 @@ type comm struct {
 	queued    int              // messages and receives in them
 	meetings  queue[*meeting]  // the collectives that some member has yet to enter
 	met       int              // how many came before those
-	window    window
+	window    *window          // nil for another kind
 
 	// unfollowed is set once its traffic is no longer matched, and broken if
 	// that is because of an error.
@@ -41,13 +41,12 @@ type comm struct {
 // A view is a comm as one member sees it.
 type view struct {
 	*comm
-	rank      int            // the member's, within its group
-	peers     mpistate.Order // the group that its calls address
-	side      int            // 0 or 1, for the two groups of an intercommunicator
-	next      int            // the place of its next collective
-	entered   uint64         // the same, with skipped loops counted
-	fence     *fence         // that opened the current epoch
-	unflushed map[int]*epoch // by target, under a lock or after MPI_Win_start
+	rank    int            // the member's, within its group
+	peers   mpistate.Order // the group that its calls address
+	side    int            // 0 or 1, for the two groups of an intercommunicator
+	next    int            // the place of its next collective
+	entered uint64         // the same, with skipped loops counted
+	epochs
 }
 
 // AddComm defines a communicator. The rank must have joined a world.
@@ -61,12 +60,18 @@ func (r *Rank) AddComm(d journal.Comm) {
 		} else if d.Name == "MPI_COMM_WORLD" {
 			c.model.Context = 0
 		}
+		if d.Name == "window" {
+			c.window = &window{map[int]journal.Memory{}, map[int][]trial{}, map[int][]access{}}
+		}
 		c.modelID, c.holders = c.model.ID(), c.size
 		r.world.comms[d.ID] = c
 	}
 	v := &view{comm: c, rank: d.Rank, peers: c.model.Peers()}
 	if d.Local.World(0) != c.model.Local.World(0) {
 		v.side, v.peers = 1, c.model.Local
+	}
+	if c.window != nil {
+		v.unflushed = map[int]*epoch{}
 	}
 	r.views[d.ID] = v
 }

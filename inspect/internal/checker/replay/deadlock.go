@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -28,7 +29,7 @@ type Watch struct {
 	Patience time.Duration
 
 	witnesses map[*Rank]testimony
-	suspected *waitfor.Result
+	suspected *suspicion
 }
 
 type testimony struct {
@@ -40,6 +41,12 @@ type testimony struct {
 // records the fault. Call it whenever the world has advanced.
 func (watch *Watch) Deadlocked() bool {
 	w := watch.World
+	if s := watch.suspected; s != nil {
+		if s.review(); s.withdrawn {
+			watch.suspected = nil
+			maps.DeleteFunc(w.reported, func(key faultKey, _ bool) bool { return key.code == "suspected_deadlock" })
+		}
+	}
 	if !slices.ContainsFunc(w.ranks, watch.blocked) {
 		watch.witnesses = nil
 		return false
@@ -109,11 +116,28 @@ func (watch *Watch) confirmed(stuck []*Rank) bool {
 	return !slices.ContainsFunc(stuck, func(r *Rank) bool { return r.beats < watch.witnesses[r].beats+confirmations })
 }
 
-// suspect warns of ranks that only an idle thread could release. The warning
-// is withdrawn if they go on after all.
+// A suspicion is that some ranks are deadlocked, unless a thread outside MPI releases them.
+type suspicion struct {
+	summary   string
+	progress  map[*Rank]uint64
+	withdrawn bool
+}
+
+// review withdraws the suspicion once one of its ranks has gone on.
+func (s *suspicion) review() {
+	for r, progress := range s.progress {
+		s.withdrawn = s.withdrawn || r.finalized || r.status.Progress != progress && !r.exited
+	}
+}
+
+// suspect warns of ranks that only an idle thread could release, or the end of
+// a polling loop. The warning is withdrawn if they go on after all.
 func (watch *Watch) suspect() {
 	w, patience := watch.World, suspicionFactor*watch.Patience
-	if watch.suspected != nil || !slices.ContainsFunc(w.ranks, func(r *Rank) bool { return r != nil && r.status.FreeThreads > 0 && r.status.Still >= patience }) {
+	doubtful := func(r *Rank) bool {
+		return r != nil && (r.status.FreeThreads > 0 || r.polls()) && r.status.Still >= patience
+	}
+	if watch.suspected != nil || !slices.ContainsFunc(w.ranks, doubtful) {
 		return
 	}
 	job := watch.job(patience, true)
@@ -121,20 +145,31 @@ func (watch *Watch) suspect() {
 	if result.Verdict != waitfor.Deadlocked {
 		return
 	}
-	watch.suspected = &result
-	witness := w.ranks[result.Stuck.First()]
+	stuck := w.ranksOf(result.Stuck)
+	if !slices.ContainsFunc(stuck, doubtful) {
+		return // it is a real one, which is about to be confirmed
+	}
+	s := &suspicion{progress: map[*Rank]uint64{}}
+	for _, r := range stuck {
+		s.progress[r] = r.status.Progress
+	}
+	unless := "unless an idle thread calls MPI: "
+	if slices.ContainsFunc(stuck, (*Rank).polls) {
+		unless = "unless a polling loop gives up: "
+	}
+	s.summary, watch.suspected = unless+result.Summary, s
 	w.reportStuck(job, Fault{
-		Severity: finding.Warning, Code: "suspected_deadlock", Message: "deadlock, unless an idle thread calls MPI: ",
-		void: func() bool { return witness.finalized },
+		Severity: finding.Warning, Code: "suspected_deadlock", Message: "deadlock, " + unless,
+		void: func() bool { s.review(); return s.withdrawn },
 	})
 }
 
-// Suspicion says which ranks seem deadlocked, though a thread outside MPI could release them.
+// Suspicion says which ranks seem deadlocked and what could release them, or nothing.
 func (watch *Watch) Suspicion() string {
 	if watch.suspected == nil {
 		return ""
 	}
-	return watch.suspected.Summary
+	return watch.suspected.summary
 }
 
 func (w *World) reportStuck(job *mpistate.Job, f Fault) {

@@ -187,6 +187,9 @@ func (m *mailbox) pair(e envelope, ch *channel) {
 		m.queued -= 2
 		m.world.wake(send.rank)
 		m.compareMessage(send, receive)
+		if send.epoch != nil && receive.epoch != nil {
+			m.pairEpochs(send.epoch, receive.epoch)
+		}
 	}
 	if ch.sends.len() == 0 && ch.claims.len() == 0 {
 		delete(m.channels, e)

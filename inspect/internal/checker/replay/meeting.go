@@ -25,11 +25,14 @@ type meeting struct {
 
 	// flows are by the side of an intercommunicator that the data comes from.
 	flows    [2]share
-	parts    map[route]share
+	parts    map[route][]share // that have no counterpart yet
 	balance  uint64
 	balanced int
 
 	fenced *fence // what happens until the next fence, if this is one
+
+	phase                       uint64 // that it begins, or 0
+	exclusiveLocks, sharedLocks []*operation
 }
 
 // A share is what one rank says that it sends or receives.
@@ -88,10 +91,12 @@ func (m *meeting) admit(op *operation) {
 		m.disagreed = true
 	case op.peer != journal.Any && op.peer != m.rooted.peer:
 		m.dissent(own, share{op: m.rooted}, unequalRoot)
-	case op.Op != 0 && op.Op != m.reducing.Op:
+	case op.Op != 0 && op.Op.Class() != m.reducing.Op.Class():
 		m.dissent(own, share{op: m.reducing}, unequalOp)
 	case op.tag != first.tag:
 		m.dissent(own, share{op: first}, unequalSetting)
+	case op.Op != 0 && op.Op.OtherFunction(m.reducing.Op):
+		m.dissent(own, share{op: m.reducing}, unequalFunction)
 	case !op.Flags.Has(journal.CollectiveUneven):
 		m.addFlow(op.view.side, share{op, op.Sent, true})
 		if m.inter() {
@@ -152,6 +157,11 @@ func unequalOp(own, other share) Fault {
 	return Fault{Argument: "op", Message: fmt.Sprintf("op is %s here, but %s on rank %d", own.op.Op, other.op.Op, other.rank())}
 }
 
+// unequalFunction only warns, since the two may do the same.
+func unequalFunction(_, other share) Fault {
+	return Fault{Severity: finding.Warning, Argument: "op", Message: fmt.Sprintf("op is made of another function than on rank %d", other.rank())}
+}
+
 // unequalSetting explains a difference in the value that all ranks must agree on.
 func unequalSetting(own, other share) Fault {
 	for _, setting := range []struct{ call, argument, what string }{
@@ -200,15 +210,17 @@ func (m *meeting) addPart(op *operation, e *journal.Event) {
 	if e.Sent.Signature == 0 {
 		s, r = share{op, e.Received, false}, route{r.to, r.from}
 	}
-	other, seen := m.parts[r]
-	switch {
-	case seen && other.sent != s.sent:
-		delete(m.parts, r)
-		m.compareShares(s, other)
+	// Neighbours may have several edges, whose parts pair up in order.
+	switch waiting := m.parts[r]; {
+	case len(waiting) > 0 && waiting[0].sent != s.sent:
+		if m.parts[r] = waiting[1:]; len(waiting) == 1 {
+			delete(m.parts, r)
+		}
+		m.compareShares(s, waiting[0])
 	case m.parts == nil:
-		m.parts = map[route]share{r: s}
+		m.parts = map[route][]share{r: {s}}
 	default:
-		m.parts[r] = s
+		m.parts[r] = append(waiting, s)
 	}
 }
 
@@ -225,6 +237,9 @@ func (m *meeting) addBalance(op *operation, checksum uint64) {
 func imbalance(site *Site) Fault {
 	if site.Call == "MPI_Comm_create" {
 		return Fault{Code: "collective_mismatch", Argument: "group", Message: "the members of a group do not all pass that group, in the same order"}
+	}
+	if site.Call == "MPI_Dist_graph_create_adjacent" {
+		return Fault{Code: "collective_mismatch", Argument: "sources", Message: "an edge of the graph is named at only one of its ends"}
 	}
 	return Fault{
 		Code: "size_mismatch", Argument: "recvcounts",

@@ -27,6 +27,10 @@ type Rank struct {
 	// happen. With less buffering it would have acted differently.
 	adaptive bool
 
+	phase       uint64 // the number of the last blocking collective of all ranks, or 0
+	completions []completion
+	locks       []*operation
+
 	concurrent bool // it runs at MPI_THREAD_MULTIPLE
 	threads    threads
 
@@ -37,7 +41,7 @@ type Rank struct {
 	deadlocked bool
 }
 
-// An operation is a send, a receive, a probe or one rank's part in a collective.
+// An operation is a send, a receive, a probe, a lock or one rank's part in a collective.
 type operation struct {
 	step
 	rank *Rank
@@ -52,6 +56,7 @@ type operation struct {
 	meeting  *meeting
 	dissents bool
 	sequence uint64
+	epoch    *epoch // of MPI_Win_post or MPI_Win_start
 }
 
 // NewRank returns a rank that belongs to no world yet.
@@ -95,8 +100,10 @@ func (r *Rank) SetExited() { r.exited, r.status = true, journal.Status{} }
 
 // Event implements journal.Handler.
 func (r *Rank) Event(e *journal.Event) {
-	if v := r.views[e.Comm]; v != nil && e.Kind == journal.Window {
-		v.expose(r.number, e.Memory())
+	if e.Kind == journal.Window {
+		if v := r.views[e.Comm]; v != nil && v.window != nil {
+			v.expose(r.number, e.Memory())
+		}
 	}
 	if r.concurrent {
 		r.threads.note(e)
@@ -146,10 +153,12 @@ func (r *Rank) apply(e step) {
 
 func (r *Rank) applyTo(v *view, e step) {
 	switch e.Kind {
-	case journal.Send, journal.Receive, journal.Probe, journal.Collective:
+	case journal.Send, journal.Receive, journal.Probe, journal.Collective, journal.Lock:
 		r.start(v, e)
 	case journal.Access:
 		v.access(r, e.Event)
+	case journal.Flush:
+		v.flush(r, e.Event)
 	case journal.Forget:
 		delete(r.views, e.Comm)
 		v.forget()
@@ -163,9 +172,16 @@ func (r *Rank) start(v *view, e step) {
 	op := &operation{step: e, rank: r, view: v, site: r.Site(e.Site), received: e.Received}
 	op.envelope = envelope{v.translate(e.Peer), int(e.Tag)}
 	r.slots[e.Slot] = op
+	if v.window != nil && (e.Kind == journal.Send || e.Kind == journal.Receive) {
+		v.signal(op)
+	}
 	switch {
 	case e.Kind == journal.Collective:
-		v.arrive(op)
+		if v.arrive(op); e.Flags.Has(journal.CollectivePhase) {
+			r.enterPhase(op)
+		}
+	case e.Kind == journal.Lock:
+		r.lock(op)
 	case v.unfollowed:
 	case e.Kind == journal.Send:
 		v.mailbox(op.peer).send(op)
@@ -190,7 +206,13 @@ func (op *operation) complete(e *journal.Event) {
 	r := op.rank
 	delete(r.slots, e.Slot)
 	failed := e.Flags.Has(journal.DoneFailed)
+	if op.view.window != nil && op.Kind == journal.Receive && op.tag == journal.TagComplete {
+		op.view.exposure = nil
+	}
 	switch {
+	case op.Kind == journal.Lock:
+		r.unlock(op)
+		return
 	case op.view.unfollowed:
 		return
 	case failed && e.Flags.Has(journal.DoneAbandoned):

@@ -73,8 +73,12 @@ func (op *operation) blocks() bool {
 // call returns what a thread is waiting for. Its Waits are empty if it may return by itself.
 func (r *Rank) call(wait journal.Wait, comms mpistate.Comms) mpistate.Call {
 	site := r.Site(wait.Site)
-	call := mpistate.Call{Name: site.Call, Site: site.Site, Any: wait.Mode == journal.WaitAny}
+	call := mpistate.Call{Name: site.Call, Site: site.Site, Any: wait.Mode == journal.WaitAny || wait.Mode == journal.WaitPollAny}
 	if wait.Mode == journal.WaitUnknown || r.behind() {
+		return call
+	}
+	if wait.Mode == journal.WaitLock {
+		call.Any, call.Waits = true, mpistate.Tally(r.lockWaits(wait, comms))
 		return call
 	}
 	for _, slot := range wait.Slots {
@@ -88,6 +92,8 @@ func (r *Rank) call(wait journal.Wait, comms mpistate.Comms) mpistate.Call {
 	call.Waits = mpistate.Tally(call.Waits)
 	return call
 }
+
+func (r *Rank) polls() bool { return slices.ContainsFunc(r.status.Waits, journal.Wait.Polls) }
 
 // behind reports whether the replay has yet to reach where the rank really is.
 func (r *Rank) behind() bool { return !r.empty() }
@@ -110,6 +116,9 @@ func (r *Rank) state(patience time.Duration, comms mpistate.Comms) mpistate.Stat
 		}
 		if r.status.FreeThreads > 0 {
 			state.Doubts = []string{"it runs at MPI_THREAD_MULTIPLE, and has threads outside MPI that may yet call it"}
+		}
+		if r.polls() {
+			state.Doubts = append(state.Doubts, "it polls, and may give up by itself")
 		}
 	}
 	return state

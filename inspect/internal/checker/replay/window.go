@@ -4,41 +4,52 @@ import (
 	"fmt"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/finding"
 )
 
 const (
-	maxEarlyAccesses = 256 // to a target whose window is not known yet
+	maxEarlyTrials   = 256 // of accesses to a target whose window is not known yet
 	maxEpochAccesses = 128 // to one target in one epoch, among which conflicts are sought
 )
 
-// window is the memory that each rank exposes.
+// window is the memory that each rank exposes, by world rank.
 type window struct {
-	memory map[int]journal.Memory
-	early  map[int][]access
+	memory  map[int]journal.Memory
+	early   map[int][]trial
+	passive map[int][]access // the latest under locks that are complete
 }
 
-// An access is a one-sided call, as its target sees it.
+// epochs are those of a window that one member is in.
+type epochs struct {
+	fence     *fence         // that opened the current one
+	exposure  *epoch         // that its MPI_Win_post opened
+	unflushed map[int]*epoch // its own accesses by target, under a lock or after MPI_Win_start
+}
+
+// An access is a one-sided call as its target sees it, or a call whose buffer is in the rank's own window.
 type access struct {
 	*journal.Event
 	origin *Rank
-	epoch  *epoch // nil if unknown
+	target int
+	// The phases in which it began and, under a lock, was completed; 0 if unknown.
+	began, ended uint64
+	// silent is set if its origin passed no word to anyone from then to the end of that phase.
+	silent bool
 }
 
-// An epoch holds accesses to one target that nothing puts in order.
+// An epoch holds accesses to one target that no synchronization of the window puts in order.
 type epoch struct {
 	accesses []access
-	noPut    *Site // the fence at which the target asserted MPI_MODE_NOPUT
+	noPut    *Site // where the target asserted MPI_MODE_NOPUT
 }
 
 // A fence has the epochs that it opens, by target.
 type fence struct{ epochs map[int]*epoch }
 
-func (f *fence) epoch(target int) *epoch {
-	if f.epochs[target] == nil {
-		f.epochs[target] = new(epoch)
+func epochIn(epochs map[int]*epoch, target int) *epoch {
+	if epochs[target] == nil {
+		epochs[target] = new(epoch)
 	}
-	return f.epochs[target]
+	return epochs[target]
 }
 
 func (v *view) passFence(m *meeting, op *operation) {
@@ -47,118 +58,111 @@ func (v *view) passFence(m *meeting, op *operation) {
 	}
 	v.fence = m.fenced
 	if op.Flags.Has(journal.CollectiveNoPut) {
-		v.fence.epoch(op.rank.number).noPut = op.site
+		epochIn(v.fence.epochs, op.rank.number).noPut = op.site
 	}
 }
 
-// epochOf spans all origins between two fences. Otherwise it is one origin's,
-// since any message may have put two origins in order.
-func (v *view) epochOf(e *journal.Event, target int) *epoch {
-	if e.Flags.Has(journal.AccessFenced) {
-		if v.fence == nil || v.unfollowed {
-			return nil
+// signal follows MPI_Win_post and MPI_Win_start. The messages that stand for
+// them carry the epochs of both sides, which meet when the two are paired.
+func (v *view) signal(op *operation) {
+	switch {
+	case op.Kind == journal.Receive && op.tag == journal.TagComplete:
+		v.exposure = new(epoch)
+	case op.Kind == journal.Receive:
+		op.epoch = new(epoch)
+		v.unflushed[op.peer] = op.epoch
+	case op.tag == journal.TagPost && v.exposure != nil:
+		if op.epoch = v.exposure; op.Flags.Has(journal.SendNoPut) {
+			op.epoch.noPut = op.site
 		}
-		return v.fence.epoch(target)
 	}
-	if v.unflushed == nil {
-		v.unflushed = map[int]*epoch{}
-	}
-	if e.Flags.Has(journal.AccessFirst) {
-		v.unflushed[target] = new(epoch)
-	}
-	return v.unflushed[target]
 }
 
-// span returns the bytes of the target's window that the access touches.
-func (a access) span(unit int64) (low, high int64) {
-	m := a.Memory()
-	low = m.Displacement*unit + m.First
-	return low, low + m.Bytes
+func (c *comm) pairEpochs(exposure, started *epoch) {
+	for _, a := range started.accesses {
+		c.join(exposure, a, sameExposure)
+	}
 }
 
 func (c *comm) expose(rank int, memory journal.Memory) {
-	if c.window.memory == nil {
-		c.window.memory = map[int]journal.Memory{}
-	}
 	c.window.memory[rank] = memory
-	for _, a := range c.window.early[rank] {
-		c.checkAccess(a, rank)
+	for _, t := range c.window.early[rank] {
+		c.try(t)
 	}
 	delete(c.window.early, rank)
 }
 
 func (v *view) access(origin *Rank, e *journal.Event) {
-	target := v.translate(e.Peer)
-	a := access{e, origin, v.epochOf(e, target)}
-	if e.Memory().Bytes == 0 {
+	a := access{Event: e, origin: origin, target: v.translate(e.Peer), began: origin.phase}
+	if e.Standing().Has(journal.StandingThreaded) {
+		a.began = 0
+	}
+	if e.Memory().Bytes == 0 || v.window == nil {
 		return
 	}
-	if _, known := v.window.memory[target]; known {
-		v.checkAccess(a, target)
-		return
+	v.try(trial{access: a})
+	fenced := e.Flags.Has(journal.AccessFenced)
+	if fenced && v.fence != nil && !v.unfollowed {
+		v.join(epochIn(v.fence.epochs, a.target), a, sameFences)
 	}
-	if v.window.early == nil {
-		v.window.early = map[int][]access{}
-	}
-	if len(v.window.early[target]) < maxEarlyAccesses {
-		v.window.early[target] = append(v.window.early[target], a)
+	switch {
+	case a.local():
+		if e.Standing().Has(journal.StandingPosted) && v.exposure != nil {
+			v.join(v.exposure, a, sameExposure)
+		}
+		origin.noteComplete(v.comm, a)
+	case !fenced:
+		v.join(epochIn(v.unflushed, a.target), a, sameOrigin)
 	}
 }
 
-func (c *comm) checkAccess(a access, target int) {
-	memory := c.window.memory[target]
-	if low, high := a.span(memory.Unit); low < 0 || high > memory.Bytes {
+func (c *comm) join(e *epoch, a access, rule *rule) {
+	if e.noPut != nil && a.Flags.Has(journal.AccessWrites) && !a.local() {
 		c.world.report(a.origin.number, Fault{
-			Code: "window_range", Site: a.origin.Site(a.Site), Argument: "target_disp",
-			Message: fmt.Sprintf("the call touches bytes %d to %d of rank %d's window, which has %d", low, high-1, target, memory.Bytes),
+			Code: "epoch", Site: a.site(), Argument: "target_rank", Other: e.noPut, OtherRole: "asserted",
+			Message: fmt.Sprintf("the call writes to rank %d's window, which asserted MPI_MODE_NOPUT", a.target),
 		})
 	}
-	if a.epoch == nil {
-		return
+	c.try(trial{a, e.accesses, rule})
+	// It is not known when a request has brought its data.
+	const unfollowable = journal.AccessRequested | journal.AccessFetches
+	if len(e.accesses) < maxEpochAccesses && a.Flags&unfollowable != unfollowable {
+		e.accesses = append(e.accesses, a)
 	}
-	if a.epoch.noPut != nil && a.Flags.Has(journal.AccessWrites) {
-		c.world.report(a.origin.number, Fault{
-			Code: "epoch", Site: a.origin.Site(a.Site), Argument: "target_rank", Other: a.epoch.noPut, OtherRole: "asserted",
-			Message: fmt.Sprintf("the call writes to rank %d's window, whose fence had MPI_MODE_NOPUT", target),
-		})
-	}
-	if !a.Flags.Has(journal.AccessDense) {
-		return
-	}
-	for _, other := range a.epoch.accesses {
-		if a.conflicts(other, memory.Unit) {
-			c.reportConflict(a, other, target)
+}
+
+// A trial holds an access against earlier ones by a rule or, without one, against the window's size.
+type trial struct {
+	access
+	earlier []access
+	rule    *rule
+}
+
+func (c *comm) try(t trial) {
+	memory, known := c.window.memory[t.target]
+	switch {
+	case !known && len(c.window.early[t.target]) < maxEarlyTrials:
+		c.window.early[t.target] = append(c.window.early[t.target], t)
+	case !known:
+	case t.rule != nil:
+		c.seekConflicts(t, memory.Unit)
+	case memory.Bytes != journal.Dynamic:
+		if low, high := t.span(memory.Unit); low < 0 || high > memory.Bytes {
+			c.world.report(t.origin.number, Fault{
+				Code: "window_range", Site: t.site(), Argument: "target_disp",
+				Message: fmt.Sprintf("the call touches bytes %d to %d of rank %d's window, which has %d", low, high-1, t.target, memory.Bytes),
+			})
 		}
 	}
-	if len(a.epoch.accesses) < maxEpochAccesses && !a.Flags.Has(journal.AccessRequested) {
-		a.epoch.accesses = append(a.epoch.accesses, a)
-	}
 }
 
-func (a access) conflicts(other access, unit int64) bool {
-	low, high := a.span(unit)
-	otherLow, otherHigh := other.span(unit)
-	if low >= otherHigh || otherLow >= high {
-		return false
-	}
-	both := a.Flags & other.Flags
-	if !both.Has(journal.AccessAtomic) {
-		return (a.Flags | other.Flags).Has(journal.AccessWrites)
-	}
-	// One origin's atomic calls are in order. Those of two must use the same operation.
-	return a.origin != other.origin && both.Has(journal.AccessWrites) && a.Op != 0 && other.Op != 0 && a.Op != other.Op
+// span returns the bytes of the target's window that the access touches.
+func (a *access) span(unit int64) (low, high int64) {
+	m := a.Memory()
+	low = m.Displacement*unit + m.First
+	return low, low + m.Bytes
 }
 
-// reportConflict only warns: since MPI 3.0 the outcome is undefined, but the program is not erroneous.
-func (c *comm) reportConflict(a, other access, target int) {
-	when := "with no flush or end of the epoch in between"
-	if a.Flags.Has(journal.AccessFenced) {
-		when = "between the same two fences"
-	}
-	c.world.report(a.origin.number, Fault{
-		Severity: finding.Warning, Code: "window_conflict", Site: a.origin.Site(a.Site), Argument: "target_disp",
-		Other: other.origin.Site(other.Site), OtherRole: "also accessed",
-		Message: fmt.Sprintf("rank %d accesses the same memory of rank %d %s, so the result is undefined",
-			other.origin.number, target, when),
-	})
-}
+func (a *access) site() *Site    { return a.origin.Site(a.Site) }
+func (a *access) local() bool    { return a.Standing().Has(journal.StandingLocal) }
+func (a *access) informed() bool { return a.Standing().Has(journal.StandingInformed) }

@@ -35,6 +35,7 @@ type Fault struct {
 	Ranks             rankset.Set
 	Site              *Site
 	Argument, Message string
+	Advice            string // unless it is that of its code
 	// Other is the call on the other side, and OtherRole what it did, as in "sent".
 	Other     *Site
 	OtherRole string
@@ -57,6 +58,8 @@ type World struct {
 	runnable []*Rank
 	// pending is a checksum of the operations that are under way.
 	pending uint64
+	// phases counts the blocking collectives of all ranks.
+	phases uint64
 }
 
 type faultKey struct {

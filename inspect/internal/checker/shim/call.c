@@ -40,6 +40,7 @@ static struct thread *adopt_thread(void)
 	}
 	thread->id = thread_id();
 	pthread_mutex_unlock(&call_mutex);
+	memory_find_stack(thread);
 	pthread_setspecific(thread_key, thread);
 	return this_thread = thread;
 }
@@ -115,12 +116,16 @@ struct call *call_enter(enum call_id id, const void *return_address, const void 
 	c->site = site->number ? site->number : site_in_program(site, frame);
 	c->fortran = site->origin == FROM_FORTRAN_BINDING;
 	thread_begins(thread, c->site);
+	if (!(c->function->traits & TRAIT_POLL))
+		thread_acts(thread);
+	if (c->function->traits & TRAIT_QUIET)
+		thread->quiet_count++;
 
 	if (c->function->traits & TRAIT_ANYTIME)
 		return c;
 	if (atomic_load_explicit(&process.phase, memory_order_relaxed) != PHASE_RUNNING)
 		check_phase(c);
-	else if (thread->locked && thread->depth == 1)
+	else if (thread->locked && thread->depth == 1 && !process.sessions) /* a session has a level of its own */
 		check_thread(c);
 	return c;
 }
@@ -140,6 +145,8 @@ void call_proceed(struct call *c)
 {
 	if (c->faulty && c->comm)
 		comm_doubt(c->comm, DOUBT_AFTER_ERROR);
+	if (arrival_count)
+		arrivals_look(c);
 	thread_advance(c->thread, true);
 	call_unlock(c->thread);
 }
@@ -154,6 +161,8 @@ bool call_returned(struct call *c, int result)
 	c->result = result;
 	if (result != MPI_SUCCESS)
 		errors_returned(c);
+	if (arrival_count)
+		arrivals_look(c);
 	return result == MPI_SUCCESS && !c->faulty;
 }
 

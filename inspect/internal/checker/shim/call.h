@@ -6,6 +6,8 @@ enum form { FORM_BLOCKING, FORM_NONBLOCKING, FORM_PERSISTENT };
 enum {
 	TRAIT_ANYTIME = 1,   /* allowed before MPI_Init, after MPI_Finalize and from any thread */
 	TRAIT_CALLBACKS = 2, /* runs the program's attribute callbacks, which may call MPI */
+	TRAIT_QUIET = 4,     /* carries no word between ranks, unless its checks say so: see hearsay.c */
+	TRAIT_POLL = 8,      /* asks whether something has happened */
 };
 
 struct function {
@@ -38,7 +40,7 @@ struct site {
 	struct site *next;
 };
 
-enum wait { WAIT_UNKNOWN, WAIT_ALL, WAIT_ANY, WAIT_FINALIZE };
+enum wait { WAIT_UNKNOWN, WAIT_ALL, WAIT_ANY, WAIT_FINALIZE, WAIT_LOCK, WAIT_POLL_ALL, WAIT_POLL_ANY };
 
 enum { MAX_DEPTH = 8, MAX_WAITS = 1024, RECENT_CALLS = 8 };
 
@@ -49,6 +51,7 @@ struct call {
 	uint32_t site;
 	bool fortran;
 	bool faulty; /* an argument is so wrong that later checks would mislead */
+	bool overlaps; /* a buffer overlaps a pending one */
 	int result;
 
 	struct comm *comm; /* of the first communicator, window or file argument */
@@ -61,6 +64,24 @@ struct call {
 	struct status spare_status;
 };
 
+/* What a thread has polled for in vain since it last did anything else. */
+struct polls {
+	_Atomic uint64_t total; /* of all streaks */
+	uint64_t streak, deeds;
+	uint32_t site;
+	int length, count, probe_count;
+	bool unknown;
+	const void *all_of; /* the array, if the streak needs all of it */
+	struct operation *probes[64];
+	uint32_t slots[MAX_WAITS];
+};
+
+/* The courier's own notes on a thread. */
+struct sighting {
+	uint64_t deeds, polls;
+	int64_t polled_at; /* 0 unless it has only polled since the deeds were last seen to change */
+};
+
 struct thread {
 	uint16_t number;
 	_Atomic pid_t id; /* 0 once the thread has ended */
@@ -68,7 +89,9 @@ struct thread {
 	int depth;
 	struct call calls[MAX_DEPTH];
 	uint32_t recent[RECENT_CALLS];
-	unsigned recent_count;
+	unsigned recent_count, quiet_count;
+	uintptr_t stack_low, stack_high;
+	_Atomic uint64_t deeds; /* counts all calls but polls in vain */
 
 	/* Odd while the thread is inside MPI. The courier trusts what it read
 	 * below only if progress was the same before and after. */
@@ -78,6 +101,8 @@ struct thread {
 	int wait_count;
 	uint32_t waits[MAX_WAITS]; /* the slots of operations */
 
+	struct polls polls;
+	struct sighting sighting;
 	struct thread *next;
 };
 
@@ -127,6 +152,11 @@ static inline void call_unlock(struct thread *thread)
 	}
 }
 
+static inline void thread_acts(struct thread *thread)
+{
+	atomic_store_explicit(&thread->deeds, atomic_load_explicit(&thread->deeds, memory_order_relaxed) + 1, memory_order_relaxed);
+}
+
 static inline void thread_begins(struct thread *thread, uint32_t site)
 {
 	thread->site = thread->recent[thread->recent_count++ % RECENT_CALLS] = site;
@@ -157,6 +187,30 @@ const struct shortcut *shortcut_take(enum call_id id, const struct repeat *argum
 int shortcut_return(const struct shortcut *shortcut, int result);
 void shortcut_learn(struct call *c, const struct repeat *arguments);
 void shortcuts_forget(void);
+
+/* poll.c */
+bool poll_failed(struct call *c, const void *all_of);
+void poll_awaits(struct call *c, struct operation *operation);
+void poll_probed(struct call *c, bool found);
+
+/* hearsay.c */
+void hearsay_hears(void);
+void hearsay_speaks(void);
+void hearsay_share_memory(void);
+unsigned hearsay_standing(const struct call *c);
+unsigned hearsay_flush(const struct call *c);
+unsigned hearsay_meeting(const struct call *c, unsigned flags);
+
+/* memory.c */
+void memory_start(void);
+void memory_find_stack(struct thread *thread);
+void memory_free_mem(struct call *c, const void *base);
+
+/* True for a variable of a function that has returned. */
+static inline bool memory_out_of_scope(const struct call *c, uintptr_t address)
+{
+	return c->thread->stack_low <= address && address < (uintptr_t)c->frame && (uintptr_t)c->frame < c->thread->stack_high;
+}
 
 /* site.c */
 struct site *site_of(enum call_id id, const void *return_address);

@@ -403,6 +403,7 @@ enum call_id {
 	CALL_Graph_neighbors,
 	CALL_Graph_neighbors_count,
 	CALL_Dist_graph_neighbors_count,
+	CALL_Dist_graph_neighbors,
 	CALL_Win_create,
 	CALL_Win_create_c,
 	CALL_Win_allocate,
@@ -417,10 +418,10 @@ enum call_id {
 	CALL_Win_get_attr,
 	CALL_Win_set_name,
 	CALL_Win_get_name,
-	CALL_Win_set_info,
 	CALL_Win_get_info,
-	CALL_Win_shared_query,
+	CALL_Win_set_info,
 	CALL_Win_sync,
+	CALL_Win_shared_query,
 	CALL_Win_set_attr,
 	CALL_Win_delete_attr,
 	CALL_Win_fence,
@@ -512,6 +513,7 @@ enum call_id {
 	CALL_File_iwrite_at_all,
 	CALL_File_write_at_all_c,
 	CALL_File_iwrite_at_all_c,
+	CALL_free,
 	CALLS
 };
 
@@ -745,27 +747,27 @@ typedef int X_Neighbor_alltoall_init_function(const void *sendbuf, int sendcount
 typedef int Neighbor_alltoall_c_function(const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, int64_t recvcount, handle recvtype, handle comm);
 typedef int Ineighbor_alltoall_c_function(const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, int64_t recvcount, handle recvtype, handle comm, void *request);
 typedef int Neighbor_alltoall_init_c_function(const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, int64_t recvcount, handle recvtype, handle comm, handle info, void *request);
-typedef int Neighbor_allgatherv_function(const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const void *displs, handle recvtype, handle comm);
-typedef int Ineighbor_allgatherv_function(const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const void *displs, handle recvtype, handle comm, void *request);
-typedef int Neighbor_allgatherv_init_function(const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const void *displs, handle recvtype, handle comm, handle info, void *request);
-typedef int X_Neighbor_allgatherv_init_function(const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const void *displs, handle recvtype, handle comm, handle info, void *request);
-typedef int Neighbor_allgatherv_c_function(const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *displs, handle recvtype, handle comm);
-typedef int Ineighbor_allgatherv_c_function(const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *displs, handle recvtype, handle comm, void *request);
-typedef int Neighbor_allgatherv_init_c_function(const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *displs, handle recvtype, handle comm, handle info, void *request);
-typedef int Neighbor_alltoallv_function(const void *sendbuf, const int *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const void *rdispls, handle recvtype, handle comm);
-typedef int Ineighbor_alltoallv_function(const void *sendbuf, const int *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const void *rdispls, handle recvtype, handle comm, void *request);
-typedef int Neighbor_alltoallv_init_function(const void *sendbuf, const int *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const void *rdispls, handle recvtype, handle comm, handle info, void *request);
-typedef int X_Neighbor_alltoallv_init_function(const void *sendbuf, const int *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const void *rdispls, handle recvtype, handle comm, handle info, void *request);
-typedef int Neighbor_alltoallv_c_function(const void *sendbuf, const int64_t *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, handle recvtype, handle comm);
-typedef int Ineighbor_alltoallv_c_function(const void *sendbuf, const int64_t *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, handle recvtype, handle comm, void *request);
-typedef int Neighbor_alltoallv_init_c_function(const void *sendbuf, const int64_t *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, handle recvtype, handle comm, handle info, void *request);
-typedef int Neighbor_alltoallw_function(const void *sendbuf, const int *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const void *rdispls, const void *recvtypes, handle comm);
-typedef int Ineighbor_alltoallw_function(const void *sendbuf, const int *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const void *rdispls, const void *recvtypes, handle comm, void *request);
-typedef int Neighbor_alltoallw_init_function(const void *sendbuf, const int *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const void *rdispls, const void *recvtypes, handle comm, handle info, void *request);
-typedef int X_Neighbor_alltoallw_init_function(const void *sendbuf, const int *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const void *rdispls, const void *recvtypes, handle comm, handle info, void *request);
-typedef int Neighbor_alltoallw_c_function(const void *sendbuf, const int64_t *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, const void *recvtypes, handle comm);
-typedef int Ineighbor_alltoallw_c_function(const void *sendbuf, const int64_t *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, const void *recvtypes, handle comm, void *request);
-typedef int Neighbor_alltoallw_init_c_function(const void *sendbuf, const int64_t *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, const void *recvtypes, handle comm, handle info, void *request);
+typedef int Neighbor_allgatherv_function(const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const int *displs, handle recvtype, handle comm);
+typedef int Ineighbor_allgatherv_function(const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const int *displs, handle recvtype, handle comm, void *request);
+typedef int Neighbor_allgatherv_init_function(const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const int *displs, handle recvtype, handle comm, handle info, void *request);
+typedef int X_Neighbor_allgatherv_init_function(const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const int *displs, handle recvtype, handle comm, handle info, void *request);
+typedef int Neighbor_allgatherv_c_function(const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const int64_t *displs, handle recvtype, handle comm);
+typedef int Ineighbor_allgatherv_c_function(const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const int64_t *displs, handle recvtype, handle comm, void *request);
+typedef int Neighbor_allgatherv_init_c_function(const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const int64_t *displs, handle recvtype, handle comm, handle info, void *request);
+typedef int Neighbor_alltoallv_function(const void *sendbuf, const int *sendcounts, const int *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const int *rdispls, handle recvtype, handle comm);
+typedef int Ineighbor_alltoallv_function(const void *sendbuf, const int *sendcounts, const int *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const int *rdispls, handle recvtype, handle comm, void *request);
+typedef int Neighbor_alltoallv_init_function(const void *sendbuf, const int *sendcounts, const int *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const int *rdispls, handle recvtype, handle comm, handle info, void *request);
+typedef int X_Neighbor_alltoallv_init_function(const void *sendbuf, const int *sendcounts, const int *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const int *rdispls, handle recvtype, handle comm, handle info, void *request);
+typedef int Neighbor_alltoallv_c_function(const void *sendbuf, const int64_t *sendcounts, const int64_t *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const int64_t *rdispls, handle recvtype, handle comm);
+typedef int Ineighbor_alltoallv_c_function(const void *sendbuf, const int64_t *sendcounts, const int64_t *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const int64_t *rdispls, handle recvtype, handle comm, void *request);
+typedef int Neighbor_alltoallv_init_c_function(const void *sendbuf, const int64_t *sendcounts, const int64_t *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const int64_t *rdispls, handle recvtype, handle comm, handle info, void *request);
+typedef int Neighbor_alltoallw_function(const void *sendbuf, const int *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm);
+typedef int Ineighbor_alltoallw_function(const void *sendbuf, const int *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm, void *request);
+typedef int Neighbor_alltoallw_init_function(const void *sendbuf, const int *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm, handle info, void *request);
+typedef int X_Neighbor_alltoallw_init_function(const void *sendbuf, const int *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm, handle info, void *request);
+typedef int Neighbor_alltoallw_c_function(const void *sendbuf, const int64_t *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm);
+typedef int Ineighbor_alltoallw_c_function(const void *sendbuf, const int64_t *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm, void *request);
+typedef int Neighbor_alltoallw_init_c_function(const void *sendbuf, const int64_t *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm, handle info, void *request);
 typedef int Reduce_local_function(const void *inbuf, const void *inoutbuf, int count, handle datatype, handle op);
 typedef int Reduce_local_c_function(const void *inbuf, const void *inoutbuf, int64_t count, handle datatype, handle op);
 typedef int Op_create_function(void *user_fn, int commute, void *op);
@@ -913,9 +915,10 @@ typedef int Cart_map_function(handle comm, void *argument2, void *argument3, voi
 typedef int Graph_map_function(handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Graph_get_function(handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Graphdims_get_function(handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
-typedef int Graph_neighbors_function(handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
+typedef int Graph_neighbors_function(handle comm, int rank, int maxneighbors, void *neighbors);
 typedef int Graph_neighbors_count_function(handle comm, int rank, void *nneighbors);
 typedef int Dist_graph_neighbors_count_function(handle comm, void *indegree, void *outdegree, void *weighted);
+typedef int Dist_graph_neighbors_function(handle comm, int maxindegree, void *sources, void *sourceweights, int maxoutdegree, void *destinations, void *destweights);
 typedef int Win_create_function(const void *base, int64_t size, int disp_unit, handle info, handle comm, void *win);
 typedef int Win_create_c_function(const void *base, int64_t size, int64_t disp_unit, handle info, handle comm, void *win);
 typedef int Win_allocate_function(int64_t size, int disp_unit, handle info, handle comm, void *baseptr, void *win);
@@ -930,10 +933,10 @@ typedef int Win_get_group_function(handle win, void *group);
 typedef int Win_get_attr_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Win_set_name_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Win_get_name_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
-typedef int Win_set_info_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Win_get_info_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
-typedef int Win_shared_query_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
+typedef int Win_set_info_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Win_sync_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
+typedef int Win_shared_query_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Win_set_attr_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Win_delete_attr_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Win_fence_function(int assertions, handle win);

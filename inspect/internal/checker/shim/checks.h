@@ -20,7 +20,6 @@ struct shares {
 };
 
 #define NUMBERS(array) ((struct numbers){array, sizeof *(array) == 8, #array})
-#define NO_NUMBERS ((struct numbers){0})
 #define DATA(buffer, count, type) (&(struct data){buffer, count, type, #buffer, #count, #type})
 #define SHARES(buffer, counts, displacements, type) \
 	(&(struct shares){buffer, NUMBERS(counts), NUMBERS(displacements), type, NULL, false, #buffer, #type})
@@ -90,7 +89,11 @@ void cart_coords(struct call *c, int rank, int maxdims);
 void dims_create(struct call *c, int nnodes, int ndims, const int *dims);
 void graph_create(struct call *c, int nnodes, const int *index, const int *edges);
 void check_neighbors(struct call *c, const char *name, int degree, const int *ranks);
-void neighbor_exchange(struct call *c, const struct data *send, struct numbers sendcounts, const struct data *receive, struct numbers recvcounts);
+void adjacent_create(struct call *c, int indegree, const int *sources, int outdegree, const int *destinations);
+int topology_of(const struct comm *comm);
+
+/* neighbors.c. Each side has either data or shares. */
+void neighbor_exchange(struct call *c, const struct data *send, const struct shares *sends, const struct data *receive, const struct shares *receives);
 
 /* datatype.c */
 struct type *check_type(struct call *c, const char *name, handle value);
@@ -146,6 +149,8 @@ void requests_start(struct call *c, int count, const void *requests);
 void requests_started(struct call *c);
 void *requests_await(struct call *c, int count, const void *requests, enum wait wait, void *statuses, int status_count);
 void requests_completed(struct call *c, int count, const int *indexes, unsigned how);
+void requests_polled(struct call *c, bool all);
+void request_asked(struct call *c, handle value);
 void requests_observed(int count, const void *requests);
 void request_cancel(struct call *c, const void *request);
 void request_free(struct call *c, const void *request);
@@ -167,8 +172,12 @@ void coll_reduce_scatter_block(struct call *c, const struct data *send, const st
 bool collective_in_place(struct call *c, const void *buffer);
 bool collective_is_root(const struct call *c, int root);
 bool collective_is_leaf(const struct call *c, int root);
+void collective_balance(struct call *c, uint64_t balance);
 
 /* shares.c */
+struct region share_of(struct call *c, const struct shares *shares, int peer);
+void watch_share(struct region *longest, struct region *run, struct region share);
+void tell_part(const struct operation *operation, int peer, bool sent, const struct type *type, int64_t count);
 void coll_gatherv(struct call *c, const struct data *send, const struct shares *receive, int root);
 void coll_scatterv(struct call *c, const struct shares *send, const struct data *receive, int root);
 void coll_allgatherv(struct call *c, const struct data *send, const struct shares *receive);
@@ -177,35 +186,45 @@ void coll_reduce_scatter(struct call *c, const void *sendbuf, const void *recvbu
 
 /* reduction.c */
 /* An operation's code is its place in reduction.c plus 1, as in MPICH's handles. Package journal has the same list. */
-enum { CODE_REPLACE = 13, CODE_NO_OP, CODE_USER };
+enum { CODE_REPLACE = 13, CODE_NO_OP };
+/* That of a user's has this bit, whether it commutes, and hashes of its function's file (0 for none) and place in it. */
+enum { CODE_USER = 1 << 30, CODE_COMMUTES = 1 << 29, CODE_FILE = 0x1fff0000, CODE_PLACE = 0xffff };
 enum op_use { OP_REDUCE, OP_ACCUMULATE, OP_FETCH };
 void ops_register(void);
 uint32_t check_op(struct call *c, handle op, const struct type *type, enum op_use use);
 uint32_t op_code(handle op);
-void op_made(struct call *c, const void *result);
+void op_made(struct call *c, const void *result, const void *function, bool commutes);
 void reduce_local(struct call *c, const struct data *in, const struct data *inout, handle op);
 
 /* scale.c */
 void scale_check(struct call *c, const char *argument, double elements, double bytes, bool int_limited);
 
 /* window.c */
+#define OUT_OF_TURN(c, ...) REMARK(c, ERROR, "epoch", "win", __VA_ARGS__)
+const char *window_open_access(const struct window *window);
+void window_check_fence_closed(struct call *c);
+void window_check_assertions(struct call *c, int assertions, int allowed);
 void check_window(struct call *c, const char *name, handle value);
 void window_create(struct call *c, const void *base, int64_t size, int64_t unit, bool has_base);
-void window_made(struct call *c, const void *result, int64_t size, int64_t unit);
+void window_made(struct call *c, const void *result, const void *base, int64_t size, int64_t unit);
 void window_free(struct call *c);
 void window_attach(struct call *c);
 void window_fence(struct call *c, int assertions);
-void window_lock(struct call *c, int type, int rank, int assertions);
-void window_unlock(struct call *c, int rank);
-void window_lock_all(struct call *c, int assertions);
-void window_unlock_all(struct call *c);
-void window_flush(struct call *c, int rank, bool all);
 void window_post(struct call *c, handle group, int assertions);
 void window_start(struct call *c, handle group, int assertions);
 void window_complete(struct call *c);
 void window_wait(struct call *c);
+void window_polled(struct call *c);
 void window_waited(struct call *c);
-bool window_admit(struct call *c, int target, bool *fenced);
+bool window_admit(struct call *c, int target, unsigned *flags);
+
+/* lock.c */
+void window_lock(struct call *c, int type, int rank, int assertions);
+void window_unlock(struct call *c, int rank);
+void window_lock_all(struct call *c, int assertions);
+void window_unlock_all(struct call *c);
+void window_flush(struct call *c, int rank, bool all, unsigned flags);
+void lock_await(struct call *c, int target);
 
 /* transfer.c */
 struct target_data {
@@ -220,3 +239,4 @@ void transfer_get(struct call *c, const struct data *origin, const struct target
 void transfer_accumulate(struct call *c, const struct data *origin, const struct data *result, const struct target_data *target, handle op);
 void transfer_swap(struct call *c, const struct data *origin, const void *compare, const struct data *result, const struct target_data *target);
 void transfers_complete(struct call *c, int target);
+void transfers_flush(struct call *c, int target, unsigned flags);

@@ -21,6 +21,14 @@ struct operation *collective(struct call *c, unsigned flags, int agreed)
 	return operation;
 }
 
+/* A collective without data, in which the balances of all ranks must add up to 0. */
+void collective_balance(struct call *c, uint64_t balance)
+{
+	const struct event *start = &collective(c, 0, 0)->event;
+	if (start->kind)
+		journal_event(&(struct event){.kind = EVENT_BALANCE, .slot = start->slot, .balance = balance});
+}
+
 struct operation *collective_prepare(struct call *c, const char *root_name, int root)
 {
 	const struct comm *comm = c->comm;

@@ -247,11 +247,8 @@ void comm_create(struct call *c, handle group, bool is_collective)
 			FAULT(c, "invalid_group", "group", "rank %d of group is not a member of comm", i);
 	uint64_t balance = group_balance(ranks, count, c->comm->rank);
 	free(ranks);
-	if (!is_collective || c->faulty)
-		return;
-	const struct event *start = &collective(c, 0, 0)->event;
-	if (start->kind)
-		journal_event(&(struct event){.kind = EVENT_BALANCE, .slot = start->slot, .balance = balance});
+	if (is_collective && !c->faulty)
+		collective_balance(c, balance);
 }
 
 void intercomm_create(struct call *c, int local_leader, handle peer, int remote_leader, int tag)

@@ -9,6 +9,7 @@
 enum {
 	FASTEST_MS = 40, SLOWEST_MS = 2000,
 	HEARTBEAT_MS = 250, /* how often a blocked rank says so, and orders are read */
+	SLOWEST_POLL_MS = 2500,
 	MAX_TASKS = 1024,
 	STATUS_BYTES = 64 << 10,
 };
@@ -92,26 +93,51 @@ static int program_threads(void)
 	return count;
 }
 
+/* A thread counts as polling from its first poll in vain until it does anything else, or stops asking. */
+static void look_for_polls(int64_t now)
+{
+	for (struct thread *thread = process.threads; thread; thread = thread->next) {
+		struct sighting *last = &thread->sighting;
+		uint64_t polls = thread->polls.total, deeds = thread->deeds;
+		if (deeds != last->deeds || !thread->id)
+			last->polled_at = 0;
+		else if (polls != last->polls)
+			last->polled_at = now;
+		else if (now - last->polled_at > SLOWEST_POLL_MS)
+			last->polled_at = 0;
+		last->deeds = deeds;
+		last->polls = polls;
+	}
+}
+
+/* It changes whenever a call begins or returns, save for the polls of a thread that is polling. */
 static uint64_t progress(int *inside)
 {
 	uint64_t sum = 0;
 	*inside = 0;
 	for (struct thread *thread = process.threads; thread; thread = thread->next) {
-		uint64_t own = thread->progress;
+		uint64_t own = thread->sighting.polled_at ? 2 * thread->deeds + 1 : thread->progress;
 		sum += own;
 		*inside += own % 2;
 	}
 	return sum;
 }
 
+static void describe_wait(FILE *text, uint32_t site, enum wait wait, const uint32_t *slots, int count)
+{
+	fprintf(text, "\t%u %d", site, wait);
+	for (int i = 0; i < count; i++)
+		fprintf(text, " %u", slots[i]);
+}
+
 static void describe_waits(FILE *text)
 {
 	for (struct thread *thread = process.threads; thread; thread = thread->next) {
-		if (thread->progress % 2 == 0)
-			continue;
-		fprintf(text, "\t%u %d", thread->site, thread->wait);
-		for (int i = 0, count = thread->wait_count; i < count; i++)
-			fprintf(text, " %u", thread->waits[i]);
+		const struct polls *polls = &thread->polls;
+		if (thread->sighting.polled_at)
+			describe_wait(text, polls->site, polls->all_of ? WAIT_POLL_ALL : WAIT_POLL_ANY, polls->slots, polls->unknown ? 0 : polls->count);
+		else if (thread->progress % 2)
+			describe_wait(text, thread->site, thread->wait, thread->waits, thread->wait_count);
 	}
 }
 
@@ -156,8 +182,9 @@ static void *run(void *unused)
 	while (process.phase != PHASE_FINALIZED) {
 		sleep_ms(period_ms());
 		int inside;
-		uint64_t seen = progress(&inside);
 		int64_t now = now_ms();
+		look_for_polls(now);
+		uint64_t seen = progress(&inside);
 		bool moved = seen != last, heartbeat = now - heartbeat_at >= HEARTBEAT_MS;
 		if (moved) {
 			last = seen;

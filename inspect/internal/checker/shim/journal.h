@@ -38,18 +38,36 @@ enum event_kind {
 	EVENT_ACCESS,  /* the memory that a one-sided call touches at its target */
 	EVENT_FORGET,  /* this rank has freed the communicator */
 	EVENT_DOUBT,   /* the traffic on the communicator can no longer be followed */
+	EVENT_LOCK,    /* asked for on one rank's window or on all; it is done once released */
+	EVENT_FLUSH,   /* this rank's one-sided calls to one target, or to all, are complete */
 };
 
 /* The meaning of a flag depends on the kind of event. */
 enum {
-	SEND_BUFFERED = 1, SEND_READY = 2, SEND_EPOCH = 4,
+	SEND_BUFFERED = 1, SEND_READY = 2, SEND_EPOCH = 4, SEND_NO_PUT = 8,
 	RECEIVE_BY_CHANCE = 1, /* its envelope is what a wildcard or a poll happened to find */
 	COLLECTIVE_NEIGHBORS = 1, COLLECTIVE_FENCE = 2, COLLECTIVE_UNSYNCHRONIZED = 4, COLLECTIVE_UNEVEN = 8, COLLECTIVE_NO_PUT = 16,
+	COLLECTIVE_PHASE = 32, /* it is blocking and of the whole world, and so begins a new phase */
+	COLLECTIVE_SPOKE = 64, /* as FLUSH_SPOKE */
 	DONE_WAITED = 1, DONE_CANCELLED = 2, DONE_ABANDONED = 4, DONE_FAILED = 8,
 	DOUBT_AFTER_ERROR = 1,
 	ACCESS_WRITES = 1, ACCESS_ATOMIC = 2, ACCESS_DENSE = 4, ACCESS_FENCED = 8,
-	ACCESS_FIRST = 16,     /* the origin has no other transfer under way to this target */
+	ACCESS_FETCHES = 16,
 	ACCESS_REQUESTED = 32, /* its request may complete it before the window is synchronized */
+	ACCESS_STARTED = 64,   /* after MPI_Win_start */
+	LOCK_EXCLUSIVE = 1, LOCK_UNCHECKED = 2,
+	FLUSH_LOCAL = 1,
+	FLUSH_SPOKE = 2, /* the rank may have passed word to another since its last flush or phase */
+	FLUSH_THREADED = 4,
+};
+
+/* The tag of an access holds these. */
+enum {
+	STANDING_INFORMED = 1,  /* the rank may have had word from another in this phase */
+	STANDING_THREADED = 2,  /* several threads call MPI, so phases say nothing */
+	STANDING_EXCLUSIVE = 4, /* under an exclusive lock */
+	STANDING_LOCAL = 8,     /* it is a call's buffer in the rank's own window */
+	STANDING_POSTED = 16,   /* and MPI_Win_post has exposed that */
 };
 
 /* As a peer or a tag: a wildcard, or none. */

@@ -125,6 +125,8 @@ struct operation {
 	struct region read, written;
 	uint64_t checksum; /* of read */
 	int watch;         /* 1 + its index among the pending buffers, or 0 */
+	int arrival;       /* the same among those of arrival.c */
+	uint64_t streak;   /* the last in which it was polled for */
 	bool held;         /* it holds the types of its regions */
 	const struct window *window; /* of a one-sided transfer, */
 	int target;                  /* and the rank that it goes to */
@@ -133,6 +135,7 @@ struct operation {
 
 /* operation.c */
 struct operation *operation_new(struct call *c, enum event_kind kind);
+struct operation *operation_apart(void);
 void operation_begin(struct call *c, struct operation *operation);
 void operation_post(struct call *c, struct operation *operation);
 void operation_hold(struct operation *operation);
@@ -142,13 +145,23 @@ void operations_free(struct operation *list);
 void operations_finish(struct call *c, unsigned how);
 bool operations_need_status(const struct operation *list);
 
-/* pending.c */
+/* pending.c. Each call is compared with all pending buffers, so further ones are not watched. */
+enum { MAX_WATCHED = 1024 };
 extern int pending_count;
 void pending_check(struct call *c, const struct operation *operation);
 void pending_watch(struct operation *operation);
 void pending_verify(struct call *c, struct operation *operation);
 void pending_forget(struct operation *operation);
 void pending_complete_transfers(struct call *c, int target);
+void pending_check_scope(struct call *c, struct operation *operation);
+bool pending_starts_in(uintptr_t low, uintptr_t high);
+void pending_freed(uintptr_t low, uintptr_t high, uint32_t site);
+
+/* arrival.c */
+extern int arrival_count;
+void arrival_watch(struct call *c, struct operation *operation);
+void arrival_forget(struct operation *operation);
+void arrivals_look(struct call *c);
 
 struct op {
 	struct object object;
@@ -161,11 +174,27 @@ struct window {
 	bool fenced;             /* a fence has opened an epoch */
 	uint32_t unfenced_site;  /* of a transfer that the next fence completes */
 	bool locked_all, started, posted;
-	int locks;
-	uint8_t *access; /* by rank: how it may be accessed */
-	struct operation *transfers, *awaited_posts, *awaited_completes;
+	uint32_t lost_site;      /* where its memory was seen to go away */
+	uint8_t *access;         /* by rank: how it may be accessed */
+	struct operation *locks, *transfers, *awaited_posts, *awaited_completes;
 	int transfer_count;
+	int64_t unflushed_bytes; /* at least what its transfers have yet to move */
+	bool fetching;           /* one of them may bring data */
 };
+
+enum { TARGET_LOCKED = 1, TARGET_EXCLUSIVE = 2, TARGET_STARTED = 4 };
+
+/* exposure.c */
+extern int exposed_count;
+void exposure_add(struct call *c, struct window *window, const void *base, int64_t size);
+void exposure_attach(struct call *c, const void *base, int64_t size);
+void exposure_detach(struct call *c, const void *base);
+void exposure_end(const struct window *window);
+bool exposure_meets(uintptr_t low, uintptr_t high);
+void exposure_use(struct call *c, const struct operation *operation);
+bool exposure_starts_in(uintptr_t low, uintptr_t high);
+void exposure_freed(uintptr_t low, uintptr_t high, uint32_t site);
+void exposure_check(struct call *c, bool opens);
 
 void comm_destroy(struct comm *comm);
 void type_destroy(struct type *type);

@@ -21,8 +21,17 @@ struct operation *operation_new(struct call *c, enum event_kind kind)
 	operation->event = (struct event){.kind = comm ? kind : 0, .site = c->site, .slot = slot, .comm = comm};
 	operation->read.type = operation->written.type = NULL;
 	operation->window = NULL;
+	operation->streak = 0;
 	operation->next = c->operations;
 	return c->operations = operation;
+}
+
+/* One that belongs to no call, and is never freed. */
+struct operation *operation_apart(void)
+{
+	struct operation *operation = allocate(1, sizeof *operation);
+	operation->event.slot = slot_count++;
+	return operation;
 }
 
 /* For an operation that outlives its call: the program may free the datatypes. */
@@ -40,7 +49,6 @@ void operation_hold(struct operation *operation)
 static void let_go(struct operation *operation)
 {
 	operation->held = false;
-	pending_forget(operation);
 	if (operation->read.type)
 		object_drop(&operation->read.type->object);
 	if (operation->written.type)
@@ -53,6 +61,8 @@ void operations_free(struct operation *list)
 		return;
 	struct operation *last = list;
 	for (struct operation *operation = list; operation; operation = operation->next) {
+		if (operation->watch || operation->arrival)
+			pending_forget(operation);
 		if (operation->held)
 			let_go(operation);
 		last = operation;
@@ -87,6 +97,8 @@ void operation_begin(struct call *c, struct operation *operation)
 		return;
 	if (form != FORM_PERSISTENT)
 		pending_check(c, operation);
+	if (operation->event.kind == EVENT_COLLECTIVE)
+		operation->event.flags |= hearsay_meeting(c, operation->event.flags);
 	operation_post(c, operation);
 	if (form == FORM_BLOCKING)
 		await(c, operation);

@@ -75,8 +75,11 @@ void p2p_send(struct call *c, const struct data *data, int dest, int tag, unsign
 void p2p_receive(struct call *c, const struct data *data, int source, int tag)
 {
 	struct operation *operation = prepare_receive(c, data, source, "tag", tag);
-	if (operation)
-		operation_begin(c, operation);
+	if (!operation)
+		return;
+	operation_begin(c, operation);
+	if (c->function->form == FORM_NONBLOCKING)
+		arrival_watch(c, operation);
 }
 
 /* The calls that replace pass the same data twice. */

@@ -1,9 +1,6 @@
 /* The buffers of operations that are under way. */
 #include "shim.h"
 
-/* Each call is compared with all of them, so further ones are not watched. */
-enum { MAX_WATCHED = 1024 };
-
 struct bounds {
 	uintptr_t low, high;
 };
@@ -23,10 +20,13 @@ static struct bounds bounds_of(const struct region *region)
 
 static bool meet(struct bounds a, struct bounds b) { return a.low < b.high && b.low < a.high; }
 
-static void compare(struct call *c, const struct region *own, const struct region *other, const struct operation *owner)
+static void compare(struct call *c, const struct region *own, const struct region *other, struct operation *owner)
 {
 	if (!regions_overlap(own, other))
 		return;
+	if (owner->arrival)
+		arrival_forget(owner); /* its changes are now explained */
+	c->overlaps = true;
 	report((struct finding){ERROR, "buffer_overlap", own->name, c->site, owner->event.site, "pending"},
 	       "%s overlaps memory that a pending operation is %s", own->name, other == &owner->read ? "sending from" : "receiving into");
 }
@@ -38,6 +38,8 @@ void pending_check(struct call *c, const struct operation *operation)
 	if (read->type && written->type && regions_overlap(read, written))
 		REMARK(c, ERROR, "buffer_overlap", written->name, "%s overlaps %s%s", written->name, read->name,
 		       operation->event.kind == EVENT_COLLECTIVE ? "; to use one buffer for both, pass MPI_IN_PLACE" : "");
+	if (exposed_count)
+		exposure_use(c, operation);
 	if (pending_count == 0)
 		return;
 	struct bounds reads = bounds_of(read), writes = bounds_of(written);
@@ -70,12 +72,58 @@ void pending_verify(struct call *c, struct operation *operation)
 
 void pending_forget(struct operation *operation)
 {
+	if (operation->arrival)
+		arrival_forget(operation);
 	if (!operation->watch)
 		return;
 	struct watched *entry = &watched[operation->watch - 1];
 	*entry = watched[--pending_count];
 	entry->operation->watch = operation->watch;
 	operation->watch = 0;
+}
+
+/* Returns the name of the operation's buffer that begins within the bounds, or NULL. */
+static const char *starting_in(const struct watched *entry, struct bounds bounds)
+{
+	if (entry->read.high && bounds.low <= entry->read.low && entry->read.low < bounds.high)
+		return entry->operation->read.name;
+	if (entry->written.high && bounds.low <= entry->written.low && entry->written.low < bounds.high)
+		return entry->operation->written.name;
+	return NULL;
+}
+
+void pending_check_scope(struct call *c, struct operation *operation)
+{
+	if (!operation->watch)
+		return;
+	const struct watched *entry = &watched[operation->watch - 1];
+	bool read = memory_out_of_scope(c, entry->read.low);
+	if (!read && !memory_out_of_scope(c, entry->written.low))
+		return;
+	const char *name = read ? operation->read.name : operation->written.name;
+	report((struct finding){ERROR, "buffer_freed", name, operation->event.site, c->site, "noticed"},
+	       "%s is a local variable of a function that returned while the operation was pending", name);
+	pending_forget(operation);
+}
+
+bool pending_starts_in(uintptr_t low, uintptr_t high)
+{
+	for (const struct watched *entry = watched; entry < watched + pending_count; entry++)
+		if (starting_in(entry, (struct bounds){low, high}))
+			return true;
+	return false;
+}
+
+void pending_freed(uintptr_t low, uintptr_t high, uint32_t site)
+{
+	for (int i = pending_count - 1; i >= 0; i--) {
+		struct operation *operation = watched[i].operation;
+		const char *name = starting_in(&watched[i], (struct bounds){low, high});
+		if (!name)
+			continue;
+		report((struct finding){ERROR, "buffer_freed", name, operation->event.site, site, "freed"}, "%s was freed while the operation was pending", name);
+		pending_forget(operation);
+	}
 }
 
 /* Synchronizing a window gives back the buffers of its transfers, also of those whose request is still open. */
@@ -85,6 +133,7 @@ void pending_complete_transfers(struct call *c, int target)
 		struct operation *operation = watched[i].operation;
 		if (operation->window != c->window || (target != ANY && operation->target != target))
 			continue;
+		pending_check_scope(c, operation);
 		pending_verify(c, operation);
 		pending_forget(operation);
 	}

@@ -132,6 +132,7 @@ void init_after(struct call *c)
 	ops_register();
 	comms_register();
 	errors_start();
+	memory_start();
 	watch_finalize();
 	output_keep_apart();
 	stack_catch_crashes();

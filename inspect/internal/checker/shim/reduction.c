@@ -34,10 +34,14 @@ void ops_register(void)
 	}
 }
 
-void op_made(struct call *c, const void *result)
+void op_made(struct call *c, const void *result, const void *function, bool commutes)
 {
 	struct op *op = object_add(KIND_OP, abi_load(KIND_OP, result, 0), sizeof *op, c->site);
-	op->code = CODE_USER;
+	uintptr_t place;
+	const char *file = module_of((uintptr_t)function, &place);
+	op->code = CODE_USER | (commutes ? CODE_COMMUTES : 0);
+	if (file[0])
+		op->code |= (hash_bytes(0, file, strlen(file)) & CODE_FILE) | (hash_mix(0, place) & CODE_PLACE);
 }
 
 uint32_t op_code(handle value)
@@ -68,11 +72,11 @@ uint32_t check_op(struct call *c, handle value, const struct type *type, enum op
 	if (!object_argument(c, "op", KIND_OP, abi_handle(KIND_OP, value), &object) || !object)
 		return 0;
 	uint32_t code = ((struct op *)object)->code;
-	if (code == CODE_USER && use != OP_REDUCE)
+	if (code & CODE_USER && use != OP_REDUCE)
 		FAULT(c, "invalid_op", "op", "a one-sided call cannot use a user-defined operation");
 	else if ((code == CODE_REPLACE && use == OP_REDUCE) || (code == CODE_NO_OP && use != OP_FETCH))
 		FAULT(c, "invalid_op", "op", "%s cannot be used in this call", predefined[code - 1].name);
-	else if (code != CODE_USER)
+	else if (!(code & CODE_USER))
 		check_defined(c, code, type, use);
 	return code;
 }

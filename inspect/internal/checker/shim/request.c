@@ -123,6 +123,8 @@ void requests_start(struct call *c, int count, const void *requests)
 		for (struct operation *operation = request->operations; operation; operation = operation->next) {
 			pending_check(c, operation);
 			pending_watch(operation);
+			if (operation->event.kind == EVENT_RECEIVE)
+				arrival_watch(c, operation);
 			operation_post(c, operation);
 		}
 	}
@@ -205,6 +207,8 @@ void *requests_await(struct call *c, int count, const void *requests, enum wait 
 		struct request *request = claims->requests[i];
 		if (request) {
 			blur(c, request, wait == WAIT_ALL);
+			for (struct operation *operation = request->operations; operation; operation = operation->next)
+				pending_check_scope(c, operation);
 			needed |= request->cancelled || operations_need_status(request->operations);
 		}
 		if (wait != WAIT_UNKNOWN)
@@ -217,6 +221,7 @@ static void finish(struct call *c, struct request *request, unsigned how, const 
 {
 	if (!request->active)
 		return;
+	thread_acts(c->thread);
 	int cancelled = false;
 	if (request->cancelled && status)
 		PMPI(Test_cancelled)(status, &cancelled);
@@ -242,6 +247,37 @@ void requests_completed(struct call *c, int count, const int *indexes, unsigned 
 		if (request)
 			finish(c, request, how, c->status ? (char *)c->status + k * abi.status_size : NULL);
 	}
+}
+
+static void poll_for(struct call *c, const struct request *request, handle value)
+{
+	if (request ? !request->active : value == abi.null[KIND_REQUEST])
+		return;
+	if (!request || request->ambiguous || request->cancelled || !request->operations) {
+		poll_awaits(c, NULL);
+		return;
+	}
+	for (struct operation *operation = request->operations; operation; operation = operation->next)
+		poll_awaits(c, operation);
+}
+
+/* Follows a test that completed nothing. */
+void requests_polled(struct call *c, bool all)
+{
+	const struct claims *claims = c->claims;
+	if (!claims || !poll_failed(c, all ? claims->handles : NULL))
+		return;
+	for (int i = 0; i < claims->count; i++)
+		poll_for(c, claims->requests[i], abi_load(KIND_REQUEST, claims->handles, i));
+}
+
+/* Follows an MPI_Request_get_status in vain. */
+void request_asked(struct call *c, handle value)
+{
+	value = abi_handle(KIND_REQUEST, value);
+	const struct request_handle *owner = (struct request_handle *)object_find(KIND_REQUEST, value);
+	if (poll_failed(c, NULL))
+		poll_for(c, owner ? owner->last : NULL, value);
 }
 
 /* MPI_Request_get_status may have said that the buffers are the program's again. */

@@ -12,7 +12,7 @@ struct ledger {
 	uint64_t balance;
 };
 
-static struct region share_of(struct call *c, const struct shares *shares, int peer)
+struct region share_of(struct call *c, const struct shares *shares, int peer)
 {
 	struct region share = {.count = number(shares->counts, peer), .name = shares->buffer_name};
 	handle type = shares->typed_apart ? abi_load(KIND_TYPE, shares->types, peer) : shares->type;
@@ -63,7 +63,7 @@ static void check_wrapped(struct call *c, const struct shares *shares, int peer)
 }
 
 /* An operation has room for one region each way: the longest run of adjoining shares, which is usually all of them. */
-static void watch_share(struct region *longest, struct region *run, struct region share)
+void watch_share(struct region *longest, struct region *run, struct region share)
 {
 	if (run->type == share.type && run->base + run->count * run->type->extent == share.base)
 		run->count += share.count;
@@ -111,6 +111,13 @@ static struct ledger open_ledger(struct call *c, struct operation *operation, bo
 	return (struct ledger){c, operation, rooted || c->comm->size + c->comm->peers <= 2 * MAX_LISTED_PEERS, 0};
 }
 
+void tell_part(const struct operation *operation, int peer, bool sent, const struct type *type, int64_t count)
+{
+	struct event part = {.kind = EVENT_PART, .site = operation->event.site, .slot = operation->event.slot, .peer = peer};
+	*(sent ? &part.sent : &part.received) = amount_of(type ? type : basic_named("MPI_PACKED"), count);
+	journal_event(&part);
+}
+
 static void enter(struct ledger *ledger, int peer, bool sent, const struct type *type, int64_t count)
 {
 	const struct event *start = &ledger->operation->event;
@@ -122,9 +129,7 @@ static void enter(struct ledger *ledger, int peer, bool sent, const struct type 
 		ledger->balance += (sent ? weight : -weight) * (type ? count * type->size : 0);
 		return;
 	}
-	struct event part = {.kind = EVENT_PART, .site = start->site, .slot = start->slot, .peer = peer};
-	*(sent ? &part.sent : &part.received) = amount_of(type ? type : basic_named("MPI_PACKED"), count);
-	journal_event(&part);
+	tell_part(ledger->operation, peer, sent, type, count);
 }
 
 static void enter_shares(struct ledger *ledger, const struct shares *shares, bool sent)

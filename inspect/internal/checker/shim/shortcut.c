@@ -37,6 +37,10 @@ void shortcut_learn(struct call *c, const struct repeat *arguments)
 	const struct operation *operation = c->operations;
 	if (process.threaded || c->thread->depth > 1 || !operation || !operation->event.kind || operations_need_status(operation))
 		return;
+	uintptr_t low, high;
+	region_bounds(operation->read.type ? &operation->read : &operation->written, &low, &high);
+	if (exposure_meets(low, high))
+		return;
 	const struct site *site = site_of(c->function - functions, arguments->return_address);
 	struct shortcut *shortcut = entry_for(arguments);
 	*shortcut = (struct shortcut){
@@ -67,6 +71,7 @@ const struct shortcut *shortcut_take(enum call_id id, const struct repeat *argum
 	c->site = shortcut->start.site;
 	c->faulty = false;
 	thread_begins(thread, c->site);
+	thread_acts(thread);
 	thread->wait = WAIT_ALL;
 	thread->waits[thread->wait_count++] = SHORTCUT_SLOT;
 	journal_digested(&shortcut->start, shortcut->start_digest);

@@ -1,7 +1,7 @@
 /* Cartesian and graph topologies. */
 #include "shim.h"
 
-static int topology_of(const struct comm *comm)
+int topology_of(const struct comm *comm)
 {
 	int topology = MPI_UNDEFINED;
 	PMPI(Topo_test)(comm->object.value, &topology);
@@ -103,41 +103,19 @@ void check_neighbors(struct call *c, const char *name, int degree, const int *ra
 		check_rank(c, name, ranks[i], c->comm->size, ALLOW_PROC_NULL);
 }
 
-struct degrees {
-	int in, out;
-};
+static uint64_t edge(int from, int to) { return from < 0 || to < 0 ? 0 : hash_mix(hash_mix(1, from), to); }
 
-static struct degrees degrees_of(struct call *c)
+/* Both ends of an edge must name it. */
+void adjacent_create(struct call *c, int indegree, const int *sources, int outdegree, const int *destinations)
 {
-	const struct comm *comm = c->comm;
-	struct degrees degrees = {0};
-	int topology = topology_of(comm), weighted;
-	if (topology == MPI_UNDEFINED) {
-		FAULT(c, "wrong_communicator", "comm", "comm has no topology");
-	} else if (topology == abi.cartesian) {
-		degrees.in = degrees.out = 2 * dimensions_of(comm);
-	} else if (topology == abi.graph) {
-		PMPI(Graph_neighbors_count)(comm->object.value, comm->rank, &degrees.in);
-		degrees.out = degrees.in;
-	} else {
-		PMPI(Dist_graph_neighbors_count)(comm->object.value, &degrees.in, &degrees.out, &weighted);
-	}
-	return degrees;
-}
-
-/* Each side has either one count or one for each neighbour. A neighbour may be
- * MPI_PROC_NULL, so the buffers are not looked at. */
-void neighbor_exchange(struct call *c, const struct data *send, struct numbers sendcounts, const struct data *receive, struct numbers recvcounts)
-{
-	struct degrees degrees = degrees_of(c);
-	if (send)
-		check_elements(c, send, USE_SEND);
-	else
-		check_counts(c, sendcounts, degrees.out);
-	if (receive)
-		check_elements(c, receive, USE_RECEIVE);
-	else
-		check_counts(c, recvcounts, degrees.in);
-	if (!c->faulty)
-		collective(c, COLLECTIVE_NEIGHBORS, 0);
+	check_neighbors(c, "sources", indegree, sources);
+	check_neighbors(c, "destinations", outdegree, destinations);
+	if (!check_intra(c) || c->faulty)
+		return;
+	uint64_t balance = 0;
+	for (int i = 0; i < indegree; i++)
+		balance -= edge(sources[i], c->comm->rank);
+	for (int i = 0; i < outdegree; i++)
+		balance += edge(c->comm->rank, destinations[i]);
+	collective_balance(c, balance);
 }

@@ -3,9 +3,11 @@
 
 /* An epoch may last for ever; past this many transfers, buffers go unwatched. */
 enum { MAX_KEPT = 256 };
+/* What a transfer costs beyond its data, in bytes. */
+enum { OVERHEAD = 1024 };
 
 /* Returns NULL if nothing is transferred. */
-static struct type *check_target(struct call *c, const struct target_data *target, bool *fenced)
+static struct type *check_target(struct call *c, const struct target_data *target, unsigned *flags)
 {
 	struct data data = {NULL, target->count, target->type, NULL, "target_count", "target_datatype"};
 	struct type *type = check_elements(c, &data, USE_LOCAL);
@@ -13,20 +15,12 @@ static struct type *check_target(struct call *c, const struct target_data *targe
 		return NULL;
 	if (target->displacement < 0 && !c->window->dynamic)
 		FAULT(c, "window_range", "target_disp", "target_disp is negative: %" PRId64, target->displacement);
-	return window_admit(c, target->rank, fenced) ? type : NULL;
+	return window_admit(c, target->rank, flags) ? type : NULL;
 }
 
 static void tell_pair(struct call *c, struct amount sent, struct amount received)
 {
 	journal_event(&(struct event){.kind = EVENT_PAIR, .site = c->site, .sent = sent, .received = received});
-}
-
-static bool under_way(const struct window *window, int target)
-{
-	for (const struct operation *operation = window->transfers; operation; operation = operation->next)
-		if (operation->target == target)
-			return true;
-	return false;
 }
 
 static void tell_access(struct call *c, const struct target_data *target, const struct region *region, unsigned flags)
@@ -35,13 +29,13 @@ static void tell_access(struct call *c, const struct target_data *target, const 
 	region_bounds(region, &low, &high);
 	if (!c->comm->id)
 		return;
-	if (!under_way(c->window, target->rank))
-		flags |= ACCESS_FIRST;
+	bool exclusive = c->window->access[target->rank] & TARGET_EXCLUSIVE;
 	if (c->function->form != FORM_BLOCKING)
 		flags |= ACCESS_REQUESTED;
 	journal_event(&(struct event){
 		.kind = EVENT_ACCESS, .flags = flags | (region->type->dense ? ACCESS_DENSE : 0), .site = c->site, .comm = c->comm->id,
 		.peer = target->rank, .op = target->op, .displacement = target->displacement, .first = low, .bytes = high - low,
+		.tag = hearsay_standing(c) | (exclusive ? STANDING_EXCLUSIVE : 0),
 	});
 }
 
@@ -62,8 +56,7 @@ static void keep(struct call *c, struct operation *operation)
 /* Returns the target's datatype, or NULL if nothing is transferred. */
 static struct type *transfer(struct call *c, const struct data *origin, const struct data *result, const struct target_data *target, unsigned flags)
 {
-	bool fenced;
-	struct region remote = {0, target->count, check_target(c, target, &fenced), "the target"};
+	struct region remote = {0, target->count, check_target(c, target, &flags), "the target"};
 	if (!remote.type)
 		return NULL;
 	struct operation *operation = operation_new(c, 0);
@@ -85,8 +78,13 @@ static struct type *transfer(struct call *c, const struct data *origin, const st
 	/* A put into a longer target writes only the first part of it. */
 	if (origin && origin->count * operation->read.type->size < remote.count * remote.type->size)
 		remote.count = origin->count * operation->read.type->size / remote.type->size;
-	tell_access(c, target, &remote, flags | (fenced ? ACCESS_FENCED : 0));
+	tell_access(c, target, &remote, flags | (result ? ACCESS_FETCHES : 0));
 	pending_check(c, operation);
+	if (origin)
+		hearsay_speaks();
+	c->window->fetching |= result != NULL;
+	c->window->unflushed_bytes += OVERHEAD + remote.count * remote.type->size;
+	lock_await(c, target->rank);
 	keep(c, operation);
 	return remote.type;
 }
@@ -137,4 +135,20 @@ void transfers_complete(struct call *c, int target)
 		operations_free(operation);
 		window->transfer_count--;
 	}
+}
+
+/* The same outside fences, where the reader must be told. */
+void transfers_flush(struct call *c, int target, unsigned flags)
+{
+	struct window *window = c->window;
+	transfers_complete(c, target);
+	if (window->fetching)
+		hearsay_hears();
+	if (target == ANY || (window->locks && !window->locks->next && !window->locked_all)) {
+		window->fetching = false;
+		if (!(flags & FLUSH_LOCAL))
+			window->unflushed_bytes = 0;
+	}
+	if (c->comm->id)
+		journal_event(&(struct event){.kind = EVENT_FLUSH, .flags = flags | hearsay_flush(c), .site = c->site, .comm = c->comm->id, .peer = target});
 }

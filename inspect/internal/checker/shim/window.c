@@ -1,12 +1,8 @@
-/* Windows and their epochs. */
+/* Windows and their active epochs. lock.c has the passive ones. */
 #include "shim.h"
-
-enum { TARGET_LOCKED = 1, TARGET_STARTED = 2 };
 
 /* The reader sees MPI_Win_post and MPI_Win_complete as messages with these tags. */
 enum { TAG_POST, TAG_COMPLETE };
-
-#define OUT_OF_TURN(c, ...) REMARK(c, ERROR, "epoch", "win", __VA_ARGS__)
 
 /* Nothing is known of the epochs of a window made out of sight, so it leaves c->window NULL. */
 void check_window(struct call *c, const char *name, handle value)
@@ -31,7 +27,7 @@ void window_create(struct call *c, const void *base, int64_t size, int64_t unit,
 }
 
 /* A negative size means a dynamic window. */
-void window_made(struct call *c, const void *result, int64_t size, int64_t unit)
+void window_made(struct call *c, const void *result, const void *base, int64_t size, int64_t unit)
 {
 	handle value = abi_load(KIND_WIN, result, 0);
 	struct window *window = object_add(KIND_WIN, value, sizeof *window, c->site);
@@ -39,31 +35,36 @@ void window_made(struct call *c, const void *result, int64_t size, int64_t unit)
 	window->dynamic = size < 0;
 	window->access = allocate(window->comm.size, sizeof *window->access);
 	errors_watch_window(value);
-	if (window->comm.id && !window->dynamic)
+	exposure_add(c, window, base, size);
+	if (c->function->family == CALL_Win_allocate_shared)
+		hearsay_share_memory();
+	if (window->comm.id)
 		journal_event(&(struct event){.kind = EVENT_WINDOW, .site = c->site, .comm = window->comm.id, .bytes = size, .unit = unit});
 }
 
 void window_destroy(struct window *window)
 {
+	exposure_end(window);
+	operations_free(window->locks);
 	operations_free(window->transfers);
 	operations_free(window->awaited_posts);
 	operations_free(window->awaited_completes);
 	free(window->access);
 }
 
-static const char *open_access(const struct window *window)
+const char *window_open_access(const struct window *window)
 {
-	if (window->locks || window->locked_all)
+	if (window->locks)
 		return "a lock is still held";
 	return window->started ? "MPI_Win_start has had no MPI_Win_complete" : NULL;
 }
 
 static const char *open_epoch(const struct window *window)
 {
-	return window->posted ? "MPI_Win_post has had no MPI_Win_wait" : open_access(window);
+	return window->posted ? "MPI_Win_post has had no MPI_Win_wait" : window_open_access(window);
 }
 
-static void check_fence_closed(struct call *c)
+void window_check_fence_closed(struct call *c)
 {
 	if (c->window->unfenced_site)
 		report((struct finding){ERROR, "epoch", "win", c->site, c->window->unfenced_site, "issued"},
@@ -74,9 +75,11 @@ void window_free(struct call *c)
 {
 	if (open_epoch(c->window))
 		OUT_OF_TURN(c, "the window is freed while %s", open_epoch(c->window));
-	check_fence_closed(c);
+	window_check_fence_closed(c);
 	operations_free(c->window->transfers);
 	c->window->transfers = NULL;
+	exposure_check(c, false);
+	exposure_end(c->window);
 	collective(c, 0, 0);
 }
 
@@ -86,7 +89,7 @@ void window_attach(struct call *c)
 		FAULT(c, "wrong_window", "win", "win was not made by MPI_Win_create_dynamic");
 }
 
-static void check_assertions(struct call *c, int assertions, int allowed)
+void window_check_assertions(struct call *c, int assertions, int allowed)
 {
 	if (assertions & ~allowed)
 		REMARK(c, ERROR, "invalid_argument", "assert", "assert is %d, which has flags that this call does not take", assertions);
@@ -96,74 +99,18 @@ void window_fence(struct call *c, int assertions)
 {
 	struct window *window = c->window;
 	int shared = abi.mode_noprecede | abi.mode_nosucceed;
-	check_assertions(c, assertions, shared | abi.mode_nostore | abi.mode_noput);
+	window_check_assertions(c, assertions, shared | abi.mode_nostore | abi.mode_noput);
 	if (open_epoch(window))
 		OUT_OF_TURN(c, "a fence is called while %s", open_epoch(window));
 	if (assertions & abi.mode_noprecede && window->unfenced_site)
 		report((struct finding){ERROR, "epoch", "assert", c->site, window->unfenced_site, "issued"},
 		       "assert has MPI_MODE_NOPRECEDE, but the fence completes a one-sided call");
+	exposure_check(c, window->unfenced_site || !(assertions & abi.mode_nosucceed));
 	transfers_complete(c, ANY);
+	window->unflushed_bytes = 0;
 	window->unfenced_site = 0;
 	window->fenced = !(assertions & abi.mode_nosucceed);
 	collective(c, COLLECTIVE_FENCE | (assertions & abi.mode_noput ? COLLECTIVE_NO_PUT : 0), assertions & shared);
-}
-
-void window_lock(struct call *c, int type, int rank, int assertions)
-{
-	struct window *window = c->window;
-	check_assertions(c, assertions, abi.mode_nocheck);
-	if (type != abi.lock_exclusive && type != abi.lock_shared)
-		FAULT(c, "invalid_argument", "lock_type", "lock_type is %d, neither MPI_LOCK_EXCLUSIVE nor MPI_LOCK_SHARED", type);
-	if (!check_rank(c, "rank", rank, c->comm->size, ALLOW_PROC_NULL) || rank == abi.proc_null)
-		return;
-	check_fence_closed(c);
-	if (window->started)
-		OUT_OF_TURN(c, "a lock is taken while MPI_Win_start has had no MPI_Win_complete");
-	if (window->locked_all || window->access[rank] & TARGET_LOCKED)
-		OUT_OF_TURN(c, "this rank already holds a lock on rank %d", rank);
-	window->locks += !(window->access[rank] & TARGET_LOCKED);
-	window->access[rank] |= TARGET_LOCKED;
-}
-
-void window_unlock(struct call *c, int rank)
-{
-	struct window *window = c->window;
-	if (!check_rank(c, "rank", rank, c->comm->size, ALLOW_PROC_NULL) || rank == abi.proc_null)
-		return;
-	if (!(window->access[rank] & TARGET_LOCKED)) {
-		FAULT(c, "epoch", "win", "rank %d was not locked with MPI_Win_lock", rank);
-		return;
-	}
-	window->access[rank] &= ~TARGET_LOCKED;
-	window->locks--;
-	transfers_complete(c, rank);
-}
-
-void window_lock_all(struct call *c, int assertions)
-{
-	check_assertions(c, assertions, abi.mode_nocheck);
-	check_fence_closed(c);
-	if (open_access(c->window))
-		OUT_OF_TURN(c, "all ranks are locked while %s", open_access(c->window));
-	c->window->locked_all = true;
-}
-
-void window_unlock_all(struct call *c)
-{
-	if (!c->window->locked_all)
-		FAULT(c, "epoch", "win", "the window was not locked with MPI_Win_lock_all");
-	c->window->locked_all = false;
-	transfers_complete(c, ANY);
-}
-
-void window_flush(struct call *c, int rank, bool all)
-{
-	const struct window *window = c->window;
-	if (!all && (!check_rank(c, "rank", rank, c->comm->size, ALLOW_PROC_NULL) || rank == abi.proc_null))
-		return;
-	if (!window->locked_all && !(all ? window->locks : window->access[rank] & TARGET_LOCKED))
-		FAULT(c, "epoch", "win", "a flush is allowed only while a lock on its target is held");
-	transfers_complete(c, all ? ANY : rank);
 }
 
 /* The caller frees the array. */
@@ -181,12 +128,12 @@ static int *ranks_in_window(struct call *c, handle group, int *count)
 	return ranks;
 }
 
-static void signal_peer(struct call *c, enum event_kind kind, int peer, int tag)
+static void signal_peer(struct call *c, enum event_kind kind, int peer, int tag, unsigned flags)
 {
 	struct operation *operation = operation_new(c, kind);
 	operation->event.peer = peer;
 	operation->event.tag = tag;
-	operation->event.flags = kind == EVENT_SEND ? SEND_BUFFERED | SEND_EPOCH : 0;
+	operation->event.flags = kind == EVENT_SEND ? SEND_BUFFERED | SEND_EPOCH | flags : 0;
 	operation_post(c, operation);
 }
 
@@ -194,7 +141,7 @@ static void signal_peer(struct call *c, enum event_kind kind, int peer, int tag)
 static struct operation *expect(struct call *c, const int *ranks, int count, int tag)
 {
 	for (int i = 0; i < count; i++)
-		signal_peer(c, EVENT_RECEIVE, ranks[i], tag);
+		signal_peer(c, EVENT_RECEIVE, ranks[i], tag, 0);
 	struct operation *expected = c->operations;
 	c->operations = NULL;
 	return expected;
@@ -210,16 +157,20 @@ static void await_all(struct call *c, const struct operation *list)
 void window_post(struct call *c, handle group, int assertions)
 {
 	struct window *window = c->window;
-	check_assertions(c, assertions, abi.mode_nocheck | abi.mode_nostore | abi.mode_noput);
+	window_check_assertions(c, assertions, abi.mode_nocheck | abi.mode_nostore | abi.mode_noput);
 	if (window->posted) {
 		FAULT(c, "epoch", "win", "the last MPI_Win_post has had no MPI_Win_wait");
 		return;
 	}
+	if (window->locked_all || window->access[c->comm->rank] & TARGET_LOCKED)
+		OUT_OF_TURN(c, "the window is exposed while this rank holds a lock on it");
+	exposure_check(c, true);
+	hearsay_speaks();
 	int count, *ranks = ranks_in_window(c, group, &count);
 	window->posted = true;
 	window->awaited_completes = expect(c, ranks, count, TAG_COMPLETE);
 	for (int i = 0; i < count; i++)
-		signal_peer(c, EVENT_SEND, ranks[i], TAG_POST);
+		signal_peer(c, EVENT_SEND, ranks[i], TAG_POST, assertions & abi.mode_noput ? SEND_NO_PUT : 0);
 	free(ranks);
 }
 
@@ -227,10 +178,10 @@ void window_post(struct call *c, handle group, int assertions)
 void window_start(struct call *c, handle group, int assertions)
 {
 	struct window *window = c->window;
-	check_assertions(c, assertions, abi.mode_nocheck);
-	check_fence_closed(c);
-	if (open_access(window)) {
-		FAULT(c, "epoch", "win", "an access epoch is started while %s", open_access(window));
+	window_check_assertions(c, assertions, abi.mode_nocheck);
+	window_check_fence_closed(c);
+	if (window_open_access(window)) {
+		FAULT(c, "epoch", "win", "an access epoch is started while %s", window_open_access(window));
 		return;
 	}
 	int count, *ranks = ranks_in_window(c, group, &count);
@@ -250,13 +201,13 @@ void window_complete(struct call *c)
 		return;
 	}
 	window->started = false;
-	transfers_complete(c, ANY);
+	transfers_flush(c, ANY, 0);
 	struct operation *posts = c->operations = window->awaited_posts;
 	window->awaited_posts = NULL;
 	await_all(c, posts);
 	for (; posts; posts = posts->next) {
 		window->access[posts->event.peer] &= ~TARGET_STARTED;
-		signal_peer(c, EVENT_SEND, posts->event.peer, TAG_COMPLETE);
+		signal_peer(c, EVENT_SEND, posts->event.peer, TAG_COMPLETE, 0);
 	}
 }
 
@@ -268,9 +219,18 @@ void window_wait(struct call *c)
 		await_all(c, c->window->awaited_completes);
 }
 
+/* Follows an MPI_Win_test in vain. */
+void window_polled(struct call *c)
+{
+	if (poll_failed(c, c->window))
+		for (struct operation *operation = c->window->awaited_completes; operation; operation = operation->next)
+			poll_awaits(c, operation);
+}
+
 void window_waited(struct call *c)
 {
 	struct window *window = c->window;
+	thread_acts(c->thread);
 	for (struct operation *operation = window->awaited_completes; operation; operation = operation->next)
 		operation_done(c, operation, c->function->family == CALL_Win_wait ? DONE_WAITED : 0, NULL);
 	operations_free(window->awaited_completes);
@@ -278,15 +238,16 @@ void window_waited(struct call *c)
 	window->posted = false;
 }
 
-/* Checks that an epoch admits a transfer to the target, and says whether it is a fence's. */
-bool window_admit(struct call *c, int target, bool *fenced)
+/* Checks that an epoch admits a transfer to the target, and adds the flag for its kind. */
+bool window_admit(struct call *c, int target, unsigned *flags)
 {
 	struct window *window = c->window;
 	bool locked = window->locked_all || window->access[target] & TARGET_LOCKED;
-	*fenced = !locked && !open_access(window) && window->fenced;
+	bool fenced = !locked && !window_open_access(window) && window->fenced;
+	*flags |= fenced ? ACCESS_FENCED : locked ? 0 : ACCESS_STARTED;
 	if (c->function->form == FORM_NONBLOCKING && !locked)
 		FAULT(c, "epoch", "win", "a one-sided call with a request is allowed only while a lock on its target is held");
-	else if (*fenced)
+	else if (fenced)
 		window->unfenced_site = c->site;
 	else if (!locked && !(window->access[target] & TARGET_STARTED))
 		FAULT(c, "epoch", "win", "no epoch gives access to rank %d: open one with a fence, a lock or MPI_Win_start", target);

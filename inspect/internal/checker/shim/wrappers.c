@@ -7,14 +7,14 @@ const struct function functions[CALLS] = {
 	{"MPI_Finalize", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Finalize},
 	{"MPI_Abort", FORM_BLOCKING, TRAIT_ANYTIME, CALL_Abort},
 	{"MPI_Session_init", FORM_BLOCKING, TRAIT_ANYTIME, CALL_Session_init},
-	{"MPI_Query_thread", FORM_BLOCKING, TRAIT_ANYTIME, CALL_Query_thread},
+	{"MPI_Query_thread", FORM_BLOCKING, TRAIT_QUIET | TRAIT_ANYTIME, CALL_Query_thread},
 	{"MPI_Error_string", FORM_BLOCKING, TRAIT_ANYTIME, CALL_Error_string},
-	{"MPI_Get_processor_name", FORM_BLOCKING, 0, CALL_Get_processor_name},
-	{"MPI_Alloc_mem", FORM_BLOCKING, 0, CALL_Alloc_mem},
-	{"MPI_Free_mem", FORM_BLOCKING, 0, CALL_Free_mem},
-	{"MPI_Info_create", FORM_BLOCKING, TRAIT_ANYTIME, CALL_Info_create},
-	{"MPI_Info_dup", FORM_BLOCKING, TRAIT_ANYTIME, CALL_Info_dup},
-	{"MPI_Info_free", FORM_BLOCKING, TRAIT_ANYTIME, CALL_Info_free},
+	{"MPI_Get_processor_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_processor_name},
+	{"MPI_Alloc_mem", FORM_BLOCKING, TRAIT_QUIET, CALL_Alloc_mem},
+	{"MPI_Free_mem", FORM_BLOCKING, TRAIT_QUIET, CALL_Free_mem},
+	{"MPI_Info_create", FORM_BLOCKING, TRAIT_QUIET | TRAIT_ANYTIME, CALL_Info_create},
+	{"MPI_Info_dup", FORM_BLOCKING, TRAIT_QUIET | TRAIT_ANYTIME, CALL_Info_dup},
+	{"MPI_Info_free", FORM_BLOCKING, TRAIT_QUIET | TRAIT_ANYTIME, CALL_Info_free},
 	{"MPI_Send", FORM_BLOCKING, 0, CALL_Send},
 	{"MPI_Isend", FORM_NONBLOCKING, 0, CALL_Isend},
 	{"MPI_Send_init", FORM_PERSISTENT, 0, CALL_Send_init},
@@ -54,9 +54,9 @@ const struct function functions[CALLS] = {
 	{"MPI_Sendrecv_replace_c", FORM_BLOCKING, 0, CALL_Sendrecv_replace},
 	{"MPI_Isendrecv_replace_c", FORM_NONBLOCKING, 0, CALL_Isendrecv_replace},
 	{"MPI_Probe", FORM_BLOCKING, 0, CALL_Probe},
-	{"MPI_Iprobe", FORM_BLOCKING, 0, CALL_Iprobe},
+	{"MPI_Iprobe", FORM_BLOCKING, TRAIT_POLL, CALL_Iprobe},
 	{"MPI_Mprobe", FORM_BLOCKING, 0, CALL_Mprobe},
-	{"MPI_Improbe", FORM_BLOCKING, 0, CALL_Improbe},
+	{"MPI_Improbe", FORM_BLOCKING, TRAIT_POLL, CALL_Improbe},
 	{"MPI_Mrecv", FORM_BLOCKING, 0, CALL_Mrecv},
 	{"MPI_Imrecv", FORM_NONBLOCKING, 0, CALL_Imrecv},
 	{"MPI_Mrecv_c", FORM_BLOCKING, 0, CALL_Mrecv},
@@ -78,22 +78,22 @@ const struct function functions[CALLS] = {
 	{"MPI_Buffer_iflush", FORM_NONBLOCKING, 0, CALL_Buffer_iflush},
 	{"MPI_Comm_iflush_buffer", FORM_NONBLOCKING, 0, CALL_Comm_iflush_buffer},
 	{"MPI_Session_iflush_buffer", FORM_NONBLOCKING, 0, CALL_Session_iflush_buffer},
-	{"MPI_Get_count", FORM_BLOCKING, 0, CALL_Get_count},
-	{"MPI_Get_count_c", FORM_BLOCKING, 0, CALL_Get_count},
-	{"MPI_Get_elements", FORM_BLOCKING, 0, CALL_Get_elements},
-	{"MPI_Get_elements_c", FORM_BLOCKING, 0, CALL_Get_elements},
-	{"MPI_Get_elements_x", FORM_BLOCKING, 0, CALL_Get_elements_x},
+	{"MPI_Get_count", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_count},
+	{"MPI_Get_count_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_count},
+	{"MPI_Get_elements", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_elements},
+	{"MPI_Get_elements_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_elements},
+	{"MPI_Get_elements_x", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_elements_x},
 	{"MPI_Start", FORM_BLOCKING, 0, CALL_Start},
 	{"MPI_Startall", FORM_BLOCKING, 0, CALL_Startall},
 	{"MPI_Wait", FORM_BLOCKING, 0, CALL_Wait},
 	{"MPI_Waitall", FORM_BLOCKING, 0, CALL_Waitall},
 	{"MPI_Waitany", FORM_BLOCKING, 0, CALL_Waitany},
 	{"MPI_Waitsome", FORM_BLOCKING, 0, CALL_Waitsome},
-	{"MPI_Test", FORM_BLOCKING, 0, CALL_Test},
-	{"MPI_Testall", FORM_BLOCKING, 0, CALL_Testall},
-	{"MPI_Testany", FORM_BLOCKING, 0, CALL_Testany},
-	{"MPI_Testsome", FORM_BLOCKING, 0, CALL_Testsome},
-	{"MPI_Request_get_status", FORM_BLOCKING, 0, CALL_Request_get_status},
+	{"MPI_Test", FORM_BLOCKING, TRAIT_POLL, CALL_Test},
+	{"MPI_Testall", FORM_BLOCKING, TRAIT_POLL, CALL_Testall},
+	{"MPI_Testany", FORM_BLOCKING, TRAIT_POLL, CALL_Testany},
+	{"MPI_Testsome", FORM_BLOCKING, TRAIT_POLL, CALL_Testsome},
+	{"MPI_Request_get_status", FORM_BLOCKING, TRAIT_POLL, CALL_Request_get_status},
 	{"MPI_Request_get_status_all", FORM_BLOCKING, 0, CALL_Request_get_status_all},
 	{"MPI_Request_get_status_any", FORM_BLOCKING, 0, CALL_Request_get_status_any},
 	{"MPI_Request_get_status_some", FORM_BLOCKING, 0, CALL_Request_get_status_some},
@@ -259,60 +259,60 @@ const struct function functions[CALLS] = {
 	{"MPI_Op_create_c", FORM_BLOCKING, 0, CALL_Op_create},
 	{"MPI_Op_free", FORM_BLOCKING, 0, CALL_Op_free},
 	{"MPI_Op_commutative", FORM_BLOCKING, 0, CALL_Op_commutative},
-	{"MPI_Type_contiguous", FORM_BLOCKING, 0, CALL_Type_contiguous},
-	{"MPI_Type_contiguous_c", FORM_BLOCKING, 0, CALL_Type_contiguous},
-	{"MPI_Type_vector", FORM_BLOCKING, 0, CALL_Type_vector},
-	{"MPI_Type_vector_c", FORM_BLOCKING, 0, CALL_Type_vector},
-	{"MPI_Type_create_hvector", FORM_BLOCKING, 0, CALL_Type_create_hvector},
-	{"MPI_Type_create_hvector_c", FORM_BLOCKING, 0, CALL_Type_create_hvector},
-	{"MPI_Type_hvector", FORM_BLOCKING, 0, CALL_Type_hvector},
-	{"MPI_Type_indexed", FORM_BLOCKING, 0, CALL_Type_indexed},
-	{"MPI_Type_indexed_c", FORM_BLOCKING, 0, CALL_Type_indexed},
-	{"MPI_Type_create_hindexed", FORM_BLOCKING, 0, CALL_Type_create_hindexed},
-	{"MPI_Type_create_hindexed_c", FORM_BLOCKING, 0, CALL_Type_create_hindexed},
-	{"MPI_Type_hindexed", FORM_BLOCKING, 0, CALL_Type_hindexed},
-	{"MPI_Type_create_indexed_block", FORM_BLOCKING, 0, CALL_Type_create_indexed_block},
-	{"MPI_Type_create_indexed_block_c", FORM_BLOCKING, 0, CALL_Type_create_indexed_block},
-	{"MPI_Type_create_hindexed_block", FORM_BLOCKING, 0, CALL_Type_create_hindexed_block},
-	{"MPI_Type_create_hindexed_block_c", FORM_BLOCKING, 0, CALL_Type_create_hindexed_block},
-	{"MPI_Type_create_struct", FORM_BLOCKING, 0, CALL_Type_create_struct},
-	{"MPI_Type_create_struct_c", FORM_BLOCKING, 0, CALL_Type_create_struct},
-	{"MPI_Type_struct", FORM_BLOCKING, 0, CALL_Type_struct},
-	{"MPI_Type_create_resized", FORM_BLOCKING, 0, CALL_Type_create_resized},
-	{"MPI_Type_create_resized_c", FORM_BLOCKING, 0, CALL_Type_create_resized},
-	{"MPI_Type_create_subarray", FORM_BLOCKING, 0, CALL_Type_create_subarray},
-	{"MPI_Type_create_subarray_c", FORM_BLOCKING, 0, CALL_Type_create_subarray},
-	{"MPI_Type_create_darray", FORM_BLOCKING, 0, CALL_Type_create_darray},
-	{"MPI_Type_create_darray_c", FORM_BLOCKING, 0, CALL_Type_create_darray},
+	{"MPI_Type_contiguous", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_contiguous},
+	{"MPI_Type_contiguous_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_contiguous},
+	{"MPI_Type_vector", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_vector},
+	{"MPI_Type_vector_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_vector},
+	{"MPI_Type_create_hvector", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_hvector},
+	{"MPI_Type_create_hvector_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_hvector},
+	{"MPI_Type_hvector", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_hvector},
+	{"MPI_Type_indexed", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_indexed},
+	{"MPI_Type_indexed_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_indexed},
+	{"MPI_Type_create_hindexed", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_hindexed},
+	{"MPI_Type_create_hindexed_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_hindexed},
+	{"MPI_Type_hindexed", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_hindexed},
+	{"MPI_Type_create_indexed_block", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_indexed_block},
+	{"MPI_Type_create_indexed_block_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_indexed_block},
+	{"MPI_Type_create_hindexed_block", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_hindexed_block},
+	{"MPI_Type_create_hindexed_block_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_hindexed_block},
+	{"MPI_Type_create_struct", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_struct},
+	{"MPI_Type_create_struct_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_struct},
+	{"MPI_Type_struct", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_struct},
+	{"MPI_Type_create_resized", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_resized},
+	{"MPI_Type_create_resized_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_resized},
+	{"MPI_Type_create_subarray", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_subarray},
+	{"MPI_Type_create_subarray_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_subarray},
+	{"MPI_Type_create_darray", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_darray},
+	{"MPI_Type_create_darray_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_darray},
 	{"MPI_Type_dup", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Type_dup},
-	{"MPI_Type_create_f90_real", FORM_BLOCKING, 0, CALL_Type_create_f90_real},
-	{"MPI_Type_create_f90_complex", FORM_BLOCKING, 0, CALL_Type_create_f90_complex},
-	{"MPI_Type_match_size", FORM_BLOCKING, 0, CALL_Type_match_size},
-	{"MPI_Type_create_f90_integer", FORM_BLOCKING, 0, CALL_Type_create_f90_integer},
-	{"MPI_Type_commit", FORM_BLOCKING, 0, CALL_Type_commit},
+	{"MPI_Type_create_f90_real", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_f90_real},
+	{"MPI_Type_create_f90_complex", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_f90_complex},
+	{"MPI_Type_match_size", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_match_size},
+	{"MPI_Type_create_f90_integer", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_f90_integer},
+	{"MPI_Type_commit", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_commit},
 	{"MPI_Type_free", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Type_free},
-	{"MPI_Type_get_contents", FORM_BLOCKING, 0, CALL_Type_get_contents},
-	{"MPI_Type_get_contents_c", FORM_BLOCKING, 0, CALL_Type_get_contents_c},
-	{"MPI_Type_get_envelope", FORM_BLOCKING, 0, CALL_Type_get_envelope},
-	{"MPI_Type_get_envelope_c", FORM_BLOCKING, 0, CALL_Type_get_envelope_c},
-	{"MPI_Type_size", FORM_BLOCKING, 0, CALL_Type_size},
-	{"MPI_Type_size_c", FORM_BLOCKING, 0, CALL_Type_size},
-	{"MPI_Type_size_x", FORM_BLOCKING, 0, CALL_Type_size_x},
-	{"MPI_Type_get_extent", FORM_BLOCKING, 0, CALL_Type_get_extent},
-	{"MPI_Type_get_extent_c", FORM_BLOCKING, 0, CALL_Type_get_extent},
-	{"MPI_Type_get_true_extent", FORM_BLOCKING, 0, CALL_Type_get_true_extent},
-	{"MPI_Type_get_true_extent_c", FORM_BLOCKING, 0, CALL_Type_get_true_extent},
-	{"MPI_Type_get_extent_x", FORM_BLOCKING, 0, CALL_Type_get_extent_x},
-	{"MPI_Type_get_true_extent_x", FORM_BLOCKING, 0, CALL_Type_get_true_extent_x},
-	{"MPI_Type_extent", FORM_BLOCKING, 0, CALL_Type_extent},
-	{"MPI_Type_lb", FORM_BLOCKING, 0, CALL_Type_lb},
-	{"MPI_Type_ub", FORM_BLOCKING, 0, CALL_Type_ub},
-	{"MPI_Type_set_name", FORM_BLOCKING, 0, CALL_Type_set_name},
-	{"MPI_Type_get_name", FORM_BLOCKING, 0, CALL_Type_get_name},
-	{"MPI_Type_get_attr", FORM_BLOCKING, 0, CALL_Type_get_attr},
+	{"MPI_Type_get_contents", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_contents},
+	{"MPI_Type_get_contents_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_contents_c},
+	{"MPI_Type_get_envelope", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_envelope},
+	{"MPI_Type_get_envelope_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_envelope_c},
+	{"MPI_Type_size", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_size},
+	{"MPI_Type_size_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_size},
+	{"MPI_Type_size_x", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_size_x},
+	{"MPI_Type_get_extent", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_extent},
+	{"MPI_Type_get_extent_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_extent},
+	{"MPI_Type_get_true_extent", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_true_extent},
+	{"MPI_Type_get_true_extent_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_true_extent},
+	{"MPI_Type_get_extent_x", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_extent_x},
+	{"MPI_Type_get_true_extent_x", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_true_extent_x},
+	{"MPI_Type_extent", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_extent},
+	{"MPI_Type_lb", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_lb},
+	{"MPI_Type_ub", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_ub},
+	{"MPI_Type_set_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_set_name},
+	{"MPI_Type_get_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_name},
+	{"MPI_Type_get_attr", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_attr},
 	{"MPI_Type_set_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Type_set_attr},
 	{"MPI_Type_delete_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Type_delete_attr},
-	{"MPI_Get_address", FORM_BLOCKING, 0, CALL_Get_address},
+	{"MPI_Get_address", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_address},
 	{"MPI_Address", FORM_BLOCKING, 0, CALL_Address},
 	{"MPI_Pack", FORM_BLOCKING, 0, CALL_Pack},
 	{"MPI_Pack_c", FORM_BLOCKING, 0, CALL_Pack},
@@ -320,11 +320,11 @@ const struct function functions[CALLS] = {
 	{"MPI_Unpack_c", FORM_BLOCKING, 0, CALL_Unpack},
 	{"MPI_Pack_size", FORM_BLOCKING, 0, CALL_Pack_size},
 	{"MPI_Pack_size_c", FORM_BLOCKING, 0, CALL_Pack_size},
-	{"MPI_Comm_rank", FORM_BLOCKING, 0, CALL_Comm_rank},
-	{"MPI_Comm_size", FORM_BLOCKING, 0, CALL_Comm_size},
+	{"MPI_Comm_rank", FORM_BLOCKING, TRAIT_QUIET, CALL_Comm_rank},
+	{"MPI_Comm_size", FORM_BLOCKING, TRAIT_QUIET, CALL_Comm_size},
 	{"MPI_Comm_test_inter", FORM_BLOCKING, 0, CALL_Comm_test_inter},
 	{"MPI_Comm_compare", FORM_BLOCKING, 0, CALL_Comm_compare},
-	{"MPI_Comm_group", FORM_BLOCKING, 0, CALL_Comm_group},
+	{"MPI_Comm_group", FORM_BLOCKING, TRAIT_QUIET, CALL_Comm_group},
 	{"MPI_Comm_remote_size", FORM_BLOCKING, 0, CALL_Comm_remote_size},
 	{"MPI_Comm_remote_group", FORM_BLOCKING, 0, CALL_Comm_remote_group},
 	{"MPI_Comm_dup", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Comm_dup},
@@ -353,8 +353,8 @@ const struct function functions[CALLS] = {
 	{"MPI_Comm_get_info", FORM_BLOCKING, 0, CALL_Comm_get_info},
 	{"MPI_Comm_create_keyval", FORM_BLOCKING, 0, CALL_Comm_create_keyval},
 	{"MPI_Comm_free_keyval", FORM_BLOCKING, 0, CALL_Comm_free_keyval},
-	{"MPI_Comm_get_attr", FORM_BLOCKING, 0, CALL_Comm_get_attr},
-	{"MPI_Attr_get", FORM_BLOCKING, 0, CALL_Attr_get},
+	{"MPI_Comm_get_attr", FORM_BLOCKING, TRAIT_QUIET, CALL_Comm_get_attr},
+	{"MPI_Attr_get", FORM_BLOCKING, TRAIT_QUIET, CALL_Attr_get},
 	{"MPI_Comm_set_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Comm_set_attr},
 	{"MPI_Attr_put", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Attr_put},
 	{"MPI_Comm_delete_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Comm_delete_attr},
@@ -369,27 +369,27 @@ const struct function functions[CALLS] = {
 	{"MPI_Comm_get_errhandler", FORM_BLOCKING, 0, CALL_Comm_get_errhandler},
 	{"MPI_Errhandler_get", FORM_BLOCKING, 0, CALL_Errhandler_get},
 	{"MPI_Win_call_errhandler", FORM_BLOCKING, 0, CALL_Win_call_errhandler},
-	{"MPI_Win_set_errhandler", FORM_BLOCKING, 0, CALL_Win_set_errhandler},
+	{"MPI_Win_set_errhandler", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_set_errhandler},
 	{"MPI_Win_get_errhandler", FORM_BLOCKING, 0, CALL_Win_get_errhandler},
-	{"MPI_Group_size", FORM_BLOCKING, 0, CALL_Group_size},
-	{"MPI_Group_rank", FORM_BLOCKING, 0, CALL_Group_rank},
-	{"MPI_Group_compare", FORM_BLOCKING, 0, CALL_Group_compare},
-	{"MPI_Group_union", FORM_BLOCKING, 0, CALL_Group_union},
-	{"MPI_Group_intersection", FORM_BLOCKING, 0, CALL_Group_intersection},
-	{"MPI_Group_difference", FORM_BLOCKING, 0, CALL_Group_difference},
-	{"MPI_Group_incl", FORM_BLOCKING, 0, CALL_Group_incl},
-	{"MPI_Group_excl", FORM_BLOCKING, 0, CALL_Group_excl},
-	{"MPI_Group_range_incl", FORM_BLOCKING, 0, CALL_Group_range_incl},
-	{"MPI_Group_range_excl", FORM_BLOCKING, 0, CALL_Group_range_excl},
-	{"MPI_Group_translate_ranks", FORM_BLOCKING, 0, CALL_Group_translate_ranks},
+	{"MPI_Group_size", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_size},
+	{"MPI_Group_rank", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_rank},
+	{"MPI_Group_compare", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_compare},
+	{"MPI_Group_union", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_union},
+	{"MPI_Group_intersection", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_intersection},
+	{"MPI_Group_difference", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_difference},
+	{"MPI_Group_incl", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_incl},
+	{"MPI_Group_excl", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_excl},
+	{"MPI_Group_range_incl", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_range_incl},
+	{"MPI_Group_range_excl", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_range_excl},
+	{"MPI_Group_translate_ranks", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_translate_ranks},
 	{"MPI_Group_from_session_pset", FORM_BLOCKING, 0, CALL_Group_from_session_pset},
-	{"MPI_Group_free", FORM_BLOCKING, 0, CALL_Group_free},
+	{"MPI_Group_free", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_free},
 	{"MPI_Cart_create", FORM_BLOCKING, 0, CALL_Cart_create},
 	{"MPI_Cart_sub", FORM_BLOCKING, 0, CALL_Cart_sub},
-	{"MPI_Cart_shift", FORM_BLOCKING, 0, CALL_Cart_shift},
-	{"MPI_Cart_rank", FORM_BLOCKING, 0, CALL_Cart_rank},
-	{"MPI_Cart_coords", FORM_BLOCKING, 0, CALL_Cart_coords},
-	{"MPI_Cart_get", FORM_BLOCKING, 0, CALL_Cart_get},
+	{"MPI_Cart_shift", FORM_BLOCKING, TRAIT_QUIET, CALL_Cart_shift},
+	{"MPI_Cart_rank", FORM_BLOCKING, TRAIT_QUIET, CALL_Cart_rank},
+	{"MPI_Cart_coords", FORM_BLOCKING, TRAIT_QUIET, CALL_Cart_coords},
+	{"MPI_Cart_get", FORM_BLOCKING, TRAIT_QUIET, CALL_Cart_get},
 	{"MPI_Cartdim_get", FORM_BLOCKING, 0, CALL_Cartdim_get},
 	{"MPI_Dims_create", FORM_BLOCKING, 0, CALL_Dims_create},
 	{"MPI_Graph_create", FORM_BLOCKING, 0, CALL_Graph_create},
@@ -403,6 +403,7 @@ const struct function functions[CALLS] = {
 	{"MPI_Graph_neighbors", FORM_BLOCKING, 0, CALL_Graph_neighbors},
 	{"MPI_Graph_neighbors_count", FORM_BLOCKING, 0, CALL_Graph_neighbors_count},
 	{"MPI_Dist_graph_neighbors_count", FORM_BLOCKING, 0, CALL_Dist_graph_neighbors_count},
+	{"MPI_Dist_graph_neighbors", FORM_BLOCKING, 0, CALL_Dist_graph_neighbors},
 	{"MPI_Win_create", FORM_BLOCKING, 0, CALL_Win_create},
 	{"MPI_Win_create_c", FORM_BLOCKING, 0, CALL_Win_create},
 	{"MPI_Win_allocate", FORM_BLOCKING, 0, CALL_Win_allocate},
@@ -413,48 +414,48 @@ const struct function functions[CALLS] = {
 	{"MPI_Win_free", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Win_free},
 	{"MPI_Win_attach", FORM_BLOCKING, 0, CALL_Win_attach},
 	{"MPI_Win_detach", FORM_BLOCKING, 0, CALL_Win_detach},
-	{"MPI_Win_get_group", FORM_BLOCKING, 0, CALL_Win_get_group},
-	{"MPI_Win_get_attr", FORM_BLOCKING, 0, CALL_Win_get_attr},
-	{"MPI_Win_set_name", FORM_BLOCKING, 0, CALL_Win_set_name},
-	{"MPI_Win_get_name", FORM_BLOCKING, 0, CALL_Win_get_name},
+	{"MPI_Win_get_group", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_get_group},
+	{"MPI_Win_get_attr", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_get_attr},
+	{"MPI_Win_set_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_set_name},
+	{"MPI_Win_get_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_get_name},
+	{"MPI_Win_get_info", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_get_info},
 	{"MPI_Win_set_info", FORM_BLOCKING, 0, CALL_Win_set_info},
-	{"MPI_Win_get_info", FORM_BLOCKING, 0, CALL_Win_get_info},
-	{"MPI_Win_shared_query", FORM_BLOCKING, 0, CALL_Win_shared_query},
 	{"MPI_Win_sync", FORM_BLOCKING, 0, CALL_Win_sync},
+	{"MPI_Win_shared_query", FORM_BLOCKING, 0, CALL_Win_shared_query},
 	{"MPI_Win_set_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Win_set_attr},
 	{"MPI_Win_delete_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Win_delete_attr},
 	{"MPI_Win_fence", FORM_BLOCKING, 0, CALL_Win_fence},
-	{"MPI_Win_lock", FORM_BLOCKING, 0, CALL_Win_lock},
-	{"MPI_Win_unlock", FORM_BLOCKING, 0, CALL_Win_unlock},
-	{"MPI_Win_lock_all", FORM_BLOCKING, 0, CALL_Win_lock_all},
-	{"MPI_Win_unlock_all", FORM_BLOCKING, 0, CALL_Win_unlock_all},
-	{"MPI_Win_flush", FORM_BLOCKING, 0, CALL_Win_flush},
-	{"MPI_Win_flush_local", FORM_BLOCKING, 0, CALL_Win_flush_local},
-	{"MPI_Win_flush_all", FORM_BLOCKING, 0, CALL_Win_flush_all},
-	{"MPI_Win_flush_local_all", FORM_BLOCKING, 0, CALL_Win_flush_local_all},
-	{"MPI_Win_post", FORM_BLOCKING, 0, CALL_Win_post},
-	{"MPI_Win_start", FORM_BLOCKING, 0, CALL_Win_start},
+	{"MPI_Win_lock", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_lock},
+	{"MPI_Win_unlock", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_unlock},
+	{"MPI_Win_lock_all", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_lock_all},
+	{"MPI_Win_unlock_all", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_unlock_all},
+	{"MPI_Win_flush", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_flush},
+	{"MPI_Win_flush_local", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_flush_local},
+	{"MPI_Win_flush_all", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_flush_all},
+	{"MPI_Win_flush_local_all", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_flush_local_all},
+	{"MPI_Win_post", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_post},
+	{"MPI_Win_start", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_start},
 	{"MPI_Win_complete", FORM_BLOCKING, 0, CALL_Win_complete},
 	{"MPI_Win_wait", FORM_BLOCKING, 0, CALL_Win_wait},
-	{"MPI_Win_test", FORM_BLOCKING, 0, CALL_Win_test},
-	{"MPI_Put", FORM_BLOCKING, 0, CALL_Put},
-	{"MPI_Rput", FORM_NONBLOCKING, 0, CALL_Rput},
-	{"MPI_Put_c", FORM_BLOCKING, 0, CALL_Put},
-	{"MPI_Rput_c", FORM_NONBLOCKING, 0, CALL_Rput},
-	{"MPI_Get", FORM_BLOCKING, 0, CALL_Get},
-	{"MPI_Rget", FORM_NONBLOCKING, 0, CALL_Rget},
-	{"MPI_Get_c", FORM_BLOCKING, 0, CALL_Get},
-	{"MPI_Rget_c", FORM_NONBLOCKING, 0, CALL_Rget},
-	{"MPI_Accumulate", FORM_BLOCKING, 0, CALL_Accumulate},
-	{"MPI_Raccumulate", FORM_NONBLOCKING, 0, CALL_Raccumulate},
-	{"MPI_Accumulate_c", FORM_BLOCKING, 0, CALL_Accumulate},
-	{"MPI_Raccumulate_c", FORM_NONBLOCKING, 0, CALL_Raccumulate},
-	{"MPI_Get_accumulate", FORM_BLOCKING, 0, CALL_Get_accumulate},
-	{"MPI_Rget_accumulate", FORM_NONBLOCKING, 0, CALL_Rget_accumulate},
-	{"MPI_Get_accumulate_c", FORM_BLOCKING, 0, CALL_Get_accumulate},
-	{"MPI_Rget_accumulate_c", FORM_NONBLOCKING, 0, CALL_Rget_accumulate},
-	{"MPI_Fetch_and_op", FORM_BLOCKING, 0, CALL_Fetch_and_op},
-	{"MPI_Compare_and_swap", FORM_BLOCKING, 0, CALL_Compare_and_swap},
+	{"MPI_Win_test", FORM_BLOCKING, TRAIT_POLL, CALL_Win_test},
+	{"MPI_Put", FORM_BLOCKING, TRAIT_QUIET, CALL_Put},
+	{"MPI_Rput", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Rput},
+	{"MPI_Put_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Put},
+	{"MPI_Rput_c", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Rput},
+	{"MPI_Get", FORM_BLOCKING, TRAIT_QUIET, CALL_Get},
+	{"MPI_Rget", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Rget},
+	{"MPI_Get_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Get},
+	{"MPI_Rget_c", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Rget},
+	{"MPI_Accumulate", FORM_BLOCKING, TRAIT_QUIET, CALL_Accumulate},
+	{"MPI_Raccumulate", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Raccumulate},
+	{"MPI_Accumulate_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Accumulate},
+	{"MPI_Raccumulate_c", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Raccumulate},
+	{"MPI_Get_accumulate", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_accumulate},
+	{"MPI_Rget_accumulate", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Rget_accumulate},
+	{"MPI_Get_accumulate_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_accumulate},
+	{"MPI_Rget_accumulate_c", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Rget_accumulate},
+	{"MPI_Fetch_and_op", FORM_BLOCKING, TRAIT_QUIET, CALL_Fetch_and_op},
+	{"MPI_Compare_and_swap", FORM_BLOCKING, TRAIT_QUIET, CALL_Compare_and_swap},
 	{"MPI_File_open", FORM_BLOCKING, 0, CALL_File_open},
 	{"MPI_File_close", FORM_BLOCKING, 0, CALL_File_close},
 	{"MPI_File_set_view", FORM_BLOCKING, 0, CALL_File_set_view},
@@ -512,6 +513,7 @@ const struct function functions[CALLS] = {
 	{"MPI_File_iwrite_at_all", FORM_NONBLOCKING, 0, CALL_File_iwrite_at_all},
 	{"MPI_File_write_at_all_c", FORM_BLOCKING, 0, CALL_File_write_at_all},
 	{"MPI_File_iwrite_at_all_c", FORM_NONBLOCKING, 0, CALL_File_iwrite_at_all},
+	{"free", FORM_BLOCKING, 0, CALL_free},
 };
 
 WRAPPER(MPI_Init, void *argc, void *argv)
@@ -640,6 +642,9 @@ WRAPPER(MPI_Free_mem, void *base)
 	struct call *c = ENTER(Free_mem);
 	if (!c)
 		return PMPI(Free_mem)(base);
+	if (!c->faulty) {
+		memory_free_mem(c, base);
+	}
 	call_proceed(c);
 	call_returned(c, NEXT(Free_mem)(base));
 	return call_leave(c);
@@ -1484,7 +1489,9 @@ WRAPPER(MPI_Iprobe, int source, int tag, handle comm, int *flag, void *status)
 		status = status_for(c, status, false);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Iprobe)(source, tag, comm, flag, status));
+	if (call_returned(c, NEXT(Iprobe)(source, tag, comm, flag, status))) {
+		poll_probed(c, *flag);
+	}
 	return call_leave(c);
 }
 
@@ -1528,6 +1535,7 @@ WRAPPER(MPI_Improbe, int source, int tag, handle comm, int *flag, void *message,
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Improbe)(source, tag, comm, flag, message, status))) {
+		poll_probed(c, *flag);
 		if (*flag) message_matched(c, message);
 	}
 	return call_leave(c);
@@ -2054,6 +2062,7 @@ WRAPPER(MPI_Test, void *request, int *flag, void *status)
 	call_proceed(c);
 	if (call_returned(c, NEXT(Test)(request, flag, status))) {
 		if (*flag) requests_completed(c, 1, NULL, 0);
+		if (!*flag) requests_polled(c, false);
 	}
 	return call_leave(c);
 }
@@ -2073,6 +2082,7 @@ WRAPPER(MPI_Testall, int count, void *requests, int *flag, void *statuses)
 	call_proceed(c);
 	if (call_returned(c, NEXT(Testall)(count, requests, flag, statuses))) {
 		if (*flag) requests_completed(c, count, NULL, 0);
+		if (!*flag) requests_polled(c, true);
 	}
 	return call_leave(c);
 }
@@ -2093,6 +2103,7 @@ WRAPPER(MPI_Testany, int count, void *requests, int *index, int *flag, void *sta
 	call_proceed(c);
 	if (call_returned(c, NEXT(Testany)(count, requests, index, flag, status))) {
 		if (*flag) requests_completed(c, 1, index, 0);
+		if (!*flag) requests_polled(c, false);
 	}
 	return call_leave(c);
 }
@@ -2115,6 +2126,7 @@ WRAPPER(MPI_Testsome, int incount, void *requests, int *outcount, const int *ind
 	call_proceed(c);
 	if (call_returned(c, NEXT(Testsome)(incount, requests, outcount, indices, statuses))) {
 		requests_completed(c, *outcount, indices, 0);
+		if (*outcount == 0) requests_polled(c, false);
 	}
 	return call_leave(c);
 }
@@ -2130,6 +2142,7 @@ WRAPPER(MPI_Request_get_status, handle request, int *flag, void *status)
 	call_proceed(c);
 	if (call_returned(c, NEXT(Request_get_status)(request, flag, status))) {
 		if (*flag) requests_observed(1, &request);
+		*flag ? thread_acts(c->thread) : request_asked(c, request);
 	}
 	return call_leave(c);
 }
@@ -4447,7 +4460,7 @@ WRAPPER(MPI_Neighbor_allgather, const void *sendbuf, int sendcount, handle sendt
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgather)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm));
@@ -4464,7 +4477,7 @@ WRAPPER(MPI_Ineighbor_allgather, const void *sendbuf, int sendcount, handle send
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_allgather)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
@@ -4484,7 +4497,7 @@ WRAPPER(MPI_Neighbor_allgather_init, const void *sendbuf, int sendcount, handle 
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
@@ -4504,7 +4517,7 @@ WRAPPER(MPIX_Neighbor_allgather_init, const void *sendbuf, int sendcount, handle
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(X_Neighbor_allgather_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
@@ -4523,7 +4536,7 @@ WRAPPER(MPI_Neighbor_allgather_c, const void *sendbuf, int64_t sendcount, handle
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgather_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm));
@@ -4540,7 +4553,7 @@ WRAPPER(MPI_Ineighbor_allgather_c, const void *sendbuf, int64_t sendcount, handl
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_allgather_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
@@ -4560,7 +4573,7 @@ WRAPPER(MPI_Neighbor_allgather_init_c, const void *sendbuf, int64_t sendcount, h
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgather_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
@@ -4579,7 +4592,7 @@ WRAPPER(MPI_Neighbor_alltoall, const void *sendbuf, int sendcount, handle sendty
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoall)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm));
@@ -4596,7 +4609,7 @@ WRAPPER(MPI_Ineighbor_alltoall, const void *sendbuf, int sendcount, handle sendt
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_alltoall)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
@@ -4616,7 +4629,7 @@ WRAPPER(MPI_Neighbor_alltoall_init, const void *sendbuf, int sendcount, handle s
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoall_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
@@ -4636,7 +4649,7 @@ WRAPPER(MPIX_Neighbor_alltoall_init, const void *sendbuf, int sendcount, handle 
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(X_Neighbor_alltoall_init)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
@@ -4655,7 +4668,7 @@ WRAPPER(MPI_Neighbor_alltoall_c, const void *sendbuf, int64_t sendcount, handle 
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoall_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm));
@@ -4672,7 +4685,7 @@ WRAPPER(MPI_Ineighbor_alltoall_c, const void *sendbuf, int64_t sendcount, handle
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_alltoall_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request));
@@ -4692,7 +4705,7 @@ WRAPPER(MPI_Neighbor_alltoall_init_c, const void *sendbuf, int64_t sendcount, ha
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, DATA(recvbuf, recvcount, recvtype), NO_NUMBERS);
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, DATA(recvbuf, recvcount, recvtype), NULL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoall_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, info, request));
@@ -4702,7 +4715,7 @@ WRAPPER(MPI_Neighbor_alltoall_init_c, const void *sendbuf, int64_t sendcount, ha
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_allgatherv, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const void *displs, handle recvtype, handle comm)
+WRAPPER(MPI_Neighbor_allgatherv, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const int *displs, handle recvtype, handle comm)
 {
 	struct call *c = ENTER(Neighbor_allgatherv);
 	if (!c)
@@ -4712,14 +4725,14 @@ WRAPPER(MPI_Neighbor_allgatherv, const void *sendbuf, int sendcount, handle send
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, NULL, SHARES(recvbuf, recvcounts, displs, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgatherv)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Ineighbor_allgatherv, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const void *displs, handle recvtype, handle comm, void *request)
+WRAPPER(MPI_Ineighbor_allgatherv, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const int *displs, handle recvtype, handle comm, void *request)
 {
 	struct call *c = ENTER(Ineighbor_allgatherv);
 	if (!c)
@@ -4730,7 +4743,7 @@ WRAPPER(MPI_Ineighbor_allgatherv, const void *sendbuf, int sendcount, handle sen
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, NULL, SHARES(recvbuf, recvcounts, displs, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_allgatherv)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, request));
@@ -4740,7 +4753,7 @@ WRAPPER(MPI_Ineighbor_allgatherv, const void *sendbuf, int sendcount, handle sen
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const void *displs, handle recvtype, handle comm, handle info, void *request)
+WRAPPER(MPI_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const int *displs, handle recvtype, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(Neighbor_allgatherv_init);
 	if (!c)
@@ -4751,7 +4764,7 @@ WRAPPER(MPI_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handle
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, NULL, SHARES(recvbuf, recvcounts, displs, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request));
@@ -4761,7 +4774,7 @@ WRAPPER(MPI_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handle
 	return call_leave(c);
 }
 
-WRAPPER(MPIX_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const void *displs, handle recvtype, handle comm, handle info, void *request)
+WRAPPER(MPIX_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handle sendtype, const void *recvbuf, const int *recvcounts, const int *displs, handle recvtype, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(X_Neighbor_allgatherv_init);
 	if (!c)
@@ -4772,7 +4785,7 @@ WRAPPER(MPIX_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handl
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, NULL, SHARES(recvbuf, recvcounts, displs, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(X_Neighbor_allgatherv_init)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request));
@@ -4782,7 +4795,7 @@ WRAPPER(MPIX_Neighbor_allgatherv_init, const void *sendbuf, int sendcount, handl
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *displs, handle recvtype, handle comm)
+WRAPPER(MPI_Neighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const int64_t *displs, handle recvtype, handle comm)
 {
 	struct call *c = ENTER(Neighbor_allgatherv_c);
 	if (!c)
@@ -4792,14 +4805,14 @@ WRAPPER(MPI_Neighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, handl
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, NULL, SHARES(recvbuf, recvcounts, displs, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgatherv_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Ineighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *displs, handle recvtype, handle comm, void *request)
+WRAPPER(MPI_Ineighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const int64_t *displs, handle recvtype, handle comm, void *request)
 {
 	struct call *c = ENTER(Ineighbor_allgatherv_c);
 	if (!c)
@@ -4810,7 +4823,7 @@ WRAPPER(MPI_Ineighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, hand
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, NULL, SHARES(recvbuf, recvcounts, displs, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_allgatherv_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, request));
@@ -4820,7 +4833,7 @@ WRAPPER(MPI_Ineighbor_allgatherv_c, const void *sendbuf, int64_t sendcount, hand
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_allgatherv_init_c, const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *displs, handle recvtype, handle comm, handle info, void *request)
+WRAPPER(MPI_Neighbor_allgatherv_init_c, const void *sendbuf, int64_t sendcount, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const int64_t *displs, handle recvtype, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(Neighbor_allgatherv_init_c);
 	if (!c)
@@ -4831,7 +4844,7 @@ WRAPPER(MPI_Neighbor_allgatherv_init_c, const void *sendbuf, int64_t sendcount, 
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NO_NUMBERS, NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, DATA(sendbuf, sendcount, sendtype), NULL, NULL, SHARES(recvbuf, recvcounts, displs, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_allgatherv_init_c)(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, info, request));
@@ -4841,7 +4854,7 @@ WRAPPER(MPI_Neighbor_allgatherv_init_c, const void *sendbuf, int64_t sendcount, 
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallv, const void *sendbuf, const int *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const void *rdispls, handle recvtype, handle comm)
+WRAPPER(MPI_Neighbor_alltoallv, const void *sendbuf, const int *sendcounts, const int *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const int *rdispls, handle recvtype, handle comm)
 {
 	struct call *c = ENTER(Neighbor_alltoallv);
 	if (!c)
@@ -4852,14 +4865,14 @@ WRAPPER(MPI_Neighbor_alltoallv, const void *sendbuf, const int *sendcounts, cons
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, SHARES(sendbuf, sendcounts, sdispls, sendtype), NULL, SHARES(recvbuf, recvcounts, rdispls, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallv)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Ineighbor_alltoallv, const void *sendbuf, const int *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const void *rdispls, handle recvtype, handle comm, void *request)
+WRAPPER(MPI_Ineighbor_alltoallv, const void *sendbuf, const int *sendcounts, const int *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const int *rdispls, handle recvtype, handle comm, void *request)
 {
 	struct call *c = ENTER(Ineighbor_alltoallv);
 	if (!c)
@@ -4871,7 +4884,7 @@ WRAPPER(MPI_Ineighbor_alltoallv, const void *sendbuf, const int *sendcounts, con
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, SHARES(sendbuf, sendcounts, sdispls, sendtype), NULL, SHARES(recvbuf, recvcounts, rdispls, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_alltoallv)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, request));
@@ -4881,7 +4894,7 @@ WRAPPER(MPI_Ineighbor_alltoallv, const void *sendbuf, const int *sendcounts, con
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallv_init, const void *sendbuf, const int *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const void *rdispls, handle recvtype, handle comm, handle info, void *request)
+WRAPPER(MPI_Neighbor_alltoallv_init, const void *sendbuf, const int *sendcounts, const int *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const int *rdispls, handle recvtype, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(Neighbor_alltoallv_init);
 	if (!c)
@@ -4893,7 +4906,7 @@ WRAPPER(MPI_Neighbor_alltoallv_init, const void *sendbuf, const int *sendcounts,
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, SHARES(sendbuf, sendcounts, sdispls, sendtype), NULL, SHARES(recvbuf, recvcounts, rdispls, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallv_init)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request));
@@ -4903,7 +4916,7 @@ WRAPPER(MPI_Neighbor_alltoallv_init, const void *sendbuf, const int *sendcounts,
 	return call_leave(c);
 }
 
-WRAPPER(MPIX_Neighbor_alltoallv_init, const void *sendbuf, const int *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const void *rdispls, handle recvtype, handle comm, handle info, void *request)
+WRAPPER(MPIX_Neighbor_alltoallv_init, const void *sendbuf, const int *sendcounts, const int *sdispls, handle sendtype, const void *recvbuf, const int *recvcounts, const int *rdispls, handle recvtype, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(X_Neighbor_alltoallv_init);
 	if (!c)
@@ -4915,7 +4928,7 @@ WRAPPER(MPIX_Neighbor_alltoallv_init, const void *sendbuf, const int *sendcounts
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, SHARES(sendbuf, sendcounts, sdispls, sendtype), NULL, SHARES(recvbuf, recvcounts, rdispls, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(X_Neighbor_alltoallv_init)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request));
@@ -4925,7 +4938,7 @@ WRAPPER(MPIX_Neighbor_alltoallv_init, const void *sendbuf, const int *sendcounts
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallv_c, const void *sendbuf, const int64_t *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, handle recvtype, handle comm)
+WRAPPER(MPI_Neighbor_alltoallv_c, const void *sendbuf, const int64_t *sendcounts, const int64_t *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const int64_t *rdispls, handle recvtype, handle comm)
 {
 	struct call *c = ENTER(Neighbor_alltoallv_c);
 	if (!c)
@@ -4936,14 +4949,14 @@ WRAPPER(MPI_Neighbor_alltoallv_c, const void *sendbuf, const int64_t *sendcounts
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, SHARES(sendbuf, sendcounts, sdispls, sendtype), NULL, SHARES(recvbuf, recvcounts, rdispls, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallv_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Ineighbor_alltoallv_c, const void *sendbuf, const int64_t *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, handle recvtype, handle comm, void *request)
+WRAPPER(MPI_Ineighbor_alltoallv_c, const void *sendbuf, const int64_t *sendcounts, const int64_t *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const int64_t *rdispls, handle recvtype, handle comm, void *request)
 {
 	struct call *c = ENTER(Ineighbor_alltoallv_c);
 	if (!c)
@@ -4955,7 +4968,7 @@ WRAPPER(MPI_Ineighbor_alltoallv_c, const void *sendbuf, const int64_t *sendcount
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, SHARES(sendbuf, sendcounts, sdispls, sendtype), NULL, SHARES(recvbuf, recvcounts, rdispls, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_alltoallv_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, request));
@@ -4965,7 +4978,7 @@ WRAPPER(MPI_Ineighbor_alltoallv_c, const void *sendbuf, const int64_t *sendcount
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallv_init_c, const void *sendbuf, const int64_t *sendcounts, const void *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, handle recvtype, handle comm, handle info, void *request)
+WRAPPER(MPI_Neighbor_alltoallv_init_c, const void *sendbuf, const int64_t *sendcounts, const int64_t *sdispls, handle sendtype, const void *recvbuf, const int64_t *recvcounts, const int64_t *rdispls, handle recvtype, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(Neighbor_alltoallv_init_c);
 	if (!c)
@@ -4977,7 +4990,7 @@ WRAPPER(MPI_Neighbor_alltoallv_init_c, const void *sendbuf, const int64_t *sendc
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, SHARES(sendbuf, sendcounts, sdispls, sendtype), NULL, SHARES(recvbuf, recvcounts, rdispls, recvtype));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallv_init_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm, info, request));
@@ -4987,7 +5000,7 @@ WRAPPER(MPI_Neighbor_alltoallv_init_c, const void *sendbuf, const int64_t *sendc
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallw, const void *sendbuf, const int *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const void *rdispls, const void *recvtypes, handle comm)
+WRAPPER(MPI_Neighbor_alltoallw, const void *sendbuf, const int *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm)
 {
 	struct call *c = ENTER(Neighbor_alltoallw);
 	if (!c)
@@ -4996,14 +5009,14 @@ WRAPPER(MPI_Neighbor_alltoallw, const void *sendbuf, const int *sendcounts, cons
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, TYPED_SHARES(sendbuf, sendcounts, sdispls, sendtypes), NULL, TYPED_SHARES(recvbuf, recvcounts, rdispls, recvtypes));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallw)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Ineighbor_alltoallw, const void *sendbuf, const int *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const void *rdispls, const void *recvtypes, handle comm, void *request)
+WRAPPER(MPI_Ineighbor_alltoallw, const void *sendbuf, const int *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm, void *request)
 {
 	struct call *c = ENTER(Ineighbor_alltoallw);
 	if (!c)
@@ -5013,7 +5026,7 @@ WRAPPER(MPI_Ineighbor_alltoallw, const void *sendbuf, const int *sendcounts, con
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, TYPED_SHARES(sendbuf, sendcounts, sdispls, sendtypes), NULL, TYPED_SHARES(recvbuf, recvcounts, rdispls, recvtypes));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_alltoallw)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, request));
@@ -5023,7 +5036,7 @@ WRAPPER(MPI_Ineighbor_alltoallw, const void *sendbuf, const int *sendcounts, con
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallw_init, const void *sendbuf, const int *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const void *rdispls, const void *recvtypes, handle comm, handle info, void *request)
+WRAPPER(MPI_Neighbor_alltoallw_init, const void *sendbuf, const int *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(Neighbor_alltoallw_init);
 	if (!c)
@@ -5033,7 +5046,7 @@ WRAPPER(MPI_Neighbor_alltoallw_init, const void *sendbuf, const int *sendcounts,
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, TYPED_SHARES(sendbuf, sendcounts, sdispls, sendtypes), NULL, TYPED_SHARES(recvbuf, recvcounts, rdispls, recvtypes));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallw_init)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request));
@@ -5043,7 +5056,7 @@ WRAPPER(MPI_Neighbor_alltoallw_init, const void *sendbuf, const int *sendcounts,
 	return call_leave(c);
 }
 
-WRAPPER(MPIX_Neighbor_alltoallw_init, const void *sendbuf, const int *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const void *rdispls, const void *recvtypes, handle comm, handle info, void *request)
+WRAPPER(MPIX_Neighbor_alltoallw_init, const void *sendbuf, const int *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(X_Neighbor_alltoallw_init);
 	if (!c)
@@ -5053,7 +5066,7 @@ WRAPPER(MPIX_Neighbor_alltoallw_init, const void *sendbuf, const int *sendcounts
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, TYPED_SHARES(sendbuf, sendcounts, sdispls, sendtypes), NULL, TYPED_SHARES(recvbuf, recvcounts, rdispls, recvtypes));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(X_Neighbor_alltoallw_init)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request));
@@ -5063,7 +5076,7 @@ WRAPPER(MPIX_Neighbor_alltoallw_init, const void *sendbuf, const int *sendcounts
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallw_c, const void *sendbuf, const int64_t *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, const void *recvtypes, handle comm)
+WRAPPER(MPI_Neighbor_alltoallw_c, const void *sendbuf, const int64_t *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm)
 {
 	struct call *c = ENTER(Neighbor_alltoallw_c);
 	if (!c)
@@ -5072,14 +5085,14 @@ WRAPPER(MPI_Neighbor_alltoallw_c, const void *sendbuf, const int64_t *sendcounts
 		check_comm(c, "comm", comm);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, TYPED_SHARES(sendbuf, sendcounts, sdispls, sendtypes), NULL, TYPED_SHARES(recvbuf, recvcounts, rdispls, recvtypes));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallw_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Ineighbor_alltoallw_c, const void *sendbuf, const int64_t *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, const void *recvtypes, handle comm, void *request)
+WRAPPER(MPI_Ineighbor_alltoallw_c, const void *sendbuf, const int64_t *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm, void *request)
 {
 	struct call *c = ENTER(Ineighbor_alltoallw_c);
 	if (!c)
@@ -5089,7 +5102,7 @@ WRAPPER(MPI_Ineighbor_alltoallw_c, const void *sendbuf, const int64_t *sendcount
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, TYPED_SHARES(sendbuf, sendcounts, sdispls, sendtypes), NULL, TYPED_SHARES(recvbuf, recvcounts, rdispls, recvtypes));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Ineighbor_alltoallw_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, request));
@@ -5099,7 +5112,7 @@ WRAPPER(MPI_Ineighbor_alltoallw_c, const void *sendbuf, const int64_t *sendcount
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Neighbor_alltoallw_init_c, const void *sendbuf, const int64_t *sendcounts, const void *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const void *rdispls, const void *recvtypes, handle comm, handle info, void *request)
+WRAPPER(MPI_Neighbor_alltoallw_init_c, const void *sendbuf, const int64_t *sendcounts, const int64_t *sdispls, const void *sendtypes, const void *recvbuf, const int64_t *recvcounts, const int64_t *rdispls, const void *recvtypes, handle comm, handle info, void *request)
 {
 	struct call *c = ENTER(Neighbor_alltoallw_init_c);
 	if (!c)
@@ -5109,7 +5122,7 @@ WRAPPER(MPI_Neighbor_alltoallw_init_c, const void *sendbuf, const int64_t *sendc
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		neighbor_exchange(c, NULL, NUMBERS(sendcounts), NULL, NUMBERS(recvcounts));
+		neighbor_exchange(c, NULL, TYPED_SHARES(sendbuf, sendcounts, sdispls, sendtypes), NULL, TYPED_SHARES(recvbuf, recvcounts, rdispls, recvtypes));
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Neighbor_alltoallw_init_c)(sendbuf, sendcounts, sdispls, sendtypes, recvbuf, recvcounts, rdispls, recvtypes, comm, info, request));
@@ -5156,7 +5169,7 @@ WRAPPER(MPI_Op_create, void *user_fn, int commute, void *op)
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Op_create)(user_fn, commute, op))) {
-		op_made(c, op);
+		op_made(c, op, user_fn, commute);
 	}
 	return call_leave(c);
 }
@@ -5172,7 +5185,7 @@ WRAPPER(MPI_Op_create_c, void *user_fn, int commute, void *op)
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Op_create_c)(user_fn, commute, op))) {
-		op_made(c, op);
+		op_made(c, op, user_fn, commute);
 	}
 	return call_leave(c);
 }
@@ -7487,13 +7500,7 @@ WRAPPER(MPI_Dist_graph_create_adjacent, handle comm, int indegree, const int *so
 		check_pointer(c, "comm_dist_graph", comm_dist_graph);
 	}
 	if (!c->faulty) {
-		check_neighbors(c, "sources", indegree, sources);
-	}
-	if (!c->faulty) {
-		check_neighbors(c, "destinations", outdegree, destinations);
-	}
-	if (!c->faulty) {
-		if (check_intra(c)) collective(c, 0, 0);
+		adjacent_create(c, indegree, sources, outdegree, destinations);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Dist_graph_create_adjacent)(comm, indegree, sources, sourceweights, outdegree, destinations, destweights, info, reorder, comm_dist_graph));
@@ -7569,16 +7576,16 @@ WRAPPER(MPI_Graphdims_get, handle comm, void *argument2, void *argument3, void *
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Graph_neighbors, handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
+WRAPPER(MPI_Graph_neighbors, handle comm, int rank, int maxneighbors, void *neighbors)
 {
 	struct call *c = ENTER(Graph_neighbors);
 	if (!c)
-		return PMPI(Graph_neighbors)(comm, argument2, argument3, argument4, argument5, argument6);
+		return PMPI(Graph_neighbors)(comm, rank, maxneighbors, neighbors);
 	if (!c->faulty) {
 		check_comm(c, "comm", comm);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Graph_neighbors)(comm, argument2, argument3, argument4, argument5, argument6));
+	call_returned(c, NEXT(Graph_neighbors)(comm, rank, maxneighbors, neighbors));
 	return call_leave(c);
 }
 
@@ -7612,6 +7619,19 @@ WRAPPER(MPI_Dist_graph_neighbors_count, handle comm, void *indegree, void *outde
 	return call_leave(c);
 }
 
+WRAPPER(MPI_Dist_graph_neighbors, handle comm, int maxindegree, void *sources, void *sourceweights, int maxoutdegree, void *destinations, void *destweights)
+{
+	struct call *c = ENTER(Dist_graph_neighbors);
+	if (!c)
+		return PMPI(Dist_graph_neighbors)(comm, maxindegree, sources, sourceweights, maxoutdegree, destinations, destweights);
+	if (!c->faulty) {
+		check_comm(c, "comm", comm);
+	}
+	call_proceed(c);
+	call_returned(c, NEXT(Dist_graph_neighbors)(comm, maxindegree, sources, sourceweights, maxoutdegree, destinations, destweights));
+	return call_leave(c);
+}
+
 WRAPPER(MPI_Win_create, const void *base, int64_t size, int disp_unit, handle info, handle comm, void *win)
 {
 	struct call *c = ENTER(Win_create);
@@ -7626,7 +7646,7 @@ WRAPPER(MPI_Win_create, const void *base, int64_t size, int disp_unit, handle in
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Win_create)(base, size, disp_unit, info, comm, win))) {
-		window_made(c, win, size, disp_unit);
+		window_made(c, win, base, size, disp_unit);
 	}
 	return call_leave(c);
 }
@@ -7645,7 +7665,7 @@ WRAPPER(MPI_Win_create_c, const void *base, int64_t size, int64_t disp_unit, han
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Win_create_c)(base, size, disp_unit, info, comm, win))) {
-		window_made(c, win, size, disp_unit);
+		window_made(c, win, base, size, disp_unit);
 	}
 	return call_leave(c);
 }
@@ -7665,7 +7685,7 @@ WRAPPER(MPI_Win_allocate, int64_t size, int disp_unit, handle info, handle comm,
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Win_allocate)(size, disp_unit, info, comm, baseptr, win))) {
-		window_made(c, win, size, disp_unit);
+		window_made(c, win, *(void **)baseptr, size, disp_unit);
 	}
 	return call_leave(c);
 }
@@ -7685,7 +7705,7 @@ WRAPPER(MPI_Win_allocate_c, int64_t size, int64_t disp_unit, handle info, handle
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Win_allocate_c)(size, disp_unit, info, comm, baseptr, win))) {
-		window_made(c, win, size, disp_unit);
+		window_made(c, win, *(void **)baseptr, size, disp_unit);
 	}
 	return call_leave(c);
 }
@@ -7705,7 +7725,7 @@ WRAPPER(MPI_Win_allocate_shared, int64_t size, int disp_unit, handle info, handl
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Win_allocate_shared)(size, disp_unit, info, comm, baseptr, win))) {
-		window_made(c, win, size, disp_unit);
+		window_made(c, win, *(void **)baseptr, size, disp_unit);
 	}
 	return call_leave(c);
 }
@@ -7725,7 +7745,7 @@ WRAPPER(MPI_Win_allocate_shared_c, int64_t size, int64_t disp_unit, handle info,
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Win_allocate_shared_c)(size, disp_unit, info, comm, baseptr, win))) {
-		window_made(c, win, size, disp_unit);
+		window_made(c, win, *(void **)baseptr, size, disp_unit);
 	}
 	return call_leave(c);
 }
@@ -7744,7 +7764,7 @@ WRAPPER(MPI_Win_create_dynamic, handle info, handle comm, void *win)
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Win_create_dynamic)(info, comm, win))) {
-		window_made(c, win, -1, 1);
+		window_made(c, win, NULL, -1, 1);
 	}
 	return call_leave(c);
 }
@@ -7776,8 +7796,13 @@ WRAPPER(MPI_Win_attach, handle win, const void *base, int64_t size)
 	if (!c->faulty && c->window) {
 		if (check_size(c, "size", size)) window_attach(c);
 	}
+	if (!c->faulty && c->window) {
+		exposure_attach(c, base, size);
+	}
 	call_proceed(c);
-	call_returned(c, NEXT(Win_attach)(win, base, size));
+	if (call_returned(c, NEXT(Win_attach)(win, base, size))) {
+		if (c->window) exposure_add(c, c->window, base, size);
+	}
 	return call_leave(c);
 }
 
@@ -7791,6 +7816,9 @@ WRAPPER(MPI_Win_detach, handle win, const void *base)
 	}
 	if (!c->faulty && c->window) {
 		window_attach(c);
+	}
+	if (!c->faulty && c->window) {
+		exposure_detach(c, base);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Win_detach)(win, base));
@@ -7853,19 +7881,6 @@ WRAPPER(MPI_Win_get_name, handle win, void *argument2, void *argument3, void *ar
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Win_set_info, handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
-{
-	struct call *c = ENTER(Win_set_info);
-	if (!c)
-		return PMPI(Win_set_info)(win, argument2, argument3, argument4, argument5, argument6);
-	if (!c->faulty) {
-		check_window(c, "win", win);
-	}
-	call_proceed(c);
-	call_returned(c, NEXT(Win_set_info)(win, argument2, argument3, argument4, argument5, argument6));
-	return call_leave(c);
-}
-
 WRAPPER(MPI_Win_get_info, handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
 {
 	struct call *c = ENTER(Win_get_info);
@@ -7879,16 +7894,16 @@ WRAPPER(MPI_Win_get_info, handle win, void *argument2, void *argument3, void *ar
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Win_shared_query, handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
+WRAPPER(MPI_Win_set_info, handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
 {
-	struct call *c = ENTER(Win_shared_query);
+	struct call *c = ENTER(Win_set_info);
 	if (!c)
-		return PMPI(Win_shared_query)(win, argument2, argument3, argument4, argument5, argument6);
+		return PMPI(Win_set_info)(win, argument2, argument3, argument4, argument5, argument6);
 	if (!c->faulty) {
 		check_window(c, "win", win);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Win_shared_query)(win, argument2, argument3, argument4, argument5, argument6));
+	call_returned(c, NEXT(Win_set_info)(win, argument2, argument3, argument4, argument5, argument6));
 	return call_leave(c);
 }
 
@@ -7902,6 +7917,22 @@ WRAPPER(MPI_Win_sync, handle win, void *argument2, void *argument3, void *argume
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Win_sync)(win, argument2, argument3, argument4, argument5, argument6));
+	return call_leave(c);
+}
+
+WRAPPER(MPI_Win_shared_query, handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
+{
+	struct call *c = ENTER(Win_shared_query);
+	if (!c)
+		return PMPI(Win_shared_query)(win, argument2, argument3, argument4, argument5, argument6);
+	if (!c->faulty) {
+		check_window(c, "win", win);
+	}
+	if (!c->faulty && c->window) {
+		hearsay_share_memory();
+	}
+	call_proceed(c);
+	call_returned(c, NEXT(Win_shared_query)(win, argument2, argument3, argument4, argument5, argument6));
 	return call_leave(c);
 }
 
@@ -8020,7 +8051,7 @@ WRAPPER(MPI_Win_flush, int rank, handle win)
 		check_window(c, "win", win);
 	}
 	if (!c->faulty && c->window) {
-		window_flush(c, rank, false);
+		window_flush(c, rank, false, 0);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Win_flush)(rank, win));
@@ -8036,7 +8067,7 @@ WRAPPER(MPI_Win_flush_local, int rank, handle win)
 		check_window(c, "win", win);
 	}
 	if (!c->faulty && c->window) {
-		window_flush(c, rank, false);
+		window_flush(c, rank, false, FLUSH_LOCAL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Win_flush_local)(rank, win));
@@ -8052,7 +8083,7 @@ WRAPPER(MPI_Win_flush_all, handle win)
 		check_window(c, "win", win);
 	}
 	if (!c->faulty && c->window) {
-		window_flush(c, 0, true);
+		window_flush(c, 0, true, 0);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Win_flush_all)(win));
@@ -8068,7 +8099,7 @@ WRAPPER(MPI_Win_flush_local_all, handle win)
 		check_window(c, "win", win);
 	}
 	if (!c->faulty && c->window) {
-		window_flush(c, 0, true);
+		window_flush(c, 0, true, FLUSH_LOCAL);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Win_flush_local_all)(win));
@@ -8157,7 +8188,7 @@ WRAPPER(MPI_Win_test, handle win, int *flag)
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Win_test)(win, flag))) {
-		if (c->window && *flag) window_waited(c);
+		if (c->window) *flag ? window_waited(c) : window_polled(c);
 	}
 	return call_leave(c);
 }

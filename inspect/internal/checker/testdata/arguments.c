@@ -199,6 +199,46 @@ CASE(pending_buffers)
 	MPI_Sendrecv(in, 4, MPI_INT, next, 3, in + EITHER(2, 4), 4, MPI_INT, previous, 3, comm, IGNORE); // error: buffer_overlap
 }
 
+/* Once before the message has come, and once after. */
+CASE(store_into_a_pending_receive)
+{
+	MPI_Request request;
+	int cells[2] = {1, 1}, message = 2;
+	MPI_Irecv(cells, 1, MPI_INT, previous, 0, comm, &request); // error: buffer_changed
+	cells[EITHER(0, 1)] = 3;
+	MPI_Barrier(comm);
+	MPI_Send(&message, 1, MPI_INT, next, 0, comm);
+	MPI_Wait(&request, IGNORE);
+
+	message = 4;
+	MPI_Irecv(cells, 1, MPI_INT, previous, 0, comm, &request); // error: buffer_changed
+	MPI_Ssend(&message, 1, MPI_INT, next, 0, comm);
+	MPI_Barrier(comm);
+	cells[EITHER(0, 1)] = 5;
+	MPI_Wait(&request, IGNORE);
+}
+
+static void send_from_the_stack(MPI_Request *request)
+{
+	int local[256] = {0};
+	MPI_Isend(EITHER(local, out), 1, MPI_INT, next, 1, comm, request); // error: buffer_freed
+}
+
+CASE(buffers_that_go_away)
+{
+	MPI_Request request;
+	int *cells = calloc(8, sizeof *cells), *others = calloc(8, sizeof *others);
+	MPI_Isend(cells + 4, 4, MPI_INT, next, 0, comm, &request); // error: buffer_freed
+	free(EITHER(cells, others));
+	MPI_Recv(in, 4, MPI_INT, previous, 0, comm, IGNORE);
+	MPI_Wait(&request, IGNORE);
+	free(EITHER(others, cells));
+
+	send_from_the_stack(&request);
+	MPI_Recv(in, 1, MPI_INT, previous, 1, comm, IGNORE);
+	MPI_Wait(&request, IGNORE);
+}
+
 CASE(requests)
 {
 	MPI_Request request;

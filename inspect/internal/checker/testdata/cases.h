@@ -16,6 +16,7 @@ static int rank, size, next, previous;
 static MPI_Comm comm; /* a new duplicate of the world for each case */
 static int in[1024], out[1024];
 
+#define WINDOW_ALIGNMENT 16 /* MPICH 4.0 misplaces the accesses to a window with less */
 #define EITHER(bad, good) (wrong ? (bad) : (good))
 #define IGNORE MPI_STATUS_IGNORE
 #define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s is false\n", __LINE__, #condition), abort()))

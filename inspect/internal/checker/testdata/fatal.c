@@ -63,6 +63,49 @@ CASE(post_without_start)
 	MPI_Win_free(&window);
 }
 
+/* Rank 1 cannot have the lock until rank 0 has the message, and the reverse. */
+CASE(lock_never_released)
+{
+	MPI_Win window;
+	MPI_Win_create(in, sizeof in, 1, MPI_INFO_NULL, comm, &window);
+	if (rank == 0) {
+		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+		MPI_Send(out, 1, MPI_INT, 1, 0, comm);
+		if (wrong)
+			MPI_Recv(out, 1, MPI_INT, 1, 0, comm, IGNORE); // error: deadlock
+		usleep(600000);
+		MPI_Win_unlock(0, window);
+	} else if (rank == 1) {
+		MPI_Recv(out, 1, MPI_INT, 0, 0, comm, IGNORE);
+		MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window);
+		MPI_Get(out, 1, MPI_INT, 0, 0, 1, MPI_INT, window);
+		MPI_Win_unlock(0, window);
+		if (wrong)
+			MPI_Send(out, 1, MPI_INT, 0, 0, comm);
+	}
+	MPI_Win_free(&window);
+}
+
+/* The right one gives up after long enough to be suspected. */
+CASE(polling)
+{
+	MPI_Request request;
+	int found = false;
+	double end = MPI_Wtime() + EITHER(1000, 2);
+	if (rank == 0) {
+		MPI_Irecv(in, 1, MPI_INT, 1, 0, comm, &request);
+		while (!found && MPI_Wtime() < end && usleep(1000) == 0)
+			MPI_Test(&request, &found, IGNORE); // warning: suspected_deadlock
+		MPI_Send(out, 1, MPI_INT, 1, 0, comm);
+		MPI_Wait(&request, IGNORE);
+	} else if (rank == 1) {
+		while (!found && usleep(1000) == 0)
+			MPI_Iprobe(0, 0, comm, &found, IGNORE);
+		MPI_Recv(in, 1, MPI_INT, 0, 0, comm, IGNORE);
+		MPI_Send(out, 1, MPI_INT, 0, 0, comm);
+	}
+}
+
 CASE(truncation)
 {
 	if (rank == 0)

@@ -259,7 +259,7 @@ CASE(nonblocking_collectives)
 /* A flush completes a transfer, although its request is yet to be waited for. */
 CASE(request_outlives_its_transfer)
 {
-	static int memory[2] = {5, 6};
+	static _Alignas(WINDOW_ALIGNMENT) int memory[2] = {5, 6};
 	MPI_Win window;
 	MPI_Request requests[2];
 	MPI_Win_create(memory, sizeof memory, sizeof *memory, MPI_INFO_NULL, comm, &window);
@@ -375,11 +375,47 @@ CASE(neighbours_and_files)
 	MPI_Comm_free(&line);
 }
 
+/* Two edges join each pair, and carry different data. */
+CASE(neighbours_twice_over)
+{
+	MPI_Comm graph, pair;
+	MPI_Datatype types[] = {MPI_INT, MPI_FLOAT};
+	int counts[] = {1, 1};
+	MPI_Aint places[] = {0, 8};
+	MPI_Dist_graph_create_adjacent(comm, 2, (int[]){previous, previous}, MPI_UNWEIGHTED, 2, (int[]){next, next}, MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &graph);
+	MPI_Neighbor_alltoallw(out, counts, places, types, in, counts, places, types, graph);
+	MPI_Cart_create(comm, 2, (int[]){2, 2}, (int[]){1, 0}, 0, &pair);
+	MPI_Neighbor_alltoall(out, 1, MPI_INT, in, 1, MPI_INT, pair);
+	MPI_Neighbor_alltoallw(out, (int[]){1, 1, 1, 1}, (MPI_Aint[]){0, 4, 8, 12}, (MPI_Datatype[]){MPI_INT, MPI_FLOAT, MPI_INT, MPI_FLOAT},
+			       in, (int[]){1, 1, 1, 1}, (MPI_Aint[]){0, 4, 8, 12}, (MPI_Datatype[]){MPI_FLOAT, MPI_INT, MPI_FLOAT, MPI_INT}, pair);
+	MPI_Comm_free(&pair);
+	MPI_Comm_free(&graph);
+}
+
 #if MPI_VERSION >= 4
 static int no_status(void *state, MPI_Status *status) { return (void)state, MPI_Status_set_cancelled(status, 0); }
 static int no_state(void *state) { return (void)state, MPI_SUCCESS; }
 static int no_cancel(void *state, int complete) { return (void)state, (void)complete, MPI_SUCCESS; }
 static int no_wait(int count, void **states, double timeout, MPI_Status *status) { return (void)count, (void)states, (void)timeout, (void)status, MPI_SUCCESS; }
+
+CASE(session_beside_the_world)
+{
+	MPI_Session session;
+	MPI_Group group;
+	MPI_Comm own;
+	MPI_Request request;
+	MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
+	MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+	MPI_Comm_create_from_group(group, "legal", MPI_INFO_NULL, MPI_ERRORS_RETURN, &own);
+	MPI_Irecv(in, 1, MPI_INT, previous, 0, own, &request);
+	MPI_Barrier(comm);
+	MPI_Send(out, 1, MPI_INT, next, 0, own);
+	MPI_Wait(&request, IGNORE);
+	MPI_Allreduce(&rank, in, 1, MPI_INT, MPI_SUM, own);
+	MPI_Comm_free(&own);
+	MPI_Group_free(&group);
+	MPI_Session_finalize(&session);
+}
 
 CASE(newer_calls)
 {

@@ -148,6 +148,34 @@ CASE(pending_shares)
 	MPI_Wait(&requests[0], IGNORE);
 }
 
+static void add(void *a, void *b, int *count, MPI_Datatype *type) { (void)count, (void)type, *(int *)b += *(int *)a; }
+static void multiply(void *a, void *b, int *count, MPI_Datatype *type) { (void)count, (void)type, *(int *)b *= *(int *)a; }
+
+CASE(user_operations)
+{
+	MPI_Op ops[2];
+	bool odd = wrong && rank == 1;
+	MPI_Op_create(odd ? multiply : add, true, &ops[0]);
+	MPI_Op_create(add, !odd, &ops[1]);
+	MPI_Allreduce(out, in, 1, MPI_INT, ops[0], comm); // warning: collective_mismatch
+	MPI_Scan(out, in, 1, MPI_INT, ops[1], comm); // error: collective_mismatch
+	MPI_Op_free(&ops[0]);
+	MPI_Op_free(&ops[1]);
+}
+
+CASE(neighbours)
+{
+	MPI_Comm ring, graph;
+	bool odd = wrong && rank == 1;
+	MPI_Cart_create(comm, 1, &size, (int[]){1}, 0, &ring);
+	MPI_Neighbor_allgather(out, 1, odd ? MPI_FLOAT : MPI_INT, in, 1, MPI_INT, ring); // error: type_mismatch
+	MPI_Neighbor_alltoallv(out, (int[]){1, 2}, (int[]){0, 1}, MPI_INT, in, (int[]){2, 1 + odd}, (int[]){0, 2}, MPI_INT, ring); // error: size_mismatch
+	MPI_Neighbor_alltoall(out, 1, MPI_INT, EITHER(out + 1, in), 1, MPI_INT, ring); // error: buffer_overlap
+	MPI_Comm_free(&ring);
+	MPI_Dist_graph_create_adjacent(comm, !odd, &previous, MPI_UNWEIGHTED, 1, &next, MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &graph); // error: collective_mismatch
+	MPI_Comm_free(&graph);
+}
+
 static MPI_Win open_window(void)
 {
 	static int memory[16];

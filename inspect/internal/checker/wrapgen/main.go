@@ -43,6 +43,9 @@ func generate(table string) (map[string]string, error) {
 		fmt.Fprintf(&rows, "\t{\"%s%s\", %s, %s, CALL_%s},\n", f.prefix, f.name, f.form(), traits, f.family)
 		f.writeWrapper(&wrappers)
 	}
+	// It has no wrapper here, but findings name the places that call it.
+	ids.WriteString("\tCALL_free,\n")
+	rows.WriteString("\t{\"free\", FORM_BLOCKING, 0, CALL_free},\n")
 	return map[string]string{
 		"shim/calls.h": banner + "#pragma once\n\nenum call_id {\n" + ids.String() + "\tCALLS\n};\n\n" + types.String(),
 		"shim/wrappers.c": banner + "#include \"shim.h\"\n\nconst struct function functions[CALLS] = {\n" +

@@ -123,13 +123,16 @@ func (e *entry) addStatement(line string) error {
 func (e *entry) expand(name string) ([]function, error) {
 	base := e.function
 	base.name, base.family, base.prefix = name, name, "MPI_"
+	if slices.Contains(e.options, "quiet") {
+		base.traits = []string{"TRAIT_QUIET"} // its variants are too
+	}
 	all := []function{base}
 	for _, option := range e.options {
 		switch option, value, _ := strings.Cut(option, "="); option {
-		case "large":
+		case "large", "quiet":
 		case "shortcut":
 			all[0].shortcut = true
-		case "anytime", "callbacks":
+		case "anytime", "callbacks", "poll":
 			all[0].traits = append(all[0].traits, "TRAIT_"+strings.ToUpper(option))
 		case "removed":
 			remark := fmt.Sprintf(`REMARK(c, NOTE, "removed", "", "MPI_%s was removed in MPI 3.0; use MPI_%s")`, name, value)

@@ -1,0 +1,111 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"perch/inspect/internal/checker/journal"
+	"perch/inspect/internal/mpistate"
+)
+
+const (
+	maxHeldLocks = 256 // of each kind, that are compared in one collective
+	maxRivals    = 64  // that a wait for a lock names one by one
+)
+
+// A lock is an operation from the call that asks for it until the one that
+// releases it has returned. Its peer is its target, or Any for all. When it is
+// granted is unknown: libraries may put that off until the last moment.
+func (r *Rank) lock(op *operation) {
+	r.locks = append(r.locks, op)
+	op.begin()
+}
+
+func (r *Rank) unlock(op *operation) {
+	r.locks = slices.DeleteFunc(r.locks, func(lock *operation) bool { return lock == op })
+	op.end()
+}
+
+func (op *operation) excludes(other *operation) bool {
+	return op.rank != other.rank && op.view.comm == other.view.comm && (op.Flags | other.Flags).Has(journal.LockExclusive) &&
+		(op.peer == other.peer || op.peer == journal.Any || other.peer == journal.Any)
+}
+
+// hold notes that a rank has a lock while it is in the collective. Two that
+// exclude each other cannot both have been granted.
+func (m *meeting) hold(lock *operation) {
+	own, rivals := &m.sharedLocks, m.exclusiveLocks
+	if lock.Flags.Has(journal.LockExclusive) {
+		own, rivals = &m.exclusiveLocks, slices.Concat(m.exclusiveLocks, m.sharedLocks)
+	}
+	if i := slices.IndexFunc(rivals, lock.excludes); i >= 0 {
+		m.reportRivals(lock, rivals[i])
+		m.reportRivals(rivals[i], lock)
+	}
+	if len(*own) < maxHeldLocks {
+		*own = append(*own, lock)
+	}
+}
+
+func (m *meeting) reportRivals(lock, rival *operation) {
+	both := fmt.Sprintf("this rank and rank %d have locks on rank %d that exclude each other, and both keep them during %s",
+		rival.rank.number, max(lock.peer, rival.peer), m.first.site.Call)
+	f := Fault{Site: lock.site, Other: rival.site, OtherRole: "also locked"}
+	switch {
+	case lock.Flags.Has(journal.LockUnchecked):
+		f.Code, f.Argument, f.Message = "epoch", "assert", "assert has MPI_MODE_NOCHECK, but "+both
+	case rival.Flags.Has(journal.LockUnchecked):
+		return
+	default:
+		f.Code, f.Advice = "potential_deadlock", "unlock before the collective, or take shared locks"
+		f.Message = "this can deadlock: " + both + ". The run went on only because MPI put off taking a lock"
+	}
+	m.world.report(lock.rank.number, f)
+}
+
+// lockWaits returns the ranks of which one must release a lock before the call
+// can return, or nil if something else may be holding it up.
+func (r *Rank) lockWaits(wait journal.Wait, comms mpistate.Comms) (waits []mpistate.Op) {
+	for _, slot := range wait.Slots {
+		lock := r.slots[slot]
+		if lock == nil || lock.Kind != journal.Lock || lock.view.unfollowed || !lock.served(r.status) {
+			return nil
+		}
+		if lock.Flags.Has(journal.LockUnchecked) {
+			continue
+		}
+		for _, rival := range lock.rivals() {
+			if waits = append(waits, mpistate.Message(mpistate.Lock, lock.view.addTo(comms), rival, mpistate.NoTag)); len(waits) > maxRivals {
+				waits[0].Peer = mpistate.Any
+				return waits[:1]
+			}
+		}
+	}
+	return waits
+}
+
+// served reports whether the lock's targets have been waiting in MPI too, and so
+// at its service, for a good part of the time that its own rank has.
+func (op *operation) served(own journal.Status) bool {
+	const longEnough = 3 * time.Second
+	for _, target := range op.view.peers.All() {
+		if op.peer != journal.Any && op.peer != target {
+			continue
+		}
+		r := op.rank.world.rank(target)
+		if r == nil || r.status.Still < min(own.Still/2, longEnough) || !slices.ContainsFunc(r.status.Waits, journal.Wait.Blocks) {
+			return false
+		}
+	}
+	return true
+}
+
+func (op *operation) rivals() (ranks []int) {
+	for _, member := range op.view.peers.All() {
+		if r := op.rank.world.rank(member); r != nil && slices.ContainsFunc(r.locks, op.excludes) {
+			ranks = append(ranks, member)
+		}
+	}
+	return ranks
+}

@@ -1,0 +1,115 @@
+/* The memory that this rank has in windows. */
+#include "shim.h"
+
+/* Each buffer is compared with all of them, so further ones are not watched. */
+enum { MAX_EXPOSED = 64 };
+
+static struct exposed {
+	uintptr_t low, high;
+	struct window *window;
+	uint32_t site;
+} exposed[MAX_EXPOSED];
+int exposed_count;
+
+/* Even a window without memory gets an entry, so that exposed_count says whether there are windows. */
+void exposure_add(struct call *c, struct window *window, const void *base, int64_t size)
+{
+	if (exposed_count < MAX_EXPOSED)
+		exposed[exposed_count++] = (struct exposed){(uintptr_t)base, (uintptr_t)base + (base ? size : 0), window, c->site};
+	shortcuts_forget();
+}
+
+void exposure_attach(struct call *c, const void *base, int64_t size)
+{
+	for (const struct exposed *e = exposed; e < exposed + exposed_count; e++)
+		if (e->window == c->window && size > 0 && e->low < e->high && e->low < (uintptr_t)base + size && (uintptr_t)base < e->high)
+			report((struct finding){ERROR, "buffer_overlap", "base", c->site, e->site, "attached"}, "base overlaps memory that is attached to this window");
+}
+
+void exposure_detach(struct call *c, const void *base)
+{
+	for (int i = exposed_count - 1; i >= 0; i--)
+		if (exposed[i].window == c->window && base && exposed[i].low == (uintptr_t)base)
+			exposed[i] = exposed[--exposed_count];
+}
+
+void exposure_end(const struct window *window)
+{
+	for (int i = exposed_count - 1; i >= 0; i--)
+		if (exposed[i].window == window)
+			exposed[i] = exposed[--exposed_count];
+}
+
+bool exposure_meets(uintptr_t low, uintptr_t high)
+{
+	for (const struct exposed *e = exposed; e < exposed + exposed_count; e++)
+		if (e->low < high && low < e->high)
+			return true;
+	return false;
+}
+
+/* A call whose buffer is in a window accesses that window. The reader compares it with what other ranks do there. */
+static void tell_use(struct call *c, const struct region *region, unsigned flags, unsigned standing)
+{
+	uintptr_t low, high;
+	region_bounds(region, &low, &high);
+	if (low == high || !region->type->dense)
+		return;
+	for (const struct exposed *e = exposed; e < exposed + exposed_count; e++) {
+		const struct window *window = e->window;
+		if (!window->comm.id || low < e->low || e->high < high)
+			continue;
+		bool exclusive = window->access[window->comm.rank] & TARGET_EXCLUSIVE;
+		journal_event(&(struct event){
+			.kind = EVENT_ACCESS, .flags = flags | ACCESS_DENSE | (window->fenced ? ACCESS_FENCED : 0), .site = c->site,
+			.comm = window->comm.id, .peer = window->comm.rank, .first = low - (window->dynamic ? 0 : e->low), .bytes = high - low,
+			.tag = standing | STANDING_LOCAL | (window->posted ? STANDING_POSTED : 0) | (exclusive ? STANDING_EXCLUSIVE : 0),
+		});
+	}
+}
+
+void exposure_use(struct call *c, const struct operation *operation)
+{
+	/* The call that is being checked has yet to bring any word, but what it receives comes after some. */
+	unsigned own = !(c->function->traits & TRAIT_QUIET);
+	c->thread->quiet_count += own;
+	unsigned standing = hearsay_standing(c);
+	c->thread->quiet_count -= own;
+	tell_use(c, &operation->read, 0, standing);
+	tell_use(c, &operation->written, ACCESS_WRITES, standing | STANDING_INFORMED);
+}
+
+static void lose(struct exposed *e, uint32_t site, const char *how)
+{
+	struct window *window = e->window;
+	report((struct finding){window->posted || window->unfenced_site ? ERROR : WARNING, "window_memory", "", site, e->site, "exposed"},
+	       "the memory of a window %s before %s", how, window->dynamic ? "MPI_Win_detach" : "MPI_Win_free");
+	if (!window->dynamic)
+		window->lost_site = site;
+	e->low = e->high = 0;
+}
+
+bool exposure_starts_in(uintptr_t low, uintptr_t high)
+{
+	for (const struct exposed *e = exposed; e < exposed + exposed_count; e++)
+		if (e->low < e->high && low <= e->low && e->low < high)
+			return true;
+	return false;
+}
+
+void exposure_freed(uintptr_t low, uintptr_t high, uint32_t site)
+{
+	for (struct exposed *e = exposed; e < exposed + exposed_count; e++)
+		if (e->low < e->high && low <= e->low && e->low < high)
+			lose(e, site, "is freed");
+}
+
+/* Before a call that lets other ranks at the window, or frees it. */
+void exposure_check(struct call *c, bool opens)
+{
+	if (opens && c->window->lost_site)
+		report((struct finding){ERROR, "window_memory", "win", c->site, c->window->lost_site, "lost"}, "the window is still in use, but its memory is gone");
+	for (struct exposed *e = exposed; e < exposed + exposed_count; e++)
+		if (e->window == c->window && e->low < e->high && memory_out_of_scope(c, e->low))
+			lose(e, c->site, "is a local variable of a function that has returned");
+}

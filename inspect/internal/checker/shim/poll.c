@@ -1,0 +1,78 @@
+/* Polling. A thread that only asks again and again whether something has
+ * happened, always in vain, is as good as blocked until one of those things does. */
+#include "shim.h"
+
+/* A streak is the polls since the thread last did anything else. */
+static struct polls *streak_of(struct call *c, const void *all_of)
+{
+	static uint64_t streaks;
+	struct polls *polls = &c->thread->polls;
+	if (!polls->streak || polls->deeds != c->thread->deeds) {
+		polls->streak = ++streaks;
+		polls->deeds = c->thread->deeds;
+		polls->length = polls->count = polls->probe_count = 0;
+		polls->unknown = false;
+		polls->all_of = all_of;
+	}
+	if (polls->all_of != all_of)
+		polls->all_of = NULL;
+	polls->site = c->site;
+	atomic_store_explicit(&polls->total, atomic_load_explicit(&polls->total, memory_order_relaxed) + 1, memory_order_release);
+	return polls;
+}
+
+/* Begins a poll's account of what it asked for in vain. all_of is the array of a
+ * call that needs all its requests. Most streaks are short, so it returns false at first. */
+bool poll_failed(struct call *c, const void *all_of)
+{
+	enum { PATIENCE = 3 };
+	struct polls *polls = streak_of(c, all_of);
+	if (polls->length == PATIENCE)
+		return true;
+	polls->length++;
+	return false;
+}
+
+/* The operation is NULL if it is not known. */
+void poll_awaits(struct call *c, struct operation *operation)
+{
+	struct polls *polls = &c->thread->polls;
+	if (operation && operation->streak == polls->streak)
+		return;
+	if (!operation || !operation->event.kind || polls->count == MAX_WAITS) {
+		polls->unknown = true;
+		return;
+	}
+	operation->streak = polls->streak;
+	polls->slots[polls->count++] = operation->event.slot;
+}
+
+static bool same_envelope(const struct event *a, const struct event *b) { return a->comm == b->comm && a->peer == b->peer && a->tag == b->tag; }
+
+/* A probe that finds nothing has no event. So the thread keeps a few open for good, and redefines them as needed. */
+static struct operation *standing_probe(struct call *c, const struct event *asked)
+{
+	struct polls *polls = &c->thread->polls;
+	for (int i = 0; i < polls->probe_count; i++)
+		if (same_envelope(&polls->probes[i]->event, asked))
+			return polls->probes[i];
+	if (!asked->comm || polls->probe_count == LENGTH(polls->probes))
+		return NULL;
+	struct operation **probe = &polls->probes[polls->probe_count++];
+	if (!*probe)
+		*probe = operation_apart();
+	struct event *event = &(*probe)->event;
+	if (!same_envelope(event, asked)) {
+		*event = (struct event){.kind = EVENT_PROBE, .site = c->site, .slot = event->slot, .comm = asked->comm, .peer = asked->peer, .tag = asked->tag};
+		operation_post(c, *probe);
+	}
+	return *probe;
+}
+
+void poll_probed(struct call *c, bool found)
+{
+	if (found)
+		thread_acts(c->thread);
+	else if (poll_failed(c, NULL))
+		poll_awaits(c, c->operations ? standing_probe(c, &c->operations->event) : NULL);
+}
