@@ -19,7 +19,7 @@ const (
 )
 
 // Allocation is an interactive allocation. Its user queues it and the scheduler
-// bills it: the broker only watches, so it is up to a poll behind.
+// bills it: the broker watches, so it is up to a poll behind.
 type Allocation struct {
 	ID        int64
 	Job       string
@@ -36,6 +36,8 @@ type Allocation struct {
 	Start     time.Time `gorm:"column:start_at;serializer:epoch"`
 	End       time.Time `gorm:"column:end_at;serializer:epoch"`
 	IdleSince time.Time `gorm:"serializer:epoch"`
+	// Ending is set by EndAllocation alone, so that no save of the reconciler's undoes it.
+	Ending bool `gorm:"->"`
 
 	// Cost is what its nodes have been worth so far, at the site's rate, and
 	// BurnRate what each further hour adds. Perch charges neither.
@@ -82,6 +84,29 @@ func (b *Broker) Allocations(ctx context.Context, who Actor, live bool, p Page) 
 		found[i] = row.priced(b.now())
 	}
 	return found, next, err
+}
+
+// EndAllocation has an interactive allocation's job cancelled, for its user or an
+// admin. One that has ended is no error.
+func (b *Broker) EndAllocation(ctx context.Context, who Actor, id int64) error {
+	_, err := b.change(ctx, who, func(t *txn) (int64, error) {
+		var row allocationRow
+		if err := t.tx.Where("id = ?", id).Find(&row).Error; err != nil {
+			return 0, err
+		}
+		if row.ID == 0 || row.User != who.Name && !b.IsAdmin(who.Name) {
+			return 0, refuse(NotFound, "not_found", "you have no such interactive allocation").hint("to see yours: perch interactive list")
+		}
+		if row.Ending || row.State == AllocationEnded {
+			return 0, nil
+		}
+		t.urgent = true
+		if err := t.tx.Exec("UPDATE allocations SET ending = ? WHERE id = ?", true, id).Error; err != nil {
+			return 0, err
+		}
+		return 0, t.audit("allocation_ended", "", 0, "job "+row.Job+" of "+row.User)
+	})
+	return err
 }
 
 // AllocationTerms is what a user needs of the site to queue an allocation.

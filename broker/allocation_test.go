@@ -84,6 +84,42 @@ func TestAnAllocationEndsWithItsReservation(t *testing.T) {
 	})
 }
 
+func TestItsUserOrAnAdminEndsAnAllocation(t *testing.T) {
+	onBoth(t, func(s *site) {
+		for _, who := range []Actor{alice, root} {
+			s.begin(s.queueAllocation(), time.Hour)
+			id := s.allocations(alice)[0].ID
+			s.refused(s.EndAllocation(ctx, bob, id), "not_found")
+			s.refused(s.EndAllocation(ctx, who, id+1), "not_found")
+			s.fake.silent = true
+			s.ok(s.EndAllocation(ctx, who, id))
+			s.pass(time.Minute)
+			s.restart()
+			s.fake.silent = false
+			s.pass(time.Minute)
+			equal(s, "the number of jobs", len(s.fake.jobs), 0)
+			s.tick()
+			s.ok(s.EndAllocation(ctx, who, id))
+			equal(s, "its state", s.allocations(alice)[0].State, AllocationEnded)
+		}
+		events, _, err := s.Events(ctx, root, EventFilter{Actor: alice.Name}, Page{})
+		s.ok(err)
+		equal(s, "what alice did", []any{len(events), events[0].Detail}, []any{1, "job 71 of alice"})
+	})
+}
+
+func TestEndingAnAllocationSparesTheNextJobWithItsID(t *testing.T) {
+	onBoth(t, func(s *site) {
+		j := s.queueAllocation()
+		s.ok(s.EndAllocation(ctx, alice, s.allocations(alice)[0].ID))
+		j.User = "bob"
+		s.tick()
+		s.tick()
+		equal(s, "the number of jobs", len(s.fake.jobs), 1)
+		equal(s, "the states", []any{s.allocations(alice)[0].State, s.allocations(bob)[0].State}, []any{AllocationEnded, AllocationWaiting})
+	})
+}
+
 func TestAStaleNoticeOfAnAllocationIsDropped(t *testing.T) {
 	onBoth(t, func(s *site) {
 		j := s.queueAllocation()

@@ -3,6 +3,8 @@ package broker
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"perch/scheduler"
@@ -20,13 +22,40 @@ type sighting struct {
 	notices []NoticeKind
 }
 
-// watchAllocations follows the interactive allocations in a look. It needs
-// nothing more of the scheduler, and writes only what has changed.
-func (b *Broker) watchAllocations(ctx context.Context, records []*record, l *look) error {
+// watchAllocations follows the interactive allocations in a look, and cancels
+// those that EndAllocation has marked.
+func (t *tick) watchAllocations(ctx context.Context, records []*record, l *look) error {
 	var rows []allocationRow
-	if err := b.db.Read(ctx).Where("state IN ?", liveAllocations).Find(&rows).Error; err != nil {
+	if err := t.db.Read(ctx).Where("state IN ?", liveAllocations).Find(&rows).Error; err != nil {
 		return err
 	}
+	return errors.Join(t.recordAllocations(ctx, rows, records, l), t.endAllocations(ctx, rows, l))
+}
+
+func (t *tick) endAllocations(ctx context.Context, rows []allocationRow, l *look) error {
+	var jobs []string
+	for _, row := range rows {
+		// After an outage, the id could be that of another job.
+		its := func(j scheduler.Job) bool { return row.isOf(j) && j.State != scheduler.Ending }
+		if row.Ending && slices.ContainsFunc(l.jobs, its) {
+			jobs = append(jobs, row.Job)
+		}
+	}
+	if len(jobs) == 0 {
+		return nil
+	}
+	if err := t.lease.Check(ctx); err != nil {
+		return err
+	}
+	return t.scheduler.CancelJobs(ctx, jobs)
+}
+
+func (row allocationRow) isOf(j scheduler.Job) bool {
+	return j.Interactive() && j.ID == row.Job && storable(j.User) == row.User
+}
+
+// recordAllocations writes only what has changed.
+func (b *Broker) recordAllocations(ctx context.Context, rows []allocationRow, records []*record, l *look) error {
 	unseen := map[string]allocationRow{}
 	for _, row := range rows {
 		unseen[row.Job] = row
@@ -37,8 +66,11 @@ func (b *Broker) watchAllocations(ctx context.Context, records []*record, l *loo
 		if !j.Interactive() || j.State == scheduler.Ending || seen[j.ID] {
 			continue
 		}
-		was := unseen[j.ID]
-		delete(unseen, j.ID)
+		var was allocationRow
+		if row := unseen[j.ID]; row.isOf(j) {
+			was = row
+			delete(unseen, j.ID)
+		}
 		seen[j.ID] = true
 		if s := b.sight(was, j, records, l, now); !s.same(was) {
 			changed = append(changed, s)

@@ -17,3 +17,7 @@ func (v *visit) interactive() (err error) {
 	}
 	return v.show("interactive", view{Title: "Interactive allocations", Section: "interactive", Refresh: seldom, Page: page})
 }
+
+func (v *visit) endAllocation() error {
+	return v.done(v.Broker.EndAllocation(v.ctx, v.who, v.id()), "/interactive", "ending")
+}

@@ -1,12 +1,49 @@
 package web
 
 import (
+	"encoding/json"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"perch/internal/testcluster"
 )
+
+var endForm = regexp.MustCompile(`(/interactive/\d+)/end" aria-label="End job ([^"]+)"`)
+
+// allocation starts one of alice's, and returns its address once the server has seen it.
+func (s *testSite) allocation(string) (address string) {
+	var started struct{ Job string }
+	s.ok(json.Unmarshal([]byte(testcluster.Output(s, s.server.Command("alice", "interactive", "start", "--nodes", "2", "--duration", "10m", "--json"))), &started))
+	testcluster.Eventually(s, "the page to show job "+started.Job, func() bool {
+		m := endForm.FindStringSubmatch(s.as("alice").get("/interactive").body)
+		if m != nil && m[2] == started.Job {
+			address = m[1]
+		}
+		return address != ""
+	})
+	return address
+}
+
+func TestAnAllocationIsEndedInABrowser(t *testing.T) {
+	t.Parallel()
+	b := newSite(t, "").browser()
+	b.signIn("alice", "Sign out")
+	b.visit("no-interactive", "/interactive", "No interactive allocations yet")
+	b.allocation("")
+	testcluster.Output(b, b.server.Command("alice", "interactive", "start", "--nodes", "128", "--duration", "8h"))
+	testcluster.Eventually(b, "the second to wait", func() bool { return strings.Contains(b.as("alice").get("/interactive").text(), "--wait") })
+	b.open("/interactive")
+	b.press("End it", "It loses its place")
+	b.look("interactive")
+	b.do(chromedp.Click(chromedp.CSS("details[open] button")))
+	b.await("is being asked to end it")
+	testcluster.Eventually(b, "it to end", func() bool { return strings.Contains(b.as("alice").get("/interactive").text(), "ended") })
+	testcluster.Output(b, b.server.Command("alice", "interactive", "end")) // it would be refused if both were left
+}
 
 func TestAnInteractiveAllocationIsShownToItsUserAndToAdmins(t *testing.T) {
 	s := newSite(t, "")

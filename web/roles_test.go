@@ -89,6 +89,8 @@ var access = []struct {
 	{"303 403 403 200 200 200 200", "GET /usage?project=:handle", nil},
 	{"303 403 403 403 403 403 200", "GET /audit", nil},
 	{"303 403 403 200 200 200 200", "GET /audit?project=:handle", nil},
+
+	{"403 404 404 404 303 404 303", "POST /interactive/:id/end -", (*testSite).allocation},
 }
 
 // signingIn lists the routes that the tests of sign-in cover.

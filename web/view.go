@@ -155,6 +155,7 @@ var confirmations = map[confirmation]string{
 	"released":  "Released.",
 	"waiting":   "It will be released once its jobs have ended.",
 	"withdrawn": "Withdrawn.",
+	"ending":    "The scheduler is being asked to end it.",
 	"extended":  "The scheduler is being asked for the extra time.",
 	"snoozed":   "Idle reminders are snoozed.",
 	"saved":     "Saved.",

@@ -86,6 +86,7 @@ func (s *site) routes() {
 	s.page("/", (*visit).home)
 	s.page("/timeline", (*visit).timeline)
 	s.page("/interactive", (*visit).interactive)
+	s.form("/interactive/:id/end", (*visit).endAllocation, (*visit).interactive)
 	s.page("/request", (*visit).request)
 	s.page("/request/quote", (*visit).quote)
 	s.form("/request", (*visit).sendRequest, (*visit).request)

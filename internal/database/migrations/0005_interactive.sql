@@ -14,7 +14,8 @@ CREATE TABLE allocations (
     idle_since     BIGINT,
     seen_at        BIGINT,
     reminded_at    BIGINT,
-    warned         BOOLEAN NOT NULL
+    warned         BOOLEAN NOT NULL,
+    ending         BOOLEAN NOT NULL DEFAULT FALSE
 );
 CREATE INDEX allocations_by_state ON allocations (state, id);
 CREATE INDEX allocations_by_user ON allocations (username, id);
