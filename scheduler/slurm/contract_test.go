@@ -26,7 +26,8 @@ func rerun(t *testing.T, cluster *testcluster.Cluster, user, test string) {
 	suite := testcluster.As(t, user, self, "-test.run=^"+test+"$", "-test.v")
 	suite.Env = append(suite.Env, confVariable+"="+cluster.Conf, "TMPDIR=/tmp",
 		// None of these may reach Slurm's commands.
-		"TZ=Asia/Kathmandu", "SLURM_TIME_FORMAT=relative", "SQUEUE_USERS=nobody", "SINFO_PARTITION=nosuch", "SCANCEL_USER=nobody")
+		"TZ=Asia/Kathmandu", "SLURM_TIME_FORMAT=relative", "SQUEUE_USERS=nobody", "SINFO_PARTITION=nosuch", "SCANCEL_USER=nobody",
+		"SLURM_CLUSTERS=nosuch", "SBATCH_WAIT=1")
 	t.Log(testcluster.Output(t, suite))
 }
 
@@ -45,13 +46,23 @@ func TestWithAccounting(t *testing.T) {
 		return
 	}
 	t.Parallel()
-	cluster := testcluster.Slurm(t, testcluster.Accounting())
+	cluster := testcluster.Slurm(t, testcluster.Accounting(), testcluster.Conf(
+		"PrivateData=accounts,events,jobs,nodes,partitions,reservations,usage,users", "FederationParameters=fed_display",
+		"SuspendProgram=/bin/true", "ResumeProgram=/bin/true", "NodeName=c[1-3] State=CLOUD Port=1", "NodeName=f1 State=FUTURE Port=1",
+		"PartitionName=burst Nodes=c[1-3],f1,n4 Hidden=YES", "SuspendTime=36000", "SuspendExcNodes=n[1-4]"))
 	cluster.Run("root", "sacctmgr", "-i", "add", "user", "perch,root", "Account=proja")
 	testcluster.Eventually(t, "perch to join proja", func() bool {
 		return cluster.Command("perch", "sbatch", "--test-only", "--account=proja", "--wrap=true").Run() == nil
 	})
 	t.Run("ContractAsOperator", func(t *testing.T) { rerun(t, cluster, "perch", "TestWithAccounting") })
 	runTraps(t, cluster, accountingTraps)
+}
+
+// release is the controller's version, which sorts as text.
+func release(t *testing.T, c *Cluster) string {
+	settings, err := c.settings(t.Context())
+	contract.Must(t, err)
+	return settings["SLURM_VERSION"]
 }
 
 // asAnotherUser runs the contract if this process is the copy that rerun started.
@@ -61,6 +72,7 @@ func asAnotherUser(t *testing.T) bool {
 		return false
 	}
 	world := contract.World{Backend: New(conf), Account: "proja", Stranger: "alice"}
+	world.EntersAny = os.Getuid() == 0 && release(t, New(conf)) >= "23.11"
 	// Slurm looks at its time limits twice a minute, so those rules take minutes.
 	if os.Getenv("PERCH_TEST_LONG") != "" {
 		world.Limit = time.Minute

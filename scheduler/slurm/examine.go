@@ -35,6 +35,11 @@ func slurmUser(settings map[string]string) string {
 	return name
 }
 
+// private reports whether PrivateData has a word.
+func private(settings map[string]string, word string) bool {
+	return slices.Contains(strings.Split(settings["PrivateData"], ","), word)
+}
+
 func accounted(settings map[string]string) bool {
 	return strings.HasSuffix(settings["AccountingStorageType"], "slurmdbd")
 }
@@ -75,6 +80,12 @@ func (c *Cluster) operators(ctx context.Context, settings map[string]string) ([]
 	return names, err
 }
 
+// manages reports whether this process's user can manage reservations.
+func manages(settings map[string]string, operators []string) bool {
+	me := account.Mine()
+	return os.Getuid() == 0 || me == slurmUser(settings) || slices.Contains(operators, me)
+}
+
 // CheckOperator implements scheduler.Examiner.
 func (c *Cluster) CheckOperator(ctx context.Context) scheduler.Finding {
 	settings, err := c.settings(ctx)
@@ -83,7 +94,7 @@ func (c *Cluster) CheckOperator(ctx context.Context) scheduler.Finding {
 	}
 	operators, err := c.operators(ctx, settings)
 	switch me := account.Mine(); {
-	case os.Getuid() == 0 || me == slurmUser(settings) || slices.Contains(operators, me):
+	case manages(settings, operators):
 		return scheduler.Finding{Verdict: scheduler.Sound, Found: me + " can manage reservations"}
 	case err != nil:
 		return check.Unchecked(err)
@@ -106,6 +117,7 @@ func (c *Cluster) CheckBypass(ctx context.Context, trusted []string) scheduler.F
 	if err != nil {
 		return check.Unchecked(err)
 	}
+	seesAll := !accounted(settings) || !private(settings, "users") || manages(settings, others)
 	others = slices.DeleteFunc(others, func(name string) bool {
 		return name == "root" || name == slurmUser(settings) || slices.Contains(trusted, name)
 	})
@@ -120,6 +132,9 @@ func (c *Cluster) CheckBypass(ctx context.Context, trusted []string) scheduler.F
 	}
 	if len(found) > 0 {
 		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: strings.Join(found, "; "), Remedy: strings.Join(remedies, "\n")}
+	}
+	if !seesAll {
+		return scheduler.Finding{Verdict: scheduler.Unchecked, Found: "PrivateData hides who is an operator", Remedy: "run this as the server's account"}
 	}
 	return scheduler.Finding{Verdict: scheduler.Sound, Found: "users cannot reserve without Perch"}
 }

@@ -32,7 +32,8 @@ func (c *Cluster) Estimate(ctx context.Context, place scheduler.Place) (time.Tim
 	if err := check.Place(place); err != nil {
 		return time.Time{}, err
 	}
-	result, err := c.runner(ctx, c.env(), "", slices.Concat([]string{"sbatch", "--test-only", "--wrap=true"}, allocationFlags(place))...)
+	// The user's SBATCH_ variables count here, as they will for the job.
+	result, err := c.runner(ctx, append(c.userEnv(), epochTimes), "", slices.Concat([]string{"sbatch", "--test-only", "--wrap=true"}, allocationFlags(place))...)
 	if err != nil {
 		return time.Time{}, err
 	}

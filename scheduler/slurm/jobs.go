@@ -44,8 +44,10 @@ func parseRows(text, separator string, fields []string) ([]row, error) {
 // Jobs implements scheduler.Operator.
 func (c *Cluster) Jobs(ctx context.Context) ([]scheduler.Job, error) { return c.jobs(ctx) }
 
+// jobs lists this cluster's only. Others of a federation can have nodes and
+// reservations of the same names.
 func (c *Cluster) jobs(ctx context.Context, flags ...string) ([]scheduler.Job, error) {
-	rows, err := c.squeue(ctx, jobFields, flags...)
+	rows, err := c.squeue(ctx, jobFields, append(flags, "--local")...)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +86,7 @@ func readJob(r row) (job scheduler.Job, err error) {
 // stateOf takes a state that it does not know to hold nodes, which is the safe guess.
 func stateOf(state string) scheduler.JobState {
 	switch {
-	case state == "PENDING" || state == "RESV_DEL_HOLD" || state == "SPECIAL_EXIT" || strings.HasPrefix(state, "REQUEUE"):
+	case slices.Contains([]string{"PENDING", "RESV_DEL_HOLD", "SPECIAL_EXIT", "EXPEDITING"}, state) || strings.HasPrefix(state, "REQUEUE"):
 		return scheduler.Pending
 	case state == "COMPLETING" || state == "STAGE_OUT" || outcomeOf(state) != "":
 		return scheduler.Ending

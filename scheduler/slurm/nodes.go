@@ -18,7 +18,7 @@ var unusable = regexp.MustCompile(`^(down|drain|fail|error|future|inval|reboot)|
 func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
 	separator := newSeparator()
 	fields := []string{"%N", "%P", "%c", "%T"}
-	text, err := c.run(ctx, c.env(), "sinfo", "--noheader", "--all", "--Node", "--format", strings.Join(fields, separator)+separator)
+	text, err := c.run(ctx, c.env(), "sinfo", "--noheader", "--all", "--local", "--Node", "--format", strings.Join(fields, separator)+separator)
 	if err != nil {
 		return nil, err
 	}
@@ -26,22 +26,31 @@ func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	var nodes []scheduler.Node
-	index := map[string]int{}
-	// A node is listed once for each of its partitions.
+	var listed nodeList
 	for _, record := range records {
-		name, state := record[0], record[3]
-		if _, seen := index[name]; !seen {
-			index[name] = len(nodes)
-			cpus, _ := strconv.Atoi(record[2])
-			nodes = append(nodes, scheduler.Node{Name: name, CPUs: cpus, Down: unusable.MatchString(state)})
-		}
-		node := &nodes[index[name]]
+		cpus, _ := strconv.Atoi(record[2])
 		partition, isDefault := strings.CutSuffix(record[1], "*")
-		node.Partitions = append(node.Partitions, partition)
-		if isDefault {
-			node.Partitions = append(node.Partitions, "")
-		}
+		listed.add(scheduler.Node{Name: record[0], CPUs: cpus, Down: unusable.MatchString(record[3])}, partition, isDefault)
 	}
-	return nodes, nil
+	return c.withCloud(ctx, listed.nodes)
+}
+
+// nodeList gathers nodes, which Slurm names once for each of their partitions.
+type nodeList struct {
+	nodes []scheduler.Node
+	index map[string]int
+}
+
+func (l *nodeList) add(n scheduler.Node, partition string, isDefault bool) {
+	if l.index == nil {
+		l.index = map[string]int{}
+	}
+	if _, seen := l.index[n.Name]; !seen {
+		l.index[n.Name], l.nodes = len(l.nodes), append(l.nodes, n)
+	}
+	node := &l.nodes[l.index[n.Name]]
+	node.Partitions = append(node.Partitions, partition)
+	if isDefault {
+		node.Partitions = append(node.Partitions, "")
+	}
 }

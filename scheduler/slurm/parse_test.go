@@ -141,9 +141,11 @@ func TestAnOuterJobsVariablesReachNoCommand(t *testing.T) {
 	t.Setenv("SLURM_JOB_ID", "7")
 	t.Setenv("SLURM_NTASKS", "99")
 	t.Setenv("SLURM_CONF", "/etc/other.conf")
+	t.Setenv("SLURM_SACK_SOCKET", "/run/sack")
 	c := New("")
 	for _, env := range [][]string{c.env(), c.userEnv()} {
-		if slices.Contains(env, "SLURM_JOB_ID=7") || slices.Contains(env, "SLURM_NTASKS=99") || !slices.Contains(env, "SLURM_CONF=/etc/other.conf") {
+		if slices.Contains(env, "SLURM_JOB_ID=7") || slices.Contains(env, "SLURM_NTASKS=99") ||
+			!slices.Contains(env, "SLURM_CONF=/etc/other.conf") || !slices.Contains(env, "SLURM_SACK_SOCKET=/run/sack") {
 			t.Errorf("got %q", env)
 		}
 	}
@@ -164,6 +166,39 @@ func TestANodeIsDownOnlyIfItCanTakeNoJob(t *testing.T) {
 			if unusable.MatchString(state) != down {
 				t.Errorf("%s: down should be %v", state, down)
 			}
+		}
+	}
+}
+
+func TestTheEstimateIsForTheJobThatTheUsersDefaultsMake(t *testing.T) {
+	t.Setenv("SBATCH_QOS", "high")
+	t.Setenv("SLURM_TIME_FORMAT", "relative")
+	c := &Cluster{runner: func(_ context.Context, env []string, _ string, _ ...string) (command.Result, error) {
+		return command.Run(t.Context(), env, "", "sh", "-c", `[ "$SBATCH_QOS" = high ] && date -d @7 "+Job 1 to start at $SLURM_TIME_FORMAT using" >&2`)
+	}}
+	if start, err := c.Estimate(t.Context(), scheduler.Place{Nodes: 1}); err != nil || start.Unix() != 7 {
+		t.Errorf("got %v, %v", start, err)
+	}
+}
+
+func TestListingsLeaveOutTheRestOfAFederation(t *testing.T) {
+	c := New("")
+	c.runner = func(_ context.Context, _ []string, _ string, argv ...string) (command.Result, error) {
+		if argv[0] != "scontrol" && !slices.Contains(argv, "--local") {
+			t.Errorf("it ran %q", argv)
+		}
+		return command.Result{}, nil
+	}
+	_, err := c.Jobs(t.Context())
+	contract.Must(t, err)
+	_, err = c.Nodes(t.Context())
+	contract.Must(t, err)
+}
+
+func TestAJobThatWaitsAgainHoldsNoNodes(t *testing.T) {
+	for state := range strings.FieldsSeq("REQUEUED REQUEUE_FED REQUEUE_HOLD SPECIAL_EXIT EXPEDITING RESV_DEL_HOLD") {
+		if got := stateOf(state); got != scheduler.Pending {
+			t.Errorf("%s is %s", state, got)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 func (c *Cluster) Reservations(ctx context.Context) ([]scheduler.Reservation, error) {
 	// scontrol takes no format but that of its times, so the separator rides in there.
 	separator := newSeparator()
-	text, err := c.run(ctx, c.env("SLURM_TIME_FORMAT=%s"+separator), "scontrol", "--oneliner", "show", "reservation")
+	text, err := c.run(ctx, c.env(epochTimes+separator), "scontrol", "--oneliner", "show", "reservation")
 	if err != nil {
 		return nil, err
 	}
@@ -69,14 +69,19 @@ func cutKeys(text string) (keys, next string) {
 	return keys, next
 }
 
-// readKeys goes by key, since each version has its own. The first of a kind
-// counts: free text comes last.
-func readKeys(r *scheduler.Reservation, text string) error {
+// parseKeys reads a line of scontrol's by key, since each version has its own.
+// The first of a kind counts: free text comes last.
+func parseKeys(text string) map[string]string {
 	keys := map[string]string{}
 	for _, field := range slices.Backward(strings.Fields(text)) {
 		key, value, _ := strings.Cut(field, "=")
 		keys[key] = orEmpty(value)
 	}
+	return keys
+}
+
+func readKeys(r *scheduler.Reservation, text string) error {
+	keys := parseKeys(text)
 	if _, listed := keys["Nodes"]; !listed {
 		return fmt.Errorf("slurm: reservation %.80q is listed without its nodes", r.Name)
 	}
@@ -144,6 +149,10 @@ func (c *Cluster) Update(ctx context.Context, have scheduler.Reservation, want s
 	}
 	if len(changes) > 0 {
 		_, err = c.run(ctx, c.env(), append([]string{"scontrol", "update", nameKey + have.Handle}, changes...)...)
+	}
+	if check.RefusedAs(err, scheduler.InUse) {
+		// From 23.11, every job that names a reservation must still be admitted after a change.
+		return check.Refuse(scheduler.InUse, "Slurm takes no user out of a reservation while they have a job in it, even a pending one: cancel those first")
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,22 +19,30 @@ import (
 type Cluster struct {
 	conf   string
 	runner command.Runner
+	cloud  *cloudCheck
 }
 
 // New returns the cluster that the slurm.conf at conf describes. If conf is
 // empty, Slurm's commands find it as they usually do.
-func New(conf string) *Cluster { return &Cluster{conf: conf, runner: command.Run} }
+func New(conf string) *Cluster {
+	return &Cluster{conf: conf, runner: command.Run, cloud: new(cloudCheck)}
+}
 
 // Abilities implements scheduler.Operator.
 func (c *Cluster) Abilities() scheduler.Abilities {
 	return scheduler.Abilities{Grow: true, ChooseNodes: true}
 }
 
+// reachVariables tell Slurm's commands where the controller is, and how to prove who is asking.
+var reachVariables = []string{"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET", "SLURM_JWT"}
+
+// epochTimes has a command print its times as parseInstant reads them.
+const epochTimes = "SLURM_TIME_FORMAT=%s"
+
 // env is the environment for a command that is not the user's own job. Slurm's
 // commands take defaults from dozens of variables, so none is let through.
 func (c *Cluster) env(more ...string) []string {
-	env := command.Minimal("SLURM_CONF", "SLURM_CONF_SERVER")
-	return c.withConf(append(append(env, "SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0"), more...))
+	return c.withConf(slices.Concat(command.Minimal(reachVariables...), []string{epochTimes, "SLURM_BITSTR_LEN=0"}, more))
 }
 
 func (c *Cluster) withConf(env []string) []string {
@@ -56,7 +65,7 @@ func (c *Cluster) run(ctx context.Context, env []string, argv ...string) (string
 // only the text tells them from a time-out, after which anything may have happened.
 var refusals = []command.Refusal{
 	{Text: "Duplicate reservation name", Cause: scheduler.Duplicate},
-	{Text: "Requested nodes are busy", Cause: scheduler.Busy, Meaning: "jobs or other reservations hold them for part of that time"},
+	{Text: "Requested nodes are busy", Cause: scheduler.Busy, Meaning: "jobs or other reservations hold them for part of that time, or too few are in service"},
 	{Text: "overlaps with another reservation", Cause: scheduler.Busy, Meaning: "a later one holds some of the same nodes"},
 	{Text: "Requested node configuration is not available", Cause: scheduler.Busy, Meaning: "ask for fewer nodes or tasks"},
 	{Text: "Requested reservation is in use", Cause: scheduler.InUse, Meaning: "jobs, perhaps pending ones, still name it"},
@@ -70,8 +79,12 @@ var refusals = []command.Refusal{
 	{Text: "Invalid time specified", Cause: scheduler.Invalid},
 	{Text: "Reservation already started", Cause: scheduler.Invalid},
 	{Text: "Reservation request lacks", Cause: scheduler.Invalid},
-	{Text: "Requested reservation is not usable now", Cause: scheduler.Invalid},
+	{Text: "Requested reservation not usable now", Cause: scheduler.Invalid},
 	{Text: "nvalid partition", Cause: scheduler.Invalid, Meaning: "sinfo lists the partitions"},
+	{Text: "Invalid qos specification", Cause: scheduler.Invalid},
+	{Text: "Job violates accounting/QOS policy", Cause: scheduler.Invalid},
+	{Text: "Required partition not available", Cause: scheduler.Invalid},
+	{Text: "Requested operation not supported", Cause: scheduler.Invalid, Meaning: "a flag that was set by hand, such as REPLACE, may forbid it"},
 	{Text: "Invalid node name", Cause: scheduler.Invalid},
 	{Text: "Node count specification invalid", Cause: scheduler.Invalid},
 	{Text: "More processors requested than permitted", Cause: scheduler.Invalid, Meaning: "ask for fewer tasks or more nodes"},

@@ -35,16 +35,19 @@ func (c *Cluster) SubmitLine(place scheduler.Place, script string) []string {
 	return slices.Concat([]string{"sbatch"}, placeFlags(place), []string{check.Operand(script)})
 }
 
+// misleading are the user's defaults that would send a job to another cluster
+// than the one that Perch reads, or keep sbatch from returning.
+var misleading = []string{"SLURM_CLUSTERS", "SBATCH_CLUSTERS", "SBATCH_WAIT"}
+
 // userEnv is the environment for the user's own job. Inside another job it
 // leaves out that job's variables, with which srun would stay in it.
 func (c *Cluster) userEnv() []string {
-	env := os.Environ()
-	if os.Getenv("SLURM_JOB_ID") != "" {
-		env = slices.DeleteFunc(env, func(pair string) bool {
-			return strings.HasPrefix(pair, "SLURM_") && !strings.HasPrefix(pair, "SLURM_CONF") && !strings.HasPrefix(pair, "SLURM_MPI_TYPE=")
-		})
-	}
-	return c.withConf(env)
+	inside := c.Inside() != ""
+	return c.withConf(slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		ofOuterJob := inside && strings.HasPrefix(name, "SLURM_") && name != "SLURM_MPI_TYPE" && !slices.Contains(reachVariables, name)
+		return ofOuterJob || slices.Contains(misleading, name)
+	}))
 }
 
 // Submit implements scheduler.Session.

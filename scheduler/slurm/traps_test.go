@@ -117,7 +117,9 @@ var traps = []trap{
 	{"AShortGrantSucceedsSoOnlyTheReadBackTells", func(t *testing.T, s scene) {
 		s.setState("n4", "DOWN")
 		defer s.setState("n4", "RESUME")
-		if r := s.create(spec("a", 100)); !slices.Equal(r.Nodes, []string{"n1", "n2", "n3"}) {
+		if release(t, s.Cluster) >= "23.11" { // which grants all or nothing
+			contract.Refused(t, s.Create(s.ctx, spec("a", 4)), scheduler.Busy)
+		} else if r := s.create(spec("a", 100)); !slices.Equal(r.Nodes, []string{"n1", "n2", "n3"}) {
 			t.Errorf("got %+v", r)
 		}
 	}},
@@ -160,6 +162,22 @@ var traps = []trap{
 		}
 		line := s.SubmitLine(scheduler.Place{Reservation: r.Handle, Account: r.Account, Nodes: 1, Limit: time.Second}, "-job")
 		s.site.Run("alice", "sh", "-c", "echo '#!/bin/sh' >./-job && "+strings.Join(line, " "))
+	}},
+	{"AUserWithAJobIsRemovedOrTheRefusalSaysWhyNot", func(t *testing.T, s scene) {
+		want := spec("a", 1)
+		r := s.create(want)
+		id := s.site.Submit("alice", "sleep 600", "--reservation=a")
+		s.site.Await(id, "RUNNING")
+		want.Users = []string{"root"}
+		err := s.Update(s.ctx, r, want)
+		if release(t, s.Cluster) < "23.11" {
+			contract.Must(t, err)
+		} else if want.Users = r.Users; !check.RefusedAs(err, scheduler.InUse) || !strings.Contains(err.Error(), "takes no user out") {
+			t.Errorf("got %v", err)
+		}
+		if now := s.reservations()[0]; !slices.Equal(now.Users, want.Users) || s.job(id).State != scheduler.Running {
+			t.Errorf("got %+v, and the job is %+v", now, s.job(id))
+		}
 	}},
 	{"OddReservationsNeitherBlindNorFool", func(t *testing.T, s scene) {
 		names := []string{"a b", "x Users=root", "café,|", "b\nReservationName=a StartTime=1 EndTime=2 Nodes=n1 Users=bob\nReservationName=c"}
@@ -278,7 +296,36 @@ var traps = []trap{
 	}},
 }
 
+// accountingTraps run where PrivateData hides all that it can.
 var accountingTraps = []trap{
+	{"CloudNodesCountAlsoInAHiddenPartitionAndFutureOnesDoNot", func(t *testing.T, s scene) {
+		operator := s.as("perch")
+		nodes, err := operator.Nodes(s.ctx)
+		contract.Must(t, err)
+		var usable []string
+		for _, node := range nodes {
+			if !node.Down && slices.Contains(node.Partitions, "burst") {
+				usable = append(usable, node.Name)
+			}
+		}
+		slices.Sort(usable)
+		want := spec("a", 4)
+		want.Partition = "burst"
+		if got := slices.Sorted(slices.Values(s.create(want).Nodes)); !slices.Equal(usable, got) {
+			t.Errorf("%q are listed, and %q can be reserved", usable, got)
+		}
+	}},
+	{"AUserWhoSeesNothingElseStillSeesTheirJob", func(t *testing.T, s scene) {
+		id := s.site.Submit("alice", "sleep 600", "--nodes=2")
+		s.site.Await(id, "RUNNING")
+		if job, err := s.as("alice").Job(s.ctx, id); err != nil || len(job.Nodes) != 2 {
+			t.Errorf("got %+v, %v", job, err)
+		}
+		occupied, err := s.as("alice").Occupied(s.ctx, id)
+		if occupied || err != nil {
+			t.Errorf("got %t, %v", occupied, err)
+		}
+	}},
 	{"AMissingPrivilegeOrMembershipIsExplained", func(t *testing.T, s scene) {
 		want := spec("a", 1)
 		if err := s.as("bob").Create(s.ctx, want); !check.RefusedAs(err, scheduler.Invalid) || !strings.Contains(err.Error(), "Operator") {

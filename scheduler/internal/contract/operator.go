@@ -187,7 +187,9 @@ var operatorRules = []rule{
 		r = c.update(r, want)
 		script := []string{c.script(sleeper)}
 		_, err := c.Submit(c.ctx, c.place(r, 1), script)
-		c.refused(err, scheduler.Invalid)
+		if !c.EntersAny {
+			c.refused(err, scheduler.Invalid)
+		}
 		want.Users = append(want.Users, c.me)
 		_, err = c.Submit(c.ctx, c.place(c.update(r, want), 1), script)
 		c.must(err)

@@ -34,6 +34,8 @@ type World struct {
 	Account string
 	// Stranger is another user.
 	Stranger string
+	// EntersAny: the batch system admits this user to every reservation.
+	EntersAny bool
 	// Limit is the shortest time limit that the batch system enforces. Zero
 	// leaves out the rules that wait for one.
 	Limit time.Duration

@@ -1,0 +1,88 @@
+package slurm
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"perch/scheduler"
+)
+
+const (
+	// showsCloud is the first release that lists powered-down cloud nodes whatever the settings.
+	showsCloud = "23.02"
+	// recheckCloud is how long a change of slurm.conf can go unnoticed.
+	recheckCloud = 10 * time.Minute
+)
+
+// cloudCheck remembers whether the controller hides nodes, so that a site where
+// it does not pays nothing for the question.
+type cloudCheck struct {
+	mu    sync.Mutex
+	at    time.Time
+	hides bool
+}
+
+func (c *Cluster) hidesCloud(ctx context.Context) (bool, error) {
+	c.cloud.mu.Lock()
+	defer c.cloud.mu.Unlock()
+	if time.Since(c.cloud.at) > recheckCloud {
+		settings, err := c.settings(ctx)
+		if err != nil {
+			return false, err
+		}
+		c.cloud.at = time.Now()
+		c.cloud.hides = settings["SLURM_VERSION"] < showsCloud && orEmpty(settings["SuspendProgram"]) != "" && !private(settings, "cloud")
+	}
+	return c.cloud.hides, nil
+}
+
+// withCloud adds the nodes that can be reserved although no listing of nodes
+// has them. Only their partitions name them, so their size is unknown.
+func (c *Cluster) withCloud(ctx context.Context, listed []scheduler.Node) ([]scheduler.Node, error) {
+	if hides, err := c.hidesCloud(ctx); err != nil {
+		return nil, err
+	} else if !hides {
+		return listed, nil
+	}
+	partitions, err := c.show(ctx, "partition")
+	if err != nil {
+		return nil, err
+	}
+	// Partitions also name the nodes that are yet to be delivered.
+	shown, err := c.show(ctx, "node")
+	if err != nil {
+		return nil, err
+	}
+	known := map[string]bool{}
+	for _, node := range shown {
+		known[node["NodeName"]] = true
+	}
+	for _, node := range listed {
+		known[node.Name] = true // it may have been powered down in between
+	}
+	var hidden nodeList
+	for _, partition := range partitions {
+		names, err := expandHosts(partition["Nodes"])
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			if !known[name] {
+				hidden.add(scheduler.Node{Name: name}, partition["PartitionName"], partition["Default"] == "YES")
+			}
+		}
+	}
+	return slices.Concat(listed, hidden.nodes), nil
+}
+
+// show lists every node or partition, by key.
+func (c *Cluster) show(ctx context.Context, kind string) (records []map[string]string, err error) {
+	text, err := c.run(ctx, c.env(), "scontrol", "--oneliner", "--all", "--future", "--local", "show", kind)
+	for line := range strings.Lines(text) {
+		records = append(records, parseKeys(line))
+	}
+	return records, err
+}
