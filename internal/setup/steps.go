@@ -41,6 +41,9 @@ func (s *Site) Steps(me string) []Step {
 
 func (s *Site) installedSteps() []Step {
 	steps := s.operatorSteps(Account)
+	if s.oldEnvironment {
+		steps = append(steps, Step{"Check that this earlier file, which is kept, still fits the scheduler", []string{"cat " + EnvironmentFile}})
+	}
 	sudo := "Let the server inspect jobs: put a group of your users in place of " + SudoGroup
 	if s.commands != "" && !sudoSearches(s.commands) {
 		sudo += ", and add " + s.commands + " to secure_path"

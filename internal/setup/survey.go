@@ -49,6 +49,8 @@ type Site struct {
 	commands string
 	// port is where the server itself serves TLS, if it does.
 	port string
+	// oldEnvironment says that EnvironmentFile was there already, and is kept.
+	oldEnvironment bool
 }
 
 // Survey asks the host and its scheduler. It changes nothing.
@@ -69,6 +71,11 @@ func Survey(ctx context.Context, wishes Wishes) (*Site, error) {
 	}
 	if s.Scheduler, err = schedulers.Detect(s.Scheduler, ""); err != nil {
 		return nil, err
+	}
+	if s.installed() && s.Scheduler == schedulers.Local && wishes.Scheduler == "" {
+		return nil, fmt.Errorf("neither Slurm's scontrol nor PBS's pbs_rstat is on PATH, which is %s\n"+
+			"  under sudo, add their folder to secure_path: sudo visudo -f %s\n"+
+			"  to try Perch on this host's cores: sudo perch init --scheduler local", os.Getenv("PATH"), SudoFile)
 	}
 	// Opening the local one would make its state, under the wrong account.
 	if s.Scheduler != schedulers.Local {

@@ -86,6 +86,7 @@ func (s *Site) Write(ctx context.Context) error {
 		return explainAccess(err)
 	}
 	if _, err := os.Stat(EnvironmentFile); err == nil {
+		s.oldEnvironment = true
 		return nil
 	}
 	return s.writeEnvironment()
