@@ -63,6 +63,8 @@ func (b *Balance) add(kind Kind, amount Amount) {
 	}
 }
 
+func (b Balance) tooLarge() bool { return max(b.Granted, -b.Granted, b.Charged, b.Held) > MaxAmount }
+
 // ErrTooLarge is the refusal of an entry that would take a balance past MaxAmount.
 var ErrTooLarge = errors.New("a balance cannot pass " + MaxAmount.String())
 
@@ -94,7 +96,7 @@ func (l Ledger) Post(e *Entry) error {
 		return err
 	}
 	b.add(e.Kind, e.Amount)
-	if max(b.Granted, -b.Granted, b.Charged, b.Held) > MaxAmount {
+	if b.tooLarge() {
 		return ErrTooLarge
 	}
 	if e.Date.IsZero() {

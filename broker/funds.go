@@ -72,16 +72,21 @@ func (b *Broker) post(ctx context.Context, who Actor, draft func(*txn) (accounti
 		if err := accounting.In(t.tx).Post(&e); err != nil {
 			return 0, err
 		}
-		detail := fmt.Sprintf("%s %s", e.Amount, t.policy.Unit)
-		if e.Reason != "" {
-			detail += ": " + e.Reason
-		}
-		return e.ID, t.audit(string(e.Kind), e.Project, e.Reservation, detail)
+		return e.ID, t.audit(string(e.Kind), e.Project, e.Reservation, t.describeEntry(e))
 	})
 	if err != nil {
 		return accounting.Entry{}, err
 	}
 	return accounting.In(b.db.Read(ctx)).Entry(id)
+}
+
+// describeEntry words an entry for the audit trail.
+func (b *Broker) describeEntry(e accounting.Entry) string {
+	detail := fmt.Sprintf("%s %s", e.Amount, b.policy.Unit)
+	if e.Reason != "" {
+		detail += ": " + e.Reason
+	}
+	return detail
 }
 
 // liveBalance moves what running reservations have used since their last

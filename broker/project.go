@@ -141,6 +141,11 @@ func (t *txn) changeMembers(handle string, c MemberChange) error {
 	if err := t.tx.CreateInBatches(rows, 500).Error; err != nil {
 		return err
 	}
+	return t.audit("members_changed", handle, 0, c.describe())
+}
+
+// describe words it for the audit trail.
+func (c MemberChange) describe() string {
 	var phrases []string
 	for _, part := range []struct {
 		label string
@@ -150,7 +155,7 @@ func (t *txn) changeMembers(handle string, c MemberChange) error {
 			phrases = append(phrases, part.label+": "+strings.Join(part.users, ", "))
 		}
 	}
-	return t.audit("members_changed", handle, 0, strings.Join(phrases, "; "))
+	return strings.Join(phrases, "; ")
 }
 
 // Project returns a project with its members and its balance.
