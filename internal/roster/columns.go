@@ -1,0 +1,175 @@
+package roster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// meaning is what a spreadsheet's column holds.
+type meaning int
+
+const (
+	unknown meaning = iota
+	handles
+	titles
+	accounts
+	members
+	leads
+	roles
+	statuses
+	amounts
+	allocations
+)
+
+// synonyms lists each meaning's headers, as bare gives them.
+var synonyms = map[meaning]string{
+	handles:     "project handle projecthandle projectcode projectid code",
+	titles:      "title projecttitle projectname description projectdescription",
+	accounts:    "account slurmaccount slurmaccountname scheduleraccount accountname",
+	members:     "member user username login uid netid projectmember projectuser allocationuser",
+	leads:       "lead leader projectlead pi piusername projectpi principalinvestigator copi manager coordinator owner",
+	roles:       "role userrole projectrole",
+	statuses:    "status state projectstatus userstatus allocationstatus",
+	amounts:     "grant granted amount allocation allocated budget quota award awarded hour",
+	allocations: "allocationid allocationname grantid awardid period year",
+}
+
+// standIns name the project, best first, where no column of handles does.
+var standIns = strings.Fields("account slurmaccount slurmaccountname scheduleraccount accountname group unixgroup id projectname")
+
+// units are headers that name a column of amounts and their unit at once.
+var units = map[string]string{
+	"nodehour": "node-hours", "nodehr": "node-hours", "nodeh": "node-hours",
+	"corehour": "core-hours", "corehr": "core-hours", "coreh": "core-hours", "coreusagehour": "core-hours",
+	"cpuhour": "cpu-hours", "cpuh": "cpu-hours", "gpuhour": "gpu-hours", "acceleratorusagehour": "gpu-hours",
+	"su": "SU", "serviceunit": "service units",
+}
+
+// bare leaves of a header its letters, in lower case and singular, so that
+// "Project_ID", "Member(s)" and "Member 2" need no entries of their own.
+func bare(header string) string {
+	letters := strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, header)
+	if letters == "status" || strings.HasSuffix(letters, "status") {
+		return letters
+	}
+	return strings.TrimSuffix(letters, "s")
+}
+
+// meaningOf also reads headers such as "Grant (node-hours)".
+func meaningOf(header string) (m meaning, unit string) {
+	if unit, isUnit := units[bare(header)]; isUnit {
+		return amounts, unit
+	}
+	name, remark := header, ""
+	if i := strings.IndexAny(header, "(["); i > 0 {
+		name, remark = header[:i], strings.Trim(header[i:], "()[] ")
+	}
+	for m, names := range synonyms {
+		if slices.Contains(strings.Fields(names), bare(name)) {
+			return m, unitOf(remark)
+		}
+	}
+	return unknown, ""
+}
+
+func unitOf(name string) string {
+	if unit, known := units[bare(name)]; known {
+		return unit
+	}
+	return name
+}
+
+// header is a spreadsheet's row of column names.
+type header struct {
+	names   []string
+	columns map[meaning][]int
+	unit    string
+}
+
+// readHeader makes what it can of a row. It is a header if it has handles.
+func readHeader(row []string, o Options) header {
+	for len(row) > 0 && strings.TrimSpace(row[len(row)-1]) == "" {
+		row = row[:len(row)-1]
+	}
+	h := header{columns: map[meaning][]int{}}
+	for i, name := range row {
+		name = strings.Join(strings.Fields(name), " ")
+		m, unit := meaningOf(name)
+		switch {
+		case o.ProjectFrom != "" && strings.EqualFold(name, o.ProjectFrom):
+			if m == accounts {
+				h.columns[accounts] = append(h.columns[accounts], i)
+			}
+			m = handles
+		case o.GrantFrom != "" && strings.EqualFold(name, o.GrantFrom):
+			m = amounts
+		case m == handles && o.ProjectFrom != "", m == amounts && o.GrantFrom != "":
+			m = unknown
+		}
+		if m == amounts {
+			h.unit = unit
+		}
+		h.names, h.columns[m] = append(h.names, name), append(h.columns[m], i)
+	}
+	if len(h.columns[handles]) == 0 && o.ProjectFrom == "" {
+		h.findStandIn()
+	}
+	return h
+}
+
+func (h header) findStandIn() {
+	for _, standIn := range standIns {
+		if i := slices.IndexFunc(h.names, func(name string) bool { return bare(name) == standIn }); i >= 0 {
+			isIt := func(column int) bool { return column == i }
+			h.columns[handles] = []int{i}
+			h.columns[unknown], h.columns[titles] = slices.DeleteFunc(h.columns[unknown], isIt), slices.DeleteFunc(h.columns[titles], isIt)
+			return
+		}
+	}
+}
+
+// fit says how much a row looks like a header: zero for not at all.
+func (h header) fit() int {
+	if len(h.columns[handles]) == 0 {
+		return 0
+	}
+	return len(h.names) - len(h.columns[unknown])
+}
+
+func (h header) describe(column int) string {
+	if column >= len(h.names) || h.names[column] == "" {
+		return fmt.Sprint("column ", column+1)
+	}
+	return fmt.Sprintf("column %d (%.40s)", column+1, h.names[column])
+}
+
+// check refuses a header that can be read in two ways.
+func (h header) check(b *builder, at place) {
+	for _, single := range []struct {
+		meaning
+		what, remedy string
+	}{
+		{handles, "project", "choose with --project-from"}, {amounts, "grant", "choose with --grant-from"},
+		{accounts, "account", "rename one"}, {roles, "role", "rename one"}, {allocations, "allocation's name", "rename one"},
+	} {
+		if columns := h.columns[single.meaning]; len(columns) > 1 {
+			at.column = h.describe(columns[1])
+			b.fault(at, "both this and %s could be the %s: %s", h.describe(columns[0]), single.what, single.remedy)
+		}
+	}
+	if at.column = ""; b.GrantFrom != "" && len(h.columns[amounts]) == 0 {
+		b.fault(at, "there is no column %.80q to grant from, only %s", b.GrantFrom, some(h.names))
+	}
+	for _, column := range h.columns[unknown] {
+		if h.names[column] != "" {
+			b.pass("columns that are not read", h.names[column])
+		}
+	}
+}

@@ -1,0 +1,254 @@
+package roster
+
+import (
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"perch/internal/lazy"
+)
+
+const (
+	// A header is looked for in so many rows, of so many bytes in all.
+	headerRows, headerBytes = 50, 1 << 18
+	maxColumns              = 1000
+)
+
+// sheet is a spreadsheet that is being read.
+type sheet struct {
+	*builder
+	header
+	file string
+	// Amounts wait until all are known, since one can show how to read another.
+	waiting []waitingGrant
+}
+
+type waitingGrant struct {
+	project    *draft
+	allocation string
+	amount     field
+}
+
+// CSV reads a table with a row for each project, member or allocation.
+func CSV(f File, o Options) (Roster, error) {
+	s := &sheet{builder: newBuilder(o), file: f.Name}
+	if rows := s.findHeader(s.text(f)); rows != nil && len(s.faults) == 0 {
+		s.roster.HasMembers = len(s.columns[members]) > 0
+		s.roster.HasLeads = len(s.columns[leads])+len(s.columns[roles]) > 0
+		s.setUnit(s.unit)
+		s.readRows(rows)
+		s.grantAll()
+	}
+	return s.finish()
+}
+
+func newRows(text string, separator rune) *csv.Reader {
+	rows := csv.NewReader(strings.NewReader(text))
+	rows.Comma, rows.FieldsPerRecord, rows.TrimLeadingSpace, rows.ReuseRecord = separator, -1, separator != '\t', true
+	return rows
+}
+
+// findHeader tries each separator on the first rows, and returns a reader that
+// stands after the one with the most known names.
+func (s *sheet) findHeader(text string) *csv.Reader {
+	var separator rune
+	var before, line int
+	head := text[:min(len(text), headerBytes)]
+	for _, tried := range ",;\t|" {
+		rows := newRows(head, tried)
+		for n := range headerRows {
+			row, err := rows.Read()
+			if err != nil || len(row) > maxColumns {
+				continue // a title may be anything
+			}
+			if h := readHeader(row, s.Options); h.fit() > s.fit() || h.fit() == s.fit() && h.fit() > 0 && len(h.names) > len(s.names) {
+				s.header, separator, before = h, tried, n+1
+				line, _ = rows.FieldPos(0)
+			}
+		}
+	}
+	if separator == 0 {
+		s.refuseHeadless(head)
+		return nil
+	}
+	s.check(s.builder, place{s.file, line, ""})
+	rows := newRows(text, separator)
+	for range before {
+		_, _ = rows.Read() // they were read above
+	}
+	return rows
+}
+
+func (s *sheet) refuseHeadless(head string) {
+	switch at := (place{file: s.file}); {
+	case len(s.faults) > 0:
+	case strings.Contains(head, "Total Amount Awarded"):
+		s.fault(at, "this is ColdFront's report of research funding, in money: for its allocations, see perch import coldfront --help")
+	default:
+		s.fault(at, "none of its first %d rows is a header with a column %q: add one such as project,members,grant, or name the column with --project-from",
+			headerRows, cmp.Or(s.ProjectFrom, "project"))
+	}
+}
+
+func (s *sheet) readRows(rows *csv.Reader) {
+	for {
+		texts, err := rows.Read()
+		if errors.Is(err, io.EOF) {
+			return
+		}
+		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+			s.fault(place{s.file, bad.StartLine, s.describe(len(texts))}, `a quote is stray or not closed: put the whole cell in quotes, and write "" for one inside`)
+			continue
+		}
+		line, _ := rows.FieldPos(0)
+		s.readRow(row{s, line, texts})
+	}
+}
+
+// row is one record below the header.
+type row struct {
+	*sheet
+	line  int
+	texts []string
+}
+
+// cells returns those of one meaning that are not empty.
+func (r row) cells(m meaning) []field {
+	var cells []field
+	for _, column := range r.columns[m] {
+		if column < len(r.texts) && !blank(r.texts[column]) {
+			cells = append(cells, field{strings.TrimSpace(r.texts[column]), r.placeOf(column)})
+		}
+	}
+	return cells
+}
+
+// cell returns the first of cells, or an empty field.
+func (r row) cell(m meaning) field { return append(r.cells(m), field{})[0] }
+
+func (r row) placeOf(column int) place { return place{r.file, r.line, r.describe(column)} }
+
+func blank(text string) bool { return strings.TrimSpace(text) == "" }
+
+func filled(text string) bool { return !blank(text) }
+
+// isData is false for what spreadsheets have between and below their rows.
+func (r row) isData() bool {
+	first := slices.IndexFunc(r.texts, filled)
+	if first < 0 || strings.HasPrefix(r.texts[0], "#") {
+		return false
+	}
+	handle := r.cell(handles).text
+	if word := strings.ToLower(strings.Trim(cmp.Or(handle, r.texts[first]), " :")); slices.Contains([]string{"total", "totals", "sum", "subtotal", "grand total"}, word) {
+		r.pass("rows of totals are left out", fmt.Sprint("line ", r.line))
+		return false
+	}
+	return !strings.EqualFold(handle, r.names[r.columns[handles][0]]) // the header again
+}
+
+func (s *sheet) readRow(r row) {
+	if !r.isData() {
+		return
+	}
+	if extra := slices.IndexFunc(r.texts[min(len(s.names), len(r.texts)):], filled); extra >= 0 {
+		s.fault(r.placeOf(len(s.names)+extra), "the row is longer than the header: put a cell that holds the separator in quotes")
+		return
+	}
+	handle := r.cell(handles)
+	if handle.text == "" {
+		s.fault(r.placeOf(s.columns[handles][0]), "the project is missing: name it in every row")
+		return
+	}
+	if !s.chosen(handle.text) || !r.isActive() {
+		return
+	}
+	d := s.project(handle)
+	d.setTitle(r.cell(titles))
+	d.setAccount(r.cell(accounts))
+	s.addUsers(d, r.cells(leads), true)
+	if users := r.cells(members); len(users) > 0 {
+		s.addUsers(d, users, s.isLeadRole(r.cell(roles)))
+	}
+	if amount := r.cell(amounts); amount.text != "" {
+		s.waiting = append(s.waiting, waitingGrant{d, plainID(r.cell(allocations).text), amount})
+	}
+}
+
+func (r row) isActive() bool {
+	for _, status := range r.cells(statuses) {
+		if !r.counts(status) {
+			r.pass(fmt.Sprintf("rows whose status is %.40q are left out", status.text), r.cell(handles).text)
+			return false
+		}
+	}
+	return true
+}
+
+var (
+	// The statuses and roles are ColdFront's, and what people type.
+	activeStatuses   = strings.Fields("active renewalrequested approved enabled open current")
+	inactiveStatuses = strings.Fields("new archived denied expired revoked removed error inactive disabled closed suspended pending " +
+		"pendingadd pendingremove pendingeula declinedeula paid unpaid paymentpending paymentrequested paymentdeclined")
+)
+
+// counts reports whether what has this status is imported.
+func (b *builder) counts(status field) bool {
+	if slices.Contains(activeStatuses, bare(status.text)) {
+		return true
+	}
+	if !slices.Contains(inactiveStatuses, bare(status.text)) {
+		b.fault(status.at, "the status %.40q is not known: write active or inactive", status.text)
+	}
+	return false
+}
+
+func (b *builder) isLeadRole(role field) bool {
+	m, _ := meaningOf(role.text)
+	if m != leads && m != members && role.text != "" {
+		b.fault(role.at, "the role %.40q is not known: write member or lead", role.text)
+	}
+	return m == leads
+}
+
+var (
+	// personWithLogin is how ColdFront's pages show someone: Ada Lovelace (ada).
+	personWithLogin = lazy.Regexp(`^[^()]+\(([^()\s]+)\)$`)
+	wholeNumber     = lazy.Regexp(`^0*(\d+)(?:[.,]0+)?$`)
+)
+
+func (s *sheet) addUsers(d *draft, cells []field, asLeads bool) {
+	for _, cell := range cells {
+		for item := range strings.FieldsFuncSeq(cell.text, func(r rune) bool { return strings.ContainsRune(",;|\n", r) }) {
+			item = personWithLogin().ReplaceAllString(strings.TrimSpace(item), "$1")
+			users, capitals := strings.Fields(item), item != strings.ToLower(item)
+			if capitals && len(users) > 1 {
+				s.fault(cell.at, "%.80q looks like a person's name: give Unix accounts, with commas between them", item)
+				continue
+			} else if capitals {
+				s.pass("Unix accounts differ by case, and these have capitals", item)
+			}
+			for _, user := range users {
+				d.addUser(field{user, cell.at}, asLeads)
+			}
+		}
+	}
+}
+
+// plainID undoes what a spreadsheet does to a name that is a number, lest 007
+// and 7.0 be granted as two allocations.
+func plainID(name string) string { return wholeNumber().ReplaceAllString(name, "$1") }
+
+func (s *sheet) grantAll() {
+	numbers := make([]field, len(s.waiting))
+	for i, g := range s.waiting {
+		numbers[i] = g.amount
+	}
+	mark := cmp.Or(s.Decimal, decimalMark(numbers))
+	for _, g := range s.waiting {
+		g.project.grantNumber(g.allocation, g.amount, mark, 1)
+	}
+}

@@ -1,0 +1,289 @@
+// Package roster reads other systems' lists of projects, members and
+// allocations: Slurm's, ColdFront's, Unix groups and spreadsheets. It does no
+// I/O, and what an import then changes is the broker's business.
+package roster
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"perch/accounting"
+	"perch/broker"
+)
+
+// MaxSize bounds a file, in bytes. It is far above what the largest import needs.
+const MaxSize = 32 << 20
+
+// maxFaults is how many are reported at once.
+const maxFaults = 20
+
+// File is a source's bytes, and what to call it in messages.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// Options say how to read a source. Each reader ignores those that do not apply.
+type Options struct {
+	// Only and Except choose projects by shell patterns, in any case.
+	Only, Except []string
+	// ProjectFrom names the column or attribute that has the handle.
+	ProjectFrom string
+	// GrantFrom names the column, attribute or TRES that has the allocation.
+	GrantFrom string
+	// DivideBy, if set, is how many of the source's unit make one of the site's.
+	DivideBy accounting.Amount
+	// Allocation goes before the name of each allocation.
+	Allocation string
+	// Decimal is the decimal mark, or zero to go by the numbers.
+	Decimal rune
+	// Cluster chooses among those in Slurm's listings.
+	Cluster string
+}
+
+// Roster is what a source says. Its projects and their lists are sorted.
+type Roster struct {
+	Projects []broker.ImportedProject
+	// Unit is that of the amounts, if the source names it and they were not divided.
+	Unit string
+	// HasMembers and HasLeads say whether the source lists those at all, and so
+	// whether it means anything that someone is missing.
+	HasMembers, HasLeads bool
+	// Notes say what was passed over.
+	Notes []string
+}
+
+// place is where something stands in a source.
+type place struct {
+	file   string
+	line   int    // zero if it is about the whole file
+	column string // such as "column 3 (Members)"; may be empty
+}
+
+func (p place) String() string {
+	text := p.file
+	if p.line > 0 {
+		text += fmt.Sprintf(", line %d", p.line)
+	}
+	if p.column != "" {
+		text += ", " + p.column
+	}
+	return text
+}
+
+// field is a value, and where it stands.
+type field struct {
+	text string
+	at   place
+}
+
+// builder gathers a Roster from rows in any order, and the faults in them.
+type builder struct {
+	Options
+	roster   Roster
+	projects map[string]*draft
+	faults   []string
+	unlisted int // faults past maxFaults
+	// passed has, for each reason to pass something over, what was.
+	passed map[string][]string
+}
+
+// draft is one project so far. Its methods do nothing on nil, which stands for
+// a project that is faulty or was not chosen.
+type draft struct {
+	*builder
+	handle         string
+	title, account field
+	isLead         map[string]bool // has every member
+	grants         map[string]grant
+}
+
+type grant struct {
+	amount accounting.Amount
+	at     place
+}
+
+func newBuilder(o Options) *builder {
+	return &builder{Options: o, projects: map[string]*draft{}, passed: map[string][]string{}}
+}
+
+func (b *builder) fault(at place, format string, args ...any) {
+	if len(b.faults) == maxFaults {
+		b.unlisted++
+		return
+	}
+	b.faults = append(b.faults, at.String()+": "+strings.ReplaceAll(fmt.Sprintf(format, args...), "\n  ", ": "))
+}
+
+// pass notes that something was left out, or is doubtful.
+func (b *builder) pass(why, what string) { b.passed[why] = append(b.passed[why], what) }
+
+// text decodes a file, and ends each of its lines with \n.
+func (b *builder) text(f File) string {
+	if len(f.Data) > MaxSize {
+		b.fault(place{file: f.Name}, "it is larger than the limit of %d MiB: import it in parts", MaxSize>>20)
+		return ""
+	}
+	decoded, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), f.Data)
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
+	if err != nil {
+		lastLine := text[strings.LastIndex(text, "\n")+1:]
+		at := place{f.Name, 1 + strings.Count(text, "\n"), fmt.Sprintf("character %d", 1+len([]rune(lastLine)))}
+		b.fault(at, `it is not UTF-8 text: save it as UTF-8, which a spreadsheet calls "CSV UTF-8"`)
+		return ""
+	}
+	return text
+}
+
+// Matches reports whether a name fits one of the shell patterns, in any case.
+func Matches(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		fits, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // a faulty pattern fits nothing
+		return fits
+	})
+}
+
+func (b *builder) chosen(handle string) bool {
+	return (len(b.Only) == 0 || Matches(b.Only, handle)) && !Matches(b.Except, handle)
+}
+
+// allowed asks the broker's rules about one field's part of a project.
+func (b *builder) allowed(f field, part broker.NewProject, grants ...broker.ImportedGrant) bool {
+	err := broker.ImportedProject{NewProject: part, Grants: grants}.Check()
+	if err != nil {
+		b.fault(f.at, "%v", err)
+	}
+	return err == nil
+}
+
+func (b *builder) project(handle field) *draft {
+	key := strings.ToLower(handle.text)
+	d, seen := b.projects[key]
+	if !seen {
+		if b.chosen(key) && b.allowed(handle, broker.NewProject{Handle: handle.text}) {
+			d = &draft{builder: b, handle: key, isLead: map[string]bool{}, grants: map[string]grant{}}
+		}
+		b.projects[key] = d
+	}
+	return d
+}
+
+func (d *draft) setTitle(f field) {
+	if d != nil && d.allowed(f, broker.NewProject{Handle: d.handle, Title: f.text}) {
+		d.setOnce("title", &d.title, f)
+	}
+}
+
+func (d *draft) setAccount(f field) {
+	if d != nil && d.allowed(f, broker.NewProject{Handle: d.handle, Account: f.text}) {
+		d.setOnce("account", &d.account, f)
+	}
+}
+
+func (d *draft) setOnce(what string, into *field, f field) {
+	if into.text == "" {
+		*into = f
+	} else if f.text != "" && f.text != into.text {
+		d.fault(f.at, "the %s of %s is %.80q here, and %.80q on line %d: make them the same", what, d.handle, f.text, into.text, into.at.line)
+	}
+}
+
+func (d *draft) addUser(user field, asLead bool) {
+	if d == nil {
+		return
+	}
+	if err := broker.CheckUser(user.text); err != nil {
+		d.fault(user.at, "%v", err)
+		return
+	}
+	d.isLead[user.text] = d.isLead[user.text] || asLead
+}
+
+// setGrant takes the whole of an allocation, which several rows may repeat.
+func (d *draft) setGrant(allocation string, amount accounting.Amount, at place) {
+	if d == nil {
+		return
+	}
+	name := strings.ToLower(strings.Join(strings.Fields(d.Allocation+" "+allocation), " "))
+	if before, seen := d.grants[name]; seen && before.amount != amount {
+		d.fault(at, `%s is granted %s here, and %s on line %d: give the total once, or tell them apart in a column "allocation id"`,
+			d.handle, amount, before.amount, before.at.line)
+	} else if !seen && d.allowed(field{at: at}, broker.NewProject{Handle: d.handle}, broker.ImportedGrant{Allocation: name, Amount: amount}) {
+		d.grants[name] = grant{amount, at}
+	}
+}
+
+// setUnit names the unit of the amounts, unless they are being converted.
+func (b *builder) setUnit(unit string) {
+	if b.DivideBy == 0 {
+		b.roster.Unit = unit
+	}
+}
+
+func (b *builder) finish() (Roster, error) {
+	if len(b.faults) > 0 {
+		if b.unlisted > 0 {
+			b.faults = append(b.faults, fmt.Sprintf("and %d more", b.unlisted))
+		}
+		return Roster{}, errors.New("nothing was imported\n  " + strings.Join(b.faults, "\n  "))
+	}
+	for _, handle := range slices.Sorted(maps.Keys(b.projects)) {
+		if d := b.projects[handle]; d != nil {
+			b.roster.Projects = append(b.roster.Projects, d.done())
+		}
+	}
+	for _, why := range slices.Sorted(maps.Keys(b.passed)) {
+		b.roster.Notes = append(b.roster.Notes, why+": "+some(b.passed[why]))
+	}
+	if len(b.roster.Projects) == 0 {
+		lines := append([]string{"there is no project to import: check the source, and any --only or --except"}, b.roster.Notes...)
+		return Roster{}, errors.New(strings.Join(lines, "\n  "))
+	}
+	return b.roster, nil
+}
+
+func (d *draft) done() broker.ImportedProject {
+	p := broker.ImportedProject{NewProject: broker.NewProject{Handle: d.handle, Title: d.title.text, Account: d.account.text}}
+	for _, user := range slices.Sorted(maps.Keys(d.isLead)) {
+		if d.isLead[user] {
+			p.Leads = append(p.Leads, user)
+		} else {
+			p.Members = append(p.Members, user)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.grants)) {
+		p.Grants = append(p.Grants, broker.ImportedGrant{Allocation: name, Amount: d.grants[name].amount})
+	}
+	return p
+}
+
+// some lists a few of the names, each once.
+func some(names []string) string {
+	const most = 10
+	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// numbered yields a text's lines, trimmed, with their numbers. It leaves out
+// those that are empty or comments.
+func numbered(text string) func(yield func(int, string) bool) {
+	return func(yield func(int, string) bool) {
+		number := 0
+		for line := range strings.Lines(text) {
+			number++
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !yield(number, line) {
+				return
+			}
+		}
+	}
+}

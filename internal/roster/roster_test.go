@@ -1,0 +1,248 @@
+package roster
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"perch/accounting"
+)
+
+func typed(text string) File { return File{"f", []byte(text)} }
+
+// saved returns files that the real programs wrote.
+func saved(t testing.TB, names ...string) (files []File) {
+	for _, name := range names {
+		data, err := os.ReadFile("testdata/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		files = append(files, File{name, data})
+	}
+	return files
+}
+
+// show has a line for each project, with * after a lead, or else the faults.
+func show(r Roster, err error) string {
+	if err != nil {
+		return err.Error()
+	}
+	var lines []string
+	for _, p := range r.Projects {
+		words := []string{p.Handle + ":"}
+		if p.Title != "" {
+			words = append(words, fmt.Sprintf("%q", p.Title))
+		}
+		for _, user := range p.Leads {
+			words = append(words, user+"*")
+		}
+		words = append(words, p.Members...)
+		for _, g := range p.Grants {
+			words = append(words, fmt.Sprintf("%s=%s", g.Allocation, g.Amount))
+		}
+		lines = append(lines, strings.Join(words, " "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func same(t *testing.T, what, got, want string) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s:\n%s\nwant:\n%s", what, got, want)
+	}
+}
+
+func mentions(t *testing.T, got string, fragments ...string) {
+	t.Helper()
+	for _, fragment := range fragments {
+		if !strings.Contains(got, fragment) {
+			t.Errorf("%q is missing from:\n%s", fragment, got)
+		}
+	}
+}
+
+const cleanCSV = "project,title,leads,members,grant\ncsc000,Océan,lena,\"alice,bob\",1500.5\ncsc001,,,carol,20000\n"
+
+func TestASpreadsheetReadsTheSameHoweverItWasSaved(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(
+		"Project\tTitle\tLead\tUsers\tAmount\r\ncsc000\tOcéan\tlena\talice bob\t1500.5\r\ncsc001\t\t\tcarol\t20000\r\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{
+		"clean":           cleanCSV,
+		"a BOM and CR":    "\ufeff" + strings.ReplaceAll(cleanCSV, "\n", "\r"),
+		"UTF-16 and tabs": utf16,
+		"German":          "sep=;\nProject ID;Description;PI;Member(s);Budget\nCSC001;;;carol;20.000\nCSC000;Océan;lena;bob, alice;1.500,50\n",
+		"French":          "project;title;lead;members;grant\ncsc000;Océan;lena;\"alice\nbob\";1\u202f500,5\ncsc001;;;carol;20\u00a0000\n",
+		"a report": "Project,,\nthe \"2027\" round\n\n, PROJECT_CODE , Project Name, Manager, Member 1, Member 2, Grant (node-hours),,\n" +
+			",csc000, Océan, Lena Lu (lena), alice, bob, \"1,500.50\",,\n,,,,\n,csc001,,,carol,,\"20,000\"\n,Total,,,,,\"21,500.50\"\n",
+		"a row for each": "project,title,username,role,status,grant\ncsc000,Océan,alice,User,Active,1500.5\ncsc001,,carol,,,20000\n" +
+			"project,title,username,role,status,grant\ncsc000,Océan,lena,Manager,Active,1500.50\ncsc000,,bob,User,Active,\ncsc000,,dave,User,Removed,\n",
+	} {
+		same(t, name, show(CSV(typed(text), Options{})), "csc000: \"Océan\" lena* alice bob =1500.5\ncsc001: carol =20000")
+	}
+}
+
+func TestAnAmountIsNeverGuessed(t *testing.T) {
+	for _, c := range []struct {
+		cells string
+		mark  rune
+		want  string
+	}{
+		{"1,500", 0, `"1,500" is 1500 with --decimal point, and 1.5 with --decimal comma`},
+		{"1.500", 0, `"1.500" is 1.5 with --decimal point, and 1500 with --decimal comma`},
+		{"1,500", '.', "p0: =1500"},
+		{"1,500", ',', "p0: =1.5"},
+		{"1.500|2,25", 0, "p0: =1500\np1: =2.25"},
+		{"0.125|1'000|1,00,000", 0, "p0: =0.125\np1: =1000\np2: =100000"},
+		{"1200.0000000001", 0, "p0: =1200"},
+		{"1.5|2,5", 0, `line 3, column 2 (grant): "2,5" does not have the decimal mark '.'`},
+		{"1.23E+08", 0, "lost digits"},
+		{"-5", 0, "not an allocation"},
+		{"5k", 0, "not an amount"},
+		{"1 2", 0, "not an amount"},
+		{"10000000000000", 0, "over the limit"},
+	} {
+		text := "project;grant\n"
+		for i, cell := range strings.Split(c.cells, "|") {
+			text += fmt.Sprintf("p%d;%s\n", i, cell)
+		}
+		mentions(t, show(CSV(typed(text), Options{Decimal: c.mark}))+"\n", c.want)
+	}
+}
+
+func TestFaultsAreReportedTogetherWithLineAndColumn(t *testing.T) {
+	mentions(t, show(CSV(typed(`project,members,role,grant
+ocean model,alice,,1
+p,-bob,,1
+p,Alice Smith,,2
+,carol,,
+p,alice,boss,
+p,alice,bob,,1
+p,al"ice,,
+`), Options{})),
+		`line 2, column 1 (project): "ocean model" is not a project handle`,
+		`line 3, column 2 (members): "-bob" is not a user name`,
+		`line 4, column 2 (members): "Alice Smith" looks like a person's name`,
+		`line 4, column 4 (grant): p is granted 2 here, and 1 on line 3`,
+		`line 5, column 1 (project): the project is missing`,
+		`line 6, column 3 (role): the role "boss" is not known`,
+		`line 7, column 5: the row is longer than the header`,
+		`line 8, column 2 (members): a quote is stray`)
+
+	for text, want := range map[string]string{
+		"":                             "none of its first 50 rows is a header",
+		"project\n":                    "there is no project to import",
+		"project,title\np,Oc\xe9an\n":  "line 2, character 5: it is not UTF-8",
+		"project,grant,node hours\n":   "choose with --grant-from",
+		"project,status\np,maybe\n":    `the status "maybe" is not known`,
+		strings.Repeat("x", MaxSize+1): "larger than the limit of 32 MiB",
+
+		"Grant Title,Project PI,Total Amount Awarded\nx,Ada L,50000\n": "research funding",
+		"project,user\n" + strings.Repeat("p,-\n", 25):                 "and 5 more",
+	} {
+		mentions(t, show(CSV(typed(text), Options{})), want)
+	}
+}
+
+func TestColumnsAndProjectsCanBeChosen(t *testing.T) {
+	file := typed("Kürzel,Year,Asked,Core Hours\na1,02027,9,256\na1,2028.0,9,128\na2,,9,1\nb 1,,9,1\n")
+	o := Options{ProjectFrom: "kürzel", Only: []string{"A*"}, Except: []string{"a2"}}
+	r, err := CSV(file, o)
+	same(t, "as it is", show(r, err)+" "+r.Unit, "a1: 2027=256 2028=128 core-hours")
+	same(t, "the notes", strings.Join(r.Notes, "\n"), "columns that are not read: Asked")
+
+	o.DivideBy, o.Allocation = 128*accounting.Unit, "Spring"
+	r, err = CSV(file, o)
+	same(t, "divided", show(r, err)+r.Unit, "a1: spring 2027=2 spring 2028=1")
+	same(t, "another column", show(CSV(file, Options{ProjectFrom: "Kürzel", GrantFrom: "asked", Only: []string{"a2"}})), "a2: =9")
+}
+
+func TestSlurmsListingsAndItsDumpAgree(t *testing.T) {
+	const want = `a-very-long-account-name-x: bob* perch* carol =266.666667
+lonely:
+proja: "ocean: model | two" bob* perch* alice =3.125
+projb: carol`
+	for _, names := range [][]string{{"cluster.cfg"}, {"accounts.txt"}, {"tree.txt", "coordinators.txt"}, {"users.txt", "accounts.txt", "associations.txt"}} {
+		same(t, fmt.Sprint(names), show(Slurm(saved(t, names...), Options{GrantFrom: "cpu", DivideBy: 128 * accounting.Unit})), want)
+	}
+	same(t, "by user", show(Slurm(saved(t, "users.txt"), Options{})), "a-very-long-account-name-x: bob* perch* carol\nproja: bob* perch* alice\nprojb: carol")
+}
+
+func TestALimitIsGrantedOnlyOnRequestAndIfItIsTheAccountsAlone(t *testing.T) {
+	shared := typed("Account|User|ParentName|GrpTRESMins\ntop||root|node=600\ntop|lena||\nsub||top|node=90\nsub|bob||node=30\nfree||root|cpu=1\n")
+	r, err := Slurm([]File{shared}, Options{})
+	same(t, "unasked", show(r, err), "free:\nsub: bob\ntop: lena")
+	mentions(t, fmt.Sprint(r.Notes), "--grant-from TRES would grant those on: cpu, node")
+
+	r, err = Slurm([]File{shared}, Options{GrantFrom: "node"})
+	same(t, "asked", show(r, err)+" "+r.Unit, "free:\nsub: bob =1.5\ntop: lena node-hours")
+	mentions(t, fmt.Sprint(r.Notes), "use perch grant for: top", "single users are not granted, in: sub", "of its own on node: free")
+
+	r, err = Slurm(saved(t, "associations.txt"), Options{GrantFrom: "billing", Only: []string{"dept"}})
+	same(t, "without the tree", show(r, err), "dept:")
+	mentions(t, show(Slurm(saved(t, "users.txt"), Options{GrantFrom: "node"})), "no column GrpTRESMins")
+}
+
+func TestSlurmFilesThatCannotBeTrustedAreRefused(t *testing.T) {
+	const twoClusters = "Cluster|Account|User\na|p|alice\nb|p|bob\n"
+	for text, want := range map[string]string{
+		twoClusters:                              "the clusters a, b: choose one with --cluster",
+		"test|proja|alice\n":                     "neither a dump, nor a listing",
+		"   Account   User\n a-very-lo+  bob\n":  "neither a dump, nor a listing",
+		"Account|User|Share\np|alice|1\np|bo":    "line 3, column 3: the line has 2 fields",
+		"Cluster - 'a'\nUser - 'bob'\n":          "line 2, column 8: a user needs a line Parent",
+		"Parent - 'p'\nUser - 'b b':Fairshare=1": `line 2, column 8: "b b" is not a user name`,
+
+		"Account - 'p':GrpTRESMins=cpu=1:GrpTRESMins=cpu=2": "limited to cpu=2 here, and to 1",
+	} {
+		options := Options{}
+		if strings.Contains(text, "cpu=") {
+			options.GrantFrom = "cpu"
+		}
+		mentions(t, show(Slurm([]File{typed(text)}, options)), want)
+	}
+	same(t, "one cluster", show(Slurm([]File{typed(twoClusters)}, Options{Cluster: "B"})), "p: bob")
+}
+
+func TestGroupsIncludeThoseWhosePrimaryGroupItIs(t *testing.T) {
+	group := typed("root:x:0:\nproj-a:x:500:bob, carol\nproj-a:x:500:dave\nProj-B:*:501:\n+:::\n")
+	passwd := typed("root:x:0:0::/root:/bin/sh\nalice:x:1001:500:Alice,,,:/home/alice:/bin/sh\n")
+	same(t, "by pattern", show(Groups([]string{"proj-*"}, group, passwd, Options{})), "proj-a: alice bob carol dave\nproj-b:")
+	mentions(t, show(Groups([]string{"proj-a", "nosuch"}, group, passwd, Options{})), `no group fits "nosuch"`)
+	mentions(t, show(Groups([]string{"*"}, passwd, File{}, Options{})), "line 1: it has 7 fields between colons, not 4")
+}
+
+// FuzzReaders wants no panic, and nothing that the broker would refuse.
+func FuzzReaders(f *testing.F) {
+	f.Add([]byte(cleanCSV))
+	f.Add([]byte("p:x:1:alice,bob\n"))
+	entries, err := os.ReadDir("testdata")
+	if err != nil {
+		f.Fatal(err)
+	}
+	for _, entry := range entries {
+		f.Add(saved(f, entry.Name())[0].Data)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		check := func(r Roster, err error) {
+			if (err == nil) == (len(r.Projects) == 0) {
+				t.Fatalf("%d projects, and the error %v", len(r.Projects), err)
+			}
+			for _, p := range r.Projects {
+				if err := p.Check(); err != nil {
+					t.Fatalf("%+v: %v", p, err)
+				}
+			}
+		}
+		file := File{"f", data}
+		check(CSV(file, Options{}))
+		check(Slurm([]File{file}, Options{GrantFrom: "cpu"}))
+		check(Groups([]string{"*"}, file, File{}, Options{}))
+		check(ColdFront([]File{file}, Options{GrantFrom: "Core Usage (Hours)"}))
+	})
+}
