@@ -30,6 +30,8 @@ func DefaultPolicy() Policy { return policy.Default() }
 type Options struct {
 	DB        *database.DB
 	Scheduler scheduler.Operator
+	// Historian is the same scheduler, if it tells of its past.
+	Historian scheduler.Historian
 	// Partition is where nodes come from unless a request names one of the
 	// policy's partition_rates. Empty is the scheduler's default.
 	Partition string
@@ -55,6 +57,7 @@ const DefaultPoll = 10 * time.Second
 type Broker struct {
 	db        *database.DB
 	scheduler scheduler.Operator
+	historian scheduler.Historian
 	partition string
 	admins    []string
 	policy    Policy
@@ -79,7 +82,7 @@ func New(o Options) (*Broker, error) {
 		return nil, err
 	}
 	b := &Broker{
-		db: o.DB, scheduler: o.Scheduler, partition: o.Partition, admins: o.Admins,
+		db: o.DB, scheduler: o.Scheduler, historian: o.Historian, partition: o.Partition, admins: o.Admins,
 		policy: o.Policy, reminders: o.Reminders, reports: o.Reports, channels: o.Channels,
 		poll: cmp.Or(o.Poll, DefaultPoll), clock: o.Now, log: cmp.Or(o.Log, slog.Default()),
 		wake:        make(chan struct{}, 1),

@@ -1,0 +1,236 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/accounting"
+	"perch/internal/database"
+	"perch/scheduler"
+)
+
+// maxCompared bounds the memory that one reconciliation takes.
+const maxCompared = 20_000
+
+// History is a scheduler's record of its reservations.
+type History struct {
+	Holdings []scheduler.Holding
+	Until    time.Time // when the record stops
+}
+
+// Reconciliation is how the ledger and the scheduler's history differ. The
+// Differences' node-seconds add up to Charged less Held.
+type Reconciliation struct {
+	// NoHistory, if set, is why there was none. Only fees, refunds and the
+	// reservations that exist now were then looked at, and the sums are zero.
+	NoHistory string
+	// Reservations counts those of Perch that touch the period.
+	Reservations  int
+	Charged, Held int64 // node-seconds
+	Differences   []Difference
+}
+
+// Difference is all that one cause makes one reservation differ by.
+type Difference struct {
+	Reservation   int64 // zero if the ledger does not know it
+	Project       string
+	SchedulerName string
+	Cause         string // stable, for programs
+	NodeSeconds   int64  // charged less held
+	// Amount is their price or, for a refund, its negative.
+	Amount      accounting.Amount
+	Explanation string
+	// Remedy is set if no rule accounts for it, and nobody has corrected it.
+	Remedy string
+}
+
+// Reconcile compares each reservation that touches a period, whole, with the
+// scheduler's own history, and changes nothing. Without a history, it asks the
+// scheduler for one.
+func (b *Broker) Reconcile(ctx context.Context, who Actor, from, to time.Time, history *History) (Reconciliation, error) {
+	if err := b.needAdmin(who, "reconcile"); err != nil {
+		return Reconciliation{}, err
+	}
+	if !to.After(from) {
+		return Reconciliation{}, invalid("the period must end after it begins")
+	}
+	c := &comparison{Broker: b, from: from, to: to, now: b.now()}
+	if err := c.findReach(b.db.Read(ctx)); err != nil {
+		return Reconciliation{}, err
+	}
+	if history != nil {
+		c.History = *history
+	} else if err := c.askScheduler(ctx); err != nil {
+		return Reconciliation{}, refuse(Unavailable, "scheduler_unavailable", "the scheduler's history cannot be read: %v", err).
+			hint("try again when the scheduler and its accounting answer")
+	}
+	if err := b.db.Snapshot(ctx, c.load); err != nil {
+		return Reconciliation{}, err
+	}
+	for _, id := range slices.Sorted(maps.Keys(c.cases)) {
+		c.compare(c.cases[id])
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.strangers)) {
+		c.compareStranger(name, c.strangers[name])
+	}
+	if c.result.NoHistory != "" {
+		c.result.Charged, c.result.Held = 0, 0
+	}
+	return c.result, nil
+}
+
+// comparison is one run of Reconcile.
+type comparison struct {
+	*Broker
+	History
+	from, to, now time.Time
+	// first and last enclose the period and the reservations that touch it.
+	first, last time.Time
+
+	cases map[int64]*dossier
+	// strangers are the scheduler's reservations that the ledger does not know, by name.
+	strangers map[string][]scheduler.Holding
+	// adjusted is what adjustments have taken for each name that is in their reason.
+	adjusted map[string]accounting.Amount
+	result   Reconciliation
+}
+
+// dossier is all that both sides have on one reservation.
+type dossier struct {
+	*record
+	events   []Event
+	entries  []accounting.Entry
+	holdings []scheduler.Holding
+}
+
+func (c *comparison) inPeriod(db *gorm.DB) *gorm.DB {
+	return db.Model(&record{}).Where("scheduler_name <> '' AND start_at < ? AND end_at > ?", c.to.Unix(), c.from.Unix())
+}
+
+func (c *comparison) findReach(db *gorm.DB) error {
+	var reach struct{ Count, Earliest, Latest int64 }
+	err := c.inPeriod(db).Select("COUNT(*) AS count, COALESCE(MIN(start_at), ?) AS earliest, COALESCE(MAX(end_at), ?) AS latest", c.from.Unix(), c.to.Unix()).
+		Scan(&reach).Error
+	if err == nil && reach.Count > maxCompared {
+		return invalid("the period has %d reservations, and at most %d are compared at once", reach.Count, maxCompared).hint("choose a shorter period")
+	}
+	c.first, c.last = earlier(c.from, time.Unix(reach.Earliest, 0)), later(c.to, time.Unix(reach.Latest, 0))
+	return err
+}
+
+// askScheduler falls back on the reservations that exist now.
+func (c *comparison) askScheduler(ctx context.Context) (err error) {
+	c.Until = c.now
+	c.result.NoHistory = "this scheduler does not tell of reservations that are over"
+	if c.historian != nil {
+		c.Holdings, err = c.historian.History(ctx, c.first, c.last)
+		refusal, refused := errors.AsType[*scheduler.Refusal](err)
+		if !refused || refusal.Cause != scheduler.Missing {
+			c.result.NoHistory = ""
+			return err
+		}
+		c.result.NoHistory = refusal.Reason
+	}
+	present, err := c.scheduler.Reservations(ctx)
+	for _, r := range present {
+		c.Holdings = append(c.Holdings, scheduler.Holding{ID: r.Handle, Name: r.Name, From: r.Start, To: r.End, Nodes: len(r.Nodes)})
+	}
+	return err
+}
+
+func (c *comparison) load(db *gorm.DB) error {
+	var records []*record
+	if err := c.inPeriod(db).Find(&records).Error; err != nil {
+		return err
+	}
+	c.cases = map[int64]*dossier{}
+	for _, r := range records {
+		c.cases[r.ID] = &dossier{record: r}
+	}
+	if err := c.assignHoldings(db); err != nil {
+		return err
+	}
+	ids := slices.Collect(maps.Keys(c.cases))
+	events, noEvents := database.FindIn[Event](db.Where("action IN ?", tellingActions).Order("id"), "reservation_id", ids)
+	for _, e := range events {
+		c.cases[e.Reservation].events = append(c.cases[e.Reservation].events, e)
+	}
+	entries, noEntries := database.FindIn[accounting.Entry](db.Where("kind <> ?", accounting.Hold).Order("id"), "reservation_id", ids)
+	for _, e := range entries {
+		c.cases[e.Reservation].entries = append(c.cases[e.Reservation].entries, e)
+	}
+	return errors.Join(noEvents, noEntries, c.loadAdjustments(db))
+}
+
+// assignHoldings gives each holding to its reservation or, if it lies in the
+// period, to the strangers.
+func (c *comparison) assignHoldings(db *gorm.DB) error {
+	owners, err := c.ownersOfNames(db)
+	if err != nil {
+		return err
+	}
+	byHandle := map[string]*dossier{}
+	for _, d := range c.cases {
+		byHandle[d.Book.Held.Handle] = d
+	}
+	c.strangers = map[string][]scheduler.Holding{}
+	outside := map[int64][]scheduler.Holding{}
+	for _, h := range c.Holdings {
+		id, ours := owners[h.Name]
+		d := c.cases[id]
+		if h.Name == "" && h.ID != "" {
+			d = byHandle[h.ID]
+		}
+		switch {
+		case d != nil:
+			d.holdings = append(d.holdings, h)
+		case !h.From.Before(earlier(c.to, c.now)) || !h.To.After(c.from):
+		case ours:
+			outside[id] = append(outside[id], h)
+		default:
+			name := storable(cmp.Or(h.Name, h.ID))
+			c.strangers[name] = append(c.strangers[name], h)
+		}
+	}
+	// The scheduler held these in the period, though by the ledger they lie outside it.
+	records, err := database.FindIn[*record](db, "id", slices.Collect(maps.Keys(outside)))
+	for _, r := range records {
+		c.cases[r.ID] = &dossier{record: r, holdings: outside[r.ID]}
+	}
+	return err
+}
+
+// ownersOfNames finds the reservation behind each name in the history that this
+// installation gave. One that was edited and approved again has had several.
+func (c *comparison) ownersOfNames(db *gorm.DB) (map[string]int64, error) {
+	names := map[string]bool{}
+	for _, h := range c.Holdings {
+		names[storable(h.Name)] = true
+	}
+	type given struct {
+		Name          string
+		ReservationID int64
+	}
+	rows, err := database.FindIn[given](db.Table("scheduler_names"), "name", slices.Collect(maps.Keys(names)))
+	owners := map[string]int64{}
+	for _, row := range rows {
+		owners[row.Name] = row.ReservationID
+	}
+	return owners, err
+}
+
+func (c *comparison) loadAdjustments(db *gorm.DB) error {
+	var entries []accounting.Entry
+	err := db.Where("reservation_id = 0 AND kind = ? AND reason LIKE ?", accounting.Adjustment, "%"+namePrefix+"%").Find(&entries).Error
+	c.adjusted = map[string]accounting.Amount{}
+	for _, e := range entries {
+		c.adjusted[givenName().FindString(e.Reason)] -= e.Amount
+	}
+	return err
+}

@@ -1,0 +1,24 @@
+package scheduler
+
+import (
+	"context"
+	"time"
+)
+
+// Historian is a batch system that can tell of reservations that are over.
+type Historian interface {
+	// History lists, whole, each Holding that touches the time between from and
+	// to. It is refused as Missing if the site keeps no such record.
+	History(ctx context.Context, from, to time.Time) ([]Holding, error)
+}
+
+// Holding is a time during which a reservation had so many nodes. One that was
+// changed has several, and one that was deleted before its start has none.
+type Holding struct {
+	// ID is the batch system's own. A reservation that is made again gets another.
+	ID string
+	// Name is empty if the record lacks it. ID is then the Handle.
+	Name     string
+	From, To time.Time // To may be still to come
+	Nodes    int
+}

@@ -1,0 +1,168 @@
+package pbs
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+)
+
+const (
+	logStamp = "01/02/2006 15:04:05"
+	// maxLogLine has room for a record that names a hundred thousand vnodes.
+	maxLogLine = 16 << 20
+	// beginSlack is how late a B record can be, and less than any two zones differ by.
+	beginSlack = 10 * time.Minute
+)
+
+// AccountingLog gathers what the files of server_priv/accounting say of advance
+// reservations. No command of PBS tells of those that are over.
+type AccountingLog struct {
+	// Zone is the PBS server's, in which it stamps records without saying so.
+	Zone *time.Location
+
+	records []logRecord
+	last    time.Time
+}
+
+// logRecord is a confirmation (Y), which each change repeats, a beginning (B),
+// or an end (F, K, k, A). Only a B has the name.
+type logRecord struct {
+	at         time.Time
+	kind       string
+	id, name   string
+	start, end time.Time
+	nodes      int
+}
+
+// Read adds one file. Files may come in any order, and more than once.
+func (l *AccountingLog) Read(r io.Reader) error {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, maxLogLine)
+	var number, stamped int
+	for lines.Scan() {
+		number++
+		fields := strings.SplitN(lines.Text(), ";", 4)
+		at, err := time.ParseInLocation(logStamp, fields[0], l.Zone)
+		if err != nil || len(fields) < 4 {
+			continue // a job's value with a line break
+		}
+		if stamped++; at.After(l.last) {
+			l.last = at
+		}
+		id, _, _ := strings.Cut(fields[2], ".")
+		if err := l.add(logRecord{at: at, kind: fields[1], id: id}, fields[3]); err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return fmt.Errorf("line %d: %w", number+1, err)
+	}
+	if number > 0 && stamped == 0 {
+		return errors.New("it is not an accounting log of PBS: those are in server_priv/accounting")
+	}
+	return nil
+}
+
+func (l *AccountingLog) add(r logRecord, message string) error {
+	// A standing reservation's occurrences have no records of their own.
+	if !reservationQueue.MatchString(r.id) || r.id[0] == 'S' {
+		return nil
+	}
+	switch r.kind {
+	case "Y", "B":
+		if err := r.readTerms(message); err != nil {
+			return err
+		}
+		l.records = append(l.records, r)
+	case "F", "K", "k", "A":
+		l.records = append(l.records, r)
+	}
+	return nil
+}
+
+func (r *logRecord) readTerms(message string) error {
+	keys := map[string]string{}
+	for _, field := range slices.Backward(strings.Fields(message)) {
+		key, value, _ := strings.Cut(field, "=")
+		keys[key] = value
+	}
+	start, noStart := strconv.ParseInt(keys["start"], 10, 64)
+	end, noEnd := strconv.ParseInt(keys["end"], 10, 64)
+	if noStart != nil || noEnd != nil || !strings.HasSuffix(keys["nodes"], ")") {
+		return fmt.Errorf("the %s record of %s lacks its start, end or nodes: is the file cut short?", r.kind, r.id)
+	}
+	hosts := map[string]bool{}
+	for _, m := range vnodeName.FindAllStringSubmatch(keys["nodes"], -1) {
+		host, _, _ := strings.Cut(m[1], "[")
+		hosts[host] = true
+	}
+	r.name, r.start, r.end, r.nodes = strings.Clone(keys["name"]), time.Unix(start, 0), time.Unix(end, 0), len(hosts)
+	r.id = strings.Clone(r.id) // not to keep the whole line
+	return nil
+}
+
+// Holdings returns what the reservations held, and the time of the last record.
+func (l *AccountingLog) Holdings() (all []scheduler.Holding, until time.Time, err error) {
+	if l.last.IsZero() {
+		return nil, until, errors.New("the accounting log has no records")
+	}
+	if err := l.checkZone(); err != nil {
+		return nil, until, err
+	}
+	slices.SortStableFunc(l.records, func(a, b logRecord) int { return cmp.Or(strings.Compare(a.id, b.id), a.at.Compare(b.at)) })
+	for rest := l.records; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].id == rest[0].id {
+			n++
+		}
+		all, rest = append(all, holdingsOf(rest[:n])...), rest[n:]
+	}
+	return all, l.last, nil
+}
+
+// checkZone uses the B records, which have their time both as a stamp and in seconds.
+func (l *AccountingLog) checkZone() error {
+	var mismatch error
+	for _, r := range l.records {
+		if r.kind != "B" {
+			continue
+		}
+		if r.at.Sub(r.start).Abs() < beginSlack {
+			return nil
+		}
+		mismatch = fmt.Errorf("the log was written in another zone: it has %s begin at %s, which here is %s\n  set TZ to the PBS server's zone",
+			r.id, r.at.Format(logStamp), r.start.In(l.Zone).Format(logStamp))
+	}
+	return mismatch
+}
+
+// holdingsOf replays one reservation's records. Each ends the terms before it.
+func holdingsOf(records []logRecord) []scheduler.Holding {
+	var name string
+	for _, r := range records {
+		name = cmp.Or(r.name, name)
+	}
+	var all []scheduler.Holding
+	for i, r := range records {
+		h := scheduler.Holding{ID: r.id, Name: name, From: r.start, To: r.end, Nodes: r.nodes}
+		// A B record can come a moment after the start, and changes nothing.
+		if r.at.After(h.From) && (r.kind == "Y" || len(all) > 0) {
+			h.From = r.at
+		}
+		if i+1 < len(records) && records[i+1].at.Before(h.To) {
+			h.To = records[i+1].at
+		}
+		if h.Nodes > 0 && h.To.After(h.From) {
+			all = append(all, h)
+		}
+	}
+	return all
+}

@@ -1,0 +1,95 @@
+package slurm
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+)
+
+// clusterInAccounting returns the name by which slurmdbd knows this cluster.
+func (c *Cluster) clusterInAccounting(ctx context.Context) (string, error) {
+	settings, err := c.settings(ctx)
+	if err == nil && !accounted(settings) {
+		err = check.Refuse(scheduler.Missing, "Slurm's accounting is off: AccountingStorageType is not accounting_storage/slurmdbd")
+	}
+	return settings["ClusterName"], err
+}
+
+func (c *Cluster) sacctmgr(ctx context.Context, query ...string) (string, error) {
+	return c.run(ctx, c.env(), append([]string{"sacctmgr", "--parsable2", "show"}, query...)...)
+}
+
+// Accounts returns what "sacctmgr -P" lists of a cluster's associations, of the
+// coordinators, and of the accounts' descriptions. Those are free text, so they
+// have a listing of their own, where they can pass for nothing else. An empty
+// cluster is this one.
+func (c *Cluster) Accounts(ctx context.Context, cluster string) (listings []string, err error) {
+	if cluster == "" {
+		if cluster, err = c.clusterInAccounting(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := check.Word("cluster", cluster); err != nil {
+		return nil, err
+	}
+	for _, query := range [][]string{
+		{"associations", "Clusters=" + cluster, "format=Cluster,Account,User,ParentName,GrpTRESMins"},
+		{"accounts", "WithCoord", "format=Account,Coordinators"},
+		{"accounts", "format=Account,Description"},
+	} {
+		text, err := c.sacctmgr(ctx, query...)
+		if err != nil {
+			return nil, err
+		}
+		listings = append(listings, text)
+	}
+	return listings, nil
+}
+
+// History implements scheduler.Historian. slurmdbd begins a new row when a
+// reservation's nodes or users change, and moves the last row's end.
+func (c *Cluster) History(ctx context.Context, from, to time.Time) ([]scheduler.Holding, error) {
+	cluster, err := c.clusterInAccounting(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Slurm takes a start of 0 for "not given", and then lists only a day.
+	start := time.Unix(max(from.Unix(), 1), 0)
+	text, err := c.sacctmgr(ctx, "reservations", "Clusters="+cluster, "Start="+instant(start), "End="+instant(to), "format=ID,Start,End,NodeNames,Name")
+	if err != nil {
+		return nil, err
+	}
+	return parseHistory(text)
+}
+
+// parseHistory reads a header, and rows whose last field, the name, may hold anything.
+func parseHistory(text string) ([]scheduler.Holding, error) {
+	header, rows, _ := strings.Cut(text, "\n")
+	if !strings.HasPrefix(header, "ID|") {
+		return nil, fmt.Errorf("slurm: past reservations are listed in an unknown form: %.80q", text)
+	}
+	var all []scheduler.Holding
+	for line := range strings.Lines(rows) {
+		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), "|", 5)
+		if len(fields) < 5 {
+			continue // the rest of a name with a line break
+		}
+		nodes, err := expandHosts(orEmpty(fields[3]))
+		if err != nil {
+			return nil, err
+		}
+		h := scheduler.Holding{ID: fields[0], From: parseInstant(fields[1]), To: parseInstant(fields[2]), Nodes: len(nodes), Name: fields[4]}
+		if h.From.IsZero() || h.To.IsZero() {
+			return nil, fmt.Errorf("slurm: a past reservation is listed without its times: %.80q", line)
+		}
+		// One of licences alone has no nodes.
+		if h.Nodes > 0 && !h.To.Before(h.From) {
+			all = append(all, h)
+		}
+	}
+	return all, nil
+}
