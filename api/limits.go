@@ -16,7 +16,7 @@ import (
 const (
 	// maxBody is far above any request but an inspection with a file in its options.
 	maxBody = 1 << 20
-	// maxUpload is for the one route that takes a report.
+	// maxUpload is for the routes that take a report, an import or a history.
 	maxUpload = 16 << 20
 	maxKey    = 255
 	// answerLimit ends a request whose database hangs, well before the client gives up.
@@ -68,7 +68,8 @@ func limitTime(next echo.HandlerFunc) echo.HandlerFunc {
 
 func readBody(c echo.Context, route *routers.Route) ([]byte, error) {
 	limit := int64(maxBody)
-	if route.Operation.OperationID == "attachReport" {
+	switch route.Operation.OperationID {
+	case "attachReport", "importProjects", "reconcile":
 		limit = maxUpload
 	}
 	tooLarge := func() error {

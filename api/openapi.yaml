@@ -7,7 +7,7 @@ info:
 
     Any POST or PATCH may carry an `Idempotency-Key` header of up to 255 bytes. For a day, a repeat
     with the same key acts once and answers with the present state of what the first one made.
-    An empty body stands for `{}`. A body is at most 1 MiB. A user who passes the site's rate gets
+    An empty body stands for `{}`. A body is at most 1 MiB, unless its route says more. A user who passes the site's rate gets
     a 429 with `Retry-After`.
   license: {name: MIT}
 servers:
@@ -257,6 +257,40 @@ paths:
         '200':
           description: A header, and a row for each entry.
           content: {text/csv: {schema: {type: string}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /imports:
+    post:
+      operationId: importProjects
+      tags: [projects]
+      summary: Brings projects, members and grants into line with another system's
+      description: For admins. It is all or nothing, and a repeat changes nothing. The body may have 16 MiB.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Import'}}}
+      responses:
+        '200':
+          description: What changed or, in a dry run, would.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ImportResult'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reconciliations:
+    post:
+      operationId: reconcile
+      tags: [accounting]
+      summary: Compares the ledger with the scheduler's history
+      description: For admins. It changes nothing. The default period is this month. The body may have 16 MiB.
+      parameters:
+        - $ref: '#/components/parameters/Period'
+        - $ref: '#/components/parameters/PeriodFrom'
+        - $ref: '#/components/parameters/PeriodTo'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Evidence'}}}
+      responses:
+        '200':
+          description: Each difference, with its cause.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Reconciliation'}}}
         default: {$ref: '#/components/responses/Refused'}
 
   /quote:
@@ -1506,4 +1540,173 @@ components:
         items: {type: array, items: {$ref: '#/components/schemas/Event'}}
         next:
           description: The cursor of the following page. The last page has none.
+          type: string
+
+    Import:
+      description: What another system says of some projects. Others are left alone.
+      type: object
+      additionalProperties: false
+      required: [source, projects]
+      properties:
+        source:
+          description: Where it comes from, for statements and the audit trail.
+          type: string
+        unit:
+          description: The unit of the amounts, if the source names one. Any but the site's is refused.
+          type: string
+        projects: {type: array, items: {$ref: '#/components/schemas/ImportedProject'}}
+        dry_run: {type: boolean}
+        remove_members:
+          description: Remove the members and leads who are not listed.
+          type: boolean
+        demote_leads:
+          description: Make plain members of the leads who are listed only as members.
+          type: boolean
+        lower_grants:
+          description: Take back what an allocation has shrunk by.
+          type: boolean
+
+    ImportedProject:
+      description: A project as its source has it. An empty title or account leaves the present one.
+      type: object
+      additionalProperties: false
+      required: [handle]
+      properties:
+        handle: {type: string}
+        title: {type: string}
+        account: {type: string}
+        members: {type: array, items: {type: string}}
+        leads: {type: array, items: {type: string}}
+        grants: {type: array, items: {$ref: '#/components/schemas/ImportedGrant'}}
+
+    ImportedGrant:
+      description: The whole of one allocation, of which only the part that no import has granted yet is granted.
+      type: object
+      additionalProperties: false
+      required: [amount]
+      properties:
+        allocation:
+          description: Tells a project's allocations apart, whatever their source. It ignores case, and may be empty.
+          type: string
+        amount: {$ref: '#/components/schemas/Amount'}
+
+    ImportResult:
+      description: What an import changes.
+      type: object
+      required: [dry_run, unit, changes, unchanged, notes]
+      properties:
+        dry_run: {type: boolean}
+        unit: {type: string}
+        changes: {type: array, items: {$ref: '#/components/schemas/ProjectChange'}}
+        unchanged:
+          description: How many of the projects were in line already.
+          type: integer
+        notes:
+          description: What was left undone or deserves a look, for people.
+          type: array
+          items: {type: string}
+
+    ProjectChange:
+      description: What an import changes of one project. What stays is left out.
+      type: object
+      required: [handle, created]
+      properties:
+        handle: {type: string}
+        created: {type: boolean}
+        title: {type: string}
+        account: {type: string}
+        new_members: {type: array, items: {type: string}}
+        new_leads:
+          description: They may have been plain members.
+          type: array
+          items: {type: string}
+        demoted: {type: array, items: {type: string}}
+        removed: {type: array, items: {type: string}}
+        grants: {type: array, items: {$ref: '#/components/schemas/GrantChange'}}
+
+    GrantChange:
+      description: A ledger entry that takes what is granted of an allocation from one total to another.
+      type: object
+      required: [allocation, from, to, amount]
+      properties:
+        allocation: {type: string}
+        from: {$ref: '#/components/schemas/Amount'}
+        to: {$ref: '#/components/schemas/Amount'}
+        amount: {$ref: '#/components/schemas/Amount'}
+
+    Evidence:
+      description: What the ledger is compared with. Without a history, the server asks its scheduler.
+      type: object
+      additionalProperties: false
+      properties:
+        history: {$ref: '#/components/schemas/History'}
+
+    History:
+      description: A scheduler's record of its reservations.
+      type: object
+      additionalProperties: false
+      required: [until, holdings]
+      properties:
+        until:
+          description: When the record stops.
+          allOf: [{$ref: '#/components/schemas/Time'}]
+        holdings: {type: array, items: {$ref: '#/components/schemas/Holding'}}
+
+    Holding:
+      description: A time during which one of the scheduler's reservations had so many nodes.
+      type: object
+      additionalProperties: false
+      required: [id, from, to, nodes]
+      properties:
+        id:
+          description: The scheduler's own.
+          type: string
+          maxLength: 2000
+        name: {type: string, maxLength: 2000}
+        from: {$ref: '#/components/schemas/Time'}
+        to: {$ref: '#/components/schemas/Time'}
+        nodes: {$ref: '#/components/schemas/Count'}
+
+    Reconciliation:
+      description: How the ledger and the scheduler's history differ. The differences' node-seconds add up to charged less held.
+      type: object
+      required: [from, to, unit, reservations, charged_node_seconds, held_node_seconds, differences]
+      properties:
+        from: {$ref: '#/components/schemas/Time'}
+        to: {$ref: '#/components/schemas/Time'}
+        unit: {type: string}
+        no_history:
+          description: Why there was no history. Only fees, refunds and the reservations that exist now were then looked at.
+          type: string
+        reservations:
+          description: How many of Perch's touch the period. Each is compared whole.
+          type: integer
+        charged_node_seconds: {type: integer, format: int64}
+        held_node_seconds: {type: integer, format: int64}
+        differences: {type: array, items: {$ref: '#/components/schemas/Difference'}}
+
+    Difference:
+      description: All that one cause makes one reservation differ by.
+      type: object
+      required: [scheduler_name, cause, node_seconds, amount, open, explanation]
+      properties:
+        reservation: {$ref: '#/components/schemas/ID'}
+        project: {type: string}
+        scheduler_name: {type: string}
+        cause:
+          description: Stable, for programs.
+          type: string
+        node_seconds:
+          description: Charged less held.
+          type: integer
+          format: int64
+        amount:
+          description: Their price or, for a refund, its negative.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        open:
+          description: No rule accounts for it, and nobody has corrected it.
+          type: boolean
+        explanation: {type: string}
+        remedy:
+          description: What to type to correct an open one.
           type: string

@@ -60,6 +60,9 @@ var access = []struct {
 	{"401 403 403 403 403 403 201", `POST /projects/{handle}/adjustments {"amount":"-1","reason":"x"}`, nil},
 	{"401 403 403 200 200 200 200", `GET /projects/{handle}/statement`, nil},
 	{"401 403 403 200 200 200 200", `GET /projects/{handle}/statement.csv`, nil},
+	{"401 403 403 403 403 403 200", `POST /imports {"source":"x","projects":[{"handle":"{handle}","members":["dave"]}]}`, nil},
+	{"401 403 403 403 403 403 200", `POST /imports {"source":"x","projects":[{"handle":"{handle}"}],"dry_run":true}`, nil},
+	{"401 403 403 403 403 403 200", `POST /reconciliations {}`, nil},
 
 	{"401 200 200 200 200 200 200", `GET /quote?nodes=1&duration=1h`, nil},
 	{"401 403 403 200 200 200 200", `GET /quote?nodes=1&duration=1h&project={handle}`, nil},

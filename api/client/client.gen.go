@@ -146,6 +146,30 @@ type Denial struct {
 	Reason string `json:"reason,omitempty,omitzero"`
 }
 
+// Difference All that one cause makes one reservation differ by.
+type Difference struct {
+	// Amount Their price or, for a refund, its negative.
+	Amount Amount `json:"amount"`
+
+	// Cause Stable, for programs.
+	Cause       string `json:"cause"`
+	Explanation string `json:"explanation"`
+
+	// NodeSeconds Charged less held.
+	NodeSeconds int64 `json:"node_seconds"`
+
+	// Open No rule accounts for it, and nobody has corrected it.
+	Open    bool   `json:"open"`
+	Project string `json:"project,omitempty,omitzero"`
+
+	// Remedy What to type to correct an open one.
+	Remedy string `json:"remedy,omitempty,omitzero"`
+
+	// Reservation A serial number.
+	Reservation   ID     `json:"reservation,omitempty,omitzero"`
+	SchedulerName string `json:"scheduler_name"`
+}
+
 // Duration A length of time such as 90m, 8h, 1d, 1-00 or 08:00:00.
 //
 // Example: 8h
@@ -214,6 +238,12 @@ type EventPage struct {
 	Next string `json:"next,omitempty,omitzero"`
 }
 
+// Evidence What the ledger is compared with. Without a history, the server asks its scheduler.
+type Evidence struct {
+	// History A scheduler's record of its reservations.
+	History History `json:"history,omitempty,omitzero"`
+}
+
 // Extension Give end or by.
 type Extension struct {
 	// By A length of time such as 90m, 8h, 1d, 1-00 or 08:00:00.
@@ -230,8 +260,110 @@ type Extension struct {
 	Override string `json:"override,omitempty,omitzero"`
 }
 
+// GrantChange A ledger entry that takes what is granted of an allocation from one total to another.
+type GrantChange struct {
+	Allocation string `json:"allocation"`
+
+	// Amount A decimal in the site's unit, with at most six places.
+	//
+	// Example: 1500.5
+	Amount Amount `json:"amount"`
+
+	// From A decimal in the site's unit, with at most six places.
+	//
+	// Example: 1500.5
+	From Amount `json:"from"`
+
+	// To A decimal in the site's unit, with at most six places.
+	//
+	// Example: 1500.5
+	To Amount `json:"to"`
+}
+
+// History A scheduler's record of its reservations.
+type History struct {
+	Holdings []Holding `json:"holdings"`
+
+	// Until When the record stops.
+	Until Time `json:"until"`
+}
+
+// Holding A time during which one of the scheduler's reservations had so many nodes.
+type Holding struct {
+	// From An instant, as in RFC 3339.
+	//
+	// Example: 2027-03-03T09:00:00-07:00
+	From Time `json:"from"`
+
+	// ID The scheduler's own.
+	ID   string `json:"id"`
+	Name string `json:"name,omitempty,omitzero"`
+
+	// Nodes A number of nodes or tasks.
+	Nodes Count `json:"nodes"`
+
+	// To An instant, as in RFC 3339.
+	//
+	// Example: 2027-03-03T09:00:00-07:00
+	To Time `json:"to"`
+}
+
 // ID A serial number.
 type ID = int64
+
+// Import What another system says of some projects. Others are left alone.
+type Import struct {
+	// DemoteLeads Make plain members of the leads who are listed only as members.
+	DemoteLeads bool `json:"demote_leads,omitempty,omitzero"`
+	DryRun      bool `json:"dry_run,omitempty,omitzero"`
+
+	// LowerGrants Take back what an allocation has shrunk by.
+	LowerGrants bool              `json:"lower_grants,omitempty,omitzero"`
+	Projects    []ImportedProject `json:"projects"`
+
+	// RemoveMembers Remove the members and leads who are not listed.
+	RemoveMembers bool `json:"remove_members,omitempty,omitzero"`
+
+	// Source Where it comes from, for statements and the audit trail.
+	Source string `json:"source"`
+
+	// Unit The unit of the amounts, if the source names one. Any but the site's is refused.
+	Unit string `json:"unit,omitempty,omitzero"`
+}
+
+// ImportResult What an import changes.
+type ImportResult struct {
+	Changes []ProjectChange `json:"changes"`
+	DryRun  bool            `json:"dry_run"`
+
+	// Notes What was left undone or deserves a look, for people.
+	Notes []string `json:"notes"`
+
+	// Unchanged How many of the projects were in line already.
+	Unchanged int    `json:"unchanged"`
+	Unit      string `json:"unit"`
+}
+
+// ImportedGrant The whole of one allocation, of which only the part that no import has granted yet is granted.
+type ImportedGrant struct {
+	// Allocation Tells a project's allocations apart, whatever their source. It ignores case, and may be empty.
+	Allocation string `json:"allocation,omitempty,omitzero"`
+
+	// Amount A decimal in the site's unit, with at most six places.
+	//
+	// Example: 1500.5
+	Amount Amount `json:"amount"`
+}
+
+// ImportedProject A project as its source has it. An empty title or account leaves the present one.
+type ImportedProject struct {
+	Account string          `json:"account,omitempty,omitzero"`
+	Grants  []ImportedGrant `json:"grants,omitempty,omitzero"`
+	Handle  string          `json:"handle"`
+	Leads   []string        `json:"leads,omitempty,omitzero"`
+	Members []string        `json:"members,omitempty,omitzero"`
+	Title   string          `json:"title,omitempty,omitzero"`
+}
 
 // Inspection A report that is kept with a reservation, or the work on one.
 type Inspection struct {
@@ -510,6 +642,21 @@ type Project struct {
 	Unit string `json:"unit"`
 }
 
+// ProjectChange What an import changes of one project. What stays is left out.
+type ProjectChange struct {
+	Account string        `json:"account,omitempty,omitzero"`
+	Created bool          `json:"created"`
+	Demoted []string      `json:"demoted,omitempty,omitzero"`
+	Grants  []GrantChange `json:"grants,omitempty,omitzero"`
+	Handle  string        `json:"handle"`
+
+	// NewLeads They may have been plain members.
+	NewLeads   []string `json:"new_leads,omitempty,omitzero"`
+	NewMembers []string `json:"new_members,omitempty,omitzero"`
+	Removed    []string `json:"removed,omitempty,omitzero"`
+	Title      string   `json:"title,omitempty,omitzero"`
+}
+
 // ProjectEdit What is left out stays as it is.
 type ProjectEdit struct {
 	Account *string `json:"account,omitempty"`
@@ -573,6 +720,30 @@ type Quote struct {
 	// Start The first start that policy allows and at which the nodes are free, if there is one.
 	Start Time   `json:"start,omitempty,omitzero"`
 	Unit  string `json:"unit"`
+}
+
+// Reconciliation How the ledger and the scheduler's history differ. The differences' node-seconds add up to charged less held.
+type Reconciliation struct {
+	ChargedNodeSeconds int64        `json:"charged_node_seconds"`
+	Differences        []Difference `json:"differences"`
+
+	// From An instant, as in RFC 3339.
+	//
+	// Example: 2027-03-03T09:00:00-07:00
+	From            Time  `json:"from"`
+	HeldNodeSeconds int64 `json:"held_node_seconds"`
+
+	// NoHistory Why there was no history. Only fees, refunds and the reservations that exist now were then looked at.
+	NoHistory string `json:"no_history,omitempty,omitzero"`
+
+	// Reservations How many of Perch's touch the period. Each is compared whole.
+	Reservations int `json:"reservations"`
+
+	// To An instant, as in RFC 3339.
+	//
+	// Example: 2027-03-03T09:00:00-07:00
+	To   Time   `json:"to"`
+	Unit string `json:"unit"`
 }
 
 // Refund A refund to make.
@@ -988,6 +1159,18 @@ type GetQuoteParams struct {
 	NotBefore Time   `form:"not_before,omitempty" json:"not_before,omitempty,omitzero"`
 }
 
+// ReconcileParams defines parameters for Reconcile.
+type ReconcileParams struct {
+	// Period 2027, 2027-Q1, 2027-03, 2027-03-03, this-month or last-month, in the site's zone.
+	Period Period `form:"period,omitempty" json:"period,omitempty,omitzero"`
+
+	// From Instead of period, the first day in the site's zone, or an instant.
+	From PeriodFrom `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// To The last day, which is included, or the instant after the period. The default is today.
+	To PeriodTo `form:"to,omitempty" json:"to,omitempty,omitzero"`
+}
+
 // ListReservationsParams defines parameters for ListReservations.
 type ListReservationsParams struct {
 	Project string `form:"project,omitempty" json:"project,omitempty,omitzero"`
@@ -1042,6 +1225,9 @@ type ListTokensParams struct {
 	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 }
 
+// ImportProjectsJSONRequestBody defines body for ImportProjects for application/json ContentType.
+type ImportProjectsJSONRequestBody = Import
+
 // ShareInspectionJSONRequestBody defines body for ShareInspection for application/json ContentType.
 type ShareInspectionJSONRequestBody = ReportSharing
 
@@ -1062,6 +1248,9 @@ type GrantJSONRequestBody = Posting
 
 // ChangeMembersJSONRequestBody defines body for ChangeMembers for application/json ContentType.
 type ChangeMembersJSONRequestBody = MemberChange
+
+// ReconcileJSONRequestBody defines body for Reconcile for application/json ContentType.
+type ReconcileJSONRequestBody = Evidence
 
 // CreateReservationJSONRequestBody defines body for CreateReservation for application/json ContentType.
 type CreateReservationJSONRequestBody = NewReservation
@@ -1105,6 +1294,11 @@ type CreateTokenJSONRequestBody = NewToken
 // ListEvents lists who did what.
 func (c *Client) ListEvents(ctx context.Context, params ListEventsParams) (*EventPage, error) {
 	return decode[EventPage](c.call(ctx, "GET", "/events", params, nil))
+}
+
+// ImportProjects brings projects, members and grants into line with another system's.
+func (c *Client) ImportProjects(ctx context.Context, body Import) (*ImportResult, error) {
+	return decode[ImportResult](c.call(ctx, "POST", "/imports", nil, body))
 }
 
 // GetInspection returns an inspection with its report.
@@ -1196,6 +1390,11 @@ func (c *Client) GetStatementCSV(ctx context.Context, handle Handle, params GetS
 // GetQuote says when nodes can be had, and for how much.
 func (c *Client) GetQuote(ctx context.Context, params GetQuoteParams) (*Quote, error) {
 	return decode[Quote](c.call(ctx, "GET", "/quote", params, nil))
+}
+
+// Reconcile compares the ledger with the scheduler's history.
+func (c *Client) Reconcile(ctx context.Context, params ReconcileParams, body Evidence) (*Reconciliation, error) {
+	return decode[Reconciliation](c.call(ctx, "POST", "/reconciliations", params, body))
 }
 
 // ListReservations lists the reservations that the caller can see.

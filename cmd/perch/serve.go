@@ -24,6 +24,7 @@ import (
 	"perch/internal/monitor"
 	"perch/internal/schedulers"
 	"perch/internal/signin"
+	"perch/scheduler"
 )
 
 func init() { register(newServeCommand) }
@@ -134,8 +135,9 @@ func (s *site) assemble(ctx context.Context, address string) error {
 	if s.monitor, err = monitor.New(s.config.Metrics, s.db, s.log); err != nil {
 		return err
 	}
+	historian, _ := backend.(scheduler.Historian)
 	s.broker, err = broker.New(broker.Options{
-		DB: s.db, Scheduler: s.monitor.Time(backend), Partition: batch.Partition, Admins: s.config.Admins,
+		DB: s.db, Scheduler: s.monitor.Time(backend), Historian: historian, Partition: batch.Partition, Admins: s.config.Admins,
 		Policy: s.config.Policy, Reminders: s.config.Reminders, Reports: s.config.Reports, Poll: s.config.Poll.Duration(),
 		Inspector: inspect.Delegate{Environ: batch.Environ()}.Run, Channels: s.config.Notify.Channels(), Log: s.log, Now: clock,
 	})

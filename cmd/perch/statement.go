@@ -27,12 +27,8 @@ Days are those of the site's zone, and a charge is cut at each midnight.`,
 		Args:              takes(0, 1),
 		ValidArgsFunction: fromServer(false, projectHandles),
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&period.Period, "period", "", "a `PERIOD`: 2027, 2027-Q1, 2027-03, 2027-03-03, this-month or last-month")
-	flags.StringVar(&period.From, "from", "", "instead of --period, the first `DAY`")
-	flags.StringVar(&period.To, "to", "", "the last `DAY`, which is included (default today)")
-	flags.BoolVar(&asCSV, "csv", false, "print CSV")
-	offer(cmd, "period", []string{"this-month", "last-month"})
+	periodFlags(cmd, &period)
+	cmd.Flags().BoolVar(&asCSV, "csv", false, "print CSV")
 
 	calling(cmd, func(c *call) error {
 		project, err := c.projectArgument()
@@ -54,6 +50,14 @@ Days are those of the site's zone, and a charge is cut at each midnight.`,
 	})
 	exclusive(cmd, "csv", "json")
 	return cmd
+}
+
+func periodFlags(cmd *cobra.Command, period *client.GetStatementParams) {
+	flags := cmd.Flags()
+	flags.StringVar(&period.Period, "period", "", "a `PERIOD`: 2027, 2027-Q1, 2027-03, 2027-03-03, this-month or last-month")
+	flags.StringVar(&period.From, "from", "", "instead of --period, the first `DAY`")
+	flags.StringVar(&period.To, "to", "", "the last `DAY`, which is included (default today)")
+	offer(cmd, "period", []string{"this-month", "last-month"})
 }
 
 func (c *call) describeStatement(s *client.Statement) {

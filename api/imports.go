@@ -1,0 +1,53 @@
+package api
+
+import (
+	"context"
+
+	"perch/api/client"
+	"perch/api/internal/wire"
+	"perch/broker"
+)
+
+func (h *handlers) ImportProjects(ctx context.Context, r wire.ImportProjectsRequestObject) (wire.ImportProjectsResponseObject, error) {
+	in := broker.Import{
+		Source: r.Body.Source, Unit: r.Body.Unit, DryRun: r.Body.DryRun,
+		RemoveMembers: r.Body.RemoveMembers, DemoteLeads: r.Body.DemoteLeads, LowerGrants: r.Body.LowerGrants,
+	}
+	for _, given := range r.Body.Projects {
+		p, err := importedProject(given)
+		if err != nil {
+			return nil, err
+		}
+		in.Projects = append(in.Projects, p)
+	}
+	result, err := h.Broker.Import(ctx, actor(ctx), in)
+	return wire.ImportProjects200JSONResponse{
+		DryRun: in.DryRun, Unit: h.Broker.Policy().Unit,
+		Changes: each(result.Changes, projectChangeOf), Unchanged: result.Unchanged, Notes: names(result.Notes),
+	}, err
+}
+
+func importedProject(given client.ImportedProject) (broker.ImportedProject, error) {
+	p := broker.ImportedProject{NewProject: broker.NewProject{
+		Handle: given.Handle, Title: given.Title, Account: given.Account, Members: given.Members, Leads: given.Leads,
+	}}
+	for _, g := range given.Grants {
+		whole, err := amount(g.Amount)
+		if err != nil {
+			return p, invalid("project %.80q: %v", given.Handle, err)
+		}
+		p.Grants = append(p.Grants, broker.ImportedGrant{Allocation: g.Allocation, Amount: whole})
+	}
+	return p, nil
+}
+
+func projectChangeOf(c broker.ProjectChange) client.ProjectChange {
+	change := client.ProjectChange{
+		Handle: c.Handle, Created: c.Created, Title: c.Title, Account: c.Account,
+		NewMembers: c.NewMembers, NewLeads: c.NewLeads, Demoted: c.Demoted, Removed: c.Removed,
+	}
+	for _, g := range c.Grants {
+		change.Grants = append(change.Grants, client.GrantChange{Allocation: g.Allocation, From: g.From.String(), To: g.To.String(), Amount: (g.To - g.From).String()})
+	}
+	return change
+}

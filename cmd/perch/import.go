@@ -1,0 +1,156 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"perch/accounting"
+	"perch/api/client"
+	"perch/internal/roster"
+)
+
+func init() { register(newImportCommand) }
+
+func newImportCommand() *cobra.Command {
+	return parent(&cobra.Command{
+		Use:   "import",
+		Short: "Bring in projects, members and grants from Slurm, Unix groups, CSV or ColdFront",
+		Long: `Bring in projects, members and grants. An import is all or nothing, and only adds
+unless it is told otherwise. It can be repeated: of each allocation, it grants
+only what no import has granted yet.`,
+		Example: `  perch import slurm --dry-run
+  perch import groups 'proj-*'
+  perch import csv allocations.csv`,
+		GroupID: groupAdmin,
+	}, newImportSlurmCommand(), newImportGroupsCommand(), newImportCSVCommand(), newImportColdFrontCommand())
+}
+
+// importer is one run of an import, from any source.
+type importer struct {
+	roster.Options
+	order client.Import
+}
+
+// command completes the command of one source. read also sets the order's Source.
+func (im *importer) command(cmd *cobra.Command, read func(*call) (roster.Roster, error)) *cobra.Command {
+	flags := cmd.Flags()
+	flags.BoolVar(&im.order.DryRun, "dry-run", false, "show the changes, and make none")
+	flags.BoolVar(&im.order.RemoveMembers, "remove-members", false, "also remove the members whom the source does not list, from the projects that it lists")
+	flags.StringArrayVar(&im.Only, "only", nil, "import only the projects that fit these shell `PATTERNS`")
+	flags.StringArrayVar(&im.Except, "except", nil, "leave out the projects that fit these shell `PATTERNS`")
+	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+	return calling(cmd, func(c *call) (err error) {
+		if im.Only, err = typedPatterns(im.Only); err != nil {
+			return err
+		}
+		if im.Except, err = typedPatterns(im.Except); err != nil {
+			return err
+		}
+		found, err := read(c)
+		if err != nil {
+			return err
+		}
+		return im.send(c, found)
+	})
+}
+
+// grantFlags is for a source that has amounts. from is the help of --grant-from.
+func (im *importer) grantFlags(cmd *cobra.Command, from string) {
+	flags := cmd.Flags()
+	flags.StringVar(&im.GrantFrom, "grant-from", "", from)
+	addTyped(cmd, &im.DivideBy, typedDivisor, "divide-by", "", "`N` of the source's unit make one of the site's, as 128 core-hours may make a node-hour")
+	flags.StringVar(&im.Allocation, "allocation", "", "a `NAME` such as 2028: under a new one, the amounts are granted anew")
+	flags.BoolVar(&im.order.LowerGrants, "lower-grants", false, "take back what an allocation has shrunk by")
+}
+
+func typedDivisor(text string) (accounting.Amount, error) {
+	n, err := accounting.ParseAmount(text)
+	if err == nil && n <= 0 {
+		err = errors.New("it must be more than 0")
+	}
+	return n, err
+}
+
+func typedPatterns(lists []string) ([]string, error) {
+	patterns := typedNames(lists...)
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return nil, fmt.Errorf("%.80q is not a shell pattern such as 'csc*'", pattern)
+		}
+	}
+	if len(lists) > 0 && len(patterns) == 0 {
+		return nil, errors.New("a pattern is empty")
+	}
+	return patterns, nil
+}
+
+func (im *importer) send(c *call, found roster.Roster) error {
+	if im.order.RemoveMembers && !found.HasMembers {
+		return errors.New("the source has no column of members, so --remove-members would remove them all\n  add one, or leave the flag out")
+	}
+	im.order.Unit, im.order.DemoteLeads = found.Unit, im.order.RemoveMembers && found.HasLeads
+	for _, p := range found.Projects {
+		listed := client.ImportedProject{Handle: p.Handle, Title: p.Title, Account: p.Account, Members: p.Members, Leads: p.Leads}
+		for _, g := range p.Grants {
+			listed.Grants = append(listed.Grants, client.ImportedGrant{Allocation: g.Allocation, Amount: g.Amount.String()})
+		}
+		im.order.Projects = append(im.order.Projects, listed)
+	}
+	result, err := c.ImportProjects(c.ctx, im.order)
+	if err != nil {
+		return err
+	}
+	result.Notes = append(result.Notes, found.Notes...)
+	return c.print(result, func() { c.describeImport(result) })
+}
+
+func (c *call) describeImport(result *client.ImportResult) {
+	created := 0
+	for _, change := range result.Changes {
+		if change.Created {
+			created++
+		}
+	}
+	counts := fmt.Sprintf("%d new, %d changed, %d unchanged", created, len(result.Changes)-created, result.Unchanged)
+	if result.DryRun {
+		c.say("a dry run, so nothing was changed; the projects would be %s", counts)
+	} else {
+		c.say("imported; the projects are %s", counts)
+	}
+	for _, change := range result.Changes {
+		c.say("")
+		c.say("%s%s", change.Handle, onlyIf(change.Created, " (new)"))
+		c.facts(changeFacts(change, result.Unit))
+	}
+	if len(result.Notes) > 0 {
+		c.say("")
+	}
+	for _, note := range result.Notes {
+		c.say("note: %s", note)
+	}
+}
+
+func changeFacts(change client.ProjectChange, unit string) [][]string {
+	facts := [][]string{
+		{"title", change.Title},
+		{"account", change.Account},
+		{"new leads", strings.Join(change.NewLeads, ", ")},
+		{"new members", strings.Join(change.NewMembers, ", ")},
+		{"no longer leads", strings.Join(change.Demoted, ", ")},
+		{"removed", strings.Join(change.Removed, ", ")},
+	}
+	for _, g := range change.Grants {
+		amount, lowered := strings.CutPrefix(g.Amount, "-")
+		label := "granted"
+		if lowered {
+			label = "taken back"
+		}
+		facts = append(facts, []string{label, amount + " " + unit +
+			onlyIf(g.Allocation != "", " of allocation "+g.Allocation) + onlyIf(g.From != "0", ", from "+g.From+" to "+g.To)})
+	}
+	return facts
+}

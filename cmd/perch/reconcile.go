@@ -1,0 +1,176 @@
+package main
+
+import (
+	"compress/gzip"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/accounting"
+	"perch/api/client"
+	"perch/internal/span"
+	"perch/scheduler/pbs"
+)
+
+func init() { register(newReconcileCommand) }
+
+func newReconcileCommand() *cobra.Command {
+	var period client.GetStatementParams
+	cmd := &cobra.Command{
+		Use:   "reconcile [PBS-LOG...]",
+		Short: "Compare the ledger with the scheduler's own history",
+		Long: `Compare what was charged with what the scheduler says it held, for each reservation
+that touches a period, by default this month. It explains each difference, says
+how to correct those that need it, and changes nothing.
+
+The server asks Slurm's accounting. For PBS, give its accounting logs, or their folder.
+
+It exits 0 if nothing needs correcting, 1 if something does, and 2 without a history.`,
+		Example: `  perch reconcile
+  perch reconcile --period last-month --json
+  perch reconcile /var/spool/pbs/server_priv/accounting`,
+		GroupID:           groupAdmin,
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
+	}
+	periodFlags(cmd, &period)
+	return calling(cmd, func(c *call) (err error) {
+		var evidence client.Evidence
+		if len(c.args) > 0 {
+			if evidence.History, err = readPBSHistory(c.args); err != nil {
+				return err
+			}
+		}
+		r, err := c.Reconcile(c.ctx, client.ReconcileParams(period), evidence)
+		if err != nil {
+			return err
+		}
+		switch err := c.print(r, func() { c.describeReconciliation(r) }); {
+		case err != nil:
+			return err
+		case r.NoHistory != "":
+			return fmt.Errorf("the charges were not compared: %s\n  Slurm needs slurmdbd; for PBS: perch reconcile PBS_HOME/server_priv/accounting\n"+
+				"  to check the ledger by itself: perch ledger verify", r.NoHistory)
+		case slices.ContainsFunc(r.Differences, func(d client.Difference) bool { return d.Open }):
+			return exitFindings
+		}
+		return nil
+	})
+}
+
+func readPBSHistory(paths []string) (history client.History, err error) {
+	log := pbs.AccountingLog{Zone: time.Local}
+	for _, path := range paths {
+		files, err := logFiles(path)
+		if err != nil {
+			return history, err
+		}
+		for _, file := range files {
+			if err := readPBSLog(&log, file); err != nil {
+				return history, fmt.Errorf("%s: %w", file, err)
+			}
+		}
+	}
+	holdings, until, err := log.Holdings()
+	history = client.History{Until: until, Holdings: make([]client.Holding, len(holdings))}
+	for i, h := range holdings {
+		history.Holdings[i] = client.Holding{ID: h.ID, Name: h.Name, From: h.From, To: h.To, Nodes: h.Nodes}
+	}
+	return history, err
+}
+
+// logFiles is path itself or, of a folder, the files that are named for a day.
+func logFiles(path string) (files []string, err error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return []string{path}, err
+	}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		if _, err := time.Parse("20060102", strings.TrimSuffix(entry.Name(), ".gz")); err == nil {
+			files = append(files, filepath.Join(path, entry.Name()))
+		}
+	}
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s has no file that is named for a day, like 20270303\n  PBS keeps its accounting logs in server_priv/accounting", path)
+	}
+	return files, err
+}
+
+func readPBSLog(log *pbs.AccountingLog, file string) error {
+	f, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	var in io.Reader = f
+	if strings.HasSuffix(file, ".gz") {
+		if in, err = gzip.NewReader(f); err != nil {
+			return err
+		}
+	}
+	return log.Read(in)
+}
+
+func (c *call) describeReconciliation(r *client.Reconciliation) {
+	var open, explained []client.Difference
+	var moments, momentSeconds int64
+	for _, d := range r.Differences {
+		switch {
+		case d.Open:
+			open = append(open, d)
+		case d.Cause == "timing":
+			moments, momentSeconds = moments+1, momentSeconds+d.NodeSeconds
+		default:
+			explained = append(explained, d)
+		}
+	}
+	switch {
+	case r.NoHistory != "":
+		c.say("there is no history, so only fees, refunds and the reservations that exist now were looked at")
+	case len(open) > 0:
+		c.say("the ledger and the scheduler's history disagree: %d to correct", len(open))
+	default:
+		c.say("the ledger agrees with the scheduler's history: nothing to correct")
+	}
+	c.facts([][]string{
+		{"period", span.Moment(r.From) + " until " + span.Moment(r.To)},
+		{"reservations", fmt.Sprint(r.Reservations)},
+		{"charged", onlyIf(r.NoHistory == "", nodeHours(r.ChargedNodeSeconds))},
+		{"held", onlyIf(r.NoHistory == "", nodeHours(r.HeldNodeSeconds))},
+		{"timing", onlyIf(moments > 0, fmt.Sprintf("%+d node-seconds in %d of them, from changes that were noted moments apart", momentSeconds, moments))},
+	})
+	c.describeDifferences("to correct", open, r.Unit)
+	c.describeDifferences("explained", explained, r.Unit)
+}
+
+func nodeHours(nodeSeconds int64) string {
+	return accounting.Cost(nodeSeconds, accounting.Unit).String() + " node-hours"
+}
+
+func (c *call) describeDifferences(heading string, differences []client.Difference, unit string) {
+	if len(differences) > 0 {
+		c.say("")
+		c.say("%s:", heading)
+	}
+	for _, d := range differences {
+		subject := d.SchedulerName
+		if d.Reservation != 0 {
+			subject = fmt.Sprintf("reservation %d of %s", d.Reservation, d.Project)
+		}
+		amount, less := strings.CutPrefix(d.Amount, "-")
+		side := "paid and not held"
+		if less {
+			side = "held and not paid"
+		}
+		c.say("  %s: %s%s", subject, d.Cause, onlyIf(d.NodeSeconds != 0, fmt.Sprintf(", %s %s %s", amount, unit, side)))
+		c.say("    %s", d.Explanation)
+		if d.Open {
+			c.say("    %s", d.Remedy)
+		}
+	}
+}
