@@ -1,11 +1,14 @@
 package database
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"gorm.io/gorm"
 
@@ -121,6 +124,41 @@ func TestALeaderWhoseSessionEndedFindsOut(t *testing.T) {
 	if lease.Check(t.Context()) == nil {
 		t.Error("it still thinks that it leads")
 	}
+}
+
+func TestNotifyWakesTheLeaderInAnotherProcess(t *testing.T) {
+	dsn := testcluster.Postgres(t)
+	leader, follower := must(Open(t.Context(), "", dsn)), must(Open(t.Context(), "", dsn))
+	defer leader.Close()
+	defer follower.Close()
+	lease := must(leader.Lead(t.Context()))
+	defer lease.Close()
+	if err := follower.Write(t.Context(), follower.Notify); err != nil {
+		t.Fatal(err)
+	}
+	testcluster.Eventually(t, "the leader to wake", func() bool { return len(lease.Woken()) > 0 })
+}
+
+func TestTheDatabaseItselfRefusesAFormerLeadersWrite(t *testing.T) {
+	db := must(Open(t.Context(), "", testcluster.Postgres(t)))
+	defer db.Close()
+	// As on a frozen virtual machine, this lease's own clock and heartbeat have noticed nothing.
+	former := &Lease{db: db, hold: sessionHold{term: 1}}
+	former.life, former.end = context.WithCancelCause(t.Context())
+	former.renewed.Store(new(time.Now()))
+	ctx, cancel := former.Within(t.Context())
+	defer cancel()
+	if err := db.Write(ctx, func(*gorm.DB) error { return nil }); !errors.Is(err, ErrLostLead) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFaultyQueryIsNoOutage(t *testing.T) {
+	onBoth(t, func(t *testing.T, open func() (*DB, error)) {
+		if err := must(open()).Read(t.Context()).Exec("UPDATE wakeups SET count = NULL").Error; err == nil || Unavailable(err) {
+			t.Errorf("got %v", err)
+		}
+	})
 }
 
 func TestSQLitesFilesArePrivate(t *testing.T) {

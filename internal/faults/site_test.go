@@ -3,7 +3,7 @@
 package faults
 
 import (
-	"regexp"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -14,6 +14,8 @@ import (
 	"perch/internal/testserver"
 )
 
+const project = "csc000"
+
 // site is a server on a cluster, with the project csc000 of alice and bob.
 type site struct {
 	t            *testing.T
@@ -22,29 +24,37 @@ type site struct {
 	admin, alice *client.Client
 }
 
-func newSite(t *testing.T, slurm *testcluster.Cluster, partition, dsn string) *site {
-	settings := "scheduler: {type: slurm, partition: " + partition + "}\npolicy: {lead_time: 0s}\npoll: 1s\ndatabase: '" + dsn + "'"
+func onSlurm(partition string) string {
+	return "scheduler: {type: slurm, partition: " + partition + "}\npolicy: {lead_time: 0s}\n"
+}
+
+func newSite(t *testing.T, slurm *testcluster.Cluster, settings string) *site {
 	s := &site{t: t, slurm: slurm, server: testserver.Start(t, "root", settings, slurm.Env()...)}
 	s.admin, s.alice = s.server.Client("root"), s.server.Client("alice")
-	must(s.admin.CreateProject(t.Context(), client.NewProject{Handle: "csc000", Members: []string{"alice", "bob"}}))
-	must(s.admin.Grant(t.Context(), "csc000", client.Posting{Amount: "100000"}))
+	must(s.admin.CreateProject(t.Context(), client.NewProject{Handle: project, Members: []string{"alice", "bob"}}))
+	must(s.admin.Grant(t.Context(), project, client.Posting{Amount: "100000"}))
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(s.server.Log())
+			log := s.server.Log()
+			t.Log(log[max(0, len(log)-20_000):])
 		}
 	})
 	return s
 }
 
-func must[T any](value T, err error) T {
+func check(err error) {
 	if err != nil {
 		panic(err)
 	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
 	return value
 }
 
 func rightNow(nodes int) client.NewReservation {
-	return client.NewReservation{Project: "csc000", Nodes: nodes, Start: time.Now(), Duration: "1h"}
+	return client.NewReservation{Project: project, Nodes: nodes, Start: time.Now(), Duration: "1h"}
 }
 
 func (s *site) approved(nodes int) client.ID {
@@ -62,16 +72,8 @@ func (s *site) await(id client.ID, state client.State) (r *client.Reservation) {
 	return r
 }
 
-var reservationName = regexp.MustCompile(`ReservationName=(\S+)`)
-
 // inSlurm lists the names of Slurm's reservations, sorted.
-func (s *site) inSlurm() (names []string) {
-	for _, m := range reservationName.FindAllStringSubmatch(s.slurm.Run("root", "scontrol", "-o", "show", "reservation"), -1) {
-		names = append(names, m[1])
-	}
-	slices.Sort(names)
-	return names
-}
+func (s *site) inSlurm() []string { return slices.Sorted(maps.Keys(showReservations(s.slurm))) }
 
 // wantBooksClosed wants the project to have paid for so many node-seconds of
 // each reservation, at a unit a node-hour, with nothing held.
@@ -81,7 +83,7 @@ func (s *site) wantBooksClosed(nodeSeconds ...int64) {
 	for _, n := range nodeSeconds {
 		millionths += (n*1_000_000 + 1800) / 3600
 	}
-	p := must(s.admin.GetProject(s.t.Context(), "csc000"))
+	p := must(s.admin.GetProject(s.t.Context(), project))
 	if want := accounting.Amount(millionths).String(); p.Charged != want || p.Held != "0" {
 		s.t.Errorf("%s is charged and %s held; want %s and 0", p.Charged, p.Held, want)
 	}

@@ -11,13 +11,14 @@ import (
 )
 
 func TestASilentControllerCostsTheUserNothing(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]struct{ begin, end func(*testcluster.Cluster) }{
 		"stopped": {(*testcluster.Cluster).StopController, (*testcluster.Cluster).StartController},
 		"hung":    {(*testcluster.Cluster).HangController, (*testcluster.Cluster).ResumeController},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, testcluster.Slurm(t, testcluster.Conf("MessageTimeout=3")), "debug", "")
+			s := newSite(t, testcluster.Slurm(t, testcluster.Conf("MessageTimeout=3")), onSlurm("debug")+"poll: 1s")
 			kept, released := s.await(s.approved(1), client.StateActive), s.await(s.approved(2), client.StateActive)
 
 			fault.begin(s.slurm)
@@ -47,7 +48,7 @@ func TestASilentControllerCostsTheUserNothing(t *testing.T) {
 
 func TestWhatIsTakenBehindPerchsBackIsNotCharged(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testcluster.Slurm(t), "debug", "")
+	s := newSite(t, testcluster.Slurm(t), onSlurm("debug")+"poll: 1s")
 	r := s.await(s.approved(3), client.StateActive)
 	if short := s.await(s.approved(2), client.StateFailed); !strings.Contains(short.Note, "only 1 node of the 2") {
 		t.Errorf("a short grant: %+v", short)
@@ -78,7 +79,7 @@ func TestWhatIsTakenBehindPerchsBackIsNotCharged(t *testing.T) {
 
 func TestChangesReachSlurmWhileAJobRuns(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testcluster.Slurm(t), "debug", "")
+	s := newSite(t, testcluster.Slurm(t), onSlurm("debug")+"poll: 1s")
 	r := s.await(s.approved(4), client.StateActive)
 	job := s.slurm.Submit("alice", "sleep 600", "--reservation="+r.SchedulerName, "--nodelist=n3")
 	s.slurm.Await(job, "RUNNING")

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -50,6 +51,7 @@ type Server struct {
 	scopes []string
 
 	stalled sync.RWMutex
+	waiting atomic.Int32
 
 	mu       sync.Mutex
 	serial   int
@@ -94,6 +96,9 @@ func (s *Server) Stall(during func()) {
 	defer s.stalled.Unlock()
 	during()
 }
+
+// Waiting counts the calls that Stall is holding up.
+func (s *Server) Waiting() int { return int(s.waiting.Load()) }
 
 // Calls counts the calls of a method, failed ones included.
 func (s *Server) Calls(method string) int {
@@ -146,7 +151,9 @@ var scopeOf = map[string]string{
 }
 
 func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
+	s.waiting.Add(1)
 	s.stalled.RLock()
+	s.waiting.Add(-1)
 	defer s.stalled.RUnlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
