@@ -195,6 +195,16 @@ func TestListingsLeaveOutTheRestOfAFederation(t *testing.T) {
 	contract.Must(t, err)
 }
 
+func TestLaterVersionsWordsAreRefusalsToo(t *testing.T) {
+	for complaint, cause := range map[string]scheduler.Cause{
+		"scontrol: error: Reservation update rejected because of JobId=1\nslurm_update error: Requested reservation is in use\n": scheduler.InUse,
+		"Error creating the reservation: Unspecified error\n":                                                                    scheduler.Invalid,
+		"sbatch: error: Batch job submission failed: Requested reservation not usable now\n":                                     scheduler.Invalid,
+	} {
+		contract.Refused(t, explain(command.Result{Stderr: complaint}), cause)
+	}
+}
+
 func TestAJobThatWaitsAgainHoldsNoNodes(t *testing.T) {
 	for state := range strings.FieldsSeq("REQUEUED REQUEUE_FED REQUEUE_HOLD SPECIAL_EXIT EXPEDITING RESV_DEL_HOLD") {
 		if got := stateOf(state); got != scheduler.Pending {

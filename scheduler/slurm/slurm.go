@@ -73,6 +73,7 @@ var refusals = []command.Refusal{
 	{Text: "Invalid job id", Cause: scheduler.Missing},
 	{Text: "Job has already finished", Cause: scheduler.Missing},
 	{Text: "Invalid user id", Cause: scheduler.Invalid, Meaning: "a user is unknown, or Perch's account lacks AdminLevel=Operator"},
+	{Text: "creating the reservation: Unspecified error", Cause: scheduler.Invalid, Meaning: "from 25.11, that is how Slurm says that a user is unknown"},
 	{Text: "Invalid account", Cause: scheduler.Invalid, Meaning: "the account must exist in Slurm, and every user must belong to it"},
 	{Text: "Access denied to requested reservation", Cause: scheduler.Invalid, Meaning: "it is not for this user and account"},
 	{Text: "Access/permission denied", Cause: scheduler.Invalid},
@@ -94,8 +95,10 @@ var refusals = []command.Refusal{
 
 // explain turns a failed command into a Refusal, if it is one.
 func explain(result command.Result) error {
-	// scontrol update says everything twice.
-	result.Stderr, _, _ = strings.Cut(result.Stderr, "\nslurm_update error")
+	// Older versions of scontrol update say everything twice.
+	if first, again, _ := strings.Cut(result.Stderr, "\nslurm_update error: "); strings.Contains(first, strings.TrimSpace(again)) {
+		result.Stderr = first
+	}
 	return result.Explain(refusals)
 }
 

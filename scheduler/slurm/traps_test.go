@@ -163,6 +163,14 @@ var traps = []trap{
 		line := s.SubmitLine(scheduler.Place{Reservation: r.Handle, Account: r.Account, Nodes: 1, Limit: time.Second}, "-job")
 		s.site.Run("alice", "sh", "-c", "echo '#!/bin/sh' >./-job && "+strings.Join(line, " "))
 	}},
+	{"AnUnknownUserIsARefusal", func(t *testing.T, s scene) {
+		want := spec("a", 1)
+		r := s.create(want)
+		want.Users = []string{"alice", "nosuch"}
+		contract.Refused(t, s.Update(s.ctx, r, want), scheduler.Invalid)
+		want.Name = "b"
+		contract.Refused(t, s.Create(s.ctx, want), scheduler.Invalid)
+	}},
 	{"AUserWithAJobIsRemovedOrTheRefusalSaysWhyNot", func(t *testing.T, s scene) {
 		want := spec("a", 1)
 		r := s.create(want)
