@@ -32,7 +32,7 @@ type postOffice struct {
 	t       *testing.T
 	address string
 	trust   string // an environment variable that makes its certificate trusted
-	secured bool   // it takes mail only after TLS and a sign-in
+	secured bool   // it takes mail only after a sign-in, and that only after TLS unless its security is "none"
 
 	mu    sync.Mutex
 	known []string
@@ -52,7 +52,8 @@ func newPostOffice(t *testing.T, security string) *postOffice {
 	}
 	p := &postOffice{t: t, address: listener.Addr().String(), secured: security != ""}
 	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &session{office: p}, nil }))
-	if p.secured {
+	server.AllowInsecureAuth = security == "none"
+	if p.secured && !server.AllowInsecureAuth {
 		lender := httptest.NewTLSServer(nil) // for its certificate, which is for loopback
 		lender.Close()
 		server.TLSConfig = &tls.Config{Certificates: lender.TLS.Certificates}
@@ -179,8 +180,8 @@ func TestMailCarriesTheSameNoticesWithCommandsThatWork(t *testing.T) {
 
 func TestMailReachesThoseWhomSlackDoesNot(t *testing.T) {
 	t.Parallel()
-	office := newPostOffice(t, "")
-	s := newSite(t, setup{email: "smtp: " + office.address})
+	office := newPostOffice(t, "none") // a relay on loopback that wants a password
+	s := newSite(t, setup{email: "smtp: " + office.address + ", username: perch, password: " + mailPassword})
 	s.start("bob", "--users", "alice")
 	office.await("bob@example.org", "has started")
 	s.slack.Await(toAlice, "has started")

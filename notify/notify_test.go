@@ -52,7 +52,7 @@ func TestEachUserHasACalendarAtASecretAddress(t *testing.T) {
 		s.says(feed, "DTSTART:"+s.get(2).Start.Format("20060102T150405Z"), "DTEND:"+s.get(2).End.Format("20060102T150405Z"), "2 nodes for csc000")
 
 		_, feed = s.fetch(s.perch("bob", "calendar"))
-		s.says(feed, "BEGIN:VCALENDAR", "!VEVENT")
+		s.says(feed, "BEGIN:VCALENDAR", "X-PUBLISHED-TTL:PT15M", "!VEVENT")
 
 		s.says(s.perch("alice", "calendar"), address)
 		s.says(s.perch("alice", "calendar", "--reset"), "!"+address)
@@ -72,6 +72,9 @@ func TestTheShippedManifestIsWhatPerchPrints(t *testing.T) {
 	}
 	if printed, err := notify.Manifest(""); err != nil || string(printed) != string(shipped) {
 		t.Errorf("slack-manifest.json is stale (%v): perch notify manifest > notify/slack-manifest.json", err)
+	}
+	if !strings.Contains(string(shipped), `"messages_tab_read_only_enabled": false`) {
+		t.Error("nobody could type /perch in the app's own conversation")
 	}
 	printed, err := notify.Manifest("https://perch.example.org")
 	var manifest slack.Manifest

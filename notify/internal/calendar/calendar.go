@@ -19,12 +19,16 @@ import (
 // past is how long a reservation stays in the feed after its end.
 const past = 90 * span.Day
 
+// refresh is how often a calendar program is asked to fetch the feed.
+const refresh = "PT15M"
+
 // Feed returns the calendar of the reservations that a user owns or may use.
 func Feed(ctx context.Context, b *broker.Broker, w letter.Writer, user string, now time.Time) (string, error) {
 	feed := ics.NewCalendarFor("Perch")
 	feed.SetMethod(ics.MethodPublish)
 	feed.SetXWRCalName("Perch: " + user)
-	feed.SetRefreshInterval("PT15M")
+	feed.SetRefreshInterval(refresh)
+	feed.SetXPublishedTTL(refresh) // Outlook's name for it
 	for page := (broker.Page{Limit: broker.MaxPage}); ; {
 		some, next, err := b.Reservations(ctx, broker.Actor{Name: user}, broker.Filter{From: now.Add(-past)}, page)
 		if err != nil {

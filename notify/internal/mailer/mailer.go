@@ -80,6 +80,17 @@ func (c Config) server() (host string, port int, err error) {
 	return host, int(number), err
 }
 
+// usualTLS is the default of Config.TLS.
+func usualTLS(host string, port int) string {
+	switch {
+	case port == gomail.DefaultPortSSL:
+		return implicitTLS
+	case listen.IsLoopback(host):
+		return noTLS
+	}
+	return startTLS
+}
+
 // Mailer sends one site's mail.
 type Mailer struct {
 	config Config
@@ -96,13 +107,18 @@ func New(c Config, admins []string, writer letter.Writer) (*Mailer, error) {
 		return nil, fmt.Errorf("email: %w", err)
 	}
 	options := []gomail.Option{gomail.WithPort(port), gomail.WithTLSPolicy(gomail.TLSMandatory)}
-	if c.TLS == implicitTLS {
+	mechanism := gomail.SMTPAuthAutoDiscover
+	switch cmp.Or(c.TLS, usualTLS(host, port)) {
+	case implicitTLS:
 		options = append(options, gomail.WithSSL())
-	} else if c.TLS == noTLS || c.TLS == "" && listen.IsLoopback(host) {
+	case noTLS:
 		options = append(options, gomail.WithTLSPolicy(gomail.NoTLS))
+		if listen.IsLoopback(host) { // discovery sends no password in the clear, not even here
+			mechanism = gomail.SMTPAuthPlainNoEnc
+		}
 	}
 	if c.Username != "" {
-		options = append(options, gomail.WithSMTPAuth(gomail.SMTPAuthAutoDiscover), gomail.WithUsername(c.Username), gomail.WithPassword(password))
+		options = append(options, gomail.WithSMTPAuth(mechanism), gomail.WithUsername(c.Username), gomail.WithPassword(password))
 	}
 	client, err := gomail.NewClient(host, options...)
 	if err != nil {

@@ -7,30 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slack-go/slack"
-
 	"perch/notify/internal/letter"
 )
-
-// scopes are all that the bot needs.
-var scopes = []string{"chat:write", "commands", "im:write", "users:read", "users:read.email"}
-
-// Manifest describes the app to Slack. With a request URL it is for signed
-// HTTP, and without one for Socket Mode.
-func Manifest(requestURL string) slack.Manifest {
-	var m slack.Manifest
-	m.Metadata = slack.ManifestMetadata{MajorVersion: 1, MinorVersion: 1}
-	m.Display = slack.Display{Name: "Perch", Description: "Debug reservations: approvals, idle reminders and hang alerts"}
-	m.Features.BotUser = slack.BotUser{DisplayName: "Perch", AlwaysOnline: true}
-	m.Features.AppHome = slack.AppHome{MessagesTabEnabled: true}
-	m.Features.SlashCommands = []slack.ManifestSlashCommand{{
-		Command: "/perch", Description: "List, show and release reservations", UsageHint: "list | show ID | release ID | link CODE", Url: requestURL,
-	}}
-	m.OAuthConfig.Scopes.Bot = scopes
-	m.Settings.Interactivity = &slack.Interactivity{IsEnabled: true, RequestUrl: requestURL}
-	m.Settings.SocketModeEnabled = requestURL == ""
-	return m
-}
 
 // TryToken checks the bot token and its scopes, and says whose it is.
 func (a *App) TryToken(ctx context.Context) (string, error) {
