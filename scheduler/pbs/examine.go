@@ -1,6 +1,7 @@
 package pbs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,8 @@ import (
 	"perch/scheduler/internal/check"
 )
 
-// oldest is a floor, not a tested one: only 23.06 has been run.
+// oldest is the first release of OpenPBS whose pbs_ralter can shrink a reservation.
+// PBS Professional counts in years, such as 2022.1, and so always passes.
 const oldest = 22
 
 func (s *Server) settings(ctx context.Context) (map[string]string, error) {
@@ -30,7 +32,7 @@ func (s *Server) settings(ctx context.Context) (map[string]string, error) {
 
 // CheckCommands implements scheduler.Examiner.
 func (s *Server) CheckCommands(ctx context.Context) scheduler.Finding {
-	absent := check.Absent("qstat", "qsub", "qdel", "qalter", "qmgr", "pbsnodes", "pbs_rsub", "pbs_rstat", "pbs_ralter", "pbs_rdel")
+	absent := check.Absent("qstat", "qsub", "qdel", "qalter", "qselect", "qenable", "qdisable", "pbsnodes", "pbs_rsub", "pbs_rstat", "pbs_ralter", "pbs_rdel")
 	if len(absent) > 0 {
 		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "not on PATH: " + strings.Join(absent, ", "),
 			Remedy: "add PBS_EXEC/bin, as /etc/pbs.conf names it, to PATH, also in the server's unit file"}
@@ -89,18 +91,26 @@ func judgeOperator(settings map[string]string, me, host string) scheduler.Findin
 	return scheduler.Finding{Verdict: scheduler.Sound, Found: me + " can manage reservations"}
 }
 
-// admits reads an access list, in which the first entry that fits decides. This
-// host's domain is not known, so only the first label of a host is compared.
-func admits(list, user, host string) bool {
-	host, _, _ = strings.Cut(host, ".")
+// admits reads a list of users, in which the first entry that fits decides, and a
+// bare + or - says what holds if none does. Only a host can be a wildcard.
+func admits(list, user, host string) (admitted bool) {
 	for entry := range strings.SplitSeq(list, ",") {
 		name, where, _ := strings.Cut(strings.TrimLeft(entry, "+-"), "@")
-		where, _, _ = strings.Cut(where, ".")
-		if everyone := entry == "+" || name == "*"; (everyone || name == user) && (where == "" || where == "*" || strings.EqualFold(where, host)) {
+		if name == "" {
+			admitted = entry == "+"
+		} else if name == user && (where == "" || isHost(where, host)) {
 			return !strings.HasPrefix(entry, "-")
 		}
 	}
-	return false
+	return admitted
+}
+
+// isHost compares only first labels, since this host's domain is not known.
+func isHost(pattern, host string) bool {
+	pattern, _, _ = strings.Cut(strings.ToLower(pattern), ".")
+	host, _, _ = strings.Cut(strings.ToLower(host), ".")
+	end, wild := strings.CutPrefix(pattern, "*")
+	return host == pattern || wild && strings.HasSuffix(host, end)
 }
 
 // CheckBypass implements scheduler.Examiner.
@@ -113,20 +123,24 @@ func (s *Server) CheckBypass(ctx context.Context, trusted []string) scheduler.Fi
 }
 
 func judgeBypass(settings map[string]string, trusted []string) scheduler.Finding {
+	onlyPerch := qmgr("acl_resv_user_enable = true, acl_resv_users = perch@*") + ", with the server's account for perch"
 	open := settings["acl_resv_user_enable"] != "True"
 	var others []string
 	for entry := range strings.SplitSeq(settings["acl_resv_users"], ",") {
 		switch name := userOf(strings.TrimPrefix(entry, "+")); {
-		case entry == "+" || name == "*":
+		case entry == "+":
 			open = true
 		case name != "" && !strings.HasPrefix(name, "-") && !slices.Contains(trusted, name):
 			others = append(others, entry)
 		}
 	}
 	switch {
+	case open && settings["acl_resv_group_enable"] == "True" && !slices.Contains(strings.Split(settings["acl_resv_groups"], ","), "+"):
+		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: "members of these groups can reserve without Perch: " + settings["acl_resv_groups"], Remedy: onlyPerch}
+	case open && settings["acl_resv_host_enable"] == "True":
+		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: "whoever can log in to these hosts can reserve without Perch: " + cmp.Or(settings["acl_resv_hosts"], "PBS's server"), Remedy: onlyPerch}
 	case open:
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "any user can reserve with pbs_rsub, without lead time, approval or charge",
-			Remedy: qmgr("acl_resv_user_enable = true, acl_resv_users = perch@*") + ", with the server's account for perch"}
+		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "any user can reserve with pbs_rsub, without lead time, approval or charge", Remedy: onlyPerch}
 	case len(others) > 0:
 		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: "these can reserve without Perch: " + strings.Join(others, ", "),
 			Remedy: "for each who is not staff: " + qmgr("acl_resv_users -= "+others[0])}

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"perch/scheduler"
+	"perch/scheduler/internal/check"
+	"perch/scheduler/internal/command"
 )
 
 func TestEachFaultOfAServerIsFoundWithItsRemedy(t *testing.T) {
@@ -20,6 +22,11 @@ func TestEachFaultOfAServerIsFoundWithItsRemedy(t *testing.T) {
 	}{
 		{"comment", "all is well", "", ""},
 		{"pbs_version", "19.1.3", scheduler.Faulty, "upgrade"},
+		{"pbs_version", "20.0.1", scheduler.Faulty, "upgrade"},
+		{"pbs_version", "22.05.11", "", ""},
+		{"pbs_version", "2022.1.3.20230614134139", "", ""},
+		{"operators", "perch@*1.example.org", "", ""},
+		{"operators", "*@*", scheduler.Faulty, "operators += perch@*"},
 		{"scheduling", "False", scheduler.Faulty, "scheduling = true"},
 		{"job_history_enable", "", scheduler.Doubtful, "job_history_enable = true"},
 		{"operators", "", scheduler.Faulty, "operators += perch@*"},
@@ -44,5 +51,29 @@ func TestEachFaultOfAServerIsFoundWithItsRemedy(t *testing.T) {
 	}
 	if f := judgeOperator(sound, "root", "login1"); f.Verdict != scheduler.Faulty {
 		t.Errorf("as root: %+v", f)
+	}
+}
+
+func TestABareSignIsOnlyTheDefault(t *testing.T) {
+	for list, want := range map[string]bool{"+": true, "+,-perch@*": false, "-,perch": true, "+,-bob": true, "-": false, "": false} {
+		if admits(list, "perch", "login1") != want {
+			t.Errorf("%q should give %t", list, want)
+		}
+	}
+}
+
+func TestListsOfGroupsAndHostsAlsoSayWhoCanReserve(t *testing.T) {
+	for kind, complaint := range map[string]string{
+		"group": "pbs_rsub: Requestor's group not authorized to submit reservations",
+		"host":  "pbs_rsub: Host machine not authorized to submit reservations",
+	} {
+		list := "acl_resv_" + kind + "s"
+		f := judgeBypass(map[string]string{"acl_resv_" + kind + "_enable": "True", list: "staff"}, nil)
+		if f.Verdict != scheduler.Doubtful || !strings.HasSuffix(f.Found, ": staff") {
+			t.Errorf("with %s: %+v", list, f)
+		}
+		if err := explain(command.Result{Stderr: complaint}); !check.RefusedAs(err, scheduler.Invalid) || !strings.Contains(err.Error(), list) {
+			t.Errorf("got %v", err)
+		}
 	}
 }

@@ -66,6 +66,8 @@ var refusals = []command.Refusal{
 	{Text: "qsub: Unauthorized Request", Cause: scheduler.Invalid, Meaning: "the queue or reservation is not for this user"},
 	{Text: "Unauthorized Request", Cause: scheduler.Invalid, Meaning: "Perch's account must be among the server's operators"},
 	{Text: "not authorized to make reservations", Cause: scheduler.Invalid, Meaning: "Perch's account must be in the server's acl_resv_users"},
+	{Text: "group not authorized to submit reservations", Cause: scheduler.Invalid, Meaning: "Perch's account must be in one of the server's acl_resv_groups"},
+	{Text: "machine not authorized to submit reservations", Cause: scheduler.Invalid, Meaning: "Perch's host must be in the server's acl_resv_hosts"},
 	{Text: "reservations disallowed", Cause: scheduler.Invalid, Meaning: "the server has resv_enable=false"},
 	{Text: "Bad effective UID", Cause: scheduler.Invalid, Meaning: "root cannot reserve: run Perch under an account of its own"},
 	{Text: "Bad UID for job execution", Cause: scheduler.Invalid, Meaning: "root cannot run jobs"},
