@@ -150,6 +150,7 @@ func TestInteractiveOnSlurm(t *testing.T) {
 	bob.says(2, "you have no interactive allocation", "interactive", "end", queued.Job)
 	alice.says(2, "needs a terminal", "interactive", "attach")
 
+	cluster.Run("alice", "sh", "-c", "printf 'set -g %s-unattached on\\n' destroy exit >.tmux.conf")
 	alice.outlivesEveryConnection()
 
 	s := alice.attach()

@@ -165,9 +165,12 @@ func (h *holder) replace(conn net.Conn) {
 func (h *holder) terminalFor(first input, conn net.Conn) (*terminal, error) {
 	shell := cmp.Or(os.Getenv("SHELL"), "/bin/sh")
 	if h.tmux != "" {
-		// Left to itself tmux starts login shells, which undo the user's modules.
 		return startTerminal(h.command(first.Term, h.tmux, "-L", h.tmuxSocket(), "start-server", ";",
-			"set-option", "-g", "default-command", "exec "+plain.Shell(shell), ";", "new-session", "-A", "-s", "perch"), first.Size, conn)
+			// Left to itself tmux starts login shells, which undo the user's modules.
+			"set-option", "-g", "default-command", "exec "+plain.Shell(shell), ";",
+			// The user's configuration must not make a lost connection end the shell.
+			"set-option", "-g", "destroy-unattached", "off", ";", "set-option", "-s", "exit-unattached", "off", ";",
+			"new-session", "-A", "-s", "perch"), first.Size, conn)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
