@@ -15,6 +15,7 @@ import (
 	"perch/inspect/internal/gdbmi"
 	"perch/inspect/internal/preflight"
 	"perch/inspect/internal/probefile"
+	"perch/inspect/internal/stack"
 )
 
 const (
@@ -235,7 +236,7 @@ func (a *agent) place(p *state) error {
 		p.place.onHit = func(stop gdbmi.Value) {
 			a.beginWatch(p, stop)
 		}
-		if p.At == "main" {
+		if p.At == probefile.WatchFrom {
 			a.watchFromEntry(p)
 		}
 		return nil
@@ -282,7 +283,10 @@ func (a *agent) hit(p *state, stop gdbmi.Value) {
 		}
 	}
 	if p.Kind == probefile.Break || p.Kind == probefile.Watch && frame.Get("file") == "" {
-		e = a.withStack(e, stop.Int("thread-id")) // a write from within memcpy says nothing without its caller
+		e = a.withStack(e, stop.Int("thread-id"))
+	}
+	if p.Kind == probefile.Watch && len(e.Frames) > 0 {
+		e.Where = stack.Own(e.Frames).Located() // a write from within memcpy says nothing without its caller
 	}
 	a.record(e)
 	if p.passes-p.Skip >= p.Hits {

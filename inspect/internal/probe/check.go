@@ -13,6 +13,7 @@ import (
 	"perch/inspect/internal/finding"
 	"perch/inspect/internal/gdbmi"
 	"perch/inspect/internal/ldd"
+	"perch/inspect/internal/machine"
 	"perch/inspect/internal/probefile"
 	"perch/inspect/internal/rankset"
 	"perch/inspect/internal/symbols"
@@ -155,9 +156,23 @@ func (c *trial) reportMissing() {
 	}
 }
 
+// A processor watches this many words.
+const debugRegisters = 4
+
+// trySize warns of a global that is too large to watch. The size of a local is not known before the run.
+func (c *trial) trySize(p probefile.Probe) {
+	if p.Kind != probefile.Watch || p.At != probefile.WatchFrom {
+		return
+	}
+	answer, _ := c.gdb.Do("-data-evaluate-expression", "sizeof("+p.Watch+")")
+	if size := answer.Int("value"); size > debugRegisters*machine.WordSize {
+		c.find(p, finding.Warning, "no_register", fmt.Sprintf("it has %d bytes, more than a processor can watch", size), "watch one element or member")
+	}
+}
+
 // countRegisters warns of a watch for which those before it may leave no debug register.
 func (c *trial) countRegisters() {
-	const registers, anyLargeJob = 4, 1 << 24
+	const anyLargeJob = 1 << 24
 	var earlier []rankset.Set
 	for _, p := range c.Probes {
 		if p.Kind != probefile.Watch {
@@ -165,7 +180,7 @@ func (c *trial) countRegisters() {
 		}
 		ranks := p.Ranks.Of(anyLargeJob)
 		rivals := slices.DeleteFunc(slices.Clone(earlier), func(other rankset.Set) bool { return !other.Contains(ranks.First()) })
-		if earlier = append(earlier, ranks); len(rivals) >= registers {
+		if earlier = append(earlier, ranks); len(rivals) >= debugRegisters {
 			c.find(p.Probe, finding.Warning, "no_register", "a processor watches four values at once, and this is one more on its rank", "share the watches out among ranks")
 		}
 	}
@@ -183,6 +198,7 @@ func (c *trial) try(p *CheckedProbe, breakpoint gdbmi.Value) {
 	}
 	const spelling = "check the spelling, or move the probe to where the variable is in scope"
 	c.tryExpression(p.Probe, breakpoint, p.Watch, finding.Error, "for a local variable add at: PLACE, where it is in scope; a Fortran module's variable is MODULE::NAME")
+	c.trySize(p.Probe)
 	c.tryExpression(p.Probe, breakpoint, p.If, finding.Error, spelling)
 	severity, advice := finding.Error, spelling
 	if p.Kind == probefile.Watch {

@@ -84,6 +84,7 @@ func FuzzJournal(f *testing.F) {
 	f.Add(start + `{"event":"hit","probe":"p","values":[{"expression":"x","value":"1e308"}]}` + "\n" + `{"event":"hit","pro`)
 	f.Add(start + `{"event":"crashed","text":"SIGSEGV","frames":[{"function":"f","file":"a.c","variables":[{"name":"n","values":[{"value":"1","ranks":"1"}]}]}]}`)
 	f.Add(start + `{"event":"stopped"}` + "\n" + `{"event":"exited","status":3}`)
+	f.Add(start + `{"event":"crashed"}` + "\n" + `{"event":"recovered"}` + "\n" + `{"event":"seen","spoilt":true,"frames":[{"function":"main"}]}`)
 	p := plan{File: probefile.File{Probes: []probefile.Probe{{Name: "p", Show: []string{"x"}, Hits: 1}}}}
 	f.Fuzz(func(t *testing.T, journal string) {
 		h := readHistory(strings.NewReader(journal), journalBudget)

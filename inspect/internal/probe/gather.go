@@ -44,7 +44,7 @@ func gather(dir string, p plan) (*Result, error) {
 	}
 	if len(histories) == 0 {
 		return nil, fmt.Errorf(`no rank was probed, so there is no report
-  see that the job started and has some of ranks %s, that its nodes see %s and this perch,
+  see that the job started and has any of the file's ranks (%s), that its nodes see %s and this perch,
   and that a script which starts the program puts $%s before it`, p.File.Attached(), dir, scriptVariable)
 	}
 	r := merge(p, histories)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"perch/inspect/internal/gdbmi"
@@ -17,7 +18,7 @@ import (
 // cost each rank time, and keep values short. An older gdb lacks some.
 var settings = []string{
 	"confirm off", "pagination off", "width 0", "debuginfod enabled off", "debug-file-directory", "auto-load local-gdbinit off",
-	"print elements 64", "print max-depth 4", "print null-stop on", "print frame-arguments none", "print thread-events off",
+	"print elements " + strconv.Itoa(maxElements), "print max-depth 4", "print null-stop on", "print frame-arguments none", "print thread-events off",
 }
 
 func startGDB(ctx context.Context, path string) (*gdbmi.Session, error) {

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"perch/inspect/internal/specimen"
 	"perch/internal/testcluster"
 	"perch/internal/testserver"
 )
@@ -112,7 +113,7 @@ func TestCheckFindsWhatWouldWasteTheRun(t *testing.T) {
 		"- watch: markup\n- {watch: caught, ranks: 1}\n- watch: large\n- watch: block.count\n"
 	r := check(bad, program)
 	equal(t, "status of a bad file", r.status, 1)
-	contains(t, r.stdout, "7 errors", "line 16, block.count: a processor watches four", `line 6, thrice: Function "thrice" not defined`, "line 7, serial.c:900", `line 8, main: local: No symbol`,
+	contains(t, r.stdout, "7 errors", "large: it has 4096 bytes", "line 16, block.count: a processor watches four", `line 6, thrice: Function "thrice" not defined`, "line 7, serial.c:900", `line 8, main: local: No symbol`,
 		`argc > 1: No symbol "argc"`, "member named `size'", "add at: PLACE", "write !=", "does not call functions such as twice")
 	contains(t, check(good, compile(t, "serial.c", "-g0")).stdout, "with -g")
 
@@ -135,6 +136,13 @@ func TestAGlobalIsWatchedFromTheStartOfMain(t *testing.T) {
 	t.Parallel()
 	r := finish(t, command(t, "ranks: 0\nprobes:\n- watch: total\n", probed(t, compile(t, "threads.c", "-fopenmp"))...))
 	contains(t, r.readings("total", 0), "total = 4")
+}
+
+func TestALargeArrayShowsItsFirstElements(t *testing.T) {
+	t.Parallel()
+	r := finish(t, command(t, "ranks: 0\nprobes:\n- {break: 'grid.f90:5', show: grid}\n", probed(t, specimen.Build(t, "gfortran", "-O0", "testdata/grid.f90"))...))
+	equal(t, "the expression", r.readings("grid.f90:5", 0), "grid = {7, 1 <repeats 63 times>}…")
+	contains(t, r.stderr, "    grid = {7, 1 <repeats 63 times>}…\n")
 }
 
 func TestARankRunsOnIfGDBIsMissing(t *testing.T) {

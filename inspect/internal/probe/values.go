@@ -17,6 +17,7 @@ import (
 // What keeps a journal small.
 const (
 	maxValue          = 400 // bytes
+	maxElements       = 64
 	maxFrames         = 64
 	maxFramesDetailed = 8
 	maxVariables      = 100
@@ -51,11 +52,30 @@ func (a *agent) read(expression string, frame gdbmi.Value) Reading {
 	if err == nil {
 		answer, err = a.gdb.Do("-data-evaluate-expression", spelled)
 	}
-	if err != nil {
-		return Reading{Expression: expression, Value: err.Error(), Failed: true}
-	}
 	value := answer.Get("value")
+	if err != nil {
+		if value = a.head("", expression, err.Error()); value == "" {
+			return Reading{Expression: expression, Value: err.Error(), Failed: true}
+		}
+	}
 	return Reading{Expression: expression, Value: a.clean(expression, value), Failed: value == "<optimized out>"}
+}
+
+// head returns the first elements of an array that gdb has refused as too
+// large, or else "". The scope is the options that choose a thread and frame.
+func (a *agent) head(scope, array, refusal string) string {
+	const maxDimensions = 7
+	if !strings.Contains(refusal, "more than max-value-size") {
+		return ""
+	}
+	// Only in C does a star give the first element, and it does so for Fortran's arrays too.
+	for stars := "*"; len(stars) <= maxDimensions; stars += "*" {
+		answer, err := a.gdb.Do("-data-evaluate-expression --language c"+scope, fmt.Sprintf("%s(%s)@%d", stars, array, maxElements))
+		if err == nil {
+			return answer.Get("value") + "…"
+		}
+	}
+	return ""
 }
 
 // withStack adds a thread's frames to an entry.
@@ -98,13 +118,15 @@ func withoutStartUp(frames []stack.Frame) []stack.Frame {
 }
 
 func (a *agent) variables(thread, level int) (list []stack.Variable) {
-	answer := a.do(fmt.Sprintf("-stack-list-variables --thread %d --frame %d --all-values", thread, level))
+	scope := fmt.Sprintf(" --thread %d --frame %d", thread, level)
+	answer := a.do("-stack-list-variables" + scope + " --all-values")
 	for _, v := range answer.Field("variables").Fields {
 		name := v.Get("name")
 		// An inner block's variable comes first, and hides the outer one.
 		hidden := slices.ContainsFunc(list, func(other stack.Variable) bool { return other.Name == name })
 		if !hidden && !strings.HasSuffix(name, "@entry") && len(list) < maxVariables {
-			value := stack.Value{Text: a.clean(name, v.Get("value")), Ranks: rankset.Of(a.journal.rank)}
+			text := cmp.Or(a.head(scope, name, v.Get("value")), v.Get("value"))
+			value := stack.Value{Text: a.clean(name, text), Ranks: rankset.Of(a.journal.rank)}
 			list = append(list, stack.Variable{Name: name, Argument: v.Get("arg") != "", Values: []stack.Value{value}})
 		}
 	}

@@ -286,7 +286,7 @@ func (f *File) add(p Probe) error {
 		return fmt.Errorf("two probes are named %.40q; rename one", p.Name)
 	}
 	if p.Kind == Watch {
-		p.At, p.Access = cmp.Or(p.At, watchFrom), cmp.Or(p.Access, Write)
+		p.At, p.Access = cmp.Or(p.At, WatchFrom), cmp.Or(p.Access, Write)
 	}
 	p.Hits = cmp.Or(p.Hits, p.Kind.DefaultHits())
 	name := cmp.Or(p.Name, p.Watch, p.At)
@@ -299,8 +299,8 @@ func (f *File) add(p Probe) error {
 	return nil
 }
 
-// watchFrom is where watching begins unless a probe says otherwise.
-const watchFrom = "main"
+// WatchFrom is where watching begins unless a probe says otherwise.
+const WatchFrom = "main"
 
 func distinct(items []string) (kept []string) {
 	for _, item := range items {
