@@ -50,27 +50,18 @@ func init() {
 	})
 }
 
-// resolveLibraries returns when ctx ends, even if a file system hangs.
-func resolveLibraries(ctx context.Context, here node.Node, q lddQuestion) (report.Answer, error) {
+// resolveLibraries cannot be interrupted. If a file system hangs, the task abandons it.
+func resolveLibraries(_ context.Context, here node.Node, q lddQuestion) (report.Answer, error) {
 	answer := report.Answer{Settings: map[string]string{}, SearchedWidely: q.Searcher == here.Name}
 	for _, name := range []string{"LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES"} {
 		answer.Settings[name] = here.Getenv(name)
 	}
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		answer.Result, err = ldd.Resolve(ldd.Request{
-			Program: q.Program, Dir: here.Dir, Env: here.Env,
-			Digests: q.Digests, SearchWidely: answer.SearchedWidely, Hints: q.Hints,
-		})
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return answer, err
-	case <-ctx.Done():
-		return report.Answer{}, fmt.Errorf("gave up reading %s and its libraries; a file system may hang: %w", q.Program, ctx.Err())
-	}
+	var err error
+	answer.Result, err = ldd.Resolve(ldd.Request{
+		Program: q.Program, Dir: here.Dir, Env: here.Env,
+		Digests: q.Digests, SearchWidely: answer.SearchedWidely, Hints: q.Hints,
+	})
+	return answer, err
 }
 
 func runLDD(ctx context.Context, in *inspection, options LDDOptions) (*report.Report, error) {

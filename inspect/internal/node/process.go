@@ -105,7 +105,8 @@ func Descendants(root int) ([]int, error) {
 
 func (p Process) name() string { return filepath.Base(p.Program) }
 
-var mpiLibrary = lazy.Regexp(`/lib(mpi|mpich|mpi_abi|mpi_cray|mpi_gnu\w*|mpi_intel)\.so`)
+// Vendors add their own name or the compiler's: libmpi_ibm, libmpi_gnu_123, libmpi_nvidia.
+var mpiLibrary = lazy.Regexp(`/libmpi(ch)?(_\w+)?\.so`)
 
 func (p Process) usesMPI() bool {
 	maps, err := os.ReadFile(procPath(p.PID, "maps"))

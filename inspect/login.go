@@ -1,0 +1,36 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"time"
+
+	"perch/inspect/internal/child"
+	"perch/inspect/internal/node"
+)
+
+// loginKey marks the environment that stands for the user's own in a context.
+type loginKey struct{}
+
+// ownEnvironment is what the user would submit a job from.
+func ownEnvironment(ctx context.Context) node.Environment {
+	if login, ok := ctx.Value(loginKey{}).(node.Environment); ok {
+		return login
+	}
+	dir, _ := os.Getwd() // empty if the folder is gone, which the checks then report
+	return node.Environment{Env: os.Environ(), Dir: dir}
+}
+
+// logIn returns the environment of the user's login shell, or the bare one if
+// that shell does not get as far as showing it.
+func logIn(ctx context.Context) node.Environment {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	login := node.Environment{Env: os.Environ(), Dir: os.Getenv("HOME")}
+	output, _ := child.Output(ctx, login, cmp.Or(os.Getenv("SHELL"), "sh"), "-l", "-c", child.ShowEnvironment)
+	if env := child.ReadEnvironment(output); env != nil {
+		login.Env = env
+	}
+	return login
+}
