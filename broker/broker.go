@@ -74,6 +74,8 @@ type Broker struct {
 	pulse       pulse
 	jobChecks   chan struct{}
 	inspections inspectionRunner
+	// sent holds the messages that have left, and are not yet out of the outbox.
+	sent sync.Map
 }
 
 // New checks the settings and returns a Broker. Call Run to drive the scheduler.

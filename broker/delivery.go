@@ -85,18 +85,22 @@ func (b *Broker) deliverDue(ctx context.Context, lease *database.Lease, c Courie
 }
 
 // deliver removes a message only after it has left. So a crash in between sends
-// it twice, and nothing loses it.
+// it twice, and nothing loses it. A database that takes no writes does not repeat it.
 func (b *Broker) deliver(ctx context.Context, c Courier, m message) (rest time.Duration, err error) {
 	if c.EachAdmin && m.Recipient == theAdmins {
 		_, err := b.change(ctx, perch, func(t *txn) (int64, error) { return 0, t.copyToEachAdmin(m) })
 		return 0, err
 	}
 	n, current, failure := b.noticeOf(ctx, m)
-	if failure == nil && current {
+	if _, left := b.sent.Load(m); left {
+		failure = nil
+	} else if failure == nil && current {
 		sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendLimit)
 		defer cancel()
 		defer context.AfterFunc(ctx, func() { time.AfterFunc(graceAfter(ctx), cancel) })()
-		failure = c.Send(sending, n)
+		if failure = c.Send(sending, n); failure == nil {
+			b.sent.Store(m, true)
+		}
 	}
 	if failure != nil && ctx.Err() != nil {
 		return 0, ctx.Err()
@@ -112,6 +116,9 @@ func (b *Broker) deliver(ctx context.Context, c Courier, m message) (rest time.D
 		}
 		return 0, t.undelivered(c, m, verdict, rest)
 	})
+	if err == nil {
+		b.sent.Delete(m)
+	}
 	return rest, err
 }
 

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"gorm.io/gorm"
+
 	"perch/internal/database"
 	"perch/scheduler"
 )
@@ -176,6 +178,25 @@ func TestAClockSetBackHoldsUpNoNotice(t *testing.T) {
 		clear(p.trouble)
 		s.skip(-3 * time.Hour)
 		p.round("approved>alice")
+	})
+}
+
+func TestADatabaseThatTakesNoWritesRepeatsNoNotice(t *testing.T) {
+	onBoth(t, func(s *site) {
+		s.pending(1, time.Hour)
+		full, deletes := true, s.db.Read(ctx).Callback().Delete()
+		s.ok(deletes.Before("gorm:delete").Register("full", func(tx *gorm.DB) {
+			if full {
+				_ = tx.AddError(errOutage) // it returns the same
+			}
+		}))
+		sent := 0
+		courier := Courier{Channel: "test", Send: func(context.Context, Notice) error { sent++; return nil }}
+		for _, full = range []bool{true, true, false} {
+			equal(s, "that it fails", refusal(s.deliverDue(ctx, s.lease, courier)) != nil, full)
+		}
+		equal(s, "the times that it was sent", sent, 1)
+		equal(s, "the outbox", s.notices(), "")
 	})
 }
 

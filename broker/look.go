@@ -100,7 +100,7 @@ func (b *Broker) observe(ctx context.Context) (_ *look, err error) {
 		return nil, err
 	}
 	l := newLook(b.now(), reservations, jobs, nodes)
-	l.recovering = l.at.Sub(time.Unix(b.lastLook.silentAt.Load(), 0)) < recovery
+	l.recovering = l.at.Sub(time.Unix(b.lastLook.silentAt.Load(), 0)).Abs() < recovery
 	b.lastLook.Store(l)
 	return l, nil
 }

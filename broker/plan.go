@@ -140,7 +140,7 @@ func (p *plan) approved() {
 // recovering reports whether a "no" to a create is not yet final. The record
 // remembers for a leader that did not see the outage itself.
 func (p *plan) recovering() bool {
-	return p.look.recovering || p.now.Sub(p.record.Book.SilentAt) < recovery
+	return p.look.recovering || p.now.Sub(p.record.Book.SilentAt).Abs() < recovery
 }
 
 func (r *record) spec() scheduler.Spec {

@@ -8,20 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shopspring/decimal"
-
 	"perch/api/client"
-	"perch/internal/slacktest"
 )
 
 func isLive(r client.Reservation) bool {
 	return slices.Contains([]client.State{client.StatePending, client.StateApproved, client.StateScheduled, client.StateActive, client.StateReleasing}, r.State)
 }
-
-func units(millionths int64) string { return decimal.New(millionths, -6).String() }
-
-// price rounds half up, to a millionth.
-func price(nodeSeconds int64) int64 { return (nodeSeconds*rateMillionths + 1800) / 3600 }
 
 // audit lists all in which the parties disagree.
 func (e evidence) audit() (wrong []string) {
@@ -46,6 +38,9 @@ func (e evidence) audit() (wrong []string) {
 	}
 	if accounted != len(e.reservations) {
 		wrong = append(wrong, fmt.Sprintf("%d reservations exist that nobody asked for", len(e.reservations)-accounted))
+	}
+	if _, repeats := e.countNotices(); repeats > e.faults {
+		wrong = append(wrong, fmt.Sprintf("%d notices were repeated, in only %d faults", repeats, e.faults))
 	}
 	return slices.Concat(wrong, e.checkSlurm(), e.checkBalance())
 }
@@ -100,112 +95,6 @@ func (e evidence) checkOutcome(s story, r client.Reservation) string {
 	return ""
 }
 
-// owed lists the node-seconds that a finished reservation can have cost. A server
-// reads its clock at some moment of a call, so a call that spans several seconds
-// leaves several; each is exact.
-func (e evidence) owed(s story, r client.Reservation) (amounts []int64, fault string) {
-	if r.State != client.StateReleased && r.State != client.StateEnded {
-		return []int64{0}, ""
-	}
-	// It is charged from when Slurm was seen to hold it, and no sooner than either promised.
-	slurm, start := e.history[r.SchedulerName], r.Start.Unix()
-	isStart := func(seen int64) bool { return start == max(seen, s.start.Unix(), slurm.start) }
-	if slurm.nodes != s.nodes || !slices.ContainsFunc(e.clock.readings(period{slurm.created, s.confirmed}), isStart) {
-		return nil, "it is charged from a time, or for nodes, that Slurm's log does not bear out"
-	}
-	stop := s.end.Unix()
-	if r.State == client.StateReleased {
-		stop = r.ReleasedAt.Unix()
-		if !slices.ContainsFunc(e.clock.readings(s.releasing), func(asked int64) bool { return stop == max(asked, start) }) || s.releasing.from.IsZero() {
-			return nil, "the charge did not stop while the release was being asked for"
-		}
-		if !slurm.deleted.IsZero() && slurm.deleted.Add(time.Millisecond).Before(s.releasing.from) {
-			return nil, "it was deleted from Slurm before its release"
-		}
-	}
-	amounts = []int64{int64(s.nodes) * (stop - start)}
-	if fewer := int64(s.nodes - r.Nodes); fewer > 0 {
-		amounts = nil
-		for _, asked := range e.clock.readings(e.givingBack(s)) {
-			amounts = append(amounts, int64(s.nodes)*(stop-start)-fewer*(stop-min(max(asked, start), stop)))
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(amounts))), ""
-}
-
-// givingBack is when the charge for the nodes of a partial release can have stopped.
-// If the clock was then set back, the reconciler stops it at the earlier time that it reads.
-func (e evidence) givingBack(s story) period {
-	if e.clock.wrongDuring(s.givingBack) {
-		return period{s.givingBack.from, s.releasing.to}
-	}
-	return s.givingBack
-}
-
-// lostSight: its time ran out while the clock was behind, so Perch took it for deleted.
-func (e evidence) lostSight(s story, r client.Reservation) bool {
-	return s.fate == runsOut && strings.Contains(r.Note, "vanished") && e.clock.wrongDuring(period{s.whole.from, s.end.Add(2 * time.Minute)})
-}
-
-func (e evidence) checkCharge(s story, r client.Reservation) string {
-	if isLive(r) {
-		return ""
-	}
-	amounts, fault := e.owed(s, r)
-	switch {
-	case fault != "":
-		return fault
-	case e.lostSight(s, r) && r.ChargedNodeSeconds <= slices.Max(amounts):
-	case !slices.Contains(amounts, r.ChargedNodeSeconds):
-		return fmt.Sprintf("%d node-seconds are charged, not %v", r.ChargedNodeSeconds, amounts)
-	}
-	if want := units(price(r.ChargedNodeSeconds)); r.Charged != want {
-		return fmt.Sprintf("its price is %s, not %s", r.Charged, want)
-	}
-	return ""
-}
-
-// notice is a message that must have arrived.
-type notice struct{ channel, title string }
-
-// owedNotices leaves out reminders, which are dropped once they are no longer true.
-func owedNotices(s story, r client.Reservation) (owed []notice) {
-	own := func(news string) notice {
-		return notice{directChannel(s.owner), fmt.Sprintf("Reservation %d %s", r.ID, news)}
-	}
-	if r.State != client.StatePending {
-		owed = append(owed, notice{slacktest.AdminChannel, fmt.Sprintf("Request %d by %s ", r.ID, s.owner)})
-	}
-	if s.approvals > 0 {
-		owed = append(owed, own("is approved"))
-	}
-	if news := map[client.State]string{
-		client.StateDenied: "was denied", client.StateCancelled: "was cancelled", client.StateLapsed: "has lapsed",
-		client.StateFailed: "could not be made", client.StateReleased: "is released", client.StateEnded: "has ended",
-	}[r.State]; news != "" {
-		owed = append(owed, own(news))
-	}
-	return owed
-}
-
-func (e evidence) arrivals(n notice) (count int) {
-	for _, title := range e.titles[n.channel] {
-		if strings.HasPrefix(title, n.title) {
-			count++
-		}
-	}
-	return count
-}
-
-func (e evidence) checkNotices(s story, r client.Reservation) string {
-	for _, n := range owedNotices(s, r) {
-		if e.arrivals(n) == 0 {
-			return fmt.Sprintf("%q has not arrived in %s", n.title, n.channel)
-		}
-	}
-	return ""
-}
-
 // checkSlurm wants exactly the live reservations, on their terms, beside the bystanders.
 func (e evidence) checkSlurm() (wrong []string) {
 	want, wantJobs := maps.Clone(e.bystanders.reservations), ""
@@ -254,7 +143,8 @@ func (e evidence) checkBalance() (wrong []string) {
 
 // report is for evidence that has passed, with that from before the last releases.
 func (e evidence) report(during evidence) {
-	var acknowledged, cutShort, paid, several, unsure, notices, repeats, recreated int
+	var acknowledged, cutShort, paid, several, unsure, recreated int
+	notices, repeats := e.countNotices()
 	for _, s := range e.stories {
 		if s.surprise != nil {
 			cutShort++
@@ -268,9 +158,6 @@ func (e evidence) report(during evidence) {
 				unsure++
 			} else if len(amounts) > 1 {
 				several++
-			}
-			for _, n := range owedNotices(s, r) {
-				notices, repeats = notices+1, repeats+e.arrivals(n)-1
 			}
 			recreated += max(0, e.history[r.SchedulerName].creations-1)
 		}

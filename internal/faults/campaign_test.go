@@ -23,12 +23,9 @@ import (
 )
 
 const (
-	campaignUsers = 8
-	firstGrant    = 1_000_000
+	firstGrant = 1_000_000
 	// rateMillionths does not divide an hour, so that rounding is put to the test.
 	rateMillionths = 1_234_567
-	// maxBacklog holds users back while Slack, at a message a second, is that far behind.
-	maxBacklog = 12
 )
 
 func TestCampaignOnPostgreSQL(t *testing.T) { runCampaign(t, 2) }
@@ -71,7 +68,7 @@ func runCampaign(t *testing.T, replicas int) {
 
 func newCampaign(t *testing.T, replicas int) *campaign {
 	c := &campaign{
-		t: t, disk: testcluster.SmallDisk(t, 160), clock: newClock(t), users: testcluster.Accounts(t, campaignUsers),
+		t: t, disk: testcluster.SmallDisk(t, 160), clock: newClock(t), users: testcluster.Accounts(t, *users),
 		balancer: &balancer{changes: make(chan struct{})}, clients: map[string]*client.Client{}, mishaps: map[string]int{},
 	}
 	c.slurm = testcluster.Slurm(t, testcluster.Nodes(1), testcluster.Phantom(1000), testcluster.Conf("MessageTimeout=3"))
@@ -136,11 +133,11 @@ func (c *campaign) addBystanders() (b bystanders) {
 
 // run returns when the faults are over, and each user has finished a last story.
 func (c *campaign) run() {
-	var users, mishaps, killer sync.WaitGroup
+	var living, mishaps, killer sync.WaitGroup
 	var over atomic.Bool
 	stream := func(n int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(n))) }
 	for i, user := range c.users {
-		users.Go(func() {
+		living.Go(func() {
 			for serial, random := i, stream(i); c.awaitTurn(&over); serial++ {
 				told := c.live(user, serial, random)
 				c.mu.Lock()
@@ -160,13 +157,14 @@ func (c *campaign) run() {
 	mishaps.Wait()
 	over.Store(true)
 	killer.Wait()
-	users.Wait()
+	living.Wait()
 }
 
-// awaitTurn reports false once the campaign is over.
+// awaitTurn holds a user back while Slack, at a message a second, is far behind.
+// It reports false once the campaign is over.
 func (c *campaign) awaitTurn(over *atomic.Bool) bool {
 	for ; !over.Load(); time.Sleep(200 * time.Millisecond) {
-		if c.begun.Load()-int64(len(c.slack.Messages(slacktest.AdminChannel))) < maxBacklog {
+		if c.begun.Load()-int64(len(c.slack.Messages(slacktest.AdminChannel))) < int64(*users*3/2) {
 			c.begun.Add(1)
 			return true
 		}
@@ -231,7 +229,7 @@ func (c *campaign) report(took time.Duration, during, after evidence, forgeries 
 	for _, name := range slices.Sorted(maps.Keys(c.mishaps)) {
 		mishaps = append(mishaps, fmt.Sprint(name, " ", c.mishaps[name]))
 	}
-	figure("Run", "%d replicas, %d users, seed %d, %s", len(c.balancer.replicas), campaignUsers, *seed, took.Round(time.Second))
+	figure("Run", "servers %d, users %d, seed %d, %s", len(c.balancer.replicas), *users, *seed, took.Round(time.Second))
 	figure("Kills", "%d", c.kills.Load())
 	figure("Other faults", "%s", strings.Join(mishaps, ", "))
 	figure("Calls", "%d sent, %d unanswered, %d `database_unavailable`, none a 500", c.balancer.attempts.Load(), c.balancer.broken.Load(), c.balancer.databaseDown.Load())

@@ -17,6 +17,7 @@ type evidence struct {
 	// The users'.
 	stories []story
 	grants  int64
+	faults  int
 	clock   *clock
 	// Perch's, by its API.
 	reservations []client.Reservation
@@ -52,6 +53,10 @@ type history struct {
 
 func (c *campaign) gather(b bystanders) evidence {
 	e := evidence{grants: c.grants.Load(), clock: c.clock, bystanders: b, titles: map[string][]string{}}
+	e.faults = int(c.kills.Load())
+	for _, count := range c.mishaps {
+		e.faults += count
+	}
 	for _, s := range c.stories {
 		e.stories = append(e.stories, *s)
 	}

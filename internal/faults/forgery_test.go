@@ -41,7 +41,10 @@ func proveChecks(t *testing.T, during, after evidence) int {
 		"a hold left behind":  func(e *evidence, _ *story, _ *client.Reservation) { e.project.Held = "0.000001" },
 		"a wrong balance":     func(e *evidence, _ *story, _ *client.Reservation) { e.project.Charged = "0" },
 		"a lost notice":       func(e *evidence, s *story, _ *client.Reservation) { delete(e.titles, directChannel(s.owner)) },
-		"a second too many":   func(e *evidence, _ *story, r *client.Reservation) { e.overcharge(r, 1) },
+		"a flood of notices": func(e *evidence, s *story, _ *client.Reservation) {
+			e.titles[directChannel(s.owner)] = slices.Repeat(e.titles[directChannel(s.owner)], e.faults+2)
+		},
+		"a second too many": func(e *evidence, _ *story, r *client.Reservation) { e.overcharge(r, 1) },
 		"a charge from before Slurm held it": func(e *evidence, _ *story, r *client.Reservation) {
 			r.Start = r.Start.Add(-time.Minute)
 			e.overcharge(r, 60)

@@ -13,6 +13,7 @@ import (
 var (
 	seed     = flag.Uint64("seed", 2027, "of the campaign's and the load's choices")
 	kills    = flag.Int("kills", 12, "the least number of times that a campaign kills a server")
+	users    = flag.Int("users", 8, "how many work at once in a campaign")
 	calm     = flag.Duration("calm", time.Second, "the mean time between two faults of one group")
 	steady   = flag.Duration("steady", 4*time.Second, "the mean time between two steps of the clock, which cut users' work short")
 	loadTime = flag.Duration("load", 3*time.Second, "how long the 200 clients work")

@@ -169,7 +169,7 @@ func (c *campaign) grant() {
 // kill kills a replica at random. Half of the kills come in the moments after a
 // change was sent, when it is being stored or passed to Slurm.
 func (c *campaign) kill(random *mathrand.Rand) {
-	time.Sleep(time.Duration(random.ExpFloat64() * float64(time.Second)))
+	time.Sleep(time.Duration(random.ExpFloat64() * float64(800*time.Millisecond)))
 	r := c.balancer.replicas[random.IntN(len(c.balancer.replicas))]
 	aimed, delay := random.IntN(2) == 0, time.Duration(random.ExpFloat64()*float64(20*time.Millisecond))
 	if !r.victim.TryLock() {

@@ -22,15 +22,15 @@ type pair struct {
 	first *testserver.Server
 	dsn   string
 	slack *slacktest.Server
-	// trap is a folder with the scontrol that the first server runs.
+	// trap is a folder with the scontrol and scancel that the first server runs.
 	trap string
 }
 
-// trapScript is scontrol, except that one command which has the words in "armed"
+// trapScript is a command of Slurm's, except that one call which has the words in "armed"
 // pauses the server that ran it, and reaches Slurm only once "sprung" exists.
 const trapScript = `#!/bin/bash
 cd %s
-if [[ -e armed && "$*" == *"$(<armed)"* ]]; then
+if [[ -e armed && "$0 $*" == *"$(<armed)"* ]]; then
 	trap '' TERM
 	kill -STOP $PPID
 	mv armed caught
@@ -45,7 +45,9 @@ exec %[2]s "$@"
 // newPair polls only once an hour, so whatever happens was woken.
 func newPair(t *testing.T, slurm *testcluster.Cluster, partition string) *pair {
 	p := &pair{dsn: testcluster.Postgres(t), trap: testcluster.Dir(t)}
-	check(os.WriteFile(filepath.Join(p.trap, "scontrol"), fmt.Appendf(nil, trapScript, p.trap, must(exec.LookPath("scontrol"))), 0o755))
+	for _, command := range []string{"scontrol", "scancel"} {
+		check(os.WriteFile(filepath.Join(p.trap, command), fmt.Appendf(nil, trapScript, p.trap, must(exec.LookPath(command))), 0o755))
+	}
 	var settings string
 	p.slack, settings = workspace(t, "alice", "carol")
 	settings += "poll: 1h\n" + onSlurm(partition) + "database: " + p.dsn

@@ -76,6 +76,7 @@ func TestReplicasSurviveAPausedLeader(t *testing.T) {
 	for name, test := range map[string]func(*pair){
 		"in a transaction": pauseInATransaction, "in a post": pauseInAPost, "before a post": pauseBeforeAPost,
 		"before a create": pauseBeforeACreate, "before an extension": pauseBeforeAnExtension, "before a shrink": pauseBeforeAShrink,
+		"before a delete": pauseInARelease("delete Reservation"), "before a job is cancelled": pauseInARelease("scancel"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -205,6 +206,25 @@ func pauseBeforeAShrink(p *pair) {
 	p.awaitHolding(r)
 	if cost := p.await(r.ID, client.StateActive).Cost; cost != r.Cost {
 		p.t.Errorf("it costs %s, and cost %s before", cost, r.Cost)
+	}
+}
+
+// pauseInARelease lets a command of a release arrive when the user has another reservation, with another job.
+func pauseInARelease(command string) func(*pair) {
+	return func(p *pair) {
+		withAJob := func() (*client.Reservation, string) {
+			r := p.await(p.approved(2), client.StateActive)
+			return r, p.slurm.Submit("alice", "true", "--hold", "--partition=phantom", "--reservation="+r.SchedulerName)
+		}
+		old, _ := withAJob()
+		p.holdBack(command, func() { must(p.alice.Release(p.t.Context(), old.ID, client.Release{Force: true})) })
+		old = p.await(old.ID, client.StateReleased)
+		r, job := withAJob()
+
+		p.letThrough()
+		p.awaitHolding(r)
+		p.slurm.Await(job, "PENDING")
+		p.wantBooksClosed(untilRelease(old), untilRelease(must(p.alice.Release(p.t.Context(), r.ID, client.Release{Force: true}))))
 	}
 }
 

@@ -125,7 +125,11 @@ func (a *App) tellAdmins(ctx context.Context, n broker.Notice) error {
 	}
 	posted.ReservationID = n.Reservation.ID
 	// Even a leader that has been replaced notes its post, so that its successor keeps it true.
-	return a.Contacts.DB.Write(context.Background(), func(tx *gorm.DB) error { return tx.Save(&posted).Error })
+	if err := a.Contacts.DB.Write(context.Background(), func(tx *gorm.DB) error { return tx.Save(&posted).Error }); err != nil {
+		// It has left, and a failure would send it again.
+		a.Log.Warn("cannot note a post, so it will not show the decision", "reservation", posted.ReservationID, "error", err)
+	}
+	return nil
 }
 
 // revise turns the messages about a request into its outcome, and counts those that it could.

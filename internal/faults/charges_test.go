@@ -1,0 +1,82 @@
+package faults
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"perch/api/client"
+)
+
+func units(millionths int64) string { return decimal.New(millionths, -6).String() }
+
+// price rounds half up, to a millionth.
+func price(nodeSeconds int64) int64 { return (nodeSeconds*rateMillionths + 1800) / 3600 }
+
+// owed lists the node-seconds that a finished reservation can have cost. A server
+// reads its clock at some moment of a call, so a call that spans several seconds
+// leaves several; each is exact.
+func (e evidence) owed(s story, r client.Reservation) (amounts []int64, fault string) {
+	if r.State != client.StateReleased && r.State != client.StateEnded {
+		return []int64{0}, ""
+	}
+	// It is charged from when Slurm was seen to hold it, and no sooner than either promised.
+	slurm, start := e.history[r.SchedulerName], r.Start.Unix()
+	isStart := func(seen int64) bool { return start == max(seen, s.start.Unix(), slurm.start) }
+	if slurm.nodes != s.nodes || !slices.ContainsFunc(e.clock.readings(period{slurm.created, s.confirmed}), isStart) {
+		return nil, "it is charged from a time, or for nodes, that Slurm's log does not bear out"
+	}
+	stop := s.end.Unix()
+	if r.State == client.StateReleased {
+		stop = r.ReleasedAt.Unix()
+		if !slices.ContainsFunc(e.clock.readings(s.releasing), func(asked int64) bool { return stop == max(asked, start) }) || s.releasing.from.IsZero() {
+			return nil, "the charge did not stop while the release was being asked for"
+		}
+		if !slurm.deleted.IsZero() && slurm.deleted.Add(time.Millisecond).Before(s.releasing.from) {
+			return nil, "it was deleted from Slurm before its release"
+		}
+	}
+	amounts = []int64{int64(s.nodes) * (stop - start)}
+	if fewer := int64(s.nodes - r.Nodes); fewer > 0 {
+		amounts = nil
+		for _, asked := range e.clock.readings(e.givingBack(s)) {
+			amounts = append(amounts, int64(s.nodes)*(stop-start)-fewer*(stop-min(max(asked, start), stop)))
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(amounts))), ""
+}
+
+// givingBack is when the charge for the nodes of a partial release can have stopped.
+// If the clock was then set back, the reconciler stops it at the earlier time that it reads.
+func (e evidence) givingBack(s story) period {
+	if e.clock.wrongDuring(s.givingBack) {
+		return period{s.givingBack.from, s.releasing.to}
+	}
+	return s.givingBack
+}
+
+// lostSight: its time ran out while the clock was behind, so Perch took it for deleted.
+func (e evidence) lostSight(s story, r client.Reservation) bool {
+	return s.fate == runsOut && strings.Contains(r.Note, "vanished") && e.clock.wrongDuring(period{s.whole.from, s.end.Add(2 * time.Minute)})
+}
+
+func (e evidence) checkCharge(s story, r client.Reservation) string {
+	if isLive(r) {
+		return ""
+	}
+	amounts, fault := e.owed(s, r)
+	switch {
+	case fault != "":
+		return fault
+	case e.lostSight(s, r) && r.ChargedNodeSeconds <= slices.Max(amounts):
+	case !slices.Contains(amounts, r.ChargedNodeSeconds):
+		return fmt.Sprintf("%d node-seconds are charged, not %v", r.ChargedNodeSeconds, amounts)
+	}
+	if want := units(price(r.ChargedNodeSeconds)); r.Charged != want {
+		return fmt.Sprintf("its price is %s, not %s", r.Charged, want)
+	}
+	return ""
+}
