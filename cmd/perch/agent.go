@@ -1,11 +1,15 @@
 package main
 
 import (
+	"bufio"
+	"errors"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"perch/inspect"
+	"perch/internal/doctor"
 	"perch/internal/schedulers"
 )
 
@@ -39,7 +43,11 @@ func newOwnerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return inspect.Serve(cmd.Context(), session, mayAct, cmd.InOrStdin(), cmd.OutOrStdout())
+			request := bufio.NewReader(cmd.InOrStdin())
+			if _, err := request.Peek(1); errors.Is(err, io.EOF) {
+				return doctor.AnswerSudo(cmd.Context(), session, cmd.OutOrStdout())
+			}
+			return inspect.Serve(cmd.Context(), session, mayAct, request, cmd.OutOrStdout())
 		},
 	}
 	cmd.Flags().BoolVar(&mayAct, strings.TrimPrefix(inspect.OwnerActs, "--"), false, "allow signals and commands")

@@ -106,7 +106,7 @@ func (c *call) siteOfServer(site *doctor.Site, file string) error {
 	if err != nil {
 		return err
 	}
-	site.Settings, site.Place.Partition = &settings, batch.Partition
+	site.Settings, site.Environ, site.Place.Partition = &settings, batch.Environ(), batch.Partition
 	if site.Batch, err = schedulers.Open(batch); err != nil {
 		return err
 	}

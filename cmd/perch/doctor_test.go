@@ -63,7 +63,7 @@ func writeFile(t *testing.T, path, text string, mode os.FileMode) {
 
 func TestDoctorOnSlurm(t *testing.T) {
 	t.Parallel()
-	cluster := testcluster.Slurm(t, testcluster.Accounting())
+	cluster := testcluster.Slurm(t, testcluster.Accounting(), testcluster.Conf("PrivateData=users"))
 	server := testserver.Start(t, "perch", "scheduler: {type: slurm, partition: debug}\nsignin: {munge_socket: "+cluster.MungeSocket+"}", cluster.Env()...)
 	program := testcluster.Binary(t)
 	as := func(account string, env []string, flags ...string) examination {
@@ -73,23 +73,27 @@ func TestDoctorOnSlurm(t *testing.T) {
 		return examine(t, cmd)
 	}
 	// /etc is this test binary's own.
-	allow := func(users string) {
-		writeFile(t, "/etc/sudoers.d/perch-doctor", "perch ALL = ("+users+") NOPASSWD: "+program+" inspect-as-owner\n", 0o440)
+	allow := func(users, defaults string) {
+		writeFile(t, "/etc/sudoers.d/perch-doctor", "Defaults!"+program+" env_keep += \"PERCH_SCHEDULER SLURM_CONF\""+defaults+
+			"\nperch ALL = ("+users+") NOPASSWD: "+program+" inspect-as-owner\n", 0o440)
 	}
 	t.Cleanup(func() { os.Remove("/etc/sudoers.d/perch-doctor") })
 
 	as("perch", nil).finds("sudo", "unchecked", "--user").finds("binary", "unchecked", "--nodes")
 	as("perch", nil, "--user=alice").finds("sudo", "fault", "NOPASSWD: "+program+" inspect-as-owner")
-	allow("ALL")
+	allow("ALL", "")
 	as("perch", nil, "--user=alice").finds("sudo", "fault", "as root")
-	allow("alice")
+	allow("alice", `, secure_path="/nowhere"`)
+	as("perch", nil, "--user=alice").finds("sudo", "fault", "not on PATH: scontrol")
+	allow("alice", "")
 	as("perch", nil, "--user=alice", "--nodes=2", "--timeout=2m").
 		finds("scheduler", "ok", "Slurm 2").finds("partition", "ok", "4 of 4").finds("operator", "ok", "perch").finds("bypass", "ok", "").
 		finds("sign-in", "ok", "as perch, by munge").finds("clocks", "ok", "the server, ").finds("clocks", "ok", "the scheduler").
 		finds("binary", "ok", "n1, n2").finds("sudo", "ok", "alice").finds("kernel", soundKernel(), "n1, n2")
 
 	as("bob", []string{"PERCH_TOKEN=stale"}).finds("operator", "fault", "sacctmgr modify user bob set AdminLevel=Operator").
-		finds("bypass", "warning", "without Perch: perch").finds("sign-in", "fault", "PERCH_TOKEN")
+		finds("bypass", "unchecked", "PrivateData").finds("sign-in", "fault", "PERCH_TOKEN")
+	as("root", nil).finds("bypass", "warning", "without Perch: perch")
 	examine(t, server.Command("alice", "doctor", "--nodes=0")).finds("operator", "unchecked", "--config").finds("sign-in", "ok", "by socket")
 
 	// Nobody can attach to a program that they cannot read.

@@ -23,6 +23,8 @@ type Site struct {
 	// Settings is the server's configuration. Without it, what only concerns
 	// the server's account is left unchecked.
 	Settings *config.Config
+	// Environ is what the server tells a job's owner of the scheduler.
+	Environ []string
 	// Server is a client of the server at URL, signed in as a user would be.
 	Server *client.Client
 	URL    string
@@ -55,7 +57,7 @@ func Examine(ctx context.Context, s Site) []Check {
 	operator, sudo, trusted := needsSettings, needsSettings, []string{"perch"}
 	if s.Settings != nil {
 		trusted = append([]string{s.Me}, s.Settings.Admins...)
-		operator, sudo = s.Batch.CheckOperator(ctx), s.checkSudo(ctx)
+		operator, sudo = s.Batch.CheckOperator(ctx), s.checkSudo(ctx, commands)
 	}
 	signIn, offsets := s.checkSignIn(ctx)
 	nodes := s.visitNodes(ctx)

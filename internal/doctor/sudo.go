@@ -2,7 +2,10 @@ package doctor
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -19,7 +22,8 @@ import (
 const sudoPatience = time.Minute
 
 // checkSudo tries the rule by which the server inspects jobs as their owners.
-func (s Site) checkSudo(ctx context.Context) scheduler.Finding {
+// Commands is what this account finds of the scheduler, and the owner must too.
+func (s Site) checkSudo(ctx context.Context, commands scheduler.Finding) scheduler.Finding {
 	if s.Me == "root" {
 		return sound("root becomes a job's owner without sudo")
 	}
@@ -30,10 +34,13 @@ func (s Site) checkSudo(ctx context.Context) scheduler.Finding {
 		return unchecked("there is no job whose owner to try it on", "name an ordinary user with --user")
 	}
 	rule := setup.SudoRule(s.Me, s.Program)
-	// Given no request, perch says so and exits: proof that sudo started it.
-	said, err := exec.CommandContext(ctx, "sudo", "--non-interactive", "--set-home", "--user="+user, "--", s.Program, inspect.OwnerCommand).CombinedOutput()
-	if !strings.Contains("\n"+string(said), "\nperch: ") {
-		return fault(fmt.Sprintf("the server cannot inspect %s's jobs: %s (%v)", user, strings.TrimSpace(string(said)), err),
+	var said strings.Builder
+	trial := exec.CommandContext(ctx, "sudo", "--non-interactive", "--set-home", "--user="+user, "--", s.Program, inspect.OwnerCommand)
+	trial.Env, trial.Stderr = append(os.Environ(), s.Environ...), &said
+	answer, err := trial.Output()
+	var theirs scheduler.Finding
+	if json.Unmarshal(answer, &theirs) != nil {
+		return fault(fmt.Sprintf("the server cannot inspect %s's jobs: %s (%v)", user, strings.TrimSpace(said.String()), err),
 			setup.SudoFile+" needs this, with a group that has "+user+" in place of "+setup.SudoGroup+":\n"+rule)
 	}
 	if exec.CommandContext(ctx, "sudo", "--non-interactive", "--list", "--user=root", "--", s.Program, inspect.OwnerCommand).Run() == nil {
@@ -42,7 +49,17 @@ func (s Site) checkSudo(ctx context.Context) scheduler.Finding {
 	if path := s.replaceable(); path != "" {
 		return fault(s.Me+" can change "+path+", and so run anything as any user", "install perch where only root can change it, such as /usr/bin")
 	}
+	if commands.Verdict != scheduler.Faulty && theirs.Found != commands.Found {
+		return fault("through sudo, "+user+" does not reach the server's scheduler: "+theirs.Found,
+			"add the folder of its commands to secure_path in "+setup.SudoFile+", and its variables to "+setup.EnvironmentFile)
+	}
 	return sound("%s can inspect as %s, and not as root", s.Me, user)
+}
+
+// AnswerSudo is what inspect.OwnerCommand does when it is given no request. It
+// tells checkSudo what a job's owner finds with the environment that sudo leaves.
+func AnswerSudo(ctx context.Context, batch scheduler.Examiner, out io.Writer) error {
+	return json.NewEncoder(out).Encode(batch.CheckCommands(ctx))
 }
 
 func (s Site) ordinaryUser(ctx context.Context) string {
