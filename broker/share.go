@@ -7,7 +7,8 @@ import (
 )
 
 // Share lets more users run jobs in a reservation, and takes others out. They
-// need not be members of the project. A removed user's running job runs on.
+// need not be members of the project. A removed user's running job runs on,
+// unless the scheduler refuses the change for its sake.
 func (b *Broker) Share(ctx context.Context, who Actor, id int64, add, remove []string) (Reservation, error) {
 	return b.changeReservation(ctx, who, func(t *txn) (*record, error) {
 		r, err := t.spending(t.tx, who, id, "share")

@@ -18,7 +18,8 @@ var unusable = regexp.MustCompile(`^(down|drain|fail|error|future|inval|reboot)|
 func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
 	separator := newSeparator()
 	fields := []string{"%N", "%P", "%c", "%T"}
-	text, err := c.run(ctx, c.env(), "sinfo", "--noheader", "--all", "--local", "--Node", "--format", strings.Join(fields, separator)+separator)
+	// Equal nodes share a line. With --Node, the time grows as the square of their number.
+	text, err := c.run(ctx, c.env(), "sinfo", "--noheader", "--all", "--local", "--exact", "--format", strings.Join(fields, separator)+separator)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +31,14 @@ func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
 	for _, record := range records {
 		cpus, _ := strconv.Atoi(record[2])
 		partition, isDefault := strings.CutSuffix(record[1], "*")
-		listed.add(scheduler.Node{Name: record[0], CPUs: cpus, Down: unusable.MatchString(record[3])}, partition, isDefault)
+		names, err := expandHosts(record[0])
+		if err != nil {
+			return nil, err
+		}
+		down := unusable.MatchString(record[3])
+		for _, name := range names {
+			listed.add(scheduler.Node{Name: name, CPUs: cpus, Down: down}, partition, isDefault)
+		}
 	}
 	return c.withCloud(ctx, listed.nodes)
 }

@@ -71,7 +71,11 @@ func (c *Cluster) broadcast(ctx context.Context, b scheduler.Broadcast, number s
 		return err
 	}
 	defer cancel()
-	n := strconv.Itoa(nodes)
+	n, input := strconv.Itoa(nodes), "none"
+	// A step that ends before srun has sent the end of its input can lose output.
+	if len(b.Stdin) > 0 {
+		input = "all"
+	}
 	argv := slices.Concat([]string{"srun"}, where, []string{
 		"--nodes=" + n, "--ntasks=" + n, "--ntasks-per-node=1", "--mpi=none", "--chdir=/", "--job-name=" + stepName,
 		// Slurm's limit ends the step even if this process is killed.
@@ -79,7 +83,7 @@ func (c *Cluster) broadcast(ctx context.Context, b scheduler.Broadcast, number s
 		// One node's failure, or its early end, must not end the others.
 		"--kill-on-bad-exit=0", "--wait=0",
 		// With labels, a line that is too long is split but never mixed with another node's.
-		"--label", "--input=all", "--export=ALL", "--",
+		"--label", "--input=" + input, "--export=ALL", "--",
 	}, b.Argv)
 
 	var stderr command.Head

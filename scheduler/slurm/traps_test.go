@@ -128,7 +128,9 @@ var traps = []trap{
 		s.setState(lost, "DRAIN")
 		defer s.setState(lost, "RESUME")
 		nodes, err := s.Nodes(s.ctx)
-		contract.Must(t, err)
+		if err != nil || len(nodes) != 2004 {
+			t.Fatalf("got %d nodes, %v", len(nodes), err)
+		}
 		for _, node := range nodes {
 			partitions := map[byte][]string{'n': {"debug", ""}, 'p': {"phantom"}}[node.Name[0]]
 			if node.Name == lost && !node.Down || node.Name[0] == 'p' && node.Down || node.CPUs != 4 || !slices.Equal(node.Partitions, partitions) {
