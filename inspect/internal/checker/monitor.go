@@ -97,7 +97,7 @@ func (m *monitor) follow(ended <-chan struct{}, endJob func()) {
 			for m.poll() {
 			}
 			if m.trace != nil {
-				m.trace.flush(time.Time{})
+				m.trace.finish()
 			}
 			return
 		case <-time.After(pause):
@@ -116,7 +116,10 @@ func (m *monitor) poll() bool {
 			l.World.CatchUp()
 		}
 	}
-	if m.trace != nil && !m.trace.flush(began.Add(-3*m.period())) && m.orders.trace {
+	if m.trace != nil {
+		m.trace.flush(began.Add(-3 * m.period()))
+	}
+	if m.orders.trace && !m.trace.wanted() {
 		m.orders.trace = false
 		m.note(m.folder.give(m.orders))
 	}

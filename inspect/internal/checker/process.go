@@ -66,6 +66,13 @@ func (p *process) Trace(nanoseconds int64, site uint32) {
 	}
 }
 
+// TraceStep implements journal.Handler.
+func (p *process) TraceStep(nanoseconds int64, site uint32) {
+	if p.lane != nil {
+		p.lane.add(p.lane.latest+nanoseconds, site)
+	}
+}
+
 // Lost implements journal.Reader.
 func (p *process) Lost(err error) {
 	p.lost = true

@@ -18,7 +18,9 @@ type Handler interface {
 	Repeat(distance int)
 	// Total says how many events there have been, repeats included.
 	Total(uint64)
+	// Trace gives a call's time, and TraceStep the time since the call before.
 	Trace(nanoseconds int64, site uint32)
+	TraceStep(nanoseconds int64, site uint32)
 	Record(Record)
 }
 
@@ -27,6 +29,7 @@ const (
 	recordRepeat
 	recordTotal
 	recordTrace
+	recordStep
 	recordProcess
 	recordWorld
 	recordSite
@@ -41,6 +44,9 @@ const (
 const (
 	headerSize = 4
 	maxRanks   = 1 << 24
+
+	tickNanoseconds = 16
+	stepTickBits    = 12
 )
 
 // Decode hands over the whole records in data, and returns their length.
@@ -49,6 +55,11 @@ func Decode(data []byte, h Handler) (int, error) {
 	for len(data)-done >= headerSize {
 		header := order.Uint32(data[done:])
 		kind, end := header&0xff, done+headerSize+int(header>>8)
+		if kind == recordStep {
+			h.TraceStep(int64(header>>8%(1<<stepTickBits))*tickNanoseconds, header>>(8+stepTickBits))
+			done += headerSize
+			continue
+		}
 		if end > len(data) {
 			break
 		}

@@ -30,6 +30,8 @@ type Flags uint8
 
 // The flags, each named after the kind that has it.
 const (
+	TagRelative Flags = 128 // of any kind
+
 	SendBuffered Flags = 1
 	SendReady    Flags = 2
 	SendEpoch    Flags = 4

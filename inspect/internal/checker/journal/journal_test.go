@@ -14,13 +14,14 @@ type collector struct {
 	lost    error
 }
 
-func (*collector) Event(*Event)        {}
-func (*collector) Repeat(int)          {}
-func (*collector) Total(uint64)        {}
-func (*collector) Trace(int64, uint32) {}
-func (*collector) Hungry() bool        { return true }
-func (c *collector) Record(r Record)   { c.records = append(c.records, r) }
-func (c *collector) Lost(err error)    { c.lost = err }
+func (*collector) Event(*Event)            {}
+func (*collector) Repeat(int)              {}
+func (*collector) Total(uint64)            {}
+func (*collector) Trace(int64, uint32)     {}
+func (*collector) TraceStep(int64, uint32) {}
+func (*collector) Hungry() bool            { return true }
+func (c *collector) Record(r Record)       { c.records = append(c.records, r) }
+func (c *collector) Lost(err error)        { c.lost = err }
 
 func encode(kind uint32, body string) []byte {
 	return append(binary.NativeEndian.AppendUint32(nil, uint32(len(body))<<8|kind), body...)

@@ -47,6 +47,9 @@ type view struct {
 	next    int            // the place of its next collective
 	entered uint64         // the same, with skipped loops counted
 	epochs
+
+	member                  int // its world rank
+	ownMailbox, peerMailbox *mailbox
 }
 
 // AddComm defines a communicator. The rank must have joined a world.
@@ -66,7 +69,7 @@ func (r *Rank) AddComm(d journal.Comm) {
 		c.modelID, c.holders = c.model.ID(), c.size
 		r.world.comms[d.ID] = c
 	}
-	v := &view{comm: c, rank: d.Rank, peers: c.model.Peers()}
+	v := &view{comm: c, rank: d.Rank, member: r.number, peers: c.model.Peers()}
 	if d.Local.World(0) != c.model.Local.World(0) {
 		v.side, v.peers = 1, c.model.Local
 	}

@@ -68,7 +68,7 @@ func (m *meeting) reportRivals(lock, rival *operation) {
 // can return, or nil if something else may be holding it up.
 func (r *Rank) lockWaits(wait journal.Wait, comms mpistate.Comms) (waits []mpistate.Op) {
 	for _, slot := range wait.Slots {
-		lock := r.slots[slot]
+		lock := r.slots.get(slot)
 		if lock == nil || lock.Kind != journal.Lock || lock.view.unfollowed || !lock.served(r.status) {
 			return nil
 		}

@@ -69,7 +69,7 @@ func (w *World) skipRounds(before []uint64) {
 			rounds, shortest = min(rounds, (r.tokens.at(0).length-r.offset-1)/round), min(shortest, round)
 		}
 	}
-	if rounds*shortest < journal.History {
+	if rounds*shortest < journal.History || !w.skipTags(before, rounds) {
 		return
 	}
 	for i, r := range w.ranks {

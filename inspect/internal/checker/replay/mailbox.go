@@ -33,8 +33,8 @@ func (e envelope) accepts(message envelope) bool {
 type mailbox struct {
 	*comm
 	owner    int
-	posted   map[envelope]*queue[*operation] // by the envelope that was asked for
-	channels map[envelope]*channel
+	posted   table[queue[*operation]] // by the envelope that was asked for
+	channels table[channel]
 	serial   int
 	held     int     // completed receives that are still posted
 	senders  []*Rank // that wait for a receive here
@@ -49,24 +49,32 @@ type channel struct {
 func (c *comm) mailbox(owner int) *mailbox {
 	m := c.mailboxes[owner]
 	if m == nil {
-		m = &mailbox{comm: c, owner: owner, posted: map[envelope]*queue[*operation]{}, channels: map[envelope]*channel{}}
+		m = &mailbox{comm: c, owner: owner}
 		c.mailboxes[owner] = m
 	}
 	return m
 }
 
-func (m *mailbox) channel(e envelope) *channel {
-	if m.channels[e] == nil {
-		m.channels[e] = new(channel)
+// mailbox saves a lookup for a rank that deals with the same peer again.
+func (v *view) mailbox(owner int) *mailbox {
+	if v.unfollowed {
+		return v.comm.mailbox(owner)
 	}
-	return m.channels[e]
+	last := &v.peerMailbox
+	if owner == v.member {
+		last = &v.ownMailbox
+	}
+	if *last == nil || (*last).owner != owner {
+		*last = v.comm.mailbox(owner)
+	}
+	return *last
 }
 
 // message is the envelope of a send as its receiver sees it.
 func (op *operation) message() envelope { return envelope{op.rank.number, op.tag} }
 
 func (m *mailbox) send(op *operation) {
-	ch := m.channel(op.message())
+	ch := m.channels.open(op.message())
 	op.serial = ch.sent + ch.sends.len()
 	op.begin()
 	m.queued++
@@ -78,7 +86,7 @@ func (m *mailbox) send(op *operation) {
 
 // withdraw takes back a send that was cancelled.
 func (m *mailbox) withdraw(op *operation) {
-	ch := m.channel(op.message())
+	ch := m.channels.open(op.message())
 	i := slices.Index(ch.sends.all(), op)
 	if i < 0 {
 		m.unreliable = true
@@ -95,14 +103,11 @@ func (m *mailbox) withdraw(op *operation) {
 }
 
 func (m *mailbox) post(op *operation) {
-	if m.posted[op.envelope] == nil {
-		m.posted[op.envelope] = new(queue[*operation])
-	}
 	m.serial++
 	op.serial = m.serial
 	op.begin()
 	m.queued++
-	m.posted[op.envelope].push(op)
+	m.posted.open(op.envelope).push(op)
 	m.world.wake(m.world.rank(op.peer))
 	if op.peer == journal.Any {
 		for _, sender := range m.senders {
@@ -115,7 +120,10 @@ func (m *mailbox) post(op *operation) {
 }
 
 func (m *mailbox) complete(op *operation, done *journal.Event) {
-	asked, got := op.envelope, envelope{op.view.translate(done.Peer), int(done.Tag)}
+	asked, got := op.envelope, envelope{op.view.translate(done.Peer), op.tag}
+	if op.tag == journal.Any {
+		got.tag, op.tagged = op.rank.tagOf(done)
+	}
 	switch {
 	case done.Flags.Has(journal.DoneCancelled):
 		op.paired = true
@@ -135,7 +143,7 @@ func (m *mailbox) complete(op *operation, done *journal.Event) {
 	}
 	for progress := true; progress && m.held > 0; {
 		progress = false
-		for pattern := range m.posted {
+		for pattern := range m.posted.all() {
 			progress = m.promote(pattern) || progress
 		}
 	}
@@ -143,13 +151,13 @@ func (m *mailbox) complete(op *operation, done *journal.Event) {
 
 // promote lets the completed receives at the head of a queue claim their messages.
 func (m *mailbox) promote(pattern envelope) (progress bool) {
-	for q := m.posted[pattern]; q != nil && q.len() > 0; progress = true {
+	for q := m.posted.get(pattern); q != nil && q.len() > 0; progress = true {
 		op := *q.at(0)
 		if !op.done || !op.paired && m.preceded(op) {
 			break
 		}
 		if q.pop(); q.len() == 0 {
-			delete(m.posted, pattern)
+			m.posted.remove(pattern)
 		}
 		m.held--
 		m.claim(op)
@@ -159,7 +167,7 @@ func (m *mailbox) promote(pattern envelope) (progress bool) {
 
 func (m *mailbox) preceded(op *operation) bool {
 	for _, pattern := range op.patterns() {
-		if q := m.posted[pattern]; q != nil && (*q.at(0)).serial < op.serial {
+		if q := m.posted.get(pattern); q != nil && (*q.at(0)).serial < op.serial {
 			return true
 		}
 	}
@@ -172,7 +180,7 @@ func (m *mailbox) claim(op *operation) {
 		m.queued--
 		return
 	}
-	ch := m.channel(op.envelope)
+	ch := m.channels.open(op.envelope)
 	ch.claims.push(op)
 	m.pair(op.envelope, ch)
 }
@@ -192,19 +200,19 @@ func (m *mailbox) pair(e envelope, ch *channel) {
 		}
 	}
 	if ch.sends.len() == 0 && ch.claims.len() == 0 {
-		delete(m.channels, e)
+		m.channels.remove(e)
 	}
 }
 
 // answered reports whether a receive has been posted that may take the message.
 func (m *mailbox) answered(send *operation) bool {
-	ch := m.channels[send.message()]
+	ch := m.channels.get(send.message())
 	if send.paired || ch == nil {
 		return true
 	}
 	receives := 0
 	for _, pattern := range send.message().patterns() {
-		if q := m.posted[pattern]; q != nil {
+		if q := m.posted.get(pattern); q != nil {
 			receives += q.len()
 		}
 	}
@@ -217,7 +225,7 @@ func (m *mailbox) supplied(op *operation) bool {
 		return true
 	}
 	ahead := 0
-	if q := m.posted[op.envelope]; q != nil && !op.done {
+	if q := m.posted.get(op.envelope); q != nil && !op.done {
 		if op.Kind == journal.Probe {
 			ahead = q.len()
 		} else {
@@ -230,12 +238,12 @@ func (m *mailbox) supplied(op *operation) bool {
 
 func (m *mailbox) available(pattern envelope) (n int) {
 	if !pattern.wildcard() {
-		if ch := m.channels[pattern]; ch != nil {
+		if ch := m.channels.get(pattern); ch != nil {
 			n = ch.sends.len()
 		}
 		return n
 	}
-	for e, ch := range m.channels {
+	for e, ch := range m.channels.all() {
 		if pattern.accepts(e) {
 			n += ch.sends.len()
 		}
@@ -253,11 +261,11 @@ func (c *comm) settle() {
 // for its receive is found here, since MPI ends the job in that very call.
 func (m *mailbox) settle() {
 	var receives []*operation
-	for _, q := range m.posted {
+	for _, q := range m.posted.all() {
 		receives = append(receives, q.all()...)
 	}
 	slices.SortFunc(receives, func(a, b *operation) int { return a.serial - b.serial })
-	clear(m.posted)
+	m.posted = table[queue[*operation]]{}
 	m.held = 0
 	for _, op := range receives {
 		if op.wildcard() && !op.paired {
@@ -266,7 +274,7 @@ func (m *mailbox) settle() {
 				continue
 			}
 			if len(candidates) > 1 {
-				clear(m.channels)
+				m.channels = table[channel]{}
 				return
 			}
 			op.envelope = candidates[0]
@@ -276,7 +284,7 @@ func (m *mailbox) settle() {
 }
 
 func (m *mailbox) candidates(pattern envelope) (list []envelope) {
-	for e, ch := range m.channels {
+	for e, ch := range m.channels.all() {
 		if pattern.accepts(e) && ch.sends.len() > 0 {
 			list = append(list, e)
 		}
@@ -286,7 +294,7 @@ func (m *mailbox) candidates(pattern envelope) (list []envelope) {
 
 // unmatched returns the sends that no posted receive can take, in a fixed order.
 func (m *mailbox) unmatched() (sends []*operation) {
-	for _, ch := range m.channels {
+	for _, ch := range m.channels.all() {
 		for _, send := range ch.sends.all() {
 			if !m.answered(send) {
 				sends = append(sends, send)
@@ -313,7 +321,7 @@ func (c *comm) reportUnmatched(send *operation, owner int) {
 		f.Code, f.Message = "epoch", fmt.Sprintf("rank %d never made the matching call on %s", owner, c)
 	case c.world.finalized(owner):
 		f.Message = fmt.Sprintf(format, owner, send.tag, c, "was never received")
-	case receiver != nil && receiver.deadlocked && !send.Flags.Has(journal.SendEpoch) && send.rank.slots[send.Slot] != send:
+	case receiver != nil && receiver.deadlocked && !send.Flags.Has(journal.SendEpoch) && send.rank.slots.get(send.Slot) != send:
 		f.Severity, f.Message = finding.Note, fmt.Sprintf(format, owner, send.tag, c, "was sent, but fits no receive that the deadlocked rank has posted")
 	default:
 		return

@@ -14,12 +14,14 @@ type Rank struct {
 	stream
 	world  *World
 	number int
-	sites  map[uint32]*Site
+	sites  numbered[*Site]
 	views  map[uint64]*view
-	slots  map[uint32]*operation
+	slots  numbered[*operation]
+	tags   numbered[int32] // by site: the last that came as a step
 
-	stall  *stall
-	queued bool
+	stall   *stall // nil, or stalled
+	stalled stall
+	queued  bool
 	// listening is set while a mailbox has it among its senders.
 	listening bool
 	hurried   bool // it waits for nothing just now
@@ -49,6 +51,7 @@ type operation struct {
 	site *Site
 	// envelope has the peer's world rank. A wildcard stays until it is resolved.
 	envelope
+	tagged   tagOrigin
 	serial   int // its place in its queue
 	received journal.Amount
 	done     bool
@@ -61,15 +64,15 @@ type operation struct {
 
 // NewRank returns a rank that belongs to no world yet.
 func NewRank() *Rank {
-	return &Rank{sites: map[uint32]*Site{}, views: map[uint64]*view{}, slots: map[uint32]*operation{}}
+	return &Rank{views: map[uint64]*view{}}
 }
 
 // AddSite says what the rank means by a site's number.
-func (r *Rank) AddSite(number uint32, site *Site) { r.sites[number] = site }
+func (r *Rank) AddSite(number uint32, site *Site) { r.sites.set(number, site) }
 
 // Site returns the site with that number.
 func (r *Rank) Site(number uint32) *Site {
-	if site := r.sites[number]; site != nil {
+	if site := r.sites.get(number); site != nil {
 		return site
 	}
 	return unknownSite
@@ -137,9 +140,12 @@ func (r *Rank) play(limit int) int {
 }
 
 func (r *Rank) apply(e step) {
+	if e.Flags.Has(journal.TagRelative) {
+		r.stepTag(e.Site, e.Tag)
+	}
 	switch e.Kind {
 	case journal.Done, journal.Part, journal.Balance:
-		if op := r.slots[e.Slot]; op != nil {
+		if op := r.slots.get(e.Slot); op != nil {
 			op.follow(e)
 		}
 	case journal.Pair:
@@ -170,8 +176,9 @@ func (r *Rank) applyTo(v *view, e step) {
 
 func (r *Rank) start(v *view, e step) {
 	op := &operation{step: e, rank: r, view: v, site: r.Site(e.Site), received: e.Received}
-	op.envelope = envelope{v.translate(e.Peer), int(e.Tag)}
-	r.slots[e.Slot] = op
+	op.peer = v.translate(e.Peer)
+	op.tag, op.tagged = r.tagOf(e.Event)
+	r.slots.set(e.Slot, op)
 	if v.window != nil && (e.Kind == journal.Send || e.Kind == journal.Receive) {
 		v.signal(op)
 	}
@@ -204,7 +211,7 @@ func (op *operation) follow(e step) {
 
 func (op *operation) complete(e *journal.Event) {
 	r := op.rank
-	delete(r.slots, e.Slot)
+	r.slots.set(e.Slot, nil)
 	failed := e.Flags.Has(journal.DoneFailed)
 	if op.view.window != nil && op.Kind == journal.Receive && op.tag == journal.TagComplete {
 		op.view.exposure = nil

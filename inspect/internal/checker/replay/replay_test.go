@@ -25,7 +25,7 @@ const (
 )
 
 var (
-	testSites = map[uint32]*Site{
+	testSites = numbered[*Site]{
 		siteSend: {Call: "MPI_Send"}, siteRecv: {Call: "MPI_Recv"}, siteWait: {Call: "MPI_Wait"},
 		siteAllreduce: {Call: "MPI_Allreduce"}, siteAlltoallv: {Call: "MPI_Alltoallv"},
 	}
@@ -86,6 +86,21 @@ func (r *Rank) loop(events, times int) {
 	}
 }
 
+// lastTags are by site, as the library keeps them.
+type lastTags map[uint32]int32
+
+// relate returns the events with their tags raised by so much, and made relative.
+func (last lastTags) relate(events []journal.Event, raise int32) []journal.Event {
+	events = slices.Clone(events)
+	for i := range events {
+		if e := &events[i]; e.Site != siteAllreduce && e.Tag != journal.Any {
+			e.Tag, last[e.Site] = e.Tag+raise-last[e.Site], e.Tag+raise
+			e.Flags |= journal.TagRelative
+		}
+	}
+	return events
+}
+
 func finishAll(w *World) []Fault {
 	for _, r := range w.ranks {
 		r.SetFinalized()
@@ -143,12 +158,16 @@ func TestASafeProgramHasOnlyTheFaultThatFollowsIt(t *testing.T) {
 		size := rapid.IntRange(2, 5).Draw(t, "size")
 		w := newTestWorld(size, 0)
 		round, collectives := safeRound(t, size)
-		rounds := rapid.SampledFrom([]int{1, 2, 700, 3000}).Draw(t, "rounds")
+		rounds := rapid.SampledFrom([]int{2, 3, 700, 3000}).Draw(t, "rounds")
+		stride, last := rapid.SampledFrom([]int32{0, 1, 2}).Draw(t, "stride"), make([]lastTags, size)
 		// Journals arrive in any order.
 		for _, r := range rapid.Permutation(w.ranks).Draw(t, "arrival") {
-			r.write(round[r.number]...)
+			last[r.number] = lastTags{}
+			r.write(last[r.number].relate(round[r.number], 0)...)
 			w.Advance()
-			r.loop(len(round[r.number]), rounds-1)
+			r.write(last[r.number].relate(round[r.number], stride)...)
+			r.loop(len(round[r.number]), rounds-2)
+			last[r.number].relate(round[r.number], stride*int32(rounds-1))
 			w.Advance()
 		}
 		for _, r := range w.ranks {
@@ -156,7 +175,7 @@ func TestASafeProgramHasOnlyTheFaultThatFollowsIt(t *testing.T) {
 				t.Fatalf("rank %d stopped after %d of %d events and %d collectives", r.number, r.played, r.read, r.views[worldID].entered)
 			}
 		}
-		w.ranks[0].block(send(0, 1, 0, ints))
+		w.ranks[0].block(last[0].relate([]journal.Event{send(0, 1, 0, ints)}, 0)...)
 		w.ranks[1].block(receive(0, 0, 0, doubles))
 		if got := describe(finishAll(w)); !slices.Equal(got, []string{"type_mismatch 1"}) {
 			t.Fatalf("the faults are %q", got)
@@ -178,6 +197,44 @@ func TestALongLoopOnManyRanksIsSkippedAndItsFaultsAreFolded(t *testing.T) {
 	}
 	if got := describe(finishAll(w)); !slices.Equal(got, []string{"collective_mismatch 0", "potential_deadlock 0-3599"}) {
 		t.Errorf("the faults are %.200q", got)
+	}
+}
+
+func TestALoopThatCountsInItsTagsIsSkipped(t *testing.T) {
+	const rounds = 1 << 30
+	w := newTestWorld(2, 0)
+	for number, r := range w.ranks {
+		round := []journal.Event{send(0, 1-number, 0, ints), receive(0, 1-number, 0, ints)}
+		if number == 1 {
+			slices.Reverse(round)
+		}
+		for i := range round {
+			round[i].Flags, round[i].Tag = journal.TagRelative, 1
+		}
+		r.block(round...)
+		r.loop(4, rounds-1)
+	}
+	next := send(0, 1, 1, ints)
+	next.Flags = journal.TagRelative
+	w.ranks[0].block(next)
+	w.ranks[1].block(receive(0, 0, rounds+1, doubles))
+	if got := describe(finishAll(w)); !slices.Equal(got, []string{"type_mismatch 1"}) {
+		t.Errorf("the faults are %q", got)
+	}
+}
+
+func TestLocksThatExcludeEachOtherCannotBothBeKeptDuringACollective(t *testing.T) {
+	for flags, want := range [][]string{nil, {"potential_deadlock 1", "potential_deadlock 0"}} {
+		w := newTestWorld(2, 0)
+		for number, r := range w.ranks {
+			lock := journal.Event{Kind: journal.Lock, Flags: journal.Flags(flags * number), Slot: 1, Comm: worldID}
+			barrier := allreduce(1)
+			barrier.Flags = journal.CollectivePhase
+			r.write(lock, barrier, done(barrier), done(lock))
+		}
+		if got := describe(finishAll(w)); !slices.Equal(got, want) {
+			t.Errorf("with flags %d on one lock the faults are %q", flags, got)
+		}
 	}
 }
 

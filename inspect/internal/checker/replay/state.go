@@ -82,7 +82,7 @@ func (r *Rank) call(wait journal.Wait, comms mpistate.Comms) mpistate.Call {
 		return call
 	}
 	for _, slot := range wait.Slots {
-		if op := r.slots[slot]; op != nil && op.blocks() {
+		if op := r.slots.get(slot); op != nil && op.blocks() {
 			call.Waits = append(call.Waits, op.model(comms))
 		} else if call.Any {
 			call.Waits = nil
@@ -132,8 +132,8 @@ func (r *Rank) State(patience time.Duration, comms mpistate.Comms) (mpistate.Sta
 	if state.Phase == mpistate.Outside && r.status.Still == 0 {
 		state.Progress = mpistate.Moving
 	}
-	for _, slot := range slices.Sorted(maps.Keys(r.slots)) {
-		if op := r.slots[slot]; (op.Kind == journal.Send || op.Kind == journal.Receive) && op.blocks() {
+	for _, op := range r.slots {
+		if op != nil && (op.Kind == journal.Send || op.Kind == journal.Receive) && op.blocks() {
 			state.Pending.Ops = append(state.Pending.Ops, op.model(comms))
 		}
 	}

@@ -36,8 +36,11 @@ type stream struct {
 }
 
 func (s *stream) addEvent(e *journal.Event) {
-	hash := mix(uint64(e.Kind)<<8|uint64(e.Flags), uint64(e.Site), uint64(e.Slot), uint64(e.Peer), uint64(e.Tag), e.Comm,
-		e.Sent.Signature, uint64(e.Sent.Count), e.Received.Signature, uint64(e.Received.Count))
+	var hash uint64
+	if e.Kind != journal.Done { // only what can be pending needs one
+		hash = mix(uint64(e.Slot)<<16|uint64(e.Kind)<<8|uint64(e.Flags), uint64(e.Site), uint64(e.Peer)<<32|uint64(uint32(e.Tag)), e.Comm,
+			e.Sent.Signature+uint64(e.Sent.Count), e.Received.Signature+uint64(e.Received.Count))
+	}
 	s.tokens.push(token{step: step{e, hash}, length: 1})
 	s.read, s.repeat = s.read+1, 0
 }

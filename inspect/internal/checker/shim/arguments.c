@@ -43,7 +43,6 @@ bool check_rank(struct call *c, const char *name, int rank, int size, unsigned a
 
 bool check_tag(struct call *c, const char *name, int tag, unsigned allow)
 {
-	enum { PORTABLE_TAG_LIMIT = 32767 };
 	if (allow & ALLOW_ANY && tag == MPI_ANY_TAG)
 		return true;
 	if (tag < 0 || tag > process.tag_limit) {

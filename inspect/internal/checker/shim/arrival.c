@@ -8,25 +8,15 @@ enum { MAX_ARRIVALS = 8, WORDS = 8 };
 
 static struct arrival {
 	struct operation *operation;
-	const volatile char *start;
+	const volatile uint64_t *start;
 	int length;
+	uint64_t own[WORDS]; /* the bits that belong to the buffer */
 	uint64_t seen[WORDS];
 	uint64_t changed[WORDS]; /* the top bit of each byte that has */
 } arrivals[MAX_ARRIVALS];
 int arrival_count;
 
-typedef uint64_t __attribute__((aligned(1), may_alias)) unaligned_word;
-
-static inline uint64_t load(const struct arrival *arrival, int word)
-{
-	int at = word * sizeof(uint64_t);
-	if (at + (int)sizeof(uint64_t) <= arrival->length)
-		return *(const volatile unaligned_word *)(arrival->start + at);
-	uint64_t rest = 0;
-	for (; at < arrival->length; at++)
-		rest = rest << 8 | (uint8_t)arrival->start[at];
-	return rest;
-}
+static inline uint64_t load(const struct arrival *arrival, int word) { return arrival->start[word] & arrival->own[word]; }
 
 static inline uint64_t nonzero_bytes(uint64_t word)
 {
@@ -34,7 +24,8 @@ static inline uint64_t nonzero_bytes(uint64_t word)
 	return (((word & low_bits) + low_bits) | word) & ~low_bits;
 }
 
-/* It stays within one page, since programs give counts that their buffers have no room for. */
+/* It reads whole words, lowest byte first, and stays within one page,
+ * since programs give counts that their buffers have no room for. */
 void arrival_watch(struct call *c, struct operation *operation)
 {
 	const struct region *region = &operation->written;
@@ -44,14 +35,17 @@ void arrival_watch(struct call *c, struct operation *operation)
 	/* With so many buffers pending, an overlap could go unseen and be taken for a store. */
 	if (c->faulty || c->overlaps || pending_count >= MAX_WATCHED)
 		return;
-	uintptr_t start = region->base + type->layout.blocks->offset;
-	int64_t length = type->dense ? region->count * type->size : type->layout.blocks->bytes;
-	length = MIN(MIN(length, (int64_t)(FIRST_PAGE - start % FIRST_PAGE)), (int64_t)sizeof arrivals->seen);
+	uintptr_t low = region->base + type->layout.blocks->offset, start = low - low % sizeof(uint64_t);
+	uintptr_t high = low + (type->dense ? region->count * type->size : type->layout.blocks->bytes);
+	high = MIN(MIN(high, low - low % FIRST_PAGE + FIRST_PAGE), start + sizeof arrivals->seen);
 	struct arrival *arrival = &arrivals[arrival_count++];
 	arrival->operation = operation;
-	arrival->start = (const char *)start;
-	arrival->length = length;
-	for (int word = 0; word * (int)sizeof(uint64_t) < length; word++) {
+	arrival->start = (const uint64_t *)start;
+	arrival->length = (high - start + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+	for (int word = 0; word < arrival->length; word++) {
+		arrival->own[word] = word == 0 ? ~0ULL << CHAR_BIT * (low - start) : ~0ULL;
+		if (word == arrival->length - 1)
+			arrival->own[word] &= ~0ULL >> CHAR_BIT * (-high % sizeof(uint64_t));
 		arrival->seen[word] = load(arrival, word);
 		arrival->changed[word] = 0;
 	}
@@ -71,7 +65,7 @@ void arrival_forget(struct operation *operation)
 static inline bool changed_twice(struct arrival *arrival)
 {
 	uint64_t twice = 0;
-	for (int word = 0; word * (int)sizeof(uint64_t) < arrival->length; word++) {
+	for (int word = 0; word < arrival->length; word++) {
 		uint64_t now = load(arrival, word);
 		if (now == arrival->seen[word])
 			continue;
@@ -83,17 +77,19 @@ static inline bool changed_twice(struct arrival *arrival)
 	return twice;
 }
 
+static COLD void report_store(struct call *c, struct operation *operation)
+{
+	pending_check_scope(c, operation); /* which would explain it */
+	if (!operation->arrival)
+		return;
+	report((struct finding){ERROR, "buffer_changed", operation->written.name, operation->event.site, c->site, "noticed"},
+	       "the program wrote to %s while the receive was pending", operation->written.name);
+	arrival_forget(operation);
+}
+
 void arrivals_look(struct call *c)
 {
-	for (int i = arrival_count - 1; i >= 0; i--) {
-		if (!changed_twice(&arrivals[i]))
-			continue;
-		struct operation *operation = arrivals[i].operation;
-		pending_check_scope(c, operation); /* which would explain it */
-		if (!operation->arrival)
-			continue;
-		report((struct finding){ERROR, "buffer_changed", operation->written.name, operation->event.site, c->site, "noticed"},
-		       "the program wrote to %s while the receive was pending", operation->written.name);
-		arrival_forget(operation);
-	}
+	for (int i = arrival_count - 1; i >= 0; i--)
+		if (changed_twice(&arrivals[i]))
+			report_store(c, arrivals[i].operation);
 }

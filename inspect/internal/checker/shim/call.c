@@ -21,7 +21,7 @@ static void start(void)
 }
 
 /* Records of ended threads are reused, never freed: the courier walks the list. */
-static struct thread *adopt_thread(void)
+static COLD struct thread *adopt_thread(void)
 {
 	pthread_once(&started, start);
 	if (process.passive)
@@ -65,7 +65,7 @@ static bool made_by_program(const struct site *site, const struct call *outer)
 	return site->origin != FROM_PROFILER || !outer;
 }
 
-static void check_thread(struct call *c)
+static COLD void check_thread(struct call *c)
 {
 	static const char *const levels[] = {"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED"};
 	if (process.thread_level < MPI_THREAD_SERIALIZED && c->thread != process.main_thread)
@@ -78,7 +78,7 @@ static void check_thread(struct call *c)
 			REMARK(c, ERROR, "thread_level", "", "called while another thread is in MPI, at level MPI_THREAD_SERIALIZED");
 }
 
-static void check_phase(struct call *c)
+static COLD void check_phase(struct call *c)
 {
 	c->faulty = true; /* no handle means anything now */
 	if (process.sessions)
@@ -109,19 +109,27 @@ struct call *call_enter(enum call_id id, const void *return_address, const void 
 		thread_advance(thread, false);
 
 	struct call *c = &thread->calls[thread->depth++];
-	memset(c, 0, offsetof(struct call, spare_status));
+	c->faulty = c->overlaps = false;
+	c->comm = NULL;
+	c->window = NULL;
+	c->released = NULL;
+	c->operations = NULL;
+	c->claims = NULL;
+	c->lineage = 0;
+	c->status = NULL;
 	c->function = &functions[id];
 	c->thread = thread;
 	c->frame = frame;
 	c->site = site->number ? site->number : site_in_program(site, frame);
 	c->fortran = site->origin == FROM_FORTRAN_BINDING;
+	unsigned traits = c->function->traits;
 	thread_begins(thread, c->site);
-	if (!(c->function->traits & TRAIT_POLL))
+	if (!(traits & TRAIT_POLL))
 		thread_acts(thread);
-	if (c->function->traits & TRAIT_QUIET)
+	if (traits & TRAIT_QUIET)
 		thread->quiet_count++;
 
-	if (c->function->traits & TRAIT_ANYTIME)
+	if (traits & TRAIT_ANYTIME)
 		return c;
 	if (atomic_load_explicit(&process.phase, memory_order_relaxed) != PHASE_RUNNING)
 		check_phase(c);

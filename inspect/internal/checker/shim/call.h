@@ -172,19 +172,23 @@ static inline void thread_advance(struct thread *thread, bool inside)
 	atomic_store_explicit(&thread->progress, (progress | 1) + 1 + inside, memory_order_release);
 }
 
-/* shortcut.c. The arguments of a blocking send or receive, and where it is called from. */
+/* shortcut.c. The arguments of a send or a receive, and where it is called from. */
 struct repeat {
 	const void *return_address, *buffer;
 	int64_t count;
 	handle type, comm;
 	int peer, tag;
-	const void *status;
+	const void *result; /* the status or the request */
 };
 
 enum { SHORTCUT_SLOT = 0 };
 
-const struct shortcut *shortcut_take(enum call_id id, const struct repeat *arguments, const void *frame);
-int shortcut_return(const struct shortcut *shortcut, int result);
+const struct shortcut *shortcut_block(enum call_id id, const struct repeat *arguments, const void *frame);
+int shortcut_blocked(const struct shortcut *shortcut, int result);
+struct shortcut *shortcut_start(enum call_id id, const struct repeat *arguments, const void *frame);
+int shortcut_started(struct shortcut *shortcut, const struct repeat *arguments, int result);
+struct request *shortcut_wait(const void *pointer, const void *status, const void *return_address, const void *frame);
+int shortcut_waited(struct request *request, const void *pointer, int result);
 void shortcut_learn(struct call *c, const struct repeat *arguments);
 void shortcuts_forget(void);
 
@@ -213,6 +217,15 @@ static inline bool memory_out_of_scope(const struct call *c, uintptr_t address)
 }
 
 /* site.c */
+extern int32_t *site_tags; /* by number: the last that was journaled there */
+
+static inline int32_t site_step_tag(uint32_t site, int32_t tag)
+{
+	int32_t step = tag - site_tags[site];
+	site_tags[site] = tag;
+	return step;
+}
+
 struct site *site_of(enum call_id id, const void *return_address);
 uint32_t site_in_program(struct site *site, const void *frame);
 const char *module_of(uintptr_t address, uintptr_t *offset);
@@ -229,7 +242,7 @@ struct finding {
 	const char *other_role; /* such as "freed" */
 };
 
-void report(struct finding finding, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void report(struct finding finding, const char *format, ...) __attribute__((cold, format(printf, 2, 3)));
 #define REMARK(c, level, name, arg, ...) \
 	report((struct finding){.severity = level, .code = name, .argument = arg, .site = (c)->site}, __VA_ARGS__)
 /* An error after which the call is checked no further. */
@@ -262,7 +275,7 @@ void errors_returned(struct call *c);
 #define WRAPPER(name, ...) \
 	__attribute__((visibility("default"), alias("P" #name))) int name(__VA_ARGS__); \
 	__attribute__((visibility("default"))) int P##name(__VA_ARGS__)
-#define REPEAT(buffer, count, type, peer, tag, comm, status) \
-	{__builtin_return_address(0), buffer, count, abi_handle(KIND_TYPE, type), abi_handle(KIND_COMM, comm), peer, tag, status}
-#define SHORTCUT(name, repeat) shortcut_take(CALL_##name, repeat, __builtin_frame_address(0))
-#define ENTER(name) call_enter(CALL_##name, __builtin_return_address(0), __builtin_frame_address(0))
+#define REPEAT(buffer, count, type, peer, tag, comm, result) \
+	{__builtin_return_address(0), buffer, count, abi_handle(KIND_TYPE, type), abi_handle(KIND_COMM, comm), peer, tag, result}
+#define FRAME __builtin_frame_address(0)
+#define ENTER(name) call_enter(CALL_##name, __builtin_return_address(0), FRAME)

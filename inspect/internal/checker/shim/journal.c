@@ -122,7 +122,7 @@ void journal_send(enum record kind, const char *text, size_t length)
 
 void journal_flush(void) { journal_send(0, NULL, 0); }
 
-static size_t empty_buffer(void)
+static COLD size_t empty_buffer(void)
 {
 	bool taken = take_file();
 	if (taken)
@@ -133,9 +133,8 @@ static size_t empty_buffer(void)
 	return 0;
 }
 
-static inline void put(enum record kind, const void *body, size_t length)
+static inline void put_record(uint32_t word, const void *body, size_t length)
 {
-	uint32_t word = header(kind, length);
 	size_t head = atomic_load_explicit(&buffer.head, memory_order_relaxed);
 	if (head + sizeof word + length > BUFFER_BYTES)
 		head = empty_buffer();
@@ -143,6 +142,8 @@ static inline void put(enum record kind, const void *body, size_t length)
 	memcpy(buffer.bytes + head + sizeof word, body, length);
 	atomic_store_explicit(&buffer.head, head + sizeof word + length, memory_order_release);
 }
+
+static inline void put(enum record kind, const void *body, size_t length) { put_record(header(kind, length), body, length); }
 
 static inline uint64_t fold(uint64_t a, uint64_t b)
 {
@@ -176,25 +177,57 @@ static __attribute__((noinline)) void put_unexpected(const struct event *event, 
 	*seen_at = total + 1;
 }
 
-void journal_digested(const struct event *event, uint64_t digest)
+static inline void count_event(uint64_t digest, uint64_t total)
 {
-	uint64_t total = atomic_load_explicit(&events.total, memory_order_relaxed);
-	if (!events.distance || digest != events.past[(total - events.distance) % HISTORY])
-		put_unexpected(event, digest, total);
 	events.past[total % HISTORY] = digest;
 	atomic_store_explicit(&events.total, total + 1, memory_order_release);
 }
 
+/* Counts an event by its digest alone, if it is the next of the repeat under way. */
+bool journal_repeats(uint64_t digest)
+{
+	uint64_t total = atomic_load_explicit(&events.total, memory_order_relaxed);
+	if (!events.distance || digest != events.past[(total - events.distance) % HISTORY])
+		return false;
+	count_event(digest, total);
+	return true;
+}
+
+void journal_digested(const struct event *event, uint64_t digest)
+{
+	if (journal_repeats(digest))
+		return;
+	uint64_t total = atomic_load_explicit(&events.total, memory_order_relaxed);
+	put_unexpected(event, digest, total);
+	count_event(digest, total);
+}
+
 void journal_event(const struct event *event) { journal_digested(event, journal_digest(event)); }
+
+/* Makes a message's tag relative, so that a loop that counts in its tags still repeats itself. */
+void journal_relate(struct event *event)
+{
+	if (event->tag == ANY || process.thread_level == MPI_THREAD_MULTIPLE)
+		return;
+	event->tag = site_step_tag(event->site, event->tag);
+	event->flags |= TAG_RELATIVE;
+}
 
 void journal_trace(uint32_t site)
 {
+	static uint64_t last;
 	struct timespec now;
 	clock_gettime(CLOCK_REALTIME, &now);
+	uint64_t ticks = (now.tv_sec * 1000000000ULL + now.tv_nsec) / TICK_NANOSECONDS, step = ticks - last;
+	last = ticks;
+	if (step < 1 << STEP_TICK_BITS && site < 1 << STEP_SITE_BITS) {
+		put_record(header(RECORD_STEP, site << STEP_TICK_BITS | step), "", 0);
+		return;
+	}
 	struct __attribute__((packed)) {
 		int64_t nanoseconds;
 		uint32_t site;
-	} entry = {now.tv_sec * 1000000000LL + now.tv_nsec, site};
+	} entry = {ticks * TICK_NANOSECONDS, site};
 	put(RECORD_TRACE, &entry, sizeof entry);
 }
 

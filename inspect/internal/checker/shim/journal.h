@@ -7,13 +7,14 @@
 #include <stdint.h>
 
 /* A record is a 32-bit word, with the kind in its low byte and the length above
- * it, and then a body. The first four are binary; the rest are text fields
+ * it, and then a body. The first five are binary; the rest are text fields
  * separated by tabs. */
 enum record {
 	RECORD_EVENT = 1, /* a struct event */
 	RECORD_REPEAT,    /* a distance: events now repeat those that far back */
 	RECORD_TOTAL,     /* how many events there have been, repeats included */
 	RECORD_TRACE,     /* nanoseconds and a site */
+	RECORD_STEP,      /* the same with no body: in place of the length, the ticks since the last, and above them the site */
 	RECORD_PROCESS,   /* pid, rank according to the launcher, host */
 	RECORD_WORLD,     /* rank, size, thread level, launch */
 	RECORD_SITE,      /* number, call, address, module */
@@ -25,6 +26,8 @@ enum record {
 	RECORD_END,       /* how: finalized, exited, aborted or unsupported */
 };
 
+enum { TICK_NANOSECONDS = 16, STEP_TICK_BITS = 12, STEP_SITE_BITS = 12 };
+
 enum event_kind {
 	EVENT_SEND = 1,
 	EVENT_RECEIVE,
@@ -32,7 +35,7 @@ enum event_kind {
 	EVENT_COLLECTIVE,
 	EVENT_PART,    /* what the collective in this slot exchanges with one peer */
 	EVENT_BALANCE, /* a checksum of its parts; those of all ranks add up to 0 */
-	EVENT_DONE,    /* the operation in this slot is over; peer and tag are the message's */
+	EVENT_DONE,    /* the operation in this slot is over; peer is the message's, and so is tag after a wildcard */
 	EVENT_PAIR,    /* the two sides of a one-sided transfer */
 	EVENT_WINDOW,  /* the memory that this rank exposes */
 	EVENT_ACCESS,  /* the memory that a one-sided call touches at its target */
@@ -44,6 +47,7 @@ enum event_kind {
 
 /* The meaning of a flag depends on the kind of event. */
 enum {
+	TAG_RELATIVE = 128, /* in any event: tag is the step from the last such tag at this site */
 	SEND_BUFFERED = 1, SEND_READY = 2, SEND_EPOCH = 4, SEND_NO_PUT = 8,
 	RECEIVE_BY_CHANCE = 1, /* its envelope is what a wildcard or a poll happened to find */
 	COLLECTIVE_NEIGHBORS = 1, COLLECTIVE_FENCE = 2, COLLECTIVE_UNSYNCHRONIZED = 4, COLLECTIVE_UNEVEN = 8, COLLECTIVE_NO_PUT = 16,
@@ -103,7 +107,9 @@ struct event {
 uint64_t journal_digest(const struct event *event);
 
 /* These need the lock of call.c. */
+bool journal_repeats(uint64_t digest);
 void journal_digested(const struct event *event, uint64_t digest);
+void journal_relate(struct event *event);
 void journal_event(const struct event *event);
 void journal_trace(uint32_t site);
 void journal_text(enum record kind, const char *format, ...) __attribute__((format(printf, 2, 3)));

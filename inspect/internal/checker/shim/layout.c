@@ -138,6 +138,8 @@ uint64_t region_checksum(const struct region *region)
 	uint64_t hash = 0;
 	if (!region->type || process.device_memory)
 		return hash;
+	if (region->type->dense)
+		return hash_block(hash, (const char *)region->base + region->type->true_lb, region->count * region->type->size);
 	struct walk walk = {.region = region};
 	for (int steps = 0; steps < MAX_STEPS && step(&walk); steps++)
 		hash = hash_block(hash, (const char *)walk.low, walk.high - walk.low);

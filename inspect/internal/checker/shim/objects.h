@@ -10,7 +10,7 @@ struct object {
 	int holds;      /* the checker's own */
 	bool predefined;
 	bool borrowed; /* its origin is unknown, or the program need not free it */
-	bool listed, dying;
+	bool listed, dying, buried;
 	uint32_t made_at, freed_at;
 	struct object *next;
 };
@@ -123,10 +123,13 @@ uint64_t region_checksum(const struct region *region);
 struct operation {
 	struct event event; /* its kind is 0 if the reader is not told */
 	struct region read, written;
+	uint64_t digest;   /* of the event, as it went to the journal */
+	uint64_t done_key, done_digest; /* of how the last operation in its slot ended: see operation_done */
 	uint64_t checksum; /* of read */
 	int watch;         /* 1 + its index among the pending buffers, or 0 */
 	int arrival;       /* the same among those of arrival.c */
 	uint64_t streak;   /* the last in which it was polled for */
+	bool matched;      /* by MPI_Mprobe, so that its datatype came after its start */
 	bool held;         /* it holds the types of its regions */
 	const struct window *window; /* of a one-sided transfer, */
 	int target;                  /* and the rank that it goes to */
@@ -145,10 +148,20 @@ void operations_free(struct operation *list);
 void operations_finish(struct call *c, unsigned how);
 bool operations_need_status(const struct operation *list);
 
+struct request {
+	struct request_handle *owner;
+	struct operation *operations;
+	uint32_t site;
+	bool persistent, active, cancelled, claimed;
+	bool ambiguous; /* the program may have completed it in another's stead */
+	struct request *previous, *next;
+};
+
 /* pending.c. Each call is compared with all pending buffers, so further ones are not watched. */
 enum { MAX_WATCHED = 1024 };
 extern int pending_count;
 void pending_check(struct call *c, const struct operation *operation);
+bool pending_meets(uintptr_t low, uintptr_t high, bool writes);
 void pending_watch(struct operation *operation);
 void pending_verify(struct call *c, struct operation *operation);
 void pending_forget(struct operation *operation);

@@ -22,6 +22,7 @@ struct operation *operation_new(struct call *c, enum event_kind kind)
 	operation->read.type = operation->written.type = NULL;
 	operation->window = NULL;
 	operation->streak = 0;
+	operation->matched = false;
 	operation->next = c->operations;
 	return c->operations = operation;
 }
@@ -75,8 +76,11 @@ void operation_post(struct call *c, struct operation *operation)
 {
 	if (process.thread_level == MPI_THREAD_MULTIPLE)
 		operation->event.thread = c->thread->number;
-	if (operation->event.kind)
-		journal_event(&operation->event);
+	struct event event = operation->event;
+	if (event.kind == EVENT_SEND || event.kind == EVENT_RECEIVE || (event.kind == EVENT_PROBE && !(c->function->traits & TRAIT_POLL)))
+		journal_relate(&event);
+	if (event.kind)
+		journal_digested(&event, operation->digest = journal_digest(&event));
 }
 
 static void await(struct call *c, const struct operation *operation)
@@ -121,7 +125,7 @@ struct event operation_ending(const struct event *start, uint32_t site, unsigned
 {
 	return (struct event){
 		.kind = EVENT_DONE, .flags = how, .site = site, .slot = start->slot,
-		.peer = start->peer, .tag = start->tag, .received = start->received,
+		.peer = start->peer, .tag = ANY, .received = start->received,
 	};
 }
 
@@ -130,12 +134,19 @@ void operation_done(struct call *c, struct operation *operation, unsigned how, c
 	const struct event *start = &operation->event;
 	if (!start->kind)
 		return;
+	/* In a loop the same start ends in the same way, and the event need not even be made. */
+	uint64_t key = operation->digest + ((uint64_t)c->site << 8 | how);
+	if (key == operation->done_key && !operation->matched && journal_repeats(operation->done_digest))
+		return;
 	struct event done = operation_ending(start, c->site, how);
 	if (is_wildcard(start) && status && !(how & (DONE_CANCELLED | DONE_FAILED))) {
 		done.peer = ((const int *)status)[abi.status_source];
-		done.tag = ((const int *)status)[abi.status_tag];
+		done.tag = start->tag == ANY ? ((const int *)status)[abi.status_tag] : ANY;
+		journal_relate(&done);
 	}
-	journal_event(&done);
+	/* A wildcard's end depends on the message, and a matched probe's on the receive. */
+	operation->done_key = is_wildcard(start) || operation->matched ? 0 : key;
+	journal_digested(&done, operation->done_digest = journal_digest(&done));
 }
 
 /* Ends the operations that a call still has when it returns. */

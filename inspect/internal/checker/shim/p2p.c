@@ -158,6 +158,7 @@ void message_receive(struct call *c, const struct data *data, const void *pointe
 		return;
 	struct operation *operation = c->operations = ((struct message *)object)->operation;
 	object_retire(object, c->site);
+	operation->matched = true;
 	operation->written = region;
 	operation->event.received = amount_of(region.type, data->count);
 	operation->event.site = c->site;

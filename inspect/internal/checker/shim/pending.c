@@ -20,7 +20,7 @@ static struct bounds bounds_of(const struct region *region)
 
 static bool meet(struct bounds a, struct bounds b) { return a.low < b.high && b.low < a.high; }
 
-static void compare(struct call *c, const struct region *own, const struct region *other, struct operation *owner)
+static COLD void compare(struct call *c, const struct region *own, const struct region *other, struct operation *owner)
 {
 	if (!regions_overlap(own, other))
 		return;
@@ -53,6 +53,16 @@ void pending_check(struct call *c, const struct operation *operation)
 	}
 }
 
+/* False if a call that reads or writes within the bounds is sure to pass pending_check. */
+bool pending_meets(uintptr_t low, uintptr_t high, bool writes)
+{
+	struct bounds own = {low, high};
+	for (const struct watched *other = watched; other < watched + pending_count; other++)
+		if (meet(own, other->written) || (writes && meet(own, other->read)))
+			return true;
+	return false;
+}
+
 void pending_watch(struct operation *operation)
 {
 	struct watched entry = {bounds_of(&operation->read), bounds_of(&operation->written), operation};
@@ -65,7 +75,7 @@ void pending_watch(struct operation *operation)
 
 void pending_verify(struct call *c, struct operation *operation)
 {
-	if (operation->watch && operation->checksum != region_checksum(&operation->read))
+	if (operation->watch && operation->read.type && operation->checksum != region_checksum(&operation->read))
 		report((struct finding){ERROR, "buffer_changed", operation->read.name, operation->event.site, c->site, "completed"},
 		       "%s was changed while the operation was pending", operation->read.name);
 }
@@ -76,9 +86,11 @@ void pending_forget(struct operation *operation)
 		arrival_forget(operation);
 	if (!operation->watch)
 		return;
-	struct watched *entry = &watched[operation->watch - 1];
-	*entry = watched[--pending_count];
-	entry->operation->watch = operation->watch;
+	struct watched *entry = &watched[operation->watch - 1], *last = &watched[--pending_count];
+	if (entry != last) {
+		*entry = *last;
+		entry->operation->watch = operation->watch;
+	}
 	operation->watch = 0;
 }
 

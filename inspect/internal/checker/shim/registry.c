@@ -57,10 +57,10 @@ static void grow(void)
 
 void object_hold(struct object *object) { object->holds++; }
 
-void object_drop(struct object *object)
+static COLD void destroy(struct object *object)
 {
-	if (--object->holds > 0)
-		return;
+	if (object->kind == KIND_COMM || object->kind == KIND_TYPE)
+		shortcuts_forget();
 	if (object->kind == KIND_TYPE)
 		type_destroy((struct type *)object);
 	if (object->kind == KIND_WIN)
@@ -68,6 +68,12 @@ void object_drop(struct object *object)
 	if (object->kind == KIND_COMM || object->kind == KIND_WIN || object->kind == KIND_FILE)
 		comm_destroy((struct comm *)object);
 	free(object);
+}
+
+void object_drop(struct object *object)
+{
+	if (--object->holds == 0)
+		destroy(object);
 }
 
 static void unlist(struct object *object)
@@ -109,11 +115,15 @@ void object_retire(struct object *object, uint32_t site)
 	object->freed_at = site;
 	if (object->kind == KIND_COMM || object->kind == KIND_TYPE)
 		shortcuts_forget();
+	if (object->buried) /* a request's handle comes back to life again and again */
+		return;
+	object->buried = true;
 	object_hold(object);
 	struct object **grave = &graves[grave_count++ % GRAVES], *oldest = *grave;
 	*grave = object;
 	if (!oldest)
 		return;
+	oldest->buried = false;
 	if (oldest->listed && !oldest->references)
 		unlist(oldest);
 	object_drop(oldest);
@@ -126,14 +136,8 @@ static bool may_be_alive(const struct call *c)
 	return c->thread->depth > 1 || program_uses_extensions();
 }
 
-/* Checks a handle argument. A valid one that the checker has not seen made
- * gives true, with *found NULL. */
-bool object_argument(struct call *c, const char *name, enum kind kind, handle value, struct object **found)
+static COLD bool judge_stranger(struct call *c, const char *name, enum kind kind, handle value, const struct object *object)
 {
-	struct object *object = *found = object_find(kind, value);
-	if (object && object->references)
-		return true;
-	*found = NULL;
 	if (value == abi.null[kind]) {
 		FAULT(c, "null_handle", name, "%s is %s", name, null_names[kind]);
 	} else if (!abi_plausible(kind, value)) {
@@ -147,6 +151,15 @@ bool object_argument(struct call *c, const char *name, enum kind kind, handle va
 		return true;
 	}
 	return false;
+}
+
+/* Checks a handle argument. A valid one that the checker has not seen made
+ * gives true, with *found NULL. */
+bool object_argument(struct call *c, const char *name, enum kind kind, handle value, struct object **found)
+{
+	struct object *object = object_find(kind, value);
+	*found = object && object->references ? object : NULL;
+	return *found || judge_stranger(c, name, kind, value, object);
 }
 
 void info_made(struct call *c, const void *result)

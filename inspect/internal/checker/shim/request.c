@@ -2,15 +2,6 @@
  * completed at once, so a handle stands for a queue of requests. */
 #include "shim.h"
 
-struct request {
-	struct request_handle *owner;
-	struct operation *operations;
-	uint32_t site;
-	bool persistent, active, cancelled, claimed;
-	bool ambiguous; /* the program may have completed it in another's stead */
-	struct request *previous, *next;
-};
-
 struct request_handle {
 	struct object object;
 	struct request *first, *last;
@@ -19,11 +10,16 @@ struct request_handle {
 
 /* The requests that one call is waiting for, by their place in its array. */
 struct claims {
-	int count;
+	int count, room;
 	const void *handles;
 	void *spare_statuses;
+	struct claims *next;
 	struct request *requests[];
 };
+
+/* Those that are done with are kept, since calloc would cost as much as all the checks. */
+static struct request *spare_requests;
+static struct claims *spare_claims;
 
 static void attach(struct request *request, handle value)
 {
@@ -57,7 +53,8 @@ void request_made(struct call *c, const void *result)
 	if (value == abi.null[KIND_REQUEST])
 		return;
 	bool persistent = c->function->form == FORM_PERSISTENT;
-	struct request *request = allocate(1, sizeof *request);
+	struct request *request = spare_requests ? spare_requests : allocate(1, sizeof *request);
+	spare_requests = request->next;
 	*request = (struct request){.operations = c->operations, .site = c->site, .persistent = persistent, .active = !persistent};
 	attach(request, value);
 
@@ -76,10 +73,17 @@ void request_made(struct call *c, const void *result)
 
 static struct claims *new_claims(struct call *c, int count, const void *handles)
 {
-	c->claims = allocate(1, sizeof *c->claims + count * sizeof *c->claims->requests);
-	c->claims->count = count;
-	c->claims->handles = handles;
-	return c->claims;
+	struct claims *claims = spare_claims;
+	if (claims)
+		spare_claims = claims->next;
+	if (!claims || claims->room < count) {
+		free(claims);
+		claims = allocate(1, sizeof *claims + count * sizeof *claims->requests);
+		claims->room = count;
+	}
+	claims->count = count;
+	claims->handles = handles;
+	return c->claims = claims;
 }
 
 static struct request_handle *find_owner(struct call *c, handle value)
@@ -89,7 +93,7 @@ static struct request_handle *find_owner(struct call *c, handle value)
 }
 
 /* Another thread's request may have had the handle until a moment ago: the newest is meant. */
-static struct request *find(struct call *c, const void *requests, int i)
+static struct request *request_in(struct call *c, const void *requests, int i)
 {
 	struct request_handle *owner = find_owner(c, abi_load(KIND_REQUEST, requests, i));
 	return owner ? owner->last : NULL;
@@ -107,7 +111,8 @@ void requests_start(struct call *c, int count, const void *requests)
 		return;
 	struct claims *claims = new_claims(c, count, requests);
 	for (int i = 0; i < count; i++) {
-		struct request *request = find(c, requests, i);
+		struct request *request = request_in(c, requests, i);
+		claims->requests[i] = NULL;
 		if (!request)
 			continue;
 		if (!request->persistent || request->active) {
@@ -290,6 +295,38 @@ void requests_observed(int count, const void *requests)
 	}
 }
 
+static void discard(struct call *c, struct request *request)
+{
+	detach(c, request);
+	operations_free(request->operations);
+	request->next = spare_requests;
+	spare_requests = request;
+}
+
+/* For shortcut.c: claims a request if it is alone under its handle, and is one message whose envelope is known. */
+struct request *request_claim_plain(handle value)
+{
+	struct request_handle *owner = (struct request_handle *)object_find(KIND_REQUEST, value);
+	struct request *request = owner ? owner->unclaimed : NULL;
+	if (!request || owner->first != owner->last || request->persistent || !request->active || request->cancelled || request->ambiguous)
+		return NULL;
+	const struct operation *operation = request->operations;
+	if (!operation || operation->next || !operation->event.kind || operations_need_status(operation))
+		return NULL;
+	request->claimed = true;
+	owner->unclaimed = NULL;
+	return request;
+}
+
+void request_claimed_by(struct call *c, struct request *request, const void *pointer) { new_claims(c, 1, pointer)->requests[0] = request; }
+
+void request_end_plain(struct call *c, struct request *request)
+{
+	pending_verify(c, request->operations);
+	operation_done(c, request->operations, DONE_WAITED, NULL);
+	discard(c, request);
+}
+
 /* From the last to the first, so that a loop's operations get the same slots again. */
 void claims_release(struct call *c)
 {
@@ -300,9 +337,7 @@ void claims_release(struct call *c)
 			continue;
 		if (abi_load(KIND_REQUEST, claims->handles, i) == abi.null[KIND_REQUEST]) {
 			finish(c, request, DONE_FAILED, NULL);
-			detach(c, request);
-			operations_free(request->operations);
-			free(request);
+			discard(c, request);
 			continue;
 		}
 		if (c->result != MPI_SUCCESS && request->persistent)
@@ -310,8 +345,11 @@ void claims_release(struct call *c)
 		request->claimed = false;
 		request->owner->unclaimed = request;
 	}
-	free(claims->spare_statuses);
-	free(claims);
+	if (claims->spare_statuses)
+		free(claims->spare_statuses);
+	claims->spare_statuses = NULL;
+	claims->next = spare_claims;
+	spare_claims = claims;
 }
 
 static bool is_collective(const struct request *request)
@@ -322,7 +360,7 @@ static bool is_collective(const struct request *request)
 
 void request_cancel(struct call *c, const void *pointer)
 {
-	struct request *request = find(c, pointer, 0);
+	struct request *request = request_in(c, pointer, 0);
 	if (!request)
 		return;
 	if (is_collective(request))
@@ -333,7 +371,7 @@ void request_cancel(struct call *c, const void *pointer)
 
 void request_free(struct call *c, const void *pointer)
 {
-	if (!find(c, pointer, 0))
+	if (!request_in(c, pointer, 0))
 		return;
 	requests_await(c, 1, pointer, WAIT_UNKNOWN, NULL, 0);
 	c->status = NULL;

@@ -20,12 +20,18 @@
 #include <time.h>
 #include <unistd.h>
 
+/* Only the wrappers are seen from outside, so that all else is reached directly. */
+#pragma GCC visibility push(hidden)
 #include "abi.h"
 #include "journal.h"
 #include "calls.h"
 #include "objects.h"
 #include "call.h"
 #include "checks.h"
+#pragma GCC visibility pop
+
+/* Keeps what is rare out of the functions that every message passes through. */
+#define COLD __attribute__((cold, noinline))
 
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 

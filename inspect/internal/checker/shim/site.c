@@ -5,10 +5,11 @@
 #include <link.h>
 #include <unwind.h>
 
-enum { BUCKETS = 4096 };
+enum { CHAINS = 4096 };
 
-static struct site *buckets[BUCKETS];
+static struct site *chains[CHAINS];
 static uint32_t site_count;
+int32_t *site_tags;
 
 static const struct {
 	const char *prefix;
@@ -81,14 +82,14 @@ static bool is_binding(enum origin origin)
 	return origin == FROM_FORTRAN_BINDING || origin == FROM_CXX_BINDING;
 }
 
-static struct site **bucket_of(enum call_id id, uintptr_t address)
+static struct site **chain_of(enum call_id id, uintptr_t address)
 {
-	return &buckets[(address ^ address >> 12 ^ id) % BUCKETS];
+	return &chains[(address ^ address >> 12 ^ id) % CHAINS];
 }
 
 static struct site *find(enum call_id id, uintptr_t address)
 {
-	struct site *site = *bucket_of(id, address);
+	struct site *site = *chain_of(id, address);
 	while (site && (site->address != address || site->id != id))
 		site = site->next;
 	return site;
@@ -99,23 +100,27 @@ static void announce(struct site *site)
 	uintptr_t offset;
 	const char *module = module_of(site->address, &offset);
 	site->number = ++site_count;
+	if ((site_count & (site_count - 1)) == 0 && !(site_tags = realloc(site_tags, 2 * site_count * sizeof *site_tags)))
+		out_of_memory();
+	site_tags[site->number] = 0;
 	journal_text(RECORD_SITE, "%u\t%s\t%" PRIuPTR "\t%s", site->number, functions[site->id].name, offset, module);
 }
 
-/* A site inside a language binding gets no number: see site_in_program. */
-struct site *site_of(enum call_id id, const void *return_address)
+static COLD struct site *add_site(enum call_id id, uintptr_t address)
 {
-	uintptr_t address = (uintptr_t)return_address;
-	struct site *site = find(id, address);
-	if (site)
-		return site;
-	struct site **bucket = bucket_of(id, address);
-	site = allocate(1, sizeof *site);
+	struct site **bucket = chain_of(id, address), *site = allocate(1, sizeof *site);
 	*site = (struct site){.address = address, .id = id, .origin = origin_at(address, id), .next = *bucket};
 	*bucket = site;
 	if (!is_binding(site->origin))
 		announce(site);
 	return site;
+}
+
+/* A site inside a language binding gets no number: see site_in_program. */
+struct site *site_of(enum call_id id, const void *return_address)
+{
+	struct site *site = find(id, (uintptr_t)return_address);
+	return site ? site : add_site(id, (uintptr_t)return_address);
 }
 
 struct search {
@@ -139,7 +144,7 @@ static _Unwind_Reason_Code find_program(struct _Unwind_Context *context, void *a
 /* The program's site behind a binding's. Unwinding takes microseconds, so it is
  * done once: later calls look at the same place on the stack, and believe it if
  * a known site is there. */
-uint32_t site_in_program(struct site *binding, const void *frame)
+__attribute__((noinline)) uint32_t site_in_program(struct site *binding, const void *frame)
 {
 	if (binding->caller_at) {
 		const struct site *known = find(binding->id, ((const uintptr_t *)frame)[binding->caller_at]);

@@ -699,9 +699,9 @@ WRAPPER(MPI_Info_free, void *info)
 WRAPPER(MPI_Send, const void *buf, int count, handle datatype, int dest, int tag, handle comm)
 {
 	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
-	const struct shortcut *shortcut = SHORTCUT(Send, &repeat);
+	const struct shortcut *shortcut = shortcut_block(CALL_Send, &repeat, FRAME);
 	if (shortcut)
-		return shortcut_return(shortcut, NEXT(Send)(buf, count, datatype, dest, tag, comm));
+		return shortcut_blocked(shortcut, NEXT(Send)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Send);
 	if (!c)
 		return PMPI(Send)(buf, count, datatype, dest, tag, comm);
@@ -720,6 +720,10 @@ WRAPPER(MPI_Send, const void *buf, int count, handle datatype, int dest, int tag
 
 WRAPPER(MPI_Isend, const void *buf, int count, handle datatype, int dest, int tag, handle comm, void *request)
 {
+	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, request);
+	struct shortcut *shortcut = shortcut_start(CALL_Isend, &repeat, FRAME);
+	if (shortcut)
+		return shortcut_started(shortcut, &repeat, NEXT(Isend)(buf, count, datatype, dest, tag, comm, request));
 	struct call *c = ENTER(Isend);
 	if (!c)
 		return PMPI(Isend)(buf, count, datatype, dest, tag, comm, request);
@@ -731,7 +735,9 @@ WRAPPER(MPI_Isend, const void *buf, int count, handle datatype, int dest, int ta
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Isend)(buf, count, datatype, dest, tag, comm, request));
+	if (call_returned(c, NEXT(Isend)(buf, count, datatype, dest, tag, comm, request))) {
+		shortcut_learn(c, &repeat);
+	}
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -761,9 +767,9 @@ WRAPPER(MPI_Send_init, const void *buf, int count, handle datatype, int dest, in
 WRAPPER(MPI_Send_c, const void *buf, int64_t count, handle datatype, int dest, int tag, handle comm)
 {
 	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
-	const struct shortcut *shortcut = SHORTCUT(Send_c, &repeat);
+	const struct shortcut *shortcut = shortcut_block(CALL_Send_c, &repeat, FRAME);
 	if (shortcut)
-		return shortcut_return(shortcut, NEXT(Send_c)(buf, count, datatype, dest, tag, comm));
+		return shortcut_blocked(shortcut, NEXT(Send_c)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Send_c);
 	if (!c)
 		return PMPI(Send_c)(buf, count, datatype, dest, tag, comm);
@@ -782,6 +788,10 @@ WRAPPER(MPI_Send_c, const void *buf, int64_t count, handle datatype, int dest, i
 
 WRAPPER(MPI_Isend_c, const void *buf, int64_t count, handle datatype, int dest, int tag, handle comm, void *request)
 {
+	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, request);
+	struct shortcut *shortcut = shortcut_start(CALL_Isend_c, &repeat, FRAME);
+	if (shortcut)
+		return shortcut_started(shortcut, &repeat, NEXT(Isend_c)(buf, count, datatype, dest, tag, comm, request));
 	struct call *c = ENTER(Isend_c);
 	if (!c)
 		return PMPI(Isend_c)(buf, count, datatype, dest, tag, comm, request);
@@ -793,7 +803,9 @@ WRAPPER(MPI_Isend_c, const void *buf, int64_t count, handle datatype, int dest, 
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Isend_c)(buf, count, datatype, dest, tag, comm, request));
+	if (call_returned(c, NEXT(Isend_c)(buf, count, datatype, dest, tag, comm, request))) {
+		shortcut_learn(c, &repeat);
+	}
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -823,9 +835,9 @@ WRAPPER(MPI_Send_init_c, const void *buf, int64_t count, handle datatype, int de
 WRAPPER(MPI_Ssend, const void *buf, int count, handle datatype, int dest, int tag, handle comm)
 {
 	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
-	const struct shortcut *shortcut = SHORTCUT(Ssend, &repeat);
+	const struct shortcut *shortcut = shortcut_block(CALL_Ssend, &repeat, FRAME);
 	if (shortcut)
-		return shortcut_return(shortcut, NEXT(Ssend)(buf, count, datatype, dest, tag, comm));
+		return shortcut_blocked(shortcut, NEXT(Ssend)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Ssend);
 	if (!c)
 		return PMPI(Ssend)(buf, count, datatype, dest, tag, comm);
@@ -844,6 +856,10 @@ WRAPPER(MPI_Ssend, const void *buf, int count, handle datatype, int dest, int ta
 
 WRAPPER(MPI_Issend, const void *buf, int count, handle datatype, int dest, int tag, handle comm, void *request)
 {
+	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, request);
+	struct shortcut *shortcut = shortcut_start(CALL_Issend, &repeat, FRAME);
+	if (shortcut)
+		return shortcut_started(shortcut, &repeat, NEXT(Issend)(buf, count, datatype, dest, tag, comm, request));
 	struct call *c = ENTER(Issend);
 	if (!c)
 		return PMPI(Issend)(buf, count, datatype, dest, tag, comm, request);
@@ -855,7 +871,9 @@ WRAPPER(MPI_Issend, const void *buf, int count, handle datatype, int dest, int t
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Issend)(buf, count, datatype, dest, tag, comm, request));
+	if (call_returned(c, NEXT(Issend)(buf, count, datatype, dest, tag, comm, request))) {
+		shortcut_learn(c, &repeat);
+	}
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -885,9 +903,9 @@ WRAPPER(MPI_Ssend_init, const void *buf, int count, handle datatype, int dest, i
 WRAPPER(MPI_Ssend_c, const void *buf, int64_t count, handle datatype, int dest, int tag, handle comm)
 {
 	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
-	const struct shortcut *shortcut = SHORTCUT(Ssend_c, &repeat);
+	const struct shortcut *shortcut = shortcut_block(CALL_Ssend_c, &repeat, FRAME);
 	if (shortcut)
-		return shortcut_return(shortcut, NEXT(Ssend_c)(buf, count, datatype, dest, tag, comm));
+		return shortcut_blocked(shortcut, NEXT(Ssend_c)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Ssend_c);
 	if (!c)
 		return PMPI(Ssend_c)(buf, count, datatype, dest, tag, comm);
@@ -906,6 +924,10 @@ WRAPPER(MPI_Ssend_c, const void *buf, int64_t count, handle datatype, int dest, 
 
 WRAPPER(MPI_Issend_c, const void *buf, int64_t count, handle datatype, int dest, int tag, handle comm, void *request)
 {
+	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, request);
+	struct shortcut *shortcut = shortcut_start(CALL_Issend_c, &repeat, FRAME);
+	if (shortcut)
+		return shortcut_started(shortcut, &repeat, NEXT(Issend_c)(buf, count, datatype, dest, tag, comm, request));
 	struct call *c = ENTER(Issend_c);
 	if (!c)
 		return PMPI(Issend_c)(buf, count, datatype, dest, tag, comm, request);
@@ -917,7 +939,9 @@ WRAPPER(MPI_Issend_c, const void *buf, int64_t count, handle datatype, int dest,
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Issend_c)(buf, count, datatype, dest, tag, comm, request));
+	if (call_returned(c, NEXT(Issend_c)(buf, count, datatype, dest, tag, comm, request))) {
+		shortcut_learn(c, &repeat);
+	}
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -1171,9 +1195,9 @@ WRAPPER(MPI_Rsend_init_c, const void *buf, int64_t count, handle datatype, int d
 WRAPPER(MPI_Recv, const void *buf, int count, handle datatype, int source, int tag, handle comm, void *status)
 {
 	const struct repeat repeat = REPEAT(buf, count, datatype, source, tag, comm, status);
-	const struct shortcut *shortcut = SHORTCUT(Recv, &repeat);
+	const struct shortcut *shortcut = shortcut_block(CALL_Recv, &repeat, FRAME);
 	if (shortcut)
-		return shortcut_return(shortcut, NEXT(Recv)(buf, count, datatype, source, tag, comm, status));
+		return shortcut_blocked(shortcut, NEXT(Recv)(buf, count, datatype, source, tag, comm, status));
 	struct call *c = ENTER(Recv);
 	if (!c)
 		return PMPI(Recv)(buf, count, datatype, source, tag, comm, status);
@@ -1195,6 +1219,10 @@ WRAPPER(MPI_Recv, const void *buf, int count, handle datatype, int source, int t
 
 WRAPPER(MPI_Irecv, const void *buf, int count, handle datatype, int source, int tag, handle comm, void *request)
 {
+	const struct repeat repeat = REPEAT(buf, count, datatype, source, tag, comm, request);
+	struct shortcut *shortcut = shortcut_start(CALL_Irecv, &repeat, FRAME);
+	if (shortcut)
+		return shortcut_started(shortcut, &repeat, NEXT(Irecv)(buf, count, datatype, source, tag, comm, request));
 	struct call *c = ENTER(Irecv);
 	if (!c)
 		return PMPI(Irecv)(buf, count, datatype, source, tag, comm, request);
@@ -1206,7 +1234,9 @@ WRAPPER(MPI_Irecv, const void *buf, int count, handle datatype, int source, int 
 		p2p_receive(c, DATA(buf, count, datatype), source, tag);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Irecv)(buf, count, datatype, source, tag, comm, request));
+	if (call_returned(c, NEXT(Irecv)(buf, count, datatype, source, tag, comm, request))) {
+		shortcut_learn(c, &repeat);
+	}
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -1236,9 +1266,9 @@ WRAPPER(MPI_Recv_init, const void *buf, int count, handle datatype, int source, 
 WRAPPER(MPI_Recv_c, const void *buf, int64_t count, handle datatype, int source, int tag, handle comm, void *status)
 {
 	const struct repeat repeat = REPEAT(buf, count, datatype, source, tag, comm, status);
-	const struct shortcut *shortcut = SHORTCUT(Recv_c, &repeat);
+	const struct shortcut *shortcut = shortcut_block(CALL_Recv_c, &repeat, FRAME);
 	if (shortcut)
-		return shortcut_return(shortcut, NEXT(Recv_c)(buf, count, datatype, source, tag, comm, status));
+		return shortcut_blocked(shortcut, NEXT(Recv_c)(buf, count, datatype, source, tag, comm, status));
 	struct call *c = ENTER(Recv_c);
 	if (!c)
 		return PMPI(Recv_c)(buf, count, datatype, source, tag, comm, status);
@@ -1260,6 +1290,10 @@ WRAPPER(MPI_Recv_c, const void *buf, int64_t count, handle datatype, int source,
 
 WRAPPER(MPI_Irecv_c, const void *buf, int64_t count, handle datatype, int source, int tag, handle comm, void *request)
 {
+	const struct repeat repeat = REPEAT(buf, count, datatype, source, tag, comm, request);
+	struct shortcut *shortcut = shortcut_start(CALL_Irecv_c, &repeat, FRAME);
+	if (shortcut)
+		return shortcut_started(shortcut, &repeat, NEXT(Irecv_c)(buf, count, datatype, source, tag, comm, request));
 	struct call *c = ENTER(Irecv_c);
 	if (!c)
 		return PMPI(Irecv_c)(buf, count, datatype, source, tag, comm, request);
@@ -1271,7 +1305,9 @@ WRAPPER(MPI_Irecv_c, const void *buf, int64_t count, handle datatype, int source
 		p2p_receive(c, DATA(buf, count, datatype), source, tag);
 	}
 	call_proceed(c);
-	call_returned(c, NEXT(Irecv_c)(buf, count, datatype, source, tag, comm, request));
+	if (call_returned(c, NEXT(Irecv_c)(buf, count, datatype, source, tag, comm, request))) {
+		shortcut_learn(c, &repeat);
+	}
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -1972,6 +2008,9 @@ WRAPPER(MPI_Startall, int count, void *requests)
 
 WRAPPER(MPI_Wait, void *request, void *status)
 {
+	struct request *plain = shortcut_wait(request, status, __builtin_return_address(0), FRAME);
+	if (plain)
+		return shortcut_waited(plain, request, NEXT(Wait)(request, status));
 	struct call *c = ENTER(Wait);
 	if (!c)
 		return PMPI(Wait)(request, status);

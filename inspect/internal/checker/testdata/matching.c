@@ -58,6 +58,22 @@ CASE(late_in_a_loop)
 	}
 }
 
+/* The same where the tags count the rounds, with requests, and with a fault that only the rank itself can see. */
+CASE(late_in_a_counting_loop)
+{
+	MPI_Request request;
+	for (int round = 0; round < 2000 && rank < 2; round++) {
+		MPI_Datatype type = wrong && round == 1800 ? MPI_FLOAT : MPI_INT;
+		if (rank == 0)
+			MPI_Isend(out + round % 8, 1, MPI_INT, 1, round % 700, comm, &request); // error: buffer_changed
+		else
+			MPI_Irecv(in + round % 8, 1, type, 0, round % 700, comm, &request); // error: type_mismatch
+		if (wrong && round == 1500)
+			out[round % 8]++;
+		MPI_Wait(&request, IGNORE);
+	}
+}
+
 /* The last send repeats the others, but its buffer is no longer free. */
 CASE(repeated_call)
 {

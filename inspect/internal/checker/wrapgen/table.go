@@ -126,12 +126,11 @@ func (e *entry) expand(name string) ([]function, error) {
 	if slices.Contains(e.options, "quiet") {
 		base.traits = []string{"TRAIT_QUIET"} // its variants are too
 	}
+	base.shortcut = slices.Contains(e.options, "shortcut")
 	all := []function{base}
 	for _, option := range e.options {
 		switch option, value, _ := strings.Cut(option, "="); option {
-		case "large", "quiet":
-		case "shortcut":
-			all[0].shortcut = true
+		case "large", "quiet", "shortcut":
 		case "anytime", "callbacks", "poll":
 			all[0].traits = append(all[0].traits, "TRAIT_"+strings.ToUpper(option))
 		case "removed":

@@ -1,77 +1,81 @@
 /* An 8-byte ping-pong between two ranks.
  *
- *   pingpong SECONDS paired|plain|varied
+ *   pingpong PATTERN ROUNDS
  *
- * Rank 0 prints the one-way latency in nanoseconds: the median of the blocks
- * that bypass the checker, the median of the others, and the mean of all. Then
- * come the number of rounds and its peak memory in KiB.
- *
- * "paired" lets every second block bypass the checker. "varied" changes the tag
- * in each round, so that the checker has no loop to skip. */
-#define _GNU_SOURCE
-#include <dlfcn.h>
+ * Rank 0 prints the one-way latency in nanoseconds, as the mean of the whole
+ * run and as the median of its blocks, and then its peak memory in KiB. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
-enum { ROUNDS = 100, KEPT = 1 << 13, TAGS = 30000 };
+enum { BLOCK = 100, KEPT = 1 << 13, TAGS = 30000, BUFFERS = 64 };
 
-static struct way {
-	__typeof__(MPI_Send) *send;
-	__typeof__(MPI_Recv) *receive;
-	double latency[KEPT];
-	long blocks;
-} ways[2] = {{.send = MPI_Send, .receive = MPI_Recv}};
+static int rank;
+static double buffers[BUFFERS];
+
+static void blocking(double *buffer, int tag)
+{
+	if (rank == 0)
+		MPI_Send(buffer, 1, MPI_DOUBLE, 1, tag, MPI_COMM_WORLD);
+	MPI_Recv(buffer, 1, MPI_DOUBLE, 1 - rank, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+	if (rank == 1)
+		MPI_Send(buffer, 1, MPI_DOUBLE, 0, tag, MPI_COMM_WORLD);
+}
+
+static void repeated(long round) { (void)round, blocking(buffers, 0); }
+
+static void varying(long round) { blocking(&buffers[round % BUFFERS], round % TAGS); }
+
+/* Its tags follow no rule, so the checker finds no loop. */
+static void irregular(long round) { blocking(buffers, (round * round * 0x9e3779b97f4a7c15UL >> 40) % TAGS); }
+
+static void nonblocking(long round)
+{
+	MPI_Request request;
+	for (int sender = 0; sender < 2; sender++) {
+		if (rank == sender)
+			MPI_Isend(buffers, 1, MPI_DOUBLE, 1 - rank, round % TAGS, MPI_COMM_WORLD, &request);
+		else
+			MPI_Irecv(buffers, 1, MPI_DOUBLE, 1 - rank, round % TAGS, MPI_COMM_WORLD, &request);
+		MPI_Wait(&request, MPI_STATUS_IGNORE);
+	}
+}
+
+static void (*pattern_named(const char *name))(long)
+{
+	if (strcmp(name, "varying") == 0)
+		return varying;
+	if (strcmp(name, "irregular") == 0)
+		return irregular;
+	return strcmp(name, "nonblocking") == 0 ? nonblocking : repeated;
+}
 
 static int ascending(const void *a, const void *b) { return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b); }
 
-static double median(struct way *way)
-{
-	long kept = way->blocks < KEPT ? way->blocks : KEPT;
-	qsort(way->latency, kept, sizeof *way->latency, ascending);
-	return way->latency[kept / 2];
-}
-
-/* MPI_Wtime has no wrapper, so it leads to the library itself. */
-static void find_bypass(struct way *way)
-{
-	Dl_info mpi;
-	dladdr(dlsym(RTLD_DEFAULT, "PMPI_Wtime"), &mpi);
-	void *library = dlopen(mpi.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-	way->send = dlsym(library, "PMPI_Send");
-	way->receive = dlsym(library, "PMPI_Recv");
-}
-
 int main(int argc, char **argv)
 {
-	int rank, tag = 0, paired = strcmp(argv[2], "paired") == 0, varied = strcmp(argv[2], "varied") == 0;
+	static double latencies[KEPT];
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-	find_bypass(&ways[1]);
+	void (*play)(long) = pattern_named(argv[1]);
+	long blocks = atol(argv[2]) / BLOCK, kept = blocks < KEPT ? blocks : KEPT;
 	MPI_Barrier(MPI_COMM_WORLD);
 
-	long blocks = 0;
-	double began = MPI_Wtime(), left = 1;
-	for (; left > 0; blocks++) {
-		struct way *way = &ways[paired && blocks % 2];
-		double start = MPI_Wtime();
-		left = began + atof(argv[1]) - start; /* rank 0's value is the payload */
-		for (int round = 0; round < ROUNDS; round++, tag = (tag + varied) % TAGS) {
-			if (rank == 0)
-				way->send(&left, 1, MPI_DOUBLE, 1, tag, MPI_COMM_WORLD);
-			way->receive(&left, 1, MPI_DOUBLE, 1 - rank, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-			if (rank == 1)
-				way->send(&left, 1, MPI_DOUBLE, 0, tag, MPI_COMM_WORLD);
-		}
-		way->latency[way->blocks++ % KEPT] = (MPI_Wtime() - start) * 1e9 / (2 * ROUNDS);
+	double began = MPI_Wtime(), ended = began;
+	for (long block = 0; block < blocks; block++) {
+		double start = ended;
+		for (long round = block * BLOCK; round < (block + 1) * BLOCK; round++)
+			play(round);
+		ended = MPI_Wtime();
+		latencies[block * kept / blocks] = (ended - start) * 1e9 / (2 * BLOCK);
 	}
-	double mean = (MPI_Wtime() - began) * 1e9 / (2.0 * ROUNDS * blocks);
+
 	struct rusage usage;
 	getrusage(RUSAGE_SELF, &usage);
+	qsort(latencies, kept, sizeof *latencies, ascending);
 	if (rank == 0)
-		printf("%.1f %.1f %.1f %ld %ld\n", median(&ways[1]), median(&ways[0]), mean, blocks * ROUNDS, usage.ru_maxrss);
-	MPI_Finalize();
-	return 0;
+		printf("%.1f %.1f %ld\n", (ended - began) * 1e9 / (2.0 * BLOCK * blocks), latencies[kept / 2], usage.ru_maxrss);
+	return MPI_Finalize();
 }
