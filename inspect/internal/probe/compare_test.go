@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -60,6 +61,19 @@ func TestAStackThatAKillCutShortGivesWayToTheRollCall(t *testing.T) {
 	}
 	if got := h.lastSeen(now.Add(time.Hour)); !got.Spoilt {
 		t.Error("a stack of an hour before the end was chosen")
+	}
+}
+
+func TestARollCallDoesNotWaitForRanksThatHaveLeft(t *testing.T) {
+	roll := newRollCall(t.TempDir(), 3)
+	if err := os.WriteFile(roll.path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	roll.leave()
+	roll.leave()
+	start := time.Now()
+	if roll.call(2); time.Since(start) >= answerTime {
+		t.Error("it waited to the end")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -82,5 +83,15 @@ func TestARankOutlivesItsDebugger(t *testing.T) {
 		feed.Close()
 		launch.Wait()
 		contains(t, launch.Output(), "total 20", "the job finished", warning)
+	}
+}
+
+func TestAReportThatIsNotSavedDoesNotHideTheJobsStatus(t *testing.T) {
+	t.Parallel()
+	program := compile(t, "serial.c")
+	for how, status := range map[string]int{"7": 7, "0": 2} {
+		r := finish(t, command(t, "ranks: 0\n", slices.Insert(probed(t, program, how), 3, "--save", "/dev/full")...))
+		contains(t, r.stderr, "the report was not saved")
+		equal(t, "status", r.status, status)
 	}
 }

@@ -124,10 +124,11 @@ func runAgent(dir, pid string) error {
 		return err
 	}
 	defer j.file.Close()
+	roll := newRollCall(dir, p.File.Attached().Of(size).Len())
+	defer roll.leave()
 	gdb, err := startDeaf(p.GDB)
 	if err == nil {
 		defer gdb.Close()
-		roll := newRollCall(dir, p.File.Attached().Of(size).Len())
 		err = newAgent(gdb, j, p.File, size, roll).follow(atoi(pid), func() { os.Stdout.Close() })
 	}
 	if err != nil {

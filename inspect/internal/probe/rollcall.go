@@ -11,8 +11,8 @@ import (
 // A rollCall gets every probed rank's stack while the job still lives. Once a
 // rank has died, its launcher kills the others sooner than gdb can read them.
 //
-// It is a file in the run's folder, to which each call and each answer adds a
-// byte. A byte that is lost costs only time, or one rank's stack.
+// It is a file in the run's folder, to which each call, answer and leaving
+// adds a byte. A byte that is lost costs only time, or one rank's stack.
 type rollCall struct {
 	path string
 	// ranks is the number that can answer.
@@ -22,8 +22,9 @@ type rollCall struct {
 const (
 	callMark   = '!'
 	answerMark = '.'
-	// answerTime lets gdb read a stack on a busy node.
-	answerTime = 3 * time.Second
+	leaveMark  = 'x' // the rank has ended, or has no gdb
+	// answerTime lets gdb read a large program's stack on a busy node.
+	answerTime = 10 * time.Second
 )
 
 func newRollCall(dir string, ranks int) rollCall {
@@ -52,12 +53,15 @@ func (r rollCall) add(mark byte) {
 
 func (r rollCall) answer() { r.add(answerMark) }
 
-// call returns when that many ranks have answered or called too, or have had the time to.
+func (r rollCall) leave() { r.add(leaveMark) }
+
+// call returns when that many ranks have answered, left or called too, or have had the time to.
 func (r rollCall) call(others int) {
 	if others == 0 {
 		return
 	}
-	wanted := len(r.marks()) + 1 + others
+	before := r.marks()
+	wanted := len(before) + 1 + others - bytes.Count(before, []byte{leaveMark})
 	r.add(callMark)
 	for end := time.Now().Add(r.period() + answerTime); len(r.marks()) < wanted && time.Now().Before(end); {
 		time.Sleep(r.period() / 4)

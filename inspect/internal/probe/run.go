@@ -36,8 +36,8 @@ type Options struct {
 // scriptVariable holds the path of the start script, for jobs whose own script starts the program.
 const scriptVariable = "PERCH_PROBE"
 
-// graceTime is how long a launcher has to end its job before it is killed.
-const graceTime = 25 * time.Second
+// graceTime is how long a launcher has to end its job, a roll call included, before it is killed.
+const graceTime = 35 * time.Second
 
 // Run runs the command to its end. Cancelling ctx ends the job, and still gives a result.
 func Run(ctx context.Context, options Options) (*Result, error) {

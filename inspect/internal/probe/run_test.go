@@ -98,6 +98,14 @@ func TestOnlyTheNamedRanksGetADebugger(t *testing.T) {
 	}
 }
 
+// Cray's launcher gives a rank its number and not the job's size.
+func TestTheLastRankIsKnownFromTheCommandIfTheLauncherDoesNotSay(t *testing.T) {
+	t.Parallel()
+	launcher := []string{"sh", "-c", `shift; PALS_RANKID=3 exec "$@"`, "-n", "4"}
+	r := finish(t, command(t, "ranks: last\n", probed(t, append(launcher, compile(t, "serial.c"), "0")...)...))
+	equal(t, "probed", r.Ranks.String(), "3")
+}
+
 func TestCheckFindsWhatWouldWasteTheRun(t *testing.T) {
 	t.Parallel()
 	library := compile(t, "library.c", "-shared", "-fPIC")
