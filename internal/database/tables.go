@@ -92,9 +92,20 @@ func (c column) cell() (driver.Valuer, error) {
 	case "TEXT":
 		return new(sql.NullString), nil
 	case "BLOB":
-		return new(sql.Null[[]byte]), nil
+		return new(blob), nil
 	}
 	return nil, fmt.Errorf("column %s is of the type %s, which cannot be copied", c.Name, c.Type)
+}
+
+// blob keeps an empty value apart from NULL. SQLite's driver reads it as a nil
+// slice, which either driver would write as NULL.
+type blob struct{ sql.Null[[]byte] }
+
+func (b blob) Value() (driver.Value, error) {
+	if b.Valid && b.V == nil {
+		return []byte{}, nil
+	}
+	return b.Null.Value()
 }
 
 // tally sums a table up, so that two can be compared without holding either.

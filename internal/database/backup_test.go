@@ -1,0 +1,241 @@
+package database
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/internal/testcluster"
+)
+
+func wantError(t *testing.T, err error, fragment string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), fragment) {
+		t.Errorf("got %v, want an error with %q", err, fragment)
+	}
+}
+
+func exec(t *testing.T, db *DB, statement string) {
+	t.Helper()
+	must(0, db.Read(t.Context()).Exec(statement).Error)
+}
+
+func number(t *testing.T, db *DB, query string) (n int64) {
+	t.Helper()
+	must(0, db.Read(t.Context()).Raw(query).Scan(&n).Error)
+	return n
+}
+
+const (
+	addProject = "INSERT INTO projects (handle, title, account, created_at) VALUES ('p', 'kept', '', 0)"
+	addEvent   = "INSERT INTO events (at, actor, via, action, project, reservation_id, detail) VALUES (0, '', '', '', '', 0, '') RETURNING id"
+)
+
+func backUp(t *testing.T, db *DB) string {
+	return must(db.BackUp(t.Context(), filepath.Join(t.TempDir(), "odd ?#% name"), time.Now())).File
+}
+
+func unpack(t *testing.T, file string) *Unpacked {
+	backup := must(Unpack(t.Context(), file))
+	t.Cleanup(func() { backup.Close() })
+	return backup
+}
+
+func TestABackupIsOfOneMomentWhileOthersWrite(t *testing.T) {
+	onBoth(t, func(t *testing.T, open func() (*DB, error)) {
+		server, db := must(open()), must(open())
+		// Each write changes two tables that a backup reads far apart.
+		write := func() {
+			must(0, server.Write(t.Context(), func(tx *gorm.DB) error {
+				return errors.Join(tx.Exec(addEvent).Error, tx.Exec("UPDATE wakeups SET count = count + 1").Error)
+			}))
+		}
+		// One commits for certain after each query of the backup, so none is left to luck.
+		must(0, db.gorm.Callback().Row().After("gorm:row").Register("write", func(*gorm.DB) { write() }))
+		write()
+		backup := unpack(t, backUp(t, db))
+		events, wakeups := number(t, backup.DB, "SELECT count(*) FROM events"), number(t, backup.DB, "SELECT count FROM wakeups")
+		if since := number(t, server, "SELECT count FROM wakeups") - wakeups; events != wakeups || events == 0 || since < 10 {
+			t.Errorf("the backup has %d events and %d wakeups, and %d writes came after it", events, wakeups, since)
+		}
+	})
+}
+
+func TestABackupIsPrivateAndNeverOverwrites(t *testing.T) {
+	db, file := must(Open(t.Context(), t.TempDir(), "")), filepath.Join(t.TempDir(), "backup")
+	defer db.Close()
+	var racers sync.WaitGroup
+	results := make([]error, 3)
+	for i := range results {
+		racers.Go(func() { _, results[i] = db.BackUp(t.Context(), file, time.Now()) })
+	}
+	racers.Wait()
+	refused := slices.DeleteFunc(results, func(err error) bool { return err == nil })
+	if len(refused) != 2 {
+		t.Fatalf("refused: %v", refused)
+	}
+	wantError(t, refused[0], "never overwrites")
+	if left := must(os.ReadDir(filepath.Dir(file))); len(left) != 1 || must(left[0].Info()).Mode() != 0o600 {
+		t.Errorf("the folder holds %v", left)
+	}
+}
+
+func TestABackupThatIsNotWholeOrIsNewerIsRefused(t *testing.T) {
+	db := must(Open(t.Context(), t.TempDir(), ""))
+	defer db.Close()
+	exec(t, db, addProject)
+	whole := must(os.ReadFile(backUp(t, db)))
+	saved := func(content []byte) string {
+		file := filepath.Join(t.TempDir(), fileName)
+		must(0, os.WriteFile(file, content, 0o600))
+		return file
+	}
+	edited := func(statement string) string {
+		var file DB
+		path := saved(whole)
+		must(0, file.connect(sqliteAt(path, "")))
+		defer file.Close()
+		exec(t, &file, statement)
+		return path
+	}
+	temporary := t.TempDir()
+	for file, want := range map[string]string{
+		saved(nil):                  "cut short",
+		saved([]byte("perch.yaml")): "not made by",
+		saved(whole[:len(whole)/2]): "cut short",
+		saved(whole[:len(whole)-1]): "cut short",
+
+		saved(bytes.Replace(whole, []byte("pkept"), []byte("plost"), 1)): "the rows of the table projects are not",
+
+		edited("DELETE FROM projects"):                                   "the table projects has 0 rows, not 1",
+		edited("DROP TABLE calendars"):                                   "tables, not",
+		edited("INSERT INTO migrations VALUES ('9999_future')"):          "made by a newer Perch",
+		edited(`UPDATE backup_manifest SET manifest = '{"format": 99}'`): "made by a newer Perch",
+	} {
+		t.Setenv("TMPDIR", temporary)
+		_, err := Unpack(t.Context(), file)
+		wantError(t, err, want)
+	}
+	if left := must(os.ReadDir(temporary)); len(left) > 0 {
+		t.Errorf("copies are left: %v", left)
+	}
+}
+
+// place is where a database is, as Open takes it.
+type place struct{ dir, dsn string }
+
+func places(t *testing.T) map[string]place {
+	return map[string]place{"sqlite": {dir: t.TempDir()}, "postgres": {dsn: testcluster.Postgres(t)}}
+}
+
+func TestABackupLeavesAnOlderServersDatabaseAsItIs(t *testing.T) {
+	for name, at := range places(t) {
+		t.Run(name, func(t *testing.T) {
+			_, err := OpenExisting(t.Context(), at.dir, at.dsn)
+			wantError(t, err, "the server's own configuration")
+			older := must(open(at.dir, at.dsn, func(db *DB) error { return apply(db.Read(t.Context()), knownMigrations()[:2]) }))
+			defer older.Close()
+			exec(t, older, addProject)
+
+			db := must(OpenExisting(t.Context(), at.dir, at.dsn))
+			defer db.Close()
+			backup := unpack(t, backUp(t, db))
+			const count = "SELECT count(*) FROM migrations"
+			if number(t, db, count) != 2 || number(t, backup.DB, count) != int64(len(knownMigrations())) || backup.Backup.Rows["projects"] != 1 {
+				t.Errorf("the database has %d migrations, and its unpacked backup %d", number(t, db, count), number(t, backup.DB, count))
+			}
+		})
+	}
+}
+
+func TestARestoreIsAloneAllOrNothingAndReusesNoID(t *testing.T) {
+	for name, at := range places(t) {
+		t.Run(name, func(t *testing.T) {
+			server := must(Open(t.Context(), at.dir, at.dsn))
+			exec(t, server, addEvent)
+			file := backUp(t, server)
+			exec(t, server, addProject)
+			if _, err := OpenAlone(t.Context(), at.dir, at.dsn); !errors.Is(err, ErrInUse) {
+				t.Errorf("beside a server: %v", err)
+			}
+			server.Close()
+
+			db := must(OpenAlone(t.Context(), at.dir, at.dsn))
+			defer db.Close()
+			unfit := unpack(t, file)
+			exec(t, unfit.DB, "ALTER TABLE wakeups ADD COLUMN odd TEXT")
+			wantError(t, db.Restore(t.Context(), unfit), "copy the table wakeups")
+			if number(t, db, "SELECT count(*) FROM projects") != 1 {
+				t.Error("a failed restore lost data")
+			}
+			for round := range int64(2) {
+				must(0, db.Restore(t.Context(), unpack(t, file)))
+				if projects, id := number(t, db, "SELECT count(*) FROM projects"), number(t, db, addEvent); projects != 0 || id != lostIDs+2+round {
+					t.Errorf("there are %d projects, and the next event is %d", projects, id)
+				}
+			}
+		})
+	}
+}
+
+func TestAMoveCoversATableThatNobodyListed(t *testing.T) {
+	dir, dsn := t.TempDir(), testcluster.Postgres(t)
+	const later = "CREATE TABLE a_later (id SERIAL_KEY, project TEXT REFERENCES projects, flag BOOLEAN, data BYTES)"
+	source, target := must(Open(t.Context(), dir, "")), must(Open(t.Context(), "", dsn))
+	exec(t, source, forSQLite.Replace(later)+";"+addProject+`;
+		INSERT INTO a_later VALUES (1, 'p', TRUE, x'00ff'), (2, NULL, FALSE, x''), (3, 'p', NULL, NULL), (9, NULL, NULL, NULL);
+		DELETE FROM a_later WHERE id = 9`)
+	exec(t, target, forPostgres.Replace(later))
+	for _, db := range []*DB{source, target} {
+		if _, err := Move(t.Context(), dir, dsn); !errors.Is(err, ErrInUse) {
+			t.Errorf("beside a server: %v", err)
+		}
+		db.Close()
+	}
+
+	moved := must(Move(t.Context(), dir, dsn))
+	target = must(Open(t.Context(), "", dsn))
+	const same = `SELECT count(*) FROM a_later WHERE id = 1 AND flag AND data = '\x00ff' OR id = 2 AND NOT flag AND data = '' OR id = 3 AND data IS NULL`
+	if rows, next := number(t, target, same), number(t, target, "INSERT INTO a_later DEFAULT VALUES RETURNING id"); rows != 3 || next != 10 {
+		t.Errorf("%d rows arrived as they were, and the next id is %d", rows, next)
+	}
+	target.Close()
+
+	_, err := Move(t.Context(), dir, dsn)
+	wantError(t, err, "find the SQLite database")
+	must(0, os.Rename(moved.Kept, filepath.Join(dir, fileName)))
+	_, err = Move(t.Context(), dir, dsn)
+	wantError(t, err, "already holds a site's data")
+}
+
+func TestNoComplaintAboutAConnectionStringShowsItsPassword(t *testing.T) {
+	closed := testcluster.FreePort(t)
+	for _, form := range []string{
+		"postgres://perch:hush@127.0.0.1:%d/perch", "postgres://perch:hush/hush@127.0.0.1:%d/perch", "postgres://127.0.0.1:1/hush@127.0.0.1:%d/perch",
+		"postgres://perch:hush%%zz@127.0.0.1:%d/perch", "postgres://127.0.0.1:%d/perch?password=hush&sslmode=odd",
+		"host=127.0.0.1 port=%d password=hush hush", "host=127.0.0.1 port=%d password='hush", "perch:hush@127.0.0.1:%d/perch",
+	} {
+		if _, err := Open(t.Context(), "", fmt.Sprintf(form, closed)); err == nil || strings.Contains(err.Error(), "hush") {
+			t.Errorf("%s: %v", form, err)
+		}
+	}
+}
+
+func TestWhatRootCreatesBelongsToTheServersAccount(t *testing.T) {
+	dir := testcluster.Dir(t)
+	testcluster.Output(t, testcluster.As(t, "perch", "mkdir", dir+"/data"))
+	db := must(Open(t.Context(), dir+"/data", ""))
+	defer db.Close()
+	if others := testcluster.Output(t, testcluster.As(t, "root", "find", dir+"/data", "!", "-user", "perch")); others != "" {
+		t.Errorf("these are root's: %s", others)
+	}
+}

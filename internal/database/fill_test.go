@@ -1,0 +1,237 @@
+//go:build fill
+
+package database_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"perch/accounting"
+	"perch/broker"
+	"perch/inspect"
+	"perch/internal/signin"
+	"perch/internal/span"
+	"perch/internal/testcluster"
+	"perch/scheduler"
+)
+
+// TestFill is scripts/fill-database: it lives through a site's first months, and
+// writes the release's folder.
+func TestFill(t *testing.T) {
+	s := openSite(t, t.TempDir(), "", time.Date(2027, 3, 1, 9, 0, 0, 0, time.UTC))
+	s.fillProjects()
+	s.fillThePast()
+	active := s.fillThePresent()
+	s.fillReports(active)
+	s.fillPeople()
+	recorded := s.record()
+
+	census := must(s.Census(t.Context()))
+	if counts := fmt.Sprint(census.Reservations, census.Inspections); strings.Contains(counts, ":0") {
+		t.Fatalf("a state is missing: %s", counts)
+	}
+	folder := filepath.Join(releases, os.Getenv("PERCH_RELEASE"))
+	must(0, errors.Join(os.RemoveAll(folder), os.MkdirAll(folder, 0o755)))
+	must(0, s.db.Read(t.Context()).Exec("VACUUM INTO ?", filepath.Join(folder, "perch.db")).Error)
+	must(0, os.Chmod(must(s.db.BackUp(t.Context(), filepath.Join(folder, backupFile), s.now)).File, 0o644))
+	must(0, os.WriteFile(filepath.Join(folder, answersFile), must(json.MarshalIndent(recorded, "", "\t")), 0o644))
+}
+
+func (s *site) fillProjects() {
+	ctx := s.t.Context()
+	must(s.CreateProject(ctx, root, broker.NewProject{Handle: project, Title: "Océan et glace", Account: "cli101", Members: []string{"alice", "bob"}, Leads: []string{"carol"}}))
+	must(s.CreateProject(ctx, root, broker.NewProject{Handle: "idle", Members: []string{"bob"}}))
+	must(s.Import(ctx, root, broker.Import{Source: "ColdFront", Projects: []broker.ImportedProject{{
+		NewProject: broker.NewProject{Handle: project}, Grants: []broker.ImportedGrant{{Allocation: "2027", Amount: 5000 * accounting.Unit}},
+	}}}))
+	must(s.Adjust(ctx, root, project, -accounting.Unit/3, "a typing error"))
+}
+
+// insert is for rows that only another system's answers would bring about.
+func (s *site) insert(row string) { must(0, s.db.Read(s.t.Context()).Exec("INSERT INTO "+row).Error) }
+
+// fillThePast leaves a reservation in each final state, and a deleted report.
+func (s *site) fillThePast() {
+	ctx := s.t.Context()
+	released := s.approve(s.request("alice", 3))
+	s.approve(s.request("bob", 1))
+	s.approve(s.request("bob", refusedSize))
+	must(s.Deny(ctx, root, s.request("bob", 2), "try the debug queue"))
+	must(s.Withdraw(ctx, alice, s.request("alice", 2), false))
+	s.request("carol", 1)
+	s.pass(time.Minute)
+	s.pass(120 * time.Hour)
+	s.pass(20*time.Hour + 7*time.Second)
+	old := must(s.Attach(ctx, alice, released, strings.NewReader(`{"kind": "ps", "format": 1, "headline": "4 ranks on 1 node"}`)))
+	must(s.Release(ctx, alice, released, broker.Release{}))
+	s.pass(time.Second)
+	must(s.Refund(ctx, root, released, 2*accounting.Unit, "a bad switch"))
+	must(0, s.db.Read(ctx).Exec("DELETE FROM outbox").Error) // as if sent
+	s.pass(broker.DefaultReports().Keep.Duration(), func() bool {
+		_, err := s.Inspection(ctx, alice, old.ID)
+		return err != nil
+	})
+	s.batch.reservations = nil
+}
+
+// fillThePresent leaves one in each live state, and returns the active one.
+func (s *site) fillThePresent() int64 {
+	ctx := s.t.Context()
+	active, releasing := s.approve(s.request("alice", 3)), s.approve(s.request("bob", 2))
+	s.pass(time.Minute)
+	s.pass(120 * time.Hour)
+	job := func(id, name, reservation string) scheduler.Job {
+		return scheduler.Job{ID: id, Name: name, User: "alice", Account: "cli101", Reservation: reservation,
+			State: scheduler.Running, Nodes: []string{"n0"}, Size: 1, Start: s.now, End: s.now.Add(40 * time.Hour)}
+	}
+	handle := must(s.Reservation(ctx, root, active)).SchedulerName
+	s.batch.jobs = []scheduler.Job{job("4815", "halo", handle), job("4816", scheduler.InteractiveName, ""), job("4817", "mesh", handle)}
+	s.pass(time.Hour)
+	s.batch.jobs = s.batch.jobs[:2]
+	s.approve(s.request("carol", 1))
+	s.pass(span.Day)
+
+	must(s.Release(ctx, root, releasing, broker.Release{}))
+	must(s.CancelJob(ctx, alice, active, "4815"))
+	s.approve(s.request("alice", 2))
+	s.insert(fmt.Sprintf("slack_posts (reservation_id, channel, ts) VALUES (%d, 'C01', '1820000000.000100')", s.request("bob", 4)))
+	return active
+}
+
+func (s *site) fillReports(reservation int64) {
+	ctx := s.t.Context()
+	for _, file := range realReports(s.t) {
+		must(s.Attach(ctx, alice, reservation, must(os.Open(file))))
+	}
+	must(s.ShareInspection(ctx, alice, 2, true))
+
+	s.restart(func(_ context.Context, _ string, request inspect.Request) (*inspect.Report, error) {
+		if request.Kind == "stack" {
+			<-ctx.Done() // it is still running when the database is saved
+		}
+		return nil, errors.New("job 4815 has no ranks yet")
+	})
+	must(s.Inspect(ctx, alice, reservation, broker.Task{Kind: "stack", Job: "4815"}))
+	failed := must(s.Inspect(ctx, alice, reservation, broker.Task{Kind: "ps", Job: "4815"}))
+	testcluster.Eventually(s.t, "the failure", func() bool { return must(s.Inspection(ctx, alice, failed.ID)).State == broker.InspectionFailed })
+}
+
+// realReports runs each tool on a job that deadlocks, and returns the files.
+func realReports(t *testing.T) (files []string) {
+	dir := testcluster.Dir(t)
+	write := func(name string, content []byte) string {
+		must(0, os.WriteFile(filepath.Join(dir, name), content, 0o644))
+		return filepath.Join(dir, name)
+	}
+	halo := testcluster.OpenMPI.Compile(t, write("halo.c", must(os.ReadFile(filepath.Join(testcluster.Root(t), "scripts/story/halo.c")))))
+	made := map[string]bool{"output": true} // which is shown, and never kept
+	save := func(command string, args ...string) {
+		file := filepath.Join(dir, fmt.Sprint(len(files), ".json"))
+		cmd := exec.Command(testcluster.Binary(t), append(append(strings.Fields(command), "--save", file), args...)...)
+		cmd.Dir = dir
+		if _, complaint, status := testcluster.Outcome(t, cmd); status > 1 {
+			t.Fatalf("perch %s: %s", command, complaint)
+		}
+		made[must(inspect.Load(must(os.Open(file)))).Kind], files = true, append(files, file)
+	}
+
+	job := testcluster.OpenMPI.Launch(t, 3, halo)
+	job.AwaitOutput("is ready", 3)
+	launcher := fmt.Sprint("--launcher=", job.Launcher())
+	for _, command := range []string{"stack", "deadlock", "queues", "collectives", "ps", "report", "signal CONT", "watch --duration 1s"} {
+		save(command, launcher)
+	}
+	save("exec", launcher, "--", "echo", "well")
+	job.Kill()
+	save("ldd", "/bin/true")
+	save("preflight", "/bin/true")
+	save("triage", write("job.out", []byte("slurmstepd: error: *** JOB 4815 ON n0 CANCELLED AT 2027-09-08T10:00:00 DUE TO TIME LIMIT ***\n")))
+	save("check --deadlock-after 1s", append([]string{"--"}, testcluster.OpenMPI.Mpirun(2, halo)...)...)
+	probes := write("probes.yaml", []byte("ranks: all\nprobes: [{trace: exchange_halo}]\n"))
+	save("probe check", probes, halo)
+	finite := testcluster.OpenMPI.Compile(t, write("ends.c", []byte(
+		"#include <mpi.h>\nint steps;\nint main(void)\n{\nMPI_Init(0, 0);\nsteps++;\nreturn MPI_Finalize();\n}\n")), "-O0")
+	probes = write("ends.yaml", []byte("ranks: all\nprobes: [{trace: 'ends.c:7', show: [steps]}]\n"))
+	save("probe run", append([]string{probes, "--"}, testcluster.OpenMPI.Mpirun(2, finite)...)...)
+
+	for _, kind := range inspect.Kinds() {
+		if !made[kind.Name] {
+			t.Fatalf("no report is of the kind %s", kind.Name)
+		}
+	}
+	return files
+}
+
+func (s *site) fillPeople() {
+	ctx, tokens := s.t.Context(), s.gate.Tokens
+	issue := func(name string, order signin.Order) signin.Identity {
+		order.By = root
+		token, _, err := tokens.Issue(ctx, order)
+		s.tokens[name] = must(token, err)
+		return must(tokens.Verify(ctx, token))
+	}
+	parent := issue("alice", signin.Order{User: "alice", Label: "nightly statement"})
+	must(tokens.Rotate(ctx, root, false))
+	issue("alice's script", signin.Order{User: "alice", Proof: parent})
+	must(0, tokens.Revoke(ctx, root, issue("revoked", signin.Order{User: "bob"}).Token, ""))
+	for _, user := range []string{"root", "bob", "guest"} {
+		issue(user, signin.Order{User: user})
+	}
+	link, _, err := s.gate.NewLink(ctx, parent)
+	must(link, err)
+	code, _, err := s.contacts.NewCode(ctx, "bob")
+	must(code, err)
+	must(s.contacts.Found(ctx, "alice", "U0ALICE"))
+	s.insert(fmt.Sprintf("used_nonces (nonce, used_at) VALUES ('5feceb66ffc86f38', %d)", s.now.Unix()))
+}
+
+// record first makes the changes that can be repeated, so that all reads show them.
+func (s *site) record() recording {
+	asked := []exchange{
+		{User: "root", Request: `POST /projects/idle/grants {"amount": "12.5"}`, Key: "spring"},
+		{User: "alice", Request: `POST /tokens {"label": "laptop"}`, Key: "laptop"},
+		{User: "alice", Request: "POST /me/calendar {}"},
+	}
+	get := func(user, format string, args ...any) {
+		asked = append(asked, exchange{User: user, Request: "GET " + fmt.Sprintf(format, args...)})
+	}
+	for _, user := range []string{"alice's script", "revoked", "bob", "guest"} {
+		get(user, "/me")
+		get(user, "/projects")
+	}
+	get("guest", "/reservations?limit=1")
+	get("bob", "/inspections/2")
+	get("bob", "/inspections/3")
+	for _, path := range []string{"/projects", "/tokens", "/reservations", "/interactive", "/events?limit=500",
+		"/projects/climate/statement?from=2027-01-01T00:00:00Z&to=2028-01-01T00:00:00Z"} {
+		get("root", "%s", path)
+	}
+	var reservations []int64
+	var inspections []broker.Inspection
+	must(0, s.db.Read(s.t.Context()).Raw("SELECT DISTINCT reservation_id FROM inspections").Scan(&reservations).Error)
+	must(0, s.db.Read(s.t.Context()).Find(&inspections).Error)
+	for _, id := range reservations {
+		get("root", "/reservations/%d/inspections", id)
+		get("root", "/reservations/%d/jobs", id)
+	}
+	for _, i := range inspections {
+		get("alice", "/inspections/%d", i.ID)
+	}
+
+	recorded := recording{At: s.now, Tokens: s.tokens}
+	for _, e := range asked {
+		if e = s.ask(e); e.Status == 400 || e.Status >= 500 || e.Status >= 400 && e.User == "root" {
+			s.t.Fatalf("%s: %s", e.Request, e.Answer)
+		}
+		recorded.Exchanges = append(recorded.Exchanges, e)
+	}
+	return recorded
+}

@@ -1,0 +1,220 @@
+package database_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"perch/api"
+	"perch/broker"
+	"perch/inspect"
+	"perch/internal/contacts"
+	"perch/internal/database"
+	"perch/internal/schedulers"
+	"perch/internal/signin"
+	"perch/internal/testcluster"
+)
+
+// releases has a folder for each format that was ever released, with a filled
+// database, its backup, and what the API answered of it. scripts/fill-database
+// adds one. None is changed after its release.
+const (
+	releases    = "testdata/releases"
+	backupFile  = "perch.backup"
+	answersFile = "answers.json"
+)
+
+// recording is the content of answersFile.
+type recording struct {
+	At time.Time `json:"at"`
+	// Tokens, by user, are signed by that database's key and work nowhere else.
+	Tokens    map[string]string `json:"tokens"`
+	Exchanges []exchange        `json:"exchanges"`
+}
+
+type exchange struct {
+	User string `json:"user"`
+	// Request is "METHOD /path [body]". A POST repeats one that was made before, by its Key.
+	Request string          `json:"request"`
+	Key     string          `json:"key,omitzero"`
+	Status  int             `json:"status"`
+	Answer  json.RawMessage `json:"answer"`
+}
+
+// site is the API over a database, on a clock that stands still.
+type site struct {
+	*broker.Broker
+	t        *testing.T
+	db       *database.DB
+	now      time.Time
+	batch    *stillScheduler
+	gate     *signin.Gate
+	contacts contacts.Book
+	api      http.Handler
+	tokens   map[string]string
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func openSite(t *testing.T, dir, dsn string, now time.Time) *site {
+	s := &site{t: t, db: must(database.Open(t.Context(), dir, dsn)), now: now, batch: &stillScheduler{}, tokens: map[string]string{}}
+	t.Cleanup(func() { s.db.Close() })
+	s.gate = signin.NewGate(s.db, signin.DefaultConfig(), nil, s.clock)
+	s.contacts = contacts.Book{DB: s.db, URL: &url.URL{Scheme: "https", Host: "perch.example.org"}, Now: s.clock}
+	s.restart(nil)
+	return s
+}
+
+func (s *site) clock() time.Time { return s.now }
+
+func (s *site) restart(inspector broker.Inspector) {
+	policy, log := broker.DefaultPolicy(), slog.New(slog.DiscardHandler)
+	policy.TimeZone.Location, policy.SiteBillsJobs = time.UTC, true
+	s.Broker = must(broker.New(broker.Options{
+		DB: s.db, Scheduler: s.batch, Admins: []string{"root"}, Policy: policy, Reminders: broker.DefaultReminders(),
+		Reports: broker.DefaultReports(), Channels: []string{"slack"}, Inspector: inspector, Now: s.clock, Log: log,
+	}))
+	s.api = must(api.New(api.Options{
+		Broker: s.Broker, Gate: s.gate, Contacts: s.contacts, Scheduler: schedulers.Config{Type: schedulers.Local}, Log: log, Now: s.clock,
+	}))
+}
+
+// ask returns the exchange with this site's answer.
+func (s *site) ask(e exchange) exchange {
+	method, rest, _ := strings.Cut(e.Request, " ")
+	path, body, _ := strings.Cut(rest, " ")
+	request, response := httptest.NewRequest(method, "/api/v1"+path, strings.NewReader(body)), httptest.NewRecorder()
+	request.Header.Set("Authorization", "Bearer "+s.tokens[e.User])
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Idempotency-Key", e.Key)
+	s.api.ServeHTTP(response, request)
+	e.Status, e.Answer = response.Code, response.Body.Bytes()
+	return e
+}
+
+func TestEveryReleasesDatabaseAndBackupOpenWhole(t *testing.T) {
+	folders := must(filepath.Glob(releases + "/*"))
+	current := false
+	for _, folder := range folders {
+		var recorded recording
+		must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(folder, answersFile))), &recorded))
+		copied := func() string {
+			dir := t.TempDir()
+			must(0, os.CopyFS(dir, os.DirFS(folder)))
+			return dir
+		}
+		restored := func(dir, dsn string) [2]string {
+			backup, db := must(database.Unpack(t.Context(), filepath.Join(folder, backupFile))), must(database.OpenAlone(t.Context(), dir, dsn))
+			defer backup.Close()
+			defer db.Close()
+			must(0, db.Restore(t.Context(), backup))
+			return [2]string{dir, dsn}
+		}
+		transplanted, moved := testcluster.Postgres(t), testcluster.Postgres(t)
+		must(database.Move(t.Context(), copied(), moved))
+		format, rows, err := database.Transplant(t.Context(), copied(), transplanted)
+		for table, count := range must(rows, err) {
+			if count == 0 {
+				t.Errorf("%s has no rows in %s: give it some in fill_test.go", folder, table)
+			}
+		}
+		current = current || slices.Equal(format, database.KnownMigrations())
+
+		for way, at := range map[string][2]string{
+			"sqlite": {copied(), ""}, "postgres": {"", transplanted}, "moved": {"", moved},
+			"restored to sqlite": restored(t.TempDir(), ""), "restored to postgres": restored("", testcluster.Postgres(t)),
+		} {
+			t.Run(filepath.Base(folder)+"/"+way, func(t *testing.T) { openSite(t, at[0], at[1], recorded.At).check(recorded) })
+		}
+	}
+	if !current {
+		t.Errorf("none of %q has today's migrations: run scripts/fill-database with the coming release's name", folders)
+	}
+}
+
+func (s *site) check(recorded recording) {
+	ctx := s.t.Context()
+	s.tokens = recorded.Tokens
+	for _, want := range recorded.Exchanges {
+		got := s.ask(want)
+		var was, is any
+		must(0, json.Unmarshal(want.Answer, &was))
+		must(0, json.Unmarshal(got.Answer, &is))
+		if lost := firstLoss(was, is, ""); lost != "" || got.Status != want.Status {
+			s.t.Errorf("%s: %s: status %d, and was %d; %s", want.User, want.Request, got.Status, want.Status, lost)
+		}
+	}
+	var kept []broker.Inspection
+	must(0, s.db.Read(ctx).Where("report IS NOT NULL").Find(&kept).Error)
+	for _, i := range kept {
+		report := must(inspect.Load(strings.NewReader(string(i.Report))))
+		for _, format := range inspect.Formats(i.Kind) {
+			if err := report.Write(io.Discard, format); err != nil {
+				s.t.Errorf("the %s report as %s: %v", i.Kind, format, err)
+			}
+		}
+	}
+
+	s.checkLedger()
+
+	// The site goes on: new rows get new ids, and what runs is charged to its end.
+	s.approve(s.request("alice", 1))
+	s.pass(30 * 24 * time.Hour)
+	if p := must(s.Project(ctx, root, project)); p.Held != 0 {
+		s.t.Errorf("%s is held in the end", p.Held)
+	}
+	s.checkLedger()
+}
+
+func (s *site) checkLedger() {
+	if v := must(broker.VerifyLedger(s.t.Context(), s.db, s.clock)); len(v.Disagreements) > 0 || v.Entries == 0 {
+		s.t.Errorf("the ledger: %+v", v)
+	}
+}
+
+// firstLoss says where an answer lacks what it had. It may have gained fields,
+// and a refusal may be worded anew.
+func firstLoss(was, is any, path string) string {
+	switch was := was.(type) {
+	case map[string]any:
+		is, _ := is.(map[string]any)
+		if _, refusal := was["status"]; refusal && path == "" {
+			return firstLoss(was["code"], is["code"], ".code")
+		}
+		for key, value := range was {
+			if lost := firstLoss(value, is[key], path+"."+key); lost != "" {
+				return lost
+			}
+		}
+		return ""
+	case []any:
+		if is, _ := is.([]any); len(is) == len(was) {
+			for i := range was {
+				if lost := firstLoss(was[i], is[i], fmt.Sprintf("%s[%d]", path, i)); lost != "" {
+					return lost
+				}
+			}
+			return ""
+		}
+	}
+	if reflect.DeepEqual(was, is) {
+		return ""
+	}
+	return fmt.Sprintf("%s is %.200s, and was %.200s", path, fmt.Sprint(is), fmt.Sprint(was))
+}
