@@ -102,7 +102,8 @@ func (t *txn) catchUpAll(l *look) ([]Revision, error) {
 		news := t.catchUp(r, l)
 		p := makePlan(r, l, t.now, noTerm, t.policy, t.reminders)
 		// Running jobs were given their time when the extension was made.
-		r, p.record.Book.JobEnds = p.record, was.Book.JobEnds
+		p.record.Book.JobEnds, p.record.Book.Sent = r.Book.JobEnds, r.Book.Sent
+		r = p.record
 		news = slices.DeleteFunc(append(news, p.news...), func(h happening) bool { return h.action == "" })
 		if err := cmp.Or(t.save(r, news...), t.saveGuests(r)); err != nil {
 			return nil, err

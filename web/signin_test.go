@@ -84,6 +84,7 @@ type provider struct {
 	*httptest.Server
 	sync.Mutex
 	claims      jwt.MapClaims
+	userInfo    jwt.MapClaims
 	key, signer *rsa.PrivateKey
 	asked       map[string]url.Values // by code
 }
@@ -109,7 +110,9 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	switch r.URL.Path {
 	case "/.well-known/openid-configuration":
-		fmt.Fprintf(w, `{"issuer": "%[1]s", "authorization_endpoint": "%[1]s/authorize", "token_endpoint": "%[1]s/token", "jwks_uri": "%[1]s/keys"}`, p.URL)
+		fmt.Fprintf(w, `{"issuer": "%[1]s", "authorization_endpoint": "%[1]s/authorize", "token_endpoint": "%[1]s/token", "userinfo_endpoint": "%[1]s/userinfo", "jwks_uri": "%[1]s/keys"}`, p.URL)
+	case "/userinfo":
+		_ = json.NewEncoder(w).Encode(p.userInfo)
 	case "/keys":
 		_ = json.NewEncoder(w).Encode(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: p.key.Public()}}})
 	case "/authorize":
@@ -180,6 +183,21 @@ func TestOIDCSignsInOnlyAUnixAccountThatTheProviderVouchesFor(t *testing.T) {
 	p.signer = newKey(t)
 	p.Unlock()
 	refused(alice, "ask an admin")
+}
+
+func TestOIDCTakesAMissingClaimFromUserInfoOfTheSameSubject(t *testing.T) {
+	p := newProvider(t)
+	s := newSite(t, fmt.Sprintf("oidc: {issuer: %q, client_id: perch, client_secret: hush, claim: email, domain: example.org}", p.URL))
+	signIn := func(subject string) *visitor {
+		p.Lock()
+		p.userInfo = jwt.MapClaims{"sub": subject, "email": "alice@example.org", "email_verified": "true"}
+		p.Unlock()
+		browser := s.stranger()
+		browser.get(p.callback(browser, nil))
+		return browser
+	}
+	signIn("1").get("/").says("alice")
+	signIn("2").get("/").leadsTo("/signin")
 }
 
 func TestLinksWorkWhileTheProviderIsDown(t *testing.T) {

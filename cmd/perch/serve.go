@@ -96,6 +96,9 @@ func serve(ctx context.Context, settings config.Config, log *slog.Logger) error 
 		return err
 	}
 	defer s.db.Close()
+	if settings.Database.IsSet() && database.HasSQLite(settings.DataDir) {
+		log.Warn(`data_dir holds a SQLite database, which is not used; to bring its data over, stop and run "perch move-database"`)
+	}
 	if err := s.assemble(ctx, listeners.Address()); err != nil {
 		return err
 	}

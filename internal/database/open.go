@@ -64,6 +64,9 @@ func OpenExisting(ctx context.Context, dataDir, dsn string) (*DB, error) {
 	})
 }
 
+// HasSQLite reports whether dataDir holds a database.
+func HasSQLite(dataDir string) bool { return checkExists(dataDir) == nil }
+
 func checkExists(dataDir string) error {
 	if _, err := os.Stat(filepath.Join(dataDir, fileName)); err != nil {
 		return fmt.Errorf("find the SQLite database: %w\n  give the server's own configuration, and run this as its account", err)

@@ -1,0 +1,260 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"perch/api/client"
+	"perch/internal/database"
+	"perch/internal/testcluster"
+	"perch/internal/testserver"
+)
+
+// operated is a real server, as its operator and its monitoring see it.
+type operated struct {
+	*testserver.Server
+	t *testing.T
+}
+
+func operate(t *testing.T, settings string, env ...string) operated {
+	return operated{testserver.Start(t, "root", settings, env...), t}
+}
+
+// localSite is settings whose scheduler outlives a server's data_dir.
+func localSite(t *testing.T) string {
+	return "poll: 1s\npolicy: {lead_time: 0s}\nscheduler: {type: local, nodes: 4, state_dir: " + testcluster.Dir(t) + "}\n"
+}
+
+// get returns the status, a space and the body. The token may be empty.
+func (s operated) get(path, token string) string {
+	request, _ := http.NewRequest(http.MethodGet, s.URL+path, nil) // the URL is well formed
+	request.Header.Set("Authorization", "Bearer "+token)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err.Error()
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	s.ok(err)
+	return fmt.Sprint(response.StatusCode, " ", string(body))
+}
+
+func (s operated) await(path, fragment string) {
+	s.t.Helper()
+	testcluster.Eventually(s.t, path+" to show "+fragment, func() bool { return strings.Contains(s.get(path, ""), fragment) })
+}
+
+func (s operated) ok(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// says wants each fragment in a text, and none that begins with "!".
+func (s operated) says(text string, fragments ...string) {
+	s.t.Helper()
+	for _, fragment := range fragments {
+		if fragment, absent := strings.CutPrefix(fragment, "!"); strings.Contains(text, fragment) == absent {
+			s.t.Errorf("%q should be there: %t, in:\n%s", fragment, !absent, text)
+		}
+	}
+}
+
+// ends runs a line as root, wants that exit status, and returns all that it printed.
+func (s operated) ends(status int, line string) string {
+	s.t.Helper()
+	out, complaint, got := testcluster.Outcome(s.t, s.Command("root", strings.Fields(strings.ReplaceAll(line, "CONFIG", "--config "+s.Config))...))
+	if got != status {
+		s.t.Fatalf("perch %s ended with %d, not %d:\n%s%s", line, got, status, out, complaint)
+	}
+	return out + complaint
+}
+
+// reserve makes the project p, and reservation 1, which is active.
+func (s operated) reserve() {
+	s.ends(0, "project create p --members root")
+	s.ends(0, "grant p 100")
+	s.ends(0, "request --nodes 2 --start now --duration 8h")
+	s.ends(0, "approve 1")
+	s.ends(0, "wait 1 --timeout 2m")
+}
+
+func TestMetricsCountByRouteAndStateAndNameNobody(t *testing.T) {
+	t.Parallel()
+	s := operate(t, localSite(t)+"metrics: {token: hush}\nemail: {domain: example.org, smtp: '127.0.0.1:"+fmt.Sprint(testcluster.FreePort(t))+"'}")
+	s.reserve()
+	for _, path := range []string{"/api/v1/projects/stray1", "/api/v1/projects/stray2", "/stray3"} {
+		s.get(path, s.Token("root"))
+	}
+	s.says(s.get("/metrics", s.Token("root")), "401 ", "!perch_leader")
+	s.says(s.get("/metrics", "hush"), "200 ", "!stray", "!root",
+		`perch_http_requests_total{method="GET",route="/api/v1/projects/:handle",status="404"} 2`+"\n",
+		`perch_http_request_duration_seconds_bucket{method="POST",route="/api/v1/reservations",le="+Inf"} 1`+"\n",
+		`perch_reservations{state="active"} 1`+"\n", `perch_reservations{state="denied"} 0`+"\n", `perch_reserved_nodes{state="active"} 2`+"\n",
+		`perch_scheduler_call_duration_seconds_count{call="create"} 1`+"\n", "perch_leader 1\n", "!last_success_timestamp_seconds 0\n",
+		`perch_outbox_messages{channel="email"} `, `!perch_outbox_messages{channel="email"} 0`,
+		`perch_outbox_oldest_age_seconds{channel="email"} `, "\nprocess_resident_memory_bytes ")
+}
+
+func TestAServerIsReadyWithoutItsSchedulerButNotWithoutItsDatabaseOrWhileStopping(t *testing.T) {
+	t.Parallel()
+	dsn := testcluster.Postgres(t)
+	s := operate(t, "poll: 1s\nshutdown_delay: 1h\nscheduler: {type: slurm}\ndatabase: "+dsn, "PATH=/nowhere")
+	s.await("/readyz", `200 {"status":"ready","leader":true,"reconciler":"failing"}`)
+	s.says(s.get("/metrics", ""), `perch_scheduler_errors_total{call="list_nodes",cause="failed"}`, `!call="list_nodes",cause="failed"} 0`,
+		"last_success_timestamp_seconds 0\n")
+
+	mend := testcluster.CutOff(t, dsn)
+	s.await("/readyz", `503 {"status":"no_database"`)
+	s.says(s.get("/metrics", ""), "200 ", "perch_database_up 0\n", "!perch_reservations")
+	s.says(s.get("/healthz", ""), "200 ")
+	mend()
+	s.await("/readyz", "200 ")
+
+	s.ok(syscall.Kill(s.PID(), syscall.SIGTERM))
+	s.await("/readyz", `503 {"status":"stopping"`)
+	s.says(s.get("/api/v1/projects", s.Token("root")), "200 ")
+}
+
+func TestShutdownFinishesRequestsEndsInspectionsAndHandsOver(t *testing.T) {
+	t.Parallel()
+	settings := localSite(t) + "database: " + testcluster.Postgres(t)
+	leader := operate(t, settings)
+	leader.await("/readyz", `"leader":true`)
+	other := operate(t, settings)
+	leader.reserve()
+	mark := filepath.Join(testcluster.Dir(t), "begun")
+	options, err := json.Marshal(map[string][]string{"command": {"sh", "-c", "touch " + mark + "; exec sleep 25"}})
+	leader.ok(err)
+	inspection, err := leader.Client("root").CreateInspection(t.Context(), 1, client.NewInspection{Kind: "exec", Options: options})
+	leader.ok(err)
+	testcluster.Eventually(t, "the inspection to run", func() bool { _, err := os.Stat(mark); return err == nil })
+
+	// The server asks for the body once it has begun on the request.
+	const body = `{"amount": "5"}`
+	conn, err := net.Dial("tcp", strings.TrimPrefix(leader.URL, "http://"))
+	leader.ok(err)
+	defer conn.Close()
+	fmt.Fprintf(conn, "POST /api/v1/projects/p/grants HTTP/1.1\r\nHost: perch\r\nAuthorization: Bearer %s\r\n"+
+		"Content-Type: application/json\r\nContent-Length: %d\r\nExpect: 100-continue\r\n\r\n", leader.Token("root"), len(body))
+	answers := bufio.NewReader(conn)
+	line, err := answers.ReadString('\n')
+	leader.ok(err)
+	leader.says(line, "100 Continue")
+
+	status := make(chan int)
+	go func() { status <- leader.Signal(syscall.SIGTERM) }()
+	leader.await("/healthz", "connection refused")
+	fmt.Fprint(conn, body)
+	answer, err := io.ReadAll(answers)
+	leader.ok(err)
+	leader.says(string(answer), "201 Created")
+	if got := <-status; got != 0 {
+		t.Errorf("it ended with %d:\n%s", got, leader.Log())
+	}
+
+	// This is so at once: no successor has had to notice.
+	other.says(other.get(fmt.Sprint("/api/v1/inspections/", inspection.ID), other.Token("root")), `"state":"failed"`, "the server stopped before it finished")
+	other.await("/readyz", `"leader":true`)
+	other.says(other.ends(0, "release 1 --force --wait 2m"), "is released")
+}
+
+func TestRotationReachesEveryRunningReplica(t *testing.T) {
+	t.Parallel()
+	settings := localSite(t) + "database: " + testcluster.Postgres(t)
+	one, other := operate(t, settings), operate(t, settings)
+	everywhere := func(token, status string) {
+		t.Helper()
+		one.says(one.get("/api/v1/me", token), status)
+		other.says(other.get("/api/v1/me", token), status)
+	}
+	first := one.Token("alice")
+	everywhere(first, "200 ")
+	one.ends(0, "token rotate CONFIG")
+	second := strings.TrimSpace(other.ends(0, "token"))
+	everywhere(first, "200 ")
+	everywhere(second, "200 ")
+	other.ends(0, "token rotate CONFIG --revoke-old")
+	everywhere(first, "401 ")
+	everywhere(second, "401 ")
+	everywhere(strings.TrimSpace(one.ends(0, "token")), "200 ")
+	one.says(one.ends(0, "audit"), "key 3 signs from now on; earlier tokens revoked: 2")
+}
+
+func TestABackupIsRestoredAndTheSiteMovesToPostgreSQL(t *testing.T) {
+	t.Parallel()
+	s, file := operate(t, localSite(t)), filepath.Join(testcluster.Dir(t), "backup")
+	s.reserve()
+	kept, revoked := s.Token("root"), s.Token("alice")
+	s.says(s.ends(0, "backup CONFIG "+file), "1 project, 1 reservation, 2 ledger entries")
+	s.says(s.ends(2, "backup CONFIG "+file), "never overwrites")
+
+	tokens, err := s.Client("alice").ListTokens(t.Context(), client.ListTokensParams{})
+	s.ok(err)
+	s.ends(0, "token revoke "+tokens.Items[0].ID)
+	s.ends(0, "release 1 --wait 2m")
+	s.ends(0, "request --nodes 1 --start +1d --duration 1h")
+	s.ends(0, "approve 2 --wait 2m")
+	s.says(s.ends(0, "restore CONFIG --dry-run "+file), "nothing was changed", "active  ended", "perch-2-")
+	s.says(s.ends(2, "restore CONFIG --replace "+file), "stop every server")
+	s.Signal(syscall.SIGTERM)
+	s.says(s.ends(2, "restore CONFIG "+file), "--replace")
+	s.says(s.ends(0, "restore CONFIG --replace "+file), "restored the backup", s.DataDir+"/replaced-")
+
+	s.says(s.ends(2, "move-database CONFIG"), "set database")
+	settings, err := os.ReadFile(s.Config)
+	s.ok(err)
+	s.ok(os.WriteFile(s.Config, fmt.Appendln(settings, "database:", testcluster.Postgres(t)), 0o644))
+	s.says(s.ends(0, "move-database CONFIG"), "1 reservation", "perch.db.moved")
+	s.Restart()
+	s.says(s.get("/api/v1/reservations/1", kept), `"state":"ended"`)
+	s.says(s.get("/api/v1/me", revoked), "401 ")
+	s.says(s.ends(0, "request --nodes 1 --start +2d --duration 1h"), "10002")
+	s.says(s.ends(0, "ledger verify CONFIG"), "adds up")
+}
+
+func TestLedgerVerifyExitsByWhatItFinds(t *testing.T) {
+	t.Parallel()
+	s := operate(t, localSite(t))
+	s.reserve()
+	s.says(s.ends(0, "ledger verify CONFIG --json"), `"ok": true`, `"disagreements": []`)
+
+	db, err := database.Open(t.Context(), s.DataDir, "")
+	s.ok(err)
+	defer db.Close()
+	s.ok(db.Read(t.Context()).Exec("UPDATE ledger_entries SET amount = 1000000000 WHERE kind = 'grant'").Error)
+	s.says(s.ends(1, "ledger verify CONFIG"), "p: the balance has 100 granted, but the entries add up to 1000")
+	s.says(s.ends(1, "ledger verify CONFIG --json"), `"ok": false`, `"code": "balance"`)
+
+	elsewhere := exec.Command(testcluster.Binary(t), "ledger", "verify")
+	elsewhere.Dir = t.TempDir()
+	_, complaint, status := testcluster.Outcome(t, elsewhere)
+	s.says(fmt.Sprint(status, " ", complaint), "2 perch: find the SQLite database")
+}
+
+func TestTheServerDeletesReportsAndRefusesThosePastTheQuota(t *testing.T) {
+	t.Parallel()
+	s := operate(t, localSite(t)+"reports: {keep: 2s, quota: 2KiB}")
+	s.reserve()
+	attach := func(status, size int) string {
+		file := filepath.Join(t.TempDir(), "report.json")
+		s.ok(os.WriteFile(file, fmt.Appendf(nil, `{"kind": "ps", "format": 1, "headline": "%s"}`, strings.Repeat("x", size)), 0o644))
+		return s.ends(status, "inspection attach 1 "+file)
+	}
+	s.says(attach(2, 3000), "each user has 2.0 KiB", "reports.quota")
+	attach(0, 10)
+	testcluster.Eventually(t, "the deletion", func() bool { return strings.HasPrefix(s.get("/api/v1/inspections/1", s.Token("root")), "410 ") })
+	s.says(s.ends(2, "inspection show 1"), "was deleted on")
+	s.says(s.ends(0, "inspection list 1"), "done, deleted")
+}
