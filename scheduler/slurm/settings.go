@@ -1,0 +1,34 @@
+package slurm
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// settings returns the controller's configuration, by key.
+func (c *Cluster) settings(ctx context.Context) (map[string]string, error) {
+	text, err := c.run(ctx, c.env(), "scontrol", "show", "config")
+	settings := map[string]string{}
+	for line := range strings.Lines(text) {
+		if key, value, ok := strings.Cut(line, " = "); ok {
+			settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
+		}
+	}
+	return settings, err
+}
+
+// slurmUser reads a setting such as slurm(64030).
+func slurmUser(settings map[string]string) string {
+	name, _, _ := strings.Cut(settings["SlurmUser"], "(")
+	return name
+}
+
+// private reports whether PrivateData has a word.
+func private(settings map[string]string, word string) bool {
+	return slices.Contains(strings.Split(settings["PrivateData"], ","), word)
+}
+
+func accounted(settings map[string]string) bool {
+	return strings.HasSuffix(settings["AccountingStorageType"], "slurmdbd")
+}
