@@ -97,7 +97,7 @@ func Load(path string) (Config, error) {
 	if path = Find(path); path != "" {
 		file, err := os.Open(path)
 		if errors.Is(err, os.ErrPermission) {
-			return Config{}, fmt.Errorf("%w\n  this is for the server's own account: sudo -u perch perch ...", err)
+			return Config{}, fmt.Errorf("%w\n  this is for the server's own account: put sudo -u perch before it", err)
 		} else if err != nil {
 			return Config{}, fmt.Errorf("%w\n  to start one: perch init --config %s", err, path)
 		}

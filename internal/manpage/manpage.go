@@ -45,16 +45,19 @@ func (p *page) macro(format string, args ...any) { fmt.Fprintf(p, "."+format+"\n
 func (p *page) text(line string) {
 	p.WriteString(`\&`)
 	for _, r := range line {
-		if strings.ContainsRune("\\-'`^~", r) || r > '~' {
-			p.WriteString(cmp.Or(glyphs[r], fmt.Sprintf(`\[u%04X]`, r)))
-		} else {
+		switch {
+		case r == '-':
+			p.WriteString(`\-`)
+		case r == '\\':
+			p.WriteString(`\e`)
+		case r >= '~' || strings.ContainsRune("'`^", r): // roff would make these typographic
+			fmt.Fprintf(p, `\[u%04X]`, r)
+		default:
 			p.WriteRune(r)
 		}
 	}
 	p.WriteByte('\n')
 }
-
-var glyphs = map[rune]string{'\\': `\e`, '-': `\-`, '\'': `\(aq`, '`': `\(ga`, '^': `\(ha`, '~': `\(ti`}
 
 func write(cmd *cobra.Command, date string) string {
 	var p page
