@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	dumpLine = lazy.Regexp(`^(?i)(Cluster|Parent|Account|User) *- *`)
+	dumpLine = lazy.Regexp(`^(?i)(QOS|Cluster|Parent|Account|User) *- *`)
 	// A value in quotes ends at the quote before a colon, since Slurm escapes nothing.
 	dumpOption = lazy.Regexp(`^(?:([\w /]+)[-+]?= *)?(?:'(.*?)'|"(.*?)"|([^:'"]*(?:['"][^:]*)?)) *(?::|$)`)
 )
@@ -35,7 +35,7 @@ func (s *slurmSite) readDump(file, text string) {
 	wanted := true
 	for number, line := range numbered(text) {
 		switch e, ok := s.readDumpEntry(place{file, number, ""}, line); {
-		case !ok:
+		case !ok || e.kind == "qos": // later versions of Slurm list those first
 		case e.kind == "cluster":
 			wanted, parent = s.onCluster(e.name), nil
 		case !wanted:
