@@ -122,7 +122,8 @@ func (s accountedSite) reconcileCharges() {
 		return s.must(s.server.Client("root").GetReservation(s.Context(), lost.ID)).State == client.StateEnded
 	})
 
-	remedy := s.awaitCauses(1, "short_grant overcharged not_by_perch")
+	short := onlyIf(strings.Fields(s.cluster.Run("root", "sinfo", "--version"))[1] < "23.11", "short_grant ") // later ones grant all or nothing
+	remedy := s.awaitCauses(1, short+"overcharged not_by_perch")
 	s.perch(append(strings.Fields(remedy)[1:5], "as advised")...)
-	s.awaitCauses(0, "short_grant overcharged refund not_by_perch")
+	s.awaitCauses(0, short+"overcharged refund not_by_perch")
 }
