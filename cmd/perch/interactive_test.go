@@ -164,7 +164,7 @@ func TestInteractiveOnSlurm(t *testing.T) {
 	s.run("echo tmux:$(tmux display -p '#S')", "tmux:perch")
 	source := filepath.Join(alice.dir, "sum.c")
 	writeFile(t, source, sumOfRanks, 0o644)
-	s.run(strings.Join(testcluster.MPICH.Mpirun(2, testcluster.MPICH.Compile(t, source)), " "), "2 ranks")
+	s.run(strings.Join(testcluster.MPICH.Mpirun(2, testcluster.MPICH.Compile(t, source)), " ")+" </dev/null", "2 ranks")
 	s.run("echo gdb:$(timeout 100 srun gdb -q -batch -ex run /bin/true 2>&1 | grep -c 'exited normally')", "gdb:2")
 	s.run("timeout 100 srun -n 4 sh -c 'echo up$((SLURM_PROCID+1)); exec sleep 599' &", "up4")
 	s.detach()

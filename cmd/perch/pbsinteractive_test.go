@@ -28,7 +28,8 @@ func TestInteractiveOnPBS(t *testing.T) {
 	number, _, _ := strings.Cut(job, ".")
 	s := u.attach(number)
 	s.run("echo in:$(timeout 100 $PERCH_MPIEXEC hostname | sort | uniq -c | awk '{print $1}' | xargs)", "in:4 4")
-	s.run("timeout 100 $PERCH_MPIEXEC -n 2 -ppn 1 ./sum", "2 ranks")
+	// A launcher that is slow to end would take what is typed next.
+	s.run("timeout 100 $PERCH_MPIEXEC -n 2 -ppn 1 ./sum </dev/null &", "2 ranks")
 	s.detach()
 	u.endsWithAllInIt()
 }
