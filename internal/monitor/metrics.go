@@ -28,7 +28,7 @@ func (m *Monitor) serveMetrics(c echo.Context) error {
 	p.pulse(m.broker.Pulse())
 
 	// An outage is when the rest is wanted most, so it leaves out only the census.
-	census, err := ask(m, "census", m.broker.Census)
+	census, err := ask(m, "census", scrapePatience, m.broker.Census)
 	p.one(gauge, "perch_database_up", "Whether the database answered this scrape.", oneIf(err == nil))
 	if err == nil {
 		p.census(census)

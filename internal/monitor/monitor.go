@@ -20,8 +20,12 @@ import (
 	"perch/internal/secret"
 )
 
-// databasePatience is well within the time that a scrape or a probe is given.
-const databasePatience = 2 * time.Second
+// The database has so long to answer: well within the time that a load balancer
+// gives a probe, and Prometheus a scrape.
+const (
+	probePatience  = 2 * time.Second
+	scrapePatience = 6 * time.Second
+)
 
 // Config is the "metrics" section of the configuration.
 type Config struct {

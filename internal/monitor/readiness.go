@@ -3,6 +3,7 @@ package monitor
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/labstack/echo/v4"
 )
@@ -31,7 +32,7 @@ func (m *Monitor) serveReadiness(c echo.Context) error {
 	}
 	if m.stopping.Load() {
 		answer.Status, status = "stopping", http.StatusServiceUnavailable
-	} else if _, err := ask(m, "ping", m.ping); err != nil {
+	} else if _, err := ask(m, "ping", probePatience, m.ping); err != nil {
 		answer.Status, status = "no_database", http.StatusServiceUnavailable
 	}
 	c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
@@ -44,9 +45,9 @@ func (m *Monitor) ping(ctx context.Context) (count int64, err error) {
 }
 
 // ask runs a query, or joins the one of that name that is running.
-func ask[T any](m *Monitor, name string, query func(context.Context) (T, error)) (T, error) {
+func ask[T any](m *Monitor, name string, patience time.Duration, query func(context.Context) (T, error)) (T, error) {
 	answer, err, _ := m.asking.Do(name, func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), databasePatience)
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
 		answer, err := query(ctx)
 		if err != nil {
