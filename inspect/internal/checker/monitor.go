@@ -159,7 +159,7 @@ func (m *monitor) seekDeadlock() {
 		}
 		if suspicion := l.Suspicion(); suspicion != "" && !l.suspected {
 			l.suspected = true
-			m.say("the job is left running, but is deadlocked %s", plain.Line(suspicion))
+			m.say("the job is left running, but seems deadlocked, %s", plain.Line(suspicion))
 		}
 	}
 }

@@ -15,22 +15,22 @@ import (
 // the tracer writes no more than anyone can follow, and keeps the rest for when
 // they pause or end, or for when there is too much of it.
 const (
-	leisurelyLines = 2000    // for each flush
-	maxBacklog     = 4 << 20 // calls
-	pause          = 500 * time.Millisecond
-	shortestLine   = int64(len("1 rank 0 performs MPI_Put\n"))
+	leisurelyLine = 20 * time.Microsecond
+	maxBacklog    = 4 << 20 // calls
+	pause         = 500 * time.Millisecond
+	shortestLine  = int64(len("1 rank 0 performs MPI_Put\n"))
 )
 
 // A tracer numbers the calls of all ranks in the order of their clocks.
 type tracer struct {
-	file    *os.File
-	out     io.Writer
-	lanes   []*lane
-	left    int64  // bytes
-	number  []byte // of the last line, in decimal
-	backlog int64  // calls that have yet to be written
-	arrived int    // calls since the last flush
-	busyAt  time.Time
+	file              *os.File
+	out               io.Writer
+	lanes             []*lane
+	left              int64  // bytes
+	number            []byte // of the last line, in decimal
+	backlog           int64  // calls that have yet to be written
+	arrived           int64  // calls since the last flush
+	flushedAt, busyAt time.Time
 	// cutoff is a time by which there had been enough calls to fill the trace.
 	cutoff int64
 	full   bool
@@ -97,14 +97,14 @@ func (l *lane) advance() {
 
 // flush writes some or all of the calls made before a time.
 func (t *tracer) flush(before time.Time) {
-	lines := t.backlog
-	if t.arrived > leisurelyLines || !t.wanted() {
+	lines, leisurely := t.backlog, int64(min(before.Sub(t.flushedAt), time.Minute)/leisurelyLine)
+	if t.arrived > leisurely || !t.wanted() {
 		t.busyAt = before
 	}
 	if before.Sub(t.busyAt) < pause {
-		lines = max(leisurelyLines, t.backlog-maxBacklog)
+		lines = max(leisurely, t.backlog-maxBacklog)
 	}
-	t.arrived = 0
+	t.arrived, t.flushedAt = 0, before
 	t.writeCalls(lines, before.UnixNano())
 	if t.wanted() && t.backlog*shortestLine > t.left {
 		t.cutoff = 0

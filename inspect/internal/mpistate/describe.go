@@ -110,12 +110,7 @@ func (e Envelope) String() string {
 }
 
 func (e Envelope) peer() string {
-	direction := "from "
-	if e.Kind == Send {
-		direction = "to "
-	} else if e.Kind == Lock {
-		direction = "a lock held by "
-	}
+	direction := cmp.Or(map[Kind]string{Send: "to ", Lock: "a lock held by "}[e.Kind], "from ")
 	switch {
 	case e.Peer == anyText:
 		return direction + "any rank"

@@ -123,10 +123,10 @@ type suspicion struct {
 	withdrawn bool
 }
 
-// review withdraws the suspicion once one of its ranks has gone on.
+// review withdraws the suspicion once one of its ranks has gone on. One that has died has no status.
 func (s *suspicion) review() {
 	for r, progress := range s.progress {
-		s.withdrawn = s.withdrawn || r.finalized || r.status.Progress != progress && !r.exited
+		s.withdrawn = s.withdrawn || r.finalized || r.status.Progress != progress && r.status.Progress != 0
 	}
 }
 

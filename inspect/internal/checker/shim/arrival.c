@@ -1,4 +1,4 @@
-/* Stores into the buffer of a pending receive. MPI writes each byte of it once
+/* Stores into the buffer of a pending receive or get. MPI writes each byte once
  * at most, whenever it likes; so a byte that has changed twice was also written
  * by the program. The start of the buffer is looked at around every call. */
 #include "shim.h"
@@ -83,7 +83,7 @@ static COLD void report_store(struct call *c, struct operation *operation)
 	if (!operation->arrival)
 		return;
 	report((struct finding){ERROR, "buffer_changed", operation->written.name, operation->event.site, c->site, "noticed"},
-	       "the program wrote to %s while the receive was pending", operation->written.name);
+	       "the program wrote to %s while the operation was pending", operation->written.name);
 	arrival_forget(operation);
 }
 

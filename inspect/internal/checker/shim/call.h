@@ -184,7 +184,8 @@ struct repeat {
 enum { SHORTCUT_SLOT = 0 };
 
 const struct shortcut *shortcut_block(enum call_id id, const struct repeat *arguments, const void *frame);
-int shortcut_blocked(const struct shortcut *shortcut, int result);
+void *shortcut_status(const struct shortcut *shortcut, void *status);
+int shortcut_blocked(const struct shortcut *shortcut, const void *status, int result);
 struct shortcut *shortcut_start(enum call_id id, const struct repeat *arguments, const void *frame);
 int shortcut_started(struct shortcut *shortcut, const struct repeat *arguments, int result);
 struct request *shortcut_wait(const void *pointer, const void *status, const void *return_address, const void *frame);

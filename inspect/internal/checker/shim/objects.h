@@ -142,7 +142,7 @@ struct operation *operation_apart(void);
 void operation_begin(struct call *c, struct operation *operation);
 void operation_post(struct call *c, struct operation *operation);
 void operation_hold(struct operation *operation);
-struct event operation_ending(const struct event *start, uint32_t site, unsigned how);
+struct event operation_ending(const struct event *start, uint32_t site, unsigned how, const void *status);
 void operation_done(struct call *c, struct operation *operation, unsigned how, const void *status);
 void operations_free(struct operation *list);
 void operations_finish(struct call *c, unsigned how);

@@ -121,12 +121,18 @@ bool operations_need_status(const struct operation *list)
 	return false;
 }
 
-struct event operation_ending(const struct event *start, uint32_t site, unsigned how)
+struct event operation_ending(const struct event *start, uint32_t site, unsigned how, const void *status)
 {
-	return (struct event){
+	struct event done = (struct event){
 		.kind = EVENT_DONE, .flags = how, .site = site, .slot = start->slot,
 		.peer = start->peer, .tag = ANY, .received = start->received,
 	};
+	if (is_wildcard(start) && status && !(how & (DONE_CANCELLED | DONE_FAILED))) {
+		done.peer = ((const int *)status)[abi.status_source];
+		done.tag = start->tag == ANY ? ((const int *)status)[abi.status_tag] : ANY;
+		journal_relate(&done);
+	}
+	return done;
 }
 
 void operation_done(struct call *c, struct operation *operation, unsigned how, const void *status)
@@ -138,12 +144,7 @@ void operation_done(struct call *c, struct operation *operation, unsigned how, c
 	uint64_t key = operation->digest + ((uint64_t)c->site << 8 | how);
 	if (key == operation->done_key && !operation->matched && journal_repeats(operation->done_digest))
 		return;
-	struct event done = operation_ending(start, c->site, how);
-	if (is_wildcard(start) && status && !(how & (DONE_CANCELLED | DONE_FAILED))) {
-		done.peer = ((const int *)status)[abi.status_source];
-		done.tag = start->tag == ANY ? ((const int *)status)[abi.status_tag] : ANY;
-		journal_relate(&done);
-	}
+	struct event done = operation_ending(start, c->site, how, status);
 	/* A wildcard's end depends on the message, and a matched probe's on the receive. */
 	operation->done_key = is_wildcard(start) || operation->matched ? 0 : key;
 	journal_digested(&done, operation->done_digest = journal_digest(&done));

@@ -10,7 +10,8 @@ struct shortcut {
 	const struct function *function;
 	ptrdiff_t caller_at; /* behind a language binding: see struct site */
 	uintptr_t caller;
-	unsigned tag_limit;  /* up to which a tag needs no remark that has not been made */
+	bool wildcard;       /* a blocking receive whose end depends on its status */
+	unsigned tag_limit;  /* below which a tag needs no remark that has not been made */
 	uintptr_t low, high; /* the bounds of the data, from the buffer */
 	struct region region;
 	struct comm *comm;
@@ -37,7 +38,8 @@ static inline bool passes_as(const struct repeat *a, const struct shortcut *shor
 {
 	const struct repeat *b = &shortcut->arguments;
 	return a->return_address == b->return_address && a->count == b->count && a->type == b->type && a->comm == b->comm &&
-	       a->peer == b->peer && (unsigned)a->tag <= shortcut->tag_limit && (a->result == b->result || plain_address(a->result)) &&
+	       a->peer == b->peer && (a->tag == b->tag || (unsigned)a->tag < shortcut->tag_limit) &&
+	       (a->result == b->result || plain_address(a->result)) &&
 	       (a->buffer == b->buffer || (plain_address(a->buffer) && !exposed_count));
 }
 
@@ -45,7 +47,7 @@ static inline bool passes_as(const struct repeat *a, const struct shortcut *shor
 void shortcut_learn(struct call *c, const struct repeat *arguments)
 {
 	const struct operation *operation = c->operations;
-	if (process.threaded || c->thread->depth > 1 || !operation || !operation->event.kind || operations_need_status(operation))
+	if (process.threaded || c->thread->depth > 1 || !operation || !operation->event.kind)
 		return;
 	const struct region *region = operation->event.kind == EVENT_SEND ? &operation->read : &operation->written;
 	uintptr_t low, high;
@@ -57,13 +59,16 @@ void shortcut_learn(struct call *c, const struct repeat *arguments)
 	*shortcut = (struct shortcut){
 		.arguments = *arguments, .generation = generation, .function = c->function,
 		.caller_at = site->caller_at, .caller = ((const uintptr_t *)c->frame)[site->caller_at],
-		.tag_limit = arguments->tag > PORTABLE_TAG_LIMIT ? process.tag_limit : PORTABLE_TAG_LIMIT,
+		.wildcard = operations_need_status(operation),
 		.low = low - region->base, .high = high - region->base, .region = *region, .comm = c->comm, .start = operation->event,
 	};
 	shortcut->start.slot = SHORTCUT_SLOT;
-	shortcut->start.flags |= TAG_RELATIVE;
+	if (arguments->tag != ANY) {
+		shortcut->tag_limit = 1u + (arguments->tag > PORTABLE_TAG_LIMIT ? process.tag_limit : PORTABLE_TAG_LIMIT);
+		shortcut->start.flags |= TAG_RELATIVE;
+	}
 	shortcut->start_digest = journal_digest(&shortcut->start);
-	shortcut->done = operation_ending(&shortcut->start, c->site, DONE_WAITED);
+	shortcut->done = operation_ending(&shortcut->start, c->site, DONE_WAITED, NULL);
 	shortcut->done_digest = journal_digest(&shortcut->done);
 }
 
@@ -103,7 +108,7 @@ static inline void wait_for(struct call *c, uint32_t slot)
 static COLD struct call *resume(struct comm *comm, struct operation *operations)
 {
 	struct call *c = this_thread->calls;
-	*c = (struct call){.function = c->function, .thread = c->thread, .frame = c->frame, .site = c->site, .faulty = c->faulty};
+	*c = (struct call){.function = c->function, .thread = c->thread, .frame = c->frame, .site = c->site, .faulty = c->faulty, .spare_status = c->spare_status};
 	c->comm = comm;
 	c->operations = operations;
 	call_lock(c->thread);
@@ -126,13 +131,27 @@ static inline struct shortcut *begin_known(enum call_id id, const struct repeat 
 static inline void journal_start(struct shortcut *shortcut, uint32_t slot, int tag)
 {
 	struct event *start = &shortcut->start;
-	int32_t step = site_step_tag(start->site, tag);
+	int32_t step = tag == ANY ? ANY : site_step_tag(start->site, tag);
 	if (step != start->tag || slot != start->slot) {
 		start->tag = step;
 		start->slot = slot;
 		shortcut->start_digest = journal_digest(start);
 	}
 	journal_digested(start, shortcut->start_digest);
+}
+
+static void journal_end(const struct shortcut *shortcut, unsigned how, const void *status)
+{
+	struct event start = shortcut->start;
+	start.tag = shortcut->arguments.tag;
+	struct event done = operation_ending(&start, start.site, how, status);
+	journal_event(&done);
+}
+
+/* Only the status tells which message a wildcard took. */
+void *shortcut_status(const struct shortcut *shortcut, void *status)
+{
+	return shortcut->wildcard && status == abi.status_ignore ? &this_thread->calls->spare_status : status;
 }
 
 /* Each of the three pairs below does all that a wrapper does before MPI's
@@ -148,18 +167,20 @@ FLAT const struct shortcut *shortcut_block(enum call_id id, const struct repeat 
 	return shortcut;
 }
 
-FLAT int shortcut_blocked(const struct shortcut *shortcut, int result)
+FLAT int shortcut_blocked(const struct shortcut *shortcut, const void *status, int result)
 {
 	struct thread *thread = this_thread;
 	if (result != MPI_SUCCESS || process.threaded) {
 		struct call *c = resume(shortcut->comm, NULL);
 		operation_new(c, 0); /* tells errors_returned that a message was at stake */
-		struct event done = operation_ending(&shortcut->start, c->site, call_returned(c, result) ? DONE_WAITED : DONE_FAILED);
-		journal_event(&done);
+		journal_end(shortcut, call_returned(c, result) ? DONE_WAITED : DONE_FAILED, status);
 		return call_leave(c);
 	}
 	thread_advance(thread, false);
-	journal_digested(&shortcut->done, shortcut->done_digest);
+	if (shortcut->wildcard)
+		journal_end(shortcut, DONE_WAITED, status);
+	else
+		journal_digested(&shortcut->done, shortcut->done_digest);
 	if (arrival_count)
 		arrivals_look(thread->calls);
 	thread->depth = 0;

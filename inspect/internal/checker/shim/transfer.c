@@ -80,6 +80,8 @@ static struct type *transfer(struct call *c, const struct data *origin, const st
 		remote.count = origin->count * operation->read.type->size / remote.type->size;
 	tell_access(c, target, &remote, flags | (result ? ACCESS_FETCHES : 0));
 	pending_check(c, operation);
+	if (!(flags & ACCESS_ATOMIC)) /* which may take several tries */
+		arrival_watch(c, operation);
 	if (origin)
 		hearsay_speaks();
 	c->window->fetching |= result != NULL;
@@ -124,6 +126,7 @@ void transfer_swap(struct call *c, const struct data *origin, const void *compar
 void transfers_complete(struct call *c, int target)
 {
 	struct window *window = c->window;
+	arrivals_look(c);
 	pending_complete_transfers(c, target);
 	for (struct operation **link = &window->transfers, *operation; (operation = *link);) {
 		if (target != ANY && operation->target != target) {

@@ -701,7 +701,7 @@ WRAPPER(MPI_Send, const void *buf, int count, handle datatype, int dest, int tag
 	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
 	const struct shortcut *shortcut = shortcut_block(CALL_Send, &repeat, FRAME);
 	if (shortcut)
-		return shortcut_blocked(shortcut, NEXT(Send)(buf, count, datatype, dest, tag, comm));
+		return shortcut_blocked(shortcut, NULL, NEXT(Send)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Send);
 	if (!c)
 		return PMPI(Send)(buf, count, datatype, dest, tag, comm);
@@ -769,7 +769,7 @@ WRAPPER(MPI_Send_c, const void *buf, int64_t count, handle datatype, int dest, i
 	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
 	const struct shortcut *shortcut = shortcut_block(CALL_Send_c, &repeat, FRAME);
 	if (shortcut)
-		return shortcut_blocked(shortcut, NEXT(Send_c)(buf, count, datatype, dest, tag, comm));
+		return shortcut_blocked(shortcut, NULL, NEXT(Send_c)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Send_c);
 	if (!c)
 		return PMPI(Send_c)(buf, count, datatype, dest, tag, comm);
@@ -837,7 +837,7 @@ WRAPPER(MPI_Ssend, const void *buf, int count, handle datatype, int dest, int ta
 	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
 	const struct shortcut *shortcut = shortcut_block(CALL_Ssend, &repeat, FRAME);
 	if (shortcut)
-		return shortcut_blocked(shortcut, NEXT(Ssend)(buf, count, datatype, dest, tag, comm));
+		return shortcut_blocked(shortcut, NULL, NEXT(Ssend)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Ssend);
 	if (!c)
 		return PMPI(Ssend)(buf, count, datatype, dest, tag, comm);
@@ -905,7 +905,7 @@ WRAPPER(MPI_Ssend_c, const void *buf, int64_t count, handle datatype, int dest, 
 	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
 	const struct shortcut *shortcut = shortcut_block(CALL_Ssend_c, &repeat, FRAME);
 	if (shortcut)
-		return shortcut_blocked(shortcut, NEXT(Ssend_c)(buf, count, datatype, dest, tag, comm));
+		return shortcut_blocked(shortcut, NULL, NEXT(Ssend_c)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Ssend_c);
 	if (!c)
 		return PMPI(Ssend_c)(buf, count, datatype, dest, tag, comm);
@@ -1196,8 +1196,11 @@ WRAPPER(MPI_Recv, const void *buf, int count, handle datatype, int source, int t
 {
 	const struct repeat repeat = REPEAT(buf, count, datatype, source, tag, comm, status);
 	const struct shortcut *shortcut = shortcut_block(CALL_Recv, &repeat, FRAME);
+	if (shortcut) {
+		status = shortcut_status(shortcut, status);
+	}
 	if (shortcut)
-		return shortcut_blocked(shortcut, NEXT(Recv)(buf, count, datatype, source, tag, comm, status));
+		return shortcut_blocked(shortcut, status, NEXT(Recv)(buf, count, datatype, source, tag, comm, status));
 	struct call *c = ENTER(Recv);
 	if (!c)
 		return PMPI(Recv)(buf, count, datatype, source, tag, comm, status);
@@ -1267,8 +1270,11 @@ WRAPPER(MPI_Recv_c, const void *buf, int64_t count, handle datatype, int source,
 {
 	const struct repeat repeat = REPEAT(buf, count, datatype, source, tag, comm, status);
 	const struct shortcut *shortcut = shortcut_block(CALL_Recv_c, &repeat, FRAME);
+	if (shortcut) {
+		status = shortcut_status(shortcut, status);
+	}
 	if (shortcut)
-		return shortcut_blocked(shortcut, NEXT(Recv_c)(buf, count, datatype, source, tag, comm, status));
+		return shortcut_blocked(shortcut, status, NEXT(Recv_c)(buf, count, datatype, source, tag, comm, status));
 	struct call *c = ENTER(Recv_c);
 	if (!c)
 		return PMPI(Recv_c)(buf, count, datatype, source, tag, comm, status);

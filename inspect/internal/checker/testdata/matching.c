@@ -74,6 +74,17 @@ CASE(late_in_a_counting_loop)
 	}
 }
 
+/* The wildcard takes now one sender's message and now the other's. */
+CASE(late_in_a_loop_with_wildcards)
+{
+	for (int round = 0; round < 300; round++) {
+		if (rank > 0)
+			MPI_Send(out, 1, wrong && round == 250 && rank == 1 ? MPI_FLOAT : MPI_INT, 0, round, comm);
+		for (volatile int i = 0; i < 2 && rank == 0; i++)
+			MPI_Recv(in, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, IGNORE); // error: type_mismatch
+	}
+}
+
 /* The last send repeats the others, but its buffer is no longer free. */
 CASE(repeated_call)
 {

@@ -120,6 +120,18 @@ CASE(window_as_a_buffer)
 	MPI_Win_free(&window);
 }
 
+/* Only a library that fetches at once shows it, as both do from the rank's own window. */
+CASE(store_into_a_pending_get)
+{
+	int cells[2] = {-1, -1};
+	open_window();
+	MPI_Win_lock(MPI_LOCK_SHARED, rank, 0, window);
+	MPI_Get(cells, 1, MPI_INT, rank, 15, 1, MPI_INT, window); // error: buffer_changed
+	cells[EITHER(0, 1)] = 7;
+	MPI_Win_unlock(rank, window);
+	MPI_Win_free(&window);
+}
+
 CASE(locks_kept_during_a_collective)
 {
 	open_window();

@@ -130,13 +130,17 @@ func (f *function) writeShortcut(w *strings.Builder, arguments string) {
 		return
 	}
 	// The parameters are in the order that REPEAT takes, but a blocking send has no result.
+	status := "status"
 	if f.parameters[len(f.parameters)-1].kind == "comm" {
-		arguments += ", NULL"
+		arguments, status = arguments+", NULL", "NULL"
 	}
 	fmt.Fprintf(w, "\tconst struct repeat repeat = REPEAT(%s);\n", arguments)
 	if f.form() == blocking {
 		fmt.Fprintf(w, "\tconst struct shortcut *shortcut = shortcut_block(CALL_%s, &repeat, FRAME);\n", f.id())
-		fmt.Fprintf(w, "\tif (shortcut)\n\t\treturn shortcut_blocked(shortcut, %s);\n", next)
+		if status != "NULL" {
+			writeIf(w, "shortcut", []string{"status = shortcut_status(shortcut, status)"})
+		}
+		fmt.Fprintf(w, "\tif (shortcut)\n\t\treturn shortcut_blocked(shortcut, %s, %s);\n", status, next)
 	} else {
 		fmt.Fprintf(w, "\tstruct shortcut *shortcut = shortcut_start(CALL_%s, &repeat, FRAME);\n", f.id())
 		fmt.Fprintf(w, "\tif (shortcut)\n\t\treturn shortcut_started(shortcut, &repeat, %s);\n", next)
