@@ -23,6 +23,7 @@ const (
 	Doubt
 	Lock
 	Flush
+	Ring
 )
 
 // Flags qualify an event. Their meaning depends on its kind.
@@ -121,7 +122,7 @@ const eventSize = 64
 // Memory is a window's, or the part of one that an access touches.
 type Memory struct{ Displacement, First, Bytes, Unit int64 }
 
-// Memory returns the body of a Window or an Access.
+// Memory returns the body of a Window, an Access or a Ring.
 func (e *Event) Memory() Memory {
 	return Memory{int64(e.Sent.Signature), e.Sent.Count, int64(e.Received.Signature), e.Received.Count}
 }

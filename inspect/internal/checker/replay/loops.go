@@ -25,8 +25,7 @@ func (l *loopFinder) observe(w *World, played int) {
 	}
 	l.work = 0
 	fingerprint := w.fingerprint()
-	if l.played != nil && fingerprint == l.fingerprint {
-		w.skipRounds(l.played)
+	if l.played != nil && fingerprint == l.fingerprint && w.skipRounds(l.played) {
 		l.looks, l.patience = 0, 0
 	}
 	if l.looks++; l.looks <= l.patience {
@@ -60,8 +59,8 @@ func (w *World) fingerprint() uint64 {
 }
 
 // skipRounds skips as many rounds as every rank's repeat has left, if that is
-// enough to fill each one's history.
-func (w *World) skipRounds(before []uint64) {
+// enough to fill each one's history. It returns false if a longer round might do better.
+func (w *World) skipRounds(before []uint64) bool {
 	rounds, shortest := uint64(math.MaxUint64), uint64(math.MaxUint64)
 	for i, r := range w.ranks {
 		if r != nil && r.played > before[i] {
@@ -69,14 +68,18 @@ func (w *World) skipRounds(before []uint64) {
 			rounds, shortest = min(rounds, (r.tokens.at(0).length-r.offset-1)/round), min(shortest, round)
 		}
 	}
-	if rounds*shortest < journal.History || !w.skipTags(before, rounds) {
-		return
+	if rounds*shortest < journal.History {
+		return true
+	}
+	if !w.skipTags(before, rounds) {
+		return false
 	}
 	for i, r := range w.ranks {
 		if r != nil && r.played > before[i] {
 			r.skip(rounds * (r.played - before[i]))
 		}
 	}
+	return true
 }
 
 func (r *Rank) skip(events uint64) {

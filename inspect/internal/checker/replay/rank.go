@@ -17,7 +17,7 @@ type Rank struct {
 	sites  numbered[*Site]
 	views  map[uint64]*view
 	slots  numbered[*operation]
-	tags   numbered[int32] // by site: the last that came as a step
+	tags   numbered[dial] // by site
 
 	stall   *stall // nil, or stalled
 	stalled stall
@@ -141,13 +141,15 @@ func (r *Rank) play(limit int) int {
 
 func (r *Rank) apply(e step) {
 	if e.Flags.Has(journal.TagRelative) {
-		r.stepTag(e.Site, e.Tag)
+		r.stepTag(e.Site, int(e.Tag))
 	}
 	switch e.Kind {
 	case journal.Done, journal.Part, journal.Balance:
 		if op := r.slots.get(e.Slot); op != nil {
 			op.follow(e)
 		}
+	case journal.Ring:
+		r.setRing(e.Site, e.Memory())
 	case journal.Pair:
 		r.compareTransfer(e.Event)
 	default:

@@ -202,24 +202,29 @@ func TestALongLoopOnManyRanksIsSkippedAndItsFaultsAreFolded(t *testing.T) {
 
 func TestALoopThatCountsInItsTagsIsSkipped(t *testing.T) {
 	const rounds = 1 << 30
-	w := newTestWorld(2, 0)
-	for number, r := range w.ranks {
-		round := []journal.Event{send(0, 1-number, 0, ints), receive(0, 1-number, 0, ints)}
-		if number == 1 {
-			slices.Reverse(round)
+	for ring, last := range map[int64]int{0: rounds + 1, 1000: (rounds + 1) % 1000} {
+		w := newTestWorld(2, 0)
+		for number, r := range w.ranks {
+			for _, site := range []uint32{siteSend, siteRecv} {
+				r.write(journal.Event{Kind: journal.Ring, Site: site, Received: journal.Amount{Signature: uint64(ring)}})
+			}
+			round := []journal.Event{send(0, 1-number, 0, ints), receive(0, 1-number, 0, ints)}
+			if number == 1 {
+				slices.Reverse(round)
+			}
+			for i := range round {
+				round[i].Flags, round[i].Tag = journal.TagRelative, 1
+			}
+			r.block(round...)
+			r.loop(4, rounds-1)
 		}
-		for i := range round {
-			round[i].Flags, round[i].Tag = journal.TagRelative, 1
+		next := send(0, 1, 1, ints)
+		next.Flags = journal.TagRelative
+		w.ranks[0].block(next)
+		w.ranks[1].block(receive(0, 0, last, doubles))
+		if got := describe(finishAll(w)); !slices.Equal(got, []string{"type_mismatch 1"}) {
+			t.Errorf("with a ring of %d the faults are %q", ring, got)
 		}
-		r.block(round...)
-		r.loop(4, rounds-1)
-	}
-	next := send(0, 1, 1, ints)
-	next.Flags = journal.TagRelative
-	w.ranks[0].block(next)
-	w.ranks[1].block(receive(0, 0, rounds+1, doubles))
-	if got := describe(finishAll(w)); !slices.Equal(got, []string{"type_mismatch 1"}) {
-		t.Errorf("the faults are %q", got)
 	}
 }
 

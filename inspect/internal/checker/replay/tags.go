@@ -17,14 +17,32 @@ type tagOrigin struct {
 	played  uint64
 }
 
-func (r *Rank) stepTag(site uint32, by int32) { r.tags.set(site, r.tags.get(site)+by) }
+// A dial is the last tag at a site. With a size, the tags go round a ring of so many from low.
+type dial struct{ tag, low, size int }
+
+func (d dial) add(tag, by int) int {
+	if d.size <= 0 {
+		return tag + by
+	}
+	return d.low + ((tag-d.low+by)%d.size+d.size)%d.size
+}
+
+func (r *Rank) stepTag(site uint32, by int) {
+	d := r.tags.get(site)
+	d.tag = d.add(d.tag, by)
+	r.tags.set(site, d)
+}
+
+func (r *Rank) setRing(site uint32, ring journal.Memory) {
+	r.tags.set(site, dial{r.tags.get(site).tag, int(ring.First), int(ring.Bytes)})
+}
 
 // tagOf returns the tag of the event that is being played.
 func (r *Rank) tagOf(e *journal.Event) (int, tagOrigin) {
 	if !e.Flags.Has(journal.TagRelative) {
 		return int(e.Tag), tagOrigin{}
 	}
-	return int(r.tags.get(e.Site)), tagOrigin{true, e.Site, r.played}
+	return r.tags.get(e.Site).tag, tagOrigin{true, e.Site, r.played}
 }
 
 // A leap says how far a skip moves the tags of each rank's sites.
@@ -33,15 +51,19 @@ type leap struct {
 	by     map[*Rank]map[uint32]int
 }
 
-func (w *World) leap(before []uint64, rounds uint64) leap {
-	l := leap{before, map[*Rank]map[uint32]int{}}
+func (w *World) leap(before []uint64, rounds uint64) (l leap, ok bool) {
+	l = leap{before, map[*Rank]map[uint32]int{}}
 	for i, r := range w.ranks {
 		if r == nil || r.played == before[i] {
 			continue
 		}
 		period := r.tokens.at(0).distance
 		for back := uint64(1); back <= period; back++ {
-			if e := r.back(back); e.Flags.Has(journal.TagRelative) && e.Tag != 0 {
+			e := r.back(back)
+			if e.Kind == journal.Ring {
+				return l, false
+			}
+			if e.Flags.Has(journal.TagRelative) && e.Tag != 0 {
 				if l.by[r] == nil {
 					l.by[r] = map[uint32]int{}
 				}
@@ -49,31 +71,29 @@ func (w *World) leap(before []uint64, rounds uint64) leap {
 			}
 		}
 	}
-	return l
+	return l, true
 }
 
-// of returns how far an operation's tag moves. It is not known for one that is older than a round.
-func (l leap) of(op *operation) (by int, known bool) {
-	if !op.tagged.stepped {
-		return 0, true
+// tag returns an operation's tag after the skip. It is not known for one that moves and is older than a round.
+func (l leap) tag(op *operation) (tag int, known bool) {
+	d, by := op.rank.tags.get(op.tagged.site), l.by[op.rank][op.tagged.site]
+	if !op.tagged.stepped || d.add(d.tag, by) == d.tag {
+		return op.tag, true
 	}
-	by = l.by[op.rank][op.tagged.site]
-	return by, by == 0 || op.tagged.played > l.before[op.rank.number]
+	return d.add(op.tag, by), op.tagged.played > l.before[op.rank.number]
 }
 
 // rekey returns the queues under their new envelopes, unless one would split or two would merge.
 func rekey[Q any](l leap, queues *table[Q], operations func(*Q) []*operation) (moved table[Q], ok bool) {
 	for e, q := range queues.all() {
-		shared := 0
 		for i, op := range operations(q) {
-			by, known := l.of(op)
-			if !known || i > 0 && by != shared {
+			tag, known := l.tag(op)
+			if !known || i > 0 && e.tag != journal.Any && tag != e.tag {
 				return moved, false
 			}
-			shared = by
-		}
-		if e.tag != journal.Any {
-			e.tag += shared
+			if e.tag != journal.Any {
+				e.tag = tag
+			}
 		}
 		if moved.get(e) != nil {
 			return moved, false
@@ -87,9 +107,9 @@ func (ch *channel) operations() []*operation { return slices.Concat(ch.sends.all
 
 // skipTags moves all tags on by so many rounds, or changes nothing and returns false.
 func (w *World) skipTags(before []uint64, rounds uint64) bool {
-	l := w.leap(before, rounds)
-	if len(l.by) == 0 {
-		return true
+	l, ok := w.leap(before, rounds)
+	if !ok || len(l.by) == 0 {
+		return ok
 	}
 	moved := map[*mailbox]mailbox{}
 	for _, c := range w.comms {
@@ -117,7 +137,7 @@ func (w *World) skipTags(before []uint64, rounds uint64) bool {
 			l.move(r.stall.op)
 		}
 		for site, by := range sites {
-			r.stepTag(site, int32(by))
+			r.stepTag(site, by)
 		}
 	}
 	return true
@@ -129,8 +149,8 @@ func (l leap) move(operations ...*operation) {
 		if op == nil {
 			continue
 		}
-		if by, known := l.of(op); known && by != 0 {
-			op.tag, op.tagged.played = op.tag+by, l.before[op.rank.number]
+		if tag, known := l.tag(op); known && tag != op.tag {
+			op.tag, op.tagged.played = tag, l.before[op.rank.number]
 		}
 	}
 }

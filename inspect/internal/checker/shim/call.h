@@ -217,16 +217,12 @@ static inline bool memory_out_of_scope(const struct call *c, uintptr_t address)
 	return c->thread->stack_low <= address && address < (uintptr_t)c->frame && (uintptr_t)c->frame < c->thread->stack_high;
 }
 
+/* tags.c */
+void tags_add_site(uint32_t site);
+int32_t tags_step(uint32_t site, int32_t tag);
+void tags_relate(struct event *event);
+
 /* site.c */
-extern int32_t *site_tags; /* by number: the last that was journaled there */
-
-static inline int32_t site_step_tag(uint32_t site, int32_t tag)
-{
-	int32_t step = tag - site_tags[site];
-	site_tags[site] = tag;
-	return step;
-}
-
 struct site *site_of(enum call_id id, const void *return_address);
 uint32_t site_in_program(struct site *site, const void *frame);
 const char *module_of(uintptr_t address, uintptr_t *offset);

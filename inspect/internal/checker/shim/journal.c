@@ -204,15 +204,6 @@ void journal_digested(const struct event *event, uint64_t digest)
 
 void journal_event(const struct event *event) { journal_digested(event, journal_digest(event)); }
 
-/* Makes a message's tag relative, so that a loop that counts in its tags still repeats itself. */
-void journal_relate(struct event *event)
-{
-	if (event->tag == ANY || process.thread_level == MPI_THREAD_MULTIPLE)
-		return;
-	event->tag = site_step_tag(event->site, event->tag);
-	event->flags |= TAG_RELATIVE;
-}
-
 void journal_trace(uint32_t site)
 {
 	static uint64_t last;

@@ -43,6 +43,7 @@ enum event_kind {
 	EVENT_DOUBT,   /* the traffic on the communicator can no longer be followed */
 	EVENT_LOCK,    /* asked for on one rank's window or on all; it is done once released */
 	EVENT_FLUSH,   /* this rank's one-sided calls to one target, or to all, are complete */
+	EVENT_RING,    /* the tags at this site now go round so many values from the first, or with 0 no longer */
 };
 
 /* The meaning of a flag depends on the kind of event. */
@@ -109,7 +110,6 @@ uint64_t journal_digest(const struct event *event);
 /* These need the lock of call.c. */
 bool journal_repeats(uint64_t digest);
 void journal_digested(const struct event *event, uint64_t digest);
-void journal_relate(struct event *event);
 void journal_event(const struct event *event);
 void journal_trace(uint32_t site);
 void journal_text(enum record kind, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -78,7 +78,7 @@ void operation_post(struct call *c, struct operation *operation)
 		operation->event.thread = c->thread->number;
 	struct event event = operation->event;
 	if (event.kind == EVENT_SEND || event.kind == EVENT_RECEIVE || (event.kind == EVENT_PROBE && !(c->function->traits & TRAIT_POLL)))
-		journal_relate(&event);
+		tags_relate(&event);
 	if (event.kind)
 		journal_digested(&event, operation->digest = journal_digest(&event));
 }
@@ -130,7 +130,7 @@ struct event operation_ending(const struct event *start, uint32_t site, unsigned
 	if (is_wildcard(start) && status && !(how & (DONE_CANCELLED | DONE_FAILED))) {
 		done.peer = ((const int *)status)[abi.status_source];
 		done.tag = start->tag == ANY ? ((const int *)status)[abi.status_tag] : ANY;
-		journal_relate(&done);
+		tags_relate(&done);
 	}
 	return done;
 }

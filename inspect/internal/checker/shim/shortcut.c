@@ -131,7 +131,7 @@ static inline struct shortcut *begin_known(enum call_id id, const struct repeat 
 static inline void journal_start(struct shortcut *shortcut, uint32_t slot, int tag)
 {
 	struct event *start = &shortcut->start;
-	int32_t step = tag == ANY ? ANY : site_step_tag(start->site, tag);
+	int32_t step = tag == ANY ? ANY : tags_step(start->site, tag);
 	if (step != start->tag || slot != start->slot) {
 		start->tag = step;
 		start->slot = slot;

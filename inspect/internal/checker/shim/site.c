@@ -9,7 +9,6 @@ enum { CHAINS = 4096 };
 
 static struct site *chains[CHAINS];
 static uint32_t site_count;
-int32_t *site_tags;
 
 static const struct {
 	const char *prefix;
@@ -100,9 +99,7 @@ static void announce(struct site *site)
 	uintptr_t offset;
 	const char *module = module_of(site->address, &offset);
 	site->number = ++site_count;
-	if ((site_count & (site_count - 1)) == 0 && !(site_tags = realloc(site_tags, 2 * site_count * sizeof *site_tags)))
-		out_of_memory();
-	site_tags[site->number] = 0;
+	tags_add_site(site->number);
 	journal_text(RECORD_SITE, "%u\t%s\t%" PRIuPTR "\t%s", site->number, functions[site->id].name, offset, module);
 }
 

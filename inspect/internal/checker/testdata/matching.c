@@ -65,9 +65,9 @@ CASE(late_in_a_counting_loop)
 	for (int round = 0; round < 2000 && rank < 2; round++) {
 		MPI_Datatype type = wrong && round == 1800 ? MPI_FLOAT : MPI_INT;
 		if (rank == 0)
-			MPI_Isend(out + round % 8, 1, MPI_INT, 1, round % 700, comm, &request); // error: buffer_changed
+			MPI_Isend(out + round % 8, 1, MPI_INT, 1, 5 + round % 300, comm, &request); // error: buffer_changed
 		else
-			MPI_Irecv(in + round % 8, 1, type, 0, round % 700, comm, &request); // error: type_mismatch
+			MPI_Irecv(in + round % 8, 1, type, 0, 5 + round % 300, comm, &request); // error: type_mismatch
 		if (wrong && round == 1500)
 			out[round % 8]++;
 		MPI_Wait(&request, IGNORE);

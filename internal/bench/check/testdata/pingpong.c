@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-enum { BLOCK = 100, KEPT = 1 << 13, TAGS = 30000, BUFFERS = 64 };
+enum { BLOCK = 100, KEPT = 1 << 13, TAGS = 1000, BUFFERS = 64 };
 
 static int rank;
 static double buffers[BUFFERS];
