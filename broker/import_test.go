@@ -80,6 +80,9 @@ func TestAnImportGrantsOnlyTheDifferenceAndTakesNothingUnasked(t *testing.T) {
 			s.imports(Import{LowerGrants: true}, ImportedProject{NewProject{Handle: "csc000"}, []ImportedGrant{{name, 7 * unit}}})
 		}
 		equal(s, "with another allocation", s.standing("csc000"), "[lena] [lena] 1127")
+
+		s.imports(Import{}, ImportedProject{NewProject{Handle: "named"}, []ImportedGrant{{"2027", unit}}})
+		s.refused(refusal(s.Import(ctx, root, Import{Source: "x", Projects: []ImportedProject{allocated("named", 1)}})), "allocation_unnamed", "2027")
 		s.balance(0, 0)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"gorm.io/gorm"
 
@@ -111,6 +112,10 @@ func (c *ProjectChange) planGrants(in Import, have standing, want ImportedProjec
 	granted, elsewhere, anyNew := have.Granted, have.Granted, false
 	for _, g := range want.Grants {
 		so, known := have.imported[g.Allocation]
+		if g.Allocation == "" && !known && len(have.imported) > 0 && len(want.Grants) == 1 {
+			return nil, refuse(Conflict, "allocation_unnamed", "%s has imported grants under the names %.200s, and this one has no name, so it might be granted twice",
+				c.Handle, strings.Join(slices.Sorted(maps.Keys(have.imported)), ", ")).hint("give it one of those, or a new one, with --allocation NAME")
+		}
 		elsewhere -= so
 		if g.Amount < so && !in.LowerGrants {
 			notes = append(notes, fmt.Sprintf("%s: %s is down to %s, and keeps the %s that were granted; --lower-grants takes the difference back",

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,6 +35,8 @@ only what no import has granted yet.`,
 type importer struct {
 	roster.Options
 	order client.Import
+	// typed: people wrote the source, so its users' names may be mistyped.
+	typed bool
 }
 
 // command completes the command of one source. read also sets the order's Source.
@@ -105,7 +109,32 @@ func (im *importer) send(c *call, found roster.Roster) error {
 		return err
 	}
 	result.Notes = append(result.Notes, found.Notes...)
+	if im.typed {
+		result.Notes = append(result.Notes, noteStrangers(c.ctx, result.Changes)...)
+	}
 	return c.print(result, func() { c.describeImport(result) })
+}
+
+// noteStrangers names the new members who have no Unix account here. That is no
+// fault: theirs may be still to come.
+func noteStrangers(ctx context.Context, changes []client.ProjectChange) []string {
+	const most = 1000 // each may be a call to a directory
+	var users []string
+	for _, change := range changes {
+		users = append(append(users, change.NewLeads...), change.NewMembers...)
+	}
+	if users = slices.Compact(slices.Sorted(slices.Values(users))); len(users) == 0 || len(users) > most {
+		return nil
+	}
+	passwd, err := getent(ctx, "passwd", users...)
+	if err != nil {
+		return []string{"the new members' Unix accounts could not be looked up: " + err.Error()}
+	}
+	entries := "\n" + string(passwd.Data)
+	if users = slices.DeleteFunc(users, func(user string) bool { return strings.Contains(entries, "\n"+user+":") }); len(users) == 0 {
+		return nil
+	}
+	return []string{"these new members have no Unix account on this host: " + strings.Join(users, ", ")}
 }
 
 func (c *call) describeImport(result *client.ImportResult) {

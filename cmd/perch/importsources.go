@@ -139,7 +139,7 @@ func getent(ctx context.Context, database string, keys ...string) (roster.File, 
 }
 
 func newImportCSVCommand() *cobra.Command {
-	im := new(importer)
+	im := &importer{typed: true}
 	cmd := &cobra.Command{
 		Use:   "csv FILE",
 		Short: "Import a table that a spreadsheet saved",

@@ -32,7 +32,7 @@ var synonyms = map[meaning]string{
 	leads:       "lead leader projectlead pi piusername projectpi principalinvestigator copi manager coordinator owner",
 	roles:       "role userrole projectrole",
 	statuses:    "status state projectstatus userstatus allocationstatus",
-	amounts:     "grant granted amount allocation allocated budget quota award awarded hour",
+	amounts:     "grant granted amount allocation allocated budget quota award awarded hour grantamount allocationamount amountgranted hoursgranted hoursallocated",
 	allocations: "allocationid allocationname grantid awardid period year",
 }
 
@@ -56,7 +56,7 @@ func bare(header string) string {
 		}
 		return -1
 	}, header)
-	if letters == "status" || strings.HasSuffix(letters, "status") {
+	if strings.HasSuffix(letters, "status") {
 		return letters
 	}
 	return strings.TrimSuffix(letters, "s")

@@ -224,12 +224,10 @@ func (s *sheet) addUsers(d *draft, cells []field, asLeads bool) {
 	for _, cell := range cells {
 		for item := range strings.FieldsFuncSeq(cell.text, func(r rune) bool { return strings.ContainsRune(",;|\n", r) }) {
 			item = personWithLogin().ReplaceAllString(strings.TrimSpace(item), "$1")
-			users, capitals := strings.Fields(item), item != strings.ToLower(item)
-			if capitals && len(users) > 1 {
+			users := strings.Fields(item)
+			if len(users) > 1 && item != strings.ToLower(item) {
 				s.fault(cell.at, "%.80q looks like a person's name: give Unix accounts, with commas between them", item)
 				continue
-			} else if capitals {
-				s.pass("Unix accounts differ by case, and these have capitals", item)
 			}
 			for _, user := range users {
 				d.addUser(field{user, cell.at}, asLeads)

@@ -18,7 +18,7 @@ func Groups(patterns []string, group, passwd File, o Options) (Roster, error) {
 	b.roster.HasMembers = true
 	byID, found := map[string][]*draft{}, map[string]bool{}
 	b.eachEntry(group, groupFields, func(entry []field) {
-		if !Matches(patterns, entry[0].text) {
+		if !matches(patterns, entry[0].text) {
 			return
 		}
 		name, id := strings.ToLower(entry[0].text), entry[groupID].text
@@ -48,7 +48,7 @@ func anyMatches(pattern string, names map[string]bool) bool {
 		return true
 	}
 	for name := range names {
-		if Matches([]string{pattern}, name) {
+		if matches([]string{pattern}, name) {
 			return true
 		}
 	}

@@ -6,6 +6,7 @@ package roster
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"path"
 	"slices"
@@ -143,8 +144,8 @@ func (b *builder) text(f File) string {
 	return text
 }
 
-// Matches reports whether a name fits one of the shell patterns, in any case.
-func Matches(patterns []string, name string) bool {
+// matches reports whether a name fits one of the shell patterns, in any case.
+func matches(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		fits, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // a faulty pattern fits nothing
 		return fits
@@ -152,7 +153,7 @@ func Matches(patterns []string, name string) bool {
 }
 
 func (b *builder) chosen(handle string) bool {
-	return (len(b.Only) == 0 || Matches(b.Only, handle)) && !Matches(b.Except, handle)
+	return (len(b.Only) == 0 || matches(b.Only, handle)) && !matches(b.Except, handle)
 }
 
 // allowed asks the broker's rules about one field's part of a project.
@@ -276,7 +277,7 @@ func some(names []string) string {
 
 // numbered yields a text's lines, trimmed, with their numbers. It leaves out
 // those that are empty or comments.
-func numbered(text string) func(yield func(int, string) bool) {
+func numbered(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		number := 0
 		for line := range strings.Lines(text) {

@@ -217,6 +217,28 @@ func TestGroupsIncludeThoseWhosePrimaryGroupItIs(t *testing.T) {
 	mentions(t, show(Groups([]string{"*"}, passwd, File{}, Options{})), "line 1: it has 7 fields between colons, not 4")
 }
 
+func TestColdFrontsActiveAllocationsBecomeProjects(t *testing.T) {
+	files, o := saved(t, "coldfront-allocations.json", "coldfront-projects.json"), Options{GrantFrom: "Core Usage (Hours)"}
+	r, err := ColdFront(files, o)
+	same(t, "its API", show(r, err)+" "+r.Unit, `ocean: "Océan model" bob* lena* alice 2=12800 core-hours`)
+	mentions(t, fmt.Sprint(r.Notes), `"Expired" are left out: 1`, "slurm_account_name are left out: 3")
+
+	r, err = Slurm(saved(t, "coldfront.cfg"), Options{GrantFrom: "cpu"})
+	same(t, "its dump, which has no leads", fmt.Sprint(show(r, err), " ", r.HasLeads), "ocean: alice bob =12800 false")
+	same(t, "its list of projects", show(CSV(typed("ID\tPI\tTitle\tField of Science\tStatus\nCF1\tlena\tOcean\tOther\tActive\nCF2\tbob\tOld\tOther\tArchived\n"), Options{})),
+		`cf1: "Ocean" lena*`)
+
+	for text, want := range map[string]string{
+		string(files[1].Data): "it has no allocations",
+		`{"detail":"Authentication credentials were not provided."}`: "not a list in JSON",
+		"[\n" + `{"id":4,"allocation_users":null}]`:                  "line 2: allocation 4 lacks its users",
+		"[\n " + `{"id":"4"}]`:                                       "line 2, column 2: the record that begins here is not ColdFront's",
+		strings.TrimSuffix(string(files[0].Data), "]"):               "line 1",
+	} {
+		mentions(t, show(ColdFront([]File{typed(text)}, o)), want)
+	}
+}
+
 // FuzzReaders wants no panic, and nothing that the broker would refuse.
 func FuzzReaders(f *testing.F) {
 	f.Add([]byte(cleanCSV))

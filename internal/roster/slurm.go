@@ -25,7 +25,7 @@ type slurmAccount struct {
 type slurmSite struct {
 	*builder
 	accounts map[string]*slurmAccount
-	clusters map[string]place
+	clusters map[string]bool
 	// What the files have a column or a key for.
 	hasLimits, hasParents bool
 }
@@ -33,7 +33,7 @@ type slurmSite struct {
 // Slurm makes a project of each account in listings of "sacctmgr -P" or -p, and
 // in files of "sacctmgr dump" or ColdFront's slurm_dump.
 func Slurm(files []File, o Options) (Roster, error) {
-	s := &slurmSite{builder: newBuilder(o), accounts: map[string]*slurmAccount{}, clusters: map[string]place{}}
+	s := &slurmSite{builder: newBuilder(o), accounts: map[string]*slurmAccount{}, clusters: map[string]bool{}}
 	for _, f := range files {
 		if text := s.text(f); isDump(text) {
 			s.readDump(f.Name, text)
@@ -63,9 +63,7 @@ func (s *slurmSite) account(name field) *slurmAccount {
 
 // onCluster reports whether a cluster's rows are wanted.
 func (s *slurmSite) onCluster(name field) bool {
-	if _, seen := s.clusters[strings.ToLower(name.text)]; !seen {
-		s.clusters[strings.ToLower(name.text)] = name.at
-	}
+	s.clusters[strings.ToLower(name.text)] = true
 	return s.Cluster == "" || strings.EqualFold(s.Cluster, name.text)
 }
 
@@ -92,10 +90,10 @@ func (s *slurmSite) readLimits(a *slurmAccount, user string, list field) {
 
 func (s *slurmSite) check(file string) {
 	names := slices.Collect(maps.Keys(s.clusters))
-	switch _, found := s.clusters[strings.ToLower(s.Cluster)]; {
+	switch {
 	case s.Cluster == "" && len(names) > 1:
 		s.fault(place{file: file}, "it has the clusters %s: choose one with --cluster", some(names))
-	case s.Cluster != "" && len(names) > 0 && !found:
+	case s.Cluster != "" && len(names) > 0 && !s.clusters[strings.ToLower(s.Cluster)]:
 		s.fault(place{file: file}, "it has no cluster %.80q, only %s", s.Cluster, some(names))
 	case s.GrantFrom != "" && !s.hasLimits && len(s.faults) == 0:
 		s.fault(place{file: file}, "it has no column GrpTRESMins to grant from: %s", howToList)

@@ -46,7 +46,7 @@ func readListingHeader(file, line string) *listing {
 	l.header = strings.Split(line, "|")
 	for i, name := range slices.Backward(l.header) {
 		name = strings.ToLower(strings.ReplaceAll(name, " ", ""))
-		if name == "parname" { // before 22.05
+		if name == "parname" { // in older releases
 			name = "parentname"
 		}
 		l.column[name] = i

@@ -6,9 +6,12 @@ import (
 	"strings"
 	"time"
 
+	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
+
+var privateAccounts = lazy.Regexp(`(?m)^PrivateData *= .*(account|user)`)
 
 // clusterInAccounting returns the name by which slurmdbd knows this cluster.
 func (c *Cluster) clusterInAccounting(ctx context.Context) (string, error) {
@@ -36,6 +39,9 @@ func (c *Cluster) Accounts(ctx context.Context, cluster string) (listings []stri
 	if err := check.Word("cluster", cluster); err != nil {
 		return nil, err
 	}
+	if err := c.checkSeesAccounts(ctx); err != nil {
+		return nil, err
+	}
 	for _, query := range [][]string{
 		{"associations", "Clusters=" + cluster, "format=Cluster,Account,User,ParentName,GrpTRESMins"},
 		{"accounts", "WithCoord", "format=Account,Coordinators"},
@@ -48,6 +54,18 @@ func (c *Cluster) Accounts(ctx context.Context, cluster string) (listings []stri
 		listings = append(listings, text)
 	}
 	return listings, nil
+}
+
+// checkSeesAccounts refuses a user to whom slurmdbd would show a part as if it were all.
+func (c *Cluster) checkSeesAccounts(ctx context.Context) error {
+	text, err := c.sacctmgr(ctx, "configuration")
+	if err != nil || !privateAccounts().MatchString(text) {
+		return err
+	}
+	if operator := c.CheckOperator(ctx); operator.Verdict != scheduler.Sound {
+		return fmt.Errorf("PrivateData hides other people's accounts from all but Slurm's operators, and %s", operator.Found)
+	}
+	return nil
 }
 
 // History implements scheduler.Historian. slurmdbd begins a new row when a
