@@ -71,8 +71,9 @@ func meaningOf(header string) (m meaning, unit string) {
 	if i := strings.IndexAny(header, "(["); i > 0 {
 		name, remark = header[:i], strings.Trim(header[i:], "()[] ")
 	}
+	word := " " + bare(name) + " "
 	for m, names := range synonyms {
-		if slices.Contains(strings.Fields(names), bare(name)) {
+		if strings.Contains(" "+names+" ", word) {
 			return m, unitOf(remark)
 		}
 	}

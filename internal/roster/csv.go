@@ -207,8 +207,11 @@ func (b *builder) counts(status field) bool {
 }
 
 func (b *builder) isLeadRole(role field) bool {
+	if role.text == "" {
+		return false
+	}
 	m, _ := meaningOf(role.text)
-	if m != leads && m != members && role.text != "" {
+	if m != leads && m != members {
 		b.fault(role.at, "the role %.40q is not known: write member or lead", role.text)
 	}
 	return m == leads

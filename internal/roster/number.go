@@ -19,8 +19,9 @@ var (
 	// Spaces of any width and apostrophes only ever part thousands. ' stands for them all.
 	groupMarks = strings.NewReplacer(" ", "'", "\u00a0", "'", "\u202f", "'", "\u2009", "'", "\u2019", "'")
 	// The groups of 2 are India's.
-	withPoint = lazy.Regexp(`^(\d+|[1-9]\d{0,2}([,']\d\d\d?)*[,']\d{3})?(\.\d+)?$`)
-	swapMarks = strings.NewReplacer(".", ",", ",", ".")
+	withPoint  = lazy.Regexp(`^(\d+|[1-9]\d{0,2}([,']\d\d\d?)*[,']\d{3})?(\.\d+)?$`)
+	dropGroups = strings.NewReplacer(",", "", "'", "")
+	swapMarks  = strings.NewReplacer(".", ",", ",", ".")
 )
 
 // readNumber reads a number whose decimal mark is known.
@@ -32,7 +33,7 @@ func readNumber(text string, mark rune) (n decimal.Decimal, ok bool) {
 	if text == "" || len(text) > maxDigits || !withPoint().MatchString(text) {
 		return n, false
 	}
-	n, err := decimal.NewFromString(strings.NewReplacer(",", "", "'", "").Replace(text))
+	n, err := decimal.NewFromString(dropGroups.Replace(text))
 	return n, err == nil
 }
 
@@ -40,6 +41,9 @@ func readNumber(text string, mark rune) (n decimal.Decimal, ok bool) {
 // every one can be read both ways.
 func decimalMark(numbers []field) rune {
 	for _, f := range numbers {
+		if !strings.ContainsAny(f.text, ".,") {
+			continue
+		}
 		_, point := readNumber(f.text, '.')
 		_, comma := readNumber(f.text, ',')
 		if point && !comma {
