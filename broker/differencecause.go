@@ -76,6 +76,8 @@ func (c *comparison) causeOf(d *dossier, g gap) cause {
 			return causeNotInHistory
 		case g.length() <= clockSlack:
 			return causeTiming
+		case !slices.ContainsFunc(d.holdings, func(h scheduler.Holding) bool { return h.From.Before(g.to) }):
+			return causeNotInHistory // only its later part is
 		}
 		return causeOvercharged
 	}
@@ -144,6 +146,6 @@ var explanations = map[cause]string{
 	causeFullBlock:    "nodes were released early, and under charge: full_block they are paid for until the end",
 	causeOvercharged:  "it was deleted or cut down in the scheduler while Perch could not see that",
 	causeUndercharged: "it was made larger or longer in the scheduler, or nodes were put back, without Perch",
-	causeNotInHistory: "the history does not have it. Accounting was off or out of reach then, its records were purged, or a log file is missing",
+	causeNotInHistory: "the history does not have that time. Accounting was off or out of reach then, its records were purged, or a log file is missing",
 	causeMisposted:    "its entries in the ledger do not add up to its usage",
 }

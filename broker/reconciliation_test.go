@@ -140,6 +140,10 @@ func TestReconcileNamesTheCauseOfEachDifference(t *testing.T) {
 			s.pass(time.Hour)
 			s.pass(2 * time.Hour)
 		}},
+		{"a history that lacks its beginning", "not_in_history 240 only if the history is whole: perch refund 1 4", nil, func(s *recorded, r Reservation) {
+			s.pass(time.Hour)
+			s.pass(time.Hour)
+		}},
 		{"strangers", "not_by_perch -60; not_in_ledger -120 if it was this site's: perch adjust PROJECT --by -2", nil, func(s *recorded, r Reservation) {
 			s.holdings = []scheduler.Holding{
 				{ID: "7", Name: "maintenance", From: epoch, To: r.Start, Nodes: 1},

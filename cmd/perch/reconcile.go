@@ -50,7 +50,7 @@ It exits 0 if nothing needs correcting, 1 if something does, and 2 without a his
 		if err != nil {
 			return err
 		}
-		switch err := c.print(r, func() { c.describeReconciliation(r) }); {
+		switch err := c.print(r, func() { c.describeReconciliation(r, evidence.History.Until) }); {
 		case err != nil:
 			return err
 		case r.NoHistory != "":
@@ -116,7 +116,7 @@ func readPBSLog(log *pbs.AccountingLog, file string) error {
 	return log.Read(in)
 }
 
-func (c *call) describeReconciliation(r *client.Reconciliation) {
+func (c *call) describeReconciliation(r *client.Reconciliation, lastRecord time.Time) {
 	var open, explained []client.Difference
 	var moments, momentSeconds int64
 	for _, d := range r.Differences {
@@ -139,6 +139,7 @@ func (c *call) describeReconciliation(r *client.Reconciliation) {
 	}
 	c.facts([][]string{
 		{"period", span.Moment(r.From) + " until " + span.Moment(r.To)},
+		{"the logs end", moment(lastRecord)},
 		{"reservations", fmt.Sprint(r.Reservations)},
 		{"charged", onlyIf(r.NoHistory == "", nodeHours(r.ChargedNodeSeconds))},
 		{"held", onlyIf(r.NoHistory == "", nodeHours(r.HeldNodeSeconds))},
