@@ -108,7 +108,8 @@ func (s accountedSite) awaitCauses(status int, want string) (remedy string) {
 func (s accountedSite) reconcileCharges() {
 	s.cluster.Run("root", "scontrol", "create", "reservation", "ReservationName=repair", "StartTime=now", "Duration=60", "NodeCnt=1", "Users=root")
 	resized := s.reserve(2, "1h", client.StateActive)
-	s.reserve(2, "1h", client.StateFailed)
+	// Slurm 22.05 grants what it has; later releases grant all or nothing.
+	short := onlyIf(strings.Contains(s.reserve(2, "1h", client.StateFailed).Note, "could give only"), "short_grant ")
 	s.perch("extend", resized.SchedulerName, "--by", "10m")
 	s.perch("release", resized.SchedulerName, "--nodes", "1")
 
@@ -122,7 +123,6 @@ func (s accountedSite) reconcileCharges() {
 		return s.must(s.server.Client("root").GetReservation(s.Context(), lost.ID)).State == client.StateEnded
 	})
 
-	short := onlyIf(strings.Fields(s.cluster.Run("root", "sinfo", "--version"))[1] < "23.11", "short_grant ") // later ones grant all or nothing
 	remedy := s.awaitCauses(1, short+"overcharged not_by_perch")
 	s.perch(append(strings.Fields(remedy)[1:5], "as advised")...)
 	s.awaitCauses(0, short+"overcharged refund not_by_perch")

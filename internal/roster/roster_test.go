@@ -170,6 +170,8 @@ projb: carol`
 	for _, names := range [][]string{{"cluster.cfg"}, {"accounts.txt"}, {"tree.txt", "coordinators.txt"}, {"users.txt", "accounts.txt", "associations.txt"}} {
 		same(t, fmt.Sprint(names), show(Slurm(saved(t, names...), Options{GrantFrom: "cpu", DivideBy: 128 * accounting.Unit})), want)
 	}
+	newer := typed("QOS - 'normal':Description='Normal QOS default':GrpTRESMins=cpu=1\n" + string(saved(t, "cluster.cfg")[0].Data))
+	same(t, "as 25.11 dumps it", show(Slurm([]File{newer}, Options{GrantFrom: "cpu", DivideBy: 128 * accounting.Unit})), want)
 	same(t, "by user", show(Slurm(saved(t, "users.txt"), Options{})), "a-very-long-account-name-x: bob* perch* carol\nproja: bob* perch* alice\nprojb: carol")
 }
 

@@ -69,7 +69,7 @@ func (s *slurmSite) readDumpLimits(a *slurmAccount, user string, e dumpEntry) {
 func (s *slurmSite) readDumpEntry(at place, line string) (e dumpEntry, ok bool) {
 	head := dumpLine().FindStringSubmatch(line)
 	if head == nil {
-		s.fault(at, "a line of a dump begins with Cluster, Parent, Account or User and a dash, not %.40q", line)
+		s.fault(at, "a line of a dump begins with QOS, Cluster, Parent, Account or User and a dash, not %.40q", line)
 		return e, false
 	}
 	e = dumpEntry{kind: strings.ToLower(head[1]), options: map[string]field{}}

@@ -1,8 +1,11 @@
 package slurm
 
 import (
+	"context"
 	"fmt"
 	"testing"
+
+	"perch/scheduler/internal/command"
 )
 
 const pastReservations = `ID|TimeStart|TimeEnd|NodeName|Name
@@ -24,6 +27,20 @@ func TestPastReservationsAreReadWhateverTheirNames(t *testing.T) {
 	}
 	if _, err := parseHistory(""); err == nil {
 		t.Error("silence passed for an empty history")
+	}
+}
+
+func TestAccountsAreNotListedInPartWherePrivateDataHidesThem(t *testing.T) {
+	for private, refused := range map[string]bool{"none": false, "jobs,usage": false, "accounts,users": true} {
+		c := &Cluster{runner: func(_ context.Context, _ []string, _ string, argv ...string) (command.Result, error) {
+			if argv[0] == "scontrol" {
+				return command.Result{Status: 1}, nil // so nothing shows that this is an operator
+			}
+			return command.Result{Stdout: "PrivateData            = none\nPrivateData            = " + private + "\n"}, nil
+		}}
+		if _, err := c.Accounts(t.Context(), "test"); (err != nil) != refused {
+			t.Errorf("with %s: %v", private, err)
+		}
 	}
 }
 
