@@ -41,8 +41,8 @@ func (s accountedSite) shows(want string, args ...string) {
 }
 
 func (s accountedSite) importAccounts() {
-	sacctmgr := func(words string) string {
-		return s.cluster.Run("root", append([]string{"sacctmgr", "-i"}, strings.Fields(words)...)...)
+	sacctmgr := func(words string) {
+		s.cluster.Run("root", append([]string{"sacctmgr", "-i"}, strings.Fields(words)...)...)
 	}
 	sacctmgr("modify account proja set GrpTRESMins=node=6000 Description=a|b")
 	sacctmgr("add coordinator account=proja names=bob")
