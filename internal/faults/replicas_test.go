@@ -31,10 +31,10 @@ func TestReplicasShareSessionsClicksAndInspections(t *testing.T) {
 		defer response.Body.Close()
 		return response.StatusCode == http.StatusOK && response.Request.URL.Path == "/"
 	}
-	if !arrives(browser.PostForm(p.server.URL+link.Path, link.Query())) || !arrives(browser.Get(p.first.URL+"/")) { //nolint:bodyclose // arrives does
+	if !arrives(browser.PostForm(p.server.URL+link.Path, link.Query())) || !arrives(browser.Get(p.first.URL+"/")) {
 		t.Error("the link or its session does not work on the other server")
 	}
-	if arrives(http.PostForm(p.first.URL+link.Path, link.Query())) { //nolint:bodyclose // arrives does
+	if arrives(http.PostForm(p.first.URL+link.Path, link.Query())) {
 		t.Error("the link works twice")
 	}
 
@@ -65,7 +65,7 @@ func TestReplicasShareSessionsClicksAndInspections(t *testing.T) {
 	}
 	check(os.WriteFile(finish, nil, 0o644))
 	testcluster.Eventually(t, "the other inspection to be done", func() bool { return stateOf(living) == "done" })
-	if !arrives(browser.Get(p.server.URL+"/")) || !strings.Contains(p.slack.Slash(slackID("alice"), "list").Reply().String(), project) { //nolint:bodyclose // arrives does
+	if !arrives(browser.Get(p.server.URL+"/")) || !strings.Contains(p.slack.Slash(slackID("alice"), "list").Reply().String(), project) {
 		t.Error("the session or Slack did not outlive the leader")
 	}
 }
