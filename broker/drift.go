@@ -73,6 +73,8 @@ func (p *plan) meter(have scheduler.Reservation, jobs []scheduler.Job) {
 	}
 	if !r.begun(p.now) {
 		r.Book.Usage = nil
+	} else {
+		from = later(from, r.Book.GaveBackAt) // a clock set back does not move a release
 	}
 	r.Book.Usage = r.Book.Usage.Cap(r.SeenAt, usable).Cap(end, 0).Then(accounting.Stretch{From: from, To: end, Nodes: min(usable, r.Nodes)})
 }

@@ -156,15 +156,29 @@ func TestAClockThatRanAheadCostsNeitherJobsNorTime(t *testing.T) {
 		s.pass(time.Hour)
 		rightTime := s.now()
 		s.fake.now = func() time.Time { return rightTime }
+		r = s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour}))
+		s.notices()
 		s.pass(30 * time.Hour)
 		s.want(r.ID, Ended)
 
 		s.pass(-30 * time.Hour)
-		s.want(r.ID, Active)
+		equal(s, "the end", s.want(r.ID, Active).End, r.End)
+		s.postman().round("started>alice")
 		equal(s, "the jobs", len(s.fake.jobs), 1)
 		s.must(s.Release(ctx, alice, r.ID, Release{Force: true}))
 		s.tick()
 		s.balance(2*unit, 0)
+	})
+}
+
+func TestAClockSetBackDoesNotMoveAPartialRelease(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(3, 8*time.Hour)
+		s.skip(time.Hour)
+		s.must(s.Release(ctx, alice, r.ID, Release{Nodes: 2}))
+		s.pass(-3 * time.Hour)
+		s.pass(4 * time.Hour)
+		equal(s, "the charge", s.get(r.ID).Charged, 4*unit)
 	})
 }
 

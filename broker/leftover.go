@@ -37,7 +37,7 @@ func (t *tick) removeLeftovers(ctx context.Context, l *look) (did bool, err erro
 		for _, have := range l.named[n.Name] {
 			switch now := t.now(); {
 			case n.State.Live() && n.standsFor(have), !have.End.After(now):
-			case n.Book.RanOut && n.standsFor(have) && n.End.After(now):
+			case n.Book.BeforeEnd.State.holds() && n.standsFor(have) && n.End.After(now):
 				if err := t.resume(ctx, n.ID); err != nil {
 					return did, err
 				}
@@ -76,7 +76,7 @@ func (t *tick) resume(ctx context.Context, id int64) error {
 		if err := t.tx.Take(&r, id).Error; err != nil {
 			return 0, err
 		}
-		return 0, t.save(&r, r.resume(t.now))
+		return 0, t.save(&r, r.resume())
 	})
 	return err
 }

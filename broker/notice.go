@@ -74,6 +74,8 @@ func (b *Broker) stillTrue(m message, r *record, now time.Time) bool {
 		return r.State == Scheduled && r.Book.Reminded.Start && now.Before(r.Start)
 	case NoticeStarted, NoticeHang:
 		return running
+	case NoticeFinished:
+		return !r.State.Live() // it may have been resumed
 	case NoticeEnding:
 		return running && r.Book.Reminded.End
 	case NoticeIdle, NoticeIdleEscalated:

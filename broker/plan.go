@@ -199,7 +199,7 @@ func (p *plan) end() {
 		r.giveBack(r.Nodes, r.idleRelease())
 		detail += " while a release waited; the charge stopped at " + p.policy.Moment(r.idleRelease())
 	} else {
-		r.Book.RanOut = true
+		r.Book.BeforeEnd = beforeEnd{r.State, r.End, r.WhenIdle}
 	}
 	r.State, r.End, r.WhenIdle = Ended, earlier(r.End, r.Book.Held.End), false
 	// An admin may want to refund a stretch that nobody watched.
@@ -209,19 +209,19 @@ func (p *plan) end() {
 	p.tell(happened("ended", NoticeFinished, "%s", detail))
 }
 
-// resume takes back an end that a clock which ran ahead has brought about. The
-// next plan starts the reservation again, and a release corrects the ledger.
-func (r *record) resume(now time.Time) happening {
-	r.State, r.SeenAt, r.Book.RanOut = Scheduled, earlier(r.SeenAt, now), false
-	r.WhenIdle = !r.Book.WhenIdleAt.IsZero()
-	return happened("resumed", "", "the server's clock had run ahead, and the scheduler still holds it")
+// resume takes back an end that a clock which ran ahead has brought about. A
+// release then corrects the ledger.
+func (r *record) resume() happening {
+	was := r.Book.BeforeEnd
+	r.State, r.End, r.WhenIdle, r.Book.BeforeEnd = was.State, was.End, was.WhenIdle, beforeEnd{}
+	return happened("resumed", NoticeStarted, "the server's clock had run ahead, and the scheduler still holds it")
 }
 
 // run passes through the start, and keeps track of idleness.
 func (p *plan) run(jobs []scheduler.Job) {
 	r := p.record
 	lastBusy := later(r.SeenAt, r.Start)
-	r.SeenAt = later(r.SeenAt, p.now)
+	r.SeenAt = later(r.SeenAt, later(p.now, r.Book.GaveBackAt)) // even if the clock was set back
 	if r.State == Scheduled {
 		if !p.reached(r.Start) {
 			p.once(&r.Book.Reminded.Start, NoticeStarting, p.reminders.BeforeStart, r.Start, r.RequestedAt)

@@ -115,7 +115,8 @@ func (t *tick) due(ctx context.Context) ([]*record, error) {
 // at once.
 func (p *plan) changes(was *record) bool {
 	now := *p.record
-	if now.State != Releasing || !was.SeenAt.Before(was.ReleasedAt) {
+	beforeDelete := now.State == Releasing && was.SeenAt.Before(was.ReleasedAt)
+	if clockIsBack := now.SeenAt.After(p.now); !beforeDelete && !clockIsBack {
 		now.SeenAt = was.SeenAt
 	}
 	return len(p.news) > 0 || !reflect.DeepEqual(&now, was)

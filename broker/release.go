@@ -124,7 +124,7 @@ func (t *txn) releaseSome(r *record, how Release, inside jobCheck, asked time.Ti
 		return jobsInTheWay(r, inside.jobs).hint("only idle nodes can be given back, and %d of its %d are idle", len(idle), len(mine))
 	}
 	r.giveBack(count, asked)
-	r.Nodes -= count
+	r.Nodes, r.Book.GaveBackAt = r.Nodes-count, asked
 	r.Book.Drop, r.Book.Problem = append(r.Book.Drop, names...), ""
 	return t.save(r, happened("released_some", "", "gave back %s, and kept %d", countOf(count, "node"), r.Nodes))
 }

@@ -155,8 +155,10 @@ type book struct {
 	SilentAt time.Time `json:"silent_at,omitzero"`
 	// AskAgain is when to repeat a create that a recovering scheduler granted short.
 	AskAgain time.Time `json:"ask_again,omitzero"`
-	// RanOut: only the clock ended it.
-	RanOut bool `json:"ran_out,omitzero"`
+	// BeforeEnd is set if only the clock ended it.
+	BeforeEnd beforeEnd `json:"before_end,omitzero"`
+	// GaveBackAt is when its last partial release was asked for.
+	GaveBackAt time.Time `json:"gave_back_at,omitzero"`
 	// Unchecked: the release was accepted while the scheduler was silent, so
 	// nobody knows yet whether jobs stood in its way.
 	Unchecked bool `json:"unchecked,omitzero"`
@@ -165,6 +167,13 @@ type book struct {
 	Queue       queue     `json:"queue,omitzero"`
 	Preflighted bool      `json:"preflighted,omitzero"`
 	Reminded    reminded  `json:"reminded,omitzero"`
+}
+
+// beforeEnd is what a reservation goes back to if the clock was wrong to end it.
+type beforeEnd struct {
+	State    State     `json:"state"`
+	End      time.Time `json:"end"`
+	WhenIdle bool      `json:"when_idle,omitzero"`
 }
 
 // queue is the jobs, none of them running, for which a release waits.

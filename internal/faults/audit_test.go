@@ -46,10 +46,11 @@ func (e evidence) audit() (wrong []string) {
 }
 
 // excused reports whether a story may have been cut short: a wrong clock refuses
-// requests, and an outage can outlast one of ten seconds.
+// requests, and outages can outlast one of ten seconds, or the minute for which "now" is good.
 func (e evidence) excused(s story) bool {
 	_, refused := errors.AsType[*client.Problem](s.surprise)
-	return (refused || errors.Is(s.surprise, errNotMade)) && (s.fate == runsOut || e.clock.wrongDuring(s.whole))
+	stale := s.id == 0 && s.whole.to.Sub(s.whole.from) > time.Minute
+	return (refused || errors.Is(s.surprise, errNotMade)) && (s.fate == runsOut || stale || e.clock.wrongDuring(s.whole))
 }
 
 // outcomes lists the states in which a whole story can leave its reservation. One

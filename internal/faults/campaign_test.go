@@ -191,7 +191,10 @@ func (c *campaign) releaseAll(e evidence) {
 	for _, s := range c.stories {
 		if found := e.byKey(s.key); len(found) > 0 && isLive(found[0]) {
 			s.id = found[0].ID
-			check(teller{story: s, user: c.clients[s.owner]}.releaseAs("last", true))
+			// One of ten seconds may have run out meanwhile.
+			if err := (teller{story: s, user: c.clients[s.owner]}).releaseAs("last", true); err != nil && s.fate != runsOut {
+				c.t.Error(err)
+			}
 		}
 	}
 }

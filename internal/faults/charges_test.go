@@ -42,20 +42,11 @@ func (e evidence) owed(s story, r client.Reservation) (amounts []int64, fault st
 	amounts = []int64{int64(s.nodes) * (stop - start)}
 	if fewer := int64(s.nodes - r.Nodes); fewer > 0 {
 		amounts = nil
-		for _, asked := range e.clock.readings(e.givingBack(s)) {
+		for _, asked := range e.clock.readings(s.givingBack) {
 			amounts = append(amounts, int64(s.nodes)*(stop-start)-fewer*(stop-min(max(asked, start), stop)))
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(amounts))), ""
-}
-
-// givingBack is when the charge for the nodes of a partial release can have stopped.
-// If the clock was then set back, the reconciler stops it at the earlier time that it reads.
-func (e evidence) givingBack(s story) period {
-	if e.clock.wrongDuring(s.givingBack) {
-		return period{s.givingBack.from, s.releasing.to}
-	}
-	return s.givingBack
 }
 
 // lostSight: its time ran out while the clock was behind, so Perch took it for deleted.

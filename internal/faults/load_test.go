@@ -49,7 +49,6 @@ type loadClient struct {
 }
 
 func TestLoadOfTwoHundredClients(t *testing.T) {
-	t.Parallel()
 	slurm := testcluster.Slurm(t, testcluster.Nodes(1), testcluster.Phantom(1000))
 	dsn := testcluster.Postgres(t)
 	s := newSite(t, slurm, onSlurm("phantom")+"database: "+dsn)

@@ -19,7 +19,7 @@ var (
 	loadTime = flag.Duration("load", 3*time.Second, "how long the 200 clients work")
 )
 
-// TestMain runs all tests at once, since they mostly wait.
+// TestMain runs the tests all at once, since they mostly wait.
 func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", "16"); err != nil {
 		panic(err)

@@ -146,7 +146,7 @@ func pauseInAPost(p *pair) {
 func pauseBeforeAPost(p *pair) {
 	p.approved(1)
 	p.slack.Await(directChannel("alice"), "is approved")
-	time.Sleep(500 * time.Millisecond)
+	time.Sleep(200 * time.Millisecond)
 	p.pauseFirst()
 	figure("Takeover from a paused leader", "%s", seconds(p.awaitTakeover()))
 	p.slack.Await(directChannel("alice"), "has started")
