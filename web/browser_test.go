@@ -72,7 +72,7 @@ func (b browser) fill(field, text string) { b.do(chromedp.SendKeys(chromedp.CSS(
 // press uses the keyboard on a button or a link, and waits for some text.
 func (b browser) press(label, then string) {
 	b.Helper()
-	focus := fmt.Sprintf(`[...document.querySelectorAll("a, button, summary")].find((e) => e.innerText.trim() == %q)?.focus()`, label)
+	focus := fmt.Sprintf(`[...document.querySelectorAll("a, button"), ...document.querySelectorAll("summary")].find((e) => e.innerText.trim() == %q)?.focus()`, label)
 	testcluster.Eventually(b, "the focus on "+label, func() bool { return b.value("("+focus+", document.activeElement.innerText.trim())") == label })
 	b.do(chromedp.KeyEvent(kb.Enter))
 	b.await(then)
