@@ -1445,7 +1445,7 @@ components:
           type: string
           maxLength: 40
         job:
-          description: Without one, it runs on the reservation's nodes, if the kind can.
+          description: The default is the only one that runs or, if there is none and the kind can, the reservation's nodes.
           type: string
           maxLength: 200
         ranks:

@@ -29,8 +29,8 @@ const (
 // Task is an inspection to be made.
 type Task struct {
 	Kind string
-	// Job is one of the reservation's. If empty, the inspection runs in a job of
-	// its own on the reservation's nodes.
+	// Job is one of the reservation's. Empty is the only one that runs and that
+	// the actor may inspect or, if there is none, the reservation's bare nodes.
 	Job     string
 	Ranks   string // a filter such as 0-3,7; empty for all
 	Options json.RawMessage
@@ -65,10 +65,7 @@ func (r inspectionRunner) shutDown() {
 // Inspect starts an inspection and returns at once. It runs as the job's owner,
 // and only that owner and admins may start one.
 func (b *Broker) Inspect(ctx context.Context, who Actor, reservation int64, task Task) (Inspection, error) {
-	var inside jobCheck
-	if task.Job != "" {
-		inside = b.jobsInside(ctx, who, reservation)
-	}
+	inside := b.jobsInside(ctx, who, reservation)
 	var started Inspection
 	var request inspect.Request
 	i, err := b.changeInspection(ctx, who, func(t *txn) (int64, error) {
@@ -76,9 +73,17 @@ func (b *Broker) Inspect(ctx context.Context, who Actor, reservation int64, task
 		if err != nil {
 			return 0, err
 		}
-		request = task.in(r)
 		kind, err := inspect.KindNamed(task.Kind)
-		if err := cmp.Or(err, request.Check()); err != nil {
+		if err != nil {
+			return 0, invalid("%v", err)
+		}
+		if task.Job == "" {
+			if task.Job, err = t.onlyRunningJob(r, kind, inside); err != nil {
+				return 0, err
+			}
+		}
+		request = task.in(r)
+		if err := request.Check(); err != nil {
 			return 0, invalid("%v", err)
 		}
 		owner, err := t.inspectionOwner(r, task.Job, inside)
@@ -104,6 +109,25 @@ func (b *Broker) usable(db *gorm.DB, who Actor, id int64) (*record, error) {
 		err = forbidden("only the users of reservation %d and admins can inspect in it", id).hint("ask %s to share it with you", r.Owner)
 	}
 	return r, err
+}
+
+// onlyRunningJob chooses for an actor who named no job. Empty is the bare nodes.
+func (t *txn) onlyRunningJob(r *record, kind inspect.Kind, inside jobCheck) (string, error) {
+	if !inside.known && r.begun(t.now) {
+		return "", silentScheduler()
+	}
+	running := slices.DeleteFunc(slices.Clone(inside.jobs), func(j scheduler.Job) bool {
+		return j.State != scheduler.Running || !t.MayInspect(t.who, Job{User: j.User})
+	})
+	switch {
+	case len(running) == 1:
+		return running[0].ID, nil
+	case len(running) > 1:
+		return "", invalid("reservation %d runs %s", r.ID, listJobs(running)).hint("name the job to inspect")
+	case !kind.OnPlace:
+		return "", invalid("no job that %s can inspect is running in reservation %d", t.who.Name, r.ID).hint("start one, or name one that has ended")
+	}
+	return "", nil
 }
 
 // inspectionOwner is the account as which an inspection is to run.

@@ -67,6 +67,24 @@ func TestAnInspectionRunsAsTheJobsOwnerAndIsPrivateUntilShared(t *testing.T) {
 	}, echoInspector)
 }
 
+func TestWithoutAJobAnInspectionTakesTheOneThatRunsNowNotAtTheLastPoll(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(3, time.Hour)
+		s.must(s.Share(ctx, alice, r.ID, []string{"carol"}, nil))
+		chosen := func(kind string) string {
+			started, err := s.Inspect(ctx, alice, r.ID, Task{Kind: kind, Options: json.RawMessage(`{}`)})
+			s.ok(err)
+			return s.finished(started.ID).Job
+		}
+		theirs := s.fake.start("carol", r.SchedulerName, time.Hour, "n1")
+		s.refused(refusal(s.Inspect(ctx, alice, r.ID, Task{Kind: "ps"})), "invalid", "no job that alice can inspect")
+		equal(s, "ldd's job", chosen("ldd"), "")
+		mine := s.fake.start("alice", r.SchedulerName, time.Hour, "n2")
+		equal(s, "ps's job", chosen("ps"), mine)
+		s.refused(refusal(s.Inspect(ctx, root, r.ID, Task{Kind: "ps"})), "invalid", "2 jobs", mine+" (alice", theirs+" (carol")
+	}, echoInspector)
+}
+
 func TestInspectionsAreLimitedAndNoneStaysRunningForEver(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(1, time.Hour)

@@ -463,7 +463,7 @@ type MemberChange struct {
 
 // NewInspection An inspection to start.
 type NewInspection struct {
-	// Job Without one, it runs on the reservation's nodes, if the kind can.
+	// Job The default is the only one that runs or, if there is none and the kind can, the reservation's nodes.
 	Job string `json:"job,omitempty,omitzero"`
 
 	// Kind stack, deadlock, ldd or the name of another tool.

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -51,11 +50,6 @@ and the tool can, the bare nodes. What follows -- is the tool's own; see its hel
 		}
 		if task.Options, err = toolOptions(c.ctx, task.Kind, c.args[2:]); err != nil {
 			return err
-		}
-		if kind, err := inspect.KindNamed(task.Kind); err == nil && task.Job == "" {
-			if task.Job, err = c.onlyRunningJob(id, kind.OnPlace); err != nil {
-				return err
-			}
 		}
 		started, err := c.CreateInspection(c.ctx, id, task)
 		if err != nil {
@@ -114,21 +108,6 @@ func toolOptions(ctx context.Context, kind string, args []string) (json.RawMessa
 		return options.RawMessage, nil
 	}
 	return nil, cmp.Or(err, error(exitStatus(0))) // it has shown its help
-}
-
-func (c *call) onlyRunningJob(id client.ID, noneWillDo bool) (string, error) {
-	jobs, err := c.ListJobs(c.ctx, id, client.ListJobsParams{})
-	if err != nil {
-		return "", err
-	}
-	running := slices.DeleteFunc(jobs.Items, func(job client.Job) bool { return !job.End.IsZero() })
-	if len(running) == 0 && noneWillDo {
-		return "", nil
-	}
-	if len(running) != 1 {
-		return "", fmt.Errorf("%d jobs were last seen running in reservation %d, so name one with --job\n  to see them: perch show %d", len(running), id, id)
-	}
-	return running[0].ID, nil
 }
 
 // showInspection waits for an inspection to finish, and shows its report.
