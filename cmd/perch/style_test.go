@@ -42,6 +42,7 @@ func checkCommandLine(t *testing.T, line string) {
 	}
 	root := newRoot()
 	root.InitDefaultCompletionCmd()
+	root.InitDefaultVersionFlag()
 	named, _, err := root.Find(words)
 	if err != nil {
 		t.Errorf("perch %s: %v", line, err)

@@ -45,8 +45,7 @@ type Monitor struct {
 	// asking lets callers, who need not sign in, share one query at a time.
 	asking singleflight.Group
 
-	requests, schedulerErrors    counters
-	requestTimes, schedulerTimes timings
+	meters
 }
 
 // New returns a Monitor that has seen nothing yet.
@@ -55,7 +54,7 @@ func New(c Config, db *database.DB, log *slog.Logger) (*Monitor, error) {
 	if err != nil {
 		return nil, fmt.Errorf("metrics.token: %w", err)
 	}
-	return &Monitor{token: token, db: db, log: log}, nil
+	return &Monitor{token: token, db: db, log: log, meters: newMeters()}, nil
 }
 
 // Mount adds its routes to a router, and counts the requests to every route.
@@ -79,9 +78,8 @@ func (m *Monitor) countRequest(next echo.HandlerFunc) echo.HandlerFunc {
 		if status == http.StatusMethodNotAllowed || !slices.Contains(knownMethods, method) {
 			method, route = "other", "other"
 		}
-		l := label("method", method).and(label("route", route))
-		m.requestTimes.observe(l, time.Since(began))
-		m.requests.add(l.and(label("status", strconv.Itoa(status))), 1)
+		m.requestTimes.WithLabelValues(method, route).Observe(time.Since(began).Seconds())
+		m.requests.WithLabelValues(method, route, strconv.Itoa(status)).Inc()
 		return nil
 	}
 }

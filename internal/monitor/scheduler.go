@@ -18,14 +18,14 @@ type timed struct {
 
 // call begins a call. Its caller defers the result, with the address of its error.
 func (t timed) call(name string) func(*error) {
-	began, l := time.Now(), label("call", name)
+	began := time.Now()
 	return func(err *error) {
-		t.monitor.schedulerTimes.observe(l, time.Since(began))
+		t.monitor.schedulerTimes.WithLabelValues(name).Observe(time.Since(began).Seconds())
 		_, refused := errors.AsType[*scheduler.Refusal](*err)
 		failed := *err != nil && !refused && !errors.Is(*err, context.Canceled)
 		// Adding 0 too lets an alert see the first error as a rise.
-		t.monitor.schedulerErrors.add(l.and(label("cause", "refused")), oneIf(refused))
-		t.monitor.schedulerErrors.add(l.and(label("cause", "failed")), oneIf(failed))
+		t.monitor.schedulerErrors.WithLabelValues(name, "refused").Add(oneIf(refused))
+		t.monitor.schedulerErrors.WithLabelValues(name, "failed").Add(oneIf(failed))
 	}
 }
 
