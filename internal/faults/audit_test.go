@@ -163,10 +163,10 @@ func (e evidence) report(during evidence) {
 			recreated += max(0, e.history[r.SchedulerName].creations-1)
 		}
 	}
-	figure("Requests", "%d, each there once, and %d grants; %d were cut short by a wrong clock or by their 10 s running out", acknowledged, e.grants, cutShort)
-	figure("Slurm", "held exactly the %d live reservations, then none; 2 foreign ones and a running job untouched; %d late creates, removed",
+	figure("Requests", "%d, each there once, as is each of the grants (%d); cut short by a wrong clock or by their 10 s running out: %d", acknowledged, e.grants+1, cutShort)
+	figure("Slurm", "held exactly the %d live reservations, then none; 2 foreign ones and a running job untouched; late creates, since removed: %d",
 		len(during.held)-len(e.bystanders.reservations), recreated)
 	figure("Charges", "%d as calculated (%d above zero; %d with a partial release known to within its call); %d lower, having ended while the clock was behind",
 		acknowledged-unsure, paid, several, unsure)
-	figure("Notices", "all %d that were owed arrived, with %d repeats", notices, repeats)
+	figure("Notices", "all %d that were owed arrived; repeats: %d", notices, repeats)
 }

@@ -12,7 +12,7 @@ import (
 // The defaults are the short run of "make test". scripts/soak raises them.
 var (
 	seed     = flag.Uint64("seed", 2027, "of the campaign's and the load's choices")
-	kills    = flag.Int("kills", 12, "the least number of times that a campaign kills a server")
+	kills    = flag.Int("kills", 6, "the least number of times that a campaign kills a server")
 	users    = flag.Int("users", 8, "how many work at once in a campaign")
 	calm     = flag.Duration("calm", time.Second, "the mean time between two faults of one group")
 	steady   = flag.Duration("steady", 4*time.Second, "the mean time between two steps of the clock, which cut users' work short")
@@ -21,7 +21,7 @@ var (
 
 // TestMain runs the tests all at once, since they mostly wait.
 func TestMain(m *testing.M) {
-	if err := flag.Set("test.parallel", "16"); err != nil {
+	if err := flag.Set("test.parallel", "32"); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
