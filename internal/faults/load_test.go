@@ -71,6 +71,8 @@ func TestLoadOfTwoHundredClients(t *testing.T) {
 	figure("Requests", "%d, or %.0f a second; %d failed", len(reads)+len(writes), float64(len(reads)+len(writes))/loadTime.Seconds(), len(failures))
 	figure("Reads", "%s", latencies(reads))
 	figure("Writes", "%s", latencies(writes))
+	cpu := must(must(procfs.NewProc(s.server.PID())).Stat()).CPUTime()
+	figure("The server's CPU, without PostgreSQL and Slurm's commands", "%.0f %% of a core", 100*cpu/loadTime.Seconds())
 	if len(failures) > 0 {
 		t.Errorf("the first failures: %v", errors.Join(failures[:min(len(failures), 10)]...))
 	}
