@@ -111,6 +111,9 @@ const (
 	maxRanks    = 1 << 24
 )
 
+// selfName confirms a layout: both families keep it in the communicator.
+const selfName = "MPI_COMM_SELF"
+
 // ErrChanged means that another reading may succeed.
 var ErrChanged = errors.New("the queues changed while they were read")
 

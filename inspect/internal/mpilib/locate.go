@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"perch/inspect/internal/capture"
+	"perch/inspect/internal/node"
 	"perch/inspect/internal/symbols"
 )
 
@@ -16,6 +17,10 @@ func Locate(process *capture.Process, space *symbols.Space) (Target, symbols.Ima
 	var images []symbols.Image
 	var library symbols.Image
 	for image := range space.Images(mayBelongToMPI) {
+		// The standard ABI has its own handles and wildcards over either family's insides.
+		if strings.HasPrefix(image.Name(), "libmpi_abi") {
+			return t, image
+		}
 		images = append(images, image)
 		_, openMPI := image.Lookup(openMPIMarker)
 		_, mpich := image.Lookup(mpichMarker)
@@ -40,7 +45,7 @@ func Locate(process *capture.Process, space *symbols.Space) (Target, symbols.Ima
 
 func mayBelongToMPI(file string) bool {
 	name := path.Base(file)
-	return strings.HasPrefix(name, "libmpi") || strings.HasPrefix(name, "mca_pml_") || !strings.Contains(name, ".so")
+	return node.IsMPILibrary(name) || strings.HasPrefix(name, "mca_pml_") || !strings.Contains(name, ".so")
 }
 
 // dataOf returns the last mapping of a file, with the zero-filled one that continues it.

@@ -43,21 +43,24 @@ type mpichLayout struct {
 
 	contextSize, context int // the receiving context follows
 	rank, kind, name     int
-	// groups reads the local and the remote group; the latter only if inter.
-	groups func(m *mpich, comm block, inter bool) (local, remote mpistate.Order, ok bool)
+	// mapsFromEnd places the rank maps. Version 5 has groups instead.
+	mapsFromEnd int
 
-	requests  requestLayout
+	requests  requestLayout // zero if they cannot be read
 	addresses addressLayout
 }
 
 var mpichLayouts = []mpichLayout{
 	{ // 4.0
-		poolTotal: 28, poolKind: 36, contextSize: 2, context: 64, rank: 72, kind: 112, name: 116, groups: (*mpich).rankMaps,
+		poolTotal: 28, poolKind: 36, contextSize: 2, context: 64, rank: 72, kind: 112, name: 116, mapsFromEnd: 88,
 		requests:  requestLayout{size: 272, collective: 10, comm: 40, real: 72, ucx: 176},
 		addresses: addressLayout{length: 8, entries: 16},
 	},
+	{poolTotal: 28, poolKind: 36, contextSize: 2, context: 64, rank: 72, kind: 112, name: 116, mapsFromEnd: 160}, // 4.1
+	{poolTotal: 28, poolKind: 36, contextSize: 2, context: 64, rank: 72, kind: 112, name: 116, mapsFromEnd: 168}, // 4.2
+	{poolTotal: 32, poolKind: 40, contextSize: 2, context: 64, rank: 72, kind: 112, name: 116, mapsFromEnd: 176}, // 4.3
 	{ // 5.0
-		poolTotal: 32, poolKind: 40, contextSize: 4, context: 12, rank: 20, kind: 40, name: 200, groups: (*mpich).groups,
+		poolTotal: 32, poolKind: 40, contextSize: 4, context: 12, rank: 20, kind: 40, name: 200,
 		requests:  requestLayout{size: 520, collective: 11, comm: 32, real: 64, ucx: 256, activeMessages: true},
 		addresses: addressLayout{length: 0, entries: 8, stride: 64*64*wordSize + 16},
 	},
@@ -166,7 +169,7 @@ func (m *mpich) findComms() bool {
 
 // findWorld looks for the two predefined communicators, which lie side by side.
 func (m *mpich) findWorld() uint64 {
-	const selfName, largest = "MPI_COMM_SELF", 8 << 10
+	const largest = 8 << 10
 	for at := 0; at+wordSize <= len(m.data); at += wordSize {
 		if m.data[at+3] != mpichWorld>>24 || m.data.int(at) != mpichWorld {
 			continue
@@ -212,18 +215,23 @@ func (m *mpich) readComm(address uint64) (c mpistate.Comm, ok bool) {
 	if c.Context != 0 {
 		c.Name = b.text(m.layout.name, mpichNameSize)
 	}
-	c.Local, c.Remote, ok = m.layout.groups(m, b, b.int(m.layout.kind) == intercommunicator)
+	groups := m.groups
+	if m.layout.mapsFromEnd > 0 {
+		groups = m.rankMaps
+	}
+	c.Local, c.Remote, ok = groups(b, b.int(m.layout.kind) == intercommunicator)
 	return c, ok && c.Local.World(b.int(m.layout.rank)) == m.Rank
 }
 
-// rankMaps reads MPICH 4's two MPIDI_rank_map_t, which lie at the end of a communicator.
+// rankMaps reads MPICH 4's two MPIDI_rank_map_t, which lie near the end of a communicator.
 func (m *mpich) rankMaps(comm block, inter bool) (local, remote mpistate.Order, ok bool) {
-	const mapSize, fromEnd = 40, 88
-	peers, ok := m.rankMap(comm.slice(len(comm)-fromEnd, mapSize))
-	if !inter || !ok {
+	const mapSize, peerCount = 40, 68
+	maps := len(comm) - m.layout.mapsFromEnd
+	peers, ok := m.rankMap(comm.slice(maps, mapSize))
+	if ok = ok && peers.Len() == comm.int(peerCount); !inter || !ok {
 		return peers, nil, ok
 	}
-	local, ok = m.rankMap(comm.slice(len(comm)-fromEnd+mapSize, mapSize))
+	local, ok = m.rankMap(comm.slice(maps+mapSize, mapSize))
 	return local, peers, ok
 }
 

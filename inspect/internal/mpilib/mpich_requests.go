@@ -73,7 +73,7 @@ func (m *mpich) readQueues() *mpichQueues {
 		return m.queues
 	}
 	q := &mpichQueues{requests: map[uint64]block{}, byHandle: map[uint64]uint64{}, err: errLayout}
-	if m.queues = q; m.layout == nil {
+	if m.queues = q; m.layout == nil || m.layout.requests.size == 0 {
 		return q
 	}
 	pools, size := m.pools(mpichRequestKind)

@@ -59,9 +59,13 @@ type ompiLayout struct {
 	rank, flags, groups  int
 }
 
+// The remote group follows the local one and mostly equals it, so the lower
+// offsets of groups must be tried first.
 var ompiLayouts = []ompiLayout{
 	{context: 224, contextSize: 4, rank: 228, flags: 232, groups: 248},                     // 4.x
-	{namePointed: true, context: 168, contextSize: 16, rank: 220, flags: 224, groups: 264}, // 5.x
+	{namePointed: true, context: 168, contextSize: 16, rank: 220, flags: 224, groups: 248}, // 5.0.0 to 5.0.6
+	{namePointed: true, context: 168, contextSize: 16, rank: 220, flags: 224, groups: 256}, // later, without fault tolerance
+	{namePointed: true, context: 168, contextSize: 16, rank: 220, flags: 224, groups: 264}, // later
 }
 
 // A pml reads the queues of one of Open MPI's point-to-point components.
@@ -114,7 +118,8 @@ func (o *openMPI) verify(self uint64) bool {
 	o.worldSize = min(group.int(ompiGroupSize), maxRanks)
 	o.job, _ = o.procName(o.word(group.word(ompiGroupProcs) + uint64(o.Rank)*wordSize))
 	alone, ok := o.readComm(self)
-	return ok && world.int(o.layout.rank) == o.Rank && alone.Local.Len() == 1 && alone.Local.World(0) == o.Rank
+	// The ranks confirm little on rank 0, where any zero passes for one.
+	return ok && alone.Name == selfName && world.int(o.layout.rank) == o.Rank && alone.Local.Len() == 1 && alone.Local.World(0) == o.Rank
 }
 
 func (o *openMPI) selectedPML() pml {

@@ -16,6 +16,7 @@ import (
 var numberings = []struct{ rank, size string }{
 	{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
 	{"PMI_RANK", "PMI_SIZE"},
+	{"PMI_ID", ""}, // Hydra with -pmi-port
 	{"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
 	{"PALS_RANKID", ""},
 	{"ALPS_APP_PE", ""},
@@ -223,14 +224,27 @@ func (f family) inspecting(p Process) bool {
 }
 
 func (f family) launchID(p Process) string {
-	// Hydra tells only its proxies which mpiexec they belong to, and passes on
-	// the namespace of whatever started them.
-	for _, ancestor := range f.lineage(p)[1:] {
-		if i := slices.Index(ancestor.Args, "--control-port"); i >= 0 && i+1 < len(ancestor.Args) {
-			return ancestor.Args[i+1]
+	// MPICH's Hydra tells only its proxies which mpiexec they belong to. Like
+	// Intel's, it passes on the namespace of whatever started them.
+	for _, proxy := range f.lineage(p)[1:] {
+		port, group := proxy.option("--control-port"), proxy.option("--pgid")
+		switch {
+		case port == "":
+		case group == "" || group == "0":
+			return port
+		default: // MPI_Comm_spawn made another world, which counts from 0 too
+			return port + " group " + group
 		}
 	}
-	return cmp.Or(p.Getenv("PMIX_NAMESPACE"), p.Getenv("PALS_APID"), "step "+p.step())
+	return cmp.Or(p.Getenv("I_MPI_HYDRA_UUID"), p.Getenv("PMIX_NAMESPACE"), p.Getenv("PALS_APID"), "step "+p.step())
+}
+
+// option returns the argument that follows the named one, or "".
+func (p Process) option(name string) string {
+	if i := slices.Index(p.Args, name); i >= 0 && i+1 < len(p.Args) {
+		return p.Args[i+1]
+	}
+	return ""
 }
 
 func (f family) launch(id string, byRank map[int][]Process) Launch {

@@ -42,6 +42,21 @@ func TestLaunches(t *testing.T) {
 			process(2, 1, "solver", task0+" PMI_RANK=0 PMIX_NAMESPACE=x"), process(3, 1, "solver", task0+" PMI_RANK=1 PMIX_NAMESPACE=x"),
 			process(4, 0, "hydra_pmi_proxy --control-port a:2", task0), process(5, 4, "solver", task0+" PMI_RANK=0 PMIX_NAMESPACE=x"),
 		},
+		// Spawned ranks are a launch of their own.
+		"a:1: 0=2; a:1 group 1: 0=4": {
+			process(1, 0, "hydra_pmi_proxy --control-port a:1 --pgid 0", ""), process(2, 1, "parent", "PMI_RANK=0"),
+			process(3, 0, "hydra_pmi_proxy --control-port a:1 --pgid 1", ""), process(4, 3, "child", "PMI_RANK=0"),
+		},
+		// With -pmi-port, Hydra sets no PMI_RANK.
+		"a:1: 4=2 5=3": {
+			process(1, 0, "hydra_pmi_proxy --control-port a:1", task0),
+			process(2, 1, "solver", task0+" PMI_ID=4"), process(3, 1, "solver", task0+" PMI_ID=5"),
+		},
+		// Intel's proxies name no port.
+		"u: 0=2; v: 0=4": {
+			process(1, 0, "hydra_pmi_proxy --usize -1", ""), process(2, 1, "solver", "PMI_RANK=0 I_MPI_HYDRA_UUID=u"),
+			process(3, 0, "hydra_pmi_proxy --usize -1", ""), process(4, 3, "solver", "PMI_RANK=0 I_MPI_HYDRA_UUID=v"),
+		},
 		// Perch's own agents, and what they run, are no part of the job.
 		"unnumbered: 0=2": {
 			process(1, 0, "bash", "SLURM_PROCID=0"), process(2, 1, "serial", "SLURM_PROCID=0"),
@@ -78,6 +93,18 @@ func TestOneLaunchHasEachRankOnce(t *testing.T) {
 	} {
 		if got := fmt.Sprint(OneLaunch(processes)); !strings.HasSuffix(got, want) {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestMPILibrariesAreKnownByTheirVendorsNames(t *testing.T) {
+	for path, want := range map[string]bool{
+		"libmpi.so.40": true, "/usr/lib/libmpich.so.12": true, "/opt/ibm/lib/libmpi_ibm.so.3": true,
+		"/opt/cray/lib/libmpi_gnu_123.so.12": true, "/opt/cray/lib/libmpich_intel.so.3": true, "/lib/libopen_mpi.so.80": true,
+		"/lib/libmpfr.so.6": false, "/lib/libboost_mpi.so": false, "/opt/libmpi/lib/libz.so": false,
+	} {
+		if IsMPILibrary(path) != want {
+			t.Errorf("%s: want %v", path, want)
 		}
 	}
 }

@@ -105,8 +105,12 @@ func Descendants(root int) ([]int, error) {
 
 func (p Process) name() string { return filepath.Base(p.Program) }
 
-// Vendors add their own name or the compiler's: libmpi_ibm, libmpi_gnu_123, libmpi_nvidia.
-var mpiLibrary = lazy.Regexp(`/libmpi(ch)?(_\w+)?\.so`)
+// Vendors add their own name or the compiler's, as in libmpi_ibm and
+// libmpi_gnu_123. Open MPI 6 keeps all but its bindings in libopen_mpi.
+var mpiLibrary = lazy.Regexp(`(^|/)lib(open_)?mpi[\w.+-]*\.so`)
+
+// IsMPILibrary reports whether a file is, by its name, part of an MPI library.
+func IsMPILibrary(path string) bool { return mpiLibrary().MatchString(path) }
 
 func (p Process) usesMPI() bool {
 	maps, err := os.ReadFile(procPath(p.PID, "maps"))

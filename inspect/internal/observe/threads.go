@@ -2,10 +2,10 @@ package observe
 
 import (
 	"slices"
-	"strings"
 
 	"perch/inspect/internal/capture"
 	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/node"
 	"perch/inspect/internal/stack"
 	"perch/inspect/internal/symbols"
 	"perch/inspect/internal/unwind"
@@ -59,7 +59,7 @@ func (t *thread) site() mpistate.Site {
 }
 
 // runtimes are the libraries whose own threads never make MPI calls for the program.
-var runtimes = lazy.Regexp(`^(\[vdso|ld-|mca_|lib(c[.-]|pthread|m[.-]|rt[.-]|dl[.-]|stdc\+\+|mpi|open-(pal|rte)|mca_|pmi|prrte|event|uc[mpstc]|fabric|psm|` +
+var runtimes = lazy.Regexp(`^(\[vdso|ld-|mca_|lib(c[.-]|pthread|m[.-]|rt[.-]|dl[.-]|stdc\+\+|mpi|open[-_](pal|rte|mpi)|mca_|pmi|prrte|event|uc[mpstc]|fabric|psm|` +
 	`ibverbs|rdmacm|hcoll|slurm|cuda|hsa-|amdhip|gomp|omp|iomp|openblas|mkl_))`)
 
 func isRuntime(f *unwind.Frame) bool {
@@ -107,6 +107,6 @@ func (t *thread) runsProgramCode() bool {
 // lostInMPI reports whether the stack ends early, inside an MPI library.
 func (t *thread) lostInMPI() bool {
 	return !t.complete && !t.inMPI() && slices.ContainsFunc(t.frames, func(f unwind.Frame) bool {
-		return f.Image.Module != nil && strings.HasPrefix(f.Image.Name(), "libmpi")
+		return f.Image.Module != nil && node.IsMPILibrary(f.Image.Name())
 	})
 }
