@@ -14,7 +14,7 @@ import (
 )
 
 // takesName lists the launchers' options whose value is often the program's name.
-var takesName = []string{"-J", "--job-name", "-o", "--output", "-e", "--error", "-p", "--partition", "-A", "--account", "--comment", "-x", "--bcast"}
+var takesName = []string{"-J", "--job-name", "-o", "--output", "-e", "--error", "-p", "--partition", "-A", "--account", "--comment", "-x"}
 
 // resolve finds a command as launchers do: on the PATH, and then in the working folder.
 func resolve(word string) (string, bool) {

@@ -31,7 +31,7 @@ func startGDB(ctx context.Context, path string) (*gdbmi.Session, error) {
 	}
 	if _, err := gdb.Do("-gdb-set may-call-functions off"); err != nil {
 		gdb.Close()
-		return nil, fmt.Errorf("%s is not a working gdb of version 9 or later (%w); name one with --gdb", path, err)
+		return nil, fmt.Errorf("%s is not a working gdb of version 9 or later (%w); load a newer one, such as gcc-toolset's on RHEL 8, or name it with --gdb", path, err)
 	}
 	_, _ = gdb.Do("-enable-pretty-printing") // only a gdb with Python has it
 	return gdb, nil
@@ -65,7 +65,8 @@ func setCondition(gdb *gdbmi.Session, number, condition, file string) error {
 	}
 	condition, err := forGDB(condition, file)
 	if err == nil {
-		_, err = gdb.Do("-break-condition", number, condition)
+		// Before gdb 11, -break-condition takes no quoted arguments.
+		_, err = gdb.Do("-interpreter-exec console", "condition "+number+" "+condition)
 	}
 	return err
 }
