@@ -2,9 +2,12 @@ package ldd
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"perch/inspect/internal/ldd/dso"
 )
@@ -21,6 +24,8 @@ type glibc struct {
 
 	levelFolders  bool // it searches glibc-hwcaps (2.33, and backports)
 	legacyFolders bool // it searches tls, haswell and the like (until 2.36)
+	legacyEntries bool // it takes such entries from the cache (until 2.39)
+	passesFiles   bool // it goes on past an element of a path that is a file (2.39)
 	checksLevel   bool // it refuses a file that declares too high an x86-64 level
 	// assertsVersions is set if it aborts when a library has lost all its versions.
 	assertsVersions bool
@@ -39,13 +44,16 @@ func readGlibc(loader *dso.File, data []byte) *glibc {
 		return nil
 	}
 	has := func(text string) bool { return bytes.Contains(data, []byte(text)) }
+	minor := minorVersion(data)
 	g := &glibc{
 		target:          loader.Target,
 		systemDirs:      systemDirs(data),
 		cacheFile:       pathEndingIn(data, "/ld.so.cache"),
 		preloadFile:     pathEndingIn(data, "/ld.so.preload"),
 		levelFolders:    has("x86-64-v3:x86-64-v2"),
-		legacyFolders:   minorVersion(data) < 37,
+		legacyFolders:   minor < 37,
+		legacyEntries:   minor < 40,
+		passesFiles:     minor >= 39,
 		checksLevel:     has("CPU ISA level is lower"),
 		assertsVersions: has("version->filename == NULL") || has("with link time reference"),
 	}
@@ -109,4 +117,9 @@ func systemDirs(data []byte) []string {
 
 func (g *glibc) inSystemDir(path string) bool {
 	return slices.ContainsFunc(g.systemDirs, func(dir string) bool { return strings.HasPrefix(path, dir) })
+}
+
+// goesOnAfter reports whether the loader tries a list's next folder after this error.
+func (g *glibc) goesOnAfter(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) || g.passesFiles && errors.Is(err, unix.ENOTDIR)
 }

@@ -15,8 +15,8 @@ type hwcaps struct {
 	platform string   // the value of $PLATFORM
 	levels   []string // the subfolders of glibc-hwcaps, best first
 	legacy   []string // the parts of the older subfolders, outermost first
-	// legacyBits is those parts as the cache encodes them. A loader that has
-	// none takes any such entry.
+	// legacyBits is those parts as the cache encodes them. From 2.37 to 2.39
+	// the loader has none, and yet takes any such entry.
 	legacyBits uint64
 }
 
@@ -28,7 +28,10 @@ var legacyBit = map[string]uint64{
 
 func newHWCaps(g *glibc, c *cpu, env environment) hwcaps {
 	c = c.without(env.tunable("glibc.cpu.hwcaps"))
-	h := hwcaps{legacyBits: ^uint64(0)}
+	var h hwcaps
+	if g.legacyEntries {
+		h.legacyBits = ^uint64(0)
+	}
 	var features []string
 	h.platform, features = c.platform(g.target)
 	if g.levelFolders && g.target == dso.AMD64 {

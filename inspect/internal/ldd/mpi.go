@@ -15,7 +15,7 @@ func mpiFamily(o *object) string {
 	switch {
 	case !defines("MPI_Init") && !defines("PMPI_Init"):
 		return ""
-	case defines("PMPI_Init") && defines("ompi_mpi_comm_world"):
+	case defines("PMPI_Init") && (defines("ompi_mpi_comm_world") || o.Imports("ompi_mpi_comm_world")):
 		return "Open MPI"
 	case defines("PMPI_Init") && defines("MPIR_Dup_fn"):
 		return "MPICH or a relative"

@@ -200,7 +200,7 @@ func (s *search) searchIn(list searchList) (ended bool) {
 				return true
 			}
 		}
-		if err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.EACCES) {
+		if err != nil && !s.glibc.goesOnAfter(err) {
 			s.skip(f.prefix+s.name, fmt.Sprintf("cannot be opened (%v), so the loader drops the rest of %s", err, list.title))
 			break
 		}
