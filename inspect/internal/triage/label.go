@@ -49,18 +49,20 @@ func alternatives(prefix string, forms ...string) func() *regexp.Regexp {
 var label = alternatives(`^ *`,
 	`\[?\d{4}-\d\d-\d\d[t ]\d\d:\d\d:\d\d[\d.,]*(?:z|[+-]\d\d:?\d\d)?\]?:? `,
 	`\[?\d\d:\d\d:\d\d[\d.]*\]?:? `,
-	`\[\d+\.\d+\] ?`,                              // UCX, the kernel
-	`{rank}:(?: |$)`,                              // srun --label
-	`\[\d+, ?{rank}\] ?<std(?:out|err)>: ?`,       // Open MPI --tag-output
-	`\[[\w.-]+@\d+,{rank}\] ?<std(?:out|err)>: ?`, // Open MPI 5
-	`\[(?:rank ?|default|cli_)?{ranks}\]:? ?`,     // Hydra, MS-MPI, PyTorch, PETSc
-	`\[{node}:mpi_rank_{rank}\]`,                  // MVAPICH
-	`\[(?P<node>[a-z][\w.-]*):\d+ *(?::\d+)*\] ?`, // Open MPI, UCX
-	`(?P<node>[a-z][\w.-]*\d[\w.-]*) {rank}: `,    // PALS --label
-	`(?P<node>[a-z][\w.-]*):\d+:\d+ \[\d+\] `,     // NCCL
-	`(?P<node>[a-z][\w.-]*):rank{rank}[.:]\S* ?`,  // PSM
-	`\[proxy:[\d:]+@{node}\] `,                    // Hydra
-	`rank {rank} \[[^\]]*\] \[{node}\] `,          // Cray MPICH, older and newer
+	`\[\d+\.\d+\] ?`,                                                  // UCX, the kernel
+	`{rank}:(?: |$)`,                                                  // srun --label
+	`\[\d+, ?{rank}\] ?<std(?:out|err)>: ?`,                           // Open MPI --tag-output
+	`\[[\w.-]+@\d+,{rank}\] ?<std(?:out|err)>: ?`,                     // Open MPI 5
+	`\[(?:\d+|[\w.-]+@\d+),{rank}\]\[{node}:\d+\]<std(?:out|err)>: ?`, // the same, with tag-detailed
+	`\[{rank}\]<std(?:out|err)>: ?`,                                   // and with rank
+	`\[(?:rank ?|default|cli_)?{ranks}\]:? ?`,                         // Hydra, MS-MPI, PyTorch, PETSc
+	`\[{node}:mpi_rank_{rank}\]`,                                      // MVAPICH
+	`\[(?P<node>[a-z][\w.-]*):\d+ *(?::\d+)*\] ?`,                     // Open MPI, UCX
+	`(?P<node>[a-z][\w.-]*\d[\w.-]*) {rank}: `,                        // PALS --label
+	`(?P<node>[a-z][\w.-]*):\d+:\d+ \[\d+\] `,                         // NCCL
+	`(?P<node>[a-z][\w.-]*):rank{rank}[.:]\S* ?`,                      // PSM
+	`\[proxy:[\d:]+@{node}\] `,                                        // Hydra
+	`rank {rank} \[[^\]]*\] \[{node}\] `,                              // Cray MPICH, older and newer
 	`mpich error \[rank {rank}\] \[job id [^\]]*\] \[[^\]]*\] \[{node}\] - `,
 )
 

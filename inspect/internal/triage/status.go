@@ -58,7 +58,7 @@ var signals = map[int]meaning{
 	24: {"SIGXCPU", "it used up its CPU time limit (ulimit -t)", "time-limit", true},
 	25: {"SIGXFSZ", "it wrote past its file size limit (ulimit -f)", "disk-full", true},
 	31: {"SIGSYS", "it made a system call that is forbidden here", "permission", false},
-	53: {"a launch failure", "Slurm could not start the script, most often because the output file's folder is missing or not writable", "permission", false},
+	53: {"a launch failure", "Slurm could not start the script, most often because it could not make the output file", "permission", false},
 }
 
 // signalWords are the ways in which C libraries and shells spell signals.
@@ -88,6 +88,10 @@ var pbsCodes = map[int64]meaning{
 	-10: {"", "PBS refused the job's user or group", "permission", true},
 	-11: {"", "the job was rerun", "cancelled", false},
 	-14: {"", "one of the job's other nodes failed", "node-failure", true},
+	-16: {"", "one of the site's hooks refused the job, which will be tried again", "", false},
+	-17: {"", "one of the site's hooks refused the job", "", false},
+	-18: {"", "one of the site's hooks requeued the job", "cancelled", false},
+	-19: {"", "one of the site's hooks deleted the job", "cancelled", false},
 	-20: {"", "the job's first node went down", "node-failure", true},
 	-24: {"", "the job used more CPUs than it asked for, in a burst", "cancelled", true},
 	-25: {"", "the job used more CPUs than it asked for", "cancelled", true},
@@ -95,6 +99,7 @@ var pbsCodes = map[int64]meaning{
 	-27: {"", "the job passed its mem limit", "out-of-memory", true},
 	-28: {"", "the job passed its cput limit", "time-limit", true},
 	-29: {"", "the job passed its walltime limit", "time-limit", true},
+	-30: {"", "one of the job's other nodes could not join it", "node-failure", false},
 }
 
 var windowsCodes = map[uint32]meaning{

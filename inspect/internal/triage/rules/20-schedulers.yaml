@@ -18,9 +18,14 @@ rules:
     explains: [cancelled]
     match:
       - 'DUE TO TIME LIMIT|has exceeded its time limit|Job step .*timed? ?limit'
-      - '\b(?:walltime|cput) \d+ exceeded limit|exceeded resource (?:walltime|cput)|TERM_RUNLIMIT'
+      - '\b(?:walltime|cput) (?:job total )?\d+ (?:secs )?exceeded limit|exceeded resource (?:walltime|cput)|TERM_RUNLIMIT'
       - 'State[=:] ?TIMEOUT|\bTIMEOUT[ |]+\d+:\d+(?:[ |]|$)'
       - 'job (?:has )?exceeded (?:its |the )?(?:\w+ )?(?:wall.?clock|wall.?time|run.?time)|exceeded hard wallclock|(?:resource|job) allocation (?:has )?expired'
+  - id: pbs-spool-limit
+    cause: disk-full
+    means: The job printed more than PBS may keep in its spool.
+    next: Redirect the program's output to a file.
+    match: ['spool usage job total \d+KB exceeded limit']
   - id: launcher-time-limit
     cause: time-limit
     explains: [cancelled]
@@ -71,7 +76,7 @@ rules:
   - id: slurm-script-interpreter
     cause: bad-script
     means: The interpreter on the script's first line does not exist, or that line has a DOS line end.
-    match: ['execve\(\): .*slurm_script: (?:No such file|Exec format)']
+    match: ['execve\(\): .*slurm_script: (?:No such file|Exec format)', 'execve\(\): bad interpreter']
   - id: slurm-cannot-execute
     cause: missing-command
     match: ['execve\(\): .*No such file or directory']

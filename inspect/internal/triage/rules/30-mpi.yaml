@@ -62,7 +62,7 @@ rules:
     role: cleanup
     match:
       - 'assert \(!?closed\) failed|callback returned error status|demux engine error|error waiting for (?:event|completion)|one of the processes terminated badly'
-      - 'Primary job +terminated normally, but|total processes? (?:killed|failed to start)|MPI_ERRORS_ARE_FATAL \(|^job aborted:|caused collective abort'
+      - 'Primary job +terminated normally, but|total processes? (?:killed|failed to start)|MPI_ERRORS_(?:ARE_FATAL|ABORT) \(|^job aborted:|caused collective abort'
       - '^terminated$|Forwarding signal \d+ to job|Sending process \d+ closing signal'
       - 'PMIX ERROR: (?:UNREACHABLE|NO-PERMISSIONS|BAD-PARAM)|HYDU_sock_write.*write error'
 
@@ -134,10 +134,16 @@ rules:
       - 'Connection reset by (?:remote )?peer|Connection closed by (?:remote )?peer|peer process has unexpectedly disconnected|Broken pipe|socket closed'
       - 'process_vm_(?:readv|writev).*No such process|Communication error with rank|Process failed|MPI_ERR_PROC_FAILED'
       - 'remote process exited or there was a network error|Work Request Flushed Error'
+  # Open MPI breaks these sentences at other places in each version.
+  - id: launcher-cannot-enter-folder
+    cause: missing-input
+    next: Give the launcher a working folder that exists on every node.
+    match: ['^(?:change to |access )?the specified working directory:$']
+    then: ['Node: +{node}', 'rank {rank}[;.]']
   - id: launcher-cannot-find-program
     cause: missing-command
     match:
-      - 'unable to find the specified executable|unable to launch the specified application as it could not (?:access|find)'
+      - 'unable to find the specified executable|unable to launch the specified application as it could not (?:access|find an)|^access an executable:$'
       - 'execvp error on file .*No such file|Couldn.t execute .*No such file'
       - 'executable file not found|Error reported: failed to launch'
     then: ['Node: +{node}', 'rank {rank}[;.]']

@@ -41,6 +41,16 @@ rules:
       - 'wrong ELF class|ELF file OS ABI invalid|FATAL: kernel too old|Symbol \S+ has different size in shared object'
       - 'HDF5 library version mismatched|Headers are \d\S*, library is|library version mismatch|incompatible (?:library|ABI) version'
       - 'compiled against (?:API|ABI) version|may indicate binary incompatibility$|ValueError: .*binary incompatibility|compiled using NumPy \d.x cannot be run|procedure entry point .* could not be located'
+  - id: library-unusable
+    cause: library-version
+    means: The loader found a file of that name, and cannot load it.
+    next: Run perch ldd on the program, which says what is wrong with the file.
+    match: ['\.so\S*: (?:file too short|invalid ELF header|cannot read file data|ELF (?:file|load command) |cannot enable executable stack)']
+  - id: static-tls
+    cause: library-version
+    means: A library that was opened late found no room for its thread-local variables. The node's memory is not the cause.
+    next: Name that library in LD_PRELOAD.
+    match: ['cannot allocate memory in static TLS block']
   - id: library-missing
     cause: missing-library
     match:
@@ -128,7 +138,8 @@ rules:
     cause: missing-input
     match:
       - 'forrtl: severe \((?:29|24|39|59|64|19|67)\)'
-      - 'Fortran runtime error: (?:Cannot open file.*No such|File .* does not exist|No such file|End of file|Bad (?:real|integer|value)|Cannot match namelist)'
+      - 'Fortran runtime error: (?:Cannot open file.*No such|File .* does not exist|No such file|End of file|Bad (?:real|integer|value|logical|complex|repeat count|data for)|Cannot match namelist|Equal sign must follow)'
+      - 'Fortran runtime error: (?:I/O past end of record on unformatted|Unformatted file structure has been corrupted|Corrupt unformatted|Read past ENDFILE)'
       - 'FIO-F-(?:209|217|225|231)\b|specified for file which does not exist|READ operation tried to read past the end-of-file|lib-(?:4001|4190) :'
       - '^FileNotFoundError|^(?:IOError|OSError): .*(?:No such file|Unable to open file|not found)|MPI_ERR_NO_SUCH_FILE'
   - id: bounds
@@ -136,7 +147,7 @@ rules:
     explains: [assertion]
     match:
       - '(?:above upper|below lower) bound of|outside of expected range|forrtl: severe \((?:408|157|153|151|173)\)|Subscript out of range|Array bound mismatch|lib-(?:4412|4211|4213) :|Attempt to DEALLOCATE unallocated'
-      - 'double free or corruption|free\(\): (?:invalid|double free|corrupted)|m?alloc\(\): (?:corrupted|invalid|memory corruption|unaligned|unsorted|smallbin)|munmap_chunk\(\): invalid|corrupted (?:size vs|double-linked)'
+      - 'double free or corruption|free\(\): (?:invalid|double free|corrupted|unaligned|too many chunks|chunks in)|m?alloc\(\): (?:corrupted|invalid|memory corruption|unaligned|unsorted|smallbin|largebin|mismatching)|top chunk is corrupt|munmap_chunk\(\): invalid|corrupted (?:size vs|double-linked)'
       - 'stack smashing detected|buffer overflow detected|AddressSanitizer: (?:SEGV|\w+-buffer-\w+|heap-use|attempting)'
   - id: arithmetic
     cause: floating-point
