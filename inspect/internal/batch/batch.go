@@ -63,6 +63,7 @@ const (
 	Write             // its folder must exist, and it must be writable
 	Create            // a folder that is made with its parents
 	Enter             // it becomes the working folder
+	Log               // Slurm writes it, and from 23.02 on makes its folder
 )
 
 // Need is an absolute path that the script uses, and does not make itself.
@@ -97,7 +98,8 @@ const MaxScript = 256 << 10
 
 var (
 	bourneShell = lazy.Regexp(`^#!\s*\S*(/|/env\s+(-S\s+)?)(ba|da|k|z)?sh\b`)
-	directive   = lazy.Regexp(`(?m)^#(SBATCH|PBS)\s`)
+	// To sbatch, an indented directive is a comment.
+	directive = lazy.Regexp(`(?m)^(#SBATCH|[ \t]*#PBS)\s`)
 )
 
 // IsScript reports whether a file that begins like this is one that Follow reads.

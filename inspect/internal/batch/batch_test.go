@@ -28,7 +28,7 @@ func outline(p Plan) string {
 	}
 	for _, need := range p.Needs {
 		if need.Use != Passed {
-			words = append(words, map[Use]string{Read: "<", Write: ">", Create: "+", Enter: "cd"}[need.Use]+need.Path+doubt(need.Origin))
+			words = append(words, map[Use]string{Read: "<", Write: ">", Create: "+", Enter: "cd", Log: "log"}[need.Use]+need.Path+doubt(need.Origin))
 		}
 	}
 	return strings.Join(words, " ")
@@ -39,6 +39,8 @@ func TestWhatAScriptNeeds(t *testing.T) {
 		{"srun -N2 -n 8 --cpu-bind none -o out/%t --exclusive ./a.out x", "./a.out"},
 		{"mpirun -np 4 --mca btl self,vader -hostfile ./hosts -x LD_LIBRARY_PATH=/l ./a : -np 1 ./b", "./a@/l ./b@/l"},
 		{"time mpiexec -genv A /x -n $SLURM_NTASKS numactl -m 0 solver", "solver"},
+		{"mpiexec -genv LD_LIBRARY_PATH /l ./a; mpiexec -env LD_LIBRARY_PATH=/m ./b x", "./a@/l ./b?@/m"},
+		{"mpirun --omca btl self ./a", "./a"},
 		{"O='-n 4'; exec srun $O python3 train.py", "python3 </w/train.py"},
 		{"srun --multi-prog ./programs.conf", ""},
 		{"LD_LIBRARY_PATH=/one ./a\nmodule load m\n./b", "./a@/one ./b?@/mod/m"},
@@ -50,9 +52,13 @@ func TestWhatAScriptNeeds(t *testing.T) {
 		{"[ -f restart ] && ./a <restart\nfor f in *.dat; do ./b <$f; done", "./a? ./b?"},
 		{"conda activate e\npython3 -V <in >$SET_BY_CONDA/out", "python3? </w/in"},
 		{"./a || exit 1\nexit\n./never", "./a"},
-		{"#SBATCH -D /d --output=logs/%j.out -e/%j/err # --input=no\n./a\n#SBATCH -o late", "./a cd/d >/d/logs/%j.out"},
+		{"#SBATCH -D /d --output=logs/%j.out -e/%j/err # --input=no\n./a\n#SBATCH -o late", "./a cd/d log/d/logs/%j.out"},
+		{"#SBATCH -D one -o first\n#SBATCH --chdir=two --out=last#comment\n  #SBATCH -o indented", "cd/w/two log/w/two/last"},
+		{"#SBATCH -i none --err 'a #1' -o a\\ b\n#SBATCH hetjob\n#SBATCH -o second", "log/w/a b log/w/a #1"},
+		{"#SBATCH -o logs/%j\n./a >logs/mine", "./a log/w/logs/%j"},
+		{"  #PBS -j oe -o out/ -e unused/", ">/w/out/*"},
 		{"#PBS -o out/log\n./a <first\ncd $PBS_O_WORKDIR", "./a >/w/out/* </h/first cd/w?"},
-		{"\ufeff#!/bin/bash\r\n#SBATCH -o out\r\n./a <in\r\n", "./a >/w/out </w/in"},
+		{"\ufeff#!/bin/bash\r\n#SBATCH -o out\r\n./a <in\r\n", "./a log/w/out </w/in"},
 	} {
 		if plan := follow(c[0]); outline(plan) != c[1] || len(plan.Faults) > 0 {
 			t.Errorf("%s\n got %s %v\nwant %s", c[0], outline(plan), plan.Faults, c[1])

@@ -29,7 +29,9 @@ var (
 	// Starters' options whose values could be taken for the program.
 	takesOne = lazy.Regexp(`^--?([oeiDJfFwx]|output|error|input|chdir|wdir|wd|path|prefix|hostfile|machinefile|rankfile|` +
 		`job-name|nodelist|host|hosts|export|task-prolog|task-epilog|output-filename|launcher|bootstrap)$`)
-	takesTwo = lazy.Regexp(`^--?(g?mca|g?env|prtemca|pmixmca)$`)
+	takesTwo = lazy.Regexp(`^--?(g?o?mca|prtemca|pmixmca|(pre|ap)pend-env)$`)
+	// Hydra's take NAME=VALUE, or the two apart.
+	takesVariable = lazy.Regexp(`^--?g?env$`)
 	// Starters' options with which a file names the programs.
 	takesConfig = lazy.Regexp(`^--?(multi-prog|app|configfile)$`)
 	notAProgram = lazy.Regexp(`^([\d.,-]+[smhd]?$|\w+=)`)
@@ -211,6 +213,13 @@ func (r *reader) startThrough(args []string, origin Origin) {
 			i = len(args)
 		case takesTwo().MatchString(word):
 			i += 2
+		case takesVariable().MatchString(word) && i+2 < len(args):
+			pair := args[i+1]
+			if i++; !strings.Contains(pair, "=") {
+				i++
+				pair += "=" + args[i]
+			}
+			r.pass([]string{pair}, true)
 		case takesOne().MatchString(word):
 			r.pass(args[i+1:min(i+2, len(args))], word == "-x")
 			i++

@@ -15,8 +15,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"perch/inspect/internal/batch"
+	"perch/inspect/internal/child"
 	"perch/inspect/internal/finding"
 	"perch/inspect/internal/table"
+	"perch/internal/lazy"
 )
 
 // needs joins the paths of the question to those of the script.
@@ -37,7 +39,7 @@ func (e *examination) needs() []batch.Need {
 	return append(needs, e.plan.Needs...)
 }
 
-func (e *examination) files(context.Context) {
+func (e *examination) files(ctx context.Context) {
 	inputs, outputs := 0, 0
 	probed := map[string]error{}
 	for _, need := range e.needs() {
@@ -54,8 +56,11 @@ func (e *examination) files(context.Context) {
 			if err := tryReading(need.Path); err != nil {
 				e.reportPath(need, "input_unreadable", "cannot read", need.Path, err)
 			}
-		case batch.Write, batch.Create:
+		case batch.Write, batch.Create, batch.Log:
 			outputs++
+			if folder := filepath.Dir(need.Path); need.Use == batch.Log && nearestFolder(folder) != folder && e.slurmMakesFolders(ctx) {
+				need.Path, need.Use = folder, batch.Create
+			}
 			if path, err := tryWriting(need, probed); err != nil {
 				e.reportPath(need, "output_unwritable", "cannot write to", path, err)
 			}
@@ -67,6 +72,17 @@ func (e *examination) files(context.Context) {
 		}
 	}
 	e.summarise("the working folder, %s, %s", table.Count(inputs, "input"), table.Count(outputs, "output"))
+}
+
+// oldSlurm matches what sbatch --version prints before 23.02.
+var oldSlurm = lazy.Regexp(` (1\d|2[0-2])\.\d\d\.`)
+
+// slurmMakesFolders takes a Slurm that does not answer for a recent one.
+func (e *examination) slurmMakesFolders(ctx context.Context) bool {
+	in := e.here.Environment
+	in.Dir = "/"
+	version, _ := child.Output(ctx, in, "sbatch", "--version")
+	return !oldSlurm().MatchString(version)
 }
 
 func (e *examination) reportPath(need batch.Need, code, verb, path string, err error) {

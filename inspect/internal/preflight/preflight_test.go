@@ -2,10 +2,14 @@ package preflight
 
 import (
 	"fmt"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"perch/inspect/internal/batch"
+	"perch/inspect/internal/node"
 )
 
 func TestQuotaToolsAreUnderstood(t *testing.T) {
@@ -91,5 +95,19 @@ func TestTheOrderOfAnswersDoesNotMatter(t *testing.T) {
 	}
 	if got := fmt.Sprint(r.Differences[0].Rows(), r.FileSystems); got != "[[n[1-3] as on the login node] [n4 adds /c; lacks /b (against the login node)]] [{/tmp 0 0 9 5 n2}]" {
 		t.Error(got)
+	}
+}
+
+func TestOnlyAnOldSlurmNeedsTheFolderOfItsLog(t *testing.T) {
+	for version, want := range map[string]int{"slurm-wlm 22.05.8": 1, "slurm 23.02.0": 0, "slurm 25.11.1": 0} {
+		dir := t.TempDir()
+		if err := os.WriteFile(dir+"/sbatch", []byte("#!/bin/sh\necho "+version), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		here := node.Node{Environment: node.Environment{Dir: dir, Env: []string{"PATH=" + dir}}}
+		e := examination{here: here, plan: batch.Follow("job", []byte("#SBATCH -o logs/%j.out"), here.Environment, nil)}
+		if e.files(t.Context()); len(e.Findings) != want {
+			t.Errorf("%s: %v", version, e.Findings)
+		}
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/prometheus/procfs"
 
 	"perch/inspect/internal/child"
-	"perch/inspect/internal/finding"
 	"perch/inspect/internal/node"
 	"perch/inspect/internal/table"
 )
@@ -146,7 +145,7 @@ func (e *examination) judgeQuota(mount, what string, u usage, format func(uint64
 	switch {
 	case limit == 0:
 	case u.hard > 0 && u.used >= u.hard:
-		e.report(finding.Error, "over_quota", fmt.Sprintf("the quota of %s on %s is used up: %s of %s", what, mount, format(u.used), format(u.hard)), advice)
+		e.fail("over_quota", fmt.Sprintf("the quota of %s on %s is used up: %s of %s", what, mount, format(u.used), format(u.hard)), advice)
 	case u.used > limit:
 		e.warn("over_quota", fmt.Sprintf("over the soft quota of %s on %s: %s of %s; writes fail once the grace time ends", what, mount, format(u.used), format(limit)), advice)
 	case u.used >= limit-limit/10:

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"perch/inspect/internal/batch"
-	"perch/inspect/internal/finding"
 )
 
 // FileSystem is the room in the file system of one folder.
@@ -39,7 +38,7 @@ func (e *examination) folders() []string {
 		folders = append(folders, e.plan.Environment.Getenv(name))
 	}
 	for _, need := range e.needs() {
-		if need.Use == batch.Write || need.Use == batch.Create {
+		if need.Use == batch.Write || need.Use == batch.Create || need.Use == batch.Log {
 			folders = append(folders, nearestFolder(need.Path))
 		}
 	}
@@ -86,7 +85,7 @@ func (e *examination) judgeRoom(what, where string, free, total, low uint64) {
 	switch {
 	case total == 0 || free > total/4:
 	case free < low/100:
-		e.report(finding.Error, "no_"+what, fmt.Sprintf("no %s left in %s", what, where), advice)
+		e.fail("no_"+what, fmt.Sprintf("no %s left in %s", what, where), advice)
 	case free < low:
 		e.warn("low_"+what, fmt.Sprintf("short of %s in %s", what, where), advice)
 	}
