@@ -4,25 +4,20 @@ import (
 	"bytes"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"perch/internal/lazy"
 )
 
 // maxOpened bounds the names taken from one file.
 const maxOpened = 200
 
 var (
-	openableName = lazyRegexp(`^([\w./${}+-]*/[\w.+-]+|lib[\w.+-]+)\.so(\.\d+)*$`)
+	openableName = lazy.Regexp(`^([\w./${}+-]*/[\w.+-]+|lib[\w.+-]+)\.so(\.\d+)*$`)
 	// Debuggers and linkers know other systems' loaders and C libraries by name.
-	neverOpened = lazyRegexp(`(^|/)(ld(-.*|64|x32)?|libc)\.so[.\d]*$`)
+	neverOpened = lazy.Regexp(`(^|/)(ld(-.*|64|x32)?|libc)\.so[.\d]*$`)
 )
-
-// lazyRegexp keeps the compiling out of the start of every command.
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // libraryNames returns the string constants of an object that name a library.
 func libraryNames(o *object) (names []string) {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"perch/inspect/internal/ldd/dso"
+	"perch/internal/lazy"
 )
 
 // glibc is what was fixed when a loader was built. It differs between
@@ -90,7 +91,7 @@ func pathEndingIn(data []byte, suffix string) string {
 	return text[strings.IndexByte(text, '/'):]
 }
 
-var libFolder = lazyRegexp(`^(/[\w.+@-]+)*/lib\w*(/[\w.+@-]+)*/$`)
+var libFolder = lazy.Regexp(`^(/[\w.+@-]+)*/lib\w*(/[\w.+@-]+)*/$`)
 
 // systemDirs finds the loader's table of default folders: paths that end in a
 // slash, one after the other, the first of them a lib folder.

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 
 	"perch/inspect/internal/ldd/dso"
+	"perch/internal/lazy"
 )
 
 const rebuildRemedy = "build it on these nodes, or for their CPU with -march; -march=native means the CPU that compiles"
@@ -180,7 +181,7 @@ func x86Length(code []byte) int {
 	return instruction.Len
 }
 
-var cpuQuestion = lazyRegexp(`(?i)^getauxval$|^_rtld_global_ro$|cpu_?(id|flag|feature|support|cap|has|info|model|detect)|has_?(avx|sse)|ia32cap|SupportedTargets`)
+var cpuQuestion = lazy.Regexp(`(?i)^getauxval$|^_rtld_global_ro$|cpu_?(id|flag|feature|support|cap|has|info|model|detect)|has_?(avx|sse)|ia32cap|SupportedTargets`)
 
 // asksAboutCPU reports whether a file leaves the question to another library.
 func asksAboutCPU(f *dso.File) bool {

@@ -3,10 +3,13 @@ package preflight
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"perch/inspect/internal/finding"
+	"perch/inspect/internal/nodeset"
+	"perch/inspect/internal/secret"
 )
 
 // Difference is a setting that is not the same everywhere. An empty value is unset.
@@ -30,14 +33,80 @@ type Value struct {
 	Removed []string `json:"removed,omitempty"`
 }
 
+func byName(settings []Setting) map[string]string {
+	values := make(map[string]string, len(settings))
+	for _, s := range settings {
+		values[s.Name] = s.Value
+	}
+	return values
+}
+
+// differences lists the settings on which the nodes disagree with each other or with the login node.
+func (m *Merger) differences(hidden secret.Set) []Difference {
+	checkOf, nodesWith := map[string]Check{}, map[string]map[string][]string{}
+	for _, s := range m.allSettings() {
+		checkOf[s.Name], nodesWith[s.Name] = s.Check, map[string][]string{}
+	}
+	for _, v := range m.variants {
+		values := byName(v.settings)
+		for name, nodes := range nodesWith {
+			// A library that is missing has its own finding.
+			if value := values[name]; value != "" || checkOf[name] != Libraries {
+				nodes[value] = append(nodes[value], v.nodes...)
+			}
+		}
+	}
+	var login map[string]string
+	if m.login != nil {
+		login = byName(m.login.Settings)
+	}
+	var list []Difference
+	for name, nodes := range nodesWith {
+		_, likeLogin := nodes[login[name]]
+		compared := login != nil && (login[name] != "" || checkOf[name] != Libraries)
+		if len(nodes) > 1 || len(nodes) == 1 && compared && !likeLogin {
+			list = append(list, newDifference(checkOf[name], name, login[name], nodes, hidden))
+		}
+	}
+	slices.SortFunc(list, func(a, b Difference) int {
+		return cmp.Or(cmp.Compare(slices.Index(checks, a.Check), slices.Index(checks, b.Check)), cmp.Compare(a.Name, b.Name))
+	})
+	return list
+}
+
+func newDifference(check Check, name, login string, nodesWith map[string][]string, hidden secret.Set) Difference {
+	d := Difference{Check: check, Name: name, Login: login}
+	isList := slices.Contains(decisive, name) || name == cpuExtensions || strings.HasPrefix(name, absentPrefix)
+	isSecret := hidden[login]
+	for value, nodes := range nodesWith {
+		isSecret = isSecret || hidden[value]
+		v := Value{Value: value, Nodes: nodeset.Fold(nodes), Count: len(nodes), LikeLogin: value == login}
+		if isList {
+			v.Added, v.Removed = onlyIn(value, login), onlyIn(login, value)
+		}
+		d.Values = append(d.Values, v)
+	}
+	slices.SortFunc(d.Values, func(a, b Value) int { return cmp.Or(cmp.Compare(b.Count, a.Count), nodeset.Compare(a.Nodes, b.Nodes)) })
+	if isSecret && check == Environment {
+		d.hide()
+	}
+	return d
+}
+
+// onlyIn returns the elements of one colon-separated list that the other lacks.
+func onlyIn(list, other string) []string {
+	others := filepath.SplitList(other)
+	return slices.DeleteFunc(filepath.SplitList(list), func(element string) bool { return slices.Contains(others, element) })
+}
+
 // hide masks every value, and keeps only whether it is set and who shares it.
 func (d *Difference) hide() {
 	if d.Login != "" {
-		d.Login = masked
+		d.Login = secret.Masked
 	}
 	for i, v := range d.Values {
 		if v.Value != "" {
-			v.Value = masked
+			v.Value = secret.Masked
 		}
 		v.Added, v.Removed = nil, nil
 		d.Values[i] = v

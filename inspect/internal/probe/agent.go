@@ -13,8 +13,8 @@ import (
 
 	"perch/inspect/internal/capture"
 	"perch/inspect/internal/gdbmi"
-	"perch/inspect/internal/preflight"
 	"perch/inspect/internal/probefile"
+	"perch/inspect/internal/secret"
 	"perch/inspect/internal/stack"
 )
 
@@ -29,7 +29,7 @@ type agent struct {
 	gdb     *gdbmi.Session
 	pid     int
 	journal journal
-	masker  preflight.Masker
+	masker  secret.Masker
 	probes  []*state
 	// hooks are the breakpoints that are set, in the order of the file.
 	hooks   []*hook
@@ -66,7 +66,7 @@ type hook struct {
 }
 
 func newAgent(gdb *gdbmi.Session, j journal, file probefile.File, size int, roll rollCall) *agent {
-	a := &agent{gdb: gdb, journal: j, roll: roll, masker: preflight.NewMasker(os.Environ()), signals: map[string]int{}}
+	a := &agent{gdb: gdb, journal: j, roll: roll, masker: secret.NewMasker(os.Environ()), signals: map[string]int{}}
 	for _, p := range file.Probes {
 		if p.Ranks.Of(size).Contains(j.rank) {
 			a.probes = append(a.probes, &state{Probe: p})

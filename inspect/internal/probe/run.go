@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"perch/inspect/internal/finding"
-	"perch/inspect/internal/preflight"
 	"perch/inspect/internal/probefile"
+	"perch/inspect/internal/secret"
 	"perch/internal/plain"
 )
 
@@ -111,7 +111,7 @@ func furnish(dir, program string, options Options) (plan, error) {
 	if strings.Contains(p.GDB, "/") {
 		p.GDB, _ = filepath.Abs(p.GDB)
 	}
-	masker, previous := preflight.NewMasker(os.Environ()), ""
+	masker, previous := secret.NewMasker(os.Environ()), ""
 	for _, word := range options.Command {
 		p.Command = append(p.Command, masker.Mask(previous, word))
 		if previous = ""; strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {

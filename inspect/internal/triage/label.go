@@ -4,7 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"perch/internal/lazy"
 )
 
 // fields are what a line tells beside its meaning, as they are written.
@@ -36,13 +37,8 @@ func (f *fields) capture(re *regexp.Regexp, match []string) {
 	}
 }
 
-// lazy compiles on first use, so that other commands do not pay for it at their start.
-func lazy(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 func alternatives(prefix string, forms ...string) func() *regexp.Regexp {
-	return lazy(`(?i)` + prefix + `(?:` + placeholders.Replace(strings.Join(forms, "|")) + `)`)
+	return lazy.Regexp(`(?i)` + prefix + `(?:` + placeholders.Replace(strings.Join(forms, "|")) + `)`)
 }
 
 // label matches what launchers and loggers put before a message.

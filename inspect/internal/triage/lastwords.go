@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"perch/internal/lazy"
 )
 
 const (
@@ -68,10 +70,10 @@ func (r *Reader) readLastWords() {
 
 var (
 	// notProse matches a command that the shell traces, a frame, or a line of code that one quotes.
-	notProse = lazy(`^\++ |^#\d+ |^at \S+\(|^(?:if|elif|for|while|with) .*:$|^(?:return |[\w.]+ = )?[\w.]+\(.*\)$`)
+	notProse = lazy.Regexp(`^\++ |^#\d+ |^at \S+\(|^(?:if|elif|for|while|with) .*:$|^(?:return |[\w.]+ = )?[\w.]+\(.*\)$`)
 	// sourcePlace matches the place in a program that a message comes from.
-	sourcePlace = lazy(`(?i)(?:file:? +)?\S+\.(?:c|cc|cpp|cxx|cu|h|hpp|f|f90|py|rs|go|jl)\b\S*`)
-	pathName    = lazy(`(?:^|[\s'"(=])[\w.~$-]*/[\w.-]+/\S*|(?:^|[\s'"(=])[.~]*/\w\S*`)
+	sourcePlace = lazy.Regexp(`(?i)(?:file:? +)?\S+\.(?:c|cc|cpp|cxx|cu|h|hpp|f|f90|py|rs|go|jl)\b\S*`)
+	pathName    = lazy.Regexp(`(?:^|[\s'"(=])[\w.~$-]*/[\w.-]+/\S*|(?:^|[\s'"(=])[.~]*/\w\S*`)
 )
 
 // clueIn returns a hit of the first clue whose subject and trouble the line both names.
@@ -123,7 +125,7 @@ func (k *ranking) lastWords(found *sighting) *sighting {
 }
 
 // givesReason matches an error that goes on to say what is wrong.
-var givesReason = lazy(`(?i)(?:error|fatal|exception)[^:\]]{0,40}[:\]] *(?:\S+ +){2}\S`)
+var givesReason = lazy.Regexp(`(?i)(?:error|fatal|exception)[^:\]]{0,40}[:\]] *(?:\S+ +){2}\S`)
 
 // overruled reports whether the program went on from a mild clue to give another reason.
 func (k *ranking) overruled(clue *sighting) bool {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"perch/internal/lazy"
 )
 
 // placeholders are the fields that a pattern can capture.
@@ -20,7 +22,7 @@ var placeholders = strings.NewReplacer(
 	"{code}", `(?P<code>0x[\da-f]+|-?\d+)`,
 )
 
-var strayPlaceholder = lazy(`(?:^|[^\\pP])(\{[a-z]+\})`)
+var strayPlaceholder = lazy.Regexp(`(?:^|[^\\pP])(\{[a-z]+\})`)
 
 // pattern is one of a rule's regular expressions. Case is ignored.
 type pattern struct {
@@ -70,7 +72,7 @@ func newPattern(r *rule, source string) (*pattern, error) {
 	return &pattern{
 		rule: r,
 		// Compiling fails only where parsing does.
-		regexp:     lazy(expanded),
+		regexp:     lazy.Regexp(expanded),
 		needs:      sets,
 		wordsBlind: !strings.ContainsAny(strings.Join(slices.Concat(sets...), ""), "0123456789"),
 		digitBlind: digitBlind(tree),

@@ -3,6 +3,8 @@ package triage
 import (
 	"slices"
 	"strings"
+
+	"perch/internal/lazy"
 )
 
 // hit is one match of a rule, with the lines that continue it.
@@ -38,10 +40,10 @@ type sighting struct {
 }
 
 // makesLight matches the words with which a program says that it goes on.
-var makesLight = lazy(`(?i)(?:^|[^\w/.-])(?:\w*warning|warn|info|note|notice|debug|hint|tip)(?:[^\w/.-]|$)|` +
+var makesLight = lazy.Regexp(`(?i)(?:^|[^\w/.-])(?:\w*warning|warn|info|note|notice|debug|hint|tip)(?:[^\w/.-]|$)|` +
 	`\b(?:retrying|will retry|ignor(?:ed|ing)|fall(?:ing|s)? ?back|continuing|skipping|non-?fatal|harmless|optional|using (?:the |built-in )?defaults?|starting from scratch|to avoid)\b`)
 
-var speaksSternly = lazy(`(?i)error|fatal|abort|fail|severe|exception|what\(\)|forrtl`)
+var speaksSternly = lazy.Regexp(`(?i)error|fatal|abort|fail|severe|exception|what\(\)|forrtl`)
 
 func newHit(p *pattern, match []string, message string, labels fields) *hit {
 	h := &hit{rule: p.rule, pending: slices.Clone(p.rule.then)}
