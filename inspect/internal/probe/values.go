@@ -80,6 +80,7 @@ func (a *agent) head(scope, array, refusal string) string {
 
 // withStack adds a thread's frames to an entry.
 func (a *agent) withStack(e entry, thread int) entry {
+	defer a.reselect(a.do("-thread-list-ids").Int("current-thread-id"))
 	var frames []stack.Frame
 	detailed, program := 0, a.program()
 	for _, f := range a.do(fmt.Sprintf("-stack-list-frames --thread %d 0 %d", thread, maxFrames-1)).Field("stack").Fields {
@@ -100,6 +101,13 @@ func (a *agent) withStack(e entry, thread int) entry {
 	e.Truncated = len(frames) == maxFrames || e.Spoilt && !slices.ContainsFunc(frames, isMain)
 	e.Frames = stack.Tidy(withoutStartUp(frames))
 	return e
+}
+
+// reselect returns to the top of a thread. An older gdb stays wherever
+// --thread and --frame last led, and would evaluate and resume there.
+func (a *agent) reselect(thread int) {
+	a.do("-thread-select " + strconv.Itoa(thread))
+	a.do("-stack-select-frame 0")
 }
 
 func isMain(f stack.Frame) bool { return f.Function == "main" }
