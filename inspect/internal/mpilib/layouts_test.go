@@ -106,3 +106,17 @@ func TestLaterMPICH4sGiveCommunicatorsButNoQueues(t *testing.T) {
 		})
 	}
 }
+
+func TestAReceiveOfEachUCXIsReadByItsOwnLayout(t *testing.T) {
+	for version, at := range map[string]struct{ size, length, worker, tag int }{
+		"1.13": {272, 48, 112, 192}, "1.14": {264, 48, 112, 192}, "1.16": {264, 40, 88, 168}, "1.20": {272, 40, 88, 168}, "1.22": {280, 40, 96, 176},
+	} {
+		f := newForgery()
+		worker := f.add(ucxWorkerSearch, nil)
+		request := f.add(at.size, fields{ucxFlags: ucxTakesTag, at.length: 12, at.worker: worker, at.tag: 99})
+		u := ucx{memory: newMemory(bytes.NewReader(f.memory)), matching: worker + 8}
+		if got, ok := u.transferBefore(request + uint64(at.size)); !ok || got.tag != 99 || got.bytes != 12 {
+			t.Errorf("%s: read %+v", version, got)
+		}
+	}
+}

@@ -126,6 +126,18 @@ var ucxLayouts = []ucxLayout{
 		size: 280, recvLink: 160, recvBuffer: 56, recvLength: 40, recvWorker: 96, recvTag: 176,
 		sendFlag: 1 << 2, sendLength: 96, sendTag: 176,
 	},
+	{ // 1.20
+		size: 272, recvLink: 152, recvBuffer: 56, recvLength: 40, recvWorker: 88, recvTag: 168,
+		sendFlag: 1 << 2, sendLength: 96, sendTag: 168,
+	},
+	{ // 1.16 to 1.19
+		size: 264, recvLink: 152, recvBuffer: 56, recvLength: 40, recvWorker: 88, recvTag: 168,
+		sendFlag: 1 << 2, sendLength: 96, sendTag: 168,
+	},
+	{ // 1.14 and 1.15
+		size: 264, recvLink: 24, recvBuffer: 32, recvLength: 48, recvWorker: 112, recvTag: 192,
+		sendFlag: 1 << 14, sendLength: 48, sendTag: 168,
+	},
 }
 
 // What all versions of ucp_request_t share.
