@@ -23,6 +23,8 @@ import (
 	"perch/scheduler"
 )
 
+var alice = broker.Actor{Name: "alice", Via: "web"}
+
 // TestFill is scripts/fill-database: it lives through a site's first months, and
 // writes the release's folder.
 func TestFill(t *testing.T) {

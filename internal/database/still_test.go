@@ -18,10 +18,7 @@ const (
 	refusedSize = 7
 )
 
-var (
-	root  = broker.Actor{Name: "root", Via: "api"}
-	alice = broker.Actor{Name: "alice", Via: "web"}
-)
+var root = broker.Actor{Name: "root", Via: "api"}
 
 // stillScheduler holds what it is told to, and has no clock of its own.
 type stillScheduler struct {
