@@ -38,6 +38,7 @@ test-pbs: build ## Run the contract suite and the main job on the PBS that is on
 lint: $(LINT) ## Run gofmt, go vet and golangci-lint
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet -tags pbs ./...
+	go vet -tags steppedclock ./cmd/perch
 	$(LINT) run --build-tags pbs ./...
 
 generate: ## Rewrite the generated code
