@@ -5,6 +5,8 @@ LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
+# Every build tag, so that no file escapes the linters.
+TAGS := pbs,steppedclock,fill
 PREFIX ?= /usr/local
 # Each test binary runs in a private network, with Unix accounts of its own.
 GO_TEST := PERCH_BIN=$(CURDIR)/bin/perch go test -exec $(CURDIR)/scripts/isolated
@@ -37,9 +39,8 @@ test-pbs: build ## Run the contract suite and the main job on the PBS that is on
 
 lint: $(LINT) ## Run gofmt, go vet and golangci-lint
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	go vet -tags pbs ./...
-	go vet -tags steppedclock ./cmd/perch
-	$(LINT) run --build-tags pbs ./...
+	go vet -tags $(TAGS) ./...
+	$(LINT) run --build-tags $(TAGS) ./...
 
 generate: ## Rewrite the generated code
 	go generate ./...
