@@ -61,10 +61,11 @@ func TestABackupIsOfOneMomentWhileOthersWrite(t *testing.T) {
 		}
 		// One commits for certain after each query of the backup, so none is left to luck.
 		must(0, db.gorm.Callback().Row().After("gorm:row").Register("write", func(*gorm.DB) { write() }))
+		must(0, db.gorm.Callback().Raw().After("gorm:raw").Register("write", func(*gorm.DB) { write() }))
 		write()
 		backup := unpack(t, backUp(t, db))
 		events, wakeups := number(t, backup.DB, "SELECT count(*) FROM events"), number(t, backup.DB, "SELECT count FROM wakeups")
-		if since := number(t, server, "SELECT count FROM wakeups") - wakeups; events != wakeups || events == 0 || since < 10 {
+		if since := number(t, server, "SELECT count FROM wakeups") - wakeups; events != wakeups || events == 0 || since == 0 {
 			t.Errorf("the backup has %d events and %d wakeups, and %d writes came after it", events, wakeups, since)
 		}
 	})
@@ -127,6 +128,39 @@ func TestABackupThatIsNotWholeOrIsNewerIsRefused(t *testing.T) {
 	}
 	if left := must(os.ReadDir(temporary)); len(left) > 0 {
 		t.Errorf("copies are left: %v", left)
+	}
+}
+
+func TestNoBackupIsMadeOfADamagedDatabase(t *testing.T) {
+	dir, file := t.TempDir(), filepath.Join(t.TempDir(), "backup")
+	db := must(Open(t.Context(), dir, ""))
+	exec(t, db, "INSERT INTO used_nonces VALUES ('marker', 0)")
+	db.Close()
+	// The row changes, and its index does not.
+	content := must(os.ReadFile(db.file))
+	must(0, os.WriteFile(db.file, bytes.Replace(content, []byte("marker"), []byte("mArker"), 1), 0o600))
+
+	db = must(Open(t.Context(), dir, ""))
+	defer db.Close()
+	_, err := db.BackUp(t.Context(), file, time.Now())
+	wantError(t, err, "the database is damaged")
+	if left := must(os.ReadDir(filepath.Dir(file))); len(left) > 0 {
+		t.Errorf("the folder holds %v", left)
+	}
+}
+
+func TestTablesThatAreNotPerchsStopNoBackupOrRestore(t *testing.T) {
+	source := must(Open(t.Context(), t.TempDir(), ""))
+	defer source.Close()
+	exec(t, source, addProject+"; CREATE TABLE _replicator (id INTEGER PRIMARY KEY); CREATE TABLE "+manifestTable+" (manifest TEXT)")
+	file := backUp(t, source)
+	for name, at := range places(t) {
+		db := must(OpenAlone(t.Context(), at.dir, at.dsn))
+		must(0, db.Restore(t.Context(), unpack(t, file)))
+		if projects := number(t, db, "SELECT count(*) FROM projects"); projects != 1 {
+			t.Errorf("%s has %d projects", name, projects)
+		}
+		db.Close()
 	}
 }
 

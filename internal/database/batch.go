@@ -2,20 +2,21 @@ package database
 
 import (
 	"slices"
+	"strings"
 
 	"gorm.io/gorm"
 )
 
-// Batch is how many rows or keys one statement should carry. Both databases
+// batch is how many keys one statement carries. Both databases
 // limit a statement's parameters, and SQLite's driver slows down with many.
-const Batch = 100
+const batch = 100
 
 // FindIn returns the rows whose column holds one of the keys, however many
 // those are. The rows of one key keep the order that query asks for.
 func FindIn[Row, Key any](query *gorm.DB, column string, keys []Key) ([]Row, error) {
 	var all []Row
 	query = query.Session(&gorm.Session{}) // so that conditions do not pile up
-	for some := range slices.Chunk(keys, Batch) {
+	for some := range slices.Chunk(keys, batch) {
 		var rows []Row
 		if err := query.Where(column+" IN ?", some).Find(&rows).Error; err != nil {
 			return nil, err
@@ -23,4 +24,17 @@ func FindIn[Row, Key any](query *gorm.DB, column string, keys []Key) ([]Row, err
 		all = append(all, rows...)
 	}
 	return all, nil
+}
+
+// DeleteIn deletes the rows whose columns, which commas part, hold one of the keys.
+func DeleteIn(tx *gorm.DB, table, columns string, keys [][]any) error {
+	// With a list of row values, SQLite would scan the whole table.
+	one := "(" + strings.ReplaceAll(columns, ",", " = ? AND") + " = ?)"
+	for some := range slices.Chunk(keys, batch) {
+		condition := strings.Join(slices.Repeat([]string{one}, len(some)), " OR ")
+		if err := tx.Exec("DELETE FROM "+table+" WHERE "+condition, slices.Concat(some...)...).Error; err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -4,29 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"gorm.io/gorm"
 )
 
-// One INSERT ends once it has so many values, or so many bytes.
-const (
-	maxBatchValues = 500
-	maxBatchBytes  = 1 << 20
-)
-
-// tallies sums a database up, by table.
-type tallies map[string]tally
-
-func (all tallies) rows() map[string]int64 {
-	counts := map[string]int64{}
-	for name, t := range all {
-		counts[name] = t.Rows
-	}
-	return counts
-}
+// attached is the name by which one SQLite database knows another that it copies.
+const attached = "source"
 
 // copier makes one database hold what another of the same format does. Both
 // handles are transactions.
@@ -37,20 +22,23 @@ type copier struct {
 	skipIDs int64
 }
 
-// run copies every table, and then reads the copy back and compares.
-func (c copier) run() (tallies, error) {
-	if err := c.clear(); err != nil {
-		return nil, fmt.Errorf("empty the tables: %w", err)
-	}
+// across copies between the two kinds of database, and then reads the copy
+// back and compares, since each value has been converted.
+func (c copier) across() (tallies, error) {
 	copied := tallies{}
-	for _, t := range c.tables {
-		var err error
-		if copied[t.name], err = c.copyRows(t); err == nil {
-			err = c.copySerial(t)
-		}
+	err := c.eachTable(func(t table) (err error) {
+		into := Insert(c.to, quoted(t.name), t.columnList(), "")
+		copied[t.name], err = t.read(c.from, func(row []any) error {
+			into.Add(row...)
+			return into.err
+		})
 		if err != nil {
-			return nil, fmt.Errorf("copy the table %s: %w", t.name, err)
+			return err
 		}
+		return into.Flush()
+	})
+	if err != nil {
+		return nil, err
 	}
 	if err := compare(c.to, c.tables, copied); err != nil {
 		return nil, fmt.Errorf("check the copy: %w", err)
@@ -58,40 +46,45 @@ func (c copier) run() (tallies, error) {
 	return copied, nil
 }
 
-func (c copier) clear() error {
-	var names []string
+// within has SQLite itself copy from the attached database.
+func (c copier) within() (map[string]int64, error) {
+	rows := map[string]int64{}
+	return rows, c.eachTable(func(t table) error {
+		copied := c.to.Exec(fmt.Sprintf("INSERT INTO main.%s (%s) SELECT %[2]s FROM %s.%[1]s", quoted(t.name), t.columnList(), attached))
+		rows[t.name] = copied.RowsAffected
+		return copied.Error
+	})
+}
+
+func (c copier) eachTable(copyRows func(table) error) error {
+	if err := c.clear(); err != nil {
+		return fmt.Errorf("empty the tables: %w", err)
+	}
+	for _, t := range c.tables {
+		err := copyRows(t)
+		if err == nil {
+			err = c.copySerial(t)
+		}
+		if err != nil {
+			return fmt.Errorf("copy the table %s: %w", t.name, err)
+		}
+	}
+	return nil
+}
+
+// names has each table before those it refers to.
+func (c copier) names() (names []string) {
 	for _, t := range slices.Backward(c.tables) {
 		names = append(names, quoted(t.name))
 	}
-	if isPostgres(c.to) {
-		return c.to.Exec("TRUNCATE " + strings.Join(names, ", ")).Error
-	}
-	return c.to.Exec("DELETE FROM " + strings.Join(names, "; DELETE FROM ")).Error
+	return names
 }
 
-func (c copier) copyRows(t table) (tally, error) {
-	tuple := ",(?" + strings.Repeat(",?", len(t.columns)-1) + ")"
-	var values []any
-	var bytes int
-	flush := func() error {
-		if len(values) == 0 {
-			return nil
-		}
-		tuples := strings.Repeat(tuple, len(values)/len(t.columns))[1:]
-		err := c.to.Exec("INSERT INTO "+quoted(t.name)+" ("+t.columnList()+") VALUES "+tuples, values...).Error
-		values, bytes = nil, 0
-		return err
+func (c copier) clear() error {
+	if isPostgres(c.to) {
+		return c.to.Exec("TRUNCATE " + strings.Join(c.names(), ", ")).Error
 	}
-	read, err := t.read(c.from, func(row []any, size int) error {
-		if values, bytes = append(values, row...), bytes+size; len(values) < maxBatchValues && bytes < maxBatchBytes {
-			return nil
-		}
-		return flush()
-	})
-	if err != nil {
-		return read, err
-	}
-	return read, flush()
+	return c.to.Exec("DELETE FROM main." + strings.Join(c.names(), "; DELETE FROM main.")).Error
 }
 
 func (c copier) copySerial(t table) error {
@@ -105,89 +98,67 @@ func (c copier) copySerial(t table) error {
 	return t.raiseLastID(c.to, last+c.skipIDs)
 }
 
-func compare(tx *gorm.DB, tables []table, want tallies) error {
-	if len(tables) != len(want) {
-		return fmt.Errorf("it has %d tables, not %d", len(tables), len(want))
-	}
-	for _, t := range tables {
-		switch got, err := t.read(tx, nil); {
-		case err != nil:
-			return fmt.Errorf("read the table %s: %w", t.name, err)
-		case got.Rows != want[t.name].Rows:
-			return fmt.Errorf("the table %s has %d rows, not %d", t.name, got.Rows, want[t.name].Rows)
-		case got != want[t.name]:
-			return fmt.Errorf("the rows of the table %s are not those that were written", t.name)
+// load replaces all that db holds by what a SQLite database does, or changes
+// nothing. It returns the number of rows in each table.
+func (db *DB) load(ctx context.Context, source *DB, skipIDs int64) (rows map[string]int64, err error) {
+	err = source.Snapshot(ctx, func(from *gorm.DB) (err error) {
+		c := copier{from: from, skipIDs: skipIDs}
+		if c.tables, err = tablesOf(from); err != nil {
+			return err
 		}
-	}
-	return nil
+		// db has the same migrations, so a table that it lacks is another program's.
+		var own []string
+		if own, err = db.Read(ctx).Migrator().GetTables(); err != nil {
+			return err
+		}
+		c.tables = slices.DeleteFunc(c.tables, func(t table) bool { return !slices.Contains(own, t.name) })
+		if db.file == "" {
+			rows, err = db.loadPostgres(ctx, c)
+		} else {
+			rows, err = db.loadSQLite(ctx, c, source.file)
+		}
+		return err
+	})
+	return rows, err
 }
 
-// load replaces all that db holds by what a SQLite database does, or changes nothing.
-func (db *DB) load(ctx context.Context, source *DB, skipIDs int64) (copied tallies, err error) {
-	err = source.Snapshot(ctx, func(from *gorm.DB) error {
-		tables, err := tablesOf(from)
-		if err != nil {
+func (db *DB) loadPostgres(ctx context.Context, c copier) (map[string]int64, error) {
+	var copied tallies
+	err := db.exclusively(ctx, func(to *gorm.DB) (err error) {
+		if err := db.checkAlone(to); err != nil {
 			return err
 		}
-		return db.exclusively(ctx, func(to *gorm.DB) (err error) {
-			if err = db.checkAlone(to); err == nil {
-				copied, err = copier{from, to, tables, skipIDs}.run()
-			}
+		c.to = to
+		if copied, err = c.across(); err != nil {
+			return err
+		}
+		// Until autovacuum came by, the server's queries would be planned for empty tables.
+		return to.Exec("ANALYZE " + strings.Join(c.names(), ", ")).Error
+	})
+	return copied.rows(), err
+}
+
+func (db *DB) loadSQLite(ctx context.Context, c copier, file string) (rows map[string]int64, err error) {
+	if err := db.checkAlone(db.Read(ctx)); err != nil {
+		return nil, err
+	}
+	err = db.Read(ctx).Connection(func(conn *gorm.DB) error {
+		conn = conn.Session(&gorm.Session{}) // so that one statement's error is not the next one's
+		if err := conn.Exec("ATTACH ? AS "+attached, file).Error; err != nil {
+			return err
+		}
+		err := conn.Transaction(func(to *gorm.DB) (err error) {
+			c.to = to
+			rows, err = c.within()
 			return err
 		})
+		return errors.Join(err, conn.WithContext(context.WithoutCancel(ctx)).Exec("DETACH "+attached).Error)
 	})
-	return copied, err
+	return rows, err
 }
 
 // HasData reports whether anybody has done anything. Every change is audited.
 func (db *DB) HasData(ctx context.Context) (has bool, err error) {
 	err = db.Read(ctx).Raw("SELECT EXISTS (SELECT 1 FROM events) OR EXISTS (SELECT 1 FROM projects)").Row().Scan(&has)
 	return has, err
-}
-
-// Moved is the result of Move.
-type Moved struct {
-	Rows map[string]int64 `json:"rows"`
-	// Kept is the new name of the SQLite file.
-	Kept string `json:"kept"`
-}
-
-// Move copies the SQLite database in dataDir into an empty PostgreSQL one. It
-// then renames the file, so that no second reconciler is ever started on it.
-func Move(ctx context.Context, dataDir, dsn string) (Moved, error) {
-	if err := checkExists(dataDir); err != nil {
-		return Moved{}, err
-	}
-	source, err := OpenAlone(ctx, dataDir, "")
-	if err != nil {
-		return Moved{}, err
-	}
-	defer source.Close()
-	moved := Moved{Kept: source.file + ".moved"}
-	if _, err := os.Lstat(moved.Kept); err == nil {
-		return Moved{}, fmt.Errorf("%s is left from an earlier move, so nothing was changed\n  remove it, or give it another name", moved.Kept)
-	}
-	target, err := OpenAlone(ctx, "", dsn)
-	if err != nil {
-		return Moved{}, err
-	}
-	defer target.Close()
-	if used, err := target.HasData(ctx); err != nil {
-		return Moved{}, err
-	} else if used {
-		return Moved{}, errors.New("the PostgreSQL database already holds a site's data, so nothing was changed\n  set database to an empty one")
-	}
-	copied, err := target.load(ctx, source, 0)
-	if err != nil {
-		return Moved{}, err
-	}
-	moved.Rows = copied.rows()
-	// Disconnecting folds SQLite's log into the file. The folder stays locked.
-	if err = source.disconnect(); err == nil {
-		err = os.Rename(source.file, moved.Kept)
-	}
-	if err != nil {
-		return moved, fmt.Errorf("the data is in PostgreSQL, but: %w\n  put %s out of every server's reach", err, source.file)
-	}
-	return moved, nil
 }

@@ -22,6 +22,6 @@ func Transplant(ctx context.Context, dataDir, dsn string) (format []string, rows
 		return nil, nil, err
 	}
 	defer target.Close()
-	copied, err := target.load(ctx, source, 0)
-	return format, copied.rows(), err
+	rows, err = target.load(ctx, source, 0)
+	return format, rows, err
 }

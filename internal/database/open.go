@@ -108,8 +108,10 @@ func (db *DB) connectSQLite(dataDir string) (err error) {
 		"&_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"))
 }
 
-func sqliteAt(path, options string) gorm.Dialector {
-	return sqlite.Open("file:" + (&url.URL{Path: path}).EscapedPath() + "?" + options)
+func sqliteAt(path, options string) gorm.Dialector { return sqlite.Open(sqliteURI(path, options)) }
+
+func sqliteURI(path, options string) string {
+	return "file:" + (&url.URL{Path: path}).EscapedPath() + "?" + options
 }
 
 func (db *DB) connectPostgres(dsn string) error {

@@ -1,12 +1,6 @@
 package database
 
 import (
-	"crypto/sha256"
-	"database/sql"
-	"database/sql/driver"
-	"fmt"
-	"io"
-	"math/big"
 	"slices"
 	"strings"
 
@@ -80,89 +74,6 @@ func (t table) columnList() string {
 		names[i] = quoted(c.Name)
 	}
 	return strings.Join(names, ", ")
-}
-
-// cell holds a value in the same Go type, whichever database it comes from.
-func (c column) cell() (driver.Valuer, error) {
-	switch c.Type {
-	case "INTEGER", "BIGINT":
-		return new(sql.NullInt64), nil
-	case "BOOLEAN":
-		return new(sql.NullBool), nil
-	case "TEXT":
-		return new(sql.NullString), nil
-	case "BLOB":
-		return new(blob), nil
-	}
-	return nil, fmt.Errorf("column %s is of the type %s, which cannot be copied", c.Name, c.Type)
-}
-
-// blob keeps an empty value apart from NULL. SQLite's driver reads it as a nil
-// slice, which either driver would write as NULL.
-type blob struct{ sql.Null[[]byte] }
-
-func (b blob) Value() (driver.Value, error) {
-	if b.Valid && b.V == nil {
-		return []byte{}, nil
-	}
-	return b.Null.Value()
-}
-
-// tally sums a table up, so that two can be compared without holding either.
-type tally struct {
-	Rows int64 `json:"rows"`
-	// Digest is the sum of the rows' SHA-256, since the databases order rows differently.
-	Digest string `json:"digest"`
-}
-
-// read passes each row and its size to visit, unless that is nil.
-func (t table) read(tx *gorm.DB, visit func(row []any, size int) error) (tally, error) {
-	rows, err := tx.Raw("SELECT " + t.columnList() + " FROM " + quoted(t.name)).Rows()
-	if err != nil {
-		return tally{}, err
-	}
-	defer rows.Close()
-	var count int64
-	var sum, term big.Int
-	for ; rows.Next(); count++ {
-		row := make([]any, len(t.columns))
-		for i, c := range t.columns {
-			if row[i], err = c.cell(); err != nil {
-				return tally{}, err
-			}
-		}
-		if err := rows.Scan(row...); err != nil {
-			return tally{}, err
-		}
-		hash := sha256.New()
-		size := encode(hash, row)
-		sum.Add(&sum, term.SetBytes(hash.Sum(nil)))
-		if visit != nil {
-			if err := visit(row, size); err != nil {
-				return tally{}, err
-			}
-		}
-	}
-	return tally{count, sum.Text(16)}, rows.Err()
-}
-
-// encode writes a row so that no other row gives the same bytes. Backups keep
-// the digests of these bytes, so a change here is a new backupFormat.
-func encode(w io.Writer, row []any) (size int) {
-	for _, cell := range row {
-		value, _ := cell.(driver.Valuer).Value() // none of these types fails
-		var n int
-		switch value := value.(type) {
-		case string:
-			n, _ = fmt.Fprintf(w, "%d:%s,", len(value), value)
-		case []byte:
-			n, _ = fmt.Fprintf(w, "%d:%s,", len(value), value)
-		default:
-			n, _ = fmt.Fprintf(w, "%v,", value)
-		}
-		size += n
-	}
-	return size
 }
 
 // lastID is the highest number that the serial column has given out.
