@@ -73,7 +73,8 @@ func (t *Tokens) checkParent(tx *gorm.DB, id string) error {
 
 // CatchUp prepares the tokens of a backup for its restore. It voids the one-time
 // links, which may have been used since, and repeats the revocations that the
-// database which is to be replaced knows of.
+// database which is to be replaced knows of. It also makes a new signing key,
+// since the backup's may have been rotated out after a leak.
 func (t *Tokens) CatchUp(ctx context.Context, replaced *database.DB) error {
 	var revoked []string
 	err := replaced.Read(ctx).Model(&Token{}).Where("revoked_at IS NOT NULL AND expires_at > ?", t.now().Unix()).Pluck("id", &revoked).Error
@@ -85,6 +86,9 @@ func (t *Tokens) CatchUp(ctx context.Context, replaced *database.DB) error {
 			if _, err := revokeFamily(tx, id, t.now()); err != nil {
 				return err
 			}
+		}
+		if err := tx.Create(new(t.newKey())).Error; err != nil {
+			return err
 		}
 		return tx.Exec("DELETE FROM signin_links").Error
 	})

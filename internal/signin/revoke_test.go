@@ -106,3 +106,15 @@ func TestAnOrdersKeyActsOnceForADay(t *testing.T) {
 		}
 	})
 }
+
+func TestARestoredKeySignsNoMore(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, db *database.DB) {
+		tokens := NewTokens(db, DefaultConfig(), time.Now)
+		token, before := issue(t, tokens, Order{User: "alice"})
+		must(0, tokens.CatchUp(t.Context(), db))
+		wantAlice(t, tokens, token)
+		if _, after := issue(t, tokens, Order{User: "alice"}); after.KeyID == before.KeyID {
+			t.Errorf("key %d still signs", after.KeyID)
+		}
+	})
+}
