@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -67,17 +68,32 @@ func meaningOf(header string) (m meaning, unit string) {
 	if unit, isUnit := units[bare(header)]; isUnit {
 		return amounts, unit
 	}
-	name, remark := header, ""
+	name, unit := header, unitIn(header)
 	if i := strings.IndexAny(header, "(["); i > 0 {
-		name, remark = header[:i], strings.Trim(header[i:], "()[] ")
+		name = header[:i]
 	}
 	word := " " + bare(name) + " "
 	for m, names := range synonyms {
 		if strings.Contains(" "+names+" ", word) {
-			return m, unitOf(remark)
+			return m, unit
 		}
 	}
-	return unknown, ""
+	return unknown, unit
+}
+
+// unitIn finds a known unit anywhere in a header, or else takes what is in its brackets for one.
+func unitIn(header string) string {
+	if i := strings.IndexAny(header, "(["); i > 0 {
+		return unitOf(strings.Trim(header[i:], "()[] "))
+	}
+	words := strings.FieldsFunc(header, func(r rune) bool { return !unicode.IsLetter(r) })
+	for i, word := range words {
+		pair := strings.Join(words[i:min(i+2, len(words))], "")
+		if unit := cmp.Or(units[bare(pair)], units[bare(word)]); unit != "" {
+			return unit
+		}
+	}
+	return ""
 }
 
 func unitOf(name string) string {
@@ -111,7 +127,7 @@ func readHeader(row []string, o Options) header {
 			m = handles
 		case o.GrantFrom != "" && strings.EqualFold(name, o.GrantFrom):
 			m = amounts
-		case m == handles && o.ProjectFrom != "", m == amounts && o.GrantFrom != "":
+		case m == handles && (o.ProjectFrom != "" || isNumbered(name)), m == amounts && o.GrantFrom != "":
 			m = unknown
 		}
 		if m == amounts {
@@ -125,9 +141,14 @@ func readHeader(row []string, o Options) header {
 	return h
 }
 
+// isNumbered tells a handle such as project1 from the header above it.
+func isNumbered(name string) bool {
+	return strings.ContainsAny(name, "0123456789") && !strings.ContainsAny(name, " ([")
+}
+
 func (h header) findStandIn() {
 	for _, standIn := range standIns {
-		if i := slices.IndexFunc(h.names, func(name string) bool { return bare(name) == standIn }); i >= 0 {
+		if i := slices.IndexFunc(h.names, func(name string) bool { return bare(name) == standIn && !isNumbered(name) }); i >= 0 {
 			isIt := func(column int) bool { return column == i }
 			h.columns[handles] = []int{i}
 			h.columns[unknown], h.columns[titles] = slices.DeleteFunc(h.columns[unknown], isIt), slices.DeleteFunc(h.columns[titles], isIt)

@@ -31,6 +31,8 @@ type waitingGrant struct {
 	project    *draft
 	allocation string
 	amount     field
+	// lone, if the row has no more than a word and an amount, is that word.
+	lone field
 }
 
 // CSV reads a table with a row for each project, member or allocation.
@@ -77,9 +79,14 @@ func (s *sheet) findHeader(text string) *csv.Reader {
 	}
 	s.check(s.builder, place{s.file, line, ""})
 	rows := newRows(text, separator)
-	for range before {
-		_, _ = rows.Read() // they were read above
+	for range before - 1 {
+		// One cell is a title. More may be a table of its own.
+		if texts, err := rows.Read(); err == nil && len(slices.DeleteFunc(texts, blank)) > 1 {
+			line, _ := rows.FieldPos(0)
+			s.pass("rows above the header are left out", fmt.Sprint("line ", line))
+		}
 	}
+	_, _ = rows.Read() // the header
 	return rows
 }
 
@@ -104,16 +111,15 @@ func (s *sheet) readRows(rows *csv.Reader) {
 			s.fault(place{s.file, bad.StartLine, s.describe(len(texts))}, `a quote is stray or not closed: put the whole cell in quotes, and write "" for one inside`)
 			continue
 		}
-		line, _ := rows.FieldPos(0)
-		s.readRow(row{s, line, texts})
+		s.readRow(row{s, rows, texts})
 	}
 }
 
 // row is one record below the header.
 type row struct {
 	*sheet
-	line  int
-	texts []string
+	reader *csv.Reader
+	texts  []string
 }
 
 // cells returns those of one meaning that are not empty.
@@ -130,25 +136,15 @@ func (r row) cells(m meaning) []field {
 // cell returns the first of cells, or an empty field.
 func (r row) cell(m meaning) field { return append(r.cells(m), field{})[0] }
 
-func (r row) placeOf(column int) place { return place{r.file, r.line, r.describe(column)} }
+// placeOf gives the cell's own line, since one before it may span several.
+func (r row) placeOf(column int) place {
+	line, _ := r.reader.FieldPos(min(column, len(r.texts)-1))
+	return place{r.file, line, r.describe(column)}
+}
 
 func blank(text string) bool { return strings.TrimSpace(text) == "" }
 
 func filled(text string) bool { return !blank(text) }
-
-// isData is false for what spreadsheets have between and below their rows.
-func (r row) isData() bool {
-	first := slices.IndexFunc(r.texts, filled)
-	if first < 0 || strings.HasPrefix(r.texts[0], "#") {
-		return false
-	}
-	handle := r.cell(handles).text
-	if word := strings.ToLower(strings.Trim(cmp.Or(handle, r.texts[first]), " :")); slices.Contains([]string{"total", "totals", "sum", "subtotal", "grand total"}, word) {
-		r.pass("rows of totals are left out", fmt.Sprint("line ", r.line))
-		return false
-	}
-	return !strings.EqualFold(handle, r.names[r.columns[handles][0]]) // the header again
-}
 
 func (s *sheet) readRow(r row) {
 	if !r.isData() {
@@ -174,7 +170,9 @@ func (s *sheet) readRow(r row) {
 		s.addUsers(d, users, s.isLeadRole(r.cell(roles)))
 	}
 	if amount := r.cell(amounts); amount.text != "" {
-		s.waiting = append(s.waiting, waitingGrant{d, plainID(r.cell(allocations).text), amount})
+		if allocation := r.cell(allocations); s.legible(allocation) {
+			s.waiting = append(s.waiting, waitingGrant{d, plainID(allocation.text), amount, r.loneWord()})
+		}
 	}
 }
 
@@ -252,4 +250,5 @@ func (s *sheet) grantAll() {
 	for _, g := range s.waiting {
 		g.project.grantNumber(g.allocation, g.amount, mark, 1)
 	}
+	s.refuseTotals(mark)
 }

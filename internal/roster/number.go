@@ -90,7 +90,7 @@ func (b *builder) inSiteUnits(n decimal.Decimal, parts int64) (accounting.Amount
 
 // grantNumber is setGrant for an amount as it is written.
 func (d *draft) grantNumber(allocation string, f field, mark rune, parts int64) {
-	if d == nil {
+	if d == nil || !d.legible(f) {
 		return
 	}
 	n, err := number(f.text, mark)

@@ -11,8 +11,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -133,15 +133,21 @@ func (b *builder) text(f File) string {
 		b.fault(place{file: f.Name}, "it is larger than the limit of %d MiB: import it in parts", MaxSize>>20)
 		return ""
 	}
-	decoded, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), f.Data)
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), f.Data)
 	if err != nil {
-		lastLine := text[strings.LastIndex(text, "\n")+1:]
-		at := place{f.Name, 1 + strings.Count(text, "\n"), fmt.Sprintf("character %d", 1+len([]rune(lastLine)))}
-		b.fault(at, `it is not UTF-8 text: save it as UTF-8, which a spreadsheet calls "CSV UTF-8"`)
-		return ""
+		b.fault(place{file: f.Name}, "%v", err)
 	}
-	return text
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
+}
+
+// legible refuses free text that is not UTF-8. What is not read, such as a
+// person's name in passwd, may be in any encoding.
+func (b *builder) legible(f field) bool {
+	damaged := strings.ContainsRune(f.text, utf8.RuneError)
+	if damaged {
+		b.fault(f.at, `%.80q is not UTF-8 text: save it as UTF-8, which a spreadsheet calls "CSV UTF-8"`, f.text)
+	}
+	return !damaged
 }
 
 // matches reports whether a name fits one of the shell patterns, in any case.
@@ -178,7 +184,7 @@ func (b *builder) project(handle field) *draft {
 }
 
 func (d *draft) setTitle(f field) {
-	if d != nil && d.allowed(f, broker.NewProject{Handle: d.handle, Title: f.text}) {
+	if d != nil && d.legible(f) && d.allowed(f, broker.NewProject{Handle: d.handle, Title: f.text}) {
 		d.setOnce("title", &d.title, f)
 	}
 }
@@ -275,14 +281,14 @@ func some(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// numbered yields a text's lines, trimmed, with their numbers. It leaves out
-// those that are empty or comments.
+// numbered yields a text's lines with their numbers, and keeps their indentation.
+// It leaves out those that are empty or comments.
 func numbered(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		number := 0
 		for line := range strings.Lines(text) {
 			number++
-			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !yield(number, line) {
+			if content := strings.TrimSpace(line); content != "" && content[0] != '#' && !yield(number, strings.TrimRight(line, " \t\n")) {
 				return
 			}
 		}

@@ -87,6 +87,44 @@ func TestASpreadsheetReadsTheSameHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+func TestOnlyRowsOfDataBecomeProjects(t *testing.T) {
+	const three = "project;grant\na1;1\na2;2\na3;4\n"
+	for text, want := range map[string]string{
+		three + "Summe;7\n": "a1: =1\na2: =2\na3: =4",
+		three + "a3 Total;4\nTotal (2027):;7\n# old;5\n": "a1: =1\na2: =2\na3: =4",
+		three + "a4;7\n": "a1: =1\na2: =2\na3: =4\na4: =7",
+
+		"project,members,grant\nsuma,alice,1\nTotal,1,1\n":            "suma: alice =1",
+		"no,project\n#1,a\n#2,b\n":                                    "a:\nb:",
+		"project,user,x\na,bob,\nproject1,user1,lead\n":               "a: bob\nproject1: user1",
+		"\xdcbersicht\nproject;user;Gr\xf6\xdfe\na;Jos\xe9 (jo);\xbd": "a: jo",
+	} {
+		same(t, text, show(CSV(typed(text), Options{})), want)
+	}
+	for text, want := range map[string]string{
+		three + "Toplam;7\n":    `line 5, column 1 (project): "Toplam" has the sum of the amounts above`,
+		three + "#REF!;7\n":     `line 5, column 1 (project): "#REF!" is not a project handle`,
+		three + "a4;1\xa0500\n": "line 5, column 2 (grant): \"1\ufffd500\" is not UTF-8",
+		"project,leads,members\na,b,c\nproject,members,leads\n": "line 3, column 1 (project): a second table begins here",
+		"project,members\na,b\nmembers,project\n":               "line 3, column 2 (members): a second table begins here",
+		"project,members,grant\na,\"bob\ncarol\",lots\n":        "line 3, column 3 (grant)",
+		"project,period,grant\na,M\xe4rz,1\n":                   "line 2, column 2 (period)",
+	} {
+		mentions(t, show(CSV(typed(text), Options{})), want)
+	}
+	r, _ := CSV(typed("Awards\nproject,user\na,bob\nproject,user,grant\nb,bob,1\n#c,bob,1\n"), Options{})
+	same(t, "the notes", strings.Join(r.Notes, "; "), "rows above the header are left out: line 2, line 3; rows that begin with # are left out: line 6")
+}
+
+func TestAUnitIsFoundAnywhereInTheHeaderOfAmounts(t *testing.T) {
+	for name, want := range map[string]string{
+		"Awarded core hours": "core-hours", "2028 CPU_hours granted": "cpu-hours", "Total (GPU hours)": "gpu-hours", "SUs left": "SU", "Approved": "",
+	} {
+		r, err := CSV(typed("project,"+name+"\na,1\n"), Options{GrantFrom: name})
+		same(t, name, show(r, err)+" "+r.Unit, "a: =1 "+want)
+	}
+}
+
 func TestAnAmountIsNeverGuessed(t *testing.T) {
 	for _, c := range []struct {
 		cells string
@@ -137,7 +175,7 @@ p,al"ice,,
 	for text, want := range map[string]string{
 		"":                             "none of its first 50 rows is a header",
 		"project\n":                    "there is no project to import",
-		"project,title\np,Oc\xe9an\n":  "line 2, character 5: it is not UTF-8",
+		"project,title\np,Oc\xe9an\n":  "line 2, column 2 (title): \"Oc\ufffdan\" is not UTF-8",
 		"project,grant,node hours\n":   "choose with --grant-from",
 		"project,status\np,maybe\n":    `the status "maybe" is not known`,
 		strings.Repeat("x", MaxSize+1): "larger than the limit of 32 MiB",
@@ -185,6 +223,11 @@ func TestALimitIsGrantedOnlyOnRequestAndIfItIsTheAccountsAlone(t *testing.T) {
 	same(t, "asked", show(r, err)+" "+r.Unit, "free:\nsub: bob =1.5\ntop: lena node-hours")
 	mentions(t, fmt.Sprint(r.Notes), "use perch grant for: top", "single users are not granted, in: sub", "of its own on node: free")
 
+	const tree = "Account|User|GrpTRESMins\nroot||\n top||node=600\n  top|lena|\n  sub||node=90\n   sub|bob|\n next||node=60\n  next|bob|\n"
+	same(t, "as a tree", show(Slurm([]File{typed(tree)}, Options{GrantFrom: "node"})), "next: bob =1\nsub: bob =1.5\ntop: lena")
+	r, _ = Slurm([]File{typed(strings.ReplaceAll(tree, " ", ""))}, Options{GrantFrom: "node"})
+	mentions(t, fmt.Sprint(r.Notes), "even if sub-accounts share it; check: next, sub, top")
+
 	r, err = Slurm(saved(t, "associations.txt"), Options{GrantFrom: "billing", Only: []string{"dept"}})
 	same(t, "without the tree", show(r, err), "dept:")
 	mentions(t, show(Slurm(saved(t, "users.txt"), Options{GrantFrom: "node"})), "no column GrpTRESMins")
@@ -213,7 +256,7 @@ func TestSlurmFilesThatCannotBeTrustedAreRefused(t *testing.T) {
 
 func TestGroupsIncludeThoseWhosePrimaryGroupItIs(t *testing.T) {
 	group := typed("root:x:0:\nproj-a:x:500:bob, carol\nproj-a:x:500:dave\nProj-B:*:501:\n+:::\n")
-	passwd := typed("root:x:0:0::/root:/bin/sh\nalice:x:1001:500:Alice,,,:/home/alice:/bin/sh\n")
+	passwd := typed("root:x:0:0::/root:/bin/sh\nalice:x:1001:500:Al\xefce,,,:/home/alice:/bin/sh\n")
 	same(t, "by pattern", show(Groups([]string{"proj-*"}, group, passwd, Options{})), "proj-a: alice bob carol dave\nproj-b:")
 	mentions(t, show(Groups([]string{"proj-a", "nosuch"}, group, passwd, Options{})), `no group fits "nosuch"`)
 	mentions(t, show(Groups([]string{"*"}, passwd, File{}, Options{})), "line 1: it has 7 fields between colons, not 4")

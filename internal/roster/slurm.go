@@ -146,6 +146,9 @@ func (s *slurmSite) grantLimit(d *draft, a *slurmAccount) {
 	case !s.hasParents && len(a.users) == 0:
 		s.pass("without a column ParentName, an account that has no users may only hold others, so it is granted nothing", a.name.text)
 	default:
+		if !s.hasParents {
+			s.pass("without a column ParentName, or the option tree, a limit is granted even if sub-accounts share it; check", a.name.text)
+		}
 		d.grantNumber("", limit, '.', minutesPerHour)
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	dumpLine = lazy.Regexp(`^(?i)(QOS|Cluster|Parent|Account|User) *- *`)
+	dumpLine = lazy.Regexp(`^(?i)\s*(QOS|Cluster|Parent|Account|User) *- *`)
 	// A value in quotes ends at the quote before a colon, since Slurm escapes nothing.
 	dumpOption = lazy.Regexp(`^(?:([\w /]+)[-+]?= *)?(?:'(.*?)'|"(.*?)"|([^:'"]*(?:['"][^:]*)?)) *(?::|$)`)
 )

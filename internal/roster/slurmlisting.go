@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,13 @@ type listing struct {
 	column map[string]int
 	// lastBar: each line ends with a bar, as with -p.
 	lastBar bool
+	// branch is the accounts above the present row, if the listing is a tree.
+	branch []indented
+}
+
+type indented struct {
+	account string
+	depth   int
 }
 
 func (s *slurmSite) readListing(file, text string) {
@@ -27,7 +35,7 @@ func (s *slurmSite) readListing(file, text string) {
 			continue
 		}
 		if row, ok := l.split(s, number, line); ok {
-			s.readAssociation(l, row)
+			s.readAssociation(l, row, l.depth(line))
 		}
 	}
 	if l == nil {
@@ -90,7 +98,23 @@ func (l *listing) split(s *slurmSite, number int, line string) (row func(column 
 	}, true
 }
 
-func (s *slurmSite) readAssociation(l *listing, row func(string) field) {
+// depth is how far "sacctmgr show associations tree" has indented a line's account.
+func (l *listing) depth(line string) int {
+	account := strings.Split(line, "|")[l.column["account"]]
+	return len(account) - len(strings.TrimLeft(account, " "))
+}
+
+// parentInTree returns the nearest account above that is indented less, if any.
+func (l *listing) parentInTree(account string, depth int) (parent string) {
+	l.branch = slices.DeleteFunc(l.branch, func(above indented) bool { return above.depth >= depth })
+	if len(l.branch) > 0 {
+		parent = l.branch[len(l.branch)-1].account
+	}
+	l.branch = append(l.branch, indented{account, depth})
+	return parent
+}
+
+func (s *slurmSite) readAssociation(l *listing, row func(string) field, depth int) {
 	name, user, cluster := row("account"), row("user"), row("cluster")
 	// Without an association, a user has no account, and an account no cluster.
 	if name.text == "" || l.has("cluster") && (cluster.text == "" || !s.onCluster(cluster)) {
@@ -101,11 +125,10 @@ func (s *slurmSite) readAssociation(l *listing, row func(string) field) {
 	if description := row("descr"); a.description.text == "" {
 		a.description = description
 	}
-	if parent := row("parentname").text; parent != "" && user.text == "" {
-		a.parent = strings.ToLower(parent)
-	}
 	if user.text != "" {
 		a.users = append(a.users, user)
+	} else if parent := cmp.Or(row("parentname").text, l.parentInTree(name.text, depth)); parent != "" {
+		a.parent, s.hasParents = strings.ToLower(parent), true
 	}
 	s.readLimits(a, user.text, row("grptresmins"))
 	if cpu := row("grpcpumins"); cpu.text != "" {
