@@ -11,7 +11,7 @@ import (
 
 // Disagreement is a stored figure that does not follow from the others.
 type Disagreement struct {
-	// Code is "balance", "entry", "usage", "charge", "hold" or "refund".
+	// Code is "balance", "entry", "usage", "charge", "hold", "refund" or "audit".
 	Code        string `json:"code"`
 	Project     string `json:"project"`
 	Reservation int64  `json:"reservation,omitzero"`

@@ -135,8 +135,11 @@ func (c *comparison) describeGaps(gaps []gap) string {
 // compareEntries finds what the ledger has besides the usage.
 func (c *comparison) compareEntries(d *dossier) (found []Difference) {
 	var posted int64
+	var paid accounting.Amount
 	for _, e := range d.entries {
-		posted += e.NodeSeconds
+		if e.Kind == accounting.Charge {
+			posted, paid = posted+e.NodeSeconds, paid+e.Amount
+		}
 		if e.Kind == accounting.Refund {
 			found = append(found, Difference{Cause: string(causeRefund), Amount: -e.Amount,
 				Explanation: fmt.Sprintf("%s refunded %s %s, which the scheduler knows nothing of: %s", e.Actor, e.Amount, c.policy.Unit, e.Reason)})
@@ -153,8 +156,11 @@ func (c *comparison) compareEntries(d *dossier) (found []Difference) {
 	} else {
 		add(causeFullBlock, d.Book.Forfeit)
 	}
-	if !d.State.Live() {
-		add(causeMisposted, posted-d.owed(c.now))
+	if surplus := posted - d.owed(c.now); !d.State.Live() && surplus != 0 {
+		add(causeMisposted, surplus)
+	} else if price := signedCost(posted, d.Rate); paid != price {
+		found = append(found, Difference{Cause: string(causeMisposted), Amount: paid - price,
+			Explanation: fmt.Sprintf("its entries charge %s %s for time that costs %s", paid, c.policy.Unit, price)})
 	}
 	return found
 }

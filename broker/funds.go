@@ -80,7 +80,7 @@ func (b *Broker) post(ctx context.Context, who Actor, draft func(*txn) (accounti
 	return accounting.In(b.db.Read(ctx)).Entry(id)
 }
 
-// describeEntry words an entry for the audit trail.
+// describeEntry words an entry for the audit trail. VerifyLedger needs the amount first.
 func (b *Broker) describeEntry(e accounting.Entry) string {
 	detail := fmt.Sprintf("%s %s", e.Amount, b.policy.Unit)
 	if e.Reason != "" {

@@ -190,20 +190,25 @@ func (c *comparison) assignHoldings(db *gorm.DB) error {
 		switch {
 		case d != nil:
 			d.holdings = append(d.holdings, h)
-		case !h.From.Before(earlier(c.to, c.now)) || !h.To.After(c.from):
 		case ours:
 			outside[id] = append(outside[id], h)
-		default:
+		case c.touches(h):
 			name := storable(cmp.Or(h.Name, h.ID))
 			c.strangers[name] = append(c.strangers[name], h)
 		}
 	}
 	// The scheduler held these in the period, though by the ledger they lie outside it.
+	// Their earlier holdings stay, or that time would pass for overcharged.
+	maps.DeleteFunc(outside, func(_ int64, holdings []scheduler.Holding) bool { return !slices.ContainsFunc(holdings, c.touches) })
 	records, err := database.FindIn[*record](db, "id", slices.Collect(maps.Keys(outside)))
 	for _, r := range records {
 		c.cases[r.ID] = &dossier{record: r, holdings: outside[r.ID]}
 	}
 	return err
+}
+
+func (c *comparison) touches(h scheduler.Holding) bool {
+	return h.From.Before(earlier(c.to, c.now)) && h.To.After(c.from)
 }
 
 // ownersOfNames finds the reservation behind each name in the history that this

@@ -200,3 +200,28 @@ func TestWithoutAHistoryReconcileSaysSoAndBlamesNothing(t *testing.T) {
 	s.fake.silent = true
 	s.refused(refusal(s.Reconcile(ctx, root, epoch, epoch.Add(span.Day), nil)), "scheduler_unavailable")
 }
+
+func TestReconcileComparesWholeWhatOnlyTheSchedulerHeldInThePeriod(t *testing.T) {
+	s := &recorded{site: newSite(t, "")}
+	long, short := s.scheduled(1, 10*time.Hour), s.scheduled(2, 2*time.Hour)
+	s.watched(time.Hour)
+	s.watched(2 * time.Hour)
+	// By the ledger the short one is over before the period. The scheduler kept it for an hour more.
+	from := s.now()
+	s.holdings = append(s.holdings, scheduler.Holding{ID: short.SchedulerName, Name: short.SchedulerName, From: from, To: from.Add(time.Hour), Nodes: 2})
+	s.watched(time.Hour)
+	r, err := s.Reconcile(ctx, root, from, long.End, &History{s.holdings, s.now()})
+	s.ok(err)
+	if len(r.Differences) != 1 || r.Differences[0].NodeSeconds != -2*3600 {
+		t.Errorf("the differences are %+v", r.Differences)
+	}
+}
+
+func TestReconcileFindsAChargeWithTheRightTimeAndTheWrongAmount(t *testing.T) {
+	s := &recorded{site: newSite(t, "")}
+	s.active(2, time.Hour)
+	s.watched(time.Hour)
+	equal(s.site, "as it was posted", s.differences(), "")
+	s.ok(s.db.Read(ctx).Exec("UPDATE ledger_entries SET amount = 2 * amount WHERE kind = 'charge'").Error)
+	equal(s.site, "altered", s.differences(), "misposted 0 perch ledger verify")
+}

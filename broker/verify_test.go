@@ -62,6 +62,13 @@ func TestVerifyNamesEachRowThatWasTamperedWith(t *testing.T) {
 			"DELETE FROM ledger_entries WHERE id = 6; UPDATE balances SET held = 0":                           "hold csc000/2/0: 0 is held, but 3 is still",
 			"DELETE FROM ledger_entries WHERE id = 4; UPDATE balances SET held = 11000000":                    "hold csc000/1/0: 8 is held, but 0 is still",
 			"UPDATE ledger_entries SET amount = 3000000 WHERE id = 5; UPDATE balances SET charged = -1000000": "refund csc000/1/0: 3 is refunded, but only 2 is charged",
+
+			// Only the audit trail gives these away.
+			"UPDATE ledger_entries SET amount = 2000000000 WHERE id = 1; UPDATE balances SET granted = 2000000000": "audit csc000/0/1: the audit trail has no grant of 2000 at",
+			"DELETE FROM ledger_entries WHERE id = 1; UPDATE balances SET granted = 0":                             "audit csc000/0/0: the ledger lacks the audit trail's grant of 1000 at",
+			"UPDATE ledger_entries SET amount = 2000000 WHERE id = 5; UPDATE balances SET charged = 0":             "audit csc000/1/5: the audit trail has no refund of 2 at",
+			`INSERT INTO ledger_entries SELECT 9, project, kind, amount, 0, 0, dated_at, until_at, posted_at, actor, reason FROM ledger_entries WHERE id = 1;
+			UPDATE balances SET granted = 2 * granted`: "audit csc000/0/9: the audit trail has no grant of 1000 at",
 		} {
 			s.contains(s.afterTampering(tampering), want)
 		}

@@ -23,9 +23,10 @@ func newLedgerVerifyCommand() *cobra.Command {
 		Use:   "verify",
 		Short: "Recompute every balance, charge and hold",
 		Long: `Recompute every project's balance from its entries, and every reservation's
-charge and hold from its usage and its rate, and name each figure that disagrees.
-It changes nothing, and the server may run. The exit status is 0 if all agree, 1
-if some do not, and 2 if the ledger could not be read.`,
+charge and hold from its usage and its rate. Compare every grant, adjustment and
+refund with the audit trail, and name each figure that disagrees. It changes
+nothing, and the server may run. The exit status is 0 if all agree, 1 if some do
+not, and 2 if the ledger could not be read.`,
 		Example: "  perch ledger verify --config perch.yaml",
 		Args:    takes(0, 0),
 	}, verifyLedger)

@@ -168,7 +168,7 @@ func (c *call) describeDifferences(heading string, differences []client.Differen
 		if less {
 			side = "held and not paid"
 		}
-		c.say("  %s: %s%s", subject, d.Cause, onlyIf(d.NodeSeconds != 0, fmt.Sprintf(", %s %s %s", amount, unit, side)))
+		c.say("  %s: %s%s", subject, d.Cause, onlyIf(d.NodeSeconds != 0 || d.Cause == "misposted", fmt.Sprintf(", %s %s %s", amount, unit, side)))
 		c.say("    %s", d.Explanation)
 		if d.Open {
 			c.say("    %s", d.Remedy)
