@@ -18,25 +18,25 @@ import (
 // noTerm stands for a lease in plans whose writes are not made.
 const noTerm = 0
 
-// Catching says how to catch a backup up before it is restored.
-type Catching struct {
-	// Made is when the backup was.
-	Made time.Time
+// CatchUpOptions says how to catch a backup up before it is restored.
+type CatchUpOptions struct {
+	// MadeAt is the moment of the backup.
+	MadeAt time.Time
 	// AsIs leaves the reservations as they are, and the scheduler unasked.
 	AsIs bool
 }
 
-// CaughtUp is what CatchUp changed, and what it leaves to an admin.
-type CaughtUp struct {
-	Changes []Revision `json:"changes"`
-	// Strangers are the scheduler's reservations that have a name like Perch's
+// CatchUpResult is what CatchUp changed, and what it leaves to an admin.
+type CatchUpResult struct {
+	Changes []ReservationChange `json:"changes"`
+	// Unrecorded are the scheduler's reservations that have a name like Perch's
 	// but no record. Perch neither deletes them nor charges for them.
-	Strangers      []Stranger `json:"strangers"`
-	NoticesDropped int64      `json:"notices_dropped"`
+	Unrecorded     []UnrecordedReservation `json:"unrecorded"`
+	NoticesDropped int64                   `json:"notices_dropped"`
 }
 
-// Revision is a change to one reservation.
-type Revision struct {
+// ReservationChange is a change to one reservation.
+type ReservationChange struct {
 	Reservation int64  `json:"reservation"`
 	Owner       string `json:"owner"`
 	Was         State  `json:"was"`
@@ -44,8 +44,8 @@ type Revision struct {
 	Detail      string `json:"detail"`
 }
 
-// Stranger is a reservation that was most likely approved after the backup.
-type Stranger struct {
+// UnrecordedReservation is a reservation that was most likely approved after the backup.
+type UnrecordedReservation struct {
 	Name  string    `json:"name"`
 	Users []string  `json:"users"`
 	Nodes int       `json:"nodes"`
@@ -56,8 +56,8 @@ type Stranger struct {
 // CatchUp brings the records of a backup up to the present. It only reads the
 // scheduler, charges nothing that it cannot see, and leaves no notice to send,
 // since those of the time between have most likely been sent.
-func (b *Broker) CatchUp(ctx context.Context, who Actor, how Catching) (CaughtUp, error) {
-	result := CaughtUp{Changes: []Revision{}, Strangers: []Stranger{}}
+func (b *Broker) CatchUp(ctx context.Context, who Actor, how CatchUpOptions) (CatchUpResult, error) {
+	result := CatchUpResult{Changes: []ReservationChange{}, Unrecorded: []UnrecordedReservation{}}
 	var l *look
 	if !how.AsIs {
 		var err error
@@ -74,14 +74,14 @@ func (b *Broker) CatchUp(ctx context.Context, who Actor, how Catching) (CaughtUp
 			if result.Changes, err = t.catchUpAll(l); err != nil {
 				return 0, err
 			}
-			if result.Strangers, err = t.strangers(l); err != nil {
+			if result.Unrecorded, err = t.unrecorded(l); err != nil {
 				return 0, err
 			}
 		}
 		if _, err := t.dropOldWork(); err != nil {
 			return 0, err
 		}
-		return 0, t.audit("restored", "", 0, "from a backup of "+t.policy.Moment(how.Made))
+		return 0, t.audit("restored", "", 0, "from a backup of "+t.policy.Moment(how.MadeAt))
 	})
 	return result, err
 }
@@ -91,12 +91,12 @@ func (t *txn) dropOldWork() (notices int64, err error) {
 	return dropped.RowsAffected, cmp.Or(dropped.Error, t.tx.Exec("DELETE FROM job_cancellations").Error)
 }
 
-func (t *txn) catchUpAll(l *look) ([]Revision, error) {
+func (t *txn) catchUpAll(l *look) ([]ReservationChange, error) {
 	var records []*record
 	if err := t.tx.Where("state IN ?", live).Order("id").Find(&records).Error; err != nil {
 		return nil, err
 	}
-	changes := []Revision{}
+	changes := []ReservationChange{}
 	for _, was := range records {
 		r := was.clone()
 		news := t.catchUp(r, l)
@@ -113,7 +113,7 @@ func (t *txn) catchUpAll(l *look) ([]Revision, error) {
 			details = append(details, h.action+": "+h.detail)
 		}
 		if len(details) > 0 {
-			changes = append(changes, Revision{r.ID, r.Owner, was.State, r.State, strings.Join(details, "; ")})
+			changes = append(changes, ReservationChange{r.ID, r.Owner, was.State, r.State, strings.Join(details, "; ")})
 		}
 	}
 	return changes, nil
@@ -159,8 +159,8 @@ func (t *txn) adopt(r *record, have scheduler.Reservation) (news []happening) {
 	return news
 }
 
-func (t *txn) strangers(l *look) ([]Stranger, error) {
-	strangers := []Stranger{}
+func (t *txn) unrecorded(l *look) ([]UnrecordedReservation, error) {
+	unrecorded := []UnrecordedReservation{}
 	for _, name := range slices.Sorted(maps.Keys(l.named)) {
 		if !strings.HasPrefix(name, namePrefix) {
 			continue
@@ -170,8 +170,8 @@ func (t *txn) strangers(l *look) ([]Stranger, error) {
 			return nil, err
 		}
 		if have := l.named[name][0]; known == 0 {
-			strangers = append(strangers, Stranger{name, have.Users, len(have.Nodes), have.Start, have.End})
+			unrecorded = append(unrecorded, UnrecordedReservation{name, have.Users, len(have.Nodes), have.Start, have.End})
 		}
 	}
-	return strangers, nil
+	return unrecorded, nil
 }

@@ -21,7 +21,7 @@ func (s *site) backUp() string {
 
 // restore goes on with a new database, as after the loss of the old one. It
 // returns "id:was>now" for each change.
-func (s *site) restore(file string) (string, CaughtUp) {
+func (s *site) restore(file string) (string, CatchUpResult) {
 	s.t.Helper()
 	backup, err := database.Unpack(ctx, file)
 	s.ok(err)
@@ -31,7 +31,7 @@ func (s *site) restore(file string) (string, CaughtUp) {
 	b, err := New(options)
 	s.ok(err)
 	s.fake.afterWrite = func() { s.t.Errorf("the restore wrote to the scheduler") }
-	result, err := b.CatchUp(ctx, root, Catching{Made: backup.Backup.MadeAt})
+	result, err := b.CatchUp(ctx, root, CatchUpOptions{MadeAt: backup.Backup.MadeAt})
 	s.ok(err)
 	s.fake.afterWrite = nil
 
@@ -119,7 +119,7 @@ func TestARestoreLeavesLaterReservationsAloneAndReusesNoID(t *testing.T) {
 		later := s.scheduled(2, time.Hour)
 
 		_, result := s.restore(backup)
-		equal(s, "the strangers", result.Strangers, []Stranger{{later.SchedulerName, later.Users, 2, later.Start, later.End}})
+		equal(s, "the unrecorded", result.Unrecorded, []UnrecordedReservation{{later.SchedulerName, later.Users, 2, later.Start, later.End}})
 		next := s.scheduled(1, time.Hour)
 		equal(s, "the next id", next.ID, 10_001)
 		equal(s, "the scheduler's reservations", len(s.fake.reservations), 2)
@@ -130,8 +130,8 @@ func TestARestoreNeedsTheSchedulerUnlessItIsAsIs(t *testing.T) {
 	s := newSite(t, "")
 	r := s.scheduled(1, time.Hour)
 	s.fake.silent = true
-	s.refused(refusal(s.CatchUp(ctx, root, Catching{})), "scheduler_unavailable", "--as-is")
-	s.ok(refusal(s.CatchUp(ctx, root, Catching{AsIs: true})))
+	s.refused(refusal(s.CatchUp(ctx, root, CatchUpOptions{})), "scheduler_unavailable", "--as-is")
+	s.ok(refusal(s.CatchUp(ctx, root, CatchUpOptions{AsIs: true})))
 	s.want(r.ID, Scheduled)
 	equal(s, "the notices", s.notices(), "")
 }

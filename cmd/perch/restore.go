@@ -23,7 +23,7 @@ func init() { register(newRestoreCommand) }
 // restoration is one run of "perch restore", and its result.
 type restoration struct {
 	database.Backup
-	broker.CaughtUp
+	broker.CatchUpResult
 	DryRun bool `json:"dry_run"`
 	// Replaced is the backup of what the database held before.
 	Replaced string `json:"replaced,omitzero"`
@@ -92,7 +92,7 @@ func (r *restoration) run(c *call, settings config.Config) error {
 	}
 	if used {
 		if err := r.keep(c, db, settings.DataDir); err != nil {
-			return fmt.Errorf("save what is to be replaced: %w", err)
+			return fmt.Errorf("save what is to be replaced: %w\n  nothing was changed; to do without that, move perch.db* out of data_dir, or set database to an empty one", err)
 		}
 	}
 	return db.Restore(c.ctx, backup)
@@ -111,7 +111,7 @@ func (r *restoration) catchUp(c *call, settings config.Config, db *database.DB) 
 	}
 	b, err := broker.New(options)
 	if err == nil {
-		r.CaughtUp, err = b.CatchUp(c.ctx, c.operator(), broker.Catching{Made: r.MadeAt, AsIs: r.asIs})
+		r.CatchUpResult, err = b.CatchUp(c.ctx, c.operator(), broker.CatchUpOptions{MadeAt: r.MadeAt, AsIs: r.asIs})
 	}
 	return err
 }
@@ -141,10 +141,10 @@ func (r *restoration) say(c *call) {
 		}
 		c.table("  ", rows)
 	}
-	if len(r.Strangers) > 0 {
+	if len(r.Unrecorded) > 0 {
 		c.say("in the scheduler but not in the backup; Perch will neither charge nor delete them:")
 		rows := [][]string{{"NAME", "USERS", "NODES", "START", "END"}}
-		for _, s := range r.Strangers {
+		for _, s := range r.Unrecorded {
 			rows = append(rows, []string{s.Name, strings.Join(s.Users, ","), fmt.Sprint(s.Nodes), moment(s.Start), moment(s.End)})
 		}
 		c.table("  ", rows)
