@@ -1,11 +1,9 @@
 package accounting
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
-
-	"gorm.io/gorm/clause"
 
 	"perch/internal/database"
 )
@@ -27,32 +25,39 @@ func (l Ledger) Balances(projects []string) (map[string]Balance, error) {
 	return balances, err
 }
 
-// PostAll is Post for many entries, in few statements. It sets no ID.
-func (l Ledger) PostAll(entries []Entry) error {
+// PostGrants is Post for many grants and adjustments, in few statements. Each is
+// dated when it is posted.
+func (l Ledger) PostGrants(entries []Entry) error {
 	var projects []string
 	for _, e := range entries {
 		projects = append(projects, e.Project)
 	}
 	slices.Sort(projects)
-	projects = slices.Compact(projects)
-	balances, err := l.Balances(projects)
+	balances, err := l.Balances(slices.Compact(projects))
 	if err != nil {
 		return err
 	}
-	entries = slices.Clone(entries)
-	for i, e := range entries {
+	rows := database.Insert(l.db, Entry{}.TableName(), "project, kind, amount, reservation_id, node_seconds, dated_at, posted_at, actor, reason", "")
+	for _, e := range entries {
 		b := balances[e.Project]
 		if b.add(e.Kind, e.Amount); b.tooLarge() {
 			return fmt.Errorf("%s: %w", e.Project, ErrTooLarge)
 		}
-		balances[e.Project], entries[i].Date = b, cmp.Or(e.Date, e.PostedAt)
+		balances[e.Project] = b
+		rows.Add(e.Project, string(e.Kind), int64(e.Amount), 0, 0, e.PostedAt.Unix(), e.PostedAt.Unix(), e.Actor, e.Reason)
 	}
-	if err := l.db.CreateInBatches(entries, database.Batch).Error; err != nil {
+	if err := rows.Flush(); err != nil {
 		return fmt.Errorf("post to the ledger: %w", err)
 	}
-	rows := make([]balanceRow, len(projects))
-	for i, project := range projects {
-		rows[i] = balanceRow{project, balances[project]}
+	return l.saveBalances(balances)
+}
+
+func (l Ledger) saveBalances(balances map[string]Balance) error {
+	rows := database.Insert(l.db, balanceRow{}.TableName(), "project, granted, charged, held",
+		"ON CONFLICT (project) DO UPDATE SET granted = excluded.granted, charged = excluded.charged, held = excluded.held")
+	for _, project := range slices.Sorted(maps.Keys(balances)) {
+		b := balances[project]
+		rows.Add(project, int64(b.Granted), int64(b.Charged), int64(b.Held))
 	}
-	return l.db.Clauses(clause.OnConflict{UpdateAll: true}).CreateInBatches(rows, database.Batch).Error
+	return rows.Flush()
 }

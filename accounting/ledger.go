@@ -105,9 +105,7 @@ func (l Ledger) Post(e *Entry) error {
 	if err := l.db.Create(e).Error; err != nil {
 		return fmt.Errorf("post to the ledger: %w", err)
 	}
-	return l.db.Exec(`INSERT INTO balances (project, granted, charged, held) VALUES (?, ?, ?, ?)
-		ON CONFLICT (project) DO UPDATE SET granted = excluded.granted, charged = excluded.charged, held = excluded.held`,
-		e.Project, int64(b.Granted), int64(b.Charged), int64(b.Held)).Error
+	return l.saveBalances(map[string]Balance{e.Project: b})
 }
 
 // Posted is what the ledger holds of one reservation.

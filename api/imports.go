@@ -11,7 +11,7 @@ import (
 func (h *handlers) ImportProjects(ctx context.Context, r wire.ImportProjectsRequestObject) (wire.ImportProjectsResponseObject, error) {
 	in := broker.Import{
 		Source: r.Body.Source, Unit: r.Body.Unit, DryRun: r.Body.DryRun,
-		RemoveMembers: r.Body.RemoveMembers, DemoteLeads: r.Body.DemoteLeads, LowerGrants: r.Body.LowerGrants,
+		RemoveMembers: r.Body.RemoveMembers, DemoteLeads: r.Body.DemoteLeads, LowerGrants: r.Body.LowerGrants, OnTop: r.Body.OnTop,
 	}
 	for _, given := range r.Body.Projects {
 		p, err := importedProject(given)

@@ -1565,6 +1565,11 @@ components:
         lower_grants:
           description: Take back what an allocation has shrunk by.
           type: boolean
+        on_top:
+          description: >-
+            Grant an allocation with a new name though one that was imported earlier is not listed. Without it that is
+            refused as `allocation_renamed`, since the two may be the same.
+          type: boolean
 
     ImportedProject:
       description: A project as its source has it. An empty title or account leaves the present one.

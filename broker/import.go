@@ -32,6 +32,9 @@ type Import struct {
 	DryRun bool
 	// Without these an import only adds.
 	RemoveMembers, DemoteLeads, LowerGrants bool
+	// OnTop grants an allocation with a new name though one that was imported
+	// earlier is not listed. Otherwise the two might be the same, and it is refused.
+	OnTop bool
 }
 
 // ImportedProject is a project as its source has it. An empty title or account
@@ -93,7 +96,11 @@ func (b *Broker) Import(ctx context.Context, who Actor, in Import) (ImportResult
 	if err != nil || in.DryRun || len(result.Changes) == 0 {
 		return result, err
 	}
-	result = ImportResult{Unchanged: len(in.Projects)} // if who.Key has been seen
+	// Only what differed is planned again while writers wait. For the other
+	// projects, the import took place at the snapshot.
+	total, notes := len(in.Projects), result.Notes
+	in.Projects = slices.DeleteFunc(in.Projects, func(p ImportedProject) bool { return !result.changes(p.Handle) })
+	result = ImportResult{} // if who.Key has been seen
 	_, err = b.change(ctx, who, func(t *txn) (_ int64, err error) {
 		var before standings
 		if result, before, err = planImport(t.tx, in); err != nil || len(result.Changes) == 0 {
@@ -101,7 +108,12 @@ func (b *Broker) Import(ctx context.Context, who Actor, in Import) (ImportResult
 		}
 		return 0, t.applyImport(in.Source, before, result.Changes)
 	})
-	return result, err
+	return ImportResult{result.Changes, total - len(result.Changes), notes}, err
+}
+
+func (r ImportResult) changes(handle string) bool {
+	_, found := slices.BinarySearchFunc(r.Changes, handle, func(c ProjectChange, handle string) int { return strings.Compare(c.Handle, handle) })
+	return found
 }
 
 func (in Import) checkSize() error {

@@ -55,8 +55,8 @@ func TestADryRunShowsWhatTheImportThenDoes(t *testing.T) {
 			"imported : from a test: 2 projects changed",
 			"grant new: 5 node-hours: imported from a test: the allocation is 5",
 			"members_changed new: members: carol",
-			"project_created new: ",
 			"members_changed csc000: members: dave, lena; leads: bob; removed: alice",
+			"project_created new: ",
 			`project_edited csc000: title "Ocean", account ""`,
 		})
 		after := s.trail()
@@ -77,13 +77,44 @@ func TestAnImportGrantsOnlyTheDifferenceAndTakesNothingUnasked(t *testing.T) {
 		s.imports(Import{LowerGrants: true, RemoveMembers: true}, allocated("csc000", 120, "lena"))
 		equal(s, "lowered on request", s.standing("csc000"), "[lena] [lena] 1120")
 		for _, name := range []string{"Next  Year", "next year"} {
-			s.imports(Import{LowerGrants: true}, ImportedProject{NewProject{Handle: "csc000"}, []ImportedGrant{{name, 7 * unit}}})
+			s.imports(Import{LowerGrants: true, OnTop: true}, ImportedProject{NewProject{Handle: "csc000"}, []ImportedGrant{{name, 7 * unit}}})
 		}
 		equal(s, "with another allocation", s.standing("csc000"), "[lena] [lena] 1127")
-
-		s.imports(Import{}, ImportedProject{NewProject{Handle: "named"}, []ImportedGrant{{"2027", unit}}})
-		s.refused(refusal(s.Import(ctx, root, Import{Source: "x", Projects: []ImportedProject{allocated("named", 1)}})), "allocation_unnamed", "2027")
 		s.balance(0, 0)
+	})
+}
+
+func TestAnAllocationIsNotGrantedAgainUnderAnotherName(t *testing.T) {
+	onBoth(t, func(s *site) {
+		named := func(handle string, names ...string) (p ImportedProject) {
+			p.Handle = handle
+			for _, name := range names {
+				p.Grants = append(p.Grants, ImportedGrant{name, unit})
+			}
+			return p
+		}
+		try := func(projects ...ImportedProject) error {
+			return refusal(s.Import(ctx, root, Import{Source: "x", Projects: projects}))
+		}
+		s.ok(try(named("a", ""), named("b", "2027-01-01"), named("c", "2027")))
+		s.refused(try(named("a", "1", "2"), named("b", "01.01.2027"), named("c", "")), "allocation_renamed", "--on-top",
+			`a has one without a name, and is to get "1", "2"`, `b has "2027-01-01", and is to get "01.01.2027"`, `c has "2027", and is to get one without`)
+
+		s.ok(try(named("a", "", "2")))
+		equal(s, "beside the earlier one", s.standing("a"), "[] [] 2")
+		s.imports(Import{OnTop: true}, named("c", "2028"))
+		s.ok(try(named("c", "2028")))
+		equal(s, "on top, and repeated", s.standing("c"), "[] [] 2")
+	})
+}
+
+func TestAnImportCountsAndNotesTheProjectsThatItLeavesAlone(t *testing.T) {
+	onBoth(t, func(s *site) {
+		s.imports(Import{}, allocated("a", 5), allocated("b", 5), allocated("c", 5))
+		result := s.imports(Import{}, allocated("c", 4), allocated("b", 6), allocated("a", 5))
+		equal(s, "the changes", result.Changes, []ProjectChange{{Handle: "b", Grants: []GrantChange{{"", 5 * unit, 6 * unit}}}})
+		equal(s, "the unchanged", result.Unchanged, 2)
+		s.contains(fmt.Sprint(result.Notes), "c: the allocation is down to 4")
 	})
 }
 

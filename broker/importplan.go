@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gorm.io/gorm"
@@ -61,6 +62,11 @@ func planImport(db *gorm.DB, in Import) (result ImportResult, before standings, 
 	if before, err = loadStandings(db, handles); err != nil {
 		return result, nil, err
 	}
+	if !in.OnTop {
+		if err := before.checkNames(in.Projects); err != nil {
+			return result, nil, err
+		}
+	}
 	for _, want := range in.Projects {
 		have, exists := before[want.Handle]
 		c := ProjectChange{Handle: want.Handle, Created: !exists}
@@ -83,6 +89,44 @@ func planImport(db *gorm.DB, in Import) (result ImportResult, before standings, 
 		}
 	}
 	return result, before, nil
+}
+
+// checkNames refuses what may be an old allocation under a new name, as when a
+// source gains a column of ids, or a spreadsheet respells a date.
+func (all standings) checkNames(projects []ImportedProject) error {
+	var doubts []string
+	for _, want := range projects {
+		unlisted := maps.Clone(all[want.Handle].imported)
+		var fresh []string
+		for _, g := range want.Grants {
+			if _, known := unlisted[g.Allocation]; !known && g.Amount > 0 {
+				fresh = append(fresh, g.Allocation)
+			}
+			delete(unlisted, g.Allocation)
+		}
+		maps.DeleteFunc(unlisted, func(_ string, granted accounting.Amount) bool { return granted == 0 })
+		if len(fresh) > 0 && len(unlisted) > 0 {
+			doubts = append(doubts, fmt.Sprintf("%s has %s, and is to get %s", want.Handle, allocationNames(slices.Sorted(maps.Keys(unlisted))), allocationNames(fresh)))
+		}
+	}
+	if len(doubts) == 0 {
+		return nil
+	}
+	if len(doubts) > maxImportFaults {
+		doubts = append(doubts[:maxImportFaults], fmt.Sprintf("and %d more", len(doubts)-maxImportFaults))
+	}
+	return refuse(Conflict, "allocation_renamed", "nothing was imported, since one allocation might be granted under two names: %s", strings.Join(doubts, "; ")).
+		hint("if they are the same, give the earlier names; if these are new awards, add --on-top")
+}
+
+func allocationNames(names []string) string {
+	shown := make([]string, len(names))
+	for i, name := range names {
+		if shown[i] = strconv.Quote(name); name == "" {
+			shown[i] = "one without a name"
+		}
+	}
+	return fmt.Sprintf("%.200s", strings.Join(shown, ", "))
 }
 
 func (c *ProjectChange) edits() bool { return c.Title != "" || c.Account != "" }
@@ -112,10 +156,6 @@ func (c *ProjectChange) planGrants(in Import, have standing, want ImportedProjec
 	granted, elsewhere, anyNew := have.Granted, have.Granted, false
 	for _, g := range want.Grants {
 		so, known := have.imported[g.Allocation]
-		if g.Allocation == "" && !known && len(have.imported) > 0 && len(want.Grants) == 1 {
-			return nil, refuse(Conflict, "allocation_unnamed", "%s has imported grants under the names %.200s, and this one has no name, so it might be granted twice",
-				c.Handle, strings.Join(slices.Sorted(maps.Keys(have.imported)), ", ")).hint("give it one of those, or a new one, with --allocation NAME")
-		}
 		elsewhere -= so
 		if g.Amount < so && !in.LowerGrants {
 			notes = append(notes, fmt.Sprintf("%s: %s is down to %s, and keeps the %s that were granted; --lower-grants takes the difference back",

@@ -93,13 +93,16 @@ func (b *Broker) EditProject(ctx context.Context, who Actor, handle string, titl
 		if err := t.tx.Save(&p).Error; err != nil {
 			return 0, err
 		}
-		return 0, t.audit("project_edited", p.Handle, 0, fmt.Sprintf("title %q, account %q", p.Title, p.Account))
+		return 0, t.audit("project_edited", p.Handle, 0, p.describe())
 	})
 	if err != nil {
 		return Project{}, err
 	}
 	return b.Project(ctx, who, handle)
 }
+
+// describe words what can be edited, for the audit trail.
+func (p Project) describe() string { return fmt.Sprintf("title %q, account %q", p.Title, p.Account) }
 
 // MemberChange makes users plain members or leads, whatever they were, and
 // removes others. A removed member's reservations stay.

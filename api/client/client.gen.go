@@ -318,8 +318,11 @@ type Import struct {
 	DryRun      bool `json:"dry_run,omitempty,omitzero"`
 
 	// LowerGrants Take back what an allocation has shrunk by.
-	LowerGrants bool              `json:"lower_grants,omitempty,omitzero"`
-	Projects    []ImportedProject `json:"projects"`
+	LowerGrants bool `json:"lower_grants,omitempty,omitzero"`
+
+	// OnTop Grant an allocation with a new name though one that was imported earlier is not listed. Without it that is refused as `allocation_renamed`, since the two may be the same.
+	OnTop    bool              `json:"on_top,omitempty,omitzero"`
+	Projects []ImportedProject `json:"projects"`
 
 	// RemoveMembers Remove the members and leads who are not listed.
 	RemoveMembers bool `json:"remove_members,omitempty,omitzero"`

@@ -67,7 +67,8 @@ func (im *importer) grantFlags(cmd *cobra.Command, from string) {
 	flags := cmd.Flags()
 	flags.StringVar(&im.GrantFrom, "grant-from", "", from)
 	addTyped(cmd, &im.DivideBy, typedDivisor, "divide-by", "", "`N` of the source's unit make one of the site's, as 128 core-hours may make a node-hour")
-	flags.StringVar(&im.Allocation, "allocation", "", "a `NAME` such as 2028: under a new one, the amounts are granted anew")
+	flags.StringVar(&im.Allocation, "allocation", "", "the allocations' `NAME`, such as 2028, to tell them from earlier ones")
+	flags.BoolVar(&im.order.OnTop, "on-top", false, "grant allocations with new names, though ones that were imported earlier are not listed")
 	flags.BoolVar(&im.order.LowerGrants, "lower-grants", false, "take back what an allocation has shrunk by")
 }
 

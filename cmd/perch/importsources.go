@@ -151,7 +151,7 @@ project is needed, and common synonyms are understood. A FILE of - is the input.
 
 Further columns are role, status and allocation id.`,
 		Example: `  perch import csv projects.csv --dry-run
-  perch import csv awards.csv --grant-from Awarded --divide-by 128 --allocation 2028`,
+  perch import csv awards.csv --grant-from Awarded --divide-by 128 --allocation 2028 --on-top`,
 		Args: takes(1, 1),
 	}
 	im.grantFlags(cmd, "the `COLUMN` that has the amounts")
