@@ -74,7 +74,7 @@ func (c *comparison) compare(d *dossier) {
 	found = append(found, c.compareEntries(d)...)
 	for i := range found {
 		f := &found[i]
-		f.Reservation, f.Project, f.SchedulerName = d.ID, d.Project, d.SchedulerName
+		f.Reservation, f.Project, f.SchedulerName = d.ID, d.Project, d.name()
 		f.Amount = cmp.Or(f.Amount, signedCost(f.NodeSeconds, d.Rate))
 	}
 	c.prescribe(d, found)
@@ -174,6 +174,7 @@ func (c *comparison) prescribe(d *dossier, found []Difference) {
 			refunded += e.Amount
 		}
 	}
+	adjusted := c.adjusted[d.name()]
 	for i := range found {
 		switch f := &found[i]; cause(f.Cause) {
 		case causeOvercharged, causeNotInHistory:
@@ -187,9 +188,10 @@ func (c *comparison) prescribe(d *dossier, found []Difference) {
 				remedy = "once it is over: " + remedy
 			}
 			f.settle(left, remedy)
-		case causeUndercharged:
-			left := -f.Amount - c.adjusted[d.SchedulerName]
-			f.settle(left, adjustment(d.Project, left, d.SchedulerName))
+		case causeUndercharged, causeAfterBackup:
+			left := -f.Amount - adjusted
+			adjusted = max(0, -left)
+			f.settle(left, adjustment(d.Project, left, d.name()))
 		case causeMisposted:
 			f.Remedy = "perch ledger verify"
 		}

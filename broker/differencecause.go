@@ -32,13 +32,14 @@ const (
 	causeUndercharged cause = "undercharged"
 	causeNotInHistory cause = "not_in_history"
 	causeNotInLedger  cause = "not_in_ledger"
+	causeAfterBackup  cause = "after_backup"
 	causeMisposted    cause = "misposted"
 )
 
 var (
 	lossActions = []string{"lost_nodes", "shortened"}
 	// tellingActions are the audit events that can account for a gap.
-	tellingActions = append([]string{"released", "released_some", "release_when_idle", "vanished", "extended"}, lossActions...)
+	tellingActions = append([]string{"released", "released_some", "release_when_idle", "vanished", "extended", "restored"}, lossActions...)
 )
 
 // befell reports whether one of these events lies between two moments, give or take.
@@ -82,8 +83,11 @@ func (c *comparison) causeOf(d *dossier, g gap) cause {
 		return causeOvercharged
 	}
 	why := c.whyFree(d, g)
+	if slices.Contains([]cause{causeVanished, causeLostNodes, causeUndone}, why) && d.learntByRestore(g) {
+		why = causeAfterBackup
+	}
 	// Perch acts at once, and learns of anything else by the next poll.
-	everyday := why == causeReleased || why == causeUnconfirmed || why == causeUndercharged
+	everyday := why == causeReleased || why == causeUnconfirmed || why == causeUndercharged || why == causeAfterBackup
 	if everyday && g.length() <= c.poll+clockSlack {
 		return causeTiming
 	}
@@ -128,6 +132,12 @@ func (d *dossier) releasedBy(g gap) bool {
 	return whole || partOrPutOff || waiting
 }
 
+// learntByRestore reports whether a restore is the first that befell it since the gap began.
+func (d *dossier) learntByRestore(g gap) bool {
+	i := slices.IndexFunc(d.events, func(e Event) bool { return e.At.After(g.from) })
+	return i >= 0 && d.events[i].Action == "restored"
+}
+
 // vanishedIn reports whether the gap began when it was last seen, before its end.
 func (d *dossier) vanishedIn(g gap) bool {
 	return !d.State.Live() && g.charged == 0 && !g.from.Before(d.SeenAt) && g.from.Before(d.End)
@@ -147,5 +157,6 @@ var explanations = map[cause]string{
 	causeOvercharged:  "it was deleted or cut down in the scheduler while Perch could not see that",
 	causeUndercharged: "it was made larger or longer in the scheduler, or nodes were put back, without Perch",
 	causeNotInHistory: "the history does not have that time. Accounting was off or out of reach then, its records were purged, or a log file is missing",
+	causeAfterBackup:  "that was after the backup that has been restored, so the charge for it was lost",
 	causeMisposted:    "its entries in the ledger do not add up to its usage",
 }

@@ -109,6 +109,14 @@ type dossier struct {
 	holdings []scheduler.Holding
 }
 
+// name is its name in the scheduler. One that is pending again has only the history's.
+func (d *dossier) name() string {
+	if d.SchedulerName == "" && len(d.holdings) > 0 {
+		return d.holdings[0].Name
+	}
+	return d.SchedulerName
+}
+
 func (c *comparison) inPeriod(db *gorm.DB) *gorm.DB {
 	return db.Model(&record{}).Where("scheduler_name <> '' AND start_at < ? AND end_at > ?", c.to.Unix(), c.from.Unix())
 }

@@ -225,3 +225,20 @@ func TestReconcileFindsAChargeWithTheRightTimeAndTheWrongAmount(t *testing.T) {
 	s.ok(s.db.Read(ctx).Exec("UPDATE ledger_entries SET amount = 2 * amount WHERE kind = 'charge'").Error)
 	equal(s.site, "altered", s.differences(), "misposted 0 perch ledger verify")
 }
+
+func TestReconcileFindsTheChargesThatARestoreLost(t *testing.T) {
+	s := &recorded{site: newSite(t, "")}
+	whole, shrunk := s.scheduled(1, 3*time.Hour), s.scheduled(2, 10*time.Hour)
+	s.watched(time.Hour)
+	s.watched(time.Hour)
+	backup := s.backUp()
+	s.watched(time.Hour)
+	s.must(s.Release(ctx, alice, shrunk.ID, Release{Nodes: 1}))
+	s.tick()
+	s.watched(2 * time.Hour)
+
+	s.restore(backup)
+	equal(s.site, "the differences", s.differences(), "after_backup -120 perch adjust csc000 --by -2; after_backup -60 perch adjust csc000 --by -1")
+	s.ok(refusal(s.Adjust(ctx, root, "csc000", -2*unit, "nodes held by "+whole.SchedulerName)))
+	equal(s.site, "with one corrected", s.differences(), "after_backup -120; after_backup -60 perch adjust csc000 --by -1")
+}

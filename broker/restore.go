@@ -66,12 +66,13 @@ func (b *Broker) CatchUp(ctx context.Context, who Actor, how CatchUpOptions) (Ca
 				hint("try again once it does; to restore without it: --as-is")
 		}
 	}
+	restored := happened("restored", "", "from a backup of %s", b.policy.Moment(how.MadeAt))
 	_, err := b.change(ctx, who, func(t *txn) (_ int64, err error) {
 		if result.NoticesDropped, err = t.dropOldWork(); err != nil {
 			return 0, err
 		}
 		if l != nil {
-			if result.Changes, err = t.catchUpAll(l); err != nil {
+			if result.Changes, err = t.catchUpAll(l, restored); err != nil {
 				return 0, err
 			}
 			if result.Unrecorded, err = t.unrecorded(l); err != nil {
@@ -81,7 +82,7 @@ func (b *Broker) CatchUp(ctx context.Context, who Actor, how CatchUpOptions) (Ca
 		if _, err := t.dropOldWork(); err != nil {
 			return 0, err
 		}
-		return 0, t.audit("restored", "", 0, "from a backup of "+t.policy.Moment(how.MadeAt))
+		return 0, t.audit(restored.action, "", 0, restored.detail)
 	})
 	return result, err
 }
@@ -91,7 +92,9 @@ func (t *txn) dropOldWork() (notices int64, err error) {
 	return dropped.RowsAffected, cmp.Or(dropped.Error, t.tx.Exec("DELETE FROM job_cancellations").Error)
 }
 
-func (t *txn) catchUpAll(l *look) ([]ReservationChange, error) {
+// catchUpAll begins each change with the event restored, by which Reconcile
+// tells the time that the backup lacks from time that was free.
+func (t *txn) catchUpAll(l *look, restored happening) ([]ReservationChange, error) {
 	var records []*record
 	if err := t.tx.Where("state IN ?", live).Order("id").Find(&records).Error; err != nil {
 		return nil, err
@@ -105,18 +108,23 @@ func (t *txn) catchUpAll(l *look) ([]ReservationChange, error) {
 		p.record.Book.JobEnds, p.record.Book.Sent = r.Book.JobEnds, r.Book.Sent
 		r = p.record
 		news = slices.DeleteFunc(append(news, p.news...), func(h happening) bool { return h.action == "" })
+		if len(news) > 0 {
+			changes = append(changes, ReservationChange{r.ID, r.Owner, was.State, r.State, describeAll(news)})
+			news = slices.Insert(news, 0, restored)
+		}
 		if err := cmp.Or(t.save(r, news...), t.saveGuests(r)); err != nil {
 			return nil, err
 		}
-		var details []string
-		for _, h := range news {
-			details = append(details, h.action+": "+h.detail)
-		}
-		if len(details) > 0 {
-			changes = append(changes, ReservationChange{r.ID, r.Owner, was.State, r.State, strings.Join(details, "; ")})
-		}
 	}
 	return changes, nil
+}
+
+func describeAll(news []happening) string {
+	details := make([]string, len(news))
+	for i, h := range news {
+		details[i] = strings.ReplaceAll(h.action, "_", " ") + ": " + h.detail
+	}
+	return strings.Join(details, "; ")
 }
 
 // catchUp takes the scheduler's word for a reservation that was to hold nodes.

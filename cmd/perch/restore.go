@@ -149,6 +149,9 @@ func (r *restoration) say(c *call) {
 		}
 		c.table("  ", rows)
 	}
+	if !r.DryRun {
+		c.say("what was charged after the backup is lost; to find it: perch reconcile")
+	}
 	if !r.DryRun && r.Replaced == "" {
 		c.say("tokens that were revoked after the backup work again; to end all: perch token rotate --revoke-old")
 	}
