@@ -23,7 +23,7 @@ func (t *txn) applyImport(source string, before standings, changes []ProjectChan
 	if err := w.writeProjects(before, changes); err != nil {
 		return err
 	}
-	if err := w.writeMembers(changes); err != nil {
+	if err := w.writeMembers(before, changes); err != nil {
 		return err
 	}
 	if err := w.writeGrants(changes); err != nil {
@@ -56,9 +56,21 @@ func (w importWriter) writeProjects(before standings, changes []ProjectChange) e
 	return rows.Flush()
 }
 
-func (w importWriter) writeMembers(changes []ProjectChange) error {
-	rows := database.Insert(w.tx, "members", "project, username, is_lead", "ON CONFLICT (project, username) DO UPDATE SET is_lead = excluded.is_lead")
+// writeMembers deletes those whose role changes and adds them anew, since an
+// INSERT that need not look for a conflict is quicker.
+func (w importWriter) writeMembers(before standings, changes []ProjectChange) error {
 	var leavers [][]any
+	for _, c := range changes {
+		for _, user := range slices.Concat(c.Removed, c.Demoted, c.NewLeads) {
+			if _, isMember := before[c.Handle].isLead[user]; isMember {
+				leavers = append(leavers, []any{c.Handle, user})
+			}
+		}
+	}
+	if err := database.DeleteIn(w.tx, "members", "project, username", leavers); err != nil {
+		return err
+	}
+	rows := database.Insert(w.tx, "members", "project, username, is_lead", "")
 	for _, c := range changes {
 		if !c.changesMembers() {
 			continue
@@ -70,15 +82,9 @@ func (w importWriter) writeMembers(changes []ProjectChange) error {
 		for _, user := range change.Leads {
 			rows.Add(c.Handle, user, true)
 		}
-		for _, user := range change.Remove {
-			leavers = append(leavers, []any{c.Handle, user})
-		}
 		w.addEvent("members_changed", c.Handle, change.describe())
 	}
-	if err := rows.Flush(); err != nil {
-		return err
-	}
-	return database.DeleteIn(w.tx, "members", "project, username", leavers)
+	return rows.Flush()
 }
 
 func (w importWriter) writeGrants(changes []ProjectChange) error {
