@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +14,9 @@ import (
 	"perch/accounting"
 	"perch/internal/database"
 )
+
+// verifyBatch is how many rows are read at once.
+const verifyBatch = 500
 
 // VerifyLedger recomputes every balance from the entries, and every charge and
 // hold from the reservations' usage, and holds what admins posted to the audit
@@ -35,7 +40,7 @@ func verifyLedger(tx *gorm.DB, clock func() time.Time) (*accounting.Verification
 	}
 	now := wholeSecond(clock()) // after the snapshot's moment, so no record is newer
 	var batch []*record
-	return v, tx.FindInBatches(&batch, 500, func(*gorm.DB, int) error {
+	return v, tx.FindInBatches(&batch, verifyBatch, func(*gorm.DB, int) error {
 		claims := make([]accounting.Claim, len(batch))
 		for i, r := range batch {
 			claims[i] = accounting.Claim{Bill: r.bill(now), End: cmp.Or(r.ReleasedAt, r.End), CommittedAt: r.committed}
@@ -54,36 +59,41 @@ type decision struct {
 // since no other figure says what they should be.
 func verifyDecisions(tx *gorm.DB, v *accounting.Verification) error {
 	kinds := []accounting.Kind{accounting.Grant, accounting.Adjustment, accounting.Refund}
-	var entries []accounting.Entry
+	unpaired := map[decision][]int64{} // the ids of the events
 	var events []Event
-	if err := tx.Omit("reason").Where("kind IN ?", kinds).Order("id").Find(&entries).Error; err != nil {
+	err := tx.Where("action IN ?", kinds).FindInBatches(&events, verifyBatch, func(*gorm.DB, int) error {
+		for _, e := range events {
+			unpaired[e.decision()] = append(unpaired[e.decision()], e.ID)
+		}
+		return nil
+	}).Error
+	if err != nil {
 		return err
 	}
-	if err := tx.Where("action IN ?", kinds).Order("id").Find(&events).Error; err != nil {
-		return err
-	}
-	unpaired := map[decision]int{}
-	for _, e := range events {
-		unpaired[e.decision()]++
-	}
-	disagree := func(d decision, entry int64, format string) {
-		v.Disagreements = append(v.Disagreements, accounting.Disagreement{Code: "audit", Project: d.project, Reservation: d.reservation, Entry: entry,
-			Message: fmt.Sprintf(format, fmt.Sprintf("%s of %.40s at %s", d.kind, d.amount, time.Unix(d.at, 0).UTC().Format(time.RFC3339)))})
-	}
-	for _, e := range entries {
-		if d := (decision{e.Project, string(e.Kind), e.Amount.String(), e.Reservation, e.PostedAt.Unix()}); unpaired[d] > 0 {
-			unpaired[d]--
-		} else {
-			disagree(d, e.ID, "the audit trail has no %s")
+	var entries []accounting.Entry
+	err = tx.Where("kind IN ?", kinds).FindInBatches(&entries, verifyBatch, func(*gorm.DB, int) error {
+		for _, e := range entries {
+			d := decision{e.Project, string(e.Kind), e.Amount.String(), e.Reservation, e.PostedAt.Unix()}
+			if len(unpaired[d]) == 0 {
+				v.Disagreements = append(v.Disagreements, d.disagreement(e.ID, "the audit trail has no"))
+			} else if unpaired[d] = unpaired[d][1:]; len(unpaired[d]) == 0 {
+				delete(unpaired, d)
+			}
+		}
+		return nil
+	}).Error
+	byEvent := func(a, b decision) int { return cmp.Compare(unpaired[a][0], unpaired[b][0]) }
+	for _, d := range slices.SortedFunc(maps.Keys(unpaired), byEvent) {
+		for range unpaired[d] {
+			v.Disagreements = append(v.Disagreements, d.disagreement(0, "the ledger lacks the audit trail's"))
 		}
 	}
-	for _, e := range events {
-		if d := e.decision(); unpaired[d] > 0 {
-			unpaired[d]--
-			disagree(d, 0, "the ledger lacks the audit trail's %s")
-		}
-	}
-	return nil
+	return err
+}
+
+func (d decision) disagreement(entry int64, complaint string) accounting.Disagreement {
+	return accounting.Disagreement{Code: "audit", Project: d.project, Reservation: d.reservation, Entry: entry,
+		Message: fmt.Sprintf("%s %s of %.40s at %s", complaint, d.kind, d.amount, time.Unix(d.at, 0).UTC().Format(time.RFC3339))}
 }
 
 // decision reads the amount with which describeEntry begins.
