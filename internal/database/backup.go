@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -53,7 +54,8 @@ func (db *DB) BackUp(ctx context.Context, path string, now time.Time) (Backup, e
 
 	m := manifest{Format: backupFormat, MadeAt: now.UTC().Truncate(time.Second)}
 	if err := db.dump(ctx, partial.Name(), &m); err != nil {
-		return Backup{}, fmt.Errorf("no backup was made: %w", err)
+		// An interrupted check must not pass for damage.
+		return Backup{}, fmt.Errorf("no backup was made: %w", cmp.Or(ctx.Err(), err))
 	}
 	if err := partial.Sync(); err != nil {
 		return Backup{}, err

@@ -110,6 +110,8 @@ func (u *Unpacked) Close() error {
 // Restore replaces all that db holds by a backup, in one transaction. db comes
 // from OpenAlone.
 func (db *DB) Restore(ctx context.Context, backup *Unpacked) error {
-	_, err := db.load(ctx, backup.DB, lostIDs)
-	return err
+	if _, err := db.load(ctx, backup.DB, lostIDs); err != nil {
+		return fmt.Errorf("nothing was restored: %w", err)
+	}
+	return nil
 }
