@@ -37,7 +37,7 @@ func (h *Host) SubmitLine(p scheduler.Place, path string) []string {
 	add(p.Reservation != "", "--reservation", p.Reservation)
 	add(p.Account != "", "--account", p.Account)
 	add(p.Nodes > 0, "--nodes", strconv.Itoa(p.Nodes))
-	add(p.Limit > 0, "--time", p.Limit.String())
+	add(p.Limit > 0, "--duration", p.Limit.String())
 	return append(line, check.Operand(path))
 }
 
