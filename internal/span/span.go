@@ -43,7 +43,7 @@ var (
 )
 
 var units = map[string]time.Duration{
-	"ms": time.Millisecond,
+	"us": time.Microsecond, "ms": time.Millisecond,
 
 	"s": time.Second, "sec": time.Second, "secs": time.Second, "second": time.Second, "seconds": time.Second,
 	"m": time.Minute, "min": time.Minute, "mins": time.Minute, "minute": time.Minute, "minutes": time.Minute,
