@@ -5,10 +5,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"perch/api/client"
 	"perch/internal/slacktest"
@@ -62,7 +65,16 @@ func newPair(t *testing.T, slurm *testcluster.Cluster, partition string) *pair {
 	return p
 }
 
-func (p *pair) pauseFirst() { check(syscall.Kill(p.first.PID(), syscall.SIGSTOP)) }
+// pauseFirst returns once every thread has stopped, which on a busy host is well after the signal.
+func (p *pair) pauseFirst() {
+	check(syscall.Kill(p.first.PID(), syscall.SIGSTOP))
+	testcluster.Eventually(p.t, "the first to stop", func() bool {
+		return !slices.ContainsFunc(must(procfs.AllThreads(p.first.PID())), func(thread procfs.Proc) bool {
+			stat, err := thread.Stat()
+			return err != nil || stat.State != "T"
+		})
+	})
+}
 
 // wakeFirst returns once the first knows that it has been replaced.
 func (p *pair) wakeFirst() {
