@@ -32,6 +32,14 @@ func TestLegalProgramsGetNoErrorAndKeepTheirResults(t *testing.T) {
 	})
 }
 
+func TestAPreloadedAllocatorGetsItsOwnMemoryBack(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.MPIs[1]
+	cmd := command(t, nil, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "right"))
+	cmd.Env = append(cmd.Env, "LD_PRELOAD=libc_malloc_debug.so.0", "MALLOC_CHECK_=3")
+	finish(t, cmd).wantClean(t)
+}
+
 func TestTheRightTwinsOfFatalFaultsGetNoFinding(t *testing.T) {
 	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
 		check(t, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "right")).wantClean(t)

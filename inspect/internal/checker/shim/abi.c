@@ -52,7 +52,7 @@ bool abi_plausible(enum kind kind, handle value)
 static void find_private_library(void)
 {
 	for (struct link_map *module = _r_debug.r_map; module; module = module->l_next) {
-		if (!strstr(module->l_name, "/libmpi"))
+		if (!strstr(module->l_name, "/libmpi") && !strstr(module->l_name, "/libopen_mpi"))
 			continue;
 		void *candidate = dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD);
 		if (candidate && dlsym(candidate, "PMPI_Init")) {
@@ -86,12 +86,17 @@ static bool is_mpich(void)
 	static char version[8192];
 	int length;
 	int (*describe)(char *, int *) = dlsym(library, "PMPI_Get_library_version");
-	Dl_info where;
-	/* MPICH also builds the standard ABI, whose constants differ. */
-	if (!describe || !dladdr(describe, &where) || strstr(where.dli_fname, "libmpi_abi"))
+	if (!describe)
 		return false;
 	describe(version, &length);
 	return strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI");
+}
+
+/* Both families also build the standard ABI, whose constants differ. Open MPI's still has its own variables, in libopen_mpi. */
+static bool is_standard_abi(void)
+{
+	Dl_info where;
+	return dladdr(targets[CALL_Init].real, &where) && strstr(where.dli_fname, "libmpi_abi");
 }
 
 bool abi_detect(void)
@@ -99,6 +104,8 @@ bool abi_detect(void)
 	if (!dlsym(library, "PMPI_Init"))
 		find_private_library();
 	find_functions();
+	if (is_standard_abi())
+		return false;
 	if (variable("ompi_mpi_comm_world"))
 		abi = open_mpi;
 	else if (is_mpich())

@@ -207,6 +207,7 @@ unsigned hearsay_flush(const struct call *c);
 unsigned hearsay_meeting(const struct call *c, unsigned flags);
 
 /* memory.c */
+extern _Atomic bool stacks_switched;
 void memory_start(void);
 void memory_find_stack(struct thread *thread);
 void memory_free_mem(struct call *c, const void *base);
@@ -214,7 +215,8 @@ void memory_free_mem(struct call *c, const void *base);
 /* True for a variable of a function that has returned. */
 static inline bool memory_out_of_scope(const struct call *c, uintptr_t address)
 {
-	return c->thread->stack_low <= address && address < (uintptr_t)c->frame && (uintptr_t)c->frame < c->thread->stack_high;
+	return c->thread->stack_low <= address && address < (uintptr_t)c->frame && (uintptr_t)c->frame < c->thread->stack_high &&
+	       !stacks_switched;
 }
 
 /* tags.c */
@@ -223,6 +225,7 @@ int32_t tags_step(uint32_t site, int32_t tag);
 void tags_relate(struct event *event);
 
 /* site.c */
+struct link_map *link_map_of(uintptr_t address);
 struct site *site_of(enum call_id id, const void *return_address);
 uint32_t site_in_program(struct site *site, const void *frame);
 const char *module_of(uintptr_t address, uintptr_t *offset);

@@ -2,6 +2,15 @@
 #include "shim.h"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <ucontext.h>
+
+/* The version of free that programs are linked to. */
+#ifdef __x86_64__
+#define FIRST_GLIBC "GLIBC_2.2.5"
+#else
+#define FIRST_GLIBC "GLIBC_2.17"
+#endif
 
 /* A stack without a limit seems to reach down to the next mapping. */
 enum { MAX_STACK_BYTES = 64 << 20 };
@@ -23,10 +32,37 @@ void memory_find_stack(struct thread *thread)
 	thread->stack_low = thread->stack_high - (size < MAX_STACK_BYTES ? size : MAX_STACK_BYTES);
 }
 
+_Atomic bool stacks_switched;
+
+/* A coroutine's stack may be an array on its thread's, above variables that are still in use. */
+__attribute__((visibility("default"))) int swapcontext(ucontext_t *restrict from, const ucontext_t *restrict to)
+{
+	static int (*_Atomic next)(ucontext_t *, const ucontext_t *);
+	if (!next) {
+		stacks_switched = true;
+		next = (int (*)(ucontext_t *, const ucontext_t *))dlsym(RTLD_NEXT, "swapcontext");
+	}
+	return next(from, to);
+}
+
+/* The allocator's function that the program would get without this library. dlsym alone passes over
+ * glibc's libc_malloc_debug.so, which has only versioned symbols, and dlvsym over allocators that have none. */
+static void *allocator_function(const char *name)
+{
+	void *plain = dlsym(RTLD_NEXT, name), *versioned = dlvsym(RTLD_NEXT, name, FIRST_GLIBC);
+	if (!versioned || versioned == plain)
+		return plain;
+	const struct link_map *plain_module = link_map_of((uintptr_t)plain);
+	for (const struct link_map *module = link_map_of((uintptr_t)versioned); module; module = module->l_next)
+		if (module == plain_module)
+			return versioned;
+	return plain;
+}
+
 void memory_start(void)
 {
 	Dl_info freeing, measuring;
-	void *measure = dlsym(RTLD_NEXT, "malloc_usable_size");
+	void *measure = allocator_function("malloc_usable_size");
 	if (dladdr(next_free, &freeing) && dladdr(measure, &measuring) && freeing.dli_fbase == measuring.dli_fbase)
 		usable_size = measure;
 }
@@ -63,7 +99,7 @@ static __attribute__((constructor, noinline)) void find_free(void)
 	if (searching)
 		return;
 	searching = true;
-	next_free = (void (*)(void *))dlsym(RTLD_NEXT, "free");
+	next_free = (void (*)(void *))allocator_function("free");
 	searching = false;
 }
 

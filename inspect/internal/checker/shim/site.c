@@ -18,9 +18,10 @@ static const struct {
 	{"libmpichfort", FROM_FORTRAN_BINDING}, {"libmpifort", FROM_FORTRAN_BINDING},
 	{"libmpi_cxx", FROM_CXX_BINDING}, {"libmpichcxx", FROM_CXX_BINDING}, {"libmpicxx", FROM_CXX_BINDING},
 	{"mca_", FROM_MPI}, {"libmca_", FROM_MPI}, {"libopen-pal", FROM_MPI}, {"libompi", FROM_MPI},
+	{"libopen_mpi", FROM_MPI},
 };
 
-static struct link_map *link_map_of(uintptr_t address)
+struct link_map *link_map_of(uintptr_t address)
 {
 	Dl_info info;
 	struct link_map *module;

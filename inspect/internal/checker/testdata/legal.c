@@ -3,6 +3,7 @@
 #include "cases.h"
 
 #include <pthread.h>
+#include <ucontext.h>
 
 CASE(nothing_to_transfer)
 {
@@ -502,6 +503,34 @@ CASE(threads_and_handles)
 		pthread_join(threads[i], NULL);
 		MPI_Comm_free(&lanes[i]);
 	}
+}
+
+static ucontext_t caller, coroutine;
+static MPI_Request handed_over;
+
+static void complete_for_caller(void)
+{
+	MPI_Send(&rank, 1, MPI_INT, next, 0, comm);
+	MPI_Wait(&handed_over, IGNORE);
+}
+
+static void receive_and_yield(void)
+{
+	int value;
+	MPI_Irecv(&value, 1, MPI_INT, previous, 0, comm, &handed_over);
+	swapcontext(&caller, &coroutine);
+	REQUIRE(value == previous);
+}
+
+/* The buffer is below the frame that waits for it, and yet in scope. */
+CASE(coroutine_on_the_stack)
+{
+	char stack[1 << 18];
+	getcontext(&coroutine);
+	coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+	coroutine.uc_link = &caller;
+	makecontext(&coroutine, complete_for_caller, 0);
+	receive_and_yield();
 }
 
 static void *send_late(void *unused)
