@@ -15,6 +15,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"perch/inspect/internal/launcher"
 )
 
 // Options describe a run.
@@ -81,31 +83,19 @@ func runIn(ctx context.Context, dir folder, library string, options Options, say
 	cmd.Env = append(os.Environ(), dir.environment()...)
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, graceTime
 	started := time.Now()
-	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("cannot start the job: %w", err)
+	ended, err := launcher.Start(cmd)
+	if err != nil {
+		return nil, err
 	}
-	ended := make(chan struct{})
-	go func() {
-		_ = cmd.Wait() // the status is in cmd.ProcessState
-		close(ended)
-	}()
 	m.follow(ended, endJob)
 
 	if err := m.unchecked(cmd.ProcessState); err != nil {
 		return nil, err
 	}
-	result := m.result(ending{status: exitStatus(cmd.ProcessState), interrupted: ctx.Err() != nil})
+	result := m.result(ending{status: launcher.ExitStatus(cmd.ProcessState), interrupted: ctx.Err() != nil})
 	result.Command, result.Folder = options.Command, string(dir)
 	result.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
 	return result, nil
-}
-
-// exitStatus is the status as a shell would give it.
-func exitStatus(state *os.ProcessState) int {
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return state.ExitCode()
 }
 
 // unchecked says why there is nothing to report, if that is so.

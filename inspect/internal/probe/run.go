@@ -8,13 +8,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
 
 	"perch/inspect/internal/finding"
+	"perch/inspect/internal/launcher"
 	"perch/inspect/internal/probefile"
 	"perch/inspect/internal/secret"
 	"perch/internal/plain"
@@ -132,32 +132,19 @@ func launch(ctx context.Context, command []string, dir string, options Options) 
 		go stopJob(cmd.Process, dir) // a scheduler may end the job meanwhile, and then time is short
 		return nil
 	}
-	// Jobs ask for these as a warning of the time limit, to write a checkpoint.
-	warnings := make(chan os.Signal, 2)
-	signal.Notify(warnings, syscall.SIGUSR1, syscall.SIGUSR2)
-	defer close(warnings)
-	defer signal.Stop(warnings)
-	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("cannot start the job: %w", err)
+	ended, err := launcher.Start(cmd)
+	if err != nil {
+		return nil, err
 	}
-	go func() {
-		for s := range warnings {
-			_ = cmd.Process.Signal(s) // it may have ended
-		}
-	}()
-	_ = cmd.Wait() // the status is in cmd.ProcessState
-	end := &ending{Time: time.Now().UTC(), Status: cmd.ProcessState.ExitCode(), Interrupted: ctx.Err() != nil}
-	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		end.Status = 128 + int(status.Signal())
-	}
-	return end, nil
+	<-ended
+	return &ending{Time: time.Now().UTC(), Status: launcher.ExitStatus(cmd.ProcessState), Interrupted: ctx.Err() != nil}, nil
 }
 
 // stopJob calls the roll first, since srun and Hydra answer SIGTERM by killing their ranks.
-func stopJob(launcher *os.Process, dir string) {
+func stopJob(job *os.Process, dir string) {
 	journals, _ := os.ReadDir(filepath.Join(dir, journalFolder))
 	newRollCall(dir, len(journals)).call(len(journals))
-	_ = launcher.Signal(syscall.SIGTERM) // it may have ended
+	_ = job.Signal(syscall.SIGTERM) // it may have ended
 }
 
 // Recover makes the report from a run's folder, however the run ended.
