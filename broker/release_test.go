@@ -165,6 +165,7 @@ func TestAPartialReleaseIsUndoneIfAJobGetsThereFirst(t *testing.T) {
 		s.contains(s.get(r.ID).Problem, "a job runs on them")
 		s.pass(time.Hour)
 		s.balance(2*unit, 6*unit)
+		equal(s, "the problem after a release", s.must(s.Release(ctx, alice, r.ID, Release{Force: true})).Problem, "")
 	})
 }
 

@@ -106,7 +106,8 @@ type Status struct {
 	SubmitLine []string
 	// Changing: the scheduler has yet to confirm the last change.
 	Changing bool
-	// Problem is why the scheduler refused the last change, which was undone.
+	// Problem is why the scheduler refused the last change, which was undone. It
+	// is empty once the charge has stopped.
 	Problem string
 }
 
@@ -247,10 +248,12 @@ func (b *Broker) view(r *record, now time.Time) Reservation {
 		Cost:               accounting.Cost(r.committed(now), r.Rate),
 		Usage:              r.Book.Usage,
 		NodeNames:          held.Names,
-		Problem:            r.Book.Problem,
 		Changing:           r.State == Approved || r.State == Releasing,
 	}
 	v.Charged = accounting.Cost(v.ChargedNodeSeconds, r.Rate)
+	if r.State.holds() {
+		v.Problem = r.Book.Problem
+	}
 	if r.State == Pending {
 		v.Cost = accounting.Cost(r.terms().NodeSeconds(), r.Rate)
 	}
