@@ -58,7 +58,7 @@ func newBackupCommand() *cobra.Command {
 moment, and read that back to check it. It never overwrites a file. Only this
 account can read it, since it holds the signing key and users' reports.`,
 		Example: `  perch backup --config perch.yaml /var/backups/perch/$(date +%F).backup`,
-		GroupID: groupAdmin,
+		GroupID: groupServer,
 		Args:    takes(1, 1),
 	}, func(c *call, settings config.Config) error {
 		db, err := settings.OpenDatabaseWith(c.ctx, database.OpenExisting)
@@ -83,7 +83,7 @@ configuration's "database" names, and compare every table afterwards. Stop the
 server first. Ids, tokens and waiting notices all carry over. The SQLite file is
 kept as perch.db.moved.`,
 		Example: "  perch move-database --config perch.yaml",
-		GroupID: groupAdmin,
+		GroupID: groupServer,
 		Args:    takes(0, 0),
 	}, func(c *call, settings config.Config) error {
 		dsn, err := settings.Database.Reveal()

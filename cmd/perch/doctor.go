@@ -38,7 +38,7 @@ to reach the nodes. The exit status is 1 if there is a fault.`,
 		Example: `  sudo -u perch perch doctor --user alice
   perch doctor --job 4812
   perch doctor --nodes 0`,
-		GroupID: groupAdmin,
+		GroupID: groupServer,
 		Args:    takes(0, 0),
 	}
 	flags := cmd.Flags()

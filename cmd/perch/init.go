@@ -29,7 +29,7 @@ TLS there, on every address. One without a port is taken for a proxy's.`,
 		Example: `  sudo perch init
   sudo perch init --admins carol,dave --partition debug --url https://perch.example.org:8640
   perch init --config perch.yaml --scheduler local`,
-		GroupID: groupAdmin,
+		GroupID: groupServer,
 		Args:    takes(0, 0),
 	}
 	flags := cmd.Flags()

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +30,8 @@ var inspectionListing = listing[client.Inspection]{
 	none:   "no inspections that you can read",
 	header: []string{"ID", "KIND", "JOB", "OWNER", "STARTED", "STATE", "SUMMARY"},
 	row: func(i client.Inspection) []string {
-		return []string{fmt.Sprint(i.ID), i.Kind, i.Job, i.Owner, moment(i.StartedAt), string(i.State) + onlyIf(i.Shared, ", shared") + onlyIf(!i.ReportDeletedAt.IsZero(), ", deleted"), i.Summary}
+		summary, _, _ := strings.Cut(i.Summary, "\n") // a failure's next step follows
+		return []string{fmt.Sprint(i.ID), i.Kind, i.Job, i.Owner, moment(i.StartedAt), string(i.State) + onlyIf(i.Shared, ", shared") + onlyIf(!i.ReportDeletedAt.IsZero(), ", deleted"), summary}
 	},
 }
 

@@ -15,7 +15,7 @@ import (
 func init() { register(newLedgerCommand) }
 
 func newLedgerCommand() *cobra.Command {
-	return parent(&cobra.Command{Use: "ledger", Short: "Check that the ledger adds up", GroupID: groupAdmin}, newLedgerVerifyCommand())
+	return parent(&cobra.Command{Use: "ledger", Short: "Check that the ledger adds up", GroupID: groupServer}, newLedgerVerifyCommand())
 }
 
 func newLedgerVerifyCommand() *cobra.Command {

@@ -24,7 +24,7 @@ func newLocalCommand() *cobra.Command {
 	config := schedulers.Config{Type: schedulers.Local}
 	cmd := &cobra.Command{
 		Use:     "local",
-		GroupID: groupAdmin,
+		GroupID: groupServer,
 		Short:   "Submit, list and cancel jobs on the local scheduler",
 		Long: `The local scheduler treats this host's cores as nodes, for trying Perch without
 a cluster. These commands are its sbatch, squeue and scancel.`,

@@ -31,6 +31,7 @@ const (
 	groupReserve = "reserve"
 	groupInspect = "inspect"
 	groupAdmin   = "admin"
+	groupServer  = "server"
 )
 
 // commands holds a constructor for each top-level command. A command's file
@@ -50,7 +51,8 @@ func newRoot() *cobra.Command {
 	root.AddGroup(
 		&cobra.Group{ID: groupReserve, Title: "Getting nodes:"},
 		&cobra.Group{ID: groupInspect, Title: "Inspecting jobs (no server needed):"},
-		&cobra.Group{ID: groupAdmin, Title: "Running a site:"},
+		&cobra.Group{ID: groupAdmin, Title: "Requests, projects and funds:"},
+		&cobra.Group{ID: groupServer, Title: "Running the server:"},
 	)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return misuse(cmd, "%v", err)

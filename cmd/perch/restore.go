@@ -45,7 +45,7 @@ only until it was last seen, and what may have been withdrawn needs a new
 approval. No notice is sent again.`,
 		Example: `  perch restore --config perch.yaml --dry-run monday.backup
   perch restore --config perch.yaml --replace monday.backup`,
-		GroupID: groupAdmin,
+		GroupID: groupServer,
 		Args:    takes(1, 1),
 	}
 	cmd.Flags().BoolVar(&r.DryRun, "dry-run", false, "only check the backup and show what would change; the server may run")

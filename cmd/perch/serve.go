@@ -43,7 +43,7 @@ It needs no root: only the scheduler's operator role. It logs to standard error.
 SIGTERM lets running requests finish; reservations outlive the server.`,
 		Example: `  perch serve --sample-config > perch.yaml
   perch serve --config perch.yaml`,
-		GroupID: groupAdmin,
+		GroupID: groupServer,
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if sample {

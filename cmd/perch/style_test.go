@@ -92,6 +92,8 @@ func TestMisuseNamesTheFlagsAndTheHelp(t *testing.T) {
 		"deny 3":                        "--reason is needed",
 		"extend 3":                      "--by or --end is needed",
 		"release 3 --when-idle --force": "--force and --when-idle do not go together",
+		"stack 4815":                    "such as --job",
+		"extend 3 2h":                   "put its flag before it",
 		"view":                          "an argument is missing",
 		"stack --timeout 30":            "30m for minutes",
 	} {

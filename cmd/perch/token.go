@@ -48,7 +48,7 @@ database of --config or /etc/perch/perch.yaml, whether or not the server runs,
 and can issue anyone's.`,
 		Example: `  export PERCH_TOKEN=$(perch token --config perch.yaml --user alice)
   perch token --label "nightly statement" --lifetime 90d`,
-		GroupID: groupAdmin,
+		GroupID: groupServer,
 		Args:    takes(0, 0),
 	}
 	cmd.PersistentFlags().StringVarP(&store.file, "config", "c", "", "work on the database of the server with this configuration `FILE`")

@@ -19,8 +19,10 @@ func takes(least, most int) cobra.PositionalArgs {
 		switch {
 		case len(args) < least:
 			return misuse(cmd, "an argument is missing")
+		case len(args) > most && most == 0 && cmd.Flags().Lookup("job") != nil:
+			return misuse(cmd, "%.80q needs a flag before it, such as --job", args[0])
 		case len(args) > most:
-			return misuse(cmd, "%.80q is one argument too many; a value with spaces needs quotes", args[most])
+			return misuse(cmd, "%.80q is one argument too many: put its flag before it, or quotes round a value with spaces", args[most])
 		}
 		return nil
 	}
