@@ -7,7 +7,6 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"perch/api/client"
 	"perch/api/internal/wire"
 	"perch/broker"
+	"perch/internal/lazy"
 	"perch/internal/plain"
 	"perch/internal/when"
 )
@@ -106,7 +106,7 @@ func numberOrBlank(n int64) string {
 
 // formula matches where a spreadsheet could begin one. That is not only at the
 // start of a cell: in many countries it splits a line at each semicolon.
-var formula = regexp.MustCompile(`(^|[;\t\r\n])([ "]*[-=+@＝＋－＠])`)
+var formula = lazy.Regexp(`(^|[;\t\r\n])([ "]*[-=+@＝＋－＠])`)
 
 // inert keeps users' text from running in a spreadsheet or on a terminal.
-func inert(text string) string { return formula.ReplaceAllString(plain.Lines(text), "$1'$2") }
+func inert(text string) string { return formula().ReplaceAllString(plain.Lines(text), "$1'$2") }

@@ -5,20 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 
 	"perch/inspect/internal/node"
 	"perch/inspect/internal/rankset"
+	"perch/internal/lazy"
 )
 
 var (
-	jobID = regexp.MustCompile(`^\w[\w.+@\[\]-]*$`)
+	jobID = lazy.Regexp(`^\w[\w.+@\[\]-]*$`)
 	// PBS puts its server's name after the dot, and Slurm a step's number.
-	jobStep = regexp.MustCompile(`^([\d_+]+)\.(\d+)$`)
+	jobStep = lazy.Regexp(`^([\d_+]+)\.(\d+)$`)
 )
 
 func splitStep(id string) (job, step string) {
-	if m := jobStep.FindStringSubmatch(id); m != nil {
+	if m := jobStep().FindStringSubmatch(id); m != nil {
 		return m[1], m[2]
 	}
 	return id, ""

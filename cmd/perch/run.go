@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
+	"perch/internal/lazy"
 	"perch/internal/schedulers"
 	"perch/internal/span"
 	"perch/scheduler"
@@ -98,7 +98,7 @@ func (c *call) submit(session scheduler.Session, place scheduler.Place, script [
 	return c.print(submitted, func() { c.say("%s", job) })
 }
 
-var directive = regexp.MustCompile(`(?m)^#(SBATCH|PBS)\s`)
+var directive = lazy.Regexp(`(?m)^#(SBATCH|PBS)\s`)
 
 func hasDirectives(path string) bool {
 	const head = 16 << 10
@@ -111,7 +111,7 @@ func hasDirectives(path string) bool {
 	}
 	defer file.Close()
 	text, _ := io.ReadAll(io.LimitReader(file, head)) // whoever runs it reports why it cannot be read
-	return !slices.Contains(text, 0) && directive.Match(text)
+	return !slices.Contains(text, 0) && directive().Match(text)
 }
 
 // enter fetches a reservation that the scheduler holds, and adopts that scheduler.

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"perch/inspect"
+	"perch/internal/lazy"
 	"perch/internal/schedulers"
 	"perch/scheduler"
 )
@@ -84,10 +84,10 @@ func explainStatus(cmd *cobra.Command, status string) error {
 }
 
 // bareJobID leaves out PBS's "4815.head", which a mistyped "4815.out" resembles.
-var bareJobID = regexp.MustCompile(`^(?:local-)?\d+(?:[_+]\d+)?$`)
+var bareJobID = lazy.Regexp(`^(?:local-)?\d+(?:[_+]\d+)?$`)
 
 // namesJob reports whether an argument is a job's id rather than a file.
 func namesJob(argument string) bool {
 	_, err := os.Stat(argument)
-	return errors.Is(err, fs.ErrNotExist) && bareJobID.MatchString(argument)
+	return errors.Is(err, fs.ErrNotExist) && bareJobID().MatchString(argument)
 }

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
@@ -39,7 +39,7 @@ type partition struct {
 }
 
 // amount is a value that a chunk uses up, rather than one that picks nodes.
-var amount = regexp.MustCompile(`(?i)^\d+([kmgtp]?[bw])?$`)
+var amount = lazy.Regexp(`(?i)^\d+([kmgtp]?[bw])?$`)
 
 // partitions returns the ordinary queues, and the default one again under "".
 func (s *Server) partitions(ctx context.Context, vnodes []block) ([]partition, error) {
@@ -53,13 +53,13 @@ func (s *Server) partitions(ctx context.Context, vnodes []block) ([]partition, e
 	}
 	all := []partition{{}}
 	for _, queue := range queues {
-		if reservationQueue.MatchString(queue.id) {
+		if reservationQueue().MatchString(queue.id) {
 			continue
 		}
 		p := partition{name: queue.id, marks: map[string]string{}}
 		p.owns = slices.ContainsFunc(vnodes, func(v block) bool { return v.keys["queue"] == queue.id })
 		for key, value := range queue.keys {
-			if resource, ok := strings.CutPrefix(key, "default_chunk."); ok && !amount.MatchString(value) {
+			if resource, ok := strings.CutPrefix(key, "default_chunk."); ok && !amount().MatchString(value) {
 				p.marks[resource] = value
 			}
 		}
@@ -85,7 +85,7 @@ func (p partition) has(vnode block) bool {
 }
 
 // unusable matches the states in which a vnode takes no job.
-var unusable = regexp.MustCompile(`(?i)down|offline|unknown|stale|unresolvable|maintenance`)
+var unusable = lazy.Regexp(`(?i)down|offline|unknown|stale|unresolvable|maintenance`)
 
 // hosts merges vnodes into the hosts that they are parts of.
 func hosts(vnodes []block, partitions []partition) []scheduler.Node {
@@ -99,7 +99,7 @@ func hosts(vnodes []block, partitions []partition) []scheduler.Node {
 		node := &nodes[index[name]]
 		cpus, _ := strconv.Atoi(vnode.keys["resources_available.ncpus"])
 		node.CPUs += cpus
-		node.Down = node.Down || unusable.MatchString(vnode.keys["state"])
+		node.Down = node.Down || unusable().MatchString(vnode.keys["state"])
 		for _, p := range partitions {
 			if cpus > 0 && p.has(vnode) && !slices.Contains(node.Partitions, p.name) {
 				node.Partitions = append(node.Partitions, p.name)

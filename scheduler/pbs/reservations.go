@@ -3,11 +3,11 @@ package pbs
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
@@ -16,7 +16,7 @@ const resvHeading = "Resv ID: "
 
 // reservationQueue is the queue of an advance, standing or maintenance
 // reservation. It is the Handle: jobs can name nothing else, and commands take it.
-var reservationQueue = regexp.MustCompile(`^[RSM]\d+$`)
+var reservationQueue = lazy.Regexp(`^[RSM]\d+$`)
 
 // The values of reserve_state that matter.
 const (
@@ -93,11 +93,11 @@ func (s *Server) reservation(ctx context.Context, id string) (block, error) {
 }
 
 // vnodeName finds the names in (node04[0]:ncpus=2+node04[1]:ncpus=2)+(node03).
-var vnodeName = regexp.MustCompile(`[(+]([^():+]+)`)
+var vnodeName = lazy.Regexp(`[(+]([^():+]+)`)
 
 func reservedHosts(b block, vnodes []block, hostsByVnode map[string]string) []string {
 	var hosts []string
-	for _, m := range vnodeName.FindAllStringSubmatch(b.keys["resv_nodes"], -1) {
+	for _, m := range vnodeName().FindAllStringSubmatch(b.keys["resv_nodes"], -1) {
 		hosts = append(hosts, hostsByVnode[m[1]])
 	}
 	if b.keys["reserve_state"] == unconfirmed || len(hosts) > 0 && !slices.Contains(hosts, "") {

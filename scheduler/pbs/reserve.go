@@ -71,7 +71,7 @@ func (s *Server) reserve(ctx context.Context, want scheduler.Spec, chunks string
 		return err
 	}
 	id, _, _ := strings.Cut(text, ".")
-	if !reservationQueue.MatchString(id) {
+	if !reservationQueue().MatchString(id) {
 		return fmt.Errorf("pbs: pbs_rsub printed %.80q, not a reservation's id", text)
 	}
 	missed := func(b block) bool {
@@ -105,7 +105,7 @@ func (s *Server) await(ctx context.Context, id string, decided func(block) bool)
 }
 
 func (s *Server) lookUp(ctx context.Context, handle string) (block, error) {
-	if !reservationQueue.MatchString(handle) {
+	if !reservationQueue().MatchString(handle) {
 		return block{}, check.Refuse(scheduler.Missing, "%q is not a PBS reservation, such as R12", handle)
 	}
 	return s.reservation(ctx, handle)

@@ -92,7 +92,7 @@ func (c *Cluster) Inside() string { return os.Getenv("SLURM_JOB_ID") }
 
 // Occupied implements scheduler.Allocator: it looks for steps, wherever they were started.
 func (c *Cluster) Occupied(ctx context.Context, job string) (bool, error) {
-	if !oneJob.MatchString(job) {
+	if !oneJob().MatchString(job) {
 		return false, notAnID(job)
 	}
 	separator := newSeparator()
@@ -109,7 +109,7 @@ func (c *Cluster) Occupied(ctx context.Context, job string) (bool, error) {
 
 // MarkIdle implements scheduler.Allocator.
 func (c *Cluster) MarkIdle(ctx context.Context, job string, idle bool) error {
-	if !oneJob.MatchString(job) {
+	if !oneJob().MatchString(job) {
 		return notAnID(job)
 	}
 	if _, err := c.run(ctx, c.env(), "scontrol", "update", "JobId="+job, "JobName="+check.AllocationName(idle)); err != nil {

@@ -2,12 +2,12 @@ package slurm
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
@@ -65,11 +65,11 @@ func (c *Cluster) jobs(ctx context.Context, flags ...string) ([]scheduler.Job, e
 }
 
 // throttle is the "%4" in a pending array's id, which scancel does not accept.
-var throttle = regexp.MustCompile(`%\d+`)
+var throttle = lazy.Regexp(`%\d+`)
 
 func readJob(r row) (job scheduler.Job, err error) {
 	job = scheduler.Job{
-		ID: throttle.ReplaceAllString(r["JobArrayID"], ""), Name: r["Name"], User: r["UserName"], Account: r["Account"],
+		ID: throttle().ReplaceAllString(r["JobArrayID"], ""), Name: r["Name"], User: r["UserName"], Account: r["Account"],
 		Reservation: r["Reservation"], State: stateOf(r["State"]), Start: parseInstant(r["StartTime"]), Partition: r["Partition"],
 	}
 	least, _, _ := strings.Cut(r["NumNodes"], "-")
@@ -95,7 +95,7 @@ func stateOf(state string) scheduler.JobState {
 }
 
 // cancellable is a job, a part of a heterogeneous job, or tasks of an array.
-var cancellable = regexp.MustCompile(`^\d+(\+\d+|_\d+|_\[[\d,:-]+\])?$`)
+var cancellable = lazy.Regexp(`^\d+(\+\d+|_\d+|_\[[\d,:-]+\])?$`)
 
 // cancelBatch keeps scancel's arguments, and its time, within bounds.
 const cancelBatch = 1000
@@ -103,7 +103,7 @@ const cancelBatch = 1000
 // CancelJobs implements scheduler.Operator.
 func (c *Cluster) CancelJobs(ctx context.Context, ids []string) error {
 	for _, id := range ids {
-		if !cancellable.MatchString(id) {
+		if !cancellable().MatchString(id) {
 			return notAnID(id)
 		}
 	}
@@ -121,7 +121,7 @@ func notAnID(id string) error {
 
 // SetJobEnd implements scheduler.Operator.
 func (c *Cluster) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) error {
-	if !cancellable.MatchString(job.ID) {
+	if !cancellable().MatchString(job.ID) {
 		return notAnID(job.ID)
 	}
 	if err := check.Running(scheduler.JobRecord{Job: job}); err != nil {

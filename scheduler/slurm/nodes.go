@@ -2,17 +2,17 @@ package slurm
 
 import (
 	"context"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"perch/internal/lazy"
 	"perch/scheduler"
 )
 
 // unusable matches the states in which a node takes no job. A final * means
 // that it does not respond. One that is only powered down will be woken, and
 // all are "unknown" for a moment after the controller restarts.
-var unusable = regexp.MustCompile(`^(down|drain|fail|error|future|inval|reboot)|\*$`)
+var unusable = lazy.Regexp(`^(down|drain|fail|error|future|inval|reboot)|\*$`)
 
 // Nodes implements scheduler.Operator.
 func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
@@ -35,7 +35,7 @@ func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
 		if err != nil {
 			return nil, err
 		}
-		down := unusable.MatchString(record[3])
+		down := unusable().MatchString(record[3])
 		for _, name := range names {
 			listed.add(scheduler.Node{Name: name, CPUs: cpus, Down: down}, partition, isDefault)
 		}

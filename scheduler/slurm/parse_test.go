@@ -163,7 +163,7 @@ func TestSubmitFindsTheIDAmongASitesRemarks(t *testing.T) {
 func TestANodeIsDownOnlyIfItCanTakeNoJob(t *testing.T) {
 	for down, states := range map[bool]string{true: "down drained draining failing inval idle* unknown*", false: "idle idle~ mixed reserved maint unknown"} {
 		for state := range strings.FieldsSeq(states) {
-			if unusable.MatchString(state) != down {
+			if unusable().MatchString(state) != down {
 				t.Errorf("%s: down should be %v", state, down)
 			}
 		}

@@ -12,20 +12,21 @@ import (
 	"strings"
 	"syscall"
 
+	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
 
 // oneJob is a job, a task of an array or a part of a heterogeneous job, and
 // perhaps one of its steps.
-var oneJob = regexp.MustCompile(`^(\d+(?:[_+]\d+)?)(\.(?:\d+|batch|extern|interactive))?$`)
+var oneJob = lazy.Regexp(`^(\d+(?:[_+]\d+)?)(\.(?:\d+|batch|extern|interactive))?$`)
 
 var recordFields = slices.Concat(jobFields, []string{"JobID", "UserID", "exit_code", "Reason", "Command", "WorkDir", "BatchFlag", "STDOUT", "STDERR"})
 
 // Job implements scheduler.Session. The controller forgets a job minutes after
 // its end; slurmdbd, where there is one, remembers it and its steps.
 func (c *Cluster) Job(ctx context.Context, id string) (scheduler.JobRecord, error) {
-	m := oneJob.FindStringSubmatch(id)
+	m := oneJob().FindStringSubmatch(id)
 	if m == nil {
 		return scheduler.JobRecord{}, notAnID(id)
 	}
@@ -128,7 +129,7 @@ func readAccounted(rows []row, id string) (scheduler.JobRecord, error) {
 	})
 	record := scheduler.JobRecord{Job: job, Outcome: outcomeOf(r["State"]), Command: r["SubmitLine"], WorkDir: r["WorkDir"]}
 	record.ExitCode, record.Signal = parseExit(r["ExitCode"])
-	record.Output = outputs(record, r["JobIDRaw"], cmp.Or(r["StdOut"], flagValue(outputFlag, r)), cmp.Or(r["StdErr"], flagValue(errorFlag, r)))
+	record.Output = outputs(record, r["JobIDRaw"], cmp.Or(r["StdOut"], flagValue(outputFlag(), r)), cmp.Or(r["StdErr"], flagValue(errorFlag(), r)))
 	if r["StdOut"] == "" {
 		// The paths are guesses: the script may have chosen others.
 		record.Output = slices.DeleteFunc(record.Output, func(path string) bool { _, err := os.Stat(path); return err != nil })
@@ -142,8 +143,8 @@ func readAccounted(rows []row, id string) (scheduler.JobRecord, error) {
 }
 
 var (
-	outputFlag = regexp.MustCompile(` (?:-o ?|--output[= ])(\S+)`)
-	errorFlag  = regexp.MustCompile(` (?:-e ?|--error[= ])(\S+)`)
+	outputFlag = lazy.Regexp(` (?:-o ?|--output[= ])(\S+)`)
+	errorFlag  = lazy.Regexp(` (?:-e ?|--error[= ])(\S+)`)
 )
 
 func flagValue(flag *regexp.Regexp, r row) string {
@@ -204,7 +205,7 @@ func parseExit(s string) (code, signal int) {
 	return max(0, syscall.WaitStatus(code).ExitStatus()), 0
 }
 
-var placeholder = regexp.MustCompile(`%(\d?\d?)([%AaJjNnstux])`)
+var placeholder = lazy.Regexp(`%(\d?\d?)([%AaJjNnstux])`)
 
 // outputs fills in the placeholders of a batch job's file names, as sbatch(1)
 // lists them. Only some commands of some versions do.
@@ -226,8 +227,8 @@ func outputs(job scheduler.JobRecord, number, stdout, stderr string) []string {
 	}
 	var paths []string
 	for _, pattern := range []string{stdout, cmp.Or(stderr, stdout)} {
-		path := placeholder.ReplaceAllStringFunc(pattern, func(match string) string {
-			m := placeholder.FindStringSubmatch(match)
+		path := placeholder().ReplaceAllStringFunc(pattern, func(match string) string {
+			m := placeholder().FindStringSubmatch(match)
 			if n, numeric := numbers[m[2]]; numeric {
 				width, _ := strconv.Atoi(m[1])
 				return strings.Repeat("0", max(0, min(width, 10)-len(n))) + n

@@ -27,7 +27,7 @@ const (
 
 // Spread implements scheduler.Session, as a step that overlaps the job's own.
 func (c *Cluster) Spread(ctx context.Context, job string, b scheduler.Broadcast) error {
-	m := oneJob.FindStringSubmatch(job)
+	m := oneJob().FindStringSubmatch(job)
 	if m == nil {
 		return notAnID(job)
 	}
@@ -118,7 +118,7 @@ func (c *Cluster) Here(ctx context.Context, job string) (node string, pids []int
 	if job == "" {
 		return node, nil, nil
 	}
-	m := oneJob.FindStringSubmatch(job)
+	m := oneJob().FindStringSubmatch(job)
 	if m == nil {
 		return node, nil, notAnID(job)
 	}
