@@ -60,16 +60,9 @@ func (p *process) unfinished() bool {
 func (p *process) Hungry() bool { return p.launch == nil || p.Rank.Hungry() }
 
 // Trace implements journal.Handler.
-func (p *process) Trace(nanoseconds int64, site uint32) {
+func (p *process) Trace(calls journal.Calls) {
 	if p.lane != nil {
-		p.lane.add(nanoseconds, site)
-	}
-}
-
-// TraceStep implements journal.Handler.
-func (p *process) TraceStep(nanoseconds int64, site uint32) {
-	if p.lane != nil {
-		p.lane.add(p.lane.latest+nanoseconds, site)
+		p.lane.add(calls)
 	}
 }
 

@@ -1,13 +1,14 @@
 package checker
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io"
 	"math"
 	"os"
 	"slices"
 	"time"
+
+	"perch/inspect/internal/checker/journal"
 )
 
 // Writing a line costs a good part of what a short message does, and on a node
@@ -42,10 +43,8 @@ type lane struct {
 	tracer *tracer
 	lines  []string // by site, without the number
 	latest int64    // the time of the last call that has arrived
-	// calls has the time since the call before and the site of each, as varints, from the offset on.
-	calls  []byte
-	offset int
-	stored int64 // the time of the last of them
+	// chunks has the calls. One growing slice would be copied again and again.
+	chunks []journal.Calls
 	// The call that is next to be written. Its line is empty if there is none.
 	time int64
 	line string
@@ -74,25 +73,34 @@ func (l *lane) name(site uint32, rank int, function string) {
 	}
 }
 
-func (l *lane) add(nanoseconds int64, site uint32) {
+func (l *lane) add(calls journal.Calls) {
+	const smallChunk = 4 << 10
 	t := l.tracer
-	l.latest = nanoseconds
-	t.arrived++
-	if t.full || nanoseconds > t.cutoff || site == 0 || int(site) >= len(l.lines) {
+	if t.full || l.latest > t.cutoff {
 		return
 	}
-	l.calls = binary.AppendUvarint(binary.AppendUvarint(l.calls, uint64(nanoseconds-l.stored)), uint64(site))
-	l.stored = nanoseconds
-	t.backlog++
+	count, last := calls.Span(l.latest)
+	l.latest, t.arrived, t.backlog = last, t.arrived+count, t.backlog+count
+	if n := len(l.chunks); n > 0 && len(l.chunks[n-1]) < smallChunk {
+		l.chunks[n-1] = append(l.chunks[n-1], calls...)
+	} else {
+		l.chunks = append(l.chunks, slices.Clone(calls))
+	}
 }
 
+// advance passes over calls whose site was never named.
 func (l *lane) advance() {
-	if l.line = ""; l.offset == len(l.calls) {
-		return
+	for l.line = ""; l.line == "" && len(l.chunks) > 0; {
+		var site uint32
+		if l.time, site, l.chunks[0] = l.chunks[0].Next(l.time); len(l.chunks[0]) == 0 {
+			l.chunks[0], l.chunks = nil, l.chunks[1:]
+		}
+		if site > 0 && int(site) < len(l.lines) {
+			l.line = l.lines[site]
+		} else {
+			l.tracer.backlog--
+		}
 	}
-	step, n := binary.Uvarint(l.calls[l.offset:])
-	site, m := binary.Uvarint(l.calls[l.offset+n:])
-	l.time, l.line, l.offset = l.time+int64(step), l.lines[site], l.offset+n+m
 }
 
 // flush writes some or all of the calls made before a time.
@@ -141,11 +149,9 @@ func (t *tracer) writeCalls(lines, horizon int64) {
 			t.write()
 		}
 	}
-	for _, l := range t.lanes {
-		if t.full {
-			l.calls, l.offset = nil, 0
-		} else if 2*l.offset > len(l.calls) {
-			l.calls, l.offset = slices.Delete(l.calls, 0, l.offset), 0
+	if t.full {
+		for _, l := range t.lanes {
+			l.chunks = nil
 		}
 	}
 	t.write()

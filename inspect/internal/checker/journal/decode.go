@@ -18,9 +18,8 @@ type Handler interface {
 	Repeat(distance int)
 	// Total says how many events there have been, repeats included.
 	Total(uint64)
-	// Trace gives a call's time, and TraceStep the time since the call before.
-	Trace(nanoseconds int64, site uint32)
-	TraceStep(nanoseconds int64, site uint32)
+	// Trace gives calls whose memory the handler must not keep.
+	Trace(Calls)
 	Record(Record)
 }
 
@@ -44,28 +43,23 @@ const (
 const (
 	headerSize = 4
 	maxRanks   = 1 << 24
-
-	tickNanoseconds = 16
-	stepTickBits    = 12
 )
 
 // Decode hands over the whole records in data, and returns their length.
 func Decode(data []byte, h Handler) (int, error) {
 	order, done := binary.NativeEndian, 0
 	for len(data)-done >= headerSize {
-		header := order.Uint32(data[done:])
-		kind, end := header&0xff, done+headerSize+int(header>>8)
-		if kind == recordStep {
-			h.TraceStep(int64(header>>8%(1<<stepTickBits))*tickNanoseconds, header>>(8+stepTickBits))
-			done += headerSize
+		if calls := leadingCalls(data[done:]); len(calls) > 0 {
+			h.Trace(calls)
+			done += len(calls)
 			continue
 		}
+		header := order.Uint32(data[done:])
+		kind, end := header&0xff, done+headerSize+int(header>>8)
 		if end > len(data) {
 			break
 		}
 		switch body := data[done+headerSize : end]; {
-		case kind == recordTrace && len(body) == 12:
-			h.Trace(int64(order.Uint64(body)), order.Uint32(body[8:]))
 		case kind == recordEvent && len(body) == eventSize:
 			h.Event(decodeEvent(body))
 		case kind == recordRepeat && len(body) == 4:

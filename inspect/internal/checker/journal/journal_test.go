@@ -11,17 +11,25 @@ import (
 
 type collector struct {
 	records []Record
+	calls   [][2]int64 // the time and the site of each
+	time    int64
 	lost    error
 }
 
-func (*collector) Event(*Event)            {}
-func (*collector) Repeat(int)              {}
-func (*collector) Total(uint64)            {}
-func (*collector) Trace(int64, uint32)     {}
-func (*collector) TraceStep(int64, uint32) {}
-func (*collector) Hungry() bool            { return true }
-func (c *collector) Record(r Record)       { c.records = append(c.records, r) }
-func (c *collector) Lost(err error)        { c.lost = err }
+func (*collector) Event(*Event)      {}
+func (*collector) Repeat(int)        {}
+func (*collector) Total(uint64)      {}
+func (*collector) Hungry() bool      { return true }
+func (c *collector) Record(r Record) { c.records = append(c.records, r) }
+func (c *collector) Lost(err error)  { c.lost = err }
+
+func (c *collector) Trace(calls Calls) {
+	for len(calls) > 0 {
+		var site uint32
+		c.time, site, calls = calls.Next(c.time)
+		c.calls = append(c.calls, [2]int64{c.time, int64(site)})
+	}
+}
 
 func encode(kind uint32, body string) []byte {
 	return append(binary.NativeEndian.AppendUint32(nil, uint32(len(body))<<8|kind), body...)
@@ -51,7 +59,28 @@ func TestARecordIsReadOnceItIsWholeAndASegmentIsThenDeleted(t *testing.T) {
 	}
 }
 
+func traced(nanoseconds uint64, site uint32) []byte {
+	return encode(recordTrace, string(binary.NativeEndian.AppendUint32(binary.NativeEndian.AppendUint64(nil, nanoseconds), site)))
+}
+
+func stepped(ticks, site uint32) []byte {
+	return binary.NativeEndian.AppendUint32(nil, (site<<stepTickBits|ticks)<<8|recordStep)
+}
+
+func TestCallsKeepTheirTimesWhereverTheJournalIsCut(t *testing.T) {
+	data := slices.Concat(traced(1000, 5000), stepped(2, 1), encode(recordEnd, "exited"), stepped(4095, 4095), traced(90000, 2), stepped(0, 3))
+	want := [][2]int64{{1000, 5000}, {1032, 1}, {66552, 4095}, {90000, 2}, {90000, 3}}
+	for cut := range len(data) {
+		c := new(collector)
+		n, early := Decode(data[:cut], c)
+		if _, late := Decode(data[n:], c); early != nil || late != nil || !slices.Equal(c.calls, want) {
+			t.Fatalf("cut at %d, the calls are %v: %v, %v", cut, c.calls, early, late)
+		}
+	}
+}
+
 func FuzzDecode(f *testing.F) {
+	f.Add(slices.Concat(traced(1000, 1), stepped(2, 1)))
 	f.Add(encode(recordEvent, string(make([]byte, eventSize))))
 	f.Add(encode(recordComm, "3\t0\t0:1:4 \t7:-1:2 \t1\tcommunicator"))
 	f.Add(encode(recordSignature, "5\tMPI_INT:i:4:2\tMPI_DOUBLE:r:8:1"))
