@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"perch/internal/testcluster"
@@ -41,7 +40,7 @@ type bench struct {
 
 func main() {
 	testcluster.Main(func(t testcluster.T) {
-		// The compiler's memory must not count as the first run's.
+		// The compiler's time must not count as the first run's.
 		warm := exec.Command(testcluster.Binary(t), "check", "--", "true")
 		warm.Dir = testcluster.Dir(t)
 		_ = warm.Run() // it builds the library, and then finds no MPI
@@ -69,7 +68,9 @@ func (b bench) show(what, figure, target string, met bool) {
 
 // run runs the ping-pong bare if perch is empty, and otherwise under that command.
 func (b bench) run(perch []string, pattern string, rounds int) (s sample) {
-	argv := slices.Concat(perch, b.mpi.Mpirun(2, "-bind-to", "core", b.program, pattern, strconv.Itoa(rounds)))
+	// The peak that wait reports would be this process's own, if that is higher.
+	parentsPeak := []string{"sh", "-c", `"$@" && awk '/^VmHWM/ { print $2 }' /proc/$PPID/status`, "sh"}
+	argv := slices.Concat(perch, parentsPeak, b.mpi.Mpirun(2, "-bind-to", "core", b.program, pattern, strconv.Itoa(rounds)))
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = testcluster.Dir(b.t)
 	defer os.RemoveAll(cmd.Dir)
@@ -77,10 +78,9 @@ func (b bench) run(perch []string, pattern string, rounds int) (s sample) {
 	began := time.Now()
 	output, complaints, status := testcluster.Outcome(b.t, cmd)
 	s.took = time.Since(began)
-	if _, err := fmt.Fscan(strings.NewReader(output), &s.mean, &s.median, &s.rankKiB); err != nil || status != 0 {
+	if _, err := fmt.Fscan(strings.NewReader(output), &s.mean, &s.median, &s.rankKiB, &s.monitorKiB); err != nil || status != 0 {
 		b.t.Fatalf("the ping-pong printed %q and ended with status %d:\n%s", output, status, complaints[max(len(complaints)-2000, 0):])
 	}
-	s.monitorKiB = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	return s
 }
 
