@@ -16,12 +16,14 @@ type Oddity string
 
 // The oddities.
 const (
-	Differs   Oddity = "differs"    // most ranks agree on another value
-	Far       Oddity = "far"        // from the others, or from their trend over the ranks
+	Differs Oddity = "differs" // most ranks agree on another value
+	Far     Oddity = "far"     // from the others, or from their trend over the ranks
+	// AllNaN is what a reduction makes of one rank's NaN. Infinity everywhere is often meant, as the start of a minimum.
+	AllNaN    Oddity = "all_nan"
 	NotFinite Oddity = "not_finite" // NaN or infinite, where others are not
 )
 
-func (o Oddity) weight() int { return slices.Index([]Oddity{Differs, Far, NotFinite}, o) + 1 }
+func (o Oddity) weight() int { return slices.Index([]Oddity{Differs, Far, AllNaN, NotFinite}, o) + 1 }
 
 // Comparison is one expression of one probe across the ranks.
 type Comparison struct {
@@ -181,11 +183,14 @@ func judge(samples []sample) (gravest Oddity) {
 		}
 	}
 	markFar(finite)
+	anyNaN := slices.ContainsFunc(samples, func(s sample) bool { return s.tainted && strings.Contains(s.text, "nan") })
 	for i := range samples {
 		s := &samples[i]
 		switch {
 		case s.tainted && tainted < valid:
 			s.standing = NotFinite
+		case s.tainted && anyNaN:
+			s.standing = AllNaN
 		case tainted > 0, s.finite() && len(finite) < valid:
 			// Beside a majority of NaNs, a sound value is no suspect.
 		case !s.failed && s.standing == "" && 2*commonest > valid && counts[s.text] < commonest:

@@ -117,6 +117,9 @@ func (c Comparison) Verdict() string {
 	if !c.Groups[0].Ranks.Equal(c.Outliers) {
 		value += " and the like"
 	}
+	if c.Oddity == AllNaN {
+		return fmt.Sprintf("%s on %s at hit %d; no rank has a finite value", value, c.Outliers.Label(), c.Hit)
+	}
 	return fmt.Sprintf("%s on %s at hit %d; elsewhere %s", value, c.Outliers.Label(), c.Hit, c.Usual)
 }
 
@@ -150,7 +153,11 @@ func (r *Result) Headline() string {
 	}
 	seen := table.Count(hits, "hit") + " on " + table.Count(r.Ranks.Len(), "probed rank")
 	if len(r.Values) > 0 && r.Values[0].Oddity != "" {
-		seen = "the value of " + r.Values[0].Expression + " stands out on " + r.Values[0].Outliers.Label()
+		first, how := r.Values[0], "stands out"
+		if first.Oddity == AllNaN {
+			how = "is not finite"
+		}
+		seen = fmt.Sprintf("the value of %s %s on %s", first.Expression, how, first.Outliers.Label())
 	}
 	if finding.Serious(r.Findings) {
 		seen += "; " + table.Count(finding.Count(r.Findings, finding.Warning), "warning")
