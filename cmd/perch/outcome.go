@@ -54,7 +54,7 @@ func (c *call) outcome(accepted *client.Reservation, patience time.Duration) err
 	}
 	switch {
 	case r.State == client.StateFailed:
-		return fmt.Errorf("the scheduler did not grant reservation %d, and nothing is charged\n  to find a time that works: perch quote", r.ID)
+		return fmt.Errorf("the scheduler did not grant reservation %d, and nothing is charged\n  its note says why; if the nodes were taken, perch quote finds a time that works", r.ID)
 	case r.Problem != "" && r.Problem != accepted.Problem && accepted.State == client.StateApproved:
 		return fmt.Errorf("reservation %d stands, but not as it was asked for: %s", r.ID, r.Problem)
 	case r.Problem != "" && r.Problem != accepted.Problem:
