@@ -95,7 +95,7 @@ func ownReservation(ctx context.Context, command []string) (client.ID, error) {
 		return page.Items, page.Next, nil
 	})
 	for _, r := range live {
-		if r.Place.Reservation == name {
+		if r.Place != nil && r.Place.Reservation == name {
 			return r.ID, nil
 		}
 	}
