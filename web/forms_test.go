@@ -71,6 +71,15 @@ func TestAReleaseCancelsOnlyJobsThatThePageListed(t *testing.T) {
 	s.as("lead").get(page).says("releases after its jobs")
 }
 
+func TestAFeeCanBeAcceptedOnlyOnceItIsShown(t *testing.T) {
+	s := newSite(t, "")
+	page := s.as("admin").post("/request", "start=%2B30m&waiver=a+deadline&nodes=2&duration=1h&owner=alice&project="+s.project()).page()
+	s.as("admin").post(page+"/approve", "").page()
+	s.await(page, func(r *client.Reservation) bool { return r.State == client.StateScheduled })
+	s.as("alice").post(page+"/release", "nodes=1").is(http.StatusConflict).lacks("Withdraw anyway")
+	s.as("alice").post(page+"/release", "withdraw=yes").is(http.StatusConflict).says("costs 2 node-hours", "Withdraw anyway")
+}
+
 func TestTheQueueShowsAClashAndTooLittleFunds(t *testing.T) {
 	s := newSite(t, "")
 	terms := "start=%2B6d&project=" + s.project()

@@ -33,7 +33,7 @@ type testSite struct {
 
 func newSite(t *testing.T, settings string) *testSite {
 	state := filepath.Join(testcluster.Dir(t), "local")
-	settings += fmt.Sprintf("\nadmins: [admin]\npoll: 1s\npolicy: {time_zone: America/Denver, max_extension: 4h}\nscheduler: {type: local, nodes: 128, state_dir: %s}", state)
+	settings += fmt.Sprintf("\nadmins: [admin]\npoll: 1s\npolicy: {time_zone: America/Denver, max_extension: 4h, cancel_cutoff: 1h}\nscheduler: {type: local, nodes: 128, state_dir: %s}", state)
 	s := &testSite{T: t, visitors: map[string]*visitor{}}
 	s.ok(os.Mkdir(state, 0o777))
 	s.ok(os.Chmod(state, 0o777))
