@@ -66,6 +66,19 @@ func (a Amount) Times(factor Amount) Amount {
 	return Amount(scale(int64(a), int64(factor), int64(Unit)))
 }
 
+// Rounded is for the eye: it has two decimals, or four below one, so that a
+// small amount does not show as 0.
+func (a Amount) Rounded() Amount {
+	if a < 0 {
+		return -(-a).Rounded()
+	}
+	step := Unit / 100
+	if a < Unit {
+		step /= 100
+	}
+	return (a + step/2) / step * step
+}
+
 // Cost is the price of nodeSeconds at a rate for each node-hour, rounded to the
 // nearest millionth.
 func Cost(nodeSeconds int64, rate Amount) Amount {

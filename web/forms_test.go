@@ -99,7 +99,7 @@ func TestAnAdminApprovesOnlyTheTermsThatWereShown(t *testing.T) {
 	}
 	before := shown()
 	s.as("alice").post(page+"/terms", "nodes=100").page()
-	s.as("admin").post(page+"/approve", before).is(http.StatusConflict).says("changed while you read it", "100 nodes")
+	s.as("admin").post(page+"/approve", before).is(http.StatusConflict).says("edited since you saw them", "100 nodes")
 	s.as("admin").post(page+"/approve", shown()).leadsTo(page)
 }
 

@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"perch/broker"
 )
@@ -16,9 +17,14 @@ type decision struct {
 }
 
 // Seen goes in the form, so that an admin approves only the terms that were shown.
-func (d decision) Seen() string { return termsOf(d.Reservation) }
+func (d decision) Seen() string { return fmt.Sprint(d.Nodes, d.Start.Unix(), d.End.Unix()) }
 
-func termsOf(r broker.Reservation) string { return fmt.Sprint(r.Nodes, r.Start.Unix(), r.End.Unix()) }
+func parseSeen(text string) (broker.Terms, error) {
+	var nodes int
+	var start, end int64
+	_, err := fmt.Sscan(text, &nodes, &start, &end)
+	return broker.Terms{Nodes: nodes, Start: time.Unix(start, 0), End: time.Unix(end, 0)}, err
+}
 
 func (v *visit) weigh(r broker.Reservation) (*decision, error) {
 	review, err := v.Broker.Review(v.ctx, v.who, r.ID)
@@ -74,19 +80,11 @@ func (v *visit) addFunds(d *decision) error {
 
 func (v *visit) approve() error {
 	f := v.fields()
-	approval := broker.Approval{Terms: f.terms(), Note: f.text("note")}
+	approval := broker.Approval{Terms: f.terms(), Note: f.text("note"), Seen: read(f, "seen", parseSeen)}
 	if f.err != nil {
 		return f.err
 	}
-	r, err := v.Broker.Reservation(v.ctx, v.who, v.id())
-	if err != nil {
-		return err
-	}
-	if r.State == broker.Pending && f.ticked("seen") && f.text("seen") != termsOf(r) {
-		return refusal(broker.Conflict, "the request was changed while you read it, so it was not approved: these are its terms now")
-	}
-	approval.Seen = broker.Terms{Nodes: r.Nodes, Start: r.Start, End: r.End} // against an edit at this very moment
-	_, err = v.Broker.Approve(v.ctx, v.who, r.ID, approval)
+	_, err := v.Broker.Approve(v.ctx, v.who, v.id(), approval)
 	return v.decided(err, "approved")
 }
 

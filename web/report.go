@@ -138,7 +138,7 @@ func (v *visit) moreOutput() error {
 	page, err := v.readOutput()
 	if err != nil {
 		refused := v.explain(err)
-		return v.c.String(troubles[refused.Class].status, sentence(refused.Message))
+		return v.c.String(troubles[refused.Class].status, plain.Sentence(refused.Message))
 	}
 	return v.c.JSON(http.StatusOK, page.Output)
 }

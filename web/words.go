@@ -6,8 +6,6 @@ import (
 	"html/template"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -26,7 +24,7 @@ func (s *site) functions() template.FuncMap {
 		"unit":   func() string { return s.Broker.Policy().Unit },
 		"zone":   func() string { return s.Now().In(s.zone()).Format("MST") },
 		"amount": amount, "nodeHours": nodeHours, "count": count, "share": share, "length": span.Format, "words": span.Words,
-		"sentence": sentence, "hint": hint, "tone": tone, "join": strings.Join, "shell": plain.Shell,
+		"sentence": plain.Sentence, "hint": hint, "tone": tone, "join": strings.Join, "shell": plain.Shell,
 		"spaced": strings.NewReplacer("_", " ").Replace,
 	}
 }
@@ -63,17 +61,12 @@ func (s *site) relative(t time.Time) string {
 	return "in " + s.since(t)
 }
 
-// amount rounds for the eye: to two decimals, or to four below one. Statements
-// are exact.
+// amount rounds, and groups the digits. A statement's entries are exact.
 func amount(a accounting.Amount) string {
 	if a < 0 {
 		return "−" + amount(-a)
 	}
-	step := accounting.Unit / 100
-	if a < accounting.Unit {
-		step /= 100
-	}
-	a = (a + step/2) / step * step
+	a = a.Rounded()
 	return humanize.Comma(int64(a/accounting.Unit)) + strings.TrimPrefix((a%accounting.Unit).String(), "0")
 }
 
@@ -93,23 +86,12 @@ func share(u broker.Utilisation) string {
 	return fmt.Sprintf("%.0f%%", 100*float64(u.Idle)/float64(u.Busy+u.Idle))
 }
 
-// sentence ends a message that was worded for a terminal. It gets a capital
-// only if it begins with a common word, since names of users are exact.
-func sentence(message string) string {
-	const common = " a an the that there only each it its you no not nothing give choose ask try wait name write reservation job nodes to "
-	if word, _, _ := strings.Cut(message, " "); strings.Contains(common, " "+word+" ") && word != "" {
-		first, size := utf8.DecodeRuneInString(message)
-		message = string(unicode.ToUpper(first)) + message[size:]
-	}
-	return strings.TrimSuffix(message, ".") + "."
-}
-
 // hint drops one that names a command, for which the page has a button.
 func hint(text string) string {
-	if text == "" || strings.Contains(text, "perch ") {
+	if strings.Contains(text, "perch ") {
 		return ""
 	}
-	return sentence(text)
+	return plain.Sentence(text)
 }
 
 var tones = map[broker.State]string{

@@ -1,4 +1,5 @@
-// Package plain keeps other people's text from acting on a terminal or a shell.
+// Package plain keeps other people's text from acting on a terminal or a shell,
+// and makes sentences of messages without respelling the names in them.
 package plain
 
 import (

@@ -27,3 +27,11 @@ func TestAShellReadsBackTheSameWords(t *testing.T) {
 		t.Errorf("got %q, want %q", got, words)
 	}
 }
+
+func TestASentenceKeepsTheCaseOfAName(t *testing.T) {
+	for phrase, want := range map[string]string{"": "", "the start has passed": "The start has passed.", "alice is not a member.": "alice is not a member."} {
+		if got := Sentence(phrase); got != want {
+			t.Errorf("Sentence(%q) = %q", phrase, got)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"perch/broker"
+	"perch/internal/plain"
 	"perch/internal/span"
 )
 
@@ -52,7 +53,7 @@ const mostJobs = 10
 
 // Refused words the broker's no. If jobs stood in the way of a release, it offers the ways past them.
 func Refused(id int64, refusal *broker.Refusal) Letter {
-	l := Letter{Title: "Nothing was changed", Text: []string{sentence(refusal.Message), refusal.Hint}}
+	l := Letter{Title: "Nothing was changed", Text: []string{plain.Sentence(refusal.Message), refusal.Hint}}
 	if len(refusal.Jobs) == 0 {
 		return l
 	}
@@ -65,17 +66,4 @@ func Refused(id int64, refusal *broker.Refusal) Letter {
 		l.Actions = append(l.Actions, releaseCancelling(id, "Cancel them and release", jobs...))
 	}
 	return l
-}
-
-// sentence makes one of a phrase.
-func sentence(phrase string) string {
-	if phrase == "" {
-		return ""
-	}
-	// The first word may be a name, such as an account's, whose case matters.
-	switch first, _, _ := strings.Cut(phrase, " "); first {
-	case "a", "an", "the", "it", "its", "no", "nobody", "only", "there", "that", "this", "job", "reservation", "before", "past":
-		phrase = strings.ToUpper(phrase[:1]) + phrase[1:]
-	}
-	return strings.TrimSuffix(phrase, ".") + "."
 }

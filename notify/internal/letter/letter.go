@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/shopspring/decimal"
-
 	"perch/accounting"
 	"perch/broker"
 	"perch/internal/span"
@@ -75,14 +73,8 @@ type Writer struct {
 	URL    *url.URL
 }
 
-// Amount rounds to what a person can take in, but keeps a small amount from showing as 0.
-func (w Writer) Amount(a accounting.Amount) string {
-	places := int32(2)
-	if -accounting.Unit < a && a < accounting.Unit {
-		places = 4
-	}
-	return decimal.RequireFromString(a.String()).Round(places).String() + " " + w.Policy.Unit
-}
+// Amount is rounded, and has its unit.
+func (w Writer) Amount(a accounting.Amount) string { return a.Rounded().String() + " " + w.Policy.Unit }
 
 // Page links to a reservation's web page.
 func (w Writer) Page(id int64) Link {

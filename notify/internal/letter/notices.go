@@ -23,7 +23,7 @@ func (w Writer) Notice(n broker.Notice) Letter {
 		return w.Outcome(n.Reservation)
 	}
 	r := n.Reservation
-	l := Letter{Text: []string{sentence(n.Detail)}, Facts: w.terms(r), Link: w.Page(r.ID)}
+	l := Letter{Text: []string{plain.Sentence(n.Detail)}, Facts: w.terms(r), Link: w.Page(r.ID)}
 	news := strings.ReplaceAll(string(n.Kind), "_", " ")
 	switch n.Kind {
 	case broker.NoticeApproved:
@@ -65,7 +65,7 @@ func approval(n broker.Notice) []string {
 	if r.DecidedBy == "" {
 		return []string{"Approved " + n.Detail + "."}
 	}
-	text := []string{sentence(r.DecidedBy + " approved " + n.Detail)}
+	text := []string{plain.Sentence(r.DecidedBy + " approved " + n.Detail)}
 	if r.Amended {
 		text = append(text, fmt.Sprintf("These are not the terms that you asked for. To decline them at no cost: perch withdraw %d", r.ID))
 	}
@@ -74,7 +74,7 @@ func approval(n broker.Notice) []string {
 
 func (w Writer) finished(n broker.Notice) Letter {
 	r := n.Reservation
-	l := Letter{Title: fmt.Sprintf("Reservation %d has ended", r.ID), Text: []string{sentence(n.Detail)}, Facts: w.terms(r), Link: w.Page(r.ID)}
+	l := Letter{Title: fmt.Sprintf("Reservation %d has ended", r.ID), Text: []string{plain.Sentence(n.Detail)}, Facts: w.terms(r), Link: w.Page(r.ID)}
 	if r.State == broker.Released {
 		l.Title, l.Facts = fmt.Sprintf("Reservation %d is released", r.ID), append(l.Facts, w.moment("Released", r.ReleasedAt))
 	}
@@ -89,7 +89,7 @@ func (w Writer) finished(n broker.Notice) Letter {
 func (w Writer) idle(n broker.Notice) Letter {
 	r := n.Reservation
 	l := Letter{
-		Title: fmt.Sprintf("Reservation %d is idle, and is being charged", r.ID), Text: []string{sentence(n.Detail)},
+		Title: fmt.Sprintf("Reservation %d is idle, and is being charged", r.ID), Text: []string{plain.Sentence(n.Detail)},
 		Facts: append(w.meter(r), w.moment("Idle since", r.IdleSince)), Link: w.Page(r.ID),
 		Actions: []Action{release(r.ID), snooze(r.ID), extend(r)},
 	}
