@@ -20,6 +20,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/routers"
 	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
 
 	"perch/api/internal/wire"
 	"perch/broker"
@@ -55,8 +56,8 @@ type Options struct {
 // handlers has a method for each operation of the document.
 type handlers struct {
 	Options
-	routes   map[string]*routers.Route
-	throttle throttle
+	routes  map[string]*routers.Route
+	buckets middleware.RateLimiterStore // one for each user
 }
 
 // New returns a router with the API, its document and /healthz. Routes that are
@@ -66,7 +67,7 @@ func New(o Options) (*echo.Echo, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load openapi.yaml: %w", err)
 	}
-	h := &handlers{Options: o, routes: routesOf(parsed), throttle: throttle{Limits: o.Limits}}
+	h := &handlers{Options: o, routes: routesOf(parsed), buckets: o.Limits.buckets()}
 
 	router := echo.New()
 	router.HTTPErrorHandler = h.writeProblem
@@ -111,7 +112,7 @@ func (h *handlers) admit(next echo.HandlerFunc) echo.HandlerFunc {
 			return notSignedIn(c, err)
 		}
 		c.Set(userField, identity.User)
-		if err := h.throttle.admit(c, identity.User); err != nil {
+		if err := h.throttle(c, identity.User); err != nil {
 			return err
 		}
 		content, err := body()

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/getkin/kin-openapi/routers"
 	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
 	"golang.org/x/time/rate"
 )
 
@@ -34,26 +34,16 @@ type Limits struct {
 // DefaultLimits stop a runaway script and nothing else.
 func DefaultLimits() Limits { return Limits{RequestsPerSecond: 200, Burst: 2000} }
 
-// throttle has a bucket for each user who has signed in, so its size is bounded
-// by the site's accounts.
-type throttle struct {
-	Limits
-	buckets sync.Map
+func (l Limits) buckets() middleware.RateLimiterStore {
+	return middleware.NewRateLimiterMemoryStoreWithConfig(middleware.RateLimiterMemoryStoreConfig{Rate: rate.Limit(l.RequestsPerSecond), Burst: l.Burst})
 }
 
-func (t *throttle) admit(c echo.Context, user string) error {
-	if t.RequestsPerSecond == 0 {
-		return nil
-	}
-	bucket, known := t.buckets.Load(user)
-	if !known {
-		bucket, _ = t.buckets.LoadOrStore(user, rate.NewLimiter(rate.Limit(t.RequestsPerSecond), t.Burst))
-	}
-	if bucket.(*rate.Limiter).Allow() {
+func (h *handlers) throttle(c echo.Context, user string) error {
+	if allowed, _ := h.buckets.Allow(user); allowed || h.Limits.RequestsPerSecond == 0 {
 		return nil
 	}
 	c.Response().Header().Set(echo.HeaderRetryAfter, "1")
-	return problem(http.StatusTooManyRequests, "rate_limited", "each user may make %d requests a second: wait a second and try again", t.RequestsPerSecond)
+	return problem(http.StatusTooManyRequests, "rate_limited", "each user may make %d requests a second: wait a second and try again", h.Limits.RequestsPerSecond)
 }
 
 // limitTime gives a request answerLimit.

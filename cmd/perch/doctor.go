@@ -3,12 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
@@ -152,16 +152,15 @@ func (c *call) reportChecks(checks []doctor.Check) error {
 }
 
 func headlineOf(count map[scheduler.Verdict]int) string {
-	counted := func(n int, noun string) string { return fmt.Sprintf("%d %s%s", n, noun, onlyIf(n != 1, "s")) }
 	headline := "no fault found"
 	if n := count[scheduler.Faulty]; n > 0 {
-		headline = counted(n, "fault")
+		headline = english.Plural(n, "fault", "")
 	}
 	if n := count[scheduler.Doubtful]; n > 0 {
-		headline += ", " + counted(n, "warning")
+		headline += ", " + english.Plural(n, "warning", "")
 	}
 	if n := count[scheduler.Unchecked]; n > 0 {
-		headline += "; " + counted(n, "check") + " could not be made"
+		headline += "; " + english.Plural(n, "check", "") + " could not be made"
 	}
 	return headline
 }

@@ -170,7 +170,7 @@ func saveReport(path string, report *inspect.Report, format string) error {
 // parsePIDs takes lists with commas, and with the white space that pgrep and pidof print.
 func parsePIDs(lists []string) ([]int, error) {
 	var pids []int
-	for _, word := range strings.Fields(strings.ReplaceAll(strings.Join(lists, " "), ",", " ")) {
+	for _, word := range typedNames(lists...) {
 		pid, err := strconv.Atoi(word)
 		if err != nil {
 			return nil, fmt.Errorf("--pid: %.40q is not a PID; write them as in 11,12", word)

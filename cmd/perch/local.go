@@ -1,15 +1,11 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
-	"perch/internal/plain"
 	"perch/internal/schedulers"
 	"perch/internal/span"
 	"perch/scheduler"
@@ -82,39 +78,33 @@ func newLocalJobsCommand(open localOpener) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printLocalJobs(cmd.OutOrStdout(), jobs, asJSON)
+			return printLocalJobs(&call{cmd: cmd, out: cmd.OutOrStdout(), json: asJSON}, jobs)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 
-func printLocalJobs(out io.Writer, jobs []scheduler.Job, asJSON bool) error {
-	if asJSON {
-		type listed struct {
-			ID          string             `json:"id"`
-			User        string             `json:"user"`
-			State       scheduler.JobState `json:"state"`
-			Reservation string             `json:"reservation"`
-			Nodes       []string           `json:"nodes"`
-			Name        string             `json:"name"`
-		}
-		list := []listed{}
-		for _, j := range jobs {
-			list = append(list, listed{j.ID, j.User, j.State, j.Reservation, append([]string{}, j.Nodes...), j.Name})
-		}
-		return json.NewEncoder(out).Encode(list)
+func printLocalJobs(c *call, jobs []scheduler.Job) error {
+	type listed struct {
+		ID          string             `json:"id"`
+		User        string             `json:"user"`
+		State       scheduler.JobState `json:"state"`
+		Reservation string             `json:"reservation"`
+		Nodes       []string           `json:"nodes"`
+		Name        string             `json:"name"`
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "JOB\tUSER\tSTATE\tRESERVATION\tNODES\tNAME")
+	list := []listed{}
 	for _, j := range jobs {
-		cells := []string{j.ID, j.User, string(j.State), j.Reservation, strings.Join(j.Nodes, ","), j.Name}
-		for i, cell := range cells {
-			cells[i] = plain.Line(cell)
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+		list = append(list, listed{j.ID, j.User, j.State, j.Reservation, append([]string{}, j.Nodes...), j.Name})
 	}
-	return table.Flush()
+	return listing[listed]{
+		none:   "no jobs",
+		header: []string{"JOB", "USER", "STATE", "RESERVATION", "NODES", "NAME"},
+		row: func(j listed) []string {
+			return []string{j.ID, j.User, string(j.State), j.Reservation, strings.Join(j.Nodes, ","), j.Name}
+		},
+	}.print(c, list, false)
 }
 
 func newLocalCancelCommand(open localOpener) *cobra.Command {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"perch/accounting"
 	"perch/broker"
 	"perch/internal/span"
@@ -109,9 +111,4 @@ func (w Writer) meter(r *broker.Reservation) []Fact {
 }
 
 // Nodes counts nodes in words.
-func Nodes(n int) string {
-	if n == 1 {
-		return "1 node"
-	}
-	return fmt.Sprintf("%d nodes", n)
-}
+func Nodes(n int) string { return english.Plural(n, "node", "") }
