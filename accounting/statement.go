@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-// MaxStatementEntries bounds the memory that one statement takes.
-const MaxStatementEntries = 100_000
+// maxStatementEntries bounds the memory that one statement takes.
+const maxStatementEntries = 100_000
 
 // ErrTooLong is the refusal of a statement with too many entries.
-var ErrTooLong = fmt.Errorf("a statement holds at most %d entries", MaxStatementEntries)
+var ErrTooLong = fmt.Errorf("a statement holds at most %d entries", maxStatementEntries)
 
 // Statement is a project's account for a period. Holds are left out: they are
 // neither income nor spending.
@@ -40,11 +40,11 @@ func (l Ledger) Statement(project string, from, to time.Time) (Statement, error)
 	s.Opening = before.Granted - before.Charged
 
 	err = l.db.Where("project = ? AND dated_at >= ? AND dated_at < ? AND kind <> ?", project, from.Unix(), to.Unix(), Hold).
-		Order("dated_at, id").Limit(MaxStatementEntries + 1).Find(&s.Entries).Error
+		Order("dated_at, id").Limit(maxStatementEntries + 1).Find(&s.Entries).Error
 	if err != nil {
 		return s, err
 	}
-	if len(s.Entries) > MaxStatementEntries {
+	if len(s.Entries) > maxStatementEntries {
 		return Statement{}, ErrTooLong
 	}
 	for _, e := range s.Entries {

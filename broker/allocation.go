@@ -8,14 +8,14 @@ import (
 	"perch/accounting"
 )
 
-// AllocationState is where an interactive allocation is in its life.
+// AllocationState is where an interactive allocation is in its life: "waiting",
+// "running" or "ended".
 type AllocationState string
 
-// The states of an interactive allocation.
 const (
-	AllocationWaiting AllocationState = "waiting"
-	AllocationRunning AllocationState = "running"
-	AllocationEnded   AllocationState = "ended"
+	allocationWaiting AllocationState = "waiting"
+	allocationRunning AllocationState = "running"
+	allocationEnded   AllocationState = "ended"
 )
 
 // Allocation is an interactive allocation. Its user queues it and the scheduler
@@ -56,10 +56,10 @@ type allocationRow struct {
 func (allocationRow) TableName() string { return "allocations" }
 
 func (a Allocation) priced(now time.Time) Allocation {
-	if a.State != AllocationEnded {
+	if a.State != allocationEnded {
 		a.BurnRate = accounting.Cost(int64(a.Nodes)*int64(time.Hour/time.Second), a.Rate)
 	}
-	if a.State != AllocationWaiting && !a.Start.IsZero() {
+	if a.State != allocationWaiting && !a.Start.IsZero() {
 		held := max(0, earlier(now, cmp.Or(a.End, now)).Sub(a.Start))
 		a.Cost = accounting.Cost(int64(a.Nodes)*int64(held/time.Second), a.Rate)
 	}
@@ -97,7 +97,7 @@ func (b *Broker) EndAllocation(ctx context.Context, who Actor, id int64) error {
 		if row.ID == 0 || row.User != who.Name && !b.IsAdmin(who.Name) {
 			return 0, refuse(NotFound, "not_found", "you have no such interactive allocation").hint("to see yours: perch interactive list")
 		}
-		if row.Ending || row.State == AllocationEnded {
+		if row.Ending || row.State == allocationEnded {
 			return 0, nil
 		}
 		t.urgent = true
@@ -137,7 +137,7 @@ func (b *Broker) withAllocation(ctx context.Context, n Notice, m message) (_ Not
 		return n, false, err
 	}
 	n.Allocation = new(row.priced(b.now()))
-	switch running := row.State == AllocationRunning; m.Kind {
+	switch running := row.State == allocationRunning; m.Kind {
 	case NoticeStarted:
 		return n, running, nil
 	case NoticeIdle: // only the latest of this spell

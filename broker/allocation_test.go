@@ -100,7 +100,7 @@ func TestItsUserOrAnAdminEndsAnAllocation(t *testing.T) {
 			equal(s, "the number of jobs", len(s.fake.jobs), 0)
 			s.tick()
 			s.ok(s.EndAllocation(ctx, who, id))
-			equal(s, "its state", s.allocations(alice)[0].State, AllocationEnded)
+			equal(s, "its state", s.allocations(alice)[0].State, allocationEnded)
 		}
 		events, _, err := s.Events(ctx, root, EventFilter{Actor: alice.Name}, Page{})
 		s.ok(err)
@@ -116,7 +116,7 @@ func TestEndingAnAllocationSparesTheNextJobWithItsID(t *testing.T) {
 		s.tick()
 		s.tick()
 		equal(s, "the number of jobs", len(s.fake.jobs), 1)
-		equal(s, "the states", []any{s.allocations(alice)[0].State, s.allocations(bob)[0].State}, []any{AllocationEnded, AllocationWaiting})
+		equal(s, "the states", []any{s.allocations(alice)[0].State, s.allocations(bob)[0].State}, []any{allocationEnded, allocationWaiting})
 	})
 }
 

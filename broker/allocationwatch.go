@@ -10,7 +10,7 @@ import (
 	"perch/scheduler"
 )
 
-var liveAllocations = []AllocationState{AllocationWaiting, AllocationRunning}
+var liveAllocations = []AllocationState{allocationWaiting, allocationRunning}
 
 // noteEvery is how often an allocation is saved only to note that it still
 // runs. It bounds the error in the end of one that ends while Perch is down.
@@ -105,7 +105,7 @@ func (s sighting) same(was allocationRow) bool { return len(s.notices) == 0 && s
 func (b *Broker) sight(was allocationRow, j scheduler.Job, records []*record, l *look, now time.Time) sighting {
 	s := sighting{allocationRow: was}
 	s.Job, s.User, s.Account, s.Partition = j.ID, storable(j.User), storable(j.Account), storable(j.Partition)
-	s.State, s.Nodes, s.Rate = AllocationWaiting, max(j.Size, len(j.Nodes)), b.policy.RateOf(j.Partition)
+	s.State, s.Nodes, s.Rate = allocationWaiting, max(j.Size, len(j.Nodes)), b.policy.RateOf(j.Partition)
 	s.Start, s.End = wholeSecond(j.Start), wholeSecond(j.End)
 	if j.Reservation != "" {
 		s.enclose(j.Reservation, records, l)
@@ -113,7 +113,7 @@ func (b *Broker) sight(was allocationRow, j scheduler.Job, records []*record, l 
 	if j.State == scheduler.Pending {
 		return s
 	}
-	if s.State = AllocationRunning; was.State != AllocationRunning {
+	if s.State = allocationRunning; was.State != allocationRunning {
 		s.notices = append(s.notices, NoticeStarted)
 	}
 	if now.Sub(s.SeenAt) >= noteEvery {
@@ -170,9 +170,9 @@ func (row allocationRow) ended(now time.Time, watched time.Duration) sighting {
 	if now.Sub(row.SeenAt) > watched {
 		now = row.SeenAt
 	}
-	if row.End = earlier(cmp.Or(row.End, now), now); row.State == AllocationWaiting {
+	if row.End = earlier(cmp.Or(row.End, now), now); row.State == allocationWaiting {
 		row.Start, row.End = time.Time{}, time.Time{}
 	}
-	row.State, row.IdleSince = AllocationEnded, time.Time{}
+	row.State, row.IdleSince = allocationEnded, time.Time{}
 	return sighting{row, []NoticeKind{NoticeFinished}}
 }

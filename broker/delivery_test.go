@@ -137,11 +137,6 @@ func TestARequestComesWithItsReviewAndOnlyInItsLastForm(t *testing.T) {
 		s.must(s.Edit(ctx, alice, s.pending(1, time.Hour), Edit{Terms: Terms{Nodes: 3}}))
 		p.round("requested>")
 		equal(s, "the nodes asked for and free", []int{p.got[0].Reservation.Nodes, p.got[0].Review.Free}, []int{3, 8})
-
-		_, err := s.change(ctx, perch, func(t *txn) (int64, error) { return 0, t.send(message{Kind: "other", Detail: "news"}, "bob") })
-		s.ok(err)
-		p.round("other>bob")
-		equal(s, "a notice of no reservation", p.got[0], Notice{Kind: "other", Recipient: "bob", Detail: "news"})
 	})
 }
 

@@ -16,10 +16,10 @@ type Notice struct {
 	// Detail is what happened, in a phrase. It can hold users' text.
 	Detail string
 
-	Reservation *Reservation // nil if it concerns none
-	Allocation  *Allocation  // set instead, if it concerns an interactive allocation
-	Review      *Review      // set for a request that waits for a decision
-	Job         string       // the job that was inspected, if any
+	Reservation *Reservation
+	Allocation  *Allocation // set instead, if it concerns an interactive allocation
+	Review      *Review     // set for a request that waits for a decision
+	Job         string      // the job that was inspected, if any
 	// Inspection is without its report, and nil unless the recipient may read it.
 	Inspection *Inspection
 }
@@ -33,9 +33,6 @@ func (b *Broker) noticeOf(ctx context.Context, m message) (n Notice, current boo
 	}
 	if m.AllocationID != 0 {
 		return b.withAllocation(ctx, n, m)
-	}
-	if m.ReservationID == 0 {
-		return n, true, nil
 	}
 	var r record
 	if err := b.db.Read(ctx).Take(&r, m.ReservationID).Error; err != nil {

@@ -42,7 +42,6 @@ const theAdmins = ""
 const oneAdmin = "admin:"
 
 // message is a row of the outbox: one notice, to one recipient, by one channel.
-// One that concerns no reservation or allocation has all that it says in Detail.
 type message struct {
 	ID            int64
 	Channel       string

@@ -96,7 +96,6 @@ type Status struct {
 	Cost accounting.Amount
 	// Saving is what a release now would take off Cost.
 	Saving accounting.Amount
-	Usage  accounting.Usage
 
 	// NodeNames are the nodes that the scheduler last showed.
 	NodeNames []string
@@ -246,7 +245,6 @@ func (b *Broker) view(r *record, now time.Time) Reservation {
 	v.Status = Status{
 		ChargedNodeSeconds: r.owed(now),
 		Cost:               accounting.Cost(r.committed(now), r.Rate),
-		Usage:              r.Book.Usage,
 		NodeNames:          held.Names,
 		Changing:           r.State == Approved || r.State == Releasing,
 	}

@@ -14,9 +14,6 @@ func (w Writer) Notice(n broker.Notice) Letter {
 	switch {
 	case n.Allocation != nil:
 		return w.allocation(n)
-	case n.Reservation == nil:
-		title, text, _ := strings.Cut(n.Detail, "\n")
-		return Letter{Title: title, Text: []string{text}}
 	case n.Review != nil:
 		return w.request(n)
 	case n.Recipient == "":

@@ -42,7 +42,6 @@ func FuzzEveryMessageIsOneThatSlackTakes(f *testing.F) {
 		job := strings.Repeat("9", 100)
 		letters := []letter.Letter{
 			writer.Status(r), writer.Outcome(r), writer.Done(letter.CancelJob, letter.Target{Jobs: []string{text}}, r),
-			writer.Notice(broker.Notice{Recipient: "alice", Detail: "Of no reservation\n" + text}),
 		}
 		for _, jobs := range []int{0, 10, 5000} {
 			refusal := &broker.Refusal{Message: text, Hint: text}

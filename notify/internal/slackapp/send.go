@@ -109,10 +109,6 @@ func (a *App) tellAdmins(ctx context.Context, n broker.Notice) error {
 		return errNoAdminChannel
 	}
 	m := layOut(a.Writer.Notice(n))
-	if n.Reservation == nil {
-		_, err := a.post(ctx, a.AdminChannel, m)
-		return err
-	}
 	if n.Kind != broker.NoticeLapsing {
 		revised, err := a.revise(ctx, n.Reservation)
 		if err != nil || revised > 0 && n.Kind != broker.NoticeRequested && n.Kind != broker.NoticeFailed {
