@@ -1,9 +1,11 @@
 package web
 
 import (
+	"context"
 	"net/url"
 	"slices"
 
+	"perch/accounting"
 	"perch/broker"
 )
 
@@ -72,3 +74,16 @@ func (v *visit) editProject() error {
 
 func (v *visit) grant() error  { return v.post(v.Broker.Grant) }
 func (v *visit) adjust() error { return v.post(v.Broker.Adjust) }
+
+// posting is a method of the broker that adds to a project's ledger.
+type posting func(ctx context.Context, who broker.Actor, project string, amount accounting.Amount, reason string) (accounting.Entry, error)
+
+func (v *visit) post(entry posting) error {
+	f := v.fields()
+	amount := f.amount("amount")
+	if f.err != nil {
+		return f.err
+	}
+	_, err := entry(v.ctx, v.who, v.handle(), amount, f.text("reason"))
+	return v.done(err, projectPath(v.handle()), "posted")
+}

@@ -7,12 +7,10 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/labstack/echo/v4"
 
 	"perch/broker"
 	"perch/inspect"
-	"perch/internal/plain"
 )
 
 // offeredKinds are those that only look, and need no options of their own.
@@ -103,42 +101,4 @@ func (v *visit) attach(name string) {
 func (v *visit) shareInspection() error {
 	_, err := v.Broker.ShareInspection(v.ctx, v.who, v.id(), v.fields().ticked("shared"))
 	return v.done(err, inspectionPath(v.id()), "saved")
-}
-
-type outputPage struct {
-	inspect.Output
-	Reservation int64
-	Job         string
-}
-
-func (v *visit) readOutput() (outputPage, error) {
-	f := v.fields()
-	from := number(f.text("from"))
-	o, err := v.Broker.Output(v.ctx, v.who, v.id(), f.text("job"), inspect.OutputOptions{From: from, Errors: f.ticked("errors")})
-	o.Text = plain.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(o.Text))
-	switch {
-	case o.Offset > from:
-		o.Text = fmt.Sprintf("[%s not shown]\n%s", humanize.IBytes(uint64(o.Offset-from)), o.Text)
-	case o.Offset < from && !o.Missing:
-		o.Text = "[the file was begun again]\n" + o.Text
-	}
-	return outputPage{o, v.id(), f.text("job")}, err
-}
-
-func (v *visit) output() error {
-	page, err := v.readOutput()
-	if err != nil {
-		return err
-	}
-	return v.show("output", view{Title: "Output of job " + page.Job, Section: "home", Page: page})
-}
-
-// moreOutput is what the output page's script asks for.
-func (v *visit) moreOutput() error {
-	page, err := v.readOutput()
-	if err != nil {
-		refused := v.explain(err)
-		return v.c.String(troubles[refused.Class].status, plain.Sentence(refused.Message))
-	}
-	return v.c.JSON(http.StatusOK, page.Output)
 }

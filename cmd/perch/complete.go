@@ -54,3 +54,8 @@ func projectFlag(cmd *cobra.Command, into *string, usage string) {
 	cmd.Flags().StringVarP(into, "project", "A", "", usage)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("project", fromServer(true, projectHandles)))
 }
+
+// offer makes a flag complete to these words, and to no file names.
+func offer(cmd *cobra.Command, flag string, words []string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +18,6 @@ import (
 	"perch/api/client"
 	"perch/internal/config"
 	"perch/internal/signin"
-	"perch/internal/span"
 )
 
 // siteURL is the address that the user or the installation gives, if either does.
@@ -124,26 +122,6 @@ func explainCall(err error) error {
 			serverURL(), failed.Err, config.InstalledURLFile)
 	}
 	return err
-}
-
-// print writes value as JSON if that was asked for, and otherwise calls text.
-func (c *call) print(value any, text func()) error {
-	if !c.json {
-		text()
-		return nil
-	}
-	encoder := json.NewEncoder(c.out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
-
-// moment spells an instant in the user's zone, and names the zone.
-func moment(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return span.Moment(t.Local())
 }
 
 // collect fetches pages until it has most items, or all if most is zero. more

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"perch/api/client"
 	"perch/broker"
 	"perch/internal/config"
 	"perch/internal/contacts"
@@ -19,7 +18,7 @@ import (
 )
 
 func init() {
-	register(newNotifyCommand, newCalendarCommand)
+	register(newNotifyCommand)
 	siteParts = append(siteParts, serveNotifications)
 }
 
@@ -178,26 +177,4 @@ func newNotifyManifestCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&server, "url", "", "have Slack call the server at this `URL`, instead of using Socket Mode")
 	return cmd
-}
-
-func newCalendarCommand() *cobra.Command {
-	var order client.CalendarOrder
-	cmd := &cobra.Command{
-		Use:   "calendar",
-		Short: "Print the address of your reservations' calendar",
-		Long: `Print the address of an iCalendar feed of the reservations that you own or may
-use, to subscribe to in a calendar program. Anyone who has it can read the feed.`,
-		Example: `  perch calendar
-  perch calendar --reset`,
-		GroupID: groupReserve,
-		Args:    takes(0, 0),
-	}
-	cmd.Flags().BoolVar(&order.Reset, "reset", false, "make a new address, and end the old one")
-	return calling(cmd, func(c *call) error {
-		calendar, err := c.OpenCalendar(c.ctx, order)
-		if err != nil {
-			return err
-		}
-		return c.print(calendar, func() { c.say("%s", calendar.URL) })
-	})
 }

@@ -1,14 +1,17 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 
 	"perch/internal/plain"
+	"perch/internal/span"
 )
 
 // say prints a line, which may hold anybody's text.
@@ -79,3 +82,23 @@ func onlyIf(condition bool, text string) string {
 }
 
 func nodeCount(n int) string { return english.Plural(n, "node", "") }
+
+// print writes value as JSON if that was asked for, and otherwise calls text.
+func (c *call) print(value any, text func()) error {
+	if !c.json {
+		text()
+		return nil
+	}
+	encoder := json.NewEncoder(c.out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// moment spells an instant in the user's zone, and names the zone.
+func moment(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return span.Moment(t.Local())
+}

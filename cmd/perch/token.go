@@ -15,7 +15,7 @@ import (
 	"perch/internal/span"
 )
 
-func init() { register(newTokenCommand, newWhoamiCommand) }
+func init() { register(newTokenCommand) }
 
 // tokenStore is the --config flag, with which a token command goes straight to
 // the server's database instead of asking the server.
@@ -196,30 +196,6 @@ they expire; after a leak of the database, add --revoke-old.`,
 			return c.print(rotated, func() {
 				c.say("key %d signs from now on%s", rotated.Key, onlyIf(revokeOld, ", and every earlier token is revoked"))
 			})
-		})
-	})
-}
-
-func newWhoamiCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "whoami",
-		Short: "Check that the server answers, and who it takes you for",
-		Long: `Check that the server answers, and who it takes you for. Commands find it by
-the first of PERCH_URL, the address in /etc/perch/url, /run/perch/perch.sock and
-http://127.0.0.1:8640. They prove your user by PERCH_TOKEN if that is set, by the
-kernel on a socket (unix:///PATH), and otherwise by munge, whose own socket
-PERCH_MUNGE_SOCKET can name.`,
-		Example: "  PERCH_URL=https://perch.example.org:8640 perch whoami",
-		GroupID: groupReserve,
-		Args:    takes(0, 0),
-	}
-	return calling(cmd, func(c *call) error {
-		me, err := c.GetMe(c.ctx)
-		if err != nil {
-			return err
-		}
-		return c.print(me, func() {
-			c.say("%s%s, signed in by %s at %s", me.User, onlyIf(me.Admin, " (admin)"), me.SignedInBy, serverURL())
 		})
 	})
 }

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+)
+
+func init() { register(newAuditCommand) }
+
+func newAuditCommand() *cobra.Command {
+	var filter client.ListEventsParams
+	var limit uint
+	cmd := &cobra.Command{
+		Use:   "audit",
+		Short: "List who did what",
+		Long:  "List the audit trail, newest first. Only an admin may name neither a reservation\nnor a project.",
+		Example: `  perch audit --project csc000
+  perch audit --user alice --limit 0 --json`,
+		GroupID: groupAdmin,
+		Args:    takes(0, 0),
+	}
+	projectFlag(cmd, &filter.Project, "only what concerns this `PROJECT`")
+	addTyped(cmd, &filter.Reservation, typedID, "reservation", "", "only what concerns the reservation with this `ID`")
+	cmd.Flags().StringVarP(&filter.Actor, "user", "u", "", "only what this `USER` did")
+	limitFlag(cmd, &limit)
+
+	return calling(cmd, func(c *call) error {
+		events, more, err := collect(int(limit), func(cursor string, limit int) ([]client.Event, string, error) {
+			filter.Cursor, filter.Limit = cursor, limit
+			page, err := c.ListEvents(c.ctx, filter)
+			if err != nil {
+				return nil, "", err
+			}
+			return page.Items, page.Next, nil
+		})
+		if err != nil {
+			return err
+		}
+		return listing[client.Event]{
+			none:   "no events",
+			header: []string{"TIME", "WHO", "VIA", "PROJECT", "ID", "WHAT"},
+			row: func(e client.Event) []string {
+				return []string{moment(e.At), actorOf(e), e.Via, e.Project, onlyIf(e.Reservation != 0, fmt.Sprint(e.Reservation)), actionOf(e)}
+			},
+		}.print(c, events, more)
+	})
+}
+
+// actorOf puts Perch itself in brackets, since an account may be called perch.
+func actorOf(e client.Event) string { return cmp.Or(e.Actor, "(perch)") }
+
+func actionOf(e client.Event) string {
+	return strings.ReplaceAll(e.Action, "_", " ") + onlyIf(e.Detail != "", ": "+e.Detail)
+}

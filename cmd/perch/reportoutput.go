@@ -1,0 +1,74 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"perch/inspect"
+)
+
+// reportOutput is the flags that say how to show a report.
+type reportOutput struct {
+	kind, format, html, save string
+	json                     bool
+}
+
+// newReportOutput gives cmd the output flags. A kind's own formats are among
+// the values of --format. The kind is empty if it is not known beforehand.
+func newReportOutput(cmd *cobra.Command, kind string) *reportOutput {
+	out := &reportOutput{kind: kind}
+	flags := cmd.Flags()
+	flags.BoolVar(&out.json, "json", false, "print JSON; the same as --format json")
+	flags.StringVar(&out.format, "format", "text", "print in this `FORMAT`: "+strings.Join(inspect.Formats(kind), ", "))
+	flags.StringVar(&out.html, "html", "", "also write a self-contained page to `FILE`")
+	flags.StringVar(&out.save, "save", "", "also save the report as JSON in `FILE`, for perch view")
+	exclusive(cmd, "json", "format")
+	offer(cmd, "format", inspect.Formats(kind))
+	return out
+}
+
+// check refuses bad flags before any work is done.
+func (out *reportOutput) check() error {
+	if formats := inspect.Formats(out.kind); out.kind != "" && !slices.Contains(formats, out.format) {
+		return fmt.Errorf("--format %.40q is not one of %s", out.format, strings.Join(formats, ", "))
+	}
+	if out.html != "" && out.html == out.save {
+		return errors.New("--html and --save need different files")
+	}
+	return nil
+}
+
+// show writes the files, prints the report, and returns the exit status. Each
+// happens even if another fails, since an inspection may not be repeatable.
+func (out *reportOutput) show(cmd *cobra.Command, report *inspect.Report) error {
+	format := out.format
+	if out.json {
+		format = "json"
+	}
+	err := errors.Join(saveReport(out.save, report, "json"), saveReport(out.html, report, "html"), report.Write(cmd.OutOrStdout(), format))
+	if err == nil && report.Troubled {
+		return exitFindings
+	}
+	return err
+}
+
+// saveReport makes a new file readable by its owner alone: reports can hold secrets.
+func saveReport(path string, report *inspect.Report, format string) error {
+	if path == "" {
+		return nil
+	}
+	var content bytes.Buffer
+	if err := report.Write(&content, format); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, content.Bytes(), 0o600); err != nil {
+		return fmt.Errorf("the report was not saved: %w", err)
+	}
+	return nil
+}

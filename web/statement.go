@@ -1,0 +1,83 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"perch/accounting"
+	"perch/broker"
+)
+
+// statementRows is how many entries a page lists. The CSV has them all.
+const statementRows = 1000
+
+type statementPage struct {
+	broker.Statement
+	Calendar calendar
+	Chart    *chart // nil if nothing was charged
+	Omitted  int
+}
+
+func (v *visit) statement() error {
+	from, to, err := v.fields().period()
+	if err != nil {
+		return err
+	}
+	s, err := v.Broker.Statement(v.ctx, v.who, v.handle(), from, to)
+	if err != nil {
+		return err
+	}
+	page := statementPage{Statement: s, Calendar: newCalendar(from, to), Omitted: max(0, len(s.Entries)-statementRows)}
+	page.Chart = plotCharges(s, page.Calendar, v.now)
+	page.Entries = s.Entries[page.Omitted:]
+	return v.show("statement", view{Title: "Statement of " + s.Project, Section: "projects", Page: page})
+}
+
+func plotCharges(s broker.Statement, days calendar, now time.Time) *chart {
+	posted, unposted := make([]accounting.Amount, days.columns()), make([]accounting.Amount, days.columns())
+	for _, e := range s.Entries {
+		if e.Kind == accounting.Charge {
+			posted[days.columnOf(e.Date)] += e.Amount
+		}
+	}
+	today := days.columnOf(now)
+	unposted[today] = s.Unposted
+	most := max(slices.Max(posted), posted[today]+s.Unposted)
+	if most <= 0 {
+		return nil
+	}
+	height := func(a accounting.Amount) float64 { return float64(a) / float64(accounting.Unit) }
+	c := newChart(fmt.Sprintf("Charges each %s, in %s", days.Step, s.Unit), days.From, days.To, height(most))
+	for i := range posted {
+		title := fmt.Sprintf("%s: %s %s", days.name(i), amount(posted[i]+unposted[i]), s.Unit)
+		c.column(days.edges[i], days.edges[i+1], title, layer{"reserved", height(posted[i])}, layer{"unposted", height(unposted[i])})
+	}
+	return c
+}
+
+// statementCSV asks the API in the visitor's name, so that there is one CSV.
+func (v *visit) statementCSV() error {
+	from, _, err := v.fields().period()
+	if err != nil {
+		return err
+	}
+	p, err := v.Broker.Project(v.ctx, v.who, v.handle())
+	if err != nil {
+		return err
+	}
+	query := url.Values{"period": {cmp.Or(v.fields().text("period"), usualPeriod)}}
+	request, err := http.NewRequestWithContext(v.ctx, http.MethodGet, "/api/v1"+projectPath(p.Handle)+"/statement.csv?"+query.Encode(), http.NoBody)
+	if err != nil {
+		return err
+	}
+	request.Header.Set(echo.HeaderAuthorization, "Bearer "+v.session)
+	v.attach(p.Handle + from.Format("-2006-01-02.csv"))
+	v.router.ServeHTTP(v.c.Response(), request)
+	return nil
+}

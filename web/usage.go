@@ -1,0 +1,75 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"perch/broker"
+)
+
+type usagePage struct {
+	Project  string // empty for the whole site
+	Calendar calendar
+	Total    broker.Utilisation
+	Chart    *chart // nil if nothing was paid for
+	// Projects and Reservations have the most idle first.
+	Projects, Reservations []usageRow
+}
+
+type usageRow struct {
+	Project     string
+	Reservation int64
+	broker.Utilisation
+}
+
+func (v *visit) usage() error {
+	f := v.fields()
+	from, to, err := f.period()
+	if err != nil {
+		return err
+	}
+	all, err := v.Broker.Occupancies(v.ctx, v.who, f.text("project"), from, to)
+	if err != nil {
+		return err
+	}
+	page := usagePage{Project: f.text("project"), Calendar: newCalendar(from, to)}
+	byProject := map[string]broker.Utilisation{}
+	for _, o := range all {
+		if u := o.Between(from, to); u != (broker.Utilisation{}) {
+			page.Total, byProject[o.Project] = page.Total.Plus(u), byProject[o.Project].Plus(u)
+			page.Reservations = append(page.Reservations, usageRow{o.Project, o.Reservation, u})
+		}
+	}
+	for project, u := range byProject {
+		page.Projects = append(page.Projects, usageRow{Project: project, Utilisation: u})
+	}
+	idlestFirst := func(a, b usageRow) int { return cmp.Or(cmp.Compare(b.Idle, a.Idle), cmp.Compare(a.Project, b.Project)) }
+	slices.SortFunc(page.Projects, idlestFirst)
+	slices.SortStableFunc(page.Reservations, idlestFirst)
+	const idlest = 10
+	page.Reservations, page.Chart = page.Reservations[:min(idlest, len(page.Reservations))], plotUsage(all, page.Calendar)
+	return v.show("usage", view{Title: "Idle and saved", Section: "usage", Page: page})
+}
+
+func plotUsage(all []broker.Occupancy, days calendar) *chart {
+	sums := make([]broker.Utilisation, days.columns())
+	var most int64
+	for i := range sums {
+		for _, o := range all {
+			sums[i] = sums[i].Plus(o.Between(days.edges[i], days.edges[i+1]))
+		}
+		most = max(most, sums[i].Busy+sums[i].Idle+sums[i].Saved)
+	}
+	if most == 0 {
+		return nil
+	}
+	hours := func(seconds int64) float64 { return float64(seconds) / time.Hour.Seconds() }
+	c := newChart("Node-hours each "+days.Step, days.From, days.To, hours(most))
+	for i, u := range sums {
+		title := fmt.Sprintf("%s: %s used, %s idle, %s saved", days.name(i), nodeHours(u.Busy), nodeHours(u.Idle), nodeHours(u.Saved))
+		c.column(days.edges[i], days.edges[i+1], title, layer{"busy", hours(u.Busy)}, layer{"idle", hours(u.Idle)}, layer{"saved", hours(u.Saved)})
+	}
+	return c
+}
