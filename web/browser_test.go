@@ -166,6 +166,12 @@ func requestAndApprove(b browser) {
 	b.visit("pending", "/reservations/2", "Your decision")
 	b.fill("[action$=deny] [name=reason]", "It clashes with #1: ask for a later day")
 	b.press("Deny", "Denied.")
+
+	b.open("/reservations/1")
+	const renewWithoutActions = `(fresh => (fresh.getElementById("actions").innerHTML = "", renew(fresh), actions.innerText == ""))(document.cloneNode(true))`
+	if b.value(renewWithoutActions) != "true" {
+		b.Error("the actions are not renewed, though nothing was typed in them")
+	}
 }
 
 func debugAndRelease(b browser) {

@@ -40,7 +40,8 @@ function renew(fresh) {
   const changed = fresh.body.dataset.state !== document.body.dataset.state;
   for (const part of document.querySelectorAll("[data-live]")) {
     const next = fresh.getElementById(part.id);
-    const typedIn = [...part.querySelectorAll("input")].some((input) => input.value !== input.defaultValue);
+    const typedIn = [...part.querySelectorAll("input")].some((input) =>
+      input.type === "checkbox" ? input.checked !== input.defaultChecked : input.value !== input.defaultValue);
     const held = part.matches(":focus-within") || part.querySelector(":is(a, button):hover") ||
       (!getSelection().isCollapsed && getSelection().containsNode(part, true));
     if (next && !typedIn && !part.querySelector("details[open]") && (changed || !held)) replace(part, next);
