@@ -85,3 +85,14 @@ func (f *fields) period() (from, to time.Time, err error) {
 	}
 	return from, to, err
 }
+
+// shownPeriod answers a mistyped period with the usual one, so that the page
+// with the field is there to try again.
+func (v *visit) shownPeriod() (from, to time.Time) {
+	from, to, err := v.fields().period()
+	if err != nil {
+		v.refusal = v.explain(err)
+		from, to, _ = when.Period(usualPeriod, v.now) // it is well formed
+	}
+	return from, to
+}

@@ -28,6 +28,10 @@ func TestARefusedFormSaysWhyAndKeepsWhatWasTyped(t *testing.T) {
 	}
 	alice.post("/request", terms+"&nodes=4&duration=8h&check=yes").is(http.StatusOK).says("32 node-hours", "Earliest start")
 	alice.get("/request/quote?nodes=4&duration=8h&start=%2B5d").says("the nodes are free then")
+	s.as("admin").get("/request/quote?nodes=4&duration=8h&start=now&waiver=a+deadline").says("without your waiver").lacks("do not allow")
+	refused := alice.post("/request", terms+"&nodes=4&duration=8h&start=now")
+	named := regexp.MustCompile(`The earliest start is <b>(.*?)</b>`).FindStringSubmatch(refused.body)[1]
+	refused.says("Earliest start " + named)
 	alice.get("/").says("No reservations yet")
 
 	made := s.reservation(alice.post("/request", terms+"&nodes=4&duration=8h").page())
@@ -46,6 +50,7 @@ func TestAFormThatIsSentTwiceActsOnce(t *testing.T) {
 	s.as("member").get(page+"/statement").says("Closing 1,017", "by admin")
 	s.as("member").get(page + "/statement.csv?period=this-month").says(",1017")
 	s.as("member").get(page+"/statement?period=2020-Q1").says("2020-01-01 to 2020-03-31 MDT", "Nothing was posted")
+	s.as("member").get(page+"/statement?period=march").is(http.StatusUnprocessableEntity).says("is not a period", "Last month")
 }
 
 func TestAnEmptyOrZeroFieldNeverMeansEverything(t *testing.T) {
@@ -54,7 +59,7 @@ func TestAnEmptyOrZeroFieldNeverMeansEverything(t *testing.T) {
 	for _, form := range []string{"nodes=", "nodes=0", "nodes=x"} {
 		s.as("alice").post(page+"/release", form).is(http.StatusUnprocessableEntity)
 	}
-	s.as("alice").post(page+"/release", "nodes=1").leadsTo(page)
+	s.as("alice").get(s.as("alice").post(page+"/release", "nodes=1").header.Get("Location")).says("The others are still charged")
 	if r := s.reservation(page); r.State != client.StateActive || r.Nodes != 1 {
 		t.Errorf("it is %s with %d nodes", r.State, r.Nodes)
 	}

@@ -26,6 +26,8 @@ type offer struct {
 	// Wanted is the start that was typed, if any. If it Fits, it is the Start.
 	Wanted time.Time
 	Fits   bool
+	// Waived: an admin has given a reason to let it start when it is wanted.
+	Waived bool
 }
 
 // TooSoon reports whether it is policy that rules the wanted start out.
@@ -40,8 +42,12 @@ func (v *visit) request() error {
 	if len(projects) > 0 && !values.Has("project") {
 		values.Set("project", projects[0].Handle)
 	}
+	priced := v.price()
+	if v.refusal != nil && !v.refusal.EarliestStart.IsZero() && priced.Quote != nil {
+		v.refusal.EarliestStart = priced.Start // this one has free nodes, and leaves time for typing
+	}
 	return v.show("request", view{Title: "Request nodes", Section: "request", Page: requestPage{
-		Projects: projects, Partitions: slices.Sorted(maps.Keys(v.Broker.Policy().PartitionRates)), Values: values, Offer: v.price(),
+		Projects: projects, Partitions: slices.Sorted(maps.Keys(v.Broker.Policy().PartitionRates)), Values: values, Offer: priced,
 	}})
 }
 
@@ -75,7 +81,7 @@ func (v *visit) price() offer {
 		return offer{}
 	}
 	quote, err := v.Broker.Quote(v.ctx, v.who, question)
-	o := offer{Quote: &quote, Project: question.Project, Wanted: question.NotBefore}
+	o := offer{Quote: &quote, Project: question.Project, Wanted: question.NotBefore, Waived: v.admin() && f.ticked("waiver")}
 	if err == nil && !o.Wanted.IsZero() {
 		o.Fits, err = v.Broker.Fits(v.ctx, quote, o.Wanted)
 	}

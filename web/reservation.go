@@ -138,6 +138,9 @@ func (v *visit) sendRelease() error {
 	if r.WhenIdle && how.WhenIdle {
 		return v.changed(err, "waiting")
 	}
+	if how.Nodes > 0 {
+		return v.changed(err, "shrunk")
+	}
 	return v.changed(err, "released")
 }
 

@@ -25,10 +25,7 @@ type statementPage struct {
 }
 
 func (v *visit) statement() error {
-	from, to, err := v.fields().period()
-	if err != nil {
-		return err
-	}
+	from, to := v.shownPeriod()
 	s, err := v.Broker.Statement(v.ctx, v.who, v.handle(), from, to)
 	if err != nil {
 		return err

@@ -26,10 +26,7 @@ type usageRow struct {
 
 func (v *visit) usage() error {
 	f := v.fields()
-	from, to, err := f.period()
-	if err != nil {
-		return err
-	}
+	from, to := v.shownPeriod()
 	all, err := v.Broker.Occupancies(v.ctx, v.who, f.text("project"), from, to)
 	if err != nil {
 		return err

@@ -145,18 +145,20 @@ func (p view) Waiting() string {
 }
 
 // confirmation names a line that follows a form. An address carries only the
-// name, so no link can put words of its own on a page.
+// name, so no link can put words of its own on a page. The line stays while the
+// page is renewed, so it says only what will remain true.
 type confirmation string
 
 var confirmations = map[confirmation]string{
 	"requested": "Your request is in.",
-	"approved":  "Approved. The scheduler is being asked for the nodes.",
+	"approved":  "Approved, and passed to the scheduler.",
 	"denied":    "Denied. The owner can see your reason.",
 	"released":  "Released.",
+	"shrunk":    "Those nodes are given back. The others are still charged.",
 	"waiting":   "It will be released once its jobs have ended.",
 	"withdrawn": "Withdrawn.",
-	"ending":    "The scheduler is being asked to end it.",
-	"extended":  "The scheduler is being asked for the extra time.",
+	"ending":    "The scheduler was asked to end it.",
+	"extended":  "The extension was passed to the scheduler.",
 	"snoozed":   "Idle reminders are snoozed.",
 	"saved":     "Saved.",
 	"created":   "The project is made. It needs a grant before a request can be approved.",

@@ -68,7 +68,7 @@ function priceAsTyped(form) {
     const { signal } = (latest = new AbortController());
     await pause(250);
     const typed = new FormData(form);
-    const query = new URLSearchParams(["project", "partition", "nodes", "duration", "start"].map((name) => [name, typed.get(name) ?? ""]));
+    const query = new URLSearchParams(["project", "partition", "nodes", "duration", "start", "waiver"].map((name) => [name, typed.get(name) ?? ""]));
     try {
       offer.innerHTML = await (await load("/request/quote?" + query, { signal })).text();
     } catch {
