@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -199,6 +200,9 @@ func TestABackupIsRestoredAndTheSiteMovesToPostgreSQL(t *testing.T) {
 	kept, revoked := s.Token("root"), s.Token("alice")
 	s.says(s.ends(0, "backup CONFIG "+file), "1 project, 1 reservation, 2 ledger entries")
 	s.says(s.ends(2, "backup CONFIG "+file), "never overwrites")
+	s.ok(errors.Join(os.Chmod(s.DataDir, 0o755), os.Chmod(s.Config, 0o644)))
+	refusal, _ := s.Command("alice", "backup", "--config", s.Config, file).CombinedOutput()
+	s.says(string(refusal), "perch.db: permission denied", "as the server's account")
 
 	tokens, err := s.Client("alice").ListTokens(t.Context(), client.ListTokensParams{})
 	s.ok(err)

@@ -16,6 +16,7 @@ import (
 	"github.com/glebarez/sqlite"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
+	"golang.org/x/sys/unix"
 	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
@@ -93,7 +94,7 @@ func open(dataDir, dsn string, prepare func(*DB) error) (_ *DB, err error) {
 
 func (db *DB) connectSQLite(dataDir string) (err error) {
 	if db.file, err = createFile(dataDir); err != nil {
-		return fmt.Errorf("%w\n  set data_dir to a folder that this account can write", err)
+		return fmt.Errorf("%w\n  run this as the server's account, or set data_dir to a folder that this account can write", err)
 	}
 	if db.folder, err = os.Open(dataDir); err != nil {
 		return err
@@ -162,6 +163,10 @@ func createFile(dataDir string) (string, error) {
 func createPrivate(path string) error {
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, os.ErrExist) {
+		// SQLite's driver words this fault as "out of memory".
+		if err := unix.Access(path, unix.R_OK); err != nil {
+			return fmt.Errorf("open %s: %w", path, err)
+		}
 		return nil
 	} else if err != nil {
 		return err
