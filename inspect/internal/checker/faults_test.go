@@ -12,7 +12,7 @@ import (
 
 func TestEachWrongProgramGetsItsFindingsAndEachRightOneNone(t *testing.T) {
 	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
-		for source, ranks := range map[string]int{"arguments.c": 2, "matching.c": 3, "windows.c": 3} {
+		for source, ranks := range map[string]int{"arguments.c": 2, "buffers.c": 2, "matching.c": 3, "windows.c": 3} {
 			check(t, mpi.Mpirun(ranks, program(t, mpi, source), "right")).wantClean(t)
 			check(t, mpi.Mpirun(ranks, program(t, mpi, source), "wrong")).wantMarks(t, marks(t, source, ""))
 		}
