@@ -53,13 +53,13 @@ func TestFindingsSurviveTheEndOfTheJob(t *testing.T) {
 		"wrong_tag", "sender_has_finished", "different_roots", "different_order", "post_without_start",
 		"truncation", "freed_datatype", "outside_the_window", "wrapped_displacement", "second_thread",
 		"second_init", "stranger_in_the_group", "freed_while_locked",
-		"lock_never_released",
+		"lock_never_released", "unmapped_buffer",
 	} {
 		mpi := testcluster.MPIs[i%2]
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := check(t, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", name))
-			if name == "freed_datatype" || name == "wrapped_displacement" {
+			if slices.Contains([]string{"freed_datatype", "wrapped_displacement", "unmapped_buffer"}, name) {
 				r.demote("crash") // MPI may well crash on these
 			}
 			r.wantMarks(t, marks(t, "fatal.c", name))

@@ -473,14 +473,14 @@ enum call_id {
 	CALL_File_iread,
 	CALL_File_read_c,
 	CALL_File_iread_c,
-	CALL_File_write,
-	CALL_File_iwrite,
-	CALL_File_write_c,
-	CALL_File_iwrite_c,
 	CALL_File_read_shared,
 	CALL_File_iread_shared,
 	CALL_File_read_shared_c,
 	CALL_File_iread_shared_c,
+	CALL_File_write,
+	CALL_File_iwrite,
+	CALL_File_write_c,
+	CALL_File_iwrite_c,
 	CALL_File_write_shared,
 	CALL_File_iwrite_shared,
 	CALL_File_write_shared_c,
@@ -514,6 +514,7 @@ enum call_id {
 	CALL_File_write_at_all_c,
 	CALL_File_iwrite_at_all_c,
 	CALL_free,
+	CALL_realloc,
 	CALLS
 };
 
@@ -988,14 +989,14 @@ typedef int File_read_function(handle fh, const void *buf, int count, handle dat
 typedef int File_iread_function(handle fh, const void *buf, int count, handle datatype, void *request);
 typedef int File_read_c_function(handle fh, const void *buf, int64_t count, handle datatype, void *status);
 typedef int File_iread_c_function(handle fh, const void *buf, int64_t count, handle datatype, void *request);
-typedef int File_write_function(handle fh, const void *buf, int count, handle datatype, void *status);
-typedef int File_iwrite_function(handle fh, const void *buf, int count, handle datatype, void *request);
-typedef int File_write_c_function(handle fh, const void *buf, int64_t count, handle datatype, void *status);
-typedef int File_iwrite_c_function(handle fh, const void *buf, int64_t count, handle datatype, void *request);
 typedef int File_read_shared_function(handle fh, const void *buf, int count, handle datatype, void *status);
 typedef int File_iread_shared_function(handle fh, const void *buf, int count, handle datatype, void *request);
 typedef int File_read_shared_c_function(handle fh, const void *buf, int64_t count, handle datatype, void *status);
 typedef int File_iread_shared_c_function(handle fh, const void *buf, int64_t count, handle datatype, void *request);
+typedef int File_write_function(handle fh, const void *buf, int count, handle datatype, void *status);
+typedef int File_iwrite_function(handle fh, const void *buf, int count, handle datatype, void *request);
+typedef int File_write_c_function(handle fh, const void *buf, int64_t count, handle datatype, void *status);
+typedef int File_iwrite_c_function(handle fh, const void *buf, int64_t count, handle datatype, void *request);
 typedef int File_write_shared_function(handle fh, const void *buf, int count, handle datatype, void *status);
 typedef int File_iwrite_shared_function(handle fh, const void *buf, int count, handle datatype, void *request);
 typedef int File_write_shared_c_function(handle fh, const void *buf, int64_t count, handle datatype, void *status);

@@ -138,10 +138,16 @@ void p2p_partitioned(struct call *c, const struct data *data, const char *peer_n
 void *status_for(struct call *c, void *status, bool needed);
 void message_matched(struct call *c, const void *result);
 void message_receive(struct call *c, const struct data *data, const void *message);
-void buffer_attach(struct call *c, const void *buffer, int64_t size);
-void buffer_attached(int64_t size);
-void buffer_elsewhere(void);
 void check_packing(struct call *c, const struct data *data, const char *size_name, int64_t size, struct numbers position, bool unpack);
+
+/* bsend.c */
+extern uintptr_t bsend_buffer; /* 0 if there is none to watch */
+void bsend_attach(struct call *c, const void *buffer, int64_t size);
+void bsend_attached(struct call *c, const void *buffer, int64_t size);
+void bsend_elsewhere(void);
+void bsend_check(struct call *c, const struct region *message);
+bool bsend_starts_in(uintptr_t low, uintptr_t high);
+void bsend_freed(uintptr_t low, uintptr_t high, uint32_t site);
 
 /* request.c */
 void request_made(struct call *c, const void *result);
@@ -176,6 +182,8 @@ bool collective_in_place(struct call *c, const void *buffer);
 bool collective_is_root(const struct call *c, int root);
 bool collective_is_leaf(const struct call *c, int root);
 void collective_balance(struct call *c, uint64_t balance);
+enum { FILE_READS = 1, FILE_TOGETHER = 2 };
+void file_transfer(struct call *c, const struct data *data, unsigned how);
 
 /* shares.c */
 struct region share_of(struct call *c, const struct shares *shares, int peer);

@@ -29,6 +29,18 @@ void collective_balance(struct call *c, uint64_t balance)
 		journal_event(&(struct event){.kind = EVENT_BALANCE, .slot = start->slot, .balance = balance});
 }
 
+/* A read or a write, which is collective if the ranks make it together. */
+void file_transfer(struct call *c, const struct data *data, unsigned how)
+{
+	struct region region = check_data(c, data, USE_LOCAL);
+	if (c->faulty)
+		return;
+	struct operation *operation = how & FILE_TOGETHER ? prepare(c) : operation_new(c, 0);
+	operation->event.flags = COLLECTIVE_UNSYNCHRONIZED;
+	*(how & FILE_READS ? &operation->written : &operation->read) = region;
+	operation_begin(c, operation);
+}
+
 struct operation *collective_prepare(struct call *c, const char *root_name, int root)
 {
 	const struct comm *comm = c->comm;

@@ -16,6 +16,8 @@ void exposure_add(struct call *c, struct window *window, const void *base, int64
 {
 	if (exposed_count < MAX_EXPOSED)
 		exposed[exposed_count++] = (struct exposed){(uintptr_t)base, (uintptr_t)base + (base ? size : 0), window, c->site};
+	else
+		window->unlisted = true;
 	shortcuts_forget();
 }
 
@@ -28,9 +30,22 @@ void exposure_attach(struct call *c, const void *base, int64_t size)
 
 void exposure_detach(struct call *c, const void *base)
 {
-	for (int i = exposed_count - 1; i >= 0; i--)
-		if (exposed[i].window == c->window && base && exposed[i].low == (uintptr_t)base)
+	for (int i = exposed_count - 1; base && i >= 0; i--)
+		if (exposed[i].window == c->window && exposed[i].low == (uintptr_t)base) {
 			exposed[i] = exposed[--exposed_count];
+			return;
+		}
+	if (base && !c->window->unlisted)
+		FAULT(c, "invalid_argument", "base", "base is not the start of memory that is attached to this window");
+}
+
+void exposure_free(struct call *c)
+{
+	exposure_check(c, false);
+	for (const struct exposed *e = exposed; e < exposed + exposed_count; e++)
+		if (e->window == c->window && c->window->allocated && e->low < e->high)
+			pending_freed(e->low, e->high, c->site);
+	exposure_end(c->window);
 }
 
 void exposure_end(const struct window *window)
@@ -86,6 +101,7 @@ static void lose(struct exposed *e, uint32_t site, const char *how)
 	       "the memory of a window %s before %s", how, window->dynamic ? "MPI_Win_detach" : "MPI_Win_free");
 	if (!window->dynamic)
 		window->lost_site = site;
+	window->unlisted = true;
 	e->low = e->high = 0;
 }
 

@@ -70,6 +70,24 @@ void region_bounds(const struct region *region, uintptr_t *low, uintptr_t *high)
 	*high = region->base + type->true_lb + type->true_extent + (reach > 0 ? reach : 0);
 }
 
+/* True if the data begins within the bounds. Data at MPI_BOTTOM is separate variables, and begins at each.
+ * The rest says nothing, since programs give counts that their buffers have no room for. */
+bool region_starts_in(const struct region *region, uintptr_t low, uintptr_t high)
+{
+	const struct layout *layout = &region->type->layout;
+	if (layout->length == 0)
+		return region->base + region->type->true_lb - low < high - low;
+	int first = 0, candidates = region->base ? 1 : layout->length;
+	for (int end = candidates; first < end;) {
+		int middle = (first + end) / 2;
+		if (region->base + layout->blocks[middle].offset < low)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	return first < candidates && region->base + layout->blocks[first].offset < high;
+}
+
 bool region_overlaps_itself(const struct region *region)
 {
 	uintptr_t low, high;

@@ -115,6 +115,7 @@ struct region {
 void layout_append(struct layout *layout, const struct type *part, int64_t offset, int64_t count);
 void layout_finish(struct layout *layout);
 void region_bounds(const struct region *region, uintptr_t *low, uintptr_t *high);
+bool region_starts_in(const struct region *region, uintptr_t low, uintptr_t high);
 bool region_overlaps_itself(const struct region *region);
 bool regions_overlap(const struct region *a, const struct region *b);
 uint64_t region_checksum(const struct region *region);
@@ -168,6 +169,7 @@ void pending_forget(struct operation *operation);
 void pending_complete_transfers(struct call *c, int target);
 void pending_check_scope(struct call *c, struct operation *operation);
 bool pending_starts_in(uintptr_t low, uintptr_t high);
+void pending_faulted(struct call *c, uintptr_t address);
 void pending_freed(uintptr_t low, uintptr_t high, uint32_t site);
 
 /* arrival.c */
@@ -184,6 +186,8 @@ struct op {
 struct window {
 	struct comm comm;
 	bool dynamic;
+	bool allocated;          /* its memory is MPI's, and goes with it */
+	bool unlisted;           /* exposure.c does not know all its memory */
 	bool fenced;             /* a fence has opened an epoch */
 	uint32_t unfenced_site;  /* of a transfer that the next fence completes */
 	bool locked_all, started, posted;
@@ -202,6 +206,7 @@ extern int exposed_count;
 void exposure_add(struct call *c, struct window *window, const void *base, int64_t size);
 void exposure_attach(struct call *c, const void *base, int64_t size);
 void exposure_detach(struct call *c, const void *base);
+void exposure_free(struct call *c);
 void exposure_end(const struct window *window);
 bool exposure_meets(uintptr_t low, uintptr_t high);
 void exposure_use(struct call *c, const struct operation *operation);

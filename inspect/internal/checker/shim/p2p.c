@@ -7,10 +7,6 @@ struct message {
 	struct operation *operation;
 };
 
-/* The size of the buffer for MPI_Bsend. */
-static int64_t attached = -1;
-static bool attached_elsewhere;
-
 static struct operation *address(struct call *c, enum event_kind kind, const char *peer_name, int peer, const char *tag_name, int tag)
 {
 	unsigned wildcards = kind == EVENT_SEND ? 0 : ALLOW_ANY;
@@ -50,17 +46,6 @@ static struct operation *prepare_receive(struct call *c, const struct data *data
 	return operation;
 }
 
-static void check_attached(struct call *c, const struct region *message)
-{
-	int64_t bytes = message->type ? message->count * message->type->size : 0;
-	if (attached_elsewhere || c->function->form == FORM_PERSISTENT || bytes == 0 || bytes <= attached)
-		return;
-	if (attached < 0)
-		REMARK(c, ERROR, "bsend_buffer", "", "a buffered send needs a buffer, but none was attached with MPI_Buffer_attach");
-	else
-		REMARK(c, ERROR, "bsend_buffer", "", "the message has %" PRId64 " bytes, but the attached buffer has %" PRId64, bytes, attached);
-}
-
 void p2p_send(struct call *c, const struct data *data, int dest, int tag, unsigned flags)
 {
 	struct operation *operation = prepare_send(c, data, dest, "tag", tag);
@@ -68,7 +53,7 @@ void p2p_send(struct call *c, const struct data *data, int dest, int tag, unsign
 		return;
 	operation->event.flags = flags;
 	if (flags & SEND_BUFFERED)
-		check_attached(c, &operation->read);
+		bsend_check(c, &operation->read);
 	operation_begin(c, operation);
 }
 
@@ -163,24 +148,9 @@ void message_receive(struct call *c, const struct data *data, const void *pointe
 	operation->event.received = amount_of(region.type, data->count);
 	operation->event.site = c->site;
 	pending_check(c, operation);
+	if (c->function->form == FORM_NONBLOCKING)
+		arrival_watch(c, operation);
 }
-
-void buffer_attach(struct call *c, const void *buffer, int64_t size)
-{
-	if (attached >= 0)
-		FAULT(c, "bsend_buffer", "buffer", "a buffer is attached already; detach it first");
-	else if (check_size(c, "size", size))
-		check_array(c, "buffer", buffer, size);
-}
-
-/* A size of 0 may stand for MPI_BUFFER_AUTOMATIC; -1 means detached. */
-void buffer_attached(int64_t size)
-{
-	attached = size;
-	attached_elsewhere |= size == 0;
-}
-
-void buffer_elsewhere(void) { attached_elsewhere = true; }
 
 void check_packing(struct call *c, const struct data *data, const char *size_name, int64_t size, struct numbers position, bool unpack)
 {

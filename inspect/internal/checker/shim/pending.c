@@ -97,9 +97,9 @@ void pending_forget(struct operation *operation)
 /* Returns the name of the operation's buffer that begins within the bounds, or NULL. */
 static const char *starting_in(const struct watched *entry, struct bounds bounds)
 {
-	if (entry->read.high && bounds.low <= entry->read.low && entry->read.low < bounds.high)
+	if (meet(entry->read, bounds) && region_starts_in(&entry->operation->read, bounds.low, bounds.high))
 		return entry->operation->read.name;
-	if (entry->written.high && bounds.low <= entry->written.low && entry->written.low < bounds.high)
+	if (meet(entry->written, bounds) && region_starts_in(&entry->operation->written, bounds.low, bounds.high))
 		return entry->operation->written.name;
 	return NULL;
 }
@@ -135,6 +135,19 @@ void pending_freed(uintptr_t low, uintptr_t high, uint32_t site)
 			continue;
 		report((struct finding){ERROR, "buffer_freed", name, operation->event.site, site, "freed"}, "%s was freed while the operation was pending", name);
 		pending_forget(operation);
+	}
+}
+
+/* Explains a crash at this address. */
+void pending_faulted(struct call *c, uintptr_t address)
+{
+	struct bounds byte = {address, address + 1};
+	for (const struct watched *entry = watched; entry < watched + pending_count; entry++) {
+		const struct operation *operation = entry->operation;
+		const struct region *region = meet(entry->read, byte) ? &operation->read : meet(entry->written, byte) ? &operation->written : NULL;
+		if (region && region->type->dense)
+			report((struct finding){ERROR, "invalid_buffer", region->name, operation->event.site, c->site, "noticed"},
+			       "%s cannot be accessed: it was unmapped while the operation was pending, or is shorter than the count says", region->name);
 	}
 }
 

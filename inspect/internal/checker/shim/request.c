@@ -170,8 +170,10 @@ static void blur(struct call *c, struct request *request, bool takes_all)
 		return;
 	for (struct request *other = owner->last; other && !other->ambiguous; other = other->previous) {
 		other->ambiguous = true;
-		for (struct operation *operation = other->operations; operation; operation = operation->next)
+		for (struct operation *operation = other->operations; operation; operation = operation->next) {
+			pending_check_scope(c, operation);
 			pending_verify(c, operation);
+		}
 		release_buffers(other);
 	}
 }

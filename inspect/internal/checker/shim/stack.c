@@ -58,6 +58,18 @@ static __attribute__((noinline)) void send_stack(int signal, const void *address
 	atomic_flag_clear(&text.busy);
 }
 
+/* It never waits for the lock, whose holder may be waiting for this thread. */
+static void explain(uintptr_t address)
+{
+	struct call *c = call_current();
+	bool unlocked = c && process.threaded && !c->thread->locked;
+	if (!c || (unlocked && pthread_mutex_trylock(&call_mutex) != 0))
+		return;
+	pending_faulted(c, address);
+	if (unlocked)
+		pthread_mutex_unlock(&call_mutex);
+}
+
 /* Steps aside after one signal, so that it meets the fate that it would have
  * met without the checker. A faulting instruction raises it again by itself. */
 static void crashed(int signal, siginfo_t *info, void *context)
@@ -67,6 +79,8 @@ static void crashed(int signal, siginfo_t *info, void *context)
 	bool fault = info->si_code > 0;
 	if (!process.passive) {
 		send_stack(signal, fault ? info->si_addr : NULL);
+		if (fault && signal == SIGSEGV)
+			explain((uintptr_t)info->si_addr);
 		courier_linger();
 	}
 	sigaction(signal, &earlier[signal], NULL);

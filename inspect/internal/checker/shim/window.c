@@ -33,6 +33,7 @@ void window_made(struct call *c, const void *result, const void *base, int64_t s
 	struct window *window = object_add(KIND_WIN, value, sizeof *window, c->site);
 	comm_copy(c, &window->comm, "window");
 	window->dynamic = size < 0;
+	window->allocated = c->function->family == CALL_Win_allocate || c->function->family == CALL_Win_allocate_shared;
 	window->access = allocate(window->comm.size, sizeof *window->access);
 	errors_watch_window(value);
 	exposure_add(c, window, base, size);
@@ -78,8 +79,7 @@ void window_free(struct call *c)
 	window_check_fence_closed(c);
 	operations_free(c->window->transfers);
 	c->window->transfers = NULL;
-	exposure_check(c, false);
-	exposure_end(c->window);
+	exposure_free(c);
 	collective(c, 0, 0);
 }
 

@@ -473,14 +473,14 @@ const struct function functions[CALLS] = {
 	{"MPI_File_iread", FORM_NONBLOCKING, 0, CALL_File_iread},
 	{"MPI_File_read_c", FORM_BLOCKING, 0, CALL_File_read},
 	{"MPI_File_iread_c", FORM_NONBLOCKING, 0, CALL_File_iread},
-	{"MPI_File_write", FORM_BLOCKING, 0, CALL_File_write},
-	{"MPI_File_iwrite", FORM_NONBLOCKING, 0, CALL_File_iwrite},
-	{"MPI_File_write_c", FORM_BLOCKING, 0, CALL_File_write},
-	{"MPI_File_iwrite_c", FORM_NONBLOCKING, 0, CALL_File_iwrite},
 	{"MPI_File_read_shared", FORM_BLOCKING, 0, CALL_File_read_shared},
 	{"MPI_File_iread_shared", FORM_NONBLOCKING, 0, CALL_File_iread_shared},
 	{"MPI_File_read_shared_c", FORM_BLOCKING, 0, CALL_File_read_shared},
 	{"MPI_File_iread_shared_c", FORM_NONBLOCKING, 0, CALL_File_iread_shared},
+	{"MPI_File_write", FORM_BLOCKING, 0, CALL_File_write},
+	{"MPI_File_iwrite", FORM_NONBLOCKING, 0, CALL_File_iwrite},
+	{"MPI_File_write_c", FORM_BLOCKING, 0, CALL_File_write},
+	{"MPI_File_iwrite_c", FORM_NONBLOCKING, 0, CALL_File_iwrite},
 	{"MPI_File_write_shared", FORM_BLOCKING, 0, CALL_File_write_shared},
 	{"MPI_File_iwrite_shared", FORM_NONBLOCKING, 0, CALL_File_iwrite_shared},
 	{"MPI_File_write_shared_c", FORM_BLOCKING, 0, CALL_File_write_shared},
@@ -514,6 +514,7 @@ const struct function functions[CALLS] = {
 	{"MPI_File_write_at_all_c", FORM_BLOCKING, 0, CALL_File_write_at_all},
 	{"MPI_File_iwrite_at_all_c", FORM_NONBLOCKING, 0, CALL_File_iwrite_at_all},
 	{"free", FORM_BLOCKING, 0, CALL_free},
+	{"realloc", FORM_BLOCKING, 0, CALL_realloc},
 };
 
 WRAPPER(MPI_Init, void *argc, void *argv)
@@ -1749,11 +1750,11 @@ WRAPPER(MPI_Buffer_attach, const void *buffer, int size)
 	if (!c)
 		return PMPI(Buffer_attach)(buffer, size);
 	if (!c->faulty) {
-		buffer_attach(c, buffer, size);
+		bsend_attach(c, buffer, size);
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Buffer_attach)(buffer, size))) {
-		buffer_attached(size);
+		bsend_attached(c, buffer, size);
 	}
 	return call_leave(c);
 }
@@ -1764,11 +1765,11 @@ WRAPPER(MPI_Buffer_attach_c, const void *buffer, int64_t size)
 	if (!c)
 		return PMPI(Buffer_attach_c)(buffer, size);
 	if (!c->faulty) {
-		buffer_attach(c, buffer, size);
+		bsend_attach(c, buffer, size);
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Buffer_attach_c)(buffer, size))) {
-		buffer_attached(size);
+		bsend_attached(c, buffer, size);
 	}
 	return call_leave(c);
 }
@@ -1784,7 +1785,7 @@ WRAPPER(MPI_Buffer_detach, void *buffer_addr, void *size)
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Buffer_detach)(buffer_addr, size))) {
-		buffer_attached(-1);
+		bsend_attached(c, NULL, -1);
 	}
 	return call_leave(c);
 }
@@ -1800,7 +1801,7 @@ WRAPPER(MPI_Buffer_detach_c, void *buffer_addr, void *size)
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Buffer_detach_c)(buffer_addr, size))) {
-		buffer_attached(-1);
+		bsend_attached(c, NULL, -1);
 	}
 	return call_leave(c);
 }
@@ -1812,7 +1813,7 @@ WRAPPER(MPI_Comm_attach_buffer, void *argument1, void *argument2, void *argument
 		return PMPI(Comm_attach_buffer)(argument1, argument2, argument3, argument4, argument5, argument6);
 	call_proceed(c);
 	if (call_returned(c, NEXT(Comm_attach_buffer)(argument1, argument2, argument3, argument4, argument5, argument6))) {
-		buffer_elsewhere();
+		bsend_elsewhere();
 	}
 	return call_leave(c);
 }
@@ -1824,7 +1825,7 @@ WRAPPER(MPI_Comm_attach_buffer_c, void *argument1, void *argument2, void *argume
 		return PMPI(Comm_attach_buffer_c)(argument1, argument2, argument3, argument4, argument5, argument6);
 	call_proceed(c);
 	if (call_returned(c, NEXT(Comm_attach_buffer_c)(argument1, argument2, argument3, argument4, argument5, argument6))) {
-		buffer_elsewhere();
+		bsend_elsewhere();
 	}
 	return call_leave(c);
 }
@@ -1836,7 +1837,7 @@ WRAPPER(MPI_Session_attach_buffer, void *argument1, void *argument2, void *argum
 		return PMPI(Session_attach_buffer)(argument1, argument2, argument3, argument4, argument5, argument6);
 	call_proceed(c);
 	if (call_returned(c, NEXT(Session_attach_buffer)(argument1, argument2, argument3, argument4, argument5, argument6))) {
-		buffer_elsewhere();
+		bsend_elsewhere();
 	}
 	return call_leave(c);
 }
@@ -1848,7 +1849,7 @@ WRAPPER(MPI_Session_attach_buffer_c, void *argument1, void *argument2, void *arg
 		return PMPI(Session_attach_buffer_c)(argument1, argument2, argument3, argument4, argument5, argument6);
 	call_proceed(c);
 	if (call_returned(c, NEXT(Session_attach_buffer_c)(argument1, argument2, argument3, argument4, argument5, argument6))) {
-		buffer_elsewhere();
+		bsend_elsewhere();
 	}
 	return call_leave(c);
 }
@@ -8777,7 +8778,7 @@ WRAPPER(MPI_File_read, handle fh, const void *buf, int count, handle datatype, v
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -8797,7 +8798,7 @@ WRAPPER(MPI_File_iread, handle fh, const void *buf, int count, handle datatype, 
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iread)(fh, buf, count, datatype, request));
@@ -8816,7 +8817,7 @@ WRAPPER(MPI_File_read_c, handle fh, const void *buf, int64_t count, handle datat
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -8836,88 +8837,10 @@ WRAPPER(MPI_File_iread_c, handle fh, const void *buf, int64_t count, handle data
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iread_c)(fh, buf, count, datatype, request));
-	if (call_succeeded(c)) {
-		request_made(c, request);
-	}
-	return call_leave(c);
-}
-
-WRAPPER(MPI_File_write, handle fh, const void *buf, int count, handle datatype, void *status)
-{
-	struct call *c = ENTER(File_write);
-	if (!c)
-		return PMPI(File_write)(fh, buf, count, datatype, status);
-	if (!c->faulty) {
-		check_file(c, "fh", fh);
-	}
-	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		status = status_for(c, status, false);
-	}
-	call_proceed(c);
-	call_returned(c, NEXT(File_write)(fh, buf, count, datatype, status));
-	return call_leave(c);
-}
-
-WRAPPER(MPI_File_iwrite, handle fh, const void *buf, int count, handle datatype, void *request)
-{
-	struct call *c = ENTER(File_iwrite);
-	if (!c)
-		return PMPI(File_iwrite)(fh, buf, count, datatype, request);
-	if (!c->faulty) {
-		check_file(c, "fh", fh);
-		check_pointer(c, "request", request);
-	}
-	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	call_proceed(c);
-	call_returned(c, NEXT(File_iwrite)(fh, buf, count, datatype, request));
-	if (call_succeeded(c)) {
-		request_made(c, request);
-	}
-	return call_leave(c);
-}
-
-WRAPPER(MPI_File_write_c, handle fh, const void *buf, int64_t count, handle datatype, void *status)
-{
-	struct call *c = ENTER(File_write_c);
-	if (!c)
-		return PMPI(File_write_c)(fh, buf, count, datatype, status);
-	if (!c->faulty) {
-		check_file(c, "fh", fh);
-	}
-	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		status = status_for(c, status, false);
-	}
-	call_proceed(c);
-	call_returned(c, NEXT(File_write_c)(fh, buf, count, datatype, status));
-	return call_leave(c);
-}
-
-WRAPPER(MPI_File_iwrite_c, handle fh, const void *buf, int64_t count, handle datatype, void *request)
-{
-	struct call *c = ENTER(File_iwrite_c);
-	if (!c)
-		return PMPI(File_iwrite_c)(fh, buf, count, datatype, request);
-	if (!c->faulty) {
-		check_file(c, "fh", fh);
-		check_pointer(c, "request", request);
-	}
-	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	call_proceed(c);
-	call_returned(c, NEXT(File_iwrite_c)(fh, buf, count, datatype, request));
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -8933,7 +8856,7 @@ WRAPPER(MPI_File_read_shared, handle fh, const void *buf, int count, handle data
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -8953,7 +8876,7 @@ WRAPPER(MPI_File_iread_shared, handle fh, const void *buf, int count, handle dat
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iread_shared)(fh, buf, count, datatype, request));
@@ -8972,7 +8895,7 @@ WRAPPER(MPI_File_read_shared_c, handle fh, const void *buf, int64_t count, handl
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -8992,10 +8915,88 @@ WRAPPER(MPI_File_iread_shared_c, handle fh, const void *buf, int64_t count, hand
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iread_shared_c)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
+		request_made(c, request);
+	}
+	return call_leave(c);
+}
+
+WRAPPER(MPI_File_write, handle fh, const void *buf, int count, handle datatype, void *status)
+{
+	struct call *c = ENTER(File_write);
+	if (!c)
+		return PMPI(File_write)(fh, buf, count, datatype, status);
+	if (!c->faulty) {
+		check_file(c, "fh", fh);
+	}
+	if (!c->faulty) {
+		file_transfer(c, DATA(buf, count, datatype), 0);
+	}
+	if (!c->faulty) {
+		status = status_for(c, status, false);
+	}
+	call_proceed(c);
+	call_returned(c, NEXT(File_write)(fh, buf, count, datatype, status));
+	return call_leave(c);
+}
+
+WRAPPER(MPI_File_iwrite, handle fh, const void *buf, int count, handle datatype, void *request)
+{
+	struct call *c = ENTER(File_iwrite);
+	if (!c)
+		return PMPI(File_iwrite)(fh, buf, count, datatype, request);
+	if (!c->faulty) {
+		check_file(c, "fh", fh);
+		check_pointer(c, "request", request);
+	}
+	if (!c->faulty) {
+		file_transfer(c, DATA(buf, count, datatype), 0);
+	}
+	call_proceed(c);
+	call_returned(c, NEXT(File_iwrite)(fh, buf, count, datatype, request));
+	if (call_succeeded(c)) {
+		request_made(c, request);
+	}
+	return call_leave(c);
+}
+
+WRAPPER(MPI_File_write_c, handle fh, const void *buf, int64_t count, handle datatype, void *status)
+{
+	struct call *c = ENTER(File_write_c);
+	if (!c)
+		return PMPI(File_write_c)(fh, buf, count, datatype, status);
+	if (!c->faulty) {
+		check_file(c, "fh", fh);
+	}
+	if (!c->faulty) {
+		file_transfer(c, DATA(buf, count, datatype), 0);
+	}
+	if (!c->faulty) {
+		status = status_for(c, status, false);
+	}
+	call_proceed(c);
+	call_returned(c, NEXT(File_write_c)(fh, buf, count, datatype, status));
+	return call_leave(c);
+}
+
+WRAPPER(MPI_File_iwrite_c, handle fh, const void *buf, int64_t count, handle datatype, void *request)
+{
+	struct call *c = ENTER(File_iwrite_c);
+	if (!c)
+		return PMPI(File_iwrite_c)(fh, buf, count, datatype, request);
+	if (!c->faulty) {
+		check_file(c, "fh", fh);
+		check_pointer(c, "request", request);
+	}
+	if (!c->faulty) {
+		file_transfer(c, DATA(buf, count, datatype), 0);
+	}
+	call_proceed(c);
+	call_returned(c, NEXT(File_iwrite_c)(fh, buf, count, datatype, request));
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -9011,7 +9012,7 @@ WRAPPER(MPI_File_write_shared, handle fh, const void *buf, int count, handle dat
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), 0);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9031,7 +9032,7 @@ WRAPPER(MPI_File_iwrite_shared, handle fh, const void *buf, int count, handle da
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), 0);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iwrite_shared)(fh, buf, count, datatype, request));
@@ -9050,7 +9051,7 @@ WRAPPER(MPI_File_write_shared_c, handle fh, const void *buf, int64_t count, hand
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), 0);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9070,7 +9071,7 @@ WRAPPER(MPI_File_iwrite_shared_c, handle fh, const void *buf, int64_t count, han
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), 0);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iwrite_shared_c)(fh, buf, count, datatype, request));
@@ -9089,7 +9090,7 @@ WRAPPER(MPI_File_read_at, handle fh, int64_t offset, const void *buf, int count,
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9109,7 +9110,7 @@ WRAPPER(MPI_File_iread_at, handle fh, int64_t offset, const void *buf, int count
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iread_at)(fh, offset, buf, count, datatype, request));
@@ -9128,7 +9129,7 @@ WRAPPER(MPI_File_read_at_c, handle fh, int64_t offset, const void *buf, int64_t 
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9148,7 +9149,7 @@ WRAPPER(MPI_File_iread_at_c, handle fh, int64_t offset, const void *buf, int64_t
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iread_at_c)(fh, offset, buf, count, datatype, request));
@@ -9167,7 +9168,7 @@ WRAPPER(MPI_File_write_at, handle fh, int64_t offset, const void *buf, int count
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), 0);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9187,7 +9188,7 @@ WRAPPER(MPI_File_iwrite_at, handle fh, int64_t offset, const void *buf, int coun
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), 0);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iwrite_at)(fh, offset, buf, count, datatype, request));
@@ -9206,7 +9207,7 @@ WRAPPER(MPI_File_write_at_c, handle fh, int64_t offset, const void *buf, int64_t
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), 0);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9226,7 +9227,7 @@ WRAPPER(MPI_File_iwrite_at_c, handle fh, int64_t offset, const void *buf, int64_
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
+		file_transfer(c, DATA(buf, count, datatype), 0);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iwrite_at_c)(fh, offset, buf, count, datatype, request));
@@ -9245,10 +9246,7 @@ WRAPPER(MPI_File_read_all, handle fh, const void *buf, int count, handle datatyp
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS | FILE_TOGETHER);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9268,10 +9266,7 @@ WRAPPER(MPI_File_iread_all, handle fh, const void *buf, int count, handle dataty
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS | FILE_TOGETHER);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iread_all)(fh, buf, count, datatype, request));
@@ -9290,10 +9285,7 @@ WRAPPER(MPI_File_read_all_c, handle fh, const void *buf, int64_t count, handle d
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS | FILE_TOGETHER);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9313,10 +9305,7 @@ WRAPPER(MPI_File_iread_all_c, handle fh, const void *buf, int64_t count, handle 
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS | FILE_TOGETHER);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iread_all_c)(fh, buf, count, datatype, request));
@@ -9335,10 +9324,7 @@ WRAPPER(MPI_File_write_all, handle fh, const void *buf, int count, handle dataty
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_TOGETHER);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9358,10 +9344,7 @@ WRAPPER(MPI_File_iwrite_all, handle fh, const void *buf, int count, handle datat
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_TOGETHER);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iwrite_all)(fh, buf, count, datatype, request));
@@ -9380,10 +9363,7 @@ WRAPPER(MPI_File_write_all_c, handle fh, const void *buf, int64_t count, handle 
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_TOGETHER);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9403,10 +9383,7 @@ WRAPPER(MPI_File_iwrite_all_c, handle fh, const void *buf, int64_t count, handle
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_TOGETHER);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iwrite_all_c)(fh, buf, count, datatype, request));
@@ -9425,10 +9402,7 @@ WRAPPER(MPI_File_read_ordered, handle fh, const void *buf, int count, handle dat
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS | FILE_TOGETHER);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9447,10 +9421,7 @@ WRAPPER(MPI_File_read_ordered_c, handle fh, const void *buf, int64_t count, hand
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS | FILE_TOGETHER);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9469,10 +9440,7 @@ WRAPPER(MPI_File_write_ordered, handle fh, const void *buf, int count, handle da
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_TOGETHER);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9491,10 +9459,7 @@ WRAPPER(MPI_File_write_ordered_c, handle fh, const void *buf, int64_t count, han
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_TOGETHER);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9513,10 +9478,7 @@ WRAPPER(MPI_File_read_at_all, handle fh, int64_t offset, const void *buf, int co
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS | FILE_TOGETHER);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9536,10 +9498,7 @@ WRAPPER(MPI_File_iread_at_all, handle fh, int64_t offset, const void *buf, int c
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS | FILE_TOGETHER);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iread_at_all)(fh, offset, buf, count, datatype, request));
@@ -9558,10 +9517,7 @@ WRAPPER(MPI_File_read_at_all_c, handle fh, int64_t offset, const void *buf, int6
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS | FILE_TOGETHER);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9581,10 +9537,7 @@ WRAPPER(MPI_File_iread_at_all_c, handle fh, int64_t offset, const void *buf, int
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_READS | FILE_TOGETHER);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iread_at_all_c)(fh, offset, buf, count, datatype, request));
@@ -9603,10 +9556,7 @@ WRAPPER(MPI_File_write_at_all, handle fh, int64_t offset, const void *buf, int c
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_TOGETHER);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9626,10 +9576,7 @@ WRAPPER(MPI_File_iwrite_at_all, handle fh, int64_t offset, const void *buf, int 
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_TOGETHER);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iwrite_at_all)(fh, offset, buf, count, datatype, request));
@@ -9648,10 +9595,7 @@ WRAPPER(MPI_File_write_at_all_c, handle fh, int64_t offset, const void *buf, int
 		check_file(c, "fh", fh);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_TOGETHER);
 	}
 	if (!c->faulty) {
 		status = status_for(c, status, false);
@@ -9671,10 +9615,7 @@ WRAPPER(MPI_File_iwrite_at_all_c, handle fh, int64_t offset, const void *buf, in
 		check_pointer(c, "request", request);
 	}
 	if (!c->faulty) {
-		check_data(c, DATA(buf, count, datatype), USE_LOCAL);
-	}
-	if (!c->faulty) {
-		collective(c, COLLECTIVE_UNSYNCHRONIZED, 0);
+		file_transfer(c, DATA(buf, count, datatype), FILE_TOGETHER);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(File_iwrite_at_all_c)(fh, offset, buf, count, datatype, request));

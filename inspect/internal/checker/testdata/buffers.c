@@ -86,3 +86,114 @@ CASE(buffers_that_go_away)
 	MPI_Recv(in, 1, MPI_INT, previous, 1, comm, IGNORE);
 	MPI_Wait(&request, IGNORE);
 }
+
+CASE(buffers_that_move)
+{
+	MPI_Request request;
+	int *cells = calloc(8, sizeof *cells), *others = calloc(8, sizeof *others), **grown = EITHER(&cells, &others);
+	MPI_Isend(cells + 4, 4, MPI_INT, next, 0, comm, &request); // error: buffer_freed
+	*grown = realloc(*grown, 64 << 20);
+	MPI_Recv(in, 4, MPI_INT, previous, 0, comm, IGNORE);
+	MPI_Wait(&request, IGNORE);
+	free(cells);
+	free(others);
+}
+
+CASE(memory_from_mpi)
+{
+	MPI_Request request;
+	int *cells, *others;
+	MPI_Alloc_mem(256, MPI_INFO_NULL, &cells);
+	MPI_Alloc_mem(256, MPI_INFO_NULL, &others);
+	MPI_Isend(cells + 16, 4, MPI_INT, next, 0, comm, &request); // error: buffer_freed
+	MPI_Free_mem(EITHER(cells, others));
+	MPI_Recv(in, 4, MPI_INT, previous, 0, comm, IGNORE);
+	MPI_Wait(&request, IGNORE);
+	MPI_Free_mem(EITHER(others, cells));
+
+	MPI_Win window;
+	MPI_Win_allocate(256, 1, MPI_INFO_NULL, comm, &cells, &window);
+	MPI_Isend(EITHER(cells, out), 4, MPI_INT, next, 0, comm, &request); // error: buffer_freed
+	MPI_Recv(in, 4, MPI_INT, previous, 0, comm, IGNORE);
+	MPI_Win_free(&window);
+	MPI_Wait(&request, IGNORE);
+}
+
+static int by_address(const void *a, const void *b) { return (*(MPI_Aint *)a > *(MPI_Aint *)b) - (*(MPI_Aint *)a < *(MPI_Aint *)b); }
+
+/* The lowest of three variables has no data in the message. */
+CASE(one_variable_of_several)
+{
+	MPI_Aint places[3];
+	MPI_Datatype empty, type;
+	MPI_Request request;
+	for (int i = 0; i < 3; i++)
+		MPI_Get_address(calloc(8, sizeof(int)), &places[i]);
+	qsort(places, 3, sizeof *places, by_address);
+	MPI_Type_contiguous(0, MPI_INT, &empty);
+	MPI_Type_create_struct(3, (int[]){1, 1, 1}, places, (MPI_Datatype[]){empty, MPI_INT, MPI_INT}, &type);
+	MPI_Type_commit(&type);
+	MPI_Isend(MPI_BOTTOM, 1, type, next, 0, comm, &request); // error: buffer_freed
+	MPI_Recv(in, 2, MPI_INT, previous, 0, comm, IGNORE);
+	free((void *)places[EITHER(2, 0)]);
+	MPI_Wait(&request, IGNORE);
+	MPI_Type_free(&type);
+	MPI_Type_free(&empty);
+}
+
+static void send_twin_from_the_stack(MPI_Request *request)
+{
+	int local[1024] = {0};
+	MPI_Isend(EITHER(local, out), 1, MPI_INT, next, 0, comm, request); // error: buffer_freed
+}
+
+CASE(twin_request_out_of_scope)
+{
+	MPI_Request first, second;
+	MPI_Isend(out, 1, MPI_INT, next, 0, comm, &first);
+	send_twin_from_the_stack(&second);
+	MPI_Recv(in, 1, MPI_INT, previous, 0, comm, IGNORE);
+	MPI_Recv(in, 1, MPI_INT, previous, 0, comm, IGNORE);
+	MPI_Wait(&first, IGNORE);
+	MPI_Wait(&second, IGNORE);
+}
+
+/* Only the second half is attached, so that the allocator's notes in the first stay whole. */
+CASE(attached_buffer_freed)
+{
+	char *memory = malloc(8192), *spare = malloc(8192);
+	void *detached;
+	int length;
+	MPI_Buffer_attach(memory + 4096, 4096);
+	free(EITHER(memory, spare)); // warning: bsend_buffer
+	MPI_Bsend(out, 1, MPI_INT, next, 0, comm); // error: bsend_buffer
+	MPI_Recv(in, 1, MPI_INT, previous, 0, comm, IGNORE);
+	MPI_Buffer_detach(&detached, &length);
+	free(EITHER(spare, memory));
+}
+
+CASE(store_into_a_matched_receive)
+{
+	MPI_Message message;
+	MPI_Request requests[2];
+	int cells[2] = {1, 1}, value = 2;
+	MPI_Isend(&value, 1, MPI_INT, next, 0, comm, &requests[0]);
+	MPI_Mprobe(previous, 0, comm, &message, IGNORE);
+	MPI_Imrecv(cells, 1, MPI_INT, &message, &requests[1]); // error: buffer_changed
+	cells[EITHER(0, 1)] = 3;
+	MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+CASE(buffers_of_a_file)
+{
+	MPI_File file;
+	MPI_Request requests[2];
+	MPI_File_open(comm, "data", MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
+	MPI_File_iwrite_at(file, 64 * rank, out, 8, MPI_INT, &requests[0]); // error: buffer_changed
+	out[EITHER(7, 8)]++;
+	MPI_Wait(&requests[0], IGNORE);
+	MPI_File_iread_at(file, 64 * rank, in, 4, MPI_INT, &requests[1]);
+	MPI_File_read_at_all(file, 64 * rank, in + EITHER(3, 4), 4, MPI_INT, IGNORE); // error: buffer_overlap
+	MPI_Wait(&requests[1], IGNORE);
+	MPI_File_close(&file);
+}

@@ -2,6 +2,7 @@
 #include "cases.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 CASE(receives_first)
 {
@@ -185,6 +186,17 @@ CASE(second_thread)
 		return;
 	pthread_create(&thread, NULL, ask_rank, NULL);
 	pthread_join(thread, NULL);
+}
+
+CASE(unmapped_buffer)
+{
+	MPI_Request request;
+	int *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	MPI_Isend(page, 1, MPI_INT, next, 0, comm, &request); // error: invalid_buffer
+	MPI_Recv(in, 1, MPI_INT, previous, 0, comm, IGNORE);
+	if (wrong)
+		munmap(page, 4096);
+	MPI_Wait(&request, IGNORE);
 }
 
 static __attribute__((noinline)) void update(volatile int *cell)

@@ -43,9 +43,11 @@ func generate(table string) (map[string]string, error) {
 		fmt.Fprintf(&rows, "\t{\"%s%s\", %s, %s, CALL_%s},\n", f.prefix, f.name, f.form(), traits, f.family)
 		f.writeWrapper(&wrappers)
 	}
-	// It has no wrapper here, but findings name the places that call it.
-	ids.WriteString("\tCALL_free,\n")
-	rows.WriteString("\t{\"free\", FORM_BLOCKING, 0, CALL_free},\n")
+	// These have no wrapper here, but findings name the places that call them.
+	for _, name := range []string{"free", "realloc"} {
+		fmt.Fprintf(&ids, "\tCALL_%s,\n", name)
+		fmt.Fprintf(&rows, "\t{\"%s\", FORM_BLOCKING, 0, CALL_%[1]s},\n", name)
+	}
 	return map[string]string{
 		"shim/calls.h": banner + "#pragma once\n\nenum call_id {\n" + ids.String() + "\tCALLS\n};\n\n" + types.String(),
 		"shim/wrappers.c": banner + "#include \"shim.h\"\n\nconst struct function functions[CALLS] = {\n" +

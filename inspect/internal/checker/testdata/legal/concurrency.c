@@ -81,11 +81,18 @@ static void complete_for_caller(void)
 	MPI_Wait(&handed_over, IGNORE);
 }
 
-static void receive_and_yield(void)
+/* swapcontext is the two calls in one. */
+static void receive_and_yield(bool in_one_call)
 {
 	int value;
+	volatile bool back = false;
 	MPI_Irecv(&value, 1, MPI_INT, previous, 0, comm, &handed_over);
-	swapcontext(&caller, &coroutine);
+	if (in_one_call) {
+		swapcontext(&caller, &coroutine);
+	} else if (getcontext(&caller), !back) {
+		back = true;
+		setcontext(&coroutine);
+	}
 	REQUIRE(value == previous);
 }
 
@@ -97,7 +104,7 @@ CASE(coroutine_on_the_stack)
 	coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
 	coroutine.uc_link = &caller;
 	makecontext(&coroutine, complete_for_caller, 0);
-	receive_and_yield();
+	receive_and_yield(rank % 2);
 }
 
 static void *send_late(void *unused)
