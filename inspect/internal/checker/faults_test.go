@@ -53,13 +53,13 @@ func TestFindingsSurviveTheEndOfTheJob(t *testing.T) {
 		"wrong_tag", "sender_has_finished", "different_roots", "different_order", "post_without_start",
 		"truncation", "freed_datatype", "outside_the_window", "wrapped_displacement", "second_thread",
 		"second_init", "stranger_in_the_group", "freed_while_locked",
-		"lock_never_released", "unmapped_buffer",
+		"lock_never_released", "unmapped_buffer", "one_request_twice",
 	} {
 		mpi := testcluster.MPIs[i%2]
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := check(t, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", name))
-			if slices.Contains([]string{"freed_datatype", "wrapped_displacement", "unmapped_buffer"}, name) {
+			if slices.Contains([]string{"freed_datatype", "wrapped_displacement", "unmapped_buffer", "one_request_twice"}, name) {
 				r.demote("crash") // MPI may well crash on these
 			}
 			r.wantMarks(t, marks(t, "fatal.c", name))
@@ -79,9 +79,23 @@ func TestCallsOutsideInitAndFinalizeAreErrors(t *testing.T) {
 	t.Parallel()
 	for i, name := range []string{"before_init", "after_finalize"} {
 		mpi := testcluster.MPIs[i]
-		wanted := slices.DeleteFunc(marks(t, "cases.h", ""), func(m string) bool { return !strings.HasSuffix(m, name) })
-		check(t, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", name)).wantMarks(t, wanted)
+		check(t, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", name)).wantMarks(t, marksOfMain(t, name))
 	}
+}
+
+// Under MPICH, a thread that is left in a call would keep the library's lock.
+func TestThreadsThatGetInEachOthersWayAreReported(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.OpenMPI
+	job := func(mode string) []string {
+		return mpi.Mpirun(2, "--bind-to", "none", program(t, mpi, "threads.c"), mode)
+	}
+	check(t, job("right")).wantClean(t)
+	check(t, job("wrong")).wantMarks(t, append(marks(t, "threads.c", ""), marksOfMain(t, "thread_race")...))
+}
+
+func marksOfMain(t *testing.T, code string) []string {
+	return slices.DeleteFunc(marks(t, "cases.h", ""), func(m string) bool { return !strings.HasSuffix(m, code) })
 }
 
 func TestAnExitWithoutFinalizeIsAnError(t *testing.T) {

@@ -121,6 +121,7 @@ var advice = map[string]string{
 	"scale_memory":         "keep the data distributed, or write it with MPI-IO",
 	"scale_overflow":       "use the large-count form of the call or a larger datatype, and size_t for the buffer's size",
 	"thread_level":         "ask MPI_Init_thread for a higher level, and check the level that it provides",
+	"thread_race":          "let the other thread's call return first; for collectives, give each thread its own communicator",
 	"window_memory":        "free the window, or detach the memory, first",
 	"unreceived_message":   "compare its destination, tag and communicator with those of the receives",
 }

@@ -65,6 +65,12 @@ static bool made_by_program(const struct site *site, const struct call *outer)
 	return site->origin != FROM_PROFILER || !outer;
 }
 
+/* The call in which a thread other than the caller's is, or NULL. */
+const struct call *call_beside(const struct call *c, const struct thread *other)
+{
+	return other != c->thread && other->id && inside_mpi(other) && !(other->calls[0].function->traits & TRAIT_ANYTIME) ? other->calls : NULL;
+}
+
 static COLD void check_thread(struct call *c)
 {
 	static const char *const levels[] = {"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED"};
@@ -74,8 +80,28 @@ static COLD void check_thread(struct call *c)
 	if (process.thread_level != MPI_THREAD_SERIALIZED)
 		return;
 	for (struct thread *other = process.threads; other; other = other->next)
-		if (other != c->thread && inside_mpi(other) && !(other->calls[0].function->traits & TRAIT_ANYTIME))
+		if (call_beside(c, other))
 			REMARK(c, ERROR, "thread_level", "", "called while another thread is in MPI, at level MPI_THREAD_SERIALIZED");
+}
+
+/* It only warns: word from a peer may have told this thread that the other's collective has begun. */
+COLD void call_check_sole_collective(struct call *c)
+{
+	for (const struct thread *thread = process.threads; thread; thread = thread->next) {
+		const struct call *other = call_beside(c, thread);
+		if (other && other->comm == c->comm && other->operations && other->operations->event.kind == EVENT_COLLECTIVE)
+			report((struct finding){WARNING, "thread_race", "", c->site, other->site, "still running"},
+			       "another thread is in a collective on the same %s, so the ranks may match them in different orders", kind_names[c->comm->object.kind]);
+	}
+}
+
+void call_check_last(struct call *c)
+{
+	for (const struct thread *thread = process.threads; thread; thread = thread->next) {
+		const struct call *other = call_beside(c, thread);
+		if (other)
+			report((struct finding){ERROR, "thread_race", "", c->site, other->site, "still running"}, "another thread is still in MPI");
+	}
 }
 
 static COLD void check_phase(struct call *c)

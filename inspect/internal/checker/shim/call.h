@@ -131,6 +131,9 @@ void call_proceed(struct call *c);
 bool call_returned(struct call *c, int result);
 int call_leave(struct call *c);
 void call_awaits(struct call *c, const struct operation *operation);
+const struct call *call_beside(const struct call *c, const struct thread *other);
+void call_check_sole_collective(struct call *c);
+void call_check_last(struct call *c);
 struct call *call_current(void);
 extern pthread_mutex_t call_mutex;
 

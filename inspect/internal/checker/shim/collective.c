@@ -6,6 +6,8 @@ static struct operation *prepare(struct call *c)
 {
 	struct operation *operation = operation_new(c, EVENT_COLLECTIVE);
 	operation->event.peer = ANY;
+	if (c->comm && process.thread_level == MPI_THREAD_MULTIPLE)
+		call_check_sole_collective(c);
 	if (c->comm && c->comm->id)
 		c->lineage = hash_mix(c->comm->id, ++c->comm->collectives) | 1;
 	return operation;

@@ -21,6 +21,7 @@ struct object *object_find(enum kind kind, handle value);
 void *object_add(enum kind kind, handle value, size_t size, uint32_t site);
 void *object_predefine(enum kind kind, handle value, size_t size);
 bool object_argument(struct call *c, const char *name, enum kind kind, handle value, struct object **found);
+bool object_may_be_another(const struct call *c);
 void object_hold(struct object *object);
 void object_drop(struct object *object);
 void object_retire(struct object *object, uint32_t site);
@@ -161,7 +162,7 @@ struct request {
 /* pending.c. Each call is compared with all pending buffers, so further ones are not watched. */
 enum { MAX_WATCHED = 1024 };
 extern int pending_count;
-void pending_check(struct call *c, const struct operation *operation);
+void pending_check(struct call *c, struct operation *operation);
 bool pending_meets(uintptr_t low, uintptr_t high, bool writes);
 void pending_watch(struct operation *operation);
 void pending_verify(struct call *c, struct operation *operation);

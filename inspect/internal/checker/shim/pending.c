@@ -31,8 +31,24 @@ static COLD void compare(struct call *c, const struct region *own, const struct 
 	       "%s overlaps memory that a pending operation is %s", own->name, other == &owner->read ? "sending from" : "receiving into");
 }
 
+/* The buffers of a call that another thread is in are in use too. */
+static COLD void compare_threads(struct call *c, struct operation *operation)
+{
+	operation_hold(operation); /* so that they can compare theirs with it */
+	for (const struct thread *thread = process.threads; thread; thread = thread->next) {
+		const struct call *call = call_beside(c, thread);
+		for (struct operation *other = call ? call->operations : NULL; other; other = other->next) {
+			if (!other->held)
+				continue;
+			compare(c, &operation->read, &other->written, other);
+			compare(c, &operation->written, &other->written, other);
+			compare(c, &operation->written, &other->read, other);
+		}
+	}
+}
+
 /* Any number of operations may read the same memory. */
-void pending_check(struct call *c, const struct operation *operation)
+void pending_check(struct call *c, struct operation *operation)
 {
 	const struct region *read = &operation->read, *written = &operation->written;
 	if (read->type && written->type && regions_overlap(read, written))
@@ -40,6 +56,8 @@ void pending_check(struct call *c, const struct operation *operation)
 		       operation->event.kind == EVENT_COLLECTIVE ? "; to use one buffer for both, pass MPI_IN_PLACE" : "");
 	if (exposed_count)
 		exposure_use(c, operation);
+	if (process.thread_level == MPI_THREAD_MULTIPLE && process.threads->next)
+		compare_threads(c, operation);
 	if (pending_count == 0)
 		return;
 	struct bounds reads = bounds_of(read), writes = bounds_of(written);

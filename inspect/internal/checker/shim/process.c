@@ -85,6 +85,8 @@ static int finalizing(handle comm, int key, void *value, void *state)
 	if (!c || process.passive)
 		return MPI_SUCCESS;
 	call_lock(c->thread);
+	if (!process.sessions)
+		call_check_last(c);
 	c->thread->site = c->site;
 	c->thread->wait = WAIT_FINALIZE;
 	call_proceed(c);

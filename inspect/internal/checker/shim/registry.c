@@ -131,7 +131,7 @@ void object_retire(struct object *object, uint32_t site)
 
 /* A callback may be handed an object that only MPI still holds, and a function
  * without a wrapper may have given the value to a new one. */
-static bool may_be_alive(const struct call *c)
+bool object_may_be_another(const struct call *c)
 {
 	return c->thread->depth > 1 || program_uses_extensions();
 }
@@ -142,7 +142,7 @@ static COLD bool judge_stranger(struct call *c, const char *name, enum kind kind
 		FAULT(c, "null_handle", name, "%s is %s", name, null_names[kind]);
 	} else if (!abi_plausible(kind, value)) {
 		FAULT(c, "invalid_handle", name, "%s is not a valid %s: it was freed, never set, or is of another kind", name, kind_names[kind]);
-	} else if (object && !may_be_alive(c)) {
+	} else if (object && !object_may_be_another(c)) {
 		const char *fate = kind == KIND_REQUEST ? "completed or freed" : kind == KIND_MESSAGE ? "received" : "freed";
 		c->faulty = true;
 		report((struct finding){ERROR, "freed_handle", name, c->site, object->freed_at, fate},

@@ -5,7 +5,7 @@
 struct request_handle {
 	struct object object;
 	struct request *first, *last;
-	struct request *unclaimed; /* the first that no call is waiting for */
+	struct request *unclaimed; /* calls are waiting for all before it */
 };
 
 /* The requests that one call is waiting for, by their place in its array. */
@@ -148,14 +148,24 @@ void requests_started(struct call *c)
 	}
 }
 
+static COLD void report_second_claim(struct call *c, const struct request *request)
+{
+	if (request->active && !object_may_be_another(c))
+		report((struct finding){ERROR, "invalid_request", "request", c->site, request->site, "started"},
+		       "the request is already being completed: it is in the array twice, or another thread is waiting for it");
+}
+
 static struct request *claim(struct call *c, handle value)
 {
 	struct request_handle *owner = value == abi.null[KIND_REQUEST] ? NULL : find_owner(c, value);
 	struct request *request = owner ? owner->unclaimed : NULL;
 	while (request && request->claimed)
 		request = request->next;
-	if (!request)
+	if (!request) {
+		if (owner)
+			report_second_claim(c, owner->last);
 		return NULL;
+	}
 	request->claimed = true;
 	owner->unclaimed = request->next;
 	return request;
@@ -345,7 +355,7 @@ void claims_release(struct call *c)
 		if (c->result != MPI_SUCCESS && request->persistent)
 			finish(c, request, DONE_FAILED, NULL);
 		request->claimed = false;
-		request->owner->unclaimed = request;
+		request->owner->unclaimed = request->owner->first; /* threads give theirs back in any order */
 	}
 	if (claims->spare_statuses)
 		free(claims->spare_statuses);

@@ -64,7 +64,7 @@ int main(int argc, char **argv)
 		if (rank == 0)
 			printf("%s: %d %d\n", cases[i].name, in[0], in[1]);
 	}
-	MPI_Finalize();
+	MPI_Finalize(); // error: thread_race
 	if (argc > 2 && strcmp(argv[2], "after_finalize") == 0 && wrong)
 		MPI_Barrier(MPI_COMM_WORLD); // error: after_finalize
 	return 0;

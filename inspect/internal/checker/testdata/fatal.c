@@ -188,6 +188,15 @@ CASE(second_thread)
 	pthread_join(thread, NULL);
 }
 
+CASE(one_request_twice)
+{
+	MPI_Request requests[2];
+	MPI_Irecv(in, 1, MPI_INT, previous, 0, comm, &requests[0]);
+	requests[1] = EITHER(requests[0], MPI_REQUEST_NULL);
+	MPI_Send(out, 1, MPI_INT, next, 0, comm);
+	MPI_Waitall(2, requests, MPI_STATUSES_IGNORE); // error: invalid_request
+}
+
 CASE(unmapped_buffer)
 {
 	MPI_Request request;
