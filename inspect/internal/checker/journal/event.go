@@ -40,6 +40,8 @@ const (
 
 	ReceiveByChance Flags = 1
 
+	EpochUnchecked Flags = 16 // of a Send or a Receive
+
 	CollectiveNeighbors      Flags = 1
 	CollectiveFence          Flags = 2
 	CollectiveUnsynchronized Flags = 4
@@ -57,7 +59,7 @@ const (
 
 	AccessWrites    Flags = 1
 	AccessAtomic    Flags = 2
-	AccessDense     Flags = 4
+	AccessReceives  Flags = 4
 	AccessFenced    Flags = 8
 	AccessFetches   Flags = 16
 	AccessRequested Flags = 32
@@ -129,6 +131,12 @@ func (e *Event) Memory() Memory {
 
 // Standing returns an Access's second set of flags.
 func (e *Event) Standing() Flags { return Flags(e.Tag) }
+
+// Solid returns how many bytes an Access touches before its first gap.
+func (e *Event) Solid() int64 { return e.Received.Count }
+
+// Element returns the class and the size of an atomic Access's elements, or zeros.
+func (e *Event) Element() (class uint32, size int64) { return e.Slot >> 8, int64(e.Slot & 0xff) }
 
 // Checksum returns the body of a Balance.
 func (e *Event) Checksum() uint64 { return e.Sent.Signature }

@@ -50,43 +50,56 @@ func (a *access) mayFollow(phase uint64) bool {
 	return phase == 0 || a.began == 0 || a.began > phase || a.began == phase && a.informed()
 }
 
-// clashes reports whether the outcome depends on the order of two accesses to the same bytes.
-func (a *access) clashes(other *access) bool {
-	both := a.Flags & other.Flags
+// clashes reports whether the outcome depends on the order of two accesses to the same bytes, which begin so far apart.
+func (a *access) clashes(other *access, apart int64) bool {
+	both, writes := a.Flags&other.Flags, (a.Flags | other.Flags).Has(journal.AccessWrites)
 	if !both.Has(journal.AccessAtomic) {
-		return (a.Flags | other.Flags).Has(journal.AccessWrites)
+		return writes
 	}
-	// One origin's atomic calls are in order. Those of two must use the same operation.
-	return a.origin != other.origin && both.Has(journal.AccessWrites) && a.Op != 0 && other.Op != 0 && a.Op != other.Op
+	// One origin's atomic calls are in order. Those of two must use the same elements and operation.
+	if a.origin == other.origin {
+		return false
+	}
+	class, size := a.Element()
+	otherClass, otherSize := other.Element()
+	if writes && size != 0 && otherSize != 0 && (class != otherClass || size != otherSize || apart%size != 0) {
+		return true
+	}
+	return both.Has(journal.AccessWrites) && a.Op != 0 && other.Op != 0 && a.Op != other.Op
+}
+
+// reaches reports whether the access touches the byte so far from its first.
+func (a *access) reaches(offset int64) bool {
+	return offset < a.Solid() && (a.filled == nil || offset < *a.filled)
 }
 
 func (c *comm) seekConflicts(t trial, unit int64) {
 	a := &t.access
-	if !a.Flags.Has(journal.AccessDense) {
-		return
-	}
-	low, high := a.span(unit)
+	low, _ := a.span(unit)
 	for i := range t.earlier {
 		other := &t.earlier[i]
-		if otherLow, otherHigh := other.span(unit); low >= otherHigh || otherLow >= high || !other.Flags.Has(journal.AccessDense) {
-			continue
-		}
-		if a.clashes(other) && !t.rule.ordered(a, other) && !t.rule.ordered(other, a) {
-			c.reportConflict(a, other, t.rule)
+		otherLow, _ := other.span(unit)
+		if apart := otherLow - low; a.meets(other, apart) && a.clashes(other, apart) && !t.rule.ordered(a, other) && !t.rule.ordered(other, a) {
+			c.reportConflict(*a, *other, apart, t.rule)
 		}
 	}
 }
 
+func (a *access) meets(other *access, apart int64) bool {
+	return a.reaches(max(apart, 0)) && other.reaches(max(-apart, 0))
+}
+
 // reportConflict only warns: since MPI 3.0 the outcome is undefined, but the program is not erroneous.
-func (c *comm) reportConflict(a, other *access, rule *rule) {
+func (c *comm) reportConflict(a, other access, apart int64, rule *rule) {
 	// Which of the two was replayed first must not show.
 	if other.local() || !a.local() && a.origin != other.origin && a.site().Line < other.site().Line {
-		a, other = other, a
+		a, other, apart = other, a, -apart
 	}
 	if c.world.reported[faultKey{"window_conflict", a.origin.number, a.site(), other.site(), false}] {
 		return
 	}
 	f := Fault{Severity: finding.Warning, Code: "window_conflict", Site: a.site(), Other: other.site(), OtherRole: "also accessed"}
+	f.void = func() bool { return !a.meets(&other, apart) }
 	if a.local() {
 		f.Message = fmt.Sprintf("the buffer is in a window, where rank %d accesses the same memory %s, so the result is undefined", other.origin.number, rule.when)
 	} else {

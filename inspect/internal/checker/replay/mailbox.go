@@ -127,6 +127,9 @@ func (m *mailbox) complete(op *operation, done *journal.Event) {
 	switch {
 	case done.Flags.Has(journal.DoneCancelled):
 		op.paired = true
+		if op.filled != nil {
+			*op.filled = 0
+		}
 	case got.wildcard():
 		m.giveUp(done.Flags.Has(journal.DoneFailed))
 		return
@@ -196,7 +199,10 @@ func (m *mailbox) pair(e envelope, ch *channel) {
 		m.world.wake(send.rank)
 		m.compareMessage(send, receive)
 		if send.epoch != nil && receive.epoch != nil {
-			m.pairEpochs(send.epoch, receive.epoch)
+			m.pairEpochs(send, receive)
+		}
+		if receive.filled != nil {
+			*receive.filled = m.world.data(send.Sent).bytes()
 		}
 	}
 	if ch.sends.len() == 0 && ch.claims.len() == 0 {

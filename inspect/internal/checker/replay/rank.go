@@ -32,6 +32,7 @@ type Rank struct {
 	phase       uint64 // the number of the last blocking collective of all ranks, or 0
 	completions []completion
 	locks       []*operation
+	filling     map[uint32]*int64 // by slot: see access.filled
 
 	concurrent bool // it runs at MPI_THREAD_MULTIPLE
 	threads    threads
@@ -60,11 +61,12 @@ type operation struct {
 	dissents bool
 	sequence uint64
 	epoch    *epoch // of MPI_Win_post or MPI_Win_start
+	filled   *int64 // of a receive into a window: see access.filled
 }
 
 // NewRank returns a rank that belongs to no world yet.
 func NewRank() *Rank {
-	return &Rank{views: map[uint64]*view{}}
+	return &Rank{views: map[uint64]*view{}, filling: map[uint32]*int64{}}
 }
 
 // AddSite says what the rank means by a site's number.
@@ -214,6 +216,10 @@ func (op *operation) follow(e step) {
 func (op *operation) complete(e *journal.Event) {
 	r := op.rank
 	r.slots.set(e.Slot, nil)
+	if len(r.filling) > 0 {
+		op.filled = r.filling[e.Slot]
+		delete(r.filling, e.Slot)
+	}
 	failed := e.Flags.Has(journal.DoneFailed)
 	if op.view.window != nil && op.Kind == journal.Receive && op.tag == journal.TagComplete {
 		op.view.exposure = nil

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"math"
 
 	"perch/inspect/internal/checker/journal"
 )
@@ -34,6 +35,8 @@ type access struct {
 	began, ended uint64
 	// silent is set if its origin passed no word to anyone from then to the end of that phase.
 	silent bool
+	// filled is, for a receive, how many bytes its message may have. The number falls once that is known.
+	filled *int64
 }
 
 // An epoch holds accesses to one target that no synchronization of the window puts in order.
@@ -78,9 +81,15 @@ func (v *view) signal(op *operation) {
 	}
 }
 
-func (c *comm) pairEpochs(exposure, started *epoch) {
-	for _, a := range started.accesses {
-		c.join(exposure, a, sameExposure)
+func (c *comm) pairEpochs(post, start *operation) {
+	if (post.Flags ^ start.Flags).Has(journal.EpochUnchecked) {
+		c.world.report(start.rank.number, Fault{
+			Code: "epoch", Site: start.site, Argument: "assert", Other: post.site, OtherRole: "posted",
+			Message: fmt.Sprintf("only one of this call and rank %d's MPI_Win_post asserts MPI_MODE_NOCHECK; both must or neither", post.rank.number),
+		})
+	}
+	for _, a := range start.epoch.accesses {
+		c.join(post.epoch, a, sameExposure)
 	}
 }
 
@@ -99,6 +108,12 @@ func (v *view) access(origin *Rank, e *journal.Event) {
 	}
 	if e.Memory().Bytes == 0 || v.window == nil {
 		return
+	}
+	if e.Flags.Has(journal.AccessReceives) {
+		if origin.filling[e.Slot] == nil {
+			origin.filling[e.Slot] = new(int64(math.MaxInt64))
+		}
+		a.filled = origin.filling[e.Slot]
 	}
 	v.try(trial{access: a})
 	fenced := e.Flags.Has(journal.AccessFenced)

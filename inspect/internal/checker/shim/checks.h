@@ -179,6 +179,7 @@ void coll_allreduce(struct call *c, const struct data *send, const struct data *
 void coll_scan(struct call *c, const struct data *send, const struct data *receive, handle op, bool exclusive);
 void coll_reduce_scatter_block(struct call *c, const struct data *send, const struct data *receive, handle op);
 bool collective_in_place(struct call *c, const void *buffer);
+void collective_leaves(struct operation *operation, struct region own);
 bool collective_is_root(const struct call *c, int root);
 bool collective_is_leaf(const struct call *c, int root);
 void collective_balance(struct call *c, uint64_t balance);

@@ -74,6 +74,19 @@ bool collective_is_leaf(const struct call *c, int root) { return !c->comm->inter
 
 bool collective_in_place(struct call *c, const void *buffer) { return buffer == abi.in_place && !c->comm->inter; }
 
+void collective_leaves(struct operation *operation, struct region own)
+{
+	operation->in_place = true;
+	region_bounds(&own, &operation->own_low, &operation->own_high);
+}
+
+static struct region own_share(const struct call *c, struct region all, int64_t count)
+{
+	all.base += all.type ? c->comm->rank * count * all.type->extent : 0;
+	all.count = count;
+	return all;
+}
+
 /* So many times the data's count is read. */
 static void sends(struct call *c, struct operation *operation, const struct data *data, int times, enum use use)
 {
@@ -118,6 +131,8 @@ void coll_gather(struct call *c, const struct data *send, const struct data *rec
 	if (at_root) {
 		receives(c, operation, receive, c->comm->peers, USE_RECEIVE);
 		check_scale(c, receive, &operation->written);
+		if (collective_in_place(c, send->buffer))
+			collective_leaves(operation, own_share(c, operation->written, receive->count));
 	}
 	operation_begin(c, operation);
 }
@@ -131,6 +146,8 @@ void coll_scatter(struct call *c, const struct data *send, const struct data *re
 	if (at_root) {
 		sends(c, operation, send, c->comm->peers, USE_SEND);
 		check_scale(c, send, &operation->read);
+		if (collective_in_place(c, receive->buffer))
+			collective_leaves(operation, own_share(c, operation->read, send->count));
 	}
 	if (collective_is_leaf(c, root) && !(at_root && collective_in_place(c, receive->buffer)))
 		receives(c, operation, receive, 1, USE_RECEIVE);
@@ -146,6 +163,8 @@ void coll_to_all(struct call *c, const struct data *send, const struct data *rec
 		sends(c, operation, send, personal ? c->comm->peers : 1, USE_SEND);
 	receives(c, operation, receive, c->comm->peers, USE_RECEIVE);
 	check_scale(c, receive, &operation->written);
+	if (operation->event.tag && !personal)
+		collective_leaves(operation, own_share(c, operation->written, receive->count));
 	operation_begin(c, operation);
 }
 

@@ -64,23 +64,32 @@ bool exposure_meets(uintptr_t low, uintptr_t high)
 }
 
 /* A call whose buffer is in a window accesses that window. The reader compares it with what other ranks do there. */
-static void tell_use(struct call *c, const struct region *region, unsigned flags, unsigned standing)
+static void tell_use(struct event use, uintptr_t low, uintptr_t high)
 {
-	uintptr_t low, high;
-	region_bounds(region, &low, &high);
-	if (low == high || !region->type->dense)
-		return;
-	for (const struct exposed *e = exposed; e < exposed + exposed_count; e++) {
+	for (const struct exposed *e = exposed; e < exposed + exposed_count && low < high; e++) {
 		const struct window *window = e->window;
 		if (!window->comm.id || low < e->low || e->high < high)
 			continue;
 		bool exclusive = window->access[window->comm.rank] & TARGET_EXCLUSIVE;
 		journal_event(&(struct event){
-			.kind = EVENT_ACCESS, .flags = flags | ACCESS_DENSE | (window->fenced ? ACCESS_FENCED : 0), .site = c->site,
-			.comm = window->comm.id, .peer = window->comm.rank, .first = low - (window->dynamic ? 0 : e->low), .bytes = high - low,
-			.tag = standing | STANDING_LOCAL | (window->posted ? STANDING_POSTED : 0) | (exclusive ? STANDING_EXCLUSIVE : 0),
+			.kind = EVENT_ACCESS, .flags = use.flags | (window->fenced ? ACCESS_FENCED : 0), .site = use.site, .slot = use.slot,
+			.comm = window->comm.id, .peer = window->comm.rank, .first = low - (window->dynamic ? 0 : e->low), .bytes = high - low, .solid = high - low,
+			.tag = use.tag | STANDING_LOCAL | (window->posted ? STANDING_POSTED : 0) | (exclusive ? STANDING_EXCLUSIVE : 0),
 		});
 	}
+}
+
+static void tell_region(const struct operation *operation, const struct region *region, struct event use)
+{
+	uintptr_t low, high;
+	region_bounds(region, &low, &high);
+	if (low == high || !region->type->dense)
+		return;
+	if (operation->in_place) {
+		tell_use(use, low, MIN(high, operation->own_low));
+		low = MAX(low, operation->own_high);
+	}
+	tell_use(use, low, high);
 }
 
 void exposure_use(struct call *c, const struct operation *operation)
@@ -90,8 +99,13 @@ void exposure_use(struct call *c, const struct operation *operation)
 	c->thread->quiet_count += own;
 	unsigned standing = hearsay_standing(c);
 	c->thread->quiet_count -= own;
-	tell_use(c, &operation->read, 0, standing);
-	tell_use(c, &operation->written, ACCESS_WRITES, standing | STANDING_INFORMED);
+	tell_region(operation, &operation->read, (struct event){.site = c->site, .tag = standing});
+	struct event write = {.flags = ACCESS_WRITES, .site = c->site, .tag = standing | STANDING_INFORMED};
+	if (operation->event.kind == EVENT_RECEIVE) {
+		write.flags |= ACCESS_RECEIVES;
+		write.slot = operation->event.slot;
+	}
+	tell_region(operation, &operation->written, write);
 }
 
 static void lose(struct exposed *e, uint32_t site, const char *how)

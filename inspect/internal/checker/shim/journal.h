@@ -50,13 +50,15 @@ enum event_kind {
 enum {
 	TAG_RELATIVE = 128, /* in any event: tag is the step from the last such tag at this site */
 	SEND_BUFFERED = 1, SEND_READY = 2, SEND_EPOCH = 4, SEND_NO_PUT = 8,
+	EPOCH_UNCHECKED = 16, /* of the send for MPI_Win_post and the receive for MPI_Win_start: MPI_MODE_NOCHECK */
 	RECEIVE_BY_CHANCE = 1, /* its envelope is what a wildcard or a poll happened to find */
 	COLLECTIVE_NEIGHBORS = 1, COLLECTIVE_FENCE = 2, COLLECTIVE_UNSYNCHRONIZED = 4, COLLECTIVE_UNEVEN = 8, COLLECTIVE_NO_PUT = 16,
 	COLLECTIVE_PHASE = 32, /* it is blocking and of the whole world, and so begins a new phase */
 	COLLECTIVE_SPOKE = 64, /* as FLUSH_SPOKE */
 	DONE_WAITED = 1, DONE_CANCELLED = 2, DONE_ABANDONED = 4, DONE_FAILED = 8,
 	DOUBT_AFTER_ERROR = 1,
-	ACCESS_WRITES = 1, ACCESS_ATOMIC = 2, ACCESS_DENSE = 4, ACCESS_FENCED = 8,
+	ACCESS_WRITES = 1, ACCESS_ATOMIC = 2, ACCESS_FENCED = 8,
+	ACCESS_RECEIVES = 4, /* for the receive in its slot, whose message may be shorter */
 	ACCESS_FETCHES = 16,
 	ACCESS_REQUESTED = 32, /* its request may complete it before the window is synchronized */
 	ACCESS_STARTED = 64,   /* after MPI_Win_start */
@@ -90,7 +92,7 @@ struct amount {
 struct event {
 	uint8_t kind, flags;
 	uint16_t thread;
-	uint32_t site, slot;
+	uint32_t site, slot; /* an atomic access has no slot, but the class of its elements and, in the low byte, their size */
 	int32_t peer, tag; /* of a collective: the root, and a value that all must agree on */
 	uint32_t op;
 	uint64_t comm;
@@ -99,7 +101,11 @@ struct event {
 			struct amount sent, received;
 		};
 		struct {
-			int64_t displacement, first, bytes, unit;
+			int64_t displacement, first, bytes;
+			union {
+				int64_t unit;  /* of a window */
+				int64_t solid; /* of an access: the bytes before its first gap */
+			};
 		};
 		uint64_t balance;
 	};

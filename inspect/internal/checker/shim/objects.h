@@ -132,9 +132,11 @@ struct operation {
 	int arrival;       /* the same among those of arrival.c */
 	uint64_t streak;   /* the last in which it was polled for */
 	bool matched;      /* by MPI_Mprobe, so that its datatype came after its start */
+	bool in_place;     /* the rank's own share, from own_low to own_high, stays as it is */
 	bool held;         /* it holds the types of its regions */
 	const struct window *window; /* of a one-sided transfer, */
 	int target;                  /* and the rank that it goes to */
+	uintptr_t own_low, own_high;
 	struct operation *next;
 };
 

@@ -22,7 +22,7 @@ struct operation *operation_new(struct call *c, enum event_kind kind)
 	operation->read.type = operation->written.type = NULL;
 	operation->window = NULL;
 	operation->streak = 0;
-	operation->matched = false;
+	operation->matched = operation->in_place = false;
 	operation->next = c->operations;
 	return c->operations = operation;
 }

@@ -158,8 +158,8 @@ static void rooted(struct call *c, const struct data *leaf, const struct shares 
 	struct region *own = leaves_send ? &operation->read : &operation->written;
 	if (has_own)
 		*own = check_data(c, leaf, leaves_send ? USE_SEND : USE_RECEIVE);
-	if (at_root)
-		check_shares(c, operation, shares, leaves_send ? USE_RECEIVE : USE_SEND);
+	if (at_root && check_shares(c, operation, shares, leaves_send ? USE_RECEIVE : USE_SEND) && collective_in_place(c, leaf->buffer))
+		collective_leaves(operation, share_of(c, shares, root));
 	struct ledger ledger = open_ledger(c, operation, true);
 	if (has_own)
 		enter(&ledger, root, leaves_send, own->type, own->count);
@@ -186,7 +186,7 @@ void coll_allgatherv(struct call *c, const struct data *send, const struct share
 	if (!in_place)
 		own = operation->read = check_data(c, send, USE_SEND);
 	if (check_shares(c, operation, receive, USE_RECEIVE) && in_place)
-		own = share_of(c, receive, c->comm->rank);
+		collective_leaves(operation, own = share_of(c, receive, c->comm->rank));
 	struct ledger ledger = open_ledger(c, operation, false);
 	for (int peer = 0; peer < c->comm->peers; peer++)
 		enter(&ledger, peer, true, own.type, own.count);

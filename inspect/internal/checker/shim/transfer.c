@@ -23,6 +23,20 @@ static void tell_pair(struct call *c, struct amount sent, struct amount received
 	journal_event(&(struct event){.kind = EVENT_PAIR, .site = c->site, .sent = sent, .received = received});
 }
 
+static int64_t solid_bytes(const struct region *region)
+{
+	const struct type *type = region->type;
+	if (type->dense)
+		return region->count * type->size;
+	return region->count && type->layout.length && type->layout.blocks->offset == type->true_lb ? type->layout.blocks->bytes : 0;
+}
+
+static uint32_t element_code(const struct type *type)
+{
+	const struct basic *element = signature_element(&type->signature);
+	return element ? element->class << 8 | (uint8_t)type->signature.runs->size : 0;
+}
+
 static void tell_access(struct call *c, const struct target_data *target, const struct region *region, unsigned flags)
 {
 	uintptr_t low, high;
@@ -33,9 +47,9 @@ static void tell_access(struct call *c, const struct target_data *target, const 
 	if (c->function->form != FORM_BLOCKING)
 		flags |= ACCESS_REQUESTED;
 	journal_event(&(struct event){
-		.kind = EVENT_ACCESS, .flags = flags | (region->type->dense ? ACCESS_DENSE : 0), .site = c->site, .comm = c->comm->id,
+		.kind = EVENT_ACCESS, .flags = flags, .site = c->site, .slot = flags & ACCESS_ATOMIC ? element_code(region->type) : 0, .comm = c->comm->id,
 		.peer = target->rank, .op = target->op, .displacement = target->displacement, .first = low, .bytes = high - low,
-		.tag = hearsay_standing(c) | (exclusive ? STANDING_EXCLUSIVE : 0),
+		.solid = solid_bytes(region), .tag = hearsay_standing(c) | (exclusive ? STANDING_EXCLUSIVE : 0),
 	});
 }
 
@@ -53,15 +67,21 @@ static void keep(struct call *c, struct operation *operation)
 	window->transfer_count++;
 }
 
+static struct operation *new_transfer(struct call *c, int target)
+{
+	struct operation *operation = operation_new(c, 0);
+	operation->window = c->window;
+	operation->target = target;
+	return operation;
+}
+
 /* Returns the target's datatype, or NULL if nothing is transferred. */
 static struct type *transfer(struct call *c, const struct data *origin, const struct data *result, const struct target_data *target, unsigned flags)
 {
 	struct region remote = {0, target->count, check_target(c, target, &flags), "the target"};
 	if (!remote.type)
 		return NULL;
-	struct operation *operation = operation_new(c, 0);
-	operation->window = c->window;
-	operation->target = target->rank;
+	struct operation *operation = new_transfer(c, target->rank);
 	if (origin)
 		operation->read = check_data(c, origin, USE_LOCAL);
 	if (result)
@@ -75,6 +95,9 @@ static struct type *transfer(struct call *c, const struct data *origin, const st
 		tell_pair(c, amount_of(operation->read.type, origin->count), there);
 	if (result)
 		tell_pair(c, there, amount_of(operation->written.type, result->count));
+	/* A get into a longer buffer fills only the first part of it. */
+	if (result && remote.count * remote.type->size < result->count * operation->written.type->size)
+		operation->written.count = howmany(remote.count * remote.type->size, operation->written.type->size);
 	/* A put into a longer target writes only the first part of it. */
 	if (origin && origin->count * operation->read.type->size < remote.count * remote.type->size)
 		remote.count = origin->count * operation->read.type->size / remote.type->size;
@@ -114,9 +137,15 @@ void transfer_accumulate(struct call *c, const struct data *origin, const struct
 
 void transfer_swap(struct call *c, const struct data *origin, const void *compare, const struct data *result, const struct target_data *target)
 {
-	const struct type *type = transfer(c, origin, result, target, ACCESS_ATOMIC | ACCESS_WRITES);
+	struct type *type = transfer(c, origin, result, target, ACCESS_ATOMIC | ACCESS_WRITES);
 	if (!type || !check_pointer(c, "compare_addr", compare) || !type->basic)
 		return;
+	if (compare != result->buffer) {
+		struct operation *comparison = new_transfer(c, target->rank);
+		comparison->read = (struct region){(uintptr_t)compare, 1, type, "compare_addr"};
+		pending_check(c, comparison);
+		keep(c, comparison);
+	}
 	enum type_class class = type->basic->class;
 	if (class == CLASS_REAL || class == CLASS_COMPLEX || class == CLASS_PAIR)
 		REMARK(c, ERROR, "op_datatype", "datatype", "compare-and-swap is not defined for %s", type->basic->name);

@@ -133,15 +133,15 @@ static void signal_peer(struct call *c, enum event_kind kind, int peer, int tag,
 	struct operation *operation = operation_new(c, kind);
 	operation->event.peer = peer;
 	operation->event.tag = tag;
-	operation->event.flags = kind == EVENT_SEND ? SEND_BUFFERED | SEND_EPOCH | flags : 0;
+	operation->event.flags = flags | (kind == EVENT_SEND ? SEND_BUFFERED | SEND_EPOCH : 0);
 	operation_post(c, operation);
 }
 
 /* Returns a receive from each rank, which outlives the call. */
-static struct operation *expect(struct call *c, const int *ranks, int count, int tag)
+static struct operation *expect(struct call *c, const int *ranks, int count, int tag, unsigned flags)
 {
 	for (int i = 0; i < count; i++)
-		signal_peer(c, EVENT_RECEIVE, ranks[i], tag, 0);
+		signal_peer(c, EVENT_RECEIVE, ranks[i], tag, flags);
 	struct operation *expected = c->operations;
 	c->operations = NULL;
 	return expected;
@@ -153,6 +153,8 @@ static void await_all(struct call *c, const struct operation *list)
 	for (; list; list = list->next)
 		call_awaits(c, list);
 }
+
+static unsigned unchecked(int assertions) { return assertions & abi.mode_nocheck ? EPOCH_UNCHECKED : 0; }
 
 void window_post(struct call *c, handle group, int assertions)
 {
@@ -168,9 +170,9 @@ void window_post(struct call *c, handle group, int assertions)
 	hearsay_speaks();
 	int count, *ranks = ranks_in_window(c, group, &count);
 	window->posted = true;
-	window->awaited_completes = expect(c, ranks, count, TAG_COMPLETE);
+	window->awaited_completes = expect(c, ranks, count, TAG_COMPLETE, 0);
 	for (int i = 0; i < count; i++)
-		signal_peer(c, EVENT_SEND, ranks[i], TAG_POST, assertions & abi.mode_noput ? SEND_NO_PUT : 0);
+		signal_peer(c, EVENT_SEND, ranks[i], TAG_POST, unchecked(assertions) | (assertions & abi.mode_noput ? SEND_NO_PUT : 0));
 	free(ranks);
 }
 
@@ -188,7 +190,7 @@ void window_start(struct call *c, handle group, int assertions)
 	window->started = true;
 	for (int i = 0; i < count; i++)
 		window->access[ranks[i]] |= TARGET_STARTED;
-	window->awaited_posts = expect(c, ranks, count, TAG_POST);
+	window->awaited_posts = expect(c, ranks, count, TAG_POST, unchecked(assertions));
 	await_all(c, window->awaited_posts);
 	free(ranks);
 }

@@ -120,6 +120,99 @@ CASE(window_as_a_buffer)
 	MPI_Win_free(&window);
 }
 
+/* A buffer counts only as far as the call fills it. */
+CASE(buffers_that_are_not_filled)
+{
+	open_window();
+	MPI_Win_fence(0, window);
+	if (rank == 1) {
+		MPI_Put(out, 1, MPI_INT, 0, 4, 1, MPI_INT, window);
+		MPI_Put(out, 1, MPI_INT, 2, EITHER(3, 4), 1, MPI_INT, window);
+		MPI_Send(out, EITHER(5, 4), MPI_INT, 0, 0, comm);
+	}
+	if (rank == 0)
+		MPI_Recv(memory, 16, MPI_INT, 1, 0, comm, IGNORE); // warning: window_conflict
+	if (rank == 2)
+		MPI_Get(memory, 16, MPI_INT, 1, 0, 4, MPI_INT, window); // warning: window_conflict
+	MPI_Win_fence(0, window);
+	MPI_Win_free(&window);
+}
+
+/* A collective in place leaves the rank's own share alone. */
+CASE(own_share_in_place)
+{
+	open_window();
+	MPI_Win_fence(0, window);
+	MPI_Get(in, 1, MPI_INT, next, EITHER(rank, next), 1, MPI_INT, window);
+	MPI_Allgather(MPI_IN_PLACE, 1, MPI_INT, memory, 1, MPI_INT, comm); // warning: window_conflict
+	MPI_Win_fence(0, window);
+	if (rank == 0)
+		MPI_Put(out, 1, MPI_INT, 1, 1, 1, MPI_INT, window);
+	MPI_Gather(rank == 1 ? MPI_IN_PLACE : in, 1, MPI_INT, memory, 1, MPI_INT, 1, comm);
+	MPI_Scatter(memory, 1, MPI_INT, rank == 1 ? MPI_IN_PLACE : in, 1, MPI_INT, 1, comm);
+	MPI_Gatherv(rank == 1 ? MPI_IN_PLACE : in, 1, MPI_INT, memory, (int[]){1, 1, 1}, (int[]){0, 1, 2}, MPI_INT, 1, comm);
+	MPI_Win_fence(0, window);
+	MPI_Win_free(&window);
+}
+
+CASE(columns)
+{
+	MPI_Datatype column;
+	MPI_Type_vector(4, 1, 4, MPI_INT, &column);
+	MPI_Type_commit(&column);
+	open_window();
+	MPI_Win_fence(0, window);
+	MPI_Put(out, 4, MPI_INT, 0, EITHER(0, rank), 1, column, window); // warning: window_conflict
+	MPI_Win_fence(0, window);
+	MPI_Win_free(&window);
+	MPI_Type_free(&column);
+}
+
+CASE(atomic_on_other_elements)
+{
+	MPI_Datatype type = wrong && rank == 1 ? MPI_FLOAT : MPI_INT;
+	MPI_Win_create(memory, sizeof memory, 1, MPI_INFO_NULL, comm, &window);
+	MPI_Win_fence(0, window);
+	MPI_Accumulate(out, 1, type, 0, 0, 1, type, MPI_SUM, window); // warning: window_conflict
+	MPI_Accumulate(out, 2, MPI_INT, 1, EITHER(2, 4) * rank, 2, MPI_INT, MPI_SUM, window); // warning: window_conflict
+	MPI_Win_fence(0, window);
+	MPI_Win_free(&window);
+}
+
+CASE(comparand_changed)
+{
+	int expected[2] = {0};
+	open_window();
+	MPI_Win_lock_all(0, window);
+	MPI_Compare_and_swap(out, expected, in, MPI_INT, next, 0, window); // error: buffer_changed
+	expected[EITHER(0, 1)] = 1;
+	MPI_Win_unlock_all(window);
+	MPI_Win_free(&window);
+}
+
+CASE(unchecked_on_one_side)
+{
+	open_window();
+	MPI_Group origin = group_of(1, &previous), target = group_of(1, &next);
+	MPI_Win_post(origin, EITHER(0, MPI_MODE_NOCHECK), window);
+	MPI_Barrier(comm);
+	MPI_Win_start(target, MPI_MODE_NOCHECK, window); // error: epoch
+	MPI_Win_complete(window);
+	MPI_Win_wait(window);
+	MPI_Group_free(&origin);
+	MPI_Group_free(&target);
+	MPI_Win_free(&window);
+}
+
+CASE(never_attached)
+{
+	MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &window);
+	MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+	MPI_Win_attach(window, memory, sizeof memory);
+	MPI_Win_detach(window, EITHER(out, memory)); // error: invalid_argument
+	MPI_Win_free(&window);
+}
+
 /* Only a library that fetches at once shows it, as both do from the rank's own window. */
 CASE(store_into_a_pending_get)
 {
