@@ -68,6 +68,9 @@ func (w *World) skipRounds(before []uint64) bool {
 			rounds, shortest = min(rounds, (r.tokens.at(0).length-r.offset-1)/round), min(shortest, round)
 		}
 	}
+	for rounds*shortest >= journal.History && w.tagsCollide(before, rounds) {
+		rounds /= 2
+	}
 	if rounds*shortest < journal.History {
 		return true
 	}

@@ -200,6 +200,32 @@ func TestALongLoopOnManyRanksIsSkippedAndItsFaultsAreFolded(t *testing.T) {
 	}
 }
 
+func TestASkipStopsWhereACountingTagMeetsAnOlderMessage(t *testing.T) {
+	const rounds, oldTag = 30000, 20000
+	for ring, want := range map[int64][]string{
+		0: {"type_mismatch 1", "type_mismatch 1"}, oldTag + 1: {"type_mismatch 1", "type_mismatch 1"}, oldTag: nil,
+	} {
+		w := newTestWorld(2, 0)
+		old := send(1, 1, oldTag, doubles)
+		old.Site, old.Flags = siteWait, journal.TagRelative
+		w.ranks[0].write(old)
+		for number, start := range []journal.Event{send(0, 1, 1, ints), receive(0, 0, 1, ints)} {
+			r := w.ranks[number]
+			r.write(journal.Event{Kind: journal.Ring, Site: start.Site, Received: journal.Amount{Signature: uint64(ring)}})
+			start.Flags = journal.TagRelative
+			end := done(start)
+			end.Flags = 0 // by a poll
+			r.write(start, end)
+			r.block(allreduce(1))
+			r.loop(4, rounds-1)
+		}
+		w.ranks[1].block(receive(0, 0, oldTag, doubles))
+		if got := describe(finishAll(w)); !slices.Equal(got, want) {
+			t.Errorf("with a ring of %d the faults are %q", ring, got)
+		}
+	}
+}
+
 func TestALoopThatCountsInItsTagsIsSkipped(t *testing.T) {
 	const rounds = 1 << 30
 	for ring, last := range map[int64]int{0: rounds + 1, 1000: (rounds + 1) % 1000} {

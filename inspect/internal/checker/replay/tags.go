@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"iter"
 	"slices"
 
 	"perch/inspect/internal/checker/journal"
@@ -27,6 +28,20 @@ func (d dial) add(tag, by int) int {
 	return d.low + ((tag-d.low+by)%d.size+d.size)%d.size
 }
 
+// passes reports whether the dial may show the tag within so many equal steps.
+func (d dial) passes(tag, step, times int) bool {
+	gap := tag - d.tag
+	if d.size <= 0 {
+		return step != 0 && gap%step == 0 && gap/step >= 0 && gap/step < times
+	}
+	gap, step = d.add(d.low, gap)-d.low, d.add(d.low, step)-d.low
+	grain := step
+	for rest := d.size; rest != 0; {
+		grain, rest = rest, grain%rest
+	}
+	return d.low <= tag && tag < d.low+d.size && gap%grain == 0 && gap < step*times
+}
+
 func (r *Rank) stepTag(site uint32, by int) {
 	d := r.tags.get(site)
 	d.tag = d.add(d.tag, by)
@@ -43,6 +58,55 @@ func (r *Rank) tagOf(e *journal.Event) (int, tagOrigin) {
 		return int(e.Tag), tagOrigin{}
 	}
 	return r.tags.get(e.Site).tag, tagOrigin{true, e.Site, r.played}
+}
+
+// tagsCollide reports whether, within so many rounds, a send would get the tag of a message or
+// a receive that is older than the loop. Which message goes where would change, so that round must be played.
+func (w *World) tagsCollide(before []uint64, rounds uint64) bool {
+	for i, r := range w.ranks {
+		if r == nil || r.played == before[i] {
+			continue
+		}
+		period := r.tokens.at(0).distance
+		steps, moved := map[uint32]int{}, map[uint32]int{}
+		for back := period; back > 0; back-- {
+			if e := r.back(back); e.Flags.Has(journal.TagRelative) && e.Tag != 0 {
+				steps[e.Site] += int(e.Tag)
+			}
+		}
+		for back := period; back > 0; back-- {
+			e := r.back(back)
+			if steps[e.Site] == 0 || !e.Flags.Has(journal.TagRelative) || e.Kind != journal.Send || r.views[e.Comm] == nil {
+				continue
+			}
+			moved[e.Site] += int(e.Tag)
+			v, d := r.views[e.Comm], r.tags.get(e.Site)
+			d.tag = d.add(d.tag, moved[e.Site])
+			for tag := range v.mailbox(v.translate(e.Peer)).oldTags(r.number, before) {
+				if d.passes(tag, steps[e.Site], int(rounds*(r.played-before[i])/period)) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// oldTags yields the tags of the sender's messages, and of the receives for them, that have been waiting for over a round.
+func (m *mailbox) oldTags(sender int, before []uint64) iter.Seq[int] {
+	old := func(op *operation) bool { return op.tagged.stepped && op.tagged.played <= before[op.rank.number] }
+	return func(yield func(int) bool) {
+		for e, q := range m.posted.all() {
+			if (e.peer == sender || e.peer == journal.Any) && slices.ContainsFunc(q.all(), old) && !yield(e.tag) {
+				return
+			}
+		}
+		for e, ch := range m.channels.all() {
+			if e.peer == sender && slices.ContainsFunc(ch.sends.all(), old) && !yield(e.tag) {
+				return
+			}
+		}
+	}
 }
 
 // A leap says how far a skip moves the tags of each rank's sites.
