@@ -33,7 +33,8 @@ func (h *handlers) Approve(ctx context.Context, r wire.ApproveRequestObject) (wi
 		return nil, err
 	}
 	terms := broker.Terms{Nodes: r.Body.Nodes, Start: r.Body.Start, End: r.Body.End, Duration: lasting, WaiveLeadTime: r.Body.WaiveLeadTime}
-	changed, err := h.Broker.Approve(ctx, actor(ctx), r.ID, broker.Approval{Terms: terms, Note: r.Body.Note})
+	seen := broker.Terms{Nodes: r.Body.Seen.Nodes, Start: r.Body.Seen.Start, End: r.Body.Seen.End}
+	changed, err := h.Broker.Approve(ctx, actor(ctx), r.ID, broker.Approval{Terms: terms, Note: r.Body.Note, Seen: seen})
 	return wire.Approve200JSONResponse(h.reservationOf(changed)), err
 }
 

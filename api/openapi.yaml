@@ -1218,6 +1218,17 @@ components:
         note:
           description: A word to the owner.
           type: string
+        seen: {$ref: '#/components/schemas/SeenTerms'}
+
+    SeenTerms:
+      description: The terms that the admin saw. If the owner has edited them since, the approval is refused with 409.
+      type: object
+      additionalProperties: false
+      required: [nodes, start, end]
+      properties:
+        nodes: {$ref: '#/components/schemas/Count'}
+        start: {$ref: '#/components/schemas/Time'}
+        end: {$ref: '#/components/schemas/Time'}
 
     Denial:
       description: A no, with the reason that the owner sees.

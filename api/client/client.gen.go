@@ -113,6 +113,9 @@ type Approval struct {
 	// Note A word to the owner.
 	Note string `json:"note,omitempty,omitzero"`
 
+	// Seen The terms that the admin saw. If the owner has edited them since, the approval is refused with 409.
+	Seen SeenTerms `json:"seen,omitempty,omitzero"`
+
 	// Start Alone, it keeps the length.
 	Start Time `json:"start,omitempty,omitzero"`
 
@@ -921,6 +924,22 @@ type Review struct {
 	// FreeNodes How many nodes are free for the whole time. It is left out if the scheduler does not answer.
 	FreeNodes *int  `json:"free_nodes,omitempty"`
 	Overlaps  []Use `json:"overlaps"`
+}
+
+// SeenTerms The terms that the admin saw. If the owner has edited them since, the approval is refused with 409.
+type SeenTerms struct {
+	// End An instant, as in RFC 3339.
+	//
+	// Example: 2027-03-03T09:00:00-07:00
+	End Time `json:"end"`
+
+	// Nodes A number of nodes or tasks.
+	Nodes Count `json:"nodes"`
+
+	// Start An instant, as in RFC 3339.
+	//
+	// Example: 2027-03-03T09:00:00-07:00
+	Start Time `json:"start"`
 }
 
 // Sharing Users to let in and to take out.

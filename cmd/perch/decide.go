@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +30,20 @@ can decline for nothing.
 	}
 	termFlags(cmd, &approval.Nodes, &approval.Start, &approval.End, &approval.Duration, &approval.WaiveLeadTime)
 	cmd.Flags().StringVar(&approval.Note, "note", "", "`TEXT` for the owner")
+	addTyped(cmd, &approval.Seen, typedSeen, "seen", "", "refuse if the request no longer has these `TERMS`, which perch review prints")
 	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Approve(c.ctx, id, approval) })
+}
+
+// seenFormat holds the nodes, and the start and end in Unix seconds.
+const seenFormat = "%d-%d-%d"
+
+func typedSeen(text string) (client.SeenTerms, error) {
+	var nodes int
+	var start, end int64
+	if _, err := fmt.Sscanf(text, seenFormat, &nodes, &start, &end); err != nil {
+		return client.SeenTerms{}, errors.New("copy it from the last line of perch review")
+	}
+	return client.SeenTerms{Nodes: nodes, Start: time.Unix(start, 0), End: time.Unix(end, 0)}, nil
 }
 
 func newDenyCommand() *cobra.Command {
@@ -70,17 +85,24 @@ func newReviewCommand() *cobra.Command {
 		return c.print(review, func() {
 			c.describe(r)
 			c.say("")
-			c.say("%s has %s %s available%s", r.Project, review.Available, r.Unit, onlyIf(!review.Affordable, ", which is not enough"))
-			if review.FreeNodes == nil {
-				c.say("the scheduler does not answer, so the free nodes are unknown")
-				return
-			}
-			c.say("free for the whole time: %s%s", nodeCount(*review.FreeNodes), onlyIf(*review.FreeNodes < r.Nodes, ", which is not enough"))
-			if len(review.Overlaps) > 0 {
-				c.table("  ", useListing.rows(review.Overlaps))
+			c.weigh(r, review)
+			if r.State == client.StatePending {
+				c.say("to approve it, unless it is edited meanwhile: perch approve %d --seen "+seenFormat, id, r.Nodes, r.Start.Unix(), r.End.Unix())
 			}
 		})
 	})
+}
+
+func (c *call) weigh(r *client.Reservation, review *client.Review) {
+	c.say("%s has %s %s available%s", r.Project, review.Available, r.Unit, onlyIf(!review.Affordable, ", which is not enough"))
+	if review.FreeNodes == nil {
+		c.say("the scheduler does not answer, so the free nodes are unknown")
+		return
+	}
+	c.say("free for the whole time: %s%s", nodeCount(*review.FreeNodes), onlyIf(*review.FreeNodes < r.Nodes, ", which is not enough"))
+	if len(review.Overlaps) > 0 {
+		c.table("  ", useListing.rows(review.Overlaps))
+	}
 }
 
 var useListing = listing[client.Use]{
