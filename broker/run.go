@@ -13,6 +13,8 @@ const (
 	// looks for changes of which the database did not tell it.
 	glance    = time.Second
 	tidyEvery = 10 * time.Minute
+	// warnEvery keeps an outage of the database from filling the log.
+	warnEvery = time.Minute
 )
 
 // Run is the reconciler. Of all the processes that share the database, one at a
@@ -20,9 +22,11 @@ const (
 // this process's inspections have stopped.
 func (b *Broker) Run(ctx context.Context) {
 	defer b.inspections.shutDown()
+	var warnedAt time.Time
 	for more := true; more; more = pause(ctx, glance) {
-		if lease, err := b.db.Lead(ctx); err != nil {
+		if lease, err := b.db.Lead(ctx); err != nil && time.Since(warnedAt) >= warnEvery {
 			b.warn(ctx, "cannot try for the lead", err)
+			warnedAt = time.Now()
 		} else if lease != nil {
 			b.log.Info("leading")
 			b.warn(ctx, "lost the lead", b.lead(ctx, lease))

@@ -3,14 +3,17 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -74,19 +77,46 @@ func calling(cmd *cobra.Command, run func(*call) error) *cobra.Command {
 		if c.json, err = cmd.Flags().GetBool("json"); err != nil {
 			return err
 		}
-		if key := cmd.Flags().Lookup(keyFlag); key != nil {
-			c.ctx = client.WithIdempotencyKey(c.ctx, key.Value.String())
-		}
 		if c.Client, err = connect(); err != nil {
 			return err
+		}
+		var key string
+		var reached atomic.Bool
+		if flag := cmd.Flags().Lookup(keyFlag); flag != nil {
+			key = cmp.Or(flag.Value.String(), strings.ToLower(rand.Text()))
+			c.ctx = httptrace.WithClientTrace(client.WithIdempotencyKey(c.ctx, key), &httptrace.ClientTrace{
+				GotConn: func(httptrace.GotConnInfo) { reached.Store(true) },
+			})
 		}
 		err = run(c)
 		if problem, refused := errors.AsType[*client.Problem](err); refused && c.json {
 			err = errors.Join(err, c.print(problem, nil))
 		}
+		if reached.Load() && mayHaveActed(err) {
+			return fmt.Errorf("%w\n  it may have been done: to run it again without doing it twice, add --%s %s", explainCall(err), keyFlag, key)
+		}
 		return explainCall(err)
 	}
 	return cmd
+}
+
+// mayHaveActed reports whether a call failed without saying that nothing was done.
+func mayHaveActed(err error) bool {
+	if problem, refused := errors.AsType[*client.Problem](err); refused {
+		return problem.Status >= http.StatusInternalServerError && problem.Code != "scheduler_unavailable" && problem.Code != "munge_unavailable"
+	}
+	failed, ok := errors.AsType[*url.Error](err)
+	return ok && failed.Op != "Get"
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// interruption is for work that would report a signal as a fault of the site's.
+func (c *call) interruption() error {
+	if c.ctx.Err() != nil {
+		return errInterrupted
+	}
+	return nil
 }
 
 const keyFlag = "idempotency-key"
@@ -117,7 +147,9 @@ func explainCall(err error) error {
 	if untrusted, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
 		return fmt.Errorf("%s: %w\n  if your site has its own authority, set SSL_CERT_FILE to its certificate", serverURL(), untrusted)
 	}
-	if failed, ok := errors.AsType[*url.Error](err); ok && !errors.Is(err, context.Canceled) {
+	if failed, ok := errors.AsType[*url.Error](err); ok && errors.Is(err, context.Canceled) {
+		return fmt.Errorf("%w before the server answered", errInterrupted)
+	} else if ok {
 		return fmt.Errorf("no answer from the server at %s: %w\n  check PERCH_URL or %s, and that \"perch serve\" runs there",
 			serverURL(), failed.Err, config.InstalledURLFile)
 	}

@@ -61,6 +61,9 @@ account can read it, since it holds the signing key and users' reports.`,
 		GroupID: groupServer,
 		Args:    takes(1, 1),
 	}, func(c *call, settings config.Config) error {
+		if c.args[0] == "-" {
+			return errors.New("a backup is read back and checked, so it cannot go to standard output\n  name a new file")
+		}
 		db, err := settings.OpenDatabaseWith(c.ctx, database.OpenExisting)
 		if err != nil {
 			return err

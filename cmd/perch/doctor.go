@@ -77,7 +77,11 @@ to reach the nodes. The exit status is 1 if there is a fault.`,
 			return err
 		}
 		site.Server, site.URL = c.Client, serverURL()
-		return c.reportChecks(doctor.Examine(c.ctx, site))
+		checks := doctor.Examine(c.ctx, site)
+		if err := c.interruption(); err != nil {
+			return err
+		}
+		return c.reportChecks(checks)
 	})
 }
 

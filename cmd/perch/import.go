@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +57,7 @@ func (im *importer) command(cmd *cobra.Command, read func(*call) (roster.Roster,
 		}
 		found, err := read(c)
 		if err != nil {
-			return err
+			return cmp.Or(c.interruption(), err)
 		}
 		return im.send(c, found)
 	})

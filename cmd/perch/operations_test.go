@@ -8,6 +8,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -191,6 +194,10 @@ func TestRotationReachesEveryRunningReplica(t *testing.T) {
 	everywhere(second, "401 ")
 	everywhere(strings.TrimSpace(one.ends(0, "token")), "200 ")
 	one.says(one.ends(0, "audit"), "key 3 signs from now on; earlier tokens revoked: 2")
+
+	mistaken := filepath.Join(t.TempDir(), "perch.yaml")
+	one.ok(os.WriteFile(mistaken, nil, 0o644))
+	one.says(one.ends(2, "token rotate --revoke-old --config "+mistaken), "give the server's own configuration")
 }
 
 func TestABackupIsRestoredAndTheSiteMovesToPostgreSQL(t *testing.T) {
@@ -200,6 +207,7 @@ func TestABackupIsRestoredAndTheSiteMovesToPostgreSQL(t *testing.T) {
 	kept, revoked := s.Token("root"), s.Token("alice")
 	s.says(s.ends(0, "backup CONFIG "+file), "1 project, 1 reservation, 2 ledger entries")
 	s.says(s.ends(2, "backup CONFIG "+file), "never overwrites")
+	s.says(s.ends(2, "backup CONFIG "+file+"s/"), "names a folder")
 	s.ok(errors.Join(os.Chmod(s.DataDir, 0o755), os.Chmod(s.Config, 0o644)))
 	refusal, _ := s.Command("alice", "backup", "--config", s.Config, file).CombinedOutput()
 	s.says(string(refusal), "perch.db: permission denied", "as the server's account")
@@ -221,6 +229,10 @@ func TestABackupIsRestoredAndTheSiteMovesToPostgreSQL(t *testing.T) {
 	s.ok(err)
 	s.ok(os.WriteFile(s.Config, fmt.Appendln(settings, "database:", testcluster.Postgres(t)), 0o644))
 	s.says(s.ends(0, "move-database CONFIG"), "1 reservation", "perch.db.moved")
+	s.says(s.ends(2, "move-database CONFIG"), "moved already")
+	former := filepath.Join(filepath.Dir(s.Config), "former.yaml")
+	s.ok(os.WriteFile(former, settings, 0o644))
+	s.says(s.ends(2, "serve --config "+former), "has been moved to PostgreSQL")
 	s.Restart()
 	s.says(s.get("/api/v1/reservations/1", kept), `"state":"ended"`)
 	s.says(s.get("/api/v1/me", revoked), "401 ")
@@ -261,4 +273,49 @@ func TestTheServerDeletesReportsAndRefusesThosePastTheQuota(t *testing.T) {
 	testcluster.Eventually(t, "the deletion", func() bool { return strings.HasPrefix(s.get("/api/v1/inspections/1", s.Token("root")), "410 ") })
 	s.says(s.ends(2, "inspection show 1"), "was deleted on")
 	s.says(s.ends(0, "inspection list 1"), "done, deleted")
+}
+
+func TestReservationsDoNotEndBecauseTheSchedulersCommandsAreOffThePath(t *testing.T) {
+	t.Parallel()
+	bare := testcluster.Dir(t)
+	s, file := operate(t, "policy: {lead_time: 0s}\nscheduler: {nodes: 4}", "PATH="+bare, "PERCH_SCHEDULER="), filepath.Join(bare, "backup")
+	getent, err := exec.LookPath("getent")
+	s.ok(errors.Join(err, os.Symlink(getent, filepath.Join(bare, "getent"))))
+	s.reserve()
+	s.Signal(syscall.SIGTERM)
+	s.Restart() // what the local scheduler itself holds is in order
+	s.Signal(syscall.SIGTERM)
+
+	db, err := database.Open(t.Context(), s.DataDir, "")
+	s.ok(err)
+	s.ok(errors.Join(db.Read(t.Context()).Exec(`UPDATE reservations SET book = replace(book, '"core', '"nid')`).Error, db.Close()))
+	s.says(s.ends(2, "serve CONFIG"), "reservation 1 is on nid", "scheduler.type")
+	s.ends(0, "backup CONFIG "+file)
+	s.says(s.ends(2, "restore CONFIG --replace "+file), "reservation 1 is on nid")
+	s.ends(0, "restore CONFIG --replace --as-is "+file)
+}
+
+func TestAGrantWhoseAnswerIsLostCanBeRepeatedSafely(t *testing.T) {
+	t.Parallel()
+	s := operate(t, localSite(t))
+	s.ends(0, "project create p")
+	server, err := url.Parse(s.URL)
+	s.ok(err)
+	proxy := httputil.NewSingleHostReverseProxy(server)
+	proxy.ModifyResponse = func(r *http.Response) error {
+		r.StatusCode = http.StatusGatewayTimeout
+		return nil
+	}
+	impatient := httptest.NewServer(proxy)
+	defer impatient.Close()
+
+	grant := s.Command("root", "grant", "p", "5")
+	grant.Env = append(grant.Env, "PERCH_URL="+impatient.URL, "PERCH_TOKEN="+s.Token("root"))
+	_, complaint, _ := testcluster.Outcome(t, grant)
+	_, flag, _ := strings.Cut(complaint, "without doing it twice, add ")
+	s.says(s.ends(0, "grant p 5 "+flag), "available  5 node-hours")
+	s.says(s.ends(2, "grant q 5"), "!twice")
+	s.says(s.ends(0, "project remove p bbo"), "bbo was not a member")
+	s.Signal(syscall.SIGTERM)
+	s.says(s.ends(2, "grant p 5"), "no answer", "!twice")
 }

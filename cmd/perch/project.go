@@ -134,7 +134,18 @@ func newProjectRemoveCommand() *cobra.Command {
 		Args:    takes(2, anyNumber),
 	}
 	return onProject(cmd, func(c *call, handle string) (*client.Project, error) {
-		return c.ChangeMembers(c.ctx, handle, client.MemberChange{Remove: typedNames(c.args[1:]...)})
+		before, err := c.GetProject(c.ctx, handle)
+		if err != nil {
+			return nil, err
+		}
+		users := typedNames(c.args[1:]...)
+		after, err := c.ChangeMembers(c.ctx, handle, client.MemberChange{Remove: users})
+		for _, user := range users {
+			if err == nil && !slices.Contains(before.Members, user) {
+				c.note("warning: %s was not a member", user)
+			}
+		}
+		return after, err
 	})
 }
 

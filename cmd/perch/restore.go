@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -71,10 +72,10 @@ func (r *restoration) run(c *call, settings config.Config) error {
 	}
 
 	db, err := settings.OpenDatabaseWith(c.ctx, database.OpenAlone)
-	if errors.Is(err, database.ErrInUse) {
+	if errors.Is(err, database.ErrInUse) || err != nil && (settings.Database.IsSet() || errors.Is(err, os.ErrPermission)) {
 		return err
 	} else if err != nil {
-		return fmt.Errorf("%w\n  if it is damaged, move perch.db* out of data_dir, or set database to an empty one", err)
+		return fmt.Errorf("%w\n  if it is damaged, move perch.db* out of data_dir", err)
 	}
 	defer db.Close()
 	used, err := db.HasData(c.ctx)
@@ -110,10 +111,13 @@ func (r *restoration) catchUp(c *call, settings config.Config, db *database.DB) 
 		}
 	}
 	b, err := broker.New(options)
+	if err == nil && !r.asIs {
+		err = checkFallback(c.ctx, settings, b, options.Scheduler)
+	}
 	if err == nil {
 		r.CatchUpResult, err = b.CatchUp(c.ctx, c.operator(), broker.CatchUpOptions{MadeAt: r.MadeAt, AsIs: r.asIs})
 	}
-	return err
+	return cmp.Or(c.interruption(), err)
 }
 
 func (r *restoration) keep(c *call, db *database.DB, dataDir string) error {

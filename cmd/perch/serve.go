@@ -51,16 +51,35 @@ SIGTERM lets running requests finish; reservations outlive the server.`,
 				return err
 			}
 			settings, err := config.Load(file)
-			if err != nil || checkOnly {
+			if err != nil {
 				return err
+			} else if checkOnly {
+				return checkSettings(&call{cmd: cmd, ctx: cmd.Context()}, file, settings)
 			}
 			return serve(cmd.Context(), settings, settings.Log.To(cmd.ErrOrStderr()))
 		},
 	}
 	cmd.Flags().StringVarP(&file, "config", "c", "", configUsage)
 	cmd.Flags().BoolVar(&sample, "sample-config", false, "print a configuration that explains every key, and exit")
-	cmd.Flags().BoolVar(&checkOnly, "check", false, "only check the configuration")
+	cmd.Flags().BoolVar(&checkOnly, "check", false, "only check the configuration, and the files that it names")
 	return cmd
+}
+
+// checkSettings goes as far as it can without the database and the scheduler.
+func checkSettings(c *call, file string, settings config.Config) error {
+	if config.Find(file) == "" {
+		c.note("warning: there is no %s, so the defaults were checked; name another file with --config", config.InstalledFile)
+	}
+	for _, admin := range settings.Admins {
+		if known, err := signin.HasAccount(c.ctx, admin); err == nil && !known {
+			c.note("warning: the admin %s is not a Unix account on this host", admin)
+		}
+	}
+	unset, err := settings.CheckFiles()
+	for _, name := range unset {
+		c.note("warning: %s is not set here; the server needs it", name)
+	}
+	return err
 }
 
 // clock is the time by which the server decides and charges.
@@ -147,6 +166,9 @@ func (s *site) assemble(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
+	if err := checkFallback(ctx, s.config, s.broker, backend); err != nil {
+		return err
+	}
 	s.workers = append(s.workers, s.broker.Run)
 
 	var hosts []string
@@ -168,6 +190,31 @@ func (s *site) assemble(ctx context.Context, address string) error {
 		}
 	}
 	s.log.Info("serving", "url", s.url.String(), "listen", address, "socket", s.config.Socket, "scheduler", batch.Type, "admins", s.config.Admins)
+	return nil
+}
+
+// checkFallback refuses the local scheduler where it was taken only for want of
+// another's commands, and the database's reservations are on other nodes. They
+// would all seem to have vanished, and be deleted once those commands are back.
+func checkFallback(ctx context.Context, settings config.Config, b *broker.Broker, backend scheduler.Operator) error {
+	if !schedulers.FallsBack(settings.Scheduler.Type) {
+		return nil
+	}
+	held, _, err := b.Reservations(ctx, broker.Actor{Name: settings.Admins[0]},
+		broker.Filter{States: []broker.State{broker.Scheduled, broker.Active, broker.Releasing}}, broker.Page{Limit: broker.MaxPage})
+	if err != nil {
+		return err
+	}
+	nodes, err := backend.Nodes(ctx)
+	if err != nil {
+		return err
+	}
+	for _, r := range held {
+		if len(r.NodeNames) > 0 && !slices.ContainsFunc(nodes, func(n scheduler.Node) bool { return slices.Contains(r.NodeNames, n.Name) }) {
+			return fmt.Errorf("neither Slurm's nor PBS's commands are on PATH, and reservation %d is on %s, which the local scheduler does not have\n"+
+				"  put them on this account's PATH, and set scheduler.type", r.ID, r.NodeNames[0])
+		}
+	}
 	return nil
 }
 

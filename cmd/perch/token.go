@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"perch/api/client"
 	"perch/internal/config"
+	"perch/internal/database"
 	"perch/internal/signin"
 	"perch/internal/span"
 )
@@ -19,16 +21,26 @@ func init() { register(newTokenCommand) }
 
 // tokenStore is the --config flag, with which a token command goes straight to
 // the server's database instead of asking the server.
-type tokenStore struct{ file string }
+type tokenStore struct {
+	file string
+	// mayCreate: the first token can come before the server's first start.
+	mayCreate bool
+}
 
 func (s *tokenStore) use(c *call, work func(*signin.Tokens) error) error {
 	settings, err := config.Load(s.file)
 	if err != nil {
 		return err
 	}
-	db, err := settings.OpenDatabase(c.ctx)
-	if err != nil {
+	open := database.OpenUsed
+	if s.mayCreate {
+		open = database.Open
+	}
+	db, err := settings.OpenDatabaseWith(c.ctx, open)
+	if errors.Is(err, os.ErrPermission) && s.file != "" {
 		return fmt.Errorf("%w\n  --config is for the server's own account; without it, the server is asked", err)
+	} else if err != nil {
+		return err
 	}
 	defer db.Close()
 	return work(signin.NewTokens(db, settings.SignIn, time.Now))
@@ -77,6 +89,7 @@ and can issue anyone's.`,
 }
 
 func (s *tokenStore) issue(c *call, order signin.Order) (token *client.Token, err error) {
+	s.mayCreate = true
 	err = s.use(c, func(tokens *signin.Tokens) error {
 		order.By = c.operator()
 		signed, record, err := tokens.Issue(c.ctx, order)

@@ -10,11 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -168,6 +170,8 @@ func (c Config) check() error {
 	want(c.Poll.Duration() >= time.Second, "poll must be at least 1s")
 	want(c.SignIn.TokenLife > 0 && c.SignIn.MaxTokenLife > 0, "signin.token_life and signin.max_token_life must be more than 0")
 	want(c.Limits.RequestsPerSecond >= 0 && c.Limits.Burst > 0, "limits.requests_per_second cannot be negative, and limits.burst must be at least 1")
+	keep := c.Reports.Keep.Duration()
+	want(keep < time.Minute || keep >= time.Hour, fmt.Sprintf("reports.keep is %.0f minutes, after which reports would be deleted: write months in days, such as 180d", keep.Minutes()))
 	want(len(c.Admins) > 0, "admins needs at least one Unix account, or nobody could create a project")
 	for _, admin := range c.Admins {
 		if err := broker.CheckUser(admin); err != nil {
@@ -178,6 +182,39 @@ func (c Config) check() error {
 		faults = append(faults, fmt.Errorf("scheduler.type: %w", err))
 	}
 	return errors.Join(faults...)
+}
+
+// CheckFiles reads what the configuration only names: its secrets and its
+// certificate. A variable that is not set here may be for the server, so it
+// comes back in unset, and is no fault.
+func (c Config) CheckFiles() (unset []string, err error) {
+	faults := []error{c.TLS.Check()}
+	for key, value := range secretsOf(reflect.ValueOf(c)) {
+		switch text, err := value.Reveal(); {
+		case err != nil && value.Env != "":
+			unset = append(unset, value.Env)
+		case err != nil:
+			faults = append(faults, fmt.Errorf("%s: %w", key, err))
+		case key == "database" && text != "":
+			faults = append(faults, database.CheckDSN(text))
+		}
+	}
+	return unset, errors.Join(faults...)
+}
+
+// secretsOf yields each secret of a configuration, with its key.
+func secretsOf(c reflect.Value) iter.Seq2[string, secret.Value] {
+	return func(yield func(string, secret.Value) bool) {
+		for _, key := range keysOf(c.Type(), "") {
+			field := c
+			for name := range strings.SplitSeq(key, ".") {
+				field = field.FieldByIndex(fieldsOf(field.Type())[name].Index)
+			}
+			if value, ok := reflect.TypeAssert[secret.Value](field); ok && !yield(key, value) {
+				return
+			}
+		}
+	}
 }
 
 // OpenDatabase opens and migrates the installation's database.

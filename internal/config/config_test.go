@@ -75,6 +75,9 @@ var faulty = map[string]string{
 	"policy:\nlead_time: 1h":                      `perch.yaml:2: unknown key "lead_time"; the nearest is "policy.lead_time"`,
 	"policy: {blackouts: [{form: 2027-01-01}]}":   `the nearest is "policy.blackouts.from"`,
 	"Admins: [a]\npol: 3s":                        "the nearest is \"admins\"\nperch.yaml:2: unknown key \"pol\"",
+	"reports: {keep: 6m}":                         "reports.keep is 6 minutes",
+	"log: {level: warning}":                       "log.level must be debug, info, warn or error",
+	"data_dir: ~/perch":                           "perch.yaml:1: data_dir: only a shell expands ~",
 	"admins: root":                                "perch.yaml:1: admins must be a list",
 	"admins: []":                                  "at least one Unix account",
 	"admins: [alice bob]":                         "not a user name",
@@ -182,4 +185,23 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("%q loads as %+v", text, c)
 		}
 	})
+}
+
+func TestTheFilesThatItNamesAreCheckedTogether(t *testing.T) {
+	if unset, err := load(t, Sample).CheckFiles(); err != nil || unset != nil {
+		t.Errorf("the sample lacks %v: %v", unset, err)
+	}
+	unset, err := load(t, `
+database: mysql://perch:hush@db/perch
+tls: {cert_file: /nowhere/cert, key_file: /nowhere/key}
+oidc: {client_secret: {file: /nowhere/secret}}
+metrics: {token: {env: PERCH_NOT_SET}}`).CheckFiles()
+	for _, want := range []string{"not a PostgreSQL connection string", "/nowhere/cert", "oidc.client_secret: "} {
+		if said := fmt.Sprint(err); !strings.Contains(said, want) || strings.Contains(said, "hush") {
+			t.Errorf("%q should be in: %s", want, said)
+		}
+	}
+	if !slices.Equal(unset, []string{"PERCH_NOT_SET"}) {
+		t.Errorf("unset are %v", unset)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"log/slog"
 	"maps"
 	"path/filepath"
 	"reflect"
@@ -70,6 +71,8 @@ func (d *decoder) leaf(node *yaml.Node, into reflect.Value, key string) {
 	switch err := store(node, into); {
 	case errors.Is(err, errMistyped):
 		d.fault(node, "%s must be %s", cmp.Or(key, "the file"), expected(into.Type()))
+	case err != nil && into.Type() == reflect.TypeFor[slog.Level]():
+		d.fault(node, "%s must be debug, info, warn or error", key)
 	case err != nil:
 		d.fault(node, "%s: %v", key, err)
 	}
@@ -106,6 +109,9 @@ func (d *decoder) section(node *yaml.Node, into reflect.Value, section string) {
 		if !known {
 			d.fault(name, "unknown key %q; the nearest is %q", key, nearest(section, name.Value, fields))
 			continue
+		}
+		if field.Tag.Get("path") != "" && strings.HasPrefix(value.Value, "~/") {
+			d.fault(value, "%s: only a shell expands ~, so write the whole path", key)
 		}
 		d.decode(value, into.FieldByIndex(field.Index), key)
 	}

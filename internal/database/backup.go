@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"gorm.io/gorm"
@@ -37,7 +38,11 @@ type Backup struct {
 // BackUp writes the database, as it is at one moment, to a new file that only
 // this account can read. Writers go on meanwhile. The file appears whole or not at all.
 func (db *DB) BackUp(ctx context.Context, path string, now time.Time) (Backup, error) {
-	exists := fmt.Errorf("%s exists, and a backup never overwrites\n  name a new file, such as perch-%s.backup", path, now.Format("2006-01-02-150405"))
+	example := now.Format("perch-2006-01-02-150405.backup")
+	if info, err := os.Stat(path); err == nil && info.IsDir() || strings.HasSuffix(path, "/") {
+		return Backup{}, fmt.Errorf("%s names a folder\n  name a new file, such as %s", path, filepath.Join(path, example))
+	}
+	exists := fmt.Errorf("%s exists, and a backup never overwrites\n  name a new file, such as %s", path, filepath.Join(filepath.Dir(path), example))
 	if _, err := os.Lstat(path); err == nil {
 		return Backup{}, exists
 	}

@@ -245,7 +245,7 @@ func TestAMoveCoversATableThatNobodyListed(t *testing.T) {
 	target.Close()
 
 	_, err := Move(t.Context(), dir, dsn)
-	wantError(t, err, "find the SQLite database")
+	wantError(t, err, "moved already")
 	must(0, os.Rename(moved.Kept, filepath.Join(dir, fileName)))
 	_, err = Move(t.Context(), dir, dsn)
 	wantError(t, err, "already holds a site's data")

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/go-gormigrate/gormigrate/v2"
+	"github.com/jackc/pgx/v5/pgconn"
 	"gorm.io/gorm"
 )
 
@@ -20,6 +21,9 @@ var migrations embed.FS
 
 // migrationsTable lists the names of those that have been applied.
 const migrationsTable = "migrations"
+
+// insufficientPrivilege is PostgreSQL's code for "permission denied".
+const insufficientPrivilege = "42501"
 
 // The files are in the SQL that both databases share, but for these two words.
 // Neither database gives a SERIAL_KEY out twice.
@@ -79,6 +83,8 @@ func apply(tx *gorm.DB, names []string) error {
 	err := gormigrate.New(tx, &gormigrate.Options{TableName: migrationsTable, ValidateUnknownMigrations: true}, steps).Migrate()
 	if errors.Is(err, gormigrate.ErrUnknownPastMigration) {
 		return errNewer
+	} else if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == insufficientPrivilege {
+		return fmt.Errorf("migrate the database: %w\n  connect as the role that owns the database and its tables", err)
 	} else if err != nil {
 		return fmt.Errorf("migrate the database: %w", err)
 	}

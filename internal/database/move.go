@@ -5,7 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 )
+
+const movedSuffix = ".moved"
+
+// wasMoved reports whether dataDir holds only what Move has left.
+func wasMoved(dataDir string) bool {
+	file := filepath.Join(dataDir, fileName)
+	_, present := os.Stat(file)
+	_, kept := os.Stat(file + movedSuffix)
+	return errors.Is(present, os.ErrNotExist) && kept == nil
+}
 
 // Moved is the result of Move.
 type Moved struct {
@@ -17,6 +28,9 @@ type Moved struct {
 // Move copies the SQLite database in dataDir into an empty PostgreSQL one. It
 // then renames the file, so that no second reconciler is ever started on it.
 func Move(ctx context.Context, dataDir, dsn string) (Moved, error) {
+	if wasMoved(dataDir) {
+		return Moved{}, fmt.Errorf("the database in %s has been moved already, so nothing was changed\n  start the server", dataDir)
+	}
 	if err := checkExists(dataDir); err != nil {
 		return Moved{}, err
 	}
@@ -25,7 +39,7 @@ func Move(ctx context.Context, dataDir, dsn string) (Moved, error) {
 		return Moved{}, err
 	}
 	defer source.Close()
-	moved := Moved{Kept: source.file + ".moved"}
+	moved := Moved{Kept: source.file + movedSuffix}
 	if _, err := os.Lstat(moved.Kept); err == nil {
 		return Moved{}, fmt.Errorf("%s is left from an earlier move, so nothing was changed\n  remove it, or give it another name", moved.Kept)
 	}

@@ -37,7 +37,23 @@ var ErrInUse = errors.New("a server, or another perch command, has the database 
 // Open opens the PostgreSQL database at dsn or, if that is empty, the SQLite
 // one in dataDir, which it creates if need be. It applies missing migrations.
 func Open(ctx context.Context, dataDir, dsn string) (*DB, error) {
+	if dsn == "" && wasMoved(dataDir) {
+		return nil, checkExists(dataDir)
+	}
 	return open(dataDir, dsn, func(db *DB) error { return db.exclusively(ctx, db.migrate) })
+}
+
+// OpenUsed is Open for work that is pointless on a new database, so that a wrong
+// configuration does not pass for success.
+func OpenUsed(ctx context.Context, dataDir, dsn string) (*DB, error) {
+	db, err := OpenExisting(ctx, dataDir, dsn)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.exclusively(ctx, db.migrate); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
 }
 
 // OpenAlone is Open for one who is to replace the contents. It fails with
@@ -69,6 +85,9 @@ func OpenExisting(ctx context.Context, dataDir, dsn string) (*DB, error) {
 func HasSQLite(dataDir string) bool { return checkExists(dataDir) == nil }
 
 func checkExists(dataDir string) error {
+	if wasMoved(dataDir) {
+		return fmt.Errorf("the database in %s has been moved to PostgreSQL\n  set database in the configuration; to go back to SQLite, restore a backup", dataDir)
+	}
 	if _, err := os.Stat(filepath.Join(dataDir, fileName)); err != nil {
 		return fmt.Errorf("find the SQLite database: %w\n  give the server's own configuration, and run this as its account", err)
 	}
@@ -94,7 +113,7 @@ func open(dataDir, dsn string, prepare func(*DB) error) (_ *DB, err error) {
 
 func (db *DB) connectSQLite(dataDir string) (err error) {
 	if db.file, err = createFile(dataDir); err != nil {
-		return fmt.Errorf("%w\n  run this as the server's account, or set data_dir to a folder that this account can write", err)
+		return fmt.Errorf("%w\n  run this as the server's account, which must own data_dir and the files in it", err)
 	}
 	if db.folder, err = os.Open(dataDir); err != nil {
 		return err
@@ -115,19 +134,36 @@ func sqliteURI(path, options string) string {
 	return "file:" + (&url.URL{Path: path}).EscapedPath() + "?" + options
 }
 
-func (db *DB) connectPostgres(dsn string) error {
+func parseDSN(dsn string) (*pgx.ConnConfig, error) {
 	// The parser's complaint quotes the text, and a password with a stray slash
 	// can end up in the database's name. Neither may be shown.
 	settings, err := pgx.ParseConfig(dsn)
 	if unreadable, ok := errors.AsType[*os.PathError](err); ok {
-		return fmt.Errorf("database: %w", unreadable)
+		return nil, fmt.Errorf("database: %w", unreadable)
 	} else if err != nil || strings.Contains(settings.Database+settings.Host, "@") {
-		return errors.New("database is not a PostgreSQL connection string; it is not shown, since it may hold a password\n" +
+		return nil, errors.New("database is not a PostgreSQL connection string; it is not shown, since it may hold a password\n" +
 			"  write postgres://USER:PASSWORD@HOST/NAME?sslmode=require, with a password's / ? # @ % and spaces percent-encoded")
+	}
+	return settings, nil
+}
+
+// CheckDSN says what is wrong with the form of a connection string.
+func CheckDSN(dsn string) error {
+	_, err := parseDSN(dsn)
+	return err
+}
+
+func (db *DB) connectPostgres(dsn string) error {
+	settings, err := parseDSN(dsn)
+	if err != nil {
+		return err
 	}
 	db.session = sessionPrefix + strings.ToLower(rand.Text()[:8])
 	settings.RuntimeParams["application_name"] = db.session
-	return db.connect(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*settings)}))
+	if err := db.connect(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*settings)})); err != nil {
+		return fmt.Errorf("%w\n  check that PostgreSQL runs there, and has the database and the role that database names", err)
+	}
+	return nil
 }
 
 func (db *DB) connect(dialect gorm.Dialector) (err error) {

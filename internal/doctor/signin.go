@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"perch/api/client"
 	"perch/internal/signin"
 	"perch/scheduler"
 )
@@ -42,6 +43,7 @@ func (s Site) checkSignIn(ctx context.Context) (scheduler.Finding, []offset) {
 	server.HTTP, transport.Transport = &transport, clock
 	me, err := server.GetMe(ctx)
 	_, silent := errors.AsType[*url.Error](err)
+	problem, _ := errors.AsType[*client.Problem](err)
 
 	if s.Settings != nil && s.Settings.SignIn.Munge {
 		if err := signin.TryMunge(ctx, s.Settings.SignIn.MungeSocket); err != nil {
@@ -56,6 +58,8 @@ func (s Site) checkSignIn(ctx context.Context) (scheduler.Finding, []offset) {
 		return warning("no answer from "+s.URL+": "+err.Error(), "start perch serve, and check its url, listen and tls settings"), nil
 	case silent:
 		return fault("no answer from "+s.URL+": "+err.Error(), "set PERCH_URL to the server's address, and check that perch serve runs there"), nil
+	case problem != nil && problem.Code == "database_unavailable":
+		return fault("the server at "+s.URL+" cannot use its database", "start the database, or make room on its disk; the server's log has the cause"), clock.offsets
 	case s.Settings != nil && !s.Settings.SignIn.Munge && server.Sign != nil:
 		return unchecked("users need tokens here, since munge is off", "set PERCH_TOKEN to one from perch token --config FILE --user NAME"), clock.offsets
 	}

@@ -15,6 +15,7 @@ import (
 
 	"perch/inspect"
 	"perch/internal/setup"
+	"perch/internal/signin"
 	"perch/scheduler"
 )
 
@@ -32,6 +33,9 @@ func (s Site) checkSudo(ctx context.Context, commands scheduler.Finding) schedul
 	user := s.ordinaryUser(ctx)
 	if user == "" {
 		return unchecked("there is no job whose owner to try it on", "name an ordinary user with --user")
+	}
+	if known, err := signin.HasAccount(ctx, user); err == nil && !known {
+		return fault(user+" is not a Unix account on this host", "check --user; the server's host must know the cluster's accounts")
 	}
 	rule := setup.SudoRule(s.Me, s.Program)
 	var said strings.Builder

@@ -72,8 +72,13 @@ func Open(c Config, log *slog.Logger) (*Listeners, error) {
 		}
 	}
 	tcp, err := net.Listen("tcp", c.Listen)
-	if err != nil {
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
 		return nil, fmt.Errorf("%w\n  stop what is using the address, or change listen", err)
+	case errors.Is(err, syscall.EACCES):
+		return nil, fmt.Errorf("%w\n  only root may take that port: set listen to one above 1023", err)
+	case err != nil:
+		return nil, fmt.Errorf("%w\n  set listen to an address of this host, and a port", err)
 	}
 	if c.TLS.On() {
 		tcp = tls.NewListener(tcp, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: certificate.current})
@@ -83,7 +88,7 @@ func Open(c Config, log *slog.Logger) (*Listeners, error) {
 		socket, err := openSocket(c.Socket)
 		if err != nil {
 			l.Close()
-			return nil, fmt.Errorf("socket: %w", err)
+			return nil, fmt.Errorf("socket: %w\n  its folder must exist and be this account's, and no other server may be using it", err)
 		}
 		l.all = append(l.all, socket)
 	}

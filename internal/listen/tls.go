@@ -20,6 +20,14 @@ type TLS struct {
 // On reports whether the server itself speaks TLS.
 func (t TLS) On() bool { return t.CertFile != "" }
 
+// Check says why the certificate and its key cannot be loaded.
+func (t TLS) Check() (err error) {
+	if t.On() {
+		_, err = (&certificate{TLS: t}).current(nil)
+	}
+	return err
+}
+
 // certificate follows its files, so that a renewal needs no restart.
 type certificate struct {
 	TLS

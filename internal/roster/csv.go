@@ -93,6 +93,8 @@ func (s *sheet) findHeader(text string) *csv.Reader {
 func (s *sheet) refuseHeadless(head string) {
 	switch at := (place{file: s.file}); {
 	case len(s.faults) > 0:
+	case strings.HasPrefix(head, "PK\x03\x04"):
+		s.fault(at, `this is a workbook or an archive, and not text: save the sheet as "CSV UTF-8"`)
 	case strings.Contains(head, "Total Amount Awarded"):
 		s.fault(at, "this is ColdFront's report of research funding, in money: for its allocations, see perch import coldfront --help")
 	default:

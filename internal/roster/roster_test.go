@@ -174,6 +174,7 @@ p,al"ice,,
 
 	for text, want := range map[string]string{
 		"":                             "none of its first 50 rows is a header",
+		"PK\x03\x04\x14\x00\xfe":       "this is a workbook",
 		"project\n":                    "there is no project to import",
 		"project,title\np,Oc\xe9an\n":  "line 2, column 2 (title): \"Oc\ufffdan\" is not UTF-8",
 		"project,grant,node hours\n":   "choose with --grant-from",

@@ -154,6 +154,12 @@ func Detect(choice, job string) (string, error) {
 	return Local, nil
 }
 
+// FallsBack reports whether Detect gives Local only because it finds nothing else.
+func FallsBack(choice string) bool {
+	kind, _ := Detect(choice, "") // only a choice can be wrong
+	return kind == Local && cmp.Or(choice, os.Getenv("PERCH_SCHEDULER")) == ""
+}
+
 func onPath(command string) bool {
 	_, err := exec.LookPath(command)
 	return err == nil
