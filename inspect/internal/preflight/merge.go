@@ -118,7 +118,7 @@ func (m *Merger) Result(program string) *Result {
 	r := &Result{Program: program, Nodes: len(m.nodes), Findings: m.foldedFindings()}
 	hidden := m.secrets()
 	r.Differences = m.differences(hidden)
-	r.Findings = slices.Concat([]Finding{}, r.Findings, judgeDifferences(r.Differences), m.memoryFindings(), m.sshFindings())
+	r.Findings = append([]Finding{}, slices.Concat(r.Findings, judgeDifferences(r.Differences), m.memoryFindings(), m.sshFindings())...)
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Or(finding.Compare(a.Finding, b.Finding), cmp.Compare(slices.Index(checks, a.Check), slices.Index(checks, b.Check)))
 	})

@@ -46,6 +46,14 @@ func factsOfCPU(cpuinfo string) Facts {
 	return Facts{Settings: []Setting{{CPU, cpuModel, model}, {CPU, cpuExtensions, strings.Join(extensions, ":")}}}
 }
 
+func TestNoFindingsAreAnEmptyList(t *testing.T) {
+	m := NewMerger(nil)
+	m.Add("n1", Facts{})
+	if r := m.Result(""); r.Findings == nil || len(r.Findings) > 0 {
+		t.Errorf("got %#v", r.Findings)
+	}
+}
+
 func TestNodesOlderThanTheLoginNodeAreAWarning(t *testing.T) {
 	for lacks, cpus := range map[string][2]string{
 		"avx512f": {"model\t: 85\nflags\t: fpu avx2 avx512f\n", "model\t: 79\nflags\t: fpu avx2\n"},

@@ -166,7 +166,7 @@ func (m *Merger) Compare(label string, baseline Answer) *Report {
 		c.Settings = differences(all, Answer.settings)
 	}
 	r.Comparison = c
-	r.Findings = slices.Concat([]Finding{}, c.nodeFindings(append(failingFirst, starting...), baseline), c.fileFindings())
+	r.Findings = append([]Finding{}, slices.Concat(c.nodeFindings(append(failingFirst, starting...), baseline), c.fileFindings())...)
 	r.Findings = append(r.Findings, c.baselineFindings(baseline.Result, r.Findings)...)
 	gravestFirst := []finding.Severity{finding.Error, finding.Warning, finding.Note}
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {

@@ -65,6 +65,14 @@ func TestTheWarningNamesCopiesThatReallyDiffer(t *testing.T) {
 	}
 }
 
+func TestNoFindingsAreAnEmptyList(t *testing.T) {
+	var m Merger
+	m.Add("n1", loading("/lib/libf.so", "a"))
+	if r := m.Compare("the login node", loading("/lib/libf.so", "a")); r.Findings == nil || len(r.Findings) > 0 {
+		t.Errorf("got %#v", r.Findings)
+	}
+}
+
 func TestAProgramThatANodeLacksIsOneDifference(t *testing.T) {
 	var m Merger
 	m.Add("n1", Answer{Result: &ldd.Result{Program: "/app", Findings: []ldd.Finding{{Severity: ldd.Error, Code: ldd.NoProgram, Message: "/app does not exist"}}}})
