@@ -98,6 +98,9 @@ func readJob(ctx context.Context, in *inspection, reader *triage.Reader, given [
 	if err != nil {
 		return err
 	}
+	if record.State == scheduler.Pending && record.Outcome == "" {
+		return reader.ReadRecord(record) // a file that has its output's name is an earlier run's
+	}
 	if len(record.Output) == 0 && len(given) == 0 {
 		in.remark("the scheduler does not know where the job's output is; name it: perch triage --job %s FILE", in.Job)
 	}

@@ -57,6 +57,14 @@ func TestTriageOfSlurmJobsByID(t *testing.T) {
 		}
 	}
 
+	earlier := filepath.Join(testcluster.Dir(t), "job.out")
+	if err := os.WriteFile(earlier, []byte("Segmentation fault (core dumped)\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if got := verdict(c.Submit("alice", "true", "--hold", "-o", earlier)); got != "unknown null null exit 0" {
+		t.Errorf("a queued job, with an earlier run's output: got %s", got)
+	}
+
 	c.Await(cancelled, "RUNNING")
 	if got := verdict(cancelled); got != "unknown null null exit 0" {
 		t.Errorf("a running job: got %s", got)

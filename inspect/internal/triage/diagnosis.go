@@ -73,6 +73,9 @@ func (r *Reader) Diagnose() Diagnosis {
 	case r.running && !k.any((*sighting).died):
 		d.Cause, d.Summary = Unknown, "the job has not finished, and nothing has stopped it so far"
 		d.Next = "To see what it is doing, use perch stack or perch deadlock."
+		if r.queued {
+			d.Summary, d.Next = "the job has not started yet", "To see what it waits for, use squeue or qstat."
+		}
 		d.quote(k, nil)
 		d.Consequences = nil
 		return d

@@ -55,6 +55,7 @@ type Reader struct {
 	spanCount int
 	size      int // the number of ranks, if the output tells
 	running   bool
+	queued    bool
 	shreds    shreds
 	recovered *Recovered
 

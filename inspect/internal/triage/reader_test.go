@@ -79,6 +79,11 @@ func TestExitCodesAreDecoded(t *testing.T) {
 			t.Errorf("%s: got %+v, want %q", code, status, want)
 		}
 	}
+	for code, want := range map[string]string{"0:9": "SIGKILL", "127:0": "not found", "0:0": "success", "-11": "SIGSEGV", "-9": "SIGKILL"} {
+		if status, ok := Decode(code); !ok || !strings.Contains(status.Name+status.Meaning, want) {
+			t.Errorf("%s was explained as %+v", code, status)
+		}
+	}
 	if status, ok := Decode("3"); ok {
 		t.Errorf("a program's own code was explained as %+v", status)
 	}

@@ -16,7 +16,7 @@ func (r *Reader) ReadRecord(record scheduler.JobRecord) error {
 	}
 	switch {
 	case record.Outcome == "":
-		r.running = true
+		r.running, r.queued = true, record.State == scheduler.Pending
 	case record.Outcome == scheduler.NodeFailed && len(record.Nodes) == 1:
 		fmt.Fprintf(&text, "outcome: %s, on %s\n", record.Outcome, record.Nodes[0])
 	case record.Outcome != scheduler.Failed:

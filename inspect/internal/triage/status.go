@@ -163,11 +163,25 @@ func decodePBS(code string) Status {
 	return decode("", code)
 }
 
-// Decode explains a signal's name, or an exit code as a shell, Windows or PBS prints it.
+// Decode explains a signal's name, or an exit code as a shell, Windows, PBS, sacct or Python prints it.
 func Decode(text string) (Status, bool) {
-	status := decodePBS(text)
-	if status.Name == "" {
-		status = decode(text, "")
+	code, signal, _ := strings.Cut(text, ":")
+	if signalNumber(signal) > 0 {
+		status := decode(signal, "")
+		return status, status.Meaning != ""
+	}
+	status := decodePBS(code)
+	number, _ := strconv.Atoi(code)
+	switch fatal := decodeSignal(-number); {
+	case status.Name == "":
+		status = decode(code, "")
+	case status.success:
+		status.Meaning = "success"
+	case fatal.Meaning == "" || fatal.signal > lastSignal:
+	case status.Meaning != "":
+		status.Meaning = fmt.Sprintf("from PBS, %s. From Python, %s: %s", status.Meaning, fatal.Name, fatal.Meaning)
+	default:
+		status.Meaning = fmt.Sprintf("from Python, %s: %s", fatal.Name, fatal.Meaning)
 	}
 	return status, status.Meaning != ""
 }
