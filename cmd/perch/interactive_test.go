@@ -132,6 +132,8 @@ func TestInteractiveOnSlurm(t *testing.T) {
 	testcluster.Output(t, server.Command("root", "project", "create", "csc000", "--members", "alice", "--account", "proja"))
 	bob.says(2, "--account csc000", "interactive", "start", "-A", "csc000", "-N", "1", "-t", "1h")
 	alice.says(2, "sinfo lists", "interactive", "start", "-p", "nosuch", "-N", "1", "-t", "1h")
+	bob.says(0, "may never start", "interactive", "start", "-N", "99", "-t", "1h")
+	bob.says(0, "has left the queue", "interactive", "end")
 
 	rival := cluster.Submit("bob", "sleep 599", "--nodes=3", "--exclusive")
 	cluster.Await(rival, "RUNNING")

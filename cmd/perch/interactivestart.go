@@ -106,10 +106,10 @@ func (q *queue) start(place scheduler.Place, r *client.Reservation) error {
 	}
 	logs := filepath.Join(home, allocationLogs)
 	if err := os.MkdirAll(logs, 0o700); err != nil {
-		return err
+		return fmt.Errorf("no folder for the allocation's log: %w\n  it goes in ~/%s, so HOME must be writable", err, allocationLogs)
 	}
 	// Asked afterwards, the scheduler would put it behind itself.
-	estimate := q.estimate(place)
+	estimate, doubt := q.estimate(place)
 	id, err := q.batch.Allocate(q.ctx, place, scheduler.Allocation{Argv: []string{program, "interactive", "hold"}, LogDir: logs, Flags: q.args})
 	if err != nil {
 		return err
@@ -121,6 +121,13 @@ func (q *queue) start(place scheduler.Place, r *client.Reservation) error {
 		}
 		job = record.Job
 	}
+	// Slurm puts an estimate behind all that is queued, even outside the reservation.
+	if r != nil && estimate.After(r.End) {
+		estimate = time.Time{}
+	}
+	if doubt != nil && job.State == scheduler.Pending {
+		defer q.note("it may never start, so check its size and time against the partition's: %v", doubt)
+	}
 	if job.Start = cmp.Or(job.Start, estimate); r != nil && job.Start.Before(r.Start) {
 		job.Start = r.Start
 	}
@@ -131,13 +138,17 @@ func (q *queue) start(place scheduler.Place, r *client.Reservation) error {
 }
 
 // estimate is zero where the scheduler has none, or the user's own flags would change it.
-func (q *queue) estimate(place scheduler.Place) (start time.Time) {
+// The doubt is why the scheduler could not place the job, which Slurm may queue all the same.
+func (q *queue) estimate(place scheduler.Place) (start time.Time, doubt error) {
 	ctx, cancel := context.WithTimeout(q.ctx, advicePatience)
 	defer cancel()
 	if len(q.args) == 0 {
-		start, _ = q.batch.Estimate(ctx, place) // Allocate reports what is wrong with the place
+		start, doubt = q.batch.Estimate(ctx, place)
 	}
-	return start
+	if ctx.Err() != nil {
+		return start, nil
+	}
+	return start, doubt
 }
 
 func (q *queue) missedNotices() string {
