@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -56,6 +57,9 @@ func Agent(ctx context.Context, session scheduler.Session, stdin io.Reader, stdo
 	var re reply
 	if err == nil {
 		re.Answer, err = unlessStuck(ctx, func() (json.RawMessage, error) { return o.work(ctx, name, node.ReadAll(pids)) })
+	}
+	if errors.Is(ctx.Err(), context.Canceled) {
+		err = errors.New("the agent was told to stop, as it is when its job ends")
 	}
 	if err != nil {
 		re = reply{Error: err.Error()}

@@ -98,5 +98,14 @@ func Run(ctx context.Context, session scheduler.Session, request Request) (*Repo
 	if err != nil {
 		return nil, err
 	}
-	return in.report(ctx, request.Kind, request.Options)
+	report, err := in.report(ctx, request.Kind, request.Options)
+	// A job's end takes the agents with it, which fail in whatever way they were caught.
+	if whole := err == nil && len(report.Unanswered) == 0; whole || in.nodes == nil || !in.jobHasEnded(ctx) {
+		return report, err
+	}
+	if err != nil {
+		return nil, errJobEnded(in.Job, endedMeanwhile)
+	}
+	report.Remarks = append(report.Remarks, fmt.Sprintf("job %s %s", in.Job, endedMeanwhile))
+	return report, nil
 }

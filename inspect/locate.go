@@ -63,7 +63,7 @@ func (in *inspection) requireRanks() error {
 	case !in.ranks.IsZero():
 		return nil
 	case in.size > 0 && !in.filter.IsZero():
-		return fmt.Errorf("none of the chosen %s is running; the ranks go from 0 to %d", in.filter.Label(), in.size-1)
+		return fmt.Errorf("no running rank is among %s; the ranks go from 0 to %d", in.filter.String(), in.size-1)
 	case in.Job != "":
 		return fmt.Errorf("job %s runs no program just now, only shells or launchers; try again once it has started one", in.Job)
 	}

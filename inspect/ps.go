@@ -40,5 +40,9 @@ func runPS(ctx context.Context, in *inspection, options PSOptions) (*ps.Result, 
 		merger.Add(sample)
 		in.skip(sample.Gone, endedMeanwhile)
 	})
-	return merger.Result(), err
+	result := merger.Result()
+	if err == nil && result.Count == 0 {
+		err = errRanksEnded
+	}
+	return result, err
 }

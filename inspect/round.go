@@ -75,6 +75,9 @@ func (in *inspection) spread(ctx context.Context, o order, accept func(node stri
 		if in.Place != nil && len(r.heard) == 0 {
 			return fmt.Errorf("the reservation's nodes were not free within %s; if a job runs on them, inspect that with --job", o.Limit)
 		}
+		if len(r.heard) == 0 {
+			err = fmt.Errorf("%w, unless the job is suspended", err)
+		}
 	}
 	return r.finish(&reader, err)
 }

@@ -65,6 +65,19 @@ func hasEnded(job scheduler.JobRecord) bool {
 	return job.Outcome != "" || job.State == scheduler.Ending
 }
 
+// jobHasEnded is false if there is no job, or the scheduler does not answer.
+func (in *inspection) jobHasEnded(ctx context.Context) bool {
+	if in.Job == "" {
+		return false
+	}
+	job, err := in.session.Job(ctx, in.Job)
+	return err == nil && hasEnded(job)
+}
+
+func errJobEnded(job, when string) error {
+	return fmt.Errorf("job %s %s\n  to learn why: perch triage --job %[1]s", job, when)
+}
+
 func (in *inspection) locateJob(ctx context.Context) error {
 	if err := in.requireSession(); err != nil {
 		return err
@@ -74,9 +87,9 @@ func (in *inspection) locateJob(ctx context.Context) error {
 	case err != nil:
 		return err
 	case hasEnded(job):
-		return fmt.Errorf("job %s has ended\n  to learn why: perch triage --job %[1]s", in.Job)
+		return errJobEnded(in.Job, "has ended")
 	case job.State == scheduler.Pending:
-		return fmt.Errorf("job %s has not started yet", in.Job)
+		return fmt.Errorf("job %s has not started yet; squeue or qstat says what it waits for", in.Job)
 	}
 	in.nodes = job.Nodes
 

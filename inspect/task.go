@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -73,10 +74,10 @@ func (t task[Q, A]) gather(ctx context.Context, in *inspection, question Q, fold
 	}
 	limit := in.Timeout + t.extra
 	if in.local != nil {
-		ctx, cancel := context.WithTimeout(ctx, limit)
+		running, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
-		answer, err := unlessStuck(ctx, func() (A, error) { return t.work(ctx, *in.local, question) })
-		if err == nil {
+		answer, err := unlessStuck(running, func() (A, error) { return t.work(running, *in.local, question) })
+		if err = cmp.Or(ctx.Err(), err); err == nil {
 			in.answered[in.local.Name] = true
 			fold(in.local.Name, answer)
 		}

@@ -30,13 +30,16 @@ type WatchOptions struct {
 	Suspected bool `json:"suspected,omitempty"`
 }
 
+// shortestInterval is long enough to measure a rank's use of CPU.
+const shortestInterval = 100 * time.Millisecond
+
 // Check bounds the times.
 func (o WatchOptions) Check() error {
 	const longest = 30 * 24 * 3600
 	switch {
 	case min(o.DurationSeconds, o.PatienceSeconds, o.IntervalSeconds) < 0 || max(o.DurationSeconds, o.PatienceSeconds, o.IntervalSeconds) > longest:
 		return errors.New("the times of a watch must be from 0 to 30 days")
-	case o.IntervalSeconds != 0 && o.IntervalSeconds < 0.1:
+	case o.IntervalSeconds != 0 && o.IntervalSeconds < shortestInterval.Seconds():
 		return errors.New("samples must be at least 100ms apart")
 	}
 	return nil
@@ -106,7 +109,7 @@ func runWatch(ctx context.Context, in *inspection, options WatchOptions) (*watch
 		case w.latest == nil:
 			return nil, err
 		case ctx.Err() != nil:
-		case w.jobEnded(ctx, err):
+		case errors.Is(err, errRanksEnded) || in.jobHasEnded(ctx):
 			w.latest.Ended = true
 			clear(in.silent)
 			return &watched{Result: w.latest}, nil
@@ -139,6 +142,9 @@ func (w *watcher) pause(ctx context.Context) bool {
 	interval := seconds(cmp.Or(w.IntervalSeconds, 2))
 	if w.in.Job != "" {
 		interval <<= w.latest.Samples / samplesPerDoubling
+	}
+	if w.DurationSeconds > 0 {
+		interval = min(interval, max(seconds(w.DurationSeconds-w.latest.Seconds), shortestInterval))
 	}
 	select {
 	case <-ctx.Done():
@@ -214,17 +220,6 @@ func (w *watcher) checkForDeadlock(ctx context.Context) {
 	default:
 		w.check, w.hung = report.Headline, outcome.Verdict == "deadlocked" || outcome.Verdict == "suspected" && w.Suspected
 	}
-}
-
-func (w *watcher) jobEnded(ctx context.Context, err error) bool {
-	if errors.Is(err, errRanksEnded) {
-		return true
-	}
-	if w.in.Job == "" {
-		return false
-	}
-	job, err := w.in.session.Job(ctx, w.in.Job)
-	return err == nil && hasEnded(job)
 }
 
 func (w *watcher) fullReport(ctx context.Context) *watched {

@@ -29,6 +29,7 @@ type batchRun struct {
 	*reportOutput
 	reservation string
 	id          client.ID // of the reservation, or 0
+	afterwards  bool      // the command starts no job, so stdout is the report's
 }
 
 // newBatchRun gives cmd those flags. All from its first argument on is the job's command.
@@ -47,11 +48,6 @@ func newBatchRun(cmd *cobra.Command, kind string) *batchRun {
 func (run *batchRun) prepare(cmd *cobra.Command) (err error) {
 	if err := run.check(); err != nil {
 		return err
-	}
-	for _, path := range []string{run.save, run.html} {
-		if _, err := os.Stat(filepath.Dir(path)); path != "" && err != nil {
-			return fmt.Errorf("the report could not be saved as %s: %w", path, err)
-		}
 	}
 	// A reader of the output that leaves, such as head, must not cost the report.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -120,7 +116,7 @@ func (run *batchRun) deliver(cmd *cobra.Command, report *inspect.Report, dir str
 	for name, format := range map[string]string{"report.txt": "text", "report.json": "json", "report.html": "html"} {
 		failures = append(failures, saveReport(filepath.Join(dir, name), report, format))
 	}
-	if run.printsText() {
+	if run.printsText() && !run.afterwards {
 		cmd.SetOut(cmd.ErrOrStderr())
 		fmt.Fprintf(cmd.OutOrStdout(), "%s: ", cmd.CommandPath())
 	}

@@ -42,6 +42,13 @@ and the tool can, the bare nodes. What follows -- is the tool's own; see its hel
 	cmd.Flags().StringVarP(&task.Ranks, "ranks", "r", "", "only these `RANKS`, as in 0-3,7")
 	cmd.Flags().BoolVar(&detach, "detach", false, "print the inspection's id, and do not wait for it")
 	out := newReportOutput(cmd, "")
+	notEmpty(cmd, "job", "ranks")
+	exclusive(cmd, "detach", "save")
+	exclusive(cmd, "detach", "html")
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		_, unknown := errors.AsType[*pflag.NotExistError](err)
+		return misuse(cmd, "%v%s", err, onlyIf(unknown, "; a tool's own flags go after --"))
+	})
 
 	return onID(cmd, func(c *call, id client.ID) (err error) {
 		task.Kind, out.kind = c.args[1], c.args[1]

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -107,14 +106,9 @@ func newInspectionAttachCommand() *cobra.Command {
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 	}
 	return onID(cmd, func(c *call, id client.ID) error {
-		file, err := os.Open(c.args[1])
+		report, err := loadReport(cmd, c.args[1])
 		if err != nil {
 			return err
-		}
-		defer file.Close()
-		report, err := inspect.Load(file)
-		if err != nil {
-			return fmt.Errorf("%s: %w", c.args[1], err)
 		}
 		kept, err := attachReport(c.ctx, c.Client, id, report)
 		if err != nil {

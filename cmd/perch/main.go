@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -76,8 +77,18 @@ func run() int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
 	fmt.Fprintln(os.Stderr, "perch:", plain.Lines(err.Error()))
 	return int(exitTrouble)
+}
+
+// inputOf returns standard input for a command that has nothing to wind up. A
+// read cannot be cancelled, so from now on the first signal is fatal.
+func inputOf(cmd *cobra.Command) io.Reader {
+	signal.Reset(os.Interrupt, syscall.SIGTERM)
+	return cmd.InOrStdin()
 }
 
 func main() { os.Exit(run()) }

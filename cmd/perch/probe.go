@@ -178,6 +178,7 @@ func newProbeReportCommand() *cobra.Command {
 		Args:    takes(1, 1),
 	}
 	run := newBatchRun(cmd, "probe")
+	run.afterwards = true
 	cmd.Flags().SetInterspersed(true)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := run.prepare(cmd); err != nil {

@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"perch/inspect"
 )
@@ -38,10 +41,29 @@ func (out *reportOutput) check() error {
 	if formats := inspect.Formats(out.kind); out.kind != "" && !slices.Contains(formats, out.format) {
 		return fmt.Errorf("--format %.40q is not one of %s", out.format, strings.Join(formats, ", "))
 	}
-	if out.html != "" && out.html == out.save {
+	if out.html != "" && filepath.Clean(out.html) == filepath.Clean(out.save) {
 		return errors.New("--html and --save need different files")
 	}
+	for _, path := range []string{out.save, out.html} {
+		if err := checkWritable(path); path != "" && err != nil {
+			return fmt.Errorf("the report could not be saved as %s: %w", path, err)
+		}
+	}
 	return nil
+}
+
+// checkWritable says why a report's file cannot be written, without making it.
+func checkWritable(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case strings.HasPrefix(path, "-"):
+		return errors.New("a file's name is needed; to print it instead, use --format json or --format html")
+	case err == nil && info.IsDir():
+		return errors.New("it is a folder; name a file in it")
+	case errors.Is(err, fs.ErrNotExist):
+		path = filepath.Dir(path)
+	}
+	return unix.Access(path, unix.W_OK)
 }
 
 // show writes the files, prints the report, and returns the exit status. Each

@@ -74,6 +74,20 @@ func (t *target) addFlags(cmd *cobra.Command, onPlace bool) {
 	for _, name := range []string{"job", "launcher", "pid", "ranks"} {
 		offer(cmd, name, nil)
 	}
+	notEmpty(cmd, "job", "ranks", "reservation")
+}
+
+// notEmpty refuses what an unset shell variable leaves of these flags. Taken
+// as absent, it would mean this host, or every rank.
+func notEmpty(cmd *cobra.Command, flags ...string) {
+	beforeRun(cmd, func() error {
+		for _, name := range flags {
+			if cmd.Flags().Changed(name) && strings.Trim(cmd.Flag(name).Value.String(), "[] \t\n") == "" {
+				return misuse(cmd, "--%s is empty: give it a value, or leave it out", name)
+			}
+		}
+		return nil
+	})
 }
 
 // request builds the request, and opens the scheduler if it may be needed.

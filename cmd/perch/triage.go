@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -41,6 +42,7 @@ Exits 0 if the job succeeded, and 1 if it failed or the output does not tell.`,
 	status := flags.String("explain", "", "only say what this exit `CODE` or signal name means")
 	offer(cmd, "scheduler", schedulers.Types)
 	offer(cmd, "job", nil)
+	notEmpty(cmd, "job")
 	offer(cmd, "explain", nil)
 	for _, other := range []string{"job", "json", "format", "html", "save"} {
 		exclusive(cmd, "explain", other)
@@ -66,7 +68,11 @@ Exits 0 if the job succeeded, and 1 if it failed or the output does not tell.`,
 				return err
 			}
 		}
-		report, err := inspect.Triage(cmd.Context(), session, id, inspect.TriageInput{Files: files, Stdin: cmd.InOrStdin(), Rules: *rules})
+		input := inspect.TriageInput{Files: files, Rules: *rules}
+		if slices.Contains(files, "-") {
+			input.Stdin = inputOf(cmd)
+		}
+		report, err := inspect.Triage(cmd.Context(), session, id, input)
 		if err != nil {
 			return err
 		}

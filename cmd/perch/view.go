@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -27,20 +28,31 @@ input. The exit status is that of the inspection: 1 if it has findings.`,
 		if err := out.check(); err != nil {
 			return err
 		}
-		source := cmd.InOrStdin()
-		if args[0] != "-" {
-			file, err := os.Open(args[0])
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			source = file
-		}
-		report, err := inspect.Load(source)
+		report, err := loadReport(cmd, args[0])
 		if err != nil {
-			return fmt.Errorf("%s: %w", args[0], err)
+			return err
 		}
 		return out.show(cmd, report)
 	}
 	return cmd
+}
+
+// loadReport reads a saved report from a file, or for "-" from standard input.
+func loadReport(cmd *cobra.Command, path string) (*inspect.Report, error) {
+	var source io.Reader
+	if path == "-" {
+		path, source = "standard input", inputOf(cmd)
+	} else {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		source = file
+	}
+	report, err := inspect.Load(source)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return report, nil
 }

@@ -60,7 +60,9 @@ error. Exits 1 if the job hangs.`,
 		}
 		if *untilHang && report.Troubled && in.save == "" && in.html == "" {
 			in.save = "perch-hang-" + time.Now().Format("20060102-150405") + ".json"
-			defer cmd.PrintErrf("\nto see this again: perch view %s\n", in.save)
+			if checkWritable(in.save) == nil {
+				defer cmd.PrintErrf("\nto see this again: perch view %s\n", in.save)
+			}
 		}
 		return in.show(cmd, report)
 	}

@@ -80,5 +80,33 @@ func TestASavedReportReadsTheSame(t *testing.T) {
 		t.Errorf("others can read a saved report: %v, %v", info.Mode(), err)
 	}
 	perch(t, "view", page).expect(2, `page.html: not a whole report`)
-	perch(t, "ps", "--job", j.id, "--save", "/no/such/folder").expect(2, `^3 ranks`, `not saved`)
+	perch(t, "ps", "--job", j.id, "--save", "/dev/full").expect(2, `^3 ranks`, `not saved`)
+}
+
+func TestWhatWouldLoseAReportOrWidenATargetIsRefusedFirst(t *testing.T) {
+	t.Parallel()
+	for want, flags := range map[string][]string{
+		"no such file":      {"--save", "/no/such/folder"},
+		"permission denied": {"--html", "/page.html"},
+		"is a folder":       {"--html", "/tmp"},
+		"name is needed":    {"--html", "--json"},
+		"different files":   {"--html", "/tmp/a", "--save", "/tmp/./a"},
+		"--ranks is empty":  {"--ranks", ""},
+		"--job is empty":    {"--job", " "},
+	} {
+		perch(t, append([]string{"signal", "CONT", "--job", "999999"}, flags...)...).expect(2, want)
+	}
+}
+
+func TestAJobThatEndsMeanwhileIsSaidTo(t *testing.T) {
+	t.Parallel()
+	j := sleepers(t, "alice")
+	// The status depends on whether a node still gets its answer out.
+	o := perch(t, "exec", "--job", j.id, "sh", "-c", "scancel "+j.id+"; sleep 20")
+	o.expect(max(1, o.status), `job \d+ ended during the inspection`)
+}
+
+func TestAProcessThatEndsMeanwhileIsNoReport(t *testing.T) {
+	t.Parallel()
+	finish(t, cluster().Command("alice", "sh", "-c", `sleep 1 & "$0" ps --pid $! --window 2s`, testcluster.Binary(t))).expect(2, `ranks have ended|not running`)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"strconv"
 	"strings"
 	"time"
@@ -83,6 +84,8 @@ func (c Command) run(ctx context.Context, here node.Node, argv []string) Outcome
 	outcome := Outcome{Output: output.String(), Truncated: output.Dropped}
 	if errors.Is(err, context.DeadlineExceeded) {
 		outcome.Error = fmt.Sprintf("killed after %s; --kill-after allows longer", c.Limit)
+	} else if errors.Is(err, exec.ErrNotFound) && strings.Contains(argv[0], " ") {
+		outcome.Error = err.Error() + "; no shell reads it, so put sh -c before it"
 	} else if err != nil {
 		outcome.Error = err.Error()
 	}

@@ -200,6 +200,7 @@ func TestTheReportSurvivesTheJobBeingKilled(t *testing.T) {
 		again.Dir = cmd.Dir
 		r := finish(t, again)
 		equal(t, "status", r.status, 1)
+		contains(t, r.stdout, "values across ranks")
 		equal(t, "hits", r.readings("steps", 1), "step = 0; step = 1; step = 2; step = 3; step = 4")
 	}
 }
