@@ -124,6 +124,13 @@ void check_handle(struct call *c, const char *name, enum kind kind, handle value
 	object_argument(c, name, kind, abi_handle(kind, value), &object);
 }
 
+/* Since MPI 4.1, the null handles have names too. */
+void check_named(struct call *c, const char *name, enum kind kind, handle value)
+{
+	if (abi_handle(kind, value) != abi.null[kind])
+		check_handle(c, name, kind, value);
+}
+
 /* The object stays valid during the call, for the sake of delete callbacks. */
 void handle_releasing(struct call *c, const char *name, enum kind kind, const void *pointer)
 {

@@ -308,8 +308,8 @@ enum call_id {
 	CALL_Type_lb,
 	CALL_Type_ub,
 	CALL_Type_set_name,
-	CALL_Type_get_name,
 	CALL_Type_get_attr,
+	CALL_Type_get_name,
 	CALL_Type_set_attr,
 	CALL_Type_delete_attr,
 	CALL_Get_address,
@@ -348,9 +348,9 @@ enum call_id {
 	CALL_Comm_join,
 	CALL_Comm_get_parent,
 	CALL_Comm_set_name,
-	CALL_Comm_get_name,
 	CALL_Comm_set_info,
 	CALL_Comm_get_info,
+	CALL_Comm_get_name,
 	CALL_Comm_create_keyval,
 	CALL_Comm_free_keyval,
 	CALL_Comm_get_attr,
@@ -417,8 +417,8 @@ enum call_id {
 	CALL_Win_get_group,
 	CALL_Win_get_attr,
 	CALL_Win_set_name,
-	CALL_Win_get_name,
 	CALL_Win_get_info,
+	CALL_Win_get_name,
 	CALL_Win_set_info,
 	CALL_Win_sync,
 	CALL_Win_shared_query,
@@ -824,8 +824,8 @@ typedef int Type_extent_function(handle datatype, void *result);
 typedef int Type_lb_function(handle datatype, void *result);
 typedef int Type_ub_function(handle datatype, void *result);
 typedef int Type_set_name_function(handle datatype, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
-typedef int Type_get_name_function(handle datatype, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Type_get_attr_function(handle datatype, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
+typedef int Type_get_name_function(handle datatype, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Type_set_attr_function(handle datatype, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Type_delete_attr_function(handle datatype, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Get_address_function(const void *location, void *address);
@@ -864,9 +864,9 @@ typedef int Comm_spawn_multiple_function(int count, void *commands, void *argvs,
 typedef int Comm_join_function(int fd, void *intercomm);
 typedef int Comm_get_parent_function(void *parent);
 typedef int Comm_set_name_function(handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
-typedef int Comm_get_name_function(handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Comm_set_info_function(handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Comm_get_info_function(handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
+typedef int Comm_get_name_function(handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Comm_create_keyval_function(void *copy_fn, void *delete_fn, void *keyval, void *extra_state);
 typedef int Comm_free_keyval_function(void *keyval);
 typedef int Comm_get_attr_function(handle comm, int keyval, void *value, void *flag);
@@ -933,8 +933,8 @@ typedef int Win_detach_function(handle win, const void *base);
 typedef int Win_get_group_function(handle win, void *group);
 typedef int Win_get_attr_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Win_set_name_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
-typedef int Win_get_name_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Win_get_info_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
+typedef int Win_get_name_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Win_set_info_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Win_sync_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);
 typedef int Win_shared_query_function(handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6);

@@ -41,6 +41,7 @@ struct type *check_elements(struct call *c, const struct data *data, enum use us
 struct region check_data(struct call *c, const struct data *data, enum use use);
 struct amount amount_of(const struct type *type, int64_t count);
 void check_handle(struct call *c, const char *name, enum kind kind, handle value);
+void check_named(struct call *c, const char *name, enum kind kind, handle value);
 void handle_releasing(struct call *c, const char *name, enum kind kind, const void *pointer);
 void handle_released(struct call *c);
 

@@ -308,8 +308,8 @@ const struct function functions[CALLS] = {
 	{"MPI_Type_lb", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_lb},
 	{"MPI_Type_ub", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_ub},
 	{"MPI_Type_set_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_set_name},
-	{"MPI_Type_get_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_name},
 	{"MPI_Type_get_attr", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_attr},
+	{"MPI_Type_get_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_name},
 	{"MPI_Type_set_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Type_set_attr},
 	{"MPI_Type_delete_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Type_delete_attr},
 	{"MPI_Get_address", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_address},
@@ -348,9 +348,9 @@ const struct function functions[CALLS] = {
 	{"MPI_Comm_join", FORM_BLOCKING, 0, CALL_Comm_join},
 	{"MPI_Comm_get_parent", FORM_BLOCKING, 0, CALL_Comm_get_parent},
 	{"MPI_Comm_set_name", FORM_BLOCKING, 0, CALL_Comm_set_name},
-	{"MPI_Comm_get_name", FORM_BLOCKING, 0, CALL_Comm_get_name},
 	{"MPI_Comm_set_info", FORM_BLOCKING, 0, CALL_Comm_set_info},
 	{"MPI_Comm_get_info", FORM_BLOCKING, 0, CALL_Comm_get_info},
+	{"MPI_Comm_get_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Comm_get_name},
 	{"MPI_Comm_create_keyval", FORM_BLOCKING, 0, CALL_Comm_create_keyval},
 	{"MPI_Comm_free_keyval", FORM_BLOCKING, 0, CALL_Comm_free_keyval},
 	{"MPI_Comm_get_attr", FORM_BLOCKING, TRAIT_QUIET, CALL_Comm_get_attr},
@@ -417,8 +417,8 @@ const struct function functions[CALLS] = {
 	{"MPI_Win_get_group", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_get_group},
 	{"MPI_Win_get_attr", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_get_attr},
 	{"MPI_Win_set_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_set_name},
-	{"MPI_Win_get_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_get_name},
 	{"MPI_Win_get_info", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_get_info},
+	{"MPI_Win_get_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_get_name},
 	{"MPI_Win_set_info", FORM_BLOCKING, 0, CALL_Win_set_info},
 	{"MPI_Win_sync", FORM_BLOCKING, 0, CALL_Win_sync},
 	{"MPI_Win_shared_query", FORM_BLOCKING, 0, CALL_Win_shared_query},
@@ -6119,19 +6119,6 @@ WRAPPER(MPI_Type_set_name, handle datatype, void *argument2, void *argument3, vo
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Type_get_name, handle datatype, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
-{
-	struct call *c = ENTER(Type_get_name);
-	if (!c)
-		return PMPI(Type_get_name)(datatype, argument2, argument3, argument4, argument5, argument6);
-	if (!c->faulty) {
-		check_type(c, "datatype", datatype);
-	}
-	call_proceed(c);
-	call_returned(c, NEXT(Type_get_name)(datatype, argument2, argument3, argument4, argument5, argument6));
-	return call_leave(c);
-}
-
 WRAPPER(MPI_Type_get_attr, handle datatype, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
 {
 	struct call *c = ENTER(Type_get_attr);
@@ -6142,6 +6129,19 @@ WRAPPER(MPI_Type_get_attr, handle datatype, void *argument2, void *argument3, vo
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Type_get_attr)(datatype, argument2, argument3, argument4, argument5, argument6));
+	return call_leave(c);
+}
+
+WRAPPER(MPI_Type_get_name, handle datatype, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
+{
+	struct call *c = ENTER(Type_get_name);
+	if (!c)
+		return PMPI(Type_get_name)(datatype, argument2, argument3, argument4, argument5, argument6);
+	if (!c->faulty) {
+		check_named(c, "datatype", KIND_TYPE, datatype);
+	}
+	call_proceed(c);
+	call_returned(c, NEXT(Type_get_name)(datatype, argument2, argument3, argument4, argument5, argument6));
 	return call_leave(c);
 }
 
@@ -6790,19 +6790,6 @@ WRAPPER(MPI_Comm_set_name, handle comm, void *argument2, void *argument3, void *
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Comm_get_name, handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
-{
-	struct call *c = ENTER(Comm_get_name);
-	if (!c)
-		return PMPI(Comm_get_name)(comm, argument2, argument3, argument4, argument5, argument6);
-	if (!c->faulty) {
-		check_comm(c, "comm", comm);
-	}
-	call_proceed(c);
-	call_returned(c, NEXT(Comm_get_name)(comm, argument2, argument3, argument4, argument5, argument6));
-	return call_leave(c);
-}
-
 WRAPPER(MPI_Comm_set_info, handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
 {
 	struct call *c = ENTER(Comm_set_info);
@@ -6826,6 +6813,19 @@ WRAPPER(MPI_Comm_get_info, handle comm, void *argument2, void *argument3, void *
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Comm_get_info)(comm, argument2, argument3, argument4, argument5, argument6));
+	return call_leave(c);
+}
+
+WRAPPER(MPI_Comm_get_name, handle comm, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
+{
+	struct call *c = ENTER(Comm_get_name);
+	if (!c)
+		return PMPI(Comm_get_name)(comm, argument2, argument3, argument4, argument5, argument6);
+	if (!c->faulty) {
+		check_named(c, "comm", KIND_COMM, comm);
+	}
+	call_proceed(c);
+	call_returned(c, NEXT(Comm_get_name)(comm, argument2, argument3, argument4, argument5, argument6));
 	return call_leave(c);
 }
 
@@ -7914,19 +7914,6 @@ WRAPPER(MPI_Win_set_name, handle win, void *argument2, void *argument3, void *ar
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Win_get_name, handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
-{
-	struct call *c = ENTER(Win_get_name);
-	if (!c)
-		return PMPI(Win_get_name)(win, argument2, argument3, argument4, argument5, argument6);
-	if (!c->faulty) {
-		check_window(c, "win", win);
-	}
-	call_proceed(c);
-	call_returned(c, NEXT(Win_get_name)(win, argument2, argument3, argument4, argument5, argument6));
-	return call_leave(c);
-}
-
 WRAPPER(MPI_Win_get_info, handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
 {
 	struct call *c = ENTER(Win_get_info);
@@ -7937,6 +7924,19 @@ WRAPPER(MPI_Win_get_info, handle win, void *argument2, void *argument3, void *ar
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Win_get_info)(win, argument2, argument3, argument4, argument5, argument6));
+	return call_leave(c);
+}
+
+WRAPPER(MPI_Win_get_name, handle win, void *argument2, void *argument3, void *argument4, void *argument5, void *argument6)
+{
+	struct call *c = ENTER(Win_get_name);
+	if (!c)
+		return PMPI(Win_get_name)(win, argument2, argument3, argument4, argument5, argument6);
+	if (!c->faulty) {
+		check_named(c, "win", KIND_WIN, win);
+	}
+	call_proceed(c);
+	call_returned(c, NEXT(Win_get_name)(win, argument2, argument3, argument4, argument5, argument6));
 	return call_leave(c);
 }
 

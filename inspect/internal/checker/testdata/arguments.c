@@ -20,6 +20,18 @@ CASE(envelopes)
 	MPI_Send(out, 1, MPI_INT, MPI_PROC_NULL, 0, EITHER((MPI_Comm)0, comm)); // error: invalid_handle
 }
 
+/* Only a library older than MPI 4.1 objects to a null handle here, so it stands among the wrong calls. */
+CASE(names)
+{
+	char name[MPI_MAX_OBJECT_NAME];
+	int length;
+	MPI_Comm_get_name(EITHER(MPI_COMM_NULL, comm), name, &length);
+	MPI_Type_get_name(EITHER(MPI_DATATYPE_NULL, MPI_INT), name, &length);
+	if (wrong)
+		MPI_Win_get_name(MPI_WIN_NULL, name, &length);
+	MPI_Comm_get_name(EITHER((MPI_Comm)0, comm), name, &length); // error: invalid_handle
+}
+
 CASE(buffers)
 {
 	MPI_Request request = MPI_REQUEST_NULL;
