@@ -5,9 +5,10 @@
 static handle world_group;
 
 /* Ranks of MPI_COMM_WORLD as "first:step:count" runs; NULL if one is a stranger. */
-static char *describe_group(handle group)
+static char *describe_group(handle group, int size)
 {
 	int count, *ranks = group_ranks_in(group, world_group, &count);
+	count = MIN(count, size); /* MPICH 5.0 gives a grid or graph on fewer ranks its parent's whole group */
 	char *description;
 	size_t length;
 	FILE *text = open_memstream(&description, &length);
@@ -30,11 +31,11 @@ static char *describe_group(handle group)
 	return NULL;
 }
 
-static char *describe_members(handle comm, int (*get_group)(handle, void *))
+static char *describe_members(handle comm, int size, int (*get_group)(handle, void *))
 {
 	handle group = 0;
 	get_group(comm, &group);
-	char *description = describe_group(group);
+	char *description = describe_group(group, size);
 	PMPI(Group_free)(&group);
 	return description;
 }
@@ -58,9 +59,9 @@ static uint64_t hash_text(const char *text) { return text ? hash_bytes(1, text, 
 static uint64_t hash_members(struct comm *comm)
 {
 	if (!comm->members) {
-		comm->members = describe_members(comm->object.value, PMPI(Comm_group));
+		comm->members = describe_members(comm->object.value, comm->size, PMPI(Comm_group));
 		if (comm->inter)
-			comm->remote_members = describe_members(comm->object.value, PMPI(Comm_remote_group));
+			comm->remote_members = describe_members(comm->object.value, comm->peers, PMPI(Comm_remote_group));
 	}
 	if (!comm->members || (comm->inter && !comm->remote_members))
 		return 0;

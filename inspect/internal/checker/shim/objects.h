@@ -29,6 +29,7 @@ void info_made(struct call *c, const void *result);
 void info_free(struct call *c, const void *pointer);
 void objects_visit(void (*visit)(struct object *));
 void objects_report_leaks(void);
+void infos_report_leaks(void);
 
 /* A communicator, or the group of processes behind a window or a file. */
 struct comm {
@@ -157,6 +158,7 @@ struct request {
 	struct operation *operations;
 	uint32_t site;
 	bool persistent, active, cancelled, claimed;
+	bool observed;  /* MPI_Request_get_status may have shown it to be complete */
 	bool ambiguous; /* the program may have completed it in another's stead */
 	struct request *previous, *next;
 };

@@ -61,6 +61,8 @@ static __attribute__((destructor)) void process_exits(void)
 {
 	if (process.passive || !process.threads)
 		return;
+	if (process.phase == PHASE_FINALIZED && !process.sessions)
+		infos_report_leaks();
 	process_end(call_current() ? "aborted" : "exited");
 	output_finish();
 	if (process.phase == PHASE_RUNNING)

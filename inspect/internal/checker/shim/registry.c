@@ -191,10 +191,19 @@ static void report_leak(struct object *object)
 	} else if (object->kind == KIND_MESSAGE) {
 		leak.severity = ERROR;
 		report(leak, "the message matched here was never received");
-	} else {
+	} else if (object->kind != KIND_INFO) {
 		report(leak, "the %s made here was not %s before MPI_Finalize", kind_names[object->kind],
 		       object->kind == KIND_FILE ? "closed" : "freed");
 	}
 }
 
 void objects_report_leaks(void) { objects_visit(report_leak); }
+
+static void report_info(struct object *object)
+{
+	if (object->kind == KIND_INFO)
+		report((struct finding){.severity = WARNING, .code = "handle_leak", .site = object->made_at}, "the info object made here was never freed");
+}
+
+/* These may still be freed after MPI_Finalize. */
+void infos_report_leaks(void) { objects_visit(report_info); }

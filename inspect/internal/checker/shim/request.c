@@ -252,7 +252,7 @@ static void finish(struct call *c, struct request *request, unsigned how, const 
 		pending_forget(operation);
 		operation_done(c, operation, how, status);
 	}
-	request->active = request->cancelled = false;
+	request->active = request->cancelled = request->observed = false;
 }
 
 /* Status k belongs to request indexes[k], or without indexes to request k. */
@@ -302,8 +302,10 @@ void requests_observed(int count, const void *requests)
 {
 	for (int i = 0; i < count; i++) {
 		struct request_handle *owner = (struct request_handle *)object_find(KIND_REQUEST, abi_load(KIND_REQUEST, requests, i));
-		for (struct request *request = owner ? owner->first : NULL; request; request = request->next)
+		for (struct request *request = owner ? owner->first : NULL; request; request = request->next) {
+			request->observed = true;
 			release_buffers(request);
+		}
 	}
 }
 
@@ -381,6 +383,15 @@ void request_cancel(struct call *c, const void *pointer)
 		request->cancelled = request->active;
 }
 
+static void check_abandoned(struct call *c, const struct request *request)
+{
+	if (is_collective(request))
+		REMARK(c, ERROR, "invalid_request", "request", "the request of a nonblocking collective cannot be freed; wait for it");
+	else if (!request->cancelled && !request->ambiguous && request->operations && request->operations->written.type)
+		report((struct finding){WARNING, "receive_freed", "request", c->site, request->site, "started"},
+		       "the receive is still active, so the program cannot know when its data has arrived");
+}
+
 void request_free(struct call *c, const void *pointer)
 {
 	if (!request_in(c, pointer, 0))
@@ -390,11 +401,8 @@ void request_free(struct call *c, const void *pointer)
 	struct request *request = c->claims->requests[0];
 	if (!request || !request->active)
 		return;
-	if (is_collective(request))
-		REMARK(c, ERROR, "invalid_request", "request", "the request of a nonblocking collective cannot be freed; wait for it");
-	else if (!request->cancelled && !request->ambiguous && request->operations && request->operations->written.type)
-		report((struct finding){WARNING, "receive_freed", "request", c->site, request->site, "started"},
-		       "the receive is still active, so the program cannot know when its data has arrived");
+	if (!request->observed)
+		check_abandoned(c, request);
 	finish(c, request, DONE_ABANDONED, NULL);
 }
 

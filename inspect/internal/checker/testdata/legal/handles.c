@@ -93,3 +93,35 @@ CASE(newer_calls)
 	MPI_Request_free(&request);
 }
 #endif
+
+CASE(request_freed_once_seen_complete)
+{
+	MPI_Request request;
+	MPI_Irecv(in, 1, MPI_INT, previous, 0, comm, &request);
+	MPI_Send(&rank, 1, MPI_INT, next, 0, comm);
+	for (int done = false; !done;)
+		MPI_Request_get_status(request, &done, IGNORE);
+	MPI_Request_free(&request);
+}
+
+CASE(grid_on_fewer_ranks)
+{
+	MPI_Comm grid;
+	MPI_Cart_create(comm, 1, (int[]){size - 1}, (int[]){false}, false, &grid);
+	if (grid == MPI_COMM_NULL)
+		return;
+	MPI_Barrier(grid);
+	MPI_Comm_free(&grid);
+}
+
+#if MPI_VERSION >= 4
+static MPI_Info lasting;
+
+static void free_lasting(void) { MPI_Info_free(&lasting); }
+
+CASE(info_freed_after_finalize)
+{
+	MPI_Info_create(&lasting);
+	atexit(free_lasting);
+}
+#endif
