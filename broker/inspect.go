@@ -124,6 +124,8 @@ func (t *txn) onlyRunningJob(r *record, kind inspect.Kind, inside jobCheck) (str
 		return running[0].ID, nil
 	case len(running) > 1:
 		return "", invalid("reservation %d runs %s", r.ID, listJobs(running)).hint("name the job to inspect")
+	case !r.begun(t.now):
+		return "", refuse(Conflict, "wrong_state", "reservation %d is %s, so nothing can run on its nodes", r.ID, r.State).hint("name a job, or wait for the start")
 	case !kind.OnPlace:
 		return "", invalid("no job that %s can inspect is running in reservation %d", t.who.Name, r.ID).hint("start one, or name one that has ended")
 	}
@@ -137,9 +139,6 @@ func (t *txn) inspectionOwner(r *record, job string, inside jobCheck) (string, e
 		self = r.Owner // an admin from outside
 	}
 	if job == "" {
-		if !r.begun(t.now) {
-			return "", refuse(Conflict, "wrong_state", "reservation %d is %s, so nothing can run on its nodes", r.ID, r.State).hint("name a job, or wait for the start")
-		}
 		return self, nil
 	}
 	var owners []string

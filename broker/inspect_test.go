@@ -76,6 +76,7 @@ func TestWithoutAJobAnInspectionTakesTheOneThatRunsNowNotAtTheLastPoll(t *testin
 			s.ok(err)
 			return s.finished(started.ID).Job
 		}
+		s.refused(refusal(s.Inspect(ctx, alice, s.pending(1, time.Hour), Task{Kind: "ps"})), "wrong_state", "is pending")
 		theirs := s.fake.start("carol", r.SchedulerName, time.Hour, "n1")
 		s.refused(refusal(s.Inspect(ctx, alice, r.ID, Task{Kind: "ps"})), "invalid", "no job that alice can inspect")
 		equal(s, "ldd's job", chosen("ldd"), "")

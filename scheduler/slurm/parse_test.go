@@ -212,3 +212,12 @@ func TestAJobThatWaitsAgainHoldsNoNodes(t *testing.T) {
 		}
 	}
 }
+
+func TestJobZeroIsNoJob(t *testing.T) {
+	for _, id := range []string{"0", "00", "0.1", "0_1"} {
+		_, err := new(Cluster).Job(t.Context(), id)
+		if err == nil || !strings.Contains(err.Error(), "is not a Slurm job id") {
+			t.Errorf("job %s gave %v", id, err)
+		}
+	}
+}

@@ -18,8 +18,8 @@ import (
 )
 
 // oneJob is a job, a task of an array or a part of a heterogeneous job, and
-// perhaps one of its steps.
-var oneJob = lazy.Regexp(`^(\d+(?:[_+]\d+)?)(\.(?:\d+|batch|extern|interactive))?$`)
+// perhaps one of its steps. To squeue, job 0 means all jobs.
+var oneJob = lazy.Regexp(`^0*([1-9]\d*(?:[_+]\d+)?)(\.(?:\d+|batch|extern|interactive))?$`)
 
 var recordFields = slices.Concat(jobFields, []string{"JobID", "UserID", "exit_code", "Reason", "Command", "WorkDir", "BatchFlag", "STDOUT", "STDERR"})
 
