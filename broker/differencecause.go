@@ -2,6 +2,8 @@ package broker
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"perch/scheduler"
@@ -44,9 +46,11 @@ var (
 
 // befell reports whether one of these events lies between two moments, give or take.
 func (d *dossier) befell(from, to time.Time, actions ...string) bool {
-	return slices.ContainsFunc(d.events, func(e Event) bool {
-		return slices.Contains(actions, e.Action) && !e.At.Before(from.Add(-clockSlack)) && !e.At.After(to.Add(clockSlack))
-	})
+	return slices.ContainsFunc(d.events, func(e Event) bool { return slices.Contains(actions, e.Action) && e.near(from, to) })
+}
+
+func (e Event) near(from, to time.Time) bool {
+	return !e.At.Before(from.Add(-clockSlack)) && !e.At.After(to.Add(clockSlack))
 }
 
 // madeTwice reports whether the scheduler has had more than one reservation for it.
@@ -127,9 +131,16 @@ func (c *comparison) whyFree(d *dossier, g gap) cause {
 func (d *dossier) releasedBy(g gap) bool {
 	whole := !d.ReleasedAt.IsZero() && !g.from.Before(d.ReleasedAt)
 	// A release is recorded after it has asked the scheduler about jobs.
-	partOrPutOff := d.befell(g.from, g.from.Add(clockSlack), "released", "released_some")
+	recorded := g.from.Add(clockSlack)
+	putOff := d.befell(g.from, recorded, "released")
+	// Once the scheduler has taken a part back, that release accounts for nothing more.
+	part := slices.ContainsFunc(d.events, func(e Event) bool {
+		_, count, _ := strings.Cut(e.Detail, andKept)
+		kept, _ := strconv.Atoi(count)
+		return e.Action == "released_some" && e.near(g.from, recorded) && g.held > kept
+	})
 	waiting := g.charged == 0 && g.from.Before(d.End) && d.befell(d.RequestedAt, g.from, "release_when_idle")
-	return whole || partOrPutOff || waiting
+	return whole || part || putOff || waiting
 }
 
 // learntByRestore reports whether a restore is the first that befell it since the gap began.

@@ -104,6 +104,16 @@ func TestReconcileNamesTheCauseOfEachDifference(t *testing.T) {
 			s.fake.nodes[0].Down = false
 			s.watched(10 * time.Minute)
 		}},
+		{"a node down just after a partial release", "lost_nodes -20", nil, func(s *recorded, r Reservation) {
+			s.watched(time.Hour)
+			release(s, r, Release{Nodes: 1})
+			s.tick()
+			s.watched(2 * time.Second)
+			s.fake.nodes[0].Down = true
+			s.watched(10 * time.Minute)
+			s.fake.nodes[0].Down = false
+			s.watched(10 * time.Minute)
+		}},
 		{"made again, and confirmed late", "made_again -80", nil, func(s *recorded, r Reservation) {
 			s.watched(50 * time.Minute)
 			s.fake.reservations = nil

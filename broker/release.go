@@ -126,8 +126,11 @@ func (t *txn) releaseSome(r *record, how Release, inside jobCheck, asked time.Ti
 	r.giveBack(count, asked)
 	r.Nodes, r.Book.GaveBackAt = r.Nodes-count, asked
 	r.Book.Drop, r.Book.Problem = append(r.Book.Drop, names...), ""
-	return t.save(r, happened("released_some", "", "gave back %s, and kept %d", countOf(count, "node"), r.Nodes))
+	return t.save(r, happened("released_some", "", "gave back %s%s%d", countOf(count, "node"), andKept, r.Nodes))
 }
+
+// andKept ends the event of a partial release, before the number that Reconcile reads from it.
+const andKept = ", and kept "
 
 // Withdraw gives up a reservation before its start, which is also how an owner
 // declines an amended approval. force cancels jobs that wait for it, and accepts
