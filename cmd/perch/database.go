@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -27,9 +29,30 @@ func onDatabase(cmd *cobra.Command, run func(*call, config.Config) error) *cobra
 		if err != nil {
 			return err
 		}
+		go exitWithoutDrafts(fatalSignals())
 		return run(&call{cmd: cmd, ctx: cmd.Context(), args: args, out: cmd.OutOrStdout(), json: *asJSON}, settings)
 	}
 	return cmd
+}
+
+func fatalSignals() <-chan os.Signal {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	return signals
+}
+
+// exitWithoutDrafts ends the process at a hang-up or a second signal, as for any
+// command, but leaves no copy of the database behind.
+func exitWithoutDrafts(signals <-chan os.Signal) {
+	last := <-signals
+	if last != syscall.SIGHUP {
+		last = <-signals
+	}
+	database.RemoveDrafts()
+	os.Exit(128 + int(last.(syscall.Signal)))
 }
 
 // operator is who runs such a command, for the audit trail.

@@ -319,3 +319,27 @@ func TestAGrantWhoseAnswerIsLostCanBeRepeatedSafely(t *testing.T) {
 	s.Signal(syscall.SIGTERM)
 	s.says(s.ends(2, "grant p 5"), "no answer", "!twice")
 }
+
+func TestARestoreThatIsCutOffLeavesNoCopyOfTheBackup(t *testing.T) {
+	t.Parallel()
+	s, stalled := operate(t, localSite(t)), filepath.Join(testcluster.Dir(t), "backup")
+	s.ok(syscall.Mkfifo(stalled, 0o600))
+	source, err := os.OpenFile(stalled, os.O_RDWR, 0)
+	s.ok(err)
+	defer source.Close()
+
+	tmp := testcluster.Dir(t)
+	copies := func() []string {
+		found, _ := filepath.Glob(tmp + "/*/*") // the pattern is well formed
+		return found
+	}
+	restore := s.Command("root", "restore", "--config", s.Config, "--dry-run", stalled)
+	restore.Env = append(restore.Env, "TMPDIR="+tmp)
+	s.ok(restore.Start())
+	testcluster.Eventually(t, "the copy to begin", func() bool { return len(copies()) > 0 })
+	// Two of a kind could arrive as one.
+	s.ok(errors.Join(restore.Process.Signal(os.Interrupt), restore.Process.Signal(syscall.SIGTERM)))
+	if err := restore.Wait(); err == nil || len(copies()) > 0 {
+		t.Errorf("the restore ended with %v, and left %q", err, copies())
+	}
+}

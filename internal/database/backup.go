@@ -54,7 +54,8 @@ func (db *DB) BackUp(ctx context.Context, path string, now time.Time) (Backup, e
 	if err != nil {
 		return Backup{}, fmt.Errorf("%w\n  name a file in a folder that this account can write", err)
 	}
-	defer os.Remove(partial.Name())
+	remove := draft(partial.Name())
+	defer func() { _ = remove() }()
 	defer partial.Close()
 
 	m := manifest{Format: backupFormat, MadeAt: now.UTC().Truncate(time.Second)}

@@ -22,6 +22,7 @@ const lostIDs = 10_000
 type Unpacked struct {
 	*DB
 	Backup Backup
+	remove func() error
 }
 
 // Unpack refuses a backup that is not whole, or is of a newer Perch. It makes
@@ -31,9 +32,10 @@ func Unpack(ctx context.Context, path string) (_ *Unpacked, err error) {
 	if err != nil {
 		return nil, err
 	}
+	remove := draft(dir)
 	defer func() {
 		if err != nil {
-			os.RemoveAll(dir)
+			_ = remove() // the first error says more
 		}
 	}()
 	size, err := copyFile(path, filepath.Join(dir, fileName))
@@ -53,7 +55,7 @@ func Unpack(ctx context.Context, path string) (_ *Unpacked, err error) {
 	if err := db.exclusively(ctx, db.migrate); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Unpacked{db, Backup{path, m.MadeAt, m.Tables.rows()}}, nil
+	return &Unpacked{db, Backup{path, m.MadeAt, m.Tables.rows()}, remove}, nil
 }
 
 func copyFile(from, to string) (int64, error) {
@@ -104,7 +106,7 @@ func (m *manifest) check(tx *gorm.DB, size int64) error {
 
 // Close removes the copy.
 func (u *Unpacked) Close() error {
-	return errors.Join(u.DB.Close(), os.RemoveAll(filepath.Dir(u.file)))
+	return errors.Join(u.DB.Close(), u.remove())
 }
 
 // Restore replaces all that db holds by a backup, in one transaction. db comes
