@@ -76,6 +76,8 @@ type Broker struct {
 	inspections inspectionRunner
 	// sent holds the messages that have left, and are not yet out of the outbox.
 	sent sync.Map
+	// lacking holds the partitions whose absence has been logged.
+	lacking sync.Map
 }
 
 // New checks the settings and returns a Broker. Call Run to drive the scheduler.

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -28,7 +29,7 @@ func (p *plan) follow(have scheduler.Reservation) {
 	if len(have.Nodes) == r.Nodes {
 		held.Count, r.Book.Drop = r.Nodes, nil
 	}
-	held.Names = have.Nodes
+	held.Names, held.Cluster = have.Nodes, cmp.Or(p.look.cluster, held.Cluster)
 	if slices.Equal(have.Users, r.Users) {
 		held.Users = r.Users
 	}

@@ -20,6 +20,7 @@ type fakeScheduler struct {
 	reservations []scheduler.Reservation
 	jobs         []scheduler.Job
 	serial       int
+	name         string
 
 	silent     bool   // every command fails, and does nothing
 	loseReply  bool   // the next write acts, and fails
@@ -33,7 +34,7 @@ type fakeScheduler struct {
 var errTimedOut = errors.New("socket timed out")
 
 func newFake(nodes int, now func() time.Time) *fakeScheduler {
-	f := &fakeScheduler{now: now}
+	f := &fakeScheduler{now: now, name: "ours"}
 	for i := 1; i <= nodes; i++ {
 		f.nodes = append(f.nodes, scheduler.Node{Name: fmt.Sprint("n", i), Partitions: []string{"", "debug"}, CPUs: 36})
 	}
@@ -42,6 +43,11 @@ func newFake(nodes int, now func() time.Time) *fakeScheduler {
 
 func (f *fakeScheduler) Abilities() scheduler.Abilities {
 	return scheduler.Abilities{Grow: true, ChooseNodes: true}
+}
+
+func (f *fakeScheduler) ClusterName(context.Context) (string, error) {
+	_, err := read(f, &f.nodes)
+	return f.name, err
 }
 
 func (f *fakeScheduler) SubmitLine(place scheduler.Place, script string) []string {

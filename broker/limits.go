@@ -49,12 +49,19 @@ func (t *txn) checkNotice(r *record) []Violation {
 }
 
 // checkPartitionSize refuses more nodes than the partition has, those that are
-// down included. It never asks the scheduler: without a recent look that shows
-// the partition, the verdict is left to the scheduler, on approval.
+// down included. It never asks the scheduler: without a recent look, the verdict
+// is left to the scheduler, on approval.
 func (b *Broker) checkPartitionSize(r *record) []Violation {
 	l := b.lastLook.Load()
 	if l == nil || l.recovering || b.now().Sub(l.at).Abs() > b.poll+time.Minute {
 		return nil
+	}
+	if l.lacks(r.Partition) {
+		name := "its default partition"
+		if r.Partition != "" {
+			name = "the partition " + r.Partition
+		}
+		return []Violation{{Code: "no_nodes", Message: "the scheduler shows no nodes in " + name + "; ask the admins to check Perch's configuration"}}
 	}
 	if size := l.sizes[r.Partition]; size > 0 && r.Nodes > size {
 		return []Violation{{Code: "no_nodes", Message: fmt.Sprintf("the partition has only %s, so %d cannot be reserved", countOf(size, "node"), r.Nodes)}}

@@ -28,6 +28,7 @@ type look struct {
 	nodes        []scheduler.Node
 	// recovering: the scheduler was silent a moment ago, so its "no" is not final.
 	recovering bool
+	cluster    string // its name, if a record had yet to learn it
 
 	named  map[string][]scheduler.Reservation // where names are labels, one can repeat
 	inside map[string][]scheduler.Job         // by handle, without those that are ending
@@ -80,8 +81,9 @@ type lastLook struct {
 	silentAt atomic.Int64
 }
 
-// observe reads the scheduler: three listings, however much it holds.
-func (b *Broker) observe(ctx context.Context) (_ *look, err error) {
+// observe reads the scheduler: three listings, however much it holds. It
+// fails if the records belong to another cluster.
+func (b *Broker) observe(ctx context.Context, records ...*record) (_ *look, err error) {
 	defer func() {
 		if err != nil {
 			b.lastLook.silentAt.Store(b.now().Unix())
@@ -100,6 +102,9 @@ func (b *Broker) observe(ctx context.Context) (_ *look, err error) {
 		return nil, err
 	}
 	l := newLook(b.now(), reservations, jobs, nodes)
+	if err := b.identify(ctx, l, records); err != nil {
+		return nil, err
+	}
 	l.recovering = l.at.Sub(time.Unix(b.lastLook.silentAt.Load(), 0)).Abs() < recovery
 	b.lastLook.Store(l)
 	return l, nil
@@ -118,7 +123,13 @@ func (b *Broker) recentLook(ctx context.Context) (*look, error) {
 	if l := b.lastLook.Load(); l != nil && b.now().Sub(l.at).Abs() <= b.poll {
 		return l, nil
 	}
-	l, err := b.observe(ctx)
+	// One reservation is enough to tell the cluster by.
+	var witness []*record
+	err := b.db.Read(ctx).Where("state IN ? AND end_at > ?", []State{Scheduled, Active}, b.now().Unix()).Limit(1).Find(&witness).Error
+	if err != nil {
+		return nil, err
+	}
+	l, err := b.observe(ctx, witness...)
 	if err != nil {
 		b.log.Warn("cannot read the scheduler", "error", err)
 		return nil, silentScheduler()
@@ -152,6 +163,9 @@ func (b *Broker) jobsInside(ctx context.Context, who Actor, id int64) jobCheck {
 		return jobCheck{}
 	}
 	jobs, err := b.scheduler.Jobs(ctx)
+	if err == nil {
+		err = b.checkClusterOf(ctx, r)
+	}
 	if err != nil {
 		b.log.Warn("cannot list the jobs of a reservation", "reservation", id, "error", err)
 		return jobCheck{}

@@ -45,8 +45,9 @@ func (t *tick) round(ctx context.Context) (again bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	l, silence := t.observe(ctx)
+	l, silence := t.observe(ctx, records...)
 	if l != nil {
+		t.warnOfPartitions(l)
 		if err := t.recordJobs(ctx, records, l); err != nil {
 			return false, err
 		}

@@ -190,6 +190,8 @@ type held struct {
 	Names  []string  `json:"names"`
 	End    time.Time `json:"end"`
 	Users  []string  `json:"users"`
+	// Cluster is the scheduler's ClusterName.
+	Cluster string `json:"cluster,omitzero"`
 }
 
 func (r *record) terms() policy.Terms {

@@ -60,8 +60,12 @@ func (b *Broker) CatchUp(ctx context.Context, who Actor, how CatchUpOptions) (Ca
 	result := CatchUpResult{Changes: []ReservationChange{}, Unrecorded: []UnrecordedReservation{}}
 	var l *look
 	if !how.AsIs {
-		var err error
-		if l, err = b.observe(ctx); err != nil {
+		var records []*record
+		err := b.db.Read(ctx).Where("state IN ?", live).Order("id").Find(&records).Error
+		if err != nil {
+			return result, err
+		}
+		if l, err = b.observe(ctx, records...); err != nil {
 			return result, refuse(Unavailable, "scheduler_unavailable", "the scheduler does not answer, so the backup cannot be compared with it: %v", err).
 				hint("try again once it does; to restore without it: --as-is")
 		}

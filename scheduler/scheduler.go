@@ -17,6 +17,9 @@ import (
 type Operator interface {
 	// Abilities says what this kind of batch system can do. It does no I/O.
 	Abilities() Abilities
+	// ClusterName tells the cluster that answers now from a site's others, in
+	// words for an admin. It is stored, so its form must not change.
+	ClusterName(ctx context.Context) (string, error)
 
 	// Reservations lists every reservation, whoever made it.
 	Reservations(ctx context.Context) ([]Reservation, error)

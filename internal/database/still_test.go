@@ -29,6 +29,8 @@ type stillScheduler struct {
 
 func (f *stillScheduler) Abilities() scheduler.Abilities { return scheduler.Abilities{} }
 
+func (f *stillScheduler) ClusterName(context.Context) (string, error) { return "still", nil }
+
 func (f *stillScheduler) SubmitLine(place scheduler.Place, script string) []string {
 	return []string{"submit", place.Reservation, script}
 }

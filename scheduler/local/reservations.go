@@ -14,6 +14,9 @@ func (h *Host) Abilities() scheduler.Abilities {
 	return scheduler.Abilities{Grow: true, ChooseNodes: true}
 }
 
+// ClusterName implements scheduler.Operator.
+func (h *Host) ClusterName(context.Context) (string, error) { return "the local scheduler", nil }
+
 // Nodes implements scheduler.Operator.
 func (h *Host) Nodes(context.Context) ([]scheduler.Node, error) {
 	s, err := h.readSite()

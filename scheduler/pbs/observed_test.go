@@ -306,3 +306,14 @@ func standIns(t *testing.T, scripts map[string]string) {
 	}
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 }
+
+func TestTheClustersNameIsTheServersAndNeverEmpty(t *testing.T) {
+	recorded := readTranscript(t, "testdata/traps/NodesAreDistinctAndWhole.txt")
+	status := recorded[slices.IndexFunc(recorded, func(e exchange) bool { return e.line == "qstat -B -f -w" })]
+	if name, err := answering(map[string]command.Result{status.line: status.Result}).ClusterName(t.Context()); name != "the PBS server head" {
+		t.Errorf("got %q, %v", name, err)
+	}
+	if name, err := answering(nil).ClusterName(t.Context()); err == nil {
+		t.Errorf("silence gave the name %q", name)
+	}
+}

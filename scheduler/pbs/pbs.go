@@ -42,6 +42,18 @@ func New(ssh string) *Server {
 // Abilities implements scheduler.Operator.
 func (s *Server) Abilities() scheduler.Abilities { return scheduler.Abilities{} }
 
+// ClusterName implements scheduler.Operator. It is not server_host, which a failover changes.
+func (s *Server) ClusterName(ctx context.Context) (string, error) {
+	servers, err := s.list(ctx, "Server: ", "qstat", "-B", "-f", "-w")
+	if err != nil {
+		return "", err
+	}
+	if len(servers) == 0 {
+		return "", errors.New("pbs: qstat -B names no server")
+	}
+	return "the PBS server " + servers[0].id, nil
+}
+
 // env has TZ=UTC, since PBS reads and prints times in the client's zone.
 func env(more ...string) []string {
 	return command.Minimal(append(more, "PBS_CONF_FILE", "PBS_SERVER", "PBS_DEFAULT")...)

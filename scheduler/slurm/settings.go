@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 )
@@ -16,6 +17,18 @@ func (c *Cluster) settings(ctx context.Context) (map[string]string, error) {
 		}
 	}
 	return settings, err
+}
+
+// ClusterName implements scheduler.Operator.
+func (c *Cluster) ClusterName(ctx context.Context) (string, error) {
+	settings, err := c.settings(ctx)
+	if err != nil {
+		return "", err
+	}
+	if settings["ClusterName"] == "" {
+		return "", errors.New("slurm: scontrol show config names no cluster")
+	}
+	return "the Slurm cluster " + settings["ClusterName"], nil
 }
 
 // slurmUser reads a setting such as slurm(64030).

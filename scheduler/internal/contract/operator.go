@@ -29,6 +29,11 @@ var operatorRules = []rule{
 		want.End = want.End.Add(time.Hour)
 		c.refused(c.Update(c.ctx, r, want), scheduler.Missing)
 	}},
+	{"TheClusterHasAName", func(c *trial) {
+		if name, err := c.ClusterName(c.ctx); err != nil || name == "" {
+			c.Errorf("its name is %q: %v", name, err)
+		}
+	}},
 	{"AStartInThePastMeansNow", func(c *trial) {
 		before := time.Now().Add(-time.Second)
 		r := c.create(c.spec("a", 1, -30*time.Minute))
