@@ -18,7 +18,7 @@ import (
 
 const (
 	// repetitions is how many pairs of runs each figure is the median of.
-	repetitions = 5
+	repetitions = 9
 	// rounds is long enough for the monitor's work to show in the mean.
 	rounds = 1_000_000
 	// tracedRounds fit into a trace of the default size, so that every call is traced.
