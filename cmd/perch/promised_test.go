@@ -1,0 +1,167 @@
+package main
+
+import (
+	"flag"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
+
+	"perch/internal/testcluster"
+)
+
+var promise = flag.Bool("promise", false, "add the names that are now offered to "+promisedFile)
+
+const promisedFile = "testdata/promised.txt"
+
+// Programs rely on every name that a release has offered, so the list only grows.
+func TestEveryPromisedNameIsStillOffered(t *testing.T) {
+	text, err := os.ReadFile(promisedFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
+	root := testcluster.Root(t)
+	offered := slices.Concat(commandNames(), settingNames(t, root), restNames(t, root), goNames(t, root))
+	for _, name := range lacking(offered, promised) {
+		t.Errorf("no longer offered: %s", name)
+	}
+	if *promise {
+		all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(promised, offered))))
+		if err := os.WriteFile(promisedFile, []byte(strings.Join(all, "\n")+"\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if added := lacking(promised, offered); len(added) > 0 {
+		t.Errorf("new names:\n%s\nif they are to stay for ever: go test ./cmd/perch -run Promised -promise", strings.Join(added, "\n"))
+	}
+}
+
+// lacking returns the wanted names that are not in the list.
+func lacking(list, wanted []string) []string {
+	sorted := slices.Sorted(slices.Values(list))
+	return slices.DeleteFunc(slices.Clone(wanted), func(name string) bool {
+		_, found := slices.BinarySearch(sorted, name)
+		return found
+	})
+}
+
+func commandNames() (names []string) {
+	for _, cmd := range offered(newRoot()) {
+		for _, name := range append([]string{cmd.Name()}, cmd.Aliases...) {
+			names = append(names, cmd.Parent().CommandPath()+" "+name)
+		}
+		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+			names = append(names, cmd.CommandPath()+" --"+f.Name)
+			if f.Shorthand != "" {
+				names = append(names, cmd.CommandPath()+" -"+f.Shorthand)
+			}
+		})
+	}
+	return names
+}
+
+func settingNames(t *testing.T, root string) (names []string) {
+	var sample yaml.Node
+	text, err := os.ReadFile(filepath.Join(root, "internal/config/perch.yaml"))
+	if err == nil {
+		err = yaml.Unmarshal(text, &sample)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	var visit func(section *yaml.Node, prefix string)
+	visit = func(section *yaml.Node, prefix string) {
+		for pair := range slices.Chunk(section.Content, 2) {
+			names = append(names, prefix+pair[0].Value)
+			if pair[1].Kind == yaml.MappingNode {
+				visit(pair[1], prefix+pair[0].Value+".")
+			}
+		}
+	}
+	visit(sample.Content[0], "setting ")
+	return names
+}
+
+func restNames(t *testing.T, root string) (names []string) {
+	document, err := openapi3.NewLoader().LoadFromFile(filepath.Join(root, "api/openapi.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for path, item := range document.Paths.Map() {
+		for method, operation := range item.Operations() {
+			route := "route " + method + " " + path
+			names = append(names, route)
+			for _, parameter := range operation.Parameters {
+				names = append(names, route+" "+parameter.Value.Name)
+			}
+		}
+	}
+	for name, schema := range document.Components.Schemas {
+		for field := range schema.Value.Properties {
+			names = append(names, "field "+name+"."+field)
+		}
+	}
+	return names
+}
+
+// goNames lists what the packages outside internal folders export.
+func goNames(t *testing.T, root string) (names []string) {
+	err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != "." && (entry.Name() == "internal" || entry.Name() == "testdata" || entry.Name()[0] == '.') {
+			return fs.SkipDir
+		}
+		if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(root, path), nil, parser.SkipObjectResolution)
+		if err == nil && file.Name.Name != "main" && ast.FileExports(file) {
+			names = append(names, declared(file, "go "+filepath.Dir(path)+".")...)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return names
+}
+
+// declared lists a file's functions, methods, types, constants and variables.
+func declared(file *ast.File, prefix string) (names []string) {
+	ast.Inspect(file, func(node ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.FuncDecl:
+			if node.Recv == nil {
+				names = append(names, prefix+node.Name.Name)
+			} else if owner := receiver(node.Recv.List[0].Type); ast.IsExported(owner) {
+				names = append(names, prefix+owner+"."+node.Name.Name)
+			}
+			return false
+		case *ast.TypeSpec:
+			names = append(names, prefix+node.Name.Name)
+		case *ast.ValueSpec:
+			for _, name := range node.Names {
+				names = append(names, prefix+name.Name)
+			}
+		}
+		return true
+	})
+	return names
+}
+
+func receiver(typed ast.Expr) string {
+	for node := range ast.Preorder(typed) {
+		if name, ok := node.(*ast.Ident); ok {
+			return name.Name
+		}
+	}
+	return ""
+}
