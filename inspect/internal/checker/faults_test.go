@@ -107,6 +107,21 @@ func TestAnExitWithoutFinalizeIsAnError(t *testing.T) {
 	})
 }
 
+func TestAJobThatEndsBadlyOrIsHalfSeenGetsAWarning(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.MPICH
+	fatal := program(t, mpi, "fatal.c")
+	for code, job := range map[string][]string{
+		"killed":      mpi.Mpirun(2, fatal, "wrong", "silent_exit"),
+		"job_failed":  mpi.Mpirun(2, "sh", "-c", `"$0" right silent_exit; exit 3`, fatal),
+		"not_checked": mpi.Mpirun(2, "sh", "-c", `[ $PMI_RANK = 0 ] || unset LD_PRELOAD; exec "$0" right silent_exit`, fatal),
+	} {
+		if r := check(t, job); r.finding(t, code).Severity != finding.Warning || len(r.Findings) != 1 {
+			t.Error(r.stderr)
+		}
+	}
+}
+
 func TestADeadlockedJobIsEndedWithItsGraphAndStacks(t *testing.T) {
 	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
 		r := check(t, mpi.Mpirun(3, program(t, mpi, "fatal.c"), "wrong", "receives_first"))

@@ -228,6 +228,13 @@ CASE(early_exit)
 		exit(0);
 }
 
+CASE(silent_exit)
+{
+	MPI_Barrier(comm);
+	if (wrong)
+		_exit(0);
+}
+
 /* Blocked for longer than the checker's patience, but for a rank that is at work. */
 CASE(slow_partner)
 {
