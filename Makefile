@@ -10,6 +10,8 @@ TAGS := pbs,steppedclock,fill
 PREFIX ?= /usr/local
 # Each test binary runs in a private network, with Unix accounts of its own.
 GO_TEST := PERCH_BIN=$(CURDIR)/bin/perch go test -exec $(CURDIR)/scripts/isolated
+# A tool runs for less time than it takes to optimise.
+INSTALL_TOOL := GOBIN=$(CURDIR)/.tools go install -gcflags='github.com/...=-N -l -dwarf=false' -ldflags=-s
 BENCH ?= $(notdir $(wildcard internal/bench/*))
 
 .PHONY: help build install demo demo-slurm test test-pbs lint generate fresh bench package soak tools
@@ -29,10 +31,11 @@ demo: build ## Play the main job on this host; needs only Go and a C compiler
 demo-slurm: build tools ## Play it on a private four-node Slurm, with a hung MPI job
 	scripts/isolated scripts/demo-slurm
 
+# The slow web tests go first, so that they do not run alone at the end.
 test: ## Install what is needed, lint, and run every test
 	$(MAKE) --no-print-directory -j3 tools build $(LINT) $(NFPM)
 	$(MAKE) --no-print-directory lint fresh
-	$(GO_TEST) -p 3 -timeout 15m ./...
+	$(GO_TEST) -vet=off -p 3 -timeout 15m ./web ./...
 
 test-pbs: build ## Run the contract suite and the main job on the PBS that is on PATH
 	PERCH_BIN=$(CURDIR)/bin/perch go test -tags pbs -p 1 -count=1 -timeout 30m -run OnPBS ./scheduler/pbs ./cmd/perch
@@ -62,9 +65,9 @@ tools:
 	scripts/install-packages
 
 $(LINT):
-	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	$(INSTALL_TOOL) github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv .tools/golangci-lint $@
 
 $(NFPM):
-	GOBIN=$(CURDIR)/.tools go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+	$(INSTALL_TOOL) github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 	mv .tools/nfpm $@
