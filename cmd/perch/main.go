@@ -78,7 +78,7 @@ func run() int {
 		return int(status)
 	}
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
+		err = errInterrupted
 	}
 	fmt.Fprintln(os.Stderr, "perch:", plain.Lines(err.Error()))
 	return int(exitTrouble)
