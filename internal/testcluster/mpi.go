@@ -60,6 +60,11 @@ func (m MPI) Srun(ranks int, argv ...string) []string {
 	return limited(append([]string{"srun", pmi, "-n", strconv.Itoa(ranks)}, argv...)...)
 }
 
+// Salloc returns the command that runs a launcher in an allocation. It gives up on nodes that never come.
+func Salloc(flags, launcher []string) []string {
+	return slices.Concat([]string{"salloc", "--immediate=120"}, flags, launcher)
+}
+
 // Launch is a launcher running in the background, and the ranks under it.
 type Launch struct {
 	t    T

@@ -3,6 +3,7 @@ package capture
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -44,6 +45,18 @@ func (s status) field(name string) string {
 func (s status) ended() bool {
 	state := s.field("State")
 	return state == "" || state == "Z" || state == "X"
+}
+
+// Dead reports whether every thread of a process has ended, reaped or not.
+func Dead(pid int) bool {
+	if !readStatus(pid).ended() {
+		return false
+	}
+	threads, _ := os.ReadDir("/proc/" + strconv.Itoa(pid) + "/task") // none, if it has been reaped
+	return !slices.ContainsFunc(threads, func(thread os.DirEntry) bool {
+		tid, _ := strconv.Atoi(thread.Name())
+		return !readStatus(tid).ended()
+	})
 }
 
 func (s status) uninterruptible() bool { return s.field("State") == "D" }

@@ -143,7 +143,7 @@ func TestRanksOnSeveralNodesAreCompared(t *testing.T) {
 			argv := []string{"sh", "-c", `echo "on $SLURMD_NODENAME"; exec "$@"`, "sh", program(t, mpi, "fatal.c"), "wrong", name}
 			launcher := mpi.Srun(4, slices.Concat([]string{"-N", "4"}, argv)...)
 			if job == "mpirun" {
-				launcher = slices.Concat([]string{"salloc", "-N", "4", "-n", "4"}, mpi.Mpirun(4, argv...))
+				launcher = testcluster.Salloc([]string{"-N", "4", "-n", "4"}, mpi.Mpirun(4, argv...))
 			}
 			cmd := cluster.Command("alice", slices.Concat([]string{perch(t), "check", "--report", "saved.json", "--deadlock-after", "200ms", "--"}, launcher)...)
 			cmd.Dir = testcluster.Dir(t)

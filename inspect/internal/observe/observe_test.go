@@ -187,7 +187,7 @@ func TestFortranCallsHaveTheirLines(t *testing.T) {
 
 // submit runs a launcher as alice in a job on four nodes.
 func submit(t *testing.T, c *testcluster.Cluster, ranks int, launcher []string) *job {
-	launch := testcluster.Start(t, c.Command("alice", slices.Concat([]string{"salloc", "-N4", "-n" + strconv.Itoa(ranks)}, launcher)...))
+	launch := testcluster.Start(t, c.Command("alice", testcluster.Salloc([]string{"-N4", "-n" + strconv.Itoa(ranks)}, launcher)...))
 	launch.AwaitOutput("ready", ranks)
 	id := c.Run("alice", "squeue", "--noheader", "--states=running", "--format=%i")
 	t.Cleanup(func() { c.Run("alice", "scancel", id) })

@@ -6,9 +6,11 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
+	"perch/inspect/internal/capture"
 	"perch/internal/testcluster"
 )
 
@@ -57,33 +59,63 @@ func statusOf(t *testing.T, pid int, field string) int {
 	return number
 }
 
+// A pausedRank waits under its gdb until its input is closed.
+type pausedRank struct {
+	*testcluster.Launch
+	input           *os.File
+	pid, gdb, agent int
+}
+
+func pause(t *testing.T, program string) pausedRank {
+	cmd := command(t, "ranks: 0\nprobes:\n- trace: twice\n- watch: total\n", probed(t, program, "pause")...)
+	stdin, input, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stdin.Close()
+	t.Cleanup(func() { input.Close() })
+	cmd.Stdin = stdin
+	r := pausedRank{Launch: testcluster.Start(t, cmd), input: input}
+	r.AwaitOutput("paused", 1)
+	r.pid, _ = strconv.Atoi(regexp.MustCompile(`(\d+) paused`).FindStringSubmatch(r.Output())[1])
+	r.gdb = statusOf(t, r.pid, "TracerPid")
+	r.agent = statusOf(t, r.gdb, "PPid")
+	return r
+}
+
+func (r pausedRank) awaitAgent(t *testing.T) {
+	testcluster.Eventually(t, "the agent to end", func() bool { return capture.Dead(r.agent) })
+}
+
+func send(t *testing.T, pid int, signal syscall.Signal) {
+	t.Helper()
+	if err := syscall.Kill(pid, signal); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestARankOutlivesItsDebugger(t *testing.T) {
 	t.Parallel()
 	program := compile(t, "serial.c")
 	for victim, warning := range map[string]string{"gdb": "the rank ran on without probes", "agent": "the journal breaks off"} {
-		cmd := command(t, "ranks: 0\nprobes:\n- trace: twice\n- watch: total\n", probed(t, program, "pause")...)
-		input, feed, err := os.Pipe()
-		if err != nil {
-			t.Fatal(err)
-		}
-		cmd.Stdin = input
-		launch := testcluster.Start(t, cmd)
-		input.Close()
-		launch.AwaitOutput("paused", 1)
-		rank, _ := strconv.Atoi(regexp.MustCompile(`(\d+) paused`).FindStringSubmatch(launch.Output())[1])
-		gdb := statusOf(t, rank, "TracerPid")
-		agent := statusOf(t, gdb, "PPid")
-		if err := syscall.Kill(map[string]int{"gdb": gdb, "agent": agent}[victim], syscall.SIGKILL); err != nil {
-			t.Fatal(err)
-		}
-		testcluster.Eventually(t, "the agent to end", func() bool {
-			_, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", agent))
-			return err != nil
-		})
-		feed.Close()
-		launch.Wait()
-		contains(t, launch.Output(), "total 20", "the job finished", warning)
+		r := pause(t, program)
+		send(t, map[string]int{"gdb": r.gdb, "agent": r.agent}[victim], syscall.SIGKILL)
+		r.awaitAgent(t)
+		r.input.Close()
+		r.Wait()
+		contains(t, r.Output(), "total 20", "the job finished", warning)
 	}
+}
+
+func TestADebuggerThatHangsDoesNotKeepAKilledRank(t *testing.T) {
+	t.Parallel()
+	r := pause(t, compile(t, "serial.c"))
+	send(t, r.gdb, syscall.SIGSTOP)
+	testcluster.Eventually(t, "gdb to stop", func() bool { return strings.Contains(read(t, fmt.Sprintf("/proc/%d/status", r.gdb)), "T (stopped)") })
+	send(t, r.pid, syscall.SIGKILL)
+	r.awaitAgent(t)
+	equal(t, "status", r.Wait(), 128+int(syscall.SIGKILL))
+	equal(t, "the rank is said to have run on", strings.Contains(r.Output(), "ran on"), false)
 }
 
 func TestAReportThatIsNotSavedDoesNotHideTheJobsStatus(t *testing.T) {

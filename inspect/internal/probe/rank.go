@@ -11,9 +11,11 @@ import (
 	"runtime"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"perch/inspect/internal/capture"
 	"perch/inspect/internal/gdbmi"
 	"perch/internal/plain"
 )
@@ -126,20 +128,36 @@ func runAgent(dir, pid string) error {
 	defer j.file.Close()
 	roll := newRollCall(dir, p.File.Attached().Of(size).Len())
 	defer roll.leave()
-	gdb, err := startDeaf(p.GDB)
+	ctx, killGDB := context.WithCancel(context.Background())
+	defer killGDB()
+	go func() {
+		awaitDeath(atoi(pid))
+		killGDB()
+	}()
+	gdb, err := startDeaf(ctx, p.GDB)
 	if err == nil {
 		defer gdb.Close()
 		err = newAgent(gdb, j, p.File, size, roll).follow(atoi(pid), func() { os.Stdout.Close() })
 	}
-	if err != nil {
+	if err != nil && ctx.Err() == nil {
 		return j.write(entry{Event: problem, Text: err.Error()})
 	}
 	return nil
 }
 
+// awaitDeath returns once a rank has been dead for longer than gdb needs to say so. gdb can wait
+// for ever for one that was killed, and until it lets go nobody can reap the rank: Slurm drains the node.
+func awaitDeath(pid int) {
+	const period, grace = 500 * time.Millisecond, 2 * time.Second
+	for !capture.Dead(pid) {
+		time.Sleep(period)
+	}
+	time.Sleep(grace)
+}
+
 // startDeaf starts gdb with the job's signals blocked. It would otherwise quit
 // at a time limit, just when the stacks are wanted.
-func startDeaf(path string) (*gdbmi.Session, error) {
+func startDeaf(ctx context.Context, path string) (*gdbmi.Session, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var blocked, before unix.Sigset_t
@@ -149,6 +167,6 @@ func startDeaf(path string) (*gdbmi.Session, error) {
 	if err := unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, &before); err != nil {
 		return nil, err
 	}
-	gdb, err := startGDB(context.Background(), path)
+	gdb, err := startGDB(ctx, path)
 	return gdb, errors.Join(err, unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil))
 }

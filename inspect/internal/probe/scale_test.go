@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -34,7 +33,7 @@ func TestABugThatShowsOnlyOn32Ranks(t *testing.T) {
 			start := func(size int, nodes string) *run {
 				job := c.mpi.Srun(size, "-O", "-K", "-N", nodes, program)
 				if c.launcher != "srun" {
-					job = slices.Concat([]string{"salloc", "-O", "-N", nodes, "-n", fmt.Sprint(size)}, c.mpi.Mpirun(size, program))
+					job = testcluster.Salloc([]string{"-O", "-N", nodes, "-n", fmt.Sprint(size)}, c.mpi.Mpirun(size, program))
 				}
 				cmd := in(t, cluster.Command("alice", probed(t, job...)...), file)
 				r := finish(t, cmd)
