@@ -222,7 +222,8 @@ func (a *agent) arm() {
 }
 
 func (a *agent) place(p *state) error {
-	answer, err := a.gdb.Do("-break-insert -f --", p.At)
+	location := locationOf(a.gdb, p.Probe)
+	answer, err := a.gdb.Do("-break-insert -f --", location)
 	if err != nil {
 		return err
 	}
@@ -237,7 +238,7 @@ func (a *agent) place(p *state) error {
 			a.beginWatch(p, stop)
 		}
 		if p.At == probefile.WatchFrom {
-			a.watchFromEntry(p)
+			a.watchFromEntry(p, location)
 		}
 		return nil
 	}
@@ -272,7 +273,7 @@ func (a *agent) hit(p *state, stop gdbmi.Value) {
 	}
 	e := entry{Event: hit, Probe: p.Name, Where: describeFrame(frame)}
 	if p.Kind == probefile.Watch {
-		e.Values = append(e.Values, a.watched(p, stop))
+		e.Where, e.Values = a.toucher(frame), append(e.Values, a.watched(p, stop))
 	}
 	if p.passes++; p.passes <= p.Skip {
 		return

@@ -116,7 +116,7 @@ func (c *trial) tryIn(binary string) error {
 		if len(p.Places) > 0 {
 			continue
 		}
-		answer, err := c.gdb.Do("-break-insert --", p.At)
+		answer, err := c.gdb.Do("-break-insert --", locationOf(c.gdb, p.Probe))
 		breakpoint := answer.Field("bkpt")
 		if err == nil && strings.Contains(places(breakpoint)[0].Get("at"), "@plt") {
 			err = gdbmi.Refusal("The program calls it, and no library that is found here has it.")
@@ -240,6 +240,9 @@ func (c *trial) tryExpression(p probefile.Probe, breakpoint gdbmi.Value, express
 	}
 	// A condition is parsed in the scope of its breakpoint, with no need to run.
 	if err := setCondition(c.gdb, breakpoint.Get("number"), expression, file); err != nil {
+		if strings.Contains(err.Error(), "syntax error") {
+			advice = "write it in the language of the place: an element is u[i] in C and u(i) in Fortran"
+		}
 		c.find(p, severity, "not_in_scope", fmt.Sprintf("%s: %v", expression, err), advice)
 		return
 	}
@@ -252,7 +255,7 @@ func (c *trial) tryExpression(p probefile.Probe, breakpoint gdbmi.Value, express
 // tryTypes finds what parsing does not, by having gdb compile the expression
 // for a tracepoint. That knows few operators, so only some refusals count.
 func (c *trial) tryTypes(p probefile.Probe, expression string) {
-	answer, err := c.gdb.Do("-break-insert -a --", p.At)
+	answer, err := c.gdb.Do("-break-insert -a --", locationOf(c.gdb, p))
 	if err == nil {
 		_, err = c.gdb.Do("-break-commands", answer.Field("bkpt").Get("number"), "collect ("+expression+")")
 	}

@@ -37,6 +37,19 @@ func startGDB(ctx context.Context, path string) (*gdbmi.Session, error) {
 	return gdb, nil
 }
 
+// locationOf returns a probe's place as gdb is to be told it. The main of a
+// Fortran program is the compiler's, and has none of the program's variables.
+func locationOf(gdb *gdbmi.Session, p probefile.Probe) string {
+	const fortranMain = "MAIN__"
+	if p.At != probefile.WatchFrom {
+		return p.At
+	}
+	if _, err := gdb.Do("-interpreter-exec console", "info address "+fortranMain); err != nil {
+		return p.At
+	}
+	return fortranMain
+}
+
 // places returns where a breakpoint is: a function may be inlined in several.
 func places(breakpoint gdbmi.Value) []gdbmi.Value {
 	if several := breakpoint.Field("locations").Fields; len(several) > 0 {
@@ -72,13 +85,15 @@ func setCondition(gdb *gdbmi.Session, number, condition, file string) error {
 }
 
 // describeFrame names the place of a frame or a breakpoint.
-func describeFrame(frame gdbmi.Value) string {
+func describeFrame(frame gdbmi.Value) string { return describeLine(frame, frame.Int("line")) }
+
+func describeLine(frame gdbmi.Value, line int) string {
 	name := cmp.Or(frame.Get("func"), strings.Trim(frame.Get("at"), "<>"))
 	if open := strings.IndexByte(name, '('); open > 0 && !strings.HasSuffix(name[:open], "operator") {
 		name = name[:open] // C++ parameters can fill a screen
 	}
 	if file := frame.Get("file"); file != "" {
-		return fmt.Sprintf("%s at %s:%d", name, filepath.Base(file), frame.Int("line"))
+		return fmt.Sprintf("%s at %s:%d", name, filepath.Base(file), line)
 	}
 	if library := frame.Get("from"); library != "" {
 		return name + " in " + filepath.Base(library)

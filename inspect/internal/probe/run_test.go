@@ -146,11 +146,12 @@ func TestAGlobalIsWatchedFromTheStartOfMain(t *testing.T) {
 	contains(t, r.readings("total", 0), "total = 4")
 }
 
-func TestALargeArrayShowsItsFirstElements(t *testing.T) {
+func TestAFortranProgramShowsItsVariablesAndTheFirstElementsOfALargeArray(t *testing.T) {
 	t.Parallel()
-	r := finish(t, command(t, "ranks: 0\nprobes:\n- {break: 'grid.f90:5', show: grid}\n", probed(t, specimen.Build(t, "gfortran", "-O0", "testdata/grid.f90"))...))
-	equal(t, "the expression", r.readings("grid.f90:5", 0), "grid = {7, 1 <repeats 63 times>}…")
-	contains(t, r.stderr, "    grid = {7, 1 <repeats 63 times>}…\n")
+	const file = "ranks: 0\nprobes:\n- {name: grid, break: 'grid.f90:7', show: grid}\n- {watch: Part, hits: 1}\n"
+	r := finish(t, command(t, file, probed(t, specimen.Build(t, "gfortran", "-O0", "testdata/grid.f90"))...))
+	equal(t, "the expression", r.readings("grid", 0), "grid = {7, 1 <repeats 63 times>}…")
+	contains(t, r.stderr, "    grid = {7, 1 <repeats 63 times>}…\n", "large at grid.f90:6  Part = 0.81 (was ")
 }
 
 func TestARankRunsOnIfGDBIsMissing(t *testing.T) {

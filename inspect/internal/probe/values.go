@@ -28,6 +28,21 @@ const signalFrame = "<signal handler called>"
 
 var literal = lazy.Regexp(`(?:(\w+) = (?:0x[0-9a-f]+ (?:<[^>]*> )?)?)?("(?:[^"\\]|\\.)+"|'[^']{6,}')`)
 
+// fraction also matches strings, so that the numbers in them are passed over.
+var fraction = lazy.Regexp(`"(?:[^"\\]|\\.)*"|'[^']*'|\b\d+\.\d+(?:e[-+]\d+)?`)
+
+// shortest writes a double with the fewest digits that identify it: gdb's 0.81000000000000005 is 0.81.
+func shortest(text string) string {
+	number, err := strconv.ParseFloat(text, 64)
+	switch {
+	case err != nil || strconv.FormatFloat(number, 'g', 17, 64) != text:
+		return text
+	case strings.Contains(text, "e"):
+		return strconv.FormatFloat(number, 'e', -1, 64)
+	}
+	return strconv.FormatFloat(number, 'f', -1, 64)
+}
+
 // clean masks the strings in a value that look like secrets, and cuts it to size.
 func (a *agent) clean(name, value string) string {
 	value = literal().ReplaceAllStringFunc(value, func(match string) string {
@@ -36,7 +51,7 @@ func (a *agent) clean(name, value string) string {
 		quote, text := quoted[:1], quoted[1:len(quoted)-1]
 		return strings.TrimSuffix(match, quoted) + quote + a.masker.Mask(cmp.Or(member, name), text) + quote
 	})
-	return shorten(value, maxValue)
+	return shorten(fraction().ReplaceAllStringFunc(value, shortest), maxValue)
 }
 
 func shorten(value string, bytes int) string {

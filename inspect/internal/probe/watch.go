@@ -3,7 +3,9 @@ package probe
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"perch/inspect/internal/gdbmi"
@@ -22,11 +24,14 @@ var identifier = lazy.Regexp(`\w+`)
 
 // watchFromEntry begins a watch of globals at main's first instruction. gdb's
 // own place for main can be far on: in OpenMP, after the first parallel region.
-func (a *agent) watchFromEntry(p *state) {
-	a.once("*main", func(stop gdbmi.Value) {
+func (a *agent) watchFromEntry(p *state, main string) {
+	a.once("*"+main, func(stop gdbmi.Value) {
 		names := identifier().FindAllString(p.Watch+" "+p.If, -1)
 		locals := a.do("-stack-list-variables --no-values").Field("variables").Fields
-		if !slices.ContainsFunc(locals, func(v gdbmi.Value) bool { return slices.Contains(names, v.Get("name")) }) {
+		named := func(v gdbmi.Value) bool {
+			return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, v.Get("name")) })
+		}
+		if !slices.ContainsFunc(locals, named) {
 			a.beginWatch(p, stop)
 		}
 	})
@@ -105,6 +110,18 @@ func reported(stop gdbmi.Value, number string) (values gdbmi.Value, ok bool) {
 		}
 	}
 	return gdbmi.Value{}, false
+}
+
+// toucher names the place of an access. The rank stops after the instruction, and so often on the next line.
+func (a *agent) toucher(frame gdbmi.Value) string {
+	if after, err := strconv.ParseUint(frame.Get("addr"), 0, 64); err == nil && frame.Get("file") != "" {
+		const withSource = 4
+		lines := a.do(fmt.Sprintf("-data-disassemble -s %d -e %d -- %d", after-1, after, withSource)).Field("asm_insns").Fields
+		if len(lines) > 0 && lines[len(lines)-1].Get("file") == frame.Get("file") {
+			return describeLine(frame, lines[len(lines)-1].Int("line"))
+		}
+	}
+	return describeFrame(frame)
 }
 
 // watched prefers the values in the stop: where the variable is touched, its name may mean nothing.
