@@ -113,7 +113,7 @@ func BuildLibrary(ctx context.Context, folder string) (string, error) {
 // hotSources are what every message passes through. They are compiled as one, so that their calls to each other are inlined.
 var hotSources = []string{
 	"shortcut.c", "call.c", "site.c", "registry.c", "arguments.c", "datatype.c", "p2p.c",
-	"operation.c", "request.c", "pending.c", "arrival.c", "layout.c", "journal.c", "tags.c",
+	"operation.c", "request.c", "pending.c", "arrival.c", "layout.c", "journal.c", "tags.c", "clock.c",
 }
 
 func compile(ctx context.Context, compiler []string, folder string) error {

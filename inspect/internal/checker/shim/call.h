@@ -227,6 +227,10 @@ void tags_add_site(uint32_t site);
 int32_t tags_step(uint32_t site, int32_t tag);
 void tags_relate(struct event *event);
 
+/* clock.c. clock_now needs the lock. */
+void clock_start(void);
+int64_t clock_now(void);
+
 /* site.c */
 struct link_map *link_map_of(uintptr_t address);
 struct site *site_of(enum call_id id, const void *return_address);

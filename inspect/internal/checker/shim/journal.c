@@ -151,13 +151,16 @@ static inline uint64_t fold(uint64_t a, uint64_t b)
 	return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* Events with the same digest count as equal. The constants are digits of pi. */
-uint64_t journal_digest(const struct event *event)
+static inline uint64_t join(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
+
+/* Events with the same digest count as equal. The constants are digits of pi. Each field is loaded by itself:
+ * a load that spans several fresh stores must wait for all earlier ones, MPI's to another core included. */
+uint64_t journal_digest(const struct event *e)
 {
-	uint64_t w[sizeof *event / sizeof(uint64_t)];
-	memcpy(w, event, sizeof w);
-	return fold(w[0] ^ 0x243f6a8885a308d3, w[1] ^ 0x13198a2e03707344) + fold(w[2] ^ 0xa4093822299f31d0, w[3] ^ 0x082efa98ec4e6c89) +
-	       fold(w[4] ^ 0x452821e638d01377, w[5] ^ 0xbe5466cf34e90c6c) + fold(w[6] ^ 0xc0ac29b7c97c50dd, w[7] ^ 0x3f84d5b5b5470917);
+	return fold(join(e->kind << 24 | e->flags << 16 | e->thread, e->site) ^ 0x243f6a8885a308d3, join(e->slot, e->peer) ^ 0x13198a2e03707344) +
+	       fold(join(e->tag, e->op) ^ 0xa4093822299f31d0, e->comm ^ 0x082efa98ec4e6c89) +
+	       fold(e->sent.signature ^ 0x452821e638d01377, e->sent.count ^ 0xbe5466cf34e90c6c) +
+	       fold(e->received.signature ^ 0xc0ac29b7c97c50dd, e->received.count ^ 0x3f84d5b5b5470917);
 }
 
 /* Ends the repeat under way, and starts another if the event is a recent one. */
@@ -207,9 +210,7 @@ void journal_event(const struct event *event) { journal_digested(event, journal_
 void journal_trace(uint32_t site)
 {
 	static uint64_t last;
-	struct timespec now;
-	clock_gettime(CLOCK_REALTIME, &now);
-	uint64_t ticks = (now.tv_sec * 1000000000ULL + now.tv_nsec) / TICK_NANOSECONDS, step = ticks - last;
+	uint64_t ticks = (uint64_t)clock_now() / TICK_NANOSECONDS, step = ticks - last;
 	last = ticks;
 	if (step < 1 << STEP_TICK_BITS && site < 1 << STEP_SITE_BITS) {
 		put_record(header(RECORD_STEP, site << STEP_TICK_BITS | step), "", 0);

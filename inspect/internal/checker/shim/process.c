@@ -52,6 +52,8 @@ void process_start(void)
 		return;
 	}
 	courier_read_orders();
+	if (process.tracing)
+		clock_start();
 	pthread_atfork(NULL, NULL, stand_aside);
 }
 
