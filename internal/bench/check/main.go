@@ -52,6 +52,7 @@ func main() {
 				b.latency(pattern+", trace", pattern, tracedRounds, 50, "--trace")
 			}
 			b.latency("repeated, endless trace", "repeated", 3*rounds, 50, "--trace-quietly", "--trace-limit", "10GB")
+			b.latency("exchange", "exchange", rounds/2, 25)
 			b.latency("irregular", "irregular", rounds/2, 25)
 			b.memory()
 		}

@@ -56,31 +56,33 @@ static void let_go(struct operation *operation)
 		object_drop(&operation->written.type->object);
 }
 
+/* A list begins with its newest, so the same call will get the same slots again. */
 void operations_free(struct operation *list)
 {
-	if (!list)
-		return;
-	struct operation *last = list;
-	for (struct operation *operation = list; operation; operation = operation->next) {
+	for (struct operation *operation = list, *next; operation; operation = next) {
 		if (operation->watch || operation->arrival)
 			pending_forget(operation);
 		if (operation->held)
 			let_go(operation);
-		last = operation;
+		next = operation->next;
+		operation->next = spare;
+		spare = operation;
 	}
-	last->next = spare;
-	spare = list;
 }
 
 void operation_post(struct call *c, struct operation *operation)
 {
 	if (process.thread_level == MPI_THREAD_MULTIPLE)
 		operation->event.thread = c->thread->number;
-	struct event event = operation->event;
-	if (event.kind == EVENT_SEND || event.kind == EVENT_RECEIVE || (event.kind == EVENT_PROBE && !(c->function->traits & TRAIT_POLL)))
-		tags_relate(&event);
-	if (event.kind)
-		journal_digested(&event, operation->digest = journal_digest(&event));
+	struct event *event = &operation->event;
+	int32_t tag = event->tag;
+	uint8_t flags = event->flags;
+	if (event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE || (event->kind == EVENT_PROBE && !(c->function->traits & TRAIT_POLL)))
+		tags_relate(event);
+	if (event->kind)
+		journal_digested(event, operation->digest = journal_digest(event));
+	event->tag = tag;
+	event->flags = flags;
 }
 
 static void await(struct call *c, const struct operation *operation)

@@ -83,12 +83,16 @@ bool pending_meets(uintptr_t low, uintptr_t high, bool writes)
 
 void pending_watch(struct operation *operation)
 {
-	struct watched entry = {bounds_of(&operation->read), bounds_of(&operation->written), operation};
-	if (operation->watch || pending_count == MAX_WATCHED || (!entry.read.high && !entry.written.high))
+	if (operation->watch || pending_count == MAX_WATCHED)
 		return;
+	struct watched *entry = &watched[pending_count];
+	region_bounds(&operation->read, &entry->read.low, &entry->read.high);
+	region_bounds(&operation->written, &entry->written.low, &entry->written.high);
+	if (!entry->read.high && !entry->written.high)
+		return;
+	entry->operation = operation;
 	operation->checksum = region_checksum(&operation->read);
-	watched[pending_count++] = entry;
-	operation->watch = pending_count;
+	operation->watch = ++pending_count;
 }
 
 void pending_verify(struct call *c, struct operation *operation)

@@ -43,10 +43,24 @@ static void nonblocking(long round)
 	}
 }
 
+/* A halo exchange: both ranks send at once. Two of them take the place of a round trip. */
+static void exchange(long round)
+{
+	MPI_Request requests[2];
+	MPI_Status statuses[2];
+	for (int half = 0; half < 2; half++) {
+		MPI_Irecv(&buffers[0], 1, MPI_DOUBLE, 1 - rank, round % TAGS, MPI_COMM_WORLD, &requests[0]);
+		MPI_Isend(&buffers[BUFFERS - 1], 1, MPI_DOUBLE, 1 - rank, round % TAGS, MPI_COMM_WORLD, &requests[1]);
+		MPI_Waitall(2, requests, statuses);
+	}
+}
+
 static void (*pattern_named(const char *name))(long)
 {
 	if (strcmp(name, "varying") == 0)
 		return varying;
+	if (strcmp(name, "exchange") == 0)
+		return exchange;
 	if (strcmp(name, "irregular") == 0)
 		return irregular;
 	return strcmp(name, "nonblocking") == 0 ? nonblocking : repeated;
