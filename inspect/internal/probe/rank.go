@@ -145,10 +145,10 @@ func runAgent(dir, pid string) error {
 	return nil
 }
 
-// awaitDeath returns once a rank has been dead for longer than gdb needs to say so. gdb can wait
-// for ever for one that was killed, and until it lets go nobody can reap the rank: Slurm drains the node.
+// awaitDeath returns once a rank has been dead for longer than gdb needs to say so on a busy node. gdb can
+// wait for ever for one that was killed, and until it lets go nobody can reap the rank: Slurm drains the node.
 func awaitDeath(pid int) {
-	const period, grace = 500 * time.Millisecond, 2 * time.Second
+	const period, grace = 500 * time.Millisecond, 5 * time.Second
 	for !capture.Dead(pid) {
 		time.Sleep(period)
 	}
