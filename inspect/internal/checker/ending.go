@@ -2,9 +2,11 @@ package checker
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -15,12 +17,29 @@ import (
 	"perch/inspect/internal/nodeset"
 	"perch/inspect/internal/rankset"
 	"perch/inspect/internal/stack"
+	"perch/internal/plain"
 )
 
 // ending is how the launcher ended.
 type ending struct {
 	status      int
 	interrupted bool // because perch check was told to stop
+}
+
+// hangFactor is how many times its patience the checker gives a launcher to end an aborted job.
+const hangFactor = 10
+
+// launcherHangs reports whether the job was aborted long ago, as Open MPI's mpirun
+// now and then fails to notice. Any other command may be a script with more to do.
+func (m *monitor) launcherHangs() bool {
+	name := filepath.Base(m.options.Command[0])
+	if m.abortedAt.IsZero() || time.Since(m.abortedAt) < hangFactor*m.options.Patience+m.period() ||
+		!strings.HasPrefix(name, "mpirun") && !strings.HasPrefix(name, "mpiexec") {
+		return false
+	}
+	m.abortedAt = time.Time{}
+	m.say("the job was aborted, but %s has not ended; ending it", plain.Line(name))
+	return true
 }
 
 func (m *monitor) result(end ending) *Result {
@@ -40,11 +59,47 @@ func (m *monitor) result(end ending) *Result {
 	r.Crashes = m.crashes()
 	r.Stacks = m.stacks()
 	if end.status != 0 && !m.findings.serious() {
-		m.findings.add(replay.Fault{Severity: finding.Warning, Code: "job_failed", Message: fmt.Sprintf("the job ended with status %d", end.status)})
+		m.reportFailure(end.status)
 	}
 	r.Findings = m.findings.sorted()
 	r.Output = m.folder.outputs(r.suspects())
 	return r
+}
+
+// reportFailure names the calls in which ranks exited, as at a library's failed assertion, if there are any.
+func (m *monitor) reportFailure(status int) {
+	f := replay.Fault{Severity: finding.Warning, Code: "job_failed", Message: fmt.Sprintf("the job ended with status %d", status)}
+	for _, p := range m.processes {
+		if p.aborted && len(p.stacks) > 0 {
+			inside := f
+			inside.Ranks, inside.Site, inside.Message = rankset.Of(p.number), p.exitSite(), "the process exited within this call, and "+f.Message
+			m.findings.add(inside)
+		}
+	}
+	if !m.findings.serious() {
+		m.findings.add(f)
+	}
+}
+
+// exitSite is where the process called exit. It is nil if it returned from main.
+func (p *process) exitSite() *replay.Site {
+	if len(p.stacks) == 0 {
+		return nil
+	}
+	last := p.stacks[len(p.stacks)-1]
+	if last.Site != 0 {
+		return p.Site(last.Site)
+	}
+	if site := ownSite(p.monitor.places.describe(last)); site.File != "" {
+		return site
+	}
+	return nil
+}
+
+// ownSite is the innermost place in the program's own code.
+func ownSite(frames []stack.Frame) *replay.Site {
+	own := stack.Own(frames)
+	return &replay.Site{Site: mpistate.Site{Function: own.Function, File: own.File, Line: own.Line}}
 }
 
 func (fs *findings) serious() bool {
@@ -72,7 +127,14 @@ func (m *monitor) conclude(l *launch, end ending) {
 		m.reportRunning(l, "interrupted", "the job was stopped before it had finished")
 	case broughtDown && l != m.deadlocked:
 	case !exited.Set().IsZero():
-		add(finding.Error, "missing_finalize", exited.Set(), "the process exited without calling MPI_Finalize")
+		for _, p := range l.processes {
+			if p.exited && !p.finalized {
+				m.findings.add(replay.Fault{
+					Severity: finding.Error, Code: "missing_finalize", Ranks: rankset.Of(p.number), Site: p.exitSite(),
+					Message: "the process exited without calling MPI_Finalize",
+				})
+			}
+		}
 	case !broughtDown && !slices.ContainsFunc(l.processes, (*process).fellAfterError):
 		m.reportRunning(l, "killed",
 			"the process ended before MPI_Finalize and left no word: it was killed, as by a time or memory limit, or called _exit")
@@ -128,8 +190,7 @@ func (p *process) crashFault(crash Crash) replay.Fault {
 	if p.crash.Site != 0 {
 		f.Site = p.Site(p.crash.Site)
 	} else if len(crash.Frames) > 0 {
-		place := crash.Frames[max(slices.IndexFunc(crash.Frames, func(f stack.Frame) bool { return f.File != "" }), 0)]
-		f.Site.Site = mpistate.Site{Function: place.Function, File: place.File, Line: place.Line}
+		f.Site = ownSite(crash.Frames)
 	}
 	return f
 }

@@ -1,7 +1,9 @@
 package checker_test
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -54,16 +56,25 @@ func TestFindingsSurviveTheEndOfTheJob(t *testing.T) {
 		"truncation", "freed_datatype", "outside_the_window", "wrapped_displacement", "second_thread",
 		"second_init", "stranger_in_the_group", "freed_while_locked",
 		"lock_never_released", "unmapped_buffer", "one_request_twice",
+		"truncated_match", "group_with_two_tags", "unfinished_duplicate", "ignored_status", "offset_in_a_dynamic_window", "different_subgrids",
+		"exit_within_a_call",
 	} {
 		mpi := testcluster.MPIs[i%2]
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := check(t, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", name))
-			if slices.Contains([]string{"freed_datatype", "wrapped_displacement", "unmapped_buffer", "one_request_twice"}, name) {
+			if slices.Contains([]string{"freed_datatype", "wrapped_displacement", "unmapped_buffer", "one_request_twice", "ignored_status"}, name) {
 				r.demote("crash") // MPI may well crash on these
 			}
 			r.wantMarks(t, marks(t, "fatal.c", name))
 		})
+	}
+}
+
+func TestFaultsInMakingAndMergingAnIntercommunicatorAreFound(t *testing.T) {
+	t.Parallel()
+	for name, mpi := range map[string]testcluster.MPI{"wrong_remote_leader": testcluster.MPICH, "merged_in_no_order": testcluster.OpenMPI} {
+		check(t, mpi.Mpirun(3, program(t, mpi, "fatal.c"), "wrong", name)).wantMarks(t, marks(t, "fatal.c", name))
 	}
 }
 
@@ -94,6 +105,22 @@ func TestThreadsThatGetInEachOthersWayAreReported(t *testing.T) {
 	check(t, job("wrong")).wantMarks(t, append(marks(t, "threads.c", ""), marksOfMain(t, "thread_race")...))
 }
 
+// The right twin, whose other thread only sleeps, is released_by_a_new_thread.
+func TestThreadsThatOnlyWaitForABlockedOneDoNotHideADeadlock(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.MPICH
+	binary := program(t, mpi, "fatal.c", "-DTHREAD_LEVEL=MPI_THREAD_MULTIPLE", "-fopenmp")
+	check(t, mpi.Mpirun(2, binary, "wrong", "idle_threads")).wantMarks(t, marks(t, "fatal.c", "idle_threads"))
+}
+
+func TestAnUncaughtExceptionIsPlacedInTheProgram(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.MPICH
+	if r := check(t, mpi.Mpirun(2, program(t, mpi, "languages.cpp", "-O2"), "throw")); filepath.Base(r.finding(t, "crash").File) != "languages.cpp" {
+		t.Error(r.stderr)
+	}
+}
+
 func marksOfMain(t *testing.T, code string) []string {
 	return slices.DeleteFunc(marks(t, "cases.h", ""), func(m string) bool { return !strings.HasSuffix(m, code) })
 }
@@ -101,9 +128,7 @@ func marksOfMain(t *testing.T, code string) []string {
 func TestAnExitWithoutFinalizeIsAnError(t *testing.T) {
 	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
 		r := check(t, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", "early_exit"))
-		if f := r.finding(t, "missing_finalize"); f.Severity != finding.Error || len(r.Findings) != 1 {
-			t.Error(r.stderr)
-		}
+		r.wantMarks(t, marks(t, "fatal.c", "early_exit"))
 	})
 }
 
@@ -120,6 +145,16 @@ func TestAJobThatEndsBadlyOrIsHalfSeenGetsAWarning(t *testing.T) {
 			t.Error(r.stderr)
 		}
 	}
+}
+
+func TestALauncherThatOutlivesAnAbortIsEnded(t *testing.T) {
+	t.Parallel()
+	mpi, launcher := testcluster.MPICH, testcluster.Dir(t)+"/mpirun"
+	if err := os.WriteFile(launcher, []byte("#!/bin/sh\n\"$@\"\nexec sleep 600\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	r := check(t, append([]string{launcher}, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", "truncation")...))
+	r.wantMarks(t, marks(t, "fatal.c", "truncation"))
 }
 
 func TestADeadlockedJobIsEndedWithItsGraphAndStacks(t *testing.T) {
@@ -151,6 +186,16 @@ func TestADeadlockInPollingLoopsIsSuspectedAndTheJobRunsOn(t *testing.T) {
 	r := stop(t, cmd, launch)
 	r.demote("interrupted")
 	r.wantMarks(t, marks(t, "fatal.c", "polling"))
+}
+
+// Open MPI's ranks would write without each other.
+func TestRanksThatAreOutOfStepOnAFileAreSuspected(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.MPICH
+	cmd := command(t, nil, mpi.Mpirun(2, program(t, mpi, "fatal.c"), "wrong", "lone_collective_write"))
+	launch := testcluster.Start(t, cmd)
+	launch.AwaitOutput("unless the file is only slow: ranks 0 and 1 wait for each other", 1)
+	stop(t, cmd, launch).finding(t, "collective_mismatch")
 }
 
 // Debian's MPICH cannot spawn.

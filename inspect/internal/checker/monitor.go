@@ -39,6 +39,7 @@ type monitor struct {
 	deadlocked   *launch
 	deadlockedAt time.Time
 	endedAt      time.Time
+	abortedAt    time.Time // or when a rank was last seen to go on after an abort
 	trouble      error // the first that kept the monitor from its work
 }
 
@@ -129,6 +130,8 @@ func (m *monitor) poll() bool {
 // watch takes a deadlocked job through its end: stacks first, then the ranks, then the launcher.
 func (m *monitor) watch(endJob func()) {
 	switch {
+	case m.launcherHangs():
+		endJob()
 	case m.deadlocked == nil:
 		m.seekDeadlock()
 	case m.options.KeepDeadlocked:

@@ -2,6 +2,7 @@ package checker
 
 import (
 	"fmt"
+	"time"
 
 	"perch/inspect/internal/checker/journal"
 	"perch/inspect/internal/checker/replay"
@@ -116,6 +117,9 @@ func (p *process) recordInWorld(record journal.Record) {
 		p.AddSignature(r)
 	case journal.Status:
 		if p.running() {
+			if r.Still == 0 && !p.monitor.abortedAt.IsZero() {
+				p.monitor.abortedAt = time.Now()
+			}
 			p.SetStatus(r)
 		}
 	}
@@ -142,7 +146,7 @@ func (p *process) end(how journal.End) {
 		p.exited = true
 		p.SetExited()
 	case journal.Aborted:
-		p.aborted = true
+		p.aborted, p.monitor.abortedAt = true, time.Now()
 		p.SetStatus(journal.Status{})
 	case journal.Unsupported:
 		p.unsupported = true

@@ -135,7 +135,7 @@ func (s *suspicion) review() {
 func (watch *Watch) suspect() {
 	w, patience := watch.World, suspicionFactor*watch.Patience
 	doubtful := func(r *Rank) bool {
-		return r != nil && (r.status.FreeThreads > 0 || r.polls()) && r.status.Still >= patience
+		return r != nil && (r.status.FreeThreads > 0 || r.polls() || r.inSpoiledFile()) && r.status.Still >= patience
 	}
 	if watch.suspected != nil || !slices.ContainsFunc(w.ranks, doubtful) {
 		return
@@ -156,6 +156,8 @@ func (watch *Watch) suspect() {
 	unless := "unless an idle thread calls MPI: "
 	if slices.ContainsFunc(stuck, (*Rank).polls) {
 		unless = "unless a polling loop gives up: "
+	} else if slices.ContainsFunc(stuck, (*Rank).inSpoiledFile) {
+		unless = "unless the file is only slow: "
 	}
 	s.summary, watch.suspected = unless+result.Summary, s
 	w.reportStuck(job, Fault{

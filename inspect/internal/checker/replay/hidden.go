@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"fmt"
 	"slices"
 
 	"perch/inspect/internal/checker/journal"
@@ -161,10 +162,6 @@ func (w *World) reportHidden(job *mpistate.Job, result waitfor.Result, cycle, bu
 	if first.op.Kind == journal.Collective {
 		cause = "only because a collective returned before all ranks had called it"
 	}
-	code := "potential_deadlock"
-	if i := slices.IndexFunc(buffered, func(r *Rank) bool { return r.stall.op.Kind == journal.Send && r.stall.op.Flags.Has(journal.SendReady) }); i >= 0 {
-		first, code, cause = buffered[i].stall, "ready_send", "although the ready send began before its receive could be posted"
-	}
 	// Other cycles through the same calls are the same fault.
 	var ranks rankset.Builder
 	for _, r := range w.ranksOf(result.Stuck) {
@@ -175,10 +172,21 @@ func (w *World) reportHidden(job *mpistate.Job, result waitfor.Result, cycle, bu
 	ranks.AddSet(result.Cycles[0].Ranks)
 	job.Fold()
 	graph := waitfor.Analyse(job, waitfor.Options{Strict: true})
-	w.report(first.op.rank.number, Fault{
-		Code: code, Ranks: ranks.Set(), Site: first.site, Graph: &graph,
+	f := Fault{
+		Code: "potential_deadlock", Ranks: ranks.Set(), Site: first.site, Graph: &graph,
 		Message: "this can deadlock: " + graph.Summary + ". The run went on " + cause,
 		// Another thread, which had yet to show itself, would have broken the cycle.
 		void: func() bool { return slices.ContainsFunc(cycle, func(r *Rank) bool { return r.threads.several }) },
-	})
+	}
+	early := filter(buffered, func(r *Rank) bool { return r.stall.op.Kind == journal.Send && r.stall.op.Flags.Has(journal.SendReady) })
+	if len(early) > 0 {
+		first = early[0].stall
+		var senders rankset.Builder
+		for _, r := range filter(w.ranksOf(result.Stuck), func(r *Rank) bool { return r.stall.op.site == first.op.site }) {
+			senders.Add(r.number)
+		}
+		f.Code, f.Site, f.Ranks = "ready_send", first.op.site, senders.Set()
+		f.Message = fmt.Sprintf("the ready send began before rank %d could post its receive", first.op.peer)
+	}
+	w.report(first.op.rank.number, f)
 }

@@ -136,9 +136,6 @@ func (m *mailbox) complete(op *operation, done *journal.Event) {
 	default:
 		op.envelope, op.received = got, done.Received
 	}
-	if site := op.rank.Site(done.Site); op.Received.Signature == 0 && site.family() == "MPI_Mrecv" {
-		op.site = site // the matched probe had no datatype
-	}
 	op.done = true
 	m.held++
 	if !m.promote(asked) {
@@ -325,6 +322,8 @@ func (c *comm) reportUnmatched(send *operation, owner int) {
 	switch receiver := c.world.rank(owner); {
 	case c.world.finalized(owner) && send.Flags.Has(journal.SendEpoch):
 		f.Code, f.Message = "epoch", fmt.Sprintf("rank %d never made the matching call on %s", owner, c)
+	case send.Sent.Signature == 0 && !send.Flags.Has(journal.SendEpoch): // see handshake.c
+		return
 	case c.world.finalized(owner):
 		f.Message = fmt.Sprintf(format, owner, send.tag, c, "was never received")
 	case receiver != nil && receiver.deadlocked && !send.Flags.Has(journal.SendEpoch) && send.rank.slots.get(send.Slot) != send:

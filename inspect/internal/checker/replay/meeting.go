@@ -111,7 +111,7 @@ func (m *meeting) admit(op *operation) {
 // to differ from other, the reverse. Once the order of calls has differed, later
 // collectives are out of step, and nothing more is said.
 func (m *meeting) dissent(own, other share, explain func(own, other share) Fault) {
-	if explain(own, other).Severity != finding.Warning {
+	if explain(own, other).Severity != finding.Warning || own.op.Flags.Has(journal.CollectiveUnsynchronized) {
 		own.op.dissents, m.spoiled = true, true
 	}
 	if m.disagreed && m.opposed == nil {
@@ -165,6 +165,7 @@ func unequalFunction(_, other share) Fault {
 // unequalSetting explains a difference in the value that all ranks must agree on.
 func unequalSetting(own, other share) Fault {
 	for _, setting := range []struct{ call, argument, what string }{
+		{"MPI_Cart_sub", "remain_dims", "the dimensions that remain differ"},
 		{"MPI_Cart", "dims", "the dimensions or periods differ"},
 		{"MPI_Graph", "edges", "the graph differs"},
 		{"MPI_Win", "assert", "the use of MPI_MODE_NOPRECEDE or MPI_MODE_NOSUCCEED differs"},
@@ -192,7 +193,7 @@ func (m *meeting) compareShares(own, other share) {
 	w := m.world
 	if found, ok := w.compare(own.amount, other.amount, true); ok {
 		m.dissent(own, other, func(own, other share) Fault {
-			return found.fault(own.op.site, "rank %d %s %s, but rank %d %s %s",
+			return found.in(own.op.site, own.sent).fault(own.op.site, "rank %d %s %s, but rank %d %s %s",
 				own.rank(), own.verb(), w.data(own.amount), other.rank(), other.verb(), w.data(other.amount))
 		})
 	}
@@ -237,6 +238,9 @@ func (m *meeting) addBalance(op *operation, checksum uint64) {
 func imbalance(site *Site) Fault {
 	if site.Call == "MPI_Comm_create" {
 		return Fault{Code: "collective_mismatch", Argument: "group", Message: "the members of a group do not all pass that group, in the same order"}
+	}
+	if site.Call == "MPI_Intercomm_merge" {
+		return Fault{Code: "collective_mismatch", Argument: "high", Message: "the ranks of one group do not all pass the same value of high"}
 	}
 	if site.Call == "MPI_Dist_graph_create_adjacent" {
 		return Fault{Code: "collective_mismatch", Argument: "sources", Message: "an edge of the graph is named at only one of its ends"}

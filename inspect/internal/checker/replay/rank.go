@@ -205,6 +205,8 @@ func (op *operation) follow(e step) {
 	switch {
 	case e.Kind == journal.Done:
 		op.complete(e.Event)
+	case op.Kind == journal.Receive: // a matched probe gets its datatype
+		op.site, op.received = op.rank.Site(e.Site), e.Received
 	case op.meeting == nil || op.view.unfollowed:
 	case e.Kind == journal.Part:
 		op.meeting.addPart(op, e.Event)

@@ -120,6 +120,34 @@ func (w *World) compare(sent, received journal.Amount, exact bool) (m mismatch, 
 	return m, false
 }
 
+// in names the argument as the call does, on the side that sends or receives.
+func (m mismatch) in(site *Site, sends bool) mismatch {
+	call, counted := strings.ToLower(site.Call), m.argument == "count"
+	is := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(call, name) })
+	}
+	side, arrays := "recv", is("alltoallv", "alltoallw", "gatherv")
+	if sends {
+		side, arrays = "send", is("alltoallv", "alltoallw", "scatterv")
+	}
+	switch {
+	case counted && is("reduce_scatter_block"):
+		m.argument = "recvcount"
+	case counted && is("reduce_scatter"):
+		m.argument = "recvcounts"
+	case is("reduce_scatter", "replace") || !is("sendrecv", "gather", "scatter", "alltoall"):
+	case counted && arrays:
+		m.argument = side + "counts"
+	case counted:
+		m.argument = side + "count"
+	case is("alltoallw"):
+		m.argument = side + "types"
+	default:
+		m.argument = side + "type"
+	}
+	return m
+}
+
 func (m mismatch) fault(site *Site, format string, arguments ...any) Fault {
 	message := fmt.Sprintf(format, arguments...)
 	if m.severity == finding.Warning {
@@ -134,7 +162,7 @@ func (c *comm) compareMessage(send, receive *operation) {
 	if !found || w.reported[faultKey{m.code, receive.rank.number, receive.site, send.site, false}] {
 		return
 	}
-	f := m.fault(receive.site, "rank %d sent %s with tag %d, but the receive is for %s",
+	f := m.in(receive.site, false).fault(receive.site, "rank %d sent %s with tag %d, but the receive is for %s",
 		send.rank.number, w.data(send.Sent), send.tag, w.data(receive.received))
 	f.Other, f.OtherRole = send.site, "sent"
 	f.void = func() bool {

@@ -95,6 +95,17 @@ func (r *Rank) call(wait journal.Wait, comms mpistate.Comms) mpistate.Call {
 
 func (r *Rank) polls() bool { return slices.ContainsFunc(r.status.Waits, journal.Wait.Polls) }
 
+// inSpoiledFile reports whether the rank is in a collective on a file whose ranks are out of step.
+// Whether that waits for them is up to the library.
+func (r *Rank) inSpoiledFile() bool {
+	return slices.ContainsFunc(r.status.Waits, func(wait journal.Wait) bool {
+		return slices.ContainsFunc(wait.Slots, func(slot uint32) bool {
+			op := r.slots.get(slot)
+			return op != nil && op.Kind == journal.Collective && op.Flags.Has(journal.CollectiveUnsynchronized) && op.view.spoiled
+		})
+	})
+}
+
 // behind reports whether the replay has yet to reach where the rank really is.
 func (r *Rank) behind() bool { return !r.empty() }
 
@@ -119,6 +130,9 @@ func (r *Rank) state(patience time.Duration, comms mpistate.Comms) mpistate.Stat
 		}
 		if r.polls() {
 			state.Doubts = append(state.Doubts, "it polls, and may give up by itself")
+		}
+		if r.inSpoiledFile() {
+			state.Doubts = append(state.Doubts, "it may only be reading or writing")
 		}
 	}
 	return state

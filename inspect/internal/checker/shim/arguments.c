@@ -60,6 +60,12 @@ void check_status(struct call *c, const char *name, const void *status)
 		FAULT(c, "null_pointer", name, "%s is a null pointer; to ignore it, pass MPI_STATUS_IGNORE", name);
 }
 
+void check_filled_status(struct call *c, const void *status)
+{
+	if (!status || status == abi.status_ignore)
+		FAULT(c, "null_pointer", "status", "status is null or MPI_STATUS_IGNORE; pass the one that the receive or wait filled in");
+}
+
 /* Checks the count and the datatype. Returns NULL after a fault. */
 struct type *check_elements(struct call *c, const struct data *data, enum use use)
 {

@@ -1,6 +1,9 @@
 /* The buffer that the program attaches for MPI_Bsend. */
 #include "shim.h"
 
+/* Less than any library's MPI_BSEND_OVERHEAD. */
+enum { LEAST_OVERHEAD = 32 };
+
 uintptr_t bsend_buffer;
 static int64_t attached = -1; /* its size */
 static uint32_t attached_at, freed_at;
@@ -40,6 +43,9 @@ void bsend_check(struct call *c, const struct region *message)
 	else if (memory_out_of_scope(c, bsend_buffer))
 		report((struct finding){ERROR, "bsend_buffer", "", c->site, attached_at, "attached"},
 		       "the attached buffer is a local variable of a function that has returned");
+	else if (bytes + LEAST_OVERHEAD > attached)
+		report((struct finding){WARNING, "bsend_buffer", "", c->site, attached_at, "attached"},
+		       "the attached buffer has room for the message's %" PRId64 " bytes, but not for MPI_BSEND_OVERHEAD", bytes);
 }
 
 bool bsend_starts_in(uintptr_t low, uintptr_t high) { return bsend_buffer && low <= bsend_buffer && bsend_buffer < high; }

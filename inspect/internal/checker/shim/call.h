@@ -265,8 +265,12 @@ void courier_note_threads(void);
 void courier_start(void);
 void courier_linger(void);
 
+/* parked.c */
+uint64_t parked_since(pid_t thread);
+
 /* stack.c */
 void stack_catch_crashes(void);
+void stack_tell_exit(void);
 void stack_request(pid_t thread);
 
 /* output.c */

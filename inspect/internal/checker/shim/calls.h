@@ -594,11 +594,11 @@ typedef int Session_attach_buffer_c_function(void *argument1, void *argument2, v
 typedef int Buffer_iflush_function(void *request);
 typedef int Comm_iflush_buffer_function(handle owner, void *request);
 typedef int Session_iflush_buffer_function(handle owner, void *request);
-typedef int Get_count_function(void *status, handle datatype, void *count);
-typedef int Get_count_c_function(void *status, handle datatype, void *count);
-typedef int Get_elements_function(void *status, handle datatype, void *count);
-typedef int Get_elements_c_function(void *status, handle datatype, void *count);
-typedef int Get_elements_x_function(void *status, handle datatype, void *count);
+typedef int Get_count_function(const void *status, handle datatype, void *count);
+typedef int Get_count_c_function(const void *status, handle datatype, void *count);
+typedef int Get_elements_function(const void *status, handle datatype, void *count);
+typedef int Get_elements_c_function(const void *status, handle datatype, void *count);
+typedef int Get_elements_x_function(const void *status, handle datatype, void *count);
 typedef int Start_function(void *request);
 typedef int Startall_function(int count, void *requests);
 typedef int Wait_function(void *request, void *status);

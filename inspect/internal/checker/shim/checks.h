@@ -36,6 +36,7 @@ bool check_counts(struct call *c, struct numbers counts, int64_t length);
 bool check_rank(struct call *c, const char *name, int rank, int size, unsigned allow);
 bool check_tag(struct call *c, const char *name, int tag, unsigned allow);
 void check_status(struct call *c, const char *name, const void *status);
+void check_filled_status(struct call *c, const void *status);
 bool check_region(struct call *c, const struct region *region, enum use use);
 struct type *check_elements(struct call *c, const struct data *data, enum use use);
 struct region check_data(struct call *c, const struct data *data, enum use use);
@@ -58,6 +59,7 @@ void errhandler_set(enum kind kind, handle object, handle handler);
 void errhandler_got(enum kind kind, handle object, void *handler);
 
 /* comm.c */
+extern handle world_group;
 void comms_register(void);
 struct comm *check_comm(struct call *c, const char *name, handle value);
 void check_file(struct call *c, const char *name, handle value);
@@ -70,10 +72,17 @@ void comm_made_unfollowed(struct call *c, const void *result);
 void comm_split(struct call *c, int color);
 void comm_create(struct call *c, handle group, bool collective);
 void intercomm_create(struct call *c, int local_leader, handle peer, int remote_leader, int tag);
+void intercomm_merge(struct call *c, bool high);
 void check_inter(struct call *c);
 void comm_doubt(const struct comm *comm, unsigned flags);
 void comm_forget(const struct comm *comm);
 void file_opened(struct call *c, const void *result);
+
+/* handshake.c */
+void handshake_in_group(struct call *c, handle group, int tag);
+void handshake_lead(struct call *c, const struct comm *bridge, int remote_leader, int tag);
+void handshake_follow(struct call *c, int local_leader);
+void handshake_release(struct call *c, int local_leader);
 
 /* group.c */
 int *group_ranks_in(handle group, handle other, int *count);
@@ -84,6 +93,7 @@ void group_ranges(struct call *c, handle group, int n, const int *ranges);
 /* topology.c */
 void cart_create(struct call *c, int ndims, const int *dims, const int *periods);
 bool check_cartesian(struct call *c);
+void cart_sub(struct call *c, const int *remain_dims);
 void cart_shift(struct call *c, int direction);
 void cart_rank(struct call *c, const int *coords);
 void cart_coords(struct call *c, int rank, int maxdims);
@@ -101,6 +111,7 @@ struct type *check_type(struct call *c, const char *name, handle value);
 void type_measure(struct type *type);
 void type_commit(struct call *c, const void *pointer);
 void type_returned(struct call *c, handle value, bool borrowed);
+void check_derived(struct call *c, handle type);
 void type_contents(struct call *c, handle type, const void *types);
 void type_duplicated(struct call *c, const void *result, handle old);
 
@@ -152,6 +163,8 @@ void bsend_freed(uintptr_t low, uintptr_t high, uint32_t site);
 
 /* request.c */
 void request_made(struct call *c, const void *result);
+void request_made_promise(struct call *c, const void *result, const void *newcomm);
+bool request_promises(handle request, const struct object *comm);
 void requests_start(struct call *c, int count, const void *requests);
 void requests_started(struct call *c);
 void *requests_await(struct call *c, int count, const void *requests, enum wait wait, void *statuses, int status_count);

@@ -99,6 +99,8 @@ static void receives(struct call *c, struct operation *operation, const struct d
 {
 	operation->written = check_data(c, data, use);
 	operation->written.count *= times;
+	if (times > 1 && operation->written.type && !operation->written.type->dense)
+		check_region(c, &operation->written, use); /* the shares may overlap */
 	operation->event.received = amount_of(operation->written.type, data->count);
 }
 

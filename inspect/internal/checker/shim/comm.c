@@ -2,7 +2,7 @@
  * parent's id, the number of collectives on it so far, and who the members are. */
 #include "shim.h"
 
-static handle world_group;
+handle world_group;
 
 /* Ranks of MPI_COMM_WORLD as "first:step:count" runs; NULL if one is a stranger. */
 static char *describe_group(handle group, int size)
@@ -254,12 +254,26 @@ void comm_create(struct call *c, handle group, bool is_collective)
 
 void intercomm_create(struct call *c, int local_leader, handle peer, int remote_leader, int tag)
 {
-	if (!check_intra(c) || !collective_rooted(c, "local_leader", local_leader) || c->comm->rank != local_leader)
+	if (!check_intra(c) || !collective_rooted(c, "local_leader", local_leader))
 		return;
+	if (c->comm->rank != local_leader) {
+		handshake_follow(c, local_leader);
+		return;
+	}
 	const struct comm *bridge = check_comm(c, "peer_comm", peer);
 	if (bridge)
 		check_rank(c, "remote_leader", remote_leader, bridge->peers, 0);
-	check_tag(c, "tag", tag, 0);
+	if (check_tag(c, "tag", tag, 0) && !c->faulty)
+		handshake_lead(c, bridge, remote_leader, tag);
+}
+
+/* As in group_balance, the weights of a group come to 0 if all its members agree. */
+void intercomm_merge(struct call *c, bool high)
+{
+	const struct comm *comm = c->comm;
+	check_inter(c);
+	uint64_t side = hash_mix(hash_text(comm->members), high);
+	collective_balance(c, hash_mix(side, comm->rank) - hash_mix(side, (comm->rank + 1) % comm->size));
 }
 
 static void tell(const struct comm *comm, enum event_kind kind, unsigned flags)

@@ -80,17 +80,35 @@ static bool has_task(const struct tasks *tasks, pid_t id)
 
 void courier_note_threads(void) { list_tasks(&before_init); }
 
-/* The program's threads are all but those that MPI_Init started. */
-static int program_threads(void)
+static bool in_mpi(pid_t id)
+{
+	for (const struct thread *thread = process.threads; thread; thread = thread->next)
+		if (thread->id == id)
+			return thread->sighting.polled_at || thread->progress % 2;
+	return false;
+}
+
+/* How many threads may yet call MPI. The program's are all but those that MPI_Init
+ * started. None may if all are parked, and have not run since the last look. */
+static int free_threads(void)
 {
 	static struct tasks now;
+	static uint64_t last_parked;
 	if (!list_tasks(&now))
 		return INT_MAX;
 	int count = 0;
-	for (int i = 0; i < now.count; i++)
-		if (now.ids[i] != courier_id && (has_task(&before_init, now.ids[i]) || !has_task(&after_init, now.ids[i])))
-			count++;
-	return count;
+	uint64_t parked = 1;
+	for (int i = 0; i < now.count; i++) {
+		pid_t id = now.ids[i];
+		if (id == courier_id || (has_task(&after_init, id) && !has_task(&before_init, id)) || in_mpi(id))
+			continue;
+		count++;
+		uint64_t since = parked ? parked_since(id) : 0;
+		parked = since ? hash_mix(parked, since) | 1 : 0;
+	}
+	bool asleep = parked && parked == last_parked && now.count < MAX_TASKS;
+	last_parked = parked;
+	return asleep ? 0 : count;
 }
 
 /* A thread counts as polling from its first poll in vain until it does anything else, or stops asking. */
@@ -141,8 +159,9 @@ static void describe_waits(FILE *text)
 	}
 }
 
-static void send_status(uint64_t seen, int inside, int64_t still_ms)
+static void send_status(uint64_t seen, int64_t still_ms)
 {
+	int inside;
 	char *status;
 	size_t length;
 	FILE *text = open_memstream(&status, &length);
@@ -150,7 +169,7 @@ static void send_status(uint64_t seen, int inside, int64_t still_ms)
 		return;
 	/* At lower levels no thread may call MPI while another is in it. */
 	bool others_may_call = still_ms && process.thread_level == MPI_THREAD_MULTIPLE;
-	fprintf(text, "%" PRIu64 "\t%" PRId64 "\t%d", seen, still_ms, others_may_call ? program_threads() - inside : 0);
+	fprintf(text, "%" PRIu64 "\t%" PRId64 "\t%d", seen, still_ms, others_may_call ? free_threads() : 0);
 	if (still_ms)
 		describe_waits(text);
 	fclose(text);
@@ -191,7 +210,7 @@ static void *run(void *unused)
 			changed_at = now;
 		}
 		if (moved || (inside && heartbeat))
-			send_status(seen, inside, now - changed_at);
+			send_status(seen, now - changed_at);
 		if (heartbeat) {
 			heartbeat_at = now;
 			obey();

@@ -98,6 +98,13 @@ void type_returned(struct call *c, handle value, bool borrowed)
 		known->references++;
 }
 
+void check_derived(struct call *c, handle value)
+{
+	const struct type *type = check_type(c, "datatype", value);
+	if (type && type->object.predefined)
+		FAULT(c, "predefined_handle", "datatype", "datatype is %s, which is predefined and has no contents", type->basic->name);
+}
+
 void type_contents(struct call *c, handle type, const void *types)
 {
 	int64_t integers, addresses, counts, large_count = 0;

@@ -9,9 +9,14 @@ static void describe(int code, char *text, size_t size)
 	char full[1024];
 	int length = 0;
 	PMPI(Error_string)(code, full, &length);
-	/* MPICH goes on with a stack, whose handles and addresses differ between ranks. */
-	const char *stack = strstr(full, ", error stack:"), *cause = stack ? strrchr(full, ':') : "";
-	snprintf(text, size, "%.*s%s", stack ? (int)(stack - full) : length, full, cause);
+	/* MPICH goes on with a stack, whose handles and addresses differ between ranks. Its last line has the cause, unless it was cut. */
+	char *stack = strstr(full, ", error stack:");
+	const char *cause = stack ? strrchr(stack, ':') + 1 : "";
+	if (stack)
+		*stack = '\0';
+	cause += strspn(cause, " ");
+	bool adds = *cause && !strchr(cause, '\n') && !strstr(full, cause);
+	snprintf(text, size, "%.200s%s%.300s", full, adds ? ": " : "", adds ? cause : "");
 }
 
 /* MPICH holds its lock here, so the job is ended by the one call that does not take it. */

@@ -5,6 +5,7 @@ enum {
 	MAX_STEPS = 1 << 14,       /* blocks visited by one comparison or checksum */
 	CHECKSUM_BYTES = 64 << 10, /* a longer block is sampled */
 	SAMPLE_BYTES = 256,
+	MAX_NEIGHBORS = 64, /* the elements that the first is compared with */
 };
 
 static void add_block(struct layout *layout, struct block block)
@@ -88,11 +89,26 @@ bool region_starts_in(const struct region *region, uintptr_t low, uintptr_t high
 	return first < candidates && region->base + layout->blocks[first].offset < high;
 }
 
+/* With an extent shorter than its data, an element reaches in among the following ones. */
+static bool elements_collide(const struct region *region)
+{
+	struct type *type = region->type;
+	struct layout *layout = &type->layout;
+	int64_t reached = type->extent > 0 ? MIN(MIN(region->count - 1, type->true_extent / type->extent), MAX_NEIGHBORS) : 0;
+	while (layout->clear < reached && !layout->collides) {
+		struct region first = {region->base, 1, type, NULL}, other = {region->base + (layout->clear + 1) * type->extent, 1, type, NULL};
+		layout->collides = regions_overlap(&first, &other);
+		layout->clear += !layout->collides;
+	}
+	return layout->clear < reached;
+}
+
 bool region_overlaps_itself(const struct region *region)
 {
 	uintptr_t low, high;
 	region_bounds(region, &low, &high);
-	return region->type->layout.overlaps || (uintptr_t)(region->count * region->type->size) > high - low;
+	return region->type->layout.overlaps || (uintptr_t)(region->count * region->type->size) > high - low ||
+	       (region->type->extent < region->type->true_extent && elements_collide(region));
 }
 
 struct walk {

@@ -84,6 +84,7 @@ void memory_start(void)
 static void released(uintptr_t low, uintptr_t high, uint32_t site)
 {
 	pending_freed(low, high, site);
+	persistent_freed(low, high, site);
 	exposure_freed(low, high, site);
 	bsend_freed(low, high, site);
 }
@@ -93,7 +94,7 @@ void memory_free_mem(struct call *c, const void *base) { released((uintptr_t)bas
 
 static inline bool watching(const struct thread *thread)
 {
-	return thread && (!thread->depth || thread->calls[0].function == &functions[CALL_Free_mem]) && (pending_count || exposed_count || bsend_buffer);
+	return thread && (!thread->depth || thread->calls[0].function == &functions[CALL_Free_mem]) && (pending_count || persistent_count || exposed_count || bsend_buffer);
 }
 
 /* A call that gives memory back. */
@@ -116,7 +117,7 @@ static bool begin_release(const struct release *release)
 static __attribute__((noinline)) void end_release(const struct release *release, uintptr_t low, uintptr_t high)
 {
 	struct thread *thread = this_thread;
-	if (low < high && (pending_starts_in(low, high) || exposure_starts_in(low, high) || bsend_starts_in(low, high))) {
+	if (low < high && (pending_starts_in(low, high) || persistent_starts_in(low, high) || exposure_starts_in(low, high) || bsend_starts_in(low, high))) {
 		struct site *site = thread->depth ? NULL : site_of(release->id, release->return_address);
 		released(low, high, !site ? thread->calls[0].site : site->number ? site->number : site_in_program(site, release->frame));
 	}

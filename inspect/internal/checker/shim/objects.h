@@ -11,6 +11,7 @@ struct object {
 	bool predefined;
 	bool borrowed; /* its origin is unknown, or the program need not free it */
 	bool listed, dying, buried;
+	bool promised; /* by MPI_Comm_idup. It has no references until it is first used */
 	uint32_t made_at, freed_at;
 	struct object *next;
 };
@@ -41,6 +42,7 @@ struct comm {
 	bool inter;
 	bool probed; /* its receives may follow from what a probe happened to find */
 	char *members, *remote_members;
+	handle request; /* that promised it */
 };
 
 enum type_class {
@@ -84,6 +86,9 @@ struct layout {
 	struct block *blocks;
 	int length;
 	bool unknown, overlaps;
+	/* Of elements that interleave: the next so many are known to leave the first alone, and the one after may be known not to. */
+	int clear;
+	bool collides;
 };
 
 struct type {
@@ -157,6 +162,8 @@ struct request {
 	struct request_handle *owner;
 	struct operation *operations;
 	uint32_t site;
+	uint32_t lost_at; /* of a persistent one: where its buffer was freed */
+	handle promise;   /* the communicator that it makes */
 	bool persistent, active, cancelled, claimed;
 	bool observed;  /* MPI_Request_get_status may have shown it to be complete */
 	bool ambiguous; /* the program may have completed it in another's stead */
@@ -176,6 +183,13 @@ void pending_check_scope(struct call *c, struct operation *operation);
 bool pending_starts_in(uintptr_t low, uintptr_t high);
 void pending_faulted(struct call *c, uintptr_t address);
 void pending_freed(uintptr_t low, uintptr_t high, uint32_t site);
+
+/* persistent.c */
+extern int persistent_count;
+void persistent_add(struct request *request);
+void persistent_remove(const struct request *request);
+bool persistent_starts_in(uintptr_t low, uintptr_t high);
+void persistent_freed(uintptr_t low, uintptr_t high, uint32_t site);
 
 /* arrival.c */
 extern int arrival_count;

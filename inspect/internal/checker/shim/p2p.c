@@ -147,6 +147,8 @@ void message_receive(struct call *c, const struct data *data, const void *pointe
 	operation->written = region;
 	operation->event.received = amount_of(region.type, data->count);
 	operation->event.site = c->site;
+	if (operation->event.kind && region.type)
+		tell_part(operation, operation->event.peer, false, region.type, data->count);
 	pending_check(c, operation);
 	if (c->function->form == FORM_NONBLOCKING)
 		arrival_watch(c, operation);

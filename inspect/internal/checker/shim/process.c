@@ -65,6 +65,8 @@ static __attribute__((destructor)) void process_exits(void)
 		return;
 	if (process.phase == PHASE_FINALIZED && !process.sessions)
 		infos_report_leaks();
+	if (process.phase == PHASE_RUNNING)
+		stack_tell_exit();
 	process_end(call_current() ? "aborted" : "exited");
 	output_finish();
 	if (process.phase == PHASE_RUNNING)

@@ -153,13 +153,29 @@ static COLD bool judge_stranger(struct call *c, const char *name, enum kind kind
 	return false;
 }
 
+static COLD bool redeem(struct call *c, const char *name, struct object *object, struct object **found)
+{
+	if (request_promises(((struct comm *)object)->request, object)) {
+		c->faulty = true;
+		report((struct finding){ERROR, "invalid_handle", name, c->site, object->made_at, "started"},
+		       "%s cannot be used until the request that makes it has completed", name);
+		return false;
+	}
+	object->promised = false;
+	object->references = 1;
+	*found = object;
+	return true;
+}
+
 /* Checks a handle argument. A valid one that the checker has not seen made
  * gives true, with *found NULL. */
 bool object_argument(struct call *c, const char *name, enum kind kind, handle value, struct object **found)
 {
 	struct object *object = object_find(kind, value);
 	*found = object && object->references ? object : NULL;
-	return *found || judge_stranger(c, name, kind, value, object);
+	if (*found)
+		return true;
+	return object && object->promised ? redeem(c, name, object, found) : judge_stranger(c, name, kind, value, object);
 }
 
 void info_made(struct call *c, const void *result)
@@ -179,7 +195,7 @@ void objects_visit(void (*visit)(struct object *))
 {
 	for (size_t i = 0; i < bucket_count; i++)
 		for (struct object *object = buckets[i]; object; object = object->next)
-			if (object->references && !object->borrowed)
+			if ((object->references || object->promised) && !object->borrowed)
 				visit(object);
 }
 

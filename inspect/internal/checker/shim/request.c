@@ -69,6 +69,32 @@ void request_made(struct call *c, const void *result)
 		}
 	}
 	c->operations = NULL;
+	if (persistent)
+		persistent_add(request);
+}
+
+/* Without references, the communicator takes the checker's slow path at its first use. */
+void request_made_promise(struct call *c, const void *result, const void *newcomm)
+{
+	request_made(c, result);
+	struct request_handle *owner = (struct request_handle *)object_find(KIND_REQUEST, abi_load(KIND_REQUEST, result, 0));
+	struct comm *comm = (struct comm *)object_find(KIND_COMM, abi_load(KIND_COMM, newcomm, 0));
+	if (c->faulty || !owner || !comm)
+		return;
+	owner->last->promise = comm->object.value;
+	comm->request = owner->object.value;
+	comm->object.promised = true;
+	comm->object.references = 0;
+}
+
+/* True if the request that makes this communicator is certain not to have been completed. */
+bool request_promises(handle value, const struct object *comm)
+{
+	const struct request_handle *owner = (struct request_handle *)object_find(KIND_REQUEST, value);
+	for (const struct request *request = owner ? owner->first : NULL; request; request = request->next)
+		if (request->site == comm->made_at && request->promise == comm->value)
+			return !request->claimed && !request->observed && !request->ambiguous;
+	return false;
 }
 
 static struct claims *new_claims(struct call *c, int count, const void *handles)
@@ -123,6 +149,9 @@ void requests_start(struct call *c, int count, const void *requests)
 				journal_event(&(struct event){.kind = EVENT_DOUBT, .flags = DOUBT_AFTER_ERROR, .comm = request->operations->event.comm});
 			continue;
 		}
+		if (request->lost_at)
+			report((struct finding){ERROR, "buffer_freed", "request", c->site, request->lost_at, "freed"},
+			       "the request's buffer was freed or moved after the request was made");
 		claims->requests[i] = request;
 		request->active = true;
 		for (struct operation *operation = request->operations; operation; operation = operation->next) {
@@ -351,6 +380,8 @@ void claims_release(struct call *c)
 			continue;
 		if (abi_load(KIND_REQUEST, claims->handles, i) == abi.null[KIND_REQUEST]) {
 			finish(c, request, DONE_FAILED, NULL);
+			if (request->persistent)
+				persistent_remove(request);
 			discard(c, request);
 			continue;
 		}

@@ -104,6 +104,12 @@ void stack_catch_crashes(void)
 		sigaction(crashes[i], &action, &earlier[crashes[i]]);
 }
 
+__attribute__((noinline)) void stack_tell_exit(void)
+{
+	send_stack(0, NULL);
+	__asm__(""); /* keeps this frame, which stands where a handler's would */
+}
+
 static void requested(int signal)
 {
 	(void)signal;

@@ -42,6 +42,17 @@ bool check_cartesian(struct call *c)
 	return !c->faulty;
 }
 
+void cart_sub(struct call *c, const int *remain_dims)
+{
+	int ndims = check_cartesian(c) ? dimensions_of(c->comm) : 0;
+	if (c->faulty || !check_array(c, "remain_dims", remain_dims, ndims))
+		return;
+	uint64_t kept = 0;
+	for (int i = 0; i < ndims; i++)
+		kept = hash_mix(kept, remain_dims[i] != 0);
+	collective(c, 0, kept);
+}
+
 void cart_shift(struct call *c, int direction)
 {
 	if (check_cartesian(c) && (direction < 0 || direction >= dimensions_of(c->comm)))

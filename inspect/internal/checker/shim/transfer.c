@@ -15,6 +15,9 @@ static struct type *check_target(struct call *c, const struct target_data *targe
 		return NULL;
 	if (target->displacement < 0 && !c->window->dynamic)
 		FAULT(c, "window_range", "target_disp", "target_disp is negative: %" PRId64, target->displacement);
+	else if (c->window->dynamic && type && target->count > 0 && type->size > 0 && (uint64_t)(target->displacement + type->true_lb) < FIRST_PAGE)
+		FAULT(c, "window_range", "target_disp", "target_disp is %" PRId64 ", but in a dynamic window it is an address, from MPI_Get_address on the target",
+		      target->displacement);
 	return window_admit(c, target->rank, flags) ? type : NULL;
 }
 

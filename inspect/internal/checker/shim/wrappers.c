@@ -1902,75 +1902,85 @@ WRAPPER(MPI_Session_iflush_buffer, handle owner, void *request)
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Get_count, void *status, handle datatype, void *count)
+WRAPPER(MPI_Get_count, const void *status, handle datatype, void *count)
 {
 	struct call *c = ENTER(Get_count);
 	if (!c)
 		return PMPI(Get_count)(status, datatype, count);
 	if (!c->faulty) {
-		check_pointer(c, "status", status);
 		check_type(c, "datatype", datatype);
 		check_pointer(c, "count", count);
+	}
+	if (!c->faulty) {
+		check_filled_status(c, status);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Get_count)(status, datatype, count));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Get_count_c, void *status, handle datatype, void *count)
+WRAPPER(MPI_Get_count_c, const void *status, handle datatype, void *count)
 {
 	struct call *c = ENTER(Get_count_c);
 	if (!c)
 		return PMPI(Get_count_c)(status, datatype, count);
 	if (!c->faulty) {
-		check_pointer(c, "status", status);
 		check_type(c, "datatype", datatype);
 		check_pointer(c, "count", count);
+	}
+	if (!c->faulty) {
+		check_filled_status(c, status);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Get_count_c)(status, datatype, count));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Get_elements, void *status, handle datatype, void *count)
+WRAPPER(MPI_Get_elements, const void *status, handle datatype, void *count)
 {
 	struct call *c = ENTER(Get_elements);
 	if (!c)
 		return PMPI(Get_elements)(status, datatype, count);
 	if (!c->faulty) {
-		check_pointer(c, "status", status);
 		check_type(c, "datatype", datatype);
 		check_pointer(c, "count", count);
+	}
+	if (!c->faulty) {
+		check_filled_status(c, status);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Get_elements)(status, datatype, count));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Get_elements_c, void *status, handle datatype, void *count)
+WRAPPER(MPI_Get_elements_c, const void *status, handle datatype, void *count)
 {
 	struct call *c = ENTER(Get_elements_c);
 	if (!c)
 		return PMPI(Get_elements_c)(status, datatype, count);
 	if (!c->faulty) {
-		check_pointer(c, "status", status);
 		check_type(c, "datatype", datatype);
 		check_pointer(c, "count", count);
+	}
+	if (!c->faulty) {
+		check_filled_status(c, status);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Get_elements_c)(status, datatype, count));
 	return call_leave(c);
 }
 
-WRAPPER(MPI_Get_elements_x, void *status, handle datatype, void *count)
+WRAPPER(MPI_Get_elements_x, const void *status, handle datatype, void *count)
 {
 	struct call *c = ENTER(Get_elements_x);
 	if (!c)
 		return PMPI(Get_elements_x)(status, datatype, count);
 	if (!c->faulty) {
-		check_pointer(c, "status", status);
 		check_type(c, "datatype", datatype);
 		check_pointer(c, "count", count);
+	}
+	if (!c->faulty) {
+		check_filled_status(c, status);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Get_elements_x)(status, datatype, count));
@@ -2277,6 +2287,9 @@ WRAPPER(MPI_Test_cancelled, const void *status, int *flag)
 		return PMPI(Test_cancelled)(status, flag);
 	if (!c->faulty) {
 		check_pointer(c, "flag", flag);
+	}
+	if (!c->faulty) {
+		check_filled_status(c, status);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Test_cancelled)(status, flag));
@@ -5866,6 +5879,9 @@ WRAPPER(MPI_Type_get_contents, handle datatype, int max_integers, int max_addres
 		check_size(c, "max_addresses", max_addresses);
 		check_size(c, "max_datatypes", max_datatypes);
 	}
+	if (!c->faulty) {
+		check_derived(c, datatype);
+	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Type_get_contents)(datatype, max_integers, max_addresses, max_datatypes, integers, addresses, datatypes))) {
 		type_contents(c, datatype, datatypes);
@@ -5880,6 +5896,9 @@ WRAPPER(MPI_Type_get_contents_c, handle datatype, int64_t max_integers, int64_t 
 		return PMPI(Type_get_contents_c)(datatype, max_integers, max_addresses, max_counts, max_datatypes, integers, addresses, counts, datatypes);
 	if (!c->faulty) {
 		check_type(c, "datatype", datatype);
+	}
+	if (!c->faulty) {
+		check_derived(c, datatype);
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Type_get_contents_c)(datatype, max_integers, max_addresses, max_counts, max_datatypes, integers, addresses, counts, datatypes))) {
@@ -6467,7 +6486,7 @@ WRAPPER(MPI_Comm_idup, handle comm, void *newcomm, void *request)
 		comm_duplicated(c, newcomm);
 	}
 	if (call_succeeded(c)) {
-		request_made(c, request);
+		request_made_promise(c, request, newcomm);
 	}
 	return call_leave(c);
 }
@@ -6490,7 +6509,7 @@ WRAPPER(MPI_Comm_idup_with_info, handle comm, handle info, void *newcomm, void *
 		comm_duplicated(c, newcomm);
 	}
 	if (call_succeeded(c)) {
-		request_made(c, request);
+		request_made_promise(c, request, newcomm);
 	}
 	return call_leave(c);
 }
@@ -6569,6 +6588,9 @@ WRAPPER(MPI_Comm_create_group, handle comm, handle group, int tag, void *newcomm
 	if (!c->faulty) {
 		if (check_intra(c) && check_tag(c, "tag", tag, 0)) comm_create(c, group, false);
 	}
+	if (!c->faulty) {
+		handshake_in_group(c, group, tag);
+	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Comm_create_group)(comm, group, tag, newcomm))) {
 		comm_made_apart(c, newcomm, tag);
@@ -6590,6 +6612,7 @@ WRAPPER(MPI_Intercomm_create, handle comm, int local_leader, handle peer_comm, i
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Intercomm_create)(comm, local_leader, peer_comm, remote_leader, tag, newintercomm))) {
+		handshake_release(c, local_leader);
 		comm_made_apart(c, newintercomm, 0);
 	}
 	return call_leave(c);
@@ -6605,10 +6628,7 @@ WRAPPER(MPI_Intercomm_merge, handle comm, int high, void *newintracomm)
 		check_pointer(c, "newintracomm", newintracomm);
 	}
 	if (!c->faulty) {
-		check_inter(c);
-	}
-	if (!c->faulty) {
-		collective(c, 0, 0);
+		intercomm_merge(c, high);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Intercomm_merge)(comm, high, newintracomm));
@@ -7376,7 +7396,7 @@ WRAPPER(MPI_Cart_sub, handle comm, const int *remain_dims, void *newcomm)
 		check_pointer(c, "newcomm", newcomm);
 	}
 	if (!c->faulty) {
-		if (check_cartesian(c)) collective(c, 0, 0);
+		cart_sub(c, remain_dims);
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Cart_sub)(comm, remain_dims, newcomm));

@@ -102,6 +102,28 @@ CASE(overlapping_entries)
 	MPI_Type_free(&type);
 }
 
+/* Each rank has two columns of a matrix, and the wrong extent is that of one. */
+CASE(overlapping_elements)
+{
+	MPI_Datatype columns, type;
+	MPI_Type_vector(2, 2, 8, MPI_INT, &columns);
+	MPI_Type_create_resized(columns, 0, EITHER(1, 2) * sizeof(int), &type);
+	MPI_Type_commit(&type);
+	MPI_Gather(out, 4, MPI_INT, in, 1, type, 0, comm); // error: overlapping_datatype
+	MPI_Type_free(&type);
+	MPI_Type_free(&columns);
+}
+
+CASE(contents)
+{
+	int integer;
+	MPI_Aint address;
+	MPI_Datatype type, part;
+	MPI_Type_contiguous(2, MPI_INT, &type);
+	MPI_Type_get_contents(EITHER(MPI_INT, type), 1, 0, 1, &integer, &address, &part); // error: predefined_handle
+	MPI_Type_free(&type);
+}
+
 CASE(packing)
 {
 	int position = 0;

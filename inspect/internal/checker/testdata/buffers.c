@@ -14,6 +14,11 @@ CASE(buffered_sends)
 		MPI_Cancel(&request);
 	MPI_Wait(&request, IGNORE);
 	MPI_Buffer_detach(&detached, &length);
+
+	MPI_Buffer_attach(room, 2048 + EITHER(0, MPI_BSEND_OVERHEAD));
+	if (MPI_Bsend(large, 512, MPI_INT, rank, 0, comm) == MPI_SUCCESS) // warning: bsend_buffer
+		MPI_Recv(in, 512, MPI_INT, rank, 0, comm, IGNORE);
+	MPI_Buffer_detach(&detached, &length);
 }
 
 /* Short sends complete at once, and then have the same handle. */
@@ -97,6 +102,22 @@ CASE(buffers_that_move)
 	MPI_Wait(&request, IGNORE);
 	free(cells);
 	free(others);
+}
+
+/* The right one frees the buffer before the request, which is allowed. */
+CASE(buffer_of_an_inactive_request)
+{
+	MPI_Request request;
+	int *cells = calloc(8, sizeof *cells);
+	MPI_Send_init(cells, 4, MPI_INT, next, 0, comm, &request);
+	if (wrong)
+		free(cells);
+	MPI_Start(&request); // error: buffer_freed
+	MPI_Recv(in, 4, MPI_INT, previous, 0, comm, IGNORE);
+	MPI_Wait(&request, IGNORE);
+	if (!wrong)
+		free(cells);
+	MPI_Request_free(&request);
 }
 
 CASE(memory_from_mpi)

@@ -45,6 +45,81 @@ CASE(different_order)
 	EITHER(rank == 0, true) ? MPI_Ibarrier(comm, &request) : MPI_Barrier(comm), MPI_Wait(&request, IGNORE); // error: collective_mismatch, error: deadlock
 }
 
+CASE(group_with_two_tags)
+{
+	MPI_Group all;
+	MPI_Comm made;
+	MPI_Comm_group(comm, &all);
+	MPI_Comm_create_group(comm, all, EITHER(rank, 5), &made); // error: deadlock
+	MPI_Comm_free(&made);
+	MPI_Group_free(&all);
+}
+
+/* On 3 ranks, the wrong remote leader is one that waits for its own. */
+CASE(wrong_remote_leader)
+{
+	MPI_Comm part, both;
+	MPI_Comm_split(comm, rank > 0, rank, &part);
+	MPI_Intercomm_create(part, 0, comm, rank ? 0 : EITHER(2, 1), 5, &both); // error: deadlock
+	MPI_Comm_free(&both);
+	MPI_Comm_free(&part);
+}
+
+CASE(merged_in_no_order)
+{
+	MPI_Comm part, both, merged;
+	MPI_Comm_split(comm, rank > 0, rank, &part);
+	MPI_Intercomm_create(part, 0, comm, rank == 0, 5, &both);
+	MPI_Intercomm_merge(both, EITHER(rank == 1, rank > 0), &merged); // error: collective_mismatch
+	MPI_Comm_free(&merged);
+	MPI_Comm_free(&both);
+	MPI_Comm_free(&part);
+}
+
+CASE(unfinished_duplicate)
+{
+	MPI_Comm copy;
+	MPI_Request request;
+	MPI_Comm_idup(comm, &copy, &request);
+	if (!wrong)
+		MPI_Wait(&request, IGNORE);
+	MPI_Comm_size(copy, in); // error: invalid_handle
+	MPI_Wait(&request, IGNORE);
+	MPI_Comm_free(&copy);
+}
+
+CASE(ignored_status)
+{
+	MPI_Status status;
+	MPI_Recv(in, 1, MPI_INT, MPI_PROC_NULL, 0, comm, &status);
+	MPI_Get_count(EITHER(IGNORE, &status), MPI_INT, in); // error: null_pointer
+}
+
+CASE(offset_in_a_dynamic_window)
+{
+	MPI_Win window;
+	MPI_Aint address;
+	MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &window);
+	MPI_Win_attach(window, in, sizeof in);
+	MPI_Get_address(in, &address);
+	MPI_Bcast(&address, 1, MPI_AINT, 0, comm);
+	MPI_Win_fence(0, window);
+	if (rank == 1)
+		MPI_Put(out, 1, MPI_INT, 0, EITHER(8, address + 8), 1, MPI_INT, window); // error: window_range
+	MPI_Win_fence(0, window);
+	MPI_Win_detach(window, in);
+	MPI_Win_free(&window);
+}
+
+CASE(different_subgrids)
+{
+	MPI_Comm grid, part;
+	MPI_Cart_create(comm, 2, (int[]){size, 1}, (int[]){0, 0}, 0, &grid);
+	MPI_Cart_sub(grid, (int[]){1, EITHER(rank, 1 + rank)}, &part); // error: collective_mismatch
+	MPI_Comm_free(&part);
+	MPI_Comm_free(&grid);
+}
+
 CASE(post_without_start)
 {
 	MPI_Win window;
@@ -107,12 +182,33 @@ CASE(polling)
 	}
 }
 
+CASE(lone_collective_write)
+{
+	MPI_File file;
+	MPI_File_open(comm, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
+	if (rank == 0 || !wrong)
+		MPI_File_write_all(file, out, 1, MPI_INT, IGNORE);
+	MPI_File_close(&file);
+}
+
 CASE(truncation)
 {
 	if (rank == 0)
 		MPI_Send(out, 4, MPI_INT, 1, 0, comm);
 	if (rank == 1)
 		MPI_Recv(in, EITHER(2, 4), MPI_INT, MPI_ANY_SOURCE, 0, comm, IGNORE); // error: size_mismatch, error: mpi_error
+	MPI_Barrier(comm);
+}
+
+CASE(truncated_match)
+{
+	MPI_Message message;
+	if (rank == 0)
+		MPI_Send(out, 4, MPI_INT, 1, 0, comm);
+	if (rank == 1) {
+		MPI_Mprobe(0, 0, comm, &message, IGNORE);
+		MPI_Mrecv(in, EITHER(2, 4), MPI_INT, &message, IGNORE); // error: size_mismatch
+	}
 	MPI_Barrier(comm);
 }
 
@@ -188,6 +284,24 @@ CASE(second_thread)
 	pthread_join(thread, NULL);
 }
 
+static void *receive_in_a_team(void *unused)
+{
+#pragma omp parallel num_threads(2)
+#pragma omp master
+	MPI_Recv(in, 1, MPI_INT, previous, 0, comm, IGNORE); // error: deadlock
+	return unused;
+}
+
+/* One thread is in MPI, one at OpenMP's barrier, and one in pthread_join. */
+CASE(idle_threads)
+{
+	pthread_t thread;
+	if (!wrong)
+		return;
+	pthread_create(&thread, NULL, receive_in_a_team, NULL);
+	pthread_join(thread, NULL);
+}
+
 CASE(one_request_twice)
 {
 	MPI_Request requests[2];
@@ -225,7 +339,22 @@ CASE(early_exit)
 {
 	MPI_Barrier(comm);
 	if (wrong)
-		exit(0);
+		exit(0); // error: missing_finalize
+}
+
+static void give_up(void *a, void *b, int *count, MPI_Datatype *type)
+{
+	(void)a, (void)b, (void)count, (void)type;
+	if (wrong)
+		exit(3);
+}
+
+CASE(exit_within_a_call)
+{
+	MPI_Op op;
+	MPI_Op_create(give_up, true, &op);
+	MPI_Reduce_local(out, in, 1, MPI_INT, op); // warning: job_failed
+	MPI_Op_free(&op);
 }
 
 CASE(silent_exit)

@@ -11,6 +11,7 @@ int main(int argc, char **argv)
 	const bool wrong = std::string(argv[1]) == "wrong";
 	MPI::Intracomm &world = MPI::COMM_WORLD;
 	std::vector<int> values(4, 1);
+	values.at(std::string(argv[1]) == "throw" ? 4 : 0) = 1;
 	if (world.Get_rank() == 0)
 		world.Send(values.data(), 4, MPI::INT, 1, 0);
 	else

@@ -44,6 +44,15 @@ CASE(matched_probe)
 		MPI_Mprobe(MPI_ANY_SOURCE, 0, comm, &message, IGNORE);
 		MPI_Mrecv(in, 2, EITHER(MPI_FLOAT, MPI_INT), &message, IGNORE); // error: type_mismatch
 	}
+
+	MPI_Request request;
+	if (rank == 0)
+		MPI_Send(out, 2, MPI_INT, 1, 0, comm);
+	if (rank == 1) {
+		MPI_Mprobe(0, 0, comm, &message, IGNORE);
+		MPI_Imrecv(in, 2, EITHER(MPI_FLOAT, MPI_INT), &message, &request); // error: type_mismatch
+		MPI_Wait(&request, IGNORE);
+	}
 }
 
 /* One wrong round in the middle of a loop that the checker skips through. */
@@ -147,6 +156,20 @@ CASE(ready_too_early)
 	if (rank == 1 && wrong)
 		MPI_Irecv(in, 1, MPI_INT, 0, 0, comm, &request);
 	MPI_Wait(&request, IGNORE);
+}
+
+CASE(nonblocking_ready_too_early)
+{
+	MPI_Request request = MPI_REQUEST_NULL;
+	if (rank == 1)
+		wrong ? MPI_Barrier(comm) : MPI_Irecv(in, 1, MPI_INT, 0, 0, comm, &request);
+	if (!wrong)
+		MPI_Barrier(comm);
+	if (rank == 0)
+		MPI_Irsend(out, 1, MPI_INT, 1, 0, comm, &request); // error: ready_send
+	MPI_Wait(&request, IGNORE);
+	if (wrong)
+		rank == 1 ? MPI_Recv(in, 1, MPI_INT, 0, 0, comm, IGNORE) : MPI_Barrier(comm);
 }
 
 CASE(collectives)

@@ -46,5 +46,6 @@ var kinds = map[string]kind{
 	"stranger": {c: "void *", check: notNull, made: "comm_made_unfollowed(c, $)"},
 	"newgroup": {c: "void *", check: notNull, made: "group_made(c, $)"},
 	"request":  {c: "void *", check: notNull, made: "request_made(c, $)", form: nonblocking},
+	"promise":  {c: "void *", check: notNull, made: "request_made_promise(c, $, newcomm)", form: nonblocking},
 	"plan":     {c: "void *", check: notNull, made: "request_made(c, $)", form: persistent},
 }
