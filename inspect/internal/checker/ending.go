@@ -2,11 +2,9 @@ package checker
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -17,29 +15,12 @@ import (
 	"perch/inspect/internal/nodeset"
 	"perch/inspect/internal/rankset"
 	"perch/inspect/internal/stack"
-	"perch/internal/plain"
 )
 
 // ending is how the launcher ended.
 type ending struct {
 	status      int
 	interrupted bool // because perch check was told to stop
-}
-
-// hangFactor is how many times its patience the checker gives a launcher to end an aborted job.
-const hangFactor = 10
-
-// launcherHangs reports whether the job was aborted long ago, as Open MPI's mpirun
-// now and then fails to notice. Any other command may be a script with more to do.
-func (m *monitor) launcherHangs() bool {
-	name := filepath.Base(m.options.Command[0])
-	if m.abortedAt.IsZero() || time.Since(m.abortedAt) < hangFactor*m.options.Patience+m.period() ||
-		!strings.HasPrefix(name, "mpirun") && !strings.HasPrefix(name, "mpiexec") {
-		return false
-	}
-	m.abortedAt = time.Time{}
-	m.say("the job was aborted, but %s has not ended; ending it", plain.Line(name))
-	return true
 }
 
 func (m *monitor) result(end ending) *Result {

@@ -147,6 +147,16 @@ func TestAJobThatEndsBadlyOrIsHalfSeenGetsAWarning(t *testing.T) {
 	}
 }
 
+// As srun does, the launcher takes no notice of the crash: a shell stands in for the rank.
+func TestRanksThatWaitForACrashedOneAreEnded(t *testing.T) {
+	t.Parallel()
+	mpi := testcluster.MPICH
+	r := check(t, mpi.Mpirun(2, "sh", "-c", `"$0" wrong segmentation_fault; [ $PMI_RANK = 0 ] || sleep 600`, program(t, mpi, "fatal.c")))
+	if r.Findings[0].Code != "crash" || r.finding(t, "deadlock").Ranks.String() != "0" {
+		t.Error(r.stderr)
+	}
+}
+
 func TestALauncherThatOutlivesAnAbortIsEnded(t *testing.T) {
 	t.Parallel()
 	mpi, launcher := testcluster.MPICH, testcluster.Dir(t)+"/mpirun"

@@ -75,7 +75,7 @@ func (fs *findings) sorted() []Finding {
 		list[i] = entry.finding()
 	}
 	severities := []finding.Severity{finding.Error, finding.Warning, finding.Note}
-	effects := []string{"unreceived_message", "request_leak", "deadlock", "mpi_error", "crash", "interrupted", "killed"}
+	effects := []string{"unreceived_message", "request_leak", "mpi_error", "crash", "deadlock", "interrupted", "killed"}
 	slices.SortStableFunc(list, func(a, b Finding) int {
 		return cmp.Or(
 			slices.Index(severities, a.Severity)-slices.Index(severities, b.Severity),

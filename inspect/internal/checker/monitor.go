@@ -40,7 +40,7 @@ type monitor struct {
 	deadlockedAt time.Time
 	endedAt      time.Time
 	abortedAt    time.Time // or when a rank was last seen to go on after an abort
-	trouble      error // the first that kept the monitor from its work
+	trouble      error     // the first that kept the monitor from its work
 }
 
 // A launch is one MPI_COMM_WORLD. A script may make several.
@@ -146,6 +146,7 @@ func (m *monitor) watch(endJob func()) {
 }
 
 func (m *monitor) seekDeadlock() {
+	m.buryFallen()
 	for _, l := range m.launches {
 		if l.confused {
 			continue

@@ -19,6 +19,7 @@ type process struct {
 
 	number, pid int
 	host        string
+	heardAt     time.Time
 
 	finalized, exited, aborted, unsupported, lost bool
 	erred                                         bool
@@ -78,6 +79,7 @@ func (p *process) Lost(err error) {
 
 // Record implements journal.Handler.
 func (p *process) Record(record journal.Record) {
+	p.heardAt = time.Now()
 	switch r := record.(type) {
 	case journal.Process:
 		p.pid, p.number, p.host = r.PID, r.Rank, r.Host

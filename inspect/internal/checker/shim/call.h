@@ -113,6 +113,7 @@ struct process {
 	atomic_bool passive;  /* every call goes straight through */
 	atomic_bool threaded; /* calls take the lock */
 	atomic_bool tracing;
+	atomic_bool signalled; /* it met a signal that may be its end */
 	bool sessions;      /* MPI_Session_init was called, so MPI_Init is optional */
 	bool device_memory; /* buffers may be on a GPU, where they cannot be read */
 	int rank, size, thread_level, tag_limit;

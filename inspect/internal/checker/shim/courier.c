@@ -209,7 +209,7 @@ static void *run(void *unused)
 			last = seen;
 			changed_at = now;
 		}
-		if (moved || (inside && heartbeat))
+		if (moved || ((inside || process.signalled) && heartbeat))
 			send_status(seen, now - changed_at);
 		if (heartbeat) {
 			heartbeat_at = now;

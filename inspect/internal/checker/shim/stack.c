@@ -78,6 +78,7 @@ static void crashed(int signal, siginfo_t *info, void *context)
 	int saved_errno = errno;
 	bool fault = info->si_code > 0;
 	if (!process.passive) {
+		process.signalled = true;
 		send_stack(signal, fault ? info->si_addr : NULL);
 		if (fault && signal == SIGSEGV)
 			explain((uintptr_t)info->si_addr);
