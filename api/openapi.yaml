@@ -792,7 +792,7 @@ components:
           type: array
           items: {$ref: '#/components/schemas/Violation'}
         earliest_start:
-          description: The first start that policy allows, if the start was at fault.
+          description: If the start was at fault, the first that policy still allows when the request is sent again within 30 seconds.
           allOf: [{$ref: '#/components/schemas/Time'}]
         jobs:
           description: The jobs that stand in the way.
@@ -1055,7 +1055,7 @@ components:
           description: The first start that policy allows and at which the nodes are free, if there is one.
           allOf: [{$ref: '#/components/schemas/Time'}]
         policy_start:
-          description: The first start that policy alone allows.
+          description: The first start that policy alone still allows in four minutes, when the request has been typed.
           allOf: [{$ref: '#/components/schemas/Time'}]
         unit: {type: string}
         rate:

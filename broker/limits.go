@@ -11,6 +11,10 @@ import (
 	"perch/broker/internal/policy"
 )
 
+// resendTime is how long a refusal's EarliestStart holds. The lead time runs
+// from each request, so the refused one's own bound is too early for the next.
+const resendTime = 30 * time.Second
+
 // checkPolicy reports every rule that a pending reservation breaks.
 func (t *txn) checkPolicy(r *record) error {
 	terms := r.terms()
@@ -30,7 +34,7 @@ func (t *txn) checkPolicy(r *record) error {
 	}
 	refusal := against(broken)
 	if len(timing) > 0 {
-		refusal.EarliestStart = t.policy.NextStart(t.policy.AfterLeadTime(t.now), terms.Length())
+		refusal.EarliestStart = t.policy.NextStart(t.policy.AfterLeadTime(t.now.Add(resendTime)), terms.Length())
 	}
 	return refusal
 }

@@ -37,7 +37,8 @@ type Refusal struct {
 
 	// Violations lists every broken rule. Code is then the first one's.
 	Violations []Violation
-	// EarliestStart is the first start that policy allows, if the start was at fault.
+	// EarliestStart, if the start was at fault, is the first that policy still
+	// allows when the request is sent again within 30 seconds.
 	EarliestStart time.Time
 	// Jobs are those that stand in the way of a release.
 	Jobs []scheduler.Job

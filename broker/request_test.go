@@ -18,7 +18,7 @@ func TestTheLeadTimeIsExactAndOnlyAnAdminWaivesIt(t *testing.T) {
 		req := s.ask(2, time.Hour)
 		req.Start = epoch.Add(120*time.Hour - time.Second)
 		early := s.refused(refusal(s.Request(ctx, alice, req)), "lead_time", "at least 5 days")
-		equal(s, "the earliest start", early.EarliestStart, epoch.Add(120*time.Hour))
+		equal(s, "the earliest start", early.EarliestStart, epoch.Add(120*time.Hour+resendTime))
 
 		req.WaiveLeadTime = "a paper is due"
 		s.refused(refusal(s.Request(ctx, alice, req)), "forbidden")
@@ -28,6 +28,9 @@ func TestTheLeadTimeIsExactAndOnlyAnAdminWaivesIt(t *testing.T) {
 		equal(s, "the owner", waived.Owner, "alice")
 
 		req = s.ask(2, time.Hour)
+		s.pass(resendTime)
+		req.Start = early.EarliestStart.Add(-time.Second)
+		s.refused(refusal(s.Request(ctx, alice, req)), "lead_time")
 		req.Start = early.EarliestStart
 		onTime := s.must(s.Request(ctx, alice, req))
 		s.pass(4 * span.Day) // it counts from the request, not from the approval

@@ -597,7 +597,7 @@ type Problem struct {
 	// Detail What happened and why, for people.
 	Detail string `json:"detail"`
 
-	// EarliestStart The first start that policy allows, if the start was at fault.
+	// EarliestStart If the start was at fault, the first that policy still allows when the request is sent again within 30 seconds.
 	EarliestStart Time `json:"earliest_start,omitempty,omitzero"`
 
 	// Hint What to do next.
@@ -714,7 +714,7 @@ type Quote struct {
 	Obstacles []Violation `json:"obstacles"`
 	Partition string      `json:"partition"`
 
-	// PolicyStart The first start that policy alone allows.
+	// PolicyStart The first start that policy alone still allows in four minutes, when the request has been typed.
 	PolicyStart Time `json:"policy_start"`
 
 	// Queue The same nodes as an interactive allocation, which the scheduler bills and Perch does not.
