@@ -117,6 +117,7 @@ func (t *txn) editSettings(r *record, edit Edit) (changes []string, err error) {
 	}
 	if set(&r.AutoRelease, edit.AutoRelease) {
 		changes = append(changes, "automatic release: "+span.Format(r.AutoRelease))
+		r.Book.Reminded.WarnedAt = time.Time{} // a warning named another time
 		err = t.checkAutoRelease(r.AutoRelease)
 	}
 	return changes, cmp.Or(err, checkText("reason", r.Reason), checkProgram(r.Program))

@@ -43,6 +43,23 @@ func TestAnAutomaticReleaseAlwaysComesAfterAWarning(t *testing.T) {
 	})
 }
 
+func TestAnAutomaticReleaseThatIsPutOffIsWarnedOfAgain(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, 8*time.Hour)
+		s.must(s.Edit(ctx, alice, r.ID, Edit{AutoRelease: new(20 * time.Minute)}))
+		s.pass(10 * time.Minute)
+		s.contains(s.notices(), "auto_release>alice")
+		s.must(s.Edit(ctx, alice, r.ID, Edit{AutoRelease: new(2 * time.Hour)}))
+		s.pass(20 * time.Minute)
+		equal(s, "the notices", s.notices(), "idle>alice")
+		s.pass(90 * time.Minute)
+		equal(s, "the notices", s.notices(), "auto_release>alice")
+		s.want(r.ID, Active)
+		s.pass(10 * time.Minute)
+		s.want(r.ID, Released)
+	})
+}
+
 func TestUsersAreToldOfTheStartAndTheEnd(t *testing.T) {
 	onBoth(t, func(s *site) {
 		req := s.ask(1, time.Hour)
