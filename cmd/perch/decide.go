@@ -74,11 +74,12 @@ func newReviewCommand() *cobra.Command {
 		ValidArgsFunction: reservationIDs(client.StatePending),
 	}
 	return onID(cmd, func(c *call, id client.ID) error {
-		review, err := c.GetReview(c.ctx, id)
+		// The terms come first, so that --seen never names newer ones than were weighed.
+		r, err := c.GetReservation(c.ctx, id)
 		if err != nil {
 			return err
 		}
-		r, err := c.GetReservation(c.ctx, id)
+		review, err := c.GetReview(c.ctx, id)
 		if err != nil {
 			return err
 		}
