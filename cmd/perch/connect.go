@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,7 +32,8 @@ func siteURL() string {
 		onlyIf(err == nil, "unix://"+config.InstalledSocket))
 }
 
-func serverURL() string { return cmp.Or(siteURL(), "http://"+config.Default().Listen) }
+// serverURL is found once, since the socket goes when the server stops.
+var serverURL = sync.OnceValue(func() string { return cmp.Or(siteURL(), "http://"+config.Default().Listen) })
 
 // connect returns a client of the server. It proves the user by $PERCH_TOKEN,
 // or else by being on the server's Unix socket, or else by munge.

@@ -174,6 +174,26 @@ func TestShutdownFinishesRequestsEndsInspectionsAndHandsOver(t *testing.T) {
 	other.says(other.ends(0, "release 1 --force --wait 2m"), "is released")
 }
 
+func TestAWaitOutlastsARestartOfTheServer(t *testing.T) {
+	t.Parallel()
+	s := operate(t, localSite(t)+"log: {level: debug}")
+	s.ends(0, "project create p --members root")
+	s.ends(0, "grant p 100")
+	s.ends(0, "request --nodes 2 --start now --duration 8h")
+	waiter := s.Command("root", "wait", "1", "--timeout", "1m")
+	notes, err := waiter.StderrPipe()
+	s.ok(err)
+	s.ok(waiter.Start())
+	testcluster.Eventually(t, "the wait to begin", func() bool { return strings.Contains(s.Log(), "method=GET path=/api/v1/reservations/1 ") })
+	s.Signal(syscall.SIGTERM)
+	note, _ := bufio.NewReader(notes).ReadString('\n')
+	s.says(note, "still waiting")
+	s.says(s.ends(2, "wait 1"), "no answer from the server")
+	s.Restart()
+	s.ends(0, "approve 1")
+	s.ok(waiter.Wait())
+}
+
 func TestRotationReachesEveryRunningReplica(t *testing.T) {
 	t.Parallel()
 	settings := localSite(t) + "database: " + testcluster.Postgres(t)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +13,7 @@ import (
 	"perch/internal/span"
 )
 
-func init() { register(newShowCommand, newWaitCommand) }
+func init() { register(newShowCommand) }
 
 // shownReservation is what "perch show" prints.
 type shownReservation struct {
@@ -142,35 +141,4 @@ func costOf(r *client.Reservation) string {
 		return fmt.Sprintf("%s %s, even if it is released early", r.Cost, r.Unit)
 	}
 	return fmt.Sprintf("%s %s if it runs to its end", r.Cost, r.Unit)
-}
-
-func newWaitCommand() *cobra.Command {
-	var limit time.Duration
-	cmd := &cobra.Command{
-		Use:               "wait ID",
-		Short:             "Wait until a reservation is active",
-		Long:              "Wait until a reservation is active. It is an error if it never will be.",
-		Example:           "  perch wait 17 && perch run 17 job.sh",
-		GroupID:           groupReserve,
-		ValidArgsFunction: reservationIDs(),
-	}
-	addTyped(cmd, &limit, span.Parse, "timeout", "", "give up after this `DURATION`")
-	return onID(cmd, func(c *call, id client.ID) error {
-		var r *client.Reservation
-		began := time.Now()
-		err := poll(c.ctx, 5*time.Second, func() (_ bool, err error) {
-			if r, err = c.GetReservation(c.ctx, id); err != nil {
-				return false, err
-			}
-			coming := slices.Contains([]client.State{client.StatePending, client.StateApproved, client.StateScheduled}, r.State)
-			return !coming || limit > 0 && time.Since(began) >= limit, nil
-		})
-		if err != nil {
-			return err
-		}
-		if r.State != client.StateActive {
-			return errors.New(fmt.Sprintf("reservation %d %s", id, stateOf(r)) + onlyIf(r.Note != "", "\n  "+r.Note))
-		}
-		return c.print(r, func() { c.describe(r) })
-	})
 }
