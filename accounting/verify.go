@@ -104,8 +104,17 @@ func (v *Verification) entry(e Entry) {
 		v.found(d, "a %s must be for a reservation", e.Kind)
 	case (e.Kind == Grant || e.Kind == Refund) && e.Amount <= 0:
 		v.found(d, "a %s must be more than 0, and this is %s", e.Kind, e.Amount)
+	case e.Until.IsZero() && !e.Date.Equal(e.PostedAt):
+		v.found(d, "it is dated %s, but was posted at %s", stamp(e.Date), stamp(e.PostedAt))
+	case !e.Until.IsZero() && (!e.Until.After(e.Date) || e.Until.Sub(e.Date) > longestDay):
+		v.found(d, "it is dated from %s until %s, which is not part of one day", stamp(e.Date), stamp(e.Until))
 	}
 }
+
+// longestDay is one on which the clocks go back, by two hours in one zone.
+const longestDay = 26 * time.Hour
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 func (v *Verification) balance(project string, stored, total Balance) {
 	v.Projects++
@@ -150,12 +159,12 @@ func (v *Verification) usage(c Claim) {
 	var last time.Time
 	for _, s := range c.Usage {
 		if s.Nodes <= 0 || s.From.Before(last) || !s.To.After(s.From) {
-			v.found(c.disagreement("usage"), "its usage from %s is empty, or overlaps what is before it", s.From.UTC().Format(time.RFC3339))
+			v.found(c.disagreement("usage"), "its usage from %s is empty, or overlaps what is before it", stamp(s.From))
 		}
 		last = s.To
 	}
 	if last.After(c.End) {
-		v.found(c.disagreement("usage"), "its usage runs until %s, past its end or release at %s", last.UTC().Format(time.RFC3339), c.End.UTC().Format(time.RFC3339))
+		v.found(c.disagreement("usage"), "its usage runs until %s, past its end or release at %s", stamp(last), stamp(c.End))
 	}
 }
 

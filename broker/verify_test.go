@@ -54,6 +54,11 @@ func TestVerifyNamesEachRowThatWasTamperedWith(t *testing.T) {
 			"UPDATE reservations SET released_at = start_at WHERE id = 1": "usage csc000/1/0: its usage runs until 2027-03-01T11:00:00Z",
 			"UPDATE reservations SET state = 'cancelled' WHERE id = 2":    "hold csc000/2/0: 3 is held, but 0 is still to be charged",
 
+			// These move an entry to another statement.
+			"UPDATE ledger_entries SET dated_at = dated_at - 86400 WHERE id = 1":     "entry csc000/0/1: it is dated 2027-02-28T09:00:00Z, but was posted at 2027-03-01T09:00:00Z",
+			"UPDATE ledger_entries SET dated_at = dated_at + 86400 WHERE id = 3":     "entry csc000/1/3: it is dated from 2027-03-02T10:00:00Z until 2027-03-01T11:00:00Z",
+			"UPDATE ledger_entries SET dated_at = dated_at - 2 * 86400 WHERE id = 3": "entry csc000/1/3: it is dated from 2027-02-27T10:00:00Z",
+
 			`UPDATE reservations SET book = replace(book, '"nodes":2', '"nodes":1') WHERE id = 1`: "charge csc000/1/0: it is charged 2 for 7200 node-seconds, but its usage comes to 1 for 3600",
 
 			// These keep the balance in step, so that only the usage gives them away.

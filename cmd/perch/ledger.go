@@ -40,7 +40,8 @@ func verifyLedger(c *call, settings config.Config) error {
 	defer db.Close()
 	v, err := broker.VerifyLedger(c.ctx, db, time.Now)
 	if err != nil {
-		return fmt.Errorf("read the ledger: %w", err)
+		damaged := !database.Unavailable(err) && c.ctx.Err() == nil
+		return fmt.Errorf("read the ledger: %w%s", err, onlyIf(damaged, "\n  the database may be damaged: keep a copy of it, and restore a backup"))
 	}
 	result := struct {
 		OK bool `json:"ok"`
