@@ -32,7 +32,7 @@ var synonyms = map[meaning]string{
 	members:     "member user username login uid netid projectmember projectuser allocationuser",
 	leads:       "lead leader projectlead pi piusername projectpi principalinvestigator copi manager coordinator owner",
 	roles:       "role userrole projectrole",
-	statuses:    "status state projectstatus userstatus allocationstatus",
+	statuses:    "status state active enabled projectstatus userstatus memberstatus membershipstatus accountstatus allocationstatus",
 	amounts:     "grant granted amount allocation allocated budget quota award awarded hour grantamount allocationamount amountgranted hoursgranted hoursallocated",
 	allocations: "allocationid allocationname grantid awardid period year",
 }

@@ -33,6 +33,8 @@ type waitingGrant struct {
 	amount     field
 	// lone, if the row has no more than a word and an amount, is that word.
 	lone field
+	// addsUser: the row names someone new, which is a reason to repeat an amount.
+	addsUser bool
 }
 
 // CSV reads a table with a row for each project, member or allocation.
@@ -167,13 +169,14 @@ func (s *sheet) readRow(r row) {
 	d := s.project(handle)
 	d.setTitle(r.cell(titles))
 	d.setAccount(r.cell(accounts))
+	known := d.size()
 	s.addUsers(d, r.cells(leads), true)
 	if users := r.cells(members); len(users) > 0 {
 		s.addUsers(d, users, s.isLeadRole(r.cell(roles)))
 	}
 	if amount := r.cell(amounts); amount.text != "" {
 		if allocation := r.cell(allocations); s.legible(allocation) {
-			s.waiting = append(s.waiting, waitingGrant{d, plainID(allocation.text), amount, r.loneWord()})
+			s.waiting = append(s.waiting, waitingGrant{d, plainID(allocation.text), amount, r.loneWord(), d.size() > known})
 		}
 	}
 }
@@ -190,8 +193,8 @@ func (r row) isActive() bool {
 
 var (
 	// The statuses and roles are ColdFront's, and what people type.
-	activeStatuses   = strings.Fields("active renewalrequested approved enabled open current")
-	inactiveStatuses = strings.Fields("new archived denied expired revoked removed error inactive disabled closed suspended pending " +
+	activeStatuses   = strings.Fields("active renewalrequested approved enabled open current true " + bare("yes"))
+	inactiveStatuses = strings.Fields("false no new archived denied expired revoked removed error inactive disabled closed suspended pending " +
 		"pendingadd pendingremove pendingeula declinedeula paid unpaid paymentpending paymentrequested paymentdeclined")
 )
 
@@ -220,16 +223,22 @@ func (b *builder) isLeadRole(role field) bool {
 var (
 	// personWithLogin is how ColdFront's pages show someone: Ada Lovelace (ada).
 	personWithLogin = lazy.Regexp(`^[^()]+\(([^()\s]+)\)$`)
+	surnameFirst    = lazy.Regexp(`^\p{Lu}\p{Ll}+, \p{Lu}\p{Ll}+$`)
 	wholeNumber     = lazy.Regexp(`^0*(\d+)(?:[.,]0+)?$`)
 )
 
 func (s *sheet) addUsers(d *draft, cells []field, asLeads bool) {
+	const notAccounts = "%.80q looks like a person's name: give Unix accounts, with commas between them"
 	for _, cell := range cells {
+		if surnameFirst().MatchString(cell.text) {
+			s.fault(cell.at, notAccounts+" and no space", cell.text)
+			continue
+		}
 		for item := range strings.FieldsFuncSeq(cell.text, func(r rune) bool { return strings.ContainsRune(",;|\n", r) }) {
 			item = personWithLogin().ReplaceAllString(strings.TrimSpace(item), "$1")
 			users := strings.Fields(item)
 			if len(users) > 1 && item != strings.ToLower(item) {
-				s.fault(cell.at, "%.80q looks like a person's name: give Unix accounts, with commas between them", item)
+				s.fault(cell.at, notAccounts, item)
 				continue
 			}
 			for _, user := range users {
@@ -250,6 +259,9 @@ func (s *sheet) grantAll() {
 	}
 	mark := cmp.Or(s.Decimal, decimalMark(numbers))
 	for _, g := range s.waiting {
+		if g.project.hasGrant(g.allocation) && !g.addsUser {
+			s.pass(`an amount that rows repeat counts once; if they are separate awards, add a column "allocation id" for`, g.project.handle)
+		}
 		g.project.grantNumber(g.allocation, g.amount, mark, 1)
 	}
 	s.refuseTotals(mark)

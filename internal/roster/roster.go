@@ -214,12 +214,28 @@ func (d *draft) addUser(user field, asLead bool) {
 	d.isLead[user.text] = d.isLead[user.text] || asLead
 }
 
+// size is the number of its members.
+func (d *draft) size() int {
+	if d == nil {
+		return 0
+	}
+	return len(d.isLead)
+}
+
+func (d *draft) grantName(allocation string) string {
+	return strings.ToLower(strings.Join(strings.Fields(d.Allocation+" "+allocation), " "))
+}
+
+func (d *draft) hasGrant(allocation string) bool {
+	return d != nil && d.grants[d.grantName(allocation)] != grant{}
+}
+
 // setGrant takes the whole of an allocation, which several rows may repeat.
 func (d *draft) setGrant(allocation string, amount accounting.Amount, at place) {
 	if d == nil {
 		return
 	}
-	name := strings.ToLower(strings.Join(strings.Fields(d.Allocation+" "+allocation), " "))
+	name := d.grantName(allocation)
 	if before, seen := d.grants[name]; seen && before.amount != amount {
 		d.fault(at, `%s is granted %s here, and %s on line %d: give the total once, or tell them apart in a column "allocation id"`,
 			d.handle, amount, before.amount, before.at.line)

@@ -95,6 +95,8 @@ func TestOnlyRowsOfDataBecomeProjects(t *testing.T) {
 		three + "a4;7\n": "a1: =1\na2: =2\na3: =4\na4: =7",
 
 		"project,members,grant\nsuma,alice,1\nTotal,1,1\n":            "suma: alice =1",
+		"project,user,member status\na,bob,Active\na,eve,Removed\n":   "a: bob",
+		"project,active\na,TRUE\nb,FALSE\nc,Yes\nd,no\n":              "a:\nc:",
 		"no,project\n#1,a\n#2,b\n":                                    "a:\nb:",
 		"project,user,x\na,bob,\nproject1,user1,lead\n":               "a: bob\nproject1: user1",
 		"\xdcbersicht\nproject;user;Gr\xf6\xdfe\na;Jos\xe9 (jo);\xbd": "a: jo",
@@ -114,6 +116,8 @@ func TestOnlyRowsOfDataBecomeProjects(t *testing.T) {
 	}
 	r, _ := CSV(typed("Awards\nproject,user\na,bob\nproject,user,grant\nb,bob,1\n#c,bob,1\n"), Options{})
 	same(t, "the notes", strings.Join(r.Notes, "; "), "rows above the header are left out: line 2, line 3; rows that begin with # are left out: line 6")
+	r, _ = CSV(typed("project,user,grant\na,bob,1\na,eve,1\nb,bob,1\nb,bob,1\n"), Options{})
+	same(t, "the notes", strings.Join(r.Notes, "; "), `an amount that rows repeat counts once; if they are separate awards, add a column "allocation id" for: b`)
 }
 
 func TestAUnitIsFoundAnywhereInTheHeaderOfAmounts(t *testing.T) {
@@ -178,6 +182,7 @@ p,al"ice,,
 		"project\n":                    "there is no project to import",
 		"project,title\np,Oc\xe9an\n":  "line 2, column 2 (title): \"Oc\ufffdan\" is not UTF-8",
 		"project,grant,node hours\n":   "choose with --grant-from",
+		"project,pi\np,\"Lu, Lena\"\n": `"Lu, Lena" looks like a person's name`,
 		"project,status\np,maybe\n":    `the status "maybe" is not known`,
 		strings.Repeat("x", MaxSize+1): "larger than the limit of 32 MiB",
 
