@@ -74,7 +74,9 @@ func New(o Options) (*echo.Echo, error) {
 	router.IPExtractor = echo.ExtractIPDirect()
 	router.Use(limitTime, h.observe, h.admit)
 	wire.RegisterHandlersWithBaseURL(router, wire.NewStrictHandler(h, nil), prefix)
-	router.GET("/healthz", func(c echo.Context) error { return c.JSONBlob(http.StatusOK, []byte(`{"status":"ok"}`+"\n")) })
+	router.Match([]string{http.MethodGet, http.MethodHead}, "/healthz", func(c echo.Context) error {
+		return c.JSONBlob(http.StatusOK, []byte(`{"status":"ok"}`+"\n"))
+	})
 	for _, at := range []string{"", prefix} {
 		router.GET(at+"/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", document) })
 		router.GET(at+"/openapi.json", func(c echo.Context) error { return c.JSON(http.StatusOK, parsed) })

@@ -86,7 +86,10 @@ func (h *handlers) explain(err error, c echo.Context) *client.Problem {
 	}
 	if database.Unavailable(err) {
 		c.Response().Header().Set(echo.HeaderRetryAfter, "5")
-		p := problem(http.StatusServiceUnavailable, "database_unavailable", "the server's database is down or full, and a change may or may not have been made")
+		p := problem(http.StatusServiceUnavailable, "database_unavailable", "the server's database is down or full")
+		if c.Request().Method != http.MethodGet {
+			p.Detail += ", and the change may or may not have been made"
+		}
 		p.Hint = "try again in a minute; if it lasts, ask an admin to look for " + reference + " in the server's log"
 		return p
 	}

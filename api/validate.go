@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -64,7 +65,10 @@ func validate(c echo.Context, route *routers.Route, body []byte) error {
 	}
 	err := openapi3filter.ValidateRequest(request.Context(),
 		&openapi3filter.RequestValidationInput{Request: request, PathParams: path, Route: route, Options: validation})
-	if err == nil {
+	if err == nil && !json.Valid(body) {
+		// Decoders stop after the first value, so the rest would be dropped unseen.
+		return badRequest("body: more follows its JSON object; send one with each request")
+	} else if err == nil {
 		return nil
 	}
 	found := complaints(err, "")
@@ -137,6 +141,9 @@ func complaints(err error, where string) []string {
 }
 
 func schemaReason(err *openapi3.SchemaError) string {
+	if err.SchemaField == "nullable" {
+		return "cannot be null; leave out what does not apply"
+	}
 	if example, ok := err.Schema.Example.(string); ok && slices.Contains([]string{"type", "format", "pattern"}, err.SchemaField) {
 		return fmt.Sprintf("must be a string such as %q", example)
 	}

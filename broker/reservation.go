@@ -279,6 +279,10 @@ func (b *Broker) Reservation(ctx context.Context, who Actor, id int64) (Reservat
 }
 
 func (r *record) wrongState(to string) *Refusal {
-	return refuse(Conflict, "wrong_state", "reservation %d is %s, so it cannot be %s", r.ID, r.State, to).
+	so := ", so it cannot be " + to
+	if to == string(r.State) {
+		so = " already"
+	}
+	return refuse(Conflict, "wrong_state", "reservation %d is %s%s", r.ID, r.State, so).
 		hint("to see its history: perch show %d", r.ID)
 }
