@@ -219,6 +219,18 @@ projb: carol`
 	same(t, "by user", show(Slurm(saved(t, "users.txt"), Options{})), "a-very-long-account-name-x: bob* perch* carol\nproja: bob* perch* alice\nprojb: carol")
 }
 
+func TestAnAccountIsNotBoundIfAUserHasItOnlyInAPartition(t *testing.T) {
+	for _, text := range []string{
+		"Account|User|Partition\nboth|bob|debug\nboth|bob|\nsome|alice|\nsome|bob|debug\n",
+		"Parent - 'both'\nUser - 'bob'\nUser - 'bob':Partition='debug'\nParent - 'some'\nUser - 'alice'\nUser - 'bob':Partition='debug'\n",
+	} {
+		r, err := Slurm([]File{typed(text)}, Options{})
+		same(t, text, show(r, err), "both: bob\nsome: alice bob")
+		same(t, "the accounts", r.Projects[0].Account+","+r.Projects[1].Account, "both,")
+		mentions(t, fmt.Sprint(r.Notes), "does not bind: some]")
+	}
+}
+
 func TestALimitIsGrantedOnlyOnRequestAndIfItIsTheAccountsAlone(t *testing.T) {
 	shared := typed("Account|User|ParentName|GrpTRESMins\ntop||root|node=600\ntop|lena||\nsub||top|node=90\nsub|bob||node=30\nfree||root|cpu=1\n")
 	r, err := Slurm([]File{shared}, Options{})

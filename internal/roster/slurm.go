@@ -15,6 +15,8 @@ type slurmAccount struct {
 	// limits is the account's own GrpTRESMins, by TRES.
 	limits              map[string]field
 	users, coordinators []field
+	// anywhere has the users with an association that names no partition.
+	anywhere map[string]bool
 	// associated: it exists on the chosen cluster. Listings of accounts span all.
 	associated bool
 	// isParent: it has sub-accounts.
@@ -56,9 +58,14 @@ func Slurm(files []File, o Options) (Roster, error) {
 func (s *slurmSite) account(name field) *slurmAccount {
 	name.text = strings.ToLower(name.text)
 	if s.accounts[name.text] == nil {
-		s.accounts[name.text] = &slurmAccount{name: name, limits: map[string]field{}}
+		s.accounts[name.text] = &slurmAccount{name: name, limits: map[string]field{}, anywhere: map[string]bool{}}
 	}
 	return s.accounts[name.text]
+}
+
+func (a *slurmAccount) associate(user, partition field) {
+	a.users = append(a.users, user)
+	a.anywhere[user.text] = a.anywhere[user.text] || partition.text == ""
 }
 
 // onCluster reports whether a cluster's rows are wanted.
@@ -113,7 +120,11 @@ func (s *slurmSite) add(a *slurmAccount) {
 		return
 	}
 	d := s.project(a.name)
-	d.setAccount(a.name)
+	if slices.ContainsFunc(a.users, func(user field) bool { return !a.anywhere[user.text] }) {
+		s.pass("Slurm 22.05 refuses an account's reservation to a user who has it only in some partitions, so the import does not bind", name)
+	} else {
+		d.setAccount(a.name)
+	}
 	// Slurm's default description is the name.
 	if !strings.EqualFold(a.description.text, name) {
 		d.setTitle(a.description)

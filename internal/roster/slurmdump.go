@@ -52,7 +52,7 @@ func (s *slurmSite) readDump(file, text string) {
 		case parent == nil:
 			s.fault(e.name.at, "a user needs a line Parent - 'ACCOUNT' above")
 		default:
-			parent.users = append(parent.users, e.name)
+			parent.associate(e.name, e.options["partition"])
 			s.coordinate(e.name, e.options["coordinator"])
 			s.readDumpLimits(parent, e.name.text, e)
 		}

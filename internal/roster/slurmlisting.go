@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-const howToList = "save it with: sacctmgr -P show associations format=Cluster,Account,User,ParentName,GrpTRESMins"
+const howToList = "save it with: sacctmgr -P show associations format=Cluster,Account,User,Partition,ParentName,GrpTRESMins"
 
 // listing is the output of "sacctmgr -P" or -p: a header, and fields between
 // bars, which nothing quotes.
@@ -126,7 +126,7 @@ func (s *slurmSite) readAssociation(l *listing, row func(string) field, depth in
 		a.description = description
 	}
 	if user.text != "" {
-		a.users = append(a.users, user)
+		a.associate(user, row("partition"))
 	} else if parent := cmp.Or(row("parentname").text, l.parentInTree(name.text, depth)); parent != "" {
 		a.parent, s.hasParents = strings.ToLower(parent), true
 	}

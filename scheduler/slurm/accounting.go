@@ -43,7 +43,7 @@ func (c *Cluster) Accounts(ctx context.Context, cluster string) (listings []stri
 		return nil, err
 	}
 	for _, query := range [][]string{
-		{"associations", "Clusters=" + cluster, "format=Cluster,Account,User,ParentName,GrpTRESMins"},
+		{"associations", "Clusters=" + cluster, "format=Cluster,Account,User,Partition,ParentName,GrpTRESMins"},
 		{"accounts", "WithCoord", "format=Account,Coordinators"},
 		{"accounts", "format=Account,Description"},
 	} {

@@ -74,7 +74,7 @@ var refusals = []command.Refusal{
 	{Text: "Job has already finished", Cause: scheduler.Missing},
 	{Text: "Invalid user id", Cause: scheduler.Invalid, Meaning: "a user is unknown, or Perch's account lacks AdminLevel=Operator"},
 	{Text: "creating the reservation: Unspecified error", Cause: scheduler.Invalid, Meaning: "from 25.11, that is how Slurm says that a user is unknown"},
-	{Text: "Invalid account", Cause: scheduler.Invalid, Meaning: "the account must exist in Slurm, and every user must belong to it"},
+	{Text: "Invalid account", Cause: scheduler.Invalid, Meaning: "the account must exist in Slurm, and every user must belong to it; on 22.05, not just in some partitions"},
 	{Text: "Access denied to requested reservation", Cause: scheduler.Invalid, Meaning: "it is not for this user and account"},
 	{Text: "Access/permission denied", Cause: scheduler.Invalid},
 	{Text: "Invalid time specified", Cause: scheduler.Invalid},
