@@ -131,6 +131,24 @@ func TestASchedulerThatHasJustComeBackGetsTimeToFindItsNodes(t *testing.T) {
 	})
 }
 
+func TestAnExtensionWaitsForNodesThatHaveYetToReportBack(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, time.Hour)
+		all := s.fake.nodes
+		for _, c := range []struct{ late, length time.Duration }{{10 * time.Second, 2 * time.Hour}, {recovery, 2 * time.Hour}} {
+			s.fake.silent = true
+			s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour}))
+			s.tick()
+			s.fake.silent, s.fake.nodes = false, nil
+			s.pass(c.late)
+			s.fake.nodes = all
+			s.tick()
+			equal(s, "the end", s.want(r.ID, Active).End, r.Start.Add(c.length))
+			equal(s, "the scheduler's end", s.fake.reservations[0].End, r.Start.Add(c.length))
+		}
+	})
+}
+
 func TestASilentSchedulerNeitherEndsAReservationNorDelaysARelease(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(2, 8*time.Hour)

@@ -137,7 +137,7 @@ func (p *plan) approved() {
 	}
 }
 
-// recovering reports whether a "no" to a create is not yet final. The record
+// recovering reports whether a "no" for want of nodes is not yet final. The record
 // remembers for a leader that did not see the outage itself.
 func (p *plan) recovering() bool {
 	return p.look.recovering || p.now.Sub(p.record.Book.SilentAt).Abs() < recovery

@@ -180,7 +180,11 @@ func (t *tick) carryOut(ctx context.Context, p *plan) (did bool, err error) {
 		}
 		// A duplicate is our own earlier create, and what is missing is dealt with as vanished.
 		final := refused && refusal.Cause != scheduler.Duplicate && refusal.Cause != scheduler.Missing
-		if final && (w.aspect != create || !p.recovering()) {
+		if final && p.recovering() {
+			// A scheduler that has just restarted denies whatever needs nodes, until they report back.
+			final = w.aspect != create && refusal.Cause != scheduler.Busy
+		}
+		if final {
 			if news, undone := r.refused(w.aspect, refusal, t.now()); undone {
 				_, err := t.savePlan(ctx, &plan{record: r, news: []happening{news}})
 				return true, err
