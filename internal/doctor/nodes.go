@@ -41,7 +41,7 @@ func (s Site) visitNodes(ctx context.Context) (v visit) {
 		v.partial = s.Batch.SpreadAt(ctx, s.Place, b)
 	}
 	if len(v.answers) == 0 {
-		v.failure = unchecked(fmt.Sprint("no node answered: ", v.partial), "wait longer with --timeout, name an --account, or use the nodes of a job of yours with --job")
+		v.failure = unchecked(fmt.Sprint("no node answered: ", v.partial), "wait longer with --timeout, name an --account, use the nodes of a job of yours with --job, or run perch doctor as a user")
 	}
 	return v
 }

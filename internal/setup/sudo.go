@@ -2,6 +2,7 @@ package setup
 
 import (
 	_ "embed"
+	"os"
 	"slices"
 	"strings"
 )
@@ -28,9 +29,11 @@ func SudoRule(account, program string) string {
 	return fit.Replace(strings.Join(lines, "\n"))
 }
 
-// sudoSearches reports whether the shipped rule finds the commands in a folder.
+// sudoSearches reports whether the installed rule, or else the shipped one, finds
+// the commands in a folder.
 func sudoSearches(folder string) bool {
-	_, path, _ := strings.Cut(sudoers, `secure_path="`)
+	installed, _ := os.ReadFile(SudoFile) // the shipped one follows
+	_, path, _ := strings.Cut(string(installed)+sudoers, `secure_path="`)
 	path, _, _ = strings.Cut(path, `"`)
 	return slices.Contains(strings.Split(path, ":"), folder)
 }
