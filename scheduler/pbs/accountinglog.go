@@ -104,7 +104,9 @@ func (r *logRecord) readTerms(message string) error {
 		host, _, _ := strings.Cut(m[1], "[")
 		hosts[host] = true
 	}
-	r.name, r.start, r.end, r.nodes = strings.Clone(keys["name"]), time.Unix(start, 0), time.Unix(end, 0), len(hosts)
+	// A host's vnodes can have any names, but the brackets of one chunk hold only one host.
+	r.nodes = min(len(hosts), strings.Count(keys["nodes"], "("))
+	r.name, r.start, r.end = strings.Clone(keys["name"]), time.Unix(start, 0), time.Unix(end, 0)
 	r.id = strings.Clone(r.id) // not to keep the whole line
 	return nil
 }

@@ -41,6 +41,7 @@ func TestTheAccountingLogGivesWhatEachReservationHeld(t *testing.T) {
 		"whole":        {whole},
 		"out of order": {strings.Join(lines[9:], ""), strings.Join(lines[:9], "")},
 		"twice":        {whole, whole},
+		"in vnodes":    {strings.ReplaceAll(whole, "(node01:", "(socket0:ncpus=1+socket1:")},
 		"among jobs":   {whole + "12/25/2026 16:38:00;E;3.head;user=alice jobname=a\nb\n"},
 	} {
 		if got, err := replayLog(time.UTC, files...); err != nil || got != "map[R0 perch-1-aaaaaa:30 R1 perch-2-bbbbbb:10]" {

@@ -26,7 +26,17 @@ func (s *Server) vnodes(ctx context.Context) ([]block, error) {
 	return slices.DeleteFunc(blocks, func(b block) bool { return b.keys["state"] == "" }), err
 }
 
-func hostOf(vnode block) string { return cmp.Or(vnode.keys["resources_available.host"], vnode.id) }
+// hostNames gives each vnode's host the name of its first vnode, as a job's
+// exec_host does. That can have a domain, which resources_available.host lacks.
+func hostNames(vnodes []block) map[string]string {
+	names, first := map[string]string{}, map[string]string{}
+	for _, vnode := range vnodes {
+		host := cmp.Or(vnode.keys["resources_available.host"], vnode.id)
+		first[host] = cmp.Or(first[host], vnode.id)
+		names[vnode.id] = first[host]
+	}
+	return names
+}
 
 // partition is a queue that users submit to.
 type partition struct {
@@ -90,9 +100,9 @@ var unusable = lazy.Regexp(`(?i)down|offline|unknown|stale|unresolvable|maintena
 // hosts merges vnodes into the hosts that they are parts of.
 func hosts(vnodes []block, partitions []partition) []scheduler.Node {
 	var nodes []scheduler.Node
-	index := map[string]int{}
+	index, names := map[string]int{}, hostNames(vnodes)
 	for _, vnode := range vnodes {
-		name := hostOf(vnode)
+		name := names[vnode.id]
 		if _, seen := index[name]; !seen {
 			index[name], nodes = len(nodes), append(nodes, scheduler.Node{Name: name})
 		}

@@ -109,10 +109,11 @@ func TestRefusalsAreToldByTheirText(t *testing.T) {
 		contract.Refused(t, err, cause)
 	}
 	contract.Unknown(t, explain(observed(t, "pending-second-alter")))
+	contract.Refused(t, explain(observed(t, "hook-rejects")), scheduler.Invalid)
 }
 
 func TestOnlyAnUndecidedReservationIsSettling(t *testing.T) {
-	for name, settling := range map[string]bool{"degraded": false, "running-degraded": false, "pending-rstat": true, "while-deleting-rstat": true} {
+	for name, settling := range map[string]bool{"degraded": false, "running-degraded": false, "in-conflict": true, "pending-rstat": true, "while-deleting-rstat": true} {
 		if r := listing(t, observed(t, name))[0]; r.Settling != settling || len(r.Nodes) < 2 {
 			t.Errorf("%s: %+v", name, r)
 		}
@@ -133,6 +134,56 @@ func TestAReservationsNodesAreHostsEvenWhenItsListIsGarbage(t *testing.T) {
 	split := listing(t, command.Result{Stdout: "Resv ID: R324.head\n" + observed(t, "vnodes-rstat").Stdout})
 	if !slices.Equal(split[0].Nodes, []string{"node04", "node03"}) {
 		t.Errorf("got %+v", split)
+	}
+}
+
+func TestAHostHasOneNameInJobsReservationsAndNodes(t *testing.T) {
+	s := answering(map[string]command.Result{
+		"pbsnodes":  said("n1.example.org", "     state = free", "     resources_available.host = n1"),
+		"pbs_rstat": said("Resv ID: R1.head", "resv_nodes = (n1.example.org:ncpus=4)"),
+		"qstat -f":  said("Job Id: 2.head", "    job_state = R", "    exec_host = n1.example.org/0"),
+	})
+	nodes, noNodes := s.Nodes(t.Context())
+	reservations, noReservations := s.Reservations(t.Context())
+	jobs, noJobs := s.Jobs(t.Context())
+	contract.Must(t, errors.Join(noNodes, noReservations, noJobs))
+	if name := jobs[0].Nodes[0]; nodes[0].Name != name || reservations[0].Nodes[0] != name {
+		t.Errorf("a job runs on %s, in %+v, among %+v", name, reservations, nodes)
+	}
+}
+
+func TestEachQdelGetsOneOperandAndAFailureStopsNoOther(t *testing.T) {
+	s := New("")
+	var ran []string
+	s.runner = func(_ context.Context, _ []string, _ string, argv ...string) (command.Result, error) {
+		ran = append(ran, strings.Join(argv[1:], " "))
+		return map[string]command.Result{
+			"9[4].head": {Stderr: "qdel: Request invalid for finished array subjob 9[4].head\n", Status: 1},
+			"8.head":    {Stderr: "qdel: Server could not connect to MOM 8.head\n", Status: 1},
+		}[argv[1]], nil
+	}
+	err := s.CancelJobs(t.Context(), []string{"6.head", "7[1].head", "7[3].head", "7[5].head", "7[6].head", "9[7].head", "8.head", "9[4].head"})
+	if want := []string{"9[4].head", "8.head", "9[7].head", "7[6].head", "7[1-5:2].head", "6.head"}; !slices.Equal(ran, want) || err == nil || !strings.Contains(err.Error(), "MOM") {
+		t.Errorf("ran %q, and got %v", ran, err)
+	}
+}
+
+func TestNoShrinkIsDecidedInTheSecondOfTheStart(t *testing.T) {
+	start := time.Now().Truncate(time.Second)
+	b := block{"R1.head", map[string]string{"reserve_start": start.UTC().Format(time.ANSIC)}}
+	ctx, cancel := context.WithDeadline(t.Context(), time.Now().Add(50*time.Millisecond))
+	defer cancel()
+	if err := answering(nil).shrink(ctx, b, 1); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("it did not wait: %v", err)
+	}
+}
+
+func TestARelayThatEndsUnseenIsNotWaitedFor(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	s := answering(map[string]command.Result{"qsub": said("1.head"), "qstat": said("Job Id: 1.head", "    job_state = F", "    Exit_status = 1")})
+	err := s.SpreadAt(t.Context(), scheduler.Place{}, scheduler.Broadcast{Argv: []string{"/bin/true"}, Limit: time.Minute})
+	if err == nil || !strings.Contains(err.Error(), "it has ended; Exit_status = 1") {
+		t.Errorf("got %v", err)
 	}
 }
 

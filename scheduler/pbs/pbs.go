@@ -94,7 +94,15 @@ var refusals = []command.Refusal{
 	{Text: ": illegal -", Cause: scheduler.Invalid},
 }
 
-func explain(result command.Result) error { return result.Explain(refusals) }
+// hookStatus is how a command exits when a site's hook rejects it, in any words.
+const hookStatus = 32
+
+func explain(result command.Result) error {
+	if result.Status == hookStatus && !strings.Contains(result.Stderr, "cannot connect") {
+		return result.Explain([]command.Refusal{{Cause: scheduler.Invalid, Meaning: "a hook in PBS rejected it"}})
+	}
+	return result.Explain(refusals)
+}
 
 // block is one reservation, job, queue or vnode, as PBS lists it.
 type block struct {

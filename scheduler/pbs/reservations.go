@@ -36,10 +36,7 @@ func (s *Server) Reservations(ctx context.Context) ([]scheduler.Reservation, err
 	if err != nil {
 		return nil, err
 	}
-	hostsByVnode := map[string]string{}
-	for _, vnode := range vnodes {
-		hostsByVnode[vnode.id] = hostOf(vnode)
-	}
+	hostsByVnode := hostNames(vnodes)
 	all := make([]scheduler.Reservation, len(blocks))
 	for i, b := range blocks {
 		all[i] = readReservation(b, s.me(), time.Now())
@@ -107,7 +104,7 @@ func reservedHosts(b block, vnodes []block, hostsByVnode map[string]string) []st
 	hosts = nil
 	for _, vnode := range vnodes {
 		if slices.Contains(strings.Split(vnode.keys["resv"], ", "), b.id) {
-			hosts = append(hosts, hostOf(vnode))
+			hosts = append(hosts, hostsByVnode[vnode.id])
 		}
 	}
 	return distinct(hosts)
@@ -129,9 +126,15 @@ func readReservation(b block, me string, now time.Time) scheduler.Reservation {
 		r.Settling = r.Start.After(now)
 	case beingAltered, beingDeleted, "RESV_FINISHED", "RESV_DELETING_JOBS", "RESV_DELETED":
 		r.Settling = true
+	default:
+		// PBS looks for other nodes in its next cycle, and puts off the retry if it finds none.
+		r.Settling = clashed(b) && !b.time("reserve_retry").After(b.time("mtime"))
 	}
 	return r
 }
+
+// clashed reports whether a maintenance reservation has taken some of the nodes.
+func clashed(b block) bool { return b.keys["reserve_substate"] == "12" }
 
 // authorised leaves out the entry that PBS adds for the owner.
 func authorised(b block) []string {

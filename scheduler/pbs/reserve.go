@@ -125,11 +125,16 @@ func (s *Server) Update(ctx context.Context, have scheduler.Reservation, want sc
 		return err
 	}
 	size, _ := strconv.Atoi(b.keys["Resource_List.nodect"])
+	// One that has lost nodes still asks for them all.
+	shrinks := want.Nodes < size && want.Nodes != len(have.Nodes)
 	switch {
 	case now.Settling:
 		return fmt.Errorf("pbs: reservation %s is %s: try again when that is over", have.Handle, b.keys["reserve_state"])
 	case want.Nodes > size:
 		return check.Refuse(scheduler.Invalid, "a PBS reservation cannot grow: request a second one")
+	case shrinks && clashed(b):
+		// pbs_ralter would never get an answer.
+		return check.Refuse(scheduler.Busy, "PBS cannot shrink a reservation while maintenance has some of its nodes")
 	}
 	if !want.Start.Equal(now.Start) {
 		want.Start = noSoonerThan(want.Start, leads[1])
@@ -137,7 +142,7 @@ func (s *Server) Update(ctx context.Context, have scheduler.Reservation, want sc
 	if err := s.move(ctx, now, want.Start, want.End); err != nil {
 		return err
 	}
-	if want.Nodes < size {
+	if shrinks {
 		err = s.shrink(ctx, b, want.Nodes)
 	}
 	if refusal, refused := errors.AsType[*scheduler.Refusal](err); refused {
@@ -148,10 +153,22 @@ func (s *Server) Update(ctx context.Context, have scheduler.Reservation, want sc
 		}
 	}
 	if err == nil && !slices.Equal(want.Users, now.Users) {
-		// The list replaces the old one: "+" there would not mean "add".
-		_, err = s.run(ctx, "pbs_ralter", "-U", strings.Join(want.Users, ","), have.Handle)
+		err = s.admit(ctx, have.Handle, want.Users)
 	}
 	return err
+}
+
+// admit replaces the list of users: "+" there would not mean "add".
+func (s *Server) admit(ctx context.Context, queue string, users []string) error {
+	if _, err := s.run(ctx, "pbs_ralter", "-U", strings.Join(users, ","), queue); err != nil {
+		return err
+	}
+	// This makes PBS store the queue's list. Otherwise a restart brings back the old
+	// one, even while pbs_rstat shows the new.
+	if _, err := s.run(ctx, "qenable", queue); err != nil {
+		return fmt.Errorf("pbs: storing the users of %s: %s", queue, err.Error()) // no Refusal: they have changed
+	}
+	return nil
 }
 
 func (s *Server) move(ctx context.Context, r scheduler.Reservation, start, end time.Time) error {
@@ -161,13 +178,22 @@ func (s *Server) move(ctx context.Context, r scheduler.Reservation, start, end t
 	} else if end.Equal(r.End) {
 		return nil
 	}
-	return s.alter(ctx, r.Handle, flags, "jobs or another reservation hold its nodes for part of that time", func(b block) bool {
+	return s.alter(ctx, r.Handle, flags, "some of its nodes are down, or held by jobs or another reservation for part of that time", func(b block) bool {
 		return b.time("reserve_start").Equal(start) && b.time("reserve_end").Equal(end)
 	})
 }
 
+// aroundStart is how far a shrink keeps from the start. If PBS decides it in that
+// very second, the nodes that leave stay assigned until its server restarts.
+const aroundStart = 2 * time.Second
+
 // shrink leaves it to PBS to pick the nodes, among the idle ones.
 func (s *Server) shrink(ctx context.Context, b block, nodes int) error {
+	if left := time.Until(b.time("reserve_start")); left.Abs() < aroundStart {
+		if err := command.Pause(ctx, left+aroundStart); err != nil {
+			return err
+		}
+	}
 	_, chunk, _ := strings.Cut(b.keys["Resource_List.select"], ":")
 	count := strconv.Itoa(nodes)
 	return s.alter(ctx, b.id, []string{"-l", "select=" + count + ":" + chunk}, "too few of its nodes are idle", func(b block) bool {
@@ -190,6 +216,11 @@ func (s *Server) alter(ctx context.Context, id string, flags []string, why strin
 		return fmt.Errorf("pbs: the change to %s is still undecided; is PBS's scheduler running?", id)
 	case !granted(b):
 		return check.Refuse(scheduler.Busy, "PBS denied the change: %s", why)
+	}
+	// A restart of PBS's server undoes a reservation's last change, even a granted
+	// one. So the last is one that changes nothing, whatever comes of it.
+	if _, err := s.run(ctx, "pbs_ralter", "-E", instant(b.time("reserve_end")), id); err == nil {
+		_, _ = s.await(ctx, id, decided)
 	}
 	return nil
 }

@@ -81,8 +81,8 @@ func feed(box string, in io.Reader) error {
 	return nil
 }
 
-// askEvery is how often the server is asked whether a job that has not said so is over.
-const askEvery = 5 * time.Second
+// askEvery is how many polls pass before the server is asked whether a job that has not said so is over.
+const askEvery = 25
 
 // watch copies a job's output until it has a status, or is over without one.
 func (s *Server) watch(ctx context.Context, id, box string, stdio scheduler.Stdio) (int, error) {
@@ -96,7 +96,7 @@ func (s *Server) watch(ctx context.Context, id, box string, stdio scheduler.Stdi
 		if ended != nil {
 			return 0, ended
 		}
-		if time.Since(asked) > askEvery {
+		if time.Since(asked) > askEvery*s.poll {
 			job, err := s.Job(ctx, id)
 			switch asked = time.Now(); {
 			case job.Outcome != "" || check.RefusedAs(err, scheduler.Missing):

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/prometheus/procfs"
 
@@ -78,6 +80,9 @@ func onNode(job, node string, b scheduler.Broadcast) []string {
 	}, b.Argv)
 }
 
+// anyAccount lets one without a login shell, such as the server's, run a job.
+var anyAccount = []string{"-S", "/bin/bash"}
+
 // SpreadAt implements scheduler.Session, with a job that is only a relay. The
 // limit includes the wait for nodes.
 func (s *Server) SpreadAt(ctx context.Context, place scheduler.Place, b scheduler.Broadcast) error {
@@ -94,17 +99,31 @@ func (s *Server) SpreadAt(ctx context.Context, place scheduler.Place, b schedule
 	if err != nil {
 		return err
 	}
-	id, err := s.qsub(ctx, place, "perch-inspect", "HOME="+plain.Shell(home)+"\n"+relayScript, noOutput...)
+	id, err := s.qsub(ctx, place, "perch-inspect", "HOME="+plain.Shell(home)+"\n"+relayScript, slices.Concat(noOutput, anyAccount)...)
 	if err != nil {
 		return err
 	}
 	defer s.dismiss(context.WithoutCancel(ctx), id)
-	for !relayed(id) {
-		if err := command.Pause(ctx, s.poll); err != nil {
-			return fmt.Errorf("job %s did not get its %d nodes, or they do not share %s: %w", id, place.Nodes, home, err)
-		}
+	if err := s.awaitRelay(ctx, id); err != nil {
+		return fmt.Errorf("job %s did not get its nodes, or they do not share %s: %w", id, home, err)
 	}
 	return s.Spread(ctx, id, b)
+}
+
+// awaitRelay waits for the box of a job's relay, unless the job ends without one.
+func (s *Server) awaitRelay(ctx context.Context, id string) error {
+	for asked := time.Now(); !relayed(id); {
+		if time.Since(asked) > askEvery*s.poll {
+			job, err := s.Job(ctx, id)
+			if asked = time.Now(); job.Outcome != "" || check.RefusedAs(err, scheduler.Missing) {
+				return errors.New(strings.Join(append([]string{"it has ended"}, job.Evidence...), "; "))
+			}
+		}
+		if err := command.Pause(ctx, s.poll); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // dismiss ends a job that is only a relay. If that fails, its walltime will.

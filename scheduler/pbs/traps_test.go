@@ -121,7 +121,7 @@ var traps = map[string]func(*testing.T, scene){
 		if jobs := s.jobsIn(r); len(jobs) != 2 {
 			t.Fatalf("jobs: %+v", jobs)
 		}
-		contract.Must(t, s.CancelJobs(s.ctx, []string{first, "987654", second}))
+		contract.Must(t, s.CancelJobs(s.ctx, []string{first, second, "987654"}))
 		contract.Must(t, s.Delete(s.ctx, r))
 		if left := s.settled(); len(left) > 0 {
 			t.Errorf("left: %+v", left)
@@ -194,8 +194,18 @@ var traps = map[string]func(*testing.T, scene){
 	"AClashWithMaintenanceCostsOnlyTheNodeInQuestion": func(t *testing.T, s scene) {
 		r := s.create(spec("a", 4))
 		s.do("pbs_rsub", "-N", "trap-maintenance", "-R", instant(someday), "-D", "600", "--hosts", r.Nodes[0])
-		if all := s.settled(); len(all) != 2 || !slices.Equal(all[0].Nodes, r.Nodes[1:]) || !slices.Equal(all[1].Nodes, r.Nodes[:1]) {
-			t.Errorf("got %+v", all)
+		s.do("qmgr", "-c", "set server scheduling=true") // starts a cycle
+		all := s.settled()
+		if len(all) != 2 || !slices.Equal(all[0].Nodes, r.Nodes[1:]) || !slices.Equal(all[1].Nodes, r.Nodes[:1]) {
+			t.Fatalf("got %+v", all)
+		}
+		want := spec("a", 3)
+		want.Users = []string{"bob"}
+		contract.Must(t, s.Update(s.ctx, all[0], want))
+		want.Nodes = 2
+		contract.Refused(t, s.Update(s.ctx, all[0], want), scheduler.Busy)
+		if r = s.settled()[0]; len(r.Nodes) != 3 || !slices.Equal(r.Users, want.Users) {
+			t.Errorf("got %+v", r)
 		}
 	},
 }
