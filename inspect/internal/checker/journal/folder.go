@@ -10,6 +10,13 @@ import (
 	"strings"
 )
 
+// One Poll shares pollBytes among the journals, so that the events in memory do
+// not grow with the number of ranks that are ahead of the replay.
+const (
+	pollBytes  = 16 << 20
+	leastShare = 16 << 10
+)
+
 // Reader is the Handler of one journal in a Folder.
 type Reader interface {
 	Handler
@@ -34,6 +41,12 @@ type series struct {
 	name    string
 	segment int
 	offset  int64
+	events  uint64
+}
+
+func (s *series) Event(e *Event) {
+	s.events++
+	s.Reader.Event(e)
 }
 
 // NewFolder calls open for each journal that appears, in order of their start.
@@ -65,11 +78,12 @@ func (f *Folder) Poll() (more bool, err error) {
 		}
 		// A segment is complete if its successor was there before it was read.
 		complete := present[s.file(s.segment+1)]
-		if err := f.read(s, complete); err != nil {
+		cut, err := f.read(s, complete)
+		if err != nil {
 			s.Lost(err)
 			s.Reader = nil
 		}
-		more = more || complete
+		more = more || complete || cut
 	}
 	return more, nil
 }
@@ -77,35 +91,52 @@ func (f *Folder) Poll() (more bool, err error) {
 func (s *series) file(segment int) string { return fmt.Sprintf("%s.%d", s.name, segment) }
 
 // read opens the file afresh, which makes NFS look for what other nodes wrote.
-func (f *Folder) read(s *series, complete bool) error {
+// It reports whether it stopped short of the file's end.
+func (f *Folder) read(s *series, complete bool) (cut bool, err error) {
 	path := filepath.Join(f.path, s.file(s.segment))
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) && !complete {
-		return nil
+		return false, nil
 	} else if err != nil {
-		return err
+		return false, err
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return err
+		return false, err
 	}
-	size := int(max(info.Size()-s.offset, 0))
-	if size > cap(f.buffer) {
-		f.buffer = make([]byte, 2*size)
+	if cut, err = f.decodeShare(s, file, info.Size()); err != nil || cut || !complete {
+		return cut, err
 	}
-	n, err := file.ReadAt(f.buffer[:size], s.offset)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	decoded, err := Decode(f.buffer[:n], s.Reader)
-	s.offset += int64(decoded)
-	if err != nil || !complete {
-		return err
-	}
-	if decoded < n {
-		return errors.New("a segment ends in the middle of a record")
+	if s.offset < info.Size() {
+		return false, errors.New("a segment ends in the middle of a record")
 	}
 	s.segment, s.offset = s.segment+1, 0
-	return os.Remove(path)
+	return false, os.Remove(path)
+}
+
+// decodeShare stops early only after a new event. Nothing else takes much memory,
+// and a rank must not seem to be still in a wait that it has long left.
+func (f *Folder) decodeShare(s *series, file io.ReaderAt, end int64) (cut bool, err error) {
+	share := int64(max(pollBytes/len(f.journals), leastShare))
+	for before := s.events; s.events == before; {
+		left := max(end-s.offset, 0)
+		size := int(min(left, share))
+		if size > cap(f.buffer) {
+			f.buffer = make([]byte, 2*size)
+		}
+		n, err := file.ReadAt(f.buffer[:size], s.offset)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return false, err
+		}
+		decoded, err := Decode(f.buffer[:n], s)
+		s.offset += int64(decoded)
+		if err != nil || left <= share {
+			return false, err
+		}
+		if decoded == 0 {
+			share *= 2 // for one long record
+		}
+	}
+	return true, nil
 }

@@ -1,11 +1,14 @@
 package journal
 
 import (
+	"bytes"
 	"encoding/binary"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -13,10 +16,11 @@ type collector struct {
 	records []Record
 	calls   [][2]int64 // the time and the site of each
 	time    int64
+	events  int
 	lost    error
 }
 
-func (*collector) Event(*Event)      {}
+func (c *collector) Event(*Event)    { c.events++ }
 func (*collector) Repeat(int)        {}
 func (*collector) Total(uint64)      {}
 func (*collector) Hungry() bool      { return true }
@@ -56,6 +60,30 @@ func TestARecordIsReadOnceItIsWholeAndASegmentIsThenDeleted(t *testing.T) {
 	want := []Record{Process{41, 3, "n1"}, Site{1, "MPI_Send", Frame{4096, "/a\tb"}}, Finalized}
 	if left, _ := os.ReadDir(dir); !reflect.DeepEqual(c.records, want) || len(left) != 1 {
 		t.Errorf("read %v, and left %v", c.records, left)
+	}
+}
+
+func TestManyJournalsShareOnePoll(t *testing.T) {
+	const journals, events = 64, 20_000
+	dir, c := t.TempDir(), new(collector)
+	// What is no event is read past, however long it is.
+	data := slices.Concat(encode(recordSite, "1\tMPI_Send\t4096\t"+strings.Repeat("a", 2*pollBytes/journals)),
+		bytes.Repeat(encode(recordEvent, string(make([]byte, eventSize))), events))
+	for i := range journals {
+		if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".0")), data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	folder := NewFolder(dir, func() Reader { return c })
+	for poll, more := 0, true; more; poll++ {
+		before := c.events
+		more, _ = folder.Poll()
+		if read := c.events - before; len(c.records) != journals || read == 0 || poll > 0 && read*eventSize > pollBytes {
+			t.Fatalf("poll %d read %d events, after %d records", poll, read, len(c.records))
+		}
+	}
+	if c.events != events*journals || c.lost != nil {
+		t.Errorf("read %d events, and %v", c.events, c.lost)
 	}
 }
 

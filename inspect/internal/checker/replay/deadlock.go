@@ -34,6 +34,7 @@ type Watch struct {
 
 type testimony struct {
 	progress uint64
+	events   uint64 // a journal that is read in part can end between these and the next status
 	beats    int
 }
 
@@ -105,12 +106,12 @@ func (watch *Watch) job(patience time.Duration, withoutDoubts bool) *mpistate.Jo
 func (watch *Watch) confirmed(stuck []*Rank) bool {
 	changed := func(r *Rank) bool {
 		before, known := watch.witnesses[r]
-		return !known || before.progress != r.status.Progress
+		return !known || before.progress != r.status.Progress || before.events != r.read
 	}
 	if slices.ContainsFunc(stuck, changed) {
 		watch.witnesses = map[*Rank]testimony{}
 		for _, r := range stuck {
-			watch.witnesses[r] = testimony{r.status.Progress, r.beats}
+			watch.witnesses[r] = testimony{r.status.Progress, r.read, r.beats}
 		}
 	}
 	return !slices.ContainsFunc(stuck, func(r *Rank) bool { return r.beats < watch.witnesses[r].beats+confirmations })

@@ -320,6 +320,27 @@ func TestADeadlockNeedsEveryRankToSaySoAgain(t *testing.T) {
 	}
 }
 
+func TestAStatusProvesNothingOfTheEventsAfterIt(t *testing.T) {
+	w := newTestWorld(2, 0)
+	watch := Watch{World: w, Patience: time.Second}
+	waiting := journal.Status{Progress: 1, Still: time.Minute, Waits: []journal.Wait{{Site: siteRecv, Mode: journal.WaitAll, Slots: []uint32{0}}}}
+	for number, r := range w.ranks {
+		r.write(receive(0, 1-number, 0, ints))
+		r.SetStatus(waiting)
+	}
+	w.Advance()
+	first := watch.Deadlocked()
+	for number, r := range w.ranks {
+		for range confirmations {
+			r.SetStatus(waiting)
+		}
+		r.write(receive(1, 1-number, 1, ints))
+	}
+	if w.Advance(); first || watch.Deadlocked() {
+		t.Error("both ranks have moved on since they last said that they wait")
+	}
+}
+
 func TestAnIdleThreadLeavesADeadlockSuspected(t *testing.T) {
 	w := newTestWorld(1, journal.ThreadMultiple)
 	watch := Watch{World: w, Patience: time.Second}
