@@ -24,16 +24,20 @@ import (
 	"perch/internal/signin"
 )
 
+// hasSocket looks once, since the socket goes while the server restarts.
+var hasSocket = sync.OnceValue(func() bool {
+	_, err := os.Stat(config.InstalledSocket)
+	return err == nil
+})
+
 // siteURL is the address that the user or the installation gives, if either does.
 func siteURL() string {
 	filed, _ := os.ReadFile(config.InstalledURLFile) // most hosts have none
-	_, err := os.Stat(config.InstalledSocket)
 	return cmp.Or(strings.TrimSpace(os.Getenv("PERCH_URL")), strings.TrimSpace(strings.TrimPrefix(string(filed), "\ufeff")),
-		onlyIf(err == nil, "unix://"+config.InstalledSocket))
+		onlyIf(hasSocket(), "unix://"+config.InstalledSocket))
 }
 
-// serverURL is found once, since the socket goes when the server stops.
-var serverURL = sync.OnceValue(func() string { return cmp.Or(siteURL(), "http://"+config.Default().Listen) })
+func serverURL() string { return cmp.Or(siteURL(), "http://"+config.Default().Listen) }
 
 // connect returns a client of the server. It proves the user by $PERCH_TOKEN,
 // or else by being on the server's Unix socket, or else by munge.
