@@ -88,7 +88,7 @@ func TestPreflightFindsTheNodeThatDiffers(t *testing.T) {
 	dir := project(t)
 	j := submit(t, "root", "sleep 300", "-N4")
 	shell(t, "root", dir, `mkdir scratch other; echo 'int solve(void) { return 1; }' | cc -shared -fPIC -xc - -o other/libsolve.so
-		sed -E 's/^(model|CPU part)\t+:.*/\1 : 1/' /proc/cpuinfo >cpuinfo
+		sed -E 's/^(model|CPU part)\t+:.*/&1/' /proc/cpuinfo >cpuinfo
 		sed -E 's/^MemAvailable:.*/MemAvailable: 1000 kB/' /proc/meminfo >meminfo`)
 	// Each agent gets mounts of its own, which make the nodes really differ.
 	agent := agentWith(t, fmt.Sprintf(`[ -n "$APART" ] || APART=1 exec unshare --mount "$0" "$@"
