@@ -115,6 +115,21 @@ func FuzzJobs(f *testing.F) {
 	})
 }
 
+func TestAStartingStepDoesNotMakeTheWholeHostPartOfTheJob(t *testing.T) {
+	const listed = `PID      JOBID    STEPID   LOCALID GLOBALID
+-1       1        31       0       1
+1668     1        31       -       -
+213      1        31       -       -
+211      1        31       -       -
+1        1        31       -       -
+1732     1        30       0       1
+213      1        0        0       1
+`
+	if got := parsePIDs(listed); !slices.Equal(got, []int{213, 1732}) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestTheStateDecidesTheOutcomeSinceTheExitCodeMayBeZero(t *testing.T) {
 	for _, c := range []struct {
 		state, exit  string

@@ -134,15 +134,22 @@ func (c *Cluster) Here(ctx context.Context, job string) (node string, pids []int
 	return node, agent.Without(pids), nil
 }
 
-func parsePIDs(text string) []int {
-	var pids []int
+func parsePIDs(text string) (pids []int) {
+	byStep := map[string][]int{}
 	for line := range strings.Lines(text) {
 		fields := strings.Fields(line)
 		if len(fields) < 3 || fields[2] == os.Getenv("SLURM_STEP_ID") {
 			continue
 		}
 		if pid, err := strconv.Atoi(fields[0]); err == nil && pid > 0 {
-			pids = append(pids, pid)
+			byStep[fields[2]] = append(byStep[fields[2]], pid)
+		}
+	}
+	for _, listed := range byStep {
+		// Under proctrack/linuxproc, a step that is just starting lists every
+		// process of the host, and so those of other jobs.
+		if !slices.Contains(listed, 1) {
+			pids = append(pids, listed...)
 		}
 	}
 	slices.Sort(pids)
