@@ -298,15 +298,20 @@ func TestALargeExchangeIsComparedByItsBalance(t *testing.T) {
 	}
 }
 
-func TestADeadlockNeedsEveryRankToSaySoAgain(t *testing.T) {
+// waitingForEachOther is two ranks that have said so once, and the status with which they did.
+func waitingForEachOther() (*World, *Watch, journal.Status) {
 	w := newTestWorld(2, 0)
-	watch := Watch{World: w, Patience: time.Second}
 	waiting := journal.Status{Progress: 1, Still: time.Minute, Waits: []journal.Wait{{Site: siteRecv, Mode: journal.WaitAll, Slots: []uint32{0}}}}
 	for number, r := range w.ranks {
 		r.write(receive(0, 1-number, 0, ints))
 		r.SetStatus(waiting)
 	}
 	w.Advance()
+	return w, &Watch{World: w, Patience: time.Second}, waiting
+}
+
+func TestADeadlockNeedsEveryRankToSaySoAgain(t *testing.T) {
+	w, watch, waiting := waitingForEachOther()
 	for range 10 {
 		if w.ranks[0].SetStatus(waiting); watch.Deadlocked() {
 			t.Fatal("rank 1's journal may only be late")
@@ -321,14 +326,7 @@ func TestADeadlockNeedsEveryRankToSaySoAgain(t *testing.T) {
 }
 
 func TestAStatusProvesNothingOfTheEventsAfterIt(t *testing.T) {
-	w := newTestWorld(2, 0)
-	watch := Watch{World: w, Patience: time.Second}
-	waiting := journal.Status{Progress: 1, Still: time.Minute, Waits: []journal.Wait{{Site: siteRecv, Mode: journal.WaitAll, Slots: []uint32{0}}}}
-	for number, r := range w.ranks {
-		r.write(receive(0, 1-number, 0, ints))
-		r.SetStatus(waiting)
-	}
-	w.Advance()
+	w, watch, waiting := waitingForEachOther()
 	first := watch.Deadlocked()
 	for number, r := range w.ranks {
 		for range confirmations {
