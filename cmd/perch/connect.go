@@ -24,18 +24,15 @@ import (
 	"perch/internal/signin"
 )
 
-// hasSocket looks once, since the socket goes while the server restarts.
-var hasSocket = sync.OnceValue(func() bool {
+// installedURL is found once, since the socket goes while the server restarts.
+var installedURL = sync.OnceValue(func() string {
+	filed, _ := os.ReadFile(config.InstalledURLFile) // most hosts have none
 	_, err := os.Stat(config.InstalledSocket)
-	return err == nil
+	return cmp.Or(strings.TrimSpace(strings.TrimPrefix(string(filed), "\ufeff")), onlyIf(err == nil, "unix://"+config.InstalledSocket))
 })
 
 // siteURL is the address that the user or the installation gives, if either does.
-func siteURL() string {
-	filed, _ := os.ReadFile(config.InstalledURLFile) // most hosts have none
-	return cmp.Or(strings.TrimSpace(os.Getenv("PERCH_URL")), strings.TrimSpace(strings.TrimPrefix(string(filed), "\ufeff")),
-		onlyIf(hasSocket(), "unix://"+config.InstalledSocket))
-}
+func siteURL() string { return cmp.Or(strings.TrimSpace(os.Getenv("PERCH_URL")), installedURL()) }
 
 func serverURL() string { return cmp.Or(siteURL(), "http://"+config.Default().Listen) }
 
