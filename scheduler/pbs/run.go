@@ -84,6 +84,12 @@ func feed(box string, in io.Reader) error {
 // askEvery is how many polls pass before the server is asked whether a job that has not said so is over.
 const askEvery = 25
 
+// askAfter takes a job that the server has forgotten for over, but not one that it is silent on.
+func (s *Server) askAfter(ctx context.Context, id string) (job scheduler.JobRecord, isOver bool) {
+	job, err := s.Job(ctx, id)
+	return job, job.Outcome != "" || check.RefusedAs(err, scheduler.Missing)
+}
+
 // watch copies a job's output until it has a status, or is over without one.
 func (s *Server) watch(ctx context.Context, id, box string, stdio scheduler.Stdio) (int, error) {
 	out, complaints := follower{path: box + "/out", to: stdio.Out}, follower{path: box + "/err", to: stdio.Err}
@@ -97,9 +103,9 @@ func (s *Server) watch(ctx context.Context, id, box string, stdio scheduler.Stdi
 			return 0, ended
 		}
 		if time.Since(asked) > askEvery*s.poll {
-			job, err := s.Job(ctx, id)
+			job, isOver := s.askAfter(ctx, id)
 			switch asked = time.Now(); {
-			case job.Outcome != "" || check.RefusedAs(err, scheduler.Missing):
+			case isOver:
 				ended = fmt.Errorf("job %s ended before its command did: %s", id,
 					cmp.Or(strings.Join(job.Evidence, "; "), "it was deleted, ran out of time, or could not reach "+box))
 			case job.State == scheduler.Pending && !told && stdio.Err != nil:

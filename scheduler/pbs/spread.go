@@ -114,8 +114,8 @@ func (s *Server) SpreadAt(ctx context.Context, place scheduler.Place, b schedule
 func (s *Server) awaitRelay(ctx context.Context, id string) error {
 	for asked := time.Now(); !relayed(id); {
 		if time.Since(asked) > askEvery*s.poll {
-			job, err := s.Job(ctx, id)
-			if asked = time.Now(); job.Outcome != "" || check.RefusedAs(err, scheduler.Missing) {
+			job, isOver := s.askAfter(ctx, id)
+			if asked = time.Now(); isOver {
 				return errors.New(strings.Join(append([]string{"it has ended"}, job.Evidence...), "; "))
 			}
 		}
