@@ -35,6 +35,8 @@ type Options struct {
 	// Partition is where nodes come from unless a request names one of the
 	// policy's partition_rates. Empty is the scheduler's default.
 	Partition string
+	// QOS is the quality of service that jobs in reservations ask for, if any.
+	QOS       string
 	Admins    []string
 	Policy    Policy
 	Reminders Reminders
@@ -59,6 +61,7 @@ type Broker struct {
 	scheduler scheduler.Operator
 	historian scheduler.Historian
 	partition string
+	qos       string
 	admins    []string
 	policy    Policy
 	reminders Reminders
@@ -86,7 +89,7 @@ func New(o Options) (*Broker, error) {
 		return nil, err
 	}
 	b := &Broker{
-		db: o.DB, scheduler: o.Scheduler, historian: o.Historian, partition: o.Partition, admins: o.Admins,
+		db: o.DB, scheduler: o.Scheduler, historian: o.Historian, partition: o.Partition, qos: o.QOS, admins: o.Admins,
 		policy: o.Policy, reminders: o.Reminders, reports: o.Reports, channels: o.Channels,
 		poll: cmp.Or(o.Poll, DefaultPoll), clock: o.Now, log: cmp.Or(o.Log, slog.Default()),
 		wake:        make(chan struct{}, 1),

@@ -152,5 +152,5 @@ func (t *txn) checkReopen(r *record, inside jobCheck) error {
 // becomes a leftover, which the reconciler deletes.
 func (r *record) reopen() {
 	r.State, r.SchedulerName, r.DecidedBy, r.Note, r.Amended = Pending, "", "", "", false
-	r.Book = book{LeadFrom: r.Book.LeadFrom, NamedEnd: r.Book.NamedEnd, ApprovedEnd: r.Book.ApprovedEnd}
+	r.Book = book{LeadFrom: r.Book.LeadFrom, NamedEnd: r.Book.NamedEnd, ApprovedEnd: r.Book.ApprovedEnd, tracking: tracking{Limits: r.Book.Limits}}
 }

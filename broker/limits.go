@@ -28,7 +28,7 @@ func (t *txn) checkPolicy(r *record) error {
 	if err != nil {
 		return err
 	}
-	broken := slices.Concat(timing, t.policy.CheckSize(terms), t.checkPartitionSize(r), counts, t.policy.CheckCap(terms, approved))
+	broken := slices.Concat(timing, t.policy.CheckSize(terms), t.checkPartitionSize(r), r.barred(), counts, t.policy.CheckCap(terms, approved))
 	if len(broken) == 0 {
 		return nil
 	}

@@ -110,6 +110,7 @@ func (b *Broker) draft(ctx context.Context, who Actor, req Request) (*record, er
 		return nil, err
 	}
 	r.Rate, r.FullBlock = b.pricing(r.Partition)
+	r.Book.Limits = b.siteLimits(ctx, r)
 	r.Nodes, err = b.nodesFor(ctx, r.Partition, req.Nodes, req.Tasks)
 	return r, err
 }
@@ -162,7 +163,7 @@ func (t *txn) waiveLeadTime(reason string) ([]happening, error) {
 // submit stores a pending reservation, approved already if it is small and can
 // be paid for, and otherwise put before the admins.
 func (t *txn) submit(r *record, news []happening) error {
-	isNew, small := r.ID == 0, t.policy.IsSmall(r.terms())
+	isNew, small := r.ID == 0, t.policy.IsSmall(r.terms()) && r.warnings() == nil
 	if small {
 		if err := t.checkFunds(r, r.terms().NodeSeconds()); isRefusal(err) {
 			small = false

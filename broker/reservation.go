@@ -7,7 +7,6 @@ import (
 
 	"perch/accounting"
 	"perch/broker/internal/policy"
-	"perch/scheduler"
 )
 
 // State is where a reservation is in its life.
@@ -89,20 +88,11 @@ type Reservation struct {
 
 // Status is what follows from a reservation at the moment when it is read.
 type Status struct {
-	ChargedNodeSeconds int64
-	Charged            accounting.Amount // so far, before any refund
-	BurnRate           accounting.Amount // the cost of each further hour
-	// Cost is what it comes to if it runs to its end.
-	Cost accounting.Amount
-	// Saving is what a release now would take off Cost.
-	Saving accounting.Amount
+	Charges
+	Usability
 
 	// NodeNames are the nodes that the scheduler last showed.
 	NodeNames []string
-	// Place is where its jobs go, and SubmitLine the command that sends a batch
-	// script there. Both are empty unless the scheduler holds it.
-	Place      scheduler.Place
-	SubmitLine []string
 	// Changing: the scheduler has yet to confirm the last change.
 	Changing bool
 	// Problem is why the scheduler refused the last change, which was undone. It
@@ -137,61 +127,7 @@ type book struct {
 	ApprovedEnd time.Time `json:"approved_end,omitzero"`
 	Account     string    `json:"account,omitzero"`
 
-	Held  held             `json:"held,omitzero"`
-	Usage accounting.Usage `json:"usage,omitzero"`
-	// Forfeit is node-seconds given back but still paid for.
-	Forfeit int64 `json:"forfeit,omitzero"`
-	// PostedDay is the moment, as a rule a midnight, up to which usage is in the ledger.
-	PostedDay time.Time `json:"posted_day,omitzero"`
-	Problem   string    `json:"problem,omitzero"`
-
-	// Drop names the nodes that a partial release gives back, if the user chose.
-	Drop []string `json:"drop,omitzero"`
-	// JobEnds are the time limits that running jobs are still to be given.
-	JobEnds map[string]time.Time `json:"job_ends,omitzero"`
-	// Sent are the ends that may still be on their way to the scheduler.
-	Sent []sentEnd `json:"sent,omitzero"`
-	// SilentAt is when the scheduler last did not answer while it waited to be made.
-	SilentAt time.Time `json:"silent_at,omitzero"`
-	// AskAgain is when to repeat a create that a recovering scheduler granted short.
-	AskAgain time.Time `json:"ask_again,omitzero"`
-	// BeforeEnd is set if only the clock ended it.
-	BeforeEnd beforeEnd `json:"before_end,omitzero"`
-	// GaveBackAt is when its last partial release was asked for.
-	GaveBackAt time.Time `json:"gave_back_at,omitzero"`
-	// Unchecked: the release was accepted while the scheduler was silent, so
-	// nobody knows yet whether jobs stood in its way.
-	Unchecked bool `json:"unchecked,omitzero"`
-	// WhenIdleAt is when the release that waits was asked for.
-	WhenIdleAt  time.Time `json:"when_idle_at,omitzero"`
-	Queue       queue     `json:"queue,omitzero"`
-	Preflighted bool      `json:"preflighted,omitzero"`
-	Reminded    reminded  `json:"reminded,omitzero"`
-}
-
-// beforeEnd is what a reservation goes back to if the clock was wrong to end it.
-type beforeEnd struct {
-	State    State     `json:"state"`
-	End      time.Time `json:"end"`
-	WhenIdle bool      `json:"when_idle,omitzero"`
-}
-
-// queue is the jobs, none of them running, for which a release waits.
-type queue struct {
-	Digest uint32    `json:"digest"` // of their ids
-	Since  time.Time `json:"since"`  // when they were first seen so
-}
-
-// held is what the scheduler has confirmed. The record's own terms are what is
-// wanted; where the two differ, a change is under way.
-type held struct {
-	Handle string    `json:"handle"`
-	Count  int       `json:"count"`
-	Names  []string  `json:"names"`
-	End    time.Time `json:"end"`
-	Users  []string  `json:"users"`
-	// Cluster is the scheduler's ClusterName.
-	Cluster string `json:"cluster,omitzero"`
+	tracking
 }
 
 func (r *record) terms() policy.Terms {
@@ -216,54 +152,17 @@ func (r *record) expire(now time.Time) {
 	}
 }
 
-// secondsLeft is how long each node is still to be paid for.
-func (r *record) secondsLeft(now time.Time) int64 {
-	return max(0, r.End.Unix()-later(now, r.Start).Unix())
-}
-
-// owed is the node-seconds to be paid for so far.
-func (r *record) owed(now time.Time) int64 {
-	if !r.State.holds() {
-		now = later(now, r.End) // all of it, even if the clock was set back
-	}
-	return r.Book.Usage.NodeSeconds(now) + r.Book.Forfeit
-}
-
-// committed is the node-seconds that it comes to if it runs to its end.
-func (r *record) committed(now time.Time) int64 {
-	if r.State.holds() {
-		return r.owed(now) + int64(r.Nodes)*r.secondsLeft(now)
-	}
-	return r.owed(now)
-}
-
-func (r *record) place() scheduler.Place {
-	return scheduler.Place{Reservation: r.Book.Held.Handle, Partition: r.Partition, Account: r.Book.Account, Nodes: r.Nodes}
-}
-
 // view is the reservation as its readers get it.
 func (b *Broker) view(r *record, now time.Time) Reservation {
 	v, held := r.Reservation, r.Book.Held
 	v.Status = Status{
-		ChargedNodeSeconds: r.owed(now),
-		Cost:               accounting.Cost(r.committed(now), r.Rate),
-		NodeNames:          held.Names,
-		Changing:           r.State == Approved || r.State == Releasing,
+		Charges: r.charges(now), Usability: b.usability(r, now), NodeNames: held.Names,
+		Changing: r.State == Approved || r.State == Releasing,
 	}
-	v.Charged = accounting.Cost(v.ChargedNodeSeconds, r.Rate)
 	if r.State.holds() {
 		v.Problem = r.Book.Problem
 	}
-	if r.State == Pending {
-		v.Cost = accounting.Cost(r.terms().NodeSeconds(), r.Rate)
-	}
 	if r.State == Scheduled || r.State == Active {
-		v.BurnRate = accounting.Cost(int64(r.Book.Usage.At(now))*3600, r.Rate)
-		if !r.FullBlock {
-			v.Saving = v.Cost - v.Charged
-		}
-		v.Place = r.place()
-		v.SubmitLine = b.scheduler.SubmitLine(v.Place, "job.sh")
 		v.Changing = held.Count != r.Nodes || !held.End.Equal(r.End) || !slices.Equal(held.Users, r.Users) || len(r.Book.JobEnds) > 0
 	}
 	return v

@@ -12,6 +12,16 @@ type Historian interface {
 	History(ctx context.Context, from, to time.Time) ([]Holding, error)
 }
 
+// JobHistorian is a batch system that tells of the jobs in reservations, however
+// short they were.
+type JobHistorian interface {
+	// JobsIn lists the jobs that run in the reservations with these handles, or
+	// ended there after since, also if the reservation is gone. Each task of an
+	// array is a job. The records have their Output, and need no Evidence. It runs
+	// the same number of commands however many there are.
+	JobsIn(ctx context.Context, handles []string, since time.Time) ([]JobRecord, error)
+}
+
 // Holding is a time during which a reservation had so many nodes. One that was
 // changed has several, and one that was deleted before its start has none.
 type Holding struct {

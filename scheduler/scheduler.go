@@ -85,6 +85,17 @@ type Reservation struct {
 	// Settling is set while a create, change or delete is undecided. The
 	// other values are then not to be trusted.
 	Settling bool
+
+	// Maintenance: it may be laid over other reservations, and while it lasts
+	// their jobs cannot start on its nodes.
+	Maintenance bool
+	// Repeat is how it recurs. Start and End are those of the present or next occurrence.
+	Repeat Repeat
+	// Stopped says why the batch system starts none of its jobs, such as "its
+	// queue is stopped". It is empty if they can start.
+	Stopped string
+	// Damaged: it stays Stopped until Mend gives it its nodes again.
+	Damaged bool
 }
 
 // JobState is where an unfinished job is in its life.
@@ -111,6 +122,12 @@ type Job struct {
 	// Start is when it began or, if pending, the estimate. End is when its
 	// time limit runs out. Each is zero if there is none.
 	Start, End time.Time
+	// Reason is why a pending job has not started: plain words, with the batch
+	// system's own term in brackets.
+	Reason string
+	// Blocked: it is pending for more than its turn or its owner's wish (a hold,
+	// a dependency, a start time), so it will not start until something is changed.
+	Blocked bool
 }
 
 // Node is one host.
@@ -120,6 +137,8 @@ type Node struct {
 	Partitions []string
 	CPUs       int
 	Down       bool // down, drained or otherwise unable to take a job
+	// Closed lists those of its Partitions that start no jobs at present.
+	Closed []string
 }
 
 // Place says where a job is to run.
@@ -128,6 +147,11 @@ type Place struct {
 	Partition   string
 	Account     string
 	Nodes       int
-	Tasks       int           // zero leaves it to the batch system
-	Limit       time.Duration // zero leaves it to the batch system
+	Tasks       int // zero leaves it to the batch system
+	QOS         string
+	Limit       time.Duration // zero leaves it to the script, then to Room, then to the batch system
+	// Room is the longest that a job which starts now can last here; zero if that
+	// is open. A longer Limit, or a script's own, is cut to it, since the job
+	// would otherwise never start.
+	Room time.Duration
 }

@@ -5,7 +5,6 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -113,23 +112,20 @@ func restNames(t *testing.T, root string) (names []string) {
 	return names
 }
 
-// goNames lists what the packages outside internal folders export.
+// goNames lists what api/client exports: it is the one Go package for users.
 func goNames(t *testing.T, root string) (names []string) {
-	err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && path != "." && (entry.Name() == "internal" || entry.Name() == "testdata" || entry.Name()[0] == '.') {
-			return fs.SkipDir
-		}
-		if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") {
-			return err
-		}
-		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(root, path), nil, parser.SkipObjectResolution)
-		if err == nil && file.Name.Name != "main" && ast.FileExports(file) {
-			names = append(names, declared(file, "go "+filepath.Dir(path)+".")...)
-		}
-		return err
-	})
+	paths, err := filepath.Glob(filepath.Join(root, "api/client/*.go"))
 	if err != nil {
 		t.Fatal(err)
+	}
+	for _, path := range paths {
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !strings.HasSuffix(path, "_test.go") && ast.FileExports(file) {
+			names = append(names, declared(file, "go api/client.")...)
+		}
 	}
 	return names
 }

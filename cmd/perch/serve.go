@@ -159,7 +159,7 @@ func (s *site) assemble(ctx context.Context, address string) error {
 	}
 	historian, _ := backend.(scheduler.Historian)
 	s.broker, err = broker.New(broker.Options{
-		DB: s.db, Scheduler: s.monitor.Time(backend), Historian: historian, Partition: batch.Partition, Admins: s.config.Admins,
+		DB: s.db, Scheduler: s.monitor.Time(backend), Historian: historian, Partition: batch.Partition, QOS: batch.QOS, Admins: s.config.Admins,
 		Policy: s.config.Policy, Reminders: s.config.Reminders, Reports: s.config.Reports, Poll: s.config.Poll.Duration(),
 		Inspector: inspect.Delegate{Environ: batch.Environ()}.Run, Channels: s.config.Notify.Channels(), Log: s.log, Now: clock,
 	})

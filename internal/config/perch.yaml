@@ -78,6 +78,12 @@ scheduler:
   type: ""
   # Where nodes come from. Empty is the scheduler's default partition or queue.
   partition: ""
+  # Slurm: the QOS that jobs in a reservation ask for. Empty is each user's default.
+  qos: ""
+  # Slurm: more flags, and NAME=VALUE variables, for the srun that starts an
+  # inspection or attaches a shell. "perch doctor" says whether the defaults work.
+  step_flags: []
+  step_env: []
   # Slurm: the path of slurm.conf, if neither $SLURM_CONF nor the default is it.
   slurm_conf: ""
   # PBS: how to reach a job's node, before its name. Empty is ssh in batch mode.

@@ -34,6 +34,14 @@ type Config struct {
 	// Partition is where reservations go unless a request names one.
 	Partition string `yaml:"partition"`
 
+	// QOS is the one that jobs in a reservation ask Slurm for.
+	QOS string `yaml:"qos"`
+	// StepFlags join, and so override, the flags of the Slurm job steps that
+	// Perch starts. The default is $PERCH_STEP_FLAGS.
+	StepFlags []string `yaml:"step_flags"`
+	// StepEnv are NAME=VALUE pairs for those steps' srun. The default is $PERCH_STEP_ENV.
+	StepEnv []string `yaml:"step_env"`
+
 	// SlurmConf is the path of slurm.conf, if $SLURM_CONF or Slurm's default is not it.
 	SlurmConf string `yaml:"slurm_conf" path:"true"`
 

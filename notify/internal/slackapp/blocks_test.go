@@ -37,7 +37,7 @@ func FuzzEveryMessageIsOneThatSlackTakes(f *testing.F) {
 		now := time.Unix(1_800_000_000, 0)
 		r := &broker.Reservation{
 			ID: 7, State: broker.Active, Project: text, Owner: text, Partition: text, Reason: text, Program: text, Note: text, DecidedBy: text,
-			Start: now, End: now.Add(time.Hour), IdleSince: now, Status: broker.Status{SubmitLine: []string{text}, Problem: text},
+			Start: now, End: now.Add(time.Hour), IdleSince: now, Status: broker.Status{Usability: broker.Usability{SubmitLine: []string{text}}, Problem: text},
 		}
 		job := strings.Repeat("9", 100)
 		letters := []letter.Letter{

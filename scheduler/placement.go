@@ -1,0 +1,16 @@
+package scheduler
+
+import "context"
+
+// Mover puts a reservation on other nodes. Both methods are writes, as Operator
+// describes them. They keep the reservation's name, size, time and users, and
+// harm none of its jobs, pending ones included.
+type Mover interface {
+	// Move puts a reservation that has not begun on the nodes to, which are as
+	// many as it has, and free for its time. Nodes that fail later are still
+	// replaced. If it is refused, the reservation stays where it was.
+	Move(ctx context.Context, have Reservation, to []string) error
+	// Mend lets a Damaged reservation start jobs again, on want.Nodes nodes. It
+	// is refused as Busy while that cannot be done. The Handle may change.
+	Mend(ctx context.Context, have Reservation, want Spec) error
+}
