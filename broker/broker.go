@@ -45,6 +45,8 @@ type Options struct {
 	// a copy of each notice for each.
 	Channels  []string
 	Inspector Inspector
+	// HasAccount reports whether a Unix account exists. Nil takes every name for one.
+	HasAccount func(ctx context.Context, name string) (bool, error)
 
 	Poll time.Duration    // how often the scheduler is read; zero is DefaultPoll
 	Now  func() time.Time // nil is time.Now
@@ -57,20 +59,21 @@ const DefaultPoll = 10 * time.Second
 
 // Broker is safe for concurrent use, and several may share one database.
 type Broker struct {
-	db        *database.DB
-	scheduler scheduler.Operator
-	historian scheduler.Historian
-	partition string
-	qos       string
-	admins    []string
-	policy    Policy
-	reminders Reminders
-	reports   Reports
-	channels  []string
-	couriers  []Courier
-	poll      time.Duration
-	clock     func() time.Time
-	log       *slog.Logger
+	db         *database.DB
+	scheduler  scheduler.Operator
+	historian  scheduler.Historian
+	partition  string
+	qos        string
+	admins     []string
+	policy     Policy
+	reminders  Reminders
+	reports    Reports
+	channels   []string
+	couriers   []Courier
+	poll       time.Duration
+	clock      func() time.Time
+	hasAccount func(ctx context.Context, name string) (bool, error)
+	log        *slog.Logger
 
 	wake        chan struct{}
 	lastLook    lastLook
@@ -91,7 +94,7 @@ func New(o Options) (*Broker, error) {
 	b := &Broker{
 		db: o.DB, scheduler: o.Scheduler, historian: o.Historian, partition: o.Partition, qos: o.QOS, admins: o.Admins,
 		policy: o.Policy, reminders: o.Reminders, reports: o.Reports, channels: o.Channels,
-		poll: cmp.Or(o.Poll, DefaultPoll), clock: o.Now, log: cmp.Or(o.Log, slog.Default()),
+		poll: cmp.Or(o.Poll, DefaultPoll), clock: o.Now, hasAccount: o.HasAccount, log: cmp.Or(o.Log, slog.Default()),
 		wake:        make(chan struct{}, 1),
 		lastLook:    lastLook{turn: make(chan struct{}, 1)},
 		jobChecks:   make(chan struct{}, maxJobChecks),
@@ -100,6 +103,9 @@ func New(o Options) (*Broker, error) {
 	b.inspections.ctx, b.inspections.stop = context.WithCancel(context.Background())
 	if b.clock == nil {
 		b.clock = time.Now
+	}
+	if b.hasAccount == nil {
+		b.hasAccount = func(context.Context, string) (bool, error) { return true, nil }
 	}
 	return b, nil
 }

@@ -40,6 +40,9 @@ type tracking struct {
 	Preflighted bool      `json:"preflighted,omitzero"`
 	Reminded    reminded  `json:"reminded,omitzero"`
 
+	// CancelJobs is the person or policy that asked for its jobs to be cancelled
+	// with it. While it is empty, the reconciler cancels none.
+	CancelJobs string `json:"cancel_jobs,omitzero"`
 	// Limits are the site's on the owner's jobs, as last read.
 	Limits scheduler.Limits `json:"limits,omitzero"`
 }
