@@ -18,6 +18,14 @@ func each[From, To any](list []From, convert func(From) To) []To {
 	return converted
 }
 
+// optional is each for a field that is left out when it is empty.
+func optional[From, To any](list []From, convert func(From) To) []To {
+	if len(list) == 0 {
+		return nil
+	}
+	return each(list, convert)
+}
+
 func names(list []string) []string { return append([]string{}, list...) }
 
 // duration reads an optional field; one that is left out is zero.

@@ -1332,6 +1332,14 @@ components:
           type: string
         node_names: {type: array, items: {type: string}}
         place: {allOf: [{$ref: '#/components/schemas/Place'}], x-go-type-skip-optional-pointer: false}
+        unusable:
+          description: Why some or all of its nodes can start no job at present. Those are not charged meanwhile.
+          type: string
+        waiting_jobs: {type: array, items: {$ref: '#/components/schemas/WaitingJob'}}
+        warnings:
+          description: The site's limits that keep one job from using all of it.
+          type: array
+          items: {$ref: '#/components/schemas/Violation'}
         submit_line:
           description: The shell command that submits job.sh into it.
           type: string
@@ -1390,9 +1398,33 @@ components:
           type: string
         partition: {type: string}
         account: {type: string}
+        qos:
+          description: The quality of service that its jobs are to ask for.
+          type: string
+        nodes:
+          description: The most nodes that a job can get at present.
+          type: integer
+        room_seconds:
+          description: The longest time limit with which a job can start at present.
+          type: integer
+          format: int64
         state_dir:
           description: The local scheduler's folder.
           type: string
+
+    WaitingJob:
+      description: A job that pends in an active reservation.
+      type: object
+      required: [id, user]
+      properties:
+        id: {type: string}
+        user: {type: string}
+        reason:
+          description: Why it pends, as the scheduler says.
+          type: string
+        blocked:
+          description: It will not start until something is changed.
+          type: boolean
 
     Review:
       description: What an admin needs to decide a request.

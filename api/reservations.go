@@ -23,17 +23,25 @@ func (h *handlers) reservationOf(r broker.Reservation) client.Reservation {
 		Charged: r.Charged.String(), BurnRate: r.BurnRate.String(), Cost: r.Cost.String(), Saving: r.Saving.String(),
 		WhenIdle: r.WhenIdle, IdleSince: r.IdleSince, SnoozedUntil: r.SnoozedUntil, ReleasedAt: r.ReleasedAt,
 		Program: r.Program, WatchHangs: r.WatchHangs,
+		Unusable: r.Unusable, WaitingJobs: optional(r.Waiting, waitingJobOf), Warnings: optional(r.Warnings, violationOf),
 	}
 	if r.AutoRelease != 0 {
 		view.AutoRelease = span.Format(r.AutoRelease)
 	}
 	if r.Place.Reservation != "" {
-		view.Place = &client.Place{Scheduler: h.Scheduler.Type, Reservation: r.Place.Reservation, Partition: r.Place.Partition, Account: r.Place.Account}
+		view.Place = &client.Place{
+			Scheduler: h.Scheduler.Type, Reservation: r.Place.Reservation, Partition: r.Place.Partition, Account: r.Place.Account,
+			QOS: r.Place.QOS, Nodes: r.Place.Nodes, RoomSeconds: int64(r.Place.Room.Seconds()),
+		}
 		if h.Scheduler.Type == schedulers.Local {
 			view.Place.StateDir = h.Scheduler.StateDir
 		}
 	}
 	return view
+}
+
+func waitingJobOf(j broker.WaitingJob) client.WaitingJob {
+	return client.WaitingJob{ID: j.ID, User: j.User, Reason: j.Reason, Blocked: j.Blocked}
 }
 
 func (h *handlers) CreateReservation(ctx context.Context, r wire.CreateReservationRequestObject) (wire.CreateReservationResponseObject, error) {

@@ -567,11 +567,20 @@ type Overlap struct {
 
 // Place Where a reservation's jobs go, while the scheduler holds it.
 type Place struct {
-	Account   string `json:"account,omitempty,omitzero"`
+	Account string `json:"account,omitempty,omitzero"`
+
+	// Nodes The most nodes that a job can get at present.
+	Nodes     int    `json:"nodes,omitempty,omitzero"`
 	Partition string `json:"partition,omitempty,omitzero"`
+
+	// QOS The quality of service that its jobs are to ask for.
+	QOS string `json:"qos,omitempty,omitzero"`
 
 	// Reservation What the scheduler's commands call it.
 	Reservation string `json:"reservation"`
+
+	// RoomSeconds The longest time limit with which a job can start at present.
+	RoomSeconds int64 `json:"room_seconds,omitempty,omitzero"`
 
 	// Scheduler slurm, pbs or local.
 	Scheduler string `json:"scheduler"`
@@ -868,9 +877,16 @@ type Reservation struct {
 	SubmitLine string `json:"submit_line,omitempty,omitzero"`
 	Unit       string `json:"unit"`
 
+	// Unusable Why some or all of its nodes can start no job at present. Those are not charged meanwhile.
+	Unusable string `json:"unusable,omitempty,omitzero"`
+
 	// Users The owner included.
-	Users      []string `json:"users"`
-	WatchHangs bool     `json:"watch_hangs"`
+	Users       []string     `json:"users"`
+	WaitingJobs []WaitingJob `json:"waiting_jobs,omitempty,omitzero"`
+
+	// Warnings The site's limits that keep one job from using all of it.
+	Warnings   []Violation `json:"warnings,omitempty,omitzero"`
+	WatchHangs bool        `json:"watch_hangs"`
 
 	// WhenIdle A release waits for the last job.
 	WhenIdle bool `json:"when_idle"`
@@ -1075,6 +1091,17 @@ type Use struct {
 type Violation struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
+}
+
+// WaitingJob A job that pends in an active reservation.
+type WaitingJob struct {
+	// Blocked It will not start until something is changed.
+	Blocked bool   `json:"blocked,omitempty,omitzero"`
+	ID      string `json:"id"`
+
+	// Reason Why it pends, as the scheduler says.
+	Reason string `json:"reason,omitempty,omitzero"`
+	User   string `json:"user"`
 }
 
 // Withdrawal How to withdraw.

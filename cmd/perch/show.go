@@ -75,9 +75,10 @@ var historyListing = listing[client.Event]{
 func (c *call) describe(r *client.Reservation) {
 	c.say("reservation %d %s", r.ID, stateOf(r))
 	held := r.Place != nil
-	c.facts([][]string{
+	c.facts(append([][]string{
 		{"note", r.Note + onlyIf(r.Note != "" && r.DecidedBy != "" && r.State == client.StateDenied, " ("+r.DecidedBy+")")},
 		{"problem", r.Problem},
+		{"unusable", r.Unusable},
 		{"project", r.Project},
 		{"users", strings.Join(ownerFirst(r), ", ")},
 		{"nodes", fmt.Sprint(r.Nodes) + onlyIf(r.Partition != "", " in "+r.Partition) + onlyIf(held, nodeNamesOf(r))},
@@ -94,7 +95,23 @@ func (c *call) describe(r *client.Reservation) {
 		{"submit", r.SubmitLine},
 		{"to decline", onlyIf(r.Amended && time.Until(r.Start) > 0 && (held || r.Changing), fmt.Sprintf("perch withdraw %d (the terms are not those asked for)", r.ID))},
 		{"when done", onlyIf(r.State == client.StateActive && !r.WhenIdle, fmt.Sprint("perch release ", r.ID))},
-	})
+	}, cautionsOf(r)...))
+}
+
+// cautionsOf has a row for each thing that keeps the nodes from being had or used.
+func cautionsOf(r *client.Reservation) (rows [][]string) {
+	const mostJobs = 10
+	for _, warning := range r.Warnings {
+		rows = append(rows, []string{"warning", warning.Message})
+	}
+	for _, j := range r.WaitingJobs[:min(len(r.WaitingJobs), mostJobs)] {
+		rows = append(rows, []string{"waiting", fmt.Sprintf("job %s of %s", j.ID, j.User) +
+			onlyIf(j.Blocked, " cannot start") + onlyIf(j.Reason != "", ": "+j.Reason)})
+	}
+	if more := len(r.WaitingJobs) - mostJobs; more > 0 {
+		rows = append(rows, []string{"waiting", fmt.Sprintf("and %d more (--json lists all)", more)})
+	}
+	return rows
 }
 
 func stateOf(r *client.Reservation) string {

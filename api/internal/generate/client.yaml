@@ -4,7 +4,7 @@ generate: {models: true, client: true}
 compatibility: {always-prefix-enum-values: true}
 output-options:
   name-normalizer: ToCamelCaseWithInitialisms
-  additional-initialisms: [CSV]
+  additional-initialisms: [CSV, QOS]
   prefer-skip-optional-pointer: true
   prefer-skip-optional-pointer-with-omitzero: true
   skip-enum-validate: true
