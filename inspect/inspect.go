@@ -33,6 +33,13 @@ type Request struct {
 	// Place is a reservation's nodes, reached by a short job of their own.
 	Place *scheduler.Place `json:"place,omitempty"`
 
+	// Kept is the record that a server kept of Job. Output and triage use it where
+	// the scheduler has forgotten the job, or knows less. It names files to be
+	// read, so it must come from the scheduler and never from a client.
+	Kept *scheduler.JobRecord `json:"kept,omitempty"`
+	// KeptOthers are the server's records of other jobs with an output path of Kept's.
+	KeptOthers []scheduler.JobRecord `json:"kept_others,omitempty"`
+
 	// Ranks limits the inspection to a list such as "0-3,7".
 	Ranks string `json:"ranks,omitempty"`
 	// Options is the kind's own options as a JSON object.

@@ -40,6 +40,11 @@ type Output struct {
 	Next   int64  `json:"next"`
 	// Missing: there is no such file, or none yet.
 	Missing bool `json:"missing"`
+	// Queued: the job has not started, so it has written nothing.
+	Queued bool `json:"queued,omitempty"`
+	// Withheld is why the file is not shown, as a sentence for people: it was
+	// written after the job ended, say, or by an earlier job.
+	Withheld string `json:"withheld,omitempty"`
 	// Finished: the job had ended before the file was read.
 	Finished bool `json:"finished"`
 }

@@ -128,9 +128,7 @@ func (r *Report) Write(w io.Writer, format string) (err error) {
 		_, err := io.WriteString(w, plain.Lines(r.text()))
 		return err
 	case "json":
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", " ")
-		return encoder.Encode(r)
+		return plain.WriteJSON(w, r, " ")
 	case "html":
 		return r.writeHTML(w)
 	}

@@ -17,10 +17,13 @@ func Line(s string) string { return escape(s, "") }
 // Lines is Line for text whose line feeds and tabs are to be kept.
 func Lines(s string) string { return escape(s, "\n\t") }
 
+// actsOnTerminal reports whether r can move the cursor, start a command or reorder text.
+func actsOnTerminal(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
 func escape(s, keep string) string {
 	var b strings.Builder
 	for _, r := range s {
-		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r) {
+		if actsOnTerminal(r) && !strings.ContainsRune(keep, r) {
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			b.WriteRune(r)
