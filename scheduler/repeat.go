@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"iter"
 	"slices"
 	"time"
 )
@@ -18,23 +19,30 @@ type Repeat struct {
 	Last time.Time
 }
 
-// Starts returns the start of each occurrence up to until, and always the first.
-func (r Reservation) Starts(until time.Time) []time.Time {
-	starts, repeat := []time.Time{r.Start}, r.Repeat
-	if repeat.Hours <= 0 && repeat.Days <= 0 {
-		return starts
-	}
-	first := r.Start.Local()
-	if repeat.Zone != nil {
-		first = r.Start.In(repeat.Zone)
-	}
-	for n := 1; ; n++ {
-		start := first.AddDate(0, 0, n*repeat.Days).Add(time.Duration(n*repeat.Hours) * time.Hour)
-		if start.After(until) || !repeat.Last.IsZero() && start.After(repeat.Last) {
-			return starts
+// Recurs reports whether there can be more than one occurrence.
+func (r Repeat) Recurs() bool { return r.Hours > 0 || r.Days > 0 }
+
+// During yields the start and end of each occurrence that overlaps a period.
+func (r Reservation) During(from, to time.Time) iter.Seq2[time.Time, time.Time] {
+	return func(yield func(start, end time.Time) bool) {
+		if r.Start.Before(to) && from.Before(r.End) && !yield(r.Start, r.End) || !r.Repeat.Recurs() {
+			return
 		}
-		if repeat.Weekdays == nil || slices.Contains(repeat.Weekdays, start.Weekday()) {
-			starts = append(starts, start.UTC())
+		repeat, first, length := r.Repeat, r.Start.Local(), r.End.Sub(r.Start)
+		if repeat.Zone != nil {
+			first = r.Start.In(repeat.Zone)
+		}
+		// A change of daylight saving can bring one forward, so the count begins a step early.
+		step := time.Duration(repeat.Days*24+repeat.Hours) * time.Hour
+		for n := max(1, int(from.Sub(r.End)/step)-1); ; n++ {
+			start := first.AddDate(0, 0, n*repeat.Days).Add(time.Duration(n*repeat.Hours) * time.Hour)
+			if !start.Before(to) || !repeat.Last.IsZero() && start.After(repeat.Last) {
+				return
+			}
+			onThatDay := repeat.Weekdays == nil || slices.Contains(repeat.Weekdays, start.Weekday())
+			if end := start.Add(length); onThatDay && from.Before(end) && !yield(start.UTC(), end.UTC()) {
+				return
+			}
 		}
 	}
 }

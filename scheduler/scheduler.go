@@ -114,6 +114,7 @@ type Job struct {
 	Name        string // the user's text
 	User        string
 	Account     string
+	QOS         string
 	Reservation string // the Handle of the reservation it names, if any
 	Partition   string // several, with commas, while it may still run in any of them
 	State       JobState

@@ -64,6 +64,9 @@ func Run(ctx context.Context, env []string, stdin string, argv ...string) (Resul
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := New(ctx, env, argv...)
+	if at := scheduler.Expiry(ctx); !at.IsZero() {
+		expireAt(cmd, at)
+	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	status, err := Wait(ctx, cmd)
 	if err == nil && cmd.ProcessState.ExitCode() < 0 {
@@ -74,7 +77,7 @@ func Run(ctx context.Context, env []string, stdin string, argv ...string) (Resul
 
 // Wait runs a command from New, and returns its status as a shell would.
 func Wait(ctx context.Context, cmd *exec.Cmd) (int, error) {
-	name := cmd.Args[0]
+	name := commandName(cmd)
 	err := cmd.Run()
 	switch {
 	case errors.Is(err, exec.ErrNotFound):

@@ -1,0 +1,58 @@
+package command
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A process that is paused cannot kill a command that is late. So an expiring
+// command is started through this program, which sets the kernel's alarm and
+// then becomes the command. The alarm outlives exec, and its signal is fatal.
+
+// expiring is the first argument of such a start. The moment, the command's
+// path and its arguments follow.
+const expiring = "perch-expiring"
+
+func expireAt(cmd *exec.Cmd, at time.Time) {
+	cmd.Args = append([]string{expiring, strconv.FormatInt(at.UnixNano(), 10), cmd.Path}, cmd.Args...)
+	cmd.Path = "/proc/self/exe"
+}
+
+func commandName(cmd *exec.Cmd) string {
+	if cmd.Args[0] == expiring {
+		return cmd.Args[3]
+	}
+	return cmd.Args[0]
+}
+
+func init() {
+	if len(os.Args) > 3 && os.Args[0] == expiring {
+		fmt.Fprintf(os.Stderr, "%s was not started: %v\n", os.Args[3], execUntil(os.Args[1], os.Args[2], os.Args[3:]))
+		// An exit status could be taken for the batch system's answer.
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+	}
+}
+
+// execUntil returns only if it fails.
+func execUntil(moment, path string, argv []string) error {
+	nanoseconds, err := strconv.ParseInt(moment, 10, 64)
+	if err != nil {
+		return err
+	}
+	left := time.Until(time.Unix(0, nanoseconds))
+	// Go ignores the signal, so one that came before the exec is repeated.
+	alarm := unix.MakeItimerval(time.Millisecond, max(left, time.Millisecond))
+	if _, err := unix.Setitimer(unix.ItimerReal, alarm); err != nil {
+		return err
+	}
+	if time.Now().UnixNano() >= nanoseconds {
+		return os.ErrDeadlineExceeded
+	}
+	return syscall.Exec(path, argv, os.Environ())
+}
