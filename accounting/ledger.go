@@ -40,6 +40,14 @@ type Entry struct {
 // TableName is for gorm.
 func (Entry) TableName() string { return "ledger_entries" }
 
+// Signed is what it adds to a statement's balance: a charge is negative.
+func (e Entry) Signed() Amount {
+	if e.Kind == Charge {
+		return -e.Amount
+	}
+	return e.Amount
+}
+
 // Balance is the sum of a project's entries.
 type Balance struct {
 	Granted Amount // grants and adjustments
@@ -123,6 +131,20 @@ func (l Ledger) Posted(reservation int64) (Posted, error) {
 		return Posted{}, err
 	}
 	return sum(entries), nil
+}
+
+// Refunds sums those of each of some reservations.
+func (l Ledger) Refunds(reservations []int64) (map[int64]Amount, error) {
+	if len(reservations) == 0 {
+		return nil, nil
+	}
+	var entries []Entry
+	err := l.db.Select("reservation_id", "amount").Where("reservation_id IN ? AND kind = ?", reservations, Refund).Find(&entries).Error
+	refunds := map[int64]Amount{}
+	for _, e := range entries {
+		refunds[e.Reservation] += e.Amount
+	}
+	return refunds, err
 }
 
 func sum(entries []Entry) (p Posted) {

@@ -23,6 +23,27 @@ func (u Usage) NodeSeconds(t time.Time) int64 {
 	return sum
 }
 
+// Cost is the price of the usage from from until to. The costs of adjoining
+// periods add up to that of the whole.
+func (u Usage) Cost(from, to time.Time, rate Amount) Amount {
+	return Cost(u.NodeSeconds(to), rate) - Cost(u.NodeSeconds(from), rate)
+}
+
+// Filled lists its stretches, and one of no nodes for each gap between from and to.
+func (u Usage) Filled(from, to time.Time) []Stretch {
+	var all []Stretch
+	for _, s := range u {
+		if s.From.After(from) {
+			all = append(all, Stretch{From: from, To: s.From})
+		}
+		all, from = append(all, s), s.To
+	}
+	if to.After(from) {
+		all = append(all, Stretch{From: from, To: to})
+	}
+	return all
+}
+
 // At is the number of nodes paid for at t.
 func (u Usage) At(t time.Time) int {
 	for _, s := range u {
