@@ -29,7 +29,8 @@ type Inspection struct {
 	Kind        string
 	Job         string // empty if it ran on the reservation's nodes
 	// Owner is the account as which it ran. Reports can hold secrets, so only
-	// the owner and admins can read one, until it is Shared with the project.
+	// the owner and admins can read one, until it is Shared with all who see
+	// the reservation: its project and its guests.
 	Owner       string
 	RequestedBy string // empty if Perch started it
 	State       InspectionState
@@ -55,7 +56,7 @@ func (b *Broker) readable(db *gorm.DB, who Actor, id int64) (Inspection, error) 
 		return Inspection{}, err
 	}
 	missing := refuse(NotFound, "not_found", "there is no inspection %d that %s can read", id, who.Name).
-		hint("a report is private until its owner shares it with the project")
+		hint("a report is private until its owner shares it")
 	if len(found) == 0 {
 		return Inspection{}, missing
 	}

@@ -162,10 +162,10 @@ func requestAndApprove(b browser) {
 
 	b.signIn("admin", "Coming")
 	b.visit("queue", "/queue", "The coupler hangs")
-	b.press("Approve", "clash")
+	b.press("Approve as asked", "clash")
 	b.visit("pending", "/reservations/2", "Your decision")
 	b.fill("[action$=deny] [name=reason]", "It clashes with #1: ask for a later day")
-	b.press("Deny", "Denied.")
+	b.press("Deny", "#2 is denied.")
 
 	b.open("/reservations/1")
 	const renewWithoutActions = `(fresh => (fresh.getElementById("actions").innerHTML = "", renew(fresh), actions.innerText == ""))(document.cloneNode(true))`

@@ -30,6 +30,30 @@ func (f *fields) text(name string) string { return strings.TrimSpace(f.values.Ge
 
 func (f *fields) ticked(name string) bool { return f.text(name) != "" }
 
+// edited reports whether the user changed a field from what the form showed. A
+// form that was left open must not undo what others have changed since.
+func (f *fields) edited(name string) bool {
+	if !f.values.Has("was_" + name) {
+		return f.values.Has(name)
+	}
+	return f.text(name) != lineBreaks.Replace(f.text("was_"+name))
+}
+
+// lineBreaks are dropped from a text field by the browser.
+var lineBreaks = strings.NewReplacer("\r", "", "\n", "")
+
+// ifEdited is a field's value if the user changed it, and otherwise nil.
+func ifEdited[T any](f *fields, name string, value func(string) T) *T {
+	if !f.edited(name) {
+		return nil
+	}
+	return new(value(name))
+}
+
+func nothingEdited() error {
+	return refusal(broker.Invalid, "nothing was saved, since nothing in the form was changed")
+}
+
 func (f *fields) names(name string) []string {
 	return strings.FieldsFunc(f.text(name), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
@@ -66,7 +90,16 @@ func (f *fields) amount(name string) accounting.Amount {
 	})
 }
 
-func (f *fields) length(name string) time.Duration { return read(f, name, span.Parse) }
+// length refuses 0 too.
+func (f *fields) length(name string) time.Duration {
+	return read(f, name, func(text string) (time.Duration, error) {
+		length, err := span.Parse(text)
+		if err == nil && length < time.Second {
+			err = errors.New("it must be at least a second")
+		}
+		return length, err
+	})
+}
 
 func (f *fields) instant(name string) time.Time {
 	return read(f, name, func(text string) (time.Time, error) { return when.Parse(text, f.now) })

@@ -20,7 +20,9 @@ func TestARefusedFormSaysWhyAndKeepsWhatWasTyped(t *testing.T) {
 		"&nodes=four&duration=8h":                 "Nodes: write a whole number",
 		"&nodes=4&duration=8":                     "Duration:",
 		"&nodes=4&duration=8h&start=03/04/2027":   "Start:",
-		"&nodes=500&duration=8h":                  "128 nodes in service",
+		"&nodes=4&duration=8h&start=":             "A start is needed",
+		"&nodes=4&duration=0&start=earliest":      "at least a second",
+		"&nodes=500&duration=8h&start=earliest":   "128 nodes in service",
 	} {
 		if got := alice.post("/request", terms+typed).is(http.StatusUnprocessableEntity).says(want); !strings.Contains(got.body, `value="halo hangs"`) {
 			t.Errorf("%s: the reason was lost", typed)
@@ -34,9 +36,9 @@ func TestARefusedFormSaysWhyAndKeepsWhatWasTyped(t *testing.T) {
 	refused.says("Earliest start " + named)
 	alice.get("/").says("No reservations yet")
 
-	made := s.reservation(alice.post("/request", terms+"&nodes=4&duration=8h").page())
+	made := s.reservation(alice.post("/request", terms+"&nodes=4&duration=8h&start=earliest").page())
 	if lead := time.Until(made.Start); lead < 120*time.Hour || lead > 121*time.Hour {
-		t.Errorf("with no start, it starts in %v", lead)
+		t.Errorf("at the earliest, it starts in %v", lead)
 	}
 }
 
@@ -59,7 +61,7 @@ func TestAnEmptyOrZeroFieldNeverMeansEverything(t *testing.T) {
 	for _, form := range []string{"nodes=", "nodes=0", "nodes=x"} {
 		s.as("alice").post(page+"/release", form).is(http.StatusUnprocessableEntity)
 	}
-	s.as("alice").get(s.as("alice").post(page+"/release", "nodes=1").header.Get("Location")).says("The others are still charged")
+	s.as("alice").confirmed(page+"/release", "nodes=1", "It now has 1 node. Only those are charged from now on.")
 	if r := s.reservation(page); r.State != client.StateActive || r.Nodes != 1 {
 		t.Errorf("it is %s with %d nodes", r.State, r.Nodes)
 	}
@@ -114,7 +116,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	typed, project := url.QueryEscape(text), s.project()
 	s.as("admin").post(projectPath(project)+"/edit", "title="+typed).page()
 	s.as("admin").post(projectPath(project)+"/grant", "amount=1&reason="+typed).page()
-	page := s.as("alice").post("/request", "nodes=1&duration=1h&project="+project+"&reason="+typed).page()
+	page := s.as("alice").post("/request", "nodes=1&duration=1h&start=earliest&project="+project+"&reason="+typed).page()
 	for _, address := range []string{page, "/queue", "/projects", projectPath(project), projectPath(project) + "/statement", "/audit"} {
 		s.as("admin").get(address).says(text).lacks("<script>x")
 	}

@@ -15,7 +15,7 @@ func (v *visit) interactive() (err error) {
 	if page.All, page.Older, err = v.Broker.Allocations(v.ctx, v.who, false, v.before("all")); err != nil {
 		return err
 	}
-	return v.show("interactive", view{Title: "Interactive allocations", Section: "interactive", Refresh: seldom, Page: page})
+	return v.show("interactive", view{Title: "Interactive allocations", Section: "interactive", Refresh: seldom, Address: "/interactive", Page: page})
 }
 
 func (v *visit) endAllocation() error {

@@ -3,32 +3,73 @@ package web
 import (
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"perch/inspect"
-	"perch/internal/plain"
 )
 
+// outputPiece is one reading of a job's output, for the page or its script.
+type outputPiece struct {
+	screen
+	Next     int64 `json:"next"`
+	Finished bool  `json:"finished"`
+	// Status says how the job stands, and Empty why there may be no text.
+	Status string `json:"status"`
+	Empty  string `json:"empty"`
+	Path   string `json:"path"`
+}
+
 type outputPage struct {
-	inspect.Output
+	outputPiece
+	Apart       bool
 	Reservation int64
 	Job         string
 }
 
+func newOutputPiece(o inspect.Output, from int64) outputPiece {
+	written := o.Text
+	if !o.Finished {
+		written = withoutUndecided(written)
+	}
+	p := outputPiece{screen: newScreen(written), Next: o.Next - int64(len(o.Text)-len(written)), Finished: o.Finished, Path: o.Path}
+	var mark string
+	switch {
+	case o.Missing || o.Queued || o.Withheld != "":
+		p.Next = from
+	case o.Offset > from:
+		mark = fmt.Sprintf("[%s not shown]\n", humanize.IBytes(uint64(o.Offset-from)))
+	case o.Offset < from:
+		mark = "[the file was begun again]\n"
+	}
+	if mark != "" && from > 0 {
+		mark = "\n" + mark
+	}
+	p.Text, p.Redraws = mark+p.Text, p.Redraws && mark == ""
+
+	p.Status, p.Empty = "The job is running.", "Nothing has been written."
+	switch {
+	case o.Queued:
+		p.Status, p.Empty = "The job waits in the queue.", "Its output will show here once it starts."
+	case o.Finished:
+		p.Status = "The job has ended."
+		if o.Missing {
+			p.Empty = "This file does not exist on the server’s host."
+		}
+	case o.Missing:
+		p.Empty = "This file does not exist on the server’s host. Some schedulers deliver it only when the job ends."
+	}
+	if o.Withheld != "" {
+		p.Empty = sentence("the file is not shown: " + o.Withheld)
+	}
+	return p
+}
+
 func (v *visit) readOutput() (outputPage, error) {
 	f := v.fields()
-	from := number(f.text("from"))
+	from := max(0, number(f.text("from")))
 	o, err := v.Broker.Output(v.ctx, v.who, v.id(), f.text("job"), inspect.OutputOptions{From: from, Errors: f.ticked("errors")})
-	o.Text = plain.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(o.Text))
-	switch {
-	case o.Offset > from:
-		o.Text = fmt.Sprintf("[%s not shown]\n%s", humanize.IBytes(uint64(o.Offset-from)), o.Text)
-	case o.Offset < from && !o.Missing:
-		o.Text = "[the file was begun again]\n" + o.Text
-	}
-	return outputPage{o, v.id(), f.text("job")}, err
+	return outputPage{newOutputPiece(o, from), o.Apart, v.id(), f.text("job")}, err
 }
 
 func (v *visit) output() error {
@@ -44,7 +85,7 @@ func (v *visit) moreOutput() error {
 	page, err := v.readOutput()
 	if err != nil {
 		refused := v.explain(err)
-		return v.c.String(troubles[refused.Class].status, plain.Sentence(refused.Message))
+		return v.c.String(troubles[refused.Class].status, sentence(refused.Message))
 	}
-	return v.c.JSON(http.StatusOK, page.Output)
+	return v.c.JSON(http.StatusOK, page.outputPiece)
 }

@@ -16,6 +16,11 @@ type decision struct {
 	Beside []broker.Use
 }
 
+// Guests are its users but for the owner.
+func (d decision) Guests() []string {
+	return slices.DeleteFunc(slices.Clone(d.Users), func(user string) bool { return user == d.Owner })
+}
+
 // Seen goes in the form, so that an admin approves only the terms that were shown.
 func (d decision) Seen() string { return fmt.Sprint(d.Nodes, d.Start.Unix(), d.End.Unix()) }
 
@@ -32,10 +37,25 @@ func (v *visit) weigh(r broker.Reservation) (*decision, error) {
 	return &decision{r, review, beside}, err
 }
 
+// queueLength is how many requests a page of the queue has.
+const queueLength = 25
+
 type queuePage struct {
 	Requests []*decision
-	// Later is the number of requests that start after these.
-	Later int
+	// First and Last number these among all the Total.
+	First, Last, Total int
+	// Number is the page's, from 1. Earlier and Later are zero if there is no such page.
+	Number, Earlier, Later int
+}
+
+func newQueuePage(total int, wanted int64) queuePage {
+	pages := max(1, (total+queueLength-1)/queueLength)
+	n := int(min(max(wanted, 1), int64(pages)))
+	page := queuePage{First: (n-1)*queueLength + 1, Last: min(n*queueLength, total), Total: total, Number: n, Earlier: n - 1}
+	if n < pages {
+		page.Later = n + 1
+	}
+	return page
 }
 
 // queue puts first the request that would lapse first.
@@ -54,8 +74,8 @@ func (v *visit) queue() error {
 		}
 	}
 	slices.SortFunc(pending, byStart)
-	page := queuePage{Later: max(0, len(pending)-broker.DefaultPage)}
-	for _, r := range pending[:len(pending)-page.Later] {
+	page := newQueuePage(len(pending), number(v.c.QueryParam("page")))
+	for _, r := range pending[page.First-1 : page.Last] {
 		d := &decision{Reservation: r}
 		// A silent scheduler is waited for once, and not for each request.
 		if len(page.Requests) == 0 || page.Requests[0].Review.Known {
@@ -80,7 +100,12 @@ func (v *visit) addFunds(d *decision) error {
 
 func (v *visit) approve() error {
 	f := v.fields()
-	approval := broker.Approval{Terms: f.terms(), Note: f.text("note"), Seen: read(f, "seen", parseSeen)}
+	approval := broker.Approval{Note: f.text("note"), Seen: read(f, "seen", parseSeen)}
+	if f.ticked("amend") {
+		if approval.Terms = f.terms(); f.err == nil && approval.Terms == (broker.Terms{}) {
+			return refusal(broker.Invalid, "no other terms were given, so it was not approved")
+		}
+	}
 	if f.err != nil {
 		return f.err
 	}
@@ -95,8 +120,8 @@ func (v *visit) deny() error {
 
 // decided returns to where the decision was made.
 func (v *visit) decided(err error, c confirmation) error {
-	if v.fields().text("from") == "queue" {
-		return v.done(err, "/queue", c)
+	if f := v.fields(); err == nil && f.text("from") == "queue" {
+		return v.redirect(fmt.Sprintf("/queue?page=%d&done=%s&of=%d", number(f.text("page")), c, v.id()))
 	}
 	return v.changed(err, c)
 }

@@ -3,8 +3,10 @@ package web
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -13,10 +15,16 @@ import (
 	"perch/inspect"
 )
 
-// offeredKinds are those that only look, and need no options of their own.
-func offeredKinds() []inspect.Kind {
+// The inspections that the pages offer only look, and need no options but a program.
+var (
+	jobKinds      = []string{"report", "stack", "deadlock", "queues", "collectives", "ps", "triage"}
+	endedJobKinds = []string{"triage"}
+	programKinds  = []string{"preflight", "ldd"}
+)
+
+func kindsNamed(names []string) []inspect.Kind {
 	var kinds []inspect.Kind
-	for _, name := range []string{"report", "stack", "deadlock", "queues", "collectives", "ps", "ldd", "preflight", "triage"} {
+	for _, name := range names {
 		if kind, err := inspect.KindNamed(name); err == nil {
 			kinds = append(kinds, kind)
 		}
@@ -30,6 +38,9 @@ func (v *visit) inspect() (err error) {
 	f := v.fields()
 	task := broker.Task{Kind: f.text("kind"), Job: f.text("job"), Ranks: f.text("ranks")}
 	if program := f.text("program"); program != "" {
+		if !slices.Contains(programKinds, task.Kind) {
+			return refusal(broker.Invalid, "only %s take a program", strings.Join(programKinds, " and "))
+		}
 		options := struct {
 			Program string `json:"program"`
 		}{program}
@@ -38,6 +49,11 @@ func (v *visit) inspect() (err error) {
 		}
 	}
 	i, err := v.Broker.Inspect(v.ctx, v.who, v.id(), task)
+	// A double click joins the inspection that it began. A press after that one's end asks for the next.
+	for who := v.who; err == nil && who.Key != "" && i.State != broker.InspectionRunning; {
+		who.Key = digest(who.Key)
+		i, err = v.Broker.Inspect(v.ctx, who, v.id(), task)
+	}
 	if err != nil {
 		return err
 	}
@@ -48,6 +64,8 @@ type inspectionPage struct {
 	broker.Inspection
 	Header  inspect.Header
 	Excerpt inspect.Excerpt
+	// Audience is who can read it, beside admins, once it is shared.
+	Audience string
 	// Damage is why a report that is done cannot be shown.
 	Damage error
 }
@@ -58,6 +76,9 @@ func (v *visit) inspection() error {
 		return err
 	}
 	page := inspectionPage{Inspection: i}
+	if page.Audience, err = v.audience(i); err != nil {
+		return err
+	}
 	shown := view{Title: fmt.Sprintf("Inspection %d: %s", i.ID, i.Kind), Section: "home", State: string(i.State), Page: &page}
 	switch i.State {
 	case broker.InspectionRunning:
@@ -70,6 +91,15 @@ func (v *visit) inspection() error {
 		}
 	}
 	return v.show("inspection", shown)
+}
+
+// audience names all who see an inspection's reservation.
+func (v *visit) audience(i broker.Inspection) (string, error) {
+	r, err := v.Broker.Reservation(v.ctx, v.who, i.Reservation)
+	if _, left := errors.AsType[*broker.Refusal](err); left { // the report is still its owner's
+		return "the project’s members, the reservation’s users", nil
+	}
+	return fmt.Sprintf("the members of %s, the reservation’s users (now %s)", r.Project, strings.Join(r.Users, ", ")), err
 }
 
 // download is a report as "perch inspection" would save it.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"perch/broker"
@@ -64,11 +65,16 @@ func (v *visit) allProjects() (all []broker.Project, err error) {
 // quote is the part of the request page that its script renews.
 func (v *visit) quote() error { return v.showPart("request", "offer", view{Page: v.price()}) }
 
+// wantsEarliest reports whether the start is the word "earliest". An empty one
+// is not: it may have been lost, and the project would pay for the wrong day.
+func (f *fields) wantsEarliest() bool { return strings.EqualFold(f.text("start"), "earliest") }
+
 func (f *fields) question() broker.Question {
-	return broker.Question{
-		Project: f.text("project"), Partition: f.text("partition"),
-		Nodes: f.count("nodes"), Duration: f.length("duration"), NotBefore: f.instant("start"),
+	question := broker.Question{Project: f.text("project"), Partition: f.text("partition"), Nodes: f.count("nodes"), Duration: f.length("duration")}
+	if !f.wantsEarliest() {
+		question.NotBefore = f.instant("start")
 	}
+	return question
 }
 
 func (v *visit) price() offer {
@@ -112,7 +118,7 @@ func (v *visit) sendRequest() error {
 	if f.err != nil {
 		return f.err
 	}
-	if request.Start.IsZero() {
+	if f.wantsEarliest() {
 		var err error
 		if request.Start, err = v.earliest(question); err != nil {
 			return err
@@ -122,7 +128,6 @@ func (v *visit) sendRequest() error {
 	return v.done(err, reservationPath(r.ID), "requested")
 }
 
-// earliest is the start of a request that names none.
 func (v *visit) earliest(question broker.Question) (time.Time, error) {
 	quote, err := v.Broker.Quote(v.ctx, v.who, question)
 	if err == nil && quote.Start.IsZero() {

@@ -18,7 +18,8 @@ type reservationPage struct {
 	Decision *decision // for an admin, while it is pending
 	Use      broker.Utilisation
 	Chart    *chart // nil until something has been paid for
-	Kinds    []inspect.Kind
+	// JobKinds and ProgramKinds are the inspections that can work at present.
+	JobKinds, ProgramKinds []inspect.Kind
 
 	Jobs                                 []jobRow
 	Reports                              []broker.Inspection
@@ -36,7 +37,10 @@ func (v *visit) reservation() error {
 	if err != nil {
 		return err
 	}
-	page := reservationPage{offered: r, Kinds: offeredKinds()}
+	page := reservationPage{offered: r, JobKinds: kindsNamed(endedJobKinds)}
+	if r.Begun() {
+		page.JobKinds, page.ProgramKinds = kindsNamed(jobKinds), kindsNamed(programKinds)
+	}
 	if err := cmp.Or(v.addLists(&page), v.addUse(&page)); err != nil {
 		return err
 	}
@@ -45,7 +49,7 @@ func (v *visit) reservation() error {
 			return err
 		}
 	}
-	shown := view{Title: fmt.Sprint("Reservation ", r.ID), Section: "home", Page: page}
+	shown := view{Title: fmt.Sprint("Reservation ", r.ID), Section: "home", Address: reservationPath(r.ID), Page: page}
 	shown.State = fmt.Sprint(r.State, r.Nodes, r.Changing, r.WhenIdle, r.IdleSince.IsZero(), len(page.Jobs))
 	switch {
 	case r.Changing || slices.ContainsFunc(page.Reports, func(i broker.Inspection) bool { return i.State == broker.InspectionRunning }):
@@ -90,118 +94,4 @@ func (v *visit) addUse(page *reservationPage) error {
 	}
 	page.Chart = c
 	return nil
-}
-
-type releasePage struct {
-	offered
-	// Jobs are those that were last seen running in it.
-	Jobs []broker.Job
-}
-
-func (v *visit) release() error {
-	r, err := v.offered()
-	if err != nil {
-		return err
-	}
-	if !r.May.Manage || !r.Begun() && !r.Ahead() {
-		return v.reservation()
-	}
-	jobs, _, err := v.Broker.Jobs(v.ctx, v.who, r.ID, broker.Page{Limit: broker.MaxPage})
-	if err != nil {
-		return err
-	}
-	jobs = slices.DeleteFunc(jobs, func(j broker.Job) bool { return !j.End.IsZero() })
-	if v.refusal != nil && len(v.refusal.Jobs) > 0 { // newer, and with those that wait
-		jobs = nil
-		for _, j := range v.refusal.Jobs {
-			jobs = append(jobs, broker.Job{ID: j.ID, Name: j.Name, User: j.User})
-		}
-	}
-	return v.show("release", view{Title: fmt.Sprint("Release reservation ", r.ID), Section: "home", Page: releasePage{r, jobs}})
-}
-
-func (v *visit) sendRelease() error {
-	f := v.fields()
-	how := broker.Release{WhenIdle: f.ticked("when_idle"), Nodes: f.count("nodes")}
-	if f.values.Has("nodes") && how.Nodes == 0 { // or all of them would go
-		return cmp.Or[error](f.err, refusal(broker.Invalid, "give the number of nodes to release"))
-	}
-	if f.ticked("withdraw") {
-		_, err := v.Broker.Withdraw(v.ctx, v.who, v.id(), f.ticked("force"))
-		return v.changed(err, "withdrawn")
-	}
-	if f.ticked("force") { // only the jobs that the page listed
-		_, err := v.Broker.ReleaseCancelling(v.ctx, v.who, v.id(), f.names("jobs"))
-		return v.changed(err, "released")
-	}
-	r, err := v.Broker.Release(v.ctx, v.who, v.id(), how)
-	if r.WhenIdle && how.WhenIdle {
-		return v.changed(err, "waiting")
-	}
-	if how.Nodes > 0 {
-		return v.changed(err, "shrunk")
-	}
-	return v.changed(err, "released")
-}
-
-// changed ends a form on the page of the reservation that the path names.
-func (v *visit) changed(err error, c confirmation) error {
-	return v.done(err, reservationPath(v.id()), c)
-}
-
-func (v *visit) extend() error {
-	f := v.fields()
-	extension := broker.Extension{By: f.length("duration"), Override: f.text("override")}
-	if f.err != nil {
-		return f.err
-	}
-	_, err := v.Broker.Extend(v.ctx, v.who, v.id(), extension)
-	return v.changed(err, "extended")
-}
-
-func (v *visit) snooze() error {
-	f := v.fields()
-	length := f.length("duration")
-	if f.err != nil {
-		return f.err
-	}
-	_, err := v.Broker.Snooze(v.ctx, v.who, v.id(), length)
-	return v.changed(err, "snoozed")
-}
-
-func (v *visit) share() error {
-	f := v.fields()
-	_, err := v.Broker.Share(v.ctx, v.who, v.id(), f.names("add"), f.names("remove"))
-	return v.changed(err, "saved")
-}
-
-func (v *visit) changeTerms() error {
-	f := v.fields()
-	return v.edit(f, broker.Edit{Terms: f.terms()})
-}
-
-func (v *visit) changeSettings() error {
-	f := v.fields()
-	return v.edit(f, broker.Edit{
-		Reason: new(f.text("reason")), Program: new(f.text("program")),
-		WatchHangs: new(f.ticked("watch_hangs")), AutoRelease: new(f.length("auto_release")),
-	})
-}
-
-func (v *visit) edit(f *fields, edit broker.Edit) error {
-	if f.err != nil {
-		return f.err
-	}
-	_, err := v.Broker.Edit(v.ctx, v.who, v.id(), edit)
-	return v.changed(err, "saved")
-}
-
-func (v *visit) refund() error {
-	f := v.fields()
-	amount := f.amount("amount")
-	if f.err != nil {
-		return f.err
-	}
-	_, err := v.Broker.Refund(v.ctx, v.who, v.id(), amount, f.text("reason"))
-	return v.changed(err, "posted")
 }

@@ -46,7 +46,7 @@ var access = []struct {
 	{"303 200 200 200 200 200 200", "GET /interactive", nil},
 	{"303 200 200 200 200 200 200", "GET /request", nil},
 	{"303 200 200 200 200 200 200", "GET /request/quote?nodes=1&duration=1h", nil},
-	{"403 403 403 303 303 303 303", "POST /request project=:handle&nodes=1&duration=1h", nil},
+	{"403 403 403 303 303 303 303", "POST /request project=:handle&nodes=1&duration=1h&start=earliest", nil},
 	{"403 403 403 403 403 403 303", "POST /request project=:handle&nodes=1&duration=1h&start=tomorrow+9am&waiver=x", nil},
 
 	{"303 404 200 200 200 200 200", "GET /reservations/:id", pending},
@@ -183,9 +183,9 @@ func TestAPageOffersOnlyWhatItsReaderMayDo(t *testing.T) {
 	project := s.project()
 	page := withJob(s, project)
 	s.pending(project)
-	s.as("alice").get(page).says("Release", "Extend", "Stacks", "Start an inspection").lacks("/queue")
+	s.as("alice").get(page).says("Release", "Extend", "Stacks", "Inspect a job").lacks("/queue")
 	s.as("lead").get(page).says("Release").lacks("/inspect")
-	s.as("guest").get(page).says("Start an inspection").lacks("/release").lacks("Stacks")
+	s.as("guest").get(page).says("Inspect a job").lacks("/release").lacks("Stacks")
 	s.as("member").get(page).lacks("/release").lacks("/inspect")
 	s.as("member").get(projectPath(project)).lacks("/members").lacks("/grant")
 	s.as("member").get("/timeline").says("#1 " + project)
@@ -198,7 +198,7 @@ func TestOutputIsReadWithItsOwnersRightsAndAnAdminsReadingIsAudited(t *testing.T
 	page := s.active(s.project())
 	job, dir := s.submit(page, `printf '<b>step 1</b>\033[2J\n'; exec sleep 600`)
 	output := page + "/output?job=" + job
-	testcluster.Eventually(t, "the output", func() bool { return strings.Contains(s.as("alice").get(output).text(), `<b>step 1</b>\x1b[2J`) })
+	testcluster.Eventually(t, "the output", func() bool { return strings.Contains(s.as("alice").get(output).text(), "<b>step 1</b>") })
 	s.as("alice").get(page).lacks("output read")
 	for range 2 {
 		s.as("admin").get(output).says("step 1")

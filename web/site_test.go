@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"perch/api/client"
 	"perch/internal/testcluster"
@@ -113,6 +114,31 @@ func (v *visitor) get(address string) answer { return v.send(http.MethodGet, add
 
 func (v *visitor) post(address, form string) answer {
 	return v.send(http.MethodPost, address, form+"&csrf="+v.csrf)
+}
+
+// confirmed sends a form, and renews the page that follows until it says so.
+func (v *visitor) confirmed(address, form, text string) answer {
+	v.s.Helper()
+	next := v.post(address, form).is(http.StatusSeeOther).header.Get("Location")
+	for deadline := time.Now().Add(testcluster.Patience); ; time.Sleep(50 * time.Millisecond) {
+		if a := v.get(next); strings.Contains(a.text(), text) || time.Now().After(deadline) {
+			return a.says(text)
+		}
+	}
+}
+
+// hidden is the hidden fields of the page's first form with that action, as it would send them.
+func (a answer) hidden(action string) string {
+	a.s.Helper()
+	form := regexp.MustCompile(`(?s)action="` + action + `".*?</form>`).FindString(a.body)
+	if form == "" {
+		a.s.Fatalf("no form for %s in: %s", action, a.text())
+	}
+	fields := url.Values{}
+	for _, field := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(form, -1) {
+		fields.Add(field[1], html.UnescapeString(field[2]))
+	}
+	return fields.Encode()
 }
 
 // text is the page as it reads.

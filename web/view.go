@@ -46,6 +46,9 @@ type view struct {
 	// that has the focus is left alone until State differs.
 	Refresh time.Duration
 	State   string
+	// Address is where a page that answers a form asks for itself.
+	Address string
+	Done    banner
 	Page    any
 
 	visit *visit
@@ -55,8 +58,13 @@ func (v *visit) show(name string, page view) error { return v.showPart(name, "la
 
 func (v *visit) showPart(name, part string, page view) error {
 	page.visit = v
-	if v.c.Request().Method != http.MethodGet {
-		page.Refresh = 0 // its address is the form's
+	if v.c.Request().Method == http.MethodGet {
+		page.Address = ""
+	} else if page.Address == "" {
+		page.Refresh = 0
+	}
+	if page.Done = v.confirm(); page.Done.Tone == awaitingScheduler {
+		page.Refresh = soon
 	}
 	var html bytes.Buffer
 	if err := v.templates()[name].ExecuteTemplate(&html, part, page); err != nil {
@@ -80,7 +88,6 @@ func (p view) Admin() bool              { return p.visit.admin() }
 func (p view) Policy() broker.Policy    { return p.visit.Broker.Policy() }
 func (p view) Refusal() *broker.Refusal { return p.visit.refusal }
 func (p view) Query(name string) string { return p.visit.c.QueryParam(name) }
-func (p view) Done() string             { return confirmations[confirmation(p.Query("done"))] }
 
 // Guard is the hidden fields that every form needs.
 func (p view) Guard() template.HTML {
@@ -102,10 +109,17 @@ func (p view) Typed(form, field string, usual ...string) string {
 	return strings.Join(usual, "")
 }
 
+// Was is a hidden field with the value that a form showed at first, by which
+// fields.edited tells what its user changed.
+func (p view) Was(form, field, value string) template.HTML {
+	return template.HTML(`<input type="hidden" name="was_` + field + `" value="` + template.HTMLEscapeString(p.Typed(form, "was_"+field, value)) + `">`)
+}
+
 // Link is this page's address with one parameter set, or removed by "".
 func (p view) Link(parameter, value string) string {
 	query := p.visit.c.Request().URL.Query()
 	query.Del("done")
+	query.Del("of")
 	if query.Del(parameter); value != "" {
 		query.Set(parameter, value)
 	}
@@ -142,26 +156,4 @@ func (p view) Waiting() string {
 		return strconv.Itoa(len(pending))
 	}
 	return ""
-}
-
-// confirmation names a line that follows a form. An address carries only the
-// name, so no link can put words of its own on a page. The line stays while the
-// page is renewed, so it says only what will remain true.
-type confirmation string
-
-var confirmations = map[confirmation]string{
-	"requested": "Your request is in.",
-	"approved":  "Approved, and passed to the scheduler.",
-	"denied":    "Denied. The owner can see your reason.",
-	"released":  "Released.",
-	"shrunk":    "Those nodes are given back. The others are still charged.",
-	"waiting":   "It will be released once its jobs have ended.",
-	"withdrawn": "Withdrawn.",
-	"ending":    "The scheduler was asked to end it.",
-	"extended":  "The extension was passed to the scheduler.",
-	"snoozed":   "Idle reminders are snoozed.",
-	"saved":     "Saved.",
-	"created":   "The project is made. It needs a grant before a request can be approved.",
-	"posted":    "Posted to the ledger.",
-	"signedout": "You are signed out.",
 }

@@ -147,14 +147,6 @@ func (v *visit) before(parameter string) broker.Page {
 
 func (v *visit) redirect(to string) error { return v.c.Redirect(http.StatusSeeOther, to) }
 
-// done ends a form that err did not stop, on a page that confirms it.
-func (v *visit) done(err error, page string, c confirmation) error {
-	if err != nil {
-		return err
-	}
-	return v.redirect(page + "?done=" + string(c))
-}
-
 func refusal(class broker.Class, format string, args ...any) *broker.Refusal {
 	return &broker.Refusal{Class: class, Message: fmt.Sprintf(format, args...)}
 }

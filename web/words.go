@@ -12,19 +12,22 @@ import (
 
 	"perch/accounting"
 	"perch/broker"
+	"perch/internal/lazy"
 	"perch/internal/plain"
 	"perch/internal/span"
 )
 
 func (s *site) zone() *time.Location { return s.Broker.Policy().TimeZone.Location }
 
+func (s *site) unit() string { return s.Broker.Policy().Unit }
+
 func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
 		"asset": s.assetPath, "moment": s.moment, "period": s.period, "relative": s.relative, "since": s.since,
-		"unit":   func() string { return s.Broker.Policy().Unit },
+		"unit":   s.unit,
 		"zone":   func() string { return s.Now().In(s.zone()).Format("MST") },
 		"amount": amount, "nodeHours": nodeHours, "count": count, "share": share, "length": span.Format, "words": span.Words,
-		"sentence": plain.Sentence, "hint": hint, "tone": tone, "join": strings.Join, "shell": plain.Shell,
+		"sentence": sentence, "hint": hint, "withoutFlags": withoutFlags, "tone": tone, "join": strings.Join, "shell": plain.Shell,
 		"spaced": strings.NewReplacer("_", " ").Replace,
 	}
 }
@@ -86,12 +89,19 @@ func share(u broker.Utilisation) string {
 	return fmt.Sprintf("%.0f%%", 100*float64(u.Idle)/float64(u.Busy+u.Idle))
 }
 
-// hint drops one that names a command, for which the page has a button.
+// laterAdvice is a message's later clause, or its indented line, that names a flag or a command of perch.
+var laterAdvice = lazy.Regexp(`(?:; |\n  )(?:[^;\n]*[ "])?(?:perch [a-z]|--[a-z])[^;\n]*`)
+
+// withoutFlags drops the advice that is for a terminal.
+func withoutFlags(message string) string { return laterAdvice().ReplaceAllString(message, "") }
+
+func sentence(message string) string {
+	return plain.Sentence(strings.ReplaceAll(withoutFlags(message), "\n  ", "; "))
+}
+
+// hint keeps the clauses that name no command, for which the page has a button.
 func hint(text string) string {
-	if strings.Contains(text, "perch ") {
-		return ""
-	}
-	return plain.Sentence(text)
+	return plain.Sentence(strings.TrimPrefix(strings.TrimPrefix(withoutFlags("; "+text), "; "), "or "))
 }
 
 var tones = map[broker.State]string{

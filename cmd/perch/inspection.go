@@ -77,8 +77,8 @@ func newInspectionShareCommand() *cobra.Command {
 	var undo bool
 	cmd := &cobra.Command{
 		Use:     "share INSPECTION",
-		Short:   "Let the project read a report of yours",
-		Long:    "Let all who can see the reservation read a report of yours. Look at it first: it\ncan hold arguments, paths and environment variables.",
+		Short:   "Let the project and the reservation's guests read a report of yours",
+		Long:    "Let the project's members and the reservation's users, also those added later,\nread a report of yours. Look at it first: it can hold arguments, paths and\nenvironment variables.",
 		Example: "  perch inspection share 5\n  perch inspection share 5 --undo",
 	}
 	cmd.Flags().BoolVar(&undo, "undo", false, "make it private again")

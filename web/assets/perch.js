@@ -3,16 +3,21 @@
 
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-// load refuses a redirect, which leads to the page for signing in.
+const unreachable = "The server does not answer, or you are signed out.";
+
+// load refuses a redirect, which leads to the page for signing in. Its errors are for the reader.
 async function load(address, options) {
-  const response = await fetch(address, { redirect: "error", ...options });
-  if (!response.ok) throw new Error(response.headers.get("Content-Type")?.startsWith("text/plain") ? await response.text() : "");
-  return response;
+  const response = await fetch(address, { redirect: "error", ...options }).catch(() => null);
+  const text = await response?.text().catch(() => null);
+  if (text == null) throw new Error(unreachable);
+  if (!response.ok) throw new Error(response.status < 500 && response.headers.get("Content-Type")?.startsWith("text/plain") ? text : unreachable);
+  return text;
 }
 
 // A meter runs on from what the server last said, so the browser's clock need not be right.
 const firstSeen = new WeakMap();
 function runMeters() {
+  if (!document.getElementById("stale").hidden) return; // the charge may have stopped since
   for (const meter of document.querySelectorAll("[data-charged]")) {
     if (!firstSeen.has(meter)) firstSeen.set(meter, Date.now());
     const [rate, cost] = [Number(meter.dataset.rate), Number(meter.dataset.cost)];
@@ -35,26 +40,37 @@ function replace(part, next) {
   [...next.querySelectorAll("a, button, summary")].find((control) => purpose(control) === focused)?.focus({ preventScroll: true });
 }
 
-// renew replaces the live parts of the page, but none that somebody is using.
+// The form that was just refused shows what was typed as its default values.
+const refusedAction = document.body.dataset.address && location.pathname;
+
+function inUse(form) {
+  const typedIn = (input) => (input.type === "checkbox" ? input.checked !== input.defaultChecked : input.value !== input.defaultValue);
+  return form.closest("details[open]") || [...form.querySelectorAll("input")].some(typedIn) ||
+    (form.getAttribute("action") === refusedAction && [...form.querySelectorAll("input:not([type=hidden])")].some((input) => input.value && !form.closest("details")));
+}
+
+// renew replaces the live parts of the page, but none with a form that is in use and still offered.
 function renew(fresh) {
   const changed = fresh.body.dataset.state !== document.body.dataset.state;
   for (const part of document.querySelectorAll("[data-live]")) {
     const next = fresh.getElementById(part.id);
-    const typedIn = [...part.querySelectorAll("input")].some((input) =>
-      input.type === "checkbox" ? input.checked !== input.defaultChecked : input.value !== input.defaultValue);
-    const held = part.matches(":focus-within") || part.querySelector(":is(a, button):hover") ||
+    if (!next) continue;
+    const offered = [...next.querySelectorAll("form")].map((form) => form.getAttribute("action"));
+    const filling = [...part.querySelectorAll("form")].some((form) => inUse(form) && offered.includes(form.getAttribute("action")));
+    const held = part.matches(":focus-within") || part.querySelector(":is(a, button):hover, details[open]") ||
       (!getSelection().isCollapsed && getSelection().containsNode(part, true));
-    if (next && !typedIn && !part.querySelector("details[open]") && (changed || !held)) replace(part, next);
+    if (!filling && (changed || !held)) replace(part, next);
   }
   Object.assign(document.body.dataset, fresh.body.dataset);
   runMeters();
 }
 
 async function keepFresh() {
+  if (document.body.dataset.address) history.replaceState(null, "", document.body.dataset.address);
   while (Number(document.body.dataset.refresh) > 0) {
     await pause(Number(document.body.dataset.refresh));
     if (document.hidden) continue;
-    const html = await load(location.href).then((response) => response.text()).catch(() => "");
+    const html = await load(location.href).catch(() => "");
     document.getElementById("stale").hidden = html !== "";
     if (html) renew(new DOMParser().parseFromString(html, "text/html"));
   }
@@ -63,46 +79,66 @@ async function keepFresh() {
 function priceAsTyped(form) {
   const offer = document.getElementById("offer");
   let latest;
-  form.addEventListener("input", async () => {
+  async function price() {
     latest?.abort();
     const { signal } = (latest = new AbortController());
     await pause(250);
-    const typed = new FormData(form);
-    const query = new URLSearchParams(["project", "partition", "nodes", "duration", "start", "waiver"].map((name) => [name, typed.get(name) ?? ""]));
+    const query = new URLSearchParams(new FormData(form));
+    ["csrf", "once", "reason"].forEach((name) => query.delete(name));
     try {
-      offer.innerHTML = await (await load("/request/quote?" + query, { signal })).text();
-    } catch {
-      if (!signal.aborted) offer.textContent = "The price is not known: the server does not answer, or you are signed out.";
+      offer.innerHTML = await load("/request/quote?" + query, { signal });
+    } catch (error) {
+      if (!signal.aborted) offer.textContent = "The price is not known. " + error.message;
     }
-  });
+  }
+  form.addEventListener("input", price);
+  // After Back, the browser fills the fields in again.
+  addEventListener("pageshow", (event) => (event.persisted || performance.getEntriesByType("navigation")[0]?.type !== "navigate") && price());
+}
+
+const [mostOutput, droppedMark] = [2 ** 20, "[earlier lines are no longer shown here; the file has them]\n"];
+
+// showOutput changes the text in place, which keeps a selection.
+function showOutput(output, more) {
+  const text = output.firstChild ?? output.appendChild(new Text());
+  if (more.redraws) text.deleteData(text.data.lastIndexOf("\n") + 1, text.length);
+  text.appendData(more.text);
+  if (text.length > mostOutput) {
+    const excess = text.length - mostOutput / 2;
+    text.replaceData(0, text.data.indexOf("\n", excess) + 1 || excess, droppedMark);
+  }
+  output.normalize(); // an empty one shows why it is
 }
 
 // follow asks less often while the job is silent, since each reading starts a process.
 async function follow(output) {
-  const [quickest, slowest, mostPieces] = [2000, 15000, 200];
+  const [quickest, slowest] = [2000, 15000];
   const status = document.getElementById("following");
   const address = new URL(output.dataset.more, location.href);
+  output.normalize();
   for (let next = output.dataset.next, wait = quickest; ; wait = Math.min(slowest, wait * 1.3)) {
     await pause(wait);
     if (document.hidden) continue;
     address.searchParams.set("from", next);
     try {
-      const more = await (await load(address)).json();
+      const more = JSON.parse(await load(address));
       const atEnd = output.scrollHeight - output.scrollTop - output.clientHeight < 40;
-      if (more.text) {
-        output.append(more.text);
-        wait = quickest;
-      }
-      if (output.childNodes.length > mostPieces) output.firstChild.remove();
+      showOutput(output, more);
+      if (more.text) wait = quickest;
       if (atEnd) output.scrollTop = output.scrollHeight;
-      status.textContent = more.finished ? "The job has ended." : "Following the job as it writes.";
+      [status.textContent, output.dataset.empty, document.getElementById("path").textContent] = [more.status, more.empty, more.path];
       if (more.finished) return;
       next = more.next;
     } catch (error) {
-      status.textContent = "Not following now. " + error.message;
+      status.textContent = "Not following now. " + (error instanceof SyntaxError ? unreachable : error.message);
     }
   }
 }
+
+// A page that Back revives has forms that were sent already. Sending one again is a new act.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) document.querySelectorAll("[name=once]").forEach((once) => (once.value = crypto.getRandomValues(new Uint32Array(4)).join("-")));
+});
 
 runMeters();
 setInterval(runMeters, 1000);

@@ -1,0 +1,159 @@
+package web
+
+import (
+	"fmt"
+	"strings"
+
+	"perch/broker"
+)
+
+// confirmation names a line that follows a form. An address carries only the
+// name, so no link can put words of its own on a page.
+type confirmation string
+
+// confirmations are those that the form's success makes true for good.
+var confirmations = map[confirmation]string{
+	"ending":    "The scheduler was asked to end it.",
+	"saved":     "Saved.",
+	"created":   "The project is made. It needs a grant before a request can be approved.",
+	"posted":    "Posted to the ledger.",
+	"signedout": "You are signed out.",
+}
+
+// outcomes are worded from the reservation as it now stands, since the
+// scheduler can still refuse a change. They are renewed with the page.
+var outcomes = map[confirmation]func(*site, broker.Reservation) banner{
+	"requested": (*site).requested, "approved": (*site).approved, "denied": (*site).denied, "changed": (*site).termsChanged,
+	"extended": (*site).extended, "shrunk": (*site).shrunk, "released": (*site).released, "kept": (*site).kept,
+	"shared": (*site).shared, "snoozed": (*site).snoozed,
+}
+
+// banner is a line at the top of a page. One without text is not shown.
+type banner struct{ Tone, Text string }
+
+const awaitingScheduler = "note" // the tone of a banner that is about to change
+
+func good(format string, args ...any) banner { return banner{"good", fmt.Sprintf(format, args...)} }
+
+// done ends a form that err did not stop, on a page that confirms it.
+func (v *visit) done(err error, page string, c confirmation) error {
+	if err != nil {
+		return err
+	}
+	return v.redirect(page + "?done=" + string(c))
+}
+
+// changed ends a form on the page of the reservation that the path names.
+func (v *visit) changed(err error, c confirmation) error {
+	return v.done(err, reservationPath(v.id()), c)
+}
+
+// confirm words the line that the address names, about the page's reservation
+// or the one that "of" names.
+func (v *visit) confirm() banner {
+	name := confirmation(v.c.QueryParam("done"))
+	outcome, known := outcomes[name]
+	if !known {
+		return good("%s", confirmations[name])
+	}
+	id := number(v.c.QueryParam("of"))
+	if id == 0 {
+		id = v.id()
+	}
+	r, err := v.Broker.Reservation(v.ctx, v.who, id)
+	if err != nil {
+		return banner{}
+	}
+	return outcome(v.site, r)
+}
+
+func (s *site) requested(r broker.Reservation) banner {
+	if r.State != broker.Pending {
+		return s.approved(r)
+	}
+	return good("Your request is in, and waits for an admin.")
+}
+
+func (s *site) termsChanged(r broker.Reservation) banner {
+	if r.State != broker.Pending {
+		return s.approved(r)
+	}
+	return good("It now asks for %s, %s, and waits for an admin.", count(r.Nodes, "node"), s.period(r.Start, r.End))
+}
+
+func (s *site) approved(r broker.Reservation) banner {
+	switch r.State {
+	case broker.Approved:
+		return banner{awaitingScheduler, fmt.Sprintf("#%d is approved, and the scheduler has yet to reserve its nodes.", r.ID)}
+	case broker.Scheduled, broker.Active:
+		return good("#%d is approved, and the scheduler holds %s for it.", r.ID, count(r.Nodes, "node"))
+	case broker.Failed:
+		return banner{"error", fmt.Sprintf("#%d has failed, and has no nodes. %s", r.ID, sentence(r.Note))}
+	}
+	return banner{}
+}
+
+func (*site) denied(r broker.Reservation) banner {
+	if r.State != broker.Denied {
+		return banner{}
+	}
+	return good("#%d is denied. Its owner can see the reason.", r.ID)
+}
+
+// onceConfirmed is for a change that the scheduler must accept. Until it has,
+// and if it refuses, the page has its own line for that.
+func onceConfirmed(r broker.Reservation, b banner) banner {
+	if r.Changing || r.Problem != "" || !r.State.Live() {
+		return banner{}
+	}
+	return b
+}
+
+func (s *site) extended(r broker.Reservation) banner {
+	return onceConfirmed(r, good("It now ends at %s, and comes to %s %s.", s.moment(r.End), amount(r.Cost), s.unit()))
+}
+
+func (s *site) shrunk(r broker.Reservation) banner {
+	charge := "Only those are charged from now on."
+	switch {
+	case r.State != broker.Active:
+		charge = "Only those will be charged."
+	case r.FullBlock:
+		charge = "This site charges the whole block all the same."
+	}
+	return onceConfirmed(r, good("It now has %s. %s", count(r.Nodes, "node"), charge))
+}
+
+func (*site) shared(r broker.Reservation) banner {
+	return onceConfirmed(r, good("Its users are now %s.", strings.Join(r.Users, ", ")))
+}
+
+func (s *site) released(r broker.Reservation) banner {
+	switch {
+	case r.State == broker.Active && r.WhenIdle:
+		return good("It will be released once its jobs have ended, and is charged until then.")
+	case r.State == broker.Releasing:
+		return banner{awaitingScheduler, "The charge has stopped, and the scheduler has yet to take the nodes back."}
+	case r.State == broker.Released:
+		return good("Released. It came to %s %s.", amount(r.Charged), s.unit())
+	case r.State == broker.Cancelled && r.Charged > 0:
+		return good("Withdrawn, for a fee of %s %s.", amount(r.Charged), s.unit())
+	case r.State == broker.Cancelled:
+		return good("Withdrawn, at no cost.")
+	}
+	return banner{}
+}
+
+func (s *site) kept(r broker.Reservation) banner {
+	if r.State != broker.Active || r.WhenIdle {
+		return banner{}
+	}
+	return good("It no longer waits to be released, and runs until %s.", s.moment(r.End))
+}
+
+func (s *site) snoozed(r broker.Reservation) banner {
+	if r.State != broker.Active || !r.SnoozedUntil.After(s.Now()) {
+		return banner{}
+	}
+	return good("Idle reminders are snoozed until %s. The charge goes on.", s.moment(r.SnoozedUntil))
+}
