@@ -3,7 +3,6 @@ package broker
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +29,7 @@ type CatchUpOptions struct {
 type CatchUpResult struct {
 	Changes []ReservationChange `json:"changes"`
 	// Unrecorded are the scheduler's reservations that have a name like Perch's
-	// but no record. Perch neither deletes them nor charges for them.
+	// but no record. They are not charged until an approval takes them up.
 	Unrecorded     []UnrecordedReservation `json:"unrecorded"`
 	NoticesDropped int64                   `json:"notices_dropped"`
 }
@@ -44,13 +43,12 @@ type ReservationChange struct {
 	Detail      string `json:"detail"`
 }
 
-// UnrecordedReservation is a reservation that was most likely approved after the backup.
-type UnrecordedReservation struct {
-	Name  string    `json:"name"`
-	Users []string  `json:"users"`
-	Nodes int       `json:"nodes"`
-	Start time.Time `json:"start"`
-	End   time.Time `json:"end"`
+// LastID is the highest reservation id that the scheduler's names show to have been used.
+func (r CatchUpResult) LastID() (last int64) {
+	for _, u := range r.Unrecorded {
+		last = max(last, madeFor(u.Name))
+	}
+	return last
 }
 
 // CatchUp brings the records of a backup up to the present. It only reads the
@@ -76,10 +74,10 @@ func (b *Broker) CatchUp(ctx context.Context, who Actor, how CatchUpOptions) (Ca
 			return 0, err
 		}
 		if l != nil {
-			if result.Changes, err = t.catchUpAll(l, restored); err != nil {
+			if result.Unrecorded, err = t.noteUnrecorded(l); err != nil {
 				return 0, err
 			}
-			if result.Unrecorded, err = t.unrecorded(l); err != nil {
+			if result.Changes, err = t.catchUpAll(l, result.Unrecorded, restored); err != nil {
 				return 0, err
 			}
 		}
@@ -98,7 +96,7 @@ func (t *txn) dropOldWork() (notices int64, err error) {
 
 // catchUpAll begins each change with the event restored, by which Reconcile
 // tells the time that the backup lacks from time that was free.
-func (t *txn) catchUpAll(l *look, restored happening) ([]ReservationChange, error) {
+func (t *txn) catchUpAll(l *look, unrecorded []UnrecordedReservation, restored happening) ([]ReservationChange, error) {
 	var records []*record
 	if err := t.tx.Where("state IN ?", live).Order("id").Find(&records).Error; err != nil {
 		return nil, err
@@ -106,7 +104,10 @@ func (t *txn) catchUpAll(l *look, restored happening) ([]ReservationChange, erro
 	changes := []ReservationChange{}
 	for _, was := range records {
 		r := was.clone()
-		news := t.catchUp(r, l)
+		news, err := t.catchUp(r, l, unrecorded)
+		if err != nil {
+			return nil, err
+		}
 		p := makePlan(r, l, t.now, noTerm, t.policy, t.reminders)
 		// Running jobs were given their time when the extension was made.
 		p.record.Book.JobEnds, p.record.Book.Sent = r.Book.JobEnds, r.Book.Sent
@@ -131,22 +132,27 @@ func describeAll(news []happening) string {
 	return strings.Join(details, "; ")
 }
 
-// catchUp takes the scheduler's word for a reservation that was to hold nodes.
-func (t *txn) catchUp(r *record, l *look) []happening {
+// catchUp takes the scheduler's word for a reservation.
+func (t *txn) catchUp(r *record, l *look, unrecorded []UnrecordedReservation) ([]happening, error) {
 	have, found := l.find(r)
+	if r.State == Pending || !found && (r.State == Approved || r.State == Scheduled) {
+		if news, err := t.offerTakeUp(r, unrecorded); news != nil || err != nil {
+			return news, err
+		}
+	}
 	switch {
 	case !r.State.holds():
-		return nil
+		return nil, nil
 	case found:
-		return t.adopt(r, have)
+		return t.adopt(r, have), nil
 	case r.State == Approved || !r.begun(t.now):
 		r.reopen()
-		return []happening{happened("reopened", "", "the scheduler does not hold it, so it may have been withdrawn after the backup; it needs a new approval")}
+		return []happening{happened("reopened", "", "the scheduler does not hold it, so it may have been withdrawn after the backup; it needs a new approval")}, nil
 	}
 	r.Book.Usage = r.Book.Usage.Cap(r.SeenAt, 0)
 	r.State, r.WhenIdle = Ended, false
 	r.Note = "it ended after the backup that was restored; charged until it was last seen, " + t.policy.Moment(r.SeenAt)
-	return []happening{happened("ended", "", "%s", r.Note)}
+	return []happening{happened("ended", "", "%s", r.Note)}, nil
 }
 
 // adopt keeps what was extended or shared after the backup. Where the backup
@@ -169,21 +175,4 @@ func (t *txn) adopt(r *record, have scheduler.Reservation) (news []happening) {
 		news = append(news, happened("shared", "", "its users are %s, as the scheduler shows", strings.Join(r.Users, ", ")))
 	}
 	return news
-}
-
-func (t *txn) unrecorded(l *look) ([]UnrecordedReservation, error) {
-	unrecorded := []UnrecordedReservation{}
-	for _, name := range slices.Sorted(maps.Keys(l.named)) {
-		if !strings.HasPrefix(name, namePrefix) {
-			continue
-		}
-		var known int64
-		if err := t.tx.Table("scheduler_names").Where("name = ?", storable(name)).Count(&known).Error; err != nil {
-			return nil, err
-		}
-		if have := l.named[name][0]; known == 0 {
-			unrecorded = append(unrecorded, UnrecordedReservation{name, have.Users, len(have.Nodes), have.Start, have.End})
-		}
-	}
-	return unrecorded, nil
 }

@@ -119,7 +119,9 @@ func TestARestoreLeavesLaterReservationsAloneAndReusesNoID(t *testing.T) {
 		later := s.scheduled(2, time.Hour)
 
 		_, result := s.restore(backup)
-		equal(s, "the unrecorded", result.Unrecorded, []UnrecordedReservation{{later.SchedulerName, later.Users, 2, later.Start, later.End}})
+		equal(s, "the number of unrecorded", len(result.Unrecorded), 1)
+		u := result.Unrecorded[0]
+		equal(s, "the unrecorded", fmt.Sprint(u.Name, u.Users, u.Nodes, u.Start, u.End, u.Request), fmt.Sprint(later.SchedulerName, later.Users, 2, later.Start, later.End, 0))
 		next := s.scheduled(1, time.Hour)
 		equal(s, "the next id", next.ID, 10_001)
 		equal(s, "the scheduler's reservations", len(s.fake.reservations), 2)
