@@ -44,11 +44,7 @@ func (s *Site) installedSteps() []Step {
 	if s.oldEnvironment {
 		steps = append(steps, Step{"Check that this earlier file, which is kept, still fits the scheduler", []string{"cat " + EnvironmentFile}})
 	}
-	sudo := "Let the server inspect jobs: put a group of your users in place of " + SudoGroup
-	if s.commands != "" && !sudoSearches(s.commands) {
-		sudo += ", and add " + s.commands + " to secure_path"
-	}
-	steps = append(steps, Step{sudo, []string{"sudo visudo -f " + SudoFile}})
+	steps = append(steps, Step{"Let the server inspect jobs: put a group of your users in place of " + SudoGroup, []string{"sudo visudo -f " + SudoFile}})
 	if s.port != "" {
 		steps = append(steps, Step{"Give it a certificate and its key", []string{
 			fmt.Sprintf("sudo install -g %s -m 640 %s %s %s", Account, certFile, keyFile, filepath.Dir(s.File)),

@@ -2,7 +2,6 @@ package setup
 
 import (
 	_ "embed"
-	"os"
 	"slices"
 	"strings"
 )
@@ -14,7 +13,7 @@ const (
 	SudoFile = "/etc/sudoers.d/perch"
 	// SudoGroup stands in that rule for a group of the site's users.
 	SudoGroup = "perch-users"
-	// EnvironmentFile is read by the rule and by the systemd unit.
+	// EnvironmentFile is read by the systemd unit, and by the inspections that the rule allows.
 	EnvironmentFile = "/etc/perch/scheduler.env"
 )
 
@@ -27,13 +26,4 @@ func SudoRule(account, program string) string {
 	fit := strings.NewReplacer("/usr/bin/perch", program, Account+" ALL", account+" ALL")
 	lines := slices.DeleteFunc(strings.Split(sudoers, "\n"), func(line string) bool { return line == "" || line[0] == '#' })
 	return fit.Replace(strings.Join(lines, "\n"))
-}
-
-// sudoSearches reports whether the installed rule, or else the shipped one, finds
-// the commands in a folder.
-func sudoSearches(folder string) bool {
-	installed, _ := os.ReadFile(SudoFile) // the shipped one follows
-	_, path, _ := strings.Cut(string(installed)+sudoers, `secure_path="`)
-	path, _, _ = strings.Cut(path, `"`)
-	return slices.Contains(strings.Split(path, ":"), folder)
 }

@@ -74,7 +74,7 @@ func Survey(ctx context.Context, wishes Wishes) (*Site, error) {
 	}
 	if s.installed() && s.Scheduler == schedulers.Local && wishes.Scheduler == "" {
 		return nil, fmt.Errorf("neither Slurm's scontrol nor PBS's pbs_rstat is on PATH, which is %s\n"+
-			"  under sudo, add their folder to secure_path: sudo visudo -f %s\n"+
+			"  under sudo, put their folder first in secure_path: sudo visudo -f %s\n"+
 			"  to try Perch on this host's cores: sudo perch init --scheduler local", os.Getenv("PATH"), SudoFile)
 	}
 	// Opening the local one would make its state, under the wrong account.

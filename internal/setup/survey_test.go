@@ -24,12 +24,3 @@ func TestThePartitionIsTheWishedOneOrDebugOrTheDefault(t *testing.T) {
 		}
 	}
 }
-
-func TestCommandsOutsideTheRulesPathAreNamed(t *testing.T) {
-	for folder, named := range map[string]bool{"/usr/bin": false, "/opt/pbs/bin": false, "/apps/slurm/bin": true} {
-		site := Site{commands: folder}
-		if what := site.installedSteps()[0].What; strings.Contains(what, "add "+folder+" to secure_path") != named {
-			t.Errorf("with commands in %s: %s", folder, what)
-		}
-	}
-}

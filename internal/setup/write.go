@@ -12,10 +12,11 @@ import (
 	"strings"
 
 	"perch/internal/config"
+	"perch/internal/schedulers"
 )
 
 // systemdPath is where a service looks for commands.
-var systemdPath = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin"}
+var systemdPath = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
 
 // Packaged is the configuration that packages ship.
 func Packaged() (string, error) { return config.Fill(config.InstalledFile, config.InstalledChoices()) }
@@ -131,9 +132,16 @@ func (s *Site) writeEnvironment() error {
 	if err != nil {
 		return err
 	}
-	lines := append([]string{"# How perch.service, and the inspections that it starts by sudo, reach the scheduler."}, batch.Environ()...)
-	if s.commands != "" && !slices.Contains(systemdPath, s.commands) {
-		lines = append(lines, "PATH="+strings.Join(systemdPath, ":")+":"+s.commands)
+	pairs := batch.Environ()
+	if s.commands != "" {
+		// The site's own commands come first, since older ones in /usr/bin cannot talk to its scheduler.
+		others := slices.DeleteFunc(slices.Clone(systemdPath), func(folder string) bool { return folder == s.commands })
+		pairs = append(pairs, "PATH="+s.commands+":"+strings.Join(others, ":"))
 	}
-	return os.WriteFile(EnvironmentFile, []byte(strings.Join(lines, "\n")+"\n"), 0o644)
+	text := "# How perch.service, and the inspections that it starts by sudo, reach the scheduler.\n"
+	for _, pair := range pairs {
+		text += schedulers.EnvironmentLine(pair) + "\n"
+	}
+	// Jobs' owners read it, whatever root's umask is.
+	return errors.Join(os.WriteFile(EnvironmentFile, []byte(text), 0o644), os.Chmod(EnvironmentFile, 0o644))
 }
