@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -66,7 +67,7 @@ func (h *handlers) explain(err error, c echo.Context) *client.Problem {
 	}
 	if refusal, ok := errors.AsType[*broker.Refusal](err); ok {
 		p := problem(statusOf[refusal.Class], refusal.Code, "%s", refusal.Message)
-		p.Hint, p.EarliestStart = refusal.Hint, refusal.EarliestStart.UTC()
+		p.Hint, p.EarliestStart = cmp.Or(refusal.Commands, refusal.Hint), refusal.EarliestStart.UTC()
 		p.Violations, p.Jobs = each(refusal.Violations, violationOf), each(refusal.Jobs, liveJobOf)
 		return p
 	}

@@ -16,6 +16,8 @@ type Actor struct {
 	Key string
 	// Fingerprint identifies the request, so that a Key reused for another is refused.
 	Fingerprint string
+	// NoWait: a change returns once it is on record, without the scheduler's answer.
+	NoWait bool
 }
 
 // perch is the actor of what Perch does by itself. No account has an empty name.
@@ -66,7 +68,7 @@ func (b *Broker) visible(db *gorm.DB, who Actor, id int64) (*record, role, error
 	if len(found) == 1 {
 		r := found[0]
 		role, err := b.roleIn(db, r.Project, who.Name)
-		if err != nil || role >= member || slices.Contains(r.Users, who.Name) {
+		if err != nil || role >= member || r.Owner == who.Name || slices.Contains(r.Users, who.Name) {
 			return r, role, err
 		}
 	}
@@ -93,7 +95,8 @@ func (b *Broker) spending(db *gorm.DB, who Actor, id int64, to string) (*record,
 	}
 	role, err := b.roleIn(db, r.Project, who.Name)
 	if err == nil && role < member {
-		err = forbidden("%s is no longer a member of %s, and so cannot %s reservation %d", who.Name, r.Project, to, id)
+		err = forbidden("%s is no longer a member of %s, and so cannot %s reservation %d", who.Name, r.Project, to, id).
+			hint("release it, or ask a lead of %s to hand it over", r.Project)
 	}
 	return r, err
 }

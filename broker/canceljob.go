@@ -43,19 +43,6 @@ func (b *Broker) CancelJob(ctx context.Context, who Actor, id int64, job string)
 	})
 }
 
-// ReleaseCancelling is a release that may cancel the named jobs and no others,
-// for someone who decided when only those were there.
-func (b *Broker) ReleaseCancelling(ctx context.Context, who Actor, id int64, jobs []string) (Reservation, error) {
-	r, err := b.Reservation(ctx, who, id)
-	if err != nil {
-		return Reservation{}, err
-	}
-	inside := b.jobsInside(ctx, who, id)
-	others := slices.ContainsFunc(inside.jobs, func(j scheduler.Job) bool { return !slices.Contains(jobs, j.ID) })
-	// Before the start, force would also accept a fee.
-	return b.Release(ctx, who, id, Release{Force: r.State == Active && inside.known && !others})
-}
-
 // cancelJobs carries out what CancelJob stored.
 func (b *Broker) cancelJobs(ctx context.Context, lease *database.Lease) error {
 	var wanted []jobCancellation

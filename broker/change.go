@@ -23,6 +23,10 @@ type txn struct {
 	now time.Time
 	// urgent: the reconciler must look at once.
 	urgent bool
+	// preview is set if nothing is to be stored, and collects what would happen.
+	preview *Preview
+	// reviewed is set by a change that has weighed the request which it leaves.
+	reviewed *Review
 }
 
 // change runs fn in a transaction and returns the id of what it made or
@@ -61,23 +65,30 @@ func (b *Broker) change(ctx context.Context, who Actor, fn func(t *txn) (int64, 
 }
 
 // changeReservation is change for a function that leaves one reservation to be saved.
-func (b *Broker) changeReservation(ctx context.Context, who Actor, fn func(t *txn) (*record, error)) (Reservation, error) {
+func (b *Broker) changeReservation(ctx context.Context, who Actor, do step) (Reservation, error) {
+	var r *record
 	var view Reservation
-	id, err := b.change(ctx, who, func(t *txn) (int64, error) {
-		r, err := fn(t)
-		if err != nil {
+	var review *Review
+	id, err := b.change(ctx, who, func(t *txn) (_ int64, err error) {
+		if r, err = do(t); err != nil {
 			return 0, err
 		}
-		view = b.view(r, t.now)
+		view, review = b.view(r, t.now), t.reviewed
 		return r.ID, nil
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return Reservation{}, err
-	}
-	if view.ID == 0 { // a repeat
+	case view.ID == 0: // a repeat
 		return b.Reservation(ctx, who, id)
+	case view.State != Pending:
+		return view, nil
+	case review == nil:
+		weighed, err := b.review(ctx, r)
+		b.warn(ctx, "cannot review a request", err) // the change stands
+		review = &weighed
 	}
-	return view, nil
+	return view.withReview(*review, member), nil
 }
 
 func (t *txn) recallKey() (subject int64, found bool, err error) {
@@ -121,6 +132,9 @@ func happened(action string, notice NoticeKind, format string, args ...any) happ
 
 // save stores a reservation with what happened to it, and settles its bill.
 func (t *txn) save(r *record, news ...happening) error {
+	if t.preview != nil {
+		return nil
+	}
 	r.Revision++
 	r.Lapses, r.LapseReminded = time.Time{}, r.Book.Reminded.Lapse
 	if r.State == Pending {

@@ -13,88 +13,116 @@ import (
 // namePrefix begins every name that Perch gives the scheduler.
 const namePrefix = "perch-"
 
-// Approval is an admin's yes, perhaps to fewer nodes or another time.
+// Approval is an admin's yes, perhaps to fewer nodes or another time. It fixes
+// the rate, holds the whole cost, and has the nodes reserved.
 type Approval struct {
 	Terms
 	Note string
-	// Seen, if set, is the nodes, start and end that the admin was shown. A
-	// request that has others by now is not approved.
+	// Override is the reason to approve terms that the policy would refuse a user.
+	Override string
+	// Seen is the nodes, start and end that the admin was shown. It may be left
+	// out for a request that nobody else has edited.
 	Seen Terms
 }
 
-// Approve fixes the rate, holds the whole cost, and has the nodes reserved.
-func (b *Broker) Approve(ctx context.Context, who Actor, id int64, a Approval) (Reservation, error) {
-	return b.changeReservation(ctx, who, func(t *txn) (*record, error) {
-		r, err := t.undecided(id, "approve", "approved")
-		if err != nil {
-			return nil, err
-		}
-		if err := cmp.Or(a.checkSeen(r), t.checkOwner(r)); err != nil {
-			return nil, err
-		}
-		asked := *r
-		if r.Amended, err = a.applyTo(r); err != nil {
-			return nil, err
-		}
-		news, err := t.checkApproval(r, &asked, a)
-		if err != nil {
-			return nil, err
-		}
-		if err := t.grantTerms(r); err != nil {
-			return nil, err
-		}
-		r.DecidedBy, r.Note = who.Name, a.Note
-		detail := t.describe(r)
-		if r.Amended {
-			detail += ", instead of " + t.describe(&asked)
-		}
-		if a.Note != "" {
-			detail += ": " + a.Note
-		}
-		return r, t.save(r, append(news, happened("approved", NoticeApproved, "%s", detail))...)
-	})
+func (a Approval) prepare(_ context.Context, _ *Broker, _ Actor, id int64) (step, error) {
+	return func(t *txn) (*record, error) { return t.approve(id, a) }, nil
 }
 
-func (a Approval) checkSeen(r *record) error {
-	if a.Seen == (Terms{}) || a.Seen.Nodes == r.Nodes && a.Seen.Start.Equal(r.Start) && a.Seen.End.Equal(r.End) {
-		return nil
-	}
-	return refuse(Conflict, "wrong_state", "the terms of request %d have been edited since you saw them, so it was not approved", r.ID).
-		hint("decide on its newest terms")
-}
-
-// checkApproval checks what can have changed since the request: the admin's own
-// terms, the cap, the blackouts and the funds.
-func (t *txn) checkApproval(r, asked *record, a Approval) (news []happening, err error) {
-	if late := t.now.Sub(r.Start); late > 0 && (r.Book.Asap || late <= nowGrace) {
-		r.startAt(t.now)
-	}
-	if r.Nodes > asked.Nodes || r.terms().NodeSeconds() > asked.terms().NodeSeconds() {
-		return nil, invalid("an approval cannot give more nodes, or cost more, than the %s that was asked for", t.describe(asked)).
-			hint("the owner can ask for more: perch edit %d", r.ID)
-	}
-	if a.WaiveLeadTime != "" {
-		if news, err = t.waiveLeadTime(a.WaiveLeadTime); err != nil {
-			return nil, err
-		}
-		r.Book.LeadFrom = time.Time{}
-	}
-	if err := cmp.Or(t.checkShape(r), checkText("note", a.Note)); err != nil {
-		return nil, err
-	}
-	approved, err := t.approvedBeside(t.tx, r.ID)
+func (t *txn) approve(id int64, a Approval) (*record, error) {
+	r, err := t.undecided(id, a.Seen, "approve", "approved")
 	if err != nil {
 		return nil, err
 	}
-	broken := slices.Concat(t.policy.CheckBlackouts(r.terms()), t.policy.CheckCap(r.terms(), approved))
-	if !a.Start.IsZero() && !a.Start.Equal(asked.Start) {
-		broken = append(t.checkNotice(r), broken...)
+	if err := t.checkOwner(r); err != nil {
+		return nil, err
 	}
-	if len(broken) > 0 {
-		return nil, against(broken)
+	r.completeLeadTime()
+	asked := *r
+	if r.Amended, err = a.applyTo(r); err != nil {
+		return nil, err
+	}
+	news, err := t.checkApproval(r, &asked, a)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.grantTerms(r); err != nil {
+		return nil, err
+	}
+	r.DecidedBy, r.Note = t.who.Name, a.Note
+	detail := t.describe(r)
+	if r.Amended {
+		detail += ", instead of " + t.describe(&asked)
+	}
+	if a.Note != "" {
+		detail += ": " + a.Note
+	}
+	return r, t.save(r, append(news, happened("approved", NoticeApproved, "%s", detail))...)
+}
+
+// checkApproval checks what can have changed since the request: the admin's own
+// terms, the hour, the cap, the blackouts and the funds.
+func (t *txn) checkApproval(r, asked *record, a Approval) ([]happening, error) {
+	moved := !r.Start.Equal(asked.Start)
+	r.catchUp(t.now)
+	if r.Nodes > asked.Nodes || r.terms().NodeSeconds() > asked.terms().NodeSeconds() {
+		return nil, invalid("an approval cannot give more nodes, or cost more, than the %s that was asked for", t.describe(asked)).
+			hint("the owner can ask for more").commands("the owner can ask for more: perch edit %d", r.ID)
+	}
+	news, err := t.waiveLeadTime(r, a.WaiveLeadTime)
+	if err := cmp.Or(err, t.checkShape(r), checkText("note", a.Note)); err != nil {
+		return nil, err
+	}
+	firm, waivable, err := t.approvalRules(r, asked)
+	if err != nil {
+		return nil, err
+	}
+	if moved {
+		firm, r.Book.LeadStart = append(t.checkNotice(r), firm...), r.Start
+	}
+	switch {
+	case len(firm) > 0 && a.Override != "":
+		return nil, against(firm)
+	case len(firm) > 0:
+		return nil, against(append(firm, waivable...))
+	case len(waivable) > 0 && a.Override == "":
+		return nil, against(waivable).hint("to approve it all the same, give a reason to override the policy").
+			commands("to approve it all the same: perch approve %d ... --override REASON", r.ID)
+	case len(waivable) > 0:
+		if err := needReason(a.Override, "an override is audited"); err != nil {
+			return nil, err
+		}
+		news = append(news, happened("waived_policy", "", "%s: %s", codesOf(waivable), a.Override))
 	}
 	r.Rate, r.FullBlock = t.pricing(r.Partition)
 	return news, t.checkFunds(r, r.terms().NodeSeconds())
+}
+
+// approvalRules lists the rules that approving r would break: those that bind
+// admins too, and those that they may waive. What was asked for has passed the
+// latter, so they apply only to what differs.
+func (t *txn) approvalRules(r, asked *record) (firm, waivable []Violation, err error) {
+	terms := r.terms()
+	if r.Start.Sub(asked.Start).Abs() > nowGrace || r.Amended && !r.Start.Equal(asked.Start) {
+		counts, err := t.checkCounts(t.tx, r)
+		if err != nil {
+			return nil, nil, err
+		}
+		waivable = append(t.policy.CheckStart(terms, t.now), counts...)
+	}
+	if terms.Length() > asked.terms().Length() {
+		waivable = append(waivable, t.policy.CheckLength(terms)...)
+	}
+	approved, err := t.approvedBeside(t.tx, r.ID)
+	return slices.Concat(t.policy.CheckBlackouts(terms), t.policy.CheckCap(terms, approved)), waivable, err
+}
+
+func codesOf(broken []Violation) string {
+	var codes []string
+	for _, v := range broken {
+		codes = append(codes, v.Code)
+	}
+	return strings.Join(codes, ", ")
 }
 
 // grantTerms makes a stored reservation approved.
@@ -103,7 +131,10 @@ func (t *txn) grantTerms(r *record) error {
 	if err != nil {
 		return err
 	}
-	r.State, r.Book.ApprovedEnd, r.Book.Account = Approved, r.End, p.Account
+	r.State, r.Book.ApprovedStart, r.Book.ApprovedEnd, r.Book.Account = Approved, r.Start, r.End, p.Account
+	if t.preview != nil {
+		return nil
+	}
 	return t.giveName(r)
 }
 
@@ -114,23 +145,28 @@ func (t *txn) giveName(r *record) error {
 	return t.tx.Exec("INSERT INTO scheduler_names (name, reservation_id) VALUES (?, ?)", r.SchedulerName, r.ID).Error
 }
 
-// Deny is an admin's no. The owner sees the reason.
-func (b *Broker) Deny(ctx context.Context, who Actor, id int64, reason string) (Reservation, error) {
-	return b.changeReservation(ctx, who, func(t *txn) (*record, error) {
-		r, err := t.undecided(id, "deny", "denied")
+// Denial is an admin's no.
+type Denial struct {
+	Reason string // the owner sees it
+	Seen   Terms  // as in an Approval
+}
+
+func (d Denial) prepare(_ context.Context, _ *Broker, _ Actor, id int64) (step, error) {
+	return func(t *txn) (*record, error) {
+		r, err := t.undecided(id, d.Seen, "deny", "denied")
 		if err != nil {
 			return nil, err
 		}
-		if err := needReason(reason, "the owner is told why"); err != nil {
+		if err := needReason(d.Reason, "the owner is told why"); err != nil {
 			return nil, err
 		}
-		r.State, r.DecidedBy, r.Note = Denied, who.Name, reason
-		return r, t.save(r, happened("denied", NoticeDenied, "%s", reason))
-	})
+		r.State, r.DecidedBy, r.Note = Denied, t.who.Name, d.Reason
+		return r, t.save(r, happened("denied", NoticeDenied, "%s", d.Reason))
+	}, nil
 }
 
-// undecided loads a request that an admin can still decide.
-func (t *txn) undecided(id int64, verb, participle string) (*record, error) {
+// undecided loads a request that an admin has seen, and can still decide.
+func (t *txn) undecided(id int64, seen Terms, verb, participle string) (*record, error) {
 	if err := t.needAdmin(t.who, verb+" a request"); err != nil {
 		return nil, err
 	}
@@ -141,7 +177,7 @@ func (t *txn) undecided(id int64, verb, participle string) (*record, error) {
 	if r.expire(t.now); r.State != Pending {
 		return nil, r.wrongState(participle)
 	}
-	return r, nil
+	return r, t.checkSeen(r, seen, verb, participle)
 }
 
 // lapsesAt is the start; but one that asked for "now" waits as long as it would have lasted.

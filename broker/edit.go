@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"perch/accounting"
 	"perch/internal/span"
 )
 
@@ -39,68 +40,111 @@ func (c Terms) applyTo(r *record) (bool, error) {
 	return r.terms() != before, nil
 }
 
-// Edit changes a reservation. What is nil stays as it is.
+// Edit changes a live reservation's settings or, before the start, its terms.
+// What is nil stays as it is. New terms for an approved one give up its nodes
+// and need a new approval.
 type Edit struct {
 	Terms
+	// GiveUpNodes accepts new terms that cannot be paid for or placed at present.
+	GiveUpNodes bool
+
 	Reason, Program *string
 	WatchHangs      *bool
 	AutoRelease     *time.Duration
 }
 
-// Edit changes a live reservation's settings or, before the start, its terms.
-// New terms for an approved one give up its nodes and need a new approval. The
-// lead time counts afresh if they start earlier or add nodes.
-func (b *Broker) Edit(ctx context.Context, who Actor, id int64, edit Edit) (Reservation, error) {
-	var inside jobCheck
-	if edit.Terms != (Terms{}) {
-		inside = b.jobsInside(ctx, who, id)
+func (c Terms) given() bool {
+	return c.Nodes != 0 || !c.Start.IsZero() || !c.End.IsZero() || c.Duration != 0
+}
+
+func (edit Edit) prepare(ctx context.Context, b *Broker, who Actor, id int64) (step, error) {
+	r, err := b.spending(b.db.Read(ctx), who, id, "edit")
+	if err != nil {
+		return nil, err
 	}
-	return b.changeReservation(ctx, who, func(t *txn) (*record, error) {
-		r, err := t.spending(t.tx, who, id, "edit")
-		if err != nil {
-			return nil, err
+	var inside jobCheck
+	var nodes nodeCheck
+	if edit.given() {
+		inside, nodes = b.jobsInside(ctx, who, id), b.nodesOf(ctx, r.Partition)
+	}
+	return func(t *txn) (*record, error) { return t.edit(id, edit, inside, nodes) }, nil
+}
+
+func (t *txn) edit(id int64, edit Edit, inside jobCheck, nodes nodeCheck) (*record, error) {
+	r, err := t.spending(t.tx, t.who, id, "edit")
+	if err != nil {
+		return nil, err
+	}
+	if r.expire(t.now); !r.State.open() {
+		return nil, r.wrongState("edited")
+	}
+	if !edit.given() && edit.Reason == nil && edit.Program == nil && edit.WatchHangs == nil && edit.AutoRelease == nil {
+		return nil, invalid("say what to change: the nodes, the time or a setting")
+	}
+	r.completeLeadTime()
+	before := *r
+	changes, err := t.editSettings(r, edit)
+	if err != nil {
+		return nil, err
+	}
+	newTerms, err := edit.applyTo(r)
+	switch {
+	case err != nil:
+		return nil, err
+	case newTerms:
+		return r, t.askAgain(r, &before, edit, changes, inside, nodes)
+	case len(changes) == 0:
+		return r, nil
+	}
+	r.Book.NamedEnd = before.Book.NamedEnd
+	return r, t.save(r, happened("edited", "", "%s", strings.Join(changes, "; ")))
+}
+
+// askAgain submits a reservation that has new terms.
+func (t *txn) askAgain(r, before *record, edit Edit, changes []string, inside jobCheck, nodes nodeCheck) error {
+	var held accounting.Amount
+	if before.State != Pending {
+		if err := t.checkReopen(before, inside); err != nil {
+			return err
 		}
-		if r.expire(t.now); !r.State.open() {
-			return nil, r.wrongState("edited")
+		held = accounting.Cost(before.committed(t.now), before.Rate)
+		r.reopen()
+	}
+	t.recountLeadTime(r, before)
+	news, err := t.checkRequest(r, edit.WaiveLeadTime)
+	if err != nil {
+		return err
+	}
+	r.Rate, r.FullBlock = t.pricing(r.Partition)
+	review, err := t.assess(r, nodes, held)
+	if err != nil {
+		return err
+	}
+	if t.reviewed = &review; t.preview != nil {
+		t.preview.Review, t.preview.GivesUpNodes = review, before.State != Pending
+	} else if before.State != Pending && !edit.GiveUpNodes {
+		if err := checkGivingUp(before, review); err != nil {
+			return err
 		}
-		before := *r
-		changes, err := t.editSettings(r, edit)
-		if err != nil {
-			return nil, err
+	}
+	r.Book.Reminded = reminded{}
+	r.Book.EditedBy = append(without(r.Book.EditedBy, []string{t.who.Name}), t.who.Name)
+	changes = append(changes, fmt.Sprintf("now %s, was %s", t.describe(r), t.describe(before)))
+	return t.submit(r, held, slices.Insert(news, 0, happened("edited", "", "%s", strings.Join(changes, "; "))))
+}
+
+// checkGivingUp keeps an approved reservation from being traded for terms that cannot be had.
+func checkGivingUp(r *record, review Review) error {
+	if len(review.Obstacles) == 0 {
+		if !review.Known && r.State == Scheduled {
+			return silentScheduler()
 		}
-		newTerms, err := edit.applyTo(r)
-		if err != nil {
-			return nil, err
-		}
-		if !newTerms {
-			if len(changes) == 0 {
-				return r, nil
-			}
-			return r, t.save(r, happened("edited", "", "%s", strings.Join(changes, "; ")))
-		}
-		if before.State != Pending {
-			if err := t.checkReopen(&before, inside); err != nil {
-				return nil, err
-			}
-			r.reopen()
-		}
-		leadFrom := r.Book.LeadFrom
-		if r.Start.Before(before.Start) || r.Nodes > before.Nodes {
-			leadFrom = t.now
-		}
-		news, err := t.checkRequest(r, leadFrom, edit.WaiveLeadTime)
-		if err != nil {
-			return nil, err
-		}
-		r.Rate, r.FullBlock = t.pricing(r.Partition)
-		r.Book.Reminded = reminded{}
-		changes = append(changes, fmt.Sprintf("now %s, was %s", t.describe(r), t.describe(&before)))
-		// The old hold goes back first, so that it can pay for the new terms.
-		if err := t.save(r); err != nil {
-			return nil, err
-		}
-		return r, t.submit(r, slices.Insert(news, 0, happened("edited", "", "%s", strings.Join(changes, "; "))))
-	})
+		return nil
+	}
+	return refuse(Conflict, "would_lose_nodes", "reservation %d keeps its terms, since it would give up its nodes for new ones that cannot be had at present: %s",
+		r.ID, against(review.Obstacles).Message).
+		hint("choose other terms, or confirm that it is to give up its nodes").
+		commands("choose other terms; or, to ask for these all the same, add --give-up-nodes")
 }
 
 // editSettings returns a phrase for each change that it made.
@@ -137,7 +181,8 @@ func (t *txn) checkReopen(r *record, inside jobCheck) error {
 	switch {
 	case r.begun(t.now):
 		return refuse(Conflict, "wrong_state", "reservation %d has begun, so its terms cannot be edited", r.ID).
-			hint("to keep it longer: perch extend %d; to give nodes back: perch release %d --nodes N", r.ID, r.ID)
+			hint("extend it to keep it longer, or release some of its nodes").
+			commands("to keep it longer: perch extend %d; to give nodes back: perch release %d --nodes N", r.ID, r.ID)
 	case t.cancellationFee(r) > 0 || r.Book.Forfeit > 0:
 		return t.pastCutoff(r, "its terms can no longer be edited")
 	case r.State == Scheduled && !inside.known:
@@ -152,5 +197,6 @@ func (t *txn) checkReopen(r *record, inside jobCheck) error {
 // becomes a leftover, which the reconciler deletes.
 func (r *record) reopen() {
 	r.State, r.SchedulerName, r.DecidedBy, r.Note, r.Amended = Pending, "", "", "", false
-	r.Book = book{LeadFrom: r.Book.LeadFrom, NamedEnd: r.Book.NamedEnd, ApprovedEnd: r.Book.ApprovedEnd, tracking: tracking{Limits: r.Book.Limits}}
+	was := r.Book
+	r.Book = book{leadTime: was.leadTime, EditedBy: was.EditedBy, NamedEnd: was.NamedEnd, ApprovedEnd: was.ApprovedEnd, tracking: tracking{Limits: was.Limits}}
 }

@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -52,6 +54,33 @@ func cleanUsers(names []string, limit int) ([]string, error) {
 	return names, nil
 }
 
+// checkCase refuses an added name that differs from another only in case.
+func checkCase(have, added []string) error {
+	spelling := map[string]string{}
+	for _, name := range without(have, added) {
+		spelling[strings.ToLower(name)] = name
+	}
+	for _, name := range added {
+		if other, taken := spelling[strings.ToLower(name)]; taken && other != name {
+			return invalid("%s and %s differ only in case", name, other).hint("give each account once, spelled as on the cluster")
+		}
+		spelling[strings.ToLower(name)] = name
+	}
+	return nil
+}
+
+// checkAccounts refuses a name that has no Unix account.
+func (b *Broker) checkAccounts(ctx context.Context, names []string) error {
+	for _, name := range names {
+		if exists, err := b.hasAccount(ctx, name); err != nil {
+			return fmt.Errorf("look up the account %s: %w", name, err)
+		} else if !exists {
+			return invalid("there is no account %s", name).hint("check the spelling, and its case")
+		}
+	}
+	return nil
+}
+
 // cleanHandle folds case, as Slurm does for accounts.
 func cleanHandle(handle string) (string, error) {
 	clean := strings.ToLower(strings.TrimSpace(handle))
@@ -88,8 +117,8 @@ func storable(text string) string {
 }
 
 func checkProgram(program string) error {
-	if program != "" && !path.IsAbs(program) {
-		return invalid("the program %.80q must be given by its full path, since it is checked on the nodes", program)
+	if program != "" && !path.IsAbs(program) && !strings.HasPrefix(program, "~/") {
+		return invalid("the program %.80q must be given by its full path or from ~/, since it is checked on the nodes", program)
 	}
 	return checkText("program", program)
 }

@@ -11,10 +11,6 @@ import (
 	"perch/broker/internal/policy"
 )
 
-// resendTime is how long a refusal's EarliestStart holds. The lead time runs
-// from each request, so the refused one's own bound is too early for the next.
-const resendTime = 30 * time.Second
-
 // checkPolicy reports every rule that a pending reservation breaks.
 func (t *txn) checkPolicy(r *record) error {
 	terms := r.terms()
@@ -34,22 +30,11 @@ func (t *txn) checkPolicy(r *record) error {
 	}
 	refusal := against(broken)
 	if len(timing) > 0 {
-		refusal.EarliestStart = t.policy.NextStart(t.policy.AfterLeadTime(t.now.Add(resendTime)), terms.Length())
+		// The lead time runs from each request, so this one's own bound is too early for the next.
+		resent := t.now.Add(typingTime + time.Minute - time.Second).Truncate(time.Minute)
+		refusal.EarliestStart = t.policy.NextStart(t.policy.AfterLeadTime(resent), terms.Length())
 	}
 	return refusal
-}
-
-// checkNotice checks that the start is neither too soon nor past.
-func (t *txn) checkNotice(r *record) []Violation {
-	if from := r.Book.LeadFrom; !from.IsZero() && t.policy.LeadTime != (policy.LeadTime{}) {
-		if broken := t.policy.CheckLeadTime(r.terms(), from); broken != nil {
-			return broken
-		}
-	}
-	if r.Start.Before(t.now) {
-		return []Violation{{Code: policy.LeadTimeCode, Message: "the start, " + t.policy.Moment(r.Start) + ", has passed"}}
-	}
-	return nil
 }
 
 // checkPartitionSize refuses more nodes than the partition has, those that are
@@ -118,15 +103,14 @@ func (b *Broker) pricing(partition string) (rate accounting.Amount, fullBlock bo
 // checkFunds refuses node-seconds that the project cannot pay for on top of
 // what is held already.
 func (t *txn) checkFunds(r *record, nodeSeconds int64) error {
-	balance, err := accounting.In(t.tx).Balance(r.Project)
-	if err != nil {
+	v := new(Review)
+	if t.preview != nil {
+		v = &t.preview.Review
+	}
+	if err := t.weighFunds(v, r, nodeSeconds, 0); err != nil || v.Affordable || t.preview != nil {
 		return err
 	}
-	if cost := accounting.Cost(nodeSeconds, r.Rate); !t.affords(balance, cost) {
-		return refuse(Conflict, "insufficient_funds", "that costs %s %s, and %s has %s available", cost, t.policy.Unit, r.Project, balance.Available()).
-			hint("ask for less, or have an admin grant the project more")
-	}
-	return nil
+	return refuse(Conflict, InsufficientFunds, "%s", v.Obstacles[0].Message).hint("ask for less, or have an admin grant the project more")
 }
 
 func (b *Broker) affords(balance accounting.Balance, cost accounting.Amount) bool {

@@ -1,11 +1,13 @@
 package broker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"perch/accounting"
 	"perch/broker/internal/policy"
 	"perch/scheduler"
 )
@@ -34,22 +36,30 @@ type Refusal struct {
 	Code    string // stable, for programs
 	Message string // what happened and why
 	Hint    string // what to do next; may be empty
+	// Commands, if set, is the Hint for someone at a terminal.
+	Commands string
 
 	// Violations lists every broken rule. Code is then the first one's.
 	Violations []Violation
 	// EarliestStart, if the start was at fault, is the first that policy still
-	// allows when the request is sent again within 30 seconds.
+	// allows when the request is sent again within five minutes.
 	EarliestStart time.Time
 	// Jobs are those that stand in the way of a release.
 	Jobs []scheduler.Job
+	// Fee is what a cancellation would cost, and has yet to be accepted.
+	Fee accounting.Amount
+	// Present are the terms of a request that has changed since the admin saw it.
+	Present Terms
 }
 
 func (r *Refusal) Error() string {
-	if r.Hint == "" {
-		return r.Message
+	if hint := cmp.Or(r.Commands, r.Hint); hint != "" {
+		return r.Message + "\n  " + hint
 	}
-	return r.Message + "\n  " + r.Hint
+	return r.Message
 }
+
+func (r *Refusal) violation() Violation { return Violation{Code: r.Code, Message: r.Message} }
 
 func isRefusal(err error) bool {
 	_, is := errors.AsType[*Refusal](err)
@@ -68,6 +78,11 @@ func forbidden(format string, args ...any) *Refusal {
 
 func (r *Refusal) hint(format string, args ...any) *Refusal {
 	r.Hint = fmt.Sprintf(format, args...)
+	return r
+}
+
+func (r *Refusal) commands(format string, args ...any) *Refusal {
+	r.Commands = fmt.Sprintf(format, args...)
 	return r
 }
 

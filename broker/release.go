@@ -8,15 +8,18 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/internal/span"
 	"perch/scheduler"
 )
 
-// Release says how to give nodes back. The zero value gives back all of them,
-// unless jobs are still in the reservation.
+// Release gives nodes back; before the start that is a Withdrawal. The charge
+// stops at the moment of the call, however long the scheduler then takes.
+// Releasing again what is released changes nothing. The zero value gives back
+// all nodes, unless jobs are still in the reservation.
 type Release struct {
-	// Force cancels the jobs, and accepts the fee for a late cancellation.
+	// Force, Jobs and Fee are as in a Withdrawal.
 	Force bool
+	Jobs  []string
+	Fee   accounting.Amount
 	// WhenIdle waits for the jobs to end.
 	WhenIdle bool
 	// Nodes, or else NodeNames, gives back only those, which must be idle.
@@ -24,24 +27,25 @@ type Release struct {
 	NodeNames []string
 }
 
-// Release gives nodes back; before the start that is a cancellation. The charge
-// stops at the moment of the call, however long the scheduler then takes.
-// Releasing again what is released changes nothing.
-func (b *Broker) Release(ctx context.Context, who Actor, id int64, how Release) (Reservation, error) {
+func (how Release) consent() Withdrawal {
+	return Withdrawal{Force: how.Force, Jobs: how.Jobs, Fee: how.Fee}
+}
+
+func (how Release) prepare(ctx context.Context, b *Broker, who Actor, id int64) (step, error) {
 	asked := b.now()
 	inside := b.jobsInside(ctx, who, id)
-	return b.changeReservation(ctx, who, func(t *txn) (*record, error) {
+	return func(t *txn) (*record, error) {
 		r, err := t.managed(t.tx, who, id, "release")
 		if err != nil {
 			return nil, err
 		}
-		partial := how.Nodes != 0 || len(how.NodeNames) > 0
-		if how.WhenIdle && (how.Force || partial) || how.Force && partial || how.Nodes != 0 && len(how.NodeNames) > 0 {
+		partial, cancels := how.Nodes != 0 || len(how.NodeNames) > 0, how.Force || len(how.Jobs) > 0
+		if how.WhenIdle && (cancels || partial) || cancels && partial || how.Nodes != 0 && len(how.NodeNames) > 0 {
 			return nil, invalid("choose one way to release: by force, when idle, a number of nodes, or nodes by name")
 		}
 		switch r.expire(asked); {
-		case r.State == Releasing && how.Force && r.Book.Unchecked:
-			r.Book.Unchecked = false
+		case r.State == Releasing && how.Force && r.Book.CancelJobs == "":
+			r.Book.Unchecked, r.Book.CancelJobs = false, who.Name
 			return r, t.save(r, happened("released", "", "by force"))
 		case (r.State == Releasing || r.State == Released) && !partial:
 			return r, nil
@@ -50,31 +54,51 @@ func (b *Broker) Release(ctx context.Context, who Actor, id int64, how Release) 
 		case r.begun(asked):
 			return r, t.releaseAll(r, how, inside, asked)
 		case r.State.open():
-			return r, t.cancel(r, how.Force, inside)
+			return r, t.cancel(r, how.consent(), inside)
 		}
 		return nil, r.wrongState("released")
-	})
+	}, nil
 }
 
 func (t *txn) releaseAll(r *record, how Release, inside jobCheck, asked time.Time) error {
-	switch {
-	case how.WhenIdle && (len(inside.jobs) > 0 || !inside.known):
+	if how.WhenIdle && (len(inside.jobs) > 0 || !inside.known) {
 		if r.WhenIdle {
 			return nil
 		}
 		r.WhenIdle, r.Book.WhenIdleAt = true, asked
 		return t.save(r, happened("release_when_idle", "", "once its jobs have ended"))
-	case len(inside.jobs) > 0 && !how.Force:
-		return jobsInTheWay(r, inside.jobs).
-			hint("to cancel them: perch release %d --force; to wait for them: perch release %d --when-idle", r.ID, r.ID)
+	}
+	if !t.mayCancel(r, how.consent(), inside) {
+		refusal := jobsInTheWay(r, inside.jobs).hint("cancel them, or release it when they end").
+			commands("to cancel them: perch release %d --force; to wait for them: perch release %d --when-idle", r.ID, r.ID)
+		if err := t.object(refusal); err != nil {
+			return err
+		}
 	}
 	r.stop(asked)
 	r.Book.Unchecked = !inside.known && !how.Force
-	detail := "the charge stopped at " + t.policy.Moment(r.ReleasedAt)
-	if len(inside.jobs) > 0 {
-		detail += "; cancelling " + listJobs(inside.jobs)
-	}
-	return t.save(r, happened("released", "", "%s", detail))
+	return t.save(r, happened("released", "", "the charge stopped at %s%s", t.policy.Moment(r.ReleasedAt), cancelling(inside.jobs)))
+}
+
+// Keep takes back a release that waits for the reservation's jobs to end.
+type Keep struct{}
+
+func (Keep) prepare(_ context.Context, _ *Broker, who Actor, id int64) (step, error) {
+	return func(t *txn) (*record, error) {
+		r, err := t.spending(t.tx, who, id, "keep")
+		if err != nil {
+			return nil, err
+		}
+		if r.expire(t.now); !r.State.holds() {
+			return nil, r.wrongState("kept")
+		}
+		if !r.WhenIdle {
+			return nil, refuse(Conflict, "wrong_state", "no release of reservation %d is waiting, so there is none to take back", id)
+		}
+		r.WhenIdle, r.Book.WhenIdleAt, r.Book.Queue = false, time.Time{}, queue{}
+		r.Book.Reminded.WarnedAt = time.Time{} // an automatic release needs a new warning
+		return r, t.save(r, happened("kept", "", "it is no longer to be released when its jobs end"))
+	}, nil
 }
 
 // stop ends the charge at a moment, and leaves the rest to the reconciler.
@@ -106,14 +130,14 @@ func (t *txn) releaseSome(r *record, how Release, inside jobCheck, asked time.Ti
 	count := how.Nodes + len(names)
 	if count < 1 || count >= r.Nodes {
 		return invalid("reservation %d has %s, so %d cannot be given back and some kept", r.ID, countOf(r.Nodes, "node"), count).
-			hint("to give back all of them: perch release %d", r.ID)
+			hint("give back fewer, or release all of it").commands("to give back all of them: perch release %d", r.ID)
 	}
 	if !r.begun(asked) && t.cancellationFee(r) > 0 {
 		return t.pastCutoff(r, "no nodes can be given back before the start")
 	}
 	if len(names) > 0 && !t.scheduler.Abilities().ChooseNodes {
 		return refuse(Invalid, "unsupported", "this site's scheduler chooses for itself which idle nodes to give back").
-			hint("give a number instead: perch release %d --nodes %d", r.ID, count)
+			hint("give a number instead").commands("give a number instead: perch release %d --nodes %d", r.ID, count)
 	}
 	mine := without(r.Book.Held.Names, r.Book.Drop)
 	if strangers := without(names, mine); len(strangers) > 0 {
@@ -131,63 +155,6 @@ func (t *txn) releaseSome(r *record, how Release, inside jobCheck, asked time.Ti
 
 // andKept ends the event of a partial release, before the number that Reconcile reads from it.
 const andKept = ", and kept "
-
-// Withdraw gives up a reservation before its start, which is also how an owner
-// declines an amended approval. force cancels jobs that wait for it, and accepts
-// the fee for a late cancellation.
-func (b *Broker) Withdraw(ctx context.Context, who Actor, id int64, force bool) (Reservation, error) {
-	inside := b.jobsInside(ctx, who, id)
-	return b.changeReservation(ctx, who, func(t *txn) (*record, error) {
-		r, err := t.managed(t.tx, who, id, "withdraw")
-		if err != nil {
-			return nil, err
-		}
-		switch r.expire(t.now); {
-		case r.State == Cancelled:
-			return r, nil
-		case r.begun(t.now):
-			return nil, refuse(Conflict, "wrong_state", "reservation %d has begun, so it cannot be withdrawn", id).
-				hint("to stop the charge now: perch release %d", id)
-		case !r.State.open():
-			return nil, r.wrongState("withdrawn")
-		}
-		return r, t.cancel(r, force, inside)
-	})
-}
-
-func (t *txn) cancel(r *record, force bool, inside jobCheck) error {
-	if len(inside.jobs) > 0 && !force {
-		return jobsInTheWay(r, inside.jobs).hint("to cancel them too: perch withdraw %d --force", r.ID)
-	}
-	news := happened("cancelled", NoticeCancelled, "before the start")
-	if r.Amended {
-		news.detail = "the amended terms were declined"
-	}
-	if fee := t.cancellationFee(r); fee > 0 {
-		cost := fmt.Sprintf("cancelling now costs %s %s", accounting.Cost(fee, r.Rate), t.policy.Unit)
-		if !force {
-			return t.pastCutoff(r, cost).hint("to pay that: perch withdraw %d --force; or ask an admin to cancel it", r.ID)
-		}
-		r.Book.Forfeit, news.detail = fee, "past the cut-off: "+cost
-	}
-	r.State, r.Book.Usage = Cancelled, nil
-	return t.save(r, news)
-}
-
-// cancellationFee is in node-seconds. It is due only for nodes that were really
-// held, on the owner's own terms, and not when an admin takes them away.
-func (t *txn) cancellationFee(r *record) int64 {
-	byTheSite := t.IsAdmin(t.who.Name) && t.who.Name != r.Owner
-	if r.State != Scheduled || r.Amended || byTheSite || !t.policy.PastCutoff(r.Start, t.now) {
-		return 0
-	}
-	return r.terms().NodeSeconds() * int64(t.policy.CancelFeePercent) / 100
-}
-
-func (t *txn) pastCutoff(r *record, so string) *Refusal {
-	return refuse(Conflict, "cancel_cutoff", "reservation %d starts in less than %s, so %s", r.ID, span.Words(t.policy.CancelCutoff.Duration()), so).
-		hint("an admin can still do it")
-}
 
 // jobsInTheWay refuses a change, and lists the jobs.
 func jobsInTheWay(r *record, jobs []scheduler.Job) *Refusal {

@@ -91,9 +91,7 @@ func (p *plan) remindIdle() {
 	if after := r.releaseAfter(c); after > 0 {
 		warning := c.ReleaseWarning.Duration()
 		if !sent.WarnedAt.IsZero() && p.reached(later(sent.WarnedAt.Add(warning), r.IdleSince.Add(after))) {
-			r.stop(p.now)
-			r.Note = "released automatically after " + idleFor + " without a job"
-			p.tell(happened("released", "", "%s", r.Note))
+			p.releaseIdle(idleFor)
 			return
 		}
 		if sent.WarnedAt.IsZero() && p.reached(later(r.IdleSince.Add(after-warning), r.SnoozedUntil)) {
@@ -119,6 +117,20 @@ func (p *plan) remindIdle() {
 	}
 }
 
+// releaseIdle cancels no job itself, since one may have started after the look.
+// Queued jobs get the grace of any release that waits.
+func (p *plan) releaseIdle(idleFor string) {
+	r := p.record
+	if queued := p.look.inside[r.Book.Held.Handle]; len(queued) > 0 {
+		r.WhenIdle, r.Book.WhenIdleAt = true, p.now
+		p.tell(happened("release_when_idle", "", "automatically, after %s without a running job; it still has %s", idleFor, listJobs(queued)))
+		return
+	}
+	r.stop(p.now)
+	r.Note = "released automatically after " + idleFor + " without a job"
+	p.tell(happened("released", "", "%s", r.Note))
+}
+
 // releaseAfter is the shorter of the owner's and the site's choice, or zero.
 func (r *record) releaseAfter(c Reminders) time.Duration {
 	owner, site := r.AutoRelease, c.ReleaseAfter.Duration()
@@ -130,19 +142,21 @@ const maxSnooze = span.Day
 
 // Snooze holds back idle reminders and an automatic release for a time. Snoozes
 // do not add up.
-func (b *Broker) Snooze(ctx context.Context, who Actor, id int64, length time.Duration) (Reservation, error) {
-	return b.changeReservation(ctx, who, func(t *txn) (*record, error) {
-		r, err := t.managed(t.tx, who, id, "snooze")
+type Snooze struct{ Length time.Duration }
+
+func (s Snooze) prepare(_ context.Context, _ *Broker, who Actor, id int64) (step, error) {
+	return func(t *txn) (*record, error) {
+		r, err := t.spending(t.tx, who, id, "snooze")
 		if err != nil {
 			return nil, err
 		}
 		if r.expire(t.now); !r.begun(t.now) {
 			return nil, r.wrongState("snoozed")
 		}
-		if length < time.Second || length > maxSnooze {
+		if s.Length < time.Second || s.Length > maxSnooze {
 			return nil, invalid("a snooze can last from a second to %s", span.Words(maxSnooze))
 		}
-		r.SnoozedUntil, r.Book.Reminded.WarnedAt = wholeSecond(t.now.Add(length)), time.Time{}
+		r.SnoozedUntil, r.Book.Reminded.WarnedAt = wholeSecond(t.now.Add(s.Length)), time.Time{}
 		return r, t.save(r, happened("snoozed", "", "until %s", t.policy.Moment(r.SnoozedUntil)))
-	})
+	}, nil
 }

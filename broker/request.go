@@ -11,6 +11,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"perch/accounting"
+	"perch/broker/internal/policy"
 	"perch/internal/span"
 )
 
@@ -42,28 +44,32 @@ type Request struct {
 const nowGrace = time.Minute
 
 // Request files a request, and approves it at once if the site lets small ones
-// through. Funds are checked on approval, so that a grant can come in between.
+// through. One that lacks funds or free nodes is taken with its Obstacles, since
+// a grant or a release can come before the approval.
 func (b *Broker) Request(ctx context.Context, who Actor, req Request) (Reservation, error) {
 	r, err := b.draft(ctx, who, req)
 	if err != nil {
 		return Reservation{}, err
 	}
-	return b.changeReservation(ctx, who, func(t *txn) (*record, error) {
-		if _, err := t.projectFor(t.tx, who, r.Project, member); err != nil {
-			return nil, err
+	return b.changeReservation(ctx, who, func(t *txn) (*record, error) { return r, t.file(r, req.WaiveLeadTime) })
+}
+
+func (t *txn) file(r *record, waiver string) error {
+	if _, err := t.projectFor(t.tx, t.who, r.Project, member); err != nil {
+		return err
+	}
+	if r.Owner != t.who.Name {
+		if err := t.checkOwner(r); err != nil {
+			return err
 		}
-		if r.Owner != who.Name {
-			if err := t.checkOwner(r); err != nil {
-				return nil, err
-			}
-		}
-		r.RequestedAt = t.now
-		news, err := t.checkRequest(r, t.now, req.WaiveLeadTime)
-		if err != nil {
-			return nil, err
-		}
-		return r, t.submit(r, slices.Insert(news, 0, happened("requested", "", "%s", t.describe(r))))
-	})
+	}
+	r.RequestedAt = t.now
+	r.restartLeadTime(t.now)
+	news, err := t.checkRequest(r, waiver)
+	if err != nil {
+		return err
+	}
+	return t.submit(r, 0, slices.Insert(news, 0, happened("requested", "", "%s", t.describe(r))))
 }
 
 // checkOwner keeps an admin from spending a project's balance on an outsider.
@@ -91,6 +97,10 @@ func (b *Broker) draft(ctx context.Context, who Actor, req Request) (*record, er
 		return nil, err
 	}
 	if r.Users, err = cleanUsers(append([]string{r.Owner}, req.Users...), maxUsers); err != nil {
+		return nil, err
+	}
+	guests := without(r.Users, []string{r.Owner})
+	if err = cmp.Or(checkCase(r.Users, guests), b.checkAccounts(ctx, without(r.Users, []string{who.Name}))); err != nil {
 		return nil, err
 	}
 	if err = cmp.Or(checkText("reason", r.Reason), checkProgram(r.Program), b.checkAutoRelease(r.AutoRelease)); err != nil {
@@ -127,49 +137,43 @@ func (b *Broker) partitionOf(name string) (string, error) {
 	return "", refusal.hint("leave the partition out")
 }
 
-// checkRequest checks a pending reservation against the whole policy, with the
-// lead time counted from leadFrom, unless that is zero or an admin waives it.
-func (t *txn) checkRequest(r *record, leadFrom time.Time, waiver string) (news []happening, err error) {
-	if waiver != "" {
-		if news, err = t.waiveLeadTime(waiver); err != nil {
-			return nil, err
-		}
-		leadFrom = time.Time{}
-	}
-	r.Book.LeadFrom = leadFrom
+// checkRequest checks a pending reservation against the whole policy. waiver is
+// an admin's reason to waive the lead time, or empty.
+func (t *txn) checkRequest(r *record, waiver string) ([]happening, error) {
 	late := t.now.Sub(r.Start)
-	if r.Book.Asap = late >= 0 && (late <= nowGrace || r.Book.Asap); r.Book.Asap {
-		r.startAt(t.now)
-	}
-	if err := t.checkShape(r); err != nil {
+	r.Book.Asap = late >= 0 && (late <= nowGrace || r.Book.Asap)
+	r.catchUp(t.now)
+	news, err := t.waiveLeadTime(r, waiver)
+	if err := cmp.Or(err, t.checkShape(r)); err != nil {
 		return nil, err
 	}
 	return news, t.checkPolicy(r)
 }
 
-// startAt moves a start that meant "now", and keeps the length or the named end.
-func (r *record) startAt(now time.Time) {
+// catchUp moves a start that meant "now", and keeps the length or the named end.
+func (r *record) catchUp(now time.Time) {
+	late := now.Sub(r.Start)
+	if late <= 0 || !r.Book.Asap && late > nowGrace {
+		return
+	}
 	if !r.Book.NamedEnd {
-		r.End = r.End.Add(now.Sub(r.Start))
+		r.End = r.End.Add(late)
 	}
 	r.Start = now
 }
 
-func (t *txn) waiveLeadTime(reason string) ([]happening, error) {
-	err := cmp.Or(t.needAdmin(t.who, "waive the lead time"), needReason(reason, "a waiver is audited"))
-	return []happening{happened("waived_lead_time", "", "%s", reason)}, err
-}
-
 // submit stores a pending reservation, approved already if it is small and can
-// be paid for, and otherwise put before the admins.
-func (t *txn) submit(r *record, news []happening) error {
+// be paid for, and otherwise put before the admins. held is what its earlier
+// terms give back.
+func (t *txn) submit(r *record, held accounting.Amount, news []happening) error {
 	isNew, small := r.ID == 0, t.policy.IsSmall(r.terms()) && r.warnings() == nil
 	if small {
-		if err := t.checkFunds(r, r.terms().NodeSeconds()); isRefusal(err) {
-			small = false
-		} else if err != nil {
+		var funds Review
+		if err := t.weighFunds(&funds, r, r.terms().NodeSeconds(), held); err != nil {
 			return err
 		}
+		// A lead may have edited the request of someone who has left.
+		small = funds.Affordable && (isNew || t.checkOwner(r) == nil)
 	}
 	if !small {
 		news[0].notice = NoticeRequested
@@ -194,8 +198,10 @@ func (t *txn) submit(r *record, news []happening) error {
 }
 
 // describe is a reservation's terms in a sentence.
-func (b *Broker) describe(r *record) string {
-	return fmt.Sprintf("%s for %s from %s", countOf(r.Nodes, "node"), span.Words(r.End.Sub(r.Start)), b.policy.Moment(r.Start))
+func (b *Broker) describe(r *record) string { return b.describeTerms(r.terms()) }
+
+func (b *Broker) describeTerms(terms policy.Terms) string {
+	return fmt.Sprintf("%s for %s from %s", countOf(terms.Nodes, "node"), span.Words(terms.Length()), b.policy.Moment(terms.Start))
 }
 
 func countOf(n int, noun string) string { return english.Plural(n, noun, "") }

@@ -18,7 +18,7 @@ func TestTheLeadTimeIsExactAndOnlyAnAdminWaivesIt(t *testing.T) {
 		req := s.ask(2, time.Hour)
 		req.Start = epoch.Add(120*time.Hour - time.Second)
 		early := s.refused(refusal(s.Request(ctx, alice, req)), "lead_time", "at least 5 days")
-		equal(s, "the earliest start", early.EarliestStart, epoch.Add(120*time.Hour+resendTime))
+		equal(s, "the earliest start", early.EarliestStart, epoch.Add(120*time.Hour+typingTime))
 
 		req.WaiveLeadTime = "a paper is due"
 		s.refused(refusal(s.Request(ctx, alice, req)), "forbidden")
@@ -28,7 +28,7 @@ func TestTheLeadTimeIsExactAndOnlyAnAdminWaivesIt(t *testing.T) {
 		equal(s, "the owner", waived.Owner, "alice")
 
 		req = s.ask(2, time.Hour)
-		s.pass(resendTime)
+		s.pass(typingTime)
 		req.Start = early.EarliestStart.Add(-time.Second)
 		s.refused(refusal(s.Request(ctx, alice, req)), "lead_time")
 		req.Start = early.EarliestStart

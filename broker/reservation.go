@@ -70,7 +70,7 @@ type Reservation struct {
 	// Note is the admin's word on the decision, or why it failed or ended early.
 	Note string
 	// Amended: it was approved with other terms than were asked for. The owner
-	// declines them with Withdraw, which then costs nothing.
+	// declines them with a Withdrawal, which then costs nothing.
 	Amended bool
 	// Rate is the price of a node-hour. Approval fixes it, and FullBlock.
 	Rate accounting.Amount
@@ -98,6 +98,12 @@ type Status struct {
 	// Problem is why the scheduler refused the last change, which was undone. It
 	// is empty once the charge has stopped.
 	Problem string
+
+	// Shortfall is what the project lacks to pay for a waiting request.
+	Shortfall accounting.Amount
+	// Obstacles is all that would now stop its approval, or make the scheduler
+	// refuse it. Lists leave them out.
+	Obstacles []Violation
 }
 
 // record is a row of the reservations table.
@@ -118,14 +124,16 @@ func (record) TableName() string { return "reservations" }
 
 // book is the broker's own account of a reservation. No query looks inside it.
 type book struct {
-	// LeadFrom is when the lead time began to count; zero if it was waived.
-	LeadFrom time.Time `json:"lead_from,omitzero"`
+	leadTime
+	// EditedBy is who has changed its terms since it was filed.
+	EditedBy []string `json:"edited_by,omitzero"`
 	// Asap: it asked for the moment of its request, so it starts on approval.
 	Asap bool `json:"asap,omitzero"`
 	// NamedEnd: its end was given, not its length, and stays if the start slips.
-	NamedEnd    bool      `json:"named_end,omitzero"`
-	ApprovedEnd time.Time `json:"approved_end,omitzero"`
-	Account     string    `json:"account,omitzero"`
+	NamedEnd      bool      `json:"named_end,omitzero"`
+	ApprovedStart time.Time `json:"approved_start,omitzero"`
+	ApprovedEnd   time.Time `json:"approved_end,omitzero"`
+	Account       string    `json:"account,omitzero"`
 
 	tracking
 }
@@ -160,7 +168,7 @@ func (b *Broker) view(r *record, now time.Time) Reservation {
 		Changing: r.State == Approved || r.State == Releasing,
 	}
 	if r.State.holds() {
-		v.Problem = r.Book.Problem
+		v.Problem, v.Amended = r.Book.Problem, r.declinable()
 	}
 	if r.State == Scheduled || r.State == Active {
 		v.Changing = held.Count != r.Nodes || !held.End.Equal(r.End) || !slices.Equal(held.Users, r.Users) || len(r.Book.JobEnds) > 0
@@ -170,11 +178,15 @@ func (b *Broker) view(r *record, now time.Time) Reservation {
 
 // Reservation returns one reservation.
 func (b *Broker) Reservation(ctx context.Context, who Actor, id int64) (Reservation, error) {
-	r, _, err := b.visible(b.db.Read(ctx), who, id)
+	r, reader, err := b.visible(b.db.Read(ctx), who, id)
 	if err != nil {
 		return Reservation{}, err
 	}
-	return b.view(r, b.now()), nil
+	if r.State != Pending {
+		return b.view(r, b.now()), nil
+	}
+	review, err := b.review(ctx, r)
+	return b.view(r, b.now()).withReview(review, reader), err
 }
 
 func (r *record) wrongState(to string) *Refusal {

@@ -2,23 +2,40 @@ package broker
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"perch/accounting"
 )
 
-// Review is what an admin needs to decide a request.
+// Review is whether terms can be paid for and placed, as things stand.
 type Review struct {
+	// Start and End are the time that was weighed. For a request that waits for
+	// "now", they are what an approval at this moment would give.
+	Start, End time.Time
+	Cost       accounting.Amount
 	Available  accounting.Amount // to the project
 	Affordable bool
-	// Known is false if the scheduler does not answer; the rest is then empty.
+	Shortfall  accounting.Amount // what the project lacks
+	// Known is false if the scheduler does not answer; Free and Overlaps are then empty.
 	Known bool
 	// Free is how many nodes are free for the whole time. Fewer than were asked
 	// for is a clash.
 	Free int
 	// Overlaps is what takes nodes during that time.
 	Overlaps []Use
+	// Obstacles is all that would stop an approval, or make the scheduler refuse.
+	Obstacles []Violation
 }
+
+// The codes of the obstacles that are not rules of the policy.
+const (
+	OwnerLeft         = "owner_left"
+	InsufficientFunds = "insufficient_funds"
+	NodesTaken        = "nodes_taken"
+)
 
 // Review weighs a request against the project's funds and the scheduler's plans.
 func (b *Broker) Review(ctx context.Context, who Actor, id int64) (Review, error) {
@@ -33,16 +50,130 @@ func (b *Broker) Review(ctx context.Context, who Actor, id int64) (Review, error
 }
 
 func (b *Broker) review(ctx context.Context, r *record) (Review, error) {
-	balance, err := accounting.In(b.db.Read(ctx)).Balance(r.Project)
+	nodes := b.nodesOf(ctx, r.Partition)
+	var held accounting.Amount
+	if r.State != Pending {
+		held = accounting.Cost(r.terms().NodeSeconds(), r.Rate)
+	}
+	return b.reading(ctx, perch).assess(r, nodes, held)
+}
+
+// nodeCheck is a partition's pool, unless the scheduler was silent.
+type nodeCheck struct {
+	pool  Pool
+	known bool
+}
+
+// nodesOf keeps nobody waiting for a scheduler that has just failed to answer.
+func (b *Broker) nodesOf(ctx context.Context, partition string) nodeCheck {
+	if b.silentLately() {
+		return nodeCheck{}
+	}
+	pool, err := b.pool(ctx, partition)
+	return nodeCheck{pool, err == nil}
+}
+
+// assess weighs a request as if it were approved now. held is what the project
+// has set aside for it already.
+func (t *txn) assess(asked *record, nodes nodeCheck, held accounting.Amount) (Review, error) {
+	r := t.asApproved(asked)
+	v := Review{Start: r.Start, End: r.End}
+	if asked.State == Pending {
+		if left, refused := errors.AsType[*Refusal](t.checkOwner(r)); refused {
+			v.Obstacles = append(v.Obstacles, Violation{Code: OwnerLeft, Message: left.Message + " any more"})
+		}
+		firm, waivable, err := t.approvalRules(r, asked)
+		if err != nil {
+			return v, err
+		}
+		v.Obstacles = slices.Concat(v.Obstacles, firm, waivable)
+	}
+	err := t.weighFunds(&v, r, r.terms().NodeSeconds(), held)
+	if nodes.known {
+		v.weighNodes(nodes.pool, r)
+	}
+	return v, err
+}
+
+// asApproved is a request with the hours and the price that an approval now would fix.
+func (t *txn) asApproved(asked *record) *record {
+	r := *asked
+	if r.State == Pending {
+		r.catchUp(t.now)
+		r.Rate, r.FullBlock = t.pricing(r.Partition)
+	}
+	return &r
+}
+
+func (t *txn) weighFunds(v *Review, r *record, nodeSeconds int64, held accounting.Amount) error {
+	balance, err := accounting.In(t.tx).Balance(r.Project)
 	if err != nil {
-		return Review{}, err
+		return err
 	}
-	review := Review{Available: balance.Available(), Affordable: b.affords(balance, accounting.Cost(r.terms().NodeSeconds(), r.Rate))}
-	if pool, err := b.pool(ctx, r.Partition); err == nil {
-		pool.Uses = slices.DeleteFunc(pool.Uses, func(u Use) bool {
-			return u.Reservation == r.ID || !u.Start.Before(r.End) || !r.Start.Before(u.End)
-		})
-		review.Known, review.Free, review.Overlaps = true, pool.Free(r.Start, r.End), pool.Uses
+	v.Cost, v.Available = accounting.Cost(nodeSeconds, r.Rate), balance.Available()
+	if v.Affordable = v.Cost <= held || t.affords(balance, v.Cost-held); !v.Affordable {
+		v.Shortfall = v.Cost - held - v.Available - t.policy.Overdraft
+		v.Obstacles = append(v.Obstacles, Violation{Code: InsufficientFunds,
+			Message: fmt.Sprintf("that costs %s %s, and %s has %s available, so it is %s short", v.Cost, t.policy.Unit, r.Project, v.Available+held, v.Shortfall)})
 	}
-	return review, nil
+	return nil
+}
+
+// weighNodes finds the nodes that are free for r from v.Start to v.End.
+func (v *Review) weighNodes(pool Pool, r *record) {
+	pool.Uses = slices.DeleteFunc(slices.Clone(pool.Uses), func(u Use) bool {
+		return r.ID != 0 && u.Reservation == r.ID || !u.Start.Before(v.End) || !v.Start.Before(u.End)
+	})
+	v.found(pool.Free(v.Start, v.End), r.Nodes, pool.Uses)
+}
+
+func (v *Review) found(free, needed int, overlaps []Use) {
+	v.Known, v.Free, v.Overlaps = true, free, overlaps
+	if free < needed {
+		v.Obstacles = append(v.Obstacles, Violation{Code: NodesTaken,
+			Message: fmt.Sprintf("it needs %s, and that time has %d free", countOf(needed, "node"), free)})
+	}
+}
+
+// weighExtension finds the nodes that are free from r's end until a later one.
+func (b *Broker) weighExtension(ctx context.Context, v *Review, r *record, until time.Time) {
+	v.Start, v.End = r.End, until
+	if nodes := b.nodesOf(ctx, r.Partition); nodes.known {
+		v.weighNodes(nodes.pool, r)
+	}
+}
+
+// withReview tells the readers of a waiting request what stands in its way.
+// Only the project's members learn of its funds.
+func (v Reservation) withReview(review Review, reader role) Reservation {
+	v.Obstacles, v.Shortfall = review.Obstacles, review.Shortfall
+	if reader < member {
+		v.Obstacles, v.Shortfall = slices.DeleteFunc(v.Obstacles, func(o Violation) bool { return o.Code == InsufficientFunds }), 0
+	}
+	return v
+}
+
+// addShortfalls sets the Shortfall of the waiting requests in a list. views are those of rows.
+func (t *txn) addShortfalls(rows []*record, views []Reservation) error {
+	spendable := map[string]*accounting.Amount{} // nil where the reader is no member
+	for i, r := range rows {
+		if r.State != Pending {
+			continue
+		}
+		if _, known := spendable[r.Project]; !known {
+			role, roleErr := t.roleIn(t.tx, r.Project, t.who.Name)
+			balance, err := accounting.In(t.tx).Balance(r.Project)
+			if err := errors.Join(roleErr, err); err != nil {
+				return err
+			}
+			if spendable[r.Project] = nil; role >= member {
+				spendable[r.Project] = new(balance.Available() + t.policy.Overdraft)
+			}
+		}
+		now := t.asApproved(r)
+		if cost, funds := accounting.Cost(now.terms().NodeSeconds(), now.Rate), spendable[r.Project]; funds != nil && cost > max(0, *funds) {
+			views[i].Shortfall = cost - *funds
+		}
+	}
+	return nil
 }

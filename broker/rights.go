@@ -3,26 +3,36 @@ package broker
 import (
 	"context"
 	"slices"
+	"time"
 )
 
 // Rights say what to offer someone who sees a reservation. Each method still
 // decides for itself.
 type Rights struct {
-	Manage  bool // change, extend and release it
+	Manage  bool // withdraw and release it
+	Spend   bool // also edit, extend, share, snooze and keep it
+	Extend  bool // its state and the limits leave an extension possible
 	Inspect bool // start inspections in it
 }
 
-// Rights are the actor's over a reservation, whatever its state.
+// Rights are the actor's over a reservation. Only Extend depends on its state.
 func (b *Broker) Rights(ctx context.Context, who Actor, id int64) (Rights, error) {
 	db := b.db.Read(ctx)
 	_, managing := b.managed(db, who, id, "manage")
+	r, spending := b.spending(db, who, id, "spend")
 	_, inspecting := b.usable(db, who, id)
-	for _, err := range []error{managing, inspecting} {
+	for _, err := range []error{managing, spending, inspecting} {
 		if err != nil && !isRefusal(err) {
 			return Rights{}, err
 		}
 	}
-	return Rights{Manage: managing == nil, Inspect: inspecting == nil}, nil
+	rights := Rights{Manage: managing == nil, Spend: spending == nil, Inspect: inspecting == nil}
+	if rights.Spend && r.State.holds() {
+		longer := *r
+		longer.End = r.End.Add(time.Second)
+		rights.Extend = b.IsAdmin(who.Name) || b.extensionLimits(&longer) == nil
+	}
+	return rights, nil
 }
 
 // MayChangeMembers reports whether to offer the actor ChangeMembers.

@@ -29,7 +29,8 @@ type Policy struct {
 	MaxRequestsPerQuarter int       `yaml:"max_requests_per_quarter"`
 	MaxReservedNodes      int       `yaml:"max_reserved_nodes"`
 	// MaxExtension is how far past the approved end users may extend by
-	// themselves. Here zero means not at all.
+	// themselves, and how far they may put off a start without new notice.
+	// Here zero means not at all.
 	MaxExtension span.Span   `yaml:"max_extension"`
 	AutoApprove  AutoApprove `yaml:"auto_approve"`
 

@@ -21,6 +21,11 @@ func (t Terms) Length() time.Duration { return t.End.Sub(t.Start) }
 // NodeSeconds is the size of the whole block.
 func (t Terms) NodeSeconds() int64 { return int64(t.Nodes) * max(0, t.End.Unix()-t.Start.Unix()) }
 
+// Covers reports whether other has no more nodes, and lies within t's time.
+func (t Terms) Covers(other Terms) bool {
+	return other.Nodes <= t.Nodes && !other.Start.Before(t.Start) && !other.End.After(t.End)
+}
+
 // Violation is one broken rule. Code is the name of its setting.
 type Violation struct{ Code, Message string }
 
@@ -37,6 +42,13 @@ func (p Policy) CheckLeadTime(t Terms, requested time.Time) []Violation {
 		return broken(LeadTimeCode, "a reservation must start at least %s after it is requested", p.LeadTime)
 	}
 	return nil
+}
+
+// NeedsNewNotice reports whether the lead time counts afresh for an edit.
+// firstStart is the start that was asked for when it last began to count.
+func (p Policy) NeedsNewNotice(was, now Terms, firstStart time.Time) bool {
+	return now.Start.Before(was.Start) || now.Nodes > was.Nodes || now.NodeSeconds() > was.NodeSeconds() ||
+		now.Start.After(was.Start) && now.Start.Sub(firstStart) > p.MaxExtension.Duration()
 }
 
 // CheckStart checks the day and hour of the start.
@@ -106,10 +118,15 @@ func (p Policy) CheckCap(t Terms, approved []Terms) []Violation {
 	return nil
 }
 
-// CheckExtension checks how far an end lies past the one that was approved.
-func (p Policy) CheckExtension(approvedEnd, end time.Time) []Violation {
-	if last := approvedEnd.Add(p.MaxExtension.Duration()); end.After(last) {
-		return broken("max_extension", "without an admin, a reservation can be extended by %s in all, so to %s", span.Words(p.MaxExtension.Duration()), p.Moment(last))
+// CheckExtension checks how far an end lies past the one that was approved: by
+// at most the approved length, and at most MaxExtension.
+func (p Policy) CheckExtension(approved Terms, end time.Time) []Violation {
+	most, why := p.MaxExtension.Duration(), ""
+	if approved.Length() < most {
+		most, why = max(0, approved.Length()), " (its approved length)"
+	}
+	if last := approved.End.Add(most); end.After(last) {
+		return broken("max_extension", "without an admin, it can be extended by %s in all%s, so to %s", span.Words(most), why, p.Moment(last))
 	}
 	return nil
 }
