@@ -135,7 +135,7 @@ func (t *txn) grantTerms(r *record) error {
 	if t.preview != nil {
 		return nil
 	}
-	return t.giveName(r)
+	return t.takeUpOrName(r)
 }
 
 // giveName stores a name before the scheduler hears it. The random part keeps the
