@@ -78,6 +78,8 @@ type Broker struct {
 	wake        chan struct{}
 	lastLook    lastLook
 	pulse       pulse
+	term        term
+	knownLimits sync.Map // of limitsKey to limitsRead
 	jobChecks   chan struct{}
 	inspections inspectionRunner
 	// sent holds the messages that have left, and are not yet out of the outbox.

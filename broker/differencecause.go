@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,7 @@ const (
 	causeUnconfirmed cause = "unconfirmed"
 	causeReleased    cause = "released"
 	causeLostNodes   cause = "lost_nodes"
+	causeUnseen      cause = "unseen"
 	causeVanished    cause = "vanished"
 	causeCancelFee   cause = "cancel_fee"
 	causeFullBlock   cause = "full_block"
@@ -39,9 +41,9 @@ const (
 )
 
 var (
-	lossActions = []string{"lost_nodes", "shortened"}
+	lossActions = []string{"lost_nodes", "unusable", "shortened"}
 	// tellingActions are the audit events that can account for a gap.
-	tellingActions = append([]string{"released", "released_some", "release_when_idle", "vanished", "extended", "restored"}, lossActions...)
+	tellingActions = append([]string{"released", "released_some", "release_when_idle", "vanished", "extended", "restored", "unseen", "resumed"}, lossActions...)
 )
 
 // befell reports whether one of these events lies between two moments, give or take.
@@ -113,13 +115,15 @@ func (c *comparison) whyFree(d *dossier, g gap) cause {
 		return causeUndercharged
 	case g.from.Before(d.Start):
 		return causeUnconfirmed
+	case g.from.Before(cmp.Or(d.ReleasedAt, d.End)) && d.unseenIn(g):
+		return causeUnseen
 	case d.releasedBy(g):
 		return causeReleased
 	case d.vanishedIn(g):
 		return causeVanished
 	case g.from.Before(d.End) && d.befell(g.from, c.now, lossActions...):
 		return causeLostNodes
-	case g.from.Before(d.End) && d.befell(d.RequestedAt, g.from, "lost_nodes"):
+	case g.from.Before(d.End) && d.befell(d.RequestedAt, g.from, "lost_nodes", "unusable"):
 		return causeLostNodes // some are back, and others not yet
 	case !g.from.Before(d.Book.Held.End) && d.befell(d.SeenAt, c.now, "extended"):
 		return causeUnconfirmed
@@ -143,6 +147,18 @@ func (d *dossier) releasedBy(g gap) bool {
 	return whole || part || putOff || waiting
 }
 
+// unseenIn reports whether Perch had lost sight of the scheduler during the gap.
+// Jobs can cut that time into several gaps, of which only the first has the event.
+func (d *dossier) unseenIn(g gap) bool {
+	var last string
+	for _, e := range d.events {
+		if e.At.Before(g.from) {
+			last = e.Action
+		}
+	}
+	return d.befell(g.from, g.to, "unseen", "resumed") || last == "unseen" && !d.befell(g.from, g.to, lossActions...)
+}
+
 // learntByRestore reports whether a restore is the first that befell it since the gap began.
 func (d *dossier) learntByRestore(g gap) bool {
 	i := slices.IndexFunc(d.events, func(e Event) bool { return e.At.After(g.from) })
@@ -161,7 +177,8 @@ var explanations = map[cause]string{
 	causeMadeAgain:    "it was made more than once in the scheduler, and only the one that Perch confirmed is charged, from then on",
 	causeUnconfirmed:  "Perch had not seen the scheduler confirm that time, so it is free",
 	causeReleased:     "the charge stops when a release is accepted, or at the last job if it waited for one. The scheduler took the nodes back later, as when it is down",
-	causeLostNodes:    "nodes were down, or were taken out of it in the scheduler. They are free from the last poll that saw them",
+	causeLostNodes:    "no job could start on some nodes, as when they are down or under maintenance, or they were taken out of it. They are free from the last poll that saw them",
+	causeUnseen:       "Perch could not see the scheduler, and charged only the nodes that had jobs",
 	causeVanished:     "it was deleted in the scheduler, and is charged only until the last poll that saw it",
 	causeCancelFee:    "it was withdrawn past the cut-off. The fee is for nodes that the scheduler never held",
 	causeFullBlock:    "nodes were released early, and under charge: full_block they are paid for until the end",

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -22,6 +21,15 @@ func (p *plan) follow(have scheduler.Reservation) {
 	p.forgetAnswered(jobs)
 	r.Book.undoJobEchoes(jobs)
 
+	if have.Handle != held.Handle {
+		p.tell(happened("remade", NoticeRemade, "the scheduler now calls it %s instead of %s", have.Handle, held.Handle))
+		held.Handle = have.Handle
+	}
+	if have.Damaged {
+		p.meter(have, jobs)
+		return
+	}
+	r.Book.ChoseNodes = r.Book.ChoseNodes || len(r.Book.Drop) > 0
 	if count := len(have.Nodes); count < r.Nodes {
 		p.tell(happened("lost_nodes", NoticeLostNodes, "the scheduler now holds %d of its %d nodes; only those are charged", count, r.Nodes))
 		r.Nodes = count
@@ -54,52 +62,19 @@ func (p *plan) follow(have scheduler.Reservation) {
 	p.meter(have, jobs)
 }
 
-// meter sets the usage. What is missing now may have been missing since the
-// last look, so it is not charged from then; what has returned is charged from
-// now. Before the start, a node that is down has time to be mended.
-func (p *plan) meter(have scheduler.Reservation, jobs []scheduler.Job) {
-	r := p.record
-	usable := len(have.Nodes)
-	if r.begun(p.now) {
-		busy := setOf(busyNodes(jobs))
-		for _, node := range have.Nodes {
-			if p.look.down[node] && !busy[node] {
-				usable--
-			}
-		}
-	}
-	from, end := later(later(p.now, r.SeenAt), r.Start), r.Book.Held.End
-	if was := r.Book.Usage.At(from); usable < min(was, r.Nodes) {
-		p.tell(happened("lost_nodes", NoticeLostNodes, "%d of its %d nodes are down, and are not charged while they are", r.Nodes-usable, r.Nodes))
-	}
-	if !r.begun(p.now) {
-		r.Book.Usage = nil
-	} else {
-		from = later(from, r.Book.GaveBackAt) // a clock set back does not move a release
-	}
-	r.Book.Usage = r.Book.Usage.Cap(r.SeenAt, usable).Cap(end, 0).Then(accounting.Stretch{From: from, To: end, Nodes: min(usable, r.Nodes)})
-}
-
-// stretchJobs notes that running jobs' limits are to move by as much as the end
-// did, though not past it. The targets are stored, so a repeat does no harm.
-func (p *plan) stretchJobs(jobs []scheduler.Job, by time.Duration, end time.Time) {
-	book := &p.record.Book
-	for _, j := range jobs {
-		if j.State != scheduler.Running || j.End.IsZero() || !j.End.Before(end) {
-			continue
-		}
-		book.moveJobEnd(j.ID, earlier(later(wholeSecond(j.End), book.JobEnds[j.ID]).Add(by), end))
-	}
-}
-
 // enforce lists the writes that bring the scheduler into line. Time comes first,
 // since an extension can be urgent.
 func (p *plan) enforce(have scheduler.Reservation) {
 	r, jobs := p.record, p.look.inside[have.Handle]
 	want := r.spec()
+	if have.Damaged {
+		want.End = r.Book.Held.End // any other change waits
+		p.ask(write{aspect: mend, have: have, want: want})
+		return
+	}
 	want.Users, want.Start, want.End, want.Nodes = have.Users, have.Start, have.End, len(have.Nodes)
 
-	if early := r.State == Scheduled && have.Start.Before(r.Start) && have.Start.After(p.now); early || !have.End.Equal(r.End) {
+	if early := r.State == Scheduled && have.Start.Before(r.Start) && have.Start.After(p.now); (early || !have.End.Equal(r.End)) && !p.awaitsEcho("", r.End) {
 		w := want
 		if w.End = r.End; early {
 			w.Start = r.Start
@@ -107,7 +82,8 @@ func (p *plan) enforce(have scheduler.Reservation) {
 		p.sending("", w.End)
 		p.ask(write{aspect: setTime, have: have, want: w})
 	}
-	if late := p.jobsToStretch(jobs); len(late) > 0 {
+	late := slices.DeleteFunc(p.jobsToStretch(jobs), func(j scheduler.Job) bool { return p.awaitsEcho(j.ID, r.Book.JobEnds[j.ID]) })
+	if len(late) > 0 {
 		for _, j := range late {
 			p.sending(j.ID, r.Book.JobEnds[j.ID])
 		}
@@ -127,25 +103,10 @@ func (p *plan) enforce(have scheduler.Reservation) {
 		w.Users = r.Users
 		p.ask(write{aspect: setUsers, have: have, want: w})
 	}
-}
-
-// jobsToStretch returns the jobs that are short of their targets, and forgets
-// the targets of the others.
-func (p *plan) jobsToStretch(jobs []scheduler.Job) []scheduler.Job {
-	book := &p.record.Book
-	var late []scheduler.Job
-	left := map[string]bool{}
-	for _, j := range jobs {
-		if target, due := book.JobEnds[j.ID]; due && !j.End.IsZero() && target.Sub(j.End) >= limitSlack {
-			left[j.ID] = true
-			late = append(late, j)
-		}
+	// Choosing afresh while a node is down could leave it short.
+	if r.Book.Pinned && r.movable(have, p.now) && !slices.ContainsFunc(have.Nodes, func(node string) bool { return p.look.down[node] }) {
+		p.ask(write{aspect: unpin, have: have})
 	}
-	maps.DeleteFunc(book.JobEnds, func(id string, _ time.Time) bool { return !left[id] })
-	if len(book.JobEnds) == 0 {
-		book.JobEnds = nil
-	}
-	return late
 }
 
 // keep chooses the nodes that stay in a shrink: the busy ones, then those in
@@ -156,7 +117,7 @@ func (p *plan) keep(have scheduler.Reservation, jobs []scheduler.Job) []string {
 		switch {
 		case busy[node]:
 			return 0
-		case p.look.down[node]:
+		case p.look.hindrance(node, r.Partition, have.Handle, p.now) != "":
 			return 2
 		}
 		return 1

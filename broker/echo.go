@@ -4,16 +4,23 @@ import (
 	"slices"
 	"time"
 
+	"perch/internal/database"
 	"perch/scheduler"
 )
 
 // No scheduler lets a command be fenced, so one that a leader was about to send
-// when it stalled can take effect at any later time. Most are harmless as they
-// are: a name that is deleted is never wanted again, a job that is cancelled
-// stays so, and a reservation, nodes or users that come back are removed again
-// unpaid. But an end that comes back would look like an admin's shortening, and
-// be followed. So each end is stored before it is sent, and one that a former
-// leader left unanswered is known when it echoes.
+// when it stalled could take effect after another has taken over. Most are
+// harmless: a deleted name is never wanted again, a cancelled job stays so, and
+// nodes or users that come back are removed again. But a late end would shorten
+// a reservation or a job. Three things prevent that:
+//
+//   - The kernel ends such a command writeLife after the lease was checked.
+//   - A new leader sends no other end until that time has passed.
+//   - Each end is stored before it is sent, so one that is delayed on its way
+//     is not taken for an admin's change, and is undone.
+
+// writeLife is less than a lease lasts without a sign of life.
+const writeLife = database.Silence - 2*time.Second
 
 // sentEnd is an end that a leader sends to the scheduler.
 type sentEnd struct {
@@ -42,6 +49,13 @@ func (p *plan) forgetAnswered(jobs []scheduler.Job) {
 	if len(book.Sent) == 0 {
 		book.Sent = nil
 	}
+}
+
+// awaitsEcho reports whether a former leader's command could still overwrite an end.
+func (p *plan) awaitsEcho(job string, end time.Time) bool {
+	return slices.ContainsFunc(p.record.Book.Sent, func(sent sentEnd) bool {
+		return sent.Term != p.term && sent.Job == job && sent.End.Before(end)
+	}) && !p.reached(p.look.leadingSince.Add(writeLife+time.Second))
 }
 
 // echoes reports whether the end that the scheduler shows can be a former leader's.

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,9 @@ type fakeScheduler struct {
 	nodes        []scheduler.Node
 	reservations []scheduler.Reservation
 	jobs         []scheduler.Job
+	finished     []scheduler.JobRecord
+	cancelled    []string
+	limits       scheduler.Limits
 	serial       int
 	name         string
 
@@ -65,10 +69,66 @@ func read[T any](f *fakeScheduler, list *[]T) ([]T, error) {
 }
 
 func (f *fakeScheduler) expire() {
+	for _, j := range slices.Clone(f.jobs) {
+		if r := f.find(j.Reservation); r != nil && !f.overrun && !r.End.After(f.now()) {
+			f.finishAt(r.End, j.ID)
+		} else if r == nil && j.Reservation != "" {
+			f.finish(j.ID)
+		}
+	}
 	f.reservations = slices.DeleteFunc(f.reservations, func(r scheduler.Reservation) bool {
-		return !r.End.After(f.now()) && (!f.overrun || !f.inUse(r.Handle))
+		return !r.End.After(f.now()) && !f.inUse(r.Handle) && !r.Repeat.Recurs()
 	})
-	f.jobs = slices.DeleteFunc(f.jobs, func(j scheduler.Job) bool { return j.Reservation != "" && f.find(j.Reservation) == nil })
+}
+
+func (f *fakeScheduler) Limits(context.Context, string, scheduler.Place) (scheduler.Limits, error) {
+	_, err := read(f, &f.nodes)
+	return f.limits, err
+}
+
+func (f *fakeScheduler) JobsIn(_ context.Context, handles []string, since time.Time) ([]scheduler.JobRecord, error) {
+	running, err := read(f, &f.jobs)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	all := slices.DeleteFunc(slices.Clone(f.finished), func(j scheduler.JobRecord) bool { return j.End.Before(since) })
+	for _, j := range running {
+		all = append(all, recordOf(j))
+	}
+	return slices.DeleteFunc(all, func(j scheduler.JobRecord) bool { return !slices.Contains(handles, j.Reservation) }), err
+}
+
+func recordOf(j scheduler.Job) scheduler.JobRecord {
+	return scheduler.JobRecord{Job: j, WorkDir: "/work", Output: []string{"/work/" + cmp.Or(j.Name, j.ID) + ".out"}}
+}
+
+func (f *fakeScheduler) Move(ctx context.Context, have scheduler.Reservation, to []string) error {
+	return f.write(ctx, func() error {
+		r := f.find(have.Handle)
+		if r == nil || !r.Start.After(f.now()) || len(without(to, f.free(r.Start, r.End, r.Handle))) > 0 {
+			return &scheduler.Refusal{Cause: scheduler.Busy, Reason: "it cannot be moved"}
+		}
+		if to != nil {
+			r.Nodes = to
+		}
+		return nil
+	})
+}
+
+// Mend makes it again under another handle, as on PBS.
+func (f *fakeScheduler) Mend(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) error {
+	return f.write(ctx, func() error {
+		r, free := f.find(have.Handle), f.free(later(want.Start, f.now()), want.End, have.Handle)
+		if len(free) < want.Nodes {
+			return &scheduler.Refusal{Cause: scheduler.Busy, Reason: "the nodes are busy"}
+		}
+		r.Handle, r.Nodes, r.Damaged, r.Stopped = r.Handle+"b", free[:want.Nodes], false, ""
+		for i, j := range f.jobs {
+			if j.Reservation == have.Handle {
+				f.jobs[i].Reservation = r.Handle
+			}
+		}
+		return nil
+	})
 }
 
 func (f *fakeScheduler) Reservations(context.Context) ([]scheduler.Reservation, error) {
@@ -111,7 +171,7 @@ func (f *fakeScheduler) find(handle string) *scheduler.Reservation {
 func (f *fakeScheduler) free(start, end time.Time, except string) []string {
 	var taken, all []string
 	for _, r := range f.reservations {
-		if r.Handle != except && r.Start.Before(end) && start.Before(r.End) {
+		if r.Handle != except && occursIn(r, start, end) {
 			taken = append(taken, r.Nodes...)
 		}
 	}
@@ -143,7 +203,7 @@ func (f *fakeScheduler) Update(ctx context.Context, have scheduler.Reservation, 
 		if r == nil {
 			return &scheduler.Refusal{Cause: scheduler.Missing, Reason: "no such reservation"}
 		}
-		if len(without(r.Nodes, f.free(want.Start, want.End, r.Handle))) > 0 {
+		if want.End.After(r.End) && len(without(r.Nodes, f.free(r.End, want.End, r.Handle))) > 0 {
 			return &scheduler.Refusal{Cause: scheduler.Busy, Reason: "it overlaps another reservation"}
 		}
 		r.Users, r.Start, r.End = want.Users, want.Start, want.End
@@ -174,13 +234,24 @@ func (f *fakeScheduler) drop(handle string) {
 
 func (f *fakeScheduler) CancelJobs(ctx context.Context, ids []string) error {
 	return f.write(ctx, func() error {
+		f.cancelled = append(f.cancelled, ids...)
 		f.finish(ids...)
 		return nil
 	})
 }
 
-func (f *fakeScheduler) finish(ids ...string) {
-	f.jobs = slices.DeleteFunc(f.jobs, func(j scheduler.Job) bool { return slices.Contains(ids, j.ID) })
+func (f *fakeScheduler) finish(ids ...string) { f.finishAt(f.now(), ids...) }
+
+func (f *fakeScheduler) finishAt(end time.Time, ids ...string) {
+	f.jobs = slices.DeleteFunc(f.jobs, func(j scheduler.Job) bool {
+		if !slices.Contains(ids, j.ID) {
+			return false
+		}
+		record := recordOf(j)
+		record.State, record.End, record.Outcome = scheduler.Ending, end, scheduler.Completed
+		f.finished = append(f.finished, record)
+		return true
+	})
 }
 
 func (f *fakeScheduler) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) error {

@@ -137,7 +137,7 @@ func TestAnExtensionWaitsForNodesThatHaveYetToReportBack(t *testing.T) {
 		all := s.fake.nodes
 		for _, c := range []struct{ late, length time.Duration }{{10 * time.Second, 2 * time.Hour}, {recovery, 2 * time.Hour}} {
 			s.fake.silent = true
-			s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour}))
+			s.must(s.Extend(ctx, root, r.ID, Extension{By: time.Hour, Override: "a deadline"}))
 			s.tick()
 			s.fake.silent, s.fake.nodes = false, nil
 			s.pass(c.late)
@@ -152,6 +152,7 @@ func TestAnExtensionWaitsForNodesThatHaveYetToReportBack(t *testing.T) {
 func TestASilentSchedulerNeitherEndsAReservationNorDelaysARelease(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(2, 8*time.Hour)
+		s.pass(time.Hour)
 		s.fake.silent = true
 		s.pass(time.Hour)
 		s.want(r.ID, Active)
@@ -251,7 +252,7 @@ func TestAKillAfterTheDeleteIsNotTakenForAVanishing(t *testing.T) {
 func TestAnExtensionThatIsReadBackLateIsChargedWhole(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(2, time.Hour)
-		s.must(s.Extend(ctx, alice, r.ID, Extension{By: 4 * time.Hour}))
+		s.must(s.Extend(ctx, root, r.ID, Extension{By: 4 * time.Hour, Override: "a deadline"}))
 		s.killAfterWrite()
 		s.pass(3 * time.Hour)
 		s.balance(6*unit, 4*unit)
@@ -317,7 +318,7 @@ func TestNodesThatAreDownAreNotChargedUnlessAJobUsesThem(t *testing.T) {
 		s.fake.nodes[0].Down, s.fake.nodes[1].Down = true, true // n1 only drains
 		s.pass(time.Hour)
 		s.pass(time.Hour)
-		equal(s, "the notices", s.notices(), "lost_nodes>alice")
+		equal(s, "the notices", s.notices(), "unusable>alice")
 		s.fake.nodes[1].Down = false
 		s.tick()
 		s.pass(time.Hour)
@@ -370,7 +371,7 @@ func TestManyCallsAtOnceAskTheSchedulerOnlyAFewAtATime(t *testing.T) {
 	})
 }
 
-func TestAnIdleTickIsThreeCommandsAndSavesNothing(t *testing.T) {
+func TestAnIdleTickIsFourCommandsAndSavesNothing(t *testing.T) {
 	onBoth(t, func(s *site) {
 		for range 8 {
 			s.scheduled(1, 2*time.Hour)
@@ -382,7 +383,7 @@ func TestAnIdleTickIsThreeCommandsAndSavesNothing(t *testing.T) {
 		}
 		commands, before := s.fake.commands, revisions()
 		s.pass(time.Minute)
-		equal(s, "the commands", s.fake.commands-commands, 3)
+		equal(s, "the commands", s.fake.commands-commands, 4)
 		equal(s, "the revisions", revisions(), before)
 	})
 }

@@ -2,13 +2,14 @@ package broker
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"perch/inspect"
 	"perch/scheduler"
 )
 
-// Job is a job that was seen running in a reservation. One that begins and ends
-// between two polls is missed, and End is good to a poll.
+// Job is one run of a job in a reservation.
 type Job struct {
 	Serial      int64  `gorm:"column:id;primaryKey"` // for paging
 	Reservation int64  `gorm:"column:reservation_id"`
@@ -18,6 +19,16 @@ type Job struct {
 	Nodes       int
 	Start       time.Time `gorm:"column:start_at;serializer:epoch"`
 	End         time.Time `gorm:"column:end_at;serializer:epoch"` // zero while it runs
+
+	// Recorded: the scheduler's record of it was read. Without that the rest is
+	// unknown, and End is good to a poll.
+	Recorded bool
+	// Output and WorkDir are shown to the job's owner and to admins.
+	Output   []string `gorm:"serializer:json"`
+	WorkDir  string
+	Outcome  scheduler.Outcome
+	ExitCode int
+	Signal   int `gorm:"column:exit_signal"`
 }
 
 // Jobs lists the jobs that have run in a reservation.
@@ -29,49 +40,48 @@ func (b *Broker) Jobs(ctx context.Context, who Actor, id int64, p Page) ([]Job, 
 	var jobs []Job
 	err := p.of(db).Where("reservation_id = ?", id).Find(&jobs).Error
 	jobs, next := cut(p, jobs, func(j Job) int64 { return j.Serial })
+	for i, j := range jobs {
+		if j.User != who.Name && !b.IsAdmin(who.Name) {
+			jobs[i].Output, jobs[i].WorkDir = nil, ""
+		}
+	}
 	return jobs, next, err
 }
 
-// recordJobs notes the jobs that have begun or ended since the last look.
-func (b *Broker) recordJobs(ctx context.Context, records []*record, l *look) error {
-	var open []Job
-	if err := b.db.Read(ctx).Where("end_at IS NULL").Find(&open).Error; err != nil {
+// mostNeighbours is how many of a user's jobs, on each side of one in time, are
+// searched for those that wrote to the same file.
+const mostNeighbours = 200
+
+// withKept gives an inspection the server's record of its job, and of the
+// owner's other jobs that had the same output file.
+func (t *txn) withKept(request *inspect.Request, reservation int64) error {
+	var runs, before, after []Job
+	err := t.tx.Where("reservation_id = ? AND job = ? AND recorded", reservation, request.Job).Order("id DESC").Limit(1).Find(&runs).Error
+	if err != nil || len(runs) == 0 {
 		return err
 	}
-	type key struct {
-		reservation int64
-		job         string
+	job := runs[0]
+	request.Kept = new(job.record())
+	const others = "username = ? AND job <> ? AND start_at "
+	if err := t.tx.Where(others+"< ?", job.User, job.ID, job.Start.Unix()).Order("start_at DESC").Limit(mostNeighbours).Find(&before).Error; err != nil {
+		return err
 	}
-	ended := map[key]Job{}
-	for _, j := range open {
-		ended[key{j.Reservation, j.ID}] = j
-	}
-	var begun []Job
-	for _, r := range records {
-		for _, j := range l.inside[r.Book.Held.Handle] {
-			if j.State != scheduler.Running {
-				continue
-			}
-			if _, known := ended[key{r.ID, j.ID}]; known {
-				delete(ended, key{r.ID, j.ID})
-			} else {
-				begun = append(begun, Job{Reservation: r.ID, ID: j.ID, Name: storable(j.Name), User: storable(j.User), Nodes: len(j.Nodes), Start: later(j.Start, r.Start)})
-			}
+	err = t.tx.Where(others+">= ?", job.User, job.ID, job.Start.Unix()).Order("start_at").Limit(mostNeighbours).Find(&after).Error
+	for _, other := range slices.Concat(before, after) {
+		if slices.ContainsFunc(other.Output, func(path string) bool { return slices.Contains(job.Output, path) }) {
+			request.KeptOthers = append(request.KeptOthers, other.record())
 		}
 	}
-	if len(begun)+len(ended) == 0 {
-		return nil
-	}
-	_, err := b.change(ctx, perch, func(t *txn) (int64, error) {
-		for _, j := range ended {
-			// It ran when its reservation was last seen, and perhaps no longer.
-			err := t.tx.Exec(`UPDATE jobs SET end_at = (SELECT CASE WHEN seen_at > jobs.start_at THEN seen_at ELSE jobs.start_at END
-				FROM reservations WHERE id = jobs.reservation_id) WHERE id = ?`, j.Serial).Error
-			if err != nil {
-				return 0, err
-			}
-		}
-		return 0, t.tx.CreateInBatches(begun, 500).Error
-	})
 	return err
+}
+
+func (j Job) record() scheduler.JobRecord {
+	state := scheduler.Running
+	if !j.End.IsZero() {
+		state = scheduler.Ending
+	}
+	return scheduler.JobRecord{
+		Job:     scheduler.Job{ID: j.ID, Name: j.Name, User: j.User, State: state, Size: j.Nodes, Start: j.Start, End: j.End},
+		Outcome: j.Outcome, ExitCode: j.ExitCode, Signal: j.Signal, WorkDir: j.WorkDir, Output: j.Output,
+	}
 }

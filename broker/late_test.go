@@ -53,13 +53,13 @@ func (s *site) replaceLeader(onJobs bool) (late func() error) {
 	_, _ = s.reconcile(stalled, s.lease)
 	equal(s, "that a command was held back", late != nil, true)
 	s.restart()
-	s.tick()
+	s.pass(writeLife + time.Second)
 	return late
 }
 
 func TestAFormerLeadersLateEndIsUndone(t *testing.T) {
 	onBoth(t, func(s *site) {
-		r := s.active(2, time.Hour)
+		r := s.active(2, 2*time.Hour)
 		s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour}))
 		late := s.replaceLeader(false)
 		r = s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour}))
@@ -70,13 +70,13 @@ func TestAFormerLeadersLateEndIsUndone(t *testing.T) {
 		s.tick()
 		equal(s, "the ends", []time.Time{s.get(r.ID).End, s.fake.find(r.SchedulerName).End}, []time.Time{r.End, r.End})
 		equal(s, "the notices", s.notices(), "")
-		s.balance(0, 6*unit)
+		equal(s, "the cost", s.get(r.ID).Cost, 8*unit)
 	})
 }
 
 func TestALateEndThatCannotBeUndoneIsNotChargedPast(t *testing.T) {
 	onBoth(t, func(s *site) {
-		r := s.active(2, time.Hour)
+		r := s.active(2, 2*time.Hour)
 		first := s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour})).End
 		late := s.replaceLeader(false)
 		s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour}))
@@ -86,13 +86,13 @@ func TestALateEndThatCannotBeUndoneIsNotChargedPast(t *testing.T) {
 		s.ok(s.fake.Create(ctx, scheduler.Spec{Name: "maintenance", Nodes: 8, Start: first, End: first.Add(time.Hour)}))
 		s.tick()
 		equal(s, "the end", s.get(r.ID).End, first)
-		s.balance(0, 4*unit)
+		equal(s, "the cost", s.get(r.ID).Cost, 6*unit)
 	})
 }
 
 func TestAnAdminCanTakeAnExtensionBackInTheScheduler(t *testing.T) {
 	onBoth(t, func(s *site) {
-		r := s.active(2, time.Hour)
+		r := s.active(2, 2*time.Hour)
 		first := s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour})).End
 		s.tick()
 		s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour}))
@@ -106,8 +106,8 @@ func TestAnAdminCanTakeAnExtensionBackInTheScheduler(t *testing.T) {
 
 func TestAFormerLeadersLateJobLimitIsUndone(t *testing.T) {
 	onBoth(t, func(s *site) {
-		r := s.active(2, time.Hour)
-		job := s.fake.start("alice", r.SchedulerName, time.Hour, "n1")
+		r := s.active(2, 2*time.Hour)
+		job := s.fake.start("alice", r.SchedulerName, 2*time.Hour, "n1")
 		s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour}))
 		late := s.replaceLeader(true)
 		r = s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour}))

@@ -32,19 +32,24 @@ type look struct {
 
 	named  map[string][]scheduler.Reservation // where names are labels, one can repeat
 	inside map[string][]scheduler.Job         // by handle, without those that are ending
-	down   map[string]bool
-	sizes  map[string]int // how many nodes each partition has
+	sizes  map[string]int                     // how many nodes each partition has
+	obstacles
+
+	// The rest is only in the reconciler's looks.
+	leadingSince time.Time
+	ran          map[string][]scheduler.JobRecord // by handle; nil if unknown
+	jobLimits    map[string]scheduler.Limits      // by job, for those that are to be lengthened
 }
 
 func newLook(at time.Time, reservations []scheduler.Reservation, jobs []scheduler.Job, nodes []scheduler.Node) *look {
 	l := &look{
-		at: at, reservations: reservations, jobs: jobs, nodes: nodes,
-		named: map[string][]scheduler.Reservation{}, inside: map[string][]scheduler.Job{}, down: map[string]bool{},
-		sizes: map[string]int{},
+		at: at, reservations: reservations, jobs: jobs, nodes: nodes, obstacles: indexObstacles(reservations, jobs, nodes),
+		named: map[string][]scheduler.Reservation{}, inside: map[string][]scheduler.Job{}, sizes: map[string]int{},
 	}
-	for _, r := range reservations {
+	for i := range reservations {
+		r := &reservations[i]
 		r.Start, r.End = wholeSecond(r.Start), wholeSecond(r.End)
-		l.named[r.Name] = append(l.named[r.Name], r)
+		l.named[r.Name] = append(l.named[r.Name], *r)
 	}
 	for _, j := range jobs {
 		if j.Reservation != "" && j.State != scheduler.Ending {
@@ -52,9 +57,6 @@ func newLook(at time.Time, reservations []scheduler.Reservation, jobs []schedule
 		}
 	}
 	for _, n := range nodes {
-		if n.Down {
-			l.down[n.Name] = true
-		}
 		for _, partition := range n.Partitions {
 			l.sizes[partition]++
 		}
@@ -62,15 +64,18 @@ func newLook(at time.Time, reservations []scheduler.Reservation, jobs []schedule
 	return l
 }
 
-// find returns the scheduler's reservation for a record. Among namesakes it is
-// the one already confirmed or, before that, the first.
+// find returns the scheduler's reservation for a record.
 func (l *look) find(r *record) (scheduler.Reservation, bool) {
-	for _, have := range l.named[r.SchedulerName] {
-		if handle := r.Book.Held.Handle; handle == "" || handle == have.Handle {
-			return have, true
-		}
+	return l.findNamed(r.SchedulerName, r.Book.Held.Handle)
+}
+
+// findNamed picks among namesakes the one with that handle, or else the first.
+func (l *look) findNamed(name, handle string) (scheduler.Reservation, bool) {
+	namesakes := l.named[name]
+	if len(namesakes) == 0 {
+		return scheduler.Reservation{}, false
 	}
-	return scheduler.Reservation{}, false
+	return namesakes[max(0, slices.IndexFunc(namesakes, func(have scheduler.Reservation) bool { return have.Handle == handle }))], true
 }
 
 // lastLook spares the scheduler a read for each quote.

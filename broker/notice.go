@@ -71,6 +71,12 @@ func (b *Broker) stillTrue(m message, r *record, now time.Time) bool {
 		return r.State == Scheduled && r.Book.Reminded.Start && now.Before(r.Start)
 	case NoticeStarted, NoticeHang:
 		return running
+	case NoticeUnusable:
+		return r.begun(now) && now.Before(r.End) && (r.Book.Outage.Nodes > 0 || r.Book.Unseen.lasts())
+	case NoticeUsable:
+		return running && r.Book.Outage.Nodes == 0 && !r.Book.Unseen.lasts()
+	case NoticeJobWaiting:
+		return running && !r.Book.Waiting.StuckSince.IsZero()
 	case NoticeFinished:
 		return !r.State.Live() // it may have been resumed
 	case NoticeEnding:
@@ -90,7 +96,7 @@ func (b *Broker) repeatedLater(ctx context.Context, m message) (bool, error) {
 	switch m.Kind {
 	case NoticeIdle, NoticeIdleEscalated, NoticeAutoRelease:
 		alike = []NoticeKind{NoticeIdle, NoticeIdleEscalated, NoticeAutoRelease}
-	case NoticeRequested, NoticeLapsing, NoticeStarting, NoticeEnding:
+	case NoticeRequested, NoticeLapsing, NoticeStarting, NoticeEnding, NoticeUnusable, NoticeUsable:
 		alike = []NoticeKind{m.Kind}
 	default:
 		return false, nil

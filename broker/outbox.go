@@ -18,12 +18,19 @@ const (
 	NoticeLapsed    NoticeKind = "lapsed"
 	NoticeFailed    NoticeKind = "failed"
 
-	NoticeStarting  NoticeKind = "starting"
-	NoticeStarted   NoticeKind = "started"
-	NoticeLostNodes NoticeKind = "lost_nodes"
-	NoticeUndone    NoticeKind = "undone" // a change could not be made, and was taken back
-	NoticeEnding    NoticeKind = "ending"
-	NoticeFinished  NoticeKind = "finished" // released or ended, with the final charge
+	NoticeStarting        NoticeKind = "starting"
+	NoticeStarted         NoticeKind = "started"
+	NoticeLostNodes       NoticeKind = "lost_nodes"
+	NoticeUnusable        NoticeKind = "unusable" // no job can start on some of its nodes
+	NoticeUsable          NoticeKind = "usable"   // and now they can
+	NoticeJobWaiting      NoticeKind = "job_waiting"
+	NoticeJobsNotExtended NoticeKind = "jobs_not_extended"
+	NoticeUndone          NoticeKind = "undone" // a change could not be made, and was taken back
+	NoticeHandedOver      NoticeKind = "handed_over"
+	NoticeRemoved         NoticeKind = "removed" // its reader has left the project
+	NoticeRemade          NoticeKind = "remade"  // jobs must name it differently
+	NoticeEnding          NoticeKind = "ending"
+	NoticeFinished        NoticeKind = "finished" // released or ended, with the final charge
 
 	NoticeIdle          NoticeKind = "idle"
 	NoticeIdleEscalated NoticeKind = "idle_escalated" // the same, to the project's leads too
@@ -69,8 +76,10 @@ func (t *txn) notify(r *record, kind NoticeKind, detail string) error {
 		to = []string{theAdmins}
 	case NoticeApproved, NoticeDenied, NoticeCancelled, NoticeLapsed, NoticeFailed:
 		to = append(to, theAdmins)
-	case NoticeStarting, NoticeStarted, NoticeLostNodes, NoticeEnding, NoticeAutoRelease:
+	case NoticeStarting, NoticeStarted, NoticeLostNodes, NoticeUnusable, NoticeUsable, NoticeRemade, NoticeJobsNotExtended, NoticeEnding, NoticeAutoRelease:
 		to = r.Users
+	case NoticeJobWaiting:
+		to = slices.Compact(slices.Sorted(slices.Values(append(to, r.Book.Waiting.Told...))))
 	case NoticeIdleEscalated:
 		var leads []string
 		if err := t.tx.Raw("SELECT username FROM members WHERE project = ? AND is_lead", r.Project).Scan(&leads).Error; err != nil {

@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"hash/crc32"
 	"maps"
 	"slices"
 	"strings"
@@ -32,6 +31,7 @@ type write struct {
 	have   scheduler.Reservation
 	want   scheduler.Spec
 	jobs   []scheduler.Job
+	why    string // for the history, if the jobs are to be cancelled
 }
 
 type aspect string
@@ -42,18 +42,15 @@ const (
 	setUsers   aspect = "set the users"
 	setTime    aspect = "set the time"
 	setJobEnds aspect = "move the jobs' time limits"
-	remove     aspect = "delete" // after cancelling its jobs
+	dropJobs   aspect = "cancel jobs"
+	moveNodes  aspect = "move it to other nodes"
+	unpin      aspect = "choose its nodes again"
+	mend       aspect = "mend it"
+	remove     aspect = "delete" // after cancelling the write's jobs
 )
 
-const (
-	// queueGrace is how long a release "when idle" waits for jobs that are
-	// queued but do not start. Without it, one that never can would be paid for.
-	queueGrace = 5 * time.Minute
-	// limitSlack allows for time limits being kept in whole minutes.
-	limitSlack = time.Minute
-	// askAgainAfter gives a recovering scheduler time to find more nodes.
-	askAgainAfter = 10 * time.Second
-)
+// askAgainAfter gives a recovering scheduler time to find more nodes.
+const askAgainAfter = 10 * time.Second
 
 func makePlan(r *record, l *look, now time.Time, term int64, rules Policy, reminders Reminders) *plan {
 	p := &plan{policy: rules, reminders: reminders, look: l, now: now, term: term, record: r.clone()}
@@ -65,7 +62,11 @@ func makePlan(r *record, l *look, now time.Time, term int64, rules Policy, remin
 	case Scheduled, Active:
 		p.holding()
 	case Releasing:
+		p.loseSight()
 		p.releasing()
+	}
+	if l != nil {
+		p.regainSight()
 	}
 	return p
 }
@@ -131,6 +132,7 @@ func (p *plan) approved() {
 	default:
 		// Time before the scheduler confirmed it is not charged.
 		r.State, r.Start, r.SeenAt = Scheduled, later(later(r.Start, have.Start), p.now), p.now
+		r.Book.BeforeEnd = beforeEnd{}
 		r.Book.Held = held{Handle: have.Handle, Count: r.Nodes, End: earlier(have.End, r.End), Users: have.Users}
 		p.tell(happened("scheduled", "", "as %s", have.Handle))
 		p.holding()
@@ -159,6 +161,9 @@ func (p *plan) holding() {
 	if p.look != nil {
 		have, found = p.look.find(r)
 	}
+	if !have.Settling {
+		p.loseSight()
+	}
 	switch {
 	case found && !have.Settling:
 		p.follow(have)
@@ -181,11 +186,12 @@ func (p *plan) holding() {
 		p.end()
 	case !r.begun(p.now):
 		r.State, r.Book.Held, r.Book.Usage, r.Book.Drop = Approved, held{}, nil, nil
+		r.Book.BeforeEnd = beforeEnd{State: Approved, End: r.End}
 		p.tell(happened("vanished", "", "it was deleted from the scheduler before its start, and is being made again"))
 		p.approved()
 	default:
 		r.SeenAt = earlier(r.SeenAt, p.now) // the clock may have been set back
-		r.Book.Usage = r.Book.Usage.Cap(r.SeenAt, 0)
+		r.Book.Usage, r.Book.BeforeEnd = r.Book.Usage.Cap(r.SeenAt, 0), beforeEnd{r.State, r.End, r.WhenIdle}
 		r.State, r.WhenIdle, r.Note = Ended, false, "it vanished from the scheduler; charged until it was last seen, "+p.policy.Moment(r.SeenAt)
 		p.tell(happened("ended", NoticeFinished, "%s", r.Note))
 	}
@@ -202,19 +208,7 @@ func (p *plan) end() {
 		r.Book.BeforeEnd = beforeEnd{r.State, r.End, r.WhenIdle}
 	}
 	r.State, r.End, r.WhenIdle = Ended, earlier(r.End, r.Book.Held.End), false
-	// An admin may want to refund a stretch that nobody watched.
-	if unseen := later(r.SeenAt, r.Start); r.End.Sub(unseen) > queueGrace {
-		detail += "; Perch could not see the scheduler from " + p.policy.Moment(unseen)
-	}
 	p.tell(happened("ended", NoticeFinished, "%s", detail))
-}
-
-// resume takes back an end that a clock which ran ahead has brought about. A
-// release then corrects the ledger.
-func (r *record) resume() happening {
-	was := r.Book.BeforeEnd
-	r.State, r.End, r.WhenIdle, r.Book.BeforeEnd = was.State, was.End, was.WhenIdle, beforeEnd{}
-	return happened("resumed", NoticeStarted, "the server's clock had run ahead, and the scheduler still holds it")
 }
 
 // run passes through the start, and keeps track of idleness.
@@ -230,14 +224,13 @@ func (p *plan) run(jobs []scheduler.Job) {
 		r.State = Active
 		p.tell(happened("started", NoticeStarted, "on %s", countOf(r.Nodes, "node")))
 	}
-	if anyRunning(jobs) {
-		r.IdleSince, r.Book.Queue = time.Time{}, queue{}
-	} else if r.IdleSince.IsZero() {
-		r.IdleSince = lastBusy
-	}
+	p.trackIdleness(jobs, lastBusy)
+	p.trackWaiting(jobs)
 	if r.WhenIdle && !r.IdleSince.IsZero() {
 		if len(jobs) == 0 || p.queueStuck(jobs, lastBusy) {
-			r.stop(r.idleRelease())
+			if r.stop(r.idleRelease()); len(jobs) > 0 {
+				r.Book.CancelJobs, r.Book.CancelOnly, r.Book.SpareRunning = "the release when idle", jobIDs(jobs), true
+			}
 			p.tell(happened("released", "", "its last job had ended; the charge stopped at %s", p.policy.Moment(r.ReleasedAt)))
 		}
 		return
@@ -249,36 +242,17 @@ func (p *plan) run(jobs []scheduler.Job) {
 	p.remindIdle()
 }
 
-// idleRelease is when a release "when idle" stops the charge.
-func (r *record) idleRelease() time.Time { return later(r.IdleSince, r.Book.WhenIdleAt) }
-
-// queueStuck reports whether the same jobs have been seen to wait for the whole
-// grace. A queue that has moved since the last look had a job between the two.
-func (p *plan) queueStuck(jobs []scheduler.Job, lastLook time.Time) bool {
-	book := &p.record.Book
-	var digest uint32
-	for _, j := range jobs {
-		digest += crc32.ChecksumIEEE([]byte(j.ID)) // a sum, since their order varies
-	}
-	if book.Queue.Since.IsZero() {
-		book.Queue = queue{digest, p.now}
-	} else if book.Queue.Digest != digest {
-		book.Queue, p.record.IdleSince = queue{digest, p.now}, lastLook
-	}
-	return p.reached(book.Queue.Since.Add(queueGrace)) && !p.look.recovering
-}
-
 func (p *plan) releasing() {
 	r := p.record
 	if p.look == nil {
 		return
 	}
 	have, found := p.look.find(r)
-	unseen := r.SeenAt.Before(r.ReleasedAt)
+	notSeenSince := r.SeenAt.Before(r.ReleasedAt)
 	if !found {
 		// Perch deletes only what it has seen since the release. So this one was
 		// gone before, unless its time has run out meanwhile.
-		if unseen && p.now.Before(r.Book.Held.End) {
+		if notSeenSince && p.now.Before(r.Book.Held.End) {
 			r.Book.Usage, r.Book.Forfeit = r.Book.Usage.Cap(r.SeenAt, 0), 0
 			r.Note = "it had vanished from the scheduler; charged until it was last seen, " + p.policy.Moment(r.SeenAt)
 		}
@@ -287,25 +261,39 @@ func (p *plan) releasing() {
 		return
 	}
 	jobs := p.look.inside[have.Handle]
-	if unseen && !have.Settling {
+	if notSeenSince && !have.Settling && !have.Damaged {
 		r.Book.Usage = r.Book.Usage.Cap(r.SeenAt, len(have.Nodes)).Cap(have.End, 0)
 	}
 	r.SeenAt = later(r.ReleasedAt, p.now)
-	if r.Book.Unchecked && len(jobs) > 0 {
-		if !p.now.Before(have.End) {
-			return // they overrun, if the site lets them, and the scheduler ends it
+	if !r.Book.mayCancel(jobs) {
+		if p.now.Before(have.End) { // else they overrun, if the site lets them, and the scheduler ends it
+			p.tell(r.putOffRelease(jobs, p.now))
+			p.holding()
 		}
-		r.takeBack(r.Nodes, p.now)
-		r.Book.PostedDay = r.ReleasedAt // the release posted all up to there
-		r.State, r.ReleasedAt, r.Book.Unchecked = Active, time.Time{}, false
-		r.WhenIdle, r.Book.WhenIdleAt = true, p.now
-		p.tell(happened("release_put_off", NoticeUndone,
-			"the scheduler is back, and shows %s. The charge runs again from now, and the reservation is released when they end", listJobs(jobs)))
-		p.holding()
 		return
 	}
 	r.Book.Unchecked = false
-	p.ask(write{aspect: remove, have: have, jobs: jobs})
+	p.ask(write{aspect: remove, have: have, jobs: jobs, why: r.Book.whyCancel()})
+}
+
+// mayCancel reports whether a person or a policy asked for all of these jobs to be cancelled.
+func (b *book) mayCancel(jobs []scheduler.Job) bool {
+	return !slices.ContainsFunc(jobs, func(j scheduler.Job) bool {
+		return b.CancelJobs == "" || len(b.CancelOnly) > 0 && !slices.Contains(b.CancelOnly, j.ID) || b.SpareRunning && j.State != scheduler.Pending
+	})
+}
+
+func (b *book) whyCancel() string { return "as " + b.CancelJobs + " asked" }
+
+// putOffRelease has a release wait for jobs that it did not know of.
+func (r *record) putOffRelease(jobs []scheduler.Job, now time.Time) happening {
+	r.takeBack(r.Nodes, now)
+	r.Book.PostedDay = r.ReleasedAt // the release posted all up to there
+	r.State, r.ReleasedAt, r.Note, r.Book.Unchecked = Active, time.Time{}, "", false
+	r.WhenIdle, r.Book.WhenIdleAt = true, now
+	r.Book.CancelJobs, r.Book.CancelOnly, r.Book.SpareRunning = "", nil, false
+	return happened("release_put_off", NoticeUndone,
+		"the scheduler shows %s. The charge runs again from now, and the reservation is released when they end", listJobs(jobs))
 }
 
 // refused takes back the change that the scheduler will not make. It returns

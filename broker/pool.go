@@ -1,10 +1,13 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sort"
 	"time"
 
+	"perch/broker/internal/policy"
 	"perch/internal/span"
 	"perch/scheduler"
 )
@@ -12,7 +15,14 @@ import (
 // Pool is a partition's nodes, and what takes them when.
 type Pool struct {
 	Nodes int // in service
-	Uses  []Use
+	// Uses has one that recurs only once. During lists each occurrence.
+	Uses []Use
+	// Closed are the periods in which a request made now can have no nodes.
+	Closed []Closure
+	// Cap is the most nodes that the site lets be reserved at once; zero for no limit.
+	Cap int
+
+	approved []policy.Terms // in all partitions
 }
 
 // Use is some of a pool's nodes being taken for a time.
@@ -22,18 +32,42 @@ type Use struct {
 	// Reservation is the id of one of Perch's, and otherwise zero.
 	Reservation int64
 	Job         bool // a running job, not a reservation
+	Maintenance bool
 	// nodes indexes them in the pool. It is nil for what the scheduler has yet to place.
-	nodes []int
+	nodes  []int
+	repeat scheduler.Repeat
+}
+
+func (u Use) times() scheduler.Reservation {
+	return scheduler.Reservation{Start: u.Start, End: u.End, Repeat: u.repeat}
+}
+
+// Closure is a period that policy keeps from being reserved.
+type Closure struct {
+	Start, End time.Time
+	Reason     string
 }
 
 // noLimit is how long Slurm takes a job without a time limit to last.
 const noLimit = 365 * span.Day
 
+// During lists what takes nodes in a period.
+func (p Pool) During(from, to time.Time) (uses []Use) {
+	for _, u := range p.Uses {
+		for start, end := range u.times().During(from, to) {
+			once := u
+			once.Start, once.End, once.repeat = start, end, scheduler.Repeat{}
+			uses = append(uses, once)
+		}
+	}
+	return uses
+}
+
 // Free is how many nodes nothing takes at any moment of a period.
 func (p Pool) Free(start, end time.Time) int {
 	taken, free := make([]bool, p.Nodes), p.Nodes
 	for _, u := range p.Uses {
-		if !u.Start.Before(end) || !start.Before(u.End) {
+		if !occursIn(u.times(), start, end) {
 			continue
 		}
 		if u.nodes == nil {
@@ -49,10 +83,20 @@ func (p Pool) Free(start, end time.Time) int {
 	return max(0, free)
 }
 
+// Reservable is how many of the free nodes policy lets a request made now have for a period.
+func (p Pool) Reservable(start, end time.Time) int {
+	if slices.ContainsFunc(p.Closed, func(c Closure) bool { return c.Start.Before(end) && start.Before(c.End) }) {
+		return 0
+	}
+	return sort.Search(p.Free(start, end), func(n int) bool {
+		return Policy{MaxReservedNodes: p.Cap}.CheckCap(policy.Terms{Nodes: n + 1, Start: start, End: end}, p.approved) != nil
+	})
+}
+
 func newPool(l *look, partition string, ours []*record) Pool {
 	index := map[string]int{}
 	for _, n := range l.nodes {
-		if !n.Down && slices.Contains(n.Partitions, partition) {
+		if l.inService(n, partition) {
 			index[n.Name] = len(index)
 		}
 	}
@@ -69,13 +113,13 @@ func newPool(l *look, partition string, ours []*record) Pool {
 	}
 	ids := map[string]int64{}
 	for _, r := range ours {
-		ids[r.SchedulerName] = r.ID
+		ids[r.SchedulerName], pool.approved = r.ID, append(pool.approved, r.terms())
 		if _, placed := l.find(r); !placed && r.Partition == partition {
 			pool.Uses = append(pool.Uses, Use{Start: r.Start, End: r.End, Nodes: r.Nodes, Reservation: r.ID})
 		}
 	}
 	for _, r := range l.reservations {
-		add(Use{Start: wholeSecond(r.Start), End: wholeSecond(r.End), Reservation: ids[r.Name]}, r.Nodes)
+		add(Use{Start: r.Start, End: r.End, Reservation: ids[r.Name], Maintenance: r.Maintenance, repeat: r.Repeat}, r.Nodes)
 	}
 	for _, j := range l.jobs {
 		// A job in a reservation ends with it.
@@ -89,6 +133,21 @@ func newPool(l *look, partition string, ours []*record) Pool {
 	return pool
 }
 
+func closures(p Policy, now time.Time) (closed []Closure) {
+	if first := p.AfterLeadTime(now); first.After(now) {
+		closed = append(closed, Closure{now, first, "within the lead time"})
+	}
+	for _, b := range p.Blackouts {
+		if from, to := b.In(p.TimeZone.Location); to.After(now) {
+			closed = append(closed, Closure{from.UTC(), to.UTC(), cmp.Or(b.Reason, "a blackout")})
+		}
+	}
+	if last := now.Add(p.Horizon.Duration()); p.Horizon > 0 {
+		closed = append(closed, Closure{last, last.Add(maxLength), "too far ahead to start"})
+	}
+	return closed
+}
+
 func (b *Broker) pool(ctx context.Context, partition string) (Pool, error) {
 	l, err := b.recentLook(ctx)
 	if err != nil {
@@ -96,7 +155,9 @@ func (b *Broker) pool(ctx context.Context, partition string) (Pool, error) {
 	}
 	var ours []*record
 	err = b.db.Read(ctx).Where("state IN ?", holding).Find(&ours).Error
-	return newPool(l, partition, ours), err
+	pool := newPool(l, partition, ours)
+	pool.Closed, pool.Cap = closures(b.policy, b.now()), b.policy.MaxReservedNodes
+	return pool, err
 }
 
 // Pool shows anyone who is signed in when a partition's nodes are taken, which

@@ -38,7 +38,9 @@ type Quote struct {
 	Automatic   bool              // it would need no admin
 	// Obstacles are what would stop the request, or its approval, at any start.
 	Obstacles []Violation
-	Queue     QueueQuote
+	// Warnings are the site's limits that would keep one job from using all of it.
+	Warnings []Violation
+	Queue    QueueQuote
 }
 
 // typingTime is added to a quote's lead time, which runs from the request: the
@@ -63,7 +65,7 @@ func (b *Broker) Quote(ctx context.Context, who Actor, ask Question) (q Quote, e
 		first = b.policy.AfterLeadTime(now.Add(typingTime).Truncate(time.Minute))
 	}
 	q.PolicyStart = b.policy.NextStart(later(first, wholeSecond(ask.NotBefore)), q.Duration)
-	draft := &record{Reservation: Reservation{Owner: who.Name, Nodes: q.Nodes, Start: q.PolicyStart, End: q.PolicyStart.Add(q.Duration)}}
+	draft := &record{Reservation: Reservation{Owner: who.Name, State: Pending, Partition: q.Partition, Nodes: q.Nodes, Start: q.PolicyStart, End: q.PolicyStart.Add(q.Duration)}}
 	q.Rate, _ = b.pricing(q.Partition)
 	q.Cost = accounting.Cost(draft.terms().NodeSeconds(), q.Rate)
 	q.Automatic = b.policy.IsSmall(draft.terms())
@@ -78,6 +80,8 @@ func (b *Broker) Quote(ctx context.Context, who Actor, ask Question) (q Quote, e
 	if err != nil {
 		return q, err
 	}
+	draft.Book.Limits = b.siteLimits(ctx, draft)
+	q.Obstacles, q.Warnings = append(q.Obstacles, draft.barred()...), draft.warnings()
 	if q.Queue, err = b.quoteQueue(ctx, pool, q); err != nil {
 		return q, err
 	}
@@ -90,6 +94,7 @@ func (b *Broker) Quote(ctx context.Context, who Actor, ask Question) (q Quote, e
 	q.Obstacles = append(q.Obstacles, obstacle...)
 	counts, err := b.checkCounts(db, draft)
 	q.Obstacles = append(q.Obstacles, counts...)
+	q.Automatic = q.Automatic && len(q.Obstacles)+len(q.Warnings) == 0
 	return q, err
 }
 
@@ -108,15 +113,21 @@ func (b *Broker) quoteFunds(db *gorm.DB, who Actor, handle string, draft *record
 	return err
 }
 
+// longestCycle is how far past everything else recurring reservations are searched for a gap.
+const longestCycle = 15 * span.Day
+
 // earliestStart finds the first start from want's on at which it fits. Room
 // appears only when something ends, so only those moments need trying.
 func earliestStart(p Policy, pool Pool, approved []policy.Terms, want policy.Terms, now time.Time) (time.Time, []Violation) {
-	moments := []time.Time{want.Start}
-	for _, u := range pool.Uses {
-		moments = append(moments, u.End)
-	}
+	moments, last := []time.Time{want.Start}, want.Start
 	for _, a := range approved {
-		moments = append(moments, a.End)
+		moments, last = append(moments, a.End), later(last, a.End)
+	}
+	for _, u := range pool.Uses {
+		last = later(last, later(u.End, u.repeat.Last))
+	}
+	for _, u := range pool.During(want.Start, last.Add(longestCycle)) {
+		moments = append(moments, u.End)
 	}
 	moments = slices.DeleteFunc(moments, func(t time.Time) bool { return t.Before(want.Start) })
 	slices.SortFunc(moments, time.Time.Compare)
@@ -125,6 +136,7 @@ func earliestStart(p Policy, pool Pool, approved []policy.Terms, want policy.Ter
 	if want.Nodes > pool.Nodes {
 		return time.Time{}, obstacle
 	}
+	obstacle[0].Message = "recurring reservations never leave that many nodes free for that long"
 	for _, moment := range slices.Compact(moments) {
 		start := p.NextStart(moment, want.Length())
 		terms := policy.Terms{Nodes: want.Nodes, Start: start, End: start.Add(want.Length())}

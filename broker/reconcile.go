@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"perch/internal/database"
-	"perch/scheduler"
 )
 
 // maxRounds ends a tick in which users keep changing their minds. A round does
@@ -25,12 +24,24 @@ type tick struct {
 	// tried holds the outcome of each write of this tick, so that none is made twice.
 	tried map[string]error
 	next  time.Time
+	began time.Time
+
+	// These are of the present round.
+	records []*record
+	moved   bool // a booking is no longer where the look shows it
+}
+
+// term is what a leader remembers from tick to tick.
+type term struct {
+	began time.Time
+	// recordsReadAt is when it last read the scheduler's job records.
+	recordsReadAt time.Time
 }
 
 // reconcile brings the scheduler and the records into line, as far as it can.
 // It returns when time alone will next change something, or zero.
 func (b *Broker) reconcile(ctx context.Context, lease *database.Lease) (time.Time, error) {
-	t := &tick{Broker: b, lease: lease, tried: map[string]error{}}
+	t := &tick{Broker: b, lease: lease, tried: map[string]error{}, began: time.Now()}
 	for range maxRounds {
 		if again, err := t.round(ctx); err != nil || !again {
 			return t.next, err
@@ -48,17 +59,23 @@ func (t *tick) round(ctx context.Context) (again bool, err error) {
 	l, silence := t.observe(ctx, records...)
 	if l != nil {
 		t.warnOfPartitions(l)
-		if err := t.recordJobs(ctx, records, l); err != nil {
+		l = t.lookCloser(ctx, records, *l)
+		if err := t.saveJobRecords(ctx, records, l); err != nil {
 			return false, err
 		}
 		t.warn(ctx, "cannot follow the interactive allocations", t.watchAllocations(ctx, records, l))
 	}
+	limits := t.readLimits(ctx, records, l)
 	now := t.now()
 	var plans []*plan
-	var seen []int64
-	t.next = time.Time{}
+	var seen, closed []int64
+	t.next, t.records, t.moved = time.Time{}, records, false
 	for _, r := range records {
-		p := makePlan(r, l, now, t.lease.Term, t.policy, t.reminders)
+		current := *r
+		if fresh, read := limits[r.ID]; read {
+			current.Book.Limits = fresh
+		}
+		p := makePlan(&current, l, now, t.lease.Term, t.policy, t.reminders)
 		if !p.next.IsZero() {
 			t.next = earlier(cmp.Or(t.next, p.next), p.next)
 		}
@@ -72,12 +89,15 @@ func (t *tick) round(ctx context.Context) (again bool, err error) {
 		} else if p.record.State == Active && p.record.SeenAt.After(r.SeenAt) {
 			seen = append(seen, r.ID)
 		}
+		if !r.State.Live() && l != nil && l.ran != nil && !slices.ContainsFunc(l.runsIn(r), func(j Job) bool { return j.End.IsZero() }) {
+			closed = append(closed, r.ID)
+		}
 		plans = append(plans, p)
 	}
 	if l == nil {
 		return false, fmt.Errorf("read the scheduler: %w", silence)
 	}
-	if err := t.markSeen(ctx, seen, now); err != nil {
+	if err := errors.Join(t.mark(ctx, seen, "seen_at = ?", now.Unix()), t.mark(ctx, closed, "closing = ?", false)); err != nil {
 		return false, err
 	}
 	// Leftovers go first: their nodes may be what a create needs.
@@ -97,9 +117,16 @@ func (t *tick) round(ctx context.Context) (again bool, err error) {
 	return again || wrote, nil
 }
 
-// due loads the reservations that the scheduler or the time can change.
+// lookCloser adds what only the reconciler needs to a look.
+func (t *tick) lookCloser(ctx context.Context, records []*record, l look) *look {
+	l.leadingSince, l.ran, l.jobLimits = t.term.began, t.readJobRecords(ctx, records), t.readJobLimits(ctx, records, &l)
+	return &l
+}
+
+// due loads the reservations that the scheduler or the time can change, and
+// those that are over but may have jobs that are not on record yet.
 func (t *tick) due(ctx context.Context) ([]*record, error) {
-	var approved, pending []*record
+	var approved, pending, closing []*record
 	db := t.db.Read(ctx)
 	if err := db.Where("state IN ?", append([]State{Releasing}, holding...)).Order("id").Find(&approved).Error; err != nil {
 		return nil, err
@@ -108,11 +135,14 @@ func (t *tick) due(ctx context.Context) ([]*record, error) {
 	soon, before := t.now().Add(t.poll).Unix(), int64(t.reminders.BeforeLapse.Duration()/time.Second)
 	err := db.Where("lapses_at <= ? OR NOT lapse_reminded AND lapses_at <= ? AND lapses_at > requested_at + ?", soon, soon+before, before).
 		Where("state = ?", Pending).Find(&pending).Error
-	return append(approved, pending...), err
+	if err == nil {
+		err = db.Where("closing").Find(&closing).Error
+	}
+	return slices.Concat(approved, pending, slices.DeleteFunc(closing, func(r *record) bool { return r.State.Live() })), err
 }
 
 // changes reports whether the plan's record must be saved. That it was seen
-// again is no reason, unless a delete is to follow: markSeen notes that for all
+// again is no reason, unless a delete is to follow: mark notes that for all
 // at once.
 func (p *plan) changes(was *record) bool {
 	now := *p.record
@@ -135,7 +165,7 @@ func (p *plan) urgency() int {
 func (t *tick) savePlan(ctx context.Context, p *plan) (saved bool, err error) {
 	_, err = t.change(ctx, perch, func(t *txn) (int64, error) {
 		var stored record
-		if err := t.tx.Select("revision", "users").Take(&stored, p.record.ID).Error; err != nil {
+		if err := t.tx.Select("revision", "users", "state").Take(&stored, p.record.ID).Error; err != nil {
 			return 0, err
 		}
 		if saved = stored.Revision == p.record.Revision; !saved {
@@ -151,15 +181,21 @@ func (t *tick) savePlan(ctx context.Context, p *plan) (saved bool, err error) {
 				return 0, err
 			}
 		}
+		if state := p.record.State; state != stored.State && (state == Released || state == Ended) {
+			if err := t.tx.Exec("UPDATE reservations SET closing = ? WHERE id = ?", true, p.record.ID).Error; err != nil {
+				return 0, err
+			}
+		}
 		return 0, t.save(p.record, p.news...)
 	})
 	return saved, err
 }
 
-func (t *tick) markSeen(ctx context.Context, ids []int64, now time.Time) error {
+// mark sets a column that no plan depends on, for many reservations at once.
+func (t *tick) mark(ctx context.Context, ids []int64, assignment string, value any) error {
 	for some := range slices.Chunk(ids, 5000) {
 		_, err := t.change(ctx, perch, func(t *txn) (int64, error) {
-			return 0, t.tx.Exec("UPDATE reservations SET seen_at = ? WHERE id IN ?", now.Unix(), some).Error
+			return 0, t.tx.Exec("UPDATE reservations SET "+assignment+" WHERE id IN ?", value, some).Error
 		})
 		if err != nil {
 			return err
@@ -168,75 +204,14 @@ func (t *tick) markSeen(ctx context.Context, ids []int64, now time.Time) error {
 	return nil
 }
 
-// carryOut makes the first of a plan's writes that this tick has not tried, and
-// undoes the change behind one that is refused or has no effect.
-func (t *tick) carryOut(ctx context.Context, p *plan) (did bool, err error) {
-	r := p.record
-	for _, w := range p.writes {
-		outcome, fresh := t.try(ctx, r, w)
-		refusal, refused := errors.AsType[*scheduler.Refusal](outcome)
-		if !fresh && outcome == nil && w.aspect != remove {
-			refusal, refused = &scheduler.Refusal{Reason: "the scheduler accepted the change, but does not show it"}, true
+// amend changes a record as it is now, outside any plan.
+func (t *tick) amend(ctx context.Context, id int64, change func(*record) happening) error {
+	_, err := t.change(ctx, perch, func(t *txn) (int64, error) {
+		var r record
+		if err := t.tx.Take(&r, id).Error; err != nil {
+			return 0, err
 		}
-		// A duplicate is our own earlier create, and what is missing is dealt with as vanished.
-		final := refused && refusal.Cause != scheduler.Duplicate && refusal.Cause != scheduler.Missing
-		if final && p.recovering() {
-			// A scheduler that has just restarted denies whatever needs nodes, until they report back.
-			final = w.aspect != create && refusal.Cause != scheduler.Busy
-		}
-		if final {
-			if news, undone := r.refused(w.aspect, refusal, t.now()); undone {
-				_, err := t.savePlan(ctx, &plan{record: r, news: []happening{news}})
-				return true, err
-			}
-		}
-		if fresh {
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-// try makes a write unless this tick has made the same one, and returns its outcome.
-func (t *tick) try(ctx context.Context, r *record, w write) (outcome error, fresh bool) {
-	ids := make([]string, len(w.jobs))
-	for i, j := range w.jobs {
-		ids[i] = j.ID
-	}
-	key := fmt.Sprint(w.aspect, w.have.Handle, w.want, ids, r.Book.JobEnds)
-	if outcome, done := t.tried[key]; done {
-		return outcome, false
-	}
-	// This leaves a leader that is paused at most one late command, which echo.go deals with.
-	if outcome = t.lease.Check(ctx); outcome == nil {
-		outcome = t.perform(ctx, r, w, ids)
-	}
-	t.tried[key] = outcome
-	if name := cmp.Or(w.have.Name, r.SchedulerName); outcome != nil {
-		t.log.Warn("the scheduler did not "+string(w.aspect), "name", name, "error", outcome)
-	} else {
-		t.log.Info("asked the scheduler to "+string(w.aspect), "name", name)
-	}
-	return outcome, true
-}
-
-func (t *tick) perform(ctx context.Context, r *record, w write, jobIDs []string) error {
-	switch w.aspect {
-	case create:
-		return t.scheduler.Create(ctx, w.want)
-	case remove:
-		if len(jobIDs) > 0 {
-			if err := t.scheduler.CancelJobs(ctx, jobIDs); err != nil {
-				return err
-			}
-		}
-		return t.scheduler.Delete(ctx, w.have)
-	case setJobEnds:
-		var failures []error
-		for _, j := range w.jobs {
-			failures = append(failures, t.scheduler.SetJobEnd(ctx, j, r.Book.JobEnds[j.ID]))
-		}
-		return errors.Join(failures...)
-	}
-	return t.scheduler.Update(ctx, w.have, w.want)
+		return 0, t.save(&r, change(&r))
+	})
+	return err
 }

@@ -83,7 +83,7 @@ func TestReconcileNamesTheCauseOfEachDifference(t *testing.T) {
 			s.watched(time.Hour)
 			outage(s, func() { release(s, r, Release{}) })
 		}},
-		{"released in part while it was down", "released -30", nil, func(s *recorded, r Reservation) {
+		{"released in part while it was down", "unseen -120", nil, func(s *recorded, r Reservation) {
 			s.watched(time.Hour)
 			outage(s, func() { release(s, r, Release{Nodes: 1}) })
 		}},

@@ -64,6 +64,7 @@ func (b *Broker) alertSuccessor(ctx context.Context) {
 
 // lead works until the lease or ctx ends. All that it writes to the database is fenced.
 func (b *Broker) lead(ctx context.Context, lease *database.Lease) error {
+	b.term = term{began: b.now()}
 	b.pulse.setLeading(true)
 	defer b.pulse.setLeading(false)
 	ctx, cancel := lease.Within(ctx)

@@ -94,6 +94,7 @@ func (s *site) restart() {
 		s.lease, err = s.db.Lead(ctx)
 		return err == nil && s.lease != nil
 	})
+	s.term = term{began: s.now()}
 }
 
 func (s *site) ok(err error) {

@@ -3,23 +3,110 @@ package broker
 import (
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	"perch/internal/span"
 	"perch/scheduler"
 )
 
-// siteLimits reads the scheduler's limits on the owner's jobs. If it does not
-// answer, they stay as they were last read.
-func (b *Broker) siteLimits(ctx context.Context, r *record) scheduler.Limits {
+const (
+	// limitsLife is how long the site's limits are taken to stay as they were read.
+	limitsLife = time.Minute
+	// mostUsersAsked bounds the search for a user who can run jobs.
+	mostUsersAsked = 10
+)
+
+type limitsKey struct {
+	user  string
+	place scheduler.Place
+}
+
+type limitsRead struct {
+	scheduler.Limits
+	at time.Time
+}
+
+// limitsOf returns the limits on a user's jobs, as read after notBefore.
+func (b *Broker) limitsOf(ctx context.Context, user string, place scheduler.Place, notBefore time.Time) (scheduler.Limits, error) {
+	key := limitsKey{user, place}
+	if known, found := b.knownLimits.Load(key); found && known.(limitsRead).at.After(notBefore) {
+		return known.(limitsRead).Limits, nil
+	}
 	limiter, ok := b.scheduler.(scheduler.Limiter)
 	if !ok {
+		return scheduler.Limits{}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	select {
+	case b.jobChecks <- struct{}{}:
+		defer func() { <-b.jobChecks }()
+	case <-ctx.Done():
+		return scheduler.Limits{}, ctx.Err()
+	}
+	limits, err := limiter.Limits(ctx, user, place)
+	if err == nil {
+		limits.Barred = storable(limits.Barred)
+		b.knownLimits.Store(key, limitsRead{limits, time.Now()})
+	}
+	return limits, err
+}
+
+// limitsIn returns the limits on the owner's jobs or, if they allow none, on a guest's who can run some.
+func (b *Broker) limitsIn(ctx context.Context, r *record, notBefore time.Time) (scheduler.Limits, error) {
+	place := scheduler.Place{Partition: r.Partition, Account: r.Book.Account, QOS: b.qos}
+	if r.State == Pending {
+		if err := b.db.Read(ctx).Raw("SELECT account FROM projects WHERE handle = ?", r.Project).Scan(&place.Account).Error; err != nil {
+			return scheduler.Limits{}, err
+		}
+	}
+	owners, err := b.limitsOf(ctx, r.Owner, place, notBefore)
+	if err != nil || owners.Barred == "" {
+		return owners, err
+	}
+	guests := without(r.Users, []string{r.Owner})
+	for _, guest := range guests[:min(len(guests), mostUsersAsked)] {
+		if limits, err := b.limitsOf(ctx, guest, place, notBefore); err != nil || limits.Barred == "" {
+			return limits, err
+		}
+	}
+	return owners, nil
+}
+
+// siteLimits reads the limits for a person's call. If the scheduler does not
+// answer, they stay as they were last read.
+func (b *Broker) siteLimits(ctx context.Context, r *record) scheduler.Limits {
+	if l := b.lastLook.Load(); l != nil && b.lastLook.silentAt.Load() > l.at.Unix() {
 		return r.Book.Limits
 	}
-	limits, err := limiter.Limits(ctx, r.Owner, r.place())
-	if err != nil {
+	// Calls that come together share a reading, yet an admin's change shows at once.
+	limits, err := b.limitsIn(ctx, r, time.Now().Add(-time.Second))
+	if b.warn(ctx, "cannot read the site's limits", err); err != nil {
 		return r.Book.Limits
 	}
 	return limits
+}
+
+// readLimits returns, by id, the limits in the reservations that are being made or
+// have begun. They are read at each poll while they may be what stops a job.
+func (t *tick) readLimits(ctx context.Context, records []*record, l *look) map[int64]scheduler.Limits {
+	all := map[int64]scheduler.Limits{}
+	for _, r := range records {
+		if l == nil || r.State != Approved && !r.begun(t.now()) {
+			continue
+		}
+		notBefore := t.began.Add(-limitsLife)
+		if r.State != Active || r.Book.Limits.Barred != "" || slices.ContainsFunc(l.inside[r.Book.Held.Handle], func(j scheduler.Job) bool { return j.Blocked }) {
+			notBefore = t.began
+		}
+		limits, err := t.limitsIn(ctx, r, notBefore)
+		if t.warn(ctx, "cannot read the site's limits", err); err != nil {
+			break
+		}
+		all[r.ID] = limits
+	}
+	return all
 }
 
 // barred refuses a reservation in which its owner could run no job.

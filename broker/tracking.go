@@ -27,7 +27,7 @@ type tracking struct {
 	SilentAt time.Time `json:"silent_at,omitzero"`
 	// AskAgain is when to repeat a create that a recovering scheduler granted short.
 	AskAgain time.Time `json:"ask_again,omitzero"`
-	// BeforeEnd is set if only the clock ended it.
+	// BeforeEnd is set if only the clock, or its absence from the scheduler, ended it.
 	BeforeEnd beforeEnd `json:"before_end,omitzero"`
 	// GaveBackAt is when its last partial release was asked for.
 	GaveBackAt time.Time `json:"gave_back_at,omitzero"`
@@ -43,21 +43,36 @@ type tracking struct {
 	// CancelJobs is the person or policy that asked for its jobs to be cancelled
 	// with it. While it is empty, the reconciler cancels none.
 	CancelJobs string `json:"cancel_jobs,omitzero"`
+	// CancelOnly, if set, are the only jobs that it asked for.
+	CancelOnly []string `json:"cancel_only,omitzero"`
+	// SpareRunning: it asked only for jobs that have not started.
+	SpareRunning bool `json:"spare_running,omitzero"`
+
+	// Savings are what each partial release took off the charge, up to the end that it had then.
+	Savings []accounting.Stretch `json:"savings,omitzero"`
+	// Leavers have left the project, and are being shut out of the scheduler's reservation.
+	Leavers []leaver `json:"leavers,omitzero"`
+
+	Outage outage `json:"outage,omitzero"`
+	Unseen unseen `json:"unseen,omitzero"`
+	// Busy is the nodes that the jobs of the last look would use, up to their time limits.
+	Busy accounting.Usage `json:"busy,omitzero"`
+	// MaintenanceAt is when maintenance is next to take some of its nodes.
+	MaintenanceAt time.Time `json:"maintenance_at,omitzero"`
+	Waiting       waiting   `json:"waiting,omitzero"`
+	// ChoseNodes: its owner has named nodes, so others would not do.
+	ChoseNodes bool `json:"chose_nodes,omitzero"`
+	// Pinned: it was moved to named nodes, which the scheduler may not replace.
+	Pinned bool `json:"pinned,omitzero"`
 	// Limits are the site's on the owner's jobs, as last read.
 	Limits scheduler.Limits `json:"limits,omitzero"`
 }
 
-// beforeEnd is what a reservation goes back to if the clock was wrong to end it.
+// beforeEnd is what a reservation goes back to if the scheduler still has it.
 type beforeEnd struct {
 	State    State     `json:"state"`
 	End      time.Time `json:"end"`
 	WhenIdle bool      `json:"when_idle,omitzero"`
-}
-
-// queue is the jobs, none of them running, for which a release waits.
-type queue struct {
-	Digest uint32    `json:"digest"` // of their ids
-	Since  time.Time `json:"since"`  // when they were first seen so
 }
 
 // held is what the scheduler has confirmed. The record's own terms are what is

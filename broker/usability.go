@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"time"
 
 	"perch/scheduler"
@@ -34,14 +35,34 @@ func (r *record) place() scheduler.Place {
 	return scheduler.Place{Reservation: r.Book.Held.Handle, Partition: r.Partition, Account: r.Book.Account, Nodes: r.Nodes}
 }
 
-func (b *Broker) usability(r *record, now time.Time) (u Usability) {
-	if r.State == Scheduled || r.State == Active {
-		u.Place = r.place()
-		u.Place.QOS, u.Place.Room = b.qos, time.Duration(r.secondsLeft(now))*time.Second
-		u.SubmitLine = b.scheduler.SubmitLine(u.Place, "job.sh")
+// largestJob is what can start now or, if nothing can, once something can.
+func (r *record) largestJob(qos string, now time.Time) scheduler.Place {
+	book, from := &r.Book, later(now, r.Start)
+	p := r.place()
+	p.QOS = qos
+	if ready := r.Nodes - book.Outage.Nodes; ready > 0 {
+		p.Nodes = ready
 	}
+	until := earlier(r.End, book.Held.End)
+	if book.MaintenanceAt.After(from) {
+		until = earlier(until, book.MaintenanceAt)
+	}
+	p.Room = max(until.Sub(from), time.Second)
+	p.Nodes, p.Room = min(p.Nodes, cmp.Or(book.Limits.Nodes, p.Nodes)), min(p.Room, cmp.Or(book.Limits.Time, p.Room))
+	return p
+}
+
+func (b *Broker) usability(r *record, now time.Time) (u Usability) {
 	if r.State.open() {
 		u.Warnings = append(r.barred(), r.warnings()...)
+	}
+	if r.State != Scheduled && r.State != Active {
+		return u
+	}
+	u.Place = r.largestJob(b.qos, now)
+	u.SubmitLine = b.scheduler.SubmitLine(u.Place, "job.sh")
+	if u.Unusable, u.Waiting = r.Book.Outage.describe(r.Nodes), r.Book.Waiting.Jobs; r.Book.Unseen.lasts() {
+		u.Unusable = schedulerIsSilent
 	}
 	return u
 }

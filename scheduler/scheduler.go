@@ -75,7 +75,8 @@ type Spec struct {
 type Reservation struct {
 	Name string
 	// Handle is what jobs and commands call it: the name, or the batch
-	// system's own id where names are only labels and may repeat.
+	// system's own id where names are only labels and may repeat. An id changes if
+	// the back end has to make the reservation again.
 	Handle     string
 	Partition  string
 	Account    string
@@ -94,7 +95,8 @@ type Reservation struct {
 	// Stopped says why the batch system starts none of its jobs, such as "its
 	// queue is stopped". It is empty if they can start.
 	Stopped string
-	// Damaged: it stays Stopped until Mend gives it its nodes again.
+	// Damaged: it needs Mend. Until then its nodes and times are not to be
+	// trusted, and cannot be changed.
 	Damaged bool
 }
 

@@ -38,9 +38,25 @@ func (w Writer) Notice(n broker.Notice) Letter {
 		l.Text = []string{"It is charged from the start, used or not. A job that you submit now waits for it:"}
 	case broker.NoticeStarted:
 		news, l.Command, l.Actions = "has started", plain.Shell(r.SubmitLine...), []Action{release(r.ID)}
-		l.Text = []string{fmt.Sprintf("It costs %s each hour, used or not, so release it when you are done. To submit a job:", w.Amount(r.BurnRate))}
+		l.Text = []string{plain.Sentence(r.Unusable), fmt.Sprintf("It costs %s each hour, used or not, so release it when you are done. To submit a job:", w.Amount(r.BurnRate))}
 	case broker.NoticeLostNodes:
 		news = "has lost nodes or time"
+	case broker.NoticeUnusable:
+		news, l.Facts = "has nodes that cannot be used", w.meter(r)
+	case broker.NoticeUsable:
+		news, l.Facts, l.Actions = "can be used again", w.meter(r), []Action{release(r.ID)}
+	case broker.NoticeJobWaiting:
+		news, l.Facts, l.Command = "has a job that does not start", w.meter(r), plain.Shell(r.SubmitLine...)
+		l.Text = append(l.Text, "The reservation is charged meanwhile. This is the largest job that can start in it:")
+	case broker.NoticeJobsNotExtended:
+		news = "was extended, but not all of its jobs"
+	case broker.NoticeHandedOver:
+		news = "now belongs to " + r.Owner
+	case broker.NoticeRemoved:
+		return Letter{Title: fmt.Sprintf("You can no longer use reservation %d", r.ID), Text: l.Text}
+	case broker.NoticeRemade:
+		news, l.Command = "has a new name in the scheduler", plain.Shell(r.SubmitLine...)
+		l.Text = append(l.Text, "Its jobs are unharmed. To submit another:")
 	case broker.NoticeUndone:
 		news = "could not be changed"
 	case broker.NoticeEnding:
@@ -144,7 +160,7 @@ func (w Writer) Status(r *broker.Reservation) Letter {
 	if len(r.SubmitLine) > 0 {
 		l.Command = plain.Shell(r.SubmitLine...)
 	}
-	l.Text = []string{r.Note, r.Problem}
+	l.Text = []string{r.Note, r.Problem, plain.Sentence(r.Unusable)}
 	return l
 }
 

@@ -1,0 +1,157 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"perch/scheduler"
+)
+
+// carryOut makes the first of a plan's writes that this tick has not tried, and
+// undoes the change behind one that is refused or has no effect.
+func (t *tick) carryOut(ctx context.Context, p *plan) (did bool, err error) {
+	r := p.record
+	for _, w := range p.writes {
+		if _, tried := t.tried[w.key(r)]; !tried && w.aspect == setTime && w.want.End.After(w.have.End) {
+			if t.moved {
+				return true, nil // the next round sees where the bookings are now
+			}
+			if err := t.moveAside(ctx, p, w); err != nil {
+				return false, err
+			}
+		}
+		if w.aspect == unpin && t.moved {
+			continue
+		}
+		outcome, fresh := t.try(ctx, r, w)
+		refusal, refused := errors.AsType[*scheduler.Refusal](outcome)
+		if !fresh && outcome == nil && w.aspect != remove {
+			refusal, refused = &scheduler.Refusal{Reason: "the scheduler accepted the change, but does not show it"}, true
+		}
+		// A duplicate is our own earlier create, and what is missing is dealt with as vanished.
+		final := refused && refusal.Cause != scheduler.Duplicate && refusal.Cause != scheduler.Missing
+		if final && p.recovering() {
+			// A scheduler that has just restarted denies whatever needs nodes, until they report back.
+			final = w.aspect != create && refusal.Cause != scheduler.Busy
+		}
+		if w.aspect == unpin && (outcome == nil || final) {
+			return true, t.amend(ctx, r.ID, setPinned(false))
+		}
+		if final {
+			if news, undone := r.refused(w.aspect, refusal, t.now()); undone {
+				_, err := t.savePlan(ctx, &plan{record: r, news: []happening{news}})
+				return true, err
+			}
+		}
+		if fresh {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func (w write) key(r *record) string {
+	return fmt.Sprint(w.aspect, w.have.Handle, w.want, jobIDs(w.jobs), r.Book.JobEnds)
+}
+
+// try makes a write unless this tick has made the same one, and returns its outcome.
+func (t *tick) try(ctx context.Context, r *record, w write) (outcome error, fresh bool) {
+	if outcome, done := t.tried[w.key(r)]; done {
+		return outcome, false
+	}
+	outcome = t.perform(ctx, r, w)
+	t.tried[w.key(r)] = outcome
+	if name := cmp.Or(w.have.Name, r.SchedulerName); outcome != nil {
+		t.log.Warn("the scheduler did not "+string(w.aspect), "name", name, "error", outcome)
+	} else {
+		t.log.Info("asked the scheduler to "+string(w.aspect), "name", name)
+	}
+	return outcome, true
+}
+
+func (t *tick) perform(ctx context.Context, r *record, w write) error {
+	if w.aspect == setJobEnds {
+		var failures []error
+		for _, j := range w.jobs {
+			expiring, err := t.whileLeading(ctx)
+			if err != nil {
+				return err
+			}
+			failures = append(failures, t.scheduler.SetJobEnd(expiring, j, r.Book.JobEnds[j.ID]))
+		}
+		return errors.Join(failures...)
+	}
+	expiring, err := t.whileLeading(ctx)
+	if err != nil {
+		return err
+	}
+	mover, _ := t.scheduler.(scheduler.Mover)
+	switch w.aspect {
+	case create:
+		return t.scheduler.Create(ctx, w.want)
+	case dropJobs:
+		return t.cancelRecorded(ctx, r.ID, w)
+	case remove:
+		if len(w.jobs) > 0 {
+			if err := t.cancelRecorded(ctx, r.ID, w); err != nil {
+				return err
+			}
+		}
+		return t.scheduler.Delete(ctx, w.have)
+	case setTime:
+		return t.scheduler.Update(expiring, w.have, w.want)
+	case moveNodes, unpin:
+		if mover == nil {
+			return errors.ErrUnsupported
+		}
+		return mover.Move(expiring, w.have, w.want.Keep)
+	case mend:
+		if mover == nil {
+			return errors.ErrUnsupported
+		}
+		return mover.Mend(ctx, w.have, w.want)
+	}
+	return t.scheduler.Update(ctx, w.have, w.want)
+}
+
+// whileLeading checks the lease, and returns a context for a write that would do
+// harm if it arrived after another leader's.
+func (t *tick) whileLeading(ctx context.Context) (context.Context, error) {
+	expiring := scheduler.WithExpiry(ctx, time.Now().Add(writeLife))
+	return expiring, t.lease.Check(ctx)
+}
+
+// cancelRecorded cancels a write's jobs. It first puts them in the history, and
+// only once if it has to be repeated.
+func (t *tick) cancelRecorded(ctx context.Context, id int64, w write) error {
+	const action = "cancelled_jobs"
+	_, err := t.change(ctx, perch, func(t *txn) (int64, error) {
+		var r record
+		if err := t.tx.Select("id", "project").Take(&r, id).Error; err != nil {
+			return 0, err
+		}
+		for some := range slices.Chunk(jobIDs(w.jobs), 100) {
+			var said int64
+			detail := storable(english.PluralWord(len(some), "job", "") + " " + strings.Join(some, ", ") + ", " + w.why)
+			err := t.tx.Model(&Event{}).Where("reservation_id = ? AND action = ? AND detail = ?", id, action, detail).Count(&said).Error
+			if err == nil && said == 0 {
+				err = t.audit(action, r.Project, id, detail)
+			}
+			if err != nil {
+				return 0, err
+			}
+		}
+		return 0, nil
+	})
+	if err != nil {
+		return err
+	}
+	return t.scheduler.CancelJobs(ctx, jobIDs(w.jobs))
+}
