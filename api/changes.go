@@ -1,78 +1,139 @@
 package api
 
 import (
+	"cmp"
 	"context"
 
+	"perch/accounting"
+	"perch/api/client"
 	"perch/api/internal/wire"
 	"perch/broker"
 )
 
+// apply makes a change, unless reading it from the request has failed.
+func (h *handlers) apply(ctx context.Context, id client.ID, change broker.Change, unread error) (client.Reservation, error) {
+	if unread != nil {
+		return client.Reservation{}, unread
+	}
+	changed, err := h.Broker.Apply(ctx, actor(ctx), id, change)
+	return h.reservationOf(changed), err
+}
+
 func (h *handlers) EditReservation(ctx context.Context, r wire.EditReservationRequestObject) (wire.EditReservationResponseObject, error) {
-	lasting, err := length("duration", r.Body.Duration)
-	if err != nil {
-		return nil, err
-	}
+	edit, err := editOf(r.Body)
+	changed, err := h.apply(ctx, r.ID, edit, err)
+	return wire.EditReservation200JSONResponse(changed), err
+}
+
+func editOf(body *client.ReservationEdit) (broker.Edit, error) {
+	lasting, badDuration := length("duration", body.Duration)
+	idle, err := duration("auto_release", body.AutoRelease)
 	edit := broker.Edit{
-		Terms:  broker.Terms{Nodes: r.Body.Nodes, Start: r.Body.Start, End: r.Body.End, Duration: lasting, WaiveLeadTime: r.Body.WaiveLeadTime},
-		Reason: r.Body.Reason, Program: r.Body.Program, WatchHangs: r.Body.WatchHangs,
+		Terms:       broker.Terms{Nodes: body.Nodes, Start: body.Start, End: body.End, Duration: lasting, WaiveLeadTime: body.WaiveLeadTime},
+		GiveUpNodes: body.GiveUpNodes, Reason: body.Reason, Program: body.Program, WatchHangs: body.WatchHangs,
 	}
-	if r.Body.AutoRelease != "" {
-		idle, err := duration("auto_release", r.Body.AutoRelease)
-		if err != nil {
-			return nil, err
-		}
+	if body.AutoRelease != "" {
 		edit.AutoRelease = &idle
 	}
-	changed, err := h.Broker.Edit(ctx, actor(ctx), r.ID, edit)
-	return wire.EditReservation200JSONResponse(h.reservationOf(changed)), err
+	return edit, cmp.Or(badDuration, err)
 }
 
 func (h *handlers) Approve(ctx context.Context, r wire.ApproveRequestObject) (wire.ApproveResponseObject, error) {
 	lasting, err := length("duration", r.Body.Duration)
-	if err != nil {
-		return nil, err
-	}
-	terms := broker.Terms{Nodes: r.Body.Nodes, Start: r.Body.Start, End: r.Body.End, Duration: lasting, WaiveLeadTime: r.Body.WaiveLeadTime}
-	seen := broker.Terms{Nodes: r.Body.Seen.Nodes, Start: r.Body.Seen.Start, End: r.Body.Seen.End}
-	changed, err := h.Broker.Approve(ctx, actor(ctx), r.ID, broker.Approval{Terms: terms, Note: r.Body.Note, Seen: seen})
-	return wire.Approve200JSONResponse(h.reservationOf(changed)), err
+	changed, err := h.apply(ctx, r.ID, broker.Approval{
+		Terms: broker.Terms{Nodes: r.Body.Nodes, Start: r.Body.Start, End: r.Body.End, Duration: lasting, WaiveLeadTime: r.Body.WaiveLeadTime},
+		Note:  r.Body.Note, Override: r.Body.Override, Seen: seenOf(r.Body.Seen),
+	}, err)
+	return wire.Approve200JSONResponse(changed), err
+}
+
+func seenOf(seen client.SeenTerms) broker.Terms {
+	return broker.Terms{Nodes: seen.Nodes, Start: seen.Start, End: seen.End}
 }
 
 func (h *handlers) Deny(ctx context.Context, r wire.DenyRequestObject) (wire.DenyResponseObject, error) {
-	changed, err := h.Broker.Deny(ctx, actor(ctx), r.ID, r.Body.Reason)
-	return wire.Deny200JSONResponse(h.reservationOf(changed)), err
+	changed, err := h.apply(ctx, r.ID, broker.Denial{Reason: r.Body.Reason, Seen: seenOf(r.Body.Seen)}, nil)
+	return wire.Deny200JSONResponse(changed), err
 }
 
 func (h *handlers) Withdraw(ctx context.Context, r wire.WithdrawRequestObject) (wire.WithdrawResponseObject, error) {
-	changed, err := h.Broker.Withdraw(ctx, actor(ctx), r.ID, r.Body.Force)
-	return wire.Withdraw200JSONResponse(h.reservationOf(changed)), err
+	withdrawal, err := withdrawalOf(r.Body)
+	changed, err := h.apply(ctx, r.ID, withdrawal, err)
+	return wire.Withdraw200JSONResponse(changed), err
 }
 
+func withdrawalOf(body *client.Withdrawal) (broker.Withdrawal, error) {
+	fee, err := acceptedFee(body.AcceptFee)
+	return broker.Withdrawal{Force: body.Force, Fee: fee}, err
+}
+
+func acceptedFee(text string) (accounting.Amount, error) { return amount(cmp.Or(text, "0")) }
+
 func (h *handlers) Share(ctx context.Context, r wire.ShareRequestObject) (wire.ShareResponseObject, error) {
-	changed, err := h.Broker.Share(ctx, actor(ctx), r.ID, r.Body.Add, r.Body.Remove)
-	return wire.Share200JSONResponse(h.reservationOf(changed)), err
+	changed, err := h.apply(ctx, r.ID, broker.Sharing{Add: r.Body.Add, Remove: r.Body.Remove}, nil)
+	return wire.Share200JSONResponse(changed), err
 }
 
 func (h *handlers) Extend(ctx context.Context, r wire.ExtendRequestObject) (wire.ExtendResponseObject, error) {
-	by, err := length("by", r.Body.By)
-	if err != nil {
-		return nil, err
-	}
-	changed, err := h.Broker.Extend(ctx, actor(ctx), r.ID, broker.Extension{End: r.Body.End, By: by, Override: r.Body.Override})
-	return wire.Extend200JSONResponse(h.reservationOf(changed)), err
+	extension, err := extensionOf(r.Body)
+	changed, err := h.apply(ctx, r.ID, extension, err)
+	return wire.Extend200JSONResponse(changed), err
+}
+
+func extensionOf(body *client.Extension) (broker.Extension, error) {
+	by, err := length("by", body.By)
+	return broker.Extension{End: body.End, By: by, Override: body.Override}, err
 }
 
 func (h *handlers) Release(ctx context.Context, r wire.ReleaseRequestObject) (wire.ReleaseResponseObject, error) {
-	how := broker.Release{Force: r.Body.Force, WhenIdle: r.Body.WhenIdle, Nodes: r.Body.Nodes, NodeNames: r.Body.NodeNames}
-	changed, err := h.Broker.Release(ctx, actor(ctx), r.ID, how)
-	return wire.Release200JSONResponse(h.reservationOf(changed)), err
+	release, err := releaseOf(r.Body)
+	changed, err := h.apply(ctx, r.ID, release, err)
+	return wire.Release200JSONResponse(changed), err
+}
+
+func releaseOf(body *client.Release) (broker.Release, error) {
+	fee, err := acceptedFee(body.AcceptFee)
+	return broker.Release{Force: body.Force, Fee: fee, WhenIdle: body.WhenIdle, Nodes: body.Nodes, NodeNames: body.NodeNames}, err
+}
+
+func (h *handlers) Keep(ctx context.Context, r wire.KeepRequestObject) (wire.KeepResponseObject, error) {
+	changed, err := h.apply(ctx, r.ID, broker.Keep{}, nil)
+	return wire.Keep200JSONResponse(changed), err
 }
 
 func (h *handlers) Snooze(ctx context.Context, r wire.SnoozeRequestObject) (wire.SnoozeResponseObject, error) {
 	quiet, err := length("duration", r.Body.Duration)
+	changed, err := h.apply(ctx, r.ID, broker.Snooze{Length: quiet}, err)
+	return wire.Snooze200JSONResponse(changed), err
+}
+
+func (h *handlers) PreviewChange(ctx context.Context, r wire.PreviewChangeRequestObject) (wire.PreviewChangeResponseObject, error) {
+	change, err := changeOf(r.Body)
 	if err != nil {
 		return nil, err
 	}
-	changed, err := h.Broker.Snooze(ctx, actor(ctx), r.ID, quiet)
-	return wire.Snooze200JSONResponse(h.reservationOf(changed)), err
+	p, err := h.Broker.Preview(ctx, actor(ctx), r.ID, change)
+	answer := wire.PreviewChange200JSONResponse{
+		After: h.reservationOf(p.After), CostBefore: p.CostBefore.String(), Fee: p.Fee.String(), Shortfall: unlessZero(p.Shortfall),
+		FreeNodes: freeNodes(p.Review), GivesUpNodes: p.GivesUpNodes, Jobs: each(p.Jobs, liveJobOf), Obstacles: each(p.Obstacles, violationOf),
+	}
+	if !p.Outsider {
+		answer.Available = p.Available.String()
+	}
+	return answer, err
+}
+
+func changeOf(p *client.Proposal) (broker.Change, error) {
+	switch *p {
+	case client.Proposal{}:
+	case client.Proposal{Edit: p.Edit}:
+		return editOf(p.Edit)
+	case client.Proposal{Extend: p.Extend}:
+		return extensionOf(p.Extend)
+	case client.Proposal{Release: p.Release}:
+		return releaseOf(p.Release)
+	case client.Proposal{Withdraw: p.Withdraw}:
+		return withdrawalOf(p.Withdraw)
+	}
+	return nil, invalid("give exactly one of edit, extend, release and withdraw")
 }

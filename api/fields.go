@@ -57,6 +57,14 @@ func amount(text string) (accounting.Amount, error) {
 	return parsed, nil
 }
 
+// unlessZero spells an amount for a field that is left out when it is zero.
+func unlessZero(a accounting.Amount) string {
+	if a == 0 {
+		return ""
+	}
+	return a.String()
+}
+
 // page reads the parameters of a list that runs from the newest to the oldest.
 func page(cursor string, limit int) (broker.Page, error) {
 	if cursor == "" {

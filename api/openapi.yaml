@@ -9,6 +9,9 @@ info:
     with the same key acts once and answers with the present state of what the first one made.
     An empty body stands for `{}`. A body is at most 1 MiB, unless its route says more. A user who passes the site's rate gets
     a 429 with `Retry-After`.
+
+    A change to a reservation waits up to 4 seconds for the scheduler's answer, unless the request has
+    `Prefer: respond-async`. The status is the same either way: read `state`, `problem` and `changing`.
   license: {name: MIT}
 servers:
   - url: /api/v1
@@ -544,6 +547,37 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
         default: {$ref: '#/components/responses/Refused'}
 
+  /reservations/{id}/keep:
+    post:
+      operationId: keep
+      tags: [reservations]
+      summary: Takes back a release that waits for the jobs to end
+      description: For its owner, its project's leads and admins.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      responses:
+        '200':
+          description: The reservation.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /reservations/{id}/preview:
+    post:
+      operationId: previewChange
+      tags: [reservations]
+      summary: Says what a change would do and cost, and changes nothing
+      description: For those who may make the change. It is refused as the change would be, but for what its `obstacles` list.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Proposal'}}}
+      responses:
+        '200':
+          description: What would happen.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Preview'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
   /reservations/{id}/snooze:
     post:
       operationId: snooze
@@ -579,7 +613,7 @@ paths:
     get:
       operationId: listJobs
       tags: [reservations]
-      summary: Lists the jobs that were seen running in a reservation
+      summary: Lists the jobs that have run in a reservation
       parameters:
         - $ref: '#/components/parameters/ID'
         - $ref: '#/components/parameters/Cursor'
@@ -700,7 +734,20 @@ paths:
           schema: {type: string}
         - name: actor
           in: query
+          description: An account, or `Perch` for what Perch did by itself.
           schema: {type: string}
+        - name: action
+          in: query
+          description: Such as approved or members_changed.
+          schema: {type: string}
+        - name: from
+          in: query
+          description: A day or a time, in the site's zone.
+          schema: {type: string, maxLength: 100}
+        - name: to
+          in: query
+          description: A day, which is included, or a time.
+          schema: {type: string, maxLength: 100}
         - $ref: '#/components/parameters/Cursor'
         - $ref: '#/components/parameters/Limit'
       responses:
@@ -792,12 +839,18 @@ components:
           type: array
           items: {$ref: '#/components/schemas/Violation'}
         earliest_start:
-          description: If the start was at fault, the first that policy still allows when the request is sent again within 30 seconds.
+          description: If the start was at fault, the first that policy still allows when the request is sent again within five minutes.
           allOf: [{$ref: '#/components/schemas/Time'}]
         jobs:
           description: The jobs that stand in the way.
           type: array
           items: {$ref: '#/components/schemas/Job'}
+        fee:
+          description: What the withdrawal would cost. To pay it, send it as accept_fee.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        terms:
+          description: The present terms of a request that has been edited. To decide on them, send them as seen.
+          allOf: [{$ref: '#/components/schemas/SeenTerms'}]
 
     Violation:
       description: One broken rule.
@@ -815,7 +868,7 @@ components:
         user: {type: string}
         admin: {type: boolean}
         signed_in_by:
-          description: token, munge or socket.
+          description: token, munge, slurm or socket.
           type: string
 
     SlackCode:
@@ -913,13 +966,38 @@ components:
         account: {type: string, x-go-type-skip-optional-pointer: false}
 
     MemberChange:
-      description: Makes users plain members or leads, whatever they were, and removes others.
+      description: >-
+        Adds, promotes, demotes and removes members. Removing the owner of live reservations is refused as
+        `has_reservations` unless hand_over_to or release says what becomes of them.
       type: object
       additionalProperties: false
       properties:
-        members: {type: array, items: {type: string}}
-        leads: {type: array, items: {type: string}}
+        members:
+          description: Added. A lead stays a lead.
+          type: array
+          items: {type: string}
+        leads:
+          description: Added or promoted.
+          type: array
+          items: {type: string}
+        promote:
+          description: Members who become leads.
+          type: array
+          items: {type: string}
+        demote:
+          description: Leads who become plain members.
+          type: array
+          items: {type: string}
         remove: {type: array, items: {type: string}}
+        hand_over_to:
+          description: The member who gets the live reservations of those removed.
+          type: string
+        release:
+          description: Release them instead. Running jobs run on.
+          type: boolean
+        allow_unknown:
+          description: Add names that are no Unix accounts yet.
+          type: boolean
 
     Project:
       description: Who pays. Its balance counts running reservations up to this moment.
@@ -951,6 +1029,14 @@ components:
         burn_rate:
           description: The cost of each further hour.
           allOf: [{$ref: '#/components/schemas/Amount'}]
+        without_account:
+          description: After a change, the new members who have no Unix account on the server.
+          type: array
+          items: {type: string}
+        reservations:
+          description: After a removal, the reservations that were handed over, released or closed to those removed.
+          type: array
+          items: {$ref: '#/components/schemas/ID'}
 
     ProjectPage:
       description: Part of a list.
@@ -985,7 +1071,7 @@ components:
     Entry:
       description: One line of the ledger.
       type: object
-      required: [id, project, kind, amount, date]
+      required: [id, project, kind, amount, signed_amount, date]
       properties:
         id: {$ref: '#/components/schemas/ID'}
         project: {type: string}
@@ -993,6 +1079,9 @@ components:
           description: grant, adjustment, charge or refund.
           type: string
         amount: {$ref: '#/components/schemas/Amount'}
+        signed_amount:
+          description: What it adds to the balance. A charge's is negative.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
         date:
           description: What places it in a statement. A charge covers date to until, within one of the site's days.
           allOf: [{$ref: '#/components/schemas/Time'}]
@@ -1070,6 +1159,10 @@ components:
           type: boolean
         obstacles:
           description: What would stop the request or its approval.
+          type: array
+          items: {$ref: '#/components/schemas/Violation'}
+        warnings:
+          description: The site's limits that would keep one job from using all of it.
           type: array
           items: {$ref: '#/components/schemas/Violation'}
         queue: {$ref: '#/components/schemas/QueueQuote'}
@@ -1165,7 +1258,7 @@ components:
           items: {type: string}
         reason: {type: string}
         program:
-          description: The full path of a program to check on the nodes at the start.
+          description: A program to check on the nodes at the start, by its full path or from ~/.
           type: string
         watch_hangs:
           description: Check its running jobs for deadlock.
@@ -1194,6 +1287,9 @@ components:
         waive_lead_time:
           description: For admins, the reason to let it start sooner than policy allows.
           type: string
+        give_up_nodes:
+          description: Give up an approved reservation's nodes even for terms that cannot be paid for or placed at present.
+          type: boolean
         reason: {type: string, x-go-type-skip-optional-pointer: false}
         program: {type: string, x-go-type-skip-optional-pointer: false}
         watch_hangs: {type: boolean, x-go-type-skip-optional-pointer: false}
@@ -1218,10 +1314,15 @@ components:
         note:
           description: A word to the owner.
           type: string
+        override:
+          description: The reason to approve terms outside max_duration, horizon, the hours and days for starts, or a quota of requests.
+          type: string
         seen: {$ref: '#/components/schemas/SeenTerms'}
 
     SeenTerms:
-      description: The terms that the admin saw. If the owner has edited them since, the approval is refused with 409.
+      description: >-
+        The terms that the admin saw. If the request has others by now, the decision is refused with 409. So is one that
+        names none, if anyone else has edited the terms since the request was filed.
       type: object
       additionalProperties: false
       required: [nodes, start, end]
@@ -1238,6 +1339,7 @@ components:
         reason:
           description: It is needed.
           type: string
+        seen: {$ref: '#/components/schemas/SeenTerms'}
 
     Withdrawal:
       description: How to withdraw.
@@ -1245,8 +1347,11 @@ components:
       additionalProperties: false
       properties:
         force:
-          description: Cancel the jobs that wait for it, and accept the fee for a late cancellation.
+          description: Cancel the jobs that wait for it.
           type: boolean
+        accept_fee:
+          description: The most that the caller agrees to pay for a late cancellation.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
 
     Sharing:
       description: Users to let in and to take out.
@@ -1268,15 +1373,18 @@ components:
           type: string
 
     Release:
-      description: At most one of these.
+      description: At most one of force, when_idle, nodes and node_names.
       type: object
       additionalProperties: false
       properties:
         force:
           description: Cancel its jobs.
           type: boolean
+        accept_fee:
+          description: The most that the caller agrees to pay for a release before the start, which is a withdrawal.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
         when_idle:
-          description: Release it when its last job ends.
+          description: Release it when its last job ends. Queued jobs that cannot start are cancelled after 5 minutes.
           type: boolean
         nodes:
           description: Give back only this many idle nodes.
@@ -1286,6 +1394,48 @@ components:
           type: array
           minItems: 1
           items: {type: string}
+
+    Proposal:
+      description: Exactly one change, as its own route takes it.
+      type: object
+      additionalProperties: false
+      properties:
+        edit: {allOf: [{$ref: '#/components/schemas/ReservationEdit'}], x-go-type-skip-optional-pointer: false}
+        extend: {allOf: [{$ref: '#/components/schemas/Extension'}], x-go-type-skip-optional-pointer: false}
+        release: {allOf: [{$ref: '#/components/schemas/Release'}], x-go-type-skip-optional-pointer: false}
+        withdraw: {allOf: [{$ref: '#/components/schemas/Withdrawal'}], x-go-type-skip-optional-pointer: false}
+
+    Preview:
+      description: What a change would do, if it were made now.
+      type: object
+      required: [after, cost_before, fee, gives_up_nodes, jobs, obstacles]
+      properties:
+        after: {$ref: '#/components/schemas/Reservation'}
+        cost_before:
+          description: What it comes to without the change. The cost in after includes the fee.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        fee: {$ref: '#/components/schemas/Amount'}
+        available:
+          description: The project's, before the change. It is left out for an owner who is no longer a member.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        shortfall:
+          description: What the project lacks.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        free_nodes:
+          description: For new terms, or an extension's added time. It is left out if the scheduler does not answer.
+          type: integer
+          x-go-type-skip-optional-pointer: false
+        gives_up_nodes:
+          description: Its nodes go back, and the new terms need a new approval.
+          type: boolean
+        jobs:
+          description: Those that would have to be cancelled.
+          type: array
+          items: {$ref: '#/components/schemas/Job'}
+        obstacles:
+          description: A lack of funds or of nodes, and jobs or a fee that the change does not accept.
+          type: array
+          items: {$ref: '#/components/schemas/Violation'}
 
     Snooze:
       description: How long to keep quiet.
@@ -1325,7 +1475,7 @@ components:
           description: The scheduler has yet to confirm the last change.
           type: boolean
         problem:
-          description: Why the scheduler refused the last change, which was undone.
+          description: Why the scheduler did not make the last change, or not all of it.
           type: string
         scheduler_name:
           description: Empty until it is approved.
@@ -1354,6 +1504,24 @@ components:
         charged:
           description: So far, before any refund.
           allOf: [{$ref: '#/components/schemas/Amount'}]
+        refunded: {$ref: '#/components/schemas/Amount'}
+        net:
+          description: charged less refunded.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        fee:
+          description: The part of charged that is for a late withdrawal, or for the rest of a full block.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        stretches:
+          description: From its start until the charge stopped, or until now. Their amounts and the fee add up to charged.
+          type: array
+          items: {$ref: '#/components/schemas/Stretch'}
+        shortfall:
+          description: What the project lacks to pay for a pending request.
+          allOf: [{$ref: '#/components/schemas/Amount'}]
+        obstacles:
+          description: All that would now stop a pending request's approval, or make the scheduler refuse it. Lists leave them out.
+          type: array
+          items: {$ref: '#/components/schemas/Violation'}
         burn_rate:
           description: The cost of each further hour.
           allOf: [{$ref: '#/components/schemas/Amount'}]
@@ -1374,6 +1542,16 @@ components:
         program: {type: string}
         watch_hangs: {type: boolean}
         auto_release: {$ref: '#/components/schemas/Duration'}
+
+    Stretch:
+      description: A time during which so many nodes were paid for. None are while no job can start.
+      type: object
+      required: [from, to, nodes, amount]
+      properties:
+        from: {$ref: '#/components/schemas/Time'}
+        to: {$ref: '#/components/schemas/Time'}
+        nodes: {type: integer}
+        amount: {$ref: '#/components/schemas/Amount'}
 
     ReservationPage:
       description: Part of a list.
@@ -1429,8 +1607,17 @@ components:
     Review:
       description: What an admin needs to decide a request.
       type: object
-      required: [available, affordable, overlaps]
+      required: [start, end, cost, available, affordable, overlaps, obstacles]
       properties:
+        start:
+          description: For a request that waits for "now", start and end are what an approval at this moment would give.
+          allOf: [{$ref: '#/components/schemas/Time'}]
+        end: {$ref: '#/components/schemas/Time'}
+        cost: {$ref: '#/components/schemas/Amount'}
+        obstacles:
+          description: All that would stop an approval, or make the scheduler refuse.
+          type: array
+          items: {$ref: '#/components/schemas/Violation'}
         available: {$ref: '#/components/schemas/Amount'}
         affordable: {type: boolean}
         free_nodes:
@@ -1466,6 +1653,18 @@ components:
         nodes: {type: integer}
         start: {$ref: '#/components/schemas/Time'}
         end: {$ref: '#/components/schemas/Time'}
+        outcome:
+          description: How it ended, as the scheduler says.
+          type: string
+        exit_code:
+          description: It is left out while the outcome is not known.
+          type: integer
+          x-go-type-skip-optional-pointer: false
+        signal: {type: integer}
+        output:
+          description: The files to which it wrote, for those who may read them.
+          type: array
+          items: {type: string}
 
     JobPage:
       description: Part of a list.
@@ -1671,6 +1870,18 @@ components:
         demoted: {type: array, items: {type: string}}
         removed: {type: array, items: {type: string}}
         grants: {type: array, items: {$ref: '#/components/schemas/GrantChange'}}
+        reservations: {type: array, items: {$ref: '#/components/schemas/ReservationChange'}}
+
+    ReservationChange:
+      description: What becomes of a removed member's reservation.
+      type: object
+      required: [id, owner]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        owner: {type: string}
+        handed_to:
+          description: Empty if it is released.
+          type: string
 
     GrantChange:
       description: A ledger entry that takes what is granted of an allocation from one total to another.

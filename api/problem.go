@@ -69,6 +69,7 @@ func (h *handlers) explain(err error, c echo.Context) *client.Problem {
 		p := problem(statusOf[refusal.Class], refusal.Code, "%s", refusal.Message)
 		p.Hint, p.EarliestStart = cmp.Or(refusal.Commands, refusal.Hint), refusal.EarliestStart.UTC()
 		p.Violations, p.Jobs = each(refusal.Violations, violationOf), each(refusal.Jobs, liveJobOf)
+		p.Fee, p.Terms = unlessZero(refusal.Fee), client.SeenTerms{Nodes: refusal.Present.Nodes, Start: refusal.Present.Start, End: refusal.Present.End}
 		return p
 	}
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok && routing.Code < http.StatusInternalServerError {

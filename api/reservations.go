@@ -23,6 +23,8 @@ func (h *handlers) reservationOf(r broker.Reservation) client.Reservation {
 		Charged: r.Charged.String(), BurnRate: r.BurnRate.String(), Cost: r.Cost.String(), Saving: r.Saving.String(),
 		WhenIdle: r.WhenIdle, IdleSince: r.IdleSince, SnoozedUntil: r.SnoozedUntil, ReleasedAt: r.ReleasedAt,
 		Program: r.Program, WatchHangs: r.WatchHangs,
+		Refunded: r.Refunded.String(), Net: r.Net().String(), Fee: r.Fee.String(), Stretches: optional(r.Stretches, stretchOf),
+		Shortfall: unlessZero(r.Shortfall), Obstacles: optional(r.Obstacles, violationOf),
 		Unusable: r.Unusable, WaitingJobs: optional(r.Waiting, waitingJobOf), Warnings: optional(r.Warnings, violationOf),
 	}
 	if r.AutoRelease != 0 {
@@ -38,6 +40,10 @@ func (h *handlers) reservationOf(r broker.Reservation) client.Reservation {
 		}
 	}
 	return view
+}
+
+func stretchOf(s broker.ChargedStretch) client.Stretch {
+	return client.Stretch{From: s.From, To: s.To, Nodes: s.Nodes, Amount: s.Amount.String()}
 }
 
 func waitingJobOf(j broker.WaitingJob) client.WaitingJob {
@@ -56,7 +62,7 @@ func (h *handlers) CreateReservation(ctx context.Context, r wire.CreateReservati
 		Program: r.Body.Program, WatchHangs: r.Body.WatchHangs, AutoRelease: autoRelease,
 		Owner: r.Body.Owner, WaiveLeadTime: r.Body.WaiveLeadTime,
 	})
-	return wire.CreateReservation201JSONResponse(h.reservationOf(made)), err
+	return wire.CreateReservation201JSONResponse(h.reservationOf(h.Broker.Await(ctx, actor(ctx), made))), err
 }
 
 func (h *handlers) GetReservation(ctx context.Context, r wire.GetReservationRequestObject) (wire.GetReservationResponseObject, error) {
@@ -104,14 +110,20 @@ func violationOf(v broker.Violation) client.Violation {
 
 func (h *handlers) GetReview(ctx context.Context, r wire.GetReviewRequestObject) (wire.GetReviewResponseObject, error) {
 	review, err := h.Broker.Review(ctx, actor(ctx), r.ID)
-	answer := wire.GetReview200JSONResponse{Available: review.Available.String(), Affordable: review.Affordable,
+	return wire.GetReview200JSONResponse{
+		Start: review.Start, End: review.End, Cost: review.Cost.String(), Available: review.Available.String(), Affordable: review.Affordable,
+		FreeNodes: freeNodes(review), Obstacles: each(review.Obstacles, violationOf),
 		Overlaps: each(review.Overlaps, func(u broker.Use) client.Use {
 			return client.Use{Start: u.Start, End: u.End, Nodes: u.Nodes, Job: u.Job, Reservation: u.Reservation}
-		})}
-	if review.Known {
-		answer.FreeNodes = &review.Free
+		}),
+	}, err
+}
+
+func freeNodes(review broker.Review) *int {
+	if !review.Known {
+		return nil
 	}
-	return answer, err
+	return &review.Free
 }
 
 func (h *handlers) ListJobs(ctx context.Context, r wire.ListJobsRequestObject) (wire.ListJobsResponseObject, error) {

@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -91,7 +92,7 @@ func (b *Broker) Reservations(ctx context.Context, who Actor, f Filter, p Page) 
 	for i, r := range rows {
 		views[i] = b.view(r, now)
 	}
-	return views, next, b.reading(ctx, who).addShortfalls(rows, views)
+	return views, next, errors.Join(addRefunds(db, views), b.reading(ctx, who).addShortfalls(rows, views))
 }
 
 // sources splits what the actor can see into queries that each follow one index

@@ -16,6 +16,8 @@ type Preview struct {
 	Jobs []scheduler.Job
 	// GivesUpNodes: its nodes go back, and the new terms need a new approval.
 	GivesUpNodes bool
+	// Outsider: the actor has left the project, so Available is withheld.
+	Outsider bool
 	// Review weighs a request, new terms, or an extension's added time. Of other
 	// changes it has only Available and Obstacles.
 	Review
@@ -71,7 +73,8 @@ func (b *Broker) dryRun(ctx context.Context, who Actor, do step) (Preview, *reco
 	}
 	p.After = b.view(r, t.now)
 	if role, err := b.roleIn(t.tx, r.Project, who.Name); err != nil || role < member {
-		return *p, r, err // an owner who has left may not see the balance
+		p.Outsider = true
+		return *p, r, err
 	}
 	balance, err := accounting.In(t.tx).Balance(r.Project)
 	p.Available = balance.Available()

@@ -183,7 +183,9 @@ func (b *Broker) Reservation(ctx context.Context, who Actor, id int64) (Reservat
 		return Reservation{}, err
 	}
 	if r.State != Pending {
-		return b.view(r, b.now()), nil
+		views := []Reservation{b.view(r, b.now())}
+		err := addRefunds(b.db.Read(ctx), views)
+		return views[0], err
 	}
 	review, err := b.review(ctx, r)
 	return b.view(r, b.now()).withReview(review, reader), err

@@ -113,7 +113,10 @@ type Approval struct {
 	// Note A word to the owner.
 	Note string `json:"note,omitempty,omitzero"`
 
-	// Seen The terms that the admin saw. If the owner has edited them since, the approval is refused with 409.
+	// Override The reason to approve terms outside max_duration, horizon, the hours and days for starts, or a quota of requests.
+	Override string `json:"override,omitempty,omitzero"`
+
+	// Seen The terms that the admin saw. If the request has others by now, the decision is refused with 409. So is one that names none, if anyone else has edited the terms since the request was filed.
 	Seen SeenTerms `json:"seen,omitempty,omitzero"`
 
 	// Start Alone, it keeps the length.
@@ -147,6 +150,9 @@ type Count = int
 type Denial struct {
 	// Reason It is needed.
 	Reason string `json:"reason,omitempty,omitzero"`
+
+	// Seen The terms that the admin saw. If the request has others by now, the decision is refused with 409. So is one that names none, if anyone else has edited the terms since the request was filed.
+	Seen SeenTerms `json:"seen,omitempty,omitzero"`
 }
 
 // Difference All that one cause makes one reservation differ by.
@@ -204,6 +210,9 @@ type Entry struct {
 
 	// Reservation A serial number.
 	Reservation ID `json:"reservation,omitempty,omitzero"`
+
+	// SignedAmount What it adds to the balance. A charge's is negative.
+	SignedAmount Amount `json:"signed_amount"`
 
 	// Until An instant, as in RFC 3339.
 	//
@@ -428,10 +437,20 @@ type Job struct {
 	// End An instant, as in RFC 3339.
 	//
 	// Example: 2027-03-03T09:00:00-07:00
-	End   Time   `json:"end,omitempty,omitzero"`
-	ID    string `json:"id"`
-	Name  string `json:"name"`
-	Nodes int    `json:"nodes"`
+	End Time `json:"end,omitempty,omitzero"`
+
+	// ExitCode It is left out while the outcome is not known.
+	ExitCode *int   `json:"exit_code,omitempty"`
+	ID       string `json:"id"`
+	Name     string `json:"name"`
+	Nodes    int    `json:"nodes"`
+
+	// Outcome How it ended, as the scheduler says.
+	Outcome string `json:"outcome,omitempty,omitzero"`
+
+	// Output The files to which it wrote, for those who may read them.
+	Output []string `json:"output,omitempty,omitzero"`
+	Signal int      `json:"signal,omitempty,omitzero"`
 
 	// Start An instant, as in RFC 3339.
 	//
@@ -455,15 +474,33 @@ type JobPage struct {
 type Me struct {
 	Admin bool `json:"admin"`
 
-	// SignedInBy token, munge or socket.
+	// SignedInBy token, munge, slurm or socket.
 	SignedInBy string `json:"signed_in_by"`
 	User       string `json:"user"`
 }
 
-// MemberChange Makes users plain members or leads, whatever they were, and removes others.
+// MemberChange Adds, promotes, demotes and removes members. Removing the owner of live reservations is refused as `has_reservations` unless hand_over_to or release says what becomes of them.
 type MemberChange struct {
-	Leads   []string `json:"leads,omitempty,omitzero"`
+	// AllowUnknown Add names that are no Unix accounts yet.
+	AllowUnknown bool `json:"allow_unknown,omitempty,omitzero"`
+
+	// Demote Leads who become plain members.
+	Demote []string `json:"demote,omitempty,omitzero"`
+
+	// HandOverTo The member who gets the live reservations of those removed.
+	HandOverTo string `json:"hand_over_to,omitempty,omitzero"`
+
+	// Leads Added or promoted.
+	Leads []string `json:"leads,omitempty,omitzero"`
+
+	// Members Added. A lead stays a lead.
 	Members []string `json:"members,omitempty,omitzero"`
+
+	// Promote Members who become leads.
+	Promote []string `json:"promote,omitempty,omitzero"`
+
+	// Release Release them instead. Running jobs run on.
+	Release bool     `json:"release,omitempty,omitzero"`
 	Remove  []string `json:"remove,omitempty,omitzero"`
 }
 
@@ -516,7 +553,7 @@ type NewReservation struct {
 	Owner     string `json:"owner,omitempty,omitzero"`
 	Partition string `json:"partition,omitempty,omitzero"`
 
-	// Program The full path of a program to check on the nodes at the start.
+	// Program A program to check on the nodes at the start, by its full path or from ~/.
 	Program string `json:"program,omitempty,omitzero"`
 	Project string `json:"project"`
 	Reason  string `json:"reason,omitempty,omitzero"`
@@ -598,6 +635,38 @@ type Posting struct {
 	Reason string `json:"reason,omitempty,omitzero"`
 }
 
+// Preview What a change would do, if it were made now.
+type Preview struct {
+	// After A request for nodes, and all that became of it.
+	After Reservation `json:"after"`
+
+	// Available The project's, before the change. It is left out for an owner who is no longer a member.
+	Available Amount `json:"available,omitempty,omitzero"`
+
+	// CostBefore What it comes to without the change. The cost in after includes the fee.
+	CostBefore Amount `json:"cost_before"`
+
+	// Fee A decimal in the site's unit, with at most six places.
+	//
+	// Example: 1500.5
+	Fee Amount `json:"fee"`
+
+	// FreeNodes For new terms, or an extension's added time. It is left out if the scheduler does not answer.
+	FreeNodes *int `json:"free_nodes,omitempty"`
+
+	// GivesUpNodes Its nodes go back, and the new terms need a new approval.
+	GivesUpNodes bool `json:"gives_up_nodes"`
+
+	// Jobs Those that would have to be cancelled.
+	Jobs []Job `json:"jobs"`
+
+	// Obstacles A lack of funds or of nodes, and jobs or a fee that the change does not accept.
+	Obstacles []Violation `json:"obstacles"`
+
+	// Shortfall What the project lacks.
+	Shortfall Amount `json:"shortfall,omitempty,omitzero"`
+}
+
 // Problem Why a request was refused, as in RFC 9457.
 type Problem struct {
 	// Code Stable, for programs. Of several broken rules, the first one's.
@@ -606,16 +675,22 @@ type Problem struct {
 	// Detail What happened and why, for people.
 	Detail string `json:"detail"`
 
-	// EarliestStart If the start was at fault, the first that policy still allows when the request is sent again within 30 seconds.
+	// EarliestStart If the start was at fault, the first that policy still allows when the request is sent again within five minutes.
 	EarliestStart Time `json:"earliest_start,omitempty,omitzero"`
+
+	// Fee What the withdrawal would cost. To pay it, send it as accept_fee.
+	Fee Amount `json:"fee,omitempty,omitzero"`
 
 	// Hint What to do next.
 	Hint string `json:"hint,omitempty,omitzero"`
 
 	// Jobs The jobs that stand in the way.
-	Jobs   []Job  `json:"jobs,omitempty,omitzero"`
-	Status int    `json:"status"`
-	Title  string `json:"title"`
+	Jobs   []Job `json:"jobs,omitempty,omitzero"`
+	Status int   `json:"status"`
+
+	// Terms The present terms of a request that has been edited. To decide on them, send them as seen.
+	Terms SeenTerms `json:"terms,omitempty,omitzero"`
+	Title string    `json:"title"`
 
 	// Violations Every rule of the policy that is broken.
 	Violations []Violation `json:"violations,omitempty,omitzero"`
@@ -651,10 +726,16 @@ type Project struct {
 
 	// Members The leads included.
 	Members []string `json:"members"`
-	Title   string   `json:"title"`
+
+	// Reservations After a removal, the reservations that were handed over, released or closed to those removed.
+	Reservations []ID   `json:"reservations,omitempty,omitzero"`
+	Title        string `json:"title"`
 
 	// Unit What amounts count, by default node-hours.
 	Unit string `json:"unit"`
+
+	// WithoutAccount After a change, the new members who have no Unix account on the server.
+	WithoutAccount []string `json:"without_account,omitempty,omitzero"`
 }
 
 // ProjectChange What an import changes of one project. What stays is left out.
@@ -666,10 +747,11 @@ type ProjectChange struct {
 	Handle  string        `json:"handle"`
 
 	// NewLeads They may have been plain members.
-	NewLeads   []string `json:"new_leads,omitempty,omitzero"`
-	NewMembers []string `json:"new_members,omitempty,omitzero"`
-	Removed    []string `json:"removed,omitempty,omitzero"`
-	Title      string   `json:"title,omitempty,omitzero"`
+	NewLeads     []string            `json:"new_leads,omitempty,omitzero"`
+	NewMembers   []string            `json:"new_members,omitempty,omitzero"`
+	Removed      []string            `json:"removed,omitempty,omitzero"`
+	Reservations []ReservationChange `json:"reservations,omitempty,omitzero"`
+	Title        string              `json:"title,omitempty,omitzero"`
 }
 
 // ProjectEdit What is left out stays as it is.
@@ -684,6 +766,14 @@ type ProjectPage struct {
 
 	// Next The cursor of the following page. The last page has none.
 	Next string `json:"next,omitempty,omitzero"`
+}
+
+// Proposal Exactly one change, as its own route takes it.
+type Proposal struct {
+	Edit     *ReservationEdit `json:"edit,omitempty"`
+	Extend   *Extension       `json:"extend,omitempty"`
+	Release  *Release         `json:"release,omitempty"`
+	Withdraw *Withdrawal      `json:"withdraw,omitempty"`
 }
 
 // QueueQuote The same nodes as an interactive allocation, which the scheduler bills and Perch does not.
@@ -735,6 +825,9 @@ type Quote struct {
 	// Start The first start that policy allows and at which the nodes are free, if there is one.
 	Start Time   `json:"start,omitempty,omitzero"`
 	Unit  string `json:"unit"`
+
+	// Warnings The site's limits that would keep one job from using all of it.
+	Warnings []Violation `json:"warnings,omitempty,omitzero"`
 }
 
 // Reconciliation How the ledger and the scheduler's history differ. The differences' node-seconds add up to charged less held.
@@ -768,8 +861,11 @@ type Refund struct {
 	Reason string `json:"reason"`
 }
 
-// Release At most one of these.
+// Release At most one of force, when_idle, nodes and node_names.
 type Release struct {
+	// AcceptFee The most that the caller agrees to pay for a release before the start, which is a withdrawal.
+	AcceptFee Amount `json:"accept_fee,omitempty,omitzero"`
+
 	// Force Cancel its jobs.
 	Force bool `json:"force,omitempty,omitzero"`
 
@@ -779,7 +875,7 @@ type Release struct {
 	// Nodes Give back only this many idle nodes.
 	Nodes Count `json:"nodes,omitempty,omitzero"`
 
-	// WhenIdle Release it when its last job ends.
+	// WhenIdle Release it when its last job ends. Queued jobs that cannot start are cancelled after 5 minutes.
 	WhenIdle bool `json:"when_idle,omitempty,omitzero"`
 }
 
@@ -818,6 +914,9 @@ type Reservation struct {
 	// Example: 2027-03-03T09:00:00-07:00
 	End Time `json:"end"`
 
+	// Fee The part of charged that is for a late withdrawal, or for the rest of a full block.
+	Fee Amount `json:"fee,omitempty,omitzero"`
+
 	// FullBlock An early release does not lower the charge.
 	FullBlock bool `json:"full_block"`
 
@@ -827,17 +926,23 @@ type Reservation struct {
 	// IdleSince An instant, as in RFC 3339.
 	//
 	// Example: 2027-03-03T09:00:00-07:00
-	IdleSince Time     `json:"idle_since,omitempty,omitzero"`
+	IdleSince Time `json:"idle_since,omitempty,omitzero"`
+
+	// Net charged less refunded.
+	Net       Amount   `json:"net,omitempty,omitzero"`
 	NodeNames []string `json:"node_names,omitempty,omitzero"`
 	Nodes     int      `json:"nodes"`
 
 	// Note The admin's word on the decision, or why it failed or ended early.
-	Note      string `json:"note,omitempty,omitzero"`
-	Owner     string `json:"owner"`
-	Partition string `json:"partition"`
-	Place     *Place `json:"place,omitempty"`
+	Note string `json:"note,omitempty,omitzero"`
 
-	// Problem Why the scheduler refused the last change, which was undone.
+	// Obstacles All that would now stop a pending request's approval, or make the scheduler refuse it. Lists leave them out.
+	Obstacles []Violation `json:"obstacles,omitempty,omitzero"`
+	Owner     string      `json:"owner"`
+	Partition string      `json:"partition"`
+	Place     *Place      `json:"place,omitempty"`
+
+	// Problem Why the scheduler did not make the last change, or not all of it.
 	Problem string `json:"problem,omitempty,omitzero"`
 	Program string `json:"program,omitempty,omitzero"`
 	Project string `json:"project"`
@@ -845,6 +950,11 @@ type Reservation struct {
 	// Rate The price of a node-hour.
 	Rate   Amount `json:"rate"`
 	Reason string `json:"reason"`
+
+	// Refunded A decimal in the site's unit, with at most six places.
+	//
+	// Example: 1500.5
+	Refunded Amount `json:"refunded,omitempty,omitzero"`
 
 	// ReleasedAt When a release stopped the charge.
 	ReleasedAt Time `json:"released_at,omitempty,omitzero"`
@@ -860,6 +970,9 @@ type Reservation struct {
 	// SchedulerName Empty until it is approved.
 	SchedulerName string `json:"scheduler_name"`
 
+	// Shortfall What the project lacks to pay for a pending request.
+	Shortfall Amount `json:"shortfall,omitempty,omitzero"`
+
 	// SnoozedUntil An instant, as in RFC 3339.
 	//
 	// Example: 2027-03-03T09:00:00-07:00
@@ -872,6 +985,9 @@ type Reservation struct {
 
 	// State Where a reservation is in its life.
 	State State `json:"state"`
+
+	// Stretches From its start until the charge stopped, or until now. Their amounts and the fee add up to charged.
+	Stretches []Stretch `json:"stretches,omitempty,omitzero"`
 
 	// SubmitLine The shell command that submits job.sh into it.
 	SubmitLine string `json:"submit_line,omitempty,omitzero"`
@@ -892,6 +1008,16 @@ type Reservation struct {
 	WhenIdle bool `json:"when_idle"`
 }
 
+// ReservationChange What becomes of a removed member's reservation.
+type ReservationChange struct {
+	// HandedTo Empty if it is released.
+	HandedTo string `json:"handed_to,omitempty,omitzero"`
+
+	// ID A serial number.
+	ID    ID     `json:"id"`
+	Owner string `json:"owner"`
+}
+
 // ReservationEdit What is left out stays as it is.
 type ReservationEdit struct {
 	// AutoRelease 0s turns it off.
@@ -906,6 +1032,9 @@ type ReservationEdit struct {
 	//
 	// Example: 2027-03-03T09:00:00-07:00
 	End Time `json:"end,omitempty,omitzero"`
+
+	// GiveUpNodes Give up an approved reservation's nodes even for terms that cannot be paid for or placed at present.
+	GiveUpNodes bool `json:"give_up_nodes,omitempty,omitzero"`
 
 	// Nodes A number of nodes or tasks.
 	Nodes   Count   `json:"nodes,omitempty,omitzero"`
@@ -937,12 +1066,28 @@ type Review struct {
 	// Example: 1500.5
 	Available Amount `json:"available"`
 
+	// Cost A decimal in the site's unit, with at most six places.
+	//
+	// Example: 1500.5
+	Cost Amount `json:"cost"`
+
+	// End An instant, as in RFC 3339.
+	//
+	// Example: 2027-03-03T09:00:00-07:00
+	End Time `json:"end"`
+
 	// FreeNodes How many nodes are free for the whole time. It is left out if the scheduler does not answer.
-	FreeNodes *int  `json:"free_nodes,omitempty"`
-	Overlaps  []Use `json:"overlaps"`
+	FreeNodes *int `json:"free_nodes,omitempty"`
+
+	// Obstacles All that would stop an approval, or make the scheduler refuse.
+	Obstacles []Violation `json:"obstacles"`
+	Overlaps  []Use       `json:"overlaps"`
+
+	// Start For a request that waits for "now", start and end are what an approval at this moment would give.
+	Start Time `json:"start"`
 }
 
-// SeenTerms The terms that the admin saw. If the owner has edited them since, the approval is refused with 409.
+// SeenTerms The terms that the admin saw. If the request has others by now, the decision is refused with 409. So is one that names none, if anyone else has edited the terms since the request was filed.
 type SeenTerms struct {
 	// End An instant, as in RFC 3339.
 	//
@@ -1037,6 +1182,25 @@ type Statement struct {
 	Unposted Amount `json:"unposted"`
 }
 
+// Stretch A time during which so many nodes were paid for. None are while no job can start.
+type Stretch struct {
+	// Amount A decimal in the site's unit, with at most six places.
+	//
+	// Example: 1500.5
+	Amount Amount `json:"amount"`
+
+	// From An instant, as in RFC 3339.
+	//
+	// Example: 2027-03-03T09:00:00-07:00
+	From  Time `json:"from"`
+	Nodes int  `json:"nodes"`
+
+	// To An instant, as in RFC 3339.
+	//
+	// Example: 2027-03-03T09:00:00-07:00
+	To Time `json:"to"`
+}
+
 // Time An instant, as in RFC 3339.
 //
 // Example: 2027-03-03T09:00:00-07:00
@@ -1106,7 +1270,10 @@ type WaitingJob struct {
 
 // Withdrawal How to withdraw.
 type Withdrawal struct {
-	// Force Cancel the jobs that wait for it, and accept the fee for a late cancellation.
+	// AcceptFee The most that the caller agrees to pay for a late cancellation.
+	AcceptFee Amount `json:"accept_fee,omitempty,omitzero"`
+
+	// Force Cancel the jobs that wait for it.
 	Force bool `json:"force,omitempty,omitzero"`
 }
 
@@ -1135,7 +1302,18 @@ type Refused = Problem
 type ListEventsParams struct {
 	Reservation ID     `form:"reservation,omitempty" json:"reservation,omitempty,omitzero"`
 	Project     string `form:"project,omitempty" json:"project,omitempty,omitzero"`
-	Actor       string `form:"actor,omitempty" json:"actor,omitempty,omitzero"`
+
+	// Actor An account, or `Perch` for what Perch did by itself.
+	Actor string `form:"actor,omitempty" json:"actor,omitempty,omitzero"`
+
+	// Action Such as approved or members_changed.
+	Action string `form:"action,omitempty" json:"action,omitempty,omitzero"`
+
+	// From A day or a time, in the site's zone.
+	From string `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// To A day, which is included, or a time.
+	To string `form:"to,omitempty" json:"to,omitempty,omitzero"`
 
 	// Cursor The next of the page before.
 	Cursor Cursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
@@ -1319,6 +1497,9 @@ type ExtendJSONRequestBody = Extension
 // CreateInspectionJSONRequestBody defines body for CreateInspection for application/json ContentType.
 type CreateInspectionJSONRequestBody = NewInspection
 
+// PreviewChangeJSONRequestBody defines body for PreviewChange for application/json ContentType.
+type PreviewChangeJSONRequestBody = Proposal
+
 // RefundJSONRequestBody defines body for Refund for application/json ContentType.
 type RefundJSONRequestBody = Refund
 
@@ -1491,9 +1672,19 @@ func (c *Client) CreateInspection(ctx context.Context, id ID, body NewInspection
 	return decode[Inspection](c.call(ctx, "POST", fill("/reservations/{id}/inspections", id), nil, body))
 }
 
-// ListJobs lists the jobs that were seen running in a reservation.
+// ListJobs lists the jobs that have run in a reservation.
 func (c *Client) ListJobs(ctx context.Context, id ID, params ListJobsParams) (*JobPage, error) {
 	return decode[JobPage](c.call(ctx, "GET", fill("/reservations/{id}/jobs", id), params, nil))
+}
+
+// Keep takes back a release that waits for the jobs to end.
+func (c *Client) Keep(ctx context.Context, id ID) (*Reservation, error) {
+	return decode[Reservation](c.call(ctx, "POST", fill("/reservations/{id}/keep", id), nil, nil))
+}
+
+// PreviewChange says what a change would do and cost, and changes nothing.
+func (c *Client) PreviewChange(ctx context.Context, id ID, body Proposal) (*Preview, error) {
+	return decode[Preview](c.call(ctx, "POST", fill("/reservations/{id}/preview", id), nil, body))
 }
 
 // Refund gives back all or part of a finished reservation's charge.

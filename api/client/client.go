@@ -80,6 +80,14 @@ func WithIdempotencyKey(ctx context.Context, key string) context.Context {
 	return context.WithValue(ctx, idempotencyKey{}, key)
 }
 
+type noWait struct{}
+
+// WithoutWaiting makes a change that is called with the context return once it
+// is on record, without the scheduler's answer.
+func WithoutWaiting(ctx context.Context) context.Context {
+	return context.WithValue(ctx, noWait{}, true)
+}
+
 // call sends params as the query and body as JSON; either may be nil.
 func (c *Client) call(ctx context.Context, method, path string, params, body any) ([]byte, error) {
 	request, payload, err := c.prepare(ctx, method, path, params, body)
@@ -124,6 +132,9 @@ func (c *Client) prepare(ctx context.Context, method, path string, params, body 
 			key = rand.Text()
 		}
 		request.Header.Set("Idempotency-Key", key)
+		if ctx.Value(noWait{}) != nil {
+			request.Header.Set("Prefer", "respond-async")
+		}
 	}
 	if body == nil {
 		return request, nil, nil

@@ -3,11 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
+	"perch/broker"
 )
 
 func init() { register(newApproveCommand, newDenyCommand, newReviewCommand) }
@@ -19,7 +19,7 @@ func newApproveCommand() *cobra.Command {
 		Short: "Approve a request",
 		Long: `Approve a request: its rate is fixed, its whole cost is held, and the scheduler is
 asked for the nodes. You may give fewer nodes or another time, which the owner
-can decline for nothing.
+can decline for nothing. A request whose terms have been edited needs --seen.
 
 ` + timesHelp,
 		Example: `  perch list --state pending
@@ -30,20 +30,21 @@ can decline for nothing.
 	}
 	termFlags(cmd, &approval.Nodes, &approval.Start, &approval.End, &approval.Duration, &approval.WaiveLeadTime)
 	cmd.Flags().StringVar(&approval.Note, "note", "", "`TEXT` for the owner")
-	addTyped(cmd, &approval.Seen, typedSeen, "seen", "", "refuse if the request no longer has these `TERMS`, which perch review prints")
+	cmd.Flags().StringVar(&approval.Override, "override", "", "give terms that the site's policy would refuse, for this `REASON`")
+	seenFlag(cmd, &approval.Seen)
 	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Approve(c.ctx, id, approval) })
 }
 
-// seenFormat holds the nodes, and the start and end in Unix seconds.
-const seenFormat = "%d-%d-%d"
+func seenFlag(cmd *cobra.Command, into *client.SeenTerms) {
+	addTyped(cmd, into, typedSeen, "seen", "", "refuse if the request no longer has these `TERMS`, which perch review prints")
+}
 
 func typedSeen(text string) (client.SeenTerms, error) {
-	var nodes int
-	var start, end int64
-	if _, err := fmt.Sscanf(text, seenFormat, &nodes, &start, &end); err != nil {
+	seen, err := broker.ParseSeen(text)
+	if err != nil {
 		return client.SeenTerms{}, errors.New("copy it from the last line of perch review")
 	}
-	return client.SeenTerms{Nodes: nodes, Start: time.Unix(start, 0), End: time.Unix(end, 0)}, nil
+	return client.SeenTerms{Nodes: seen.Nodes, Start: seen.Start, End: seen.End}, nil
 }
 
 func newDenyCommand() *cobra.Command {
@@ -56,6 +57,7 @@ func newDenyCommand() *cobra.Command {
 		ValidArgsFunction: reservationIDs(client.StatePending),
 	}
 	reasonFlag(cmd, &denial.Reason, "`TEXT` that tells the owner why")
+	seenFlag(cmd, &denial.Seen)
 	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Deny(c.ctx, id, denial) })
 }
 
@@ -88,13 +90,16 @@ func newReviewCommand() *cobra.Command {
 			c.say("")
 			c.weigh(r, review)
 			if r.State == client.StatePending {
-				c.say("to approve it, unless it is edited meanwhile: perch approve %d --seen "+seenFormat, id, r.Nodes, r.Start.Unix(), r.End.Unix())
+				c.say("to approve it, unless it is edited meanwhile: perch approve %d --seen %s", id, broker.Reservation{Nodes: r.Nodes, Start: r.Start, End: r.End}.Seen())
 			}
 		})
 	})
 }
 
 func (c *call) weigh(r *client.Reservation, review *client.Review) {
+	if review.Start.After(r.Start) {
+		c.say("if approved now, it runs from %s to %s and costs %s %s", moment(review.Start), moment(review.End), review.Cost, r.Unit)
+	}
 	c.say("%s has %s %s available%s", r.Project, review.Available, r.Unit, onlyIf(!review.Affordable, ", which is not enough"))
 	if review.FreeNodes == nil {
 		c.say("the scheduler does not answer, so the free nodes are unknown")

@@ -15,12 +15,13 @@ func newExtendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "extend ID",
 		Short: "Keep the nodes longer",
-		Long: `Move a reservation's end later. Within the site's limits that needs no second
-approval. The time limits of its running jobs move by as much.
+		Long: `Move a reservation's end later. Without an admin, extensions at most double its
+approved length, within the site's max_extension. The time limits of its running
+jobs move by as much, as far as the site allows; it is an error if they cannot.
 
 ` + timesHelp,
 		Example: `  perch extend 17 --by 2h
-  perch extend 17 --end "today 20:00"`,
+  perch extend 17 --end "today 20:00" --dry-run`,
 		GroupID: groupReserve,
 	}
 	addTyped(cmd, &extension.By, typedDuration, "by", "", "this `DURATION` longer")
@@ -29,7 +30,9 @@ approval. The time limits of its running jobs move by as much.
 	needs(cmd, "by", "end")
 	exclusive(cmd, "by", "end")
 	repeatable(cmd)
-	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Extend(c.ctx, id, extension) })
+	return previewable(cmd, client.Proposal{Extend: &extension}, func(c *call, id client.ID) (*client.Reservation, error) {
+		return c.Extend(c.ctx, id, extension)
+	})
 }
 
 func newShareCommand() *cobra.Command {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -60,8 +61,14 @@ everyone's. Finished ones appear only with --all, --state, --from or --to.`,
 			none:   "no reservations" + onlyIf(filter.Live, " are live; --all shows finished ones too"),
 			header: []string{"ID", "STATE", "PROJECT", "OWNER", "NODES", "START", "LENGTH", "CHARGED"},
 			row: func(r client.Reservation) []string {
-				return []string{fmt.Sprint(r.ID), string(r.State), r.Project, r.Owner, fmt.Sprint(r.Nodes), moment(r.Start), span.Format(r.End.Sub(r.Start)), r.Charged}
+				return []string{fmt.Sprint(r.ID), string(r.State), r.Project, r.Owner, fmt.Sprint(r.Nodes), moment(r.Start), span.Format(r.End.Sub(r.Start)),
+					cmp.Or(r.Net, r.Charged), troubleOf(r)}
 			},
 		}.print(c, found, more)
 	})
+}
+
+// troubleOf is what a list must not hide, in a few words.
+func troubleOf(r client.Reservation) string {
+	return cmp.Or(onlyIf(r.Shortfall != "", "(the project lacks "+r.Shortfall+")"), onlyIf(r.Unusable != "", "(not all nodes can be used)"))
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -89,10 +88,7 @@ func (c *call) print(value any, text func()) error {
 		text()
 		return nil
 	}
-	encoder := json.NewEncoder(c.out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	return plain.WriteJSON(c.out, value, "  ")
 }
 
 // moment spells an instant in the user's zone, and names the zone.

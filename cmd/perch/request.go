@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"perch/accounting"
 	"perch/api/client"
 )
 
@@ -59,12 +58,11 @@ or not.
 		if request.Start, err = c.startOf(start, request); err != nil {
 			return err
 		}
-		made, err := c.CreateReservation(c.ctx, request)
+		made, err := c.CreateReservation(client.WithoutWaiting(c.ctx), request)
 		if err != nil {
 			return offerQueue(hintAtEarliest(err), request)
 		}
-		defer c.warnOfFunds(made)
-		return c.outcome(made, *patience)
+		return c.outcome(made, "", *patience)
 	})
 }
 
@@ -89,8 +87,8 @@ func settingFlags(cmd *cobra.Command, program *string, watchHangs *bool, autoRel
 }
 
 func fullPath(path string) (string, error) {
-	if path == "" {
-		return "", nil
+	if path == "" || strings.HasPrefix(path, "~/") {
+		return path, nil
 	}
 	return filepath.Abs(path)
 }
@@ -131,21 +129,6 @@ func hintAtEarliest(err error) error {
 	return problem
 }
 
-// warnOfFunds says now what the approval would otherwise reveal days later.
-func (c *call) warnOfFunds(r *client.Reservation) {
-	if r.State != client.StatePending {
-		return
-	}
-	project, err := c.GetProject(c.ctx, r.Project)
-	if err != nil {
-		return // the request is made, and this is only advice
-	}
-	cost, _ := accounting.ParseAmount(r.Cost)
-	if available, err := accounting.ParseAmount(project.Available); err == nil && available < cost {
-		c.note("warning: %s has only %s %s available, so it may need a grant before this can be approved", r.Project, project.Available, r.Unit)
-	}
-}
-
 func newEditCommand() *cobra.Command {
 	var edit client.ReservationEdit
 	var reason, program string
@@ -154,8 +137,9 @@ func newEditCommand() *cobra.Command {
 		Use:   "edit ID",
 		Short: "Change a request, or a reservation's settings",
 		Long: `Change the nodes or the time before the start, or the settings at any time. New
-terms for an approved reservation give up its nodes and need a new approval. The
-lead time counts afresh if they start earlier or add nodes.
+terms for an approved reservation give up its nodes and need a new approval, so
+try them with --dry-run first. The lead time counts afresh if they start earlier,
+add nodes, cost more, or put the start off by more than the site's max_extension.
 
 ` + timesHelp,
 		Example: `  perch edit 17 --start "2027-03-04 09:00"
@@ -165,12 +149,16 @@ lead time counts afresh if they start earlier or add nodes.
 	termFlags(cmd, &edit.Nodes, &edit.Start, &edit.End, &edit.Duration, &edit.WaiveLeadTime)
 	cmd.Flags().StringVar(&reason, "reason", "", "`TEXT` that tells the admins why")
 	settingFlags(cmd, &program, &watchHangs, &edit.AutoRelease)
+	cmd.Flags().BoolVar(&edit.GiveUpNodes, "give-up-nodes", false, "give up its nodes even for terms that cannot be paid for or placed now")
 
-	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) {
+	cmd.PreRunE = func(*cobra.Command, []string) error {
 		edit.Reason, edit.Program, edit.WatchHangs = given(cmd, "reason", reason), given(cmd, "program", program), given(cmd, "watch-hangs", watchHangs)
 		if edit == (client.ReservationEdit{}) {
-			return nil, errors.New("say what to change\n  see: perch edit --help")
+			return errors.New("say what to change\n  see: perch edit --help")
 		}
+		return nil
+	}
+	return previewable(cmd, client.Proposal{Edit: &edit}, func(c *call, id client.ID) (*client.Reservation, error) {
 		return c.EditReservation(c.ctx, id, edit)
 	})
 }

@@ -48,6 +48,7 @@ func newShowCommand() *cobra.Command {
 		slices.Reverse(history.Items)
 		return c.print(shownReservation{r, jobs.Items, history.Items}, func() {
 			c.describe(r)
+			c.itemize(r)
 			if len(jobs.Items) > 0 {
 				c.say("")
 				c.say("jobs%s", onlyIf(jobs.Next != "", ", the latest only"))
@@ -58,6 +59,28 @@ func newShowCommand() *cobra.Command {
 			c.table("  ", historyListing.rows(history.Items)[1:])
 		})
 	})
+}
+
+// itemize shows how the charge comes about, unless its terms say that already.
+func (c *call) itemize(r *client.Reservation) {
+	fee := r.Fee != "" && r.Fee != "0"
+	if !fee && (len(r.Stretches) == 0 || len(r.Stretches) == 1 && r.Place != nil) {
+		return
+	}
+	rows := stretchListing.rows(r.Stretches)
+	if fee {
+		rows = append(rows, []string{"fee for nodes given back", "", "", r.Fee})
+	}
+	c.say("")
+	c.say("charges, in %s", r.Unit)
+	c.table("  ", rows)
+}
+
+var stretchListing = listing[client.Stretch]{
+	header: []string{"FROM", "UNTIL", "NODES", "CHARGED"},
+	row: func(s client.Stretch) []string {
+		return []string{moment(s.From), moment(s.To), fmt.Sprint(s.Nodes), s.Amount}
+	},
 }
 
 var jobListing = listing[client.Job]{
@@ -91,9 +114,11 @@ func (c *call) describe(r *client.Reservation) {
 		{"auto release", onlyIf(r.AutoRelease != "", "after "+r.AutoRelease+" without a job")},
 		{"snoozed until", onlyIf(held && time.Until(r.SnoozedUntil) > 0, moment(r.SnoozedUntil))},
 		{"charged", chargeOf(r)},
+		{"refunded", onlyIf(r.Net != r.Charged && r.Net != "", fmt.Sprintf("%s %s, which leaves %s", r.Refunded, r.Unit, r.Net))},
 		{"cost", onlyIf(held || r.State == client.StatePending || r.State == client.StateApproved, costOf(r))},
 		{"submit", r.SubmitLine},
 		{"to decline", onlyIf(r.Amended && time.Until(r.Start) > 0 && (held || r.Changing), fmt.Sprintf("perch withdraw %d (the terms are not those asked for)", r.ID))},
+		{"to keep it", onlyIf(r.WhenIdle && held, fmt.Sprint("perch keep ", r.ID))},
 		{"when done", onlyIf(r.State == client.StateActive && !r.WhenIdle, fmt.Sprint("perch release ", r.ID))},
 	}, cautionsOf(r)...))
 }
@@ -101,15 +126,20 @@ func (c *call) describe(r *client.Reservation) {
 // cautionsOf has a row for each thing that keeps the nodes from being had or used.
 func cautionsOf(r *client.Reservation) (rows [][]string) {
 	const mostJobs = 10
-	for _, warning := range r.Warnings {
-		rows = append(rows, []string{"warning", warning.Message})
-	}
+	rows = append(rowsOf("in the way", r.Obstacles), rowsOf("warning", r.Warnings)...)
 	for _, j := range r.WaitingJobs[:min(len(r.WaitingJobs), mostJobs)] {
 		rows = append(rows, []string{"waiting", fmt.Sprintf("job %s of %s", j.ID, j.User) +
 			onlyIf(j.Blocked, " cannot start") + onlyIf(j.Reason != "", ": "+j.Reason)})
 	}
 	if more := len(r.WaitingJobs) - mostJobs; more > 0 {
 		rows = append(rows, []string{"waiting", fmt.Sprintf("and %d more (--json lists all)", more)})
+	}
+	return rows
+}
+
+func rowsOf(name string, violations []client.Violation) (rows [][]string) {
+	for _, v := range violations {
+		rows = append(rows, []string{name, v.Message})
 	}
 	return rows
 }

@@ -108,9 +108,15 @@ type ServerInterface interface {
 	// CreateInspection Starts an inspection, which runs as the job's owner
 	// (POST /reservations/{id}/inspections)
 	CreateInspection(ctx echo.Context, id ID) error
-	// ListJobs Lists the jobs that were seen running in a reservation
+	// ListJobs Lists the jobs that have run in a reservation
 	// (GET /reservations/{id}/jobs)
 	ListJobs(ctx echo.Context, id ID, params ListJobsParams) error
+	// Keep Takes back a release that waits for the jobs to end
+	// (POST /reservations/{id}/keep)
+	Keep(ctx echo.Context, id ID) error
+	// PreviewChange Says what a change would do and cost, and changes nothing
+	// (POST /reservations/{id}/preview)
+	PreviewChange(ctx echo.Context, id ID) error
 	// Refund Gives back all or part of a finished reservation's charge
 	// (POST /reservations/{id}/refunds)
 	Refund(ctx echo.Context, id ID) error
@@ -176,6 +182,27 @@ func (w *ServerInterfaceWrapper) ListEvents(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "actor", ctx.QueryParams(), &params.Actor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter actor: %s", err))
+	}
+
+	// ------------- Optional query parameter "action" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "action", ctx.QueryParams(), &params.Action, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter action: %s", err))
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", ctx.QueryParams(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter from: %s", err))
+	}
+
+	// ------------- Optional query parameter "to" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "to", ctx.QueryParams(), &params.To, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter to: %s", err))
 	}
 
 	// ------------- Optional query parameter "cursor" -------------
@@ -844,6 +871,38 @@ func (w *ServerInterfaceWrapper) ListJobs(ctx echo.Context) error {
 	return err
 }
 
+// Keep converts echo context to params.
+func (w *ServerInterfaceWrapper) Keep(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "int64", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.Keep(ctx, id)
+	return err
+}
+
+// PreviewChange converts echo context to params.
+func (w *ServerInterfaceWrapper) PreviewChange(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "int64", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.PreviewChange(ctx, id)
+	return err
+}
+
 // Refund converts echo context to params.
 func (w *ServerInterfaceWrapper) Refund(ctx echo.Context) error {
 	var err error
@@ -1101,6 +1160,8 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/reservations/:id/share", wrapper.Share, options.OperationMiddlewares["share"]...)
 	router.POST(options.BaseURL+"/reservations/:id/extend", wrapper.Extend, options.OperationMiddlewares["extend"]...)
 	router.POST(options.BaseURL+"/reservations/:id/release", wrapper.Release, options.OperationMiddlewares["release"]...)
+	router.POST(options.BaseURL+"/reservations/:id/keep", wrapper.Keep, options.OperationMiddlewares["keep"]...)
+	router.POST(options.BaseURL+"/reservations/:id/preview", wrapper.PreviewChange, options.OperationMiddlewares["previewChange"]...)
 	router.POST(options.BaseURL+"/reservations/:id/snooze", wrapper.Snooze, options.OperationMiddlewares["snooze"]...)
 	router.GET(options.BaseURL+"/reservations/:id/review", wrapper.GetReview, options.OperationMiddlewares["getReview"]...)
 	router.GET(options.BaseURL+"/reservations/:id/jobs", wrapper.ListJobs, options.OperationMiddlewares["listJobs"]...)
@@ -2337,6 +2398,85 @@ func (response ListJobsdefaultApplicationProblemPlusJSONResponse) VisitListJobsR
 	return err
 }
 
+type KeepRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type KeepResponseObject interface {
+	VisitKeepResponse(w http.ResponseWriter) error
+}
+
+type Keep200JSONResponse Reservation
+
+func (response Keep200JSONResponse) VisitKeepResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type KeepdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response KeepdefaultApplicationProblemPlusJSONResponse) VisitKeepResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PreviewChangeRequestObject struct {
+	ID   ID `json:"id"`
+	Body *PreviewChangeJSONRequestBody
+}
+
+type PreviewChangeResponseObject interface {
+	VisitPreviewChangeResponse(w http.ResponseWriter) error
+}
+
+type PreviewChange200JSONResponse Preview
+
+func (response PreviewChange200JSONResponse) VisitPreviewChangeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PreviewChangedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response PreviewChangedefaultApplicationProblemPlusJSONResponse) VisitPreviewChangeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type RefundRequestObject struct {
 	ID   ID `json:"id"`
 	Body *RefundJSONRequestBody
@@ -2857,9 +2997,15 @@ type StrictServerInterface interface {
 	// CreateInspection Starts an inspection, which runs as the job's owner
 	// (POST /reservations/{id}/inspections)
 	CreateInspection(ctx context.Context, request CreateInspectionRequestObject) (CreateInspectionResponseObject, error)
-	// ListJobs Lists the jobs that were seen running in a reservation
+	// ListJobs Lists the jobs that have run in a reservation
 	// (GET /reservations/{id}/jobs)
 	ListJobs(ctx context.Context, request ListJobsRequestObject) (ListJobsResponseObject, error)
+	// Keep Takes back a release that waits for the jobs to end
+	// (POST /reservations/{id}/keep)
+	Keep(ctx context.Context, request KeepRequestObject) (KeepResponseObject, error)
+	// PreviewChange Says what a change would do and cost, and changes nothing
+	// (POST /reservations/{id}/preview)
+	PreviewChange(ctx context.Context, request PreviewChangeRequestObject) (PreviewChangeResponseObject, error)
 	// Refund Gives back all or part of a finished reservation's charge
 	// (POST /reservations/{id}/refunds)
 	Refund(ctx context.Context, request RefundRequestObject) (RefundResponseObject, error)
@@ -4014,6 +4160,79 @@ func (sh *strictHandler) ListJobs(ctx echo.Context, id ID, params ListJobsParams
 		return err
 	} else if validResponse, ok := response.(ListJobsResponseObject); ok {
 		return validResponse.VisitListJobsResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// Keep operation middleware
+func (sh *strictHandler) Keep(ctx echo.Context, id ID) error {
+	var request KeepRequestObject
+
+	request.ID = id
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.Keep(ctx.Request().Context(), request.(KeepRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "Keep")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(KeepResponseObject); ok {
+		return validResponse.VisitKeepResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// PreviewChange operation middleware
+func (sh *strictHandler) PreviewChange(ctx echo.Context, id ID) error {
+	var request PreviewChangeRequestObject
+
+	request.ID = id
+
+	var body PreviewChangeJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.PreviewChange(ctx.Request().Context(), request.(PreviewChangeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "PreviewChange")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(PreviewChangeResponseObject); ok {
+		return validResponse.VisitPreviewChangeResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}
