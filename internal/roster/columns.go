@@ -1,7 +1,6 @@
 package roster
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +20,7 @@ const (
 	roles
 	statuses
 	amounts
+	units
 	allocations
 )
 
@@ -34,19 +34,12 @@ var synonyms = map[meaning]string{
 	roles:       "role userrole projectrole",
 	statuses:    "status state active enabled projectstatus userstatus memberstatus membershipstatus accountstatus allocationstatus",
 	amounts:     "grant granted amount allocation allocated budget quota award awarded hour grantamount allocationamount amountgranted hoursgranted hoursallocated",
+	units:       "unit uom unitofmeasure unitofmeasurement unittype unitname measure amountunit grantunit allocationunit awardunit resourceunit currency einheit unité unidad",
 	allocations: "allocationid allocationname grantid awardid period year",
 }
 
 // standIns name the project, best first, where no column of handles does.
 var standIns = strings.Fields("account slurmaccount slurmaccountname scheduleraccount accountname group unixgroup id projectname")
-
-// units are headers that name a column of amounts and their unit at once.
-var units = map[string]string{
-	"nodehour": "node-hours", "nodehr": "node-hours", "nodeh": "node-hours",
-	"corehour": "core-hours", "corehr": "core-hours", "coreh": "core-hours", "coreusagehour": "core-hours",
-	"cpuhour": "cpu-hours", "cpuh": "cpu-hours", "gpuhour": "gpu-hours", "acceleratorusagehour": "gpu-hours",
-	"su": "SU", "serviceunit": "service units",
-}
 
 // bare leaves of a header its letters, in lower case and singular, so that
 // "Project_ID", "Member(s)" and "Member 2" need no entries of their own.
@@ -65,7 +58,7 @@ func bare(header string) string {
 
 // meaningOf also reads headers such as "Grant (node-hours)".
 func meaningOf(header string) (m meaning, unit string) {
-	if unit, isUnit := units[bare(header)]; isUnit {
+	if unit := knownUnitOf(header); unit != "" {
 		return amounts, unit
 	}
 	name, unit := header, unitIn(header)
@@ -79,28 +72,6 @@ func meaningOf(header string) (m meaning, unit string) {
 		}
 	}
 	return unknown, unit
-}
-
-// unitIn finds a known unit anywhere in a header, or else takes what is in its brackets for one.
-func unitIn(header string) string {
-	if i := strings.IndexAny(header, "(["); i > 0 {
-		return unitOf(strings.Trim(header[i:], "()[] "))
-	}
-	words := strings.FieldsFunc(header, func(r rune) bool { return !unicode.IsLetter(r) })
-	for i, word := range words {
-		pair := strings.Join(words[i:min(i+2, len(words))], "")
-		if unit := cmp.Or(units[bare(pair)], units[bare(word)]); unit != "" {
-			return unit
-		}
-	}
-	return ""
-}
-
-func unitOf(name string) string {
-	if unit, known := units[bare(name)]; known {
-		return unit
-	}
-	return name
 }
 
 // header is a spreadsheet's row of column names.

@@ -25,16 +25,18 @@ type sheet struct {
 	file string
 	// Amounts wait until all are known, since one can show how to read another.
 	waiting []waitingGrant
+	// What a title or a comment says of them: a unit, and that they are multiples of it.
+	titleUnit, titleScale string
 }
 
 type waitingGrant struct {
-	project    *draft
-	allocation string
-	amount     field
+	project      *draft
+	allocation   string
+	amount, unit field
 	// lone, if the row has no more than a word and an amount, is that word.
 	lone field
-	// addsUser: the row names someone new, which is a reason to repeat an amount.
-	addsUser bool
+	// people has the cells that name them, and whole has all of the row's.
+	people, whole string
 }
 
 // CSV reads a table with a row for each project, member or allocation.
@@ -43,8 +45,8 @@ func CSV(f File, o Options) (Roster, error) {
 	if rows := s.findHeader(s.text(f)); rows != nil && len(s.faults) == 0 {
 		s.roster.HasMembers = len(s.columns[members]) > 0
 		s.roster.HasLeads = len(s.columns[leads])+len(s.columns[roles]) > 0
-		s.setUnit(s.unit)
 		s.readRows(rows)
+		s.settleUnit()
 		s.grantAll()
 	}
 	return s.finish()
@@ -82,8 +84,10 @@ func (s *sheet) findHeader(text string) *csv.Reader {
 	s.check(s.builder, place{s.file, line, ""})
 	rows := newRows(text, separator)
 	for range before - 1 {
+		texts, err := rows.Read()
+		s.readTitle(strings.Join(texts, " "))
 		// One cell is a title. More may be a table of its own.
-		if texts, err := rows.Read(); err == nil && len(slices.DeleteFunc(texts, blank)) > 1 {
+		if err == nil && len(slices.DeleteFunc(texts, blank)) > 1 {
 			line, _ := rows.FieldPos(0)
 			s.pass("rows above the header are left out", fmt.Sprint("line ", line))
 		}
@@ -169,15 +173,17 @@ func (s *sheet) readRow(r row) {
 	d := s.project(handle)
 	d.setTitle(r.cell(titles))
 	d.setAccount(r.cell(accounts))
-	known := d.size()
 	s.addUsers(d, r.cells(leads), true)
 	if users := r.cells(members); len(users) > 0 {
 		s.addUsers(d, users, s.isLeadRole(r.cell(roles)))
 	}
-	if amount := r.cell(amounts); amount.text != "" {
-		if allocation := r.cell(allocations); s.legible(allocation) {
-			s.waiting = append(s.waiting, waitingGrant{d, plainID(allocation.text), amount, r.loneWord(), d.size() > known})
+	if allocation := r.cell(allocations); r.cell(amounts).text != "" && s.legible(allocation) {
+		g := waitingGrant{project: d, allocation: plainID(allocation.text), lone: r.loneWord(), whole: strings.Join(r.texts, "\n")}
+		g.amount, g.unit = r.amountAndUnit()
+		for _, cell := range slices.Concat(r.cells(leads), r.cells(members), r.cells(roles)) {
+			g.people += cell.text + "\n"
 		}
+		s.waiting = append(s.waiting, g)
 	}
 }
 
@@ -259,10 +265,30 @@ func (s *sheet) grantAll() {
 	}
 	mark := cmp.Or(s.Decimal, decimalMark(numbers))
 	for _, g := range s.waiting {
-		if g.project.hasGrant(g.allocation) && !g.addsUser {
-			s.pass(`an amount that rows repeat counts once; if they are separate awards, add a column "allocation id" for`, g.project.handle)
-		}
 		g.project.grantNumber(g.allocation, g.amount, mark, 1)
 	}
+	s.checkRepeats()
 	s.refuseTotals(mark)
+}
+
+// checkRepeats lets rows repeat an allocation's amount for other people. Rows that
+// differ in something else may be two awards, of which one would be lost.
+func (s *sheet) checkRepeats() {
+	type key struct {
+		project            *draft
+		allocation, people string
+	}
+	const remedy = `if they are separate awards, add a column "allocation id"`
+	seen := map[key]waitingGrant{}
+	for _, g := range s.waiting {
+		k := key{g.project, strings.ToLower(g.allocation), g.people}
+		switch first, repeated := seen[k]; {
+		case !repeated || g.project == nil:
+			seen[k] = g
+		case first.whole == g.whole:
+			s.pass("a row that is repeated counts once; "+remedy+" for", g.project.handle)
+		case first.amount.text == g.amount.text: // setGrant refuses another amount
+			s.fault(g.amount.at, "%s has this amount on line %d too, in a row that differs otherwise: %s; if not, give it once", g.project.handle, first.amount.at.line, remedy)
+		}
+	}
 }

@@ -32,6 +32,7 @@ func (r row) isData() bool {
 	switch {
 	case strings.HasPrefix(r.texts[0], "#") && !notComment().MatchString(r.texts[0]):
 		why = "rows that begin with # are left out"
+		r.readTitle(strings.Join(r.texts, " "))
 	case !r.isTotal(cmp.Or(r.cell(handles).text, strings.TrimSpace(r.texts[first]))):
 		return !r.isHeader()
 	}

@@ -214,20 +214,8 @@ func (d *draft) addUser(user field, asLead bool) {
 	d.isLead[user.text] = d.isLead[user.text] || asLead
 }
 
-// size is the number of its members.
-func (d *draft) size() int {
-	if d == nil {
-		return 0
-	}
-	return len(d.isLead)
-}
-
 func (d *draft) grantName(allocation string) string {
 	return strings.ToLower(strings.Join(strings.Fields(d.Allocation+" "+allocation), " "))
-}
-
-func (d *draft) hasGrant(allocation string) bool {
-	return d != nil && d.grants[d.grantName(allocation)] != grant{}
 }
 
 // setGrant takes the whole of an allocation, which several rows may repeat.

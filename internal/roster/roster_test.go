@@ -117,7 +117,8 @@ func TestOnlyRowsOfDataBecomeProjects(t *testing.T) {
 	r, _ := CSV(typed("Awards\nproject,user\na,bob\nproject,user,grant\nb,bob,1\n#c,bob,1\n"), Options{})
 	same(t, "the notes", strings.Join(r.Notes, "; "), "rows above the header are left out: line 2, line 3; rows that begin with # are left out: line 6")
 	r, _ = CSV(typed("project,user,grant\na,bob,1\na,eve,1\nb,bob,1\nb,bob,1\n"), Options{})
-	same(t, "the notes", strings.Join(r.Notes, "; "), `an amount that rows repeat counts once; if they are separate awards, add a column "allocation id" for: b`)
+	same(t, "the notes", strings.Join(r.Notes, "; "), `a row that is repeated counts once; if they are separate awards, add a column "allocation id" for: b`)
+	mentions(t, show(CSV(typed("project,call,grant\na,spring,5\na,autumn,5\n"), Options{})), "line 3, column 3 (grant): a has this amount on line 2 too")
 }
 
 func TestAUnitIsFoundAnywhereInTheHeaderOfAmounts(t *testing.T) {
@@ -243,8 +244,7 @@ func TestALimitIsGrantedOnlyOnRequestAndIfItIsTheAccountsAlone(t *testing.T) {
 
 	const tree = "Account|User|GrpTRESMins\nroot||\n top||node=600\n  top|lena|\n  sub||node=90\n   sub|bob|\n next||node=60\n  next|bob|\n"
 	same(t, "as a tree", show(Slurm([]File{typed(tree)}, Options{GrantFrom: "node"})), "next: bob =1\nsub: bob =1.5\ntop: lena")
-	r, _ = Slurm([]File{typed(strings.ReplaceAll(tree, " ", ""))}, Options{GrantFrom: "node"})
-	mentions(t, fmt.Sprint(r.Notes), "even if sub-accounts share it; check: next, sub, top")
+	mentions(t, show(Slurm([]File{typed(strings.ReplaceAll(tree, " ", ""))}, Options{GrantFrom: "node"})), "sub-accounts may share the limit of top")
 
 	r, err = Slurm(saved(t, "associations.txt"), Options{GrantFrom: "billing", Only: []string{"dept"}})
 	same(t, "without the tree", show(r, err), "dept:")
@@ -305,6 +305,7 @@ func TestColdFrontsActiveAllocationsBecomeProjects(t *testing.T) {
 // FuzzReaders wants no panic, and nothing that the broker would refuse.
 func FuzzReaders(f *testing.F) {
 	f.Add([]byte(cleanCSV))
+	f.Add([]byte("# in SU\nproject,grant,unit,type\na,5 core h,core-hours,CPU hours\n"))
 	f.Add([]byte("p:x:1:alice,bob\n"))
 	entries, err := os.ReadDir("testdata")
 	if err != nil {

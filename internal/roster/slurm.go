@@ -156,10 +156,9 @@ func (s *slurmSite) grantLimit(d *draft, a *slurmAccount) {
 		s.pass("a limit that is shared with sub-accounts is not granted; use perch grant for", a.name.text)
 	case !s.hasParents && len(a.users) == 0:
 		s.pass("without a column ParentName, an account that has no users may only hold others, so it is granted nothing", a.name.text)
+	case !s.hasParents:
+		s.fault(limit.at, "sub-accounts may share the limit of %s, and without a column ParentName, or the option tree, they cannot be seen: %s", a.name.text, howToList)
 	default:
-		if !s.hasParents {
-			s.pass("without a column ParentName, or the option tree, a limit is granted even if sub-accounts share it; check", a.name.text)
-		}
 		d.grantNumber("", limit, '.', minutesPerHour)
 	}
 }

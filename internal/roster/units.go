@@ -1,0 +1,127 @@
+package roster
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"perch/internal/lazy"
+)
+
+// An amount's unit can stand in its cell, in another cell of its row, in its
+// column's header, or in a title. Whatever names one is believed: the broker
+// refuses any but the site's.
+
+const (
+	gap       = `[\s\p{Z}\p{Pd}_.·*×(/]*`
+	knownUnit = `(node|core|cpu|processor|gpu|accelerator|billing)` + gap + `(?:usage` + gap + `)?` +
+		`(hour|hr|h|minute|min|second|sec|day|week|month|year)s?\)?|(service` + gap + `unit)s?|\b(su)s?`
+	largeScale = `thousand|million|\bmio\b`
+)
+
+var (
+	wholeUnit  = lazy.Regexp(`^(?i)(?:` + knownUnit + `)[\s\d\pP]*$`)
+	withinText = lazy.Regexp(`(?i)(?:` + knownUnit + `)(?:\PL|$)`)
+	// scaled fits a multiple of a unit, and money: kSU, node-hours (000s), Budget €.
+	scaled = lazy.Regexp(`(?i)` + largeScale + `|\b(k|m|kilo|mega)(\b|su|node|core|cpu|gpu)|(\b|x)1?([,.' ]?000)+s?\b|\p{Sc}|\b(eur|usd|gbp|chf)\b`)
+	// scaledTitle is stricter, since a title has all sorts of words and numbers.
+	scaledTitle = lazy.Regexp(`(?i)` + largeScale)
+	numberFirst = lazy.Regexp(`^([^\pL]*\d)[\s\p{Z}]*(\pL.*)$`)
+
+	usualSpelling = map[string]string{"hr": "hour", "h": "hour", "min": "minute", "sec": "second", "accelerator": "gpu"}
+)
+
+// findUnit spells the unit that a pattern finds in one way, or is empty.
+func findUnit(pattern *regexp.Regexp, text string) string {
+	m := pattern.FindStringSubmatch(strings.ToLower(strings.ReplaceAll(text, "_", " ")))
+	switch {
+	case m == nil:
+		return ""
+	case m[3] != "":
+		return "service units"
+	case m[4] != "":
+		return "SU"
+	}
+	return cmp.Or(usualSpelling[m[1]], m[1]) + "-" + cmp.Or(usualSpelling[m[2]], m[2]) + "s"
+}
+
+// knownUnitOf is empty unless the text is a unit and no more.
+func knownUnitOf(text string) string {
+	if scaled().MatchString(text) {
+		return ""
+	}
+	return findUnit(wholeUnit(), text)
+}
+
+// unitOf reads a text that is meant as a unit.
+func unitOf(text string) string { return cmp.Or(knownUnitOf(text), text) }
+
+// unitIn finds the unit in a header of amounts. Whatever is in brackets, or after "in", is taken for one.
+func unitIn(header string) string {
+	if unit := knownUnitOf(header); unit != "" || scaled().MatchString(strings.ReplaceAll(header, "_", " ")) {
+		return cmp.Or(unit, header)
+	}
+	if i := strings.IndexAny(header, "(["); i > 0 {
+		return unitOf(strings.Trim(header[i:], "()[] "))
+	}
+	_, afterIn, _ := strings.Cut(header, " in ")
+	return cmp.Or(findUnit(withinText(), header), afterIn)
+}
+
+// readTitle notes the unit that a row above the header, or a comment, mentions.
+func (s *sheet) readTitle(text string) {
+	if scaledTitle().MatchString(text) {
+		s.titleScale = strings.TrimSpace(text)
+	}
+	s.titleUnit = cmp.Or(s.titleUnit, findUnit(withinText(), text))
+}
+
+// amountAndUnit parts the row's number from its unit, which is empty if nothing names one.
+func (r row) amountAndUnit() (amount, unit field) {
+	amount = r.cell(amounts)
+	named := r.cells(units)
+	if m := numberFirst().FindStringSubmatch(amount.text); m != nil && knownUnitOf(m[2]) != "" {
+		amount.text, named = m[1], append(named, field{m[2], amount.at})
+	}
+	// A column such as Type or Resource can hold units too.
+	for _, cell := range r.cells(unknown) {
+		if len(cell.text) <= maxDigits && findUnit(withinText(), cell.text) != "" && !startsWithDigit(cell.text) {
+			named = append(named, cell)
+		}
+	}
+	unit = field{r.unit, amount.at}
+	for _, cell := range named {
+		cell.text = unitOf(cell.text)
+		if unit.text != "" && !sameUnit(unit.text, cell.text) {
+			r.fault(cell.at, "this says %.60q, but the amount is also said to be in %.60q: keep the one that is right", cell.text, unit.text)
+		}
+		unit = cell
+	}
+	return amount, unit
+}
+
+// startsWithDigit tells another amount, such as what was used, from a unit.
+func startsWithDigit(text string) bool { return text[0] >= '0' && text[0] <= '9' }
+
+func sameUnit(a, b string) bool {
+	return strings.TrimSuffix(strings.ToLower(a), "s") == strings.TrimSuffix(strings.ToLower(b), "s")
+}
+
+// settleUnit refuses amounts in several units, since one divisor is for them all.
+func (s *sheet) settleUnit() {
+	if len(s.waiting) == 0 {
+		return
+	}
+	first := s.waiting[0].unit
+	for _, g := range s.waiting {
+		switch {
+		case sameUnit(g.unit.text, first.text):
+		case g.unit.text == "" || first.text == "":
+			s.fault(g.unit.at, "of this amount and that on line %d, only one has a unit, %.60q: give it in every row", first.at.line, g.unit.text+first.text)
+		default:
+			s.fault(g.unit.at, "this amount is in %.60q, and that on line %d in %.60q: convert them to one unit, or import each unit's projects with --only",
+				g.unit.text, first.at.line, first.text)
+		}
+	}
+	s.setUnit(cmp.Or(s.titleScale, first.text, s.titleUnit))
+}
