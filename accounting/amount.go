@@ -85,6 +85,9 @@ func Cost(nodeSeconds int64, rate Amount) Amount {
 	return Amount(scale(nodeSeconds, int64(rate), 3600))
 }
 
+// NodeSeconds is what an amount buys at a rate above zero, to the nearest.
+func (a Amount) NodeSeconds(rate Amount) int64 { return scale(int64(a), 3600, int64(rate)) }
+
 // scale is a × b / divisor for a, b ≥ 0, with halves rounded up. A result too
 // large for any balance comes out as one that is merely over MaxAmount.
 func scale(a, b, divisor int64) int64 {

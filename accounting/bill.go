@@ -18,49 +18,51 @@ type Bill struct {
 	Committed int64
 }
 
-// Settle posts the difference between a bill and the ledger: a charge for each
-// of zone's days, then the change in the hold. Each charge is the rounded total
-// so far less what is already posted, so nothing rounds twice and settling the
-// same bill again posts nothing.
+// Settle posts the difference between a bill and the ledger: its Charges, then
+// the change in the hold. Settling the same bill again posts nothing.
 func (l Ledger) Settle(b Bill, zone *time.Location, now time.Time) error {
 	posted, err := l.Posted(b.Reservation)
 	if err != nil {
 		return err
 	}
-	post := func(e Entry) error {
-		e.Project, e.Reservation, e.PostedAt = b.Project, b.Reservation, now
-		return l.Post(&e)
+	entries := b.Charges(posted, zone, now)
+	charged := posted.Charges + sum(entries).Charges
+	if change := max(0, Cost(b.Committed, b.Rate)-charged) - posted.Held; change != 0 {
+		entries = append(entries, Entry{Project: b.Project, Reservation: b.Reservation, PostedAt: now, Kind: Hold, Amount: change})
 	}
-	chargeUpTo := func(nodeSeconds int64, from, to time.Time, reason string) error {
-		e := Entry{Kind: Charge, Date: from, Until: to, Reason: reason,
+	for _, e := range entries {
+		if err := l.Post(&e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Charges lists those that the ledger lacks, one for each of zone's days. Each is
+// the rounded total so far less what is before it, so nothing rounds twice.
+func (b Bill) Charges(posted Posted, zone *time.Location, now time.Time) (entries []Entry) {
+	chargeUpTo := func(nodeSeconds int64, from, to time.Time, reason string) {
+		e := Entry{Project: b.Project, Reservation: b.Reservation, PostedAt: now, Kind: Charge, Date: from, Until: to, Reason: reason,
 			Amount: Cost(nodeSeconds, b.Rate) - posted.Charges, NodeSeconds: nodeSeconds - posted.NodeSeconds}
 		if e.NodeSeconds == 0 {
-			return nil
+			return
 		}
 		if e.NodeSeconds < 0 {
 			e.Reason = "correction: less was had than was charged"
 		}
 		posted.Charges += e.Amount
 		posted.NodeSeconds = nodeSeconds
-		return post(e)
+		entries = append(entries, e)
 	}
-
 	through := b.Through
 	if through.Before(posted.Through) { // the clock was set back
 		through = posted.Through
 	}
 	for _, day := range b.Usage.days(posted.Through, through, zone) {
-		if err := chargeUpTo(b.Usage.NodeSeconds(day.To), day.From, day.To, ""); err != nil {
-			return err
-		}
+		chargeUpTo(b.Usage.NodeSeconds(day.To), day.From, day.To, "")
 	}
-	if err := chargeUpTo(b.Usage.NodeSeconds(through)+b.Forfeit, now, time.Time{}, "given back, but charged under the site's policy"); err != nil {
-		return err
-	}
-	if change := max(0, Cost(b.Committed, b.Rate)-posted.Charges) - posted.Held; change != 0 {
-		return post(Entry{Kind: Hold, Amount: change})
-	}
-	return nil
+	chargeUpTo(b.Usage.NodeSeconds(through)+b.Forfeit, now, time.Time{}, "given back, but charged under the site's policy")
+	return entries
 }
 
 // days cuts the part of u between from and to at zone's midnights.

@@ -124,13 +124,17 @@ type Posted struct {
 	Through time.Time
 }
 
+// Entries lists a reservation's, in the order of their posting.
+func (l Ledger) Entries(reservation int64) ([]Entry, error) {
+	var entries []Entry
+	err := l.db.Where("reservation_id = ?", reservation).Order("id").Find(&entries).Error
+	return entries, err
+}
+
 // Posted sums a reservation's entries.
 func (l Ledger) Posted(reservation int64) (Posted, error) {
-	var entries []Entry
-	if err := l.db.Where("reservation_id = ?", reservation).Find(&entries).Error; err != nil {
-		return Posted{}, err
-	}
-	return sum(entries), nil
+	entries, err := l.Entries(reservation)
+	return sum(entries), err
 }
 
 // Refunds sums those of each of some reservations.

@@ -10,7 +10,7 @@ import (
 
 func entryOf(e accounting.Entry) client.Entry {
 	return client.Entry{
-		ID: e.ID, Project: e.Project, Kind: string(e.Kind), Amount: e.Amount.String(), Date: e.Date, Until: e.Until,
+		ID: e.ID, Project: e.Project, Kind: string(e.Kind), Amount: e.Amount.String(), SignedAmount: e.Signed().String(), Date: e.Date, Until: e.Until,
 		Reservation: e.Reservation, NodeSeconds: e.NodeSeconds, Actor: e.Actor, Reason: e.Reason,
 	}
 }

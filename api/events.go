@@ -6,6 +6,7 @@ import (
 	"perch/api/client"
 	"perch/api/internal/wire"
 	"perch/broker"
+	"perch/internal/when"
 )
 
 func (h *handlers) ListEvents(ctx context.Context, r wire.ListEventsRequestObject) (wire.ListEventsResponseObject, error) {
@@ -13,7 +14,18 @@ func (h *handlers) ListEvents(ctx context.Context, r wire.ListEventsRequestObjec
 	if err != nil {
 		return nil, err
 	}
-	filter := broker.EventFilter{Reservation: r.Params.Reservation, Project: r.Params.Project, Actor: r.Params.Actor}
+	filter := broker.EventFilter{Reservation: r.Params.Reservation, Project: r.Params.Project, Actor: r.Params.Actor, Action: r.Params.Action}
+	now := h.Now().In(h.Broker.Policy().TimeZone.Location)
+	if r.Params.From != "" {
+		if filter.From, err = when.ParseFrom(r.Params.From, now); err != nil {
+			return nil, invalid("from: %v", err)
+		}
+	}
+	if r.Params.To != "" {
+		if filter.To, err = when.ParseTo(r.Params.To, now); err != nil {
+			return nil, invalid("to: %v", err)
+		}
+	}
 	events, next, err := h.Broker.Events(ctx, actor(ctx), filter, part)
 	return wire.ListEvents200JSONResponse{Items: each(events, eventOf), Next: cursor(next)}, err
 }

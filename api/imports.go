@@ -46,6 +46,9 @@ func projectChangeOf(c broker.ProjectChange) client.ProjectChange {
 		Handle: c.Handle, Created: c.Created, Title: c.Title, Account: c.Account,
 		NewMembers: c.NewMembers, NewLeads: c.NewLeads, Demoted: c.Demoted, Removed: c.Removed,
 	}
+	for _, r := range c.Reservations {
+		change.Reservations = append(change.Reservations, client.ReservationChange{ID: r.ID, Owner: r.Owner, HandedTo: r.HandedTo})
+	}
 	for _, g := range c.Grants {
 		change.Grants = append(change.Grants, client.GrantChange{Allocation: g.Allocation, From: g.From.String(), To: g.To.String(), Amount: (g.To - g.From).String()})
 	}

@@ -12,7 +12,7 @@ func (h *handlers) projectOf(p broker.Project) client.Project {
 	return client.Project{
 		Handle: p.Handle, Title: p.Title, Account: p.Account, CreatedAt: p.CreatedAt, Members: names(p.Members), Leads: names(p.Leads),
 		Unit: h.Broker.Policy().Unit, Granted: p.Granted.String(), Charged: p.Charged.String(), Held: p.Held.String(),
-		Available: p.Available().String(), BurnRate: p.BurnRate.String(),
+		Available: p.Available().String(), BurnRate: p.BurnRate.String(), WithoutAccount: p.WithoutAccount,
 	}
 }
 
@@ -39,6 +39,11 @@ func (h *handlers) EditProject(ctx context.Context, r wire.EditProjectRequestObj
 }
 
 func (h *handlers) ChangeMembers(ctx context.Context, r wire.ChangeMembersRequestObject) (wire.ChangeMembersResponseObject, error) {
-	p, err := h.Broker.ChangeMembers(ctx, actor(ctx), r.Handle, broker.MemberChange{Members: r.Body.Members, Leads: r.Body.Leads, Remove: r.Body.Remove})
-	return wire.ChangeMembers200JSONResponse(h.projectOf(p)), err
+	result, err := h.Broker.ChangeMembers(ctx, actor(ctx), r.Handle, broker.MemberChange{
+		Members: r.Body.Members, Leads: r.Body.Leads, Promote: r.Body.Promote, Demote: r.Body.Demote, Remove: r.Body.Remove,
+		AllowUnknown: r.Body.AllowUnknown, HandOverTo: r.Body.HandOverTo, Release: r.Body.Release,
+	})
+	p := h.projectOf(result.Project)
+	p.Reservations = result.Reservations
+	return wire.ChangeMembers200JSONResponse(p), err
 }

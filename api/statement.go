@@ -44,11 +44,7 @@ func (h *handlers) statement(ctx context.Context, project string, asked client.G
 	s, err := h.Broker.Statement(ctx, actor(ctx), project, from, to)
 	balance := s.Opening
 	entries := each(s.Entries, func(e accounting.Entry) client.Entry {
-		if e.Kind == accounting.Charge {
-			balance -= e.Amount
-		} else {
-			balance += e.Amount
-		}
+		balance += e.Signed()
 		entry := entryOf(e)
 		entry.Date, entry.Until, entry.Balance = e.Date.In(zone), e.Until.In(zone), balance.String()
 		return entry
@@ -78,13 +74,13 @@ func overlapOf(o broker.Overlap) client.Overlap {
 	return client.Overlap{Reservation: o.Reservation, SchedulerName: o.SchedulerName, Jobs: o.Jobs, NodeSeconds: o.NodeSeconds, Amount: o.Amount.String()}
 }
 
-// rowsOf gives each overlap a row of the kind "overlap", which has no balance.
+// rowsOf gives each overlap a row of the kind "overlap", which has no balance and no signed amount.
 func rowsOf(s client.Statement) [][]string {
-	rows := [][]string{{"date", "project", "kind", "reservation", "node_seconds", "amount", "balance", "unit", "actor", "reason"}}
+	rows := [][]string{{"date", "project", "kind", "reservation", "node_seconds", "amount", "balance", "unit", "actor", "reason", "signed_amount"}}
 	add := func(e client.Entry) {
 		rows = append(rows, []string{
 			e.Date.Format(time.RFC3339), inert(s.Project), e.Kind, numberOrBlank(e.Reservation), numberOrBlank(e.NodeSeconds),
-			e.Amount, e.Balance, inert(s.Unit), inert(e.Actor), inert(e.Reason),
+			e.Amount, e.Balance, inert(s.Unit), inert(e.Actor), inert(e.Reason), e.SignedAmount,
 		})
 	}
 	for _, e := range s.Entries {

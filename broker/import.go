@@ -69,6 +69,16 @@ type ProjectChange struct {
 	// NewLeads may have been plain members.
 	NewMembers, NewLeads, Demoted, Removed []string
 	Grants                                 []GrantChange
+	// Reservations are the open ones whose owners are removed.
+	Reservations []Disposal
+
+	departures []departure
+}
+
+// Disposal is a reservation that is handed to a member or, if none is named, released.
+type Disposal struct {
+	ID              int64
+	Owner, HandedTo string
 }
 
 // GrantChange takes what is granted of an allocation from one total to another.
@@ -90,7 +100,7 @@ func (b *Broker) Import(ctx context.Context, who Actor, in Import) (ImportResult
 	// Most runs from cron find nothing to do, and so need keep no writer waiting.
 	var result ImportResult
 	err = b.db.Snapshot(ctx, func(db *gorm.DB) (err error) {
-		result, _, err = planImport(db, in)
+		result, _, err = planImport(db, in, b.now())
 		return err
 	})
 	if err != nil || in.DryRun || len(result.Changes) == 0 {
@@ -103,7 +113,7 @@ func (b *Broker) Import(ctx context.Context, who Actor, in Import) (ImportResult
 	result = ImportResult{} // if who.Key has been seen
 	_, err = b.change(ctx, who, func(t *txn) (_ int64, err error) {
 		var before standings
-		if result, before, err = planImport(t.tx, in); err != nil || len(result.Changes) == 0 {
+		if result, before, err = planImport(t.tx, in, t.now); err != nil || len(result.Changes) == 0 {
 			return 0, err
 		}
 		return 0, t.applyImport(in.Source, before, result.Changes)

@@ -30,7 +30,17 @@ func (t *txn) applyImport(source string, before standings, changes []ProjectChan
 		return err
 	}
 	w.addEvent("imported", "", fmt.Sprintf("from %s: %s changed", source, countOf(len(changes), "project")))
-	return w.events.Flush()
+	if err := w.events.Flush(); err != nil {
+		return err
+	}
+	for _, c := range changes {
+		for _, d := range c.departures {
+			if err := t.depart(d); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (w importWriter) addEvent(action, project, detail string) {
@@ -62,7 +72,7 @@ func (w importWriter) writeMembers(before standings, changes []ProjectChange) er
 	var leavers [][]any
 	for _, c := range changes {
 		for _, user := range slices.Concat(c.Removed, c.Demoted, c.NewLeads) {
-			if _, isMember := before[c.Handle].isLead[user]; isMember {
+			if before[c.Handle].members.has(user) {
 				leavers = append(leavers, []any{c.Handle, user})
 			}
 		}
@@ -70,19 +80,14 @@ func (w importWriter) writeMembers(before standings, changes []ProjectChange) er
 	if err := database.DeleteIn(w.tx, "members", "project, username", leavers); err != nil {
 		return err
 	}
-	rows := database.Insert(w.tx, "members", "project, username, is_lead", "")
+	rows := insertMembers(w.tx)
 	for _, c := range changes {
 		if !c.changesMembers() {
 			continue
 		}
-		change := MemberChange{Members: slices.Concat(c.NewMembers, c.Demoted), Leads: c.NewLeads, Remove: c.Removed}
-		for _, user := range change.Members {
-			rows.Add(c.Handle, user, false)
-		}
-		for _, user := range change.Leads {
-			rows.Add(c.Handle, user, true)
-		}
-		w.addEvent("members_changed", c.Handle, change.describe())
+		diff := memberDiff{members: slices.Concat(c.NewMembers, c.Demoted), leads: c.NewLeads, removed: c.Removed}
+		diff.addTo(rows, c.Handle)
+		w.addEvent("members_changed", c.Handle, diff.describe())
 	}
 	return rows.Flush()
 }

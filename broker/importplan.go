@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"gorm.io/gorm"
 
@@ -24,7 +25,7 @@ type importedGrant struct {
 // standing is a project before an import.
 type standing struct {
 	Project
-	isLead   map[string]bool // has every member
+	members  memberRoles
 	imported map[string]accounting.Amount
 }
 
@@ -42,10 +43,10 @@ func loadStandings(db *gorm.DB, handles []string) (standings, error) {
 	all := standings{}
 	for _, p := range projects {
 		p.Balance = balances[p.Handle]
-		all[p.Handle] = standing{p, map[string]bool{}, map[string]accounting.Amount{}}
+		all[p.Handle] = standing{p, memberRoles{}, map[string]accounting.Amount{}}
 	}
 	for _, m := range members {
-		all[m.Project].isLead[m.Username] = m.IsLead
+		all[m.Project].members[m.Username] = m.IsLead
 	}
 	for _, g := range grants {
 		all[g.Project].imported[g.Allocation] = g.Amount
@@ -54,7 +55,7 @@ func loadStandings(db *gorm.DB, handles []string) (standings, error) {
 }
 
 // planImport works out the changes, and makes none. The projects must be clean.
-func planImport(db *gorm.DB, in Import) (result ImportResult, before standings, err error) {
+func planImport(db *gorm.DB, in Import, now time.Time) (result ImportResult, before standings, err error) {
 	handles := make([]string, len(in.Projects))
 	for i, p := range in.Projects {
 		handles[i] = p.Handle
@@ -67,6 +68,16 @@ func planImport(db *gorm.DB, in Import) (result ImportResult, before standings, 
 			return result, nil, err
 		}
 	}
+	open := map[string][]*record{}
+	if in.RemoveMembers {
+		all, err := openReservations(db, now)
+		if err != nil {
+			return result, nil, err
+		}
+		for _, r := range all {
+			open[r.Project] = append(open[r.Project], r)
+		}
+	}
 	for _, want := range in.Projects {
 		have, exists := before[want.Handle]
 		c := ProjectChange{Handle: want.Handle, Created: !exists}
@@ -76,7 +87,13 @@ func planImport(db *gorm.DB, in Import) (result ImportResult, before standings, 
 		if want.Account != have.Account {
 			c.Account = want.Account
 		}
-		c.planMembers(in, have, want)
+		if c.planMembers(in, have, want); c.changesMembers() {
+			after := MemberChange{Members: c.NewMembers, Leads: c.NewLeads, Demote: c.Demoted, Remove: c.Removed}.applyTo(have.members)
+			if err := after.checkCase(c.Handle, have.members); err != nil {
+				return ImportResult{}, nil, err
+			}
+			c.planReservations(open[c.Handle], after)
+		}
 		notes, err := c.planGrants(in, have, want)
 		if err != nil {
 			return ImportResult{}, nil, err
@@ -138,7 +155,7 @@ func (c *ProjectChange) changesMembers() bool {
 func (c *ProjectChange) planMembers(in Import, have standing, want ImportedProject) {
 	leads := setOf(want.Leads)
 	for _, user := range want.Members {
-		switch wasLead, wasMember := have.isLead[user]; {
+		switch wasLead, wasMember := have.members[user]; {
 		case leads[user] && !wasLead:
 			c.NewLeads = append(c.NewLeads, user)
 		case !wasMember:
@@ -148,7 +165,23 @@ func (c *ProjectChange) planMembers(in Import, have standing, want ImportedProje
 		}
 	}
 	if in.RemoveMembers {
-		c.Removed = without(slices.Sorted(maps.Keys(have.isLead)), want.Members)
+		c.Removed = without(have.members.all(), want.Members)
+	}
+}
+
+// planReservations hands each reservation of those removed to a member who uses
+// it already, or else to a lead. Where there is neither, it is released.
+func (c *ProjectChange) planReservations(open []*record, after memberRoles) {
+	c.departures = departures(open, c.Removed, after)
+	for i, d := range c.departures {
+		if !d.ownerLeaves() {
+			continue
+		}
+		using := slices.DeleteFunc(slices.Clone(d.Users), func(user string) bool { return !after.has(user) })
+		if heirs := append(using, after.leads()...); len(heirs) > 0 {
+			c.departures[i].heir = heirs[0]
+		}
+		c.Reservations = append(c.Reservations, Disposal{d.ID, d.Owner, c.departures[i].heir})
 	}
 }
 

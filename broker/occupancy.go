@@ -79,26 +79,35 @@ func (b *Broker) Occupancies(ctx context.Context, who Actor, project string, fro
 	return all, err
 }
 
-func occupancies(db *gorm.DB, records []*record, now time.Time) ([]Occupancy, error) {
+func idsOf(records []*record) []int64 {
 	ids := make([]int64, len(records))
 	for i, r := range records {
 		ids[i] = r.ID
 	}
-	var jobs []Job
-	var releases []Event
-	err := cmp.Or(db.Where("reservation_id IN ?", ids).Find(&jobs).Error,
-		db.Where("reservation_id IN ? AND action = ?", ids, "released_some").Find(&releases).Error)
-	jobsOf, releasesOf := map[int64][]Job{}, map[int64][]time.Time{}
-	for _, j := range jobs {
-		jobsOf[j.Reservation] = append(jobsOf[j.Reservation], j)
+	return ids
+}
+
+// jobsOf loads the jobs of some reservations.
+func jobsOf(db *gorm.DB, ids []int64) (map[int64][]Job, error) {
+	var rows []Job
+	err := db.Select("reservation_id", "nodes", "start_at", "end_at").Where("reservation_id IN ?", ids).Find(&rows).Error
+	jobs := map[int64][]Job{}
+	for _, j := range rows {
+		jobs[j.Reservation] = append(jobs[j.Reservation], j)
 	}
-	for _, e := range releases {
-		releasesOf[e.Reservation] = append(releasesOf[e.Reservation], e.At)
+	return jobs, err
+}
+
+func occupancies(db *gorm.DB, records []*record, now time.Time) ([]Occupancy, error) {
+	jobs, err := jobsOf(db, idsOf(records))
+	if err != nil {
+		return nil, err
 	}
+	saved, err := savingsOf(db, records)
 	all := make([]Occupancy, len(records))
 	for i, r := range records {
 		paid := r.Book.Usage.Cap(now, 0)
-		all[i] = Occupancy{Reservation: r.ID, Project: r.Project, Paid: paid, Busy: busy(paid, jobsOf[r.ID], now), saved: r.savings(releasesOf[r.ID])}
+		all[i] = Occupancy{Reservation: r.ID, Project: r.Project, Paid: paid, Busy: busy(paid, jobs[r.ID], now), saved: saved[r.ID]}
 	}
 	return all, err
 }
@@ -123,26 +132,4 @@ func busy(paid accounting.Usage, jobs []Job, now time.Time) accounting.Usage {
 		}
 	}
 	return used
-}
-
-// savings lists what releases took off the charge, given when the partial ones
-// were recorded. The usage also falls when nodes fail, which nobody saved.
-func (r *record) savings(partial []time.Time) []accounting.Stretch {
-	if r.FullBlock {
-		return nil
-	}
-	var saved []accounting.Stretch
-	usage := r.Book.Usage
-	for i := 1; i < len(usage); i++ {
-		at, fewer := usage[i].From, usage[i-1].Nodes-usage[i].Nodes
-		// A release is recorded once the scheduler has answered.
-		asked := slices.ContainsFunc(partial, func(t time.Time) bool { return !t.Before(at) && t.Sub(at) <= 2*patience })
-		if fewer > 0 && asked {
-			saved = append(saved, accounting.Stretch{From: at, To: r.End, Nodes: fewer})
-		}
-	}
-	if !r.ReleasedAt.IsZero() {
-		saved = append(saved, accounting.Stretch{From: r.ReleasedAt, To: r.End, Nodes: r.Nodes})
-	}
-	return saved
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"gorm.io/gorm"
@@ -25,18 +24,12 @@ type Project struct {
 
 	Members []string `gorm:"-"` // sorted, the leads included
 	Leads   []string `gorm:"-"`
+	// WithoutAccount is set by a change: the new members who are no Unix accounts.
+	WithoutAccount []string `gorm:"-"`
 	// Balance counts running reservations up to this moment.
 	accounting.Balance `gorm:"-"`
 	BurnRate           accounting.Amount `gorm:"-"` // the cost of each further hour
 }
-
-type membership struct {
-	Project  string `gorm:"primaryKey"`
-	Username string `gorm:"primaryKey"`
-	IsLead   bool
-}
-
-func (membership) TableName() string { return "members" }
 
 // NewProject is a project to be made. Leads are members too.
 type NewProject struct {
@@ -44,10 +37,16 @@ type NewProject struct {
 	Members, Leads         []string
 }
 
-// CreateProject makes a project with nothing to spend.
+// CreateProject makes a project with nothing to spend. Its members' accounts may
+// be still to come.
 func (b *Broker) CreateProject(ctx context.Context, who Actor, n NewProject) (Project, error) {
 	handle, err := cleanHandle(n.Handle)
-	if err := cmp.Or(b.needAdmin(who, "create a project"), err, checkText("title", n.Title), checkAccount(n.Account)); err != nil {
+	users, badUser := cleanUsers(slices.Concat(n.Members, n.Leads), maxMembers)
+	if err := cmp.Or(b.needAdmin(who, "create a project"), err, checkText("title", n.Title), checkAccount(n.Account), badUser); err != nil {
+		return Project{}, err
+	}
+	unknown, err := b.unknownAccounts(ctx, users)
+	if err != nil {
 		return Project{}, err
 	}
 	_, err = b.change(ctx, who, func(t *txn) (int64, error) {
@@ -62,12 +61,15 @@ func (b *Broker) CreateProject(ctx context.Context, who Actor, n NewProject) (Pr
 		if err := t.audit("project_created", handle, 0, n.Title); err != nil {
 			return 0, err
 		}
-		return 0, t.changeMembers(handle, MemberChange{Members: n.Members, Leads: n.Leads})
+		_, err := t.changeMembers(handle, MemberChange{Members: n.Members, Leads: n.Leads})
+		return 0, err
 	})
 	if err != nil {
 		return Project{}, err
 	}
-	return b.Project(ctx, who, handle)
+	p, err := b.Project(ctx, who, handle)
+	p.WithoutAccount = unknown
+	return p, err
 }
 
 func checkAccount(account string) error {
@@ -104,63 +106,6 @@ func (b *Broker) EditProject(ctx context.Context, who Actor, handle string, titl
 // describe words what can be edited, for the audit trail.
 func (p Project) describe() string { return fmt.Sprintf("title %q, account %q", p.Title, p.Account) }
 
-// MemberChange makes users plain members or leads, whatever they were, and
-// removes others. A removed member's reservations stay.
-type MemberChange struct{ Members, Leads, Remove []string }
-
-// ChangeMembers is for a project's leads and admins.
-func (b *Broker) ChangeMembers(ctx context.Context, who Actor, handle string, c MemberChange) (Project, error) {
-	_, err := b.change(ctx, who, func(t *txn) (int64, error) {
-		p, err := t.projectFor(t.tx, who, handle, lead)
-		if err != nil {
-			return 0, err
-		}
-		return 0, t.changeMembers(p.Handle, c)
-	})
-	if err != nil {
-		return Project{}, err
-	}
-	// Not b.Project: a lead who has just left could no longer read it.
-	p, err := b.project(b.db.Read(ctx), handle)
-	if err != nil {
-		return Project{}, err
-	}
-	return b.withDetails(ctx, p)
-}
-
-func (t *txn) changeMembers(handle string, c MemberChange) error {
-	everyone, err := cleanUsers(slices.Concat(c.Members, c.Leads, c.Remove), maxMembers)
-	if err != nil || len(everyone) == 0 {
-		return err
-	}
-	if err := t.tx.Delete(&membership{}, "project = ? AND username IN ?", handle, everyone).Error; err != nil {
-		return err
-	}
-	var rows []membership
-	leads := setOf(c.Leads)
-	for _, user := range without(everyone, c.Remove) {
-		rows = append(rows, membership{handle, user, leads[user]})
-	}
-	if err := t.tx.CreateInBatches(rows, 500).Error; err != nil {
-		return err
-	}
-	return t.audit("members_changed", handle, 0, c.describe())
-}
-
-// describe words it for the audit trail.
-func (c MemberChange) describe() string {
-	var phrases []string
-	for _, part := range []struct {
-		label string
-		users []string
-	}{{"members", without(c.Members, c.Leads)}, {"leads", c.Leads}, {"removed", c.Remove}} {
-		if len(part.users) > 0 {
-			phrases = append(phrases, part.label+": "+strings.Join(part.users, ", "))
-		}
-	}
-	return strings.Join(phrases, "; ")
-}
-
 // Project returns a project with its members and its balance.
 func (b *Broker) Project(ctx context.Context, who Actor, handle string) (Project, error) {
 	p, err := b.projectFor(b.db.Read(ctx), who, handle, member)
@@ -194,18 +139,11 @@ func (b *Broker) Projects(ctx context.Context, who Actor, after string, limit in
 
 func (b *Broker) withDetails(ctx context.Context, p Project) (Project, error) {
 	err := b.db.Snapshot(ctx, func(db *gorm.DB) (err error) {
-		var members []membership
-		if err := db.Where("project = ?", p.Handle).Find(&members).Error; err != nil {
+		members, err := membersOf(db, p.Handle)
+		if err != nil {
 			return err
 		}
-		for _, m := range members {
-			p.Members = append(p.Members, m.Username)
-			if m.IsLead {
-				p.Leads = append(p.Leads, m.Username)
-			}
-		}
-		slices.Sort(p.Members)
-		slices.Sort(p.Leads)
+		p.Members, p.Leads = members.all(), members.leads()
 		p.Balance, p.BurnRate, err = b.liveBalance(db, p.Handle)
 		return err
 	})

@@ -1,7 +1,13 @@
 package web
 
 import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
 	"perch/broker"
+	"perch/internal/when"
 )
 
 type auditPage struct {
@@ -9,9 +15,29 @@ type auditPage struct {
 	Older  int64
 }
 
+// Actions are those on the page, to suggest in the filter.
+func (p auditPage) Actions() []string {
+	var actions []string
+	for _, e := range p.Events {
+		actions = append(actions, e.Action)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(actions)))
+}
+
+func reservationID(text string) (int64, error) {
+	if id := number(strings.TrimPrefix(text, "#")); id > 0 {
+		return id, nil
+	}
+	return 0, errors.New("write its number, such as 17 or #17")
+}
+
 func (v *visit) audit() (err error) {
 	f := v.fields()
-	filter := broker.EventFilter{Reservation: int64(f.count("reservation")), Project: f.text("project"), Actor: f.text("actor")}
+	filter := broker.EventFilter{
+		Project: f.text("project"), Actor: f.text("actor"), Action: f.text("action"), Reservation: read(f, "reservation", reservationID),
+		From: read(f, "from", func(text string) (time.Time, error) { return when.ParseFrom(text, f.now) }),
+		To:   read(f, "to", func(text string) (time.Time, error) { return when.ParseTo(text, f.now) }),
+	}
 	var page auditPage
 	if err = f.err; err == nil {
 		page.Events, page.Older, err = v.Broker.Events(v.ctx, v.who, filter, broker.Page{Before: v.before("events").Before})

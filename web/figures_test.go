@@ -24,14 +24,14 @@ func TestAChargeIsPlottedOnTheSitesDayAlsoWhenClocksChange(t *testing.T) {
 		t.Fatal(err)
 	}
 	day := func(n int) time.Time { return time.Date(2027, 3, n, 0, 0, 0, 0, denver) }
-	s := broker.Statement{Unit: "SU", Unposted: accounting.Unit}
+	s := broker.Statement{Unit: "SU", Coming: []accounting.Entry{{Kind: accounting.Charge, Date: day(15), Amount: accounting.Unit}}}
 	s.Entries = []accounting.Entry{
 		{Kind: accounting.Grant, Date: day(1), Amount: 900 * accounting.Unit},
 		{Kind: accounting.Charge, Date: day(15).Add(-time.Second), Amount: 8 * accounting.Unit},
 		{Kind: accounting.Charge, Date: day(15), Amount: 2 * accounting.Unit},
 	}
 	var got string
-	for _, b := range plotCharges(s, newCalendar(day(1), day(32)), day(15)).Bars {
+	for _, b := range plotCharges(s, newCalendar(day(1), day(32))).Bars {
 		got += fmt.Sprintf("%s, %s %s; ", b.Title, b.Class, b.Height)
 	}
 	const want = "Sun 2027-03-14: 8 SU, reserved 100.00%; Mon 2027-03-15: 3 SU, reserved 25.00%; Mon 2027-03-15: 3 SU, unposted 12.50%; "

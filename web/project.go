@@ -31,6 +31,9 @@ func (v *visit) createProject() error {
 	p, err := v.Broker.CreateProject(v.ctx, v.who, broker.NewProject{
 		Handle: f.text("handle"), Title: f.text("title"), Account: f.text("account"), Members: f.names("members"), Leads: f.names("leads"),
 	})
+	if err == nil && len(p.WithoutAccount) > 0 {
+		return v.showProject(p)
+	}
 	return v.done(err, projectPath(p.Handle), "created")
 }
 
@@ -39,6 +42,12 @@ type projectPage struct {
 	MayChangeMembers bool
 	Reservations     []broker.Reservation
 	Older            int64
+	// Listed is what those reservations have cost, and Unlisted what the others have.
+	Listed, Unlisted accounting.Amount
+	// Former have left the project, and still own open reservations.
+	Former []string
+	// Removal, if set, asks what becomes of the reservations of those to be removed.
+	Removal *removal
 }
 
 // Led reports whether the member is one of its leads.
@@ -49,26 +58,37 @@ func (v *visit) project() error {
 	if err != nil {
 		return err
 	}
-	page := projectPage{Project: p, MayChangeMembers: v.Broker.MayChangeMembers(v.who, p)}
-	if page.Reservations, page.Older, err = v.Broker.Reservations(v.ctx, v.who, broker.Filter{Project: p.Handle}, v.before("all")); err != nil {
+	return v.showProject(p)
+}
+
+func (v *visit) showProject(p broker.Project) (err error) {
+	page, part := projectPage{Project: p, MayChangeMembers: v.Broker.MayChangeMembers(v.who, p)}, v.before("all")
+	if page.Reservations, page.Older, err = v.Broker.Reservations(v.ctx, v.who, broker.Filter{Project: p.Handle}, part); err != nil {
 		return err
+	}
+	for _, r := range page.Reservations {
+		page.Listed += r.Net()
+	}
+	if page.Older != 0 || part.Before != 0 {
+		page.Unlisted = p.Charged - page.Listed
+	} else {
+		page.Charged, page.Held = page.Listed, p.Held+p.Charged-page.Listed // as of the rows' moment
+	}
+	if page.MayChangeMembers {
+		if err := v.addDepartures(&page); err != nil {
+			return err
+		}
 	}
 	return v.show("project", view{Title: p.Handle, Section: "projects", Page: page})
 }
 
-func (v *visit) changeMembers() error {
-	f := v.fields()
-	change := broker.MemberChange{Members: f.names("members"), Leads: f.names("leads"), Remove: f.names("remove")}
-	_, err := v.Broker.ChangeMembers(v.ctx, v.who, v.handle(), change)
-	if slices.Contains(change.Remove, v.who.Name) { // its page may now be closed to them
-		return v.done(err, "/projects", "saved")
-	}
-	return v.done(err, projectPath(v.handle()), "saved")
-}
-
 func (v *visit) editProject() error {
 	f := v.fields()
-	_, err := v.Broker.EditProject(v.ctx, v.who, v.handle(), new(f.text("title")), new(f.text("account")))
+	title, account := ifEdited(f, "title", f.text), ifEdited(f, "account", f.text)
+	if title == nil && account == nil {
+		return nothingEdited()
+	}
+	_, err := v.Broker.EditProject(v.ctx, v.who, v.handle(), title, account)
 	return v.done(err, projectPath(v.handle()), "saved")
 }
 

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -21,8 +19,16 @@ type statementPage struct {
 	broker.Statement
 	Calendar calendar
 	Chart    *chart // nil if nothing was charged
-	Omitted  int
+	// Omitted counts the first entries, which are not listed, and OmittedSum adds them up.
+	Omitted    int
+	OmittedSum accounting.Amount
 }
+
+// Spent is Charged with its sign, so that the page's figures add up.
+func (p statementPage) Spent() accounting.Amount { return -p.Charged }
+
+// Change is the sum of all the entries.
+func (p statementPage) Change() accounting.Amount { return p.Closing - p.Opening }
 
 func (v *visit) statement() error {
 	from, to := v.shownPeriod()
@@ -31,21 +37,28 @@ func (v *visit) statement() error {
 		return err
 	}
 	page := statementPage{Statement: s, Calendar: newCalendar(from, to), Omitted: max(0, len(s.Entries)-statementRows)}
-	page.Chart = plotCharges(s, page.Calendar, v.now)
+	page.Chart = plotCharges(s, page.Calendar)
+	for _, e := range s.Entries[:page.Omitted] {
+		page.OmittedSum += e.Signed()
+	}
 	page.Entries = s.Entries[page.Omitted:]
 	return v.show("statement", view{Title: "Statement of " + s.Project, Section: "projects", Page: page})
 }
 
-func plotCharges(s broker.Statement, days calendar, now time.Time) *chart {
+func plotCharges(s broker.Statement, days calendar) *chart {
 	posted, unposted := make([]accounting.Amount, days.columns()), make([]accounting.Amount, days.columns())
 	for _, e := range s.Entries {
 		if e.Kind == accounting.Charge {
 			posted[days.columnOf(e.Date)] += e.Amount
 		}
 	}
-	today := days.columnOf(now)
-	unposted[today] = s.Unposted
-	most := max(slices.Max(posted), posted[today]+s.Unposted)
+	for _, e := range s.Coming {
+		unposted[days.columnOf(e.Date)] += e.Amount
+	}
+	var most accounting.Amount
+	for i := range posted {
+		most = max(most, posted[i], posted[i]+unposted[i])
+	}
 	if most <= 0 {
 		return nil
 	}

@@ -21,6 +21,8 @@ type usagePage struct {
 type usageRow struct {
 	Project     string
 	Reservation int64
+	// Others, if set, is how many reservations the row sums up.
+	Others int
 	broker.Utilisation
 }
 
@@ -36,7 +38,7 @@ func (v *visit) usage() error {
 	for _, o := range all {
 		if u := o.Between(from, to); u != (broker.Utilisation{}) {
 			page.Total, byProject[o.Project] = page.Total.Plus(u), byProject[o.Project].Plus(u)
-			page.Reservations = append(page.Reservations, usageRow{o.Project, o.Reservation, u})
+			page.Reservations = append(page.Reservations, usageRow{Project: o.Project, Reservation: o.Reservation, Utilisation: u})
 		}
 	}
 	for project, u := range byProject {
@@ -45,9 +47,21 @@ func (v *visit) usage() error {
 	idlestFirst := func(a, b usageRow) int { return cmp.Or(cmp.Compare(b.Idle, a.Idle), cmp.Compare(a.Project, b.Project)) }
 	slices.SortFunc(page.Projects, idlestFirst)
 	slices.SortStableFunc(page.Reservations, idlestFirst)
-	const idlest = 10
-	page.Reservations, page.Chart = page.Reservations[:min(idlest, len(page.Reservations))], plotUsage(all, page.Calendar)
+	page.Reservations, page.Chart = foldRows(page.Reservations), plotUsage(all, page.Calendar)
 	return v.show("usage", view{Title: "Idle and saved", Section: "usage", Page: page})
+}
+
+// foldRows keeps the first few, and sums up the others in one.
+func foldRows(rows []usageRow) []usageRow {
+	const kept = 10
+	if len(rows) <= kept+1 {
+		return rows
+	}
+	rest := usageRow{Others: len(rows) - kept}
+	for _, row := range rows[kept:] {
+		rest.Utilisation = rest.Plus(row.Utilisation)
+	}
+	return append(rows[:kept], rest)
 }
 
 func plotUsage(all []broker.Occupancy, days calendar) *chart {

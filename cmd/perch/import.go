@@ -44,7 +44,7 @@ type importer struct {
 func (im *importer) command(cmd *cobra.Command, read func(*call) (roster.Roster, error)) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&im.order.DryRun, "dry-run", false, "show the changes, and make none")
-	flags.BoolVar(&im.order.RemoveMembers, "remove-members", false, "also remove the members whom the source does not list, from the projects that it lists")
+	flags.BoolVar(&im.order.RemoveMembers, "remove-members", false, "also remove the members whom the source does not list, from the projects that it lists, and hand their reservations over")
 	flags.StringArrayVar(&im.Only, "only", nil, "import only the projects that fit these shell `PATTERNS`")
 	flags.StringArrayVar(&im.Except, "except", nil, "leave out the projects that fit these shell `PATTERNS`")
 	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
@@ -98,15 +98,7 @@ func (im *importer) send(c *call, found roster.Roster) error {
 	if im.order.RemoveMembers && !found.HasMembers {
 		return errors.New("the source has no column of members, so --remove-members would remove them all\n  add one, or leave the flag out")
 	}
-	im.order.Unit, im.order.DemoteLeads = found.Unit, im.order.RemoveMembers && found.HasLeads
-	for _, p := range found.Projects {
-		listed := client.ImportedProject{Handle: p.Handle, Title: p.Title, Account: p.Account, Members: p.Members, Leads: p.Leads}
-		for _, g := range p.Grants {
-			listed.Grants = append(listed.Grants, client.ImportedGrant{Allocation: g.Allocation, Amount: g.Amount.String()})
-		}
-		im.order.Projects = append(im.order.Projects, listed)
-	}
-	result, err := c.ImportProjects(c.ctx, im.order)
+	result, err := c.ImportProjects(c.ctx, im.orderOf(found))
 	if err != nil {
 		return err
 	}
@@ -115,6 +107,19 @@ func (im *importer) send(c *call, found roster.Roster) error {
 		result.Notes = append(result.Notes, noteStrangers(c.ctx, result.Changes)...)
 	}
 	return c.print(result, func() { c.describeImport(result) })
+}
+
+func (im *importer) orderOf(found roster.Roster) client.Import {
+	order := im.order
+	order.Unit, order.DemoteLeads = found.Unit, order.RemoveMembers && found.HasLeads
+	for _, p := range found.Projects {
+		listed := client.ImportedProject{Handle: p.Handle, Title: p.Title, Account: p.Account, Members: p.Members, Leads: p.Leads}
+		for _, g := range p.Grants {
+			listed.Grants = append(listed.Grants, client.ImportedGrant{Allocation: g.Allocation, Amount: g.Amount.String()})
+		}
+		order.Projects = append(order.Projects, listed)
+	}
+	return order
 }
 
 // noteStrangers names the new members who have no Unix account here. That is no
@@ -173,6 +178,13 @@ func changeFacts(change client.ProjectChange, unit string) [][]string {
 		{"new members", strings.Join(change.NewMembers, ", ")},
 		{"no longer leads", strings.Join(change.Demoted, ", ")},
 		{"removed", strings.Join(change.Removed, ", ")},
+	}
+	for _, r := range change.Reservations {
+		fate := "is released; running jobs run on"
+		if r.HandedTo != "" {
+			fate = "goes to " + r.HandedTo
+		}
+		facts = append(facts, []string{"reservation", fmt.Sprintf("%d of %s %s", r.ID, r.Owner, fate)})
 	}
 	for _, g := range change.Grants {
 		amount, lowered := strings.CutPrefix(g.Amount, "-")

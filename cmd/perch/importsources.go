@@ -89,11 +89,43 @@ SSSD work; where they do not list their entries, give each group by its name.`,
 		}
 		im.order.Source = "Unix groups"
 		found, err := roster.Groups(patterns, group, passwd, im.Options)
+		if err == nil && im.order.RemoveMembers && passwdFile == "" {
+			if groupFile != "" {
+				return found, errors.New("without --passwd-file, --remove-members would remove those whose primary group it is\n  give that file too")
+			}
+			if passwd, err = im.addLeavers(c, found, passwd); err == nil {
+				found, err = roster.Groups(patterns, group, passwd, im.Options)
+			}
+		}
 		if groupFile != "" && passwdFile == "" {
 			found.Notes = append(found.Notes, "without --passwd-file, those whose primary group it is are missing")
 		}
 		return found, err
 	})
+}
+
+// addLeavers looks up by name those whom the import would remove. A directory
+// that does not list its accounts still tells their primary groups so.
+func (im *importer) addLeavers(c *call, found roster.Roster, passwd roster.File) (roster.File, error) {
+	trial := im.orderOf(found)
+	trial.DryRun = true
+	result, err := c.ImportProjects(c.ctx, trial)
+	if err != nil {
+		return passwd, err
+	}
+	var leavers []string
+	for _, change := range result.Changes {
+		leavers = append(leavers, change.Removed...)
+	}
+	const atOnce = 1000
+	for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(leavers))), atOnce) {
+		named, err := getent(c.ctx, "passwd", some...)
+		if err != nil {
+			return passwd, err
+		}
+		passwd.Data = append(passwd.Data, named.Data...)
+	}
+	return passwd, nil
 }
 
 // readGroups does not join another host's groups with this one's accounts: their numbers may differ.
@@ -149,7 +181,7 @@ project is needed, and common synonyms are understood. A FILE of - is the input.
   project,title,account,leads,members,grant
   csc000,Ocean model,csc000,lena,"alice, bob",5000
 
-Further columns are role, status and allocation id.`,
+Further columns are role, status, unit and allocation id.`,
 		Example: `  perch import csv projects.csv --dry-run
   perch import csv awards.csv --grant-from Awarded --divide-by 128 --allocation 2028 --on-top`,
 		Args: takes(1, 1),

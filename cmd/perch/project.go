@@ -20,7 +20,7 @@ func newProjectCommand() *cobra.Command {
 		Example: `  perch project create csc000 --leads alice --members bob,carol
   perch project list`,
 		GroupID: groupAdmin,
-	}, newProjectCreateCommand(), newProjectListCommand(), newProjectShowCommand(), newProjectEditCommand(), newProjectAddCommand(), newProjectRemoveCommand())
+	}, newProjectCreateCommand(), newProjectListCommand(), newProjectShowCommand(), newProjectEditCommand(), newProjectAddCommand(), newProjectDemoteCommand(), newProjectRemoveCommand())
 }
 
 // onProject is calling for a command whose first argument is a project, which it shows.
@@ -34,6 +34,9 @@ func onProject(cmd *cobra.Command, run func(c *call, handle string) (*client.Pro
 		p, err := run(c, handle)
 		if err != nil {
 			return err
+		}
+		if len(p.WithoutAccount) > 0 {
+			c.note("warning: the server knows no Unix account named %s", strings.Join(p.WithoutAccount, ", "))
 		}
 		return c.print(p, func() { c.describeProject(p) })
 	})
@@ -61,6 +64,7 @@ func (c *call) describeProject(p *client.Project) {
 		{"members", strings.Join(slices.DeleteFunc(slices.Clone(p.Members), func(user string) bool { return slices.Contains(p.Leads, user) }), ", ")},
 		{"account", p.Account},
 	})
+	c.describeDepartures(p.Reservations)
 }
 
 func projectFlags(cmd *cobra.Command, title, account *string) {
@@ -106,46 +110,6 @@ func newProjectEditCommand() *cobra.Command {
 	needs(cmd, "title", "account")
 	return onProject(cmd, func(c *call, handle string) (*client.Project, error) {
 		return c.EditProject(c.ctx, handle, client.ProjectEdit{Title: given(cmd, "title", title), Account: given(cmd, "account", account)})
-	})
-}
-
-func newProjectAddCommand() *cobra.Command {
-	var asLeads bool
-	cmd := &cobra.Command{
-		Use:     "add PROJECT USER...",
-		Short:   "Make users plain members, or leads",
-		Example: "  perch project add csc000 dave erin\n  perch project add csc000 bob --lead",
-		Args:    takes(2, anyNumber),
-	}
-	cmd.Flags().BoolVar(&asLeads, "lead", false, "make them leads")
-	return onProject(cmd, func(c *call, handle string) (*client.Project, error) {
-		if asLeads {
-			return c.ChangeMembers(c.ctx, handle, client.MemberChange{Leads: typedNames(c.args[1:]...)})
-		}
-		return c.ChangeMembers(c.ctx, handle, client.MemberChange{Members: typedNames(c.args[1:]...)})
-	})
-}
-
-func newProjectRemoveCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "remove PROJECT USER...",
-		Short:   "Take users out of a project; their reservations stay",
-		Example: "  perch project remove csc000 dave",
-		Args:    takes(2, anyNumber),
-	}
-	return onProject(cmd, func(c *call, handle string) (*client.Project, error) {
-		before, err := c.GetProject(c.ctx, handle)
-		if err != nil {
-			return nil, err
-		}
-		users := typedNames(c.args[1:]...)
-		after, err := c.ChangeMembers(c.ctx, handle, client.MemberChange{Remove: users})
-		for _, user := range users {
-			if err == nil && !slices.Contains(before.Members, user) {
-				c.note("warning: %s was not a member", user)
-			}
-		}
-		return after, err
 	})
 }
 

@@ -81,7 +81,7 @@ func (c *call) describeStatement(s *client.Statement) {
 var entryListing = listing[client.Entry]{
 	header: []string{"DATE", "KIND", "RESERVATION", "AMOUNT", "BALANCE", "REASON"},
 	row: func(e client.Entry) []string {
-		return []string{e.Date.Format(time.DateOnly), e.Kind, onlyIf(e.Reservation != 0, fmt.Sprint(e.Reservation)), e.Amount, e.Balance, e.Reason}
+		return []string{e.Date.Format(time.DateOnly), e.Kind, onlyIf(e.Reservation != 0, fmt.Sprint(e.Reservation)), e.SignedAmount, e.Balance, e.Reason}
 	},
 }
 

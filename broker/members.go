@@ -1,0 +1,331 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"perch/internal/database"
+)
+
+type membership struct {
+	Project  string `gorm:"primaryKey"`
+	Username string `gorm:"primaryKey"`
+	IsLead   bool
+}
+
+func (membership) TableName() string { return "members" }
+
+// memberRoles has each member of a project, and whether they are a lead.
+type memberRoles map[string]bool
+
+func membersOf(db *gorm.DB, project string) (memberRoles, error) {
+	var rows []membership
+	err := db.Where("project = ?", project).Find(&rows).Error
+	members := memberRoles{}
+	for _, m := range rows {
+		members[m.Username] = m.IsLead
+	}
+	return members, err
+}
+
+func (m memberRoles) has(user string) bool {
+	_, is := m[user]
+	return is
+}
+
+func (m memberRoles) all() []string { return slices.Sorted(maps.Keys(m)) }
+
+func (m memberRoles) leads() []string {
+	return slices.DeleteFunc(m.all(), func(user string) bool { return !m[user] })
+}
+
+// checkCase refuses a new member whose name differs from another's only in case.
+func (m memberRoles) checkCase(project string, before memberRoles) error {
+	err := checkCase(m.all(), slices.DeleteFunc(m.all(), before.has))
+	if refusal, is := errors.AsType[*Refusal](err); is {
+		refusal.Message = "in " + project + ", " + refusal.Message
+	}
+	return err
+}
+
+func notMember(user, project string) *Refusal {
+	return invalid("%.80q is not a member of %s", user, project)
+}
+
+// MemberChange changes only the users whom it names.
+type MemberChange struct {
+	// Members are added, and a lead among them stays one. Leads are added or promoted.
+	Members, Leads []string
+	// These must be members.
+	Promote, Demote, Remove []string
+	// AllowUnknown adds names that are no Unix accounts.
+	AllowUnknown bool
+
+	// HandOverTo or Release says what becomes of the open reservations that those
+	// who are removed own. A release cancels no running job: it waits for them.
+	HandOverTo string
+	Release    bool
+	// Seen, unless it is nil, is the reservations for which that was decided.
+	Seen []int64
+}
+
+// MemberResult is a project after a MemberChange.
+type MemberResult struct {
+	Project
+	Changed bool
+	// Reservations were handed over, released, or closed to those who were removed.
+	Reservations []int64
+}
+
+// The codes of two refusals to remove a member.
+const (
+	HasReservations = "has_reservations" // nothing says what becomes of those that they own
+	LastLead        = "last_lead"
+)
+
+// ChangeMembers is for a project's leads and admins. Those who are removed are
+// also taken out of all of its open reservations.
+func (b *Broker) ChangeMembers(ctx context.Context, who Actor, handle string, c MemberChange) (result MemberResult, err error) {
+	db := b.db.Read(ctx)
+	p, err := b.projectFor(db, who, handle, lead)
+	if err := cmp.Or(err, c.check()); err != nil {
+		return result, err
+	}
+	before, err := membersOf(db, p.Handle)
+	if err != nil {
+		return result, err
+	}
+	unknown, err := b.unknownAccounts(ctx, without(slices.Concat(c.Members, c.Leads), before.all()))
+	if err != nil {
+		return result, err
+	}
+	result.Changed = true // unless who.Key is new, and finds nothing to do
+	_, err = b.change(ctx, who, func(t *txn) (_ int64, err error) {
+		if _, err := t.projectFor(t.tx, who, p.Handle, lead); err != nil {
+			return 0, err
+		}
+		if result, err = t.changeMembers(p.Handle, c); err == nil && len(unknown) > 0 && !c.AllowUnknown {
+			err = refuse(Invalid, "no_account", "the server knows no Unix account named %.200s", strings.Join(unknown, ", ")).
+				hint("check the spelling").
+				commands("check the spelling; for an account that is still to come: perch project add %s USER --allow-unknown", p.Handle)
+		}
+		return 0, err
+	})
+	if err != nil {
+		return MemberResult{}, err
+	}
+	b.awaitAll(ctx, who, result.Reservations)
+	// Not b.Project: a lead who has just left could no longer read it.
+	result.Project, err = b.withDetails(ctx, p)
+	result.WithoutAccount = unknown
+	return result, err
+}
+
+// awaitAll is Await for several reservations, in the time of one.
+func (b *Broker) awaitAll(ctx context.Context, who Actor, ids []int64) {
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	for _, id := range ids {
+		b.Await(ctx, who, Reservation{ID: id, Status: Status{Changing: true}})
+	}
+}
+
+// unknownAccounts picks the names that are no Unix accounts. Each costs a call to
+// the directory, so a longer list than anyone types is taken as it is.
+func (b *Broker) unknownAccounts(ctx context.Context, users []string) (unknown []string, err error) {
+	const most = 200
+	if len(users) > most {
+		return nil, nil
+	}
+	for _, user := range slices.Compact(slices.Sorted(slices.Values(users))) {
+		if known, err := b.hasAccount(ctx, user); err != nil {
+			return nil, err
+		} else if !known {
+			unknown = append(unknown, user)
+		}
+	}
+	return unknown, nil
+}
+
+func (c MemberChange) check() error {
+	named, err := cleanUsers(slices.Concat(c.Members, c.Leads, c.Promote, c.Demote, c.Remove), maxMembers)
+	switch {
+	case err != nil:
+		return err
+	case len(named) == 0:
+		return invalid("no user is named, so nothing was changed")
+	case c.HandOverTo != "" && c.Release:
+		return invalid("choose either to hand the reservations over or to release them")
+	case len(c.Remove) == 0 && (c.HandOverTo != "" || c.Release):
+		return invalid("nobody is removed, so there are no reservations to hand over or release")
+	}
+	staying, rising := setOf(slices.Concat(c.Members, c.Leads, c.Promote, c.Demote)), setOf(slices.Concat(c.Leads, c.Promote))
+	removed, demoted := setOf(c.Remove), setOf(c.Demote)
+	for _, user := range named {
+		if staying[user] && removed[user] || rising[user] && demoted[user] {
+			return invalid("%s is named for two changes that contradict each other", user)
+		}
+	}
+	return nil
+}
+
+// applyTo returns the members after the change.
+func (c MemberChange) applyTo(before memberRoles) memberRoles {
+	after := memberRoles{}
+	maps.Copy(after, before)
+	for _, user := range c.Members {
+		after[user] = before[user]
+	}
+	for _, user := range slices.Concat(c.Leads, c.Promote) {
+		after[user] = true
+	}
+	for _, user := range c.Demote {
+		after[user] = false
+	}
+	for _, user := range c.Remove {
+		delete(after, user)
+	}
+	return after
+}
+
+func (t *txn) changeMembers(project string, c MemberChange) (result MemberResult, err error) {
+	before, err := membersOf(t.tx, project)
+	if err != nil {
+		return result, err
+	}
+	open, err := openReservations(t.tx, t.now, project)
+	if err != nil {
+		return result, err
+	}
+	after := c.applyTo(before)
+	// A former member who still has reservations can be removed from those.
+	stillIn := func(user string) bool { return len(departures(open, []string{user}, nil)) > 0 }
+	for _, user := range slices.Concat(c.Promote, c.Demote, c.Remove) {
+		if !before.has(user) && (after.has(user) || !stillIn(user)) {
+			return result, notMember(user, project).hint("check the spelling; someone else may also have removed them")
+		}
+	}
+	if err := cmp.Or(after.checkCase(project, before), t.checkRoles(project, before, after)); err != nil {
+		return result, err
+	}
+	leaving := departures(open, slices.Compact(slices.Sorted(slices.Values(c.Remove))), after)
+	if err := t.checkDepartures(project, c, leaving, after); err != nil {
+		return result, err
+	}
+	diff := diffMembers(before, after)
+	if err := t.saveMembers(project, diff); err != nil {
+		return result, err
+	}
+	for _, d := range leaving {
+		if d.ownerLeaves() {
+			d.heir = c.HandOverTo
+		}
+		if err := t.depart(d); err != nil {
+			return result, err
+		}
+		result.Reservations = append(result.Reservations, d.ID)
+	}
+	result.Changed = !maps.Equal(before, after) || len(leaving) > 0
+	return result, nil
+}
+
+// checkRoles keeps a project from growing past the limit, or losing its last
+// lead to anyone but an admin, who can name another.
+func (t *txn) checkRoles(project string, before, after memberRoles) error {
+	if len(after) > max(maxMembers, len(before)) {
+		return invalid("%s would have %d members, and the limit is %d", project, len(after), maxMembers)
+	}
+	if len(after.leads()) == 0 && !t.IsAdmin(t.who.Name) {
+		return refuse(Conflict, LastLead, "that would leave %s without a lead", project).hint("make another member a lead first")
+	}
+	return nil
+}
+
+// checkDepartures refuses a removal until it says what becomes of each reservation.
+func (t *txn) checkDepartures(project string, c MemberChange, leaving []departure, after memberRoles) error {
+	if c.HandOverTo != "" && !after.has(c.HandOverTo) {
+		return invalid("the reservations can go only to someone who stays a member of %s, which %.80q does not", project, c.HandOverTo)
+	}
+	var owned []string
+	decided := c.HandOverTo != "" || c.Release
+	undecided := false
+	for _, d := range leaving {
+		if d.ownerLeaves() {
+			owned = append(owned, fmt.Sprintf("%d (%s, %s, %s)", d.ID, d.Owner, d.State, t.describe(d.record)))
+			undecided = undecided || !decided || c.Seen != nil && !slices.Contains(c.Seen, d.ID)
+		}
+	}
+	if !undecided {
+		return nil
+	}
+	return refuse(Conflict, HasReservations, "nobody was removed, since that would leave %s without an owner: %s", countOf(len(owned), "reservation"), strings.Join(owned, "; ")).
+		hint("hand them over or release them; either way, the running jobs of those removed run on, and their others are cancelled").
+		commands("their running jobs run on, and any others there are cancelled\n  to keep the reservations: perch project remove %s %s --hand-over-to MEMBER; to give them up: add --release instead", project, strings.Join(c.Remove, " "))
+}
+
+// memberDiff has those whose role changes, by their new one.
+type memberDiff struct{ members, leads, removed []string }
+
+func diffMembers(before, after memberRoles) (d memberDiff) {
+	for _, user := range after.all() {
+		switch {
+		case before.has(user) && before[user] == after[user]:
+		case after[user]:
+			d.leads = append(d.leads, user)
+		default:
+			d.members = append(d.members, user)
+		}
+	}
+	d.removed = slices.DeleteFunc(before.all(), after.has)
+	return d
+}
+
+func (t *txn) saveMembers(project string, d memberDiff) error {
+	changed := slices.Concat(d.members, d.leads, d.removed)
+	if len(changed) == 0 {
+		return nil
+	}
+	if err := t.tx.Delete(&membership{}, "project = ? AND username IN ?", project, changed).Error; err != nil {
+		return err
+	}
+	rows := insertMembers(t.tx)
+	d.addTo(rows, project)
+	if err := rows.Flush(); err != nil {
+		return err
+	}
+	return t.audit("members_changed", project, 0, d.describe())
+}
+
+func insertMembers(tx *gorm.DB) *database.Inserter {
+	return database.Insert(tx, "members", "project, username, is_lead", "")
+}
+
+func (d memberDiff) addTo(rows *database.Inserter, project string) {
+	for _, user := range d.members {
+		rows.Add(project, user, false)
+	}
+	for _, user := range d.leads {
+		rows.Add(project, user, true)
+	}
+}
+
+// describe words it for the audit trail.
+func (d memberDiff) describe() string {
+	var phrases []string
+	for _, part := range []struct {
+		label string
+		users []string
+	}{{"members", d.members}, {"leads", d.leads}, {"removed", d.removed}} {
+		if len(part.users) > 0 {
+			phrases = append(phrases, part.label+": "+strings.Join(part.users, ", "))
+		}
+	}
+	return strings.Join(phrases, "; ")
+}

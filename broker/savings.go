@@ -1,0 +1,96 @@
+package broker
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/accounting"
+)
+
+// noteSaving records what a partial release takes off the charge, so that no
+// later change of the end moves the figure.
+func (r *record) noteSaving(nodes int, at time.Time) {
+	if r.begun(at) {
+		r.Book.Savings = append(r.Book.Savings, accounting.Stretch{From: at, To: r.End, Nodes: nodes})
+	}
+}
+
+// forgetSavings takes back the latest, for so many nodes that stay after all.
+func (r *record) forgetSavings(nodes int) {
+	r.Book.Savings = slices.Clone(r.Book.Savings)
+	for i, s := range slices.Backward(r.Book.Savings) {
+		back := min(max(nodes, 0), s.Nodes)
+		r.Book.Savings[i].Nodes, nodes = s.Nodes-back, nodes-back
+	}
+}
+
+// savingsOf lists what each release after the start took off the charge. The
+// usage also falls when nodes fail, which nobody saved.
+func savingsOf(db *gorm.DB, records []*record) (map[int64][]accounting.Stretch, error) {
+	var events []Event
+	if err := db.Where("reservation_id IN ? AND action IN ?", idsOf(records), []string{"released_some", "undone"}).Order("id").Find(&events).Error; err != nil {
+		return nil, err
+	}
+	eventsOf := map[int64][]Event{}
+	for _, e := range events {
+		eventsOf[e.Reservation] = append(eventsOf[e.Reservation], e)
+	}
+	saved := map[int64][]accounting.Stretch{}
+	for _, r := range records {
+		if r.FullBlock {
+			continue
+		}
+		unnoted, err := r.unnotedSavings(accounting.In(db), eventsOf[r.ID])
+		if err != nil {
+			return nil, err
+		}
+		saved[r.ID] = slices.Concat(unnoted, r.Book.Savings)
+		if !r.ReleasedAt.IsZero() {
+			saved[r.ID] = append(saved[r.ID], accounting.Stretch{From: r.ReleasedAt, To: r.End, Nodes: r.Nodes})
+		}
+	}
+	return saved, nil
+}
+
+// unnotedSavings rebuilds those of partial releases from before the book noted
+// them. Their events have the nodes, and the ledger tells the end at the time.
+func (r *record) unnotedSavings(ledger accounting.Ledger, events []Event) (saved []accounting.Stretch, err error) {
+	var entries []accounting.Entry
+	var committed accounting.Amount // the charges and holds before entries
+	for _, e := range events {
+		if len(r.Book.Savings) > 0 && !e.At.Before(r.Book.Savings[0].From) {
+			break
+		}
+		if len(saved) > 0 && e.Action == "undone" && strings.HasPrefix(e.Detail, "the nodes could not be given back") {
+			saved = saved[:len(saved)-1]
+		}
+		var nodes, kept int
+		var noun string
+		if _, bad := fmt.Sscanf(e.Detail, "gave back %d %s and kept %d", &nodes, &noun, &kept); bad != nil || kept < 1 || e.At.Before(r.Start) {
+			continue
+		}
+		if entries == nil {
+			if entries, err = ledger.Entries(r.ID); err != nil {
+				return nil, err
+			}
+		}
+		// Free nodes leave no entries, and so count up to the approved end.
+		end := earlier(r.Book.ApprovedEnd, r.End)
+		if i := slices.IndexFunc(entries, func(x accounting.Entry) bool {
+			return x.Kind == accounting.Hold && x.Amount < 0 && x.PostedAt.Equal(e.At)
+		}); i >= 0 {
+			for _, x := range entries[:i+1] {
+				committed += x.Amount
+			}
+			entries = entries[i+1:]
+			toCome := committed.NodeSeconds(r.Rate) - r.Book.Usage.NodeSeconds(e.At)
+			end = e.At.Add(time.Duration(toCome/int64(kept)) * time.Second)
+		}
+		saved = append(saved, accounting.Stretch{From: e.At, To: end, Nodes: nodes})
+	}
+	return saved, nil
+}

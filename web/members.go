@@ -1,0 +1,70 @@
+package web
+
+import (
+	"slices"
+
+	"perch/broker"
+)
+
+func init() {
+	confirmations["members"] = "The members are changed."
+	confirmations["members-same"] = "Nothing was changed, since that was so already."
+	confirmations["members-left"] = "Removed, also from the project's reservations. The history of each says what became of it."
+}
+
+func (v *visit) changeMembers() error {
+	f := v.fields()
+	change := broker.MemberChange{
+		Members: f.names("members"), Leads: f.names("leads"), Promote: f.names("promote"), Demote: f.names("demote"), Remove: f.names("remove"),
+		Release: f.text("fate") == "release",
+	}
+	if f.text("fate") == "hand-over" {
+		change.HandOverTo = f.text("heir")
+	}
+	for _, id := range f.names("seen") {
+		change.Seen = append(change.Seen, number(id))
+	}
+	result, err := v.Broker.ChangeMembers(v.ctx, v.who, v.handle(), change)
+	page := projectPath(v.handle())
+	if slices.Contains(change.Remove, v.who.Name) { // its page may now be closed to them
+		page = "/projects"
+	}
+	switch {
+	case len(result.Reservations) > 0:
+		return v.done(err, page, "members-left")
+	case !result.Changed:
+		return v.done(err, page, "members-same")
+	}
+	return v.done(err, page, "members")
+}
+
+// removal is what a lead sees before removing the owners of open reservations.
+type removal struct {
+	Users, Heirs []string
+	Reservations []broker.Reservation
+}
+
+// addDepartures finds the open reservations of former members, and of those whose removal was refused.
+func (v *visit) addDepartures(page *projectPage) error {
+	filter := broker.Filter{Project: page.Handle, States: []broker.State{broker.Pending, broker.Approved, broker.Scheduled, broker.Active}}
+	open, _, err := v.Broker.Reservations(v.ctx, v.who, filter, broker.Page{Limit: broker.MaxPage})
+	asked := removal{Users: v.fields().names("remove")}
+	for _, r := range open {
+		if slices.Contains(asked.Users, r.Owner) {
+			asked.Reservations = append(asked.Reservations, r)
+		}
+		left := !slices.Contains(page.Members, r.Owner) && !v.Broker.IsAdmin(r.Owner)
+		if left && slices.Contains(r.Users, r.Owner) && !slices.Contains(page.Former, r.Owner) {
+			page.Former = append(page.Former, r.Owner)
+		}
+	}
+	if v.refusal == nil || v.refusal.Code == broker.LastLead || len(asked.Reservations) == 0 {
+		return err
+	}
+	asked.Heirs = slices.DeleteFunc(slices.Clone(page.Members), func(user string) bool { return slices.Contains(asked.Users, user) })
+	page.Removal = &asked
+	if v.refusal.Code == broker.HasReservations && !v.fields().ticked("seen") {
+		v.refusal = nil // the question says it all
+	}
+	return err
+}
