@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/mail"
+	"os"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -15,6 +16,7 @@ import (
 	gomail "github.com/wneessen/go-mail"
 
 	"perch/broker"
+	"perch/internal/lazy"
 	"perch/internal/listen"
 	"perch/internal/plain"
 	"perch/internal/secret"
@@ -38,6 +40,8 @@ type Config struct {
 	Username string       `yaml:"username"`
 	Password secret.Value `yaml:"password"`
 	From     string       `yaml:"from"`
+	// HELO is the name by which Perch greets the server.
+	HELO string `yaml:"helo"`
 	// Admins is one address for the admins' notices, instead of each admin's own.
 	Admins string `yaml:"admins"`
 	// Always mails also what Slack has delivered.
@@ -62,6 +66,7 @@ func (c Config) Validate() error {
 	want(c.TLS == "" || c.TLS == startTLS || c.TLS == implicitTLS || c.TLS == noTLS, "email.tls must be starttls, implicit or none")
 	want((c.Username != "") == c.Password.IsSet(), "email.username and email.password go together")
 	want(c.From == "" || isAddress(c.From), "email.from must be an address, such as Perch <perch@example.org>")
+	want(c.HELO == "" || hostName().MatchString(c.HELO), "email.helo must be a host's full name, such as perch.example.org")
 	want(c.Admins == "" || isAddress(c.Admins), "email.admins must be one address, such as that of a list")
 	return errors.Join(faults...)
 }
@@ -91,6 +96,18 @@ func usualTLS(host string, port int) string {
 	return startTLS
 }
 
+var hostName = lazy.Regexp(`^([A-Za-z0-9-]+\.)+[A-Za-z][A-Za-z0-9-]*$`)
+
+// fullName is the default of Config.HELO. Many servers refuse a name without a domain.
+func fullName(host, public, domain string) string {
+	for _, name := range []string{host, public, host + "." + domain} {
+		if hostName().MatchString(name) && !strings.HasSuffix(name, ".localdomain") {
+			return name
+		}
+	}
+	return domain
+}
+
 // Mailer sends one site's mail.
 type Mailer struct {
 	config Config
@@ -103,10 +120,12 @@ type Mailer struct {
 func New(c Config, admins []string, writer letter.Writer) (*Mailer, error) {
 	host, port, serverErr := c.server()
 	password, passwordErr := c.Password.Reveal()
-	if err := errors.Join(serverErr, passwordErr); err != nil {
+	own, ownErr := os.Hostname()
+	if err := errors.Join(serverErr, passwordErr, ownErr); err != nil {
 		return nil, fmt.Errorf("email: %w", err)
 	}
-	options := []gomail.Option{gomail.WithPort(port), gomail.WithTLSPolicy(gomail.TLSMandatory)}
+	options := []gomail.Option{gomail.WithPort(port), gomail.WithTLSPolicy(gomail.TLSMandatory),
+		gomail.WithHELO(cmp.Or(c.HELO, fullName(own, writer.URL.Hostname(), c.Domain)))}
 	mechanism := gomail.SMTPAuthAutoDiscover
 	switch cmp.Or(c.TLS, usualTLS(host, port)) {
 	case implicitTLS:
@@ -189,21 +208,12 @@ func (m *Mailer) mailTo(ctx context.Context, address string, l letter.Letter) er
 	return err
 }
 
-// isFinal is true of a 5xx about this recipient or this message. One that asks
-// for a sign-in or denies relaying is the site's to mend, and the mail waits.
-func isFinal(failure *gomail.SendError) bool {
-	const authenticationRequired = 530
-	aboutIt := failure.Reason == gomail.ErrSMTPRcptTo || failure.Reason == gomail.ErrSMTPDataClose
-	policy := failure.ErrorCode() == authenticationRequired || strings.HasPrefix(failure.EnhancedStatusCode(), "5.7.")
-	return aboutIt && failure.ErrorCode() >= 500 && !policy
-}
-
 // body lays a letter out as text, with a command for each button.
 func body(l letter.Letter) string {
 	parts := []string{plain.Line(l.Title)}
 	for _, paragraph := range l.Text {
 		if paragraph != "" {
-			parts = append(parts, plain.Lines(strings.ReplaceAll(paragraph, "\r\n", "\n")))
+			parts = append(parts, quoteBreaks(paragraph))
 		}
 	}
 	if l.Command != "" {
@@ -227,6 +237,14 @@ func body(l letter.Letter) string {
 		parts = append(parts, l.Link.Text+": "+l.Link.URL)
 	}
 	return strings.Join(parts, "\n\n") + "\n"
+}
+
+var lineBreaks = strings.NewReplacer("\r\n", "\n> ", "\n", "\n> ", "\u2028", "\n> ", "\u2029", "\n> ")
+
+// quoteBreaks marks each further line of a paragraph, so that a user's text in it
+// cannot pass for a fact, a command or a link of Perch's.
+func quoteBreaks(paragraph string) string {
+	return plain.Lines(lineBreaks.Replace(strings.TrimSpace(paragraph)))
 }
 
 func table(rows [][2]string) string {
