@@ -27,14 +27,16 @@ func (a *App) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, "the body must arrive whole, and be at most 1 MiB", http.StatusRequestEntityTooLarge)
 		return
 	}
+	form, err := url.ParseQuery(string(body))
+	if err == nil && form.Has("ssl_check") {
+		return // Slack's test of the certificate is not signed, and asks for nothing
+	}
 	if !a.isSigned(request.Header, body) {
 		http.Error(w, "this is not signed by Slack, or is over 5 minutes old", http.StatusUnauthorized)
 		return
 	}
-	form, err := url.ParseQuery(string(body))
 	var interaction slack.InteractionCallback
 	switch {
-	case err == nil && form.Has("ssl_check"):
 	case err == nil && form.Has("command"):
 		a.command(slack.SlashCommand{Text: form.Get("text"), UserID: form.Get("user_id"), TriggerID: form.Get("trigger_id"), ResponseURL: form.Get("response_url")})
 	case err == nil && json.Unmarshal([]byte(form.Get("payload")), &interaction) == nil:
