@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -77,6 +78,7 @@ func New(o Options) (*echo.Echo, error) {
 	router.Match([]string{http.MethodGet, http.MethodHead}, "/healthz", func(c echo.Context) error {
 		return c.JSONBlob(http.StatusOK, []byte(`{"status":"ok"}`+"\n"))
 	})
+	router.GET(signin.MethodsPath, func(c echo.Context) error { return c.JSON(http.StatusOK, o.Gate.Methods(c.Request().Context())) })
 	for _, at := range []string{"", prefix} {
 		router.GET(at+"/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", document) })
 		router.GET(at+"/openapi.json", func(c echo.Context) error { return c.JSON(http.StatusOK, parsed) })
@@ -125,6 +127,7 @@ func (h *handlers) admit(next echo.HandlerFunc) echo.HandlerFunc {
 			return err
 		}
 		who := caller{identity, broker.Actor{Name: identity.User, Via: "api"}}
+		who.actor.NoWait = strings.Contains(request.Header.Get("Prefer"), "respond-async")
 		if who.actor.Key, who.actor.Fingerprint, err = idempotency(request, content); err != nil {
 			return err
 		}

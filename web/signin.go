@@ -116,7 +116,11 @@ func (v *visit) finishOIDC() error {
 		return noSuchPage()
 	}
 	v.removeCookie(attemptCookie)
-	return v.welcome(v.OIDC.Finish(v.ctx, v.cookie(attemptCookie), v.c.QueryParams()))
+	vouched, err := v.OIDC.Finish(v.ctx, v.cookie(attemptCookie), v.c.QueryParams())
+	if err != nil {
+		return v.showSignIn(err)
+	}
+	return v.welcome(v.Gate.Admit(v.ctx, vouched, v.who.Name, v.Broker.IsAdmin(vouched.User)))
 }
 
 func (v *visit) welcome(who signin.Identity, err error) error {

@@ -203,7 +203,7 @@ func TestOIDCTakesAMissingClaimFromUserInfoOfTheSameSubject(t *testing.T) {
 func TestLinksWorkWhileTheProviderIsDown(t *testing.T) {
 	p := newProvider(t)
 	p.Close()
-	s := newSite(t, fmt.Sprintf("oidc: {issuer: %q, client_id: perch}", p.URL))
+	s := newSite(t, fmt.Sprintf("oidc: {issuer: %q, client_id: perch, claim: uid}", p.URL))
 	s.stranger().get("/signin/oidc").is(http.StatusServiceUnavailable).says("does not answer", "perch web")
 	s.as("alice").get("/").is(http.StatusOK)
 }

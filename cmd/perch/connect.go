@@ -12,6 +12,7 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -37,7 +38,7 @@ func siteURL() string { return cmp.Or(strings.TrimSpace(os.Getenv("PERCH_URL")),
 func serverURL() string { return cmp.Or(siteURL(), "http://"+config.Default().Listen) }
 
 // connect returns a client of the server. It proves the user by $PERCH_TOKEN,
-// or else by being on the server's Unix socket, or else by munge.
+// or else by being on the server's Unix socket, or else by munge or auth/slurm.
 func connect() (*client.Client, error) {
 	token := strings.TrimSpace(os.Getenv("PERCH_TOKEN"))
 	c, err := client.New(serverURL(), token)
@@ -45,13 +46,7 @@ func connect() (*client.Client, error) {
 		return nil, fmt.Errorf("%s: %w", cmp.Or(onlyIf(os.Getenv("PERCH_URL") == "", config.InstalledURLFile), "PERCH_URL"), err)
 	}
 	if token == "" && !strings.HasPrefix(serverURL(), "unix:") {
-		c.Sign = func(request *http.Request, body []byte) error {
-			if err := signin.SignWithMunge(request, body, os.Getenv("PERCH_MUNGE_SOCKET")); err != nil {
-				return fmt.Errorf("cannot prove who you are: PERCH_TOKEN is not set, and munge does not work here\n"+
-					"  %w\n  an admin makes a token with: perch token --config FILE --user NAME", err)
-			}
-			return nil
-		}
+		c.Sign = (&signin.Signer{HTTP: c.HTTP, MungeSocket: os.Getenv("PERCH_MUNGE_SOCKET")}).Sign
 	}
 	return c, nil
 }
@@ -106,7 +101,8 @@ func calling(cmd *cobra.Command, run func(*call) error) *cobra.Command {
 // mayHaveActed reports whether a call failed without saying that nothing was done.
 func mayHaveActed(err error) bool {
 	if problem, refused := errors.AsType[*client.Problem](err); refused {
-		return problem.Status >= http.StatusInternalServerError && problem.Code != "scheduler_unavailable" && problem.Code != "munge_unavailable"
+		return problem.Status >= http.StatusInternalServerError &&
+			!slices.Contains([]string{"scheduler_unavailable", "munge_unavailable", "sackd_unavailable", "accounts_unavailable"}, problem.Code)
 	}
 	failed, ok := errors.AsType[*url.Error](err)
 	return ok && failed.Op != "Get"

@@ -80,7 +80,7 @@ func (c *call) describeSetup(site *setup.Site, steps []setup.Step) {
 		{"admins", strings.Join(site.Admins, ", ")},
 		{"time zone", site.TimeZone},
 		{"serves", cmp.Or(site.URL, "this host only")},
-		{"sign-in", cmp.Or(onlyIf(site.Munge, "munge"), "the server's socket, and tokens; munge does not work here")},
+		{"sign-in", cmp.Or(onlyIf(site.Munge, "munge"), onlyIf(site.SlurmAuth, "Slurm's auth/slurm"), "the server's socket, and tokens; munge does not work here")},
 	})
 	for i, step := range steps {
 		c.say("")

@@ -22,7 +22,9 @@ func init() {
 	siteParts = append(siteParts, serveNotifications)
 }
 
-func (s *site) contacts() contacts.Book { return contacts.Book{DB: s.db, URL: s.url, Now: clock} }
+func (s *site) contacts() contacts.Book {
+	return contacts.Book{DB: s.db, URL: s.url, Now: clock, Accounts: s.accounts}
+}
 
 func (s *site) notifications() (*notify.Service, error) {
 	return notify.New(notify.Options{

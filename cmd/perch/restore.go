@@ -13,8 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/broker"
+	"perch/internal/accounts"
 	"perch/internal/config"
 	"perch/internal/database"
+	"perch/internal/plain"
 	"perch/internal/schedulers"
 	"perch/internal/signin"
 )
@@ -28,8 +30,12 @@ type restoration struct {
 	DryRun bool `json:"dry_run"`
 	// Replaced is the backup of what the database held before.
 	Replaced string `json:"replaced,omitzero"`
+	// Access is what the restore brings back or, unless Compared, may bring back.
+	Access []accounts.Access `json:"access"`
+	// Compared: the replaced database showed what was taken away after the backup.
+	Compared bool `json:"access_compared"`
 
-	replace, asIs bool
+	replace, asIs, revoke bool
 }
 
 func newRestoreCommand() *cobra.Command {
@@ -43,7 +49,11 @@ was made of. Stop every server first. It is all or nothing.
 Users have gone on since the backup, so its reservations are first compared with
 the scheduler, which is only read. Extensions are kept, what is gone is charged
 only until it was last seen, and what may have been withdrawn needs a new
-approval. No notice is sent again.`,
+approval. A request that was approved since takes its reservation up when it is
+approved again. No notice is sent again.
+
+With --replace, credentials that were revoked since stay revoked. Whatever access
+comes back, or may, is listed and audited.`,
 		Example: `  perch restore --config perch.yaml --dry-run monday.backup
   perch restore --config perch.yaml --replace monday.backup`,
 		GroupID: groupServer,
@@ -52,6 +62,7 @@ approval. No notice is sent again.`,
 	cmd.Flags().BoolVar(&r.DryRun, "dry-run", false, "only check the backup and show what would change; the server may run")
 	cmd.Flags().BoolVar(&r.replace, "replace", false, "replace what the database holds, after saving that as a backup in data_dir")
 	cmd.Flags().BoolVar(&r.asIs, "as-is", false, "do not ask the scheduler; the server then makes it match the backup")
+	cmd.Flags().BoolVar(&r.revoke, "revoke-access", false, "end every token, calendar, Slack link and sharing of a report that the backup has")
 	return onDatabase(cmd, func(c *call, settings config.Config) error {
 		if err := r.run(c, settings); err != nil {
 			return err
@@ -68,7 +79,7 @@ func (r *restoration) run(c *call, settings config.Config) error {
 	defer backup.Close()
 	r.Backup = backup.Backup
 	if r.DryRun {
-		return r.catchUp(c, settings, backup.DB)
+		return r.catchUp(c, settings, backup, nil)
 	}
 
 	db, err := settings.OpenDatabaseWith(c.ctx, database.OpenAlone)
@@ -85,10 +96,7 @@ func (r *restoration) run(c *call, settings config.Config) error {
 	if used && !r.replace {
 		return errors.New("the database already holds a site's data, so nothing was changed\n  to replace it, and keep a backup of it: --replace")
 	}
-	if err := r.catchUp(c, settings, backup.DB); err != nil {
-		return err
-	}
-	if err := signin.NewTokens(backup.DB, settings.SignIn, time.Now).CatchUp(c.ctx, db); err != nil {
+	if err := r.catchUp(c, settings, backup, db); err != nil {
 		return err
 	}
 	if used {
@@ -99,21 +107,43 @@ func (r *restoration) run(c *call, settings config.Config) error {
 	return db.Restore(c.ctx, backup)
 }
 
-func (r *restoration) catchUp(c *call, settings config.Config, db *database.DB) error {
+// catchUp brings the backup up to the present. replaced is nil in a dry run.
+func (r *restoration) catchUp(c *call, settings config.Config, backup *database.Unpacked, replaced *database.DB) (err error) {
+	how := accounts.Restore{Revoke: r.revoke, By: c.operator()}
+	if replaced != nil {
+		if r.Compared, err = backup.Precedes(c.ctx, replaced); err != nil {
+			return err
+		} else if r.Compared {
+			how.Later = replaced
+		}
+	}
+	if err := r.catchUpReservations(c, settings, backup.DB); err != nil {
+		return err
+	}
+	// An earlier restore may have skipped to the very ids that this one would.
+	if err := backup.SkipIDs(c.ctx, "reservations", r.LastID()); err != nil {
+		return err
+	}
+	if err := signin.NewTokens(backup.DB, settings.SignIn, time.Now).CatchUp(c.ctx, replaced); err != nil {
+		return err
+	}
+	r.Access, err = (&accounts.Registry{DB: backup.DB, Now: time.Now}).CatchUp(c.ctx, how)
+	return err
+}
+
+func (r *restoration) catchUpReservations(c *call, settings config.Config, db *database.DB) error {
 	options := broker.Options{DB: db, Admins: settings.Admins, Policy: settings.Policy, Reminders: settings.Reminders, Log: slog.New(slog.DiscardHandler)}
 	if !r.asIs {
-		batch, err := settings.BatchSystem()
+		batch, err := settings.BatchSystemOf(c.ctx, db)
 		if err != nil {
 			return err
 		}
+		options.Partition, options.QOS = batch.Partition, batch.QOS
 		if options.Scheduler, err = schedulers.Open(batch); err != nil {
 			return err
 		}
 	}
 	b, err := broker.New(options)
-	if err == nil && !r.asIs {
-		err = checkFallback(c.ctx, settings, b, options.Scheduler)
-	}
 	if err == nil {
 		r.CatchUpResult, err = b.CatchUp(c.ctx, c.operator(), broker.CatchUpOptions{MadeAt: r.MadeAt, AsIs: r.asIs})
 	}
@@ -121,7 +151,7 @@ func (r *restoration) catchUp(c *call, settings config.Config, db *database.DB) 
 }
 
 func (r *restoration) keep(c *call, db *database.DB, dataDir string) error {
-	if err := os.MkdirAll(dataDir, 0o755); err != nil {
+	if err := os.MkdirAll(dataDir, database.DataDirMode); err != nil {
 		return err
 	}
 	now := time.Now()
@@ -145,18 +175,58 @@ func (r *restoration) say(c *call) {
 		}
 		c.table("  ", rows)
 	}
-	if len(r.Unrecorded) > 0 {
-		c.say("in the scheduler but not in the backup; Perch will neither charge nor delete them:")
-		rows := [][]string{{"NAME", "USERS", "NODES", "START", "END"}}
-		for _, s := range r.Unrecorded {
-			rows = append(rows, []string{s.Name, strings.Join(s.Users, ","), fmt.Sprint(s.Nodes), moment(s.Start), moment(s.End)})
-		}
-		c.table("  ", rows)
-	}
+	r.sayUnrecorded(c)
+	r.sayAccess(c)
 	if !r.DryRun {
 		c.say("what was charged after the backup is lost; to find it: perch reconcile")
 	}
-	if !r.DryRun && r.Replaced == "" {
-		c.say("tokens that were revoked after the backup work again; to end all: perch token rotate --revoke-old")
+}
+
+func (r *restoration) sayUnrecorded(c *call) {
+	if len(r.Unrecorded) == 0 {
+		return
+	}
+	c.say("in the scheduler but not in the backup; each is left alone, and not charged, until an approval takes it up:")
+	rows := [][]string{{"NAME", "USERS", "NODES", "START", "END", "TO TAKE IT UP"}}
+	for _, s := range r.Unrecorded {
+		rows = append(rows, []string{s.Name, strings.Join(s.Users, ","), fmt.Sprint(s.Nodes), moment(s.Start), moment(s.End), takeUpCommand(s)})
+	}
+	c.table("  ", rows)
+}
+
+func takeUpCommand(s broker.UnrecordedReservation) string {
+	if s.Request != 0 {
+		return fmt.Sprint("perch approve ", s.Request)
+	}
+	who := "--for OWNER --users " + plain.Shell(strings.Join(s.Users, ","))
+	if len(s.Users) == 1 {
+		who = "--for " + plain.Shell(s.Users[0])
+	}
+	return fmt.Sprintf("perch request %s --project PROJECT%s --nodes %d --start %s --end %s --waive-lead-time restored, and approve that",
+		who, onlyIf(s.Partition != "", " --partition "+plain.Shell(s.Partition)), s.Nodes,
+		cmp.Or(onlyIf(s.Start.Before(time.Now()), "now"), s.Start.UTC().Format(time.RFC3339)), s.End.UTC().Format(time.RFC3339))
+}
+
+func (r *restoration) sayAccess(c *call) {
+	switch {
+	case len(r.Access) == 0:
+		return
+	case r.Compared:
+		c.say("access that was taken away after the backup, and is now back:")
+	default:
+		c.say("access that the backup has; whatever of it was revoked or removed since %s again:", cmp.Or(onlyIf(r.DryRun, "may work"), "works"))
+	}
+	rows := [][]string{{"USER", "HAS"}}
+	for rest := r.Access; len(rest) > 0; {
+		own := 1
+		for own < len(rest) && rest[own].User == rest[0].User {
+			own++
+		}
+		rows, rest = append(rows, []string{rest[0].User, accessList(rest[:own])}), rest[own:]
+	}
+	c.table("  ", rows)
+	c.say("to take it away: perch token revoke ID, perch user reset USER, perch project remove PROJECT USER")
+	if !r.Compared && !r.revoke {
+		c.say("to end every token, calendar and Slack link at once, restore with --revoke-access%s", onlyIf(!r.DryRun, " and --replace"))
 	}
 }

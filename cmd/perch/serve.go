@@ -18,11 +18,13 @@ import (
 	"perch/api"
 	"perch/broker"
 	"perch/inspect"
+	"perch/internal/accounts"
 	"perch/internal/config"
 	"perch/internal/database"
 	"perch/internal/listen"
 	"perch/internal/monitor"
 	"perch/internal/schedulers"
+	"perch/internal/setup"
 	"perch/internal/signin"
 	"perch/scheduler"
 )
@@ -70,16 +72,35 @@ func checkSettings(c *call, file string, settings config.Config) error {
 	if config.Find(file) == "" {
 		c.note("warning: there is no %s, so the defaults were checked; name another file with --config", config.InstalledFile)
 	}
-	for _, admin := range settings.Admins {
-		if known, err := signin.HasAccount(c.ctx, admin); err == nil && !known {
-			c.note("warning: the admin %s is not a Unix account on this host", admin)
-		}
+	for _, warning := range warningsOf(c.ctx, settings) {
+		c.note("warning: %s", warning)
 	}
 	unset, err := settings.CheckFiles()
 	for _, name := range unset {
 		c.note("warning: %s is not set here; the server needs it", name)
 	}
 	return err
+}
+
+// warningsOf says what works in a configuration, but most likely not as meant.
+func warningsOf(ctx context.Context, settings config.Config) (warnings []string) {
+	if missing, _ := accounts.Missing(ctx, settings.Admins); settings.SignIn.RequireAccount { // sign-in reports a failure
+		for _, admin := range missing {
+			warnings = append(warnings, "the admin "+admin+" is not a Unix account on this host, and so cannot sign in")
+		}
+	}
+	if warning := settings.OIDC.Warning(); warning != "" {
+		warnings = append(warnings, warning)
+	}
+	// Only a server that goes through sudo depends on that file.
+	if _, err := os.Stat(setup.EnvironmentFile); err == nil && os.Geteuid() != 0 {
+		if missing, err := setup.MissingEnvironment(settings.Scheduler.Environ()); err != nil {
+			warnings = append(warnings, err.Error())
+		} else if len(missing) > 0 {
+			warnings = append(warnings, "inspections read "+setup.EnvironmentFile+" and not this configuration; add there: "+strings.Join(missing, " and "))
+		}
+	}
+	return warnings
 }
 
 // clock is the time by which the server decides and charges.
@@ -90,12 +111,13 @@ type site struct {
 	config config.Config
 	log    *slog.Logger
 	// url is where users reach it.
-	url     *url.URL
-	db      *database.DB
-	broker  *broker.Broker
-	gate    *signin.Gate
-	router  *echo.Echo
-	monitor *monitor.Monitor
+	url      *url.URL
+	db       *database.DB
+	broker   *broker.Broker
+	gate     *signin.Gate
+	accounts *accounts.Registry
+	router   *echo.Echo
+	monitor  *monitor.Monitor
 	// workers run beside the listeners, until the last request is answered.
 	workers []func(context.Context)
 }
@@ -146,9 +168,17 @@ func (s *site) untilDrained(ctx context.Context) context.Context {
 }
 
 func (s *site) assemble(ctx context.Context, address string) error {
-	batch, err := s.config.BatchSystem()
+	batch, err := s.config.BatchSystemOf(ctx, s.db)
 	if err != nil {
 		return err
+	}
+	for _, warning := range warningsOf(ctx, s.config) {
+		s.log.Warn(warning)
+	}
+	var hasAccount func(context.Context, string) (bool, error)
+	if s.accounts = s.config.Accounts(s.db, clock); s.accounts != nil {
+		hasAccount = accounts.Exists
+		s.workers = append(s.workers, func(ctx context.Context) { s.accounts.Run(ctx, s.log) })
 	}
 	backend, err := schedulers.Open(batch)
 	if err != nil {
@@ -162,11 +192,12 @@ func (s *site) assemble(ctx context.Context, address string) error {
 		DB: s.db, Scheduler: s.monitor.Time(backend), Historian: historian, Partition: batch.Partition, QOS: batch.QOS, Admins: s.config.Admins,
 		Policy: s.config.Policy, Reminders: s.config.Reminders, Reports: s.config.Reports, Poll: s.config.Poll.Duration(),
 		Inspector: inspect.Delegate{Environ: batch.Environ()}.Run, Channels: s.config.Notify.Channels(), Log: s.log, Now: clock,
+		HasAccount: hasAccount,
 	})
 	if err != nil {
 		return err
 	}
-	if err := checkFallback(ctx, s.config, s.broker, backend); err != nil {
+	if err := config.NoteBatchSystem(ctx, s.db, batch.Type); err != nil {
 		return err
 	}
 	s.workers = append(s.workers, s.broker.Run)
@@ -176,6 +207,7 @@ func (s *site) assemble(ctx context.Context, address string) error {
 		return err
 	}
 	s.gate = signin.NewGate(s.db, s.config.SignIn, hosts, clock)
+	s.gate.Tokens.Accounts = s.accounts
 	s.router, err = api.New(api.Options{
 		Broker: s.broker, Gate: s.gate, URL: s.url.String(), Scheduler: batch, Limits: s.config.Limits, Log: s.log, Now: clock,
 		Contacts: s.contacts(), HasSlack: s.config.Notify.Slack.On(),
@@ -190,31 +222,6 @@ func (s *site) assemble(ctx context.Context, address string) error {
 		}
 	}
 	s.log.Info("serving", "url", s.url.String(), "listen", address, "socket", s.config.Socket, "scheduler", batch.Type, "admins", s.config.Admins)
-	return nil
-}
-
-// checkFallback refuses the local scheduler where it was taken only for want of
-// another's commands, and the database's reservations are on other nodes. They
-// would all seem to have vanished, and be deleted once those commands are back.
-func checkFallback(ctx context.Context, settings config.Config, b *broker.Broker, backend scheduler.Operator) error {
-	if !schedulers.FallsBack(settings.Scheduler.Type) {
-		return nil
-	}
-	held, _, err := b.Reservations(ctx, broker.Actor{Name: settings.Admins[0]},
-		broker.Filter{States: []broker.State{broker.Scheduled, broker.Active, broker.Releasing}}, broker.Page{Limit: broker.MaxPage})
-	if err != nil {
-		return err
-	}
-	nodes, err := backend.Nodes(ctx)
-	if err != nil {
-		return err
-	}
-	for _, r := range held {
-		if len(r.NodeNames) > 0 && !slices.ContainsFunc(nodes, func(n scheduler.Node) bool { return slices.Contains(r.NodeNames, n.Name) }) {
-			return fmt.Errorf("neither Slurm's nor PBS's commands are on PATH, and reservation %d is on %s, which the local scheduler does not have\n"+
-				"  put them on this account's PATH, and set scheduler.type", r.ID, r.NodeNames[0])
-		}
-	}
 	return nil
 }
 

@@ -43,7 +43,9 @@ func (s *tokenStore) use(c *call, work func(*signin.Tokens) error) error {
 		return err
 	}
 	defer db.Close()
-	return work(signin.NewTokens(db, settings.SignIn, time.Now))
+	tokens := signin.NewTokens(db, settings.SignIn, time.Now)
+	tokens.Accounts = settings.Accounts(db, time.Now)
+	return work(tokens)
 }
 
 func newTokenCommand() *cobra.Command {
@@ -52,8 +54,8 @@ func newTokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "token",
 		Short: "Issue, list and revoke bearer tokens",
-		Long: `Print a bearer token, for PERCH_TOKEN or an Authorization header. Where munge or
-the server's socket signs you in, only scripts elsewhere need one.
+		Long: `Print a bearer token, for PERCH_TOKEN or an Authorization header. Where munge,
+Slurm or the server's socket signs you in, only scripts elsewhere need one.
 
 Alone, it asks the server for a token of your own. With --user it works on the
 database of --config or /etc/perch/perch.yaml, whether or not the server runs,
@@ -96,13 +98,7 @@ func (s *tokenStore) issue(c *call, order signin.Order) (token *client.Token, er
 		token = new(record.Public(signed))
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	if known, err := signin.HasAccount(c.ctx, order.User); err == nil && !known {
-		c.note("warning: %s is not a Unix account on this host, so nothing can be inspected in that name", order.User)
-	}
-	return token, nil
+	return token, err
 }
 
 func newTokenListCommand(store *tokenStore) *cobra.Command {

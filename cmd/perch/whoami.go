@@ -13,8 +13,8 @@ func newWhoamiCommand() *cobra.Command {
 		Long: `Check that the server answers, and who it takes you for. Commands find it by
 the first of PERCH_URL, the address in /etc/perch/url, /run/perch/perch.sock and
 http://127.0.0.1:8640. They prove your user by PERCH_TOKEN if that is set, by the
-kernel on a socket (unix:///PATH), and otherwise by munge, whose own socket
-PERCH_MUNGE_SOCKET can name.`,
+kernel on a socket (unix:///PATH), and otherwise by munge or by Slurm's auth/slurm,
+whose own sockets PERCH_MUNGE_SOCKET and SLURM_SACK_SOCKET can name.`,
 		Example: "  PERCH_URL=https://perch.example.org:8640 perch whoami",
 		GroupID: groupReserve,
 		Args:    takes(0, 0),

@@ -4,7 +4,6 @@ package config
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -23,6 +22,7 @@ import (
 
 	"perch/api"
 	"perch/broker"
+	"perch/internal/accounts"
 	"perch/internal/database"
 	"perch/internal/listen"
 	"perch/internal/monitor"
@@ -184,6 +184,14 @@ func (c Config) check() error {
 	return errors.Join(faults...)
 }
 
+// Accounts returns the check of users' Unix accounts, or nil if the site wants none.
+func (c Config) Accounts(db *database.DB, now func() time.Time) *accounts.Registry {
+	if !c.SignIn.RequireAccount {
+		return nil
+	}
+	return &accounts.Registry{DB: db, Now: now}
+}
+
 // CheckFiles reads what the configuration only names: its secrets and its
 // certificate. A variable that is not set here may be for the server, so it
 // comes back in unset, and is no fault.
@@ -229,15 +237,4 @@ func (c Config) OpenDatabaseWith(ctx context.Context, open func(ctx context.Cont
 		return nil, fmt.Errorf("database: %w", err)
 	}
 	return open(ctx, c.DataDir, dsn)
-}
-
-// BatchSystem is the scheduler section with what it leaves open decided. The
-// local scheduler's state belongs to the installation, so it goes in DataDir.
-func (c Config) BatchSystem() (schedulers.Config, error) {
-	chosen := c.Scheduler
-	var err error
-	if chosen.Type, err = schedulers.Detect(chosen.Type, ""); err == nil && chosen.Type == schedulers.Local {
-		chosen.StateDir, err = filepath.Abs(cmp.Or(chosen.StateDir, os.Getenv("PERCH_LOCAL_DIR"), filepath.Join(c.DataDir, "local")))
-	}
-	return chosen, err
 }

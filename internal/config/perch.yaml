@@ -6,8 +6,8 @@
 
 # The address to serve on. Any but loopback needs tls.
 listen: 127.0.0.1:8640
-# What users put in PERCH_URL, such as https://perch.example.org:8640. Munge
-# credentials are bound to it, so set it unless they use the listen address.
+# What users put in PERCH_URL, such as https://perch.example.org:8640. Munge and
+# Slurm credentials are bound to it, so set it unless they use the listen address.
 url: ""
 # A Unix socket to serve as well, on which users of this host need no credential.
 # They find /run/perch/perch.sock unaided, and another by PERCH_URL=unix:///PATH.
@@ -24,8 +24,8 @@ shutdown_delay: 0s
 
 # Holds the SQLite database and the local scheduler's state.
 data_dir: ./perch-data
-# A secret: the connection string of a PostgreSQL database, to use instead of
-# SQLite. Several servers can share one.
+# A secret: the connection string of a PostgreSQL database, version 11 or later,
+# to use instead of SQLite. Several servers can share one.
 database: ""
 
 # The Unix accounts that approve, grant and refund.
@@ -36,6 +36,14 @@ signin:
   munge: true
   # munged's socket, if it is not munge's default.
   munge_socket: ""
+  # Let it do so with a credential of auth/slurm, where this host has sackd or
+  # another of Slurm's daemons. The server must not run as root for that.
+  slurm: true
+  # Their sack.socket, if it is not where Slurm's commands look for it.
+  slurm_socket: ""
+  # Refuse a name that is no open Unix account on this host, or that has passed to
+  # another. Turn it off only if this host does not have the cluster's accounts.
+  require_account: true
   # How long a token lasts by default, and at most.
   token_life: 30d
   max_token_life: 365d
@@ -50,9 +58,9 @@ oidc:
   client_secret: ""
   # Asked for beside openid.
   scopes: [profile, email]
-  # The claim that names the Unix account. Users must not be able to choose its
-  # value, and many providers let them edit preferred_username: check yours.
-  claim: preferred_username
+  # The claim that names the Unix account, such as uid. It must be set, to one
+  # that users cannot edit at the provider.
+  claim: ""
   # If set, the claim reads USER@domain.
   domain: ""
 
@@ -74,14 +82,18 @@ metrics:
   token: ""
 
 scheduler:
-  # slurm, pbs or local. Empty takes the one whose commands are on PATH, or local.
+  # slurm, pbs or local. Empty takes the one whose commands are on PATH. Without
+  # either it is local, unless this host or the database has known a cluster.
   type: ""
   # Where nodes come from. Empty is the scheduler's default partition or queue.
   partition: ""
   # Slurm: the QOS that jobs in a reservation ask for. Empty is each user's default.
   qos: ""
   # Slurm: more flags, and NAME=VALUE variables, for the srun that starts an
-  # inspection or attaches a shell. "perch doctor" says whether the defaults work.
+  # inspection or attaches a shell, such as [--mem=100M] and [SITE_FILTER=off].
+  # "perch doctor" says whether the defaults work. An installed server has them as
+  # PERCH_STEP_FLAGS and PERCH_STEP_ENV in /etc/perch/scheduler.env instead, which
+  # users' own commands and inspections through sudo read too.
   step_flags: []
   step_env: []
   # Slurm: the path of slurm.conf, if neither $SLURM_CONF nor the default is it.
@@ -205,6 +217,9 @@ email:
   password: ""
   # Empty is perch@domain.
   from: ""
+  # The name in the SMTP greeting. Empty is this host's if it has a domain, or else
+  # that of url, or else HOST.domain.
+  helo: ""
   # One address for the admins' notices. Empty mails each admin.
   admins: ""
   # Beside Slack, mail every notice, and not only those that Slack cannot deliver.

@@ -33,5 +33,8 @@ func (b Book) CalendarOwner(ctx context.Context, file string) (user string, err 
 		return "", nil
 	}
 	err = b.DB.Read(ctx).Raw("SELECT username FROM calendars WHERE secret = ?", secret).Scan(&user).Error
+	if err == nil && user != "" {
+		err = b.Accounts.Check(ctx, user)
+	}
 	return user, err
 }

@@ -3,6 +3,7 @@
 package contacts
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -14,6 +15,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"perch/internal/accounts"
 	"perch/internal/database"
 )
 
@@ -35,6 +37,8 @@ type Book struct {
 	DB  *database.DB
 	URL *url.URL // where users reach the server
 	Now func() time.Time
+	// Accounts says whose Unix accounts are open. Nil takes every name for one.
+	Accounts *accounts.Registry
 }
 
 type slackLink struct {
@@ -58,12 +62,21 @@ func (b Book) UserOf(ctx context.Context, slackID string) (string, error) {
 
 func (b Book) link(ctx context.Context, condition, value string) (link slackLink, err error) {
 	err = b.DB.Read(ctx).Where(condition, value).Where("by_hand OR linked_at > ?", b.Now().Add(-foundLife).Unix()).Find(&link).Error
-	return link, err
+	if err == nil && link.Username != "" {
+		err = b.Accounts.Check(ctx, link.Username)
+	}
+	if err != nil {
+		return slackLink{}, err
+	}
+	return link, nil
 }
 
 // Found notes a link that follows from an e-mail address. It reports false, and
 // changes nothing, if either account has been linked by hand.
 func (b Book) Found(ctx context.Context, user, slackID string) (linked bool, err error) {
+	if err := b.Accounts.Check(ctx, user); err != nil {
+		return false, err
+	}
 	err = b.DB.Write(ctx, func(tx *gorm.DB) error {
 		var byHand int64
 		if err := eitherOf(tx, user, slackID).Where("by_hand").Count(&byHand).Error; err != nil || byHand > 0 {
@@ -106,13 +119,16 @@ func digest(code string) string {
 
 // Redeem links a Slack account to the user who was given the code, and returns that user.
 func (b Book) Redeem(ctx context.Context, code, slackID string) (user string, err error) {
+	if err := b.DB.Read(ctx).Raw("SELECT username FROM link_codes WHERE digest = ?", digest(code)).Scan(&user).Error; err != nil || user == "" {
+		return "", cmp.Or(err, ErrBadCode)
+	}
+	if err := b.Accounts.Check(ctx, user); err != nil {
+		return "", err
+	}
 	err = b.DB.Write(ctx, func(tx *gorm.DB) error {
-		err := tx.Raw("DELETE FROM link_codes WHERE digest = ? AND expires_at > ? RETURNING username", digest(code), b.Now().Unix()).Scan(&user).Error
-		if err != nil {
-			return err
-		}
-		if user == "" {
-			return ErrBadCode
+		used := tx.Exec("DELETE FROM link_codes WHERE digest = ? AND expires_at > ?", digest(code), b.Now().Unix())
+		if used.Error != nil || used.RowsAffected == 0 {
+			return cmp.Or(used.Error, ErrBadCode)
 		}
 		var taken int64
 		if err := tx.Model(&slackLink{}).Where("slack_id = ? AND by_hand AND username <> ?", slackID, user).Count(&taken).Error; err != nil {

@@ -157,6 +157,22 @@ func (db *DB) loadSQLite(ctx context.Context, c copier, file string) (rows map[s
 	return rows, err
 }
 
+// CopyTables makes some tables of a SQLite database, to which no others refer, hold
+// what they do in another database of the same format.
+func (db *DB) CopyTables(ctx context.Context, source *DB, names ...string) error {
+	return source.Snapshot(ctx, func(from *gorm.DB) error {
+		return db.Write(ctx, func(to *gorm.DB) error {
+			tables, err := tablesOf(to)
+			if err != nil {
+				return err
+			}
+			c := copier{from: from, to: to, tables: slices.DeleteFunc(tables, func(t table) bool { return !slices.Contains(names, t.name) })}
+			_, err = c.across()
+			return err
+		})
+	})
+}
+
 // HasData reports whether anybody has done anything. Every change is audited.
 func (db *DB) HasData(ctx context.Context) (has bool, err error) {
 	err = db.Read(ctx).Raw("SELECT EXISTS (SELECT 1 FROM events) OR EXISTS (SELECT 1 FROM projects)").Row().Scan(&has)

@@ -29,6 +29,10 @@ const (
 	sessionPrefix = "perch "
 	// maxConnections bounds memory: each SQLite connection has a page cache.
 	maxConnections = 8
+	// oldestPostgres is the first version with starts_with.
+	oldestPostgres = 11
+	// DataDirMode lets users pass through to the local scheduler's state, and not list the folder.
+	DataDirMode = 0o751
 )
 
 // ErrInUse is the refusal to have a database alone while another process has it open.
@@ -163,6 +167,19 @@ func (db *DB) connectPostgres(dsn string) error {
 	if err := db.connect(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*settings)})); err != nil {
 		return fmt.Errorf("%w\n  check that PostgreSQL runs there, and has the database and the role that database names", err)
 	}
+	var version int
+	err = db.gorm.Raw("SELECT CAST(current_setting('server_version_num') AS INTEGER)").Row().Scan(&version)
+	if err = cmp.Or(err, checkPostgresVersion(version)); err != nil {
+		return errors.Join(err, db.disconnect())
+	}
+	return nil
+}
+
+// checkPostgresVersion takes a server_version_num.
+func checkPostgresVersion(number int) error {
+	if major := number / 10_000; major < oldestPostgres {
+		return fmt.Errorf("the database is PostgreSQL %d, and Perch needs %d or later\n  upgrade it, or leave database unset to use SQLite", major, oldestPostgres)
+	}
 	return nil
 }
 
@@ -183,7 +200,7 @@ func (db *DB) connect(dialect gorm.Dialector) (err error) {
 // createFile makes SQLite's file private before SQLite would make it public:
 // it holds the signing key and users' reports.
 func createFile(dataDir string) (string, error) {
-	if err := os.MkdirAll(dataDir, 0o755); err != nil {
+	if err := os.MkdirAll(dataDir, DataDirMode); err != nil {
 		return "", err
 	}
 	path, err := filepath.Abs(filepath.Join(dataDir, fileName))
@@ -203,7 +220,7 @@ func createPrivate(path string) error {
 		if err := unix.Access(path, unix.R_OK); err != nil {
 			return fmt.Errorf("open %s: %w", path, err)
 		}
-		return nil
+		return hideFromOthers(path, path+"-wal", path+"-shm")
 	} else if err != nil {
 		return err
 	}
@@ -213,6 +230,19 @@ func createPrivate(path string) error {
 		return err
 	}
 	return f.Chown(int(folder.Uid), int(folder.Gid))
+}
+
+// hideFromOthers is for files that were copied into place under a lax umask.
+func hideFromOthers(paths ...string) error {
+	const others = 0o007
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.Mode()&others != 0 {
+			if err := os.Chmod(path, info.Mode()&^0o077); err != nil {
+				return fmt.Errorf("every user can open the database, which holds the signing key: %w", err)
+			}
+		}
+	}
+	return nil
 }
 
 // checkAlone also keeps others out of SQLite until Close. In PostgreSQL a

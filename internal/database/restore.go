@@ -109,6 +109,32 @@ func (u *Unpacked) Close() error {
 	return errors.Join(u.DB.Close(), u.remove())
 }
 
+// SkipIDs has a table's new ids come after one that is known to have been used.
+func (u *Unpacked) SkipIDs(ctx context.Context, name string, used int64) error {
+	return u.Write(ctx, func(tx *gorm.DB) error {
+		t, _, err := describe(tx, name)
+		if err != nil {
+			return err
+		}
+		return t.raiseLastID(tx, used)
+	})
+}
+
+// Precedes reports whether db is a later state of the backup's own site: it has
+// the backup's last audit event. Ask before the backup is changed.
+func (u *Unpacked) Precedes(ctx context.Context, db *DB) (precedes bool, err error) {
+	var last struct {
+		ID, At         int64
+		Action, Detail string
+	}
+	if err := u.Read(ctx).Raw("SELECT id, at, action, detail FROM events ORDER BY id DESC LIMIT 1").Scan(&last).Error; err != nil {
+		return false, err
+	}
+	err = db.Read(ctx).Raw("SELECT EXISTS (SELECT 1 FROM events WHERE id = ? AND at = ? AND action = ? AND detail = ?)",
+		last.ID, last.At, last.Action, last.Detail).Row().Scan(&precedes)
+	return precedes, err
+}
+
 // Restore replaces all that db holds by a backup, in one transaction. db comes
 // from OpenAlone.
 func (db *DB) Restore(ctx context.Context, backup *Unpacked) error {

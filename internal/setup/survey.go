@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"perch/internal/accounts"
 	"perch/internal/schedulers"
 	"perch/internal/signin"
 	"perch/scheduler"
@@ -44,6 +45,8 @@ type Site struct {
 	TimeZone    string   `json:"time_zone"`
 	Munge       bool     `json:"munge"`
 	MungeSocket string   `json:"munge_socket,omitzero"`
+	// SlurmAuth: credentials of auth/slurm work on this host.
+	SlurmAuth bool `json:"slurm_auth"`
 
 	// commands is the folder of the scheduler's commands.
 	commands string
@@ -77,6 +80,10 @@ func Survey(ctx context.Context, wishes Wishes) (*Site, error) {
 			"  under sudo, put their folder first in secure_path: sudo visudo -f %s\n"+
 			"  to try Perch on this host's cores: sudo perch init --scheduler local", os.Getenv("PATH"), SudoFile)
 	}
+	if sign := (schedulers.Config{}).Configured(); sign != "" && schedulers.FallsBack(wishes.Scheduler) {
+		return nil, fmt.Errorf("this host is set up for Slurm or PBS (%s), but their commands are not on PATH\n"+
+			"  put them there, as with module load; to try Perch on this host's cores: perch init --scheduler local", sign)
+	}
 	// Opening the local one would make its state, under the wrong account.
 	if s.Scheduler != schedulers.Local {
 		if err := s.askScheduler(ctx); err != nil {
@@ -84,6 +91,7 @@ func Survey(ctx context.Context, wishes Wishes) (*Site, error) {
 		}
 	}
 	s.Munge = signin.TryMunge(ctx, s.MungeSocket) == nil
+	s.SlurmAuth = s.Scheduler == schedulers.Slurm && signin.TrySlurm(ctx, "") == nil
 	return s, ctx.Err()
 }
 
@@ -145,7 +153,7 @@ func (s *Site) choosePartition(nodes []scheduler.Node) error {
 
 func checkAccounts(ctx context.Context, admins []string) error {
 	for _, admin := range admins {
-		if known, err := signin.HasAccount(ctx, admin); err != nil {
+		if known, err := accounts.Exists(ctx, admin); err != nil {
 			return err
 		} else if !known {
 			return fmt.Errorf("%.80q is not a Unix account on this host\n  name the admins with --admins", admin)

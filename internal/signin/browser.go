@@ -64,7 +64,11 @@ func (g *Gate) NewLink(ctx context.Context, who Identity) (code string, expires 
 
 // PeekAtLink says whom a code would sign in, and leaves it unused.
 func (g *Gate) PeekAtLink(ctx context.Context, code string) (Identity, error) {
-	return g.findLink(g.db.Read(ctx), code)
+	who, err := g.findLink(g.db.Read(ctx), code)
+	if err == nil {
+		err = g.Tokens.checkAccount(ctx, who.User)
+	}
+	return who, err
 }
 
 // UseLink says whom a code signs in, once.

@@ -98,11 +98,3 @@ func TestAMungeCredentialIsBoundToItsServerAndRequest(t *testing.T) {
 	gate.config.Munge = false
 	wantRefusal(t, present(credential(release, "{}", socket)), "set PERCH_TOKEN")
 }
-
-func TestAccountsComeFromTheSystem(t *testing.T) {
-	for name, want := range map[string]bool{"alice": true, "nobody-at-all": false, "0": false, "-V": false} {
-		if got, err := HasAccount(t.Context(), name); err != nil || got != want {
-			t.Errorf("HasAccount(%q) = %v, %v", name, got, err)
-		}
-	}
-}

@@ -10,16 +10,22 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+	"unicode"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
 	"perch/broker"
+	"perch/internal/accounts"
 	"perch/internal/secret"
 )
+
+// OIDCPath is the page that sends a browser to the provider.
+const OIDCPath = "/signin/oidc"
 
 // providerLimit bounds each call to the identity provider.
 const providerLimit = 15 * time.Second
@@ -32,7 +38,8 @@ type OIDCConfig struct {
 	ClientSecret secret.Value `yaml:"client_secret"`
 	// Scopes are asked for beside openid.
 	Scopes []string `yaml:"scopes"`
-	// Claim is the claim that names the Unix account.
+	// Claim is the claim that names the Unix account. It has no default, since
+	// only the site knows which one its users cannot choose.
 	Claim string `yaml:"claim"`
 	// Domain, if set, means that the claim reads USER@Domain.
 	Domain string `yaml:"domain"`
@@ -40,7 +47,7 @@ type OIDCConfig struct {
 
 // DefaultOIDCConfig returns the settings of a site that makes none.
 func DefaultOIDCConfig() OIDCConfig {
-	return OIDCConfig{Scopes: []string{"profile", "email"}, Claim: "preferred_username"}
+	return OIDCConfig{Scopes: []string{"profile", "email"}}
 }
 
 // Validate reports a setting that makes no sense.
@@ -51,12 +58,27 @@ func (c OIDCConfig) Validate() error {
 		return nil
 	case err != nil || issuer.Host == "" || issuer.Scheme != "https" && (issuer.Scheme != "http" || !net.ParseIP(issuer.Hostname()).IsLoopback()):
 		return errors.New("oidc.issuer must be like https://login.example.org/realms/hpc")
-	case c.ClientID == "" || c.Claim == "":
-		return errors.New("oidc needs a client_id and a claim")
+	case c.ClientID == "":
+		return errors.New("oidc needs a client_id")
+	case c.Claim == "":
+		return errors.New("oidc.claim must name the claim that holds the Unix account, such as uid, and users must not be able to edit it at the provider")
 	case c.Claim == "email" && c.Domain == "":
 		return errors.New("oidc.claim: email needs oidc.domain, which says whose addresses are Unix accounts")
 	}
 	return nil
+}
+
+// Warning says what is risky in a valid section, if anything is.
+func (c OIDCConfig) Warning() string {
+	if c.Issuer == "" || !c.editable() {
+		return ""
+	}
+	return "oidc.claim is " + c.Claim + ", which many providers let users edit: make sure that yours does not, or name another claim"
+}
+
+// editable reports whether the claim is one that OpenID Connect leaves to the user.
+func (c OIDCConfig) editable() bool {
+	return slices.Contains([]string{"preferred_username", "nickname", "name", "given_name", "middle_name", "family_name"}, c.Claim)
 }
 
 // OIDC signs browsers in through an OpenID Connect provider, by the code flow
@@ -111,79 +133,120 @@ func (o *OIDC) Begin(ctx context.Context) (address, attempt string, err error) {
 func stateOf(attempt string) string { return codeDigest("state " + attempt) }
 func nonceOf(attempt string) string { return codeDigest("nonce " + attempt) }
 
-// Finish takes the query with which the provider sent the browser back.
-func (o *OIDC) Finish(ctx context.Context, attempt string, answer url.Values) (Identity, error) {
+// Finish takes the query with which the provider sent the browser back. What it
+// returns signs nobody in before Gate.Admit has accepted it.
+func (o *OIDC) Finish(ctx context.Context, attempt string, answer url.Values) (Vouched, error) {
 	if attempt == "" || subtle.ConstantTimeCompare([]byte(answer.Get("state")), []byte(stateOf(attempt))) != 1 {
-		return Identity{}, refuse("that sign-in was not begun in this browser, or took too long: try again")
+		return Vouched{}, refuse("that sign-in was not begun in this browser, or took too long: try again")
 	}
 	if answer.Has("error") {
-		return Identity{}, refuse("the identity provider did not sign you in: %.60q", answer.Get("error"))
+		return Vouched{}, refuse("the identity provider did not sign you in: %.60q", answer.Get("error"))
 	}
 	provider, client, err := o.discover(ctx)
 	if err != nil {
-		return Identity{}, err
+		return Vouched{}, err
 	}
 	granted, err := client.Exchange(patient(ctx), answer.Get("code"), oauth2.VerifierOption(attempt))
 	if err != nil {
-		return Identity{}, fmt.Errorf("redeem the OIDC code: %w", err)
+		return Vouched{}, fmt.Errorf("redeem the OIDC code: %w", err)
 	}
 	signed, _ := granted.Extra("id_token").(string)
 	token, err := provider.Verifier(&oidc.Config{ClientID: client.ClientID}).Verify(ctx, signed)
 	if err != nil {
-		return Identity{}, fmt.Errorf("check the ID token: %w", err)
+		return Vouched{}, fmt.Errorf("check the ID token: %w", err)
 	}
 	if token.Nonce != nonceOf(attempt) {
-		return Identity{}, refuse("the identity provider answered another sign-in: try again")
+		return Vouched{}, refuse("the identity provider answered another sign-in: try again")
+	}
+	if token.Subject == "" {
+		return Vouched{}, refuse("the identity provider did not say who you are: its ID token has no sub")
 	}
 	claims, err := o.claimsOf(ctx, provider, token, granted)
 	if err != nil {
-		return Identity{}, err
+		return Vouched{}, err
 	}
 	user, err := o.accountOf(ctx, claims)
-	return Identity{User: user}, err
+	// The verifier has matched the token's issuer, which Google spells in two ways.
+	return Vouched{User: user, issuer: o.config.Issuer, subject: token.Subject, editable: o.config.editable()}, err
 }
 
-// claimsOf returns the ID token's claims if they name the account, and otherwise
-// those of UserInfo, where some providers put the profile in the code flow.
-func (o *OIDC) claimsOf(ctx context.Context, provider *oidc.Provider, token *oidc.IDToken, granted *oauth2.Token) (map[string]json.RawMessage, error) {
-	var signed, fetched map[string]json.RawMessage
-	if err := token.Claims(&signed); err != nil || signed[o.config.Claim] != nil || provider.UserInfoEndpoint() == "" {
+// claimSet is the claims of an ID token, or of UserInfo.
+type claimSet map[string]json.RawMessage
+
+// text returns a claim that is a string or, as providers give LDAP's attributes,
+// a list of one. For anything else it returns "".
+func (c claimSet) text(name string) string {
+	var one string
+	var list []string
+	if json.Unmarshal(c[name], &one) != nil && json.Unmarshal(c[name], &list) == nil && len(list) == 1 {
+		return list[0]
+	}
+	return one
+}
+
+// claimsOf returns the ID token's claims if they suffice, and otherwise those of
+// UserInfo, where some providers put the profile in the code flow.
+func (o *OIDC) claimsOf(ctx context.Context, provider *oidc.Provider, token *oidc.IDToken, granted *oauth2.Token) (claimSet, error) {
+	var signed, fetched claimSet
+	err := token.Claims(&signed)
+	suffice := signed[o.config.Claim] != nil && (o.config.Claim != "email" || signed["email_verified"] != nil)
+	if err != nil || suffice || provider.UserInfoEndpoint() == "" {
 		return signed, err
 	}
 	info, err := provider.UserInfo(patient(ctx), oauth2.StaticTokenSource(granted))
+	if err == nil {
+		err = info.Claims(&fetched)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("ask for the OIDC user's claims: %w", err)
 	}
 	if info.Subject != token.Subject {
 		return nil, refuse("the identity provider described another user: try again")
 	}
-	err = info.Claims(&fetched)
-	return fetched, err
+	// email_verified counts only for the address that it came with.
+	if signed[o.config.Claim] != nil && !strings.EqualFold(signed.text(o.config.Claim), fetched.text(o.config.Claim)) {
+		return signed, nil
+	}
+	return fetched, nil
 }
 
-func (o *OIDC) accountOf(ctx context.Context, claims map[string]json.RawMessage) (string, error) {
-	var name string
-	if json.Unmarshal(claims[o.config.Claim], &name) != nil {
-		return "", refuse("the identity provider did not send the claim %q: an admin should check oidc.claim and oidc.scopes", o.config.Claim)
+func (o *OIDC) accountOf(ctx context.Context, claims claimSet) (string, error) {
+	name := claims.text(o.config.Claim)
+	if name == "" {
+		return "", refuse("the identity provider did not send the claim %q with one name in it: an admin should check oidc.claim and oidc.scopes", o.config.Claim)
 	}
 	// Some providers send the string "true".
-	if o.config.Claim == "email" && strings.Trim(string(claims["email_verified"]), `"`) != "true" {
+	if o.config.Claim == "email" && string(claims["email_verified"]) != "true" && claims.text("email_verified") != "true" {
 		return "", refuse("the identity provider has not verified the address %.80q", name)
 	}
+	spellings := []string{name}
 	if o.config.Domain != "" {
 		user, domain, _ := strings.Cut(name, "@")
-		if !strings.EqualFold(domain, o.config.Domain) {
+		if asciiLower(domain) != asciiLower(o.config.Domain) {
 			return "", refuse("%.80q is not at %s", name, o.config.Domain)
 		}
-		name = user
+		// Addresses ignore case, and Unix does not.
+		name, spellings = user, slices.Compact([]string{user, asciiLower(user)})
 	}
-	if name == "root" { // the default admin, and nobody's own name at a provider
-		return "", refuse(`root signs in only with a link from "perch web"`)
-	}
-	if broker.CheckUser(name) == nil {
-		if known, err := HasAccount(ctx, name); known || err != nil {
-			return name, err
+	for _, spelling := range spellings {
+		if spelling == "root" { // the default admin, and nobody's own name at a provider
+			return "", refuse(`root signs in only with a link from "perch web"`)
+		}
+		if broker.CheckUser(spelling) == nil {
+			if known, err := accounts.Exists(ctx, spelling); known || err != nil {
+				return spelling, err
+			}
 		}
 	}
 	return "", refuse("%.80q has no Unix account on this cluster", name)
+}
+
+// asciiLower leaves other letters alone: Unicode's rules would turn the Kelvin sign into k.
+func asciiLower(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return r
+		}
+		return unicode.ToLower(r)
+	}, text)
 }

@@ -34,6 +34,5 @@ func (g *Gate) byPeer(ctx context.Context) (Identity, error) {
 	if !ok {
 		return Identity{}, refuse("you are not signed in: send a token, which an admin makes with \"perch token\"")
 	}
-	user, err := g.accounts.nameOf(ctx, uid, g.now())
-	return Identity{User: user, Method: BySocket}, err
+	return g.byUID(ctx, uid, BySocket)
 }

@@ -1,6 +1,7 @@
 package signin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,15 +72,17 @@ func (t *Tokens) checkParent(tx *gorm.DB, id string) error {
 	return refuse("the token that asked for this has been revoked, or has expired")
 }
 
-// CatchUp prepares the tokens of a backup for its restore. It voids the one-time
-// links, which may have been used since, and repeats the revocations that the
-// database which is to be replaced knows of. It also makes a new signing key,
-// since the backup's may have been rotated out after a leak.
+// CatchUp prepares the tokens of a backup for its restore. It ends the sessions
+// and one-time links, which may have been ended or used since, and repeats the
+// revocations that the database which is to be replaced, if any, knows of. It also
+// makes a new signing key, since the backup's may have been rotated out after a leak.
 func (t *Tokens) CatchUp(ctx context.Context, replaced *database.DB) error {
 	var revoked []string
-	err := replaced.Read(ctx).Model(&Token{}).Where("revoked_at IS NOT NULL AND expires_at > ?", t.now().Unix()).Pluck("id", &revoked).Error
-	if err != nil {
-		return err
+	if replaced != nil {
+		err := replaced.Read(ctx).Model(&Token{}).Where("revoked_at IS NOT NULL AND expires_at > ?", t.now().Unix()).Pluck("id", &revoked).Error
+		if err != nil {
+			return err
+		}
 	}
 	return t.db.Write(ctx, func(tx *gorm.DB) error {
 		for _, id := range revoked {
@@ -87,9 +90,20 @@ func (t *Tokens) CatchUp(ctx context.Context, replaced *database.DB) error {
 				return err
 			}
 		}
-		if err := tx.Create(new(t.newKey())).Error; err != nil {
+		return cmp.Or(t.endSessions(tx, ""), tx.Create(new(t.newKey())).Error, tx.Exec("DELETE FROM signin_links").Error)
+	})
+}
+
+// endSessions signs out the browsers of owner or, if that is empty, of everyone.
+func (t *Tokens) endSessions(tx *gorm.DB, owner string) error {
+	var sessions []string
+	if err := t.live(tx, owner).Where("label = ?", sessionLabel).Pluck("id", &sessions).Error; err != nil {
+		return err
+	}
+	for _, id := range sessions {
+		if _, err := revokeFamily(tx, id, t.now()); err != nil {
 			return err
 		}
-		return tx.Exec("DELETE FROM signin_links").Error
-	})
+	}
+	return nil
 }

@@ -1,6 +1,6 @@
 // Package signin finds out which Unix account a request comes from: by an
-// issued token, a munge credential, or the peer of a Unix socket. What that
-// account may do is the broker's business.
+// issued token, a munge or Slurm credential, the peer of a Unix socket, or OIDC.
+// What that account may do is the broker's business.
 package signin
 
 import (
@@ -19,6 +19,13 @@ type Config struct {
 	Munge bool `yaml:"munge"`
 	// MungeSocket is munged's socket; empty for munge's own default.
 	MungeSocket string `yaml:"munge_socket" path:"true"`
+	// Slurm lets clients prove their user with a credential of auth/slurm, where
+	// the server's host has its socket.
+	Slurm bool `yaml:"slurm"`
+	// SlurmSocket is that socket; empty to look where Slurm's own commands do.
+	SlurmSocket string `yaml:"slurm_socket" path:"true"`
+	// RequireAccount refuses names that are no open Unix account on the server's host.
+	RequireAccount bool `yaml:"require_account"`
 	// TokenLife is how long a token lasts unless its maker says otherwise, and
 	// MaxTokenLife is the most that they may say.
 	TokenLife    span.Span `yaml:"token_life"`
@@ -28,7 +35,7 @@ type Config struct {
 // DefaultConfig returns the settings of a site that makes none.
 func DefaultConfig() Config {
 	const day = span.Span(span.Day)
-	return Config{Munge: true, TokenLife: 30 * day, MaxTokenLife: 365 * day}
+	return Config{Munge: true, Slurm: true, RequireAccount: true, TokenLife: 30 * day, MaxTokenLife: 365 * day}
 }
 
 // Method is a way to sign in.
@@ -38,6 +45,7 @@ type Method string
 const (
 	ByToken  Method = "token"
 	ByMunge  Method = "munge"
+	BySlurm  Method = "slurm"
 	BySocket Method = "socket"
 )
 
@@ -66,7 +74,6 @@ type Gate struct {
 	config   Config
 	hosts    []string
 	now      func() time.Time
-	accounts accounts
 	decoding chan struct{}
 }
 
@@ -79,15 +86,17 @@ func NewGate(db *database.DB, config Config, hosts []string, now func() time.Tim
 
 // Identify returns who sent the request. A credential in the Authorization header
 // comes before the socket's peer. It calls body, which returns the request's,
-// only for a genuine munge credential, so strangers cannot make it read one.
+// only for a genuine credential, so strangers cannot make it read one.
 func (g *Gate) Identify(r *http.Request, body func() ([]byte, error)) (Identity, error) {
 	scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	credential = strings.TrimSpace(credential)
-	switch strings.ToLower(scheme) {
+	switch Method(strings.ToLower(scheme)) {
 	case "bearer":
 		return g.Tokens.Verify(r.Context(), credential)
-	case mungeScheme:
-		return g.byMunge(r, body, credential)
+	case ByMunge:
+		return g.byCredential(r, body, ByMunge, g.unmunge, credential)
+	case BySlurm:
+		return g.byCredential(r, body, BySlurm, g.decodeSlurm, credential)
 	case "":
 		return g.byPeer(r.Context())
 	}

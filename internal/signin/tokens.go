@@ -15,6 +15,7 @@ import (
 
 	"perch/api/client"
 	"perch/broker"
+	"perch/internal/accounts"
 	"perch/internal/database"
 	"perch/internal/span"
 )
@@ -48,6 +49,9 @@ type Token struct {
 // Tokens issues and checks tokens. All that it knows is in the database, so
 // replicas and "perch token" agree at once.
 type Tokens struct {
+	// Accounts says whose Unix accounts are open. Nil takes every name for one.
+	Accounts *accounts.Registry
+
 	db     *database.DB
 	config Config
 	now    func() time.Time
@@ -79,6 +83,9 @@ type Order struct {
 func (t *Tokens) Issue(ctx context.Context, order Order) (string, Token, error) {
 	record, err := t.draft(order)
 	if err != nil {
+		return "", record, err
+	}
+	if err := t.checkAccount(ctx, order.User); err != nil {
 		return "", record, err
 	}
 	if err := t.db.Write(ctx, func(tx *gorm.DB) error { return t.store(tx, &record, order.By) }); err != nil {
@@ -140,7 +147,16 @@ func (t *Tokens) store(tx *gorm.DB, record *Token, by broker.Actor) error {
 }
 
 func (t *Tokens) audit(tx *gorm.DB, by broker.Actor, action, detail string) error {
-	return tx.Create(&broker.Event{At: t.now(), Actor: by.Name, Via: by.Via, Action: action, Detail: detail}).Error
+	return accounts.Audit(tx, t.now(), by, action, detail)
+}
+
+// checkAccount refuses a name whose account is closed, or may be another person's.
+func (t *Tokens) checkAccount(ctx context.Context, user string) error {
+	err := t.Accounts.Check(ctx, user)
+	if refusal, ok := errors.AsType[*broker.Refusal](err); ok && refusal.Class == broker.Forbidden {
+		return refuse("%s", refusal.Message)
+	}
+	return err
 }
 
 func (t Token) describe() string {
@@ -206,6 +222,9 @@ func (t *Tokens) Verify(ctx context.Context, token string) (Identity, error) {
 	}
 	if !valid {
 		return Identity{}, refuse("the token has been revoked: get a new one with \"perch token\"")
+	}
+	if err := t.checkAccount(ctx, claims.Subject); err != nil {
+		return Identity{}, err
 	}
 	return Identity{User: claims.Subject, Method: ByToken, Token: claims.ID, Expires: claims.ExpiresAt.Time}, nil
 }

@@ -1,6 +1,10 @@
 package signin
 
-import "context"
+import (
+	"context"
+	"errors"
+	"os"
+)
 
 // TryMunge makes a credential and reads it back, as a client and the server
 // would. An empty socket is munge's default.
@@ -10,4 +14,16 @@ func TryMunge(ctx context.Context, socket string) error {
 		_, err = runMunge(ctx, "unmunge", socket, credential)
 	}
 	return err
+}
+
+// TrySlurm does the same with a credential of auth/slurm. An empty socket is any usual one.
+func TrySlurm(ctx context.Context, socket string) error {
+	credential, err := sackSign(ctx, socket, uint32(os.Geteuid()), []byte("perch"))
+	if err != nil {
+		return err
+	}
+	if genuine, err := sackAccepts(ctx, socket, credential); genuine || err != nil {
+		return err
+	}
+	return errors.New("sackd refuses its own credential: see its log")
 }

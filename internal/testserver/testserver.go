@@ -104,11 +104,12 @@ func (s *Server) Command(account string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Token returns a bearer token for a user, who need not be a Unix account.
+// Token returns a bearer token for a user, who is given a Unix account if need be.
 func (s *Server) Token(user string) string {
 	s.t.Helper()
 	token, known := s.tokens.Load(user)
 	if !known {
+		AddAccounts(s.t, user)
 		token, _ = s.tokens.LoadOrStore(user, testcluster.Output(s.t, s.Command(s.account, "token", "--config", s.Config, "--user", user)))
 	}
 	return token.(string)

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/internal/accounts"
+	"perch/internal/config"
+	"perch/internal/database"
+	"perch/internal/signin"
+)
+
+func init() { register(newUserCommand) }
+
+func newUserCommand() *cobra.Command {
+	return parent(&cobra.Command{
+		Use:   "user",
+		Short: "See who can sign in, and deal with closed accounts and reused names",
+		Long: `See who can sign in, and deal with closed accounts, reused names and OIDC
+identities. These commands work on the database, so run them as the server's
+account. The server may run.`,
+		GroupID: groupServer,
+	}, newUserListCommand(), newUserResetCommand(), newUserUnbindCommand())
+}
+
+func onUsers(cmd *cobra.Command, run func(*call, config.Config, *accounts.Registry) error) *cobra.Command {
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	return onDatabase(cmd, func(c *call, settings config.Config) error {
+		db, err := settings.OpenDatabaseWith(c.ctx, database.OpenUsed)
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		return run(c, settings, &accounts.Registry{DB: db, Now: time.Now})
+	})
+}
+
+func newUserListCommand() *cobra.Command {
+	return onUsers(&cobra.Command{
+		Use:     "list [USER...]",
+		Short:   "List users with their credentials and projects, and why any is refused",
+		Example: "  perch user list\n  perch user list alice",
+		Args:    takes(0, anyNumber),
+	}, func(c *call, settings config.Config, registry *accounts.Registry) error {
+		return c.listUsers(settings, registry)
+	})
+}
+
+func (c *call) listUsers(settings config.Config, registry *accounts.Registry) error {
+	users, err := registry.Users(c.ctx, c.args...)
+	if err != nil {
+		return err
+	}
+	for i, user := range users {
+		users[i].Refused = onlyIf(settings.SignIn.RequireAccount, user.Refused)
+		if slices.Contains(settings.Admins, user.Name) {
+			users[i].Access = slices.Insert(user.Access, 0, accounts.Access{User: user.Name, Kind: "admin"})
+		}
+	}
+	return listing[accounts.User]{
+		none:   "nobody has signed in yet",
+		header: []string{"USER", "UID", "SIGN-IN", "HAS"},
+		row: func(u accounts.User) []string {
+			return []string{u.Name, onlyIf(u.UID >= 0, fmt.Sprint(u.UID)), cmp.Or(onlyIf(u.Refused != "", "refused: "+u.Refused), "allowed"), accessList(u.Access)}
+		},
+	}.print(c, users, false)
+}
+
+func accessList(all []accounts.Access) string {
+	var words []string
+	for _, access := range all {
+		words = append(words, access.String())
+	}
+	return strings.Join(words, ", ")
+}
+
+func newUserResetCommand() *cobra.Command {
+	var samePerson bool
+	cmd := &cobra.Command{
+		Use:   "reset USER...",
+		Short: "Revoke all of a user's credentials, and accept the name's present account",
+		Long: `Revoke a user's tokens, sessions, sign-in links, calendar, Slack link and OIDC
+identity, and take the Unix account that has the name now for its holder. Use it
+when somebody leaves, and when a name has been given to a new person. It then
+shows what the name still has: its projects are changed with "perch project".`,
+		Example: "  perch user reset alice\n  perch user reset --same-person alice bob",
+		Args:    takes(1, anyNumber),
+	}
+	cmd.Flags().BoolVar(&samePerson, "same-person", false, "revoke nothing: only the uid or the shell has changed, or the account was reopened")
+	return onUsers(cmd, func(c *call, settings config.Config, registry *accounts.Registry) error {
+		for _, name := range c.args {
+			if err := registry.Reset(c.ctx, c.operator(), name, samePerson); err != nil {
+				return err
+			}
+			c.note("%s: %s", name, cmp.Or(onlyIf(samePerson, "the present account is accepted"), "every credential is revoked"))
+		}
+		return c.listUsers(settings, registry)
+	})
+}
+
+func newUserUnbindCommand() *cobra.Command {
+	return onUsers(&cobra.Command{
+		Use:   "unbind USER",
+		Short: "Free an account from its OIDC identity",
+		Long: `Free an account from the OIDC identity with which it first signed in, and sign its
+browsers out. The next sign-in binds each of them afresh.`,
+		Example: "  perch user unbind alice",
+		Args:    takes(1, 1),
+	}, func(c *call, settings config.Config, registry *accounts.Registry) (err error) {
+		var result struct {
+			Unbound []string `json:"unbound"`
+		}
+		if result.Unbound, err = signin.NewTokens(registry.DB, settings.SignIn, time.Now).Unbind(c.ctx, c.operator(), c.args[0]); err != nil {
+			return err
+		}
+		return c.print(result, func() { c.say("%s", strings.Join(result.Unbound, "; ")) })
+	})
+}

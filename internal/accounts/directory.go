@@ -1,0 +1,144 @@
+// Package accounts knows the Unix accounts behind users' names: whether each is
+// still open, and still the same person's. It never revokes anything by itself,
+// since a directory that is down looks just like an account that is closed.
+package accounts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// memory is how long an answer of the directory is used again.
+	memory = 5 * time.Second
+	// lookUpLimit bounds one getent, which may wait for LDAP.
+	lookUpLimit = 10 * time.Second
+	// batchSize is how many accounts a slow directory finds within that limit.
+	batchSize = 100
+)
+
+// entry is a line of the passwd database. The zero value is no account.
+type entry struct {
+	name string
+	uid  int64
+	// hasShell is false for nologin and its like, by which sites close accounts.
+	hasShell bool
+}
+
+// getent returns the accounts that have these names or uids. Without cgo, os/user
+// would miss those that come from LDAP or SSSD.
+func getent(ctx context.Context, keys ...string) ([]entry, error) {
+	const someNotFound = 2
+	ctx, cancel := context.WithTimeout(ctx, lookUpLimit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "getent", append([]string{"passwd", "--"}, keys...)...)
+	cmd.WaitDelay = time.Second
+	output, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != someNotFound) {
+		return nil, fmt.Errorf("getent passwd: %w", err)
+	}
+	return parsePasswd(string(output))
+}
+
+func parsePasswd(text string) (entries []entry, err error) {
+	const leastFields = 7
+	for line := range strings.Lines(text) {
+		fields := strings.Split(strings.TrimSuffix(line, "\n"), ":")
+		if len(fields) < leastFields || fields[0] == "" {
+			return nil, errors.New("getent passwd printed a line that is no account")
+		}
+		uid, err := strconv.ParseUint(fields[2], 10, 32)
+		if err != nil {
+			return nil, fmt.Errorf("getent passwd printed no uid for %.80q", fields[0])
+		}
+		shell := path.Base(fields[len(fields)-1])
+		entries = append(entries, entry{fields[0], int64(uid), shell != "nologin" && shell != "false"})
+	}
+	return entries, nil
+}
+
+// lookUp returns the accounts that have exactly these names. getent also takes
+// a number for a uid, and some directories ignore case.
+func lookUp(ctx context.Context, names []string) (map[string]entry, error) {
+	found := map[string]entry{}
+	for some := range slices.Chunk(names, batchSize) {
+		entries, err := getent(ctx, some...)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range entries {
+			if slices.Contains(some, e.name) {
+				found[e.name] = e
+			}
+		}
+	}
+	return found, nil
+}
+
+// Missing returns those of the names that are no Unix account.
+func Missing(ctx context.Context, names []string) ([]string, error) {
+	found, err := lookUp(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return found[name].name != "" }), nil
+}
+
+// recent spares the directory a question for each request.
+var recent struct {
+	sync.Mutex
+	entries map[string]entry
+	since   time.Time
+	// edited is the time of /etc/passwd, whose changes count at once.
+	edited time.Time
+}
+
+// recall returns the account with a name or uid, from an answer no older than memory.
+func recall(ctx context.Context, key string) (entry, error) {
+	var edited time.Time
+	if info, err := os.Stat("/etc/passwd"); err == nil {
+		edited = info.ModTime()
+	}
+	recent.Lock()
+	if time.Since(recent.since) > memory || !edited.Equal(recent.edited) {
+		recent.entries, recent.since, recent.edited = map[string]entry{}, time.Now(), edited
+	}
+	entries := recent.entries
+	e, known := entries[key]
+	recent.Unlock()
+	if known {
+		return e, nil
+	}
+	found, err := getent(ctx, key)
+	if len(found) == 0 {
+		return entry{}, err
+	}
+	recent.Lock()
+	defer recent.Unlock()
+	entries[key] = found[0]
+	return found[0], nil
+}
+
+// Exists reports whether name is a Unix account.
+func Exists(ctx context.Context, name string) (bool, error) {
+	e, err := recall(ctx, name)
+	return e.name == name && name != "", err
+}
+
+// NameOf returns the name of the account with a uid, or "" if there is none.
+func NameOf(ctx context.Context, uid uint32) (string, error) {
+	e, err := recall(ctx, strconv.FormatUint(uint64(uid), 10))
+	if err != nil {
+		return "", unreachable(err)
+	}
+	return e.name, nil
+}

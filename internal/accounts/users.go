@@ -1,0 +1,98 @@
+package accounts
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"perch/broker"
+)
+
+// User is what Perch knows of a name.
+type User struct {
+	Name string `json:"user"`
+	// UID is that of the account that Perch has noted, or -1 if it has seen none.
+	UID int64 `json:"uid"`
+	// Refused says why it cannot sign in, if it cannot.
+	Refused string   `json:"refused,omitzero"`
+	Access  []Access `json:"access"`
+}
+
+// Users describes the named users or, if none is named, all whom Perch has met.
+func (r *Registry) Users(ctx context.Context, names ...string) ([]User, error) {
+	db := r.DB.Read(ctx)
+	var rows []account
+	if err := db.Find(&rows).Error; err != nil {
+		return nil, err
+	}
+	notes := map[string]account{}
+	for _, noted := range rows {
+		notes[noted.Username] = noted
+	}
+	if len(names) == 0 {
+		names = slices.Sorted(maps.Keys(notes))
+	}
+	found, err := lookUp(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	all, err := listAccess(db, r.Now())
+	if err != nil {
+		return nil, err
+	}
+	held := map[string][]Access{}
+	for _, access := range all {
+		held[access.User] = append(held[access.User], access)
+	}
+	users := []User{}
+	for _, name := range names {
+		noted, known := notes[name]
+		if !known {
+			noted = unseen(name, r.Now())
+		}
+		users = append(users, User{name, noted.UID, cmp.Or(noted.closed(found[name]), noted.doubt(found[name])), append([]Access{}, held[name]...)})
+	}
+	return users, nil
+}
+
+// Reset takes the account that a name has now, if any, for its holder. Unless it
+// is the samePerson, every credential of that name is revoked.
+func (r *Registry) Reset(ctx context.Context, by broker.Actor, name string, samePerson bool) error {
+	found, err := lookUp(ctx, []string{name})
+	if err != nil {
+		return err
+	}
+	e, exists := found[name]
+	return r.DB.Write(ctx, func(tx *gorm.DB) error {
+		noted, err := r.noted(tx, name)
+		if err != nil {
+			return err
+		}
+		done := []string{name + " is the same person"}
+		if !samePerson {
+			revoked, err := revoke(tx, r.Now(), name)
+			if err != nil {
+				return err
+			}
+			if revoked == 0 && !exists && noted.UID == noUID {
+				return fmt.Errorf("%s is no Unix account, and has no credential\n  to see the names that Perch knows: perch user list", name)
+			}
+			done[0] = fmt.Sprintf("credentials of %s revoked: %d", name, revoked)
+		} else if !exists {
+			return fmt.Errorf("%s is no Unix account on this host, so nothing was changed", name)
+		}
+		// A closed account stays closed, so that its next holder is noticed too.
+		if exists && (samePerson || noted.closed(e) == "") {
+			if err := tx.Save(new(unseen(name, r.Now()).after(e, r.Now()))).Error; err != nil {
+				return err
+			}
+			done = append(done, fmt.Sprint("the name stands for uid ", e.uid))
+		}
+		return Audit(tx, r.Now(), by, "user_reset", strings.Join(done, "; "))
+	})
+}

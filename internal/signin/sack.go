@@ -1,0 +1,94 @@
+package signin
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Under auth/slurm, each of Slurm's daemons serves a socket on which it signs a
+// payload in the caller's name, and checks such a credential. This is its client.
+
+const (
+	sackCreate = 64001
+	sackVerify = 64002
+	// sackVersion is the protocol of Slurm 23.11, the first with auth/slurm.
+	sackVersion = 40 << 8
+	// maxSlurmCredential has room for the groups that use_client_ids adds.
+	maxSlurmCredential = 24 << 10
+)
+
+// ErrNoSack says that no daemon of a Slurm with auth/slurm runs on this host.
+var ErrNoSack = errors.New("no socket of auth/slurm answers: is sackd running?")
+
+// dialSack connects to the named socket, or else where Slurm's own commands would.
+func dialSack(ctx context.Context, socket string) (net.Conn, error) {
+	sockets := []string{cmp.Or(socket, os.Getenv("SLURM_SACK_SOCKET"))}
+	if sockets[0] == "" {
+		sockets = []string{"/run/slurm/sack.socket", "/run/slurmctld/sack.socket", "/run/slurmdbd/sack.socket"}
+		// A host of several clusters has a socket for each, and must be told which.
+		if named, _ := filepath.Glob("/run/slurm-*/sack.socket"); len(named) == 1 {
+			sockets = append(sockets, named...)
+		}
+	}
+	for _, path := range sockets {
+		if conn, err := new(net.Dialer).DialContext(ctx, "unix", path); err == nil {
+			return conn, nil
+		}
+	}
+	return nil, ErrNoSack
+}
+
+// callSack sends one request, and returns all that the daemon says before it hangs up.
+func callSack(ctx context.Context, socket string, call uint32, arguments []byte) ([]byte, error) {
+	conn, err := dialSack(ctx, socket)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(daemonLimit)); err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	const lengthAndCall = 8
+	request := binary.BigEndian.AppendUint16(nil, sackVersion)
+	request = binary.BigEndian.AppendUint32(request, uint32(lengthAndCall+len(arguments)))
+	request = binary.BigEndian.AppendUint32(request, call)
+	if _, err := conn.Write(append(request, arguments...)); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.LimitReader(conn, maxSlurmCredential))
+}
+
+func appendCounted(to, data []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(to, uint32(len(data))), data...)
+}
+
+// sackSign returns a credential of this process's user that only reader can have checked.
+func sackSign(ctx context.Context, socket string, reader uint32, payload []byte) (string, error) {
+	answer, err := callSack(ctx, socket, sackCreate, appendCounted(binary.BigEndian.AppendUint32(nil, reader), payload))
+	if err != nil {
+		return "", err
+	}
+	// It is a count, and that many bytes of which the last is NUL.
+	const count = 4
+	if len(answer) <= count+1 || int(binary.BigEndian.Uint32(answer)) != len(answer)-count {
+		return "", fmt.Errorf("sackd made no credential of at most %d KiB: see its log", maxSlurmCredential>>10)
+	}
+	return string(answer[count : len(answer)-1]), nil
+}
+
+// sackAccepts reports whether a credential has the cluster's signature, has not
+// expired, and is for this process's user to read.
+func sackAccepts(ctx context.Context, socket, credential string) (bool, error) {
+	answer, err := callSack(ctx, socket, sackVerify, appendCounted(nil, []byte(credential+"\x00")))
+	// Older daemons refuse with an error's number, and newer ones by hanging up.
+	return string(answer) == "\x00\x00\x00\x00", err
+}
