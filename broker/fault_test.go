@@ -382,7 +382,7 @@ func TestAnIdleTickIsFourCommandsAndSavesNothing(t *testing.T) {
 			return sum
 		}
 		commands, before := s.fake.commands, revisions()
-		s.pass(time.Minute)
+		s.pass(DefaultPoll)
 		equal(s, "the commands", s.fake.commands-commands, 4)
 		equal(s, "the revisions", revisions(), before)
 	})

@@ -22,7 +22,7 @@ const limitSlack = time.Minute
 func (t *tick) readJobLimits(ctx context.Context, records []*record, l *look) map[string]scheduler.Limits {
 	all := map[string]scheduler.Limits{}
 	for _, r := range records {
-		if !r.End.After(r.Book.Held.End) && len(r.Book.JobEnds) == 0 {
+		if !r.End.After(r.Book.Held.End) && len(r.Book.JobEnds)+len(r.Book.Sent) == 0 {
 			continue
 		}
 		for _, j := range l.inside[r.Book.Held.Handle] {

@@ -41,7 +41,7 @@ type term struct {
 // reconcile brings the scheduler and the records into line, as far as it can.
 // It returns when time alone will next change something, or zero.
 func (b *Broker) reconcile(ctx context.Context, lease *database.Lease) (time.Time, error) {
-	t := &tick{Broker: b, lease: lease, tried: map[string]error{}, began: time.Now()}
+	t := &tick{Broker: b, lease: lease, tried: map[string]error{}, began: b.clock()}
 	for range maxRounds {
 		if again, err := t.round(ctx); err != nil || !again {
 			return t.next, err

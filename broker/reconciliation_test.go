@@ -89,7 +89,7 @@ func TestReconcileNamesTheCauseOfEachDifference(t *testing.T) {
 		}},
 		{"withdrawn while it was down", "undone -80", nil, func(s *recorded, r Reservation) {
 			s.watched(50 * time.Minute)
-			outage(s, func() { s.must(s.Withdraw(ctx, alice, r.ID, false)) })
+			outage(s, func() { s.must(s.Withdraw(ctx, alice, r.ID, true)) })
 		}},
 		{"vanished", "vanished -40", nil, func(s *recorded, r Reservation) {
 			s.watched(time.Hour)
@@ -128,7 +128,7 @@ func TestReconcileNamesTheCauseOfEachDifference(t *testing.T) {
 			s.tick()
 		}},
 		{"a late withdrawal", "cancel_fee 480", func(o *Options) { o.Policy.CancelCutoff = span.Span(span.Day) }, func(s *recorded, r Reservation) {
-			s.must(s.Withdraw(ctx, alice, r.ID, true))
+			release(s, r, Release{Fee: 8 * unit})
 			s.tick()
 		}},
 		{"a full block", "full_block 360", func(o *Options) { o.Policy.Charge = "full_block" }, func(s *recorded, r Reservation) {

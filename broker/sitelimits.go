@@ -30,8 +30,9 @@ type limitsRead struct {
 // limitsOf returns the limits on a user's jobs, as read after notBefore.
 func (b *Broker) limitsOf(ctx context.Context, user string, place scheduler.Place, notBefore time.Time) (scheduler.Limits, error) {
 	key := limitsKey{user, place}
-	if known, found := b.knownLimits.Load(key); found && known.(limitsRead).at.After(notBefore) {
-		return known.(limitsRead).Limits, nil
+	stored, _ := b.knownLimits.Load(key)
+	if known, _ := stored.(limitsRead); known.at.After(notBefore) && !known.at.After(b.clock()) {
+		return known.Limits, nil
 	}
 	limiter, ok := b.scheduler.(scheduler.Limiter)
 	if !ok {
@@ -48,7 +49,7 @@ func (b *Broker) limitsOf(ctx context.Context, user string, place scheduler.Plac
 	limits, err := limiter.Limits(ctx, user, place)
 	if err == nil {
 		limits.Barred = storable(limits.Barred)
-		b.knownLimits.Store(key, limitsRead{limits, time.Now()})
+		b.knownLimits.Store(key, limitsRead{limits, b.clock()})
 	}
 	return limits, err
 }
@@ -81,7 +82,7 @@ func (b *Broker) siteLimits(ctx context.Context, r *record) scheduler.Limits {
 		return r.Book.Limits
 	}
 	// Calls that come together share a reading, yet an admin's change shows at once.
-	limits, err := b.limitsIn(ctx, r, time.Now().Add(-time.Second))
+	limits, err := b.limitsIn(ctx, r, b.clock().Add(-time.Second))
 	if b.warn(ctx, "cannot read the site's limits", err); err != nil {
 		return r.Book.Limits
 	}
