@@ -13,6 +13,8 @@ import (
 // because someone acted behind Perch's back. Where it shows less than it had
 // confirmed, the record follows; where it shows anything else, it is put right.
 
+func outOfOrder(have scheduler.Reservation) bool { return have.Damaged && have.Stopped != "" }
+
 // follow records what the scheduler holds, and charges for no more than that.
 func (p *plan) follow(have scheduler.Reservation) {
 	r := p.record
@@ -25,22 +27,22 @@ func (p *plan) follow(have scheduler.Reservation) {
 		p.tell(happened("remade", NoticeRemade, "the scheduler now calls it %s instead of %s", have.Handle, held.Handle))
 		held.Handle = have.Handle
 	}
-	if have.Damaged {
+	if slices.Equal(have.Users, r.Users) {
+		held.Users = r.Users
+	}
+	if outOfOrder(have) {
 		p.meter(have, jobs)
 		return
 	}
 	r.Book.ChoseNodes = r.Book.ChoseNodes || len(r.Book.Drop) > 0
-	if count := len(have.Nodes); count < r.Nodes {
+	if count := len(have.Nodes); count < r.Nodes && !have.Damaged {
 		p.tell(happened("lost_nodes", NoticeLostNodes, "the scheduler now holds %d of its %d nodes; only those are charged", count, r.Nodes))
 		r.Nodes = count
 	}
-	if len(have.Nodes) == r.Nodes {
+	if len(have.Nodes) <= r.Nodes {
 		held.Count, r.Book.Drop = r.Nodes, nil
 	}
 	held.Names, held.Cluster = have.Nodes, cmp.Or(p.look.cluster, held.Cluster)
-	if slices.Equal(have.Users, r.Users) {
-		held.Users = r.Users
-	}
 
 	switch end := earlier(have.End, r.End); {
 	case end.Before(held.End) && !r.Book.echoes(end):
@@ -68,12 +70,23 @@ func (p *plan) enforce(have scheduler.Reservation) {
 	r, jobs := p.record, p.look.inside[have.Handle]
 	want := r.spec()
 	if have.Damaged {
-		want.End = r.Book.Held.End // any other change waits
-		p.ask(write{aspect: mend, have: have, want: want})
-		return
+		whole := want
+		whole.End = r.Book.Held.End
+		p.ask(write{aspect: mend, have: have, want: whole})
 	}
 	want.Users, want.Start, want.End, want.Nodes = have.Users, have.Start, have.End, len(have.Nodes)
+	if !outOfOrder(have) {
+		p.enforceTerms(have, want, jobs)
+	}
+	if !slices.Equal(have.Users, r.Users) {
+		want.Users = r.Users
+		p.ask(write{aspect: setUsers, have: have, want: want})
+	}
+}
 
+// enforceTerms changes time and size. want is the reservation as it is.
+func (p *plan) enforceTerms(have scheduler.Reservation, want scheduler.Spec, jobs []scheduler.Job) {
+	r := p.record
 	if early := r.State == Scheduled && have.Start.Before(r.Start) && have.Start.After(p.now); (early || !have.End.Equal(r.End)) && !p.awaitsEcho("", r.End) {
 		w := want
 		if w.End = r.End; early {
@@ -97,11 +110,6 @@ func (p *plan) enforce(have scheduler.Reservation) {
 			p.tell(news)
 			p.meter(have, jobs)
 		}
-	}
-	if !slices.Equal(have.Users, r.Users) {
-		w := want
-		w.Users = r.Users
-		p.ask(write{aspect: setUsers, have: have, want: w})
 	}
 	// Choosing afresh while a node is down could leave it short.
 	if r.Book.Pinned && r.movable(have, p.now) && !slices.ContainsFunc(have.Nodes, func(node string) bool { return p.look.down[node] }) {

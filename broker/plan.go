@@ -49,6 +49,9 @@ const (
 	remove     aspect = "delete" // after cancelling the write's jobs
 )
 
+// endSlack is how much sooner than Perch a scheduler may find that the time is up.
+const endSlack = 2 * time.Second
+
 // askAgainAfter gives a recovering scheduler time to find more nodes.
 const askAgainAfter = 10 * time.Second
 
@@ -182,8 +185,10 @@ func (p *plan) holding() {
 		if p.reached(r.End) {
 			p.end()
 		}
-	case !p.now.Before(r.Book.Held.End):
-		p.end()
+	case r.Book.Held.End.Sub(p.now) <= endSlack:
+		if p.reached(r.Book.Held.End) {
+			p.end()
+		}
 	case !r.begun(p.now):
 		r.State, r.Book.Held, r.Book.Usage, r.Book.Drop = Approved, held{}, nil, nil
 		r.Book.BeforeEnd = beforeEnd{State: Approved, End: r.End}

@@ -95,8 +95,8 @@ type Reservation struct {
 	// Stopped says why the batch system starts none of its jobs, such as "its
 	// queue is stopped". It is empty if they can start.
 	Stopped string
-	// Damaged: it needs Mend. Until then its nodes and times are not to be
-	// trusted, and cannot be changed.
+	// Damaged: it needs Mend, and may lack some of its nodes until then. If it is
+	// Stopped too, its times are not to be trusted, and only its users can change.
 	Damaged bool
 }
 
