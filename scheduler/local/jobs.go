@@ -72,7 +72,22 @@ func (h *Host) readRecord(s site, id string) (record, error) {
 	case !o.End.IsZero():
 		r.End = o.End
 	}
+	if r.Reason = ""; r.State == scheduler.Pending {
+		r.Reason, r.Blocked = s.whyWaiting(r.Place)
+	}
 	return r, err
+}
+
+func (s site) whyWaiting(p scheduler.Place) (reason string, blocked bool) {
+	switch r := s.find(p.Reservation); {
+	case r == nil:
+		return "other jobs or reservations hold the nodes", false
+	case len(r.Nodes) < p.Nodes:
+		return "it needs more nodes than its reservation has", true
+	case r.Start.After(time.Now()):
+		return "it waits for its reservation", false
+	}
+	return "other jobs hold the nodes", false
 }
 
 // read returns the site and its unfinished jobs.
@@ -104,6 +119,39 @@ func (h *Host) Jobs(context.Context) ([]scheduler.Job, error) {
 		jobs = append(jobs, r.Job)
 	}
 	return jobs, err
+}
+
+// JobsIn implements scheduler.JobHistorian.
+func (h *Host) JobsIn(_ context.Context, handles []string, since time.Time) ([]scheduler.JobRecord, error) {
+	s, err := h.readSite()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(filepath.Join(h.dir, "jobs"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var found []scheduler.JobRecord
+	for _, entry := range entries {
+		number, isRecord := strings.CutSuffix(entry.Name(), ".json")
+		// A record is last written when its job ends. The file's time can lag by a tick.
+		if info, err := entry.Info(); !isRecord || err != nil || info.ModTime().Before(since.Add(-time.Second)) && !h.hasLiveFile(number) {
+			continue
+		}
+		r, err := h.readRecord(s, number)
+		if r.Outcome == scheduler.NodeFailed {
+			r.End = r.Start // its supervisor was killed, and recorded no end
+		}
+		if err == nil && slices.Contains(handles, r.Reservation) && len(r.Nodes) > 0 && (r.Outcome == "" || !r.End.Before(since)) {
+			found = append(found, r.JobRecord)
+		}
+	}
+	return found, nil
+}
+
+func (h *Host) hasLiveFile(id string) bool {
+	_, err := os.Lstat(h.livePath(id))
+	return err == nil
 }
 
 func (h *Host) job(id string) (record, error) {

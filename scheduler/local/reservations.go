@@ -170,6 +170,32 @@ func without(nodes, unwanted []string) []string {
 	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return drop[node] })
 }
 
+// Move implements scheduler.Mover.
+func (h *Host) Move(ctx context.Context, have scheduler.Reservation, to []string) error {
+	return h.change(ctx, func(s *site, jobs []record) error {
+		r := s.find(have.Handle)
+		if r == nil {
+			return check.Refuse(scheduler.Missing, "there is no reservation named %s", have.Handle)
+		}
+		if err := check.Move(*r, to); err != nil || len(to) == 0 {
+			return err
+		}
+		if taken := without(to, s.free(jobs, r.Handle, r.Start, r.End)); len(taken) > 0 {
+			return check.Refuse(scheduler.Busy, "%s is not free for all of that time", taken[0])
+		}
+		r.Nodes = slices.Clone(to)
+		return nil
+	})
+}
+
+// Mend implements scheduler.Mover. Nothing damages a local reservation.
+func (h *Host) Mend(context.Context, scheduler.Reservation, scheduler.Spec) error { return nil }
+
+// Limits implements scheduler.Limiter. This host sets none.
+func (h *Host) Limits(context.Context, string, scheduler.Place) (scheduler.Limits, error) {
+	return scheduler.Limits{}, nil
+}
+
 // Delete implements scheduler.Operator.
 func (h *Host) Delete(ctx context.Context, have scheduler.Reservation) error {
 	return h.change(ctx, func(s *site, jobs []record) error {

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"perch/internal/directive"
 	"perch/internal/plain"
 	"perch/scheduler"
 	"perch/scheduler/internal/account"
@@ -45,6 +46,9 @@ func (h *Host) SubmitLine(p scheduler.Place, path string) []string {
 // node, and its output goes to ID.out in the working directory.
 func (h *Host) Submit(ctx context.Context, place scheduler.Place, typed []string) (string, error) {
 	if err := check.Job(place, typed); err != nil {
+		return "", err
+	}
+	if _, err := script.Head(typed[0], directive.Slurm); err != nil {
 		return "", err
 	}
 	batch, err := script.Read(typed)

@@ -4,47 +4,23 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"perch/scheduler"
 )
 
-const (
-	// showsCloud is the first release that lists powered-down cloud nodes whatever the settings.
-	showsCloud = "23.02"
-	// recheckCloud is how long a change of slurm.conf can go unnoticed.
-	recheckCloud = 10 * time.Minute
-)
+// showsCloud is the first release that lists powered-down cloud nodes whatever the settings.
+const showsCloud = "23.02"
 
-// cloudCheck remembers whether the controller hides nodes, so that a site where
-// it does not pays nothing for the question.
-type cloudCheck struct {
-	mu    sync.Mutex
-	at    time.Time
-	hides bool
-}
-
-func (c *Cluster) hidesCloud(ctx context.Context) (bool, error) {
-	c.cloud.mu.Lock()
-	defer c.cloud.mu.Unlock()
-	if time.Since(c.cloud.at) > recheckCloud {
-		settings, err := c.settings(ctx)
-		if err != nil {
-			return false, err
-		}
-		c.cloud.at = time.Now()
-		c.cloud.hides = settings["SLURM_VERSION"] < showsCloud && orEmpty(settings["SuspendProgram"]) != "" && !private(settings, "cloud")
-	}
-	return c.cloud.hides, nil
+func hidesCloud(settings map[string]string) bool {
+	return settings["SLURM_VERSION"] < showsCloud && orEmpty(settings["SuspendProgram"]) != "" && !private(settings, "cloud")
 }
 
 // withCloud adds the nodes that can be reserved although no listing of nodes
 // has them. Only their partitions name them, so their size is unknown.
 func (c *Cluster) withCloud(ctx context.Context, listed []scheduler.Node) ([]scheduler.Node, error) {
-	if hides, err := c.hidesCloud(ctx); err != nil {
+	if settings, err := c.recentSettings(ctx); err != nil {
 		return nil, err
-	} else if !hides {
+	} else if !hidesCloud(settings) {
 		return listed, nil
 	}
 	partitions, err := c.show(ctx, "partition")
@@ -71,7 +47,7 @@ func (c *Cluster) withCloud(ctx context.Context, listed []scheduler.Node) ([]sch
 		}
 		for _, name := range names {
 			if !known[name] {
-				hidden.add(scheduler.Node{Name: name}, partition["PartitionName"], partition["Default"] == "YES")
+				hidden.add(scheduler.Node{Name: name}, partition["PartitionName"], partition["Default"] == "YES", partition["State"])
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package slurm
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 	"time"
 
@@ -38,7 +39,7 @@ func TestWithoutAccounting(t *testing.T) {
 	t.Parallel()
 	cluster := testcluster.Slurm(t, testcluster.Phantom(2000))
 	t.Run("ContractAsRoot", func(t *testing.T) { rerun(t, cluster, "root", "TestWithoutAccounting") })
-	runTraps(t, cluster, traps)
+	runTraps(t, cluster, slices.Concat(busyTraps, traps))
 }
 
 func TestWithAccounting(t *testing.T) {
@@ -55,7 +56,7 @@ func TestWithAccounting(t *testing.T) {
 		return cluster.Command("perch", "sbatch", "--test-only", "--account=proja", "--wrap=true").Run() == nil
 	})
 	t.Run("ContractAsOperator", func(t *testing.T) { rerun(t, cluster, "perch", "TestWithAccounting") })
-	runTraps(t, cluster, accountingTraps)
+	runTraps(t, cluster, slices.Concat(accountingTraps, busyAccountingTraps))
 }
 
 // release is the controller's version, which sorts as text.

@@ -11,7 +11,6 @@ import (
 
 	"perch/scheduler"
 	"perch/scheduler/internal/account"
-	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
 	"perch/scheduler/internal/script"
@@ -21,10 +20,11 @@ import (
 const enterStep = "perch-attach"
 
 func allocationFlags(place scheduler.Place) []string {
+	flags := batchWishes(nil).flagsAt(place)
 	if place.Nodes > 0 && place.Tasks == 0 {
-		return append(placeFlags(place), "--exclusive")
+		return append(flags, "--exclusive")
 	}
-	return placeFlags(place)
+	return flags
 }
 
 // Estimate implements scheduler.Allocator.
@@ -65,26 +65,15 @@ func (c *Cluster) Allocations(ctx context.Context) ([]scheduler.Job, error) {
 
 // Enter implements scheduler.Allocator, as a step that overlaps the job's own.
 func (c *Cluster) Enter(ctx context.Context, job string, argv []string, stdio scheduler.Stdio) (int, error) {
-	record, err := c.Job(ctx, job)
+	parts, err := c.ownRunning(ctx, job)
 	if err != nil {
-		return 0, err
-	}
-	if err := check.Enterable(record, account.Mine()); err != nil {
 		return 0, err
 	}
 	// The script runs on the first node unless the job asked for another with --batch.
-	rows, err := c.squeue(ctx, []string{"JobArrayID", "BatchHost"}, "--jobs="+record.ID)
-	if err != nil {
-		return 0, err
-	}
-	r, err := pick(rows, "JobArrayID", record.ID)
-	if err != nil {
-		return 0, err
-	}
-	return command.OnTerminal(ctx, c.env(agent.Mark, "TERM="+os.Getenv("TERM")), stdio, slices.Concat([]string{
-		"srun", "--jobid=" + record.ID, "--nodelist=" + r["BatchHost"], "--nodes=1", "--ntasks=1", "--job-name=" + enterStep,
-		"--overlap", "--cpus-per-task=1", "--mem=0", "--gres=none", "--mpi=none", "--chdir=/", "--export=ALL", "--quiet", "--pty", "--",
-	}, argv)...)
+	first := parts[0]
+	flags := slices.Concat(beside(first, false), []string{"--nodelist=" + first["BatchHost"], "--nodes=1", "--ntasks=1", "--job-name=" + enterStep, "--quiet", "--pty"})
+	env, srun := c.step(ctx, first["Partition"], flags, argv)
+	return command.OnTerminal(ctx, append(env, "TERM="+os.Getenv("TERM")), stdio, srun...)
 }
 
 // Inside implements scheduler.Allocator.
@@ -96,7 +85,7 @@ func (c *Cluster) Occupied(ctx context.Context, job string) (bool, error) {
 		return false, notAnID(job)
 	}
 	separator := newSeparator()
-	text, err := c.run(ctx, c.env(), "squeue", "--noheader", "--steps", "--jobs="+job, "--format=%i"+separator+"%j"+separator)
+	text, err := c.run(ctx, c.env(), "squeue", "--noheader", "--all", "--steps", "--jobs="+job, "--format=%i"+separator+"%j"+separator)
 	if err != nil {
 		return false, err
 	}

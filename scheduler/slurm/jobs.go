@@ -16,7 +16,8 @@ import (
 type row map[string]string
 
 // jobFields are what readJob needs of squeue.
-var jobFields = []string{"JobArrayID", "Name", "UserName", "Account", "Reservation", "State", "NodeList", "StartTime", "EndTime", "TimeLimit", "Partition", "NumNodes"}
+var jobFields = []string{"JobArrayID", "Name", "UserName", "Account", "Reservation", "State", "NodeList", "StartTime", "EndTime", "TimeLimit", "Partition", "NumNodes",
+	"QOS", "Reason"}
 
 func (c *Cluster) squeue(ctx context.Context, fields []string, flags ...string) ([]row, error) {
 	separator := newSeparator()
@@ -52,12 +53,13 @@ func (c *Cluster) jobs(ctx context.Context, flags ...string) ([]scheduler.Job, e
 		return nil, err
 	}
 	jobs := make([]scheduler.Job, 0, len(rows))
-	for _, r := range rows {
-		job, err := readJob(r)
+	for _, parts := range byJob(rows) {
+		record, err := readParts(parts)
 		if err != nil {
 			return nil, err
 		}
-		for job.Reservation = range strings.SplitSeq(r["Reservation"], ",") {
+		job := record.Job
+		for job.Reservation = range strings.SplitSeq(record.Reservation, ",") {
 			jobs = append(jobs, job)
 		}
 	}
@@ -71,13 +73,16 @@ func readJob(r row) (job scheduler.Job, err error) {
 	job = scheduler.Job{
 		ID: throttle().ReplaceAllString(r["JobArrayID"], ""), Name: r["Name"], User: r["UserName"], Account: r["Account"],
 		Reservation: r["Reservation"], State: stateOf(r["State"]), Start: parseInstant(r["StartTime"]), Partition: r["Partition"],
+		QOS: r["QOS"],
 	}
 	least, _, _ := strings.Cut(r["NumNodes"], "-")
 	job.Size, _ = strconv.Atoi(least)
 	if r["TimeLimit"] != "UNLIMITED" || outcomeOf(r["State"]) != "" {
 		job.End = parseInstant(r["EndTime"])
 	}
-	if job.State != scheduler.Pending {
+	if job.State == scheduler.Pending {
+		job.Reason, job.Blocked = explainWait(r["Reason"])
+	} else {
 		job.Nodes, err = expandHosts(r["NodeList"])
 	}
 	return job, err

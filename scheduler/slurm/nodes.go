@@ -11,13 +11,14 @@ import (
 
 // unusable matches the states in which a node takes no job. A final * means
 // that it does not respond. One that is only powered down will be woken, and
-// all are "unknown" for a moment after the controller restarts.
+// all are "unknown" for a moment after the controller restarts. One in "maint" is
+// not down: the reservation that lies on it says for how long it is taken.
 var unusable = lazy.Regexp(`^(down|drain|fail|error|future|inval|reboot)|\*$`)
 
 // Nodes implements scheduler.Operator.
 func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
 	separator := newSeparator()
-	fields := []string{"%N", "%P", "%c", "%T"}
+	fields := []string{"%N", "%P", "%c", "%T", "%a"}
 	// Equal nodes share a line. With --Node, the time grows as the square of their number.
 	text, err := c.run(ctx, c.env(), "sinfo", "--noheader", "--all", "--local", "--exact", "--format", strings.Join(fields, separator)+separator)
 	if err != nil {
@@ -37,7 +38,7 @@ func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
 		}
 		down := unusable().MatchString(record[3])
 		for _, name := range names {
-			listed.add(scheduler.Node{Name: name, CPUs: cpus, Down: down}, partition, isDefault)
+			listed.add(scheduler.Node{Name: name, CPUs: cpus, Down: down}, partition, isDefault, record[4])
 		}
 	}
 	return c.withCloud(ctx, listed.nodes)
@@ -49,7 +50,7 @@ type nodeList struct {
 	index map[string]int
 }
 
-func (l *nodeList) add(n scheduler.Node, partition string, isDefault bool) {
+func (l *nodeList) add(n scheduler.Node, partition string, isDefault bool, state string) {
 	if l.index == nil {
 		l.index = map[string]int{}
 	}
@@ -57,8 +58,13 @@ func (l *nodeList) add(n scheduler.Node, partition string, isDefault bool) {
 		l.index[n.Name], l.nodes = len(l.nodes), append(l.nodes, n)
 	}
 	node := &l.nodes[l.index[n.Name]]
-	node.Partitions = append(node.Partitions, partition)
+	names := []string{partition}
 	if isDefault {
-		node.Partitions = append(node.Partitions, "")
+		names = append(names, "")
+	}
+	node.Partitions = append(node.Partitions, names...)
+	// A partition that is down starts no job, and one that drains accepts none.
+	if !strings.EqualFold(state, "up") {
+		node.Closed = append(node.Closed, names...)
 	}
 }

@@ -112,6 +112,10 @@ func FuzzJobs(f *testing.F) {
 		_, _ = readAccounted([]row{r}, id) // it must not panic
 		_, _ = parseRows(text, "|", jobFields[:2])
 		parsePIDs(text)
+		parseLimit(text)
+		explainWait(text)
+		parseAssociations(text)
+		_ = byJob([]row{r, r})
 	})
 }
 

@@ -89,9 +89,28 @@ func readKeys(r *scheduler.Reservation, text string) error {
 	if keys["Users"] != "" {
 		r.Users = slices.Sorted(strings.SplitSeq(keys["Users"], ","))
 	}
+	// OVERLAP keeps the jobs of another reservation off its nodes just as MAINT
+	// does, unless it holds only some of their cores.
+	_, someCores := keys["CoreIDs"]
+	r.Maintenance = !someCores && (inList(keys["Flags"], "MAINT") || inList(keys["Flags"], "OVERLAP"))
+	for flag := range strings.SplitSeq(keys["Flags"], ",") {
+		if repeat, recurs := repeats[flag]; recurs {
+			r.Repeat = repeat
+		}
+	}
 	var err error
 	r.Nodes, err = expandHosts(keys["Nodes"])
 	return err
+}
+
+// repeats are the flags of recurring reservations. TIME_FLOAT is not one: such
+// a reservation is listed with the start that it has at that moment.
+var repeats = map[string]scheduler.Repeat{
+	"HOURLY":  {Hours: 1},
+	"DAILY":   {Days: 1},
+	"WEEKLY":  {Days: 7},
+	"WEEKDAY": {Days: 1, Weekdays: []time.Weekday{time.Monday, time.Tuesday, time.Wednesday, time.Thursday, time.Friday}},
+	"WEEKEND": {Days: 1, Weekdays: []time.Weekday{time.Saturday, time.Sunday}},
 }
 
 // Create implements scheduler.Operator. It sets no flag: by default Slurm swaps
@@ -156,6 +175,19 @@ func (c *Cluster) Update(ctx context.Context, have scheduler.Reservation, want s
 	}
 	return err
 }
+
+// Move implements scheduler.Mover. Slurm replaces no failed node in a reservation
+// whose nodes were named. Only an empty list undoes that, and it then picks afresh.
+func (c *Cluster) Move(ctx context.Context, have scheduler.Reservation, to []string) error {
+	if err := check.Move(have, to); err != nil {
+		return err
+	}
+	_, err := c.run(ctx, c.env(), "scontrol", "update", nameKey+have.Handle, "Nodes="+foldHosts(to))
+	return err
+}
+
+// Mend implements scheduler.Mover. Slurm damages no reservation.
+func (c *Cluster) Mend(context.Context, scheduler.Reservation, scheduler.Spec) error { return nil }
 
 // Delete implements scheduler.Operator.
 func (c *Cluster) Delete(ctx context.Context, have scheduler.Reservation) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 )
 
 // settings returns the controller's configuration, by key.
@@ -15,6 +16,26 @@ func (c *Cluster) settings(ctx context.Context) (map[string]string, error) {
 		if key, value, ok := strings.Cut(line, " = "); ok {
 			settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
 		}
+	}
+	return settings, err
+}
+
+// settingsAge is how long a change of slurm.conf can go unnoticed.
+const settingsAge = 10 * time.Minute
+
+// recentSettings is settings for callers that run at every poll or request.
+func (c *Cluster) recentSettings(ctx context.Context) (map[string]string, error) {
+	c.memory.mu.Lock()
+	settings, at := c.memory.settings, c.memory.settingsAt
+	c.memory.mu.Unlock()
+	if time.Since(at) < settingsAge {
+		return settings, nil
+	}
+	settings, err := c.settings(ctx)
+	if err == nil {
+		c.memory.mu.Lock()
+		defer c.memory.mu.Unlock()
+		c.memory.settings, c.memory.settingsAt = settings, time.Now()
 	}
 	return settings, err
 }
@@ -37,9 +58,12 @@ func slurmUser(settings map[string]string) string {
 	return name
 }
 
+// inList reports whether a list with commas has a word.
+func inList(list, word string) bool { return slices.Contains(strings.Split(list, ","), word) }
+
 // private reports whether PrivateData has a word.
 func private(settings map[string]string, word string) bool {
-	return slices.Contains(strings.Split(settings["PrivateData"], ","), word)
+	return inList(settings["PrivateData"], word)
 }
 
 func accounted(settings map[string]string) bool {

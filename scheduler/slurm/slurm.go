@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"perch/scheduler"
@@ -19,13 +20,23 @@ import (
 type Cluster struct {
 	conf   string
 	runner command.Runner
-	cloud  *cloudCheck
+	steps  Steps
+	memory *memory
 }
 
 // New returns the cluster that the slurm.conf at conf describes. If conf is
 // empty, Slurm's commands find it as they usually do.
 func New(conf string) *Cluster {
-	return &Cluster{conf: conf, runner: command.Run, cloud: new(cloudCheck)}
+	return &Cluster{conf: conf, runner: command.Run, memory: new(memory)}
+}
+
+// memory is what a Cluster keeps between calls.
+type memory struct {
+	mu         sync.Mutex
+	settings   map[string]string
+	settingsAt time.Time
+	// reservationOf has the jobs that JobsIn last listed.
+	reservationOf map[string]string
 }
 
 // Abilities implements scheduler.Operator.
@@ -61,6 +72,8 @@ func (c *Cluster) run(ctx context.Context, env []string, argv ...string) (string
 	return result.Stdout, err
 }
 
+const sitePlugin = "that is how Slurm passes on a refusal by the site's job_submit plug-in"
+
 // refusals are the messages that mean a definite no. Every failure exits 1, so
 // only the text tells them from a time-out, after which anything may have happened.
 var refusals = []command.Refusal{
@@ -74,6 +87,10 @@ var refusals = []command.Refusal{
 	{Text: "Job has already finished", Cause: scheduler.Missing},
 	{Text: "Invalid user id", Cause: scheduler.Invalid, Meaning: "a user is unknown, or Perch's account lacks AdminLevel=Operator"},
 	{Text: "creating the reservation: Unspecified error", Cause: scheduler.Invalid, Meaning: "from 25.11, that is how Slurm says that a user is unknown"},
+	{Text: "Unspecified error for job", Cause: scheduler.Invalid, Meaning: sitePlugin},
+	{Text: "job submission failed: Unspecified error", Cause: scheduler.Invalid, Meaning: sitePlugin},
+	{Text: "allocate resources: Unspecified error", Cause: scheduler.Invalid, Meaning: sitePlugin},
+	{Text: "Core-based reservation can not be updated", Cause: scheduler.Invalid},
 	{Text: "Invalid account", Cause: scheduler.Invalid, Meaning: "the account must exist in Slurm, and every user must belong to it; on 22.05, not just in some partitions"},
 	{Text: "Access denied to requested reservation", Cause: scheduler.Invalid, Meaning: "it is not for this user and account"},
 	{Text: "Access/permission denied", Cause: scheduler.Invalid},

@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
+	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/check"
@@ -25,35 +27,77 @@ const (
 	numberVariable = "PERCH_SLURM_JOB"
 )
 
-// Spread implements scheduler.Session, as a step that overlaps the job's own.
-func (c *Cluster) Spread(ctx context.Context, job string, b scheduler.Broadcast) error {
+// ownRunning returns the rows of the running parts of one of the user's jobs.
+func (c *Cluster) ownRunning(ctx context.Context, job string) ([]row, error) {
 	m := oneJob().FindStringSubmatch(job)
 	if m == nil {
-		return notAnID(job)
+		return nil, notAnID(job)
 	}
-	r, err := c.queued(ctx, m[1])
+	parts, err := c.queued(ctx, m[1])
 	if err != nil {
-		return err
+		return nil, err
 	}
-	record, err := readRecord(r)
+	record, err := readParts(parts)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := check.Running(record); err != nil {
+		return nil, err
+	}
+	if parts[0]["UserID"] != strconv.Itoa(os.Getuid()) {
+		return nil, check.NotOwner(record)
+	}
+	return runningParts(parts), nil
+}
+
+// Spread implements scheduler.Session, as a step that overlaps the job's own. Each
+// part of a heterogeneous job gets one: Slurm never gives two parts the same node.
+func (c *Cluster) Spread(ctx context.Context, job string, b scheduler.Broadcast) error {
+	parts, err := c.ownRunning(ctx, job)
+	if err != nil {
 		return err
 	}
-	if r["UserID"] != strconv.Itoa(os.Getuid()) {
-		return check.NotOwner(record)
+	ctx, cancel, err := agent.Begin(ctx, &b)
+	if err != nil {
+		return err
 	}
-	where := []string{"--jobid=" + r["JobID"]}
-	if leader, part, mixed := strings.Cut(record.ID, "+"); mixed {
-		if leader == m[1] {
-			return check.Refuse(scheduler.Invalid, "job %s is heterogeneous: name one of its parts, such as %s", leader, record.ID)
+	defer cancel()
+	var (
+		steps   sync.WaitGroup
+		mu      sync.Mutex
+		deliver = b.Line
+		errs    = make([]error, len(parts))
+	)
+	b.Argv = slices.Concat(firstToBeKilled, b.Argv)
+	b.Line = func(line []byte) {
+		mu.Lock()
+		defer mu.Unlock()
+		deliver(line)
+	}
+	for i, part := range parts {
+		nodes, _ := expandHosts(part["NodeList"]) // ownRunning has read them
+		steps.Go(func() { errs[i] = c.broadcast(ctx, b, part, len(nodes), beside(part, false)) })
+	}
+	steps.Wait()
+	return joinParts(parts, errs)
+}
+
+// joinParts makes one error of those of a job's parts. It is no Refusal if
+// another part was reached.
+func joinParts(parts []row, errs []error) error {
+	if len(parts) == 1 {
+		return errs[0]
+	}
+	var failures []error
+	for i, err := range errs {
+		if refusal, refused := errors.AsType[*scheduler.Refusal](err); refused && slices.Contains(errs, nil) {
+			err = errors.New(refusal.Reason)
 		}
-		where = []string{"--jobid=" + leader, "--het-group=" + part}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("part %s: %w", parts[i]["JobArrayID"], err))
+		}
 	}
-	// The step asks for no memory and no GPU, since the job may hold them all.
-	return c.broadcast(ctx, b, r["JobID"], len(record.Nodes), append(where, "--overlap", "--cpus-per-task=1", "--mem=0", "--gres=none")...)
+	return errors.Join(failures...)
 }
 
 // SpreadAt implements scheduler.Session. The limit includes the wait for nodes.
@@ -61,37 +105,38 @@ func (c *Cluster) SpreadAt(ctx context.Context, place scheduler.Place, b schedul
 	if err := check.Place(place); err != nil {
 		return err
 	}
-	where := scheduler.Place{Reservation: place.Reservation, Partition: place.Partition, Account: place.Account}
-	return c.broadcast(ctx, b, "", max(1, place.Nodes), placeFlags(where)...)
-}
-
-func (c *Cluster) broadcast(ctx context.Context, b scheduler.Broadcast, number string, nodes int, where ...string) error {
 	ctx, cancel, err := agent.Begin(ctx, &b)
 	if err != nil {
 		return err
 	}
 	defer cancel()
+	nodes := max(1, place.Nodes)
+	place.Nodes, place.Tasks, place.Limit = 0, 0, b.Limit
+	return c.broadcast(ctx, b, nil, nodes, placeFlags(place))
+}
+
+// broadcast runs one step, in a job or else, if that is nil, in one of its own.
+func (c *Cluster) broadcast(ctx context.Context, b scheduler.Broadcast, job row, nodes int, where []string) error {
 	n, input := strconv.Itoa(nodes), "none"
 	// A step that ends before srun has sent the end of its input can lose output.
 	if len(b.Stdin) > 0 {
 		input = "all"
 	}
-	argv := slices.Concat([]string{"srun"}, where, []string{
-		"--nodes=" + n, "--ntasks=" + n, "--ntasks-per-node=1", "--mpi=none", "--chdir=/", "--job-name=" + stepName,
-		// Slurm's limit ends the step even if this process is killed.
-		"--time=" + minutes(b.Limit),
+	// Slurm's limit ends the step even if this process is killed.
+	env, argv := c.step(ctx, job["Partition"], slices.Concat([]string{"--time=" + minutes(b.Limit)}, where, []string{
+		"--nodes=" + n, "--ntasks=" + n, "--ntasks-per-node=1", "--job-name=" + stepName,
 		// One node's failure, or its early end, must not end the others.
 		"--kill-on-bad-exit=0", "--wait=0",
 		// With labels, a line that is too long is split but never mixed with another node's.
-		"--label", "--input=" + input, "--export=ALL", "--",
-	}, b.Argv)
+		"--label", "--input=" + input,
+	}), b.Argv)
 
 	var stderr command.Head
 	lines := agent.Lines{Line: func(labelled []byte) {
 		_, line, _ := bytes.Cut(labelled, []byte(": "))
 		b.Line(line)
 	}}
-	cmd := command.New(ctx, c.env(agent.Mark, "PERCH_SCHEDULER=slurm", numberVariable+"="+number), argv...)
+	cmd := command.New(ctx, append(env, "PERCH_SCHEDULER=slurm", numberVariable+"="+job["JobID"]), argv...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(b.Stdin), &lines, &stderr
 	status, err := command.Wait(ctx, cmd)
 	lines.Flush()
@@ -128,11 +173,13 @@ func (c *Cluster) Here(ctx context.Context, job string) (node string, pids []int
 		return node, nil, err
 	}
 	pids = parsePIDs(result.Stdout)
-	if len(pids) == 0 && result.Status != 0 && !strings.Contains(result.Stderr, "does not exist on") {
+	if len(pids) == 0 && result.Status != 0 && !notOnThisNode().MatchString(result.Stderr) {
 		return node, nil, explain(result)
 	}
 	return node, agent.Without(pids), nil
 }
+
+var notOnThisNode = lazy.Regexp(`does not exist on|There are no steps for job`)
 
 func parsePIDs(text string) (pids []int) {
 	byStep := map[string][]int{}

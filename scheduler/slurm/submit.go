@@ -24,9 +24,11 @@ func placeFlags(p scheduler.Place) []string {
 	add(p.Reservation != "", "--reservation", p.Reservation)
 	add(p.Partition != "", "--partition", p.Partition)
 	add(p.Account != "", "--account", p.Account)
+	add(p.QOS != "", "--qos", p.QOS)
 	add(p.Nodes > 0, "--nodes", strconv.Itoa(p.Nodes))
 	add(p.Tasks > 0, "--ntasks", strconv.Itoa(p.Tasks))
-	add(p.Limit > 0, "--time", minutes(p.Limit))
+	limit := limitAt(p)
+	add(limit > 0, "--time", minutes(limit))
 	return flags
 }
 
@@ -55,7 +57,11 @@ func (c *Cluster) Submit(ctx context.Context, place scheduler.Place, script []st
 	if err := check.Job(place, script); err != nil {
 		return "", err
 	}
-	return c.sbatch(ctx, slices.Concat(placeFlags(place), []string{"--"}, script))
+	own, err := readScript(script[0])
+	if err != nil {
+		return "", err
+	}
+	return c.sbatch(ctx, slices.Concat(own.flagsAt(place), []string{"--"}, script))
 }
 
 // sbatch returns the new job's id.
@@ -78,8 +84,9 @@ func (c *Cluster) Run(ctx context.Context, place scheduler.Place, argv []string,
 	if err := check.Job(place, argv); err != nil {
 		return 0, err
 	}
+	flags := wishes{limit: parseLimit(os.Getenv("SLURM_TIMELIMIT")), qos: os.Getenv("SLURM_QOS")}.flagsAt(place)
 	var stderr command.Head
-	cmd := command.New(ctx, c.userEnv(), slices.Concat([]string{"srun"}, placeFlags(place), []string{"--"}, argv)...)
+	cmd := command.New(ctx, withoutToken(c.userEnv()), slices.Concat([]string{"srun"}, flags, []string{"--"}, argv)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdio.In, stdio.Out, stderr.Tee(stdio.Err)
 	if stdio.Err != nil && stdio.Err == stdio.Out {
 		cmd.Stdout = cmd.Stderr // one writer must not be written to twice at once

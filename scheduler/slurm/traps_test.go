@@ -47,6 +47,8 @@ func (s scene) cleanUp() {
 	for _, r := range s.reservations() {
 		contract.Must(s.t, s.Delete(s.ctx, r))
 	}
+	// A node that was resumed counts as silent until it has answered.
+	testcluster.Eventually(s.t, "the nodes to answer", func() bool { return s.site.Run("root", "sinfo", "-h", "--dead", "-p", "debug", "-o", "%N") == "" })
 }
 
 func (s scene) reservations() []scheduler.Reservation {
@@ -240,19 +242,6 @@ var traps = []trap{
 		jobs := s.jobs()
 		contract.Must(t, s.CancelJobs(s.ctx, []string{jobs[0].ID, jobs[1].ID}))
 		testcluster.Eventually(t, "all tasks to end", func() bool { return len(s.jobs()) == 0 })
-	}},
-	{"AHeterogeneousJobIsEnteredPartByPart", func(t *testing.T, s scene) {
-		id := s.site.Submit("root", "sleep 600", "--output=/dev/null", "--nodes=1", ":", "--nodes=2", "--time=10")
-		testcluster.Eventually(t, "it to run", func() bool { return s.job(id).State == scheduler.Running })
-		_, err := s.hostNames(s.ctx, id, func(int) {})
-		contract.Refused(t, err, scheduler.Invalid)
-		for _, part := range []string{id + "+0", id + "+1"} {
-			if names, err := s.hostNames(s.ctx, part, func(int) {}); err != nil || !slices.Equal(names, s.job(part).Nodes) {
-				t.Errorf("%s: got %q, %v", part, names, err)
-			}
-			// An agent fails if it asks its node of the wrong part.
-			contract.Must(t, s.Spread(s.ctx, part, scheduler.Broadcast{Argv: contract.Agent(t, part), Limit: testcluster.Patience}))
-		}
 	}},
 	{"NotEvenRootEntersAnothersJob", func(t *testing.T, s scene) {
 		id := s.site.Submit("alice", "sleep 600")

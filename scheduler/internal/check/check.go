@@ -88,12 +88,28 @@ func Change(have scheduler.Reservation, want scheduler.Spec) (scheduler.Spec, er
 	return Spec(want)
 }
 
+// Move refuses to move a reservation that has begun, or to change its size.
+func Move(have scheduler.Reservation, to []string) error {
+	if !have.Start.After(time.Now()) {
+		return Refuse(scheduler.Invalid, "reservation %s has begun, so it stays on its nodes", have.Name)
+	}
+	if n := len(slices.Compact(slices.Sorted(slices.Values(to)))); len(to) > 0 && (n != len(have.Nodes) || n != len(to)) {
+		return Refuse(scheduler.Invalid, "reservation %s needs %d different nodes", have.Name, len(have.Nodes))
+	}
+	for _, node := range to {
+		if err := Word("node", node); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Place refuses a place with an odd name or a negative count.
 func Place(p scheduler.Place) error {
-	if p.Nodes < 0 || p.Tasks < 0 || p.Limit < 0 {
+	if p.Nodes < 0 || p.Tasks < 0 || p.Limit < 0 || p.Room < 0 {
 		return Refuse(scheduler.Invalid, "a job's nodes, tasks and time limit cannot be negative")
 	}
-	for _, name := range [][2]string{{"reservation", p.Reservation}, {"partition", p.Partition}, {"account", p.Account}} {
+	for _, name := range [][2]string{{"reservation", p.Reservation}, {"partition", p.Partition}, {"account", p.Account}, {"QOS", p.QOS}} {
 		if err := Word(name[0], name[1]); err != nil {
 			return err
 		}

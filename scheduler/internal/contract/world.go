@@ -89,7 +89,7 @@ func Run(t *testing.T, w World) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	rules := slices.Concat(operatorRules, sessionRules, allocationRules)
+	rules := slices.Concat(operatorRules, busyRules, sessionRules, allocationRules)
 	if w.Limit > 0 {
 		rules = append(rules, timeRules...)
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"perch/internal/directive"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
@@ -26,42 +27,44 @@ type Script struct {
 
 // Read reads the script that is given as its path and arguments.
 func Read(typed []string) (Script, error) {
-	refuse := func(why any) (Script, error) {
-		return Script{}, check.Refuse(scheduler.Invalid, "cannot submit %s: %v", typed[0], why)
+	text, err := Head(typed[0], directive.PBS)
+	if err != nil {
+		return Script{}, err
 	}
 	path, err := filepath.Abs(typed[0])
 	if err != nil {
-		return refuse(err)
+		return Script{}, err
 	}
-	text, err := readHead(path)
-	first, _, _ := strings.Cut(text, "\n")
-	switch {
-	case err != nil:
-		return refuse(err)
-	case strings.ContainsRune(first, 0):
-		return refuse("it is a program, or text in UTF-16; a batch script must be plain text")
-	case strings.Contains(text, "\r\n"):
-		return refuse("it has DOS line ends; dos2unix converts it")
-	case strings.HasPrefix(text, "\ufeff"):
-		return refuse("it begins with a byte order mark; dos2unix removes that")
-	}
+	first, _, _ := strings.Cut(string(text), "\n")
 	interpreter := []string{"/bin/sh"}
 	if line, named := strings.CutPrefix(first, "#!"); named && strings.TrimSpace(line) != "" {
 		// As for the kernel, all that follows the program is one argument.
 		words := strings.Fields(line)
 		interpreter = slices.DeleteFunc([]string{words[0], strings.Join(words[1:], " ")}, func(w string) bool { return w == "" })
 	}
-	return Script{Argv: slices.Concat(interpreter, []string{path}, typed[1:]), Head: comments(text)}, nil
+	return Script{Argv: slices.Concat(interpreter, []string{path}, typed[1:]), Head: comments(string(text))}, nil
 }
 
-func readHead(path string) (string, error) {
+// Head returns the beginning of a script. It refuses one that is not plain text,
+// or whose directives with that prefix the batch system would misread.
+func Head(path, prefix string) ([]byte, error) {
+	text, err := readHead(path)
+	if err == nil {
+		err = directive.Refuse(prefix, text)
+	}
+	if err != nil {
+		return nil, check.Refuse(scheduler.Invalid, "cannot submit %s: %v", path, err)
+	}
+	return text, nil
+}
+
+func readHead(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer f.Close()
-	head, err := io.ReadAll(io.LimitReader(f, headSize))
-	return string(head), err
+	return io.ReadAll(io.LimitReader(f, headSize))
 }
 
 func comments(text string) (lines []string) {

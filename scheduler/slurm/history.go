@@ -1,0 +1,118 @@
+package slurm
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+)
+
+// JobsIn implements scheduler.JobHistorian. The controller forgets a job after
+// MinJobAge, and a job's reservation as soon as that is gone. Only then is
+// slurmdbd asked.
+func (c *Cluster) JobsIn(ctx context.Context, handles []string, since time.Time) ([]scheduler.JobRecord, error) {
+	if len(handles) == 0 {
+		return nil, nil
+	}
+	settings, err := c.recentSettings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := c.records(ctx, "--local")
+	if err != nil {
+		return nil, err
+	}
+	c.memory.recallReservations(rows, handles)
+	if accounted(settings) {
+		if rows, err = c.withForgotten(ctx, rows, handles, since, memorySpan(settings)); err != nil {
+			return nil, err
+		}
+	}
+	var records []scheduler.JobRecord
+	for _, parts := range byJob(rows) {
+		if !slices.Contains(handles, parts[0]["Reservation"]) {
+			continue
+		}
+		record, err := readParts(parts)
+		if err != nil {
+			return nil, err
+		}
+		if len(record.Nodes) > 0 && (record.Outcome == "" || !record.End.Before(since.Truncate(time.Second))) {
+			records = append(records, record)
+		}
+	}
+	return records, nil
+}
+
+// memorySpan reads a MinJobAge such as "300 sec". Zero is for ever.
+func memorySpan(settings map[string]string) time.Duration {
+	number, _, _ := strings.Cut(settings["MinJobAge"], " ")
+	seconds, _ := strconv.Atoi(number)
+	return time.Duration(seconds) * time.Second
+}
+
+// recallReservations gives finished jobs the reservation that they were last seen in.
+func (m *memory) recallReservations(rows []row, handles []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	known := map[string]string{}
+	for _, r := range rows {
+		last := m.reservationOf[r["JobID"]]
+		if r["Reservation"] == "" && stateOf(r["State"]) == scheduler.Ending {
+			r["Reservation"] = last
+		}
+		if r["Reservation"] != "" && (last != "" || slices.Contains(handles, r["Reservation"])) {
+			known[r["JobID"]] = r["Reservation"]
+		}
+	}
+	m.reservationOf = known
+}
+
+// withForgotten adds to the controller's rows what only slurmdbd still knows.
+func (c *Cluster) withForgotten(ctx context.Context, rows []row, handles []string, since time.Time, span time.Duration) ([]row, error) {
+	if span == 0 || time.Since(since) < span {
+		present, err := c.Reservations(ctx)
+		gone := func(handle string) bool {
+			return !slices.ContainsFunc(present, func(r scheduler.Reservation) bool { return r.Handle == handle })
+		}
+		if err != nil || !slices.ContainsFunc(handles, gone) {
+			return rows, err
+		}
+	}
+	past, err := c.sacct(ctx, "--allusers", "--allocations", "--local", "--starttime="+instant(time.Unix(max(since.Unix(), 1), 0)))
+	if err != nil {
+		return nil, err
+	}
+	// sacct leaves out the name if the reservation was changed around the job's start.
+	held, err := c.History(ctx, since, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	names, byNumber := map[string]string{}, map[string]row{}
+	for _, h := range held {
+		names[h.ID] = h.Name
+	}
+	for _, r := range past {
+		if r["Reservation"] == "" {
+			r["Reservation"] = names[r["ReservationId"]]
+		}
+		byNumber[r["JobID"]] = r
+	}
+	for _, r := range rows {
+		if old, found := byNumber[r["JobID"]]; found && r["Reservation"] == "" && stateOf(r["State"]) == scheduler.Ending {
+			r["Reservation"] = old["Reservation"]
+		}
+		delete(byNumber, r["JobID"])
+	}
+	for _, number := range slices.Sorted(maps.Keys(byNumber)) {
+		// One that still runs to slurmdbd, and not to the controller, has an unknown end.
+		if r := byNumber[number]; outcomeOf(r["State"]) != "" {
+			rows = append(rows, r)
+		}
+	}
+	return rows, nil
+}

@@ -1,0 +1,93 @@
+package slurm
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"perch/scheduler"
+)
+
+// partOf splits the id of a heterogeneous job's part, such as 12+1. For any
+// other job the offset is empty.
+func partOf(r row) (leader, offset string) {
+	leader, offset, _ = strings.Cut(r["JobArrayID"], "+")
+	return leader, offset
+}
+
+func inPartOrder(parts []row) []row {
+	slices.SortStableFunc(parts, func(a, b row) int {
+		return cmp.Or(len(a["JobArrayID"])-len(b["JobArrayID"]), cmp.Compare(a["JobArrayID"], b["JobArrayID"]))
+	})
+	return parts
+}
+
+// withAllParts lists a job and, if that is a part, lists its leader instead.
+func withAllParts(id string, list func(id string) ([]row, error)) ([]row, error) {
+	rows, err := list(id)
+	if err == nil && len(rows) > 0 {
+		if leader, offset := partOf(rows[0]); offset != "" && leader != id {
+			return list(leader)
+		}
+	}
+	return rows, err
+}
+
+// byJob puts the parts of each heterogeneous job together. Parts in different
+// reservations stay apart, so that each counts in its own.
+func byJob(rows []row) (jobs [][]row) {
+	parts := map[string][]row{}
+	for _, r := range rows {
+		if leader, offset := partOf(r); offset != "" {
+			parts[leader] = append(parts[leader], r)
+		}
+	}
+	for _, r := range rows {
+		leader, offset := partOf(r)
+		all := parts[leader]
+		if offset == "" || slices.ContainsFunc(all, func(other row) bool { return other["Reservation"] != r["Reservation"] }) {
+			jobs = append(jobs, []row{r})
+		} else if all != nil {
+			jobs = append(jobs, inPartOrder(all))
+			delete(parts, leader)
+		}
+	}
+	return jobs
+}
+
+func runningParts(parts []row) []row {
+	return slices.DeleteFunc(slices.Clone(parts), func(r row) bool { return stateOf(r["State"]) != scheduler.Running })
+}
+
+// readParts reads a job from its one row, or from those of its parts, which is
+// then named by its leader. While any part runs, those that have ended do not count.
+func readParts(parts []row) (scheduler.JobRecord, error) {
+	whole, err := readRecord(parts[0])
+	if err != nil || len(parts) == 1 {
+		return whole, err
+	}
+	whole.ID, _ = partOf(parts[0])
+	whole.Nodes, whole.Size, whole.Evidence = nil, 0, nil
+	running := len(runningParts(parts)) > 0
+	if running {
+		whole.State, whole.Outcome = scheduler.Running, ""
+	}
+	for _, r := range parts {
+		part, err := readRecord(r)
+		if err != nil {
+			return whole, err
+		}
+		whole.Evidence = append(whole.Evidence, part.Evidence...)
+		if running && part.State != scheduler.Running {
+			continue
+		}
+		whole.Nodes, whole.Size = append(whole.Nodes, part.Nodes...), whole.Size+part.Size
+		if part.Blocked && !whole.Blocked {
+			whole.Reason, whole.Blocked = part.Reason, true
+		}
+		if running && !part.End.IsZero() && (whole.End.IsZero() || part.End.Before(whole.End)) {
+			whole.End = part.End
+		}
+	}
+	return whole, nil
+}

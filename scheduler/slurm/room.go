@@ -1,0 +1,116 @@
+package slurm
+
+import (
+	"cmp"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"perch/internal/directive"
+	"perch/internal/lazy"
+	"perch/scheduler"
+	"perch/scheduler/internal/script"
+)
+
+// startDelay is how long Slurm may take to start a job whose nodes are free.
+const startDelay = 10 * time.Second
+
+// limitAt is the time limit of a job at a place, or zero if it needs none. Slurm
+// starts no job whose limit reaches into a later reservation of its nodes, and
+// counts in minutes, so the room is rounded down.
+func limitAt(p scheduler.Place) time.Duration {
+	if p.Room == 0 {
+		return p.Limit
+	}
+	room := p.Room
+	// Whole minutes are a limit of the site's, which does not run out meanwhile.
+	if room%time.Minute != 0 {
+		room = max(time.Minute, (room - startDelay).Truncate(time.Minute))
+	}
+	return min(cmp.Or(p.Limit, room), room)
+}
+
+// wishes are what a job asks for in its script or in the user's variables, which
+// flags on the command line would override.
+type wishes struct {
+	limit, leastLimit time.Duration
+	qos               string
+}
+
+// flagsAt is placeFlags for a job that keeps its own QOS, and its own limit if that fits.
+func (w wishes) flagsAt(p scheduler.Place) []string {
+	if w.qos != "" {
+		p.QOS = ""
+	}
+	if p.Room > 0 {
+		p.Limit = cmp.Or(p.Limit, w.limit)
+	}
+	if limit := limitAt(p); limit > 0 && w.leastLimit > limit {
+		return append(placeFlags(p), "--time-min="+minutes(limit))
+	}
+	return placeFlags(p)
+}
+
+// readScript refuses a script with directives that sbatch would misread. It
+// leaves one that cannot be read, such as a pipe, to sbatch.
+func readScript(path string) (wishes, error) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return batchWishes(nil), nil //nolint:nilerr // sbatch also looks on PATH
+	}
+	text, err := script.Head(path, directive.Slurm)
+	return batchWishes(directive.Read(directive.Slurm, text)), err
+}
+
+// batchWishes reads the first part of a job, which is what sbatch's flags apply to.
+func batchWishes(lines []directive.Line) wishes {
+	if end := slices.IndexFunc(lines, directive.Line.StartsComponent); end >= 0 {
+		lines = lines[:end]
+	}
+	var words []string
+	for _, line := range lines {
+		words = append(words, line.Words...)
+	}
+	return wishes{
+		limit:      parseLimit(cmp.Or(os.Getenv("SBATCH_TIMELIMIT"), lastValue(words, "--time", "-t"))),
+		leastLimit: parseLimit(lastValue(words, "--time-min", "--time-min=")),
+		qos:        cmp.Or(os.Getenv("SBATCH_QOS"), lastValue(words, "--qos", "-q")),
+	}
+}
+
+// lastValue returns the last value that words give to a flag.
+func lastValue(words []string, long, short string) (value string) {
+	for i, word := range words {
+		if word == long || word == short {
+			value = strings.Join(words[i+1:min(i+2, len(words))], "")
+		} else if rest, found := strings.CutPrefix(word, long+"="); found {
+			value = rest
+		} else if rest, found := strings.CutPrefix(word, short); found {
+			value = rest
+		}
+	}
+	return value
+}
+
+var limitForm = lazy.Regexp(`^(?:(\d{1,5})-)?(\d{1,7})(?::(\d{1,6}))?(?::(\d{1,7}))?$`)
+
+// parseLimit reads M, M:S, H:M:S, D-H, D-H:M and D-H:M:S. Anything else, such as
+// UNLIMITED, is zero.
+func parseLimit(text string) time.Duration {
+	m := limitForm().FindStringSubmatch(text)
+	if m == nil {
+		return 0
+	}
+	units := []int64{24 * 3600, 3600, 60, 1}
+	if m[1] == "" && m[4] == "" {
+		units = []int64{0, 60, 1, 0}
+	}
+	var seconds int64
+	for i, unit := range units {
+		n, _ := strconv.ParseInt(m[i+1], 10, 64) // a part that is left out is 0
+		seconds += n * unit
+	}
+	return time.Duration(min(seconds, math.MaxInt32)) * time.Second
+}

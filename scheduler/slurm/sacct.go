@@ -1,0 +1,123 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"perch/internal/lazy"
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+)
+
+var (
+	accountedFields = []string{"JobID", "JobIDRaw", "JobName", "User", "Account", "Partition", "QOS", "Reservation", "ReservationId", "State",
+		"NodeList", "NNodes", "Start", "End", "ExitCode", "Elapsed", "Timelimit", "ReqMem", "MaxRSS", "WorkDir", "SubmitLine"}
+	// outputFields exist from 24.05.
+	outputFields = []string{"StdOut", "StdErr"}
+)
+
+// sacct returns slurmdbd's rows, which also have their fields under squeue's names.
+func (c *Cluster) sacct(ctx context.Context, flags ...string) ([]row, error) {
+	list := func(fields []string) ([]row, error) {
+		separator := newSeparator()
+		text, err := c.run(ctx, c.env(), append([]string{"sacct", "--noheader", "--parsable", "--delimiter=" + separator, "--format=" + strings.Join(fields, ",")}, flags...)...)
+		if err != nil {
+			return nil, err
+		}
+		rows, err := parseRows(text, separator, fields)
+		for _, r := range rows {
+			addQueueFields(r)
+		}
+		return rows, err
+	}
+	rows, err := c.withLaterFields(ctx, slices.Concat(accountedFields, outputFields), "Restarts", list)
+	if err != nil && strings.Contains(err.Error(), "Invalid field requested") {
+		return list(accountedFields)
+	}
+	return rows, err
+}
+
+var queueNames = map[string]string{
+	"JobID": "JobArrayID", "JobName": "Name", "User": "UserName", "Start": "StartTime", "End": "EndTime",
+	"NNodes": "NumNodes", "ExitCode": "exit_code", "SubmitLine": "Command", "Restarts": "RestartCnt",
+}
+
+func addQueueFields(r row) {
+	for field, name := range queueNames {
+		r[name] = r[field]
+	}
+	r["JobID"] = r["JobIDRaw"]
+	r["STDOUT"], r["STDERR"] = cmp.Or(r["StdOut"], flagValue(outputFlag(), r)), cmp.Or(r["StdErr"], flagValue(errorFlag(), r))
+	if notBatch().MatchString(r["SubmitLine"]) {
+		r["BatchFlag"] = "0"
+	}
+}
+
+// accounted returns slurmdbd's record of a job.
+func (c *Cluster) accounted(ctx context.Context, id string) (scheduler.JobRecord, error) {
+	rows, err := withAllParts(id, func(id string) ([]row, error) { return c.sacct(ctx, "--jobs="+id) })
+	if err != nil && strings.Contains(err.Error(), "accounting storage is disabled") {
+		return scheduler.JobRecord{}, check.Refuse(scheduler.Missing,
+			"Slurm knows no job %s; without accounting, it forgets a job a few minutes after its end", id)
+	}
+	if err != nil {
+		return scheduler.JobRecord{}, err
+	}
+	return readAccounted(rows, id)
+}
+
+func isStep(r row) bool { return strings.Contains(r["JobArrayID"], ".") }
+
+func readAccounted(rows []row, id string) (scheduler.JobRecord, error) {
+	parts, err := pick(slices.DeleteFunc(slices.Clone(rows), isStep), id)
+	if err != nil {
+		return scheduler.JobRecord{}, err
+	}
+	record, err := readParts(parts)
+	if parts[0]["StdOut"] == "" {
+		// The paths are guesses: the script may have chosen others.
+		record.Output = slices.DeleteFunc(record.Output, func(path string) bool { _, err := os.Stat(path); return err != nil })
+	}
+	record.Evidence = nil
+	for _, r := range rows {
+		job, _, _ := strings.Cut(r["JobArrayID"], ".")
+		if r["Name"] != stepName && slices.ContainsFunc(parts, func(part row) bool { return part["JobArrayID"] == job }) {
+			record.Evidence = append(record.Evidence, describe(r))
+		}
+	}
+	return record, err
+}
+
+var (
+	notBatch   = lazy.Regexp(`^(\S*/)?(srun|salloc)( |$)`)
+	outputFlag = lazy.Regexp(` (?:-o ?|--output[= ])(\S+)`)
+	errorFlag  = lazy.Regexp(` (?:-e ?|--error[= ])(\S+)`)
+)
+
+func flagValue(flag *regexp.Regexp, r row) string {
+	if m := flag.FindStringSubmatch(r["SubmitLine"]); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
+// describe is a line of evidence. A failed step in a script that carried on
+// shows nowhere else.
+func describe(r row) string {
+	kind := "job"
+	if isStep(r) {
+		kind = "step"
+	}
+	line := fmt.Sprintf("%s %s (%s): %s", kind, r["JobArrayID"], r["Name"], r["State"])
+	for _, field := range []string{"ExitCode", "NodeList", "Elapsed", "Timelimit", "ReqMem", "MaxRSS"} {
+		if r[field] != "" {
+			line += " " + field + "=" + r[field]
+		}
+	}
+	return line
+}

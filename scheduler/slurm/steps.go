@@ -1,0 +1,66 @@
+package slurm
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"perch/scheduler/internal/agent"
+)
+
+// Steps is what a site adds to the srun of each job step that Perch starts.
+type Steps struct {
+	Flags []string // they follow Perch's own, and so override them
+	Env   []string // NAME=VALUE
+}
+
+// WithSteps returns the same cluster with a site's settings for steps.
+func (c *Cluster) WithSteps(steps Steps) *Cluster {
+	with := *c
+	with.steps = steps
+	return &with
+}
+
+// beside returns the flags of a step that takes nothing from a running job, or
+// from one part of it. It names no memory, since --overlap shares the job's, and
+// sites' filters rewrite --mem=0. Only with devices does it get the job's GPUs.
+func beside(part row, devices bool) []string {
+	flags := []string{"--jobid=" + part["JobID"]}
+	if leader, offset := partOf(part); offset != "" {
+		flags = []string{"--jobid=" + leader, "--het-group=" + offset}
+	}
+	flags = append(flags, "--overlap", "--whole", "--cpu-bind=none")
+	if !devices {
+		flags = append(flags, "--gres=none")
+	}
+	return flags
+}
+
+// firstToBeKilled goes before a command that runs beside a job. Its memory counts
+// against the job's limit, so the kernel must pick it before any rank.
+var firstToBeKilled = []string{"/bin/sh", "-c", `{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; exec "$@"`, "perch"}
+
+// noVNI is the first release in which a step can do without Slingshot's network.
+const noVNI = "23.02"
+
+// step returns the environment and the srun command of one of Perch's own steps.
+// Partition is that of the job which it joins, if it joins one.
+func (c *Cluster) step(ctx context.Context, partition string, flags, argv []string) (env, srun []string) {
+	env = withoutToken(c.env(agent.Mark))
+	if partition != "" {
+		// By this, sites' filters tell a step from a new job.
+		env = append(env, "SLURM_JOB_PARTITION="+partition)
+	}
+	srun = slices.Concat([]string{"srun", "--mpi=none", "--chdir=/", "--export=ALL"}, flags)
+	// Slingshot allows only three steps that use the network on a node. If the
+	// controller does not answer, srun will say so.
+	if settings, _ := c.recentSettings(ctx); strings.Contains(settings["SwitchType"], "slingshot") && settings["SLURM_VERSION"] >= noVNI {
+		srun = append(srun, "--network=no_vni")
+	}
+	return slices.Concat(env, c.steps.Env), slices.Concat(srun, c.steps.Flags, []string{"--"}, argv)
+}
+
+// withoutToken is for srun, which cannot launch tasks with a JSON web token.
+func withoutToken(env []string) []string {
+	return slices.DeleteFunc(env, func(pair string) bool { return strings.HasPrefix(pair, "SLURM_JWT=") })
+}
