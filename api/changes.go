@@ -74,6 +74,11 @@ func (h *handlers) Share(ctx context.Context, r wire.ShareRequestObject) (wire.S
 	return wire.Share200JSONResponse(changed), err
 }
 
+func (h *handlers) HandOver(ctx context.Context, r wire.HandOverRequestObject) (wire.HandOverResponseObject, error) {
+	changed, err := h.Broker.HandOver(ctx, actor(ctx), r.ID, r.Body.Owner)
+	return wire.HandOver200JSONResponse(h.reservationOf(h.Broker.Await(ctx, actor(ctx), changed))), err
+}
+
 func (h *handlers) Extend(ctx context.Context, r wire.ExtendRequestObject) (wire.ExtendResponseObject, error) {
 	extension, err := extensionOf(r.Body)
 	changed, err := h.apply(ctx, r.ID, extension, err)

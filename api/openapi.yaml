@@ -513,6 +513,23 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
         default: {$ref: '#/components/responses/Refused'}
 
+  /reservations/{id}/hand-over:
+    post:
+      operationId: handOver
+      tags: [reservations]
+      summary: Makes another member the owner
+      description: For its project's leads and admins.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/HandOver'}}}
+      responses:
+        '200':
+          description: The reservation.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Reservation'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
   /reservations/{id}/extend:
     post:
       operationId: extend
@@ -1361,6 +1378,14 @@ components:
         add: {type: array, items: {type: string}}
         remove: {type: array, items: {type: string}}
 
+    HandOver:
+      description: The new owner.
+      type: object
+      additionalProperties: false
+      required: [owner]
+      properties:
+        owner: {type: string}
+
     Extension:
       description: Give end or by.
       type: object
@@ -1534,6 +1559,9 @@ components:
         when_idle:
           description: A release waits for the last job.
           type: boolean
+        max_end:
+          description: How far it can be extended without an admin.
+          allOf: [{$ref: '#/components/schemas/Time'}]
         idle_since: {$ref: '#/components/schemas/Time'}
         snoozed_until: {$ref: '#/components/schemas/Time'}
         released_at:
@@ -1620,6 +1648,10 @@ components:
           items: {$ref: '#/components/schemas/Violation'}
         available: {$ref: '#/components/schemas/Amount'}
         affordable: {type: boolean}
+        warnings:
+          description: The site's limits, read afresh, that keep one job from using all of it.
+          type: array
+          items: {$ref: '#/components/schemas/Violation'}
         free_nodes:
           description: How many nodes are free for the whole time. It is left out if the scheduler does not answer.
           type: integer
@@ -1654,7 +1686,7 @@ components:
         start: {$ref: '#/components/schemas/Time'}
         end: {$ref: '#/components/schemas/Time'}
         outcome:
-          description: How it ended, as the scheduler says.
+          description: completed, failed, cancelled, timed_out, out_of_memory or node_failed, if the scheduler has said.
           type: string
         exit_code:
           description: It is left out while the outcome is not known.

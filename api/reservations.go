@@ -21,7 +21,7 @@ func (h *handlers) reservationOf(r broker.Reservation) client.Reservation {
 		SchedulerName: r.SchedulerName, NodeNames: r.NodeNames, SubmitLine: plain.Shell(r.SubmitLine...),
 		Unit: h.Broker.Policy().Unit, Rate: r.Rate.String(), FullBlock: r.FullBlock, ChargedNodeSeconds: r.ChargedNodeSeconds,
 		Charged: r.Charged.String(), BurnRate: r.BurnRate.String(), Cost: r.Cost.String(), Saving: r.Saving.String(),
-		WhenIdle: r.WhenIdle, IdleSince: r.IdleSince, SnoozedUntil: r.SnoozedUntil, ReleasedAt: r.ReleasedAt,
+		WhenIdle: r.WhenIdle, MaxEnd: r.MaxEnd, IdleSince: r.IdleSince, SnoozedUntil: r.SnoozedUntil, ReleasedAt: r.ReleasedAt,
 		Program: r.Program, WatchHangs: r.WatchHangs,
 		Refunded: r.Refunded.String(), Net: r.Net().String(), Fee: r.Fee.String(), Stretches: optional(r.Stretches, stretchOf),
 		Shortfall: unlessZero(r.Shortfall), Obstacles: optional(r.Obstacles, violationOf),
@@ -96,7 +96,8 @@ func (h *handlers) GetQuote(ctx context.Context, r wire.GetQuoteRequestObject) (
 	answer := wire.GetQuote200JSONResponse{
 		Partition: q.Partition, Nodes: q.Nodes, Duration: span.Format(q.Duration), Start: q.Start.UTC(), PolicyStart: q.PolicyStart.UTC(),
 		Unit: h.Broker.Policy().Unit, Rate: q.Rate.String(), Cost: q.Cost.String(), Automatic: q.Automatic, Obstacles: each(q.Obstacles, violationOf),
-		Queue: client.QueueQuote{Start: q.Queue.Start.UTC(), Unplanned: q.Queue.Unplanned, Cost: q.Queue.Cost.String()},
+		Warnings: optional(q.Warnings, violationOf),
+		Queue:    client.QueueQuote{Start: q.Queue.Start.UTC(), Unplanned: q.Queue.Unplanned, Cost: q.Queue.Cost.String()},
 	}
 	if r.Params.Project != "" {
 		answer.Available = q.Available.String()
@@ -112,7 +113,7 @@ func (h *handlers) GetReview(ctx context.Context, r wire.GetReviewRequestObject)
 	review, err := h.Broker.Review(ctx, actor(ctx), r.ID)
 	return wire.GetReview200JSONResponse{
 		Start: review.Start, End: review.End, Cost: review.Cost.String(), Available: review.Available.String(), Affordable: review.Affordable,
-		FreeNodes: freeNodes(review), Obstacles: each(review.Obstacles, violationOf),
+		FreeNodes: freeNodes(review), Obstacles: each(review.Obstacles, violationOf), Warnings: optional(review.Warnings, violationOf),
 		Overlaps: each(review.Overlaps, func(u broker.Use) client.Use {
 			return client.Use{Start: u.Start, End: u.End, Nodes: u.Nodes, Job: u.Job, Reservation: u.Reservation}
 		}),
@@ -140,7 +141,14 @@ func seenJobOf(j broker.Job) client.Job {
 	if j.End.IsZero() {
 		state = string(scheduler.Running)
 	}
-	return client.Job{ID: j.ID, Name: j.Name, User: j.User, State: state, Nodes: j.Nodes, Start: j.Start, End: j.End}
+	job := client.Job{
+		ID: j.ID, Name: j.Name, User: j.User, State: state, Nodes: j.Nodes, Start: j.Start, End: j.End,
+		Outcome: string(j.Outcome), Signal: j.Signal, Output: j.Output,
+	}
+	if j.Outcome != "" {
+		job.ExitCode = &j.ExitCode
+	}
+	return job
 }
 
 func liveJobOf(j scheduler.Job) client.Job {

@@ -85,6 +85,7 @@ var access = []struct {
 	{"401 404 403 403 403 403 200", `POST /reservations/{id}/extend {"by":"2d","override":"x"}`, active},
 	{"401 404 403 403 200 200 200", `POST /reservations/{id}/snooze {"duration":"1h"}`, active},
 	{"401 404 403 403 200 200 200", `POST /reservations/{id}/release {}`, active},
+	{"401 404 403 403 403 200 200", `POST /reservations/{id}/hand-over {"owner":"member"}`, pending},
 	{"401 404 403 403 409 409 409", `POST /reservations/{id}/keep`, active},
 	{"401 404 403 403 200 200 200", `POST /reservations/{id}/preview {"withdraw":{}}`, pending},
 	{"401 403 403 403 403 403 201", `POST /reservations/{id}/refunds {"reason":"x"}`, released},

@@ -84,7 +84,7 @@ func (b *Broker) changeReservation(ctx context.Context, who Actor, do step) (Res
 	case view.State != Pending:
 		return view, nil
 	case review == nil:
-		weighed, err := b.review(ctx, r)
+		weighed, err := b.weigh(ctx, r)
 		b.warn(ctx, "cannot review a request", err) // the change stands
 		review = &weighed
 	}

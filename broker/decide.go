@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"perch/scheduler"
 )
 
 // namePrefix begins every name that Perch gives the scheduler.
@@ -25,11 +27,19 @@ type Approval struct {
 	Seen Terms
 }
 
-func (a Approval) prepare(_ context.Context, _ *Broker, _ Actor, id int64) (step, error) {
-	return func(t *txn) (*record, error) { return t.approve(id, a) }, nil
+func (a Approval) prepare(ctx context.Context, b *Broker, who Actor, id int64) (step, error) {
+	if err := b.needAdmin(who, "approve a request"); err != nil {
+		return nil, err
+	}
+	r, _, err := b.visible(b.db.Read(ctx), who, id)
+	if err != nil {
+		return nil, err
+	}
+	limits := b.siteLimits(ctx, r)
+	return func(t *txn) (*record, error) { return t.approve(id, a, limits) }, nil
 }
 
-func (t *txn) approve(id int64, a Approval) (*record, error) {
+func (t *txn) approve(id int64, a Approval, limits scheduler.Limits) (*record, error) {
 	r, err := t.undecided(id, a.Seen, "approve", "approved")
 	if err != nil {
 		return nil, err
@@ -38,6 +48,7 @@ func (t *txn) approve(id int64, a Approval) (*record, error) {
 		return nil, err
 	}
 	r.completeLeadTime()
+	r.Book.Limits = limits
 	asked := *r
 	if r.Amended, err = a.applyTo(r); err != nil {
 		return nil, err
@@ -61,7 +72,7 @@ func (t *txn) approve(id int64, a Approval) (*record, error) {
 }
 
 // checkApproval checks what can have changed since the request: the admin's own
-// terms, the hour, the cap, the blackouts and the funds.
+// terms, the hour, the cap, the blackouts, the site's limits and the funds.
 func (t *txn) checkApproval(r, asked *record, a Approval) ([]happening, error) {
 	moved := !r.Start.Equal(asked.Start)
 	r.catchUp(t.now)
@@ -114,7 +125,7 @@ func (t *txn) approvalRules(r, asked *record) (firm, waivable []Violation, err e
 		waivable = append(waivable, t.policy.CheckLength(terms)...)
 	}
 	approved, err := t.approvedBeside(t.tx, r.ID)
-	return slices.Concat(t.policy.CheckBlackouts(terms), t.policy.CheckCap(terms, approved)), waivable, err
+	return slices.Concat(t.policy.CheckBlackouts(terms), t.policy.CheckCap(terms, approved), r.barred()), waivable, err
 }
 
 func codesOf(broken []Violation) string {

@@ -10,6 +10,7 @@ import (
 
 	"perch/accounting"
 	"perch/internal/span"
+	"perch/scheduler"
 )
 
 // Terms changes a reservation's size or time. What is zero stays as it is, and
@@ -62,15 +63,21 @@ func (edit Edit) prepare(ctx context.Context, b *Broker, who Actor, id int64) (s
 	if err != nil {
 		return nil, err
 	}
-	var inside jobCheck
-	var nodes nodeCheck
+	var asked schedulerAnswers
 	if edit.given() {
-		inside, nodes = b.jobsInside(ctx, who, id), b.nodesOf(ctx, r.Partition)
+		asked = schedulerAnswers{b.jobsInside(ctx, who, id), b.nodesOf(ctx, r.Partition), b.siteLimits(ctx, r)}
 	}
-	return func(t *txn) (*record, error) { return t.edit(id, edit, inside, nodes) }, nil
+	return func(t *txn) (*record, error) { return t.edit(id, edit, asked) }, nil
 }
 
-func (t *txn) edit(id int64, edit Edit, inside jobCheck, nodes nodeCheck) (*record, error) {
+// schedulerAnswers is what new terms are weighed against.
+type schedulerAnswers struct {
+	inside jobCheck
+	nodes  nodeCheck
+	limits scheduler.Limits
+}
+
+func (t *txn) edit(id int64, edit Edit, asked schedulerAnswers) (*record, error) {
 	r, err := t.spending(t.tx, t.who, id, "edit")
 	if err != nil {
 		return nil, err
@@ -92,7 +99,7 @@ func (t *txn) edit(id int64, edit Edit, inside jobCheck, nodes nodeCheck) (*reco
 	case err != nil:
 		return nil, err
 	case newTerms:
-		return r, t.askAgain(r, &before, edit, changes, inside, nodes)
+		return r, t.askAgain(r, &before, edit, changes, asked)
 	case len(changes) == 0:
 		return r, nil
 	}
@@ -101,22 +108,23 @@ func (t *txn) edit(id int64, edit Edit, inside jobCheck, nodes nodeCheck) (*reco
 }
 
 // askAgain submits a reservation that has new terms.
-func (t *txn) askAgain(r, before *record, edit Edit, changes []string, inside jobCheck, nodes nodeCheck) error {
+func (t *txn) askAgain(r, before *record, edit Edit, changes []string, asked schedulerAnswers) error {
 	var held accounting.Amount
 	if before.State != Pending {
-		if err := t.checkReopen(before, inside); err != nil {
+		if err := t.checkReopen(before, asked.inside); err != nil {
 			return err
 		}
 		held = accounting.Cost(before.committed(t.now), before.Rate)
 		r.reopen()
 	}
+	r.Book.Limits = asked.limits
 	t.recountLeadTime(r, before)
 	news, err := t.checkRequest(r, edit.WaiveLeadTime)
 	if err != nil {
 		return err
 	}
 	r.Rate, r.FullBlock = t.pricing(r.Partition)
-	review, err := t.assess(r, nodes, held)
+	review, err := t.assess(r, asked.nodes, held)
 	if err != nil {
 		return err
 	}

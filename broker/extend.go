@@ -61,7 +61,7 @@ func (t *txn) checkExtension(r *record, extra policy.Terms, override string) err
 	}
 	var limits []Violation
 	if override == "" {
-		limits = t.extensionLimits(r)
+		limits = slices.Concat(t.policy.CheckLength(r.terms()), t.policy.CheckExtension(r.granted(), r.End))
 	} else if err := cmp.Or(t.needAdmin(t.who, "override the limits"), needReason(override, "an override is audited")); err != nil {
 		return err
 	}
@@ -78,8 +78,7 @@ func (t *txn) checkExtension(r *record, extra policy.Terms, override string) err
 	return t.checkFunds(r, extra.NodeSeconds())
 }
 
-// extensionLimits lists the limits on users' own extensions that r's end passes.
-func (b *Broker) extensionLimits(r *record) []Violation {
-	granted := policy.Terms{Start: cmp.Or(r.Book.ApprovedStart, r.Start), End: r.Book.ApprovedEnd}
-	return slices.Concat(b.policy.CheckLength(r.terms()), b.policy.CheckExtension(granted, r.End))
+// granted is the time that was approved, by an override too.
+func (r *record) granted() policy.Terms {
+	return policy.Terms{Start: cmp.Or(r.Book.ApprovedStart, r.Start), End: r.Book.ApprovedEnd}
 }

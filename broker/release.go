@@ -44,8 +44,9 @@ func (how Release) prepare(ctx context.Context, b *Broker, who Actor, id int64) 
 			return nil, invalid("choose one way to release: by force, when idle, a number of nodes, or nodes by name")
 		}
 		switch r.expire(asked); {
-		case r.State == Releasing && how.Force && r.Book.CancelJobs == "":
-			r.Book.Unchecked, r.Book.CancelJobs = false, who.Name
+		case r.State == Releasing && how.Force && (r.Book.CancelJobs == "" || r.Book.CancelOnly != nil):
+			r.Book.Unchecked = false
+			r.agreeToCancel(who, nil)
 			return r, t.save(r, happened("released", "", "by force"))
 		case (r.State == Releasing || r.State == Released) && !partial:
 			return r, nil
@@ -147,6 +148,7 @@ func (t *txn) releaseSome(r *record, how Release, inside jobCheck, asked time.Ti
 	if busy := without(names, idle); len(busy) > 0 || r.Nodes-count < len(mine)-len(idle) {
 		return jobsInTheWay(r, inside.jobs).hint("only idle nodes can be given back, and %d of its %d are idle", len(idle), len(mine))
 	}
+	r.noteSaving(count, asked)
 	r.giveBack(count, asked)
 	r.Nodes, r.Book.GaveBackAt = r.Nodes-count, asked
 	r.Book.Drop, r.Book.Problem = append(r.Book.Drop, names...), ""

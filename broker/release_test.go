@@ -69,7 +69,8 @@ func TestAReleaseWhenIdleStopsTheChargeWithTheLastJob(t *testing.T) {
 		s.balance(2*unit, 0)
 		jobs, _, err := s.Jobs(ctx, bob, r.ID, Page{})
 		s.ok(err)
-		equal(s, "the jobs", jobs, []Job{{Serial: 1, Reservation: r.ID, ID: job, User: "alice", Nodes: 1, Start: r.Start, End: r.Start.Add(time.Hour)}})
+		equal(s, "the jobs", len(jobs), 1)
+		equal(s, "its time", []time.Time{jobs[0].Start, jobs[0].End}, []time.Time{r.Start, r.Start.Add(time.Hour)})
 	})
 }
 
@@ -111,8 +112,8 @@ func TestAQueuedJobKeepsItsGraceAcrossAnOutage(t *testing.T) {
 func TestAnIdleReservationThatEndsWhileAReleaseWaitsIsChargedUntilTheRelease(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(2, 8*time.Hour)
-		s.fake.silent = true
 		s.pass(time.Hour)
+		s.fake.silent = true
 		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
 		s.pass(7 * time.Hour)
 		s.want(r.ID, Ended)
@@ -194,7 +195,7 @@ func TestAnExtensionNeedsNoApprovalAndJobsLimitsFollow(t *testing.T) {
 		equal(s, "the ends", []time.Time{s.fake.reservations[0].End, s.fake.job(long).End, s.fake.job(short).End},
 			[]time.Time{r.Start.Add(3 * time.Hour), r.Start.Add(3 * time.Hour), r.Start.Add(90 * time.Minute)})
 
-		s.refused(refusal(s.Extend(ctx, alice, r.ID, Extension{By: span.Day})), "max_extension", "1 day in all")
+		s.refused(refusal(s.Extend(ctx, alice, r.ID, Extension{By: span.Day})), "max_extension", "2 hours in all")
 		s.refused(refusal(s.Extend(ctx, alice, r.ID, Extension{By: span.Day, Override: "please"})), "forbidden")
 		s.refused(refusal(s.Extend(ctx, root, r.ID, Extension{By: 30 * span.Day, Override: "agreed"})), "insufficient_funds")
 		s.must(s.Extend(ctx, root, r.ID, Extension{By: span.Day, Override: "agreed"}))
@@ -232,9 +233,17 @@ func TestARefusedChangeIsUndoneAlone(t *testing.T) {
 func TestAnOwnerWhoLeftTheProjectCanReleaseButNotSpend(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(1, time.Hour)
-		s.refused(refusal(s.ChangeMembers(ctx, bob, "csc000", MemberChange{Remove: []string{"alice"}})), "forbidden")
-		s.ok(refusal(s.ChangeMembers(ctx, lena, "CSC000", MemberChange{Remove: []string{"alice"}})))
-		s.refused(refusal(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour})), "forbidden", "no longer a member")
+		s.fake.start("alice", r.SchedulerName, time.Hour, "n1")
+		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
+		s.leave("alice")
+		for _, change := range []Change{Extension{By: time.Hour}, Snooze{Length: time.Hour}, Sharing{Add: []string{"carol"}}, Keep{}, Edit{WatchHangs: new(true)}} {
+			s.refused(refusal(s.commit(ctx, alice, r.ID, change)), "forbidden", "no longer a member")
+		}
+		rights, err := s.Rights(ctx, alice, r.ID)
+		s.ok(err)
+		equal(s, "managing, spending and extending", []bool{rights.Manage, rights.Spend, rights.Extend}, []bool{true, false, false})
+		equal(s, "what she learns of the balance", s.preview(alice, r.ID, Release{}).Available, 0)
+		s.fake.jobs = nil
 		s.must(s.Release(ctx, alice, r.ID, Release{}))
 	})
 }

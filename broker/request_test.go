@@ -103,18 +103,16 @@ func TestBadRequestsAreRefusedWithTheCause(t *testing.T) {
 	})
 }
 
-func TestMoreNodesThanThePartitionHasAreRefusedWithoutAskingTheScheduler(t *testing.T) {
+func TestMoreNodesThanThePartitionHasAreRefusedIfThatIsKnown(t *testing.T) {
 	onBoth(t, func(s *site) {
 		s.pending(9, time.Hour) // nothing is known yet
 		s.fake.nodes[0].Down = true
 		s.tick()
-		commands := s.fake.commands
 		s.refused(refusal(s.Request(ctx, alice, s.ask(9, time.Hour))), "no_nodes", "only 8 nodes")
 		id := s.pending(8, time.Hour)
 		s.refused(refusal(s.Edit(ctx, alice, id, Edit{Terms: Terms{Nodes: 9}})), "no_nodes")
 		s.skip(10 * time.Minute)
 		s.pending(9, time.Hour) // nothing is known any more
-		equal(s, "the commands", s.fake.commands, commands)
 	})
 }
 
@@ -180,7 +178,8 @@ func TestADenialNeedsAReasonThatTheOwnerSees(t *testing.T) {
 func TestTheRequestOfSomeoneWhoLeftTheProjectCannotBeApproved(t *testing.T) {
 	onBoth(t, func(s *site) {
 		id := s.pending(1, time.Hour)
-		s.ok(refusal(s.ChangeMembers(ctx, lena, "csc000", MemberChange{Remove: []string{"alice"}})))
+		s.leave("alice")
+		equal(s, "the obstacles", codesOf(s.reviewOf(id).Obstacles), OwnerLeft)
 		s.refused(refusal(s.Approve(ctx, root, id, Approval{})), "invalid", "alice is not a member")
 		s.must(s.Deny(ctx, root, id, "left the project"))
 	})
@@ -249,10 +248,18 @@ func TestAmendedTermsCanBeDeclinedForFree(t *testing.T) {
 func TestALateCancellationCostsTheFeeOnlyWithConsent(t *testing.T) {
 	onBoth(t, func(s *site) {
 		id := s.scheduled(4, 2*time.Hour).ID
-		s.refused(refusal(s.Withdraw(ctx, alice, id, false)), "cancel_cutoff", "costs 2 node-hours", "--force")
+		s.fake.start("alice", s.get(id).SchedulerName, time.Hour)
+		withdraw := func(w Withdrawal) error { return refusal(s.commit(ctx, alice, id, w)) }
+		first := s.refused(withdraw(Withdrawal{}), "jobs_running", "costs 2 node-hours", "--force --accept-fee 2")
+		equal(s, "the fee", first.Fee, 2*unit)
+		s.refused(withdraw(Withdrawal{Force: true}), "cancel_cutoff", "costs 2 node-hours")
+		s.refused(refusal(s.Release(ctx, alice, id, Release{Force: true})), "cancel_cutoff")
+		s.refused(withdraw(Withdrawal{Force: true, Fee: 2*unit - 1}), "cancel_cutoff")
+		s.refused(withdraw(Withdrawal{Fee: 2 * unit}), "jobs_running")
 		s.refused(refusal(s.Edit(ctx, alice, id, Edit{Terms: Terms{Nodes: 1}})), "cancel_cutoff")
 		s.refused(refusal(s.Release(ctx, alice, id, Release{Nodes: 3})), "cancel_cutoff")
-		equal(s, "the charge", s.must(s.Withdraw(ctx, alice, id, true)).Charged, 2*unit)
+		s.ok(withdraw(Withdrawal{Force: true, Fee: 5 * unit}))
+		equal(s, "the charge", s.get(id).Charged, 2*unit)
 		s.must(s.Withdraw(ctx, root, s.scheduled(4, 2*time.Hour).ID, false))
 		s.balance(2*unit, 0)
 	}, lateFee)
@@ -266,7 +273,7 @@ func TestNewTermsForAnApprovedReservationNeedANewApproval(t *testing.T) {
 		s.must(s.Edit(ctx, alice, first.ID, Edit{Terms: Terms{Duration: 2 * time.Hour}}))
 		s.want(first.ID, Pending)
 		s.balance(0, 0)
-		s.must(s.Approve(ctx, root, first.ID, Approval{}))
+		s.must(s.Approve(ctx, root, first.ID, Approval{Seen: s.seen(first.ID)}))
 		s.tick()
 		second := s.want(first.ID, Scheduled)
 		equal(s, "reservations in the scheduler", len(s.fake.reservations), 1)

@@ -99,6 +99,9 @@ type Status struct {
 	// is empty once the charge has stopped.
 	Problem string
 
+	// MaxEnd is how far it can be extended without an admin.
+	MaxEnd time.Time
+
 	// Shortfall is what the project lacks to pay for a waiting request.
 	Shortfall accounting.Amount
 	// Obstacles is all that would now stop its approval, or make the scheduler
@@ -168,7 +171,7 @@ func (b *Broker) view(r *record, now time.Time) Reservation {
 		Changing: r.State == Approved || r.State == Releasing,
 	}
 	if r.State.holds() {
-		v.Problem, v.Amended = r.Book.Problem, r.declinable()
+		v.Problem, v.Amended, v.MaxEnd = r.Book.Problem, r.declinable(), b.policy.MaxEnd(r.granted(), r.Start)
 	}
 	if r.State == Scheduled || r.State == Active {
 		v.Changing = held.Count != r.Nodes || !held.End.Equal(r.End) || !slices.Equal(held.Users, r.Users) || len(r.Book.JobEnds) > 0
@@ -187,7 +190,7 @@ func (b *Broker) Reservation(ctx context.Context, who Actor, id int64) (Reservat
 		err := addRefunds(b.db.Read(ctx), views)
 		return views[0], err
 	}
-	review, err := b.review(ctx, r)
+	review, err := b.weigh(ctx, r)
 	return b.view(r, b.now()).withReview(review, reader), err
 }
 

@@ -28,6 +28,8 @@ type Review struct {
 	Overlaps []Use
 	// Obstacles is all that would stop an approval, or make the scheduler refuse.
 	Obstacles []Violation
+	// Warnings are the site's limits that keep one job from using all of it.
+	Warnings []Violation
 }
 
 // The codes of the obstacles that are not rules of the policy.
@@ -49,7 +51,14 @@ func (b *Broker) Review(ctx context.Context, who Actor, id int64) (Review, error
 	return b.review(ctx, r)
 }
 
+// review is weigh with the site's limits read afresh, since a request can be days old.
 func (b *Broker) review(ctx context.Context, r *record) (Review, error) {
+	fresh := *r
+	fresh.Book.Limits = b.siteLimits(ctx, r)
+	return b.weigh(ctx, &fresh)
+}
+
+func (b *Broker) weigh(ctx context.Context, r *record) (Review, error) {
 	nodes := b.nodesOf(ctx, r.Partition)
 	var held accounting.Amount
 	if r.State != Pending {
@@ -77,7 +86,7 @@ func (b *Broker) nodesOf(ctx context.Context, partition string) nodeCheck {
 // has set aside for it already.
 func (t *txn) assess(asked *record, nodes nodeCheck, held accounting.Amount) (Review, error) {
 	r := t.asApproved(asked)
-	v := Review{Start: r.Start, End: r.End}
+	v := Review{Start: r.Start, End: r.End, Warnings: r.warnings()}
 	if asked.State == Pending {
 		if left, refused := errors.AsType[*Refusal](t.checkOwner(r)); refused {
 			v.Obstacles = append(v.Obstacles, Violation{Code: OwnerLeft, Message: left.Message + " any more"})
@@ -121,25 +130,32 @@ func (t *txn) weighFunds(v *Review, r *record, nodeSeconds int64, held accountin
 
 // weighNodes finds the nodes that are free for r from v.Start to v.End.
 func (v *Review) weighNodes(pool Pool, r *record) {
-	pool.Uses = slices.DeleteFunc(slices.Clone(pool.Uses), func(u Use) bool {
-		return r.ID != 0 && u.Reservation == r.ID || !u.Start.Before(v.End) || !v.Start.Before(u.End)
-	})
-	v.found(pool.Free(v.Start, v.End), r.Nodes, pool.Uses)
-}
-
-func (v *Review) found(free, needed int, overlaps []Use) {
-	v.Known, v.Free, v.Overlaps = true, free, overlaps
-	if free < needed {
+	pool.Uses = slices.DeleteFunc(slices.Clone(pool.Uses), func(u Use) bool { return r.ID != 0 && u.Reservation == r.ID })
+	v.Known, v.Free, v.Overlaps = true, pool.Free(v.Start, v.End), pool.During(v.Start, v.End)
+	if v.Free < r.Nodes {
 		v.Obstacles = append(v.Obstacles, Violation{Code: NodesTaken,
-			Message: fmt.Sprintf("it needs %s, and that time has %d free", countOf(needed, "node"), free)})
+			Message: fmt.Sprintf("it needs %s, and that time has %d free", countOf(r.Nodes, "node"), v.Free)})
 	}
 }
 
-// weighExtension finds the nodes that are free from r's end until a later one.
+// weighExtension finds out whether r can keep its nodes until a later end. Other
+// free nodes are of no use to it, unless a later booking can move to them.
 func (b *Broker) weighExtension(ctx context.Context, v *Review, r *record, until time.Time) {
 	v.Start, v.End = r.End, until
-	if nodes := b.nodesOf(ctx, r.Partition); nodes.known {
-		v.weighNodes(nodes.pool, r)
+	nodes := b.nodesOf(ctx, r.Partition)
+	if !nodes.known {
+		return
+	}
+	count := Review{Start: v.Start, End: v.End}
+	count.weighNodes(nodes.pool, r)
+	free, placed := b.canExtend(ctx, r, until)
+	if !placed {
+		free = count.Free >= r.Nodes
+	}
+	v.Known, v.Free, v.Overlaps = true, r.Nodes, count.Overlaps
+	if !free {
+		v.Free = min(count.Free, r.Nodes-1)
+		v.Obstacles = append(v.Obstacles, Violation{Code: NodesTaken, Message: "not all of its nodes are free until " + b.policy.Moment(until)})
 	}
 }
 

@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"slices"
-	"time"
 )
 
 // Rights say what to offer someone who sees a reservation. Each method still
@@ -27,11 +26,7 @@ func (b *Broker) Rights(ctx context.Context, who Actor, id int64) (Rights, error
 		}
 	}
 	rights := Rights{Manage: managing == nil, Spend: spending == nil, Inspect: inspecting == nil}
-	if rights.Spend && r.State.holds() {
-		longer := *r
-		longer.End = r.End.Add(time.Second)
-		rights.Extend = b.IsAdmin(who.Name) || b.extensionLimits(&longer) == nil
-	}
+	rights.Extend = rights.Spend && r.State.holds() && (b.IsAdmin(who.Name) || b.policy.MaxEnd(r.granted(), r.Start).After(r.End))
 	return rights, nil
 }
 

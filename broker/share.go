@@ -57,7 +57,8 @@ func (s Sharing) check(r *record) error {
 		switch {
 		case user == r.Owner:
 			return invalid("%s owns reservation %d, and cannot be taken out of it", r.Owner, r.ID).
-				hint("a lead or an admin can hand it over to another member")
+				hint("a lead or an admin can hand it over to another member").
+				commands("a lead or an admin can hand it over to another member: perch hand-over %d USER", r.ID)
 		case slices.Contains(s.Add, user):
 			return invalid("%.80q cannot be both let in and taken out", user)
 		case !slices.Contains(r.Users, user):

@@ -29,6 +29,9 @@ func (w Withdrawal) prepare(ctx context.Context, b *Broker, who Actor, id int64)
 			return nil, err
 		}
 		switch r.expire(t.now); {
+		case r.State == Cancelled && w.Force && r.Book.CancelJobs == "" && r.Book.Held.Handle != "":
+			r.agreeToCancel(who, nil) // a job may have been queued as it was withdrawn
+			return r, t.save(r, happened("cancelled", "", "by force"))
 		case r.State == Cancelled:
 			return r, nil
 		case r.begun(t.now):
@@ -103,10 +106,17 @@ func (t *txn) mayCancel(r *record, w Withdrawal, inside jobCheck) bool {
 	if !w.Force && slices.ContainsFunc(inside.jobs, func(j scheduler.Job) bool { return !slices.Contains(w.Jobs, j.ID) }) {
 		return false
 	}
-	if w.Force || len(inside.jobs) > 0 {
-		r.Book.CancelJobs = t.who.Name
+	if w.Force {
+		r.agreeToCancel(t.who, nil)
+	} else if len(w.Jobs) > 0 {
+		r.agreeToCancel(t.who, w.Jobs)
 	}
 	return true
+}
+
+// agreeToCancel lets the reconciler cancel only these jobs or, given none, all.
+func (r *record) agreeToCancel(who Actor, only []string) {
+	r.Book.CancelJobs, r.Book.CancelOnly, r.Book.SpareRunning = who.Name, only, false
 }
 
 // cancelling ends the history line of a change that cancels jobs.

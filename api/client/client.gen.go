@@ -292,6 +292,11 @@ type GrantChange struct {
 	To Amount `json:"to"`
 }
 
+// HandOver The new owner.
+type HandOver struct {
+	Owner string `json:"owner"`
+}
+
 // History A scheduler's record of its reservations.
 type History struct {
 	Holdings []Holding `json:"holdings"`
@@ -445,7 +450,7 @@ type Job struct {
 	Name     string `json:"name"`
 	Nodes    int    `json:"nodes"`
 
-	// Outcome How it ended, as the scheduler says.
+	// Outcome completed, failed, cancelled, timed_out, out_of_memory or node_failed, if the scheduler has said.
 	Outcome string `json:"outcome,omitempty,omitzero"`
 
 	// Output The files to which it wrote, for those who may read them.
@@ -928,6 +933,9 @@ type Reservation struct {
 	// Example: 2027-03-03T09:00:00-07:00
 	IdleSince Time `json:"idle_since,omitempty,omitzero"`
 
+	// MaxEnd How far it can be extended without an admin.
+	MaxEnd Time `json:"max_end,omitempty,omitzero"`
+
 	// Net charged less refunded.
 	Net       Amount   `json:"net,omitempty,omitzero"`
 	NodeNames []string `json:"node_names,omitempty,omitzero"`
@@ -1085,6 +1093,9 @@ type Review struct {
 
 	// Start For a request that waits for "now", start and end are what an approval at this moment would give.
 	Start Time `json:"start"`
+
+	// Warnings The site's limits, read afresh, that keep one job from using all of it.
+	Warnings []Violation `json:"warnings,omitempty,omitzero"`
 }
 
 // SeenTerms The terms that the admin saw. If the request has others by now, the decision is refused with 409. So is one that names none, if anyone else has edited the terms since the request was filed.
@@ -1494,6 +1505,9 @@ type DenyJSONRequestBody = Denial
 // ExtendJSONRequestBody defines body for Extend for application/json ContentType.
 type ExtendJSONRequestBody = Extension
 
+// HandOverJSONRequestBody defines body for HandOver for application/json ContentType.
+type HandOverJSONRequestBody = HandOver
+
 // CreateInspectionJSONRequestBody defines body for CreateInspection for application/json ContentType.
 type CreateInspectionJSONRequestBody = NewInspection
 
@@ -1660,6 +1674,11 @@ func (c *Client) Deny(ctx context.Context, id ID, body Denial) (*Reservation, er
 // Extend moves a reservation's end, and its jobs' time limits, later.
 func (c *Client) Extend(ctx context.Context, id ID, body Extension) (*Reservation, error) {
 	return decode[Reservation](c.call(ctx, "POST", fill("/reservations/{id}/extend", id), nil, body))
+}
+
+// HandOver makes another member the owner.
+func (c *Client) HandOver(ctx context.Context, id ID, body HandOver) (*Reservation, error) {
+	return decode[Reservation](c.call(ctx, "POST", fill("/reservations/{id}/hand-over", id), nil, body))
 }
 
 // ListInspections lists a reservation's inspections that the caller can read.

@@ -86,6 +86,7 @@ func newReviewCommand() *cobra.Command {
 			return err
 		}
 		return c.print(review, func() {
+			r.Obstacles, r.Warnings = review.Obstacles, review.Warnings
 			c.describe(r)
 			c.say("")
 			c.weigh(r, review)

@@ -51,6 +51,8 @@ something stands in the way of a reservation.
 func (c *call) describeQuote(q *client.Quote, project string) {
 	if q.Start.IsZero() {
 		c.say("a reservation cannot be had")
+	} else if len(q.Obstacles) > 0 {
+		c.say("a reservation cannot be had as things stand; otherwise it could start at %s", moment(q.Start))
 	} else {
 		c.say("a reservation can start at %s", moment(q.Start))
 	}
@@ -58,14 +60,14 @@ func (c *call) describeQuote(q *client.Quote, project string) {
 	if q.Automatic {
 		approval = "automatic"
 	}
-	c.facts([][]string{
+	c.facts(append([][]string{
 		{"in the way", obstaclesOf(q)},
 		{"why so late", onlyIf(q.Start.After(q.PolicyStart), "policy allows "+moment(q.PolicyStart)+", but the nodes are taken then")},
 		{"cost", fmt.Sprintf("%s %s, at %s for a node-hour", q.Cost, q.Unit, q.Rate)},
 		{"available", onlyIf(project != "", q.Available+" "+q.Unit)},
 		{"approval", approval},
 		{"to ask", onlyIf(len(q.Obstacles) == 0, requestLine(q, project))},
-	})
+	}, rowsOf("warning", q.Warnings)...))
 }
 
 func requestLine(q *client.Quote, project string) string {

@@ -151,13 +151,13 @@ add nodes, cost more, or put the start off by more than the site's max_extension
 	settingFlags(cmd, &program, &watchHangs, &edit.AutoRelease)
 	cmd.Flags().BoolVar(&edit.GiveUpNodes, "give-up-nodes", false, "give up its nodes even for terms that cannot be paid for or placed now")
 
-	cmd.PreRunE = func(*cobra.Command, []string) error {
+	beforeRun(cmd, func() error {
 		edit.Reason, edit.Program, edit.WatchHangs = given(cmd, "reason", reason), given(cmd, "program", program), given(cmd, "watch-hangs", watchHangs)
 		if edit == (client.ReservationEdit{}) {
 			return errors.New("say what to change\n  see: perch edit --help")
 		}
 		return nil
-	}
+	})
 	return previewable(cmd, client.Proposal{Edit: &edit}, func(c *call, id client.ID) (*client.Reservation, error) {
 		return c.EditReservation(c.ctx, id, edit)
 	})

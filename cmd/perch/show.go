@@ -84,10 +84,20 @@ var stretchListing = listing[client.Stretch]{
 }
 
 var jobListing = listing[client.Job]{
-	header: []string{"JOB", "USER", "NODES", "START", "END", "NAME"},
+	header: []string{"JOB", "USER", "NODES", "START", "END", "NAME", "OUTCOME"},
 	row: func(j client.Job) []string {
-		return []string{j.ID, j.User, fmt.Sprint(j.Nodes), moment(j.Start), cmp.Or(moment(j.End), j.State), j.Name}
+		return []string{j.ID, j.User, fmt.Sprint(j.Nodes), moment(j.Start), cmp.Or(moment(j.End), j.State), j.Name, outcomeOf(j)}
 	},
+}
+
+func outcomeOf(j client.Job) string {
+	switch {
+	case j.Signal != 0:
+		return fmt.Sprintf("%s, signal %d", j.Outcome, j.Signal)
+	case j.ExitCode != nil && *j.ExitCode != 0:
+		return fmt.Sprintf("%s, exit status %d", j.Outcome, *j.ExitCode)
+	}
+	return j.Outcome
 }
 
 var historyListing = listing[client.Event]{

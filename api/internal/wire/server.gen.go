@@ -102,6 +102,9 @@ type ServerInterface interface {
 	// Extend Moves a reservation's end, and its jobs' time limits, later
 	// (POST /reservations/{id}/extend)
 	Extend(ctx echo.Context, id ID) error
+	// HandOver Makes another member the owner
+	// (POST /reservations/{id}/hand-over)
+	HandOver(ctx echo.Context, id ID) error
 	// ListInspections Lists a reservation's inspections that the caller can read
 	// (GET /reservations/{id}/inspections)
 	ListInspections(ctx echo.Context, id ID, params ListInspectionsParams) error
@@ -791,6 +794,22 @@ func (w *ServerInterfaceWrapper) Extend(ctx echo.Context) error {
 	return err
 }
 
+// HandOver converts echo context to params.
+func (w *ServerInterfaceWrapper) HandOver(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "int64", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.HandOver(ctx, id)
+	return err
+}
+
 // ListInspections converts echo context to params.
 func (w *ServerInterfaceWrapper) ListInspections(ctx echo.Context) error {
 	var err error
@@ -1158,6 +1177,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/reservations/:id/deny", wrapper.Deny, options.OperationMiddlewares["deny"]...)
 	router.POST(options.BaseURL+"/reservations/:id/withdraw", wrapper.Withdraw, options.OperationMiddlewares["withdraw"]...)
 	router.POST(options.BaseURL+"/reservations/:id/share", wrapper.Share, options.OperationMiddlewares["share"]...)
+	router.POST(options.BaseURL+"/reservations/:id/hand-over", wrapper.HandOver, options.OperationMiddlewares["handOver"]...)
 	router.POST(options.BaseURL+"/reservations/:id/extend", wrapper.Extend, options.OperationMiddlewares["extend"]...)
 	router.POST(options.BaseURL+"/reservations/:id/release", wrapper.Release, options.OperationMiddlewares["release"]...)
 	router.POST(options.BaseURL+"/reservations/:id/keep", wrapper.Keep, options.OperationMiddlewares["keep"]...)
@@ -2278,6 +2298,46 @@ func (response ExtenddefaultApplicationProblemPlusJSONResponse) VisitExtendRespo
 	return err
 }
 
+type HandOverRequestObject struct {
+	ID   ID `json:"id"`
+	Body *HandOverJSONRequestBody
+}
+
+type HandOverResponseObject interface {
+	VisitHandOverResponse(w http.ResponseWriter) error
+}
+
+type HandOver200JSONResponse Reservation
+
+func (response HandOver200JSONResponse) VisitHandOverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type HandOverdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response HandOverdefaultApplicationProblemPlusJSONResponse) VisitHandOverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListInspectionsRequestObject struct {
 	ID     ID `json:"id"`
 	Params ListInspectionsParams
@@ -2991,6 +3051,9 @@ type StrictServerInterface interface {
 	// Extend Moves a reservation's end, and its jobs' time limits, later
 	// (POST /reservations/{id}/extend)
 	Extend(ctx context.Context, request ExtendRequestObject) (ExtendResponseObject, error)
+	// HandOver Makes another member the owner
+	// (POST /reservations/{id}/hand-over)
+	HandOver(ctx context.Context, request HandOverRequestObject) (HandOverResponseObject, error)
 	// ListInspections Lists a reservation's inspections that the caller can read
 	// (GET /reservations/{id}/inspections)
 	ListInspections(ctx context.Context, request ListInspectionsRequestObject) (ListInspectionsResponseObject, error)
@@ -4060,6 +4123,54 @@ func (sh *strictHandler) Extend(ctx echo.Context, id ID) error {
 		return err
 	} else if validResponse, ok := response.(ExtendResponseObject); ok {
 		return validResponse.VisitExtendResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// HandOver operation middleware
+func (sh *strictHandler) HandOver(ctx echo.Context, id ID) error {
+	var request HandOverRequestObject
+
+	request.ID = id
+
+	var body HandOverJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.HandOver(ctx.Request().Context(), request.(HandOverRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "HandOver")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(HandOverResponseObject); ok {
+		return validResponse.VisitHandOverResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

@@ -118,17 +118,31 @@ func (p Policy) CheckCap(t Terms, approved []Terms) []Violation {
 	return nil
 }
 
+// allowance is how far users may extend what was approved.
+func (p Policy) allowance(approved Terms) time.Duration {
+	return min(p.MaxExtension.Duration(), max(0, approved.Length()))
+}
+
 // CheckExtension checks how far an end lies past the one that was approved: by
 // at most the approved length, and at most MaxExtension.
 func (p Policy) CheckExtension(approved Terms, end time.Time) []Violation {
-	most, why := p.MaxExtension.Duration(), ""
-	if approved.Length() < most {
-		most, why = max(0, approved.Length()), " (its approved length)"
+	most, why := p.allowance(approved), ""
+	if most < p.MaxExtension.Duration() {
+		why = " (its approved length)"
 	}
 	if last := approved.End.Add(most); end.After(last) {
 		return broken("max_extension", "without an admin, it can be extended by %s in all%s, so to %s", span.Words(most), why, p.Moment(last))
 	}
 	return nil
+}
+
+// MaxEnd is the last end that CheckExtension and CheckLength allow.
+func (p Policy) MaxEnd(approved Terms, start time.Time) time.Time {
+	last := approved.End.Add(p.allowance(approved))
+	if longest := start.Add(p.MaxDuration.Duration()); p.MaxDuration > 0 && longest.Before(last) {
+		return longest
+	}
+	return last
 }
 
 // peak is the most nodes that others hold at any one moment of t.

@@ -16,8 +16,8 @@ const Step = time.Hour
 func decisions(r *broker.Reservation) []Action {
 	seen := Target{ID: r.ID, Nodes: r.Nodes, Start: r.Start, End: r.End}
 	return []Action{
-		{Verb: Approve, Label: "Approve", Target: seen, Command: fmt.Sprintf("perch approve %d", r.ID)},
-		{Verb: Deny, Label: "Deny", Target: seen, Command: fmt.Sprintf("perch deny %d --reason TEXT", r.ID)},
+		{Verb: Approve, Label: "Approve", Target: seen, Command: fmt.Sprintf("perch approve %d --seen %s", r.ID, r.Seen())},
+		{Verb: Deny, Label: "Deny", Target: seen, Command: fmt.Sprintf("perch deny %d --seen %s --reason TEXT", r.ID, r.Seen())},
 	}
 }
 
@@ -38,10 +38,18 @@ func snooze(id int64) Action {
 
 // extend names the new end, so that clicks on one button do not add up.
 func extend(r *broker.Reservation) Action {
-	return Action{
-		Verb: Extend, Label: "Extend " + span.Words(Step), Target: Target{ID: r.ID, End: r.End.Add(Step)},
-		Command: fmt.Sprintf("perch extend %d --by %s", r.ID, span.Format(Step)),
+	by := Step
+	if left := r.MaxEnd.Sub(r.End); left > 0 {
+		by = min(by, left)
 	}
+	return Action{
+		Verb: Extend, Label: "Extend " + span.Words(by), Target: Target{ID: r.ID, End: r.End.Add(by)},
+		Command: fmt.Sprintf("perch extend %d --by %s", r.ID, span.Format(by)),
+	}
+}
+
+func keep(id int64) Action {
+	return Action{Verb: Keep, Label: "Keep it", Target: Target{ID: id}, Command: fmt.Sprintf("perch keep %d", id)}
 }
 
 func cancelJob(id int64, job string) Action {
@@ -51,19 +59,73 @@ func cancelJob(id int64, job string) Action {
 // mostJobs is as many as a button may cancel: its reader must be able to see them all.
 const mostJobs = 10
 
-// Refused words the broker's no. If jobs stood in the way of a release, it offers the ways past them.
-func Refused(id int64, refusal *broker.Refusal) Letter {
+// Refused words the broker's no to an action. If jobs or a fee stood in the way
+// of a release, it offers the ways past them.
+func Refused(tried Target, refusal *broker.Refusal) Letter {
 	l := Letter{Title: "Nothing was changed", Text: []string{plain.Sentence(refusal.Message), refusal.Hint}}
 	if len(refusal.Jobs) == 0 {
+		if tried.Fee = refusal.Fee; tried.Fee > 0 {
+			l.Actions = []Action{{Verb: Release, Label: "Pay the fee and withdraw", Target: tried, Warning: plain.Sentence(refusal.Message)}}
+		}
 		return l
 	}
-	l.Actions = []Action{{Verb: ReleaseWhenIdle, Label: "Release when they end", Target: Target{ID: id}}}
+	l.Actions = []Action{{Verb: ReleaseWhenIdle, Label: "Release when they end", Target: Target{ID: tried.ID}}}
 	if len(refusal.Jobs) <= mostJobs {
 		var jobs []string
 		for _, j := range refusal.Jobs {
 			jobs = append(jobs, j.ID)
 		}
-		l.Actions = append(l.Actions, releaseCancelling(id, "Cancel them and release", jobs...))
+		l.Actions = append(l.Actions, releaseCancelling(tried.ID, "Cancel them and release", jobs...))
 	}
 	return l
+}
+
+// Shown is a reservation's Status, with the way back from a release that waits.
+func (w Writer) Shown(r *broker.Reservation) Letter {
+	l := w.Status(r)
+	l.Text = append(l.Text, cautions(r.Obstacles, r.Warnings)...)
+	if r.WhenIdle && r.State == broker.Active {
+		l.Title, l.Actions = fmt.Sprintf("Reservation %d will be released when its jobs end", r.ID), []Action{keep(r.ID)}
+		l.Text = append(l.Text, "Queued jobs that have no planned start are cancelled once nothing has run for 5 minutes.")
+	}
+	return l
+}
+
+// Done words what became of an action, once the scheduler has had time to answer.
+func (w Writer) Done(verb Verb, target Target, r *broker.Reservation) Letter {
+	l := w.Shown(r)
+	l.Command = ""
+	switch {
+	case r.State == broker.Releasing || r.State == broker.Released:
+		l.Title, l.Text = fmt.Sprintf("Reservation %d is released", r.ID), []string{"The charge stopped at " + w.Policy.Moment(r.ReleasedAt) + "."}
+	case r.State == broker.Failed:
+		l.Title = fmt.Sprintf("Reservation %d could not be made", r.ID)
+	case r.State != broker.Active:
+	case verb == Keep:
+		l.Title = fmt.Sprintf("Reservation %d is kept, and is still charged", r.ID)
+	case verb == Snooze:
+		l.Title, l.Facts = fmt.Sprintf("Reservation %d is snoozed for %s", r.ID, span.Words(Step)), append(l.Facts, w.moment("Quiet until", r.SnoozedUntil))
+	case verb == Extend:
+		// With no Extend button, a double click cannot land on a new one.
+		l.Title, l.Actions = fmt.Sprintf("Reservation %d %s", r.ID, extension(target, r)), []Action{release(r.ID)}
+		if r.Changing {
+			l.Text = append(l.Text, "The scheduler has not answered yet. If it refuses, the owner is told.")
+		}
+	case verb == CancelJob:
+		l.Title, l.Actions = fmt.Sprintf("Job %s is being cancelled", strings.Join(target.Jobs, ", ")), []Action{release(r.ID)}
+		l.Text = []string{fmt.Sprintf("Reservation %d is still charged.", r.ID)}
+	}
+	return l
+}
+
+func extension(target Target, r *broker.Reservation) string {
+	switch {
+	case r.End.Before(target.End):
+		return "could not be extended"
+	case r.Changing:
+		return "is being extended"
+	case r.Problem != "":
+		return "is extended, but not all of its jobs"
+	}
+	return "is extended"
 }

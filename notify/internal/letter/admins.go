@@ -2,7 +2,9 @@ package letter
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"perch/broker"
 )
@@ -12,23 +14,44 @@ const mostOverlaps = 5
 
 // request is what an admin needs to decide.
 func (w Writer) request(n broker.Notice) Letter {
-	r := n.Reservation
+	r, review := n.Reservation, n.Review
 	l := Letter{
 		Title: fmt.Sprintf("Request %d: %s asks for %s", r.ID, r.Owner, Nodes(r.Nodes)), Link: w.Page(r.ID), Actions: decisions(r),
-		Facts: append(w.terms(r), w.amount("Cost", r.Cost), w.amount("Project's balance", n.Review.Available)),
+		Facts: append(w.terms(r), w.amount("Cost", r.Cost), w.amount("Project's balance", review.Available)),
 	}
 	if n.Kind == broker.NoticeLapsing {
 		l.Title = fmt.Sprintf("Request %d by %s lapses soon", r.ID, r.Owner)
 		l.Text = append(l.Text, "Nobody has decided it yet.")
 	}
-	if r.Reason != "" {
-		l.Text = append(l.Text, "Reason: "+r.Reason)
+	if review.Start.Sub(r.Start) > time.Minute {
+		l.Text = append(l.Text, fmt.Sprintf("It starts on approval. Approved at %s, it would end at %s.", w.Policy.Moment(review.Start), w.Policy.Moment(review.End)))
 	}
-	if !n.Review.Affordable {
-		l.Text = append(l.Text, "The project cannot pay for it.")
+	// A clash has a sentence of its own.
+	obstacles := slices.DeleteFunc(slices.Clone(review.Obstacles), func(v broker.Violation) bool { return v.Code == broker.NodesTaken })
+	l.Text = slices.Concat(l.Text, quoted("Reason", r.Reason), cautions(obstacles, review.Warnings), []string{w.clash(r, review)})
+	if guests := slices.DeleteFunc(slices.Clone(r.Users), func(user string) bool { return user == r.Owner }); len(guests) > 0 {
+		l.Facts = append(l.Facts, Fact{Name: "Guests", Value: strings.Join(guests, ", ")})
 	}
-	l.Text = append(l.Text, w.clash(r, n.Review))
 	return l
+}
+
+// quoted keeps a person's text on one line, so that none of it can pass for Perch's own.
+func quoted(name, text string) []string {
+	if text == "" {
+		return nil
+	}
+	return []string{name + ": " + strings.Join(strings.Fields(text), " ")}
+}
+
+// cautions has a paragraph for each thing that keeps the nodes from being had or used.
+func cautions(obstacles, warnings []broker.Violation) (paragraphs []string) {
+	for _, v := range obstacles[:min(len(obstacles), mostOverlaps)] {
+		paragraphs = append(paragraphs, "In the way: "+v.Message+".")
+	}
+	for _, v := range warnings {
+		paragraphs = append(paragraphs, "Warning: "+v.Message+".")
+	}
+	return paragraphs
 }
 
 func (w Writer) clash(r *broker.Reservation, review *broker.Review) string {
@@ -43,6 +66,8 @@ func (w Writer) clash(r *broker.Reservation, review *broker.Review) string {
 		what := "a reservation made outside Perch"
 		if use.Job {
 			what = "a job"
+		} else if use.Maintenance {
+			what = "maintenance"
 		} else if use.Reservation != 0 {
 			what = fmt.Sprintf("reservation %d", use.Reservation)
 		}
@@ -74,12 +99,8 @@ func (w Writer) Outcome(r *broker.Reservation) Letter {
 	default:
 		outcome = "was approved by " + r.DecidedBy
 	}
-	l := Letter{Title: fmt.Sprintf("Request %d by %s %s", r.ID, r.Owner, outcome), Facts: w.terms(r), Link: w.Page(r.ID)}
-	if r.Reason != "" {
-		l.Text = append(l.Text, "Reason: "+r.Reason)
+	return Letter{
+		Title: fmt.Sprintf("Request %d by %s %s", r.ID, r.Owner, outcome), Facts: w.terms(r), Link: w.Page(r.ID),
+		Text: append(quoted("Reason", r.Reason), quoted("Note", r.Note)...),
 	}
-	if r.Note != "" {
-		l.Text = append(l.Text, "Note: "+r.Note)
-	}
-	return l
 }

@@ -45,6 +45,7 @@ const (
 	Show            Verb = "show"
 	Release         Verb = "release" // and cancel the target's Jobs, if it has any
 	ReleaseWhenIdle Verb = "release_when_idle"
+	Keep            Verb = "keep"
 	Snooze          Verb = "snooze"
 	Extend          Verb = "extend"
 	CancelJob       Verb = "cancel_job"
@@ -67,7 +68,12 @@ type Target struct {
 	Start time.Time `json:"start,omitzero"`
 	End   time.Time `json:"end,omitzero"`
 	Jobs  []string  `json:"jobs,omitzero"`
+	// Fee is the one that was shown.
+	Fee accounting.Amount `json:"fee,omitzero"`
 }
+
+// Terms are those that a request had when the reader saw it.
+func (t Target) Terms() broker.Terms { return broker.Terms{Nodes: t.Nodes, Start: t.Start, End: t.End} }
 
 // Writer writes in a site's unit and zone, with links to its pages.
 type Writer struct {

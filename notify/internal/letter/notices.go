@@ -6,7 +6,6 @@ import (
 
 	"perch/broker"
 	"perch/internal/plain"
-	"perch/internal/span"
 )
 
 // Notice words a notice.
@@ -161,28 +160,5 @@ func (w Writer) Status(r *broker.Reservation) Letter {
 		l.Command = plain.Shell(r.SubmitLine...)
 	}
 	l.Text = []string{r.Note, r.Problem, plain.Sentence(r.Unusable)}
-	return l
-}
-
-// Done words the result of an action.
-func (w Writer) Done(verb Verb, target Target, r *broker.Reservation) Letter {
-	l := w.Status(r)
-	l.Command = ""
-	switch {
-	case r.State == broker.Releasing || r.State == broker.Released:
-		l.Title, l.Text = fmt.Sprintf("Reservation %d is released", r.ID), []string{"The charge stopped at " + w.Policy.Moment(r.ReleasedAt) + "."}
-	case r.State != broker.Active:
-	case verb == ReleaseWhenIdle:
-		l.Title, l.Actions = fmt.Sprintf("Reservation %d will be released when its jobs end", r.ID), nil
-	case verb == Snooze:
-		l.Title, l.Facts = fmt.Sprintf("Reservation %d is snoozed for %s", r.ID, span.Words(Step)), append(l.Facts, w.moment("Quiet until", r.SnoozedUntil))
-	case verb == Extend:
-		// With no Extend button, a double click cannot land on a new one.
-		l.Title, l.Actions = fmt.Sprintf("Reservation %d is being extended", r.ID), []Action{release(r.ID)}
-		l.Text = []string{"If the scheduler refuses, its owner is told."}
-	case verb == CancelJob:
-		l.Title, l.Actions = fmt.Sprintf("Job %s is being cancelled", strings.Join(target.Jobs, ", ")), []Action{release(r.ID)}
-		l.Text = []string{fmt.Sprintf("Reservation %d is still charged.", r.ID)}
-	}
 	return l
 }

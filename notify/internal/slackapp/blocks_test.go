@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"html"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,6 +26,9 @@ var titles = map[broker.NoticeKind]string{
 	broker.NoticeFinished: "7 has ended", broker.NoticeIdle: "7 is idle", broker.NoticeIdleEscalated: "7 is idle",
 	broker.NoticeAutoRelease: "will be released", broker.NoticePreflight: "preflight of reservation 7",
 	broker.NoticeReport: "report is ready", broker.NoticeHang: "is deadlocked",
+	broker.NoticeUnusable: "cannot be used", broker.NoticeUsable: "can be used again", broker.NoticeJobWaiting: "does not start",
+	broker.NoticeJobsNotExtended: "not all of its jobs", broker.NoticeRemade: "has a new name", broker.NoticeHandedOver: "now belongs to",
+	broker.NoticeRemoved: "can no longer use",
 }
 
 // FuzzEveryMessageIsOneThatSlackTakes puts the text wherever a user's can be.
@@ -41,19 +45,19 @@ func FuzzEveryMessageIsOneThatSlackTakes(f *testing.F) {
 		}
 		job := strings.Repeat("9", 100)
 		letters := []letter.Letter{
-			writer.Status(r), writer.Outcome(r), writer.Done(letter.CancelJob, letter.Target{Jobs: []string{text}}, r),
+			writer.Shown(r), writer.Outcome(r), writer.Done(letter.CancelJob, letter.Target{Jobs: []string{text}}, r),
 		}
 		for _, jobs := range []int{0, 10, 5000} {
-			refusal := &broker.Refusal{Message: text, Hint: text}
+			refusal := &broker.Refusal{Message: text, Hint: text, Fee: 1}
 			for range jobs {
 				refusal.Jobs = append(refusal.Jobs, scheduler.Job{ID: job})
 			}
-			letters = append(letters, letter.Refused(7, refusal))
+			letters = append(letters, letter.Refused(letter.Target{ID: 7}, refusal))
 		}
 		for kind, title := range titles {
 			n := broker.Notice{Kind: kind, Recipient: "alice", Detail: text, Reservation: r, Job: job, Inspection: &broker.Inspection{ID: 1, State: broker.InspectionDone}}
 			if kind == broker.NoticeRequested || kind == broker.NoticeLapsing {
-				n.Review = &broker.Review{Known: true, Free: -1, Overlaps: make([]broker.Use, 1000)}
+				n.Review = &broker.Review{Known: true, Free: -1, Overlaps: make([]broker.Use, 1000), Obstacles: slices.Repeat([]broker.Violation{{Message: text}}, 100)}
 			}
 			l := writer.Notice(n)
 			if letters = append(letters, l); !strings.Contains(l.Title, title) {

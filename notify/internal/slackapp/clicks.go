@@ -83,21 +83,25 @@ func (a *App) click(ctx context.Context, in slack.InteractionCallback) reply {
 	verb := letter.Verb(pressed.ActionID)
 	var target letter.Target
 	if json.Unmarshal([]byte(pressed.Value), &target) != nil {
-		return a.failed(0, errStrangeButton)
+		return a.failed(target, errStrangeButton)
 	}
 	who, err := a.actor(ctx, in.User.ID, pressed.ActionTs, pressed.ActionID, pressed.Value)
 	if err != nil {
-		return a.failed(target.ID, err)
+		return a.failed(target, err)
 	}
 	switch verb {
 	case letter.Approve:
-		return a.failed(target.ID, a.approve(ctx, who, target)) // the outbox updates the message
+		r, err := a.Broker.Apply(ctx, who, target.ID, broker.Approval{Seen: target.Terms()})
+		if r.State == broker.Failed {
+			return reply{message: layOut(a.Writer.Done(verb, target, &r))}
+		}
+		return a.failed(target, err) // the outbox updates the message
 	case letter.Deny:
-		return a.failed(target.ID, a.askReason(ctx, who, target, in.TriggerID))
+		return a.failed(target, a.askReason(ctx, who, target, in.TriggerID))
 	}
 	answer, err := a.act(ctx, who, verb, target)
 	if err != nil {
-		return a.failed(target.ID, err)
+		return a.failed(target, err)
 	}
 	return reply{message: layOut(answer), replaces: verb != letter.Show}
 }
@@ -105,19 +109,20 @@ func (a *App) click(ctx context.Context, in slack.InteractionCallback) reply {
 var errStrangeButton = &broker.Refusal{Message: "this version of Perch does not know that button", Hint: "try: /perch list"}
 
 func (a *App) act(ctx context.Context, who broker.Actor, verb letter.Verb, target letter.Target) (_ letter.Letter, err error) {
+	changes := map[letter.Verb]broker.Change{
+		letter.Release:         broker.Release{Jobs: target.Jobs, Fee: target.Fee},
+		letter.ReleaseWhenIdle: broker.Release{WhenIdle: true},
+		letter.Keep:            broker.Keep{},
+		letter.Snooze:          broker.Snooze{Length: letter.Step},
+		letter.Extend:          broker.Extension{End: target.End},
+	}
 	var r broker.Reservation
 	switch {
 	case verb == letter.Show:
 		r, err = a.Broker.Reservation(ctx, who, target.ID)
-		return a.Writer.Status(&r), err
-	case verb == letter.Release && len(target.Jobs) > 0:
-		r, err = a.Broker.ReleaseCancelling(ctx, who, target.ID, target.Jobs)
-	case verb == letter.Release || verb == letter.ReleaseWhenIdle:
-		r, err = a.Broker.Release(ctx, who, target.ID, broker.Release{WhenIdle: verb == letter.ReleaseWhenIdle})
-	case verb == letter.Snooze:
-		r, err = a.Broker.Snooze(ctx, who, target.ID, letter.Step)
-	case verb == letter.Extend:
-		r, err = a.Broker.Extend(ctx, who, target.ID, broker.Extension{End: target.End})
+		return a.Writer.Shown(&r), err
+	case changes[verb] != nil:
+		r, err = a.Broker.Apply(ctx, who, target.ID, changes[verb])
 	case verb == letter.CancelJob && len(target.Jobs) == 1:
 		r, err = a.Broker.CancelJob(ctx, who, target.ID, target.Jobs[0])
 	default:
@@ -126,33 +131,13 @@ func (a *App) act(ctx context.Context, who broker.Actor, verb letter.Verb, targe
 	return a.Writer.Done(verb, target, &r), err
 }
 
-// unchanged refuses a button that shows other terms than the request now has.
-func (a *App) unchanged(ctx context.Context, who broker.Actor, seen letter.Target) (broker.Reservation, error) {
-	r, err := a.Broker.Reservation(ctx, who, seen.ID)
-	if err == nil && r.State == broker.Pending && (r.Nodes != seen.Nodes || !r.Start.Equal(seen.Start) || !r.End.Equal(seen.End)) {
-		err = &broker.Refusal{Message: fmt.Sprintf("the terms of request %d have been edited since this message", r.ID), Hint: "decide on its newest message"}
-	}
-	return r, err
-}
-
-// approve names the terms that were seen, so that not even an edit at this very
-// moment gets others approved.
-func (a *App) approve(ctx context.Context, who broker.Actor, seen letter.Target) error {
-	_, err := a.Broker.Approve(ctx, who, seen.ID, broker.Approval{Seen: broker.Terms{Nodes: seen.Nodes, Start: seen.Start, End: seen.End}})
-	return err
-}
-
 func (a *App) askReason(ctx context.Context, who broker.Actor, seen letter.Target, trigger string) error {
-	r, err := a.unchanged(ctx, who, seen)
+	// Nobody should type a reason in vain.
+	trial, err := a.Broker.Preview(ctx, who, seen.ID, broker.Denial{Reason: "yet to be typed", Seen: seen.Terms()})
 	if err != nil {
 		return err
 	}
-	if !a.Broker.IsAdmin(who.Name) || r.State != broker.Pending {
-		// Nobody should type a reason in vain. Without one this denies nothing,
-		// and gets the broker's own words for why not.
-		_, err := a.Broker.Deny(ctx, who, r.ID, "")
-		return err
-	}
+	r := trial.After
 	input := slack.NewPlainTextInputBlockElement(nil, reasonInput)
 	input.Multiline, input.MaxLength = true, maxReason
 	about := fmt.Sprintf("Request %d: %s for %s, in %s.", r.ID, letter.Nodes(r.Nodes), r.Owner, r.Project)
@@ -186,19 +171,16 @@ func (a *App) denyAsTyped(ctx context.Context, in slack.InteractionCallback) err
 	if err != nil {
 		return err
 	}
-	if _, err := a.unchanged(ctx, who, seen); err != nil {
-		return err
-	}
-	_, err = a.Broker.Deny(ctx, who, seen.ID, in.View.State.Values[reasonInput][reasonInput].Value)
+	_, err = a.Broker.Apply(ctx, who, seen.ID, broker.Denial{Reason: in.View.State.Values[reasonInput][reasonInput].Value, Seen: seen.Terms()})
 	return err
 }
 
 // failed words an error for the one who caused it, and nil as nothing.
-func (a *App) failed(id int64, err error) reply {
+func (a *App) failed(tried letter.Target, err error) reply {
 	if err == nil {
 		return reply{}
 	}
-	return reply{message: layOut(letter.Refused(id, a.refusalOf(err)))}
+	return reply{message: layOut(letter.Refused(tried, a.refusalOf(err)))}
 }
 
 // refusalOf says what a person may know of an error, and logs the rest.

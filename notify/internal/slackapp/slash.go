@@ -20,6 +20,7 @@ const mostListed = 20
 const usage = `/perch list: your projects' reservations that are not over
 /perch show ID: one of them, with its cost
 /perch release ID: give its nodes back, and stop the charge
+/perch keep ID: take back a release that waits for its jobs
 /perch link CODE: link this Slack account; the code comes from "perch notify link" on the cluster`
 
 // command answers /perch, so that only the one who typed it sees the answer.
@@ -35,7 +36,7 @@ func (a *App) command(in slack.SlashCommand) {
 			return a.link(ctx, in.UserID, words[1])
 		case verb == "list" && len(words) == 1:
 			return a.list(ctx, in.UserID)
-		case (verb == string(letter.Show) || verb == string(letter.Release)) && len(words) == 2:
+		case (verb == string(letter.Show) || verb == string(letter.Release) || verb == string(letter.Keep)) && len(words) == 2:
 			return a.onReservation(ctx, in, letter.Verb(verb), words[1])
 		}
 		return aside("What /perch can do", usage)
@@ -49,11 +50,11 @@ func (a *App) onReservation(ctx context.Context, in slack.SlashCommand, verb let
 	}
 	who, err := a.actor(ctx, in.UserID, in.TriggerID, in.Text)
 	if err != nil {
-		return a.failed(id, err)
+		return a.failed(letter.Target{ID: id}, err)
 	}
 	answer, err := a.act(ctx, who, verb, letter.Target{ID: id})
 	if err != nil {
-		return a.failed(id, err)
+		return a.failed(letter.Target{ID: id}, err)
 	}
 	return reply{message: layOut(answer)}
 }
@@ -61,11 +62,11 @@ func (a *App) onReservation(ctx context.Context, in slack.SlashCommand, verb let
 func (a *App) list(ctx context.Context, slackID string) reply {
 	who, err := a.actor(ctx, slackID, "")
 	if err != nil {
-		return a.failed(0, err)
+		return a.failed(letter.Target{}, err)
 	}
 	live, next, err := a.Broker.Reservations(ctx, who, broker.Filter{States: broker.LiveStates()}, broker.Page{Limit: mostListed})
 	if err != nil {
-		return a.failed(0, err)
+		return a.failed(letter.Target{}, err)
 	}
 	if len(live) == 0 {
 		return aside("No reservations", fmt.Sprintf("None that %s can see is pending, scheduled or active. To ask for one: perch request", who.Name))
@@ -99,5 +100,5 @@ func (a *App) link(ctx context.Context, slackID, code string) reply {
 		a.Log.Info("linked a Slack account", "user", user, "slack_id", slackID)
 		return aside("Linked to "+user, fmt.Sprintf("You get %s's notices here, and your clicks act as %s.", user, user))
 	}
-	return a.failed(0, err)
+	return a.failed(letter.Target{}, err)
 }
