@@ -76,7 +76,7 @@ func (h *handlers) Share(ctx context.Context, r wire.ShareRequestObject) (wire.S
 
 func (h *handlers) HandOver(ctx context.Context, r wire.HandOverRequestObject) (wire.HandOverResponseObject, error) {
 	changed, err := h.Broker.HandOver(ctx, actor(ctx), r.ID, r.Body.Owner)
-	return wire.HandOver200JSONResponse(h.reservationOf(h.Broker.Await(ctx, actor(ctx), changed))), err
+	return wire.HandOver200JSONResponse(h.reservationOf(changed)), err
 }
 
 func (h *handlers) Extend(ctx context.Context, r wire.ExtendRequestObject) (wire.ExtendResponseObject, error) {
