@@ -271,6 +271,7 @@ func (m *ledgerModel) check() {
 	m.checkHarm()
 	var live, inScheduler []string
 	var toCome accounting.Amount
+	var anyUnusable bool
 	for _, id := range m.ids {
 		r := m.get(id)
 		if r.ChargedNodeSeconds > m.usable[id] {
@@ -280,7 +281,7 @@ func (m *ledgerModel) check() {
 			m.t.Fatalf("%d is charged %d node-seconds, and owes %d: %s", id, r.ChargedNodeSeconds, m.owed[id], m.history(id))
 		}
 		if r.State.Live() {
-			live = append(live, r.SchedulerName)
+			live, anyUnusable = append(live, r.SchedulerName), anyUnusable || r.Unusable != ""
 		}
 		if held := m.held(id); held != nil {
 			left := int64(len(held.Nodes)) * int64(held.End.Sub(later(held.Start, m.now())).Seconds())
@@ -297,6 +298,9 @@ func (m *ledgerModel) check() {
 	// one, what it has no nodes for is still being tried.
 	if m.fake.silent || m.lastLook.Load().recovering || m.now().Sub(m.silentAt) < recovery {
 		return
+	}
+	if anyUnusable { // what is held for that time returns when it is over, or at midnight
+		toCome = max(toCome, p.Held)
 	}
 	m.balance(m.charged(), toCome)
 	for _, r := range m.fake.reservations {
