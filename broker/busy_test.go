@@ -153,6 +153,17 @@ func TestAJobThatPendsOnIdleNodesIsShownAndItsOwnerTold(t *testing.T) {
 	})
 }
 
+func TestAJobThatALaterBookingKeepsFromStartingGetsTheTimeThatIsLeft(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, 8*time.Hour)
+		job := s.fake.start("alice", r.SchedulerName, 0)
+		s.fake.job(job).Overlong = 48 * time.Hour
+		s.tick()
+		equal(s, "its end", s.fake.job(job).End, r.End)
+		s.contains(s.said(r.ID, "cut_job_limits"), "job 1, to the time that is left")
+	})
+}
+
 func TestQuotesKnowRecurringReservations(t *testing.T) {
 	onBoth(t, func(s *site) {
 		daily := scheduler.Reservation{Name: "class", Handle: "class", Start: epoch.Add(time.Hour), End: epoch.Add(3 * time.Hour),

@@ -256,7 +256,7 @@ func (f *fakeScheduler) finishAt(end time.Time, ids ...string) {
 
 func (f *fakeScheduler) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) error {
 	return f.write(ctx, func() error {
-		f.job(job.ID).End = end
+		f.job(job.ID).End, f.job(job.ID).Overlong = end, 0
 		return nil
 	})
 }

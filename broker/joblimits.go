@@ -45,7 +45,7 @@ func (t *tick) readJobLimits(ctx context.Context, records []*record, l *look) ma
 func (p *plan) stretchJobs(jobs []scheduler.Job, by time.Duration, end time.Time) {
 	book := &p.record.Book
 	for _, j := range jobs {
-		if j.State != scheduler.Running || j.End.IsZero() || !j.End.Before(end) {
+		if j.State != scheduler.Running || j.End.IsZero() || !j.End.Before(end) || p.record.isLeaver(j.User) {
 			continue
 		}
 		book.moveJobEnd(j.ID, earlier(later(wholeSecond(j.End), book.JobEnds[j.ID]).Add(by), end))
@@ -83,6 +83,17 @@ func (p *plan) jobsToStretch(jobs []scheduler.Job) (late []scheduler.Job) {
 		p.tell(happened("jobs_not_extended", NoticeJobsNotExtended, "%s", book.Problem))
 	}
 	return late
+}
+
+// cutOverlongJobs lets jobs start whose time limits reach into the next
+// reservation of their nodes. They would have been stopped at the end anyway.
+func (p *plan) cutOverlongJobs(have scheduler.Reservation, jobs []scheduler.Job) {
+	r := p.record
+	end := earlier(r.End, have.End)
+	overlong := slices.DeleteFunc(slices.Clone(jobs), func(j scheduler.Job) bool { return j.Overlong <= max(end.Sub(p.now), limitSlack) })
+	if r.State == Active && r.End.Equal(have.End) && !r.halted() && len(overlong) > 0 {
+		p.ask(write{aspect: cutJobs, have: have, jobs: overlong})
+	}
 }
 
 // mostNamed is as many jobs as a sentence names.

@@ -42,6 +42,7 @@ const (
 	setUsers   aspect = "set the users"
 	setTime    aspect = "set the time"
 	setJobEnds aspect = "move the jobs' time limits"
+	cutJobs    aspect = "cut the queued jobs' time limits"
 	dropJobs   aspect = "cancel jobs"
 	moveNodes  aspect = "move it to other nodes"
 	unpin      aspect = "choose its nodes again"
@@ -180,6 +181,7 @@ func (p *plan) holding() {
 			return
 		}
 		p.enforce(have)
+		p.shutOut(have)
 	case p.look == nil || found:
 		// Nothing is known, so only time passes.
 		if p.reached(r.End) {
@@ -317,7 +319,10 @@ func (r *record) refused(a aspect, no *scheduler.Refusal, now time.Time) (happen
 		return happening{}, false
 	case a == setNodes && r.Nodes != held.Count:
 		r.takeBack(held.Count-r.Nodes, now)
+		r.forgetSavings(held.Count - r.Nodes)
 		r.Nodes, r.Book.Drop, what = held.Count, nil, "the nodes could not be given back"
+	case a == setUsers && r.dropsLeavers():
+		return r.leaversRefused(no)
 	case a == setUsers && !slices.Equal(r.Users, held.Users):
 		r.Users, what = held.Users, "the users stay "+strings.Join(held.Users, ", ")
 	case a == setTime && r.End.After(held.End):

@@ -77,17 +77,6 @@ func (t *tick) try(ctx context.Context, r *record, w write) (outcome error, fres
 }
 
 func (t *tick) perform(ctx context.Context, r *record, w write) error {
-	if w.aspect == setJobEnds {
-		var failures []error
-		for _, j := range w.jobs {
-			expiring, err := t.whileLeading(ctx)
-			if err != nil {
-				return err
-			}
-			failures = append(failures, t.scheduler.SetJobEnd(expiring, j, r.Book.JobEnds[j.ID]))
-		}
-		return errors.Join(failures...)
-	}
 	expiring, err := t.whileLeading(ctx)
 	if err != nil {
 		return err
@@ -96,6 +85,13 @@ func (t *tick) perform(ctx context.Context, r *record, w write) error {
 	switch w.aspect {
 	case create:
 		return t.scheduler.Create(ctx, w.want)
+	case setJobEnds:
+		return t.setJobEnds(ctx, w.jobs, func(j scheduler.Job) time.Time { return r.Book.JobEnds[j.ID] })
+	case cutJobs:
+		if err := t.recordJobs(ctx, r.ID, "cut_job_limits", w.jobs, "to the time that is left, since a later reservation has the same nodes"); err != nil {
+			return err
+		}
+		return t.setJobEnds(ctx, w.jobs, func(scheduler.Job) time.Time { return w.have.End })
 	case dropJobs:
 		return t.cancelRecorded(ctx, r.ID, w)
 	case remove:
@@ -128,18 +124,36 @@ func (t *tick) whileLeading(ctx context.Context) (context.Context, error) {
 	return expiring, t.lease.Check(ctx)
 }
 
-// cancelRecorded cancels a write's jobs. It first puts them in the history, and
-// only once if it has to be repeated.
+func (t *tick) setJobEnds(ctx context.Context, jobs []scheduler.Job, endOf func(scheduler.Job) time.Time) error {
+	var failures []error
+	for _, j := range jobs {
+		expiring, err := t.whileLeading(ctx)
+		if err != nil {
+			return err
+		}
+		failures = append(failures, t.scheduler.SetJobEnd(expiring, j, endOf(j)))
+	}
+	return errors.Join(failures...)
+}
+
 func (t *tick) cancelRecorded(ctx context.Context, id int64, w write) error {
-	const action = "cancelled_jobs"
+	if err := t.recordJobs(ctx, id, "cancelled_jobs", w.jobs, w.why); err != nil {
+		return err
+	}
+	return t.scheduler.CancelJobs(ctx, jobIDs(w.jobs))
+}
+
+// recordJobs puts in a reservation's history what is about to be done to jobs,
+// and only once if that has to be repeated.
+func (t *tick) recordJobs(ctx context.Context, id int64, action string, jobs []scheduler.Job, why string) error {
 	_, err := t.change(ctx, perch, func(t *txn) (int64, error) {
 		var r record
 		if err := t.tx.Select("id", "project").Take(&r, id).Error; err != nil {
 			return 0, err
 		}
-		for some := range slices.Chunk(jobIDs(w.jobs), 100) {
+		for some := range slices.Chunk(jobIDs(jobs), 100) {
 			var said int64
-			detail := storable(english.PluralWord(len(some), "job", "") + " " + strings.Join(some, ", ") + ", " + w.why)
+			detail := storable(english.PluralWord(len(some), "job", "") + " " + strings.Join(some, ", ") + ", " + why)
 			err := t.tx.Model(&Event{}).Where("reservation_id = ? AND action = ? AND detail = ?", id, action, detail).Count(&said).Error
 			if err == nil && said == 0 {
 				err = t.audit(action, r.Project, id, detail)
@@ -150,8 +164,5 @@ func (t *tick) cancelRecorded(ctx context.Context, id int64, w write) error {
 		}
 		return 0, nil
 	})
-	if err != nil {
-		return err
-	}
-	return t.scheduler.CancelJobs(ctx, jobIDs(w.jobs))
+	return err
 }

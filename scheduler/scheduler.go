@@ -41,7 +41,8 @@ type Operator interface {
 
 	// CancelJobs ends jobs. One that is already gone is no error.
 	CancelJobs(ctx context.Context, ids []string) error
-	// SetJobEnd moves a running job's time limit so that it lasts until end.
+	// SetJobEnd moves a running job's time limit so that it lasts until end. An
+	// Overlong job gets the limit with which it could start now and be over by then.
 	SetJobEnd(ctx context.Context, job Job, end time.Time) error
 
 	// SubmitLine is the command that a user types to submit script at place.
@@ -131,6 +132,9 @@ type Job struct {
 	// Blocked: it is pending for more than its turn or its owner's wish (a hold,
 	// a dependency, a start time), so it will not start until something is changed.
 	Blocked bool
+	// Overlong is the time limit of a pending job that cannot start because that
+	// limit reaches into another reservation of its nodes. It is zero for any other.
+	Overlong time.Duration
 }
 
 // Node is one host.
