@@ -129,13 +129,16 @@ func (t *txn) changeHands(d departure) (err error) {
 	users := without(r.Users, d.users)
 	if d.heir != "" {
 		news = append(news, happened(actionHandedOver, "", "from %s to %s", r.Owner, d.heir))
+		if len(r.Book.Held.Users) > 0 && !slices.Contains(r.Book.Held.Users, r.Owner) {
+			users = without(users, []string{r.Owner}) // the scheduler has not accepted them, and may refuse the heir with them
+		}
 		r.Owner, users = d.heir, append(users, d.heir)
 		r.SnoozedUntil = time.Time{} // the new owner did not ask for it
 	}
 	if len(users) == 0 {
 		users = []string{cmp.Or(d.caretaker, t.who.Name)}
 	}
-	gone := without(r.Users, users)
+	gone := slices.DeleteFunc(slices.Clone(d.users), func(user string) bool { return !slices.Contains(r.Users, user) })
 	if r.Users, err = cleanUsers(users, maxUsers); err != nil {
 		return err
 	}
