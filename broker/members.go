@@ -102,7 +102,7 @@ func (b *Broker) ChangeMembers(ctx context.Context, who Actor, handle string, c 
 	if err != nil {
 		return result, err
 	}
-	unknown, err := b.unknownAccounts(ctx, without(slices.Concat(c.Members, c.Leads), before.all()))
+	unknown, err := b.UnknownAccounts(ctx, without(slices.Concat(c.Members, c.Leads), before.all()))
 	if err != nil {
 		return result, err
 	}
@@ -137,9 +137,9 @@ func (b *Broker) awaitAll(ctx context.Context, who Actor, ids []int64) {
 	}
 }
 
-// unknownAccounts picks the names that are no Unix accounts. Each costs a call to
+// UnknownAccounts picks the names that are no Unix accounts. Each costs a call to
 // the directory, so a longer list than anyone types is taken as it is.
-func (b *Broker) unknownAccounts(ctx context.Context, users []string) (unknown []string, err error) {
+func (b *Broker) UnknownAccounts(ctx context.Context, users []string) (unknown []string, err error) {
 	const most = 200
 	if len(users) > most {
 		return nil, nil

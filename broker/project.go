@@ -45,7 +45,7 @@ func (b *Broker) CreateProject(ctx context.Context, who Actor, n NewProject) (Pr
 	if err := cmp.Or(b.needAdmin(who, "create a project"), err, checkText("title", n.Title), checkAccount(n.Account), badUser); err != nil {
 		return Project{}, err
 	}
-	unknown, err := b.unknownAccounts(ctx, users)
+	unknown, err := b.UnknownAccounts(ctx, users)
 	if err != nil {
 		return Project{}, err
 	}

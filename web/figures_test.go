@@ -62,3 +62,18 @@ func TestTheTimelineNeverShowsATakenNodeAsFree(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestTheRowsOfUsageAddUpHoweverManyThereAre(t *testing.T) {
+	var rows []usageRow
+	for i := range int64(30) {
+		rows = append(rows, usageRow{Reservation: i + 1, Utilisation: broker.Utilisation{Busy: 1, Idle: i, Saved: 2}})
+	}
+	var total broker.Utilisation
+	rows = foldRows(rows)
+	for _, row := range rows {
+		total = total.Plus(row.Utilisation)
+	}
+	if len(rows) != 11 || rows[10].Others != 20 || total != (broker.Utilisation{Busy: 30, Idle: 435, Saved: 60}) {
+		t.Errorf("the rows %v come to %v", rows, total)
+	}
+}

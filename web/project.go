@@ -31,9 +31,6 @@ func (v *visit) createProject() error {
 	p, err := v.Broker.CreateProject(v.ctx, v.who, broker.NewProject{
 		Handle: f.text("handle"), Title: f.text("title"), Account: f.text("account"), Members: f.names("members"), Leads: f.names("leads"),
 	})
-	if err == nil && len(p.WithoutAccount) > 0 {
-		return v.showProject(p)
-	}
 	return v.done(err, projectPath(p.Handle), "created")
 }
 
@@ -58,10 +55,11 @@ func (v *visit) project() error {
 	if err != nil {
 		return err
 	}
-	return v.showProject(p)
-}
-
-func (v *visit) showProject(p broker.Project) (err error) {
+	if v.c.QueryParam("done") == "created" {
+		if p.WithoutAccount, err = v.Broker.UnknownAccounts(v.ctx, p.Members); err != nil {
+			return err
+		}
+	}
 	page, part := projectPage{Project: p, MayChangeMembers: v.Broker.MayChangeMembers(v.who, p)}, v.before("all")
 	if page.Reservations, page.Older, err = v.Broker.Reservations(v.ctx, v.who, broker.Filter{Project: p.Handle}, part); err != nil {
 		return err
