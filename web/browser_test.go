@@ -177,7 +177,7 @@ func requestAndApprove(b browser) {
 func debugAndRelease(b browser) {
 	page := b.activeWith("project=climate&owner=alice&nodes=6&duration=8h&reason=The+halo+exchange+hangs")
 	halo := testcluster.OpenMPI.Compile(b, filepath.Join(testcluster.Root(b), "scripts/story/halo.c"))
-	b.signIn("alice", "Being charged now")
+	b.signIn("alice", "Running now")
 	const meter = `document.querySelector("[data-shows=charged]").textContent`
 	first := b.value(meter)
 	testcluster.Eventually(b, "the meter to run", func() bool { return b.value(meter) != first })

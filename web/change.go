@@ -1,6 +1,9 @@
 package web
 
-import "perch/broker"
+import (
+	"perch/accounting"
+	"perch/broker"
+)
 
 func (v *visit) extend() error {
 	f := v.fields()
@@ -56,11 +59,18 @@ func (v *visit) edit(f *fields, edit broker.Edit, c confirmation) error {
 }
 
 func (v *visit) refund() error {
+	r, err := v.Broker.Reservation(v.ctx, v.who, v.id())
+	if err != nil {
+		return err
+	}
 	f := v.fields()
-	amount := f.amount("amount")
+	var part accounting.Amount // zero is all that is left, which the page shows rounded
+	if f.text("amount") != amount(r.Net()) || r.Net().Rounded() == 0 {
+		part = f.amount("amount")
+	}
 	if f.err != nil {
 		return f.err
 	}
-	_, err := v.Broker.Refund(v.ctx, v.who, v.id(), amount, f.text("reason"))
-	return v.changed(err, "posted")
+	_, err = v.Broker.Refund(v.ctx, v.who, v.id(), part, f.text("reason"))
+	return v.changed(err, "refunded")
 }

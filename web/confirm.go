@@ -25,7 +25,7 @@ var confirmations = map[confirmation]string{
 var outcomes = map[confirmation]func(*site, broker.Reservation) banner{
 	"requested": (*site).requested, "approved": (*site).approved, "denied": (*site).denied, "changed": (*site).termsChanged,
 	"extended": (*site).extended, "shrunk": (*site).shrunk, "released": (*site).released, "kept": (*site).kept,
-	"shared": (*site).shared, "snoozed": (*site).snoozed,
+	"shared": (*site).shared, "snoozed": (*site).snoozed, "refunded": (*site).refunded,
 }
 
 // banner is a line at the top of a page. One without text is not shown.
@@ -135,7 +135,7 @@ func (s *site) released(r broker.Reservation) banner {
 	case r.State == broker.Releasing:
 		return banner{awaitingScheduler, "The charge has stopped, and the scheduler has yet to take the nodes back."}
 	case r.State == broker.Released:
-		return good("Released. It came to %s %s.", amount(r.Charged), s.unit())
+		return good("Released. It came to %s %s.", amount(r.Net()), s.unit())
 	case r.State == broker.Cancelled && r.Charged > 0:
 		return good("Withdrawn, for a fee of %s %s.", amount(r.Charged), s.unit())
 	case r.State == broker.Cancelled:
@@ -156,4 +156,11 @@ func (s *site) snoozed(r broker.Reservation) banner {
 		return banner{}
 	}
 	return good("Idle reminders are snoozed until %s. The charge goes on.", s.moment(r.SnoozedUntil))
+}
+
+func (s *site) refunded(r broker.Reservation) banner {
+	if r.Refunded == 0 {
+		return banner{}
+	}
+	return good("The refund is posted. The project now pays %s %s for it.", amount(r.Net()), s.unit())
 }

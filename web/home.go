@@ -22,6 +22,16 @@ func (r offered) Ahead() bool {
 	return r.State == broker.Pending || r.State == broker.Approved || r.State == broker.Scheduled
 }
 
+// Blocked counts the jobs that wait in it and will not start by themselves.
+func (r offered) Blocked() (n int) {
+	for _, j := range r.Waiting {
+		if j.Blocked {
+			n++
+		}
+	}
+	return n
+}
+
 func (v *visit) offer(r broker.Reservation) (offered, error) {
 	may, err := v.Broker.Rights(v.ctx, v.who, r.ID)
 	return offered{r, may}, err
@@ -66,7 +76,7 @@ func (v *visit) home() error {
 	slices.SortFunc(live, byStart)
 	shown := view{Title: "Reservations", Section: "home", Refresh: seldom, Page: &page}
 	for _, r := range live {
-		shown.State += fmt.Sprint(r.ID, r.State, r.Nodes, " ")
+		shown.State += fmt.Sprint(r.ID, r.State, r.Nodes, r.Unusable, " ")
 		if r.Changing {
 			shown.Refresh = soon
 		}

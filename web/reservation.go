@@ -17,6 +17,7 @@ type reservationPage struct {
 	offered
 	Decision *decision // for an admin, while it is pending
 	Use      broker.Utilisation
+	Bill     []chargeRow
 	Chart    *chart // nil until something has been paid for
 	// JobKinds and ProgramKinds are the inspections that can work at present.
 	JobKinds, ProgramKinds []inspect.Kind
@@ -37,7 +38,7 @@ func (v *visit) reservation() error {
 	if err != nil {
 		return err
 	}
-	page := reservationPage{offered: r, JobKinds: kindsNamed(endedJobKinds)}
+	page := reservationPage{offered: r, Bill: chargeRows(r.Reservation), JobKinds: kindsNamed(endedJobKinds)}
 	if r.Begun() {
 		page.JobKinds, page.ProgramKinds = kindsNamed(jobKinds), kindsNamed(programKinds)
 	}
@@ -50,7 +51,8 @@ func (v *visit) reservation() error {
 		}
 	}
 	shown := view{Title: fmt.Sprint("Reservation ", r.ID), Section: "home", Address: reservationPath(r.ID), Page: page}
-	shown.State = fmt.Sprint(r.State, r.Nodes, r.Changing, r.WhenIdle, r.IdleSince.IsZero(), len(page.Jobs))
+	shown.State = fmt.Sprint(r.State, r.Nodes, r.Changing, r.WhenIdle, r.IdleSince.IsZero(), len(page.Jobs),
+		r.Start.Unix(), r.End.Unix(), r.Owner, r.Problem, r.Unusable, len(r.Waiting))
 	switch {
 	case r.Changing || slices.ContainsFunc(page.Reports, func(i broker.Inspection) bool { return i.State == broker.InspectionRunning }):
 		shown.Refresh = soon

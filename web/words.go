@@ -28,7 +28,7 @@ func (s *site) functions() template.FuncMap {
 		"zone":   func() string { return s.Now().In(s.zone()).Format("MST") },
 		"amount": amount, "nodeHours": nodeHours, "count": count, "share": share, "length": span.Format, "words": span.Words,
 		"sentence": sentence, "hint": hint, "withoutFlags": withoutFlags, "tone": tone, "join": strings.Join, "shell": plain.Shell,
-		"spaced": strings.NewReplacer("_", " ").Replace,
+		"extent": extentOf, "spaced": strings.NewReplacer("_", " ").Replace,
 	}
 }
 

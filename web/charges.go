@@ -1,0 +1,68 @@
+package web
+
+import (
+	"fmt"
+	"time"
+
+	"perch/accounting"
+	"perch/broker"
+)
+
+// extent is a reservation's size and time: what it had, if its charge has
+// stopped, and otherwise what it has or asks for.
+type extent struct {
+	Fewest, Most int
+	Start, End   time.Time
+}
+
+func extentOf(r broker.Reservation) extent {
+	e := extent{r.Nodes, r.Nodes, r.Start, r.End}
+	if r.State == broker.Active || len(r.Stretches) == 0 {
+		return e
+	}
+	for _, s := range r.Stretches {
+		e.Fewest, e.Most, e.End = min(e.Fewest, s.Nodes), max(e.Most, s.Nodes), s.To
+	}
+	return e
+}
+
+// Nodes is a number, or a range if the size changed.
+func (e extent) Nodes() string {
+	if e.Fewest == e.Most {
+		return fmt.Sprint(e.Most)
+	}
+	return fmt.Sprintf("%d–%d", e.Fewest, e.Most)
+}
+
+func (e extent) Length() time.Duration { return e.End.Sub(e.Start) }
+
+// chargeRow is a line of a reservation's bill. What is empty for a stretch of time.
+type chargeRow struct {
+	accounting.Stretch
+	What   string
+	Amount accounting.Amount
+}
+
+// chargeRows rounds the running total and not each row, so that the rows as
+// they are shown add up to the total as it is shown.
+func chargeRows(r broker.Reservation) []chargeRow {
+	var rows []chargeRow
+	var total accounting.Amount
+	add := func(s accounting.Stretch, what string, a accounting.Amount) {
+		rows = append(rows, chargeRow{s, what, (total + a).Rounded() - total.Rounded()})
+		total += a
+	}
+	for _, s := range r.Stretches {
+		add(s.Stretch, "", s.Amount)
+	}
+	switch {
+	case r.Fee != 0 && r.State == broker.Cancelled:
+		add(accounting.Stretch{}, "Fee for a late withdrawal", r.Fee)
+	case r.Fee != 0:
+		add(accounting.Stretch{}, "Nodes given back, for which this site charges", r.Fee)
+	}
+	if r.Refunded != 0 {
+		add(accounting.Stretch{}, "Refunded", -r.Refunded)
+	}
+	return rows
+}
