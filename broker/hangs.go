@@ -48,7 +48,7 @@ func (w *hangWatch) checkAll(ctx context.Context) error {
 }
 
 // check keeps and announces only a proven deadlock. A job that is merely slow,
-// or suspected, must never get a button that cancels it.
+// or suspected, or of which a part was not seen, must never get a button that cancels it.
 func (w *hangWatch) check(ctx context.Context, job Job) error {
 	i := Inspection{Reservation: job.Reservation, Kind: hangKind, Job: job.ID, Owner: job.User, StartedAt: later(w.now(), job.Start)}
 	limited, cancel := context.WithTimeout(ctx, inspectionLimit)
@@ -65,7 +65,7 @@ func (w *hangWatch) check(ctx context.Context, job Job) error {
 		return err
 	}
 	var result struct{ Verdict string }
-	if err := json.Unmarshal(i.Report, &result); err != nil || result.Verdict != "deadlocked" {
+	if err := json.Unmarshal(i.Report, &result); err != nil || result.Verdict != "deadlocked" || len(report.Unanswered) > 0 {
 		return err
 	}
 	_, err := w.change(ctx, perch, func(t *txn) (int64, error) { return 0, t.alert(i) })

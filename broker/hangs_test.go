@@ -108,3 +108,19 @@ func TestAReleaseCancelsOnlyTheJobsThatWereNamed(t *testing.T) {
 		s.want(r.ID, Released)
 	})
 }
+
+func TestADeadlockIsNotAnnouncedWhileSomeRanksWereNotSeen(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, time.Hour)
+		s.must(s.Edit(ctx, alice, r.ID, Edit{WatchHangs: new(true)}))
+		s.fake.start("alice", r.SchedulerName, time.Hour, "n1", "n2")
+		s.tick()
+		s.notices()
+		s.ok((&hangWatch{Broker: s.Broker}).checkAll(ctx))
+		equal(s, "the notices", s.notices(), "")
+	}, func(o *Options) {
+		o.Inspector = func(context.Context, string, inspect.Request) (*inspect.Report, error) {
+			return inspect.Load(strings.NewReader(`{"kind": "deadlock", "format": 1, "verdict": "deadlocked", "unanswered": [{"nodes": "n2", "reason": "no answer"}]}`))
+		}
+	})
+}

@@ -36,10 +36,11 @@ type Task struct {
 	Options json.RawMessage
 }
 
-func (t Task) in(r *record) inspect.Request {
-	request := inspect.Request{Kind: t.Kind, Job: t.Job, Ranks: t.Ranks, Options: t.Options}
-	if t.Job == "" {
-		request.Place = new(r.place())
+// requestFor aims a task without a job at the nodes that can start one at present.
+func (t *txn) requestFor(r *record, task Task) inspect.Request {
+	request := inspect.Request{Kind: task.Kind, Job: task.Job, Ranks: task.Ranks, Options: task.Options}
+	if task.Job == "" {
+		request.Place = new(t.usability(r, t.now).Place)
 	}
 	return request
 }
@@ -82,7 +83,7 @@ func (b *Broker) Inspect(ctx context.Context, who Actor, reservation int64, task
 				return 0, err
 			}
 		}
-		request = task.in(r)
+		request = t.requestFor(r, task)
 		if err := request.Check(); err != nil {
 			return 0, invalid("%v", err)
 		}
@@ -234,8 +235,9 @@ func (b *Broker) preflight(ctx context.Context, planned *record) {
 	}
 	task := Task{Kind: "preflight"}
 	var started Inspection
-	var r record
+	var request inspect.Request
 	_, err := b.change(ctx, perch, func(t *txn) (_ int64, err error) {
+		var r record
 		if err := t.tx.Take(&r, planned.ID).Error; err != nil || r.State != Active || r.Program == "" {
 			return 0, err
 		}
@@ -243,11 +245,12 @@ func (b *Broker) preflight(ctx context.Context, planned *record) {
 		if task.Options, err = json.Marshal(map[string]string{"program": r.Program}); err != nil {
 			return 0, err
 		}
+		request = t.requestFor(&r, task)
 		started, err = t.openInspection(&r, task, r.Owner)
 		return 0, cmp.Or(err, t.save(&r))
 	})
 	b.warn(ctx, "cannot start a preflight", err)
 	if err == nil && started.ID != 0 {
-		b.launch(started, task.in(&r), NoticePreflight)
+		b.launch(started, request, NoticePreflight)
 	}
 }

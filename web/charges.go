@@ -43,14 +43,24 @@ type chargeRow struct {
 	Amount accounting.Amount
 }
 
-// chargeRows rounds the running total and not each row, so that the rows as
-// they are shown add up to the total as it is shown.
-func chargeRows(r broker.Reservation) []chargeRow {
-	var rows []chargeRow
-	var total accounting.Amount
+// bill is what a reservation's charge follows from.
+type bill struct {
+	Rows  []chargeRow
+	Total accounting.Amount
+}
+
+// newBill rounds the running total and not each row, so that the rows as they
+// are shown add up to the total as it is shown.
+func newBill(r broker.Reservation) (b bill) {
+	step := accounting.Unit / 100 // as in Amount.Rounded, but the same for all rows
+	if r.Charged < accounting.Unit {
+		step /= 100
+	}
+	var exact accounting.Amount
 	add := func(s accounting.Stretch, what string, a accounting.Amount) {
-		rows = append(rows, chargeRow{s, what, (total + a).Rounded() - total.Rounded()})
-		total += a
+		exact += a
+		total := (exact + step/2) / step * step
+		b.Rows, b.Total = append(b.Rows, chargeRow{s, what, total - b.Total}), total
 	}
 	for _, s := range r.Stretches {
 		add(s.Stretch, "", s.Amount)
@@ -64,5 +74,5 @@ func chargeRows(r broker.Reservation) []chargeRow {
 	if r.Refunded != 0 {
 		add(accounting.Stretch{}, "Refunded", -r.Refunded)
 	}
-	return rows
+	return b
 }

@@ -17,7 +17,7 @@ type reservationPage struct {
 	offered
 	Decision *decision // for an admin, while it is pending
 	Use      broker.Utilisation
-	Bill     []chargeRow
+	Bill     bill
 	Chart    *chart // nil until something has been paid for
 	// JobKinds and ProgramKinds are the inspections that can work at present.
 	JobKinds, ProgramKinds []inspect.Kind
@@ -38,7 +38,7 @@ func (v *visit) reservation() error {
 	if err != nil {
 		return err
 	}
-	page := reservationPage{offered: r, Bill: chargeRows(r.Reservation), JobKinds: kindsNamed(endedJobKinds)}
+	page := reservationPage{offered: r, Bill: newBill(r.Reservation), JobKinds: kindsNamed(endedJobKinds)}
 	if r.Begun() {
 		page.JobKinds, page.ProgramKinds = kindsNamed(jobKinds), kindsNamed(programKinds)
 	}
