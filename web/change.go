@@ -1,61 +1,150 @@
 package web
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
 	"perch/accounting"
 	"perch/broker"
 )
 
+// apply makes a change to the reservation that the path names, unless a field was mistyped.
+func (v *visit) apply(f *fields, change broker.Change, c confirmation) error {
+	if f.err != nil {
+		return f.err
+	}
+	_, err := v.Broker.Apply(v.ctx, v.who, v.id(), change)
+	return v.changed(err, c)
+}
+
+// proposal is a change that is shown with its price before it is made.
+type proposal struct {
+	// Question heads the page, and Button answers it.
+	Question, Button string
+	// Fields are sent again with the answer.
+	Fields url.Values
+	change broker.Change
+	done   confirmation
+}
+
+type previewPage struct {
+	proposal
+	broker.Preview
+	Before broker.Reservation
+	Action string
+	// Stale: it was accepted, but would by now have other terms than were shown.
+	Stale bool
+}
+
+// Shown goes in the form, and is what the price depends on.
+func (p previewPage) Shown() string {
+	return fmt.Sprint(p.After.Nodes, p.After.End.Sub(p.After.Start), p.After.Rate, p.GivesUpNodes)
+}
+
+// Difference is what the change adds to the cost.
+func (p previewPage) Difference() accounting.Amount { return p.After.Cost - p.CostBefore }
+
+func (p previewPage) Saving() accounting.Amount { return -p.Difference() }
+
+// propose shows what a change would do, and makes it once that has been accepted.
+func (v *visit) propose(f *fields, p proposal) (err error) {
+	if f.err != nil {
+		return f.err
+	}
+	page := previewPage{proposal: p, Action: v.c.Request().URL.Path, Stale: f.ticked("shown")}
+	page.Preview, err = v.Broker.Preview(v.ctx, v.who, v.id(), p.change)
+	// If it is refused, this may be a double click's second half, which Apply knows.
+	if f.ticked("shown") && (err != nil || f.text("shown") == page.Shown()) {
+		return v.apply(f, p.change, p.done)
+	}
+	if err != nil {
+		return err
+	}
+	if page.Before, err = v.Broker.Reservation(v.ctx, v.who, v.id()); err != nil {
+		return err
+	}
+	return v.show("preview", view{Title: p.Question, Section: "home", Page: page})
+}
+
 func (v *visit) extend() error {
 	f := v.fields()
 	extension := broker.Extension{By: f.length("duration"), Override: f.text("override")}
-	if f.err != nil {
-		return f.err
-	}
-	_, err := v.Broker.Extend(v.ctx, v.who, v.id(), extension)
-	return v.changed(err, "extended")
-}
-
-func (v *visit) snooze() error {
-	f := v.fields()
-	length := f.length("duration")
-	if f.err != nil {
-		return f.err
-	}
-	_, err := v.Broker.Snooze(v.ctx, v.who, v.id(), length)
-	return v.changed(err, "snoozed")
-}
-
-func (v *visit) share() error {
-	f := v.fields()
-	if len(f.names("add"))+len(f.names("remove")) == 0 {
-		return nothingEdited()
-	}
-	_, err := v.Broker.Share(v.ctx, v.who, v.id(), f.names("add"), f.names("remove"))
-	return v.changed(err, "shared")
+	return v.propose(f, proposal{
+		Question: fmt.Sprintf("Extend reservation %d?", v.id()), Button: "Extend",
+		Fields: f.only("duration", "override"), change: extension, done: "extended",
+	})
 }
 
 func (v *visit) changeTerms() error {
 	f := v.fields()
-	return v.edit(f, broker.Edit{Terms: f.terms()}, "changed")
+	if f.wantsEarliest() {
+		start, err := v.earliestFor(f)
+		if err != nil {
+			return err
+		}
+		f.values.Set("start", v.moment(start))
+	}
+	edit := broker.Edit{Terms: f.terms(), GiveUpNodes: f.ticked("give_up_nodes")}
+	if f.err == nil && edit.Terms == (broker.Terms{}) {
+		return nothingEdited()
+	}
+	err := v.propose(f, proposal{
+		Question: fmt.Sprintf("Change reservation %d?", v.id()), Button: "Change",
+		Fields: f.only("nodes", "start", "duration", "waiver"), change: edit, done: "changed",
+	})
+	if refused, ok := errors.AsType[*broker.Refusal](err); ok && !refused.EarliestStart.IsZero() {
+		if start, err := v.earliestFor(f); err == nil {
+			refused.EarliestStart = start // this one has free nodes, and leaves time for typing
+		}
+	}
+	return err
 }
 
 func (v *visit) changeSettings() error {
 	f := v.fields()
-	return v.edit(f, broker.Edit{
+	edit := broker.Edit{
 		Reason: ifEdited(f, "reason", f.text), Program: ifEdited(f, "program", f.text),
 		WatchHangs: ifEdited(f, "watch_hangs", f.ticked), AutoRelease: ifEdited(f, "auto_release", f.length),
-	}, "saved")
-}
-
-func (v *visit) edit(f *fields, edit broker.Edit, c confirmation) error {
-	if f.err != nil {
-		return f.err
 	}
 	if edit == (broker.Edit{}) {
 		return nothingEdited()
 	}
-	_, err := v.Broker.Edit(v.ctx, v.who, v.id(), edit)
-	return v.changed(err, c)
+	return v.apply(f, edit, "saved")
+}
+
+func (v *visit) snooze() error {
+	f := v.fields()
+	return v.apply(f, broker.Snooze{Length: f.length("duration")}, "snoozed")
+}
+
+func (v *visit) share() error {
+	f := v.fields()
+	sharing := broker.Sharing{Add: f.names("add"), Remove: f.names("remove")}
+	if len(sharing.Add)+len(sharing.Remove) == 0 {
+		return nothingEdited()
+	}
+	return v.apply(f, sharing, "shared")
+}
+
+// earliestFor is the earliest start of the reservation at the size and length that were typed.
+func (v *visit) earliestFor(f *fields) (time.Time, error) {
+	r, err := v.Broker.Reservation(v.ctx, v.who, v.id())
+	nodes, length := cmp.Or(f.count("nodes"), r.Nodes), cmp.Or(f.length("duration"), r.End.Sub(r.Start))
+	if err := cmp.Or(err, f.err); err != nil {
+		return time.Time{}, err
+	}
+	return v.earliest(broker.Question{Partition: r.Partition, Nodes: nodes, Duration: length})
+}
+
+func (v *visit) handOver() error {
+	r, err := v.Broker.HandOver(v.ctx, v.who, v.id(), v.fields().text("owner"))
+	if err == nil {
+		v.Broker.Await(v.ctx, v.who, r)
+	}
+	return v.changed(err, "handed")
 }
 
 func (v *visit) refund() error {

@@ -25,7 +25,7 @@ var confirmations = map[confirmation]string{
 var outcomes = map[confirmation]func(*site, broker.Reservation) banner{
 	"requested": (*site).requested, "approved": (*site).approved, "denied": (*site).denied, "changed": (*site).termsChanged,
 	"extended": (*site).extended, "shrunk": (*site).shrunk, "released": (*site).released, "kept": (*site).kept,
-	"shared": (*site).shared, "snoozed": (*site).snoozed, "refunded": (*site).refunded,
+	"shared": (*site).shared, "snoozed": (*site).snoozed, "refunded": (*site).refunded, "handed": (*site).handedOver,
 }
 
 // banner is a line at the top of a page. One without text is not shown.
@@ -68,17 +68,21 @@ func (v *visit) confirm() banner {
 }
 
 func (s *site) requested(r broker.Reservation) banner {
-	if r.State != broker.Pending {
-		return s.approved(r)
-	}
-	return good("Your request is in, and waits for an admin.")
+	return s.submitted(r, "Your request is in")
 }
 
 func (s *site) termsChanged(r broker.Reservation) banner {
-	if r.State != broker.Pending {
+	return s.submitted(r, fmt.Sprintf("It now asks for %s, %s", count(r.Nodes, "node"), s.period(r.Start, r.End)))
+}
+
+func (s *site) submitted(r broker.Reservation, what string) banner {
+	switch {
+	case r.State != broker.Pending:
 		return s.approved(r)
+	case len(r.Obstacles) > 0:
+		return banner{"warning", what + ", but cannot be approved as things stand."}
 	}
-	return good("It now asks for %s, %s, and waits for an admin.", count(r.Nodes, "node"), s.period(r.Start, r.End))
+	return good("%s, and waits for an admin.", what)
 }
 
 func (s *site) approved(r broker.Reservation) banner {
@@ -126,6 +130,10 @@ func (s *site) shrunk(r broker.Reservation) banner {
 
 func (*site) shared(r broker.Reservation) banner {
 	return onceConfirmed(r, good("Its users are now %s.", strings.Join(r.Users, ", ")))
+}
+
+func (*site) handedOver(r broker.Reservation) banner {
+	return onceConfirmed(r, good("Its owner is now %s.", r.Owner))
 }
 
 func (s *site) released(r broker.Reservation) banner {

@@ -54,6 +54,15 @@ func nothingEdited() error {
 	return refusal(broker.Invalid, "nothing was saved, since nothing in the form was changed")
 }
 
+// only is some of the fields, to be sent again.
+func (f *fields) only(names ...string) url.Values {
+	some := url.Values{}
+	for _, name := range names {
+		some.Set(name, f.text(name))
+	}
+	return some
+}
+
 func (f *fields) names(name string) []string {
 	return strings.FieldsFunc(f.text(name), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }

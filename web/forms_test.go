@@ -29,8 +29,8 @@ func TestARefusedFormSaysWhyAndKeepsWhatWasTyped(t *testing.T) {
 		}
 	}
 	alice.post("/request", terms+"&nodes=4&duration=8h&check=yes").is(http.StatusOK).says("32 node-hours", "Earliest start")
-	alice.get("/request/quote?nodes=4&duration=8h&start=%2B5d").says("the nodes are free then")
-	s.as("admin").get("/request/quote?nodes=4&duration=8h&start=now&waiver=a+deadline").says("without your waiver").lacks("do not allow")
+	alice.get("/request/quote?nodes=4&duration=8h&start=%2B121h&" + terms).says("the nodes are free then")
+	s.as("admin").get("/request/quote?nodes=4&duration=8h&start=now&waiver=a+deadline&" + terms).says("the nodes are free then")
 	refused := alice.post("/request", terms+"&nodes=4&duration=8h&start=now")
 	named := regexp.MustCompile(`The earliest start is <b>(.*?)</b>`).FindStringSubmatch(refused.body)[1]
 	refused.says("Earliest start " + named)
@@ -61,7 +61,7 @@ func TestAnEmptyOrZeroFieldNeverMeansEverything(t *testing.T) {
 	for _, form := range []string{"nodes=", "nodes=0", "nodes=x"} {
 		s.as("alice").post(page+"/release", form).is(http.StatusUnprocessableEntity)
 	}
-	s.as("alice").confirmed(page+"/release", "nodes=1", "It now has 1 node. Only those are charged from now on.")
+	s.as("alice").accept(page+"/release", "nodes=1", "It now has 1 node. Only those are charged from now on.")
 	if r := s.reservation(page); r.State != client.StateActive || r.Nodes != 1 {
 		t.Errorf("it is %s with %d nodes", r.State, r.Nodes)
 	}
@@ -73,9 +73,13 @@ func TestAReleaseCancelsOnlyJobsThatThePageListed(t *testing.T) {
 	s := newSite(t, "")
 	page := s.active(s.project())
 	job, _ := s.submit(page, "exec sleep 600")
-	s.as("lead").post(page+"/release", "force=yes&jobs=local-99").is(http.StatusConflict).says(job, "Cancel them and release")
+	s.as("lead").post(page+"/release", "cancel=yes&jobs=local-99").is(http.StatusConflict).says(job, "Cancel them and release")
 	s.as("lead").post(page+"/release", "when_idle=yes").leadsTo(page)
 	s.as("lead").get(page).says("releases after its jobs")
+	if keep := s.as("lead").get(page + "/release").body; !strings.Contains(keep, `formaction="`+page+`/keep">Keep it`) {
+		t.Errorf("Keep it undoes nothing: %s", keep)
+	}
+	s.as("lead").confirmed(page+"/keep", "", "It no longer waits to be released").lacks("releases after its jobs")
 }
 
 func TestAFeeCanBeAcceptedOnlyOnceItIsShown(t *testing.T) {
@@ -83,8 +87,13 @@ func TestAFeeCanBeAcceptedOnlyOnceItIsShown(t *testing.T) {
 	page := s.as("admin").post("/request", "start=%2B30m&waiver=a+deadline&nodes=2&duration=1h&owner=alice&project="+s.project()).page()
 	s.as("admin").post(page+"/approve", "").page()
 	s.await(page, func(r *client.Reservation) bool { return r.State == client.StateScheduled })
-	s.as("alice").post(page+"/release", "nodes=1").is(http.StatusConflict).lacks("Withdraw anyway")
-	s.as("alice").post(page+"/release", "withdraw=yes").is(http.StatusConflict).says("costs 2 node-hours", "Withdraw anyway")
+	job, _ := s.queue(page, "true")
+	s.as("alice").post(page+"/release", "nodes=1").is(http.StatusConflict)
+	shown := s.as("alice").get(page+"/release").says("withdrawing costs 2 node-hours", job, "Cancel them and withdraw").hidden(page + "/release")
+	for _, tooLittle := range []string{"&cancel=yes", "&cancel=yes&fee=1", "&fee=2"} {
+		s.as("alice").post(page+"/release", shown+tooLittle).is(http.StatusConflict)
+	}
+	s.as("alice").confirmed(page+"/release", shown+"&cancel=yes&fee=2", "Withdrawn, for a fee of 2 node-hours").says("Fee for a late withdrawal 2 Total 2")
 }
 
 func TestTheQueueShowsAClashAndTooLittleFunds(t *testing.T) {
@@ -95,7 +104,7 @@ func TestTheQueueShowsAClashAndTooLittleFunds(t *testing.T) {
 	s.as("admin").post(first+"/approve", "from=queue").leadsTo("/queue")
 	s.as("member").get("/request/quote?nodes=50&duration=8h&"+terms).says("Too few nodes are free", "has only 200")
 	s.as("member").post("/request", terms+"&nodes=50&duration=8h").page()
-	s.as("admin").get("/queue").says("200 available too little", "28 nodes clash", "#1 holds 100 nodes")
+	s.as("admin").get("/queue").says("200 available 200 too little", "28 nodes clash", "#1 holds 100 nodes")
 }
 
 func TestAnAdminApprovesOnlyTheTermsThatWereShown(t *testing.T) {
@@ -105,7 +114,7 @@ func TestAnAdminApprovesOnlyTheTermsThatWereShown(t *testing.T) {
 		return "seen=" + url.QueryEscape(regexp.MustCompile(`name="seen" value="([^"]+)"`).FindStringSubmatch(s.as("admin").get("/queue").body)[1])
 	}
 	before := shown()
-	s.as("alice").post(page+"/terms", "nodes=100").page()
+	s.as("alice").accept(page+"/terms", "nodes=100", "It now asks for 100 nodes")
 	s.as("admin").post(page+"/approve", before).is(http.StatusConflict).says("edited since you saw them", "100 nodes")
 	s.as("admin").post(page+"/approve", shown()).leadsTo(page)
 }

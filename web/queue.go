@@ -3,7 +3,6 @@ package web
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"perch/broker"
 )
@@ -19,16 +18,6 @@ type decision struct {
 // Guests are its users but for the owner.
 func (d decision) Guests() []string {
 	return slices.DeleteFunc(slices.Clone(d.Users), func(user string) bool { return user == d.Owner })
-}
-
-// Seen goes in the form, so that an admin approves only the terms that were shown.
-func (d decision) Seen() string { return fmt.Sprint(d.Nodes, d.Start.Unix(), d.End.Unix()) }
-
-func parseSeen(text string) (broker.Terms, error) {
-	var nodes int
-	var start, end int64
-	_, err := fmt.Sscan(text, &nodes, &start, &end)
-	return broker.Terms{Nodes: nodes, Start: time.Unix(start, 0), End: time.Unix(end, 0)}, err
 }
 
 func (v *visit) weigh(r broker.Reservation) (*decision, error) {
@@ -91,37 +80,37 @@ func (v *visit) queue() error {
 	return v.show("queue", view{Title: "Approval queue", Section: "queue", Page: page})
 }
 
-// addFunds leaves it to the approval to say whether they are enough.
+// addFunds is the part of a review that needs no scheduler.
 func (v *visit) addFunds(d *decision) error {
 	p, err := v.Broker.Project(v.ctx, v.who, d.Project)
-	d.Review.Available, d.Review.Affordable = p.Available(), true
+	d.Review = broker.Review{Start: d.Start, End: d.End, Cost: d.Cost, Available: p.Available(), Shortfall: d.Shortfall}
 	return err
 }
 
 func (v *visit) approve() error {
 	f := v.fields()
-	approval := broker.Approval{Note: f.text("note"), Seen: read(f, "seen", parseSeen)}
+	approval := broker.Approval{Note: f.text("note"), Seen: read(f, "seen", broker.ParseSeen)}
 	if f.ticked("amend") {
-		if approval.Terms = f.terms(); f.err == nil && approval.Terms == (broker.Terms{}) {
+		approval.Terms, approval.Override = f.terms(), f.text("override")
+		if f.err == nil && approval.Terms == (broker.Terms{}) && approval.Override == "" {
 			return refusal(broker.Invalid, "no other terms were given, so it was not approved")
 		}
 	}
-	if f.err != nil {
-		return f.err
-	}
-	_, err := v.Broker.Approve(v.ctx, v.who, v.id(), approval)
-	return v.decided(err, "approved")
+	return v.decide(f, approval, "approved")
 }
 
 func (v *visit) deny() error {
-	_, err := v.Broker.Deny(v.ctx, v.who, v.id(), v.fields().text("reason"))
-	return v.decided(err, "denied")
+	f := v.fields()
+	return v.decide(f, broker.Denial{Reason: f.text("reason"), Seen: read(f, "seen", broker.ParseSeen)}, "denied")
 }
 
-// decided returns to where the decision was made.
-func (v *visit) decided(err error, c confirmation) error {
-	if f := v.fields(); err == nil && f.text("from") == "queue" {
-		return v.redirect(fmt.Sprintf("/queue?page=%d&done=%s&of=%d", number(f.text("page")), c, v.id()))
+// decide returns to where the decision was made.
+func (v *visit) decide(f *fields, decision broker.Change, c confirmation) error {
+	if f.err != nil || f.text("from") != "queue" {
+		return v.apply(f, decision, c)
 	}
-	return v.changed(err, c)
+	if _, err := v.Broker.Apply(v.ctx, v.who, v.id(), decision); err != nil {
+		return err
+	}
+	return v.redirect(fmt.Sprintf("/queue?page=%d&done=%s&of=%d", number(f.text("page")), c, v.id()))
 }

@@ -2,16 +2,19 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"slices"
 
+	"perch/accounting"
 	"perch/broker"
+	"perch/scheduler"
 )
 
 type releasePage struct {
 	offered
-	// Jobs are those that were last seen running in it.
-	Jobs []broker.Job
+	// Jobs are those that run or wait in it, and Fee is the price of withdrawing now.
+	Jobs []scheduler.Job
+	Fee  accounting.Amount
 }
 
 func (v *visit) release() error {
@@ -22,37 +25,43 @@ func (v *visit) release() error {
 	if !r.May.Manage || !r.Begun() && !r.Ahead() {
 		return v.reservation()
 	}
-	jobs, _, err := v.Broker.Jobs(v.ctx, v.who, r.ID, broker.Page{Limit: broker.MaxPage})
-	if err != nil {
+	preview, err := v.Broker.Preview(v.ctx, v.who, r.ID, broker.Release{})
+	if refused, ok := errors.AsType[*broker.Refusal](err); ok {
+		v.refusal = cmp.Or(v.refusal, refused)
+	} else if err != nil {
 		return err
 	}
-	jobs = slices.DeleteFunc(jobs, func(j broker.Job) bool { return !j.End.IsZero() })
-	if v.refusal != nil && len(v.refusal.Jobs) > 0 { // newer, and with those that wait
-		jobs = nil
-		for _, j := range v.refusal.Jobs {
-			jobs = append(jobs, broker.Job{ID: j.ID, Name: j.Name, User: j.User})
-		}
-	}
-	return v.show("release", view{Title: fmt.Sprint("Release reservation ", r.ID), Section: "home", Page: releasePage{r, jobs}})
+	return v.show("release", view{
+		Title: fmt.Sprint("Release reservation ", r.ID), Section: "home", Page: releasePage{r, preview.Jobs, preview.Fee},
+		Refresh: seldom, Address: reservationPath(r.ID) + "/release",
+	})
 }
 
+// sendRelease cancels only the jobs, and accepts only the fee, that the page showed.
 func (v *visit) sendRelease() error {
 	f := v.fields()
-	how := broker.Release{WhenIdle: f.ticked("when_idle"), Nodes: f.count("nodes")}
-	if f.values.Has("nodes") && how.Nodes == 0 { // or all of them would go
+	var jobs []string
+	if f.ticked("cancel") {
+		jobs = f.names("jobs")
+	}
+	switch {
+	case f.values.Has("nodes"):
+		return v.releaseSome(f)
+	case f.ticked("withdraw"):
+		return v.apply(f, broker.Withdrawal{Jobs: jobs, Fee: f.amount("fee")}, "released")
+	}
+	return v.apply(f, broker.Release{Jobs: jobs, WhenIdle: f.ticked("when_idle")}, "released")
+}
+
+func (v *visit) releaseSome(f *fields) error {
+	nodes := f.count("nodes")
+	if nodes == 0 { // or all of them would go
 		return cmp.Or[error](f.err, refusal(broker.Invalid, "give the number of nodes to release"))
 	}
-	if f.ticked("withdraw") {
-		_, err := v.Broker.Withdraw(v.ctx, v.who, v.id(), f.ticked("force"))
-		return v.changed(err, "released")
-	}
-	if f.ticked("force") { // only the jobs that the page listed
-		_, err := v.Broker.ReleaseCancelling(v.ctx, v.who, v.id(), f.names("jobs"))
-		return v.changed(err, "released")
-	}
-	_, err := v.Broker.Release(v.ctx, v.who, v.id(), how)
-	if how.Nodes > 0 {
-		return v.changed(err, "shrunk")
-	}
-	return v.changed(err, "released")
+	return v.propose(f, proposal{
+		Question: fmt.Sprintf("Give back %s of reservation %d?", count(nodes, "node"), v.id()), Button: "Give back",
+		Fields: f.only("nodes"), change: broker.Release{Nodes: nodes}, done: "shrunk",
+	})
 }
+
+func (v *visit) keep() error { return v.apply(v.fields(), broker.Keep{}, "kept") }

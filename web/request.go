@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -24,15 +25,12 @@ type offer struct {
 	*broker.Quote
 	Refusal *broker.Refusal
 	Project string
-	// Wanted is the start that was typed, if any. If it Fits, it is the Start.
-	Wanted time.Time
-	Fits   bool
-	// Waived: an admin has given a reason to let it start when it is wanted.
-	Waived bool
+	// Wanted is the start that was typed, if any. Problems are then what would
+	// refuse the request, or its approval; without one, it Fits.
+	Wanted   time.Time
+	Problems []string
+	Fits     bool
 }
-
-// TooSoon reports whether it is policy that rules the wanted start out.
-func (o offer) TooSoon() bool { return o.PolicyStart.Sub(o.Wanted) >= time.Minute }
 
 func (v *visit) request() error {
 	projects, err := v.allProjects()
@@ -87,17 +85,49 @@ func (v *visit) price() offer {
 		return offer{}
 	}
 	quote, err := v.Broker.Quote(v.ctx, v.who, question)
-	o := offer{Quote: &quote, Project: question.Project, Wanted: question.NotBefore, Waived: v.admin() && f.ticked("waiver")}
-	if err == nil && !o.Wanted.IsZero() {
-		o.Fits, err = v.Broker.Fits(v.ctx, quote, o.Wanted)
-	}
 	if err != nil {
 		return offer{Refusal: v.explain(err)}
 	}
-	if o.Fits {
-		o.Start = o.Wanted
+	o := offer{Quote: &quote, Project: question.Project, Wanted: question.NotBefore, Problems: messages(quote.Obstacles)}
+	if !o.Wanted.IsZero() {
+		v.tryWanted(f, &o)
 	}
 	return o
+}
+
+// tryWanted asks what would become of exactly this request.
+func (v *visit) tryWanted(f *fields, o *offer) {
+	request := f.request()
+	preview, err := v.Broker.PreviewRequest(v.ctx, v.who, request)
+	o.Automatic = false
+	if err := cmp.Or(f.err, err); err != nil {
+		refused := v.explain(err)
+		if o.Problems = messages(refused.Violations); o.Problems == nil {
+			o.Problems = []string{refused.Message}
+		}
+		return
+	}
+	o.Problems, o.Automatic = messages(preview.Obstacles), preview.After.State != broker.Pending
+	if o.Fits = preview.Known && o.Problems == nil; o.Fits {
+		o.Start = preview.After.Start
+	}
+}
+
+func messages(violations []broker.Violation) (all []string) {
+	for _, v := range violations {
+		all = append(all, v.Message)
+	}
+	return all
+}
+
+func (f *fields) request() broker.Request {
+	question := f.question()
+	return broker.Request{
+		Project: question.Project, Partition: question.Partition, Nodes: question.Nodes, Start: question.NotBefore, Duration: question.Duration,
+		Users: f.names("users"), Reason: f.text("reason"), Program: f.text("program"),
+		WatchHangs: f.ticked("watch_hangs"), AutoRelease: f.length("auto_release"),
+		Owner: f.text("owner"), WaiveLeadTime: f.text("waiver"),
+	}
 }
 
 func (v *visit) sendRequest() error {
@@ -108,23 +138,20 @@ func (v *visit) sendRequest() error {
 	if f.ticked("check") || f.ticked("use_start") { // the buttons that need no script
 		return v.request()
 	}
-	question := f.question()
-	request := broker.Request{
-		Project: question.Project, Partition: question.Partition, Nodes: question.Nodes, Start: question.NotBefore, Duration: question.Duration,
-		Users: f.names("users"), Reason: f.text("reason"), Program: f.text("program"),
-		WatchHangs: f.ticked("watch_hangs"), AutoRelease: f.length("auto_release"),
-		Owner: f.text("owner"), WaiveLeadTime: f.text("waiver"),
-	}
+	request := f.request()
 	if f.err != nil {
 		return f.err
 	}
 	if f.wantsEarliest() {
 		var err error
-		if request.Start, err = v.earliest(question); err != nil {
+		if request.Start, err = v.earliest(f.question()); err != nil {
 			return err
 		}
 	}
 	r, err := v.Broker.Request(v.ctx, v.who, request)
+	if err == nil {
+		v.Broker.Await(v.ctx, v.who, r)
+	}
 	return v.done(err, reservationPath(r.ID), "requested")
 }
 

@@ -15,10 +15,11 @@ func reservationPath(id int64) string { return fmt.Sprint("/reservations/", id) 
 
 type reservationPage struct {
 	offered
-	Decision *decision // for an admin, while it is pending
-	Use      broker.Utilisation
-	Bill     bill
-	Chart    *chart // nil until something has been paid for
+	Decision    *decision // for an admin, while it is pending
+	MayHandOver bool
+	Use         broker.Utilisation
+	Bill        bill
+	Chart       *chart // nil until something has been paid for
 	// JobKinds and ProgramKinds are the inspections that can work at present.
 	JobKinds, ProgramKinds []inspect.Kind
 
@@ -44,6 +45,13 @@ func (v *visit) reservation() error {
 	}
 	if err := cmp.Or(v.addLists(&page), v.addUse(&page)); err != nil {
 		return err
+	}
+	if r.May.Spend {
+		project, err := v.Broker.Project(v.ctx, v.who, r.Project)
+		if err != nil {
+			return err
+		}
+		page.MayHandOver = v.Broker.MayChangeMembers(v.who, project)
 	}
 	if v.admin() && r.State == broker.Pending {
 		if page.Decision, err = v.weigh(r.Reservation); err != nil {

@@ -34,6 +34,11 @@ func withJob(s *testSite, project string) string {
 	return s.busy
 }
 
+func waitingForJobs(s *testSite, project string) string {
+	page := withJob(s, project)
+	return s.as("alice").post(page+"/release", "when_idle=yes").page()
+}
+
 // access gives each role's status. A GET's 303 leads to the sign-in, and a POST's to its result.
 var access = []struct {
 	//       nobody outsider guest member owner lead admin
@@ -59,10 +64,13 @@ var access = []struct {
 	{"403 404 403 403 403 403 303", "POST /reservations/:id/approve -", pending},
 	{"403 404 403 403 403 403 303", "POST /reservations/:id/deny reason=x", pending},
 	{"403 404 403 403 403 403 303", "POST /reservations/:id/refund reason=x", released},
-	{"403 404 403 403 303 303 303", "POST /reservations/:id/extend duration=1h", withJob},
+	{"403 404 403 403 200 200 200", "POST /reservations/:id/extend duration=1h", withJob},
+	{"403 404 403 403 303 303 303", "POST /reservations/:id/extend duration=1h&shown=2+2h0m0s+1+false", active},
+	{"403 404 403 403 303 303 303", "POST /reservations/:id/keep -", waitingForJobs},
+	{"403 404 403 403 403 303 303", "POST /reservations/:id/handover owner=member", pending},
 	{"403 404 403 403 303 303 303", "POST /reservations/:id/snooze duration=1h", withJob},
 	{"403 404 403 403 303 303 303", "POST /reservations/:id/share add=bob", pending},
-	{"403 404 403 403 303 303 303", "POST /reservations/:id/terms nodes=1", pending},
+	{"403 404 403 403 200 200 200", "POST /reservations/:id/terms nodes=1", pending},
 	{"403 404 403 403 303 303 303", "POST /reservations/:id/settings reason=x", pending},
 	{"403 404 403 403 303 403 303", "POST /reservations/:id/inspect kind=triage&job=local-1", withJob},
 	{"303 404 403 403 200 403 200", "GET /reservations/:id/output?job=local-1", withJob},

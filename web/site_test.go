@@ -121,10 +121,16 @@ func (v *visitor) confirmed(address, form, text string) answer {
 	v.s.Helper()
 	next := v.post(address, form).is(http.StatusSeeOther).header.Get("Location")
 	for deadline := time.Now().Add(testcluster.Patience); ; time.Sleep(50 * time.Millisecond) {
-		if a := v.get(next); strings.Contains(a.text(), text) || time.Now().After(deadline) {
+		if a := v.get(next); strings.Contains(a.text(), text) || !strings.Contains(a.body, `data-refresh="2000"`) || time.Now().After(deadline) {
 			return a.says(text)
 		}
 	}
+}
+
+// accept sends a form, and then the one on the preview that answers it.
+func (v *visitor) accept(address, form, text string) answer {
+	v.s.Helper()
+	return v.confirmed(address, v.post(address, form).is(http.StatusOK).hidden(address), text)
 }
 
 // hidden is the hidden fields of the page's first form with that action, as it would send them.
@@ -249,15 +255,20 @@ func (s *testSite) await(page string, ready func(*client.Reservation) bool) {
 	testcluster.Eventually(s, page+" to change", func() bool { return ready(s.reservation(page)) })
 }
 
-// submit runs a script of alice's in a folder of its own, until the test ends.
-func (s *testSite) submit(page, script string, flags ...string) (job, dir string) {
+// queue submits a script of alice's in a folder of its own.
+func (s *testSite) queue(page, script string, flags ...string) (job, dir string) {
 	dir = testcluster.Dir(s)
 	s.ok(os.WriteFile(filepath.Join(dir, "job.sh"), []byte("#!/bin/sh\n"+script+"\n"), 0o755))
 	cmd := s.server.Command("alice", append(append([]string{"run", path.Base(page), "--batch"}, flags...), "job.sh")...)
 	cmd.Dir = dir
-	job = regexp.MustCompile(`local-\d+`).FindString(testcluster.Output(s, cmd))
+	return regexp.MustCompile(`local-\d+`).FindString(testcluster.Output(s, cmd)), dir
+}
+
+// submit runs such a script until the test ends.
+func (s *testSite) submit(page, script string, flags ...string) (job, dir string) {
+	job, dir = s.queue(page, script, flags...)
 	s.Cleanup(func() {
-		s.as("admin").post(page+"/release", "force=yes&jobs="+job)
+		s.as("admin").post(page+"/release", "cancel=yes&jobs="+job)
 		s.await(page, func(r *client.Reservation) bool { return r.State == client.StateReleased })
 	})
 	testcluster.Eventually(s, "the job to be seen", func() bool { return strings.Contains(s.as("alice").get(page).text(), job) })

@@ -96,7 +96,7 @@ func TestASharedReportNamesAllWhoCanReadIt(t *testing.T) {
 func TestAFinishedReservationShowsWhatItsChargeFollowsFrom(t *testing.T) {
 	s := newSite(t, "")
 	page := s.activeWith("nodes=100&duration=1h&owner=alice&project=" + s.project())
-	s.as("alice").confirmed(page+"/release", "nodes=60", "It now has 40 nodes")
+	s.as("alice").accept(page+"/release", "nodes=60", "It now has 40 nodes")
 	shrunk := s.reservation(page).ChargedNodeSeconds
 	s.await(page, func(r *client.Reservation) bool { return r.ChargedNodeSeconds > shrunk })
 	s.as("alice").confirmed(page+"/release", "", "Released. It came to").says("40–100 nodes for alice", "it was booked until", "100 nodes for", "40 nodes for")

@@ -96,7 +96,7 @@ func (s *site) routes() {
 	s.form("/reservations/:id/release", (*visit).sendRelease, (*visit).release)
 	for name, act := range map[string]handler{
 		"approve": (*visit).approve, "deny": (*visit).deny, "refund": (*visit).refund,
-		"extend": (*visit).extend, "snooze": (*visit).snooze, "share": (*visit).share,
+		"keep": (*visit).keep, "handover": (*visit).handOver, "extend": (*visit).extend, "snooze": (*visit).snooze, "share": (*visit).share,
 		"terms": (*visit).changeTerms, "settings": (*visit).changeSettings, "inspect": (*visit).inspect,
 	} {
 		s.form("/reservations/:id/"+name, act, (*visit).reservation)
