@@ -36,13 +36,22 @@ type Task struct {
 	Options json.RawMessage
 }
 
-// requestFor aims a task without a job at the nodes that can start one at present.
-func (t *txn) requestFor(r *record, task Task) inspect.Request {
+// requestFor gives a task the server's record of its job or, if it names no job,
+// aims it at the nodes that can start one at present.
+func (t *txn) requestFor(r *record, task Task) (inspect.Request, error) {
 	request := inspect.Request{Kind: task.Kind, Job: task.Job, Ranks: task.Ranks, Options: task.Options}
 	if task.Job == "" {
-		request.Place = new(t.usability(r, t.now).Place)
+		u := t.usability(r, t.now)
+		if r.Book.Outage.Nodes >= r.Nodes {
+			return request, refuse(Conflict, "unusable", "nothing can run in reservation %d at present: %s", r.ID, u.Unusable)
+		}
+		request.Place = &u.Place
 	}
-	return request
+	if err := request.Check(); err != nil {
+		return request, invalid("%v", err)
+	}
+	err := t.withKept(&request, r.ID)
+	return request, err
 }
 
 // Inspector carries out a request as a Unix account, as inspect.Delegate.Run
@@ -83,9 +92,8 @@ func (b *Broker) Inspect(ctx context.Context, who Actor, reservation int64, task
 				return 0, err
 			}
 		}
-		request = t.requestFor(r, task)
-		if err := request.Check(); err != nil {
-			return 0, invalid("%v", err)
+		if request, err = t.requestFor(r, task); err != nil {
+			return 0, err
 		}
 		owner, err := t.inspectionOwner(r, task.Job, inside)
 		if err != nil {
@@ -145,11 +153,11 @@ func (t *txn) inspectionOwner(r *record, job string, inside jobCheck) (string, e
 	var owners []string
 	if i := slices.IndexFunc(inside.jobs, func(j scheduler.Job) bool { return j.ID == job }); i >= 0 {
 		owners = []string{inside.jobs[i].User}
-	} else if err := t.tx.Model(&Job{}).Where("reservation_id = ? AND job = ?", r.ID, storable(job)).Pluck("username", &owners).Error; err != nil {
+	} else if err := t.tx.Model(&Job{}).Where("reservation_id = ? AND job = ?", r.ID, storable(job)).Order("id DESC").Pluck("username", &owners).Error; err != nil {
 		return "", err
 	}
 	if len(owners) == 0 {
-		// Perhaps one too short to be seen, which triage can still explain. As
+		// Perhaps one that waits, or has ended since the last poll. As
 		// the actor's own account it reaches nothing that they could not.
 		if self == t.who.Name {
 			return self, nil
@@ -228,9 +236,9 @@ func (r inspectionRunner) run(user string, request inspect.Request) (*inspect.Re
 	return report, err
 }
 
-// preflight checks a reservation's program once it has begun.
+// preflight checks a reservation's program once it has begun, and a job can start.
 func (b *Broker) preflight(ctx context.Context, planned *record) {
-	if planned.State != Active || planned.Program == "" || planned.Book.Preflighted {
+	if planned.State != Active || planned.Program == "" || planned.Book.Preflighted || planned.Book.Outage.Nodes >= planned.Nodes {
 		return
 	}
 	task := Task{Kind: "preflight"}
@@ -245,7 +253,9 @@ func (b *Broker) preflight(ctx context.Context, planned *record) {
 		if task.Options, err = json.Marshal(map[string]string{"program": r.Program}); err != nil {
 			return 0, err
 		}
-		request = t.requestFor(&r, task)
+		if request, err = t.requestFor(&r, task); err != nil {
+			return 0, err
+		}
 		started, err = t.openInspection(&r, task, r.Owner)
 		return 0, cmp.Or(err, t.save(&r))
 	})

@@ -42,12 +42,16 @@ func (b *Broker) Output(ctx context.Context, who Actor, reservation int64, job s
 	if err != nil {
 		return output, err
 	}
-	request := inspect.Request{Kind: "output", Job: job}
-	if request.Options, err = json.Marshal(options); err != nil {
+	task := Task{Kind: "output", Job: job}
+	if task.Options, err = json.Marshal(options); err != nil {
 		return output, err
 	}
-	if job == "" || request.Check() != nil {
-		return output, invalid("%.40q is not a job id", job)
+	if job == "" {
+		return output, invalid("name the job whose output to read")
+	}
+	request, err := reading.requestFor(r, task)
+	if err != nil {
+		return output, err
 	}
 	owner, err := reading.inspectionOwner(r, job, jobCheck{})
 	if err != nil {

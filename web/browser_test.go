@@ -182,7 +182,7 @@ func debugAndRelease(b browser) {
 	first := b.value(meter)
 	testcluster.Eventually(b, "the meter to run", func() bool { return b.value(meter) != first })
 	b.look("home")
-	b.visit("timeline", "/timeline", "122 free now")
+	b.visit("timeline", "/timeline", "122 unused now")
 
 	b.open(page)
 	_, dir := b.submit(page, "echo reading the mesh\nuntil [ -e go ]; do sleep 0.1; done\necho '<b>starting</b>'\nexec "+

@@ -15,6 +15,8 @@ type releasePage struct {
 	// Jobs are those that run or wait in it, and Fee is the price of withdrawing now.
 	Jobs []scheduler.Job
 	Fee  accounting.Amount
+	// Unseen: the scheduler does not say which jobs wait in it.
+	Unseen bool
 }
 
 func (v *visit) release() error {
@@ -26,13 +28,15 @@ func (v *visit) release() error {
 		return v.reservation()
 	}
 	preview, err := v.Broker.Preview(v.ctx, v.who, r.ID, broker.Release{})
-	if refused, ok := errors.AsType[*broker.Refusal](err); ok {
-		v.refusal = cmp.Or(v.refusal, refused)
-	} else if err != nil {
+	refused, unseen := errors.AsType[*broker.Refusal](err)
+	if unseen = unseen && refused.Class == broker.Unavailable; unseen {
+		preview, err = v.Broker.Preview(v.ctx, v.who, r.ID, broker.Release{Force: true})
+	}
+	if err != nil {
 		return err
 	}
 	return v.show("release", view{
-		Title: fmt.Sprint("Release reservation ", r.ID), Section: "home", Page: releasePage{r, preview.Jobs, preview.Fee},
+		Title: fmt.Sprint("Release reservation ", r.ID), Section: "home", Page: releasePage{r, preview.Jobs, preview.Fee, unseen},
 		Refresh: seldom, Address: reservationPath(r.ID) + "/release",
 	})
 }
@@ -48,7 +52,7 @@ func (v *visit) sendRelease() error {
 	case f.values.Has("nodes"):
 		return v.releaseSome(f)
 	case f.ticked("withdraw"):
-		return v.apply(f, broker.Withdrawal{Jobs: jobs, Fee: f.amount("fee")}, "released")
+		return v.apply(f, broker.Withdrawal{Jobs: jobs, Force: f.ticked("unseen"), Fee: f.amount("fee")}, "released")
 	}
 	return v.apply(f, broker.Release{Jobs: jobs, WhenIdle: f.ticked("when_idle")}, "released")
 }

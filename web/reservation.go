@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"perch/accounting"
 	"perch/broker"
 	"perch/inspect"
+	"perch/scheduler"
 )
 
 func reservationPath(id int64) string { return fmt.Sprint("/reservations/", id) }
@@ -32,6 +34,19 @@ type reservationPage struct {
 type jobRow struct {
 	broker.Job
 	MayInspect bool
+}
+
+// Badge says how the job stands, or how the scheduler says that it ended.
+func (j jobRow) Badge() banner {
+	switch {
+	case j.End.IsZero():
+		return banner{"good", "running"}
+	case j.Outcome == "":
+		return banner{"muted", "ended"}
+	case j.Outcome == scheduler.Completed || j.Outcome == scheduler.Cancelled:
+		return banner{"muted", string(j.Outcome)}
+	}
+	return banner{"error", strings.ReplaceAll(string(j.Outcome), "_", " ")}
 }
 
 func (v *visit) reservation() error {

@@ -197,7 +197,7 @@ func TestAPageOffersOnlyWhatItsReaderMayDo(t *testing.T) {
 	s.as("member").get(page).lacks("/release").lacks("/inspect")
 	s.as("member").get(projectPath(project)).lacks("/members").lacks("/grant")
 	s.as("member").get("/timeline").says("#1 " + project)
-	s.as("outsider").get("/timeline").says("Another project", "126 free now").lacks(project)
+	s.as("outsider").get("/timeline").says("Another project", "126 unused now").lacks(project)
 	s.as("outsider").get("/").says("outsider is in none").lacks(project)
 }
 

@@ -17,13 +17,13 @@ var timelineDays = []int64{1, 7, 14, 60}
 const usualDays = 14
 
 type timelinePage struct {
-	Days           int64
-	Choices        []int64
-	Partitions     []string
-	Nodes, FreeNow int
-	Chart          *chart // nil if no node is in service
-	Rows           []timelineRow
-	Gaps           []gap
+	Days             int64
+	Choices          []int64
+	Partitions       []string
+	Nodes, UnusedNow int
+	Chart            *chart // nil if no node is in service
+	Rows             []timelineRow
+	Gaps             []gap
 }
 
 // timelineRow is one reservation. Known is nil if the reader may not see whose it is.
@@ -33,10 +33,32 @@ type timelineRow struct {
 	Bar   bar
 }
 
-// gap is a time for the whole of which so many nodes are reserved, and so many free.
+// gap is a time for the whole of which the nodes stand alike.
 type gap struct {
-	Start, End     time.Time
-	Reserved, Free int
+	Start, End time.Time
+	standing
+}
+
+// standing divides a pool's nodes. Those that are Closed are unused, but policy
+// keeps them from a request that is made now, for that Reason.
+type standing struct {
+	Reserved, Busy, Closed, Free int
+	Reason                       string
+}
+
+func standingOf(pool, reserved broker.Pool, from, to time.Time) standing {
+	unused := pool.Free(from, to)
+	s := standing{Reserved: pool.Nodes - reserved.Free(from, to), Free: pool.Reservable(from, to)}
+	if s.Busy, s.Closed = pool.Nodes-s.Reserved-unused, unused-s.Free; s.Closed == 0 {
+		return s
+	}
+	s.Reason = fmt.Sprintf("at most %s can be reserved at once", count(pool.Cap, "node"))
+	for _, c := range pool.Closed {
+		if c.Start.Before(to) && from.Before(c.End) {
+			s.Reason = c.Reason
+		}
+	}
+	return s
 }
 
 func (v *visit) timeline() error {
@@ -47,17 +69,16 @@ func (v *visit) timeline() error {
 	policy := v.Broker.Policy()
 	page := timelinePage{
 		Days: number(v.c.QueryParam("days")), Choices: timelineDays, Partitions: slices.Sorted(maps.Keys(policy.PartitionRates)),
-		Nodes: pool.Nodes, FreeNow: pool.Free(v.now, v.now.Add(time.Second)),
+		Nodes: pool.Nodes, UnusedNow: pool.Free(v.now, v.now.Add(time.Second)),
 	}
 	if !slices.Contains(timelineDays, page.Days) {
 		page.Days = usualDays
 	}
 	if pool.Nodes > 0 {
 		end := v.now.Add(time.Duration(page.Days) * span.Day)
+		pool.Uses = pool.During(v.now, end)
 		reserved := pool
-		reserved.Uses = slices.DeleteFunc(slices.Clone(pool.Uses), func(u broker.Use) bool {
-			return u.Job || !u.End.After(v.now) || !u.Start.Before(end)
-		})
+		reserved.Uses = slices.DeleteFunc(slices.Clone(pool.Uses), func(u broker.Use) bool { return u.Job })
 		page.Gaps = gaps(pool, reserved, v.now, end)
 		page.Chart = v.plotPool(pool.Nodes, page.Gaps)
 		if first := policy.AfterLeadTime(v.now); first.After(v.now) && first.Before(end) {
@@ -70,7 +91,7 @@ func (v *visit) timeline() error {
 	return v.show("timeline", view{Title: "Timeline", Section: "timeline", Page: page})
 }
 
-// gaps cuts a period wherever a reservation begins or ends. Jobs can be many
+// gaps cuts a period wherever a reservation or a closure begins or ends. Jobs can be many
 // thousands, so their ends are put off to the next of a few hundred moments.
 func gaps(pool, reserved broker.Pool, from, to time.Time) []gap {
 	grain := (to.Sub(from) / 288).Truncate(time.Minute)
@@ -82,14 +103,20 @@ func gaps(pool, reserved broker.Pool, from, to time.Time) []gap {
 			moments = append(moments, u.Start, u.End)
 		}
 	}
+	for _, c := range pool.Closed {
+		if c.Start.Sub(from) >= time.Minute { // the lead time's start is a moment after the page's
+			moments = append(moments, c.Start)
+		}
+		moments = append(moments, c.End)
+	}
 	moments = slices.DeleteFunc(moments, func(t time.Time) bool { return t.Before(from) || t.After(to) })
 	slices.SortFunc(moments, time.Time.Compare)
 	moments = slices.CompactFunc(moments, time.Time.Equal)
 
 	var all []gap
 	for i, end := range moments[1:] {
-		g := gap{moments[i], end, pool.Nodes - reserved.Free(moments[i], end), pool.Free(moments[i], end)}
-		if last := len(all) - 1; last >= 0 && all[last].Reserved == g.Reserved && all[last].Free == g.Free {
+		g := gap{moments[i], end, standingOf(pool, reserved, moments[i], end)}
+		if last := len(all) - 1; last >= 0 && all[last].standing == g.standing {
 			all[last].End = end
 		} else {
 			all = append(all, g)
@@ -103,7 +130,7 @@ func (v *visit) plotPool(nodes int, gaps []gap) *chart {
 	for _, g := range gaps {
 		title := fmt.Sprintf("%s: %d reserved, %d free", v.period(g.Start, g.End), g.Reserved, g.Free)
 		c.stack(g.Start, g.End, title,
-			layer{"reserved", float64(g.Reserved)}, layer{"jobs", float64(nodes - g.Reserved - g.Free)}, layer{"free", float64(g.Free)})
+			layer{"reserved", float64(g.Reserved)}, layer{"jobs", float64(g.Busy)}, layer{"free", float64(g.Free)}, layer{"closed", float64(g.Closed)})
 	}
 	return c
 }
