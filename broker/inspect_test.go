@@ -123,3 +123,13 @@ func TestAProgramGetsOnePreflightAtTheStart(t *testing.T) {
 		equal(s, "the notices", s.notices(), "started>alice preflight>alice")
 	}, echoInspector)
 }
+
+// requests is an inspector that notes what it is asked.
+func requests(asked chan<- inspect.Request) func(*Options) {
+	return func(o *Options) {
+		o.Inspector = func(_ context.Context, _ string, request inspect.Request) (*inspect.Report, error) {
+			asked <- request
+			return inspect.Load(strings.NewReader(`{"kind": "output", "format": 1}`))
+		}
+	}
+}

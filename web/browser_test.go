@@ -90,7 +90,24 @@ const faults = `[
 	document.querySelector("[style]") && "it has a style that the content policy blocks",
 	getComputedStyle(document.querySelector(".bar")).display != "flex" && "its stylesheet did not load",
 	...[...document.querySelectorAll("input:not([type=hidden]), select")].map((e) => !e.labels.length && !e.ariaLabel && e.name + " has no label"),
+	...[...document.querySelectorAll(".scroll:has(.stacks)")].map((e) => e.scrollWidth > e.clientWidth && "a table is cut off"),
+	...[...document.querySelectorAll(".card")].map((e) => e.scrollWidth > e.clientWidth && "a card overflows: " + e.innerText.slice(0, 40)),
+	...[...document.querySelectorAll(".badge")].map((e) => (` + contrast + `)(e) < 4.5 && "the badge " + e.innerText + " has too little contrast"),
 ].filter(Boolean).join("; ") || "none"`
+
+// contrast is WCAG's ratio between an element's text and all that lies behind it.
+const contrast = `(element) => {
+	const canvas = new OffscreenCanvas(1, 1).getContext("2d");
+	const paint = (colour) => {
+		canvas.fillStyle = colour;
+		canvas.fillRect(0, 0, 1, 1);
+		const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((c) => (c /= 255) <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4);
+		return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+	};
+	const behind = (e) => (e.parentElement && behind(e.parentElement), paint(getComputedStyle(e).backgroundColor));
+	const [back, text] = [behind(element), paint(getComputedStyle(element).color)];
+	return Math.max(back, text) / Math.min(back, text);
+}`
 
 // look checks the page on a dark phone and on a light desktop.
 func (b browser) look(name string) {
@@ -154,7 +171,7 @@ func requestAndApprove(b browser) {
 	b.await("768 node-hours")
 	b.fill("[name=reason]", "The coupler hangs above 64 nodes")
 	b.fill("[name=start]", "tomorrow 9am")
-	b.await("rules do not allow the start")
+	b.await("notice")
 	b.look("request")
 	b.press("Use the earliest start", "the nodes are free then")
 	b.press("Send the request", "It waits for an admin")
@@ -207,7 +224,7 @@ func debugAndRelease(b browser) {
 
 	b.press("Release", "It still has 1 job")
 	b.look("release")
-	b.press("Cancel them and release", "Released.")
+	b.press("Cancel them and release", "Released. It came to")
 	b.await("Saved by release")
 	b.press("Why did it end?", "Save HTML")
 	b.look("triage")

@@ -32,9 +32,10 @@ type testSite struct {
 	busy     string // the page of withJob
 }
 
-func newSite(t *testing.T, settings string) *testSite {
+func newSite(t *testing.T, settings string, policy ...string) *testSite {
 	state := filepath.Join(testcluster.Dir(t), "local")
-	settings += fmt.Sprintf("\nadmins: [admin]\npoll: 1s\npolicy: {time_zone: America/Denver, max_extension: 4h, cancel_cutoff: 1h}\nscheduler: {type: local, nodes: 128, state_dir: %s}", state)
+	settings += fmt.Sprintf("\nadmins: [admin]\npoll: 1s\npolicy: {time_zone: America/Denver, max_extension: 4h, cancel_cutoff: 1h, %s}\nscheduler: {type: local, nodes: 128, state_dir: %s}",
+		strings.Join(policy, ", "), state)
 	s := &testSite{T: t, visitors: map[string]*visitor{}}
 	s.ok(os.Mkdir(state, 0o777))
 	s.ok(os.Chmod(state, 0o777))

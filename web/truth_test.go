@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -53,6 +54,71 @@ func TestPlainApproveIgnoresOtherTerms(t *testing.T) {
 	s.as("admin").confirmed(asked+"/approve", seen(asked)+"&nodes=1", "the scheduler holds 2 nodes")
 	s.as("admin").post(amended+"/approve", seen(amended)+"&amend=yes").is(http.StatusUnprocessableEntity).says("No other terms")
 	s.as("admin").confirmed(amended+"/approve", seen(amended)+"&amend=yes&nodes=1", "the scheduler holds 1 node")
+}
+
+func TestAnExtensionIsPricedFirstAndConfirmedOnlyIfTheSchedulerTookIt(t *testing.T) {
+	s := newSite(t, "")
+	project := s.project()
+	page := s.activeWith("nodes=100&duration=1h&owner=alice&project=" + project)
+	end := s.reservation(page).End
+	shown := s.as("alice").post(page+"/extend", "duration=30m").says("50 node-hours more").hidden(page + "/extend")
+	if !s.reservation(page).End.Equal(end) {
+		t.Error("the preview extended it")
+	}
+	s.as("lead").accept(page+"/extend", "duration=10m", "It now ends at")
+	shown = s.as("alice").post(page+"/extend", shown).is(http.StatusOK).says("has changed since you saw this").hidden(page + "/extend")
+	for range 2 {
+		s.as("alice").confirmed(page+"/extend", shown, "comes to 166.67 node-hours")
+	}
+
+	rival := s.as("admin").post("/request", "nodes=100&duration=1h&start=%2B110m&waiver=x&owner=alice&project="+project).page()
+	s.as("admin").confirmed(rival+"/approve", "", "the scheduler holds 100 nodes")
+	clash := s.as("alice").post(page+"/extend", "duration=20m").says("It needs 100 nodes").lacks(">Extend</button>")
+	s.as("alice").confirmed(page+"/extend", clash.hidden(page+"/extend"), "scheduler").lacks("banner good")
+
+	s.as("admin").accept(rival+"/extend", "duration=1h", "It now ends at")
+	s.as("alice").get(rival).says("Settings").lacks("/extend")
+}
+
+func TestNewTermsShowWhatTheyWouldLoseBeforeTheNodesGo(t *testing.T) {
+	s := newSite(t, "")
+	project := s.project()
+	page, rival := s.pending(project), s.as("member").post("/request", "nodes=100&duration=2h&start=%2B6d&project="+project).page()
+	for _, request := range []string{page, rival} {
+		s.as("admin").confirmed(request+"/approve", "", "the scheduler holds")
+	}
+	preview := s.as("alice").post(page+"/terms", "nodes=120&duration=10h&start=%2B145h").
+		says("It gives up the nodes", "1,198 node-hours more", "400 short", "It needs 120 nodes", "Give up its nodes all the same").hidden(page + "/terms")
+	s.as("alice").post(page+"/terms", preview).is(http.StatusConflict)
+	if r := s.reservation(page); r.State != client.StateScheduled || r.Nodes != 2 {
+		t.Errorf("it is %s with %d nodes", r.State, r.Nodes)
+	}
+	s.as("alice").confirmed(page+"/terms", preview+"&give_up_nodes=yes", "cannot be approved as things stand").says("400 short", "It needs 120 nodes")
+	s.as("alice").get("/").says("400 short")
+	s.as("admin").get("/queue").lacks("fits")
+
+	refused := s.as("alice").post(page+"/terms", "start=now").is(http.StatusUnprocessableEntity)
+	earliest, err := time.Parse("Mon 2006-01-02 15:04 MST", regexp.MustCompile(`earliest start is <b>(.*?)</b>`).FindStringSubmatch(refused.body)[1])
+	s.ok(err)
+	s.as("alice").accept(page+"/terms", "start=earliest", earliest.Format("Mon 2006-01-02"))
+}
+
+func TestThePricePanelCallsFreeOnlyWhatCanBeHad(t *testing.T) {
+	s := newSite(t, "", "max_nodes: 64", "max_duration: 1d")
+	quote := "/request/quote?start=%2B6d&project=" + s.project()
+	s.as("alice").get(quote + "&nodes=64&duration=1h").says("the nodes are free then")
+	for _, terms := range []string{"&nodes=65&duration=1h", "&nodes=1&duration=2d", "&nodes=64&duration=1d", "&nodes=1&duration=1h&program=solver"} {
+		if got := s.as("alice").get(quote + terms).lacks("free then"); !strings.Contains(got.body, `class="remark"`) {
+			t.Errorf("%s: no reason is given: %s", terms, got.text())
+		}
+	}
+}
+
+func TestTheTimelineShowsAsFreeOnlyWhatCanBeRequested(t *testing.T) {
+	day := func(n int) string { return time.Now().AddDate(0, 0, n).Format(time.DateOnly) }
+	s := newSite(t, "", "max_reserved_nodes: 100", "blackouts: [{from: "+day(9)+", to: "+day(10)+", reason: the upgrade}]")
+	s.as("admin").confirmed(s.pending(s.project())+"/approve", "", "the scheduler holds")
+	s.as("outsider").get("/timeline").says("0 0 within the lead time", "0 100 at most 100 nodes", "2 98 at most 100 nodes", "0 0 the upgrade").lacks("<b>128</b>")
 }
 
 func TestTheQueueHasPagesAndNamesGuests(t *testing.T) {

@@ -1,0 +1,82 @@
+package web
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"perch/internal/testserver"
+)
+
+func TestPagesThatAreLeftOpenOrReturnedToInABrowser(t *testing.T) {
+	t.Parallel()
+	b := newSite(t, "").browser()
+	b.project()
+	b.signIn("alice", "Reservations")
+	for _, flow := range []func(browser){goBackToARequest, followAProgressBar, waitAfterARefusal, readLongNames} {
+		flow(b)
+	}
+}
+
+func goBackToARequest(b browser) {
+	b.open("/request")
+	b.fill("[name=nodes]", "3")
+	b.fill("[name=duration]", "7h")
+	b.fill("[name=start]", "+9d")
+	b.press("See when nodes are free", "unused now")
+	b.value("history.back()")
+	b.await("21 node-hours")
+	if typed := b.value(`[request.duration.value, request.start.value]`); typed != "7h,+9d" {
+		b.Errorf("after Back the form holds %q", typed)
+	}
+}
+
+func followAProgressBar(b browser) {
+	page := b.active("project1")
+	job, dir := b.submit(page, `printf '\033[32mstart\033[0m\n\r10%%\r\033[3'; until [ -e go ]; do sleep 0.1; done; printf '1m100%%\033[0m\ndone\n'; exec sleep 600`)
+	b.open(page + "/output?job=" + job)
+	b.await("start\n10%")
+	b.ok(os.WriteFile(filepath.Join(dir, "go"), nil, 0o644))
+	b.await("done")
+	if shown := b.value("output.textContent"); shown != "start\n100%\ndone\n" {
+		b.Errorf("the output reads %q", shown)
+	}
+	const flood = `(showOutput(output, {text: "a line\n".repeat(mostOutput / 4) + "last"}), output.textContent.length < mostOutput && output.textContent.replace(/(a line\n)+/, "…"))`
+	if shown := b.value(flood); shown != "[earlier lines are no longer shown here; the file has them]\n…last" {
+		b.Errorf("after a flood the output reads %.200q", shown)
+	}
+	b.value(`fetch("/signout", {method: "POST", body: new URLSearchParams(new FormData(document.querySelector(".account")))})`)
+	b.await("Not following now. The server does not answer, or you are signed out.")
+	b.signIn("alice", "Running now")
+}
+
+func waitAfterARefusal(b browser) {
+	page := b.active("project1")
+	b.open(page)
+	b.press("Snooze idle reminders", "The charge goes on")
+	b.do(chromedp.SetValue(chromedp.CSS("[action$=snooze] [name=duration]"), "soon"))
+	b.press("Snooze", "Duration:")
+	b.as("lead").post(page+"/release", "").page()
+	b.await("it was booked until")
+	if state := b.value(`[location.pathname, document.querySelectorAll("[data-charged], [action$=snooze]").length]`); state != page+",0" {
+		b.Errorf("the address, and the number of meters and dead forms: %s", state)
+	}
+}
+
+func readLongNames(b browser) {
+	user, handle, text := strings.Repeat("w", 32), strings.Repeat("m", 64), url.QueryEscape(strings.Repeat("W", 300))
+	testserver.AddAccounts(b.T, user)
+	b.as("admin").post("/projects", fmt.Sprintf("handle=%s&leads=%s&title=%s", handle, user, text[:100])).page()
+	b.as("admin").post(projectPath(handle)+"/grant", "amount=100&reason="+text).page()
+	pending := b.as(user).post("/request", fmt.Sprintf("project=%s&nodes=200&duration=1h&start=%%2B6d&reason=%s&users=guest", handle, text)).page()
+	active := b.activeWith(fmt.Sprintf("project=%s&owner=%s&nodes=1&duration=1h&reason=%s", handle, user, text))
+	b.signIn("admin", "Running now")
+	for i, page := range []string{"/", "/queue", "/audit", "/projects", projectPath(handle), projectPath(handle) + "/statement", "/usage", "/timeline", "/request", pending, active, active + "/release"} {
+		b.visit(fmt.Sprint("long-", i), page, "Sign out")
+	}
+}
