@@ -133,3 +133,51 @@ func requests(asked chan<- inspect.Request) func(*Options) {
 		}
 	}
 }
+
+func TestOutputAndTriageGetTheRecordOfAJobThatTheSchedulerHasForgotten(t *testing.T) {
+	asked := make(chan inspect.Request, 2)
+	onBoth(t, func(s *site) {
+		r := s.active(1, time.Hour)
+		var jobs []string
+		for range 2 {
+			job := s.fake.start("alice", r.SchedulerName, time.Hour, "n1")
+			s.fake.job(job).Name, jobs = "fixed", append(jobs, job)
+			s.pass(time.Minute)
+			s.fake.finish(job)
+			s.pass(time.Minute)
+		}
+		s.fake.finished = nil
+		s.tick()
+		s.ok(refusal(s.Output(ctx, alice, r.ID, jobs[0], inspect.OutputOptions{})))
+		s.ok(refusal(s.Inspect(ctx, root, r.ID, Task{Kind: "triage", Job: jobs[0]})))
+		for range 2 {
+			request := <-asked
+			equal(s, request.Kind+"'s file", request.Kept.Output, []string{"/work/fixed.out"})
+			equal(s, "the job that wrote it later", request.KeptOthers[0].ID, jobs[1])
+		}
+	}, requests(asked))
+}
+
+func TestAnInspectionOfBareNodesAsksOnlyForThoseThatCanRunIt(t *testing.T) {
+	asked := make(chan inspect.Request, 1)
+	onBoth(t, func(s *site) {
+		r := s.active(3, time.Hour)
+		task := Task{Kind: "preflight"}
+		s.fake.nodes[0].Down = true
+		s.pass(time.Minute)
+		s.ok(refusal(s.Inspect(ctx, alice, r.ID, task)))
+		place := (<-asked).Place
+		equal(s, "the nodes and the time limit", []int{place.Nodes, int(place.Room.Minutes())}, []int{2, 59})
+
+		s.fake.nodes[1].Down, s.fake.nodes[2].Down = true, true
+		s.must(s.Edit(ctx, alice, r.ID, Edit{Program: new("/bin/true")}))
+		s.pass(time.Minute)
+		s.refused(refusal(s.Inspect(ctx, alice, r.ID, task)), "unusable", "down")
+		equal(s, "the number of preflights", strings.Count(s.history(r.ID), ":inspected"), 1)
+
+		s.fake.nodes[2].Down = false
+		s.pass(time.Minute)
+		s.tick()
+		equal(s, "the nodes of the preflight that waited", (<-asked).Place.Nodes, 1)
+	}, requests(asked))
+}
