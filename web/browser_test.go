@@ -236,7 +236,7 @@ func readTheBooks(b browser) {
 	b.visit("projects", "/projects", "Ocean and ice models")
 	b.visit("project", "/projects/climate", "Make lead")
 	b.visit("statement", "/projects/climate/statement", "Charges each day")
-	b.visit("usage", "/usage", "The most idle reservations")
+	b.visit("usage", "/usage", "the most idle first")
 	b.visit("audit", "/audit", "a deadline")
 }
 
