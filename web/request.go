@@ -32,6 +32,11 @@ type offer struct {
 	Fits     bool
 }
 
+// QueueIsSooner reports whether an interactive allocation would start well before the reservation.
+func (o offer) QueueIsSooner() bool {
+	return !o.Queue.Start.IsZero() && cmp.Or(o.Start, o.PolicyStart).Sub(o.Queue.Start) > time.Minute
+}
+
 func (v *visit) request() error {
 	projects, err := v.allProjects()
 	if err != nil {

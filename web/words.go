@@ -58,6 +58,9 @@ func (s *site) since(t time.Time) string {
 }
 
 func (s *site) relative(t time.Time) string {
+	if t.Sub(s.Now()).Abs() < 5*time.Second {
+		return "just now"
+	}
 	if t.Before(s.Now()) {
 		return s.since(t) + " ago"
 	}
