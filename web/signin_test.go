@@ -19,6 +19,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"perch/internal/testcluster"
+	"perch/internal/testserver"
 )
 
 func TestALinkSurvivesPreviewsWorksOnceAndReturnsToTheWantedPage(t *testing.T) {
@@ -198,6 +199,71 @@ func TestOIDCTakesAMissingClaimFromUserInfoOfTheSameSubject(t *testing.T) {
 	}
 	signIn("1").get("/").says("alice")
 	signIn("2").get("/").leadsTo("/signin")
+}
+
+func (p *provider) site(t *testing.T, settings string) *testSite {
+	return newSite(t, fmt.Sprintf("oidc: {issuer: %q, client_id: perch, client_secret: hush, %s}", p.URL, settings))
+}
+
+func (p *provider) signIn(browser *visitor, claims jwt.MapClaims) answer {
+	return browser.get(p.callback(browser, claims))
+}
+
+func TestOneOIDCIdentityIsOneAccountUntilAnAdminUnbindsIt(t *testing.T) {
+	p := newProvider(t)
+	s := p.site(t, "claim: preferred_username")
+	perch := func(args ...string) string { return testcluster.Output(t, s.server.Command("root", args...)) }
+	person := func(sub, name string) jwt.MapClaims { return jwt.MapClaims{"sub": sub, "preferred_username": name} }
+	first := s.stranger()
+	p.signIn(first, person("1001", "alice")).leadsTo("/")
+	p.signIn(s.stranger(), person("1001", "bob")).is(http.StatusForbidden).says("first signed in as alice", "perch user unbind alice")
+	p.signIn(s.stranger(), person("2002", "alice")).is(http.StatusForbidden).says("bound to another identity")
+	p.signIn(s.stranger(), person("", "bob")).is(http.StatusForbidden).says("no sub")
+	p.signIn(s.stranger(), person("1001", "alice")).leadsTo("/")
+
+	perch("user", "unbind", "alice", "--config", s.server.Config)
+	first.get("/").leadsTo("/signin")
+	p.signIn(s.stranger(), person("2002", "alice")).leadsTo("/")
+	p.signIn(s.stranger(), person("1001", "alice")).is(http.StatusForbidden)
+	s.as("admin").get("/audit").says("is no longer alice", "2002")
+	if !strings.Contains(s.server.Log(), "many providers let users edit") {
+		t.Error("the log does not warn of the claim")
+	}
+}
+
+func TestAnEditableClaimMakesNobodyAnAdminUnconfirmed(t *testing.T) {
+	p := newProvider(t)
+	s := p.site(t, "claim: preferred_username")
+	own, admin := s.as("admin"), jwt.MapClaims{"preferred_username": "admin"}
+	p.signIn(s.stranger(), admin).is(http.StatusForbidden).says("must be confirmed once")
+	p.signIn(s.as("alice"), admin).is(http.StatusForbidden)
+	p.signIn(own, admin).leadsTo("/")
+	elsewhere := s.stranger()
+	p.signIn(elsewhere, admin).leadsTo("/")
+	elsewhere.get("/queue").is(http.StatusOK)
+}
+
+func TestOIDCTakesClaimsAsProvidersSpellThem(t *testing.T) {
+	p := newProvider(t)
+	s := p.site(t, "claim: email, domain: example.org")
+	withUserInfo := func(signed, info jwt.MapClaims) answer {
+		p.Lock()
+		p.userInfo = info
+		p.Unlock()
+		return p.signIn(s.stranger(), signed)
+	}
+	verified := func(address any) jwt.MapClaims {
+		return jwt.MapClaims{"sub": "1", "email": address, "email_verified": true}
+	}
+	withUserInfo(verified("Alice@Example.org"), nil).leadsTo("/")
+	withUserInfo(verified([]string{"alice@example.org"}), nil).leadsTo("/")
+	withUserInfo(jwt.MapClaims{"email": "alice@example.org"}, verified("Alice@example.org")).leadsTo("/")
+
+	withUserInfo(verified([]string{"alice@example.org", "bob@example.org"}), nil).says("with one name in it")
+	withUserInfo(jwt.MapClaims{"email": "alice@example.org"}, verified("bob@example.org")).says("has not verified")
+	withUserInfo(verified("ROOT@example.org"), nil).says("root signs in only with a link")
+	testserver.AddAccounts(t, "kim")
+	withUserInfo(verified("\u212aim@example.org"), nil).says("has no Unix account")
 }
 
 func TestLinksWorkWhileTheProviderIsDown(t *testing.T) {

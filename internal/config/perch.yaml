@@ -37,7 +37,7 @@ signin:
   # munged's socket, if it is not munge's default.
   munge_socket: ""
   # Let it do so with a credential of auth/slurm, where this host has sackd or
-  # another of Slurm's daemons. The server must not run as root for that.
+  # another of Slurm's daemons.
   slurm: true
   # Their sack.socket, if it is not where Slurm's commands look for it.
   slurm_socket: ""

@@ -10,6 +10,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
+	"syscall"
 	"time"
 )
 
@@ -46,12 +48,43 @@ func dialSack(ctx context.Context, socket string) (net.Conn, error) {
 	return nil, ErrNoSack
 }
 
-// callSack sends one request, and returns all that the daemon says before it hangs up.
-func callSack(ctx context.Context, socket string, call uint32, arguments []byte) ([]byte, error) {
-	conn, err := dialSack(ctx, socket)
-	if err != nil {
-		return nil, err
+// ownReader is the uid as which this process has credentials checked. No client
+// makes one for root, which could use it inside Slurm, so root reads as nobody.
+func ownReader() uint32 {
+	const nobody = 65534
+	return uint32(cmp.Or(os.Geteuid(), nobody))
+}
+
+// dialAsReader is dialSack as ownReader. The kernel tells the daemon the uid of
+// the thread that connects, so root changes that of one thread, for one call.
+func dialAsReader(ctx context.Context, socket string) (conn net.Conn, err error) {
+	if os.Geteuid() != 0 {
+		return dialSack(ctx, socket)
 	}
+	become := func(uid uint32) syscall.Errno {
+		const unchanged = ^uintptr(0)
+		_, _, errno := syscall.RawSyscall(syscall.SYS_SETRESUID, unchanged, uintptr(uid), unchanged)
+		return errno
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread()
+		if errno := become(ownReader()); errno != 0 {
+			err = fmt.Errorf("become uid %d: %w", ownReader(), errno)
+		} else {
+			conn, err = dialSack(ctx, socket)
+		}
+		if become(0) == 0 { // otherwise the thread ends with this goroutine
+			runtime.UnlockOSThread()
+		}
+	}()
+	<-done
+	return conn, err
+}
+
+// callSack sends one request, and returns all that the daemon says before it hangs up.
+func callSack(ctx context.Context, conn net.Conn, call uint32, arguments []byte) ([]byte, error) {
 	defer conn.Close()
 	if err := conn.SetDeadline(time.Now().Add(daemonLimit)); err != nil {
 		return nil, err
@@ -73,7 +106,11 @@ func appendCounted(to, data []byte) []byte {
 
 // sackSign returns a credential of this process's user that only reader can have checked.
 func sackSign(ctx context.Context, socket string, reader uint32, payload []byte) (string, error) {
-	answer, err := callSack(ctx, socket, sackCreate, appendCounted(binary.BigEndian.AppendUint32(nil, reader), payload))
+	conn, err := dialSack(ctx, socket)
+	if err != nil {
+		return "", err
+	}
+	answer, err := callSack(ctx, conn, sackCreate, appendCounted(binary.BigEndian.AppendUint32(nil, reader), payload))
 	if err != nil {
 		return "", err
 	}
@@ -86,9 +123,13 @@ func sackSign(ctx context.Context, socket string, reader uint32, payload []byte)
 }
 
 // sackAccepts reports whether a credential has the cluster's signature, has not
-// expired, and is for this process's user to read.
+// expired, and is for ownReader.
 func sackAccepts(ctx context.Context, socket, credential string) (bool, error) {
-	answer, err := callSack(ctx, socket, sackVerify, appendCounted(nil, []byte(credential+"\x00")))
+	conn, err := dialAsReader(ctx, socket)
+	if err != nil {
+		return false, err
+	}
+	answer, err := callSack(ctx, conn, sackVerify, appendCounted(nil, []byte(credential+"\x00")))
 	// Older daemons refuse with an error's number, and newer ones by hanging up.
 	return string(answer) == "\x00\x00\x00\x00", err
 }

@@ -44,7 +44,7 @@ func (s *Signer) Sign(r *http.Request, body []byte) error {
 		}
 		why = "auth/slurm does not work for you here"
 	} else if hasSack {
-		why += "; the server takes auth/slurm's credentials only if it has sackd and signin.slurm, and does not run as root"
+		why += "; the server takes auth/slurm's credentials only if it has sackd and signin.slurm"
 	}
 	return fmt.Errorf("cannot prove who you are: PERCH_TOKEN is not set, and %s\n  %w\n  an admin makes a token with: perch token --config FILE --user NAME", why, err)
 }

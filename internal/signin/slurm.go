@@ -34,7 +34,7 @@ type Methods struct {
 func (g *Gate) Methods(ctx context.Context) Methods {
 	methods := Methods{Munge: g.config.Munge}
 	if g.config.Slurm && HasSack(ctx, g.config.SlurmSocket) {
-		methods.SlurmReader = uint32(os.Geteuid())
+		methods.SlurmReader = ownReader()
 	}
 	return methods
 }
@@ -51,7 +51,7 @@ func SignWithSlurm(r *http.Request, body []byte, reader uint32) error {
 	const anyReader = math.MaxUint32
 	// The server has named the reader, and may be a false one.
 	if reader == 0 || reader == anyReader || int(reader) == os.Geteuid() {
-		return errors.New("the server does not take Slurm's credentials from you: it must run under an account of its own, which is neither root nor yours")
+		return errors.New("no credential is made for root or for your own uid to read; as the server's own account, use its socket")
 	}
 	payload, err := claimFor(r, body)
 	if err != nil {
@@ -83,8 +83,8 @@ func readSlurm(credential string, now time.Time) (slurmClaims, error) {
 	case err != nil || len(credential) > maxSlurmCredential || strings.ContainsRune(credential, 0) ||
 		token.Method != jwt.SigningMethodHS256 || claims.Context != "sack" || claims.UID == nil || claims.IssuedAt == nil:
 		return claims, refuse("that is not a slurm credential")
-	case claims.Reader != int64(os.Geteuid()):
-		return claims, refuse("the slurm credential is not for this server's account, uid %d", os.Geteuid())
+	case claims.Reader != int64(ownReader()):
+		return claims, refuse("the slurm credential is not for this server's account, uid %d", ownReader())
 	case now.Sub(claims.IssuedAt.Time).Abs() > credentialLife:
 		return claims, refuse("the slurm credential was not made just now: do both hosts have the same time?")
 	}

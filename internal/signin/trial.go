@@ -3,7 +3,6 @@ package signin
 import (
 	"context"
 	"errors"
-	"os"
 )
 
 // TryMunge makes a credential and reads it back, as a client and the server
@@ -18,7 +17,7 @@ func TryMunge(ctx context.Context, socket string) error {
 
 // TrySlurm does the same with a credential of auth/slurm. An empty socket is any usual one.
 func TrySlurm(ctx context.Context, socket string) error {
-	credential, err := sackSign(ctx, socket, uint32(os.Geteuid()), []byte("perch"))
+	credential, err := sackSign(ctx, socket, ownReader(), []byte("perch"))
 	if err != nil {
 		return err
 	}
