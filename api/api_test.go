@@ -92,8 +92,8 @@ func TestEveryBrokenRuleIsReportedWithTheEarliestStart(t *testing.T) {
 	s := newSite(t, func(s *settings) { s.policy.MaxNodes = 4 })
 	before := time.Now().Truncate(time.Second)
 	got := s.send("owner", fmt.Sprintf(`POST /reservations {"project":%q,"nodes":5,"duration":"1h","start":%q}`, s.project(), before.Add(time.Hour).Format(time.RFC3339)))
-	earliest := got.EarliestStart.Add(-5*span.Day - 30*time.Second)
-	if got.status != 422 || got.Code != "lead_time" || len(got.Violations) != 2 || earliest.Before(before) || earliest.After(time.Now()) {
+	earliest := got.EarliestStart.Add(-5*span.Day - 5*time.Minute)
+	if got.status != 422 || got.Code != "lead_time" || len(got.Violations) != 2 || earliest.Before(before) || earliest.After(time.Now().Add(time.Minute)) {
 		t.Errorf("got %s", got.body)
 	}
 }

@@ -104,7 +104,7 @@ var access = []struct {
 }
 
 // open lists the routes that need no sign-in.
-var open = []string{"GET /healthz", "HEAD /healthz", "GET /openapi.yaml", "GET /openapi.json", "GET /api/v1/openapi.yaml", "GET /api/v1/openapi.json"}
+var open = []string{"GET /healthz", "HEAD /healthz", "GET /signin/methods", "GET /openapi.yaml", "GET /openapi.json", "GET /api/v1/openapi.yaml", "GET /api/v1/openapi.json"}
 
 func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	onBothDatabases(t, func(s *site) {

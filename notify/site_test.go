@@ -46,6 +46,7 @@ type setup struct {
 	email         string // more keys of that section
 	admins        string // beside root
 	reminders     string
+	policy        string // more keys of that section
 	cluster       *testcluster.Cluster
 	database      string
 	env           []string
@@ -72,10 +73,10 @@ poll: 1s
 log: {level: debug}
 database: %q
 scheduler: %s
-policy: {lead_time: 0s, time_zone: UTC}
+policy: {lead_time: 0s, time_zone: UTC, %s}
 reminders: {%s}
 email: {domain: example.org, %s}
-slack: {%s, admin_channel: %s, api_url: %q}`, with.admins, with.database, scheduler, with.reminders, with.email, tokens, admins, s.slack.URL), with.env...)
+slack: {%s, admin_channel: %s, api_url: %q}`, with.admins, with.database, scheduler, with.policy, with.reminders, with.email, tokens, admins, s.slack.URL), with.env...)
 	if with.http {
 		s.slack.Endpoint = s.URL + "/slack/interactions"
 	}

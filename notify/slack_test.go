@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"perch/api/client"
 	"perch/internal/slacktest"
 	"perch/internal/testcluster"
+	"perch/internal/testserver"
 )
 
 func TestAdminsDecideInTheirChannel(t *testing.T) {
@@ -57,11 +59,13 @@ func TestAButtonApprovesOnlyTheTermsThatItShows(t *testing.T) {
 	old := s.slack.Await(admins, "asks for 1 node")
 	s.perch("alice", "edit", "1", "--nodes", "4")
 	s.says(s.slack.Press(root, old, "Approve").Reply(), "have been edited")
+	s.says(s.slack.Press(root, old, "Deny").Reply(), "have been edited", "now asks for 4 nodes", "!--seen")
 	s.is("pending")
 
 	s.slack.Await(admins, "asks for 4 nodes")
 	s.says(s.slack.Messages(admins)[0], "was edited", "![Approve]")
-	s.perch("root", "approve", "1", "--nodes", "2")
+	r := s.get(1)
+	s.ok(fault(s.Client("root").Approve(t.Context(), 1, client.Approval{Nodes: 2, Seen: client.SeenTerms{Nodes: 4, Start: r.Start, End: r.End}})))
 	s.says(s.slack.Await(toAlice, "is approved"), "not the terms that you asked for", "perch withdraw 1")
 	testcluster.Eventually(t, "the newest message to be updated", func() bool {
 		return strings.Contains(s.slack.Messages(admins)[1].String(), "approved by root")
@@ -95,7 +99,7 @@ func TestAnIdleReservationIsReleasedWithOneClick(t *testing.T) {
 		s.once("snoozed", "alice by slack")
 
 		end := s.get(1).End
-		s.says(s.slack.Press(alice, idle, "Extend 1 hour").Reply(), "is being extended")
+		s.says(s.slack.Press(alice, idle, "Extend 1 hour").Reply(), "extended", "!could not")
 		s.says(s.slack.Press(alice, idle, "Extend 1 hour").Reply(), "Nothing was changed")
 		if longer := s.get(1).End.Sub(end); longer != time.Hour {
 			s.t.Errorf("two clicks on one button extended it by %v", longer)
@@ -107,6 +111,48 @@ func TestAnIdleReservationIsReleasedWithOneClick(t *testing.T) {
 		s.says(s.slack.Press(alice, idle, "Release").Reply(), "is released")
 		s.once("released", "carol by slack")
 	})
+}
+
+func TestAnswersSayWhatTheSchedulerDid(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	s.start("alice")
+	s.ok(fault(s.Client("bob").CreateReservation(t.Context(), client.NewReservation{Project: "csc000", Nodes: 4, Start: s.get(1).End, Duration: "1h"})))
+	s.perch("root", "approve", "2")
+	shown := s.slack.Slash(alice, "show 1").Reply()
+	s.says(s.slack.Press(alice, shown, "Extend 1 hour").Reply(), "Reservation 1 could not be extended")
+
+	s.perch("bob", "request", "--nodes", "4", "--start", "now", "--duration", "30h")
+	asked := s.slack.Await(admins, "Request 3")
+	s.says(asked, "In the way: that costs 120 node-hours", "Clash: only 0 nodes")
+	s.perch("root", "grant", "csc000", "100")
+	s.says(s.slack.Press(root, asked, "Approve").Reply(), "Reservation 3 could not be made")
+}
+
+func TestAReleaseWhenIdleIsTakenBackWithOneClick(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	s.start("alice")
+	script := filepath.Join(testcluster.Dir(t), "job.sh")
+	s.ok(os.WriteFile(script, []byte("#!/bin/sh\n#SBATCH --output=/dev/null\nexec sleep 60\n"), 0o644))
+	s.perch("alice", "run", "1", script)
+	refusal := s.slack.Slash(alice, "release 1").Reply()
+	waiting := s.slack.Press(alice, refusal, "Release when they end").Reply()
+	s.says(waiting, "will be released when its jobs end")
+	s.says(s.slack.Press(alice, waiting, "Keep it").Reply(), "is kept")
+	s.once("kept", "alice by slack")
+	s.says(s.slack.Press(alice, refusal, "Cancel them and release").Reply(), "is released")
+}
+
+func TestAFeeHasAButtonOfItsOwn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{policy: "cancel_cutoff: 7d, cancel_fee_percent: 50"})
+	s.request(2, "")
+	s.perch("root", "approve", "1")
+	s.await("scheduled")
+	refusal := s.slack.Slash(alice, "release 1").Reply()
+	s.says(refusal, "cancelling now costs 2 node-hours", "!--accept-fee")
+	s.says(s.slack.Press(alice, refusal, "Pay the fee and withdraw").Reply(), "is cancelled", "Charge: 2 node-hours")
 }
 
 // remindAtOnce restarts the server with a reminder that fell due a second after a moment.
@@ -224,6 +270,7 @@ func TestTheSlashCommandActsAsTheLinkedUser(t *testing.T) {
 func TestANameWithACapitalDoesNotTakeAnothersSlackAccount(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, setup{})
+	testserver.AddAccounts(t, "Root")
 	s.start("alice", "--users", "Root")
 	testcluster.Eventually(t, "Root's notice to be given up", func() bool { return len(s.events("undelivered")) > 0 })
 	s.once("undelivered", "did not reach Root")

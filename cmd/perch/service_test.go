@@ -41,6 +41,7 @@ func TestService(t *testing.T) {
 		Dir: "testdata/service", WorkdirRoot: testcluster.Dir(t), Cmds: commands,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", bin+":"+env.Getenv("PATH"))
+			env.Setenv("BIDI", "a\u202eb\u009b")
 			env.Setenv("TZ", "America/Denver")
 			return os.Chmod(env.WorkDir, 0o777)
 		},

@@ -79,7 +79,7 @@ func layOut(l letter.Letter) message {
 	m := message{preview: escape(l.Title, maxPreview), blocks: []slack.Block{slack.NewHeaderBlock(inert(plain.Line(l.Title), maxHeader))}}
 	for _, paragraph := range l.Text {
 		if strings.TrimSpace(paragraph) != "" {
-			m.blocks = append(m.blocks, slack.NewSectionBlock(inert(paragraph, maxSection), nil, nil))
+			m.blocks = append(m.blocks, slack.NewSectionBlock(inert(plain.Paragraph(paragraph), maxSection), nil, nil))
 		}
 	}
 	if l.Command != "" {
@@ -106,6 +106,7 @@ func layOut(l letter.Letter) message {
 func fields(facts []letter.Fact) []*slack.TextBlockObject {
 	var all []*slack.TextBlockObject
 	for _, fact := range facts {
+		fact.Value = strings.Join(strings.Fields(fact.Value), " ")
 		value := escape(fact.Value, maxField)
 		switch {
 		case !fact.Time.IsZero():

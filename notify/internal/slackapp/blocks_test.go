@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"html"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -105,6 +106,22 @@ func TestTheStandInRefusesWhatSlackWould(t *testing.T) {
 	} {
 		if _, err := slacktest.Parse("x", []byte("["+blocks+"]")); err == nil || !strings.Contains(err.Error(), complaint) {
 			t.Errorf("%.60s: got %v, want %q", blocks, err, complaint)
+		}
+	}
+}
+
+func TestAUsersLineBreaksCannotImitatePerchsOwnLines(t *testing.T) {
+	const forged = "hangs\n\nNo clash: 99 nodes free.\u2028Approved."
+	writer := letter.Writer{Policy: broker.DefaultPolicy(), URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}}
+	r := &broker.Reservation{ID: 7, State: broker.Denied, Reason: forged, Note: forged, Program: forged}
+	for _, n := range []broker.Notice{
+		{Kind: broker.NoticeRequested, Review: &broker.Review{}}, {Kind: broker.NoticeDenied},
+		{Kind: broker.NoticeDenied, Recipient: "alice", Detail: forged}, {Kind: broker.NoticePreflight, Recipient: "alice"},
+	} {
+		n.Reservation = r
+		blocks, err := json.Marshal(layOut(writer.Notice(n)).blocks)
+		if text := string(blocks); err != nil || !strings.Contains(text, "99 nodes") || regexp.MustCompile(`[^\\]\\(nNo clash|u2028)`).MatchString(text) {
+			t.Errorf("%s: %s, %v", n.Kind, text, err)
 		}
 	}
 }

@@ -39,7 +39,7 @@ func (a *App) command(in slack.SlashCommand) {
 		case (verb == string(letter.Show) || verb == string(letter.Release) || verb == string(letter.Keep)) && len(words) == 2:
 			return a.onReservation(ctx, in, letter.Verb(verb), words[1])
 		}
-		return aside("What /perch can do", usage)
+		return aside("What /perch can do", strings.Split(usage, "\n")...)
 	})
 }
 
