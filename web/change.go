@@ -56,12 +56,15 @@ func (v *visit) propose(f *fields, p proposal) (err error) {
 	}
 	page := previewPage{proposal: p, Action: v.c.Request().URL.Path, Stale: f.ticked("shown")}
 	page.Preview, err = v.Broker.Preview(v.ctx, v.who, v.id(), p.change)
-	// If it is refused, this may be a double click's second half, which Apply knows.
-	if f.ticked("shown") && (err != nil || f.text("shown") == page.Shown()) {
-		return v.apply(f, p.change, p.done)
+	// After a double click's first half, the preview is of a further change.
+	if repeated, err := v.Broker.Repeated(v.ctx, v.who); repeated || err != nil {
+		return v.changed(err, p.done)
 	}
 	if err != nil {
 		return err
+	}
+	if f.text("shown") == page.Shown() {
+		return v.apply(f, p.change, p.done)
 	}
 	if page.Before, err = v.Broker.Reservation(v.ctx, v.who, v.id()); err != nil {
 		return err

@@ -42,7 +42,7 @@ func (s *testSite) aRemovalAsksFirst() {
 	}
 
 	audit := "/audit?reservation=%23" + path.Base(active)
-	lead.get(audit+"&action=requested&from=yesterday&to=today").says("for alice, 2 nodes").lacks("handed")
+	lead.get(audit + "&action=requested&from=yesterday&to=today").says("for alice, 2 nodes").lacks("handed")
 	lead.get(audit + "&actor=Perch").says("started").lacks("requested")
 	lead.get(audit + "&to=2001-01-01").says("No events")
 	lead.get(audit + "&from=soon").is(http.StatusUnprocessableEntity).says("From:")

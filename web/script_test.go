@@ -18,7 +18,7 @@ func TestPagesThatAreLeftOpenOrReturnedToInABrowser(t *testing.T) {
 	b := newSite(t, "").browser()
 	b.project()
 	b.signIn("alice", "Reservations")
-	for _, flow := range []func(browser){goBackToARequest, followAProgressBar, waitAfterARefusal, readLongNames} {
+	for _, flow := range []func(browser){goBackToARequest, followAProgressBar, waitAfterARefusal, decideWhileTheTermsChange, readLongNames} {
 		flow(b)
 	}
 }
@@ -68,6 +68,16 @@ func waitAfterARefusal(b browser) {
 	}
 }
 
+func decideWhileTheTermsChange(b browser) {
+	page := b.pending("project1")
+	b.signIn("admin", "Coming")
+	b.open(page)
+	b.as("alice").accept(page+"/terms", "nodes=100", "It now asks for 100 nodes")
+	b.value(`load(location.href).then((html) => renew(new DOMParser().parseFromString(html, "text/html")))`)
+	b.await("100 nodes for alice")
+	b.press("Approve as asked", "since you saw")
+}
+
 func readLongNames(b browser) {
 	user, handle, text := strings.Repeat("w", 32), strings.Repeat("m", 64), url.QueryEscape(strings.Repeat("W", 300))
 	testserver.AddAccounts(b.T, user)
@@ -75,7 +85,6 @@ func readLongNames(b browser) {
 	b.as("admin").post(projectPath(handle)+"/grant", "amount=100&reason="+text).page()
 	pending := b.as(user).post("/request", fmt.Sprintf("project=%s&nodes=128&duration=1h&start=%%2B6d&reason=%s&users=guest", handle, text)).page()
 	active := b.activeWith(fmt.Sprintf("project=%s&owner=%s&nodes=1&duration=1h&reason=%s", handle, user, text))
-	b.signIn("admin", "Running now")
 	for i, page := range []string{"/", "/queue", "/audit", "/projects", projectPath(handle), projectPath(handle) + "/statement", "/usage", "/timeline", "/request", pending, active, active + "/release"} {
 		b.visit(fmt.Sprint("long-", i), page, "Sign out")
 	}

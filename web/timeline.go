@@ -26,11 +26,12 @@ type timelinePage struct {
 	Gaps             []gap
 }
 
-// timelineRow is one reservation. Known is nil if the reader may not see whose it is.
+// timelineRow is one reservation, with a bar for each time that it occurs. Known
+// is nil if the reader may not see whose it is.
 type timelineRow struct {
 	broker.Use
 	Known *broker.Reservation
-	Bar   bar
+	Bars  []bar
 }
 
 // gap is a time for the whole of which the nodes stand alike.
@@ -76,6 +77,7 @@ func (v *visit) timeline() error {
 	}
 	if pool.Nodes > 0 {
 		end := v.now.Add(time.Duration(page.Days) * span.Day)
+		listed := pool
 		pool.Uses = pool.During(v.now, end)
 		reserved := pool
 		reserved.Uses = slices.DeleteFunc(slices.Clone(pool.Uses), func(u broker.Use) bool { return u.Job })
@@ -84,7 +86,7 @@ func (v *visit) timeline() error {
 		if first := policy.AfterLeadTime(v.now); first.After(v.now) && first.Before(end) {
 			page.Chart.Mark = &tick{page.Chart.x(first), "lead time ends"}
 		}
-		if page.Rows, err = v.timelineRows(reserved.Uses, page.Chart); err != nil {
+		if page.Rows, err = v.timelineRows(listed, page.Chart); err != nil {
 			return err
 		}
 	}
@@ -135,7 +137,7 @@ func (v *visit) plotPool(nodes int, gaps []gap) *chart {
 	return c
 }
 
-func (v *visit) timelineRows(uses []broker.Use, c *chart) ([]timelineRow, error) {
+func (v *visit) timelineRows(pool broker.Pool, c *chart) ([]timelineRow, error) {
 	holding := broker.Filter{States: []broker.State{broker.Approved, broker.Scheduled, broker.Active}, To: c.to}
 	visible, _, err := v.Broker.Reservations(v.ctx, v.who, holding, broker.Page{Limit: broker.MaxPage})
 	known := map[int64]*broker.Reservation{}
@@ -143,8 +145,16 @@ func (v *visit) timelineRows(uses []broker.Use, c *chart) ([]timelineRow, error)
 		known[r.ID] = &visible[i]
 	}
 	var rows []timelineRow
-	for _, u := range uses {
-		rows = append(rows, timelineRow{u, known[u.Reservation], c.span(u.Start, u.End)})
+	for _, u := range pool.Uses {
+		times := broker.Pool{Uses: []broker.Use{u}}.During(v.now, c.to)
+		if u.Job || len(times) == 0 {
+			continue
+		}
+		row := timelineRow{Use: times[0], Known: known[u.Reservation]}
+		for _, once := range times {
+			row.Bars = append(row.Bars, c.span(once.Start, once.End))
+		}
+		rows = append(rows, row)
 	}
 	slices.SortStableFunc(rows, func(a, b timelineRow) int { return a.Start.Compare(b.Start) })
 	return rows, err

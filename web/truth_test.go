@@ -73,7 +73,7 @@ func TestAnExtensionIsPricedFirstAndConfirmedOnlyIfTheSchedulerTookIt(t *testing
 
 	rival := s.as("admin").post("/request", "nodes=100&duration=1h&start=%2B110m&waiver=x&owner=alice&project="+project).page()
 	s.as("admin").confirmed(rival+"/approve", "", "the scheduler holds 100 nodes")
-	clash := s.as("alice").post(page+"/extend", "duration=20m").says("It needs 100 nodes").lacks(">Extend</button>")
+	clash := s.as("alice").post(page+"/extend", "duration=20m").says("Not all of its nodes are free").lacks(">Extend</button>")
 	s.as("alice").confirmed(page+"/extend", clash.hidden(page+"/extend"), "scheduler").lacks("banner good")
 
 	s.as("admin").accept(rival+"/extend", "duration=1h", "It now ends at")
@@ -121,6 +121,15 @@ func TestTheTimelineShowsAsFreeOnlyWhatCanBeRequested(t *testing.T) {
 	s.as("outsider").get("/timeline").says("0 0 within the lead time", "0 100 at most 100 nodes", "2 98 at most 100 nodes", "0 0 the upgrade").lacks("<b>128</b>")
 }
 
+func TestALeadHandsAReservationOver(t *testing.T) {
+	s := newSite(t, "")
+	project := s.project()
+	page := s.pending(project)
+	s.as("alice").get(page).says("Settings").lacks("/handover")
+	s.as("lead").confirmed(page+"/handover", "owner=member", "Its owner is now member.")
+	s.as("member").get(page).says("2 nodes for member", "Withdraw")
+}
+
 func TestTheQueueHasPagesAndNamesGuests(t *testing.T) {
 	s := newSite(t, "")
 	project := s.project()
@@ -162,7 +171,11 @@ func TestASharedReportNamesAllWhoCanReadIt(t *testing.T) {
 func TestAFinishedReservationShowsWhatItsChargeFollowsFrom(t *testing.T) {
 	s := newSite(t, "")
 	page := s.activeWith("nodes=100&duration=1h&owner=alice&project=" + s.project())
-	s.as("alice").accept(page+"/release", "nodes=60", "It now has 40 nodes")
+	shown := s.as("alice").post(page+"/release", "nodes=30").says("node-hours less").hidden(page + "/release")
+	for range 2 { // a double click
+		s.as("alice").confirmed(page+"/release", shown, "It now has 70 nodes")
+	}
+	s.as("alice").accept(page+"/release", "nodes=30", "It now has 40 nodes")
 	shrunk := s.reservation(page).ChargedNodeSeconds
 	s.await(page, func(r *client.Reservation) bool { return r.ChargedNodeSeconds > shrunk })
 	s.as("alice").confirmed(page+"/release", "", "Released. It came to").says("40–100 nodes for alice", "it was booked until", "100 nodes for", "40 nodes for")

@@ -57,6 +57,9 @@ function renew(fresh) {
     if (!next) continue;
     const offered = [...next.querySelectorAll("form")].map((form) => form.getAttribute("action"));
     const filling = [...part.querySelectorAll("form")].some((form) => inUse(form) && offered.includes(form.getAttribute("action")));
+    // An admin decides on the terms that they read, and not on ones that arrived under the pointer.
+    const [seen, present] = [part, next].map((one) => one.querySelector("[name=seen]")?.value);
+    if (seen && present && seen !== present) continue;
     const held = part.matches(":focus-within") || part.querySelector(":is(a, button):hover, details[open]") ||
       (!getSelection().isCollapsed && getSelection().containsNode(part, true));
     if (!filling && (changed || !held)) replace(part, next);
