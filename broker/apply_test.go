@@ -162,6 +162,7 @@ func TestAReleaseWhenIdleCanBeTakenBack(t *testing.T) {
 		job := s.fake.start("alice", r.SchedulerName, time.Hour, "n1")
 		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
 		s.pass(time.Hour)
+		s.refused(refusal(s.Snooze(ctx, alice, r.ID, time.Hour)), "wrong_state", "perch keep")
 		equal(s, "when idle", s.must(s.commit(ctx, alice, r.ID, Keep{})).WhenIdle, false)
 		s.fake.finish(job)
 		s.pass(time.Hour)

@@ -153,6 +153,10 @@ func (s Snooze) prepare(_ context.Context, _ *Broker, who Actor, id int64) (step
 		if r.expire(t.now); !r.begun(t.now) {
 			return nil, r.wrongState("snoozed")
 		}
+		if r.WhenIdle {
+			return nil, refuse(Conflict, "wrong_state", "reservation %d is to be released when its jobs end, which a snooze does not put off", id).
+				hint("keep it first").commands("to take that back: perch keep %d", id)
+		}
 		if s.Length < time.Second || s.Length > maxSnooze {
 			return nil, invalid("a snooze can last from a second to %s", span.Words(maxSnooze))
 		}

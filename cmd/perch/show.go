@@ -64,7 +64,7 @@ func newShowCommand() *cobra.Command {
 // itemize shows how the charge comes about, unless its terms say that already.
 func (c *call) itemize(r *client.Reservation) {
 	fee := r.Fee != "" && r.Fee != "0"
-	if !fee && (len(r.Stretches) == 0 || len(r.Stretches) == 1 && r.Place != nil) {
+	if len(r.Stretches) == 0 || len(r.Stretches) == 1 && r.Place != nil && !fee {
 		return
 	}
 	rows := stretchListing.rows(r.Stretches)
@@ -187,6 +187,8 @@ func chargeOf(r *client.Reservation) string {
 	switch {
 	case r.State == client.StateActive:
 		return fmt.Sprintf("%s %s so far, and %s each hour", r.Charged, r.Unit, r.BurnRate)
+	case r.State == client.StateCancelled && r.ChargedNodeSeconds > 0:
+		return fmt.Sprintf("%s %s, as the fee for a late withdrawal", r.Charged, r.Unit)
 	case r.ChargedNodeSeconds > 0 || !r.ReleasedAt.IsZero():
 		return fmt.Sprintf("%s %s, for %d node-seconds", r.Charged, r.Unit, r.ChargedNodeSeconds)
 	}
