@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"perch/broker"
+	"perch/internal/plain"
 )
 
 // confirmation names a line that follows a form. An address carries only the
@@ -92,7 +93,7 @@ func (s *site) approved(r broker.Reservation) banner {
 	case broker.Scheduled, broker.Active:
 		return good("#%d is approved, and the scheduler holds %s for it.", r.ID, count(r.Nodes, "node"))
 	case broker.Failed:
-		return banner{"error", fmt.Sprintf("#%d has failed, and has no nodes. %s", r.ID, sentence(r.Note))}
+		return banner{"error", fmt.Sprintf("#%d has failed, and has no nodes. %s", r.ID, plain.Sentence(r.Note))}
 	}
 	return banner{}
 }

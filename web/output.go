@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"perch/inspect"
+	"perch/internal/plain"
 )
 
 // outputPiece is one reading of a job's output, for the page or its script.
@@ -60,7 +61,7 @@ func newOutputPiece(o inspect.Output, from int64) outputPiece {
 		p.Empty = "This file does not exist on the server’s host. Some schedulers deliver it only when the job ends."
 	}
 	if o.Withheld != "" {
-		p.Empty = sentence("the file is not shown: " + o.Withheld)
+		p.Empty = plain.Sentence("the file is not shown: " + o.Withheld)
 	}
 	return p
 }
@@ -85,7 +86,7 @@ func (v *visit) moreOutput() error {
 	page, err := v.readOutput()
 	if err != nil {
 		refused := v.explain(err)
-		return v.c.String(troubles[refused.Class].status, sentence(refused.Message))
+		return v.c.String(troubles[refused.Class].status, plain.Sentence(refused.Message))
 	}
 	return v.c.JSON(http.StatusOK, page.outputPiece)
 }

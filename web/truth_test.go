@@ -224,12 +224,12 @@ func TestAConfirmationFollowsWhatTheSchedulerDid(t *testing.T) {
 
 func TestPagesLeaveOutAdviceThatIsForATerminal(t *testing.T) {
 	for got, want := range map[string]string{
-		sentence("no MPI library is loaded in rank 0; for the ranks below mpirun, use --launcher"): "No MPI library is loaded in rank 0.",
-		sentence("the ranks are of two jobs\n  give its mpirun with --launcher"):                   "The ranks are of two jobs.",
-		sentence("the step failed\n  wait for the node"):                                           "The step failed; wait for the node.",
-		withoutFlags("srun failed\nsrun: error: invalid --mem"):                                    "srun failed\nsrun: error: invalid --mem",
-		hint("to pay that: perch withdraw 1 --force; or ask an admin to cancel it"):                "Ask an admin to cancel it.",
-		hint("perch list shows them"):                                                              "",
+		withoutFlags("no MPI library is loaded; for the ranks below mpirun, use --launcher"): "no MPI library is loaded",
+		withoutFlags("the ranks are of two jobs\n  give its mpirun with --launcher"):         "the ranks are of two jobs",
+		withoutFlags("the step failed\n  wait for the node"):                                 "the step failed\n  wait for the node",
+		withoutFlags("srun failed\nsrun: error: invalid --mem"):                              "srun failed\nsrun: error: invalid --mem",
+		hint("to pay that: perch withdraw 1 --force; or ask an admin to cancel it"):          "Ask an admin to cancel it.",
+		hint("perch list shows them"):                                                        "",
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)

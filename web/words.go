@@ -27,7 +27,7 @@ func (s *site) functions() template.FuncMap {
 		"unit":   s.unit,
 		"zone":   func() string { return s.Now().In(s.zone()).Format("MST") },
 		"amount": amount, "nodeHours": nodeHours, "count": count, "share": share, "length": span.Format, "words": span.Words,
-		"sentence": sentence, "hint": hint, "withoutFlags": withoutFlags, "tone": tone, "join": strings.Join, "shell": plain.Shell,
+		"sentence": plain.Sentence, "hint": hint, "withoutFlags": withoutFlags, "tone": tone, "join": strings.Join, "shell": plain.Shell,
 		"extent": extentOf, "spaced": strings.NewReplacer("_", " ").Replace,
 	}
 }
@@ -97,10 +97,6 @@ var laterAdvice = lazy.Regexp(`(?:; |\n  )(?:[^;\n]*[ "])?(?:perch [a-z]|--[a-z]
 
 // withoutFlags drops the advice that is for a terminal.
 func withoutFlags(message string) string { return laterAdvice().ReplaceAllString(message, "") }
-
-func sentence(message string) string {
-	return plain.Sentence(strings.ReplaceAll(withoutFlags(message), "\n  ", "; "))
-}
 
 // hint keeps the clauses that name no command, for which the page has a button.
 func hint(text string) string {
