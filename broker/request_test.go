@@ -258,6 +258,11 @@ func TestALateCancellationCostsTheFeeOnlyWithConsent(t *testing.T) {
 		s.refused(withdraw(Withdrawal{Fee: 2 * unit}), "jobs_running")
 		s.refused(refusal(s.Edit(ctx, alice, id, Edit{Terms: Terms{Nodes: 1}})), "cancel_cutoff")
 		s.refused(refusal(s.Release(ctx, alice, id, Release{Nodes: 3})), "cancel_cutoff")
+		for who, want := range map[Actor]bool{alice: false, root: true} {
+			rights, err := s.Rights(ctx, who, id)
+			s.ok(err)
+			equal(s, "the offer of new terms", rights.Terms, want)
+		}
 		s.ok(withdraw(Withdrawal{Force: true, Fee: 5 * unit}))
 		equal(s, "the charge", s.get(id).Charged, 2*unit)
 		s.must(s.Withdraw(ctx, root, s.scheduled(4, 2*time.Hour).ID, false))

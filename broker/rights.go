@@ -11,10 +11,11 @@ type Rights struct {
 	Manage  bool // withdraw and release it
 	Spend   bool // also edit, extend, share, snooze and keep it
 	Extend  bool // its state and the limits leave an extension possible
+	Terms   bool // its nodes and time can still be edited
 	Inspect bool // start inspections in it
 }
 
-// Rights are the actor's over a reservation. Only Extend depends on its state.
+// Rights are the actor's over a reservation. Only Extend and Terms depend on its state.
 func (b *Broker) Rights(ctx context.Context, who Actor, id int64) (Rights, error) {
 	db := b.db.Read(ctx)
 	_, managing := b.managed(db, who, id, "manage")
@@ -27,6 +28,8 @@ func (b *Broker) Rights(ctx context.Context, who Actor, id int64) (Rights, error
 	}
 	rights := Rights{Manage: managing == nil, Spend: spending == nil, Inspect: inspecting == nil}
 	rights.Extend = rights.Spend && r.State.holds() && (b.IsAdmin(who.Name) || b.policy.MaxEnd(r.granted(), r.Start).After(r.End))
+	t := b.reading(ctx, who)
+	rights.Terms = rights.Spend && (r.State == Pending || r.State.holds() && t.checkReopen(r, jobCheck{known: true}) == nil)
 	return rights, nil
 }
 
