@@ -78,6 +78,9 @@ func (p *process) lookPath(name string) string {
 // execute starts a file that has been reached through so many scripts.
 func (p *process) execute(f *file, scripts int) error {
 	p.digest(f)
+	if interpreter := binfmtInterpreter(binfmtFolder, f.path, f.data); interpreter != "" {
+		return fmt.Errorf("the kernel hands %s to %s (binfmt_misc), so whether it starts is unknown", f.path, interpreter)
+	}
 	if bytes.HasPrefix(f.data, []byte(elf.ELFMAG)) {
 		return p.executeELF(f)
 	}
