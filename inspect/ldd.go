@@ -68,12 +68,12 @@ func runLDD(ctx context.Context, in *inspection, options LDDOptions) (*report.Re
 	if err := in.locate(ctx); err != nil {
 		return nil, err
 	}
-	program := cmp.Or(options.Program, strings.TrimSuffix(in.environment.Program, " (deleted)"))
+	program := cmp.Or(expandHome(options.Program), strings.TrimSuffix(in.environment.Program, " (deleted)"))
 	switch {
 	case program == "" && in.Job != "":
-		return nil, fmt.Errorf("job %s runs no program just now, so name one: perch ldd --job %[1]s PROGRAM", in.Job)
+		return nil, fmt.Errorf("job %s runs no program just now, so name one\n  as in: perch ldd --job %[1]s PROGRAM", in.Job)
 	case program == "":
-		return nil, errors.New("name a program: perch ldd PROGRAM")
+		return nil, errors.New("name the program to examine")
 	case in.hasTarget():
 		return compareLibraries(ctx, in, program)
 	}

@@ -1,9 +1,9 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"os"
+	"strings"
 	"time"
 
 	"perch/inspect/internal/child"
@@ -22,14 +22,21 @@ func ownEnvironment(ctx context.Context) node.Environment {
 	return node.Environment{Env: os.Environ(), Dir: dir}
 }
 
+// expandHome does for a path from a form what a shell does for one that is typed.
+func expandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || rest[0] == '/') && os.Getenv("HOME") != "" {
+		return os.Getenv("HOME") + rest
+	}
+	return path
+}
+
 // logIn returns the environment of the user's login shell, or the bare one if
 // that shell does not get as far as showing it.
 func logIn(ctx context.Context) node.Environment {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	login := node.Environment{Env: os.Environ(), Dir: os.Getenv("HOME")}
-	output, _ := child.Output(ctx, login, cmp.Or(os.Getenv("SHELL"), "sh"), "-l", "-c", child.ShowEnvironment)
-	if env := child.ReadEnvironment(output); env != nil {
+	if env, err := child.Login(ctx, login); err == nil {
 		login.Env = env
 	}
 	return login

@@ -38,7 +38,7 @@ func (o PreflightOptions) Check() error {
 	if len(o.Inputs)+len(o.Outputs)+len(o.Scratch) > maxPaths {
 		return fmt.Errorf("a preflight checks up to %d paths; name their folders instead", maxPaths)
 	}
-	if o.Dir != "" && !strings.HasPrefix(o.Dir, "/") {
+	if o.Dir != "" && o.Dir != "~" && !strings.HasPrefix(o.Dir, "~/") && !strings.HasPrefix(o.Dir, "/") {
 		return fmt.Errorf("the working folder %.80q must be an absolute path", o.Dir)
 	}
 	return nil
@@ -60,6 +60,12 @@ func init() {
 func runPreflight(ctx context.Context, in *inspection, options PreflightOptions) (*preflight.Result, error) {
 	if err := in.locate(ctx); err != nil {
 		return nil, err
+	}
+	options.Program, options.Dir = expandHome(options.Program), expandHome(options.Dir)
+	for _, paths := range [][]string{options.Inputs, options.Outputs, options.Scratch} {
+		for i := range paths {
+			paths[i] = expandHome(paths[i])
+		}
 	}
 	question := preflight.Question{
 		Program: cmp.Or(options.Program, in.environment.Program), Dir: cmp.Or(options.Dir, in.environment.Dir),

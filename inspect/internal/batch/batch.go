@@ -99,7 +99,7 @@ const MaxScript = 256 << 10
 var (
 	bourneShell = lazy.Regexp(`^#!\s*\S*(/|/env\s+(-S\s+)?)(ba|da|k|z)?sh\b`)
 	// To sbatch, an indented directive is a comment.
-	directive = lazy.Regexp(`(?m)^(#SBATCH|[ \t]*#PBS)\s`)
+	directiveLine = lazy.Regexp(`(?m)^(#SBATCH|[ \t]*#PBS)\b`)
 )
 
 // IsScript reports whether a file that begins like this is one that Follow reads.
@@ -108,7 +108,7 @@ func IsScript(start []byte) bool {
 	if bytes.HasPrefix(start, []byte("#!")) {
 		return bourneShell().Match(start)
 	}
-	return !bytes.ContainsRune(start, 0) && directive().Match(start)
+	return !bytes.ContainsRune(start, 0) && directiveLine().Match(start)
 }
 
 // Load returns the start of a regular file: enough for IsScript and Follow.
@@ -129,7 +129,7 @@ func Load(path string) ([]byte, error) {
 // Follow works out the plan of a script that is submitted from the given environment.
 func Follow(name string, text []byte, from node.Environment, modules Modules) Plan {
 	r := newReader(from, modules)
-	r.directives(name, string(text))
+	r.directives(name, text)
 	r.file(name, text)
 	if len(r.Programs) == 0 {
 		r.Environment = r.environment()

@@ -3,10 +3,10 @@ package batch
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
+	"perch/internal/directive"
 	"perch/internal/lazy"
 )
 
@@ -31,42 +31,20 @@ func shortName(name string) string {
 	return name
 }
 
-var (
-	// optionWord matches a word with its quotes and escapes, or a comment.
-	optionWord = lazy.Regexp(`(?:"[^"]*"|'[^']*'|\\.|[^\s#])+|#.*`)
-	quoting    = lazy.Regexp(`"([^"]*)"|'([^']*)'|\\(.)`)
-	// An option's value may be attached, or follow "=".
-	optionText = lazy.Regexp(`^(?:(--[\w-]+)=?|(-\w))(.*)`)
-)
-
-// directiveWords splits what follows #SBATCH or #PBS. Neither expands anything.
-func directiveWords(text string) []string {
-	var words []string
-	for _, word := range optionWord().FindAllString(text, -1) {
-		if word[0] != '#' {
-			words = append(words, quoting().ReplaceAllString(word, "$1$2$3"))
-		}
-	}
-	return words
-}
+// An option's value may be attached, or follow "=".
+var optionText = lazy.Regexp(`^(?:(--[\w-]+)=?|(-\w))(.*)`)
 
 // readOptions also returns the schedulers that the script has directives for.
-func readOptions(name, text string) (found options, schedulers map[string]bool) {
+func readOptions(name string, text []byte) (found options, schedulers map[string]bool) {
 	found, schedulers = options{}, map[string]bool{}
-	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
-		if code := strings.TrimSpace(line); code != "" && code[0] != '#' {
-			break // schedulers read no further
+	for _, prefix := range []string{directive.Slurm, directive.PBS} {
+		for _, line := range directive.Read(prefix, text) {
+			if line.StartsComponent() {
+				break // the script runs in the first component
+			}
+			schedulers[prefix] = true
+			found.add(prefix, line.Words, Origin{At: fmt.Sprintf("%s:%d", name, line.Number)})
 		}
-		prefix := directive().FindString(line)
-		if prefix == "" {
-			continue
-		}
-		scheduler, words := strings.TrimSpace(prefix), directiveWords(line[len(prefix):])
-		if slices.Contains(words, "hetjob") {
-			break // the script runs in the first component
-		}
-		schedulers[scheduler] = true
-		found.add(scheduler, words, Origin{At: fmt.Sprintf("%s:%d", name, i+1)})
 	}
 	return found, schedulers
 }
@@ -85,13 +63,34 @@ func (o options) add(scheduler string, words []string, at Origin) {
 	}
 }
 
-func (r *reader) directives(name, text string) {
+func (r *reader) directives(name string, text []byte) {
 	found, schedulers := readOptions(name, text)
 	r.slurmOptions(found)
 	r.pbsOptions(found)
 	if home := r.Get("HOME").String(); schedulers["#PBS"] && !schedulers["#SBATCH"] && home != "" {
 		r.dir = home // where PBS starts every job
 	}
+}
+
+// Export is which of the submitter's variables a script's scheduler passes on.
+type Export struct {
+	All    bool
+	Names  []string // otherwise these, each as NAME or NAME=VALUE
+	Advice string   // how to pass on more
+}
+
+// ExportOf goes by the script's directives alone.
+func ExportOf(text []byte) Export {
+	found, schedulers := readOptions("", text)
+	names := func(key string) []string {
+		return strings.FieldsFunc(found[key].value, func(r rune) bool { return r == ',' })
+	}
+	if schedulers[directive.PBS] && !schedulers[directive.Slurm] {
+		_, all := found["#PBS -V"]
+		return Export{all, names("#PBS -v"), "set them in the script, name them with #PBS -v, or submit it with perch run, which passes them on"}
+	}
+	listed := names("#SBATCH --export")
+	return Export{len(listed) == 0 || strings.EqualFold(listed[0], "ALL"), listed, "set them in the script, or name them in --export"}
 }
 
 func (r *reader) slurmOptions(found options) {

@@ -4,6 +4,7 @@ package child
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,4 +98,13 @@ func ReadEnvironment(output string) []string {
 		return nil
 	}
 	return strings.FieldsFunc(list, func(r rune) bool { return r == 0 })
+}
+
+// Login returns the variables of the user's login shell, started in the given environment.
+func Login(ctx context.Context, in node.Environment) ([]string, error) {
+	output, err := Output(ctx, in, cmp.Or(in.Getenv("SHELL"), "sh"), "-l", "-c", ShowEnvironment)
+	if env := ReadEnvironment(output); env != nil {
+		return env, nil
+	}
+	return nil, cmp.Or(err, errors.New("the login shell ended early"))
 }

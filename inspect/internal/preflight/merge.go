@@ -142,7 +142,7 @@ func (m *Merger) foldedFindings() []Finding {
 			// The login node has searched further for a remedy.
 			if i := slices.IndexFunc(list, func(g Finding) bool { return g.Message == f.Message }); i >= 0 {
 				list[i].Advice = f.Advice
-			} else if f.Check == Quota {
+			} else if f.Check == Quota || slices.Contains([]string{badDirective, ignoredDirective, notExported}, f.Code) {
 				list = append(list, f)
 			}
 		}

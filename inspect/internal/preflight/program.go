@@ -25,6 +25,9 @@ func (e *examination) readScript(ctx context.Context) {
 	}
 	path := e.path(e.Program)
 	text, err := batch.Load(path)
+	if err == nil {
+		e.directives(ctx, filepath.Base(path), text)
+	}
 	if err != nil || !batch.IsScript(text) { // the libraries' check says what is wrong with it
 		e.plan.Programs = []batch.Program{{Name: e.Program, Environment: e.here.Environment}}
 		return
@@ -45,6 +48,7 @@ func (e *examination) readScript(ctx context.Context) {
 			e.reportAt(fault.Origin, finding.Error, "script_syntax", fault.Message, "correct the script; bash -n checks it")
 		}
 	}
+	e.exported(ctx, filepath.Base(path), text, modules)
 	if skipped := e.plan.Skipped; len(skipped) > 0 {
 		e.report(finding.Note, "not_followed", "not checked, since only a run can tell: "+some(skipped),
 			"name any files that those lines need with --input and --output")
