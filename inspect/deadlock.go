@@ -11,6 +11,7 @@ import (
 	"perch/inspect/internal/mpistate"
 	"perch/inspect/internal/node"
 	"perch/inspect/internal/observe"
+	"perch/inspect/internal/rankset"
 	"perch/inspect/internal/waitfor"
 )
 
@@ -64,7 +65,7 @@ func runDeadlock(ctx context.Context, in *inspection, options DeadlockOptions) (
 				extra = 2 * (window - shared)
 				continue
 			}
-			seen.Job.Doubts = []string{"its nodes were not watched at the same time; check their clocks, or try a longer --window"}
+			seen.Job.Doubts = []string{"its nodes were not watched at the same time; check their clocks, or watch for longer"}
 			result = waitfor.Analyse(seen.Job, waitfor.Options{})
 		}
 		return &hang.Deadlock{Result: result, Seconds: window.Seconds()}, nil
@@ -96,8 +97,21 @@ func observeJob(ctx context.Context, in *inspection, question observe.Question) 
 		in.remark("no known MPI library is loaded in %s; for the ranks below mpirun or srun, use --launcher", all.WithoutMPI.Label())
 	}
 	noteSource(in, all)
-	all.Job.Add(in.ended, mpistate.State{Phase: mpistate.Dead})
+	if err == nil {
+		all.Job.Add(in.exitedPeers(ctx, all.Job), mpistate.State{Phase: mpistate.Dead})
+	}
 	return all, err
+}
+
+// exitedPeers returns the chosen ranks that job lacks and that have exited. One
+// that was never seen is known to have started once another is past MPI_Init.
+func (in *inspection) exitedPeers(ctx context.Context, job *mpistate.Job) rankset.Set {
+	started := in.ranks
+	if job.PastInit() {
+		started = in.chosen(rankset.Range(0, in.size-1))
+	}
+	in.ended = in.ended.Union(in.exited(ctx, started.Minus(job.Seen()).Minus(in.ended)))
+	return in.ended.Minus(job.Seen())
 }
 
 // noteSource says if the state is the checker's. The checker and the libraries

@@ -29,7 +29,7 @@ type inspection struct {
 	ranks rankset.Set
 	// size is the number of ranks in the launch, chosen or not.
 	size int
-	// ended are chosen ranks that no longer run although every node answered.
+	// ended are chosen ranks that have been shown to have exited.
 	ended rankset.Set
 	// environment is the job's own or, with no job, this process's.
 	environment node.Environment
@@ -42,6 +42,8 @@ type inspection struct {
 	local   *node.Node             // set if no agents are needed
 	nodes   []string               // those expected to answer, if known
 	placed  map[string]rankset.Set // the chosen ranks of each node
+	// unidentified counts the job's processes that may be ranks, but were not taken for any.
+	unidentified int
 	// numbering is order.Numbering.
 	numbering map[string]rankset.Set
 
@@ -73,6 +75,9 @@ func (in *inspection) hasTarget() bool {
 
 // endedMeanwhile is the reason to skip ranks that were found and then were gone.
 const endedMeanwhile = "ended during the inspection"
+
+// unreadable is the reason to skip ranks whose processes the kernel protects.
+const unreadable = "its process cannot be read, as when it is set-id or not dumpable"
 
 // skip records that ranks, if any, could not be inspected. Equal reasons are folded.
 func (in *inspection) skip(ranks rankset.Set, reason string) {
@@ -107,12 +112,13 @@ func (in *inspection) report(ctx context.Context, kind string, options json.RawM
 
 // wrap gives a result its header.
 func (in *inspection) wrap(kind string, body result) *Report {
-	r := newReport(kind, body)
+	r := newReport(kind, body, in.environment.Env...)
 	r.Job, r.Remarks = in.Job, slices.Clone(in.remarks)
 	r.InspectedRanks = in.ranks.String()
 	r.InspectedNodes = nodeset.Fold(slices.Collect(maps.Keys(in.answered)))
 	r.Unanswered = in.unanswered()
 	r.Troubled = r.Troubled || len(r.Unanswered) > 0
+	scrubberFor(in.environment.Env).Scrub(&r.Header)
 	return r
 }
 

@@ -63,7 +63,11 @@ func (in *inspection) requireRanks() error {
 	case !in.ranks.IsZero():
 		return nil
 	case in.size > 0 && !in.filter.IsZero():
-		return fmt.Errorf("no running rank is among %s; the ranks go from 0 to %d", in.filter.String(), in.size-1)
+		return fmt.Errorf("no rank was found among %s; the ranks go from 0 to %d", in.filter.String(), in.size-1)
+	case in.unidentified > 0:
+		return fmt.Errorf("the processes of job %s cannot be read, as when they are set-id or not dumpable; run a plain, readable copy of the program", in.Job)
+	case len(in.silent) > 0:
+		return in.errNoRanks()
 	case in.Job != "":
 		return fmt.Errorf("job %s runs no program just now, only shells or launchers; try again once it has started one", in.Job)
 	}

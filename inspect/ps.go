@@ -36,13 +36,17 @@ func init() {
 func runPS(ctx context.Context, in *inspection, options PSOptions) (*ps.Result, error) {
 	interval := seconds(cmp.Or(options.WindowSeconds, 0.5))
 	var merger ps.Merger
+	var failure error
 	err := psTask.lasting(interval).gather(ctx, in, interval, func(_ string, sample ps.Sample) {
 		merger.Add(sample)
 		in.skip(sample.Gone, endedMeanwhile)
+		if in.skip(sample.Unreadable, unreadable); !sample.Unreadable.IsZero() {
+			failure = errors.New("no rank could be measured: " + unreadable)
+		}
 	})
 	result := merger.Result()
 	if err == nil && result.Count == 0 {
-		err = errRanksEnded
+		err = cmp.Or(failure, in.errNoRanks())
 	}
 	return result, err
 }

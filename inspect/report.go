@@ -8,11 +8,13 @@ import (
 	"html/template"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"perch/inspect/internal/page"
+	"perch/inspect/internal/secret"
 	"perch/internal/plain"
 )
 
@@ -54,12 +56,19 @@ type Report struct {
 	body result
 }
 
-// newReport wraps the result of a registered kind.
-func newReport(kind string, body result) *Report {
-	return &Report{body: body, Header: Header{
-		Kind: kind, Format: reportFormat, Time: time.Now().UTC().Truncate(time.Second),
-		Headline: body.Headline(), Troubled: body.Troubled(),
-	}}
+// newReport wraps the result of a registered kind. Every report is made here or
+// read by UnmarshalJSON, so these two mask the secrets of all kinds. Those of
+// the job's environment and of this process's are masked wherever they stand.
+func newReport(kind string, body result, jobEnv ...string) *Report {
+	r := &Report{body: body, Header: Header{Kind: kind, Format: reportFormat, Time: time.Now().UTC().Truncate(time.Second)}}
+	scrubber := scrubberFor(jobEnv)
+	scrubber.Scrub(&r.body)
+	r.Headline, r.Troubled = scrubber.Text(r.body.Headline()), r.body.Troubled()
+	return r
+}
+
+func scrubberFor(jobEnv []string) secret.Scrubber {
+	return secret.NewScrubber(slices.Concat(jobEnv, os.Environ()))
 }
 
 // Load reads a report that was saved as JSON.
@@ -94,6 +103,9 @@ func (r *Report) UnmarshalJSON(data []byte) (err error) {
 	if r.body, err = k.load(data); err != nil {
 		return fmt.Errorf("%s: %w", hint, err)
 	}
+	scrubber := secret.NewScrubber(nil) // an earlier release may have saved it
+	scrubber.Scrub(&r.Header)
+	scrubber.Scrub(&r.body)
 	return nil
 }
 

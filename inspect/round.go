@@ -6,9 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"perch/inspect/internal/node"
+	"perch/inspect/internal/nodeset"
 	"perch/inspect/internal/wire"
 	"perch/scheduler"
 )
@@ -73,10 +76,10 @@ func (in *inspection) spread(ctx context.Context, o order, accept func(node stri
 	if errors.Is(running.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("nothing came within %s; a longer --timeout may help", o.Limit)
 		if in.Place != nil && len(r.heard) == 0 {
-			return fmt.Errorf("the reservation's nodes were not free within %s; if a job runs on them, inspect that with --job", o.Limit)
+			return fmt.Errorf("the reservation's nodes were not free within %s; if a job runs on them, inspect that job instead", o.Limit)
 		}
 		if len(r.heard) == 0 {
-			err = fmt.Errorf("%w, unless the job is suspended", err)
+			err = fmt.Errorf("nothing came within %s, as when the job is suspended; otherwise a longer --timeout may help", o.Limit)
 		}
 	}
 	return r.finish(&reader, err)
@@ -109,7 +112,7 @@ func (r *round) finish(reader *wire.Reader, trouble error) error {
 	trouble = cmp.Or(trouble, errors.New("the agent did not start or was killed; the nodes must see perch at the same path, or at $PERCH_AGENT"))
 	if r.good == 0 {
 		if r.failure == nil && len(r.heard) > 0 && len(r.awaited) == 0 {
-			return errRanksEnded
+			return r.in.errNoRanks()
 		}
 		return cmp.Or(r.failure, fmt.Errorf("no node answered: %w", trouble))
 	}
@@ -126,3 +129,11 @@ func (r *round) finish(reader *wire.Reader, trouble error) error {
 }
 
 var errRanksEnded = errors.New("the ranks have ended")
+
+// errNoRanks explains a round in which no rank was left. A silent node may still have some.
+func (in *inspection) errNoRanks() error {
+	if len(in.silent) > 0 {
+		return fmt.Errorf("no rank was found, and there is no answer from %s", nodeset.Fold(slices.Collect(maps.Keys(in.silent))))
+	}
+	return errRanksEnded
+}

@@ -89,7 +89,7 @@ func runStack(ctx context.Context, in *inspection, options StackOptions) (*stack
 	question := options.question()
 	extra := time.Duration(question.Samples-1) * max(question.Interval, perSample)
 	merger := stack.NewMerger()
-	failure := errRanksEnded
+	var failure error
 	err := stackTask.lasting(extra).gather(ctx, in, question, func(_ string, answer stack.Answer) {
 		merger.Add(answer)
 		in.skip(answer.Gone, endedMeanwhile)
@@ -103,10 +103,10 @@ func runStack(ctx context.Context, in *inspection, options StackOptions) (*stack
 	}
 	result := merger.Result(question.Samples)
 	if len(result.Groups) == 0 {
-		return nil, failure
+		return nil, cmp.Or(failure, in.errNoRanks())
 	}
 	if !result.HasLines() {
-		in.remark("no source lines were found: compile with -g, or name the folder of the debug files with --debug-dir")
+		in.remark("no source lines were found: compile with -g; or name the folder of the debug files with --debug-dir")
 	}
 	return result, nil
 }

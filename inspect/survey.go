@@ -22,21 +22,27 @@ const surveyTask = "survey"
 // survey is what runs on one node.
 type survey struct {
 	Launches []sighting `json:"launches"`
+	// Unidentified counts the processes that may be ranks too.
+	Unidentified int `json:"unidentified,omitempty"`
 	// Environment is that of the job's other processes, if it has no ranks here.
 	Environment node.Environment `json:"environment,omitzero"`
 }
 
+// sighting is a node.Launch as it travels.
 type sighting struct {
-	ID, Step    string
-	Size        int
-	Ranks       rankset.Set
-	Environment node.Environment
+	ID, Step           string
+	Size, Local, Nodes int
+	Ranks              rankset.Set
+	Environment        node.Environment
 }
 
 func takeSurvey(processes []node.Process) survey {
-	var s survey
+	s := survey{Unidentified: node.Unidentified(processes)}
 	for _, l := range node.Launches(processes) {
-		s.Launches = append(s.Launches, sighting{l.ID, l.Step, l.Size, node.Node{Ranks: l.Ranks}.RankSet(), l.Environment})
+		s.Launches = append(s.Launches, sighting{l.ID, l.Step, l.Size, l.Local, l.Nodes, node.Node{Ranks: l.Ranks}.RankSet(), l.Environment})
+		if l.ID == node.Unnumbered { // those that use MPI are among these
+			s.Unidentified = max(0, s.Unidentified-len(l.Ranks))
+		}
 	}
 	if len(s.Launches) == 0 {
 		s.Environment = node.JobEnvironment(processes)
@@ -49,6 +55,8 @@ type launch struct {
 	sighting // of the node with the lowest rank
 	count    int
 	placed   map[string]rankset.Set
+	// expected is how many ranks the launcher put on the nodes in placed.
+	expected int
 }
 
 func (l *launch) add(name string, s sighting) {
@@ -58,6 +66,7 @@ func (l *launch) add(name string, s sighting) {
 	}
 	l.Step = step
 	l.count += s.Ranks.Len()
+	l.expected += s.Local
 	l.placed[name] = s.Ranks
 }
 
@@ -92,28 +101,54 @@ func (in *inspection) locateJob(ctx context.Context) error {
 		return fmt.Errorf("job %s has not started yet; squeue or qstat says what it waits for", in.Job)
 	}
 	in.nodes = job.Nodes
+	found, err := in.survey(ctx)
+	if err != nil {
+		return err
+	}
+	in.environment, in.unidentified = found.environment, found.unidentified()
+	if err := in.chooseLaunch(found.launches); err != nil {
+		return err
+	}
+	switch absent := in.absent(); {
+	case absent.IsZero():
+	case found.complete(in):
+		in.skip(absent, "not running: ended, or not yet started")
+	case in.unidentified > 0:
+		in.skip(absent, "not found, but the job has processes that cannot be read or carry no rank")
+	default:
+		in.skip(absent, "not found on the nodes that answered")
+	}
+	return nil
+}
 
-	launches := map[string]*launch{}
-	err = in.spread(ctx, order{Task: surveyTask, Job: in.Job, Limit: in.Timeout}, func(name string, raw json.RawMessage) error {
+// surveys are all nodes' answers to one survey.
+type surveys struct {
+	launches    map[string]*launch
+	environment node.Environment
+	// doubts is survey.Unidentified, for each node that answered.
+	doubts map[string]int
+}
+
+func (in *inspection) survey(ctx context.Context) (surveys, error) {
+	all := surveys{launches: map[string]*launch{}, doubts: map[string]int{}}
+	err := in.spread(ctx, order{Task: surveyTask, Job: in.Job, Limit: in.Timeout}, func(name string, raw json.RawMessage) error {
 		var s survey
 		if err := json.Unmarshal(raw, &s); err != nil {
 			return err
 		}
 		for _, seen := range s.Launches {
-			if launches[seen.ID] == nil {
-				launches[seen.ID] = &launch{placed: map[string]rankset.Set{}}
+			if all.launches[seen.ID] == nil {
+				all.launches[seen.ID] = &launch{placed: map[string]rankset.Set{}}
 			}
-			launches[seen.ID].add(name, seen)
+			all.launches[seen.ID].add(name, seen)
 		}
-		if len(s.Environment.Env) > len(in.environment.Env) {
-			in.environment = s.Environment
+		if len(s.Environment.Env) > len(all.environment.Env) {
+			all.environment = s.Environment
 		}
+		all.doubts[name] = s.Unidentified
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	return in.chooseLaunch(launches)
+	return all, err
 }
 
 // chooseLaunch takes the launch that was asked for, or else the largest.
@@ -153,22 +188,12 @@ func (in *inspection) useLaunch(l *launch) {
 	if l.ID == node.Unnumbered {
 		in.numberAcross(l.placed)
 	}
-	var found rankset.Builder
 	for name, ranks := range l.placed {
-		found.AddSet(ranks)
 		in.placed[name] = in.chosen(ranks)
 	}
-	all := found.Set()
+	all := l.ranks()
 	in.launch, in.environment = l.ID, l.Environment
 	in.ranks, in.size = in.chosen(all), max(l.Size, all.Last()+1)
-	switch absent := in.absent(); {
-	case absent.IsZero():
-	case len(in.silent) == 0:
-		in.ended = absent
-		in.skip(absent, "not running: ended, or not yet started")
-	default:
-		in.skip(absent, "not found on the nodes that answered")
-	}
 }
 
 // numberAcross gives each node's unnumbered processes, which all count from 0, a range of their own.

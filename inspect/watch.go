@@ -9,6 +9,7 @@ import (
 	"io"
 	"time"
 
+	"perch/inspect/internal/node"
 	"perch/inspect/internal/page"
 	"perch/inspect/internal/rankset"
 	"perch/inspect/internal/watch"
@@ -174,30 +175,38 @@ func (w *watcher) sample(ctx context.Context) error {
 
 func (w *watcher) look(ctx context.Context) error {
 	in, alive := w.in, false
-	err := pulseTask.gather(ctx, in, struct{}{}, func(node string, pulse watch.Pulse) {
+	var seen rankset.Builder
+	err := pulseTask.gather(ctx, in, struct{}{}, func(name string, pulse watch.Pulse) {
 		w.tracker.Add(time.Now(), pulse)
+		for _, beat := range pulse.Beats {
+			seen.Add(beat.Rank)
+		}
 		alive = alive || pulse.Alive()
-		delete(in.silent, node)
+		delete(in.silent, name)
 		if pulse.Blind != "" {
 			in.remark("MPI calls cannot be seen on some ranks: %s", pulse.Blind)
 		}
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, errRanksEnded) {
 		return err
 	}
-	if !alive {
-		return errRanksEnded
+	in.ranks = in.ranks.Union(seen.Set()) // some may have started late
+	missing := in.ranks.Minus(seen.Set()).Minus(in.ended)
+	for name := range in.silent { // to ask those again would only cost a step
+		missing = missing.Minus(in.placed[name])
 	}
-	var silent rankset.Builder
-	for node := range in.silent {
-		silent.AddSet(in.placed[node])
+	exited := in.exited(ctx, missing)
+	switch {
+	case !alive && (exited.Len() == missing.Len() || in.launch == node.Unnumbered):
+		return in.errNoRanks()
+	case !alive:
+		return errors.New("no rank could be read")
 	}
-	w.latest = w.tracker.Close(time.Now(), in.ranks.Union(in.ended), silent.Set())
+	w.latest = w.tracker.Close(time.Now(), in.ranks.Union(in.absent()), in.ended.Union(exited))
 
 	// A deadlock check must know of ranks that have died since the watch began.
-	all := in.ranks.Union(in.ended)
 	in.ended = w.latest.RanksThatAre(watch.Ended)
-	in.ranks = all.Minus(in.ended)
+	in.ranks = in.ranks.Minus(in.ended)
 	return nil
 }
 
@@ -228,5 +237,5 @@ func (w *watcher) fullReport(ctx context.Context) *watched {
 		w.in.remark("the full report failed: %v", err)
 		return &watched{Result: w.latest}
 	}
-	return &watched{w.latest, newReport("report", full)}
+	return &watched{w.latest, newReport("report", full, w.in.environment.Env...)}
 }

@@ -2,11 +2,13 @@ package capture
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 )
 
 // procBuffers saves growing a buffer for every rank's memory map.
@@ -49,7 +51,9 @@ func (s status) ended() bool {
 
 // Dead reports whether every thread of a process has ended, reaped or not.
 func Dead(pid int) bool {
-	if !readStatus(pid).ended() {
+	if status := readStatus(pid); status == "" { // /proc can hide one that runs
+		return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
+	} else if !status.ended() {
 		return false
 	}
 	threads, _ := os.ReadDir("/proc/" + strconv.Itoa(pid) + "/task") // none, if it has been reaped

@@ -48,9 +48,9 @@ func Open(pid int) (*Process, error) {
 func (p *Process) readMaps() error {
 	text, err := readProc(p.Path("maps"))
 	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ESRCH):
+	case errors.Is(err, unix.ESRCH), errors.Is(err, fs.ErrNotExist) && p.via != p.PID:
 		return ErrGone
-	case errors.Is(err, fs.ErrPermission):
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
 		return refusal(p.PID)
 	case err != nil:
 		return fmt.Errorf("read the memory map: %w", err)
@@ -82,8 +82,10 @@ func (p *Process) ReadAt(into []byte, address int64) (int, error) {
 // threads lists the process's threads, the first one first.
 func (p *Process) threads() ([]int, error) {
 	entries, err := os.ReadDir("/proc/" + strconv.Itoa(p.PID) + "/task")
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESRCH) {
 		return nil, ErrGone
+	} else if err != nil {
+		return nil, fmt.Errorf("list the threads: %w", err)
 	}
 	var others []int
 	for _, entry := range entries {

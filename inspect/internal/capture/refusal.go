@@ -21,9 +21,12 @@ type circumstances struct {
 
 // refusal explains why the kernel will not let Perch into a process.
 func refusal(pid int) error {
-	status := readStatus(pid)
-	if status.ended() {
+	if Dead(pid) {
 		return ErrGone
+	}
+	status := readStatus(pid)
+	if status == "" {
+		return errors.New("/proc does not show the process, as with its hidepid option: run a plain, readable copy of the program")
 	}
 	c := circumstances{self: os.Geteuid(), tracer: status.tracer()}
 	c.owner, _ = strconv.Atoi(status.field("Uid"))

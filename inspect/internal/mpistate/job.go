@@ -60,6 +60,12 @@ func (j *Job) Seen() rankset.Set {
 	return ranks.Set()
 }
 
+// PastInit reports whether a rank has returned from MPI_Init, which waits for all others to start.
+func (j *Job) PastInit() bool {
+	communicates := func(c Call) bool { return len(c.Waits) > 0 }
+	return slices.ContainsFunc(j.Groups, func(g Group) bool { return g.Phase == Finished || slices.ContainsFunc(g.Calls, communicates) })
+}
+
 // Peer returns the world rank that op's Peer stands for at one rank of g.
 func (j *Job) Peer(g *Group, rank int, op *Op) int {
 	if g.Relative && op.Peer >= 0 {

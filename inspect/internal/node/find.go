@@ -49,6 +49,9 @@ type Launch struct {
 	Step  string
 	Size  int    // ranks on all nodes; zero if the launcher does not say
 	Ranks []Rank // in rising order
+	// Local is how many ranks the launcher put on this host, and Nodes on how many
+	// of the job's nodes srun put them. Each is zero if the launcher does not say.
+	Local, Nodes int
 	// Environment is that of the lowest rank.
 	Environment
 }
@@ -68,6 +71,9 @@ func Launches(processes []Process) []Launch {
 			continue
 		}
 		rank, _, numbered := p.number()
+		if !numbered && p.Protected {
+			continue // it may well have a number; see Unidentified
+		}
 		if !numbered {
 			unnumbered = append(unnumbered, p)
 			continue
@@ -89,6 +95,19 @@ func Launches(processes []Process) []Launch {
 		launches = append(launches, inOrder(programs))
 	}
 	return launches
+}
+
+// Unidentified counts the processes that may be ranks, although no launch has
+// them: their variables cannot be read, or they use MPI and carry no number.
+func Unidentified(processes []Process) int {
+	family, n := newFamily(processes), 0
+	for _, p := range processes {
+		_, _, numbered := p.number()
+		if (!numbered || launchers().MatchString(p.name())) && !family.inspecting(p) && (p.Protected || p.usesMPI()) {
+			n++
+		}
+	}
+	return n
 }
 
 // Given makes a launch of exactly these processes. They keep their ranks if
@@ -161,7 +180,7 @@ func JobEnvironment(processes []Process) Environment {
 	family := newFamily(processes)
 	var newest Process
 	for _, p := range processes {
-		if p.PID > newest.PID && p.name() != "slurmstepd" && !family.inspecting(p) {
+		if p.PID > newest.PID && !p.Protected && p.name() != "slurmstepd" && !family.inspecting(p) {
 			newest = p
 		}
 	}
@@ -183,6 +202,16 @@ func (p Process) number() (rank, size int, numbered bool) {
 		return int(rank), int(size), true
 	}
 	return 0, 0, false
+}
+
+// count returns the first of these variables that holds a number, or 0.
+func (p Process) count(names ...string) int {
+	for _, name := range names {
+		if n, err := strconv.ParseUint(p.Getenv(name), 10, 31); err == nil {
+			return int(n)
+		}
+	}
+	return 0
 }
 
 // step returns Slurm's number for p's step. The batch and interactive steps
@@ -254,6 +283,10 @@ func (f family) launch(id string, byRank map[int][]Process) Launch {
 		if len(l.Ranks) == 0 {
 			_, l.Size, _ = p.number()
 			l.Step, l.Environment = p.step(), p.Environment
+			l.Local = p.count("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE")
+			if p.count("SLURM_STEP_NUM_TASKS") == l.Size && p.count(slurmRank) == rank {
+				l.Nodes = p.count("SLURM_STEP_NUM_NODES")
+			}
 		}
 		l.Ranks = append(l.Ranks, Rank{rank, p.PID})
 	}
@@ -261,8 +294,8 @@ func (f family) launch(id string, byRank map[int][]Process) Launch {
 }
 
 // principal picks the process that is the rank from all that carry its number:
-// the topmost with MPI loaded, else the topmost that is no wrapper, else the
-// innermost wrapper.
+// the topmost with MPI loaded, else one that may have it and starts no other,
+// else the topmost that is no wrapper, else the innermost wrapper.
 func (f family) principal(candidates []Process) Process {
 	if len(candidates) == 1 {
 		return candidates[0]
@@ -271,9 +304,14 @@ func (f family) principal(candidates []Process) Process {
 		return cmp.Or(cmp.Compare(len(f.lineage(a)), len(f.lineage(b))), cmp.Compare(a.PID, b.PID))
 	})
 	innermost := candidates[len(candidates)-1]
-	programs := slices.DeleteFunc(candidates, Process.OnlyWraps)
-	if len(programs) == 0 {
-		return innermost
+	programs := slices.DeleteFunc(slices.Clone(candidates), Process.OnlyWraps)
+	unreadable := func(p Process) bool {
+		return p.Protected && !slices.ContainsFunc(candidates, func(c Process) bool { return c.Parent == p.PID })
 	}
-	return programs[max(0, slices.IndexFunc(programs, Process.usesMPI))]
+	for _, fits := range []func(Process) bool{Process.usesMPI, unreadable, func(p Process) bool { return !p.Protected }} {
+		if i := slices.IndexFunc(programs, fits); i >= 0 {
+			return programs[i]
+		}
+	}
+	return innermost
 }

@@ -11,7 +11,7 @@ const base = 1 << 23
 
 func process(pid, parent int, command, env string) Process {
 	args := strings.Fields(command)
-	return Process{base + pid, base + parent, args, Environment{Program: "/bin/" + args[0], Env: strings.Fields(env)}}
+	return Process{PID: base + pid, Parent: base + parent, Args: args, Environment: Environment{Program: "/bin/" + args[0], Env: strings.Fields(env)}}
 }
 
 func describe(launches ...Launch) string {

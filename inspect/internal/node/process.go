@@ -7,9 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/prometheus/procfs"
+
+	"perch/inspect/internal/capture"
 	"perch/internal/lazy"
 )
 
@@ -18,6 +22,9 @@ type Process struct {
 	PID, Parent int
 	Args        []string
 	Environment
+	// Protected: the kernel shows only its name, as for one that is set-id or not
+	// dumpable. It is given its parent's variables, if those are known.
+	Protected bool
 }
 
 func procPath(pid int, file string) string { return "/proc/" + strconv.Itoa(pid) + "/" + file }
@@ -71,15 +78,63 @@ func parentOf(pid int) (int, error) {
 	return strconv.Atoi(fields[2])
 }
 
-// ReadAll describes those of pids that are still there and this user's.
+// ReadAll describes those of pids that are still there and not root's, and the
+// children of their launchers and wrappers, which a scheduler can overlook.
 func ReadAll(pids []int) []Process {
 	var list []Process
-	for _, pid := range pids {
-		if p, err := read(pid); err == nil {
-			list = append(list, p)
+	seen := map[int]bool{}
+	for queue := slices.Clone(pids); len(queue) > 0; queue = queue[1:] {
+		pid := queue[0]
+		if seen[pid] {
+			continue
+		}
+		seen[pid] = true
+		p, err := read(pid)
+		if err != nil {
+			p = readProtected(pid)
+		}
+		if p.PID == 0 {
+			continue
+		}
+		if list = append(list, p); StartsOthers(p.Program) {
+			queue = append(queue, childrenOf(pid)...)
+		}
+	}
+	family := newFamily(list)
+	for i, p := range list {
+		if p.Protected {
+			list[i].Env, list[i].Dir = family[p.Parent].Env, family[p.Parent].Dir
 		}
 	}
 	return list
+}
+
+// readProtected is zero for a process that has ended, or is the scheduler's own.
+func readProtected(pid int) Process {
+	proc, err := procfs.NewProc(pid)
+	if err != nil && !capture.Dead(pid) { // hidden by the hidepid option of /proc
+		return Process{PID: pid, Protected: true}
+	}
+	status, err := proc.NewStatus()
+	if err != nil || capture.Dead(pid) || status.UIDs[0] == 0 && os.Getuid() != 0 || status.Name == "slurmstepd" {
+		return Process{}
+	}
+	parent, _ := parentOf(pid) // 0 if it has just ended
+	return Process{PID: pid, Parent: parent, Environment: Environment{Program: status.Name}, Protected: true}
+}
+
+// childrenOf is empty on a kernel that does not list them.
+func childrenOf(pid int) (children []int) {
+	lists, _ := filepath.Glob(procPath(pid, "task/*/children")) // the pattern is valid
+	for _, path := range lists {
+		text, _ := os.ReadFile(path) // empty if the thread has ended
+		for word := range strings.FieldsSeq(string(text)) {
+			if child, err := strconv.Atoi(word); err == nil {
+				children = append(children, child)
+			}
+		}
+	}
+	return children
 }
 
 // Descendants returns the PIDs of all processes below root.

@@ -77,6 +77,7 @@ func TestHealthyJobsAreProgressing(t *testing.T) {
 func TestRanksThatCouldStillActAreOnlySuspected(t *testing.T) {
 	play(t, 1, []scene{
 		{"polling", 2, []string{"suspected: ranks 0 and 1", "ranks 0-1 it polls with MPI_Test"}},
+		{"probing", 2, []string{"suspected: ", "ranks 0-1 it polls with MPI_Iprobe"}},
 		{"thread_may_send", 2, []string{"suspected: ranks 0 and 1", "rank 0 another of its threads"}},
 	})
 }

@@ -130,10 +130,6 @@ func (r *rank) atWork(re *reading) bool {
 		if !slices.Equal(before.anchors, now.anchors) || now.working || t.runsProgramCode() && r.watched[i].runsProgramCode() {
 			return true
 		}
-		// Only a request's serial number tells one round of polling from the next.
-		if polls(t) && !before.provesStall() {
-			return true
-		}
 	}
 	return false
 }
@@ -187,7 +183,7 @@ func (r *rank) schedulingDoubts() []string {
 		return append(doubts, "it is stopped by a signal or a debugger, and may be continued")
 	}
 	if !slices.ContainsFunc(r.watched, func(t *thread) bool { return r.cpu[t.TID] > 0 }) {
-		doubts = append(doubts, "it got no CPU time, so a message may lie unread; try a longer --window")
+		doubts = append(doubts, "it got no CPU time, so a message may lie unread; watch for longer")
 	}
 	return doubts
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"perch/inspect/internal/capture"
 	"perch/inspect/internal/node"
 	"perch/inspect/internal/rankset"
 )
@@ -75,7 +76,8 @@ type Sample struct {
 	Processes []Process
 	Files     map[string]rankset.Set // by path, the ranks that have it open
 	CPUs      int                    // of the whole host
-	Gone      rankset.Set
+	// Gone have ended. Unreadable are still there.
+	Gone, Unreadable rankset.Set
 }
 
 // maxFilesPerRank bounds the paths taken from a rank that leaks descriptors.
@@ -96,9 +98,15 @@ func Measure(ctx context.Context, here node.Node, interval time.Duration) (Sampl
 	sample := Sample{Files: map[string]rankset.Set{}, CPUs: hostCPUs()}
 	for i, rank := range here.Ranks {
 		p, files, err := describe(rank, before[i])
-		if err != nil {
+		if err != nil && capture.Dead(rank.PID) {
 			sample.Gone = sample.Gone.Union(rankset.Of(rank.Rank))
 			continue
+		} else if err != nil {
+			sample.Unreadable = sample.Unreadable.Union(rankset.Of(rank.Rank))
+			continue
+		}
+		if p.State == Ended && !capture.Dead(rank.PID) { // only its first thread has
+			p.State = Sleeping
 		}
 		p.Node = here.Name
 		sample.Processes = append(sample.Processes, p)

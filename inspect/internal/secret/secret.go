@@ -20,12 +20,20 @@ var (
 		`\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|hf_|AKIA|ASIA)[\w-]{12,}|PRIVATE KEY`)
 	// One long run of letters and digits that is not a path.
 	randomText = lazy.Regexp(`^[A-Za-z0-9+_=-][A-Za-z0-9+/_=-]{23,}$`)
+	randomRun  = lazy.Regexp(`[A-Za-z0-9]{20}`)
 )
 
 // Likely reports whether a value, or its name, suggests a secret.
 func Likely(name, value string) bool {
 	random := randomText().MatchString(value) && strings.ContainsAny(value, "0123456789")
 	return value != "" && (secretName().MatchString(name) || secretText().MatchString(value) || random)
+}
+
+// Variable reports whether a string of a program is likely a secret. Names of
+// its files and cases are often long and have digits, but come in words.
+func Variable(name, text string) bool {
+	random := randomText().MatchString(text) && randomRun().MatchString(text) && strings.ContainsAny(text, "0123456789") && strings.ToLower(text) != strings.ToUpper(text)
+	return text != "" && (secretName().MatchString(name) || Credential(name, text) || random)
 }
 
 // Set holds the values seen that must not reach a report.

@@ -8,6 +8,7 @@ import (
 	"perch/inspect/internal/expression"
 	"perch/inspect/internal/machine"
 	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/secret"
 )
 
 // maxValues bounds the values that are kept of one variable.
@@ -26,6 +27,22 @@ type Variable struct {
 type Value struct {
 	Text  string      `json:"value"`
 	Ranks rankset.Set `json:"ranks"`
+}
+
+// HideSecrets implements secret.Hider. Only strings can be secrets: a number called pass or key is none.
+func (v *Variable) HideSecrets() {
+	var kept []Value
+	for _, value := range v.Values {
+		if _, text, isString := strings.Cut(value.Text, `"`); isString && secret.Variable(v.Name, strings.TrimRight(text, `".…`)) {
+			value.Text = `"` + secret.Masked + `"`
+		}
+		if i := slices.IndexFunc(kept, func(k Value) bool { return k.Text == value.Text }); i >= 0 {
+			kept[i].Ranks = kept[i].Ranks.Union(value.Ranks)
+		} else {
+			kept = append(kept, value)
+		}
+	}
+	v.Values = kept
 }
 
 // variables reads those of frame i, at a depth of its inlined calls.

@@ -212,11 +212,16 @@ func (a *analysis) liveSummary() string {
 	if !outside.IsZero() {
 		parts = append(parts, subject(outside, "is", "are")+" outside MPI")
 	}
-	if len(parts) == 0 {
+	switch waiting := a.inPhase(mpistate.Inside).Minus(moving); {
+	case len(parts) == 0 && a.unseen.IsZero():
 		return "no rank is waiting"
-	}
-	if waiting := a.inPhase(mpistate.Inside).Minus(moving); !waiting.IsZero() {
+	case len(parts) == 0:
+		parts = append(parts, "no inspected rank is waiting")
+	case !waiting.IsZero():
 		parts = append(parts, subject(waiting, "waits", "wait")+" for what can still come")
+	}
+	if !a.unseen.IsZero() {
+		parts = append(parts, subject(a.unseen, "was", "were")+" not inspected")
 	}
 	return strings.Join(parts, "; ")
 }

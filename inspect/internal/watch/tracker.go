@@ -91,8 +91,8 @@ func (k *track) growth() float64 {
 }
 
 // Close ends a round. Of the expected ranks that were not seen, those in
-// silent are on nodes that did not answer, and the others have ended.
-func (t *Tracker) Close(now time.Time, expected, silent rankset.Set) *Result {
+// exited have been shown to have ended, and the others are unknown.
+func (t *Tracker) Close(now time.Time, expected, exited rankset.Set) *Result {
 	r := &Result{Seconds: now.Sub(t.began).Round(time.Millisecond).Seconds(), Samples: t.rounds + 1}
 	byActivity := map[Activity]*rankset.Builder{}
 	for _, m := range meanings {
@@ -116,8 +116,8 @@ func (t *Tracker) Close(now time.Time, expected, silent rankset.Set) *Result {
 		r.Memory.add(rank, k)
 	}
 	absent := expected.Minus(seen.Set())
-	byActivity[Unknown].AddSet(absent.Intersect(silent))
-	byActivity[Ended].AddSet(absent.Minus(silent))
+	byActivity[Unknown].AddSet(absent.Minus(exited))
+	byActivity[Ended].AddSet(absent.Intersect(exited))
 	for _, m := range meanings {
 		if ranks := byActivity[m.activity].Set(); !ranks.IsZero() {
 			r.Activities = append(r.Activities, Group{m.activity, m.name, ranks})

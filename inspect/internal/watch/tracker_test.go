@@ -22,7 +22,7 @@ func TestSpinningInMPIIsNotMoving(t *testing.T) {
 			{Rank: 2, Activity: Sending, Stack: uint64(s)},
 			{Rank: 3, Activity: Sleeping},
 		}})
-		r = tracker.Close(at(s), rankset.Range(0, 5), rankset.Of(5))
+		r = tracker.Close(at(s), rankset.Range(0, 5), rankset.Of(4))
 	}
 	var text strings.Builder
 	r.WriteText(&text)

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static volatile sig_atomic_t poked, finished;
@@ -26,6 +27,7 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (getenv("UNDUMPABLE")) prctl(PR_SET_DUMPABLE, 0);
   signal(SIGUSR1, on_signal);
   signal(SIGUSR2, on_signal);
   if (rank == 1 && !strcmp(argv[1], "idle")) {

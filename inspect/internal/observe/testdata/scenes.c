@@ -175,6 +175,11 @@ static void polling(void) {
     for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
 }
 
+static void probing(void) {
+    ready();
+    for (int found = 0; !found;) MPI_Iprobe(1 - rank, 7, WORLD, &found, MPI_STATUS_IGNORE);
+}
+
 static void ping_pong(void) {
     ready();
     for (;;) {
@@ -259,7 +264,7 @@ static const struct {
     SCENE(ring, SINGLE), SCENE(recv_barrier, SINGLE), SCENE(wildcard, SINGLE), SCENE(send_send, SINGLE),
     SCENE(wrong_tag, SINGLE), SCENE(waitall, SINGLE), SCENE(any_of_two, SINGLE), SCENE(all_of_two, SINGLE),
     SCENE(halves, SINGLE), SCENE(bridge, SINGLE), SCENE(roots, SINGLE), SCENE(ibarrier, SINGLE),
-    SCENE(finished, SINGLE), SCENE(polling, SINGLE), SCENE(ping_pong, SINGLE), SCENE(straggler, SINGLE),
+    SCENE(finished, SINGLE), SCENE(polling, SINGLE), SCENE(probing, SINGLE), SCENE(ping_pong, SINGLE), SCENE(straggler, SINGLE),
     SCENE(long_transfer, SINGLE), SCENE(slow_operation, SINGLE), SCENE(thread_may_send, MULTIPLE),
     SCENE(slow_input, SINGLE), SCENE(computing, SINGLE), SCENE(thread_may_not_send, FUNNELED),
     SCENE(joined_thread, MULTIPLE), SCENE(vanished, SINGLE),

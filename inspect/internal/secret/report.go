@@ -1,0 +1,101 @@
+package secret
+
+import (
+	"reflect"
+	"strings"
+)
+
+// Hider is a part of a report in which names tell which values are secret.
+type Hider interface{ HideSecrets() }
+
+// Scrubber masks a whole report: the secrets in each text, and those of a job's environment wherever they stand.
+type Scrubber struct{ known *strings.Replacer }
+
+// NewScrubber takes only the values that are surely secret, since it hides them everywhere.
+func NewScrubber(environ []string) Scrubber {
+	found := Set{}
+	for _, pair := range environ {
+		if name, value, _ := strings.Cut(pair, "="); Credential(name, value) && !strings.HasPrefix(value, "/") {
+			found[value] = true
+		}
+	}
+	return Scrubber{found.Replacer()}
+}
+
+// Text masks one text.
+func (s Scrubber) Text(text string) string { return Text(s.known.Replace(text)) }
+
+// Scrub masks in place every string that JSON would show of what report points to.
+func (s Scrubber) Scrub(report any) {
+	walk{s, map[string]string{}}.visit(reflect.ValueOf(report))
+}
+
+type walk struct {
+	Scrubber
+	done map[string]string // a large report repeats few texts
+}
+
+func (w walk) visit(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.String:
+		masked, known := w.done[v.String()]
+		if !known {
+			masked = w.Text(v.String())
+			w.done[v.String()] = masked
+		}
+		if masked != v.String() && v.CanSet() {
+			v.SetString(masked)
+		}
+	case reflect.Pointer:
+		w.visit(v.Elem())
+	case reflect.Interface:
+		if !v.IsNil() && v.CanSet() {
+			v.Set(w.copied(v.Elem()))
+		}
+	case reflect.Struct:
+		w.visitStruct(v)
+	case reflect.Slice, reflect.Array:
+		for i := range v.Len() {
+			w.visit(v.Index(i))
+		}
+		if words, ok := reflect.TypeAssert[[]string](v); ok {
+			maskArguments(words)
+		}
+	case reflect.Map:
+		for _, key := range v.MapKeys() {
+			value := w.copied(v.MapIndex(key))
+			v.SetMapIndex(key, reflect.Value{})
+			v.SetMapIndex(w.copied(key), value)
+		}
+	}
+}
+
+func (w walk) visitStruct(v reflect.Value) {
+	if v.CanAddr() && v.CanInterface() {
+		if hider, ok := reflect.TypeAssert[Hider](v.Addr()); ok {
+			hider.HideSecrets()
+		}
+	}
+	for i := range v.NumField() {
+		if field := v.Type().Field(i); (field.IsExported() || field.Anonymous) && field.Tag.Get("json") != "-" {
+			w.visit(v.Field(i))
+		}
+	}
+}
+
+// copied masks a value that cannot be changed where it is.
+func (w walk) copied(v reflect.Value) reflect.Value {
+	c := reflect.New(v.Type()).Elem()
+	c.Set(v)
+	w.visit(c)
+	return c
+}
+
+// maskArguments masks the word after an option such as --password.
+func maskArguments(words []string) {
+	for i := 1; i < len(words); i++ {
+		if strings.HasPrefix(words[i-1], "-") && !strings.HasPrefix(words[i], "-") && Credential(words[i-1], words[i]) {
+			words[i] = Masked
+		}
+	}
+}
