@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
@@ -60,6 +61,8 @@ func checkWritable(path string) error {
 		return errors.New("a file's name is needed; to print it instead, use --format json or --format html")
 	case err == nil && info.IsDir():
 		return errors.New("it is a folder; name a file in it")
+	case err == nil && info.Mode().IsRegular() && os.Geteuid() != 0 && int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid():
+		return errors.New("it is another user's file, which cannot be made private; name a new one")
 	case errors.Is(err, fs.ErrNotExist):
 		path = filepath.Dir(path)
 	}
@@ -80,7 +83,7 @@ func (out *reportOutput) show(cmd *cobra.Command, report *inspect.Report) error 
 	return err
 }
 
-// saveReport makes a new file readable by its owner alone: reports can hold secrets.
+// saveReport leaves the file readable by its owner alone: reports hold a job's data.
 func saveReport(path string, report *inspect.Report, format string) error {
 	if path == "" {
 		return nil
@@ -89,7 +92,14 @@ func saveReport(path string, report *inspect.Report, format string) error {
 	if err := report.Write(&content, format); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path, content.Bytes(), 0o600); err != nil {
+	var err error
+	if info, errStat := os.Stat(path); errStat == nil && info.Mode().IsRegular() && info.Mode().Perm() != 0o600 {
+		err = os.Chmod(path, 0o600)
+	}
+	if err == nil {
+		err = os.WriteFile(path, content.Bytes(), 0o600)
+	}
+	if err != nil {
 		return fmt.Errorf("the report was not saved: %w", err)
 	}
 	return nil

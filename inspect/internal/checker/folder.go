@@ -62,6 +62,9 @@ func useFolder(asked string) (folder, error) {
 	if entries, err := os.ReadDir(path); err != nil || len(entries) > 0 {
 		return "", errors.Join(err, fmt.Errorf("%s is not empty, and a run needs a folder of its own\n  name a new one with --dir", path))
 	}
+	if err := os.Chmod(path, 0o700); err != nil { //nolint:gosec // a folder
+		return "", fmt.Errorf("the run's folder cannot be made private: %w\n  name a new one with --dir", err)
+	}
 	return folder(path), nil
 }
 

@@ -56,7 +56,14 @@ func findLibrary(ctx context.Context, say func(format string, arguments ...any))
 		return path, nil
 	}
 	say("building the checker's library; this happens once")
-	return BuildLibrary(ctx, filepath.Join(cache, "perch"))
+	if err := os.MkdirAll(filepath.Join(cache, "perch"), 0o700); err != nil {
+		return "", fmt.Errorf("no place to keep the checker's library: %w", err)
+	}
+	path, err := BuildLibrary(ctx, filepath.Join(cache, "perch"))
+	if err != nil {
+		return "", err
+	}
+	return path, os.Chmod(path, 0o700) //nolint:gosec // a library
 }
 
 func machineOf(path string) (elf.Machine, error) {

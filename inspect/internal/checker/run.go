@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"time"
 
@@ -93,7 +94,7 @@ func runIn(ctx context.Context, dir folder, library string, options Options, say
 		return nil, err
 	}
 	result := m.result(ending{status: launcher.ExitStatus(cmd.ProcessState), interrupted: ctx.Err() != nil})
-	result.Command, result.Folder = options.Command, string(dir)
+	result.Command, result.Folder = slices.Clone(options.Command), string(dir)
 	result.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
 	return result, nil
 }

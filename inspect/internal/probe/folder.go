@@ -101,6 +101,9 @@ func makeFolder(asked string) (dir string, err error) {
 	if err == nil {
 		err = os.MkdirAll(filepath.Join(dir, journalFolder), 0o700)
 	}
+	if err == nil {
+		err = os.Chmod(dir, 0o700) //nolint:gosec // a folder
+	}
 	if err != nil {
 		return "", fmt.Errorf("no folder for the run: %w\n  name a new one, which all nodes see, with --dir", err)
 	}
