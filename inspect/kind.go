@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -95,13 +96,24 @@ func decodeOptions[O any](kind string, raw json.RawMessage) (O, error) {
 		decoder := json.NewDecoder(bytes.NewReader(raw))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&options); err != nil {
-			return options, fmt.Errorf("options of %s: %w", kind, err)
+			return options, explainOptions(kind, err)
 		}
 	}
 	if checked, ok := any(&options).(interface{ Check() error }); ok {
 		return options, checked.Check()
 	}
 	return options, nil
+}
+
+// explainOptions words a decoder's error for those who filled in a form.
+func explainOptions(kind string, err error) error {
+	if name, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
+		return fmt.Errorf("%s has no option %.60s", kind, name)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return fmt.Errorf("the option %q of %s cannot be this %s", wrong.Field, kind, wrong.Value)
+	}
+	return fmt.Errorf("the options of %s must be one object of names and values", kind)
 }
 
 // seconds converts a time from a kind's options.

@@ -39,16 +39,16 @@ func TestNoKindReusesAFieldOfTheHeader(t *testing.T) {
 
 func TestABadRequestIsExplained(t *testing.T) {
 	for want, request := range map[string]Request{
-		"the kinds are":          {Kind: "stak", Job: "1"},
-		"only one of":            {Kind: "ps", Job: "1", PIDs: []int{2}},
-		"not a job id":           {Kind: "ps", Job: "--uid=0"},
-		"above 0":                {Kind: "signal", PIDs: []int{-1}},
-		"works on a job":         {Kind: "ps", Place: &scheduler.Place{Nodes: 1}},
-		"as in 0-3,7":            {Kind: "ps", Job: "1", Ranks: "3-1"},
-		`unknown field "secnds"`: {Kind: "ps", Job: "1", Options: []byte(`{"secnds": 1}`)},
-		"up to 60 seconds":       {Kind: "ps", Job: "1", Options: []byte(`{"window_seconds": 61}`)},
-		"larger than 1 MiB":      {Kind: "ps", Job: "1", Options: make([]byte, maxOptions+1)},
-		"needs a command":        {Kind: "exec", Job: "1"},
+		"the kinds are":             {Kind: "stak", Job: "1"},
+		"only one of":               {Kind: "ps", Job: "1", PIDs: []int{2}},
+		"not a job id":              {Kind: "ps", Job: "--uid=0"},
+		"above 0":                   {Kind: "signal", PIDs: []int{-1}},
+		"works on a job":            {Kind: "ps", Place: &scheduler.Place{Nodes: 1}},
+		"as in 0-3,7":               {Kind: "ps", Job: "1", Ranks: "3-1"},
+		`ps has no option "secnds"`: {Kind: "ps", Job: "1", Options: []byte(`{"secnds": 1}`)},
+		"up to 60 seconds":          {Kind: "ps", Job: "1", Options: []byte(`{"window_seconds": 61}`)},
+		"larger than 1 MiB":         {Kind: "ps", Job: "1", Options: make([]byte, maxOptions+1)},
+		"needs a command":           {Kind: "exec", Job: "1"},
 	} {
 		if err := request.Check(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

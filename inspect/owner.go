@@ -166,8 +166,9 @@ func Serve(ctx context.Context, session scheduler.Session, mayAct bool, stdin io
 		ctx = context.WithValue(ctx, loginKey{}, logIn(ctx))
 	}
 	report, err := Run(ctx, session, request)
-	if err != nil {
-		return err
+	if err != nil { // the server stores it, and pages show it
+		return errors.New(withoutFlags(scrubberFor(nil).Text(err.Error())))
 	}
+	report.dropFlags()
 	return json.NewEncoder(stdout).Encode(report)
 }

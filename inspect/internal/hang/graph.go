@@ -53,7 +53,12 @@ type point struct{ x, y float64 }
 
 // Graph lays out the rows that wait or are waited for: causes at the top, and
 // below them those that they hold up. It is nil if no rank waits.
-func (d *Deadlock) Graph() *Graph {
+func (d *Deadlock) Graph() *Graph { return d.layOut(boxesAcross) }
+
+// NarrowGraph is Graph in one column, for a phone.
+func (d *Deadlock) NarrowGraph() *Graph { return d.layOut(1) }
+
+func (d *Deadlock) layOut(columns int) *Graph {
 	rows := connected(slices.DeleteFunc(slices.Clone(d.Rows), func(row waitfor.Row) bool {
 		// Ranks that can go on explain nothing of a hang.
 		return d.Troubled() && (row.Role == waitfor.RoleRunning || row.Role == waitfor.RoleWaiting)
@@ -62,7 +67,7 @@ func (d *Deadlock) Graph() *Graph {
 		return nil
 	}
 	g := &Graph{}
-	lines := arrange(rows)
+	lines := arrange(rows, columns)
 	widest := len(slices.MaxFunc(lines, func(a, b []waitfor.Row) int { return len(a) - len(b) }))
 	g.Width = 2*margin + widest*(boxWidth+gapAcross)
 	g.Height = 2*(margin+loopHeight) + len(lines)*(boxHeight+gapDown) - gapDown
@@ -75,7 +80,7 @@ func (d *Deadlock) Graph() *Graph {
 	for i, from := range g.Boxes {
 		for j, to := range g.Boxes {
 			if waitsFor(from.row, to.row) {
-				g.Arrows = append(g.Arrows, newArrow(from, to, j-i))
+				g.Arrows = append(g.Arrows, newArrow(from, to, j-i, widest == 1))
 			}
 		}
 	}
@@ -108,7 +113,7 @@ func connected(all []waitfor.Row) []waitfor.Row {
 }
 
 // arrange breaks the rows into lines, each of which waits for those above.
-func arrange(rows []waitfor.Row) (lines [][]waitfor.Row) {
+func arrange(rows []waitfor.Row, columns int) (lines [][]waitfor.Row) {
 	var above waitfor.Row
 	belongs := func(row waitfor.Row) bool { return row.Role == waitfor.RoleCycle || row.WaitsFor.IsZero() }
 	for len(rows) > 0 {
@@ -126,7 +131,7 @@ func arrange(rows []waitfor.Row) (lines [][]waitfor.Row) {
 		for _, row := range level {
 			above.Ranks = above.Ranks.Union(row.Ranks)
 		}
-		lines, rows = slices.AppendSeq(lines, slices.Chunk(level, boxesAcross)), rest
+		lines, rows = slices.AppendSeq(lines, slices.Chunk(level, columns)), rest
 		belongs = func(row waitfor.Row) bool { return waitsFor(row, above) }
 	}
 	return lines
@@ -154,14 +159,19 @@ func (b Box) at(across, down float64) point {
 }
 
 // newArrow joins two boxes; ahead is how far the second is past the first.
-// Within a line, an arrow that must pass other boxes arcs over or under them.
-func newArrow(from, to Box, ahead int) Arrow {
+// Within a line, an arrow that must pass other boxes arcs over or under them,
+// and in a single column beside them.
+func newArrow(from, to Box, ahead int, column bool) Arrow {
 	const arc = 1.25 * loopHeight
 	var start, end point
 	var leave, arrive point // the directions at the two ends, outward from the boxes
 	switch {
 	case ahead == 0:
 		start, end, leave, arrive = from.at(.42, 0), from.at(.58, 0), point{-20, -arc}, point{20, -arc}
+	case column && ahead < -1:
+		start, end, leave, arrive = from.at(0, .3), to.at(0, .7), point{-arc, -10}, point{-arc, 10}
+	case column && ahead > 1:
+		start, end, leave, arrive = from.at(1, .7), to.at(1, .3), point{arc, 10}, point{arc, -10}
 	case to.Y < from.Y:
 		shift := math.Max(-.35, math.Min(.35, float64(from.X-to.X)/(4*boxWidth)))
 		start, end, leave, arrive = from.at(.45-shift, 0), to.at(.45+shift, 1), point{0, -gapDown / 2}, point{0, gapDown / 2}

@@ -116,7 +116,7 @@ func (q *Queues) lines(perQueue int) [][]string {
 				add(name, e.String(), sizeOf(e), remarksOn(e))
 			}
 			if more := len(envelopes) - perQueue; more > 0 {
-				add(name, "… and "+table.Count(more, "other"), "", "--json lists them")
+				add(name, "… and "+table.Count(more, "other"), "", "the JSON report has all")
 			}
 		}
 		list("send", g.Sends)

@@ -7,6 +7,7 @@
 //	{{template "findings" .Findings}}   a []finding.Finding
 //	{{template "search" "Find a rank"}} a box that hides each [data-search] element in its
 //	                                    <section> that lacks the text, and opens <details> that have it
+//	data-ranks="{{ranks .Ranks}}"       on such an element: what a search for "rank 3" goes by
 //	{{template "fold"}}                 buttons that open and close the <details> in its <section>
 //	{{rankmap .Classes}}                a picture of a []page.Class
 //	{{bytes .N}} {{fold .Nodes}}        a uint64 as "1.5 GiB"; a []string as "n[1-4]"
@@ -27,6 +28,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"perch/inspect/internal/nodeset"
+	"perch/inspect/internal/rankset"
 )
 
 var (
@@ -46,12 +48,22 @@ type Body struct {
 }
 
 func parse(body Body) (*template.Template, error) {
-	shared := template.FuncMap{"rankmap": rankMap, "bytes": humanize.IBytes, "fold": nodeset.Fold}
+	shared := template.FuncMap{"rankmap": rankMap, "bytes": humanize.IBytes, "fold": nodeset.Fold, "ranks": rankList}
 	shell, err := template.New("page").Funcs(shared).Funcs(body.Funcs).Parse(shellHTML)
 	if err != nil {
 		return nil, err
 	}
 	return shell.New("body").Parse(body.Template)
+}
+
+// rankList keeps a page's size from following the number of ranks. A list that is
+// too long becomes "…", which is taken to hold any rank.
+func rankList(ranks rankset.Set) string {
+	const longest = 2 << 10
+	if list := ranks.String(); len(list) <= longest {
+		return list
+	}
+	return "…"
 }
 
 // Render returns the HTML of the body for one result.

@@ -106,6 +106,9 @@ func (c *comm) reportConflict(a, other access, apart int64, rule *rule) {
 		f.Argument = "target_disp"
 		f.Message = fmt.Sprintf("rank %d accesses the same memory of rank %d %s, so the result is undefined", other.origin.number, a.target, rule.when)
 	}
+	if rule == sharedLocks {
+		f.Message += ", unless the ranks take turns by means outside MPI"
+	}
 	c.world.report(a.origin.number, f)
 }
 

@@ -1,0 +1,36 @@
+package inspect
+
+import (
+	"strings"
+
+	"perch/internal/lazy"
+)
+
+var (
+	// clause matches up to and including the "; " or the line end that parts a message's clauses.
+	clause = lazy.Regexp(`(?s).*?(?:; |\n\s*|$)`)
+	// ownFlag matches the flags of Perch's commands that messages advise.
+	ownFlag = lazy.Regexp(`(^|\s)--(job|launcher|pid|ranks|timeout|window|debug-dir|json|save)\b`)
+)
+
+// withoutFlags drops the advice that names a flag, for those who inspect through
+// a server and have none to type. The first clause says what happened, and stays.
+func withoutFlags(message string) string {
+	var kept strings.Builder
+	for i, part := range clause().FindAllString(message, -1) {
+		if i == 0 || !ownFlag().MatchString(part) {
+			kept.WriteString(part)
+		}
+	}
+	return strings.TrimRight(kept.String(), "; \n")
+}
+
+// dropFlags applies withoutFlags to all that qualifies a report.
+func (h *Header) dropFlags() {
+	for i := range h.Remarks {
+		h.Remarks[i] = withoutFlags(h.Remarks[i])
+	}
+	for i := range h.Unanswered {
+		h.Unanswered[i].Reason = withoutFlags(h.Unanswered[i].Reason)
+	}
+}
