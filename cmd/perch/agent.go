@@ -11,6 +11,7 @@ import (
 	"perch/inspect"
 	"perch/internal/doctor"
 	"perch/internal/schedulers"
+	"perch/internal/setup"
 )
 
 func init() { register(newAgentCommand, newOwnerCommand) }
@@ -39,6 +40,9 @@ func newOwnerCommand() *cobra.Command {
 		Hidden: true,
 		Args:   takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := setup.EnterOwnerEnvironment(); err != nil {
+				return err
+			}
 			session, err := schedulers.ForJob("", "")
 			if err != nil {
 				return err

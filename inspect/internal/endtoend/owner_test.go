@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"perch/inspect"
+	"perch/internal/setup"
 	"perch/internal/testcluster"
 )
 
@@ -96,8 +97,8 @@ func TestTheServerInspectsAsTheOwner(t *testing.T) {
 func shippedRules(t *testing.T) (look, act string) {
 	shipped, err := os.ReadFile(testcluster.Root(t) + "/internal/setup/sudoers")
 	must(t, err)
-	settings := write(t, testcluster.Dir(t)+"/scheduler.env", "SLURM_CONF="+cluster().Conf+"\n")
-	fit := strings.NewReplacer("/usr/bin/perch", testcluster.Binary(t), "%perch-users", "%alice", "/etc/perch/scheduler.env", settings)
+	write(t, setup.EnvironmentFile, "SLURM_CONF="+cluster().Conf+"\nPATH="+os.Getenv("PATH")+"\n") // scripts/isolated puts an overlay on /etc
+	fit := strings.NewReplacer("/usr/bin/perch", testcluster.Binary(t), "%perch-users", "%alice")
 	look = fit.Replace(string(shipped))
 	return look, look[strings.LastIndex(look, "perch ALL"):]
 }
