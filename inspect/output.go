@@ -61,18 +61,33 @@ func runOutput(ctx context.Context, in *inspection, options OutputOptions) (*Out
 	if in.Job == "" {
 		return nil, errors.New("output reads a job's output file: name a job, not its processes")
 	}
-	record, err := in.session.Job(ctx, in.Job)
+	job, err := in.jobFiles(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if len(record.Output) == 0 {
-		return nil, fmt.Errorf("the scheduler knows of no output file of job %s; a job that was not submitted as a batch script writes to its terminal", in.Job)
+	o := &Output{Apart: len(job.Output) > 1, Queued: job.queued(), Finished: job.finished()}
+	switch {
+	case options.Errors && o.Apart:
+		o.Path = job.Output[1]
+	case len(job.Output) > 0:
+		o.Path = job.Output[0]
+	case !o.Queued:
+		return nil, job.errNoOutput()
 	}
-	o := &Output{Path: record.Output[0], Apart: len(record.Output) > 1, Finished: record.Outcome != ""}
-	if options.Errors && o.Apart {
-		o.Path = record.Output[1]
+	if o.Queued { // a file of that name is an earlier run's
+		o.Missing = true
+		return o, nil
 	}
-	return o, o.read(options.From)
+	err = o.read(options.From)
+	// This comes second, so that a job which takes the file over meanwhile is noticed.
+	switch doubt := job.doubt(ctx, o.Path); {
+	case doubt.Reason == "", doubt.OnlyStart && options.From > 0 && o.Offset >= options.From:
+	case doubt.OnlyStart && !o.Finished: // what comes from now on is the job's
+		o.Text, o.Offset = "", o.Next
+	default:
+		o.Text, o.Offset, o.Next, o.Withheld = "", 0, 0, doubt.Reason
+	}
+	return o, err
 }
 
 func (o *Output) read(from int64) error {
@@ -121,7 +136,12 @@ func wholeRunes(text []byte) []byte {
 
 // Headline names the file, and says how much of it is shown.
 func (o *Output) Headline() string {
-	if o.Missing {
+	switch {
+	case o.Queued:
+		return "the job has not started yet"
+	case o.Withheld != "":
+		return o.Withheld
+	case o.Missing:
 		return o.Path + " does not exist"
 	}
 	return fmt.Sprintf("the last %s of %s", humanize.IBytes(uint64(max(0, o.Next-o.Offset))), o.Path)

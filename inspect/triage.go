@@ -1,6 +1,9 @@
 package inspect
 
 import (
+	"bufio"
+	"compress/bzip2"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +15,7 @@ import (
 
 	"perch/inspect/internal/page"
 	"perch/inspect/internal/triage"
+	"perch/internal/plain"
 	"perch/scheduler"
 )
 
@@ -75,7 +79,7 @@ func runTriage(ctx context.Context, in *inspection, input TriageInput) (*triage.
 	reader := rules.NewReader()
 	for _, path := range input.Files {
 		if path == "-" {
-			err = reader.Read("stdin", cancellable{ctx, input.Stdin})
+			err = readUnpacked(reader, "stdin", cancellable{ctx, input.Stdin})
 		} else {
 			err = readOutput(ctx, reader, path)
 		}
@@ -94,23 +98,31 @@ func runTriage(ctx context.Context, in *inspection, input TriageInput) (*triage.
 
 // readJob reads those of a job's outputs that are not among the given files, and then its record.
 func readJob(ctx context.Context, in *inspection, reader *triage.Reader, given []string) error {
-	record, err := in.session.Job(ctx, in.Job)
+	job, err := in.jobFiles(ctx)
 	if err != nil {
 		return err
 	}
-	if record.State == scheduler.Pending && record.Outcome == "" {
-		return reader.ReadRecord(record) // a file that has its output's name is an earlier run's
+	if job.queued() {
+		return reader.ReadRecord(job.JobRecord) // a file that has its output's name is an earlier run's
 	}
-	if len(record.Output) == 0 && len(given) == 0 {
+	if len(job.Output) == 0 && len(given) == 0 {
 		in.remark("the scheduler does not know where the job's output is; name it: perch triage --job %s FILE", in.Job)
 	}
-	for _, path := range record.Output {
+	for _, path := range job.Output {
 		// Output can go to a device or a pipe, which would never end.
 		info, err := os.Stat(path)
-		if err == nil && (!info.Mode().IsRegular() || slices.ContainsFunc(given, sameFile(info))) {
+		if err == nil && !info.Mode().IsRegular() {
 			continue
 		}
-		if err == nil {
+		switch doubt := job.doubt(ctx, path).Reason; {
+		case err != nil:
+		case slices.ContainsFunc(given, sameFile(info)):
+			if doubt != "" {
+				in.remark("%s; it was read because it was named", doubt)
+			}
+		case doubt != "":
+			in.remark("the output was not read: %s; to read it all the same: perch triage --job %s %s", doubt, in.Job, plain.Shell(path))
+		default:
 			err = readOutput(ctx, reader, path)
 		}
 		if ctx.Err() != nil {
@@ -120,7 +132,11 @@ func readJob(ctx context.Context, in *inspection, reader *triage.Reader, given [
 			in.remark("the job's output was not read: %v", err)
 		}
 	}
-	return reader.ReadRecord(record)
+	if job.forgotten {
+		in.remark("the scheduler has forgotten job %s, so how it ended is unknown", in.Job)
+		return nil
+	}
+	return reader.ReadRecord(job.JobRecord)
 }
 
 func sameFile(info os.FileInfo) func(path string) bool {
@@ -139,10 +155,38 @@ func readOutput(ctx context.Context, reader *triage.Reader, path string) error {
 	if info, err := file.Stat(); err == nil && info.IsDir() {
 		return fmt.Errorf("%s is a folder; name the job's output files in it", path)
 	}
-	if slices.Contains([]string{".gz", ".bz2", ".xz", ".zst", ".zip"}, filepath.Ext(path)) {
-		return fmt.Errorf("%s is compressed; unpack it into a pipe, as in: zcat FILE | perch triage -", path)
+	return readUnpacked(reader, path, cancellable{ctx, file})
+}
+
+// unreadArchives gives the command that unpacks a file, by its first bytes.
+var unreadArchives = map[string]string{"\xfd7zXZ\x00": "xzcat", "\x28\xb5\x2f\xfd": "zstdcat", "PK\x03\x04": "unzip -p", "\x04\x22\x4d\x18": "lz4cat"}
+
+// readUnpacked tells a compressed output by its content, since logrotate and pipes leave no name to go by.
+func readUnpacked(reader *triage.Reader, name string, in io.Reader) error {
+	buffered := bufio.NewReader(in)
+	peeked, _ := buffered.Peek(10) // an error comes again with the next read
+	start := string(peeked)
+	for magic, command := range unreadArchives {
+		if strings.HasPrefix(start, magic) {
+			return fmt.Errorf("%s is compressed; unpack it into a pipe, as in: %s FILE | perch triage -", name, command)
+		}
 	}
-	return reader.Read(path, cancellable{ctx, file})
+	var err error
+	switch {
+	case strings.HasPrefix(start, "\x1f\x8b"):
+		in, err = gzip.NewReader(buffered)
+	case strings.HasPrefix(start, "BZh") && strings.HasSuffix(start, "1AY&SY"):
+		in = bzip2.NewReader(buffered)
+	default:
+		return reader.Read(name, buffered)
+	}
+	if err == nil {
+		err = reader.Read(name, in)
+	}
+	if err != nil {
+		return fmt.Errorf("%s is compressed, and cut short or damaged: %w", name, err)
+	}
+	return nil
 }
 
 // cancellable is a reader that fails once its context has ended.

@@ -31,7 +31,7 @@ Exits 0 if the job succeeded, and 1 if it failed or the output does not tell.`,
 		Example: `  perch triage --job 4815
   perch triage relax.o70355 relax.e70355
   perch triage --job 4815 rsl.error.*
-  zcat old.out.gz | perch triage -
+  ssh cluster cat old.out.gz | perch triage -
   perch triage --explain 0xc0000409`,
 	}
 	out := newReportOutput(cmd, "triage")

@@ -107,7 +107,11 @@ func TestTriageOfFiles(t *testing.T) {
 		{"perch triage --explain 137", "SIGKILL", 0},
 		{"perch triage absent.out", "absent.out: no such file", 2},
 		{"perch triage .", "is a folder", 2},
-		{"gzip -k job.out; perch triage job.out.gz", "zcat", 2},
+		{"gzip <job.out >job.out.1; perch triage job.out.1", "job.out.1:1: srun", 1},
+		{"gzip <job.out | perch triage -", "stdin:1: srun", 1},
+		{"cp job.out plain.gz; perch triage plain.gz", "plain.gz:1: srun", 1},
+		{"gzip <job.out | head -c 30 | perch triage -", "cut short", 2},
+		{`printf '\3757zXZ\0' | perch triage -`, "xzcat", 2},
 		{"perch triage", "name a job or its output", 2},
 	} {
 		cmd := exec.Command("sh", "-c", c.line)

@@ -1,0 +1,136 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"perch/inspect/internal/authorship"
+	"perch/scheduler"
+)
+
+// jobFiles is a job's record, with what it takes to tell whose its output files are.
+type jobFiles struct {
+	scheduler.JobRecord
+	in *inspection
+	// forgotten: the job is over, and neither the scheduler nor the server knows how or when it ended.
+	forgotten bool
+	trace     *scheduler.OutputTrace // once it has been asked for
+}
+
+// jobFiles joins the scheduler's record of the job and the one that the server kept.
+func (in *inspection) jobFiles(ctx context.Context) (*jobFiles, error) {
+	if err := in.requireSession(); err != nil {
+		return nil, err
+	}
+	record, err := in.session.Job(ctx, in.Job)
+	refusal, refused := errors.AsType[*scheduler.Refusal](err)
+	job, kept := &jobFiles{JobRecord: record, in: in}, in.Kept
+	switch {
+	case kept == nil:
+		return job, err
+	case refused && refusal.Cause == scheduler.Missing:
+		job.JobRecord, job.forgotten = *kept, kept.Outcome == ""
+	case err != nil && kept.Outcome == "":
+		return nil, err
+	case err != nil, kept.Outcome != "" && kept.Name != "" && kept.Name != record.Name && record.Start.After(kept.End): // its id is another job's now
+		job.JobRecord = *kept
+	case len(kept.Output) > 0 && (record.Outcome != "" || len(record.Output) == 0): // accounting only guesses at the paths
+		job.Output = kept.Output
+	}
+	if job.forgotten {
+		job.State, job.End = scheduler.Ending, time.Time{}
+	}
+	return job, nil
+}
+
+func (j *jobFiles) finished() bool { return j.Outcome != "" || j.forgotten }
+
+func (j *jobFiles) queued() bool { return j.State == scheduler.Pending && !j.finished() }
+
+// errNoOutput says why the job has no Output.
+func (j *jobFiles) errNoOutput() error {
+	if j.finished() {
+		return fmt.Errorf("job %s has ended, and there is no record of an output file: it wrote to a terminal, or the scheduler has forgotten the path", j.in.Job)
+	}
+	return fmt.Errorf("job %s has no output file: a job that was not submitted as a batch script writes to its terminal", j.in.Job)
+}
+
+// doubt says why one of the job's output files does not hold its text alone, if it does not.
+func (j *jobFiles) doubt(ctx context.Context, path string) authorship.Doubt {
+	var stat unix.Statx_t
+	if unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_FORCE_SYNC, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
+		return authorship.Doubt{} // reading it tells what is wrong
+	}
+	skew := clockSkew(path)
+	at := func(t unix.StatxTimestamp) time.Time { return time.Unix(t.Sec, int64(t.Nsec)).Add(-skew) }
+	file := authorship.File{Path: path, Empty: stat.Size == 0, Written: at(stat.Mtime)}
+	if stat.Mask&unix.STATX_BTIME != 0 {
+		file.Created = at(stat.Btime)
+	}
+	var trace scheduler.OutputTrace
+	// A page polls a running job, and that should cost the scheduler little.
+	if j.finished() || !authorship.NamedFor(j.ID, path) {
+		trace = j.traceOutput(ctx)
+	}
+	trace.Others = slices.DeleteFunc(slices.Clone(trace.Others), func(other scheduler.JobRecord) bool {
+		return !slices.ContainsFunc(other.Output, func(theirs string) bool { return samePath(path, theirs) })
+	})
+	return authorship.Judge(j.JobRecord, j.finished(), file, trace)
+}
+
+func (j *jobFiles) traceOutput(ctx context.Context) scheduler.OutputTrace {
+	if j.trace != nil {
+		return *j.trace
+	}
+	j.trace = new(scheduler.OutputTrace)
+	if tracer, ok := j.in.session.(scheduler.OutputTracer); ok {
+		job := j.JobRecord
+		job.User = cmp.Or(job.User, os.Getenv("USER"))
+		var err error
+		if *j.trace, err = tracer.TraceOutput(ctx, job); err != nil {
+			j.in.remark("whether other jobs wrote to the same file is unknown: %v", err)
+		}
+	}
+	for _, kept := range j.in.KeptOthers {
+		i := slices.IndexFunc(j.trace.Others, func(o scheduler.JobRecord) bool { return o.ID == kept.ID })
+		if i < 0 {
+			j.trace.Others = append(j.trace.Others, kept)
+		} else {
+			j.trace.Others[i].Output = slices.Concat(j.trace.Others[i].Output, kept.Output)
+		}
+	}
+	return *j.trace
+}
+
+// samePath looks at the disk only for names that may lead to one file.
+func samePath(a, b string) bool {
+	if a == b || !strings.EqualFold(filepath.Base(a), filepath.Base(b)) {
+		return a == b
+	}
+	info, err := os.Stat(a)
+	return err == nil && sameFile(info)(b)
+}
+
+// clockSkew is how far the clock of a file's server is ahead of this host's. It
+// has the server set the file's access time, as reading the file would.
+func clockSkew(path string) time.Duration {
+	var stat unix.Stat_t
+	before := time.Now()
+	if unix.UtimesNano(path, []unix.Timespec{{Nsec: unix.UTIME_NOW}, {Nsec: unix.UTIME_OMIT}}) != nil || unix.Stat(path, &stat) != nil {
+		return 0
+	}
+	stamped := time.Unix(stat.Ctim.Unix())
+	if stamped.After(before.Add(-time.Second)) && stamped.Before(time.Now().Add(time.Second)) {
+		return 0 // some file systems count whole seconds
+	}
+	return stamped.Sub(before)
+}

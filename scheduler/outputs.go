@@ -1,0 +1,27 @@
+package scheduler
+
+import (
+	"context"
+	"time"
+)
+
+// LastWrites is the longest after its recorded end that a job is taken to write to its output.
+const LastWrites = 5 * time.Minute
+
+// OutputTracer is a Session whose jobs can choose their output files, so that
+// several may write to one.
+type OutputTracer interface {
+	// TraceOutput tells what bears on whose text is in a job's output files.
+	TraceOutput(ctx context.Context, job JobRecord) (OutputTrace, error)
+}
+
+// OutputTrace is how a job's output reaches its files, and who else may write there.
+type OutputTrace struct {
+	// Appends: the job adds to a file that exists, and does not empty it first.
+	Appends bool
+	// CopiedAtEnd: the files are replaced when a job ends, and untouched until then.
+	CopiedAtEnd bool
+	// Others are the owner's jobs that have started, as far as they are remembered.
+	// The job itself, and some that ended before it began, may be among them.
+	Others []JobRecord
+}

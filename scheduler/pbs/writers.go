@@ -1,0 +1,35 @@
+package pbs
+
+import (
+	"context"
+	"strings"
+
+	"perch/scheduler"
+)
+
+// TraceOutput implements scheduler.OutputTracer.
+func (s *Server) TraceOutput(ctx context.Context, job scheduler.JobRecord) (scheduler.OutputTrace, error) {
+	trace := scheduler.OutputTrace{CopiedAtEnd: true}
+	// qstat cannot both choose by user and show all attributes.
+	history := []string{"-x"}
+	listed, err := s.run(ctx, "qselect", "-x", "-T", "-u", job.User)
+	if err != nil && strings.Contains(err.Error(), "not configured to maintain job history") {
+		history = nil
+		listed, err = s.run(ctx, "qselect", "-T", "-u", job.User)
+	}
+	ids := strings.Fields(listed)
+	if err != nil || len(ids) == 0 {
+		return trace, err
+	}
+	const newest = 1000 // the time of a file tells of those that came long after
+	blocks, err := s.qstat(ctx, append(history, ids[max(0, len(ids)-newest):]...)...)
+	for _, b := range blocks {
+		if b.id == job.ID && strings.Contains(b.keys["Keep_Files"], "d") { // qsub -k doe writes directly
+			trace.CopiedAtEnd = false
+		}
+		if other := readRecord(b); b.keys["array"] != "True" && b.keys["stime"] != "" {
+			trace.Others = append(trace.Others, other)
+		}
+	}
+	return trace, err
+}
