@@ -161,7 +161,7 @@ func TestMailCarriesTheSameNoticesWithCommandsThatWork(t *testing.T) {
 	const reason = "größer\r\n.\r\nBcc: eve@example.org"
 	s.perch("alice", "request", "--nodes", "2", "--start", "now", "--duration", "8h", "--reason", reason)
 	asked := office.await("ops@example.org", "[Perch] Request 1: alice asks for 2 nodes")
-	s.says(asked.text, strings.ReplaceAll(reason, "\r\n", "\n> "), "100 node-hours", s.URL+"/reservations/1")
+	s.says(asked.text, "Reason: größer . Bcc: eve@example.org\n", "100 node-hours", s.URL+"/reservations/1")
 	s.says(asked.header, "<perch@example.org>", "auto-generated", "Message-Id", "!eve")
 	s.obey("root", asked, "Approve")
 

@@ -216,7 +216,7 @@ func TestOneOIDCIdentityIsOneAccountUntilAnAdminUnbindsIt(t *testing.T) {
 	person := func(sub, name string) jwt.MapClaims { return jwt.MapClaims{"sub": sub, "preferred_username": name} }
 	first := s.stranger()
 	p.signIn(first, person("1001", "alice")).leadsTo("/")
-	p.signIn(s.stranger(), person("1001", "bob")).is(http.StatusForbidden).says("first signed in as alice", "perch user unbind alice")
+	p.signIn(s.stranger(), person("1001", "bob")).is(http.StatusForbidden).says("first signed in as alice", "ask an admin to unbind alice")
 	p.signIn(s.stranger(), person("2002", "alice")).is(http.StatusForbidden).says("bound to another identity")
 	p.signIn(s.stranger(), person("", "bob")).is(http.StatusForbidden).says("no sub")
 	p.signIn(s.stranger(), person("1001", "alice")).leadsTo("/")

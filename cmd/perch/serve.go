@@ -92,13 +92,15 @@ func warningsOf(ctx context.Context, settings config.Config) (warnings []string)
 	if warning := settings.OIDC.Warning(); warning != "" {
 		warnings = append(warnings, warning)
 	}
-	// Only a server that goes through sudo depends on that file.
-	if _, err := os.Stat(setup.EnvironmentFile); err == nil && os.Geteuid() != 0 {
-		if missing, err := setup.MissingEnvironment(settings.Scheduler.Environ()); err != nil {
-			warnings = append(warnings, err.Error())
-		} else if len(missing) > 0 {
-			warnings = append(warnings, "inspections read "+setup.EnvironmentFile+" and not this configuration; add there: "+strings.Join(missing, " and "))
-		}
+	// Only an installed server goes through sudo, and so depends on that file.
+	batch, err := settings.BatchSystem()
+	if err != nil || settings.DataDir != config.InstalledDataDir || os.Geteuid() == 0 {
+		return warnings
+	}
+	if missing, err := setup.MissingEnvironment(batch.Environ()); err != nil {
+		warnings = append(warnings, err.Error())
+	} else if len(missing) > 0 {
+		warnings = append(warnings, "inspections read "+setup.EnvironmentFile+" and not this configuration; add there: "+strings.Join(missing, " and "))
 	}
 	return warnings
 }

@@ -103,7 +103,7 @@ func (r *Registry) Check(ctx context.Context, name string) error {
 	}
 	if why := noted.doubt(e); why != "" {
 		return &broker.Refusal{Class: broker.Forbidden, Code: "account_changed",
-			Message: fmt.Sprintf("the account %s may have passed to another person (%s); an admin lets it in with: perch user reset %[1]s", name, why)}
+			Message: fmt.Sprintf("the account %s may have passed to another person (%s), so an admin must accept it; to do that: perch user reset %[1]s", name, why)}
 	}
 	if noted.UID != noUID {
 		return nil

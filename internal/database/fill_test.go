@@ -192,6 +192,11 @@ func (s *site) fillPeople() {
 	code, _, err := s.contacts.NewCode(ctx, "bob")
 	must(code, err)
 	must(s.contacts.Found(ctx, "alice", "U0ALICE"))
+	s.insert(fmt.Sprintf("accounts (username, uid, has_shell, closed_for, checked_at) VALUES ('alice', 64101, TRUE, 0, %d)", s.now.Unix()))
+	s.insert(fmt.Sprintf("oidc_identities (issuer, subject, username, confirmed, bound_at) VALUES ('https://login.example.org', '1001', 'alice', FALSE, %d)", s.now.Unix()))
+	s.insert("known_schedulers (type) VALUES ('local')")
+	s.insert(fmt.Sprintf(`unrecorded_reservations (name, partitions, users, nodes, start_at, end_at) VALUES ('perch-99-abcdef', '[""]', '["bob"]', 1, %d, %d)`,
+		s.now.Unix(), s.now.Add(time.Hour).Unix()))
 	s.insert(fmt.Sprintf("used_nonces (nonce, used_at) VALUES ('5feceb66ffc86f38', %d)", s.now.Unix()))
 }
 

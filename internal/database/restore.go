@@ -116,6 +116,9 @@ func (u *Unpacked) SkipIDs(ctx context.Context, name string, used int64) error {
 		if err != nil {
 			return err
 		}
+		if last, err := t.lastID(tx); err != nil || used <= last+lostIDs {
+			return err // the restore skips it anyway
+		}
 		return t.raiseLastID(tx, used)
 	})
 }

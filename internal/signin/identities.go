@@ -53,9 +53,9 @@ func (g *Gate) Admit(ctx context.Context, v Vouched, signedInAs string, admin bo
 		for _, earlier := range bound {
 			switch {
 			case earlier.Username != v.User:
-				return refuse("you first signed in as %s, and the identity provider now calls you %s; if that is right, an admin runs: perch user unbind %[1]s", earlier.Username, v.User)
+				return refuse("you first signed in as %s, and the identity provider now calls you %s: if that is right, ask an admin to unbind %[1]s", earlier.Username, v.User)
 			case earlier.Subject != v.subject:
-				return refuse("%s is bound to another identity at the provider; if this one is right, an admin runs: perch user unbind %[1]s", v.User)
+				return refuse("%s is bound to another identity at the provider: if this one is right, ask an admin to unbind %[1]s", v.User)
 			}
 			identity.BoundAt, identity.Confirmed = earlier.BoundAt, identity.Confirmed || earlier.Confirmed
 		}

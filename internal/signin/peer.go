@@ -3,6 +3,8 @@ package signin
 import (
 	"context"
 	"net"
+	"net/http"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -29,10 +31,15 @@ func NotePeer(ctx context.Context, conn net.Conn) context.Context {
 	return ctx
 }
 
-func (g *Gate) byPeer(ctx context.Context) (Identity, error) {
+func (g *Gate) byPeer(r *http.Request) (Identity, error) {
+	ctx := r.Context()
 	uid, ok := ctx.Value(peerKey{}).(uint32)
 	if !ok {
 		return Identity{}, refuse("you are not signed in: send a token, which an admin makes with \"perch token\"")
+	}
+	// A proxy that is pointed at the socket would lend every caller its own account.
+	if slices.ContainsFunc([]string{"Forwarded", "Via", "X-Forwarded-For", "X-Real-Ip"}, func(name string) bool { return r.Header.Get(name) != "" }) {
+		return Identity{}, refuse("you are not signed in: the socket signs in nobody behind a proxy, so send a token")
 	}
 	return g.byUID(ctx, uid, BySocket)
 }

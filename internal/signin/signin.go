@@ -98,7 +98,7 @@ func (g *Gate) Identify(r *http.Request, body func() ([]byte, error)) (Identity,
 	case BySlurm:
 		return g.byCredential(r, body, BySlurm, g.decodeSlurm, credential)
 	case "":
-		return g.byPeer(r.Context())
+		return g.byPeer(r)
 	}
 	return Identity{}, refuse(`the Authorization header must be "Bearer TOKEN"`)
 }

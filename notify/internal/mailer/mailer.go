@@ -213,7 +213,7 @@ func body(l letter.Letter) string {
 	parts := []string{plain.Line(l.Title)}
 	for _, paragraph := range l.Text {
 		if paragraph != "" {
-			parts = append(parts, quoteBreaks(paragraph))
+			parts = append(parts, plain.Paragraph(paragraph))
 		}
 	}
 	if l.Command != "" {
@@ -237,14 +237,6 @@ func body(l letter.Letter) string {
 		parts = append(parts, l.Link.Text+": "+l.Link.URL)
 	}
 	return strings.Join(parts, "\n\n") + "\n"
-}
-
-var lineBreaks = strings.NewReplacer("\r\n", "\n> ", "\n", "\n> ", "\u2028", "\n> ", "\u2029", "\n> ")
-
-// quoteBreaks marks each further line of a paragraph, so that a user's text in it
-// cannot pass for a fact, a command or a link of Perch's.
-func quoteBreaks(paragraph string) string {
-	return plain.Lines(lineBreaks.Replace(strings.TrimSpace(paragraph)))
 }
 
 func table(rows [][2]string) string {

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"perch/api/client"
+	"perch/internal/testcluster"
+	"perch/internal/testserver"
+)
+
+// calendar returns the path of a user's feed.
+func (s operated) calendar(user string, reset bool) string {
+	calendar, err := s.Client(user).OpenCalendar(s.t.Context(), client.CalendarOrder{Reset: reset})
+	s.ok(err)
+	return strings.TrimPrefix(calendar.URL, s.URL)
+}
+
+func TestAClosedAccountsCredentialsStopAndNeverPassToItsNamesNextHolder(t *testing.T) {
+	t.Parallel()
+	// This server alone asks a directory of the test's.
+	directory := testcluster.Dir(t)
+	s := operate(t, localSite(t), "PATH="+directory+":"+os.Getenv("PATH"))
+	answers := func(script string) {
+		s.ok(os.WriteFile(directory+"/next", []byte("#!/bin/sh\n[ $3 = alice ] || exec /usr/bin/getent \"$@\"\n"+script), 0o755))
+		s.ok(os.Rename(directory+"/next", directory+"/getent"))
+		s.ok(os.Chtimes("/etc/passwd", clock(), clock())) // so that the server asks again at once
+	}
+	token, feed := s.Token("alice"), s.calendar("alice", false)
+	link, err := s.Client("alice").CreateSignInLink(t.Context())
+	s.ok(err)
+	address, err := url.Parse(link.URL)
+	s.ok(err)
+	statuses := func(want string) {
+		t.Helper()
+		if got := s.get("/api/v1/me", token)[:4] + s.get(feed, "")[:4] + s.get(address.RequestURI(), "")[:3]; got != want {
+			t.Errorf("her token, feed and link give %s, want %s", got, want)
+		}
+	}
+	s.ends(0, "project create p --members alice")
+
+	answers("exit 1")
+	statuses("503 503 503")
+	answers("exit 2")
+	statuses("401 403 403")
+	s.says(s.ends(2, "token CONFIG --user alice"), "no open Unix account")
+	answers("exec /usr/bin/getent passwd alice")
+	statuses("200 200 200")
+
+	answers("echo alice:x:50000:50000::/:/bin/sh")
+	statuses("401 403 403")
+	s.says(s.ends(0, "user list CONFIG"), "refused: its uid was 64101 and is now 50000", "calendar feed")
+	s.says(s.ends(0, "user reset alice CONFIG"), "allowed", "member of p", "!calendar feed")
+	statuses("401 404 403")
+	s.says(s.get("/api/v1/me", strings.TrimSpace(s.ends(0, "token CONFIG --user alice"))), "200 ")
+	s.says(s.ends(0, "audit"), "credentials of alice revoked: 3")
+	s.says(s.ends(2, "user reset alcie CONFIG"), "is no Unix account")
+}
+
+func TestAHostWithoutTheClustersAccountsCanTakeAnyName(t *testing.T) {
+	t.Parallel()
+	s := operate(t, localSite(t)+"signin: {require_account: false}")
+	s.ends(0, "project create p --members elsewhere")
+	s.says(s.get("/api/v1/projects/p", strings.TrimSpace(s.ends(0, "token CONFIG --user elsewhere"))), "200 ")
+}
+
+func TestARestoreRevivesNoAccessUnannounced(t *testing.T) {
+	t.Parallel()
+	s, file := operate(t, localSite(t)), filepath.Join(testcluster.Dir(t), "backup")
+	testserver.AddAccounts(t, "dave")
+	s.ends(0, "project create p --members alice,bob,dave")
+	revoked, kept, oldFeed := s.Token("bob"), s.Token("alice"), s.calendar("alice", false)
+	id := regexp.MustCompile(`[0-9a-f]{16}`).FindString(s.ends(0, "token list --user bob"))
+	// A browser's session is a token with this label.
+	session := strings.TrimSpace(s.ends(0, "token --label browser"))
+	s.ends(0, "backup CONFIG "+file)
+	s.ends(0, "token revoke "+id)
+	s.ends(0, "project remove p dave")
+	newFeed := s.calendar("alice", true)
+	restore := func(lost bool, flags, want string) string {
+		t.Helper()
+		s.Signal(syscall.SIGTERM)
+		if lost {
+			s.ok(os.RemoveAll(s.DataDir))
+		}
+		said := s.ends(0, "restore CONFIG "+flags+" "+file)
+		s.Restart()
+		got := s.get("/api/v1/me", kept)[:4] + s.get("/api/v1/me", revoked)[:4] + s.get("/api/v1/me", session)[:4] + s.get(oldFeed, "")[:4] + s.get(newFeed, "")[:3]
+		if got != want {
+			t.Errorf("restore %s: the kept token, the revoked one, the session, the old feed and the new give %s, want %s", flags, got, want)
+		}
+		return said
+	}
+
+	s.says(restore(false, "--replace", "200 401 401 404 200"), "is now back", "dave  member of p", "!alice", "!bob")
+	s.says(s.ends(0, "audit"), "now back: dave: member of p")
+	s.says(restore(true, "", "200 200 401 200 404"), "works again", "token "+id, "calendar feed", "dave   member of p", "--revoke-access")
+	s.says(restore(true, "--revoke-access", "401 401 401 404 404"), "member of p", "!token "+id, "!calendar feed")
+}
+
+func TestIDsThatWereUsedAfterAnEarlierRestoreAreSkippedToo(t *testing.T) {
+	t.Parallel()
+	s, file := operate(t, localSite(t)), filepath.Join(testcluster.Dir(t), "backup")
+	s.ends(0, "project create p --members root")
+	s.ends(0, "grant p 100")
+	s.ends(0, "backup CONFIG "+file)
+	for _, id := range []string{"10001", "20002"} {
+		s.Signal(syscall.SIGTERM)
+		s.ok(os.RemoveAll(s.DataDir))
+		s.ends(0, "restore CONFIG "+file)
+		s.Restart()
+		s.says(s.ends(0, "request --nodes 1 --start +1d --duration 1h"), "reservation "+id)
+		s.ends(0, "approve "+id+" --wait 2m")
+	}
+}
