@@ -30,11 +30,12 @@ func newDoctorCommand() *cobra.Command {
 		Short: "Check a site's set-up, and say how to mend each fault",
 		Long: `Check the scheduler's commands and version, the operator's rights, whether users
 can reserve without Perch, sign-in, the clocks, the binary on the nodes, the sudo
-rule, and whether the kernel lets users inspect their own jobs.
+rule, whether the kernel lets users inspect their own jobs and, on Slurm, whether
+Perch's job steps start beside a busy job.
 
 Run it as the server's account, with the server's configuration. Without one it
-checks what any user can. It changes nothing, but queues one job of a few seconds
-to reach the nodes. The exit status is 1 if there is a fault.`,
+checks what any user can. It changes nothing, but queues a job of a few seconds
+to reach the nodes, and on Slurm a second. The exit status is 1 if there is a fault.`,
 		Example: `  sudo -u perch perch doctor --user alice
   perch doctor --job 4812
   perch doctor --nodes 0`,

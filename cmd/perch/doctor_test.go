@@ -89,7 +89,16 @@ func TestDoctorOnSlurm(t *testing.T) {
 	as("perch", nil, "--user=alice", "--nodes=2", "--timeout=2m").
 		finds("scheduler", "ok", "Slurm 2").finds("partition", "ok", "4 of 4").finds("operator", "ok", "perch").finds("bypass", "ok", "").
 		finds("sign-in", "ok", "as perch, by munge").finds("clocks", "ok", "the server, ").finds("clocks", "ok", "the scheduler").
-		finds("binary", "ok", "n1, n2").finds("sudo", "ok", "alice").finds("kernel", soundKernel(), "n1, n2")
+		finds("binary", "ok", "n1, n2").finds("sudo", "ok", "alice").finds("kernel", soundKernel(), "n1, n2").
+		finds("steps", "ok", "all of its CPUs and memory")
+	cluster.Run("root", "scontrol", "create", "reservation", "ReservationName=m", "StartTime=now", "Duration=9", "Users=root", "Flags=MAINT,IGNORE_JOBS", "Nodes=n[1-3]")
+	as("perch", nil).finds("partition", "ok", "1 of 4 nodes in service, and 3 under maintenance").finds("steps", "unchecked", "--nodes")
+	cluster.Run("root", "scontrol", "update", "ReservationName=m", "Nodes=ALL")
+	as("perch", nil).finds("partition", "warning", "0 of 4")
+	cluster.Run("root", "scontrol", "delete", "ReservationName=m")
+	cluster.Run("root", "scontrol", "update", "PartitionName=debug", "State=DOWN")
+	as("perch", []string{"PERCH_STEP_FLAGS=--mem=100M"}, "--user=alice").finds("partition", "fault", "closed").finds("sudo", "fault", "\nPERCH_STEP_FLAGS=--mem=100M")
+	cluster.Run("root", "scontrol", "update", "PartitionName=debug", "State=UP")
 
 	as("bob", []string{"PERCH_TOKEN=stale"}).finds("operator", "fault", "sacctmgr modify user bob set AdminLevel=Operator").
 		finds("bypass", "unchecked", "PrivateData").finds("sign-in", "fault", "PERCH_TOKEN")

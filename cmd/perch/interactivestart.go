@@ -49,7 +49,7 @@ A duration is 90m, 8h, 1d, 1-00 or 08:00:00.`,
 	addTyped(cmd, &place.Tasks, typedCount, "tasks", "n", "room for `N` tasks, one to a CPU")
 	cmd.Flags().StringVarP(&place.Partition, "partition", "p", "", "the `PARTITION` or queue (default: the site's)")
 	addTyped(cmd, &place.Limit, span.Parse, "duration", "t", "for this `DURATION` (in a reservation: until its end)")
-	cmd.Flags().Var(&typedFlag[client.ID]{into: &reservation, parse: typedID}, "reservation", "inside the reservation with this `ID`, by default on all its nodes")
+	cmd.Flags().Var(&typedFlag[client.ID]{into: &reservation, parse: typedID}, "reservation", "inside the reservation with this `ID`, by default on all its usable nodes")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("reservation", reservationIDs(client.StateScheduled, client.StateActive)))
 	exclusive(cmd, "project", "account", "reservation")
 	exclusive(cmd, "partition", "reservation")
@@ -73,7 +73,7 @@ A duration is 90m, 8h, 1d, 1-00 or 08:00:00.`,
 		if err != nil {
 			return err
 		}
-		if place, err = within(r, place); err != nil {
+		if place, err = c.within(r, place); err != nil {
 			return err
 		}
 		return q.start(place, r)
@@ -81,17 +81,13 @@ A duration is 90m, 8h, 1d, 1-00 or 08:00:00.`,
 }
 
 // within fits what was asked for into a reservation.
-func within(r *client.Reservation, asked scheduler.Place) (scheduler.Place, error) {
-	place := placeOf(r)
-	if asked.Nodes > r.Nodes {
-		return place, fmt.Errorf("reservation %d has only %s, so an allocation of %d would wait for ever", r.ID, nodeCount(r.Nodes), asked.Nodes)
-	}
+func (c *call) within(r *client.Reservation, asked scheduler.Place) (scheduler.Place, error) {
+	place, err := c.placeIn(r, asked.Nodes, asked.Limit)
 	if asked.Nodes+asked.Tasks > 0 {
 		place.Nodes, place.Tasks = asked.Nodes, asked.Tasks
 	}
-	left := min(time.Until(r.End), r.End.Sub(r.Start))
-	place.Limit = min(cmp.Or(asked.Limit, left), left)
-	return place, nil
+	place.Limit = min(cmp.Or(asked.Limit, place.Room), place.Room)
+	return place, err
 }
 
 // start queues an allocation, in r unless that is nil, and says what comes next.
@@ -125,7 +121,9 @@ func (q *queue) start(place scheduler.Place, r *client.Reservation) error {
 	if r != nil && estimate.After(r.End) {
 		estimate = time.Time{}
 	}
-	if doubt != nil && job.State == scheduler.Pending {
+	if job.Blocked {
+		defer q.note("it cannot start yet: %s", job.Reason)
+	} else if doubt != nil && job.State == scheduler.Pending {
 		defer q.note("it may never start, so check its size and time against the partition's: %v", doubt)
 	}
 	if job.Start = cmp.Or(job.Start, estimate); r != nil && job.Start.Before(r.Start) {

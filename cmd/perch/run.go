@@ -43,9 +43,9 @@ your environment: the server only says where the reservation is.`,
 			return reservationIDs(client.StateScheduled, client.StateActive)(cmd, args, typed)
 		},
 	}
-	addTyped(cmd, &nodes, typedCount, "nodes", "N", "use `N` nodes (default: all, or as the script's own lines say)")
+	addTyped(cmd, &nodes, typedCount, "nodes", "N", "use `N` nodes (default: all that are usable, or as the script's own lines say)")
 	addTyped(cmd, &tasks, typedCount, "tasks", "n", "start `N` tasks (default: one on each node)")
-	addTyped(cmd, &limit, span.Parse, "duration", "t", "limit the job to this `DURATION`")
+	addTyped(cmd, &limit, span.Parse, "duration", "t", "limit the job to this `DURATION` (default: the script's own, or the time that is left)")
 	cmd.Flags().BoolVar(&batch, "batch", false, "queue COMMAND as a batch script")
 	// Flags after COMMAND are its own. Cobra stops at ID, and the rest is parsed below.
 	cmd.Flags().SetInterspersed(false)
@@ -65,11 +65,11 @@ your environment: the server only says where the reservation is.`,
 		if err != nil {
 			return err
 		}
-		if nodes > r.Nodes {
-			return fmt.Errorf("reservation %d has only %s, so a job on %d would wait for ever", id, nodeCount(r.Nodes), nodes)
+		place, err := c.placeIn(r, nodes, limit)
+		if err != nil {
+			return err
 		}
-		place := placeOf(r)
-		place.Nodes, place.Tasks, place.Limit = cmp.Or(nodes, min(r.Nodes, cmp.Or(tasks, r.Nodes))), tasks, limit
+		place.Nodes, place.Tasks = cmp.Or(nodes, min(place.Nodes, cmp.Or(tasks, place.Nodes))), tasks
 		if time.Until(r.Start) > 0 {
 			c.note("the job waits for the reservation to start, at %s", moment(r.Start))
 		}
@@ -92,13 +92,18 @@ func (c *call) submit(session scheduler.Session, place scheduler.Place, script [
 	if err != nil {
 		return err
 	}
+	// It is queued, whatever becomes of this.
+	if record, err := session.Job(c.ctx, job); err == nil && record.Blocked {
+		defer c.note("job %s cannot start yet: %s", job, record.Reason)
+	}
 	submitted := struct {
 		Job string `json:"job"`
 	}{job}
 	return c.print(submitted, func() { c.say("%s", job) })
 }
 
-var directive = lazy.Regexp(`(?m)^#(SBATCH|PBS)\s`)
+// directiveLine also matches one that a word processor has spoiled, so that Submit refuses it.
+var directiveLine = lazy.Regexp(`(?m)^(?:[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}\x{feff}] *)*#(SBATCH|PBS)\b`)
 
 func hasDirectives(path string) bool {
 	const head = 16 << 10
@@ -111,7 +116,7 @@ func hasDirectives(path string) bool {
 	}
 	defer file.Close()
 	text, _ := io.ReadAll(io.LimitReader(file, head)) // whoever runs it reports why it cannot be read
-	return !slices.Contains(text, 0) && directive().Match(text)
+	return !slices.Contains(text, 0) && directiveLine().Match(text)
 }
 
 // enter fetches a reservation that the scheduler holds, and adopts that scheduler.
@@ -138,8 +143,47 @@ func adopt(batch schedulers.Config) (schedulers.Backend, error) {
 	return schedulers.Open(batch)
 }
 
+// placeOf is the largest job that can start in a reservation.
 func placeOf(r *client.Reservation) scheduler.Place {
-	return scheduler.Place{Reservation: r.Place.Reservation, Partition: r.Place.Partition, Account: r.Place.Account, Nodes: r.Nodes}
+	return scheduler.Place{
+		Reservation: r.Place.Reservation, Partition: r.Place.Partition, Account: r.Place.Account, QOS: r.Place.QOS,
+		Nodes: cmp.Or(r.Place.Nodes, r.Nodes), Room: min(cmp.Or(time.Duration(r.Place.RoomSeconds)*time.Second, timeLeft(r)), timeLeft(r)),
+	}
+}
+
+func timeLeft(r *client.Reservation) time.Duration {
+	return max(time.Second, min(time.Until(r.End), r.End.Sub(r.Start)))
+}
+
+// placeIn is placeOf for a job that may name its nodes and its limit. It refuses
+// more nodes than can be had, and says where the job gets less than was reserved.
+func (c *call) placeIn(r *client.Reservation, nodes int, limit time.Duration) (scheduler.Place, error) {
+	place := placeOf(r)
+	place.Limit = limit
+	if nodes > r.Nodes {
+		return place, fmt.Errorf("reservation %d has only %s, so a job on %d would wait for ever", r.ID, nodeCount(r.Nodes), nodes)
+	}
+	var causes []string
+	if r.Unusable != "" {
+		causes = append(causes, r.Unusable)
+	}
+	for _, warning := range r.Warnings {
+		causes = append(causes, warning.Message)
+	}
+	if nodes > place.Nodes {
+		return place, fmt.Errorf("one job can have only %d of the %s of reservation %d, so a job on %d would not start\n  %s",
+			place.Nodes, nodeCount(r.Nodes), r.ID, nodes, strings.Join(append(causes, fmt.Sprintf("to use those: --nodes %d", place.Nodes)), "\n  "))
+	}
+	for _, cause := range causes {
+		c.note("%s", cause)
+	}
+	switch left := timeLeft(r); {
+	case place.Room < cmp.Or(limit, left-time.Minute):
+		c.note("the job can last at most %s", span.Words(place.Room.Round(time.Second)))
+	case left < time.Minute && r.Place.Scheduler == schedulers.Slurm:
+		c.note("less than a minute is left: if the nodes are booked right afterwards, Slurm will not start the job")
+	}
+	return place, nil
 }
 
 // reservationPlace is the nodes of an active reservation, for a tool's --reservation.
@@ -158,6 +202,9 @@ func reservationPlace(cmd *cobra.Command, typed string) (*scheduler.Place, error
 	}
 	if r.State != client.StateActive {
 		return nil, fmt.Errorf("reservation %d starts at %s, and nothing can run on its nodes before", id, moment(r.Start))
+	}
+	if r.Unusable != "" {
+		c.note("%s", r.Unusable)
 	}
 	return new(placeOf(r)), nil
 }

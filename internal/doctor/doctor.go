@@ -1,6 +1,6 @@
 // Package doctor checks a site's set-up, and says how to mend each fault. It
 // tries things where it can, rather than reading settings, and changes nothing
-// but for one short job.
+// but for its short jobs.
 package doctor
 
 import (
@@ -15,6 +15,7 @@ import (
 	"perch/internal/schedulers"
 	"perch/internal/span"
 	"perch/scheduler"
+	"perch/scheduler/slurm"
 )
 
 // Site is what is examined.
@@ -64,7 +65,7 @@ func Examine(ctx context.Context, s Site) []Check {
 	if theirs, err := s.Batch.Clock(ctx); err == nil && !theirs.IsZero() {
 		offsets = append(offsets, offset{"the scheduler", theirs.Sub(s.Now())})
 	}
-	return []Check{
+	return append([]Check{
 		{"scheduler", commands},
 		{"partition", s.checkPartition(ctx)},
 		{"operator", operator},
@@ -74,7 +75,24 @@ func Examine(ctx context.Context, s Site) []Check {
 		{"binary", nodes.judgeBinary(s.Program)},
 		{"sudo", sudo},
 		{"kernel", nodes.judgeKernel()},
+	}, s.slurmChecks(ctx, nodes)...)
+}
+
+func (s Site) slurmChecks(ctx context.Context, nodes visit) []Check {
+	cluster, isSlurm := s.Batch.(*slurm.Cluster)
+	if !isSlurm {
+		return nil
 	}
+	// Where no job started, a second would only double the wait.
+	steps := nodes.failure
+	if len(nodes.answers) > 0 || s.Job != "" {
+		steps = cluster.CheckSteps(ctx, s.Job, s.Place, s.Wait)
+	}
+	checks := []Check{{"steps", steps}}
+	if s.Settings != nil && s.Settings.Scheduler.QOS != "" {
+		checks = append(checks, Check{"qos", cluster.CheckQOS(ctx, s.Settings.Scheduler.QOS, s.Place.Partition)})
+	}
+	return checks
 }
 
 func sound(format string, args ...any) scheduler.Finding {
@@ -112,15 +130,42 @@ func (s Site) checkPartition(ctx context.Context) scheduler.Finding {
 		name = "partition " + s.Place.Partition
 	}
 	nodes = slices.DeleteFunc(nodes, func(n scheduler.Node) bool { return !slices.Contains(n.Partitions, s.Place.Partition) })
-	total := len(nodes)
-	switch up := len(slices.DeleteFunc(nodes, func(n scheduler.Node) bool { return n.Down })); {
-	case total == 0:
+	if len(nodes) == 0 {
 		return fault(name+" does not exist, or has no nodes", "set scheduler.partition to one that the scheduler has")
+	}
+	if slices.Contains(nodes[0].Closed, s.Place.Partition) {
+		return fault(name+" is closed: it takes or starts no jobs", "open it (scontrol update PartitionName=NAME State=UP; on PBS, qenable and qstart), or set scheduler.partition to another")
+	}
+	maintained, err := s.underMaintenance(ctx)
+	if err != nil {
+		return unchecked(err.Error(), "")
+	}
+	total := len(nodes)
+	nodes = slices.DeleteFunc(nodes, func(n scheduler.Node) bool { return n.Down })
+	up := len(nodes)
+	switch free := len(slices.DeleteFunc(nodes, func(n scheduler.Node) bool { return maintained[n.Name] })); {
 	case up == 0:
 		return fault("every node of "+name+" is down", "return them to service, or set scheduler.partition to another")
-	default:
-		return sound("%s has %d of %d nodes in service", name, up, total)
+	case free == 0:
+		return warning(fmt.Sprintf("%s has 0 of %d nodes in service: %d under maintenance", name, total, up), "run this again when the maintenance is over")
+	case free < up:
+		return sound("%s has %d of %d nodes in service, and %d under maintenance", name, free, total, up-free)
 	}
+	return sound("%s has %d of %d nodes in service", name, up, total)
+}
+
+// underMaintenance returns the nodes that a maintenance reservation holds now.
+func (s Site) underMaintenance(ctx context.Context) (map[string]bool, error) {
+	reservations, err := s.Batch.Reservations(ctx)
+	nodes, now := map[string]bool{}, s.Now()
+	for _, r := range reservations {
+		if r.Maintenance && !r.Start.After(now) && r.End.After(now) {
+			for _, node := range r.Nodes {
+				nodes[node] = true
+			}
+		}
+	}
+	return nodes, err
 }
 
 // offset is how far another clock is ahead of this host's.

@@ -45,7 +45,8 @@ func (s Site) checkSignIn(ctx context.Context) (scheduler.Finding, []offset) {
 	_, silent := errors.AsType[*url.Error](err)
 	problem, _ := errors.AsType[*client.Problem](err)
 
-	if s.Settings != nil && s.Settings.SignIn.Munge {
+	bySlurm := s.Settings != nil && s.Settings.SignIn.Slurm && signin.TrySlurm(ctx, s.Settings.SignIn.SlurmSocket) == nil
+	if s.Settings != nil && s.Settings.SignIn.Munge && !bySlurm {
 		if err := signin.TryMunge(ctx, s.Settings.SignIn.MungeSocket); err != nil {
 			return fault("munge does not work here: "+err.Error(),
 				"start munged, or set signin.munge_socket; if users sign in by token or socket alone, set signin.munge: false"), clock.offsets
@@ -60,6 +61,8 @@ func (s Site) checkSignIn(ctx context.Context) (scheduler.Finding, []offset) {
 		return fault("no answer from "+s.URL+": "+err.Error(), "set PERCH_URL to the server's address, and check that perch serve runs there"), nil
 	case problem != nil && problem.Code == "database_unavailable":
 		return fault("the server at "+s.URL+" cannot use its database", "start the database, or make room on its disk; the server's log has the cause"), clock.offsets
+	case bySlurm && server.Sign != nil:
+		return unchecked("auth/slurm works here, but the server's own account cannot sign in by it", "run perch doctor as a user on a login node"), clock.offsets
 	case s.Settings != nil && !s.Settings.SignIn.Munge && server.Sign != nil:
 		return unchecked("users need tokens here, since munge is off", "set PERCH_TOKEN to one from perch token --config FILE --user NAME"), clock.offsets
 	}

@@ -8,14 +8,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"perch/inspect"
+	"perch/internal/accounts"
 	"perch/internal/setup"
-	"perch/internal/signin"
 	"perch/scheduler"
 )
 
@@ -34,7 +35,7 @@ func (s Site) checkSudo(ctx context.Context, commands scheduler.Finding) schedul
 	if user == "" {
 		return unchecked("there is no job whose owner to try it on", "name an ordinary user with --user")
 	}
-	if known, err := signin.HasAccount(ctx, user); err == nil && !known {
+	if known, err := accounts.Exists(ctx, user); err == nil && !known {
 		return fault(user+" is not a Unix account on this host", "check --user; the server's host must know the cluster's accounts")
 	}
 	rule := setup.SudoRule(s.Me, s.Program)
@@ -55,7 +56,11 @@ func (s Site) checkSudo(ctx context.Context, commands scheduler.Finding) schedul
 	}
 	if commands.Verdict != scheduler.Faulty && theirs.Found != commands.Found {
 		return fault("through sudo, "+user+" does not reach the server's scheduler: "+theirs.Found,
-			"add the folder of its commands to secure_path in "+setup.SudoFile+", and its variables to "+setup.EnvironmentFile)
+			"put the folder of its commands first in a PATH= line of "+setup.EnvironmentFile+", and its variables there too")
+	}
+	steps := slices.DeleteFunc(slices.Clone(s.Environ), func(pair string) bool { return !strings.HasPrefix(pair, "PERCH_STEP_") })
+	if missing, _ := setup.MissingEnvironment(steps); len(missing) > 0 { // a file that cannot be read lacks them all
+		return fault("through sudo, inspections lack the site's settings for job steps", "add to "+setup.EnvironmentFile+":\n"+strings.Join(missing, "\n"))
 	}
 	return sound("%s can inspect as %s, and not as root", s.Me, user)
 }

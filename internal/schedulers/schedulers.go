@@ -11,10 +11,10 @@ import (
 	"strconv"
 
 	"perch/internal/lazy"
+	"perch/internal/plain"
 	"perch/scheduler"
 	"perch/scheduler/local"
 	"perch/scheduler/pbs"
-	"perch/scheduler/slurm"
 )
 
 // The values of Config.Type.
@@ -72,7 +72,7 @@ func Open(c Config) (Backend, error) {
 	}
 	switch kind {
 	case Slurm:
-		return slurm.New(c.SlurmConf), nil
+		return c.openSlurm()
 	case PBS:
 		return pbs.New(cmp.Or(c.PBSSSH, os.Getenv("PERCH_PBS_SSH"))), nil
 	}
@@ -124,6 +124,7 @@ func (c Config) Environ() []string {
 	var env []string
 	for _, pair := range [][2]string{
 		{"PERCH_SCHEDULER", c.Type}, {"SLURM_CONF", c.SlurmConf}, {"PERCH_LOCAL_DIR", c.StateDir},
+		{stepFlagsVariable, plain.Shell(c.StepFlags...)}, {stepEnvVariable, plain.Shell(c.StepEnv...)},
 		{"PERCH_PBS_SSH", c.PBSSSH}, {"PBS_CONF_FILE"}, {"PBS_SERVER"},
 	} {
 		if value := cmp.Or(pair[1], os.Getenv(pair[0])); value != "" {

@@ -43,6 +43,11 @@ func Phantom(n int) Option {
 	return func(o *options) { o.flags = append(o.flags, "--phantom", strconv.Itoa(n)) }
 }
 
+// GPUs gives each node two GPUs that are only device files.
+func GPUs() Option {
+	return func(o *options) { o.flags = append(o.flags, "--gpus") }
+}
+
 // Nodes sets the number of real nodes, at most 90.
 func Nodes(n int) Option {
 	return func(o *options) { o.flags = append(o.flags, strconv.Itoa(n)) }
@@ -142,6 +147,19 @@ func (c *Cluster) Await(job, state string) {
 	Eventually(c.t, fmt.Sprintf("job %s to be %s", job, state), func() bool {
 		return c.Run("root", "squeue", "-h", "-t", "all", "-j", job, "-o", "%T") == state
 	})
+}
+
+// Filtered returns the path of a slurm.conf for this cluster under which sbatch and
+// srun first run some Lua, as the body of slurm_cli_pre_submit(options).
+func (c *Cluster) Filtered(lua string) string {
+	c.t.Helper()
+	dir := Dir(c.t)
+	must(c.t, os.WriteFile(dir+"/slurm.conf", []byte("Include "+c.Conf+"\nCliFilterPlugins=lua\n"), 0o644))
+	must(c.t, os.WriteFile(dir+"/cli_filter.lua", []byte(`function slurm_cli_setup_defaults() return slurm.SUCCESS end
+function slurm_cli_post_submit() return slurm.SUCCESS end
+function slurm_cli_pre_submit(options)
+`+lua+"\nreturn slurm.SUCCESS end\n"), 0o644))
+	return dir + "/slurm.conf"
 }
 
 // ControllerLog returns all that slurmctld has logged.

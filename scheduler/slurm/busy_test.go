@@ -33,6 +33,10 @@ func (s scene) awaitBlocked(id, words string) {
 	})
 }
 
+func (s scene) awaitStep(id string) {
+	testcluster.Eventually(s.t, "its step", func() bool { return strings.Contains(s.site.Run("root", "squeue", "-hs", "-o%i"), id+".0") })
+}
+
 func (s scene) script(text string) string {
 	path := testcluster.Dir(s.t) + "/job.sh"
 	contract.Must(s.t, os.WriteFile(path, []byte("#!/bin/sh\n#SBATCH --output=/dev/null\n"+text+"\nsleep 600\n"), 0o644))
@@ -124,6 +128,61 @@ var busyTraps = []trap{
 			_, err := s.Submit(s.ctx, scheduler.Place{}, []string{s.script(directive)})
 			if contract.Refused(t, err, scheduler.Invalid); !strings.Contains(err.Error(), "line 3") {
 				t.Errorf("got %v", err)
+			}
+		}
+	}},
+	{"AnOverlongJobStartsOnceItsLimitIsCut", func(t *testing.T, s scene) {
+		r := s.create(spec("a", 4))
+		s.reserve("next", "StartTime="+instant(r.End), "NodeCnt=4")
+		for limit, want := range map[string]time.Duration{"UNLIMITED": noLimit, "1-00": 24 * time.Hour} {
+			id := s.site.Submit("alice", "sleep 600", "--reservation=a", "--time="+limit)
+			s.awaitBlocked(id, "reaches into another reservation")
+			if job := s.job(id); job.Overlong != want {
+				t.Fatalf("got %+v", job)
+			}
+			contract.Must(t, s.SetJobEnd(s.ctx, s.job(id).Job, r.End))
+			s.site.Await(id, "RUNNING")
+			if end := s.job(id).End; end.After(r.End) || end.Before(r.End.Add(-2*time.Minute)) {
+				t.Errorf("it ends at %v, and its reservation at %v", end, r.End)
+			}
+		}
+	}},
+	{"AStepSeesTheJobsGPUsOnlyIfAsked", func(t *testing.T, s scene) {
+		for request, all := range map[string][]string{"--gpus-per-task=1": {"0,1", "0,1"}, "--gpus=3": {"0", "0,1"}} {
+			id := s.site.Submit("root", "srun sleep 600", "--nodes=2", "--ntasks=4", "--ntasks-per-node=2", "--output=/dev/null", request)
+			s.awaitStep(id)
+			for devices, want := range map[bool][]string{true: all, false: {"", ""}} {
+				var got []string
+				err := s.Spread(s.ctx, id, scheduler.Broadcast{Devices: devices, Argv: []string{"/bin/sh", "-c", "echo $SLURM_STEP_GPUS"}, Limit: 20 * time.Second,
+					Line: func(line []byte) { got = append(got, string(line)) }})
+				if slices.Sort(got); err != nil || !slices.Equal(got, want) {
+					t.Errorf("%s, with devices %t: got %q, %v", request, devices, got, err)
+				}
+			}
+			contract.Must(t, s.CancelJobs(s.ctx, []string{id}))
+		}
+	}},
+	{"StepsPassASitesFilterOrTheCheckSaysSo", func(t *testing.T, s scene) {
+		check := func(lua string, steps Steps) scheduler.Finding {
+			return New(s.site.Filtered(lua)).WithSteps(steps).CheckSteps(s.ctx, "", scheduler.Place{}, testcluster.Patience)
+		}
+		const wholeNode = ` then options["mem"] = "4096M" end`
+		for _, lua := range []string{
+			`if options["mem"] == "0" or options["mem"] == "0?"` + wholeNode,
+			`if options["job-name"] == "perch-inspect" and not os.getenv("SLURM_JOB_PARTITION")` + wholeNode,
+		} {
+			if got := check(lua, Steps{}); got.Verdict != scheduler.Sound {
+				t.Errorf("under %s: %+v", lua, got)
+			}
+		}
+		strict := `if options["job-name"] == "perch-inspect" and not tostring(options["mem"]):find("^100") and not os.getenv("SITE")` + wholeNode
+		// On later releases a step that is too large would wait.
+		if got := check(strict, Steps{Flags: []string{"--immediate=1"}}); got.Verdict != scheduler.Faulty || !strings.Contains(got.Remedy, "step_flags") {
+			t.Errorf("got %+v", got)
+		}
+		for _, steps := range []Steps{{Flags: []string{"--mem=100M"}}, {Env: []string{"SITE=1"}}} {
+			if got := check(strict, steps); got.Verdict != scheduler.Sound {
+				t.Errorf("with %+v: %+v", steps, got)
 			}
 		}
 	}},
@@ -275,6 +334,15 @@ var busyAccountingTraps = []trap{
 			}
 		}
 	}},
+	{"ABusyAllocationInAHiddenPartitionIsOccupied", func(t *testing.T, s scene) {
+		s.scontrol("update", "PartitionName=debug", "Hidden=YES")
+		defer s.scontrol("update", "PartitionName=debug", "Hidden=NO")
+		id := s.site.Submit("alice", "srun sleep 600")
+		s.awaitStep(id)
+		if occupied, err := s.as("alice").Occupied(s.ctx, id); !occupied || err != nil {
+			t.Errorf("got %t, %v", occupied, err)
+		}
+	}},
 	{"LimitsFollowSlurmsPrecedence", func(t *testing.T, s scene) {
 		s.scontrol("update", "PartitionName=debug", "MaxNodes=3", "MaxTime=90")
 		s.limited("", 3, "MaxNodes of the partition debug", 90*time.Minute, "MaxTime of the partition debug")
@@ -295,6 +363,11 @@ var busyAccountingTraps = []trap{
 		s.awaitBlocked(s.site.Submit("alice", "true", "--nodes=2"), "QOSMaxNodePerUserLimit")
 	}},
 	{"WhoeverCanRunNoJobIsBarred", func(t *testing.T, s scene) {
+		for qos, want := range map[string]scheduler.Verdict{"Normal": scheduler.Sound, "nosuch": scheduler.Faulty} {
+			if got := s.as("perch").CheckQOS(s.ctx, qos, ""); got.Verdict != want {
+				t.Errorf("%s: got %+v", qos, got)
+			}
+		}
 		s.barred("alice", scheduler.Place{QOS: "nosuch"}, "no QOS nosuch")
 		s.barred("alice", scheduler.Place{Account: "projb"}, "no association of alice with the account projb")
 		s.barred("alice", scheduler.Place{Partition: "nosuch"}, "no partition nosuch")
@@ -313,4 +386,17 @@ var busyAccountingTraps = []trap{
 		s.sacctmgr("modify account top set GrpTRESMins=cpu=0")
 		s.barred("alice", scheduler.Place{}, "GrpTRESMins of the account top (cpu=0) is used up")
 	}},
+}
+
+func TestAPluginsRefusalOfALongerLimitIsFinal(t *testing.T) {
+	t.Parallel()
+	site := testcluster.Slurm(t, testcluster.Accounting(), testcluster.Nodes(1))
+	s := scene{New(site.Conf), site, t, t.Context()}
+	site.StopController()
+	site.Run("root", "sh", "-c", `echo JobSubmitPlugins=lua >>"$0"; echo "$1" >"${0%/*}/job_submit.lua"`, site.Conf,
+		"function slurm_job_submit() return slurm.SUCCESS end function slurm_job_modify() return slurm.ERROR end")
+	site.StartController()
+	id := site.Submit("alice", "sleep 600")
+	site.Await(id, "RUNNING")
+	contract.Refused(t, s.as("perch").SetJobEnd(s.ctx, s.job(id).Job, time.Now().Add(time.Hour)), scheduler.Invalid)
 }

@@ -37,7 +37,7 @@ func TestWithoutAccounting(t *testing.T) {
 		return
 	}
 	t.Parallel()
-	cluster := testcluster.Slurm(t, testcluster.Phantom(2000))
+	cluster := testcluster.Slurm(t, testcluster.Phantom(2000), testcluster.GPUs())
 	t.Run("ContractAsRoot", func(t *testing.T) { rerun(t, cluster, "root", "TestWithoutAccounting") })
 	runTraps(t, cluster, slices.Concat(busyTraps, traps))
 }

@@ -1,7 +1,9 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -10,6 +12,7 @@ import (
 
 	"perch/scheduler"
 	"perch/scheduler/internal/account"
+	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/check"
 )
 
@@ -110,6 +113,83 @@ func (c *Cluster) CheckBypass(ctx context.Context, trusted []string) scheduler.F
 		return scheduler.Finding{Verdict: scheduler.Unchecked, Found: "PrivateData hides who is an operator", Remedy: "run this as the server's account"}
 	}
 	return scheduler.Finding{Verdict: scheduler.Sound, Found: "users cannot reserve without Perch"}
+}
+
+// CheckQOS checks that a QOS exists, and that a partition admits it.
+func (c *Cluster) CheckQOS(ctx context.Context, qos, partition string) scheduler.Finding {
+	settings, err := c.settings(ctx)
+	if err != nil {
+		return check.Unchecked(err)
+	}
+	if !accounted(settings) {
+		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "without slurmdbd, Slurm has no QOS " + qos, Remedy: "remove scheduler.qos, or set up slurmdbd"}
+	}
+	known, err := c.table(ctx, []string{"Name"}, "qos")
+	if err != nil {
+		return check.Unchecked(err)
+	}
+	j := limitedJob{policies: policies{qosName: strings.ToLower(qos)}}
+	if !slices.ContainsFunc(known, func(r row) bool { return r["Name"] == j.qosName }) {
+		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "Slurm has no QOS " + qos, Remedy: "correct scheduler.qos, or run: sacctmgr add qos " + qos}
+	}
+	if j.partition, err = c.partition(ctx, partition); err != nil {
+		return check.Unchecked(err)
+	}
+	if j.applyLists("Qos", "the QOS "+qos, []string{j.qosName}); j.limits.Barred != "" {
+		return scheduler.Finding{Verdict: scheduler.Faulty, Found: j.limits.Barred, Remedy: "change that in slurm.conf, or name another in scheduler.qos"}
+	}
+	return scheduler.Finding{Verdict: scheduler.Sound, Found: "jobs in reservations can ask for the QOS " + qos}
+}
+
+// CheckSteps starts one of Perch's steps beside a running job of the user's.
+// Without one it queues a job at place, and waits for that no longer than wait.
+func (c *Cluster) CheckSteps(ctx context.Context, job string, place scheduler.Place, wait time.Duration) scheduler.Finding {
+	beside := "job " + job
+	if job == "" {
+		ctx, stop := context.WithCancel(ctx)
+		var ended func()
+		var err error
+		job, ended, err = c.startBusyJob(ctx, place, wait)
+		defer ended()
+		defer stop()
+		if err != nil {
+			return scheduler.Finding{Verdict: scheduler.Unchecked, Found: "the job to try them on did not start: " + err.Error(), Remedy: "wait longer with --timeout, or name a running job with --job"}
+		}
+		beside = "a job that uses all of its CPUs and memory"
+	} else if _, err := c.ownRunning(ctx, job); err != nil {
+		return check.Unchecked(err)
+	}
+	if err := c.Spread(ctx, job, scheduler.Broadcast{Argv: []string{"/bin/true"}, Limit: wait}); err != nil {
+		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "inspections and attach cannot start a step beside " + beside + ": " + err.Error(),
+			Remedy: "a cli_filter or SPANK plug-in may change srun's flags: give what it needs in scheduler.step_flags or step_env,\nand as PERCH_STEP_FLAGS or PERCH_STEP_ENV in /etc/perch/scheduler.env on the login nodes"}
+	}
+	return scheduler.Finding{Verdict: scheduler.Sound, Found: "a step starts beside " + beside}
+}
+
+// startBusyJob starts a job whose step holds all that it was given, until ctx is
+// done. It asks for one task only: on a whole node, a step that a site's filter has
+// made too large would still fit. Ended waits for its end.
+func (c *Cluster) startBusyJob(ctx context.Context, place scheduler.Place, wait time.Duration) (job string, ended func(), err error) {
+	place.Nodes, place.Tasks, place.Limit = 1, 1, wait+time.Minute
+	started, done := make(chan string, 1), make(chan struct{})
+	out := &agent.Lines{Line: func(line []byte) {
+		if id, ours := strings.CutPrefix(string(line), "busy "); ours && len(started) == 0 {
+			started <- id
+		}
+	}}
+	var failure error
+	go func() {
+		defer close(done)
+		_, failure = c.Run(ctx, place, []string{"/bin/sh", "-c", `echo "busy $SLURM_JOB_ID"; exec sleep 86400`}, scheduler.Stdio{Out: out})
+	}()
+	select {
+	case job = <-started:
+	case <-done:
+		err = cmp.Or(failure, errors.New("it ended at once"))
+	case <-time.After(wait):
+		err = fmt.Errorf("it still waited after %v", wait)
+	}
+	return job, func() { <-done }, err
 }
 
 // Clock implements scheduler.Examiner. sdiag begins "sdiag output at DATE (SECONDS)".

@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -66,6 +67,9 @@ func (c *Cluster) jobs(ctx context.Context, flags ...string) ([]scheduler.Job, e
 	return jobs, nil
 }
 
+// noLimit is how long Slurm takes a job without a time limit to be.
+const noLimit = 365 * 24 * time.Hour
+
 // throttle is the "%4" in a pending array's id, which scancel does not accept.
 var throttle = lazy.Regexp(`%\d+`)
 
@@ -82,6 +86,9 @@ func readJob(r row) (job scheduler.Job, err error) {
 	}
 	if job.State == scheduler.Pending {
 		job.Reason, job.Blocked = explainWait(r["Reason"])
+		if strings.HasPrefix(r["Reason"], reachesAnother) {
+			job.Overlong = cmp.Or(parseLimit(r["TimeLimit"]), noLimit)
+		}
 	} else {
 		job.Nodes, err = expandHosts(r["NodeList"])
 	}
@@ -129,9 +136,12 @@ func (c *Cluster) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Tim
 	if !cancellable().MatchString(job.ID) {
 		return notAnID(job.ID)
 	}
-	if err := check.Running(scheduler.JobRecord{Job: job}); err != nil {
+	limit := end.Sub(job.Start)
+	if job.Overlong > 0 {
+		limit = limitAt(scheduler.Place{Limit: job.Overlong, Room: max(time.Second, time.Until(end))})
+	} else if err := check.Running(scheduler.JobRecord{Job: job}); err != nil {
 		return err
 	}
-	_, err := c.run(ctx, c.env(), "scontrol", "update", "JobId="+job.ID, "TimeLimit="+minutes(end.Sub(job.Start)))
+	_, err := c.run(ctx, c.env(), "scontrol", "update", "JobId="+job.ID, "TimeLimit="+minutes(limit))
 	return err
 }

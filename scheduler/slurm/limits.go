@@ -27,17 +27,14 @@ func (c *Cluster) Limits(ctx context.Context, user string, place scheduler.Place
 	if err != nil {
 		return scheduler.Limits{}, err
 	}
-	partitions, err := c.show(ctx, "partition")
+	partition, err := c.partition(ctx, place.Partition)
 	if err != nil {
 		return scheduler.Limits{}, err
 	}
-	i := slices.IndexFunc(partitions, func(p map[string]string) bool {
-		return p["PartitionName"] != "" && p["PartitionName"] == place.Partition || place.Partition == "" && p["Default"] == "YES"
-	})
-	if i < 0 {
+	if partition == nil {
 		return scheduler.Limits{Barred: "Slurm has no " + cmp.Or(named("partition", place.Partition), "default partition")}, nil
 	}
-	j := limitedJob{partition: partitions[i], size: place.Nodes}
+	j := limitedJob{partition: partition, size: place.Nodes}
 	if accounted(settings) {
 		if j.policies, err = c.policiesOf(ctx, settings, j.partition, user, place.Account, place.QOS); err != nil {
 			return scheduler.Limits{}, err
@@ -60,6 +57,17 @@ func (c *Cluster) Limits(ctx context.Context, user string, place scheduler.Place
 		j.applyTimes(enforces(settings, "safe"))
 	}
 	return j.limits, nil
+}
+
+// partition returns the keys of a partition or else of the default one, or nil.
+func (c *Cluster) partition(ctx context.Context, name string) (map[string]string, error) {
+	partitions, err := c.show(ctx, "partition")
+	for _, p := range partitions {
+		if name == "" && p["Default"] == "YES" || name != "" && p["PartitionName"] == name {
+			return p, err
+		}
+	}
+	return nil, err
 }
 
 func anyInList(list string, words []string) bool {

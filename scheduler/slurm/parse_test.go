@@ -4,9 +4,11 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -113,6 +115,7 @@ func FuzzJobs(f *testing.F) {
 		_, _ = parseRows(text, "|", jobFields[:2])
 		parsePIDs(text)
 		parseLimit(text)
+		parseGPUs(text)
 		explainWait(text)
 		parseAssociations(text)
 		_ = byJob([]row{r, r})
@@ -238,5 +241,53 @@ func TestJobZeroIsNoJob(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "is not a Slurm job id") {
 			t.Errorf("job %s gave %v", id, err)
 		}
+	}
+}
+
+func TestEveryFormOfATimeLimitIsRead(t *testing.T) {
+	for text, want := range map[string]string{
+		"5": "5m", "5:30": "5m30s", "2:05:30": "2h5m30s", "1-2": "26h", "1-2:05": "26h5m", "1-02:05:30": "26h5m30s", "UNLIMITED": "0", "": "0", "-1": "0",
+	} {
+		if d, _ := time.ParseDuration(want); parseLimit(text) != d {
+			t.Errorf("%q is %v, not %s", text, parseLimit(text), want)
+		}
+	}
+}
+
+func TestRoomIsRoundedDownAndASitesLimitIsNot(t *testing.T) {
+	for room, want := range map[time.Duration]string{
+		30 * time.Minute: "30", 30*time.Minute + 5*time.Second: "29", 30*time.Minute + 59*time.Second: "30", 20 * time.Second: "1",
+	} {
+		if line := New("").SubmitLine(scheduler.Place{QOS: "debug", Room: room}, "job.sh"); !slices.Equal(line, []string{"sbatch", "--qos=debug", "--time=" + want, "job.sh"}) {
+			t.Errorf("with %v: %q", room, line)
+		}
+	}
+}
+
+func TestAStepGetsNoTokenAndOnSlingshotNoNetwork(t *testing.T) {
+	t.Setenv("SLURM_JWT", "token")
+	for settings, want := range map[string]bool{
+		"SwitchType = switch/hpe_slingshot\nSLURM_VERSION = 24.05.1\n": true,
+		"SwitchType = switch/hpe_slingshot\nSLURM_VERSION = 22.05.8\n": false,
+		"SwitchType = (null)\nSLURM_VERSION = 25.11.7\n":               false,
+	} {
+		c := New("")
+		c.runner = func(context.Context, []string, string, ...string) (command.Result, error) {
+			return command.Result{Stdout: settings}, nil
+		}
+		env, srun := c.step(t.Context(), "debug", nil, []string{"/bin/true"})
+		if slices.Contains(srun, "--network=no_vni") != want || slices.Contains(env, "SLURM_JWT=token") || !slices.Contains(c.env(), "SLURM_JWT=token") {
+			t.Errorf("with %q: %q in %q", settings, srun, env)
+		}
+	}
+}
+
+func TestGPUsOfEveryTypeAreCounted(t *testing.T) {
+	got := parseGPUs(`     Nodes=n[1-2] CPU_IDs=0-3 Mem=512 GRES=gpu:a100:2(IDX:0-1),gpu:2080:1(IDX:2),nvme(CNT:5)
+     Nodes=n3 CPU_IDs=0 Mem=0 GRES=gpu(CNT:4)
+     Nodes=n4 CPU_IDs=0 Mem=0 GRES=
+`)
+	if !maps.Equal(got, map[string]int{"n1": 3, "n2": 3, "n3": 4}) {
+		t.Errorf("got %v", got)
 	}
 }

@@ -83,7 +83,7 @@ func readParts(parts []row) (scheduler.JobRecord, error) {
 		}
 		whole.Nodes, whole.Size = append(whole.Nodes, part.Nodes...), whole.Size+part.Size
 		if part.Blocked && !whole.Blocked {
-			whole.Reason, whole.Blocked = part.Reason, true
+			whole.Reason, whole.Blocked, whole.Overlong = part.Reason, true, part.Overlong
 		}
 		if running && !part.End.IsZero() && (whole.End.IsZero() || part.End.Before(whole.End)) {
 			whole.End = part.End

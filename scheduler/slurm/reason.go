@@ -11,6 +11,9 @@ type wait struct {
 	blocked     bool
 }
 
+// reachesAnother is what Slurm says of any reservation that is in a job's way.
+const reachesAnother = "ReqNodeNotAvail, Reserved for maintenance"
+
 // waits are squeue's reasons, by how they begin. The first that fits counts.
 var waits = []wait{
 	{"Priority", "other jobs are ahead of it", false},
@@ -27,7 +30,7 @@ var waits = []wait{
 	{"JobHoldMaxRequeue", "Slurm holds it after too many restarts", true},
 	{"launch failed requeued held", "Slurm holds it after a failed launch", true},
 	{"job requeued in held state", "it was requeued, and is held", true},
-	{"ReqNodeNotAvail, Reserved for maintenance", "its time limit reaches into another reservation of its nodes", true},
+	{reachesAnother, "its time limit reaches into another reservation of its nodes", true},
 	{"ReqNodeNotAvail", "nodes that it needs are down or reserved for others", true},
 	{"ReservationDeleted", "its reservation is gone", true},
 	{"ReservationInvalid", "it cannot use its reservation", true},

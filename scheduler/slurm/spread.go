@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -50,42 +51,69 @@ func (c *Cluster) ownRunning(ctx context.Context, job string) ([]row, error) {
 	return runningParts(parts), nil
 }
 
-// Spread implements scheduler.Session, as a step that overlaps the job's own. Each
-// part of a heterogeneous job gets one: Slurm never gives two parts the same node.
+// Spread implements scheduler.Session, by steps that overlap the job's own.
 func (c *Cluster) Spread(ctx context.Context, job string, b scheduler.Broadcast) error {
 	parts, err := c.ownRunning(ctx, job)
 	if err != nil {
 		return err
+	}
+	var gpus map[string]int
+	if b.Devices {
+		if gpus, err = c.gpusOf(ctx, parts[0]); err != nil {
+			return err
+		}
 	}
 	ctx, cancel, err := agent.Begin(ctx, &b)
 	if err != nil {
 		return err
 	}
 	defer cancel()
-	var (
-		steps   sync.WaitGroup
-		mu      sync.Mutex
-		deliver = b.Line
-		errs    = make([]error, len(parts))
-	)
+	var mu sync.Mutex
+	deliver := b.Line
 	b.Argv = slices.Concat(firstToBeKilled, b.Argv)
 	b.Line = func(line []byte) {
 		mu.Lock()
 		defer mu.Unlock()
 		deliver(line)
 	}
-	for i, part := range parts {
-		nodes, _ := expandHosts(part["NodeList"]) // ownRunning has read them
-		steps.Go(func() { errs[i] = c.broadcast(ctx, b, part, len(nodes), beside(part, false)) })
+	var running sync.WaitGroup
+	steps := planSteps(parts, gpus)
+	errs := make([]error, len(steps))
+	for i, s := range steps {
+		running.Go(func() { errs[i] = c.broadcast(ctx, b, s.part, len(s.nodes), s.flags) })
 	}
-	steps.Wait()
-	return joinParts(parts, errs)
+	running.Wait()
+	return joinErrors(steps, errs)
 }
 
-// joinParts makes one error of those of a job's parts. It is no Refusal if
-// another part was reached.
-func joinParts(parts []row, errs []error) error {
-	if len(parts) == 1 {
+type plannedStep struct {
+	part         row
+	nodes, flags []string
+}
+
+// planSteps gives one step to each part of a job, or one for each number of GPUs
+// that its nodes have. Slurm never gives two parts the same node.
+func planSteps(parts []row, gpus map[string]int) (steps []plannedStep) {
+	for _, part := range parts {
+		all, _ := expandHosts(part["NodeList"]) // ownRunning has read them
+		alike := map[int][]string{}
+		for _, node := range all {
+			alike[gpus[node]] = append(alike[gpus[node]], node)
+		}
+		for _, count := range slices.Sorted(maps.Keys(alike)) {
+			s := plannedStep{part, alike[count], beside(part, count)}
+			if len(alike) > 1 {
+				s.flags = append(s.flags, "--nodelist="+foldHosts(s.nodes))
+			}
+			steps = append(steps, s)
+		}
+	}
+	return steps
+}
+
+// joinErrors makes one error of those of several steps. It is no Refusal if one of them ran.
+func joinErrors(steps []plannedStep, errs []error) error {
+	if len(errs) == 1 {
 		return errs[0]
 	}
 	var failures []error
@@ -94,7 +122,7 @@ func joinParts(parts []row, errs []error) error {
 			err = errors.New(refusal.Reason)
 		}
 		if err != nil {
-			failures = append(failures, fmt.Errorf("part %s: %w", parts[i]["JobArrayID"], err))
+			failures = append(failures, fmt.Errorf("on %s: %w", foldHosts(steps[i].nodes), err))
 		}
 	}
 	return errors.Join(failures...)

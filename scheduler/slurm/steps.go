@@ -3,8 +3,10 @@ package slurm
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
+	"perch/internal/lazy"
 	"perch/scheduler/internal/agent"
 )
 
@@ -21,19 +23,45 @@ func (c *Cluster) WithSteps(steps Steps) *Cluster {
 	return &with
 }
 
-// beside returns the flags of a step that takes nothing from a running job, or
-// from one part of it. It names no memory, since --overlap shares the job's, and
-// sites' filters rewrite --mem=0. Only with devices does it get the job's GPUs.
-func beside(part row, devices bool) []string {
+// beside returns the flags of a step that shares a running job's CPUs, or those of
+// one part of it, and so many of its GPUs on each node. It names no memory, since
+// --overlap shares the job's, and sites' filters rewrite --mem=0.
+func beside(part row, gpus int) []string {
 	flags := []string{"--jobid=" + part["JobID"]}
 	if leader, offset := partOf(part); offset != "" {
 		flags = []string{"--jobid=" + leader, "--het-group=" + offset}
 	}
-	flags = append(flags, "--overlap", "--whole", "--cpu-bind=none")
-	if !devices {
-		flags = append(flags, "--gres=none")
+	gres := "none"
+	if gpus > 0 {
+		gres = "gpu:" + strconv.Itoa(gpus)
 	}
-	return flags
+	return append(flags, "--overlap", "--whole", "--gres="+gres)
+}
+
+var (
+	nodeDetail = lazy.Regexp(`(?m)^ +Nodes=(\S+) CPU_IDs=\S* Mem=\d+ GRES=(.*)$`)
+	gpuCount   = lazy.Regexp(`(?:^|,)gpu(?::[^:(,]+)?(?::|\(CNT:)(\d+)(?:\(|\)|$)`)
+)
+
+// gpusOf returns how many GPUs a job has on each node. A step that left the number
+// to Slurm would inherit --gpus-per-task or --gpus, and so see only some.
+func (c *Cluster) gpusOf(ctx context.Context, job row) (map[string]int, error) {
+	text, err := c.run(ctx, c.env(), "scontrol", "--all", "--details", "show", "job", job["JobID"])
+	return parseGPUs(text), err
+}
+
+func parseGPUs(text string) map[string]int {
+	gpus := map[string]int{}
+	for _, detail := range nodeDetail().FindAllStringSubmatch(text, -1) {
+		nodes, _ := expandHosts(detail[1]) // what only looks like such a line names no nodes
+		for _, kind := range gpuCount().FindAllStringSubmatch(detail[2], -1) {
+			count, _ := strconv.Atoi(kind[1])
+			for _, node := range nodes {
+				gpus[node] += count
+			}
+		}
+	}
+	return gpus
 }
 
 // firstToBeKilled goes before a command that runs beside a job. Its memory counts

@@ -252,7 +252,7 @@ var traps = []trap{
 	}},
 	{"AFullJobIsEnteredAndAStuckNodeHoldsUpNoOther", func(t *testing.T, s scene) {
 		id := s.site.Submit("root", "srun sleep 600", "--nodes=3", "--ntasks-per-node=4", "--mem=4096", "--output=/dev/null")
-		testcluster.Eventually(t, "its step", func() bool { return strings.Contains(s.site.Run("root", "squeue", "-hs", "-o%i"), id+".0") })
+		s.awaitStep(id)
 		nodes := s.job(id).Nodes
 		if names, err := s.hostNames(s.ctx, id, func(int) {}); err != nil || !slices.Equal(names, nodes) {
 			t.Fatalf("got %q, %v", names, err)
