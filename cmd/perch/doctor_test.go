@@ -85,7 +85,7 @@ func TestDoctorOnSlurm(t *testing.T) {
 	as("perch", nil, "--user=alice").finds("sudo", "fault", "as root")
 	allow("alice", `, secure_path="/nowhere"`)
 	as("perch", nil, "--user=alice").finds("sudo", "fault", "not on PATH: scontrol")
-	allow("alice", "")
+	allow("alice", `, secure_path="`+os.Getenv("PATH")+`"`)
 	as("perch", nil, "--user=alice", "--nodes=2", "--timeout=2m").
 		finds("scheduler", "ok", "Slurm 2").finds("partition", "ok", "4 of 4").finds("operator", "ok", "perch").finds("bypass", "ok", "").
 		finds("sign-in", "ok", "as perch, by munge").finds("clocks", "ok", "the server, ").finds("clocks", "ok", "the scheduler").
@@ -108,7 +108,7 @@ func TestDoctorOnSlurm(t *testing.T) {
 	// Nobody can attach to a program that they cannot read.
 	odd := testcluster.Dir(t)
 	testcluster.Output(t, exec.Command("install", "-m", "711", "/bin/sleep", odd))
-	as("perch", []string{"PATH=" + odd + ":/usr/bin:/bin"}, "--nodes=1", "--timeout=2m").finds("kernel", "fault", "attach")
+	as("perch", []string{"PATH=" + odd + ":" + os.Getenv("PATH")}, "--nodes=1", "--timeout=2m").finds("kernel", "fault", "attach")
 	if err := os.Symlink("/usr/bin/id", filepath.Join(odd, "id")); err != nil {
 		t.Fatal(err)
 	}

@@ -122,7 +122,7 @@ func (q *queue) start(place scheduler.Place, r *client.Reservation) error {
 		estimate = time.Time{}
 	}
 	if job.Blocked {
-		defer q.note("it cannot start yet: %s", job.Reason)
+		defer q.note("it may never start, since %s", job.Reason)
 	} else if doubt != nil && job.State == scheduler.Pending {
 		defer q.note("it may never start, so check its size and time against the partition's: %v", doubt)
 	}

@@ -153,7 +153,7 @@ var busyTraps = []trap{
 			s.awaitStep(id)
 			for devices, want := range map[bool][]string{true: all, false: {"", ""}} {
 				var got []string
-				err := s.Spread(s.ctx, id, scheduler.Broadcast{Devices: devices, Argv: []string{"/bin/sh", "-c", "echo $SLURM_STEP_GPUS"}, Limit: 20 * time.Second,
+				err := s.Spread(s.ctx, id, scheduler.Broadcast{Devices: devices, Argv: []string{"/bin/sh", "-c", "echo $SLURM_STEP_GPUS"}, Limit: testcluster.Patience,
 					Line: func(line []byte) { got = append(got, string(line)) }})
 				if slices.Sort(got); err != nil || !slices.Equal(got, want) {
 					t.Errorf("%s, with devices %t: got %q, %v", request, devices, got, err)
@@ -161,6 +161,9 @@ var busyTraps = []trap{
 			}
 			contract.Must(t, s.CancelJobs(s.ctx, []string{id}))
 		}
+		id := s.site.Submit("root", "srun sleep 600", "--exclusive", "--gres=gpu:1", "--output=/dev/null")
+		s.awaitStep(id)
+		contract.Must(t, s.Spread(s.ctx, id, scheduler.Broadcast{Devices: true, Argv: []string{"/usr/bin/printenv", "SLURM_STEP_GPUS"}, Limit: testcluster.Patience}))
 	}},
 	{"StepsPassASitesFilterOrTheCheckSaysSo", func(t *testing.T, s scene) {
 		check := func(lua string, steps Steps) scheduler.Finding {

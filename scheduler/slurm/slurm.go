@@ -72,7 +72,7 @@ func (c *Cluster) run(ctx context.Context, env []string, argv ...string) (string
 	return result.Stdout, err
 }
 
-const sitePlugin = "that is how Slurm passes on a refusal by the site's job_submit plug-in"
+const sitePlugin = "usually that is a refusal by the site's job_submit plug-in"
 
 // refusals are the messages that mean a definite no. Every failure exits 1, so
 // only the text tells them from a time-out, after which anything may have happened.
@@ -99,6 +99,7 @@ var refusals = []command.Refusal{
 	{Text: "Reservation request lacks", Cause: scheduler.Invalid},
 	{Text: "Requested reservation not usable now", Cause: scheduler.Invalid},
 	{Text: "nvalid partition", Cause: scheduler.Invalid, Meaning: "sinfo lists the partitions"},
+	{Text: "Invalid generic resource", Cause: scheduler.Invalid},
 	{Text: "Invalid qos specification", Cause: scheduler.Invalid},
 	{Text: "Job violates accounting/QOS policy", Cause: scheduler.Invalid},
 	{Text: "Required partition not available", Cause: scheduler.Invalid},

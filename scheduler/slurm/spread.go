@@ -80,7 +80,13 @@ func (c *Cluster) Spread(ctx context.Context, job string, b scheduler.Broadcast)
 	steps := planSteps(parts, gpus)
 	errs := make([]error, len(steps))
 	for i, s := range steps {
-		running.Go(func() { errs[i] = c.broadcast(ctx, b, s.part, len(s.nodes), s.flags) })
+		running.Go(func() {
+			errs[i] = c.broadcast(ctx, b, s.part, len(s.nodes), slices.Concat(s.flags, gpuFlags(s.gpus, len(s.nodes))))
+			// A job of whole nodes has more GPUs than it asked for, and than Slurm may give a step.
+			if s.gpus > 0 && check.RefusedAs(errs[i], scheduler.Invalid) {
+				errs[i] = c.broadcast(ctx, b, s.part, len(s.nodes), s.flags)
+			}
+		})
 	}
 	running.Wait()
 	return joinErrors(steps, errs)
@@ -89,6 +95,7 @@ func (c *Cluster) Spread(ctx context.Context, job string, b scheduler.Broadcast)
 type plannedStep struct {
 	part         row
 	nodes, flags []string
+	gpus         int // on each node
 }
 
 // planSteps gives one step to each part of a job, or one for each number of GPUs
@@ -101,7 +108,7 @@ func planSteps(parts []row, gpus map[string]int) (steps []plannedStep) {
 			alike[gpus[node]] = append(alike[gpus[node]], node)
 		}
 		for _, count := range slices.Sorted(maps.Keys(alike)) {
-			s := plannedStep{part, alike[count], beside(part, count)}
+			s := plannedStep{part, alike[count], beside(part), count}
 			if len(alike) > 1 {
 				s.flags = append(s.flags, "--nodelist="+foldHosts(s.nodes))
 			}

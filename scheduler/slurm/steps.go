@@ -24,18 +24,22 @@ func (c *Cluster) WithSteps(steps Steps) *Cluster {
 }
 
 // beside returns the flags of a step that shares a running job's CPUs, or those of
-// one part of it, and so many of its GPUs on each node. It names no memory, since
-// --overlap shares the job's, and sites' filters rewrite --mem=0.
-func beside(part row, gpus int) []string {
+// one part of it. It names no memory, since --overlap shares the job's, and sites'
+// filters rewrite --mem=0.
+func beside(part row) []string {
 	flags := []string{"--jobid=" + part["JobID"]}
 	if leader, offset := partOf(part); offset != "" {
 		flags = []string{"--jobid=" + leader, "--het-group=" + offset}
 	}
-	gres := "none"
-	if gpus > 0 {
-		gres = "gpu:" + strconv.Itoa(gpus)
+	return append(flags, "--overlap", "--whole")
+}
+
+// gpuFlags ask for so many GPUs on each of a step's nodes. 22.05 needs the total too.
+func gpuFlags(each, nodes int) []string {
+	if each == 0 {
+		return []string{"--gres=none"}
 	}
-	return append(flags, "--overlap", "--whole", "--gres="+gres)
+	return []string{"--gpus-per-node=" + strconv.Itoa(each), "--gpus=" + strconv.Itoa(each*nodes)}
 }
 
 var (
