@@ -115,7 +115,9 @@ func (q *queue) start(place scheduler.Place, r *client.Reservation) error {
 		if record.Outcome != "" {
 			return fmt.Errorf("job %s ended as soon as it began; the nodes must have %s\n  for the reason: perch triage --job %[1]s", id, program)
 		}
-		job = record.Job
+		if job = record.Job; job.State == scheduler.Running && !job.End.IsZero() {
+			place.Limit = job.End.Sub(job.Start)
+		}
 	}
 	// Slurm puts an estimate behind all that is queued, even outside the reservation.
 	if r != nil && estimate.After(r.End) {

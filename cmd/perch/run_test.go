@@ -45,7 +45,7 @@ func TestPaidNodesCanBeUsedOnABusySlurm(t *testing.T) {
 	alice.says(0, "has ended", "interactive", "end")
 
 	writeFile(t, filepath.Join(alice.dir, "job.sh"), "#!/bin/sh\n#SBATCH\u00a0--nodes=1\ntrue\n", 0o755)
-	alice.says(2, "no-break space", "run", "1", "./job.sh")
+	alice.says(2, "U+00A0", "run", "1", "./job.sh")
 	writeFile(t, filepath.Join(alice.dir, "job.sh"), "#!/bin/sh\n#SBATCH --time=1-0\ntrue\n", 0o644)
 	cluster.Await(strings.TrimSpace(testcluster.Output(t, alice.command(nil, "run", "1", "job.sh"))), "COMPLETED")
 	// As if the printed line had been pasted an hour after it was printed.

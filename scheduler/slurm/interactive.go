@@ -71,7 +71,7 @@ func (c *Cluster) Enter(ctx context.Context, job string, argv []string, stdio sc
 	}
 	// The script runs on the first node unless the job asked for another with --batch.
 	first := parts[0]
-	flags := slices.Concat(beside(first), gpuFlags(0, 1), []string{"--nodelist=" + first["BatchHost"], "--nodes=1", "--ntasks=1", "--job-name=" + enterStep, "--quiet", "--pty"})
+	flags := slices.Concat(beside(first), []string{noGPUs, "--nodelist=" + first["BatchHost"], "--nodes=1", "--ntasks=1", "--job-name=" + enterStep, "--quiet", "--pty"})
 	env, srun := c.step(ctx, first["Partition"], flags, argv)
 	return command.OnTerminal(ctx, append(env, "TERM="+os.Getenv("TERM")), stdio, srun...)
 }

@@ -291,3 +291,14 @@ func TestGPUsOfEveryTypeAreCounted(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestAScriptsOwnArgumentIsNotItsOutputFile(t *testing.T) {
+	for line, want := range map[string]string{
+		"sbatch -N 2 --time 5 -o a.txt job.sh -o b.dat": "a.txt", "sbatch --exclusive job.sh -o b.dat": "", "sbatch --nodes=2 -- job.sh --output=b.dat": "",
+		"sbatch --wrap exit 3 --output=a.txt": "a.txt",
+	} {
+		if got := flagValue(outputFlag(), row{"SubmitLine": line}); got != want {
+			t.Errorf("%s: got %q", line, got)
+		}
+	}
+}

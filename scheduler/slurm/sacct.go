@@ -94,13 +94,26 @@ func readAccounted(rows []row, id string) (scheduler.JobRecord, error) {
 }
 
 var (
-	notBatch   = lazy.Regexp(`^(\S*/)?(srun|salloc)( |$)`)
-	outputFlag = lazy.Regexp(` (?:-o ?|--output[= ])(\S+)`)
-	errorFlag  = lazy.Regexp(` (?:-e ?|--error[= ])(\S+)`)
+	notBatch    = lazy.Regexp(`^(\S*/)?(srun|salloc)( |$)`)
+	awaitsValue = lazy.Regexp(`^(-[aAbBcCdDeFGiJLmMnNopqStwx]|--(output|error|job-name|account|partition|reservation|qos|time|nodes|array|chdir|constraint|gres|gpus|mem|(n?tasks|cpus|gpus|mem)(-per-\w+)?|mail-\w+|export))$`)
+	outputFlag  = lazy.Regexp(` (?:-o ?|--output[= ])(\S+)`)
+	errorFlag   = lazy.Regexp(` (?:-e ?|--error[= ])(\S+)`)
 )
 
+// withoutScript cuts sbatch's command line where the script begins, since its
+// arguments may look like sbatch's. Slurm keeps the line without its quotes.
+func withoutScript(line string) string {
+	words := strings.Split(line, " ")
+	for i := 1; i < len(words) && !strings.HasPrefix(words[i], "--wrap"); i++ {
+		if !strings.HasPrefix(words[i], "-") && words[i] != ":" && !awaitsValue().MatchString(words[i-1]) {
+			return strings.Join(words[:i], " ")
+		}
+	}
+	return line
+}
+
 func flagValue(flag *regexp.Regexp, r row) string {
-	if m := flag.FindStringSubmatch(r["SubmitLine"]); m != nil {
+	if m := flag.FindStringSubmatch(withoutScript(r["SubmitLine"])); m != nil {
 		return m[1]
 	}
 	return ""

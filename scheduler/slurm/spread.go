@@ -81,10 +81,10 @@ func (c *Cluster) Spread(ctx context.Context, job string, b scheduler.Broadcast)
 	errs := make([]error, len(steps))
 	for i, s := range steps {
 		running.Go(func() {
-			errs[i] = c.broadcast(ctx, b, s.part, len(s.nodes), slices.Concat(s.flags, gpuFlags(s.gpus, len(s.nodes))))
-			// A job of whole nodes has more GPUs than it asked for, and than Slurm may give a step.
-			if s.gpus > 0 && check.RefusedAs(errs[i], scheduler.Invalid) {
-				errs[i] = c.broadcast(ctx, b, s.part, len(s.nodes), s.flags)
+			for _, request := range gpuRequests(s.gpus, len(s.nodes)) {
+				if errs[i] = c.broadcast(ctx, b, s.part, len(s.nodes), slices.Concat(s.flags, request)); !check.RefusedAs(errs[i], scheduler.Invalid) {
+					return
+				}
 			}
 		})
 	}

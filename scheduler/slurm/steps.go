@@ -34,12 +34,16 @@ func beside(part row) []string {
 	return append(flags, "--overlap", "--whole")
 }
 
-// gpuFlags ask for so many GPUs on each of a step's nodes. 22.05 needs the total too.
-func gpuFlags(each, nodes int) []string {
+const noGPUs = "--gres=none"
+
+// gpuRequests are the ways to ask for so many GPUs on each of a step's nodes, the
+// best first. 22.05 refuses the first if the job's other nodes have fewer, and the
+// second if the job got more than it asked for. The last inherits the job's request.
+func gpuRequests(each, nodes int) [][]string {
 	if each == 0 {
-		return []string{"--gres=none"}
+		return [][]string{{noGPUs}}
 	}
-	return []string{"--gpus-per-node=" + strconv.Itoa(each), "--gpus=" + strconv.Itoa(each*nodes)}
+	return [][]string{{"--gres=gpu:" + strconv.Itoa(each)}, {"--gpus=" + strconv.Itoa(each*nodes)}, nil}
 }
 
 var (
