@@ -88,6 +88,7 @@ func TestAFeeCanBeAcceptedOnlyOnceItIsShown(t *testing.T) {
 	s.as("admin").post(page+"/approve", "").page()
 	s.await(page, func(r *client.Reservation) bool { return r.State == client.StateScheduled })
 	job, _ := s.queue(page, "true")
+	s.as("alice").get(page).says("Settings").lacks("/terms")
 	s.as("alice").post(page+"/release", "nodes=1").is(http.StatusConflict)
 	shown := s.as("alice").get(page+"/release").says("withdrawing costs 2 node-hours", job, "Cancel them and withdraw").hidden(page + "/release")
 	for _, tooLittle := range []string{"&cancel=yes", "&cancel=yes&fee=1", "&fee=2"} {

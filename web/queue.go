@@ -83,7 +83,7 @@ func (v *visit) queue() error {
 // addFunds is the part of a review that needs no scheduler.
 func (v *visit) addFunds(d *decision) error {
 	p, err := v.Broker.Project(v.ctx, v.who, d.Project)
-	d.Review = broker.Review{Start: d.Start, End: d.End, Cost: d.Cost, Available: p.Available(), Shortfall: d.Shortfall}
+	d.Review = broker.Review{Start: d.Start, End: d.End, Cost: d.Cost, Available: p.Available(), Shortfall: d.Shortfall, Warnings: d.Warnings}
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -81,9 +82,9 @@ func (s *site) private(h handler) echo.HandlerFunc {
 }
 
 func (v *visit) identify() error {
-	token := v.cookie(sessionCookie)
+	token, err := v.Gate.Tokens.OpenCookie(v.ctx, v.cookie(sessionCookie), v.c.Request())
 	if token == "" {
-		return nil
+		return err
 	}
 	identity, err := v.Gate.Tokens.Verify(v.ctx, token)
 	if err == nil {
@@ -92,6 +93,17 @@ func (v *visit) identify() error {
 	} else if _, over := errors.AsType[*signin.Refusal](err); !over {
 		return err
 	}
+	return nil
+}
+
+// setSession seals the cookie where no TLS keeps it from the host's other servers.
+func (v *visit) setSession(token string, expires time.Time) (err error) {
+	if host := v.URL.Hostname(); !v.secure() && (host == "localhost" || net.ParseIP(host).IsLoopback()) {
+		if token, err = v.Gate.Tokens.SealCookie(v.ctx, token, v.c.Request()); err != nil {
+			return err
+		}
+	}
+	v.setCookie(sessionCookie, token, expires.Sub(v.now))
 	return nil
 }
 
