@@ -132,7 +132,9 @@ func (v *visit) welcome(who signin.Identity, err error) error {
 		return v.showSignIn(err)
 	}
 	v.c.Set("user", who.User)
-	v.setCookie(sessionCookie, token, expires.Sub(v.now))
+	if err := v.setSession(token, expires); err != nil {
+		return err
+	}
 	v.removeCookie(nextCookie)
 	return v.redirect(cmp.Or(ownPage(v.fields().text("next")), ownPage(v.cookie(nextCookie)), "/"))
 }
