@@ -171,6 +171,23 @@ func TestAClockThatRanAheadCostsNeitherJobsNorTime(t *testing.T) {
 	})
 }
 
+func TestAClockThatRanAheadDoesNotKeepTheChargeRunningInAnOutage(t *testing.T) {
+	t.Parallel()
+	for _, fail := range []func(*site){
+		func(s *site) { s.fake.nodes[0].Down = true },
+		func(s *site) { s.fake.silent = true },
+	} {
+		s := newSite(t, "")
+		r := s.active(1, 8*time.Hour)
+		s.pass(4 * time.Hour)
+		s.pass(-3 * time.Hour)
+		fail(s)
+		s.tick()
+		s.pass(time.Hour)
+		equal(s, "the charge", s.get(r.ID).Charged, unit)
+	}
+}
+
 func TestAClockSetBackDoesNotMoveAPartialRelease(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(3, 8*time.Hour)

@@ -38,8 +38,12 @@ func (p *plan) meter(have scheduler.Reservation, jobs []scheduler.Job) {
 	if p.now.Before(end) {
 		p.tellOfOutage(out)
 	}
+	lost := r.SeenAt
+	if out.Free > 0 {
+		lost = earlier(lost, p.now) // the clock may have run ahead
+	}
 	r.Book.Outage, r.Book.Busy = out, plannedUse(jobs, r.Start, end)
-	r.Book.Usage = r.Book.Usage.Cap(r.SeenAt, usable).Cap(end, 0).Then(accounting.Stretch{From: from, To: end, Nodes: min(usable, r.Nodes)})
+	r.Book.Usage = r.Book.Usage.Cap(lost, usable).Cap(end, 0).Then(accounting.Stretch{From: from, To: end, Nodes: min(usable, r.Nodes)})
 	p.watchMaintenance(have)
 }
 

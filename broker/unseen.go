@@ -82,14 +82,14 @@ func nodesInUse(runs []scheduler.Job, from, to time.Time) (use accounting.Usage)
 // scheduler does not answer or no server has run for long.
 func (p *plan) loseSight() {
 	r := p.record
-	from, gap := later(r.SeenAt, r.Start), &r.Book.Unseen
+	from, gap := later(earlier(r.SeenAt, p.now), r.Start), &r.Book.Unseen
 	why := "the scheduler does not answer"
 	if p.look != nil {
 		if why = "no Perch server ran"; p.look.leadingSince.Sub(from) <= restartGrace {
 			return
 		}
 	}
-	if !from.Before(r.chargedUntil(p.now)) {
+	if p.now.Before(from) || !from.Before(cmp.Or(r.ReleasedAt, r.Book.Held.End)) {
 		return
 	}
 	if !gap.lasts() {

@@ -26,7 +26,7 @@ func (e evidence) audit() (wrong []string) {
 			continue
 		}
 		for _, r := range found {
-			for _, fault := range []string{e.checkOutcome(s, r), e.checkCharge(s, r), e.checkNotices(s, r)} {
+			for _, fault := range []string{e.checkOutcome(s, r), e.checkCharge(s, r), e.checkUsable(s, r), e.checkJob(s, r), e.checkNotices(s, r)} {
 				if fault != "" {
 					wrong = append(wrong, fmt.Sprintf("reservation %d: %s\n  told: %+v\n  Perch: %+v\n  Slurm: %+v", r.ID, fault, s, r, e.history[r.SchedulerName]))
 				}
@@ -50,6 +50,9 @@ func (e evidence) audit() (wrong []string) {
 func (e evidence) excused(s story) bool {
 	_, refused := errors.AsType[*client.Problem](s.surprise)
 	stale := s.id == 0 && s.whole.to.Sub(s.whole.from) > time.Minute
+	if errors.Is(s.surprise, errNotMade) && e.metMaintenance(s) {
+		return true
+	}
 	return (refused || errors.Is(s.surprise, errNotMade)) && (s.fate == runsOut || stale || e.clock.wrongDuring(s.whole))
 }
 
@@ -82,6 +85,10 @@ func (e evidence) checkOutcome(s story, r client.Reservation) string {
 		return "a change is still under way"
 	case s.approvals > 1:
 		return "it was approved twice"
+	case s.approvedBlind:
+		return "it was approved on terms that the admin had not seen"
+	case r.State == client.StateActive && (r.Nodes > siteMaxNodes) != slices.ContainsFunc(r.Warnings, func(v client.Violation) bool { return v.Code == "job_nodes_limit" }):
+		return "it does not tell rightly of the partition's MaxNodes"
 	case s.surprise != nil && !e.excused(s):
 		return "its user was surprised: " + s.surprise.Error()
 	case s.surprise != nil:
@@ -115,7 +122,7 @@ func (e evidence) checkSlurm() (wrong []string) {
 			wrong = append(wrong, fmt.Sprintf("Slurm holds %s as %+v, not %+v", name, e.held[name], want[name]))
 		}
 	}
-	// A story that was cut short leaves its job waiting until its reservation is released.
+	// Some stories leave a job waiting until its reservation is released.
 	running := slices.DeleteFunc(strings.Split(e.jobs, "\n"), func(job string) bool { return wantJobs != "" && strings.HasSuffix(job, "PENDING") })
 	if strings.Join(running, "\n") != wantJobs {
 		wrong = append(wrong, fmt.Sprintf("Slurm has the jobs %q, not %q", e.jobs, wantJobs))
@@ -144,7 +151,7 @@ func (e evidence) checkBalance() (wrong []string) {
 
 // report is for evidence that has passed, with that from before the last releases.
 func (e evidence) report(during evidence) {
-	var acknowledged, cutShort, paid, several, unsure, recreated int
+	var acknowledged, cutShort, paid, several, unsure, spared, recreated int
 	notices, repeats := e.countNotices()
 	for _, s := range e.stories {
 		if s.surprise != nil {
@@ -157,6 +164,8 @@ func (e evidence) report(during evidence) {
 			}
 			if amounts, _ := e.owed(s, r); e.lostSight(s, r) {
 				unsure++
+			} else if len(amounts) > 0 && r.ChargedNodeSeconds < amounts[0] {
+				spared++
 			} else if len(amounts) > 1 {
 				several++
 			}
@@ -164,9 +173,10 @@ func (e evidence) report(during evidence) {
 		}
 	}
 	figure("Requests", "%d, each there once, as is each of the grants (%d); cut short by a wrong clock or by their 10 s running out: %d", acknowledged, e.grants+1, cutShort)
-	figure("Slurm", "held exactly the %d live reservations, then none; 2 foreign ones and a running job untouched; late creates, since removed: %d",
+	figure("Slurm", "held exactly the %d live reservations, then none; 3 foreign ones and a running job untouched; late creates, since removed: %d",
 		len(during.held)-len(e.bystanders.reservations), recreated)
-	figure("Charges", "%d as calculated (%d above zero; %d with a partial release known to within its call); %d lower, having ended while the clock was behind",
-		acknowledged-unsure, paid, several, unsure)
+	figure("Charges", "%d as calculated (of all, %d are above zero; %d have a partial release known to within its call); %d lower by an outage; %d lower, having ended while the clock was behind",
+		acknowledged-unsure-spared, paid, several, spared, unsure)
+	figure("Jobs", "%d cancelled, each after it was asked for, and in the history", len(e.kills))
 	figure("Notices", "all %d that were owed arrived; repeats: %d", notices, repeats)
 }

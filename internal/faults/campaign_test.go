@@ -23,7 +23,9 @@ import (
 )
 
 const (
-	firstGrant = 1_000_000
+	// siteMaxNodes is the partition's limit on a job, which some requests are over.
+	siteMaxNodes = 4
+	firstGrant   = 1_000_000
 	// rateMillionths does not divide an hour, so that rounding is put to the test.
 	rateMillionths = 1_234_567
 )
@@ -48,6 +50,7 @@ type campaign struct {
 	kills, grants, begun atomic.Int64
 	mu                   sync.Mutex
 	mishaps              map[string]int
+	outages              []outage
 	stories              []*story
 }
 
@@ -72,6 +75,7 @@ func newCampaign(t *testing.T, replicas int) *campaign {
 		balancer: &balancer{changes: make(chan struct{})}, clients: map[string]*client.Client{}, mishaps: map[string]int{},
 	}
 	c.slurm = testcluster.Slurm(t, testcluster.Nodes(1), testcluster.Phantom(1000), testcluster.Conf("MessageTimeout=3"))
+	c.slurm.Run("root", "scontrol", "update", "PartitionName=phantom", fmt.Sprint("MaxNodes=", siteMaxNodes), "MaxTime=90")
 	var settings string
 	c.slack, settings = workspace(t, append([]string{"alice", "carol"}, c.users...)...)
 	settings += fmt.Sprintf("data_dir: %s/perch\npoll: 1s\nscheduler: {type: slurm, partition: phantom}\n"+
@@ -112,11 +116,12 @@ func (c *campaign) addReplica(s *testserver.Server) {
 }
 
 // addBystanders makes what no fault may touch: reservations that are not
-// Perch's, and a job that runs in one that is.
+// Perch's, one of them daily, and a job that runs in one that is.
 func (c *campaign) addBystanders() (b bystanders) {
 	for _, name := range []string{"maintenance", "perch-1-others"} {
 		c.slurm.Run("root", "scontrol", "create", "reservation", "ReservationName="+name, "StartTime=now", "Duration=7-0", "NodeCnt=3", "PartitionName=phantom", "Users=bob")
 	}
+	c.slurm.Run("root", "scontrol", "create", "reservation", "ReservationName=class", "StartTime=now+70minutes", "Duration=60", "Flags=DAILY", "Nodes=p[901-940]", "Users=bob")
 	b.reservations = showReservations(c.slurm)
 
 	t := teller{story: &story{key: "bystander", owner: "alice", users: []string{"alice"}, fate: kept, nodes: 1, whole: period{from: time.Now()}}, user: c.clients["alice"], admin: c.clients["root"]}
@@ -127,7 +132,7 @@ func (c *campaign) addBystanders() (b bystanders) {
 	check(t.awaitSlurm())
 	b.job = c.slurm.Submit("alice", "sleep infinity", "--time=110", "--reservation="+must(t.settled()).SchedulerName)
 	c.slurm.Await(b.job, "RUNNING")
-	t.whole.to, c.stories = time.Now(), append(c.stories, t.story)
+	t.job, t.runs, t.whole.to, c.stories = b.job, true, time.Now(), append(c.stories, t.story)
 	return b
 }
 

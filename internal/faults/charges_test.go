@@ -63,6 +63,7 @@ func (e evidence) checkCharge(s story, r client.Reservation) string {
 	case fault != "":
 		return fault
 	case e.lostSight(s, r) && r.ChargedNodeSeconds <= slices.Max(amounts):
+	case e.metOutage(s, r) && r.ChargedNodeSeconds <= slices.Max(amounts): // checkUsable says which seconds
 	case !slices.Contains(amounts, r.ChargedNodeSeconds):
 		return fmt.Sprintf("%d node-seconds are charged, not %v", r.ChargedNodeSeconds, amounts)
 	}

@@ -19,13 +19,16 @@ type evidence struct {
 	grants  int64
 	faults  int
 	clock   *clock
+	outages []outage
 	// Perch's, by its API.
 	reservations []client.Reservation
 	project      client.Project
+	events       map[client.ID][]client.Event
 	// Slurm's.
 	held       map[string]holding
 	history    map[string]history
 	jobs       string
+	kills      map[string]time.Time // when each job was first cancelled
 	bystanders bystanders
 	// Slack's: the first line of each message, by channel.
 	titles map[string][]string
@@ -52,7 +55,7 @@ type history struct {
 }
 
 func (c *campaign) gather(b bystanders) evidence {
-	e := evidence{grants: c.grants.Load(), clock: c.clock, bystanders: b, titles: map[string][]string{}}
+	e := evidence{grants: c.grants.Load(), clock: c.clock, outages: c.outages, events: map[client.ID][]client.Event{}, bystanders: b, titles: map[string][]string{}}
 	e.faults = int(c.kills.Load())
 	for _, count := range c.mishaps {
 		e.faults += count
@@ -65,8 +68,16 @@ func (c *campaign) gather(b bystanders) evidence {
 		page := must(insist("", func(ctx context.Context) (*client.ReservationPage, error) { return admin.ListReservations(ctx, params) }))
 		e.reservations, params.Cursor, more = append(e.reservations, page.Items...), page.Next, page.Next != ""
 	}
+	for params, more := (client.ListEventsParams{Limit: 500}), true; more; {
+		page := must(insist("", func(ctx context.Context) (*client.EventPage, error) { return admin.ListEvents(ctx, params) }))
+		for _, event := range page.Items {
+			e.events[event.Reservation] = append(e.events[event.Reservation], event)
+		}
+		params.Cursor, more = page.Next, page.Next != ""
+	}
 	e.project = *must(insist("", func(ctx context.Context) (*client.Project, error) { return admin.GetProject(ctx, project) }))
 	e.held, e.history = showReservations(c.slurm), readHistory(c.slurm)
+	e.kills = readKills(c.slurm)
 	e.jobs = c.slurm.Run("root", "squeue", "-h", "-o", "%i %T")
 	channels := []string{slacktest.AdminChannel, directChannel("alice")}
 	for _, user := range c.users {

@@ -35,12 +35,16 @@ func proveChecks(t *testing.T, during, after evidence) int {
 		"an unasked request": func(e *evidence, _ *story, _ *client.Reservation) {
 			e.reservations = append(e.reservations, client.Reservation{})
 		},
-		"a doubled approval":  func(_ *evidence, s *story, _ *client.Reservation) { s.approvals++ },
-		"a doubled extension": func(_ *evidence, _ *story, r *client.Reservation) { r.End = r.End.Add(extension) },
-		"a lost grant":        func(e *evidence, _ *story, _ *client.Reservation) { e.grants++ },
-		"a hold left behind":  func(e *evidence, _ *story, _ *client.Reservation) { e.project.Held = "0.000001" },
-		"a wrong balance":     func(e *evidence, _ *story, _ *client.Reservation) { e.project.Charged = "0" },
-		"a lost notice":       func(e *evidence, s *story, _ *client.Reservation) { delete(e.titles, directChannel(s.owner)) },
+		"a doubled approval":                       func(_ *evidence, s *story, _ *client.Reservation) { s.approvals++ },
+		"a doubled extension":                      func(_ *evidence, _ *story, r *client.Reservation) { r.End = r.End.Add(extension) },
+		"a blind approval":                         func(_ *evidence, s *story, _ *client.Reservation) { s.approvedBlind = true },
+		"a job cancelled unasked":                  func(_ *evidence, s *story, _ *client.Reservation) { s.forced = time.Now() },
+		"a cancellation that is not on record":     func(e *evidence, _ *story, _ *client.Reservation) { e.events = nil },
+		"a charge for nodes that nobody could use": func(_ *evidence, s *story, _ *client.Reservation) { s.runs = false },
+		"a lost grant":                             func(e *evidence, _ *story, _ *client.Reservation) { e.grants++ },
+		"a hold left behind":                       func(e *evidence, _ *story, _ *client.Reservation) { e.project.Held = "0.000001" },
+		"a wrong balance":                          func(e *evidence, _ *story, _ *client.Reservation) { e.project.Charged = "0" },
+		"a lost notice":                            func(e *evidence, s *story, _ *client.Reservation) { delete(e.titles, directChannel(s.owner)) },
 		"a flood of notices": func(e *evidence, s *story, _ *client.Reservation) {
 			e.titles[directChannel(s.owner)] = slices.Repeat(e.titles[directChannel(s.owner)], e.faults+2)
 		},

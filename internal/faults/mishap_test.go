@@ -64,8 +64,8 @@ func (c *campaign) groups() []group {
 			mishap{"PostgreSQL frozen", around(func() { p.Signal(c.t, syscall.SIGSTOP) }, func() { p.Signal(c.t, syscall.SIGCONT) })})
 	}
 	return []group{{*calm, storage}, {*calm, []mishap{
-		{"slurmctld stopped", around(c.slurm.StopController, c.slurm.StartController)},
-		{"slurmctld frozen", around(c.slurm.HangController, c.slurm.ResumeController)},
+		{"slurmctld stopped", c.unusable(false, c.slurm.StopController, c.slurm.StartController)},
+		{"slurmctld frozen", c.unusable(false, c.slurm.HangController, c.slurm.ResumeController)},
 		{"Slack failing", around(failPosts(slacktest.Fault{Status: http.StatusServiceUnavailable}), failPosts(slacktest.Fault{}))},
 		{"Slack frozen", c.slack.Stall},
 	}}, {*steady, []mishap{
@@ -73,6 +73,13 @@ func (c *campaign) groups() []group {
 		{"clock 20 s behind", step(-20 * time.Second)},
 		{"clock 3 h ahead", step(3 * time.Hour)},
 		{"clock 3 h behind", step(-3 * time.Hour)},
+		// These need a right clock, to be checked to the second.
+		{"maintenance", c.unusable(true,
+			c.scontrol("create reservation ReservationName=repair StartTime=now Duration=10 Flags=MAINT,IGNORE_JOBS Users=root Nodes=ALL"),
+			c.scontrol("delete ReservationName=repair"))},
+		{"partitions down", c.unusable(true,
+			c.scontrol("update PartitionName=phantom State=DOWN", "update PartitionName=debug State=DOWN"),
+			c.scontrol("update PartitionName=phantom State=UP", "update PartitionName=debug State=UP"))},
 	}}}
 }
 

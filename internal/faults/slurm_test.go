@@ -39,8 +39,11 @@ func TestASilentControllerCostsTheUserNothing(t *testing.T) {
 			if want := []string{s.await(kept.ID, client.StateActive).SchedulerName, made.SchedulerName}; !slices.Equal(s.inSlurm(), want) {
 				t.Errorf("Slurm holds %v, want %v", s.inSlurm(), want)
 			}
-			s.wantBooksClosed(untilRelease(released),
-				untilRelease(must(s.alice.Release(t.Context(), kept.ID, client.Release{}))),
+			kept = must(s.alice.Release(t.Context(), kept.ID, client.Release{}))
+			if free := untilRelease(kept) - kept.ChargedNodeSeconds; free < back.Unix()-asked.Unix() || released.ChargedNodeSeconds > untilRelease(released) {
+				t.Errorf("Slurm was silent from %v to %v, but: %+v and %+v", asked, back, kept.Stretches, released.Stretches)
+			}
+			s.wantBooksClosed(released.ChargedNodeSeconds, kept.ChargedNodeSeconds,
 				untilRelease(must(s.alice.Release(t.Context(), late, client.Release{}))))
 		})
 	}

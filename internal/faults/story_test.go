@@ -45,11 +45,17 @@ type story struct {
 	end       time.Time // as approved, plus each extension that was acknowledged
 	users     []string
 	givenBack int
+	job       string // the one that it has in the reservation, if any
+	runs      bool   // that job does, on all of its nodes
+	// approvedBlind: an approval that named no terms went through after an edit.
+	approvedBlind bool
+	seen          client.SeenTerms // the terms that the admin has seen since that edit
 
 	whole      period
 	confirmed  time.Time // when it was first seen scheduled
 	givingBack period
 	releasing  period
+	forced     time.Time // when its jobs were first asked to be cancelled
 	// surprise is the answer that cut the story short. The period of a call that got it stays open.
 	surprise error
 }
@@ -72,8 +78,8 @@ func (c *campaign) live(owner string, serial int, random *rand.Rand) *story {
 		denied:    {t.request, t.deny},
 		withdrawn: {t.request, t.approve, t.awaitSlurm, t.extend, t.withdraw},
 		runsOut:   {t.request, t.approve, t.awaitSlurm},
-		kept:      {t.request, t.approve, t.awaitSlurm, t.extend, t.share, t.giveBack},
-		forced:    {t.request, t.approve, t.awaitSlurm, t.submit, t.extend, t.release},
+		kept:      {t.request, t.approve, t.awaitSlurm, t.submit, t.extend, t.share, t.giveBack},
+		forced:    {t.request, t.edit, t.approve, t.awaitSlurm, t.submit, t.extend, t.release},
 		released:  {t.request, t.approve, t.awaitSlurm, t.extend, t.extend, t.giveBack, t.share, t.release},
 	}
 	for _, step := range steps[t.fate] {
@@ -115,6 +121,18 @@ func (t teller) deny() error {
 	return err
 }
 
+// edit asks for more while an admin still has the first terms before them.
+func (t teller) edit() error {
+	r, err := change(t, "edit", t.user.EditReservation, client.ReservationEdit{Nodes: t.nodes + 1})
+	if err != nil {
+		return err
+	}
+	t.nodes++
+	_, err = change(t, "blind", t.admin.Approve, client.Approval{})
+	t.approvedBlind, t.seen = err == nil, client.SeenTerms{Nodes: r.Nodes, Start: r.Start, End: r.End}
+	return nil
+}
+
 // approve is two admins' clicks at once.
 func (t teller) approve() error {
 	var admins sync.WaitGroup
@@ -122,7 +140,7 @@ func (t teller) approve() error {
 	var refusals [2]error
 	for i := range answers {
 		admins.Go(func() {
-			answers[i], refusals[i] = change(t, "approve"+strconv.Itoa(i), t.admin.Approve, client.Approval{})
+			answers[i], refusals[i] = change(t, "approve"+strconv.Itoa(i), t.admin.Approve, client.Approval{Seen: t.seen})
 		})
 	}
 	admins.Wait()
@@ -186,7 +204,8 @@ func (t teller) giveBack() error {
 func (t teller) submit() error {
 	r, err := t.settled()
 	if err == nil {
-		_ = t.campaign.slurm.Command(t.owner, strings.Fields("timeout 20 sbatch --hold -p phantom -o /dev/null --wrap true --reservation="+r.SchedulerName)...).Run()
+		id, _ := t.campaign.slurm.Command(t.owner, strings.Fields("timeout 20 sbatch --parsable --hold -p phantom -o /dev/null --wrap true --reservation="+r.SchedulerName)...).Output()
+		t.job = strings.TrimSpace(string(id))
 	}
 	return err
 }
@@ -201,6 +220,9 @@ func (t teller) release() error { return t.releaseAs("release", t.fate == forced
 func (t teller) releaseAs(step string, force bool) error {
 	if t.releasing.from.IsZero() {
 		t.releasing.from = time.Now()
+	}
+	if force && t.forced.IsZero() {
+		t.forced = time.Now()
 	}
 	_, err := change(t, step, t.user.Release, client.Release{Force: force})
 	if err == nil {

@@ -3,9 +3,10 @@
 # $admin and $account (which may be empty), and defines:
 #
 #   as WHO COMMAND...   run a command as that person, in $dir
+#   make_busy           have others book the same nodes, if the scheduler has others
 #   start_hung_job      start a job of 4 or more ranks that hangs, and set $job
 #   check_stacks        check $output, the job's merged stacks
-#   scheduler_holds     show what the scheduler holds, unless it holds nothing
+#   scheduler_holds     show what the scheduler holds for reservation 1, if anything
 
 nodes=4
 
@@ -95,6 +96,8 @@ play() {
 	output=$(scheduler_holds)
 	printf '\n%s\n' "$output"
 	says "$(field scheduler_name show 1)"
+
+	make_busy
 
 	scene "The user's job hangs"
 	start_hung_job
