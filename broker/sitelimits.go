@@ -78,7 +78,7 @@ func (b *Broker) limitsIn(ctx context.Context, r *record, notBefore time.Time) (
 // siteLimits reads the limits for a person's call. If the scheduler does not
 // answer, they stay as they were last read.
 func (b *Broker) siteLimits(ctx context.Context, r *record) scheduler.Limits {
-	if l := b.lastLook.Load(); l != nil && b.lastLook.silentAt.Load() > l.at.Unix() {
+	if b.silentLately() {
 		return r.Book.Limits
 	}
 	// Calls that come together share a reading, yet an admin's change shows at once.

@@ -68,3 +68,35 @@ func (t timed) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) 
 	defer t.call("set_job_end")(&err)
 	return t.Operator.SetJobEnd(ctx, job, end)
 }
+
+func (t timed) Limits(ctx context.Context, user string, place scheduler.Place) (_ scheduler.Limits, err error) {
+	defer t.call("read_limits")(&err)
+	if op, ok := t.Operator.(scheduler.Limiter); ok {
+		return op.Limits(ctx, user, place)
+	}
+	return scheduler.Limits{}, nil
+}
+
+func (t timed) JobsIn(ctx context.Context, handles []string, since time.Time) (_ []scheduler.JobRecord, err error) {
+	defer t.call("list_job_records")(&err)
+	if op, ok := t.Operator.(scheduler.JobHistorian); ok {
+		return op.JobsIn(ctx, handles, since)
+	}
+	return nil, nil
+}
+
+func (t timed) Move(ctx context.Context, have scheduler.Reservation, to []string) (err error) {
+	defer t.call("move")(&err)
+	if op, ok := t.Operator.(scheduler.Mover); ok {
+		return op.Move(ctx, have, to)
+	}
+	return errors.ErrUnsupported
+}
+
+func (t timed) Mend(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) (err error) {
+	defer t.call("mend")(&err)
+	if op, ok := t.Operator.(scheduler.Mover); ok {
+		return op.Mend(ctx, have, want)
+	}
+	return errors.ErrUnsupported
+}
