@@ -135,7 +135,7 @@ func (v *visit) share() error {
 // earliestFor is the earliest start of the reservation at the size and length that were typed.
 func (v *visit) earliestFor(f *fields) (time.Time, error) {
 	r, err := v.Broker.Reservation(v.ctx, v.who, v.id())
-	nodes, length := cmp.Or(f.count("nodes"), r.Nodes), cmp.Or(f.length("duration"), r.End.Sub(r.Start))
+	nodes, length := cmp.Or(f.nodes(), r.Nodes), cmp.Or(f.length("duration"), r.End.Sub(r.Start))
 	if err := cmp.Or(err, f.err); err != nil {
 		return time.Time{}, err
 	}

@@ -79,8 +79,8 @@ func read[T any](f *fields, name string, parse func(string) (T, error)) (value T
 	return value
 }
 
-func (f *fields) count(name string) int {
-	return read(f, name, func(text string) (int, error) {
+func (f *fields) nodes() int {
+	return read(f, "nodes", func(text string) (int, error) {
 		if n, err := strconv.Atoi(text); err == nil && n > 0 {
 			return n, nil
 		}
@@ -115,7 +115,7 @@ func (f *fields) instant(name string) time.Time {
 }
 
 func (f *fields) terms() broker.Terms {
-	return broker.Terms{Nodes: f.count("nodes"), Start: f.instant("start"), Duration: f.length("duration"), WaiveLeadTime: f.text("waiver")}
+	return broker.Terms{Nodes: f.nodes(), Start: f.instant("start"), Duration: f.length("duration"), WaiveLeadTime: f.text("waiver")}
 }
 
 const usualPeriod = "this-month"

@@ -58,7 +58,7 @@ func (v *visit) sendRelease() error {
 }
 
 func (v *visit) releaseSome(f *fields) error {
-	nodes := f.count("nodes")
+	nodes := f.nodes()
 	if nodes == 0 { // or all of them would go
 		return cmp.Or[error](f.err, refusal(broker.Invalid, "give the number of nodes to release"))
 	}

@@ -73,7 +73,7 @@ func (v *visit) quote() error { return v.showPart("request", "offer", view{Page:
 func (f *fields) wantsEarliest() bool { return strings.EqualFold(f.text("start"), "earliest") }
 
 func (f *fields) question() broker.Question {
-	question := broker.Question{Project: f.text("project"), Partition: f.text("partition"), Nodes: f.count("nodes"), Duration: f.length("duration")}
+	question := broker.Question{Project: f.text("project"), Partition: f.text("partition"), Nodes: f.nodes(), Duration: f.length("duration")}
 	if !f.wantsEarliest() {
 		question.NotBefore = f.instant("start")
 	}

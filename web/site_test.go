@@ -130,9 +130,9 @@ func (v *visitor) confirmed(address, form, text string) answer {
 }
 
 // accept sends a form, and then the one on the preview that answers it.
-func (v *visitor) accept(address, form, text string) answer {
+func (v *visitor) accept(address, form, text string) {
 	v.s.Helper()
-	return v.confirmed(address, v.post(address, form).is(http.StatusOK).hidden(address), text)
+	v.confirmed(address, v.post(address, form).is(http.StatusOK).hidden(address), text)
 }
 
 // hidden is the hidden fields of the page's first form with that action, as it would send them.

@@ -80,8 +80,9 @@ func localCaller(r *http.Request) []byte {
 	if !isTCP || err != nil || procErr != nil {
 		return nil
 	}
+	tables := []func() (procfs.NetTCP, error){proc.NetTCP, proc.NetTCP6} //nolint:staticcheck // a page can wait for the slower way, which needs no netlink library
 	// A reading can skip a socket while others come and go.
-	for _, table := range slices.Repeat([]func() (procfs.NetTCP, error){proc.NetTCP, proc.NetTCP6}, 3) {
+	for _, table := range slices.Repeat(tables, 3) {
 		sockets, _ := table() // a host may lack IPv6
 		for _, s := range sockets {
 			open := s.Inode != 0 // a closed socket shows as root's
