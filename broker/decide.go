@@ -88,7 +88,7 @@ func (t *txn) checkApproval(r, asked *record, a Approval) ([]happening, error) {
 	if err != nil {
 		return nil, err
 	}
-	if moved {
+	if moved || r.Amended && r.Book.Waived.Nodes > 0 {
 		firm, r.Book.LeadStart = append(t.checkNotice(r), firm...), r.Start
 	}
 	switch {

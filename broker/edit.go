@@ -100,6 +100,8 @@ func (t *txn) edit(id int64, edit Edit, asked schedulerAnswers) (*record, error)
 		return nil, err
 	case newTerms:
 		return r, t.askAgain(r, &before, edit, changes, asked)
+	case edit.WaiveLeadTime != "":
+		return nil, invalid("a waiver of the lead time goes with new terms, and these are the present ones")
 	case len(changes) == 0:
 		return r, nil
 	}

@@ -70,6 +70,8 @@ func TestAWaiverCoversOnlyItsOwnTerms(t *testing.T) {
 			s.refused(s.newTerms(id, terms), "lead_time", "its waiver was for 4 nodes for 2 hours")
 		}
 		s.refused(refusal(s.Approve(ctx, root, id, Approval{Terms: Terms{Start: req.Start.Add(span.Day)}})), "lead_time")
+		s.refused(refusal(s.Approve(ctx, root, id, Approval{Terms: Terms{Nodes: 1, Duration: 8 * time.Hour}})), "lead_time")
+		s.refused(refusal(s.Edit(ctx, root, id, Edit{Terms: Terms{Nodes: 4, WaiveLeadTime: "anything"}})), "invalid", "goes with new terms")
 		s.ok(s.newTerms(id, Terms{Nodes: 3, Start: req.Start.Add(time.Hour), Duration: time.Hour}))
 		s.must(s.Approve(ctx, root, id, Approval{Seen: s.seen(id)}))
 		s.tick()

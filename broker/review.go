@@ -60,11 +60,11 @@ func (b *Broker) review(ctx context.Context, r *record) (Review, error) {
 
 func (b *Broker) weigh(ctx context.Context, r *record) (Review, error) {
 	nodes := b.nodesOf(ctx, r.Partition)
-	var held accounting.Amount
+	review, err := b.reading(ctx, perch).assess(r, nodes, 0)
 	if r.State != Pending {
-		held = accounting.Cost(r.terms().NodeSeconds(), r.Rate)
+		review.Obstacles, review.Shortfall = nil, 0 // there is no approval to stop
 	}
-	return b.reading(ctx, perch).assess(r, nodes, held)
+	return review, err
 }
 
 // nodeCheck is a partition's pool, unless the scheduler was silent.
