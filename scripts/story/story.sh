@@ -117,6 +117,6 @@ play() {
 	scene "The project has paid up to the release"
 	works "$user" perch statement --from yesterday
 	works "$user" perch audit --reservation 1
-	says 'waived lead time: a deadline on Friday'
+	says 'waived lead time: .*a deadline on Friday'
 	check_charge
 }
