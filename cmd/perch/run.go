@@ -145,9 +145,14 @@ func adopt(batch schedulers.Config) (schedulers.Backend, error) {
 
 // placeOf is the largest job that can start in a reservation.
 func placeOf(r *client.Reservation) scheduler.Place {
+	room := timeLeft(r)
+	// The server's figure is in whole seconds, and could pass for a limit of the site's.
+	if capped := time.Duration(r.Place.RoomSeconds) * time.Second; capped > 0 && capped < room-time.Second {
+		room = capped
+	}
 	return scheduler.Place{
 		Reservation: r.Place.Reservation, Partition: r.Place.Partition, Account: r.Place.Account, QOS: r.Place.QOS,
-		Nodes: cmp.Or(r.Place.Nodes, r.Nodes), Room: min(cmp.Or(time.Duration(r.Place.RoomSeconds)*time.Second, timeLeft(r)), timeLeft(r)),
+		Nodes: cmp.Or(r.Place.Nodes, r.Nodes), Room: room,
 	}
 }
 

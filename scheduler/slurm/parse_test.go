@@ -302,3 +302,20 @@ func TestAScriptsOwnArgumentIsNotItsOutputFile(t *testing.T) {
 		}
 	}
 }
+
+func TestPartsAreOneJobUnlessTheirReservationsDiffer(t *testing.T) {
+	var rows []row
+	for _, listed := range []string{"7+1 a RUNNING n2", "7+0 a RUNNING n1", "7+2 a CANCELLED n3", "10+0 a RUNNING n4", "20+0 a RUNNING n5", "20+1 b RUNNING n6"} {
+		f := strings.Fields(listed)
+		rows = append(rows, row{"JobArrayID": f[0], "Reservation": f[1], "State": f[2], "NodeList": f[3]})
+	}
+	var got []string
+	for _, parts := range byJob(rows) {
+		job, err := readParts(parts)
+		contract.Must(t, err)
+		got = append(got, fmt.Sprint(job.ID, job.Nodes, len(job.Output)))
+	}
+	if want := []string{"7[n1 n2] 1", "10[n4] 1", "20+0[n5] 1", "20+1[n6] 0"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -33,6 +33,9 @@ func withAllParts(id string, list func(id string) ([]row, error)) ([]row, error)
 	return rows, err
 }
 
+// apart is set in the row of a part that counts as a job of its own.
+const apart = "Apart"
+
 // byJob puts the parts of each heterogeneous job together. Parts in different
 // reservations stay apart, so that each counts in its own.
 func byJob(rows []row) (jobs [][]row) {
@@ -46,6 +49,7 @@ func byJob(rows []row) (jobs [][]row) {
 		leader, offset := partOf(r)
 		all := parts[leader]
 		if offset == "" || slices.ContainsFunc(all, func(other row) bool { return other["Reservation"] != r["Reservation"] }) {
+			r[apart] = offset
 			jobs = append(jobs, []row{r})
 		} else if all != nil {
 			jobs = append(jobs, inPartOrder(all))
@@ -63,10 +67,14 @@ func runningParts(parts []row) []row {
 // then named by its leader. While any part runs, those that have ended do not count.
 func readParts(parts []row) (scheduler.JobRecord, error) {
 	whole, err := readRecord(parts[0])
-	if err != nil || len(parts) == 1 {
+	leader, offset := partOf(parts[0])
+	if offset != "" && offset != "0" {
+		whole.Output = nil // only the first part runs the script
+	}
+	if err != nil || offset == "" || parts[0][apart] != "" {
 		return whole, err
 	}
-	whole.ID, _ = partOf(parts[0])
+	whole.ID = leader
 	whole.Nodes, whole.Size, whole.Evidence = nil, 0, nil
 	running := len(runningParts(parts)) > 0
 	if running {

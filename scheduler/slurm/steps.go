@@ -54,7 +54,8 @@ var (
 // gpusOf returns how many GPUs a job has on each node. A step that left the number
 // to Slurm would inherit --gpus-per-task or --gpus, and so see only some.
 func (c *Cluster) gpusOf(ctx context.Context, job row) (map[string]int, error) {
-	text, err := c.run(ctx, c.env(), "scontrol", "--all", "--details", "show", "job", job["JobID"])
+	whole, _ := partOf(job)
+	text, err := c.run(ctx, c.env(), "scontrol", "--all", "--details", "show", "job", whole)
 	return parseGPUs(text), err
 }
 
