@@ -32,6 +32,8 @@ type order struct {
 	Numbering map[string]rankset.Set `json:"numbering,omitempty"`
 	// Environment stands in for the job's on nodes where it has no ranks.
 	Environment node.Environment `json:"environment,omitzero"`
+
+	devices bool // for the scheduler, and not the agent: scheduler.Broadcast.Devices
 }
 
 // reply is what an agent sends back. It is empty if the node has nothing to do.

@@ -49,6 +49,7 @@ func runExec(ctx context.Context, in *inspection, options ExecOptions) (*execute
 	if options.EachRank || in.Ranks != "" {
 		task = execByRanks
 	}
+	task.devices = true
 	var merger execute.Merger
 	err := task.lasting(command.Limit).gather(ctx, in, command, merger.Add)
 	return merger.Result(command), err

@@ -61,7 +61,7 @@ func (in *inspection) spread(ctx context.Context, o order, accept func(node stri
 			stop()
 		}
 	}}
-	broadcast := scheduler.Broadcast{Argv: []string{agent, node.AgentCommand}, Stdin: stdin, Limit: o.Limit, Line: reader.Line}
+	broadcast := scheduler.Broadcast{Argv: []string{agent, node.AgentCommand}, Stdin: stdin, Limit: o.Limit, Devices: o.devices, Line: reader.Line}
 	if in.Place != nil {
 		err = in.session.SpreadAt(running, *in.Place, broadcast)
 	} else {

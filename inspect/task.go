@@ -28,6 +28,8 @@ type task[Q, A any] struct {
 	work func(ctx context.Context, here node.Node, question Q) (A, error)
 	// extra is time that the work takes by design, such as for sampling.
 	extra time.Duration
+	// devices: the work must see the job's GPUs.
+	devices bool
 }
 
 // tasks is what an agent can be asked for, by name.
@@ -90,7 +92,7 @@ func (t task[Q, A]) gather(ctx context.Context, in *inspection, question Q, fold
 	}
 	o := order{
 		Task: t.name, Need: t.need, Question: raw, Limit: limit,
-		Job: in.Job, Launch: in.launch, Ranks: in.filter, Size: in.size, Numbering: in.numbering,
+		Job: in.Job, Launch: in.launch, Ranks: in.filter, Size: in.size, Numbering: in.numbering, devices: t.devices,
 	}
 	if t.need == needEnvironment {
 		o.Environment = in.environment

@@ -13,7 +13,7 @@
  * It is no child of the rank, and it outlasts signals sent to the whole job.
  * It keeps the shell's stderr open until it ends, as a sign of life. */
 static const char script[] = "trap '' HUP INT QUIT TERM USR1 USR2 ALRM XCPU; command -v tee >/dev/null || exit;"
-			     "exec 3<&0; tee -a \"$0\" <&3 3>&2 2>/dev/null &";
+			     "umask 077; exec 3<&0; tee -a \"$0\" <&3 3>&2 2>/dev/null &";
 
 enum { DRAIN_MS = 2000 };
 
