@@ -102,7 +102,7 @@ func TestJobsThatShareNodesOverlapNoMoreThanTheCharge(t *testing.T) {
 
 func TestFiguresAddUpAndThoseOfThePastStay(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(6) {
+	for seed := range uint64(8) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			dice := rand.New(rand.NewPCG(seed, 0))
 			s := newSite(t, "", func(o *Options) {

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -60,7 +61,6 @@ func savingsOf(db *gorm.DB, records []*record) (map[int64][]accounting.Stretch, 
 // them. Their events have the nodes, and the ledger tells the end at the time.
 func (r *record) unnotedSavings(ledger accounting.Ledger, events []Event) (saved []accounting.Stretch, err error) {
 	var entries []accounting.Entry
-	var committed accounting.Amount // the charges and holds before entries
 	for _, e := range events {
 		if len(r.Book.Savings) > 0 && !e.At.Before(r.Book.Savings[0].From) {
 			break
@@ -78,19 +78,29 @@ func (r *record) unnotedSavings(ledger accounting.Ledger, events []Event) (saved
 				return nil, err
 			}
 		}
-		// Free nodes leave no entries, and so count up to the approved end.
-		end := earlier(r.Book.ApprovedEnd, r.End)
-		if i := slices.IndexFunc(entries, func(x accounting.Entry) bool {
-			return x.Kind == accounting.Hold && x.Amount < 0 && x.PostedAt.Equal(e.At)
-		}); i >= 0 {
-			for _, x := range entries[:i+1] {
-				committed += x.Amount
-			}
-			entries = entries[i+1:]
-			toCome := committed.NodeSeconds(r.Rate) - r.Book.Usage.NodeSeconds(e.At)
-			end = e.At.Add(time.Duration(toCome/int64(kept)) * time.Second)
-		}
-		saved = append(saved, accounting.Stretch{From: e.At, To: end, Nodes: nodes})
+		saved = append(saved, accounting.Stretch{From: e.At, To: r.endAtRelease(entries, e.At, nodes, kept), Nodes: nodes})
 	}
 	return saved, nil
+}
+
+// endAtRelease finds the entry by which a partial release lowered the hold: what
+// was held then pays for the kept nodes up to the end. Free nodes leave no
+// entries, and count up to the approved end.
+func (r *record) endAtRelease(entries []accounting.Entry, at time.Time, nodes, kept int) time.Time {
+	end, misfit := earlier(r.Book.ApprovedEnd, r.End), int64(math.MaxInt64)
+	var total, before accounting.Amount // charged and held, now and at the previous hold
+	for _, e := range entries {
+		if total += e.Amount; e.Kind != accounting.Hold {
+			continue
+		}
+		if e.PostedAt.Equal(at) && total < before {
+			left := (total.NodeSeconds(r.Rate) - r.Book.Usage.NodeSeconds(at) + int64(kept)/2) / int64(kept)
+			// Of several in one second, it is the one that gives back those nodes.
+			if off := (before - total).NodeSeconds(r.Rate) - int64(nodes)*left; max(off, -off) < misfit {
+				end, misfit = at.Add(time.Duration(left)*time.Second), max(off, -off)
+			}
+		}
+		before = total
+	}
+	return end
 }

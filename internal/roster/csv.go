@@ -163,6 +163,10 @@ func (s *sheet) readRow(r row) {
 		return
 	}
 	handle := r.cell(handles)
+	if unit := r.cell(amounts); handle.text == "" && unit.text != "" && !strings.ContainsAny(unit.text, "0123456789") {
+		s.fault(unit.at, "this looks like a row of units: delete it, and put the unit in the header, as in \"Grant (%.40s)\"", strings.Trim(unit.text, "()[]"))
+		return
+	}
 	if handle.text == "" {
 		s.fault(r.placeOf(s.columns[handles][0]), "the project is missing: name it in every row")
 		return

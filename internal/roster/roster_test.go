@@ -123,7 +123,7 @@ func TestOnlyRowsOfDataBecomeProjects(t *testing.T) {
 
 func TestAUnitIsFoundAnywhereInTheHeaderOfAmounts(t *testing.T) {
 	for name, want := range map[string]string{
-		"Awarded core hours": "core-hours", "2028 CPU_hours granted": "cpu-hours", "Total (GPU hours)": "gpu-hours", "SUs left": "SU", "Approved": "",
+		"Awarded core hours": "core-hours", "2028 CPU_hours granted": "cpu-hours", "Total (GPU hours)": "gpu-hours", "SUs left": "SU", "AwardedCoreHours": "core-hours", "Award in credits": "credits", "Approved": "",
 	} {
 		r, err := CSV(typed("project,"+name+"\na,1\n"), Options{GrantFrom: name})
 		same(t, name, show(r, err)+" "+r.Unit, "a: =1 "+want)

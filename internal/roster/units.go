@@ -15,18 +15,21 @@ import (
 const (
 	gap       = `[\s\p{Z}\p{Pd}_.·*×(/]*`
 	knownUnit = `(node|core|cpu|processor|gpu|accelerator|billing)` + gap + `(?:usage` + gap + `)?` +
-		`(hour|hr|h|minute|min|second|sec|day|week|month|year)s?\)?|(service` + gap + `unit)s?|\b(su)s?`
+		`(hour|hr|h|minute|min|second|sec|day|week|month|year)s?\)?|(service` + gap + `unit)s?|(su)s?`
 	largeScale = `thousand|million|\bmio\b`
 )
 
 var (
 	wholeUnit  = lazy.Regexp(`^(?i)(?:` + knownUnit + `)[\s\d\pP]*$`)
-	withinText = lazy.Regexp(`(?i)(?:` + knownUnit + `)(?:\PL|$)`)
+	withinText = lazy.Regexp(`(?i)(?:^|\PL)(?:` + knownUnit + `)(?:\PL|$)`)
 	// scaled fits a multiple of a unit, and money: kSU, node-hours (000s), Budget €.
 	scaled = lazy.Regexp(`(?i)` + largeScale + `|\b(k|m|kilo|mega)(\b|su|node|core|cpu|gpu)|(\b|x)1?([,.' ]?000)+s?\b|\p{Sc}|\b(eur|usd|gbp|chf)\b`)
 	// scaledTitle is stricter, since a title has all sorts of words and numbers.
 	scaledTitle = lazy.Regexp(`(?i)` + largeScale)
-	numberFirst = lazy.Regexp(`^([^\pL]*\d)[\s\p{Z}]*(\pL.*)$`)
+	camelCase   = lazy.Regexp(`(\p{Ll})(\p{Lu})`)
+	numberFirst = lazy.Regexp(`^([^\pL]*\d)[\s\p{Z}]*(\pL\D*)$`)
+	// unitCell also fits kSU and "GPU hours (A100)".
+	unitCell = lazy.Regexp(`^(?i)[km]? ?(?:` + knownUnit + `)( ?\(.*\))?$`)
 
 	usualSpelling = map[string]string{"hr": "hour", "h": "hour", "min": "minute", "sec": "second", "accelerator": "gpu"}
 )
@@ -43,6 +46,14 @@ func findUnit(pattern *regexp.Regexp, text string) string {
 		return "SU"
 	}
 	return cmp.Or(usualSpelling[m[1]], m[1]) + "-" + cmp.Or(usualSpelling[m[2]], m[2]) + "s"
+}
+
+// mentionedUnit is findUnit for free text, in which Su is a name.
+func mentionedUnit(pattern *regexp.Regexp, text string) string {
+	if unit := findUnit(pattern, text); unit != "SU" || strings.Contains(text, unit) {
+		return unit
+	}
+	return ""
 }
 
 // knownUnitOf is empty unless the text is a unit and no more.
@@ -65,7 +76,7 @@ func unitIn(header string) string {
 		return unitOf(strings.Trim(header[i:], "()[] "))
 	}
 	_, afterIn, _ := strings.Cut(header, " in ")
-	return cmp.Or(findUnit(withinText(), header), afterIn)
+	return cmp.Or(findUnit(withinText(), camelCase().ReplaceAllString(header, "$1 $2")), afterIn)
 }
 
 // readTitle notes the unit that a row above the header, or a comment, mentions.
@@ -73,7 +84,7 @@ func (s *sheet) readTitle(text string) {
 	if scaledTitle().MatchString(text) {
 		s.titleScale = strings.TrimSpace(text)
 	}
-	s.titleUnit = cmp.Or(s.titleUnit, findUnit(withinText(), text))
+	s.titleUnit = cmp.Or(s.titleUnit, mentionedUnit(withinText(), text))
 }
 
 // amountAndUnit parts the row's number from its unit, which is empty if nothing names one.
@@ -85,7 +96,7 @@ func (r row) amountAndUnit() (amount, unit field) {
 	}
 	// A column such as Type or Resource can hold units too.
 	for _, cell := range r.cells(unknown) {
-		if len(cell.text) <= maxDigits && findUnit(withinText(), cell.text) != "" && !startsWithDigit(cell.text) {
+		if mentionedUnit(unitCell(), cell.text) != "" {
 			named = append(named, cell)
 		}
 	}
@@ -99,9 +110,6 @@ func (r row) amountAndUnit() (amount, unit field) {
 	}
 	return amount, unit
 }
-
-// startsWithDigit tells another amount, such as what was used, from a unit.
-func startsWithDigit(text string) bool { return text[0] >= '0' && text[0] <= '9' }
 
 func sameUnit(a, b string) bool {
 	return strings.TrimSuffix(strings.ToLower(a), "s") == strings.TrimSuffix(strings.ToLower(b), "s")
