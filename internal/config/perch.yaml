@@ -118,7 +118,8 @@ policy:
   weekend: [sat, sun]
 
   # The least time from a request to its start: a duration, which may be 0s, or
-  # a number of days like "3 business days".
+  # a number of days like "3 business days". It counts afresh for an edit that
+  # starts earlier or costs more.
   lead_time: 120h
   # The furthest ahead that a start may be.
   horizon: 0s
@@ -138,7 +139,9 @@ policy:
   max_requests_per_quarter: 0
   # Nodes that all of Perch's reservations may hold at any one moment.
   max_reserved_nodes: 0
-  # How far past the approved end users may extend by themselves. 0s is not at all.
+  # How far past the approved end users may extend by themselves, though never to
+  # more than twice the approved length, and how far they may put off a start
+  # without new lead time. 0s is not at all.
   max_extension: 1d
   # Requests within both of these limits need no admin. 0 approves none.
   auto_approve:
