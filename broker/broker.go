@@ -80,6 +80,7 @@ type Broker struct {
 	pulse       pulse
 	term        term
 	knownLimits sync.Map // of limitsKey to limitsRead
+	limitChecks chan struct{}
 	jobChecks   chan struct{}
 	inspections inspectionRunner
 	// sent holds the messages that have left, and are not yet out of the outbox.
@@ -99,6 +100,7 @@ func New(o Options) (*Broker, error) {
 		poll: cmp.Or(o.Poll, DefaultPoll), clock: o.Now, hasAccount: o.HasAccount, log: cmp.Or(o.Log, slog.Default()),
 		wake:        make(chan struct{}, 1),
 		lastLook:    lastLook{turn: make(chan struct{}, 1)},
+		limitChecks: make(chan struct{}, maxJobChecks),
 		jobChecks:   make(chan struct{}, maxJobChecks),
 		inspections: inspectionRunner{inspect: o.Inspector, running: new(sync.WaitGroup)},
 	}

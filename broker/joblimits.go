@@ -29,7 +29,7 @@ func (t *tick) readJobLimits(ctx context.Context, records []*record, l *look) ma
 			if j.State != scheduler.Running {
 				continue
 			}
-			place := scheduler.Place{Partition: cmp.Or(j.Partition, r.Partition), Account: j.Account, QOS: j.QOS}
+			place := scheduler.Place{Partition: cmp.Or(j.Partition, r.Partition), Account: j.Account, QOS: j.QOS, Nodes: len(j.Nodes)}
 			limits, err := t.limitsOf(ctx, j.User, place, t.began)
 			if t.warn(ctx, "cannot read the site's limits", err); err != nil {
 				return all

@@ -112,8 +112,9 @@ func (b *Broker) wakeups(ctx context.Context) (count int64, err error) {
 	return count, err
 }
 
-// tidy forgets old keys, and the notices that nothing can deliver any more.
+// tidy forgets old keys and limits, and the notices that nothing can deliver any more.
 func (b *Broker) tidy(ctx context.Context) error {
+	b.knownLimits.Clear()
 	_, err := b.change(ctx, perch, func(t *txn) (int64, error) {
 		if err := t.tx.Exec("DELETE FROM idempotency_keys WHERE created_at < ?", t.now.Add(-keyLife).Unix()).Error; err != nil {
 			return 0, err

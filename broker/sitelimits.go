@@ -13,6 +13,8 @@ import (
 const (
 	// limitsLife is how long the site's limits are taken to stay as they were read.
 	limitsLife = time.Minute
+	// limitsTurn is how long a call waits for others' readings.
+	limitsTurn = 500 * time.Millisecond
 	// mostUsersAsked bounds the search for a user who can run jobs.
 	mostUsersAsked = 10
 )
@@ -40,12 +42,6 @@ func (b *Broker) limitsOf(ctx context.Context, user string, place scheduler.Plac
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	select {
-	case b.jobChecks <- struct{}{}:
-		defer func() { <-b.jobChecks }()
-	case <-ctx.Done():
-		return scheduler.Limits{}, ctx.Err()
-	}
 	limits, err := limiter.Limits(ctx, user, place)
 	if err == nil {
 		limits.Barred = storable(limits.Barred)
@@ -56,7 +52,7 @@ func (b *Broker) limitsOf(ctx context.Context, user string, place scheduler.Plac
 
 // limitsIn returns the limits on the owner's jobs or, if they allow none, on a guest's who can run some.
 func (b *Broker) limitsIn(ctx context.Context, r *record, notBefore time.Time) (scheduler.Limits, error) {
-	place := scheduler.Place{Partition: r.Partition, Account: r.Book.Account, QOS: b.qos}
+	place := scheduler.Place{Partition: r.Partition, Account: r.Book.Account, QOS: b.qos, Nodes: r.Nodes}
 	if r.State == Pending {
 		if err := b.db.Read(ctx).Raw("SELECT account FROM projects WHERE handle = ?", r.Project).Scan(&place.Account).Error; err != nil {
 			return scheduler.Limits{}, err
@@ -76,9 +72,15 @@ func (b *Broker) limitsIn(ctx context.Context, r *record, notBefore time.Time) (
 }
 
 // siteLimits reads the limits for a person's call. If the scheduler does not
-// answer, they stay as they were last read.
+// answer, or many calls ask at once, they stay as they were last read.
 func (b *Broker) siteLimits(ctx context.Context, r *record) scheduler.Limits {
 	if b.silentLately() {
+		return r.Book.Limits
+	}
+	select {
+	case b.limitChecks <- struct{}{}:
+		defer func() { <-b.limitChecks }()
+	case <-time.After(limitsTurn):
 		return r.Book.Limits
 	}
 	// Calls that come together share a reading, yet an admin's change shows at once.

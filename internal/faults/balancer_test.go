@@ -16,8 +16,8 @@ import (
 	"perch/internal/testcluster"
 )
 
-// attemptLimit is a little more than a server waits for a hung scheduler.
-const attemptLimit = 7 * time.Second
+// attemptLimit is a little more than a server waits for a hung scheduler, before and after a change.
+const attemptLimit = 11 * time.Second
 
 // errNoAnswer is one that the client does not retry itself: its pauses are for people.
 var errNoAnswer = errors.New("no answer")

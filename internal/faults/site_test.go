@@ -59,7 +59,7 @@ func rightNow(nodes int) client.NewReservation {
 
 func (s *site) approved(nodes int) client.ID {
 	id := must(s.alice.CreateReservation(s.t.Context(), rightNow(nodes))).ID
-	return must(s.admin.Approve(s.t.Context(), id, client.Approval{})).ID
+	return must(s.admin.Approve(client.WithoutWaiting(s.t.Context()), id, client.Approval{})).ID
 }
 
 // await returns a reservation once it is in that state, with no change under way.

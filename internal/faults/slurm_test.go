@@ -23,7 +23,7 @@ func TestASilentControllerCostsTheUserNothing(t *testing.T) {
 
 			fault.begin(s.slurm)
 			late, asked := s.approved(1), time.Now()
-			released = must(s.alice.Release(t.Context(), released.ID, client.Release{}))
+			released = must(s.alice.Release(client.WithoutWaiting(t.Context()), released.ID, client.Release{}))
 			if released.State != client.StateReleasing || !within(released.ReleasedAt, asked, asked.Add(time.Second)) {
 				t.Errorf("the release was asked for at %v, but: %+v", asked, released)
 			}
@@ -98,9 +98,8 @@ func TestChangesReachSlurmWhileAJobRuns(t *testing.T) {
 		}
 	}
 
-	must(s.alice.Share(t.Context(), r.ID, client.Sharing{Add: []string{"no-such-account"}}))
-	if r = s.await(r.ID, client.StateActive); !strings.Contains(r.Problem, "the users stay alice, carol") {
-		t.Errorf("the problem is %q", r.Problem)
+	if _, err := s.alice.Share(t.Context(), r.ID, client.Sharing{Add: []string{"no-such-account"}}); err == nil || !strings.Contains(err.Error(), "no account") {
+		t.Errorf("sharing with a mistyped name: %v", err)
 	}
 
 	if _, err := s.alice.Release(t.Context(), r.ID, client.Release{}); err == nil || !strings.Contains(err.Error(), job+" (alice, running)") {
