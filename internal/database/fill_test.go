@@ -23,7 +23,7 @@ import (
 	"perch/scheduler"
 )
 
-var alice = broker.Actor{Name: "alice", Via: "web"}
+var alice = broker.Actor{Name: "alice", Via: "web", NoWait: true}
 
 // TestFill is scripts/fill-database: it lives through a site's first months, and
 // writes the release's folder.
@@ -66,14 +66,14 @@ func (s *site) fillThePast() {
 	released := s.approve(s.request("alice", 3))
 	s.approve(s.request("bob", 1))
 	s.approve(s.request("bob", refusedSize))
-	must(s.Deny(ctx, root, s.request("bob", 2), "try the debug queue"))
-	must(s.Withdraw(ctx, alice, s.request("alice", 2), false))
+	must(s.Apply(ctx, root, s.request("bob", 2), broker.Denial{Reason: "try the debug queue"}))
+	must(s.Apply(ctx, alice, s.request("alice", 2), broker.Withdrawal{}))
 	s.request("carol", 1)
 	s.pass(time.Minute)
 	s.pass(120 * time.Hour)
 	s.pass(20*time.Hour + 7*time.Second)
 	old := must(s.Attach(ctx, alice, released, strings.NewReader(`{"kind": "ps", "format": 1, "headline": "4 ranks on 1 node"}`)))
-	must(s.Release(ctx, alice, released, broker.Release{}))
+	must(s.Apply(ctx, alice, released, broker.Release{}))
 	s.pass(time.Second)
 	must(s.Refund(ctx, root, released, 2*accounting.Unit, "a bad switch"))
 	must(0, s.db.Read(ctx).Exec("DELETE FROM outbox").Error) // as if sent
@@ -101,7 +101,7 @@ func (s *site) fillThePresent() int64 {
 	s.approve(s.request("carol", 1))
 	s.pass(span.Day)
 
-	must(s.Release(ctx, root, releasing, broker.Release{}))
+	must(s.Apply(ctx, root, releasing, broker.Release{}))
 	must(s.CancelJob(ctx, alice, active, "4815"))
 	s.approve(s.request("alice", 2))
 	s.insert(fmt.Sprintf("slack_posts (reservation_id, channel, ts) VALUES (%d, 'C01', '1820000000.000100')", s.request("bob", 4)))

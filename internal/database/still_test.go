@@ -18,7 +18,7 @@ const (
 	refusedSize = 7
 )
 
-var root = broker.Actor{Name: "root", Via: "api"}
+var root = broker.Actor{Name: "root", Via: "api", NoWait: true}
 
 // stillScheduler holds what it is told to, and has no clock of its own.
 type stillScheduler struct {
@@ -71,14 +71,14 @@ func (f *stillScheduler) CancelJobs(context.Context, []string) error { return ni
 
 // request is for two days, from the earliest start.
 func (s *site) request(user string, nodes int) int64 {
-	return must(s.Request(s.t.Context(), broker.Actor{Name: user, Via: "api"}, broker.Request{
+	return must(s.Request(s.t.Context(), broker.Actor{Name: user, Via: "api", NoWait: true}, broker.Request{
 		Project: project, Nodes: nodes, Start: s.now.Add(120 * time.Hour), Duration: 48 * time.Hour,
 		Users: []string{"guest"}, Reason: "a hang at 3 600 ranks — \"naïve\" <halo> exchange",
 	})).ID
 }
 
 func (s *site) approve(id int64) int64 {
-	return must(s.Approve(s.t.Context(), root, id, broker.Approval{Note: "go ahead"})).ID
+	return must(s.Apply(s.t.Context(), root, id, broker.Approval{Note: "go ahead"})).ID
 }
 
 // pass moves the clock, and then runs a server's reconciler for one pass and

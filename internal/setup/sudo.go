@@ -4,6 +4,8 @@ import (
 	_ "embed"
 	"slices"
 	"strings"
+
+	"perch/internal/schedulers"
 )
 
 const (
@@ -14,7 +16,7 @@ const (
 	// SudoGroup stands in that rule for a group of the site's users.
 	SudoGroup = "perch-users"
 	// EnvironmentFile is read by the systemd unit, and by the inspections that the rule allows.
-	EnvironmentFile = "/etc/perch/scheduler.env"
+	EnvironmentFile = schedulers.EnvironmentFile
 )
 
 //go:embed sudoers
