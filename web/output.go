@@ -23,9 +23,9 @@ type outputPiece struct {
 
 type outputPage struct {
 	outputPiece
-	Apart       bool
-	Reservation int64
-	Job         string
+	Apart, Queued bool
+	Reservation   int64
+	Job           string
 }
 
 func newOutputPiece(o inspect.Output, from int64) outputPiece {
@@ -61,7 +61,7 @@ func newOutputPiece(o inspect.Output, from int64) outputPiece {
 		p.Empty = "This file does not exist on the server’s host. Some schedulers deliver it only when the job ends."
 	}
 	if o.Withheld != "" {
-		p.Empty = plain.Sentence("the file is not shown: " + o.Withheld)
+		p.Status, p.Empty = p.Status+" "+plain.Sentence("the file is not shown: "+o.Withheld), ""
 	}
 	return p
 }
@@ -70,7 +70,7 @@ func (v *visit) readOutput() (outputPage, error) {
 	f := v.fields()
 	from := max(0, number(f.text("from")))
 	o, err := v.Broker.Output(v.ctx, v.who, v.id(), f.text("job"), inspect.OutputOptions{From: from, Errors: f.ticked("errors")})
-	return outputPage{newOutputPiece(o, from), o.Apart, v.id(), f.text("job")}, err
+	return outputPage{newOutputPiece(o, from), o.Apart, o.Queued, v.id(), f.text("job")}, err
 }
 
 func (v *visit) output() error {

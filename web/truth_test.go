@@ -243,7 +243,7 @@ func TestOutputSaysHowItsJobStands(t *testing.T) {
 		"The job has ended. The file is not shown: job 15 wrote it.":            {Finished: true, Withheld: "job 15 wrote it"},
 		"The job has ended. This file does not exist on the server’s host.":     {Finished: true, Missing: true},
 	} {
-		if p := newOutputPiece(o, 0); p.Status+" "+p.Empty != want {
+		if p := newOutputPiece(o, 0); strings.TrimSpace(p.Status+" "+p.Empty) != want {
 			t.Errorf("got %+v, want %q", p, want)
 		}
 	}
