@@ -168,19 +168,21 @@ func (c *call) placeIn(r *client.Reservation, nodes int, limit time.Duration) (s
 	if nodes > r.Nodes {
 		return place, fmt.Errorf("reservation %d has only %s, so a job on %d would wait for ever", r.ID, nodeCount(r.Nodes), nodes)
 	}
-	var causes []string
-	if r.Unusable != "" {
-		causes = append(causes, r.Unusable)
-	}
-	for _, warning := range r.Warnings {
-		causes = append(causes, warning.Message)
-	}
 	if nodes > place.Nodes {
+		var causes []string
+		if r.Unusable != "" {
+			causes = append(causes, r.Unusable)
+		}
+		for _, warning := range r.Warnings {
+			causes = append(causes, warning.Message)
+		}
 		return place, fmt.Errorf("one job can have only %d of the %s of reservation %d, so a job on %d would not start\n  %s",
 			place.Nodes, nodeCount(r.Nodes), r.ID, nodes, strings.Join(append(causes, fmt.Sprintf("to use those: --nodes %d", place.Nodes)), "\n  "))
 	}
-	for _, cause := range causes {
-		c.note("%s", cause)
+	if r.Unusable != "" {
+		c.note("%s", r.Unusable)
+	} else if nodes == 0 && place.Nodes < r.Nodes {
+		c.note("one job can have only %d of the %s; perch show %d says why", place.Nodes, nodeCount(r.Nodes), r.ID)
 	}
 	switch left := timeLeft(r); {
 	case place.Room < cmp.Or(limit, left-time.Minute):

@@ -51,9 +51,11 @@ func (c *Cluster) Allocate(ctx context.Context, place scheduler.Place, a schedul
 		return "", err
 	}
 	// Of two flags the later counts, and any counts before an SBATCH_ variable.
+	// With a token, srun would fail in the shell.
 	return c.sbatch(ctx, slices.Concat(allocationFlags(place), []string{"--export=ALL"}, a.Flags, []string{
 		"--job-name=" + scheduler.InteractiveName, "--no-requeue",
-		"--output=" + filepath.Join(strings.ReplaceAll(a.LogDir, "%", "%%"), "%j.out"), "--wrap=exec " + script.WithFunctions(a.Argv),
+		"--output=" + filepath.Join(strings.ReplaceAll(a.LogDir, "%", "%%"), "%j.out"),
+		"--wrap=unset SLURM_JWT; exec " + script.WithFunctions(a.Argv),
 	}))
 }
 
