@@ -127,7 +127,30 @@ func (l *AccountingLog) Holdings() (all []scheduler.Holding, until time.Time, er
 		}
 		all, rest = append(all, holdingsOf(rest[:n])...), rest[n:]
 	}
-	return all, l.last, nil
+	return joinSuccessors(all), l.last, nil
+}
+
+// joinSuccessors gives a successor its plain name, and ends its predecessors where it begins.
+func joinSuccessors(all []scheduler.Holding) []scheduler.Holding {
+	replacedAt := map[string]time.Time{}
+	for i, h := range all {
+		l := parseLabel(h.Name)
+		if h.ID[0] != 'M' || len(l.predecessors) == 0 {
+			continue
+		}
+		all[i].Name = l.name
+		for _, old := range l.predecessors {
+			if at, known := replacedAt[old]; !known || h.From.Before(at) {
+				replacedAt[old] = h.From
+			}
+		}
+	}
+	for i, h := range all {
+		if at, replaced := replacedAt[h.ID]; replaced && at.Before(h.To) {
+			all[i].To = at
+		}
+	}
+	return slices.DeleteFunc(all, func(h scheduler.Holding) bool { return !h.To.After(h.From) })
 }
 
 // checkZone uses the B records, which have their time both as a stamp and in seconds.

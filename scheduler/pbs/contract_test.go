@@ -14,6 +14,7 @@ import (
 
 	"perch/scheduler/internal/command"
 	"perch/scheduler/internal/contract"
+	"perch/scheduler/pbs/pbstest"
 )
 
 // The tests with this tag run against the PBS on PATH; docs/schedulers.md says
@@ -37,10 +38,19 @@ func stage(t *testing.T, name string) *Server {
 		return s
 	}
 	var transcript strings.Builder
+	// The clock moves only when a command ends, as it will in the replay.
+	now, last := time.Now(), map[string]string{}
+	s.now, s.poll = func() time.Time { return now }, time.Second
 	s.runner = func(ctx context.Context, env []string, stdin string, argv ...string) (command.Result, error) {
 		result, err := command.Run(ctx, env, stdin, argv...)
-		fmt.Fprintf(&transcript, "=== \n$ %s\n", spell(argv))
-		for _, stream := range [][2]string{{"stdout", result.Stdout}, {"stderr", result.Stderr}} {
+		now = time.Now().UTC().Truncate(time.Millisecond)
+		line, stdout := spell(argv), result.Stdout
+		if stdout != "" && stdout == last[line] {
+			stdout = unchanged
+		}
+		last[line] = result.Stdout
+		fmt.Fprintf(&transcript, "=== %s\n$ %s\n", now.Format(time.RFC3339Nano), line)
+		for _, stream := range [][2]string{{"stdout", stdout}, {"stderr", result.Stderr}} {
 			if stream[1] != "" {
 				fmt.Fprintf(&transcript, "--- %s\n%s", stream[0], stream[1])
 			}
@@ -55,3 +65,5 @@ func stage(t *testing.T, name string) *Server {
 	})
 	return s
 }
+
+func restartServer(t *testing.T) { pbstest.Restart(t) }

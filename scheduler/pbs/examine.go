@@ -3,7 +3,6 @@ package pbs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -15,32 +14,47 @@ import (
 	"perch/scheduler/internal/check"
 )
 
-// oldest is the first release of OpenPBS whose pbs_ralter can shrink a reservation.
-// PBS Professional counts in years, such as 2022.1, and so always passes.
-const oldest = 22
+const (
+	// oldest is the first release of OpenPBS whose pbs_ralter can shrink a reservation.
+	oldest = 22
+	// PBS Professional counts in years since 2020.1, which is of the same age as OpenPBS 20.
+	firstYear  = 2020
+	oldestYear = 2021
+)
 
 func (s *Server) settings(ctx context.Context) (map[string]string, error) {
-	servers, err := s.list(ctx, "Server: ", "qstat", "-B", "-f", "-w")
-	if err != nil {
-		return nil, err
-	}
-	if len(servers) == 0 {
-		return nil, errors.New("qstat -B lists no server")
-	}
-	return servers[0].keys, nil
+	server, err := s.server(ctx)
+	return server.keys, err
 }
 
 // CheckCommands implements scheduler.Examiner.
 func (s *Server) CheckCommands(ctx context.Context) scheduler.Finding {
-	absent := check.Absent("qstat", "qsub", "qdel", "qalter", "qselect", "qenable", "qdisable", "pbsnodes", "pbs_rsub", "pbs_rstat", "pbs_ralter", "pbs_rdel")
+	absent := check.Absent("qstat", "qsub", "qdel", "qalter", "qselect", "qenable", "qdisable", "qmove", "qhold", "qrls", "qmgr",
+		"pbsnodes", "pbs_rsub", "pbs_rstat", "pbs_ralter", "pbs_rdel")
 	if len(absent) > 0 {
 		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "not on PATH: " + strings.Join(absent, ", "),
 			Remedy: "add PBS_EXEC/bin, as /etc/pbs.conf names it, to PATH, also in the server's unit file"}
 	}
+	return s.checkServer(ctx)
+}
+
+func (s *Server) checkServer(ctx context.Context) scheduler.Finding {
 	settings, err := s.settings(ctx)
 	if err != nil {
 		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "PBS does not answer: " + err.Error(),
 			Remedy: "start pbs_server, and check PBS_SERVER in /etc/pbs.conf; qstat -B tries it"}
+	}
+	if finding := judgeServer(settings); finding.Verdict == scheduler.Faulty {
+		return finding
+	}
+	vnodes, err := s.vnodes(ctx)
+	if err != nil {
+		return check.Unchecked(err)
+	}
+	if lost := slices.DeleteFunc(vnodes, func(vnode block) bool { return !stranded(vnode) }); len(lost) > 0 {
+		return scheduler.Finding{Verdict: scheduler.Doubtful,
+			Found:  fmt.Sprintf("PBS counts %d idle vnodes, such as %s, as in use, so nothing starts there", len(lost), lost[0].id),
+			Remedy: "restart pbs_server, which harms no job: a clash with a maintenance reservation leaves them so"}
 	}
 	return judgeServer(settings)
 }
@@ -53,8 +67,11 @@ func judgeServer(settings map[string]string) scheduler.Finding {
 		return scheduler.Finding{Verdict: scheduler.Faulty, Found: name + " is too old", Remedy: fmt.Sprintf("upgrade to OpenPBS %d or later", oldest)}
 	case settings["scheduling"] != "True":
 		return scheduler.Finding{Verdict: scheduler.Faulty, Found: name + " is not scheduling, so it confirms no reservation", Remedy: qmgr("scheduling = true")}
+	case release >= firstYear && release < oldestYear:
+		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: name + " may be unable to shrink a reservation, or to extend one that Perch has mended",
+			Remedy: fmt.Sprintf("upgrade to PBS Professional %d.1 or later", oldestYear)}
 	case settings["job_history_enable"] != "True":
-		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: name + " forgets a job at its end, so perch triage --job cannot find it", Remedy: qmgr("job_history_enable = true")}
+		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: name + " forgets a job at its end, so Perch misses short jobs, and perch triage --job finds none", Remedy: qmgr("job_history_enable = true")}
 	}
 	return scheduler.Finding{Verdict: scheduler.Sound, Found: name + " answers"}
 }

@@ -25,6 +25,7 @@ func TestEachFaultOfAServerIsFoundWithItsRemedy(t *testing.T) {
 		{"pbs_version", "20.0.1", scheduler.Faulty, "upgrade"},
 		{"pbs_version", "22.05.11", "", ""},
 		{"pbs_version", "2022.1.3.20230614134139", "", ""},
+		{"pbs_version", "2020.1.4.20210506140333", scheduler.Doubtful, "PBS Professional 2021.1"},
 		{"operators", "perch@*1.example.org", "", ""},
 		{"operators", "*@*", scheduler.Faulty, "operators += perch@*"},
 		{"scheduling", "False", scheduler.Faulty, "scheduling = true"},

@@ -66,7 +66,7 @@ func (s *Server) wholeNode(ctx context.Context, place scheduler.Place) (int, err
 
 // Allocations implements scheduler.Allocator.
 func (s *Server) Allocations(ctx context.Context) ([]scheduler.Job, error) {
-	jobs, err := s.Jobs(ctx)
+	jobs, _, err := s.unfinished(ctx)
 	return check.Allocations(jobs, s.me()), err
 }
 

@@ -22,16 +22,42 @@ func (s *Server) qstat(ctx context.Context, args ...string) ([]block, error) {
 	return s.list(ctx, "Job Id: ", append([]string{"qstat", "-f", "-w"}, args...)...)
 }
 
-// Jobs implements scheduler.Operator. An array is listed by its subjobs.
+// Jobs implements scheduler.Operator. An array is listed by its subjobs, and the
+// jobs of a predecessor as its successor's.
 func (s *Server) Jobs(ctx context.Context) ([]scheduler.Job, error) {
-	blocks, err := s.qstat(ctx, "-t")
-	var jobs []scheduler.Job
-	for _, b := range blocks {
-		if !finished(b) && b.keys["array"] != "True" {
-			jobs = append(jobs, readJob(b))
+	jobs, blocks, err := s.unfinished(ctx)
+	if err != nil || !slices.ContainsFunc(jobs, func(job scheduler.Job) bool { return job.Reservation != "" }) {
+		return jobs, err
+	}
+	reservations, err := s.reservationBlocks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	successors, ends, open := s.successors(reservations), map[string]time.Time{}, map[string]bool{}
+	for _, b := range reservations {
+		ends[handleOf(b)] = b.time("reserve_end")
+		open[handleOf(b)] = b.keys["reserve_state"] == begun && s.now().Sub(b.time("reserve_start")) > startUp
+	}
+	for i := range jobs {
+		if job := &jobs[i]; successors[job.Reservation] != "" {
+			if end := ends[job.Reservation]; job.State != scheduler.Pending && !end.IsZero() && (job.End.IsZero() || job.End.After(end)) {
+				job.End = end
+			}
+			job.Reservation = successors[job.Reservation]
 		}
 	}
-	return jobs, err
+	blockStuck(jobs, blocks, open)
+	return jobs, nil
+}
+
+// unfinished returns the jobs, and the listing of each.
+func (s *Server) unfinished(ctx context.Context) (jobs []scheduler.Job, blocks []block, err error) {
+	blocks, err = s.qstat(ctx, "-t")
+	blocks = slices.DeleteFunc(blocks, func(b block) bool { return finished(b) || b.keys["array"] == "True" })
+	for _, b := range blocks {
+		jobs = append(jobs, readJob(b))
+	}
+	return jobs, blocks, err
 }
 
 func finished(b block) bool {
@@ -56,6 +82,7 @@ func readJob(b block) scheduler.Job {
 	switch state := b.keys["job_state"]; {
 	case state == "Q" || state == "H" || state == "W" || state == "T":
 		job.State, job.Start = scheduler.Pending, b.time("estimated.start_time")
+		job.Reason, job.Blocked = whyWaiting(b)
 	case state == "E" || finished(b):
 		job.State = scheduler.Ending
 	default:
@@ -101,7 +128,7 @@ func (s *Server) job(ctx context.Context, id string) (block, error) {
 		return block{}, err
 	}
 	blocks, err := s.qstat(ctx, "-x", id)
-	if err != nil && strings.Contains(err.Error(), "not configured to maintain job history") {
+	if keepsNoHistory(err) {
 		if blocks, err = s.qstat(ctx, id); check.RefusedAs(err, scheduler.Missing) {
 			err = check.Refuse(scheduler.Missing, "PBS knows no job %s; without job_history_enable, it forgets a job when it ends", id)
 		}
@@ -213,6 +240,24 @@ func (s *Server) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time
 	if err := cmp.Or(checkID(job.ID), check.Running(scheduler.JobRecord{Job: job})); err != nil {
 		return err
 	}
+	if strings.HasPrefix(job.Reservation, "M") {
+		if err := s.checkOutlasts(ctx, job, end); err != nil {
+			return err
+		}
+	}
 	_, err := s.run(ctx, "qalter", "-l", "walltime="+walltime(end.Sub(job.Start)), job.ID)
+	return err
+}
+
+// checkOutlasts refuses an end that a job cannot reach, since it runs in a predecessor.
+func (s *Server) checkOutlasts(ctx context.Context, job scheduler.Job, end time.Time) error {
+	listed, err := s.job(ctx, job.ID)
+	if err != nil || listed.keys["queue"] == job.Reservation {
+		return err
+	}
+	old, err := s.lookUp(ctx, listed.keys["queue"])
+	if last := old.time("reserve_end"); err == nil && end.After(last.Add(gap)) {
+		return check.Refuse(scheduler.Invalid, "job %s began before the reservation was mended, and PBS will end it at the old end, %s", job.ID, last.Format(time.RFC3339))
+	}
 	return err
 }

@@ -16,7 +16,11 @@ func TestMain(m *testing.M) {
 	contract.Main(m, func() scheduler.Session { return New("") })
 }
 
-// exchange is one command of a transcript, and what came of it.
+// unchanged stands for the output that the same command gave last time.
+const unchanged = "(unchanged)\n"
+
+// exchange is one command of a transcript, and what came of it. In a trap's, the
+// name is the time at which it ended.
 type exchange struct {
 	command.Result
 	name, line string
@@ -32,6 +36,7 @@ func readTranscript(t testing.TB, path string) (all []exchange) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	last := map[string]string{}
 	for _, entry := range strings.Split("\n"+string(text), "\n=== ")[1:] {
 		var e exchange
 		e.name, entry, _ = strings.Cut(entry, "\n$ ")
@@ -41,7 +46,10 @@ func readTranscript(t testing.TB, path string) (all []exchange) {
 			t.Fatalf("%s: %s has no exit status", path, e.line)
 		}
 		e.Stdout, e.Stderr, _ = strings.Cut(strings.TrimPrefix(entry, "--- stdout\n"), "--- stderr\n")
-		all = append(all, e)
+		if e.Stdout == unchanged {
+			e.Stdout = last[e.line]
+		}
+		all, last[e.line] = append(all, e), e.Stdout
 	}
 	return all
 }

@@ -3,18 +3,16 @@ package pbs
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"perch/internal/lazy"
 	"perch/scheduler"
-	"perch/scheduler/internal/check"
 )
 
 func (s *Server) vnodes(ctx context.Context) ([]block, error) {
-	text, err := s.run(ctx, "pbsnodes", "-av")
+	text, err := s.run(anyTime(ctx), "pbsnodes", "-av")
 	if err != nil && strings.Contains(err.Error(), "Server has no node list") {
 		return nil, nil
 	}
@@ -51,16 +49,8 @@ type partition struct {
 // amount is a value that a chunk uses up, rather than one that picks nodes.
 var amount = lazy.Regexp(`(?i)^\d+([kmgtp]?[bw])?$`)
 
-// partitions returns the ordinary queues, and the default one again under "".
-func (s *Server) partitions(ctx context.Context, vnodes []block) ([]partition, error) {
-	servers, err := s.list(ctx, "Server: ", "qstat", "-B", "-f", "-w")
-	if err != nil {
-		return nil, err
-	}
-	queues, err := s.list(ctx, "Queue: ", "qstat", "-Q", "-f", "-w")
-	if err != nil {
-		return nil, err
-	}
+// partitionsOf returns the ordinary queues, and the default one again under "".
+func partitionsOf(server block, queues, vnodes []block) []partition {
 	all := []partition{{}}
 	for _, queue := range queues {
 		if reservationQueue().MatchString(queue.id) {
@@ -73,12 +63,12 @@ func (s *Server) partitions(ctx context.Context, vnodes []block) ([]partition, e
 				p.marks[resource] = value
 			}
 		}
-		if len(servers) > 0 && servers[0].keys["default_queue"] == queue.id && !p.owns {
+		if server.keys["default_queue"] == queue.id && !p.owns {
 			all[0].marks = p.marks
 		}
 		all = append(all, p)
 	}
-	return all, nil
+	return all
 }
 
 func (p partition) has(vnode block) bool {
@@ -97,6 +87,14 @@ func (p partition) has(vnode block) bool {
 // unusable matches the states in which a vnode takes no job.
 var unusable = lazy.Regexp(`(?i)down|offline|unknown|stale|unresolvable|maintenance`)
 
+// stranded reports whether PBS counts an idle vnode as in use. A clash with
+// maintenance leaves some so until its server restarts.
+func stranded(vnode block) bool {
+	cpus, _ := strconv.Atoi(vnode.keys["resources_assigned.ncpus"])
+	state := vnode.keys["state"]
+	return (cpus > 0 && state == "free" || state == "resv-exclusive") && vnode.keys["jobs"] == "" && vnode.keys["resv"] == ""
+}
+
 // hosts merges vnodes into the hosts that they are parts of.
 func hosts(vnodes []block, partitions []partition) []scheduler.Node {
 	var nodes []scheduler.Node
@@ -109,7 +107,7 @@ func hosts(vnodes []block, partitions []partition) []scheduler.Node {
 		node := &nodes[index[name]]
 		cpus, _ := strconv.Atoi(vnode.keys["resources_available.ncpus"])
 		node.CPUs += cpus
-		node.Down = node.Down || unusable().MatchString(vnode.keys["state"])
+		node.Down = node.Down || unusable().MatchString(vnode.keys["state"]) || stranded(vnode)
 		for _, p := range partitions {
 			if cpus > 0 && p.has(vnode) && !slices.Contains(node.Partitions, p.name) {
 				node.Partitions = append(node.Partitions, p.name)
@@ -119,65 +117,36 @@ func hosts(vnodes []block, partitions []partition) []scheduler.Node {
 	return nodes
 }
 
-func (s *Server) layout(ctx context.Context) ([]scheduler.Node, []partition, error) {
+// layout is the cluster's nodes and the queues that lead to them.
+type layout struct {
+	server     block
+	vnodes     []block
+	nodes      []scheduler.Node
+	partitions []partition
+}
+
+func (s *Server) layout(ctx context.Context) (layout, error) {
 	vnodes, err := s.vnodes(ctx)
 	if err != nil {
-		return nil, nil, err
+		return layout{}, err
 	}
-	partitions, err := s.partitions(ctx, vnodes)
-	return hosts(vnodes, partitions), partitions, err
+	server, queues, err := s.serverAndQueues(ctx)
+	partitions := partitionsOf(server, queues, vnodes)
+	return layout{server, vnodes, hosts(vnodes, partitions), partitions}, err
 }
 
 // Nodes implements scheduler.Operator. A node's partitions are the queues whose
-// jobs can run on it.
+// jobs can run on it. A stopped queue closes none, since a reservation has a queue of its own.
 func (s *Server) Nodes(ctx context.Context) ([]scheduler.Node, error) {
-	nodes, _, err := s.layout(ctx)
+	l, err := s.layout(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return nodes, nil
-}
-
-// selectWhole returns the select statement for n whole nodes of a partition.
-// Without ncpus, the reservation would hold the nodes but admit one CPU of each.
-func (s *Server) selectWhole(ctx context.Context, name string, n int) (string, error) {
-	nodes, partitions, err := s.layout(ctx)
-	if err != nil {
-		return "", err
-	}
-	i := slices.IndexFunc(partitions, func(p partition) bool { return p.name == name })
-	if i < 0 {
-		return "", check.Refuse(scheduler.Invalid, "PBS has no queue %q: on PBS a partition is a queue, and qstat -Q lists them", name)
-	}
-	if partitions[i].owns {
-		return "", check.Refuse(scheduler.Invalid, "the nodes of queue %s are tied to it, and PBS reserves no such nodes", name)
-	}
-	var sizes []int
-	for _, node := range nodes {
-		if !node.Down && slices.Contains(node.Partitions, name) {
-			sizes = append(sizes, node.CPUs)
+	// A vnode that names a partition has another scheduler, with its own switch.
+	if l.server.keys["scheduling"] == "False" && !slices.ContainsFunc(l.vnodes, func(v block) bool { return v.keys["partition"] != "" }) {
+		for i := range l.nodes {
+			l.nodes[i].Closed = l.nodes[i].Partitions
 		}
 	}
-	if len(sizes) < n {
-		return "", check.Refuse(scheduler.Busy, "the partition has only %d nodes in service, not %d", len(sizes), n)
-	}
-	chunk := strconv.Itoa(n) + ":ncpus=" + strconv.Itoa(usualSize(sizes, n))
-	for _, resource := range slices.Sorted(maps.Keys(partitions[i].marks)) {
-		chunk += ":" + resource + "=" + partitions[i].marks[resource]
-	}
-	return chunk, nil
-}
-
-// usualSize is the commonest number of CPUs, or less if fewer than n nodes have
-// that many.
-func usualSize(sizes []int, n int) int {
-	slices.Sort(sizes)
-	count := map[int]int{}
-	usual := sizes[0]
-	for _, size := range sizes {
-		if count[size]++; count[size] > count[usual] {
-			usual = size
-		}
-	}
-	return min(usual, sizes[len(sizes)-n])
+	return l.nodes, nil
 }

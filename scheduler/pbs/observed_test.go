@@ -65,7 +65,9 @@ func listing(t *testing.T, full command.Result) []scheduler.Reservation {
 			ids = append(ids, line)
 		}
 	}
-	all, err := answering(map[string]command.Result{"pbs_rstat -f": full, "pbs_rstat -B": said(ids...), "pbsnodes": fourHosts}).Reservations(t.Context())
+	s := answering(map[string]command.Result{"pbs_rstat -f": full, "pbs_rstat -B": said(ids...), "pbsnodes": fourHosts})
+	s.now = func() time.Time { return time.Date(2026, time.December, 25, 5, 0, 0, 0, time.UTC) }
+	all, err := s.Reservations(t.Context())
 	contract.Must(t, err)
 	return all
 }
@@ -113,7 +115,7 @@ func TestRefusalsAreToldByTheirText(t *testing.T) {
 }
 
 func TestOnlyAnUndecidedReservationIsSettling(t *testing.T) {
-	for name, settling := range map[string]bool{"degraded": false, "running-degraded": false, "in-conflict": true, "pending-rstat": true, "while-deleting-rstat": true} {
+	for name, settling := range map[string]bool{"degraded": false, "running-degraded": false, "in-conflict": false, "pending-rstat": true, "while-deleting-rstat": true} {
 		if r := listing(t, observed(t, name))[0]; r.Settling != settling || len(r.Nodes) < 2 {
 			t.Errorf("%s: %+v", name, r)
 		}

@@ -20,6 +20,7 @@ type Server struct {
 	ssh    []string
 	runner command.Runner
 	me     func() string
+	now    func() time.Time
 	// poll is the pause between two looks at something that PBS is deciding.
 	poll time.Duration
 	// patience is how long a write waits for the decision. After that, the
@@ -36,7 +37,7 @@ func New(ssh string) *Server {
 	if strings.TrimSpace(ssh) == "" {
 		ssh = defaultSSH
 	}
-	return &Server{ssh: strings.Fields(ssh), runner: command.Run, me: account.Mine, poll: 200 * time.Millisecond, patience: 30 * time.Second}
+	return &Server{ssh: strings.Fields(ssh), runner: command.Run, me: account.Mine, now: time.Now, poll: 200 * time.Millisecond, patience: 30 * time.Second}
 }
 
 // Abilities implements scheduler.Operator.
@@ -44,14 +45,22 @@ func (s *Server) Abilities() scheduler.Abilities { return scheduler.Abilities{} 
 
 // ClusterName implements scheduler.Operator. It is not server_host, which a failover changes.
 func (s *Server) ClusterName(ctx context.Context) (string, error) {
-	servers, err := s.list(ctx, "Server: ", "qstat", "-B", "-f", "-w")
+	server, err := s.server(ctx)
 	if err != nil {
 		return "", err
 	}
-	if len(servers) == 0 {
-		return "", errors.New("pbs: qstat -B names no server")
+	return "the PBS server " + server.id, nil
+}
+
+func (s *Server) server(ctx context.Context) (block, error) {
+	servers, err := s.list(ctx, "Server: ", "qstat", "-B", "-f", "-w")
+	if err != nil {
+		return block{}, err
 	}
-	return "the PBS server " + servers[0].id, nil
+	if len(servers) == 0 {
+		return block{}, errors.New("pbs: qstat -B names no server")
+	}
+	return servers[0], nil
 }
 
 // env has TZ=UTC, since PBS reads and prints times in the client's zone.
@@ -69,6 +78,9 @@ func (s *Server) run(ctx context.Context, argv ...string) (string, error) {
 	return result.Stdout, err
 }
 
+// anyTime lifts the expiry of a write, for commands that do no harm when late.
+func anyTime(ctx context.Context) context.Context { return scheduler.WithExpiry(ctx, time.Time{}) }
+
 // refusals are the messages that mean a definite no.
 var refusals = []command.Refusal{
 	{Text: "Unknown Reservation Id", Cause: scheduler.Missing},
@@ -84,7 +96,9 @@ var refusals = []command.Refusal{
 	{Text: "Bad effective UID", Cause: scheduler.Invalid, Meaning: "root cannot reserve: run Perch under an account of its own"},
 	{Text: "Bad UID for job execution", Cause: scheduler.Invalid, Meaning: "root cannot run jobs"},
 	{Text: "violates queue and/or server resource limits", Cause: scheduler.Invalid, Meaning: "ask for fewer nodes or tasks, or less time"},
-	{Text: "Queue is not enabled", Cause: scheduler.Invalid, Meaning: "it is closed, unconfirmed or being released"},
+	{Text: "would exceed", Cause: scheduler.Invalid, Meaning: "ask for less, or wait until other jobs have ended"},
+	{Text: "Maximum number of jobs", Cause: scheduler.Invalid, Meaning: "wait until other jobs have ended"},
+	{Text: "Queue is not enabled", Cause: scheduler.Invalid, Meaning: "it is closed, unconfirmed, replaced or being released"},
 	{Text: "Reservation not empty", Cause: scheduler.InUse},
 	{Text: "Bad time specification", Cause: scheduler.Invalid},
 	{Text: "New select must be", Cause: scheduler.Invalid},
@@ -111,7 +125,8 @@ type block struct {
 }
 
 // parseBlocks reads "KEY = VALUE" lines under headings. The first value of a key
-// counts, since the free text that might hold a second comes late.
+// counts, since the free text that might hold a second comes late. A limit has
+// a line for each user or group, and those are joined.
 func parseBlocks(text string, heading func(line string) (id string, ok bool)) ([]block, error) {
 	var blocks []block
 	for line := range strings.SplitSeq(text, "\n") {
@@ -125,6 +140,8 @@ func parseBlocks(text string, heading func(line string) (id string, ok bool)) ([
 		if key, value, ok := strings.Cut(strings.TrimLeft(line, " "), " = "); ok {
 			if keys := blocks[len(blocks)-1].keys; keys[key] == "" {
 				keys[key] = value
+			} else if strings.HasPrefix(keys[key], "[") && strings.HasPrefix(value, "[") {
+				keys[key] += "," + value
 			}
 		}
 	}
@@ -136,7 +153,7 @@ func parseBlocks(text string, heading func(line string) (id string, ok bool)) ([
 
 // list runs a command whose headings begin with prefix.
 func (s *Server) list(ctx context.Context, prefix string, argv ...string) ([]block, error) {
-	text, err := s.run(ctx, argv...)
+	text, err := s.run(anyTime(ctx), argv...)
 	if err != nil {
 		return nil, err
 	}

@@ -5,21 +5,25 @@ package pbs
 import (
 	"context"
 	"testing"
+	"time"
 
 	"perch/scheduler/internal/command"
 )
 
 // stage answers a trap's commands as the real PBS did, and insists on the same
-// commands in the same order.
+// commands in the same order. Its clock is the recording's.
 func stage(t *testing.T, name string) *Server {
 	script := readTranscript(t, "testdata/traps/"+name+".txt")
 	s := New("")
 	s.poll, s.me = 0, func() string { return "perch" }
+	var now time.Time
+	s.now = func() time.Time { return now }
 	s.runner = func(_ context.Context, _ []string, _ string, argv ...string) (command.Result, error) {
 		if len(script) == 0 || script[0].line != spell(argv) {
 			t.Fatalf("ran %s where the recording has %+v", spell(argv), script[:min(1, len(script))])
 		}
 		result := script[0].Result
+		now, _ = time.Parse(time.RFC3339Nano, script[0].name)
 		script = script[1:]
 		return result, nil
 	}
@@ -30,3 +34,6 @@ func stage(t *testing.T, name string) *Server {
 	})
 	return s
 }
+
+// restartServer has nothing to do in a recording.
+func restartServer(*testing.T) {}

@@ -21,28 +21,56 @@ var reservationQueue = lazy.Regexp(`^[RSM]\d+$`)
 // The values of reserve_state that matter.
 const (
 	unconfirmed  = "RESV_UNCONFIRMED"
+	begun        = "RESV_RUNNING"
 	beingAltered = "RESV_BEING_ALTERED"
 	beingDeleted = "RESV_BEING_DELETED"
 )
 
+// settlingTime is how long a change or a delete counts as Settling. PBS decides
+// nothing while its scheduler is stopped, and waits for jobs on dead nodes.
+const settlingTime = time.Minute
+
 // Reservations implements scheduler.Operator. Anyone may give a reservation any
-// name, so those of other owners are named OWNER/NAME.
+// name, so those of other owners are named OWNER/NAME. One that has a successor
+// is not listed.
 func (s *Server) Reservations(ctx context.Context) ([]scheduler.Reservation, error) {
-	blocks, err := s.reservationBlocks(ctx)
-	if err != nil || len(blocks) == 0 {
-		return nil, err
-	}
-	vnodes, err := s.vnodes(ctx)
+	v, err := s.snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	hostsByVnode := hostNames(vnodes)
-	all := make([]scheduler.Reservation, len(blocks))
-	for i, b := range blocks {
-		all[i] = readReservation(b, s.me(), time.Now())
-		all[i].Nodes = reservedHosts(b, vnodes, hostsByVnode)
+	var all []scheduler.Reservation
+	for _, b := range v.reservations {
+		if v.successors[handleOf(b)] != "" {
+			continue
+		}
+		r := v.held(b)
+		r.Stopped = v.whyStopped(b)
+		r.Damaged = !r.Settling && userOf(b.keys["Reserve_Owner"]) == v.me && v.needsMending(b)
+		all = append(all, withOccurrences(r, b)...)
 	}
 	return all, nil
+}
+
+// whyStopped says why PBS starts none of a reservation's jobs, or will start none.
+func (v *snapshot) whyStopped(b block) string {
+	queue, halt := v.queues[handleOf(b)], v.halt(b)
+	switch {
+	case ending(b):
+		return "PBS is deleting it"
+	case broken(b):
+		return "a maintenance reservation has taken nodes out of it, and PBS starts none of its jobs until it is mended"
+	case halt != nil:
+		return halt.Error()
+	case b.keys["reserve_state"] == beingAltered:
+		return "PBS's scheduler has yet to decide a change to it"
+	case isSuccessor(b, v.me) && paused(queue):
+		return "maintenance lies on some of its nodes"
+	case b.keys["reserve_state"] == begun && queue.keys["started"] == "False":
+		return "its queue " + queue.id + " is stopped"
+	case b.keys["reserve_state"] != unconfirmed && queue.keys["enabled"] == "False":
+		return "its queue " + queue.id + " is disabled"
+	}
+	return ""
 }
 
 // reservationBlocks lists every reservation once. pbs_rstat prints line breaks
@@ -89,52 +117,46 @@ func (s *Server) reservation(ctx context.Context, id string) (block, error) {
 	return blocks[0], nil
 }
 
-// vnodeName finds the names in (node04[0]:ncpus=2+node04[1]:ncpus=2)+(node03).
-var vnodeName = lazy.Regexp(`[(+]([^():+]+)`)
-
-func reservedHosts(b block, vnodes []block, hostsByVnode map[string]string) []string {
-	var hosts []string
-	for _, m := range vnodeName().FindAllStringSubmatch(b.keys["resv_nodes"], -1) {
-		hosts = append(hosts, hostsByVnode[m[1]])
-	}
-	if b.keys["reserve_state"] == unconfirmed || len(hosts) > 0 && !slices.Contains(hosts, "") {
-		return distinct(hosts)
-	}
-	// After a clash with maintenance the list is garbage, but the vnodes still know.
-	hosts = nil
-	for _, vnode := range vnodes {
-		if slices.Contains(strings.Split(vnode.keys["resv"], ", "), b.id) {
-			hosts = append(hosts, hostsByVnode[vnode.id])
-		}
-	}
-	return distinct(hosts)
+func handleOf(b block) string {
+	handle, _, _ := strings.Cut(b.id, ".")
+	return handle
 }
 
-// readReservation reads all but the nodes.
+// readReservation reads what a reservation's own listing tells, but for the nodes.
 func readReservation(b block, me string, now time.Time) scheduler.Reservation {
-	handle, _, _ := strings.Cut(b.id, ".")
 	r := scheduler.Reservation{
-		Name: b.keys["Reserve_Name"], Handle: handle, Account: b.keys["Account_Name"],
+		Name: b.keys["Reserve_Name"], Handle: handleOf(b), Account: b.keys["Account_Name"],
 		Users: authorised(b), Start: b.time("reserve_start"), End: b.time("reserve_end"),
+	}
+	if isSuccessor(b, me) {
+		r.Name, r.Start, r.End = parseLabel(r.Name).name, r.Start.Add(-gap), r.End.Add(gap)
+	} else {
+		r.Maintenance = strings.HasPrefix(r.Handle, "M")
 	}
 	if owner := userOf(b.keys["Reserve_Owner"]); owner != me {
 		r.Name = owner + "/" + r.Name
 	}
-	switch b.keys["reserve_state"] {
-	case unconfirmed:
+	switch state := b.keys["reserve_state"]; {
+	case state == unconfirmed:
 		// One that has missed its start is never decided: it was granted nothing.
 		r.Settling = r.Start.After(now)
-	case beingAltered, beingDeleted, "RESV_FINISHED", "RESV_DELETING_JOBS", "RESV_DELETED":
-		r.Settling = true
-	default:
-		// PBS looks for other nodes in its next cycle, and puts off the retry if it finds none.
-		r.Settling = clashed(b) && !b.time("reserve_retry").After(b.time("mtime"))
+	case ending(b), state == beingAltered && !broken(b):
+		changed := b.time("mtime")
+		r.Settling = changed.IsZero() || now.Sub(changed) < settlingTime
 	}
 	return r
 }
 
-// clashed reports whether a maintenance reservation has taken some of the nodes.
-func clashed(b block) bool { return b.keys["reserve_substate"] == "12" }
+func ending(b block) bool {
+	return slices.Contains([]string{beingDeleted, "RESV_FINISHED", "RESV_DELETING_JOBS", "RESV_DELETED"}, b.keys["reserve_state"])
+}
+
+// broken reports whether a maintenance reservation has taken some of the nodes,
+// which happens as soon as it is booked. A restart of the server can hide the
+// substate, but not the garbage in the list of nodes.
+func broken(b block) bool {
+	return b.keys["reserve_substate"] == "12" || b.keys["reserve_state"] != unconfirmed && !ending(b) && !listsNodes(b)
+}
 
 // authorised leaves out the entry that PBS adds for the owner.
 func authorised(b block) []string {

@@ -61,8 +61,20 @@ func (s *Server) Run(ctx context.Context, place scheduler.Place, argv []string, 
 	status, err := s.watch(ctx, id, box, stdio)
 	if err != nil {
 		_ = s.CancelJobs(context.WithoutCancel(ctx), []string{id}) // the first error says more
+	} else {
+		s.awaitEnd(ctx, id)
 	}
 	return status, err
+}
+
+// awaitEnd waits until PBS knows that a job's script is over, so that the job
+// does not stand in the way of a release. It gives up after s.patience.
+func (s *Server) awaitEnd(ctx context.Context, id string) {
+	for deadline := s.now().Add(s.patience); s.now().Before(deadline); {
+		if job, err := s.Job(ctx, id); err != nil || job.State != scheduler.Running || command.Pause(ctx, s.poll) != nil {
+			return
+		}
+	}
 }
 
 // feed copies a job's input to its box, for as long as there is any.
@@ -110,7 +122,7 @@ func (s *Server) watch(ctx context.Context, id, box string, stdio scheduler.Stdi
 					cmp.Or(strings.Join(job.Evidence, "; "), "it was deleted, ran out of time, or could not reach "+box))
 			case job.State == scheduler.Pending && !told && stdio.Err != nil:
 				told = true
-				fmt.Fprintf(stdio.Err, "perch: job %s is waiting for nodes\n", id)
+				fmt.Fprintf(stdio.Err, "perch: job %s has not started: %s\n", id, plain.Line(job.Reason))
 			}
 		}
 		if err := command.Pause(ctx, s.poll); err != nil {

@@ -34,6 +34,7 @@ func playing(t *testing.T, submitted *string) *Server {
 	})
 	s := answering(map[string]command.Result{"qstat": runningJob, "qsub": said("276.head")})
 	s.me, s.ssh = func() string { return "alice" }, []string{"remote"}
+	s.patience = 10 * time.Millisecond // for the end of a job that runs for ever
 	answer := s.runner
 	s.runner = func(ctx context.Context, env []string, stdin string, argv ...string) (command.Result, error) {
 		if argv[0] == "qsub" {

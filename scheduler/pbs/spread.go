@@ -132,6 +132,7 @@ func (s *Server) dismiss(ctx context.Context, id string) {
 	if box, err := boxOf(id); err != nil || !relayed(id) || os.RemoveAll(box) != nil {
 		_ = s.CancelJobs(ctx, []string{id})
 	}
+	s.awaitEnd(ctx, id)
 }
 
 // Here implements scheduler.Session. A job's processes are those whose

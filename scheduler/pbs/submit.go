@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"perch/internal/directive"
 	"perch/internal/lazy"
 	"perch/internal/plain"
 	"perch/scheduler"
@@ -30,8 +32,8 @@ func placeFlags(p scheduler.Place) []string {
 	} else if p.Tasks > 0 {
 		flags = append(flags, "-l", "select="+dealTasks(p.Tasks, p.Tasks))
 	}
-	if p.Limit > 0 {
-		flags = append(flags, "-l", "walltime="+walltime(p.Limit))
+	if limit := cmp.Or(p.Limit, p.Room); limit > 0 {
+		flags = append(flags, "-l", "walltime="+walltime(min(limit, cmp.Or(p.Room, limit))))
 	}
 	return flags
 }
@@ -66,8 +68,25 @@ func (s *Server) Submit(ctx context.Context, place scheduler.Place, typed []stri
 	if err != nil {
 		return "", err
 	}
+	if place.Limit == 0 && place.Room > 0 {
+		place.Limit = ownWalltime(batch.Head)
+	}
 	directives := slices.DeleteFunc(batch.Head, func(line string) bool { return !strings.HasPrefix(line, "#PBS") })
 	return s.qsub(ctx, place, typed[0], strings.Join(directives, "\n")+"\n"+setting+"exec "+script.WithFunctions(batch.Argv)+"\n")
+}
+
+var walltimeRequest = lazy.Regexp(`(?:^|^-l|,)walltime=([\d:]+)`)
+
+// ownWalltime is what a script's directives ask for, or zero.
+func ownWalltime(head []string) (limit time.Duration) {
+	for _, line := range directive.Read(directive.PBS, []byte(strings.Join(head, "\n")+"\n")) {
+		for _, word := range line.Words {
+			if m := walltimeRequest().FindStringSubmatch(word); m != nil {
+				limit = parseWalltime(m[1])
+			}
+		}
+	}
+	return limit
 }
 
 // noOutput is for jobs whose script sends its output elsewhere.

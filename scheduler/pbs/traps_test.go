@@ -43,9 +43,10 @@ func (s scene) mine() []scheduler.Reservation {
 
 func (s scene) settled() (all []scheduler.Reservation) {
 	s.t.Helper()
-	for all = s.mine(); slices.ContainsFunc(all, func(r scheduler.Reservation) bool { return r.Settling }); all = s.mine() {
-		contract.Must(s.t, command.Pause(s.ctx, s.poll))
-	}
+	s.until(func() bool {
+		all = s.mine()
+		return !slices.ContainsFunc(all, func(r scheduler.Reservation) bool { return r.Settling })
+	})
 	return all
 }
 
@@ -53,8 +54,17 @@ func (s scene) create(want scheduler.Spec) scheduler.Reservation {
 	s.t.Helper()
 	want.Users = []string{"alice", s.me()}
 	contract.Must(s.t, s.Create(s.ctx, want))
-	all := s.settled()
-	return all[slices.IndexFunc(all, func(r scheduler.Reservation) bool { return r.Name == want.Name })]
+	return s.named(want.Name)
+}
+
+// named insists on just one reservation of that name.
+func (s scene) named(name string) scheduler.Reservation {
+	s.t.Helper()
+	all := slices.DeleteFunc(s.settled(), func(r scheduler.Reservation) bool { return r.Name != name })
+	if len(all) != 1 {
+		s.t.Fatalf("named %s: %+v", name, all)
+	}
+	return all[0]
 }
 
 func (s scene) jobsIn(r scheduler.Reservation) []scheduler.Job {
@@ -64,20 +74,48 @@ func (s scene) jobsIn(r scheduler.Reservation) []scheduler.Job {
 	return slices.DeleteFunc(jobs, func(j scheduler.Job) bool { return j.Reservation != r.Handle })
 }
 
-func TestTrapsOnPBS(t *testing.T) {
+func TestTrapsOnPBS(t *testing.T) { runTraps(t, traps) }
+
+func runTraps(t *testing.T, traps map[string]func(*testing.T, scene)) {
 	for name, trap := range traps {
 		t.Run(name, func(t *testing.T) {
-			ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+			ctx, cancel := context.WithTimeout(context.Background(), 90*time.Second)
 			defer cancel()
 			s := scene{stage(t, name), t, ctx}
-			defer func() {
-				for _, r := range s.mine() {
-					s.do("pbs_rdel", r.Handle)
-				}
-				s.settled()
-			}()
+			s.do("pbs_rstat", "-B") // this sets a recording's clock
+			defer s.clear()
 			trap(t, s)
 		})
+	}
+}
+
+// clear deletes a trap's reservations and their jobs, and has PBS free any nodes that it stranded.
+func (s scene) clear() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	s.ctx = ctx
+	s.until(func() bool {
+		blocks, err := s.reservationBlocks(s.ctx)
+		contract.Must(s.t, err)
+		blocks = slices.DeleteFunc(blocks, func(b block) bool { return !strings.HasPrefix(b.keys["Reserve_Name"], "trap-") })
+		for _, b := range blocks {
+			ids, _ := s.run(s.ctx, "qselect", "-q", handleOf(b)) // it may have gone meanwhile
+			if contract.Must(s.t, s.CancelJobs(s.ctx, strings.Fields(ids))); ids == "" {
+				_, _ = s.run(s.ctx, "pbs_rdel", handleOf(b))
+			}
+		}
+		return len(blocks) == 0
+	})
+	vnodes, err := s.vnodes(s.ctx)
+	if contract.Must(s.t, err); slices.ContainsFunc(vnodes, stranded) {
+		restartServer(s.t)
+	}
+}
+
+func (s scene) until(ready func() bool) {
+	s.t.Helper()
+	for !ready() {
+		contract.Must(s.t, command.Pause(s.ctx, s.poll))
 	}
 }
 
@@ -189,23 +227,6 @@ var traps = map[string]func(*testing.T, scene){
 		s.do("pbs_rsub", "-N", "trap-odd", "-R", instant(someday), "-D", "600", "-l", "select=1", "-W", "Account_Name='x"+lookalike(full)+lookalike("R987654.head")+"'")
 		if all := s.settled(); len(all) != 2 || !slices.Equal(all[0].Nodes, genuine.Nodes) || !all[0].End.Equal(genuine.End) || all[1].Name != "trap-odd" {
 			t.Errorf("got %+v", all)
-		}
-	},
-	"AClashWithMaintenanceCostsOnlyTheNodeInQuestion": func(t *testing.T, s scene) {
-		r := s.create(spec("a", 4))
-		s.do("pbs_rsub", "-N", "trap-maintenance", "-R", instant(someday), "-D", "600", "--hosts", r.Nodes[0])
-		s.do("qmgr", "-c", "set server scheduling=true") // starts a cycle
-		all := s.settled()
-		if len(all) != 2 || !slices.Equal(all[0].Nodes, r.Nodes[1:]) || !slices.Equal(all[1].Nodes, r.Nodes[:1]) {
-			t.Fatalf("got %+v", all)
-		}
-		want := spec("a", 3)
-		want.Users = []string{"bob"}
-		contract.Must(t, s.Update(s.ctx, all[0], want))
-		want.Nodes = 2
-		contract.Refused(t, s.Update(s.ctx, all[0], want), scheduler.Busy)
-		if r = s.settled()[0]; len(r.Nodes) != 3 || !slices.Equal(r.Users, want.Users) {
-			t.Errorf("got %+v", r)
 		}
 	},
 }

@@ -1,0 +1,70 @@
+package pbs
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+)
+
+// maxOperands is how many jobs are named to qstat. For more, it lists them all.
+const maxOperands = 2000
+
+// JobsIn implements scheduler.JobHistorian. Without job_history_enable, PBS knows only
+// the jobs that have not ended.
+func (s *Server) JobsIn(ctx context.Context, handles []string, since time.Time) ([]scheduler.JobRecord, error) {
+	// In this order, a job that ends meanwhile is in both listings rather than in neither.
+	blocks, err := s.qstat(ctx, "-t")
+	if err != nil {
+		return nil, err
+	}
+	recent, err := s.changedSince(ctx, since)
+	if err != nil {
+		return nil, err
+	}
+	reservations, err := s.reservationBlocks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	successors, wanted, index := s.successors(reservations), setOf(handles), map[string]int{}
+	var records []scheduler.JobRecord
+	for _, b := range slices.Concat(blocks, recent) {
+		queue := b.keys["queue"]
+		if !wanted[queue] && !wanted[successors[queue]] || b.keys["array"] == "True" {
+			continue
+		}
+		record := readRecord(b)
+		if len(record.Nodes) == 0 || record.Outcome != "" && record.End.Before(since.Truncate(time.Second)) {
+			continue
+		}
+		record.Reservation = cmp.Or(successors[queue], queue)
+		if i, listed := index[b.id]; listed {
+			records[i] = record
+		} else {
+			index[b.id], records = len(records), append(records, record)
+		}
+	}
+	return records, nil
+}
+
+// changedSince spares PBS a listing of its whole history, which can be weeks of jobs.
+func (s *Server) changedSince(ctx context.Context, since time.Time) ([]block, error) {
+	text, err := s.run(ctx, "qselect", "-x", "-T", "-tm.ge."+instant(since))
+	ids := strings.Fields(text)
+	switch {
+	case keepsNoHistory(err):
+		return nil, nil
+	case err != nil || len(ids) == 0:
+		return nil, err
+	case len(ids) > maxOperands:
+		return s.qstat(ctx, "-x", "-t")
+	}
+	return s.qstat(ctx, append([]string{"-x"}, ids...)...)
+}
+
+func keepsNoHistory(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "not configured to maintain job history")
+}

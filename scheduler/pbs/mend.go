@@ -1,0 +1,273 @@
+package pbs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+)
+
+// Move implements scheduler.Mover, with a successor. Mend replaces its failed nodes.
+func (s *Server) Move(ctx context.Context, have scheduler.Reservation, to []string) error {
+	if err := check.Move(have, to); err != nil || len(to) == 0 {
+		return err
+	}
+	v, err := s.vacancy(ctx, have.Handle)
+	if err != nil {
+		return err
+	}
+	if to = slices.Sorted(slices.Values(to)); slices.Equal(to, slices.Sorted(slices.Values(v.have.Nodes))) {
+		return nil
+	}
+	if v.have.Settling || v.needsMending(v.block) || v.block.keys["reserve_state"] == unconfirmed {
+		return check.Refuse(scheduler.Busy, "reservation %s is being changed or mended", have.Handle)
+	}
+	own, spare := setOf(v.have.Nodes), v.spare("")
+	for _, host := range to {
+		if _, reservable := spare[host]; !reservable && !own[host] {
+			return check.Refuse(scheduler.Busy, "PBS cannot reserve a node %s", host)
+		}
+	}
+	if err := v.checkFree(to, v.have.Start, v.have.End); err != nil {
+		return err
+	}
+	_, err = s.replace(ctx, v, v.spec(len(to)), to)
+	return err
+}
+
+// spec is the reservation as it is, but for its size.
+func (v vacancy) spec(nodes int) scheduler.Spec {
+	r := v.have
+	return scheduler.Spec{Name: r.Name, Account: r.Account, Users: r.Users, Start: r.Start, End: r.End, Nodes: nodes}
+}
+
+// Mend implements scheduler.Mover. If too few nodes are free, it takes those
+// that are, and the reservation stays Damaged.
+func (s *Server) Mend(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) error {
+	want, err := check.Spec(want)
+	if err != nil {
+		return err
+	}
+	v, err := s.vacancy(ctx, have.Handle)
+	switch {
+	case err != nil || !v.needsMending(v.block):
+		return err
+	case broken(v.block):
+		return s.revive(ctx, v, want)
+	case v.block.keys["reserve_state"] == beingAltered:
+		return check.Refuse(scheduler.Busy, "PBS's scheduler has yet to decide a change to %s", have.Handle)
+	}
+	if l := labelOf(v.block); l.nodes > 0 && l.nodes != want.Nodes {
+		if err := s.relabel(ctx, v.block, len(v.have.Nodes), want.Nodes); err != nil {
+			return err
+		}
+	}
+	if want.End = v.have.End; v.lacksHosts(v.block) {
+		hosts := v.choose(want)
+		own, out := setOf(v.have.Nodes), v.outOfService(v.opening(v.have))
+		gains := slices.ContainsFunc(hosts, func(host string) bool { return !own[host] && !out[host] })
+		if gains || len(hosts) > 0 && len(hosts) < len(own) && v.mustPause(v.have) {
+			_, err := s.replace(ctx, v, v.spec(want.Nodes), hosts)
+			return err
+		}
+	}
+	if changed, err := s.tidy(ctx, v.snapshot, v.block); changed || err != nil {
+		return err
+	}
+	return check.Refuse(scheduler.Busy, "no other node is free until its end")
+}
+
+// revive finds a broken reservation nodes.
+func (s *Server) revive(ctx context.Context, v vacancy, want scheduler.Spec) error {
+	// The end that it shows may be one that was only asked for.
+	want.Name, want.Account, want.Start = v.have.Name, v.have.Account, v.have.Start
+	want.End = slices.MinFunc([]time.Time{want.End, v.have.End}, time.Time.Compare)
+	hosts := v.choose(want)
+	if len(hosts) == 0 {
+		return check.Refuse(scheduler.Busy, "no node is free until its end; if PBS counts idle ones as in use, restart pbs_server")
+	}
+	// Before the start, any change makes PBS look for other nodes itself.
+	if len(hosts) == want.Nodes && len(v.maintenanceOn(hosts, want.Start, want.End)) == 0 && v.halt(v.block) == nil &&
+		v.block.keys["reserve_state"] != beingAltered && want.Start.Sub(v.now) > leads[1] {
+		b, err := s.reconfirm(ctx, v.have.Handle)
+		if err != nil || !broken(b) {
+			return err
+		}
+		if v, err = s.vacancy(ctx, v.have.Handle); err != nil || !slices.Equal(v.choose(want), hosts) {
+			return cmp.Or(err, check.Refuse(scheduler.Busy, "the nodes that were free have just been taken"))
+		}
+	}
+	_, err := s.replace(ctx, v, want, hosts)
+	return err
+}
+
+// successorLead is how far ahead a successor's "now" is put. No scheduling cycle has to pass.
+const successorLead = 2 * time.Second
+
+// replace makes a successor on hosts that were found free, and returns its handle.
+func (s *Server) replace(ctx context.Context, v vacancy, want scheduler.Spec, hosts []string) (string, error) {
+	l := label{name: want.Name, predecessors: append(labelOf(v.block).predecessors, v.have.Handle)}
+	if len(hosts) < want.Nodes {
+		l.nodes = want.Nodes
+	}
+	want.Name, want.Start, want.End = l.String(), s.noSoonerThan(want.Start.Add(gap), successorLead), want.End.Add(-gap)
+	if !want.End.After(want.Start) {
+		return "", check.Refuse(scheduler.Busy, "its time is nearly over")
+	}
+	flags, chosen := []string{"--hosts"}, setOf(hosts)
+	for _, vnode := range v.vnodes {
+		if chosen[vnode.id] {
+			flags = append(flags, cmp.Or(vnode.keys["resources_available.host"], vnode.id))
+		}
+	}
+	handle, err := s.rsub(ctx, want, flags...)
+	if err != nil {
+		return "", err
+	}
+	ctx = anyTime(ctx)
+	next, b, err := s.snapshotOf(ctx, handle)
+	if err == nil {
+		_, err = s.tidy(ctx, next, b)
+	}
+	if err == nil && !v.have.Start.After(v.now) {
+		_, err = s.await(ctx, handle, func(b block) bool { return b.keys["reserve_state"] == begun })
+	}
+	if err != nil {
+		return handle, fmt.Errorf("pbs: handing %s over to %s: %s", v.have.Handle, handle, err.Error()) // no Refusal: it is made
+	}
+	return handle, nil
+}
+
+// tidy does whatever is left to do for a successor. Each step can be repeated.
+func (s *Server) tidy(ctx context.Context, v *snapshot, b block) (changed bool, err error) {
+	r, queue := v.held(b), v.queues[handleOf(b)]
+	var orders []string
+	if keys := defaultLimits(b, queue); len(keys) > 0 {
+		orders = append(orders, "unset queue "+r.Handle+" "+strings.Join(keys, ","))
+	}
+	pause, cpus := v.mustPause(r), b.keys["Resource_List.ncpus"]
+	if pause {
+		cpus = "0"
+	}
+	if pause != paused(queue) {
+		orders = append(orders, "set queue "+r.Handle+" "+pauseKey+"="+cpus)
+	}
+	for _, order := range orders {
+		if _, err := s.run(ctx, "qmgr", "-c", order); err != nil {
+			return true, errors.New("pbs: " + err.Error()) // no Refusal: an earlier one may have worked
+		}
+	}
+	changed = len(orders) > 0
+	for _, old := range v.predecessors(b) {
+		oldQueue := v.queues[handleOf(old)]
+		if oldQueue.keys["enabled"] != "False" {
+			if _, err := s.run(ctx, "qdisable", handleOf(old)); err != nil {
+				return true, errors.New("pbs: " + err.Error())
+			}
+			changed = true
+		}
+		changed = s.forward(ctx, oldQueue, r.Handle) || changed
+		if s.empty(ctx, handleOf(old)) == nil {
+			if _, err := s.run(ctx, "pbs_rdel", handleOf(old)); err != nil {
+				return true, errors.New("pbs: " + err.Error())
+			}
+			changed = true
+		}
+	}
+	if changed && !pause {
+		s.wakeScheduler(ctx)
+	}
+	return changed, nil
+}
+
+// wakeScheduler starts a cycle, which neither a moved job nor a change to its queue
+// does. If that fails, the next comes within scheduler_iteration.
+func (s *Server) wakeScheduler(ctx context.Context) {
+	// It must not undo what an admin has just switched off.
+	ctx = scheduler.WithExpiry(ctx, time.Now().Add(freshFor))
+	if server, err := s.server(ctx); err == nil && server.keys["scheduling"] == "True" {
+		_, _ = s.run(ctx, "qmgr", "-c", "set server scheduling=true")
+	}
+}
+
+// moveAtOnce is how many jobs one qmove is given.
+const moveAtOnce = 500
+
+// forward moves the jobs that wait in a queue to another, in their order, and
+// reports whether any moved. One that PBS will not move stays, and is Blocked.
+func (s *Server) forward(ctx context.Context, from block, to string) (moved bool) {
+	inState := func(states string) []string {
+		text, _ := s.run(ctx, "qselect", "-q", from.id, "-s", states)
+		return strings.Fields(text)
+	}
+	for ids := range slices.Chunk(inState("QHW"), moveAtOnce) {
+		_, err := s.run(ctx, slices.Concat([]string{"qmove", to}, ids)...)
+		moved = moved || err == nil
+	}
+	if jobCount(from, "Begun") == 0 || runsJobs(from) {
+		return moved
+	}
+	// An array that has begun moves only while it is held, and none of it runs.
+	for _, id := range inState("B") {
+		if _, err := s.run(ctx, "qhold", "-h", "o", id); err == nil {
+			_, err = s.run(ctx, "qmove", to, id)
+			_, _ = s.run(anyTime(context.WithoutCancel(ctx)), "qrls", "-h", "o", id) // if it stays held, it is Blocked
+			moved = moved || err == nil
+		}
+	}
+	return moved
+}
+
+// relabel records in a successor's name whether it has fewer nodes than it should.
+func (s *Server) relabel(ctx context.Context, b block, has, should int) error {
+	l := labelOf(b)
+	if l.nodes = 0; has < should {
+		l.nodes = should
+	}
+	if l.String() == b.keys["Reserve_Name"] {
+		return nil
+	}
+	_, err := s.run(ctx, "pbs_ralter", "-N", l.String(), handleOf(b))
+	return err
+}
+
+// shrinkSuccessor keeps the busy hosts, and returns the handle. PBS denies any
+// shrink while some are stranded, and then it takes a further successor.
+func (s *Server) shrinkSuccessor(ctx context.Context, handle string, want scheduler.Spec) (string, error) {
+	v, err := s.vacancy(ctx, handle)
+	if err != nil {
+		return handle, err
+	}
+	busy, out, hosts := v.busyHosts(), v.outOfService(v.opening(v.have)), slices.Clone(v.have.Nodes)
+	rank := func(host string) int {
+		return slices.Index([]bool{busy[host], !out[host], true}, true)
+	}
+	slices.SortStableFunc(hosts, func(a, b string) int { return rank(a) - rank(b) })
+	n := min(want.Nodes, len(hosts))
+	if n < len(hosts) && busy[hosts[n]] {
+		return handle, check.Refuse(scheduler.Busy, "too few of its nodes are idle")
+	}
+	keep, chunks := setOf(hosts[:n]), strings.Split(v.block.keys["Resource_List.select"], "+")
+	chunks = slices.DeleteFunc(chunks, func(chunk string) bool {
+		return !slices.ContainsFunc(v.vnodes, func(vnode block) bool {
+			return keep[vnode.id] && strings.Contains(chunk, "host="+cmp.Or(vnode.keys["resources_available.host"], vnode.id)+":")
+		})
+	})
+	why := "a reservation that was mended after maintenance can shrink only while no job runs in it"
+	err = s.alter(ctx, handle, []string{"-l", "select=" + strings.Join(chunks, "+")}, why, func(b block) bool { return len(v.hostsOf(b)) == n })
+	switch {
+	case err == nil:
+		if err := s.relabel(ctx, v.block, n, n); err != nil {
+			return handle, errors.New("pbs: " + err.Error()) // no Refusal: it has shrunk
+		}
+	case check.RefusedAs(err, scheduler.Busy) && !runsJobs(v.queues[handle]):
+		return s.replace(ctx, v, v.spec(n), slices.Sorted(slices.Values(hosts[:n])))
+	}
+	return handle, err
+}

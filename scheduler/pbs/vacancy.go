@@ -1,0 +1,203 @@
+package pbs
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+)
+
+// vacancy tells which hosts a reservation's successor could have.
+type vacancy struct {
+	*snapshot
+	block block
+	have  scheduler.Reservation
+	jobs  []scheduler.Job
+}
+
+func (s *Server) vacancy(ctx context.Context, handle string) (vacancy, error) {
+	v, b, err := s.snapshotOf(ctx, handle)
+	if err != nil {
+		return vacancy{}, err
+	}
+	jobs, err := s.Jobs(ctx)
+	return vacancy{v, b, v.held(b), jobs}, err
+}
+
+// snapshotOf is refused as Missing unless the reservation is there and has no successor.
+func (s *Server) snapshotOf(ctx context.Context, handle string) (*snapshot, block, error) {
+	v, err := s.snapshot(ctx)
+	if err != nil {
+		return nil, block{}, err
+	}
+	b, found := v.find(handle)
+	if !found || ending(b) || v.successors[handle] != "" {
+		return nil, block{}, check.Refuse(scheduler.Missing, "PBS no longer has reservation %s", handle)
+	}
+	return v, b, nil
+}
+
+// taken says, by host, what else has it for part of a period. Maintenance is left out.
+func (v vacancy) taken(from, to time.Time) map[string]string {
+	taken, others := map[string]string{}, map[string]scheduler.Reservation{}
+	for _, b := range v.reservations {
+		r := v.held(b)
+		if others[r.Handle] = r; r.Maintenance || cmp.Or(v.successors[r.Handle], r.Handle) == v.have.Handle {
+			continue
+		}
+		for _, occurrence := range withOccurrences(r, b) {
+			for range occurrence.During(from, to) {
+				for _, host := range r.Nodes {
+					taken[host] = "reservation " + r.Handle
+				}
+				break
+			}
+		}
+	}
+	for _, job := range v.jobs {
+		if job.State == scheduler.Pending || job.Reservation == v.have.Handle {
+			continue
+		}
+		if r, inside := others[job.Reservation]; inside && (r.Maintenance || !r.End.After(from)) {
+			continue
+		}
+		if job.End.IsZero() || job.End.After(from) || !from.After(v.now) {
+			for _, host := range job.Nodes {
+				taken[host] = "job " + job.ID
+			}
+		}
+	}
+	return taken
+}
+
+// checkFree refuses as Busy unless the hosts are free for a period, of maintenance too.
+func (v vacancy) checkFree(hosts []string, from, to time.Time) error {
+	if !to.After(from) {
+		return nil
+	}
+	taken := v.taken(from, to)
+	for _, host := range hosts {
+		if taken[host] != "" {
+			return check.Refuse(scheduler.Busy, "%s has %s for part of that time", taken[host], host)
+		}
+	}
+	if maintenance := v.maintenanceOn(hosts, from, to); len(maintenance) > 0 {
+		return check.Refuse(scheduler.Busy, "maintenance (%s) has some of the nodes for part of that time", maintenance[0].Handle)
+	}
+	return nil
+}
+
+// checkNewTimes checks a successor's hosts for the time that a change would add.
+func (s *Server) checkNewTimes(ctx context.Context, handle string, start, end time.Time) error {
+	v, err := s.vacancy(ctx, handle)
+	if err != nil {
+		return err
+	}
+	before := slices.MinFunc([]time.Time{v.have.Start, end}, time.Time.Compare)
+	after := slices.MaxFunc([]time.Time{v.have.End, start}, time.Time.Compare)
+	return cmp.Or(v.checkFree(v.have.Nodes, start, before), v.checkFree(v.have.Nodes, after, end))
+}
+
+// busyHosts are those on which its jobs run.
+func (v vacancy) busyHosts() map[string]bool {
+	var hosts []string
+	for _, job := range v.jobs {
+		if job.Reservation == v.have.Handle {
+			hosts = append(hosts, job.Nodes...)
+		}
+	}
+	return setOf(hosts)
+}
+
+// How fit a host is for a successor, the best first.
+const (
+	inUse      = iota // its jobs run there
+	kept              // it is the reservation's already
+	forgotten         // it is stranded, so nothing else could use it
+	idle              // it is new to the reservation
+	maintained        // maintenance has it for part of the time
+	failing           // it is down, but may return
+	outOfService
+)
+
+// ranks rates the hosts that are free until end. Spare lists those that may be
+// new to the reservation.
+func (v vacancy) ranks(spare map[string]bool, end time.Time) map[string]int {
+	from := v.opening(v.have)
+	own, busy, taken, out := setOf(v.have.Nodes), v.busyHosts(), v.taken(from, end), v.outOfService(from)
+	var underMaintenance []string
+	for _, m := range v.maintenanceOn(slices.Collect(maps.Values(v.hostsByVnode)), from, end) {
+		underMaintenance = append(underMaintenance, m.Nodes...)
+	}
+	inMaintenance, ranks := setOf(underMaintenance), map[string]int{}
+	for _, vnode := range v.vnodes {
+		host, down, rank := v.hostsByVnode[vnode.id], unusable().MatchString(vnode.keys["state"]), idle
+		// PBS gives back what an intact reservation holds, but not what a broken one held.
+		if from.Equal(v.now) && holdsMoreThanCPUs(vnode) && (!own[host] || !listsNodes(v.block) || isSuccessor(v.block, v.me)) {
+			taken[host] = "PBS"
+		}
+		switch {
+		case !own[host] && !busy[host] && (!spare[host] || down && !inMaintenance[host]):
+			taken[host] = "PBS"
+		case out[host]:
+			rank = outOfService
+		case down:
+			rank = failing
+		case inMaintenance[host]:
+			rank = maintained
+		case busy[host]:
+			rank = inUse
+		case own[host]:
+			rank = kept
+		case stranded(vnode):
+			rank = forgotten
+		}
+		ranks[host] = max(ranks[host], rank)
+	}
+	maps.DeleteFunc(ranks, func(host string, _ int) bool { return taken[host] != "" })
+	return ranks
+}
+
+// holdsMoreThanCPUs reports whether PBS counts memory or the like as in use. A
+// successor's jobs could not have that.
+func holdsMoreThanCPUs(vnode block) bool {
+	for key, value := range vnode.keys {
+		if n, _ := parseAmount(value); n > 0 && strings.HasPrefix(key, "resources_assigned.") && key != "resources_assigned.ncpus" {
+			return true
+		}
+	}
+	return false
+}
+
+// spare lists the hosts of a partition that are like the reservation's own.
+func (v vacancy) spare(partition string) map[string]bool {
+	cpus, _ := strconv.Atoi(v.block.keys["Resource_List.ncpus"])
+	chunks, _ := strconv.Atoi(v.block.keys["Resource_List.nodect"])
+	spare := map[string]bool{}
+	for _, node := range hosts(v.vnodes, partitionsOf(v.server, slices.Collect(maps.Values(v.queues)), v.vnodes)) {
+		spare[node.Name] = slices.Contains(node.Partitions, partition) && node.CPUs >= cpus/max(1, chunks)
+	}
+	for _, vnode := range v.vnodes {
+		// PBS would give a successor to its default scheduler.
+		if vnode.keys["resv_enable"] == "False" || vnode.keys["partition"] != "" {
+			delete(spare, v.hostsByVnode[vnode.id])
+		}
+	}
+	return spare
+}
+
+// choose picks up to want.Nodes hosts, sorted. Those out of service count only if there are no others.
+func (v vacancy) choose(want scheduler.Spec) []string {
+	ranks := v.ranks(v.spare(want.Partition), want.End)
+	hosts := slices.SortedFunc(maps.Keys(ranks), func(a, b string) int { return cmp.Or(ranks[a]-ranks[b], strings.Compare(a, b)) })
+	if n := slices.IndexFunc(hosts, func(host string) bool { return ranks[host] == outOfService }); n > 0 {
+		hosts = hosts[:n]
+	}
+	return slices.Sorted(slices.Values(hosts[:min(want.Nodes, len(hosts))]))
+}

@@ -1,0 +1,115 @@
+package pbs
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"perch/internal/lazy"
+	"perch/scheduler"
+	"perch/scheduler/internal/check"
+)
+
+// selectWhole returns the select statement for n whole nodes of a partition. A
+// reservation admits only as much of a resource as it asks for, or as the
+// server's default gives it, and all of one that neither names.
+func (s *Server) selectWhole(ctx context.Context, name string, n int) (string, error) {
+	l, err := s.layout(ctx)
+	if err != nil {
+		return "", err
+	}
+	i := slices.IndexFunc(l.partitions, func(p partition) bool { return p.name == name })
+	if i < 0 {
+		return "", check.Refuse(scheduler.Invalid, "PBS has no queue %q: on PBS a partition is a queue, and qstat -Q lists them", name)
+	}
+	if l.partitions[i].owns {
+		return "", check.Refuse(scheduler.Invalid, "the nodes of queue %s are tied to it, and PBS reserves no such nodes", name)
+	}
+	nodes := slices.DeleteFunc(l.nodes, func(node scheduler.Node) bool { return node.Down || !slices.Contains(node.Partitions, name) })
+	if len(nodes) < n {
+		return "", check.Refuse(scheduler.Busy, "the partition has only %d nodes in service, not %d", len(nodes), n)
+	}
+	chunk := strconv.Itoa(n)
+	for _, resource := range l.rationed() {
+		offered, unit := amountsByHost(l.vnodes, resource)
+		sizes := make([]int, len(nodes))
+		for i, node := range nodes {
+			sizes[i] = offered[node.Name]
+		}
+		usual := usualSize(sizes, n)
+		// Like nodes report slightly different amounts of memory.
+		if unit != "" {
+			usual = sizes[slices.IndexFunc(sizes, func(size int) bool { return size >= usual-usual/20 })]
+		}
+		nodes = slices.DeleteFunc(nodes, func(node scheduler.Node) bool { return offered[node.Name] < usual })
+		if usual > 0 {
+			chunk += fmt.Sprintf(":%s=%d%s", resource, usual, unit)
+		}
+	}
+	for _, resource := range slices.Sorted(maps.Keys(l.partitions[i].marks)) {
+		chunk += ":" + resource + "=" + l.partitions[i].marks[resource]
+	}
+	return chunk, nil
+}
+
+// rationed lists ncpus, and the other resources of nodes for which the server has a default.
+func (l layout) rationed() []string {
+	resources := []string{"ncpus"}
+	for _, key := range slices.Sorted(maps.Keys(l.server.keys)) {
+		kind, resource, _ := strings.Cut(key, ".")
+		// A maximum is the default where there is no other.
+		if (kind == "default_chunk" || kind == "resources_default" || kind == "resources_max") && amount().MatchString(l.server.keys[key]) {
+			resources = append(resources, resource)
+		}
+	}
+	return distinct(resources)
+}
+
+// amountsByHost adds up what each host's vnodes offer of a resource. The unit is "kb" or "".
+func amountsByHost(vnodes []block, resource string) (amounts map[string]int, unit string) {
+	amounts, names := map[string]int{}, hostNames(vnodes)
+	for _, vnode := range vnodes {
+		n, isSize := parseAmount(vnode.keys["resources_available."+resource])
+		if amounts[names[vnode.id]] += n; isSize {
+			unit = "kb"
+		}
+	}
+	return amounts, unit
+}
+
+var amountParts = lazy.Regexp(`^(\d{1,18})(?:([kmgtp]?)([bw]))?$`)
+
+// parseAmount reads a count, or a size in kb. It is zero for anything else.
+func parseAmount(text string) (n int, isSize bool) {
+	m := amountParts().FindStringSubmatch(strings.ToLower(text))
+	if m == nil {
+		return 0, false
+	}
+	if n, _ = strconv.Atoi(m[1]); m[3] == "" {
+		return n, false
+	}
+	shift := 10 * (strings.Index("kmgtp", m[2]) + len(m[2]) - 1)
+	if m[3] == "w" {
+		shift += 3
+	}
+	if shift < 0 {
+		return n >> -shift, true
+	}
+	return min(n, 1<<(50-shift)) << shift, true
+}
+
+// usualSize is the commonest size, or less if fewer than n nodes have that much. It sorts sizes.
+func usualSize(sizes []int, n int) int {
+	slices.Sort(sizes)
+	count := map[int]int{}
+	usual := sizes[0]
+	for _, size := range sizes {
+		if count[size]++; count[size] > count[usual] {
+			usual = size
+		}
+	}
+	return min(usual, sizes[len(sizes)-n])
+}
