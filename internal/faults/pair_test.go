@@ -30,12 +30,14 @@ type pair struct {
 }
 
 // trapScript is a command of Slurm's, except that one call which has the words in "armed"
-// pauses the server that ran it, and reaches Slurm only once "sprung" exists. It ignores
-// its expiry, as a command would that is held up in the network.
+// pauses the server that ran it, and reaches Slurm only once "sprung" exists. Unless
+// "mortal" exists it ignores its expiry, as a command would that is held up in the network.
 const trapScript = `#!/bin/bash
 cd %s
 if [[ -e armed && "$0 $*" == *"$(<armed)"* ]]; then
-	trap '' TERM ALRM
+	trap '' TERM
+	[[ -e mortal ]] || trap '' ALRM
+	echo $$ >pid
 	kill -STOP $PPID
 	mv armed caught
 	until [[ -e sprung ]]; do sleep 0.1; done

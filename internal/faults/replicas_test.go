@@ -6,11 +6,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"gorm.io/gorm"
 
 	"perch/api/client"
@@ -76,7 +78,8 @@ func TestReplicasSurviveAPausedLeader(t *testing.T) {
 	for name, test := range map[string]func(*pair){
 		"in a transaction": pauseInATransaction, "in a post": pauseInAPost, "before a post": pauseBeforeAPost,
 		"before a create": pauseBeforeACreate, "before an extension": pauseBeforeAnExtension, "before a shrink": pauseBeforeAShrink,
-		"before a delete": pauseInARelease("delete Reservation"), "before a job is cancelled": pauseInARelease("scancel"),
+		"before an extension that expires": pauseUntilAnExtensionExpires,
+		"before a delete":                  pauseInARelease("delete Reservation"), "before a job is cancelled": pauseInARelease("scancel"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -181,7 +184,7 @@ func pauseBeforeACreate(p *pair) {
 
 func pauseBeforeAnExtension(p *pair) {
 	r := p.await(p.approved(3), client.StateActive)
-	extend := func() { r = must(p.alice.Extend(p.t.Context(), r.ID, client.Extension{By: "1h"})) }
+	extend := func() { r = must(p.alice.Extend(p.t.Context(), r.ID, client.Extension{By: "30m"})) }
 	p.holdBack("EndTime=", extend)
 	p.await(r.ID, client.StateActive)
 	extend()
@@ -192,6 +195,19 @@ func pauseBeforeAnExtension(p *pair) {
 	if end := p.await(r.ID, client.StateActive).End; !end.Equal(r.End) {
 		p.t.Errorf("it ends at %v, and was extended to %v", end, r.End)
 	}
+}
+
+// pauseUntilAnExtensionExpires wants the command gone before another server leads.
+func pauseUntilAnExtensionExpires(p *pair) {
+	r := p.await(p.approved(3), client.StateActive)
+	check(os.WriteFile(filepath.Join(p.trap, "mortal"), nil, 0o644))
+	p.holdBack("EndTime=", func() { r = must(p.alice.Extend(p.t.Context(), r.ID, client.Extension{By: "30m"})) })
+	command := must(procfs.NewProc(must(strconv.Atoi(strings.TrimSpace(p.awaitFile("pid"))))))
+	if state := must(command.Stat()).State; state != "Z" {
+		p.t.Errorf("the paused leader's command is in the state %s", state)
+	}
+	p.wakeFirst()
+	p.awaitHolding(r)
 }
 
 func pauseBeforeAShrink(p *pair) {
