@@ -44,8 +44,10 @@ func (p previewPage) Shown() string {
 	return fmt.Sprint(p.After.Nodes, p.After.End.Sub(p.After.Start), p.After.Rate, p.GivesUpNodes)
 }
 
-// Difference is what the change adds to the cost.
-func (p previewPage) Difference() accounting.Amount { return p.After.Cost - p.CostBefore }
+// Difference is what the change adds to the cost, as both are shown.
+func (p previewPage) Difference() accounting.Amount {
+	return p.After.Cost.Rounded() - p.CostBefore.Rounded()
+}
 
 func (p previewPage) Saving() accounting.Amount { return -p.Difference() }
 

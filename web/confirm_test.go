@@ -35,6 +35,8 @@ func TestAFormThatChangesNothingIsNotConfirmed(t *testing.T) {
 	s := newSite(t, "")
 	page := s.pending(s.project())
 	for form, want := range map[string]string{
+		"share remove=geust":              "is not a user of reservation",
+		"share add=nobody-at-all":         "There is no account",
 		"share add=&remove=":              "nothing in the form was changed",
 		"terms nodes=&start=&duration=":   "nothing in the form was changed",
 		"terms nodes=&start=&duration=0":  "at least a second",
@@ -128,6 +130,17 @@ func TestALeadHandsAReservationOver(t *testing.T) {
 	s.as("alice").get(page).says("Settings").lacks("/handover")
 	s.as("lead").confirmed(page+"/handover", "owner=member", "Its owner is now member.")
 	s.as("member").get(page).says("2 nodes for member", "Withdraw")
+}
+
+func TestAnAmendmentOutsidePolicyNeedsAReasonThatIsRecorded(t *testing.T) {
+	s := newSite(t, "", "horizon: 10d")
+	page := s.pending(s.project())
+	refused := s.as("admin").post(page+"/approve", "amend=yes&start=%2B20d").is(http.StatusUnprocessableEntity).says("10 days")
+	if !strings.Contains(refused.body, "<details open><summary>Approve with other terms") {
+		t.Errorf("the form is closed: %s", refused.body)
+	}
+	s.as("admin").confirmed(page+"/approve", "amend=yes&start=%2B20d&override=after+the+upgrade", "the scheduler holds").says("after the upgrade")
+	s.as("lead").confirmed(page+"/release", "withdraw=yes", "Withdrawn, at no cost").says("withdrawn by lead").lacks("declined")
 }
 
 func TestTheQueueHasPagesAndNamesGuests(t *testing.T) {
