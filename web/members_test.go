@@ -61,6 +61,6 @@ func (s *testSite) aProjectsFiguresAddUp() {
 	page := s.released(project)
 	charged := s.reservation(page).Charged
 	s.as("admin").post(page+"/refund", "reason=a+switch").page()
-	s.as("alice").get(projectPath(project)).says("Charged, less refunds 0 ", "1h 0 ")
+	s.as("alice").get(projectPath(project)).says("Charged 0 Granted", " 0 after ")
 	s.as("alice").get(projectPath(project)+"/statement").says("charge -"+charged, "refund "+charged, "Change in the balance 1000")
 }

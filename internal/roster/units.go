@@ -76,6 +76,9 @@ func unitIn(header string) string {
 		return unitOf(strings.Trim(header[i:], "()[] "))
 	}
 	_, afterIn, _ := strings.Cut(header, " in ")
+	if wholeNumber().MatchString(afterIn) { // a year
+		afterIn = ""
+	}
 	return cmp.Or(findUnit(withinText(), camelCase().ReplaceAllString(header, "$1 $2")), afterIn)
 }
 
