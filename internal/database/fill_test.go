@@ -71,7 +71,13 @@ func (s *site) fillThePast() {
 	s.request("carol", 1)
 	s.pass(time.Minute)
 	s.pass(120 * time.Hour)
-	s.pass(20*time.Hour + 7*time.Second)
+	// No server watches while the clock jumps, so only a job shows that the nodes could be used.
+	s.batch.jobs = []scheduler.Job{{ID: "108", Name: "spin-up", User: "alice", Reservation: must(s.Reservation(ctx, root, released)).SchedulerName,
+		State: scheduler.Running, Nodes: []string{"n0", "n1", "n2"}, Size: 3, Start: s.now, End: s.now.Add(40 * time.Hour)}}
+	s.pass(time.Second)
+	s.pass(20 * time.Hour)
+	s.batch.jobs = nil
+	s.pass(6 * time.Second)
 	old := must(s.Attach(ctx, alice, released, strings.NewReader(`{"kind": "ps", "format": 1, "headline": "4 ranks on 1 node"}`)))
 	must(s.Apply(ctx, alice, released, broker.Release{}))
 	s.pass(time.Second)

@@ -69,6 +69,14 @@ func (f *stillScheduler) Delete(_ context.Context, have scheduler.Reservation) e
 
 func (f *stillScheduler) CancelJobs(context.Context, []string) error { return nil }
 
+func (f *stillScheduler) Limits(context.Context, string, scheduler.Place) (scheduler.Limits, error) {
+	return scheduler.Limits{}, nil
+}
+
+func (f *stillScheduler) JobsIn(context.Context, []string, time.Time) ([]scheduler.JobRecord, error) {
+	return nil, nil
+}
+
 // request is for two days, from the earliest start.
 func (s *site) request(user string, nodes int) int64 {
 	return must(s.Request(s.t.Context(), broker.Actor{Name: user, Via: "api", NoWait: true}, broker.Request{
