@@ -21,12 +21,12 @@ type circumstances struct {
 
 // refusal explains why the kernel will not let Perch into a process.
 func refusal(pid int) error {
-	if Dead(pid) {
-		return ErrGone
-	}
 	status := readStatus(pid)
-	if status == "" {
+	if status == "" && !Dead(pid) {
 		return errors.New("/proc does not show the process, as with its hidepid option: run a plain, readable copy of the program")
+	}
+	if status.ended() {
+		return ErrGone
 	}
 	c := circumstances{self: os.Geteuid(), tracer: status.tracer()}
 	c.owner, _ = strconv.Atoi(status.field("Uid"))

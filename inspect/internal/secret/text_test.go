@@ -3,7 +3,6 @@ package secret
 import (
 	"encoding/json"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -37,11 +36,12 @@ func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 		"ssh://git@host:22/x ann@host:/path", "task-0123456789abcdefghijklmnop /sw/gcc-12-abcdefghijklmnopqrstuvwxyz234567/bin",
 		"sha256 " + strings.Repeat("0f", 32), "hf_model_checkpoint_000000000000001", "export API_TOKEN=$FROM_FILE", "check_token", "KeyError: 'secret'",
 	}
-	outputs, _ := filepath.Glob("../triage/testdata/*/*") // the pattern is valid
-	for _, path := range outputs {
-		text, _ := os.ReadFile(path) // empty for a folder
-		lines = append(lines, strings.Split(string(text), "\n")...)
+
+	outputs, err := os.ReadFile("../triage/testdata/examples.txt")
+	if err != nil {
+		t.Fatal(err)
 	}
+	lines = append(lines, strings.Split(string(outputs), "\n")...)
 	for _, line := range lines {
 		if got := Text(line); got != line {
 			t.Errorf("%q became %q", line, got)
