@@ -35,7 +35,7 @@ func (a Approval) prepare(ctx context.Context, b *Broker, who Actor, id int64) (
 	if err != nil {
 		return nil, err
 	}
-	limits := b.siteLimits(ctx, r)
+	limits := b.limitsFor(ctx, r, a.Terms)
 	return func(t *txn) (*record, error) { return t.approve(id, a, limits) }, nil
 }
 

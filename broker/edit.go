@@ -65,9 +65,18 @@ func (edit Edit) prepare(ctx context.Context, b *Broker, who Actor, id int64) (s
 	}
 	var asked schedulerAnswers
 	if edit.given() {
-		asked = schedulerAnswers{b.jobsInside(ctx, who, id), b.nodesOf(ctx, r.Partition), b.siteLimits(ctx, r)}
+		asked = schedulerAnswers{b.jobsInside(ctx, who, id), b.nodesOf(ctx, r.Partition), b.limitsFor(ctx, r, edit.Terms)}
 	}
 	return func(t *txn) (*record, error) { return t.edit(id, edit, asked) }, nil
+}
+
+// limitsFor reads the site's limits, which depend on a job's size, for new terms.
+func (b *Broker) limitsFor(ctx context.Context, r *record, terms Terms) scheduler.Limits {
+	resized := *r
+	if terms.Nodes > 0 && terms.Nodes <= maxNodes { // any other number is refused later
+		resized.Nodes = terms.Nodes
+	}
+	return b.siteLimits(ctx, &resized)
 }
 
 // schedulerAnswers is what new terms are weighed against.

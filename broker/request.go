@@ -120,9 +120,11 @@ func (b *Broker) draft(ctx context.Context, who Actor, req Request) (*record, er
 		return nil, err
 	}
 	r.Rate, r.FullBlock = b.pricing(r.Partition)
+	if r.Nodes, err = b.nodesFor(ctx, r.Partition, req.Nodes, req.Tasks); err != nil {
+		return nil, err
+	}
 	r.Book.Limits = b.siteLimits(ctx, r)
-	r.Nodes, err = b.nodesFor(ctx, r.Partition, req.Nodes, req.Tasks)
-	return r, err
+	return r, nil
 }
 
 // partitionOf allows only the partitions that the site has priced.
