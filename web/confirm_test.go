@@ -176,7 +176,7 @@ func TestASharedReportNamesAllWhoCanReadIt(t *testing.T) {
 	s := newSite(t, "")
 	const audience = "the members of project1, the reservation’s users (now alice, guest)"
 	report := s.privateReport(s.project())
-	s.as("alice").get(report).says("Can be read by alice and admins", "Sharing opens it to "+audience)
+	s.as("alice").get(report).says("Can be read by alice and admins", "Once shared, it can be read by "+audience)
 	s.as("alice").post(report+"/share", "shared=yes").page()
 	s.as("guest").get(report).says("Can be read by " + audience + " and admins")
 }
