@@ -29,11 +29,10 @@ func (t *tick) readJobRecords(ctx context.Context, records []*record) map[string
 		}
 	}
 	ran := map[string][]scheduler.JobRecord{}
-	historian, ok := t.scheduler.(scheduler.JobHistorian)
-	if len(handles) == 0 || !ok {
+	if len(handles) == 0 {
 		return ran
 	}
-	all, err := historian.JobsIn(ctx, handles, since.Add(-recordOverlap))
+	all, err := t.scheduler.JobsIn(ctx, handles, since.Add(-recordOverlap))
 	if t.warn(ctx, "cannot read the records of the reservations' jobs", err); err != nil {
 		return nil
 	}

@@ -36,13 +36,9 @@ func (b *Broker) limitsOf(ctx context.Context, user string, place scheduler.Plac
 	if known, _ := stored.(limitsRead); known.at.After(notBefore) && !known.at.After(b.clock()) {
 		return known.Limits, nil
 	}
-	limiter, ok := b.scheduler.(scheduler.Limiter)
-	if !ok {
-		return scheduler.Limits{}, nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	limits, err := limiter.Limits(ctx, user, place)
+	limits, err := b.scheduler.Limits(ctx, user, place)
 	if err == nil {
 		limits.Barred = storable(limits.Barred)
 		b.knownLimits.Store(key, limitsRead{limits, b.clock()})

@@ -81,7 +81,6 @@ func (t *tick) perform(ctx context.Context, r *record, w write) error {
 	if err != nil {
 		return err
 	}
-	mover, _ := t.scheduler.(scheduler.Mover)
 	switch w.aspect {
 	case create:
 		return t.scheduler.Create(ctx, w.want)
@@ -104,15 +103,9 @@ func (t *tick) perform(ctx context.Context, r *record, w write) error {
 	case setTime:
 		return t.scheduler.Update(expiring, w.have, w.want)
 	case moveNodes, unpin:
-		if mover == nil {
-			return errors.ErrUnsupported
-		}
-		return mover.Move(expiring, w.have, w.want.Keep)
+		return t.scheduler.Move(expiring, w.have, w.want.Keep)
 	case mend:
-		if mover == nil {
-			return errors.ErrUnsupported
-		}
-		return mover.Mend(ctx, w.have, w.want)
+		return t.scheduler.Mend(ctx, w.have, w.want)
 	}
 	return t.scheduler.Update(ctx, w.have, w.want)
 }

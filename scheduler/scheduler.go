@@ -15,6 +15,10 @@ import (
 // nothing. After any other result, nil included, only a read tells what the
 // batch system did: it may have granted less, or acted after a time-out.
 type Operator interface {
+	Limiter
+	Mover
+	JobHistorian
+
 	// Abilities says what this kind of batch system can do. It does no I/O.
 	Abilities() Abilities
 	// ClusterName tells the cluster that answers now from a site's others, in

@@ -71,32 +71,20 @@ func (t timed) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) 
 
 func (t timed) Limits(ctx context.Context, user string, place scheduler.Place) (_ scheduler.Limits, err error) {
 	defer t.call("read_limits")(&err)
-	if op, ok := t.Operator.(scheduler.Limiter); ok {
-		return op.Limits(ctx, user, place)
-	}
-	return scheduler.Limits{}, nil
+	return t.Operator.Limits(ctx, user, place)
 }
 
 func (t timed) JobsIn(ctx context.Context, handles []string, since time.Time) (_ []scheduler.JobRecord, err error) {
 	defer t.call("list_job_records")(&err)
-	if op, ok := t.Operator.(scheduler.JobHistorian); ok {
-		return op.JobsIn(ctx, handles, since)
-	}
-	return nil, nil
+	return t.Operator.JobsIn(ctx, handles, since)
 }
 
 func (t timed) Move(ctx context.Context, have scheduler.Reservation, to []string) (err error) {
 	defer t.call("move")(&err)
-	if op, ok := t.Operator.(scheduler.Mover); ok {
-		return op.Move(ctx, have, to)
-	}
-	return errors.ErrUnsupported
+	return t.Operator.Move(ctx, have, to)
 }
 
 func (t timed) Mend(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) (err error) {
 	defer t.call("mend")(&err)
-	if op, ok := t.Operator.(scheduler.Mover); ok {
-		return op.Mend(ctx, have, want)
-	}
-	return errors.ErrUnsupported
+	return t.Operator.Mend(ctx, have, want)
 }
