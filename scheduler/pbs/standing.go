@@ -58,31 +58,46 @@ func withOccurrences(r scheduler.Reservation, b block) []scheduler.Reservation {
 	return all
 }
 
-// laterStarts counts from the present occurrence, as PBS does.
+// laterStarts counts from the present occurrence, as PBS does, with the parts of a rule that it takes.
 func laterStarts(option rrule.ROption, present time.Time, n int) (starts []time.Time) {
-	option.Dtstart, option.Count, option.Until = present, 0, present.AddDate(standingYears, 0, 1)
-	rule, err := rrule.NewRRule(option)
-	if err != nil {
+	plain := rrule.ROption{
+		Freq: option.Freq, Interval: min(option.Interval, maxOccurrences), Byminute: option.Byminute, Bysecond: option.Bysecond,
+		Dtstart: present, Until: present.AddDate(standingYears, 0, 1),
+	}
+	// Where days and hours only filter, the library would search for ever if none passes.
+	if option.Freq < rrule.HOURLY {
+		plain.Byhour, option.Byhour = option.Byhour, nil
+	}
+	if option.Freq < rrule.DAILY {
+		plain.Byweekday = option.Byweekday
+	}
+	rule, err := rrule.NewRRule(plain)
+	if err != nil || option.Freq > rrule.HOURLY {
 		return nil
 	}
-	for next := rule.Iterator(); len(starts) < n; {
+	days, next := weekdays(option), rule.Iterator()
+	for range standingYears * 366 * 24 {
 		start, more := next()
-		if !more {
+		if !more || len(starts) == n {
 			break
 		}
-		if start.After(present) {
+		if start.After(present) && (days == nil || slices.Contains(days, start.Weekday())) && (option.Byhour == nil || slices.Contains(option.Byhour, start.Hour())) {
 			starts = append(starts, start.UTC())
 		}
 	}
 	return starts
 }
 
+func weekdays(option rrule.ROption) (days []time.Weekday) {
+	for _, day := range option.Byweekday {
+		days = append(days, time.Weekday((day.Day()+1)%7))
+	}
+	return days
+}
+
 // repeatOf is right for the usual rules.
 func repeatOf(option rrule.ROption, zone *time.Location, last time.Time) scheduler.Repeat {
-	repeat, step := scheduler.Repeat{Zone: zone, Last: last}, min(max(option.Interval, 1), maxOccurrences)
-	for _, day := range option.Byweekday {
-		repeat.Weekdays = append(repeat.Weekdays, time.Weekday((day.Day()+1)%7))
-	}
+	repeat, step := scheduler.Repeat{Weekdays: weekdays(option), Zone: zone, Last: last}, min(max(option.Interval, 1), maxOccurrences)
 	switch {
 	case option.Freq == rrule.HOURLY:
 		repeat.Hours = step
