@@ -89,6 +89,7 @@ func TestTheSitesLimitsAreToldBeforeApproval(t *testing.T) {
 		q, err := s.Quote(ctx, alice, Question{Nodes: 4, Duration: time.Hour})
 		s.ok(err)
 		equal(s, "a quote's warnings", len(q.Warnings), 1)
+		equal(s, "the start of such a job in the queue", q.Queue.Start, time.Time{})
 
 		s.fake.limits.Barred = "she has no association"
 		s.skip(time.Minute)

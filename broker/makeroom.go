@@ -123,12 +123,11 @@ func (t *tick) moveAside(ctx context.Context, p *plan, w write) error {
 		if err := t.amend(ctx, m.booking.ID, setPinned(true)); err != nil {
 			return err
 		}
-		if outcome, _ := t.try(ctx, m.booking, write{aspect: moveNodes, have: m.have, want: scheduler.Spec{Keep: m.to}}); outcome != nil {
-			break
-		}
-		moved := happened("moved", "", "to other nodes, so that reservation %d could be extended", p.record.ID)
-		if err := t.amend(ctx, m.booking.ID, func(*record) happening { return moved }); err != nil {
-			return err
+		if outcome, _ := t.try(ctx, m.booking, write{aspect: moveNodes, have: m.have, want: scheduler.Spec{Keep: m.to}}); outcome == nil {
+			moved := happened("moved", "", "to other nodes, so that reservation %d could be extended", p.record.ID)
+			if err := t.amend(ctx, m.booking.ID, func(*record) happening { return moved }); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -16,19 +16,24 @@ import (
 type QueueQuote struct {
 	// Start is the first moment at which the nodes are free of reservations,
 	// running jobs, and the waiting jobs for which the scheduler has planned a
-	// start. It is zero if the partition has too few nodes.
+	// start. It is zero if the partition has too few nodes, or the site's limits
+	// allow no such job.
 	Start time.Time
 	// Unplanned is how many more jobs wait, and may go first.
 	Unplanned int
 	Cost      accounting.Amount // the scheduler bills it, not Perch
 }
 
-func (b *Broker) quoteQueue(ctx context.Context, pool Pool, q Quote) (QueueQuote, error) {
+func (b *Broker) quoteQueue(ctx context.Context, pool Pool, q Quote, draft *record) (QueueQuote, error) {
 	l, err := b.recentLook(ctx)
 	if err != nil {
 		return QueueQuote{}, err
 	}
 	queue, now := QueueQuote{Cost: q.Cost}, b.now()
+	// A QOS for reservations may have other limits than the queue's.
+	if limits := draft.Book.Limits; b.qos == "" && (limits.Barred != "" || draft.warnings() != nil) {
+		return queue, nil
+	}
 	pool.Uses = slices.Clone(pool.Uses)
 	for _, j := range l.waitingFor(q.Partition) {
 		if j.Start.IsZero() || j.End.IsZero() || j.Size == 0 {

@@ -82,7 +82,7 @@ func (b *Broker) Quote(ctx context.Context, who Actor, ask Question) (q Quote, e
 	}
 	draft.Book.Limits = b.siteLimits(ctx, draft)
 	q.Obstacles, q.Warnings = append(q.Obstacles, draft.barred()...), draft.warnings()
-	if q.Queue, err = b.quoteQueue(ctx, pool, q); err != nil {
+	if q.Queue, err = b.quoteQueue(ctx, pool, q, draft); err != nil {
 		return q, err
 	}
 	approved, err := b.approvedBeside(db, 0)

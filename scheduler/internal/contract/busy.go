@@ -10,15 +10,6 @@ import (
 	"perch/scheduler"
 )
 
-// role returns the back end as one of the interfaces that are not part of Operator.
-func role[Role any](c *trial) Role {
-	r, has := c.Backend.(Role)
-	if !has {
-		c.Skip("this back end lacks the interface")
-	}
-	return r
-}
-
 // busyRules are about a cluster with more than one booking.
 var busyRules = []rule{
 	{"AJobStartsThoughItsNodesAreBookedRightAfter", func(c *trial) {
@@ -74,13 +65,13 @@ var busyRules = []rule{
 		})
 	}},
 	{"ASiteWithoutLimitsReportsNone", func(c *trial) {
-		limits, err := role[scheduler.Limiter](c).Limits(c.ctx, c.Stranger, scheduler.Place{Account: c.Account, Nodes: 2})
+		limits, err := c.Backend.Limits(c.ctx, c.Stranger, scheduler.Place{Account: c.Account, Nodes: 2})
 		if err != nil || limits != (scheduler.Limits{}) {
 			c.Errorf("got %+v, %v", limits, err)
 		}
 	}},
 	{"ABookingMovesAsideWithItsPendingJob", func(c *trial) {
-		mover := role[scheduler.Mover](c)
+		mover := c.Backend
 		other := c.create(c.spec("other", 1, day))
 		want := c.spec("a", 1, day)
 		r := c.create(want)
@@ -104,7 +95,7 @@ var busyRules = []rule{
 		}
 	}},
 	{"EveryJobThatRanInAReservationIsOnRecord", func(c *trial) {
-		historian := role[scheduler.JobHistorian](c)
+		historian := c.Backend
 		r, _ := c.active(2)
 		since := time.Now().Add(-time.Second)
 		short := c.finished(c.submit(c.place(r, 1), "echo brief; exit 3"))
