@@ -40,7 +40,11 @@ func getent(ctx context.Context, keys ...string) ([]entry, error) {
 	const someNotFound = 2
 	ctx, cancel := context.WithTimeout(ctx, lookUpLimit)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "getent", append([]string{"passwd", "--"}, keys...)...)
+	program, err := exec.LookPath("getent")
+	if err != nil {
+		program = "/usr/bin/getent" // a PATH of only the scheduler's commands must not lock everyone out
+	}
+	cmd := exec.CommandContext(ctx, program, append([]string{"passwd", "--"}, keys...)...)
 	cmd.WaitDelay = time.Second
 	output, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != someNotFound) {

@@ -73,7 +73,7 @@ func (s *Signer) askServer(r *http.Request) (Methods, error) {
 	defer answer.Body.Close()
 	var methods Methods
 	if answer.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(answer.Body, longest)).Decode(&methods) != nil {
-		return Methods{Munge: true}, nil //nolint:nilerr // the request itself will show what answers there
+		return Methods{Munge: true}, nil // the request itself will show what answers there
 	}
 	s.methods = &methods
 	return methods, nil
