@@ -21,6 +21,8 @@ type OutputTrace struct {
 	Appends bool
 	// CopiedAtEnd: the files are replaced when a job ends, and untouched until then.
 	CopiedAtEnd bool
+	// Direct are the ids of jobs that write as they run, where others' output is copied.
+	Direct []string
 	// Others are the owner's jobs that have started, as far as they are remembered.
 	// The job itself, and some that ended before it began, may be among them.
 	Others []JobRecord

@@ -2,6 +2,7 @@ package pbs
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"perch/scheduler"
@@ -24,12 +25,15 @@ func (s *Server) TraceOutput(ctx context.Context, job scheduler.JobRecord) (sche
 	const newest = 1000 // the time of a file tells of those that came long after
 	blocks, err := s.qstat(ctx, append(history, ids[max(0, len(ids)-newest):]...)...)
 	for _, b := range blocks {
-		if b.id == job.ID && strings.Contains(b.keys["Keep_Files"], "d") { // qsub -k doe writes directly
-			trace.CopiedAtEnd = false
+		if strings.Contains(b.keys["Keep_Files"], "d") { // qsub -k doe, which also appends
+			trace.Direct = append(trace.Direct, b.id)
 		}
 		if other := readRecord(b); b.keys["array"] != "True" && b.keys["stime"] != "" {
 			trace.Others = append(trace.Others, other)
 		}
+	}
+	if slices.Contains(trace.Direct, job.ID) {
+		trace.CopiedAtEnd, trace.Appends = false, true
 	}
 	return trace, err
 }

@@ -47,7 +47,9 @@ func Judge(job scheduler.JobRecord, finished bool, file File, trace scheduler.Ou
 		return neverRan || leader(other.ID) == leader(job.ID) || other.Start.After(file.Written.Add(time.Second))
 	})
 	slices.SortFunc(others, func(a, b scheduler.JobRecord) int { return cmp.Or(b.Start.Compare(a.Start), compareIDs(b.ID, a.ID)) })
-	rival := slices.IndexFunc(others, func(other scheduler.JobRecord) bool { return !writesFirst(other, job, trace.CopiedAtEnd) })
+	rival := slices.IndexFunc(others, func(other scheduler.JobRecord) bool {
+		return !writesFirst(other, job, trace.CopiedAtEnd && !slices.Contains(trace.Direct, other.ID))
+	})
 
 	switch named := NamedFor(job.ID, file.Path); {
 	case trace.CopiedAtEnd && !finished:

@@ -56,6 +56,7 @@ func TestWhoseFileItIs(t *testing.T) {
 		{"PBS: copied back late", job, "out", 130, 130, trace{CopiedAtEnd: true}, ""},
 		{"PBS: a later job still runs", job, "out", 110, 110, trace{CopiedAtEnd: true, Others: jobs(ran("15", 110, -1))}, ""},
 		{"PBS: a job that ended later", job, "out", 120, 105, trace{CopiedAtEnd: true, Others: jobs(ran("13", 90, 120))}, "by job 13"},
+		{"PBS: a later job writes directly", job, "out", 110, 111, trace{CopiedAtEnd: true, Direct: []string{"15"}, Others: jobs(ran("15", 110, -1))}, "by job 15"},
 		{"PBS: not delivered yet", ran("14", 100, -1), "out", 0, 101, trace{CopiedAtEnd: true}, "delivered when it ends"},
 	} {
 		got := Judge(c.job, c.job.Outcome != "", File{Path: c.path, Created: at(c.created), Written: at(c.written)}, c.trace).Reason
