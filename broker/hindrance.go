@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -77,6 +78,18 @@ func (o obstacles) maintenanceOn(have scheduler.Reservation) (all []*scheduler.R
 		}
 	}
 	return all
+}
+
+// nextMaintenance is the first moment of a period at which maintenance has one of
+// the nodes, or zero. The reservation with that handle does not count.
+func (o obstacles) nextMaintenance(nodes []string, handle string, from, to time.Time) (first time.Time) {
+	for _, m := range o.maintenanceOn(scheduler.Reservation{Handle: handle, Nodes: nodes}) {
+		for start := range m.During(from, to) {
+			first = earlier(cmp.Or(first, to), later(start, from))
+			break
+		}
+	}
+	return first
 }
 
 // occursIn reports whether any occurrence of a reservation overlaps a period.

@@ -65,7 +65,7 @@ func (p *plan) jobsToStretch(jobs []scheduler.Job) (late []scheduler.Job) {
 			continue
 		}
 		limits, known := p.look.jobLimits[j.ID]
-		if last, rule := book.lastMomentOf(j, limits); !last.IsZero() && target.After(last) {
+		if last, rule := p.lastMomentOf(j, limits); !last.IsZero() && target.After(last) {
 			target = later(last, wholeSecond(j.End))
 			cut = append(cut, fmt.Sprintf("job %s still ends at %s (%s)", j.ID, p.policy.Moment(target), rule))
 		}
@@ -100,13 +100,14 @@ func (p *plan) cutOverlongJobs(have scheduler.Reservation, jobs []scheduler.Job)
 const mostNamed = 5
 
 // lastMomentOf is the latest end that a job may be given, and why; zero if that is open.
-func (b *book) lastMomentOf(j scheduler.Job, limits scheduler.Limits) (last time.Time, rule string) {
+func (p *plan) lastMomentOf(j scheduler.Job, limits scheduler.Limits) (last time.Time, rule string) {
 	start := wholeSecond(j.Start)
 	if limits.Time > 0 {
 		last, rule = start.Add(limits.Time), limits.TimeRule
 	}
-	if at := b.MaintenanceAt; !at.IsZero() && (last.IsZero() || at.Before(last)) {
-		last, rule = start.Add(at.Sub(start).Truncate(limitSlack)), "maintenance begins"
+	at := p.look.nextMaintenance(j.Nodes, j.Reservation, p.now, p.record.Book.Held.End)
+	if !at.IsZero() && (last.IsZero() || at.Before(last)) {
+		last, rule = start.Add(at.Sub(start).Truncate(limitSlack)), "the site has reserved its nodes for maintenance"
 	}
 	return last, rule
 }

@@ -109,4 +109,12 @@ func (p *plan) watchMaintenance(have scheduler.Reservation) {
 			}
 		}
 	}
+	if book.Spared = 0; book.MaintenanceAt.IsZero() {
+		return
+	}
+	for _, node := range have.Nodes {
+		if p.look.nextMaintenance([]string{node}, have.Handle, from, book.Held.End).IsZero() && p.look.hindrance(node, p.record.Partition, have.Handle, from) == "" {
+			book.Spared++
+		}
+	}
 }

@@ -16,9 +16,9 @@ import (
 type QueueQuote struct {
 	// Start is the first moment at which the nodes are free of reservations,
 	// running jobs, and the waiting jobs for which the scheduler has planned a
-	// start. It is zero if the partition has too few nodes, or the site's limits
-	// allow no such job.
-	Start time.Time
+	// start. It is zero if there is none; Obstacles then says why.
+	Start     time.Time
+	Obstacles []Violation
 	// Unplanned is how many more jobs wait, and may go first.
 	Unplanned int
 	Cost      accounting.Amount // the scheduler bills it, not Perch
@@ -30,8 +30,15 @@ func (b *Broker) quoteQueue(ctx context.Context, pool Pool, q Quote, draft *reco
 		return QueueQuote{}, err
 	}
 	queue, now := QueueQuote{Cost: q.Cost}, b.now()
-	// A QOS for reservations may have other limits than the queue's.
-	if limits := draft.Book.Limits; b.qos == "" && (limits.Barred != "" || draft.warnings() != nil) {
+	job := *draft
+	if b.qos != "" { // it is only for jobs in reservations
+		job.Book.Limits = scheduler.Limits{}
+		job.Book.Limits = b.limitsUnder(ctx, &job, "")
+	}
+	if queue.Obstacles = job.warnings(); job.Book.Limits.Barred != "" {
+		queue.Obstacles = []Violation{{Code: "site_limit", Message: job.Owner + " could run no job: " + job.Book.Limits.Barred}}
+	}
+	if queue.Obstacles != nil {
 		return queue, nil
 	}
 	pool.Uses = slices.Clone(pool.Uses)
@@ -43,7 +50,7 @@ func (b *Broker) quoteQueue(ctx context.Context, pool Pool, q Quote, draft *reco
 		}
 	}
 	want := policy.Terms{Nodes: q.Nodes, Start: now, End: now.Add(q.Duration)}
-	queue.Start, _ = earliestStart(Policy{TimeZone: b.policy.TimeZone}, pool, nil, want, now)
+	queue.Start, queue.Obstacles = earliestStart(Policy{TimeZone: b.policy.TimeZone}, pool, nil, want, now)
 	return queue, nil
 }
 

@@ -47,8 +47,8 @@ func (b *Broker) limitsOf(ctx context.Context, user string, place scheduler.Plac
 }
 
 // limitsIn returns the limits on the owner's jobs or, if they allow none, on a guest's who can run some.
-func (b *Broker) limitsIn(ctx context.Context, r *record, notBefore time.Time) (scheduler.Limits, error) {
-	place := scheduler.Place{Partition: r.Partition, Account: r.Book.Account, QOS: b.qos, Nodes: r.Nodes}
+func (b *Broker) limitsIn(ctx context.Context, r *record, qos string, notBefore time.Time) (scheduler.Limits, error) {
+	place := scheduler.Place{Partition: r.Partition, Account: r.Book.Account, QOS: qos, Nodes: r.Nodes}
 	if r.State == Pending {
 		if err := b.db.Read(ctx).Raw("SELECT account FROM projects WHERE handle = ?", r.Project).Scan(&place.Account).Error; err != nil {
 			return scheduler.Limits{}, err
@@ -70,6 +70,10 @@ func (b *Broker) limitsIn(ctx context.Context, r *record, notBefore time.Time) (
 // siteLimits reads the limits for a person's call. If the scheduler does not
 // answer, or many calls ask at once, they stay as they were last read.
 func (b *Broker) siteLimits(ctx context.Context, r *record) scheduler.Limits {
+	return b.limitsUnder(ctx, r, b.qos)
+}
+
+func (b *Broker) limitsUnder(ctx context.Context, r *record, qos string) scheduler.Limits {
 	if b.silentLately() {
 		return r.Book.Limits
 	}
@@ -80,7 +84,7 @@ func (b *Broker) siteLimits(ctx context.Context, r *record) scheduler.Limits {
 		return r.Book.Limits
 	}
 	// Calls that come together share a reading, yet an admin's change shows at once.
-	limits, err := b.limitsIn(ctx, r, b.clock().Add(-time.Second))
+	limits, err := b.limitsIn(ctx, r, qos, b.clock().Add(-time.Second))
 	if b.warn(ctx, "cannot read the site's limits", err); err != nil {
 		return r.Book.Limits
 	}
@@ -99,7 +103,7 @@ func (t *tick) readLimits(ctx context.Context, records []*record, l *look) map[i
 		if r.State != Active || r.Book.Limits.Barred != "" || slices.ContainsFunc(l.inside[r.Book.Held.Handle], func(j scheduler.Job) bool { return j.Blocked }) {
 			notBefore = t.began
 		}
-		limits, err := t.limitsIn(ctx, r, notBefore)
+		limits, err := t.limitsIn(ctx, r, t.qos, notBefore)
 		if t.warn(ctx, "cannot read the site's limits", err); err != nil {
 			break
 		}

@@ -59,7 +59,9 @@ type tracking struct {
 	Busy accounting.Usage `json:"busy,omitzero"`
 	// MaintenanceAt is when maintenance is next to take some of its nodes.
 	MaintenanceAt time.Time `json:"maintenance_at,omitzero"`
-	Waiting       waiting   `json:"waiting,omitzero"`
+	// Spared is how many of the nodes that can start a job now it leaves alone until the end.
+	Spared  int     `json:"spared,omitzero"`
+	Waiting waiting `json:"waiting,omitzero"`
 	// ChoseNodes: its owner has named nodes, so others would not do.
 	ChoseNodes bool `json:"chose_nodes,omitzero"`
 	// Pinned: it was moved to named nodes, which the scheduler may not replace.

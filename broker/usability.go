@@ -13,6 +13,9 @@ type Usability struct {
 	// a batch script there. Both are empty unless the scheduler holds it.
 	Place      scheduler.Place
 	SubmitLine []string
+	// Longest is a job on the nodes that the coming maintenance leaves alone. It is
+	// empty unless that can last longer than Place.
+	Longest scheduler.Place
 	// Unusable says why some or all of its nodes can start no job at present.
 	// Those are not charged meanwhile.
 	Unusable string
@@ -37,18 +40,24 @@ func (r *record) place() scheduler.Place {
 
 // largestJob is what can start now or, if nothing can, once something can.
 func (r *record) largestJob(qos string, now time.Time) scheduler.Place {
-	book, from := &r.Book, later(now, r.Start)
-	p := r.place()
-	p.QOS = qos
+	book, nodes, until := &r.Book, r.Nodes, r.End
 	if ready := r.Nodes - book.Outage.Nodes; ready > 0 {
-		p.Nodes = ready
+		nodes = ready
 	}
-	until := earlier(r.End, book.Held.End)
-	if book.MaintenanceAt.After(from) {
+	if room := book.MaintenanceAt.Sub(later(now, r.Start)); room > 0 {
+		if room < limitSlack && book.Spared > 0 {
+			return r.jobOn(book.Spared, until, qos, now)
+		}
 		until = earlier(until, book.MaintenanceAt)
 	}
-	p.Room = max(until.Sub(from), time.Second)
-	p.Nodes, p.Room = min(p.Nodes, cmp.Or(book.Limits.Nodes, p.Nodes)), min(p.Room, cmp.Or(book.Limits.Time, p.Room))
+	return r.jobOn(nodes, until, qos, now)
+}
+
+// jobOn is a job of at most so many nodes that ends by until, within the site's limits.
+func (r *record) jobOn(nodes int, until time.Time, qos string, now time.Time) scheduler.Place {
+	p, limits := r.place(), r.Book.Limits
+	room := max(earlier(until, r.Book.Held.End).Sub(later(now, r.Start)), time.Second)
+	p.QOS, p.Nodes, p.Room = qos, min(nodes, r.Nodes, cmp.Or(limits.Nodes, nodes)), min(room, cmp.Or(limits.Time, room))
 	return p
 }
 
@@ -60,6 +69,9 @@ func (b *Broker) usability(r *record, now time.Time) (u Usability) {
 		return u
 	}
 	u.Place = r.largestJob(b.qos, now)
+	if longest := r.jobOn(r.Book.Spared, r.End, b.qos, now); longest.Nodes > 0 && longest.Room > u.Place.Room {
+		u.Longest = longest
+	}
 	u.SubmitLine = b.scheduler.SubmitLine(u.Place, "job.sh")
 	if u.Unusable, u.Waiting = r.Book.Outage.describe(r.Nodes), r.Book.Waiting.Jobs; r.Book.Unseen.lasts() {
 		u.Unusable = schedulerIsSilent
