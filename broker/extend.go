@@ -48,8 +48,10 @@ func (t *txn) extend(id int64, e Extension) (*record, error) {
 	}
 	detail := "until " + t.policy.Moment(r.End)
 	if e.Override != "" {
-		r.Book.ApprovedEnd = r.End
-		detail += ", past the site's limits: " + e.Override
+		if r.End.After(t.policy.MaxEnd(r.granted(), r.Start)) {
+			detail += ", past the site's limits"
+		}
+		r.Book.ApprovedEnd, detail = later(r.End, r.Book.ApprovedEnd), detail+": "+e.Override
 	}
 	r.Book.Problem, r.Book.Reminded.End = "", false
 	return r, t.save(r, happened("extended", "", "%s", detail))

@@ -98,7 +98,10 @@ func departures(open []*record, leaving []string, staying memberRoles) []departu
 // depart stores a departure, and tells those whom it concerns.
 func (t *txn) depart(d departure) error {
 	r, former, released := d.record, d.Owner, d.heir == "" && d.ownerLeaves()
-	var err error
+	err := t.checkHeir(d)
+	if err != nil {
+		return err
+	}
 	switch {
 	case released && !r.begun(t.now):
 		err = t.withdrawLeft(d)
@@ -120,6 +123,20 @@ func (t *txn) depart(d departure) error {
 	}
 	detail := fmt.Sprintf("%s took you out of it, since you are no longer a member of %s; your running jobs run on, and any others in it are cancelled", t.who.Name, r.Project)
 	return t.send(message{Kind: NoticeRemoved, ReservationID: r.ID, Detail: detail}, d.users...)
+}
+
+// checkHeir keeps a lead from getting round max_live_per_user by handing reservations on.
+func (t *txn) checkHeir(d departure) error {
+	most := t.policy.MaxLivePerUser
+	if d.heir == "" || most == 0 || t.IsAdmin(t.who.Name) {
+		return nil
+	}
+	owned, err := countOwned(t.tx, d.heir, d.ID)
+	if err != nil || owned < most {
+		return err
+	}
+	message := fmt.Sprintf("a user may have %d live reservations or requests, and reservation %d would give %s more", most, d.ID, d.heir)
+	return against([]Violation{{Code: "max_live_per_user", Message: message}}).hint("choose another member, or ask an admin to hand it over")
 }
 
 // changeHands saves the new owner and users.

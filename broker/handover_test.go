@@ -182,6 +182,17 @@ func TestALeadHandsAReservationOver(t *testing.T) {
 	s.refused(refusal(s.HandOver(ctx, quick, r.ID, "lena")), "wrong_state")
 }
 
+func TestAHandOverKeepsToTheLimitOnLiveReservations(t *testing.T) {
+	s := newSite(t, "", func(o *Options) { o.Policy.MaxLivePerUser = 1 })
+	first := s.pending(1, time.Hour)
+	s.must(s.HandOver(ctx, lena, first, "bob"))
+	second := s.pending(1, time.Hour)
+	s.refused(refusal(s.HandOver(ctx, lena, second, "bob")), "max_live_per_user", "bob")
+	s.refused(refusal(s.changeMembers(MemberChange{Remove: justAlice, HandOverTo: "bob"})), "max_live_per_user")
+	equal(s, "the owner", s.get(second).Owner, "alice")
+	equal(s, "the owner", s.must(s.HandOver(ctx, root, second, "bob")).Owner, "bob")
+}
+
 func TestAnImportDealsWithTheReservationsOfThoseWhomItRemoves(t *testing.T) {
 	onBoth(t, func(s *site) {
 		alone, shared := s.scheduled(1, 8*time.Hour), s.active(1, 8*time.Hour)

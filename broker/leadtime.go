@@ -20,8 +20,11 @@ type leadTime struct {
 func (r *record) restartLeadTime(now time.Time) { r.Book.LeadFrom, r.Book.LeadStart = now, r.Start }
 
 // completeLeadTime fills in a record that was stored with only LeadFrom, which
-// was left zero by a waiver.
+// was left zero by a waiver, and without its editors.
 func (r *record) completeLeadTime() {
+	if r.editorsUnknown() {
+		r.Book.EditedBy = []string{unknownEditor}
+	}
 	r.Book.LeadStart = cmp.Or(r.Book.LeadStart, r.Start)
 	if r.Book.LeadFrom.IsZero() {
 		r.Book.LeadFrom, r.Book.Waived = r.RequestedAt, r.terms()

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -97,6 +98,8 @@ func TestARequestStoredWithOnlyItsLeadFromKeepsItsWaiverAndNoMore(t *testing.T) 
 		id := s.must(s.Request(ctx, root, req)).ID
 		s.ok(s.db.Read(ctx).Exec("UPDATE reservations SET book = '{}', revision = 2").Error)
 		s.refused(refusal(s.Approve(ctx, root, id, Approval{})), "wrong_state", "edited")
+		s.must(s.Edit(ctx, alice, id, Edit{Reason: new("only a typo")}))
+		s.refused(refusal(s.Approve(ctx, root, id, Approval{})), "wrong_state", "edited")
 		s.refused(s.newTerms(id, Terms{Start: req.Start.Add(time.Hour)}), "lead_time")
 		s.ok(s.newTerms(id, Terms{Nodes: 2}))
 	}, fiveDays)
@@ -118,6 +121,16 @@ func TestExtensionsAtMostDoubleWhatWasApproved(t *testing.T) {
 			s.refused(extend(id, time.Second), "max_extension")
 		}
 	}, autoApproved)
+}
+
+func TestOnlyAnExtensionPastTheLimitsIsRecordedAsOne(t *testing.T) {
+	s := newSite(t, "", func(o *Options) { o.Policy.MaxDuration = span.Span(3 * time.Hour) })
+	id := s.scheduled(1, time.Hour).ID
+	s.must(s.Extend(ctx, root, id, Extension{By: time.Hour, Override: "in case"}))
+	equal(s, "whether it is past the limits", strings.Contains(s.lastEvent(id, "extended"), "past"), false)
+	r := s.must(s.Extend(ctx, root, id, Extension{By: 2 * time.Hour, Override: "a deadline"}))
+	s.contains(s.lastEvent(id, "extended"), "past the site's limits: a deadline")
+	equal(s, "the last end", r.MaxEnd, r.End)
 }
 
 // However its owner edits and extends it, what was approved has been asked for, at

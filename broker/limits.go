@@ -63,22 +63,30 @@ func (b *Broker) checkPartitionSize(r *record) []Violation {
 var unspent = []State{Denied, Lapsed, Cancelled, Failed}
 
 func (b *Broker) checkCounts(db *gorm.DB, r *record) ([]Violation, error) {
-	var mine, inQuarter int64
-	others := func() *gorm.DB { return db.Model(&record{}).Where("id <> ?", r.ID) }
+	var mine int
+	var inQuarter int64
 	if b.policy.MaxLivePerUser > 0 {
-		if err := others().Where("owner = ? AND state IN ?", r.Owner, append([]State{Pending}, holding...)).Count(&mine).Error; err != nil {
+		var err error
+		if mine, err = countOwned(db, r.Owner, r.ID); err != nil {
 			return nil, err
 		}
 	}
 	if b.policy.MaxRequestsPerQuarter > 0 {
 		from, to := b.policy.Quarter(r.Start)
-		err := others().Where("project = ? AND start_at >= ? AND start_at < ? AND state NOT IN ?", r.Project, from.Unix(), to.Unix(), unspent).
+		err := db.Model(&record{}).Where("id <> ? AND project = ? AND start_at >= ? AND start_at < ? AND state NOT IN ?", r.ID, r.Project, from.Unix(), to.Unix(), unspent).
 			Count(&inQuarter).Error
 		if err != nil {
 			return nil, err
 		}
 	}
-	return b.policy.CheckCounts(int(mine), int(inQuarter)), nil
+	return b.policy.CheckCounts(mine, int(inQuarter)), nil
+}
+
+// countOwned counts a user's open reservations but one.
+func countOwned(db *gorm.DB, owner string, except int64) (int, error) {
+	var count int64
+	err := db.Model(&record{}).Where("id <> ? AND owner = ? AND state IN ?", except, owner, append([]State{Pending}, holding...)).Count(&count).Error
+	return int(count), err
 }
 
 // approvedBeside lists what else counts against the site's cap, if it has one.

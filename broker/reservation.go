@@ -171,7 +171,7 @@ func (b *Broker) view(r *record, now time.Time) Reservation {
 		Changing: r.State == Approved || r.State == Releasing,
 	}
 	if r.State.holds() {
-		v.Problem, v.Amended, v.MaxEnd = r.Book.Problem, r.declinable(), b.policy.MaxEnd(r.granted(), r.Start)
+		v.Problem, v.Amended, v.MaxEnd = r.Book.Problem, r.declinable(), later(r.End, b.policy.MaxEnd(r.granted(), r.Start))
 	}
 	if r.State == Scheduled || r.State == Active {
 		v.Changing = held.Count != r.Nodes || !held.End.Equal(r.End) || !slices.Equal(held.Users, r.Users) || len(r.Book.JobEnds) > 0

@@ -43,8 +43,13 @@ func (t *txn) checkSeen(r *record, seen Terms, verb, participle string) error {
 	return refusal
 }
 
-// editedBehind reports whether anyone but the admin has changed its terms. A
-// record without a LeadStart did not note its editors, so any change counts.
+// editedBehind reports whether anyone but the admin may have changed its terms.
 func (r *record) editedBehind(admin string) bool {
-	return len(without(r.Book.EditedBy, []string{admin})) > 0 || r.Book.LeadStart.IsZero() && r.Revision > 1
+	return len(without(r.Book.EditedBy, []string{admin})) > 0 || r.editorsUnknown()
 }
+
+// unknownEditor is no account's name.
+const unknownEditor = "?"
+
+// editorsUnknown is true of a changed record without a LeadStart, which did not note its editors.
+func (r *record) editorsUnknown() bool { return r.Book.LeadStart.IsZero() && r.Revision > 1 }
