@@ -46,6 +46,8 @@ type Refusal struct {
 	EarliestStart time.Time
 	// Jobs are those that stand in the way of a release.
 	Jobs []scheduler.Job
+	// CanWait: a release could wait for those jobs instead.
+	CanWait bool
 	// Fee is what a cancellation would cost, and has yet to be accepted.
 	Fee accounting.Amount
 	// Present are the terms of a request that has changed since the admin saw it.

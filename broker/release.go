@@ -20,7 +20,7 @@ type Release struct {
 	Force bool
 	Jobs  []string
 	Fee   accounting.Amount
-	// WhenIdle waits for the jobs to end.
+	// WhenIdle waits for the jobs of a reservation that has begun to end.
 	WhenIdle bool
 	// Nodes, or else NodeNames, gives back only those, which must be idle.
 	Nodes     int
@@ -54,6 +54,10 @@ func (how Release) prepare(ctx context.Context, b *Broker, who Actor, id int64) 
 			return r, t.releaseSome(r, how, inside, asked)
 		case r.begun(asked):
 			return r, t.releaseAll(r, how, inside, asked)
+		case r.State.open() && how.WhenIdle:
+			return nil, refuse(Conflict, "wrong_state", "reservation %d has not begun, so a release cannot wait for its jobs", id).
+				hint("set an automatic release, or withdraw it").
+				commands("to release it once it has stood idle: perch edit %d --auto-release DURATION; to give it up now: perch withdraw %[1]d", id)
 		case r.State.open():
 			return r, t.cancel(r, how.consent(), inside)
 		}
@@ -72,6 +76,7 @@ func (t *txn) releaseAll(r *record, how Release, inside jobCheck, asked time.Tim
 	if !t.mayCancel(r, how.consent(), inside) {
 		refusal := jobsInTheWay(r, inside.jobs).hint("cancel them, or release it when they end").
 			commands("to cancel them: perch release %d --force; to wait for them: perch release %d --when-idle", r.ID, r.ID)
+		refusal.CanWait = true
 		if err := t.object(refusal); err != nil {
 			return err
 		}

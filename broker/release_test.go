@@ -56,6 +56,15 @@ func TestJobsStandInTheWayOfAReleaseUnlessForced(t *testing.T) {
 	})
 }
 
+func TestAReleaseWhenIdleDoesNotWithdrawWhatHasNotBegun(t *testing.T) {
+	s := newSite(t, "")
+	for _, id := range []int64{s.pending(1, time.Hour), s.scheduled(1, time.Hour).ID} {
+		before := s.get(id).State
+		s.refused(refusal(s.Release(ctx, alice, id, Release{WhenIdle: true})), "wrong_state", "has not begun")
+		s.want(id, before)
+	}
+}
+
 func TestAReleaseWhenIdleStopsTheChargeWithTheLastJob(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(2, 8*time.Hour)

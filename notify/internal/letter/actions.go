@@ -36,6 +36,14 @@ func snooze(id int64) Action {
 	return Action{Verb: Snooze, Label: "Snooze " + span.Words(Step), Target: Target{ID: id}, Command: fmt.Sprintf("perch snooze %d --duration %s", id, span.Format(Step))}
 }
 
+// orExtend adds an extension to the other actions, if the owner can still have one.
+func orExtend(r *broker.Reservation, others ...Action) []Action {
+	if !r.MaxEnd.After(r.End) {
+		return others
+	}
+	return append(others, extend(r))
+}
+
 // extend names the new end, so that clicks on one button do not add up.
 func extend(r *broker.Reservation) Action {
 	by := Step
@@ -69,7 +77,9 @@ func Refused(tried Target, refusal *broker.Refusal) Letter {
 		}
 		return l
 	}
-	l.Actions = []Action{{Verb: ReleaseWhenIdle, Label: "Release when they end", Target: Target{ID: tried.ID}}}
+	if refusal.CanWait {
+		l.Actions = []Action{{Verb: ReleaseWhenIdle, Label: "Release when they end", Target: Target{ID: tried.ID}}}
+	}
 	if len(refusal.Jobs) <= mostJobs {
 		var jobs []string
 		for _, j := range refusal.Jobs {
@@ -96,7 +106,10 @@ func (w Writer) Done(verb Verb, target Target, r *broker.Reservation) Letter {
 	l := w.Shown(r)
 	l.Command = ""
 	switch {
-	case r.State == broker.Releasing || r.State == broker.Released:
+	case r.State == broker.Releasing:
+		l.Title = fmt.Sprintf("Reservation %d is being released", r.ID)
+		l.Text = []string{"The charge stopped at " + w.Policy.Moment(r.ReleasedAt) + ", and the scheduler has yet to take the nodes back."}
+	case r.State == broker.Released:
 		l.Title, l.Text = fmt.Sprintf("Reservation %d is released", r.ID), []string{"The charge stopped at " + w.Policy.Moment(r.ReleasedAt) + "."}
 	case r.State == broker.Failed:
 		l.Title = fmt.Sprintf("Reservation %d could not be made", r.ID)
