@@ -72,11 +72,32 @@ func (a Amount) Rounded() Amount {
 	if a < 0 {
 		return -(-a).Rounded()
 	}
+	return a.roundedAs(a)
+}
+
+// roundedAs rounds to as many decimals as whole gets.
+func (a Amount) roundedAs(whole Amount) Amount {
 	step := Unit / 100
-	if a < Unit {
+	if whole < Unit {
 		step /= 100
 	}
 	return (a + step/2) / step * step
+}
+
+// RoundTogether rounds parts so that they add up to their rounded sum, by
+// rounding the running total. That total must never be negative.
+func RoundTogether(parts []Amount) []Amount {
+	var whole, exact, shown Amount
+	for _, part := range parts {
+		whole += part
+	}
+	rounded := make([]Amount, len(parts))
+	for i, part := range parts {
+		exact += part
+		rounded[i] = exact.roundedAs(whole) - shown
+		shown += rounded[i]
+	}
+	return rounded
 }
 
 // Cost is the price of nodeSeconds at a rate for each node-hour, rounded to the

@@ -76,4 +76,16 @@ func TestTheRowsOfUsageAddUpHoweverManyThereAre(t *testing.T) {
 	if len(rows) != 11 || rows[10].Others != 20 || total != (broker.Utilisation{Busy: 30, Idle: 435, Saved: 60}) {
 		t.Errorf("the rows %v come to %v", rows, total)
 	}
+	var shown [3]accounting.Amount
+	roundRows(rows)
+	for _, row := range rows {
+		for column, figure := range row.Shown {
+			shown[column] += figure.Rounded()
+		}
+	}
+	for column, seconds := range []int64{total.Busy, total.Idle, total.Saved} {
+		if want := accounting.Cost(seconds, accounting.Unit).Rounded(); shown[column] != want {
+			t.Errorf("column %d is shown as %s in all, and its tile as %s", column, shown[column], want)
+		}
+	}
 }

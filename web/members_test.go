@@ -60,6 +60,7 @@ func (s *testSite) aProjectsFiguresAddUp() {
 	project := s.project()
 	page := s.released(project)
 	charged := s.reservation(page).Charged
+	s.as("alice").get(projectPath(project)).says("These come to " + charged + ".")
 	s.as("admin").post(page+"/refund", "reason=a+switch").page()
 	s.as("alice").get(projectPath(project)).says("Charged 0 Granted", " 0 after ")
 	s.as("alice").get(projectPath(project)+"/statement").says("charge -"+charged, "refund "+charged, "Change in the balance 1000")

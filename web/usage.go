@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"perch/accounting"
 	"perch/broker"
 )
 
@@ -24,6 +25,24 @@ type usageRow struct {
 	// Others, if set, is how many reservations the row sums up.
 	Others int
 	broker.Utilisation
+	// Shown is Busy, Idle and Saved in node-hours, rounded so that each column adds up.
+	Shown [3]accounting.Amount
+}
+
+// roundRows sets Shown.
+func roundRows(rows []usageRow) {
+	for column := range len(usageRow{}.Shown) {
+		var seconds int64
+		parts := make([]accounting.Amount, len(rows))
+		for i, row := range rows {
+			before := accounting.Cost(seconds, accounting.Unit)
+			seconds += [...]int64{row.Busy, row.Idle, row.Saved}[column]
+			parts[i] = accounting.Cost(seconds, accounting.Unit) - before
+		}
+		for i, part := range accounting.RoundTogether(parts) {
+			rows[i].Shown[column] = part
+		}
+	}
 }
 
 func (v *visit) usage() error {
@@ -48,6 +67,8 @@ func (v *visit) usage() error {
 	slices.SortFunc(page.Projects, idlestFirst)
 	slices.SortStableFunc(page.Reservations, idlestFirst)
 	page.Reservations, page.Chart = foldRows(page.Reservations), plotUsage(all, page.Calendar)
+	roundRows(page.Projects)
+	roundRows(page.Reservations)
 	return v.show("usage", view{Title: "Idle and saved", Section: "usage", Page: page})
 }
 
