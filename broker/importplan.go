@@ -93,6 +93,7 @@ func planImport(db *gorm.DB, in Import, now time.Time) (result ImportResult, bef
 				return ImportResult{}, nil, err
 			}
 			c.planReservations(open[c.Handle], after)
+			result.Notes = append(result.Notes, c.departureNotes()...)
 		}
 		notes, err := c.planGrants(in, have, want)
 		if err != nil {
@@ -183,6 +184,15 @@ func (c *ProjectChange) planReservations(open []*record, after memberRoles) {
 		}
 		c.Reservations = append(c.Reservations, Disposal{d.ID, d.Owner, c.departures[i].heir})
 	}
+}
+
+// departureNotes say what becomes of the jobs of those removed, also in others' reservations.
+func (c *ProjectChange) departureNotes() (notes []string) {
+	for _, d := range c.departures {
+		notes = append(notes, fmt.Sprintf("reservation %d of %s is closed to %s: their running jobs run on, and any others in it are cancelled, new ones too",
+			d.ID, c.Handle, strings.Join(d.users, ", ")))
+	}
+	return notes
 }
 
 func (c *ProjectChange) planGrants(in Import, have standing, want ImportedProject) (notes []string, err error) {

@@ -113,6 +113,7 @@ func (c *call) describe(r *client.Reservation) {
 		{"problem", r.Problem},
 		{"unusable", r.Unusable},
 		{"project", r.Project},
+		{"owner", onlyIf(!slices.Contains(r.Users, r.Owner), r.Owner+", who can no longer run jobs in it")},
 		{"users", strings.Join(ownerFirst(r), ", ")},
 		{"nodes", fmt.Sprint(r.Nodes) + onlyIf(r.Partition != "", " in "+r.Partition) + onlyIf(held, nodeNamesOf(r))},
 		{"start", moment(r.Start)},
@@ -172,6 +173,9 @@ func stateOf(r *client.Reservation) string {
 
 func ownerFirst(r *client.Reservation) []string {
 	others := slices.DeleteFunc(slices.Clone(r.Users), func(user string) bool { return user == r.Owner })
+	if len(others) == len(r.Users) {
+		return others
+	}
 	return append([]string{r.Owner + onlyIf(len(others) > 0, " (owner)")}, others...)
 }
 
