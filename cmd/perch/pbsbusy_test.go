@@ -70,9 +70,8 @@ func TestMaintenanceIsNotChargedAndIsOutlivedOnPBS(t *testing.T) {
 			t.Cleanup(func() { pbstest.Restart(t) })
 			s := startBusyPBS(t)
 			r := s.reserve(4)
-			s.write("long.sh", "#!/bin/sh\nuntil [ -e done ]; do sleep 1; done\n")
+			s.write("long.sh", "#!/bin/sh\n#PBS -N long\nuntil [ -e done ]; do sleep 1; done\n")
 			running := s.perch(0, ".", "run", "1", "--nodes", "1", "long.sh")
-			running = running[strings.LastIndex(running, "\n")+1:]
 			s.awaitJob(running, "job_state = R")
 
 			const length = 30 * time.Second
@@ -100,7 +99,7 @@ func TestMaintenanceIsNotChargedAndIsOutlivedOnPBS(t *testing.T) {
 			s.write("done", "")
 			s.awaitJob(running, "Exit_status = 0")
 			s.perch(0, "", "extend", "1", "--by", "10m")
-			if hosts := s.perch(0, "", "run", "1", "hostname"); strings.Count(hosts, "node") != 4 {
+			if hosts := strings.Fields(s.perch(0, "", "run", "1", "hostname")); len(hosts) != 4 {
 				t.Errorf("it ran on %q", hosts)
 			}
 			s.perch(0, "", "release", "1")
@@ -111,14 +110,15 @@ func TestMaintenanceIsNotChargedAndIsOutlivedOnPBS(t *testing.T) {
 			if left := s.pbs("pbs_rstat", "-B"); left != "" {
 				t.Errorf("PBS still has %s", left)
 			}
-			t.Log(s.perch(0, "", "show", "1"), "\n", s.perch(0, "", "audit"))
+			s.perch(0, "long      completed", "show", "1")
 		})
 	}
 }
 
 func TestAStoppedReservationIsNotChargedOnPBS(t *testing.T) {
 	s := startBusyPBS(t)
-	queue := s.reserve(2).Place.Reservation
+	r := s.reserve(2)
+	queue := r.Place.Reservation
 	t.Cleanup(func() { s.pbs("qmgr", "-c", "set server scheduling=true") })
 	for why, setting := range map[string]string{"is stopped": "queue " + queue + " started", "not scheduling": "server scheduling"} {
 		s.pbs("qmgr", "-c", "set "+setting+"=false")
@@ -132,7 +132,13 @@ func TestAStoppedReservationIsNotChargedOnPBS(t *testing.T) {
 	if rate := s.chargedOver(4); rate < 1 {
 		t.Errorf("afterwards, %.1f nodes were charged", rate)
 	}
-	s.perch(0, "node", "run", "1", "hostname")
+	s.pbs("pbsnodes", "-o", r.NodeNames[0])
+	t.Cleanup(func() { s.pbs("pbsnodes", "-r", r.NodeNames[0]) })
+	s.await("the node to be missed", func(r client.Reservation) bool { return r.Unusable != "" })
+	if out := s.perch(0, r.NodeNames[1], "run", "1", "hostname"); strings.Contains("\n"+out, "\n"+r.NodeNames[0]) {
+		t.Errorf("with %s offline, it printed %q", r.NodeNames[0], out)
+	}
+	s.perch(0, "1 node", "preflight", "--reservation", "1", "/bin/true")
 	s.perch(0, "", "release", "1")
 }
 

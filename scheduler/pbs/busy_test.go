@@ -179,6 +179,24 @@ var busyTraps = map[string]func(*testing.T, scene){
 		finding := s.checkServer(s.ctx)
 		s.expect(strings.Contains(finding.Remedy, "restart pbs_server"), finding)
 	},
+	"ARestartFreesStrandedMemoryAndHarmsNoSuccessor": func(t *testing.T, s scene) {
+		defer s.set("default_chunk.mem", "1gb")()
+		r, want := s.active(4)
+		running := s.runs(s.sleeper(r.Handle, "-l", "select=1:ncpus=4:host="+r.Nodes[3]))
+		s.maintain(time.Hour, time.Minute, r.Nodes[0])
+		short := s.mend(want)
+		s.expect(short.Damaged && short.Stopped == "" && slices.Equal(short.Nodes, r.Nodes[:1]), short)
+		restartServer(t)
+		r = s.mend(want)
+		s.expect(whole(r, 4), r)
+		want.End = want.End.Add(time.Hour)
+		contract.Must(t, s.Update(s.ctx, r, want))
+		restartServer(t)
+		r = s.mend(want) // PBS has opened the old queue again
+		s.expect(whole(r, 4) && r.End.Equal(want.End), r)
+		s.runs(s.sleeper(r.Handle, "-l", "select=3:ncpus=4:mem=7gb"))
+		s.expect(s.runs(running.ID).Start.Equal(running.Start), running)
+	},
 	"ABookingThatMaintenanceBrokeIsMendedBeforeItBegins": func(t *testing.T, s scene) {
 		want := spec("a", 3)
 		r := s.create(want)

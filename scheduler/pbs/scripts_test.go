@@ -39,8 +39,9 @@ func playing(t *testing.T, submitted *string) *Server {
 	s.runner = func(ctx context.Context, env []string, stdin string, argv ...string) (command.Result, error) {
 		if argv[0] == "qsub" {
 			*submitted = stdin
+			_ = os.Remove("my job=1.sh") // a job runs its script as it was submitted
 			job := exec.Command("/bin/sh", "-c", stdin)
-			job.Dir, job.Env = home, []string{"PBS_JOBID=276.head", "PBS_NODEFILE=" + home + "/nodes"}
+			job.Dir, job.Env = home, []string{"PBS_JOBID=276.head", "TMPDIR=" + home, "PBS_NODEFILE=" + home + "/nodes"}
 			job.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 			contract.Must(t, job.Start())
 			t.Cleanup(func() {

@@ -3,6 +3,7 @@ package pbs
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -55,7 +56,7 @@ func (s *Server) SubmitLine(place scheduler.Place, path string) []string {
 
 // Submit implements scheduler.Session. qsub would give the script no arguments,
 // and neither this directory nor this environment, so a short script that has
-// its #PBS lines is submitted, and runs it.
+// its #PBS lines is submitted, and runs a copy of it.
 func (s *Server) Submit(ctx context.Context, place scheduler.Place, typed []string) (string, error) {
 	if err := check.Job(place, typed); err != nil {
 		return "", err
@@ -72,8 +73,32 @@ func (s *Server) Submit(ctx context.Context, place scheduler.Place, typed []stri
 		place.Limit = ownWalltime(batch.Head)
 	}
 	directives := slices.DeleteFunc(batch.Head, func(line string) bool { return !strings.HasPrefix(line, "#PBS") })
-	return s.qsub(ctx, place, typed[0], strings.Join(directives, "\n")+"\n"+setting+"exec "+script.WithFunctions(batch.Argv)+"\n")
+	text, err := os.ReadFile(typed[0])
+	if err != nil {
+		return "", check.Refuse(scheduler.Invalid, "cannot submit %s: %v", typed[0], err)
+	}
+	interpreter := batch.Argv[:len(batch.Argv)-len(typed)]
+	run := fmt.Sprintf(copyScript, plain.Shell(filepath.Base(typed[0])), encode(text), script.WithFunctions(interpreter), plain.Shell(typed[1:]...))
+	return s.qsub(ctx, place, typed[0], strings.Join(directives, "\n")+"\n"+setting+run)
 }
+
+// encode writes base64 in short lines, since qsub reads a script line by line.
+func encode(text []byte) string {
+	var lines []string
+	for part := range slices.Chunk(text, 57) {
+		lines = append(lines, base64.StdEncoding.EncodeToString(part))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// copyScript runs a script as it was when it was submitted. The copy is in the
+// job's TMPDIR, which PBS removes.
+const copyScript = `perch_script=$(mktemp -d)/%s
+base64 -d >"$perch_script" <<END || exit
+%s
+END
+exec %s "$perch_script" %s
+`
 
 var walltimeRequest = lazy.Regexp(`(?:^|^-l|,)walltime=([\d:]+)`)
 

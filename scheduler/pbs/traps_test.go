@@ -79,7 +79,7 @@ func TestTrapsOnPBS(t *testing.T) { runTraps(t, traps) }
 func runTraps(t *testing.T, traps map[string]func(*testing.T, scene)) {
 	for name, trap := range traps {
 		t.Run(name, func(t *testing.T) {
-			ctx, cancel := context.WithTimeout(context.Background(), 90*time.Second)
+			ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 			defer cancel()
 			s := scene{stage(t, name), t, ctx}
 			s.do("pbs_rstat", "-B") // this sets a recording's clock
