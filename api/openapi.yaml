@@ -1196,6 +1196,10 @@ components:
           description: How many jobs wait without a planned start, and may go first.
           type: integer
         cost: {$ref: '#/components/schemas/Amount'}
+        obstacles:
+          description: Why there is no start, such as a limit of the site's on the user's jobs.
+          type: array
+          items: {$ref: '#/components/schemas/Violation'}
 
     Allocation:
       description: An interactive allocation.
@@ -1409,7 +1413,7 @@ components:
           description: The most that the caller agrees to pay for a release before the start, which is a withdrawal.
           allOf: [{$ref: '#/components/schemas/Amount'}]
         when_idle:
-          description: Release it when its last job ends. Queued jobs that cannot start are cancelled after 5 minutes.
+          description: Release it, once it has begun, when its last job ends. Queued jobs that cannot start are cancelled after 5 minutes.
           type: boolean
         nodes:
           description: Give back only this many idle nodes.
@@ -1612,6 +1616,13 @@ components:
           type: integer
         room_seconds:
           description: The longest time limit with which a job can start at present.
+          type: integer
+          format: int64
+        spared_nodes:
+          description: How many usable nodes the coming maintenance leaves alone, if a job on those can last longer than `room_seconds`.
+          type: integer
+        spared_room_seconds:
+          description: The longest time limit of a job on no more than `spared_nodes`.
           type: integer
           format: int64
         state_dir:

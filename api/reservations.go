@@ -34,6 +34,7 @@ func (h *handlers) reservationOf(r broker.Reservation) client.Reservation {
 		view.Place = &client.Place{
 			Scheduler: h.Scheduler.Type, Reservation: r.Place.Reservation, Partition: r.Place.Partition, Account: r.Place.Account,
 			QOS: r.Place.QOS, Nodes: r.Place.Nodes, RoomSeconds: int64(r.Place.Room.Seconds()),
+			SparedNodes: r.Longest.Nodes, SparedRoomSeconds: int64(r.Longest.Room.Seconds()),
 		}
 		if h.Scheduler.Type == schedulers.Local {
 			view.Place.StateDir = h.Scheduler.StateDir
@@ -97,7 +98,9 @@ func (h *handlers) GetQuote(ctx context.Context, r wire.GetQuoteRequestObject) (
 		Partition: q.Partition, Nodes: q.Nodes, Duration: span.Format(q.Duration), Start: q.Start.UTC(), PolicyStart: q.PolicyStart.UTC(),
 		Unit: h.Broker.Policy().Unit, Rate: q.Rate.String(), Cost: q.Cost.String(), Automatic: q.Automatic, Obstacles: each(q.Obstacles, violationOf),
 		Warnings: optional(q.Warnings, violationOf),
-		Queue:    client.QueueQuote{Start: q.Queue.Start.UTC(), Unplanned: q.Queue.Unplanned, Cost: q.Queue.Cost.String()},
+		Queue: client.QueueQuote{
+			Start: q.Queue.Start.UTC(), Unplanned: q.Queue.Unplanned, Cost: q.Queue.Cost.String(), Obstacles: optional(q.Queue.Obstacles, violationOf),
+		},
 	}
 	if r.Params.Project != "" {
 		answer.Available = q.Available.String()

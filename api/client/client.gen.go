@@ -627,6 +627,12 @@ type Place struct {
 	// Scheduler slurm, pbs or local.
 	Scheduler string `json:"scheduler"`
 
+	// SparedNodes How many usable nodes the coming maintenance leaves alone, if a job on those can last longer than `room_seconds`.
+	SparedNodes int `json:"spared_nodes,omitempty,omitzero"`
+
+	// SparedRoomSeconds The longest time limit of a job on no more than `spared_nodes`.
+	SparedRoomSeconds int64 `json:"spared_room_seconds,omitempty,omitzero"`
+
 	// StateDir The local scheduler's folder.
 	StateDir string `json:"state_dir,omitempty,omitzero"`
 }
@@ -788,6 +794,9 @@ type QueueQuote struct {
 	// Example: 1500.5
 	Cost Amount `json:"cost"`
 
+	// Obstacles Why there is no start, such as a limit of the site's on the user's jobs.
+	Obstacles []Violation `json:"obstacles,omitempty,omitzero"`
+
 	// Start The first moment at which the scheduler's plans leave the nodes free, if there is one.
 	Start Time `json:"start,omitempty,omitzero"`
 
@@ -880,7 +889,7 @@ type Release struct {
 	// Nodes Give back only this many idle nodes.
 	Nodes Count `json:"nodes,omitempty,omitzero"`
 
-	// WhenIdle Release it when its last job ends. Queued jobs that cannot start are cancelled after 5 minutes.
+	// WhenIdle Release it, once it has begun, when its last job ends. Queued jobs that cannot start are cancelled after 5 minutes.
 	WhenIdle bool `json:"when_idle,omitempty,omitzero"`
 }
 
