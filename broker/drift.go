@@ -102,7 +102,7 @@ func (p *plan) enforceTerms(have scheduler.Reservation, want scheduler.Spec, job
 		}
 		p.ask(write{aspect: setJobEnds, jobs: late})
 	}
-	p.cutOverlongJobs(have, jobs)
+	p.fitQueuedJobs(have, jobs)
 	if len(have.Nodes) > r.Nodes {
 		w := want
 		if w.Nodes, w.Keep = r.Nodes, p.keep(have, jobs); w.Keep != nil {

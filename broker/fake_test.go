@@ -256,7 +256,10 @@ func (f *fakeScheduler) finishAt(end time.Time, ids ...string) {
 
 func (f *fakeScheduler) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) error {
 	return f.write(ctx, func() error {
-		f.job(job.ID).End, f.job(job.ID).Overlong = end, 0
+		j := f.job(job.ID)
+		if j.End, j.Overlong = end, 0; job.Overlong > 0 {
+			j.Limit = min(job.Overlong, end.Sub(f.now()))
+		}
 		return nil
 	})
 }

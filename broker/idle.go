@@ -40,11 +40,13 @@ type waiting struct {
 func (r *record) halted() bool { return r.Book.Outage.Free >= r.Nodes }
 
 // trackIdleness sets IdleSince. Time in which no job could start is not idle,
-// unless a release waits: its charge is to stop at the last job.
+// unless a release waits: its charge is to stop at the last job. Time for which a
+// job with a planned start keeps that release waiting is not idle either, or
+// cancelling the job would make the wait free.
 func (p *plan) trackIdleness(jobs []scheduler.Job, lastBusy time.Time) {
 	r := p.record
 	was := r.IdleSince
-	if anyRunning(jobs) || r.halted() && !r.WhenIdle {
+	if anyRunning(jobs) || r.halted() && !r.WhenIdle || r.WhenIdle && p.startPlanned(jobs) {
 		r.IdleSince, r.Book.Queue = time.Time{}, queue{}
 		return
 	}
@@ -58,12 +60,16 @@ func (p *plan) trackIdleness(jobs []scheduler.Job, lastBusy time.Time) {
 	}
 }
 
+func (p *plan) startPlanned(jobs []scheduler.Job) bool {
+	return slices.ContainsFunc(jobs, func(j scheduler.Job) bool { return !j.Blocked && j.Start.After(p.now) && j.Start.Before(p.record.End) })
+}
+
 // idleRelease is when a release "when idle" stops the charge.
 func (r *record) idleRelease() time.Time { return later(r.IdleSince, r.Book.WhenIdleAt) }
 
 // queueStuck reports whether the same jobs have been seen to wait for the whole
-// grace, on nodes that could run them and with no start in sight. A queue that
-// has moved since the last look had a job between the two.
+// grace, on nodes that could run them. A queue that has moved since the last
+// look had a job between the two.
 func (p *plan) queueStuck(jobs []scheduler.Job, lastLook time.Time) bool {
 	r := p.record
 	book := &r.Book
@@ -71,9 +77,8 @@ func (p *plan) queueStuck(jobs []scheduler.Job, lastLook time.Time) bool {
 	for _, j := range jobs {
 		digest += crc32.ChecksumIEEE([]byte(j.ID)) // a sum, since their order varies
 	}
-	planned := slices.ContainsFunc(jobs, func(j scheduler.Job) bool { return !j.Blocked && j.Start.After(p.now) && j.Start.Before(r.End) })
 	switch {
-	case planned || book.Outage.Nodes > 0:
+	case book.Outage.Nodes > 0:
 		book.Queue = queue{}
 		return false
 	case book.Queue.Since.IsZero():

@@ -17,6 +17,13 @@ import (
 // limitSlack allows for time limits being kept in whole minutes.
 const limitSlack = time.Minute
 
+// notExtended is the jobs that an extension left short, and the Problem that says
+// so until they have ended.
+type notExtended struct {
+	Jobs    []string `json:"jobs"`
+	Problem string   `json:"problem"`
+}
+
 // readJobLimits returns the site's limits on the jobs that an extension is to
 // lengthen, by id. One whose limits could not be read is left out.
 func (t *tick) readJobLimits(ctx context.Context, records []*record, l *look) map[string]scheduler.Limits {
@@ -58,7 +65,7 @@ func (p *plan) jobsToStretch(jobs []scheduler.Job) (late []scheduler.Job) {
 	book := &p.record.Book
 	targets := book.JobEnds
 	book.JobEnds = nil
-	var cut []string
+	var cut, ids []string
 	for _, j := range jobs {
 		target, due := targets[j.ID]
 		if !due || j.End.IsZero() {
@@ -67,7 +74,7 @@ func (p *plan) jobsToStretch(jobs []scheduler.Job) (late []scheduler.Job) {
 		limits, known := p.look.jobLimits[j.ID]
 		if last, rule := p.lastMomentOf(j, limits); !last.IsZero() && target.After(last) {
 			target = later(last, wholeSecond(j.End))
-			cut = append(cut, fmt.Sprintf("job %s still ends at %s (%s)", j.ID, p.policy.Moment(target), rule))
+			ids, cut = append(ids, j.ID), append(cut, fmt.Sprintf("job %s still ends at %s (%s)", j.ID, p.policy.Moment(target), rule))
 		}
 		if target.Sub(j.End) >= limitSlack {
 			if book.moveJobEnd(j.ID, target); known {
@@ -79,21 +86,17 @@ func (p *plan) jobsToStretch(jobs []scheduler.Job) (late []scheduler.Job) {
 		cut = append(slices.Clip(cut[:mostNamed]), fmt.Sprintf("and %d more", len(cut)-mostNamed))
 	}
 	if cut != nil {
-		book.Problem = storable("it was extended, but " + strings.Join(cut, ", "))
+		book.NotExtended = notExtended{ids, storable("it was extended, but " + strings.Join(cut, ", "))}
+		book.Problem = book.NotExtended.Problem
 		p.tell(happened("jobs_not_extended", NoticeJobsNotExtended, "%s", book.Problem))
 	}
-	return late
-}
-
-// cutOverlongJobs lets jobs start whose time limits reach into the next
-// reservation of their nodes. They would have been stopped at the end anyway.
-func (p *plan) cutOverlongJobs(have scheduler.Reservation, jobs []scheduler.Job) {
-	r := p.record
-	end := earlier(r.End, have.End)
-	overlong := slices.DeleteFunc(slices.Clone(jobs), func(j scheduler.Job) bool { return j.Overlong <= max(end.Sub(p.now), limitSlack) })
-	if r.State == Active && r.End.Equal(have.End) && !r.halted() && len(overlong) > 0 {
-		p.ask(write{aspect: cutJobs, have: have, jobs: overlong})
+	if !slices.ContainsFunc(jobs, func(j scheduler.Job) bool { return slices.Contains(book.NotExtended.Jobs, j.ID) }) {
+		if book.Problem == book.NotExtended.Problem {
+			book.Problem = ""
+		}
+		book.NotExtended = notExtended{}
 	}
+	return late
 }
 
 // mostNamed is as many jobs as a sentence names.

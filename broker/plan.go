@@ -31,7 +31,7 @@ type write struct {
 	have   scheduler.Reservation
 	want   scheduler.Spec
 	jobs   []scheduler.Job
-	why    string // for the history, if the jobs are to be cancelled
+	why    string // for the history of what is done to the jobs
 }
 
 type aspect string
@@ -43,6 +43,7 @@ const (
 	setTime    aspect = "set the time"
 	setJobEnds aspect = "move the jobs' time limits"
 	cutJobs    aspect = "cut the queued jobs' time limits"
+	uncutJobs  aspect = "restore the queued jobs' time limits"
 	dropJobs   aspect = "cancel jobs"
 	moveNodes  aspect = "move it to other nodes"
 	unpin      aspect = "choose its nodes again"

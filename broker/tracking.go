@@ -21,6 +21,9 @@ type tracking struct {
 	Drop []string `json:"drop,omitzero"`
 	// JobEnds are the time limits that running jobs are still to be given.
 	JobEnds map[string]time.Time `json:"job_ends,omitzero"`
+	// CutLimits are the pending jobs whose limits Perch has cut, by job or array.
+	CutLimits   map[string]cutLimit `json:"cut_limits,omitzero"`
+	NotExtended notExtended         `json:"not_extended,omitzero"`
 	// Sent are the ends that may still be on their way to the scheduler.
 	Sent []sentEnd `json:"sent,omitzero"`
 	// SilentAt is when the scheduler last did not answer while it waited to be made.

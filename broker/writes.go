@@ -85,9 +85,13 @@ func (t *tick) perform(ctx context.Context, r *record, w write) error {
 	case create:
 		return t.scheduler.Create(ctx, w.want)
 	case setJobEnds:
+		if err := t.recordJobs(ctx, r.ID, "extended_jobs", w.jobs, "with the reservation, which now ends at "+t.policy.Moment(r.Book.Held.End)); err != nil {
+			return err
+		}
 		return t.setJobEnds(ctx, w.jobs, func(j scheduler.Job) time.Time { return r.Book.JobEnds[j.ID] })
-	case cutJobs:
-		if err := t.recordJobs(ctx, r.ID, "cut_job_limits", w.jobs, "to the time that is left, since a later reservation has the same nodes"); err != nil {
+	case cutJobs, uncutJobs:
+		action := map[aspect]string{cutJobs: "cut_job_limits", uncutJobs: "restored_job_limits"}[w.aspect]
+		if err := t.recordJobs(ctx, r.ID, action, w.jobs, w.why); err != nil {
 			return err
 		}
 		return t.setJobEnds(ctx, w.jobs, func(scheduler.Job) time.Time { return w.have.End })

@@ -46,7 +46,8 @@ type Operator interface {
 	// CancelJobs ends jobs. One that is already gone is no error.
 	CancelJobs(ctx context.Context, ids []string) error
 	// SetJobEnd moves a running job's time limit so that it lasts until end. An
-	// Overlong job gets the limit with which it could start now and be over by then.
+	// Overlong job gets the limit with which it could start now and be over by then,
+	// but no more than Overlong.
 	SetJobEnd(ctx context.Context, job Job, end time.Time) error
 
 	// SubmitLine is the command that a user types to submit script at place.
@@ -139,6 +140,11 @@ type Job struct {
 	// Overlong is the time limit of a pending job that cannot start because that
 	// limit reaches into another reservation of its nodes. It is zero for any other.
 	Overlong time.Duration
+	// Limit is a pending job's time limit, where a job can be Overlong.
+	Limit time.Duration
+	// Array is the id that the tasks of an array share. The ID of those that still
+	// wait can change whenever one starts.
+	Array string
 }
 
 // Node is one host.

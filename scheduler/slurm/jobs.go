@@ -79,6 +79,9 @@ func readJob(r row) (job scheduler.Job, err error) {
 		Reservation: r["Reservation"], State: stateOf(r["State"]), Start: parseInstant(r["StartTime"]), Partition: r["Partition"],
 		QOS: r["QOS"],
 	}
+	if array, _, isTask := strings.Cut(job.ID, "_"); isTask {
+		job.Array = array
+	}
 	least, _, _ := strings.Cut(r["NumNodes"], "-")
 	job.Size, _ = strconv.Atoi(least)
 	if r["TimeLimit"] != "UNLIMITED" || outcomeOf(r["State"]) != "" {
@@ -86,8 +89,8 @@ func readJob(r row) (job scheduler.Job, err error) {
 	}
 	if job.State == scheduler.Pending {
 		job.Reason, job.Blocked = explainWait(r["Reason"])
-		if strings.HasPrefix(r["Reason"], reachesAnother) {
-			job.Overlong = cmp.Or(parseLimit(r["TimeLimit"]), noLimit)
+		if job.Limit = cmp.Or(parseLimit(r["TimeLimit"]), noLimit); strings.HasPrefix(r["Reason"], reachesAnother) {
+			job.Overlong = job.Limit
 		}
 	} else {
 		job.Nodes, err = expandHosts(r["NodeList"])

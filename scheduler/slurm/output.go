@@ -3,7 +3,9 @@ package slurm
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,20 +18,62 @@ var (
 	placeholder = lazy.Regexp(`%(\d*)([%AabJjNnrSstux])`)
 	// laterPlaceholder is left as it is by the releases before those below.
 	laterPlaceholder = lazy.Regexp(`%\d*[brS]`)
+	nodePlaceholder  = lazy.Regexp(`%\d*N`)
 )
 
 const (
 	knowsLastDigit = "24.11" // %b
 	knowsRestarts  = "25.11" // %r and %S
+	usesNodeName   = "25.11" // for %N, which was the host's name before
 	// noTask is the index that Slurm gives a job outside an array.
 	noTask = "4294967294"
 )
+
+func (r row) outputHas(placeholder *regexp.Regexp) bool {
+	return placeholder.MatchString(r["STDOUT"] + " " + r["STDERR"])
+}
+
+// scriptNode is the node that runs a batch job's script.
+func scriptNode(r row) string {
+	if r["BatchHost"] != "" {
+		return r["BatchHost"]
+	}
+	nodes, _ := expandHosts(r["NodeList"]) // readJob reports a bad one
+	return strings.Join(nodes[:min(1, len(nodes))], "")
+}
+
+// addHostNames looks up the short host name for each job whose file names have it.
+func (c *Cluster) addHostNames(ctx context.Context, rows []row) error {
+	byNode := map[string][]row{}
+	for _, r := range rows {
+		if stateOf(r["State"]) != scheduler.Pending && r.outputHas(nodePlaceholder()) {
+			node := scriptNode(r)
+			byNode[node] = append(byNode[node], r)
+		}
+	}
+	if delete(byNode, ""); len(byNode) == 0 {
+		return nil
+	}
+	settings, err := c.recentSettings(ctx)
+	if err != nil || settings["SLURM_VERSION"] >= usesNodeName {
+		return err
+	}
+	nodes := foldHosts(slices.Sorted(maps.Keys(byNode)))
+	text, err := c.run(ctx, c.env(), "sinfo", "--noheader", "--all", "--local", "--Node", "--nodes="+nodes, "--format=%N %n")
+	for line := range strings.Lines(text) {
+		node, host, _ := strings.Cut(strings.TrimSpace(line), " ")
+		for _, r := range byNode[node] {
+			r["HostName"], _, _ = strings.Cut(host, ".")
+		}
+	}
+	return err
+}
 
 // withLaterFields lists jobs. If a file name has a placeholder of a later release,
 // and this is one, it adds what outputs needs, which older commands refuse to list.
 func (c *Cluster) withLaterFields(ctx context.Context, fields []string, restarts string, list func(fields []string) ([]row, error)) ([]row, error) {
 	rows, err := list(fields)
-	if err != nil || !slices.ContainsFunc(rows, func(r row) bool { return laterPlaceholder().MatchString(r["STDOUT"] + " " + r["STDERR"]) }) {
+	if err != nil || !slices.ContainsFunc(rows, func(r row) bool { return r.outputHas(laterPlaceholder()) }) {
 		return rows, err
 	}
 	settings, err := c.recentSettings(ctx)
@@ -63,9 +107,9 @@ func outputs(job scheduler.JobRecord, r row) []string {
 	if r["Release"] >= knowsLastDigit && task != "" {
 		numbers["b"] = task[len(task)-1:]
 	}
-	words := map[string]string{"%": "%", "N": r["BatchHost"], "S": r["SLUID"], "s": "batch", "u": job.User, "x": job.Name}
-	if words["N"] == "" && len(job.Nodes) > 0 {
-		words["N"] = job.Nodes[0]
+	words := map[string]string{"%": "%", "S": r["SLUID"], "s": "batch", "u": job.User, "x": job.Name}
+	if r.outputHas(nodePlaceholder()) {
+		words["N"] = cmp.Or(r["HostName"], scriptNode(r))
 	}
 	var paths []string
 	for _, pattern := range []string{stdout, cmp.Or(r["STDERR"], stdout)} {

@@ -47,9 +47,13 @@ func (c *Cluster) Job(ctx context.Context, id string) (scheduler.JobRecord, erro
 
 // records returns the controller's rows, finished jobs included, for readRecord.
 func (c *Cluster) records(ctx context.Context, flags ...string) ([]row, error) {
-	return c.withLaterFields(ctx, recordFields, "RestartCnt", func(fields []string) ([]row, error) {
+	rows, err := c.withLaterFields(ctx, recordFields, "RestartCnt", func(fields []string) ([]row, error) {
 		return c.squeue(ctx, fields, append(flags, "--states=all")...)
 	})
+	if err != nil {
+		return nil, err
+	}
+	return rows, c.addHostNames(ctx, rows)
 }
 
 // queued returns the controller's row for a job, or one for each of its parts.

@@ -37,9 +37,14 @@ func (c *Cluster) sacct(ctx context.Context, flags ...string) ([]row, error) {
 	}
 	rows, err := c.withLaterFields(ctx, slices.Concat(accountedFields, outputFields), "Restarts", list)
 	if err != nil && strings.Contains(err.Error(), "Invalid field requested") {
-		return list(accountedFields)
+		rows, err = list(accountedFields)
 	}
-	return rows, err
+	if err != nil {
+		return nil, err
+	}
+	// slurmdbd answers while the controller is down, and the node's name is as a rule the host's.
+	_ = c.addHostNames(ctx, rows)
+	return rows, nil
 }
 
 var queueNames = map[string]string{
