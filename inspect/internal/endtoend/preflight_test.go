@@ -62,6 +62,9 @@ srun -n 2 --cpu-bind none ./solver <mesh.dat >logs/solver.log
 		{"ulimit -s 4096", "ulimit -n 2000000000", `warning: .*job.sh:7: ulimit -n 2000000000 will fail`},
 		{"ulimit -s 4096", "if true; then", `error: +n.*job.sh:7: .*\[script_syntax\]`},
 	} {
+		if c.from == "=job.out" && !strings.Contains(cluster().Run("alice", "sbatch", "--version"), " 22.") {
+			c.finding = "" // later versions make the folder
+		}
 		dir := testcluster.Dir(t)
 		shell(t, "root", dir, "cp -a "+original+"/* .")
 		script := write(t, dir+"/job.sh", strings.Replace(good, c.from, c.to, 1))
