@@ -176,6 +176,12 @@ func TestAnExtensionKeepsToTheLimitsAndMovesABookingAsideOnPBS(t *testing.T) {
 		t.Errorf("the later booking is now %+v", next)
 	}
 	s.pbs("qdel", job)
+
+	s.perch(0, "", "interactive", "start", "--reservation", "1", "--nodes", "2", "--duration", "5m")
+	job = s.pbs("qselect", "-q", r.Place.Reservation, "-l", "ncpus.eq.8")
+	s.awaitJob(job, "job_state = R")
+	s.awaitJob(job, "Resource_List.mem = 16777216kb")
+	s.pbs("qdel", job)
 }
 
 func TestAQuoteKnowsEveryOccurrenceOnPBS(t *testing.T) {

@@ -27,7 +27,14 @@ func (s *Server) Allocate(ctx context.Context, place scheduler.Place, a schedule
 	if err := check.Job(place, a.Argv); err != nil {
 		return "", err
 	}
-	if place.Nodes > 0 && place.Tasks == 0 {
+	var whole []string
+	if place.Nodes > 0 && place.Tasks == 0 && place.Reservation != "" {
+		chunks, err := s.selectReserved(ctx, place.Reservation, place.Nodes)
+		if err != nil {
+			return "", err
+		}
+		place.Nodes, whole = 0, []string{"-l", "select=" + chunks, "-l", "place=scatter"}
+	} else if place.Nodes > 0 && place.Tasks == 0 {
 		cpus, err := s.wholeNode(ctx, place)
 		if err != nil {
 			return "", err
@@ -38,7 +45,7 @@ func (s *Server) Allocate(ctx context.Context, place scheduler.Place, a schedule
 	if err != nil {
 		return "", err
 	}
-	flags := slices.Concat(a.Flags, []string{"-N", scheduler.InteractiveName, "-r", "n", "-j", "oe", "-o", a.LogDir + "/"})
+	flags := slices.Concat(whole, a.Flags, []string{"-N", scheduler.InteractiveName, "-r", "n", "-j", "oe", "-o", a.LogDir + "/"})
 	return s.qsub(ctx, place, scheduler.InteractiveName, setting+"exec "+script.WithFunctions(a.Argv)+"\n", flags...)
 }
 

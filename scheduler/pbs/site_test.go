@@ -189,3 +189,21 @@ func FuzzSiteSettings(f *testing.F) {
 		}
 	})
 }
+
+func TestAnAllocationFillsTheNodesOfItsReservation(t *testing.T) {
+	for handle, c := range map[string]struct{ reserved, want string }{
+		"R1": {"3:ncpus=2:mem=4gb", "2:ncpus=2:mem=4gb:mpiprocs=2"},
+		"M1": {"host=n1:ncpus=4", "2:ncpus=4:mem=8388608kb:mpiprocs=4"},
+	} {
+		s := answering(map[string]command.Result{
+			"pbs_rstat": said("Resv ID: "+handle+".head", "Resource_List.select = "+c.reserved, "resv_nodes = (n1:ncpus=4)"),
+			"pbsnodes":  said("n1", "     state = free", "     resources_available.ncpus = 4", "     resources_available.mem = 8gb"),
+			"qstat -B":  said("Server: head", "    default_chunk.mem = 1gb"),
+
+			"qsub -f -q " + handle + " -l select=" + c.want + " -l place=scatter": said("2.head"),
+		})
+		if _, err := s.Allocate(t.Context(), scheduler.Place{Reservation: handle, Nodes: 2}, scheduler.Allocation{Argv: []string{"true"}}); err != nil {
+			t.Errorf("in %s it did not ask for %s: %v", handle, c.want, err)
+		}
+	}
+}

@@ -32,7 +32,15 @@ func (s *Server) selectWhole(ctx context.Context, name string, n int) (string, e
 	if len(nodes) < n {
 		return "", check.Refuse(scheduler.Busy, "the partition has only %d nodes in service, not %d", len(nodes), n)
 	}
-	chunk := strconv.Itoa(n)
+	chunk := strconv.Itoa(n) + l.wholeChunk(nodes, n)
+	for _, resource := range slices.Sorted(maps.Keys(l.partitions[i].marks)) {
+		chunk += ":" + resource + "=" + l.partitions[i].marks[resource]
+	}
+	return chunk, nil
+}
+
+// wholeChunk is what n of the nodes all offer, as in ":ncpus=4:mem=8388608kb".
+func (l layout) wholeChunk(nodes []scheduler.Node, n int) (chunk string) {
 	for _, resource := range l.rationed() {
 		offered, unit := amountsByHost(l.vnodes, resource)
 		sizes := make([]int, len(nodes))
@@ -49,10 +57,34 @@ func (s *Server) selectWhole(ctx context.Context, name string, n int) (string, e
 			chunk += fmt.Sprintf(":%s=%d%s", resource, usual, unit)
 		}
 	}
-	for _, resource := range slices.Sorted(maps.Keys(l.partitions[i].marks)) {
-		chunk += ":" + resource + "=" + l.partitions[i].marks[resource]
+	return chunk
+}
+
+var chunkCPUs = lazy.Regexp(`:ncpus=(\d+)`)
+
+// selectReserved returns the select statement for a job that fills n nodes of a reservation.
+func (s *Server) selectReserved(ctx context.Context, handle string, n int) (string, error) {
+	b, err := s.lookUp(ctx, handle)
+	if err != nil {
+		return "", err
 	}
-	return chunk, nil
+	_, chunk, _ := strings.Cut(b.keys["Resource_List.select"], ":")
+	// One that names its hosts has all that they offer.
+	if chunk = ":" + chunk; strings.HasPrefix(handle, "M") {
+		l, err := s.layout(ctx)
+		if err != nil {
+			return "", err
+		}
+		own := setOf((&snapshot{vnodes: l.vnodes, hostsByVnode: hostNames(l.vnodes)}).hostsOf(b))
+		if nodes := slices.DeleteFunc(l.nodes, func(node scheduler.Node) bool { return !own[node.Name] }); len(nodes) > 0 {
+			chunk = l.wholeChunk(nodes, len(nodes))
+		}
+	}
+	cpus := chunkCPUs().FindStringSubmatch(chunk)
+	if cpus == nil || strings.Contains(chunk, "+") {
+		return "", check.Refuse(scheduler.Invalid, "reservation %s is not made of like, whole nodes: give a number of tasks", handle)
+	}
+	return strconv.Itoa(n) + chunk + ":mpiprocs=" + cpus[1], nil
 }
 
 // rationed lists ncpus, and the other resources of nodes for which the server has a default.
