@@ -4,6 +4,7 @@
 package accounts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,19 +39,28 @@ type entry struct {
 // would miss those that come from LDAP or SSSD.
 func getent(ctx context.Context, keys ...string) ([]entry, error) {
 	const someNotFound = 2
+	output, err := ask(ctx, someNotFound, "getent", append([]string{"passwd", "--"}, keys...)...)
+	if err != nil {
+		return nil, err
+	}
+	return parsePasswd(output)
+}
+
+// ask runs a tool that reads the directory. Its exit status notFound is no error.
+func ask(ctx context.Context, notFound int, tool string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookUpLimit)
 	defer cancel()
-	program, err := exec.LookPath("getent")
+	program, err := exec.LookPath(tool)
 	if err != nil {
-		program = "/usr/bin/getent" // a PATH of only the scheduler's commands must not lock everyone out
+		program = "/usr/bin/" + tool // a PATH of only the scheduler's commands must not lock everyone out
 	}
-	cmd := exec.CommandContext(ctx, program, append([]string{"passwd", "--"}, keys...)...)
+	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.WaitDelay = time.Second
 	output, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != someNotFound) {
-		return nil, fmt.Errorf("getent passwd: %w", err)
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != notFound) {
+		return "", fmt.Errorf("%s %s: %w", tool, args[0], err)
 	}
-	return parsePasswd(string(output))
+	return string(output), nil
 }
 
 func parsePasswd(text string) (entries []entry, err error) {
@@ -70,12 +80,29 @@ func parsePasswd(text string) (entries []entry, err error) {
 	return entries, nil
 }
 
-// lookUp returns the accounts that have exactly these names. getent also takes
-// a number for a uid, and some directories ignore case.
+// byName is getent for names. Some sites name accounts by number, which getent
+// takes for a uid, whereas id tries it as a name first.
+func byName(ctx context.Context, names ...string) ([]entry, error) {
+	keys := slices.Clone(names)
+	for i, name := range names {
+		if name == "" || strings.Trim(name, "0123456789") != "" {
+			continue
+		}
+		const noSuchUser = 1
+		uid, err := ask(ctx, noSuchUser, "id", "-u", "--", name)
+		if err != nil {
+			return nil, err
+		}
+		keys[i] = cmp.Or(strings.TrimSpace(uid), name)
+	}
+	return getent(ctx, keys...)
+}
+
+// lookUp returns the accounts that have exactly these names. Some directories ignore case.
 func lookUp(ctx context.Context, names []string) (map[string]entry, error) {
 	found := map[string]entry{}
 	for some := range slices.Chunk(names, batchSize) {
-		entries, err := getent(ctx, some...)
+		entries, err := byName(ctx, some...)
 		if err != nil {
 			return nil, err
 		}
@@ -106,8 +133,12 @@ var recent struct {
 	edited time.Time
 }
 
-// recall returns the account with a name or uid, from an answer no older than memory.
-func recall(ctx context.Context, key string) (entry, error) {
+// recall returns the account with a name, from an answer no older than memory.
+func recall(ctx context.Context, name string) (entry, error) {
+	return remember(name, func() ([]entry, error) { return byName(ctx, name) })
+}
+
+func remember(key string, find func() ([]entry, error)) (entry, error) {
 	var edited time.Time
 	if info, err := os.Stat("/etc/passwd"); err == nil {
 		edited = info.ModTime()
@@ -122,7 +153,7 @@ func recall(ctx context.Context, key string) (entry, error) {
 	if known {
 		return e, nil
 	}
-	found, err := getent(ctx, key)
+	found, err := find()
 	if len(found) == 0 {
 		return entry{}, err
 	}
@@ -140,7 +171,8 @@ func Exists(ctx context.Context, name string) (bool, error) {
 
 // NameOf returns the name of the account with a uid, or "" if there is none.
 func NameOf(ctx context.Context, uid uint32) (string, error) {
-	e, err := recall(ctx, strconv.FormatUint(uint64(uid), 10))
+	number := strconv.FormatUint(uint64(uid), 10)
+	e, err := remember("uid:"+number, func() ([]entry, error) { return getent(ctx, number) })
 	if err != nil {
 		return "", unreachable(err)
 	}
