@@ -123,6 +123,20 @@ func TestTheTimelineShowsAsFreeOnlyWhatCanBeRequested(t *testing.T) {
 	s.as("outsider").get("/timeline").says("0 0 within the lead time", "0 100 at most 100 nodes", "2 98 at most 100 nodes", "0 0 the upgrade").lacks("<b>128</b>")
 }
 
+func TestTheTimelineShowsNoFreeNodesWhenNoReservationMayStart(t *testing.T) {
+	s := newSite(t, "", "lead_time: 0s", "start_hours: 08:00-17:00", "start_on_business_days: true", "max_nodes: 16")
+	page := s.as("outsider").get("/timeline").says("0 0 none can start then", "at most 16 nodes")
+	free := regexp.MustCompile(`(\w+) (\S+) (\S+) \w+ \w+ (\S+) (\S+) \w+ 0 128`).FindAllStringSubmatch(page.text(), -1)
+	if len(free) < 10 {
+		t.Fatalf("two weeks have %d free periods: %s", len(free), page.text())
+	}
+	for _, m := range free {
+		if day, date, from, lastDate, until := m[1], m[2], m[3], m[4], m[5]; day[0] == 'S' || date != lastDate || from < "08:00" || until > "17:00" {
+			t.Errorf("shown as free: %s", m[0])
+		}
+	}
+}
+
 func TestALeadHandsAReservationOver(t *testing.T) {
 	s := newSite(t, "")
 	project := s.project()

@@ -21,6 +21,7 @@ type timelinePage struct {
 	Choices          []int64
 	Partitions       []string
 	Nodes, UnusedNow int
+	MaxNodes         int    // of one reservation; zero for no limit
 	Chart            *chart // nil if no node is in service
 	Rows             []timelineRow
 	Gaps             []gap
@@ -70,13 +71,15 @@ func (v *visit) timeline() error {
 	policy := v.Broker.Policy()
 	page := timelinePage{
 		Days: number(v.c.QueryParam("days")), Choices: timelineDays, Partitions: slices.Sorted(maps.Keys(policy.PartitionRates)),
-		Nodes: pool.Nodes, UnusedNow: pool.Free(v.now, v.now.Add(time.Second)),
+		Nodes: pool.Nodes, UnusedNow: pool.Free(v.now, v.now.Add(time.Second)), MaxNodes: policy.MaxNodes,
 	}
 	if !slices.Contains(timelineDays, page.Days) {
 		page.Days = usualDays
 	}
 	if pool.Nodes > 0 {
 		end := v.now.Add(time.Duration(page.Days) * span.Day)
+		// The last closure gives the reason, and the lead time and blackouts say more.
+		pool.Closed = append(withoutStarts(policy, v.now, end), pool.Closed...)
 		listed := pool
 		pool.Uses = pool.During(v.now, end)
 		reserved := pool
@@ -91,6 +94,13 @@ func (v *visit) timeline() error {
 		}
 	}
 	return v.show("timeline", view{Title: "Timeline", Section: "timeline", Page: page})
+}
+
+func withoutStarts(policy broker.Policy, from, to time.Time) (closed []broker.Closure) {
+	for start, end := range policy.WithoutStarts(from, to) {
+		closed = append(closed, broker.Closure{Start: start, End: end, Reason: "none can start then, but an earlier one can run on"})
+	}
+	return closed
 }
 
 // gaps cuts a period wherever a reservation or a closure begins or ends. Jobs can be many
