@@ -9,8 +9,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -87,6 +89,7 @@ type provider struct {
 	claims      jwt.MapClaims
 	userInfo    jwt.MapClaims
 	key, signer *rsa.PrivateKey
+	infoSigner  *rsa.PrivateKey       // nil for UserInfo as plain JSON
 	asked       map[string]url.Values // by code
 }
 
@@ -113,7 +116,15 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/.well-known/openid-configuration":
 		fmt.Fprintf(w, `{"issuer": "%[1]s", "authorization_endpoint": "%[1]s/authorize", "token_endpoint": "%[1]s/token", "userinfo_endpoint": "%[1]s/userinfo", "jwks_uri": "%[1]s/keys"}`, p.URL)
 	case "/userinfo":
-		_ = json.NewEncoder(w).Encode(p.userInfo)
+		if r.Header.Get("Authorization") != "Bearer granted" {
+			w.WriteHeader(http.StatusUnauthorized)
+		} else if p.infoSigner == nil {
+			_ = json.NewEncoder(w).Encode(p.userInfo)
+		} else {
+			w.Header().Set("Content-Type", "application/jwt")
+			signed, _ := jwt.NewWithClaims(jwt.SigningMethodRS256, p.userInfo).SignedString(p.infoSigner)
+			fmt.Fprint(w, signed)
+		}
 	case "/keys":
 		_ = json.NewEncoder(w).Encode(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: p.key.Public()}}})
 	case "/authorize":
@@ -130,7 +141,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		claims := jwt.MapClaims{"iss": p.URL, "sub": "1", "aud": "perch", "nonce": asked.Get("nonce"), "exp": time.Now().Add(time.Hour).Unix()}
 		maps.Copy(claims, p.claims)
 		signed, _ := jwt.NewWithClaims(jwt.SigningMethodRS256, claims).SignedString(p.signer)
-		fmt.Fprintf(w, `{"access_token": "unused", "token_type": "Bearer", "id_token": %q}`, signed)
+		fmt.Fprintf(w, `{"access_token": "granted", "token_type": "Bearer", "id_token": %q}`, signed)
 	}
 }
 
@@ -243,6 +254,24 @@ func TestAnEditableClaimMakesNobodyAnAdminUnconfirmed(t *testing.T) {
 	elsewhere.get("/queue").is(http.StatusOK)
 }
 
+func TestAChosenNameDoesNotBecomeAnAdminWithItsAccount(t *testing.T) {
+	p := newProvider(t)
+	s := p.site(t, "claim: preferred_username")
+	impostor, chosen := s.stranger(), jwt.MapClaims{"sub": "666", "preferred_username": "bob"}
+	p.signIn(impostor, chosen).leadsTo("/")
+	p.signIn(impostor, chosen).leadsTo("/") // in a browser that is signed in as bob
+
+	settings, err := os.ReadFile(s.server.Config)
+	s.ok(err)
+	s.ok(os.WriteFile(s.server.Config, []byte(strings.Replace(string(settings), "[admin]", "[admin, bob]", 1)), 0o644))
+	s.server.Signal(syscall.SIGTERM)
+	s.server.Restart()
+	impostor.get("/queue").leadsTo("/signin")
+	p.signIn(impostor, chosen).is(http.StatusForbidden).says("must be confirmed once")
+	p.signIn(s.as("bob"), jwt.MapClaims{"preferred_username": "bob"}).leadsTo("/")
+	s.as("bob").get("/audit").says("is no longer bob")
+}
+
 func TestOIDCTakesClaimsAsProvidersSpellThem(t *testing.T) {
 	p := newProvider(t)
 	s := p.site(t, "claim: email, domain: example.org")
@@ -258,12 +287,32 @@ func TestOIDCTakesClaimsAsProvidersSpellThem(t *testing.T) {
 	withUserInfo(verified("Alice@Example.org"), nil).leadsTo("/")
 	withUserInfo(verified([]string{"alice@example.org"}), nil).leadsTo("/")
 	withUserInfo(jwt.MapClaims{"email": "alice@example.org"}, verified("Alice@example.org")).leadsTo("/")
+	withUserInfo(nil, verified([]string{"alice@example.org"})).leadsTo("/")
 
 	withUserInfo(verified([]string{"alice@example.org", "bob@example.org"}), nil).says("with one name in it")
 	withUserInfo(jwt.MapClaims{"email": "alice@example.org"}, verified("bob@example.org")).says("has not verified")
 	withUserInfo(verified("ROOT@example.org"), nil).says("root signs in only with a link")
 	testserver.AddAccounts(t, "kim")
 	withUserInfo(verified("\u212aim@example.org"), nil).says("has no Unix account")
+
+	for signer, status := range map[*rsa.PrivateKey]int{p.key: http.StatusSeeOther, newKey(t): http.StatusServiceUnavailable} {
+		p.Lock()
+		p.infoSigner = signer
+		p.Unlock()
+		withUserInfo(nil, verified("alice@example.org")).is(status)
+	}
+}
+
+func TestAnAccountThatIsNamedByANumberSignsIn(t *testing.T) {
+	s := newSite(t, "")
+	testserver.AddAccounts(t, "20271234")
+	s.as("20271234").get("/").is(http.StatusOK)
+	if who := testcluster.Output(t, s.server.Command("root", "user", "list", "20271234", "--config", s.server.Config, "--json")); strings.Contains(who, "refused") {
+		t.Error(who)
+	}
+	if out, err := s.server.Command("root", "token", "--config", s.server.Config, "--user", "0").CombinedOutput(); err == nil {
+		t.Errorf("root's uid passes for a name: %s", out)
+	}
 }
 
 func TestLinksWorkWhileTheProviderIsDown(t *testing.T) {

@@ -16,9 +16,12 @@ func init() {
 	siteParts = append(siteParts, servePages)
 }
 
-func servePages(_ context.Context, s *site) error {
+func servePages(ctx context.Context, s *site) error {
 	provider, err := signin.NewOIDC(s.config.OIDC, s.url.JoinPath(web.CallbackPath).String())
 	if err != nil {
+		return err
+	}
+	if err := s.gate.UnbindUnconfirmed(ctx, s.config.OIDC, s.config.Admins); err != nil {
 		return err
 	}
 	web.Mount(s.router, web.Options{

@@ -26,7 +26,8 @@ type oidcIdentity struct {
 	Issuer   string `gorm:"primaryKey"`
 	Subject  string `gorm:"primaryKey"`
 	Username string
-	// Confirmed: it was used in a browser that the account itself had signed in.
+	// Confirmed: it was used in a browser that the account had signed in as an admin.
+	// Anybody else's session may have come from this very identity.
 	Confirmed bool
 	BoundAt   time.Time `gorm:"serializer:epoch"`
 }
@@ -44,7 +45,7 @@ func (g *Gate) Admit(ctx context.Context, v Vouched, signedInAs string, admin bo
 		return Identity{}, err
 	}
 	who := Identity{User: v.User}
-	identity := oidcIdentity{Issuer: v.issuer, Subject: v.subject, Username: v.User, Confirmed: signedInAs == v.User, BoundAt: g.now()}
+	identity := oidcIdentity{Issuer: v.issuer, Subject: v.subject, Username: v.User, Confirmed: admin && signedInAs == v.User, BoundAt: g.now()}
 	err := g.db.Write(ctx, func(tx *gorm.DB) error {
 		var bound []oidcIdentity
 		if err := tx.Where("issuer = ? AND (subject = ? OR username = ?)", v.issuer, v.subject, v.User).Find(&bound).Error; err != nil {
@@ -71,6 +72,21 @@ func (g *Gate) Admit(ctx context.Context, v Vouched, signedInAs string, admin bo
 		return Identity{}, err
 	}
 	return who, nil
+}
+
+// UnbindUnconfirmed is for the start of a server whose claim is editable. Whoever
+// chose the name of an account that has since become an admin loses its sessions.
+func (g *Gate) UnbindUnconfirmed(ctx context.Context, config OIDCConfig, admins []string) error {
+	if config.Issuer == "" || !config.editable() {
+		return nil
+	}
+	var users []string
+	err := g.db.Read(ctx).Model(&oidcIdentity{}).Where("issuer = ? AND NOT confirmed AND username IN ?", config.Issuer, admins).Pluck("username", &users).Error
+	for _, user := range users {
+		_, failure := g.Tokens.Unbind(ctx, broker.Actor{Via: "perch"}, user)
+		err = cmp.Or(err, failure)
+	}
+	return err
 }
 
 // Unbind frees an account and its identity, so that the next sign-in binds each

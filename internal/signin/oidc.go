@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"mime"
 	"net"
 	"net/http"
 	"net/url"
@@ -105,9 +107,9 @@ func NewOIDC(config OIDCConfig, callback string) (*OIDC, error) {
 	}}, nil
 }
 
-func patient(ctx context.Context) context.Context {
-	return oidc.ClientContext(ctx, &http.Client{Timeout: providerLimit})
-}
+var providerClient = &http.Client{Timeout: providerLimit}
+
+func patient(ctx context.Context) context.Context { return oidc.ClientContext(ctx, providerClient) }
 
 func (o *OIDC) discover(ctx context.Context) (*oidc.Provider, oauth2.Config, error) {
 	provider, client := o.provider.Load(), o.client
@@ -187,20 +189,17 @@ func (c claimSet) text(name string) string {
 // claimsOf returns the ID token's claims if they suffice, and otherwise those of
 // UserInfo, where some providers put the profile in the code flow.
 func (o *OIDC) claimsOf(ctx context.Context, provider *oidc.Provider, token *oidc.IDToken, granted *oauth2.Token) (claimSet, error) {
-	var signed, fetched claimSet
+	var signed claimSet
 	err := token.Claims(&signed)
 	suffice := signed[o.config.Claim] != nil && (o.config.Claim != "email" || signed["email_verified"] != nil)
 	if err != nil || suffice || provider.UserInfoEndpoint() == "" {
 		return signed, err
 	}
-	info, err := provider.UserInfo(patient(ctx), oauth2.StaticTokenSource(granted))
-	if err == nil {
-		err = info.Claims(&fetched)
-	}
+	fetched, err := userInfo(ctx, provider, granted)
 	if err != nil {
 		return nil, fmt.Errorf("ask for the OIDC user's claims: %w", err)
 	}
-	if info.Subject != token.Subject {
+	if fetched.text("sub") != token.Subject {
 		return nil, refuse("the identity provider described another user: try again")
 	}
 	// email_verified counts only for the address that it came with.
@@ -208,6 +207,38 @@ func (o *OIDC) claimsOf(ctx context.Context, provider *oidc.Provider, token *oid
 		return signed, nil
 	}
 	return fetched, nil
+}
+
+// userInfo stands in for Provider.UserInfo, which fails on an email that is a list.
+func userInfo(ctx context.Context, provider *oidc.Provider, granted *oauth2.Token) (claims claimSet, err error) {
+	const longest = 1 << 20
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, provider.UserInfoEndpoint(), nil)
+	if err != nil {
+		return nil, err
+	}
+	granted.SetAuthHeader(request)
+	answer, err := providerClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(answer.Body, longest))
+	if err != nil {
+		return nil, err
+	}
+	if answer.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s: %.200q", answer.Status, body)
+	}
+	if kind, _, _ := mime.ParseMediaType(answer.Header.Get("Content-Type")); kind != "application/jwt" {
+		err = json.Unmarshal(body, &claims)
+		return claims, err
+	}
+	// Signed UserInfo need have no issuer, audience or expiry.
+	signed, err := provider.Verifier(&oidc.Config{SkipIssuerCheck: true, SkipClientIDCheck: true, SkipExpiryCheck: true}).Verify(ctx, string(body))
+	if err == nil {
+		err = signed.Claims(&claims)
+	}
+	return claims, err
 }
 
 func (o *OIDC) accountOf(ctx context.Context, claims claimSet) (string, error) {
