@@ -179,7 +179,7 @@ func (s *site) assemble(ctx context.Context, address string) error {
 	}
 	var hasAccount func(context.Context, string) (bool, error)
 	if s.accounts = s.config.Accounts(s.db, clock); s.accounts != nil {
-		hasAccount = accounts.Exists
+		hasAccount = s.accounts.IsOpen
 		s.workers = append(s.workers, func(ctx context.Context) { s.accounts.Run(ctx, s.log) })
 	}
 	backend, err := schedulers.Open(batch)

@@ -181,3 +181,16 @@ func FuzzEveryAccountThatIsReadHasANameAndAUID(f *testing.F) {
 		}
 	})
 }
+
+func TestAnAccountThatHasLostItsShellIsNotOpen(t *testing.T) {
+	onBoth(t, func(d *directory) {
+		d.has(ann)
+		d.want("")
+		for line, want := range map[string]bool{ann: true, strings.Replace(ann, "bash", "false", 1): false} {
+			d.has(line)
+			if open, err := d.IsOpen(t.Context(), "ann"); open != want || err != nil {
+				t.Errorf("%s: got %v, %v", line, open, err)
+			}
+		}
+	})
+}

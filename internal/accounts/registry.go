@@ -40,7 +40,7 @@ func (a account) closed(e entry) string {
 	case e.name != a.Username:
 		return "it is closed, or the server cannot reach the site's directory"
 	case a.HasShell && !e.hasShell:
-		return "it is closed: its login shell has been taken away"
+		return "its login shell has been taken away"
 	}
 	return ""
 }
@@ -109,6 +109,16 @@ func (r *Registry) Check(ctx context.Context, name string) error {
 		return nil
 	}
 	return r.DB.Write(ctx, func(tx *gorm.DB) error { return r.note(tx, name, e) })
+}
+
+// IsOpen reports whether name is a Unix account that has not been closed.
+func (r *Registry) IsOpen(ctx context.Context, name string) (bool, error) {
+	e, err := recall(ctx, name)
+	if err != nil || name == "" {
+		return false, err
+	}
+	noted, err := r.noted(r.DB.Read(ctx), name)
+	return noted.closed(e) == "", err
 }
 
 func (r *Registry) noted(db *gorm.DB, name string) (account, error) {
