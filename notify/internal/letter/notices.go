@@ -59,7 +59,7 @@ func (w Writer) Notice(n broker.Notice) Letter {
 	case broker.NoticeUndone:
 		news = "could not be changed"
 	case broker.NoticeEnding:
-		news, l.Facts, l.Actions = "ends soon", w.meter(r), []Action{extend(r), release(r.ID)}
+		news, l.Facts, l.Actions = "ends soon", w.meter(r), orExtend(r, release(r.ID))
 		l.Text = []string{"Jobs that still run at its end may be killed."}
 	case broker.NoticeFinished:
 		return w.finished(n)
@@ -103,7 +103,7 @@ func (w Writer) idle(n broker.Notice) Letter {
 	l := Letter{
 		Title: fmt.Sprintf("Reservation %d is idle, and is being charged", r.ID), Text: []string{plain.Sentence(n.Detail)},
 		Facts: append(w.meter(r), w.moment("Idle since", r.IdleSince)), Link: w.Page(r.ID),
-		Actions: []Action{release(r.ID), snooze(r.ID), extend(r)},
+		Actions: orExtend(r, release(r.ID), snooze(r.ID)),
 	}
 	switch {
 	case n.Kind == broker.NoticeAutoRelease:
@@ -149,7 +149,7 @@ func (w Writer) Status(r *broker.Reservation) Letter {
 		l.Facts = append(l.Facts, w.amount("Cost if kept to the end", r.Cost))
 	case broker.Active:
 		l.Facts = append(w.meter(r), Fact{Name: "Owner", Value: r.Owner})
-		l.Actions = []Action{release(r.ID), extend(r)}
+		l.Actions = orExtend(r, release(r.ID))
 		if !r.IdleSince.IsZero() {
 			l.Facts = append(l.Facts, w.moment("Idle since", r.IdleSince))
 		}
