@@ -234,6 +234,18 @@ func TestABookingWhoseOwnerNamedNodesStaysOnThem(t *testing.T) {
 	})
 }
 
+func TestABookingWhoseQueuedJobNamesNodesStaysOnThem(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, 4*time.Hour)
+		next := s.booked(2, r.End)
+		s.fake.job(s.fake.start("bob", next.SchedulerName, 0)).NamesNodes = true
+		s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour}))
+		s.tick()
+		s.contains(s.get(r.ID).Problem, "could not be extended")
+		equal(s, "its nodes", s.get(next.ID).NodeNames, next.NodeNames)
+	})
+}
+
 func TestAnExtensionLiftsNoJobPastTheSitesLimit(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(2, 4*time.Hour)

@@ -113,7 +113,7 @@ func (p *plan) enforceTerms(have scheduler.Reservation, want scheduler.Spec, job
 		}
 	}
 	// Choosing afresh while a node is down could leave it short.
-	if r.Book.Pinned && r.movable(have, p.now) && !slices.ContainsFunc(have.Nodes, func(node string) bool { return p.look.down[node] }) {
+	if r.Book.Pinned && p.look.movable(r, have, p.now) && !slices.ContainsFunc(have.Nodes, func(node string) bool { return p.look.down[node] }) {
 		p.ask(write{aspect: unpin, have: have})
 	}
 }

@@ -184,6 +184,11 @@ func (f *fakeScheduler) free(start, end time.Time, except string) []string {
 func (f *fakeScheduler) Create(ctx context.Context, want scheduler.Spec) error {
 	return f.write(ctx, func() error {
 		free := f.free(want.Start, want.End, "")
+		for _, j := range f.jobs {
+			if outlasts(j, want.Start) {
+				free = without(free, j.Nodes)
+			}
+		}
 		if f.find(want.Name) != nil {
 			return &scheduler.Refusal{Cause: scheduler.Duplicate, Reason: "duplicate name"}
 		} else if slices.Contains(want.Users, "typo") {

@@ -29,15 +29,17 @@ type notExtended struct {
 func (t *tick) readJobLimits(ctx context.Context, records []*record, l *look) map[string]scheduler.Limits {
 	all := map[string]scheduler.Limits{}
 	for _, r := range records {
-		if !r.End.After(r.Book.Held.End) && len(r.Book.JobEnds)+len(r.Book.Sent) == 0 {
-			continue
+		extending, notBefore := r.End.After(r.Book.Held.End) || len(r.Book.JobEnds)+len(r.Book.Sent) > 0, t.began
+		if !extending {
+			notBefore = notBefore.Add(-limitsLife)
 		}
 		for _, j := range l.inside[r.Book.Held.Handle] {
-			if j.State != scheduler.Running {
+			if _, cut := r.Book.CutLimits[cmp.Or(j.Array, j.ID)]; !cut && (!extending || j.State != scheduler.Running) {
 				continue
 			}
-			place := scheduler.Place{Partition: cmp.Or(j.Partition, r.Partition), Account: j.Account, QOS: j.QOS, Nodes: len(j.Nodes)}
-			limits, err := t.limitsOf(ctx, j.User, place, t.began)
+			partition, _, _ := strings.Cut(j.Partition, ",")
+			place := scheduler.Place{Partition: cmp.Or(partition, r.Partition), Account: j.Account, QOS: j.QOS, Nodes: max(j.Size, len(j.Nodes))}
+			limits, err := t.limitsOf(ctx, j.User, place, notBefore)
 			if t.warn(ctx, "cannot read the site's limits", err); err != nil {
 				return all
 			}

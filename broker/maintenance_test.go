@@ -56,7 +56,7 @@ func (f roomyQOS) Limits(ctx context.Context, user string, place scheduler.Place
 
 func TestTheQueueIsQuotedUnderItsOwnLimits(t *testing.T) {
 	onBoth(t, func(s *site) {
-		s.Broker.scheduler, s.fake.limits = roomyQOS{s.fake}, scheduler.Limits{Time: time.Hour, TimeRule: "MaxWall"}
+		s.scheduler, s.fake.limits = roomyQOS{s.fake}, scheduler.Limits{Time: time.Hour, TimeRule: "MaxWall"}
 		equal(s, "the start of a short job", s.quote(2, time.Hour).Queue.Start, epoch)
 		q := s.quote(2, 2*time.Hour)
 		equal(s, "the starts of a long one", []time.Time{q.Start, q.Queue.Start}, []time.Time{epoch, {}})

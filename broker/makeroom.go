@@ -23,8 +23,9 @@ type move struct {
 }
 
 // movable reports whether other nodes would do for a booking.
-func (r *record) movable(have scheduler.Reservation, now time.Time) bool {
-	return r.State == Scheduled && have.Start.Sub(now) > moveMargin && !have.Settling && !have.Damaged && !r.Book.ChoseNodes && len(have.Nodes) == r.Nodes
+func (l *look) movable(r *record, have scheduler.Reservation, now time.Time) bool {
+	named := r.Book.ChoseNodes || slices.ContainsFunc(l.inside[have.Handle], func(j scheduler.Job) bool { return j.NamesNodes })
+	return r.State == Scheduled && have.Start.Sub(now) > moveMargin && !have.Settling && !have.Damaged && !named && len(have.Nodes) == r.Nodes
 }
 
 // makeRoom returns the moves that free a reservation's nodes until end. It
@@ -43,7 +44,7 @@ func (l *look) makeRoom(records []*record, r *record, have scheduler.Reservation
 			rivals = append(rivals, other)
 		}
 	}
-	if len(rivals) > 0 && r.movable(have, now) {
+	if len(rivals) > 0 && l.movable(r, have, now) {
 		if to := l.nodesFor(longer, r.Partition, placed); to != nil {
 			return []move{{r, have, to}}, true
 		}
@@ -52,7 +53,7 @@ func (l *look) makeRoom(records []*record, r *record, have scheduler.Reservation
 	var moves []move
 	for _, rival := range rivals {
 		i := slices.IndexFunc(records, func(r *record) bool { return r.Book.Held.Handle == rival.Handle })
-		if i < 0 || !records[i].movable(rival, now) {
+		if i < 0 || !l.movable(records[i], rival, now) {
 			return nil, false
 		}
 		to := l.nodesFor(rival, records[i].Partition, placed)
@@ -78,7 +79,7 @@ func (l *look) nodesFor(have scheduler.Reservation, partition string, placed map
 	}
 	to := slices.DeleteFunc(slices.Clone(have.Nodes), func(node string) bool { return taken[node] })
 	for _, j := range l.jobs {
-		if j.State == scheduler.Running && j.Reservation == "" && (j.End.IsZero() || j.End.After(have.Start)) {
+		if j.State == scheduler.Running && (j.Reservation == "" || j.Lingers) && (j.End.IsZero() || j.End.After(have.Start)) {
 			maps.Copy(taken, setOf(j.Nodes))
 		}
 	}

@@ -44,6 +44,7 @@ const (
 	setJobEnds aspect = "move the jobs' time limits"
 	cutJobs    aspect = "cut the queued jobs' time limits"
 	uncutJobs  aspect = "restore the queued jobs' time limits"
+	trimJobs   aspect = "cut time limits that reach past the end"
 	dropJobs   aspect = "cancel jobs"
 	moveNodes  aspect = "move it to other nodes"
 	unpin      aspect = "choose its nodes again"

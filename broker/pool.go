@@ -118,11 +118,20 @@ func newPool(l *look, partition string, ours []*record) Pool {
 			pool.Uses = append(pool.Uses, Use{Start: r.Start, End: r.End, Nodes: r.Nodes, Reservation: r.ID})
 		}
 	}
+	byHandle := map[string]scheduler.Reservation{}
 	for _, r := range l.reservations {
+		byHandle[r.Handle] = r
 		add(Use{Start: r.Start, End: r.End, Reservation: ids[r.Name], Maintenance: r.Maintenance, repeat: r.Repeat}, r.Nodes)
 	}
 	for _, j := range l.jobs {
-		// A job in a reservation ends with it.
+		if in, found := byHandle[j.Reservation]; found && outlasts(j, in.End) {
+			end := cmp.Or(wholeSecond(j.End), l.at.Add(noLimit))
+			if ids[in.Name] != 0 {
+				end = earlier(end, firstFreeLimit(j, in.End))
+			}
+			add(Use{Start: in.End, End: end.Add(time.Second), Job: true}, j.Nodes)
+		}
+		// Any other job in a reservation ends with it.
 		if j.State == scheduler.Running && j.Reservation == "" {
 			if j.End.IsZero() {
 				j.End = l.at.Add(noLimit)

@@ -31,6 +31,8 @@ func (p *plan) fitQueuedJobs(have scheduler.Reservation, jobs []scheduler.Job) {
 		c, known := was[key]
 		// A limit that is lower than Perch left it is its owner's choice.
 		known = known && j.State == scheduler.Pending && j.Limit >= c.Left-cutSlack && j.Limit < c.Own
+		limits, read := p.look.jobLimits[j.ID]
+		allowed := min(c.Own, cmp.Or(limits.Time, c.Own))
 		switch {
 		case steady && j.Overlong > max(left, limitSlack):
 			if c.Left = left; !known {
@@ -39,8 +41,8 @@ func (p *plan) fitQueuedJobs(have scheduler.Reservation, jobs []scheduler.Job) {
 			cut = append(cut, j)
 		case !known:
 			continue
-		case steady && min(c.Own, left-cutSlack) > j.Limit:
-			j.Overlong = c.Own
+		case steady && read && min(allowed, left-cutSlack) > j.Limit:
+			j.Overlong = allowed
 			restore = append(restore, j)
 		default:
 			c.Left = j.Limit
@@ -54,6 +56,6 @@ func (p *plan) fitQueuedJobs(have scheduler.Reservation, jobs []scheduler.Job) {
 		p.ask(write{aspect: cutJobs, have: have, jobs: cut, why: "to the time that is left, since a later reservation has the same nodes"})
 	}
 	if restore != nil {
-		p.ask(write{aspect: uncutJobs, have: have, jobs: restore, why: "as far as the new end, " + p.policy.Moment(have.End) + ", allows"})
+		p.ask(write{aspect: uncutJobs, have: have, jobs: restore, why: "as far as the new end, " + p.policy.Moment(have.End) + ", and the site's limits allow"})
 	}
 }

@@ -23,9 +23,11 @@ func TestAnExtensionGivesBackTheLimitsThatWereCut(t *testing.T) {
 		equal(s, "the limit that was cut twice", s.fake.job(short).Limit, 30*time.Minute)
 		s.fake.job(lowered).Limit, s.fake.job(tasks).ID = 10*time.Minute, "the rest"
 
+		s.fake.limits.Time = 200 * time.Minute
+		s.skip(time.Second)
 		s.must(s.Extend(ctx, alice, r.ID, Extension{By: 3 * time.Hour}))
 		s.tick()
-		for id, want := range map[string]time.Duration{short: 2 * time.Hour, long: 210 * time.Minute, lowered: 10 * time.Minute, "the rest": 2 * time.Hour} {
+		for id, want := range map[string]time.Duration{short: 2 * time.Hour, long: 200 * time.Minute, lowered: 10 * time.Minute, "the rest": 2 * time.Hour} {
 			equal(s, "the limit of job "+id, s.fake.job(id).Limit, want)
 		}
 		s.contains(s.said(r.ID, "restored_job_limits"), "jobs 1, 2, the rest, as far as")

@@ -27,6 +27,9 @@ func (t *tick) carryOut(ctx context.Context, p *plan) (did bool, err error) {
 				return false, err
 			}
 		}
+		if _, tried := t.tried[w.key(r)]; !tried && w.aspect == create {
+			t.trimLingering(ctx, p.look, w.want)
+		}
 		if w.aspect == unpin && t.moved {
 			continue
 		}
@@ -95,6 +98,11 @@ func (t *tick) perform(ctx context.Context, r *record, w write) error {
 			return err
 		}
 		return t.setJobEnds(ctx, w.jobs, func(scheduler.Job) time.Time { return w.have.End })
+	case trimJobs:
+		if err := t.recordJobs(ctx, r.ID, "cut_job_limits", w.jobs, w.why); err != nil {
+			return err
+		}
+		return t.setJobEnds(ctx, w.jobs, func(j scheduler.Job) time.Time { return lastLimitBefore(j, w.want.Start) })
 	case dropJobs:
 		return t.cancelRecorded(ctx, r.ID, w)
 	case remove:

@@ -145,6 +145,13 @@ type Job struct {
 	// Array is the id that the tasks of an array share. The ID of those that still
 	// wait can change whenever one starts.
 	Array string
+	// NamesNodes: it is pending, and asks for certain nodes.
+	NamesNodes bool
+	// Lingers: it runs in a reservation, yet no new reservation is granted its nodes
+	// before End. It is really stopped Overrun after its own reservation's end. Only
+	// Operator.Jobs sets these.
+	Lingers bool
+	Overrun time.Duration
 }
 
 // Node is one host.

@@ -41,10 +41,12 @@ func (c *call) compareWays(q *client.Quote, asked client.GetQuoteParams) {
 	c.say("%s for %s: %s", nodeCount(q.Nodes), q.Duration, sooner(q))
 	c.say("")
 	c.describeQuote(q, asked.Project)
+	c.say("")
 	if q.Queue.Start.IsZero() {
+		c.say("the queue cannot start them as one job")
+		c.facts(rowsOf("in the way", q.Queue.Obstacles))
 		return
 	}
-	c.say("")
 	c.say("the queue may start them %s", atOrNow(q.Queue.Start))
 	c.facts([][]string{
 		{"doubt", "it is an estimate" + onlyIf(q.Queue.Unplanned > 0, fmt.Sprintf("; waiting jobs that it leaves out, and that may go first: %d", q.Queue.Unplanned))},

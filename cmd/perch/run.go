@@ -145,15 +145,19 @@ func adopt(batch schedulers.Config) (schedulers.Backend, error) {
 
 // placeOf is the largest job that can start in a reservation.
 func placeOf(r *client.Reservation) scheduler.Place {
-	room := timeLeft(r)
-	// The server's figure is in whole seconds, and could pass for a limit of the site's.
-	if capped := time.Duration(r.Place.RoomSeconds) * time.Second; capped > 0 && capped < room-time.Second {
-		room = capped
-	}
 	return scheduler.Place{
 		Reservation: r.Place.Reservation, Partition: r.Place.Partition, Account: r.Place.Account, QOS: r.Place.QOS,
-		Nodes: cmp.Or(r.Place.Nodes, r.Nodes), Room: room,
+		Nodes: cmp.Or(r.Place.Nodes, r.Nodes), Room: roomIn(r, r.Place.RoomSeconds),
 	}
+}
+
+func roomIn(r *client.Reservation, seconds int64) time.Duration {
+	room := timeLeft(r)
+	// The server's figure is in whole seconds, and could pass for a limit of the site's.
+	if capped := time.Duration(seconds) * time.Second; capped > 0 && capped < room-time.Second {
+		return capped
+	}
+	return room
 }
 
 func timeLeft(r *client.Reservation) time.Duration {
@@ -184,9 +188,15 @@ func (c *call) placeIn(r *client.Reservation, nodes int, limit time.Duration) (s
 	} else if nodes == 0 && place.Nodes < r.Nodes {
 		c.note("one job can have only %d of the %s; perch show %d says why", place.Nodes, nodeCount(r.Nodes), r.ID)
 	}
+	longer := ""
+	if spared, room := r.Place.SparedNodes, roomIn(r, r.Place.SparedRoomSeconds); nodes > 0 && nodes <= spared {
+		place.Room = room
+	} else if spared > 0 {
+		longer = fmt.Sprintf(", until maintenance; with --nodes %d, %s", spared, span.Words(room.Round(time.Second)))
+	}
 	switch left := timeLeft(r); {
 	case place.Room < cmp.Or(limit, left-time.Minute):
-		c.note("the job can last at most %s", span.Words(place.Room.Round(time.Second)))
+		c.note("the job can last at most %s%s", span.Words(place.Room.Round(time.Second)), longer)
 	case left < time.Minute && r.Place.Scheduler == schedulers.Slurm:
 		c.note("less than a minute is left: if the nodes are booked right afterwards, Slurm will not start the job")
 	}

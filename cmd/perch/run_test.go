@@ -53,6 +53,11 @@ func TestPaidNodesCanBeUsedOnABusySlurm(t *testing.T) {
 		line := strings.Replace(shown().submit, " job.sh", late+" --parsable job.sh", 1)
 		cluster.Await(cluster.Run("alice", "sh", "-c", "cd "+alice.dir+" && "+line), "COMPLETED")
 	}
-	alice.says(0, "", "run", "1", "true")
+	cluster.Run("root", "scontrol", "create", "reservation", "StartTime=now+10minutes", "Duration=5", "Nodes=n2", "Users=root", "Flags=MAINT,IGNORE_JOBS")
+	testcluster.Eventually(t, "the maintenance to be seen", func() bool { return strings.Contains(shown().submit, "--time=9 ") })
+	alice.says(0, "until maintenance; with --nodes 2", "run", "1", "true")
+	alice.says(0, "30:00", "run", "1", "--nodes", "2", "--duration", "30m", "sh", "-c", "squeue -h -o %l -j $SLURM_JOB_ID")
+	cluster.Run("root", "scontrol", "update", "PartitionName=debug", "MaxTime=60")
+	alice.says(0, "the queue cannot start them as one job", "quote", "--nodes", "1", "--duration", "2h")
 	alice.says(0, "released", "release", "1")
 }

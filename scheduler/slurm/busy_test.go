@@ -147,6 +147,25 @@ var busyTraps = []trap{
 			}
 		}
 	}},
+	{"AJobLingersUntilItsLimitIsCut", func(t *testing.T, s scene) {
+		r := s.create(spec("a", 4))
+		id := s.site.Submit("alice", "sleep 600", "--reservation=a", "--nodes=4", "--time=UNLIMITED")
+		s.site.Await(id, "RUNNING")
+		jobs, err := s.Jobs(s.ctx)
+		if err != nil || len(jobs) != 1 || !jobs[0].Lingers || jobs[0].Overrun != 0 {
+			t.Fatalf("got %+v, %v", jobs, err)
+		}
+		next := spec("next", 4)
+		next.Start, next.End = r.End.Add(time.Hour), r.End.Add(2*time.Hour)
+		contract.Refused(t, s.Create(s.ctx, next), scheduler.Busy)
+		contract.Must(t, s.SetJobEnd(s.ctx, jobs[0], next.Start.Add(-2*time.Minute)))
+		contract.Must(t, s.Create(s.ctx, next))
+		for flag, want := range map[string]bool{"--nodelist=n2": true, "--nodes=1": false} {
+			if job := s.job(s.site.Submit("alice", "true", "--reservation=next", "--time=1", flag)); job.NamesNodes != want {
+				t.Errorf("with %s, got %+v", flag, job)
+			}
+		}
+	}},
 	{"AStepSeesTheJobsGPUsOnlyIfAsked", func(t *testing.T, s scene) {
 		for request, all := range map[string][]string{"--gpus-per-task=1": {"0,1", "0,1"}, "--gpus=3": {"0", "0,1"}} {
 			id := s.site.Submit("root", "srun sleep 600", "--nodes=2", "--ntasks=4", "--ntasks-per-node=2", "--output=/dev/null", request)
@@ -216,6 +235,9 @@ var busyTraps = []trap{
 
 		jobs := s.jobs()
 		records, err := s.JobsIn(s.ctx, []string{"a"}, r.Start)
+		for i := range records {
+			records[i].Lingers = true // which only Jobs tells
+		}
 		if err != nil || len(jobs) != 1 || len(records) != 1 || !reflect.DeepEqual(jobs[0], records[0].Job) || jobs[0].ID != id || jobs[0].Size != len(all) {
 			t.Fatalf("got %+v and %+v, %v", jobs, records, err)
 		}
@@ -229,7 +251,7 @@ var busyTraps = []trap{
 	{"EveryPlaceholderOfAnOutputFileIsFilledInAsSlurmDoes", func(t *testing.T, s scene) {
 		dir := testcluster.Dir(t)
 		for _, task := range []string{"", "13"} {
-			flags := []string{"--chdir=" + dir, "--output=%A-%3a-%2b-%J-%j-%n-%2r-%S-%s-%t-%u-%x-%%"}
+			flags := []string{"--chdir=" + dir, "--output=%A-%3a-%2b-%J-%j-%N-%n-%2r-%S-%s-%t-%u-%x-%%"}
 			if task != "" {
 				flags, task = append(flags, "--array="+task), "_"+task
 			}

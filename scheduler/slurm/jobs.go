@@ -18,7 +18,7 @@ type row map[string]string
 
 // jobFields are what readJob needs of squeue.
 var jobFields = []string{"JobArrayID", "Name", "UserName", "Account", "Reservation", "State", "NodeList", "StartTime", "EndTime", "TimeLimit", "Partition", "NumNodes",
-	"QOS", "Reason"}
+	"QOS", "Reason", "ReqNodes"}
 
 func (c *Cluster) squeue(ctx context.Context, fields []string, flags ...string) ([]row, error) {
 	separator := newSeparator()
@@ -44,7 +44,23 @@ func parseRows(text, separator string, fields []string) ([]row, error) {
 }
 
 // Jobs implements scheduler.Operator.
-func (c *Cluster) Jobs(ctx context.Context) ([]scheduler.Job, error) { return c.jobs(ctx) }
+func (c *Cluster) Jobs(ctx context.Context) ([]scheduler.Job, error) {
+	jobs, err := c.jobs(ctx)
+	for i, j := range jobs {
+		if j.State != scheduler.Running || j.Reservation == "" {
+			continue
+		}
+		settings, err := c.recentSettings(ctx)
+		if err != nil {
+			return nil, err
+		}
+		jobs[i].Lingers, jobs[i].Overrun = true, noLimit
+		if number, limited := strings.CutSuffix(settings["ResvOverRun"], " min"); limited {
+			jobs[i].Overrun = parseLimit(number)
+		}
+	}
+	return jobs, err
+}
 
 // jobs lists this cluster's only. Others of a federation can have nodes and
 // reservations of the same names.
@@ -89,6 +105,7 @@ func readJob(r row) (job scheduler.Job, err error) {
 	}
 	if job.State == scheduler.Pending {
 		job.Reason, job.Blocked = explainWait(r["Reason"])
+		job.NamesNodes = r["ReqNodes"] != ""
 		if job.Limit = cmp.Or(parseLimit(r["TimeLimit"]), noLimit); strings.HasPrefix(r["Reason"], reachesAnother) {
 			job.Overlong = job.Limit
 		}
