@@ -61,3 +61,14 @@ func TestAnInteractiveAllocationIsShownToItsUserAndToAdmins(t *testing.T) {
 	testcluster.Output(t, s.server.Command("alice", "interactive", "end"))
 	shows("ended")
 }
+
+func TestTwoSitesOnOneHostEachHoldAnAllocationOfTheSameID(t *testing.T) {
+	sites := []*testSite{newSite(t, ""), newSite(t, "")}
+	for _, s := range sites {
+		s.allocation("")
+	}
+	for _, s := range sites {
+		s.as("alice").get("/interactive").says("End job local-1")
+		testcluster.Output(t, s.server.Command("alice", "interactive", "end"))
+	}
+}

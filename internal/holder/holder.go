@@ -41,6 +41,11 @@ type input struct {
 // address is an abstract socket, so it needs no folder and leaves nothing behind.
 // Having no permissions either, it has each side check who the other is.
 func address(job string) *net.UnixAddr {
+	// A host can have several local schedulers, and each counts its jobs from 1.
+	var dir unix.Stat_t
+	if os.Getenv("PERCH_SCHEDULER") == "local" && unix.Stat(os.Getenv("PERCH_LOCAL_DIR"), &dir) == nil {
+		job = fmt.Sprintf("%s-%d-%d", job, dir.Dev, dir.Ino)
+	}
 	return &net.UnixAddr{Net: "unix", Name: fmt.Sprintf("@perch-interactive-%d-%s", os.Getuid(), job)}
 }
 

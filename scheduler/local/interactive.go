@@ -54,7 +54,8 @@ func (h *Host) Enter(ctx context.Context, job string, argv []string, stdio sched
 	if err := check.Enterable(r.JobRecord, account.Mine()); err != nil {
 		return 0, err
 	}
-	return command.OnTerminal(ctx, append(command.Minimal("TERM"), agent.Mark), stdio, argv...)
+	env := append(command.Minimal("TERM"), agent.Mark, "PERCH_SCHEDULER=local", "PERCH_LOCAL_DIR="+h.dir)
+	return command.OnTerminal(ctx, env, stdio, argv...)
 }
 
 // Inside implements scheduler.Allocator.
