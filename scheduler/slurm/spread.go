@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/check"
@@ -202,19 +201,9 @@ func (c *Cluster) Here(ctx context.Context, job string) (node string, pids []int
 	if m == nil {
 		return node, nil, notAnID(job)
 	}
-	// listpids needs the node's name wherever one host runs several.
-	result, err := c.runner(ctx, c.env(), "", "scontrol", "listpids", cmp.Or(os.Getenv(numberVariable), m[1])+m[2], node)
-	if err != nil {
-		return node, nil, err
-	}
-	pids = parsePIDs(result.Stdout)
-	if len(pids) == 0 && result.Status != 0 && !notOnThisNode().MatchString(result.Stderr) {
-		return node, nil, explain(result)
-	}
-	return node, agent.Without(pids), nil
+	pids, err = c.listPIDs(ctx, cmp.Or(os.Getenv(numberVariable), m[1])+m[2], node)
+	return node, agent.Without(pids), err
 }
-
-var notOnThisNode = lazy.Regexp(`does not exist on|There are no steps for job`)
 
 func parsePIDs(text string) (pids []int) {
 	byStep := map[string][]int{}

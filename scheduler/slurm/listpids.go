@@ -1,0 +1,32 @@
+package slurm
+
+import (
+	"context"
+	"time"
+
+	"perch/internal/lazy"
+)
+
+// notOnThisNode does not match "does not exist on this node", which is said of one step that has just ended.
+var notOnThisNode = lazy.Regexp(`does not exist on node|There are no steps for job`)
+
+// listPIDs returns the processes of a job or step on a node. Later versions of
+// scontrol print none at all if any step ends meanwhile, as another inspection's
+// does, so that answer is tried again and never taken for an empty list.
+func (c *Cluster) listPIDs(ctx context.Context, job, node string) ([]int, error) {
+	const tries, pause = 6, 50 * time.Millisecond
+	for try := 1; ; try++ {
+		// It needs the node's name wherever one host runs several.
+		result, err := c.runner(ctx, c.env(), "", "scontrol", "listpids", job, node)
+		if err != nil {
+			return nil, err
+		}
+		if pids := parsePIDs(result.Stdout); len(pids) > 0 || result.Status == 0 || notOnThisNode().MatchString(result.Stderr) {
+			return pids, nil
+		}
+		if try == tries {
+			return nil, explain(result)
+		}
+		time.Sleep(time.Duration(try) * pause)
+	}
+}
