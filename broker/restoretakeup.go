@@ -114,32 +114,50 @@ func (t *txn) offerTakeUp(r *record, unrecorded []UnrecordedReservation) ([]happ
 	return []happening{news}, t.claimName(r)
 }
 
-// takeUpOrName gives an approved reservation its name in the scheduler: that of
-// an unrecorded one with the same terms, or else a new one.
-func (t *txn) takeUpOrName(r *record) error {
+// toTakeUp names the unrecorded reservation that has r's terms, or else is empty.
+func (t *txn) toTakeUp(r *record) (name string, err error) {
 	var candidates []UnrecordedReservation
 	if err := t.tx.Where("nodes = ? AND end_at = ?", r.Nodes, r.End.Unix()).
 		Where("name NOT IN (SELECT name FROM scheduler_names WHERE reservation_id <> ?)", r.ID).Order("name").Find(&candidates).Error; err != nil {
-		return fmt.Errorf("look for a reservation to take up: %w", err)
+		return "", fmt.Errorf("look for a reservation to take up: %w", err)
 	}
-	candidates = slices.DeleteFunc(candidates, func(u UnrecordedReservation) bool {
+	for _, u := range candidates {
 		sameStart := u.Start.Equal(r.Start) || !u.Start.After(t.now) && !r.Start.After(t.now)
-		return !sameStart || !slices.Contains(u.Users, r.Owner) || !slices.Contains(u.Partitions, r.Partition)
-	})
-	// A name that the record had and does not keep is a leftover from now on.
-	if err := t.tx.Delete(&UnrecordedReservation{}, "name = ?", r.SchedulerName).Error; err != nil {
+		if sameStart && slices.Contains(u.Users, r.Owner) && slices.Contains(u.Partitions, r.Partition) && (name == "" || u.Name == r.SchedulerName) {
+			name = u.Name
+		}
+	}
+	return name, nil
+}
+
+// takeUpOrName gives an approved reservation its name in the scheduler: that of
+// an unrecorded one with the same terms, or else a new one.
+func (t *txn) takeUpOrName(r *record) error {
+	taken, err := t.toTakeUp(r)
+	if err != nil {
 		return err
 	}
-	if len(candidates) == 0 {
+	// A name that the record had and does not keep is a leftover from now on.
+	if err := t.tx.Delete(&UnrecordedReservation{}, "name IN ?", []string{r.SchedulerName, taken}).Error; err != nil {
+		return err
+	}
+	if taken == "" {
 		return t.giveName(r)
 	}
-	own := slices.IndexFunc(candidates, func(u UnrecordedReservation) bool { return u.Name == r.SchedulerName })
-	taken := candidates[max(own, 0)]
-	r.SchedulerName = taken.Name
-	if err := t.tx.Delete(&taken).Error; err != nil {
-		return err
-	}
+	r.SchedulerName = taken
 	return t.claimName(r)
+}
+
+// withoutTakeUp leaves out of a pool what r would take up, which is no clash.
+func (t *txn) withoutTakeUp(pool Pool, r *record) (Pool, error) {
+	name, err := t.toTakeUp(r)
+	i := slices.IndexFunc(pool.Uses, func(u Use) bool {
+		return u.Reservation == 0 && !u.Job && !u.Maintenance && u.Nodes == r.Nodes && u.End.Equal(r.End)
+	})
+	if name != "" && i >= 0 {
+		pool.Uses = slices.Delete(slices.Clone(pool.Uses), i, i+1)
+	}
+	return pool, err
 }
 
 func (t *txn) claimName(r *record) error {

@@ -107,3 +107,17 @@ func TestAReservationThatWasMovedAfterTheBackupIsTakenUpAtItsNewTime(t *testing.
 		s.balance(0, 2*unit)
 	})
 }
+
+func TestARequestDoesNotClashWithWhatItWouldTakeUp(t *testing.T) {
+	onBoth(t, func(s *site) {
+		all, backup := len(s.fake.nodes), s.backUp()
+		s.scheduled(all, time.Hour)
+		s.restore(backup)
+		s.tick()
+		for who, want := range map[Actor]int{alice: all, bob: 0} {
+			review, err := s.Review(ctx, root, s.must(s.Request(ctx, who, s.ask(all, time.Hour))).ID)
+			s.ok(err)
+			equal(s, "the nodes that are free for "+who.Name, review.Free, want)
+		}
+	})
+}

@@ -98,7 +98,8 @@ func (t *txn) assess(asked *record, nodes nodeCheck, held accounting.Amount) (Re
 		v.Obstacles = slices.Concat(v.Obstacles, firm, waivable)
 	}
 	err := t.weighFunds(&v, r, r.terms().NodeSeconds(), held)
-	if nodes.known {
+	if err == nil && nodes.known {
+		nodes.pool, err = t.withoutTakeUp(nodes.pool, r)
 		v.weighNodes(nodes.pool, r)
 	}
 	return v, err
