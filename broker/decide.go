@@ -35,8 +35,24 @@ func (a Approval) prepare(ctx context.Context, b *Broker, who Actor, id int64) (
 	if err != nil {
 		return nil, err
 	}
+	if r.State == Pending {
+		if err := b.checkOwnersAccount(ctx, r); err != nil {
+			return nil, err
+		}
+	}
 	limits := b.limitsFor(ctx, r, a.Terms)
 	return func(t *txn) (*record, error) { return t.approve(id, a, limits) }, nil
+}
+
+// checkOwnersAccount keeps a project from paying for someone who can run no job.
+func (b *Broker) checkOwnersAccount(ctx context.Context, r *record) error {
+	open, err := b.hasAccount(ctx, r.Owner)
+	if err != nil {
+		return fmt.Errorf("look up the account %s: %w", r.Owner, err)
+	} else if !open {
+		return refuse(Invalid, "no_account", "the account of its owner, %s, is closed", r.Owner).hint("deny it, or hand it over to another member")
+	}
+	return nil
 }
 
 func (t *txn) approve(id int64, a Approval, limits scheduler.Limits) (*record, error) {

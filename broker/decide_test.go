@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"context"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -93,6 +95,19 @@ func TestAnAmendmentOutsidePolicyIsARecordedWaiver(t *testing.T) {
 		p.MaxDuration, p.Horizon, p.StartOnBusinessDays = span.Span(4*time.Hour), span.Span(10*span.Day), true
 		_ = p.StartHours.UnmarshalText([]byte("8-12"))
 	})
+}
+
+func TestTheRequestOfAClosedAccountIsNotApproved(t *testing.T) {
+	var closed atomic.Bool
+	s := newSite(t, "", func(o *Options) {
+		o.HasAccount = func(_ context.Context, name string) (bool, error) { return name != "alice" || !closed.Load(), nil }
+	})
+	id := s.pending(1, time.Hour)
+	closed.Store(true)
+	equal(s, "the obstacles", codesOf(s.reviewOf(id).Obstacles), OwnerLeft)
+	s.refused(refusal(s.Approve(ctx, root, id, Approval{})), "no_account", "alice")
+	s.must(s.HandOver(ctx, lena, id, "bob"))
+	equal(s, "the state", s.must(s.Approve(ctx, root, id, Approval{})).State, Approved)
 }
 
 func TestOnlyItsOwnerDeclinesAnAmendment(t *testing.T) {

@@ -63,6 +63,8 @@ func (b *Broker) weigh(ctx context.Context, r *record) (Review, error) {
 	review, err := b.reading(ctx, perch).assess(r, nodes, 0)
 	if r.State != Pending {
 		review.Obstacles, review.Shortfall = nil, 0 // there is no approval to stop
+	} else if closed, is := errors.AsType[*Refusal](b.checkOwnersAccount(ctx, r)); is {
+		review.Obstacles = slices.Insert(review.Obstacles, 0, Violation{Code: OwnerLeft, Message: closed.Message})
 	}
 	return review, err
 }
