@@ -86,6 +86,15 @@ func (b *Broker) managed(db *gorm.DB, who Actor, id int64, to string) (*record, 
 	return r, err
 }
 
+// givingUp is managed for a release or withdrawal. An owner who has left the
+// project may give the nodes back, but cancel no job in doing so.
+func (b *Broker) givingUp(db *gorm.DB, who Actor, id int64, to string, how Withdrawal) (*record, error) {
+	if how.Force || len(how.Jobs) > 0 {
+		return b.spending(db, who, id, "cancel the jobs of")
+	}
+	return b.managed(db, who, id, to)
+}
+
 // spending is managed for a change that spends the project's balance or lets
 // others use it, which an owner who has left the project may no longer do.
 func (b *Broker) spending(db *gorm.DB, who Actor, id int64, to string) (*record, error) {

@@ -107,6 +107,7 @@ func TestTheRequestOfAClosedAccountIsNotApproved(t *testing.T) {
 	equal(s, "the obstacles", codesOf(s.reviewOf(id).Obstacles), OwnerLeft)
 	s.refused(refusal(s.Approve(ctx, root, id, Approval{})), "no_account", "alice")
 	s.must(s.HandOver(ctx, lena, id, "bob"))
+	s.refused(refusal(s.HandOver(ctx, lena, id, "alice")), "invalid", "no account alice")
 	equal(s, "the state", s.must(s.Approve(ctx, root, id, Approval{})).State, Approved)
 }
 

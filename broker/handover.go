@@ -22,7 +22,8 @@ func (b *Broker) HandOver(ctx context.Context, who Actor, id int64, to string) (
 
 type handOver struct{ to string }
 
-func (h handOver) prepare(_ context.Context, _ *Broker, who Actor, id int64) (step, error) {
+func (h handOver) prepare(ctx context.Context, b *Broker, who Actor, id int64) (step, error) {
+	noAccount := b.checkAccounts(ctx, []string{h.to})
 	return func(t *txn) (*record, error) {
 		r, role, err := t.visible(t.tx, who, id)
 		if err != nil {
@@ -43,6 +44,9 @@ func (h handOver) prepare(_ context.Context, _ *Broker, who Actor, id int64) (st
 		}
 		if h.to == r.Owner {
 			return r, nil
+		}
+		if noAccount != nil {
+			return nil, noAccount
 		}
 		d := departure{record: r, heir: h.to}
 		if !members.has(r.Owner) {

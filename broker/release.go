@@ -35,7 +35,7 @@ func (how Release) prepare(ctx context.Context, b *Broker, who Actor, id int64) 
 	asked := b.now()
 	inside := b.jobsInside(ctx, who, id)
 	return func(t *txn) (*record, error) {
-		r, err := t.managed(t.tx, who, id, "release")
+		r, err := t.givingUp(t.tx, who, id, "release", how.consent())
 		if err != nil {
 			return nil, err
 		}

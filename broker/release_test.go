@@ -245,7 +245,7 @@ func TestAnOwnerWhoLeftTheProjectCanReleaseButNotSpend(t *testing.T) {
 		s.fake.start("alice", r.SchedulerName, time.Hour, "n1")
 		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
 		s.leave("alice")
-		for _, change := range []Change{Extension{By: time.Hour}, Snooze{Length: time.Hour}, Sharing{Add: []string{"carol"}}, Keep{}, Edit{WatchHangs: new(true)}} {
+		for _, change := range []Change{Extension{By: time.Hour}, Snooze{Length: time.Hour}, Sharing{Add: []string{"carol"}}, Keep{}, Release{Force: true}, Edit{WatchHangs: new(true)}} {
 			s.refused(refusal(s.commit(ctx, alice, r.ID, change)), "forbidden", "no longer a member")
 		}
 		rights, err := s.Rights(ctx, alice, r.ID)

@@ -24,7 +24,7 @@ type Withdrawal struct {
 func (w Withdrawal) prepare(ctx context.Context, b *Broker, who Actor, id int64) (step, error) {
 	inside := b.jobsInside(ctx, who, id)
 	return func(t *txn) (*record, error) {
-		r, err := t.managed(t.tx, who, id, "withdraw")
+		r, err := t.givingUp(t.tx, who, id, "withdraw", w)
 		if err != nil {
 			return nil, err
 		}
