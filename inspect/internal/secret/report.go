@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"path"
 	"reflect"
 	"strings"
 )
@@ -55,11 +56,11 @@ func (w walk) visit(v reflect.Value) {
 	case reflect.Struct:
 		w.visitStruct(v)
 	case reflect.Slice, reflect.Array:
-		for i := range v.Len() {
-			w.visit(v.Index(i))
-		}
 		if words, ok := reflect.TypeAssert[[]string](v); ok {
 			maskArguments(words)
+		}
+		for i := range v.Len() {
+			w.visit(v.Index(i))
 		}
 	case reflect.Map:
 		for _, key := range v.MapKeys() {
@@ -91,11 +92,27 @@ func (w walk) copied(v reflect.Value) reflect.Value {
 	return c
 }
 
-// maskArguments masks the word after an option such as --password.
+// passwordOptions are the short options with which a program takes a password.
+var passwordOptions = map[string]string{"sshpass": "-p", "curl": "-u"}
+
+// maskArguments masks what only the words around it show to be a secret, as after --password.
 func maskArguments(words []string) {
+	var option, program string
 	for i := 1; i < len(words); i++ {
-		if strings.HasPrefix(words[i-1], "-") && !strings.HasPrefix(words[i], "-") && Credential(words[i-1], words[i]) {
+		before, word := words[i-1], words[i]
+		if base := path.Base(before); passwordOptions[base] != "" || base == "ssh" || strings.HasPrefix(base, "mysql") {
+			option, program = passwordOptions[base], base
+		}
+		name, value, _ := strings.Cut(word, "=")
+		switch {
+		case before == option && option != "":
+			words[i], option = Masked, ""
+		case strings.HasPrefix(before, "-") && !strings.HasPrefix(word, "-") && Credential(before, word):
 			words[i] = Masked
+		case strings.HasPrefix(name, "-") && !strings.Contains(name, " ") && Credential(name, value):
+			words[i] = name + "=" + Masked
+		case len(word) > 2 && strings.HasPrefix(word, "-p") && (option == "-p" || strings.HasPrefix(program, "mysql")):
+			words[i], option = "-p"+Masked, ""
 		}
 	}
 }
