@@ -163,7 +163,9 @@ func (p *process) startLoader(main *object) error {
 		return fmt.Errorf("%s is started by %s, which is not glibc's loader; its rules are unknown", main.file.path, path)
 	}
 	l := p.newLinker(g, main, loader, p.result.Form == Dynamic && gainsPrivilege(main.file))
-	l.link()
+	if l.link(); l.unknown != nil {
+		return l.unknown
+	}
 	l.list()
 	l.findOpened()
 	return nil

@@ -28,6 +28,8 @@ type glibc struct {
 	legacyEntries bool // it takes such entries from the cache (until 2.39)
 	passesFiles   bool // it goes on past an element of a path that is a file (2.39)
 	checksLevel   bool // it refuses a file that declares too high an x86-64 level
+	// passesOdd is set if it is known to pass over a file with dso.ErrOddTarget.
+	passesOdd bool
 	// assertsVersions is set if it aborts when a library has lost all its versions.
 	assertsVersions bool
 }
@@ -55,6 +57,7 @@ func readGlibc(loader *dso.File, data []byte) *glibc {
 		legacyFolders:   minor < 37,
 		legacyEntries:   minor < 40,
 		passesFiles:     minor >= 39,
+		passesOdd:       has("(Debian GLIBC 2.36-"),
 		checksLevel:     has("CPU ISA level is lower"),
 		assertsVersions: has("version->filename == NULL") || has("with link time reference"),
 	}

@@ -40,6 +40,9 @@ type linker struct {
 	defaults    searchList
 	present     map[string][]string // memory of subfoldersOf
 
+	// unknown says why what the loader does cannot be told, if it cannot.
+	unknown error
+
 	main   *object
 	loaded []*object // in the order of mapping; the loader itself is second
 	scope  []*object // in the order in which symbols are looked up

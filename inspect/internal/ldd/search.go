@@ -252,6 +252,9 @@ func (s *search) try(spelled string) (ended bool, err error) {
 // examine reports whether the search ends at a file, for good or ill.
 func (s *search) examine(f *file, spelled string) (ended bool) {
 	stop := dso.Verify(f.data, s.glibc.target)
+	if errors.Is(stop, dso.ErrOddTarget) && !s.glibc.passesOdd && s.unknown == nil {
+		s.unknown = fmt.Errorf("%s is %w; whether this loader passes over it or stops is unknown, so take it off the search path", f.path, stop)
+	}
 	if errors.Is(stop, dso.ErrOtherTarget) {
 		target, _ := dso.TargetOf(f.data) // Verify has seen the header
 		s.skip(spelled, "is built for "+target.String())

@@ -122,6 +122,10 @@ func TargetOf(data []byte) (Target, error) {
 // ErrOtherTarget marks a file that the loader passes over in silence.
 var ErrOtherTarget = errors.New("built for another kind of processor")
 
+// ErrOddTarget marks a file for another processor whose header is also invalid here.
+// Some loaders pass over it, and others give up.
+var ErrOddTarget = fmt.Errorf("%w, and has an unusual header", ErrOtherTarget)
+
 // Verify applies the loader's tests of a library's header, in its order and its
 // words. The loader gives up at any error but ErrOtherTarget.
 func Verify(data []byte, want Target) error {
@@ -138,6 +142,8 @@ func Verify(data []byte, want Target) error {
 		return ErrOtherTarget
 	case identErr == nil && v.u32(20) != uint32(elf.EV_CURRENT):
 		return errors.New("ELF file version does not match current one")
+	case elf.Machine(v.u16(18)) != want.Machine && identErr != nil:
+		return ErrOddTarget
 	case elf.Machine(v.u16(18)) != want.Machine:
 		return ErrOtherTarget
 	}
