@@ -20,6 +20,8 @@ type Confidence string
 const (
 	Certain Confidence = "certain" // a line states it
 	Likely  Confidence = "likely"  // it is inferred
+	// Possible: the fault happened, but nothing shows that it stopped the job.
+	Possible Confidence = "possible"
 )
 
 // maxQuoted bounds each list of quoted lines.
@@ -114,10 +116,11 @@ func (d *Diagnosis) name(k *ranking, root, effect *sighting) []*sighting {
 	}
 	d.Confidence = Likely
 	if slices.ContainsFunc(proof, func(s *sighting) bool {
-		return s.cause() == d.Cause && (s.fatal() || s.stern && !s.is(roleClue) && k.any((*sighting).failed))
+		return s.cause() == d.Cause && !s.rule.Ambiguous && (s.fatal() || s.stern && !s.is(roleClue) && k.any((*sighting).failed))
 	}) {
 		d.Confidence = Certain
 	}
+	d.doubtFailure(k, root)
 	if root.rule.Means != "" {
 		d.Notes = append(d.Notes, root.rule.Means)
 	}
@@ -125,6 +128,30 @@ func (d *Diagnosis) name(k *ranking, root, effect *sighting) []*sighting {
 		d.Notes = append(d.Notes, "No line says who sent SIGKILL. Lack of memory is the usual reason; the node's dmesg, or MaxRSS in sacct, would prove it.")
 	}
 	return proof
+}
+
+// everyday are the causes that a minor command of a script can meet, with no harm to the job.
+var everyday = []string{"missing-input", "missing-library", "missing-command", "permission"}
+
+// doubtFailure lowers the confidence if the job may have outlived its fault. It cannot
+// be called a success either: a script's exit status is only its last command's.
+func (d *Diagnosis) doubtFailure(k *ranking, root *sighting) {
+	survivable := !k.any((*sighting).failed) || slices.Contains(everyday, d.Cause)
+	if !survivable || k.any((*sighting).died) || k.sources[root.source].record {
+		return
+	}
+	completed := k.any(func(s *sighting) bool { return s.is(roleSuccess) && k.sources[s.source].record })
+	wentOn := !k.any(func(s *sighting) bool {
+		return (s.failed() || s.cause() == d.Cause) && s.lastLine == k.sources[s.source].lines
+	})
+	switch {
+	case completed:
+		d.Confidence = Possible
+		d.Notes = append(d.Notes, "The scheduler recorded a success, but that is only the status of the script's last command. Check the job's results; with set -e, a script stops at a command that fails.")
+	case wentOn && (root.fatal() || !k.any((*sighting).failed)):
+		d.Confidence = Possible
+		d.Notes = append(d.Notes, "The output goes on after this fault, and does not say how the job ended. Check the job's results.")
+	}
 }
 
 func (d *Diagnosis) succeeded(k *ranking) []*sighting {
@@ -141,6 +168,9 @@ func (d *Diagnosis) unknown(k *ranking) []*sighting {
 	proof := k.all(func(s *sighting) bool { return s.gaveUp() || s.died() && !s.status.sent() })
 	if k.any((*sighting).failed) {
 		d.Summary = "the job failed, but its output does not show a known cause"
+		if !k.any(func(s *sighting) bool { return s.failed() && !s.is(roleComplaint) }) {
+			d.Summary = "the output has an error of no known cause, and does not show whether the job failed"
+		}
 		d.Next = "Read the lines above the first one quoted, and the program's own log files. If standard error went to another file, give that too; srun --label shows which rank speaks."
 		return proof[:min(len(proof), maxQuoted)]
 	}

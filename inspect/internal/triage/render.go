@@ -24,6 +24,9 @@ const textWidth = 88
 
 // Headline gives the cause, and where it struck.
 func (d *Diagnosis) Headline() string {
+	if d.Confidence == Possible {
+		return d.Cause + " (possible): " + d.Summary + ", but the job may have succeeded"
+	}
 	line := d.Cause
 	if d.Confidence == Likely && d.Cause != None {
 		line += " (likely)"

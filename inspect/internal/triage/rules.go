@@ -127,6 +127,8 @@ type rule struct {
 	Remote bool `yaml:"remote"`
 	// Kills is set where the fault ends its rank with SIGKILL, which otherwise marks a bystander.
 	Kills bool `yaml:"kills"`
+	// Ambiguous is set if another cause leads to the same words.
+	Ambiguous bool `yaml:"ambiguous"`
 
 	file  string
 	about []*pattern

@@ -97,9 +97,15 @@ rules:
     means: A size like this is what a 32-bit integer becomes when it passes 2^31.
     match: ['(?:error:|negative|invalid|illegal).{0,80}(?:count|size|dimension|length|offset).{0,30}[ =(]-\d{8,10}\b']
 
+  - id: openmpi-count
+    cause: mpi-usage
+    ambiguous: true
+    means: The count was negative, and Open MPI does not print it. A count that has passed 2^31 turns negative too, so the cause may be count-overflow.
+    next: Print the count before the call that is named. If it grows with the problem or the ranks, send the data in pieces or as a larger datatype.
+    match: ['MPI_ERR_COUNT\b']
   - id: openmpi-usage
     cause: mpi-usage
-    match: ['MPI_ERR_(?:TRUNCATE|RANK|COUNT|TYPE|TAG|COMM|ROOT|OP|ARG|BUFFER|REQUEST|GROUP|TOPOLOGY|DIMS|WIN|RMA_\w+|DISP|IN_STATUS|KEYVAL|INFO|SIZE|AMODE)\b']
+    match: ['MPI_ERR_(?:TRUNCATE|RANK|TYPE|TAG|COMM|ROOT|OP|ARG|BUFFER|REQUEST|GROUP|TOPOLOGY|DIMS|WIN|RMA_\w+|DISP|IN_STATUS|KEYVAL|INFO|SIZE|AMODE)\b']
   - id: mpich-usage
     cause: mpi-usage
     match:
