@@ -114,7 +114,11 @@ func readJob(ctx context.Context, in *inspection, reader *triage.Reader, given [
 		if err == nil && !info.Mode().IsRegular() {
 			continue
 		}
-		switch doubt := job.doubt(ctx, path).Reason; {
+		judged := job.doubt(ctx, path)
+		if judged.Late != "" {
+			in.remark("%s", judged.Late)
+		}
+		switch doubt := judged.Reason; {
 		case err != nil:
 		case slices.ContainsFunc(given, sameFile(info)):
 			if doubt != "" {

@@ -8,8 +8,8 @@ import (
 // LastWrites is the longest after its recorded end that a job is taken to write to its output.
 const LastWrites = 5 * time.Minute
 
-// OutputTracer is a Session whose jobs can choose their output files, so that
-// several may write to one.
+// OutputTracer is a Session that knows when its jobs write to their output files,
+// and which of them share one.
 type OutputTracer interface {
 	// TraceOutput tells what bears on whose text is in a job's output files.
 	TraceOutput(ctx context.Context, job JobRecord) (OutputTrace, error)
@@ -17,6 +17,10 @@ type OutputTracer interface {
 
 // OutputTrace is how a job's output reaches its files, and who else may write there.
 type OutputTrace struct {
+	// ExactEnd: the job's end was recorded after its last process had gone, and no epilogue writes.
+	ExactEnd bool
+	// MadeAtSubmit: the file is the job's from when it is queued, even if it never starts.
+	MadeAtSubmit bool
 	// Appends: the job adds to a file that exists, and does not empty it first.
 	Appends bool
 	// CopiedAtEnd: the files are replaced when a job ends, and untouched until then.

@@ -35,6 +35,8 @@ type Doubt struct {
 	Reason string
 	// OnlyStart: the file begins with others' text, and all that was added since is the job's.
 	OnlyStart bool
+	// Late is set in place of Reason if the file is the job's, but something added to it after its end.
+	Late string
 }
 
 // Judge takes a trace whose Others all name the file.
@@ -54,7 +56,7 @@ func Judge(job scheduler.JobRecord, finished bool, file File, trace scheduler.Ou
 	switch named := NamedFor(job.ID, file.Path); {
 	case trace.CopiedAtEnd && !finished:
 		return doubt("is from an earlier job: the output of job %s is delivered when it ends", job.ID)
-	case job.Outcome == scheduler.Cancelled && job.Start.IsZero():
+	case job.Outcome == scheduler.Cancelled && job.Start.IsZero() && !trace.MadeAtSubmit:
 		return doubt("is from another job: job %s never started", job.ID)
 	case rival >= 0 && finished && !others[rival].Start.Before(job.End):
 		return doubt("was written by job %s after job %s ended", others[rival].ID, job.ID)
@@ -70,6 +72,9 @@ func Judge(job scheduler.JobRecord, finished bool, file File, trace scheduler.Ou
 		d := doubt("begins with earlier text: job %s was appended to it, and where its own begins is unknown", job.ID)
 		d.OnlyStart = true
 		return d
+	case finished && named && !job.End.IsZero() && !trace.CopiedAtEnd && file.Written.Sub(job.End) > lastWrites(job, false, trace):
+		return Doubt{Late: fmt.Sprintf("%s was written to %s after job %s ended, perhaps by an epilogue; its last lines may not be the job's",
+			file.Path, file.Written.Sub(job.End).Round(time.Second), job.ID)}
 	}
 	return Doubt{}
 }
@@ -78,6 +83,8 @@ func Judge(job scheduler.JobRecord, finished bool, file File, trace scheduler.Ou
 // short where another writer is likely, since the scheduler may not know of one.
 func lastWrites(job scheduler.JobRecord, named bool, trace scheduler.OutputTrace) time.Duration {
 	switch {
+	case trace.ExactEnd:
+		return time.Second
 	case named:
 		return scheduler.LastWrites
 	case trace.CopiedAtEnd, job.Outcome != scheduler.Completed && job.Outcome != scheduler.Failed:
