@@ -151,18 +151,15 @@ func (c *Cluster) SpreadAt(ctx context.Context, place scheduler.Place, b schedul
 
 // broadcast runs one step, in a job or else, if that is nil, in one of its own.
 func (c *Cluster) broadcast(ctx context.Context, b scheduler.Broadcast, job row, nodes int, where []string) error {
-	n, input := strconv.Itoa(nodes), "none"
-	// A step that ends before srun has sent the end of its input can lose output.
-	if len(b.Stdin) > 0 {
-		input = "all"
-	}
+	n := strconv.Itoa(nodes)
+	variables := carryInput(&b)
 	// Slurm's limit ends the step even if this process is killed.
 	env, argv := c.step(ctx, job["Partition"], slices.Concat([]string{"--time=" + minutes(b.Limit)}, where, []string{
 		"--nodes=" + n, "--ntasks=" + n, "--ntasks-per-node=1", "--job-name=" + stepName,
 		// One node's failure, or its early end, must not end the others.
 		"--kill-on-bad-exit=0", "--wait=0",
 		// With labels, a line that is too long is split but never mixed with another node's.
-		"--label", "--input=" + input,
+		"--label", "--input=all",
 	}), b.Argv)
 
 	var stderr command.Head
@@ -170,7 +167,7 @@ func (c *Cluster) broadcast(ctx context.Context, b scheduler.Broadcast, job row,
 		_, line, _ := bytes.Cut(labelled, []byte(": "))
 		b.Line(line)
 	}}
-	cmd := command.New(ctx, append(env, "PERCH_SCHEDULER=slurm", numberVariable+"="+job["JobID"]), argv...)
+	cmd := command.New(ctx, slices.Concat(env, variables, []string{"PERCH_SCHEDULER=slurm", numberVariable + "=" + job["JobID"]}), argv...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(b.Stdin), &lines, &stderr
 	status, err := command.Wait(ctx, cmd)
 	lines.Flush()

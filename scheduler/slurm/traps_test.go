@@ -106,9 +106,10 @@ func spec(name string, nodes int) scheduler.Spec {
 	return scheduler.Spec{Name: name, Users: []string{"alice", "root"}, Start: now, End: now.Add(time.Hour), Nodes: nodes}
 }
 
-// hostNames asks each node of a job for its name.
+// hostNames asks each node of a job for its name, through its input as an inspection does.
 func (s scene) hostNames(ctx context.Context, job string, heard func(count int)) (names []string, err error) {
-	err = s.Spread(ctx, job, scheduler.Broadcast{Argv: []string{"/usr/bin/printenv", "SLURMD_NODENAME"}, Limit: testcluster.Patience, Line: func(line []byte) {
+	question := []byte("printenv SLURMD_NODENAME\nprintenv PERCH_STEP_INPUT\ntrue\n")
+	err = s.Spread(ctx, job, scheduler.Broadcast{Argv: []string{"/bin/sh"}, Stdin: question, Limit: testcluster.Patience, Line: func(line []byte) {
 		names = append(names, string(line))
 		heard(len(names))
 	}})

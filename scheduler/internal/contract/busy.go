@@ -65,7 +65,7 @@ var busyRules = []rule{
 		})
 	}},
 	{"ASiteWithoutLimitsReportsNone", func(c *trial) {
-		limits, err := c.Backend.Limits(c.ctx, c.Stranger, scheduler.Place{Account: c.Account, Nodes: 2})
+		limits, err := c.Limits(c.ctx, c.Stranger, scheduler.Place{Account: c.Account, Nodes: 2})
 		if err != nil || limits != (scheduler.Limits{}) {
 			c.Errorf("got %+v, %v", limits, err)
 		}
