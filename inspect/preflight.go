@@ -85,6 +85,9 @@ func runPreflight(ctx context.Context, in *inspection, options PreflightOptions)
 			return nil, err
 		}
 		merger, question.Login = preflight.NewMerger(&login), false
+		if question.Delegated {
+			in.remark("\"login node\" here is a fresh login shell on the server's host; the shell that you submit from may have more variables and other limits")
+		}
 	}
 	if err := preflightTask.gather(ctx, in, question, merger.Add); err != nil {
 		return nil, err

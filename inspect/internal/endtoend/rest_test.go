@@ -24,7 +24,7 @@ var onAHungJob = map[string]struct{ options, says string }{
 	"exec":        {`{"command": ["id", "-un"]}`, `^  alice$`},
 	"ldd":         {`{}`, `\Awaits will start on n\[\d[-,]\d\]`},
 	"output":      {`{}`, `^poked 1$`},
-	"preflight":   {`{"program": "/bin/true"}`, `libraries +passed`},
+	"preflight":   {`{"program": "/bin/true"}`, `(?s)libraries +passed.*fresh\s+login\s+shell`},
 	"ps":          {`{"window_seconds": 0.01}`, `^ +1 +n\d +\d+ +waits `},
 	"queues":      {`{}`, `rank 0 +receive +from 1, tag 7`},
 	"report":      {`{}`, `(?s)\Adeadlocked.*── stack.*── ps`},
