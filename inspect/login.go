@@ -30,14 +30,15 @@ func expandHome(path string) string {
 	return path
 }
 
-// logIn returns the environment of the user's login shell, or the bare one if
-// that shell does not get as far as showing it.
-func logIn(ctx context.Context) node.Environment {
+// logIn returns the environment of the user's login shell, or the bare one and
+// false if that shell does not get as far as showing it.
+func logIn(ctx context.Context) (node.Environment, bool) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	login := node.Environment{Env: os.Environ(), Dir: os.Getenv("HOME")}
-	if env, err := child.Login(ctx, login); err == nil {
+	env, err := child.Login(ctx, login)
+	if err == nil {
 		login.Env = env
 	}
-	return login
+	return login, err == nil
 }

@@ -162,13 +162,18 @@ func Serve(ctx context.Context, session scheduler.Session, mayAct bool, stdin io
 		_, _ = io.Copy(io.Discard, stdin) // however it ends, the server has gone
 		cancel()
 	}()
+	var remarks []string
 	if kind.OnPlace { // such kinds judge the environment, and the server gave none
-		ctx = context.WithValue(ctx, loginKey{}, logIn(ctx))
+		login, ok := logIn(ctx)
+		if ctx = context.WithValue(ctx, loginKey{}, login); !ok {
+			remarks = append(remarks, "your login shell did not finish its start-up files, so what they set is unknown; a program or library shown as missing may be there for you")
+		}
 	}
 	report, err := Run(ctx, session, request)
 	if err != nil { // the server stores it, and pages show it
 		return errors.New(withoutFlags(scrubberFor(nil).Text(err.Error())))
 	}
+	report.Remarks = append(report.Remarks, remarks...)
 	report.dropFlags()
 	return json.NewEncoder(stdout).Encode(report)
 }

@@ -90,6 +90,9 @@ func TestTheServerInspectsAsTheOwner(t *testing.T) {
 	testcluster.Output(t, exec.Command("install", "/bin/true", j.dir+"/only-on-her-path"))
 	server(serverOrder{Owner: "alice", Request: inspect.Request{Kind: "preflight", Options: []byte(`{"program": "only-on-her-path"}`)}}).
 		expect(0, `libraries +passed`)
+	write(t, profile, "exit 1\n")
+	server(serverOrder{Owner: "alice", Request: inspect.Request{Kind: "preflight", Options: []byte(`{"program": "/bin/true"}`)}}).
+		expect(0, `login shell did not finish`)
 }
 
 // shippedRules returns the packages' sudo rule, for this perch and these accounts,
