@@ -12,7 +12,7 @@ PREFIX ?= /usr/local
 GO_TEST := PERCH_BIN=$(CURDIR)/bin/perch go test -exec $(CURDIR)/scripts/isolated
 # A tool runs for less time than it takes to optimise.
 INSTALL_TOOL := GOBIN=$(CURDIR)/.tools go install -gcflags='github.com/...=-N -l -dwarf=false' -ldflags=-s
-BENCH ?= $(notdir $(wildcard internal/bench/*))
+BENCH ?= $(notdir $(wildcard test/bench/*))
 
 .PHONY: help build install demo demo-slurm test test-pbs lint generate fresh bench package soak tools
 
@@ -52,7 +52,7 @@ fresh: ## Fail if the generated code is stale
 	scripts/fresh
 
 bench: build tools ## Measure each target beside its peer; BENCH=stack picks one
-	@for name in $(BENCH); do echo "== $$name"; go build -o bin/bench-$$name ./internal/bench/$$name && \
+	@for name in $(BENCH); do echo "== $$name"; go build -o bin/bench-$$name ./test/bench/$$name && \
 		PERCH_BIN=$(CURDIR)/bin/perch scripts/isolated bin/bench-$$name || failed=1; done; test -z "$$failed"
 
 soak: build tools ## Run the whole fault campaign on real Slurm and PostgreSQL

@@ -25,9 +25,9 @@ import (
 
 	"perch/api/internal/wire"
 	"perch/broker"
-	"perch/internal/contacts"
-	"perch/internal/schedulers"
-	"perch/internal/signin"
+	"perch/internal/server/contacts"
+	"perch/internal/server/signin"
+	"perch/scheduler/schedulers"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"perch/api/client"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 func TestTheDocumentIsValidAndServedToAnyone(t *testing.T) {

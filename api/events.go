@@ -6,7 +6,7 @@ import (
 	"perch/api/client"
 	"perch/api/internal/wire"
 	"perch/broker"
-	"perch/internal/when"
+	"perch/internal/text/when"
 )
 
 func (h *handlers) ListEvents(ctx context.Context, r wire.ListEventsRequestObject) (wire.ListEventsResponseObject, error) {

@@ -6,7 +6,7 @@ import (
 
 	"perch/accounting"
 	"perch/broker"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // each converts a list. Its result is never nil, so that JSON shows [].

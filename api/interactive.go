@@ -6,7 +6,7 @@ import (
 	"perch/api/client"
 	"perch/api/internal/wire"
 	"perch/broker"
-	"perch/internal/schedulers"
+	"perch/scheduler/schedulers"
 )
 
 func (h *handlers) ListAllocations(ctx context.Context, r wire.ListAllocationsRequestObject) (wire.ListAllocationsResponseObject, error) {

@@ -14,7 +14,7 @@ import (
 	"perch/api/client"
 	"perch/broker"
 	"perch/internal/database"
-	"perch/internal/signin"
+	"perch/internal/server/signin"
 )
 
 var statusOf = map[broker.Class]int{

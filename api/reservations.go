@@ -7,10 +7,10 @@ import (
 	"perch/api/client"
 	"perch/api/internal/wire"
 	"perch/broker"
-	"perch/internal/plain"
-	"perch/internal/schedulers"
-	"perch/internal/span"
+	"perch/internal/text/plain"
+	"perch/internal/text/span"
 	"perch/scheduler"
+	"perch/scheduler/schedulers"
 )
 
 func (h *handlers) reservationOf(r broker.Reservation) client.Reservation {

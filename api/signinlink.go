@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"perch/api/internal/wire"
-	"perch/internal/signin"
+	"perch/internal/server/signin"
 )
 
 func (h *handlers) CreateSignInLink(ctx context.Context, _ wire.CreateSignInLinkRequestObject) (wire.CreateSignInLinkResponseObject, error) {

@@ -26,11 +26,11 @@ import (
 	"perch/api/client"
 	"perch/broker"
 	"perch/inspect"
-	"perch/internal/contacts"
 	"perch/internal/database"
-	"perch/internal/schedulers"
-	"perch/internal/signin"
-	"perch/internal/testcluster"
+	"perch/internal/server/contacts"
+	"perch/internal/server/signin"
+	"perch/scheduler/schedulers"
+	"perch/test/testcluster"
 )
 
 const sampleReport = `{"kind":"ps","format":1,"headline":"all is well"}`

@@ -15,8 +15,8 @@ import (
 	"perch/api/internal/wire"
 	"perch/broker"
 	"perch/internal/lazy"
-	"perch/internal/plain"
-	"perch/internal/when"
+	"perch/internal/text/plain"
+	"perch/internal/text/when"
 )
 
 func (h *handlers) GetStatement(ctx context.Context, r wire.GetStatementRequestObject) (wire.GetStatementResponseObject, error) {

@@ -9,7 +9,7 @@ import (
 	"perch/api/client"
 	"perch/api/internal/wire"
 	"perch/broker"
-	"perch/internal/signin"
+	"perch/internal/server/signin"
 )
 
 func (h *handlers) GetMe(ctx context.Context, _ wire.GetMeRequestObject) (wire.GetMeResponseObject, error) {

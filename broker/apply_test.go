@@ -7,8 +7,8 @@ import (
 
 	"perch/accounting"
 	"perch/broker/internal/policy"
-	"perch/internal/span"
-	"perch/internal/testcluster"
+	"perch/internal/text/span"
+	"perch/test/testcluster"
 )
 
 func (s *site) preview(who Actor, id int64, change Change) Preview {

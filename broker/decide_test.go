@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // seen is what an admin who looks at a request now would name.

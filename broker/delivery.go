@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"perch/internal/database"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 const (

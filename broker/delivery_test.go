@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // postman is a courier that fails for the recipients in trouble.

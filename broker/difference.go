@@ -9,7 +9,7 @@ import (
 
 	"perch/accounting"
 	"perch/internal/lazy"
-	"perch/internal/span"
+	"perch/internal/text/span"
 	"perch/scheduler"
 )
 

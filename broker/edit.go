@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/internal/span"
+	"perch/internal/text/span"
 	"perch/scheduler"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 func TestWhatHasRunOutCannotBeChangedEvenBeforeTheReconcilerNotices(t *testing.T) {

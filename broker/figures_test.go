@@ -8,7 +8,7 @@ import (
 
 	"perch/accounting"
 	"perch/broker/internal/policy"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // forgetNotedSavings leaves a reservation as the releases without them stored it.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 func (s *site) statement(from, to time.Time) Statement {

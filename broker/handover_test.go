@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"perch/internal/span"
+	"perch/internal/text/span"
 	"perch/scheduler"
 )
 

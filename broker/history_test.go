@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"perch/accounting"
-	"perch/internal/testcluster"
 	"perch/scheduler"
+	"perch/test/testcluster"
 )
 
 func TestMain(m *testing.M) {

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"perch/internal/lazy"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // Limits on what people send, whatever the site's policy.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"perch/inspect"
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // echoInspector reports who it ran as and on what. With the rank filter 9 it hangs.

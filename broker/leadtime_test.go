@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"perch/broker/internal/policy"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 func autoApproved(o *Options) {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"perch/broker/internal/policy"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // utilisation is a reservation's busy, idle and saved node-hours in a period.

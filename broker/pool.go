@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"perch/broker/internal/policy"
-	"perch/internal/span"
+	"perch/internal/text/span"
 	"perch/scheduler"
 )
 

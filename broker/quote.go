@@ -11,7 +11,7 @@ import (
 
 	"perch/accounting"
 	"perch/broker/internal/policy"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // Question asks when, and for how much, nodes can be had.

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 func (s *site) quote(nodes int, length time.Duration) Quote {

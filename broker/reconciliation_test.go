@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/internal/span"
-	"perch/internal/testcluster"
+	"perch/internal/text/span"
 	"perch/scheduler"
+	"perch/test/testcluster"
 )
 
 // recorded is a site whose scheduler's history is kept, as slurmdbd would.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"perch/broker/internal/policy"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 func TestReleaseStopsTheCharge(t *testing.T) {

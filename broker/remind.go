@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // Reminders is the configuration's "reminders" section. Zero turns one off.

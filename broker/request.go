@@ -13,7 +13,7 @@ import (
 
 	"perch/accounting"
 	"perch/broker/internal/policy"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // Request asks for nodes.

@@ -8,7 +8,7 @@ import (
 
 	"perch/accounting"
 	"perch/broker/internal/policy"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 func fiveDays(o *Options) { o.Policy.LeadTime = DefaultPolicy().LeadTime }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"perch/internal/database"
-	"perch/internal/span"
-	"perch/internal/testcluster"
+	"perch/internal/text/span"
+	"perch/test/testcluster"
 )
 
 func (s *site) backUp() string {

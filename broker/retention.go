@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 func (s *site) attach(who Actor, reservation int64, size int) (Inspection, error) {

@@ -13,7 +13,7 @@ import (
 	"perch/accounting"
 	"perch/broker/internal/policy"
 	"perch/internal/database"
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // The project csc000 has 1,000 node-hours, the members alice and bob, and the

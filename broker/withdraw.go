@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"perch/accounting"
-	"perch/internal/span"
+	"perch/internal/text/span"
 	"perch/scheduler"
 )
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"perch/inspect/internal/node"
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/wire"
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/agent/wire"
+	"perch/inspect/internal/report/rankset"
 	"perch/scheduler"
 )
 

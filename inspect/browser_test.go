@@ -12,7 +12,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 const (

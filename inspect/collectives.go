@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"perch/inspect/internal/hang"
-	"perch/inspect/internal/observe"
+	"perch/inspect/internal/hang/observe"
 )
 
 func init() {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"time"
 
+	"perch/inspect/internal/agent/node"
 	"perch/inspect/internal/hang"
-	"perch/inspect/internal/mpistate"
-	"perch/inspect/internal/node"
-	"perch/inspect/internal/observe"
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/waitfor"
+	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/observe"
+	"perch/inspect/internal/hang/waitfor"
+	"perch/inspect/internal/report/rankset"
 )
 
 // DeadlockOptions are the options of the kind "deadlock".

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/page"
-	"perch/internal/plain"
+	"perch/inspect/internal/report/page"
+	"perch/internal/text/plain"
 )
 
 // sectionKinds are the parts of the kind "report", in the order of reading.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"html/template"
 
-	"perch/inspect/internal/page"
+	"perch/inspect/internal/report/page"
 )
 
 // Excerpt is what a page of another package needs, beside the Header, to show a

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 
-	"perch/inspect/internal/execute"
-	"perch/inspect/internal/page"
+	"perch/inspect/internal/process/execute"
+	"perch/inspect/internal/report/page"
 )
 
 // ExecOptions are the options of the kind "exec".

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"perch/inspect/internal/capture"
-	"perch/inspect/internal/node"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/report/rankset"
+	"perch/inspect/internal/target/capture"
 )
 
 // exited returns those of the missing ranks that are shown to have exited; the

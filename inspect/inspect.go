@@ -15,7 +15,7 @@ import (
 	"slices"
 	"time"
 
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/report/rankset"
 	"perch/scheduler"
 )
 

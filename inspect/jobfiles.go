@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"perch/inspect/internal/authorship"
+	"perch/inspect/internal/triage/authorship"
 	"perch/scheduler"
 )
 

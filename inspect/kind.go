@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"perch/inspect/internal/page"
+	"perch/inspect/internal/report/page"
 )
 
 // Kind describes one kind of inspection.

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/ldd"
-	"perch/inspect/internal/ldd/report"
-	"perch/inspect/internal/node"
-	"perch/inspect/internal/nodeset"
-	"perch/inspect/internal/page"
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/launch/ldd"
+	"perch/inspect/internal/launch/ldd/report"
+	"perch/inspect/internal/report/nodeset"
+	"perch/inspect/internal/report/page"
 )
 
 // LDDOptions are the options of the kind "ldd".

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"os"
 
-	"perch/inspect/internal/node"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/report/rankset"
 	"perch/internal/lazy"
 )
 

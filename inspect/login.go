@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"perch/inspect/internal/child"
-	"perch/inspect/internal/node"
+	"perch/inspect/internal/agent/child"
+	"perch/inspect/internal/agent/node"
 )
 
 // loginKey marks the environment that stands for the user's own in a context.

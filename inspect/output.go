@@ -13,7 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"perch/inspect/internal/page"
+	"perch/inspect/internal/report/page"
 )
 
 // outputChunk is the most that one reading returns: about a thousand lines.

@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"perch/inspect/internal/child"
+	"perch/inspect/internal/agent/child"
 	"perch/scheduler"
 )
 

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"perch/inspect/internal/batch"
-	"perch/inspect/internal/page"
-	"perch/inspect/internal/preflight"
+	"perch/inspect/internal/launch/batch"
+	"perch/inspect/internal/launch/preflight"
+	"perch/inspect/internal/report/page"
 )
 
 // PreflightOptions are the options of the kind "preflight".

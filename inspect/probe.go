@@ -9,7 +9,7 @@ import (
 	"os"
 
 	"perch/inspect/internal/probe"
-	"perch/inspect/internal/probefile"
+	"perch/inspect/internal/probe/probefile"
 )
 
 // ProbeOptions describe a check of a probe file, or a run with it. Zero values are the defaults.

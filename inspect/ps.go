@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 
-	"perch/inspect/internal/page"
-	"perch/inspect/internal/ps"
+	"perch/inspect/internal/process/ps"
+	"perch/inspect/internal/report/page"
 )
 
 // PSOptions are the options of the kind "ps".

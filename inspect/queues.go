@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"perch/inspect/internal/hang"
-	"perch/inspect/internal/observe"
+	"perch/inspect/internal/hang/observe"
 )
 
 // QueuesOptions are the options of the kind "queues".

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"perch/inspect/internal/page"
-	"perch/inspect/internal/secret"
-	"perch/internal/plain"
+	"perch/inspect/internal/report/page"
+	"perch/inspect/internal/report/secret"
+	"perch/internal/text/plain"
 )
 
 // reportFormat rises when older programs would misread a report.

@@ -10,9 +10,9 @@ import (
 	"os"
 	"slices"
 
-	"perch/inspect/internal/node"
-	"perch/inspect/internal/nodeset"
-	"perch/inspect/internal/wire"
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/agent/wire"
+	"perch/inspect/internal/report/nodeset"
 	"perch/scheduler"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"perch/inspect/internal/node"
-	"perch/inspect/internal/page"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/report/page"
+	"perch/inspect/internal/report/rankset"
 )
 
 // SignalOptions are the options of the kind "signal".

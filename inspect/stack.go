@@ -11,8 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"perch/inspect/internal/binary/symbols"
 	"perch/inspect/internal/stack"
-	"perch/inspect/internal/symbols"
 )
 
 // StackOptions are the options of the kind "stack".

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"perch/inspect/internal/node"
-	"perch/inspect/internal/nodeset"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/report/nodeset"
+	"perch/inspect/internal/report/rankset"
 	"perch/scheduler"
 )
 

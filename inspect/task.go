@@ -7,7 +7,7 @@ import (
 	"errors"
 	"time"
 
-	"perch/inspect/internal/node"
+	"perch/inspect/internal/agent/node"
 )
 
 // need is what a task must have on a node.

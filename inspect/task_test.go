@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"perch/inspect/internal/execute"
-	"perch/inspect/internal/node"
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/wire"
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/agent/wire"
+	"perch/inspect/internal/process/execute"
+	"perch/inspect/internal/report/rankset"
 	"perch/scheduler"
 )
 

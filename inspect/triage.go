@@ -13,9 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/page"
+	"perch/inspect/internal/report/page"
 	"perch/inspect/internal/triage"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 	"perch/scheduler"
 )
 

@@ -9,10 +9,10 @@ import (
 	"io"
 	"time"
 
-	"perch/inspect/internal/node"
-	"perch/inspect/internal/page"
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/watch"
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/process/watch"
+	"perch/inspect/internal/report/page"
+	"perch/inspect/internal/report/rankset"
 	"perch/scheduler"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 func TestAClosedAccountCannotActInSlack(t *testing.T) {

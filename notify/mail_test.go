@@ -20,8 +20,8 @@ import (
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 
-	"perch/internal/slacktest"
-	"perch/internal/testcluster"
+	"perch/test/slacktest"
+	"perch/test/testcluster"
 )
 
 const mailPassword = "mail-secret"

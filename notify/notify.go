@@ -11,7 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"perch/broker"
-	"perch/internal/contacts"
+	"perch/internal/server/contacts"
 	"perch/notify/internal/calendar"
 	"perch/notify/internal/letter"
 	"perch/notify/internal/mailer"

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"perch/api/client"
-	"perch/internal/slacktest"
-	"perch/internal/testcluster"
+	"perch/test/slacktest"
+	"perch/test/testcluster"
 )
 
 // browser keeps every cookie that it is given, and follows no redirect.

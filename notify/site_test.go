@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"perch/api/client"
-	"perch/internal/slacktest"
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
 	"perch/notify/internal/slackapp"
+	"perch/test/slacktest"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 // TestMain runs more tests at once than there are cores, since they mostly wait.

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"perch/api/client"
-	"perch/internal/slacktest"
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
+	"perch/test/slacktest"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 func TestAdminsDecideInTheirChannel(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // run runs a command that must succeed in a folder, and returns its output.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"perch/broker"
-	"perch/internal/when"
+	"perch/internal/text/when"
 )
 
 type auditPage struct {

@@ -14,8 +14,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"perch/internal/plain"
-	"perch/internal/testcluster"
+	"perch/internal/text/plain"
+	"perch/test/testcluster"
 )
 
 // browser is a tab of headless Chromium. With $PERCH_SCREENSHOTS, it saves a

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // calendar is a period, cut into the columns of its plot.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // chart is stacked bars over time. It is laid out in percent, so it fills any

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"perch/broker"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 // confirmation names a line that follows a form. An address carries only the

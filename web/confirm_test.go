@@ -13,7 +13,7 @@ import (
 	"perch/api/client"
 	"perch/broker"
 	"perch/inspect"
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 func TestAnOpenSettingsFormChangesOnlyWhatItsUserChanged(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 func TestACookieOnPlainHTTPIsOfNoUseToAnotherAccountOfTheHost(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 	"perch/accounting"
 	"perch/broker"
-	"perch/internal/span"
-	"perch/internal/when"
+	"perch/internal/text/span"
+	"perch/internal/text/when"
 )
 
 // fields reads what was typed. An empty field is its type's zero, which the

@@ -7,7 +7,7 @@ import (
 
 	"perch/accounting"
 	"perch/broker"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 func TestAmountsAreRoundedForTheEye(t *testing.T) {

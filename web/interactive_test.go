@@ -9,7 +9,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 var endForm = regexp.MustCompile(`(/interactive/\d+)/end" aria-label="End job ([^"]+)"`)

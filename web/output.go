@@ -7,7 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"perch/inspect"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 // outputPiece is one reading of a job's output, for the page or its script.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // The columns of the table. The guest may use the reservation, and is not in its project.

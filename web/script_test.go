@@ -10,7 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"perch/internal/testserver"
+	"perch/test/testserver"
 )
 
 func TestPagesThatAreLeftOpenOrReturnedToInABrowser(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"perch/broker"
-	"perch/internal/signin"
+	"perch/internal/server/signin"
 )
 
 const (

@@ -20,8 +20,8 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"golang.org/x/oauth2"
 
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 func TestALinkSurvivesPreviewsWorksOnceAndReturnsToTheWantedPage(t *testing.T) {

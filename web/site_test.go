@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"perch/api/client"
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 // testSite is a real server on the local scheduler. alice owns its reservations,

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"perch/internal/lazy"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"perch/broker"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // timelineDays are the lengths to choose from. The usual one reaches well past

@@ -18,7 +18,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"perch/broker"
-	"perch/internal/signin"
+	"perch/internal/server/signin"
 )
 
 const (

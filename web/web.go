@@ -21,7 +21,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"perch/broker"
-	"perch/internal/signin"
+	"perch/internal/server/signin"
 )
 
 // CallbackPath is where an OIDC provider sends browsers back to.

@@ -13,8 +13,8 @@ import (
 	"perch/accounting"
 	"perch/broker"
 	"perch/internal/lazy"
-	"perch/internal/plain"
-	"perch/internal/span"
+	"perch/internal/text/plain"
+	"perch/internal/text/span"
 )
 
 func (s *site) zone() *time.Location { return s.Broker.Policy().TimeZone.Location }

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/inspect"
-	"perch/internal/doctor"
-	"perch/internal/schedulers"
-	"perch/internal/setup"
+	"perch/internal/admin/doctor"
+	"perch/internal/admin/setup"
+	"perch/scheduler/schedulers"
 )
 
 func init() { register(newAgentCommand, newOwnerCommand) }

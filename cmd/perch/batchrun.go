@@ -17,7 +17,7 @@ import (
 
 	"perch/api/client"
 	"perch/inspect"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 // serverPatience bounds each exchange with the server, while the job's nodes are paid for.

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"perch/api/client"
-	"perch/internal/plain"
-	"perch/internal/schedulers"
-	"perch/internal/span"
+	"perch/internal/text/plain"
+	"perch/internal/text/span"
 	"perch/scheduler"
+	"perch/scheduler/schedulers"
 )
 
 // askScheduler moves the queue's start to the scheduler's own estimate, if that

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 // fromServer completes a first argument, or a flag, with what list returns.

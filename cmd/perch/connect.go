@@ -21,8 +21,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
-	"perch/internal/config"
-	"perch/internal/signin"
+	"perch/internal/server/config"
+	"perch/internal/server/signin"
 )
 
 // installedURL is found once, since the socket goes while the server restarts.

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/broker"
-	"perch/internal/config"
 	"perch/internal/database"
+	"perch/internal/server/config"
 )
 
 func init() { register(newBackupCommand, newMoveCommand) }

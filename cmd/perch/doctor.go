@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"perch/internal/config"
-	"perch/internal/doctor"
-	"perch/internal/schedulers"
-	"perch/internal/span"
+	"perch/internal/admin/doctor"
+	"perch/internal/server/config"
+	"perch/internal/text/span"
 	"perch/scheduler"
+	"perch/scheduler/schedulers"
 )
 
 func init() { register(newDoctorCommand) }

@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"testing"
 
-	"perch/internal/doctor"
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
+	"perch/internal/admin/doctor"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 type examination struct {

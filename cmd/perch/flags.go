@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
-	"perch/internal/span"
-	"perch/internal/when"
+	"perch/internal/text/span"
+	"perch/internal/text/when"
 )
 
 const timesHelp = `A time is "2027-03-03 09:00", "tomorrow 9am", +6d, now or RFC 3339, in your own

@@ -13,7 +13,7 @@ import (
 
 	"perch/accounting"
 	"perch/api/client"
-	"perch/internal/roster"
+	"perch/internal/admin/roster"
 )
 
 func init() { register(newImportCommand) }

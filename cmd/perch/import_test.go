@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"perch/api/client"
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 // accountedSite is a server on a real Slurm with accounting.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"perch/internal/roster"
+	"perch/internal/admin/roster"
 	"perch/scheduler/slurm"
 )
 

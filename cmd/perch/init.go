@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"perch/internal/config"
-	"perch/internal/schedulers"
-	"perch/internal/setup"
+	"perch/internal/admin/setup"
+	"perch/internal/server/config"
+	"perch/scheduler/schedulers"
 )
 
 func init() { register(newInitCommand) }

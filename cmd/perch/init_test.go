@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"perch/internal/config"
-	"perch/internal/testcluster"
+	"perch/internal/server/config"
+	"perch/test/testcluster"
 )
 
 // initIn runs perch init as alice in a folder, with more in her environment.

@@ -14,9 +14,9 @@ import (
 
 	"perch/accounting"
 	"perch/api/client"
-	"perch/internal/holder"
-	"perch/internal/schedulers"
 	"perch/scheduler"
+	"perch/scheduler/holder"
+	"perch/scheduler/schedulers"
 )
 
 func init() { register(newInteractiveCommand) }

@@ -13,9 +13,9 @@ import (
 	"github.com/creack/pty"
 
 	"perch/api/client"
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
 	"perch/scheduler/slurm"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 // shellUser runs perch commands as one person, in one directory.

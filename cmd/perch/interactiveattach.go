@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"perch/internal/holder"
 	"perch/scheduler"
+	"perch/scheduler/holder"
 )
 
 func newAttachCommand() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
-	"perch/internal/span"
+	"perch/internal/text/span"
 	"perch/scheduler"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"perch/accounting"
 	"perch/broker"
-	"perch/internal/config"
 	"perch/internal/database"
+	"perch/internal/server/config"
 )
 
 func init() { register(newLedgerCommand) }

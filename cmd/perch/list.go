@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
-	"perch/internal/span"
-	"perch/internal/when"
+	"perch/internal/text/span"
+	"perch/internal/text/when"
 )
 
 func init() { register(newListCommand) }

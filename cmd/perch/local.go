@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"perch/internal/schedulers"
-	"perch/internal/span"
+	"perch/internal/text/span"
 	"perch/scheduler"
+	"perch/scheduler/schedulers"
 )
 
 func init() { register(newLocalCommand) }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 // exitStatus ends the program with that status and no message: the command

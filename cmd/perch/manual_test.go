@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // manual returns the text of each page, by its path.

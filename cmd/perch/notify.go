@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/broker"
-	"perch/internal/config"
-	"perch/internal/contacts"
+	"perch/internal/server/config"
+	"perch/internal/server/contacts"
 	"perch/notify"
 )
 

@@ -20,8 +20,8 @@ import (
 
 	"perch/api/client"
 	"perch/internal/database"
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 // operated is a real server, as its operator and its monitoring see it.

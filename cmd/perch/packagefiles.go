@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"perch/internal/admin/setup"
 	"perch/internal/manpage"
-	"perch/internal/setup"
 )
 
 func init() { register(newPackageFilesCommand) }

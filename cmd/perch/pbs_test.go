@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"perch/api/client"
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // pbsSolver hangs: each rank waits for the other to send first.

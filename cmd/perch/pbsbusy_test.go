@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"perch/api/client"
-	"perch/internal/testcluster"
 	"perch/scheduler/pbs/pbstest"
+	"perch/test/testcluster"
 )
 
 // startBusyPBS returns a site with a funded project. It leaves PBS without reservations.

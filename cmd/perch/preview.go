@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // previewable is changing for a command with --dry-run. proposal points to what its flags fill in.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"perch/internal/plain"
-	"perch/internal/span"
+	"perch/internal/text/plain"
+	"perch/internal/text/span"
 )
 
 // say prints a line, which may hold anybody's text.

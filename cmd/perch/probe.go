@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/inspect"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 func init() { register(newProbeCommand, newProbeRankCommand) }

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 var promise = flag.Bool("promise", false, "add the names that are now offered to "+promisedFile)
@@ -70,7 +70,7 @@ func commandNames() (names []string) {
 
 func settingNames(t *testing.T, root string) (names []string) {
 	var sample yaml.Node
-	text, err := os.ReadFile(filepath.Join(root, "internal/config/perch.yaml"))
+	text, err := os.ReadFile(filepath.Join(root, "internal/server/config/perch.yaml"))
 	if err == nil {
 		err = yaml.Unmarshal(text, &sample)
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 func init() { register(newQuoteCommand) }

@@ -14,7 +14,7 @@ import (
 
 	"perch/accounting"
 	"perch/api/client"
-	"perch/internal/span"
+	"perch/internal/text/span"
 	"perch/scheduler/pbs"
 )
 

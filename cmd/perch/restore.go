@@ -13,12 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/broker"
-	"perch/internal/accounts"
-	"perch/internal/config"
 	"perch/internal/database"
-	"perch/internal/plain"
-	"perch/internal/schedulers"
-	"perch/internal/signin"
+	"perch/internal/server/accounts"
+	"perch/internal/server/config"
+	"perch/internal/server/signin"
+	"perch/internal/text/plain"
+	"perch/scheduler/schedulers"
 )
 
 func init() { register(newRestoreCommand) }

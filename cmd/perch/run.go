@@ -13,9 +13,9 @@ import (
 
 	"perch/api/client"
 	"perch/internal/lazy"
-	"perch/internal/schedulers"
-	"perch/internal/span"
+	"perch/internal/text/span"
 	"perch/scheduler"
+	"perch/scheduler/schedulers"
 )
 
 func init() { register(newRunCommand) }

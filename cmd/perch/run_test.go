@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 func TestPaidNodesCanBeUsedOnABusySlurm(t *testing.T) {

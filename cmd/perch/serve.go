@@ -18,15 +18,15 @@ import (
 	"perch/api"
 	"perch/broker"
 	"perch/inspect"
-	"perch/internal/accounts"
-	"perch/internal/config"
+	"perch/internal/admin/setup"
 	"perch/internal/database"
-	"perch/internal/listen"
-	"perch/internal/monitor"
-	"perch/internal/schedulers"
-	"perch/internal/setup"
-	"perch/internal/signin"
+	"perch/internal/server/accounts"
+	"perch/internal/server/config"
+	"perch/internal/server/listen"
+	"perch/internal/server/monitor"
+	"perch/internal/server/signin"
 	"perch/scheduler"
+	"perch/scheduler/schedulers"
 )
 
 func init() { register(newServeCommand) }

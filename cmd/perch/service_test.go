@@ -13,8 +13,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"perch/api/client"
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 // TestService runs the scripts in testdata/service, each against a server of its

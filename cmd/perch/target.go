@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/inspect"
-	"perch/internal/schedulers"
 	"perch/scheduler"
+	"perch/scheduler/schedulers"
 )
 
 // inspection holds the flags that all inspecting commands share: a target and

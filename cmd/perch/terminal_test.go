@@ -11,7 +11,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // terminal is a user at a real pseudo-terminal.

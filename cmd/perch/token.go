@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
-	"perch/internal/config"
 	"perch/internal/database"
-	"perch/internal/signin"
-	"perch/internal/span"
+	"perch/internal/server/config"
+	"perch/internal/server/signin"
+	"perch/internal/text/span"
 )
 
 func init() { register(newTokenCommand) }

@@ -12,8 +12,8 @@ import (
 
 	"perch/inspect"
 	"perch/internal/lazy"
-	"perch/internal/schedulers"
 	"perch/scheduler"
+	"perch/scheduler/schedulers"
 )
 
 func init() { register(newTriageCommand) }

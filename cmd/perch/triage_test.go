@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // triageVerdict runs perch triage --json, and returns its cause, rank, node and exit status.

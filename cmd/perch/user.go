@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"perch/internal/accounts"
-	"perch/internal/config"
 	"perch/internal/database"
-	"perch/internal/signin"
+	"perch/internal/server/accounts"
+	"perch/internal/server/config"
+	"perch/internal/server/signin"
 )
 
 func init() { register(newUserCommand) }

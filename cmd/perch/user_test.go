@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"perch/api/client"
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 // calendar returns the path of a user's feed.

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 func init() { register(newWaitCommand) }

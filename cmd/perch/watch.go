@@ -11,8 +11,8 @@ import (
 	"golang.org/x/term"
 
 	"perch/inspect"
-	"perch/internal/plain"
-	"perch/internal/span"
+	"perch/internal/text/plain"
+	"perch/internal/text/span"
 )
 
 func init() { register(newWatchCommand) }

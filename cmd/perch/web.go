@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"perch/internal/signin"
+	"perch/internal/server/signin"
 	"perch/web"
 )
 

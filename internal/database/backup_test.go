@@ -14,7 +14,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 func wantError(t *testing.T, err error, fragment string) {

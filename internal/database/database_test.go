@@ -12,7 +12,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // onBoth gives a test a way to open one database as several processes would.

@@ -17,10 +17,10 @@ import (
 	"perch/accounting"
 	"perch/broker"
 	"perch/inspect"
-	"perch/internal/signin"
-	"perch/internal/span"
-	"perch/internal/testcluster"
+	"perch/internal/server/signin"
+	"perch/internal/text/span"
 	"perch/scheduler"
+	"perch/test/testcluster"
 )
 
 var alice = broker.Actor{Name: "alice", Via: "web", NoWait: true}

@@ -19,11 +19,11 @@ import (
 	"perch/api"
 	"perch/broker"
 	"perch/inspect"
-	"perch/internal/contacts"
 	"perch/internal/database"
-	"perch/internal/schedulers"
-	"perch/internal/signin"
-	"perch/internal/testcluster"
+	"perch/internal/server/contacts"
+	"perch/internal/server/signin"
+	"perch/scheduler/schedulers"
+	"perch/test/testcluster"
 )
 
 // releases has a folder for each format that was ever released, with a filled

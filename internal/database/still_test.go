@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"perch/broker"
-	"perch/internal/testcluster"
 	"perch/scheduler"
+	"perch/test/testcluster"
 )
 
 const (

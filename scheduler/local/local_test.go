@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"perch/internal/testcluster"
 	"perch/scheduler"
 	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/contract"
+	"perch/test/testcluster"
 )
 
 // open returns a host that all accounts can reach, and works in a directory that they can write to.

@@ -15,9 +15,9 @@ import (
 	"syscall"
 	"time"
 
-	"perch/internal/directive"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 	"perch/scheduler"
+	"perch/scheduler/directive"
 	"perch/scheduler/internal/account"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 	"perch/scheduler"
 	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/check"

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 	"perch/scheduler"
 	"perch/scheduler/internal/command"
 	"perch/scheduler/internal/contract"

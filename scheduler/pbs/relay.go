@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 	"perch/scheduler"
 	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/command"

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"

@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"perch/internal/testcluster"
 	"perch/scheduler"
 	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/command"
 	"perch/scheduler/internal/contract"
+	"perch/test/testcluster"
 )
 
 // These tests run the shell that Perch hands to PBS, with this host for every node.

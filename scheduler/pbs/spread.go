@@ -14,7 +14,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 	"perch/scheduler"
 	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/check"

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"perch/internal/directive"
 	"perch/internal/lazy"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 	"perch/scheduler"
+	"perch/scheduler/directive"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/script"
 )

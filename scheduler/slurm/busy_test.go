@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"perch/internal/testcluster"
 	"perch/scheduler"
 	"perch/scheduler/internal/command"
 	"perch/scheduler/internal/contract"
+	"perch/test/testcluster"
 )
 
 func (s scene) scontrol(args ...string) { s.site.Run("root", append([]string{"scontrol"}, args...)...) }

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"perch/internal/testcluster"
 	"perch/scheduler"
 	"perch/scheduler/internal/contract"
+	"perch/test/testcluster"
 )
 
 func TestMain(m *testing.M) {

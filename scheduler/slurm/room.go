@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"perch/internal/directive"
 	"perch/internal/lazy"
 	"perch/scheduler"
+	"perch/scheduler/directive"
 	"perch/scheduler/internal/script"
 )
 

@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"perch/internal/testcluster"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
 	"perch/scheduler/internal/contract"
+	"perch/test/testcluster"
 )
 
 // scene is a real cluster, seen through Perch as root and directly as anyone.

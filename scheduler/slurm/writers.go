@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"perch/internal/directive"
 	"perch/internal/lazy"
 	"perch/scheduler"
+	"perch/scheduler/directive"
 )
 
 // TraceOutput implements scheduler.OutputTracer.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // Policy is the configuration's "policy" section. A limit of zero is no limit.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // Terms is so many nodes for a time.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"perch/internal/lazy"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // Zone is the site's time zone.

@@ -10,10 +10,10 @@ import (
 
 	"perch/inspect/internal/checker/journal"
 	"perch/inspect/internal/checker/replay"
-	"perch/inspect/internal/finding"
-	"perch/inspect/internal/mpistate"
-	"perch/inspect/internal/nodeset"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/report/finding"
+	"perch/inspect/internal/report/nodeset"
+	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/stack"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 // fallTime is how long a rank that has crashed or aborted has to dump its core, and its launcher to end the job.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"perch/inspect/internal/finding"
-	"perch/internal/testcluster"
+	"perch/inspect/internal/report/finding"
+	"perch/test/testcluster"
 )
 
 func TestEachWrongProgramGetsItsFindingsAndEachRightOneNone(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"perch/inspect/internal/checker/replay"
-	"perch/inspect/internal/finding"
 	"perch/inspect/internal/hang"
-	"perch/inspect/internal/mpistate"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/report/finding"
+	"perch/inspect/internal/report/rankset"
 )
 
 // Finding is one fault or remark, with every rank that has it.

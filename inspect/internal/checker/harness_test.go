@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"perch/inspect/internal/checker"
-	"perch/inspect/internal/finding"
-	"perch/internal/testcluster"
+	"perch/inspect/internal/report/finding"
+	"perch/test/testcluster"
 )
 
 // eachMPI runs a test under both implementations, side by side with others.

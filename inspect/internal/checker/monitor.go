@@ -9,8 +9,8 @@ import (
 	"perch/inspect/internal/checker/journal"
 	"perch/inspect/internal/checker/live"
 	"perch/inspect/internal/checker/replay"
-	"perch/inspect/internal/mpistate"
-	"perch/internal/plain"
+	"perch/inspect/internal/hang/mpistate"
+	"perch/internal/text/plain"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/report/rankset"
 )
 
 // What a report holds of the output. The run's folder has all of it.

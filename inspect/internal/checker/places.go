@@ -5,12 +5,12 @@ import (
 	"path/filepath"
 	"strings"
 
+	"perch/inspect/internal/binary/symbols"
+	"perch/inspect/internal/binary/unwind"
 	"perch/inspect/internal/checker/journal"
 	"perch/inspect/internal/checker/replay"
-	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/hang/mpistate"
 	"perch/inspect/internal/stack"
-	"perch/inspect/internal/symbols"
-	"perch/inspect/internal/unwind"
 )
 
 // places turns the ranks' addresses into source lines, reading each module once.

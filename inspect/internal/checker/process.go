@@ -6,8 +6,8 @@ import (
 
 	"perch/inspect/internal/checker/journal"
 	"perch/inspect/internal/checker/replay"
-	"perch/inspect/internal/finding"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/report/finding"
+	"perch/inspect/internal/report/rankset"
 )
 
 // A process takes one journal. Events go straight to its Rank.

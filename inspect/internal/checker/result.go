@@ -7,13 +7,13 @@ import (
 	"io"
 	"strings"
 
-	"perch/inspect/internal/finding"
 	"perch/inspect/internal/hang"
-	"perch/inspect/internal/page"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/report/finding"
+	"perch/inspect/internal/report/page"
+	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/stack"
-	"perch/inspect/internal/table"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
+	"perch/internal/text/table"
 )
 
 // Result is the report of perch check.

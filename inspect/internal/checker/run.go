@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"perch/inspect/internal/launcher"
+	"perch/inspect/internal/agent/launcher"
 )
 
 // Options describe a run.

@@ -13,10 +13,10 @@ import (
 	"testing"
 
 	"perch/inspect/internal/checker"
-	"perch/internal/plain"
-	"perch/internal/slacktest"
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
+	"perch/internal/text/plain"
+	"perch/test/slacktest"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 func TestTheTraceIsNumberedInCausalOrderAndBounded(t *testing.T) {

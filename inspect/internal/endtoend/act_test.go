@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"perch/internal/plain"
-	"perch/internal/testcluster"
+	"perch/internal/text/plain"
+	"perch/test/testcluster"
 )
 
 func TestASignalReachesOnlyTheChosenRanks(t *testing.T) {

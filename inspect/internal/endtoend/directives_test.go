@@ -3,7 +3,7 @@ package endtoend
 import (
 	"testing"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 func TestPreflightPassesOnlyDirectivesThatWork(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"perch/inspect"
-	"perch/internal/testcluster"
 	"perch/scheduler"
+	"perch/test/testcluster"
 )
 
 func TestAJobIsNeverGivenAnothersOutput(t *testing.T) {

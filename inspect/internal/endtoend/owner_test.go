@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"perch/inspect"
-	"perch/internal/setup"
-	"perch/internal/testcluster"
+	"perch/internal/admin/setup"
+	"perch/test/testcluster"
 )
 
 // serverOrder is what the stand-in for the server is told in $SERVER_ORDER.
@@ -98,7 +98,7 @@ func TestTheServerInspectsAsTheOwner(t *testing.T) {
 // shippedRules returns the packages' sudo rule, for this perch and these accounts,
 // and the line in it that is commented out.
 func shippedRules(t *testing.T) (look, act string) {
-	shipped, err := os.ReadFile(testcluster.Root(t) + "/internal/setup/sudoers")
+	shipped, err := os.ReadFile(testcluster.Root(t) + "/internal/admin/setup/sudoers")
 	must(t, err)
 	write(t, setup.EnvironmentFile, "SLURM_CONF="+cluster().Conf+"\nPATH="+os.Getenv("PATH")+"\n") // scripts/isolated puts an overlay on /etc
 	fit := strings.NewReplacer("/usr/bin/perch", testcluster.Binary(t), "%perch-users", "%alice")

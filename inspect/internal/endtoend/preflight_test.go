@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"perch/inspect"
-	"perch/internal/testcluster"
 	"perch/scheduler"
+	"perch/test/testcluster"
 )
 
 func shell(t *testing.T, user, dir, script string) {

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"perch/internal/plain"
-	"perch/internal/testcluster"
+	"perch/internal/text/plain"
+	"perch/test/testcluster"
 )
 
 // wrapped runs a rank the way that sites do: below a shell, beside a helper.

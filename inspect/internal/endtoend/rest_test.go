@@ -11,9 +11,9 @@ import (
 
 	"perch/api/client"
 	"perch/inspect"
-	"perch/internal/plain"
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
+	"perch/internal/text/plain"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 // onAHungJob holds for each kind its options, and what its report must say of

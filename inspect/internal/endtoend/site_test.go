@@ -16,8 +16,8 @@ import (
 	"testing"
 
 	"perch/inspect"
-	"perch/internal/plain"
-	"perch/internal/testcluster"
+	"perch/internal/text/plain"
+	"perch/test/testcluster"
 )
 
 // shared is the testcluster.T of what outlives single tests.

@@ -5,8 +5,8 @@ import (
 	"syscall"
 	"testing"
 
-	"perch/internal/plain"
-	"perch/internal/testcluster"
+	"perch/internal/text/plain"
+	"perch/test/testcluster"
 )
 
 // coupled starts rank 0 in one part of a heterogeneous job and rank 1 in another.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"testing"
 
-	"perch/internal/plain"
-	"perch/internal/testcluster"
+	"perch/internal/text/plain"
+	"perch/test/testcluster"
 )
 
 // terminal is a real one of 80 by 24, in a tmux of the test's own.

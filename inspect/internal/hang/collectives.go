@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/mpistate"
-	"perch/inspect/internal/page"
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/table"
-	"perch/inspect/internal/waitfor"
-	"perch/internal/plain"
+	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/waitfor"
+	"perch/inspect/internal/report/page"
+	"perch/inspect/internal/report/rankset"
+	"perch/internal/text/plain"
+	"perch/internal/text/table"
 )
 
 //go:embed collectives.html

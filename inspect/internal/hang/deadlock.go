@@ -9,9 +9,9 @@ import (
 	"io"
 	"strconv"
 
-	"perch/inspect/internal/page"
-	"perch/inspect/internal/table"
-	"perch/inspect/internal/waitfor"
+	"perch/inspect/internal/hang/waitfor"
+	"perch/inspect/internal/report/page"
+	"perch/internal/text/table"
 )
 
 var (

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/waitfor"
+	"perch/inspect/internal/hang/waitfor"
+	"perch/inspect/internal/report/rankset"
 )
 
 // Graph is the wait-for graph, laid out. A box is a row of the report, so the

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	. "perch/inspect/internal/mpistate"
-	"perch/inspect/internal/page"
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/waitfor"
+	. "perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/waitfor"
+	"perch/inspect/internal/report/page"
+	"perch/inspect/internal/report/rankset"
 )
 
 func at(call, file string, line int, ops ...Op) State {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"perch/inspect/internal/mpistate"
-	"perch/inspect/internal/page"
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/table"
+	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/report/page"
+	"perch/inspect/internal/report/rankset"
+	"perch/internal/text/table"
 )
 
 //go:embed queues.html

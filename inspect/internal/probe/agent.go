@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"perch/inspect/internal/capture"
-	"perch/inspect/internal/gdbmi"
-	"perch/inspect/internal/probefile"
-	"perch/inspect/internal/secret"
+	"perch/inspect/internal/probe/gdbmi"
+	"perch/inspect/internal/probe/probefile"
+	"perch/inspect/internal/report/secret"
 	"perch/inspect/internal/stack"
+	"perch/inspect/internal/target/capture"
 )
 
 const (

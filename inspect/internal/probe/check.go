@@ -10,16 +10,16 @@ import (
 	"strconv"
 	"strings"
 
-	"perch/inspect/internal/finding"
-	"perch/inspect/internal/gdbmi"
-	"perch/inspect/internal/ldd"
-	"perch/inspect/internal/machine"
-	"perch/inspect/internal/probefile"
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/symbols"
-	"perch/inspect/internal/table"
+	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/symbols"
+	"perch/inspect/internal/launch/ldd"
+	"perch/inspect/internal/probe/gdbmi"
+	"perch/inspect/internal/probe/probefile"
+	"perch/inspect/internal/report/finding"
+	"perch/inspect/internal/report/rankset"
 	"perch/internal/lazy"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
+	"perch/internal/text/table"
 )
 
 // Checked is the report of perch probe check.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"perch/inspect/internal/node"
+	"perch/inspect/internal/agent/node"
 )
 
 // takesName lists the launchers' options whose value is often the program's name.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/report/rankset"
 	"perch/internal/lazy"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"perch/inspect/internal/probefile"
+	"perch/inspect/internal/probe/probefile"
 )
 
 // historiesOf takes "RANK=VALUE/VALUE ..." with a value for each hit.

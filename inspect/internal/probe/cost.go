@@ -7,8 +7,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"perch/inspect/internal/probefile"
-	"perch/inspect/internal/table"
+	"perch/inspect/internal/probe/probefile"
+	"perch/internal/text/table"
 )
 
 // Round figures for a small program; docs/probe.md has the measured ones.

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"perch/inspect/internal/gdbmi"
+	"perch/inspect/internal/probe/gdbmi"
 	"perch/inspect/internal/stack"
 )
 

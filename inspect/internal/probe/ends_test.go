@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"perch/inspect/internal/capture"
-	"perch/internal/testcluster"
+	"perch/inspect/internal/target/capture"
+	"perch/test/testcluster"
 )
 
 // Both launchers kill the other ranks sooner than gdb can read them.

@@ -15,8 +15,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"perch/inspect/internal/node"
-	"perch/inspect/internal/probefile"
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/probe/probefile"
 )
 
 // The contents of a run's folder.

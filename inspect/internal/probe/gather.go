@@ -10,12 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"perch/inspect/internal/finding"
-	"perch/inspect/internal/nodeset"
-	"perch/inspect/internal/probefile"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/probe/probefile"
+	"perch/inspect/internal/report/finding"
+	"perch/inspect/internal/report/nodeset"
+	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/stack"
-	"perch/inspect/internal/table"
+	"perch/internal/text/table"
 )
 
 // What keeps a report small. The journals have everything.

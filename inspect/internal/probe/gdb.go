@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"perch/inspect/internal/gdbmi"
-	"perch/inspect/internal/probefile"
+	"perch/inspect/internal/probe/gdbmi"
+	"perch/inspect/internal/probe/probefile"
 )
 
 // settings keep gdb from the network and from the system's debug files, which

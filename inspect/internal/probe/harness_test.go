@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"perch/inspect/internal/probe"
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // place returns FILE:LINE of the line in a test program that ends with that comment.

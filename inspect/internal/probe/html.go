@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"perch/inspect/internal/page"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/report/page"
+	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/stack"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 var (

@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"perch/inspect/internal/capture"
-	"perch/inspect/internal/gdbmi"
-	"perch/internal/plain"
+	"perch/inspect/internal/probe/gdbmi"
+	"perch/inspect/internal/target/capture"
+	"perch/internal/text/plain"
 )
 
 // RankCommand is the argument with which perch runs on a rank. A stage follows it.

@@ -6,12 +6,12 @@ import (
 	"io"
 	"strings"
 
-	"perch/inspect/internal/finding"
-	"perch/inspect/internal/probefile"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/probe/probefile"
+	"perch/inspect/internal/report/finding"
+	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/stack"
-	"perch/inspect/internal/table"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
+	"perch/internal/text/table"
 )
 
 // Result is the report of perch probe run.

@@ -13,11 +13,11 @@ import (
 	"syscall"
 	"time"
 
-	"perch/inspect/internal/finding"
-	"perch/inspect/internal/launcher"
-	"perch/inspect/internal/probefile"
-	"perch/inspect/internal/secret"
-	"perch/internal/plain"
+	"perch/inspect/internal/agent/launcher"
+	"perch/inspect/internal/probe/probefile"
+	"perch/inspect/internal/report/finding"
+	"perch/inspect/internal/report/secret"
+	"perch/internal/text/plain"
 )
 
 // Options describe a run.

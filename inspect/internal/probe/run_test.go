@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"perch/inspect/internal/specimen"
-	"perch/internal/testcluster"
-	"perch/internal/testserver"
+	"perch/test/testcluster"
+	"perch/test/testserver"
 )
 
 func TestTheProgramCannotTellThatItIsProbed(t *testing.T) {

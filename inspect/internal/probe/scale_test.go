@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // The bug is on the last of 32 ranks. PERCH_TEST_PROBE_RANKS=all puts a gdb beside each.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"perch/inspect/internal/gdbmi"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/probe/gdbmi"
+	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/stack"
 	"perch/internal/lazy"
 )

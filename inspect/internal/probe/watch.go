@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"perch/inspect/internal/gdbmi"
-	"perch/inspect/internal/probefile"
+	"perch/inspect/internal/probe/gdbmi"
+	"perch/inspect/internal/probe/probefile"
 	"perch/internal/lazy"
 )
 

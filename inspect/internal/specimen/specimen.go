@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // Build compiles with "-g -O2" and then the arguments, and returns the path of

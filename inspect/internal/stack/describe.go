@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/symbols"
-	"perch/inspect/internal/unwind"
+	"perch/inspect/internal/binary/symbols"
+	"perch/inspect/internal/binary/unwind"
+	"perch/inspect/internal/report/rankset"
 )
 
 // Detail says how much a stack shows, and so which stacks count as equal.

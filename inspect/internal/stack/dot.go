@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 
-	"perch/inspect/internal/table"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
+	"perch/internal/text/table"
 )
 
 // dotStacks is about as many as Graphviz lays out legibly.

@@ -3,7 +3,7 @@ package stack
 import (
 	_ "embed"
 
-	"perch/inspect/internal/page"
+	"perch/inspect/internal/report/page"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/report/rankset"
 )
 
 // Answer is the stacks of one node, or of any number of nodes merged.

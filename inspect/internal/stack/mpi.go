@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/symbols"
-	"perch/inspect/internal/unwind"
+	"perch/inspect/internal/binary/symbols"
+	"perch/inspect/internal/binary/unwind"
 )
 
 // Call is the MPI call that a thread is in.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"perch/inspect/internal/capture"
-	"perch/inspect/internal/symbols"
-	"perch/inspect/internal/unwind"
-	"perch/internal/testcluster"
+	"perch/inspect/internal/binary/symbols"
+	"perch/inspect/internal/binary/unwind"
+	"perch/inspect/internal/target/capture"
+	"perch/test/testcluster"
 )
 
 func pidList(pids ...int) []string {

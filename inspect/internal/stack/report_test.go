@@ -13,8 +13,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"perch/inspect/internal/rankset"
-	"perch/internal/testcluster"
+	"perch/inspect/internal/report/rankset"
+	"perch/test/testcluster"
 )
 
 // group makes a group from functions, outermost first, each at its own line.

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/table"
+	"perch/inspect/internal/report/rankset"
+	"perch/internal/text/table"
 )
 
 // What stands for a frame that is no function of the program.

@@ -6,11 +6,11 @@ import (
 	"runtime"
 	"time"
 
-	"perch/inspect/internal/capture"
-	"perch/inspect/internal/node"
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/symbols"
-	"perch/inspect/internal/unwind"
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/binary/symbols"
+	"perch/inspect/internal/binary/unwind"
+	"perch/inspect/internal/report/rankset"
+	"perch/inspect/internal/target/capture"
 )
 
 const (

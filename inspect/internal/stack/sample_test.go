@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"perch/inspect/internal/node"
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/binary/symbols"
+	"perch/inspect/internal/binary/unwind"
 	"perch/inspect/internal/specimen"
-	"perch/inspect/internal/symbols"
-	"perch/inspect/internal/unwind"
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 const shapesSource = "testdata/shapes.c"

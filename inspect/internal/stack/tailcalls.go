@@ -3,8 +3,8 @@ package stack
 import (
 	"slices"
 
-	"perch/inspect/internal/symbols"
-	"perch/inspect/internal/unwind"
+	"perch/inspect/internal/binary/symbols"
+	"perch/inspect/internal/binary/unwind"
 )
 
 // maxTailCalls bounds the chain of jumps that is searched.

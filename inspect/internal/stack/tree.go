@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/table"
+	"perch/inspect/internal/report/rankset"
+	"perch/internal/text/table"
 )
 
 // Branch is a part of the prefix tree: frames that the same threads share,

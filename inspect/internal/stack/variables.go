@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/expression"
-	"perch/inspect/internal/machine"
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/secret"
+	"perch/inspect/internal/binary/expression"
+	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/report/rankset"
+	"perch/inspect/internal/report/secret"
 )
 
 // maxValues bounds the values that are kept of one variable.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // outputOf runs a script as alice, and returns all that it prints.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 // HTML is the body of a Diagnosis's page.

@@ -11,8 +11,8 @@ import (
 	ics "github.com/arran4/golang-ical"
 
 	"perch/broker"
-	"perch/internal/plain"
-	"perch/internal/span"
+	"perch/internal/text/plain"
+	"perch/internal/text/span"
 	"perch/notify/internal/letter"
 )
 

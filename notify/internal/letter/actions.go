@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"perch/broker"
-	"perch/internal/plain"
-	"perch/internal/span"
+	"perch/internal/text/plain"
+	"perch/internal/text/span"
 )
 
 // Step is how long one click snoozes or extends.

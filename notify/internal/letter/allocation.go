@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"perch/broker"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 // allocation words a notice of an interactive allocation. It has no buttons:

@@ -12,7 +12,7 @@ import (
 
 	"perch/accounting"
 	"perch/broker"
-	"perch/internal/span"
+	"perch/internal/text/span"
 )
 
 // Letter is a message before it is laid out.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"perch/broker"
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 // Notice words a notice.

@@ -17,9 +17,9 @@ import (
 
 	"perch/broker"
 	"perch/internal/lazy"
-	"perch/internal/listen"
-	"perch/internal/plain"
-	"perch/internal/secret"
+	"perch/internal/server/listen"
+	"perch/internal/server/secret"
+	"perch/internal/text/plain"
 	"perch/notify/internal/letter"
 )
 

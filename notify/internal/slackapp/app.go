@@ -17,8 +17,8 @@ import (
 	"github.com/slack-go/slack"
 
 	"perch/broker"
-	"perch/internal/contacts"
-	"perch/internal/secret"
+	"perch/internal/server/contacts"
+	"perch/internal/server/secret"
 	"perch/notify/internal/letter"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 	"perch/notify/internal/letter"
 )
 

@@ -12,10 +12,10 @@ import (
 	"unicode/utf8"
 
 	"perch/broker"
-	"perch/internal/plain"
-	"perch/internal/slacktest"
+	"perch/internal/text/plain"
 	"perch/notify/internal/letter"
 	"perch/scheduler"
+	"perch/test/slacktest"
 )
 
 // titles are what each kind of notice leads with.

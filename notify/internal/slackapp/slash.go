@@ -10,7 +10,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"perch/broker"
-	"perch/internal/contacts"
+	"perch/internal/server/contacts"
 	"perch/notify/internal/letter"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"perch/internal/testcluster"
 	"perch/scheduler"
+	"perch/test/testcluster"
 )
 
 // busyRules are about a cluster with more than one booking.

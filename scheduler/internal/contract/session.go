@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"perch/internal/testcluster"
 	"perch/scheduler"
+	"perch/test/testcluster"
 )
 
 // awkward is an argument that any careless quoting would change.

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"perch/internal/testcluster"
 	"perch/scheduler"
+	"perch/test/testcluster"
 )
 
 // Backend is what is tested.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"perch/internal/plain"
+	"perch/internal/text/plain"
 )
 
 // WithFunctions returns a command that also has bash's exported functions, such

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"perch/internal/directive"
 	"perch/scheduler"
+	"perch/scheduler/directive"
 	"perch/scheduler/internal/check"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"perch/internal/testcluster"
+	"perch/test/testcluster"
 )
 
 // restartVariable holds a line of shell that restarts PBS's server.

@@ -3,7 +3,7 @@ package journal
 import (
 	"time"
 
-	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/hang/mpistate"
 )
 
 // Record is any of the rarer records, which are the types below.

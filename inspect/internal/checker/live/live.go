@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/hang/mpistate"
 )
 
 // Library is the name of the checker's library in a run's folder.

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/finding"
-	"perch/inspect/internal/mpistate"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/report/finding"
+	"perch/inspect/internal/report/rankset"
 )
 
 // A comm is a communicator, a window or a file.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/finding"
+	"perch/inspect/internal/report/finding"
 )
 
 // A rule says whether two accesses that an epoch holds may yet have been in order.

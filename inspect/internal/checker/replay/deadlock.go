@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"perch/inspect/internal/finding"
-	"perch/inspect/internal/mpistate"
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/waitfor"
+	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/waitfor"
+	"perch/inspect/internal/report/finding"
+	"perch/inspect/internal/report/rankset"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/mpistate"
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/waitfor"
+	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/waitfor"
+	"perch/inspect/internal/report/rankset"
 )
 
 // A stall is a call that returned in the real run, but in the replay still

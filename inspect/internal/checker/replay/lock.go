@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/hang/mpistate"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/finding"
+	"perch/inspect/internal/report/finding"
 )
 
 // An envelope addresses a message. In a mailbox, its peer is the sender.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/finding"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/report/finding"
+	"perch/inspect/internal/report/rankset"
 )
 
 // A meeting is one collective operation. Each rank is compared with the first

@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/finding"
-	"perch/inspect/internal/mpistate"
+	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/report/finding"
 )
 
 const (

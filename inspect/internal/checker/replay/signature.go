@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/finding"
+	"perch/inspect/internal/report/finding"
 )
 
 // data is the sequence of values that a call transfers: the runs, count times over.

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/finding"
-	"perch/inspect/internal/mpistate"
-	"perch/inspect/internal/rankset"
-	"perch/inspect/internal/waitfor"
+	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/waitfor"
+	"perch/inspect/internal/report/finding"
+	"perch/inspect/internal/report/rankset"
 )
 
 // Site is a place that calls one MPI function. All ranks share one Site for it.

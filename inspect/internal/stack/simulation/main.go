@@ -19,9 +19,9 @@ import (
 	"strconv"
 
 	"perch/inspect"
-	"perch/inspect/internal/rankset"
+	"perch/inspect/internal/agent/wire"
+	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/stack"
-	"perch/inspect/internal/wire"
 	"perch/scheduler"
 )
 

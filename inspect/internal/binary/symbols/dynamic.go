@@ -1,0 +1,156 @@
+package symbols
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+
+	"perch/inspect/internal/binary/cursor"
+	"perch/inspect/internal/binary/machine"
+)
+
+const (
+	symbolSize     = elf.Sym64Size
+	relocationSize = 24
+)
+
+func (m *Module) readDynamic() map[elf.DynTag]uint64 {
+	const maxEntries = 4096
+	tags := map[elf.DynTag]uint64{}
+	header := m.programHeader(elf.PT_DYNAMIC)
+	if header == nil {
+		return tags
+	}
+	for c := m.at(header.Vaddr); c.More() && len(tags) < maxEntries; {
+		tag, value := elf.DynTag(c.Uint(8)), c.Uint(8)
+		if tag == elf.DT_NULL {
+			break
+		}
+		tags[tag] = value
+	}
+	return tags
+}
+
+// dynamicTable returns a cursor at the table that a dynamic tag points to.
+func (m *Module) dynamicTable(tag elf.DynTag) cursor.Cursor {
+	address, ok := m.dynamic()[tag]
+	if !ok {
+		return cursor.Cursor{}
+	}
+	if m.segment(address) == nil {
+		address -= m.relocated
+	}
+	return m.at(address)
+}
+
+// dynamicSymbolCount works out from the hash tables what only the section
+// headers state.
+func (m *Module) dynamicSymbolCount() uint64 {
+	if c := m.dynamicTable(elf.DT_HASH); c.More() {
+		c.Skip(4)
+		return c.Uint(4)
+	}
+	c := m.dynamicTable(elf.DT_GNU_HASH)
+	buckets, first, filterWords := c.Uint(4), c.Uint(4), c.Uint(4)
+	c.Skip(4 + filterWords*machine.WordSize)
+	var last uint64
+	for ; buckets > 0 && c.OK(); buckets-- {
+		last = max(last, c.Uint(4))
+	}
+	if last < first {
+		return first
+	}
+	// The last chain ends at the entry whose low bit is set.
+	for c.Skip((last - first) * 4); c.More() && c.Uint(4)&1 == 0; {
+		last++
+	}
+	return last + 1
+}
+
+// readSlots maps each slot of the global offset table to its symbol's number.
+func (m *Module) readSlots() map[uint64]uint64 {
+	slots := map[uint64]uint64{}
+	sizes := map[elf.DynTag]elf.DynTag{elf.DT_JMPREL: elf.DT_PLTRELSZ, elf.DT_RELA: elf.DT_RELASZ} //nolint:misspell // ELF's name
+	for table, size := range sizes {
+		c := m.dynamicTable(table)
+		for c = c.Take(m.dynamic()[size]); c.More(); {
+			relocation := c.Take(relocationSize)
+			slot, info := relocation.Uint(8), relocation.Uint(8)
+			if m.fillsSlot(elf.R_TYPE64(info)) {
+				slots[slot] = uint64(elf.R_SYM64(info))
+			}
+		}
+	}
+	return slots
+}
+
+func (m *Module) fillsSlot(relocation uint32) bool {
+	if m.Arch == machine.ARM64 {
+		kind := elf.R_AARCH64(relocation)
+		return kind == elf.R_AARCH64_JUMP_SLOT || kind == elf.R_AARCH64_GLOB_DAT
+	}
+	kind := elf.R_X86_64(relocation)
+	return kind == elf.R_X86_64_JMP_SLOT || kind == elf.R_X86_64_GLOB_DAT
+}
+
+// SlotName returns the symbol whose address the loader puts in a slot of the
+// global offset table.
+func (m *Module) SlotName(slot uint64) (string, bool) {
+	number, ok := m.slots()[slot]
+	if !ok {
+		return "", false
+	}
+	symbols, names := m.dynamicTable(elf.DT_SYMTAB), m.dynamicTable(elf.DT_STRTAB)
+	symbols.Skip(number * symbolSize)
+	names.Skip(symbols.Uint(4))
+	name := names.Text()
+	return name, symbols.OK() && name != ""
+}
+
+// PLT returns the function that the PLT stub at an address leads to, and the
+// slot that it jumps through.
+func (m *Module) PLT(address uint64) (name string, slot uint64, ok bool) {
+	const longestStub = 16
+	decode := slotOfAMD64Stub
+	if m.Arch == machine.ARM64 {
+		decode = slotOfARM64Stub
+	}
+	if slot, ok = decode(m.Bytes(address, longestStub), address); ok {
+		name, ok = m.SlotName(slot)
+	}
+	return name, slot, ok
+}
+
+// slotOfAMD64Stub decodes "[endbr64] [bnd] jmp *slot(%rip)".
+func slotOfAMD64Stub(code []byte, address uint64) (uint64, bool) {
+	rest := bytes.TrimPrefix(code, []byte{0xf3, 0x0f, 0x1e, 0xfa})
+	rest = bytes.TrimPrefix(rest, []byte{0xf2})
+	rest, ok := bytes.CutPrefix(rest, []byte{0xff, 0x25})
+	if !ok || len(rest) < 4 {
+		return 0, false
+	}
+	next := address + uint64(len(code)-len(rest)) + 4
+	return next + uint64(int32(binary.LittleEndian.Uint32(rest))), true
+}
+
+// slotOfARM64Stub decodes "[bti c] adrp x16, page; ldr x17, [x16, #offset]".
+func slotOfARM64Stub(code []byte, address uint64) (uint64, bool) {
+	const (
+		btiC              = 0xd503245f
+		adrpMask, adrpX16 = 0x9f00001f, 0x90000010
+		ldrMask, ldrX17   = 0xffc003ff, 0xf9400211
+		pageBits          = 12
+	)
+	c := cursor.Over(code)
+	adrp := c.Uint(4)
+	if adrp == btiC {
+		adrp, address = c.Uint(4), address+4
+	}
+	ldr := c.Uint(4)
+	if adrp&adrpMask != adrpX16 || ldr&ldrMask != ldrX17 {
+		return 0, false
+	}
+	pages := cursor.SignExtend((adrp>>5&0x7ffff)<<2|adrp>>29&3, 21)
+	page := (address>>pageBits + uint64(pages)) << pageBits
+	return page + (ldr>>10&0xfff)*machine.WordSize, true
+}

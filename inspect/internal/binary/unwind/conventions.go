@@ -1,0 +1,143 @@
+package unwind
+
+import (
+	"bytes"
+
+	"perch/inspect/internal/binary/cfi"
+	"perch/inspect/internal/binary/machine"
+)
+
+// signalFrames says how Linux returns from a signal handler: the trampoline's
+// code, and where above its stack pointer the interrupted registers are.
+var signalFrames = [...]struct {
+	trampoline []byte
+	offset     uint64
+	order      []machine.Reg
+}{
+	machine.AMD64: {
+		trampoline: []byte{0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05}, // mov $15, %rax; syscall
+		offset:     40,                                                  // the head of ucontext_t
+		order: []machine.Reg{
+			machine.R8, machine.R9, machine.R10, machine.R11, machine.R12, machine.R13, machine.R14, machine.R15,
+			machine.RDI, machine.RSI, machine.RBP, machine.RBX, machine.RDX, machine.RAX, machine.RCX, machine.RSP, machine.RIP,
+		},
+	},
+	machine.ARM64: {
+		trampoline: []byte{0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4}, // mov x8, #139; svc #0
+		offset:     128 + 176 + 8,                                    // siginfo_t, the head of ucontext_t, the fault address
+		order: []machine.Reg{
+			0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28,
+			machine.X29, machine.X30, machine.ArmSP, machine.ArmPC,
+		},
+	},
+}
+
+// leaveSignal returns the interrupted registers, if the frame is a trampoline.
+func (w *walker) leaveSignal(frame *Frame) (machine.Registers, bool) {
+	caller := machine.Registers{Arch: frame.Regs.Arch}
+	layout := signalFrames[caller.Arch]
+	code := make([]byte, len(layout.trampoline))
+	if !machine.Read(w.memory, code, frame.PC) || !bytes.Equal(code, layout.trampoline) {
+		return caller, false
+	}
+	for i, reg := range layout.order {
+		value, ok := machine.Word(w.memory, frame.Regs.SP()+layout.offset+uint64(i)*machine.WordSize)
+		if !ok {
+			return caller, false
+		}
+		caller.Set(reg, value)
+	}
+	frame.Signal, frame.CFA = true, caller.SP()
+	return caller, true
+}
+
+// guessRow gives rules for code that has none, such as assembly or generated
+// code. plausible weeds out most wrong guesses.
+func (w *walker) guessRow(frame *Frame) *cfi.Row {
+	arch := frame.Regs.Arch
+	row := &cfi.Row{ReturnAddress: machine.RIP}
+	if arch == machine.ARM64 {
+		row.ReturnAddress = machine.X30
+	}
+	if frame.Interrupted && w.justCalled(frame) {
+		row.CFA = cfi.Rule{How: cfi.InRegister, Reg: arch.SP()}
+		if arch == machine.AMD64 {
+			row.CFA.Offset = machine.WordSize
+			row.Regs[machine.RIP] = cfi.Rule{How: cfi.AtOffset, Offset: -machine.WordSize}
+		}
+		return row
+	}
+	// The frame pointer points at the caller's, and the return address
+	// follows. Where the other registers were saved cannot be known.
+	for _, reg := range arch.CalleeSaved() {
+		row.Regs[reg].How = cfi.Undefined
+	}
+	row.CFA = cfi.Rule{How: cfi.InRegister, Reg: arch.FP(), Offset: 2 * machine.WordSize}
+	row.Regs[arch.FP()] = cfi.Rule{How: cfi.AtOffset, Offset: -2 * machine.WordSize}
+	row.Regs[row.ReturnAddress] = cfi.Rule{How: cfi.AtOffset, Offset: -machine.WordSize}
+	return row
+}
+
+// correctStackPointer mends what guessRow gives the caller on Arm64, where a
+// frame pointer does not say where its frame ends. The caller's own does.
+func correctStackPointer(frame *Frame, row *cfi.Row) {
+	fp, known := frame.Regs.Get(machine.X29)
+	if saved := row.Regs[machine.X29]; known && saved.How == cfi.AtOffset && row.CFA.Reg == machine.ArmSP {
+		frame.Regs.Set(machine.ArmSP, fp-uint64(saved.Offset+row.CFA.Offset))
+	}
+}
+
+// justCalled reports whether the frame seems to have put nothing on the stack:
+// a call through a bad pointer, a PLT stub, or a leaf in assembly.
+func (w *walker) justCalled(frame *Frame) bool {
+	if !w.space.Executable(frame.PC) {
+		return true
+	}
+	if frame.Regs.Arch == machine.AMD64 {
+		top, ok := machine.Word(w.memory, frame.Regs.SP())
+		return ok && w.space.Executable(top)
+	}
+	// Once a function has made a call, the link register points back into it,
+	// and so at code without rules.
+	link, _ := frame.Regs.Get(machine.X30)
+	link &= arm64AddressMask
+	image, ok := w.space.At(link)
+	return ok && image.Row(link-image.Bias-1) != nil
+}
+
+// findFramePointer recovers the frame pointer of a thread in uninterruptible
+// sleep, which the kernel does not publish. It searches the stack for
+// the return address of a call to this very function.
+func (w *walker) findFramePointer(frame *Frame, row *cfi.Row) {
+	const largestFrame = 64 << 10
+	if row.Start == 0 {
+		return // the rules are a guess
+	}
+	toReturnAddress := uint64(row.CFA.Offset + row.Regs[row.ReturnAddress].Offset)
+	for offset := uint64(0); offset < largestFrame; offset += machine.WordSize {
+		slot := frame.Regs.SP() + offset
+		pc, ok := machine.Word(w.memory, slot)
+		if !ok {
+			return
+		}
+		if w.calledBefore(pc) == row.Start+frame.Image.Bias {
+			frame.Regs.Set(row.CFA.Reg, slot-toReturnAddress)
+			return
+		}
+	}
+}
+
+// calledBefore returns the function that the call before pc goes to, or 0.
+func (w *walker) calledBefore(pc uint64) uint64 {
+	caller := Frame{PC: pc}
+	caller.Image, _ = w.space.At(pc)
+	switch callee, ok := caller.Callee(); {
+	case !ok:
+		return 0
+	case callee.Slot == 0:
+		return callee.Symbol.Address + caller.Image.Bias
+	default:
+		address, _ := machine.Word(w.memory, callee.Slot+caller.Image.Bias)
+		return address
+	}
+}

@@ -1,0 +1,93 @@
+package ldd
+
+import (
+	"bufio"
+	"fmt"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"perch/inspect/internal/launch/ldd/dso"
+)
+
+// cpu is the processor as the loader sees it.
+type cpu struct {
+	target dso.Target
+	intel  bool
+	flags  map[string]bool // by their names in /proc/cpuinfo
+	level  int             // the highest x86-64 level that it meets
+}
+
+func newCPU(target dso.Target, intel bool, flags []string) *cpu {
+	c := &cpu{target: target, intel: intel, flags: make(map[string]bool, len(flags)), level: 1}
+	for _, flag := range flags {
+		c.flags[flag] = true
+	}
+	for c.level+1 < len(levelFlags) && c.has(levelFlags[c.level+1]...) {
+		c.level++
+	}
+	return c
+}
+
+// levelFlags holds what each x86-64 level adds to the one below.
+var levelFlags = [...][]string{
+	2: {"cx16", "lahf_lm", "popcnt", "pni", "ssse3", "sse4_1", "sse4_2"},
+	3: {"avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "abm", "movbe"},
+	4: {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
+}
+
+func hostCPU() (*cpu, error) {
+	info, err := os.Open("/proc/cpuinfo")
+	if err != nil {
+		return nil, fmt.Errorf("learn this CPU's features: %w", err)
+	}
+	defer info.Close()
+	target, intel := dso.AMD64, false
+	var flags []string
+	if runtime.GOARCH == "arm64" {
+		target = dso.ARM64
+	}
+	// The first processor's record is enough, and the kernel is slow to write all.
+	lines := bufio.NewScanner(info)
+	for lines.Scan() && lines.Text() != "" {
+		key, value, _ := strings.Cut(lines.Text(), ":")
+		switch strings.TrimSpace(key) {
+		case "vendor_id":
+			intel = strings.TrimSpace(value) == "GenuineIntel"
+		case "flags", "Features":
+			flags = strings.Fields(value)
+		}
+	}
+	return newCPU(target, intel, flags), lines.Err()
+}
+
+func (c *cpu) runs(t dso.Target) bool { return t == c.target || c.target == dso.AMD64 && t == dso.I386 }
+
+func (c *cpu) has(flags ...string) bool { return len(c.lacks(flags)) == 0 }
+
+func (c *cpu) lacks(flags []string) (missing []string) {
+	for _, flag := range flags {
+		if !c.flags[flag] {
+			missing = append(missing, flag)
+		}
+	}
+	return missing
+}
+
+// without returns the processor less the features that a glibc.cpu.hwcaps
+// tunable, such as "-AVX2,-FMA", hides from the loader.
+func (c *cpu) without(tunable string) *cpu {
+	flags := maps.Clone(c.flags)
+	for item := range strings.SplitSeq(tunable, ",") {
+		switch item {
+		case "-LZCNT":
+			delete(flags, "abm")
+		case "-AVX", "-AVX2", "-BMI1", "-BMI2", "-FMA", "-MOVBE", "-POPCNT", "-SSSE3", "-SSE4_1", "-SSE4_2",
+			"-AVX512F", "-AVX512BW", "-AVX512CD", "-AVX512DQ", "-AVX512VL", "-AVX512ER", "-AVX512PF":
+			delete(flags, strings.ToLower(item[1:]))
+		}
+	}
+	return newCPU(c.target, c.intel, slices.Collect(maps.Keys(flags)))
+}

@@ -1,0 +1,189 @@
+package ldd
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"perch/inspect/internal/launch/ldd/dso"
+)
+
+// called returns the loaded object that answers to a name, or nil.
+func (l *linker) called(name string) *object {
+	for _, o := range l.loaded {
+		if slices.Contains(o.names, name) {
+			return o
+		}
+	}
+	return nil
+}
+
+// lacksVersion reports whether the loader refuses a library for a version. One
+// that has no versions at all gets off with a warning.
+func (o *object) lacksVersion(version string) bool {
+	return o.Defines != nil && !slices.Contains(o.Defines, version)
+}
+
+func (l *linker) checkVersions() {
+	for _, o := range l.scope {
+		var libraries []*object
+		missing := map[*object][]string{}
+		for _, need := range o.Needs {
+			library := l.called(need.Library)
+			if library == nil || library.Defines != nil && (need.Weak || !library.lacksVersion(need.Name)) {
+				continue
+			}
+			if missing[library] == nil {
+				libraries = append(libraries, library)
+			}
+			missing[library] = append(missing[library], need.Name)
+		}
+		for _, library := range libraries {
+			l.reportVersions(o, library, missing[library])
+		}
+	}
+}
+
+func (l *linker) reportVersions(requester, library *object, versions []string) {
+	f := Finding{
+		Code:     MissingVersion,
+		Subject:  library.library.Name,
+		Message:  fmt.Sprintf("%s needs version %s, which %s lacks", requester.label(), some(versions, 3), library.file.path),
+		Evidence: []string{"that copy is chosen by " + library.library.Why},
+		Remedy:   fmt.Sprintf("load the %s that %s was built with, or build it again here", library.label(), requester.label()),
+	}
+	if library.Defines == nil {
+		f.Severity = Warning
+		f.Message = fmt.Sprintf("%s has no version information, but %s was built with a copy that has", library.file.path, requester.label())
+		l.report(f)
+		return
+	}
+	if newest := newestLike(library.Defines, versions[0]); newest != "" {
+		f.Evidence = append(f.Evidence, "its newest is "+newest)
+	}
+	if strings.HasPrefix(versions[0], "GLIBC_") { // another libc cannot be had by changing a path
+		f.Remedy = fmt.Sprintf("%s was built on a newer system: build it on this one, or run it in a container", requester.label())
+	} else {
+		l.suggestCopy(&f, library.label(), requester)
+	}
+	l.refuse(f)
+}
+
+// newestLike returns the highest of the versions in the same series as another.
+func newestLike(versions []string, other string) (newest string) {
+	series := func(version string) string { return strings.TrimRight(version, "0123456789.") }
+	for _, version := range versions {
+		if series(version) == series(other) && compareNames([]byte(version), []byte(newest)) > 0 {
+			newest = version
+		}
+	}
+	return newest
+}
+
+// binds reports whether a reference finds a definition. Which file has it does
+// not matter here, so the likely ones are asked first.
+func (l *linker) binds(ref *dso.Reference, likely []*object) bool {
+	provides := func(o *object) bool { return (!ref.Copy || o != l.main) && o.Provides(ref) }
+	return slices.ContainsFunc(likely, provides) || slices.ContainsFunc(l.scope, provides) || ref.Weak
+}
+
+// aborts reports whether the loader fails an assertion on a reference: it asks
+// for a version, and comes first to its library, which now has none at all.
+func (l *linker) aborts(ref *dso.Reference, library *object) bool {
+	if library.Versioned() || !l.glibc.assertsVersions {
+		return false
+	}
+	first := slices.IndexFunc(l.scope, func(o *object) bool { return o.Provides(ref) })
+	return first >= 0 && l.scope[first] == library
+}
+
+// unbound returns the references of an object that find no definition, and
+// whether any of them is bound at the start. Those that belong to a version
+// that is itself missing are left out.
+func (l *linker) unbound(o *object) (missing []dso.Reference, atStart bool) {
+	lazy := !o.BindNow && l.env["LD_BIND_NOW"] == ""
+	sources := map[string][]*object{"": o.needs}
+	for _, need := range o.Needs {
+		if sources[need.Library] != nil {
+			continue
+		}
+		if library := l.called(need.Library); library != nil {
+			sources[need.Library] = []*object{library}
+		}
+	}
+	for ref := range o.References() {
+		likely := sources[ref.Version.Library]
+		aborts := ref.Version.Library != "" && len(likely) > 0 && l.aborts(ref, likely[0])
+		if !aborts && l.binds(ref, likely) || l.versionIsMissing(o, ref.Version) {
+			continue
+		}
+		missing = append(missing, *ref)
+		atStart = atStart || !lazy || !ref.Call
+	}
+	return missing, atStart
+}
+
+func (l *linker) versionIsMissing(o *object, version dso.Version) bool {
+	library := l.called(version.Library)
+	return library != nil && library.lacksVersion(version.Name) && slices.Contains(o.Needs, dso.VersionNeed{Version: version})
+}
+
+func (l *linker) checkSymbols() {
+	for _, o := range l.scope {
+		missing, atStart := l.unbound(o)
+		if missing == nil {
+			continue
+		}
+		f := l.missingSymbols(o, missing)
+		switch {
+		case l.result.Form == SharedLibrary:
+			f.Severity = Warning
+			f.Evidence = append(f.Evidence, "this is harmless if the program that loads the library defines them")
+			l.report(f)
+		case atStart:
+			l.refuse(f)
+		default:
+			f.Severity = Error
+			f.Evidence = append(f.Evidence, "the program starts, and dies at the first such call")
+			l.report(f)
+		}
+	}
+}
+
+func (l *linker) missingSymbols(o *object, missing []dso.Reference) Finding {
+	const shown = 5
+	names := make([]string, len(missing))
+	for i, ref := range missing[:min(shown, len(missing))] {
+		names[i] = symbolName(ref)
+	}
+	f := Finding{
+		Code:    MissingSymbol,
+		Subject: o.label(),
+		Message: fmt.Sprintf("%s uses %s, which no loaded library defines", o.label(), some(names, shown)),
+		Remedy:  fmt.Sprintf("load the same libraries that %s was built with, or build it again with these", o.label()),
+	}
+	if library := l.called(missing[0].Version.Library); library != nil {
+		f.Evidence = []string{fmt.Sprintf("expected in %s, chosen by %s", library.file.path, library.library.Why)}
+	}
+	for _, library := range l.scope {
+		for _, hidden := range library.library.Hides {
+			if other := l.usable(hidden); other != nil && other.Provides(&missing[0]) {
+				f.Evidence = append(f.Evidence, fmt.Sprintf("%s defines it, but is hidden by %s (%s)", hidden, library.file.path, library.library.Why))
+				f.Remedy = fmt.Sprintf("take %s out of the search, so that %s loads", library.origin, hidden)
+				return f
+			}
+		}
+	}
+	return f
+}
+
+func symbolName(ref dso.Reference) string {
+	const longest = 1024
+	name := demangle.Filter(string(ref.Name[:min(len(ref.Name), longest)]), demangle.MaxLength(10))
+	if ref.Version.Name != "" {
+		name += "@" + ref.Version.Name
+	}
+	return name
+}

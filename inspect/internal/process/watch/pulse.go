@@ -1,0 +1,141 @@
+// Package watch follows a job over time: what each rank is doing, whether it
+// moves, and how its memory grows.
+package watch
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"regexp"
+	"slices"
+
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/process/ps"
+	"perch/inspect/internal/report/rankset"
+	"perch/inspect/internal/stack"
+	"perch/internal/lazy"
+)
+
+// Activity is what a rank is doing, as the character that shows it.
+type Activity string
+
+// The activities.
+const (
+	Computing  Activity = "."
+	Sleeping   Activity = "z"
+	Sending    Activity = "s"
+	Receiving  Activity = "r"
+	Exchanging Activity = "x"
+	Waiting    Activity = "w"
+	Barrier    Activity = "b"
+	Collective Activity = "c"
+	FileIO     Activity = "f"
+	OtherMPI   Activity = "m"
+	InKernel   Activity = "D"
+	Stopped    Activity = "T"
+	Ended      Activity = "-"
+	Unknown    Activity = "?"
+)
+
+type meaning struct {
+	activity   Activity
+	name, tone string
+	calls      func() *regexp.Regexp // nil outside MPI
+}
+
+func calls(pattern string) func() *regexp.Regexp { return lazy.Regexp(`(?i)^MPI_(` + pattern + `)`) }
+
+// meanings are in the order of the legend. The first whose calls match is a rank's.
+var meanings = []meaning{
+	{Computing, "computing", "good", nil},
+	{Sleeping, "asleep outside MPI", "c6", nil},
+	{Exchanging, "send and receive", "c7", calls(`I?sendrecv`)},
+	{Sending, "sending", "c1", calls(`I?[bsr]?send`)},
+	{Receiving, "receiving", "c0", calls(`I?m?(recv|probe)`)},
+	{Waiting, "waiting for requests", "c3", calls(`Wait|Test`)},
+	{Barrier, "barrier", "c4", calls(`I?barrier`)},
+	{Collective, "collective", "c5", calls(`I?(all[rgt]|bcast|gather|scatter|reduce|scan|exscan|neighbor)`)},
+	{FileIO, "MPI file I/O", "c2", calls(`File_`)},
+	{OtherMPI, "other MPI call", "note", calls(``)},
+	{InKernel, "blocked in the kernel", "warning", nil},
+	{Stopped, "stopped", "error", nil},
+	{Ended, "ended", "muted", nil},
+	{Unknown, "no answer", "muted", nil},
+}
+
+func (a Activity) meaning() meaning {
+	if i := slices.IndexFunc(meanings, func(m meaning) bool { return m.activity == a }); i >= 0 {
+		return meanings[i]
+	}
+	return meanings[len(meanings)-1]
+}
+
+func (a Activity) inMPI() bool { return a.meaning().calls != nil }
+
+func activityOf(state ps.State, call string) Activity {
+	switch state {
+	case ps.Stopped, ps.Traced:
+		return Stopped
+	case ps.Ended:
+		return Ended
+	}
+	for _, m := range meanings {
+		if m.calls != nil && m.calls().MatchString(call) {
+			return m.activity
+		}
+	}
+	return map[ps.State]Activity{ps.Running: Computing, ps.Sleeping: Sleeping, ps.InKernel: InKernel}[state]
+}
+
+// Pulse is one look at a node.
+type Pulse struct {
+	Beats []Beat
+	// Places holds the ranks by a few words on where they are.
+	Places map[string]rankset.Set
+	// Blind is why stacks could not be read, if so. MPI calls then go unseen.
+	Blind string
+}
+
+// Beat is one look at a rank.
+type Beat struct {
+	Rank       int
+	Activity   Activity
+	Stack      uint64 // a hash
+	CPUSeconds float64
+	Memory, IO uint64
+}
+
+// Take looks once at each of the node's ranks.
+func Take(ctx context.Context, here node.Node, _ struct{}) (Pulse, error) {
+	// The states come first: taking a stack wakes a sleeping rank for a moment.
+	processes, err := ps.Measure(ctx, here, 0)
+	if err != nil {
+		return Pulse{}, err
+	}
+	stacks, err := stack.Sample(ctx, here, stack.Question{Samples: 1})
+	if err != nil {
+		return Pulse{}, err
+	}
+	pulse := Pulse{Places: map[string]rankset.Set{}}
+	for reason := range stacks.Failed {
+		pulse.Blind = max(pulse.Blind, reason)
+	}
+	call, hash := map[int]string{}, map[int]uint64{}
+	for _, group := range stacks.Groups {
+		pulse.Places[group.Summary()] = pulse.Places[group.Summary()].Union(group.Ranks)
+		frames := fnv.New64a()
+		fmt.Fprint(frames, group.Frames)
+		for rank := range group.Ranks.All() {
+			call[rank], hash[rank] = group.MPICall(), frames.Sum64()
+		}
+	}
+	for _, p := range processes.Processes {
+		pulse.Beats = append(pulse.Beats, Beat{p.Rank, activityOf(p.State, call[p.Rank]), hash[p.Rank], p.CPUSeconds, p.Memory, p.Read + p.Written})
+	}
+	return pulse, nil
+}
+
+// Alive reports whether any of the node's ranks still runs.
+func (p Pulse) Alive() bool {
+	return slices.ContainsFunc(p.Beats, func(b Beat) bool { return b.Activity != Ended })
+}

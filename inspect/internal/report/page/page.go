@@ -1,0 +1,118 @@
+// Package page is the shell of a report as one self-contained HTML file: the
+// stylesheet, the script and the pieces that all kinds share.
+//
+// A kind's body is an html/template. It must not use style attributes, event
+// handlers or outside assets, which the content policy blocks. It can use:
+//
+//	{{template "findings" .Findings}}   a []finding.Finding
+//	{{template "search" "Find a rank"}} a box that hides each [data-search] element in its
+//	                                    <section> that lacks the text, and opens <details> that have it
+//	data-ranks="{{ranks .Ranks}}"       on such an element: what a search for "rank 3" goes by
+//	{{template "fold"}}                 buttons that open and close the <details> in its <section>
+//	{{rankmap .Classes}}                a picture of a []page.Class
+//	{{bytes .N}} {{fold .Nodes}}        a uint64 as "1.5 GiB"; a []string as "n[1-4]"
+//
+// and the classes in page.css: card, scroll (around a table), number, muted,
+// badge, good, warning, error, note and tree (around nested <details>).
+package page
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"perch/inspect/internal/report/nodeset"
+	"perch/inspect/internal/report/rankset"
+)
+
+var (
+	//go:embed page.html
+	shellHTML string
+	//go:embed page.css
+	shellStyle string
+	//go:embed page.js
+	shellScript string
+)
+
+// Body is one kind's part of the page.
+type Body struct {
+	Template string           // its dot is the kind's result
+	Funcs    template.FuncMap // optional
+	Style    string           // optional CSS; start each class with the kind's name
+}
+
+func parse(body Body) (*template.Template, error) {
+	shared := template.FuncMap{"rankmap": rankMap, "bytes": humanize.IBytes, "fold": nodeset.Fold, "ranks": rankList}
+	shell, err := template.New("page").Funcs(shared).Funcs(body.Funcs).Parse(shellHTML)
+	if err != nil {
+		return nil, err
+	}
+	return shell.New("body").Parse(body.Template)
+}
+
+// rankList keeps a page's size from following the number of ranks. A list that is
+// too long becomes "…", which is taken to hold any rank.
+func rankList(ranks rankset.Set) string {
+	const longest = 2 << 10
+	if list := ranks.String(); len(list) <= longest {
+		return list
+	}
+	return "…"
+}
+
+// Render returns the HTML of the body for one result.
+func (b Body) Render(result any) (template.HTML, error) {
+	t, err := parse(b)
+	if err != nil {
+		return "", err
+	}
+	var html strings.Builder
+	err = t.Execute(&html, result)
+	return template.HTML(html.String()), err
+}
+
+// Page is a whole report.
+type Page struct {
+	Title    string
+	Headline string
+	Troubled bool
+	Facts    []Fact
+	Remarks  []string // what the reader must know to trust the rest
+	Body     template.HTML
+	Style    string // beyond the shell's
+}
+
+// Fact is one item of the line below the headline.
+type Fact struct{ Name, Value string }
+
+// policy returns the Content-Security-Policy of a page with this Style. It
+// allows that stylesheet and the shell's script, and nothing else.
+func policy(style string) string {
+	return fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; base-uri 'none'; form-action 'none'",
+		hash(shellStyle+style), hash(shellScript))
+}
+
+func hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+// Write writes the page.
+func (p Page) Write(w io.Writer) error {
+	t, err := parse(Body{})
+	if err != nil {
+		return err
+	}
+	return t.ExecuteTemplate(w, "page", struct {
+		Page
+		Policy string
+		CSS    template.CSS
+		Script template.JS
+	}{p, policy(p.Style), template.CSS(shellStyle + p.Style), template.JS(shellScript)})
+}

@@ -1,0 +1,88 @@
+package doctor
+
+import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"perch/api/client"
+	"perch/scheduler"
+	"perch/scheduler/schedulers"
+)
+
+func want(t *testing.T, got scheduler.Finding, verdict scheduler.Verdict, words string) {
+	t.Helper()
+	if got.Verdict != verdict || !strings.Contains(got.Found+"\n"+got.Remedy, words) {
+		t.Errorf("got %+v, want %s with %q", got, verdict, words)
+	}
+}
+
+// examined checks a local site whose server refuses everyone, and whose nodes lack the binary.
+func examined(t *testing.T, change func(*Site)) map[string]scheduler.Finding {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
+	defer server.Close()
+	c, err := client.New(server.URL, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	batch, err := schedulers.Open(schedulers.Config{Type: schedulers.Local, StateDir: t.TempDir(), Nodes: 2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := Site{Batch: batch, Server: c, Program: filepath.Join(t.TempDir(), "perch"), Place: scheduler.Place{Nodes: 1}, Wait: time.Minute, Now: time.Now}
+	if err := os.WriteFile(s.Program, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	change(&s)
+	findings := map[string]scheduler.Finding{}
+	for _, check := range Examine(t.Context(), s) {
+		findings[check.Name] = check.Finding
+	}
+	return findings
+}
+
+func TestABinaryThatDoesNotRunOnANodeIsAFault(t *testing.T) {
+	found := examined(t, func(*Site) {})
+	want(t, found["binary"], scheduler.Faulty, "does not run on")
+	want(t, found["kernel"], scheduler.Unchecked, "does not run")
+	want(t, found["clocks"], scheduler.Sound, "the server, the scheduler")
+}
+
+func TestAWrongClockIsFoundThoughSignInFails(t *testing.T) {
+	found := examined(t, func(s *Site) { s.Now = func() time.Time { return time.Now().Add(90 * time.Minute) } })
+	want(t, found["sign-in"], scheduler.Faulty, "cannot sign in")
+	want(t, found["clocks"], scheduler.Faulty, "the server is behind by 1 hour")
+	want(t, judgeClocks([]offset{{"n1", 0}, {"n2", time.Minute}}), scheduler.Faulty, "n2 is ahead by 1 minute")
+}
+
+func TestAnUnknownPartitionIsAFaultAndLeavesTheNodesUnchecked(t *testing.T) {
+	found := examined(t, func(s *Site) { s.Place.Partition = "nosuch" })
+	want(t, found["partition"], scheduler.Faulty, "scheduler.partition")
+	want(t, found["binary"], scheduler.Unchecked, "no node answered")
+}
+
+func TestNodesAreJudgedByTheWorst(t *testing.T) {
+	digest, err := digestOf("/bin/sh")
+	if err != nil {
+		t.Fatal(err)
+	}
+	good := answer{Node: "n1", Digest: digest, Tmux: true}
+	beside := func(other answer) visit { return visit{answers: []answer{good, other}} }
+	want(t, beside(answer{Node: "n2", Digest: "0"}).judgeBinary("/bin/sh"), scheduler.Doubtful, "another build on n2")
+	want(t, beside(answer{Node: "n2", Digest: digest}).judgeBinary("/bin/sh"), scheduler.Sound, "one shell on n2")
+	want(t, visit{answers: []answer{good}, partial: errors.New("n2: no route")}.judgeBinary("/bin/sh"), scheduler.Doubtful, "n2: no route")
+	want(t, beside(answer{Node: "n2", Digest: digest, Yama: 1}).judgeKernel(), scheduler.Faulty, "sysctl kernel.yama.ptrace_scope=0")
+	want(t, beside(answer{Node: "n2", Digest: digest, Yama: 3}).judgeKernel(), scheduler.Faulty, "reboot")
+}
+
+func TestABinaryOfTheServersOwnIsReplaceable(t *testing.T) {
+	own := filepath.Join(t.TempDir(), "perch")
+	if got := (Site{Program: own}).replaceable(); got != filepath.Dir(own) {
+		t.Errorf("got %q", got)
+	}
+}

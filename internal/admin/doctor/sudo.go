@@ -1,0 +1,97 @@
+package doctor
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"perch/inspect"
+	"perch/internal/admin/setup"
+	"perch/internal/server/accounts"
+	"perch/scheduler"
+)
+
+// sudoPatience allows for a slow directory service.
+const sudoPatience = time.Minute
+
+// checkSudo tries the rule by which the server inspects jobs as their owners.
+// Commands is what this account finds of the scheduler, and the owner must too.
+func (s Site) checkSudo(ctx context.Context, commands scheduler.Finding) scheduler.Finding {
+	if s.Me == "root" {
+		return sound("root becomes a job's owner without sudo")
+	}
+	ctx, cancel := context.WithTimeout(ctx, sudoPatience)
+	defer cancel()
+	user := s.ordinaryUser(ctx)
+	if user == "" {
+		return unchecked("there is no job whose owner to try it on", "name an ordinary user with --user")
+	}
+	if known, err := accounts.Exists(ctx, user); err == nil && !known {
+		return fault(user+" is not a Unix account on this host", "check --user; the server's host must know the cluster's accounts")
+	}
+	rule := setup.SudoRule(s.Me, s.Program)
+	var said strings.Builder
+	trial := exec.CommandContext(ctx, "sudo", "--non-interactive", "--set-home", "--user="+user, "--", s.Program, inspect.OwnerCommand)
+	trial.Env, trial.Stderr = append(os.Environ(), s.Environ...), &said
+	answer, err := trial.Output()
+	var theirs scheduler.Finding
+	if json.Unmarshal(answer, &theirs) != nil {
+		return fault(fmt.Sprintf("the server cannot inspect %s's jobs: %s (%v)", user, strings.TrimSpace(said.String()), err),
+			setup.SudoFile+" needs this, with a group that has "+user+" in place of "+setup.SudoGroup+":\n"+rule)
+	}
+	if exec.CommandContext(ctx, "sudo", "--non-interactive", "--list", "--user=root", "--", s.Program, inspect.OwnerCommand).Run() == nil {
+		return fault("the rule also lets the server read files as root", "narrow it to a group without root:\n"+rule)
+	}
+	if path := s.replaceable(); path != "" {
+		return fault(s.Me+" can change "+path+", and so run anything as any user", "install perch where only root can change it, such as /usr/bin")
+	}
+	if commands.Verdict != scheduler.Faulty && theirs.Found != commands.Found {
+		return fault("through sudo, "+user+" does not reach the server's scheduler: "+theirs.Found,
+			"put the folder of its commands first in a PATH= line of "+setup.EnvironmentFile+", and its variables there too")
+	}
+	steps := slices.DeleteFunc(slices.Clone(s.Environ), func(pair string) bool { return !strings.HasPrefix(pair, "PERCH_STEP_") })
+	if missing, _ := setup.MissingEnvironment(steps); len(missing) > 0 { // a file that cannot be read lacks them all
+		return fault("through sudo, inspections lack the site's settings for job steps", "add to "+setup.EnvironmentFile+":\n"+strings.Join(missing, "\n"))
+	}
+	return sound("%s can inspect as %s, and not as root", s.Me, user)
+}
+
+// AnswerSudo is what inspect.OwnerCommand does when it is given no request. It
+// tells checkSudo what a job's owner finds with the environment that sudo leaves.
+func AnswerSudo(ctx context.Context, batch scheduler.Examiner, out io.Writer) error {
+	return json.NewEncoder(out).Encode(batch.CheckCommands(ctx))
+}
+
+func (s Site) ordinaryUser(ctx context.Context) string {
+	if s.User != "" {
+		return s.User
+	}
+	jobs, _ := s.Batch.Jobs(ctx) // the scheduler's own check reports a failure
+	for _, j := range jobs {
+		if j.User != s.Me && j.User != "root" {
+			return j.User
+		}
+	}
+	return ""
+}
+
+// replaceable returns the binary, or a folder above it, if this account can
+// change it. In a sticky folder it can replace only its own files.
+func (s Site) replaceable() string {
+	for path := s.Program; path != "/"; path = filepath.Dir(path) {
+		var info unix.Stat_t
+		if unix.Stat(path, &info) == nil && (int(info.Uid) == unix.Getuid() || unix.Access(path, unix.W_OK) == nil && info.Mode&unix.S_ISVTX == 0) {
+			return path
+		}
+	}
+	return ""
+}

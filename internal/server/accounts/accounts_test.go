@@ -1,0 +1,196 @@
+package accounts
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"perch/broker"
+	"perch/internal/database"
+	"perch/test/testcluster"
+)
+
+// directory is a Registry over a getent that the test controls.
+type directory struct {
+	Registry
+	t   *testing.T
+	dir string
+	now time.Time
+}
+
+func onBoth(t *testing.T, test func(*directory)) {
+	for name, dsn := range map[string]func(testcluster.T) string{"sqlite": func(testcluster.T) string { return "" }, "postgres": testcluster.Postgres} {
+		t.Run(name, func(t *testing.T) {
+			d := &directory{t: t, dir: t.TempDir(), now: time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)}
+			db, err := database.Open(t.Context(), d.dir, dsn(t))
+			d.ok(err)
+			defer db.Close()
+			d.Registry = Registry{db, func() time.Time { return d.now }}
+			t.Setenv("PATH", d.dir+":"+os.Getenv("PATH"))
+			test(d)
+		})
+	}
+}
+
+func (d *directory) ok(err error) {
+	d.t.Helper()
+	if err != nil {
+		d.t.Fatal(err)
+	}
+}
+
+func (d *directory) answers(script string) {
+	d.ok(os.WriteFile(filepath.Join(d.dir, "getent"), []byte("#!/bin/sh\n"+script), 0o755))
+	recent.since = time.Time{}
+}
+
+func (d *directory) has(line string) { d.answers("echo '" + line + "'") }
+
+const (
+	ann      = "ann:x:1001:100::/home/ann:/bin/bash"
+	notFound = "exit 2"
+)
+
+// want checks the code of ann's refusal; "" is none.
+func (d *directory) want(code string) {
+	d.t.Helper()
+	err := d.Check(d.t.Context(), "ann")
+	if refusal, refused := errors.AsType[*broker.Refusal](err); refused && refusal.Code != code || !refused && (err != nil || code != "") {
+		d.t.Errorf("got %v, want %q", err, code)
+	}
+}
+
+func (d *directory) surveys(length time.Duration) {
+	for end := d.now.Add(length); d.now.Before(end); {
+		d.now = d.now.Add(surveyEvery)
+		d.ok(d.survey(d.t.Context()))
+	}
+}
+
+func (d *directory) exec(statement string) { d.ok(d.DB.Read(d.t.Context()).Exec(statement).Error) }
+
+func (d *directory) annHas() (words []string) {
+	users, err := d.Users(d.t.Context(), "ann")
+	d.ok(err)
+	for _, access := range users[0].Access {
+		words = append(words, access.String())
+	}
+	return words
+}
+
+func TestAnOutageLetsNobodyInAndRevokesNothing(t *testing.T) {
+	onBoth(t, func(d *directory) {
+		d.has(ann)
+		d.want("")
+		d.exec("INSERT INTO calendars VALUES ('ann', 'secret')")
+		for range 3 { // outages do not add up
+			d.answers("exit 1")
+			d.want("accounts_unavailable")
+			d.answers(notFound)
+			d.want("account_closed")
+			d.surveys(closedForGood / 2)
+			d.has(ann)
+			d.want("")
+			d.surveys(surveyEvery)
+		}
+		// The directory is down when the whole centre stops, and when it starts a month later.
+		d.answers(notFound)
+		d.surveys(surveyEvery)
+		d.now = d.now.AddDate(0, 1, 0)
+		d.surveys(surveyEvery)
+		d.has(ann)
+		d.want("")
+		if has := d.annHas(); !slices.Equal(has, []string{"calendar feed"}) {
+			d.t.Errorf("ann has %q", has)
+		}
+	})
+}
+
+func TestAReusedNameWaitsForAnAdminAndInheritsNoCredential(t *testing.T) {
+	onBoth(t, func(d *directory) {
+		d.exec("INSERT INTO projects VALUES ('p', '', '', 0); INSERT INTO members VALUES ('p', 'ann', TRUE)")
+		d.has(ann)
+		d.surveys(surveyEvery) // she never signs in
+		d.exec("INSERT INTO calendars VALUES ('ann', 'secret'); INSERT INTO slack_links VALUES ('ann', 'U1', TRUE, 0)")
+		d.exec("INSERT INTO oidc_identities VALUES ('https://id.example.org', '7', 'ann', FALSE, 0)")
+		d.has(strings.Replace(ann, "1001", "2002", 1))
+		d.surveys(surveyEvery)
+		d.want("account_changed")
+
+		d.ok(d.Reset(d.t.Context(), broker.Actor{Name: "root"}, "ann", false))
+		d.want("")
+		if has := d.annHas(); !slices.Equal(has, []string{"lead of p"}) {
+			d.t.Errorf("ann has %q", has)
+		}
+	})
+}
+
+func TestANameThatWasLongClosedIsDoubtedEvenWithItsOldUID(t *testing.T) {
+	onBoth(t, func(d *directory) {
+		d.exec("INSERT INTO calendars VALUES ('ann', 'secret')")
+		for _, closed := range []string{notFound, "echo " + strings.Replace(ann, "/bin/bash", "/sbin/nologin", 1)} {
+			d.answers(closed)
+			d.want("account_closed")
+			d.surveys(closedForGood + surveyEvery)
+			d.has(ann)
+			d.surveys(surveyEvery)
+			d.want("account_changed")
+			d.ok(d.Reset(d.t.Context(), broker.Actor{Name: "root"}, "ann", true))
+			d.want("")
+		}
+		if has := d.annHas(); len(has) != 1 {
+			d.t.Errorf("ann has %q", has)
+		}
+	})
+}
+
+func TestAServiceAccountThatNeverHadAShellIsOpen(t *testing.T) {
+	onBoth(t, func(d *directory) {
+		d.has(strings.Replace(ann, "/bin/bash", "/usr/sbin/nologin", 1))
+		d.want("")
+		d.surveys(2 * surveyEvery)
+		d.want("")
+	})
+}
+
+func TestAccountsComeFromTheSystem(t *testing.T) {
+	recent.since = time.Time{}
+	names := []string{"root", "nobody-at-all", "0", "-V"}
+	if missing, err := Missing(t.Context(), names); err != nil || !slices.Equal(missing, names[1:]) {
+		t.Errorf("missing: %q, %v", missing, err)
+	}
+	for _, name := range names {
+		if got, err := Exists(t.Context(), name); err != nil || got != (name == "root") {
+			t.Errorf("Exists(%q) = %v, %v", name, got, err)
+		}
+	}
+}
+
+func FuzzEveryAccountThatIsReadHasANameAndAUID(f *testing.F) {
+	for _, seed := range []string{ann, ann + "\n" + ann + "\n", "", ":x:1:1:::", "a:x:-1:1:::", "a:x:1:1:a:b:/:/bin/false"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		entries, _ := parsePasswd(text)
+		if slices.ContainsFunc(entries, func(e entry) bool { return e.name == "" || e.uid < 0 }) {
+			t.Errorf("%q gives %v", text, entries)
+		}
+	})
+}
+
+func TestAnAccountThatHasLostItsShellIsNotOpen(t *testing.T) {
+	onBoth(t, func(d *directory) {
+		d.has(ann)
+		d.want("")
+		for line, want := range map[string]bool{ann: true, strings.Replace(ann, "bash", "false", 1): false} {
+			d.has(line)
+			if open, err := d.IsOpen(t.Context(), "ann"); open != want || err != nil {
+				t.Errorf("%s: got %v, %v", line, open, err)
+			}
+		}
+	})
+}

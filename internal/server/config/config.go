@@ -1,0 +1,240 @@
+// Package config reads the server's configuration file. Each section is a struct
+// of the package that uses it; perch.yaml beside this file documents every key.
+package config
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"log/slog"
+	"net/url"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"perch/api"
+	"perch/broker"
+	"perch/internal/database"
+	"perch/internal/server/accounts"
+	"perch/internal/server/listen"
+	"perch/internal/server/monitor"
+	"perch/internal/server/secret"
+	"perch/internal/server/signin"
+	"perch/internal/text/span"
+	"perch/notify"
+	"perch/scheduler/schedulers"
+)
+
+// Sample is a configuration that explains every key, and sets each to its default.
+//
+//go:embed perch.yaml
+var Sample string
+
+// maxSize is room for decades of holidays.
+const maxSize = 1 << 20
+
+// Config is the whole file. To add a section, give it a field here, its defaults
+// in Default, its check in check, and its lines in perch.yaml. A string tagged
+// path:"true" is made absolute.
+type Config struct {
+	listen.Config `yaml:",inline"`
+	// URL is where users reach the server, if not at Listen.
+	URL     string `yaml:"url"`
+	DataDir string `yaml:"data_dir" path:"true"`
+	// Database is a PostgreSQL connection string. Unset means SQLite in DataDir.
+	Database secret.Value `yaml:"database"`
+	Admins   []string     `yaml:"admins"`
+	Poll     span.Span    `yaml:"poll"`
+	// ShutdownDelay is how long it serves on after SIGTERM, while /readyz says no.
+	ShutdownDelay span.Span `yaml:"shutdown_delay"`
+
+	Log       Log               `yaml:"log"`
+	Metrics   monitor.Config    `yaml:"metrics"`
+	SignIn    signin.Config     `yaml:"signin"`
+	OIDC      signin.OIDCConfig `yaml:"oidc"`
+	Limits    api.Limits        `yaml:"limits"`
+	Scheduler schedulers.Config `yaml:"scheduler"`
+	Policy    broker.Policy     `yaml:"policy"`
+	Reminders broker.Reminders  `yaml:"reminders"`
+	Reports   broker.Reports    `yaml:"reports"`
+	Notify    notify.Config     `yaml:",inline"`
+}
+
+// Log is the "log" section.
+type Log struct {
+	Level slog.Level `yaml:"level"`
+	JSON  bool       `yaml:"json"`
+}
+
+// To returns a logger that writes to w.
+func (l Log) To(w io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: l.Level}
+	if l.JSON {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}
+
+// Default is the configuration of an empty file, before paths are made absolute.
+func Default() Config {
+	return Config{
+		Config: listen.Config{Listen: "127.0.0.1:8640"}, DataDir: "perch-data", Admins: []string{"root"},
+		Poll: span.Span(broker.DefaultPoll), SignIn: signin.DefaultConfig(), OIDC: signin.DefaultOIDCConfig(), Limits: api.DefaultLimits(),
+		Policy: broker.DefaultPolicy(), Reminders: broker.DefaultReminders(), Reports: broker.DefaultReports(),
+	}
+}
+
+// Load reads the file that Find gives, or takes the defaults if none. Relative paths
+// start at the file's folder. It reports all the faults that it can at once.
+func Load(path string) (Config, error) {
+	var content []byte
+	if path = Find(path); path != "" {
+		file, err := os.Open(path)
+		if errors.Is(err, os.ErrPermission) {
+			return Config{}, fmt.Errorf("%w\n  this is for the server's own account: put sudo -u perch before it", err)
+		} else if err != nil {
+			return Config{}, fmt.Errorf("%w\n  to start one: perch init --config %s", err, path)
+		}
+		defer file.Close()
+		if content, err = io.ReadAll(io.LimitReader(file, maxSize+1)); err != nil {
+			return Config{}, err
+		}
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return Config{}, err
+	}
+	return parse(content, path, dir)
+}
+
+func parse(content []byte, file, dir string) (Config, error) {
+	root, err := document(content)
+	if err != nil {
+		return Config{}, fmt.Errorf("%s: %w", file, err)
+	}
+	c, d := Default(), decoder{file: file}
+	if root != nil {
+		d.decode(root, reflect.ValueOf(&c).Elem(), "")
+	}
+	if err := errors.Join(d.faults...); err != nil {
+		return Config{}, err
+	}
+	anchor(reflect.ValueOf(&c).Elem(), dir)
+	if err := c.check(); err != nil {
+		return Config{}, fmt.Errorf("%s: %w", file, err)
+	}
+	return c, nil
+}
+
+// document returns the file's top node, or nil if it has none.
+func document(content []byte) (*yaml.Node, error) {
+	if len(content) > maxSize {
+		return nil, fmt.Errorf("a configuration is at most %d MiB", maxSize>>20)
+	}
+	var root *yaml.Node
+	for stream := yaml.NewDecoder(bytes.NewReader(content)); ; {
+		var next yaml.Node
+		switch err := stream.Decode(&next); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, fmt.Errorf("%w\n  YAML takes plain spaces: look for a tab, a pasted no-break space or ``` line, or a value that needs quotes", err)
+		case next.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, fmt.Errorf("line %d starts a second document, whose settings would be lost: remove the ---", next.Line)
+		default:
+			root = next.Content[0]
+		}
+	}
+}
+
+func (c Config) check() error {
+	faults := []error{c.Check(), c.Policy.Validate(), c.Reminders.Validate(), c.OIDC.Validate(), c.Notify.Slack.Validate(), c.Notify.Email.Validate()}
+	want := func(ok bool, complaint string) {
+		if !ok {
+			faults = append(faults, errors.New(complaint))
+		}
+	}
+	address, err := url.Parse(c.URL)
+	want(c.URL == "" || err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https"),
+		"url must be like https://perch.example.org:8640")
+	want(c.DataDir != "", "data_dir cannot be empty")
+	want(c.Poll.Duration() >= time.Second, "poll must be at least 1s")
+	want(c.SignIn.TokenLife > 0 && c.SignIn.MaxTokenLife > 0, "signin.token_life and signin.max_token_life must be more than 0")
+	want(c.Limits.RequestsPerSecond >= 0 && c.Limits.Burst > 0, "limits.requests_per_second cannot be negative, and limits.burst must be at least 1")
+	keep := c.Reports.Keep.Duration()
+	want(keep < time.Minute || keep >= time.Hour, fmt.Sprintf("reports.keep is %.0f minutes, after which reports would be deleted: write months in days, such as 180d", keep.Minutes()))
+	want(len(c.Admins) > 0, "admins needs at least one Unix account, or nobody could create a project")
+	for _, admin := range c.Admins {
+		if err := broker.CheckUser(admin); err != nil {
+			faults = append(faults, fmt.Errorf("admins: %w", err))
+		}
+	}
+	if _, err := schedulers.Detect(c.Scheduler.Type, ""); err != nil {
+		faults = append(faults, fmt.Errorf("scheduler.type: %w", err))
+	}
+	return errors.Join(faults...)
+}
+
+// Accounts returns the check of users' Unix accounts, or nil if the site wants none.
+func (c Config) Accounts(db *database.DB, now func() time.Time) *accounts.Registry {
+	if !c.SignIn.RequireAccount {
+		return nil
+	}
+	return &accounts.Registry{DB: db, Now: now}
+}
+
+// CheckFiles reads what the configuration only names: its secrets and its
+// certificate. A variable that is not set here may be for the server, so it
+// comes back in unset, and is no fault.
+func (c Config) CheckFiles() (unset []string, err error) {
+	faults := []error{c.TLS.Check()}
+	for key, value := range secretsOf(reflect.ValueOf(c)) {
+		switch text, err := value.Reveal(); {
+		case err != nil && value.Env != "":
+			unset = append(unset, value.Env)
+		case err != nil:
+			faults = append(faults, fmt.Errorf("%s: %w", key, err))
+		case key == "database" && text != "":
+			faults = append(faults, database.CheckDSN(text))
+		}
+	}
+	return unset, errors.Join(faults...)
+}
+
+// secretsOf yields each secret of a configuration, with its key.
+func secretsOf(c reflect.Value) iter.Seq2[string, secret.Value] {
+	return func(yield func(string, secret.Value) bool) {
+		for _, key := range keysOf(c.Type(), "") {
+			field := c
+			for name := range strings.SplitSeq(key, ".") {
+				field = field.FieldByIndex(fieldsOf(field.Type())[name].Index)
+			}
+			if value, ok := reflect.TypeAssert[secret.Value](field); ok && !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
+// OpenDatabase opens and migrates the installation's database.
+func (c Config) OpenDatabase(ctx context.Context) (*database.DB, error) {
+	return c.OpenDatabaseWith(ctx, database.Open)
+}
+
+// OpenDatabaseWith opens it in another of package database's ways.
+func (c Config) OpenDatabaseWith(ctx context.Context, open func(ctx context.Context, dataDir, dsn string) (*database.DB, error)) (*database.DB, error) {
+	dsn, err := c.Database.Reveal()
+	if err != nil {
+		return nil, fmt.Errorf("database: %w", err)
+	}
+	return open(ctx, c.DataDir, dsn)
+}

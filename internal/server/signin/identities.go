@@ -1,0 +1,112 @@
+package signin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/broker"
+	"perch/internal/server/accounts"
+)
+
+// Vouched is a provider's word that one of its identities is a Unix account.
+type Vouched struct {
+	User string
+
+	issuer, subject string
+	// editable: the claim that named the account may be the user's own choice.
+	editable bool
+}
+
+// oidcIdentity binds an identity to the account as which it first signed in.
+type oidcIdentity struct {
+	Issuer   string `gorm:"primaryKey"`
+	Subject  string `gorm:"primaryKey"`
+	Username string
+	// Confirmed: it was used in a browser that the account had signed in as an admin.
+	// Anybody else's session may have come from this very identity.
+	Confirmed bool
+	BoundAt   time.Time `gorm:"serializer:epoch"`
+}
+
+func (i oidcIdentity) describe() string {
+	return fmt.Sprintf("the identity %.300q at %s", i.Subject, i.Issuer)
+}
+
+// Admit accepts a provider's word if it agrees with all that the provider has said
+// before: one identity is one account, and one account one identity. signedInAs is
+// the browser's user so far, if any. An admin whom an editable claim names must
+// once be that already.
+func (g *Gate) Admit(ctx context.Context, v Vouched, signedInAs string, admin bool) (Identity, error) {
+	if err := g.Tokens.checkAccount(ctx, v.User); err != nil {
+		return Identity{}, err
+	}
+	who := Identity{User: v.User}
+	identity := oidcIdentity{Issuer: v.issuer, Subject: v.subject, Username: v.User, Confirmed: admin && signedInAs == v.User, BoundAt: g.now()}
+	err := g.db.Write(ctx, func(tx *gorm.DB) error {
+		var bound []oidcIdentity
+		if err := tx.Where("issuer = ? AND (subject = ? OR username = ?)", v.issuer, v.subject, v.User).Find(&bound).Error; err != nil {
+			return err
+		}
+		for _, earlier := range bound {
+			switch {
+			case earlier.Username != v.User:
+				return refuse("you first signed in as %s, and the identity provider now calls you %s: if that is right, ask an admin to unbind %[1]s", earlier.Username, v.User)
+			case earlier.Subject != v.subject:
+				return refuse("%s is bound to another identity at the provider: if this one is right, ask an admin to unbind %[1]s", v.User)
+			}
+			identity.BoundAt, identity.Confirmed = earlier.BoundAt, identity.Confirmed || earlier.Confirmed
+		}
+		if admin && v.editable && !identity.Confirmed {
+			return refuse(`an admin's identity must be confirmed once: sign in with a link from "perch web", and then open %s in the same browser`, OIDCPath)
+		}
+		if err := tx.Save(&identity).Error; err != nil || len(bound) > 0 {
+			return err
+		}
+		return accounts.Audit(tx, g.now(), inBrowser(who), "identity_bound", identity.describe()+" is "+v.User)
+	})
+	if err != nil {
+		return Identity{}, err
+	}
+	return who, nil
+}
+
+// UnbindUnconfirmed is for the start of a server whose claim is editable. Whoever
+// chose the name of an account that has since become an admin loses its sessions.
+func (g *Gate) UnbindUnconfirmed(ctx context.Context, config OIDCConfig, admins []string) error {
+	if config.Issuer == "" || !config.editable() {
+		return nil
+	}
+	var users []string
+	err := g.db.Read(ctx).Model(&oidcIdentity{}).Where("issuer = ? AND NOT confirmed AND username IN ?", config.Issuer, admins).Pluck("username", &users).Error
+	for _, user := range users {
+		_, failure := g.Tokens.Unbind(ctx, broker.Actor{Via: "perch"}, user)
+		err = cmp.Or(err, failure)
+	}
+	return err
+}
+
+// Unbind frees an account and its identity, so that the next sign-in binds each
+// afresh, and signs the account's browsers out. It returns what it has undone.
+func (t *Tokens) Unbind(ctx context.Context, by broker.Actor, user string) (undone []string, err error) {
+	err = t.db.Write(ctx, func(tx *gorm.DB) error {
+		var bound []oidcIdentity
+		if err := tx.Where("username = ?", user).Order("issuer").Find(&bound).Error; err != nil {
+			return err
+		}
+		if len(bound) == 0 {
+			return fmt.Errorf("%.80q is bound to no OIDC identity\n  to see who is: perch user list", user)
+		}
+		for _, identity := range bound {
+			undone = append(undone, identity.describe()+" is no longer "+user)
+			if err := cmp.Or(tx.Delete(&identity).Error, t.audit(tx, by, "identity_unbound", undone[len(undone)-1])); err != nil {
+				return err
+			}
+		}
+		return t.endSessions(tx, user)
+	})
+	return undone, err
+}

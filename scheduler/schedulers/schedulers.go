@@ -1,0 +1,175 @@
+// Package schedulers opens the back end that a configuration names, or that the
+// surroundings suggest. It is the only place that lists them.
+package schedulers
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+
+	"perch/internal/lazy"
+	"perch/internal/text/plain"
+	"perch/scheduler"
+	"perch/scheduler/local"
+	"perch/scheduler/pbs"
+)
+
+// The values of Config.Type.
+const (
+	Slurm = "slurm"
+	PBS   = "pbs"
+	Local = "local"
+)
+
+// Types lists the values of Config.Type.
+var Types = []string{Slurm, PBS, Local}
+
+// Config is the "scheduler:" section of the configuration.
+type Config struct {
+	// Type is one of Types. Empty leaves it to Detect.
+	Type string `yaml:"type"`
+	// Partition is where reservations go unless a request names one.
+	Partition string `yaml:"partition"`
+
+	// QOS is the one that jobs in a reservation ask Slurm for.
+	QOS string `yaml:"qos"`
+	// StepFlags join, and so override, the flags of the Slurm job steps that
+	// Perch starts. The default is $PERCH_STEP_FLAGS.
+	StepFlags []string `yaml:"step_flags"`
+	// StepEnv are NAME=VALUE pairs for those steps' srun. The default is $PERCH_STEP_ENV.
+	StepEnv []string `yaml:"step_env"`
+
+	// SlurmConf is the path of slurm.conf, if $SLURM_CONF or Slurm's default is not it.
+	SlurmConf string `yaml:"slurm_conf" path:"true"`
+
+	// PBSSSH is the command that reaches a PBS job's node, before the host and
+	// the line of shell. The default is $PERCH_PBS_SSH, or ssh in batch mode.
+	PBSSSH string `yaml:"pbs_ssh"`
+
+	// Nodes is how many nodes local has. The default is $PERCH_LOCAL_NODES, or
+	// what its state says, or this host's cores.
+	Nodes int `yaml:"nodes"`
+	// StateDir holds local's jobs and reservations. The default is
+	// $PERCH_LOCAL_DIR, or ~/.local/state/perch/local.
+	StateDir string `yaml:"state_dir" path:"true"`
+}
+
+// Backend is a batch system, in all of its roles.
+type Backend interface {
+	scheduler.Operator
+	scheduler.Session
+	scheduler.Examiner
+}
+
+// Open returns the back end that c names. It does not contact the batch system.
+func Open(c Config) (Backend, error) {
+	kind, err := Detect(c.Type, "")
+	if err != nil {
+		return nil, err
+	}
+	switch kind {
+	case Slurm:
+		return c.openSlurm()
+	case PBS:
+		return pbs.New(cmp.Or(c.PBSSSH, os.Getenv("PERCH_PBS_SSH"))), nil
+	}
+	return c.openLocal()
+}
+
+func (c Config) openLocal() (Backend, error) {
+	if text := os.Getenv("PERCH_LOCAL_NODES"); c.Nodes == 0 && text != "" {
+		var err error
+		if c.Nodes, err = strconv.Atoi(text); err != nil {
+			return nil, fmt.Errorf("PERCH_LOCAL_NODES is %q, not a number", text)
+		}
+	}
+	dir, err := c.stateDir()
+	if err != nil {
+		return nil, fmt.Errorf("the local scheduler needs scheduler.state_dir or PERCH_LOCAL_DIR: %w", err)
+	}
+	host, err := local.Open(dir, c.Partition, c.Nodes)
+	if err != nil {
+		return nil, err
+	}
+	return host, nil
+}
+
+func (c Config) stateDir() (string, error) {
+	if dir := cmp.Or(c.StateDir, os.Getenv("PERCH_LOCAL_DIR")); dir != "" {
+		return filepath.Abs(dir)
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local/state/perch/local"), err
+}
+
+// ForJob opens the back end that Detect picks. Both arguments may be empty.
+func ForJob(choice, job string) (Backend, error) {
+	kind, err := Detect(choice, job)
+	if err != nil {
+		return nil, err
+	}
+	return Open(Config{Type: kind})
+}
+
+// Environ returns the NAME=VALUE pairs with which Detect and Open, in another
+// process, reach the same batch system as c.
+func (c Config) Environ() []string {
+	if kind, _ := Detect(c.Type, ""); kind == Local {
+		// Another user, or another working directory, would find another folder.
+		c.StateDir, _ = c.stateDir()
+	}
+	var env []string
+	for _, pair := range [][2]string{
+		{"PERCH_SCHEDULER", c.Type}, {"SLURM_CONF", c.SlurmConf}, {"PERCH_LOCAL_DIR", c.StateDir},
+		{stepFlagsVariable, plain.Shell(c.StepFlags...)}, {stepEnvVariable, plain.Shell(c.StepEnv...)},
+		{"PERCH_PBS_SSH", c.PBSSSH}, {"PBS_CONF_FILE"}, {"PBS_SERVER"},
+	} {
+		if value := cmp.Or(pair[1], os.Getenv(pair[0])); value != "" {
+			env = append(env, pair[0]+"="+value)
+		}
+	}
+	return env
+}
+
+var (
+	localJob = lazy.Regexp(`^local-\d+$`)
+	pbsJob   = lazy.Regexp(`^\d+(\[\d*\])?\.[A-Za-z][\w.-]*$`)
+	// A Slurm step's id also has a word after the dot.
+	slurmStep = lazy.Regexp(`^\d+\.(batch|extern|interactive)$`)
+)
+
+// Detect names the batch system. The first of these decides: an explicit
+// choice, $PERCH_SCHEDULER, the form of a job's id, and the commands on PATH.
+// With none of them it is Local.
+func Detect(choice, job string) (string, error) {
+	switch choice = cmp.Or(choice, os.Getenv("PERCH_SCHEDULER")); {
+	case choice == Slurm || choice == PBS || choice == Local:
+		return choice, nil
+	case choice != "":
+		return "", fmt.Errorf("unknown scheduler %q: use slurm, pbs or local", choice)
+	case localJob().MatchString(job):
+		return Local, nil
+	case pbsJob().MatchString(job) && !slurmStep().MatchString(job):
+		return PBS, nil
+	// Slurm can ship a qstat and a qsub of its own, but no pbs_rstat.
+	case onPath("pbs_rstat") && (!onPath("scontrol") || os.Getenv("PBS_JOBID") != "" && os.Getenv("SLURM_JOB_ID") == ""):
+		return PBS, nil
+	case onPath("scontrol"):
+		return Slurm, nil
+	}
+	return Local, nil
+}
+
+// FallsBack reports whether Detect gives Local only because it finds nothing else.
+func FallsBack(choice string) bool {
+	kind, _ := Detect(choice, "") // only a choice can be wrong
+	return kind == Local && cmp.Or(choice, os.Getenv("PERCH_SCHEDULER")) == ""
+}
+
+func onPath(command string) bool {
+	_, err := exec.LookPath(command)
+	return err == nil
+}

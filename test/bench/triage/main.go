@@ -1,0 +1,122 @@
+// Triage measures perch triage on a log of 1 GB, beside grep with ten of its patterns.
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"perch/test/testcluster"
+)
+
+const (
+	logSize      = 1_000_000_000
+	rounds       = 2
+	targetRatio  = 5
+	targetMemory = 100_000_000
+)
+
+var patterns = []string{
+	`Detected [0-9]+ oom.kill event`, `DUE TO TIME LIMIT`, `error while loading shared libraries`,
+	`symbol lookup error`, `Illegal instruction`, `No space left on device`, `Permission denied`,
+	`Host key verification failed`, `Segmentation (fault|violation)`, `Assertion.*fail(ed|ure)`,
+}
+
+const ending = "srun: error: cn0213: task 37: Segmentation fault (core dumped)\n"
+
+// progress is a solver's output: it says "error", "time" and "rank" all the
+// while, and one line in a thousand is a warning.
+func progress(random *rand.Rand, n int) string {
+	rank := random.IntN(4096)
+	switch {
+	case n%1000 == 0:
+		return fmt.Sprintf("%4d: WARNING: could not open file cache_%d.bin, using defaults\n", rank, n)
+	case n%4 == 0:
+		return fmt.Sprintf("%4d: step %9d  time %.6f  max wind %.2f  mass error %.3e\n", rank, n, float64(n)/1e3, 99*random.Float64(), random.Float64()/1e12)
+	case n%4 == 1:
+		return fmt.Sprintf("%4d: Solving for p, Initial residual = %.6g, Final residual = %.6g, No Iterations %d\n", rank, random.Float64(), random.Float64()/1e6, n%40)
+	case n%4 == 2:
+		return fmt.Sprintf("%4d: rank %d exchanged %d bytes with its neighbours; memory in use %d MB\n", rank, rank, random.IntN(1<<24), 900+n%100)
+	default:
+		return fmt.Sprintf("%4d: %15.8e %15.8e %15.8e %15.8e\n", rank, random.NormFloat64(), random.NormFloat64(), random.NormFloat64(), random.NormFloat64())
+	}
+}
+
+// flood is the worst case: every line matches a rule.
+func flood(random *rand.Rand, n int) string {
+	return fmt.Sprintf("%4d: WARNING: could not write block %d of the trace: No space left on device\n", random.IntN(4096), n)
+}
+
+func writeLog(t testcluster.T, path string, line func(*rand.Rand, int) string) {
+	// Formatting a gigabyte takes longer than reading it, so a long stretch repeats.
+	var stretch bytes.Buffer
+	random := rand.New(rand.NewPCG(1, 2))
+	for n := 0; stretch.Len() < logSize/20; n++ {
+		stretch.WriteString(line(random, n))
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	defer file.Close()
+	out := bufio.NewWriter(file)
+	for written := 0; written < logSize; written += stretch.Len() {
+		_, _ = out.Write(stretch.Bytes()) // Flush reports it
+	}
+	_, _ = out.WriteString(ending)
+	if err := out.Flush(); err != nil {
+		t.Fatalf("%v", err)
+	}
+}
+
+type usage struct {
+	cpu    time.Duration
+	memory int64
+}
+
+// measure returns the least CPU time and the most memory of several runs, whose output must hold want.
+func measure(t testcluster.T, want string, argv ...string) usage {
+	best := usage{cpu: time.Hour}
+	for range rounds {
+		// A child that Go starts inherits its parent's peak memory; one that time forks does not.
+		cmd := exec.Command("/usr/bin/time", append([]string{"--format=peak %M"}, argv...)...)
+		cmd.Env = append(os.Environ(), "LC_ALL=C")
+		output, _ := cmd.CombinedOutput() // findings are exit status 1
+		var kib int64
+		_, err := fmt.Sscanf(string(output[max(0, bytes.LastIndex(output, []byte("peak "))):]), "peak %d", &kib)
+		if err != nil || !bytes.Contains(output, []byte(want)) {
+			t.Fatalf("%s printed: %s", argv[0], output)
+		}
+		used := cmd.ProcessState.SysUsage().(*syscall.Rusage)
+		best = usage{min(best.cpu, time.Duration(used.Utime.Nano()+used.Stime.Nano())), max(best.memory, kib<<10)}
+	}
+	return best
+}
+
+func main() {
+	testcluster.Main(func(t testcluster.T) {
+		dir, err := os.MkdirTemp("", "perch-bench-")
+		if err != nil {
+			t.Fatalf("%v", err)
+		}
+		t.Cleanup(func() { _ = os.RemoveAll(dir) })
+		path := filepath.Join(dir, "job.out")
+		for _, log := range []struct {
+			name string
+			line func(*rand.Rand, int) string
+		}{{"a solver's progress", progress}, {"every line a match", flood}} {
+			writeLog(t, path, log.line)
+			grep := measure(t, "", "grep", "-c", "-E", strings.Join(patterns, "|"), path)
+			perch := measure(t, "rank 37 on cn0213", testcluster.Binary(t), "triage", path)
+			fmt.Printf("triage, 1 GB, %s: %.2f s of CPU, %.1f times grep's %.2f s (target: at most %d); %d MB (target: under %d)\n",
+				log.name, perch.cpu.Seconds(), perch.cpu.Seconds()/grep.cpu.Seconds(), grep.cpu.Seconds(), targetRatio, perch.memory/1e6, int(targetMemory/1e6))
+		}
+	})
+}

@@ -1,0 +1,134 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"perch/api/client"
+	"perch/test/testcluster"
+)
+
+// outage is a time in which no job could start.
+type outage struct {
+	period
+	// sure is the part of it, if any, in which a server must have known.
+	sure period
+}
+
+// unusable is a mishap that keeps all jobs from starting. A watched one lasts
+// until a server has seen it, since one that falls between two polls cannot be known.
+func (c *campaign) unusable(watched bool, begin, end func()) func(func()) {
+	return func(last func()) {
+		o := outage{period: period{from: time.Now()}}
+		begin()
+		if watched {
+			o.sure.from = time.Now()
+			c.awaitBystander(func(unusable string) bool { return strings.HasPrefix(unusable, "no job can start") })
+		}
+		last()
+		if watched {
+			o.sure.to = time.Now()
+		}
+		end()
+		if o.to = time.Now(); watched {
+			c.awaitBystander(func(unusable string) bool { return unusable == "" })
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.outages = append(c.outages, o)
+	}
+}
+
+func (c *campaign) awaitBystander(shows func(unusable string) bool) {
+	c.mu.Lock()
+	id := c.stories[0].id
+	c.mu.Unlock()
+	testcluster.Eventually(c.t, "a server to see whether jobs can start", func() bool {
+		r, err := insist("", func(ctx context.Context) (*client.Reservation, error) {
+			return c.clients["alice"].GetReservation(ctx, id)
+		})
+		return err == nil && r.State == client.StateActive && shows(r.Unusable)
+	})
+}
+
+// scontrol repeats each command until the controller, which has faults of its own, has done it.
+func (c *campaign) scontrol(lines ...string) func() {
+	return func() {
+		for _, line := range lines {
+			testcluster.Eventually(c.t, "scontrol "+line, func() bool {
+				said, err := c.slurm.Command("root", strings.Fields("scontrol "+line)...).CombinedOutput()
+				return err == nil || strings.Contains(string(said), "Duplicate") || strings.Contains(string(said), "reservation is invalid")
+			})
+		}
+	}
+}
+
+// pollSlack is how long before an outage the last poll can lie, with a leader that was paused.
+const pollSlack = 20 * time.Second
+
+// metOutage reports whether some of a reservation's time can rightly have been free.
+func (e evidence) metOutage(s story, r client.Reservation) bool {
+	return slices.ContainsFunc(e.events[r.ID], func(event client.Event) bool { return event.Action == "unusable" || event.Action == "unseen" }) &&
+		slices.ContainsFunc(e.outages, func(o outage) bool {
+			return o.to.Add(pollSlack).After(s.whole.from) && (s.releasing.to.IsZero() || o.from.Add(-pollSlack).Before(s.releasing.to))
+		})
+}
+
+// metMaintenance reports whether Slurm can have had no nodes to give.
+func (e evidence) metMaintenance(s story) bool {
+	return slices.ContainsFunc(e.outages, func(o outage) bool {
+		return !o.sure.to.IsZero() && o.from.Before(s.whole.to) && s.whole.from.Before(o.to)
+	})
+}
+
+// checkUsable wants the charge to be that of its stretches, and none of those to
+// lie in an outage unless a job ran.
+func (e evidence) checkUsable(s story, r client.Reservation) string {
+	if isLive(r) {
+		return ""
+	}
+	var nodeSeconds int64
+	for _, paid := range r.Stretches {
+		nodeSeconds += int64(paid.Nodes) * (paid.To.Unix() - paid.From.Unix())
+		for _, o := range e.outages {
+			// Times are in whole seconds, and a poll is stamped when its listings are in.
+			from, to := max(paid.From.Unix(), o.sure.from.Unix()+1), min(paid.To.Unix(), o.sure.to.Unix())
+			if paid.Nodes > 0 && !s.runs && from < to && !e.clock.wrongDuring(s.whole) {
+				return fmt.Sprintf("it is charged for %+v, though no job could start from %v to %v", paid, o.sure.from, o.sure.to)
+			}
+		}
+	}
+	if nodeSeconds != r.ChargedNodeSeconds {
+		return fmt.Sprintf("its stretches come to %d node-seconds", nodeSeconds)
+	}
+	return ""
+}
+
+// checkJob wants its job cancelled only after that was asked for, and on record.
+func (e evidence) checkJob(s story, r client.Reservation) string {
+	killed, was := e.kills[s.job]
+	switch {
+	case !was:
+	case s.forced.IsZero() || killed.Add(time.Millisecond).Before(s.forced):
+		return "its job was cancelled unasked"
+	case !slices.ContainsFunc(e.events[r.ID], func(event client.Event) bool {
+		return event.Action == "cancelled_jobs" && strings.Contains(event.Detail, " "+s.job+",")
+	}):
+		return "the history does not say that its job was cancelled"
+	}
+	return ""
+}
+
+var killLine = regexp.MustCompile(`\[(\S+)\] .*(?:REQUEST_KILL_JOB|job_signal:.* of \w+) JobId=(\d+)`)
+
+func readKills(slurm *testcluster.Cluster) map[string]time.Time {
+	kills := map[string]time.Time{}
+	for _, m := range slices.Backward(killLine.FindAllStringSubmatch(slurm.ControllerLog(), -1)) {
+		kills[m[2]] = slurmTime(m[1])
+	}
+	return kills
+}
