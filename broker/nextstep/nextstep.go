@@ -1,0 +1,79 @@
+// Package nextstep names the operations that a refusal can suggest. The broker
+// says which one applies, and package wording words it for each interface.
+package nextstep
+
+import (
+	"time"
+
+	"perch/accounting"
+)
+
+// Step is an action with its arguments. The zero Step suggests nothing.
+type Step struct {
+	Action      Action
+	Reservation int64
+	Project     string
+	Users       []string
+	Nodes       int
+	Fee         accounting.Amount
+	Force       bool          // the jobs inside would be cancelled
+	Seen        string        // the present terms, as Reservation.Seen spells them
+	Retention   time.Duration // how long reports are kept, if waiting would free enough room
+}
+
+// Action is one of the steps below. The comments name the arguments that each takes.
+type Action int
+
+// The actions.
+const (
+	None Action = iota
+
+	// Looking something up.
+	ListReservations
+	ListProjects
+	ListAllocations
+	ListInspections // Reservation
+	ShowHistory     // Reservation
+	ShowJobs        // Reservation
+	ShowNodes       // Reservation
+	QuoteStart
+
+	// Deciding on a request.
+	ApproveSeen         // Seen
+	DenySeen            // Seen
+	ApproveWithOverride // Reservation
+	OwnerAsksForMore    // Reservation
+
+	// Changing a reservation.
+	EditGivingUpNodes
+	EditDuration       // Reservation
+	ExtendOrShrink     // Reservation
+	ExtendWithOverride
+	KeepFirst          // Reservation
+	HandOver           // Reservation
+
+	// Ending a reservation, or giving back some of its nodes.
+	ReleaseWhenDone       // Reservation
+	ReleaseToStopCharge   // Reservation
+	ReleaseAllNodes       // Reservation
+	ReleaseByCount        // Reservation, Nodes
+	CancelJobsOrWait      // Reservation
+	AutoReleaseOrWithdraw // Reservation
+	RetryOrForceWithdraw  // Reservation
+	WithdrawCancellingJobs // Reservation, Force, Fee
+	WithdrawPayingFee     // Reservation, Force, Fee
+
+	// Projects and imports.
+	AddUnknownAccount // Project
+	HandOverOrRelease // Project, Users
+	ImportInParts
+	ImportWithDivisor
+	ImportOnTop
+
+	// Reports and backups.
+	KeepReportAsFile // Retention
+	RestoreAsIs
+
+	// Count is the number of actions, with None.
+	Count
+)

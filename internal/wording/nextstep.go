@@ -1,0 +1,130 @@
+// Package wording holds the sentences that more than one interface shows: what
+// to do after a refusal, worded for the command line and for pages and Slack.
+package wording
+
+import (
+	"fmt"
+	"strings"
+
+	"perch/broker/nextstep"
+	"perch/internal/text/span"
+)
+
+// Advice is a next step in words.
+type Advice struct {
+	// Terminal names the command or flag to use. It is also REST's "hint".
+	Terminal string
+	// Plain names neither, for a reader who has buttons. It is empty where a page
+	// already shows what the step would look up, or cannot cause the refusal.
+	Plain string
+}
+
+// NextStep words a step.
+func NextStep(s nextstep.Step) Advice {
+	id, f := s.Reservation, fmt.Sprintf
+	switch s.Action {
+	case nextstep.ListReservations:
+		return Advice{Terminal: "to see yours: perch list"}
+	case nextstep.ListProjects:
+		return Advice{Terminal: "to see yours: perch project list"}
+	case nextstep.ListAllocations:
+		return Advice{Terminal: "to see yours: perch interactive list"}
+	case nextstep.ListInspections:
+		return Advice{Terminal: f("its summary remains: perch inspection list %d", id)}
+	case nextstep.ShowHistory:
+		return Advice{Terminal: f("to see its history: perch show %d", id)}
+	case nextstep.ShowJobs:
+		return Advice{Terminal: f("to see its jobs: perch show %d", id)}
+	case nextstep.ShowNodes:
+		return Advice{Terminal: f("to see its nodes: perch show %d", id)}
+	case nextstep.QuoteStart:
+		return Advice{Terminal: "to see the earliest: perch quote"}
+
+	case nextstep.ApproveSeen:
+		return Advice{"to approve these, add: --seen " + s.Seen, decideOnNewest}
+	case nextstep.DenySeen:
+		return Advice{"to deny these, add: --seen " + s.Seen, decideOnNewest}
+	case nextstep.ApproveWithOverride:
+		return Advice{f("to approve it all the same: perch approve %d ... --override REASON", id), "to approve it all the same, give a reason to override the policy"}
+	case nextstep.OwnerAsksForMore:
+		return Advice{f("the owner can ask for more: perch edit %d", id), "the owner can ask for more"}
+
+	case nextstep.EditGivingUpNodes:
+		return Advice{"choose other terms; or, to ask for these all the same, add --give-up-nodes", "choose other terms, or confirm that it is to give up its nodes"}
+	case nextstep.EditDuration:
+		return Advice{f("to ask for longer: perch edit %d --duration D", id), "to ask for longer, edit it"}
+	case nextstep.ExtendOrShrink:
+		return Advice{f("to keep it longer: perch extend %d; to give nodes back: perch release %[1]d --nodes N", id), "extend it to keep it longer, or release some of its nodes"}
+	case nextstep.ExtendWithOverride:
+		return Advice{"extend by less, or add --override REASON", "extend by less, or give a reason to override the limits"}
+	case nextstep.KeepFirst:
+		return Advice{f("to take that back: perch keep %d", id), "keep it first"}
+	case nextstep.HandOver:
+		const who = "a lead or an admin can hand it over to another member"
+		return Advice{f("%s: perch hand-over %d USER", who, id), who}
+
+	case nextstep.ReleaseWhenDone:
+		const then = "to stop sooner, release it when you are done"
+		return Advice{f("%s: perch release %d", then, id), then}
+	case nextstep.ReleaseToStopCharge:
+		return Advice{f("to stop the charge now: perch release %d", id), "to stop the charge now, release it"}
+	case nextstep.ReleaseAllNodes:
+		return Advice{f("to give back all of them: perch release %d", id), "give back fewer, or release all of it"}
+	case nextstep.ReleaseByCount:
+		return Advice{f("give a number instead: perch release %d --nodes %d", id, s.Nodes), "give a number instead"}
+	case nextstep.CancelJobsOrWait:
+		return Advice{f("to cancel them: perch release %d --force; to wait for them: perch release %[1]d --when-idle", id), "cancel them, or release it when they end"}
+	case nextstep.AutoReleaseOrWithdraw:
+		return Advice{
+			f("to release it once it has stood idle: perch edit %d --auto-release DURATION; to give it up now: perch withdraw %[1]d", id),
+			"set an automatic release, or withdraw it",
+		}
+	case nextstep.RetryOrForceWithdraw:
+		return Advice{
+			f("try again in a minute; or, to cancel whatever jobs wait for it: perch withdraw %d --force", id),
+			"try again in a minute, or withdraw it and cancel whatever jobs wait for it",
+		}
+	case nextstep.WithdrawCancellingJobs:
+		return Advice{"to cancel them too: " + withdrawCommand(s), "withdraw it and cancel them too, or keep it"}
+	case nextstep.WithdrawPayingFee:
+		return Advice{f("to pay that: %s; or ask an admin to cancel it", withdrawCommand(s)), "accept the fee, or ask an admin to cancel it"}
+
+	case nextstep.AddUnknownAccount:
+		return Advice{f("check the spelling; for an account that is still to come: perch project add %s USER --allow-unknown", s.Project), "check the spelling"}
+	case nextstep.HandOverOrRelease:
+		return Advice{
+			f("their running jobs run on, and any others there are cancelled\n"+
+				"  to keep the reservations: perch project remove %s %s --hand-over-to MEMBER; to give them up: add --release instead", s.Project, strings.Join(s.Users, " ")),
+			"hand them over or release them; either way, the running jobs of those removed run on, and their others are cancelled",
+		}
+	case nextstep.ImportInParts:
+		return Advice{Terminal: "import it in parts, with --only or --except"}
+	case nextstep.ImportWithDivisor:
+		return Advice{Terminal: "say how many of those make one of these: --divide-by N, or --divide-by 1 if they are the same"}
+	case nextstep.ImportOnTop:
+		return Advice{Terminal: "if they are the same, give the earlier names; if these are new awards, add --on-top"}
+
+	case nextstep.KeepReportAsFile:
+		var later string
+		if s.Retention > 0 {
+			later = "room returns as reports become " + span.Words(s.Retention) + " old"
+		}
+		return Advice{strings.TrimSuffix(`keep it as a file, which "perch view" shows, or ask an admin to raise reports.quota; `+later, "; "), later}
+	case nextstep.RestoreAsIs:
+		return Advice{Terminal: "try again once it does; to restore without it: --as-is"}
+	}
+	return Advice{}
+}
+
+const decideOnNewest = "decide on its newest terms"
+
+func withdrawCommand(s nextstep.Step) string {
+	command := fmt.Sprint("perch withdraw ", s.Reservation)
+	if s.Force {
+		command += " --force"
+	}
+	if s.Fee > 0 {
+		command += " --accept-fee " + s.Fee.String()
+	}
+	return command
+}

@@ -1,0 +1,21 @@
+package wording
+
+import (
+	"regexp"
+	"testing"
+
+	"perch/broker/nextstep"
+)
+
+func TestEveryStepIsWordedAndOnlyTheTerminalGetsCommands(t *testing.T) {
+	command := regexp.MustCompile(`perch [a-z]|--[a-z]`)
+	for action := nextstep.None + 1; action < nextstep.Count; action++ {
+		advice := NextStep(nextstep.Step{Action: action, Reservation: 7})
+		if !command.MatchString(advice.Terminal) || command.MatchString(advice.Plain) {
+			t.Errorf("action %d is worded as %+v", action, advice)
+		}
+	}
+	if advice := NextStep(nextstep.Step{}); advice != (Advice{}) {
+		t.Errorf("no step is worded as %+v", advice)
+	}
+}
