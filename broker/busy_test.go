@@ -61,6 +61,23 @@ func TestNothingIsChargedWhileNoJobCanStart(t *testing.T) {
 	}
 }
 
+func TestAnOutageIsToldOnceThoughJobsComeAndGo(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(1, 8*time.Hour)
+		s.notices()
+		s.fake.nodes[0].Closed = []string{""}
+		for range 3 {
+			s.tick()
+			job := s.fake.start("alice", r.SchedulerName, time.Hour, "n1")
+			s.pass(time.Minute)
+			s.fake.finish(job)
+		}
+		s.fake.nodes[0].Closed = nil
+		s.tick()
+		equal(s, "the notices", s.notices(), "unusable>alice usable>alice")
+	})
+}
+
 func TestThePlaceIsAJobThatCanStart(t *testing.T) {
 	onBoth(t, func(s *site) {
 		r := s.active(4, 8*time.Hour)

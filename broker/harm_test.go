@@ -85,6 +85,20 @@ func TestAReleaseWhenIdleWaitsForAJobThatWillStart(t *testing.T) {
 	})
 }
 
+func TestAReleaseThatWaitsForANodeToComeBackPaysForTheOthers(t *testing.T) {
+	onBoth(t, func(s *site) {
+		r := s.active(2, 8*time.Hour)
+		job := s.fake.start("alice", r.SchedulerName, 0)
+		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
+		s.fake.nodes[0].Down = true
+		s.tick()
+		s.pass(3 * time.Hour)
+		s.fake.finish(job)
+		s.tick()
+		equal(s, "the charge", s.want(r.ID, Released).Charged, 3*unit)
+	})
+}
+
 // expiries notes how long each end that is sent may take.
 type expiries struct {
 	*fakeScheduler

@@ -46,7 +46,7 @@ func (r *record) halted() bool { return r.Book.Outage.Free >= r.Nodes }
 func (p *plan) trackIdleness(jobs []scheduler.Job, lastBusy time.Time) {
 	r := p.record
 	was := r.IdleSince
-	if anyRunning(jobs) || r.halted() && !r.WhenIdle || r.WhenIdle && p.startPlanned(jobs) {
+	if anyRunning(jobs) || r.halted() && !r.WhenIdle || r.WhenIdle && p.mayYetStart(jobs) {
 		r.IdleSince, r.Book.Queue = time.Time{}, queue{}
 		return
 	}
@@ -60,15 +60,19 @@ func (p *plan) trackIdleness(jobs []scheduler.Job, lastBusy time.Time) {
 	}
 }
 
-func (p *plan) startPlanned(jobs []scheduler.Job) bool {
-	return slices.ContainsFunc(jobs, func(j scheduler.Job) bool { return !j.Blocked && j.Start.After(p.now) && j.Start.Before(p.record.End) })
+// mayYetStart reports whether a queued job has a planned start, or may only wait
+// for nodes to come back. A release then waits for it, and the charge runs.
+func (p *plan) mayYetStart(jobs []scheduler.Job) bool {
+	return slices.ContainsFunc(jobs, func(j scheduler.Job) bool {
+		return p.record.Book.Outage.Nodes > 0 || !j.Blocked && j.Start.After(p.now) && j.Start.Before(p.record.End)
+	})
 }
 
 // idleRelease is when a release "when idle" stops the charge.
 func (r *record) idleRelease() time.Time { return later(r.IdleSince, r.Book.WhenIdleAt) }
 
 // queueStuck reports whether the same jobs have been seen to wait for the whole
-// grace, on nodes that could run them. A queue that has moved since the last
+// grace. A queue that has moved since the last
 // look had a job between the two.
 func (p *plan) queueStuck(jobs []scheduler.Job, lastLook time.Time) bool {
 	r := p.record
@@ -78,9 +82,6 @@ func (p *plan) queueStuck(jobs []scheduler.Job, lastLook time.Time) bool {
 		digest += crc32.ChecksumIEEE([]byte(j.ID)) // a sum, since their order varies
 	}
 	switch {
-	case book.Outage.Nodes > 0:
-		book.Queue = queue{}
-		return false
 	case book.Queue.Since.IsZero():
 		book.Queue = queue{digest, p.now}
 	case book.Queue.Digest != digest:

@@ -20,6 +20,8 @@ type outage struct {
 	// Free is how many of them have no job either, and so are not charged.
 	Free int    `json:"free,omitzero"`
 	Why  string `json:"why"`
+	// Told is how many nodes its users have been told of.
+	Told int `json:"told,omitzero"`
 }
 
 // meter sets the usage. What is missing now may have been missing since the
@@ -36,7 +38,7 @@ func (p *plan) meter(have scheduler.Reservation, jobs []scheduler.Job) {
 		r.Book.Usage = nil
 	}
 	if p.now.Before(end) {
-		p.tellOfOutage(out)
+		p.tellOfOutage(&out)
 	}
 	lost := r.SeenAt
 	if out.Free > 0 {
@@ -71,12 +73,16 @@ func (p *plan) outageOf(have scheduler.Reservation, jobs []scheduler.Job) (out o
 	return outage{Nodes: r.Nodes - ready, Free: max(0, r.Nodes-ready-working), Why: storable(why)}, ready + working
 }
 
-func (p *plan) tellOfOutage(out outage) {
+// tellOfOutage tells of one when it first lowers the charge, when it spreads, and when it is over.
+func (p *plan) tellOfOutage(out *outage) {
 	r := p.record
-	switch was := r.Book.Outage; {
-	case out.Free > 0 && (was.Free == 0 || out.Nodes > was.Nodes):
+	switch told := r.Book.Outage.Told; {
+	case out.Free > 0 && out.Nodes > told:
+		out.Told = out.Nodes
 		p.tell(happened("unusable", NoticeUnusable, "%s", out.describe(r.Nodes)))
-	case out.Nodes == 0 && was.Free > 0:
+	case out.Nodes > 0:
+		out.Told = min(told, out.Nodes)
+	case told > 0:
 		p.tell(happened("usable", NoticeUsable, "jobs can start on its %s again, and the charge runs", countOf(r.Nodes, "node")))
 	}
 }
