@@ -44,7 +44,7 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/teambition/rrule-go v1.8.2 // indirect
+require github.com/teambition/rrule-go v1.8.2
 
 require (
 	github.com/apapsch/go-jsonmerge/v2 v2.0.0 // indirect
@@ -88,6 +88,3 @@ require (
 )
 
 tool github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen
-
-// Its start-up costs every command 8 ms, and nothing here uses it.
-replace github.com/santhosh-tekuri/jsonschema/v6 => ./internal/nojsonschema

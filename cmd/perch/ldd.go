@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/inspect"
-	_ "perch/internal/firstgc" // ldd is compared with a tool that takes milliseconds
 )
 
 func init() { register(newLDDCommand) }
