@@ -26,7 +26,7 @@ func FindIn[Row, Key any](query *gorm.DB, column string, keys []Key) ([]Row, err
 	return all, nil
 }
 
-// DeleteIn deletes the rows whose columns, which commas part, hold one of the keys.
+// DeleteIn deletes the rows whose comma-separated columns hold one of the keys.
 func DeleteIn(tx *gorm.DB, table, columns string, keys [][]any) error {
 	// With a list of row values, SQLite would scan the whole table.
 	one := "(" + strings.ReplaceAll(columns, ",", " = ? AND") + " = ?)"
@@ -37,4 +37,14 @@ func DeleteIn(tx *gorm.DB, table, columns string, keys [][]any) error {
 		}
 	}
 	return nil
+}
+
+// CreateAll inserts rows, however many those are. tx may carry an ON CONFLICT clause.
+func CreateAll[Row any](tx *gorm.DB, rows []Row) error {
+	// PostgreSQL costs a round trip for each statement.
+	const sqliteRows, postgresRows = 25, 1000
+	if isPostgres(tx) {
+		return tx.CreateInBatches(rows, postgresRows).Error
+	}
+	return tx.CreateInBatches(rows, sqliteRows).Error
 }

@@ -29,8 +29,6 @@ type DB struct {
 	// turn queues this process's writers, which would otherwise poll for
 	// SQLite's lock or fill the pool while they wait for PostgreSQL's.
 	turn chan struct{}
-	// queue hands a waiting write to the one who has the turn.
-	queue chan *write
 }
 
 // Read returns a handle for queries that change nothing.

@@ -64,7 +64,7 @@ func TestProcessesMigrateAndWriteOneAtATime(t *testing.T) {
 	})
 }
 
-func TestWritesThatShareACommitFailAlone(t *testing.T) {
+func TestConcurrentWritesFailAlone(t *testing.T) {
 	onBoth(t, func(t *testing.T, open func() (*DB, error)) {
 		db := must(open())
 		var wg sync.WaitGroup

@@ -99,7 +99,7 @@ func checkExists(dataDir string) error {
 }
 
 func open(dataDir, dsn string, prepare func(*DB) error) (_ *DB, err error) {
-	db := &DB{turn: make(chan struct{}, 1), queue: make(chan *write)}
+	db := &DB{turn: make(chan struct{}, 1)}
 	if dsn == "" {
 		err = db.connectSQLite(dataDir)
 	} else {
