@@ -15,6 +15,7 @@ import (
 	"perch/broker"
 	"perch/internal/database"
 	"perch/internal/server/signin"
+	"perch/internal/wording"
 )
 
 var statusOf = map[broker.Class]int{
@@ -67,7 +68,7 @@ func (h *handlers) explain(err error, c echo.Context) *client.Problem {
 	}
 	if refusal, ok := errors.AsType[*broker.Refusal](err); ok {
 		p := problem(statusOf[refusal.Class], refusal.Code, "%s", refusal.Message)
-		p.Hint, p.EarliestStart = cmp.Or(refusal.Commands, refusal.Hint), refusal.EarliestStart.UTC()
+		p.Hint, p.EarliestStart = cmp.Or(wording.NextStep(refusal.Next).Terminal, refusal.Hint), refusal.EarliestStart.UTC()
 		p.Violations, p.Jobs = each(refusal.Violations, violationOf), each(refusal.Jobs, liveJobOf)
 		p.Fee, p.Terms = unlessZero(refusal.Fee), client.SeenTerms{Nodes: refusal.Present.Nodes, Start: refusal.Present.Start, End: refusal.Present.End}
 		return p

@@ -3,6 +3,8 @@ package broker
 import (
 	"slices"
 
+	"perch/broker/nextstep"
+
 	"gorm.io/gorm"
 )
 
@@ -73,7 +75,7 @@ func (b *Broker) visible(db *gorm.DB, who Actor, id int64) (*record, role, error
 		}
 	}
 	return nil, outsider, refuse(NotFound, "not_found", "there is no reservation %d that %s can see", id, who.Name).
-		hint("to see yours: perch list")
+		suggest(nextstep.Step{Action: nextstep.ListReservations})
 }
 
 // managed loads a reservation for someone who may change it: its owner, its

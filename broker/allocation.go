@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"perch/accounting"
+	"perch/broker/nextstep"
 )
 
 // AllocationState is where an interactive allocation is in its life: "waiting",
@@ -95,7 +96,7 @@ func (b *Broker) EndAllocation(ctx context.Context, who Actor, id int64) error {
 			return 0, err
 		}
 		if row.ID == 0 || row.User != who.Name && !b.IsAdmin(who.Name) {
-			return 0, refuse(NotFound, "not_found", "you have no such interactive allocation").hint("to see yours: perch interactive list")
+			return 0, refuse(NotFound, "not_found", "you have no such interactive allocation").suggest(nextstep.Step{Action: nextstep.ListAllocations})
 		}
 		if row.Ending || row.State == allocationEnded {
 			return 0, nil

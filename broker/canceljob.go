@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"perch/broker/nextstep"
 	"perch/internal/database"
 	"perch/scheduler"
 )
@@ -29,7 +30,7 @@ func (b *Broker) CancelJob(ctx context.Context, who Actor, id int64, job string)
 		}
 		i := slices.IndexFunc(inside.jobs, func(j scheduler.Job) bool { return j.ID == job })
 		if i < 0 {
-			return nil, refuse(NotFound, "not_found", "reservation %d has no unfinished job %.40q", id, job).hint("to see its jobs: perch show %d", id)
+			return nil, refuse(NotFound, "not_found", "reservation %d has no unfinished job %.40q", id, job).suggest(nextstep.Step{Action: nextstep.ShowJobs, Reservation: id})
 		}
 		owner := inside.jobs[i].User
 		if who.Name != owner && who.Name != r.Owner && role < lead {

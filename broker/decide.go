@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"perch/broker/nextstep"
 	"perch/scheduler"
 )
 
@@ -56,7 +57,7 @@ func (b *Broker) checkOwnersAccount(ctx context.Context, r *record) error {
 }
 
 func (t *txn) approve(id int64, a Approval, limits scheduler.Limits) (*record, error) {
-	r, err := t.undecided(id, a.Seen, "approve", "approved")
+	r, err := t.undecided(id, a.Seen, nextstep.ApproveSeen, "approve", "approved")
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +95,7 @@ func (t *txn) checkApproval(r, asked *record, a Approval) ([]happening, error) {
 	r.catchUp(t.now)
 	if r.Nodes > asked.Nodes || r.terms().NodeSeconds() > asked.terms().NodeSeconds() {
 		return nil, invalid("an approval cannot give more nodes, or cost more, than the %s that was asked for", t.describe(asked)).
-			hint("the owner can ask for more").commands("the owner can ask for more: perch edit %d", r.ID)
+			suggest(nextstep.Step{Action: nextstep.OwnerAsksForMore, Reservation: r.ID})
 	}
 	news, err := t.waiveLeadTime(r, a.WaiveLeadTime)
 	if err := cmp.Or(err, t.checkShape(r), checkText("note", a.Note)); err != nil {
@@ -113,8 +114,7 @@ func (t *txn) checkApproval(r, asked *record, a Approval) ([]happening, error) {
 	case len(firm) > 0:
 		return nil, against(append(firm, waivable...))
 	case len(waivable) > 0 && a.Override == "":
-		return nil, against(waivable).hint("to approve it all the same, give a reason to override the policy").
-			commands("to approve it all the same: perch approve %d ... --override REASON", r.ID)
+		return nil, against(waivable).suggest(nextstep.Step{Action: nextstep.ApproveWithOverride, Reservation: r.ID})
 	case len(waivable) > 0:
 		if err := needReason(a.Override, "an override is audited"); err != nil {
 			return nil, err
@@ -180,7 +180,7 @@ type Denial struct {
 
 func (d Denial) prepare(_ context.Context, _ *Broker, _ Actor, id int64) (step, error) {
 	return func(t *txn) (*record, error) {
-		r, err := t.undecided(id, d.Seen, "deny", "denied")
+		r, err := t.undecided(id, d.Seen, nextstep.DenySeen, "deny", "denied")
 		if err != nil {
 			return nil, err
 		}
@@ -193,7 +193,7 @@ func (d Denial) prepare(_ context.Context, _ *Broker, _ Actor, id int64) (step, 
 }
 
 // undecided loads a request that an admin has seen, and can still decide.
-func (t *txn) undecided(id int64, seen Terms, verb, participle string) (*record, error) {
+func (t *txn) undecided(id int64, seen Terms, action nextstep.Action, verb, participle string) (*record, error) {
 	if err := t.needAdmin(t.who, verb+" a request"); err != nil {
 		return nil, err
 	}
@@ -204,7 +204,7 @@ func (t *txn) undecided(id int64, seen Terms, verb, participle string) (*record,
 	if r.expire(t.now); r.State != Pending {
 		return nil, r.wrongState(participle)
 	}
-	return r, t.checkSeen(r, seen, verb, participle)
+	return r, t.checkSeen(r, seen, action, participle)
 }
 
 // lapsesAt is the start; but one that asked for "now" waits as long as it would have lasted.

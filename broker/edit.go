@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"perch/accounting"
+	"perch/broker/nextstep"
 	"perch/internal/text/span"
 	"perch/scheduler"
 )
@@ -162,8 +163,7 @@ func checkGivingUp(r *record, review Review) error {
 	}
 	return refuse(Conflict, "would_lose_nodes", "reservation %d keeps its terms, since it would give up its nodes for new ones that cannot be had at present: %s",
 		r.ID, against(review.Obstacles).Message).
-		hint("choose other terms, or confirm that it is to give up its nodes").
-		commands("choose other terms; or, to ask for these all the same, add --give-up-nodes")
+		suggest(nextstep.Step{Action: nextstep.EditGivingUpNodes})
 }
 
 // editSettings returns a phrase for each change that it made.
@@ -200,8 +200,7 @@ func (t *txn) checkReopen(r *record, inside jobCheck) error {
 	switch {
 	case r.begun(t.now):
 		return refuse(Conflict, "wrong_state", "reservation %d has begun, so its terms cannot be edited", r.ID).
-			hint("extend it to keep it longer, or release some of its nodes").
-			commands("to keep it longer: perch extend %d; to give nodes back: perch release %d --nodes N", r.ID, r.ID)
+			suggest(nextstep.Step{Action: nextstep.ExtendOrShrink, Reservation: r.ID})
 	case t.cancellationFee(r) > 0 || r.Book.Forfeit > 0:
 		return t.pastCutoff(r, "its terms can no longer be edited")
 	case r.State == Scheduled && !inside.known:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"perch/broker/internal/policy"
+	"perch/broker/nextstep"
 )
 
 // Extension moves a reservation's end later: to End, or else by By. The extra
@@ -29,7 +30,7 @@ func (t *txn) extend(id int64, e Extension) (*record, error) {
 		return nil, err
 	}
 	if r.expire(t.now); r.State == Pending {
-		return nil, r.wrongState("extended").hint("to ask for longer, edit it").commands("to ask for longer: perch edit %d --duration D", id)
+		return nil, r.wrongState("extended").suggest(nextstep.Step{Action: nextstep.EditDuration, Reservation: id})
 	}
 	if !r.State.holds() {
 		return nil, r.wrongState("extended")
@@ -40,7 +41,7 @@ func (t *txn) extend(id int64, e Extension) (*record, error) {
 	extra := policy.Terms{Nodes: r.Nodes, Start: r.End, End: wholeSecond(cmp.Or(e.End, r.End.Add(e.By)))}
 	if extra.Length() <= 0 {
 		return nil, invalid("the new end must be after the present one, %s", t.policy.Moment(r.End)).
-			hint("to stop sooner, release it when you are done").commands("to stop sooner, release it when you are done: perch release %d", id)
+			suggest(nextstep.Step{Action: nextstep.ReleaseWhenDone, Reservation: id})
 	}
 	r.End = extra.End
 	if err := t.checkExtension(r, extra, e.Override); err != nil {
@@ -73,7 +74,7 @@ func (t *txn) checkExtension(r *record, extra policy.Terms, override string) err
 	}
 	if broken := slices.Concat(limits, t.policy.CheckBlackouts(extra), t.policy.CheckCap(extra, approved)); len(broken) > 0 {
 		if t.IsAdmin(t.who.Name) && len(broken) == len(limits) {
-			return against(broken).hint("extend by less, or give a reason to override the limits").commands("extend by less, or add --override REASON")
+			return against(broken).suggest(nextstep.Step{Action: nextstep.ExtendWithOverride})
 		}
 		return against(broken).hint("extend by less, or ask an admin")
 	}

@@ -10,6 +10,7 @@ import (
 	"gorm.io/gorm"
 
 	"perch/accounting"
+	"perch/broker/nextstep"
 )
 
 // The limits of one import keep its transaction, for which every other change
@@ -135,7 +136,7 @@ func (in Import) checkSize() error {
 	if len(in.Projects) > maxImportedProjects || members > maxImportedMembers || grants > maxImportedGrants {
 		return refuse(Invalid, "too_large", "an import holds at most %d projects, %d memberships and %d grants, and this one has %d, %d and %d",
 			maxImportedProjects, maxImportedMembers, maxImportedGrants, len(in.Projects), members, grants).
-			hint("import it in parts, with --only or --except")
+			suggest(nextstep.Step{Action: nextstep.ImportInParts})
 	}
 	return nil
 }
@@ -146,7 +147,7 @@ func (b *Broker) checkSource(in Import) error {
 	bare := func(unit string) string { return strings.TrimSuffix(unitSpelling.Replace(strings.ToLower(unit)), "s") }
 	if in.Unit != "" && bare(in.Unit) != bare(b.policy.Unit) {
 		return refuse(Invalid, "other_unit", "the amounts are in %.80s, and this site grants %s", in.Unit, b.policy.Unit).
-			hint("say how many of those make one of these: --divide-by N, or --divide-by 1 if they are the same")
+			suggest(nextstep.Step{Action: nextstep.ImportWithDivisor})
 	}
 	if strings.TrimSpace(in.Source) == "" {
 		return invalid("an import must name its source: it appears on the projects' statements")

@@ -12,6 +12,7 @@ import (
 	"gorm.io/gorm"
 
 	"perch/accounting"
+	"perch/broker/nextstep"
 	"perch/internal/database"
 )
 
@@ -134,7 +135,7 @@ func (all standings) checkNames(projects []ImportedProject) error {
 		doubts = append(doubts[:maxImportFaults], fmt.Sprintf("and %d more", len(doubts)-maxImportFaults))
 	}
 	return refuse(Conflict, "allocation_renamed", "nothing was imported, since one allocation might be granted under two names: %s", strings.Join(doubts, "; ")).
-		hint("if they are the same, give the earlier names; if these are new awards, add --on-top")
+		suggest(nextstep.Step{Action: nextstep.ImportOnTop})
 }
 
 func allocationNames(names []string) string {

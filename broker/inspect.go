@@ -12,6 +12,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"perch/broker/nextstep"
 	"perch/inspect"
 	"perch/scheduler"
 )
@@ -162,7 +163,7 @@ func (t *txn) inspectionOwner(r *record, job string, inside jobCheck) (string, e
 		if self == t.who.Name {
 			return self, nil
 		}
-		return "", refuse(NotFound, "not_found", "no job %.40q is known in reservation %d", job, r.ID).hint("to see its jobs: perch show %d", r.ID)
+		return "", refuse(NotFound, "not_found", "no job %.40q is known in reservation %d", job, r.ID).suggest(nextstep.Step{Action: nextstep.ShowJobs, Reservation: r.ID})
 	}
 	if owners[0] != t.who.Name && !t.IsAdmin(t.who.Name) {
 		return "", forbidden("job %s belongs to %s, and only they and admins can inspect it", job, owners[0])

@@ -11,6 +11,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"perch/broker/nextstep"
 	"perch/internal/database"
 )
 
@@ -113,8 +114,7 @@ func (b *Broker) ChangeMembers(ctx context.Context, who Actor, handle string, c 
 		}
 		if result, err = t.changeMembers(p.Handle, c); err == nil && len(unknown) > 0 && !c.AllowUnknown {
 			err = refuse(Invalid, "no_account", "the server knows no Unix account named %.200s", strings.Join(unknown, ", ")).
-				hint("check the spelling").
-				commands("check the spelling; for an account that is still to come: perch project add %s USER --allow-unknown", p.Handle)
+				suggest(nextstep.Step{Action: nextstep.AddUnknownAccount, Project: p.Handle})
 		}
 		return 0, err
 	})
@@ -266,8 +266,7 @@ func (t *txn) checkDepartures(project string, c MemberChange, leaving []departur
 		return nil
 	}
 	return refuse(Conflict, HasReservations, "nobody was removed, since that would leave %s without an owner: %s", countOf(len(owned), "reservation"), strings.Join(owned, "; ")).
-		hint("hand them over or release them; either way, the running jobs of those removed run on, and their others are cancelled").
-		commands("their running jobs run on, and any others there are cancelled\n  to keep the reservations: perch project remove %s %s --hand-over-to MEMBER; to give them up: add --release instead", project, strings.Join(c.Remove, " "))
+		suggest(nextstep.Step{Action: nextstep.HandOverOrRelease, Project: project, Users: c.Remove})
 }
 
 // memberDiff has those whose role changes, by their new one.

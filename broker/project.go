@@ -11,6 +11,7 @@ import (
 	"gorm.io/gorm/clause"
 
 	"perch/accounting"
+	"perch/broker/nextstep"
 )
 
 // Project is who pays.
@@ -160,7 +161,7 @@ func (b *Broker) project(db *gorm.DB, handle string) (Project, error) {
 		return Project{}, err
 	}
 	if len(found) == 0 {
-		return Project{}, refuse(NotFound, "not_found", "there is no project %s", clean).hint("to see yours: perch project list")
+		return Project{}, refuse(NotFound, "not_found", "there is no project %s", clean).suggest(nextstep.Step{Action: nextstep.ListProjects})
 	}
 	return found[0], nil
 }

@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +8,7 @@ import (
 
 	"perch/accounting"
 	"perch/broker/internal/policy"
+	"perch/broker/nextstep"
 	"perch/scheduler"
 )
 
@@ -35,9 +35,11 @@ type Refusal struct {
 	Class   Class
 	Code    string // stable, for programs
 	Message string // what happened and why
-	Hint    string // what to do next; may be empty
-	// Commands, if set, is the Hint for someone at a terminal.
-	Commands string
+	// Hint is advice that reads the same in every interface, such as "check the
+	// year". Next is set instead when the advice is to use one of Perch's
+	// operations: each interface words that in its own way.
+	Hint string
+	Next nextstep.Step
 
 	// Violations lists every broken rule. Code is then the first one's.
 	Violations []Violation
@@ -55,8 +57,8 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string {
-	if hint := cmp.Or(r.Commands, r.Hint); hint != "" {
-		return r.Message + "\n  " + hint
+	if r.Hint != "" {
+		return r.Message + "\n  " + r.Hint
 	}
 	return r.Message
 }
@@ -79,12 +81,12 @@ func forbidden(format string, args ...any) *Refusal {
 }
 
 func (r *Refusal) hint(format string, args ...any) *Refusal {
-	r.Hint = fmt.Sprintf(format, args...)
+	r.Hint, r.Next = fmt.Sprintf(format, args...), nextstep.Step{}
 	return r
 }
 
-func (r *Refusal) commands(format string, args ...any) *Refusal {
-	r.Commands = fmt.Sprintf(format, args...)
+func (r *Refusal) suggest(step nextstep.Step) *Refusal {
+	r.Hint, r.Next = "", step
 	return r
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"perch/accounting"
+	"perch/broker/nextstep"
 	"perch/scheduler"
 )
 
@@ -56,8 +57,7 @@ func (how Release) prepare(ctx context.Context, b *Broker, who Actor, id int64) 
 			return r, t.releaseAll(r, how, inside, asked)
 		case r.State.open() && how.WhenIdle:
 			return nil, refuse(Conflict, "wrong_state", "reservation %d has not begun, so a release cannot wait for its jobs", id).
-				hint("set an automatic release, or withdraw it").
-				commands("to release it once it has stood idle: perch edit %d --auto-release DURATION; to give it up now: perch withdraw %[1]d", id)
+				suggest(nextstep.Step{Action: nextstep.AutoReleaseOrWithdraw, Reservation: id})
 		case r.State.open():
 			return r, t.cancel(r, how.consent(), inside)
 		}
@@ -74,8 +74,7 @@ func (t *txn) releaseAll(r *record, how Release, inside jobCheck, asked time.Tim
 		return t.save(r, happened("release_when_idle", "", "once its jobs have ended"))
 	}
 	if !t.mayCancel(r, how.consent(), inside) {
-		refusal := jobsInTheWay(r, inside.jobs).hint("cancel them, or release it when they end").
-			commands("to cancel them: perch release %d --force; to wait for them: perch release %d --when-idle", r.ID, r.ID)
+		refusal := jobsInTheWay(r, inside.jobs).suggest(nextstep.Step{Action: nextstep.CancelJobsOrWait, Reservation: r.ID})
 		refusal.CanWait = true
 		if err := t.object(refusal); err != nil {
 			return err
@@ -136,18 +135,18 @@ func (t *txn) releaseSome(r *record, how Release, inside jobCheck, asked time.Ti
 	count := how.Nodes + len(names)
 	if count < 1 || count >= r.Nodes {
 		return invalid("reservation %d has %s, so %d cannot be given back and some kept", r.ID, countOf(r.Nodes, "node"), count).
-			hint("give back fewer, or release all of it").commands("to give back all of them: perch release %d", r.ID)
+			suggest(nextstep.Step{Action: nextstep.ReleaseAllNodes, Reservation: r.ID})
 	}
 	if !r.begun(asked) && t.cancellationFee(r) > 0 {
 		return t.pastCutoff(r, "no nodes can be given back before the start")
 	}
 	if len(names) > 0 && !t.scheduler.Abilities().ChooseNodes {
 		return refuse(Invalid, "unsupported", "this site's scheduler chooses for itself which idle nodes to give back").
-			hint("give a number instead").commands("give a number instead: perch release %d --nodes %d", r.ID, count)
+			suggest(nextstep.Step{Action: nextstep.ReleaseByCount, Reservation: r.ID, Nodes: count})
 	}
 	mine := without(r.Book.Held.Names, r.Book.Drop)
 	if strangers := without(names, mine); len(strangers) > 0 {
-		return invalid("%.80q is not a node of reservation %d", strangers[0], r.ID).hint("to see its nodes: perch show %d", r.ID)
+		return invalid("%.80q is not a node of reservation %d", strangers[0], r.ID).suggest(nextstep.Step{Action: nextstep.ShowNodes, Reservation: r.ID})
 	}
 	idle := without(mine, busyNodes(inside.jobs))
 	if busy := without(names, idle); len(busy) > 0 || r.Nodes-count < len(mine)-len(idle) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"perch/broker/nextstep"
 	"perch/internal/text/span"
 )
 
@@ -155,7 +156,7 @@ func (s Snooze) prepare(_ context.Context, _ *Broker, who Actor, id int64) (step
 		}
 		if r.WhenIdle {
 			return nil, refuse(Conflict, "wrong_state", "reservation %d is to be released when its jobs end, which a snooze does not put off", id).
-				hint("keep it first").commands("to take that back: perch keep %d", id)
+				suggest(nextstep.Step{Action: nextstep.KeepFirst, Reservation: id})
 		}
 		if s.Length < time.Second || s.Length > maxSnooze {
 			return nil, invalid("a snooze can last from a second to %s", span.Words(maxSnooze))

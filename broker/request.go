@@ -13,6 +13,7 @@ import (
 
 	"perch/accounting"
 	"perch/broker/internal/policy"
+	"perch/broker/nextstep"
 	"perch/internal/text/span"
 )
 
@@ -107,7 +108,7 @@ func (b *Broker) draft(ctx context.Context, who Actor, req Request) (*record, er
 		return nil, err
 	}
 	if req.Start.IsZero() {
-		return nil, invalid("a start is needed").hint("to see the earliest: perch quote")
+		return nil, invalid("a start is needed").suggest(nextstep.Step{Action: nextstep.QuoteStart})
 	}
 	if req.End.IsZero() == (req.Duration == 0) {
 		return nil, invalid("give either an end or a duration")

@@ -7,6 +7,7 @@ import (
 
 	"perch/accounting"
 	"perch/broker/internal/policy"
+	"perch/broker/nextstep"
 )
 
 // State is where a reservation is in its life.
@@ -200,5 +201,5 @@ func (r *record) wrongState(to string) *Refusal {
 		so = " already"
 	}
 	return refuse(Conflict, "wrong_state", "reservation %d is %s%s", r.ID, r.State, so).
-		hint("to see its history: perch show %d", r.ID)
+		suggest(nextstep.Step{Action: nextstep.ShowHistory, Reservation: r.ID})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"perch/broker/nextstep"
 	"perch/scheduler"
 )
 
@@ -65,7 +66,7 @@ func (b *Broker) CatchUp(ctx context.Context, who Actor, how CatchUpOptions) (Ca
 		}
 		if l, err = b.observe(ctx, records...); err != nil {
 			return result, refuse(Unavailable, "scheduler_unavailable", "the scheduler does not answer, so the backup cannot be compared with it: %v", err).
-				hint("try again once it does; to restore without it: --as-is")
+				suggest(nextstep.Step{Action: nextstep.RestoreAsIs})
 		}
 	}
 	restored := happened("restored", "", "from a backup of %s", b.policy.Moment(how.MadeAt))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"perch/broker/nextstep"
 	"perch/internal/text/span"
 )
 
@@ -80,7 +81,7 @@ func (b *Broker) checkKept(i Inspection) error {
 		return nil
 	}
 	return refuse(Gone, "report_deleted", "the report of inspection %d was deleted on %s, since the site keeps reports for a limited time",
-		i.ID, b.policy.Moment(i.ReportDeletedAt)).hint("its summary remains: perch inspection list %d", i.Reservation)
+		i.ID, b.policy.Moment(i.ReportDeletedAt)).suggest(nextstep.Step{Action: nextstep.ListInspections, Reservation: i.Reservation})
 }
 
 // checkQuota refuses a report that would take its owner past the quota.
@@ -94,10 +95,10 @@ func (t *txn) checkQuota(i Inspection) error {
 	if err != nil || byteSize(used)+size <= quota {
 		return err
 	}
-	next := "keep it as a file, which \"perch view\" shows, or ask an admin to raise reports.quota"
+	var retention time.Duration
 	if keep := t.reports.Keep; keep > 0 && size <= quota {
-		next += "; room returns as reports become " + span.Words(keep.Duration()) + " old"
+		retention = keep.Duration()
 	}
 	return refuse(Conflict, "report_quota", "this report of %s was not kept: those of %s already take %s, and each user has %s",
-		size, i.Owner, byteSize(used), quota).hint("%s", next)
+		size, i.Owner, byteSize(used), quota).suggest(nextstep.Step{Action: nextstep.KeepReportAsFile, Retention: retention})
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"perch/accounting"
+	"perch/broker/nextstep"
 )
 
 // seenFormat holds the nodes, and the start and end in Unix seconds.
@@ -27,7 +28,7 @@ func ParseSeen(text string) (Terms, error) {
 }
 
 // checkSeen refuses a decision on terms that the admin may not have seen.
-func (t *txn) checkSeen(r *record, seen Terms, verb, participle string) error {
+func (t *txn) checkSeen(r *record, seen Terms, action nextstep.Action, participle string) error {
 	since := "you saw them"
 	if !seen.given() {
 		if since = "it was filed"; !r.editedBehind(t.who.Name) {
@@ -38,7 +39,7 @@ func (t *txn) checkSeen(r *record, seen Terms, verb, participle string) error {
 	}
 	refusal := refuse(Conflict, "wrong_state", "the terms of request %d have been edited since %s, so it was not %s; it now asks for %s, at %s %s",
 		r.ID, since, participle, t.describe(r), accounting.Cost(r.terms().NodeSeconds(), r.Rate), t.policy.Unit).
-		hint("decide on its newest terms").commands("to %s these, add: --seen %s", verb, r.Seen())
+		suggest(nextstep.Step{Action: action, Seen: r.Seen()})
 	refusal.Present = Terms{Nodes: r.Nodes, Start: r.Start, End: r.End}
 	return refusal
 }

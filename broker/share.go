@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"perch/broker/nextstep"
 )
 
 // Sharing lets more users run jobs in a reservation, and takes others out. They
@@ -57,8 +59,7 @@ func (s Sharing) check(r *record) error {
 		switch {
 		case user == r.Owner:
 			return invalid("%s owns reservation %d, and cannot be taken out of it", r.Owner, r.ID).
-				hint("a lead or an admin can hand it over to another member").
-				commands("a lead or an admin can hand it over to another member: perch hand-over %d USER", r.ID)
+				suggest(nextstep.Step{Action: nextstep.HandOver, Reservation: r.ID})
 		case slices.Contains(s.Add, user):
 			return invalid("%.80q cannot be both let in and taken out", user)
 		case !slices.Contains(r.Users, user):

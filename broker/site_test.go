@@ -13,6 +13,7 @@ import (
 	"perch/accounting"
 	"perch/broker/internal/policy"
 	"perch/internal/database"
+	"perch/internal/wording"
 	"perch/test/testcluster"
 )
 
@@ -120,7 +121,7 @@ func (s *site) refused(err error, code string, fragments ...string) Refusal {
 	if !is || r.Code != code {
 		s.t.Fatalf("got %#v, want a refusal with the code %s", err, code)
 	}
-	s.contains(r.Error(), fragments...)
+	s.contains(r.Error()+"\n  "+wording.NextStep(r.Next).Terminal, fragments...)
 	return *r
 }
 

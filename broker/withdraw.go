@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"perch/accounting"
+	"perch/broker/nextstep"
 	"perch/internal/text/span"
 	"perch/scheduler"
 )
@@ -36,7 +37,7 @@ func (w Withdrawal) prepare(ctx context.Context, b *Broker, who Actor, id int64)
 			return r, nil
 		case r.begun(t.now):
 			return nil, refuse(Conflict, "wrong_state", "reservation %d has begun, so it cannot be withdrawn", id).
-				hint("to stop the charge now, release it").commands("to stop the charge now: perch release %d", id)
+				suggest(nextstep.Step{Action: nextstep.ReleaseToStopCharge, Reservation: id})
 		case !r.State.open():
 			return nil, r.wrongState("withdrawn")
 		}
@@ -47,8 +48,7 @@ func (w Withdrawal) prepare(ctx context.Context, b *Broker, who Actor, id int64)
 func (t *txn) cancel(r *record, w Withdrawal, inside jobCheck) error {
 	if r.State == Scheduled && !inside.known && !w.Force {
 		return refuse(Unavailable, "scheduler_unavailable", "the scheduler does not answer, so it is not known whether jobs wait for reservation %d", r.ID).
-			hint("try again in a minute, or withdraw it and cancel whatever jobs wait for it").
-			commands("try again in a minute; or, to cancel whatever jobs wait for it: perch withdraw %d --force", r.ID)
+			suggest(nextstep.Step{Action: nextstep.RetryOrForceWithdraw, Reservation: r.ID})
 	}
 	forfeit := t.cancellationFee(r)
 	fee := accounting.Cost(forfeit, r.Rate)
@@ -71,19 +71,13 @@ func (t *txn) cancel(r *record, w Withdrawal, inside jobCheck) error {
 // checkConsent wants the jobs and the fee accepted, each by itself. A refusal
 // names both, so that neither comes as a surprise.
 func (t *txn) checkConsent(r *record, w Withdrawal, inside jobCheck, fee accounting.Amount) error {
-	command := fmt.Sprint("perch withdraw ", r.ID)
-	if len(inside.jobs) > 0 || w.Force {
-		command += " --force"
-	}
-	if fee > 0 {
-		command += " --accept-fee " + fee.String()
-	}
+	force := len(inside.jobs) > 0 || w.Force
 	if t.preview != nil {
 		t.preview.Fee = fee
 	}
 	late := t.pastCutoff(r, fmt.Sprintf("cancelling now costs %s %s", fee, t.policy.Unit))
 	if !t.mayCancel(r, w, inside) {
-		refusal := jobsInTheWay(r, inside.jobs).hint("withdraw it and cancel them too, or keep it").commands("to cancel them too: %s", command)
+		refusal := jobsInTheWay(r, inside.jobs).suggest(nextstep.Step{Action: nextstep.WithdrawCancellingJobs, Reservation: r.ID, Force: force, Fee: fee})
 		if refusal.Fee = fee; fee > 0 && t.preview == nil {
 			refusal.Message += "; also, " + late.Message
 		}
@@ -92,7 +86,7 @@ func (t *txn) checkConsent(r *record, w Withdrawal, inside jobCheck, fee account
 		}
 	}
 	if late.Fee = fee; fee > max(0, w.Fee) {
-		return t.object(late.hint("accept the fee, or ask an admin to cancel it").commands("to pay that: %s; or ask an admin to cancel it", command))
+		return t.object(late.suggest(nextstep.Step{Action: nextstep.WithdrawPayingFee, Reservation: r.ID, Force: force, Fee: fee}))
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"perch/internal/lazy"
 	"perch/internal/text/plain"
 	"perch/internal/text/span"
+	"perch/internal/wording"
 )
 
 func (s *site) zone() *time.Location { return s.Broker.Policy().TimeZone.Location }
@@ -98,9 +99,9 @@ var laterAdvice = lazy.Regexp(`(?:; |\n  )(?:[^;\n]*[ "])?(?:perch [a-z]|--[a-z]
 // withoutFlags drops the advice that is for a terminal.
 func withoutFlags(message string) string { return laterAdvice().ReplaceAllString(message, "") }
 
-// hint keeps the clauses that name no command, for which the page has a button.
-func hint(text string) string {
-	return plain.Sentence(strings.TrimPrefix(strings.TrimPrefix(withoutFlags("; "+text), "; "), "or "))
+// hint is a refusal's advice, without commands: the page has buttons instead.
+func hint(r *broker.Refusal) string {
+	return plain.Sentence(cmp.Or(wording.NextStep(r.Next).Plain, r.Hint))
 }
 
 var tones = map[broker.State]string{

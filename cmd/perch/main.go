@@ -80,7 +80,7 @@ func run() int {
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = errInterrupted
 	}
-	fmt.Fprintln(os.Stderr, "perch:", plain.Lines(err.Error()))
+	fmt.Fprintln(os.Stderr, "perch:", plain.Lines(withNextStep(err).Error()))
 	return int(exitTrouble)
 }
 

@@ -1,6 +1,7 @@
 package letter
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"perch/broker"
 	"perch/internal/text/plain"
 	"perch/internal/text/span"
+	"perch/internal/wording"
 )
 
 // Step is how long one click snoozes or extends.
@@ -70,7 +72,8 @@ const mostJobs = 10
 // Refused words the broker's no to an action. If jobs or a fee stood in the way
 // of a release, it offers the ways past them.
 func Refused(tried Target, refusal *broker.Refusal) Letter {
-	l := Letter{Title: "Nothing was changed", Text: []string{plain.Sentence(refusal.Message), refusal.Hint}}
+	next := wording.NextStep(refusal.Next)
+	l := Letter{Title: "Nothing was changed", Text: []string{plain.Sentence(refusal.Message), cmp.Or(next.Plain, next.Terminal, refusal.Hint)}}
 	if len(refusal.Jobs) == 0 {
 		if tried.Fee = refusal.Fee; tried.Fee > 0 {
 			l.Actions = []Action{{Verb: Release, Label: "Pay the fee and withdraw", Target: tried, Warning: plain.Sentence(refusal.Message)}}
