@@ -3,23 +3,23 @@ package inspect
 import (
 	"context"
 
-	"perch/inspect/internal/hang"
-	"perch/inspect/internal/hang/observe"
+	"perch/inspect/internal/hang/hangreport"
+	"perch/inspect/internal/hang/mpi/mpireader"
 )
 
 func init() {
-	register(kind[struct{}, *hang.Collectives]{
+	register(kind[struct{}, *hangreport.Collectives]{
 		Kind: Kind{Name: "collectives", Summary: "Which ranks are in which collective, and which are not"},
 		run:  runCollectives,
-		html: hang.CollectivesPage,
+		html: hangreport.CollectivesPage,
 	})
 }
 
-func runCollectives(ctx context.Context, in *inspection, _ struct{}) (*hang.Collectives, error) {
-	seen, err := observeJob(ctx, in, observe.Question{})
+func runCollectives(ctx context.Context, in *inspection, _ struct{}) (*hangreport.Collectives, error) {
+	seen, err := observeJob(ctx, in, mpireader.Question{})
 	if err != nil {
 		return nil, err
 	}
 	seen.Job.Fold()
-	return hang.NewCollectives(seen.Job), nil
+	return hangreport.NewCollectives(seen.Job), nil
 }

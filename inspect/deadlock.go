@@ -9,9 +9,10 @@ import (
 
 	"perch/inspect/internal/agent/node"
 	"perch/inspect/internal/hang"
-	"perch/inspect/internal/hang/mpistate"
-	"perch/inspect/internal/hang/observe"
-	"perch/inspect/internal/hang/waitfor"
+	"perch/inspect/internal/hang/hangreport"
+	"perch/inspect/internal/hang/mpi"
+	"perch/inspect/internal/hang/mpi/mpireader"
+	"perch/inspect/internal/hang/mpi/mpistate"
 	"perch/inspect/internal/report/rankset"
 )
 
@@ -35,13 +36,13 @@ func (o DeadlockOptions) Check() error {
 	return nil
 }
 
-var observeTask = newTask("mpi-state", needRanks, observe.Look)
+var observeTask = newTask("mpi-state", needRanks, mpireader.Look)
 
 func init() {
-	register(kind[DeadlockOptions, *hang.Deadlock]{
+	register(kind[DeadlockOptions, *hangreport.Deadlock]{
 		Kind: Kind{Name: "deadlock", Summary: "Who waits for whom, and whether the job can go on"},
 		run:  runDeadlock,
-		html: hang.DeadlockPage,
+		html: hangreport.DeadlockPage,
 	})
 }
 
@@ -49,32 +50,32 @@ func init() {
 // start at different times or nodes whose clocks differ.
 const maxSkew = 30 * time.Second
 
-func runDeadlock(ctx context.Context, in *inspection, options DeadlockOptions) (*hang.Deadlock, error) {
+func runDeadlock(ctx context.Context, in *inspection, options DeadlockOptions) (*hangreport.Deadlock, error) {
 	window := seconds(cmp.Or(options.WindowSeconds, 2))
 	for extra := time.Duration(0); ; {
-		seen, err := observeJob(ctx, in, observe.Question{Window: window + extra})
+		seen, err := observeJob(ctx, in, mpireader.Question{Window: window + extra})
 		if err != nil {
 			return nil, err
 		}
 		seen.Job.Fold()
-		result := waitfor.Analyse(seen.Job, waitfor.Options{})
+		result := mpi.Analyse(seen.Job, mpi.Options{})
 		// Ranks that were stalled at different times may have served each other in between.
 		shared := seen.Until.Sub(seen.From)
-		if result.Verdict == waitfor.Deadlocked && !seen.Until.IsZero() && shared < window/2 {
+		if result.Verdict == hang.Deadlocked && !seen.Until.IsZero() && shared < window/2 {
 			if extra == 0 && window-shared < maxSkew {
 				extra = 2 * (window - shared)
 				continue
 			}
 			seen.Job.Doubts = []string{"its nodes were not watched at the same time; check their clocks, or watch for longer"}
-			result = waitfor.Analyse(seen.Job, waitfor.Options{})
+			result = mpi.Analyse(seen.Job, mpi.Options{})
 		}
-		return &hang.Deadlock{Result: result, Seconds: window.Seconds()}, nil
+		return &hangreport.Deadlock{Result: result, Seconds: window.Seconds()}, nil
 	}
 }
 
 // observeJob gathers the MPI state of all chosen ranks.
-func observeJob(ctx context.Context, in *inspection, question observe.Question) (observe.Answer, error) {
-	all := observe.Answer{Job: mpistate.NewJob(0)}
+func observeJob(ctx context.Context, in *inspection, question mpireader.Question) (mpireader.Answer, error) {
+	all := mpireader.Answer{Job: mpistate.NewJob(0)}
 	if err := in.locate(ctx); err != nil {
 		return all, err
 	}
@@ -83,7 +84,7 @@ func observeJob(ctx context.Context, in *inspection, question observe.Question) 
 		return all, fmt.Errorf("%w\n  give the ranks of one MPI job, or its mpirun or srun with --launcher", err)
 	}
 	var refusal string
-	err := observeTask.lasting(question.Window).gather(ctx, in, question, func(_ string, answer observe.Answer) {
+	err := observeTask.lasting(question.Window).gather(ctx, in, question, func(_ string, answer mpireader.Answer) {
 		all.Merge(answer)
 		for reason, ranks := range answer.Failed {
 			in.skip(ranks, reason)
@@ -116,7 +117,7 @@ func (in *inspection) exitedPeers(ctx context.Context, job *mpistate.Job) rankse
 
 // noteSource says if the state is the checker's. The checker and the libraries
 // number communicators differently, so a mixture proves nothing.
-func noteSource(in *inspection, seen observe.Answer) {
+func noteSource(in *inspection, seen mpireader.Answer) {
 	if seen.Unasked != "" {
 		in.remark("the checker is loaded, but its state was not used: %s", seen.Unasked)
 	}

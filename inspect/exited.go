@@ -6,7 +6,7 @@ import (
 
 	"perch/inspect/internal/agent/node"
 	"perch/inspect/internal/report/rankset"
-	"perch/inspect/internal/target/capture"
+	"perch/inspect/internal/target/live"
 )
 
 // exited returns those of the missing ranks that are shown to have exited; the
@@ -19,7 +19,7 @@ func (in *inspection) exited(ctx context.Context, missing rankset.Set) rankset.S
 	var gone rankset.Builder
 	if in.local != nil {
 		for _, r := range in.local.Ranks {
-			if capture.Dead(r.PID) {
+			if live.Dead(r.PID) {
 				gone.Add(r.Rank)
 			}
 		}

@@ -3,8 +3,8 @@ package inspect
 import (
 	"context"
 
-	"perch/inspect/internal/hang"
-	"perch/inspect/internal/hang/observe"
+	"perch/inspect/internal/hang/hangreport"
+	"perch/inspect/internal/hang/mpi/mpireader"
 )
 
 // QueuesOptions are the options of the kind "queues".
@@ -14,17 +14,17 @@ type QueuesOptions struct {
 }
 
 func init() {
-	register(kind[QueuesOptions, *hang.Queues]{
+	register(kind[QueuesOptions, *hangreport.Queues]{
 		Kind: Kind{Name: "queues", Summary: "Pending sends and receives, and unexpected messages"},
 		run:  runQueues,
-		html: hang.QueuesPage,
+		html: hangreport.QueuesPage,
 	})
 }
 
-func runQueues(ctx context.Context, in *inspection, options QueuesOptions) (*hang.Queues, error) {
-	seen, err := observeJob(ctx, in, observe.Question{Queues: true})
+func runQueues(ctx context.Context, in *inspection, options QueuesOptions) (*hangreport.Queues, error) {
+	seen, err := observeJob(ctx, in, mpireader.Question{Queues: true})
 	if err != nil {
 		return nil, err
 	}
-	return hang.NewQueues(seen.Job, options.Internal), nil
+	return hangreport.NewQueues(seen.Job, options.Internal), nil
 }

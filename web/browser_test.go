@@ -244,7 +244,7 @@ func readTheBooks(b browser) {
 func readAHugeReport(b browser) {
 	dir := testcluster.Dir(b)
 	for _, step := range []string{"record", "replay"} {
-		testcluster.Output(b, exec.Command("go", "run", "perch/inspect/internal/stack/simulation", step, "782", dir))
+		testcluster.Output(b, exec.Command("go", "run", "perch/inspect/internal/stack/scalebench", step, "782", dir))
 	}
 	report, err := os.ReadFile(filepath.Join(dir, "report.json"))
 	b.ok(err)

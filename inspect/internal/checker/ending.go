@@ -10,7 +10,7 @@ import (
 
 	"perch/inspect/internal/checker/journal"
 	"perch/inspect/internal/checker/replay"
-	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/mpi/mpistate"
 	"perch/inspect/internal/report/finding"
 	"perch/inspect/internal/report/nodeset"
 	"perch/inspect/internal/report/rankset"

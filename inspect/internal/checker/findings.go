@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"perch/inspect/internal/checker/replay"
-	"perch/inspect/internal/hang"
-	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/hangreport"
+	"perch/inspect/internal/hang/mpi/mpistate"
 	"perch/inspect/internal/report/finding"
 	"perch/inspect/internal/report/rankset"
 )
@@ -21,7 +21,7 @@ type Finding struct {
 	ExampleRank *int     `json:"example_rank,omitempty"`
 	Related     *Related `json:"related,omitempty"`
 	// Graph says who waits for whom in a deadlock.
-	Graph *hang.Deadlock `json:"wait_for,omitempty"`
+	Graph *hangreport.Deadlock `json:"wait_for,omitempty"`
 }
 
 // Related is another call that has a part in a finding.
@@ -101,7 +101,7 @@ func (entry *folded) finding() Finding {
 		result.ExampleRank = new(f.Ranks.First())
 	}
 	if f.Graph != nil {
-		result.Graph = &hang.Deadlock{Result: *f.Graph}
+		result.Graph = &hangreport.Deadlock{Result: *f.Graph}
 	}
 	return result
 }

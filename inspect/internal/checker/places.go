@@ -9,7 +9,7 @@ import (
 	"perch/inspect/internal/binary/unwind"
 	"perch/inspect/internal/checker/journal"
 	"perch/inspect/internal/checker/replay"
-	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/mpi/mpistate"
 	"perch/inspect/internal/stack"
 )
 

@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"perch/inspect/internal/hang"
+	"perch/inspect/internal/hang/hangreport"
 	"perch/inspect/internal/report/finding"
 	"perch/inspect/internal/report/page"
 	"perch/inspect/internal/report/rankset"
@@ -169,7 +169,7 @@ var (
 // HTML is the body of a report's page.
 var HTML = page.Body{
 	Template: pageTemplate, Style: pageStyle,
-	Funcs: template.FuncMap{"graph": hang.DeadlockPage.Render, "stacks": stack.HTML.Render, "shell": func(words []string) string { return plain.Shell(words...) }},
+	Funcs: template.FuncMap{"graph": hangreport.DeadlockPage.Render, "stacks": stack.HTML.Render, "shell": func(words []string) string { return plain.Shell(words...) }},
 }
 
 // Classes colours each rank by its gravest finding.

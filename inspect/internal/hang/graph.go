@@ -1,206 +1,114 @@
 package hang
 
 import (
-	"fmt"
-	"math"
 	"slices"
-	"strings"
 
-	"perch/inspect/internal/hang/waitfor"
 	"perch/inspect/internal/report/rankset"
 )
 
-// Graph is the wait-for graph, laid out. A box is a row of the report, so the
-// picture is as large for a million ranks as for ten.
+// A Resource is anything that an actor can wait for. It is available once
+// enough of the resources that it is made of are.
+type Resource int32
+
+// A Graph says which actors can act, and what the others wait for. Readers
+// build one for each Standard. Its first resources are the actors themselves.
 type Graph struct {
-	Width, Height int
-	Boxes         []Box
-	Arrows        []Arrow
+	// Standard tells a reader how to treat what it does not know.
+	Standard Standard
+
+	needs      []int32      // by resource, how many more of its parts must be available
+	dependents [][]Resource // by resource, those that it is a part of
+	available  Resource
+	waiting    rankset.Builder
 }
 
-// Box is a group of ranks.
-type Box struct {
-	X, Y, Width, Height int
-	Tone                string
-	Title, Call         string
-	Detail, Site        string
-	Tip                 string
-
-	row waitfor.Row
-}
-
-// Arrow leads from ranks that wait to ranks that they wait for.
-type Arrow struct {
-	Path, Head string // SVG path data
-	Tone       string
-	Either     bool // one of several would do
-}
-
-// Sizes in the picture.
-const (
-	maxBoxes    = 12
-	boxWidth    = 236
-	boxHeight   = 82
-	boxLetters  = 32
-	gapAcross   = 44
-	gapDown     = 64
-	margin      = 16
-	loopHeight  = 36
-	boxesAcross = 4
-)
-
-type point struct{ x, y float64 }
-
-// Graph lays out the rows that wait or are waited for: causes at the top, and
-// below them those that they hold up. It is nil if no rank waits.
-func (d *Deadlock) Graph() *Graph { return d.layOut(boxesAcross) }
-
-// NarrowGraph is Graph in one column, for a phone.
-func (d *Deadlock) NarrowGraph() *Graph { return d.layOut(1) }
-
-func (d *Deadlock) layOut(columns int) *Graph {
-	rows := connected(slices.DeleteFunc(slices.Clone(d.Rows), func(row waitfor.Row) bool {
-		// Ranks that can go on explain nothing of a hang.
-		return d.Troubled() && (row.Role == waitfor.RoleRunning || row.Role == waitfor.RoleWaiting)
-	}))
-	if len(rows) == 0 {
-		return nil
-	}
-	g := &Graph{}
-	lines := arrange(rows, columns)
-	widest := len(slices.MaxFunc(lines, func(a, b []waitfor.Row) int { return len(a) - len(b) }))
-	g.Width = 2*margin + widest*(boxWidth+gapAcross)
-	g.Height = 2*(margin+loopHeight) + len(lines)*(boxHeight+gapDown) - gapDown
-	for down, line := range lines {
-		left := (g.Width - len(line)*(boxWidth+gapAcross) + gapAcross) / 2
-		for across, row := range line {
-			g.Boxes = append(g.Boxes, newBox(row, left+across*(boxWidth+gapAcross), margin+loopHeight+down*(boxHeight+gapDown)))
-		}
-	}
-	for i, from := range g.Boxes {
-		for j, to := range g.Boxes {
-			if waitsFor(from.row, to.row) {
-				g.Arrows = append(g.Arrows, newArrow(from, to, j-i, widest == 1))
-			}
-		}
-	}
+func newGraph(actors int, standard Standard) *Graph {
+	g := &Graph{Standard: standard, needs: slices.Repeat([]int32{1}, actors), dependents: make([][]Resource, actors)}
+	g.available = g.add(0)
 	return g
 }
 
-func waitsFor(from, to waitfor.Row) bool { return !from.WaitsFor.Intersect(to.Ranks).IsZero() }
-
-// connected returns the rows that have an arrow. Those past the limit become one.
-func connected(all []waitfor.Row) []waitfor.Row {
-	var awaited rankset.Builder
-	for _, row := range all {
-		awaited.AddSet(row.WaitsFor)
+// CanAct records that actors may act without anyone's help. An actor that
+// neither can act nor waits, such as one that has exited, never acts again.
+func (g *Graph) CanAct(actors Actors) {
+	for actor := range actors.All() {
+		g.needs[actor] = 0
 	}
-	targets := waitfor.Row{WaitsFor: awaited.Set()}
-	rows := slices.DeleteFunc(slices.Clone(all), func(row waitfor.Row) bool { return row.WaitsFor.IsZero() && !waitsFor(targets, row) })
-	if len(rows) <= maxBoxes {
-		return rows
-	}
-	var ranks, waited rankset.Builder
-	rest := rows[maxBoxes-1:]
-	for _, row := range rest {
-		ranks.AddSet(row.Ranks)
-		waited.AddSet(row.WaitsFor)
-	}
-	return append(rows[:maxBoxes-1], waitfor.Row{
-		Ranks: ranks.Set(), WaitsFor: waited.Set(), Role: rest[len(rest)-1].Role,
-		Call: fmt.Sprintf("%d more groups", len(rest)), Detail: "listed in the table below",
-	})
 }
 
-// arrange breaks the rows into lines, each of which waits for those above.
-func arrange(rows []waitfor.Row, columns int) (lines [][]waitfor.Row) {
-	var above waitfor.Row
-	belongs := func(row waitfor.Row) bool { return row.Role == waitfor.RoleCycle || row.WaitsFor.IsZero() }
-	for len(rows) > 0 {
-		var level, rest []waitfor.Row
-		for _, row := range rows {
-			if belongs(row) {
-				level = append(level, row)
-			} else {
-				rest = append(rest, row)
+// Wait records that an actor can go on once a resource is available. If it is
+// called again for the same actor, either resource is enough.
+func (g *Graph) Wait(actor int, resource Resource) {
+	g.waiting.Add(actor)
+	g.connect(resource, Resource(actor))
+}
+
+// Available returns a resource that needs nobody, such as a message in transfer.
+func (g *Graph) Available() Resource { return g.available }
+
+// Actor returns what only this actor can provide, such as a lock that it holds.
+func (g *Graph) Actor(actor int) Resource { return Resource(actor) }
+
+// AnyActor returns what any one of the actors can provide.
+func (g *Graph) AnyActor(actors Actors) Resource { return g.fromActors(actors, 1) }
+
+// AllActors returns what takes every one of the actors, such as a barrier.
+func (g *Graph) AllActors(actors Actors) Resource { return g.fromActors(actors, actors.Len()) }
+
+// AnyOf is available once one of its parts is. With no parts it never is.
+func (g *Graph) AnyOf(parts ...Resource) Resource { return g.fromParts(parts, 1) }
+
+// AllOf is available once all of its parts are.
+func (g *Graph) AllOf(parts ...Resource) Resource { return g.fromParts(parts, len(parts)) }
+
+func (g *Graph) fromActors(actors Actors, need int) Resource {
+	whole := g.add(need)
+	for actor := range actors.All() {
+		g.connect(Resource(actor), whole)
+	}
+	return whole
+}
+
+func (g *Graph) fromParts(parts []Resource, need int) Resource {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	whole := g.add(need)
+	for _, part := range parts {
+		g.connect(part, whole)
+	}
+	return whole
+}
+
+func (g *Graph) add(need int) Resource {
+	g.needs, g.dependents = append(g.needs, int32(need)), append(g.dependents, nil)
+	return Resource(len(g.needs) - 1)
+}
+
+func (g *Graph) connect(part, whole Resource) { g.dependents[part] = append(g.dependents[part], whole) }
+
+// stuck releases every actor whose wait can be met, and returns the waiting ones that remain.
+func (g *Graph) stuck() Actors {
+	var ready []Resource
+	for resource, need := range g.needs {
+		if need == 0 {
+			ready = append(ready, Resource(resource))
+		}
+	}
+	for len(ready) > 0 {
+		resource := ready[len(ready)-1]
+		ready = ready[:len(ready)-1]
+		for _, next := range g.dependents[resource] {
+			if g.needs[next]--; g.needs[next] == 0 {
+				ready = append(ready, next)
 			}
 		}
-		if len(level) == 0 {
-			level, rest = rest, nil
+	}
+	var stuck rankset.Builder
+	for actor := range g.waiting.Set().All() {
+		if g.needs[actor] > 0 {
+			stuck.Add(actor)
 		}
-		for _, row := range level {
-			above.Ranks = above.Ranks.Union(row.Ranks)
-		}
-		lines, rows = slices.AppendSeq(lines, slices.Chunk(level, columns)), rest
-		belongs = func(row waitfor.Row) bool { return waitsFor(row, above) }
 	}
-	return lines
-}
-
-func newBox(row waitfor.Row, x, y int) Box {
-	return Box{
-		X: x, Y: y, Width: boxWidth, Height: boxHeight, Tone: toneOf(row.Role), row: row,
-		Title: clip(row.Ranks.Label(), boxLetters-6), Call: clip(row.Call, boxLetters-4),
-		Detail: clip(row.Detail, boxLetters), Site: clip(fmt.Sprint(row.Site), boxLetters),
-		Tip: strings.Join([]string{row.Ranks.Label(), row.Call, row.Detail, fmt.Sprint(row.Site)}, "\n"),
-	}
-}
-
-func clip(text string, letters int) string {
-	if runes := []rune(text); len(runes) > letters {
-		return string(runes[:letters-1]) + "…"
-	}
-	return text
-}
-
-// at returns a point of the box, by fractions of its width and height.
-func (b Box) at(across, down float64) point {
-	return point{float64(b.X) + across*boxWidth, float64(b.Y) + down*boxHeight}
-}
-
-// newArrow joins two boxes; ahead is how far the second is past the first.
-// Within a line, an arrow that must pass other boxes arcs over or under them,
-// and in a single column beside them.
-func newArrow(from, to Box, ahead int, column bool) Arrow {
-	const arc = 1.25 * loopHeight
-	var start, end point
-	var leave, arrive point // the directions at the two ends, outward from the boxes
-	switch {
-	case ahead == 0:
-		start, end, leave, arrive = from.at(.42, 0), from.at(.58, 0), point{-20, -arc}, point{20, -arc}
-	case column && ahead < -1:
-		start, end, leave, arrive = from.at(0, .3), to.at(0, .7), point{-arc, -10}, point{-arc, 10}
-	case column && ahead > 1:
-		start, end, leave, arrive = from.at(1, .7), to.at(1, .3), point{arc, 10}, point{arc, -10}
-	case to.Y < from.Y:
-		shift := math.Max(-.35, math.Min(.35, float64(from.X-to.X)/(4*boxWidth)))
-		start, end, leave, arrive = from.at(.45-shift, 0), to.at(.45+shift, 1), point{0, -gapDown / 2}, point{0, gapDown / 2}
-	case to.Y > from.Y:
-		start, end, leave, arrive = from.at(.9, 1), to.at(.9, 0), point{0, gapDown / 2}, point{0, -gapDown / 2}
-	case ahead == 1:
-		start, end, leave, arrive = from.at(1, .35), to.at(0, .35), point{10, 0}, point{-10, 0}
-	case ahead == -1:
-		start, end, leave, arrive = from.at(0, .65), to.at(1, .65), point{-10, 0}, point{10, 0}
-	case ahead > 0:
-		start, end, leave, arrive = from.at(.8, 0), to.at(.2, 0), point{20, -arc}, point{-20, -arc}
-	default:
-		start, end, leave, arrive = from.at(.2, 1), to.at(.8, 1), point{-20, arc}, point{20, arc}
-	}
-	return Arrow{
-		Path: fmt.Sprintf("M%.0f %.0fC%.0f %.0f %.0f %.0f %.0f %.0f", start.x, start.y,
-			start.x+leave.x, start.y+leave.y, end.x+arrive.x, end.y+arrive.y, end.x, end.y),
-		Head: arrowHead(end, arrive), Tone: from.Tone, Either: hasChoice(from.row),
-	}
-}
-
-func arrowHead(tip, back point) string {
-	const length, spread = 11, 0.42
-	angle := math.Atan2(back.y, back.x)
-	return fmt.Sprintf("M%.0f %.0fl%.1f %.1fL%.1f %.1fz", tip.x, tip.y,
-		length*math.Cos(angle-spread), length*math.Sin(angle-spread),
-		tip.x+length*math.Cos(angle+spread), tip.y+length*math.Sin(angle+spread))
-}
-
-func hasChoice(row waitfor.Row) bool {
-	return row.Any || len(row.Waits) == 1 && row.Waits[0].Peer == "any"
+	return stuck.Set()
 }

@@ -1,170 +1,67 @@
 package hang
 
 import (
-	"encoding/json"
-	"io"
-	"strings"
+	"fmt"
 	"testing"
 
-	. "perch/inspect/internal/hang/mpistate"
-	"perch/inspect/internal/hang/waitfor"
-	"perch/inspect/internal/report/page"
 	"perch/inspect/internal/report/rankset"
 )
 
-func at(call, file string, line int, ops ...Op) State {
-	s := State{Phase: Inside, Progress: Stalled, Calls: []Call{{Name: call, Site: Site{File: "/src/" + file, Line: line}, Waits: ops}}}
-	if ops[0].Kind != Collective {
-		s.Pending.Ops = ops
-	}
-	return s
+// holders is a reader of waits that have nothing to do with MPI: each actor in
+// waits needs something that another one holds.
+type holders struct {
+	waits           map[int]int
+	working, unseen Actors
 }
 
-func receiving(from int) State { return at("MPI_Recv", "halo.c", 41, Message(Receive, World, from, 7)) }
+func (h holders) AddWaits(g *Graph) {
+	g.CanAct(h.working)
+	if g.Standard == Proving {
+		g.CanAct(h.unseen)
+	}
+	for waiter, holder := range h.waits {
+		g.Wait(waiter, g.Actor(holder))
+	}
+}
 
-func inBarrier(comm CommID) State { return at("MPI_Barrier", "step.c", 88, Joint("MPI_Barrier", comm)) }
-
-// simulate builds a job as an inspection does: folded on each node, and merged.
-func simulate(size int, state func(job *Job, rank int) State) *Job {
-	const perNode = 128
-	whole := NewJob(0)
-	for first := 0; first < size; first += perNode {
-		part := NewJob(size)
-		for rank := first; rank < min(first+perNode, size); rank++ {
-			part.Add(rankset.Of(rank), state(part, rank))
+func (h holders) Blockers(Actors) func(int) int {
+	return func(actor int) int {
+		if holder, waits := h.waits[actor]; waits {
+			return holder
 		}
-		part.Fold()
-		whole.Merge(part)
-	}
-	whole.Fold()
-	return whole
-}
-
-func judge(job *Job) *Deadlock {
-	return &Deadlock{Result: waitfor.Analyse(job, waitfor.Options{}), Seconds: 2}
-}
-
-type report interface {
-	Headline() string
-	WriteText(io.Writer)
-}
-
-func textOf(r report) string {
-	var text strings.Builder
-	text.WriteString(r.Headline() + "\n")
-	r.WriteText(&text)
-	return text.String()
-}
-
-func pairAndBarrier(_ *Job, rank int) State {
-	if rank < 2 {
-		return receiving(1 - rank)
-	}
-	return inBarrier(World)
-}
-
-func TestTheReportLeadsWithTheVerdictAndFoldsEqualRanks(t *testing.T) {
-	const want = `deadlocked: ranks 0 and 1 wait for each other; no call returned in 2 s
-  rank 0        MPI_Recv     from 1, tag 7    halo.c:41
-  rank 1        MPI_Recv     from 0, tag 7    halo.c:41
-  ranks 2-3599  MPI_Barrier  waiting for 0-1  step.c:88
-`
-	saved, err := json.Marshal(judge(simulate(3600, pairAndBarrier)))
-	loaded := new(Deadlock)
-	if err != nil || json.Unmarshal(saved, loaded) != nil || textOf(loaded) != want {
-		t.Errorf("got %v\n%swant\n%s", err, textOf(loaded), want)
+		return Nobody
 	}
 }
 
-// largeJobs are hangs whose shapes strain the folding in different ways.
-func largeJobs(size int) map[string]func(*Job, int) State {
-	const side = 256
-	return map[string]func(*Job, int) State{
-		"pair":      pairAndBarrier,
-		"ring":      func(_ *Job, rank int) State { return receiving((rank + 1) % size) },
-		"scattered": func(_ *Job, rank int) State { return receiving(rank * 7919 % size) },
-		"wildcards": func(_ *Job, _ int) State { return receiving(Any) },
-		"roots": func(_ *Job, rank int) State {
-			op := Joint("MPI_Bcast", World)
-			op.Root = rank
-			return at("MPI_Bcast", "setup.c", 12, op)
-		},
-		"rows": func(job *Job, rank int) State {
-			if rank%side == 0 {
-				return receiving((rank + side + 1) % size)
-			}
-			return inBarrier(job.Comms.Add(Comm{Context: 3, Name: "row", Local: Order{{First: rank / side * side, Count: side, Step: 1}}}))
-		},
-	}
-}
-
-func TestReportsOnLargeJobsStayShort(t *testing.T) {
-	const size = 1 << 13
-	for name, state := range largeJobs(size) {
-		job := simulate(size, state)
-		d := judge(job)
-		if d.Verdict != waitfor.Deadlocked || d.Stuck.Len() != size || len(d.Rows) > 10 || len(d.Graph().Boxes) > maxBoxes {
-			t.Errorf("%s:\n%s", name, textOf(d))
-		}
-		for _, r := range []report{d, NewCollectives(job), NewQueues(job, false)} {
-			if text := textOf(r); len(text) > 16<<10 {
-				t.Errorf("%s: a %T of %d bytes", name, r, len(text))
-			}
+func TestWaitsOfDifferentReadersMakeOneGraph(t *testing.T) {
+	locks := holders{waits: map[int]int{0: 1, 3: 0}}
+	for name, c := range map[string]struct {
+		pipes holders
+		want  string // the verdict, the stuck actors, the cycles and the roots
+	}{
+		"a cycle passes through both": {holders{waits: map[int]int{1: 2, 2: 0}}, "deadlocked 0-3 [[0 1 2]] "},
+		"the last holder has exited":  {holders{waits: map[int]int{1: 2}}, "deadlocked 0-1,3 [] 2"},
+		"the last holder was unseen":  {holders{waits: map[int]int{1: 2}, unseen: rankset.Of(2)}, "suspected 0-1,3 [] 2"},
+		"the last holder works":       {holders{waits: map[int]int{1: 2}, working: rankset.Of(2)}, "progressing  [] "},
+	} {
+		j := Judge(4, locks, c.pipes)
+		if got := fmt.Sprintf("%s %v %v %v", j.Verdict, j.Stuck, j.Cycles, j.Roots); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }
 
-func BenchmarkVerdictOn131072Ranks(b *testing.B) {
-	const size = 1 << 17
-	for name, state := range largeJobs(size) {
-		b.Run(name, func(b *testing.B) {
-			job := simulate(size, state)
-			for b.Loop() {
-				job.Fold()
-				textOf(judge(job))
-			}
-		})
-	}
-}
-
-func TestTheGraphHasAnArrowForEachWait(t *testing.T) {
-	g := judge(simulate(3600, pairAndBarrier)).Graph()
-	if len(g.Boxes) != 3 || len(g.Arrows) != 4 || g.Boxes[2].Y <= g.Boxes[0].Y {
-		t.Errorf("want the pair above the barrier, with 2 + 2 arrows: %+v", g)
-	}
-}
-
-func TestNamesFromTheJobStayText(t *testing.T) {
-	const hostile = "<script>\x1b[2J"
-	job := simulate(2, func(job *Job, rank int) State {
-		comm := job.Comms.Add(Comm{Context: 3, Name: hostile, Local: OrderOf([]int{1, 0})})
-		return at("MPI_Wait", hostile, 1, []Op{Message(Receive, comm, 1, 7), Joint("MPI_Barrier", comm)}[rank])
-	})
-	for _, shown := range []struct {
-		report report
-		page   page.Body
-	}{{judge(job), DeadlockPage}, {NewCollectives(job), CollectivesPage}, {NewQueues(job, false), QueuesPage}} {
-		html, err := shown.page.Render(shown.report)
-		if err != nil || strings.Contains(string(html), "<script>") || !strings.Contains(string(html), "&lt;script&gt;") {
-			t.Errorf("%T: %v\n%s", shown.report, err, html)
-		}
-		var text strings.Builder
-		if shown.report.WriteText(&text); strings.Contains(text.String(), "\x1b") {
-			t.Errorf("%T: %q", shown.report, text.String())
-		}
-	}
-}
-
-func TestQueuesThatHoldOnlyTheLibrarysMessagesAreEmpty(t *testing.T) {
-	state := func(_ *Job, rank int) State {
-		inner := Message(Receive, World, 0, 16)
-		inner.Internal = true
-		return State{Phase: Inside, Pending: Queue{Ops: [][]Op{nil, {inner}}[rank]}}
-	}
-	if text := textOf(NewQueues(simulate(2, state), false)); !strings.HasSuffix(text, "\n  ranks 0-1  empty\n") {
-		t.Error(text)
-	}
-	if text := textOf(NewQueues(simulate(2, state), true)); !strings.Contains(text, "inside a collective") {
-		t.Error(text)
+func TestAResourceNeedsAnyOrAllOfItsParts(t *testing.T) {
+	const working, exited = 0, 1
+	g, both := newGraph(8, Proving), rankset.Of(working, exited)
+	g.CanAct(rankset.Of(working))
+	g.Wait(2, g.AnyActor(both))
+	g.Wait(3, g.AllActors(both))
+	g.Wait(4, g.AnyOf(g.Actor(3), g.Available()))
+	g.Wait(5, g.AllOf(g.Actor(2), g.Actor(4)))
+	g.Wait(6, g.AllOf(g.Actor(2), g.Actor(3)))
+	g.Wait(7, g.AnyOf())
+	if stuck := g.stuck().String(); stuck != "3,6-7" {
+		t.Errorf("stuck: %s", stuck)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"perch/inspect/internal/probe/probefile"
 	"perch/inspect/internal/report/secret"
 	"perch/inspect/internal/stack"
-	"perch/inspect/internal/target/capture"
+	"perch/inspect/internal/target/live"
 )
 
 const (
@@ -169,7 +169,7 @@ func (a *agent) lost(err error) error {
 		return a.failure
 	}
 	a.gdb.Close()
-	if failure := capture.Disarm(a.pid); failure != nil {
+	if failure := live.Disarm(a.pid); failure != nil {
 		return fmt.Errorf("%w, and the rank may have died of a breakpoint that was left (%w)", err, failure)
 	}
 	return fmt.Errorf("%w; the rank ran on without probes", err)

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
 	"perch/inspect/internal/binary/symbols"
 	"perch/inspect/internal/launch/ldd"
 	"perch/inspect/internal/probe/gdbmi"
@@ -165,7 +165,7 @@ func (c *trial) trySize(p probefile.Probe) {
 		return
 	}
 	answer, _ := c.gdb.Do("-data-evaluate-expression", "sizeof("+p.Watch+")")
-	if size := answer.Int("value"); size > debugRegisters*machine.WordSize {
+	if size := answer.Int("value"); size > debugRegisters*cpu.WordSize {
 		c.find(p, finding.Warning, "no_register", fmt.Sprintf("it has %d bytes, more than a processor can watch", size), "watch one element or member")
 	}
 }

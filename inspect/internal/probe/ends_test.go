@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"perch/inspect/internal/target/capture"
+	"perch/inspect/internal/target/live"
 	"perch/test/testcluster"
 )
 
@@ -84,7 +84,7 @@ func pause(t *testing.T, program string) pausedRank {
 }
 
 func (r pausedRank) awaitAgent(t *testing.T) {
-	testcluster.Eventually(t, "the agent to end", func() bool { return capture.Dead(r.agent) })
+	testcluster.Eventually(t, "the agent to end", func() bool { return live.Dead(r.agent) })
 }
 
 func send(t *testing.T, pid int, signal syscall.Signal) {

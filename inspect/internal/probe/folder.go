@@ -9,12 +9,12 @@ package probe
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 
+	"perch/inspect/internal/agent/launcher"
 	"perch/inspect/internal/agent/node"
 	"perch/inspect/internal/probe/probefile"
 )
@@ -91,21 +91,10 @@ func loadPlan(dir string) (p plan, err error) {
 	return p, nil
 }
 
-// makeFolder makes the folder that was asked for, or a new one in the working folder.
-func makeFolder(asked string) (dir string, err error) {
-	if dir = asked; asked == "" {
-		dir, err = os.MkdirTemp(".", "perch-probe-"+time.Now().Format("20060102-150405")+"-*")
-	} else if entries, _ := os.ReadDir(asked); len(entries) > 0 {
-		err = errors.New(asked + " is not empty")
-	}
-	if err == nil {
-		err = os.MkdirAll(filepath.Join(dir, journalFolder), 0o700)
-	}
-	if err == nil {
-		err = os.Chmod(dir, 0o700) //nolint:gosec // a folder
-	}
+func makeFolder(asked string) (string, error) {
+	dir, err := launcher.MakeFolder(asked, "probe")
 	if err != nil {
-		return "", fmt.Errorf("no folder for the run: %w\n  name a new one, which all nodes see, with --dir", err)
+		return "", err
 	}
-	return filepath.Abs(dir)
+	return dir, os.Mkdir(filepath.Join(dir, journalFolder), 0o700)
 }

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"perch/inspect/internal/probe/gdbmi"
-	"perch/inspect/internal/target/capture"
+	"perch/inspect/internal/target/live"
 	"perch/internal/text/plain"
 )
 
@@ -149,7 +149,7 @@ func runAgent(dir, pid string) error {
 // wait for ever for one that was killed, and until it lets go nobody can reap the rank: Slurm drains the node.
 func awaitDeath(pid int) {
 	const period, grace = 500 * time.Millisecond, 5 * time.Second
-	for !capture.Dead(pid) {
+	for !live.Dead(pid) {
 		time.Sleep(period)
 	}
 	time.Sleep(grace)

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"perch/inspect/internal/specimen"
+	"perch/inspect/internal/testprogram"
 	"perch/test/testcluster"
 	"perch/test/testserver"
 )
@@ -149,7 +149,7 @@ func TestAGlobalIsWatchedFromTheStartOfMain(t *testing.T) {
 func TestAFortranProgramShowsItsVariablesAndTheFirstElementsOfALargeArray(t *testing.T) {
 	t.Parallel()
 	const file = "ranks: 0\nprobes:\n- {name: grid, break: 'grid.f90:7', show: grid}\n- {watch: Part, hits: 1}\n"
-	r := finish(t, command(t, file, probed(t, specimen.Build(t, "gfortran", "-O0", "testdata/grid.f90"))...))
+	r := finish(t, command(t, file, probed(t, testprogram.Build(t, "gfortran", "-O0", "testdata/grid.f90"))...))
 	equal(t, "the expression", r.readings("grid", 0), "grid = {7, 1 <repeats 63 times>}…")
 	contains(t, r.stderr, "    grid = {7, 1 <repeats 63 times>}…\n", "large at grid.f90:6  Part = 0.81 (was ")
 }

@@ -10,7 +10,8 @@ import (
 
 	"perch/inspect/internal/binary/symbols"
 	"perch/inspect/internal/binary/unwind"
-	"perch/inspect/internal/target/capture"
+	"perch/inspect/internal/target"
+	"perch/inspect/internal/target/live"
 	"perch/test/testcluster"
 )
 
@@ -51,11 +52,11 @@ func awaitStacks(t *testing.T, take func() *Result, want map[string]string) (r *
 
 func expectMPICall(t *testing.T, pid int, name, caller string) {
 	t.Helper()
-	p, err := capture.Open(pid)
+	p, err := live.Open(pid)
 	if err != nil {
 		t.Fatal(err)
 	}
-	snapshot, err := p.Snapshot(capture.MainThread)
+	snapshot, err := p.Snapshot(target.MainThread)
 	if err != nil {
 		t.Fatal(err)
 	}

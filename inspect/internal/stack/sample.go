@@ -10,7 +10,7 @@ import (
 	"perch/inspect/internal/binary/symbols"
 	"perch/inspect/internal/binary/unwind"
 	"perch/inspect/internal/report/rankset"
-	"perch/inspect/internal/target/capture"
+	"perch/inspect/internal/target"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 	// that is stuck must not hold up the rest.
 	headStart = 10 * time.Millisecond
 	// giveUp is when a rank whose /proc entries hang is left out. It is longer
-	// than capture waits for a thread to stop.
+	// than package live waits for a thread to stop.
 	giveUp = 15 * time.Second
 )
 
@@ -39,7 +39,7 @@ type Question struct {
 
 type sampler struct {
 	describer
-	scope  capture.Scope
+	scope  target.Scope
 	cache  *symbols.Cache
 	merger *Merger
 	answer Answer
@@ -48,8 +48,8 @@ type sampler struct {
 // captured is one rank at one instant.
 type captured struct {
 	rank     int
-	process  *capture.Process
-	snapshot *capture.Snapshot
+	process  target.Process
+	snapshot *target.Snapshot
 	err      error
 }
 
@@ -60,7 +60,7 @@ func Sample(ctx context.Context, here node.Node, q Question) (Answer, error) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	s := sampler{
 		describer: describer{Detail: q.Detail, gaps: map[gap][]tailCall{}},
-		scope:     capture.Scope(q.Threads), cache: symbols.NewCache(q.Symbols), merger: NewMerger(),
+		scope:     target.Scope(q.Threads), cache: symbols.NewCache(q.Symbols), merger: NewMerger(),
 		answer: Answer{Failed: map[string]rankset.Set{}},
 	}
 	defer s.cache.Close()
@@ -116,23 +116,23 @@ func (s *sampler) round(ctx context.Context, ranks []node.Rank) (again []node.Ra
 	return again, nil
 }
 
-func take(rank node.Rank, scope capture.Scope) (c captured) {
+func take(rank node.Rank, scope target.Scope) (c captured) {
 	c.rank = rank.Rank
-	if c.process, c.err = capture.Open(rank.PID); c.err == nil {
+	if c.process, c.err = rank.Open(); c.err == nil {
 		c.snapshot, c.err = c.process.Snapshot(scope)
 	}
 	return c
 }
 
 func (s *sampler) fail(rank int, err error) {
-	if errors.Is(err, capture.ErrGone) {
+	if errors.Is(err, target.ErrGone) {
 		s.answer.Gone = s.answer.Gone.Union(rankset.Of(rank))
 	} else {
 		s.answer.Failed[err.Error()] = s.answer.Failed[err.Error()].Union(rankset.Of(rank))
 	}
 }
 
-var states = map[capture.State]State{capture.Stopped: Stopped, capture.Uninterruptible: Uninterruptible}
+var states = map[target.State]State{target.Stopped: Stopped, target.Uninterruptible: Uninterruptible}
 
 // add unwinds a rank, which is running again, and reports whether all went well.
 func (s *sampler) add(c captured) (ok bool) {
@@ -144,7 +144,7 @@ func (s *sampler) add(c captured) (ok bool) {
 	s.merger.pauses.add(c.snapshot.Pause)
 	space, rank := s.cache.Space(c.process), rankset.Of(c.rank)
 	for i, t := range c.snapshot.Threads {
-		if t.State == capture.Unresponsive {
+		if t.State == target.Unresponsive {
 			s.fail(c.rank, errUnresponsive)
 			ok = false
 			continue

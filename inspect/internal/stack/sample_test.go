@@ -13,7 +13,7 @@ import (
 	"perch/inspect/internal/agent/node"
 	"perch/inspect/internal/binary/symbols"
 	"perch/inspect/internal/binary/unwind"
-	"perch/inspect/internal/specimen"
+	"perch/inspect/internal/testprogram"
 	"perch/test/testcluster"
 )
 
@@ -26,17 +26,17 @@ func shapes(t *testing.T, flags ...string) string {
 	t.Helper()
 	key := strings.Join(flags, " ")
 	if builtShapes[key] == "" {
-		builtShapes[key] = specimen.Build(t, "gcc", append([]string{"-pthread", shapesSource}, flags...)...)
+		builtShapes[key] = testprogram.Build(t, "gcc", append([]string{"-pthread", shapesSource}, flags...)...)
 	}
 	program := filepath.Join(testcluster.Dir(t), "shapes")
-	specimen.Run(t, "install", builtShapes[key], program)
+	testprogram.Run(t, "install", builtShapes[key], program)
 	return program
 }
 
 func rested(t *testing.T, argv ...string) int {
 	t.Helper()
-	p := specimen.Start(t, exec.Command(argv[0], argv[1:]...))
-	p.Await(specimen.Asleep)
+	p := testprogram.Start(t, exec.Command(argv[0], argv[1:]...))
+	p.Await(testprogram.Asleep)
 	return p.PID
 }
 
@@ -72,7 +72,7 @@ func marked(t *testing.T, source string, frames ...string) string {
 	t.Helper()
 	for i, frame := range frames {
 		if function, mark, ok := strings.Cut(frame, "@"); ok {
-			frames[i] = function + " " + specimen.At(t, source, mark)
+			frames[i] = function + " " + testprogram.At(t, source, mark)
 		}
 	}
 	return strings.Join(frames, " > ")
@@ -104,7 +104,7 @@ func TestEveryWayOfBuildingGivesTheSameStack(t *testing.T) {
 
 func TestUnitsAreFoundWithoutTheirIndex(t *testing.T) {
 	program := shapes(t)
-	specimen.Run(t, "objcopy", "--remove-section", ".debug_aranges", program)
+	testprogram.Run(t, "objcopy", "--remove-section", ".debug_aranges", program)
 	expectStack(t, sample(t, Question{}, rested(t, program)), withLines(t))
 }
 
@@ -119,10 +119,10 @@ func TestFramePointersStandInForMissingRules(t *testing.T) {
 
 func TestAStrippedFunctionIsNamedByItsStart(t *testing.T) {
 	program := shapes(t)
-	listing := specimen.Run(t, "nm", "--format=posix", program)
+	listing := testprogram.Run(t, "nm", "--format=posix", program)
 	_, start, _ := strings.Cut(listing, "\nrest T ")
 	start, _, _ = strings.Cut(start, " ")
-	specimen.Run(t, "strip", program)
+	testprogram.Run(t, "strip", program)
 	r := sample(t, Question{}, rested(t, program))
 	if got := outline(r.Groups[0]); !strings.HasSuffix(got, " > shapes+0x"+start) || r.Groups[0].Truncated || r.HasLines() {
 		t.Errorf("got %s, want it to end at shapes+0x%s", got, start)
@@ -134,12 +134,12 @@ func TestSeparateDebugFilesAreUsedOnlyIfTheyMatch(t *testing.T) {
 		t.Run("build id "+id, func(t *testing.T) {
 			program := shapes(t, "-Wl,--build-id="+id)
 			debug := program + ".debug"
-			specimen.Run(t, "objcopy", "--only-keep-debug", program, debug)
-			specimen.Run(t, "objcopy", "--strip-debug", "--add-gnu-debuglink", debug, program)
+			testprogram.Run(t, "objcopy", "--only-keep-debug", program, debug)
+			testprogram.Run(t, "objcopy", "--strip-debug", "--add-gnu-debuglink", debug, program)
 			pid := rested(t, program)
 			expectStack(t, sample(t, Question{}, pid), withLines(t))
 
-			specimen.Run(t, "objcopy", "--only-keep-debug", shapes(t, "-O0"), debug)
+			testprogram.Run(t, "objcopy", "--only-keep-debug", shapes(t, "-O0"), debug)
 			expectStack(t, sample(t, Question{}, pid), withoutLines)
 		})
 	}
@@ -147,15 +147,15 @@ func TestSeparateDebugFilesAreUsedOnlyIfTheyMatch(t *testing.T) {
 
 func TestDebugFilesAreFoundByBuildIDInAGivenFolder(t *testing.T) {
 	program, dir := shapes(t, "-Wl,--build-id=0xabcdef01"), testcluster.Dir(t)
-	specimen.Run(t, "mkdir", "-p", dir+"/.build-id/ab")
-	specimen.Run(t, "objcopy", "--only-keep-debug", program, dir+"/.build-id/ab/cdef01.debug")
-	specimen.Run(t, "strip", program)
+	testprogram.Run(t, "mkdir", "-p", dir+"/.build-id/ab")
+	testprogram.Run(t, "objcopy", "--only-keep-debug", program, dir+"/.build-id/ab/cdef01.debug")
+	testprogram.Run(t, "strip", program)
 	expectStack(t, sample(t, Question{Symbols: symbols.Options{DebugDirs: []string{dir}}}, rested(t, program)), withLines(t))
 }
 
 func TestDebugInformationSharedByDwzIsFollowed(t *testing.T) {
 	program, twin := shapes(t), shapes(t)
-	specimen.Run(t, "dwz", "-m", program+".shared", program, twin)
+	testprogram.Run(t, "dwz", "-m", program+".shared", program, twin)
 	expectStack(t, sample(t, Question{}, rested(t, program)), withLines(t))
 }
 
@@ -172,7 +172,7 @@ func TestSystemDebugFilesAreReadOnlyOnRequest(t *testing.T) {
 // asLibrary builds shapes.c as a library, and a program that runs it.
 func asLibrary(t *testing.T) (program, library string) {
 	library = shapes(t, "-shared", "-fPIC", "-Dmain=library_main")
-	return specimen.Build(t, "gcc", "-g0", "testdata/host.c", library), library
+	return testprogram.Build(t, "gcc", "-g0", "testdata/host.c", library), library
 }
 
 // stackAs runs perch as an account, which unlike root cannot open deleted libraries.
@@ -182,13 +182,13 @@ func stackAs(t *testing.T, account string, pid int) *Result {
 
 func TestDeletedAndReplacedFilesAreStillRead(t *testing.T) {
 	start := func(program string) int {
-		p := specimen.Start(t, testcluster.As(t, "alice", program))
-		p.Await(specimen.Asleep)
+		p := testprogram.Start(t, testcluster.As(t, "alice", program))
+		p.Await(testprogram.Asleep)
 		return p.PID
 	}
 	program := shapes(t)
 	pid := start(program)
-	specimen.Run(t, "install", shapes(t, "-O0"), program)
+	testprogram.Run(t, "install", shapes(t, "-O0"), program)
 	expectStack(t, stackAs(t, "alice", pid), withLines(t))
 
 	program, library := asLibrary(t)
@@ -203,8 +203,8 @@ func TestDeletedAndReplacedFilesAreStillRead(t *testing.T) {
 func TestFilesAreReadInTheProcesssOwnMountNamespace(t *testing.T) {
 	program, library := asLibrary(t)
 	inside := filepath.Join(testcluster.Dir(t), "shapes")
-	specimen.Run(t, "mv", library, inside)
-	specimen.Run(t, "install", shapes(t, "-O0"), library) // what the host has at that path
+	testprogram.Run(t, "mv", library, inside)
+	testprogram.Run(t, "install", shapes(t, "-O0"), library) // what the host has at that path
 	pid := rested(t, "unshare", "--mount", "sh", "-c", `mount --bind "$1" "$2" && exec setpriv --reuid alice --regid alice --clear-groups "$3"`,
 		"sh", filepath.Dir(inside), filepath.Dir(library), program)
 	expectStack(t, stackAs(t, "alice", pid), "main > library_"+withLines(t))
@@ -231,8 +231,8 @@ func TestASmashedOrEndlessStackIsMarkedTruncated(t *testing.T) {
 
 func TestAThreadInUninterruptibleSleepShowsItsStack(t *testing.T) {
 	for _, level := range []string{"-O2", "-O0"} { // the second needs a frame pointer
-		p := specimen.Start(t, exec.Command(shapes(t, level), "kernel"))
-		p.Await(specimen.Uninterruptible)
+		p := testprogram.Start(t, exec.Command(shapes(t, level), "kernel"))
+		p.Await(testprogram.Uninterruptible)
 		r := sample(t, Question{}, p.PID)
 		expectStack(t, r, marked(t, shapesSource, "main@main-kernel", "in_kernel@in_kernel"))
 		if !strings.HasSuffix(r.Headline(), "(uninterruptible)") {
@@ -243,10 +243,10 @@ func TestAThreadInUninterruptibleSleepShowsItsStack(t *testing.T) {
 
 func TestAStoppedRankIsSetApart(t *testing.T) {
 	program := shapes(t)
-	stopped := specimen.Start(t, exec.Command(program))
-	stopped.Await(specimen.Asleep)
+	stopped := testprogram.Start(t, exec.Command(program))
+	stopped.Await(testprogram.Asleep)
 	stopped.Signal(syscall.SIGSTOP)
-	stopped.Await(specimen.Stopped)
+	stopped.Await(testprogram.Stopped)
 	r := sample(t, Question{}, rested(t, program), stopped.PID, rested(t, program))
 	if r.Headline() != "rank 1 is the odd one out: 3 ranks in 2 places" || r.Groups[0].State != Stopped {
 		t.Errorf("%s: %+v", r.Headline(), r.Groups[0])
@@ -255,7 +255,7 @@ func TestAStoppedRankIsSetApart(t *testing.T) {
 
 func TestSamplesOfARunningProgramPassThroughTheVDSO(t *testing.T) {
 	const samples = 50
-	p := specimen.Start(t, exec.Command(shapes(t), "time"))
+	p := testprogram.Start(t, exec.Command(shapes(t), "time"))
 	testcluster.Eventually(t, "a sample in the vdso", func() bool {
 		seen, inVDSO := 0, false
 		for _, g := range sample(t, Question{Samples: samples, Interval: time.Millisecond}, p.PID).Groups {
@@ -316,7 +316,7 @@ func TestArgumentsAndScalarLocalsHaveTheirValues(t *testing.T) {
 
 func TestCxxNamesAreDemangled(t *testing.T) {
 	const source = "testdata/solver.cpp"
-	program := specimen.Build(t, "g++", "-O0", source)
+	program := testprogram.Build(t, "g++", "-O0", source)
 	r := sample(t, Question{Detail: Detail{Variables: true}}, rested(t, program))
 	expectStack(t, r, marked(t, source, "main@main", "mesh::Solver<double>::relax@relax", "mesh::Gate::wait@wait"))
 	if got := variablesOf(t, r, "mesh::Solver<double>::relax"); !slices.Contains(got, "weight = 0.5") {
@@ -327,7 +327,7 @@ func TestCxxNamesAreDemangled(t *testing.T) {
 func TestAddressesEqualThoseOfElfutils(t *testing.T) {
 	pid := rested(t, shapes(t, "-static"), "threads") // not relocated, so addresses compare as they are
 	peer := func() (addresses []string) {
-		for line := range strings.Lines(specimen.Run(t, "eu-stack", "-1", "-q", "-p", pidList(pid)[1])) {
+		for line := range strings.Lines(testprogram.Run(t, "eu-stack", "-1", "-q", "-p", pidList(pid)[1])) {
 			if fields := strings.Fields(line); strings.HasPrefix(line, "#") {
 				addresses = append(addresses, "0x"+strings.TrimLeft(fields[1], "0x"))
 			}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/binary/expression"
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/binary/dwarfexpr"
 	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/report/secret"
 )
@@ -56,9 +56,9 @@ func (t thread) variables(i, depth int) (list []Variable) {
 	return list
 }
 
-func (t thread) context(i int, budget *int) expression.Frame {
+func (t thread) context(i int, budget *int) dwarfexpr.Frame {
 	f := &t.frames[i]
-	atEntry := func(reg machine.Reg) (uint64, bool) {
+	atEntry := func(reg cpu.Reg) (uint64, bool) {
 		if *budget--; *budget < 0 || i+1 == len(t.frames) {
 			return 0, false
 		}
@@ -74,7 +74,7 @@ func (t thread) context(i int, budget *int) expression.Frame {
 		}
 		return 0, false
 	}
-	return expression.Frame{Regs: &f.Regs, Memory: t.memory, Bias: f.Image.Bias, CFA: f.CFA, AtEntry: atEntry}
+	return dwarfexpr.Frame{Regs: &f.Regs, Memory: t.memory, Bias: f.Image.Bias, CFA: f.CFA, AtEntry: atEntry}
 }
 
 // variableSet merges the variables of one frame over ranks. It keeps each

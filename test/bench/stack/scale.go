@@ -12,7 +12,7 @@ const simulatedNodes = 8192 // of 128 ranks each
 
 func measureScale(t testcluster.T) {
 	simulation := filepath.Join(testcluster.Dir(t), "simulation")
-	measure(t, "go", "build", "-C", testcluster.Root(t), "-o", simulation, "./inspect/internal/stack/simulation")
+	measure(t, "go", "build", "-C", testcluster.Root(t), "-o", simulation, "./inspect/internal/stack/scalebench")
 	replay := func(nodes int) usage {
 		dir := testcluster.Dir(t)
 		measure(t, simulation, "record", strconv.Itoa(nodes), dir)

@@ -1,4 +1,5 @@
-// Package launcher runs a job's launcher, such as mpirun or srun, on the user's behalf.
+// Package launcher runs a job's launcher, such as mpirun or srun, on the user's
+// behalf, and makes the folder that the run writes to.
 package launcher
 
 import (

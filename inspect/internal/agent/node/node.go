@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"perch/inspect/internal/report/rankset"
+	"perch/inspect/internal/target"
+	"perch/inspect/internal/target/live"
 	"perch/internal/lazy"
 )
 
@@ -26,6 +28,15 @@ type Node struct {
 type Rank struct {
 	Rank int
 	PID  int
+}
+
+// Open returns the rank's process, to be read.
+func (r Rank) Open() (target.Process, error) {
+	process, err := live.Open(r.PID)
+	if err != nil {
+		return nil, err
+	}
+	return process, nil
 }
 
 // RankSet returns the numbers of n.Ranks.

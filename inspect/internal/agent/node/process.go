@@ -13,7 +13,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"perch/inspect/internal/target/capture"
+	"perch/inspect/internal/target/live"
 	"perch/internal/lazy"
 )
 
@@ -112,11 +112,11 @@ func ReadAll(pids []int) []Process {
 // readProtected is zero for a process that has ended, or is the scheduler's own.
 func readProtected(pid int) Process {
 	proc, err := procfs.NewProc(pid)
-	if err != nil && !capture.Dead(pid) { // hidden by the hidepid option of /proc
+	if err != nil && !live.Dead(pid) { // hidden by the hidepid option of /proc
 		return Process{PID: pid, Protected: true}
 	}
 	status, err := proc.NewStatus()
-	if err != nil || capture.Dead(pid) || status.UIDs[0] == 0 && os.Getuid() != 0 || status.Name == "slurmstepd" {
+	if err != nil || live.Dead(pid) || status.UIDs[0] == 0 && os.Getuid() != 0 || status.Name == "slurmstepd" {
 		return Process{}
 	}
 	parent, _ := parentOf(pid) // 0 if it has just ended

@@ -1,8 +1,8 @@
 package cfi
 
 import (
-	"perch/inspect/internal/binary/cursor"
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/binary/decode"
 )
 
 // How is the way in which a Rule finds a value.
@@ -23,7 +23,7 @@ const (
 // Rule finds the value that one register had in the caller.
 type Rule struct {
 	How        How
-	Reg        machine.Reg
+	Reg        cpu.Reg
 	Offset     int64
 	Expression []byte
 }
@@ -34,8 +34,8 @@ type Row struct {
 	Start, End uint64
 	// CFA finds the canonical frame address: the stack pointer before the call.
 	CFA           Rule
-	Regs          [machine.RegCount]Rule
-	ReturnAddress machine.Reg
+	Regs          [cpu.RegCount]Rule
+	ReturnAddress cpu.Reg
 	// Signal marks the trampoline that a signal handler returns to.
 	Signal bool
 }
@@ -80,7 +80,7 @@ const maxRemembered = 16
 
 type interpreter struct {
 	*function
-	code       cursor.Cursor
+	code       decode.Cursor
 	location   uint64
 	row        Row
 	initial    Row
@@ -101,7 +101,7 @@ func (f *function) rowAt(address uint64) *Row {
 	return &row
 }
 
-func (in *interpreter) run(code cursor.Cursor, until uint64) bool {
+func (in *interpreter) run(code decode.Cursor, until uint64) bool {
 	for in.code = code; in.code.More() && in.location <= until; {
 		op := in.code.Byte()
 		switch operand := uint64(op &^ opMask); op & opMask {
@@ -126,13 +126,13 @@ func (in *interpreter) block() []byte         { return in.code.Bytes(in.code.ULE
 
 // set ignores the registers that are not tracked, such as vector registers.
 func (in *interpreter) set(reg uint64, rule Rule) {
-	if reg < machine.RegCount {
+	if reg < cpu.RegCount {
 		in.row.Regs[reg] = rule
 	}
 }
 
 func (in *interpreter) restore(reg uint64) {
-	if reg < machine.RegCount {
+	if reg < cpu.RegCount {
 		in.row.Regs[reg] = in.initial.Regs[reg]
 	}
 }
@@ -168,11 +168,11 @@ func (in *interpreter) defineCFA(op byte) bool {
 	cfa := &in.row.CFA
 	switch op {
 	case opDefCFA:
-		*cfa = Rule{How: InRegister, Reg: machine.Reg(in.code.ULEB()), Offset: int64(in.code.ULEB())}
+		*cfa = Rule{How: InRegister, Reg: cpu.Reg(in.code.ULEB()), Offset: int64(in.code.ULEB())}
 	case opDefCFASigned:
-		*cfa = Rule{How: InRegister, Reg: machine.Reg(in.code.ULEB()), Offset: in.signedOffset()}
+		*cfa = Rule{How: InRegister, Reg: cpu.Reg(in.code.ULEB()), Offset: in.signedOffset()}
 	case opDefCFARegister:
-		cfa.How, cfa.Reg = InRegister, machine.Reg(in.code.ULEB())
+		cfa.How, cfa.Reg = InRegister, cpu.Reg(in.code.ULEB())
 	case opDefCFAOffset:
 		cfa.Offset = int64(in.code.ULEB())
 	case opDefCFAOffsetSign:
@@ -194,7 +194,7 @@ func (in *interpreter) defineRegister(op byte, reg uint64) {
 	case opSameValue:
 		in.set(reg, Rule{How: Unchanged})
 	case opRegister:
-		in.set(reg, Rule{How: InRegister, Reg: machine.Reg(in.code.ULEB())})
+		in.set(reg, Rule{How: InRegister, Reg: cpu.Reg(in.code.ULEB())})
 	case opOffsetExtended:
 		in.set(reg, Rule{How: AtOffset, Offset: in.unsignedOffset()})
 	case opOffsetSigned:

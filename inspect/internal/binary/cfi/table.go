@@ -8,13 +8,13 @@ import (
 	"slices"
 	"sort"
 
-	"perch/inspect/internal/binary/cursor"
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/binary/decode"
 )
 
 // Table finds the rules for an address. Addresses are the link-time ones.
 type Table struct {
-	frames *cursor.Section
+	frames *decode.Section
 	debug  bool // .debug_frame's dialect
 	count  int
 	// entry gives the i-th function in order of address: its start, and the
@@ -40,7 +40,7 @@ const (
 	relativeToData = 0x30
 )
 
-func readPointer(c *cursor.Cursor, encoding byte) uint64 {
+func readPointer(c *decode.Cursor, encoding byte) uint64 {
 	var base uint64
 	if encoding&relativeMask == relativeToSelf {
 		base = c.Pos()
@@ -68,7 +68,7 @@ func readPointer(c *cursor.Cursor, encoding byte) uint64 {
 // FromHeader searches the linker's index, .eh_frame_hdr, where it lies. segment
 // returns the loaded segment that holds an address. The result is nil if the
 // index is unusable.
-func FromHeader(address uint64, segment func(address uint64) *cursor.Section) *Table {
+func FromHeader(address uint64, segment func(address uint64) *decode.Section) *Table {
 	const version, entrySize = 1, 8
 	index := segment(address)
 	c := index.At(address)
@@ -85,12 +85,12 @@ func FromHeader(address uint64, segment func(address uint64) *cursor.Section) *T
 
 // FromEHFrame indexes an .eh_frame that has no index, as in a static program.
 // The section's positions are its addresses, from start.
-func FromEHFrame(frames *cursor.Section, start uint64) *Table {
+func FromEHFrame(frames *decode.Section, start uint64) *Table {
 	return (&Table{frames: frames}).scan(start)
 }
 
 // FromDebugFrame indexes a .debug_frame section.
-func FromDebugFrame(frames *cursor.Section) *Table {
+func FromDebugFrame(frames *decode.Section) *Table {
 	return (&Table{frames: frames, debug: true}).scan(0)
 }
 
@@ -137,18 +137,18 @@ func (t *Table) Row(address uint64) *Row {
 type common struct {
 	codeAlign     uint64
 	dataAlign     int64
-	returnAddress machine.Reg
+	returnAddress cpu.Reg
 	encoding      byte
 	augmented     bool
 	signal        bool
-	prelude       cursor.Cursor
+	prelude       decode.Cursor
 }
 
 // function is one function's description: an FDE.
 type function struct {
 	common
 	start, end uint64
-	program    cursor.Cursor
+	program    decode.Cursor
 }
 
 func (t *Table) function(position uint64) (f function, ok bool) {
@@ -186,9 +186,9 @@ func (t *Table) common(position uint64) (shared common, ok bool) {
 	}
 	shared.codeAlign, shared.dataAlign = c.ULEB(), c.SLEB()
 	if version == 1 {
-		shared.returnAddress = machine.Reg(c.Byte())
+		shared.returnAddress = cpu.Reg(c.Byte())
 	} else {
-		shared.returnAddress = machine.Reg(c.ULEB())
+		shared.returnAddress = cpu.Reg(c.ULEB())
 	}
 	if augmentation != "" {
 		if augmentation[0] != 'z' {
@@ -197,10 +197,10 @@ func (t *Table) common(position uint64) (shared common, ok bool) {
 		shared.augment(augmentation[1:], c.Take(c.ULEB()))
 	}
 	shared.prelude = c
-	return shared, c.OK() && shared.returnAddress < machine.RegCount
+	return shared, c.OK() && shared.returnAddress < cpu.RegCount
 }
 
-func (shared *common) augment(letters string, data cursor.Cursor) {
+func (shared *common) augment(letters string, data decode.Cursor) {
 	shared.augmented = true
 	for _, letter := range letters {
 		switch letter {

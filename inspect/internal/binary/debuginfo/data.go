@@ -7,7 +7,7 @@ package debuginfo
 import (
 	"sort"
 
-	"perch/inspect/internal/binary/cursor"
+	"perch/inspect/internal/binary/decode"
 )
 
 const (
@@ -20,10 +20,10 @@ const (
 
 // Data is the DWARF of one file. It is not safe for concurrent use.
 type Data struct {
-	info, abbrev, aranges, line *cursor.Section
-	str, lineStr, strOffsets    *cursor.Section
-	addr, ranges, rangeLists    *cursor.Section
-	loc, locLists               *cursor.Section
+	info, abbrev, aranges, line *decode.Section
+	str, lineStr, strOffsets    *decode.Section
+	addr, ranges, rangeLists    *decode.Section
+	loc, locLists               *decode.Section
 
 	// shared holds what dwz moved out of several files; it may be nil.
 	shared *Data
@@ -37,7 +37,7 @@ type Data struct {
 
 // New reads DWARF from the sections that a function returns by name, nil for
 // those that are missing. shared is the file named by .gnu_debugaltlink, or nil.
-func New(section func(name string) *cursor.Section, shared *Data) *Data {
+func New(section func(name string) *decode.Section, shared *Data) *Data {
 	d := &Data{
 		info: section(".debug_info"), abbrev: section(".debug_abbrev"), aranges: section(".debug_aranges"),
 		line: section(".debug_line"), str: section(".debug_str"), lineStr: section(".debug_line_str"),

@@ -4,7 +4,7 @@ import (
 	"debug/dwarf"
 	"path"
 
-	"perch/inspect/internal/binary/cursor"
+	"perch/inspect/internal/binary/decode"
 )
 
 // Standard and extended instructions of a line program.
@@ -70,7 +70,7 @@ func (u *unit) lineTable() *lineTable {
 	return u.lines
 }
 
-func (t *lineTable) read(c cursor.Cursor) {
+func (t *lineTable) read(c decode.Cursor) {
 	c, offsetSize := c.Record()
 	d := dialect{version: c.Uint(2), offsetSize: offsetSize}
 	if t.version = d.version; d.version >= 5 {
@@ -111,7 +111,7 @@ func (t *lineTable) read(c cursor.Cursor) {
 	}
 }
 
-func (t *lineTable) readNames(c *cursor.Cursor, d dialect) (names []fileName) {
+func (t *lineTable) readNames(c *decode.Cursor, d dialect) (names []fileName) {
 	layout := make([]field, c.Byte())
 	for i := range layout {
 		layout[i] = field{attr: dwarf.Attr(c.ULEB()), form: form(c.ULEB())}
@@ -136,7 +136,7 @@ func (t *lineTable) readNames(c *cursor.Cursor, d dialect) (names []fileName) {
 }
 
 // readOldNames reads a table from before DWARF 5, which counts from 1.
-func (t *lineTable) readOldNames(c *cursor.Cursor, files bool) []fileName {
+func (t *lineTable) readOldNames(c *decode.Cursor, files bool) []fileName {
 	names := []fileName{{}}
 	for len(names) < maxFiles {
 		name := fileName{name: value{form: formString, number: c.Pos()}}
@@ -209,7 +209,7 @@ func lineNumber(n uint64) int {
 
 // runSequence gives each row to visit, until the sequence ends or visit
 // returns false.
-func (t *lineTable) runSequence(c *cursor.Cursor, visit func(lineRow) bool) {
+func (t *lineTable) runSequence(c *decode.Cursor, visit func(lineRow) bool) {
 	row := lineRow{file: 1, line: 1}
 	for c.More() && !row.last {
 		if t.step(c, &row) && !visit(row) {
@@ -219,7 +219,7 @@ func (t *lineTable) runSequence(c *cursor.Cursor, visit func(lineRow) bool) {
 }
 
 // step runs one instruction and reports whether it completed a row.
-func (t *lineTable) step(c *cursor.Cursor, row *lineRow) bool {
+func (t *lineTable) step(c *decode.Cursor, row *lineRow) bool {
 	op := c.Byte()
 	if op >= t.opcodeBase {
 		special := op - t.opcodeBase

@@ -3,8 +3,8 @@ package debuginfo
 import (
 	"math"
 
-	"perch/inspect/internal/binary/cursor"
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/binary/decode"
 )
 
 // The kinds of item in a DWARF 5 list of locations. A list of ranges has no
@@ -25,7 +25,7 @@ const (
 // variable's.
 type list struct {
 	unit      *unit
-	code      cursor.Cursor
+	code      decode.Cursor
 	base      uint64
 	locations bool
 }
@@ -43,7 +43,7 @@ func (u *unit) locationList(v value) *list {
 	return &list{unit: u, base: u.base, locations: true, code: u.listAt(v, u.data.loc, u.data.locLists, u.locListBase)}
 }
 
-func (u *unit) listAt(v value, before5, since5 *cursor.Section, table uint64) cursor.Cursor {
+func (u *unit) listAt(v value, before5, since5 *decode.Section, table uint64) decode.Cursor {
 	if u.version < 5 {
 		return before5.At(v.number)
 	}
@@ -52,7 +52,7 @@ func (u *unit) listAt(v value, before5, since5 *cursor.Section, table uint64) cu
 	}
 	offset, ok := since5.UintAt(table+v.number*uint64(u.offsetSize), u.offsetSize)
 	if !ok {
-		return cursor.Cursor{}
+		return decode.Cursor{}
 	}
 	return since5.At(table + offset)
 }
@@ -72,7 +72,7 @@ func (l *list) items(yield func(item) bool) {
 	}
 }
 
-func (l *list) address() uint64 { return l.code.Uint(machine.WordSize) }
+func (l *list) address() uint64 { return l.code.Uint(cpu.WordSize) }
 
 func (l *list) indexed() uint64 {
 	address, ok := l.unit.indexedAddress(l.code.ULEB())

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"perch/inspect/internal/binary/cursor"
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/binary/decode"
 )
 
 // maxText is how much of a string is shown.
@@ -58,9 +58,9 @@ func scalarOf(variable *entry) *scalar {
 	if target == nil {
 		return nil
 	}
-	return &scalar{machine.WordSize, func(raw []byte, memory io.ReaderAt) string {
+	return &scalar{cpu.WordSize, func(raw []byte, memory io.ReaderAt) string {
 		referred := make([]byte, target.size)
-		if !machine.Read(memory, referred, unsigned(raw)) {
+		if !cpu.Read(memory, referred, unsigned(raw)) {
 			return unreadable
 		}
 		return target.format(referred, memory)
@@ -79,9 +79,9 @@ func scalarType(t *entry) *scalar {
 		}
 	case dwarf.TagPointerType:
 		if target := bareType(t); target != nil && target.own(dwarf.AttrName).text() == "char" {
-			return &scalar{machine.WordSize, formatCString}
+			return &scalar{cpu.WordSize, formatCString}
 		}
-		return &scalar{machine.WordSize, formatPointer}
+		return &scalar{cpu.WordSize, formatPointer}
 	case dwarf.TagEnumerationType:
 		if fitsWord(size) {
 			return &scalar{size, func(raw []byte, _ io.ReaderAt) string { return formatEnum(t, raw) }}
@@ -94,7 +94,7 @@ func scalarType(t *entry) *scalar {
 	return nil
 }
 
-func fitsWord(size uint64) bool { return size >= 1 && size <= machine.WordSize }
+func fitsWord(size uint64) bool { return size >= 1 && size <= cpu.WordSize }
 
 func baseFormat(encoding, size uint64) func(raw []byte) string {
 	switch {
@@ -119,12 +119,12 @@ func baseFormat(encoding, size uint64) func(raw []byte) string {
 }
 
 func unsigned(raw []byte) uint64 {
-	c := cursor.Over(raw)
+	c := decode.Over(raw)
 	return c.Uint(len(raw))
 }
 
 func formatSigned(raw []byte) string {
-	c := cursor.Over(raw)
+	c := decode.Over(raw)
 	return strconv.FormatInt(c.Int(len(raw)), 10)
 }
 
@@ -136,7 +136,7 @@ func formatFloat(raw []byte) string {
 }
 
 func formatEnum(t *entry, raw []byte) string {
-	unused := 8 * (machine.WordSize - len(raw))
+	unused := 8 * (cpu.WordSize - len(raw))
 	for member := range t.children() {
 		if member.tag == dwarf.TagEnumerator && member.own(dwarf.AttrConstValue).number<<unused == unsigned(raw)<<unused {
 			return member.own(dwarf.AttrName).text()

@@ -3,8 +3,8 @@ package debuginfo
 import (
 	"debug/dwarf"
 
-	"perch/inspect/internal/binary/cursor"
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/binary/decode"
 )
 
 // Kinds of unit whose headers have more fields than the others.
@@ -40,7 +40,7 @@ type unit struct {
 
 	// The rest is read on demand, and can be forgotten.
 	abbrevs       map[uint64]*abbrev
-	unreadAbbrevs cursor.Cursor
+	unreadAbbrevs decode.Cursor
 	index         *unitIndex
 	lines         *lineTable
 }
@@ -77,7 +77,7 @@ func (d *Data) readUnit(position uint64) *unit {
 	case unitType, unitSplitType:
 		c.Skip(8 + uint64(offsetSize)) // the type's signature and position
 	}
-	if !c.OK() || u.version < 2 || u.version > 5 || addressSize != machine.WordSize {
+	if !c.OK() || u.version < 2 || u.version > 5 || addressSize != cpu.WordSize {
 		return nil
 	}
 	if u.root = u.entryAt(c.Pos()); u.root == nil {
@@ -94,7 +94,7 @@ func (d *Data) readUnit(position uint64) *unit {
 // forget frees the unit's indexes, since callers keep its entries for long.
 func (u *unit) forget() {
 	if u != nil {
-		u.abbrevs, u.unreadAbbrevs, u.index, u.lines = nil, cursor.Cursor{}, nil, nil
+		u.abbrevs, u.unreadAbbrevs, u.index, u.lines = nil, decode.Cursor{}, nil, nil
 	}
 }
 
@@ -123,7 +123,7 @@ func (u *unit) abbrev(code uint64) *abbrev {
 	return nil
 }
 
-func readAbbrev(c *cursor.Cursor) *abbrev {
+func readAbbrev(c *decode.Cursor) *abbrev {
 	shape := &abbrev{tag: dwarf.Tag(c.ULEB()), hasChildren: c.Byte() != 0}
 	for len(shape.fields) < maxFields {
 		f := field{attr: dwarf.Attr(c.ULEB()), form: form(c.ULEB())}
@@ -140,7 +140,7 @@ func readAbbrev(c *cursor.Cursor) *abbrev {
 }
 
 // from returns a cursor over the unit's entries from a position on.
-func (u *unit) from(position uint64) cursor.Cursor {
+func (u *unit) from(position uint64) decode.Cursor {
 	c := u.data.info.At(position)
 	return c.Take(u.end - position)
 }
@@ -157,7 +157,7 @@ func (u *unit) entryAt(position uint64) *entry {
 
 // readEntry fills e, reusing its memory. It reports false at the end of a list
 // of children, and on damage.
-func (u *unit) readEntry(c *cursor.Cursor, e *entry) bool {
+func (u *unit) readEntry(c *decode.Cursor, e *entry) bool {
 	e.unit, e.position, e.values = u, c.Pos(), e.values[:0]
 	code := c.ULEB()
 	if code == 0 {
@@ -176,5 +176,5 @@ func (u *unit) readEntry(c *cursor.Cursor, e *entry) bool {
 
 // indexedAddress returns an entry of the unit's table of addresses.
 func (u *unit) indexedAddress(index uint64) (uint64, bool) {
-	return u.data.addr.UintAt(u.addrBase+index*machine.WordSize, machine.WordSize)
+	return u.data.addr.UintAt(u.addrBase+index*cpu.WordSize, cpu.WordSize)
 }

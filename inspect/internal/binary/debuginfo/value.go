@@ -1,8 +1,8 @@
 package debuginfo
 
 import (
-	"perch/inspect/internal/binary/cursor"
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/binary/decode"
 )
 
 // form is the encoding of an attribute's value.
@@ -68,7 +68,7 @@ type value struct {
 	length uint64 // of a block
 }
 
-func (u *unit) readValue(c *cursor.Cursor, f field, d dialect) value {
+func (u *unit) readValue(c *decode.Cursor, f field, d dialect) value {
 	v := value{unit: u, form: f.form}
 	if v.form == formIndirect {
 		v.form = form(c.ULEB())
@@ -114,14 +114,14 @@ func (d dialect) fixedSize(f form) int {
 		return d.offsetSize
 	case formRefAddr:
 		if d.version == 2 {
-			return machine.WordSize
+			return cpu.WordSize
 		}
 		return d.offsetSize
 	}
 	return 0
 }
 
-func blockLength(c *cursor.Cursor, f form) uint64 {
+func blockLength(c *decode.Cursor, f form) uint64 {
 	switch f {
 	case formBlock1:
 		return c.Uint(1)

@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"perch/inspect/internal/binary/expression"
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/binary/dwarfexpr"
 )
 
 // maxVariables bounds what is read of one call. Generated code has thousands.
@@ -33,7 +33,7 @@ type Variable struct {
 
 // Variables returns the call's arguments, then its scalar locals that are in
 // scope. The frame is that of the real function around the call.
-func (c Call) Variables(frame expression.Frame) []Variable {
+func (c Call) Variables(frame dwarfexpr.Frame) []Variable {
 	if c.function == nil {
 		return nil
 	}
@@ -57,17 +57,17 @@ func (c Call) Variables(frame expression.Frame) []Variable {
 }
 
 // enter completes a frame with what the function's own description says.
-func (c Call) enter(frame *expression.Frame) {
+func (c Call) enter(frame *dwarfexpr.Frame) {
 	frame.Indexed = c.function.unit.indexedAddress
 	switch base, ok := frame.Evaluate(c.function.own(dwarf.AttrFrameBase).locationAt(c.address)); {
-	case ok && base.Kind == expression.Register:
-		frame.Base, _ = frame.Regs.Get(machine.Reg(base.Number))
+	case ok && base.Kind == dwarfexpr.Register:
+		frame.Base, _ = frame.Regs.Get(cpu.Reg(base.Number))
 	case ok:
 		frame.Base = base.Number
 	}
 }
 
-func (c Call) variable(e *entry, frame *expression.Frame) (Variable, bool) {
+func (c Call) variable(e *entry, frame *dwarfexpr.Frame) (Variable, bool) {
 	v := Variable{Argument: e.tag == dwarf.TagFormalParameter}
 	if !v.Argument && (e.tag != dwarf.TagVariable || e.own(dwarf.AttrDeclaration).present()) {
 		return v, false
@@ -89,27 +89,27 @@ func (c Call) variable(e *entry, frame *expression.Frame) (Variable, bool) {
 }
 
 // bytesOf fetches a variable's bytes, or says why it cannot.
-func (c Call) bytesOf(e *entry, size uint64, frame *expression.Frame) (raw []byte, problem string) {
-	var where expression.Result
+func (c Call) bytesOf(e *entry, size uint64, frame *dwarfexpr.Frame) (raw []byte, problem string) {
+	var where dwarfexpr.Result
 	var ok bool
 	if constant := e.get(dwarf.AttrConstValue); constant.present() {
 		if block, isBlock := constant.block(); isBlock && uint64(len(block)) >= size {
 			return block[:size], ""
 		}
-		where, ok = expression.Result{Kind: expression.Value, Number: constant.number}, constant.isNumber()
+		where, ok = dwarfexpr.Result{Kind: dwarfexpr.Value, Number: constant.number}, constant.isNumber()
 	} else {
 		where, ok = frame.Evaluate(e.get(dwarf.AttrLocation).locationAt(c.address))
 	}
-	if ok && where.Kind == expression.Address {
-		if raw = make([]byte, size); !machine.Read(frame.Memory, raw, where.Number) {
+	if ok && where.Kind == dwarfexpr.Address {
+		if raw = make([]byte, size); !cpu.Read(frame.Memory, raw, where.Number) {
 			return nil, unreadable
 		}
 		return raw, ""
 	}
-	if ok && where.Kind == expression.Register {
-		where.Number, ok = frame.Regs.Get(machine.Reg(where.Number))
+	if ok && where.Kind == dwarfexpr.Register {
+		where.Number, ok = frame.Regs.Get(cpu.Reg(where.Number))
 	}
-	if !ok || size > machine.WordSize {
+	if !ok || size > cpu.WordSize {
 		return nil, OptimizedOut
 	}
 	return binary.LittleEndian.AppendUint64(nil, where.Number)[:size], ""
@@ -130,7 +130,7 @@ func (v value) locationAt(address uint64) []byte {
 
 // Passed returns what this call put in a register for the function that it is
 // waiting on. That recovers arguments which optimised code has overwritten.
-func (c Call) Passed(reg machine.Reg, frame expression.Frame) (uint64, bool) {
+func (c Call) Passed(reg cpu.Reg, frame dwarfexpr.Frame) (uint64, bool) {
 	if c.function == nil {
 		return 0, false
 	}
@@ -141,10 +141,10 @@ func (c Call) Passed(reg machine.Reg, frame expression.Frame) (uint64, bool) {
 	}
 	for parameter := range site.children() {
 		where, _ := parameter.own(dwarf.AttrLocation).block()
-		if in, ok := expression.RegisterOf(where); ok && in == reg {
+		if in, ok := dwarfexpr.RegisterOf(where); ok && in == reg {
 			program, _ := parameter.either(dwarf.AttrCallValue, attrGNUCallSiteValue).block()
 			result, ok := frame.Evaluate(program)
-			return result.Number, ok && result.Kind != expression.Register
+			return result.Number, ok && result.Kind != dwarfexpr.Register
 		}
 	}
 	return 0, false

@@ -9,8 +9,8 @@ import (
 	"io"
 	"os"
 
-	"perch/inspect/internal/binary/machine"
-	"perch/inspect/internal/target/capture"
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/target"
 )
 
 const vdsoName = "[vdso]"
@@ -37,7 +37,7 @@ type identity struct {
 	inode        uint64
 }
 
-func identify(m *capture.Mapping) identity { return identity{m.Path, m.Device, m.Inode} }
+func identify(m *target.Mapping) identity { return identity{m.Path, m.Device, m.Inode} }
 
 // NewCache returns an empty cache, to be closed after use.
 func NewCache(options Options) *Cache {
@@ -70,13 +70,13 @@ func (c *Cache) Open(path string) (*Module, error) {
 	return m, nil
 }
 
-// load returns the module behind a mapping of a live process, or nil.
-func (c *Cache) load(p *capture.Process, mapping *capture.Mapping) *Module {
+// load returns the module behind a mapping of a process, or nil.
+func (c *Cache) load(p target.Process, mapping *target.Mapping) *Module {
 	if m := c.modules[identify(mapping)]; m != nil {
 		return m
 	}
 	loaded := loadedFile{memory: p}
-	for _, other := range p.Maps {
+	for _, other := range p.Maps() {
 		if identify(&other) == identify(mapping) {
 			loaded.parts = append(loaded.parts, other)
 		}
@@ -91,7 +91,7 @@ func (c *Cache) load(p *capture.Process, mapping *capture.Mapping) *Module {
 		file.Close()
 		return nil
 	}
-	m.root = p.Path("root")
+	m.root = p.Root()
 	if file != nil {
 		c.files = append(c.files, file)
 	} else {
@@ -101,20 +101,13 @@ func (c *Cache) load(p *capture.Process, mapping *capture.Mapping) *Module {
 	return m
 }
 
-// findFile opens the file that a process has mapped, even if it has been
-// deleted or lies in a container. If no file will do, it returns nil, and the
-// module is read from the process's memory, which has no source lines.
-func findFile(p *capture.Process, mapping *capture.Mapping, loaded loadedFile) *os.File {
+// findFile opens the file that a process has mapped. If there is none, it returns
+// nil, and the module is read from the process's memory, which has no source lines.
+func findFile(p target.Process, mapping *target.Mapping, loaded loadedFile) *os.File {
 	if mapping.Path == vdsoName {
 		return nil
 	}
-	var paths []string
-	if !mapping.Deleted {
-		paths = []string{p.Path("root") + mapping.Path, mapping.Path}
-	}
-	// Only root may use map_files.
-	paths = append(paths, p.Path(fmt.Sprintf("map_files/%x-%x", mapping.Start, mapping.End)), p.Path("exe"))
-	for _, path := range paths {
+	for _, path := range p.Files(mapping) {
 		file, err := openRegular(path)
 		if err != nil {
 			continue
@@ -131,13 +124,13 @@ func findFile(p *capture.Process, mapping *capture.Mapping, loaded loadedFile) *
 // their build id. Inode numbers would not do: overlay file systems have two.
 func sameHeaders(a, b io.ReaderAt) bool {
 	var first, second [1024]byte
-	return machine.Read(a, first[:], 0) && machine.Read(b, second[:], 0) && bytes.Equal(first[:], second[:])
+	return cpu.Read(a, first[:], 0) && cpu.Read(b, second[:], 0) && bytes.Equal(first[:], second[:])
 }
 
 // loadedFile reads a file by offset from the parts that a process has mapped.
 type loadedFile struct {
 	memory io.ReaderAt
-	parts  []capture.Mapping
+	parts  []target.Mapping
 }
 
 func (f loadedFile) ReadAt(p []byte, offset int64) (n int, err error) {

@@ -5,8 +5,8 @@ import (
 	"debug/elf"
 	"encoding/binary"
 
-	"perch/inspect/internal/binary/cursor"
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/binary/decode"
 )
 
 const (
@@ -32,10 +32,10 @@ func (m *Module) readDynamic() map[elf.DynTag]uint64 {
 }
 
 // dynamicTable returns a cursor at the table that a dynamic tag points to.
-func (m *Module) dynamicTable(tag elf.DynTag) cursor.Cursor {
+func (m *Module) dynamicTable(tag elf.DynTag) decode.Cursor {
 	address, ok := m.dynamic()[tag]
 	if !ok {
-		return cursor.Cursor{}
+		return decode.Cursor{}
 	}
 	if m.segment(address) == nil {
 		address -= m.relocated
@@ -52,7 +52,7 @@ func (m *Module) dynamicSymbolCount() uint64 {
 	}
 	c := m.dynamicTable(elf.DT_GNU_HASH)
 	buckets, first, filterWords := c.Uint(4), c.Uint(4), c.Uint(4)
-	c.Skip(4 + filterWords*machine.WordSize)
+	c.Skip(4 + filterWords*cpu.WordSize)
 	var last uint64
 	for ; buckets > 0 && c.OK(); buckets-- {
 		last = max(last, c.Uint(4))
@@ -85,7 +85,7 @@ func (m *Module) readSlots() map[uint64]uint64 {
 }
 
 func (m *Module) fillsSlot(relocation uint32) bool {
-	if m.Arch == machine.ARM64 {
+	if m.Arch == cpu.ARM64 {
 		kind := elf.R_AARCH64(relocation)
 		return kind == elf.R_AARCH64_JUMP_SLOT || kind == elf.R_AARCH64_GLOB_DAT
 	}
@@ -112,7 +112,7 @@ func (m *Module) SlotName(slot uint64) (string, bool) {
 func (m *Module) PLT(address uint64) (name string, slot uint64, ok bool) {
 	const longestStub = 16
 	decode := slotOfAMD64Stub
-	if m.Arch == machine.ARM64 {
+	if m.Arch == cpu.ARM64 {
 		decode = slotOfARM64Stub
 	}
 	if slot, ok = decode(m.Bytes(address, longestStub), address); ok {
@@ -141,7 +141,7 @@ func slotOfARM64Stub(code []byte, address uint64) (uint64, bool) {
 		ldrMask, ldrX17   = 0xffc003ff, 0xf9400211
 		pageBits          = 12
 	)
-	c := cursor.Over(code)
+	c := decode.Over(code)
 	adrp := c.Uint(4)
 	if adrp == btiC {
 		adrp, address = c.Uint(4), address+4
@@ -150,7 +150,7 @@ func slotOfARM64Stub(code []byte, address uint64) (uint64, bool) {
 	if adrp&adrpMask != adrpX16 || ldr&ldrMask != ldrX17 {
 		return 0, false
 	}
-	pages := cursor.SignExtend((adrp>>5&0x7ffff)<<2|adrp>>29&3, 21)
+	pages := decode.SignExtend((adrp>>5&0x7ffff)<<2|adrp>>29&3, 21)
 	page := (address>>pageBits + uint64(pages)) << pageBits
-	return page + (ldr>>10&0xfff)*machine.WordSize, true
+	return page + (ldr>>10&0xfff)*cpu.WordSize, true
 }

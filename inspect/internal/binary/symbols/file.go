@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"perch/inspect/internal/binary/cursor"
+	"perch/inspect/internal/binary/decode"
 )
 
 const (
@@ -99,7 +99,7 @@ func (w withoutSections) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 // named returns the contents of a section, or nil if it has none.
-func (f *elfFile) named(name string) *cursor.Section {
+func (f *elfFile) named(name string) *decode.Section {
 	section := f.Section(name)
 	if section == nil {
 		// The older way to mark a section as compressed.
@@ -108,18 +108,18 @@ func (f *elfFile) named(name string) *cursor.Section {
 	return f.contents(section)
 }
 
-func (f *elfFile) contents(section *elf.Section) *cursor.Section {
+func (f *elfFile) contents(section *elf.Section) *decode.Section {
 	if section == nil || section.Type == elf.SHT_NOBITS {
 		return nil
 	}
 	if section.Flags&elf.SHF_COMPRESSED == 0 && !strings.HasPrefix(section.Name, ".zdebug_") {
-		return cursor.NewSection(section, 0, section.Size)
+		return decode.NewSection(section, 0, section.Size)
 	}
 	stream := section.Open() // which also corrects the size of a .zdebug section
 	if section.Size > maxInflated || section.Size > maxInflatedInMemory && section.Size/maxInflation > section.FileSize {
 		return nil
 	}
-	return cursor.NewSection(&inflater{stream: stream, large: section.Size > maxInflatedInMemory, cache: f.cache}, 0, section.Size)
+	return decode.NewSection(&inflater{stream: stream, large: section.Size > maxInflatedInMemory, cache: f.cache}, 0, section.Size)
 }
 
 // inflater gives random access to a compressed section, expanding it only as
@@ -171,10 +171,10 @@ func (in *inflater) openSpill() error {
 func (f *elfFile) buildID() []byte {
 	const gnuBuildID, maxNotes = 3, 4 << 10
 	// A shared debug file has only sections, and a process's memory only segments.
-	notes := []*cursor.Section{f.named(".note.gnu.build-id")}
+	notes := []*decode.Section{f.named(".note.gnu.build-id")}
 	for _, segment := range f.Progs {
 		if segment.Type == elf.PT_NOTE {
-			notes = append(notes, cursor.NewSection(segment, 0, min(segment.Filesz, maxNotes)))
+			notes = append(notes, decode.NewSection(segment, 0, min(segment.Filesz, maxNotes)))
 		}
 	}
 	for _, section := range notes {

@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"perch/inspect/internal/binary/cfi"
-	"perch/inspect/internal/binary/cursor"
+	"perch/inspect/internal/binary/cpu"
 	"perch/inspect/internal/binary/debuginfo"
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/decode"
 )
 
 // Module is a program or shared library. Its addresses are the link-time ones;
@@ -19,7 +19,7 @@ import (
 type Module struct {
 	// Path is the file's name as the process sees it.
 	Path string
-	Arch machine.Arch
+	Arch cpu.Arch
 
 	file *elfFile
 	// root is where the process's own file system can be seen, or "".
@@ -27,7 +27,7 @@ type Module struct {
 	// relocated is what the loader added to the addresses in the dynamic
 	// section, if the module is read from memory.
 	relocated uint64
-	segments  []*cursor.Section
+	segments  []*decode.Section
 
 	debugFile   func() *elfFile
 	dwarf       func() *debuginfo.Data
@@ -49,11 +49,11 @@ func (c *Cache) Read(name string, contents io.ReaderAt) (*Module, error) {
 	}
 	m := &Module{Path: name, file: file, rows: map[uint64]*cfi.Row{}, sources: map[uint64][]Source{}}
 	if file.Machine == elf.EM_AARCH64 {
-		m.Arch = machine.ARM64
+		m.Arch = cpu.ARM64
 	}
 	for _, segment := range file.Progs {
 		if segment.Type == elf.PT_LOAD {
-			m.segments = append(m.segments, cursor.NewSection(segment, segment.Vaddr, segment.Filesz))
+			m.segments = append(m.segments, decode.NewSection(segment, segment.Vaddr, segment.Filesz))
 		}
 	}
 	m.debugFile, m.dwarf = sync.OnceValue(m.findDebugFile), sync.OnceValue(m.readDWARF)
@@ -75,7 +75,7 @@ func (m *Module) System() bool {
 	return false
 }
 
-func (m *Module) segment(address uint64) *cursor.Section {
+func (m *Module) segment(address uint64) *decode.Section {
 	for _, segment := range m.segments {
 		if segment.Contains(address) {
 			return segment
@@ -84,13 +84,13 @@ func (m *Module) segment(address uint64) *cursor.Section {
 	return nil
 }
 
-func (m *Module) at(address uint64) cursor.Cursor { return m.segment(address).At(address) }
+func (m *Module) at(address uint64) decode.Cursor { return m.segment(address).At(address) }
 
 // Bytes returns up to size bytes of code or constant data, as in the file:
 // fewer at the end of a segment, and at most 256 KiB. They must not be changed.
 func (m *Module) Bytes(address, size uint64) []byte {
 	c := m.at(address)
-	return c.Bytes(min(size, c.End()-c.Pos(), cursor.MaxBlock))
+	return c.Bytes(min(size, c.End()-c.Pos(), decode.MaxBlock))
 }
 
 func (m *Module) programHeader(kind elf.ProgType) *elf.Prog {

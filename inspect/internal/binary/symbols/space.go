@@ -5,7 +5,7 @@ import (
 	"iter"
 	"strings"
 
-	"perch/inspect/internal/target/capture"
+	"perch/inspect/internal/target"
 )
 
 // Image is a module as one process has loaded it. An address in the process is
@@ -17,33 +17,33 @@ type Image struct {
 
 // Space is the address space of one process.
 type Space struct {
-	maps   capture.Maps
-	load   func(*capture.Mapping) *Module
-	images map[*capture.Mapping]Image
+	maps   target.Maps
+	load   func(*target.Mapping) *Module
+	images map[*target.Mapping]Image
 }
 
-// Space returns the address space of a live process.
-func (c *Cache) Space(p *capture.Process) *Space {
+// Space returns the address space of a process.
+func (c *Cache) Space(p target.Process) *Space {
 	return &Space{
-		maps:   p.Maps,
-		load:   func(mapping *capture.Mapping) *Module { return c.load(p, mapping) },
-		images: map[*capture.Mapping]Image{},
+		maps:   p.Maps(),
+		load:   func(mapping *target.Mapping) *Module { return c.load(p, mapping) },
+		images: map[*target.Mapping]Image{},
 	}
 }
 
 // SavedSpace returns the address space that a saved memory map describes. Its
 // modules are the files that have those paths now.
-func (c *Cache) SavedSpace(maps capture.Maps) *Space {
+func (c *Cache) SavedSpace(maps target.Maps) *Space {
 	return &Space{
 		maps: maps,
-		load: func(mapping *capture.Mapping) *Module {
+		load: func(mapping *target.Mapping) *Module {
 			if mapping.Deleted || mapping.Path == vdsoName {
 				return nil
 			}
 			m, _ := c.Open(mapping.Path)
 			return m
 		},
-		images: map[*capture.Mapping]Image{},
+		images: map[*target.Mapping]Image{},
 	}
 }
 
@@ -59,7 +59,7 @@ func (s *Space) At(address uint64) (Image, bool) {
 	return image, image.Module != nil
 }
 
-func (s *Space) image(mapping *capture.Mapping) Image {
+func (s *Space) image(mapping *target.Mapping) Image {
 	if mapping == nil || !mapping.Executable || !strings.HasPrefix(mapping.Path, "/") && mapping.Path != vdsoName {
 		return Image{}
 	}
@@ -76,7 +76,7 @@ func (s *Space) image(mapping *capture.Mapping) Image {
 }
 
 // bias works out where a module is loaded from a mapping of its code.
-func (m *Module) bias(mapping *capture.Mapping) (uint64, bool) {
+func (m *Module) bias(mapping *target.Mapping) (uint64, bool) {
 	end := mapping.Offset + mapping.End - mapping.Start
 	for _, s := range m.file.Progs {
 		if s.Type == elf.PT_LOAD && s.Flags&elf.PF_X != 0 && s.Off < end && mapping.Offset < s.Off+s.Filesz {

@@ -14,13 +14,13 @@ import (
 	"strings"
 	"testing"
 
-	"perch/inspect/internal/binary/expression"
-	"perch/inspect/internal/binary/machine"
-	"perch/inspect/internal/specimen"
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/binary/dwarfexpr"
+	"perch/inspect/internal/testprogram"
 )
 
 func library(t testing.TB, flags ...string) (name string, contents []byte) {
-	name = specimen.Build(t, "g++", append(flags, "-shared", "-fPIC", "-Wl,-z,noseparate-code", "testdata/library.cpp")...)
+	name = testprogram.Build(t, "g++", append(flags, "-shared", "-fPIC", "-Wl,-z,noseparate-code", "testdata/library.cpp")...)
 	contents, err := os.ReadFile(name)
 	if err != nil {
 		t.Fatal(err)
@@ -57,7 +57,7 @@ func TestLinesAndInlinedCallsEqualThoseOfElfutils(t *testing.T) {
 			}
 		}
 		var want []string
-		for _, line := range strings.Fields(specimen.Run(t, argv...)) {
+		for _, line := range strings.Fields(testprogram.Run(t, argv...)) {
 			want = append(want, strings.Join(strings.Split(path.Base(line), ":")[:2], ":"))
 		}
 		if !slices.Equal(got, want) {
@@ -72,7 +72,7 @@ func TestAFileHasItsWholePathUnderAnOlderTableOfLines(t *testing.T) {
 	if err := os.WriteFile(dir+"/one.c", []byte("int one(void) { return 1; }\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	specimen.Run(t, "sh", "-ec", `cd "$0"; gcc -gdwarf-5 -S one.c; sed -i '/\.file 0/d' one.s; as -o one.o one.s; gcc -shared -o one.so one.o`, dir)
+	testprogram.Run(t, "sh", "-ec", `cd "$0"; gcc -gdwarf-5 -S one.c; sed -i '/\.file 0/d' one.s; as -o one.o one.s; gcc -shared -o one.so one.o`, dir)
 	m, err := NewCache(Options{}).Open(dir + "/one.so")
 	if err != nil {
 		t.Fatal(err)
@@ -104,7 +104,7 @@ func TestExportedSymbolsNeedNoSectionHeaders(t *testing.T) {
 func TestPLTStubsAreNamed(t *testing.T) {
 	for _, flags := range [][]string{nil, {"-fcf-protection", "-Wl,-z,ibtplt"}} {
 		name, contents := library(t, flags...)
-		before, _, _ := strings.Cut(specimen.Run(t, "objdump", "-d", name), " <sleep@plt>:")
+		before, _, _ := strings.Cut(testprogram.Run(t, "objdump", "-d", name), " <sleep@plt>:")
 		var address uint64
 		if _, err := fmt.Sscanf(before[strings.LastIndexByte(before, '\n')+1:], "%x", &address); err != nil {
 			t.Fatal(err)
@@ -151,18 +151,18 @@ func exercise(t *testing.T, contents []byte, code *elf.Section) (answers int) {
 	if err != nil {
 		return 0
 	}
-	regs := new(machine.Registers)
-	for reg := range machine.Reg(machine.RegCount) {
+	regs := new(cpu.Registers)
+	for reg := range cpu.Reg(cpu.RegCount) {
 		regs.Set(reg, 0x1000)
 	}
-	frame := expression.Frame{Regs: regs, Memory: filled{}, CFA: 0x2000}
+	frame := dwarfexpr.Frame{Regs: regs, Memory: filled{}, CFA: 0x2000}
 	m.Lookup("relax")
 	for address := code.Addr - 0x100; address < code.Addr+code.Size; address += 13 {
 		if row := m.Row(address); row != nil {
 			frame.Evaluate(row.CFA.Expression)
 		}
 		for _, s := range m.Source(address) {
-			s.Passed(machine.RDI, frame)
+			s.Passed(cpu.RDI, frame)
 			answers += len(s.Variables(frame))
 		}
 	}

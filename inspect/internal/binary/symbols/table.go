@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/binary/cursor"
+	"perch/inspect/internal/binary/decode"
 )
 
 // Symbol is a function or variable that a module defines.
@@ -20,7 +20,7 @@ type Symbol struct {
 // symbolTable leaves the symbols in the file, since a large program has a
 // million. It keeps only enough of each to know which are worth reading.
 type symbolTable struct {
-	symbols, names cursor.Cursor
+	symbols, names decode.Cursor
 	extents        []extent // one for each symbol
 
 	byName    map[string]Symbol
@@ -72,7 +72,7 @@ func (f *elfFile) fullSymbolTable() *symbolTable {
 	return table
 }
 
-func newSymbolTable(symbols, names cursor.Cursor) *symbolTable {
+func newSymbolTable(symbols, names decode.Cursor) *symbolTable {
 	t := &symbolTable{symbols: symbols, names: names, byName: map[string]Symbol{}, byAddress: map[uint64]Symbol{}}
 	// The table's size is believed only if the file reaches that far.
 	size, last := symbols.End()-symbols.Pos(), symbols
@@ -90,7 +90,7 @@ func newSymbolTable(symbols, names cursor.Cursor) *symbolTable {
 }
 
 // readSymbol reports false for one that the module does not define.
-func readSymbol(c *cursor.Cursor) (s rawSymbol, ok bool) {
+func readSymbol(c *decode.Cursor) (s rawSymbol, ok bool) {
 	s.name = uint32(c.Uint(4))
 	kind := elf.ST_TYPE(c.Byte())
 	c.Skip(1) // visibility

@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
-	"perch/inspect/internal/binary/cursor"
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/binary/decode"
 	"perch/inspect/internal/binary/symbols"
 )
 
@@ -37,7 +37,7 @@ func (f *Frame) Callee() (Target, bool) {
 		return Target{}, false
 	}
 	next := f.PC - f.Image.Bias
-	if m.Arch == machine.ARM64 {
+	if m.Arch == cpu.ARM64 {
 		return arm64Branch(m, next-arm64Size, arm64Call)
 	}
 	const longest = 6
@@ -69,12 +69,12 @@ func targetThrough(m *symbols.Module, slot uint64) (Target, bool) {
 }
 
 func arm64Branch(m *symbols.Module, address, kind uint64) (Target, bool) {
-	c := cursor.Over(m.Bytes(address, arm64Size))
+	c := decode.Over(m.Bytes(address, arm64Size))
 	instruction := c.Uint(arm64Size)
 	if instruction&arm64BranchMask != kind {
 		return Target{}, false
 	}
-	return targetAt(m, address+uint64(cursor.SignExtend(instruction, 26)*arm64Size))
+	return targetAt(m, address+uint64(decode.SignExtend(instruction, 26)*arm64Size))
 }
 
 // TailCalls returns the functions that a function can leave for by a jump, by
@@ -87,7 +87,7 @@ func TailCalls(m *symbols.Module, function symbols.Symbol) map[uint64]Target {
 		size := arm64Size
 		var target Target
 		var ok bool
-		if m.Arch == machine.ARM64 {
+		if m.Arch == cpu.ARM64 {
 			target, ok = arm64Branch(m, address, arm64Jump)
 		} else {
 			target, size, ok = amd64Jump(m, code[at:], address, function)

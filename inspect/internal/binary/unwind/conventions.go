@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"perch/inspect/internal/binary/cfi"
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
 )
 
 // signalFrames says how Linux returns from a signal handler: the trampoline's
@@ -12,36 +12,36 @@ import (
 var signalFrames = [...]struct {
 	trampoline []byte
 	offset     uint64
-	order      []machine.Reg
+	order      []cpu.Reg
 }{
-	machine.AMD64: {
+	cpu.AMD64: {
 		trampoline: []byte{0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05}, // mov $15, %rax; syscall
 		offset:     40,                                                  // the head of ucontext_t
-		order: []machine.Reg{
-			machine.R8, machine.R9, machine.R10, machine.R11, machine.R12, machine.R13, machine.R14, machine.R15,
-			machine.RDI, machine.RSI, machine.RBP, machine.RBX, machine.RDX, machine.RAX, machine.RCX, machine.RSP, machine.RIP,
+		order: []cpu.Reg{
+			cpu.R8, cpu.R9, cpu.R10, cpu.R11, cpu.R12, cpu.R13, cpu.R14, cpu.R15,
+			cpu.RDI, cpu.RSI, cpu.RBP, cpu.RBX, cpu.RDX, cpu.RAX, cpu.RCX, cpu.RSP, cpu.RIP,
 		},
 	},
-	machine.ARM64: {
+	cpu.ARM64: {
 		trampoline: []byte{0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4}, // mov x8, #139; svc #0
 		offset:     128 + 176 + 8,                                    // siginfo_t, the head of ucontext_t, the fault address
-		order: []machine.Reg{
+		order: []cpu.Reg{
 			0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28,
-			machine.X29, machine.X30, machine.ArmSP, machine.ArmPC,
+			cpu.X29, cpu.X30, cpu.ArmSP, cpu.ArmPC,
 		},
 	},
 }
 
 // leaveSignal returns the interrupted registers, if the frame is a trampoline.
-func (w *walker) leaveSignal(frame *Frame) (machine.Registers, bool) {
-	caller := machine.Registers{Arch: frame.Regs.Arch}
+func (w *walker) leaveSignal(frame *Frame) (cpu.Registers, bool) {
+	caller := cpu.Registers{Arch: frame.Regs.Arch}
 	layout := signalFrames[caller.Arch]
 	code := make([]byte, len(layout.trampoline))
-	if !machine.Read(w.memory, code, frame.PC) || !bytes.Equal(code, layout.trampoline) {
+	if !cpu.Read(w.memory, code, frame.PC) || !bytes.Equal(code, layout.trampoline) {
 		return caller, false
 	}
 	for i, reg := range layout.order {
-		value, ok := machine.Word(w.memory, frame.Regs.SP()+layout.offset+uint64(i)*machine.WordSize)
+		value, ok := cpu.Word(w.memory, frame.Regs.SP()+layout.offset+uint64(i)*cpu.WordSize)
 		if !ok {
 			return caller, false
 		}
@@ -55,15 +55,15 @@ func (w *walker) leaveSignal(frame *Frame) (machine.Registers, bool) {
 // code. plausible weeds out most wrong guesses.
 func (w *walker) guessRow(frame *Frame) *cfi.Row {
 	arch := frame.Regs.Arch
-	row := &cfi.Row{ReturnAddress: machine.RIP}
-	if arch == machine.ARM64 {
-		row.ReturnAddress = machine.X30
+	row := &cfi.Row{ReturnAddress: cpu.RIP}
+	if arch == cpu.ARM64 {
+		row.ReturnAddress = cpu.X30
 	}
 	if frame.Interrupted && w.justCalled(frame) {
 		row.CFA = cfi.Rule{How: cfi.InRegister, Reg: arch.SP()}
-		if arch == machine.AMD64 {
-			row.CFA.Offset = machine.WordSize
-			row.Regs[machine.RIP] = cfi.Rule{How: cfi.AtOffset, Offset: -machine.WordSize}
+		if arch == cpu.AMD64 {
+			row.CFA.Offset = cpu.WordSize
+			row.Regs[cpu.RIP] = cfi.Rule{How: cfi.AtOffset, Offset: -cpu.WordSize}
 		}
 		return row
 	}
@@ -72,18 +72,18 @@ func (w *walker) guessRow(frame *Frame) *cfi.Row {
 	for _, reg := range arch.CalleeSaved() {
 		row.Regs[reg].How = cfi.Undefined
 	}
-	row.CFA = cfi.Rule{How: cfi.InRegister, Reg: arch.FP(), Offset: 2 * machine.WordSize}
-	row.Regs[arch.FP()] = cfi.Rule{How: cfi.AtOffset, Offset: -2 * machine.WordSize}
-	row.Regs[row.ReturnAddress] = cfi.Rule{How: cfi.AtOffset, Offset: -machine.WordSize}
+	row.CFA = cfi.Rule{How: cfi.InRegister, Reg: arch.FP(), Offset: 2 * cpu.WordSize}
+	row.Regs[arch.FP()] = cfi.Rule{How: cfi.AtOffset, Offset: -2 * cpu.WordSize}
+	row.Regs[row.ReturnAddress] = cfi.Rule{How: cfi.AtOffset, Offset: -cpu.WordSize}
 	return row
 }
 
 // correctStackPointer mends what guessRow gives the caller on Arm64, where a
 // frame pointer does not say where its frame ends. The caller's own does.
 func correctStackPointer(frame *Frame, row *cfi.Row) {
-	fp, known := frame.Regs.Get(machine.X29)
-	if saved := row.Regs[machine.X29]; known && saved.How == cfi.AtOffset && row.CFA.Reg == machine.ArmSP {
-		frame.Regs.Set(machine.ArmSP, fp-uint64(saved.Offset+row.CFA.Offset))
+	fp, known := frame.Regs.Get(cpu.X29)
+	if saved := row.Regs[cpu.X29]; known && saved.How == cfi.AtOffset && row.CFA.Reg == cpu.ArmSP {
+		frame.Regs.Set(cpu.ArmSP, fp-uint64(saved.Offset+row.CFA.Offset))
 	}
 }
 
@@ -93,13 +93,13 @@ func (w *walker) justCalled(frame *Frame) bool {
 	if !w.space.Executable(frame.PC) {
 		return true
 	}
-	if frame.Regs.Arch == machine.AMD64 {
-		top, ok := machine.Word(w.memory, frame.Regs.SP())
+	if frame.Regs.Arch == cpu.AMD64 {
+		top, ok := cpu.Word(w.memory, frame.Regs.SP())
 		return ok && w.space.Executable(top)
 	}
 	// Once a function has made a call, the link register points back into it,
 	// and so at code without rules.
-	link, _ := frame.Regs.Get(machine.X30)
+	link, _ := frame.Regs.Get(cpu.X30)
 	link &= arm64AddressMask
 	image, ok := w.space.At(link)
 	return ok && image.Row(link-image.Bias-1) != nil
@@ -114,9 +114,9 @@ func (w *walker) findFramePointer(frame *Frame, row *cfi.Row) {
 		return // the rules are a guess
 	}
 	toReturnAddress := uint64(row.CFA.Offset + row.Regs[row.ReturnAddress].Offset)
-	for offset := uint64(0); offset < largestFrame; offset += machine.WordSize {
+	for offset := uint64(0); offset < largestFrame; offset += cpu.WordSize {
 		slot := frame.Regs.SP() + offset
-		pc, ok := machine.Word(w.memory, slot)
+		pc, ok := cpu.Word(w.memory, slot)
 		if !ok {
 			return
 		}
@@ -137,7 +137,7 @@ func (w *walker) calledBefore(pc uint64) uint64 {
 	case callee.Slot == 0:
 		return callee.Symbol.Address + caller.Image.Bias
 	default:
-		address, _ := machine.Word(w.memory, callee.Slot+caller.Image.Bias)
+		address, _ := cpu.Word(w.memory, callee.Slot+caller.Image.Bias)
 		return address
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"io"
 
 	"perch/inspect/internal/binary/cfi"
-	"perch/inspect/internal/binary/expression"
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/binary/dwarfexpr"
 	"perch/inspect/internal/binary/symbols"
 )
 
@@ -23,7 +23,7 @@ type Frame struct {
 	CFA uint64
 	// Regs holds what is known at PC: everything if Interrupted, else the
 	// stack pointer and the callee-saved registers that could be recovered.
-	Regs machine.Registers
+	Regs cpu.Registers
 	// Image is the module that holds PC. Its Module is nil if none does.
 	Image symbols.Image
 	// Interrupted marks the innermost frame, and one that a signal broke into.
@@ -44,7 +44,7 @@ func (f *Frame) Site() uint64 {
 
 // Stack returns the frames of a thread, innermost first, and whether they
 // reach the thread's start.
-func Stack(space *symbols.Space, memory io.ReaderAt, regs machine.Registers) (frames []Frame, complete bool) {
+func Stack(space *symbols.Space, memory io.ReaderAt, regs cpu.Registers) (frames []Frame, complete bool) {
 	if _, known := regs.Get(regs.Arch.PC()); !known {
 		return nil, false
 	}
@@ -83,7 +83,7 @@ type walker struct {
 }
 
 // plausible rejects a caller that is not code or lies deeper in the stack.
-func (w *walker) plausible(frame *Frame, caller *machine.Registers) bool {
+func (w *walker) plausible(frame *Frame, caller *cpu.Registers) bool {
 	if frame.Signal {
 		// The handler may have a stack of its own, and the signal may have
 		// come from a jump to nowhere.
@@ -95,7 +95,7 @@ func (w *walker) plausible(frame *Frame, caller *machine.Registers) bool {
 }
 
 // step sets the frame's CFA and returns its caller's registers.
-func (w *walker) step(frame *Frame) (machine.Registers, outcome) {
+func (w *walker) step(frame *Frame) (cpu.Registers, outcome) {
 	var row *cfi.Row
 	if frame.Image.Module != nil {
 		row = frame.Image.Row(frame.Site())
@@ -118,9 +118,9 @@ func (w *walker) step(frame *Frame) (machine.Registers, outcome) {
 	return w.apply(row, frame)
 }
 
-func (w *walker) apply(row *cfi.Row, frame *Frame) (machine.Registers, outcome) {
+func (w *walker) apply(row *cfi.Row, frame *Frame) (cpu.Registers, outcome) {
 	arch := frame.Regs.Arch
-	caller := machine.Registers{Arch: arch}
+	caller := cpu.Registers{Arch: arch}
 	frame.Signal = row.Signal
 	cfa, known := w.frameAddress(row.CFA, frame)
 	if known {
@@ -138,13 +138,13 @@ func (w *walker) apply(row *cfi.Row, frame *Frame) (machine.Registers, outcome) 
 			caller.Set(reg, value)
 		}
 	}
-	for reg := range machine.Reg(machine.RegCount) {
+	for reg := range cpu.Reg(cpu.RegCount) {
 		if value, ok := w.restore(&row.Regs[reg], reg, frame); ok {
 			caller.Set(reg, value)
 		}
 	}
 	pc, known := caller.Get(row.ReturnAddress)
-	if arch == machine.ARM64 {
+	if arch == cpu.ARM64 {
 		if row.Regs[row.ReturnAddress].How == cfi.Unspecified && frame.Interrupted {
 			pc, known = frame.Regs.Get(row.ReturnAddress) // not saved yet, or a leaf
 		}
@@ -172,7 +172,7 @@ func (w *walker) frameAddress(rule cfi.Rule, frame *Frame) (uint64, bool) {
 	return 0, false
 }
 
-func (w *walker) restore(rule *cfi.Rule, reg machine.Reg, frame *Frame) (uint64, bool) {
+func (w *walker) restore(rule *cfi.Rule, reg cpu.Reg, frame *Frame) (uint64, bool) {
 	switch rule.How {
 	case cfi.Unchanged:
 		return frame.Regs.Get(reg)
@@ -181,19 +181,19 @@ func (w *walker) restore(rule *cfi.Rule, reg machine.Reg, frame *Frame) (uint64,
 	case cfi.IsOffset:
 		return frame.CFA + uint64(rule.Offset), true
 	case cfi.AtOffset:
-		return machine.Word(w.memory, frame.CFA+uint64(rule.Offset))
+		return cpu.Word(w.memory, frame.CFA+uint64(rule.Offset))
 	case cfi.IsExpression:
 		return w.evaluate(rule.Expression, frame, frame.CFA)
 	case cfi.AtExpression:
 		if address, ok := w.evaluate(rule.Expression, frame, frame.CFA); ok {
-			return machine.Word(w.memory, address)
+			return cpu.Word(w.memory, address)
 		}
 	}
 	return 0, false
 }
 
 func (w *walker) evaluate(program []byte, frame *Frame, initial ...uint64) (uint64, bool) {
-	context := expression.Frame{Regs: &frame.Regs, Memory: w.memory, Bias: frame.Image.Bias}
+	context := dwarfexpr.Frame{Regs: &frame.Regs, Memory: w.memory, Bias: frame.Image.Bias}
 	result, ok := context.Evaluate(program, initial...)
-	return result.Number, ok && result.Kind != expression.Register
+	return result.Number, ok && result.Kind != dwarfexpr.Register
 }

@@ -13,10 +13,11 @@ import (
 	"strings"
 	"testing"
 
-	"perch/inspect/internal/binary/machine"
+	"perch/inspect/internal/binary/cpu"
 	"perch/inspect/internal/binary/symbols"
-	"perch/inspect/internal/specimen"
-	"perch/inspect/internal/target/capture"
+	"perch/inspect/internal/target"
+	"perch/inspect/internal/target/live"
+	"perch/inspect/internal/testprogram"
 )
 
 // pieces is memory of which some parts are known, by their addresses.
@@ -33,7 +34,7 @@ func (m pieces) ReadAt(p []byte, address int64) (int, error) {
 
 // dump is an Arm64 thread as testdata/dump.c writes it.
 type dump struct {
-	regs    machine.Registers
+	regs    cpu.Registers
 	memory  pieces
 	space   *symbols.Space
 	returns []uint64
@@ -42,8 +43,8 @@ type dump struct {
 const dumpSource = "testdata/dump.c"
 
 func dumpOnArm64(t testing.TB, flags ...string) dump {
-	program := specimen.Build(t, "aarch64-linux-gnu-gcc", append(flags, dumpSource)...)
-	d := dump{regs: machine.Registers{Arch: machine.ARM64}, memory: pieces{}}
+	program := testprogram.Build(t, "aarch64-linux-gnu-gcc", append(flags, dumpSource)...)
+	d := dump{regs: cpu.Registers{Arch: cpu.ARM64}, memory: pieces{}}
 	number := func(text string) uint64 {
 		n, err := strconv.ParseUint(text, 0, 64)
 		if err != nil {
@@ -52,10 +53,10 @@ func dumpOnArm64(t testing.TB, flags ...string) dump {
 		return n
 	}
 	var mapLines string
-	for line := range strings.Lines(specimen.Run(t, "qemu-aarch64", "-cpu", "max", "-L", "/usr/aarch64-linux-gnu", program)) {
+	for line := range strings.Lines(testprogram.Run(t, "qemu-aarch64", "-cpu", "max", "-L", "/usr/aarch64-linux-gnu", program)) {
 		switch fields := strings.Fields(line); fields[0] {
 		case "reg":
-			d.regs.Set(machine.Reg(number(fields[1])), number(fields[2]))
+			d.regs.Set(cpu.Reg(number(fields[1])), number(fields[2]))
 		case "memory":
 			d.memory[number(fields[1])], _ = hex.DecodeString(fields[2])
 		case "return":
@@ -66,7 +67,7 @@ func dumpOnArm64(t testing.TB, flags ...string) dump {
 	}
 	cache := symbols.NewCache(symbols.Options{})
 	t.Cleanup(cache.Close)
-	d.space = cache.SavedSpace(capture.ParseMaps(mapLines))
+	d.space = cache.SavedSpace(target.ParseMaps(mapLines))
 	return d
 }
 
@@ -88,7 +89,7 @@ func ownSources(frames []Frame) (list []string) {
 func TestArm64StacksEqualThoseOfLibgcc(t *testing.T) {
 	var want []string
 	for _, function := range []string{"leaf", "handler", "interrupt", "compare", "sort", "main"} {
-		want = append(want, function+" "+specimen.At(t, dumpSource, function))
+		want = append(want, function+" "+testprogram.At(t, dumpSource, function))
 	}
 	for _, flags := range []string{"-O2", "-O0", "-static", "-fomit-frame-pointer", "-mbranch-protection=standard"} {
 		t.Run(flags, func(t *testing.T) {
@@ -133,15 +134,15 @@ func TestArm64CallsAndJumpsAreDecoded(t *testing.T) {
 func FuzzStackMemory(f *testing.F) {
 	dumps := []dump{dumpOnArm64(f), dumpOfSleep(f)}
 	f.Add(uint16(0), []byte("AAAAAAAAAAAAAAAA"), uint8(0), uint64(0))
-	f.Add(uint16(64), make([]byte, 512), uint8(machine.RBP), uint64(1<<63))
-	f.Add(uint16(8), []byte{1}, uint8(machine.ArmSP), ^uint64(0))
+	f.Add(uint16(64), make([]byte, 512), uint8(cpu.RBP), uint64(1<<63))
+	f.Add(uint16(8), []byte{1}, uint8(cpu.ArmSP), ^uint64(0))
 	f.Fuzz(func(t *testing.T, at uint16, damage []byte, reg uint8, value uint64) {
 		for _, d := range dumps {
 			memory := maps.Clone(d.memory)
 			stack := slices.Clone(memory[d.regs.SP()])
 			copy(stack[int(at)%len(stack):], damage)
 			memory[d.regs.SP()] = stack
-			d.regs.Set(machine.Reg(reg), value)
+			d.regs.Set(cpu.Reg(reg), value)
 			frames, _ := Stack(d.space, memory, d.regs)
 			if len(frames) == 0 || len(frames) > MaxFrames || frames[0].PC != d.regs.PC() {
 				t.Errorf("%d frames", len(frames))
@@ -152,19 +153,19 @@ func FuzzStackMemory(f *testing.F) {
 }
 
 func dumpOfSleep(t testing.TB) dump {
-	sleeper := specimen.Start(t, exec.Command("sh", "-c", "echo ready; sleep 600; true"))
-	sleeper.Await(specimen.Asleep)
-	p, err := capture.Open(sleeper.PID)
+	sleeper := testprogram.Start(t, exec.Command("sh", "-c", "echo ready; sleep 600; true"))
+	sleeper.Await(testprogram.Asleep)
+	p, err := live.Open(sleeper.PID)
 	if err != nil {
 		t.Fatal(err)
 	}
-	snapshot, err := p.Snapshot(capture.MainThread)
+	snapshot, err := p.Snapshot(target.MainThread)
 	if err != nil {
 		t.Fatal(err)
 	}
 	thread := snapshot.Threads[0]
-	stack := make([]byte, p.Maps.Find(thread.Regs.SP()).End-thread.Regs.SP())
-	if !machine.Read(thread, stack, thread.Regs.SP()) {
+	stack := make([]byte, p.Maps().Find(thread.Regs.SP()).End-thread.Regs.SP())
+	if !cpu.Read(thread, stack, thread.Regs.SP()) {
 		t.Fatal("the stack cannot be read")
 	}
 	cache := symbols.NewCache(symbols.Options{})

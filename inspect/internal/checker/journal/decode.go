@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/mpi/mpistate"
 )
 
 // Handler takes the records of one journal, in order.

@@ -3,7 +3,7 @@ package journal
 import (
 	"time"
 
-	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/mpi/mpistate"
 )
 
 // Record is any of the rarer records, which are the types below.

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/mpi/mpistate"
 )
 
 // Library is the name of the checker's library in a run's folder.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/mpi/mpistate"
 	"perch/inspect/internal/report/finding"
 	"perch/inspect/internal/report/rankset"
 )

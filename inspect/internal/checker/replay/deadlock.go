@@ -5,8 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"perch/inspect/internal/hang/mpistate"
-	"perch/inspect/internal/hang/waitfor"
+	"perch/inspect/internal/hang"
+	"perch/inspect/internal/hang/mpi"
+	"perch/inspect/internal/hang/mpi/mpistate"
 	"perch/inspect/internal/report/finding"
 	"perch/inspect/internal/report/rankset"
 )
@@ -56,8 +57,8 @@ func (watch *Watch) Deadlocked() bool {
 		w.CatchUp()
 	}
 	job := watch.job(watch.Patience, false)
-	result := waitfor.Analyse(job, waitfor.Options{})
-	if result.Verdict != waitfor.Deadlocked {
+	result := mpi.Analyse(job, mpi.Options{})
+	if result.Verdict != hang.Deadlocked {
 		watch.witnesses = nil
 		watch.suspect()
 		return false
@@ -142,8 +143,8 @@ func (watch *Watch) suspect() {
 		return
 	}
 	job := watch.job(patience, true)
-	result := waitfor.Analyse(job, waitfor.Options{})
-	if result.Verdict != waitfor.Deadlocked {
+	result := mpi.Analyse(job, mpi.Options{})
+	if result.Verdict != hang.Deadlocked {
 		return
 	}
 	stuck := w.ranksOf(result.Stuck)
@@ -177,7 +178,7 @@ func (watch *Watch) Suspicion() string {
 
 func (w *World) reportStuck(job *mpistate.Job, f Fault) {
 	job.Fold()
-	graph := waitfor.Analyse(job, waitfor.Options{})
+	graph := mpi.Analyse(job, mpi.Options{})
 	// The fault is that of the ranks at the cause's call. The graph has those that they hold up.
 	var ranks rankset.Builder
 	first := graph.Stuck.First()

@@ -5,8 +5,9 @@ import (
 	"slices"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/hang/mpistate"
-	"perch/inspect/internal/hang/waitfor"
+	"perch/inspect/internal/hang"
+	"perch/inspect/internal/hang/mpi"
+	"perch/inspect/internal/hang/mpi/mpistate"
 	"perch/inspect/internal/report/rankset"
 )
 
@@ -80,8 +81,8 @@ func (w *World) breakStall() bool {
 		return true
 	}
 	job := w.stalledJob()
-	result := waitfor.Analyse(job, waitfor.Options{Strict: true})
-	if result.Verdict != waitfor.Deadlocked {
+	result := mpi.Analyse(job, mpi.Options{Strict: true})
+	if result.Verdict != hang.Deadlocked {
 		return false
 	}
 	culprits := result.Stuck
@@ -156,7 +157,7 @@ func (w *World) stalledJob() *mpistate.Job {
 	return job
 }
 
-func (w *World) reportHidden(job *mpistate.Job, result waitfor.Result, cycle, buffered []*Rank) {
+func (w *World) reportHidden(job *mpistate.Job, result mpi.Result, cycle, buffered []*Rank) {
 	first := buffered[0].stall
 	cause := "only because MPI buffered a message"
 	if first.op.Kind == journal.Collective {
@@ -171,7 +172,7 @@ func (w *World) reportHidden(job *mpistate.Job, result waitfor.Result, cycle, bu
 	}
 	ranks.AddSet(result.Cycles[0].Ranks)
 	job.Fold()
-	graph := waitfor.Analyse(job, waitfor.Options{Strict: true})
+	graph := mpi.Analyse(job, mpi.Options{Strict: true})
 	f := Fault{
 		Code: "potential_deadlock", Ranks: ranks.Set(), Site: first.site, Graph: &graph,
 		Message: "this can deadlock: " + graph.Summary + ". The run went on " + cause,

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/mpi/mpistate"
 )
 
 const (

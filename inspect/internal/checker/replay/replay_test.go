@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/mpi/mpistate"
 	"perch/inspect/internal/report/finding"
 )
 

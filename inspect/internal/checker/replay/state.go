@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/hang/mpistate"
+	"perch/inspect/internal/hang/mpi/mpistate"
 )
 
-// model describes the operation for package waitfor, and adds its communicator to comms.
+// model describes the operation for package mpi, and adds its communicator to comms.
 func (op *operation) model(comms mpistate.Comms) mpistate.Op {
 	id := op.view.addTo(comms)
 	if op.Kind == journal.Collective {

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"perch/inspect/internal/checker/journal"
-	"perch/inspect/internal/hang/mpistate"
-	"perch/inspect/internal/hang/waitfor"
+	"perch/inspect/internal/hang/mpi"
+	"perch/inspect/internal/hang/mpi/mpistate"
 	"perch/inspect/internal/report/finding"
 	"perch/inspect/internal/report/rankset"
 )
@@ -39,7 +39,7 @@ type Fault struct {
 	// Other is the call on the other side, and OtherRole what it did, as in "sent".
 	Other     *Site
 	OtherRole string
-	Graph     *waitfor.Result
+	Graph     *mpi.Result
 	// void reports whether what was learned later has taken the ground from under it.
 	void func() bool
 	// mirrored marks the fault that stands if the opposite one is void.

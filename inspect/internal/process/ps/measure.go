@@ -15,7 +15,7 @@ import (
 
 	"perch/inspect/internal/agent/node"
 	"perch/inspect/internal/report/rankset"
-	"perch/inspect/internal/target/capture"
+	"perch/inspect/internal/target/live"
 )
 
 // State is what the kernel says that a process is doing.
@@ -98,14 +98,14 @@ func Measure(ctx context.Context, here node.Node, interval time.Duration) (Sampl
 	sample := Sample{Files: map[string]rankset.Set{}, CPUs: hostCPUs()}
 	for i, rank := range here.Ranks {
 		p, files, err := describe(rank, before[i])
-		if err != nil && capture.Dead(rank.PID) {
+		if err != nil && live.Dead(rank.PID) {
 			sample.Gone = sample.Gone.Union(rankset.Of(rank.Rank))
 			continue
 		} else if err != nil {
 			sample.Unreadable = sample.Unreadable.Union(rankset.Of(rank.Rank))
 			continue
 		}
-		if p.State == Ended && !capture.Dead(rank.PID) { // only its first thread has
+		if p.State == Ended && !live.Dead(rank.PID) { // only its first thread has
 			p.State = Sleeping
 		}
 		p.Node = here.Name

@@ -1,0 +1,165 @@
+package mpi
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"perch/inspect/internal/hang/mpi/mpistate"
+	"perch/inspect/internal/report/rankset"
+)
+
+// synchronising lists the blocking collectives that no member can leave before
+// all have entered. A member may well have left any other.
+var synchronising = map[string]bool{
+	"MPI_Barrier": true, "MPI_Allreduce": true, "MPI_Allgather": true, "MPI_Alltoall": true,
+	"MPI_Reduce_scatter_block": true, "MPI_Comm_dup": true, "MPI_Comm_dup_with_info": true,
+	"MPI_Comm_split": true, "MPI_Comm_split_type": true,
+}
+
+// A meetingKey tells one collective operation from another.
+type meetingKey struct {
+	comm     mpistate.CommID
+	name     string
+	root     int
+	sequence uint64
+}
+
+// A meeting is one collective operation.
+type meeting struct {
+	present rankset.Set // the ranks that are in it
+	absent  rankset.Set // the members that are not, nor known to have passed it
+}
+
+type meetings struct {
+	members map[mpistate.CommID]rankset.Set
+	byKey   map[meetingKey]meeting
+	// roots gives a root to the ranks of a collective whose own is unknown.
+	roots map[meetingKey]int
+}
+
+func rootless(op *mpistate.Op) meetingKey {
+	return meetingKey{op.Comm, op.Name, mpistate.Unknown, op.Sequence}
+}
+
+func (m *meetings) keyOf(op *mpistate.Op) meetingKey {
+	key := rootless(op)
+	if op.Root >= 0 {
+		key.root = op.Root
+	} else if root, ok := m.roots[key]; ok {
+		key.root = root
+	}
+	return key
+}
+
+// learnRoots notes the root of each collective on which the known ones agree.
+func (m *meetings) learnRoots(job *mpistate.Job) {
+	m.roots = map[meetingKey]int{}
+	for i := range job.Groups {
+		for _, op := range collectivesOf(&job.Groups[i]) {
+			root, seen := m.roots[rootless(op)]
+			switch {
+			case op.Root < 0:
+			case seen && root != op.Root:
+				m.roots[rootless(op)] = mpistate.Unknown
+			default:
+				m.roots[rootless(op)] = op.Root
+			}
+		}
+	}
+}
+
+func collectivesOf(g *mpistate.Group) []*mpistate.Op {
+	return slices.DeleteFunc(slices.Collect(g.Ops()), func(op *mpistate.Op) bool { return op.Kind != mpistate.Collective })
+}
+
+func addTo[K comparable](sets map[K]*rankset.Builder, key K, ranks rankset.Set) {
+	if sets[key] == nil {
+		sets[key] = new(rankset.Builder)
+	}
+	sets[key].AddSet(ranks)
+}
+
+func newMeetings(job *mpistate.Job) *meetings {
+	m := &meetings{members: map[mpistate.CommID]rankset.Set{}, byKey: map[meetingKey]meeting{}}
+	for id, comm := range job.Comms {
+		m.members[id] = comm.Members().Intersect(rankset.Range(0, job.Size-1))
+	}
+	m.learnRoots(job)
+	present := map[meetingKey]*rankset.Builder{}
+	for i := range job.Groups {
+		for _, op := range collectivesOf(&job.Groups[i]) {
+			addTo(present, m.keyOf(op), job.Groups[i].Ranks)
+		}
+	}
+	passed := passedRanks(job)
+	for key, builder := range present {
+		ranks := builder.Set()
+		m.byKey[key] = meeting{present: ranks, absent: m.members[key.comm].Minus(ranks).Minus(passed(key))}
+	}
+	return m
+}
+
+// passedRanks returns a function that gives the ranks whose counts show them
+// to have left a collective.
+func passedRanks(job *mpistate.Job) func(meetingKey) rankset.Set {
+	left := map[mpistate.CommID]map[uint64]*rankset.Builder{}
+	for i := range job.Groups {
+		g := &job.Groups[i]
+		open := collectivesOf(g)
+		for comm, count := range g.Entered {
+			if slices.ContainsFunc(open, func(op *mpistate.Op) bool { return op.Comm == comm && op.Sequence == count }) {
+				count--
+			}
+			if left[comm] == nil {
+				left[comm] = map[uint64]*rankset.Builder{}
+			}
+			addTo(left[comm], count, g.Ranks)
+		}
+	}
+	return func(key meetingKey) rankset.Set {
+		var ranks rankset.Builder
+		for count, set := range left[key.comm] {
+			if key.sequence > 0 && count >= key.sequence {
+				ranks.AddSet(set.Set())
+			}
+		}
+		return ranks.Set()
+	}
+}
+
+// Attendance is who is in which collective on one communicator.
+type Attendance struct {
+	Comm     mpistate.CommID
+	Meetings []Meeting
+}
+
+// Meeting is one collective operation and the ranks that are in it.
+type Meeting struct {
+	Op      mpistate.Op
+	Present rankset.Set
+}
+
+// Attendances lists the communicators that have a collective in progress, the
+// world first. Collectives on unknown communicators come last.
+func Attendances(job *mpistate.Job) []Attendance {
+	m := newMeetings(job)
+	byComm := map[mpistate.CommID][]Meeting{}
+	for key, met := range m.byKey {
+		op := mpistate.Joint(key.name, key.comm)
+		op.Root, op.Sequence = key.root, key.sequence
+		byComm[key.comm] = append(byComm[key.comm], Meeting{op, met.present})
+	}
+	ids := slices.SortedFunc(maps.Keys(byComm), func(x, y mpistate.CommID) int {
+		return cmp.Or(
+			cmp.Compare(m.members[y].Len(), m.members[x].Len()),
+			cmp.Compare(job.Comms[x].Context, job.Comms[y].Context),
+			cmp.Compare(m.members[x].First(), m.members[y].First()))
+	})
+	var list []Attendance
+	for _, id := range ids {
+		slices.SortFunc(byComm[id], func(x, y Meeting) int { return cmp.Compare(x.Present.First(), y.Present.First()) })
+		list = append(list, Attendance{id, byComm[id]})
+	}
+	return list
+}

@@ -1,0 +1,142 @@
+package mpireader
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/binary/symbols"
+	"perch/inspect/internal/hang/mpi/mpilib"
+	"perch/inspect/internal/hang/mpi/mpistate"
+	"perch/inspect/internal/target"
+)
+
+// A rank is one process under observation.
+type rank struct {
+	node.Rank
+	*observer
+	process target.Process
+	space   *symbols.Space
+	target  mpilib.Target
+	library symbols.Image
+
+	err     error // why it is out of the observation
+	threads []*thread
+	state   mpistate.State
+	watch
+}
+
+func (r *rank) open() {
+	if r.process, r.err = r.Open(); r.err != nil {
+		return
+	}
+	r.space = r.cache.Space(r.process)
+	r.target, r.library = mpilib.Locate(r.process, r.space)
+	r.target.Rank, r.target.Size = r.Rank.Rank, r.job.Size
+}
+
+func (r *rank) unwind(snapshot *target.Snapshot) {
+	r.threads = nil
+	for _, captured := range snapshot.Threads {
+		r.threads = append(r.threads, newThread(r.space, captured))
+		if captured.State == target.Unresponsive {
+			r.err = errors.New("a thread did not stop in time; the node may be overloaded")
+		}
+	}
+}
+
+func (r *rank) callers() []*thread {
+	return slices.DeleteFunc(slices.Clone(r.threads), func(t *thread) bool { return !t.inMPI() })
+}
+
+func (r *rank) isStopped() bool {
+	return slices.ContainsFunc(r.threads, func(t *thread) bool { return t.State == target.Stopped })
+}
+
+// attempts is how often a reading is made before its failure is believed: a
+// rank that runs changes its queues while they are read.
+const attempts = 3
+
+func (r *rank) read() (re *reading) {
+	for range attempts {
+		re = &reading{library: mpilib.Open(r.target, r.job.Comms), comms: r.job.Comms}
+		if re.pending, re.err = re.library.Pending(); !errors.Is(re.err, mpilib.ErrChanged) {
+			break
+		}
+	}
+	return re
+}
+
+func (r *rank) waitOf(re *reading, t *thread) wait {
+	args := r.flows.argumentsOf(t, t.inner.Caller-1, "P"+t.inner.Name)
+	w := re.waitOf(t.inner.Name, args)
+	if sig := signatureOf(t.inner.Name); sig.root > 0 && args.int(sig.root) == mpilib.Missing {
+		re.setRoot(&w.ops[0], r.flows.innerRoot(t, sig, args.pointer(sig.comm)))
+	}
+	return w
+}
+
+// describe sets the state from the latest look at the threads, and returns
+// what each of its calls waits for.
+func (r *rank) describe(re *reading) []wait {
+	s := mpistate.State{Phase: mpistate.Outside}
+	var waits []wait
+	for _, t := range r.callers() {
+		w := r.waitOf(re, t)
+		waits = append(waits, w)
+		s.Phase = mpistate.Inside
+		s.Calls = append(s.Calls, mpistate.Call{Name: t.outer.Name, Site: t.site(), Waits: r.tidy(w.ops), Any: w.any})
+	}
+	finalizing := len(waits) == 1 && s.Calls[0].Name == "MPI_Finalize" && r.callers()[0].inner.Name == "MPI_Finalize" &&
+		!r.callers()[0].runsProgramCode()
+	switch {
+	case finalizing || len(waits) == 0 && re.library.Finalized():
+		s.Phase = mpistate.Finished
+	case s.Phase == mpistate.Inside:
+	case slices.ContainsFunc(r.threads, (*thread).lostInMPI):
+		s.Phase, s.Calls = mpistate.Inside, []mpistate.Call{{Name: "an MPI call"}}
+		s.Doubts = []string{"its stack cannot be unwound out of the MPI library"}
+	case r.isStopped():
+		s.Phase = mpistate.Stopped
+	}
+	if len(s.Calls) == 0 {
+		s.Site = r.threads[0].site()
+	}
+	var pending []mpistate.Op
+	for _, request := range re.pending {
+		pending = append(pending, request.Op)
+	}
+	s.Pending = queueOf(r.tidy(pending), re.err)
+	r.state = s
+	return waits
+}
+
+func queueOf(ops []mpistate.Op, err error) mpistate.Queue {
+	q := mpistate.Queue{Ops: ops}
+	if err != nil {
+		q.Unknown = err.Error()
+	}
+	return q
+}
+
+// tidy puts operations in an order that is the same on ranks that do the same.
+func (r *rank) tidy(ops []mpistate.Op) []mpistate.Op {
+	distance := func(op mpistate.Op) int {
+		if op.Peer < 0 {
+			return op.Peer
+		}
+		return (op.Peer - r.Rank.Rank + r.job.Size) % r.job.Size
+	}
+	ops = slices.Clone(ops)
+	for i := range ops {
+		if !r.Queues {
+			ops[i].Bytes = mpistate.Unknown
+		}
+	}
+	slices.SortStableFunc(ops, func(a, b mpistate.Op) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Comm, b.Comm), cmp.Compare(a.Tag, b.Tag),
+			cmp.Compare(distance(a), distance(b)), cmp.Compare(a.Bytes, b.Bytes))
+	})
+	return mpistate.Tally(ops)
+}

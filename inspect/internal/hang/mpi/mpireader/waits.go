@@ -1,0 +1,193 @@
+package mpireader
+
+import (
+	"slices"
+	"strings"
+
+	"perch/inspect/internal/hang/mpi/mpilib"
+	"perch/inspect/internal/hang/mpi/mpistate"
+)
+
+// smallMessage is a size that no network takes long to deliver.
+const smallMessage = 64 << 10
+
+// A reading is one look into a rank's MPI library.
+type reading struct {
+	library mpilib.Library
+	comms   mpistate.Comms
+	pending []mpilib.Request
+	err     error // why pending is incomplete
+}
+
+// A wait is what one call needs.
+type wait struct {
+	ops []mpistate.Op
+	any bool
+	// anchors are requests without which the call cannot return.
+	anchors []mpilib.Request
+	// doubt says why the call might be at work rather than waiting.
+	doubt string
+	// working is set if it is known to be.
+	working bool
+}
+
+func (r *reading) waitOf(name string, args arguments) wait {
+	switch sig := signatureOf(name); {
+	case len(sig.messages) > 0:
+		return r.messageWait(sig, args)
+	case sig.requests > 0:
+		return r.requestWait(sig, args)
+	case sig.collective:
+		return r.collectiveWait(name, sig, args)
+	}
+	return wait{working: isFileCall(name)}
+}
+
+func isFileCall(name string) bool { return strings.HasPrefix(name, "MPI_File_") }
+
+// messageWait takes the arguments that could be recovered, and completes them
+// from the requests that fit.
+func (r *reading) messageWait(sig signature, args arguments) wait {
+	var w wait
+	var unconfirmed []mpistate.Op
+	for _, m := range sig.messages {
+		op, real := r.library.Envelope(m.kind, args.handle(sig.comm), args.int(m.peer), args.int(m.peer+1))
+		if !real {
+			continue
+		}
+		if sig.probes {
+			op.Match = mpistate.Unmatched
+			return wait{ops: []mpistate.Op{op}}
+		}
+		found := r.requestsLike(op, args.pointer(m.buffer))
+		for _, request := range found {
+			w.ops = append(w.ops, combine(request.Op, op))
+		}
+		w.anchors = append(w.anchors, found...)
+		w.any = w.any || len(found) > 1
+		if len(found) == 0 {
+			unconfirmed = append(unconfirmed, r.sized(op, m, args))
+		}
+	}
+	// An exchange's unconfirmed half is complete, or can be left out unharmed.
+	if len(w.ops) > 0 {
+		return w
+	}
+	w = wait{ops: unconfirmed, any: true}
+	if r.err == nil {
+		w.doubt = "the library holds no request for its call, which may be about to return"
+	}
+	return w
+}
+
+func (r *reading) requestsLike(op mpistate.Op, buffer uint64) []mpilib.Request {
+	var like, sameBuffer []mpilib.Request
+	agree := func(a, b int) bool { return a == b || a == mpistate.Unknown || b == mpistate.Unknown }
+	for _, request := range r.pending {
+		if request.Internal || request.Kind != op.Kind || !agree(request.Peer, op.Peer) || !agree(request.Tag, op.Tag) ||
+			request.Comm != op.Comm && request.Comm != "" && op.Comm != "" {
+			continue
+		}
+		if like = append(like, request); buffer != 0 && request.Buffer == buffer {
+			sameBuffer = append(sameBuffer, request)
+		}
+	}
+	if len(sameBuffer) > 0 {
+		return sameBuffer
+	}
+	// A list with gaps may lack the call's own request.
+	if r.err != nil && (op.Peer == mpistate.Unknown || op.Tag == mpistate.Unknown) {
+		return nil
+	}
+	return like
+}
+
+// combine fills what op lacks from another account of the same operation.
+func combine(op, other mpistate.Op) mpistate.Op {
+	if op.Peer == mpistate.Unknown {
+		op.Peer = other.Peer
+	}
+	if op.Tag == mpistate.Unknown {
+		op.Tag = other.Tag
+	}
+	if op.Comm == "" {
+		op.Comm = other.Comm
+	}
+	return op
+}
+
+// sized adds the size from the arguments. A small message that has not
+// arrived is not on its way either.
+func (r *reading) sized(op mpistate.Op, m messageArgs, args arguments) mpistate.Op {
+	if m.buffer == 0 {
+		return op
+	}
+	if count, size := args.int(m.buffer+1), r.library.TypeSize(args.handle(m.buffer+2)); count >= 0 && size >= 0 {
+		if op.Bytes = int64(count) * size; op.Bytes <= smallMessage {
+			op.Match = mpistate.Unmatched
+		}
+	}
+	return op
+}
+
+func (r *reading) requestWait(sig signature, args arguments) wait {
+	array, count := args.pointer(sig.requests), 1
+	if sig.count > 0 {
+		count = args.int(sig.count)
+	}
+	if array == 0 || count > mpilib.MaxRequests {
+		return wait{}
+	}
+	w := wait{any: sig.any}
+	for i := range count {
+		request, standing := r.library.Request(array, i)
+		switch {
+		case standing == mpilib.Opaque && sig.any:
+			return wait{}
+		case standing != mpilib.Incomplete:
+		case request.Kind != mpistate.Collective:
+			w.ops, w.anchors = append(w.ops, request.Op), append(w.anchors, request)
+		default:
+			inner := r.innerWait()
+			w.ops, w.doubt = append(w.ops, request.Op), inner.doubt
+		}
+	}
+	return w
+}
+
+func (r *reading) collectiveWait(name string, sig signature, args arguments) wait {
+	w := r.innerWait()
+	op := mpistate.Joint(strings.TrimSuffix(name, "_c"), r.library.Comm(args.handle(sig.comm)))
+	if op.Comm == "" && len(w.anchors) > 0 &&
+		!slices.ContainsFunc(w.anchors, func(inner mpilib.Request) bool { return inner.Comm != w.anchors[0].Comm }) {
+		op.Comm = w.anchors[0].Comm
+	}
+	r.setRoot(&op, args.int(sig.root))
+	if name == "MPI_Barrier" {
+		w.doubt = "" // it has no data to work on
+	}
+	w.ops, w.working = []mpistate.Op{op}, isFileCall(name) && w.doubt != "" && r.err == nil
+	return w
+}
+
+// setRoot leaves out the root of an intercommunicator, whose sides name it differently.
+func (r *reading) setRoot(op *mpistate.Op, root int) {
+	if root >= 0 && len(r.comms[op.Comm].Remote) == 0 {
+		op.Root = root
+	}
+}
+
+// innerWait finds the messages that the library's collectives are waiting for.
+func (r *reading) innerWait() wait {
+	var w wait
+	for _, request := range r.pending {
+		// A send with no tag may be one of them too.
+		if request.Internal || request.Kind == mpistate.Send && request.Tag == mpistate.Unknown {
+			w.anchors = append(w.anchors, request)
+		}
+	}
+	if len(w.anchors) == 0 {
+		w.doubt = "its collective is not seen to wait for a message, so it may be at work; run the job under 'perch check'"
+	}
+	return w
+}

@@ -1,0 +1,71 @@
+package live
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// procBuffers saves growing a buffer for every rank's memory map.
+var procBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func readProc(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	buffer := procBuffers.Get().(*bytes.Buffer)
+	defer procBuffers.Put(buffer)
+	buffer.Reset()
+	_, err = buffer.ReadFrom(file)
+	return buffer.String(), err
+}
+
+// status is the text of a thread's status file; empty if the thread is gone.
+type status string
+
+func readStatus(tid int) status {
+	text, _ := readProc("/proc/" + strconv.Itoa(tid) + "/status")
+	return status(text)
+}
+
+// field returns the first word of the named line.
+func (s status) field(name string) string {
+	_, rest, _ := strings.Cut(string(s), "\n"+name+":\t")
+	if end := strings.IndexAny(rest, " \t\n"); end >= 0 {
+		return rest[:end]
+	}
+	return rest
+}
+
+func (s status) ended() bool {
+	state := s.field("State")
+	return state == "" || state == "Z" || state == "X"
+}
+
+// Dead reports whether every thread of a process has ended, reaped or not.
+func Dead(pid int) bool {
+	if status := readStatus(pid); status == "" { // /proc can hide one that runs
+		return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
+	} else if !status.ended() {
+		return false
+	}
+	threads, _ := os.ReadDir("/proc/" + strconv.Itoa(pid) + "/task") // none, if it has been reaped
+	return !slices.ContainsFunc(threads, func(thread os.DirEntry) bool {
+		tid, _ := strconv.Atoi(thread.Name())
+		return !readStatus(tid).ended()
+	})
+}
+
+func (s status) uninterruptible() bool { return s.field("State") == "D" }
+
+func (s status) tracer() int {
+	pid, _ := strconv.Atoi(s.field("TracerPid"))
+	return pid
+}

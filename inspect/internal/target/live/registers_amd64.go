@@ -1,0 +1,56 @@
+package live
+
+import (
+	"golang.org/x/sys/unix"
+
+	"perch/inspect/internal/binary/cpu"
+)
+
+const hostArch = cpu.AMD64
+
+var systemCallArguments = [...]cpu.Reg{cpu.RDI, cpu.RSI, cpu.RDX, cpu.R10, cpu.R8, cpu.R9}
+
+func setRegisters(to *cpu.Registers, r *unix.PtraceRegs) {
+	inDWARFOrder := [...]uint64{
+		r.Rax, r.Rdx, r.Rcx, r.Rbx, r.Rsi, r.Rdi, r.Rbp, r.Rsp,
+		r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15, r.Rip,
+	}
+	for reg, value := range inDWARFOrder {
+		to.Set(cpu.Reg(reg), value)
+	}
+}
+
+// resumeSystemCall hides the stop from a thread that it woke. Linux restarts
+// most waits by itself, but fails those below with EINTR although they have
+// done nothing. They are given the code that has the kernel restart them,
+// unless a signal handler runs first.
+func resumeSystemCall(tid int, regs unix.PtraceRegs) {
+	const (
+		userCodeSegment = 0x33 // of 64-bit code; 32-bit calls have other numbers
+		restartNoHandle = 514  // ERESTARTNOHAND
+	)
+	if int64(regs.Rax) != -int64(unix.EINTR) || regs.Cs != userCodeSegment {
+		return
+	}
+	switch regs.Orig_rax {
+	case unix.SYS_EPOLL_WAIT, unix.SYS_EPOLL_PWAIT, unix.SYS_EPOLL_PWAIT2,
+		unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_IO_GETEVENTS,
+		// These fail so only on a socket that has a time-out.
+		unix.SYS_ACCEPT, unix.SYS_ACCEPT4, unix.SYS_READ, unix.SYS_READV, unix.SYS_WRITE, unix.SYS_WRITEV,
+		unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_SENDTO, unix.SYS_SENDMSG:
+		restart := int64(-restartNoHandle)
+		regs.Rax = uint64(restart)
+		// It fails only if the thread was killed.
+		_ = unix.PtraceSetRegs(tid, &regs)
+	}
+}
+
+// trap is the instruction of a breakpoint: int3.
+const trap = "\xcc"
+
+// clearWatchpoints zeroes a stopped thread's debug control register.
+func clearWatchpoints(tid int) {
+	const dr7 = 848 + 7*8 // offsetof(struct user, u_debugreg[7])
+	// It fails only if the thread was killed.
+	_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_POKEUSR, uintptr(tid), dr7, 0, 0, 0)
+}

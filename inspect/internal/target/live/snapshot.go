@@ -1,0 +1,87 @@
+package live
+
+import (
+	"io"
+	"strconv"
+	"strings"
+
+	"perch/inspect/internal/target"
+)
+
+const (
+	// maxStackCopy bounds the pause and the memory for one thread. Frames
+	// further out, as behind a large automatic array, change seldom and are
+	// read from the running process.
+	maxStackCopy = 256 << 10
+	// redZone is how far below the stack pointer a leaf function keeps data.
+	redZone = 128
+)
+
+// Snapshot stops each thread in scope just long enough to copy its registers
+// and stack.
+func (p *Process) Snapshot(scope target.Scope) (*target.Snapshot, error) {
+	tids := []int{p.via}
+	if scope == target.AllThreads {
+		var err error
+		if tids, err = p.threads(); err != nil {
+			return nil, err
+		}
+	}
+	snapshot, err := trace(p, tids, func(int) {})
+	if err != nil {
+		return nil, err
+	}
+	if len(snapshot.Threads) == 0 {
+		return nil, target.ErrGone
+	}
+	return snapshot, nil
+}
+
+// stackCopy is a process's memory, with a copy of one stack in place of the live one.
+type stackCopy struct {
+	stack []byte
+	start uint64
+	live  io.ReaderAt
+}
+
+func (c *stackCopy) ReadAt(into []byte, address int64) (int, error) {
+	offset := uint64(address) - c.start
+	if size := uint64(len(c.stack)); offset <= size && uint64(len(into)) <= size-offset {
+		return copy(into, c.stack[offset:]), nil
+	}
+	return c.live.ReadAt(into, address)
+}
+
+func (p *Process) copyStack(t *target.Thread) {
+	sp := t.Regs.SP()
+	start, end := sp, sp+maxStackCopy
+	// A stack that is newer than the map is read until its memory ends.
+	if mapping := p.maps.Find(sp); mapping != nil {
+		start, end = max(sp-redZone, mapping.Start), min(end, mapping.End)
+	}
+	if start >= end {
+		return
+	}
+	stack := make([]byte, end-start)
+	n, _ := p.ReadAt(stack, int64(start))
+	t.ReaderAt = &stackCopy{stack[:n], start, p}
+}
+
+// readBlocked takes the registers that the kernel publishes for a sleeping
+// thread: the arguments of any system call, then SP and PC. It reports whether
+// the thread still sleeps.
+func readBlocked(t *target.Thread) bool {
+	text, _ := readProc("/proc/" + strconv.Itoa(t.TID) + "/syscall")
+	fields := strings.Fields(text)
+	published := append(systemCallArguments[:], hostArch.SP(), hostArch.PC())
+	if len(fields) < 3 || len(fields) > len(published)+1 {
+		return false
+	}
+	values := fields[1:] // after the call's number
+	for i, reg := range published[len(published)-len(values):] {
+		if value, err := strconv.ParseUint(values[i], 0, 64); err == nil {
+			t.Regs.Set(reg, value)
+		}
+	}
+	return true
+}
