@@ -154,71 +154,62 @@ func TestTablesThatAreNotPerchsStopNoBackupOrRestore(t *testing.T) {
 	defer source.Close()
 	exec(t, source, addProject+"; CREATE TABLE _replicator (id INTEGER PRIMARY KEY); CREATE TABLE "+manifestTable+" (manifest TEXT)")
 	file := backUp(t, source)
-	for name, at := range places(t) {
-		db := must(OpenAlone(t.Context(), at.dir, at.dsn))
+	testcluster.EachDatabase(t, func(t *testing.T, dsn string) {
+		db := must(OpenAlone(t.Context(), t.TempDir(), dsn))
 		must(0, db.Restore(t.Context(), unpack(t, file)))
 		if projects := number(t, db, "SELECT count(*) FROM projects"); projects != 1 {
-			t.Errorf("%s has %d projects", name, projects)
+			t.Errorf("there are %d projects", projects)
 		}
 		db.Close()
-	}
-}
-
-// place is where a database is, as Open takes it.
-type place struct{ dir, dsn string }
-
-func places(t *testing.T) map[string]place {
-	return map[string]place{"sqlite": {dir: t.TempDir()}, "postgres": {dsn: testcluster.Postgres(t)}}
+	})
 }
 
 func TestABackupLeavesAnOlderServersDatabaseAsItIs(t *testing.T) {
-	for name, at := range places(t) {
-		t.Run(name, func(t *testing.T) {
-			_, err := OpenExisting(t.Context(), at.dir, at.dsn)
-			wantError(t, err, "the server's own configuration")
-			older := must(open(at.dir, at.dsn, func(db *DB) error { return apply(db.Read(t.Context()), knownMigrations()[:2]) }))
-			defer older.Close()
-			exec(t, older, addProject)
+	testcluster.EachDatabase(t, func(t *testing.T, dsn string) {
+		dir := t.TempDir()
+		_, err := OpenExisting(t.Context(), dir, dsn)
+		wantError(t, err, "the server's own configuration")
+		older := must(open(dir, dsn, func(db *DB) error { return apply(db.Read(t.Context()), knownMigrations()[:2]) }))
+		defer older.Close()
+		exec(t, older, addProject)
 
-			db := must(OpenExisting(t.Context(), at.dir, at.dsn))
-			defer db.Close()
-			backup := unpack(t, backUp(t, db))
-			const count = "SELECT count(*) FROM migrations"
-			if number(t, db, count) != 2 || number(t, backup.DB, count) != int64(len(knownMigrations())) || backup.Backup.Rows["projects"] != 1 {
-				t.Errorf("the database has %d migrations, and its unpacked backup %d", number(t, db, count), number(t, backup.DB, count))
-			}
-		})
-	}
+		db := must(OpenExisting(t.Context(), dir, dsn))
+		defer db.Close()
+		backup := unpack(t, backUp(t, db))
+		const count = "SELECT count(*) FROM migrations"
+		if number(t, db, count) != 2 || number(t, backup.DB, count) != int64(len(knownMigrations())) || backup.Backup.Rows["projects"] != 1 {
+			t.Errorf("the database has %d migrations, and its unpacked backup %d", number(t, db, count), number(t, backup.DB, count))
+		}
+	})
 }
 
 func TestARestoreIsAloneAllOrNothingAndReusesNoID(t *testing.T) {
-	for name, at := range places(t) {
-		t.Run(name, func(t *testing.T) {
-			server := must(Open(t.Context(), at.dir, at.dsn))
-			exec(t, server, addEvent)
-			file := backUp(t, server)
-			exec(t, server, addProject)
-			if _, err := OpenAlone(t.Context(), at.dir, at.dsn); !errors.Is(err, ErrInUse) {
-				t.Errorf("beside a server: %v", err)
-			}
-			server.Close()
+	testcluster.EachDatabase(t, func(t *testing.T, dsn string) {
+		dir := t.TempDir()
+		server := must(Open(t.Context(), dir, dsn))
+		exec(t, server, addEvent)
+		file := backUp(t, server)
+		exec(t, server, addProject)
+		if _, err := OpenAlone(t.Context(), dir, dsn); !errors.Is(err, ErrInUse) {
+			t.Errorf("beside a server: %v", err)
+		}
+		server.Close()
 
-			db := must(OpenAlone(t.Context(), at.dir, at.dsn))
-			defer db.Close()
-			unfit := unpack(t, file)
-			exec(t, unfit.DB, "ALTER TABLE wakeups ADD COLUMN odd TEXT")
-			wantError(t, db.Restore(t.Context(), unfit), "copy the table wakeups")
-			if number(t, db, "SELECT count(*) FROM projects") != 1 {
-				t.Error("a failed restore lost data")
+		db := must(OpenAlone(t.Context(), dir, dsn))
+		defer db.Close()
+		unfit := unpack(t, file)
+		exec(t, unfit.DB, "ALTER TABLE wakeups ADD COLUMN odd TEXT")
+		wantError(t, db.Restore(t.Context(), unfit), "copy the table wakeups")
+		if number(t, db, "SELECT count(*) FROM projects") != 1 {
+			t.Error("a failed restore lost data")
+		}
+		for round := range int64(2) {
+			must(0, db.Restore(t.Context(), unpack(t, file)))
+			if projects, id := number(t, db, "SELECT count(*) FROM projects"), number(t, db, addEvent); projects != 0 || id != lostIDs+2+round {
+				t.Errorf("there are %d projects, and the next event is %d", projects, id)
 			}
-			for round := range int64(2) {
-				must(0, db.Restore(t.Context(), unpack(t, file)))
-				if projects, id := number(t, db, "SELECT count(*) FROM projects"), number(t, db, addEvent); projects != 0 || id != lostIDs+2+round {
-					t.Errorf("there are %d projects, and the next event is %d", projects, id)
-				}
-			}
-		})
-	}
+		}
+	})
 }
 
 func TestAMoveCoversATableThatNobodyListed(t *testing.T) {

@@ -17,18 +17,16 @@ import (
 
 // onBoth gives a test a way to open one database as several processes would.
 func onBoth(t *testing.T, test func(t *testing.T, open func() (*DB, error))) {
-	for name, dsn := range map[string]string{"sqlite": "", "postgres": testcluster.Postgres(t)} {
-		t.Run(name, func(t *testing.T) {
-			dir := filepath.Join(t.TempDir(), "odd ?#% name")
-			test(t, func() (*DB, error) {
-				db, err := Open(t.Context(), dir, dsn)
-				if err == nil {
-					t.Cleanup(func() { db.Close() })
-				}
-				return db, err
-			})
+	testcluster.EachDatabase(t, func(t *testing.T, dsn string) {
+		dir := filepath.Join(t.TempDir(), "odd ?#% name")
+		test(t, func() (*DB, error) {
+			db, err := Open(t.Context(), dir, dsn)
+			if err == nil {
+				t.Cleanup(func() { db.Close() })
+			}
+			return db, err
 		})
-	}
+	})
 }
 
 func must[T any](value T, err error) T {

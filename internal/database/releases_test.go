@@ -119,30 +119,37 @@ func TestEveryReleasesDatabaseAndBackupOpenWhole(t *testing.T) {
 			must(0, os.CopyFS(dir, os.DirFS(folder)))
 			return dir
 		}
-		restored := func(dir, dsn string) [2]string {
+		restored := func(dir, dsn string) string {
 			backup, db := must(database.Unpack(t.Context(), filepath.Join(folder, backupFile))), must(database.OpenAlone(t.Context(), dir, dsn))
 			defer backup.Close()
 			defer db.Close()
 			must(0, db.Restore(t.Context(), backup))
-			return [2]string{dir, dsn}
+			return dir
 		}
-		transplanted, moved := testcluster.Postgres(t), testcluster.Postgres(t)
-		must(database.Move(t.Context(), copied(), moved))
-		format, rows, err := database.Transplant(t.Context(), copied(), transplanted)
-		for table, count := range must(rows, err) {
-			if count == 0 {
-				t.Errorf("%s has no rows in %s: give it some in fill_test.go", folder, table)
+		release := filepath.Base(folder)
+		opens := func(t *testing.T, dir, dsn string) { openSite(t, dir, dsn, recorded.At).check(recorded) }
+		t.Run(release+"/sqlite", func(t *testing.T) { opens(t, copied(), "") })
+		t.Run(release+"/restored", func(t *testing.T) {
+			testcluster.EachDatabase(t, func(t *testing.T, dsn string) { opens(t, restored(t.TempDir(), dsn), dsn) })
+		})
+		t.Run(release+"/moved", func(t *testing.T) {
+			dsn := testcluster.Postgres(t)
+			must(database.Move(t.Context(), copied(), dsn))
+			opens(t, "", dsn)
+		})
+		t.Run(release+"/postgres", func(t *testing.T) {
+			dsn := testcluster.Postgres(t)
+			format, rows, err := database.Transplant(t.Context(), copied(), dsn)
+			for table, count := range must(rows, err) {
+				if count == 0 {
+					t.Errorf("%s has no rows in %s: give it some in fill_test.go", folder, table)
+				}
 			}
-		}
-		current = current || slices.Equal(format, database.KnownMigrations())
-
-		for way, at := range map[string][2]string{
-			"sqlite": {copied(), ""}, "postgres": {"", transplanted}, "moved": {"", moved},
-			"restored to sqlite": restored(t.TempDir(), ""), "restored to postgres": restored("", testcluster.Postgres(t)),
-		} {
-			t.Run(filepath.Base(folder)+"/"+way, func(t *testing.T) { openSite(t, at[0], at[1], recorded.At).check(recorded) })
-		}
+			current = current || slices.Equal(format, database.KnownMigrations())
+			opens(t, "", dsn)
+		})
 	}
+	testcluster.Need(t, "PostgreSQL, to learn the releases' formats")
 	if !current {
 		t.Errorf("none of %q has today's migrations: run scripts/fill-database with the coming release's name", folders)
 	}

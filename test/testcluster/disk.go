@@ -14,6 +14,7 @@ type Disk struct{ Dir string }
 // SmallDisk mounts one that every account can write to.
 func SmallDisk(t T, megabytes int) Disk {
 	t.Helper()
+	Need(t, "root, to mount a file system")
 	d := Disk{Dir(t)}
 	must(t, syscall.Mount("tmpfs", d.Dir, "tmpfs", 0, fmt.Sprintf("size=%dm,mode=1777", megabytes)))
 	return d

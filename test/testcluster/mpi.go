@@ -30,6 +30,7 @@ var MPIs = []MPI{OpenMPI, MPICH}
 // returns the path of a program that every account can run.
 func (m MPI) Compile(t T, source string, flags ...string) string {
 	t.Helper()
+	Need(t, "MPI")
 	compilers := map[string]string{".c": "mpicc", ".cc": "mpicxx", ".cpp": "mpicxx", ".f": "mpif90", ".f90": "mpif90"}
 	extension := filepath.Ext(source)
 	compiler, known := compilers[strings.ToLower(extension)]
@@ -85,6 +86,7 @@ func (m MPI) Launch(t T, ranks int, argv ...string) *Launch {
 // and kills it and all that it started when t ends.
 func Start(t T, cmd *exec.Cmd) *Launch {
 	t.Helper()
+	Need(t, "MPI or Slurm")
 	l := &Launch{t: t, cmd: cmd, mark: "TESTCLUSTER_LAUNCH=" + rand.Text(), log: Dir(t) + "/output", done: make(chan struct{})}
 	log, err := os.Create(l.log)
 	must(t, err)

@@ -22,6 +22,7 @@ var shared struct {
 // Postgres returns the DSN of a new, empty database. One server serves the whole process.
 func Postgres(t T) string {
 	t.Helper()
+	Need(t, "PostgreSQL")
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.PostgresServer == nil {
@@ -40,6 +41,7 @@ type PostgresServer struct {
 // StartPostgres starts a server of the caller's own, with its data and its log in dir.
 func StartPostgres(t T, dir string) *PostgresServer {
 	t.Helper()
+	Need(t, "PostgreSQL")
 	installed, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	if len(installed) == 0 {
 		t.Fatalf("PostgreSQL is missing: install the packages in scripts/packages/base.txt")

@@ -65,6 +65,7 @@ var clusters atomic.Int32
 // environment alone; see Env and Export.
 func Slurm(t T, with ...Option) *Cluster {
 	t.Helper()
+	Need(t, "Slurm")
 	var o options
 	for _, option := range with {
 		option(&o)

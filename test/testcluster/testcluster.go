@@ -1,6 +1,7 @@
 // Package testcluster gives tests and benchmarks the real things: the perch
-// binary, a private Slurm cluster, PostgreSQL and MPI jobs. It works only
-// inside scripts/isolated, which confines what it starts and removes it after.
+// binary, a private Slurm cluster, PostgreSQL and MPI jobs. They run only
+// inside scripts/isolated, which confines them and removes them afterwards. That
+// is also the one way to opt into such tests: outside it they skip; see Need.
 package testcluster
 
 import (
@@ -27,6 +28,7 @@ import (
 type T interface {
 	Helper()
 	Fatalf(format string, args ...any)
+	Skipf(format string, args ...any)
 	Cleanup(func())
 }
 
@@ -49,6 +51,9 @@ func (p *program) Fatalf(format string, args ...any) {
 	p.cleanUp()
 	os.Exit(1)
 }
+
+// Skipf fails, since a program has nothing to skip.
+func (p *program) Skipf(format string, args ...any) { p.Fatalf(format, args...) }
 
 func (p *program) Cleanup(f func()) {
 	p.mu.Lock()
@@ -83,21 +88,20 @@ func Eventually(t T, what string, ready func() bool) {
 }
 
 // Dir returns a new directory with a short path, which every account can write
-// to. It lasts as long as the isolation does.
+// to. It lasts as long as the isolation does. Outside one it is private, and is
+// removed when t ends.
 func Dir(t T) string {
 	t.Helper()
-	needIsolation(t)
+	if !optedIn() {
+		dir, err := os.MkdirTemp("", "t")
+		must(t, err)
+		t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+		return dir
+	}
 	dir, err := os.MkdirTemp("/run", "t")
 	must(t, err)
 	must(t, os.Chmod(dir, 0o777|os.ModeSticky))
 	return dir
-}
-
-func needIsolation(t T) {
-	t.Helper()
-	if os.Getenv("PERCH_ISOLATED") == "" {
-		t.Fatalf("this needs isolation: use make test, or go test -exec $PWD/scripts/isolated")
-	}
 }
 
 // Root returns the root of the repository.
@@ -120,9 +124,11 @@ var binary struct {
 }
 
 // Binary returns the path of a perch that every account can run: a copy of
-// $PERCH_BIN, or else cmd/perch, built once.
+// $PERCH_BIN, or else cmd/perch, built once. It needs the isolation, since perch
+// would otherwise find and use this host's own scheduler and settings.
 func Binary(t T) string {
 	t.Helper()
+	Need(t, "a perch binary that is kept away from this host's scheduler")
 	binary.Lock()
 	defer binary.Unlock()
 	if binary.path != "" {
@@ -152,7 +158,7 @@ var moreAccounts atomic.Int32
 // Accounts adds Unix accounts without homes to the isolation, and returns their names.
 func Accounts(t T, n int) (names []string) {
 	t.Helper()
-	needIsolation(t)
+	Need(t, "root, to add accounts")
 	passwd, err := os.OpenFile("/etc/passwd", os.O_APPEND|os.O_WRONLY, 0)
 	must(t, err)
 	defer passwd.Close()
@@ -170,6 +176,7 @@ func Accounts(t T, n int) (names []string) {
 // perch), in its home directory, with this process's environment.
 func As(t T, account string, argv ...string) *exec.Cmd {
 	t.Helper()
+	Need(t, "root, to run a command as "+account)
 	u, err := user.Lookup(account)
 	must(t, err)
 	uid, err := strconv.ParseUint(u.Uid, 10, 32)

@@ -37,6 +37,7 @@ type Server struct {
 // t ends. settings is YAML that leaves out listen and socket.
 func Start(t testcluster.T, account, settings string, env ...string) *Server {
 	t.Helper()
+	testcluster.Need(t, "root, to run a server and its users under their own accounts")
 	dir, address := testcluster.Dir(t), fmt.Sprintf("127.0.0.1:%d", testcluster.FreePort(t))
 	s := &Server{
 		URL: "http://" + address, Socket: filepath.Join(dir, "socket"), Config: filepath.Join(dir, "perch.yaml"),

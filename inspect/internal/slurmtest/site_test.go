@@ -31,6 +31,9 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
+	if testcluster.SkipAll("Slurm, MPI and root") {
+		return
+	}
 	status := 0
 	testcluster.Main(func(t testcluster.T) {
 		shared = t

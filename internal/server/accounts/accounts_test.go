@@ -23,17 +23,15 @@ type directory struct {
 }
 
 func onBoth(t *testing.T, test func(*directory)) {
-	for name, dsn := range map[string]func(testcluster.T) string{"sqlite": func(testcluster.T) string { return "" }, "postgres": testcluster.Postgres} {
-		t.Run(name, func(t *testing.T) {
-			d := &directory{t: t, dir: t.TempDir(), now: time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)}
-			db, err := database.Open(t.Context(), d.dir, dsn(t))
-			d.ok(err)
-			defer db.Close()
-			d.Registry = Registry{db, func() time.Time { return d.now }}
-			t.Setenv("PATH", d.dir+":"+os.Getenv("PATH"))
-			test(d)
-		})
-	}
+	testcluster.EachDatabase(t, func(t *testing.T, dsn string) {
+		d := &directory{t: t, dir: t.TempDir(), now: time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)}
+		db, err := database.Open(t.Context(), d.dir, dsn)
+		d.ok(err)
+		defer db.Close()
+		d.Registry = Registry{db, func() time.Time { return d.now }}
+		t.Setenv("PATH", d.dir+":"+os.Getenv("PATH"))
+		test(d)
+	})
 }
 
 func (d *directory) ok(err error) {

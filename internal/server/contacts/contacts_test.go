@@ -18,18 +18,16 @@ type desk struct {
 }
 
 func onBoth(t *testing.T, test func(*desk)) {
-	for name, dsn := range map[string]string{"sqlite": "", "postgres": testcluster.Postgres(t)} {
-		t.Run(name, func(t *testing.T) {
-			db, err := database.Open(t.Context(), t.TempDir(), dsn)
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer db.Close()
-			d := &desk{t: t, now: time.Unix(1_800_000_000, 0)}
-			d.Book = Book{DB: db, Now: func() time.Time { return d.now }}
-			test(d)
-		})
-	}
+	testcluster.EachDatabase(t, func(t *testing.T, dsn string) {
+		db, err := database.Open(t.Context(), t.TempDir(), dsn)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer db.Close()
+		d := &desk{t: t, now: time.Unix(1_800_000_000, 0)}
+		d.Book = Book{DB: db, Now: func() time.Time { return d.now }}
+		test(d)
+	})
 }
 
 func (d *desk) code(user string) string {

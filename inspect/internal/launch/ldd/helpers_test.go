@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"perch/test/testcluster"
 )
 
 func must(t testing.TB, err error) {
@@ -41,9 +43,7 @@ func run(t testing.TB, cmd *exec.Cmd) {
 // replaceSystemFile changes a file in the isolation's private /etc until the test ends.
 func replaceSystemFile(t *testing.T, path, content string) {
 	t.Helper()
-	if os.Getenv("PERCH_ISOLATED") == "" {
-		t.Fatal("this test changes /etc, so it runs only inside scripts/isolated")
-	}
+	testcluster.Need(t, "root, and an /etc of its own")
 	original, err := os.ReadFile(path)
 	existed := err == nil
 	t.Cleanup(func() {
