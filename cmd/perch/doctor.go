@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"perch/internal/admin/doctor"
+	"perch/internal/server"
 	"perch/internal/server/config"
 	"perch/internal/text/span"
 	"perch/scheduler"
@@ -115,7 +116,7 @@ func (c *call) siteOfServer(site *doctor.Site, file string) error {
 	if site.Batch, err = schedulers.Open(batch); err != nil {
 		return err
 	}
-	own, _, err := ownAddresses(settings, settings.Listen)
+	own, err := server.URL(settings)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,35 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/broker"
+	"perch/internal/server"
 	"perch/internal/server/config"
-	"perch/internal/server/contacts"
 	"perch/notify"
 )
 
-func init() {
-	register(newNotifyCommand)
-	siteParts = append(siteParts, serveNotifications)
-}
-
-func (s *site) contacts() contacts.Book {
-	return contacts.Book{DB: s.db, URL: s.url, Now: clock, Accounts: s.accounts}
-}
-
-func (s *site) notifications() (*notify.Service, error) {
-	return notify.New(notify.Options{
-		Config: s.config.Notify, Admins: s.config.Admins, Policy: s.config.Policy, Contacts: s.contacts(), Broker: s.broker, Log: s.log,
-	})
-}
-
-func serveNotifications(_ context.Context, s *site) error {
-	service, err := s.notifications()
-	if err != nil {
-		return err
-	}
-	service.Mount(s.router)
-	s.workers = append(s.workers, service.Run)
-	return nil
-}
+func init() { register(newNotifyCommand) }
 
 func newNotifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -132,19 +108,7 @@ func tryNotifications(ctx context.Context, file, user string) ([]notify.Trial, e
 	if len(settings.Notify.Channels()) == 0 {
 		return nil, fmt.Errorf("%s sets neither slack.bot_token nor email.smtp, so no notices are sent\n  both are explained in: perch serve --sample-config", file)
 	}
-	s := &site{config: settings, log: slog.New(slog.DiscardHandler)}
-	if s.url, _, err = ownAddresses(settings, settings.Listen); err != nil {
-		return nil, err
-	}
-	if s.db, err = settings.OpenDatabase(ctx); err != nil {
-		return nil, err
-	}
-	defer s.db.Close()
-	service, err := s.notifications()
-	if err != nil {
-		return nil, err
-	}
-	return service.Test(ctx, user), nil
+	return server.TryNotifications(ctx, settings, user)
 }
 
 func trialRows(trials []notify.Trial) (rows [][]string) {
@@ -159,7 +123,7 @@ func trialRows(trials []notify.Trial) (rows [][]string) {
 }
 
 func newNotifyManifestCommand() *cobra.Command {
-	var server string
+	var callback string
 	cmd := &cobra.Command{
 		Use:   "manifest",
 		Short: "Print the manifest from which to create the Slack app",
@@ -167,16 +131,16 @@ func newNotifyManifestCommand() *cobra.Command {
   perch notify manifest --url https://perch.example.org`,
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if address, err := url.Parse(server); server != "" && (err != nil || address.Scheme != "https" || address.Host == "") {
+			if address, err := url.Parse(callback); callback != "" && (err != nil || address.Scheme != "https" || address.Host == "") {
 				return errors.New("--url must be like https://perch.example.org: Slack calls only HTTPS")
 			}
-			manifest, err := notify.Manifest(strings.TrimSuffix(server, "/"))
+			manifest, err := notify.Manifest(strings.TrimSuffix(callback, "/"))
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(manifest)
 			}
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&server, "url", "", "have Slack call the server at this `URL`, instead of using Socket Mode")
+	cmd.Flags().StringVar(&callback, "url", "", "have Slack call the server at this `URL`, instead of using Socket Mode")
 	return cmd
 }

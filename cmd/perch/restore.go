@@ -2,44 +2,22 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"log/slog"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"perch/broker"
-	"perch/internal/database"
-	"perch/internal/server/accounts"
+	"perch/internal/admin/restore"
 	"perch/internal/server/config"
-	"perch/internal/server/signin"
 	"perch/internal/text/plain"
-	"perch/scheduler/schedulers"
 )
 
 func init() { register(newRestoreCommand) }
 
-// restoration is one run of "perch restore", and its result.
-type restoration struct {
-	database.Backup
-	broker.CatchUpResult
-	DryRun bool `json:"dry_run"`
-	// Replaced is the backup of what the database held before.
-	Replaced string `json:"replaced,omitzero"`
-	// Access is what the restore brings back or, unless Compared, may bring back.
-	Access []accounts.Access `json:"access"`
-	// Compared: the replaced database showed what was taken away after the backup.
-	Compared bool `json:"access_compared"`
-
-	replace, asIs, revoke bool
-}
-
 func newRestoreCommand() *cobra.Command {
-	var r restoration
+	var options restore.Options
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Put a backup back, into SQLite or PostgreSQL",
@@ -59,108 +37,21 @@ comes back, or may, is listed and audited.`,
 		GroupID: groupServer,
 		Args:    takes(1, 1),
 	}
-	cmd.Flags().BoolVar(&r.DryRun, "dry-run", false, "only check the backup and show what would change; the server may run")
-	cmd.Flags().BoolVar(&r.replace, "replace", false, "replace what the database holds, after saving that as a backup in data_dir")
-	cmd.Flags().BoolVar(&r.asIs, "as-is", false, "do not ask the scheduler; the server then makes it match the backup")
-	cmd.Flags().BoolVar(&r.revoke, "revoke-access", false, "end every token, calendar, Slack link and sharing of a report that the backup has")
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "only check the backup and show what would change; the server may run")
+	cmd.Flags().BoolVar(&options.Replace, "replace", false, "replace what the database holds, after saving that as a backup in data_dir")
+	cmd.Flags().BoolVar(&options.AsIs, "as-is", false, "do not ask the scheduler; the server then makes it match the backup")
+	cmd.Flags().BoolVar(&options.RevokeAccess, "revoke-access", false, "end every token, calendar, Slack link and sharing of a report that the backup has")
 	return onDatabase(cmd, func(c *call, settings config.Config) error {
-		if err := r.run(c, settings); err != nil {
-			return err
-		}
-		return c.print(r, func() { r.say(c) })
-	})
-}
-
-func (r *restoration) run(c *call, settings config.Config) error {
-	backup, err := database.Unpack(c.ctx, c.args[0])
-	if err != nil {
-		return err
-	}
-	defer backup.Close()
-	r.Backup = backup.Backup
-	if r.DryRun {
-		return r.catchUp(c, settings, backup, nil)
-	}
-
-	db, err := settings.OpenDatabaseWith(c.ctx, database.OpenAlone)
-	if errors.Is(err, database.ErrInUse) || err != nil && (settings.Database.IsSet() || errors.Is(err, os.ErrPermission)) {
-		return err
-	} else if err != nil {
-		return fmt.Errorf("%w\n  if it is damaged, move perch.db* out of data_dir", err)
-	}
-	defer db.Close()
-	used, err := db.HasData(c.ctx)
-	if err != nil {
-		return err
-	}
-	if used && !r.replace {
-		return errors.New("the database already holds a site's data, so nothing was changed\n  to replace it, and keep a backup of it: --replace")
-	}
-	if err := r.catchUp(c, settings, backup, db); err != nil {
-		return err
-	}
-	if used {
-		if err := r.keep(c, db, settings.DataDir); err != nil {
-			return fmt.Errorf("save what is to be replaced: %w\n  nothing was changed; to do without that, move perch.db* out of data_dir, or set database to an empty one", err)
-		}
-	}
-	return db.Restore(c.ctx, backup)
-}
-
-// catchUp brings the backup up to the present. replaced is nil in a dry run.
-func (r *restoration) catchUp(c *call, settings config.Config, backup *database.Unpacked, replaced *database.DB) (err error) {
-	how := accounts.Restore{Revoke: r.revoke, By: c.operator()}
-	if replaced != nil {
-		if r.Compared, err = backup.Precedes(c.ctx, replaced); err != nil {
-			return err
-		} else if r.Compared {
-			how.Later = replaced
-		}
-	}
-	if err := r.catchUpReservations(c, settings, backup.DB); err != nil {
-		return err
-	}
-	// An earlier restore may have skipped to the very ids that this one would.
-	if err := backup.SkipIDs(c.ctx, "reservations", r.LastID()); err != nil {
-		return err
-	}
-	if err := signin.NewTokens(backup.DB, settings.SignIn, time.Now).CatchUp(c.ctx, replaced); err != nil {
-		return err
-	}
-	r.Access, err = (&accounts.Registry{DB: backup.DB, Now: time.Now}).CatchUp(c.ctx, how)
-	return err
-}
-
-func (r *restoration) catchUpReservations(c *call, settings config.Config, db *database.DB) error {
-	options := broker.Options{DB: db, Admins: settings.Admins, Policy: settings.Policy, Reminders: settings.Reminders, Log: slog.New(slog.DiscardHandler)}
-	if !r.asIs {
-		batch, err := settings.BatchSystemOf(c.ctx, db)
+		options.File, options.By = c.args[0], c.operator()
+		result, err := restore.Run(c.ctx, settings, options)
 		if err != nil {
 			return err
 		}
-		options.Partition, options.QOS = batch.Partition, batch.QOS
-		if options.Scheduler, err = schedulers.Open(batch); err != nil {
-			return err
-		}
-	}
-	b, err := broker.New(options)
-	if err == nil {
-		r.CatchUpResult, err = b.CatchUp(c.ctx, c.operator(), broker.CatchUpOptions{MadeAt: r.MadeAt, AsIs: r.asIs})
-	}
-	return cmp.Or(c.interruption(), err)
+		return c.print(result, func() { printRestore(c, result, options.RevokeAccess) })
+	})
 }
 
-func (r *restoration) keep(c *call, db *database.DB, dataDir string) error {
-	if err := os.MkdirAll(dataDir, database.DataDirMode); err != nil {
-		return err
-	}
-	now := time.Now()
-	kept, err := db.BackUp(c.ctx, filepath.Join(dataDir, now.Format("replaced-2006-01-02-150405.000.backup")), now)
-	r.Replaced = kept.File
-	return err
-}
-
-func (r *restoration) say(c *call) {
+func printRestore(c *call, r restore.Result, revoked bool) {
 	if r.DryRun {
 		c.say("the backup of %s is whole, and nothing was changed (%s)", moment(r.MadeAt), contents(r.Rows))
 	} else {
@@ -175,14 +66,14 @@ func (r *restoration) say(c *call) {
 		}
 		c.table("  ", rows)
 	}
-	r.sayUnrecorded(c)
-	r.sayAccess(c)
+	printUnrecorded(c, r)
+	printRestoredAccess(c, r, revoked)
 	if !r.DryRun {
 		c.say("what was charged after the backup is lost; to find it: perch reconcile")
 	}
 }
 
-func (r *restoration) sayUnrecorded(c *call) {
+func printUnrecorded(c *call, r restore.Result) {
 	if len(r.Unrecorded) == 0 {
 		return
 	}
@@ -207,7 +98,7 @@ func takeUpCommand(s broker.UnrecordedReservation) string {
 		cmp.Or(onlyIf(s.Start.Before(time.Now()), "now"), s.Start.UTC().Format(time.RFC3339)), s.End.UTC().Format(time.RFC3339))
 }
 
-func (r *restoration) sayAccess(c *call) {
+func printRestoredAccess(c *call, r restore.Result, revoked bool) {
 	switch {
 	case len(r.Access) == 0:
 		return
@@ -226,7 +117,7 @@ func (r *restoration) sayAccess(c *call) {
 	}
 	c.table("  ", rows)
 	c.say("to take it away: perch token revoke ID, perch user reset USER, perch project remove PROJECT USER")
-	if !r.Compared && !r.revoke {
+	if !r.Compared && !revoked {
 		c.say("to end every token, calendar and Slack link at once, restore with --revoke-access%s", onlyIf(!r.DryRun, " and --replace"))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"perch/api/client"
 	"perch/test/testcluster"
@@ -29,7 +30,7 @@ func TestAClosedAccountsCredentialsStopAndNeverPassToItsNamesNextHolder(t *testi
 	answers := func(script string) {
 		s.ok(os.WriteFile(directory+"/next", []byte("#!/bin/sh\n[ $3 = alice ] || exec /usr/bin/getent \"$@\"\n"+script), 0o755))
 		s.ok(os.Rename(directory+"/next", directory+"/getent"))
-		s.ok(os.Chtimes("/etc/passwd", clock(), clock())) // so that the server asks again at once
+		s.ok(os.Chtimes("/etc/passwd", time.Now(), time.Now())) // so that the server asks again at once
 	}
 	token, feed := s.Token("alice"), s.calendar("alice", false)
 	link, err := s.Client("alice").CreateSignInLink(t.Context())

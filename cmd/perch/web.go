@@ -1,35 +1,13 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"net/url"
 
 	"github.com/spf13/cobra"
-
-	"perch/internal/server/signin"
-	"perch/web"
 )
 
-func init() {
-	register(newWebCommand)
-	siteParts = append(siteParts, servePages)
-}
-
-func servePages(ctx context.Context, s *site) error {
-	provider, err := signin.NewOIDC(s.config.OIDC, s.url.JoinPath(web.CallbackPath).String())
-	if err != nil {
-		return err
-	}
-	if err := s.gate.UnbindUnconfirmed(ctx, s.config.OIDC, s.config.Admins); err != nil {
-		return err
-	}
-	web.Mount(s.router, web.Options{
-		Broker: s.broker, Gate: s.gate, OIDC: provider, URL: s.url, Log: s.log, Now: clock,
-		RequestsPerSecond: s.config.Limits.RequestsPerSecond, Burst: s.config.Limits.Burst,
-	})
-	return nil
-}
+func init() { register(newWebCommand) }
 
 func newWebCommand() *cobra.Command {
 	return calling(&cobra.Command{

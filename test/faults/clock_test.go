@@ -10,7 +10,7 @@ import (
 	"perch/test/testcluster"
 )
 
-// steppedPerch builds the server with cmd/perch/steppedclock.go, once.
+// steppedPerch builds the server with internal/server/steppedclock.go, once.
 var steppedPerch struct {
 	sync.Once
 	path string

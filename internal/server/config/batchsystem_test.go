@@ -34,7 +34,7 @@ func TestASiteNeverFallsBackToAnotherScheduler(t *testing.T) {
 		"a host with PBS's":                  {variable: "PBS_CONF_FILE", want: "($PBS_CONF_FILE)"},
 		"an older database of a cluster":     {rows: heldBy("the Slurm cluster test"), file: "local", want: "reservations of the Slurm cluster test"},
 		"the same, before its first booking": {rows: project, want: "has never run with it"},
-		"an older local one":                 {rows: heldBy(localCluster), want: "local"},
+		"an older local one":                 {rows: heldBy("the local scheduler"), want: "local"},
 		"that too, before its first booking": {rows: project, file: "local", want: "local"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,6 +1,6 @@
 //go:build steppedclock
 
-package main
+package server
 
 import (
 	"os"

@@ -1,0 +1,52 @@
+package server
+
+import (
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"perch/internal/server/config"
+	"perch/internal/server/listen"
+	"perch/internal/server/signin"
+)
+
+// URL returns where users reach a server that has these settings.
+func URL(settings config.Config) (*url.URL, error) {
+	own, _, err := ownAddresses(settings, settings.Listen)
+	return own, err
+}
+
+// ownAddresses returns the server's URL, and every host:port that names this
+// server and no other. bound is the address on which it listens.
+func ownAddresses(settings config.Config, bound string) (*url.URL, []string, error) {
+	host, _, _ := net.SplitHostPort(settings.Listen) // checked on loading
+	_, port, _ := net.SplitHostPort(bound)
+	names := []string{host}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		name, err := os.Hostname()
+		if err != nil {
+			return nil, nil, err
+		}
+		names = []string{name}
+	} else if listen.IsLoopback(host) {
+		names = append(names, "localhost", "127.0.0.1")
+	}
+	var hosts []string
+	for _, name := range names {
+		hosts = append(hosts, net.JoinHostPort(strings.ToLower(name), port))
+	}
+	own := &url.URL{Scheme: "http", Host: hosts[0]}
+	if settings.TLS.On() {
+		own.Scheme = "https"
+	}
+	if settings.URL != "" {
+		var err error
+		if own, err = url.Parse(settings.URL); err != nil {
+			return nil, nil, err
+		}
+		hosts = append(hosts, signin.Audience(own))
+	}
+	return own, slices.Compact(slices.Sorted(slices.Values(hosts))), nil
+}
