@@ -3,13 +3,12 @@
 // of its own. Package client beneath it is the Go client.
 package api
 
-//go:generate go tool oapi-codegen -config internal/generate/client.yaml openapi.yaml
-//go:generate go tool oapi-codegen -config internal/generate/server.yaml openapi.yaml
+//go:generate go tool oapi-codegen -config internal/generate/client.yaml ../openapi.yaml
+//go:generate go tool oapi-codegen -config internal/generate/server.yaml ../openapi.yaml
 
 import (
 	"context"
 	"crypto/sha256"
-	_ "embed"
 	"encoding/hex"
 	"fmt"
 	"log/slog"
@@ -23,6 +22,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
+	"perch"
 	"perch/api/internal/wire"
 	"perch/broker"
 	"perch/internal/server/contacts"
@@ -34,9 +34,6 @@ const (
 	prefix    = "/api/v1"
 	keyHeader = "Idempotency-Key"
 )
-
-//go:embed openapi.yaml
-var document []byte
 
 // Options is what the API is made from.
 type Options struct {
@@ -64,7 +61,7 @@ type handlers struct {
 // New returns a router with the API, its document and /healthz. Routes that are
 // added to it share its log and its recovery from panics, but not its sign-in.
 func New(o Options) (*echo.Echo, error) {
-	parsed, err := openapi3.NewLoader().LoadFromData(document)
+	parsed, err := openapi3.NewLoader().LoadFromData(perch.OpenAPI)
 	if err != nil {
 		return nil, fmt.Errorf("load openapi.yaml: %w", err)
 	}
@@ -80,7 +77,7 @@ func New(o Options) (*echo.Echo, error) {
 	})
 	router.GET(signin.MethodsPath, func(c echo.Context) error { return c.JSON(http.StatusOK, o.Gate.Methods(c.Request().Context())) })
 	for _, at := range []string{"", prefix} {
-		router.GET(at+"/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", document) })
+		router.GET(at+"/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", perch.OpenAPI) })
 		router.GET(at+"/openapi.json", func(c echo.Context) error { return c.JSON(http.StatusOK, parsed) })
 	}
 	return router, nil

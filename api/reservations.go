@@ -57,7 +57,13 @@ func (h *handlers) CreateReservation(ctx context.Context, r wire.CreateReservati
 	if err := cmp.Or(badDuration, err); err != nil {
 		return nil, err
 	}
-	made, err := h.Broker.Request(ctx, actor(ctx), broker.Request{
+	request := h.Broker.Request
+	if r.Body.Earliest {
+		request = h.Broker.RequestEarliest
+	} else if r.Body.Start.IsZero() {
+		return nil, badRequest("start is missing: give a time, or set earliest")
+	}
+	made, err := request(ctx, actor(ctx), broker.Request{
 		Project: r.Body.Project, Partition: r.Body.Partition, Nodes: r.Body.Nodes, Tasks: r.Body.Tasks,
 		Start: r.Body.Start, End: r.Body.End, Duration: lasting, Users: r.Body.Users, Reason: r.Body.Reason,
 		Program: r.Body.Program, WatchHangs: r.Body.WatchHangs, AutoRelease: autoRelease,
@@ -137,6 +143,15 @@ func (h *handlers) ListJobs(ctx context.Context, r wire.ListJobsRequestObject) (
 	}
 	jobs, next, err := h.Broker.Jobs(ctx, actor(ctx), r.ID, part)
 	return wire.ListJobs200JSONResponse{Items: each(jobs, seenJobOf), Next: cursor(next)}, err
+}
+
+func (h *handlers) FitJob(ctx context.Context, r wire.FitJobRequestObject) (wire.FitJobResponseObject, error) {
+	limit, err := duration("duration", r.Params.Duration)
+	if err != nil {
+		return nil, err
+	}
+	fit, err := h.Broker.FitJob(ctx, actor(ctx), r.ID, r.Params.Nodes, limit)
+	return wire.FitJob200JSONResponse{RoomSeconds: int64(fit.Room.Seconds()), Shortened: fit.Shortened}, err
 }
 
 func seenJobOf(j broker.Job) client.Job {

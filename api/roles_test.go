@@ -75,6 +75,7 @@ var access = []struct {
 	{"401 403 403 403 403 403 201", `POST /reservations {{terms},"waive_lead_time":"x"}`, nil},
 	{"401 404 200 200 200 200 200", `GET /reservations/{id}`, pending},
 	{"401 404 200 200 200 200 200", `GET /reservations/{id}/jobs`, pending},
+	{"401 404 200 200 200 200 200", `GET /reservations/{id}/fit?nodes=1`, active},
 	{"401 403 403 403 403 403 200", `GET /reservations/{id}/review`, pending},
 	{"401 404 403 403 200 200 200", `PATCH /reservations/{id} {"nodes":1}`, pending},
 	{"401 403 403 403 403 403 200", `POST /reservations/{id}/approve {}`, pending},

@@ -23,6 +23,7 @@ import (
 	"github.com/getkin/kin-openapi/routers"
 	"github.com/labstack/echo/v4"
 
+	"perch"
 	"perch/api/client"
 	"perch/broker"
 	"perch/inspect"
@@ -66,7 +67,7 @@ func newSite(t *testing.T, change func(*settings)) *site {
 	if change != nil {
 		change(&chosen)
 	}
-	s := &site{T: t, routes: routesOf(must(openapi3.NewLoader().LoadFromData(document)))}
+	s := &site{T: t, routes: routesOf(must(openapi3.NewLoader().LoadFromData(perch.OpenAPI)))}
 	s.db = must(database.Open(t.Context(), testcluster.Dir(t), chosen.dsn))
 	batch := schedulers.Config{Type: schedulers.Local, Nodes: 500, StateDir: testcluster.Dir(t)}
 	log := slog.New(slog.NewTextHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))

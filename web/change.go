@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -136,12 +135,11 @@ func (v *visit) share() error {
 
 // earliestFor is the earliest start of the reservation at the size and length that were typed.
 func (v *visit) earliestFor(f *fields) (time.Time, error) {
-	r, err := v.Broker.Reservation(v.ctx, v.who, v.id())
-	nodes, length := cmp.Or(f.nodes(), r.Nodes), cmp.Or(f.length("duration"), r.End.Sub(r.Start))
-	if err := cmp.Or(err, f.err); err != nil {
-		return time.Time{}, err
+	nodes, length := f.nodes(), f.length("duration")
+	if f.err != nil {
+		return time.Time{}, f.err
 	}
-	return v.earliest(broker.Question{Partition: r.Partition, Nodes: nodes, Duration: length})
+	return v.Broker.EarliestStartFor(v.ctx, v.who, v.id(), nodes, length)
 }
 
 func (v *visit) handOver() error {

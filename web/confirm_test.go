@@ -252,10 +252,6 @@ func TestAConfirmationFollowsWhatTheSchedulerDid(t *testing.T) {
 
 func TestPagesLeaveOutAdviceThatIsForATerminal(t *testing.T) {
 	for got, want := range map[string]string{
-		withoutFlags("no MPI library is loaded; for the ranks below mpirun, use --launcher"):        "no MPI library is loaded",
-		withoutFlags("the ranks are of two jobs\n  give its mpirun with --launcher"):                "the ranks are of two jobs",
-		withoutFlags("the step failed\n  wait for the node"):                                        "the step failed\n  wait for the node",
-		withoutFlags("srun failed\nsrun: error: invalid --mem"):                                     "srun failed\nsrun: error: invalid --mem",
 		hint(&broker.Refusal{Next: nextstep.Step{Action: nextstep.WithdrawPayingFee, Force: true}}): "Accept the fee, or ask an admin to cancel it.",
 		hint(&broker.Refusal{Next: nextstep.Step{Action: nextstep.ListReservations}}):               "",
 	} {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"perch/broker"
 )
@@ -12,15 +13,12 @@ import (
 type offered struct {
 	broker.Reservation
 	May broker.Rights
+	now time.Time
 }
 
-// Begun reports whether its meter runs.
-func (r offered) Begun() bool { return r.State == broker.Active }
-
-// Ahead reports whether it has yet to start.
-func (r offered) Ahead() bool {
-	return r.State == broker.Pending || r.State == broker.Approved || r.State == broker.Scheduled
-}
+// Begun and Ahead are the reservation's, at the time of this visit.
+func (r offered) Begun() bool { return r.Reservation.Begun(r.now) }
+func (r offered) Ahead() bool { return r.Reservation.Ahead(r.now) }
 
 // Blocked counts the jobs that wait in it and will not start by themselves.
 func (r offered) Blocked() (n int) {
@@ -34,7 +32,7 @@ func (r offered) Blocked() (n int) {
 
 func (v *visit) offer(r broker.Reservation) (offered, error) {
 	may, err := v.Broker.Rights(v.ctx, v.who, r.ID)
-	return offered{r, may}, err
+	return offered{r, may, v.now}, err
 }
 
 // offered returns the reservation that the path names.
@@ -80,7 +78,7 @@ func (v *visit) home() error {
 		if r.Changing {
 			shown.Refresh = soon
 		}
-		if r.State != broker.Active && r.State != broker.Releasing {
+		if r.Ahead(v.now) {
 			page.Coming = append(page.Coming, r)
 			continue
 		}

@@ -147,23 +147,13 @@ func (v *visit) sendRequest() error {
 	if f.err != nil {
 		return f.err
 	}
+	send := v.Broker.Request
 	if f.wantsEarliest() {
-		var err error
-		if request.Start, err = v.earliest(f.question()); err != nil {
-			return err
-		}
+		send = v.Broker.RequestEarliest
 	}
-	r, err := v.Broker.Request(v.ctx, v.who, request)
+	r, err := send(v.ctx, v.who, request)
 	if err == nil {
 		v.Broker.Await(v.ctx, v.who, r)
 	}
 	return v.done(err, reservationPath(r.ID), "requested")
-}
-
-func (v *visit) earliest(question broker.Question) (time.Time, error) {
-	quote, err := v.Broker.Quote(v.ctx, v.who, question)
-	if err == nil && quote.Start.IsZero() {
-		err = &broker.Refusal{Class: broker.Invalid, Message: "there is no time at which those nodes can be had", Violations: quote.Obstacles}
-	}
-	return quote.Start, err
 }

@@ -12,7 +12,6 @@ import (
 
 	"perch/accounting"
 	"perch/broker"
-	"perch/internal/lazy"
 	"perch/internal/text/plain"
 	"perch/internal/text/span"
 	"perch/internal/wording"
@@ -28,7 +27,7 @@ func (s *site) functions() template.FuncMap {
 		"unit":   s.unit,
 		"zone":   func() string { return s.Now().In(s.zone()).Format("MST") },
 		"amount": amount, "nodeHours": nodeHours, "count": count, "share": share, "length": span.Format, "words": span.Words,
-		"sentence": plain.Sentence, "hint": hint, "withoutFlags": withoutFlags, "tone": tone, "join": strings.Join, "shell": plain.Shell,
+		"sentence": plain.Sentence, "hint": hint, "tone": tone, "join": strings.Join, "shell": plain.Shell,
 		"extent": extentOf, "spaced": strings.NewReplacer("_", " ").Replace,
 	}
 }
@@ -92,12 +91,6 @@ func share(u broker.Utilisation) string {
 	}
 	return fmt.Sprintf("%.0f%%", 100*float64(u.Idle)/float64(u.Busy+u.Idle))
 }
-
-// laterAdvice is a message's later clause, or its indented line, that names a flag or a command of perch.
-var laterAdvice = lazy.Regexp(`(?:; |\n  )(?:[^;\n]*[ "])?(?:perch [a-z]|--[a-z])[^;\n]*`)
-
-// withoutFlags drops the advice that is for a terminal.
-func withoutFlags(message string) string { return laterAdvice().ReplaceAllString(message, "") }
 
 // hint is a refusal's advice, without commands: the page has buttons instead.
 func hint(r *broker.Refusal) string {

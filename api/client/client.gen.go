@@ -467,6 +467,15 @@ type Job struct {
 	User  string `json:"user"`
 }
 
+// JobFit What one job can have in a reservation at present.
+type JobFit struct {
+	// RoomSeconds The longest time limit with which it can start.
+	RoomSeconds int64 `json:"room_seconds"`
+
+	// Shortened That is less than its duration or, without one, than what is left of the reservation.
+	Shortened bool `json:"shortened"`
+}
+
 // JobPage Part of a list.
 type JobPage struct {
 	Items []Job `json:"items"`
@@ -536,7 +545,7 @@ type NewProject struct {
 	Title   string   `json:"title,omitempty,omitzero"`
 }
 
-// NewReservation A request for nodes. Give nodes or tasks, and end or duration.
+// NewReservation A request for nodes. Give nodes or tasks, start or earliest, and end or duration.
 type NewReservation struct {
 	// AutoRelease Release it after this long without a job.
 	AutoRelease Duration `json:"auto_release,omitempty,omitzero"`
@@ -545,6 +554,9 @@ type NewReservation struct {
 	//
 	// Example: 8h
 	Duration Duration `json:"duration,omitempty,omitzero"`
+
+	// Earliest Instead of start, take the first start that policy allows and at which the nodes are free. It needs a duration.
+	Earliest bool `json:"earliest,omitempty,omitzero"`
 
 	// End An instant, as in RFC 3339.
 	//
@@ -566,7 +578,7 @@ type NewReservation struct {
 	// Start An instant, as in RFC 3339.
 	//
 	// Example: 2027-03-03T09:00:00-07:00
-	Start Time `json:"start"`
+	Start Time `json:"start,omitempty,omitzero"`
 
 	// Tasks As many nodes as hold this many tasks, one to a CPU.
 	Tasks Count `json:"tasks,omitempty,omitzero"`
@@ -1442,6 +1454,14 @@ type ListReservationsParams struct {
 	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 }
 
+// FitJobParams defines parameters for FitJob.
+type FitJobParams struct {
+	Nodes Count `form:"nodes,omitempty" json:"nodes,omitempty,omitzero"`
+
+	// Duration The job's time limit.
+	Duration Duration `form:"duration,omitempty" json:"duration,omitempty,omitzero"`
+}
+
 // ListInspectionsParams defines parameters for ListInspections.
 type ListInspectionsParams struct {
 	// Cursor The next of the page before.
@@ -1683,6 +1703,11 @@ func (c *Client) Deny(ctx context.Context, id ID, body Denial) (*Reservation, er
 // Extend moves a reservation's end, and its jobs' time limits, later.
 func (c *Client) Extend(ctx context.Context, id ID, body Extension) (*Reservation, error) {
 	return decode[Reservation](c.call(ctx, "POST", fill("/reservations/{id}/extend", id), nil, body))
+}
+
+// FitJob says whether a job would start in a reservation, and how long it can last.
+func (c *Client) FitJob(ctx context.Context, id ID, params FitJobParams) (*JobFit, error) {
+	return decode[JobFit](c.call(ctx, "GET", fill("/reservations/{id}/fit", id), params, nil))
 }
 
 // HandOver makes another member the owner.

@@ -63,6 +63,9 @@ const (
 	WithdrawCancellingJobs // Reservation, Force, Fee
 	WithdrawPayingFee     // Reservation, Force, Fee
 
+	// Running a job.
+	UseFewerNodes // Nodes
+
 	// Projects and imports.
 	AddUnknownAccount // Project
 	HandOverOrRelease // Project, Users

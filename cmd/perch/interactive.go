@@ -126,7 +126,7 @@ func (q *queue) cost(j scheduler.Job, held time.Duration) string {
 		}
 	}
 	rate, _ := accounting.ParseAmount(terms.Rate) // the server spelled it
-	return accounting.Cost(int64(j.Size)*int64(max(0, held)/time.Second), rate).String()
+	return accounting.CostOfHolding(j.Size, held, rate).String()
 }
 
 func (q *queue) allocations() ([]scheduler.Job, error) {

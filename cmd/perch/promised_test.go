@@ -91,7 +91,7 @@ func settingNames(t *testing.T, root string) (names []string) {
 }
 
 func restNames(t *testing.T, root string) (names []string) {
-	document, err := openapi3.NewLoader().LoadFromFile(filepath.Join(root, "api/openapi.yaml"))
+	document, err := openapi3.NewLoader().LoadFromFile(filepath.Join(root, "openapi.yaml"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -55,7 +55,7 @@ or not.
 		if request.Project, err = c.ownProject(request.Project); err != nil {
 			return err
 		}
-		if request.Start, err = c.startOf(start, request); err != nil {
+		if err := setStart(&request, start); err != nil {
 			return err
 		}
 		made, err := c.CreateReservation(client.WithoutWaiting(c.ctx), request)
@@ -97,27 +97,18 @@ func waiverFlag(cmd *cobra.Command, into *string) {
 	cmd.Flags().StringVar(into, "waive-lead-time", "", "admins: let it start sooner than policy allows, for this `REASON`")
 }
 
-func (c *call) startOf(typed string, request client.NewReservation) (time.Time, error) {
-	if !strings.EqualFold(typed, earliest) {
-		start, err := typedTime(typed)
-		if err != nil {
-			err = fmt.Errorf("--start: %w", err)
-		}
-		return start, err
+func setStart(request *client.NewReservation, typed string) (err error) {
+	request.Earliest = strings.EqualFold(typed, earliest)
+	if request.Earliest && request.Duration == "" {
+		return errors.New("--start earliest needs --duration, not --end")
 	}
-	if request.Duration == "" {
-		return time.Time{}, errors.New("--start earliest needs --duration, not --end")
+	if request.Earliest {
+		return nil
 	}
-	quote, err := c.GetQuote(c.ctx, client.GetQuoteParams{
-		Project: request.Project, Partition: request.Partition, Nodes: request.Nodes, Tasks: request.Tasks, Duration: request.Duration,
-	})
-	if err != nil {
-		return time.Time{}, err
+	if request.Start, err = typedTime(typed); err != nil {
+		return fmt.Errorf("--start: %w", err)
 	}
-	if quote.Start.IsZero() {
-		return time.Time{}, fmt.Errorf("no start can be found: %s", obstaclesOf(quote))
-	}
-	return quote.Start, nil
+	return nil
 }
 
 func hintAtEarliest(err error) error {

@@ -164,40 +164,28 @@ func timeLeft(r *client.Reservation) time.Duration {
 	return max(time.Second, min(time.Until(r.End), r.End.Sub(r.Start)))
 }
 
-// placeIn is placeOf for a job that may name its nodes and its limit. It refuses
-// more nodes than can be had, and says where the job gets less than was reserved.
+// placeIn is placeOf for a job that may name its nodes and its limit. The server
+// refuses one that would not start. Notes say where it gets less than was reserved.
 func (c *call) placeIn(r *client.Reservation, nodes int, limit time.Duration) (scheduler.Place, error) {
+	fit, err := c.FitJob(c.ctx, r.ID, client.FitJobParams{Nodes: nodes, Duration: onlyIf(limit > 0, span.Format(limit))})
+	if err != nil {
+		return scheduler.Place{}, err
+	}
 	place := placeOf(r)
-	place.Limit = limit
-	if nodes > r.Nodes {
-		return place, fmt.Errorf("reservation %d has only %s, so a job on %d would wait for ever", r.ID, nodeCount(r.Nodes), nodes)
-	}
-	if nodes > place.Nodes {
-		var causes []string
-		if r.Unusable != "" {
-			causes = append(causes, r.Unusable)
-		}
-		for _, warning := range r.Warnings {
-			causes = append(causes, warning.Message)
-		}
-		return place, fmt.Errorf("one job can have only %d of the %s of reservation %d, so a job on %d would not start\n  %s",
-			place.Nodes, nodeCount(r.Nodes), r.ID, nodes, strings.Join(append(causes, fmt.Sprintf("to use those: --nodes %d", place.Nodes)), "\n  "))
-	}
+	place.Limit, place.Room = limit, roomIn(r, fit.RoomSeconds)
 	if r.Unusable != "" {
 		c.note("%s", r.Unusable)
 	} else if nodes == 0 && place.Nodes < r.Nodes {
 		c.note("one job can have only %d of the %s; perch show %d says why", place.Nodes, nodeCount(r.Nodes), r.ID)
 	}
 	longer := ""
-	if spared, room := r.Place.SparedNodes, roomIn(r, r.Place.SparedRoomSeconds); nodes > 0 && nodes <= spared {
-		place.Room = room
-	} else if spared > 0 {
-		longer = fmt.Sprintf(", until maintenance; with --nodes %d, %s", spared, span.Words(room.Round(time.Second)))
+	if spared := r.Place.SparedNodes; spared > 0 && (nodes == 0 || nodes > spared) {
+		longer = fmt.Sprintf(", until maintenance; with --nodes %d, %s", spared, span.Words(roomIn(r, r.Place.SparedRoomSeconds).Round(time.Second)))
 	}
-	switch left := timeLeft(r); {
-	case place.Room < cmp.Or(limit, left-time.Minute):
+	switch {
+	case fit.Shortened:
 		c.note("the job can last at most %s%s", span.Words(place.Room.Round(time.Second)), longer)
-	case left < time.Minute && r.Place.Scheduler == schedulers.Slurm:
+	case timeLeft(r) < time.Minute && r.Place.Scheduler == schedulers.Slurm:
 		c.note("less than a minute is left: if the nodes are booked right afterwards, Slurm will not start the job")
 	}
 	return place, nil

@@ -89,6 +89,9 @@ func NextStep(s nextstep.Step) Advice {
 	case nextstep.WithdrawPayingFee:
 		return Advice{f("to pay that: %s; or ask an admin to cancel it", withdrawCommand(s)), "accept the fee, or ask an admin to cancel it"}
 
+	case nextstep.UseFewerNodes:
+		return Advice{Terminal: f("to use those: --nodes %d", s.Nodes)}
+
 	case nextstep.AddUnknownAccount:
 		return Advice{f("check the spelling; for an account that is still to come: perch project add %s USER --allow-unknown", s.Project), "check the spelling"}
 	case nextstep.HandOverOrRelease:

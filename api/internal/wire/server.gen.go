@@ -102,6 +102,9 @@ type ServerInterface interface {
 	// Extend Moves a reservation's end, and its jobs' time limits, later
 	// (POST /reservations/{id}/extend)
 	Extend(ctx echo.Context, id ID) error
+	// FitJob Says whether a job would start in a reservation, and how long it can last
+	// (GET /reservations/{id}/fit)
+	FitJob(ctx echo.Context, id ID, params FitJobParams) error
 	// HandOver Makes another member the owner
 	// (POST /reservations/{id}/hand-over)
 	HandOver(ctx echo.Context, id ID) error
@@ -794,6 +797,38 @@ func (w *ServerInterfaceWrapper) Extend(ctx echo.Context) error {
 	return err
 }
 
+// FitJob converts echo context to params.
+func (w *ServerInterfaceWrapper) FitJob(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "int64", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params FitJobParams
+	// ------------- Optional query parameter "nodes" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "nodes", ctx.QueryParams(), &params.Nodes, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter nodes: %s", err))
+	}
+
+	// ------------- Optional query parameter "duration" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "duration", ctx.QueryParams(), &params.Duration, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter duration: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.FitJob(ctx, id, params)
+	return err
+}
+
 // HandOver converts echo context to params.
 func (w *ServerInterfaceWrapper) HandOver(ctx echo.Context) error {
 	var err error
@@ -1185,6 +1220,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/reservations/:id/snooze", wrapper.Snooze, options.OperationMiddlewares["snooze"]...)
 	router.GET(options.BaseURL+"/reservations/:id/review", wrapper.GetReview, options.OperationMiddlewares["getReview"]...)
 	router.GET(options.BaseURL+"/reservations/:id/jobs", wrapper.ListJobs, options.OperationMiddlewares["listJobs"]...)
+	router.GET(options.BaseURL+"/reservations/:id/fit", wrapper.FitJob, options.OperationMiddlewares["fitJob"]...)
 	router.POST(options.BaseURL+"/reservations/:id/refunds", wrapper.Refund, options.OperationMiddlewares["refund"]...)
 	router.GET(options.BaseURL+"/reservations/:id/inspections", wrapper.ListInspections, options.OperationMiddlewares["listInspections"]...)
 	router.POST(options.BaseURL+"/reservations/:id/inspections", wrapper.CreateInspection, options.OperationMiddlewares["createInspection"]...)
@@ -2298,6 +2334,46 @@ func (response ExtenddefaultApplicationProblemPlusJSONResponse) VisitExtendRespo
 	return err
 }
 
+type FitJobRequestObject struct {
+	ID     ID `json:"id"`
+	Params FitJobParams
+}
+
+type FitJobResponseObject interface {
+	VisitFitJobResponse(w http.ResponseWriter) error
+}
+
+type FitJob200JSONResponse JobFit
+
+func (response FitJob200JSONResponse) VisitFitJobResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type FitJobdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response FitJobdefaultApplicationProblemPlusJSONResponse) VisitFitJobResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type HandOverRequestObject struct {
 	ID   ID `json:"id"`
 	Body *HandOverJSONRequestBody
@@ -3051,6 +3127,9 @@ type StrictServerInterface interface {
 	// Extend Moves a reservation's end, and its jobs' time limits, later
 	// (POST /reservations/{id}/extend)
 	Extend(ctx context.Context, request ExtendRequestObject) (ExtendResponseObject, error)
+	// FitJob Says whether a job would start in a reservation, and how long it can last
+	// (GET /reservations/{id}/fit)
+	FitJob(ctx context.Context, request FitJobRequestObject) (FitJobResponseObject, error)
 	// HandOver Makes another member the owner
 	// (POST /reservations/{id}/hand-over)
 	HandOver(ctx context.Context, request HandOverRequestObject) (HandOverResponseObject, error)
@@ -4123,6 +4202,32 @@ func (sh *strictHandler) Extend(ctx echo.Context, id ID) error {
 		return err
 	} else if validResponse, ok := response.(ExtendResponseObject); ok {
 		return validResponse.VisitExtendResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// FitJob operation middleware
+func (sh *strictHandler) FitJob(ctx echo.Context, id ID, params FitJobParams) error {
+	var request FitJobRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.FitJob(ctx.Request().Context(), request.(FitJobRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "FitJob")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(FitJobResponseObject); ok {
+		return validResponse.VisitFitJobResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

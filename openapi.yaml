@@ -641,6 +641,27 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/JobPage'}}}
         default: {$ref: '#/components/responses/Refused'}
 
+  /reservations/{id}/fit:
+    get:
+      operationId: fitJob
+      tags: [reservations]
+      summary: Says whether a job would start in a reservation, and how long it can last
+      description: A job that would not start is refused with the reason. Nothing is submitted.
+      parameters:
+        - $ref: '#/components/parameters/ID'
+        - name: nodes
+          in: query
+          schema: {$ref: '#/components/schemas/Count'}
+        - name: duration
+          in: query
+          description: The job's time limit.
+          schema: {$ref: '#/components/schemas/Duration'}
+      responses:
+        '200':
+          description: The job fits.
+          content: {application/json: {schema: {$ref: '#/components/schemas/JobFit'}}}
+        default: {$ref: '#/components/responses/Refused'}
+
   /reservations/{id}/refunds:
     post:
       operationId: refund
@@ -1259,10 +1280,10 @@ components:
           type: boolean
 
     NewReservation:
-      description: A request for nodes. Give nodes or tasks, and end or duration.
+      description: A request for nodes. Give nodes or tasks, start or earliest, and end or duration.
       type: object
       additionalProperties: false
-      required: [project, start]
+      required: [project]
       properties:
         project: {type: string}
         nodes: {$ref: '#/components/schemas/Count'}
@@ -1270,6 +1291,9 @@ components:
           description: As many nodes as hold this many tasks, one to a CPU.
           allOf: [{$ref: '#/components/schemas/Count'}]
         start: {$ref: '#/components/schemas/Time'}
+        earliest:
+          description: Instead of start, take the first start that policy allows and at which the nodes are free. It needs a duration.
+          type: boolean
         end: {$ref: '#/components/schemas/Time'}
         duration: {$ref: '#/components/schemas/Duration'}
         partition: {type: string}
@@ -1628,6 +1652,19 @@ components:
         state_dir:
           description: The local scheduler's folder.
           type: string
+
+    JobFit:
+      description: What one job can have in a reservation at present.
+      type: object
+      required: [room_seconds, shortened]
+      properties:
+        room_seconds:
+          description: The longest time limit with which it can start.
+          type: integer
+          format: int64
+        shortened:
+          description: That is less than its duration or, without one, than what is left of the reservation.
+          type: boolean
 
     WaitingJob:
       description: A job that pends in an active reservation.

@@ -1,0 +1,44 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+)
+
+// EarliestStart is the first start that policy allows and at which the nodes
+// are free. It refuses if there is none.
+func (b *Broker) EarliestStart(ctx context.Context, who Actor, ask Question) (time.Time, error) {
+	quote, err := b.Quote(ctx, who, ask)
+	if err != nil || !quote.Start.IsZero() {
+		return quote.Start, err
+	}
+	var causes []string
+	for _, obstacle := range quote.Obstacles {
+		causes = append(causes, obstacle.Message)
+	}
+	return time.Time{}, invalid("no start can be found: %s", strings.Join(causes, "; "))
+}
+
+// RequestEarliest is Request for one that starts at its EarliestStart.
+func (b *Broker) RequestEarliest(ctx context.Context, who Actor, req Request) (_ Reservation, err error) {
+	if !req.Start.IsZero() || !req.End.IsZero() {
+		return Reservation{}, invalid("the earliest start needs a duration, and neither a start nor an end")
+	}
+	ask := Question{Project: req.Project, Partition: req.Partition, Nodes: req.Nodes, Tasks: req.Tasks, Duration: req.Duration}
+	if req.Start, err = b.EarliestStart(ctx, who, ask); err != nil {
+		return Reservation{}, err
+	}
+	return b.Request(ctx, who, req)
+}
+
+// EarliestStartFor is EarliestStart for a reservation that is to be moved. Nodes
+// or a length of zero are its present ones.
+func (b *Broker) EarliestStartFor(ctx context.Context, who Actor, id int64, nodes int, length time.Duration) (time.Time, error) {
+	r, err := b.Reservation(ctx, who, id)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return b.EarliestStart(ctx, who, Question{Partition: r.Partition, Nodes: cmp.Or(nodes, r.Nodes), Duration: cmp.Or(length, r.End.Sub(r.Start))})
+}

@@ -1,0 +1,52 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"perch/broker/nextstep"
+)
+
+// JobFit is what one job can have in a reservation at present.
+type JobFit struct {
+	// Room is the longest time limit with which it can start.
+	Room time.Duration
+	// Shortened is set if Room is less than the job asked for or, if it named no
+	// limit, less than what is left of the reservation.
+	Shortened bool
+}
+
+// FitJob refuses a job that would not start in a reservation. Nodes and limit
+// are zero for a job that leaves them open.
+func (b *Broker) FitJob(ctx context.Context, who Actor, id int64, nodes int, limit time.Duration) (JobFit, error) {
+	r, err := b.Reservation(ctx, who, id)
+	switch {
+	case err != nil:
+		return JobFit{}, err
+	case r.Place.Reservation == "":
+		return JobFit{}, refuse(Conflict, "wrong_state", "reservation %d is %s", id, r.State).hint("jobs can be sent to it only while it is scheduled or active")
+	case nodes > r.Nodes:
+		return JobFit{}, invalid("reservation %d has only %s, so a job on %d would wait for ever", id, countOf(r.Nodes, "node"), nodes)
+	case nodes > r.Place.Nodes:
+		return JobFit{}, tooFewUsableNodes(r, nodes)
+	}
+	room := r.Place.Room
+	if nodes > 0 && nodes <= r.Longest.Nodes {
+		room = r.Longest.Room
+	}
+	left := r.End.Sub(later(b.now(), r.Start))
+	return JobFit{Room: room, Shortened: room < cmp.Or(limit, left-time.Minute)}, nil
+}
+
+func tooFewUsableNodes(r Reservation, wanted int) error {
+	var causes string
+	if r.Unusable != "" {
+		causes = "\n  " + r.Unusable
+	}
+	for _, warning := range r.Warnings {
+		causes += "\n  " + warning.Message
+	}
+	return refuse(Conflict, "no_nodes", "one job can have only %d of the %s of reservation %d, so a job on %d would not start%s",
+		r.Place.Nodes, countOf(r.Nodes, "node"), r.ID, wanted, causes).suggest(nextstep.Step{Action: nextstep.UseFewerNodes, Nodes: r.Place.Nodes})
+}
