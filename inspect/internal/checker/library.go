@@ -117,12 +117,6 @@ func BuildLibrary(ctx context.Context, folder string) (string, error) {
 	return path, os.Rename(built, path)
 }
 
-// hotSources are what every message passes through. They are compiled as one, so that their calls to each other are inlined.
-var hotSources = []string{
-	"shortcut.c", "call.c", "site.c", "registry.c", "arguments.c", "datatype.c", "p2p.c",
-	"operation.c", "request.c", "pending.c", "arrival.c", "layout.c", "journal.c", "tags.c", "clock.c",
-}
-
 func compile(ctx context.Context, compiler []string, folder string) error {
 	run := func(arguments ...string) error {
 		cmd := exec.CommandContext(ctx, compiler[0], slices.Concat(compiler[1:], arguments)...)
@@ -136,20 +130,13 @@ func compile(ctx context.Context, compiler []string, folder string) error {
 	if err != nil {
 		return err
 	}
-	sources = slices.DeleteFunc(sources, func(source string) bool { return slices.Contains(hotSources[1:], source) })
 	var group errgroup.Group
 	group.SetLimit(runtime.NumCPU())
 	link := []string{"-shared", "-o", "library.so"}
 	for _, source := range slices.Backward(sources) { // wrappers.c takes longest
 		flags := []string{"-c", "-std=gnu11", "-O2", "-fPIC", "-fvisibility=hidden", source}
-		switch source {
-		case "wrappers.c": // they only make calls, and would double the time at -O2
+		if source == "wrappers.c" { // they only make calls, and would take twice as long to compile at -O2
 			flags = append(flags, "-O1")
-		case hotSources[0]:
-			flags = append(flags, "-O3")
-			for _, other := range hotSources[1:] {
-				flags = append(flags, "-include", other)
-			}
 		}
 		group.Go(func() error { return run(flags...) })
 		link = append(link, strings.TrimSuffix(source, ".c")+".o")

@@ -3,6 +3,7 @@ package checker
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -18,6 +19,8 @@ const (
 	stackTime = 10 * time.Second
 	// endTime is how long its ranks have to end themselves before the launcher is told to.
 	endTime = 3 * time.Second
+	// maxPause is how long a rank's journal is left unread while the others' are read. The rank gives up after 60 s.
+	maxPause = 10 * time.Second
 	// stalledAfter is when "perch deadlock" is told that a rank makes no progress.
 	stalledAfter = time.Second
 )
@@ -98,7 +101,7 @@ func (m *monitor) follow(ended <-chan struct{}, endJob func()) {
 			for m.poll() {
 			}
 			if m.trace != nil {
-				m.trace.finish()
+				m.trace.flush(math.MaxInt64)
 			}
 			return
 		case <-time.After(pause):
@@ -113,18 +116,44 @@ func (m *monitor) poll() bool {
 	m.note(err)
 	for _, l := range m.launches {
 		l.World.Advance()
-		if slices.ContainsFunc(l.processes, func(p *process) bool { return !p.Hungry() }) {
+		if l.mustCatchUp(time.Now()) {
 			l.World.CatchUp()
 		}
 	}
 	if m.trace != nil {
-		m.trace.flush(began.Add(-3 * m.period()))
+		m.trace.flush(m.traceHorizon(began))
 	}
-	if m.orders.trace && !m.trace.wanted() {
+	if m.orders.trace && m.trace.full {
 		m.orders.trace = false
 		m.note(m.folder.give(m.orders))
 	}
 	return more
+}
+
+// mustCatchUp reports whether a rank with a full backlog can wait for its partners no longer.
+// Catching up can miss a potential deadlock, so what the others have written is read first.
+func (l *launch) mustCatchUp(now time.Time) bool {
+	var full, overdue, othersUnread bool
+	for _, p := range l.processes {
+		if p.Hungry() || p.Replayed() != p.replayed {
+			p.advancedAt, p.replayed = now, p.Replayed()
+		}
+		full = full || !p.Hungry()
+		overdue = overdue || now.Sub(p.advancedAt) > maxPause
+		othersUnread = othersUnread || p.Hungry() && p.unread
+	}
+	return overdue || full && !othersUnread
+}
+
+// traceHorizon returns the time, in nanoseconds, before which the calls of all ranks have been read.
+func (m *monitor) traceHorizon(pollBegan time.Time) int64 {
+	horizon := pollBegan.Add(-3 * m.period()).UnixNano()
+	for _, p := range m.processes {
+		if p.unread {
+			horizon = min(horizon, p.trace.latest)
+		}
+	}
+	return horizon
 }
 
 // watch takes a deadlocked job through its end: stacks first, then the ranks, then the launcher.

@@ -14,12 +14,17 @@ import (
 type process struct {
 	*replay.Rank
 	monitor *monitor
-	launch  *launch // nil before MPI_Init
-	lane    *lane   // of the trace
+	launch  *launch    // nil before MPI_Init
+	trace   *rankTrace // nil without a trace
 
 	number, pid int
 	host        string
 	heardAt     time.Time
+	// unread is set while more of its journal is waiting to be read.
+	unread bool
+	// advancedAt is when its replay last had room or moved on, which was to the event replayed.
+	advancedAt time.Time
+	replayed   uint64
 
 	finalized, exited, aborted, unsupported, lost bool
 	erred                                         bool
@@ -30,7 +35,7 @@ type process struct {
 func (m *monitor) newProcess() journal.Reader {
 	p := &process{Rank: replay.NewRank(), monitor: m}
 	if m.trace != nil {
-		p.lane = m.trace.newLane()
+		p.trace = m.trace.newRank()
 	}
 	m.processes = append(m.processes, p)
 	return p
@@ -62,11 +67,14 @@ func (p *process) unfinished() bool {
 func (p *process) Hungry() bool { return p.launch == nil || p.Rank.Hungry() }
 
 // Trace implements journal.Handler.
-func (p *process) Trace(calls journal.Calls) {
-	if p.lane != nil {
-		p.lane.add(calls)
+func (p *process) Trace(call journal.Call) {
+	if p.trace != nil {
+		p.trace.add(call)
 	}
 }
+
+// SetUnread implements journal.Reader.
+func (p *process) SetUnread(unread bool) { p.unread = unread }
 
 // Lost implements journal.Reader.
 func (p *process) Lost(err error) {
@@ -90,8 +98,8 @@ func (p *process) Record(record journal.Record) {
 		}
 	case journal.Site:
 		p.AddSite(r.Number, p.monitor.places.site(r))
-		if p.lane != nil {
-			p.lane.name(r.Number, p.number, r.Call)
+		if p.trace != nil {
+			p.trace.addSite(r.Number, p.number, r.Call)
 		}
 	case journal.Finding:
 		p.monitor.findings.add(p.fault(r))

@@ -47,16 +47,6 @@ func TestTheTraceIsNumberedInCausalOrderAndBounded(t *testing.T) {
 	}
 }
 
-func TestTheTracesTimeStraysByLessThanAMessageTakes(t *testing.T) {
-	t.Parallel()
-	program := testcluster.Dir(t) + "/clock"
-	testcluster.Output(t, exec.Command("gcc", "-O2", "-Wall", "-Wextra", "-Werror", "-o", program, "testdata/clock.c"))
-	output := strings.TrimSpace(testcluster.Output(t, exec.Command(program)))
-	if strayed, err := strconv.Atoi(output); err != nil || strayed > 100 {
-		t.Errorf("it strayed by %s ns", output)
-	}
-}
-
 func TestARunningJobCanBeFollowedInspectedAndStopped(t *testing.T) {
 	t.Parallel()
 	mpi := testcluster.MPICH

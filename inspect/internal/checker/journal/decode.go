@@ -14,21 +14,13 @@ import (
 // Handler takes the records of one journal, in order.
 type Handler interface {
 	Event(*Event)
-	// Repeat says that from now on each event equals the one that far back.
-	Repeat(distance int)
-	// Total says how many events there have been, repeats included.
-	Total(uint64)
-	// Trace gives calls whose memory the handler must not keep.
-	Trace(Calls)
+	Trace(Call)
 	Record(Record)
 }
 
 const (
 	recordEvent = iota + 1
-	recordRepeat
-	recordTotal
 	recordTrace
-	recordStep
 	recordProcess
 	recordWorld
 	recordSite
@@ -42,6 +34,7 @@ const (
 
 const (
 	headerSize = 4
+	traceSize  = 12
 	maxRanks   = 1 << 24
 )
 
@@ -49,11 +42,6 @@ const (
 func Decode(data []byte, h Handler) (int, error) {
 	order, done := binary.NativeEndian, 0
 	for len(data)-done >= headerSize {
-		if calls := leadingCalls(data[done:]); len(calls) > 0 {
-			h.Trace(calls)
-			done += len(calls)
-			continue
-		}
 		header := order.Uint32(data[done:])
 		kind, end := header&0xff, done+headerSize+int(header>>8)
 		if end > len(data) {
@@ -62,10 +50,8 @@ func Decode(data []byte, h Handler) (int, error) {
 		switch body := data[done+headerSize : end]; {
 		case kind == recordEvent && len(body) == eventSize:
 			h.Event(decodeEvent(body))
-		case kind == recordRepeat && len(body) == 4:
-			h.Repeat(int(order.Uint32(body)))
-		case kind == recordTotal && len(body) == 8:
-			h.Total(order.Uint64(body))
+		case kind == recordTrace && len(body) == traceSize:
+			h.Trace(Call{int64(order.Uint64(body)), order.Uint32(body[8:])})
 		default:
 			text := &fields{rest: string(body), separator: "\t", err: new(error)}
 			record := decodeText(kind, text)

@@ -23,7 +23,6 @@ const (
 	Doubt
 	Lock
 	Flush
-	Ring
 )
 
 // Flags qualify an event. Their meaning depends on its kind.
@@ -31,8 +30,6 @@ type Flags uint8
 
 // The flags, each named after the kind that has it.
 const (
-	TagRelative Flags = 128 // of any kind
-
 	SendBuffered Flags = 1
 	SendReady    Flags = 2
 	SendEpoch    Flags = 4
@@ -97,9 +94,6 @@ const (
 // Dynamic is the size of a window that has memory attached later.
 const Dynamic = -1
 
-// History is how far back a repeat can reach, in events.
-const History = 512
-
 // Amount is so many repetitions of a Signature. The zero Amount does not apply.
 type Amount struct {
 	Signature uint64
@@ -124,7 +118,7 @@ const eventSize = 64
 // Memory is a window's, or the part of one that an access touches.
 type Memory struct{ Displacement, First, Bytes, Unit int64 }
 
-// Memory returns the body of a Window, an Access or a Ring.
+// Memory returns the body of a Window or an Access.
 func (e *Event) Memory() Memory {
 	return Memory{int64(e.Sent.Signature), e.Sent.Count, int64(e.Received.Signature), e.Received.Count}
 }

@@ -22,6 +22,8 @@ type Reader interface {
 	Handler
 	// Hungry is false while the reader wants no more. The rank then waits.
 	Hungry() bool
+	// SetUnread says, after each read, whether more of the journal is waiting.
+	SetUnread(bool)
 	// Lost ends a journal that cannot be read.
 	Lost(error)
 }
@@ -79,6 +81,7 @@ func (f *Folder) Poll() (more bool, err error) {
 		// A segment is complete if its successor was there before it was read.
 		complete := present[s.file(s.segment+1)]
 		cut, err := f.read(s, complete)
+		s.SetUnread(err == nil && (complete || cut))
 		if err != nil {
 			s.Lost(err)
 			s.Reader = nil

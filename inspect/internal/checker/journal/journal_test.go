@@ -14,26 +14,17 @@ import (
 
 type collector struct {
 	records []Record
-	calls   [][2]int64 // the time and the site of each
-	time    int64
+	calls   []Call
 	events  int
 	lost    error
 }
 
 func (c *collector) Event(*Event)    { c.events++ }
-func (*collector) Repeat(int)        {}
-func (*collector) Total(uint64)      {}
+func (*collector) SetUnread(bool)    {}
+func (c *collector) Trace(call Call) { c.calls = append(c.calls, call) }
 func (*collector) Hungry() bool      { return true }
 func (c *collector) Record(r Record) { c.records = append(c.records, r) }
 func (c *collector) Lost(err error)  { c.lost = err }
-
-func (c *collector) Trace(calls Calls) {
-	for len(calls) > 0 {
-		var site uint32
-		c.time, site, calls = calls.Next(c.time)
-		c.calls = append(c.calls, [2]int64{c.time, int64(site)})
-	}
-}
 
 func encode(kind uint32, body string) []byte {
 	return append(binary.NativeEndian.AppendUint32(nil, uint32(len(body))<<8|kind), body...)
@@ -91,13 +82,9 @@ func traced(nanoseconds uint64, site uint32) []byte {
 	return encode(recordTrace, string(binary.NativeEndian.AppendUint32(binary.NativeEndian.AppendUint64(nil, nanoseconds), site)))
 }
 
-func stepped(ticks, site uint32) []byte {
-	return binary.NativeEndian.AppendUint32(nil, (site<<stepTickBits|ticks)<<8|recordStep)
-}
-
 func TestCallsKeepTheirTimesWhereverTheJournalIsCut(t *testing.T) {
-	data := slices.Concat(traced(1000, 5000), stepped(2, 1), encode(recordEnd, "exited"), stepped(4095, 4095), traced(90000, 2), stepped(0, 3))
-	want := [][2]int64{{1000, 5000}, {1032, 1}, {66552, 4095}, {90000, 2}, {90000, 3}}
+	data := slices.Concat(traced(1000, 5000), traced(1032, 1), encode(recordEnd, "exited"), traced(90000, 2))
+	want := []Call{{1000, 5000}, {1032, 1}, {90000, 2}}
 	for cut := range len(data) {
 		c := new(collector)
 		n, early := Decode(data[:cut], c)
@@ -108,7 +95,7 @@ func TestCallsKeepTheirTimesWhereverTheJournalIsCut(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(slices.Concat(traced(1000, 1), stepped(2, 1)))
+	f.Add(traced(1000, 1))
 	f.Add(encode(recordEvent, string(make([]byte, eventSize))))
 	f.Add(encode(recordComm, "3\t0\t0:1:4 \t7:-1:2 \t1\tcommunicator"))
 	f.Add(encode(recordSignature, "5\tMPI_INT:i:4:2\tMPI_DOUBLE:r:8:1"))

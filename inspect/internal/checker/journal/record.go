@@ -33,6 +33,12 @@ type Site struct {
 	Frame
 }
 
+// Call is one entry of the trace.
+type Call struct {
+	Time int64 // nanoseconds since the Unix epoch, by the node's clock
+	Site uint32
+}
+
 // Frame is a link-time address in a program or library.
 type Frame struct {
 	Address uint64

@@ -24,7 +24,7 @@ type comm struct {
 	mailboxes map[int]*mailbox // by the receiver's world rank
 	queued    int              // messages and receives in them
 	meetings  queue[*meeting]  // the collectives that some member has yet to enter
-	met       int              // how many came before those
+	met       uint64           // how many came before those
 	window    *window          // nil for another kind
 
 	// unfollowed is set once its traffic is no longer matched, and broken if
@@ -44,8 +44,7 @@ type view struct {
 	rank    int            // the member's, within its group
 	peers   mpistate.Order // the group that its calls address
 	side    int            // 0 or 1, for the two groups of an intercommunicator
-	next    int            // the place of its next collective
-	entered uint64         // the same, with skipped loops counted
+	entered uint64         // how many collectives it has called
 	epochs
 
 	member                  int // its world rank

@@ -36,7 +36,7 @@ func (r *Rank) await(op *operation, done *journal.Event) {
 			return
 		}
 	case journal.Receive:
-		waited = waited && op.Peer != journal.Any && (op.Tag != journal.Any || op.Flags.Has(journal.TagRelative)) && !op.Flags.Has(journal.ReceiveByChance)
+		waited = waited && op.Peer != journal.Any && op.Tag != journal.Any && !op.Flags.Has(journal.ReceiveByChance)
 	default:
 	}
 	if site := r.Site(done.Site); !r.world.lenient[site] {

@@ -19,12 +19,10 @@ const (
 // granted is unknown: libraries may put that off until the last moment.
 func (r *Rank) lock(op *operation) {
 	r.locks = append(r.locks, op)
-	op.begin()
 }
 
 func (r *Rank) unlock(op *operation) {
 	r.locks = slices.DeleteFunc(r.locks, func(lock *operation) bool { return lock == op })
-	op.end()
 }
 
 func (op *operation) excludes(other *operation) bool {

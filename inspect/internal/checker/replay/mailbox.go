@@ -76,7 +76,6 @@ func (op *operation) message() envelope { return envelope{op.rank.number, op.tag
 func (m *mailbox) send(op *operation) {
 	ch := m.channels.open(op.message())
 	op.serial = ch.sent + ch.sends.len()
-	op.begin()
 	m.queued++
 	ch.sends.push(op)
 	m.pair(op.message(), ch)
@@ -97,7 +96,6 @@ func (m *mailbox) withdraw(op *operation) {
 	for _, later := range ch.sends.all()[i:] {
 		later.serial--
 	}
-	op.end()
 	m.queued--
 	m.pair(op.message(), ch)
 }
@@ -105,7 +103,6 @@ func (m *mailbox) withdraw(op *operation) {
 func (m *mailbox) post(op *operation) {
 	m.serial++
 	op.serial = m.serial
-	op.begin()
 	m.queued++
 	m.posted.open(op.envelope).push(op)
 	m.world.wake(m.world.rank(op.peer))
@@ -122,7 +119,7 @@ func (m *mailbox) post(op *operation) {
 func (m *mailbox) complete(op *operation, done *journal.Event) {
 	asked, got := op.envelope, envelope{op.view.translate(done.Peer), op.tag}
 	if op.tag == journal.Any {
-		got.tag, op.tagged = op.rank.tagOf(done)
+		got.tag = int(done.Tag)
 	}
 	switch {
 	case done.Flags.Has(journal.DoneCancelled):
@@ -176,7 +173,6 @@ func (m *mailbox) preceded(op *operation) bool {
 
 func (m *mailbox) claim(op *operation) {
 	if op.paired { // cancelled
-		op.end()
 		m.queued--
 		return
 	}
@@ -190,8 +186,6 @@ func (m *mailbox) pair(e envelope, ch *channel) {
 		send, receive := ch.sends.pop(), ch.claims.pop()
 		ch.sent++
 		send.paired, receive.paired = true, true
-		send.end()
-		receive.end()
 		m.queued -= 2
 		m.world.wake(send.rank)
 		m.compareMessage(send, receive)

@@ -17,7 +17,6 @@ type meeting struct {
 	first, rooted, reducing *operation
 	present                 rankset.Builder
 	arrived                 int
-	checksum                uint64 // what its operations add to World.pending
 
 	// opposed counts the ranks that differ from an operation.
 	opposed       map[*operation]int
@@ -45,16 +44,16 @@ type share struct {
 type route struct{ from, to int }
 
 func (v *view) arrive(op *operation) {
+	place := int(v.entered - v.met)
 	v.entered++
 	op.sequence = v.entered
 	if v.unfollowed {
 		return
 	}
-	if v.next-v.met == v.meetings.len() {
+	if place == v.meetings.len() {
 		v.meetings.push(&meeting{comm: v.comm, first: op})
 	}
-	m := *v.meetings.at(v.next - v.met)
-	v.next++
+	m := *v.meetings.at(place)
 	op.meeting = m
 	if op.Flags.Has(journal.CollectiveFence) {
 		v.passFence(m, op)
@@ -64,12 +63,9 @@ func (v *view) arrive(op *operation) {
 	}
 	m.admit(op)
 	m.present.Add(op.rank.number)
-	m.checksum += op.weight()
-	v.world.pending += op.weight()
 	if m.arrived++; m.complete() {
 		v.meetings.pop()
 		v.met++
-		v.world.pending -= m.checksum
 		v.wakeMembers()
 	}
 	v.limit(op)

@@ -4,20 +4,19 @@ import (
 	"perch/inspect/internal/checker/journal"
 )
 
-const (
-	// maxBacklog is how many tokens a rank may have waiting before its journal is left unread.
-	maxBacklog = 1 << 16
-)
+// maxBacklog is how many events a rank may have waiting before its journal is left unread.
+const maxBacklog = 1 << 16
 
 // Rank takes one rank's journal.
 type Rank struct {
-	stream
+	events queue[*journal.Event] // read, and not yet replayed
+	read   uint64                // how many events have been read
+
 	world  *World
 	number int
 	sites  numbered[*Site]
 	views  map[uint64]*view
 	slots  numbered[*operation]
-	tags   numbered[dial] // by site
 
 	stall   *stall // nil, or stalled
 	stalled stall
@@ -46,13 +45,12 @@ type Rank struct {
 
 // An operation is a send, a receive, a probe, a lock or one rank's part in a collective.
 type operation struct {
-	step
+	*journal.Event
 	rank *Rank
 	view *view
 	site *Site
 	// envelope has the peer's world rank. A wildcard stays until it is resolved.
 	envelope
-	tagged   tagOrigin
 	serial   int // its place in its queue
 	received journal.Amount
 	done     bool
@@ -113,47 +111,41 @@ func (r *Rank) Event(e *journal.Event) {
 	if r.concurrent {
 		r.threads.note(e)
 	}
-	r.addEvent(e)
+	r.events.push(e)
+	r.read++
 }
-
-// Repeat implements journal.Handler.
-func (r *Rank) Repeat(distance int) { r.addRepeat(distance) }
-
-// Total implements journal.Handler.
-func (r *Rank) Total(total uint64) { r.extend(total) }
 
 // Hungry reports whether the rank has room for more events.
-func (r *Rank) Hungry() bool { return r.tokens.len() < maxBacklog }
+func (r *Rank) Hungry() bool { return r.events.len() < maxBacklog }
 
-// play returns how many events it played.
-func (r *Rank) play(limit int) int {
-	for played := range limit {
+// Replayed returns how many of the rank's events have been replayed.
+func (r *Rank) Replayed() uint64 { return r.read - uint64(r.events.len()) }
+
+// play replays events until the rank must wait for a partner, has none left, or has had its turn.
+func (r *Rank) play() {
+	// A rank that never waits would otherwise fill the other ranks' mailboxes.
+	const eventsPerTurn = 120
+	for range eventsPerTurn {
 		if r.stall != nil && !r.stall.over() {
-			return played
+			return
 		}
 		r.stall = nil
-		if r.empty() {
-			return played
+		if !r.behind() {
+			return
 		}
-		r.apply(r.next())
+		r.apply(r.events.pop())
 	}
 	r.world.wake(r)
-	return limit
 }
 
-func (r *Rank) apply(e step) {
-	if e.Flags.Has(journal.TagRelative) {
-		r.stepTag(e.Site, int(e.Tag))
-	}
+func (r *Rank) apply(e *journal.Event) {
 	switch e.Kind {
 	case journal.Done, journal.Part, journal.Balance:
 		if op := r.slots.get(e.Slot); op != nil {
 			op.follow(e)
 		}
-	case journal.Ring:
-		r.setRing(e.Site, e.Memory())
 	case journal.Pair:
-		r.compareTransfer(e.Event)
+		r.compareTransfer(e)
 	default:
 		if v := r.views[e.Comm]; v != nil {
 			r.applyTo(v, e)
@@ -161,14 +153,14 @@ func (r *Rank) apply(e step) {
 	}
 }
 
-func (r *Rank) applyTo(v *view, e step) {
+func (r *Rank) applyTo(v *view, e *journal.Event) {
 	switch e.Kind {
 	case journal.Send, journal.Receive, journal.Probe, journal.Collective, journal.Lock:
 		r.start(v, e)
 	case journal.Access:
-		v.access(r, e.Event)
+		v.access(r, e)
 	case journal.Flush:
-		v.flush(r, e.Event)
+		v.flush(r, e)
 	case journal.Forget:
 		delete(r.views, e.Comm)
 		v.forget()
@@ -178,10 +170,9 @@ func (r *Rank) applyTo(v *view, e step) {
 	}
 }
 
-func (r *Rank) start(v *view, e step) {
-	op := &operation{step: e, rank: r, view: v, site: r.Site(e.Site), received: e.Received}
-	op.peer = v.translate(e.Peer)
-	op.tag, op.tagged = r.tagOf(e.Event)
+func (r *Rank) start(v *view, e *journal.Event) {
+	op := &operation{Event: e, rank: r, view: v, site: r.Site(e.Site), received: e.Received}
+	op.envelope = envelope{v.translate(e.Peer), int(e.Tag)}
 	r.slots.set(e.Slot, op)
 	if v.window != nil && (e.Kind == journal.Send || e.Kind == journal.Receive) {
 		v.signal(op)
@@ -201,15 +192,15 @@ func (r *Rank) start(v *view, e step) {
 	}
 }
 
-func (op *operation) follow(e step) {
+func (op *operation) follow(e *journal.Event) {
 	switch {
 	case e.Kind == journal.Done:
-		op.complete(e.Event)
+		op.complete(e)
 	case op.Kind == journal.Receive: // a matched probe gets its datatype
 		op.site, op.received = op.rank.Site(e.Site), e.Received
 	case op.meeting == nil || op.view.unfollowed:
 	case e.Kind == journal.Part:
-		op.meeting.addPart(op, e.Event)
+		op.meeting.addPart(op, e)
 	default:
 		op.meeting.addBalance(op, e.Checksum())
 	}
@@ -248,9 +239,3 @@ func (op *operation) complete(e *journal.Event) {
 		r.await(op, e)
 	}
 }
-
-// weight is what the operation adds to the checksum of all that is pending.
-func (op *operation) weight() uint64 { return op.hash * uint64(2*op.rank.number+1) }
-
-func (op *operation) begin() { op.rank.world.pending += op.weight() }
-func (op *operation) end()   { op.rank.world.pending -= op.weight() }

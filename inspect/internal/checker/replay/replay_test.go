@@ -77,25 +77,12 @@ func (r *Rank) block(calls ...journal.Event) {
 	}
 }
 
-// loop makes the last events happen so many times more.
-func (r *Rank) loop(events, times int) {
-	if events > 0 && times > 0 {
-		total := r.read + uint64(events*times)
-		r.Repeat(events)
-		r.Total(total)
-	}
-}
-
-// lastTags are by site, as the library keeps them.
-type lastTags map[uint32]int32
-
-// relate returns the events with their tags raised by so much, and made relative.
-func (last lastTags) relate(events []journal.Event, raise int32) []journal.Event {
+// raiseTags returns the events with their messages' tags raised by so much.
+func raiseTags(events []journal.Event, by int32) []journal.Event {
 	events = slices.Clone(events)
 	for i := range events {
 		if e := &events[i]; e.Site != siteAllreduce && e.Tag != journal.Any {
-			e.Tag, last[e.Site] = e.Tag+raise-last[e.Site], e.Tag+raise
-			e.Flags |= journal.TagRelative
+			e.Tag += by
 		}
 	}
 	return events
@@ -158,24 +145,23 @@ func TestASafeProgramHasOnlyTheFaultThatFollowsIt(t *testing.T) {
 		size := rapid.IntRange(2, 5).Draw(t, "size")
 		w := newTestWorld(size, 0)
 		round, collectives := safeRound(t, size)
-		rounds := rapid.SampledFrom([]int{2, 3, 700, 3000}).Draw(t, "rounds")
-		stride, last := rapid.SampledFrom([]int32{0, 1, 2}).Draw(t, "stride"), make([]lastTags, size)
+		rounds := rapid.SampledFrom([]int{2, 3, 700}).Draw(t, "rounds")
+		stride := rapid.SampledFrom([]int32{0, 1, 2}).Draw(t, "stride")
 		// Journals arrive in any order.
 		for _, r := range rapid.Permutation(w.ranks).Draw(t, "arrival") {
-			last[r.number] = lastTags{}
-			r.write(last[r.number].relate(round[r.number], 0)...)
-			w.Advance()
-			r.write(last[r.number].relate(round[r.number], stride)...)
-			r.loop(len(round[r.number]), rounds-2)
-			last[r.number].relate(round[r.number], stride*int32(rounds-1))
+			for i := range rounds {
+				if r.write(raiseTags(round[r.number], stride*int32(i))...); i == 0 {
+					w.Advance()
+				}
+			}
 			w.Advance()
 		}
 		for _, r := range w.ranks {
-			if !r.empty() || r.views[worldID].entered != uint64(collectives*rounds) {
-				t.Fatalf("rank %d stopped after %d of %d events and %d collectives", r.number, r.played, r.read, r.views[worldID].entered)
+			if r.behind() || r.views[worldID].entered != uint64(collectives*rounds) {
+				t.Fatalf("rank %d stopped after %d of %d events and %d collectives", r.number, r.Replayed(), r.read, r.views[worldID].entered)
 			}
 		}
-		w.ranks[0].block(last[0].relate([]journal.Event{send(0, 1, 0, ints)}, 0)...)
+		w.ranks[0].block(send(0, 1, 0, ints))
 		w.ranks[1].block(receive(0, 0, 0, doubles))
 		if got := describe(finishAll(w)); !slices.Equal(got, []string{"type_mismatch 1"}) {
 			t.Fatalf("the faults are %q", got)
@@ -183,8 +169,8 @@ func TestASafeProgramHasOnlyTheFaultThatFollowsIt(t *testing.T) {
 	})
 }
 
-func TestALongLoopOnManyRanksIsSkippedAndItsFaultsAreFolded(t *testing.T) {
-	const size, rounds = 3600, 1 << 40
+func TestTheFaultsOfALoopOnManyRanksAreFolded(t *testing.T) {
+	const size, rounds = 3600, 10
 	w := newTestWorld(size, 0)
 	for number, r := range w.ranks {
 		op := journal.Op(1)
@@ -192,64 +178,33 @@ func TestALongLoopOnManyRanksIsSkippedAndItsFaultsAreFolded(t *testing.T) {
 			op = 2
 		}
 		r.block(allreduce(op))
-		r.block(send(0, number^1, 0, ints), receive(0, number^1, 0, ints), allreduce(1))
-		r.loop(6, rounds)
+		for range rounds {
+			r.block(send(0, number^1, 0, ints), receive(0, number^1, 0, ints), allreduce(1))
+		}
 	}
 	if got := describe(finishAll(w)); !slices.Equal(got, []string{"collective_mismatch 0", "potential_deadlock 0-3599"}) {
 		t.Errorf("the faults are %.200q", got)
 	}
 }
 
-func TestASkipStopsWhereACountingTagMeetsAnOlderMessage(t *testing.T) {
-	const rounds, oldTag = 30000, 20000
-	for ring, want := range map[int64][]string{
-		0: {"type_mismatch 1", "type_mismatch 1"}, oldTag + 1: {"type_mismatch 1", "type_mismatch 1"}, oldTag: nil,
-	} {
+func TestAnOldMessageIsTakenByTheFirstReceiveWithItsTag(t *testing.T) {
+	const rounds, oldTag = 300, 200
+	for tags, want := range map[int][]string{oldTag + 1: {"type_mismatch 1", "type_mismatch 1"}, oldTag: nil} {
 		w := newTestWorld(2, 0)
 		old := send(1, 1, oldTag, doubles)
-		old.Site, old.Flags = siteWait, journal.TagRelative
+		old.Site = siteWait
 		w.ranks[0].write(old)
-		for number, start := range []journal.Event{send(0, 1, 1, ints), receive(0, 0, 1, ints)} {
-			r := w.ranks[number]
-			r.write(journal.Event{Kind: journal.Ring, Site: start.Site, Received: journal.Amount{Signature: uint64(ring)}})
-			start.Flags = journal.TagRelative
-			end := done(start)
-			end.Flags = 0 // by a poll
-			r.write(start, end)
-			r.block(allreduce(1))
-			r.loop(4, rounds-1)
+		for round := range rounds {
+			for number, start := range []journal.Event{send(0, 1, round%tags, ints), receive(0, 0, round%tags, ints)} {
+				end := done(start)
+				end.Flags = 0 // by a poll
+				w.ranks[number].write(start, end)
+				w.ranks[number].block(allreduce(1))
+			}
 		}
 		w.ranks[1].block(receive(0, 0, oldTag, doubles))
 		if got := describe(finishAll(w)); !slices.Equal(got, want) {
-			t.Errorf("with a ring of %d the faults are %q", ring, got)
-		}
-	}
-}
-
-func TestALoopThatCountsInItsTagsIsSkipped(t *testing.T) {
-	const rounds = 1 << 30
-	for ring, last := range map[int64]int{0: rounds + 1, 1000: (rounds + 1) % 1000} {
-		w := newTestWorld(2, 0)
-		for number, r := range w.ranks {
-			for _, site := range []uint32{siteSend, siteRecv} {
-				r.write(journal.Event{Kind: journal.Ring, Site: site, Received: journal.Amount{Signature: uint64(ring)}})
-			}
-			round := []journal.Event{send(0, 1-number, 0, ints), receive(0, 1-number, 0, ints)}
-			if number == 1 {
-				slices.Reverse(round)
-			}
-			for i := range round {
-				round[i].Flags, round[i].Tag = journal.TagRelative, 1
-			}
-			r.block(round...)
-			r.loop(4, rounds-1)
-		}
-		next := send(0, 1, 1, ints)
-		next.Flags = journal.TagRelative
-		w.ranks[0].block(next)
-		w.ranks[1].block(receive(0, 0, last, doubles))
-		if got := describe(finishAll(w)); !slices.Equal(got, []string{"type_mismatch 1"}) {
-			t.Errorf("with a ring of %d the faults are %q", ring, got)
+			t.Errorf("with %d tags the faults are %q", tags, got)
 		}
 	}
 }

@@ -107,7 +107,7 @@ func (r *Rank) inSpoiledFile() bool {
 }
 
 // behind reports whether the replay has yet to reach where the rank really is.
-func (r *Rank) behind() bool { return !r.empty() }
+func (r *Rank) behind() bool { return r.events.len() > 0 }
 
 // state says what the rank is doing. It is stalled once it has been in the same calls for patience.
 func (r *Rank) state(patience time.Duration, comms mpistate.Comms) mpistate.State {

@@ -56,8 +56,6 @@ type World struct {
 	// lenient are the calls that no longer wait for their partners.
 	lenient  map[*Site]bool
 	runnable []*Rank
-	// pending is a checksum of the operations that are under way.
-	pending uint64
 	// phases counts the blocking collectives of all ranks.
 	phases uint64
 }
@@ -153,20 +151,13 @@ func (w *World) wake(r *Rank) {
 	}
 }
 
-// turn is how many events a rank plays before the next has its go. It keeps a
-// rank that never waits from filling the queues.
-const turn = 120
-
 func (w *World) run() {
-	var loop loopFinder
 	var sweep []*Rank
 	for len(w.runnable) > 0 {
 		sweep, w.runnable = w.runnable, sweep[:0]
-		played := 0
 		for _, r := range sweep {
 			r.queued = false
-			played += r.play(turn)
+			r.play()
 		}
-		loop.observe(w, played)
 	}
 }

@@ -77,7 +77,7 @@ static inline bool changed_twice(struct arrival *arrival)
 	return twice;
 }
 
-static COLD void report_store(struct call *c, struct operation *operation)
+static void report_store(struct call *c, struct operation *operation)
 {
 	pending_check_scope(c, operation); /* which would explain it */
 	if (!operation->arrival)

@@ -21,7 +21,7 @@ static void start(void)
 }
 
 /* Records of ended threads are reused, never freed: the courier walks the list. */
-static COLD struct thread *adopt_thread(void)
+static struct thread *adopt_thread(void)
 {
 	pthread_once(&started, start);
 	if (process.passive)
@@ -50,6 +50,12 @@ static bool inside_mpi(const struct thread *thread)
 	return atomic_load_explicit(&thread->progress, memory_order_relaxed) % 2;
 }
 
+static void thread_advance(struct thread *thread, bool inside)
+{
+	uint64_t progress = atomic_load_explicit(&thread->progress, memory_order_relaxed);
+	atomic_store_explicit(&thread->progress, (progress | 1) + 1 + inside, memory_order_release);
+}
+
 struct call *call_current(void)
 {
 	struct thread *thread = this_thread;
@@ -71,7 +77,7 @@ const struct call *call_beside(const struct call *c, const struct thread *other)
 	return other != c->thread && other->id && inside_mpi(other) && !(other->calls[0].function->traits & TRAIT_ANYTIME) ? other->calls : NULL;
 }
 
-static COLD void check_thread(struct call *c)
+static void check_thread(struct call *c)
 {
 	static const char *const levels[] = {"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED"};
 	if (process.thread_level < MPI_THREAD_SERIALIZED && c->thread != process.main_thread)
@@ -85,7 +91,7 @@ static COLD void check_thread(struct call *c)
 }
 
 /* It only warns: word from a peer may have told this thread that the other's collective has begun. */
-COLD void call_check_sole_collective(struct call *c)
+void call_check_sole_collective(struct call *c)
 {
 	for (const struct thread *thread = process.threads; thread; thread = thread->next) {
 		const struct call *other = call_beside(c, thread);
@@ -104,7 +110,7 @@ void call_check_last(struct call *c)
 	}
 }
 
-static COLD void check_phase(struct call *c)
+static void check_phase(struct call *c)
 {
 	c->faulty = true; /* no handle means anything now */
 	if (process.sessions)
@@ -149,7 +155,11 @@ struct call *call_enter(enum call_id id, const void *return_address, const void 
 	c->site = site->number ? site->number : site_in_program(site, frame);
 	c->fortran = site->origin == FROM_FORTRAN_BINDING;
 	unsigned traits = c->function->traits;
-	thread_begins(thread, c->site);
+	thread->site = thread->recent[thread->recent_count++ % RECENT_CALLS] = c->site;
+	thread->wait = WAIT_UNKNOWN;
+	thread->wait_count = 0;
+	if (atomic_load_explicit(&process.tracing, memory_order_relaxed))
+		journal_trace(c->site);
 	if (!(traits & TRAIT_POLL))
 		thread_acts(thread);
 	if (traits & TRAIT_QUIET)

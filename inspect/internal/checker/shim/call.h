@@ -161,42 +161,6 @@ static inline void thread_acts(struct thread *thread)
 	atomic_store_explicit(&thread->deeds, atomic_load_explicit(&thread->deeds, memory_order_relaxed) + 1, memory_order_relaxed);
 }
 
-static inline void thread_begins(struct thread *thread, uint32_t site)
-{
-	thread->site = thread->recent[thread->recent_count++ % RECENT_CALLS] = site;
-	thread->wait = WAIT_UNKNOWN;
-	thread->wait_count = 0;
-	if (atomic_load_explicit(&process.tracing, memory_order_relaxed))
-		journal_trace(site);
-}
-
-static inline void thread_advance(struct thread *thread, bool inside)
-{
-	uint64_t progress = atomic_load_explicit(&thread->progress, memory_order_relaxed);
-	atomic_store_explicit(&thread->progress, (progress | 1) + 1 + inside, memory_order_release);
-}
-
-/* shortcut.c. The arguments of a send or a receive, and where it is called from. */
-struct repeat {
-	const void *return_address, *buffer;
-	int64_t count;
-	handle type, comm;
-	int peer, tag;
-	const void *result; /* the status or the request */
-};
-
-enum { SHORTCUT_SLOT = 0 };
-
-const struct shortcut *shortcut_block(enum call_id id, const struct repeat *arguments, const void *frame);
-void *shortcut_status(const struct shortcut *shortcut, void *status);
-int shortcut_blocked(const struct shortcut *shortcut, const void *status, int result);
-struct shortcut *shortcut_start(enum call_id id, const struct repeat *arguments, const void *frame);
-int shortcut_started(struct shortcut *shortcut, const struct repeat *arguments, int result);
-struct request *shortcut_wait(const void *pointer, const void *status, const void *return_address, const void *frame);
-int shortcut_waited(struct request *request, const void *pointer, int result);
-void shortcut_learn(struct call *c, const struct repeat *arguments);
-void shortcuts_forget(void);
-
 /* poll.c */
 bool poll_failed(struct call *c, const void *all_of);
 void poll_awaits(struct call *c, struct operation *operation);
@@ -222,15 +186,6 @@ static inline bool memory_out_of_scope(const struct call *c, uintptr_t address)
 	return c->thread->stack_low <= address && address < (uintptr_t)c->frame && (uintptr_t)c->frame < c->thread->stack_high &&
 	       !stacks_switched;
 }
-
-/* tags.c */
-void tags_add_site(uint32_t site);
-int32_t tags_step(uint32_t site, int32_t tag);
-void tags_relate(struct event *event);
-
-/* clock.c. clock_now needs the lock. */
-void clock_start(void);
-int64_t clock_now(void);
 
 /* site.c */
 struct link_map *link_map_of(uintptr_t address);
@@ -287,7 +242,5 @@ void errors_returned(struct call *c);
 #define WRAPPER(name, ...) \
 	__attribute__((visibility("default"), alias("P" #name))) int name(__VA_ARGS__); \
 	__attribute__((visibility("default"))) int P##name(__VA_ARGS__)
-#define REPEAT(buffer, count, type, peer, tag, comm, result) \
-	{__builtin_return_address(0), buffer, count, abi_handle(KIND_TYPE, type), abi_handle(KIND_COMM, comm), peer, tag, result}
 #define FRAME __builtin_frame_address(0)
 #define ENTER(name) call_enter(CALL_##name, __builtin_return_address(0), FRAME)

@@ -174,9 +174,6 @@ void request_asked(struct call *c, handle value);
 void requests_observed(int count, const void *requests);
 void request_cancel(struct call *c, const void *request);
 void request_free(struct call *c, const void *request);
-struct request *request_claim_plain(handle value);
-void request_claimed_by(struct call *c, struct request *request, const void *pointer);
-void request_end_plain(struct call *c, struct request *request);
 void claims_release(struct call *c);
 void requests_report_leaks(struct object *object);
 

@@ -19,7 +19,7 @@ static void describe_basic(struct type *type)
 }
 
 /* Completes a type whose signature and layout have been appended. */
-COLD void type_measure(struct type *type)
+void type_measure(struct type *type)
 {
 	if (type->measured)
 		return;
@@ -43,14 +43,14 @@ void type_destroy(struct type *type)
 }
 
 /* Of a type made out of sight only the size is known. It may be committed. */
-static COLD struct type *adopt(struct call *c, handle value)
+static struct type *adopt(struct call *c, handle value)
 {
 	struct type *type = object_add(KIND_TYPE, value, sizeof *type, c->site);
 	type->object.borrowed = type->committed = type->signature.opaque = type->layout.unknown = true;
 	return type;
 }
 
-static COLD void remark_on_basic(struct call *c, const char *name, const struct basic *basic)
+static void remark_on_basic(struct call *c, const char *name, const struct basic *basic)
 {
 	if (basic->traits & BASIC_MARKER)
 		REMARK(c, NOTE, "removed", name, "%s was removed in MPI 3.0; use MPI_Type_create_resized", basic->name);

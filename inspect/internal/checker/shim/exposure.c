@@ -18,7 +18,6 @@ void exposure_add(struct call *c, struct window *window, const void *base, int64
 		exposed[exposed_count++] = (struct exposed){(uintptr_t)base, (uintptr_t)base + (base ? size : 0), window, c->site};
 	else
 		window->unlisted = true;
-	shortcuts_forget();
 }
 
 void exposure_attach(struct call *c, const void *base, int64_t size)
@@ -53,14 +52,6 @@ void exposure_end(const struct window *window)
 	for (int i = exposed_count - 1; i >= 0; i--)
 		if (exposed[i].window == window)
 			exposed[i] = exposed[--exposed_count];
-}
-
-bool exposure_meets(uintptr_t low, uintptr_t high)
-{
-	for (const struct exposed *e = exposed; e < exposed + exposed_count; e++)
-		if (e->low < high && low < e->high)
-			return true;
-	return false;
 }
 
 /* A call whose buffer is in a window accesses that window. The reader compares it with what other ranks do there. */

@@ -7,14 +7,11 @@
 #include <stdint.h>
 
 /* A record is a 32-bit word, with the kind in its low byte and the length above
- * it, and then a body. The first five are binary; the rest are text fields
+ * it, and then a body. The first two are binary; the rest are text fields
  * separated by tabs. */
 enum record {
 	RECORD_EVENT = 1, /* a struct event */
-	RECORD_REPEAT,    /* a distance: events now repeat those that far back */
-	RECORD_TOTAL,     /* how many events there have been, repeats included */
 	RECORD_TRACE,     /* nanoseconds and a site */
-	RECORD_STEP,      /* the same with no body: in place of the length, the ticks since the last, and above them the site */
 	RECORD_PROCESS,   /* pid, rank according to the launcher, host */
 	RECORD_WORLD,     /* rank, size, thread level, launch */
 	RECORD_SITE,      /* number, call, address, module */
@@ -25,8 +22,6 @@ enum record {
 	RECORD_STACK,     /* signal, fault address, site, recent sites, then address:module frames */
 	RECORD_END,       /* how: finalized, exited, aborted or unsupported */
 };
-
-enum { TICK_NANOSECONDS = 16, STEP_TICK_BITS = 12, STEP_SITE_BITS = 12 };
 
 enum event_kind {
 	EVENT_SEND = 1,
@@ -43,12 +38,10 @@ enum event_kind {
 	EVENT_DOUBT,   /* the traffic on the communicator can no longer be followed */
 	EVENT_LOCK,    /* asked for on one rank's window or on all; it is done once released */
 	EVENT_FLUSH,   /* this rank's one-sided calls to one target, or to all, are complete */
-	EVENT_RING,    /* the tags at this site now go round so many values from the first, or with 0 no longer */
 };
 
 /* The meaning of a flag depends on the kind of event. */
 enum {
-	TAG_RELATIVE = 128, /* in any event: tag is the step from the last such tag at this site */
 	SEND_BUFFERED = 1, SEND_READY = 2, SEND_EPOCH = 4, SEND_NO_PUT = 8,
 	EPOCH_UNCHECKED = 16, /* of the send for MPI_Win_post and the receive for MPI_Win_start: MPI_MODE_NOCHECK */
 	RECEIVE_BY_CHANCE = 1, /* its envelope is what a wildcard or a poll happened to find */
@@ -88,7 +81,6 @@ struct amount {
 	int64_t count;
 };
 
-/* Events hold no counter or address, so that those of a loop are equal. */
 struct event {
 	uint8_t kind, flags;
 	uint16_t thread;
@@ -111,11 +103,7 @@ struct event {
 	};
 };
 
-uint64_t journal_digest(const struct event *event);
-
 /* These need the lock of call.c. */
-bool journal_repeats(uint64_t digest);
-void journal_digested(const struct event *event, uint64_t digest);
 void journal_event(const struct event *event);
 void journal_trace(uint32_t site);
 void journal_text(enum record kind, const char *format, ...) __attribute__((format(printf, 2, 3)));

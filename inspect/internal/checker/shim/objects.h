@@ -131,13 +131,10 @@ uint64_t region_checksum(const struct region *region);
 struct operation {
 	struct event event; /* its kind is 0 if the reader is not told */
 	struct region read, written;
-	uint64_t digest;   /* of the event, as it went to the journal */
-	uint64_t done_key, done_digest; /* of how the last operation in its slot ended: see operation_done */
 	uint64_t checksum; /* of read */
 	int watch;         /* 1 + its index among the pending buffers, or 0 */
 	int arrival;       /* the same among those of arrival.c */
 	uint64_t streak;   /* the last in which it was polled for */
-	bool matched;      /* by MPI_Mprobe, so that its datatype came after its start */
 	bool in_place;     /* the rank's own share, from own_low to own_high, stays as it is */
 	bool held;         /* it holds the types of its regions */
 	const struct window *window; /* of a one-sided transfer, */
@@ -152,8 +149,7 @@ struct operation *operation_apart(void);
 void operation_begin(struct call *c, struct operation *operation);
 void operation_post(struct call *c, struct operation *operation);
 void operation_hold(struct operation *operation);
-struct event operation_ending(const struct event *start, uint32_t site, unsigned how, const void *status);
-void operation_done(struct call *c, struct operation *operation, unsigned how, const void *status);
+void operation_done(struct call *c, const struct operation *operation, unsigned how, const void *status);
 void operations_free(struct operation *list);
 void operations_finish(struct call *c, unsigned how);
 bool operations_need_status(const struct operation *list);
@@ -174,7 +170,6 @@ struct request {
 enum { MAX_WATCHED = 1024 };
 extern int pending_count;
 void pending_check(struct call *c, struct operation *operation);
-bool pending_meets(uintptr_t low, uintptr_t high, bool writes);
 void pending_watch(struct operation *operation);
 void pending_verify(struct call *c, struct operation *operation);
 void pending_forget(struct operation *operation);
@@ -227,7 +222,6 @@ void exposure_attach(struct call *c, const void *base, int64_t size);
 void exposure_detach(struct call *c, const void *base);
 void exposure_free(struct call *c);
 void exposure_end(const struct window *window);
-bool exposure_meets(uintptr_t low, uintptr_t high);
 void exposure_use(struct call *c, const struct operation *operation);
 bool exposure_starts_in(uintptr_t low, uintptr_t high);
 void exposure_freed(uintptr_t low, uintptr_t high, uint32_t site);

@@ -1,9 +1,9 @@
 /* Operations, from their start to their completion. */
 #include "shim.h"
 
-/* An operation keeps its slot when it is reused, so the slots of a loop repeat. */
+/* A slot is the number that names an operation in the journal. Reusing finished operations keeps these numbers small. */
 static struct operation *spare;
-static uint32_t slot_count = SHORTCUT_SLOT + 1;
+static uint32_t slot_count;
 
 /* The operation belongs to the call until a request or a window takes it. */
 struct operation *operation_new(struct call *c, enum event_kind kind)
@@ -22,7 +22,7 @@ struct operation *operation_new(struct call *c, enum event_kind kind)
 	operation->read.type = operation->written.type = NULL;
 	operation->window = NULL;
 	operation->streak = 0;
-	operation->matched = operation->in_place = false;
+	operation->in_place = false;
 	operation->next = c->operations;
 	return c->operations = operation;
 }
@@ -56,7 +56,6 @@ static void let_go(struct operation *operation)
 		object_drop(&operation->written.type->object);
 }
 
-/* A list begins with its newest, so the same call will get the same slots again. */
 void operations_free(struct operation *list)
 {
 	for (struct operation *operation = list, *next; operation; operation = next) {
@@ -74,15 +73,8 @@ void operation_post(struct call *c, struct operation *operation)
 {
 	if (process.thread_level == MPI_THREAD_MULTIPLE)
 		operation->event.thread = c->thread->number;
-	struct event *event = &operation->event;
-	int32_t tag = event->tag;
-	uint8_t flags = event->flags;
-	if (event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE || (event->kind == EVENT_PROBE && !(c->function->traits & TRAIT_POLL)))
-		tags_relate(event);
-	if (event->kind)
-		journal_digested(event, operation->digest = journal_digest(event));
-	event->tag = tag;
-	event->flags = flags;
+	if (operation->event.kind)
+		journal_event(&operation->event);
 }
 
 static void await(struct call *c, const struct operation *operation)
@@ -123,33 +115,20 @@ bool operations_need_status(const struct operation *list)
 	return false;
 }
 
-struct event operation_ending(const struct event *start, uint32_t site, unsigned how, const void *status)
+void operation_done(struct call *c, const struct operation *operation, unsigned how, const void *status)
 {
-	struct event done = (struct event){
-		.kind = EVENT_DONE, .flags = how, .site = site, .slot = start->slot,
+	const struct event *start = &operation->event;
+	if (!start->kind)
+		return;
+	struct event done = {
+		.kind = EVENT_DONE, .flags = how, .site = c->site, .slot = start->slot,
 		.peer = start->peer, .tag = ANY, .received = start->received,
 	};
 	if (is_wildcard(start) && status && !(how & (DONE_CANCELLED | DONE_FAILED))) {
 		done.peer = ((const int *)status)[abi.status_source];
 		done.tag = start->tag == ANY ? ((const int *)status)[abi.status_tag] : ANY;
-		tags_relate(&done);
 	}
-	return done;
-}
-
-void operation_done(struct call *c, struct operation *operation, unsigned how, const void *status)
-{
-	const struct event *start = &operation->event;
-	if (!start->kind)
-		return;
-	/* In a loop the same start ends in the same way, and the event need not even be made. */
-	uint64_t key = operation->digest + ((uint64_t)c->site << 8 | how);
-	if (key == operation->done_key && !operation->matched && journal_repeats(operation->done_digest))
-		return;
-	struct event done = operation_ending(start, c->site, how, status);
-	/* A wildcard's end depends on the message, and a matched probe's on the receive. */
-	operation->done_key = is_wildcard(start) || operation->matched ? 0 : key;
-	journal_digested(&done, operation->done_digest = journal_digest(&done));
+	journal_event(&done);
 }
 
 /* Ends the operations that a call still has when it returns. */

@@ -90,10 +90,8 @@ void p2p_exchange(struct call *c, const struct data *send, int dest, int sendtag
 void p2p_probe(struct call *c, int source, int tag, bool blocking)
 {
 	struct operation *operation = address(c, blocking ? EVENT_PROBE : 0, "source", source, "tag", tag);
-	if (!c->comm->probed && (!blocking || source == abi.any_source || tag == MPI_ANY_TAG)) {
+	if (!blocking || source == abi.any_source || tag == MPI_ANY_TAG)
 		c->comm->probed = true;
-		shortcuts_forget();
-	}
 	if (operation && blocking)
 		operation_begin(c, operation);
 }
@@ -143,7 +141,6 @@ void message_receive(struct call *c, const struct data *data, const void *pointe
 		return;
 	struct operation *operation = c->operations = ((struct message *)object)->operation;
 	object_retire(object, c->site);
-	operation->matched = true;
 	operation->written = region;
 	operation->event.received = amount_of(region.type, data->count);
 	operation->event.site = c->site;

@@ -20,7 +20,7 @@ static struct bounds bounds_of(const struct region *region)
 
 static bool meet(struct bounds a, struct bounds b) { return a.low < b.high && b.low < a.high; }
 
-static COLD void compare(struct call *c, const struct region *own, const struct region *other, struct operation *owner)
+static void compare(struct call *c, const struct region *own, const struct region *other, struct operation *owner)
 {
 	if (!regions_overlap(own, other))
 		return;
@@ -32,7 +32,7 @@ static COLD void compare(struct call *c, const struct region *own, const struct 
 }
 
 /* The buffers of a call that another thread is in are in use too. */
-static COLD void compare_threads(struct call *c, struct operation *operation)
+static void compare_threads(struct call *c, struct operation *operation)
 {
 	operation_hold(operation); /* so that they can compare theirs with it */
 	for (const struct thread *thread = process.threads; thread; thread = thread->next) {
@@ -69,16 +69,6 @@ void pending_check(struct call *c, struct operation *operation)
 		if (meet(writes, other->read))
 			compare(c, written, &other->operation->read, other->operation);
 	}
-}
-
-/* False if a call that reads or writes within the bounds is sure to pass pending_check. */
-bool pending_meets(uintptr_t low, uintptr_t high, bool writes)
-{
-	struct bounds own = {low, high};
-	for (const struct watched *other = watched; other < watched + pending_count; other++)
-		if (meet(own, other->written) || (writes && meet(own, other->read)))
-			return true;
-	return false;
 }
 
 void pending_watch(struct operation *operation)

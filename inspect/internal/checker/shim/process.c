@@ -52,8 +52,6 @@ void process_start(void)
 		return;
 	}
 	courier_read_orders();
-	if (process.tracing)
-		clock_start();
 	pthread_atfork(NULL, NULL, stand_aside);
 }
 
@@ -167,7 +165,6 @@ void finalize_after(void)
 	if (!process.sessions)
 		objects_report_leaks();
 	process.phase = PHASE_FINALIZED;
-	shortcuts_forget();
 	process_end("finalized");
 }
 

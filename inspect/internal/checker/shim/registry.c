@@ -57,10 +57,8 @@ static void grow(void)
 
 void object_hold(struct object *object) { object->holds++; }
 
-static COLD void destroy(struct object *object)
+static void destroy(struct object *object)
 {
-	if (object->kind == KIND_COMM || object->kind == KIND_TYPE)
-		shortcuts_forget();
 	if (object->kind == KIND_TYPE)
 		type_destroy((struct type *)object);
 	if (object->kind == KIND_WIN)
@@ -113,8 +111,6 @@ void object_retire(struct object *object, uint32_t site)
 {
 	object->references = 0;
 	object->freed_at = site;
-	if (object->kind == KIND_COMM || object->kind == KIND_TYPE)
-		shortcuts_forget();
 	if (object->buried) /* a request's handle comes back to life again and again */
 		return;
 	object->buried = true;
@@ -136,7 +132,7 @@ bool object_may_be_another(const struct call *c)
 	return c->thread->depth > 1 || program_uses_extensions();
 }
 
-static COLD bool judge_stranger(struct call *c, const char *name, enum kind kind, handle value, const struct object *object)
+static bool judge_stranger(struct call *c, const char *name, enum kind kind, handle value, const struct object *object)
 {
 	if (value == abi.null[kind]) {
 		FAULT(c, "null_handle", name, "%s is %s", name, null_names[kind]);
@@ -153,7 +149,7 @@ static COLD bool judge_stranger(struct call *c, const char *name, enum kind kind
 	return false;
 }
 
-static COLD bool redeem(struct call *c, const char *name, struct object *object, struct object **found)
+static bool redeem(struct call *c, const char *name, struct object *object, struct object **found)
 {
 	if (request_promises(((struct comm *)object)->request, object)) {
 		c->faulty = true;

@@ -177,7 +177,7 @@ void requests_started(struct call *c)
 	}
 }
 
-static COLD void report_second_claim(struct call *c, const struct request *request)
+static void report_second_claim(struct call *c, const struct request *request)
 {
 	if (request->active && !object_may_be_another(c))
 		report((struct finding){ERROR, "invalid_request", "request", c->site, request->site, "started"},
@@ -346,31 +346,6 @@ static void discard(struct call *c, struct request *request)
 	spare_requests = request;
 }
 
-/* For shortcut.c: claims a request if it is alone under its handle, and is one message whose envelope is known. */
-struct request *request_claim_plain(handle value)
-{
-	struct request_handle *owner = (struct request_handle *)object_find(KIND_REQUEST, value);
-	struct request *request = owner ? owner->unclaimed : NULL;
-	if (!request || owner->first != owner->last || request->persistent || !request->active || request->cancelled || request->ambiguous)
-		return NULL;
-	const struct operation *operation = request->operations;
-	if (!operation || operation->next || !operation->event.kind || operations_need_status(operation))
-		return NULL;
-	request->claimed = true;
-	owner->unclaimed = NULL;
-	return request;
-}
-
-void request_claimed_by(struct call *c, struct request *request, const void *pointer) { new_claims(c, 1, pointer)->requests[0] = request; }
-
-void request_end_plain(struct call *c, struct request *request)
-{
-	pending_verify(c, request->operations);
-	operation_done(c, request->operations, DONE_WAITED, NULL);
-	discard(c, request);
-}
-
-/* From the last to the first, so that a loop's operations get the same slots again. */
 void claims_release(struct call *c)
 {
 	struct claims *claims = c->claims;

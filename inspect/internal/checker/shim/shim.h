@@ -30,9 +30,6 @@
 #include "checks.h"
 #pragma GCC visibility pop
 
-/* Keeps what is rare out of the functions that every message passes through. */
-#define COLD __attribute__((cold, noinline))
-
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 
 static inline __attribute__((noreturn)) void out_of_memory(void)

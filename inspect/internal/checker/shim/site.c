@@ -100,11 +100,10 @@ static void announce(struct site *site)
 	uintptr_t offset;
 	const char *module = module_of(site->address, &offset);
 	site->number = ++site_count;
-	tags_add_site(site->number);
 	journal_text(RECORD_SITE, "%u\t%s\t%" PRIuPTR "\t%s", site->number, functions[site->id].name, offset, module);
 }
 
-static COLD struct site *add_site(enum call_id id, uintptr_t address)
+static struct site *add_site(enum call_id id, uintptr_t address)
 {
 	struct site **bucket = chain_of(id, address), *site = allocate(1, sizeof *site);
 	*site = (struct site){.address = address, .id = id, .origin = origin_at(address, id), .next = *bucket};

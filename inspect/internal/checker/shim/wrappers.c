@@ -699,10 +699,6 @@ WRAPPER(MPI_Info_free, void *info)
 
 WRAPPER(MPI_Send, const void *buf, int count, handle datatype, int dest, int tag, handle comm)
 {
-	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
-	const struct shortcut *shortcut = shortcut_block(CALL_Send, &repeat, FRAME);
-	if (shortcut)
-		return shortcut_blocked(shortcut, NULL, NEXT(Send)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Send);
 	if (!c)
 		return PMPI(Send)(buf, count, datatype, dest, tag, comm);
@@ -713,18 +709,12 @@ WRAPPER(MPI_Send, const void *buf, int count, handle datatype, int dest, int tag
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Send)(buf, count, datatype, dest, tag, comm))) {
-		shortcut_learn(c, &repeat);
-	}
+	call_returned(c, NEXT(Send)(buf, count, datatype, dest, tag, comm));
 	return call_leave(c);
 }
 
 WRAPPER(MPI_Isend, const void *buf, int count, handle datatype, int dest, int tag, handle comm, void *request)
 {
-	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, request);
-	struct shortcut *shortcut = shortcut_start(CALL_Isend, &repeat, FRAME);
-	if (shortcut)
-		return shortcut_started(shortcut, &repeat, NEXT(Isend)(buf, count, datatype, dest, tag, comm, request));
 	struct call *c = ENTER(Isend);
 	if (!c)
 		return PMPI(Isend)(buf, count, datatype, dest, tag, comm, request);
@@ -736,9 +726,7 @@ WRAPPER(MPI_Isend, const void *buf, int count, handle datatype, int dest, int ta
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Isend)(buf, count, datatype, dest, tag, comm, request))) {
-		shortcut_learn(c, &repeat);
-	}
+	call_returned(c, NEXT(Isend)(buf, count, datatype, dest, tag, comm, request));
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -767,10 +755,6 @@ WRAPPER(MPI_Send_init, const void *buf, int count, handle datatype, int dest, in
 
 WRAPPER(MPI_Send_c, const void *buf, int64_t count, handle datatype, int dest, int tag, handle comm)
 {
-	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
-	const struct shortcut *shortcut = shortcut_block(CALL_Send_c, &repeat, FRAME);
-	if (shortcut)
-		return shortcut_blocked(shortcut, NULL, NEXT(Send_c)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Send_c);
 	if (!c)
 		return PMPI(Send_c)(buf, count, datatype, dest, tag, comm);
@@ -781,18 +765,12 @@ WRAPPER(MPI_Send_c, const void *buf, int64_t count, handle datatype, int dest, i
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Send_c)(buf, count, datatype, dest, tag, comm))) {
-		shortcut_learn(c, &repeat);
-	}
+	call_returned(c, NEXT(Send_c)(buf, count, datatype, dest, tag, comm));
 	return call_leave(c);
 }
 
 WRAPPER(MPI_Isend_c, const void *buf, int64_t count, handle datatype, int dest, int tag, handle comm, void *request)
 {
-	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, request);
-	struct shortcut *shortcut = shortcut_start(CALL_Isend_c, &repeat, FRAME);
-	if (shortcut)
-		return shortcut_started(shortcut, &repeat, NEXT(Isend_c)(buf, count, datatype, dest, tag, comm, request));
 	struct call *c = ENTER(Isend_c);
 	if (!c)
 		return PMPI(Isend_c)(buf, count, datatype, dest, tag, comm, request);
@@ -804,9 +782,7 @@ WRAPPER(MPI_Isend_c, const void *buf, int64_t count, handle datatype, int dest, 
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Isend_c)(buf, count, datatype, dest, tag, comm, request))) {
-		shortcut_learn(c, &repeat);
-	}
+	call_returned(c, NEXT(Isend_c)(buf, count, datatype, dest, tag, comm, request));
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -835,10 +811,6 @@ WRAPPER(MPI_Send_init_c, const void *buf, int64_t count, handle datatype, int de
 
 WRAPPER(MPI_Ssend, const void *buf, int count, handle datatype, int dest, int tag, handle comm)
 {
-	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
-	const struct shortcut *shortcut = shortcut_block(CALL_Ssend, &repeat, FRAME);
-	if (shortcut)
-		return shortcut_blocked(shortcut, NULL, NEXT(Ssend)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Ssend);
 	if (!c)
 		return PMPI(Ssend)(buf, count, datatype, dest, tag, comm);
@@ -849,18 +821,12 @@ WRAPPER(MPI_Ssend, const void *buf, int count, handle datatype, int dest, int ta
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ssend)(buf, count, datatype, dest, tag, comm))) {
-		shortcut_learn(c, &repeat);
-	}
+	call_returned(c, NEXT(Ssend)(buf, count, datatype, dest, tag, comm));
 	return call_leave(c);
 }
 
 WRAPPER(MPI_Issend, const void *buf, int count, handle datatype, int dest, int tag, handle comm, void *request)
 {
-	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, request);
-	struct shortcut *shortcut = shortcut_start(CALL_Issend, &repeat, FRAME);
-	if (shortcut)
-		return shortcut_started(shortcut, &repeat, NEXT(Issend)(buf, count, datatype, dest, tag, comm, request));
 	struct call *c = ENTER(Issend);
 	if (!c)
 		return PMPI(Issend)(buf, count, datatype, dest, tag, comm, request);
@@ -872,9 +838,7 @@ WRAPPER(MPI_Issend, const void *buf, int count, handle datatype, int dest, int t
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Issend)(buf, count, datatype, dest, tag, comm, request))) {
-		shortcut_learn(c, &repeat);
-	}
+	call_returned(c, NEXT(Issend)(buf, count, datatype, dest, tag, comm, request));
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -903,10 +867,6 @@ WRAPPER(MPI_Ssend_init, const void *buf, int count, handle datatype, int dest, i
 
 WRAPPER(MPI_Ssend_c, const void *buf, int64_t count, handle datatype, int dest, int tag, handle comm)
 {
-	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, NULL);
-	const struct shortcut *shortcut = shortcut_block(CALL_Ssend_c, &repeat, FRAME);
-	if (shortcut)
-		return shortcut_blocked(shortcut, NULL, NEXT(Ssend_c)(buf, count, datatype, dest, tag, comm));
 	struct call *c = ENTER(Ssend_c);
 	if (!c)
 		return PMPI(Ssend_c)(buf, count, datatype, dest, tag, comm);
@@ -917,18 +877,12 @@ WRAPPER(MPI_Ssend_c, const void *buf, int64_t count, handle datatype, int dest, 
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Ssend_c)(buf, count, datatype, dest, tag, comm))) {
-		shortcut_learn(c, &repeat);
-	}
+	call_returned(c, NEXT(Ssend_c)(buf, count, datatype, dest, tag, comm));
 	return call_leave(c);
 }
 
 WRAPPER(MPI_Issend_c, const void *buf, int64_t count, handle datatype, int dest, int tag, handle comm, void *request)
 {
-	const struct repeat repeat = REPEAT(buf, count, datatype, dest, tag, comm, request);
-	struct shortcut *shortcut = shortcut_start(CALL_Issend_c, &repeat, FRAME);
-	if (shortcut)
-		return shortcut_started(shortcut, &repeat, NEXT(Issend_c)(buf, count, datatype, dest, tag, comm, request));
 	struct call *c = ENTER(Issend_c);
 	if (!c)
 		return PMPI(Issend_c)(buf, count, datatype, dest, tag, comm, request);
@@ -940,9 +894,7 @@ WRAPPER(MPI_Issend_c, const void *buf, int64_t count, handle datatype, int dest,
 		p2p_send(c, DATA(buf, count, datatype), dest, tag, 0);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Issend_c)(buf, count, datatype, dest, tag, comm, request))) {
-		shortcut_learn(c, &repeat);
-	}
+	call_returned(c, NEXT(Issend_c)(buf, count, datatype, dest, tag, comm, request));
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -1195,13 +1147,6 @@ WRAPPER(MPI_Rsend_init_c, const void *buf, int64_t count, handle datatype, int d
 
 WRAPPER(MPI_Recv, const void *buf, int count, handle datatype, int source, int tag, handle comm, void *status)
 {
-	const struct repeat repeat = REPEAT(buf, count, datatype, source, tag, comm, status);
-	const struct shortcut *shortcut = shortcut_block(CALL_Recv, &repeat, FRAME);
-	if (shortcut) {
-		status = shortcut_status(shortcut, status);
-	}
-	if (shortcut)
-		return shortcut_blocked(shortcut, status, NEXT(Recv)(buf, count, datatype, source, tag, comm, status));
 	struct call *c = ENTER(Recv);
 	if (!c)
 		return PMPI(Recv)(buf, count, datatype, source, tag, comm, status);
@@ -1215,18 +1160,12 @@ WRAPPER(MPI_Recv, const void *buf, int count, handle datatype, int source, int t
 		status = status_for(c, status, false);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Recv)(buf, count, datatype, source, tag, comm, status))) {
-		shortcut_learn(c, &repeat);
-	}
+	call_returned(c, NEXT(Recv)(buf, count, datatype, source, tag, comm, status));
 	return call_leave(c);
 }
 
 WRAPPER(MPI_Irecv, const void *buf, int count, handle datatype, int source, int tag, handle comm, void *request)
 {
-	const struct repeat repeat = REPEAT(buf, count, datatype, source, tag, comm, request);
-	struct shortcut *shortcut = shortcut_start(CALL_Irecv, &repeat, FRAME);
-	if (shortcut)
-		return shortcut_started(shortcut, &repeat, NEXT(Irecv)(buf, count, datatype, source, tag, comm, request));
 	struct call *c = ENTER(Irecv);
 	if (!c)
 		return PMPI(Irecv)(buf, count, datatype, source, tag, comm, request);
@@ -1238,9 +1177,7 @@ WRAPPER(MPI_Irecv, const void *buf, int count, handle datatype, int source, int 
 		p2p_receive(c, DATA(buf, count, datatype), source, tag);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Irecv)(buf, count, datatype, source, tag, comm, request))) {
-		shortcut_learn(c, &repeat);
-	}
+	call_returned(c, NEXT(Irecv)(buf, count, datatype, source, tag, comm, request));
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -1269,13 +1206,6 @@ WRAPPER(MPI_Recv_init, const void *buf, int count, handle datatype, int source, 
 
 WRAPPER(MPI_Recv_c, const void *buf, int64_t count, handle datatype, int source, int tag, handle comm, void *status)
 {
-	const struct repeat repeat = REPEAT(buf, count, datatype, source, tag, comm, status);
-	const struct shortcut *shortcut = shortcut_block(CALL_Recv_c, &repeat, FRAME);
-	if (shortcut) {
-		status = shortcut_status(shortcut, status);
-	}
-	if (shortcut)
-		return shortcut_blocked(shortcut, status, NEXT(Recv_c)(buf, count, datatype, source, tag, comm, status));
 	struct call *c = ENTER(Recv_c);
 	if (!c)
 		return PMPI(Recv_c)(buf, count, datatype, source, tag, comm, status);
@@ -1289,18 +1219,12 @@ WRAPPER(MPI_Recv_c, const void *buf, int64_t count, handle datatype, int source,
 		status = status_for(c, status, false);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Recv_c)(buf, count, datatype, source, tag, comm, status))) {
-		shortcut_learn(c, &repeat);
-	}
+	call_returned(c, NEXT(Recv_c)(buf, count, datatype, source, tag, comm, status));
 	return call_leave(c);
 }
 
 WRAPPER(MPI_Irecv_c, const void *buf, int64_t count, handle datatype, int source, int tag, handle comm, void *request)
 {
-	const struct repeat repeat = REPEAT(buf, count, datatype, source, tag, comm, request);
-	struct shortcut *shortcut = shortcut_start(CALL_Irecv_c, &repeat, FRAME);
-	if (shortcut)
-		return shortcut_started(shortcut, &repeat, NEXT(Irecv_c)(buf, count, datatype, source, tag, comm, request));
 	struct call *c = ENTER(Irecv_c);
 	if (!c)
 		return PMPI(Irecv_c)(buf, count, datatype, source, tag, comm, request);
@@ -1312,9 +1236,7 @@ WRAPPER(MPI_Irecv_c, const void *buf, int64_t count, handle datatype, int source
 		p2p_receive(c, DATA(buf, count, datatype), source, tag);
 	}
 	call_proceed(c);
-	if (call_returned(c, NEXT(Irecv_c)(buf, count, datatype, source, tag, comm, request))) {
-		shortcut_learn(c, &repeat);
-	}
+	call_returned(c, NEXT(Irecv_c)(buf, count, datatype, source, tag, comm, request));
 	if (call_succeeded(c)) {
 		request_made(c, request);
 	}
@@ -2025,9 +1947,6 @@ WRAPPER(MPI_Startall, int count, void *requests)
 
 WRAPPER(MPI_Wait, void *request, void *status)
 {
-	struct request *plain = shortcut_wait(request, status, __builtin_return_address(0), FRAME);
-	if (plain)
-		return shortcut_waited(plain, request, NEXT(Wait)(request, status));
 	struct call *c = ENTER(Wait);
 	if (!c)
 		return PMPI(Wait)(request, status);

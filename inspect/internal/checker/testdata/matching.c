@@ -55,7 +55,7 @@ CASE(matched_probe)
 	}
 }
 
-/* One wrong round in the middle of a loop that the checker skips through. */
+/* One wrong round in the middle of a long loop. */
 CASE(late_in_a_loop)
 {
 	for (int round = 0; round < 2000 && rank < 2; round++) {

@@ -96,9 +96,6 @@ func (f function) statements(pick func(kind) string) (list []string) {
 func (f function) writeWrapper(w *strings.Builder) {
 	arguments := strings.Join(f.statements(func(kind) string { return "$" }), ", ")
 	fmt.Fprintf(w, "\nWRAPPER(%s%s, %s)\n{\n", f.prefix, f.name, f.declarations())
-	if f.shortcut && f.form() != persistent {
-		f.writeShortcut(w, arguments)
-	}
 	fmt.Fprintf(w, "\tstruct call *c = ENTER(%s);\n\tif (!c)\n\t\treturn PMPI(%[1]s)(%s);\n", f.id(), arguments)
 
 	// A window made out of the checker's sight has no record to check against.
@@ -121,33 +118,6 @@ func (f function) writeWrapper(w *strings.Builder) {
 	// MPI may accept a faulty call, and its handle is then as good as any.
 	writeIf(w, "call_succeeded(c)", f.statements(func(k kind) string { return k.made }))
 	w.WriteString("\treturn call_leave(c);\n}\n")
-}
-
-// writeShortcut writes the way past the checks, and has the long way teach it.
-func (f *function) writeShortcut(w *strings.Builder, arguments string) {
-	next := fmt.Sprintf("NEXT(%s)(%s)", f.id(), arguments)
-	if f.name == "Wait" {
-		w.WriteString("\tstruct request *plain = shortcut_wait(request, status, __builtin_return_address(0), FRAME);\n")
-		fmt.Fprintf(w, "\tif (plain)\n\t\treturn shortcut_waited(plain, request, %s);\n", next)
-		return
-	}
-	// The parameters are in the order that REPEAT takes, but a blocking send has no result.
-	status := "status"
-	if f.parameters[len(f.parameters)-1].kind == "comm" {
-		arguments, status = arguments+", NULL", "NULL"
-	}
-	fmt.Fprintf(w, "\tconst struct repeat repeat = REPEAT(%s);\n", arguments)
-	if f.form() == blocking {
-		fmt.Fprintf(w, "\tconst struct shortcut *shortcut = shortcut_block(CALL_%s, &repeat, FRAME);\n", f.id())
-		if status != "NULL" {
-			writeIf(w, "shortcut", []string{"status = shortcut_status(shortcut, status)"})
-		}
-		fmt.Fprintf(w, "\tif (shortcut)\n\t\treturn shortcut_blocked(shortcut, %s, %s);\n", status, next)
-	} else {
-		fmt.Fprintf(w, "\tstruct shortcut *shortcut = shortcut_start(CALL_%s, &repeat, FRAME);\n", f.id())
-		fmt.Fprintf(w, "\tif (shortcut)\n\t\treturn shortcut_started(shortcut, &repeat, %s);\n", next)
-	}
-	f.after = append(f.after, "shortcut_learn(c, &repeat)")
 }
 
 func writeIf(w *strings.Builder, condition string, statements []string) {

@@ -18,7 +18,6 @@ type function struct {
 	family        string
 	prefix        string
 	wide          bool
-	shortcut      bool
 	traits        []string
 	parameters    []parameter
 	before, after []string
@@ -126,11 +125,10 @@ func (e *entry) expand(name string) ([]function, error) {
 	if slices.Contains(e.options, "quiet") {
 		base.traits = []string{"TRAIT_QUIET"} // its variants are too
 	}
-	base.shortcut = slices.Contains(e.options, "shortcut")
 	all := []function{base}
 	for _, option := range e.options {
 		switch option, value, _ := strings.Cut(option, "="); option {
-		case "large", "quiet", "shortcut":
+		case "large", "quiet":
 		case "anytime", "callbacks", "poll":
 			all[0].traits = append(all[0].traits, "TRAIT_"+strings.ToUpper(option))
 		case "removed":

@@ -90,3 +90,26 @@ func (n *numbered[V]) set(number uint32, value V) {
 	}
 	(*n)[number] = value
 }
+
+// A queue is first in, first out.
+type queue[T any] struct {
+	items []T
+	head  int
+}
+
+func (q *queue[T]) len() int    { return len(q.items) - q.head }
+func (q *queue[T]) all() []T    { return q.items[q.head:] }
+func (q *queue[T]) at(i int) *T { return &q.items[q.head+i] }
+func (q *queue[T]) push(item T) { q.items = append(q.items, item) }
+
+func (q *queue[T]) pop() T {
+	var none T
+	item := q.items[q.head]
+	q.items[q.head] = none
+	if q.head++; 2*q.head >= len(q.items) {
+		n := copy(q.items, q.all())
+		clear(q.items[q.head:])
+		q.items, q.head = q.items[:n], 0
+	}
+	return item
+}
