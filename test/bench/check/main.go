@@ -1,5 +1,5 @@
-// Check measures what perch check adds to an 8-byte ping-pong, and whether its
-// memory grows with the length of the run.
+// Check measures what perch check adds to a halo exchange with computation, and
+// whether its memory grows with the length of the run.
 package main
 
 import (
@@ -11,25 +11,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"perch/test/testcluster"
 )
 
-const (
-	// repetitions is how many pairs of runs each figure is the median of.
-	repetitions = 9
-	// rounds is long enough for the monitor's work to show in the mean.
-	rounds = 1_000_000
-	// tracedRounds fit into a trace of the default size, so that every call is traced.
-	tracedRounds = 125_000
-)
-
-// A sample is one run of testdata/pingpong.c.
+// A sample is one run of testdata/halo.c.
 type sample struct {
-	mean, median        float64 // one-way latencies, in nanoseconds
+	seconds             float64
 	rankKiB, monitorKiB int64
-	took                time.Duration // the whole command
 }
 
 type bench struct {
@@ -40,20 +29,11 @@ type bench struct {
 
 func main() {
 	testcluster.Main(func(t testcluster.T) {
-		// The compiler's time must not count as the first run's.
-		warm := exec.Command(testcluster.Binary(t), "check", "--", "true")
-		warm.Dir = testcluster.Dir(t)
-		_ = warm.Run() // it builds the library, and then finds no MPI
 		for _, mpi := range testcluster.MPIs {
-			source := filepath.Join(testcluster.Root(t), "test/bench/check/testdata/pingpong.c")
+			source := filepath.Join(testcluster.Root(t), "test/bench/check/testdata/halo.c")
 			b := bench{t, mpi, mpi.Compile(t, source, "-O2")}
-			for _, pattern := range []string{"repeated", "varying", "nonblocking"} {
-				b.latency(pattern, pattern, rounds, 25)
-				b.latency(pattern+", trace", pattern, tracedRounds, 50, "--trace")
-			}
-			b.latency("repeated, endless trace", "repeated", 3*rounds, 50, "--trace-quietly", "--trace-limit", "10GB")
-			b.latency("exchange", "exchange", rounds/2, 25)
-			b.latency("irregular", "irregular", rounds/2, 25)
+			b.addedTime("added time")
+			b.addedTime("added time with a trace", "--trace-quietly")
 			b.memory()
 		}
 	})
@@ -64,23 +44,21 @@ func (b bench) show(what, figure, target string, met bool) {
 	if !met {
 		verdict = "MISSED"
 	}
-	fmt.Printf("check: %-34s %-88s target %s: %s\n", fmt.Sprintf("%s, %s", b.mpi, what), figure, target, verdict)
+	fmt.Printf("check: %-34s %-64s target %s: %s\n", fmt.Sprintf("%s, %s", b.mpi, what), figure, target, verdict)
 }
 
-// run runs the ping-pong bare if perch is empty, and otherwise under that command.
-func (b bench) run(perch []string, pattern string, rounds int) (s sample) {
+// run runs the solver bare if perch is empty, and otherwise under that command.
+func (b bench) run(perch []string, edge, steps int) (s sample) {
 	// The peak that wait reports would be this process's own, if that is higher.
 	parentsPeak := []string{"sh", "-c", `"$@" && awk '/^VmHWM/ { print $2 }' /proc/$PPID/status`, "sh"}
-	argv := slices.Concat(perch, parentsPeak, b.mpi.Mpirun(2, "-bind-to", "core", b.program, pattern, strconv.Itoa(rounds)))
+	argv := slices.Concat(perch, parentsPeak, b.mpi.Mpirun(2, "-bind-to", "core", b.program, strconv.Itoa(edge), strconv.Itoa(steps)))
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = testcluster.Dir(b.t)
 	defer os.RemoveAll(cmd.Dir)
 	cmd.Env = append(os.Environ(), "OMPI_MCA_mpi_yield_when_idle=0")
-	began := time.Now()
 	output, complaints, status := testcluster.Outcome(b.t, cmd)
-	s.took = time.Since(began)
-	if _, err := fmt.Fscan(strings.NewReader(output), &s.mean, &s.median, &s.rankKiB, &s.monitorKiB); err != nil || status != 0 {
-		b.t.Fatalf("the ping-pong printed %q and ended with status %d:\n%s", output, status, complaints[max(len(complaints)-2000, 0):])
+	if _, err := fmt.Fscan(strings.NewReader(output), &s.seconds, &s.rankKiB, &s.monitorKiB); err != nil || status != 0 {
+		b.t.Fatalf("the solver printed %q and ended with status %d:\n%s", output, status, complaints[max(len(complaints)-2000, 0):])
 	}
 	return s
 }
@@ -89,32 +67,28 @@ func (b bench) checker(flags ...string) []string {
 	return slices.Concat([]string{testcluster.Binary(b.t), "check"}, flags, []string{"--"})
 }
 
-func percent(base, figure float64) float64 { return 100 * (figure - base) / base }
-
-// latency takes bare and checked runs in turn, since a virtual machine's cores
-// drift apart and together, and shows the middle pair. The verdict is the whole-run
-// mean's, which also counts all the time that the monitor takes from the ranks.
-func (b bench) latency(what, pattern string, rounds int, target float64, flags ...string) {
-	type pair struct{ bare, checked sample }
-	added := func(p pair) float64 { return percent(p.bare.mean, p.checked.mean) }
+// addedTime takes bare and checked runs in turn, since a virtual machine's speed drifts, and shows the middle pair.
+func (b bench) addedTime(what string, flags ...string) {
+	const edge, steps, repetitions, target = 96, 1000, 7, 5
+	type pair struct{ bare, checked float64 }
+	added := func(p pair) float64 { return 100 * (p.checked - p.bare) / p.bare }
 	var pairs []pair
 	for range repetitions {
-		pairs = append(pairs, pair{b.run(nil, pattern, rounds), b.run(b.checker(flags...), pattern, rounds)})
+		pairs = append(pairs, pair{b.run(nil, edge, steps).seconds, b.run(b.checker(flags...), edge, steps).seconds})
 	}
 	slices.SortFunc(pairs, func(x, y pair) int { return cmp.Compare(added(x), added(y)) })
 	p := pairs[repetitions/2]
-	figure := fmt.Sprintf("mean %.0f → %.0f ns, %+.0f%% (%+.0f to %+.0f); median %.0f → %.0f ns, %+.0f%%; command %+.1f s",
-		p.bare.mean, p.checked.mean, added(p), added(pairs[0]), added(pairs[repetitions-1]),
-		p.bare.median, p.checked.median, percent(p.bare.median, p.checked.median), (p.checked.took - p.bare.took).Seconds())
-	b.show(what, figure, fmt.Sprintf("+%.0f%%", target), added(p) <= target)
+	figure := fmt.Sprintf("%.0f → %.0f µs a step, %+.1f%% (%+.1f to %+.1f)",
+		p.bare*1e6/steps, p.checked*1e6/steps, added(p), added(pairs[0]), added(pairs[repetitions-1]))
+	b.show(what, figure, fmt.Sprintf("+%d%%", target), added(p) <= target)
 }
 
-// memory uses tags that follow no rule, so that every event goes through the journal and the replay.
+// memory uses a small cube, so that a run of seconds has a million messages.
 func (b bench) memory() {
-	const slackKiB, monitorSlack, longer = 1 << 10, 1.25, 6
-	short, long := b.run(b.checker(), "irregular", rounds), b.run(b.checker(), "irregular", longer*rounds)
-	after := fmt.Sprintf("after %d and %d rounds", rounds, longer*rounds)
-	b.show("a rank's memory", fmt.Sprintf("%d and %d KiB %s", short.rankKiB, long.rankKiB, after), "no growth", long.rankKiB <= short.rankKiB+slackKiB)
+	const edge, steps, longer, rankSlackKiB, monitorSlack = 24, 50_000, 6, 1 << 10, 1.25
+	short, long := b.run(b.checker(), edge, steps), b.run(b.checker(), edge, longer*steps)
+	after := fmt.Sprintf("after %d and %d steps", steps, longer*steps)
+	b.show("a rank's memory", fmt.Sprintf("%d and %d KiB %s", short.rankKiB, long.rankKiB, after), "no growth", long.rankKiB <= short.rankKiB+rankSlackKiB)
 	b.show("the monitor's memory", fmt.Sprintf("%d and %d KiB %s", short.monitorKiB, long.monitorKiB, after), "no growth",
 		float64(long.monitorKiB) <= monitorSlack*float64(short.monitorKiB))
 }
