@@ -24,7 +24,7 @@ type CheckOptions struct {
 	DeadlockAfter time.Duration
 	// KeepDeadlocked leaves a deadlocked job running.
 	KeepDeadlocked bool
-	// Scale is the largest number of ranks at which trouble is worth a warning.
+	// Scale is the largest number of ranks for which to warn of overflows and of running out of memory.
 	Scale int64
 	// NoOutput keeps no copy of each rank's output.
 	NoOutput bool
@@ -58,7 +58,7 @@ func Check(ctx context.Context, options CheckOptions) (report *Report, dir strin
 	result, err := checker.Run(ctx, checker.Options{
 		Command: options.Command, Folder: options.Dir,
 		Trace: options.Trace, TraceLimit: cmp.Or(options.TraceLimit, DefaultTraceLimit),
-		Patience: cmp.Or(options.DeadlockAfter, DefaultDeadlockAfter), KeepDeadlocked: options.KeepDeadlocked,
+		DeadlockAfter: cmp.Or(options.DeadlockAfter, DefaultDeadlockAfter), KeepDeadlocked: options.KeepDeadlocked,
 		Scale: cmp.Or(options.Scale, DefaultScale), KeepOutput: !options.NoOutput,
 		Stdin: options.Stdin, Stdout: options.Stdout, Stderr: cmp.Or(options.Stderr, io.Discard),
 	})

@@ -41,7 +41,7 @@ Exits 1 if there is an error or a warning, and 2 if nothing could be checked.`,
 	flags.Bool("trace", false, "number each MPI call on stderr and in trace.txt; TRACE_CALLS=1 does the same")
 	quietTrace := flags.Bool("trace-quietly", false, "write the trace to trace.txt only")
 	limit := flags.String("trace-limit", humanize.IBytes(inspect.DefaultTraceLimit), "stop the trace at this `SIZE`")
-	durationFlag(cmd, &options.DeadlockAfter, "deadlock-after", inspect.DefaultDeadlockAfter, "judge ranks that have been blocked for this `DURATION`")
+	durationFlag(cmd, &options.DeadlockAfter, "deadlock-after", inspect.DefaultDeadlockAfter, "look for a deadlock once ranks have been blocked for this `DURATION`")
 	flags.BoolVar(&options.KeepDeadlocked, "keep-deadlocked", false, "leave a deadlocked job running, for a debugger")
 	flags.Int64Var(&options.Scale, "scale", inspect.DefaultScale, "warn of what breaks on up to this many `RANKS`")
 	flags.BoolVar(&options.NoOutput, "no-rank-output", false, "keep no copy of each rank's output")
@@ -87,7 +87,7 @@ func runCheck(cmd *cobra.Command, run *batchRun, options inspect.CheckOptions) e
 	return run.deliver(cmd, report, dir)
 }
 
-// traceOf returns where the trace goes, or nil. A flag counts for more than TRACE_CALLS.
+// traceOf returns where the trace goes, or nil. A flag overrides TRACE_CALLS.
 func traceOf(cmd *cobra.Command, quiet bool, limit string) (io.Writer, int64, error) {
 	bytes, err := humanize.ParseBytes(limit)
 	if err != nil || bytes == 0 || bytes > math.MaxInt64 {

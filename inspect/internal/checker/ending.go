@@ -27,7 +27,7 @@ func (m *monitor) result(end ending) *Result {
 	r := &Result{ExitStatus: end.status, Remarks: m.remarks()}
 	for _, l := range m.launches {
 		r.Size = max(r.Size, l.World.Size())
-		m.conclude(l, end)
+		m.addLaunchFindings(l, end)
 	}
 	var ranks rankset.Builder
 	var hosts []string
@@ -47,7 +47,8 @@ func (m *monitor) result(end ending) *Result {
 	return r
 }
 
-// reportFailure names the calls in which ranks exited, as at a library's failed assertion, if there are any.
+// reportFailure warns that the job failed. If ranks exited inside an MPI call, as at a library's
+// failed assertion, it names that call.
 func (m *monitor) reportFailure(status int) {
 	f := replay.Fault{Severity: finding.Warning, Code: "job_failed", Message: fmt.Sprintf("the job ended with status %d", status)}
 	for _, p := range m.processes {
@@ -71,7 +72,7 @@ func (p *process) exitSite() *replay.Site {
 	if last.Site != 0 {
 		return p.Site(last.Site)
 	}
-	if site := ownSite(p.monitor.places.describe(last)); site.File != "" {
+	if site := ownSite(p.monitor.sourceLines.describe(last)); site.File != "" {
 		return site
 	}
 	return nil
@@ -84,16 +85,16 @@ func ownSite(frames []stack.Frame) *replay.Site {
 }
 
 func (fs *findings) serious() bool {
-	return slices.ContainsFunc(fs.list, func(f *folded) bool { return f.example.Severity != finding.Note })
+	return slices.ContainsFunc(fs.list, func(f *mergedFinding) bool { return f.example.Severity != finding.Note })
 }
 
-// conclude adds the faults that a launch's replay and its ranks' ends show.
-func (m *monitor) conclude(l *launch, end ending) {
+// addLaunchFindings adds the faults from a launch's replay, and from the way its ranks ended.
+func (m *monitor) addLaunchFindings(l *launch, end ending) {
 	var seen, exited rankset.Builder
-	broughtDown := end.interrupted || l == m.deadlocked
+	endedEarly := end.interrupted || l == m.deadlocked
 	for _, p := range l.processes {
 		seen.Add(p.number)
-		broughtDown = broughtDown || p.aborted || p.crash != nil
+		endedEarly = endedEarly || p.aborted || p.crash != nil
 		if p.exited && !p.finalized {
 			exited.Add(p.number)
 		}
@@ -106,7 +107,7 @@ func (m *monitor) conclude(l *launch, end ending) {
 	switch {
 	case end.interrupted && l != m.deadlocked:
 		m.reportRunning(l, "interrupted", "the job was stopped before it had finished")
-	case broughtDown && l != m.deadlocked:
+	case endedEarly && l != m.deadlocked:
 	case !exited.Set().IsZero():
 		for _, p := range l.processes {
 			if p.exited && !p.finalized {
@@ -116,24 +117,24 @@ func (m *monitor) conclude(l *launch, end ending) {
 				})
 			}
 		}
-	case !broughtDown && !slices.ContainsFunc(l.processes, (*process).fellAfterError):
+	case !endedEarly && !slices.ContainsFunc(l.processes, (*process).diedAfterError):
 		m.reportRunning(l, "killed",
-			"the process ended before MPI_Finalize and left no word: it was killed, as by a time or memory limit, or called _exit")
+			"the process ended before MPI_Finalize: it was killed, for example by a time or memory limit, or it called _exit")
 	}
-	if l.confused {
-		add(finding.Warning, "not_checked", seen.Set(), "the ranks were not compared with each other: launches of one size ran at once, or a journal was lost")
+	if l.incomparable {
+		add(finding.Warning, "not_checked", seen.Set(), "the ranks were not compared with each other: two launches of the same size ran at the same time, or a journal was lost")
 		return
 	}
-	if !broughtDown && exited.Set().IsZero() {
+	if !endedEarly && exited.Set().IsZero() {
 		add(finding.Warning, "not_checked", rankset.Range(0, l.World.Size()-1).Minus(seen.Set()),
-			"the checker was not loaded: their node may not see the run's folder, or the launcher did not pass LD_PRELOAD on (Open MPI: -x LD_PRELOAD)")
+			"the checker was not loaded into these ranks: their node may not see the run's folder, or the launcher did not pass LD_PRELOAD on (Open MPI: -x LD_PRELOAD)")
 	}
 	for _, fault := range l.World.Finish() {
 		m.findings.add(fault)
 	}
 }
 
-// reportRunning warns of the ranks that never said how they ended, by the call that they were in.
+// reportRunning warns of the ranks whose journals do not say how they ended, grouped by the call that they were in.
 func (m *monitor) reportRunning(l *launch, code, message string) {
 	for _, p := range l.processes {
 		if p.running() {
@@ -149,7 +150,7 @@ func (m *monitor) crashes() (crashes []Crash) {
 		if p.crash == nil {
 			continue
 		}
-		crash := Crash{Signal: unix.SignalName(syscall.Signal(p.crash.Signal)), Frames: m.places.describe(*p.crash)}
+		crash := Crash{Signal: unix.SignalName(syscall.Signal(p.crash.Signal)), Frames: m.sourceLines.describe(*p.crash)}
 		m.findings.add(p.crashFault(crash))
 		key := fmt.Sprint(crash.Signal, crash.Frames)
 		if _, known := index[key]; !known {
@@ -184,7 +185,7 @@ func (p *process) lastCalls(s *journal.Stack) (calls []string) {
 	return calls
 }
 
-// stacks merges those that a deadlocked job delivered.
+// stacks merges the stacks of a deadlocked job.
 func (m *monitor) stacks() *stack.Result {
 	if m.deadlocked == nil {
 		return nil
@@ -192,7 +193,7 @@ func (m *monitor) stacks() *stack.Result {
 	merger := stack.NewMerger()
 	for _, p := range m.deadlocked.processes {
 		for _, s := range p.stacks {
-			merger.Add(stack.Answer{Groups: []stack.Group{{Ranks: rankset.Of(p.number), Seen: 1, Frames: m.places.describe(s)}}})
+			merger.Add(stack.Answer{Groups: []stack.Group{{Ranks: rankset.Of(p.number), Seen: 1, Frames: m.sourceLines.describe(s)}}})
 		}
 	}
 	if result := merger.Result(1); len(result.Groups) > 0 {
@@ -201,7 +202,7 @@ func (m *monitor) stacks() *stack.Result {
 	return nil
 }
 
-// suspects are the ranks that the gravest finding is about.
+// suspects are the ranks that crashed, or else those of the most severe finding.
 func (r *Result) suspects() rankset.Set {
 	var ranks rankset.Set
 	for _, crash := range r.Crashes {

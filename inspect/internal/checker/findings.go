@@ -17,7 +17,7 @@ type Finding struct {
 	Call     string `json:"call,omitempty"`
 	Argument string `json:"argument,omitempty"`
 	mpistate.Site
-	// ExampleRank is whose values the message has, if the ranks' differ.
+	// ExampleRank is the rank whose values the message shows, if they differ between ranks.
 	ExampleRank *int     `json:"example_rank,omitempty"`
 	Related     *Related `json:"related,omitempty"`
 	// Graph says who waits for whom in a deadlock.
@@ -34,8 +34,8 @@ type Related struct {
 
 // findings folds the faults that differ only in their ranks and values.
 type findings struct {
-	index map[findingKey]*folded
-	list  []*folded
+	index map[findingKey]*mergedFinding
+	list  []*mergedFinding
 }
 
 type findingKey struct {
@@ -44,7 +44,7 @@ type findingKey struct {
 	site, other    replay.Site
 }
 
-type folded struct {
+type mergedFinding struct {
 	example replay.Fault // of the lowest rank
 	ranks   rankset.Builder
 	varies  bool
@@ -56,9 +56,9 @@ func (fs *findings) add(f replay.Fault) {
 	entry := fs.index[key]
 	if entry == nil {
 		if fs.index == nil {
-			fs.index = map[findingKey]*folded{}
+			fs.index = map[findingKey]*mergedFinding{}
 		}
-		entry = &folded{example: f}
+		entry = &mergedFinding{example: f}
 		fs.index[key], fs.list = entry, append(fs.list, entry)
 	}
 	entry.ranks.AddSet(f.Ranks)
@@ -68,7 +68,7 @@ func (fs *findings) add(f replay.Fault) {
 	}
 }
 
-// sorted returns the gravest first, and among those the causes before their effects.
+// sorted returns the most severe findings first, and among those the causes before their effects.
 func (fs *findings) sorted() []Finding {
 	list := make([]Finding, len(fs.list))
 	for i, entry := range fs.list {
@@ -85,7 +85,7 @@ func (fs *findings) sorted() []Finding {
 	return list
 }
 
-func (entry *folded) finding() Finding {
+func (entry *mergedFinding) finding() Finding {
 	f := entry.example
 	result := Finding{
 		Finding:  finding.Finding{Severity: f.Severity, Code: f.Code, Message: f.Message, Advice: cmp.Or(f.Advice, advice[f.Code]), Ranks: entry.ranks.Set()},

@@ -15,12 +15,12 @@ import (
 const (
 	journalFolder = "journal"
 	outputFolder  = "output"
-	ordersFile    = "orders"
+	controlFile   = "control"
 	forwardFile   = "forward.conf"
 	traceFile     = "trace.txt"
 )
 
-// A folder is all that the ranks and the monitor share.
+// A folder is the run's folder, the only thing that the ranks and the monitor share.
 type folder string
 
 func (f folder) path(name string) string { return filepath.Join(string(f), name) }
@@ -68,8 +68,8 @@ func useFolder(asked string) (folder, error) {
 	return folder(path), nil
 }
 
-// furnish puts in what the ranks expect to find.
-func (f folder) furnish(library string, keepOutput bool) error {
+// populate creates the files that the ranks need.
+func (f folder) populate(library string, keepOutput bool) error {
 	code, err := os.ReadFile(library)
 	if err != nil {
 		return err
@@ -99,16 +99,16 @@ func (f folder) environment() []string {
 	}
 }
 
-// orders are what the monitor tells all ranks.
-type orders struct {
+// control is what the monitor tells all ranks, through the control file.
+type control struct {
 	trace, stacks, end bool
 	scale              int64
 }
 
-// give overwrites the orders in place, so that a rank never finds them missing.
-func (f folder) give(o orders) error {
+// writeControl overwrites the file in place, so that a rank never finds it missing.
+func (f folder) writeControl(o control) error {
 	digit := map[bool]int{true: 1}
-	file, err := os.OpenFile(f.path(ordersFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(f.path(controlFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
@@ -116,9 +116,9 @@ func (f folder) give(o orders) error {
 	return errors.Join(err, file.Close())
 }
 
-// tidy leaves only what people read.
-func (f folder) tidy() {
-	for _, name := range []string{live.Library, forwardFile, journalFolder, live.Folder, ordersFile} {
+// cleanUp removes everything but the trace and the ranks' output.
+func (f folder) cleanUp() {
+	for _, name := range []string{live.Library, forwardFile, journalFolder, live.Folder, controlFile} {
 		_ = os.RemoveAll(f.path(name)) // what stays behind does no harm
 	}
 	outputs, _ := os.ReadDir(f.path(outputFolder))

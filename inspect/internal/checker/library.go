@@ -37,7 +37,7 @@ func libraryName(machine elf.Machine) string {
 
 // findLibrary returns the library that came with the package, or else the
 // user's own, which it builds the first time.
-func findLibrary(ctx context.Context, say func(format string, arguments ...any)) (string, error) {
+func findLibrary(ctx context.Context, logf func(format string, arguments ...any)) (string, error) {
 	machine, err := machineOf("/proc/self/exe")
 	if err != nil {
 		return "", err
@@ -55,7 +55,7 @@ func findLibrary(ctx context.Context, say func(format string, arguments ...any))
 	if path := filepath.Join(cache, "perch", name); exists(path) {
 		return path, nil
 	}
-	say("building the checker's library; this happens once")
+	logf("building the checker's library; this happens once")
 	if err := os.MkdirAll(filepath.Join(cache, "perch"), 0o700); err != nil {
 		return "", fmt.Errorf("no place to keep the checker's library: %w", err)
 	}
@@ -109,7 +109,7 @@ func BuildLibrary(ctx context.Context, folder string) (string, error) {
 		return "", fmt.Errorf("the checker's library did not build: %w\n  name another compiler in PERCH_CC", err)
 	}
 	built := filepath.Join(work, "shim", "library.so")
-	machine, err := machineOf(built) // not this one's, after a cross compiler
+	machine, err := machineOf(built) // a cross compiler builds for another machine
 	if err != nil {
 		return "", err
 	}

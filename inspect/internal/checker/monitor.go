@@ -27,23 +27,23 @@ const (
 
 // A monitor reads the journals while the job runs.
 type monitor struct {
-	folder   folder
-	options  Options
-	say      func(format string, arguments ...any)
-	orders   orders
-	journals *journal.Folder
-	places   *places
-	trace    *tracer
+	folder      folder
+	options     Options
+	logf        func(format string, arguments ...any)
+	control     control
+	journals    *journal.Folder
+	sourceLines *sourceLines
+	trace       *tracer
 
 	processes []*process
 	launches  []*launch
 	findings  findings
-	// deadlocked is the launch that was found so, at deadlockedAt.
+	// deadlocked is the launch that was found to be deadlocked, at deadlockedAt.
 	deadlocked   *launch
 	deadlockedAt time.Time
 	endedAt      time.Time
-	abortedAt    time.Time // or when a rank was last seen to go on after an abort
-	trouble      error     // the first that kept the monitor from its work
+	abortedAt    time.Time // or when a rank last made progress after an abort
+	firstError   error     // the first error that kept the monitor from its work
 }
 
 // A launch is one MPI_COMM_WORLD. A script may make several.
@@ -52,13 +52,13 @@ type launch struct {
 	name      string
 	processes []*process
 	suspected bool
-	// confused is set if another launch could not be told from it.
-	confused bool
+	// incomparable is set if its ranks could not be told from another launch's, or a journal was lost.
+	incomparable bool
 }
 
-func newMonitor(dir folder, options Options, say func(string, ...any)) (*monitor, error) {
-	m := &monitor{folder: dir, options: options, say: say, places: newPlaces()}
-	m.orders = orders{trace: options.Trace != nil, scale: options.Scale}
+func newMonitor(dir folder, options Options, logf func(string, ...any)) (*monitor, error) {
+	m := &monitor{folder: dir, options: options, logf: logf, sourceLines: newSourceLines()}
+	m.control = control{trace: options.Trace != nil, scale: options.Scale}
 	m.journals = journal.NewFolder(dir.path(journalFolder), m.newProcess)
 	if options.Trace != nil {
 		var err error
@@ -66,19 +66,19 @@ func newMonitor(dir folder, options Options, say func(string, ...any)) (*monitor
 			return nil, err
 		}
 	}
-	return m, dir.give(m.orders)
+	return m, dir.writeControl(m.control)
 }
 
 func (m *monitor) close() {
-	m.places.close()
+	m.sourceLines.close()
 	if m.trace != nil {
 		m.trace.close()
 	}
 }
 
-func (m *monitor) note(err error) { m.trouble = cmp.Or(m.trouble, err) }
+func (m *monitor) keepError(err error) { m.firstError = cmp.Or(m.firstError, err) }
 
-// period is how often the ranks write: see courier.c.
+// period is how often the ranks flush their journals: see shim/heartbeat.c.
 func (m *monitor) period() time.Duration {
 	size := 0
 	for _, l := range m.launches {
@@ -95,7 +95,7 @@ func (m *monitor) follow(ended <-chan struct{}, endJob func()) {
 			pause = 0
 		}
 		m.watch(endJob)
-		m.note(live.Answer(string(m.folder), m.snapshot))
+		m.keepError(live.Answer(string(m.folder), m.snapshot))
 		select {
 		case <-ended:
 			for m.poll() {
@@ -113,7 +113,7 @@ func (m *monitor) follow(ended <-chan struct{}, endJob func()) {
 func (m *monitor) poll() bool {
 	began := time.Now()
 	more, err := m.journals.Poll()
-	m.note(err)
+	m.keepError(err)
 	for _, l := range m.launches {
 		l.World.Advance()
 		if l.mustCatchUp(time.Now()) {
@@ -123,9 +123,9 @@ func (m *monitor) poll() bool {
 	if m.trace != nil {
 		m.trace.flush(m.traceHorizon(began))
 	}
-	if m.orders.trace && m.trace.full {
-		m.orders.trace = false
-		m.note(m.folder.give(m.orders))
+	if m.control.trace && m.trace.full {
+		m.control.trace = false
+		m.keepError(m.folder.writeControl(m.control))
 	}
 	return more
 }
@@ -135,12 +135,12 @@ func (m *monitor) poll() bool {
 func (l *launch) mustCatchUp(now time.Time) bool {
 	var full, overdue, othersUnread bool
 	for _, p := range l.processes {
-		if p.Hungry() || p.Replayed() != p.replayed {
+		if p.HasRoom() || p.Replayed() != p.replayed {
 			p.advancedAt, p.replayed = now, p.Replayed()
 		}
-		full = full || !p.Hungry()
+		full = full || !p.HasRoom()
 		overdue = overdue || now.Sub(p.advancedAt) > maxPause
-		othersUnread = othersUnread || p.Hungry() && p.unread
+		othersUnread = othersUnread || p.HasRoom() && p.unread
 	}
 	return overdue || full && !othersUnread
 }
@@ -156,43 +156,44 @@ func (m *monitor) traceHorizon(pollBegan time.Time) int64 {
 	return horizon
 }
 
-// watch takes a deadlocked job through its end: stacks first, then the ranks, then the launcher.
+// watch looks for a deadlock, and then ends the job in steps: it collects the stacks, tells the ranks
+// to end, and finally ends the launcher.
 func (m *monitor) watch(endJob func()) {
 	switch {
 	case m.launcherHangs():
 		endJob()
 	case m.deadlocked == nil:
-		m.seekDeadlock()
+		m.checkDeadlock()
 	case m.options.KeepDeadlocked:
-	case m.orders.end:
+	case m.control.end:
 		if time.Since(m.endedAt) > endTime+m.period() {
 			endJob()
 		}
 	case m.deadlocked.hasStacks() || time.Since(m.deadlockedAt) > stackTime:
-		m.orders.end, m.endedAt = true, time.Now()
-		m.note(m.folder.give(m.orders))
+		m.control.end, m.endedAt = true, time.Now()
+		m.keepError(m.folder.writeControl(m.control))
 	}
 }
 
-func (m *monitor) seekDeadlock() {
-	m.buryFallen()
+func (m *monitor) checkDeadlock() {
+	m.markCrashedRanks()
 	for _, l := range m.launches {
-		if l.confused {
+		if l.incomparable {
 			continue
 		}
 		if l.Deadlocked() {
-			m.deadlocked, m.deadlockedAt, m.orders.stacks = l, time.Now(), true
-			m.note(m.folder.give(m.orders))
+			m.deadlocked, m.deadlockedAt, m.control.stacks = l, time.Now(), true
+			m.keepError(m.folder.writeControl(m.control))
 			if m.options.KeepDeadlocked {
-				m.say("the job is deadlocked, and is left running")
+				m.logf("the job is deadlocked, and is left running")
 			} else {
-				m.say("the job is deadlocked; saving its stacks and ending it")
+				m.logf("the job is deadlocked; saving its stacks and ending it")
 			}
 			return
 		}
 		if suspicion := l.Suspicion(); suspicion != "" && !l.suspected {
 			l.suspected = true
-			m.say("the job is left running, but seems deadlocked, %s", plain.Line(suspicion))
+			m.logf("the job is left running, but seems deadlocked, %s", plain.Line(suspicion))
 		}
 	}
 }
@@ -201,10 +202,10 @@ func (l *launch) hasStacks() bool {
 	return !slices.ContainsFunc(l.processes, func(p *process) bool { return len(p.stacks) == 0 && p.running() })
 }
 
-// join finds a process its launch: the first of that name and size that lacks
-// its rank. Launchers that give no name can be told apart only by running in turn.
+// join adds a process to the first launch of that name and size that lacks its rank. Launches without
+// a name can be told apart only if they run one after another.
 func (m *monitor) join(p *process, info journal.World) {
-	var twin *launch
+	var duplicate *launch
 	for _, l := range m.launches {
 		if l.name != info.Launch || l.World.Size() != info.Size {
 			continue
@@ -213,14 +214,14 @@ func (m *monitor) join(p *process, info journal.World) {
 			p.launch = l
 			break
 		}
-		twin = l
+		duplicate = l
 	}
 	if p.launch == nil {
-		p.launch = &launch{Watch: replay.Watch{World: replay.NewWorld(info.Size), Patience: m.options.Patience}, name: info.Launch}
+		p.launch = &launch{Watch: replay.Watch{World: replay.NewWorld(info.Size), DeadlockAfter: m.options.DeadlockAfter}, name: info.Launch}
 		m.launches = append(m.launches, p.launch)
 	}
-	if twin != nil && info.Size > 1 && slices.ContainsFunc(twin.processes, (*process).unfinished) {
-		twin.confused, p.launch.confused = true, true
+	if duplicate != nil && info.Size > 1 && slices.ContainsFunc(duplicate.processes, (*process).unfinished) {
+		duplicate.incomparable, p.launch.incomparable = true, true
 	}
 	p.launch.processes = append(p.launch.processes, p)
 	p.launch.World.Join(p.Rank, info)
@@ -229,7 +230,7 @@ func (m *monitor) join(p *process, info journal.World) {
 func (m *monitor) snapshot() *live.Snapshot {
 	snapshot := &live.Snapshot{Comms: mpistate.Comms{}}
 	for _, l := range m.launches {
-		if l.confused {
+		if l.incomparable {
 			continue
 		}
 		l.World.CatchUp()
@@ -242,13 +243,13 @@ func (m *monitor) snapshot() *live.Snapshot {
 }
 
 func (m *monitor) remarks() (remarks []string) {
-	if m.trouble != nil {
-		remarks = append(remarks, fmt.Sprintf("the check may be incomplete: %v", m.trouble))
+	if m.firstError != nil {
+		remarks = append(remarks, fmt.Sprintf("the check may be incomplete: %v", m.firstError))
 	}
 	if m.trace != nil && m.trace.full {
 		remarks = append(remarks, "the trace reached its limit and stopped; --trace-limit raises that")
 	}
-	if m.places.lacking() {
+	if m.sourceLines.noneFound() {
 		remarks = append(remarks, "no source lines were found: compile with -g")
 	}
 	return remarks

@@ -16,7 +16,7 @@ func TestAFullRankWaitsForUnreadJournalsButNotForEver(t *testing.T) {
 	if l.mustCatchUp(start) {
 		t.Error("no rank is full")
 	}
-	for ahead.Hungry() {
+	for ahead.HasRoom() {
 		ahead.Event(new(journal.Event))
 	}
 	if !l.mustCatchUp(start) {

@@ -19,14 +19,14 @@ const (
 	maxOutputs = 64
 )
 
-// Output is the end of what some ranks wrote, each of them the same.
+// Output is the end of a stream, for all the ranks that wrote the same text.
 type Output struct {
 	Ranks  rankset.Set `json:"ranks"`
 	Stream string      `json:"stream"` // stdout or stderr
 	Tail   string      `json:"tail"`
 }
 
-// outputs returns the suspects' first, and of those the errors first.
+// outputs returns the suspects' output first, and stderr before stdout.
 func (f folder) outputs(suspects rankset.Set) (outputs []Output) {
 	type text struct{ stream, tail string }
 	writers := map[text]*rankset.Builder{}

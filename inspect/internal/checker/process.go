@@ -10,24 +10,24 @@ import (
 	"perch/inspect/internal/report/rankset"
 )
 
-// A process takes one journal. Events go straight to its Rank.
+// A process handles the records of one journal. Events go straight to its Rank.
 type process struct {
 	*replay.Rank
 	monitor *monitor
 	launch  *launch    // nil before MPI_Init
 	trace   *rankTrace // nil without a trace
 
-	number, pid int
-	host        string
-	heardAt     time.Time
+	number, pid  int
+	host         string
+	lastRecordAt time.Time
 	// unread is set while more of its journal is waiting to be read.
 	unread bool
-	// advancedAt is when its replay last had room or moved on, which was to the event replayed.
+	// advancedAt is when it last had room or its replay advanced, and replayed is how far that had come.
 	advancedAt time.Time
 	replayed   uint64
 
 	finalized, exited, aborted, unsupported, lost bool
-	erred                                         bool
+	hadError                                      bool
 	crash                                         *journal.Stack
 	stacks                                        []journal.Stack // on request
 }
@@ -41,16 +41,16 @@ func (m *monitor) newProcess() journal.Reader {
 	return p
 }
 
-// running reports whether the process has said nothing of an end.
+// running reports whether the journal has recorded no end of the process.
 func (p *process) running() bool { return !p.finalized && !p.failed() && !p.lost }
 
-// failed reports whether the process took its launch down.
+// failed reports whether the process aborted, crashed or exited without MPI_Finalize.
 func (p *process) failed() bool { return p.aborted || p.crash != nil || p.exited && !p.finalized }
 
-// fellAfterError reports whether MPI seems to have ended the process for a fault, without its error handler.
-func (p *process) fellAfterError() bool { return p.erred && p.running() && p.Blocked() == nil }
+// diedAfterError reports whether MPI seems to have ended the process for a fault, without its error handler.
+func (p *process) diedAfterError() bool { return p.hadError && p.running() && p.Blocked() == nil }
 
-// unfinished is running, in a launch that nothing has brought down.
+// unfinished reports whether the process is running and no process of its launch has failed.
 func (p *process) unfinished() bool {
 	if !p.running() {
 		return false
@@ -63,8 +63,8 @@ func (p *process) unfinished() bool {
 	return true
 }
 
-// Hungry implements journal.Reader. Nothing replays a process that has no launch.
-func (p *process) Hungry() bool { return p.launch == nil || p.Rank.Hungry() }
+// HasRoom implements journal.Reader. Nothing replays a process that has no launch.
+func (p *process) HasRoom() bool { return p.launch == nil || p.Rank.HasRoom() }
 
 // Trace implements journal.Handler.
 func (p *process) Trace(call journal.Call) {
@@ -80,14 +80,14 @@ func (p *process) SetUnread(unread bool) { p.unread = unread }
 func (p *process) Lost(err error) {
 	p.lost = true
 	if p.launch != nil {
-		p.launch.confused = true
+		p.launch.incomparable = true
 	}
-	p.monitor.note(fmt.Errorf("the journal of rank %d: %w", p.number, err))
+	p.monitor.keepError(fmt.Errorf("the journal of rank %d: %w", p.number, err))
 }
 
 // Record implements journal.Handler.
 func (p *process) Record(record journal.Record) {
-	p.heardAt = time.Now()
+	p.lastRecordAt = time.Now()
 	switch r := record.(type) {
 	case journal.Process:
 		p.pid, p.number, p.host = r.PID, r.Rank, r.Host
@@ -97,13 +97,13 @@ func (p *process) Record(record journal.Record) {
 			p.monitor.join(p, r)
 		}
 	case journal.Site:
-		p.AddSite(r.Number, p.monitor.places.site(r))
+		p.AddSite(r.Number, p.monitor.sourceLines.site(r))
 		if p.trace != nil {
 			p.trace.addSite(r.Number, p.number, r.Call)
 		}
 	case journal.Finding:
 		p.monitor.findings.add(p.fault(r))
-		p.erred = p.erred || finding.Severity(r.Severity) == finding.Error
+		p.hadError = p.hadError || finding.Severity(r.Severity) == finding.Error
 	case journal.Stack:
 		if r.Signal == 0 {
 			p.stacks = append(p.stacks, r)
@@ -149,7 +149,7 @@ func (p *process) fault(f journal.Finding) replay.Fault {
 func (p *process) end(how journal.End) {
 	switch how {
 	case journal.Finalized:
-		// A signal that the rank survived was its own affair, as in a Java runtime.
+		// A rank that finalizes has handled its signal, as a Java runtime does, so it did not crash.
 		p.finalized, p.crash = true, nil
 		p.SetFinalized()
 	case journal.Exited:

@@ -56,7 +56,7 @@ func (r *Result) plainFindings() []finding.Finding {
 // Troubled reports whether there is an error or a warning.
 func (r *Result) Troubled() bool { return finding.Serious(r.plainFindings()) }
 
-// Headline counts the findings, and names the gravest.
+// Headline counts the findings, and names the most severe.
 func (r *Result) Headline() string {
 	headline := finding.Tally(r.plainFindings())
 	if r.Size > 0 {
@@ -81,13 +81,13 @@ func (f Finding) Place() string {
 	return strings.Join(parts, " ")
 }
 
-// Title says who and where.
+// Title names the ranks, the call and its line.
 func (f Finding) Title() string { return strings.TrimSpace(f.Where() + " " + f.Place()) }
 
-// Explanation is the message, with whose it is if the ranks' differ.
+// Explanation is the message. If it differs between ranks, it says which rank's is shown.
 func (f Finding) Explanation() string {
 	if f.ExampleRank != nil {
-		return fmt.Sprintf("on rank %d, for one: %s", *f.ExampleRank, f.Message)
+		return fmt.Sprintf("for example, on rank %d: %s", *f.ExampleRank, f.Message)
 	}
 	return f.Message
 }
@@ -107,7 +107,7 @@ func (r *Result) WriteText(w io.Writer) {
 		f.writeText(w)
 	}
 	if more := len(r.Findings) - textFindings; more > 0 {
-		fmt.Fprintf(w, "\n%s left out: the JSON and the page have all\n", table.Count(more, "finding"))
+		fmt.Fprintf(w, "\n%s left out: the JSON and HTML reports list all of them\n", table.Count(more, "finding"))
 	}
 	for _, crash := range r.Crashes[:min(len(r.Crashes), textCrashes)] {
 		crash.writeText(w)
@@ -172,7 +172,7 @@ var HTML = page.Body{
 	Funcs: template.FuncMap{"graph": hangreport.DeadlockPage.Render, "stacks": stack.HTML.Render, "shell": func(words []string) string { return plain.Shell(words...) }},
 }
 
-// Classes colours each rank by its gravest finding.
+// Classes colours each rank by its most severe finding.
 func (r *Result) Classes() []page.Class {
 	left := rankset.Range(0, r.Size-1)
 	var classes []page.Class

@@ -2,7 +2,7 @@
 // the ranks found by themselves and what their journals show together.
 //
 // The ranks and the monitor share nothing but a folder: the library is loaded
-// from it, writes its journal to it, and reads its orders there.
+// from it, writes its journal to it, and reads the monitor's control file there.
 package checker
 
 import (
@@ -28,8 +28,8 @@ type Options struct {
 	// Trace gets the numbered calls, unless it is nil. They are kept in the folder too.
 	Trace      io.Writer
 	TraceLimit int64
-	// Patience is how long ranks must be blocked before they can count as deadlocked.
-	Patience       time.Duration
+	// DeadlockAfter is how long ranks must be blocked before they can count as deadlocked.
+	DeadlockAfter  time.Duration
 	KeepDeadlocked bool
 	// Scale is the largest number of ranks to warn about.
 	Scale      int64
@@ -47,10 +47,10 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	if _, err := exec.LookPath(options.Command[0]); err != nil {
 		return nil, fmt.Errorf("cannot start the job: %w", err)
 	}
-	say := func(format string, arguments ...any) {
+	logf := func(format string, arguments ...any) {
 		fmt.Fprintf(options.Stderr, "perch check: "+format+"\n", arguments...)
 	}
-	library, err := findLibrary(ctx, say)
+	library, err := findLibrary(ctx, logf)
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +58,8 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := runIn(ctx, dir, library, options, say)
-	dir.tidy()
+	result, err := runIn(ctx, dir, library, options, logf)
+	dir.cleanUp()
 	if err != nil && options.Folder == "" {
 		_ = os.Remove(dir.path(traceFile))
 		_ = os.Remove(string(dir)) // only if nothing worth keeping is in it
@@ -67,11 +67,11 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	return result, err
 }
 
-func runIn(ctx context.Context, dir folder, library string, options Options, say func(string, ...any)) (*Result, error) {
-	if err := dir.furnish(library, options.KeepOutput); err != nil {
+func runIn(ctx context.Context, dir folder, library string, options Options, logf func(string, ...any)) (*Result, error) {
+	if err := dir.populate(library, options.KeepOutput); err != nil {
 		return nil, fmt.Errorf("cannot prepare the run's folder: %w", err)
 	}
-	m, err := newMonitor(dir, options, say)
+	m, err := newMonitor(dir, options, logf)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func runIn(ctx context.Context, dir folder, library string, options Options, say
 	return result, nil
 }
 
-// unchecked says why there is nothing to report, if that is so.
+// unchecked returns an error that says why, if no rank was checked.
 func (m *monitor) unchecked(state *os.ProcessState) error {
 	var unsupported error
 	for _, p := range m.processes {
@@ -108,7 +108,7 @@ func (m *monitor) unchecked(state *os.ProcessState) error {
 		}
 		unsupported = errors.New("the job ran unchecked: its MPI library is neither Open MPI nor of the MPICH family")
 	}
-	return cmp.Or(unsupported, m.trouble, fmt.Errorf(`the command ended (%s), and no process of it called MPI under the checker
+	return cmp.Or(unsupported, m.firstError, fmt.Errorf(`the command ended (%s), and no process of it called MPI under the checker
   if it is an MPI program, see that it links MPI dynamically, that the launcher passes LD_PRELOAD on,
   and that the nodes can write to the run's folder, which --dir chooses`, state))
 }

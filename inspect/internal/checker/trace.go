@@ -85,5 +85,5 @@ func (t *tracer) flush(before int64) {
 	if _, err := t.file.Write(text); err != nil {
 		t.full = true
 	}
-	_, _ = t.out.Write(text) // the file goes on if whoever read this has left
+	_, _ = t.out.Write(text) // a closed stderr must not stop the file
 }

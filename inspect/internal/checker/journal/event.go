@@ -1,5 +1,5 @@
-// Package journal reads what the checker's library writes in each rank.
-// shim/journal.h is the other half: the two must agree on every number here.
+// Package journal reads the journals that the checker's library writes in each rank. shim/journal.h
+// defines the format, and the two must use the same numbers.
 package journal
 
 import "encoding/binary"
@@ -19,8 +19,8 @@ const (
 	Pair
 	Window
 	Access
-	Forget
-	Doubt
+	CommFree
+	Unfollow
 	Lock
 	Flush
 )
@@ -35,7 +35,7 @@ const (
 	SendEpoch    Flags = 4
 	SendNoPut    Flags = 8
 
-	ReceiveByChance Flags = 1
+	ReceiveAfterProbe Flags = 1
 
 	EpochUnchecked Flags = 16 // of a Send or a Receive
 
@@ -45,14 +45,14 @@ const (
 	CollectiveUneven         Flags = 8
 	CollectiveNoPut          Flags = 16
 	CollectivePhase          Flags = 32
-	CollectiveSpoke          Flags = 64
+	CollectiveAfterSend      Flags = 64
 
 	DoneWaited    Flags = 1
 	DoneCancelled Flags = 2
 	DoneAbandoned Flags = 4
 	DoneFailed    Flags = 8
 
-	DoubtAfterError Flags = 1
+	UnfollowAfterError Flags = 1
 
 	AccessWrites    Flags = 1
 	AccessAtomic    Flags = 2
@@ -62,18 +62,18 @@ const (
 	AccessRequested Flags = 32
 	AccessStarted   Flags = 64
 
-	StandingInformed  Flags = 1
-	StandingThreaded  Flags = 2
-	StandingExclusive Flags = 4
-	StandingLocal     Flags = 8
-	StandingPosted    Flags = 16
+	ContextAfterReceive Flags = 1
+	ContextThreaded     Flags = 2
+	ContextExclusive    Flags = 4
+	ContextLocal        Flags = 8
+	ContextPosted       Flags = 16
 
 	LockExclusive Flags = 1
 	LockUnchecked Flags = 2
 
-	FlushLocal    Flags = 1
-	FlushSpoke    Flags = 2
-	FlushThreaded Flags = 4
+	FlushLocal     Flags = 1
+	FlushAfterSend Flags = 2
+	FlushThreaded  Flags = 4
 )
 
 // Has reports whether any of these flags is set.
@@ -94,7 +94,7 @@ const (
 // Dynamic is the size of a window that has memory attached later.
 const Dynamic = -1
 
-// Amount is so many repetitions of a Signature. The zero Amount does not apply.
+// Amount is a Signature, repeated Count times. The zero Amount means "does not apply".
 type Amount struct {
 	Signature uint64
 	Count     int64
@@ -123,11 +123,11 @@ func (e *Event) Memory() Memory {
 	return Memory{int64(e.Sent.Signature), e.Sent.Count, int64(e.Received.Signature), e.Received.Count}
 }
 
-// Standing returns an Access's second set of flags.
-func (e *Event) Standing() Flags { return Flags(e.Tag) }
+// Context returns an Access's second set of flags.
+func (e *Event) Context() Flags { return Flags(e.Tag) }
 
-// Solid returns how many bytes an Access touches before its first gap.
-func (e *Event) Solid() int64 { return e.Received.Count }
+// Contiguous returns how many bytes an Access touches before its first gap.
+func (e *Event) Contiguous() int64 { return e.Received.Count }
 
 // Element returns the class and the size of an atomic Access's elements, or zeros.
 func (e *Event) Element() (class uint32, size int64) { return e.Slot >> 8, int64(e.Slot & 0xff) }
@@ -155,7 +155,7 @@ var opNames = []string{
 	"MPI_LXOR", "MPI_BXOR", "MPI_MINLOC", "MPI_MAXLOC", "MPI_REPLACE", "MPI_NO_OP",
 }
 
-// The parts of a user's operation: see checks.h.
+// The bits of a user-defined operation: see shim/checks.h.
 const (
 	opUser     Op = 1 << 30
 	opCommutes Op = 1 << 29

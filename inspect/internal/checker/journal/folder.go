@@ -13,15 +13,15 @@ import (
 // One Poll shares pollBytes among the journals, so that the events in memory do
 // not grow with the number of ranks that are ahead of the replay.
 const (
-	pollBytes  = 16 << 20
-	leastShare = 16 << 10
+	pollBytes = 16 << 20
+	minShare  = 16 << 10
 )
 
 // Reader is the Handler of one journal in a Folder.
 type Reader interface {
 	Handler
-	// Hungry is false while the reader wants no more. The rank then waits.
-	Hungry() bool
+	// HasRoom is false while the reader can take no more events. The rank then waits.
+	HasRoom() bool
 	// SetUnread says, after each read, whether more of the journal is waiting.
 	SetUnread(bool)
 	// Lost ends a journal that cannot be read.
@@ -74,7 +74,7 @@ func (f *Folder) Poll() (more bool, err error) {
 		if s.Reader == nil {
 			continue
 		}
-		if !s.Hungry() {
+		if !s.HasRoom() {
 			more = true
 			continue
 		}
@@ -118,10 +118,11 @@ func (f *Folder) read(s *series, complete bool) (cut bool, err error) {
 	return false, os.Remove(path)
 }
 
-// decodeShare stops early only after a new event. Nothing else takes much memory,
-// and a rank must not seem to be still in a wait that it has long left.
+// decodeShare reads one journal's share of pollBytes. It stops early only after a new event: other
+// records take little memory, and stopping among old statuses would make the rank seem to be still
+// waiting.
 func (f *Folder) decodeShare(s *series, file io.ReaderAt, end int64) (cut bool, err error) {
-	share := int64(max(pollBytes/len(f.journals), leastShare))
+	share := int64(max(pollBytes/len(f.journals), minShare))
 	for before := s.events; s.events == before; {
 		left := max(end-s.offset, 0)
 		size := int(min(left, share))

@@ -22,7 +22,7 @@ type collector struct {
 func (c *collector) Event(*Event)    { c.events++ }
 func (*collector) SetUnread(bool)    {}
 func (c *collector) Trace(call Call) { c.calls = append(c.calls, call) }
-func (*collector) Hungry() bool      { return true }
+func (*collector) HasRoom() bool     { return true }
 func (c *collector) Record(r Record) { c.records = append(c.records, r) }
 func (c *collector) Lost(err error)  { c.lost = err }
 

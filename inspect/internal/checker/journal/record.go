@@ -6,7 +6,7 @@ import (
 	"perch/inspect/internal/hang/mpi/mpistate"
 )
 
-// Record is any of the rarer records, which are the types below.
+// Record is any record other than an event or a traced call. All are text.
 type Record interface{ record() }
 
 // Process opens every journal.
@@ -60,7 +60,7 @@ type Signature struct {
 	Runs []Run
 }
 
-// Run is so many values of one basic datatype.
+// Run is Count values of one basic datatype.
 type Run struct {
 	Name        string
 	Class       Class
@@ -111,8 +111,7 @@ const (
 	WaitAll
 	WaitAny
 	WaitFinalize
-	WaitLock // its slots are the locks that it may be waiting for
-	// The thread is not in a call for long, but does nothing else than ask in vain.
+	WaitLock // In these two, the thread is not blocked in a call, but does nothing except poll without success.
 	WaitPollAll
 	WaitPollAny
 )

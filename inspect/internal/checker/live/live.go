@@ -25,7 +25,7 @@ const Folder = "questions"
 const (
 	question = ".question"
 	answer   = ".answer"
-	patience = 10 * time.Second
+	timeout  = 10 * time.Second
 )
 
 // ErrUnchecked says that a process does not run under the checker.
@@ -71,7 +71,7 @@ func Ask(ctx context.Context, pid int) (*Snapshot, error) {
 	defer os.Remove(reply)
 	defer os.Remove(file.Name())
 
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for tick := time.Tick(20 * time.Millisecond); ; {
 		select {
@@ -79,7 +79,7 @@ func Ask(ctx context.Context, pid int) (*Snapshot, error) {
 			return nil, errors.New("the perch check that started the job does not answer")
 		case <-tick:
 		}
-		// Looking for the answer too early would make NFS remember its absence.
+		// Wait until the question is gone: NFS would cache the absence of an answer that is opened too early.
 		if _, err := os.ReadFile(file.Name()); !errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

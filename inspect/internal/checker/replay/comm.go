@@ -21,21 +21,20 @@ type comm struct {
 	size    int // of both groups
 	holders int // the members that have not freed it
 
-	mailboxes map[int]*mailbox // by the receiver's world rank
-	queued    int              // messages and receives in them
-	meetings  queue[*meeting]  // the collectives that some member has yet to enter
-	met       uint64           // how many came before those
-	window    *window          // nil for another kind
+	mailboxes   map[int]*mailbox   // by the receiver's world rank
+	queued      int                // messages and receives in them
+	collectives queue[*collective] // those that some member has yet to call
+	completed   uint64             // how many collectives all members have called
+	window      *window            // nil for another kind
 
-	// unfollowed is set once its traffic is no longer matched, and broken if
-	// that is because of an error.
+	// unfollowed is set once its traffic is no longer matched, and broken if that is because of an error.
 	unfollowed, broken bool
-	// unreliable is set if some pairs that were made may have been wrong.
+	// unreliable is set if some messages may have been paired with the wrong receives.
 	unreliable bool
-	// disagreed is set after a mismatch of collectives, which puts the later ones out of step.
-	disagreed bool
-	// spoiled is set after any mismatch that can make a collective hang.
-	spoiled bool
+	// outOfStep is set once members have called different collectives, so that later ones cannot be compared.
+	outOfStep bool
+	// mayHang is set after any mismatch that can make a collective hang.
+	mayHang bool
 }
 
 // A view is a comm as one member sees it.
@@ -63,7 +62,7 @@ func (r *Rank) AddComm(d journal.Comm) {
 			c.model.Context = 0
 		}
 		if d.Name == "window" {
-			c.window = &window{map[int]journal.Memory{}, map[int][]trial{}, map[int][]access{}}
+			c.window = &window{map[int]journal.Memory{}, map[int][]accessCheck{}, map[int][]access{}}
 		}
 		c.modelID, c.holders = c.model.ID(), c.size
 		r.world.comms[d.ID] = c
@@ -90,22 +89,22 @@ func (c *comm) String() string { return c.model.Name }
 
 func (c *comm) inter() bool { return len(c.model.Remote) > 0 }
 
-func (c *comm) forget() {
-	if c.holders--; c.holders == 0 && c.queued == 0 && c.meetings.len() == 0 {
+func (c *comm) release() {
+	if c.holders--; c.holders == 0 && c.queued == 0 && c.collectives.len() == 0 {
 		delete(c.world.comms, c.id)
 	}
 }
 
-// giveUp stops matching on the communicator.
-func (c *comm) giveUp(afterError bool) {
+// unfollow stops matching on the communicator.
+func (c *comm) unfollow(afterError bool) {
 	if afterError && !c.unfollowed {
-		c.settle()
+		c.matchRemaining()
 	}
 	c.broken = c.broken || afterError
 	if c.unfollowed {
 		return
 	}
-	c.unfollowed, c.mailboxes, c.queued, c.meetings = true, map[int]*mailbox{}, 0, queue[*meeting]{}
+	c.unfollowed, c.mailboxes, c.queued, c.collectives = true, map[int]*mailbox{}, 0, queue[*collective]{}
 	c.wakeMembers()
 }
 
@@ -113,10 +112,10 @@ func (c *comm) giveUp(afterError bool) {
 const maxQueued = 1 << 20
 
 func (c *comm) limit(op *operation) {
-	if c.queued+c.meetings.len() <= maxQueued {
+	if c.queued+c.collectives.len() <= maxQueued {
 		return
 	}
-	c.giveUp(false)
+	c.unfollow(false)
 	c.world.report(op.rank.number, Fault{
 		Severity: finding.Note, Code: "not_checked", Site: op.site,
 		Message: fmt.Sprintf("over %d operations on %s have no partner yet; its traffic is no longer compared", maxQueued, c),
@@ -154,11 +153,11 @@ func (r *Rank) finalizing() bool {
 
 // reportIncomplete names the first collective that a member never called.
 func (c *comm) reportIncomplete() {
-	if c.disagreed || c.meetings.len() == 0 {
+	if c.outOfStep || c.collectives.len() == 0 {
 		return
 	}
-	m := *c.meetings.at(0)
-	present := m.present.Set()
+	coll := *c.collectives.at(0)
+	present := coll.present.Set()
 	var absent rankset.Builder
 	for member := range c.model.Members().Minus(present).All() {
 		if c.world.finalized(member) {
@@ -166,8 +165,8 @@ func (c *comm) reportIncomplete() {
 		}
 	}
 	if ranks := absent.Set(); !ranks.IsZero() {
-		c.world.report(m.first.rank.number, Fault{
-			Code: "collective_missing", Ranks: present, Site: m.first.site,
+		c.world.report(coll.first.rank.number, Fault{
+			Code: "collective_missing", Ranks: present, Site: coll.first.site,
 			Message: fmt.Sprintf("%s reached MPI_Finalize without this collective on %s", ranks.Label(), c),
 		})
 	}

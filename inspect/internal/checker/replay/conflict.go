@@ -8,11 +8,11 @@ import (
 	"perch/inspect/internal/report/finding"
 )
 
-// A rule says whether two accesses that an epoch holds may yet have been in order.
+// A rule decides whether two accesses in one epoch may have been ordered.
 //
-// Between ranks it goes by phases, the stretches from one blocking collective of
-// the whole world to the next. Within a phase, one rank can come after another
-// only if word has passed between them.
+// Accesses of different ranks are compared by phase: the time from one blocking collective of the
+// whole world to the next. Within a phase, two accesses count as ordered only if their ranks may have
+// communicated.
 type rule struct {
 	ordered func(first, second *access) bool
 	when    string
@@ -29,7 +29,7 @@ var (
 		},
 		"between the same two fences",
 	}
-	// Only what reads is complete at its origin's MPI_Win_complete.
+	// MPI_Win_complete completes reads, but writes are complete only at the target's MPI_Win_wait.
 	sameExposure = &rule{
 		func(first, second *access) bool {
 			endsEarly := first.local() || !first.Flags.Has(journal.AccessWrites) || first.Flags.Has(journal.AccessFetches)
@@ -39,7 +39,7 @@ var (
 	}
 	sharedLocks = &rule{
 		func(first, second *access) bool {
-			return first.origin == second.origin || second.mayFollow(first.ended) || first.ended == second.began && !first.silent
+			return first.origin == second.origin || second.mayFollow(first.ended) || first.ended == second.began && !first.sentNothing
 		},
 		"with no exclusive lock, and no flush and message or collective in between",
 	}
@@ -47,11 +47,12 @@ var (
 
 // mayFollow reports whether the access may have waited for something that another rank did in a phase.
 func (a *access) mayFollow(phase uint64) bool {
-	return phase == 0 || a.began == 0 || a.began > phase || a.began == phase && a.informed()
+	return phase == 0 || a.began == 0 || a.began > phase || a.began == phase && a.afterReceive()
 }
 
-// clashes reports whether the outcome depends on the order of two accesses to the same bytes, which begin so far apart.
-func (a *access) clashes(other *access, apart int64) bool {
+// conflictsWith reports whether the outcome depends on the order of two overlapping accesses, which
+// start apart bytes from each other.
+func (a *access) conflictsWith(other *access, apart int64) bool {
 	both, writes := a.Flags&other.Flags, (a.Flags | other.Flags).Has(journal.AccessWrites)
 	if !both.Has(journal.AccessAtomic) {
 		return writes
@@ -68,30 +69,30 @@ func (a *access) clashes(other *access, apart int64) bool {
 	return both.Has(journal.AccessWrites) && a.Op != 0 && other.Op != 0 && a.Op != other.Op
 }
 
-// reaches reports whether the access touches the byte so far from its first.
+// reaches reports whether the access touches the byte at this offset from its start.
 func (a *access) reaches(offset int64) bool {
-	return offset < a.Solid() && (a.filled == nil || offset < *a.filled)
+	return offset < a.Contiguous() && (a.filled == nil || offset < *a.filled)
 }
 
-func (c *comm) seekConflicts(t trial, unit int64) {
+func (c *comm) findConflicts(t accessCheck, unit int64) {
 	a := &t.access
 	low, _ := a.span(unit)
 	for i := range t.earlier {
 		other := &t.earlier[i]
 		otherLow, _ := other.span(unit)
-		if apart := otherLow - low; a.meets(other, apart) && a.clashes(other, apart) && !t.rule.ordered(a, other) && !t.rule.ordered(other, a) {
+		if apart := otherLow - low; a.overlaps(other, apart) && a.conflictsWith(other, apart) && !t.rule.ordered(a, other) && !t.rule.ordered(other, a) {
 			c.reportConflict(*a, *other, apart, t.rule)
 		}
 	}
 }
 
-func (a *access) meets(other *access, apart int64) bool {
+func (a *access) overlaps(other *access, apart int64) bool {
 	return a.reaches(max(apart, 0)) && other.reaches(max(-apart, 0))
 }
 
 // reportConflict only warns: since MPI 3.0 the outcome is undefined, but the program is not erroneous.
 func (c *comm) reportConflict(a, other access, apart int64, rule *rule) {
-	// Which of the two was replayed first must not show.
+	// The finding must not depend on which of the two was replayed first.
 	if other.local() || !a.local() && a.origin != other.origin && a.site().Line < other.site().Line {
 		a, other, apart = other, a, -apart
 	}
@@ -99,7 +100,7 @@ func (c *comm) reportConflict(a, other access, apart int64, rule *rule) {
 		return
 	}
 	f := Fault{Severity: finding.Warning, Code: "window_conflict", Site: a.site(), Other: other.site(), OtherRole: "also accessed"}
-	f.void = func() bool { return !a.meets(&other, apart) }
+	f.retracted = func() bool { return !a.overlaps(&other, apart) }
 	if a.local() {
 		f.Message = fmt.Sprintf("the buffer is in a window, where rank %d accesses the same memory %s, so the result is undefined", other.origin.number, rule.when)
 	} else {
@@ -112,36 +113,36 @@ func (c *comm) reportConflict(a, other access, apart int64, rule *rule) {
 	c.world.report(a.origin.number, f)
 }
 
-// A completion is an access that is complete, and whose origin has been silent since.
+// A completion is a completed access whose rank has sent nothing since.
 type completion struct {
 	access
 	window *comm
 }
 
 func (r *Rank) noteComplete(window *comm, a access) {
-	if a.began == 0 || a.Flags.Has(journal.AccessStarted) || a.Standing().Has(journal.StandingExclusive) {
+	if a.began == 0 || a.Flags.Has(journal.AccessStarted) || a.Context().Has(journal.ContextExclusive) {
 		return
 	}
 	if len(r.completions) == maxEpochAccesses {
-		r.judgeCompletions(false)
+		r.checkCompletions(false)
 	}
 	a.ended = r.phase
 	r.completions = append(r.completions, completion{a, window})
 }
 
-func (r *Rank) judgeCompletions(silent bool) {
+func (r *Rank) checkCompletions(sentNothing bool) {
 	for _, c := range r.completions {
-		c.silent = silent
+		c.sentNothing = sentNothing
 		latest := c.window.window.passive[c.target]
-		c.window.try(trial{c.access, latest, sharedLocks})
+		c.window.checkAccess(accessCheck{c.access, latest, sharedLocks})
 		c.window.window.passive[c.target] = append(latest[max(len(latest)-maxEpochAccesses, 0):], c.access)
 	}
 	r.completions = r.completions[:0]
 }
 
 func (v *view) flush(r *Rank, e *journal.Event) {
-	if e.Flags.Has(journal.FlushSpoke) {
-		r.judgeCompletions(false)
+	if e.Flags.Has(journal.FlushAfterSend) {
+		r.checkCompletions(false)
 	}
 	if e.Peer != journal.Any {
 		v.flushTarget(r, e, v.translate(e.Peer))
@@ -152,7 +153,7 @@ func (v *view) flush(r *Rank, e *journal.Event) {
 	}
 }
 
-// flushTarget leaves, after a local flush, what only writes: that may still be on its way.
+// flushTarget completes the accesses to one target. A local flush does not complete those that only write.
 func (v *view) flushTarget(r *Rank, e *journal.Event, target int) {
 	open := v.unflushed[target]
 	if open == nil {
@@ -170,20 +171,20 @@ func (v *view) flushTarget(r *Rank, e *journal.Event, target int) {
 	}
 }
 
-// enterPhase follows a collective that begins one.
+// enterPhase begins a new phase at a blocking collective of the whole world.
 func (r *Rank) enterPhase(op *operation) {
-	r.judgeCompletions(!op.Flags.Has(journal.CollectiveSpoke))
-	m := op.meeting
-	if m == nil || m.disagreed {
+	r.checkCompletions(!op.Flags.Has(journal.CollectiveAfterSend))
+	coll := op.collective
+	if coll == nil || coll.outOfStep {
 		r.phase = 0
 		return
 	}
-	if m.phase == 0 {
+	if coll.phase == 0 {
 		r.world.phases++
-		m.phase = r.world.phases
+		coll.phase = r.world.phases
 	}
-	r.phase = m.phase
+	r.phase = coll.phase
 	for _, lock := range r.locks {
-		m.hold(lock)
+		coll.hold(lock)
 	}
 }

@@ -2,8 +2,8 @@ package replay
 
 import "iter"
 
-// A table is a map whose entries come and go with each message. It seldom has
-// more than one, which it keeps out of the map, and it reuses the value last removed.
+// A table is a map by envelope whose entries come and go with each message. It usually has one entry,
+// which it keeps outside the Go map, and it reuses the last value that was removed.
 type table[V any] struct {
 	key   envelope
 	first *V
@@ -44,7 +44,7 @@ func (t *table[V]) add(key envelope, value *V) {
 	}
 }
 
-// remove takes out a value that is as good as new.
+// remove deletes an entry. Its value must be empty, since it is reused.
 func (t *table[V]) remove(key envelope) {
 	if t.first != nil && t.key == key {
 		t.spare, t.first = t.first, nil
@@ -68,7 +68,7 @@ func (t *table[V]) all() iter.Seq2[envelope, *V] {
 	}
 }
 
-// numbered holds values under the small numbers that a rank gives out in turn.
+// numbered holds values under the small consecutive numbers that a rank assigns.
 type numbered[V any] []V
 
 // maxNumber bounds the memory that a damaged journal can claim.

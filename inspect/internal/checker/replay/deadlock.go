@@ -13,30 +13,30 @@ import (
 )
 
 const (
-	// confirmations is how many more times each rank must say that it still
-	// waits. Journals arrive late, so at first the waits need not have overlapped.
+	// confirmations is how many more times each rank must report that it still waits. Journals arrive
+	// late, so the waits that are read first need not have overlapped in time.
 	confirmations = 2
-	// A replay is held up by a rank that computes. After this long a blocked
-	// rank's true state matters more than a deadlock that buffering might hide.
+	// A rank that computes holds up the replay. After this long, finding a real deadlock matters more than
+	// finding a potential one.
 	maxHoldUp = 30 * time.Second
-	// suspicionFactor is how much longer ranks with free threads are given.
+	// suspicionFactor is how many times longer ranks must wait before a deadlock is suspected.
 	suspicionFactor = 6
 )
 
 // Watch looks for real deadlocks in a world.
 type Watch struct {
 	World *World
-	// Patience is how long a rank must have been in one call.
-	Patience time.Duration
+	// DeadlockAfter is how long a rank must have been in one call.
+	DeadlockAfter time.Duration
 
-	witnesses map[*Rank]testimony
-	suspected *suspicion
+	observations map[*Rank]observation
+	suspected    *suspicion
 }
 
-type testimony struct {
-	progress uint64
-	events   uint64 // a journal that is read in part can end between these and the next status
-	beats    int
+type observation struct {
+	progress    uint64
+	events      uint64 // how many were read; a partly read journal can have events newer than its last status
+	statusCount int
 }
 
 // Deadlocked reports whether some ranks are certain never to return, and
@@ -50,16 +50,16 @@ func (watch *Watch) Deadlocked() bool {
 		}
 	}
 	if !slices.ContainsFunc(w.ranks, watch.blocked) {
-		watch.witnesses = nil
+		watch.observations = nil
 		return false
 	}
 	if watch.mustCatchUp() {
 		w.CatchUp()
 	}
-	job := watch.job(watch.Patience, false)
+	job := watch.job(watch.DeadlockAfter, false)
 	result := mpi.Analyse(job, mpi.Options{})
 	if result.Verdict != hang.Deadlocked {
-		watch.witnesses = nil
+		watch.observations = nil
 		watch.suspect()
 		return false
 	}
@@ -74,28 +74,28 @@ func (watch *Watch) Deadlocked() bool {
 }
 
 func (watch *Watch) blocked(r *Rank) bool {
-	return r != nil && len(r.status.Waits) > 0 && r.status.Still >= watch.Patience
+	return r != nil && len(r.status.Waits) > 0 && r.status.Still >= watch.DeadlockAfter
 }
 
 func (watch *Watch) mustCatchUp() bool {
-	quiet, behind := true, false
+	allBlocked, behind := true, false
 	for _, r := range watch.World.ranks {
 		if watch.blocked(r) && r.behind() && r.status.Still >= maxHoldUp {
 			return true
 		}
-		quiet = quiet && (r == nil || r.finalized || r.exited || watch.blocked(r))
+		allBlocked = allBlocked && (r == nil || r.finalized || r.exited || watch.blocked(r))
 		behind = behind || r != nil && r.behind()
 	}
-	return quiet && behind
+	return allBlocked && behind
 }
 
-func (watch *Watch) job(patience time.Duration, withoutDoubts bool) *mpistate.Job {
+func (watch *Watch) job(stalledAfter time.Duration, withoutDoubts bool) *mpistate.Job {
 	job := mpistate.NewJob(len(watch.World.ranks))
 	for number, r := range watch.World.ranks {
 		if r == nil {
 			continue
 		}
-		state := r.state(patience, job.Comms)
+		state := r.state(stalledAfter, job.Comms)
 		if withoutDoubts {
 			state.Doubts = nil
 		}
@@ -106,43 +106,43 @@ func (watch *Watch) job(patience time.Duration, withoutDoubts bool) *mpistate.Jo
 
 func (watch *Watch) confirmed(stuck []*Rank) bool {
 	changed := func(r *Rank) bool {
-		before, known := watch.witnesses[r]
+		before, known := watch.observations[r]
 		return !known || before.progress != r.status.Progress || before.events != r.read
 	}
 	if slices.ContainsFunc(stuck, changed) {
-		watch.witnesses = map[*Rank]testimony{}
+		watch.observations = map[*Rank]observation{}
 		for _, r := range stuck {
-			watch.witnesses[r] = testimony{r.status.Progress, r.read, r.beats}
+			watch.observations[r] = observation{r.status.Progress, r.read, r.statusCount}
 		}
 	}
-	return !slices.ContainsFunc(stuck, func(r *Rank) bool { return r.beats < watch.witnesses[r].beats+confirmations })
+	return !slices.ContainsFunc(stuck, func(r *Rank) bool { return r.statusCount < watch.observations[r].statusCount+confirmations })
 }
 
-// A suspicion is that some ranks are deadlocked, unless a thread outside MPI releases them.
+// A suspicion is a deadlock that an idle thread, the end of a polling loop or slow file I/O could still resolve.
 type suspicion struct {
 	summary   string
 	progress  map[*Rank]uint64
 	withdrawn bool
 }
 
-// review withdraws the suspicion once one of its ranks has gone on. One that has died has no status.
+// review withdraws the suspicion once one of its ranks has made progress. A dead rank's progress is 0,
+// and does not count.
 func (s *suspicion) review() {
 	for r, progress := range s.progress {
 		s.withdrawn = s.withdrawn || r.finalized || r.status.Progress != progress && r.status.Progress != 0
 	}
 }
 
-// suspect warns of ranks that only an idle thread could release, or the end of
-// a polling loop. The warning is withdrawn if they go on after all.
+// suspect warns of a suspected deadlock. The warning is withdrawn if the ranks continue after all.
 func (watch *Watch) suspect() {
-	w, patience := watch.World, suspicionFactor*watch.Patience
+	w, stalledAfter := watch.World, suspicionFactor*watch.DeadlockAfter
 	doubtful := func(r *Rank) bool {
-		return r != nil && (r.status.FreeThreads > 0 || r.polls() || r.inSpoiledFile()) && r.status.Still >= patience
+		return r != nil && (r.status.FreeThreads > 0 || r.polls() || r.inMismatchedFileCall()) && r.status.Still >= stalledAfter
 	}
 	if watch.suspected != nil || !slices.ContainsFunc(w.ranks, doubtful) {
 		return
 	}
-	job := watch.job(patience, true)
+	job := watch.job(stalledAfter, true)
 	result := mpi.Analyse(job, mpi.Options{})
 	if result.Verdict != hang.Deadlocked {
 		return
@@ -158,13 +158,13 @@ func (watch *Watch) suspect() {
 	unless := "unless an idle thread calls MPI: "
 	if slices.ContainsFunc(stuck, (*Rank).polls) {
 		unless = "unless a polling loop gives up: "
-	} else if slices.ContainsFunc(stuck, (*Rank).inSpoiledFile) {
+	} else if slices.ContainsFunc(stuck, (*Rank).inMismatchedFileCall) {
 		unless = "unless the file is only slow: "
 	}
 	s.summary, watch.suspected = unless+result.Summary, s
 	w.reportStuck(job, Fault{
 		Severity: finding.Warning, Code: "suspected_deadlock", Message: "deadlock, " + unless,
-		void: func() bool { s.review(); return s.withdrawn },
+		retracted: func() bool { s.review(); return s.withdrawn },
 	})
 }
 
@@ -179,7 +179,7 @@ func (watch *Watch) Suspicion() string {
 func (w *World) reportStuck(job *mpistate.Job, f Fault) {
 	job.Fold()
 	graph := mpi.Analyse(job, mpi.Options{})
-	// The fault is that of the ranks at the cause's call. The graph has those that they hold up.
+	// The finding lists the ranks in the call that causes the deadlock. The graph also has those that wait for them.
 	var ranks rankset.Builder
 	first := graph.Stuck.First()
 	if len(graph.Cycles) > 0 {

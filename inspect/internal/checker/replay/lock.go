@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	maxHeldLocks = 256 // of each kind, that are compared in one collective
-	maxRivals    = 64  // that a wait for a lock names one by one
+	maxHeldLocks     = 256 // of each kind, that are compared in one collective
+	maxListedHolders = 64  // that a wait for a lock lists individually
 )
 
-// A lock is an operation from the call that asks for it until the one that
-// releases it has returned. Its peer is its target, or Any for all. When it is
-// granted is unknown: libraries may put that off until the last moment.
+// lock starts an operation that lasts until the call that releases the lock has returned. Its peer is
+// its target, or Any for all. When the lock is granted is unknown: libraries may delay that until the
+// release.
 func (r *Rank) lock(op *operation) {
 	r.locks = append(r.locks, op)
 }
@@ -32,34 +32,34 @@ func (op *operation) excludes(other *operation) bool {
 
 // hold notes that a rank has a lock while it is in the collective. Two that
 // exclude each other cannot both have been granted.
-func (m *meeting) hold(lock *operation) {
-	own, rivals := &m.sharedLocks, m.exclusiveLocks
+func (coll *collective) hold(lock *operation) {
+	own, conflicting := &coll.sharedLocks, coll.exclusiveLocks
 	if lock.Flags.Has(journal.LockExclusive) {
-		own, rivals = &m.exclusiveLocks, slices.Concat(m.exclusiveLocks, m.sharedLocks)
+		own, conflicting = &coll.exclusiveLocks, slices.Concat(coll.exclusiveLocks, coll.sharedLocks)
 	}
-	if i := slices.IndexFunc(rivals, lock.excludes); i >= 0 {
-		m.reportRivals(lock, rivals[i])
-		m.reportRivals(rivals[i], lock)
+	if i := slices.IndexFunc(conflicting, lock.excludes); i >= 0 {
+		coll.reportLockConflict(lock, conflicting[i])
+		coll.reportLockConflict(conflicting[i], lock)
 	}
 	if len(*own) < maxHeldLocks {
 		*own = append(*own, lock)
 	}
 }
 
-func (m *meeting) reportRivals(lock, rival *operation) {
+func (coll *collective) reportLockConflict(lock, other *operation) {
 	both := fmt.Sprintf("this rank and rank %d have locks on rank %d that exclude each other, and both keep them during %s",
-		rival.rank.number, max(lock.peer, rival.peer), m.first.site.Call)
-	f := Fault{Site: lock.site, Other: rival.site, OtherRole: "also locked"}
+		other.rank.number, max(lock.peer, other.peer), coll.first.site.Call)
+	f := Fault{Site: lock.site, Other: other.site, OtherRole: "also locked"}
 	switch {
 	case lock.Flags.Has(journal.LockUnchecked):
 		f.Code, f.Argument, f.Message = "epoch", "assert", "assert has MPI_MODE_NOCHECK, but "+both
-	case rival.Flags.Has(journal.LockUnchecked):
+	case other.Flags.Has(journal.LockUnchecked):
 		return
 	default:
 		f.Code, f.Advice = "potential_deadlock", "unlock before the collective, or take shared locks"
-		f.Message = "this can deadlock: " + both + ". The run went on only because MPI put off taking a lock"
+		f.Message = "this can deadlock: " + both + ". The run went on only because MPI delayed taking a lock"
 	}
-	m.world.report(lock.rank.number, f)
+	coll.world.report(lock.rank.number, f)
 }
 
 // lockWaits returns the ranks of which one must release a lock before the call
@@ -67,14 +67,14 @@ func (m *meeting) reportRivals(lock, rival *operation) {
 func (r *Rank) lockWaits(wait journal.Wait, comms mpistate.Comms) (waits []mpistate.Op) {
 	for _, slot := range wait.Slots {
 		lock := r.slots.get(slot)
-		if lock == nil || lock.Kind != journal.Lock || lock.view.unfollowed || !lock.served(r.status) {
+		if lock == nil || lock.Kind != journal.Lock || lock.view.unfollowed || !lock.targetsInMPI(r.status) {
 			return nil
 		}
 		if lock.Flags.Has(journal.LockUnchecked) {
 			continue
 		}
-		for _, rival := range lock.rivals() {
-			if waits = append(waits, mpistate.Message(mpistate.Lock, lock.view.addTo(comms), rival, mpistate.NoTag)); len(waits) > maxRivals {
+		for _, holder := range lock.conflictingRanks() {
+			if waits = append(waits, mpistate.Message(mpistate.Lock, lock.view.addTo(comms), holder, mpistate.NoTag)); len(waits) > maxListedHolders {
 				waits[0].Peer = mpistate.Any
 				return waits[:1]
 			}
@@ -83,9 +83,9 @@ func (r *Rank) lockWaits(wait journal.Wait, comms mpistate.Comms) (waits []mpist
 	return waits
 }
 
-// served reports whether the lock's targets have been waiting in MPI too, and so
-// at its service, for a good part of the time that its own rank has.
-func (op *operation) served(own journal.Status) bool {
+// targetsInMPI reports whether the lock's targets have also been waiting in MPI for a while, and so
+// could have granted it.
+func (op *operation) targetsInMPI(own journal.Status) bool {
 	const longEnough = 3 * time.Second
 	for _, target := range op.view.peers.All() {
 		if op.peer != journal.Any && op.peer != target {
@@ -99,7 +99,7 @@ func (op *operation) served(own journal.Status) bool {
 	return true
 }
 
-func (op *operation) rivals() (ranks []int) {
+func (op *operation) conflictingRanks() (ranks []int) {
 	for _, member := range op.view.peers.All() {
 		if r := op.rank.world.rank(member); r != nil && slices.ContainsFunc(r.locks, op.excludes) {
 			ranks = append(ranks, member)

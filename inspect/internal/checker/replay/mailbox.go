@@ -27,9 +27,9 @@ func (e envelope) accepts(message envelope) bool {
 
 // A mailbox matches the messages for one rank of one communicator.
 //
-// Which message a receive took is certain only once it has completed, and so
-// has every earlier receive that could have taken the same one: until then it
-// may be cancelled, or be a wildcard. It then claims the next of its channel.
+// A pending receive may be cancelled or be a wildcard. So a receive claims the next message of its
+// channel only once it has completed, and so has every earlier receive that could have taken the same
+// message.
 type mailbox struct {
 	*comm
 	owner    int
@@ -89,7 +89,7 @@ func (m *mailbox) withdraw(op *operation) {
 	i := slices.Index(ch.sends.all(), op)
 	if i < 0 {
 		m.unreliable = true
-		m.giveUp(false)
+		m.unfollow(false)
 		return
 	}
 	ch.sends = queue[*operation]{items: slices.Delete(ch.sends.all(), i, i+1)}
@@ -108,7 +108,7 @@ func (m *mailbox) post(op *operation) {
 	m.world.wake(m.world.rank(op.peer))
 	if op.peer == journal.Any {
 		for _, sender := range m.senders {
-			sender.listening = false
+			sender.inSenders = false
 			m.world.wake(sender)
 		}
 		m.senders = m.senders[:0]
@@ -128,26 +128,26 @@ func (m *mailbox) complete(op *operation, done *journal.Event) {
 			*op.filled = 0
 		}
 	case got.wildcard():
-		m.giveUp(done.Flags.Has(journal.DoneFailed))
+		m.unfollow(done.Flags.Has(journal.DoneFailed))
 		return
 	default:
 		op.envelope, op.received = got, done.Received
 	}
 	op.done = true
 	m.held++
-	if !m.promote(asked) {
+	if !m.claimCompleted(asked) {
 		return
 	}
 	for progress := true; progress && m.held > 0; {
 		progress = false
 		for pattern := range m.posted.all() {
-			progress = m.promote(pattern) || progress
+			progress = m.claimCompleted(pattern) || progress
 		}
 	}
 }
 
-// promote lets the completed receives at the head of a queue claim their messages.
-func (m *mailbox) promote(pattern envelope) (progress bool) {
+// claimCompleted lets the completed receives at the head of a queue claim their messages.
+func (m *mailbox) claimCompleted(pattern envelope) (progress bool) {
 	for q := m.posted.get(pattern); q != nil && q.len() > 0; progress = true {
 		op := *q.at(0)
 		if !op.done || !op.paired && m.preceded(op) {
@@ -201,8 +201,8 @@ func (m *mailbox) pair(e envelope, ch *channel) {
 	}
 }
 
-// answered reports whether a receive has been posted that may take the message.
-func (m *mailbox) answered(send *operation) bool {
+// hasReceive reports whether a receive has been posted that may take the message.
+func (m *mailbox) hasReceive(send *operation) bool {
 	ch := m.channels.get(send.message())
 	if send.paired || ch == nil {
 		return true
@@ -216,8 +216,8 @@ func (m *mailbox) answered(send *operation) bool {
 	return send.serial-ch.sent < receives
 }
 
-// supplied reports whether a message has been sent that a receive or a probe may take.
-func (m *mailbox) supplied(op *operation) bool {
+// hasMessage reports whether a message has been sent that a receive or a probe may take.
+func (m *mailbox) hasMessage(op *operation) bool {
 	if op.paired {
 		return true
 	}
@@ -248,15 +248,15 @@ func (m *mailbox) available(pattern envelope) (n int) {
 	return n
 }
 
-func (c *comm) settle() {
+func (c *comm) matchRemaining() {
 	for _, owner := range slices.Sorted(maps.Keys(c.mailboxes)) {
-		c.mailboxes[owner].settle()
+		c.mailboxes[owner].matchRemaining()
 	}
 }
 
-// settle matches the receives that never completed. A message that is too long
-// for its receive is found here, since MPI ends the job in that very call.
-func (m *mailbox) settle() {
+// matchRemaining matches the receives that never completed. This finds a message that is too long for
+// its receive, since MPI ends the job in that call.
+func (m *mailbox) matchRemaining() {
 	var receives []*operation
 	for _, q := range m.posted.all() {
 		receives = append(receives, q.all()...)
@@ -293,7 +293,7 @@ func (m *mailbox) candidates(pattern envelope) (list []envelope) {
 func (m *mailbox) unmatched() (sends []*operation) {
 	for _, ch := range m.channels.all() {
 		for _, send := range ch.sends.all() {
-			if !m.answered(send) {
+			if !m.hasReceive(send) {
 				sends = append(sends, send)
 			}
 		}
@@ -312,7 +312,7 @@ func (c *comm) reportUnreceived() {
 
 func (c *comm) reportUnmatched(send *operation, owner int) {
 	const format = "the message to rank %d with tag %d on %s %s"
-	f := Fault{Code: "unreceived_message", Site: send.site, void: func() bool { return c.unreliable }}
+	f := Fault{Code: "unreceived_message", Site: send.site, retracted: func() bool { return c.unreliable }}
 	switch receiver := c.world.rank(owner); {
 	case c.world.finalized(owner) && send.Flags.Has(journal.SendEpoch):
 		f.Code, f.Message = "epoch", fmt.Sprintf("rank %d never made the matching call on %s", owner, c)
@@ -321,7 +321,7 @@ func (c *comm) reportUnmatched(send *operation, owner int) {
 	case c.world.finalized(owner):
 		f.Message = fmt.Sprintf(format, owner, send.tag, c, "was never received")
 	case receiver != nil && receiver.deadlocked && !send.Flags.Has(journal.SendEpoch) && send.rank.slots.get(send.Slot) != send:
-		f.Severity, f.Message = finding.Note, fmt.Sprintf(format, owner, send.tag, c, "was sent, but fits no receive that the deadlocked rank has posted")
+		f.Severity, f.Message = finding.Note, fmt.Sprintf(format, owner, send.tag, c, "was sent, but matches no receive that the deadlocked rank has posted")
 	default:
 		return
 	}

@@ -7,7 +7,7 @@ import (
 // maxBacklog is how many events a rank may have waiting before its journal is left unread.
 const maxBacklog = 1 << 16
 
-// Rank takes one rank's journal.
+// Rank replays one rank's journal.
 type Rank struct {
 	events queue[*journal.Event] // read, and not yet replayed
 	read   uint64                // how many events have been read
@@ -21,12 +21,12 @@ type Rank struct {
 	stall   *stall // nil, or stalled
 	stalled stall
 	queued  bool
-	// listening is set while a mailbox has it among its senders.
-	listening bool
-	hurried   bool // it waits for nothing just now
-	// adaptive is set once it is known to act on the order in which things
-	// happen. With less buffering it would have acted differently.
-	adaptive bool
+	// inSenders is set while a mailbox has it among its senders.
+	inSenders  bool
+	catchingUp bool // its replay does not wait for partners
+	// orderDependent is set once its calls are known to depend on the order in which messages
+	// arrive. With less buffering it would have made other calls.
+	orderDependent bool
 
 	phase       uint64 // the number of the last blocking collective of all ranks, or 0
 	completions []completion
@@ -36,11 +36,11 @@ type Rank struct {
 	concurrent bool // it runs at MPI_THREAD_MULTIPLE
 	threads    threads
 
-	status     journal.Status
-	beats      int // how many statuses it has sent
-	finalized  bool
-	exited     bool
-	deadlocked bool
+	status      journal.Status
+	statusCount int // how many statuses it has sent
+	finalized   bool
+	exited      bool
+	deadlocked  bool
 }
 
 // An operation is a send, a receive, a probe, a lock or one rank's part in a collective.
@@ -51,15 +51,15 @@ type operation struct {
 	site *Site
 	// envelope has the peer's world rank. A wildcard stays until it is resolved.
 	envelope
-	serial   int // its place in its queue
-	received journal.Amount
-	done     bool
-	paired   bool
-	meeting  *meeting
-	dissents bool
-	sequence uint64
-	epoch    *epoch // of MPI_Win_post or MPI_Win_start
-	filled   *int64 // of a receive into a window: see access.filled
+	serial     int // its place in its queue
+	received   journal.Amount
+	done       bool
+	paired     bool
+	collective *collective
+	mismatched bool
+	sequence   uint64
+	epoch      *epoch // of MPI_Win_post or MPI_Win_start
+	filled     *int64 // of a receive into a window: see access.filled
 }
 
 // NewRank returns a rank that belongs to no world yet.
@@ -67,7 +67,7 @@ func NewRank() *Rank {
 	return &Rank{views: map[uint64]*view{}, filling: map[uint32]*int64{}}
 }
 
-// AddSite says what the rank means by a site's number.
+// AddSite defines a site's number for this rank.
 func (r *Rank) AddSite(number uint32, site *Site) { r.sites.set(number, site) }
 
 // Site returns the site with that number.
@@ -84,7 +84,7 @@ func (r *Rank) AddSignature(s journal.Signature) { r.world.signatures[s.ID] = s.
 // SetStatus says what the rank was doing after its latest event.
 func (r *Rank) SetStatus(status journal.Status) {
 	r.status = status
-	r.beats++
+	r.statusCount++
 }
 
 // Blocked returns the call that the rank was last seen waiting in, or nil.
@@ -115,8 +115,8 @@ func (r *Rank) Event(e *journal.Event) {
 	r.read++
 }
 
-// Hungry reports whether the rank has room for more events.
-func (r *Rank) Hungry() bool { return r.events.len() < maxBacklog }
+// HasRoom reports whether the rank has room for more events.
+func (r *Rank) HasRoom() bool { return r.events.len() < maxBacklog }
 
 // Replayed returns how many of the rank's events have been replayed.
 func (r *Rank) Replayed() uint64 { return r.read - uint64(r.events.len()) }
@@ -161,11 +161,11 @@ func (r *Rank) applyTo(v *view, e *journal.Event) {
 		v.access(r, e)
 	case journal.Flush:
 		v.flush(r, e)
-	case journal.Forget:
+	case journal.CommFree:
 		delete(r.views, e.Comm)
-		v.forget()
-	case journal.Doubt:
-		v.giveUp(e.Flags.Has(journal.DoubtAfterError))
+		v.release()
+	case journal.Unfollow:
+		v.unfollow(e.Flags.Has(journal.UnfollowAfterError))
 	default:
 	}
 }
@@ -175,11 +175,11 @@ func (r *Rank) start(v *view, e *journal.Event) {
 	op.envelope = envelope{v.translate(e.Peer), int(e.Tag)}
 	r.slots.set(e.Slot, op)
 	if v.window != nil && (e.Kind == journal.Send || e.Kind == journal.Receive) {
-		v.signal(op)
+		v.noteEpochMessage(op)
 	}
 	switch {
 	case e.Kind == journal.Collective:
-		if v.arrive(op); e.Flags.Has(journal.CollectivePhase) {
+		if v.enterCollective(op); e.Flags.Has(journal.CollectivePhase) {
 			r.enterPhase(op)
 		}
 	case e.Kind == journal.Lock:
@@ -198,11 +198,11 @@ func (op *operation) follow(e *journal.Event) {
 		op.complete(e)
 	case op.Kind == journal.Receive: // a matched probe gets its datatype
 		op.site, op.received = op.rank.Site(e.Site), e.Received
-	case op.meeting == nil || op.view.unfollowed:
+	case op.collective == nil || op.view.unfollowed:
 	case e.Kind == journal.Part:
-		op.meeting.addPart(op, e)
+		op.collective.addPart(op, e)
 	default:
-		op.meeting.addBalance(op, e.Checksum())
+		op.collective.addBalance(op, e.Checksum())
 	}
 }
 
@@ -224,14 +224,14 @@ func (op *operation) complete(e *journal.Event) {
 	case op.view.unfollowed:
 		return
 	case failed && e.Flags.Has(journal.DoneAbandoned):
-		// Cancelled and freed: nobody knows whether it took place.
+		// It was cancelled and freed, so it is not known whether it took place.
 		op.view.unreliable = op.view.unreliable || op.Kind == journal.Send
-		op.view.giveUp(false)
+		op.view.unfollow(false)
 	case op.Kind == journal.Receive:
 		op.view.mailbox(r.number).complete(op, e)
 	case failed && op.Kind == journal.Send:
 		op.view.unreliable = true
-		op.view.giveUp(true)
+		op.view.unfollow(true)
 	case op.Kind == journal.Send && e.Flags.Has(journal.DoneCancelled):
 		op.view.mailbox(op.peer).withdraw(op)
 	}

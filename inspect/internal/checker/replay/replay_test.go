@@ -230,9 +230,9 @@ func TestMessagesOfThreadsThatShareAnEnvelopeAreNotCompared(t *testing.T) {
 		w.ranks[0].block(send(0, 1, 0, ints))
 		w.ranks[1].block(receive(0, 0, 0, doubles))
 		w.Advance()
-		rival := send(0, 1, tag, doubles)
-		rival.Thread = 1
-		w.ranks[0].block(rival)
+		other := send(0, 1, tag, doubles)
+		other.Thread = 1
+		w.ranks[0].block(other)
 		w.ranks[1].block(receive(0, 0, tag, doubles))
 		if got := describe(finishAll(w)); !slices.Equal(got, want) {
 			t.Errorf("with the other thread on tag %d the faults are %q", tag, got)
@@ -262,7 +262,7 @@ func waitingForEachOther() (*World, *Watch, journal.Status) {
 		r.SetStatus(waiting)
 	}
 	w.Advance()
-	return w, &Watch{World: w, Patience: time.Second}, waiting
+	return w, &Watch{World: w, DeadlockAfter: time.Second}, waiting
 }
 
 func TestADeadlockNeedsEveryRankToSaySoAgain(t *testing.T) {
@@ -296,7 +296,7 @@ func TestAStatusProvesNothingOfTheEventsAfterIt(t *testing.T) {
 
 func TestAnIdleThreadLeavesADeadlockSuspected(t *testing.T) {
 	w := newTestWorld(1, journal.ThreadMultiple)
-	watch := Watch{World: w, Patience: time.Second}
+	watch := Watch{World: w, DeadlockAfter: time.Second}
 	w.ranks[0].write(receive(0, 0, 0, ints))
 	w.Advance()
 	for range 10 {

@@ -69,8 +69,8 @@ func (c *cursor) take(n int64) {
 	}
 }
 
-// compareTypes says how grave the difference is between two sequences, as far
-// as the shorter goes. It returns "" if there is none.
+// compareTypes returns the severity of the difference between two sequences, up to the length of the
+// shorter, or "" if there is none.
 func compareTypes(a, b data) (severity finding.Severity) {
 	if a.has(journal.Opaque) || b.has(journal.Opaque) {
 		return ""
@@ -120,7 +120,7 @@ func (w *World) compare(sent, received journal.Amount, exact bool) (m mismatch, 
 	return m, false
 }
 
-// in names the argument as the call does, on the side that sends or receives.
+// in gives the argument the name that it has in the call, on the sending or the receiving side.
 func (m mismatch) in(site *Site, sends bool) mismatch {
 	call, counted := strings.ToLower(site.Call), m.argument == "count"
 	is := func(names ...string) bool {
@@ -165,7 +165,7 @@ func (c *comm) compareMessage(send, receive *operation) {
 	f := m.in(receive.site, false).fault(receive.site, "rank %d sent %s with tag %d, but the receive is for %s",
 		send.rank.number, w.data(send.Sent), send.tag, w.data(receive.received))
 	f.Other, f.OtherRole = send.site, "sent"
-	f.void = func() bool {
+	f.retracted = func() bool {
 		return c.unreliable || send.rank.threads.race(send.Event, send.Peer, send.Tag) ||
 			receive.rank.threads.race(receive.Event, int32(send.view.rank), send.Tag)
 	}

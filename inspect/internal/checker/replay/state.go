@@ -15,7 +15,7 @@ func (op *operation) model(comms mpistate.Comms) mpistate.Op {
 	if op.Kind == journal.Collective {
 		joint := mpistate.Joint(op.site.family(), id)
 		// Without a number, a call that does not fit is a collective of its own.
-		if !op.dissents {
+		if !op.mismatched {
 			joint.Sequence = op.sequence
 		}
 		if op.Peer >= 0 && !op.view.inter() {
@@ -42,11 +42,11 @@ func (c *comm) addTo(comms mpistate.Comms) mpistate.CommID {
 	return c.modelID
 }
 
-// entered counts the rank's collectives on each communicator, or only on those
-// with one under way. After a mismatch, having called one is no proof of having served it.
+// entered counts the rank's collectives on each communicator, or only on those with one under way.
+// Communicators with a mismatch are left out, since a rank's call there may not release the others.
 func (r *Rank) entered(comms mpistate.Comms, all bool) (counts map[mpistate.CommID]uint64) {
 	for _, v := range r.views {
-		if v.entered == 0 || v.spoiled || v.unfollowed || !all && v.meetings.len() == 0 {
+		if v.entered == 0 || v.mayHang || v.unfollowed || !all && v.collectives.len() == 0 {
 			continue
 		}
 		if counts == nil {
@@ -57,11 +57,11 @@ func (r *Rank) entered(comms mpistate.Comms, all bool) (counts map[mpistate.Comm
 	return counts
 }
 
-// blocks reports whether the operation really lacks a partner. After an error
-// on its communicator nothing is matched, and it is taken to.
+// blocks reports whether the operation really lacks a partner. After an error on its communicator
+// nothing is matched, and every operation counts as blocking.
 func (op *operation) blocks() bool {
 	switch {
-	case op.view.broken || op.Kind == journal.Collective && op.view.spoiled:
+	case op.view.broken || op.Kind == journal.Collective && op.view.mayHang:
 		return true
 	case op.Kind == journal.Collective && op.Flags.Has(journal.CollectiveUnsynchronized):
 		// Writing a file may take long, and need nobody else.
@@ -95,13 +95,13 @@ func (r *Rank) call(wait journal.Wait, comms mpistate.Comms) mpistate.Call {
 
 func (r *Rank) polls() bool { return slices.ContainsFunc(r.status.Waits, journal.Wait.Polls) }
 
-// inSpoiledFile reports whether the rank is in a collective on a file whose ranks are out of step.
-// Whether that waits for them is up to the library.
-func (r *Rank) inSpoiledFile() bool {
+// inMismatchedFileCall reports whether the rank is in a collective on a file after a mismatch on that
+// file. Whether such a call waits for the other ranks depends on the library.
+func (r *Rank) inMismatchedFileCall() bool {
 	return slices.ContainsFunc(r.status.Waits, func(wait journal.Wait) bool {
 		return slices.ContainsFunc(wait.Slots, func(slot uint32) bool {
 			op := r.slots.get(slot)
-			return op != nil && op.Kind == journal.Collective && op.Flags.Has(journal.CollectiveUnsynchronized) && op.view.spoiled
+			return op != nil && op.Kind == journal.Collective && op.Flags.Has(journal.CollectiveUnsynchronized) && op.view.mayHang
 		})
 	})
 }
@@ -109,8 +109,8 @@ func (r *Rank) inSpoiledFile() bool {
 // behind reports whether the replay has yet to reach where the rank really is.
 func (r *Rank) behind() bool { return r.events.len() > 0 }
 
-// state says what the rank is doing. It is stalled once it has been in the same calls for patience.
-func (r *Rank) state(patience time.Duration, comms mpistate.Comms) mpistate.State {
+// state says what the rank is doing. It counts as stalled once it has been in the same calls for stalledAfter.
+func (r *Rank) state(stalledAfter time.Duration, comms mpistate.Comms) mpistate.State {
 	state := mpistate.State{Phase: mpistate.Outside, Entered: r.entered(comms, false)}
 	switch {
 	case r.world.finalized(r.number) && !r.behind():
@@ -119,7 +119,7 @@ func (r *Rank) state(patience time.Duration, comms mpistate.Comms) mpistate.Stat
 		state.Phase = mpistate.Dead
 	case len(r.status.Waits) > 0:
 		state.Phase, state.Progress = mpistate.Inside, mpistate.Moving
-		if r.status.Still >= patience {
+		if r.status.Still >= stalledAfter {
 			state.Progress = mpistate.Stalled
 		}
 		for _, wait := range r.status.Waits {
@@ -131,7 +131,7 @@ func (r *Rank) state(patience time.Duration, comms mpistate.Comms) mpistate.Stat
 		if r.polls() {
 			state.Doubts = append(state.Doubts, "it polls, and may give up by itself")
 		}
-		if r.inSpoiledFile() {
+		if r.inMismatchedFileCall() {
 			state.Doubts = append(state.Doubts, "it may only be reading or writing")
 		}
 	}
@@ -140,8 +140,8 @@ func (r *Rank) state(patience time.Duration, comms mpistate.Comms) mpistate.Stat
 
 // State describes the rank with its queues, and adds the communicators that it
 // mentions to comms. The number changes whenever a call begins or returns.
-func (r *Rank) State(patience time.Duration, comms mpistate.Comms) (mpistate.State, uint64) {
-	state := r.state(patience, comms)
+func (r *Rank) State(stalledAfter time.Duration, comms mpistate.Comms) (mpistate.State, uint64) {
+	state := r.state(stalledAfter, comms)
 	state.Entered = r.entered(comms, true)
 	if state.Phase == mpistate.Outside && r.status.Still == 0 {
 		state.Progress = mpistate.Moving

@@ -2,8 +2,8 @@ package replay
 
 import "perch/inspect/internal/checker/journal"
 
-// maxLanes bounds the memory for a rank whose tags never repeat.
-const maxLanes = 1 << 14
+// maxEnvelopes bounds the memory for a rank whose tags never repeat.
+const maxEnvelopes = 1 << 14
 
 // threads knows which of a rank's threads use which envelopes. MPI orders only
 // the messages of one thread, so where several share an envelope the journal
@@ -12,12 +12,12 @@ type threads struct {
 	first    uint16
 	seen     bool
 	several  bool
-	lanes    map[lane]uint16
-	shared   map[lane]bool
+	owners   map[envelopeKey]uint16
+	shared   map[envelopeKey]bool
 	overflow bool
 }
 
-type lane struct {
+type envelopeKey struct {
 	kind      journal.Kind
 	comm      uint64
 	peer, tag int32
@@ -28,15 +28,15 @@ func (t *threads) note(e *journal.Event) {
 		return
 	}
 	if !t.seen {
-		t.first, t.seen, t.lanes, t.shared = e.Thread, true, map[lane]uint16{}, map[lane]bool{}
+		t.first, t.seen, t.owners, t.shared = e.Thread, true, map[envelopeKey]uint16{}, map[envelopeKey]bool{}
 	}
 	t.several = t.several || e.Thread != t.first
-	key := lane{e.Kind, e.Comm, e.Peer, e.Tag}
-	switch owner, known := t.lanes[key]; {
+	key := envelopeKey{e.Kind, e.Comm, e.Peer, e.Tag}
+	switch owner, known := t.owners[key]; {
 	case known && owner != e.Thread:
 		t.shared[key] = true
-	case !known && len(t.lanes) < maxLanes:
-		t.lanes[key] = e.Thread
+	case !known && len(t.owners) < maxEnvelopes:
+		t.owners[key] = e.Thread
 	case !known:
 		t.overflow = true
 	}
@@ -50,8 +50,8 @@ func (t *threads) race(e *journal.Event, peer, tag int32) bool {
 	}
 	for _, peer := range []int32{peer, journal.Any} {
 		for _, tag := range []int32{tag, journal.Any} {
-			key := lane{e.Kind, e.Comm, peer, tag}
-			if owner, known := t.lanes[key]; t.shared[key] || known && owner != e.Thread {
+			key := envelopeKey{e.Kind, e.Comm, peer, tag}
+			if owner, known := t.owners[key]; t.shared[key] || known && owner != e.Thread {
 				return true
 			}
 		}

@@ -8,15 +8,15 @@ import (
 )
 
 const (
-	maxEarlyTrials   = 256 // of accesses to a target whose window is not known yet
-	maxEpochAccesses = 128 // to one target in one epoch, among which conflicts are sought
+	maxDeferredChecks = 256 // of accesses to a target whose window has not been read yet
+	maxEpochAccesses  = 128 // to one target in one epoch, among which conflicts are sought
 )
 
 // window is the memory that each rank exposes, by world rank.
 type window struct {
-	memory  map[int]journal.Memory
-	early   map[int][]trial
-	passive map[int][]access // the latest under locks that are complete
+	memory   map[int]journal.Memory
+	deferred map[int][]accessCheck
+	passive  map[int][]access // the latest completed accesses under locks
 }
 
 // epochs are those of a window that one member is in.
@@ -33,9 +33,9 @@ type access struct {
 	target int
 	// The phases in which it began and, under a lock, was completed; 0 if unknown.
 	began, ended uint64
-	// silent is set if its origin passed no word to anyone from then to the end of that phase.
-	silent bool
-	// filled is, for a receive, how many bytes its message may have. The number falls once that is known.
+	// sentNothing is set if its rank sent nothing from its completion to the end of that phase.
+	sentNothing bool
+	// filled is, for a receive, how many bytes it may write. It is lowered once the message is known.
 	filled *int64
 }
 
@@ -55,19 +55,19 @@ func epochIn(epochs map[int]*epoch, target int) *epoch {
 	return epochs[target]
 }
 
-func (v *view) passFence(m *meeting, op *operation) {
-	if m.fenced == nil {
-		m.fenced = &fence{epochs: map[int]*epoch{}}
+func (v *view) enterFence(coll *collective, op *operation) {
+	if coll.fenced == nil {
+		coll.fenced = &fence{epochs: map[int]*epoch{}}
 	}
-	v.fence = m.fenced
+	v.fence = coll.fenced
 	if op.Flags.Has(journal.CollectiveNoPut) {
 		epochIn(v.fence.epochs, op.rank.number).noPut = op.site
 	}
 }
 
-// signal follows MPI_Win_post and MPI_Win_start. The messages that stand for
-// them carry the epochs of both sides, which meet when the two are paired.
-func (v *view) signal(op *operation) {
+// noteEpochMessage handles the messages that stand for MPI_Win_post and MPI_Win_start. They carry the
+// epochs of both sides, which are merged when the two are paired.
+func (v *view) noteEpochMessage(op *operation) {
 	switch {
 	case op.Kind == journal.Receive && op.tag == journal.TagComplete:
 		v.exposure = new(epoch)
@@ -89,21 +89,21 @@ func (c *comm) pairEpochs(post, start *operation) {
 		})
 	}
 	for _, a := range start.epoch.accesses {
-		c.join(post.epoch, a, sameExposure)
+		c.addAccess(post.epoch, a, sameExposure)
 	}
 }
 
 func (c *comm) expose(rank int, memory journal.Memory) {
 	c.window.memory[rank] = memory
-	for _, t := range c.window.early[rank] {
-		c.try(t)
+	for _, t := range c.window.deferred[rank] {
+		c.checkAccess(t)
 	}
-	delete(c.window.early, rank)
+	delete(c.window.deferred, rank)
 }
 
 func (v *view) access(origin *Rank, e *journal.Event) {
 	a := access{Event: e, origin: origin, target: v.translate(e.Peer), began: origin.phase}
-	if e.Standing().Has(journal.StandingThreaded) {
+	if e.Context().Has(journal.ContextThreaded) {
 		a.began = 0
 	}
 	if e.Memory().Bytes == 0 || v.window == nil {
@@ -115,30 +115,30 @@ func (v *view) access(origin *Rank, e *journal.Event) {
 		}
 		a.filled = origin.filling[e.Slot]
 	}
-	v.try(trial{access: a})
+	v.checkAccess(accessCheck{access: a})
 	fenced := e.Flags.Has(journal.AccessFenced)
 	if fenced && v.fence != nil && !v.unfollowed {
-		v.join(epochIn(v.fence.epochs, a.target), a, sameFences)
+		v.addAccess(epochIn(v.fence.epochs, a.target), a, sameFences)
 	}
 	switch {
 	case a.local():
-		if e.Standing().Has(journal.StandingPosted) && v.exposure != nil {
-			v.join(v.exposure, a, sameExposure)
+		if e.Context().Has(journal.ContextPosted) && v.exposure != nil {
+			v.addAccess(v.exposure, a, sameExposure)
 		}
 		origin.noteComplete(v.comm, a)
 	case !fenced:
-		v.join(epochIn(v.unflushed, a.target), a, sameOrigin)
+		v.addAccess(epochIn(v.unflushed, a.target), a, sameOrigin)
 	}
 }
 
-func (c *comm) join(e *epoch, a access, rule *rule) {
+func (c *comm) addAccess(e *epoch, a access, rule *rule) {
 	if e.noPut != nil && a.Flags.Has(journal.AccessWrites) && !a.local() {
 		c.world.report(a.origin.number, Fault{
 			Code: "epoch", Site: a.site(), Argument: "target_rank", Other: e.noPut, OtherRole: "asserted",
 			Message: fmt.Sprintf("the call writes to rank %d's window, which asserted MPI_MODE_NOPUT", a.target),
 		})
 	}
-	c.try(trial{a, e.accesses, rule})
+	c.checkAccess(accessCheck{a, e.accesses, rule})
 	// It is not known when a request has brought its data.
 	const unfollowable = journal.AccessRequested | journal.AccessFetches
 	if len(e.accesses) < maxEpochAccesses && a.Flags&unfollowable != unfollowable {
@@ -146,21 +146,21 @@ func (c *comm) join(e *epoch, a access, rule *rule) {
 	}
 }
 
-// A trial holds an access against earlier ones by a rule or, without one, against the window's size.
-type trial struct {
+// An accessCheck compares an access with earlier ones by a rule or, without a rule, with the window's size.
+type accessCheck struct {
 	access
 	earlier []access
 	rule    *rule
 }
 
-func (c *comm) try(t trial) {
+func (c *comm) checkAccess(t accessCheck) {
 	memory, known := c.window.memory[t.target]
 	switch {
-	case !known && len(c.window.early[t.target]) < maxEarlyTrials:
-		c.window.early[t.target] = append(c.window.early[t.target], t)
+	case !known && len(c.window.deferred[t.target]) < maxDeferredChecks:
+		c.window.deferred[t.target] = append(c.window.deferred[t.target], t)
 	case !known:
 	case t.rule != nil:
-		c.seekConflicts(t, memory.Unit)
+		c.findConflicts(t, memory.Unit)
 	case memory.Bytes != journal.Dynamic:
 		if low, high := t.span(memory.Unit); low < 0 || high > memory.Bytes {
 			c.world.report(t.origin.number, Fault{
@@ -178,6 +178,6 @@ func (a *access) span(unit int64) (low, high int64) {
 	return low, low + m.Bytes
 }
 
-func (a *access) site() *Site    { return a.origin.Site(a.Site) }
-func (a *access) local() bool    { return a.Standing().Has(journal.StandingLocal) }
-func (a *access) informed() bool { return a.Standing().Has(journal.StandingInformed) }
+func (a *access) site() *Site        { return a.origin.Site(a.Site) }
+func (a *access) local() bool        { return a.Context().Has(journal.ContextLocal) }
+func (a *access) afterReceive() bool { return a.Context().Has(journal.ContextAfterReceive) }

@@ -1,7 +1,7 @@
-// Package replay plays the journals of a job's ranks against each other. It
-// pairs messages and collectives to compare them, and it holds each send until
-// its receive is posted, as an MPI without buffers would, to find the deadlocks
-// that buffering hides. It does no I/O.
+// Package replay matches the journals of a job's ranks against each other. It pairs messages and
+// collectives to compare their arguments, and finds deadlocks. It holds each send until its receive is
+// posted, as an MPI without buffers would, which also reveals the deadlocks that buffering hides. It
+// does no I/O.
 package replay
 
 import (
@@ -40,10 +40,10 @@ type Fault struct {
 	Other     *Site
 	OtherRole string
 	Graph     *mpi.Result
-	// void reports whether what was learned later has taken the ground from under it.
-	void func() bool
-	// mirrored marks the fault that stands if the opposite one is void.
-	mirrored bool
+	// retracted reports whether later events have shown the fault to be doubtful or wrong.
+	retracted func() bool
+	// reversed marks the fault that blames the other side. It is reported if the original is retracted.
+	reversed bool
 }
 
 // World is one MPI_COMM_WORLD.
@@ -53,9 +53,9 @@ type World struct {
 	signatures map[uint64][]journal.Run
 	faults     []Fault
 	reported   map[faultKey]bool
-	// lenient are the calls that no longer wait for their partners.
-	lenient  map[*Site]bool
-	runnable []*Rank
+	// nonWaiting are the calls that no longer wait for their partners in the replay.
+	nonWaiting map[*Site]bool
+	runnable   []*Rank
 	// phases counts the blocking collectives of all ranks.
 	phases uint64
 }
@@ -64,14 +64,14 @@ type faultKey struct {
 	code        string
 	rank        int
 	site, other *Site
-	mirrored    bool
+	reversed    bool
 }
 
 // NewWorld returns a world that no rank has joined yet.
 func NewWorld(size int) *World {
 	return &World{
 		ranks: make([]*Rank, size), comms: map[uint64]*comm{}, signatures: map[uint64][]journal.Run{},
-		reported: map[faultKey]bool{}, lenient: map[*Site]bool{},
+		reported: map[faultKey]bool{}, nonWaiting: map[*Site]bool{},
 	}
 }
 
@@ -89,7 +89,7 @@ func (w *World) Join(r *Rank, info journal.World) {
 
 // report keeps a fault, once for each pair of calls on a rank.
 func (w *World) report(rank int, f Fault) {
-	key := faultKey{f.Code, rank, f.Site, f.Other, f.mirrored}
+	key := faultKey{f.Code, rank, f.Site, f.Other, f.reversed}
 	if w.reported[key] {
 		return
 	}
@@ -110,19 +110,19 @@ func (w *World) Advance() {
 	}
 }
 
-// CatchUp replays every event that has been read, without waiting for partners
-// whose journals are behind. It can cost the discovery of a hidden deadlock.
+// CatchUp replays every event that has been read, without waiting for partners whose journals are
+// behind. A potential deadlock among those events is missed.
 func (w *World) CatchUp() {
 	w.Advance()
 	for _, r := range w.ranks {
 		if r != nil {
-			r.hurried, r.stall = true, nil
+			r.catchingUp, r.stall = true, nil
 		}
 	}
 	w.Advance()
 	for _, r := range w.ranks {
 		if r != nil {
-			r.hurried = false
+			r.catchingUp = false
 		}
 	}
 }
@@ -131,13 +131,13 @@ func (w *World) CatchUp() {
 func (w *World) Finish() []Fault {
 	w.CatchUp()
 	for _, c := range w.sortedComms() {
-		c.settle()
+		c.matchRemaining()
 		c.reportUnreceived()
 		c.reportIncomplete()
 	}
 	var faults []Fault
 	for _, f := range w.faults {
-		if f.void == nil || !f.void() {
+		if f.retracted == nil || !f.retracted() {
 			faults = append(faults, f)
 		}
 	}

@@ -28,7 +28,7 @@ static const struct abi mpich = {
 	.order_c = 56, .order_fortran = 57,
 };
 
-/* A program's own copy of a variable, made by the linker, comes first. */
+/* Prefers the program's copy of a variable, which a copy relocation creates. */
 static void *variable(const char *name)
 {
 	void *address = dlsym(RTLD_DEFAULT, name);
@@ -48,7 +48,7 @@ bool abi_plausible(enum kind kind, handle value)
 	return value >> 30 != 0 && (value >> 26 & 0xf) == abi.null[kind] >> 26;
 }
 
-/* Interpreters load MPI privately, out of RTLD_NEXT's sight. */
+/* Interpreters load MPI with RTLD_LOCAL, where RTLD_NEXT does not find it. */
 static void find_private_library(void)
 {
 	for (struct link_map *module = _r_debug.r_map; module; module = module->l_next) {
@@ -92,7 +92,8 @@ static bool is_mpich(void)
 	return strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI");
 }
 
-/* Both families also build the standard ABI, whose constants differ. Open MPI's still has its own variables, in libopen_mpi. */
+/* Both families can be built with the standard ABI, whose constants differ and are not supported. Open
+ * MPI's variables exist in that build too, so the library's name decides. */
 static bool is_standard_abi(void)
 {
 	Dl_info where;

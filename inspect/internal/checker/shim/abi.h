@@ -1,13 +1,11 @@
-/* What mpi.h would say, learned at run time, so that one build serves Open MPI
- * and the MPICH family. */
+/* The constants of mpi.h, found at run time so that one build serves Open MPI and the MPICH family. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* A pointer under Open MPI. Under MPICH an int, whose upper half is noise until
- * it has been through abi_handle. */
+/* A pointer under Open MPI. Under MPICH it is an int, and abi_handle clears the undefined upper half. */
 typedef uintptr_t handle;
 
 enum kind { KIND_COMM, KIND_GROUP, KIND_TYPE, KIND_OP, KIND_WIN, KIND_REQUEST, KIND_MESSAGE, KIND_FILE, KIND_INFO, KINDS };

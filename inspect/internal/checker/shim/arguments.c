@@ -130,14 +130,14 @@ void check_handle(struct call *c, const char *name, enum kind kind, handle value
 	object_argument(c, name, kind, abi_handle(kind, value), &object);
 }
 
-/* Since MPI 4.1, the null handles have names too. */
+/* Since MPI 4.1 a program may ask for the name of a null handle. */
 void check_named(struct call *c, const char *name, enum kind kind, handle value)
 {
 	if (abi_handle(kind, value) != abi.null[kind])
 		check_handle(c, name, kind, value);
 }
 
-/* The object stays valid during the call, for the sake of delete callbacks. */
+/* The object stays valid during the call, because delete callbacks may use it. */
 void handle_releasing(struct call *c, const char *name, enum kind kind, const void *pointer)
 {
 	struct object *object;
@@ -150,7 +150,7 @@ void handle_releasing(struct call *c, const char *name, enum kind kind, const vo
 		return;
 	}
 	object_hold(object);
-	object->dying = object->references == 1;
+	object->being_freed = object->references == 1;
 	c->released = object;
 	if (kind == KIND_COMM || kind == KIND_WIN || kind == KIND_FILE)
 		c->comm = (struct comm *)object;
@@ -161,10 +161,10 @@ void handle_releasing(struct call *c, const char *name, enum kind kind, const vo
 void handle_released(struct call *c)
 {
 	struct object *object = c->released;
-	object->dying = false;
+	object->being_freed = false;
 	if (c->result == MPI_SUCCESS && --object->references == 0) {
 		if (c->comm)
-			comm_forget(c->comm);
+			comm_record_free(c->comm);
 		object_retire(object, c->site);
 	}
 	object_drop(object);

@@ -50,7 +50,7 @@ void bsend_check(struct call *c, const struct region *message)
 
 bool bsend_starts_in(uintptr_t low, uintptr_t high) { return bsend_buffer && low <= bsend_buffer && bsend_buffer < high; }
 
-/* It only warns, since all messages may have left. */
+/* This is only a warning, because all buffered messages may have been sent already. */
 void bsend_freed(uintptr_t low, uintptr_t high, uint32_t site)
 {
 	if (!bsend_starts_in(low, high))

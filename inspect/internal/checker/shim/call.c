@@ -20,8 +20,8 @@ static void start(void)
 	process_start();
 }
 
-/* Records of ended threads are reused, never freed: the courier walks the list. */
-static struct thread *adopt_thread(void)
+/* Records of ended threads are reused and never freed, because the heartbeat thread reads the list without the lock. */
+static struct thread *register_thread(void)
 {
 	pthread_once(&started, start);
 	if (process.passive)
@@ -62,8 +62,8 @@ struct call *call_current(void)
 	return thread && thread->depth ? &thread->calls[thread->depth - 1] : NULL;
 }
 
-/* MPI libraries call their own entry points. A callback's last call looks the
- * same, since it returns straight into the library. */
+/* MPI libraries call their own entry points, and those calls are not checked. A tail call from the
+ * program's callback also seems to come from the library, and is checked. */
 static bool made_by_program(const struct site *site, const struct call *outer)
 {
 	if (site->origin == FROM_MPI)
@@ -71,8 +71,8 @@ static bool made_by_program(const struct site *site, const struct call *outer)
 	return site->origin != FROM_PROFILER || !outer;
 }
 
-/* The call in which a thread other than the caller's is, or NULL. */
-const struct call *call_beside(const struct call *c, const struct thread *other)
+/* Returns the MPI call that another thread is in, or NULL. */
+const struct call *call_of_other_thread(const struct call *c, const struct thread *other)
 {
 	return other != c->thread && other->id && inside_mpi(other) && !(other->calls[0].function->traits & TRAIT_ANYTIME) ? other->calls : NULL;
 }
@@ -81,30 +81,31 @@ static void check_thread(struct call *c)
 {
 	static const char *const levels[] = {"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED"};
 	if (process.thread_level < MPI_THREAD_SERIALIZED && c->thread != process.main_thread)
-		REMARK(c, ERROR, "thread_level", "", "called from another thread than the one that initialized MPI, at level %s",
+		REMARK(c, ERROR, "thread_level", "", "called from a thread other than the one that initialized MPI, at level %s",
 		       levels[process.thread_level]);
 	if (process.thread_level != MPI_THREAD_SERIALIZED)
 		return;
 	for (struct thread *other = process.threads; other; other = other->next)
-		if (call_beside(c, other))
+		if (call_of_other_thread(c, other))
 			REMARK(c, ERROR, "thread_level", "", "called while another thread is in MPI, at level MPI_THREAD_SERIALIZED");
 }
 
-/* It only warns: word from a peer may have told this thread that the other's collective has begun. */
-void call_check_sole_collective(struct call *c)
+/* This is only a warning: a message from a peer may have told this thread that the other thread's
+ * collective has begun. */
+void call_check_collective_race(struct call *c)
 {
 	for (const struct thread *thread = process.threads; thread; thread = thread->next) {
-		const struct call *other = call_beside(c, thread);
+		const struct call *other = call_of_other_thread(c, thread);
 		if (other && other->comm == c->comm && other->operations && other->operations->event.kind == EVENT_COLLECTIVE)
 			report((struct finding){WARNING, "thread_race", "", c->site, other->site, "still running"},
 			       "another thread is in a collective on the same %s, so the ranks may match them in different orders", kind_names[c->comm->object.kind]);
 	}
 }
 
-void call_check_last(struct call *c)
+void call_check_finalize_race(struct call *c)
 {
 	for (const struct thread *thread = process.threads; thread; thread = thread->next) {
-		const struct call *other = call_beside(c, thread);
+		const struct call *other = call_of_other_thread(c, thread);
 		if (other)
 			report((struct finding){ERROR, "thread_race", "", c->site, other->site, "still running"}, "another thread is still in MPI");
 	}
@@ -112,7 +113,7 @@ void call_check_last(struct call *c)
 
 static void check_phase(struct call *c)
 {
-	c->faulty = true; /* no handle means anything now */
+	c->faulty = true; /* no handle is valid now */
 	if (process.sessions)
 		return;
 	if (process.phase == PHASE_BEFORE_INIT)
@@ -124,7 +125,7 @@ static void check_phase(struct call *c)
 /* Returns NULL for a call that is not to be checked. */
 struct call *call_enter(enum call_id id, const void *return_address, const void *frame)
 {
-	struct thread *thread = this_thread ? this_thread : adopt_thread();
+	struct thread *thread = this_thread ? this_thread : register_thread();
 	if (!thread || atomic_load_explicit(&process.passive, memory_order_relaxed) || thread->locked)
 		return NULL;
 	/* An error handler may have left earlier calls by longjmp or an exception. */
@@ -147,7 +148,7 @@ struct call *call_enter(enum call_id id, const void *return_address, const void 
 	c->released = NULL;
 	c->operations = NULL;
 	c->claims = NULL;
-	c->lineage = 0;
+	c->creation_key = 0;
 	c->status = NULL;
 	c->function = &functions[id];
 	c->thread = thread;
@@ -161,9 +162,9 @@ struct call *call_enter(enum call_id id, const void *return_address, const void 
 	if (atomic_load_explicit(&process.tracing, memory_order_relaxed))
 		journal_trace(c->site);
 	if (!(traits & TRAIT_POLL))
-		thread_acts(thread);
-	if (traits & TRAIT_QUIET)
-		thread->quiet_count++;
+		thread_count_action(thread);
+	if (traits & TRAIT_LOCAL)
+		thread->local_count++;
 
 	if (traits & TRAIT_ANYTIME)
 		return c;
@@ -188,9 +189,9 @@ void call_awaits(struct call *c, const struct operation *operation)
 void call_proceed(struct call *c)
 {
 	if (c->faulty && c->comm)
-		comm_doubt(c->comm, DOUBT_AFTER_ERROR);
-	if (arrival_count)
-		arrivals_look(c);
+		comm_unfollow(c->comm, UNFOLLOW_AFTER_ERROR);
+	if (store_watch_count)
+		store_watches_check(c);
 	thread_advance(c->thread, true);
 	call_unlock(c->thread);
 }
@@ -205,8 +206,8 @@ bool call_returned(struct call *c, int result)
 	c->result = result;
 	if (result != MPI_SUCCESS)
 		errors_returned(c);
-	if (arrival_count)
-		arrivals_look(c);
+	if (store_watch_count)
+		store_watches_check(c);
 	return result == MPI_SUCCESS && !c->faulty;
 }
 

@@ -1,4 +1,4 @@
-/* The life of one intercepted call, and of the process that makes it. */
+/* The state of an intercepted call, and of the thread and the process that make it. */
 #pragma once
 
 enum form { FORM_BLOCKING, FORM_NONBLOCKING, FORM_PERSISTENT };
@@ -6,18 +6,18 @@ enum form { FORM_BLOCKING, FORM_NONBLOCKING, FORM_PERSISTENT };
 enum {
 	TRAIT_ANYTIME = 1,   /* allowed before MPI_Init, after MPI_Finalize and from any thread */
 	TRAIT_CALLBACKS = 2, /* runs the program's attribute callbacks, which may call MPI */
-	TRAIT_QUIET = 4,     /* carries no word between ranks, unless its checks say so: see hearsay.c */
-	TRAIT_POLL = 8,      /* asks whether something has happened */
+	TRAIT_LOCAL = 4,     /* exchanges nothing with other ranks, unless its checks say so: see ordering.c */
+	TRAIT_POLL = 8,      /* tests for completion or for a message, without blocking */
 };
 
 struct function {
 	const char *name;
 	enum form form;
 	unsigned traits;
-	enum call_id family; /* the same for a function and its large-count twin */
+	enum call_id family; /* the same for a function and its large-count version */
 };
 
-/* next differs from real when a profiling library stands between. */
+/* next differs from real if a profiling library is loaded. */
 struct target {
 	void *real, *next;
 };
@@ -59,15 +59,15 @@ struct call {
 	struct object *released;
 	struct operation *operations;
 	struct claims *claims;
-	uint64_t lineage; /* of a communicator that this call makes */
+	uint64_t creation_key; /* part of the id of a communicator that this call creates */
 	void *status;
 	struct status spare_status;
 };
 
-/* What a thread has polled for in vain since it last did anything else. */
+/* A streak: the unsuccessful polls that a thread has made since its last other call. */
 struct polls {
 	_Atomic uint64_t total; /* of all streaks */
-	uint64_t streak, deeds;
+	uint64_t streak, actions;
 	uint32_t site;
 	int length, count, probe_count;
 	bool unknown;
@@ -76,10 +76,10 @@ struct polls {
 	uint32_t slots[MAX_WAITS];
 };
 
-/* The courier's own notes on a thread. */
-struct sighting {
-	uint64_t deeds, polls;
-	int64_t polled_at; /* 0 unless it has only polled since the deeds were last seen to change */
+/* The heartbeat thread's last sample of a thread's counters. */
+struct sample {
+	uint64_t actions, polls;
+	int64_t polled_at; /* 0 unless the thread has only polled since its last action */
 };
 
 struct thread {
@@ -89,12 +89,12 @@ struct thread {
 	int depth;
 	struct call calls[MAX_DEPTH];
 	uint32_t recent[RECENT_CALLS];
-	unsigned recent_count, quiet_count;
+	unsigned recent_count, local_count;
 	uintptr_t stack_low, stack_high;
-	_Atomic uint64_t deeds; /* counts all calls but polls in vain */
+	_Atomic uint64_t actions; /* counts all calls except unsuccessful polls */
 
-	/* Odd while the thread is inside MPI. The courier trusts what it read
-	 * below only if progress was the same before and after. */
+	/* Odd while the thread is inside MPI. The heartbeat thread uses the fields below only if progress is
+	 * the same before and after it reads them. */
 	_Atomic uint64_t progress;
 	uint32_t site;
 	enum wait wait;
@@ -102,7 +102,7 @@ struct thread {
 	uint32_t waits[MAX_WAITS]; /* the slots of operations */
 
 	struct polls polls;
-	struct sighting sighting;
+	struct sample sample;
 	struct thread *next;
 };
 
@@ -113,7 +113,7 @@ struct process {
 	atomic_bool passive;  /* every call goes straight through */
 	atomic_bool threaded; /* calls take the lock */
 	atomic_bool tracing;
-	atomic_bool signalled; /* it met a signal that may be its end */
+	atomic_bool signalled; /* it received a signal that may be fatal */
 	bool sessions;      /* MPI_Session_init was called, so MPI_Init is optional */
 	bool device_memory; /* buffers may be on a GPU, where they cannot be read */
 	int rank, size, thread_level, tag_limit;
@@ -132,9 +132,9 @@ void call_proceed(struct call *c);
 bool call_returned(struct call *c, int result);
 int call_leave(struct call *c);
 void call_awaits(struct call *c, const struct operation *operation);
-const struct call *call_beside(const struct call *c, const struct thread *other);
-void call_check_sole_collective(struct call *c);
-void call_check_last(struct call *c);
+const struct call *call_of_other_thread(const struct call *c, const struct thread *other);
+void call_check_collective_race(struct call *c);
+void call_check_finalize_race(struct call *c);
 struct call *call_current(void);
 extern pthread_mutex_t call_mutex;
 
@@ -156,9 +156,9 @@ static inline void call_unlock(struct thread *thread)
 	}
 }
 
-static inline void thread_acts(struct thread *thread)
+static inline void thread_count_action(struct thread *thread)
 {
-	atomic_store_explicit(&thread->deeds, atomic_load_explicit(&thread->deeds, memory_order_relaxed) + 1, memory_order_relaxed);
+	atomic_store_explicit(&thread->actions, atomic_load_explicit(&thread->actions, memory_order_relaxed) + 1, memory_order_relaxed);
 }
 
 /* poll.c */
@@ -166,13 +166,13 @@ bool poll_failed(struct call *c, const void *all_of);
 void poll_awaits(struct call *c, struct operation *operation);
 void poll_probed(struct call *c, bool found);
 
-/* hearsay.c */
-void hearsay_hears(void);
-void hearsay_speaks(void);
-void hearsay_share_memory(void);
-unsigned hearsay_standing(const struct call *c);
-unsigned hearsay_flush(const struct call *c);
-unsigned hearsay_meeting(const struct call *c, unsigned flags);
+/* ordering.c */
+void ordering_note_receive(void);
+void ordering_note_send(void);
+void ordering_note_shared_memory(void);
+unsigned ordering_context(const struct call *c);
+unsigned ordering_flush_flags(const struct call *c);
+unsigned ordering_collective_flags(const struct call *c, unsigned flags);
 
 /* memory.c */
 extern _Atomic bool stacks_switched;
@@ -215,22 +215,22 @@ void report(struct finding finding, const char *format, ...) __attribute__((cold
 void process_start(void);
 void process_end(const char *how);
 
-/* courier.c */
-void courier_read_orders(void);
-void courier_note_threads(void);
-void courier_start(void);
-void courier_linger(void);
+/* heartbeat.c */
+void heartbeat_read_control(void);
+void heartbeat_note_threads(void);
+void heartbeat_start(void);
+void heartbeat_wait_for_others(void);
 
-/* parked.c */
-uint64_t parked_since(pid_t thread);
+/* blocked.c */
+uint64_t blocked_thread_state(pid_t thread);
 
 /* stack.c */
 void stack_catch_crashes(void);
-void stack_tell_exit(void);
+void stack_record_exit(void);
 void stack_request(pid_t thread);
 
 /* output.c */
-void output_keep_apart(void);
+void output_start_copying(void);
 void output_finish(void);
 
 /* errors.c */

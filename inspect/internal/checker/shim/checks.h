@@ -1,4 +1,4 @@
-/* The checks that calls.txt names. All run under the lock of call.c. */
+/* The checks that calls.txt names. All of them run with the lock of call.c held. */
 #pragma once
 
 /* A buffer, a count and a datatype, with the names that they have in the call. */
@@ -15,7 +15,7 @@ struct shares {
 	struct numbers counts, displacements;
 	handle type;
 	const void *types; /* of a "w" call, whose displacements are in bytes */
-	bool typed_apart;
+	bool has_types;
 	const char *buffer_name, *type_name;
 };
 
@@ -67,15 +67,15 @@ bool check_intra(struct call *c);
 void comm_copy(struct call *c, struct comm *copy, const char *name);
 void comm_made(struct call *c, const void *result);
 void comm_duplicated(struct call *c, const void *result);
-void comm_made_apart(struct call *c, const void *result, int tag);
+void comm_made_without_parent(struct call *c, const void *result, int tag);
 void comm_made_unfollowed(struct call *c, const void *result);
 void comm_split(struct call *c, int color);
 void comm_create(struct call *c, handle group, bool collective);
 void intercomm_create(struct call *c, int local_leader, handle peer, int remote_leader, int tag);
 void intercomm_merge(struct call *c, bool high);
 void check_inter(struct call *c);
-void comm_doubt(const struct comm *comm, unsigned flags);
-void comm_forget(const struct comm *comm);
+void comm_unfollow(const struct comm *comm, unsigned flags);
+void comm_record_free(const struct comm *comm);
 void file_opened(struct call *c, const void *result);
 
 /* handshake.c */
@@ -124,7 +124,7 @@ struct blocks {
 	bool in_bytes;
 	handle type;
 	const void *types;
-	bool typed_apart;
+	bool has_types;
 };
 struct subarray {
 	int ndims;
@@ -163,14 +163,14 @@ void bsend_freed(uintptr_t low, uintptr_t high, uint32_t site);
 
 /* request.c */
 void request_made(struct call *c, const void *result);
-void request_made_promise(struct call *c, const void *result, const void *newcomm);
-bool request_promises(handle request, const struct object *comm);
+void request_made_idup(struct call *c, const void *result, const void *newcomm);
+bool request_idup_pending(handle request, const struct object *comm);
 void requests_start(struct call *c, int count, const void *requests);
 void requests_started(struct call *c);
 void *requests_await(struct call *c, int count, const void *requests, enum wait wait, void *statuses, int status_count);
 void requests_completed(struct call *c, int count, const int *indexes, unsigned how);
 void requests_polled(struct call *c, bool all);
-void request_asked(struct call *c, handle value);
+void request_status_polled(struct call *c, handle value);
 void requests_observed(int count, const void *requests);
 void request_cancel(struct call *c, const void *request);
 void request_free(struct call *c, const void *request);
@@ -184,13 +184,13 @@ struct operation *collective_prepare(struct call *c, const char *root_name, int 
 void coll_bcast(struct call *c, const struct data *data, int root);
 void coll_gather(struct call *c, const struct data *send, const struct data *receive, int root);
 void coll_scatter(struct call *c, const struct data *send, const struct data *receive, int root);
-void coll_to_all(struct call *c, const struct data *send, const struct data *receive, bool personal);
+void coll_to_all(struct call *c, const struct data *send, const struct data *receive, bool per_peer);
 void coll_reduce(struct call *c, const struct data *send, const struct data *receive, handle op, int root);
 void coll_allreduce(struct call *c, const struct data *send, const struct data *receive, handle op);
 void coll_scan(struct call *c, const struct data *send, const struct data *receive, handle op, bool exclusive);
 void coll_reduce_scatter_block(struct call *c, const struct data *send, const struct data *receive, handle op);
 bool collective_in_place(struct call *c, const void *buffer);
-void collective_leaves(struct operation *operation, struct region own);
+void collective_keeps_own_share(struct operation *operation, struct region own);
 bool collective_is_root(const struct call *c, int root);
 bool collective_is_leaf(const struct call *c, int root);
 void collective_balance(struct call *c, uint64_t balance);
@@ -200,7 +200,7 @@ void file_transfer(struct call *c, const struct data *data, unsigned how);
 /* shares.c */
 struct region share_of(struct call *c, const struct shares *shares, int peer);
 void watch_share(struct region *longest, struct region *run, struct region share);
-void tell_part(const struct operation *operation, int peer, bool sent, const struct type *type, int64_t count);
+void record_part(const struct operation *operation, int peer, bool sent, const struct type *type, int64_t count);
 void coll_gatherv(struct call *c, const struct data *send, const struct shares *receive, int root);
 void coll_scatterv(struct call *c, const struct shares *send, const struct data *receive, int root);
 void coll_allgatherv(struct call *c, const struct data *send, const struct shares *receive);
@@ -210,7 +210,8 @@ void coll_reduce_scatter(struct call *c, const void *sendbuf, const void *recvbu
 /* reduction.c */
 /* An operation's code is its place in reduction.c plus 1, as in MPICH's handles. Package journal has the same list. */
 enum { CODE_REPLACE = 13, CODE_NO_OP };
-/* That of a user's has this bit, whether it commutes, and hashes of its function's file (0 for none) and place in it. */
+/* The code of a user-defined operation holds CODE_USER, whether it commutes, and hashes of its
+ * function's file (0 if unknown) and offset. */
 enum { CODE_USER = 1 << 30, CODE_COMMUTES = 1 << 29, CODE_FILE = 0x1fff0000, CODE_PLACE = 0xffff };
 enum op_use { OP_REDUCE, OP_ACCUMULATE, OP_FETCH };
 void ops_register(void);
@@ -223,7 +224,7 @@ void reduce_local(struct call *c, const struct data *in, const struct data *inou
 void scale_check(struct call *c, const char *argument, double elements, double bytes, bool int_limited);
 
 /* window.c */
-#define OUT_OF_TURN(c, ...) REMARK(c, ERROR, "epoch", "win", __VA_ARGS__)
+#define EPOCH_ERROR(c, ...) REMARK(c, ERROR, "epoch", "win", __VA_ARGS__)
 const char *window_open_access(const struct window *window);
 void window_check_fence_closed(struct call *c);
 void window_check_assertions(struct call *c, int assertions, int allowed);

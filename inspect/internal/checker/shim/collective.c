@@ -7,13 +7,13 @@ static struct operation *prepare(struct call *c)
 	struct operation *operation = operation_new(c, EVENT_COLLECTIVE);
 	operation->event.peer = ANY;
 	if (c->comm && process.thread_level == MPI_THREAD_MULTIPLE)
-		call_check_sole_collective(c);
+		call_check_collective_race(c);
 	if (c->comm && c->comm->id)
-		c->lineage = hash_mix(c->comm->id, ++c->comm->collectives) | 1;
+		c->creation_key = hash_mix(c->comm->id, ++c->comm->collectives) | 1;
 	return operation;
 }
 
-/* A collective without data. All ranks must pass the same agreed value. */
+/* A collective without data. All ranks must pass the same value of agreed. */
 struct operation *collective(struct call *c, unsigned flags, int agreed)
 {
 	struct operation *operation = prepare(c);
@@ -23,7 +23,7 @@ struct operation *collective(struct call *c, unsigned flags, int agreed)
 	return operation;
 }
 
-/* A collective without data, in which the balances of all ranks must add up to 0. */
+/* A collective without data. The ranks' balances are checksums that add up to 0 if their arguments agree. */
 void collective_balance(struct call *c, uint64_t balance)
 {
 	const struct event *start = &collective(c, 0, 0)->event;
@@ -74,7 +74,7 @@ bool collective_is_leaf(const struct call *c, int root) { return !c->comm->inter
 
 bool collective_in_place(struct call *c, const void *buffer) { return buffer == abi.in_place && !c->comm->inter; }
 
-void collective_leaves(struct operation *operation, struct region own)
+void collective_keeps_own_share(struct operation *operation, struct region own)
 {
 	operation->in_place = true;
 	region_bounds(&own, &operation->own_low, &operation->own_high);
@@ -87,7 +87,7 @@ static struct region own_share(const struct call *c, struct region all, int64_t 
 	return all;
 }
 
-/* So many times the data's count is read. */
+/* The buffer holds the data's count that many times. */
 static void sends(struct call *c, struct operation *operation, const struct data *data, int times, enum use use)
 {
 	operation->read = check_data(c, data, use);
@@ -134,7 +134,7 @@ void coll_gather(struct call *c, const struct data *send, const struct data *rec
 		receives(c, operation, receive, c->comm->peers, USE_RECEIVE);
 		check_scale(c, receive, &operation->written);
 		if (collective_in_place(c, send->buffer))
-			collective_leaves(operation, own_share(c, operation->written, receive->count));
+			collective_keeps_own_share(operation, own_share(c, operation->written, receive->count));
 	}
 	operation_begin(c, operation);
 }
@@ -149,28 +149,28 @@ void coll_scatter(struct call *c, const struct data *send, const struct data *re
 		sends(c, operation, send, c->comm->peers, USE_SEND);
 		check_scale(c, send, &operation->read);
 		if (collective_in_place(c, receive->buffer))
-			collective_leaves(operation, own_share(c, operation->read, send->count));
+			collective_keeps_own_share(operation, own_share(c, operation->read, send->count));
 	}
 	if (collective_is_leaf(c, root) && !(at_root && collective_in_place(c, receive->buffer)))
 		receives(c, operation, receive, 1, USE_RECEIVE);
 	operation_begin(c, operation);
 }
 
-/* MPI_Allgather or, with a personal share for each peer, MPI_Alltoall. */
-void coll_to_all(struct call *c, const struct data *send, const struct data *receive, bool personal)
+/* MPI_Allgather or, if each peer gets its own data, MPI_Alltoall. */
+void coll_to_all(struct call *c, const struct data *send, const struct data *receive, bool per_peer)
 {
 	struct operation *operation = prepare(c);
 	operation->event.tag = collective_in_place(c, send->buffer);
 	if (!operation->event.tag)
-		sends(c, operation, send, personal ? c->comm->peers : 1, USE_SEND);
+		sends(c, operation, send, per_peer ? c->comm->peers : 1, USE_SEND);
 	receives(c, operation, receive, c->comm->peers, USE_RECEIVE);
 	check_scale(c, receive, &operation->written);
-	if (operation->event.tag && !personal)
-		collective_leaves(operation, own_share(c, operation->written, receive->count));
+	if (operation->event.tag && !per_peer)
+		collective_keeps_own_share(operation, own_share(c, operation->written, receive->count));
 	operation_begin(c, operation);
 }
 
-/* Either side may be NULL, where it has no meaning. */
+/* A side is NULL on the ranks that ignore it. */
 static void reduce(struct call *c, struct operation *operation, const struct data *send, int times, const struct data *receive, handle op)
 {
 	if (send)

@@ -1,10 +1,10 @@
-/* Communicators. All members work out the same id without talking: from the
- * parent's id, the number of collectives on it so far, and who the members are. */
+/* Communicators. All members compute the same id without communicating, from the parent's id, the
+ * number of collectives on the parent so far, and the list of members. */
 #include "shim.h"
 
 handle world_group;
 
-/* Ranks of MPI_COMM_WORLD as "first:step:count" runs; NULL if one is a stranger. */
+/* Returns ranks of MPI_COMM_WORLD as "first:step:count" runs, or NULL if a member is outside the world. */
 static char *describe_group(handle group, int size)
 {
 	int count, *ranks = group_ranks_in(group, world_group, &count);
@@ -14,9 +14,9 @@ static char *describe_group(handle group, int size)
 	FILE *text = open_memstream(&description, &length);
 	if (!text)
 		out_of_memory();
-	bool strangers = false;
+	bool outside_world = false;
 	for (int i = 0; i < count; i++)
-		strangers |= ranks[i] == MPI_UNDEFINED;
+		outside_world |= ranks[i] == MPI_UNDEFINED;
 	for (int first = 0, end; first < count; first = end) {
 		int step = first + 1 < count ? ranks[first + 1] - ranks[first] : 1;
 		for (end = first + 1; end < count && ranks[end] - ranks[end - 1] == step;)
@@ -25,7 +25,7 @@ static char *describe_group(handle group, int size)
 	}
 	fclose(text);
 	free(ranks);
-	if (!strangers)
+	if (!outside_world)
 		return description;
 	free(description);
 	return NULL;
@@ -55,7 +55,7 @@ static void measure(struct comm *comm)
 
 static uint64_t hash_text(const char *text) { return text ? hash_bytes(1, text, strlen(text)) : 0; }
 
-/* Symmetric, so that both sides of an intercommunicator agree. 0 with strangers. */
+/* The hash is symmetric, so both sides of an intercommunicator agree. It is 0 if a member is outside the world. */
 static uint64_t hash_members(struct comm *comm)
 {
 	if (!comm->members) {
@@ -68,12 +68,12 @@ static uint64_t hash_members(struct comm *comm)
 	return hash_text(comm->members) + hash_text(comm->remote_members);
 }
 
-static void follow(struct comm *comm, uint64_t lineage, const char *name)
+static void follow(struct comm *comm, uint64_t creation_key, const char *name)
 {
-	uint64_t members = lineage ? hash_members(comm) : 0;
+	uint64_t members = creation_key ? hash_members(comm) : 0;
 	if (!members)
 		return;
-	comm->id = hash_mix(lineage, members) | 1;
+	comm->id = hash_mix(creation_key, members) | 1;
 	journal_text(RECORD_COMM, "%" PRIu64 "\t%d\t%s\t%s\t%u\t%s", comm->id, comm->rank, comm->members,
 		     comm->inter ? comm->remote_members : "", comm->object.made_at, name);
 }
@@ -142,7 +142,7 @@ void check_inter(struct call *c)
 		FAULT(c, "wrong_communicator", "comm", "comm is not an intercommunicator");
 }
 
-/* Asks MPI nothing: the result of MPI_Comm_idup may not be used yet. */
+/* Makes no MPI call, because the result of MPI_Comm_idup may not be used yet. */
 void comm_copy(struct call *c, struct comm *copy, const char *name)
 {
 	const struct comm *parent = c->comm;
@@ -154,7 +154,7 @@ void comm_copy(struct call *c, struct comm *copy, const char *name)
 		return;
 	copy->members = strdup(parent->members);
 	copy->remote_members = parent->inter ? strdup(parent->remote_members) : NULL;
-	follow(copy, c->lineage, name);
+	follow(copy, c->creation_key, name);
 }
 
 void comm_duplicated(struct call *c, const void *result)
@@ -175,7 +175,7 @@ void comm_made(struct call *c, const void *result)
 	if (!comm)
 		return;
 	measure(comm);
-	follow(comm, c->lineage, "communicator");
+	follow(comm, c->creation_key, "communicator");
 }
 
 void comm_made_unfollowed(struct call *c, const void *result)
@@ -209,7 +209,7 @@ static uint64_t occurrence(uint64_t key)
 }
 
 /* For a communicator whose members did not all call on one parent. */
-void comm_made_apart(struct call *c, const void *result, int tag)
+void comm_made_without_parent(struct call *c, const void *result, int tag)
 {
 	struct comm *comm = add(c, abi_load(KIND_COMM, result, 0));
 	if (!comm)
@@ -227,7 +227,7 @@ void comm_split(struct call *c, int color)
 		collective(c, 0, 0);
 }
 
-/* Each member adds its own weight and takes off the next one's. If all pass the same group, that comes to 0. */
+/* Each member adds its own hash and subtracts the next member's. The sum is 0 if all pass the same group. */
 static uint64_t group_balance(const int *ranks, int count, int own)
 {
 	uint64_t group = hash_bytes(1, ranks, count * sizeof *ranks);
@@ -267,7 +267,7 @@ void intercomm_create(struct call *c, int local_leader, handle peer, int remote_
 		handshake_lead(c, bridge, remote_leader, tag);
 }
 
-/* As in group_balance, the weights of a group come to 0 if all its members agree. */
+/* As in group_balance, a group's values add up to 0 if all its members agree. */
 void intercomm_merge(struct call *c, bool high)
 {
 	const struct comm *comm = c->comm;
@@ -276,12 +276,12 @@ void intercomm_merge(struct call *c, bool high)
 	collective_balance(c, hash_mix(side, comm->rank) - hash_mix(side, (comm->rank + 1) % comm->size));
 }
 
-static void tell(const struct comm *comm, enum event_kind kind, unsigned flags)
+static void record_comm_event(const struct comm *comm, enum event_kind kind, unsigned flags)
 {
 	if (comm->id)
 		journal_event(&(struct event){.kind = kind, .flags = flags, .comm = comm->id});
 }
 
-void comm_doubt(const struct comm *comm, unsigned flags) { tell(comm, EVENT_DOUBT, flags); }
+void comm_unfollow(const struct comm *comm, unsigned flags) { record_comm_event(comm, EVENT_UNFOLLOW, flags); }
 
-void comm_forget(const struct comm *comm) { tell(comm, EVENT_FORGET, 0); }
+void comm_record_free(const struct comm *comm) { record_comm_event(comm, EVENT_COMM_FREE, 0); }

@@ -1,4 +1,4 @@
-/* Datatype constructors. All but two make a list of blocks. */
+/* Datatype constructors. All except subarrays and distributed arrays are described as a list of blocks. */
 #include "shim.h"
 
 static int64_t block_length(const struct blocks *blocks, int64_t i)
@@ -8,7 +8,7 @@ static int64_t block_length(const struct blocks *blocks, int64_t i)
 
 static struct type *block_type(struct call *c, const struct blocks *blocks, int64_t i)
 {
-	if (blocks->typed_apart)
+	if (blocks->has_types)
 		return check_type(c, "types", abi_load(KIND_TYPE, blocks->types, i));
 	return check_type(c, "oldtype", blocks->type);
 }
@@ -19,7 +19,7 @@ void blocks_check(struct call *c, const struct blocks *blocks)
 	if (!check_size(c, "count", blocks->count) || !check_size(c, "blocklength", blocks->length) ||
 	    (lengths.name && !check_counts(c, lengths, blocks->count)) ||
 	    (displacements.name && !check_array(c, displacements.name, displacements.at, blocks->count)) ||
-	    (blocks->typed_apart && !check_array(c, "types", blocks->types, blocks->count)))
+	    (blocks->has_types && !check_array(c, "types", blocks->types, blocks->count)))
 		return;
 	if (blocks->count == 0)
 		REMARK(c, NOTE, "zero_count", "count", "count is 0, so the datatype is empty");
@@ -28,7 +28,7 @@ void blocks_check(struct call *c, const struct blocks *blocks)
 	for (int64_t i = 0; lengths.name && i < blocks->count; i++) {
 		if (number(lengths, i) == 0)
 			REMARK(c, NOTE, "zero_count", lengths.name, "%s[%" PRId64 "] is 0, so that block is empty", lengths.name, i);
-		if (blocks->typed_apart)
+		if (blocks->has_types)
 			block_type(c, blocks, i);
 	}
 }
@@ -56,14 +56,14 @@ static void append_regular(struct type *type, const struct type *part, const str
 
 void blocks_made(struct call *c, const void *result, const struct blocks *blocks)
 {
-	struct type *part = blocks->typed_apart ? NULL : block_type(c, blocks, 0);
+	struct type *part = blocks->has_types ? NULL : block_type(c, blocks, 0);
 	struct type *type = new_type(c, result);
 	if (!type)
 		return;
 	if (part && !blocks->displacements.name)
 		append_regular(type, part, blocks);
 	for (int64_t i = 0; blocks->displacements.name && i < blocks->count; i++) {
-		if (blocks->typed_apart)
+		if (blocks->has_types)
 			part = block_type(c, blocks, i);
 		if (!part)
 			break;

@@ -42,15 +42,15 @@ void type_destroy(struct type *type)
 	free(type->layout.blocks);
 }
 
-/* Of a type made out of sight only the size is known. It may be committed. */
-static struct type *adopt(struct call *c, handle value)
+/* Only the size is known of a type that an unwrapped function created. It is assumed to be committed. */
+static struct type *add_unknown_type(struct call *c, handle value)
 {
 	struct type *type = object_add(KIND_TYPE, value, sizeof *type, c->site);
 	type->object.borrowed = type->committed = type->signature.opaque = type->layout.unknown = true;
 	return type;
 }
 
-static void remark_on_basic(struct call *c, const char *name, const struct basic *basic)
+static void note_unportable_basic(struct call *c, const char *name, const struct basic *basic)
 {
 	if (basic->traits & BASIC_MARKER)
 		REMARK(c, NOTE, "removed", name, "%s was removed in MPI 3.0; use MPI_Type_create_resized", basic->name);
@@ -68,11 +68,11 @@ struct type *check_type(struct call *c, const char *name, handle value)
 	value = abi_handle(KIND_TYPE, value);
 	if (!object_argument(c, name, KIND_TYPE, value, &object))
 		return NULL;
-	struct type *type = object ? (struct type *)object : adopt(c, value);
+	struct type *type = object ? (struct type *)object : add_unknown_type(c, value);
 	if (!type->measured)
 		type_measure(type);
 	if (type->object.predefined && type->basic->traits & (BASIC_FORTRAN | BASIC_MARKER))
-		remark_on_basic(c, name, type->basic);
+		note_unportable_basic(c, name, type->basic);
 	return type;
 }
 
@@ -92,8 +92,8 @@ void type_commit(struct call *c, const void *pointer)
 void type_returned(struct call *c, handle value, bool borrowed)
 {
 	struct object *known = object_find(KIND_TYPE, value);
-	if (!known || !known->references || known->dying)
-		adopt(c, value);
+	if (!known || !known->references || known->being_freed)
+		add_unknown_type(c, value);
 	else if (!known->predefined && !borrowed)
 		known->references++;
 }

@@ -1,5 +1,5 @@
-/* Errors that MPI itself raises. Wherever the program has MPI_ERRORS_ARE_FATAL,
- * a handler stands in that records the error first. The program never sees it. */
+/* Errors that MPI itself raises. MPI_ERRORS_ARE_FATAL is replaced by a handler that records the error
+ * and then aborts. The program never sees that handler. */
 #include "shim.h"
 
 static handle comm_handler, window_handler;
@@ -9,7 +9,8 @@ static void describe(int code, char *text, size_t size)
 	char full[1024];
 	int length = 0;
 	PMPI(Error_string)(code, full, &length);
-	/* MPICH goes on with a stack, whose handles and addresses differ between ranks. Its last line has the cause, unless it was cut. */
+	/* MPICH appends an error stack, whose handles and addresses differ between ranks. Its last line has
+	 * the cause, unless it was truncated. */
 	char *stack = strstr(full, ", error stack:");
 	const char *cause = stack ? strrchr(stack, ':') + 1 : "";
 	if (stack)
@@ -19,7 +20,7 @@ static void describe(int code, char *text, size_t size)
 	snprintf(text, size, "%.200s%s%.300s", full, adds ? ": " : "", adds ? cause : "");
 }
 
-/* MPICH holds its lock here, so the job is ended by the one call that does not take it. */
+/* MPICH holds its lock here, so the job is ended with MPI_Abort, which does not take it. */
 static void fatal(void *object, int *code, ...)
 {
 	(void)object;
@@ -35,7 +36,7 @@ static void fatal(void *object, int *code, ...)
 		call_unlock(c->thread);
 	}
 	process_end("aborted");
-	courier_linger();
+	heartbeat_wait_for_others();
 	PMPI(Abort)(abi.world, *code);
 }
 
@@ -49,14 +50,14 @@ static void get_handler(enum kind kind, handle object, void *handler)
 	(kind == KIND_WIN ? PMPI(Win_get_errhandler) : PMPI(Comm_get_errhandler))(object, handler);
 }
 
-static handle stand_in(enum kind kind) { return kind == KIND_WIN ? window_handler : comm_handler; }
+static handle own_handler(enum kind kind) { return kind == KIND_WIN ? window_handler : comm_handler; }
 
 static void watch(enum kind kind, handle object)
 {
 	handle current = 0;
 	get_handler(kind, object, &current);
 	if (current == abi.errors_are_fatal)
-		set_handler(kind, object, stand_in(kind));
+		set_handler(kind, object, own_handler(kind));
 	PMPI(Errhandler_free)(&current);
 }
 
@@ -76,18 +77,18 @@ void errors_watch_window(handle window) { watch(KIND_WIN, window); }
 void errhandler_set(enum kind kind, handle object, handle handler)
 {
 	if (abi_handle(kind, handler) == abi.errors_are_fatal)
-		set_handler(kind, object, stand_in(kind));
+		set_handler(kind, object, own_handler(kind));
 }
 
 /* Asks MPI again, so that the program gets a reference that it may free. */
 void errhandler_got(enum kind kind, handle object, void *handler)
 {
-	if (abi_load(kind, handler, 0) != stand_in(kind))
+	if (abi_load(kind, handler, 0) != own_handler(kind))
 		return;
 	PMPI(Errhandler_free)(handler);
 	set_handler(kind, object, abi.errors_are_fatal);
 	get_handler(kind, object, handler);
-	set_handler(kind, object, stand_in(kind));
+	set_handler(kind, object, own_handler(kind));
 }
 
 /* A program may provoke an error and handle it, as when it looks for a file.

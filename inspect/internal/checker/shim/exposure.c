@@ -54,8 +54,8 @@ void exposure_end(const struct window *window)
 			exposed[i] = exposed[--exposed_count];
 }
 
-/* A call whose buffer is in a window accesses that window. The reader compares it with what other ranks do there. */
-static void tell_use(struct event use, uintptr_t low, uintptr_t high)
+/* A call whose buffer is in a window accesses that window. The monitor compares it with the other ranks' accesses. */
+static void record_use(struct event use, uintptr_t low, uintptr_t high)
 {
 	for (const struct exposed *e = exposed; e < exposed + exposed_count && low < high; e++) {
 		const struct window *window = e->window;
@@ -64,42 +64,42 @@ static void tell_use(struct event use, uintptr_t low, uintptr_t high)
 		bool exclusive = window->access[window->comm.rank] & TARGET_EXCLUSIVE;
 		journal_event(&(struct event){
 			.kind = EVENT_ACCESS, .flags = use.flags | (window->fenced ? ACCESS_FENCED : 0), .site = use.site, .slot = use.slot,
-			.comm = window->comm.id, .peer = window->comm.rank, .first = low - (window->dynamic ? 0 : e->low), .bytes = high - low, .solid = high - low,
-			.tag = use.tag | STANDING_LOCAL | (window->posted ? STANDING_POSTED : 0) | (exclusive ? STANDING_EXCLUSIVE : 0),
+			.comm = window->comm.id, .peer = window->comm.rank, .first = low - (window->dynamic ? 0 : e->low), .bytes = high - low, .contiguous = high - low,
+			.tag = use.tag | CONTEXT_LOCAL | (window->posted ? CONTEXT_POSTED : 0) | (exclusive ? CONTEXT_EXCLUSIVE : 0),
 		});
 	}
 }
 
-static void tell_region(const struct operation *operation, const struct region *region, struct event use)
+static void record_region(const struct operation *operation, const struct region *region, struct event use)
 {
 	uintptr_t low, high;
 	region_bounds(region, &low, &high);
 	if (low == high || !region->type->dense)
 		return;
 	if (operation->in_place) {
-		tell_use(use, low, MIN(high, operation->own_low));
+		record_use(use, low, MIN(high, operation->own_low));
 		low = MAX(low, operation->own_high);
 	}
-	tell_use(use, low, high);
+	record_use(use, low, high);
 }
 
 void exposure_use(struct call *c, const struct operation *operation)
 {
-	/* The call that is being checked has yet to bring any word, but what it receives comes after some. */
-	unsigned own = !(c->function->traits & TRAIT_QUIET);
-	c->thread->quiet_count += own;
-	unsigned standing = hearsay_standing(c);
-	c->thread->quiet_count -= own;
-	tell_region(operation, &operation->read, (struct event){.site = c->site, .tag = standing});
-	struct event write = {.flags = ACCESS_WRITES, .site = c->site, .tag = standing | STANDING_INFORMED};
+	/* The current call has received nothing when it reads its buffer, but has when it writes it. */
+	unsigned own = !(c->function->traits & TRAIT_LOCAL);
+	c->thread->local_count += own;
+	unsigned context = ordering_context(c);
+	c->thread->local_count -= own;
+	record_region(operation, &operation->read, (struct event){.site = c->site, .tag = context});
+	struct event write = {.flags = ACCESS_WRITES, .site = c->site, .tag = context | CONTEXT_AFTER_RECEIVE};
 	if (operation->event.kind == EVENT_RECEIVE) {
 		write.flags |= ACCESS_RECEIVES;
 		write.slot = operation->event.slot;
 	}
-	tell_region(operation, &operation->written, write);
+	record_region(operation, &operation->written, write);
 }
 
-static void lose(struct exposed *e, uint32_t site, const char *how)
+static void report_lost(struct exposed *e, uint32_t site, const char *how)
 {
 	struct window *window = e->window;
 	report((struct finding){window->posted || window->unfenced_site ? ERROR : WARNING, "window_memory", "", site, e->site, "exposed"},
@@ -122,15 +122,15 @@ void exposure_freed(uintptr_t low, uintptr_t high, uint32_t site)
 {
 	for (struct exposed *e = exposed; e < exposed + exposed_count; e++)
 		if (e->low < e->high && low <= e->low && e->low < high)
-			lose(e, site, "is freed");
+			report_lost(e, site, "is freed");
 }
 
-/* Before a call that lets other ranks at the window, or frees it. */
+/* Runs before a call that opens the window to other ranks, or frees it. */
 void exposure_check(struct call *c, bool opens)
 {
 	if (opens && c->window->lost_site)
 		report((struct finding){ERROR, "window_memory", "win", c->site, c->window->lost_site, "lost"}, "the window is still in use, but its memory is gone");
 	for (struct exposed *e = exposed; e < exposed + exposed_count; e++)
 		if (e->window == c->window && e->low < e->high && memory_out_of_scope(c, e->low))
-			lose(e, c->site, "is a local variable of a function that has returned");
+			report_lost(e, c->site, "is a local variable of a function that has returned");
 }

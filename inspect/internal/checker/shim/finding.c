@@ -23,8 +23,7 @@ static bool first_time(const struct finding *finding)
 	return true;
 }
 
-/* The finding is in the run's folder on return, so that it survives whatever
- * MPI then does with the call. */
+/* The finding is written to the run's folder before this returns, so it is kept even if MPI then aborts. */
 void report(struct finding finding, const char *format, ...)
 {
 	static const char *const severities[] = {"note", "warning", "error"};

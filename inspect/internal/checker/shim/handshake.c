@@ -1,14 +1,14 @@
-/* MPI_Comm_create_group and MPI_Intercomm_create, whose ranks share no communicator
- * yet. So that a deadlock in them shows, the reader is told of their waits as
- * messages without data, between ranks of the world on a channel of their own. */
+/* The ranks in MPI_Comm_create_group and MPI_Intercomm_create share no communicator yet. To make
+ * deadlocks in these calls visible, their waits are recorded as empty messages between world ranks, on
+ * a reserved communicator id. */
 #include "shim.h"
 
-/* No communicator has it, since their ids are odd. */
+/* Real communicators have odd ids. */
 enum { CHANNEL = 2 };
-/* Of a leader's word to its group that the other leader has come. */
+/* The tag with which a leader tells its group that the other leader has arrived. */
 enum { TAG_RELEASE };
 
-static void shake(struct call *c, enum event_kind kind, int peer, int tag)
+static void post_message(struct call *c, enum event_kind kind, int peer, int tag)
 {
 	static bool announced;
 	if (!announced)
@@ -27,7 +27,7 @@ static void shake(struct call *c, enum event_kind kind, int peer, int tag)
 	}
 }
 
-/* The world ranks of those that calls on a followed communicator address. The caller frees the array. */
+/* Returns the world ranks of the peers on a followed communicator. The caller frees the array. */
 static int *peers_of(const struct comm *comm)
 {
 	handle group = 0;
@@ -45,8 +45,8 @@ void handshake_in_group(struct call *c, handle group, int tag)
 	int count, *ranks = group_ranks_in(group, world_group, &count);
 	for (int i = 0; count > 1 && i < count; i++)
 		if (ranks[i] == process.rank) {
-			shake(c, EVENT_SEND, ranks[(i + 1) % count], tag);
-			shake(c, EVENT_RECEIVE, ranks[(i + count - 1) % count], tag);
+			post_message(c, EVENT_SEND, ranks[(i + 1) % count], tag);
+			post_message(c, EVENT_RECEIVE, ranks[(i + count - 1) % count], tag);
 		}
 	free(ranks);
 }
@@ -57,8 +57,8 @@ void handshake_lead(struct call *c, const struct comm *bridge, int remote_leader
 	if (!bridge->id)
 		return;
 	int *ranks = peers_of(bridge);
-	shake(c, EVENT_SEND, ranks[remote_leader], tag);
-	shake(c, EVENT_RECEIVE, ranks[remote_leader], tag);
+	post_message(c, EVENT_SEND, ranks[remote_leader], tag);
+	post_message(c, EVENT_RECEIVE, ranks[remote_leader], tag);
 	free(ranks);
 }
 
@@ -67,11 +67,11 @@ void handshake_follow(struct call *c, int local_leader)
 	if (!c->comm->id)
 		return;
 	int *ranks = peers_of(c->comm);
-	shake(c, EVENT_RECEIVE, ranks[local_leader], TAG_RELEASE);
+	post_message(c, EVENT_RECEIVE, ranks[local_leader], TAG_RELEASE);
 	free(ranks);
 }
 
-/* Once the leader's call has returned. */
+/* Runs after the leader's call has returned. */
 void handshake_release(struct call *c, int local_leader)
 {
 	if (!c->comm->id || c->comm->rank != local_leader)
@@ -80,6 +80,6 @@ void handshake_release(struct call *c, int local_leader)
 	int *ranks = peers_of(c->comm);
 	for (int i = 0; i < c->comm->size; i++)
 		if (i != local_leader)
-			shake(c, EVENT_SEND, ranks[i], TAG_RELEASE);
+			post_message(c, EVENT_SEND, ranks[i], TAG_RELEASE);
 	free(ranks);
 }

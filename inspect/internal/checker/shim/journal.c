@@ -6,9 +6,9 @@
 
 enum {
 	BUFFER_BYTES = 256 << 10,
-	SEGMENT_BYTES = 1 << 20, /* the reader deletes each segment that it has read */
-	SEGMENTS_AHEAD = 8,      /* a rank further ahead than this waits for the reader */
-	READER_PATIENCE_MS = 60000,
+	SEGMENT_BYTES = 1 << 20, /* the monitor deletes each segment that it has read */
+	SEGMENTS_AHEAD = 8,      /* a rank that is further ahead than this waits for the monitor */
+	MONITOR_TIMEOUT_MS = 60000,
 };
 
 static struct {
@@ -46,7 +46,7 @@ static void segment_path(char *path, size_t size, unsigned segment)
 	snprintf(path, size, "%s.%u", file.stem, segment);
 }
 
-/* If the reader is gone the journal ends, and the job goes on unchecked. */
+/* If the monitor stops reading, the journal ends and the job continues unchecked. */
 static void next_segment(void)
 {
 	file.segment++;
@@ -55,7 +55,7 @@ static void next_segment(void)
 		return;
 	char oldest[PATH_MAX + 16];
 	segment_path(oldest, sizeof oldest, file.segment - SEGMENTS_AHEAD);
-	for (int64_t give_up = now_ms() + READER_PATIENCE_MS; file.open && access(oldest, F_OK) == 0; sleep_ms(10))
+	for (int64_t give_up = now_ms() + MONITOR_TIMEOUT_MS; file.open && access(oldest, F_OK) == 0; sleep_ms(10))
 		file.open = now_ms() < give_up;
 }
 
@@ -71,7 +71,7 @@ static void append(const struct iovec *pieces, int count)
 	segment_path(path, sizeof path, file.segment);
 	int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0 || writev(fd, pieces, count) != (ssize_t)length) {
-		dprintf(STDERR_FILENO, "perch check: this rank goes on unchecked: cannot write %s: %m\n", path);
+		dprintf(STDERR_FILENO, "perch check: this rank continues unchecked: cannot write %s: %m\n", path);
 		file.open = false;
 	}
 	if (fd >= 0)
@@ -168,4 +168,4 @@ bool journal_open(const char *folder)
 	return file.open;
 }
 
-void journal_disown(void) { file.open = false; }
+void journal_close(void) { file.open = false; }

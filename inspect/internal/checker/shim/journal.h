@@ -1,5 +1,5 @@
-/* Each process appends to a journal in the run's folder, which "perch check"
- * reads while the job runs. Package journal is the other half of this file. */
+/* Each process appends to a journal in the run's folder, which the monitor reads while the job runs.
+ * The Go package journal decodes it, and must use the same numbers. */
 #pragma once
 
 #include <stdbool.h>
@@ -30,13 +30,13 @@ enum event_kind {
 	EVENT_COLLECTIVE,
 	EVENT_PART,    /* what the collective in this slot exchanges with one peer */
 	EVENT_BALANCE, /* a checksum of its parts; those of all ranks add up to 0 */
-	EVENT_DONE,    /* the operation in this slot is over; peer is the message's, and so is tag after a wildcard */
+	EVENT_DONE,    /* the operation in this slot is complete; after a wildcard, peer and tag are the message's */
 	EVENT_PAIR,    /* the two sides of a one-sided transfer */
 	EVENT_WINDOW,  /* the memory that this rank exposes */
 	EVENT_ACCESS,  /* the memory that a one-sided call touches at its target */
-	EVENT_FORGET,  /* this rank has freed the communicator */
-	EVENT_DOUBT,   /* the traffic on the communicator can no longer be followed */
-	EVENT_LOCK,    /* asked for on one rank's window or on all; it is done once released */
+	EVENT_COMM_FREE,  /* this rank has freed the communicator */
+	EVENT_UNFOLLOW,   /* the traffic on the communicator can no longer be followed */
+	EVENT_LOCK,    /* requested on one rank's window or on all; EVENT_DONE follows its release */
 	EVENT_FLUSH,   /* this rank's one-sided calls to one target, or to all, are complete */
 };
 
@@ -44,12 +44,12 @@ enum event_kind {
 enum {
 	SEND_BUFFERED = 1, SEND_READY = 2, SEND_EPOCH = 4, SEND_NO_PUT = 8,
 	EPOCH_UNCHECKED = 16, /* of the send for MPI_Win_post and the receive for MPI_Win_start: MPI_MODE_NOCHECK */
-	RECEIVE_BY_CHANCE = 1, /* its envelope is what a wildcard or a poll happened to find */
+	RECEIVE_AFTER_PROBE = 1, /* its source and tag may be what a wildcard probe or a poll happened to find */
 	COLLECTIVE_NEIGHBORS = 1, COLLECTIVE_FENCE = 2, COLLECTIVE_UNSYNCHRONIZED = 4, COLLECTIVE_UNEVEN = 8, COLLECTIVE_NO_PUT = 16,
 	COLLECTIVE_PHASE = 32, /* it is blocking and of the whole world, and so begins a new phase */
-	COLLECTIVE_SPOKE = 64, /* as FLUSH_SPOKE */
+	COLLECTIVE_AFTER_SEND = 64, /* as FLUSH_AFTER_SEND */
 	DONE_WAITED = 1, DONE_CANCELLED = 2, DONE_ABANDONED = 4, DONE_FAILED = 8,
-	DOUBT_AFTER_ERROR = 1,
+	UNFOLLOW_AFTER_ERROR = 1,
 	ACCESS_WRITES = 1, ACCESS_ATOMIC = 2, ACCESS_FENCED = 8,
 	ACCESS_RECEIVES = 4, /* for the receive in its slot, whose message may be shorter */
 	ACCESS_FETCHES = 16,
@@ -57,17 +57,17 @@ enum {
 	ACCESS_STARTED = 64,   /* after MPI_Win_start */
 	LOCK_EXCLUSIVE = 1, LOCK_UNCHECKED = 2,
 	FLUSH_LOCAL = 1,
-	FLUSH_SPOKE = 2, /* the rank may have passed word to another since its last flush or phase */
+	FLUSH_AFTER_SEND = 2, /* the rank may have sent information to another since its last flush or phase */
 	FLUSH_THREADED = 4,
 };
 
-/* The tag of an access holds these. */
+/* Further flags of an access, which are kept in its tag. */
 enum {
-	STANDING_INFORMED = 1,  /* the rank may have had word from another in this phase */
-	STANDING_THREADED = 2,  /* several threads call MPI, so phases say nothing */
-	STANDING_EXCLUSIVE = 4, /* under an exclusive lock */
-	STANDING_LOCAL = 8,     /* it is a call's buffer in the rank's own window */
-	STANDING_POSTED = 16,   /* and MPI_Win_post has exposed that */
+	CONTEXT_AFTER_RECEIVE = 1,  /* the rank may have received information from another in this phase */
+	CONTEXT_THREADED = 2,  /* several threads call MPI, so phases do not order its calls */
+	CONTEXT_EXCLUSIVE = 4, /* under an exclusive lock */
+	CONTEXT_LOCAL = 8,     /* it is a call's buffer in the rank's own window */
+	CONTEXT_POSTED = 16,   /* that window is exposed by MPI_Win_post */
 };
 
 /* As a peer or a tag: a wildcard, or none. */
@@ -75,7 +75,7 @@ enum { ANY = -1 };
 /* As a root: MPI_ROOT. */
 enum { ROOT_HERE = -2 };
 
-/* So many repetitions of a signature. Signature 0 means "does not apply". */
+/* A signature, repeated count times. Signature 0 means "does not apply". */
 struct amount {
 	uint64_t signature;
 	int64_t count;
@@ -84,7 +84,7 @@ struct amount {
 struct event {
 	uint8_t kind, flags;
 	uint16_t thread;
-	uint32_t site, slot; /* an atomic access has no slot, but the class of its elements and, in the low byte, their size */
+	uint32_t site, slot; /* for an atomic access, slot holds its elements' class and, in the low byte, their size */
 	int32_t peer, tag; /* of a collective: the root, and a value that all must agree on */
 	uint32_t op;
 	uint64_t comm;
@@ -96,7 +96,7 @@ struct event {
 			int64_t displacement, first, bytes;
 			union {
 				int64_t unit;  /* of a window */
-				int64_t solid; /* of an access: the bytes before its first gap */
+				int64_t contiguous; /* of an access: the bytes before its first gap */
 			};
 		};
 		uint64_t balance;
@@ -113,4 +113,4 @@ void journal_flush(void);
 void journal_send(enum record kind, const char *text, size_t length);
 
 bool journal_open(const char *folder);
-void journal_disown(void);
+void journal_close(void);

@@ -71,8 +71,8 @@ void region_bounds(const struct region *region, uintptr_t *low, uintptr_t *high)
 	*high = region->base + type->true_lb + type->true_extent + (reach > 0 ? reach : 0);
 }
 
-/* True if the data begins within the bounds. Data at MPI_BOTTOM is separate variables, and begins at each.
- * The rest says nothing, since programs give counts that their buffers have no room for. */
+/* True if the data begins within the bounds. Data at MPI_BOTTOM consists of separate variables, and
+ * begins at each. The end of the data is ignored, because a receive's count may exceed its buffer. */
 bool region_starts_in(const struct region *region, uintptr_t low, uintptr_t high)
 {
 	const struct layout *layout = &region->type->layout;
@@ -89,7 +89,7 @@ bool region_starts_in(const struct region *region, uintptr_t low, uintptr_t high
 	return first < candidates && region->base + layout->blocks[first].offset < high;
 }
 
-/* With an extent shorter than its data, an element reaches in among the following ones. */
+/* If the extent is shorter than the data, an element interleaves with the following ones and may overlap them. */
 static bool elements_collide(const struct region *region)
 {
 	struct type *type = region->type;

@@ -1,7 +1,7 @@
 /* Passive epochs: locks and flushes. */
 #include "shim.h"
 
-/* A call that has less than this to complete is not slow because of its data. */
+/* A call with fewer bytes than this to transfer is not slow because of its data. */
 enum { SMALL_EPOCH_BYTES = 1 << 20 };
 
 static void request_lock(struct call *c, int target, bool exclusive, int assertions)
@@ -28,7 +28,7 @@ void lock_await(struct call *c, int target)
 			call_awaits(c, lock);
 }
 
-/* The lock passes to the call, and ends with it. */
+/* Moves the lock's operation to the call, so that it completes when the call returns. */
 static void release_lock(struct call *c, int target)
 {
 	struct operation **link = &c->window->locks, *lock;
@@ -51,17 +51,17 @@ void window_lock(struct call *c, int type, int rank, int assertions)
 		return;
 	window_check_fence_closed(c);
 	if (window->started)
-		OUT_OF_TURN(c, "a lock is taken while MPI_Win_start has had no MPI_Win_complete");
+		EPOCH_ERROR(c, "a lock is taken while MPI_Win_start has not been followed by MPI_Win_complete");
 	if (window->posted && rank == c->comm->rank)
-		OUT_OF_TURN(c, "this rank locks its own window while MPI_Win_post has had no MPI_Win_wait");
+		EPOCH_ERROR(c, "this rank locks its own window while MPI_Win_post has not been followed by MPI_Win_wait");
 	if (window->locked_all || window->access[rank] & TARGET_LOCKED)
-		OUT_OF_TURN(c, "this rank already holds a lock on rank %d", rank);
+		EPOCH_ERROR(c, "this rank already holds a lock on rank %d", rank);
 	if (window->access[rank] & TARGET_LOCKED)
 		return;
 	bool exclusive = type == abi.lock_exclusive;
 	window->access[rank] |= TARGET_LOCKED | (exclusive ? TARGET_EXCLUSIVE : 0);
 	if (exclusive)
-		hearsay_hears();
+		ordering_note_receive();
 	request_lock(c, rank, exclusive, assertions);
 }
 
@@ -77,7 +77,7 @@ void window_unlock(struct call *c, int rank)
 	lock_await(c, rank);
 	transfers_flush(c, rank, 0);
 	if (window->access[rank] & TARGET_EXCLUSIVE)
-		hearsay_speaks();
+		ordering_note_send();
 	window->access[rank] &= ~(TARGET_LOCKED | TARGET_EXCLUSIVE);
 	release_lock(c, rank);
 }
@@ -88,9 +88,9 @@ void window_lock_all(struct call *c, int assertions)
 	window_check_assertions(c, assertions, abi.mode_nocheck);
 	window_check_fence_closed(c);
 	if (window_open_access(window))
-		OUT_OF_TURN(c, "all ranks are locked while %s", window_open_access(window));
+		EPOCH_ERROR(c, "all ranks are locked while %s", window_open_access(window));
 	if (window->posted)
-		OUT_OF_TURN(c, "this rank locks its own window while MPI_Win_post has had no MPI_Win_wait");
+		EPOCH_ERROR(c, "this rank locks its own window while MPI_Win_post has not been followed by MPI_Win_wait");
 	if (!window->locked_all)
 		request_lock(c, ANY, false, assertions);
 	window->locked_all = true;

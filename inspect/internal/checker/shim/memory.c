@@ -89,7 +89,7 @@ static void released(uintptr_t low, uintptr_t high, uint32_t site)
 	bsend_freed(low, high, site);
 }
 
-/* Only its first byte is known here. A library that passes it on to free shows the rest. */
+/* Only the block's first byte is known here. If MPI passes the block to free, all of it is checked there. */
 void memory_free_mem(struct call *c, const void *base) { released((uintptr_t)base, (uintptr_t)base + 1, c->site); }
 
 static inline bool watching(const struct thread *thread)

@@ -40,7 +40,8 @@ static void find_in_distributed_graph(handle comm, struct neighbors *in, struct 
 	free(weights);
 }
 
-/* A side of the call has either the same data for each neighbour, or shares. */
+/* The sending or the receiving side of a call. It has either one count for all neighbours (data) or
+ * one for each (shares). */
 struct side {
 	const struct data *data;
 	const struct shares *shares;
@@ -66,7 +67,7 @@ static void check_side(struct call *c, const struct side *side, struct region *w
 	int count = side->neighbors.count;
 	if (!shares)
 		check_elements(c, side->data, side->use);
-	else if (check_counts(c, shares->counts, count) && check_array(c, shares->displacements.name, shares->displacements.at, count) && shares->typed_apart)
+	else if (check_counts(c, shares->counts, count) && check_array(c, shares->displacements.name, shares->displacements.at, count) && shares->has_types)
 		check_array(c, shares->type_name, shares->types, count);
 	struct region run = {0};
 	for (int i = 0; i < count && !c->faulty; i++) {
@@ -80,14 +81,14 @@ static void check_side(struct call *c, const struct side *side, struct region *w
 
 /* The parts between two ranks pair up in order. Where both neighbours in one
  * dimension of a grid are the same rank, libraries have differed on that order. */
-static void tell_side(struct call *c, const struct operation *operation, const struct side *side, bool order_matters)
+static void record_side(struct call *c, const struct operation *operation, const struct side *side, bool order_matters)
 {
 	for (int i = 0; i < side->neighbors.count; i++) {
 		int peer = side->neighbors.ranks[i];
 		if (peer == abi.proc_null || (order_matters && peer == side->neighbors.ranks[i ^ 1]))
 			continue;
 		struct region region = region_for(c, side, i);
-		tell_part(operation, peer, side->use == USE_SEND, region.type, region.count);
+		record_part(operation, peer, side->use == USE_SEND, region.type, region.count);
 	}
 }
 
@@ -113,8 +114,8 @@ void neighbor_exchange(struct call *c, const struct data *send, const struct sha
 	operation_begin(c, operation);
 	if (operation->event.kind) {
 		bool order_matters = topology == abi.cartesian && sends;
-		tell_side(c, operation, &out, order_matters);
-		tell_side(c, operation, &in, order_matters);
+		record_side(c, operation, &out, order_matters);
+		record_side(c, operation, &in, order_matters);
 	}
 	free(in.neighbors.ranks);
 	free(out.neighbors.ranks);

@@ -10,8 +10,8 @@ struct object {
 	int holds;      /* the checker's own */
 	bool predefined;
 	bool borrowed; /* its origin is unknown, or the program need not free it */
-	bool listed, dying, buried;
-	bool promised; /* by MPI_Comm_idup. It has no references until it is first used */
+	bool listed, being_freed, in_freed_ring;
+	bool idup_pending; /* created by MPI_Comm_idup; it has no references until its first use */
 	uint32_t made_at, freed_at;
 	struct object *next;
 };
@@ -22,7 +22,7 @@ struct object *object_find(enum kind kind, handle value);
 void *object_add(enum kind kind, handle value, size_t size, uint32_t site);
 void *object_predefine(enum kind kind, handle value, size_t size);
 bool object_argument(struct call *c, const char *name, enum kind kind, handle value, struct object **found);
-bool object_may_be_another(const struct call *c);
+bool freed_handle_may_be_valid(const struct call *c);
 void object_hold(struct object *object);
 void object_drop(struct object *object);
 void object_retire(struct object *object, uint32_t site);
@@ -42,7 +42,7 @@ struct comm {
 	bool inter;
 	bool probed; /* its receives may follow from what a probe happened to find */
 	char *members, *remote_members;
-	handle request; /* that promised it */
+	handle request; /* of the MPI_Comm_idup that creates it */
 };
 
 enum type_class {
@@ -68,7 +68,7 @@ struct run {
 
 enum { MAX_RUNS = 128, MAX_BLOCKS = 4096 };
 
-/* A sequence of basic types: the runs, so many times over. */
+/* A sequence of basic types: the runs, repeated. */
 struct signature {
 	struct run *runs;
 	int length;
@@ -86,7 +86,8 @@ struct layout {
 	struct block *blocks;
 	int length;
 	bool unknown, overlaps;
-	/* Of elements that interleave: the next so many are known to leave the first alone, and the one after may be known not to. */
+	/* For elements that interleave: how many of the following ones are known not to overlap the first, and
+	 * whether the next one does. */
 	int clear;
 	bool collides;
 };
@@ -129,12 +130,12 @@ uint64_t region_checksum(const struct region *region);
 
 /* A send, a receive, a collective or a one-sided transfer. */
 struct operation {
-	struct event event; /* its kind is 0 if the reader is not told */
+	struct event event; /* its kind is 0 if it is not recorded in the journal */
 	struct region read, written;
 	uint64_t checksum; /* of read */
 	int watch;         /* 1 + its index among the pending buffers, or 0 */
-	int arrival;       /* the same among those of arrival.c */
-	uint64_t streak;   /* the last in which it was polled for */
+	int store_watch;   /* the same among the buffers that stores.c watches */
+	uint64_t streak;   /* the last streak of polls that included it */
 	bool in_place;     /* the rank's own share, from own_low to own_high, stays as it is */
 	bool held;         /* it holds the types of its regions */
 	const struct window *window; /* of a one-sided transfer, */
@@ -145,7 +146,7 @@ struct operation {
 
 /* operation.c */
 struct operation *operation_new(struct call *c, enum event_kind kind);
-struct operation *operation_apart(void);
+struct operation *operation_new_permanent(void);
 void operation_begin(struct call *c, struct operation *operation);
 void operation_post(struct call *c, struct operation *operation);
 void operation_hold(struct operation *operation);
@@ -159,10 +160,10 @@ struct request {
 	struct operation *operations;
 	uint32_t site;
 	uint32_t lost_at; /* of a persistent one: where its buffer was freed */
-	handle promise;   /* the communicator that it makes */
+	handle idup_comm;   /* the communicator that its MPI_Comm_idup creates */
 	bool persistent, active, cancelled, claimed;
 	bool observed;  /* MPI_Request_get_status may have shown it to be complete */
-	bool ambiguous; /* the program may have completed it in another's stead */
+	bool ambiguous; /* it shares its handle, so it is not known whether the program has completed it */
 	struct request *previous, *next;
 };
 
@@ -186,11 +187,11 @@ void persistent_remove(const struct request *request);
 bool persistent_starts_in(uintptr_t low, uintptr_t high);
 void persistent_freed(uintptr_t low, uintptr_t high, uint32_t site);
 
-/* arrival.c */
-extern int arrival_count;
-void arrival_watch(struct call *c, struct operation *operation);
-void arrival_forget(struct operation *operation);
-void arrivals_look(struct call *c);
+/* stores.c */
+extern int store_watch_count;
+void store_watch_add(struct call *c, struct operation *operation);
+void store_watch_remove(struct operation *operation);
+void store_watches_check(struct call *c);
 
 struct op {
 	struct object object;
@@ -200,7 +201,7 @@ struct op {
 struct window {
 	struct comm comm;
 	bool dynamic;
-	bool allocated;          /* its memory is MPI's, and goes with it */
+	bool allocated;          /* MPI allocated its memory, and frees it with the window */
 	bool unlisted;           /* exposure.c does not know all its memory */
 	bool fenced;             /* a fence has opened an epoch */
 	uint32_t unfenced_site;  /* of a transfer that the next fence completes */
@@ -209,8 +210,8 @@ struct window {
 	uint8_t *access;         /* by rank: how it may be accessed */
 	struct operation *locks, *transfers, *awaited_posts, *awaited_completes;
 	int transfer_count;
-	int64_t unflushed_bytes; /* at least what its transfers have yet to move */
-	bool fetching;           /* one of them may bring data */
+	int64_t unflushed_bytes; /* an upper bound on what its transfers have yet to move */
+	bool fetching;           /* one of those transfers may fetch data */
 };
 
 enum { TARGET_LOCKED = 1, TARGET_EXCLUSIVE = 2, TARGET_STARTED = 4 };

@@ -27,8 +27,8 @@ struct operation *operation_new(struct call *c, enum event_kind kind)
 	return c->operations = operation;
 }
 
-/* One that belongs to no call, and is never freed. */
-struct operation *operation_apart(void)
+/* Returns an operation that belongs to no call and is never freed. */
+struct operation *operation_new_permanent(void)
 {
 	struct operation *operation = allocate(1, sizeof *operation);
 	operation->event.slot = slot_count++;
@@ -47,7 +47,7 @@ void operation_hold(struct operation *operation)
 		object_hold(&operation->written.type->object);
 }
 
-static void let_go(struct operation *operation)
+static void drop_types(struct operation *operation)
 {
 	operation->held = false;
 	if (operation->read.type)
@@ -59,10 +59,10 @@ static void let_go(struct operation *operation)
 void operations_free(struct operation *list)
 {
 	for (struct operation *operation = list, *next; operation; operation = next) {
-		if (operation->watch || operation->arrival)
+		if (operation->watch || operation->store_watch)
 			pending_forget(operation);
 		if (operation->held)
-			let_go(operation);
+			drop_types(operation);
 		next = operation->next;
 		operation->next = spare;
 		spare = operation;
@@ -96,7 +96,7 @@ void operation_begin(struct call *c, struct operation *operation)
 	if (form != FORM_PERSISTENT)
 		pending_check(c, operation);
 	if (operation->event.kind == EVENT_COLLECTIVE)
-		operation->event.flags |= hearsay_meeting(c, operation->event.flags);
+		operation->event.flags |= ordering_collective_flags(c, operation->event.flags);
 	operation_post(c, operation);
 	if (form == FORM_BLOCKING)
 		await(c, operation);

@@ -9,9 +9,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-/* tee is a process, so what a rank wrote just before it died is still copied.
- * It is no child of the rank, and it outlasts signals sent to the whole job.
- * It keeps the shell's stderr open until it ends, as a sign of life. */
+/* tee is a separate process, so it still copies what a rank wrote just before dying. It is not the
+ * rank's child, and it ignores signals sent to the whole job. It keeps the shell's stderr open, so the
+ * rank can tell when it has ended. */
 static const char script[] = "trap '' HUP INT QUIT TERM USR1 USR2 ALRM XCPU; command -v tee >/dev/null || exit;"
 			     "umask 077; exec 3<&0; tee -a \"$0\" <&3 3>&2 2>/dev/null &";
 
@@ -44,7 +44,7 @@ static bool start_tee(int from, int to, int alive, char *path)
 static ino_t inode_of(int fd)
 {
 	struct stat info;
-	/* A library that names fstat does not load with a glibc before 2.33. */
+	/* A library that links to fstat does not load with a glibc older than 2.33. */
 	return syscall(SYS_fstat, fd, &info) == 0 ? info.st_ino : 0;
 }
 
@@ -64,13 +64,13 @@ static void copy_stream(struct stream *stream)
 	close(alive[1]);
 }
 
-void output_keep_apart(void)
+void output_start_copying(void)
 {
 	char folder[PATH_MAX + 16];
 	snprintf(folder, sizeof folder, "%s/output", process.folder);
 	if (access(folder, W_OK) != 0)
 		return;
-	/* A stream not yet used would see a pipe, and hold lines back that a terminal shows. */
+	/* If stdout is first used after it becomes a pipe, libc buffers it fully. Keep it line-buffered, as on the terminal. */
 	if (isatty(STDOUT_FILENO) && __fbufsize(stdout) == 0)
 		setvbuf(stdout, NULL, _IOLBF, 0);
 	for (int i = 0; i < LENGTH(streams); i++)

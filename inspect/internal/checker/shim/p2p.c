@@ -41,7 +41,7 @@ static struct operation *prepare_receive(struct call *c, const struct data *data
 		return NULL;
 	}
 	operation->written = check_data(c, data, USE_RECEIVE);
-	operation->event.flags = c->comm->probed ? RECEIVE_BY_CHANCE : 0;
+	operation->event.flags = c->comm->probed ? RECEIVE_AFTER_PROBE : 0;
 	operation->event.received = amount_of(operation->written.type, data->count);
 	return operation;
 }
@@ -64,10 +64,10 @@ void p2p_receive(struct call *c, const struct data *data, int source, int tag)
 		return;
 	operation_begin(c, operation);
 	if (c->function->form == FORM_NONBLOCKING)
-		arrival_watch(c, operation);
+		store_watch_add(c, operation);
 }
 
-/* The calls that replace pass the same data twice. */
+/* receive is NULL for MPI_Sendrecv_replace, which uses one buffer for both. */
 void p2p_exchange(struct call *c, const struct data *send, int dest, int sendtag, const struct data *receive, int source, int recvtag)
 {
 	struct operation *in = prepare_receive(c, receive ? receive : send, source, "recvtag", recvtag);
@@ -78,7 +78,7 @@ void p2p_exchange(struct call *c, const struct data *send, int dest, int sendtag
 		REMARK(c, ERROR, "buffer_overlap", "recvbuf", "recvbuf overlaps sendbuf; use MPI_Sendrecv_replace");
 	/* Libraries have left the status of the nonblocking form unset. */
 	if (in && c->function->form == FORM_NONBLOCKING && operations_need_status(c->operations)) {
-		comm_doubt(c->comm, 0);
+		comm_unfollow(c->comm, 0);
 		in->event.kind = 0;
 	}
 	if (in)
@@ -96,7 +96,7 @@ void p2p_probe(struct call *c, int source, int tag, bool blocking)
 		operation_begin(c, operation);
 }
 
-/* Partitions change hands one by one, and match only each other. */
+/* Only the arguments are checked: partitions become ready one by one, and match only partitioned calls. */
 void p2p_partitioned(struct call *c, const struct data *data, const char *peer_name, int peer, int tag)
 {
 	check_rank(c, peer_name, peer, c->comm->peers, ALLOW_PROC_NULL);
@@ -123,7 +123,7 @@ void message_matched(struct call *c, const void *result)
 	struct operation *operation = operation_new(c, EVENT_RECEIVE);
 	operation->event.peer = ((const int *)c->status)[abi.status_source];
 	operation->event.tag = ((const int *)c->status)[abi.status_tag];
-	operation->event.flags = c->comm->probed ? RECEIVE_BY_CHANCE : 0;
+	operation->event.flags = c->comm->probed ? RECEIVE_AFTER_PROBE : 0;
 	operation_post(c, operation);
 	c->operations = NULL;
 	struct message *message = object_add(KIND_MESSAGE, value, sizeof *message, c->site);
@@ -145,10 +145,10 @@ void message_receive(struct call *c, const struct data *data, const void *pointe
 	operation->event.received = amount_of(region.type, data->count);
 	operation->event.site = c->site;
 	if (operation->event.kind && region.type)
-		tell_part(operation, operation->event.peer, false, region.type, data->count);
+		record_part(operation, operation->event.peer, false, region.type, data->count);
 	pending_check(c, operation);
 	if (c->function->form == FORM_NONBLOCKING)
-		arrival_watch(c, operation);
+		store_watch_add(c, operation);
 }
 
 void check_packing(struct call *c, const struct data *data, const char *size_name, int64_t size, struct numbers position, bool unpack)

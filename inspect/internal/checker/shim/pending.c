@@ -24,8 +24,8 @@ static void compare(struct call *c, const struct region *own, const struct regio
 {
 	if (!regions_overlap(own, other))
 		return;
-	if (owner->arrival)
-		arrival_forget(owner); /* its changes are now explained */
+	if (owner->store_watch)
+		store_watch_remove(owner); /* the overlap explains any change in its buffer */
 	c->overlaps = true;
 	report((struct finding){ERROR, "buffer_overlap", own->name, c->site, owner->event.site, "pending"},
 	       "%s overlaps memory that a pending operation is %s", own->name, other == &owner->read ? "sending from" : "receiving into");
@@ -36,7 +36,7 @@ static void compare_threads(struct call *c, struct operation *operation)
 {
 	operation_hold(operation); /* so that they can compare theirs with it */
 	for (const struct thread *thread = process.threads; thread; thread = thread->next) {
-		const struct call *call = call_beside(c, thread);
+		const struct call *call = call_of_other_thread(c, thread);
 		for (struct operation *other = call ? call->operations : NULL; other; other = other->next) {
 			if (!other->held)
 				continue;
@@ -94,8 +94,8 @@ void pending_verify(struct call *c, struct operation *operation)
 
 void pending_forget(struct operation *operation)
 {
-	if (operation->arrival)
-		arrival_forget(operation);
+	if (operation->store_watch)
+		store_watch_remove(operation);
 	if (!operation->watch)
 		return;
 	struct watched *entry = &watched[operation->watch - 1], *last = &watched[--pending_count];
@@ -163,7 +163,7 @@ void pending_faulted(struct call *c, uintptr_t address)
 	}
 }
 
-/* Synchronizing a window gives back the buffers of its transfers, also of those whose request is still open. */
+/* Synchronizing a window releases the buffers of its transfers, even if their requests have not been completed. */
 void pending_complete_transfers(struct call *c, int target)
 {
 	for (int i = pending_count - 1; i >= 0; i--) {

@@ -1,5 +1,5 @@
-/* The buffers of persistent requests. One may be freed while its request is
- * inactive, as long as that is never started again. */
+/* The buffers of persistent requests. A buffer may be freed while its request is inactive, as long as
+ * the request is not started again. */
 #include "shim.h"
 
 /* Each free is compared with all of them, so further ones are not watched. */

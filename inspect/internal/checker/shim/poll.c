@@ -1,5 +1,4 @@
-/* Polling. A thread that only asks again and again whether something has
- * happened, always in vain, is as good as blocked until one of those things does. */
+/* Polling. A thread that does nothing but poll without success is treated as blocked on what it polls for. */
 #include "shim.h"
 
 /* A streak is the polls since the thread last did anything else. */
@@ -7,9 +6,9 @@ static struct polls *streak_of(struct call *c, const void *all_of)
 {
 	static uint64_t streaks;
 	struct polls *polls = &c->thread->polls;
-	if (!polls->streak || polls->deeds != c->thread->deeds) {
+	if (!polls->streak || polls->actions != c->thread->actions) {
 		polls->streak = ++streaks;
-		polls->deeds = c->thread->deeds;
+		polls->actions = c->thread->actions;
 		polls->length = polls->count = polls->probe_count = 0;
 		polls->unknown = false;
 		polls->all_of = all_of;
@@ -21,13 +20,14 @@ static struct polls *streak_of(struct call *c, const void *all_of)
 	return polls;
 }
 
-/* Begins a poll's account of what it asked for in vain. all_of is the array of a
- * call that needs all its requests. Most streaks are short, so it returns false at first. */
+/* Counts an unsuccessful poll, and returns true if the caller should record what it polled for. Most
+ * streaks are short, so it returns false for the first few. all_of is the request array of a call that
+ * needs all its requests. */
 bool poll_failed(struct call *c, const void *all_of)
 {
-	enum { PATIENCE = 3 };
+	enum { UNRECORDED_POLLS = 3 };
 	struct polls *polls = streak_of(c, all_of);
-	if (polls->length == PATIENCE)
+	if (polls->length == UNRECORDED_POLLS)
 		return true;
 	polls->length++;
 	return false;
@@ -49,8 +49,9 @@ void poll_awaits(struct call *c, struct operation *operation)
 
 static bool same_envelope(const struct event *a, const struct event *b) { return a->comm == b->comm && a->peer == b->peer && a->tag == b->tag; }
 
-/* A probe that finds nothing has no event. So the thread keeps a few open for good, and redefines them as needed. */
-static struct operation *standing_probe(struct call *c, const struct event *asked)
+/* An unsuccessful probe has no event to wait for, so each thread keeps a few permanent probe
+ * operations and redefines them as needed. */
+static struct operation *permanent_probe(struct call *c, const struct event *asked)
 {
 	struct polls *polls = &c->thread->polls;
 	for (int i = 0; i < polls->probe_count; i++)
@@ -60,7 +61,7 @@ static struct operation *standing_probe(struct call *c, const struct event *aske
 		return NULL;
 	struct operation **probe = &polls->probes[polls->probe_count++];
 	if (!*probe)
-		*probe = operation_apart();
+		*probe = operation_new_permanent();
 	struct event *event = &(*probe)->event;
 	if (!same_envelope(event, asked)) {
 		*event = (struct event){.kind = EVENT_PROBE, .site = c->site, .slot = event->slot, .comm = asked->comm, .peer = asked->peer, .tag = asked->tag};
@@ -72,7 +73,7 @@ static struct operation *standing_probe(struct call *c, const struct event *aske
 void poll_probed(struct call *c, bool found)
 {
 	if (found)
-		thread_acts(c->thread);
+		thread_count_action(c->thread);
 	else if (poll_failed(c, NULL))
-		poll_awaits(c, c->operations ? standing_probe(c, &c->operations->event) : NULL);
+		poll_awaits(c, c->operations ? permanent_probe(c, &c->operations->event) : NULL);
 }

@@ -25,10 +25,10 @@ static bool find_folder(void)
 	return true;
 }
 
-static void stand_aside(void)
+static void stop_checking(void)
 {
 	process.passive = true;
-	journal_disown();
+	journal_close();
 }
 
 void process_end(const char *how) { journal_send(RECORD_END, how, strlen(how)); }
@@ -39,7 +39,7 @@ void process_start(void)
 	static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
 	bool supported = abi_detect();
 	if (!find_folder() || !journal_open(process.folder)) {
-		stand_aside();
+		stop_checking();
 		return;
 	}
 	char host[HOST_NAME_MAX + 1] = "";
@@ -48,15 +48,14 @@ void process_start(void)
 	journal_flush();
 	if (!supported) {
 		process_end("unsupported");
-		stand_aside();
+		stop_checking();
 		return;
 	}
-	courier_read_orders();
-	pthread_atfork(NULL, NULL, stand_aside);
+	heartbeat_read_control();
+	pthread_atfork(NULL, NULL, stop_checking);
 }
 
-/* Whether MPI_Finalize was forgotten is for the reader to say: another
- * library's destructor may yet call it. */
+/* The monitor decides whether MPI_Finalize was forgotten, because another library's destructor may still call it. */
 static __attribute__((destructor)) void process_exits(void)
 {
 	if (process.passive || !process.threads)
@@ -64,11 +63,11 @@ static __attribute__((destructor)) void process_exits(void)
 	if (process.phase == PHASE_FINALIZED && !process.sessions)
 		infos_report_leaks();
 	if (process.phase == PHASE_RUNNING)
-		stack_tell_exit();
+		stack_record_exit();
 	process_end(call_current() ? "aborted" : "exited");
 	output_finish();
 	if (process.phase == PHASE_RUNNING)
-		courier_linger();
+		heartbeat_wait_for_others();
 }
 
 void init_before(struct call *c, int required)
@@ -76,12 +75,12 @@ void init_before(struct call *c, int required)
 	if (process.phase != PHASE_BEFORE_INIT)
 		FAULT(c, "init_twice", "", "MPI was already initialized; that can be done only once");
 	else if (required < MPI_THREAD_SINGLE || required > MPI_THREAD_MULTIPLE)
-		REMARK(c, ERROR, "invalid_argument", "required", "required is %d, which is no thread level", required);
-	courier_note_threads();
+		REMARK(c, ERROR, "invalid_argument", "required", "required is %d, which is not a thread level", required);
+	heartbeat_note_threads();
 }
 
-/* MPI_Finalize first deletes the attributes of MPI_COMM_SELF, the oldest last.
- * So when this runs, the program's own callbacks have had their say. */
+/* MPI_Finalize first deletes the attributes of MPI_COMM_SELF, the oldest last. So this runs after the
+ * program's own callbacks. */
 static int finalizing(handle comm, int key, void *value, void *state)
 {
 	(void)comm, (void)key, (void)value, (void)state;
@@ -90,7 +89,7 @@ static int finalizing(handle comm, int key, void *value, void *state)
 		return MPI_SUCCESS;
 	call_lock(c->thread);
 	if (!process.sessions)
-		call_check_last(c);
+		call_check_finalize_race(c);
 	c->thread->site = c->site;
 	c->thread->wait = WAIT_FINALIZE;
 	call_proceed(c);
@@ -140,10 +139,10 @@ void init_after(struct call *c)
 	errors_start();
 	memory_start();
 	watch_finalize();
-	output_keep_apart();
+	output_start_copying();
 	stack_catch_crashes();
 	journal_flush();
-	courier_start();
+	heartbeat_start();
 	process.phase = PHASE_RUNNING;
 }
 
@@ -156,7 +155,7 @@ void session_before(struct call *c)
 void finalize_before(struct call *c)
 {
 	if (c->thread != process.main_thread)
-		REMARK(c, ERROR, "thread_level", "", "called from another thread than the one that initialized MPI");
+		REMARK(c, ERROR, "thread_level", "", "called from a thread other than the one that initialized MPI");
 	journal_flush();
 }
 
@@ -172,5 +171,5 @@ void abort_before(struct call *c, int code)
 {
 	REMARK(c, WARNING, "abort", "", "the program aborted with code %d", code);
 	process_end("aborted");
-	courier_linger();
+	heartbeat_wait_for_others();
 }

@@ -2,7 +2,7 @@
 #include "shim.h"
 
 /* How many freed handles are remembered, to recognise a late use. */
-enum { GRAVES = 4096 };
+enum { MAX_FREED = 4096 };
 
 const char *const kind_names[KINDS] = {
 	"communicator", "group", "datatype", "operation", "window", "request", "message", "file", "info object",
@@ -17,8 +17,8 @@ static struct object *first_buckets[1024];
 static struct object **buckets = first_buckets;
 static size_t bucket_count = LENGTH(first_buckets), object_count;
 
-static struct object *graves[GRAVES];
-static unsigned grave_count;
+static struct object *freed_ring[MAX_FREED];
+static unsigned freed_count;
 
 static struct object **bucket_of(handle value)
 {
@@ -111,34 +111,34 @@ void object_retire(struct object *object, uint32_t site)
 {
 	object->references = 0;
 	object->freed_at = site;
-	if (object->buried) /* a request's handle comes back to life again and again */
+	if (object->in_freed_ring) /* MPI reuses request handles */
 		return;
-	object->buried = true;
+	object->in_freed_ring = true;
 	object_hold(object);
-	struct object **grave = &graves[grave_count++ % GRAVES], *oldest = *grave;
-	*grave = object;
+	struct object **entry = &freed_ring[freed_count++ % MAX_FREED], *oldest = *entry;
+	*entry = object;
 	if (!oldest)
 		return;
-	oldest->buried = false;
+	oldest->in_freed_ring = false;
 	if (oldest->listed && !oldest->references)
 		unlist(oldest);
 	object_drop(oldest);
 }
 
-/* A callback may be handed an object that only MPI still holds, and a function
- * without a wrapper may have given the value to a new one. */
-bool object_may_be_another(const struct call *c)
+/* True if a freed handle may be valid after all: a callback may get an object that only MPI still
+ * holds, and an unwrapped function may have reused the value. */
+bool freed_handle_may_be_valid(const struct call *c)
 {
 	return c->thread->depth > 1 || program_uses_extensions();
 }
 
-static bool judge_stranger(struct call *c, const char *name, enum kind kind, handle value, const struct object *object)
+static bool check_unknown_handle(struct call *c, const char *name, enum kind kind, handle value, const struct object *object)
 {
 	if (value == abi.null[kind]) {
 		FAULT(c, "null_handle", name, "%s is %s", name, null_names[kind]);
 	} else if (!abi_plausible(kind, value)) {
 		FAULT(c, "invalid_handle", name, "%s is not a valid %s: it was freed, never set, or is of another kind", name, kind_names[kind]);
-	} else if (object && !object_may_be_another(c)) {
+	} else if (object && !freed_handle_may_be_valid(c)) {
 		const char *fate = kind == KIND_REQUEST ? "completed or freed" : kind == KIND_MESSAGE ? "received" : "freed";
 		c->faulty = true;
 		report((struct finding){ERROR, "freed_handle", name, c->site, object->freed_at, fate},
@@ -149,29 +149,29 @@ static bool judge_stranger(struct call *c, const char *name, enum kind kind, han
 	return false;
 }
 
-static bool redeem(struct call *c, const char *name, struct object *object, struct object **found)
+static bool check_idup_complete(struct call *c, const char *name, struct object *object, struct object **found)
 {
-	if (request_promises(((struct comm *)object)->request, object)) {
+	if (request_idup_pending(((struct comm *)object)->request, object)) {
 		c->faulty = true;
 		report((struct finding){ERROR, "invalid_handle", name, c->site, object->made_at, "started"},
 		       "%s cannot be used until the request that makes it has completed", name);
 		return false;
 	}
-	object->promised = false;
+	object->idup_pending = false;
 	object->references = 1;
 	*found = object;
 	return true;
 }
 
-/* Checks a handle argument. A valid one that the checker has not seen made
- * gives true, with *found NULL. */
+/* Checks a handle argument. For a valid handle whose creation the checker did not see, it returns true
+ * and sets *found to NULL. */
 bool object_argument(struct call *c, const char *name, enum kind kind, handle value, struct object **found)
 {
 	struct object *object = object_find(kind, value);
 	*found = object && object->references ? object : NULL;
 	if (*found)
 		return true;
-	return object && object->promised ? redeem(c, name, object, found) : judge_stranger(c, name, kind, value, object);
+	return object && object->idup_pending ? check_idup_complete(c, name, object, found) : check_unknown_handle(c, name, kind, value, object);
 }
 
 void info_made(struct call *c, const void *result)
@@ -179,7 +179,7 @@ void info_made(struct call *c, const void *result)
 	object_add(KIND_INFO, abi_load(KIND_INFO, result, 0), sizeof(struct object), c->site);
 }
 
-/* Calls that are not watched return info objects too, so a stale one cannot be recognised. */
+/* Unwrapped calls return info objects too, so the use of a freed one cannot be recognised. */
 void info_free(struct call *c, const void *pointer)
 {
 	struct object *object = object_find(KIND_INFO, abi_load(KIND_INFO, pointer, 0));
@@ -191,7 +191,7 @@ void objects_visit(void (*visit)(struct object *))
 {
 	for (size_t i = 0; i < bucket_count; i++)
 		for (struct object *object = buckets[i]; object; object = object->next)
-			if ((object->references || object->promised) && !object->borrowed)
+			if ((object->references || object->idup_pending) && !object->borrowed)
 				visit(object);
 }
 

@@ -1,11 +1,11 @@
-/* Requests. Both families give one and the same handle to all operations that
- * completed at once, so a handle stands for a queue of requests. */
+/* Requests. Both MPI families return one shared handle for all operations that complete immediately,
+ * so a handle stands for a queue of requests. */
 #include "shim.h"
 
 struct request_handle {
 	struct object object;
 	struct request *first, *last;
-	struct request *unclaimed; /* calls are waiting for all before it */
+	struct request *unclaimed; /* the first that no call is waiting for */
 };
 
 /* The requests that one call is waiting for, by their place in its array. */
@@ -17,7 +17,7 @@ struct claims {
 	struct request *requests[];
 };
 
-/* Those that are done with are kept, since calloc would cost as much as all the checks. */
+/* Free lists, because calloc would cost as much as all the checks. */
 static struct request *spare_requests;
 static struct claims *spare_claims;
 
@@ -73,26 +73,26 @@ void request_made(struct call *c, const void *result)
 		persistent_add(request);
 }
 
-/* Without references, the communicator takes the checker's slow path at its first use. */
-void request_made_promise(struct call *c, const void *result, const void *newcomm)
+/* The communicator gets no references yet, so that object_argument checks its request at its first use. */
+void request_made_idup(struct call *c, const void *result, const void *newcomm)
 {
 	request_made(c, result);
 	struct request_handle *owner = (struct request_handle *)object_find(KIND_REQUEST, abi_load(KIND_REQUEST, result, 0));
 	struct comm *comm = (struct comm *)object_find(KIND_COMM, abi_load(KIND_COMM, newcomm, 0));
 	if (c->faulty || !owner || !comm)
 		return;
-	owner->last->promise = comm->object.value;
+	owner->last->idup_comm = comm->object.value;
 	comm->request = owner->object.value;
-	comm->object.promised = true;
+	comm->object.idup_pending = true;
 	comm->object.references = 0;
 }
 
 /* True if the request that makes this communicator is certain not to have been completed. */
-bool request_promises(handle value, const struct object *comm)
+bool request_idup_pending(handle value, const struct object *comm)
 {
 	const struct request_handle *owner = (struct request_handle *)object_find(KIND_REQUEST, value);
 	for (const struct request *request = owner ? owner->first : NULL; request; request = request->next)
-		if (request->site == comm->made_at && request->promise == comm->value)
+		if (request->site == comm->made_at && request->idup_comm == comm->value)
 			return !request->claimed && !request->observed && !request->ambiguous;
 	return false;
 }
@@ -118,7 +118,7 @@ static struct request_handle *find_owner(struct call *c, handle value)
 	return object_argument(c, "request", KIND_REQUEST, value, &object) ? (struct request_handle *)object : NULL;
 }
 
-/* Another thread's request may have had the handle until a moment ago: the newest is meant. */
+/* Returns the newest request with that handle: an older one may be another thread's, which MPI has just completed. */
 static struct request *request_in(struct call *c, const void *requests, int i)
 {
 	struct request_handle *owner = find_owner(c, abi_load(KIND_REQUEST, requests, i));
@@ -146,7 +146,7 @@ void requests_start(struct call *c, int count, const void *requests)
 			report((struct finding){ERROR, "invalid_request", "request", c->site, request->site, "made"},
 			       "the request is %s", request->persistent ? "still active" : "not persistent");
 			if (request->operations && request->operations->event.comm)
-				journal_event(&(struct event){.kind = EVENT_DOUBT, .flags = DOUBT_AFTER_ERROR, .comm = request->operations->event.comm});
+				journal_event(&(struct event){.kind = EVENT_UNFOLLOW, .flags = UNFOLLOW_AFTER_ERROR, .comm = request->operations->event.comm});
 			continue;
 		}
 		if (request->lost_at)
@@ -158,7 +158,7 @@ void requests_start(struct call *c, int count, const void *requests)
 			pending_check(c, operation);
 			pending_watch(operation);
 			if (operation->event.kind == EVENT_RECEIVE)
-				arrival_watch(c, operation);
+				store_watch_add(c, operation);
 			operation_post(c, operation);
 		}
 	}
@@ -179,7 +179,7 @@ void requests_started(struct call *c)
 
 static void report_second_claim(struct call *c, const struct request *request)
 {
-	if (request->active && !object_may_be_another(c))
+	if (request->active && !freed_handle_may_be_valid(c))
 		report((struct finding){ERROR, "invalid_request", "request", c->site, request->site, "started"},
 		       "the request is already being completed: it is in the array twice, or another thread is waiting for it");
 }
@@ -200,9 +200,9 @@ static struct request *claim(struct call *c, handle value)
 	return request;
 }
 
-/* A call that takes only some of the requests with one handle may mean any of them.
- * Until now none was completed, so this is the last moment to look at their buffers. */
-static void blur(struct call *c, struct request *request, bool takes_all)
+/* A call that completes only some of the requests with one handle could mean any of them. This is the
+ * last moment at which all their buffers are certainly pending, so they are checked now. */
+static void mark_ambiguous(struct call *c, struct request *request, bool takes_all)
 {
 	struct request_handle *owner = request->owner;
 	if (owner->first == owner->last || (takes_all && !owner->unclaimed))
@@ -252,7 +252,7 @@ void *requests_await(struct call *c, int count, const void *requests, enum wait 
 	for (int i = 0; i < count; i++) {
 		struct request *request = claims->requests[i];
 		if (request) {
-			blur(c, request, wait == WAIT_ALL);
+			mark_ambiguous(c, request, wait == WAIT_ALL);
 			for (struct operation *operation = request->operations; operation; operation = operation->next)
 				pending_check_scope(c, operation);
 			needed |= request->cancelled || operations_need_status(request->operations);
@@ -267,7 +267,7 @@ static void finish(struct call *c, struct request *request, unsigned how, const 
 {
 	if (!request->active)
 		return;
-	thread_acts(c->thread);
+	thread_count_action(c->thread);
 	int cancelled = false;
 	if (request->cancelled && status)
 		PMPI(Test_cancelled)(status, &cancelled);
@@ -317,8 +317,8 @@ void requests_polled(struct call *c, bool all)
 		poll_for(c, claims->requests[i], abi_load(KIND_REQUEST, claims->handles, i));
 }
 
-/* Follows an MPI_Request_get_status in vain. */
-void request_asked(struct call *c, handle value)
+/* Follows an MPI_Request_get_status that found the request incomplete. */
+void request_status_polled(struct call *c, handle value)
 {
 	value = abi_handle(KIND_REQUEST, value);
 	const struct request_handle *owner = (struct request_handle *)object_find(KIND_REQUEST, value);

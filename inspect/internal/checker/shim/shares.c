@@ -1,11 +1,11 @@
-/* Collectives in which each rank has a share of its own. The reader compares
- * what one rank sends to another with what that one expects. */
+/* The "v" and "w" collectives, in which each rank's share of the data has its own count. The monitor
+ * compares what each rank sends to another with what that one expects. */
 #include "shim.h"
 
-/* Past this size, an exchange of all with all is summed up in one checksum. */
+/* On more ranks than this, an all-to-all exchange is recorded as one checksum. */
 enum { MAX_LISTED_PEERS = 64 };
 
-struct ledger {
+struct parts {
 	struct call *c;
 	struct operation *operation;
 	bool listed;
@@ -15,12 +15,12 @@ struct ledger {
 struct region share_of(struct call *c, const struct shares *shares, int peer)
 {
 	struct region share = {.count = number(shares->counts, peer), .name = shares->buffer_name};
-	handle type = shares->typed_apart ? abi_load(KIND_TYPE, shares->types, peer) : shares->type;
+	handle type = shares->has_types ? abi_load(KIND_TYPE, shares->types, peer) : shares->type;
 	if (share.count == 0)
 		return share;
 	share.type = check_elements(c, &(struct data){NULL, share.count, type, NULL, shares->counts.name, shares->type_name}, USE_LOCAL);
 	if (share.type)
-		share.base = (uintptr_t)shares->buffer + number(shares->displacements, peer) * (shares->typed_apart ? 1 : share.type->extent);
+		share.base = (uintptr_t)shares->buffer + number(shares->displacements, peer) * (shares->has_types ? 1 : share.type->extent);
 	return share;
 }
 
@@ -50,11 +50,11 @@ static void check_disjoint(struct call *c, const struct shares *shares, struct s
 	}
 }
 
-/* A negative displacement is legal; one that a running sum has wrapped into is not. */
+/* A negative displacement is legal, unless it comes from a running sum that overflowed. */
 static void check_wrapped(struct call *c, const struct shares *shares, int peer)
 {
 	struct numbers displacements = shares->displacements;
-	if (peer == 0 || displacements.wide || shares->typed_apart || number(shares->counts, peer) == 0)
+	if (peer == 0 || displacements.wide || shares->has_types || number(shares->counts, peer) == 0)
 		return;
 	int64_t sum = number(displacements, peer - 1) + number(shares->counts, peer - 1);
 	if (sum > INT_MAX && number(displacements, peer) == (int32_t)sum)
@@ -77,7 +77,7 @@ static bool check_shares(struct call *c, struct operation *operation, const stru
 {
 	int peers = c->comm->peers, count = 0;
 	if (!check_counts(c, shares->counts, peers) || !check_pointer(c, shares->displacements.name, shares->displacements.at) ||
-	    (shares->typed_apart && !check_pointer(c, shares->type_name, shares->types)))
+	    (shares->has_types && !check_pointer(c, shares->type_name, shares->types)))
 		return false;
 	struct span *spans = allocate(peers, sizeof *spans);
 	double elements = 0, bytes = 0;
@@ -100,54 +100,54 @@ static bool check_shares(struct call *c, struct operation *operation, const stru
 		check_disjoint(c, shares, spans, count);
 	free(spans);
 	if (!c->faulty)
-		scale_check(c, shares->displacements.name, shares->typed_apart ? bytes : elements, bytes, !shares->displacements.wide);
+		scale_check(c, shares->displacements.name, shares->has_types ? bytes : elements, bytes, !shares->displacements.wide);
 	return !c->faulty;
 }
 
 /* Begins the collective; its parts follow. */
-static struct ledger open_ledger(struct call *c, struct operation *operation, bool rooted)
+static struct parts begin_parts(struct call *c, struct operation *operation, bool rooted)
 {
 	operation_begin(c, operation);
-	return (struct ledger){c, operation, rooted || c->comm->size + c->comm->peers <= 2 * MAX_LISTED_PEERS, 0};
+	return (struct parts){c, operation, rooted || c->comm->size + c->comm->peers <= 2 * MAX_LISTED_PEERS, 0};
 }
 
-void tell_part(const struct operation *operation, int peer, bool sent, const struct type *type, int64_t count)
+void record_part(const struct operation *operation, int peer, bool sent, const struct type *type, int64_t count)
 {
 	struct event part = {.kind = EVENT_PART, .site = operation->event.site, .slot = operation->event.slot, .peer = peer};
 	*(sent ? &part.sent : &part.received) = amount_of(type ? type : basic_named("MPI_PACKED"), count);
 	journal_event(&part);
 }
 
-static void enter(struct ledger *ledger, int peer, bool sent, const struct type *type, int64_t count)
+static void add_part(struct parts *parts, int peer, bool sent, const struct type *type, int64_t count)
 {
-	const struct event *start = &ledger->operation->event;
-	int own = ledger->c->comm->rank;
+	const struct event *start = &parts->operation->event;
+	int own = parts->c->comm->rank;
 	if (!start->kind)
 		return;
-	if (!ledger->listed) {
+	if (!parts->listed) {
 		uint64_t weight = hash_mix(hash_mix(1, sent ? own : peer), sent ? peer : own) | 1;
-		ledger->balance += (sent ? weight : -weight) * (type ? count * type->size : 0);
+		parts->balance += (sent ? weight : -weight) * (type ? count * type->size : 0);
 		return;
 	}
-	tell_part(ledger->operation, peer, sent, type, count);
+	record_part(parts->operation, peer, sent, type, count);
 }
 
-static void enter_shares(struct ledger *ledger, const struct shares *shares, bool sent)
+static void add_shares(struct parts *parts, const struct shares *shares, bool sent)
 {
-	for (int peer = 0; ledger->operation->event.kind && peer < ledger->c->comm->peers; peer++) {
-		struct region share = share_of(ledger->c, shares, peer);
-		enter(ledger, peer, sent, share.type, share.count);
+	for (int peer = 0; parts->operation->event.kind && peer < parts->c->comm->peers; peer++) {
+		struct region share = share_of(parts->c, shares, peer);
+		add_part(parts, peer, sent, share.type, share.count);
 	}
 }
 
-static void close_ledger(const struct ledger *ledger)
+static void end_parts(const struct parts *parts)
 {
-	const struct event *start = &ledger->operation->event;
-	if (start->kind && !ledger->listed)
-		journal_event(&(struct event){.kind = EVENT_BALANCE, .slot = start->slot, .balance = ledger->balance});
+	const struct event *start = &parts->operation->event;
+	if (start->kind && !parts->listed)
+		journal_event(&(struct event){.kind = EVENT_BALANCE, .slot = start->slot, .balance = parts->balance});
 }
 
-/* MPI_Gatherv if the leaves send, and otherwise MPI_Scatterv. */
+/* MPI_Gatherv if the ranks send to the root, and otherwise MPI_Scatterv. */
 static void rooted(struct call *c, const struct data *leaf, const struct shares *shares, int root, bool leaves_send)
 {
 	struct operation *operation = collective_prepare(c, "root", root);
@@ -159,12 +159,12 @@ static void rooted(struct call *c, const struct data *leaf, const struct shares 
 	if (has_own)
 		*own = check_data(c, leaf, leaves_send ? USE_SEND : USE_RECEIVE);
 	if (at_root && check_shares(c, operation, shares, leaves_send ? USE_RECEIVE : USE_SEND) && collective_in_place(c, leaf->buffer))
-		collective_leaves(operation, share_of(c, shares, root));
-	struct ledger ledger = open_ledger(c, operation, true);
+		collective_keeps_own_share(operation, share_of(c, shares, root));
+	struct parts parts = begin_parts(c, operation, true);
 	if (has_own)
-		enter(&ledger, root, leaves_send, own->type, own->count);
+		add_part(&parts, root, leaves_send, own->type, own->count);
 	if (at_root)
-		enter_shares(&ledger, shares, !leaves_send);
+		add_shares(&parts, shares, !leaves_send);
 }
 
 void coll_gatherv(struct call *c, const struct data *send, const struct shares *receive, int root)
@@ -186,12 +186,12 @@ void coll_allgatherv(struct call *c, const struct data *send, const struct share
 	if (!in_place)
 		own = operation->read = check_data(c, send, USE_SEND);
 	if (check_shares(c, operation, receive, USE_RECEIVE) && in_place)
-		collective_leaves(operation, own = share_of(c, receive, c->comm->rank));
-	struct ledger ledger = open_ledger(c, operation, false);
+		collective_keeps_own_share(operation, own = share_of(c, receive, c->comm->rank));
+	struct parts parts = begin_parts(c, operation, false);
 	for (int peer = 0; peer < c->comm->peers; peer++)
-		enter(&ledger, peer, true, own.type, own.count);
-	enter_shares(&ledger, receive, false);
-	close_ledger(&ledger);
+		add_part(&parts, peer, true, own.type, own.count);
+	add_shares(&parts, receive, false);
+	end_parts(&parts);
 }
 
 void coll_alltoallv(struct call *c, const struct shares *send, const struct shares *receive)
@@ -201,10 +201,10 @@ void coll_alltoallv(struct call *c, const struct shares *send, const struct shar
 	operation->event.tag = in_place;
 	if (in_place || check_shares(c, operation, send, USE_SEND))
 		check_shares(c, operation, receive, USE_RECEIVE);
-	struct ledger ledger = open_ledger(c, operation, false);
-	enter_shares(&ledger, in_place ? receive : send, true);
-	enter_shares(&ledger, receive, false);
-	close_ledger(&ledger);
+	struct parts parts = begin_parts(c, operation, false);
+	add_shares(&parts, in_place ? receive : send, true);
+	add_shares(&parts, receive, false);
+	end_parts(&parts);
 }
 
 void coll_reduce_scatter(struct call *c, const void *sendbuf, const void *recvbuf, struct numbers counts, handle type, handle op)
@@ -223,12 +223,12 @@ void coll_reduce_scatter(struct call *c, const void *sendbuf, const void *recvbu
 	const struct type *element = operation->written.type;
 	if (element)
 		operation->event.op = check_op(c, op, element, OP_REDUCE);
-	struct ledger ledger = open_ledger(c, operation, false);
+	struct parts parts = begin_parts(c, operation, false);
 	if (comm->inter)
 		return;
 	for (int peer = 0; peer < comm->size; peer++) {
-		enter(&ledger, peer, true, element, number(counts, peer));
-		enter(&ledger, peer, false, element, own);
+		add_part(&parts, peer, true, element, number(counts, peer));
+		add_part(&parts, peer, false, element, own);
 	}
-	close_ledger(&ledger);
+	end_parts(&parts);
 }

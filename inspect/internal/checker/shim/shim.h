@@ -1,9 +1,9 @@
-/* The MPI checker: a library that is preloaded into every rank.
+/* The MPI checker's library, which is preloaded into every rank.
  *
- * calls.txt lists the functions and the checks that each gets; wrappers.c and
- * calls.h are generated from it. What one rank can see is checked here. What
- * takes several is written to a journal (journal.h) and judged by the reader.
- * The library sends no MPI message of its own. */
+ * calls.txt lists the MPI functions and their checks; wrappers.c and calls.h are generated from it.
+ * Faults that one rank can see are found here. For the others, each rank writes its communication to a
+ * journal (journal.h), which the monitor in "perch check" replays. The library sends no MPI message of
+ * its own. */
 #pragma once
 
 #define _GNU_SOURCE
@@ -20,7 +20,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Only the wrappers are seen from outside, so that all else is reached directly. */
+/* Only the wrappers are exported, so internal calls bypass the dynamic linker. */
 #pragma GCC visibility push(hidden)
 #include "abi.h"
 #include "journal.h"

@@ -28,7 +28,7 @@ static void spell_out(struct signature *signature, const struct run *runs, int l
 			add_run(signature, runs[i]);
 }
 
-/* Appends count elements of a part. More of the same only raises the repeats. */
+/* Appends count elements of a part. If the part equals the signature so far, only repeats grows. */
 void signature_append(struct signature *signature, const struct signature *part, int64_t count)
 {
 	int64_t times = count * part->repeats;
@@ -54,7 +54,7 @@ void signature_append(struct signature *signature, const struct signature *part,
 	}
 }
 
-/* The reader sees how types are represented, not how reductions treat them. */
+/* The monitor compares how types are represented, and not how reductions treat them. */
 static char representation(enum type_class class)
 {
 	static const char letters[] = {

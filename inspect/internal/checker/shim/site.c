@@ -138,9 +138,8 @@ static _Unwind_Reason_Code find_program(struct _Unwind_Context *context, void *a
 	return _URC_END_OF_STACK;
 }
 
-/* The program's site behind a binding's. Unwinding takes microseconds, so it is
- * done once: later calls look at the same place on the stack, and believe it if
- * a known site is there. */
+/* Returns the site in the program that called a language binding. Unwinding takes microseconds, so it
+ * is done once: later calls read the same stack position, and use it if it holds a known site. */
 __attribute__((noinline)) uint32_t site_in_program(struct site *binding, const void *frame)
 {
 	if (binding->caller_at) {

@@ -70,8 +70,8 @@ static void explain(uintptr_t address)
 		pthread_mutex_unlock(&call_mutex);
 }
 
-/* Steps aside after one signal, so that it meets the fate that it would have
- * met without the checker. A faulting instruction raises it again by itself. */
+/* Restores the earlier handler after one signal, so the signal then has the effect that it would have
+ * without the checker. A faulting instruction raises it again by itself. */
 static void crashed(int signal, siginfo_t *info, void *context)
 {
 	(void)context;
@@ -82,7 +82,7 @@ static void crashed(int signal, siginfo_t *info, void *context)
 		send_stack(signal, fault ? info->si_addr : NULL);
 		if (fault && signal == SIGSEGV)
 			explain((uintptr_t)info->si_addr);
-		courier_linger();
+		heartbeat_wait_for_others();
 	}
 	sigaction(signal, &earlier[signal], NULL);
 	if (!fault)
@@ -105,10 +105,10 @@ void stack_catch_crashes(void)
 		sigaction(crashes[i], &action, &earlier[crashes[i]]);
 }
 
-__attribute__((noinline)) void stack_tell_exit(void)
+__attribute__((noinline)) void stack_record_exit(void)
 {
 	send_stack(0, NULL);
-	__asm__(""); /* keeps this frame, which stands where a handler's would */
+	__asm__(""); /* prevents a tail call: HANDLER_FRAMES counts this frame */
 }
 
 static void requested(int signal)
@@ -119,7 +119,7 @@ static void requested(int signal)
 	errno = saved_errno;
 }
 
-/* Used only on a job that is deadlocked, so the signal is no longer the program's. */
+/* Used only on a deadlocked job, so taking over the signal cannot disturb the program. */
 void stack_request(pid_t thread)
 {
 	struct sigaction action = {.sa_handler = requested, .sa_flags = SA_RESTART};

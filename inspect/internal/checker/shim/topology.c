@@ -86,7 +86,7 @@ void dims_create(struct call *c, int nnodes, int ndims, const int *dims)
 	int left = nnodes;
 	for (int i = 0; i < ndims; i++) {
 		if (dims[i] && left % dims[i]) {
-			FAULT(c, "invalid_argument", "dims", "nnodes is %d, which is no multiple of the dimensions given", nnodes);
+			FAULT(c, "invalid_argument", "dims", "nnodes is %d, which is not a multiple of the dimensions given", nnodes);
 			return;
 		}
 		left /= dims[i] ? dims[i] : 1;

@@ -21,12 +21,12 @@ static struct type *check_target(struct call *c, const struct target_data *targe
 	return window_admit(c, target->rank, flags) ? type : NULL;
 }
 
-static void tell_pair(struct call *c, struct amount sent, struct amount received)
+static void record_pair(struct call *c, struct amount sent, struct amount received)
 {
 	journal_event(&(struct event){.kind = EVENT_PAIR, .site = c->site, .sent = sent, .received = received});
 }
 
-static int64_t solid_bytes(const struct region *region)
+static int64_t contiguous_bytes(const struct region *region)
 {
 	const struct type *type = region->type;
 	if (type->dense)
@@ -40,7 +40,7 @@ static uint32_t element_code(const struct type *type)
 	return element ? element->class << 8 | (uint8_t)type->signature.runs->size : 0;
 }
 
-static void tell_access(struct call *c, const struct target_data *target, const struct region *region, unsigned flags)
+static void record_access(struct call *c, const struct target_data *target, const struct region *region, unsigned flags)
 {
 	uintptr_t low, high;
 	region_bounds(region, &low, &high);
@@ -52,7 +52,7 @@ static void tell_access(struct call *c, const struct target_data *target, const 
 	journal_event(&(struct event){
 		.kind = EVENT_ACCESS, .flags = flags, .site = c->site, .slot = flags & ACCESS_ATOMIC ? element_code(region->type) : 0, .comm = c->comm->id,
 		.peer = target->rank, .op = target->op, .displacement = target->displacement, .first = low, .bytes = high - low,
-		.solid = solid_bytes(region), .tag = hearsay_standing(c) | (exclusive ? STANDING_EXCLUSIVE : 0),
+		.contiguous = contiguous_bytes(region), .tag = ordering_context(c) | (exclusive ? CONTEXT_EXCLUSIVE : 0),
 	});
 }
 
@@ -95,21 +95,21 @@ static struct type *transfer(struct call *c, const struct data *origin, const st
 		REMARK(c, ERROR, "overlapping_datatype", "target_datatype", "target_datatype has entries that overlap");
 	struct amount there = amount_of(remote.type, remote.count);
 	if (origin)
-		tell_pair(c, amount_of(operation->read.type, origin->count), there);
+		record_pair(c, amount_of(operation->read.type, origin->count), there);
 	if (result)
-		tell_pair(c, there, amount_of(operation->written.type, result->count));
+		record_pair(c, there, amount_of(operation->written.type, result->count));
 	/* A get into a longer buffer fills only the first part of it. */
 	if (result && remote.count * remote.type->size < result->count * operation->written.type->size)
 		operation->written.count = howmany(remote.count * remote.type->size, operation->written.type->size);
 	/* A put into a longer target writes only the first part of it. */
 	if (origin && origin->count * operation->read.type->size < remote.count * remote.type->size)
 		remote.count = origin->count * operation->read.type->size / remote.type->size;
-	tell_access(c, target, &remote, flags | (result ? ACCESS_FETCHES : 0));
+	record_access(c, target, &remote, flags | (result ? ACCESS_FETCHES : 0));
 	pending_check(c, operation);
-	if (!(flags & ACCESS_ATOMIC)) /* which may take several tries */
-		arrival_watch(c, operation);
+	if (!(flags & ACCESS_ATOMIC)) /* an atomic call may write its result several times */
+		store_watch_add(c, operation);
 	if (origin)
-		hearsay_speaks();
+		ordering_note_send();
 	c->window->fetching |= result != NULL;
 	c->window->unflushed_bytes += OVERHEAD + remote.count * remote.type->size;
 	lock_await(c, target->rank);
@@ -154,11 +154,11 @@ void transfer_swap(struct call *c, const struct data *origin, const void *compar
 		REMARK(c, ERROR, "op_datatype", "datatype", "compare-and-swap is not defined for %s", type->basic->name);
 }
 
-/* Before the call that completes them: once it has begun, other ranks may write to the window. */
+/* Runs before the call that completes the transfers, because other ranks may write to the window once that has begun. */
 void transfers_complete(struct call *c, int target)
 {
 	struct window *window = c->window;
-	arrivals_look(c);
+	store_watches_check(c);
 	pending_complete_transfers(c, target);
 	for (struct operation **link = &window->transfers, *operation; (operation = *link);) {
 		if (target != ANY && operation->target != target) {
@@ -172,18 +172,18 @@ void transfers_complete(struct call *c, int target)
 	}
 }
 
-/* The same outside fences, where the reader must be told. */
+/* The same for a flush, an unlock or MPI_Win_complete, which are also recorded in the journal. */
 void transfers_flush(struct call *c, int target, unsigned flags)
 {
 	struct window *window = c->window;
 	transfers_complete(c, target);
 	if (window->fetching)
-		hearsay_hears();
+		ordering_note_receive();
 	if (target == ANY || (window->locks && !window->locks->next && !window->locked_all)) {
 		window->fetching = false;
 		if (!(flags & FLUSH_LOCAL))
 			window->unflushed_bytes = 0;
 	}
 	if (c->comm->id)
-		journal_event(&(struct event){.kind = EVENT_FLUSH, .flags = flags | hearsay_flush(c), .site = c->site, .comm = c->comm->id, .peer = target});
+		journal_event(&(struct event){.kind = EVENT_FLUSH, .flags = flags | ordering_flush_flags(c), .site = c->site, .comm = c->comm->id, .peer = target});
 }

@@ -1,10 +1,10 @@
 /* Windows and their active epochs. lock.c has the passive ones. */
 #include "shim.h"
 
-/* The reader sees MPI_Win_post and MPI_Win_complete as messages with these tags. */
+/* The journal records MPI_Win_post and MPI_Win_complete as messages with these tags. */
 enum { TAG_POST, TAG_COMPLETE };
 
-/* Nothing is known of the epochs of a window made out of sight, so it leaves c->window NULL. */
+/* Leaves c->window NULL for a window that an unwrapped function created, because its epochs are unknown. */
 void check_window(struct call *c, const char *name, handle value)
 {
 	struct object *object;
@@ -38,7 +38,7 @@ void window_made(struct call *c, const void *result, const void *base, int64_t s
 	errors_watch_window(value);
 	exposure_add(c, window, base, size);
 	if (c->function->family == CALL_Win_allocate_shared)
-		hearsay_share_memory();
+		ordering_note_shared_memory();
 	if (window->comm.id)
 		journal_event(&(struct event){.kind = EVENT_WINDOW, .site = c->site, .comm = window->comm.id, .bytes = size, .unit = unit});
 }
@@ -57,12 +57,12 @@ const char *window_open_access(const struct window *window)
 {
 	if (window->locks)
 		return "a lock is still held";
-	return window->started ? "MPI_Win_start has had no MPI_Win_complete" : NULL;
+	return window->started ? "MPI_Win_start has not been followed by MPI_Win_complete" : NULL;
 }
 
 static const char *open_epoch(const struct window *window)
 {
-	return window->posted ? "MPI_Win_post has had no MPI_Win_wait" : window_open_access(window);
+	return window->posted ? "MPI_Win_post has not been followed by MPI_Win_wait" : window_open_access(window);
 }
 
 void window_check_fence_closed(struct call *c)
@@ -75,7 +75,7 @@ void window_check_fence_closed(struct call *c)
 void window_free(struct call *c)
 {
 	if (open_epoch(c->window))
-		OUT_OF_TURN(c, "the window is freed while %s", open_epoch(c->window));
+		EPOCH_ERROR(c, "the window is freed while %s", open_epoch(c->window));
 	window_check_fence_closed(c);
 	operations_free(c->window->transfers);
 	c->window->transfers = NULL;
@@ -101,7 +101,7 @@ void window_fence(struct call *c, int assertions)
 	int shared = abi.mode_noprecede | abi.mode_nosucceed;
 	window_check_assertions(c, assertions, shared | abi.mode_nostore | abi.mode_noput);
 	if (open_epoch(window))
-		OUT_OF_TURN(c, "a fence is called while %s", open_epoch(window));
+		EPOCH_ERROR(c, "a fence is called while %s", open_epoch(window));
 	if (assertions & abi.mode_noprecede && window->unfenced_site)
 		report((struct finding){ERROR, "epoch", "assert", c->site, window->unfenced_site, "issued"},
 		       "assert has MPI_MODE_NOPRECEDE, but the fence completes a one-sided call");
@@ -122,7 +122,7 @@ static int *ranks_in_window(struct call *c, handle group, int *count)
 	PMPI(Group_free)(&own);
 	for (int i = 0; i < *count; i++)
 		if (ranks[i] == MPI_UNDEFINED) {
-			FAULT(c, "invalid_group", "group", "rank %d of group has no part in the window", i);
+			FAULT(c, "invalid_group", "group", "rank %d of group is not in the window's group", i);
 			*count = 0;
 		}
 	return ranks;
@@ -161,13 +161,13 @@ void window_post(struct call *c, handle group, int assertions)
 	struct window *window = c->window;
 	window_check_assertions(c, assertions, abi.mode_nocheck | abi.mode_nostore | abi.mode_noput);
 	if (window->posted) {
-		FAULT(c, "epoch", "win", "the last MPI_Win_post has had no MPI_Win_wait");
+		FAULT(c, "epoch", "win", "the last MPI_Win_post has not been followed by MPI_Win_wait");
 		return;
 	}
 	if (window->locked_all || window->access[c->comm->rank] & TARGET_LOCKED)
-		OUT_OF_TURN(c, "the window is exposed while this rank holds a lock on it");
+		EPOCH_ERROR(c, "the window is exposed while this rank holds a lock on it");
 	exposure_check(c, true);
-	hearsay_speaks();
+	ordering_note_send();
 	int count, *ranks = ranks_in_window(c, group, &count);
 	window->posted = true;
 	window->awaited_completes = expect(c, ranks, count, TAG_COMPLETE, 0);
@@ -176,7 +176,7 @@ void window_post(struct call *c, handle group, int assertions)
 	free(ranks);
 }
 
-/* Libraries wait for the matching posts here or in MPI_Win_complete, as they please. */
+/* A library may wait for the matching posts here or in MPI_Win_complete. */
 void window_start(struct call *c, handle group, int assertions)
 {
 	struct window *window = c->window;
@@ -221,7 +221,7 @@ void window_wait(struct call *c)
 		await_all(c, c->window->awaited_completes);
 }
 
-/* Follows an MPI_Win_test in vain. */
+/* Follows an MPI_Win_test that found the epoch incomplete. */
 void window_polled(struct call *c)
 {
 	if (poll_failed(c, c->window))
@@ -232,7 +232,7 @@ void window_polled(struct call *c)
 void window_waited(struct call *c)
 {
 	struct window *window = c->window;
-	thread_acts(c->thread);
+	thread_count_action(c->thread);
 	for (struct operation *operation = window->awaited_completes; operation; operation = operation->next)
 		operation_done(c, operation, c->function->family == CALL_Win_wait ? DONE_WAITED : 0, NULL);
 	operations_free(window->awaited_completes);

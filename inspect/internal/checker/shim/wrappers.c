@@ -7,14 +7,14 @@ const struct function functions[CALLS] = {
 	{"MPI_Finalize", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Finalize},
 	{"MPI_Abort", FORM_BLOCKING, TRAIT_ANYTIME, CALL_Abort},
 	{"MPI_Session_init", FORM_BLOCKING, TRAIT_ANYTIME, CALL_Session_init},
-	{"MPI_Query_thread", FORM_BLOCKING, TRAIT_QUIET | TRAIT_ANYTIME, CALL_Query_thread},
+	{"MPI_Query_thread", FORM_BLOCKING, TRAIT_LOCAL | TRAIT_ANYTIME, CALL_Query_thread},
 	{"MPI_Error_string", FORM_BLOCKING, TRAIT_ANYTIME, CALL_Error_string},
-	{"MPI_Get_processor_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_processor_name},
-	{"MPI_Alloc_mem", FORM_BLOCKING, TRAIT_QUIET, CALL_Alloc_mem},
-	{"MPI_Free_mem", FORM_BLOCKING, TRAIT_QUIET, CALL_Free_mem},
-	{"MPI_Info_create", FORM_BLOCKING, TRAIT_QUIET | TRAIT_ANYTIME, CALL_Info_create},
-	{"MPI_Info_dup", FORM_BLOCKING, TRAIT_QUIET | TRAIT_ANYTIME, CALL_Info_dup},
-	{"MPI_Info_free", FORM_BLOCKING, TRAIT_QUIET | TRAIT_ANYTIME, CALL_Info_free},
+	{"MPI_Get_processor_name", FORM_BLOCKING, TRAIT_LOCAL, CALL_Get_processor_name},
+	{"MPI_Alloc_mem", FORM_BLOCKING, TRAIT_LOCAL, CALL_Alloc_mem},
+	{"MPI_Free_mem", FORM_BLOCKING, TRAIT_LOCAL, CALL_Free_mem},
+	{"MPI_Info_create", FORM_BLOCKING, TRAIT_LOCAL | TRAIT_ANYTIME, CALL_Info_create},
+	{"MPI_Info_dup", FORM_BLOCKING, TRAIT_LOCAL | TRAIT_ANYTIME, CALL_Info_dup},
+	{"MPI_Info_free", FORM_BLOCKING, TRAIT_LOCAL | TRAIT_ANYTIME, CALL_Info_free},
 	{"MPI_Send", FORM_BLOCKING, 0, CALL_Send},
 	{"MPI_Isend", FORM_NONBLOCKING, 0, CALL_Isend},
 	{"MPI_Send_init", FORM_PERSISTENT, 0, CALL_Send_init},
@@ -78,11 +78,11 @@ const struct function functions[CALLS] = {
 	{"MPI_Buffer_iflush", FORM_NONBLOCKING, 0, CALL_Buffer_iflush},
 	{"MPI_Comm_iflush_buffer", FORM_NONBLOCKING, 0, CALL_Comm_iflush_buffer},
 	{"MPI_Session_iflush_buffer", FORM_NONBLOCKING, 0, CALL_Session_iflush_buffer},
-	{"MPI_Get_count", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_count},
-	{"MPI_Get_count_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_count},
-	{"MPI_Get_elements", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_elements},
-	{"MPI_Get_elements_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_elements},
-	{"MPI_Get_elements_x", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_elements_x},
+	{"MPI_Get_count", FORM_BLOCKING, TRAIT_LOCAL, CALL_Get_count},
+	{"MPI_Get_count_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Get_count},
+	{"MPI_Get_elements", FORM_BLOCKING, TRAIT_LOCAL, CALL_Get_elements},
+	{"MPI_Get_elements_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Get_elements},
+	{"MPI_Get_elements_x", FORM_BLOCKING, TRAIT_LOCAL, CALL_Get_elements_x},
 	{"MPI_Start", FORM_BLOCKING, 0, CALL_Start},
 	{"MPI_Startall", FORM_BLOCKING, 0, CALL_Startall},
 	{"MPI_Wait", FORM_BLOCKING, 0, CALL_Wait},
@@ -259,60 +259,60 @@ const struct function functions[CALLS] = {
 	{"MPI_Op_create_c", FORM_BLOCKING, 0, CALL_Op_create},
 	{"MPI_Op_free", FORM_BLOCKING, 0, CALL_Op_free},
 	{"MPI_Op_commutative", FORM_BLOCKING, 0, CALL_Op_commutative},
-	{"MPI_Type_contiguous", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_contiguous},
-	{"MPI_Type_contiguous_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_contiguous},
-	{"MPI_Type_vector", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_vector},
-	{"MPI_Type_vector_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_vector},
-	{"MPI_Type_create_hvector", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_hvector},
-	{"MPI_Type_create_hvector_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_hvector},
-	{"MPI_Type_hvector", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_hvector},
-	{"MPI_Type_indexed", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_indexed},
-	{"MPI_Type_indexed_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_indexed},
-	{"MPI_Type_create_hindexed", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_hindexed},
-	{"MPI_Type_create_hindexed_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_hindexed},
-	{"MPI_Type_hindexed", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_hindexed},
-	{"MPI_Type_create_indexed_block", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_indexed_block},
-	{"MPI_Type_create_indexed_block_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_indexed_block},
-	{"MPI_Type_create_hindexed_block", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_hindexed_block},
-	{"MPI_Type_create_hindexed_block_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_hindexed_block},
-	{"MPI_Type_create_struct", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_struct},
-	{"MPI_Type_create_struct_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_struct},
-	{"MPI_Type_struct", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_struct},
-	{"MPI_Type_create_resized", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_resized},
-	{"MPI_Type_create_resized_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_resized},
-	{"MPI_Type_create_subarray", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_subarray},
-	{"MPI_Type_create_subarray_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_subarray},
-	{"MPI_Type_create_darray", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_darray},
-	{"MPI_Type_create_darray_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_darray},
+	{"MPI_Type_contiguous", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_contiguous},
+	{"MPI_Type_contiguous_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_contiguous},
+	{"MPI_Type_vector", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_vector},
+	{"MPI_Type_vector_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_vector},
+	{"MPI_Type_create_hvector", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_hvector},
+	{"MPI_Type_create_hvector_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_hvector},
+	{"MPI_Type_hvector", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_hvector},
+	{"MPI_Type_indexed", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_indexed},
+	{"MPI_Type_indexed_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_indexed},
+	{"MPI_Type_create_hindexed", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_hindexed},
+	{"MPI_Type_create_hindexed_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_hindexed},
+	{"MPI_Type_hindexed", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_hindexed},
+	{"MPI_Type_create_indexed_block", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_indexed_block},
+	{"MPI_Type_create_indexed_block_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_indexed_block},
+	{"MPI_Type_create_hindexed_block", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_hindexed_block},
+	{"MPI_Type_create_hindexed_block_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_hindexed_block},
+	{"MPI_Type_create_struct", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_struct},
+	{"MPI_Type_create_struct_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_struct},
+	{"MPI_Type_struct", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_struct},
+	{"MPI_Type_create_resized", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_resized},
+	{"MPI_Type_create_resized_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_resized},
+	{"MPI_Type_create_subarray", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_subarray},
+	{"MPI_Type_create_subarray_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_subarray},
+	{"MPI_Type_create_darray", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_darray},
+	{"MPI_Type_create_darray_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_darray},
 	{"MPI_Type_dup", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Type_dup},
-	{"MPI_Type_create_f90_real", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_f90_real},
-	{"MPI_Type_create_f90_complex", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_f90_complex},
-	{"MPI_Type_match_size", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_match_size},
-	{"MPI_Type_create_f90_integer", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_create_f90_integer},
-	{"MPI_Type_commit", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_commit},
+	{"MPI_Type_create_f90_real", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_f90_real},
+	{"MPI_Type_create_f90_complex", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_f90_complex},
+	{"MPI_Type_match_size", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_match_size},
+	{"MPI_Type_create_f90_integer", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_create_f90_integer},
+	{"MPI_Type_commit", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_commit},
 	{"MPI_Type_free", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Type_free},
-	{"MPI_Type_get_contents", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_contents},
-	{"MPI_Type_get_contents_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_contents_c},
-	{"MPI_Type_get_envelope", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_envelope},
-	{"MPI_Type_get_envelope_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_envelope_c},
-	{"MPI_Type_size", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_size},
-	{"MPI_Type_size_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_size},
-	{"MPI_Type_size_x", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_size_x},
-	{"MPI_Type_get_extent", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_extent},
-	{"MPI_Type_get_extent_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_extent},
-	{"MPI_Type_get_true_extent", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_true_extent},
-	{"MPI_Type_get_true_extent_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_true_extent},
-	{"MPI_Type_get_extent_x", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_extent_x},
-	{"MPI_Type_get_true_extent_x", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_true_extent_x},
-	{"MPI_Type_extent", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_extent},
-	{"MPI_Type_lb", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_lb},
-	{"MPI_Type_ub", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_ub},
-	{"MPI_Type_set_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_set_name},
-	{"MPI_Type_get_attr", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_attr},
-	{"MPI_Type_get_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Type_get_name},
+	{"MPI_Type_get_contents", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_get_contents},
+	{"MPI_Type_get_contents_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_get_contents_c},
+	{"MPI_Type_get_envelope", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_get_envelope},
+	{"MPI_Type_get_envelope_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_get_envelope_c},
+	{"MPI_Type_size", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_size},
+	{"MPI_Type_size_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_size},
+	{"MPI_Type_size_x", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_size_x},
+	{"MPI_Type_get_extent", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_get_extent},
+	{"MPI_Type_get_extent_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_get_extent},
+	{"MPI_Type_get_true_extent", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_get_true_extent},
+	{"MPI_Type_get_true_extent_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_get_true_extent},
+	{"MPI_Type_get_extent_x", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_get_extent_x},
+	{"MPI_Type_get_true_extent_x", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_get_true_extent_x},
+	{"MPI_Type_extent", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_extent},
+	{"MPI_Type_lb", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_lb},
+	{"MPI_Type_ub", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_ub},
+	{"MPI_Type_set_name", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_set_name},
+	{"MPI_Type_get_attr", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_get_attr},
+	{"MPI_Type_get_name", FORM_BLOCKING, TRAIT_LOCAL, CALL_Type_get_name},
 	{"MPI_Type_set_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Type_set_attr},
 	{"MPI_Type_delete_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Type_delete_attr},
-	{"MPI_Get_address", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_address},
+	{"MPI_Get_address", FORM_BLOCKING, TRAIT_LOCAL, CALL_Get_address},
 	{"MPI_Address", FORM_BLOCKING, 0, CALL_Address},
 	{"MPI_Pack", FORM_BLOCKING, 0, CALL_Pack},
 	{"MPI_Pack_c", FORM_BLOCKING, 0, CALL_Pack},
@@ -320,11 +320,11 @@ const struct function functions[CALLS] = {
 	{"MPI_Unpack_c", FORM_BLOCKING, 0, CALL_Unpack},
 	{"MPI_Pack_size", FORM_BLOCKING, 0, CALL_Pack_size},
 	{"MPI_Pack_size_c", FORM_BLOCKING, 0, CALL_Pack_size},
-	{"MPI_Comm_rank", FORM_BLOCKING, TRAIT_QUIET, CALL_Comm_rank},
-	{"MPI_Comm_size", FORM_BLOCKING, TRAIT_QUIET, CALL_Comm_size},
+	{"MPI_Comm_rank", FORM_BLOCKING, TRAIT_LOCAL, CALL_Comm_rank},
+	{"MPI_Comm_size", FORM_BLOCKING, TRAIT_LOCAL, CALL_Comm_size},
 	{"MPI_Comm_test_inter", FORM_BLOCKING, 0, CALL_Comm_test_inter},
 	{"MPI_Comm_compare", FORM_BLOCKING, 0, CALL_Comm_compare},
-	{"MPI_Comm_group", FORM_BLOCKING, TRAIT_QUIET, CALL_Comm_group},
+	{"MPI_Comm_group", FORM_BLOCKING, TRAIT_LOCAL, CALL_Comm_group},
 	{"MPI_Comm_remote_size", FORM_BLOCKING, 0, CALL_Comm_remote_size},
 	{"MPI_Comm_remote_group", FORM_BLOCKING, 0, CALL_Comm_remote_group},
 	{"MPI_Comm_dup", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Comm_dup},
@@ -350,11 +350,11 @@ const struct function functions[CALLS] = {
 	{"MPI_Comm_set_name", FORM_BLOCKING, 0, CALL_Comm_set_name},
 	{"MPI_Comm_set_info", FORM_BLOCKING, 0, CALL_Comm_set_info},
 	{"MPI_Comm_get_info", FORM_BLOCKING, 0, CALL_Comm_get_info},
-	{"MPI_Comm_get_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Comm_get_name},
+	{"MPI_Comm_get_name", FORM_BLOCKING, TRAIT_LOCAL, CALL_Comm_get_name},
 	{"MPI_Comm_create_keyval", FORM_BLOCKING, 0, CALL_Comm_create_keyval},
 	{"MPI_Comm_free_keyval", FORM_BLOCKING, 0, CALL_Comm_free_keyval},
-	{"MPI_Comm_get_attr", FORM_BLOCKING, TRAIT_QUIET, CALL_Comm_get_attr},
-	{"MPI_Attr_get", FORM_BLOCKING, TRAIT_QUIET, CALL_Attr_get},
+	{"MPI_Comm_get_attr", FORM_BLOCKING, TRAIT_LOCAL, CALL_Comm_get_attr},
+	{"MPI_Attr_get", FORM_BLOCKING, TRAIT_LOCAL, CALL_Attr_get},
 	{"MPI_Comm_set_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Comm_set_attr},
 	{"MPI_Attr_put", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Attr_put},
 	{"MPI_Comm_delete_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Comm_delete_attr},
@@ -369,27 +369,27 @@ const struct function functions[CALLS] = {
 	{"MPI_Comm_get_errhandler", FORM_BLOCKING, 0, CALL_Comm_get_errhandler},
 	{"MPI_Errhandler_get", FORM_BLOCKING, 0, CALL_Errhandler_get},
 	{"MPI_Win_call_errhandler", FORM_BLOCKING, 0, CALL_Win_call_errhandler},
-	{"MPI_Win_set_errhandler", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_set_errhandler},
+	{"MPI_Win_set_errhandler", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_set_errhandler},
 	{"MPI_Win_get_errhandler", FORM_BLOCKING, 0, CALL_Win_get_errhandler},
-	{"MPI_Group_size", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_size},
-	{"MPI_Group_rank", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_rank},
-	{"MPI_Group_compare", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_compare},
-	{"MPI_Group_union", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_union},
-	{"MPI_Group_intersection", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_intersection},
-	{"MPI_Group_difference", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_difference},
-	{"MPI_Group_incl", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_incl},
-	{"MPI_Group_excl", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_excl},
-	{"MPI_Group_range_incl", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_range_incl},
-	{"MPI_Group_range_excl", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_range_excl},
-	{"MPI_Group_translate_ranks", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_translate_ranks},
+	{"MPI_Group_size", FORM_BLOCKING, TRAIT_LOCAL, CALL_Group_size},
+	{"MPI_Group_rank", FORM_BLOCKING, TRAIT_LOCAL, CALL_Group_rank},
+	{"MPI_Group_compare", FORM_BLOCKING, TRAIT_LOCAL, CALL_Group_compare},
+	{"MPI_Group_union", FORM_BLOCKING, TRAIT_LOCAL, CALL_Group_union},
+	{"MPI_Group_intersection", FORM_BLOCKING, TRAIT_LOCAL, CALL_Group_intersection},
+	{"MPI_Group_difference", FORM_BLOCKING, TRAIT_LOCAL, CALL_Group_difference},
+	{"MPI_Group_incl", FORM_BLOCKING, TRAIT_LOCAL, CALL_Group_incl},
+	{"MPI_Group_excl", FORM_BLOCKING, TRAIT_LOCAL, CALL_Group_excl},
+	{"MPI_Group_range_incl", FORM_BLOCKING, TRAIT_LOCAL, CALL_Group_range_incl},
+	{"MPI_Group_range_excl", FORM_BLOCKING, TRAIT_LOCAL, CALL_Group_range_excl},
+	{"MPI_Group_translate_ranks", FORM_BLOCKING, TRAIT_LOCAL, CALL_Group_translate_ranks},
 	{"MPI_Group_from_session_pset", FORM_BLOCKING, 0, CALL_Group_from_session_pset},
-	{"MPI_Group_free", FORM_BLOCKING, TRAIT_QUIET, CALL_Group_free},
+	{"MPI_Group_free", FORM_BLOCKING, TRAIT_LOCAL, CALL_Group_free},
 	{"MPI_Cart_create", FORM_BLOCKING, 0, CALL_Cart_create},
 	{"MPI_Cart_sub", FORM_BLOCKING, 0, CALL_Cart_sub},
-	{"MPI_Cart_shift", FORM_BLOCKING, TRAIT_QUIET, CALL_Cart_shift},
-	{"MPI_Cart_rank", FORM_BLOCKING, TRAIT_QUIET, CALL_Cart_rank},
-	{"MPI_Cart_coords", FORM_BLOCKING, TRAIT_QUIET, CALL_Cart_coords},
-	{"MPI_Cart_get", FORM_BLOCKING, TRAIT_QUIET, CALL_Cart_get},
+	{"MPI_Cart_shift", FORM_BLOCKING, TRAIT_LOCAL, CALL_Cart_shift},
+	{"MPI_Cart_rank", FORM_BLOCKING, TRAIT_LOCAL, CALL_Cart_rank},
+	{"MPI_Cart_coords", FORM_BLOCKING, TRAIT_LOCAL, CALL_Cart_coords},
+	{"MPI_Cart_get", FORM_BLOCKING, TRAIT_LOCAL, CALL_Cart_get},
 	{"MPI_Cartdim_get", FORM_BLOCKING, 0, CALL_Cartdim_get},
 	{"MPI_Dims_create", FORM_BLOCKING, 0, CALL_Dims_create},
 	{"MPI_Graph_create", FORM_BLOCKING, 0, CALL_Graph_create},
@@ -414,48 +414,48 @@ const struct function functions[CALLS] = {
 	{"MPI_Win_free", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Win_free},
 	{"MPI_Win_attach", FORM_BLOCKING, 0, CALL_Win_attach},
 	{"MPI_Win_detach", FORM_BLOCKING, 0, CALL_Win_detach},
-	{"MPI_Win_get_group", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_get_group},
-	{"MPI_Win_get_attr", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_get_attr},
-	{"MPI_Win_set_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_set_name},
-	{"MPI_Win_get_info", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_get_info},
-	{"MPI_Win_get_name", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_get_name},
+	{"MPI_Win_get_group", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_get_group},
+	{"MPI_Win_get_attr", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_get_attr},
+	{"MPI_Win_set_name", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_set_name},
+	{"MPI_Win_get_info", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_get_info},
+	{"MPI_Win_get_name", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_get_name},
 	{"MPI_Win_set_info", FORM_BLOCKING, 0, CALL_Win_set_info},
 	{"MPI_Win_sync", FORM_BLOCKING, 0, CALL_Win_sync},
 	{"MPI_Win_shared_query", FORM_BLOCKING, 0, CALL_Win_shared_query},
 	{"MPI_Win_set_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Win_set_attr},
 	{"MPI_Win_delete_attr", FORM_BLOCKING, TRAIT_CALLBACKS, CALL_Win_delete_attr},
 	{"MPI_Win_fence", FORM_BLOCKING, 0, CALL_Win_fence},
-	{"MPI_Win_lock", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_lock},
-	{"MPI_Win_unlock", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_unlock},
-	{"MPI_Win_lock_all", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_lock_all},
-	{"MPI_Win_unlock_all", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_unlock_all},
-	{"MPI_Win_flush", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_flush},
-	{"MPI_Win_flush_local", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_flush_local},
-	{"MPI_Win_flush_all", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_flush_all},
-	{"MPI_Win_flush_local_all", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_flush_local_all},
-	{"MPI_Win_post", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_post},
-	{"MPI_Win_start", FORM_BLOCKING, TRAIT_QUIET, CALL_Win_start},
+	{"MPI_Win_lock", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_lock},
+	{"MPI_Win_unlock", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_unlock},
+	{"MPI_Win_lock_all", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_lock_all},
+	{"MPI_Win_unlock_all", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_unlock_all},
+	{"MPI_Win_flush", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_flush},
+	{"MPI_Win_flush_local", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_flush_local},
+	{"MPI_Win_flush_all", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_flush_all},
+	{"MPI_Win_flush_local_all", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_flush_local_all},
+	{"MPI_Win_post", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_post},
+	{"MPI_Win_start", FORM_BLOCKING, TRAIT_LOCAL, CALL_Win_start},
 	{"MPI_Win_complete", FORM_BLOCKING, 0, CALL_Win_complete},
 	{"MPI_Win_wait", FORM_BLOCKING, 0, CALL_Win_wait},
 	{"MPI_Win_test", FORM_BLOCKING, TRAIT_POLL, CALL_Win_test},
-	{"MPI_Put", FORM_BLOCKING, TRAIT_QUIET, CALL_Put},
-	{"MPI_Rput", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Rput},
-	{"MPI_Put_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Put},
-	{"MPI_Rput_c", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Rput},
-	{"MPI_Get", FORM_BLOCKING, TRAIT_QUIET, CALL_Get},
-	{"MPI_Rget", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Rget},
-	{"MPI_Get_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Get},
-	{"MPI_Rget_c", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Rget},
-	{"MPI_Accumulate", FORM_BLOCKING, TRAIT_QUIET, CALL_Accumulate},
-	{"MPI_Raccumulate", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Raccumulate},
-	{"MPI_Accumulate_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Accumulate},
-	{"MPI_Raccumulate_c", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Raccumulate},
-	{"MPI_Get_accumulate", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_accumulate},
-	{"MPI_Rget_accumulate", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Rget_accumulate},
-	{"MPI_Get_accumulate_c", FORM_BLOCKING, TRAIT_QUIET, CALL_Get_accumulate},
-	{"MPI_Rget_accumulate_c", FORM_NONBLOCKING, TRAIT_QUIET, CALL_Rget_accumulate},
-	{"MPI_Fetch_and_op", FORM_BLOCKING, TRAIT_QUIET, CALL_Fetch_and_op},
-	{"MPI_Compare_and_swap", FORM_BLOCKING, TRAIT_QUIET, CALL_Compare_and_swap},
+	{"MPI_Put", FORM_BLOCKING, TRAIT_LOCAL, CALL_Put},
+	{"MPI_Rput", FORM_NONBLOCKING, TRAIT_LOCAL, CALL_Rput},
+	{"MPI_Put_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Put},
+	{"MPI_Rput_c", FORM_NONBLOCKING, TRAIT_LOCAL, CALL_Rput},
+	{"MPI_Get", FORM_BLOCKING, TRAIT_LOCAL, CALL_Get},
+	{"MPI_Rget", FORM_NONBLOCKING, TRAIT_LOCAL, CALL_Rget},
+	{"MPI_Get_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Get},
+	{"MPI_Rget_c", FORM_NONBLOCKING, TRAIT_LOCAL, CALL_Rget},
+	{"MPI_Accumulate", FORM_BLOCKING, TRAIT_LOCAL, CALL_Accumulate},
+	{"MPI_Raccumulate", FORM_NONBLOCKING, TRAIT_LOCAL, CALL_Raccumulate},
+	{"MPI_Accumulate_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Accumulate},
+	{"MPI_Raccumulate_c", FORM_NONBLOCKING, TRAIT_LOCAL, CALL_Raccumulate},
+	{"MPI_Get_accumulate", FORM_BLOCKING, TRAIT_LOCAL, CALL_Get_accumulate},
+	{"MPI_Rget_accumulate", FORM_NONBLOCKING, TRAIT_LOCAL, CALL_Rget_accumulate},
+	{"MPI_Get_accumulate_c", FORM_BLOCKING, TRAIT_LOCAL, CALL_Get_accumulate},
+	{"MPI_Rget_accumulate_c", FORM_NONBLOCKING, TRAIT_LOCAL, CALL_Rget_accumulate},
+	{"MPI_Fetch_and_op", FORM_BLOCKING, TRAIT_LOCAL, CALL_Fetch_and_op},
+	{"MPI_Compare_and_swap", FORM_BLOCKING, TRAIT_LOCAL, CALL_Compare_and_swap},
 	{"MPI_File_open", FORM_BLOCKING, 0, CALL_File_open},
 	{"MPI_File_close", FORM_BLOCKING, 0, CALL_File_close},
 	{"MPI_File_set_view", FORM_BLOCKING, 0, CALL_File_set_view},
@@ -2117,7 +2117,7 @@ WRAPPER(MPI_Request_get_status, handle request, int *flag, void *status)
 	call_proceed(c);
 	if (call_returned(c, NEXT(Request_get_status)(request, flag, status))) {
 		if (*flag) requests_observed(1, &request);
-		*flag ? thread_acts(c->thread) : request_asked(c, request);
+		*flag ? thread_count_action(c->thread) : request_status_polled(c, request);
 	}
 	return call_leave(c);
 }
@@ -5514,11 +5514,11 @@ WRAPPER(MPI_Type_create_struct, int count, const int *blocklengths, const int64_
 		check_pointer(c, "newtype", newtype);
 	}
 	if (!c->faulty) {
-		blocks_check(c, BLOCKS(.count = count, .lengths = NUMBERS(blocklengths), .displacements = NUMBERS(displacements), .in_bytes = true, .types = types, .typed_apart = true));
+		blocks_check(c, BLOCKS(.count = count, .lengths = NUMBERS(blocklengths), .displacements = NUMBERS(displacements), .in_bytes = true, .types = types, .has_types = true));
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Type_create_struct)(count, blocklengths, displacements, types, newtype))) {
-		blocks_made(c, newtype, BLOCKS(.count = count, .lengths = NUMBERS(blocklengths), .displacements = NUMBERS(displacements), .in_bytes = true, .types = types, .typed_apart = true));
+		blocks_made(c, newtype, BLOCKS(.count = count, .lengths = NUMBERS(blocklengths), .displacements = NUMBERS(displacements), .in_bytes = true, .types = types, .has_types = true));
 	}
 	return call_leave(c);
 }
@@ -5532,11 +5532,11 @@ WRAPPER(MPI_Type_create_struct_c, int64_t count, const int64_t *blocklengths, co
 		check_pointer(c, "newtype", newtype);
 	}
 	if (!c->faulty) {
-		blocks_check(c, BLOCKS(.count = count, .lengths = NUMBERS(blocklengths), .displacements = NUMBERS(displacements), .in_bytes = true, .types = types, .typed_apart = true));
+		blocks_check(c, BLOCKS(.count = count, .lengths = NUMBERS(blocklengths), .displacements = NUMBERS(displacements), .in_bytes = true, .types = types, .has_types = true));
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Type_create_struct_c)(count, blocklengths, displacements, types, newtype))) {
-		blocks_made(c, newtype, BLOCKS(.count = count, .lengths = NUMBERS(blocklengths), .displacements = NUMBERS(displacements), .in_bytes = true, .types = types, .typed_apart = true));
+		blocks_made(c, newtype, BLOCKS(.count = count, .lengths = NUMBERS(blocklengths), .displacements = NUMBERS(displacements), .in_bytes = true, .types = types, .has_types = true));
 	}
 	return call_leave(c);
 }
@@ -5553,11 +5553,11 @@ WRAPPER(MPI_Type_struct, int count, const int *blocklengths, const int64_t *disp
 		REMARK(c, NOTE, "removed", "", "MPI_Type_struct was removed in MPI 3.0; use MPI_Type_create_struct");
 	}
 	if (!c->faulty) {
-		blocks_check(c, BLOCKS(.count = count, .lengths = NUMBERS(blocklengths), .displacements = NUMBERS(displacements), .in_bytes = true, .types = types, .typed_apart = true));
+		blocks_check(c, BLOCKS(.count = count, .lengths = NUMBERS(blocklengths), .displacements = NUMBERS(displacements), .in_bytes = true, .types = types, .has_types = true));
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Type_struct)(count, blocklengths, displacements, types, newtype))) {
-		blocks_made(c, newtype, BLOCKS(.count = count, .lengths = NUMBERS(blocklengths), .displacements = NUMBERS(displacements), .in_bytes = true, .types = types, .typed_apart = true));
+		blocks_made(c, newtype, BLOCKS(.count = count, .lengths = NUMBERS(blocklengths), .displacements = NUMBERS(displacements), .in_bytes = true, .types = types, .has_types = true));
 	}
 	return call_leave(c);
 }
@@ -6405,7 +6405,7 @@ WRAPPER(MPI_Comm_idup, handle comm, void *newcomm, void *request)
 		comm_duplicated(c, newcomm);
 	}
 	if (call_succeeded(c)) {
-		request_made_promise(c, request, newcomm);
+		request_made_idup(c, request, newcomm);
 	}
 	return call_leave(c);
 }
@@ -6428,7 +6428,7 @@ WRAPPER(MPI_Comm_idup_with_info, handle comm, handle info, void *newcomm, void *
 		comm_duplicated(c, newcomm);
 	}
 	if (call_succeeded(c)) {
-		request_made_promise(c, request, newcomm);
+		request_made_idup(c, request, newcomm);
 	}
 	return call_leave(c);
 }
@@ -6512,7 +6512,7 @@ WRAPPER(MPI_Comm_create_group, handle comm, handle group, int tag, void *newcomm
 	}
 	call_proceed(c);
 	if (call_returned(c, NEXT(Comm_create_group)(comm, group, tag, newcomm))) {
-		comm_made_apart(c, newcomm, tag);
+		comm_made_without_parent(c, newcomm, tag);
 	}
 	return call_leave(c);
 }
@@ -6532,7 +6532,7 @@ WRAPPER(MPI_Intercomm_create, handle comm, int local_leader, handle peer_comm, i
 	call_proceed(c);
 	if (call_returned(c, NEXT(Intercomm_create)(comm, local_leader, peer_comm, remote_leader, tag, newintercomm))) {
 		handshake_release(c, local_leader);
-		comm_made_apart(c, newintercomm, 0);
+		comm_made_without_parent(c, newintercomm, 0);
 	}
 	return call_leave(c);
 }
@@ -7914,7 +7914,7 @@ WRAPPER(MPI_Win_shared_query, handle win, void *argument2, void *argument3, void
 		check_window(c, "win", win);
 	}
 	if (!c->faulty && c->window) {
-		hearsay_share_memory();
+		ordering_note_shared_memory();
 	}
 	call_proceed(c);
 	call_returned(c, NEXT(Win_shared_query)(win, argument2, argument3, argument4, argument5, argument6));

@@ -364,7 +364,7 @@ CASE(silent_exit)
 		_exit(0);
 }
 
-/* Blocked for longer than the checker's patience, but for a rank that is at work. */
+/* Ranks are blocked for longer than --deadlock-after, but on a rank that is computing. */
 CASE(slow_partner)
 {
 	if (rank == 0)

@@ -83,7 +83,7 @@ CASE(late_in_a_counting_loop)
 	}
 }
 
-/* The wildcard takes now one sender's message and now the other's. */
+/* The wildcard alternates between the two senders' messages. */
 CASE(late_in_a_loop_with_wildcards)
 {
 	for (int round = 0; round < 300; round++) {

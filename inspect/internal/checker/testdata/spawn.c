@@ -15,7 +15,7 @@ int main(int argc, char **argv)
 		MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &bridge, MPI_ERRCODES_IGNORE);
 	MPI_Comm_dup(bridge, &copy);
 
-	/* All parents wait, for longer than the checker's patience, and only a child can release them. */
+	/* All parents wait for longer than --deadlock-after, and only a child can release them. */
 	if (child && rank == 0) {
 		usleep(1200000);
 		MPI_Send(&value, 1, MPI_INT, 0, 0, copy);

@@ -3,7 +3,7 @@ package main
 // A kind says how a parameter is declared and what is always done with it. In
 // the statements, $ stands for the parameter's name.
 type kind struct {
-	c, wide string // the C type, and the type in a large-count twin if that differs
+	c, wide string // the C type, and that of the large-count version if it differs
 	check   string // before the table's own statements
 	prepare string // after those, and before MPI's function
 	made    string // when MPI's function has succeeded
@@ -42,10 +42,10 @@ var kinds = map[string]kind{
 	"group":  {c: "handle ", check: `check_handle(c, "$", KIND_GROUP, $)`},
 	"op":     {c: "handle ", check: `check_handle(c, "$", KIND_OP, $)`},
 
-	"newcomm":  {c: "void *", check: notNull, made: "comm_made(c, $)"},
-	"stranger": {c: "void *", check: notNull, made: "comm_made_unfollowed(c, $)"},
-	"newgroup": {c: "void *", check: notNull, made: "group_made(c, $)"},
-	"request":  {c: "void *", check: notNull, made: "request_made(c, $)", form: nonblocking},
-	"promise":  {c: "void *", check: notNull, made: "request_made_promise(c, $, newcomm)", form: nonblocking},
-	"plan":     {c: "void *", check: notNull, made: "request_made(c, $)", form: persistent},
+	"newcomm":    {c: "void *", check: notNull, made: "comm_made(c, $)"},
+	"foreign":    {c: "void *", check: notNull, made: "comm_made_unfollowed(c, $)"},
+	"newgroup":   {c: "void *", check: notNull, made: "group_made(c, $)"},
+	"request":    {c: "void *", check: notNull, made: "request_made(c, $)", form: nonblocking},
+	"idup":       {c: "void *", check: notNull, made: "request_made_idup(c, $, newcomm)", form: nonblocking},
+	"persistent": {c: "void *", check: notNull, made: "request_made(c, $)", form: persistent},
 }

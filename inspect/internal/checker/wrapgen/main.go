@@ -98,14 +98,14 @@ func (f function) writeWrapper(w *strings.Builder) {
 	fmt.Fprintf(w, "\nWRAPPER(%s%s, %s)\n{\n", f.prefix, f.name, f.declarations())
 	fmt.Fprintf(w, "\tstruct call *c = ENTER(%s);\n\tif (!c)\n\t\treturn PMPI(%[1]s)(%s);\n", f.id(), arguments)
 
-	// A window made out of the checker's sight has no record to check against.
-	sound := "!c->faulty"
+	// A window that an unwrapped function created has no record to check against.
+	valid := "!c->faulty"
 	if slices.ContainsFunc(f.parameters, func(p parameter) bool { return p.kind == "win" }) {
-		sound += " && c->window"
+		valid += " && c->window"
 	}
 	writeIf(w, "!c->faulty", f.statements(func(k kind) string { return k.check }))
 	for _, statement := range slices.Concat(f.before, f.statements(func(k kind) string { return k.prepare })) {
-		writeIf(w, sound, []string{statement})
+		writeIf(w, valid, []string{statement})
 	}
 	w.WriteString("\tcall_proceed(c);\n")
 
@@ -115,7 +115,7 @@ func (f function) writeWrapper(w *strings.Builder) {
 	} else {
 		fmt.Fprintf(w, "\t%s;\n", call)
 	}
-	// MPI may accept a faulty call, and its handle is then as good as any.
+	// MPI may accept a faulty call, and the handle that it returns is then valid.
 	writeIf(w, "call_succeeded(c)", f.statements(func(k kind) string { return k.made }))
 	w.WriteString("\treturn call_leave(c);\n}\n")
 }

@@ -122,13 +122,13 @@ func (e *entry) addStatement(line string) error {
 func (e *entry) expand(name string) ([]function, error) {
 	base := e.function
 	base.name, base.family, base.prefix = name, name, "MPI_"
-	if slices.Contains(e.options, "quiet") {
-		base.traits = []string{"TRAIT_QUIET"} // its variants are too
+	if slices.Contains(e.options, "local") {
+		base.traits = []string{"TRAIT_LOCAL"} // its variants are too
 	}
 	all := []function{base}
 	for _, option := range e.options {
 		switch option, value, _ := strings.Cut(option, "="); option {
-		case "large", "quiet":
+		case "large", "local":
 		case "anytime", "callbacks", "poll":
 			all[0].traits = append(all[0].traits, "TRAIT_"+strings.ToUpper(option))
 		case "removed":
@@ -139,18 +139,18 @@ func (e *entry) expand(name string) ([]function, error) {
 		case "requested":
 			all = append(all, base.variant(withLetter("R", name), parameter{"request", "request"}))
 		case "persistent":
-			all = append(all, base.variant(name+"_init", parameter{"plan", "request"}))
-		case "plan":
-			plan := base.variant(name+"_init", parameter{"handle", "info"}, parameter{"plan", "request"})
-			extension := plan
+			all = append(all, base.variant(name+"_init", parameter{"persistent", "request"}))
+		case "persistent_collective":
+			standard := base.variant(name+"_init", parameter{"handle", "info"}, parameter{"persistent", "request"})
+			extension := standard
 			extension.prefix = "MPIX_"
-			all = append(all, plan, extension)
+			all = append(all, standard, extension)
 		default:
 			return nil, fmt.Errorf("unknown option +%s", option)
 		}
 	}
 	if slices.Contains(e.options, "large") {
-		all = append(all, largeTwins(all)...)
+		all = append(all, largeCountVersions(all)...)
 	}
 	return all, nil
 }
@@ -171,12 +171,12 @@ func (f function) variant(name string, added ...parameter) function {
 	return f
 }
 
-func largeTwins(functions []function) (twins []function) {
+func largeCountVersions(functions []function) (versions []function) {
 	for _, f := range functions {
 		if f.prefix == "MPI_" {
 			f.name, f.wide = f.name+"_c", true
-			twins = append(twins, f)
+			versions = append(versions, f)
 		}
 	}
-	return twins
+	return versions
 }

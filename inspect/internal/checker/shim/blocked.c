@@ -1,6 +1,6 @@
-/* Threads that nothing but another thread of the process can wake: those at an
- * OpenMP barrier, on a mutex, or in pthread_join. Semaphores, which a signal
- * handler may post, wait in another way, and so does anything with a time limit. */
+/* Detects threads that only another thread of the process can wake: those at an OpenMP barrier, on a
+ * mutex, or in pthread_join. Waits with a timeout do not count, nor do semaphores, which a signal
+ * handler may post. */
 #include "shim.h"
 
 #include <fcntl.h>
@@ -21,8 +21,8 @@ static bool read_task(pid_t id, const char *name, char *text, size_t size)
 
 static bool is_own_thread(unsigned long id) { return id > 0 && syscall(SYS_tgkill, getpid(), (pid_t)id, 0) == 0; }
 
-/* Returns 0 unless the thread is parked, and otherwise a number that changes whenever it has run. */
-uint64_t parked_since(pid_t id)
+/* Returns 0 unless the thread is blocked in this way, and otherwise a number that changes whenever it has run. */
+uint64_t blocked_thread_state(pid_t id)
 {
 	static const char counter[] = "\nvoluntary_ctxt_switches:";
 	static char text[16 << 10];

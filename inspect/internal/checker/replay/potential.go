@@ -11,24 +11,24 @@ import (
 	"perch/inspect/internal/report/rankset"
 )
 
-// A stall is a call that returned in the real run, but in the replay still
-// waits for its partner.
+// A stall is a call that returned in the real run, but still waits for its partner in the replay,
+// which buffers nothing. A cycle of stalls is a potential deadlock.
 type stall struct {
 	op   *operation
 	site *Site
-	// soft is set if the program did not commit itself to this very partner:
-	// it polled, took a wildcard, or waited for any of several.
-	soft bool
+	// flexible is set if the program could have continued with another partner: it polled, used a
+	// wildcard, or waited for any of several requests.
+	flexible bool
 }
 
 func (r *Rank) await(op *operation, done *journal.Event) {
 	waited := done.Flags.Has(journal.DoneWaited)
-	if r.hurried || r.adaptive || op.ready() {
+	if r.catchingUp || r.orderDependent || op.ready() {
 		return
 	}
 	switch op.Kind {
 	case journal.Collective:
-		if op.Flags.Has(journal.CollectiveNeighbors|journal.CollectiveUnsynchronized) || op.view.disagreed {
+		if op.Flags.Has(journal.CollectiveNeighbors|journal.CollectiveUnsynchronized) || op.view.outOfStep {
 			return
 		}
 	case journal.Probe:
@@ -36,10 +36,10 @@ func (r *Rank) await(op *operation, done *journal.Event) {
 			return
 		}
 	case journal.Receive:
-		waited = waited && op.Peer != journal.Any && op.Tag != journal.Any && !op.Flags.Has(journal.ReceiveByChance)
+		waited = waited && op.Peer != journal.Any && op.Tag != journal.Any && !op.Flags.Has(journal.ReceiveAfterProbe)
 	default:
 	}
-	if site := r.Site(done.Site); !r.world.lenient[site] {
+	if site := r.Site(done.Site); !r.world.nonWaiting[site] {
 		r.stalled = stall{op, site, !waited}
 		r.stall = &r.stalled
 	}
@@ -51,21 +51,21 @@ func (op *operation) ready() bool {
 	case op.view.unfollowed:
 		return true
 	case op.Kind == journal.Collective:
-		return op.meeting.complete()
+		return op.collective.complete()
 	case op.Kind == journal.Send:
-		return op.Flags.Has(journal.SendBuffered) || op.view.mailbox(op.peer).answered(op)
+		return op.Flags.Has(journal.SendBuffered) || op.view.mailbox(op.peer).hasReceive(op)
 	}
-	return op.view.mailbox(op.rank.number).supplied(op)
+	return op.view.mailbox(op.rank.number).hasMessage(op)
 }
 
 func (s *stall) over() bool {
 	op := s.op
-	if op.ready() || op.rank.world.lenient[s.site] {
+	if op.ready() || op.rank.world.nonWaiting[s.site] {
 		return true
 	}
-	if op.Kind == journal.Send && !op.rank.listening {
+	if op.Kind == journal.Send && !op.rank.inSenders {
 		m := op.view.mailbox(op.peer)
-		m.senders, op.rank.listening = append(m.senders, op.rank), true
+		m.senders, op.rank.inSenders = append(m.senders, op.rank), true
 	}
 	return false
 }
@@ -90,9 +90,9 @@ func (w *World) breakStall() bool {
 		culprits = result.Cycles[0].Ranks
 	}
 	ranks := w.ranksOf(culprits)
-	adaptive := filter(ranks, func(r *Rank) bool { return r.stall.soft || r.threads.several })
+	orderDependent := filter(ranks, func(r *Rank) bool { return r.stall.flexible || r.threads.several })
 	buffered := filter(ranks, func(r *Rank) bool { return r.stall.op.Kind == journal.Send || r.stall.op.Kind == journal.Collective })
-	mismatched := filter(ranks, func(r *Rank) bool { return r.stall.op.Kind == journal.Collective && r.stall.op.view.spoiled })
+	mismatched := filter(ranks, func(r *Rank) bool { return r.stall.op.Kind == journal.Collective && r.stall.op.view.mayHang })
 	switch {
 	case len(mismatched) > 0:
 		// Calls that differ seem to wait for each other, but that fault has been reported.
@@ -101,20 +101,20 @@ func (w *World) breakStall() bool {
 			w.wake(r)
 		}
 		return true
-	case len(adaptive) > 0:
-		for _, r := range adaptive {
-			r.adaptive, r.stall = true, nil
+	case len(orderDependent) > 0:
+		for _, r := range orderDependent {
+			r.orderDependent, r.stall = true, nil
 			w.wake(r)
 		}
 		return true
 	case len(buffered) == 0:
 		buffered = ranks
 	case len(result.Cycles) > 0:
-		w.reportHidden(job, result, ranks, buffered)
+		w.reportPotentialDeadlock(job, result, ranks, buffered)
 	}
 	// Without a cycle the wait is for a rank that has finished, which Finish reports.
 	for _, r := range buffered {
-		w.lenient[r.stall.site] = true
+		w.nonWaiting[r.stall.site] = true
 	}
 	return w.wakeReady()
 }
@@ -157,7 +157,7 @@ func (w *World) stalledJob() *mpistate.Job {
 	return job
 }
 
-func (w *World) reportHidden(job *mpistate.Job, result mpi.Result, cycle, buffered []*Rank) {
+func (w *World) reportPotentialDeadlock(job *mpistate.Job, result mpi.Result, cycle, buffered []*Rank) {
 	first := buffered[0].stall
 	cause := "only because MPI buffered a message"
 	if first.op.Kind == journal.Collective {
@@ -176,8 +176,8 @@ func (w *World) reportHidden(job *mpistate.Job, result mpi.Result, cycle, buffer
 	f := Fault{
 		Code: "potential_deadlock", Ranks: ranks.Set(), Site: first.site, Graph: &graph,
 		Message: "this can deadlock: " + graph.Summary + ". The run went on " + cause,
-		// Another thread, which had yet to show itself, would have broken the cycle.
-		void: func() bool { return slices.ContainsFunc(cycle, func(r *Rank) bool { return r.threads.several }) },
+		// A second thread, seen only later, could have broken the cycle.
+		retracted: func() bool { return slices.ContainsFunc(cycle, func(r *Rank) bool { return r.threads.several }) },
 	}
 	early := filter(buffered, func(r *Rank) bool { return r.stall.op.Kind == journal.Send && r.stall.op.Flags.Has(journal.SendReady) })
 	if len(early) > 0 {

@@ -10,17 +10,17 @@ import (
 	"perch/inspect/internal/report/rankset"
 )
 
-// A meeting is one collective operation. Each rank is compared with the first
-// that had something to say on the point.
-type meeting struct {
+// A collective is one collective operation on all its ranks. Each argument is compared with that of
+// the first rank on which it applies.
+type collective struct {
 	*comm
 	first, rooted, reducing *operation
 	present                 rankset.Builder
-	arrived                 int
+	callers                 int
 
-	// opposed counts the ranks that differ from an operation.
-	opposed       map[*operation]int
-	lastDissenter *operation
+	// differing counts, for an operation, the ranks whose calls differ from it.
+	differing     map[*operation]int
+	lastDiffering *operation
 
 	// flows are by the side of an intercommunicator that the data comes from.
 	flows    [2]share
@@ -28,7 +28,7 @@ type meeting struct {
 	balance  uint64
 	balanced int
 
-	fenced *fence // what happens until the next fence, if this is one
+	fenced *fence // the accesses until the next fence, if this is one
 
 	phase                       uint64 // that it begins, or 0
 	exclusiveLocks, sharedLocks []*operation
@@ -43,93 +43,92 @@ type share struct {
 
 type route struct{ from, to int }
 
-func (v *view) arrive(op *operation) {
-	place := int(v.entered - v.met)
+func (v *view) enterCollective(op *operation) {
+	place := int(v.entered - v.completed)
 	v.entered++
 	op.sequence = v.entered
 	if v.unfollowed {
 		return
 	}
-	if place == v.meetings.len() {
-		v.meetings.push(&meeting{comm: v.comm, first: op})
+	if place == v.collectives.len() {
+		v.collectives.push(&collective{comm: v.comm, first: op})
 	}
-	m := *v.meetings.at(place)
-	op.meeting = m
+	coll := *v.collectives.at(place)
+	op.collective = coll
 	if op.Flags.Has(journal.CollectiveFence) {
-		v.passFence(m, op)
+		v.enterFence(coll, op)
 	}
 	if op.Peer == journal.RootHere {
 		op.peer = op.rank.number
 	}
-	m.admit(op)
-	m.present.Add(op.rank.number)
-	if m.arrived++; m.complete() {
-		v.meetings.pop()
-		v.met++
+	coll.compareCall(op)
+	coll.present.Add(op.rank.number)
+	if coll.callers++; coll.complete() {
+		v.collectives.pop()
+		v.completed++
 		v.wakeMembers()
 	}
 	v.limit(op)
 }
 
-func (m *meeting) complete() bool { return m.arrived == m.size }
+func (coll *collective) complete() bool { return coll.callers == coll.size }
 
-func (m *meeting) admit(op *operation) {
-	if m.rooted == nil && op.peer != journal.Any {
-		m.rooted = op
+func (coll *collective) compareCall(op *operation) {
+	if coll.rooted == nil && op.peer != journal.Any {
+		coll.rooted = op
 	}
-	if m.reducing == nil && op.Op != 0 {
-		m.reducing = op
+	if coll.reducing == nil && op.Op != 0 {
+		coll.reducing = op
 	}
 	own := share{op: op}
-	switch first := m.first; {
+	switch first := coll.first; {
 	case op.site != first.site && op.site.family() != first.site.family():
-		m.dissent(own, share{op: first}, unequalCall)
-		m.disagreed = true
-	case op.peer != journal.Any && op.peer != m.rooted.peer:
-		m.dissent(own, share{op: m.rooted}, unequalRoot)
-	case op.Op != 0 && op.Op.Class() != m.reducing.Op.Class():
-		m.dissent(own, share{op: m.reducing}, unequalOp)
+		coll.reportMismatch(own, share{op: first}, unequalCall)
+		coll.outOfStep = true
+	case op.peer != journal.Any && op.peer != coll.rooted.peer:
+		coll.reportMismatch(own, share{op: coll.rooted}, unequalRoot)
+	case op.Op != 0 && op.Op.Class() != coll.reducing.Op.Class():
+		coll.reportMismatch(own, share{op: coll.reducing}, unequalOp)
 	case op.tag != first.tag:
-		m.dissent(own, share{op: first}, unequalSetting)
-	case op.Op != 0 && op.Op.OtherFunction(m.reducing.Op):
-		m.dissent(own, share{op: m.reducing}, unequalFunction)
+		coll.reportMismatch(own, share{op: first}, unequalSetting)
+	case op.Op != 0 && op.Op.OtherFunction(coll.reducing.Op):
+		coll.reportMismatch(own, share{op: coll.reducing}, unequalFunction)
 	case !op.Flags.Has(journal.CollectiveUneven):
-		m.addFlow(op.view.side, share{op, op.Sent, true})
-		if m.inter() {
-			m.addFlow(1-op.view.side, share{op, op.Received, false})
+		coll.addFlow(op.view.side, share{op, op.Sent, true})
+		if coll.inter() {
+			coll.addFlow(1-op.view.side, share{op, op.Received, false})
 		} else {
-			m.addFlow(0, share{op, op.Received, false})
+			coll.addFlow(0, share{op, op.Received, false})
 		}
 	}
 }
 
-// dissent reports that own does not fit other or, should most ranks turn out
-// to differ from other, the reverse. Once the order of calls has differed, later
-// collectives are out of step, and nothing more is said.
-func (m *meeting) dissent(own, other share, explain func(own, other share) Fault) {
+// reportMismatch blames own for differing from other, or other if most ranks turn out to differ from
+// it. Once ranks have called different collectives, the later ones are not reported.
+func (coll *collective) reportMismatch(own, other share, explain func(own, other share) Fault) {
 	if explain(own, other).Severity != finding.Warning || own.op.Flags.Has(journal.CollectiveUnsynchronized) {
-		own.op.dissents, m.spoiled = true, true
+		own.op.mismatched, coll.mayHang = true, true
 	}
-	if m.disagreed && m.opposed == nil {
+	if coll.outOfStep && coll.differing == nil {
 		return
 	}
-	if m.opposed == nil {
-		m.opposed = map[*operation]int{}
+	if coll.differing == nil {
+		coll.differing = map[*operation]int{}
 	}
-	if m.lastDissenter != own.op && own.op != other.op {
-		m.lastDissenter = own.op
-		m.opposed[other.op]++
+	if coll.lastDiffering != own.op && own.op != other.op {
+		coll.lastDiffering = own.op
+		coll.differing[other.op]++
 	}
-	outvoted := func() bool { return 2*m.opposed[other.op] > m.arrived }
-	blame := func(culprit, witness share, mirrored bool) {
-		f := explain(culprit, witness)
+	inMinority := func() bool { return 2*coll.differing[other.op] > coll.callers }
+	blame := func(culprit, reference share, reversed bool) {
+		f := explain(culprit, reference)
 		f.Code, f.Site = cmp.Or(f.Code, "collective_mismatch"), culprit.op.site
-		f.mirrored, f.void = mirrored, func() bool { return outvoted() != mirrored }
-		f.Other, f.OtherRole = witness.op.site, fmt.Sprintf("called by rank %d", witness.rank())
-		m.world.report(culprit.rank(), f)
+		f.reversed, f.retracted = reversed, func() bool { return inMinority() != reversed }
+		f.Other, f.OtherRole = reference.op.site, fmt.Sprintf("called by rank %d", reference.rank())
+		coll.world.report(culprit.rank(), f)
 	}
 	blame(own, other, false)
-	if outvoted() {
+	if inMinority() {
 		blame(other, own, true)
 	}
 }
@@ -155,7 +154,7 @@ func unequalOp(own, other share) Fault {
 
 // unequalFunction only warns, since the two may do the same.
 func unequalFunction(_, other share) Fault {
-	return Fault{Severity: finding.Warning, Argument: "op", Message: fmt.Sprintf("op is made of another function than on rank %d", other.rank())}
+	return Fault{Severity: finding.Warning, Argument: "op", Message: fmt.Sprintf("op uses a different function from the one on rank %d", other.rank())}
 }
 
 // unequalSetting explains a difference in the value that all ranks must agree on.
@@ -175,20 +174,20 @@ func unequalSetting(own, other share) Fault {
 		"only one of this rank and rank %d passes MPI_IN_PLACE; all must or none", other.rank())}
 }
 
-func (m *meeting) addFlow(side int, s share) {
+func (coll *collective) addFlow(side int, s share) {
 	switch {
 	case s.amount.Signature == 0:
-	case m.flows[side].op == nil:
-		m.flows[side] = s
+	case coll.flows[side].op == nil:
+		coll.flows[side] = s
 	default:
-		m.compareShares(s, m.flows[side])
+		coll.compareShares(s, coll.flows[side])
 	}
 }
 
-func (m *meeting) compareShares(own, other share) {
-	w := m.world
+func (coll *collective) compareShares(own, other share) {
+	w := coll.world
 	if found, ok := w.compare(own.amount, other.amount, true); ok {
-		m.dissent(own, other, func(own, other share) Fault {
+		coll.reportMismatch(own, other, func(own, other share) Fault {
 			return found.in(own.op.site, own.sent).fault(own.op.site, "rank %d %s %s, but rank %d %s %s",
 				own.rank(), own.verb(), w.data(own.amount), other.rank(), other.verb(), w.data(other.amount))
 		})
@@ -202,32 +201,32 @@ func (s share) verb() string {
 	return "expects"
 }
 
-func (m *meeting) addPart(op *operation, e *journal.Event) {
+func (coll *collective) addPart(op *operation, e *journal.Event) {
 	s, r := share{op, e.Sent, true}, route{op.rank.number, op.view.translate(e.Peer)}
 	if e.Sent.Signature == 0 {
 		s, r = share{op, e.Received, false}, route{r.to, r.from}
 	}
 	// Neighbours may have several edges, whose parts pair up in order.
-	switch waiting := m.parts[r]; {
+	switch waiting := coll.parts[r]; {
 	case len(waiting) > 0 && waiting[0].sent != s.sent:
-		if m.parts[r] = waiting[1:]; len(waiting) == 1 {
-			delete(m.parts, r)
+		if coll.parts[r] = waiting[1:]; len(waiting) == 1 {
+			delete(coll.parts, r)
 		}
-		m.compareShares(s, waiting[0])
-	case m.parts == nil:
-		m.parts = map[route][]share{r: {s}}
+		coll.compareShares(s, waiting[0])
+	case coll.parts == nil:
+		coll.parts = map[route][]share{r: {s}}
 	default:
-		m.parts[r] = append(waiting, s)
+		coll.parts[r] = append(waiting, s)
 	}
 }
 
-func (m *meeting) addBalance(op *operation, checksum uint64) {
-	m.balance += checksum
-	if m.balanced++; m.balanced == m.size && m.balance != 0 && !m.disagreed {
-		op.dissents, m.spoiled = true, true
+func (coll *collective) addBalance(op *operation, checksum uint64) {
+	coll.balance += checksum
+	if coll.balanced++; coll.balanced == coll.size && coll.balance != 0 && !coll.outOfStep {
+		op.mismatched, coll.mayHang = true, true
 		f := imbalance(op.site)
-		f.Ranks, f.Site = m.present.Set(), op.site
-		m.world.report(0, f)
+		f.Ranks, f.Site = coll.present.Set(), op.site
+		coll.world.report(0, f)
 	}
 }
 
@@ -243,6 +242,6 @@ func imbalance(site *Site) Fault {
 	}
 	return Fault{
 		Code: "size_mismatch", Argument: "recvcounts",
-		Message: "some rank expects another number of bytes than its peer sends it; on 64 ranks or fewer, the two are named",
+		Message: "some rank expects a different number of bytes than its peer sends; a run on 64 ranks or fewer would name the two",
 	}
 }

@@ -13,27 +13,27 @@ import (
 	"perch/inspect/internal/stack"
 )
 
-// places turns the ranks' addresses into source lines, reading each module once.
-type places struct {
+// sourceLines turns the ranks' addresses into source lines, reading each module once.
+type sourceLines struct {
 	cache   *symbols.Cache
 	modules map[string]*symbols.Module // nil for one that cannot be read here
 	sites   map[journal.Site]*replay.Site
 	lines   bool
 }
 
-func newPlaces() *places {
-	return &places{
+func newSourceLines() *sourceLines {
+	return &sourceLines{
 		cache:   symbols.NewCache(symbols.Options{}),
 		modules: map[string]*symbols.Module{}, sites: map[journal.Site]*replay.Site{},
 	}
 }
 
-func (p *places) close() { p.cache.Close() }
+func (p *sourceLines) close() { p.cache.Close() }
 
-// lacking reports whether there are calls, and none has a source line.
-func (p *places) lacking() bool { return len(p.sites) > 0 && !p.lines }
+// noneFound reports whether there are calls, and none has a source line.
+func (p *sourceLines) noneFound() bool { return len(p.sites) > 0 && !p.lines }
 
-func (p *places) module(path string) *symbols.Module {
+func (p *sourceLines) module(path string) *symbols.Module {
 	module, tried := p.modules[path]
 	if !tried {
 		module, _ = p.cache.Open(path) // without it, addresses stand for lines
@@ -42,7 +42,7 @@ func (p *places) module(path string) *symbols.Module {
 	return module
 }
 
-func (p *places) site(record journal.Site) *replay.Site {
+func (p *sourceLines) site(record journal.Site) *replay.Site {
 	record.Number = 0
 	if site := p.sites[record]; site != nil {
 		return site
@@ -61,7 +61,7 @@ func (p *places) site(record journal.Site) *replay.Site {
 	return site
 }
 
-// caller passes over the inlined methods of MPI's C++ bindings.
+// caller skips the inlined methods of MPI's C++ bindings.
 func caller(sources []symbols.Source) symbols.Source {
 	for _, source := range sources[:len(sources)-1] {
 		if !strings.HasPrefix(source.Function, "MPI::") && !strings.HasSuffix(source.File, "_inln.h") && filepath.Base(source.File) != "mpicxx.h" {
@@ -72,7 +72,7 @@ func caller(sources []symbols.Source) symbols.Source {
 }
 
 // describe returns a stack as "perch stack" would show it.
-func (p *places) describe(s journal.Stack) []stack.Frame {
+func (p *sourceLines) describe(s journal.Stack) []stack.Frame {
 	frames := make([]unwind.Frame, len(s.Frames))
 	for i, f := range s.Frames {
 		frames[i] = unwind.Frame{PC: f.Address, Image: symbols.Image{Module: p.module(f.Module)}, Interrupted: i == 0}

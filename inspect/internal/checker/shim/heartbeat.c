@@ -1,5 +1,5 @@
-/* A thread that carries the journal to the run's folder, says what the rank is
- * waiting for, and takes orders from "perch check". It never calls MPI. */
+/* The heartbeat thread flushes the journal, reports what the rank is waiting for, and reads the
+ * monitor's control file. It never calls MPI. */
 #include "shim.h"
 
 #include <dirent.h>
@@ -8,7 +8,7 @@
 
 enum {
 	FASTEST_MS = 40, SLOWEST_MS = 2000,
-	HEARTBEAT_MS = 250, /* how often a blocked rank says so, and orders are read */
+	HEARTBEAT_MS = 250, /* how often a blocked rank reports its status, and the control file is read */
 	SLOWEST_POLL_MS = 2500,
 	MAX_TASKS = 1024,
 	STATUS_BYTES = 64 << 10,
@@ -20,7 +20,7 @@ struct tasks {
 };
 
 static struct tasks before_init, after_init;
-static pid_t courier_id;
+static pid_t heartbeat_id;
 static bool stacks_wanted, end_wanted;
 
 /* Larger jobs write less often, to spare the file system. */
@@ -30,17 +30,17 @@ static int period_ms(void)
 	return period < SLOWEST_MS ? period : SLOWEST_MS;
 }
 
-/* A rank that is about to take the job down first lets the others write. */
-void courier_linger(void)
+/* A rank that is about to end the job first gives the other ranks time to flush their journals. */
+void heartbeat_wait_for_others(void)
 {
 	if (process.size > 1)
 		sleep_ms(HEARTBEAT_MS + 2 * period_ms());
 }
 
-void courier_read_orders(void)
+void heartbeat_read_control(void)
 {
 	char path[PATH_MAX + 16], text[128] = "";
-	snprintf(path, sizeof path, "%s/orders", process.folder);
+	snprintf(path, sizeof path, "%s/control", process.folder);
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return;
@@ -78,63 +78,63 @@ static bool has_task(const struct tasks *tasks, pid_t id)
 	return false;
 }
 
-void courier_note_threads(void) { list_tasks(&before_init); }
+void heartbeat_note_threads(void) { list_tasks(&before_init); }
 
 static bool in_mpi(pid_t id)
 {
 	for (const struct thread *thread = process.threads; thread; thread = thread->next)
 		if (thread->id == id)
-			return thread->sighting.polled_at || thread->progress % 2;
+			return thread->sample.polled_at || thread->progress % 2;
 	return false;
 }
 
-/* How many threads may yet call MPI. The program's are all but those that MPI_Init
- * started. None may if all are parked, and have not run since the last look. */
+/* Counts the threads outside MPI that could still call it, ignoring those that MPI_Init started. The
+ * count is 0 if all of them are blocked on other threads, and none has run since the last sample. */
 static int free_threads(void)
 {
 	static struct tasks now;
-	static uint64_t last_parked;
+	static uint64_t last_blocked;
 	if (!list_tasks(&now))
 		return INT_MAX;
 	int count = 0;
-	uint64_t parked = 1;
+	uint64_t blocked = 1;
 	for (int i = 0; i < now.count; i++) {
 		pid_t id = now.ids[i];
-		if (id == courier_id || (has_task(&after_init, id) && !has_task(&before_init, id)) || in_mpi(id))
+		if (id == heartbeat_id || (has_task(&after_init, id) && !has_task(&before_init, id)) || in_mpi(id))
 			continue;
 		count++;
-		uint64_t since = parked ? parked_since(id) : 0;
-		parked = since ? hash_mix(parked, since) | 1 : 0;
+		uint64_t since = blocked ? blocked_thread_state(id) : 0;
+		blocked = since ? hash_mix(blocked, since) | 1 : 0;
 	}
-	bool asleep = parked && parked == last_parked && now.count < MAX_TASKS;
-	last_parked = parked;
+	bool asleep = blocked && blocked == last_blocked && now.count < MAX_TASKS;
+	last_blocked = blocked;
 	return asleep ? 0 : count;
 }
 
-/* A thread counts as polling from its first poll in vain until it does anything else, or stops asking. */
+/* A thread counts as polling from its first unsuccessful poll until it makes another call or stops polling. */
 static void look_for_polls(int64_t now)
 {
 	for (struct thread *thread = process.threads; thread; thread = thread->next) {
-		struct sighting *last = &thread->sighting;
-		uint64_t polls = thread->polls.total, deeds = thread->deeds;
-		if (deeds != last->deeds || !thread->id)
+		struct sample *last = &thread->sample;
+		uint64_t polls = thread->polls.total, actions = thread->actions;
+		if (actions != last->actions || !thread->id)
 			last->polled_at = 0;
 		else if (polls != last->polls)
 			last->polled_at = now;
 		else if (now - last->polled_at > SLOWEST_POLL_MS)
 			last->polled_at = 0;
-		last->deeds = deeds;
+		last->actions = actions;
 		last->polls = polls;
 	}
 }
 
-/* It changes whenever a call begins or returns, save for the polls of a thread that is polling. */
+/* Returns a number that changes whenever a call begins or returns, except for the polls of a polling thread. */
 static uint64_t progress(int *inside)
 {
 	uint64_t sum = 0;
 	*inside = 0;
 	for (struct thread *thread = process.threads; thread; thread = thread->next) {
-		uint64_t own = thread->sighting.polled_at ? 2 * thread->deeds + 1 : thread->progress;
+		uint64_t own = thread->sample.polled_at ? 2 * thread->actions + 1 : thread->progress;
 		sum += own;
 		*inside += own % 2;
 	}
@@ -152,7 +152,7 @@ static void describe_waits(FILE *text)
 {
 	for (struct thread *thread = process.threads; thread; thread = thread->next) {
 		const struct polls *polls = &thread->polls;
-		if (thread->sighting.polled_at)
+		if (thread->sample.polled_at)
 			describe_wait(text, polls->site, polls->all_of ? WAIT_POLL_ALL : WAIT_POLL_ANY, polls->slots, polls->unknown ? 0 : polls->count);
 		else if (thread->progress % 2)
 			describe_wait(text, thread->site, thread->wait, thread->waits, thread->wait_count);
@@ -179,10 +179,10 @@ static void send_status(uint64_t seen, int64_t still_ms)
 	free(status);
 }
 
-static void obey(void)
+static void apply_control(void)
 {
 	static bool stacks_sent;
-	courier_read_orders();
+	heartbeat_read_control();
 	if (stacks_wanted && !stacks_sent) {
 		stacks_sent = true;
 		for (struct thread *thread = process.threads; thread; thread = thread->next)
@@ -195,7 +195,7 @@ static void obey(void)
 
 static void *run(void *unused)
 {
-	courier_id = thread_id();
+	heartbeat_id = thread_id();
 	uint64_t last = 0;
 	int64_t changed_at = 0, heartbeat_at = 0;
 	while (process.phase != PHASE_FINALIZED) {
@@ -213,14 +213,14 @@ static void *run(void *unused)
 			send_status(seen, now - changed_at);
 		if (heartbeat) {
 			heartbeat_at = now;
-			obey();
+			apply_control();
 		}
 	}
 	return unused;
 }
 
-/* The thread takes no signal that was meant for the program. */
-void courier_start(void)
+/* All signals are blocked in the thread, so that it receives none that is meant for the program. */
+void heartbeat_start(void)
 {
 	list_tasks(&after_init);
 	sigset_t all, before;
