@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"perch/inspect/internal/checker"
+	"perch/inspect/internal/check"
 )
 
 // CheckOptions describe a run under the MPI checker. Zero values are the defaults.
@@ -42,9 +42,9 @@ const (
 )
 
 func init() {
-	register(kind[struct{}, *checker.Result]{
+	register(kind[struct{}, *check.Result]{
 		Kind: Kind{Name: "check", Summary: "Faults in a job's use of MPI"},
-		html: checker.HTML,
+		html: check.HTML,
 	})
 }
 
@@ -55,7 +55,7 @@ func Check(ctx context.Context, options CheckOptions) (report *Report, dir strin
 	if len(options.Command) == 0 {
 		return nil, "", errors.New("there is no command to check")
 	}
-	result, err := checker.Run(ctx, checker.Options{
+	result, err := check.Run(ctx, check.Options{
 		Command: options.Command, Folder: options.Dir,
 		Trace: options.Trace, TraceLimit: cmp.Or(options.TraceLimit, DefaultTraceLimit),
 		DeadlockAfter: cmp.Or(options.DeadlockAfter, DefaultDeadlockAfter), KeepDeadlocked: options.KeepDeadlocked,
@@ -74,5 +74,5 @@ func Check(ctx context.Context, options CheckOptions) (report *Report, dir strin
 // BuildCheckLibrary compiles the checker's library into a folder, and returns
 // its path. Check looks for it in ../lib/perch, seen from the program's folder.
 func BuildCheckLibrary(ctx context.Context, dir string) (string, error) {
-	return checker.BuildLibrary(ctx, dir)
+	return check.BuildLibrary(ctx, dir)
 }

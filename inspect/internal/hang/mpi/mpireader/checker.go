@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"perch/inspect/internal/checker/live"
+	"perch/inspect/internal/check/live"
 	"perch/inspect/internal/hang/mpi/mpistate"
 	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/target"
