@@ -51,7 +51,7 @@ type ledgerModel struct {
 func TestRandomHistoriesMatchAModelOfTheLedger(t *testing.T) {
 	t.Parallel()
 	for name, dsn := range map[string]func(testcluster.T) string{"sqlite": func(testcluster.T) string { return "" }, "postgres": testcluster.Postgres} {
-		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
+		check := rapid.MakeCheck(func(t *rapid.T) {
 			m := &ledgerModel{
 				names: map[int64]string{}, wanted: map[int64]int{}, owed: map[int64]int64{}, usable: map[int64]int64{},
 				putOff: map[int64]int{}, doomed: map[string]bool{}, shown: map[int64]Terms{}, filed: map[int64]Terms{},
@@ -73,7 +73,11 @@ func TestRandomHistoriesMatchAModelOfTheLedger(t *testing.T) {
 			m.tick()
 			m.check()
 			m.balance(m.charged(), 0)
-		}))
+		})
+		t.Run(name, func(t *testing.T) {
+			dsn(t) // a skip inside rapid would only discard a case
+			check(t)
+		})
 	}
 }
 

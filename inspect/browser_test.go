@@ -42,6 +42,7 @@ const (
 )
 
 func TestReportsInABrowser(t *testing.T) {
+	testcluster.Need(t, "a browser")
 	must := func(err error) {
 		t.Helper()
 		if err != nil {

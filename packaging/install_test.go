@@ -14,6 +14,7 @@ import (
 // run runs a command that must succeed in a folder, and returns its output.
 func run(t *testing.T, dir string, argv ...string) string {
 	t.Helper()
+	testcluster.Need(t, "root, make and the tools of packaging")
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = dir
 	return testcluster.Output(t, cmd)

@@ -51,8 +51,9 @@ func TestService(t *testing.T) {
 // script lets the test helpers fail and clean up through a running script.
 type script struct{ *testscript.TestScript }
 
-func (script) Helper()            {}
-func (s script) Cleanup(f func()) { s.Defer(f) }
+func (script) Helper()                            {}
+func (s script) Cleanup(f func())                 { s.Defer(f) }
+func (s script) Skipf(format string, args ...any) { s.Fatalf(format, args...) }
 
 func serveScript(ts *testscript.TestScript, _ bool, _ []string) {
 	s := testserver.Start(script{ts}, "root", ts.ReadFile("perch.yaml"))

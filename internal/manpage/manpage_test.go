@@ -6,9 +6,12 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+
+	"perch/test/testcluster"
 )
 
 func TestHelpReachesTheReaderAsItWasWritten(t *testing.T) {
+	testcluster.Need(t, "man")
 	const example, long = `  tool go --to 'a\n' ~/x ^y "→"`, ".so /etc/passwd"
 	root := &cobra.Command{Use: "tool", Short: "Do things", Version: "1"}
 	run := func(*cobra.Command, []string) {}

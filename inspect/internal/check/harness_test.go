@@ -19,6 +19,7 @@ import (
 
 // eachMPI runs a test under both implementations, side by side with others.
 func eachMPI(t *testing.T, test func(*testing.T, testcluster.MPI)) {
+	testcluster.Need(t, "MPI")
 	t.Parallel()
 	for _, mpi := range testcluster.MPIs {
 		t.Run(string(mpi), func(t *testing.T) {
@@ -35,6 +36,7 @@ var (
 )
 
 func program(t *testing.T, mpi testcluster.MPI, source string, flags ...string) string {
+	testcluster.Need(t, "MPI")
 	compile, _ := programs.LoadOrStore(fmt.Sprint(mpi, source, flags), sync.OnceValue(func() string {
 		return mpi.Compile(t, filepath.Join("testdata", source), append([]string{"-O0", "-w", "-pthread"}, flags...)...)
 	}))
@@ -43,6 +45,7 @@ func program(t *testing.T, mpi testcluster.MPI, source string, flags ...string) 
 
 // perch is laid out as a package lays it out, with a library that built without a warning.
 func perch(t *testing.T) string {
+	testcluster.Need(t, "MPI")
 	installed.Do(func() {
 		root := testcluster.Dir(t)
 		testcluster.Output(t, exec.Command("install", "-D", testcluster.Binary(t), root+"/bin/perch"))

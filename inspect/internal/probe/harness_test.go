@@ -37,6 +37,7 @@ func read(t *testing.T, path string) string {
 
 // compile builds a program that needs no MPI.
 func compile(t *testing.T, source string, flags ...string) string {
+	testcluster.Need(t, "gdb")
 	program := filepath.Join(testcluster.Dir(t), strings.TrimSuffix(source, ".c"))
 	testcluster.Output(t, exec.Command("gcc", append([]string{"-g", "-Wall", "-Wextra", "-Werror", "-o", program, "testdata/" + source}, flags...)...))
 	return program

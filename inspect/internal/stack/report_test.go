@@ -126,6 +126,7 @@ func TestFoldedStacksCountEachSighting(t *testing.T) {
 }
 
 func TestNamesStayTextInEveryFormat(t *testing.T) {
+	testcluster.Need(t, "Graphviz")
 	const name = "<script>\"a;b\\\"\n&amp;\x1b[2J"
 	r := merged(group(rankset.Of(0), "main", name), group(rankset.Range(1, 3), "main"))
 	var terminal, folded, dot strings.Builder

@@ -28,6 +28,9 @@ func Build(t testing.TB, compiler string, arguments ...string) string {
 // Run runs a command that must succeed, and returns its output.
 func Run(t testing.TB, argv ...string) string {
 	t.Helper()
+	if argv[0] != "gcc" && argv[0] != "sh" {
+		testcluster.Need(t, argv[0])
+	}
 	return testcluster.Output(t, exec.Command(argv[0], argv[1:]...))
 }
 

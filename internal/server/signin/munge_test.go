@@ -17,6 +17,7 @@ import (
 // munged starts a daemon with the key in keyDir, and returns its socket.
 func munged(t *testing.T, keyDir string) string {
 	t.Helper()
+	testcluster.Need(t, "munge")
 	dir := testcluster.Dir(t)
 	socket := filepath.Join(dir, "socket")
 	daemon := exec.Command("munged", "--foreground", "--force", "--socket", socket, "--key-file", filepath.Join(keyDir, "key"),
@@ -31,6 +32,7 @@ func munged(t *testing.T, keyDir string) string {
 
 func mungeKey(t *testing.T) string {
 	t.Helper()
+	testcluster.Need(t, "munge")
 	dir := testcluster.Dir(t)
 	testcluster.Output(t, exec.Command("mungekey", "--create", "--keyfile", filepath.Join(dir, "key")))
 	return dir

@@ -28,7 +28,7 @@ func sackd(t *testing.T, key string) string {
 	t.Helper()
 	dir := testcluster.Dir(t)
 	socket, key := filepath.Join(dir, "sack.socket"), strings.Repeat(key, 64)
-	if _, err := exec.LookPath("sackd"); err != nil {
+	if _, err := exec.LookPath("sackd"); err != nil || !testcluster.OptedIn() {
 		standIn(t, socket, []byte(key))
 		return socket
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"perch/test/testcluster"
 )
 
 // record is what testdata/calls.c writes at each call.
@@ -33,6 +35,7 @@ type program struct {
 }
 
 func build(t testing.TB, compiler, level string) program {
+	testcluster.Need(t, "cross compilers and QEMU")
 	path := filepath.Join(t.TempDir(), "calls")
 	out, err := exec.Command(compiler, level, "-Wall", "-Wextra", "-Werror", "-static", "-nostdlib", "-fno-stack-protector",
 		"-fno-reorder-blocks-and-partition", "-o", path, "testdata/calls.c").CombinedOutput()

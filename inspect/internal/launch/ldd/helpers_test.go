@@ -60,6 +60,9 @@ func replaceSystemFile(t *testing.T, path, content string) {
 func compile(t *testing.T, output, source, command string) string {
 	t.Helper()
 	words := strings.Fields(command)
+	if words[0] != "gcc" {
+		testcluster.Need(t, words[0])
+	}
 	cmd := exec.Command(words[0], slices.Concat([]string{"-o", output, write(t, output+".c", source)}, words[1:])...)
 	cmd.Dir = filepath.Dir(output)
 	run(t, cmd)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"perch/inspect/internal/launch/ldd/dso"
+	"perch/test/testcluster"
 )
 
 func cpuOfLevel(level int, intel bool) *cpu {
@@ -18,6 +19,7 @@ const vectorLoop = `float a[4096], b[4096];
 
 // The emulator stands for an older CPU, and is the judge.
 func TestInstructionsThatAnOlderCPULacks(t *testing.T) {
+	testcluster.Need(t, "QEMU")
 	dir := t.TempDir()
 	for _, c := range []struct {
 		flags, model string
@@ -57,6 +59,7 @@ func TestSVEOnAnArmCPUWithout(t *testing.T) {
 }
 
 func TestIntelCPUsHaveTheirOwnPlatformFolder(t *testing.T) {
+	testcluster.Need(t, "QEMU")
 	dir := t.TempDir()
 	p := program("liba.so", "libb.so")
 	p.RPath = new(dir + ":" + dir + "/by/$PLATFORM")

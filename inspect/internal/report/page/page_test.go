@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"perch/inspect/internal/report/rankset"
+	"perch/test/testcluster"
 )
 
 func TestARankMapStaysSmallAndKeepsTheOddRank(t *testing.T) {
@@ -23,6 +24,7 @@ func TestARankMapStaysSmallAndKeepsTheOddRank(t *testing.T) {
 
 // A browser applies the stylesheet and runs the script only if the policy's hashes are right.
 func TestABrowserAcceptsThePageUnderItsOwnPolicy(t *testing.T) {
+	testcluster.Need(t, "a browser")
 	var page bytes.Buffer
 	// The stray style shows that refusals are heard.
 	if err := (Page{Headline: "ready", Style: ".kind { color: red }", Body: `<p style="color: red">`}).Write(&page); err != nil {

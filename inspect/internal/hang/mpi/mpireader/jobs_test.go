@@ -20,6 +20,7 @@ var programs sync.Map
 
 // scenes returns testdata/scenes.c, built once for each MPI.
 func scenes(t *testing.T, mpi testcluster.MPI) string {
+	testcluster.Need(t, "MPI")
 	build, _ := programs.LoadOrStore(mpi, sync.OnceValue(func() string {
 		return mpi.Compile(t, "testdata/scenes.c", "-Wall", "-Wextra", "-Werror", "-rdynamic", "-pthread")
 	}))
@@ -47,6 +48,7 @@ func attach(t *testing.T, launch *testcluster.Launch, ranks int) *job {
 }
 
 func eachMPI(t *testing.T, test func(*testing.T, testcluster.MPI)) {
+	testcluster.Need(t, "MPI")
 	for _, mpi := range testcluster.MPIs {
 		t.Run(string(mpi), func(t *testing.T) {
 			t.Parallel()
