@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
-	"time"
 
+	"perch/inspect/internal/agent/launcher"
 	"perch/inspect/internal/check/live"
 )
 
@@ -31,41 +32,23 @@ func preloadable(path string) bool { return !strings.ContainsAny(path, " :;$\t\n
 // makeFolder makes the folder that was asked for or, without one, a new one in
 // the working folder or else the user's cache: a cluster's nodes share both.
 func makeFolder(asked string) (folder, error) {
-	if asked != "" {
-		return useFolder(asked)
-	}
-	pattern := "perch-check-" + time.Now().Format("20060102-150405") + "-*"
-	here, err := os.Getwd()
-	if err == nil && preloadable(here) {
-		if path, err := os.MkdirTemp(here, pattern); err == nil {
-			return folder(path), nil
+	if asked == "" {
+		if here, err := os.Getwd(); err == nil && preloadable(here) {
+			if path, err := launcher.MakeFolder("", "check"); err == nil {
+				return folder(path), nil
+			}
 		}
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return "", fmt.Errorf("no folder for the run: %w\n  name one with --dir", err)
+		}
+		asked = filepath.Join(cache, "perch", launcher.FolderName("check", strconv.Itoa(os.Getpid())))
 	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("no folder for the run: %w\n  name one with --dir", err)
-	}
-	return useFolder(filepath.Join(cache, "perch", strings.Replace(pattern, "*", fmt.Sprint(os.Getpid()), 1)))
-}
-
-func useFolder(asked string) (folder, error) {
-	path, err := filepath.Abs(asked)
-	if err != nil {
-		return "", err
-	}
-	if !preloadable(path) {
+	if path, err := filepath.Abs(asked); err == nil && !preloadable(path) {
 		return "", fmt.Errorf("%s has a space, colon, semicolon or dollar sign, which LD_PRELOAD cannot hold\n  name another folder with --dir", path)
 	}
-	if err := os.MkdirAll(path, 0o700); err != nil {
-		return "", fmt.Errorf("no folder for the run: %w\n  name another with --dir", err)
-	}
-	if entries, err := os.ReadDir(path); err != nil || len(entries) > 0 {
-		return "", errors.Join(err, fmt.Errorf("%s is not empty, and a run needs a folder of its own\n  name a new one with --dir", path))
-	}
-	if err := os.Chmod(path, 0o700); err != nil { //nolint:gosec // a folder
-		return "", fmt.Errorf("the run's folder cannot be made private: %w\n  name a new one with --dir", err)
-	}
-	return folder(path), nil
+	path, err := launcher.MakeFolder(asked, "check")
+	return folder(path), err
 }
 
 // populate creates the files that the ranks need.
