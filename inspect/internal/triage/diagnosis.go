@@ -59,20 +59,20 @@ type Quote struct {
 	Rule  string `json:"rule,omitempty"`
 }
 
-func (s *sighting) quote() Quote { return Quote{Lines: s.lines, Count: s.count, Rule: s.rule.ID} }
+func (s *event) quote() Quote { return Quote{Lines: s.lines, Count: s.count, Rule: s.rule.ID} }
 
 // Diagnose ranks all that has been read.
 func (r *Reader) Diagnose() Diagnosis {
-	k := newRanking(r.rules.causes, r.sources, r.sightings)
+	k := newRanking(r.rules.causes, r.sources, r.events)
 	size := max(r.size, k.size())
 	root, effect := k.root()
 
 	d := Diagnosis{Evidence: []Quote{}, Recovered: r.recovered, Running: r.running}
-	var proof []*sighting
+	var proof []*event
 	switch {
 	case root != nil:
 		proof = d.name(k, root, effect)
-	case r.running && !k.any((*sighting).died):
+	case r.running && !k.any((*event).died):
 		d.Cause, d.Summary = Unknown, "the job has not finished, and nothing has stopped it so far"
 		d.Next = "To see what it is doing, use perch stack or perch deadlock."
 		if r.queued {
@@ -87,13 +87,13 @@ func (r *Reader) Diagnose() Diagnosis {
 		proof = d.unknown(k)
 	}
 	if d.Cause != None {
-		b := k.blame(root, effect, size)
+		b := k.origin(root, effect, size)
 		d.Rank, d.Alike = b.rank, b.alike
 		if b.node != "" {
 			d.Node = &b.node
 		}
-		if b.witness != nil && !slices.Contains(proof, b.witness) {
-			proof = append(proof, b.witness)
+		if b.namedBy != nil && !slices.Contains(proof, b.namedBy) {
+			proof = append(proof, b.namedBy)
 		}
 		d.noteScale(size)
 	}
@@ -101,26 +101,26 @@ func (r *Reader) Diagnose() Diagnosis {
 	return d
 }
 
-func (d *Diagnosis) name(k *ranking, root, effect *sighting) []*sighting {
+func (d *Diagnosis) name(k *ranking, root, effect *event) []*event {
 	c := k.causes[root.cause()]
 	d.Cause, d.Class, d.Summary = root.cause(), c.Class, c.Summary
 	d.Next = cmp.Or(root.rule.Next, c.Next)
-	proof := []*sighting{root}
+	proof := []*event{root}
 	if effect != nil {
 		proof = append(proof, effect)
 	}
-	for _, s := range k.kin(root, effect) {
+	for _, s := range k.related(root, effect) {
 		if !slices.Contains(proof, s) && len(proof) < maxQuoted-1 {
 			proof = append(proof, s)
 		}
 	}
 	d.Confidence = Likely
-	if slices.ContainsFunc(proof, func(s *sighting) bool {
-		return s.cause() == d.Cause && !s.rule.Ambiguous && (s.fatal() || s.stern && !s.is(roleClue) && k.any((*sighting).failed))
+	if slices.ContainsFunc(proof, func(s *event) bool {
+		return s.cause() == d.Cause && !s.rule.Ambiguous && (s.fatal() || s.isError && !s.is(roleClue) && k.any((*event).failed))
 	}) {
 		d.Confidence = Certain
 	}
-	d.doubtFailure(k, root)
+	d.lowerConfidence(k, root)
 	if root.rule.Means != "" {
 		d.Notes = append(d.Notes, root.rule.Means)
 	}
@@ -130,45 +130,45 @@ func (d *Diagnosis) name(k *ranking, root, effect *sighting) []*sighting {
 	return proof
 }
 
-// everyday are the causes that a minor command of a script can meet, with no harm to the job.
-var everyday = []string{"missing-input", "missing-library", "missing-command", "permission"}
+// minorCauses are the causes that can fail a minor command of a script, with no harm to the job.
+var minorCauses = []string{"missing-input", "missing-library", "missing-command", "permission"}
 
-// doubtFailure lowers the confidence if the job may have outlived its fault. It cannot
+// lowerConfidence lowers the confidence if the job may have survived its fault. It cannot
 // be called a success either: a script's exit status is only its last command's.
-func (d *Diagnosis) doubtFailure(k *ranking, root *sighting) {
-	survivable := !k.any((*sighting).failed) || slices.Contains(everyday, d.Cause)
-	if !survivable || k.any((*sighting).died) || k.sources[root.source].record {
+func (d *Diagnosis) lowerConfidence(k *ranking, root *event) {
+	survivable := !k.any((*event).failed) || slices.Contains(minorCauses, d.Cause)
+	if !survivable || k.any((*event).died) || k.sources[root.source].record {
 		return
 	}
-	completed := k.any(func(s *sighting) bool { return s.is(roleSuccess) && k.sources[s.source].record })
-	wentOn := !k.any(func(s *sighting) bool {
+	completed := k.any(func(s *event) bool { return s.is(roleSuccess) && k.sources[s.source].record })
+	wentOn := !k.any(func(s *event) bool {
 		return (s.failed() || s.cause() == d.Cause) && s.lastLine == k.sources[s.source].lines
 	})
 	switch {
 	case completed:
 		d.Confidence = Possible
 		d.Notes = append(d.Notes, "The scheduler recorded a success, but that is only the status of the script's last command. Check the job's results; with set -e, a script stops at a command that fails.")
-	case wentOn && (root.fatal() || !k.any((*sighting).failed)):
+	case wentOn && (root.fatal() || !k.any((*event).failed)):
 		d.Confidence = Possible
 		d.Notes = append(d.Notes, "The output goes on after this fault, and does not say how the job ended. Check the job's results.")
 	}
 }
 
-func (d *Diagnosis) succeeded(k *ranking) []*sighting {
+func (d *Diagnosis) succeeded(k *ranking) []*event {
 	d.Cause, d.Summary, d.Confidence = None, "the job ran to its end, and nothing shows a failure", Certain
-	proof := k.all(func(s *sighting) bool { return s.is(roleSuccess) || s.status.success })
+	proof := k.all(func(s *event) bool { return s.is(roleSuccess) || s.status.success })
 	if len(proof) == 0 {
 		d.Confidence = Likely
 	}
 	return proof
 }
 
-func (d *Diagnosis) unknown(k *ranking) []*sighting {
+func (d *Diagnosis) unknown(k *ranking) []*event {
 	d.Cause = Unknown
-	proof := k.all(func(s *sighting) bool { return s.gaveUp() || s.died() && !s.status.sent() })
-	if k.any((*sighting).failed) {
+	proof := k.all(func(s *event) bool { return s.gaveUp() || s.died() && !s.status.sent() })
+	if k.any((*event).failed) {
 		d.Summary = "the job failed, but its output does not show a known cause"
-		if !k.any(func(s *sighting) bool { return s.failed() && !s.is(roleComplaint) }) {
+		if !k.any(func(s *event) bool { return s.failed() && !s.is(roleComplaint) }) {
 			d.Summary = "the output has an error of no known cause, and does not show whether the job failed"
 		}
 		d.Next = "Read the lines above the first one quoted, and the program's own log files. If standard error went to another file, give that too; srun --label shows which rank speaks."
@@ -187,12 +187,12 @@ func (d *Diagnosis) unknown(k *ranking) []*sighting {
 // manyRanks is the size from which a lone failure of rank 0 suggests a problem of scale.
 const manyRanks = 32
 
-// noteScale points to what grows with the number of ranks, where the failure
-// has that look.
+// noteScale points to what grows with the number of ranks, if the failure
+// suggests that.
 func (d *Diagnosis) noteScale(size int) {
 	rootAlone := d.Rank != nil && *d.Rank == 0 && slices.Contains([]string{"assertion", "out-of-memory", "segfault", Unknown}, d.Cause)
-	shredded := d.Recovered != nil && d.Cause == "assertion"
-	if size < manyRanks || !rootAlone && !shredded && d.Cause != "count-overflow" {
+	interleaved := d.Recovered != nil && d.Cause == "assertion"
+	if size < manyRanks || !rootAlone && !interleaved && d.Cause != "count-overflow" {
 		return
 	}
 	const doubleSize = 8
@@ -203,8 +203,8 @@ func (d *Diagnosis) noteScale(size int) {
 		"Gather in pieces, or let each rank write its own part.", size, each, each/doubleSize))
 }
 
-// quote sorts the sightings into evidence, consequences and harmless lines.
-func (d *Diagnosis) quote(k *ranking, proof []*sighting) {
+// quote sorts the events into evidence, consequences and harmless lines.
+func (d *Diagnosis) quote(k *ranking, proof []*event) {
 	for _, s := range proof {
 		if !slices.ContainsFunc(d.Evidence, func(q Quote) bool { return slices.Contains(q.Lines, s.lines[0]) }) {
 			d.Evidence = append(d.Evidence, s.quote())
@@ -212,13 +212,13 @@ func (d *Diagnosis) quote(k *ranking, proof []*sighting) {
 	}
 	for _, s := range k.seen {
 		told := slices.ContainsFunc(d.Statuses, func(o Status) bool { return o.Meaning == s.status.Meaning })
-		bystander := s.status.sent() && d.Confidence == Certain && !slices.Contains(proof, s)
-		if s.status.Meaning != "" && !told && !bystander && len(d.Statuses) < maxQuoted {
+		killedByOther := s.status.sent() && d.Confidence == Certain && !slices.Contains(proof, s)
+		if s.status.Meaning != "" && !told && !killedByOther && len(d.Statuses) < maxQuoted {
 			d.Statuses = append(d.Statuses, s.status)
 		}
 		early := d.Cause == None || len(proof) == 0 || s.before(proof[0])
 		switch {
-		case slices.ContainsFunc(proof, func(o *sighting) bool { return o.lines[0] == s.lines[0] }):
+		case slices.ContainsFunc(proof, func(o *event) bool { return o.lines[0] == s.lines[0] }):
 		case s.died() && s.status.Name == "" && len(s.spans) == 0:
 		case s.rule.Role == roleHarmless, early && s.suspect(), s.warning && s.rule.Role == roleComplaint, d.Cause == None && s.failed():
 			d.Harmless = appendQuote(d.Harmless, s)
@@ -228,7 +228,7 @@ func (d *Diagnosis) quote(k *ranking, proof []*sighting) {
 	}
 }
 
-func appendQuote(quotes []Quote, s *sighting) []Quote {
+func appendQuote(quotes []Quote, s *event) []Quote {
 	if len(quotes) == maxQuoted {
 		return quotes
 	}

@@ -2,13 +2,13 @@ package triage
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 
+	"perch/inspect/internal/report/rankset"
 	"perch/internal/lazy"
 )
 
-// fields are what a line tells beside its meaning, as they are written.
+// fields are the values that a line names, as text.
 type fields struct {
 	rank, size, node, signal, code, pbs string
 }
@@ -94,18 +94,12 @@ type span struct {
 // maxRank keeps a stray number from being taken for a rank.
 const maxRank = 1 << 24
 
-// spans reads a list such as "0-3,8".
+// spans reads a list such as "0-3,8". Unlike a rankset.Set it keeps the order, which tells who failed first.
 func (f fields) spans() []span {
 	var spans []span
 	for part := range strings.SplitSeq(f.rank, ",") {
-		low, high, isRange := strings.Cut(part, "-")
-		if !isRange {
-			high = low
-		}
-		first, errFirst := strconv.Atoi(low)
-		last, errLast := strconv.Atoi(high)
-		if errFirst == nil && errLast == nil && 0 <= first && first <= last && last < maxRank {
-			spans = append(spans, span{first, last, f.node})
+		if ranks, err := rankset.Parse(part); err == nil && !ranks.IsZero() && ranks.Last() < maxRank {
+			spans = append(spans, span{ranks.First(), ranks.Last(), f.node})
 		}
 	}
 	return spans

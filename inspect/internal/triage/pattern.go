@@ -31,9 +31,6 @@ type pattern struct {
 	regexp func() *regexp.Regexp
 	// needs holds sets of lower-case words. A matching line has one of each.
 	needs [][]string
-	// digitBlind is set if changing a digit of a line cannot change whether it matches.
-	// wordsBlind says the same of whether it is possible.
-	digitBlind, wordsBlind bool
 }
 
 // branches splits a pattern at its outermost bars. Apart, the alternatives keep
@@ -68,14 +65,11 @@ func newPattern(r *rule, source string) (*pattern, error) {
 	if err != nil {
 		return nil, fmt.Errorf("pattern '%s': %w", source, err)
 	}
-	sets := needs(tree)
 	return &pattern{
 		rule: r,
 		// Compiling fails only where parsing does.
-		regexp:     lazy.Regexp(expanded),
-		needs:      sets,
-		wordsBlind: !strings.ContainsAny(strings.Join(slices.Concat(sets...), ""), "0123456789"),
-		digitBlind: digitBlind(tree),
+		regexp: lazy.Regexp(expanded),
+		needs:  needs(tree),
 	}, nil
 }
 
@@ -210,19 +204,4 @@ func shortest(words []string) int {
 		return 0
 	}
 	return len(slices.MinFunc(words, func(a, b string) int { return len(a) - len(b) }))
-}
-
-func digitBlind(re *syntax.Regexp) bool {
-	switch re.Op {
-	case syntax.OpLiteral:
-		return !strings.ContainsAny(string(re.Rune), "0123456789")
-	case syntax.OpCharClass:
-		for bounds := range slices.Chunk(re.Rune, 2) {
-			low, high := bounds[0], bounds[1]
-			if low <= '9' && high >= '0' && (low > '0' || high < '9') {
-				return false
-			}
-		}
-	}
-	return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !digitBlind(sub) })
 }

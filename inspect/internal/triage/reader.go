@@ -1,6 +1,8 @@
 package triage
 
 import (
+	"bytes"
+	"hash/fnv"
 	"io"
 	"slices"
 	"strconv"
@@ -10,16 +12,16 @@ import (
 const (
 	// followLines is how far below a match its rule's "then" patterns look.
 	followLines = 12
-	// Past these numbers of matches, a rule's lines are only counted. Deaths
-	// have more room: the one rank that died differently can come last.
+	// Past these numbers of matches, a rule's lines are only counted. The limit
+	// for deaths is higher: the one rank that died differently can come last.
 	detailedMatches = 10_000
 	detailedDeaths  = 200_000
-	// These bound the digest, whatever the log holds.
-	maxSightings = 4096
-	maxSpans     = 250_000
-	maxNodes     = 8
-	maxNodeName  = 255
-	maxQuote     = 400
+	// These bound the memory, whatever the log holds.
+	maxEvents   = 4096
+	maxSpans    = 250_000
+	maxNodes    = 8
+	maxNodeName = 255
+	maxQuote    = 400
 )
 
 // Line is a line of the output that a diagnosis quotes.
@@ -29,7 +31,7 @@ type Line struct {
 	Text   string `json:"text"`
 }
 
-type sightingKey struct {
+type eventKey struct {
 	rule    *rule
 	source  int
 	status  string
@@ -44,41 +46,41 @@ type source struct {
 	record bool
 }
 
-// Reader digests the outputs of one job, in bounded memory.
+// Reader reads the outputs of one job, in bounded memory.
 type Reader struct {
 	rules     *Rules
 	sources   []source
-	sightings []*sighting
-	byKey     map[sightingKey]*sighting
+	events    []*event
+	byKey     map[eventKey]*event
 	tallies   map[*rule]*tally
 	open      []*hit
 	spanCount int
 	size      int // the number of ranks, if the output tells
 	running   bool
 	queued    bool
-	shreds    shreds
+	charLines charLines
 	recovered *Recovered
 
-	matcher    matcher
 	candidates []int
-	recent     recent
+
+	recent recent
 }
 
 type tally struct {
 	matches int
-	latest  *sighting
+	latest  *event
 }
 
 // NewReader returns a Reader that has seen nothing yet.
 func (s *Rules) NewReader() *Reader {
 	return &Reader{
 		rules:   s,
-		byKey:   map[sightingKey]*sighting{},
+		byKey:   map[eventKey]*event{},
 		tallies: map[*rule]*tally{},
 	}
 }
 
-// Read digests one output. What was read before an error still counts.
+// Read reads one output. What was read before an error still counts.
 func (r *Reader) Read(name string, in io.Reader) error {
 	r.sources = append(r.sources, source{name: name})
 	current := &r.sources[len(r.sources)-1]
@@ -88,14 +90,14 @@ func (r *Reader) Read(name string, in io.Reader) error {
 			current.lines = number
 			r.recent.add(number, text)
 		}
-		if !r.shreds.add(number, text) {
+		if !r.charLines.add(number, text) {
 			r.examine(number, text)
 		}
 	})
 	current.tail = quote(string(r.recent.latest().text))
 	r.closeHits(func(*hit) bool { return true })
-	r.readLastWords()
-	r.recover()
+	r.readClues()
+	r.recoverMessage()
 	for _, t := range r.tallies {
 		t.latest = nil
 	}
@@ -111,22 +113,28 @@ func (r *Reader) examine(number int, text []byte) {
 	if len(r.candidates) == 0 {
 		return
 	}
-	r.matcher.start(text)
+	lower := bytes.ToLower(text)
+	var message string
+	var labels fields
 	for _, n := range r.candidates {
 		p := r.rules.patterns[n]
-		if !r.matcher.matches(n, p) {
+		if !p.possible(lower) {
 			continue
 		}
-		if !p.rule.Role.passes() && !p.rule.Role.vague() {
+		if message == "" {
+			message, labels = unlabel(string(text))
+		}
+		match := p.regexp().FindStringSubmatch(message)
+		if match == nil {
+			continue
+		}
+		if !p.rule.Role.allowsLaterRules() && !p.rule.Role.vague() {
 			r.recent.latest().understood = true
 		}
 		if !r.countOnly(p.rule, number) {
-			message, labels := r.matcher.unlabelled()
-			if match := p.regexp().FindStringSubmatch(message); match != nil {
-				r.begin(newHit(p, match, message, labels), r.matcher.shape, r.line(number, around(string(text), match[0])))
-			}
+			r.begin(newHit(p, match, message, labels), shapeOf(text), r.line(number, around(string(text), match[0])))
 		}
-		if !p.rule.Role.passes() {
+		if !p.rule.Role.allowsLaterRules() {
 			return
 		}
 	}
@@ -168,8 +176,8 @@ func quote(text string) string {
 
 func (r *Reader) begin(h *hit, shape uint64, line Line) {
 	h.source, h.shape, h.lines = len(r.sources)-1, shape, []Line{line}
-	// Only a hit that may be the first of its sighting needs the lines above it.
-	if t := r.tallies[h.rule]; t == nil || t.latest == nil || line.Number > t.latest.lastLine+sternReach {
+	// Only a hit that may be the first of its event needs the lines above it.
+	if t := r.tallies[h.rule]; t == nil || t.latest == nil || line.Number > t.latest.lastLine+errorReach {
 		h.leadUp = r.recent.unexplained()
 	}
 	if len(h.pending) == 0 {
@@ -215,7 +223,7 @@ func (r *Reader) closeHits(done func(*hit) bool) {
 	})
 }
 
-// keep folds a finished hit into the digest.
+// keep adds a finished hit to its event.
 func (r *Reader) keep(h *hit) {
 	if size, err := strconv.Atoi(h.size); err == nil && size < maxRank {
 		r.size = max(r.size, size)
@@ -227,16 +235,16 @@ func (r *Reader) keep(h *hit) {
 	if h.pbs != "" {
 		status = decodePBS(h.pbs)
 	}
-	key := sightingKey{h.rule, h.source, status.Name, h.warning}
+	key := eventKey{h.rule, h.source, status.Name, h.warning}
 	s := r.byKey[key]
 	t := r.tallies[h.rule]
 	if s == nil {
-		if len(r.sightings) >= maxSightings && t != nil && t.latest != nil {
+		if len(r.events) >= maxEvents && t != nil && t.latest != nil {
 			s = t.latest
 		} else {
-			s = &sighting{hit: *h, status: status}
+			s = &event{hit: *h, status: status}
 			r.byKey[key] = s
-			r.sightings = append(r.sightings, s)
+			r.events = append(r.events, s)
 		}
 	}
 	if t == nil {
@@ -246,16 +254,16 @@ func (r *Reader) keep(h *hit) {
 	t.matches++
 	t.latest = s
 
-	if (h.rule.Role == roleSuspect || h.rule.Role == roleClue || h.rule.Role == roleComplaint) && h.lines[0].Number > s.lastLine+sternReach {
-		// The job outlived the earlier ones.
-		*s = sighting{hit: *h}
+	if (h.rule.Role == roleSuspect || h.rule.Role == roleClue || h.rule.Role == roleComplaint) && h.lines[0].Number > s.lastLine+errorReach {
+		// The job went on after the earlier matches, so the event starts again.
+		*s = event{hit: *h}
 	}
 	s.count++
 	if h.shape == s.shape {
 		s.repeats++
 	}
 	s.routine, s.lastShape = h.shape == s.lastShape, h.shape
-	s.stern = s.stern || h.stern
+	s.isError = s.isError || h.isError
 	s.lastLine = max(s.lastLine, h.lines[len(h.lines)-1].Number)
 	if spans := h.spans(); r.spanCount < maxSpans || s.count == 1 {
 		s.spans = append(s.spans, spans...)
@@ -269,4 +277,16 @@ func addNode(nodes []string, node string) []string {
 		return nodes
 	}
 	return append(nodes, node)
+}
+
+// shapeOf hashes a line as if all its digits were zeros, so that lines which differ only in their numbers compare equal.
+func shapeOf(text []byte) uint64 {
+	hash := fnv.New64a()
+	hash.Write(bytes.Map(func(r rune) rune {
+		if '0' <= r && r <= '9' {
+			return '0'
+		}
+		return r
+	}, text))
+	return hash.Sum64()
 }

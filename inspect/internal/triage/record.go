@@ -7,8 +7,8 @@ import (
 	"perch/scheduler"
 )
 
-// ReadRecord digests the batch system's account of the job. Call it after the
-// outputs have been read: the record tells how the job ended, and they why.
+// ReadRecord reads the scheduler's record of the job. Call it after the
+// outputs have been read: the record tells how the job ended, and the outputs why.
 func (r *Reader) ReadRecord(record scheduler.JobRecord) error {
 	var text strings.Builder
 	for _, line := range record.Evidence {

@@ -22,7 +22,7 @@ const Style = `.triage-line { margin: 0; padding: .1rem 0; border: 0; white-spac
 // textWidth is where prose is wrapped.
 const textWidth = 88
 
-// Headline gives the cause, and where it struck.
+// Headline gives the cause, and how certain it is.
 func (d *Diagnosis) Headline() string {
 	if d.Confidence == Possible {
 		return d.Cause + " (possible): " + d.Summary + ", but the job may have succeeded"
@@ -37,7 +37,7 @@ func (d *Diagnosis) Headline() string {
 // Troubled reports whether the job failed, or cannot be shown to have succeeded.
 func (d *Diagnosis) Troubled() bool { return d.Cause != None && (d.Cause != Unknown || !d.Running) }
 
-// Where words the first rank and node to fail. It is empty if nothing failed.
+// Where names the first rank and node to fail. It is empty if nothing failed.
 func (d *Diagnosis) Where() string {
 	switch {
 	case d.Rank != nil && d.Node != nil:
@@ -54,7 +54,7 @@ func (d *Diagnosis) Where() string {
 	return ""
 }
 
-// Tally words how often a message's like appears, if more than once.
+// Tally says how many more lines the rule matched, if any.
 func (q Quote) Tally() string {
 	if q.Count < 2 {
 		return ""

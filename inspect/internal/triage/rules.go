@@ -1,6 +1,6 @@
 // Package triage finds the root cause of a job's failure in its output. Rules,
 // which are data, say what single lines mean; a Reader streams the output past
-// them and keeps a bounded digest; Diagnose ranks what was seen.
+// them and keeps a bounded list of events; Diagnose ranks those.
 package triage
 
 import (
@@ -31,7 +31,7 @@ const (
 	roleCause     role = "cause"     // it names a fatal fault
 	roleSuspect   role = "suspect"   // it names a fault that jobs also survive
 	roleSymptom   role = "symptom"   // the job failed, and this cause is the usual one
-	roleClue      role = "clue"      // among a program's last words, it suggests a cause
+	roleClue      role = "clue"      // in a program's last lines, it suggests a cause
 	roleDeath     role = "death"     // a launcher or shell tells how a process ended
 	roleFailure   role = "failure"   // the program gave up, for a reason that no rule knows
 	roleComplaint role = "complaint" // a failure, unless the job goes on
@@ -39,7 +39,7 @@ const (
 	roleHint      role = "hint"      // nothing alone, but it explains other causes
 	roleHarmless  role = "harmless"  // it looks like a fault and is none
 	roleSuccess   role = "success"   // the program says that it succeeded
-	roleEnding    role = "ending"    // words with which output ends, whatever happened
+	roleEnding    role = "ending"    // a closing message, printed whatever happened
 	rolePlace     role = "place"     // it tells where a rank runs, or how many there are
 	roleIgnore    role = "ignore"    // it only quotes a message or a command
 )
@@ -56,11 +56,11 @@ func (r role) namesCause() bool {
 // vague reports whether the line tells of a failure or an end, but not of its cause.
 func (r role) vague() bool { return r == roleFailure || r == roleComplaint || r == roleEnding }
 
-// accuses reports whether the line tells of a fault in the process that writes it.
-func (r role) accuses() bool { return r.namesCause() || r == roleFailure || r == roleComplaint }
+// reportsOwnFault reports whether the line tells of a fault in the process that writes it.
+func (r role) reportsOwnFault() bool { return r.namesCause() || r == roleFailure || r == roleComplaint }
 
-// passes reports whether later rules may match the same line too.
-func (r role) passes() bool { return r == roleHint || r == rolePlace }
+// allowsLaterRules reports whether later rules may match the same line too.
+func (r role) allowsLaterRules() bool { return r == roleHint || r == rolePlace }
 
 // RuleFile is the text of a rule file, and its name for messages.
 type RuleFile struct{ Name, Text string }
@@ -101,14 +101,14 @@ type cause struct {
 	Class   string `yaml:"class"`
 	Summary string `yaml:"summary"`
 	Next    string `yaml:"next"`
-	// WholeJob is set for causes that strike no rank or node in particular.
+	// WholeJob is set for causes that affect no rank or node in particular.
 	WholeJob bool `yaml:"whole_job"`
-	// Secondary is set for causes that an error just before them often brings about.
+	// Secondary is set for causes that often follow from an error just before them.
 	Secondary bool `yaml:"secondary"`
 	// Aftermath is set for causes that a script's later commands meet because
 	// its main program has died.
 	Aftermath bool `yaml:"aftermath"`
-	// Shared is set for causes that strike every rank that meets them.
+	// Shared is set for causes that affect all ranks alike.
 	Shared bool `yaml:"shared"`
 }
 
@@ -125,7 +125,7 @@ type rule struct {
 	Next     string   `yaml:"next"`
 	// Remote is set where the line's writer is not the one at fault.
 	Remote bool `yaml:"remote"`
-	// Kills is set where the fault ends its rank with SIGKILL, which otherwise marks a bystander.
+	// Kills is set where the fault ends its rank with SIGKILL, which otherwise means that the launcher killed it.
 	Kills bool `yaml:"kills"`
 	// Ambiguous is set if another cause leads to the same words.
 	Ambiguous bool `yaml:"ambiguous"`
@@ -139,7 +139,7 @@ type rule struct {
 type Rules struct {
 	causes   map[string]cause
 	patterns []*pattern // in the order in which they are tried
-	clues    []*pattern // likewise, but only on last words
+	clues    []*pattern // likewise, but only on the last lines
 	messages []string
 	index    *keywordIndex
 }

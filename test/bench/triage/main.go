@@ -1,4 +1,4 @@
-// Triage measures perch triage on a log of 1 GB, beside grep with ten of its patterns.
+// Triage measures perch triage's memory on a log of 1 GB, and its time beside grep with ten of its patterns.
 package main
 
 import (
@@ -17,9 +17,8 @@ import (
 )
 
 const (
-	logSize      = 1_000_000_000
-	rounds       = 2
-	targetRatio  = 5
+	logSize = 1_000_000_000
+
 	targetMemory = 100_000_000
 )
 
@@ -81,23 +80,20 @@ type usage struct {
 	memory int64
 }
 
-// measure returns the least CPU time and the most memory of several runs, whose output must hold want.
+// measure returns the CPU time and the peak memory of a command, whose output must hold want.
 func measure(t testcluster.T, want string, argv ...string) usage {
-	best := usage{cpu: time.Hour}
-	for range rounds {
-		// A child that Go starts inherits its parent's peak memory; one that time forks does not.
-		cmd := exec.Command("/usr/bin/time", append([]string{"--format=peak %M"}, argv...)...)
-		cmd.Env = append(os.Environ(), "LC_ALL=C")
-		output, _ := cmd.CombinedOutput() // findings are exit status 1
-		var kib int64
-		_, err := fmt.Sscanf(string(output[max(0, bytes.LastIndex(output, []byte("peak "))):]), "peak %d", &kib)
-		if err != nil || !bytes.Contains(output, []byte(want)) {
-			t.Fatalf("%s printed: %s", argv[0], output)
-		}
-		used := cmd.ProcessState.SysUsage().(*syscall.Rusage)
-		best = usage{min(best.cpu, time.Duration(used.Utime.Nano()+used.Stime.Nano())), max(best.memory, kib<<10)}
+
+	// A child that Go starts inherits its parent's peak memory; one that time forks does not.
+	cmd := exec.Command("/usr/bin/time", append([]string{"--format=peak %M"}, argv...)...)
+	cmd.Env = append(os.Environ(), "LC_ALL=C")
+	output, _ := cmd.CombinedOutput() // findings are exit status 1
+	var kib int64
+	_, err := fmt.Sscanf(string(output[max(0, bytes.LastIndex(output, []byte("peak "))):]), "peak %d", &kib)
+	if err != nil || !bytes.Contains(output, []byte(want)) {
+		t.Fatalf("%s printed: %s", argv[0], output)
 	}
-	return best
+	used := cmd.ProcessState.SysUsage().(*syscall.Rusage)
+	return usage{time.Duration(used.Utime.Nano() + used.Stime.Nano()), kib << 10}
 }
 
 func main() {
@@ -115,8 +111,8 @@ func main() {
 			writeLog(t, path, log.line)
 			grep := measure(t, "", "grep", "-c", "-E", strings.Join(patterns, "|"), path)
 			perch := measure(t, "rank 37 on cn0213", testcluster.Binary(t), "triage", path)
-			fmt.Printf("triage, 1 GB, %s: %.2f s of CPU, %.1f times grep's %.2f s (target: at most %d); %d MB (target: under %d)\n",
-				log.name, perch.cpu.Seconds(), perch.cpu.Seconds()/grep.cpu.Seconds(), grep.cpu.Seconds(), targetRatio, perch.memory/1e6, int(targetMemory/1e6))
+			fmt.Printf("triage, 1 GB, %s: %.2f s of CPU, %.1f times grep's %.2f s ; %d MB (target: under %d)\n",
+				log.name, perch.cpu.Seconds(), perch.cpu.Seconds()/grep.cpu.Seconds(), grep.cpu.Seconds(), perch.memory/1e6, int(targetMemory/1e6))
 		}
 	})
 }

@@ -2,14 +2,10 @@ package node
 
 import (
 	"cmp"
-	"debug/elf"
-	"encoding/binary"
-	"os"
-	"slices"
-	"strings"
 
-	"github.com/prometheus/procfs"
-
+	"perch/inspect/internal/binary/cpu"
+	"perch/inspect/internal/binary/symbols"
+	"perch/inspect/internal/target/live"
 	"perch/internal/lazy"
 )
 
@@ -57,55 +53,21 @@ var leadingNumber = lazy.Regexp(`^\d+`)
 // how srun tells debuggers its job and step. One that cannot be read is "".
 func (p Process) numberVariables(names ...string) []string {
 	values := make([]string, len(names))
-	addresses := p.addressesOf(names)
-	memory, err := os.Open(procPath(p.PID, "mem"))
+	process, err := live.Open(p.PID)
 	if err != nil {
 		return values
 	}
-	defer memory.Close()
-	for i, address := range addresses {
-		var pointer [8]byte
-		var text [16]byte
-		if _, err := memory.ReadAt(pointer[:], int64(address)); err != nil {
-			continue
+	cache := symbols.NewCache(symbols.Options{})
+	defer cache.Close()
+	for program := range cache.Space(process).Images(func(path string) bool { return path == p.Program }) {
+		for i, name := range names {
+			symbol, defined := program.Lookup(name)
+			if pointer, ok := cpu.Word(process, symbol.Address+program.Bias); defined && ok {
+				var text [16]byte
+				n, _ := process.ReadAt(text[:], int64(pointer)) // it may end a page
+				values[i] = string(leadingNumber().Find(text[:n]))
+			}
 		}
-		n, _ := memory.ReadAt(text[:], int64(binary.NativeEndian.Uint64(pointer[:]))) // it may end a page
-		values[i] = string(leadingNumber().Find(text[:n]))
 	}
 	return values
-}
-
-// addressesOf finds symbols of p's executable. One that is missing is 0.
-func (p Process) addressesOf(names []string) []uint64 {
-	addresses := make([]uint64, len(names))
-	file, err := elf.Open(procPath(p.PID, "exe"))
-	if err != nil {
-		return addresses
-	}
-	defer file.Close()
-	symbols, _ := file.DynamicSymbols() // none, if it has no table
-	var base uint64
-	if file.Type == elf.ET_DYN {
-		base = p.loadAddress()
-	}
-	for _, symbol := range symbols {
-		if i := slices.Index(names, symbol.Name); i >= 0 && symbol.Value != 0 {
-			addresses[i] = base + symbol.Value
-		}
-	}
-	return addresses
-}
-
-func (p Process) loadAddress() uint64 {
-	proc, err := procfs.NewProc(p.PID)
-	if err != nil {
-		return 0
-	}
-	mappings, _ := proc.ProcMaps() // none, if it has just ended
-	for _, m := range mappings {
-		if strings.TrimSuffix(m.Pathname, " (deleted)") == p.Program {
-			return uint64(m.StartAddr)
-		}
-	}
-	return 0
 }

@@ -7,26 +7,22 @@ import (
 
 	"perch/inspect/internal/binary/cpu"
 	"perch/inspect/internal/binary/decode"
+	"perch/inspect/internal/binary/dynamic"
 )
 
-const (
-	symbolSize     = elf.Sym64Size
-	relocationSize = 24
-)
+const symbolSize = elf.Sym64Size
+
+func (m *Module) format() dynamic.Target {
+	return dynamic.Target{Class: m.file.Class, Machine: m.file.Machine}
+}
 
 func (m *Module) readDynamic() map[elf.DynTag]uint64 {
-	const maxEntries = 4096
 	tags := map[elf.DynTag]uint64{}
-	header := m.programHeader(elf.PT_DYNAMIC)
-	if header == nil {
-		return tags
-	}
-	for c := m.at(header.Vaddr); c.More() && len(tags) < maxEntries; {
-		tag, value := elf.DynTag(c.Uint(8)), c.Uint(8)
-		if tag == elf.DT_NULL {
-			break
+	if header := m.programHeader(elf.PT_DYNAMIC); header != nil {
+		entries, _ := m.format().Entries(m.Bytes(header.Vaddr, min(header.Filesz, dynamic.MaxSectionSize))) // those before any damage
+		for _, entry := range entries {
+			tags[entry.Tag] = entry.Value
 		}
-		tags[tag] = value
 	}
 	return tags
 }
@@ -69,28 +65,17 @@ func (m *Module) dynamicSymbolCount() uint64 {
 
 // readSlots maps each slot of the global offset table to its symbol's number.
 func (m *Module) readSlots() map[uint64]uint64 {
-	slots := map[uint64]uint64{}
+	slots, format := map[uint64]uint64{}, m.format()
 	sizes := map[elf.DynTag]elf.DynTag{elf.DT_JMPREL: elf.DT_PLTRELSZ, elf.DT_RELA: elf.DT_RELASZ} //nolint:misspell // ELF's name
 	for table, size := range sizes {
 		c := m.dynamicTable(table)
 		for c = c.Take(m.dynamic()[size]); c.More(); {
-			relocation := c.Take(relocationSize)
-			slot, info := relocation.Uint(8), relocation.Uint(8)
-			if m.fillsSlot(elf.R_TYPE64(info)) {
-				slots[slot] = uint64(elf.R_SYM64(info))
+			if r := format.Relocation(c.Bytes(format.RelocationSize())); format.FillsSlot(r) {
+				slots[r.Address] = uint64(r.Symbol)
 			}
 		}
 	}
 	return slots
-}
-
-func (m *Module) fillsSlot(relocation uint32) bool {
-	if m.Arch == cpu.ARM64 {
-		kind := elf.R_AARCH64(relocation)
-		return kind == elf.R_AARCH64_JUMP_SLOT || kind == elf.R_AARCH64_GLOB_DAT
-	}
-	kind := elf.R_X86_64(relocation)
-	return kind == elf.R_X86_64_JMP_SLOT || kind == elf.R_X86_64_GLOB_DAT
 }
 
 // SlotName returns the symbol whose address the loader puts in a slot of the

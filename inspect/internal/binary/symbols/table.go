@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"perch/inspect/internal/binary/decode"
+	"perch/inspect/internal/binary/dynamic"
 )
 
 // Symbol is a function or variable that a module defines.
@@ -33,19 +34,13 @@ type extent uint32
 
 const extentLogMask = 31
 
-func extentOf(s rawSymbol) extent {
-	log := min(bits.Len64(max(s.size, 1)+(s.address&extentLogMask)), extentLogMask)
-	return extent(s.address&^extentLogMask) | extent(log)
+func extentOf(s dynamic.Symbol) extent {
+	log := min(bits.Len64(max(s.Size, 1)+(s.Value&extentLogMask)), extentLogMask)
+	return extent(s.Value&^extentLogMask) | extent(log)
 }
 
 func (e extent) mayHold(address uint64) bool {
 	return e != 0 && uint32(address)-uint32(e&^extentLogMask) < 1<<(e&extentLogMask)
-}
-
-// rawSymbol is a function or variable whose name has not been read.
-type rawSymbol struct {
-	name          uint32
-	address, size uint64
 }
 
 func (m *Module) readSymbols() *symbolTable {
@@ -89,24 +84,21 @@ func newSymbolTable(symbols, names decode.Cursor) *symbolTable {
 	return t
 }
 
-// readSymbol reports false for one that the module does not define.
-func readSymbol(c *decode.Cursor) (s rawSymbol, ok bool) {
-	s.name = uint32(c.Uint(4))
-	kind := elf.ST_TYPE(c.Byte())
-	c.Skip(1) // visibility
-	section := elf.SectionIndex(c.Uint(2))
-	s.address, s.size = c.Uint(8), c.Uint(8)
+// readSymbol reports false for one that is no function or variable which the module defines.
+func readSymbol(c *decode.Cursor) (dynamic.Symbol, bool) {
+	s, ok := dynamic.AMD64.Symbol(c.Bytes(symbolSize)) // Arm64's are the same
+	kind := elf.ST_TYPE(s.Info)
 	wanted := kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC || kind == elf.STT_OBJECT
-	return s, wanted && section != elf.SHN_UNDEF && c.OK()
+	return s, ok && wanted && s.Section != elf.SHN_UNDEF
 }
 
 func (t *symbolTable) symbol(number int) Symbol {
 	symbols, names := t.symbols, t.names
 	symbols.Skip(uint64(number) * symbolSize)
 	s, _ := readSymbol(&symbols)
-	names.Skip(uint64(s.name))
+	names.Skip(uint64(s.Name))
 	name, _, _ := strings.Cut(names.Text(), "@") // less its version
-	return Symbol{Name: name, Address: s.address, Size: s.size}
+	return Symbol{Name: name, Address: s.Value, Size: s.Size}
 }
 
 // SymbolAt returns the function or variable that holds an address. Sizes are
@@ -173,8 +165,8 @@ func (t *symbolTable) find(name string) (found Symbol) {
 	// The last is kept, since global symbols follow the local ones.
 	for symbols := t.symbols; symbols.More(); {
 		s, defined := readSymbol(&symbols)
-		if _, named := slices.BinarySearch(offsets, s.name); named && defined {
-			found = Symbol{Name: name, Address: s.address, Size: s.size}
+		if _, named := slices.BinarySearch(offsets, s.Name); named && defined {
+			found = Symbol{Name: name, Address: s.Value, Size: s.Size}
 		}
 	}
 	return found

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 )
 
 // The layout of ld.so.cache. A file may hold the old table, the new one, or the
@@ -26,7 +26,7 @@ const (
 )
 
 // cacheFlags holds the flags of the entries that each target's loader takes.
-var cacheFlags = map[dso.Target][]uint32{dso.AMD64: {0x303}, dso.ARM64: {0xa03}, dso.I386: {3, 1}}
+var cacheFlags = map[dynamic.Target][]uint32{dynamic.AMD64: {0x303}, dynamic.ARM64: {0xa03}, dynamic.I386: {3, 1}}
 
 // cache is ldconfig's table of libraries. A damaged one is empty, as it is to
 // the loader.
@@ -102,7 +102,7 @@ func levelsSection(file []byte, extension uint64) []byte {
 }
 
 // lookup returns the one path that the cache offers for a name, or "".
-func (c cache) lookup(name string, target dso.Target, caps hwcaps, cpuLevel int) string {
+func (c cache) lookup(name string, target dynamic.Target, caps hwcaps, cpuLevel int) string {
 	var best string
 	bestRank := len(caps.levels)
 	for _, entry := range c.named(name) {

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 	"perch/internal/text/plain"
 )
 
@@ -153,9 +153,9 @@ func (c *copyFinder) walkTrees() {
 }
 
 // usable returns the library at a path if this process could load it.
-func (l *linker) usable(path string) *dso.File {
+func (l *linker) usable(path string) *dynamic.File {
 	f, err := l.files.open(path)
-	if err != nil || dso.Verify(f.data, l.glibc.target) != nil {
+	if err != nil || dynamic.Verify(f.data, l.glibc.target) != nil {
 		return nil
 	}
 	parsed, err := parseLibrary(f)
@@ -166,7 +166,7 @@ func (l *linker) usable(path string) *dso.File {
 }
 
 // satisfies reports whether a copy has every version that is needed of its name.
-func (l *linker) satisfies(candidate *dso.File, name string) bool {
+func (l *linker) satisfies(candidate *dynamic.File, name string) bool {
 	for _, o := range l.scope {
 		for _, need := range o.Needs {
 			if need.Library == name && !need.Weak && !slices.Contains(candidate.Defines, need.Name) {

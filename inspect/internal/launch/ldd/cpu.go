@@ -9,18 +9,18 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 )
 
 // cpu is the processor as the loader sees it.
 type cpu struct {
-	target dso.Target
+	target dynamic.Target
 	intel  bool
 	flags  map[string]bool // by their names in /proc/cpuinfo
 	level  int             // the highest x86-64 level that it meets
 }
 
-func newCPU(target dso.Target, intel bool, flags []string) *cpu {
+func newCPU(target dynamic.Target, intel bool, flags []string) *cpu {
 	c := &cpu{target: target, intel: intel, flags: make(map[string]bool, len(flags)), level: 1}
 	for _, flag := range flags {
 		c.flags[flag] = true
@@ -44,10 +44,10 @@ func hostCPU() (*cpu, error) {
 		return nil, fmt.Errorf("learn this CPU's features: %w", err)
 	}
 	defer info.Close()
-	target, intel := dso.AMD64, false
+	target, intel := dynamic.AMD64, false
 	var flags []string
 	if runtime.GOARCH == "arm64" {
-		target = dso.ARM64
+		target = dynamic.ARM64
 	}
 	// The first processor's record is enough, and the kernel is slow to write all.
 	lines := bufio.NewScanner(info)
@@ -63,7 +63,9 @@ func hostCPU() (*cpu, error) {
 	return newCPU(target, intel, flags), lines.Err()
 }
 
-func (c *cpu) runs(t dso.Target) bool { return t == c.target || c.target == dso.AMD64 && t == dso.I386 }
+func (c *cpu) runs(t dynamic.Target) bool {
+	return t == c.target || c.target == dynamic.AMD64 && t == dynamic.I386
+}
 
 func (c *cpu) has(flags ...string) bool { return len(c.lacks(flags)) == 0 }
 

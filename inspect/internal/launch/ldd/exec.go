@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 	"perch/internal/text/plain"
 )
 
@@ -103,7 +103,7 @@ func (p *process) checkExecutable(f *file) {
 
 func (p *process) executeELF(f *file) error {
 	p.result.Executable = f.path
-	if target, err := dso.TargetOf(f.data); err == nil && !p.req.cpu.runs(target) {
+	if target, err := dynamic.TargetOf(f.data); err == nil && !p.req.cpu.runs(target) {
 		p.refuse(Finding{
 			Code:    WrongArchitecture,
 			Message: fmt.Sprintf("%s is built for %v, but this machine is %v", f.path, target, p.req.cpu.target),
@@ -111,7 +111,7 @@ func (p *process) executeELF(f *file) error {
 		})
 		return nil
 	}
-	parsed, err := dso.Parse(f.data)
+	parsed, err := dynamic.Parse(f.data)
 	if err != nil {
 		p.refuse(Finding{Code: BadFormat, Message: fmt.Sprintf("%s cannot be loaded: %v", f.path, err), Remedy: "link it, or copy it, again"})
 		return nil
@@ -134,7 +134,7 @@ func (p *process) executeELF(f *file) error {
 	return p.startLoader(main)
 }
 
-func formOf(parsed *dso.File, f *file) Form {
+func formOf(parsed *dynamic.File, f *file) Form {
 	switch {
 	case parsed.Interpreter != "":
 		return Dynamic
@@ -172,12 +172,12 @@ func (p *process) startLoader(main *object) error {
 }
 
 // openLoader returns a program's interpreter, or else what is wrong with it.
-func (p *process) openLoader(path string, target dso.Target) (loader *object, problem string) {
+func (p *process) openLoader(path string, target dynamic.Target) (loader *object, problem string) {
 	f, err := p.files.open(path)
 	if err != nil {
 		return nil, whyNotOpened(path, err)
 	}
-	parsed, err := dso.Parse(f.data)
+	parsed, err := dynamic.Parse(f.data)
 	switch {
 	case err != nil:
 		return nil, fmt.Sprintf("%s: %v", path, err)

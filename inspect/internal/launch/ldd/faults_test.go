@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 	"perch/test/testcluster"
 )
 
@@ -23,9 +23,9 @@ const (
 	shared    = "gcc -shared -fPIC"
 )
 
-func needing(names ...string) (dependencies []dso.Dependency) {
+func needing(names ...string) (dependencies []dynamic.Dependency) {
 	for _, name := range names {
-		dependencies = append(dependencies, dso.Dependency{Tag: elf.DT_NEEDED, Name: name})
+		dependencies = append(dependencies, dynamic.Dependency{Tag: elf.DT_NEEDED, Name: name})
 	}
 	return dependencies
 }
@@ -309,7 +309,7 @@ func TestAPrivateLoaderHasItsOwnFolders(t *testing.T) {
 func TestAgreesWithArmsLoader(t *testing.T) {
 	const system = "/usr/aarch64-linux-gnu/lib"
 	dir := t.TempDir()
-	arm := &cpu{target: dso.ARM64, flags: map[string]bool{"atomics": true}}
+	arm := &cpu{target: dynamic.ARM64, flags: map[string]bool{"atomics": true}}
 	for _, sub := range []string{"", "/atomics", "/glibc-hwcaps/x86-64-v2"} {
 		compile(t, dir+"/aarch64"+sub+"/libf.so", definesF, "aarch64-linux-gnu-gcc -shared")
 	}

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"slices"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 )
 
 // forged describes an ELF file that the tests write without a linker, which
@@ -15,7 +15,7 @@ import (
 type forged struct {
 	Program        bool
 	Soname         string
-	Dependencies   []dso.Dependency
+	Dependencies   []dynamic.Dependency
 	RPath, RunPath *string
 	Flags          elf.DynFlag1
 	Versions       []string // those it defines
@@ -33,14 +33,14 @@ type forgedSymbol struct {
 }
 
 type machine struct {
-	target     dso.Target
+	target     dynamic.Target
 	exit       []byte
 	data, call uint32 // relocation types
 }
 
 var hostMachine = map[string]machine{
-	"amd64": {dso.AMD64, []byte{0xb8, 60, 0, 0, 0, 0x31, 0xff, 0x0f, 0x05}, uint32(elf.R_X86_64_GLOB_DAT), uint32(elf.R_X86_64_JMP_SLOT)},
-	"arm64": {dso.ARM64, pack(uint32(0xd2800000), uint32(0xd2800ba8), uint32(0xd4000001)), uint32(elf.R_AARCH64_GLOB_DAT), uint32(elf.R_AARCH64_JUMP_SLOT)},
+	"amd64": {dynamic.AMD64, []byte{0xb8, 60, 0, 0, 0, 0x31, 0xff, 0x0f, 0x05}, uint32(elf.R_X86_64_GLOB_DAT), uint32(elf.R_X86_64_JMP_SLOT)},
+	"arm64": {dynamic.ARM64, pack(uint32(0xd2800000), uint32(0xd2800ba8), uint32(0xd4000001)), uint32(elf.R_AARCH64_GLOB_DAT), uint32(elf.R_AARCH64_JUMP_SLOT)},
 }[runtime.GOARCH]
 
 func pack(values ...any) (packed []byte) {
@@ -158,7 +158,7 @@ func (f *forge) hashTable() {
 	if f.SysVHash {
 		buckets, chains := make([]uint32, 3), make([]uint32, int(first)+len(f.Exports))
 		for i, s := range slices.Concat(f.Imports, f.Exports) {
-			bucket := &buckets[dso.SysVHash([]byte(s.Name))%3]
+			bucket := &buckets[dynamic.SysVHash([]byte(s.Name))%3]
 			chains[i+1], *bucket = *bucket, uint32(i+1)
 		}
 		f.tag(elf.DT_HASH, f.place(pack(uint32(len(buckets)), uint32(len(chains)), buckets, chains)))
@@ -169,7 +169,7 @@ func (f *forge) hashTable() {
 	var bucket uint32
 	var chain []uint32
 	for _, s := range f.Exports {
-		hash := dso.GNUHash([]byte(s.Name))
+		hash := dynamic.GNUHash([]byte(s.Name))
 		bloom |= 1<<(hash%64) | 1<<(hash>>shift%64)
 		bucket, chain = first, append(chain, hash&^1)
 	}
@@ -214,7 +214,7 @@ func (f *forge) versions() {
 	if f.Versions != nil {
 		for i, name := range append([]string{"base"}, f.Versions...) {
 			flags := max(0, int(elf.VER_FLG_BASE)-i)
-			definitions = append(definitions, pack([]uint16{1, uint16(flags), uint16(i + 1), 1}, []uint32{dso.SysVHash([]byte(name)), 20, 28, f.text(name), 0})...)
+			definitions = append(definitions, pack([]uint16{1, uint16(flags), uint16(i + 1), 1}, []uint32{dynamic.SysVHash([]byte(name)), 20, 28, f.text(name), 0})...)
 		}
 		f.tag(elf.DT_VERDEF, f.place(endList(definitions, 12)))
 	}
@@ -227,7 +227,7 @@ func (f *forge) versions() {
 			if s.Weak {
 				flags = uint16(elf.VER_FLG_WEAK)
 			}
-			needs = append(needs, pack([]uint16{1, 1}, []uint32{f.text(s.Library), 16, 32, dso.SysVHash([]byte(s.Version))}, flags, index, f.text(s.Version), uint32(0))...)
+			needs = append(needs, pack([]uint16{1, 1}, []uint32{f.text(s.Library), 16, 32, dynamic.SysVHash([]byte(s.Version))}, flags, index, f.text(s.Version), uint32(0))...)
 		}
 		indexes = append(indexes, index)
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 )
 
 func allocated() uint64 {
@@ -36,15 +36,15 @@ func sampleFiles() [][]byte {
 // readEverything asks all that can be asked of an ELF file.
 func readEverything(t *testing.T, data []byte) {
 	frugally(t, len(data), func() {
-		_ = dso.Verify(data, dso.AMD64) // any verdict will do
-		parsed, err := dso.Parse(data)
+		_ = dynamic.Verify(data, dynamic.AMD64) // any verdict will do
+		parsed, err := dynamic.Parse(data)
 		if err != nil {
 			return
 		}
 		for ref := range parsed.References() {
 			parsed.Provides(ref)
 		}
-		parsed.Provides(dso.Named("f"))
+		parsed.Provides(dynamic.Named("f"))
 		parsed.NeededLevel()
 		libraryNames(&object{File: parsed})
 		(&cpu{}).unguardedX86(parsed)
@@ -93,12 +93,12 @@ func FuzzCache(f *testing.F) {
 	sample := pack([]byte(cacheMagic), []uint32{1, 0, 2, extension, 0, 0, 0}, []uint32{0x303, text, text + 10, 0}, uint64(cacheLevelEntry),
 		[]byte(names), []uint32{cacheExtensionMagic, 1, cacheLevelsSection, 0, extension + 24, 4, text + 25})
 	caps := hwcaps{levels: []string{"x86-64-v2"}}
-	if got := parseCache(sample).lookup("libf.so.1", dso.AMD64, caps, 2); got != "/lib/libf.so.1" {
+	if got := parseCache(sample).lookup("libf.so.1", dynamic.AMD64, caps, 2); got != "/lib/libf.so.1" {
 		f.Fatalf("the sample gives %q", got)
 	}
 	f.Add(sample, "libf.so.1")
 	f.Add(pack([]byte(oldCacheMagic+"\x00"), []uint32{1, 0x303, 0, 10}, []byte(names)), "libf.so.1")
 	f.Fuzz(func(t *testing.T, data []byte, name string) {
-		frugally(t, len(data), func() { parseCache(data).lookup(name, dso.AMD64, caps, 2) })
+		frugally(t, len(data), func() { parseCache(data).lookup(name, dynamic.AMD64, caps, 2) })
 	})
 }

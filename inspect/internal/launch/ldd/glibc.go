@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 	"perch/internal/lazy"
 )
 
@@ -17,7 +17,7 @@ import (
 // distributions and between the software stacks that bring their own, so it is
 // read from the constants in the loader's file.
 type glibc struct {
-	target      dso.Target
+	target      dynamic.Target
 	systemDirs  []string // each ends in a slash
 	lib         string   // the value of $LIB
 	cacheFile   string
@@ -28,21 +28,21 @@ type glibc struct {
 	legacyEntries bool // it takes such entries from the cache (until 2.39)
 	passesFiles   bool // it goes on past an element of a path that is a file (2.39)
 	checksLevel   bool // it refuses a file that declares too high an x86-64 level
-	// passesOdd is set if it is known to pass over a file with dso.ErrOddTarget.
+	// passesOdd is set if it is known to pass over a file with dynamic.ErrOddTarget.
 	passesOdd bool
 	// assertsVersions is set if it aborts when a library has lost all its versions.
 	assertsVersions bool
 }
 
 // usualLoader is the loader that a library, which names none, is taken to get.
-var usualLoader = map[dso.Target]string{
-	dso.AMD64: "/lib64/ld-linux-x86-64.so.2",
-	dso.ARM64: "/lib/ld-linux-aarch64.so.1",
-	dso.I386:  "/lib/ld-linux.so.2",
+var usualLoader = map[dynamic.Target]string{
+	dynamic.AMD64: "/lib64/ld-linux-x86-64.so.2",
+	dynamic.ARM64: "/lib/ld-linux-aarch64.so.1",
+	dynamic.I386:  "/lib/ld-linux.so.2",
 }
 
 // readGlibc returns nil if the loader is not glibc's.
-func readGlibc(loader *dso.File, data []byte) *glibc {
+func readGlibc(loader *dynamic.File, data []byte) *glibc {
 	if !slices.Contains(loader.Defines, "GLIBC_PRIVATE") {
 		return nil
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 )
 
 // hwcaps is the processor-specific subfolders that a loader looks in.
@@ -34,7 +34,7 @@ func newHWCaps(g *glibc, c *cpu, env environment) hwcaps {
 	}
 	var features []string
 	h.platform, features = c.platform(g.target)
-	if g.levelFolders && g.target == dso.AMD64 {
+	if g.levelFolders && g.target == dynamic.AMD64 {
 		for level := c.level; level > 1; level-- {
 			h.levels = append(h.levels, fmt.Sprintf("x86-64-v%d", level))
 		}
@@ -57,13 +57,13 @@ func newHWCaps(g *glibc, c *cpu, env environment) hwcaps {
 
 // platform returns the loader's name for the processor, and the features that
 // have subfolders of their own. Only Intel's processors get special names.
-func (c *cpu) platform(target dso.Target) (name string, features []string) {
+func (c *cpu) platform(target dynamic.Target) (name string, features []string) {
 	switch {
-	case target == dso.I386:
+	case target == dynamic.I386:
 		return "i686", []string{"sse2"}
-	case target == dso.ARM64 && c.has("atomics"):
+	case target == dynamic.ARM64 && c.has("atomics"):
 		return "aarch64", []string{"atomics"}
-	case target == dso.ARM64:
+	case target == dynamic.ARM64:
 		return "aarch64", nil
 	case c.intel && c.has("avx512cd", "avx512er", "avx512pf"):
 		return "xeon_phi", []string{"x86_64"}

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 	"perch/internal/lazy"
 )
 
@@ -55,9 +55,9 @@ func (p *process) checkCode(o *object) {
 	}
 	var flag string
 	switch {
-	case o.Target == dso.AMD64 && p.req.cpu.level < len(levelFlags)-1:
+	case o.Target == dynamic.AMD64 && p.req.cpu.level < len(levelFlags)-1:
 		flag = p.req.cpu.unguardedX86(o.File)
-	case o.Target == dso.ARM64 && o.Interpreter != "" && !p.req.cpu.has("sve") && unguardedSVE(o.File):
+	case o.Target == dynamic.ARM64 && o.Interpreter != "" && !p.req.cpu.has("sve") && unguardedSVE(o.File):
 		flag = "sve"
 	}
 	if flag != "" {
@@ -74,7 +74,7 @@ func (p *process) checkCode(o *object) {
 
 // unguardedX86 returns an extension that the file uses and the CPU lacks,
 // unless the file asks about the CPU.
-func (c *cpu) unguardedX86(f *dso.File) string {
+func (c *cpu) unguardedX86(f *dynamic.File) string {
 	var missing [len(vectorFlags)]bool
 	for extension, flag := range vectorFlags {
 		missing[extension] = flag != "" && !c.has(flag)
@@ -141,7 +141,7 @@ func vectorExtension(code []byte) extension {
 
 // findX86 returns the first instruction that has a prefix and matches. Decoding
 // is slow, so a function is decoded only as far as a place that could be one.
-func findX86(f *dso.File, prefix []byte, matches func(code []byte) bool) []byte {
+func findX86(f *dynamic.File, prefix []byte, matches func(code []byte) bool) []byte {
 	for code := range f.Functions() {
 		for at, boundary := 0, 0; at < len(code); at = max(at+1, boundary) {
 			distance := bytes.Index(code[at:], prefix)
@@ -184,7 +184,7 @@ func x86Length(code []byte) int {
 var cpuQuestion = lazy.Regexp(`(?i)^getauxval$|^_rtld_global_ro$|cpu_?(id|flag|feature|support|cap|has|info|model|detect)|has_?(avx|sse)|ia32cap|SupportedTargets`)
 
 // asksAboutCPU reports whether a file leaves the question to another library.
-func asksAboutCPU(f *dso.File) bool {
+func asksAboutCPU(f *dynamic.File) bool {
 	for ref := range f.References() {
 		if cpuQuestion().Match(ref.Name) {
 			return true
@@ -193,7 +193,7 @@ func asksAboutCPU(f *dso.File) bool {
 	return false
 }
 
-func unguardedSVE(f *dso.File) bool {
+func unguardedSVE(f *dynamic.File) bool {
 	const groupMask, sveGroup = 0xf << 25, 0x2 << 25
 	const enough = 4 // an unwinder has one, and a constant among the code may look like one
 	count := 0

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"testing"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 	"perch/test/testcluster"
 )
 
 func cpuOfLevel(level int, intel bool) *cpu {
-	return newCPU(dso.AMD64, intel, slices.Concat(levelFlags[:level+1]...))
+	return newCPU(dynamic.AMD64, intel, slices.Concat(levelFlags[:level+1]...))
 }
 
 const vectorLoop = `float a[4096], b[4096];
@@ -50,7 +50,7 @@ func TestInstructionsThatAnOlderCPULacks(t *testing.T) {
 
 func TestSVEOnAnArmCPUWithout(t *testing.T) {
 	const system = "/usr/aarch64-linux-gnu/lib"
-	request := Request{Env: []string{"LD_LIBRARY_PATH=" + system}, cpu: &cpu{target: dso.ARM64}}
+	request := Request{Env: []string{"LD_LIBRARY_PATH=" + system}, cpu: &cpu{target: dynamic.ARM64}}
 	const build = "aarch64-linux-gnu-gcc -O3 -DKIND= -Wl,--dynamic-linker=" + system + "/ld-linux-aarch64.so.1"
 	request.Program = compile(t, t.TempDir()+"/app", vectorLoop, build)
 	wantHealthy(t, resolve(t, request))

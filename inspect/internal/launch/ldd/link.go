@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 )
 
 // object is a program or library in the process.
 type object struct {
-	*dso.File
+	*dynamic.File
 	file    *file
 	library Library
 	names   []string // what it has been asked for as
@@ -119,8 +119,8 @@ func (o *object) alsoCalled(name string) *object {
 
 var errNoExec = errors.New("its file system is mounted noexec")
 
-func parseLibrary(f *file) (*dso.File, error) {
-	parsed, err := dso.Parse(f.data)
+func parseLibrary(f *file) (*dynamic.File, error) {
+	parsed, err := dynamic.Parse(f.data)
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +177,7 @@ func (l *linker) loadDependencies() {
 	}
 }
 
-func (l *linker) loadDependency(requester *object, dependency dso.Dependency) {
+func (l *linker) loadDependency(requester *object, dependency dynamic.Dependency) {
 	s := &search{linker: l, name: l.expand(dependency.Name, requester), requester: requester}
 	if s.name == vdsoName {
 		return

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 )
 
 // mpiFamily returns the name of the MPI that an object implements, or "".
 // Defining MPI_Init is not enough: profilers do, to pass the call on.
 func mpiFamily(o *object) string {
-	defines := func(name string) bool { return o.Provides(dso.Named(name)) }
+	defines := func(name string) bool { return o.Provides(dynamic.Named(name)) }
 	switch {
 	case !defines("MPI_Init") && !defines("PMPI_Init"):
 		return ""

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 )
 
 func TestAForeignLibraryWithAnOddHeaderLeavesTheAnswerUnknown(t *testing.T) {
 	dir := t.TempDir()
 	odd := forged{}.bytes()
-	target, err := dso.TargetOf(odd)
+	target, err := dynamic.TargetOf(odd)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 )
 
 // searchList is one step of the search for a library: folders, or the cache.
@@ -251,12 +251,12 @@ func (s *search) try(spelled string) (ended bool, err error) {
 
 // examine reports whether the search ends at a file, for good or ill.
 func (s *search) examine(f *file, spelled string) (ended bool) {
-	stop := dso.Verify(f.data, s.glibc.target)
-	if errors.Is(stop, dso.ErrOddTarget) && !s.glibc.passesOdd && s.unknown == nil {
+	stop := dynamic.Verify(f.data, s.glibc.target)
+	if errors.Is(stop, dynamic.ErrOddTarget) && !s.glibc.passesOdd && s.unknown == nil {
 		s.unknown = fmt.Errorf("%s is %w; whether this loader passes over it or stops is unknown, so take it off the search path", f.path, stop)
 	}
-	if errors.Is(stop, dso.ErrOtherTarget) {
-		target, _ := dso.TargetOf(f.data) // Verify has seen the header
+	if errors.Is(stop, dynamic.ErrOtherTarget) {
+		target, _ := dynamic.TargetOf(f.data) // Verify has seen the header
 		s.skip(spelled, "is built for "+target.String())
 		return false
 	}
@@ -278,7 +278,7 @@ func (s *search) skip(spelled, reason string) {
 func (s *search) otherCopies(lists []searchList) (copies []string) {
 	seen := map[fileID]bool{s.file.id(): true}
 	consider := func(path string) {
-		if f, err := s.files.open(path); err == nil && !seen[f.id()] && dso.Verify(f.data, s.glibc.target) == nil {
+		if f, err := s.files.open(path); err == nil && !seen[f.id()] && dynamic.Verify(f.data, s.glibc.target) == nil {
 			seen[f.id()] = true
 			copies = append(copies, path)
 		}

@@ -7,10 +7,10 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 )
 
-// called returns the loaded object that answers to a name, or nil.
+// called returns the loaded object that has a name, or nil.
 func (l *linker) called(name string) *object {
 	for _, o := range l.loaded {
 		if slices.Contains(o.names, name) {
@@ -21,7 +21,7 @@ func (l *linker) called(name string) *object {
 }
 
 // lacksVersion reports whether the loader refuses a library for a version. One
-// that has no versions at all gets off with a warning.
+// that has no versions at all only causes a warning.
 func (o *object) lacksVersion(version string) bool {
 	return o.Defines != nil && !slices.Contains(o.Defines, version)
 }
@@ -82,17 +82,19 @@ func newestLike(versions []string, other string) (newest string) {
 	return newest
 }
 
-// binds reports whether a reference finds a definition. Which file has it does
-// not matter here, so the likely ones are asked first.
-func (l *linker) binds(ref *dso.Reference, likely []*object) bool {
-	provides := func(o *object) bool { return (!ref.Copy || o != l.main) && o.Provides(ref) }
-	return slices.ContainsFunc(likely, provides) || slices.ContainsFunc(l.scope, provides) || ref.Weak
+// binds reports whether a reference finds a definition, or needs none.
+func (l *linker) binds(ref *dynamic.Reference) bool {
+	return ref.Weak || slices.ContainsFunc(l.scope, func(o *object) bool { return (!ref.Copy || o != l.main) && o.Provides(ref) })
 }
 
 // aborts reports whether the loader fails an assertion on a reference: it asks
 // for a version, and comes first to its library, which now has none at all.
-func (l *linker) aborts(ref *dso.Reference, library *object) bool {
-	if library.Versioned() || !l.glibc.assertsVersions {
+func (l *linker) aborts(ref *dynamic.Reference) bool {
+	if ref.Version.Library == "" || !l.glibc.assertsVersions {
+		return false
+	}
+	library := l.called(ref.Version.Library)
+	if library == nil || library.Versioned() {
 		return false
 	}
 	first := slices.IndexFunc(l.scope, func(o *object) bool { return o.Provides(ref) })
@@ -102,21 +104,10 @@ func (l *linker) aborts(ref *dso.Reference, library *object) bool {
 // unbound returns the references of an object that find no definition, and
 // whether any of them is bound at the start. Those that belong to a version
 // that is itself missing are left out.
-func (l *linker) unbound(o *object) (missing []dso.Reference, atStart bool) {
+func (l *linker) unbound(o *object) (missing []dynamic.Reference, atStart bool) {
 	lazy := !o.BindNow && l.env["LD_BIND_NOW"] == ""
-	sources := map[string][]*object{"": o.needs}
-	for _, need := range o.Needs {
-		if sources[need.Library] != nil {
-			continue
-		}
-		if library := l.called(need.Library); library != nil {
-			sources[need.Library] = []*object{library}
-		}
-	}
 	for ref := range o.References() {
-		likely := sources[ref.Version.Library]
-		aborts := ref.Version.Library != "" && len(likely) > 0 && l.aborts(ref, likely[0])
-		if !aborts && l.binds(ref, likely) || l.versionIsMissing(o, ref.Version) {
+		if !l.aborts(ref) && l.binds(ref) || l.versionIsMissing(o, ref.Version) {
 			continue
 		}
 		missing = append(missing, *ref)
@@ -125,9 +116,9 @@ func (l *linker) unbound(o *object) (missing []dso.Reference, atStart bool) {
 	return missing, atStart
 }
 
-func (l *linker) versionIsMissing(o *object, version dso.Version) bool {
+func (l *linker) versionIsMissing(o *object, version dynamic.Version) bool {
 	library := l.called(version.Library)
-	return library != nil && library.lacksVersion(version.Name) && slices.Contains(o.Needs, dso.VersionNeed{Version: version})
+	return library != nil && library.lacksVersion(version.Name) && slices.Contains(o.Needs, dynamic.VersionNeed{Version: version})
 }
 
 func (l *linker) checkSymbols() {
@@ -152,7 +143,7 @@ func (l *linker) checkSymbols() {
 	}
 }
 
-func (l *linker) missingSymbols(o *object, missing []dso.Reference) Finding {
+func (l *linker) missingSymbols(o *object, missing []dynamic.Reference) Finding {
 	const shown = 5
 	names := make([]string, len(missing))
 	for i, ref := range missing[:min(shown, len(missing))] {
@@ -179,7 +170,7 @@ func (l *linker) missingSymbols(o *object, missing []dso.Reference) Finding {
 	return f
 }
 
-func symbolName(ref dso.Reference) string {
+func symbolName(ref dynamic.Reference) string {
 	const longest = 1024
 	name := demangle.Filter(string(ref.Name[:min(len(ref.Name), longest)]), demangle.MaxLength(10))
 	if ref.Version.Name != "" {

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"perch/inspect/internal/launch/ldd/dso"
+	"perch/inspect/internal/binary/dynamic"
 )
 
 // tree is a random program, libraries and environment. The same seed gives the
@@ -95,7 +95,7 @@ func (tr *tree) reference(i int) string {
 func (tr *tree) object(dependencies int) forged {
 	f := forged{SysVHash: tr.percent(30)}
 	for _, i := range tr.Perm(treeLibraries)[:dependencies] {
-		d := dso.Dependency{Tag: elf.DT_NEEDED, Name: tr.reference(i)}
+		d := dynamic.Dependency{Tag: elf.DT_NEEDED, Name: tr.reference(i)}
 		f.Dependencies = append(f.Dependencies, d)
 		if tr.percent(40) {
 			s := forgedSymbol{Name: fmt.Sprint("symbol", i), Weak: tr.percent(15), Call: tr.percent(60)}
@@ -106,7 +106,7 @@ func (tr *tree) object(dependencies int) forged {
 		}
 	}
 	if tr.percent(10) {
-		f.Dependencies = append(f.Dependencies, dso.Dependency{Tag: elf.DT_NEEDED, Name: "libc.so.6"})
+		f.Dependencies = append(f.Dependencies, dynamic.Dependency{Tag: elf.DT_NEEDED, Name: "libc.so.6"})
 	}
 	if tr.percent(45) {
 		f.RPath = new(tr.searchPath(":"))
@@ -120,7 +120,7 @@ func (tr *tree) object(dependencies int) forged {
 	if tr.percent(20) {
 		f.Flags |= elf.DF_1_NOW
 	}
-	if tr.percent(5) && hostMachine.target == dso.AMD64 {
+	if tr.percent(5) && hostMachine.target == dynamic.AMD64 {
 		f.Level = 1 + tr.IntN(5) // no CPU has level 5
 	}
 	return f
@@ -135,7 +135,7 @@ func (tr *tree) library(i int) forged {
 	}
 	// The loader never finishes a circle of filters.
 	if i+1 < treeLibraries && f.Soname == libraryName(i) && tr.percent(6) {
-		f.Dependencies = append(f.Dependencies, dso.Dependency{Tag: pick(tr, elf.DT_FILTER, elf.DT_AUXILIARY), Name: libraryName(treeLibraries - 1)})
+		f.Dependencies = append(f.Dependencies, dynamic.Dependency{Tag: pick(tr, elf.DT_FILTER, elf.DT_AUXILIARY), Name: libraryName(treeLibraries - 1)})
 	}
 	f.Versions = pick(tr, nil, []string{"V1"}, []string{"V1", "V2"}, []string{"V1", "V2"}, []string{"V0", "V1", "V2"})
 	for _, version := range append([]string{""}, f.Versions...) {
@@ -169,7 +169,7 @@ func (tr *tree) placeLibrary(i int) {
 		f := tr.library(i)
 		tr.tell(path, f)
 		write(tr.t, path, string(f.bytes()))
-		if !slices.ContainsFunc(f.Dependencies, func(d dso.Dependency) bool { return d.Tag != elf.DT_NEEDED }) {
+		if !slices.ContainsFunc(f.Dependencies, func(d dynamic.Dependency) bool { return d.Tag != elf.DT_NEEDED }) {
 			tr.placed = append(tr.placed, path)
 		}
 	}

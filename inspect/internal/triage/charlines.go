@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	// minShreds is the shortest run of one-letter lines that is taken for a message.
-	minShreds = 12
-	// maxShreds bounds the characters kept of one run.
-	maxShreds = 1 << 16
+	// minCharLines is the shortest run of one-letter lines that is taken for a message.
+	minCharLines = 12
+	// maxCharLines bounds the characters kept of one run.
+	maxCharLines = 1 << 16
 	// longestLabel is the most that may stand before a labelled character.
 	longestLabel = 20
 )
@@ -25,8 +25,8 @@ type Recovered struct {
 	Last    int    `json:"last_line"`
 }
 
-// shreds collects the longest run of lines that hold a single character.
-type shreds struct{ current, longest run }
+// charLines collects the longest run of lines that hold a single character.
+type charLines struct{ current, longest run }
 
 type run struct {
 	text        []byte
@@ -35,12 +35,12 @@ type run struct {
 }
 
 // add reports whether the line is part of such a run.
-func (s *shreds) add(number int, text []byte) bool {
+func (s *charLines) add(number int, text []byte) bool {
 	if len(text) > longestLabel {
 		return false
 	}
 	if len(text) > 1 {
-		if text = unlabelShred(text); len(text) > 1 {
+		if text = unlabelChar(text); len(text) > 1 {
 			return false
 		}
 	}
@@ -59,7 +59,7 @@ func (s *shreds) add(number int, text []byte) bool {
 	if len(r.text) == 0 {
 		r.first = number
 	}
-	if r.last = number; len(r.text) < maxShreds {
+	if r.last = number; len(r.text) < maxCharLines {
 		r.text = append(r.text, c)
 		if unicode.IsLetter(rune(c)) {
 			r.letters++
@@ -68,39 +68,39 @@ func (s *shreds) add(number int, text []byte) bool {
 	return c != ' '
 }
 
-// unlabelShred strips "12: " or "[12] " from a short line.
-func unlabelShred(text []byte) []byte {
+// unlabelChar strips "12: " or "[12] " from a short line.
+func unlabelChar(text []byte) []byte {
 	if end := bytes.LastIndexAny(text[:len(text)-1], ":]"); end > 0 && (text[0] == '[' || len(bytes.TrimLeft(text[:end], " 0123456789")) == 0) {
 		text = text[end+1:]
 	}
 	return bytes.TrimSpace(text)
 }
 
-func (s *shreds) end() {
+func (s *charLines) end() {
 	if s.current.letters > s.longest.letters && 2*s.current.letters > len(s.current.text) {
 		s.current, s.longest = s.longest, s.current
 	}
 	s.current = run{text: s.current.text[:0]}
 }
 
-// recover reassembles the current source's shredded message, and lets the rules see it.
-func (r *Reader) recover() {
-	r.shreds.end()
-	shredded := r.shreds.longest
-	r.shreds = shreds{}
-	if shredded.letters < minShreds || r.recovered != nil {
+// recoverMessage reassembles the current source's interleaved message, and tries the rules on it.
+func (r *Reader) recoverMessage() {
+	r.charLines.end()
+	longest := r.charLines.longest
+	r.charLines = charLines{}
+	if longest.letters < minCharLines || r.recovered != nil {
 		return
 	}
-	text, writers := unshuffle(bytes.TrimSpace(shredded.text), r.rules.messages)
+	text, writers := deinterleave(bytes.TrimSpace(longest.text), r.rules.messages)
 	if writers == 0 {
 		return
 	}
 	text = strings.Join(strings.Fields(strings.ToValidUTF8(text, "")), " ")
-	r.recovered = &Recovered{text, writers, r.sources[len(r.sources)-1].name, shredded.first, shredded.last}
-	known := len(r.sightings)
-	r.examine(shredded.first, []byte(text))
+	r.recovered = &Recovered{text, writers, r.sources[len(r.sources)-1].name, longest.first, longest.last}
+	known := len(r.events)
+	r.examine(longest.first, []byte(text))
 	r.closeHits(func(*hit) bool { return true })
-	for _, s := range r.sightings[known:] {
+	for _, s := range r.events[known:] {
 		s.lines[0].Text = "(recovered) " + s.lines[0].Text
 	}
 }

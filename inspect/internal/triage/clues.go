@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	// recentLines is how far above a sign of failure, or the end, a program's last words are sought.
+	// recentLines is how far above a sign of failure, or the end, clues are looked for.
 	recentLines = 8
 	// maxFailuresRead bounds the signs of failure in one source whose surroundings are read.
 	maxFailuresRead = 32
 )
 
-// recent holds the latest lines that are not blank. Clues are made of words too
-// common to seek in a whole log, so they are tried only on copies of these.
+// recent holds the latest lines that are not blank. The words of clue rules are
+// too common to search a whole log for, so they are tried only on these.
 type recent struct {
 	ring  [recentLines]recentLine
 	count uint
@@ -49,12 +49,12 @@ func (w *recent) unexplained() []Line {
 	return lines
 }
 
-// readLastWords tries the clues on the lines that led up to each sign of
+// readClues tries the clues on the lines that led up to each sign of
 // failure in the current source, and to its end.
-func (r *Reader) readLastWords() {
+func (r *Reader) readClues() {
 	lines := r.recent.unexplained()
 	failures := 0
-	for _, s := range r.sightings {
+	for _, s := range r.events {
 		if s.source == len(r.sources)-1 && s.failed() && failures < maxFailuresRead {
 			lines = append(lines, s.leadUp...)
 			failures++
@@ -76,7 +76,7 @@ var (
 	pathName    = lazy.Regexp(`(?:^|[\s'"(=])[\w.~$-]*/[\w.-]+/\S*|(?:^|[\s'"(=])[.~]*/\w\S*`)
 )
 
-// clueIn returns a hit of the first clue whose subject and trouble the line both names.
+// clueIn returns a hit of the first clue rule whose "about" and "match" both fit the line.
 func (s *Rules) clueIn(text string) *hit {
 	message, labels := unlabel(text)
 	if notProse().MatchString(message) {
@@ -100,26 +100,26 @@ func (s *Rules) clueIn(text string) *hit {
 	return nil
 }
 
-// lastWords returns the clue, if any, that tells more than found does: the
-// root by the rules alone, which may be nil.
-func (k *ranking) lastWords(found *sighting) *sighting {
+// betterClue returns the clue, if any, that says more than found does. That is
+// the root cause by the other rules, and may be nil.
+func (k *ranking) betterClue(found *event) *event {
 	if found != nil && (found.fatal() || found.suspect() || !k.causes[found.cause()].Secondary) {
 		return nil
 	}
-	failed := k.any((*sighting).failed)
+	failed := k.any((*event).failed)
 	recorded := slices.ContainsFunc(k.sources, func(s source) bool { return s.record })
-	return k.first(func(s *sighting) bool {
+	return k.first(func(s *event) bool {
 		switch {
 		case !s.is(roleClue) || k.vetoed(s) || k.afterDeath(s) || k.overruled(s):
 			return false
 		case found != nil:
 			beside := s.source == found.source && found.line()-s.lastLine <= adjacent && s.line()-found.lastLine <= adjacent
-			return beside && s.cause() != found.cause() && (s.stern || !k.endsJob(found) && !found.died())
+			return beside && s.cause() != found.cause() && (s.isError || !k.endsJob(found) && !found.died())
 		case failed:
 			return k.gap(s) <= k.reach(s) && !k.succeeded()
 		default:
 			// Nothing else says that the job failed, so the output must stop here.
-			return !recorded && (k.gap(s) == 0 || s.stern && k.gap(s) <= adjacent) && !k.succeeded()
+			return !recorded && (k.gap(s) == 0 || s.isError && k.gap(s) <= adjacent) && !k.succeeded()
 		}
 	})
 }
@@ -127,9 +127,9 @@ func (k *ranking) lastWords(found *sighting) *sighting {
 // givesReason matches an error that goes on to say what is wrong.
 var givesReason = lazy.Regexp(`(?i)(?:error|fatal|exception)[^:\]]{0,40}[:\]] *(?:\S+ +){2}\S`)
 
-// overruled reports whether the program went on from a mild clue to give another reason.
-func (k *ranking) overruled(clue *sighting) bool {
-	return !clue.stern && k.any(func(o *sighting) bool {
+// overruled reports whether the program went on from a clue that is no error to give another reason.
+func (k *ranking) overruled(clue *event) bool {
+	return !clue.isError && k.any(func(o *event) bool {
 		ownWords := o.gaveUp() && o.lastLine > clue.lastLine && o.source == clue.source
 		message, _ := unlabel(o.lines[0].Text)
 		return ownWords && givesReason().MatchString(message) && !strings.Contains(message, "MPI_Abort")

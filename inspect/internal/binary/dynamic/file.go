@@ -1,8 +1,8 @@
-// Package dso reads an ELF file as the dynamic loader does: through its program
+// Package dynamic reads an ELF file as the dynamic loader does: through its program
 // headers and dynamic section, in place, never through its section headers.
-// debug/elf needs those and copies whole tables, which makes it both unfaithful
-// and too slow for this. Any bytes are safe to pass.
-package dso
+// debug/elf needs those, so it can disagree with the loader.
+// Any bytes are safe to pass.
+package dynamic
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package dso
+package dynamic
 
 import (
 	"debug/elf"
@@ -36,22 +36,23 @@ const (
 var errTooManyVersions = fmt.Errorf("more than %d symbol versions", maxEntries)
 
 func (f *File) readDynamic() error {
-	var entries view
+	var section view
 	for _, s := range f.segments {
 		if s.kind == elf.PT_DYNAMIC && s.size > 0 {
-			f.Dynamic, entries = true, f.at(s.address)
+			f.Dynamic, section = true, f.at(s.address)
 		}
 	}
-	if f.Dynamic && entries == nil {
+	if f.Dynamic && section == nil {
 		return errors.New("the dynamic section lies outside the file")
+	}
+	entries, err := f.Target.Entries(section)
+	if err != nil {
+		return err
 	}
 	f.tags = map[elf.DynTag]uint64{}
 	var names []uint64
-	for i := uint64(0); f.Target.word(entries, 2*i) != uint64(elf.DT_NULL); i++ {
-		if i == maxEntries {
-			return fmt.Errorf("more than %d dynamic entries", maxEntries)
-		}
-		tag, value := elf.DynTag(f.Target.word(entries, 2*i)), f.Target.word(entries, 2*i+1)
+	for _, entry := range entries {
+		tag, value := entry.Tag, entry.Value
 		f.tags[tag] = value
 		if tag == elf.DT_NEEDED || tag == elf.DT_FILTER || tag == elf.DT_AUXILIARY {
 			f.Dependencies, names = append(f.Dependencies, Dependency{Tag: tag}), append(names, value)

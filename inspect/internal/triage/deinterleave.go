@@ -37,19 +37,19 @@ type guess struct {
 	score  float64 // a log-probability
 }
 
-// unshuffler finds the message of which a stream is several interleaved
+// deinterleaver finds the message of which a stream is several interleaved
 // copies, some perhaps cut short.
-type unshuffler struct {
+type deinterleaver struct {
 	stream []byte
 	known  []string
 	budget int
 }
 
-// unshuffle guesses from the counts and neighbours of the characters, and from
+// deinterleave guesses from the counts and neighbours of the characters, and from
 // known messages. It improves the best guesses, and keeps the one under which
 // the stream is likeliest. No writers means that nothing fits.
-func unshuffle(stream []byte, known []string) (message string, writers int) {
-	u := unshuffler{stream, known, effort}
+func deinterleave(stream []byte, known []string) (message string, writers int) {
+	u := deinterleaver{stream, known, effort}
 	var guesses []guess
 	starts := bytes.Count(stream, stream[:1])
 	// The first character may recur in the message, which divides its count.
@@ -93,7 +93,7 @@ func byPace(stream []byte, n int) []byte {
 	var places []place
 	for c, all := range times {
 		for group := range slices.Chunk(all, n) {
-			// A place that few writers reached lies late.
+			// A character that few writers reached belongs late in the message.
 			sum := (n - len(group)) * len(stream)
 			for _, t := range group {
 				sum += t
@@ -141,7 +141,7 @@ func startWith(message []byte, text string) []byte {
 
 // replay scores a guess. It tracks how many writers are due at each place, and
 // shares a character among the places that could have produced it.
-func (u *unshuffler) replay(g guess) guess {
+func (u *deinterleaver) replay(g guess) guess {
 	u.budget -= len(u.stream)
 	var places [256][]int
 	for at, c := range slices.Backward(g.message) {
@@ -190,7 +190,7 @@ func (u *unshuffler) replay(g guess) guess {
 	return g
 }
 
-func (u *unshuffler) novelLength(message []byte) int {
+func (u *deinterleaver) novelLength(message []byte) int {
 	for _, text := range u.known {
 		if bytes.HasPrefix(message, []byte(text)) {
 			return len(message) - len(text)
@@ -200,7 +200,7 @@ func (u *unshuffler) novelLength(message []byte) int {
 }
 
 // improve moves and drops characters, after any known start, for as long as that helps.
-func (u *unshuffler) improve(best guess) guess {
+func (u *deinterleaver) improve(best guess) guess {
 	for improved := true; improved; {
 		improved = false
 		for at := len(best.message) - u.novelLength(best.message); at < len(best.message) && u.budget > 0; at++ {

@@ -1,12 +1,10 @@
-package dso
+package dynamic
 
 import (
 	"bytes"
-	"cmp"
 	"debug/elf"
 	"iter"
 	"math/bits"
-	"slices"
 )
 
 // NeededLevel returns the x86-64 level, 1 to 4, that the file declares in its
@@ -43,40 +41,19 @@ func neededLevel(properties view, align uint64) int {
 
 func alignUp(n, to uint64) uint64 { return (n + to - 1) &^ (to - 1) }
 
-// span is a range of addresses.
-type span struct{ from, to uint64 }
-
-// tables returns, in order, where the large tables lie that hold no constants
-// of the program's. The dynamic strings, which name its dependencies, are one.
-func (f *File) tables() []span {
-	spans := []span{
-		{f.tags[elf.DT_STRTAB], f.tags[elf.DT_STRTAB] + f.tags[elf.DT_STRSZ]},
-		{f.tags[elf.DT_RELA], f.tags[elf.DT_RELA] + f.tags[elf.DT_RELASZ]}, //nolint:misspell // ELF's own name
-	}
-	if base, index := f.unwindIndex(); len(index) > 0 {
-		entries := base + uint64(int32(index.u32(4)))
-		lastEntry := base + uint64(int32(index.u32(uint64(len(index))-4)))
-		spans = append(spans, span{base, base + uint64(len(index))}, span{entries, lastEntry})
-	}
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
-	return spans
-}
-
 // Constants returns the parts of the file that can hold its string constants.
 func (f *File) Constants() (parts [][]byte) {
-	tables := f.tables()
+
 	var covered uint64
 	for i, s := range f.segments {
 		if s.kind != elf.PT_LOAD || s.offset < covered || f.codeOnly(i) {
 			continue
 		}
 		covered = s.offset + s.size
-		rest, address := f.contents(s), s.address
-		for _, table := range tables {
-			if offset := table.from - address; offset < uint64(len(rest)) && table.from < table.to {
-				parts = append(parts, rest[:offset])
-				rest, address = rest.from(table.to-address), table.to
-			}
+		rest := f.contents(s)
+		// The dynamic strings name the file's dependencies, and are no constants of its own.
+		if offset := f.tags[elf.DT_STRTAB] - s.address; offset < uint64(len(rest)) {
+			parts, rest = append(parts, rest[:offset]), rest.from(offset).from(f.tags[elf.DT_STRSZ])
 		}
 		parts = append(parts, rest)
 	}

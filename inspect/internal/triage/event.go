@@ -15,17 +15,17 @@ type hit struct {
 	// leadUp holds the lines just above that no rule explains.
 	leadUp []Line
 	fields
-	// warning is set if the line makes light of the fault that it names.
+	// warning is set if the line calls the fault a warning, or says that the program goes on.
 	warning bool
-	// stern is set if it calls the fault an error.
-	stern bool
-	shape uint64
+	// isError is set if it calls the fault an error.
+	isError bool
+	shape   uint64
 	// pending holds the rule's "then" patterns that have not yet matched.
 	pending []*pattern
 }
 
-// sighting is all the hits of one rule in one source that tell of the same ending.
-type sighting struct {
+// event is all the hits of one rule in one source that have the same exit status.
+type event struct {
 	hit    // the first
 	status Status
 	count  int
@@ -39,11 +39,11 @@ type sighting struct {
 	nodes     []string
 }
 
-// makesLight matches the words with which a program says that it goes on.
-var makesLight = lazy.Regexp(`(?i)(?:^|[^\w/.-])(?:\w*warning|warn|info|note|notice|debug|hint|tip)(?:[^\w/.-]|$)|` +
+// warningPattern matches the words with which a program says that it goes on.
+var warningPattern = lazy.Regexp(`(?i)(?:^|[^\w/.-])(?:\w*warning|warn|info|note|notice|debug|hint|tip)(?:[^\w/.-]|$)|` +
 	`\b(?:retrying|will retry|ignor(?:ed|ing)|fall(?:ing|s)? ?back|continuing|skipping|non-?fatal|harmless|optional|using (?:the |built-in )?defaults?|starting from scratch|to avoid)\b`)
 
-var speaksSternly = lazy.Regexp(`(?i)error|fatal|abort|fail|severe|exception|what\(\)|forrtl`)
+var errorPattern = lazy.Regexp(`(?i)error|fatal|abort|fail|severe|exception|what\(\)|forrtl`)
 
 func newHit(p *pattern, match []string, message string, labels fields) *hit {
 	h := &hit{rule: p.rule, pending: slices.Clone(p.rule.then)}
@@ -56,47 +56,47 @@ func newHit(p *pattern, match []string, message string, labels fields) *hit {
 		if h.node == "" {
 			h.node = labels.node
 		}
-		if role.accuses() {
+		if role.reportsOwnFault() {
 			for _, named := range mention().FindAllStringSubmatch(message, -1) {
 				h.capture(mention(), named)
 			}
 		}
 	}
-	if role.accuses() {
-		h.warning = makesLight().MatchString(strings.Replace(message, match[0], " ", 1))
+	if role.reportsOwnFault() {
+		h.warning = warningPattern().MatchString(strings.Replace(message, match[0], " ", 1))
 	}
-	h.stern = (role == roleSuspect || role == roleClue) && speaksSternly().MatchString(message)
+	h.isError = (role == roleSuspect || role == roleClue) && errorPattern().MatchString(message)
 	return h
 }
 
-func (s *sighting) line() int { return s.lines[0].Number }
+func (s *event) line() int { return s.lines[0].Number }
 
-func (s *sighting) is(r role) bool { return s.rule.Role == r && !s.warning }
+func (s *event) is(r role) bool { return s.rule.Role == r && !s.warning }
 
-func (s *sighting) cause() string {
+func (s *event) cause() string {
 	if s.rule.Role == roleDeath {
 		return s.status.cause
 	}
 	return s.rule.Cause
 }
 
-// fatal reports whether the sighting by itself proves its cause.
-func (s *sighting) fatal() bool { return s.is(roleCause) || (s.is(roleDeath) && s.status.certain) }
+// fatal reports whether the event by itself proves its cause.
+func (s *event) fatal() bool { return s.is(roleCause) || (s.is(roleDeath) && s.status.certain) }
 
-func (s *sighting) died() bool { return s.is(roleDeath) && !s.status.success }
+func (s *event) died() bool { return s.is(roleDeath) && !s.status.success }
 
-func (s *sighting) gaveUp() bool { return s.is(roleFailure) || s.is(roleComplaint) }
+func (s *event) gaveUp() bool { return s.is(roleFailure) || s.is(roleComplaint) }
 
-// failed reports whether the sighting shows that something failed, for whatever cause.
-func (s *sighting) failed() bool {
+// failed reports whether the event shows that something failed, for whatever cause.
+func (s *event) failed() bool {
 	return s.died() || s.is(roleCause) || s.is(roleSymptom) || s.gaveUp() || s.is(roleCleanup)
 }
 
-func (s *sighting) suspect() bool {
+func (s *event) suspect() bool {
 	return s.rule.Role == roleSuspect || (s.warning && s.rule.Role.namesCause())
 }
 
 // before reports whether s is known to precede other. Files have no common order.
-func (s *sighting) before(other *sighting) bool {
+func (s *event) before(other *event) bool {
 	return s.source == other.source && s.line() < other.line()
 }

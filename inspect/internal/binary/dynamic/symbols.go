@@ -1,4 +1,4 @@
-package dso
+package dynamic
 
 import (
 	"debug/elf"
@@ -6,41 +6,23 @@ import (
 	"slices"
 )
 
-type symbol struct {
-	name    uint32
-	info    byte
-	other   byte
-	section elf.SectionIndex
-	value   uint64
-}
-
-func (t Target) symbolSize() uint64 { return 8 + 2*t.wordSize() }
-
-func (f *File) symbol(index uint32) (symbol, bool) {
-	size := f.Target.symbolSize()
-	v := f.symbols.from(uint64(index) * size)
-	switch {
-	case uint64(len(v)) < size:
-		return symbol{}, false
-	case f.Target.Class == elf.ELFCLASS32:
-		return symbol{v.u32(0), v[12], v[13], elf.SectionIndex(v.u16(14)), uint64(v.u32(4))}, true
-	}
-	return symbol{v.u32(0), v[4], v[5], elf.SectionIndex(v.u16(6)), v.u64(8)}, true
+func (f *File) symbol(index uint32) (Symbol, bool) {
+	return f.Target.Symbol(f.symbols.from(uint64(index) * f.Target.symbolSize()))
 }
 
 // visible reports whether a symbol takes part in linking between files.
-func (s symbol) visible() bool {
-	visibility := elf.ST_VISIBILITY(s.other)
-	return elf.ST_BIND(s.info) != elf.STB_LOCAL && visibility != elf.STV_HIDDEN && visibility != elf.STV_INTERNAL
+func (s Symbol) visible() bool {
+	visibility := elf.ST_VISIBILITY(s.Other)
+	return elf.ST_BIND(s.Info) != elf.STB_LOCAL && visibility != elf.STV_HIDDEN && visibility != elf.STV_INTERNAL
 }
 
 // definition reports whether a symbol can satisfy a reference. The undefined
 // symbol that gives a function an address in a non-PIE program does not count,
 // since the function still has to be found somewhere.
-func (s symbol) definition() bool {
-	kind := elf.ST_TYPE(s.info)
-	hasValue := s.value != 0 || s.section == elf.SHN_ABS || kind == elf.STT_TLS
-	return s.section != elf.SHN_UNDEF && hasValue && kind != elf.STT_SECTION && kind != elf.STT_FILE && s.visible()
+func (s Symbol) definition() bool {
+	kind := elf.ST_TYPE(s.Info)
+	hasValue := s.Value != 0 || s.Section == elf.SHN_ABS || kind == elf.STT_TLS
+	return s.Section != elf.SHN_UNDEF && hasValue && kind != elf.STT_SECTION && kind != elf.STT_FILE && s.visible()
 }
 
 // Reference is a symbol that a file takes from another.
@@ -77,32 +59,18 @@ func SysVHash(name []byte) uint32 {
 	return h
 }
 
-type relocationTypes struct{ call, copy, indirect uint32 }
-
-var relocationsOf = map[Target]relocationTypes{
-	AMD64: {uint32(elf.R_X86_64_JMP_SLOT), uint32(elf.R_X86_64_COPY), uint32(elf.R_X86_64_IRELATIVE)},
-	ARM64: {uint32(elf.R_AARCH64_JUMP_SLOT), uint32(elf.R_AARCH64_COPY), uint32(elf.R_AARCH64_IRELATIVE)},
-	I386:  {uint32(elf.R_386_JMP_SLOT), uint32(elf.R_386_COPY), uint32(elf.R_386_IRELATIVE)},
-}
-
-// relocations yields the symbol index and type of each relocation, but for the
-// leading relative ones.
-func (f *File) relocations(yield func(index, kind uint32) bool) {
-	address, size, relative, words := elf.DT_RELA, elf.DT_RELASZ, elf.DT_RELACOUNT, uint64(3) //nolint:misspell // ELF's own name
+// relocations yields each relocation but for the leading relative ones, which name no symbol.
+func (f *File) relocations(yield func(Relocation) bool) {
+	address, size, relative := elf.DT_RELA, elf.DT_RELASZ, elf.DT_RELACOUNT //nolint:misspell // ELF's own name
 	if f.Target == I386 {
-		address, size, relative, words = elf.DT_REL, elf.DT_RELSZ, elf.DT_RELCOUNT, 2
+		address, size, relative = elf.DT_REL, elf.DT_RELSZ, elf.DT_RELCOUNT
 	}
-	entrySize := words * f.Target.wordSize()
+	entrySize := f.Target.RelocationSize()
 	data := f.table(address).upTo(f.tags[size]).from(f.tags[relative] * entrySize)
 	calls := f.table(elf.DT_JMPREL).upTo(f.tags[elf.DT_PLTRELSZ])
 	for _, table := range []view{data, calls} {
 		for ; uint64(len(table)) >= entrySize; table = table[entrySize:] {
-			info := f.Target.word(table, 1)
-			index, kind := elf.R_SYM64(info), elf.R_TYPE64(info)
-			if f.Target.Class == elf.ELFCLASS32 {
-				index, kind = elf.R_SYM32(uint32(info)), elf.R_TYPE32(uint32(info))
-			}
-			if kind != 0 && !yield(index, kind) {
+			if r := f.Target.Relocation(table); r.kind != 0 && !yield(r) {
 				return
 			}
 		}
@@ -124,14 +92,15 @@ func (f *File) uses() []use {
 	types := relocationsOf[f.Target]
 	symbols := uint64(len(f.symbols)) / f.Target.symbolSize()
 	var uses []use
-	for index, kind := range f.relocations {
+	for r := range f.relocations {
+		index := r.Symbol
 		if uint64(index) >= symbols {
 			continue
 		}
 		if missing := int(index) + 1 - len(uses); missing > 0 {
 			uses = append(uses, make([]use, missing)...)
 		}
-		switch kind {
+		switch r.kind {
 		case types.call:
 			uses[index] = max(uses[index], called)
 		case types.copy:
@@ -150,21 +119,21 @@ func (f *File) References() iter.Seq[*Reference] {
 		// Names may share bytes, but only in a damaged file to this degree.
 		nameBudget := 16 * uint64(len(f.strings))
 		var ref Reference
-		// Going by index reads the table in order, which the CPU does far faster.
+
 		for index, use := range f.uses() {
 			if use == unused {
 				continue
 			}
 			s, _ := f.symbol(uint32(index)) // uses has checked the index
-			if s.section != elf.SHN_UNDEF && use != copied || !s.visible() {
+			if s.Section != elf.SHN_UNDEF && use != copied || !s.visible() {
 				continue
 			}
-			name := f.strings.from(uint64(s.name)).text(nameBudget)
+			name := f.strings.from(uint64(s.Name)).text(nameBudget)
 			nameBudget -= uint64(len(name))
 			ref = Reference{
 				Name:    name,
 				Version: f.versionAt(f.versyms.u16(2 * uint64(index))),
-				Weak:    elf.ST_BIND(s.info) == elf.STB_WEAK,
+				Weak:    elf.ST_BIND(s.Info) == elf.STB_WEAK,
 				Call:    use == called,
 				Copy:    use == copied,
 				hash:    GNUHash(name),
@@ -189,8 +158,8 @@ func (f *File) Imports(names ...string) bool {
 // PicksFunctions reports whether the file has code that chooses among versions
 // of a function when it is loaded.
 func (f *File) PicksFunctions() bool {
-	for _, kind := range f.relocations {
-		if kind == relocationsOf[f.Target].indirect {
+	for r := range f.relocations {
+		if r.kind == relocationsOf[f.Target].indirect {
 			return true
 		}
 	}
@@ -221,7 +190,7 @@ func (f *File) readHashTable() {
 	h.chains = h.buckets.from(4 * uint64(h.bucketCount))
 }
 
-// mayHave asks the Bloom filter, which turns most lookups away.
+// mayHave asks the Bloom filter, as the loader does.
 func (f *File) mayHave(hash uint32) bool {
 	h := &f.hash
 	if !h.gnu || f.Target.Class == elf.ELFCLASS32 {
@@ -266,7 +235,7 @@ func (f *File) Provides(ref *Reference) bool {
 	laterDefaults := 0
 	for index := range f.hash.candidates(ref) {
 		s, ok := f.symbol(index)
-		if !ok || !s.definition() || string(f.strings.from(uint64(s.name)).text(uint64(len(ref.Name))+1)) != string(ref.Name) {
+		if !ok || !s.definition() || string(f.strings.from(uint64(s.Name)).text(uint64(len(ref.Name))+1)) != string(ref.Name) {
 			continue
 		}
 		if !f.Versioned() {
