@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"perch/scheduler"
 )
 
 // A server that is pointed at another cluster finds none of its reservations. If
@@ -42,7 +44,7 @@ func (b *Broker) checkCluster(ctx context.Context, r *record) error {
 	if err != nil || name == r.Book.Held.Cluster {
 		return err
 	}
-	return fmt.Errorf("reservation %d is held by %s, but this is %s; correct scheduler.type, scheduler.slurm_conf or PBS_SERVER, "+
+	return fmt.Errorf("reservation %d is held by %s, but this is %s; correct "+scheduler.ClusterSettings+", "+
 		"or, to move on purpose, give up each live reservation: perch release %[1]d --force", r.ID, r.Book.Held.Cluster, name)
 }
 

@@ -44,7 +44,7 @@ type reply struct {
 
 // Agent is the part of an inspection that runs on each node. It reads one
 // order, writes one reply and returns, within the order's time limit.
-func Agent(ctx context.Context, session scheduler.Session, stdin io.Reader, stdout io.Writer) error {
+func Agent(ctx context.Context, session scheduler.Locator, stdin io.Reader, stdout io.Writer) error {
 	var o order
 	if err := json.NewDecoder(io.LimitReader(stdin, wire.MaxAnswer)).Decode(&o); err != nil {
 		return fmt.Errorf("the agent is started by other perch commands, and could not read its order: %w", err)
@@ -52,7 +52,7 @@ func Agent(ctx context.Context, session scheduler.Session, stdin io.Reader, stdo
 	ctx, cancel := context.WithTimeout(ctx, o.Limit)
 	defer cancel()
 
-	name, pids, err := session.Here(ctx, o.Job)
+	name, pids, err := session.NodeProcesses(ctx, o.Job)
 	if name == "" {
 		name = hostName()
 	}

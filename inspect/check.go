@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"perch/inspect/internal/check"
+	"perch/scheduler/jobenv"
 )
 
 // CheckOptions describe a run under the MPI checker. Zero values are the defaults.
@@ -67,7 +68,7 @@ func Check(ctx context.Context, options CheckOptions) (report *Report, dir strin
 	}
 	report = newReport("check", result)
 	report.InspectedRanks, report.InspectedNodes, report.Remarks = result.Ranks.String(), result.Nodes, result.Remarks
-	report.Job = cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("PBS_JOBID"))
+	report.Job = jobenv.JobID(os.Getenv)
 	return report, result.Folder, nil
 }
 

@@ -1,5 +1,5 @@
 // Package inspect looks into jobs: their stacks, waits, processes, libraries
-// and logs. It is given a scheduler.Session, through which it starts one
+// and logs. It is given a scheduler.Inspector, through which it starts one
 // short-lived agent on each node, and knows nothing of the broker or the
 // database.
 //
@@ -100,7 +100,7 @@ func (r Request) checkTarget(k Kind) error {
 // Run carries out an inspection as the user of this process. Nodes that do not
 // answer are named in the report; it is an error only if none does. The session
 // may be nil if the request names neither a job nor a place.
-func Run(ctx context.Context, session scheduler.Session, request Request) (*Report, error) {
+func Run(ctx context.Context, session scheduler.Inspector, request Request) (*Report, error) {
 	in, err := begin(session, request)
 	if err != nil {
 		return nil, err

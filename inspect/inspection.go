@@ -19,7 +19,7 @@ type inspection struct {
 	// Request is as it was made, except that Job never names a step, and is
 	// set once a launcher has been traced to its job.
 	Request
-	session scheduler.Session
+	session scheduler.Inspector
 	// progress, if set, is shown interim reports.
 	progress func(*Report)
 
@@ -53,7 +53,7 @@ type inspection struct {
 	remarks  []string
 }
 
-func begin(session scheduler.Session, request Request) (*inspection, error) {
+func begin(session scheduler.Inspector, request Request) (*inspection, error) {
 	if err := request.Check(); err != nil {
 		return nil, err
 	}

@@ -142,7 +142,7 @@ func lookUpAccount(ctx context.Context, user string) (account, error) {
 
 // Serve is the owner's side of Delegate.Run: it reads a request and writes the
 // report. It stops when stdin closes. Kinds that act need mayAct.
-func Serve(ctx context.Context, session scheduler.Session, mayAct bool, stdin io.Reader, stdout io.Writer) error {
+func Serve(ctx context.Context, session scheduler.Inspector, mayAct bool, stdin io.Reader, stdout io.Writer) error {
 	var request Request
 	if err := json.NewDecoder(io.LimitReader(stdin, 2*maxOptions)).Decode(&request); err != nil {
 		return fmt.Errorf("this command is started by the server, and could not read its request: %w", err)

@@ -20,7 +20,7 @@ import (
 // scriptedNodes is a job of 128 ranks a node, whose agents say what a test
 // tells them to. Spread waits for a stuck node as a scheduler does.
 type scriptedNodes struct {
-	scheduler.Session
+	scheduler.Inspector
 	count int
 	// fault returns, for a task on a node, errStuck, the agent's error, or nil.
 	fault    func(task string, node int) error

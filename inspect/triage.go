@@ -47,7 +47,7 @@ func init() {
 
 // Triage finds why a job failed from its id, from files, or from both. The
 // session may be nil if job is empty.
-func Triage(ctx context.Context, session scheduler.Session, job string, input TriageInput) (*Report, error) {
+func Triage(ctx context.Context, session scheduler.Inspector, job string, input TriageInput) (*Report, error) {
 	in := &inspection{}
 	if job != "" {
 		var err error

@@ -75,7 +75,7 @@ func init() {
 
 // Watch is Run for the kind "watch", which also passes each sample to
 // progress. When ctx ends it returns the last one.
-func Watch(ctx context.Context, session scheduler.Session, request Request, progress func(*Report)) (*Report, error) {
+func Watch(ctx context.Context, session scheduler.Inspector, request Request, progress func(*Report)) (*Report, error) {
 	in, err := begin(session, request)
 	if err != nil {
 		return nil, err

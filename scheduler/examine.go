@@ -24,9 +24,9 @@ type Verdict string
 
 // The verdicts.
 const (
-	Sound     Verdict = "ok"
-	Doubtful  Verdict = "warning" // Perch works, with a loss
-	Faulty    Verdict = "fault"
+	OK        Verdict = "ok"
+	Warning   Verdict = "warning" // Perch works, with a loss
+	Fault     Verdict = "fault"
 	Unchecked Verdict = "unchecked"
 )
 
@@ -34,6 +34,6 @@ const (
 type Finding struct {
 	Verdict Verdict `json:"verdict"`
 	Found   string  `json:"found"`
-	// Remedy says how to mend it, or how to have it checked.
+	// Remedy says how to fix it, or how to have it checked.
 	Remedy string `json:"remedy,omitempty"`
 }

@@ -5,15 +5,14 @@ import (
 	"time"
 )
 
-// Historian is a batch system that can tell of reservations that are over.
+// Historian reads the record of past reservations.
 type Historian interface {
-	// History lists, whole, each Holding that touches the time between from and
-	// to. It is refused as Missing if the site keeps no such record.
+	// History lists each Holding that overlaps the time between from and to, without cutting
+	// it to that time. It is refused as Missing if the site keeps no such record.
 	History(ctx context.Context, from, to time.Time) ([]Holding, error)
 }
 
-// JobHistorian is a batch system that tells of the jobs in reservations, however
-// short they were.
+// JobHistorian reads the record of the jobs in reservations, however short they were.
 type JobHistorian interface {
 	// JobsIn lists the jobs that run in the reservations with these handles, or
 	// ended there after since, also if the reservation is gone. Each task of an
@@ -22,7 +21,7 @@ type JobHistorian interface {
 	JobsIn(ctx context.Context, handles []string, since time.Time) ([]JobRecord, error)
 }
 
-// Holding is a time during which a reservation had so many nodes. One that was
+// Holding is a period during which a reservation had a fixed number of nodes. One that was
 // changed has several, and one that was deleted before its start has none.
 type Holding struct {
 	// ID is the batch system's own. A reservation that is made again gets another.

@@ -5,13 +5,14 @@ import (
 	"time"
 )
 
-// LastWrites is the longest after its recorded end that a job is taken to write to its output.
+// LastWrites is how long after its recorded end a job may still write to its output.
 const LastWrites = 5 * time.Minute
 
-// OutputTracer is a Session that knows when its jobs write to their output files,
+// OutputTracer is a back end that knows when its jobs write to their output files,
 // and which of them share one.
 type OutputTracer interface {
-	// TraceOutput tells what bears on whose text is in a job's output files.
+	// TraceOutput returns what is needed to tell which job wrote the text in a job's output
+	// files.
 	TraceOutput(ctx context.Context, job JobRecord) (OutputTrace, error)
 }
 

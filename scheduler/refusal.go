@@ -12,7 +12,7 @@ const (
 	Invalid   Cause = "invalid"   // a user, account, partition, time or privilege is wrong
 )
 
-// Refusal is the batch system's definite "no": nothing changed, and asking
+// Refusal means that the batch system rejected a request: nothing changed, and asking
 // again at once gets the same answer.
 type Refusal struct {
 	Cause Cause

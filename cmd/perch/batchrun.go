@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	"perch/api/client"
 	"perch/inspect"
 	"perch/internal/text/plain"
+	"perch/scheduler/jobenv"
 )
 
 // serverPatience bounds each exchange with the server, while the job's nodes are paid for.
@@ -66,7 +66,7 @@ func (run *batchRun) prepare(cmd *cobra.Command) (err error) {
 
 // ownReservation returns the reservation that the job runs in, or 0.
 func ownReservation(ctx context.Context, command []string) (client.ID, error) {
-	name := cmp.Or(os.Getenv("SLURM_JOB_RESERVATION"), os.Getenv("PBS_QUEUE"))
+	name := jobenv.Reservation(os.Getenv)
 	for i, word := range command {
 		if value, ok := strings.CutPrefix(word, "--reservation="); ok {
 			name = value

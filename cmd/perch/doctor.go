@@ -96,7 +96,8 @@ func ownAccount(ctx context.Context) (string, error) {
 func (c *call) siteOfUser(site *doctor.Site) error {
 	q, err := c.openQueue("", "")
 	if err == nil {
-		site.Batch, site.Place.Partition = q.batch, q.terms.Partition
+		site.Place.Partition = q.terms.Partition
+		site.Batch, err = schedulers.Open(q.config)
 	}
 	return err
 }
@@ -146,7 +147,7 @@ func (c *call) reportChecks(checks []doctor.Check) error {
 	report := struct {
 		OK     bool           `json:"ok"`
 		Checks []doctor.Check `json:"checks"`
-	}{count[scheduler.Faulty] == 0, checks}
+	}{count[scheduler.Fault] == 0, checks}
 	err := c.print(report, func() {
 		c.say("%s", headlineOf(count))
 		c.table("  ", rows)
@@ -159,10 +160,10 @@ func (c *call) reportChecks(checks []doctor.Check) error {
 
 func headlineOf(count map[scheduler.Verdict]int) string {
 	headline := "no fault found"
-	if n := count[scheduler.Faulty]; n > 0 {
+	if n := count[scheduler.Fault]; n > 0 {
 		headline = english.Plural(n, "fault", "")
 	}
-	if n := count[scheduler.Doubtful]; n > 0 {
+	if n := count[scheduler.Warning]; n > 0 {
 		headline += ", " + english.Plural(n, "warning", "")
 	}
 	if n := count[scheduler.Unchecked]; n > 0 {

@@ -66,8 +66,9 @@ const advicePatience = 10 * time.Second
 // queue is the scheduler, and what the server says of it if there is one.
 type queue struct {
 	*call
-	batch schedulers.Backend
-	terms client.AllocationTerms
+	batch  scheduler.Allocator
+	config schedulers.Config // of batch
+	terms  client.AllocationTerms
 	// alone is why the server could not be asked.
 	alone error
 }
@@ -89,7 +90,8 @@ func (c *call) openQueue(project, partition string) (*queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	q.batch, err = adopt(schedulers.Config{Type: kind, StateDir: q.terms.StateDir})
+	q.config = schedulers.Config{Type: kind, StateDir: q.terms.StateDir}
+	q.batch, err = adopt(q.config)
 	return q, err
 }
 

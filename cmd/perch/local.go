@@ -14,7 +14,7 @@ import (
 func init() { register(newLocalCommand) }
 
 // localOpener opens the local scheduler that the flags name.
-type localOpener func() (schedulers.Backend, error)
+type localOpener func() (scheduler.Backend, error)
 
 func newLocalCommand() *cobra.Command {
 	config := schedulers.Config{Type: schedulers.Local}
@@ -30,7 +30,7 @@ a cluster. These commands are its sbatch, squeue and scancel.`,
 	}
 	cmd.PersistentFlags().StringVar(&config.StateDir, "dir", "", "the scheduler's state `FOLDER` (default $PERCH_LOCAL_DIR, or ~/.local/state/perch/local)")
 	cobra.CheckErr(cmd.MarkPersistentFlagDirname("dir"))
-	open := func() (schedulers.Backend, error) { return schedulers.Open(config) }
+	open := func() (scheduler.Backend, error) { return schedulers.Open(config) }
 	return parent(cmd, newLocalSubmitCommand(open), newLocalJobsCommand(open), newLocalCancelCommand(open))
 }
 

@@ -87,7 +87,7 @@ your environment: the server only says where the reservation is.`,
 	})
 }
 
-func (c *call) submit(session scheduler.Session, place scheduler.Place, script []string) error {
+func (c *call) submit(session scheduler.Submitter, place scheduler.Place, script []string) error {
 	job, err := session.Submit(c.ctx, place, script)
 	if err != nil {
 		return err
@@ -120,7 +120,7 @@ func hasDirectives(path string) bool {
 }
 
 // enter fetches a reservation that the scheduler holds, and adopts that scheduler.
-func (c *call) enter(id client.ID) (*client.Reservation, scheduler.Session, error) {
+func (c *call) enter(id client.ID) (*client.Reservation, scheduler.Submitter, error) {
 	r, err := c.GetReservation(c.ctx, id)
 	if err != nil {
 		return nil, nil, err
@@ -133,7 +133,7 @@ func (c *call) enter(id client.ID) (*client.Reservation, scheduler.Session, erro
 }
 
 // adopt opens a scheduler, and has this process and its children stay with it.
-func adopt(batch schedulers.Config) (schedulers.Backend, error) {
+func adopt(batch schedulers.Config) (scheduler.Backend, error) {
 	for _, pair := range batch.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
 		if err := os.Setenv(name, value); err != nil {

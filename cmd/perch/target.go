@@ -91,7 +91,7 @@ func notEmpty(cmd *cobra.Command, flags ...string) {
 }
 
 // request builds the request, and opens the scheduler if it may be needed.
-func (t *target) request(cmd *cobra.Command, kind string, options any) (request inspect.Request, session scheduler.Session, err error) {
+func (t *target) request(cmd *cobra.Command, kind string, options any) (request inspect.Request, session scheduler.Inspector, err error) {
 	request = inspect.Request{Kind: kind, Job: strings.TrimSpace(t.job), Launcher: t.launcher, Ranks: t.ranks, Timeout: t.timeout}
 	if request.PIDs, err = parsePIDs(t.pids); err != nil {
 		return request, nil, err

@@ -61,7 +61,7 @@ Exits 0 if the job succeeded, and 1 if it failed or the output does not tell.`,
 		if id == "" && len(files) == 0 {
 			return errors.New("name a job or its output: perch triage --job ID, or perch triage FILE")
 		}
-		var session scheduler.Session
+		var session scheduler.Inspector
 		if id != "" {
 			var err error
 			if session, err = schedulers.ForJob(*choice, id); err != nil {

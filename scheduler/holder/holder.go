@@ -65,7 +65,7 @@ func checkPeer(conn *net.UnixConn) error {
 
 type holder struct {
 	job   string
-	batch scheduler.Allocator
+	batch scheduler.IdleTracker
 	tmux  string // its path, or "" if this node has none
 
 	attached atomic.Int32
@@ -78,8 +78,8 @@ type holder struct {
 
 // Hold serves the allocation that this process is part of until ctx ends, and
 // then ends all that ran in its shell.
-func Hold(ctx context.Context, batch scheduler.Allocator) error {
-	h := &holder{job: batch.Inside(), batch: batch}
+func Hold(ctx context.Context, batch scheduler.IdleTracker) error {
+	h := &holder{job: batch.CurrentJob(), batch: batch}
 	if h.job == "" {
 		return errors.New("this is what an interactive allocation runs: start one with perch interactive start")
 	}

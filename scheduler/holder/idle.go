@@ -43,7 +43,7 @@ func (h *holder) watch(ctx context.Context) {
 		before = now
 		if idle && time.Since(asked) > askEvery {
 			var err error
-			if occupied, err = h.batch.Occupied(ctx, h.job); err != nil {
+			if occupied, err = h.batch.HasOtherWork(ctx, h.job); err != nil {
 				log.Print(err)
 			}
 			asked = time.Now()

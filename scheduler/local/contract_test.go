@@ -10,7 +10,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	contract.Main(m, func() scheduler.Session { return &Host{dir: os.Getenv("PERCH_LOCAL_DIR")} })
+	contract.Main(m, func() scheduler.Locator { return &Host{dir: os.Getenv("PERCH_LOCAL_DIR")} })
 }
 
 func TestContract(t *testing.T) {

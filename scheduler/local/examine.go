@@ -19,9 +19,9 @@ import (
 func (h *Host) CheckCommands(context.Context) scheduler.Finding {
 	s, _, err := h.read()
 	if err != nil {
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: err.Error(), Remedy: "check scheduler.state_dir or PERCH_LOCAL_DIR"}
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: err.Error(), Remedy: "check scheduler.state_dir or PERCH_LOCAL_DIR"}
 	}
-	return scheduler.Finding{Verdict: scheduler.Sound, Found: fmt.Sprintf("the local scheduler, with %d nodes, in %s", len(s.nodes()), h.dir)}
+	return scheduler.Finding{Verdict: scheduler.OK, Found: fmt.Sprintf("the local scheduler, with %d nodes, in %s", len(s.nodes()), h.dir)}
 }
 
 // CheckOperator implements scheduler.Examiner.
@@ -33,18 +33,18 @@ func (h *Host) CheckOperator(context.Context) scheduler.Finding {
 	me := account.Mine()
 	owner, err := readJSON(h.sitePath(), new(site))
 	if unix.Access(dir, unix.W_OK) != nil || err == nil && owner != os.Getuid() && os.Getuid() != 0 {
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: me + " does not own " + h.sitePath(), Remedy: "chown " + me + " " + h.dir + " " + h.sitePath()}
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: me + " does not own " + h.sitePath(), Remedy: "chown " + me + " " + h.dir + " " + h.sitePath()}
 	}
-	return scheduler.Finding{Verdict: scheduler.Sound, Found: me + " can manage reservations"}
+	return scheduler.Finding{Verdict: scheduler.OK, Found: me + " can manage reservations"}
 }
 
 // CheckBypass implements scheduler.Examiner.
 func (h *Host) CheckBypass(context.Context, []string) scheduler.Finding {
 	const groupOrOthersWrite = 0o022
 	if info, err := os.Stat(h.dir); err == nil && info.Mode()&groupOrOthersWrite != 0 && info.Mode()&fs.ModeSticky == 0 {
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "other users can replace " + h.sitePath(), Remedy: "chmod go-w " + h.dir}
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: "other users can replace " + h.sitePath(), Remedy: "chmod go-w " + h.dir}
 	}
-	return scheduler.Finding{Verdict: scheduler.Sound, Found: "users cannot reserve without Perch"}
+	return scheduler.Finding{Verdict: scheduler.OK, Found: "users cannot reserve without Perch"}
 }
 
 // Clock implements scheduler.Examiner.

@@ -14,7 +14,7 @@ import (
 	"perch/scheduler/internal/command"
 )
 
-// Estimate implements scheduler.Allocator. Waiting jobs start in no fixed order,
+// Estimate implements scheduler.Estimator. Waiting jobs start in no fixed order,
 // so it can only tell whether the nodes are free now.
 func (h *Host) Estimate(_ context.Context, place scheduler.Place) (time.Time, error) {
 	s, jobs, err := h.read()
@@ -58,16 +58,16 @@ func (h *Host) Enter(ctx context.Context, job string, argv []string, stdio sched
 	return command.OnTerminal(ctx, env, stdio, argv...)
 }
 
-// Inside implements scheduler.Allocator.
-func (h *Host) Inside() string { return os.Getenv(jobVariable) }
+// CurrentJob implements scheduler.IdleTracker.
+func (h *Host) CurrentJob() string { return os.Getenv(jobVariable) }
 
-// Occupied implements scheduler.Allocator. Nothing joins a local job from outside.
-func (h *Host) Occupied(context.Context, string) (bool, error) { return false, nil }
+// HasOtherWork implements scheduler.IdleTracker. Nothing joins a local job from outside.
+func (h *Host) HasOtherWork(context.Context, string) (bool, error) { return false, nil }
 
 // idlePath exists while an allocation is idle: only the supervisor may write the record.
 func (h *Host) idlePath(id string) string { return h.recordPath(id) + ".idle" }
 
-// MarkIdle implements scheduler.Allocator.
+// MarkIdle implements scheduler.IdleTracker.
 func (h *Host) MarkIdle(_ context.Context, job string, idle bool) error {
 	r, err := h.job(job)
 	if err != nil {

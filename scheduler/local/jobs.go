@@ -111,7 +111,7 @@ func (h *Host) read() (site, []record, error) {
 	return s, jobs, nil
 }
 
-// Jobs implements scheduler.Operator.
+// Jobs implements scheduler.Lister.
 func (h *Host) Jobs(context.Context) ([]scheduler.Job, error) {
 	_, records, err := h.read()
 	var jobs []scheduler.Job
@@ -162,13 +162,13 @@ func (h *Host) job(id string) (record, error) {
 	return h.readRecord(s, id)
 }
 
-// Job implements scheduler.Session.
+// Job implements scheduler.JobFinder.
 func (h *Host) Job(_ context.Context, id string) (scheduler.JobRecord, error) {
 	r, err := h.job(id)
 	return r.JobRecord, err
 }
 
-// CancelJobs implements scheduler.Operator. Any user can cancel their own.
+// CancelJobs implements scheduler.Canceller. Any user can cancel their own.
 func (h *Host) CancelJobs(ctx context.Context, ids []string) error {
 	var doomed []record
 	for _, id := range ids {
@@ -199,7 +199,7 @@ func (h *Host) CancelJobs(ctx context.Context, ids []string) error {
 	return nil
 }
 
-// SetJobEnd implements scheduler.Operator.
+// SetJobEnd implements scheduler.Writer.
 func (h *Host) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) error {
 	return h.change(ctx, func(s *site, _ []record) error {
 		r, err := h.readRecord(*s, job.ID)

@@ -37,7 +37,7 @@ const (
 	shared = 0o777 | fs.ModeSticky
 )
 
-// Host is the batch system. It is both a scheduler.Operator and a scheduler.Session.
+// Host is the batch system. It is a scheduler.Backend.
 type Host struct {
 	dir string
 }

@@ -9,15 +9,15 @@ import (
 	"perch/scheduler/internal/check"
 )
 
-// Abilities implements scheduler.Operator.
+// Abilities implements scheduler.Writer.
 func (h *Host) Abilities() scheduler.Abilities {
 	return scheduler.Abilities{Grow: true, ChooseNodes: true}
 }
 
-// ClusterName implements scheduler.Operator.
+// ClusterName implements scheduler.Lister.
 func (h *Host) ClusterName(context.Context) (string, error) { return "the local scheduler", nil }
 
-// Nodes implements scheduler.Operator.
+// Nodes implements scheduler.Lister.
 func (h *Host) Nodes(context.Context) ([]scheduler.Node, error) {
 	s, err := h.readSite()
 	if err != nil {
@@ -30,7 +30,7 @@ func (h *Host) Nodes(context.Context) ([]scheduler.Node, error) {
 	return nodes, nil
 }
 
-// Reservations implements scheduler.Operator.
+// Reservations implements scheduler.Lister.
 func (h *Host) Reservations(context.Context) ([]scheduler.Reservation, error) {
 	s, err := h.readSite()
 	return s.Reservations, err
@@ -73,7 +73,7 @@ func (s site) free(jobs []record, own string, from, to time.Time) []string {
 	return slices.DeleteFunc(s.nodes(), func(node string) bool { return taken[node] })
 }
 
-// Create implements scheduler.Operator. It grants all of the nodes or none.
+// Create implements scheduler.Writer. It grants all of the nodes or none.
 func (h *Host) Create(ctx context.Context, want scheduler.Spec) error {
 	want, err := check.Spec(want)
 	if err != nil {
@@ -95,7 +95,7 @@ func (h *Host) Create(ctx context.Context, want scheduler.Spec) error {
 	})
 }
 
-// Update implements scheduler.Operator.
+// Update implements scheduler.Writer.
 func (h *Host) Update(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) error {
 	return h.change(ctx, func(s *site, jobs []record) error {
 		r := s.find(have.Handle)
@@ -170,7 +170,7 @@ func without(nodes, unwanted []string) []string {
 	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return drop[node] })
 }
 
-// Move implements scheduler.Mover.
+// Move implements scheduler.Writer.
 func (h *Host) Move(ctx context.Context, have scheduler.Reservation, to []string) error {
 	return h.change(ctx, func(s *site, jobs []record) error {
 		r := s.find(have.Handle)
@@ -188,15 +188,15 @@ func (h *Host) Move(ctx context.Context, have scheduler.Reservation, to []string
 	})
 }
 
-// Mend implements scheduler.Mover. Nothing damages a local reservation.
+// Mend implements scheduler.Writer. Nothing damages a local reservation.
 func (h *Host) Mend(context.Context, scheduler.Reservation, scheduler.Spec) error { return nil }
 
-// Limits implements scheduler.Limiter. This host sets none.
+// Limits implements scheduler.Quoter. This host sets none.
 func (h *Host) Limits(context.Context, string, scheduler.Place) (scheduler.Limits, error) {
 	return scheduler.Limits{}, nil
 }
 
-// Delete implements scheduler.Operator.
+// Delete implements scheduler.Writer.
 func (h *Host) Delete(ctx context.Context, have scheduler.Reservation) error {
 	return h.change(ctx, func(s *site, jobs []record) error {
 		for _, job := range jobs {

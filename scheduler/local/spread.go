@@ -16,7 +16,7 @@ import (
 	"perch/scheduler/internal/command"
 )
 
-// Spread implements scheduler.Session.
+// Spread implements scheduler.Spreader.
 func (h *Host) Spread(ctx context.Context, job string, b scheduler.Broadcast) error {
 	ctx, cancel, err := agent.Begin(ctx, &b)
 	if err != nil {
@@ -41,7 +41,7 @@ func (h *Host) Spread(ctx context.Context, job string, b scheduler.Broadcast) er
 	})
 }
 
-// SpreadAt implements scheduler.Session. The limit includes the wait for nodes.
+// SpreadAt implements scheduler.Spreader. The limit includes the wait for nodes.
 func (h *Host) SpreadAt(ctx context.Context, place scheduler.Place, b scheduler.Broadcast) error {
 	ctx, cancel, err := agent.Begin(ctx, &b)
 	if err != nil {
@@ -77,8 +77,8 @@ func (h *Host) SpreadAt(ctx context.Context, place scheduler.Place, b scheduler.
 	}
 }
 
-// Here implements scheduler.Session.
-func (h *Host) Here(_ context.Context, job string) (node string, pids []int, err error) {
+// NodeProcesses implements scheduler.Locator.
+func (h *Host) NodeProcesses(_ context.Context, job string) (node string, pids []int, err error) {
 	if node = os.Getenv(nodeVariable); node == "" {
 		return "", nil, errors.New("this is not a node of a local job: " + nodeVariable + " is unset")
 	}

@@ -27,7 +27,7 @@ import (
 // maxTasks refuses a job meant for a real cluster before it swamps this host.
 const maxTasks = 4096
 
-// SubmitLine implements scheduler.Operator.
+// SubmitLine implements scheduler.Quoter.
 func (h *Host) SubmitLine(p scheduler.Place, path string) []string {
 	line := []string{"perch", "local", "submit", "--dir=" + h.dir}
 	add := func(wanted bool, flag, value string) {
@@ -42,7 +42,7 @@ func (h *Host) SubmitLine(p scheduler.Place, path string) []string {
 	return append(line, check.Operand(path))
 }
 
-// Submit implements scheduler.Session. The script runs once, on the job's first
+// Submit implements scheduler.Submitter. The script runs once, on the job's first
 // node, and its output goes to ID.out in the working directory.
 func (h *Host) Submit(ctx context.Context, place scheduler.Place, typed []string) (string, error) {
 	if err := check.Job(place, typed); err != nil {
@@ -68,7 +68,7 @@ func (h *Host) startBatch(ctx context.Context, place scheduler.Place, typed, arg
 	return id, nil
 }
 
-// Run implements scheduler.Session. As srun does, it starts the command once for
+// Run implements scheduler.Submitter. As srun does, it starts the command once for
 // each task, or else for each node. Task 0 gets the standard input.
 func (h *Host) Run(ctx context.Context, place scheduler.Place, argv []string, stdio scheduler.Stdio) (int, error) {
 	if err := check.Job(place, argv); err != nil {

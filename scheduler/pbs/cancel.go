@@ -13,7 +13,7 @@ import (
 // over matches qdel's complaints of jobs that need no more ending.
 var over = lazy.Regexp(`(?m)^qdel: (Unknown Job Id|Job has finished|Request invalid for (state of job|finished array subjob)) .*\n?`)
 
-// CancelJobs implements scheduler.Operator. Each qdel gets one operand: OpenPBS's
+// CancelJobs implements scheduler.Canceller. Each qdel gets one operand: OpenPBS's
 // server crashes on a list that ends with subjobs, or with a job that is gone.
 func (s *Server) CancelJobs(ctx context.Context, ids []string) (failure error) {
 	for _, id := range ids {

@@ -32,7 +32,7 @@ func (s *Server) CheckCommands(ctx context.Context) scheduler.Finding {
 	absent := check.Absent("qstat", "qsub", "qdel", "qalter", "qselect", "qenable", "qdisable", "qmove", "qhold", "qrls", "qmgr",
 		"pbsnodes", "pbs_rsub", "pbs_rstat", "pbs_ralter", "pbs_rdel")
 	if len(absent) > 0 {
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "not on PATH: " + strings.Join(absent, ", "),
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: "not on PATH: " + strings.Join(absent, ", "),
 			Remedy: "add PBS_EXEC/bin, as /etc/pbs.conf names it, to PATH, also in the server's unit file"}
 	}
 	return s.checkServer(ctx)
@@ -41,10 +41,10 @@ func (s *Server) CheckCommands(ctx context.Context) scheduler.Finding {
 func (s *Server) checkServer(ctx context.Context) scheduler.Finding {
 	settings, err := s.settings(ctx)
 	if err != nil {
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "PBS does not answer: " + err.Error(),
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: "PBS does not answer: " + err.Error(),
 			Remedy: "start pbs_server, and check PBS_SERVER in /etc/pbs.conf; qstat -B tries it"}
 	}
-	if finding := judgeServer(settings); finding.Verdict == scheduler.Faulty {
+	if finding := judgeServer(settings); finding.Verdict == scheduler.Fault {
 		return finding
 	}
 	vnodes, err := s.vnodes(ctx)
@@ -52,7 +52,7 @@ func (s *Server) checkServer(ctx context.Context) scheduler.Finding {
 		return check.Unchecked(err)
 	}
 	if lost := slices.DeleteFunc(vnodes, func(vnode block) bool { return !stranded(vnode) }); len(lost) > 0 {
-		return scheduler.Finding{Verdict: scheduler.Doubtful,
+		return scheduler.Finding{Verdict: scheduler.Warning,
 			Found:  fmt.Sprintf("PBS counts %d idle vnodes, such as %s, as in use, so nothing starts there", len(lost), lost[0].id),
 			Remedy: "restart pbs_server, which harms no job: a clash with a maintenance reservation leaves them so"}
 	}
@@ -64,16 +64,16 @@ func judgeServer(settings map[string]string) scheduler.Finding {
 	major, _, _ := strings.Cut(settings["pbs_version"], ".")
 	switch release, _ := strconv.Atoi(major); {
 	case release < oldest:
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: name + " is too old", Remedy: fmt.Sprintf("upgrade to OpenPBS %d or later", oldest)}
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: name + " is too old", Remedy: fmt.Sprintf("upgrade to OpenPBS %d or later", oldest)}
 	case settings["scheduling"] != "True":
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: name + " is not scheduling, so it confirms no reservation", Remedy: qmgr("scheduling = true")}
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: name + " is not scheduling, so it confirms no reservation", Remedy: qmgr("scheduling = true")}
 	case release >= firstYear && release < oldestYear:
-		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: name + " may be unable to shrink a reservation, or to extend one that Perch has mended",
+		return scheduler.Finding{Verdict: scheduler.Warning, Found: name + " may be unable to shrink a reservation, or to extend one that Perch has mended",
 			Remedy: fmt.Sprintf("upgrade to PBS Professional %d.1 or later", oldestYear)}
 	case settings["job_history_enable"] != "True":
-		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: name + " forgets a job at its end, so Perch misses short jobs, and perch triage --job finds none", Remedy: qmgr("job_history_enable = true")}
+		return scheduler.Finding{Verdict: scheduler.Warning, Found: name + " forgets a job at its end, so Perch misses short jobs, and perch triage --job finds none", Remedy: qmgr("job_history_enable = true")}
 	}
-	return scheduler.Finding{Verdict: scheduler.Sound, Found: name + " answers"}
+	return scheduler.Finding{Verdict: scheduler.OK, Found: name + " answers"}
 }
 
 func qmgr(setting string) string { return `qmgr -c "set server ` + setting + `"` }
@@ -93,7 +93,7 @@ func (s *Server) CheckOperator(ctx context.Context) scheduler.Finding {
 
 func judgeOperator(settings map[string]string, me, host string) scheduler.Finding {
 	fault := func(found, remedy string) scheduler.Finding {
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: found, Remedy: remedy}
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: found, Remedy: remedy}
 	}
 	switch {
 	case me == "root":
@@ -105,7 +105,7 @@ func judgeOperator(settings map[string]string, me, host string) scheduler.Findin
 	case settings["acl_resv_user_enable"] == "True" && !admits(settings["acl_resv_users"], me, host):
 		return fault(me+" is not among those who may reserve", qmgr("acl_resv_users += "+me+"@*"))
 	}
-	return scheduler.Finding{Verdict: scheduler.Sound, Found: me + " can manage reservations"}
+	return scheduler.Finding{Verdict: scheduler.OK, Found: me + " can manage reservations"}
 }
 
 // admits reads a list of users, in which the first entry that fits decides, and a
@@ -153,16 +153,16 @@ func judgeBypass(settings map[string]string, trusted []string) scheduler.Finding
 	}
 	switch {
 	case open && settings["acl_resv_group_enable"] == "True" && !slices.Contains(strings.Split(settings["acl_resv_groups"], ","), "+"):
-		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: "members of these groups can reserve without Perch: " + settings["acl_resv_groups"], Remedy: onlyPerch}
+		return scheduler.Finding{Verdict: scheduler.Warning, Found: "members of these groups can reserve without Perch: " + settings["acl_resv_groups"], Remedy: onlyPerch}
 	case open && settings["acl_resv_host_enable"] == "True":
-		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: "whoever can log in to these hosts can reserve without Perch: " + cmp.Or(settings["acl_resv_hosts"], "PBS's server"), Remedy: onlyPerch}
+		return scheduler.Finding{Verdict: scheduler.Warning, Found: "whoever can log in to these hosts can reserve without Perch: " + cmp.Or(settings["acl_resv_hosts"], "PBS's server"), Remedy: onlyPerch}
 	case open:
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "any user can reserve with pbs_rsub, without lead time, approval or charge", Remedy: onlyPerch}
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: "any user can reserve with pbs_rsub, without lead time, approval or charge", Remedy: onlyPerch}
 	case len(others) > 0:
-		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: "these can reserve without Perch: " + strings.Join(others, ", "),
+		return scheduler.Finding{Verdict: scheduler.Warning, Found: "these can reserve without Perch: " + strings.Join(others, ", "),
 			Remedy: "for each who is not staff: " + qmgr("acl_resv_users -= "+others[0])}
 	}
-	return scheduler.Finding{Verdict: scheduler.Sound, Found: "users cannot reserve without Perch"}
+	return scheduler.Finding{Verdict: scheduler.OK, Found: "users cannot reserve without Perch"}
 }
 
 // Clock implements scheduler.Examiner. No PBS command shows the server's time.

@@ -21,28 +21,28 @@ func TestEachFaultOfAServerIsFoundWithItsRemedy(t *testing.T) {
 		remedy     string
 	}{
 		{"comment", "all is well", "", ""},
-		{"pbs_version", "19.1.3", scheduler.Faulty, "upgrade"},
-		{"pbs_version", "20.0.1", scheduler.Faulty, "upgrade"},
+		{"pbs_version", "19.1.3", scheduler.Fault, "upgrade"},
+		{"pbs_version", "20.0.1", scheduler.Fault, "upgrade"},
 		{"pbs_version", "22.05.11", "", ""},
 		{"pbs_version", "2022.1.3.20230614134139", "", ""},
-		{"pbs_version", "2020.1.4.20210506140333", scheduler.Doubtful, "PBS Professional 2021.1"},
+		{"pbs_version", "2020.1.4.20210506140333", scheduler.Warning, "PBS Professional 2021.1"},
 		{"operators", "perch@*1.example.org", "", ""},
-		{"operators", "*@*", scheduler.Faulty, "operators += perch@*"},
-		{"scheduling", "False", scheduler.Faulty, "scheduling = true"},
-		{"job_history_enable", "", scheduler.Doubtful, "job_history_enable = true"},
-		{"operators", "", scheduler.Faulty, "operators += perch@*"},
-		{"operators", "perch@login2.example.org", scheduler.Faulty, "operators += perch@*"},
-		{"resv_enable", "False", scheduler.Faulty, "resv_enable = true"},
-		{"acl_resv_users", "-perch@*", scheduler.Faulty, "acl_resv_users += perch@*"},
-		{"acl_resv_user_enable", "", scheduler.Faulty, "acl_resv_user_enable = true"},
-		{"acl_resv_users", "perch@*,+", scheduler.Faulty, "acl_resv_users = perch@*"},
-		{"acl_resv_users", "perch@*,alice@*", scheduler.Doubtful, "acl_resv_users -= alice@*"},
+		{"operators", "*@*", scheduler.Fault, "operators += perch@*"},
+		{"scheduling", "False", scheduler.Fault, "scheduling = true"},
+		{"job_history_enable", "", scheduler.Warning, "job_history_enable = true"},
+		{"operators", "", scheduler.Fault, "operators += perch@*"},
+		{"operators", "perch@login2.example.org", scheduler.Fault, "operators += perch@*"},
+		{"resv_enable", "False", scheduler.Fault, "resv_enable = true"},
+		{"acl_resv_users", "-perch@*", scheduler.Fault, "acl_resv_users += perch@*"},
+		{"acl_resv_user_enable", "", scheduler.Fault, "acl_resv_user_enable = true"},
+		{"acl_resv_users", "perch@*,+", scheduler.Fault, "acl_resv_users = perch@*"},
+		{"acl_resv_users", "perch@*,alice@*", scheduler.Warning, "acl_resv_users -= alice@*"},
 	} {
 		settings := maps.Clone(sound)
 		settings[c.key] = c.value
 		var verdicts, remedies string
 		for _, f := range []scheduler.Finding{judgeServer(settings), judgeOperator(settings, "perch", "login1"), judgeBypass(settings, []string{"perch"})} {
-			if f.Verdict != scheduler.Sound {
+			if f.Verdict != scheduler.OK {
 				verdicts, remedies = verdicts+string(f.Verdict), remedies+f.Remedy
 			}
 		}
@@ -50,7 +50,7 @@ func TestEachFaultOfAServerIsFoundWithItsRemedy(t *testing.T) {
 			t.Errorf("with %s = %s: %q, %q", c.key, c.value, verdicts, remedies)
 		}
 	}
-	if f := judgeOperator(sound, "root", "login1"); f.Verdict != scheduler.Faulty {
+	if f := judgeOperator(sound, "root", "login1"); f.Verdict != scheduler.Fault {
 		t.Errorf("as root: %+v", f)
 	}
 }
@@ -70,7 +70,7 @@ func TestListsOfGroupsAndHostsAlsoSayWhoCanReserve(t *testing.T) {
 	} {
 		list := "acl_resv_" + kind + "s"
 		f := judgeBypass(map[string]string{"acl_resv_" + kind + "_enable": "True", list: "staff"}, nil)
-		if f.Verdict != scheduler.Doubtful || !strings.HasSuffix(f.Found, ": staff") {
+		if f.Verdict != scheduler.Warning || !strings.HasSuffix(f.Found, ": staff") {
 			t.Errorf("with %s: %+v", list, f)
 		}
 		if err := explain(command.Result{Stderr: complaint}); !check.RefusedAs(err, scheduler.Invalid) || !strings.Contains(err.Error(), list) {

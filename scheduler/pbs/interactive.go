@@ -16,7 +16,7 @@ import (
 	"perch/scheduler/internal/script"
 )
 
-// Estimate implements scheduler.Allocator. PBS estimates only for a job that is
+// Estimate implements scheduler.Estimator. PBS estimates only for a job that is
 // queued, and then only near the head of the queue.
 func (s *Server) Estimate(_ context.Context, place scheduler.Place) (time.Time, error) {
 	return time.Time{}, check.Place(place)
@@ -103,13 +103,13 @@ func (s *Server) Enter(ctx context.Context, id string, argv []string, stdio sche
 	return status, err
 }
 
-// Inside implements scheduler.Allocator.
-func (s *Server) Inside() string { return os.Getenv("PBS_JOBID") }
+// CurrentJob implements scheduler.IdleTracker.
+func (s *Server) CurrentJob() string { return os.Getenv("PBS_JOBID") }
 
-// Occupied implements scheduler.Allocator. PBS lists nothing smaller than a job.
-func (s *Server) Occupied(context.Context, string) (bool, error) { return false, nil }
+// HasOtherWork implements scheduler.IdleTracker. PBS lists nothing smaller than a job.
+func (s *Server) HasOtherWork(context.Context, string) (bool, error) { return false, nil }
 
-// MarkIdle implements scheduler.Allocator.
+// MarkIdle implements scheduler.IdleTracker.
 func (s *Server) MarkIdle(ctx context.Context, job string, idle bool) error {
 	if err := checkID(job); err != nil {
 		return err

@@ -22,7 +22,7 @@ func (s *Server) qstat(ctx context.Context, args ...string) ([]block, error) {
 	return s.list(ctx, "Job Id: ", append([]string{"qstat", "-f", "-w"}, args...)...)
 }
 
-// Jobs implements scheduler.Operator. An array is listed by its subjobs, and the
+// Jobs implements scheduler.Lister. An array is listed by its subjobs, and the
 // jobs of a predecessor as its successor's.
 func (s *Server) Jobs(ctx context.Context) ([]scheduler.Job, error) {
 	jobs, blocks, err := s.unfinished(ctx)
@@ -114,7 +114,7 @@ func checkID(id string) error {
 	return nil
 }
 
-// Job implements scheduler.Session.
+// Job implements scheduler.JobFinder.
 func (s *Server) Job(ctx context.Context, id string) (scheduler.JobRecord, error) {
 	b, err := s.job(ctx, id)
 	if err != nil {
@@ -235,7 +235,7 @@ func readExit(record *scheduler.JobRecord, b block) {
 	}
 }
 
-// SetJobEnd implements scheduler.Operator.
+// SetJobEnd implements scheduler.Writer.
 func (s *Server) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) error {
 	if err := cmp.Or(checkID(job.ID), check.Running(scheduler.JobRecord{Job: job})); err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 	"perch/scheduler/internal/check"
 )
 
-// Limits implements scheduler.Limiter. They are the server's and those of the
+// Limits implements scheduler.Quoter. They are the server's and those of the
 // reservation's own queue: a partition's do not hold there.
 func (s *Server) Limits(ctx context.Context, name string, place scheduler.Place) (scheduler.Limits, error) {
 	if err := check.Place(place); err != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	contract.Main(m, func() scheduler.Session { return New("") })
+	contract.Main(m, func() scheduler.Locator { return New("") })
 }
 
 // unchanged stands for the output that the same command gave last time.

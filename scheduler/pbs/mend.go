@@ -13,7 +13,7 @@ import (
 	"perch/scheduler/internal/check"
 )
 
-// Move implements scheduler.Mover, with a successor. Mend replaces its failed nodes.
+// Move implements scheduler.Writer, with a successor. Mend replaces its failed nodes.
 func (s *Server) Move(ctx context.Context, have scheduler.Reservation, to []string) error {
 	if err := check.Move(have, to); err != nil || len(to) == 0 {
 		return err
@@ -47,7 +47,7 @@ func (v vacancy) spec(nodes int) scheduler.Spec {
 	return scheduler.Spec{Name: r.Name, Account: r.Account, Users: r.Users, Start: r.Start, End: r.End, Nodes: nodes}
 }
 
-// Mend implements scheduler.Mover. If too few nodes are free, it takes those
+// Mend implements scheduler.Writer. If too few nodes are free, it takes those
 // that are, and the reservation stays Damaged.
 func (s *Server) Mend(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) error {
 	want, err := check.Spec(want)

@@ -135,7 +135,7 @@ func (s *Server) layout(ctx context.Context) (layout, error) {
 	return layout{server, vnodes, hosts(vnodes, partitions), partitions}, err
 }
 
-// Nodes implements scheduler.Operator. A node's partitions are the queues whose
+// Nodes implements scheduler.Lister. A node's partitions are the queues whose
 // jobs can run on it. A stopped queue closes none, since a reservation has a queue of its own.
 func (s *Server) Nodes(ctx context.Context) ([]scheduler.Node, error) {
 	l, err := s.layout(ctx)

@@ -15,7 +15,7 @@ import (
 	"perch/scheduler/internal/command"
 )
 
-// Server is a PBS server. It is both a scheduler.Operator and a scheduler.Session.
+// Server is a PBS server. It is a scheduler.Backend.
 type Server struct {
 	ssh    []string
 	runner command.Runner
@@ -40,10 +40,10 @@ func New(ssh string) *Server {
 	return &Server{ssh: strings.Fields(ssh), runner: command.Run, me: account.Mine, now: time.Now, poll: 200 * time.Millisecond, patience: 30 * time.Second}
 }
 
-// Abilities implements scheduler.Operator.
+// Abilities implements scheduler.Writer.
 func (s *Server) Abilities() scheduler.Abilities { return scheduler.Abilities{} }
 
-// ClusterName implements scheduler.Operator. It is not server_host, which a failover changes.
+// ClusterName implements scheduler.Lister. It is not server_host, which a failover changes.
 func (s *Server) ClusterName(ctx context.Context) (string, error) {
 	server, err := s.server(ctx)
 	if err != nil {

@@ -30,7 +30,7 @@ const (
 // nothing while its scheduler is stopped, and waits for jobs on dead nodes.
 const settlingTime = time.Minute
 
-// Reservations implements scheduler.Operator. Anyone may give a reservation any
+// Reservations implements scheduler.Lister. Anyone may give a reservation any
 // name, so those of other owners are named OWNER/NAME. One that has a successor
 // is not listed.
 func (s *Server) Reservations(ctx context.Context) ([]scheduler.Reservation, error) {

@@ -23,7 +23,7 @@ func (s *Server) noSoonerThan(start time.Time, lead time.Duration) time.Time {
 	return start
 }
 
-// Create implements scheduler.Operator. It polls for the decision, since the
+// Create implements scheduler.Writer. It polls for the decision, since the
 // wait that pbs_rsub -I asks for is remembered and slows every later change.
 func (s *Server) Create(ctx context.Context, want scheduler.Spec) error {
 	want, err := check.Spec(want)
@@ -114,7 +114,7 @@ func (s *Server) lookUp(ctx context.Context, handle string) (block, error) {
 	return s.reservation(ctx, handle)
 }
 
-// Delete implements scheduler.Operator. pbs_rdel would kill the jobs, so the
+// Delete implements scheduler.Writer. pbs_rdel would kill the jobs, so the
 // queue is closed before the last look for any. The record can linger, Settling.
 func (s *Server) Delete(ctx context.Context, have scheduler.Reservation) error {
 	err := s.remove(ctx, have.Handle)

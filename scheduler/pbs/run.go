@@ -30,7 +30,7 @@ echo $status >"$box/status"
 exit $status
 `
 
-// Run implements scheduler.Session. PBS has no srun: the command is a batch job
+// Run implements scheduler.Submitter. PBS has no srun: the command is a batch job
 // whose streams are files in the home directory, and $PERCH_MPIEXEC, by default
 // mpiexec, starts it if it has several tasks.
 func (s *Server) Run(ctx context.Context, place scheduler.Place, argv []string, stdio scheduler.Stdio) (int, error) {

@@ -135,7 +135,7 @@ func TestHereFindsTheProcessesThatNameTheJobAndTheirProxy(t *testing.T) {
 	t.Setenv(nodeVariable, "node02")
 	t.Setenv(jobVariable, "276.head")
 	testcluster.Eventually(t, "only the job's own processes to be found", func() bool {
-		node, got, err := New("").Here(t.Context(), "276")
+		node, got, err := New("").NodeProcesses(t.Context(), "276")
 		// The tests themselves may have been started by SSH.
 		got = slices.DeleteFunc(got, func(pid int) bool { return pid <= os.Getpid() })
 		return err == nil && node == "node02" && len(got) == 3 && slices.Equal(got, append([]int{own, proxy}, agent.Descendants(proxy)...))

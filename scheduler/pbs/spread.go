@@ -22,14 +22,14 @@ import (
 )
 
 const (
-	// What a Broadcast's command is told, for Here. PBS itself tells it neither.
+	// What a Broadcast's command is told, for NodeProcesses. PBS itself tells it neither.
 	nodeVariable = "PERCH_PBS_NODE"
 	jobVariable  = "PERCH_PBS_JOB"
 	// sshWidth is how many nodes are reached at once, within a login node's limits.
 	sshWidth = 256
 )
 
-// Spread implements scheduler.Session. It uses the job's relay if there is one,
+// Spread implements scheduler.Spreader. It uses the job's relay if there is one,
 // and otherwise SSH, with pbs_attach making each command a part of the job.
 func (s *Server) Spread(ctx context.Context, id string, b scheduler.Broadcast) error {
 	ctx, cancel, err := agent.Begin(ctx, &b)
@@ -83,7 +83,7 @@ func onNode(job, node string, b scheduler.Broadcast) []string {
 // anyAccount lets one without a login shell, such as the server's, run a job.
 var anyAccount = []string{"-S", "/bin/bash"}
 
-// SpreadAt implements scheduler.Session, with a job that is only a relay. The
+// SpreadAt implements scheduler.Spreader, with a job that is only a relay. The
 // limit includes the wait for nodes.
 func (s *Server) SpreadAt(ctx context.Context, place scheduler.Place, b scheduler.Broadcast) error {
 	ctx, cancel, err := agent.Begin(ctx, &b)
@@ -135,9 +135,9 @@ func (s *Server) dismiss(ctx context.Context, id string) {
 	s.awaitEnd(ctx, id)
 }
 
-// Here implements scheduler.Session. A job's processes are those whose
+// NodeProcesses implements scheduler.Locator. A job's processes are those whose
 // environment names it, their descendants, and the launchers that SSH started for them.
-func (s *Server) Here(_ context.Context, job string) (node string, pids []int, err error) {
+func (s *Server) NodeProcesses(_ context.Context, job string) (node string, pids []int, err error) {
 	if node = os.Getenv(nodeVariable); node == "" {
 		return "", nil, errors.New("this was not started on a PBS job's node: " + nodeVariable + " is unset")
 	}

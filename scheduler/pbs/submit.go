@@ -49,12 +49,12 @@ func dealTasks(tasks, chunks int) string {
 	return chunk(fuller, each+1) + "+" + chunk(chunks-fuller, each)
 }
 
-// SubmitLine implements scheduler.Operator.
+// SubmitLine implements scheduler.Quoter.
 func (s *Server) SubmitLine(place scheduler.Place, path string) []string {
 	return slices.Concat([]string{"qsub"}, placeFlags(place), []string{check.Operand(path)})
 }
 
-// Submit implements scheduler.Session. qsub would give the script no arguments,
+// Submit implements scheduler.Submitter. qsub would give the script no arguments,
 // and neither this directory nor this environment, so a short script that has
 // its #PBS lines is submitted, and runs a copy of it.
 func (s *Server) Submit(ctx context.Context, place scheduler.Place, typed []string) (string, error) {

@@ -14,7 +14,7 @@ import (
 	"perch/scheduler/internal/command"
 )
 
-// Update implements scheduler.Operator. PBS takes times, size and users only one
+// Update implements scheduler.Writer. PBS takes times, size and users only one
 // at a time, so it starts with the change that can be undone and ends with the
 // one that is never denied.
 func (s *Server) Update(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) error {

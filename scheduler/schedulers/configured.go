@@ -24,3 +24,6 @@ func (c Config) Configured() string {
 	}
 	return ""
 }
+
+// SlurmConfInUse returns the path of the slurm.conf that this process's environment names, or "".
+func SlurmConfInUse() string { return os.Getenv("SLURM_CONF") }

@@ -57,15 +57,8 @@ type Config struct {
 	StateDir string `yaml:"state_dir" path:"true"`
 }
 
-// Backend is a batch system, in all of its roles.
-type Backend interface {
-	scheduler.Operator
-	scheduler.Session
-	scheduler.Examiner
-}
-
 // Open returns the back end that c names. It does not contact the batch system.
-func Open(c Config) (Backend, error) {
+func Open(c Config) (scheduler.Backend, error) {
 	kind, err := Detect(c.Type, "")
 	if err != nil {
 		return nil, err
@@ -79,7 +72,7 @@ func Open(c Config) (Backend, error) {
 	return c.openLocal()
 }
 
-func (c Config) openLocal() (Backend, error) {
+func (c Config) openLocal() (scheduler.Backend, error) {
 	if text := os.Getenv("PERCH_LOCAL_NODES"); c.Nodes == 0 && text != "" {
 		var err error
 		if c.Nodes, err = strconv.Atoi(text); err != nil {
@@ -106,7 +99,7 @@ func (c Config) stateDir() (string, error) {
 }
 
 // ForJob opens the back end that Detect picks. Both arguments may be empty.
-func ForJob(choice, job string) (Backend, error) {
+func ForJob(choice, job string) (scheduler.Backend, error) {
 	kind, err := Detect(choice, job)
 	if err != nil {
 		return nil, err

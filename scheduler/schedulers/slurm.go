@@ -7,6 +7,7 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 
+	"perch/scheduler"
 	"perch/scheduler/slurm"
 )
 
@@ -19,7 +20,7 @@ const (
 // EnvironmentFile holds the site's variables for reaching its scheduler.
 const EnvironmentFile = "/etc/perch/scheduler.env"
 
-func (c Config) openSlurm() (Backend, error) {
+func (c Config) openSlurm() (scheduler.Backend, error) {
 	flags, err := siteWords(c.StepFlags, stepFlagsVariable)
 	if err != nil {
 		return nil, err

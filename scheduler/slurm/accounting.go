@@ -62,7 +62,7 @@ func (c *Cluster) checkSeesAccounts(ctx context.Context) error {
 	if err != nil || !privateAccounts().MatchString(text) {
 		return err
 	}
-	if operator := c.CheckOperator(ctx); operator.Verdict != scheduler.Sound {
+	if operator := c.CheckOperator(ctx); operator.Verdict != scheduler.OK {
 		return fmt.Errorf("PrivateData hides other people's accounts from all but Slurm's operators, and %s", operator.Found)
 	}
 	return nil

@@ -193,17 +193,17 @@ var busyTraps = []trap{
 			`if options["mem"] == "0" or options["mem"] == "0?"` + wholeNode,
 			`if options["job-name"] == "perch-inspect" and not os.getenv("SLURM_JOB_PARTITION")` + wholeNode,
 		} {
-			if got := check(lua, Steps{}); got.Verdict != scheduler.Sound {
+			if got := check(lua, Steps{}); got.Verdict != scheduler.OK {
 				t.Errorf("under %s: %+v", lua, got)
 			}
 		}
 		strict := `if options["job-name"] == "perch-inspect" and not tostring(options["mem"]):find("^100") and not os.getenv("SITE")` + wholeNode
 		// On later releases a step that is too large would wait.
-		if got := check(strict, Steps{Flags: []string{"--immediate=1"}}); got.Verdict != scheduler.Faulty || !strings.Contains(got.Remedy, "step_flags") {
+		if got := check(strict, Steps{Flags: []string{"--immediate=1"}}); got.Verdict != scheduler.Fault || !strings.Contains(got.Remedy, "step_flags") {
 			t.Errorf("got %+v", got)
 		}
 		for _, steps := range []Steps{{Flags: []string{"--mem=100M"}}, {Env: []string{"SITE=1"}}} {
-			if got := check(strict, steps); got.Verdict != scheduler.Sound {
+			if got := check(strict, steps); got.Verdict != scheduler.OK {
 				t.Errorf("with %+v: %+v", steps, got)
 			}
 		}
@@ -364,7 +364,7 @@ var busyAccountingTraps = []trap{
 		defer s.scontrol("update", "PartitionName=debug", "Hidden=NO")
 		id := s.site.Submit("alice", "srun sleep 600")
 		s.awaitStep(id)
-		if occupied, err := s.as("alice").Occupied(s.ctx, id); !occupied || err != nil {
+		if occupied, err := s.as("alice").HasOtherWork(s.ctx, id); !occupied || err != nil {
 			t.Errorf("got %t, %v", occupied, err)
 		}
 	}},
@@ -388,7 +388,7 @@ var busyAccountingTraps = []trap{
 		s.awaitBlocked(s.site.Submit("alice", "true", "--nodes=2"), "QOSMaxNodePerUserLimit")
 	}},
 	{"WhoeverCanRunNoJobIsBarred", func(t *testing.T, s scene) {
-		for qos, want := range map[string]scheduler.Verdict{"Normal": scheduler.Sound, "nosuch": scheduler.Faulty} {
+		for qos, want := range map[string]scheduler.Verdict{"Normal": scheduler.OK, "nosuch": scheduler.Fault} {
 			if got := s.as("perch").CheckQOS(s.ctx, qos, ""); got.Verdict != want {
 				t.Errorf("%s: got %+v", qos, got)
 			}

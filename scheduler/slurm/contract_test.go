@@ -13,7 +13,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	contract.Main(m, func() scheduler.Session { return New("") })
+	contract.Main(m, func() scheduler.Locator { return New("") })
 }
 
 // confVariable tells a copy of this binary that it runs as another user, and on which cluster.

@@ -23,19 +23,19 @@ const oldest = "22.05"
 // CheckCommands implements scheduler.Examiner.
 func (c *Cluster) CheckCommands(ctx context.Context) scheduler.Finding {
 	if absent := check.Absent("scontrol", "squeue", "sinfo", "sbatch", "srun", "scancel", "sacct"); len(absent) > 0 {
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "not on PATH: " + strings.Join(absent, ", "),
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: "not on PATH: " + strings.Join(absent, ", "),
 			Remedy: "install Slurm's client commands, or add their folder to PATH, also in the server's unit file"}
 	}
 	settings, err := c.settings(ctx)
 	if err != nil {
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "Slurm does not answer: " + err.Error(),
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: "Slurm does not answer: " + err.Error(),
 			Remedy: "start slurmctld and munged, and check scheduler.slurm_conf or SLURM_CONF; scontrol ping tries it"}
 	}
 	version := settings["SLURM_VERSION"]
 	if version < oldest {
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "Slurm " + version + " is too old", Remedy: "upgrade to " + oldest + " or later"}
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: "Slurm " + version + " is too old", Remedy: "upgrade to " + oldest + " or later"}
 	}
-	return scheduler.Finding{Verdict: scheduler.Sound, Found: "Slurm " + version + " answers"}
+	return scheduler.Finding{Verdict: scheduler.OK, Found: "Slurm " + version + " answers"}
 }
 
 // operators lists those whom the controller lets manage reservations. Where
@@ -71,14 +71,14 @@ func (c *Cluster) CheckOperator(ctx context.Context) scheduler.Finding {
 	operators, err := c.operators(ctx, settings)
 	switch me := account.Mine(); {
 	case manages(settings, operators):
-		return scheduler.Finding{Verdict: scheduler.Sound, Found: me + " can manage reservations"}
+		return scheduler.Finding{Verdict: scheduler.OK, Found: me + " can manage reservations"}
 	case err != nil:
 		return check.Unchecked(err)
 	case !accounted(settings):
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: me + " cannot manage reservations: without slurmdbd, Slurm has no operators",
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: me + " cannot manage reservations: without slurmdbd, Slurm has no operators",
 			Remedy: "set up slurmdbd, or run the server as " + slurmUser(settings)}
 	default:
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: me + " is not a Slurm operator",
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: me + " is not a Slurm operator",
 			Remedy: fmt.Sprintf("sacctmgr add user %[1]s Account=root AdminLevel=Operator\nor, if Slurm knows the user: sacctmgr modify user %[1]s set AdminLevel=Operator", me)}
 	}
 }
@@ -107,12 +107,12 @@ func (c *Cluster) CheckBypass(ctx context.Context, trusted []string) scheduler.F
 		remedies = append(remedies, "remove user_resv_delete from SlurmctldParameters in slurm.conf")
 	}
 	if len(found) > 0 {
-		return scheduler.Finding{Verdict: scheduler.Doubtful, Found: strings.Join(found, "; "), Remedy: strings.Join(remedies, "\n")}
+		return scheduler.Finding{Verdict: scheduler.Warning, Found: strings.Join(found, "; "), Remedy: strings.Join(remedies, "\n")}
 	}
 	if !seesAll {
 		return scheduler.Finding{Verdict: scheduler.Unchecked, Found: "PrivateData hides who is an operator", Remedy: "run this as the server's account"}
 	}
-	return scheduler.Finding{Verdict: scheduler.Sound, Found: "users cannot reserve without Perch"}
+	return scheduler.Finding{Verdict: scheduler.OK, Found: "users cannot reserve without Perch"}
 }
 
 // CheckQOS checks that a QOS exists, and that a partition admits it.
@@ -122,7 +122,7 @@ func (c *Cluster) CheckQOS(ctx context.Context, qos, partition string) scheduler
 		return check.Unchecked(err)
 	}
 	if !accounted(settings) {
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "without slurmdbd, Slurm has no QOS " + qos, Remedy: "remove scheduler.qos, or set up slurmdbd"}
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: "without slurmdbd, Slurm has no QOS " + qos, Remedy: "remove scheduler.qos, or set up slurmdbd"}
 	}
 	known, err := c.table(ctx, []string{"Name"}, "qos")
 	if err != nil {
@@ -130,15 +130,15 @@ func (c *Cluster) CheckQOS(ctx context.Context, qos, partition string) scheduler
 	}
 	j := limitedJob{policies: policies{qosName: strings.ToLower(qos)}}
 	if !slices.ContainsFunc(known, func(r row) bool { return r["Name"] == j.qosName }) {
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "Slurm has no QOS " + qos, Remedy: "correct scheduler.qos, or run: sacctmgr add qos " + qos}
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: "Slurm has no QOS " + qos, Remedy: "correct scheduler.qos, or run: sacctmgr add qos " + qos}
 	}
 	if j.partition, err = c.partition(ctx, partition); err != nil {
 		return check.Unchecked(err)
 	}
 	if j.applyLists("Qos", "the QOS "+qos, []string{j.qosName}); j.limits.Barred != "" {
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: j.limits.Barred, Remedy: "change that in slurm.conf, or name another in scheduler.qos"}
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: j.limits.Barred, Remedy: "change that in slurm.conf, or name another in scheduler.qos"}
 	}
-	return scheduler.Finding{Verdict: scheduler.Sound, Found: "jobs in reservations can ask for the QOS " + qos}
+	return scheduler.Finding{Verdict: scheduler.OK, Found: "jobs in reservations can ask for the QOS " + qos}
 }
 
 // CheckSteps starts one of Perch's steps beside a running job of the user's.
@@ -160,10 +160,10 @@ func (c *Cluster) CheckSteps(ctx context.Context, job string, place scheduler.Pl
 		return check.Unchecked(err)
 	}
 	if err := c.Spread(ctx, job, scheduler.Broadcast{Argv: []string{"/bin/true"}, Limit: wait}); err != nil {
-		return scheduler.Finding{Verdict: scheduler.Faulty, Found: "inspections and attach cannot start a step beside " + beside + ": " + err.Error(),
+		return scheduler.Finding{Verdict: scheduler.Fault, Found: "inspections and attach cannot start a step beside " + beside + ": " + err.Error(),
 			Remedy: "a cli_filter or SPANK plug-in may change srun's flags: give what it needs in scheduler.step_flags or step_env,\nand as PERCH_STEP_FLAGS or PERCH_STEP_ENV in /etc/perch/scheduler.env on the login nodes"}
 	}
-	return scheduler.Finding{Verdict: scheduler.Sound, Found: "a step starts beside " + beside}
+	return scheduler.Finding{Verdict: scheduler.OK, Found: "a step starts beside " + beside}
 }
 
 // startBusyJob starts a job whose step holds all that it was given, until ctx is

@@ -20,9 +20,9 @@ func TestFaultsThatOnlyAnotherControllerShows(t *testing.T) {
 		verdict scheduler.Verdict
 		remedy  string
 	}{
-		{old.CheckCommands(t.Context()), scheduler.Faulty, "upgrade to 22.05"},
-		{old.CheckBypass(t.Context(), nil), scheduler.Doubtful, "remove user_resv_delete"},
-		{down.CheckCommands(t.Context()), scheduler.Faulty, "start slurmctld"},
+		{old.CheckCommands(t.Context()), scheduler.Fault, "upgrade to 22.05"},
+		{old.CheckBypass(t.Context(), nil), scheduler.Warning, "remove user_resv_delete"},
+		{down.CheckCommands(t.Context()), scheduler.Fault, "start slurmctld"},
 		{down.CheckOperator(t.Context()), scheduler.Unchecked, ""},
 		{down.CheckBypass(t.Context(), nil), scheduler.Unchecked, ""},
 	} {

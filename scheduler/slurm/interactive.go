@@ -27,7 +27,7 @@ func allocationFlags(place scheduler.Place) []string {
 	return flags
 }
 
-// Estimate implements scheduler.Allocator.
+// Estimate implements scheduler.Estimator.
 func (c *Cluster) Estimate(ctx context.Context, place scheduler.Place) (time.Time, error) {
 	if err := check.Place(place); err != nil {
 		return time.Time{}, err
@@ -78,11 +78,11 @@ func (c *Cluster) Enter(ctx context.Context, job string, argv []string, stdio sc
 	return command.OnTerminal(ctx, append(env, "TERM="+os.Getenv("TERM")), stdio, srun...)
 }
 
-// Inside implements scheduler.Allocator.
-func (c *Cluster) Inside() string { return os.Getenv("SLURM_JOB_ID") }
+// CurrentJob implements scheduler.IdleTracker.
+func (c *Cluster) CurrentJob() string { return os.Getenv("SLURM_JOB_ID") }
 
-// Occupied implements scheduler.Allocator: it looks for steps, wherever they were started.
-func (c *Cluster) Occupied(ctx context.Context, job string) (bool, error) {
+// HasOtherWork implements scheduler.IdleTracker: it looks for steps, wherever they were started.
+func (c *Cluster) HasOtherWork(ctx context.Context, job string) (bool, error) {
 	if !oneJob().MatchString(job) {
 		return false, notAnID(job)
 	}
@@ -98,7 +98,7 @@ func (c *Cluster) Occupied(ctx context.Context, job string) (bool, error) {
 	}), err
 }
 
-// MarkIdle implements scheduler.Allocator.
+// MarkIdle implements scheduler.IdleTracker.
 func (c *Cluster) MarkIdle(ctx context.Context, job string, idle bool) error {
 	if !oneJob().MatchString(job) {
 		return notAnID(job)

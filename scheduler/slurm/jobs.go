@@ -43,7 +43,7 @@ func parseRows(text, separator string, fields []string) ([]row, error) {
 	return rows, err
 }
 
-// Jobs implements scheduler.Operator.
+// Jobs implements scheduler.Lister.
 func (c *Cluster) Jobs(ctx context.Context) ([]scheduler.Job, error) {
 	jobs, err := c.jobs(ctx)
 	for i, j := range jobs {
@@ -132,7 +132,7 @@ var cancellable = lazy.Regexp(`^\d+(\+\d+|_\d+|_\[[\d,:-]+\])?$`)
 // cancelBatch keeps scancel's arguments, and its time, within bounds.
 const cancelBatch = 1000
 
-// CancelJobs implements scheduler.Operator.
+// CancelJobs implements scheduler.Canceller.
 func (c *Cluster) CancelJobs(ctx context.Context, ids []string) error {
 	for _, id := range ids {
 		if !cancellable().MatchString(id) {
@@ -151,7 +151,7 @@ func notAnID(id string) error {
 	return check.Refuse(scheduler.Missing, "%q is not a Slurm job id: squeue --me lists yours", id)
 }
 
-// SetJobEnd implements scheduler.Operator.
+// SetJobEnd implements scheduler.Writer.
 func (c *Cluster) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) error {
 	if !cancellable().MatchString(job.ID) {
 		return notAnID(job.ID)

@@ -17,7 +17,7 @@ import (
 // cover those beneath them, and count only where associations are enforced.
 const inheritsAccounts = "23.02"
 
-// Limits implements scheduler.Limiter, for a job of whole nodes. What other jobs
+// Limits implements scheduler.Quoter, for a job of whole nodes. What other jobs
 // use at present is left out, since it says nothing of a later time.
 func (c *Cluster) Limits(ctx context.Context, user string, place scheduler.Place) (scheduler.Limits, error) {
 	if err := cmp.Or(check.Word("user", user), check.Place(place)); err != nil {

@@ -15,7 +15,7 @@ import (
 // not down: the reservation that lies on it says for how long it is taken.
 var unusable = lazy.Regexp(`^(down|drain|fail|error|future|inval|reboot)|\*$`)
 
-// Nodes implements scheduler.Operator.
+// Nodes implements scheduler.Lister.
 func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
 	separator := newSeparator()
 	fields := []string{"%N", "%P", "%c", "%T", "%a"}

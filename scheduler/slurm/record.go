@@ -19,7 +19,7 @@ var oneJob = lazy.Regexp(`^0*([1-9]\d*(?:[_+]\d+)?)(\.(?:\d+|batch|extern|intera
 
 var recordFields = slices.Concat(jobFields, []string{"JobID", "UserID", "exit_code", "Command", "WorkDir", "BatchFlag", "BatchHost", "STDOUT", "STDERR"})
 
-// Job implements scheduler.Session. The controller forgets a job minutes after
+// Job implements scheduler.JobFinder. The controller forgets a job minutes after
 // its end; slurmdbd, where there is one, remembers it and its steps. A part of a
 // heterogeneous job stands for the whole.
 func (c *Cluster) Job(ctx context.Context, id string) (scheduler.JobRecord, error) {

@@ -12,7 +12,7 @@ import (
 	"perch/scheduler/internal/check"
 )
 
-// Reservations implements scheduler.Operator.
+// Reservations implements scheduler.Lister.
 func (c *Cluster) Reservations(ctx context.Context) ([]scheduler.Reservation, error) {
 	// scontrol takes no format but that of its times, so the separator rides in there.
 	separator := newSeparator()
@@ -113,7 +113,7 @@ var repeats = map[string]scheduler.Repeat{
 	"WEEKEND": {Days: 1, Weekdays: []time.Weekday{time.Saturday, time.Sunday}},
 }
 
-// Create implements scheduler.Operator. It sets no flag: by default Slurm swaps
+// Create implements scheduler.Writer. It sets no flag: by default Slurm swaps
 // a node that fails, and holds the jobs that are still pending at the end.
 func (c *Cluster) Create(ctx context.Context, want scheduler.Spec) error {
 	want, err := check.Spec(want)
@@ -143,7 +143,7 @@ func startTime(start time.Time) string {
 	return "now"
 }
 
-// Update implements scheduler.Operator. It sends one command, so a refusal
+// Update implements scheduler.Writer. It sends one command, so a refusal
 // changes nothing, and only absolute values, so a repeat changes nothing either.
 func (c *Cluster) Update(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) error {
 	want, err := check.Change(have, want)
@@ -176,7 +176,7 @@ func (c *Cluster) Update(ctx context.Context, have scheduler.Reservation, want s
 	return err
 }
 
-// Move implements scheduler.Mover. Slurm replaces no failed node in a reservation
+// Move implements scheduler.Writer. Slurm replaces no failed node in a reservation
 // whose nodes were named. Only an empty list undoes that, and it then picks afresh.
 func (c *Cluster) Move(ctx context.Context, have scheduler.Reservation, to []string) error {
 	if err := check.Move(have, to); err != nil {
@@ -186,10 +186,10 @@ func (c *Cluster) Move(ctx context.Context, have scheduler.Reservation, to []str
 	return err
 }
 
-// Mend implements scheduler.Mover. Slurm damages no reservation.
+// Mend implements scheduler.Writer. Slurm damages no reservation.
 func (c *Cluster) Mend(context.Context, scheduler.Reservation, scheduler.Spec) error { return nil }
 
-// Delete implements scheduler.Operator.
+// Delete implements scheduler.Writer.
 func (c *Cluster) Delete(ctx context.Context, have scheduler.Reservation) error {
 	_, err := c.run(ctx, c.env(), "scontrol", "delete", nameKey+have.Handle)
 	if check.RefusedAs(err, scheduler.Missing) {

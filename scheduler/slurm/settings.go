@@ -40,7 +40,7 @@ func (c *Cluster) recentSettings(ctx context.Context) (map[string]string, error)
 	return settings, err
 }
 
-// ClusterName implements scheduler.Operator.
+// ClusterName implements scheduler.Lister.
 func (c *Cluster) ClusterName(ctx context.Context) (string, error) {
 	settings, err := c.settings(ctx)
 	if err != nil {

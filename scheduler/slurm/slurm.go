@@ -16,7 +16,7 @@ import (
 	"perch/scheduler/internal/command"
 )
 
-// Cluster is a Slurm cluster. It is both a scheduler.Operator and a scheduler.Session.
+// Cluster is a Slurm cluster. It is a scheduler.Backend.
 type Cluster struct {
 	conf   string
 	runner command.Runner
@@ -39,7 +39,7 @@ type memory struct {
 	reservationOf map[string]string
 }
 
-// Abilities implements scheduler.Operator.
+// Abilities implements scheduler.Writer.
 func (c *Cluster) Abilities() scheduler.Abilities {
 	return scheduler.Abilities{Grow: true, ChooseNodes: true}
 }

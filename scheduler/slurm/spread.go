@@ -22,7 +22,7 @@ import (
 const (
 	// stepName is what squeue and sacct call a Broadcast.
 	stepName = "perch-inspect"
-	// numberVariable tells Here the job's own number, which is all that listpids
+	// numberVariable tells NodeProcesses the job's own number, which is all that listpids
 	// knows an array's task or a heterogeneous job's part by.
 	numberVariable = "PERCH_SLURM_JOB"
 )
@@ -50,7 +50,7 @@ func (c *Cluster) ownRunning(ctx context.Context, job string) ([]row, error) {
 	return runningParts(parts), nil
 }
 
-// Spread implements scheduler.Session, by steps that overlap the job's own.
+// Spread implements scheduler.Spreader, by steps that overlap the job's own.
 func (c *Cluster) Spread(ctx context.Context, job string, b scheduler.Broadcast) error {
 	parts, err := c.ownRunning(ctx, job)
 	if err != nil {
@@ -134,7 +134,7 @@ func joinErrors(steps []plannedStep, errs []error) error {
 	return errors.Join(failures...)
 }
 
-// SpreadAt implements scheduler.Session. The limit includes the wait for nodes.
+// SpreadAt implements scheduler.Spreader. The limit includes the wait for nodes.
 func (c *Cluster) SpreadAt(ctx context.Context, place scheduler.Place, b scheduler.Broadcast) error {
 	if err := check.Place(place); err != nil {
 		return err
@@ -185,9 +185,9 @@ func (c *Cluster) broadcast(ctx context.Context, b scheduler.Broadcast, job row,
 	return nil
 }
 
-// Here implements scheduler.Session. A step's id, such as 12.0, narrows the
+// NodeProcesses implements scheduler.Locator. A step's id, such as 12.0, narrows the
 // processes to that step's.
-func (c *Cluster) Here(ctx context.Context, job string) (node string, pids []int, err error) {
+func (c *Cluster) NodeProcesses(ctx context.Context, job string) (node string, pids []int, err error) {
 	if node = os.Getenv("SLURMD_NODENAME"); node == "" {
 		return "", nil, errors.New("slurm: this is not a step of a job: SLURMD_NODENAME is unset")
 	}

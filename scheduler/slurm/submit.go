@@ -32,7 +32,7 @@ func placeFlags(p scheduler.Place) []string {
 	return flags
 }
 
-// SubmitLine implements scheduler.Operator.
+// SubmitLine implements scheduler.Quoter.
 func (c *Cluster) SubmitLine(place scheduler.Place, script string) []string {
 	return slices.Concat([]string{"sbatch"}, placeFlags(place), []string{check.Operand(script)})
 }
@@ -44,7 +44,7 @@ var misleading = []string{"SLURM_CLUSTERS", "SBATCH_CLUSTERS", "SBATCH_WAIT"}
 // userEnv is the environment for the user's own job. Inside another job it
 // leaves out that job's variables, with which srun would stay in it.
 func (c *Cluster) userEnv() []string {
-	inside := c.Inside() != ""
+	inside := c.CurrentJob() != ""
 	return c.withConf(slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		ofOuterJob := inside && strings.HasPrefix(name, "SLURM_") && name != "SLURM_MPI_TYPE" && !slices.Contains(reachVariables, name)
@@ -52,7 +52,7 @@ func (c *Cluster) userEnv() []string {
 	}))
 }
 
-// Submit implements scheduler.Session.
+// Submit implements scheduler.Submitter.
 func (c *Cluster) Submit(ctx context.Context, place scheduler.Place, script []string) (string, error) {
 	if err := check.Job(place, script); err != nil {
 		return "", err
@@ -79,7 +79,7 @@ func (c *Cluster) sbatch(ctx context.Context, args []string) (string, error) {
 	return id, nil
 }
 
-// Run implements scheduler.Session.
+// Run implements scheduler.Submitter.
 func (c *Cluster) Run(ctx context.Context, place scheduler.Place, argv []string, stdio scheduler.Stdio) (int, error) {
 	if err := check.Job(place, argv); err != nil {
 		return 0, err

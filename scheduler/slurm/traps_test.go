@@ -321,7 +321,7 @@ var accountingTraps = []trap{
 		if job, err := s.as("alice").Job(s.ctx, id); err != nil || len(job.Nodes) != 2 {
 			t.Errorf("got %+v, %v", job, err)
 		}
-		occupied, err := s.as("alice").Occupied(s.ctx, id)
+		occupied, err := s.as("alice").HasOtherWork(s.ctx, id)
 		if occupied || err != nil {
 			t.Errorf("got %t, %v", occupied, err)
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"perch/inspect/internal/stack"
+	"perch/scheduler/jobenv"
 )
 
 // What an entry of a journal can say.
@@ -82,7 +83,7 @@ func newJournal(dir string, rank, size int) (journal, error) {
 	}
 	j := journal{file, rank}
 	host, _ := os.Hostname()
-	if name := os.Getenv("SLURMD_NODENAME"); name != "" {
+	if name := jobenv.NodeName(os.Getenv); name != "" {
 		host = name
 	}
 	return j, j.write(entry{Event: began, Size: size, Node: host})

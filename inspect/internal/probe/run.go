@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	"perch/inspect/internal/report/finding"
 	"perch/inspect/internal/report/secret"
 	"perch/internal/text/plain"
+	"perch/scheduler/jobenv"
 )
 
 // Options describe a run.
@@ -106,7 +106,7 @@ func vet(ctx context.Context, options Options) (program string, err error) {
 
 // furnish puts in what the ranks expect to find.
 func furnish(dir, program string, options Options) (plan, error) {
-	p := plan{Format: folderFormat, File: options.File, GDB: options.GDB, Job: cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("PBS_JOBID")), Started: time.Now().UTC()}
+	p := plan{Format: folderFormat, File: options.File, GDB: options.GDB, Job: jobenv.JobID(os.Getenv), Started: time.Now().UTC()}
 	p.Size = jobSize(options.Command, program)
 	if strings.Contains(p.GDB, "/") {
 		p.GDB, _ = filepath.Abs(p.GDB)

@@ -14,13 +14,16 @@ import (
 	"perch/internal/server/config"
 	"perch/internal/text/span"
 	"perch/scheduler"
-	"perch/scheduler/schedulers"
 	"perch/scheduler/slurm"
 )
 
 // Site is what is examined.
 type Site struct {
-	Batch schedulers.Backend
+	Batch interface {
+		scheduler.Examiner
+		scheduler.Lister
+		scheduler.Spreader
+	}
 	// Settings is the server's configuration. Without it, what only concerns
 	// the server's account is left unchecked.
 	Settings *config.Config
@@ -96,15 +99,15 @@ func (s Site) slurmChecks(ctx context.Context, nodes visit) []Check {
 }
 
 func sound(format string, args ...any) scheduler.Finding {
-	return scheduler.Finding{Verdict: scheduler.Sound, Found: fmt.Sprintf(format, args...)}
+	return scheduler.Finding{Verdict: scheduler.OK, Found: fmt.Sprintf(format, args...)}
 }
 
 func fault(found, remedy string) scheduler.Finding {
-	return scheduler.Finding{Verdict: scheduler.Faulty, Found: found, Remedy: remedy}
+	return scheduler.Finding{Verdict: scheduler.Fault, Found: found, Remedy: remedy}
 }
 
 func warning(found, remedy string) scheduler.Finding {
-	return scheduler.Finding{Verdict: scheduler.Doubtful, Found: found, Remedy: remedy}
+	return scheduler.Finding{Verdict: scheduler.Warning, Found: found, Remedy: remedy}
 }
 
 func unchecked(found, remedy string) scheduler.Finding {

@@ -48,21 +48,21 @@ func examined(t *testing.T, change func(*Site)) map[string]scheduler.Finding {
 
 func TestABinaryThatDoesNotRunOnANodeIsAFault(t *testing.T) {
 	found := examined(t, func(*Site) {})
-	want(t, found["binary"], scheduler.Faulty, "does not run on")
+	want(t, found["binary"], scheduler.Fault, "does not run on")
 	want(t, found["kernel"], scheduler.Unchecked, "does not run")
-	want(t, found["clocks"], scheduler.Sound, "the server, the scheduler")
+	want(t, found["clocks"], scheduler.OK, "the server, the scheduler")
 }
 
 func TestAWrongClockIsFoundThoughSignInFails(t *testing.T) {
 	found := examined(t, func(s *Site) { s.Now = func() time.Time { return time.Now().Add(90 * time.Minute) } })
-	want(t, found["sign-in"], scheduler.Faulty, "cannot sign in")
-	want(t, found["clocks"], scheduler.Faulty, "the server is behind by 1 hour")
-	want(t, judgeClocks([]offset{{"n1", 0}, {"n2", time.Minute}}), scheduler.Faulty, "n2 is ahead by 1 minute")
+	want(t, found["sign-in"], scheduler.Fault, "cannot sign in")
+	want(t, found["clocks"], scheduler.Fault, "the server is behind by 1 hour")
+	want(t, judgeClocks([]offset{{"n1", 0}, {"n2", time.Minute}}), scheduler.Fault, "n2 is ahead by 1 minute")
 }
 
 func TestAnUnknownPartitionIsAFaultAndLeavesTheNodesUnchecked(t *testing.T) {
 	found := examined(t, func(s *Site) { s.Place.Partition = "nosuch" })
-	want(t, found["partition"], scheduler.Faulty, "scheduler.partition")
+	want(t, found["partition"], scheduler.Fault, "scheduler.partition")
 	want(t, found["binary"], scheduler.Unchecked, "no node answered")
 }
 
@@ -73,11 +73,11 @@ func TestNodesAreJudgedByTheWorst(t *testing.T) {
 	}
 	good := answer{Node: "n1", Digest: digest, Tmux: true}
 	beside := func(other answer) visit { return visit{answers: []answer{good, other}} }
-	want(t, beside(answer{Node: "n2", Digest: "0"}).judgeBinary("/bin/sh"), scheduler.Doubtful, "another build on n2")
-	want(t, beside(answer{Node: "n2", Digest: digest}).judgeBinary("/bin/sh"), scheduler.Sound, "one shell on n2")
-	want(t, visit{answers: []answer{good}, partial: errors.New("n2: no route")}.judgeBinary("/bin/sh"), scheduler.Doubtful, "n2: no route")
-	want(t, beside(answer{Node: "n2", Digest: digest, Yama: 1}).judgeKernel(), scheduler.Faulty, "sysctl kernel.yama.ptrace_scope=0")
-	want(t, beside(answer{Node: "n2", Digest: digest, Yama: 3}).judgeKernel(), scheduler.Faulty, "reboot")
+	want(t, beside(answer{Node: "n2", Digest: "0"}).judgeBinary("/bin/sh"), scheduler.Warning, "another build on n2")
+	want(t, beside(answer{Node: "n2", Digest: digest}).judgeBinary("/bin/sh"), scheduler.OK, "one shell on n2")
+	want(t, visit{answers: []answer{good}, partial: errors.New("n2: no route")}.judgeBinary("/bin/sh"), scheduler.Warning, "n2: no route")
+	want(t, beside(answer{Node: "n2", Digest: digest, Yama: 1}).judgeKernel(), scheduler.Fault, "sysctl kernel.yama.ptrace_scope=0")
+	want(t, beside(answer{Node: "n2", Digest: digest, Yama: 3}).judgeKernel(), scheduler.Fault, "reboot")
 }
 
 func TestABinaryOfTheServersOwnIsReplaceable(t *testing.T) {

@@ -37,7 +37,7 @@ func (a answer) ran() bool { return a.Digest != "" }
 
 // Probe is the doctor's work on one node. Given a PID, it only attaches to that
 // process, which its exit undoes.
-func Probe(ctx context.Context, session scheduler.Session, args []string, out io.Writer) error {
+func Probe(ctx context.Context, session scheduler.Locator, args []string, out io.Writer) error {
 	if len(args) > 0 {
 		pid, err := strconv.Atoi(args[0])
 		if err != nil {
@@ -45,7 +45,7 @@ func Probe(ctx context.Context, session scheduler.Session, args []string, out io
 		}
 		return unix.PtraceSeize(pid)
 	}
-	node, _, err := session.Here(ctx, "")
+	node, _, err := session.NodeProcesses(ctx, "")
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func (s Site) checkSudo(ctx context.Context, commands scheduler.Finding) schedul
 	if path := s.replaceable(); path != "" {
 		return fault(s.Me+" can change "+path+", and so run anything as any user", "install perch where only root can change it, such as /usr/bin")
 	}
-	if commands.Verdict != scheduler.Faulty && theirs.Found != commands.Found {
+	if commands.Verdict != scheduler.Fault && theirs.Found != commands.Found {
 		return fault("through sudo, "+user+" does not reach the server's scheduler: "+theirs.Found,
 			"put the folder of its commands first in a PATH= line of "+setup.EnvironmentFile+", and its variables there too")
 	}

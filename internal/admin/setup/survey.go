@@ -102,7 +102,7 @@ func (s *Site) askScheduler(ctx context.Context) error {
 	}
 	nodes, err := batch.Nodes(ctx)
 	if err != nil {
-		if found := batch.CheckCommands(ctx); found.Verdict == scheduler.Faulty {
+		if found := batch.CheckCommands(ctx); found.Verdict == scheduler.Fault {
 			return fmt.Errorf("%s\n  %s", found.Found, found.Remedy)
 		}
 		return err

@@ -63,7 +63,7 @@ func (s *Site) choices() []config.Choice {
 		config.Choose("signin.munge_socket", s.MungeSocket),
 		config.Choose("scheduler.type", s.Scheduler),
 		config.Choose("scheduler.partition", s.Partition),
-		config.Choose("scheduler.slurm_conf", os.Getenv("SLURM_CONF")),
+		config.Choose("scheduler.slurm_conf", schedulers.SlurmConfInUse()),
 		config.Choose("policy.time_zone", s.TimeZone),
 	}
 	if s.port != "" {

@@ -9,10 +9,11 @@ import (
 	"io"
 	"net"
 	"os"
-	"path/filepath"
 	"runtime"
 	"syscall"
 	"time"
+
+	"perch/scheduler/slurm"
 )
 
 // Under auth/slurm, each of Slurm's daemons serves a socket on which it signs a
@@ -32,13 +33,9 @@ var ErrNoSack = errors.New("no socket of auth/slurm answers: is sackd running?")
 
 // dialSack connects to the named socket, or else where Slurm's own commands would.
 func dialSack(ctx context.Context, socket string) (net.Conn, error) {
-	sockets := []string{cmp.Or(socket, os.Getenv("SLURM_SACK_SOCKET"))}
-	if sockets[0] == "" {
-		sockets = []string{"/run/slurm/sack.socket", "/run/slurmctld/sack.socket", "/run/slurmdbd/sack.socket"}
-		// A host of several clusters has a socket for each, and must be told which.
-		if named, _ := filepath.Glob("/run/slurm-*/sack.socket"); len(named) == 1 {
-			sockets = append(sockets, named...)
-		}
+	sockets := []string{socket}
+	if socket == "" {
+		sockets = slurm.SackSockets()
 	}
 	for _, path := range sockets {
 		if conn, err := new(net.Dialer).DialContext(ctx, "unix", path); err == nil {

@@ -41,15 +41,15 @@ var allocationRules = []rule{
 				c.Fatalf("with idle %t: %+v", idle, listed)
 			}
 		}
-		if occupied, err := c.Occupied(c.ctx, first); occupied || err != nil {
-			c.Errorf("with only its script, Occupied says %t, %v", occupied, err)
+		if occupied, err := c.HasOtherWork(c.ctx, first); occupied || err != nil {
+			c.Errorf("with only its script, HasOtherWork says %t, %v", occupied, err)
 		}
 		c.entersWithATerminal(first)
 		c.running(first)
 	}},
 	{"AnOperatorPassesTheExamination", func(c *trial) {
 		for _, f := range []scheduler.Finding{c.CheckCommands(c.ctx), c.CheckOperator(c.ctx)} {
-			if f.Verdict != scheduler.Sound || f.Found == "" {
+			if f.Verdict != scheduler.OK || f.Found == "" {
 				c.Errorf("got %+v", f)
 			}
 		}

@@ -20,16 +20,9 @@ import (
 	"perch/test/testcluster"
 )
 
-// Backend is what is tested.
-type Backend interface {
-	scheduler.Operator
-	scheduler.Session
-	scheduler.Examiner
-}
-
 // World is a back end and what the suite must know of its site.
 type World struct {
-	Backend
+	scheduler.Backend
 	// Account is one that both this user and Stranger may use.
 	Account string
 	// Stranger is another user.
@@ -41,17 +34,17 @@ type World struct {
 	Limit time.Duration
 }
 
-// hereArgument makes the test binary report what Here says.
+// hereArgument makes the test binary report what NodeProcesses says.
 const hereArgument = "contract-here"
 
-// Main is the TestMain of a back end's package. Open gives the Session that an
-// agent would open on a node.
-func Main(m *testing.M, open func() scheduler.Session) {
+// Main is the TestMain of a back end's package. Open gives the back end as an
+// agent would open it on a node.
+func Main(m *testing.M, open func() scheduler.Locator) {
 	if len(os.Args) != 3 || os.Args[1] != hereArgument {
 		m.Run()
 		return
 	}
-	node, pids, err := open().Here(context.Background(), os.Args[2])
+	node, pids, err := open().NodeProcesses(context.Background(), os.Args[2])
 	input, _ := io.ReadAll(os.Stdin)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -71,7 +64,7 @@ func Main(m *testing.M, open func() scheduler.Session) {
 	fmt.Printf(hereFormat+"\n", node, len(input), agents, tasks)
 }
 
-// Agent returns the command that reports, on a node, what Here says of a job.
+// Agent returns the command that reports, on a node, what NodeProcesses says of a job.
 func Agent(t testing.TB, job string) []string {
 	path, err := os.Executable()
 	Must(t, err)

@@ -9,10 +9,11 @@ import (
 	"strconv"
 
 	"perch/internal/lazy"
+	"perch/scheduler/jobenv"
 )
 
 // A launcher inherits the variables of the one above it, so the most specific
-// come first: under mpirun in Slurm, SLURM_PROCID numbers the daemons.
+// come first: under mpirun in Slurm, Slurm's rank numbers the daemons.
 var numberings = []struct{ rank, size string }{
 	{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
 	{"PMI_RANK", "PMI_SIZE"},
@@ -20,11 +21,9 @@ var numberings = []struct{ rank, size string }{
 	{"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
 	{"PALS_RANKID", ""},
 	{"ALPS_APP_PE", ""},
-	{"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
-	{slurmRank, "SLURM_STEP_NUM_TASKS"},
+	{"PMIX_RANK", jobenv.TaskCount},
+	{jobenv.TaskRank, jobenv.TaskCount},
 }
-
-const slurmRank = "SLURM_PROCID"
 
 var (
 	// launchers start ranks, and never are one.
@@ -192,7 +191,7 @@ func (p Process) number() (rank, size int, numbered bool) {
 	for _, names := range numberings {
 		rank, err := strconv.ParseUint(p.Getenv(names.rank), 10, 31)
 		// Slurm calls the batch script task 0 too.
-		if err != nil || names.rank == slurmRank && p.step() == "" {
+		if err != nil || names.rank == jobenv.TaskRank && jobenv.Step(p.Getenv) == "" {
 			continue
 		}
 		size, err := strconv.ParseUint(p.Getenv(names.size), 10, 31)
@@ -212,16 +211,6 @@ func (p Process) count(names ...string) int {
 		}
 	}
 	return 0
-}
-
-// step returns Slurm's number for p's step. The batch and interactive steps
-// have none, or one from the top of the range.
-func (p Process) step() string {
-	step := p.Getenv("SLURM_STEP_ID")
-	if _, err := strconv.ParseUint(step, 10, 31); err != nil {
-		return ""
-	}
-	return step
 }
 
 // family is a set of processes by PID.
@@ -265,7 +254,7 @@ func (f family) launchID(p Process) string {
 			return port + " group " + group
 		}
 	}
-	return cmp.Or(p.Getenv("I_MPI_HYDRA_UUID"), p.Getenv("PMIX_NAMESPACE"), p.Getenv("PALS_APID"), "step "+p.step())
+	return cmp.Or(p.Getenv("I_MPI_HYDRA_UUID"), p.Getenv("PMIX_NAMESPACE"), p.Getenv("PALS_APID"), "step "+jobenv.Step(p.Getenv))
 }
 
 // option returns the argument that follows the named one, or "".
@@ -282,10 +271,10 @@ func (f family) launch(id string, byRank map[int][]Process) Launch {
 		p := f.principal(byRank[rank])
 		if len(l.Ranks) == 0 {
 			_, l.Size, _ = p.number()
-			l.Step, l.Environment = p.step(), p.Environment
+			l.Step, l.Environment = jobenv.Step(p.Getenv), p.Environment
 			l.Local = p.count("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE")
-			if p.count("SLURM_STEP_NUM_TASKS") == l.Size && p.count(slurmRank) == rank {
-				l.Nodes = p.count("SLURM_STEP_NUM_NODES")
+			if p.count(jobenv.TaskCount) == l.Size && p.count(jobenv.TaskRank) == rank {
+				l.Nodes = p.count(jobenv.NodeCount)
 			}
 		}
 		l.Ranks = append(l.Ranks, Rank{rank, p.PID})

@@ -1,12 +1,11 @@
 package node
 
 import (
-	"cmp"
-
 	"perch/inspect/internal/binary/cpu"
 	"perch/inspect/internal/binary/symbols"
 	"perch/inspect/internal/target/live"
 	"perch/internal/lazy"
+	"perch/scheduler/jobenv"
 )
 
 // Trace is what can be learnt from a launcher's process.
@@ -28,7 +27,7 @@ func TraceLauncher(pid int) (Trace, error) {
 		return Trace{}, err
 	}
 	below := ReadAll(pids)
-	trace := Trace{Job: cmp.Or(launcher.Getenv("SLURM_JOB_ID"), launcher.Getenv("PBS_JOBID"))}
+	trace := Trace{Job: jobenv.JobID(launcher.Getenv)}
 	for _, launch := range Launches(below) {
 		if len(launch.Ranks) > len(trace.Launch.Ranks) {
 			trace.Launch = launch

@@ -13,6 +13,7 @@ import (
 
 	"perch/inspect/internal/agent/node"
 	"perch/internal/lazy"
+	"perch/scheduler/jobenv"
 )
 
 // Bounds on what a script can make the reader do.
@@ -53,7 +54,7 @@ func newReader(from node.Environment, modules Modules) *reader {
 		functions: map[string]bool{}, made: map[string]bool{},
 	}
 	r.adopt(from.Env)
-	for _, name := range []string{"SLURM_SUBMIT_DIR", "PBS_O_WORKDIR"} {
+	for _, name := range jobenv.SubmitDir {
 		r.values[name] = cmp.Or(r.values[name], from.Dir)
 	}
 	return r
@@ -78,15 +79,15 @@ func (r *reader) environment() node.Environment {
 	return in
 }
 
-// setAtRunTime matches the variables that only a running job has.
-var setAtRunTime = lazy.Regexp(`^(SLURM|PBS_|BASH|RANDOM$|SECONDS$|HOSTNAME$|OLDPWD$|[^A-Za-z_])`)
+// setAtRunTime matches the shell's variables that only a running job has.
+var setAtRunTime = lazy.Regexp(`^(BASH|RANDOM$|SECONDS$|HOSTNAME$|OLDPWD$|[^A-Za-z_])`)
 
 // Get implements expand.Environ.
 func (r *reader) Get(name string) expand.Variable {
 	value, set := r.values[name]
 	if name == "PWD" {
 		value, set = r.dir, true
-	} else if !set && (r.environmentDoubt != "" || setAtRunTime().MatchString(name)) {
+	} else if !set && (r.environmentDoubt != "" || jobenv.SetInJob(name) || setAtRunTime().MatchString(name)) {
 		value, set = unknown, true
 	}
 	if !set {

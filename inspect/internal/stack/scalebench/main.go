@@ -36,7 +36,7 @@ const (
 
 // job is a scheduler with one job, whose agents' output is read from files.
 type job struct {
-	scheduler.Session
+	scheduler.Inspector
 	nodes int
 	dir   string
 }

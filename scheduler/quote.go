@@ -5,11 +5,14 @@ import (
 	"time"
 )
 
-// Limiter tells of the site's limits on jobs, which hold inside a reservation too.
-type Limiter interface {
-	// Limits returns those on a job of user in a reservation with place's
+// Quoter tells a user what a job in a reservation can ask for, and how to submit it.
+type Quoter interface {
+	// Limits returns the site's limits on a job of user in a reservation with place's
 	// partition, account and QOS. The reservation need not exist yet.
 	Limits(ctx context.Context, user string, place Place) (Limits, error)
+	// SubmitLine is the command that a user types to submit script at place.
+	// It does no I/O.
+	SubmitLine(place Place, script string) []string
 }
 
 // Limits are the tightest of a site's limits on one job. Zero is no limit. Each

@@ -1,0 +1,56 @@
+// Package jobenv knows the environment variables that batch systems give a job.
+// Nothing outside scheduler names them. It needs no back end, since its callers
+// read other processes' environments too, and cannot know which system set them.
+package jobenv
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+// Getenv reads a variable of some process, as os.Getenv does of this one.
+type Getenv func(name string) string
+
+// JobID returns the id of the job that the process is part of, or "".
+func JobID(env Getenv) string { return cmp.Or(env("SLURM_JOB_ID"), env("PBS_JOBID")) }
+
+// Reservation returns the handle of the reservation that the job runs in. Outside
+// one it is empty or, on PBS, the name of an ordinary queue.
+func Reservation(env Getenv) string { return cmp.Or(env("SLURM_JOB_RESERVATION"), env("PBS_QUEUE")) }
+
+// NodeName returns the batch system's name for the process's node, or "".
+func NodeName(env Getenv) string { return env("SLURMD_NODENAME") }
+
+// Step returns the number of the job step that the process is part of, or "".
+// Slurm's batch and interactive steps have none, or one from the top of the range.
+func Step(env Getenv) string {
+	step := env("SLURM_STEP_ID")
+	if _, err := strconv.ParseUint(step, 10, 31); err != nil {
+		return ""
+	}
+	return step
+}
+
+// The variables that place a task in its step. A batch script is task 0 too, but has no Step.
+const (
+	TaskRank  = "SLURM_PROCID"
+	TaskCount = "SLURM_STEP_NUM_TASKS"
+	NodeCount = "SLURM_STEP_NUM_NODES"
+)
+
+// SubmitDir lists the variables that hold the directory from which a job was submitted.
+var SubmitDir = []string{"SLURM_SUBMIT_DIR", "PBS_O_WORKDIR"}
+
+// NumbersTask reports whether a variable gives a process a task's place in a job.
+func NumbersTask(name string) bool { return name == TaskRank || name == "SLURM_LOCALID" }
+
+// SetInJob reports whether a batch system may set a variable when it starts a job.
+func SetInJob(name string) bool {
+	return strings.HasPrefix(name, "SLURM") || strings.HasPrefix(name, "PBS_")
+}
+
+// OfScheduler reports whether a variable is set by a batch system or read by its commands.
+func OfScheduler(name string) bool {
+	return SetInJob(name) || strings.HasPrefix(name, "SRUN_") || strings.HasPrefix(name, "SBATCH_")
+}

@@ -1,0 +1,66 @@
+package scheduler
+
+import (
+	"context"
+	"time"
+)
+
+// Writer changes reservations, and the jobs in them.
+type Writer interface {
+	Canceller
+
+	// Abilities says what this kind of batch system can do. It does no I/O.
+	Abilities() Abilities
+
+	// Create reserves whole nodes. A start in the past means now. It is
+	// refused as Duplicate if the name is taken.
+	Create(ctx context.Context, want Spec) error
+	// Update changes the users, end, node count and, before it begins, the
+	// start of have to those of want. Repeating it is harmless.
+	Update(ctx context.Context, have Reservation, want Spec) error
+	// Delete removes a reservation, or is refused as InUse while any job,
+	// even a pending one, names it. One that is already gone is no error.
+	Delete(ctx context.Context, have Reservation) error
+
+	// Move puts a reservation that has not begun on other nodes, which are as many
+	// as it has and free for its time. The batch system may not replace named nodes
+	// if they fail; a later Move with no nodes lets it choose again.
+	Move(ctx context.Context, have Reservation, to []string) error
+	// Mend lets a Damaged reservation start jobs again, on want.Nodes nodes. It
+	// is refused as Busy while that cannot be done. The Handle may change.
+	// Like Move, it keeps the name, times and users, and harms no job.
+	Mend(ctx context.Context, have Reservation, want Spec) error
+
+	// SetJobEnd moves a running job's time limit so that it lasts until end. An
+	// Overlong job gets the limit with which it could start now and be over by then,
+	// but no more than Overlong.
+	SetJobEnd(ctx context.Context, job Job, end time.Time) error
+}
+
+// Canceller ends jobs: an operator anyone's, and a user their own.
+type Canceller interface {
+	// CancelJobs ends jobs. One that is already gone is no error.
+	CancelJobs(ctx context.Context, ids []string) error
+}
+
+// Abilities are the differences between batch systems that users must be told
+// of before anything changes.
+type Abilities struct {
+	// Grow: a reservation that exists can be given more nodes.
+	Grow bool
+	// ChooseNodes: a shrink keeps the nodes named in Spec.Keep. Without it the
+	// batch system picks among the idle ones.
+	ChooseNodes bool
+}
+
+// Spec is a reservation as Perch wants it.
+type Spec struct {
+	Name       string // matches [a-z0-9_-]+
+	Partition  string // empty for the default one
+	Account    string // empty if jobs need not name one
+	Users      []string
+	Start, End time.Time
+	Nodes      int
+	// Keep names the Nodes nodes that a shrink must leave in the reservation.
+	Keep []string
+}
