@@ -180,7 +180,7 @@ func (s *Server) tidy(ctx context.Context, v *snapshot, b block) (changed bool, 
 			changed = true
 		}
 	}
-	if changed && !pause {
+	if changed {
 		s.wakeScheduler(ctx)
 	}
 	return changed, nil
