@@ -54,7 +54,7 @@ func startOnPBS(t *testing.T) pbsSite {
 	t.Setenv("PERCH_SCHEDULER", "pbs")
 	t.Setenv("PERCH_MPIEXEC", cmp.Or(os.Getenv("PERCH_MPIEXEC"), "mpiexec.mpich"))
 	s := pbsSite{t, me.Username}
-	s.write("perch.yaml", fmt.Sprintf("listen: 127.0.0.1:%d\nsocket: socket\ndata_dir: data\npoll: 1s\nadmins: [%s]\n"+
+	s.write("perch.yaml", fmt.Sprintf("listen: 127.0.0.1:%d\nsocket: socket\ndata_dir: data\npoll: 3s\nadmins: [%s]\n"+
 		"scheduler: {type: pbs}\npolicy: {lead_time: 0s}\n", testcluster.FreePort(t), s.me))
 	server := s.command("serve", "--config", "perch.yaml")
 	server.Stderr = t.Output()

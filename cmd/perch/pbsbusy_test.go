@@ -50,7 +50,10 @@ func (s pbsSite) set(key, value string) {
 
 func (s pbsSite) awaitJob(job, line string) {
 	s.Helper()
-	testcluster.Eventually(s, "job "+job+" to show "+line, func() bool { return strings.Contains(s.pbs("qstat", "-xfw", job), line) })
+	testcluster.Eventually(s, "job "+job+" to show "+line, func() bool {
+		time.Sleep(time.Second / 2) // a host can run only about 500 PBS commands in a minute
+		return strings.Contains(s.pbs("qstat", "-xfw", job), line)
+	})
 }
 
 // chargedOver returns the node-seconds that are charged in each of the next few seconds, on average.

@@ -34,13 +34,14 @@ var record = flag.Bool("record", false, "save what PBS says in the current direc
 // stage runs a trap's commands on the real PBS.
 func stage(t *testing.T, name string) *Server {
 	s := New("")
+	s.poll = time.Second // a host can run only about 500 PBS commands in a minute
 	if !*record {
 		return s
 	}
 	var transcript strings.Builder
 	// The clock moves only when a command ends, as it will in the replay.
 	now, last := time.Now(), map[string]string{}
-	s.now, s.poll = func() time.Time { return now }, time.Second
+	s.now = func() time.Time { return now }
 	s.runner = func(ctx context.Context, env []string, stdin string, argv ...string) (command.Result, error) {
 		result, err := command.Run(ctx, env, stdin, argv...)
 		now = time.Now().UTC().Truncate(time.Millisecond)
