@@ -102,6 +102,7 @@ func TestMaintenanceIsNotChargedAndIsOutlivedOnPBS(t *testing.T) {
 			s.write("done", "")
 			s.awaitJob(running, "Exit_status = 0")
 			s.perch(0, "", "extend", "1", "--by", "10m")
+			s.await("the extension", func(now client.Reservation) bool { return !now.Changing && now.End.Equal(r.End.Add(10*time.Minute)) })
 			if hosts := strings.Fields(s.perch(0, "", "run", "1", "hostname")); len(hosts) != 4 {
 				t.Errorf("it ran on %q", hosts)
 			}
