@@ -50,7 +50,10 @@ func (s pbsSite) set(key, value string) {
 
 func (s pbsSite) awaitJob(job, line string) {
 	s.Helper()
-	testcluster.Eventually(s, "job "+job+" to show "+line, func() bool { return strings.Contains(s.pbs("qstat", "-xfw", job), line) })
+	testcluster.Eventually(s, "job "+job+" to show "+line, func() bool {
+		time.Sleep(time.Second / 2) // a host can run only about 500 PBS commands in a minute
+		return strings.Contains(s.pbs("qstat", "-xfw", job), line)
+	})
 }
 
 // chargedOver returns the node-seconds that are charged in each of the next few seconds, on average.
@@ -99,6 +102,7 @@ func TestMaintenanceIsNotChargedAndIsOutlivedOnPBS(t *testing.T) {
 			s.write("done", "")
 			s.awaitJob(running, "Exit_status = 0")
 			s.perch(0, "", "extend", "1", "--by", "10m")
+			s.await("the extension", func(now client.Reservation) bool { return !now.Changing && now.End.Equal(r.End.Add(10*time.Minute)) })
 			if hosts := strings.Fields(s.perch(0, "", "run", "1", "hostname")); len(hosts) != 4 {
 				t.Errorf("it ran on %q", hosts)
 			}
