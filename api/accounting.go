@@ -34,7 +34,7 @@ func (h *handlers) Adjust(ctx context.Context, r wire.AdjustRequestObject) (wire
 }
 
 func (h *handlers) Refund(ctx context.Context, r wire.RefundRequestObject) (_ wire.RefundResponseObject, err error) {
-	var part accounting.Amount // to the broker, zero is all of it
+	var part accounting.Amount // zero asks the broker to refund everything
 	if r.Body.Amount != "" {
 		if part, err = amount(r.Body.Amount); err != nil {
 			return nil, err

@@ -70,7 +70,7 @@ func New(o Options) (*echo.Echo, error) {
 	router := echo.New()
 	router.HTTPErrorHandler = h.writeProblem
 	router.IPExtractor = echo.ExtractIPDirect()
-	router.Use(limitTime, h.observe, h.admit)
+	router.Use(limitTime, h.logRequests, h.admit)
 	wire.RegisterHandlersWithBaseURL(router, wire.NewStrictHandler(h, nil), prefix)
 	router.Match([]string{http.MethodGet, http.MethodHead}, "/healthz", func(c echo.Context) error {
 		return c.JSONBlob(http.StatusOK, []byte(`{"status":"ok"}`+"\n"))
@@ -98,7 +98,8 @@ func callerOf(ctx context.Context) caller {
 
 func actor(ctx context.Context) broker.Actor { return callerOf(ctx).actor }
 
-// admit stands before every operation of the document.
+// admit signs the caller in, applies the rate limit and validates the request, before
+// any operation of the document runs.
 func (h *handlers) admit(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		request := c.Request()
@@ -133,7 +134,8 @@ func (h *handlers) admit(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-// idempotency returns a request's key, if any, and what tells it from others.
+// idempotency returns a request's key, if any, and a digest that detects the same key
+// on a different request.
 func idempotency(request *http.Request, body []byte) (key, fingerprint string, err error) {
 	if key = request.Header.Get(keyHeader); key == "" {
 		return "", "", nil

@@ -10,10 +10,10 @@ import (
 	"perch/broker"
 )
 
-// apply makes a change, unless reading it from the request has failed.
-func (h *handlers) apply(ctx context.Context, id client.ID, change broker.Change, unread error) (client.Reservation, error) {
-	if unread != nil {
-		return client.Reservation{}, unread
+// apply makes a change, or returns the error from reading it out of the request.
+func (h *handlers) apply(ctx context.Context, id client.ID, change broker.Change, readErr error) (client.Reservation, error) {
+	if readErr != nil {
+		return client.Reservation{}, readErr
 	}
 	changed, err := h.Broker.Apply(ctx, actor(ctx), id, change)
 	return h.reservationOf(changed), err
@@ -26,10 +26,10 @@ func (h *handlers) EditReservation(ctx context.Context, r wire.EditReservationRe
 }
 
 func editOf(body *client.ReservationEdit) (broker.Edit, error) {
-	lasting, badDuration := length("duration", body.Duration)
+	wanted, badDuration := nonZeroDuration("duration", body.Duration)
 	idle, err := duration("auto_release", body.AutoRelease)
 	edit := broker.Edit{
-		Terms:       broker.Terms{Nodes: body.Nodes, Start: body.Start, End: body.End, Duration: lasting, WaiveLeadTime: body.WaiveLeadTime},
+		Terms:       broker.Terms{Nodes: body.Nodes, Start: body.Start, End: body.End, Duration: wanted, WaiveLeadTime: body.WaiveLeadTime},
 		GiveUpNodes: body.GiveUpNodes, Reason: body.Reason, Program: body.Program, WatchHangs: body.WatchHangs,
 	}
 	if body.AutoRelease != "" {
@@ -39,9 +39,9 @@ func editOf(body *client.ReservationEdit) (broker.Edit, error) {
 }
 
 func (h *handlers) Approve(ctx context.Context, r wire.ApproveRequestObject) (wire.ApproveResponseObject, error) {
-	lasting, err := length("duration", r.Body.Duration)
+	wanted, err := nonZeroDuration("duration", r.Body.Duration)
 	changed, err := h.apply(ctx, r.ID, broker.Approval{
-		Terms: broker.Terms{Nodes: r.Body.Nodes, Start: r.Body.Start, End: r.Body.End, Duration: lasting, WaiveLeadTime: r.Body.WaiveLeadTime},
+		Terms: broker.Terms{Nodes: r.Body.Nodes, Start: r.Body.Start, End: r.Body.End, Duration: wanted, WaiveLeadTime: r.Body.WaiveLeadTime},
 		Note:  r.Body.Note, Override: r.Body.Override, Seen: seenOf(r.Body.Seen),
 	}, err)
 	return wire.Approve200JSONResponse(changed), err
@@ -86,7 +86,7 @@ func (h *handlers) Extend(ctx context.Context, r wire.ExtendRequestObject) (wire
 }
 
 func extensionOf(body *client.Extension) (broker.Extension, error) {
-	by, err := length("by", body.By)
+	by, err := nonZeroDuration("by", body.By)
 	return broker.Extension{End: body.End, By: by, Override: body.Override}, err
 }
 
@@ -107,7 +107,7 @@ func (h *handlers) Keep(ctx context.Context, r wire.KeepRequestObject) (wire.Kee
 }
 
 func (h *handlers) Snooze(ctx context.Context, r wire.SnoozeRequestObject) (wire.SnoozeResponseObject, error) {
-	quiet, err := length("duration", r.Body.Duration)
+	quiet, err := nonZeroDuration("duration", r.Body.Duration)
 	changed, err := h.apply(ctx, r.ID, broker.Snooze{Length: quiet}, err)
 	return wire.Snooze200JSONResponse(changed), err
 }

@@ -18,7 +18,8 @@ func each[From, To any](list []From, convert func(From) To) []To {
 	return converted
 }
 
-// optional is each for a field that is left out when it is empty.
+// optional converts a list like each, but returns nil for an empty one, so that JSON
+// omits the field.
 func optional[From, To any](list []From, convert func(From) To) []To {
 	if len(list) == 0 {
 		return nil
@@ -40,8 +41,9 @@ func duration(field, text string) (time.Duration, error) {
 	return length, nil
 }
 
-// length is duration for a field in which the broker takes zero for "left out".
-func length(field, text string) (time.Duration, error) {
+// nonZeroDuration reads a duration and refuses zero, which the broker would take for a missing
+// field.
+func nonZeroDuration(field, text string) (time.Duration, error) {
 	parsed, err := duration(field, text)
 	if err == nil && text != "" && parsed == 0 {
 		err = invalid("%s must be at least a second", field)
@@ -57,7 +59,7 @@ func amount(text string) (accounting.Amount, error) {
 	return parsed, nil
 }
 
-// unlessZero spells an amount for a field that is left out when it is zero.
+// unlessZero formats an amount, or returns "" for zero so that JSON omits the field.
 func unlessZero(a accounting.Amount) string {
 	if a == 0 {
 		return ""

@@ -14,20 +14,21 @@ import (
 )
 
 const (
-	// maxBody is far above any request but an inspection with a file in its options.
+	// maxBody is far more than any request needs, except an inspection with a file in its
+	// options.
 	maxBody = 1 << 20
 	// maxUpload is for the routes that take a report, an import or a history.
 	maxUpload = 16 << 20
 	maxKey    = 255
-	// answerLimit ends a request whose database hangs, well before the client gives up.
-	answerLimit = time.Minute
+	// requestTimeout ends a request whose database hangs, well before the client gives up.
+	requestTimeout = time.Minute
 )
 
 // Limits is the "limits" section of the configuration.
 type Limits struct {
-	// RequestsPerSecond is what each user may keep up; 0 is no limit.
+	// RequestsPerSecond is the sustained rate allowed to each user; 0 is no limit.
 	RequestsPerSecond int `yaml:"requests_per_second"`
-	// Burst is how many requests a user may make at once after a rest.
+	// Burst is how many requests a user may make at once.
 	Burst int `yaml:"burst"`
 }
 
@@ -46,10 +47,10 @@ func (h *handlers) throttle(c echo.Context, user string) error {
 	return problem(http.StatusTooManyRequests, "rate_limited", "each user may make %d requests a second: wait a second and try again", h.Limits.RequestsPerSecond)
 }
 
-// limitTime gives a request answerLimit.
+// limitTime cancels a request after requestTimeout.
 func limitTime(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		ctx, cancel := context.WithTimeout(c.Request().Context(), answerLimit)
+		ctx, cancel := context.WithTimeout(c.Request().Context(), requestTimeout)
 		defer cancel()
 		c.SetRequest(c.Request().WithContext(ctx))
 		return next(c)

@@ -10,20 +10,20 @@ import (
 	"github.com/labstack/echo/v4"
 )
 
-// What a request's handling leaves in its echo.Context for the log.
+// Keys of the echo.Context under which handlers leave values for the log.
 const (
 	userField = "user"
 	codeField = "code"
 )
 
-// observe logs each request, and turns a panic into an error. It logs no header,
+// logRequests logs each request, and turns a panic into an error. It logs no header,
 // body or query, and outside the API only the pattern of the path, since any of
 // them can hold a secret.
-func (h *handlers) observe(next echo.HandlerFunc) echo.HandlerFunc {
+func (h *handlers) logRequests(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		began := time.Now()
 		c.Response().Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
-		if err := recovering(next, c); err != nil {
+		if err := recoverPanic(next, c); err != nil {
 			c.Error(err)
 		}
 
@@ -49,14 +49,14 @@ func (h *handlers) observe(next echo.HandlerFunc) echo.HandlerFunc {
 }
 
 func (h *handlers) loggedPath(c echo.Context) string {
-	const longest = 100 // short of a token, which might be sent in place of its id
+	const longest = 100 // shorter than a token, in case one is sent instead of its id
 	if h.routes[c.Request().Method+" "+c.Path()] == nil || len(c.Request().URL.Path) > longest {
 		return c.Path()
 	}
 	return c.Request().URL.Path
 }
 
-func recovering(next echo.HandlerFunc, c echo.Context) (err error) {
+func recoverPanic(next echo.HandlerFunc, c echo.Context) (err error) {
 	defer func() {
 		if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so too
 			panic(cause)

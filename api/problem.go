@@ -32,12 +32,12 @@ func problem(status int, code, format string, args ...any) *client.Problem {
 	return &client.Problem{Status: status, Title: http.StatusText(status), Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
-// badRequest is for what does not fit the document.
+// badRequest is for a request that does not match openapi.yaml.
 func badRequest(format string, args ...any) error {
 	return problem(http.StatusBadRequest, "bad_request", format, args...)
 }
 
-// invalid is for a value that fits the document and still makes no sense.
+// invalid is for a value that matches openapi.yaml but cannot be used.
 func invalid(format string, args ...any) error {
 	return problem(http.StatusUnprocessableEntity, "invalid", format, args...)
 }
@@ -61,7 +61,8 @@ func (h *handlers) writeProblem(err error, c echo.Context) {
 	_ = c.JSON(p.Status, p) // it fails only if the client has gone
 }
 
-// explain says what the client may know of an error, and logs the rest.
+// explain turns an error into the problem that the client gets. Internal errors are
+// logged, and the client gets only a reference to them.
 func (h *handlers) explain(err error, c echo.Context) *client.Problem {
 	if p, ok := errors.AsType[*client.Problem](err); ok {
 		return p

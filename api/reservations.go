@@ -52,7 +52,7 @@ func waitingJobOf(j broker.WaitingJob) client.WaitingJob {
 }
 
 func (h *handlers) CreateReservation(ctx context.Context, r wire.CreateReservationRequestObject) (wire.CreateReservationResponseObject, error) {
-	lasting, badDuration := length("duration", r.Body.Duration)
+	wanted, badDuration := nonZeroDuration("duration", r.Body.Duration)
 	autoRelease, err := duration("auto_release", r.Body.AutoRelease)
 	if err := cmp.Or(badDuration, err); err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (h *handlers) CreateReservation(ctx context.Context, r wire.CreateReservati
 	}
 	made, err := request(ctx, actor(ctx), broker.Request{
 		Project: r.Body.Project, Partition: r.Body.Partition, Nodes: r.Body.Nodes, Tasks: r.Body.Tasks,
-		Start: r.Body.Start, End: r.Body.End, Duration: lasting, Users: r.Body.Users, Reason: r.Body.Reason,
+		Start: r.Body.Start, End: r.Body.End, Duration: wanted, Users: r.Body.Users, Reason: r.Body.Reason,
 		Program: r.Body.Program, WatchHangs: r.Body.WatchHangs, AutoRelease: autoRelease,
 		Owner: r.Body.Owner, WaiveLeadTime: r.Body.WaiveLeadTime,
 	})
@@ -92,13 +92,13 @@ func (h *handlers) ListReservations(ctx context.Context, r wire.ListReservations
 }
 
 func (h *handlers) GetQuote(ctx context.Context, r wire.GetQuoteRequestObject) (wire.GetQuoteResponseObject, error) {
-	lasting, err := length("duration", r.Params.Duration)
+	wanted, err := nonZeroDuration("duration", r.Params.Duration)
 	if err != nil {
 		return nil, err
 	}
 	q, err := h.Broker.Quote(ctx, actor(ctx), broker.Question{
 		Project: r.Params.Project, Partition: r.Params.Partition, Nodes: r.Params.Nodes, Tasks: r.Params.Tasks,
-		Duration: lasting, NotBefore: r.Params.NotBefore,
+		Duration: wanted, NotBefore: r.Params.NotBefore,
 	})
 	answer := wire.GetQuote200JSONResponse{
 		Partition: q.Partition, Nodes: q.Nodes, Duration: span.Format(q.Duration), Start: q.Start.UTC(), PolicyStart: q.PolicyStart.UTC(),

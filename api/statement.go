@@ -30,7 +30,7 @@ func (h *handlers) GetStatementCSV(ctx context.Context, r wire.GetStatementCSVRe
 		return nil, err
 	}
 	var text bytes.Buffer
-	err = csv.NewWriter(&text).WriteAll(rowsOf(s))
+	err = csv.NewWriter(&text).WriteAll(csvRows(s))
 	return wire.GetStatementCSV200TextCSVResponse{Body: &text, ContentLength: int64(text.Len())}, err
 }
 
@@ -74,13 +74,14 @@ func overlapOf(o broker.Overlap) client.Overlap {
 	return client.Overlap{Reservation: o.Reservation, SchedulerName: o.SchedulerName, Jobs: o.Jobs, NodeSeconds: o.NodeSeconds, Amount: o.Amount.String()}
 }
 
-// rowsOf gives each overlap a row of the kind "overlap", which has no balance and no signed amount.
-func rowsOf(s client.Statement) [][]string {
+// csvRows lays a statement out for CSV. Each overlap gets a row of the kind "overlap",
+// without a balance or a signed amount.
+func csvRows(s client.Statement) [][]string {
 	rows := [][]string{{"date", "project", "kind", "reservation", "node_seconds", "amount", "balance", "unit", "actor", "reason", "signed_amount"}}
 	add := func(e client.Entry) {
 		rows = append(rows, []string{
-			e.Date.Format(time.RFC3339), inert(s.Project), e.Kind, numberOrBlank(e.Reservation), numberOrBlank(e.NodeSeconds),
-			e.Amount, e.Balance, inert(s.Unit), inert(e.Actor), inert(e.Reason), e.SignedAmount,
+			e.Date.Format(time.RFC3339), spreadsheetSafe(s.Project), e.Kind, numberOrBlank(e.Reservation), numberOrBlank(e.NodeSeconds),
+			e.Amount, e.Balance, spreadsheetSafe(s.Unit), spreadsheetSafe(e.Actor), spreadsheetSafe(e.Reason), e.SignedAmount,
 		})
 	}
 	for _, e := range s.Entries {
@@ -100,9 +101,12 @@ func numberOrBlank(n int64) string {
 	return strconv.FormatInt(n, 10)
 }
 
-// formula matches where a spreadsheet could begin one. That is not only at the
-// start of a cell: in many countries it splits a line at each semicolon.
+// formula matches where a spreadsheet could start a formula: at the start of a cell,
+// but also after a semicolon, which many locales take for a separator.
 var formula = lazy.Regexp(`(^|[;\t\r\n])([ "]*[-=+@＝＋－＠])`)
 
-// inert keeps users' text from running in a spreadsheet or on a terminal.
-func inert(text string) string { return formula().ReplaceAllString(plain.Lines(text), "$1'$2") }
+// spreadsheetSafe escapes users' text, so that neither a spreadsheet nor a terminal interprets
+// it.
+func spreadsheetSafe(text string) string {
+	return formula().ReplaceAllString(plain.Lines(text), "$1'$2")
+}

@@ -17,10 +17,10 @@ func (h *handlers) GetMe(ctx context.Context, _ wire.GetMeRequestObject) (wire.G
 	return wire.GetMe200JSONResponse{User: who.User, Admin: h.Broker.IsAdmin(who.User), SignedInBy: string(who.Method)}, nil
 }
 
-// CreateToken issues only the caller's own, so that not even an admin can act
-// under another's name in the audit trail.
+// CreateToken issues tokens only for the caller, so that not even an admin can act
+// under another name in the audit trail.
 func (h *handlers) CreateToken(ctx context.Context, r wire.CreateTokenRequestObject) (wire.CreateTokenResponseObject, error) {
-	life, err := length("lifetime", r.Body.Lifetime)
+	life, err := nonZeroDuration("lifetime", r.Body.Lifetime)
 	if err != nil {
 		return nil, err
 	}
@@ -33,12 +33,12 @@ func (h *handlers) CreateToken(ctx context.Context, r wire.CreateTokenRequestObj
 }
 
 func (h *handlers) ListTokens(ctx context.Context, r wire.ListTokensRequestObject) (wire.ListTokensResponseObject, error) {
-	reach := h.tokensInReach(ctx)
-	if reach != "" && cmp.Or(r.Params.User, reach) != reach {
+	managed := h.managedUser(ctx)
+	if managed != "" && cmp.Or(r.Params.User, managed) != managed {
 		return nil, problem(http.StatusForbidden, "forbidden", "only an admin can list another user's tokens")
 	}
 	limit := cmp.Or(r.Params.Limit, broker.DefaultPage)
-	records, err := h.Gate.Tokens.List(ctx, cmp.Or(r.Params.User, reach), r.Params.Cursor, limit+1)
+	records, err := h.Gate.Tokens.List(ctx, cmp.Or(r.Params.User, managed), r.Params.Cursor, limit+1)
 	var next string
 	if len(records) > limit {
 		records, next = records[:limit], records[limit-1].ID
@@ -47,15 +47,15 @@ func (h *handlers) ListTokens(ctx context.Context, r wire.ListTokensRequestObjec
 }
 
 func (h *handlers) RevokeToken(ctx context.Context, r wire.RevokeTokenRequestObject) (wire.RevokeTokenResponseObject, error) {
-	err := h.Gate.Tokens.Revoke(ctx, actor(ctx), r.ID, h.tokensInReach(ctx))
+	err := h.Gate.Tokens.Revoke(ctx, actor(ctx), r.ID, h.managedUser(ctx))
 	if errors.Is(err, signin.ErrNoToken) {
 		return nil, problem(http.StatusNotFound, "not_found", "there is no token %.20q that %s can revoke; perch token list shows their ids", r.ID, actor(ctx).Name)
 	}
 	return wire.RevokeToken204Response{}, err
 }
 
-// tokensInReach is the user whose tokens the caller manages, or "" for everyone.
-func (h *handlers) tokensInReach(ctx context.Context) string {
+// managedUser is the user whose tokens the caller manages, or "" for everyone.
+func (h *handlers) managedUser(ctx context.Context) string {
 	if user := actor(ctx).Name; !h.Broker.IsAdmin(user) {
 		return user
 	}

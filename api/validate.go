@@ -21,8 +21,8 @@ import (
 	"github.com/labstack/echo/v4"
 )
 
-// maxComplaints keeps the answer to a large, wrong request small.
-const maxComplaints = 10
+// maxValidationMessages keeps the answer to a large, wrong request small.
+const maxValidationMessages = 10
 
 var validation = &openapi3filter.Options{
 	MultiError: true, SkipSettingDefaults: true, KeepValidatedValue: true,
@@ -41,8 +41,8 @@ func routesOf(document *openapi3.T) map[string]*routers.Route {
 	return routes
 }
 
-// validate checks a request against its route, and leaves the body for the
-// handler to read. No body stands for {}.
+// validate checks a request against its route, and leaves the body for the handler to
+// read. An empty body counts as {}.
 func validate(c echo.Context, route *routers.Route, body []byte) error {
 	request := c.Request()
 	if err := checkText(request, body); err != nil {
@@ -71,8 +71,8 @@ func validate(c echo.Context, route *routers.Route, body []byte) error {
 	} else if err == nil {
 		return nil
 	}
-	found := complaints(err, "")
-	return badRequest("%s", strings.Join(found[:min(len(found), maxComplaints)], "; "))
+	found := validationMessages(err, "")
+	return badRequest("%s", strings.Join(found[:min(len(found), maxValidationMessages)], "; "))
 }
 
 // checkText refuses what is not text. JSON's decoder would quietly replace a bad
@@ -109,15 +109,15 @@ func checkQueryNames(request *http.Request, route *routers.Route) error {
 	return nil
 }
 
-// complaints words the validator's errors, which quote whole schemas, as
-// "field: reason".
-func complaints(err error, where string) []string {
+// validationMessages rewrites the validator's errors, which quote whole schemas, as "field:
+// reason".
+func validationMessages(err error, where string) []string {
 	var reason string
 	switch err := err.(type) { //nolint:errorlint // each level of the tree is visited in turn
 	case openapi3.MultiError:
 		var all []string
 		for _, each := range err {
-			all = append(all, complaints(each, where)...)
+			all = append(all, validationMessages(each, where)...)
 		}
 		return all
 	case *openapi3filter.RequestError:
@@ -125,7 +125,7 @@ func complaints(err error, where string) []string {
 			where = err.Parameter.Name
 		}
 		if err.Err != nil {
-			return complaints(err.Err, where)
+			return validationMessages(err.Err, where)
 		}
 		reason = err.Reason
 	case *openapi3.SchemaError:

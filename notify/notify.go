@@ -1,5 +1,6 @@
-// Package notify carries the broker's notices to Slack and e-mail, brings Slack's
-// clicks back, and serves each user's calendar. It has no rules of its own.
+// Package notify sends the broker's notices by Slack and e-mail, handles Slack's
+// buttons and commands, and serves each user's calendar. It leaves every rule to the
+// broker.
 package notify
 
 import (
@@ -33,8 +34,8 @@ type Config struct {
 	Email mailer.Config   `yaml:"email"`
 }
 
-// Channels are those that get a copy of every notice. Beside Slack, e-mail
-// otherwise gets only what Slack cannot deliver.
+// Channels lists the channels that get every notice. If Slack is set up, e-mail is
+// only its fallback, unless email.always is set.
 func (c Config) Channels() []string {
 	var channels []string
 	if c.Slack.On() {
@@ -65,7 +66,7 @@ type Service struct {
 	mail    *mailer.Mailer // nil without e-mail
 }
 
-// New reads the secrets. It dials nothing.
+// New reads the secrets. It does not connect.
 func New(o Options) (s *Service, err error) {
 	s = &Service{options: o, writer: letter.Writer{Policy: o.Policy, URL: o.Contacts.URL}}
 	if o.Slack.On() {

@@ -14,8 +14,8 @@ type Trial struct {
 	Detail string `json:"detail"` // what was done, or what went wrong
 }
 
-// Test checks the tokens, and sends a message by each channel to the admins,
-// and to a user unless that is empty. It goes round the outbox.
+// Test checks the tokens, and sends a message by each channel to the admins, and to a
+// user if one is named. It bypasses the outbox.
 func (s *Service) Test(ctx context.Context, user string) []Trial {
 	var trials []Trial
 	note := func(what, done string, err error) bool {

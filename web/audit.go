@@ -40,7 +40,7 @@ func (v *visit) audit() (err error) {
 	}
 	var page auditPage
 	if err = f.err; err == nil {
-		page.Events, page.Older, err = v.Broker.Events(v.ctx, v.who, filter, broker.Page{Before: v.before("events").Before})
+		page.Events, page.Older, err = v.Broker.Events(v.ctx, v.who, filter, broker.Page{Before: v.pageOf("events").Before})
 	}
 	if err != nil {
 		v.refusal = v.explain(err)

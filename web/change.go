@@ -21,9 +21,9 @@ func (v *visit) apply(f *fields, change broker.Change, c confirmation) error {
 
 // proposal is a change that is shown with its price before it is made.
 type proposal struct {
-	// Question heads the page, and Button answers it.
+	// Question is the page's heading, and Button the label of the button that confirms it.
 	Question, Button string
-	// Fields are sent again with the answer.
+	// Fields are resubmitted with the confirmation.
 	Fields url.Values
 	change broker.Change
 	done   confirmation
@@ -34,16 +34,18 @@ type previewPage struct {
 	broker.Preview
 	Before broker.Reservation
 	Action string
-	// Stale: it was accepted, but would by now have other terms than were shown.
+	// Stale is set if the user confirmed, but the terms have changed since they were
+	// shown.
 	Stale bool
 }
 
-// Shown goes in the form, and is what the price depends on.
+// Shown sums up what the price depends on. The form sends it back, to detect a change.
 func (p previewPage) Shown() string {
 	return fmt.Sprint(p.After.Nodes, p.After.End.Sub(p.After.Start), p.After.Rate, p.GivesUpNodes)
 }
 
-// Difference is what the change adds to the cost, as both are shown.
+// Difference is what the change adds to the cost, from the rounded figures on the
+// page.
 func (p previewPage) Difference() accounting.Amount {
 	return p.After.Cost.Rounded() - p.CostBefore.Rounded()
 }
@@ -57,7 +59,8 @@ func (v *visit) propose(f *fields, p proposal) (err error) {
 	}
 	page := previewPage{proposal: p, Action: v.c.Request().URL.Path, Stale: f.ticked("shown")}
 	page.Preview, err = v.Broker.Preview(v.ctx, v.who, v.id(), p.change)
-	// After a double click's first half, the preview is of a further change.
+	// On the second click of a double click, the change is already made, and the preview
+	// would be of another one.
 	if repeated, err := v.Broker.Repeated(v.ctx, v.who); repeated || err != nil {
 		return v.changed(err, p.done)
 	}
@@ -101,7 +104,7 @@ func (v *visit) changeTerms() error {
 	})
 	if refused, ok := errors.AsType[*broker.Refusal](err); ok && !refused.EarliestStart.IsZero() {
 		if start, err := v.earliestFor(f); err == nil {
-			refused.EarliestStart = start // this one has free nodes, and leaves time for typing
+			refused.EarliestStart = start // unlike the policy's, this start has free nodes and leaves time to resubmit
 		}
 	}
 	return err
@@ -156,7 +159,7 @@ func (v *visit) refund() error {
 		return err
 	}
 	f := v.fields()
-	var part accounting.Amount // zero is all that is left, which the page shows rounded
+	var part accounting.Amount // zero refunds the exact remainder, which the page shows rounded
 	if f.text("amount") != amount(r.Net()) || r.Net().Rounded() == 0 {
 		part = f.amount("amount")
 	}

@@ -8,8 +8,8 @@ import (
 	"perch/broker"
 )
 
-// extent is a reservation's size and time: what it had, if its charge has
-// stopped, and otherwise what it has or asks for.
+// extent is a reservation's size and time: what was charged if it is over, and
+// otherwise its present terms.
 type extent struct {
 	Fewest, Most int
 	Start, End   time.Time
@@ -36,14 +36,15 @@ func (e extent) Nodes() string {
 
 func (e extent) Length() time.Duration { return e.End.Sub(e.Start) }
 
-// chargeRow is a line of a reservation's bill. What is empty for a stretch of time.
+// chargeRow is a line of a reservation's bill: a stretch of time or, if What is set, a
+// fee or a refund.
 type chargeRow struct {
 	accounting.Stretch
 	What   string
 	Amount accounting.Amount
 }
 
-// bill is what a reservation's charge follows from.
+// bill itemizes a reservation's charge.
 type bill struct {
 	Rows  []chargeRow
 	Total accounting.Amount

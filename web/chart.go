@@ -79,8 +79,8 @@ func (c *chart) markTimes() {
 	}
 }
 
-// roundTimes returns a series that begins at or before the chart, and how to
-// spell its members. They are round on the clock, whenever that is changed.
+// roundTimes returns a series of times that starts at or before the chart, and their
+// layout. They stay round on the wall clock across a change of daylight saving time.
 func (c *chart) roundTimes() (nth func(int) time.Time, layout string) {
 	const most = 8
 	steps := []time.Duration{
@@ -134,7 +134,7 @@ func (c *chart) stack(from, to time.Time, title string, layers ...layer) {
 	}
 }
 
-// column is stack with a gap on each side.
+// column stacks layers with a gap on each side.
 func (c *chart) column(from, to time.Time, title string, layers ...layer) {
 	gap := to.Sub(from) / 8
 	c.stack(from.Add(gap), to.Add(-gap), title, layers...)

@@ -6,23 +6,28 @@ import (
 
 	"perch/broker"
 	"perch/internal/text/plain"
+	"perch/internal/text/table"
 )
 
-// confirmation names a line that follows a form. An address carries only the
-// name, so no link can put words of its own on a page.
+// confirmation names the banner that follows a form. The URL carries only this name,
+// so that a link cannot put its own text on a page.
 type confirmation string
 
-// confirmations are those that the form's success makes true for good.
+// confirmations are the banners with a fixed text.
 var confirmations = map[confirmation]string{
 	"ending":    "The scheduler was asked to end it.",
 	"saved":     "Saved.",
 	"created":   "The project is made. It needs a grant before a request can be approved.",
 	"posted":    "Posted to the ledger.",
 	"signedout": "You are signed out.",
+
+	"members":      "The members are changed.",
+	"members-same": "Nothing was changed, since that was so already.",
+	"members-left": "Removed, also from the project's reservations. The history of each says what became of it.",
 }
 
-// outcomes are worded from the reservation as it now stands, since the
-// scheduler can still refuse a change. They are renewed with the page.
+// outcomes are the banners that depend on the reservation's present state, since the
+// scheduler can still refuse a change. They are refreshed with the page.
 var outcomes = map[confirmation]func(*site, broker.Reservation) banner{
 	"requested": (*site).requested, "approved": (*site).approved, "denied": (*site).denied, "changed": (*site).termsChanged,
 	"extended": (*site).extended, "shrunk": (*site).shrunk, "released": (*site).released, "kept": (*site).kept,
@@ -36,7 +41,7 @@ const awaitingScheduler = "note" // the tone of a banner that is about to change
 
 func good(format string, args ...any) banner { return banner{"good", fmt.Sprintf(format, args...)} }
 
-// done ends a form that err did not stop, on a page that confirms it.
+// done redirects to a page with a confirmation, unless the form failed.
 func (v *visit) done(err error, page string, c confirmation) error {
 	if err != nil {
 		return err
@@ -44,13 +49,13 @@ func (v *visit) done(err error, page string, c confirmation) error {
 	return v.redirect(page + "?done=" + string(c))
 }
 
-// changed ends a form on the page of the reservation that the path names.
+// changed is done for the page of the reservation in the path.
 func (v *visit) changed(err error, c confirmation) error {
 	return v.done(err, reservationPath(v.id()), c)
 }
 
-// confirm words the line that the address names, about the page's reservation
-// or the one that "of" names.
+// confirm returns the banner that the URL's "done" parameter names. It is about the
+// reservation in "of", or else the page's own.
 func (v *visit) confirm() banner {
 	name := confirmation(v.c.QueryParam("done"))
 	outcome, known := outcomes[name]
@@ -73,7 +78,7 @@ func (s *site) requested(r broker.Reservation) banner {
 }
 
 func (s *site) termsChanged(r broker.Reservation) banner {
-	return s.submitted(r, fmt.Sprintf("It now asks for %s, %s", count(r.Nodes, "node"), s.period(r.Start, r.End)))
+	return s.submitted(r, fmt.Sprintf("It now asks for %s, %s", table.Count(r.Nodes, "node"), s.period(r.Start, r.End)))
 }
 
 func (s *site) submitted(r broker.Reservation, what string) banner {
@@ -91,7 +96,7 @@ func (s *site) approved(r broker.Reservation) banner {
 	case broker.Approved:
 		return banner{awaitingScheduler, fmt.Sprintf("#%d is approved, and the scheduler has yet to reserve its nodes.", r.ID)}
 	case broker.Scheduled, broker.Active:
-		return good("#%d is approved, and the scheduler holds %s for it.", r.ID, count(r.Nodes, "node"))
+		return good("#%d is approved, and the scheduler holds %s for it.", r.ID, table.Count(r.Nodes, "node"))
 	case broker.Failed:
 		return banner{"error", fmt.Sprintf("#%d has failed, and has no nodes. %s", r.ID, plain.Sentence(r.Note))}
 	}
@@ -105,8 +110,8 @@ func (*site) denied(r broker.Reservation) banner {
 	return good("#%d is denied. Its owner can see the reason.", r.ID)
 }
 
-// onceConfirmed is for a change that the scheduler must accept. Until it has,
-// and if it refuses, the page has its own line for that.
+// onceConfirmed hides a banner until the scheduler has accepted the change. The page
+// has other lines for a change that is pending or refused.
 func onceConfirmed(r broker.Reservation, b banner) banner {
 	if r.Changing || r.Problem != "" || !r.State.Live() {
 		return banner{}
@@ -126,7 +131,7 @@ func (s *site) shrunk(r broker.Reservation) banner {
 	case r.FullBlock:
 		charge = "This site charges the whole block all the same."
 	}
-	return onceConfirmed(r, good("It now has %s. %s", count(r.Nodes, "node"), charge))
+	return onceConfirmed(r, good("It now has %s. %s", table.Count(r.Nodes, "node"), charge))
 }
 
 func (*site) shared(r broker.Reservation) banner {

@@ -7,15 +7,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"perch/accounting"
 	"perch/broker"
+	"perch/internal/text/plain"
 	"perch/internal/text/span"
 	"perch/internal/text/when"
 )
 
-// fields reads what was typed. An empty field is its type's zero, which the
+// fields parses a form's values. An empty field gives its type's zero value, which the
 // broker refuses or takes as "no change".
 type fields struct {
 	values url.Values
@@ -54,7 +54,7 @@ func nothingEdited() error {
 	return refusal(broker.Invalid, "nothing was saved, since nothing in the form was changed")
 }
 
-// only is some of the fields, to be sent again.
+// only returns the named fields, for a form that resubmits them.
 func (f *fields) only(names ...string) url.Values {
 	some := url.Values{}
 	for _, name := range names {
@@ -63,9 +63,7 @@ func (f *fields) only(names ...string) url.Values {
 	return some
 }
 
-func (f *fields) names(name string) []string {
-	return strings.FieldsFunc(f.text(name), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-}
+func (f *fields) names(name string) []string { return plain.Names(f.text(name)) }
 
 func read[T any](f *fields, name string, parse func(string) (T, error)) (value T) {
 	if f.text(name) == "" {
@@ -99,7 +97,7 @@ func (f *fields) amount(name string) accounting.Amount {
 	})
 }
 
-// length refuses 0 too.
+// length parses a duration. Like amount, it refuses 0.
 func (f *fields) length(name string) time.Duration {
 	return read(f, name, func(text string) (time.Duration, error) {
 		length, err := span.Parse(text)
@@ -118,23 +116,23 @@ func (f *fields) terms() broker.Terms {
 	return broker.Terms{Nodes: f.nodes(), Start: f.instant("start"), Duration: f.length("duration"), WaiveLeadTime: f.text("waiver")}
 }
 
-const usualPeriod = "this-month"
+const defaultPeriod = "this-month"
 
 // period is the calendar period that a page of figures covers.
 func (f *fields) period() (from, to time.Time, err error) {
-	if from, to, err = when.Period(cmp.Or(f.text("period"), usualPeriod), f.now); err != nil {
+	if from, to, err = when.Period(cmp.Or(f.text("period"), defaultPeriod), f.now); err != nil {
 		err = refusal(broker.Invalid, "%v", err)
 	}
 	return from, to, err
 }
 
-// shownPeriod answers a mistyped period with the usual one, so that the page
-// with the field is there to try again.
+// shownPeriod is period with a fallback to the default, so that a typing mistake still
+// gives a page on which to correct it.
 func (v *visit) shownPeriod() (from, to time.Time) {
 	from, to, err := v.fields().period()
 	if err != nil {
 		v.refusal = v.explain(err)
-		from, to, _ = when.Period(usualPeriod, v.now) // it is well formed
+		from, to, _ = when.Period(defaultPeriod, v.now) // it is well formed
 	}
 	return from, to
 }

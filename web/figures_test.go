@@ -54,7 +54,7 @@ func TestTheTimelineNeverShowsATakenNodeAsFree(t *testing.T) {
 	reserved := broker.Pool{Nodes: 10, Uses: []broker.Use{{Start: hour(2), End: hour(4), Nodes: 4}}}
 	pool := broker.Pool{Nodes: 10, Uses: append(reserved.Uses, broker.Use{Start: hour(-1), End: hour(2.99), Nodes: 3, Job: true})}
 	var got string
-	for _, g := range gaps(pool, reserved, hour(0), hour(24)) {
+	for _, g := range intervals(pool, reserved, hour(0), hour(24)) {
 		got += fmt.Sprintf("%d reserved and %d free until %s; ", g.Reserved, g.Free, g.End.Sub(hour(0)))
 	}
 	const want = "0 reserved and 7 free until 2h0m0s; 4 reserved and 3 free until 3h0m0s; 4 reserved and 6 free until 4h0m0s; 0 reserved and 10 free until 24h0m0s; "

@@ -9,19 +9,19 @@ import (
 	"perch/broker"
 )
 
-// offered is a reservation with what its reader may do to it.
-type offered struct {
+// reservationView is a reservation with the reader's rights over it.
+type reservationView struct {
 	broker.Reservation
 	May broker.Rights
 	now time.Time
 }
 
 // Begun and Ahead are the reservation's, at the time of this visit.
-func (r offered) Begun() bool { return r.Reservation.Begun(r.now) }
-func (r offered) Ahead() bool { return r.Reservation.Ahead(r.now) }
+func (r reservationView) Begun() bool { return r.Reservation.Begun(r.now) }
+func (r reservationView) Ahead() bool { return r.Reservation.Ahead(r.now) }
 
 // Blocked counts the jobs that wait in it and will not start by themselves.
-func (r offered) Blocked() (n int) {
+func (r reservationView) Blocked() (n int) {
 	for _, j := range r.Waiting {
 		if j.Blocked {
 			n++
@@ -30,18 +30,18 @@ func (r offered) Blocked() (n int) {
 	return n
 }
 
-func (v *visit) offer(r broker.Reservation) (offered, error) {
+func (v *visit) withRights(r broker.Reservation) (reservationView, error) {
 	may, err := v.Broker.Rights(v.ctx, v.who, r.ID)
-	return offered{r, may, v.now}, err
+	return reservationView{r, may, v.now}, err
 }
 
-// offered returns the reservation that the path names.
-func (v *visit) offered() (offered, error) {
+// reservationView returns the reservation that the path names.
+func (v *visit) reservationView() (reservationView, error) {
 	r, err := v.Broker.Reservation(v.ctx, v.who, v.id())
 	if err != nil {
-		return offered{}, err
+		return reservationView{}, err
 	}
-	return v.offer(r)
+	return v.withRights(r)
 }
 
 func byStart(a, b broker.Reservation) int {
@@ -49,13 +49,13 @@ func byStart(a, b broker.Reservation) int {
 }
 
 type homePage struct {
-	Running []offered
+	Running []reservationView
 	Coming  []broker.Reservation
-	// Crowded: there are more live reservations than are shown.
+	// Crowded is set if there are more live reservations than are shown.
 	Crowded bool
 	All     []broker.Reservation
 	Older   int64
-	// Member: the reader has a project to ask for.
+	// Member is set if the reader belongs to a project, and so can request nodes.
 	Member bool
 }
 
@@ -63,7 +63,7 @@ func (v *visit) home() error {
 	filter := broker.Filter{Owner: v.c.QueryParam("owner"), Project: v.c.QueryParam("project")}
 	var page homePage
 	var err error
-	if page.All, page.Older, err = v.Broker.Reservations(v.ctx, v.who, filter, v.before("all")); err != nil {
+	if page.All, page.Older, err = v.Broker.Reservations(v.ctx, v.who, filter, v.pageOf("all")); err != nil {
 		return err
 	}
 	filter.States = broker.LiveStates()
@@ -72,17 +72,17 @@ func (v *visit) home() error {
 		return err
 	}
 	slices.SortFunc(live, byStart)
-	shown := view{Title: "Reservations", Section: "home", Refresh: seldom, Page: &page}
+	shown := view{Title: "Reservations", Section: "home", Refresh: slowRefresh, Page: &page}
 	for _, r := range live {
 		shown.State += fmt.Sprint(r.ID, r.State, r.Nodes, r.Unusable, " ")
 		if r.Changing {
-			shown.Refresh = soon
+			shown.Refresh = fastRefresh
 		}
 		if r.Ahead(v.now) {
 			page.Coming = append(page.Coming, r)
 			continue
 		}
-		card, err := v.offer(r)
+		card, err := v.withRights(r)
 		if err != nil {
 			return err
 		}

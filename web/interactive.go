@@ -12,10 +12,10 @@ func (v *visit) interactive() (err error) {
 	if page.Live, _, err = v.Broker.Allocations(v.ctx, v.who, true, broker.Page{Limit: broker.MaxPage}); err != nil {
 		return err
 	}
-	if page.All, page.Older, err = v.Broker.Allocations(v.ctx, v.who, false, v.before("all")); err != nil {
+	if page.All, page.Older, err = v.Broker.Allocations(v.ctx, v.who, false, v.pageOf("all")); err != nil {
 		return err
 	}
-	return v.show("interactive", view{Title: "Interactive allocations", Section: "interactive", Refresh: seldom, Address: "/interactive", Page: page})
+	return v.show("interactive", view{Title: "Interactive allocations", Section: "interactive", Refresh: slowRefresh, Address: "/interactive", Page: page})
 }
 
 func (v *visit) endAllocation() error {

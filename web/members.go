@@ -6,12 +6,6 @@ import (
 	"perch/broker"
 )
 
-func init() {
-	confirmations["members"] = "The members are changed."
-	confirmations["members-same"] = "Nothing was changed, since that was so already."
-	confirmations["members-left"] = "Removed, also from the project's reservations. The history of each says what became of it."
-}
-
 func (v *visit) changeMembers() error {
 	f := v.fields()
 	change := broker.MemberChange{
@@ -26,7 +20,7 @@ func (v *visit) changeMembers() error {
 	}
 	result, err := v.Broker.ChangeMembers(v.ctx, v.who, v.handle(), change)
 	page := projectPath(v.handle())
-	if slices.Contains(change.Remove, v.who.Name) { // its page may now be closed to them
+	if slices.Contains(change.Remove, v.who.Name) { // they may no longer see its page
 		page = "/projects"
 	}
 	switch {
@@ -44,8 +38,9 @@ type removal struct {
 	Reservations []broker.Reservation
 }
 
-// addDepartures finds the open reservations of former members, and of those whose removal was refused.
-func (v *visit) addDepartures(page *projectPage) error {
+// addFormerOwners finds the open reservations of former members, and of members whose
+// removal was just refused.
+func (v *visit) addFormerOwners(page *projectPage) error {
 	filter := broker.Filter{Project: page.Handle, States: []broker.State{broker.Pending, broker.Approved, broker.Scheduled, broker.Active}}
 	open, _, err := v.Broker.Reservations(v.ctx, v.who, filter, broker.Page{Limit: broker.MaxPage})
 	asked := removal{Users: v.fields().names("remove")}
@@ -64,7 +59,7 @@ func (v *visit) addDepartures(page *projectPage) error {
 	asked.Heirs = slices.DeleteFunc(slices.Clone(page.Members), func(user string) bool { return slices.Contains(asked.Users, user) })
 	page.Removal = &asked
 	if v.refusal.Code == broker.HasReservations && !v.fields().ticked("seen") {
-		v.refusal = nil // the question says it all
+		v.refusal = nil // the page asks what to do with them instead
 	}
 	return err
 }

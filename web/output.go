@@ -15,7 +15,7 @@ type outputPiece struct {
 	screen
 	Next     int64 `json:"next"`
 	Finished bool  `json:"finished"`
-	// Status says how the job stands, and Empty why there may be no text.
+	// Status is the job's state, and Empty says why there may be no text.
 	Status string `json:"status"`
 	Empty  string `json:"empty"`
 	Path   string `json:"path"`
@@ -31,7 +31,7 @@ type outputPage struct {
 func newOutputPiece(o inspect.Output, from int64) outputPiece {
 	written := o.Text
 	if !o.Finished {
-		written = withoutUndecided(written)
+		written = withoutIncompleteEnd(written)
 	}
 	p := outputPiece{screen: newScreen(written), Next: o.Next - int64(len(o.Text)-len(written)), Finished: o.Finished, Path: o.Path}
 	var mark string
@@ -86,7 +86,7 @@ func (v *visit) moreOutput() error {
 	page, err := v.readOutput()
 	if err != nil {
 		refused := v.explain(err)
-		return v.c.String(troubles[refused.Class].status, plain.Sentence(refused.Message))
+		return v.c.String(errorPages[refused.Class].status, plain.Sentence(refused.Message))
 	}
 	return v.c.JSON(http.StatusOK, page.outputPiece)
 }

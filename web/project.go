@@ -41,13 +41,13 @@ type projectPage struct {
 	Older            int64
 	// Listed is what those reservations have cost, and Unlisted what the others have.
 	Listed, Unlisted accounting.Amount
-	// Former have left the project, and still own open reservations.
+	// Former lists those who have left the project and still own open reservations.
 	Former []string
 	// Removal, if set, asks what becomes of the reservations of those to be removed.
 	Removal *removal
 }
 
-// Led reports whether the member is one of its leads.
+// Led reports whether the member is one of the project's leads.
 func (p projectPage) Led(member string) bool { return slices.Contains(p.Leads, member) }
 
 func (v *visit) project() error {
@@ -60,7 +60,7 @@ func (v *visit) project() error {
 			return err
 		}
 	}
-	page, part := projectPage{Project: p, MayChangeMembers: v.Broker.MayChangeMembers(v.who, p)}, v.before("all")
+	page, part := projectPage{Project: p, MayChangeMembers: v.Broker.MayChangeMembers(v.who, p)}, v.pageOf("all")
 	if page.Reservations, page.Older, err = v.Broker.Reservations(v.ctx, v.who, broker.Filter{Project: p.Handle}, part); err != nil {
 		return err
 	}
@@ -70,10 +70,10 @@ func (v *visit) project() error {
 	if page.Older != 0 || part.Before != 0 {
 		page.Unlisted = p.Charged - page.Listed
 	} else {
-		page.Charged, page.Held = page.Listed, p.Held+p.Charged-page.Listed // as of the rows' moment
+		page.Charged, page.Held = page.Listed, p.Held+p.Charged-page.Listed // so that the totals match the rows, which were read later
 	}
 	if page.MayChangeMembers {
-		if err := v.addDepartures(&page); err != nil {
+		if err := v.addFormerOwners(&page); err != nil {
 			return err
 		}
 	}

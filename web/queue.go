@@ -11,16 +11,16 @@ import (
 type decision struct {
 	broker.Reservation
 	Review broker.Review
-	// Beside is the reservations that hold nodes during its time.
+	// Beside lists the other reservations that hold nodes during its time.
 	Beside []broker.Use
 }
 
-// Guests are its users but for the owner.
+// Guests are its users other than the owner.
 func (d decision) Guests() []string {
 	return slices.DeleteFunc(slices.Clone(d.Users), func(user string) bool { return user == d.Owner })
 }
 
-func (v *visit) weigh(r broker.Reservation) (*decision, error) {
+func (v *visit) loadDecision(r broker.Reservation) (*decision, error) {
 	review, err := v.Broker.Review(v.ctx, v.who, r.ID)
 	beside := slices.DeleteFunc(slices.Clone(review.Overlaps), func(u broker.Use) bool { return u.Job })
 	return &decision{r, review, beside}, err
@@ -47,7 +47,7 @@ func newQueuePage(total int, wanted int64) queuePage {
 	return page
 }
 
-// queue puts first the request that would lapse first.
+// queue lists the pending requests, with the one that would lapse first at the top.
 func (v *visit) queue() error {
 	if !v.admin() {
 		return refusal(broker.Forbidden, "only an admin can decide requests, and %s is not one", v.who.Name)
@@ -66,10 +66,10 @@ func (v *visit) queue() error {
 	page := newQueuePage(len(pending), number(v.c.QueryParam("page")))
 	for _, r := range pending[page.First-1 : page.Last] {
 		d := &decision{Reservation: r}
-		// A silent scheduler is waited for once, and not for each request.
+		// If the scheduler does not answer, wait for it once, and not for each request.
 		if len(page.Requests) == 0 || page.Requests[0].Review.Known {
 			var err error
-			if d, err = v.weigh(r); err != nil {
+			if d, err = v.loadDecision(r); err != nil {
 				return err
 			}
 		} else if err := v.addFunds(d); err != nil {
@@ -104,7 +104,7 @@ func (v *visit) deny() error {
 	return v.decide(f, broker.Denial{Reason: f.text("reason"), Seen: read(f, "seen", broker.ParseSeen)}, "denied")
 }
 
-// decide returns to where the decision was made.
+// decide applies a decision, and returns to the page on which it was made.
 func (v *visit) decide(f *fields, decision broker.Change, c confirmation) error {
 	if f.err != nil || f.text("from") != "queue" {
 		return v.apply(f, decision, c)

@@ -7,20 +7,22 @@ import (
 
 	"perch/accounting"
 	"perch/broker"
+	"perch/internal/text/table"
 	"perch/scheduler"
 )
 
 type releasePage struct {
-	offered
+	reservationView
 	// Jobs are those that run or wait in it, and Fee is the price of withdrawing now.
 	Jobs []scheduler.Job
 	Fee  accounting.Amount
-	// Unseen: the scheduler does not say which jobs wait in it.
+	// Unseen is set if the scheduler does not answer, so that the waiting jobs are
+	// unknown.
 	Unseen bool
 }
 
 func (v *visit) release() error {
-	r, err := v.offered()
+	r, err := v.reservationView()
 	if err != nil {
 		return err
 	}
@@ -37,7 +39,7 @@ func (v *visit) release() error {
 	}
 	return v.show("release", view{
 		Title: fmt.Sprint("Release reservation ", r.ID), Section: "home", Page: releasePage{r, preview.Jobs, preview.Fee, unseen},
-		Refresh: seldom, Address: reservationPath(r.ID) + "/release",
+		Refresh: slowRefresh, Address: reservationPath(r.ID) + "/release",
 	})
 }
 
@@ -59,11 +61,11 @@ func (v *visit) sendRelease() error {
 
 func (v *visit) releaseSome(f *fields) error {
 	nodes := f.nodes()
-	if nodes == 0 { // or all of them would go
+	if nodes == 0 { // zero would release them all
 		return cmp.Or[error](f.err, refusal(broker.Invalid, "give the number of nodes to release"))
 	}
 	return v.propose(f, proposal{
-		Question: fmt.Sprintf("Give back %s of reservation %d?", count(nodes, "node"), v.id()), Button: "Give back",
+		Question: fmt.Sprintf("Give back %s of reservation %d?", table.Count(nodes, "node"), v.id()), Button: "Give back",
 		Fields: f.only("nodes"), change: broker.Release{Nodes: nodes}, done: "shrunk",
 	})
 }

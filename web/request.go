@@ -14,26 +14,26 @@ import (
 type requestPage struct {
 	Projects   []broker.Project
 	Partitions []string
-	// Values fill the form: what was sent, or what a link suggests.
+	// Values prefill the form, from a refused submission or from a link's query.
 	Values url.Values
-	Offer  offer
+	Offer  priceEstimate
 }
 
-// offer is the price and the earliest start of what has been typed so far.
-type offer struct {
+// priceEstimate is the price and the earliest start for what has been entered so far.
+type priceEstimate struct {
 	// Quote is nil while too little has been typed, or if there is a Refusal.
 	*broker.Quote
 	Refusal *broker.Refusal
 	Project string
-	// Wanted is the start that was typed, if any. Problems are then what would
-	// refuse the request, or its approval; without one, it Fits.
+	// Wanted is the start that was entered, if any. Problems then lists what would stop
+	// the request or its approval, and Fits is set if nothing would.
 	Wanted   time.Time
 	Problems []string
 	Fits     bool
 }
 
 // QueueIsSooner reports whether an interactive allocation would start well before the reservation.
-func (o offer) QueueIsSooner() bool {
+func (o priceEstimate) QueueIsSooner() bool {
 	return !o.Queue.Start.IsZero() && cmp.Or(o.Start, o.PolicyStart).Sub(o.Queue.Start) > time.Minute
 }
 
@@ -48,7 +48,7 @@ func (v *visit) request() error {
 	}
 	priced := v.price()
 	if v.refusal != nil && !v.refusal.EarliestStart.IsZero() && priced.Quote != nil {
-		v.refusal.EarliestStart = priced.Start // this one has free nodes, and leaves time for typing
+		v.refusal.EarliestStart = priced.Start // unlike the policy's, this start has free nodes and leaves time to resubmit
 	}
 	return v.show("request", view{Title: "Request nodes", Section: "request", Page: requestPage{
 		Projects: projects, Partitions: slices.Sorted(maps.Keys(v.Broker.Policy().PartitionRates)), Values: values, Offer: priced,
@@ -65,11 +65,11 @@ func (v *visit) allProjects() (all []broker.Project, err error) {
 	}
 }
 
-// quote is the part of the request page that its script renews.
+// quote renders the part of the request page that its script refreshes.
 func (v *visit) quote() error { return v.showPart("request", "offer", view{Page: v.price()}) }
 
-// wantsEarliest reports whether the start is the word "earliest". An empty one
-// is not: it may have been lost, and the project would pay for the wrong day.
+// wantsEarliest reports whether the start is the word "earliest". An empty start does
+// not count: if a value was lost, the project would pay for the wrong day.
 func (f *fields) wantsEarliest() bool { return strings.EqualFold(f.text("start"), "earliest") }
 
 func (f *fields) question() broker.Question {
@@ -80,28 +80,28 @@ func (f *fields) question() broker.Question {
 	return question
 }
 
-func (v *visit) price() offer {
+func (v *visit) price() priceEstimate {
 	f := v.fields()
 	question := f.question()
 	if f.err != nil {
-		return offer{Refusal: v.explain(f.err)}
+		return priceEstimate{Refusal: v.explain(f.err)}
 	}
 	if question.Nodes == 0 || question.Duration == 0 {
-		return offer{}
+		return priceEstimate{}
 	}
 	quote, err := v.Broker.Quote(v.ctx, v.who, question)
 	if err != nil {
-		return offer{Refusal: v.explain(err)}
+		return priceEstimate{Refusal: v.explain(err)}
 	}
-	o := offer{Quote: &quote, Project: question.Project, Wanted: question.NotBefore, Problems: messages(quote.Obstacles)}
+	o := priceEstimate{Quote: &quote, Project: question.Project, Wanted: question.NotBefore, Problems: messages(quote.Obstacles)}
 	if !o.Wanted.IsZero() {
-		v.tryWanted(f, &o)
+		v.previewWanted(f, &o)
 	}
 	return o
 }
 
-// tryWanted asks what would become of exactly this request.
-func (v *visit) tryWanted(f *fields, o *offer) {
+// previewWanted previews the request with exactly the start that was entered.
+func (v *visit) previewWanted(f *fields, o *priceEstimate) {
 	request := f.request()
 	preview, err := v.Broker.PreviewRequest(v.ctx, v.who, request)
 	o.Automatic = false

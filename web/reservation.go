@@ -16,7 +16,7 @@ import (
 func reservationPath(id int64) string { return fmt.Sprint("/reservations/", id) }
 
 type reservationPage struct {
-	offered
+	reservationView
 	Decision    *decision // for an admin, while it is pending
 	MayHandOver bool
 	Use         broker.Utilisation
@@ -36,7 +36,7 @@ type jobRow struct {
 	MayInspect bool
 }
 
-// Badge says how the job stands, or how the scheduler says that it ended.
+// Badge is the job's state or, once it has ended, its outcome.
 func (j jobRow) Badge() banner {
 	switch {
 	case j.End.IsZero():
@@ -50,11 +50,11 @@ func (j jobRow) Badge() banner {
 }
 
 func (v *visit) reservation() error {
-	r, err := v.offered()
+	r, err := v.reservationView()
 	if err != nil {
 		return err
 	}
-	page := reservationPage{offered: r, Bill: newBill(r.Reservation), JobKinds: kindsNamed(endedJobKinds)}
+	page := reservationPage{reservationView: r, Bill: newBill(r.Reservation), JobKinds: kindsNamed(endedJobKinds)}
 	if r.Begun() {
 		page.JobKinds, page.ProgramKinds = kindsNamed(jobKinds), kindsNamed(programKinds)
 	}
@@ -69,7 +69,7 @@ func (v *visit) reservation() error {
 		page.MayHandOver = v.Broker.MayChangeMembers(v.who, project)
 	}
 	if v.admin() && r.State == broker.Pending {
-		if page.Decision, err = v.weigh(r.Reservation); err != nil {
+		if page.Decision, err = v.loadDecision(r.Reservation); err != nil {
 			return err
 		}
 	}
@@ -78,25 +78,25 @@ func (v *visit) reservation() error {
 		r.Start.Unix(), r.End.Unix(), r.Owner, r.Problem, r.Unusable, len(r.Waiting))
 	switch {
 	case r.Changing || slices.ContainsFunc(page.Reports, func(i broker.Inspection) bool { return i.State == broker.InspectionRunning }):
-		shown.Refresh = soon
+		shown.Refresh = fastRefresh
 	case r.State.Live():
-		shown.Refresh = seldom
+		shown.Refresh = slowRefresh
 	}
 	return v.show("reservation", shown)
 }
 
 func (v *visit) addLists(page *reservationPage) (err error) {
 	var jobs []broker.Job
-	if jobs, page.OlderJobs, err = v.Broker.Jobs(v.ctx, v.who, page.ID, v.before("jobs")); err != nil {
+	if jobs, page.OlderJobs, err = v.Broker.Jobs(v.ctx, v.who, page.ID, v.pageOf("jobs")); err != nil {
 		return err
 	}
 	for _, j := range jobs {
 		page.Jobs = append(page.Jobs, jobRow{j, page.May.Inspect && v.Broker.MayInspect(v.who, j)})
 	}
-	if page.Reports, page.OlderReports, err = v.Broker.Inspections(v.ctx, v.who, page.ID, v.before("reports")); err != nil {
+	if page.Reports, page.OlderReports, err = v.Broker.Inspections(v.ctx, v.who, page.ID, v.pageOf("reports")); err != nil {
 		return err
 	}
-	page.History, page.OlderEvents, err = v.Broker.Events(v.ctx, v.who, broker.EventFilter{Reservation: page.ID}, v.before("history"))
+	page.History, page.OlderEvents, err = v.Broker.Events(v.ctx, v.who, broker.EventFilter{Reservation: page.ID}, v.pageOf("history"))
 	return err
 }
 

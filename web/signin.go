@@ -13,8 +13,8 @@ import (
 
 const (
 	sessionCookie = "perch-session"
-	// nextCookie remembers the page that was wanted while its visitor signs in,
-	// which a link from "perch web" cannot know.
+	// nextCookie remembers the requested page during a sign-in, because a link from "perch
+	// web" does not carry it.
 	nextCookie    = "perch-next"
 	attemptCookie = "perch-oidc"
 	// signInTime is how long signing in may take.
@@ -23,7 +23,8 @@ const (
 
 func (s *site) secure() bool { return s.URL.Scheme == "https" }
 
-// cookieName has the prefix with which no other host of the site can set it.
+// cookieName adds the __Host- prefix under TLS, so that other hosts of the domain
+// cannot set the cookie.
 func (s *site) cookieName(name string) string {
 	if s.secure() {
 		return "__Host-" + name
@@ -51,8 +52,8 @@ func (v *visit) setCookie(name, value string, life time.Duration) {
 
 func (v *visit) removeCookie(name string) { v.setCookie(name, "", -time.Second) }
 
-// ownPage returns an address that is on this server, and "" for any other.
-func ownPage(address string) string {
+// localPath returns an address that is on this server, and "" for any other.
+func localPath(address string) string {
 	const longest = 1000
 	_, err := url.ParseRequestURI(address)
 	if err != nil || len(address) > longest || address[0] != '/' || strings.HasPrefix(address, "//") || strings.Contains(address, `\`) {
@@ -62,7 +63,7 @@ func ownPage(address string) string {
 }
 
 func (v *visit) signIn() error {
-	next := ownPage(v.c.QueryParam("next"))
+	next := localPath(v.c.QueryParam("next"))
 	if v.session != "" {
 		return v.redirect(cmp.Or(next, "/"))
 	}
@@ -74,7 +75,7 @@ func (v *visit) signIn() error {
 
 type signInPage struct {
 	OIDC bool
-	// User is whom the link that was opened would sign in.
+	// User is the user whom the opened link would sign in.
 	User string
 }
 
@@ -85,8 +86,8 @@ func (v *visit) showSignIn(reason error) error {
 	return v.show("signin", view{Title: "Sign in", Bare: true, Page: signInPage{OIDC: v.OIDC != nil}})
 }
 
-// offerLink only shows a button, since chat and mail programs open links too.
-func (v *visit) offerLink() error {
+// showLink only shows a button, since chat and mail programs open links too.
+func (v *visit) showLink() error {
 	who, err := v.Gate.PeekAtLink(v.ctx, v.c.QueryParam("code"))
 	if err != nil {
 		return v.showSignIn(err)
@@ -95,7 +96,7 @@ func (v *visit) offerLink() error {
 }
 
 func (v *visit) useLink() error {
-	return v.welcome(v.Gate.UseLink(v.ctx, v.fields().text("code")))
+	return v.startSession(v.Gate.UseLink(v.ctx, v.fields().text("code")))
 }
 
 func (v *visit) beginOIDC() error {
@@ -120,10 +121,10 @@ func (v *visit) finishOIDC() error {
 	if err != nil {
 		return v.showSignIn(err)
 	}
-	return v.welcome(v.Gate.Admit(v.ctx, vouched, v.who.Name, v.Broker.IsAdmin(vouched.User)))
+	return v.startSession(v.Gate.Admit(v.ctx, vouched, v.who.Name, v.Broker.IsAdmin(vouched.User)))
 }
 
-func (v *visit) welcome(who signin.Identity, err error) error {
+func (v *visit) startSession(who signin.Identity, err error) error {
 	if err != nil {
 		return v.showSignIn(err)
 	}
@@ -136,7 +137,7 @@ func (v *visit) welcome(who signin.Identity, err error) error {
 		return err
 	}
 	v.removeCookie(nextCookie)
-	return v.redirect(cmp.Or(ownPage(v.fields().text("next")), ownPage(v.cookie(nextCookie)), "/"))
+	return v.redirect(cmp.Or(localPath(v.fields().text("next")), localPath(v.cookie(nextCookie)), "/"))
 }
 
 func (v *visit) signOut() error {

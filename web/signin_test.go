@@ -74,7 +74,7 @@ func FuzzTheReturnAfterSignInStaysOnThisServer(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, next string) {
 		// As a browser reads an address.
-		read := strings.NewReplacer(`\`, "/", "\t", "", "\n", "", "\r", "").Replace(ownPage(next))
+		read := strings.NewReplacer(`\`, "/", "\t", "", "\n", "", "\r", "").Replace(localPath(next))
 		if read != "" && (read[0] != '/' || strings.HasPrefix(read, "//")) {
 			t.Errorf("%q leaves the server", next)
 		}

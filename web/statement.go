@@ -71,7 +71,8 @@ func plotCharges(s broker.Statement, days calendar) *chart {
 	return c
 }
 
-// statementCSV asks the API in the visitor's name, so that there is one CSV.
+// statementCSV forwards to the API with the visitor's session, so that the CSV is
+// written in one place.
 func (v *visit) statementCSV() error {
 	from, _, err := v.fields().period()
 	if err != nil {
@@ -81,7 +82,7 @@ func (v *visit) statementCSV() error {
 	if err != nil {
 		return err
 	}
-	query := url.Values{"period": {cmp.Or(v.fields().text("period"), usualPeriod)}}
+	query := url.Values{"period": {cmp.Or(v.fields().text("period"), defaultPeriod)}}
 	request, err := http.NewRequestWithContext(v.ctx, http.MethodGet, "/api/v1"+projectPath(p.Handle)+"/statement.csv?"+query.Encode(), http.NoBody)
 	if err != nil {
 		return err

@@ -8,32 +8,35 @@ import (
 )
 
 const (
-	// escapeSequence is ECMA-48's: a control sequence such as a colour, a command such as a title, or a short one.
+	// escapeSequence matches ECMA-48 sequences: control sequences such as colours,
+	// commands such as window titles, and the short forms.
 	escapeSequence = `\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][ -~]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-Z\\^-~]`
-	// escapePrefix is one that is half written. It is bounded, so that stray bytes hold no text back.
+	// escapePrefix matches a sequence that is only partly written. Its length is bounded,
+	// so that a stray escape byte does not hold text back.
 	escapePrefix = `\x1b(?:\[[0-?]{0,64}[ -/]?|\][ -~]{0,256}\x1b?|[ -/]?)`
 )
 
 var (
 	escapeSequences = lazy.Regexp(escapeSequence)
-	// undecided is an end whose meaning depends on what follows. It is ASCII,
-	// so its length is the same in the file.
-	undecided = lazy.Regexp(`(?:\r(?:\r|` + escapeSequence + `)*)?(?:` + escapePrefix + `)?$`)
+	// incompleteEnd matches the end of a piece if its meaning depends on bytes still to come.
+	// It is ASCII, so its length is the same in the file.
+	incompleteEnd = lazy.Regexp(`(?:\r(?:\r|` + escapeSequence + `)*)?(?:` + escapePrefix + `)?$`)
 )
 
 // screen is a piece of output as a terminal would leave it, without colours.
 type screen struct {
 	Text string `json:"text"`
-	// Redraws: Text replaces the unfinished last line of the piece before.
+	// Redraws is set if Text replaces the unfinished last line of the previous piece.
 	Redraws bool `json:"redraws"`
 }
 
-// withoutUndecided leaves the end of a piece for the next reading, if more can come.
-func withoutUndecided(written string) string {
-	return written[:undecided().FindStringIndex(written)[0]]
+// withoutIncompleteEnd cuts off an incomplete ending, which the next read gets again.
+func withoutIncompleteEnd(written string) string {
+	return written[:incompleteEnd().FindStringIndex(written)[0]]
 }
 
-// newScreen keeps, of a line that a progress bar drew many times, the last drawing.
+// newScreen drops escape sequences, and keeps only the last version of a line that a
+// progress bar redrew.
 func newScreen(written string) screen {
 	var s screen
 	lines := strings.Split(escapeSequences().ReplaceAllString(written, ""), "\n")

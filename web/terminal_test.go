@@ -23,7 +23,7 @@ func follow(written string, piece int) string {
 	for from, size := 0, piece; from < len(written); size += piece {
 		text := written[from:min(size, len(written))]
 		if size < len(written) {
-			text = withoutUndecided(text)
+			text = withoutIncompleteEnd(text)
 		}
 		s := newScreen(text)
 		if s.Redraws {
@@ -52,7 +52,7 @@ func FuzzScreen(f *testing.F) {
 		f.Add(written)
 	}
 	f.Fuzz(func(t *testing.T, written string) {
-		ready := withoutUndecided(written)
+		ready := withoutIncompleteEnd(written)
 		if held := written[len(ready):]; strings.ContainsFunc(held, func(r rune) bool { return r == '\n' || r > unicode.MaxASCII }) {
 			t.Errorf("%q is held back", held)
 		}

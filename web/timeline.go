@@ -8,13 +8,14 @@ import (
 
 	"perch/broker"
 	"perch/internal/text/span"
+	"perch/internal/text/table"
 )
 
-// timelineDays are the lengths to choose from. The usual one reaches well past
-// the usual lead time.
+// timelineDays are the lengths to choose from. The default reaches well past the
+// default lead time.
 var timelineDays = []int64{1, 7, 14, 60}
 
-const usualDays = 14
+const defaultDays = 14
 
 type timelinePage struct {
 	Days             int64
@@ -24,7 +25,7 @@ type timelinePage struct {
 	MaxNodes         int    // of one reservation; zero for no limit
 	Chart            *chart // nil if no node is in service
 	Rows             []timelineRow
-	Gaps             []gap
+	Gaps             []interval
 }
 
 // timelineRow is one reservation, with a bar for each time that it occurs. Known
@@ -35,26 +36,26 @@ type timelineRow struct {
 	Bars  []bar
 }
 
-// gap is a time for the whole of which the nodes stand alike.
-type gap struct {
+// interval is a period during which the counts of nodes do not change.
+type interval struct {
 	Start, End time.Time
-	standing
+	nodeCounts
 }
 
-// standing divides a pool's nodes. Those that are Closed are unused, but policy
-// keeps them from a request that is made now, for that Reason.
-type standing struct {
+// nodeCounts counts a pool's nodes by their use. Closed nodes are unused, but policy
+// does not allow a request for them now, and Reason says why.
+type nodeCounts struct {
 	Reserved, Busy, Closed, Free int
 	Reason                       string
 }
 
-func standingOf(pool, reserved broker.Pool, from, to time.Time) standing {
+func countNodes(pool, reserved broker.Pool, from, to time.Time) nodeCounts {
 	unused := pool.Free(from, to)
-	s := standing{Reserved: pool.Nodes - reserved.Free(from, to), Free: pool.Reservable(from, to)}
+	s := nodeCounts{Reserved: pool.Nodes - reserved.Free(from, to), Free: pool.Reservable(from, to)}
 	if s.Busy, s.Closed = pool.Nodes-s.Reserved-unused, unused-s.Free; s.Closed == 0 {
 		return s
 	}
-	s.Reason = fmt.Sprintf("at most %s can be reserved at once", count(pool.Cap, "node"))
+	s.Reason = fmt.Sprintf("at most %s can be reserved at once", table.Count(pool.Cap, "node"))
 	for _, c := range pool.Closed {
 		if c.Start.Before(to) && from.Before(c.End) {
 			s.Reason = c.Reason
@@ -74,17 +75,18 @@ func (v *visit) timeline() error {
 		Nodes: pool.Nodes, UnusedNow: pool.Free(v.now, v.now.Add(time.Second)), MaxNodes: policy.MaxNodes,
 	}
 	if !slices.Contains(timelineDays, page.Days) {
-		page.Days = usualDays
+		page.Days = defaultDays
 	}
 	if pool.Nodes > 0 {
 		end := v.now.Add(time.Duration(page.Days) * span.Day)
-		// The last closure gives the reason, and the lead time and blackouts say more.
+		// The last matching closure supplies the reason, so the more telling ones, the lead
+		// time and blackouts, come last.
 		pool.Closed = append(withoutStarts(policy, v.now, end), pool.Closed...)
 		listed := pool
 		pool.Uses = pool.During(v.now, end)
 		reserved := pool
 		reserved.Uses = slices.DeleteFunc(slices.Clone(pool.Uses), func(u broker.Use) bool { return u.Job })
-		page.Gaps = gaps(pool, reserved, v.now, end)
+		page.Gaps = intervals(pool, reserved, v.now, end)
 		page.Chart = v.plotPool(pool.Nodes, page.Gaps)
 		if first := policy.AfterLeadTime(v.now); first.After(v.now) && first.Before(end) {
 			page.Chart.Mark = &tick{page.Chart.x(first), "lead time ends"}
@@ -103,9 +105,9 @@ func withoutStarts(policy broker.Policy, from, to time.Time) (closed []broker.Cl
 	return closed
 }
 
-// gaps cuts a period wherever a reservation or a closure begins or ends. Jobs can be many
-// thousands, so their ends are put off to the next of a few hundred moments.
-func gaps(pool, reserved broker.Pool, from, to time.Time) []gap {
+// intervals cuts a period wherever a reservation or a closure begins or ends. There can be
+// thousands of jobs, so their ends are rounded up to one of a few hundred times.
+func intervals(pool, reserved broker.Pool, from, to time.Time) []interval {
 	grain := (to.Sub(from) / 288).Truncate(time.Minute)
 	moments := []time.Time{from, to}
 	for _, u := range pool.Uses {
@@ -125,10 +127,10 @@ func gaps(pool, reserved broker.Pool, from, to time.Time) []gap {
 	slices.SortFunc(moments, time.Time.Compare)
 	moments = slices.CompactFunc(moments, time.Time.Equal)
 
-	var all []gap
+	var all []interval
 	for i, end := range moments[1:] {
-		g := gap{moments[i], end, standingOf(pool, reserved, moments[i], end)}
-		if last := len(all) - 1; last >= 0 && all[last].standing == g.standing {
+		g := interval{moments[i], end, countNodes(pool, reserved, moments[i], end)}
+		if last := len(all) - 1; last >= 0 && all[last].nodeCounts == g.nodeCounts {
 			all[last].End = end
 		} else {
 			all = append(all, g)
@@ -137,9 +139,9 @@ func gaps(pool, reserved broker.Pool, from, to time.Time) []gap {
 	return all
 }
 
-func (v *visit) plotPool(nodes int, gaps []gap) *chart {
-	c := newChart("Reserved and free nodes", v.now, gaps[len(gaps)-1].End, float64(nodes))
-	for _, g := range gaps {
+func (v *visit) plotPool(nodes int, intervals []interval) *chart {
+	c := newChart("Reserved and free nodes", v.now, intervals[len(intervals)-1].End, float64(nodes))
+	for _, g := range intervals {
 		title := fmt.Sprintf("%s: %d reserved, %d free", v.period(g.Start, g.End), g.Reserved, g.Free)
 		c.stack(g.Start, g.End, title,
 			layer{"reserved", float64(g.Reserved)}, layer{"jobs", float64(g.Busy)}, layer{"free", float64(g.Free)}, layer{"closed", float64(g.Closed)})

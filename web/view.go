@@ -29,24 +29,24 @@ func (s *site) parseTemplates() map[string]*template.Template {
 	return pages
 }
 
-// How often a page that can change asks for itself again.
+// How often a page that can change reloads its live parts.
 const (
-	soon   = 2 * time.Second
-	seldom = 10 * time.Second
+	fastRefresh = 2 * time.Second
+	slowRefresh = 10 * time.Second
 )
 
-// view is a template's dot.
+// view is the data that a template gets.
 type view struct {
 	Title string
 	// Section is the entry of the menu that the page belongs to.
 	Section string
-	// Bare: the page places the refusal itself.
+	// Bare is set if the page's template shows the refusal, instead of the layout.
 	Bare bool
-	// Refresh, if set, has the script renew the elements marked data-live. One
-	// that has the focus is left alone until State differs.
+	// Refresh, if set, makes the script reload the elements marked data-live. One that has
+	// the focus is left alone until State changes.
 	Refresh time.Duration
 	State   string
-	// Address is where a page that answers a form asks for itself.
+	// Address is the URL to refresh from, for a page that answers a POST.
 	Address string
 	Done    banner
 	Page    any
@@ -64,7 +64,7 @@ func (v *visit) showPart(name, part string, page view) error {
 		page.Refresh = 0
 	}
 	if page.Done = v.confirm(); page.Done.Tone == awaitingScheduler {
-		page.Refresh = soon
+		page.Refresh = fastRefresh
 	}
 	var html bytes.Buffer
 	if err := v.templates()[name].ExecuteTemplate(&html, part, page); err != nil {
@@ -72,12 +72,12 @@ func (v *visit) showPart(name, part string, page view) error {
 	}
 	status := http.StatusOK
 	if v.refusal != nil {
-		status = troubles[v.refusal.Class].status
+		status = errorPages[v.refusal.Class].status
 	}
 	return v.c.HTMLBlob(status, html.Bytes())
 }
 
-// With is the same view of a part of its page.
+// With returns the view with a part of the page as its data, for a nested template.
 func (p view) With(part any) view {
 	p.Page = part
 	return p
@@ -95,13 +95,15 @@ func (p view) Guard() template.HTML {
 		`<input type="hidden" name="once" value="` + rand.Text() + `">`)
 }
 
-// Sent reports whether this page answers the form whose path ends in that word.
+// Sent reports whether this page is the response to the form whose path ends in that
+// word.
 func (p view) Sent(form string) bool {
 	request := p.visit.c.Request()
 	return request.Method == http.MethodPost && path.Base(request.URL.Path) == form
 }
 
-// Typed is what a field of a refused form held, and otherwise its usual value.
+// Typed is what the user entered in a field of a refused form, or else the field's
+// default.
 func (p view) Typed(form, field string, usual ...string) string {
 	if p.Sent(form) {
 		return p.visit.c.Request().PostForm.Get(field)
@@ -109,8 +111,8 @@ func (p view) Typed(form, field string, usual ...string) string {
 	return strings.Join(usual, "")
 }
 
-// Was is a hidden field with the value that a form showed at first, by which
-// fields.edited tells what its user changed.
+// Was is a hidden field with the value that the form first showed, so that
+// fields.edited can tell what the user changed.
 func (p view) Was(form, field, value string) template.HTML {
 	return template.HTML(`<input type="hidden" name="was_` + field + `" value="` + template.HTMLEscapeString(p.Typed(form, "was_"+field, value)) + `">`)
 }
@@ -129,7 +131,7 @@ func (p view) Link(parameter, value string) string {
 // pager is the links below a list. One that does not apply is empty.
 type pager struct{ Newest, Older string }
 
-// Pager is for a list whose next page is before that id.
+// Pager returns the links for a list whose next page starts before that id.
 func (p view) Pager(parameter string, next int64) pager {
 	var links pager
 	if p.visit.c.Request().Method != http.MethodGet {

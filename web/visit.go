@@ -42,7 +42,7 @@ type visit struct {
 	refusal *broker.Refusal
 }
 
-// public serves anyone, and turns every error into a page.
+// public wraps a handler that needs no sign-in, and turns every error into a page.
 func (s *site) public(h handler) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		header := c.Response().Header()
@@ -64,7 +64,8 @@ func (s *site) public(h handler) echo.HandlerFunc {
 	}
 }
 
-// private sends a visitor who is not signed in to do that, and then back.
+// private wraps a handler that needs a sign-in. Other visitors are sent to the sign-in
+// page, and back afterwards.
 func (s *site) private(h handler) echo.HandlerFunc {
 	return s.public(func(v *visit) error {
 		request := v.c.Request()
@@ -96,7 +97,8 @@ func (v *visit) identify() error {
 	return nil
 }
 
-// setSession seals the cookie where no TLS keeps it from the host's other servers.
+// setSession sets the session cookie. On plain HTTP to localhost it is sealed, because
+// browsers also send it to the host's other ports.
 func (v *visit) setSession(token string, expires time.Time) (err error) {
 	if host := v.URL.Hostname(); !v.secure() && (host == "localhost" || net.ParseIP(host).IsLoopback()) {
 		if token, err = v.Gate.Tokens.SealCookie(v.ctx, token, v.c.Request()); err != nil {
@@ -127,9 +129,9 @@ func digest(parts ...string) string {
 // formToken is known only to pages that were served to this session.
 func (v *visit) formToken() string { return digest("form", v.session) }
 
-// admitForm checks a form's token. Each copy of a form has a random field, so
-// its digest makes a double click or a reload act once.
-func (v *visit) admitForm() error {
+// checkForm checks a form's CSRF token. Each rendering of a form has a random field,
+// so its digest serves as an idempotency key: a double click or a reload acts once.
+func (v *visit) checkForm() error {
 	request := v.c.Request()
 	if subtle.ConstantTimeCompare([]byte(request.PostForm.Get("csrf")), []byte(v.formToken())) != 1 {
 		return refusal(broker.Forbidden, "that form is from an earlier sign-in, so nothing was changed: open its page again")
@@ -143,7 +145,7 @@ func (v *visit) admitForm() error {
 
 func (v *visit) admin() bool { return v.session != "" && v.Broker.IsAdmin(v.who.Name) }
 
-// id is the number in the path. One that is no number is 0, which nothing has.
+// id is the number in the path, or 0, which matches nothing, if it is not a number.
 func (v *visit) id() int64 { return number(v.c.Param("id")) }
 
 func number(text string) int64 {
@@ -151,8 +153,8 @@ func number(text string) int64 {
 	return n
 }
 
-// before is the page of a list that the query's parameter asks for.
-func (v *visit) before(parameter string) broker.Page {
+// pageOf is the page of a list that the named query parameter asks for.
+func (v *visit) pageOf(parameter string) broker.Page {
 	const rows = 25
 	return broker.Page{Before: number(v.c.QueryParam(parameter)), Limit: rows}
 }
@@ -165,8 +167,8 @@ func refusal(class broker.Class, format string, args ...any) *broker.Refusal {
 
 func noSuchPage() error { return refusal(broker.NotFound, "there is no page at this address") }
 
-// troubles has each class of refusal's status, and the title of its page.
-var troubles = map[broker.Class]struct {
+// errorPages gives each class of refusal an HTTP status and a page title.
+var errorPages = map[broker.Class]struct {
 	status int
 	title  string
 }{
@@ -179,7 +181,8 @@ var troubles = map[broker.Class]struct {
 	broker.Unavailable: {http.StatusServiceUnavailable, "The server has trouble"},
 }
 
-// explain says what the visitor may know of an error, and logs the rest.
+// explain turns an error into the refusal that the visitor sees. Internal errors are
+// logged, and the visitor gets only a reference to them.
 func (v *visit) explain(err error) *broker.Refusal {
 	if known, ok := errors.AsType[*broker.Refusal](err); ok {
 		return known
@@ -196,5 +199,5 @@ func (v *visit) explain(err error) *broker.Refusal {
 
 func (v *visit) fail(err error) error {
 	v.refusal = v.explain(err)
-	return v.show("trouble", view{Title: troubles[v.refusal.Class].title, Bare: true})
+	return v.show("trouble", view{Title: errorPages[v.refusal.Class].title, Bare: true})
 }

@@ -1,9 +1,9 @@
-// Package web serves Perch's pages. They are rendered on the server from
-// embedded templates, and work without their script. Like the API, they hand
-// everything to the broker and have no rules of their own.
+// Package web serves Perch's pages. They are rendered on the server from embedded
+// templates, and work without JavaScript. Like the API, they leave every rule to the
+// broker.
 //
-// A page is a method of visit, a template of the same name, and a line in
-// routes. So is a form, without the template.
+// To add a page, write a method of visit and a template of the same name, and
+// add a line to routes. A form needs only the method and the line.
 package web
 
 import (
@@ -77,7 +77,7 @@ func Mount(router *echo.Echo, o Options) {
 func (s *site) routes() {
 	s.router.GET("/assets/:name", s.serveAsset)
 	s.router.GET("/signin", s.public((*visit).signIn))
-	s.router.GET(signin.LinkPath, s.public((*visit).offerLink))
+	s.router.GET(signin.LinkPath, s.public((*visit).showLink))
 	s.router.POST(signin.LinkPath, s.public((*visit).useLink))
 	s.router.GET("/signin/oidc", s.public((*visit).beginOIDC))
 	s.router.GET(CallbackPath, s.public((*visit).finishOIDC))
@@ -126,10 +126,11 @@ func (s *site) routes() {
 // page adds a page for those who are signed in.
 func (s *site) page(path string, show handler) { s.router.GET(path, s.private(show)) }
 
-// form adds a form. If it is refused, again shows the reason and what was typed.
+// form adds a form's route. If the broker refuses it, again redisplays the page with
+// the reason and what was typed.
 func (s *site) form(path string, act, again handler) {
 	s.router.POST(path, s.private(func(v *visit) error {
-		if err := v.admitForm(); err != nil {
+		if err := v.checkForm(); err != nil {
 			return err
 		}
 		err := act(v)

@@ -21,8 +21,8 @@ import (
 const (
 	// attempts bounds how often one call is sent.
 	attempts = 3
-	// answerLimit is longer than the server waits for a scheduler.
-	answerLimit = 2 * time.Minute
+	// responseTimeout is longer than the server waits for a scheduler.
+	responseTimeout = 2 * time.Minute
 )
 
 // Client calls one server. It is safe for concurrent use.
@@ -43,7 +43,7 @@ func New(server, token string) (*Client, error) {
 		address = new(url.URL)
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.ResponseHeaderTimeout = answerLimit
+	transport.ResponseHeaderTimeout = responseTimeout
 	c := &Client{HTTP: &http.Client{
 		Transport: transport,
 		// Following one would turn a POST into a GET, and report success.
@@ -82,8 +82,8 @@ func WithIdempotencyKey(ctx context.Context, key string) context.Context {
 
 type noWait struct{}
 
-// WithoutWaiting makes a change that is called with the context return once it
-// is on record, without the scheduler's answer.
+// WithoutWaiting makes a change that is called with the context return as soon as it
+// is stored, without waiting for the scheduler.
 func WithoutWaiting(ctx context.Context) context.Context {
 	return context.WithValue(ctx, noWait{}, true)
 }
@@ -171,7 +171,7 @@ func (c *Client) send(template *http.Request, payload []byte) ([]byte, error) {
 	return nil, problem
 }
 
-// worthRetrying: the connection broke, or the server asked for patience.
+// worthRetrying reports whether the connection broke, or the server asked for a retry.
 func worthRetrying(err error) bool {
 	if problem, ok := errors.AsType[*Problem](err); ok {
 		return problem.Status == http.StatusTooManyRequests || problem.Code == "database_unavailable"
@@ -179,7 +179,7 @@ func worthRetrying(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
 }
 
-// query spells a struct of parameters as a URL's query, by its JSON tags.
+// query encodes a struct of parameters as a URL's query, by its JSON tags.
 func query(params any) (string, error) {
 	encoded, err := json.Marshal(params)
 	if err != nil {
@@ -204,7 +204,7 @@ func query(params any) (string, error) {
 	return values.Encode(), nil
 }
 
-// fill puts a value in the place of a path's one {parameter}.
+// fill substitutes a value for a path's one {parameter}.
 func fill(path string, value any) string {
 	return path[:strings.Index(path, "{")] + url.PathEscape(fmt.Sprint(value)) + path[strings.Index(path, "}")+1:]
 }

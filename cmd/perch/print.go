@@ -3,14 +3,11 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strings"
-	"text/tabwriter"
 	"time"
-
-	"github.com/dustin/go-humanize/english"
 
 	"perch/internal/text/plain"
 	"perch/internal/text/span"
+	"perch/internal/text/table"
 )
 
 // say prints a line, which may hold anybody's text.
@@ -24,20 +21,7 @@ func (c *call) note(format string, args ...any) {
 }
 
 // table lines up rows, whose cells may hold anybody's text.
-func (c *call) table(indent string, rows [][]string) {
-	var text strings.Builder
-	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for _, cell := range row {
-			fmt.Fprint(columns, plain.Line(cell), "\t")
-		}
-		fmt.Fprintln(columns)
-	}
-	columns.Flush()
-	for line := range strings.Lines(text.String()) {
-		fmt.Fprintln(c.out, strings.TrimRight(indent+line, " \n"))
-	}
-}
+func (c *call) table(indent string, rows [][]string) { table.Indented(c.out, indent, rows) }
 
 // facts prints names and values, and leaves out those without a value.
 func (c *call) facts(rows [][]string) {
@@ -80,7 +64,7 @@ func onlyIf(condition bool, text string) string {
 	return text
 }
 
-func nodeCount(n int) string { return english.Plural(n, "node", "") }
+func nodeCount(n int) string { return table.Count(n, "node") }
 
 // print writes value as JSON if that was asked for, and otherwise calls text.
 func (c *call) print(value any, text func()) error {

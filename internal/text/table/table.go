@@ -14,7 +14,10 @@ import (
 )
 
 // Write prints rows indented by two spaces. Cells may hold anybody's text.
-func Write(w io.Writer, rows [][]string) {
+func Write(w io.Writer, rows [][]string) { Indented(w, "  ", rows) }
+
+// Indented is Write with another indent.
+func Indented(w io.Writer, indent string, rows [][]string) {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
@@ -26,7 +29,7 @@ func Write(w io.Writer, rows [][]string) {
 	}
 	columns.Flush()
 	for line := range strings.Lines(text.String()) {
-		fmt.Fprintln(w, strings.TrimRight("  "+line, " \n"))
+		fmt.Fprintln(w, strings.TrimRight(indent+line, " \n"))
 	}
 }
 

@@ -52,7 +52,7 @@ func describe(event *ics.VEvent, w letter.Writer, r broker.Reservation, now time
 	if !r.ReleasedAt.IsZero() {
 		end = r.ReleasedAt
 	}
-	if end.After(r.Start) { // else it is a moment, which has no end
+	if end.After(r.Start) { // an event without a length has no end
 		event.SetEndAt(end)
 	}
 	summary := fmt.Sprintf("Reservation %d: %s for %s", r.ID, letter.Nodes(r.Nodes), r.Project)

@@ -38,8 +38,8 @@ func snooze(id int64) Action {
 	return Action{Verb: Snooze, Label: "Snooze " + span.Words(Step), Target: Target{ID: id}, Command: fmt.Sprintf("perch snooze %d --duration %s", id, span.Format(Step))}
 }
 
-// orExtend adds an extension to the other actions, if the owner can still have one.
-func orExtend(r *broker.Reservation, others ...Action) []Action {
+// withExtend adds an extension to the other actions, if the owner can still have one.
+func withExtend(r *broker.Reservation, others ...Action) []Action {
 	if !r.MaxEnd.After(r.End) {
 		return others
 	}
@@ -66,11 +66,12 @@ func cancelJob(id int64, job string) Action {
 	return Action{Verb: CancelJob, Label: "Cancel job", Target: Target{ID: id, Jobs: []string{job}}, Warning: "This cancels job " + job + ". The reservation stays, and is still charged."}
 }
 
-// mostJobs is as many as a button may cancel: its reader must be able to see them all.
-const mostJobs = 10
+// maxJobs limits how many jobs a button cancels, so that its warning can list them
+// all.
+const maxJobs = 10
 
-// Refused words the broker's no to an action. If jobs or a fee stood in the way
-// of a release, it offers the ways past them.
+// Refused is the letter for a refused action. If jobs or a fee stopped a release, it
+// offers buttons to go ahead all the same.
 func Refused(tried Target, refusal *broker.Refusal) Letter {
 	next := wording.NextStep(refusal.Next)
 	l := Letter{Title: "Nothing was changed", Text: []string{plain.Sentence(refusal.Message), cmp.Or(next.Plain, next.Terminal, refusal.Hint)}}
@@ -83,7 +84,7 @@ func Refused(tried Target, refusal *broker.Refusal) Letter {
 	if refusal.CanWait {
 		l.Actions = []Action{{Verb: ReleaseWhenIdle, Label: "Release when they end", Target: Target{ID: tried.ID}}}
 	}
-	if len(refusal.Jobs) <= mostJobs {
+	if len(refusal.Jobs) <= maxJobs {
 		var jobs []string
 		for _, j := range refusal.Jobs {
 			jobs = append(jobs, j.ID)
@@ -93,10 +94,11 @@ func Refused(tried Target, refusal *broker.Refusal) Letter {
 	return l
 }
 
-// Shown is a reservation's Status, with the way back from a release that waits.
+// Shown is Status with the warnings, and with a Keep button if a release is waiting
+// for jobs.
 func (w Writer) Shown(r *broker.Reservation) Letter {
 	l := w.Status(r)
-	l.Text = append(l.Text, cautions(r.Obstacles, r.Warnings)...)
+	l.Text = append(l.Text, warningParagraphs(r.Obstacles, r.Warnings)...)
 	if r.WhenIdle && r.State == broker.Active {
 		l.Title, l.Actions = fmt.Sprintf("Reservation %d will be released when its jobs end", r.ID), []Action{keep(r.ID)}
 		l.Text = append(l.Text, "Queued jobs that have no planned start are cancelled once nothing has run for 5 minutes.")
@@ -104,7 +106,8 @@ func (w Writer) Shown(r *broker.Reservation) Letter {
 	return l
 }
 
-// Done words what became of an action, once the scheduler has had time to answer.
+// Done is the letter about an action's result, once the scheduler has had time to
+// answer.
 func (w Writer) Done(verb Verb, target Target, r *broker.Reservation) Letter {
 	l := w.Shown(r)
 	l.Command = ""

@@ -28,7 +28,7 @@ func TestAnExtensionIsOfferedOnlyWhileOneIsLeft(t *testing.T) {
 	for _, left := range []time.Duration{0, time.Minute} {
 		r := &broker.Reservation{ID: 1, End: time.Unix(1e9, 0)}
 		r.MaxEnd = r.End.Add(left)
-		if actions := orExtend(r, release(1)); offers(actions, Extend) != (left > 0) || !offers(actions, Release) {
+		if actions := withExtend(r, release(1)); offers(actions, Extend) != (left > 0) || !offers(actions, Release) {
 			t.Errorf("with %v left, the actions are %v", left, actions)
 		}
 	}

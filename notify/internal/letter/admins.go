@@ -9,10 +9,10 @@ import (
 	"perch/broker"
 )
 
-// mostOverlaps is as many as a sentence can list.
-const mostOverlaps = 5
+// maxOverlaps limits how many overlaps a sentence lists.
+const maxOverlaps = 5
 
-// request is what an admin needs to decide.
+// request is the letter that asks the admins to decide.
 func (w Writer) request(n broker.Notice) Letter {
 	r, review := n.Reservation, n.Review
 	l := Letter{
@@ -28,14 +28,14 @@ func (w Writer) request(n broker.Notice) Letter {
 	}
 	// A clash has a sentence of its own.
 	obstacles := slices.DeleteFunc(slices.Clone(review.Obstacles), func(v broker.Violation) bool { return v.Code == broker.NodesTaken })
-	l.Text = slices.Concat(l.Text, quoted("Reason", r.Reason), cautions(obstacles, review.Warnings), []string{w.clash(r, review)})
+	l.Text = slices.Concat(l.Text, quoted("Reason", r.Reason), warningParagraphs(obstacles, review.Warnings), []string{w.availability(r, review)})
 	if guests := slices.DeleteFunc(slices.Clone(r.Users), func(user string) bool { return user == r.Owner }); len(guests) > 0 {
 		l.Facts = append(l.Facts, Fact{Name: "Guests", Value: strings.Join(guests, ", ")})
 	}
 	return l
 }
 
-// quoted keeps a person's text on one line, so that none of it can pass for Perch's own.
+// quoted puts a person's text on one line, so that it cannot imitate Perch's own.
 func quoted(name, text string) []string {
 	if text == "" {
 		return nil
@@ -43,9 +43,9 @@ func quoted(name, text string) []string {
 	return []string{name + ": " + strings.Join(strings.Fields(text), " ")}
 }
 
-// cautions has a paragraph for each thing that keeps the nodes from being had or used.
-func cautions(obstacles, warnings []broker.Violation) (paragraphs []string) {
-	for _, v := range obstacles[:min(len(obstacles), mostOverlaps)] {
+// warningParagraphs returns a paragraph for each obstacle and each warning.
+func warningParagraphs(obstacles, warnings []broker.Violation) (paragraphs []string) {
+	for _, v := range obstacles[:min(len(obstacles), maxOverlaps)] {
 		paragraphs = append(paragraphs, "In the way: "+v.Message+".")
 	}
 	for _, v := range warnings {
@@ -54,7 +54,7 @@ func cautions(obstacles, warnings []broker.Violation) (paragraphs []string) {
 	return paragraphs
 }
 
-func (w Writer) clash(r *broker.Reservation, review *broker.Review) string {
+func (w Writer) availability(r *broker.Reservation, review *broker.Review) string {
 	switch {
 	case !review.Known:
 		return "The scheduler does not answer, so it is not known whether the nodes are free."
@@ -62,7 +62,7 @@ func (w Writer) clash(r *broker.Reservation, review *broker.Review) string {
 		return fmt.Sprintf("No clash: %s free for the whole time.", Nodes(review.Free))
 	}
 	var others []string
-	for _, use := range review.Overlaps[:min(len(review.Overlaps), mostOverlaps)] {
+	for _, use := range review.Overlaps[:min(len(review.Overlaps), maxOverlaps)] {
 		what := "a reservation made outside Perch"
 		if use.Job {
 			what = "a job"
@@ -73,14 +73,14 @@ func (w Writer) clash(r *broker.Reservation, review *broker.Review) string {
 		}
 		others = append(others, fmt.Sprintf("%s has %s until %s", what, Nodes(use.Nodes), w.Policy.Moment(use.End)))
 	}
-	if more := len(review.Overlaps) - mostOverlaps; more > 0 {
+	if more := len(review.Overlaps) - maxOverlaps; more > 0 {
 		others = append(others, fmt.Sprintf("and %d more", more))
 	}
 	text := fmt.Sprintf("Clash: only %s free for the whole time", Nodes(max(review.Free, 0)))
 	return strings.Join(append([]string{text}, others...), "; ") + "."
 }
 
-// Outcome is what the admins' message about a request turns into.
+// Outcome replaces the admins' message about a request once it is decided or edited.
 func (w Writer) Outcome(r *broker.Reservation) Letter {
 	var outcome string
 	switch {

@@ -7,8 +7,8 @@ import (
 	"perch/internal/text/plain"
 )
 
-// allocation words a notice of an interactive allocation. It has no buttons:
-// the job is the user's own, and so is ending it.
+// allocation is the letter about an interactive allocation. It has no buttons, since
+// users end their own jobs.
 func (w Writer) allocation(n broker.Notice) Letter {
 	a := n.Allocation
 	attach, end := plain.Shell("perch", "interactive", "attach", a.Job), plain.Shell("perch", "interactive", "end", a.Job)

@@ -1,5 +1,5 @@
-// Package letter words notices once, for Slack and e-mail alike. All its text
-// is plain and can hold users' text: whoever lays it out escapes it.
+// Package letter writes the text of each notice once, for both Slack and e-mail. The
+// text is plain and can contain what users typed, so each channel escapes it.
 package letter
 
 import (
@@ -8,11 +8,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
 	"perch/accounting"
 	"perch/broker"
 	"perch/internal/text/span"
+	"perch/internal/text/table"
 )
 
 // Letter is a message before it is laid out.
@@ -28,7 +27,7 @@ type Letter struct {
 // Fact is a named value, or a named moment.
 type Fact struct {
 	Name, Value string
-	// Time is set if Value spells a moment, which can then be shown in the reader's zone.
+	// Time is set if Value is a time, so that it can be shown in the reader's zone.
 	Time time.Time
 }
 
@@ -51,24 +50,25 @@ const (
 	CancelJob       Verb = "cancel_job"
 )
 
-// Action is a button, or the command that stands for one.
+// Action is a button in Slack, and the equivalent command in e-mail.
 type Action struct {
 	Verb    Verb
 	Label   string
 	Target  Target
 	Command string // empty if there is none
-	// Warning, if set, is to be confirmed first.
+	// Warning, if set, is shown in a dialog that must be confirmed first.
 	Warning string
 }
 
-// Target is what the reader saw, so that a late click acts on nothing else.
+// Target is the reservation as the reader saw it, so that a late click cannot act on
+// other terms or jobs.
 type Target struct {
 	ID    int64     `json:"id"`
 	Nodes int       `json:"nodes,omitzero"`
 	Start time.Time `json:"start,omitzero"`
 	End   time.Time `json:"end,omitzero"`
 	Jobs  []string  `json:"jobs,omitzero"`
-	// Fee is the one that was shown.
+	// Fee is the cancellation fee that was shown.
 	Fee accounting.Amount `json:"fee,omitzero"`
 }
 
@@ -108,8 +108,8 @@ func (w Writer) terms(r *broker.Reservation) []Fact {
 	return []Fact{{Name: "Project", Value: r.Project}, {Name: "Size", Value: size}, w.moment("Start", r.Start), w.moment("End", r.End)}
 }
 
-// meter is what a running reservation costs, and what a release would save.
-func (w Writer) meter(r *broker.Reservation) []Fact {
+// costFacts is what a running reservation costs, and what a release would save.
+func (w Writer) costFacts(r *broker.Reservation) []Fact {
 	return []Fact{
 		{Name: "Project", Value: r.Project + ", " + Nodes(r.Nodes)}, w.moment("End", r.End),
 		w.amount("Cost so far", r.Charged), w.amount("Cost each hour", r.BurnRate), w.amount("Saving if released now", r.Saving),
@@ -117,4 +117,4 @@ func (w Writer) meter(r *broker.Reservation) []Fact {
 }
 
 // Nodes counts nodes in words.
-func Nodes(n int) string { return english.Plural(n, "node", "") }
+func Nodes(n int) string { return table.Count(n, "node") }

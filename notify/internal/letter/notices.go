@@ -8,7 +8,7 @@ import (
 	"perch/internal/text/plain"
 )
 
-// Notice words a notice.
+// Notice returns the letter for a notice.
 func (w Writer) Notice(n broker.Notice) Letter {
 	switch {
 	case n.Allocation != nil:
@@ -41,11 +41,11 @@ func (w Writer) Notice(n broker.Notice) Letter {
 	case broker.NoticeLostNodes:
 		news = "has lost nodes or time"
 	case broker.NoticeUnusable:
-		news, l.Facts = "has nodes that cannot be used", w.meter(r)
+		news, l.Facts = "has nodes that cannot be used", w.costFacts(r)
 	case broker.NoticeUsable:
-		news, l.Facts, l.Actions = "can be used again", w.meter(r), []Action{release(r.ID)}
+		news, l.Facts, l.Actions = "can be used again", w.costFacts(r), []Action{release(r.ID)}
 	case broker.NoticeJobWaiting:
-		news, l.Facts, l.Command = "has a job that does not start", w.meter(r), plain.Shell(r.SubmitLine...)
+		news, l.Facts, l.Command = "has a job that does not start", w.costFacts(r), plain.Shell(r.SubmitLine...)
 		l.Text = append(l.Text, "The reservation is charged meanwhile. This is the largest job that can start in it:")
 	case broker.NoticeJobsNotExtended:
 		news = "was extended, but not all of its jobs"
@@ -59,7 +59,7 @@ func (w Writer) Notice(n broker.Notice) Letter {
 	case broker.NoticeUndone:
 		news = "could not be changed"
 	case broker.NoticeEnding:
-		news, l.Facts, l.Actions = "ends soon", w.meter(r), orExtend(r, release(r.ID))
+		news, l.Facts, l.Actions = "ends soon", w.costFacts(r), withExtend(r, release(r.ID))
 		l.Text = []string{"Jobs that still run at its end may be killed."}
 	case broker.NoticeFinished:
 		return w.finished(n)
@@ -102,8 +102,8 @@ func (w Writer) idle(n broker.Notice) Letter {
 	r := n.Reservation
 	l := Letter{
 		Title: fmt.Sprintf("Reservation %d is idle, and is being charged", r.ID), Text: []string{plain.Sentence(n.Detail)},
-		Facts: append(w.meter(r), w.moment("Idle since", r.IdleSince)), Link: w.Page(r.ID),
-		Actions: orExtend(r, release(r.ID), snooze(r.ID)),
+		Facts: append(w.costFacts(r), w.moment("Idle since", r.IdleSince)), Link: w.Page(r.ID),
+		Actions: withExtend(r, release(r.ID), snooze(r.ID)),
 	}
 	switch {
 	case n.Kind == broker.NoticeAutoRelease:
@@ -127,12 +127,12 @@ func (w Writer) inspected(n broker.Notice) Letter {
 	}
 	switch n.Kind {
 	case broker.NoticeHang:
-		l.Title, l.Facts = fmt.Sprintf("Job %s in reservation %d is deadlocked", n.Job, r.ID), w.meter(r)
+		l.Title, l.Facts = fmt.Sprintf("Job %s in reservation %d is deadlocked", n.Job, r.ID), w.costFacts(r)
 		l.Actions = []Action{cancelJob(r.ID, n.Job), releaseCancelling(r.ID, "Cancel job and release", n.Job)}
 	case broker.NoticePreflight:
 		l.Title, l.Facts = fmt.Sprintf("The preflight of reservation %d failed", r.ID), []Fact{{Name: "Program", Value: r.Program}}
 		if r.State == broker.Active {
-			l.Facts, l.Actions = append(l.Facts, w.meter(r)...), []Action{release(r.ID)}
+			l.Facts, l.Actions = append(l.Facts, w.costFacts(r)...), []Action{release(r.ID)}
 		}
 	default:
 		l.Title = fmt.Sprintf("A report is ready in reservation %d", r.ID)
@@ -148,8 +148,8 @@ func (w Writer) Status(r *broker.Reservation) Letter {
 	case broker.Pending, broker.Approved, broker.Scheduled:
 		l.Facts = append(l.Facts, w.amount("Cost if kept to the end", r.Cost))
 	case broker.Active:
-		l.Facts = append(w.meter(r), Fact{Name: "Owner", Value: r.Owner})
-		l.Actions = orExtend(r, release(r.ID))
+		l.Facts = append(w.costFacts(r), Fact{Name: "Owner", Value: r.Owner})
+		l.Actions = withExtend(r, release(r.ID))
 		if !r.IdleSince.IsZero() {
 			l.Facts = append(l.Facts, w.moment("Idle since", r.IdleSince))
 		}

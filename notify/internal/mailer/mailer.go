@@ -11,7 +11,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	gomail "github.com/wneessen/go-mail"
 
@@ -20,6 +19,7 @@ import (
 	"perch/internal/server/listen"
 	"perch/internal/server/secret"
 	"perch/internal/text/plain"
+	"perch/internal/text/table"
 	"perch/notify/internal/letter"
 )
 
@@ -44,7 +44,7 @@ type Config struct {
 	HELO string `yaml:"helo"`
 	// Admins is one address for the admins' notices, instead of each admin's own.
 	Admins string `yaml:"admins"`
-	// Always mails also what Slack has delivered.
+	// Always sends mail even for notices that Slack has delivered.
 	Always bool `yaml:"always"`
 }
 
@@ -85,8 +85,8 @@ func (c Config) server() (host string, port int, err error) {
 	return host, int(number), err
 }
 
-// usualTLS is the default of Config.TLS.
-func usualTLS(host string, port int) string {
+// defaultTLS is the default of Config.TLS.
+func defaultTLS(host string, port int) string {
 	switch {
 	case port == gomail.DefaultPortSSL:
 		return implicitTLS
@@ -116,7 +116,7 @@ type Mailer struct {
 	client *gomail.Client
 }
 
-// New reads the password. It dials nothing.
+// New reads the password. It does not connect.
 func New(c Config, admins []string, writer letter.Writer) (*Mailer, error) {
 	host, port, serverErr := c.server()
 	password, passwordErr := c.Password.Reveal()
@@ -127,12 +127,12 @@ func New(c Config, admins []string, writer letter.Writer) (*Mailer, error) {
 	options := []gomail.Option{gomail.WithPort(port), gomail.WithTLSPolicy(gomail.TLSMandatory),
 		gomail.WithHELO(cmp.Or(c.HELO, fullName(own, writer.URL.Hostname(), c.Domain)))}
 	mechanism := gomail.SMTPAuthAutoDiscover
-	switch cmp.Or(c.TLS, usualTLS(host, port)) {
+	switch cmp.Or(c.TLS, defaultTLS(host, port)) {
 	case implicitTLS:
 		options = append(options, gomail.WithSSL())
 	case noTLS:
 		options = append(options, gomail.WithTLSPolicy(gomail.NoTLS))
-		if listen.IsLoopback(host) { // discovery sends no password in the clear, not even here
+		if listen.IsLoopback(host) { // automatic discovery refuses a clear-text password, even on loopback
 			mechanism = gomail.SMTPAuthPlainNoEnc
 		}
 	}
@@ -146,7 +146,7 @@ func New(c Config, admins []string, writer letter.Writer) (*Mailer, error) {
 	return &Mailer{config: c, admins: admins, writer: writer, client: client}, nil
 }
 
-// Send is the broker's courier.
+// Send delivers a notice from the broker's outbox.
 func (m *Mailer) Send(ctx context.Context, n broker.Notice) error {
 	return m.Mail(ctx, cmp.Or(n.Admin, n.Recipient), m.writer.Notice(n))
 }
@@ -200,9 +200,9 @@ func (m *Mailer) mailTo(ctx context.Context, address string, l letter.Letter) er
 
 	err := m.client.DialAndSendWithContext(ctx, message)
 	if message.IsDelivered() {
-		return nil // even if the goodbye failed
+		return nil // even if QUIT failed
 	}
-	if failure, ok := errors.AsType[*gomail.SendError](err); ok && isFinal(failure) {
+	if failure, ok := errors.AsType[*gomail.SendError](err); ok && isPermanent(failure) {
 		return &broker.SendError{Err: err, Permanent: true}
 	}
 	return err
@@ -219,32 +219,24 @@ func body(l letter.Letter) string {
 	if l.Command != "" {
 		parts = append(parts, "    "+plain.Line(l.Command))
 	}
-	var facts, commands [][2]string
+	var facts, commands [][]string
 	for _, fact := range l.Facts {
-		facts = append(facts, [2]string{fact.Name, fact.Value})
+		facts = append(facts, []string{fact.Name + ":", fact.Value})
 	}
 	for _, action := range l.Actions {
 		if action.Command != "" {
-			commands = append(commands, [2]string{action.Label, action.Command})
+			commands = append(commands, []string{action.Label + ":", action.Command})
 		}
 	}
-	for _, rows := range [][][2]string{facts, commands} {
+	for _, rows := range [][][]string{facts, commands} {
 		if len(rows) > 0 {
-			parts = append(parts, table(rows))
+			var text strings.Builder
+			table.Indented(&text, "    ", rows)
+			parts = append(parts, strings.TrimSuffix(text.String(), "\n"))
 		}
 	}
 	if l.Link.URL != "" {
 		parts = append(parts, l.Link.Text+": "+l.Link.URL)
 	}
 	return strings.Join(parts, "\n\n") + "\n"
-}
-
-func table(rows [][2]string) string {
-	var text strings.Builder
-	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		fmt.Fprintf(columns, "    %s:\t%s\n", row[0], plain.Line(row[1]))
-	}
-	columns.Flush()
-	return strings.TrimSuffix(text.String(), "\n")
 }

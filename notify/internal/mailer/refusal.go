@@ -11,19 +11,21 @@ import (
 var (
 	// The enhanced status codes (RFC 3463) of a bad mailbox, and of a message that
 	// is too large or of the wrong form.
-	finalStatus = lazy.Regexp(`\b5\.(1\.(1|3|4|6|10)|2\.[0-4]|3\.4|6\.\d+)\b`)
-	anyStatus   = lazy.Regexp(`\b5\d\d[ -]+"?5\.[1-7]\.\d+\b`)
+	permanentStatus = lazy.Regexp(`\b5\.(1\.(1|3|4|6|10)|2\.[0-4]|3\.4|6\.\d+)\b`)
+	anyStatus       = lazy.Regexp(`\b5\d\d[ -]+"?5\.[1-7]\.\d+\b`)
 	// Exim and qmail give no such code.
 	noMailbox = lazy.Regexp(`(?i)(unknown|no such|invalid) (user|mailbox|recipient|local)|user unknown|no mailbox|mailbox (unavailable|not found)|does not exist`)
 	aboutSite = lazy.Regexp(`(?i)\b(relay\w*|helo|ehlo|sender|authenticat\w+|rcpthosts)\b`)
-	// Postfix says "User unknown in relay recipient table", and a name can be any word.
+	// Removed before aboutSite is matched: Postfix says "User unknown in relay recipient
+	// table", and an address can contain any word.
 	misleading = lazy.Regexp(`\S+@\S+|relay recipient table`)
 )
 
-// isFinal is true of a 5xx that is about this recipient or this message. Any
-// other, as for relaying, the HELO name, the sender or a sign-in, is the site's to
-// mend, and the mail waits. Servers give those as answers to RCPT too.
-func isFinal(failure *gomail.SendError) bool {
+// isPermanent reports whether a 5xx reply is about this recipient or this message, so that
+// a retry is useless. Other 5xx replies, as for relaying, the HELO name, the sender or
+// authentication, are faults in the site's set-up, and the mail is retried. Servers
+// send those in reply to RCPT too.
+func isPermanent(failure *gomail.SendError) bool {
 	const authenticationRequired = 530
 	said, _, _ := strings.Cut(failure.Error(), ", affected ") // go-mail appends the recipient
 	atEnd := failure.Reason == gomail.ErrSMTPDataClose
@@ -33,7 +35,7 @@ func isFinal(failure *gomail.SendError) bool {
 	case aboutSite().MatchString(misleading().ReplaceAllString(said, "")):
 		return false
 	case anyStatus().MatchString(said):
-		return finalStatus().MatchString(said)
+		return permanentStatus().MatchString(said)
 	}
 	return atEnd || noMailbox().MatchString(said)
 }

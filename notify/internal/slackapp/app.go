@@ -40,10 +40,10 @@ func (c Config) On() bool { return c.BotToken.IsSet() }
 
 // Validate reports settings that do not go together.
 func (c Config) Validate() error {
-	switch hears := c.AppToken.IsSet() || c.SigningSecret.IsSet(); {
-	case c.On() && !hears:
+	switch receives := c.AppToken.IsSet() || c.SigningSecret.IsSet(); {
+	case c.On() && !receives:
 		return errors.New("slack.bot_token needs slack.app_token (Socket Mode) or slack.signing_secret (HTTP), or no button would work")
-	case !c.On() && hears:
+	case !c.On() && receives:
 		return errors.New("slack.bot_token is missing: it is the app's Bot User OAuth Token, which begins with xoxb-")
 	}
 	return nil
@@ -60,7 +60,7 @@ type Options struct {
 	Log      *slog.Logger
 }
 
-// App is safe for concurrent use, but for Send.
+// App is safe for concurrent use, except that Send has one caller at a time.
 type App struct {
 	Options
 	api           *slack.Client
@@ -69,14 +69,14 @@ type App struct {
 	// working counts what has been acknowledged and is not yet done.
 	working sync.WaitGroup
 
-	// These are Send's alone.
+	// Only Send uses these.
 	directChannels map[string]string // by Slack account
 	lastPosts      map[string]time.Time
-	// started stands for the last post of the process before this one.
+	// started is taken for the time of the previous process's last post.
 	started time.Time
 }
 
-// New reads the secrets. It dials nothing.
+// New reads the secrets. It does not connect.
 func New(o Options) (*App, error) {
 	bot, botErr := o.BotToken.Reveal()
 	app, appErr := o.AppToken.Reveal()
@@ -99,25 +99,25 @@ func (a *App) Run(ctx context.Context) {
 	defer a.working.Wait()
 	a.working.Go(func() { a.findAdmins(ctx) })
 	if a.AppToken.IsSet() {
-		a.keepSocket(ctx)
+		a.stayConnected(ctx)
 	}
 	<-ctx.Done()
 }
 
-// code is the name that Slack gave an error, or "".
-func code(err error) string {
+// errorCode is the name that Slack gave an error, or "".
+func errorCode(err error) string {
 	response, _ := errors.AsType[slack.SlackErrorResponse](err)
 	return response.Err
 }
 
-// explained adds the remedy to an error of Slack's, and takes out any address,
+// withRemedy adds the remedy to an error of Slack's, and takes out any address,
 // since a response URL and a socket's are secrets.
-func explained(err error) error {
+func withRemedy(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return fmt.Errorf("no answer from Slack: %w", failed.Err)
 	}
 	var remedy string
-	switch code(err) {
+	switch errorCode(err) {
 	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type":
 		remedy = "check slack.bot_token (xoxb-) and slack.app_token (xapp-)"
 	case "not_in_channel":

@@ -22,11 +22,12 @@ const (
 	maxPreview = 400
 )
 
-// buttonsBlock names the block of a message's buttons. The client takes a click
-// for one on a block only if it carries a block's name.
+// buttonsBlock is the id of the block that holds a message's buttons. slack-go
+// recognises a block action only if it has a block id.
 const buttonsBlock = "buttons"
 
-// escape makes text inert, and cuts it to limit bytes between characters and entities.
+// escape disables Slack's markup in text, and cuts it to limit bytes without splitting
+// a character or an entity.
 func escape(text string, limit int) string {
 	const mark = "…"
 	var out strings.Builder
@@ -51,14 +52,14 @@ func escape(text string, limit int) string {
 	return out.String()
 }
 
-// inert is text in which nothing is formatting, a link or a mention.
-func inert(text string, limit int) *slack.TextBlockObject {
+// plainText is a text object in which nothing becomes formatting, a link or a mention.
+func plainText(text string, limit int) *slack.TextBlockObject {
 	return slack.NewTextBlockObject(slack.PlainTextType, escape(text, limit), false, false)
 }
 
-// marked takes mrkdwn whose values have been escaped. As verbatim text, a bare
-// @here or address in it stays what it is.
-func marked(format string, args ...any) *slack.TextBlockObject {
+// mrkdwn is a mrkdwn text object; its arguments must be escaped already. It is
+// verbatim, so that a bare @here or address is not turned into a link.
+func mrkdwn(format string, args ...any) *slack.TextBlockObject {
 	return &slack.TextBlockObject{Type: slack.MarkdownType, Text: fmt.Sprintf(format, args...), Verbatim: true}
 }
 
@@ -76,16 +77,16 @@ func (m message) options() []slack.MsgOption {
 }
 
 func layOut(l letter.Letter) message {
-	m := message{preview: escape(l.Title, maxPreview), blocks: []slack.Block{slack.NewHeaderBlock(inert(plain.Line(l.Title), maxHeader))}}
+	m := message{preview: escape(l.Title, maxPreview), blocks: []slack.Block{slack.NewHeaderBlock(plainText(plain.Line(l.Title), maxHeader))}}
 	for _, paragraph := range l.Text {
 		if strings.TrimSpace(paragraph) != "" {
-			m.blocks = append(m.blocks, slack.NewSectionBlock(inert(plain.Paragraph(paragraph), maxSection), nil, nil))
+			m.blocks = append(m.blocks, slack.NewSectionBlock(plainText(plain.Paragraph(paragraph), maxSection), nil, nil))
 		}
 	}
 	if l.Command != "" {
 		const fence = "```"
 		line := escape(strings.ReplaceAll(l.Command, "`", "'"), maxSection-2*len(fence))
-		m.blocks = append(m.blocks, slack.NewSectionBlock(marked("%s%s%s", fence, line, fence), nil, nil))
+		m.blocks = append(m.blocks, slack.NewSectionBlock(mrkdwn("%s%s%s", fence, line, fence), nil, nil))
 	}
 	if len(l.Facts) > 0 {
 		m.blocks = append(m.blocks, slack.NewSectionBlock(nil, fields(l.Facts), nil))
@@ -98,7 +99,7 @@ func layOut(l letter.Letter) message {
 		m.blocks = append(m.blocks, slack.NewActionBlock(buttonsBlock, buttons...))
 	}
 	if l.Link.URL != "" {
-		m.blocks = append(m.blocks, slack.NewContextBlock("", marked("<%s|%s>", escape(l.Link.URL, maxField), escape(l.Link.Text, maxField))))
+		m.blocks = append(m.blocks, slack.NewContextBlock("", mrkdwn("<%s|%s>", escape(l.Link.URL, maxField), escape(l.Link.Text, maxField))))
 	}
 	return m
 }
@@ -110,23 +111,23 @@ func fields(facts []letter.Fact) []*slack.TextBlockObject {
 		value := escape(fact.Value, maxField)
 		switch {
 		case !fact.Time.IsZero():
-			all = append(all, marked("*%s*\n<!date^%d^{date_short_pretty} at {time}|%s>", fact.Name, fact.Time.Unix(), value))
+			all = append(all, mrkdwn("*%s*\n<!date^%d^{date_short_pretty} at {time}|%s>", fact.Name, fact.Time.Unix(), value))
 		case strings.ContainsAny(value, "*_~`"):
 			// Slack has no escape for these, so the name goes without its bold.
-			all = append(all, inert(fact.Name+"\n"+fact.Value, maxField))
+			all = append(all, plainText(fact.Name+"\n"+fact.Value, maxField))
 		default:
-			all = append(all, marked("*%s*\n%s", fact.Name, value))
+			all = append(all, mrkdwn("*%s*\n%s", fact.Name, value))
 		}
 	}
 	return all
 }
 
 func button(action letter.Action) *slack.ButtonBlockElement {
-	b := slack.NewButtonBlockElement(string(action.Verb), encode(action.Target), inert(action.Label, maxHeader))
+	b := slack.NewButtonBlockElement(string(action.Verb), encode(action.Target), plainText(action.Label, maxHeader))
 	switch {
 	case action.Warning != "":
 		b.Style = slack.StyleDanger
-		b.Confirm = slack.NewConfirmationBlockObject(inert(action.Label+"?", maxHeader), inert(action.Warning, maxWarning), inert("Yes", maxHeader), inert("No", maxHeader))
+		b.Confirm = slack.NewConfirmationBlockObject(plainText(action.Label+"?", maxHeader), plainText(action.Warning, maxWarning), plainText("Yes", maxHeader), plainText("No", maxHeader))
 	case action.Verb == letter.Approve || action.Verb == letter.Release:
 		b.Style = slack.StylePrimary
 	case action.Verb == letter.Deny:
@@ -136,6 +137,6 @@ func button(action letter.Action) *slack.ButtonBlockElement {
 }
 
 func encode(target letter.Target) string {
-	value, _ := json.Marshal(target) // the broker has no time that JSON lacks
+	value, _ := json.Marshal(target) // every time from the broker can be encoded
 	return string(value)
 }

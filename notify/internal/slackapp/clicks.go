@@ -28,28 +28,30 @@ const (
 // reply is the answer to a click or a command. The zero value says nothing.
 type reply struct {
 	message
-	// replaces: it takes the place of the message that was clicked. Otherwise
-	// it is shown to the one person, and the buttons stay for another try.
+	// replaces is set if the reply takes the place of the clicked message. Otherwise only
+	// the one person sees it, and the buttons stay for another try.
 	replaces bool
 }
 
-func aside(title string, text ...string) reply {
+func privateReply(title string, text ...string) reply {
 	return reply{message: layOut(letter.Letter{Title: title, Text: text})}
 }
 
-// interact returns what the acknowledgement is to carry, if anything.
+// interact handles a click or a dialog, and returns the body of the acknowledgement,
+// if any.
 func (a *App) interact(in slack.InteractionCallback) *slack.ViewSubmissionResponse {
 	switch {
 	case in.Type == slack.InteractionTypeViewSubmission && in.View.CallbackID == denyDialog:
 		return a.deny(in)
 	case in.Type == slack.InteractionTypeBlockActions && len(in.ActionCallback.BlockActions) > 0:
-		a.afterwards(in.ResponseURL, func(ctx context.Context) reply { return a.click(ctx, in) })
+		a.inBackground(in.ResponseURL, func(ctx context.Context) reply { return a.click(ctx, in) })
 	}
 	return nil
 }
 
-// afterwards works beside the acknowledgement, which must not wait for a scheduler.
-func (a *App) afterwards(responseURL string, work func(context.Context) reply) {
+// inBackground does the work in the background, because Slack's acknowledgement cannot
+// wait for a scheduler.
+func (a *App) inBackground(responseURL string, work func(context.Context) reply) {
 	a.working.Go(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), workLimit)
 		defer cancel()
@@ -62,13 +64,13 @@ func (a *App) afterwards(responseURL string, work func(context.Context) reply) {
 			response.ResponseType = slack.ResponseTypeEphemeral
 		}
 		if err := slack.PostWebhookCustomHTTPContext(ctx, responseURL, a.http, response); err != nil {
-			a.Log.Warn("cannot answer in Slack", "error", explained(err))
+			a.Log.Warn("cannot answer in Slack", "error", withRemedy(err))
 		}
 	})
 }
 
-// actor is the linked user. What makes one click or command differ from all
-// others becomes its idempotency key, so that a repeated delivery acts once.
+// actor returns the linked user. The click's or command's identifying values become
+// the idempotency key, so that a repeated delivery acts once.
 func (a *App) actor(ctx context.Context, slackID, occasion string, what ...string) (broker.Actor, error) {
 	user, err := a.unixUser(ctx, slackID)
 	who := broker.Actor{Name: user, Via: "slack"}
@@ -83,11 +85,11 @@ func (a *App) click(ctx context.Context, in slack.InteractionCallback) reply {
 	verb := letter.Verb(pressed.ActionID)
 	var target letter.Target
 	if json.Unmarshal([]byte(pressed.Value), &target) != nil {
-		return a.failed(target, errStrangeButton)
+		return a.errorReply(target, errUnknownButton)
 	}
 	who, err := a.actor(ctx, in.User.ID, pressed.ActionTs, pressed.ActionID, pressed.Value)
 	if err != nil {
-		return a.failed(target, err)
+		return a.errorReply(target, err)
 	}
 	switch verb {
 	case letter.Approve:
@@ -95,18 +97,18 @@ func (a *App) click(ctx context.Context, in slack.InteractionCallback) reply {
 		if r.State == broker.Failed {
 			return reply{message: layOut(a.Writer.Done(verb, target, &r))}
 		}
-		return a.failed(target, err) // the outbox updates the message
+		return a.errorReply(target, err) // on success, the outbox updates the message
 	case letter.Deny:
-		return a.failed(target, a.askReason(ctx, who, target, in.TriggerID))
+		return a.errorReply(target, a.askReason(ctx, who, target, in.TriggerID))
 	}
 	answer, err := a.act(ctx, who, verb, target)
 	if err != nil {
-		return a.failed(target, err)
+		return a.errorReply(target, err)
 	}
 	return reply{message: layOut(answer), replaces: verb != letter.Show}
 }
 
-var errStrangeButton = &broker.Refusal{Message: "this version of Perch does not know that button", Hint: "try: /perch list"}
+var errUnknownButton = &broker.Refusal{Message: "this version of Perch does not know that button", Hint: "try: /perch list"}
 
 func (a *App) act(ctx context.Context, who broker.Actor, verb letter.Verb, target letter.Target) (_ letter.Letter, err error) {
 	changes := map[letter.Verb]broker.Change{
@@ -126,13 +128,13 @@ func (a *App) act(ctx context.Context, who broker.Actor, verb letter.Verb, targe
 	case verb == letter.CancelJob && len(target.Jobs) == 1:
 		r, err = a.Broker.CancelJob(ctx, who, target.ID, target.Jobs[0])
 	default:
-		err = errStrangeButton
+		err = errUnknownButton
 	}
 	return a.Writer.Done(verb, target, &r), err
 }
 
 func (a *App) askReason(ctx context.Context, who broker.Actor, seen letter.Target, trigger string) error {
-	// Nobody should type a reason in vain.
+	// Check first that the denial would be accepted, before asking for a reason.
 	trial, err := a.Broker.Preview(ctx, who, seen.ID, broker.Denial{Reason: "yet to be typed", Seen: seen.Terms()})
 	if err != nil {
 		return err
@@ -143,16 +145,17 @@ func (a *App) askReason(ctx context.Context, who broker.Actor, seen letter.Targe
 	about := fmt.Sprintf("Request %d: %s for %s, in %s.", r.ID, letter.Nodes(r.Nodes), r.Owner, r.Project)
 	_, err = a.api.OpenViewContext(ctx, trigger, slack.ModalViewRequest{
 		Type: slack.VTModal, CallbackID: denyDialog, PrivateMetadata: encode(seen),
-		Title: inert("Deny the request", maxHeader), Submit: inert("Deny", maxHeader), Close: inert("Back", maxHeader),
+		Title: plainText("Deny the request", maxHeader), Submit: plainText("Deny", maxHeader), Close: plainText("Back", maxHeader),
 		Blocks: slack.Blocks{BlockSet: []slack.Block{
-			slack.NewSectionBlock(inert(about, maxSection), nil, nil),
-			slack.NewInputBlock(reasonInput, inert("Why? "+r.Owner+" will read this.", maxField), nil, input),
+			slack.NewSectionBlock(plainText(about, maxSection), nil, nil),
+			slack.NewInputBlock(reasonInput, plainText("Why? "+r.Owner+" will read this.", maxField), nil, input),
 		}},
 	})
 	return err
 }
 
-// deny takes the dialog. A refusal is shown in it, so that the reason is not lost.
+// deny handles the submitted dialog. A refusal is shown inside it, so that the typed
+// reason is not lost.
 func (a *App) deny(in slack.InteractionCallback) *slack.ViewSubmissionResponse {
 	ctx, cancel := context.WithTimeout(context.Background(), dialogLimit)
 	defer cancel()
@@ -165,7 +168,7 @@ func (a *App) deny(in slack.InteractionCallback) *slack.ViewSubmissionResponse {
 func (a *App) denyAsTyped(ctx context.Context, in slack.InteractionCallback) error {
 	var seen letter.Target
 	if json.Unmarshal([]byte(in.View.PrivateMetadata), &seen) != nil || in.View.State == nil {
-		return errStrangeButton
+		return errUnknownButton
 	}
 	who, err := a.actor(ctx, in.User.ID, in.View.ID, in.View.PrivateMetadata)
 	if err != nil {
@@ -175,15 +178,16 @@ func (a *App) denyAsTyped(ctx context.Context, in slack.InteractionCallback) err
 	return err
 }
 
-// failed words an error for the one who caused it, and nil as nothing.
-func (a *App) failed(tried letter.Target, err error) reply {
+// errorReply returns the reply to an error, or an empty reply for nil.
+func (a *App) errorReply(tried letter.Target, err error) reply {
 	if err == nil {
 		return reply{}
 	}
 	return reply{message: layOut(letter.Refused(tried, a.refusalOf(err)))}
 }
 
-// refusalOf says what a person may know of an error, and logs the rest.
+// refusalOf turns an error into the refusal that the person sees. Internal errors are
+// logged.
 func (a *App) refusalOf(err error) *broker.Refusal {
 	if refusal, ok := errors.AsType[*broker.Refusal](err); ok {
 		return refusal
@@ -191,6 +195,6 @@ func (a *App) refusalOf(err error) *broker.Refusal {
 	if errors.Is(err, errUnlinked) {
 		return &broker.Refusal{Message: "this Slack account is not linked to an account on the cluster", Hint: "to link them, run on the cluster: perch notify link"}
 	}
-	a.Log.Error("cannot carry out a click or command from Slack", "error", explained(err))
+	a.Log.Error("cannot carry out a click or command from Slack", "error", withRemedy(err))
 	return &broker.Refusal{Message: "Perch had trouble of its own: try again, or ask an admin to look at its log"}
 }

@@ -16,8 +16,8 @@ import (
 const (
 	// maxPayload is many times the largest message that a click can carry back.
 	maxPayload = 1 << 20
-	// longestRedial is the most between attempts that Slack refused outright.
-	longestRedial = time.Minute
+	// maxReconnectWait is the longest wait before reconnecting after Slack refused.
+	maxReconnectWait = time.Minute
 )
 
 // ServeHTTP takes clicks and slash commands that Slack has signed.
@@ -49,7 +49,8 @@ func (a *App) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
-// isSigned lets no error out, since one could hold the right signature.
+// isSigned returns no error, because the verifier's could contain the correct
+// signature.
 func (a *App) isSigned(header http.Header, body []byte) bool {
 	verifier, err := slack.NewSecretsVerifier(header, a.signingSecret)
 	if err != nil || a.signingSecret == "" {
@@ -59,18 +60,18 @@ func (a *App) isSigned(header http.Header, body []byte) bool {
 	return err == nil && verifier.Ensure() == nil
 }
 
-// keepSocket dials again whenever the client gives up.
-func (a *App) keepSocket(ctx context.Context) {
-	for wait := time.Second; ; wait = min(2*wait, longestRedial) {
+// stayConnected reconnects whenever the Socket Mode client gives up.
+func (a *App) stayConnected(ctx context.Context) {
+	for wait := time.Second; ; wait = min(2*wait, maxReconnectWait) {
 		began := time.Now()
 		err := a.runSocket(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		if time.Since(began) > longestRedial {
+		if time.Since(began) > maxReconnectWait {
 			wait = time.Second
 		}
-		a.Log.Warn("Slack refused Socket Mode, so buttons do not work", "error", explained(err), "retry_in", wait)
+		a.Log.Warn("Slack refused Socket Mode, so buttons do not work", "error", withRemedy(err), "retry_in", wait)
 		select {
 		case <-ctx.Done():
 			return
@@ -100,7 +101,7 @@ func (a *App) receive(ctx context.Context, socket *socketmode.Client, event sock
 		a.Log.Info("connected to Slack")
 	case *slack.ConnectionErrorEvent:
 		if !errors.Is(data.ErrorObj, context.Canceled) {
-			a.Log.Warn("cannot connect to Slack", "error", explained(data.ErrorObj), "retry_in", data.Backoff)
+			a.Log.Warn("cannot connect to Slack", "error", withRemedy(data.ErrorObj), "retry_in", data.Backoff)
 		}
 	case slack.SlashCommand:
 		a.command(data)

@@ -18,16 +18,16 @@ func (a *App) slackID(ctx context.Context, user string) (string, error) {
 	if id, err := a.Contacts.SlackID(ctx, user); id != "" || err != nil {
 		return id, err
 	}
-	id, err := a.holderOfAddress(ctx, user)
+	id, err := a.accountByAddress(ctx, user)
 	if err != nil {
 		return "", err
 	}
-	return id, a.noteFound(ctx, user, id)
+	return id, a.saveLink(ctx, user, id)
 }
 
-// unixUser finds whom a Slack account stands for. The address in its profile is
-// only a claim, since people of other workspaces can click in a shared channel:
-// it counts if this workspace gives the same account for that address.
+// unixUser finds the Unix user of a Slack account. People of other workspaces can
+// click in a shared channel and can have any address in their profile, so the address
+// counts only if looking it up in this workspace gives the same account.
 func (a *App) unixUser(ctx context.Context, id string) (string, error) {
 	if user, err := a.Contacts.UserOf(ctx, id); user != "" || err != nil {
 		return user, err
@@ -36,7 +36,7 @@ func (a *App) unixUser(ctx context.Context, id string) (string, error) {
 		return "", errUnlinked
 	}
 	account, err := a.api.GetUserInfoContext(ctx, id)
-	if code(err) == "user_not_found" || code(err) == "user_not_visible" {
+	if errorCode(err) == "user_not_found" || errorCode(err) == "user_not_visible" {
 		return "", errUnlinked
 	} else if err != nil {
 		return "", err
@@ -45,25 +45,26 @@ func (a *App) unixUser(ctx context.Context, id string) (string, error) {
 	if !ours || !isPerson(account) {
 		return "", errUnlinked
 	}
-	holder, err := a.holderOfAddress(ctx, user)
+	holder, err := a.accountByAddress(ctx, user)
 	if err != nil {
 		return "", err
 	}
 	if holder != id {
 		return "", errUnlinked
 	}
-	return user, a.noteFound(ctx, user, id)
+	return user, a.saveLink(ctx, user, id)
 }
 
-// holderOfAddress finds nobody for a name with a capital. Addresses ignore case
-// and Unix does not, so Root would otherwise take the Slack account of root.
-func (a *App) holderOfAddress(ctx context.Context, user string) (string, error) {
+// accountByAddress finds the Slack account with a user's address. It refuses names with
+// capitals: addresses ignore case and Unix does not, so Root would otherwise get the
+// Slack account of root.
+func (a *App) accountByAddress(ctx context.Context, user string) (string, error) {
 	if a.Domain == "" || strings.Contains(user, "@") || user != strings.ToLower(user) || broker.CheckUser(user) != nil {
 		return "", errUnlinked
 	}
 	address := user + "@" + a.Domain
 	account, err := a.api.GetUserByEmailContext(ctx, address)
-	if code(err) == "users_not_found" || err == nil && !isPerson(account) {
+	if errorCode(err) == "users_not_found" || err == nil && !isPerson(account) {
 		return "", fmt.Errorf("%w, and none has the address %s", errUnlinked, address)
 	} else if err != nil {
 		return "", err
@@ -75,7 +76,7 @@ func isPerson(account *slack.User) bool {
 	return account.ID != "" && !account.Deleted && !account.IsBot && !account.IsStranger
 }
 
-func (a *App) noteFound(ctx context.Context, user, id string) error {
+func (a *App) saveLink(ctx context.Context, user, id string) error {
 	linked, err := a.Contacts.Found(ctx, user, id)
 	if err == nil && !linked {
 		return errUnlinked
@@ -83,13 +84,14 @@ func (a *App) noteFound(ctx context.Context, user, id string) error {
 	return err
 }
 
-// findAdmins says at the start, and not at the first request, who could not approve one.
+// findAdmins logs at start-up which admins have no Slack account, so that this is
+// known before the first request.
 func (a *App) findAdmins(ctx context.Context) {
 	for _, admin := range a.Admins {
 		if _, err := a.slackID(ctx, admin); errors.Is(err, errUnlinked) {
 			a.Log.Info("an admin cannot decide in Slack before they run: perch notify link", "admin", admin)
 		} else if err != nil && ctx.Err() == nil {
-			a.Log.Warn("cannot look the admins up in Slack; try: perch notify test", "error", explained(err))
+			a.Log.Warn("cannot look the admins up in Slack; try: perch notify test", "error", withRemedy(err))
 			return
 		}
 	}

@@ -18,8 +18,8 @@ import (
 const (
 	// postGap keeps to Slack's one message a second in each channel.
 	postGap = time.Second
-	// blindPause follows a 429 that does not say how long to wait.
-	blindPause = 5 * time.Second
+	// defaultRetryAfter is the wait after a 429 without Retry-After.
+	defaultRetryAfter = 5 * time.Second
 )
 
 var errNoAdminChannel = errors.New("slack.admin_channel is not set")
@@ -31,37 +31,37 @@ type slackPost struct {
 	TS            string `gorm:"primaryKey;column:ts"`
 }
 
-// Send is the broker's courier.
+// Send delivers a notice from the broker's outbox.
 func (a *App) Send(ctx context.Context, n broker.Notice) error {
 	if n.Recipient == "" {
-		return judged(a.tellAdmins(ctx, n))
+		return sendError(a.sendToAdmins(ctx, n))
 	}
-	return judged(a.tellUser(ctx, n.Recipient, layOut(a.Writer.Notice(n))))
+	return sendError(a.sendToUser(ctx, n.Recipient, layOut(a.Writer.Notice(n))))
 }
 
-// judged tells the broker what to do about a failure. A fault in the site's
-// set-up, such as a revoked token, is not permanent: once it is mended, all that
-// has waited arrives.
-func judged(err error) error {
+// sendError tells the outbox whether and when to retry. A fault in the site's set-up,
+// such as a revoked token, is not permanent: once it is fixed, the waiting notices are
+// sent.
+func sendError(err error) error {
 	if err == nil {
 		return nil
 	}
-	verdict := &broker.SendError{Err: explained(err), Permanent: errors.Is(err, errUnlinked) || errors.Is(err, errNoAdminChannel)}
+	verdict := &broker.SendError{Err: withRemedy(err), Permanent: errors.Is(err, errUnlinked) || errors.Is(err, errNoAdminChannel)}
 	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
 		verdict.RetryAfter = limited.RetryAfter
 	} else if status, ok := errors.AsType[slack.StatusCodeError](err); ok && status.Code == http.StatusTooManyRequests {
-		verdict.RetryAfter = blindPause
+		verdict.RetryAfter = defaultRetryAfter
 	}
-	switch code(err) {
+	switch errorCode(err) {
 	case "ratelimited", "rate_limited":
-		verdict.RetryAfter = blindPause
+		verdict.RetryAfter = defaultRetryAfter
 	case "user_disabled", "user_not_found", "user_not_visible", "cannot_dm_bot", "invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long", "no_text":
 		verdict.Permanent = true
 	}
 	return verdict
 }
 
-func (a *App) tellUser(ctx context.Context, user string, m message) error {
+func (a *App) sendToUser(ctx context.Context, user string, m message) error {
 	id, err := a.slackID(ctx, user)
 	if errors.Is(err, errUnlinked) {
 		return fmt.Errorf("%w; they can run: perch notify link", err)
@@ -90,7 +90,7 @@ func (a *App) post(ctx context.Context, channel string, m message) (posted slack
 	case <-ctx.Done():
 		return posted, ctx.Err()
 	}
-	if err := database.CheckLead(ctx); err != nil { // the wait may have been a long pause
+	if err := database.CheckLead(ctx); err != nil { // another replica may have taken over meanwhile
 		return posted, err
 	}
 	posted.Channel, posted.TS, err = a.api.PostMessageContext(ctx, channel, m.options()...)
@@ -102,15 +102,15 @@ func (a *App) post(ctx context.Context, channel string, m message) (posted slack
 	return posted, err
 }
 
-// tellAdmins posts what needs their attention, and keeps each earlier message
-// about the request true. An edit makes no sound, so it does for a decision.
-func (a *App) tellAdmins(ctx context.Context, n broker.Notice) error {
+// sendToAdmins updates the earlier messages about a request, and posts a new one if the
+// admins must act. A decision only updates them, since that notifies nobody.
+func (a *App) sendToAdmins(ctx context.Context, n broker.Notice) error {
 	if a.AdminChannel == "" {
 		return errNoAdminChannel
 	}
 	m := layOut(a.Writer.Notice(n))
 	if n.Kind != broker.NoticeLapsing {
-		revised, err := a.revise(ctx, n.Reservation)
+		revised, err := a.updatePosts(ctx, n.Reservation)
 		if err != nil || revised > 0 && n.Kind != broker.NoticeRequested && n.Kind != broker.NoticeFailed {
 			return err
 		}
@@ -120,16 +120,18 @@ func (a *App) tellAdmins(ctx context.Context, n broker.Notice) error {
 		return err
 	}
 	posted.ReservationID = n.Reservation.ID
-	// Even a leader that has been replaced notes its post, so that its successor keeps it true.
+	// Record the post even if this replica is no longer the leader, so that its successor
+	// can update it.
 	if err := a.Contacts.DB.Write(context.Background(), func(tx *gorm.DB) error { return tx.Save(&posted).Error }); err != nil {
-		// It has left, and a failure would send it again.
+		// The message was posted, and returning an error would post it again.
 		a.Log.Warn("cannot note a post, so it will not show the decision", "reservation", posted.ReservationID, "error", err)
 	}
 	return nil
 }
 
-// revise turns the messages about a request into its outcome, and counts those that it could.
-func (a *App) revise(ctx context.Context, r *broker.Reservation) (revised int, err error) {
+// updatePosts replaces the messages about a request with its outcome, and returns how many
+// it could update.
+func (a *App) updatePosts(ctx context.Context, r *broker.Reservation) (revised int, err error) {
 	var posts []slackPost
 	if err := a.Contacts.DB.Read(ctx).Where("reservation_id = ?", r.ID).Find(&posts).Error; err != nil {
 		return 0, err
@@ -137,7 +139,7 @@ func (a *App) revise(ctx context.Context, r *broker.Reservation) (revised int, e
 	outcome := layOut(a.Writer.Outcome(r))
 	for _, p := range posts {
 		_, _, _, err := a.api.UpdateMessageContext(ctx, p.Channel, p.TS, outcome.options()...)
-		switch code(err) {
+		switch errorCode(err) {
 		case "message_not_found", "cant_update_message", "edit_window_closed", "channel_not_found", "is_inactive", "is_archived":
 			continue
 		}

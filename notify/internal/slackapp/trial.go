@@ -14,7 +14,7 @@ import (
 func (a *App) TryToken(ctx context.Context) (string, error) {
 	who, err := a.api.AuthTestContext(ctx)
 	if err != nil {
-		return "", explained(err)
+		return "", withRemedy(err)
 	}
 	if header := who.Header.Get("X-OAuth-Scopes"); header != "" {
 		granted := strings.Split(strings.ReplaceAll(header, " ", ""), ",")
@@ -32,17 +32,17 @@ func (a *App) TrySocket(ctx context.Context) error {
 	if err == nil && address == "" {
 		return errors.New("apps.connections.open gave no address")
 	}
-	return explained(err)
+	return withRemedy(err)
 }
 
 // Try sends a letter to a user, or to the admins' channel if user is empty.
 func (a *App) Try(ctx context.Context, user string, l letter.Letter) error {
 	if user != "" {
-		return explained(a.tellUser(ctx, user, layOut(l)))
+		return withRemedy(a.sendToUser(ctx, user, layOut(l)))
 	}
 	if a.AdminChannel == "" {
 		return errNoAdminChannel
 	}
 	_, err := a.post(ctx, a.AdminChannel, layOut(l))
-	return explained(err)
+	return withRemedy(err)
 }

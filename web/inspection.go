@@ -15,7 +15,8 @@ import (
 	"perch/inspect"
 )
 
-// The inspections that the pages offer only look, and need no options but a program.
+// The pages offer only inspections that change nothing and need no option but a
+// program.
 var (
 	jobKinds      = []string{"report", "stack", "deadlock", "queues", "collectives", "ps", "triage"}
 	endedJobKinds = []string{"triage"}
@@ -49,7 +50,8 @@ func (v *visit) inspect() (err error) {
 		}
 	}
 	i, err := v.Broker.Inspect(v.ctx, v.who, v.id(), task)
-	// A double click joins the inspection that it began. A press after that one's end asks for the next.
+	// A double click gets the inspection that the first click started. If that one has
+	// finished, the click is a new request and needs a new key.
 	for who := v.who; err == nil && who.Key != "" && i.State != broker.InspectionRunning; {
 		who.Key = digest(who.Key)
 		i, err = v.Broker.Inspect(v.ctx, who, v.id(), task)
@@ -82,7 +84,7 @@ func (v *visit) inspection() error {
 	shown := view{Title: fmt.Sprintf("Inspection %d: %s", i.ID, i.Kind), Section: "home", State: string(i.State), Page: &page}
 	switch i.State {
 	case broker.InspectionRunning:
-		shown.Refresh = soon
+		shown.Refresh = fastRefresh
 	case broker.InspectionDone:
 		var report *inspect.Report
 		if report, page.Damage = inspect.Load(bytes.NewReader(i.Report)); page.Damage == nil {
@@ -93,16 +95,16 @@ func (v *visit) inspection() error {
 	return v.show("inspection", shown)
 }
 
-// audience names all who see an inspection's reservation.
+// audience describes who can see an inspection's reservation.
 func (v *visit) audience(i broker.Inspection) (string, error) {
 	r, err := v.Broker.Reservation(v.ctx, v.who, i.Reservation)
-	if _, left := errors.AsType[*broker.Refusal](err); left { // the report is still its owner's
+	if _, left := errors.AsType[*broker.Refusal](err); left { // its owner has left the project, and can still read the report
 		return "the project’s members, the reservation’s users", nil
 	}
 	return fmt.Sprintf("the members of %s, the reservation’s users (now %s)", r.Project, strings.Join(r.Users, ", ")), err
 }
 
-// download is a report as "perch inspection" would save it.
+// download sends a report as the file that "perch inspection show" would save.
 func (v *visit) download() error {
 	i, err := v.Broker.Inspection(v.ctx, v.who, v.id())
 	if err != nil {

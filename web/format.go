@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"perch/accounting"
 	"perch/broker"
 	"perch/internal/text/plain"
 	"perch/internal/text/span"
+	"perch/internal/text/table"
 	"perch/internal/wording"
 )
 
@@ -26,16 +26,16 @@ func (s *site) functions() template.FuncMap {
 		"asset": s.assetPath, "moment": s.moment, "period": s.period, "relative": s.relative, "since": s.since,
 		"unit":   s.unit,
 		"zone":   func() string { return s.Now().In(s.zone()).Format("MST") },
-		"amount": amount, "nodeHours": nodeHours, "count": count, "share": share, "length": span.Format, "words": span.Words,
+		"amount": amount, "nodeHours": nodeHours, "count": table.Count, "share": idleShare, "length": span.Format, "words": span.Words,
 		"sentence": plain.Sentence, "hint": hint, "tone": tone, "join": strings.Join, "shell": plain.Shell,
 		"extent": extentOf, "spaced": strings.NewReplacer("_", " ").Replace,
 	}
 }
 
-// moment spells an instant in the site's zone, as a form's field reads it back.
+// moment formats a time in the site's zone, in a form that fields.instant can parse.
 func (s *site) moment(t time.Time) string { return span.Moment(t.In(s.zone())) }
 
-// period says the day and the zone once where both ends share them.
+// period formats two times, with the day and the zone once if they share them.
 func (s *site) period(from, to time.Time) string {
 	from, to = from.In(s.zone()), to.In(s.zone())
 	const day = "Mon 2006-01-02 MST"
@@ -80,12 +80,8 @@ func nodeHours(nodeSeconds int64) string {
 	return amount(accounting.Cost(nodeSeconds, accounting.Unit))
 }
 
-func count(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
-}
-
-// share is the part of what was paid for that stood idle.
-func share(u broker.Utilisation) string {
+// idleShare is the percentage of the paid node time that was idle.
+func idleShare(u broker.Utilisation) string {
 	if u.Busy+u.Idle == 0 {
 		return "–"
 	}
