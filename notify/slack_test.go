@@ -13,7 +13,6 @@ import (
 	"perch/api/client"
 	"perch/test/slacktest"
 	"perch/test/testcluster"
-	"perch/test/testserver"
 )
 
 func TestAdminsDecideInTheirChannel(t *testing.T) {
@@ -270,7 +269,7 @@ func TestTheSlashCommandActsAsTheLinkedUser(t *testing.T) {
 func TestANameWithACapitalDoesNotTakeAnothersSlackAccount(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, setup{})
-	testserver.AddAccounts(t, "Root")
+	testcluster.AddAccounts(t, "Root")
 	s.start("alice", "--users", "Root")
 	testcluster.Eventually(t, "Root's notice to be given up", func() bool { return len(s.events("undelivered")) > 0 })
 	s.once("undelivered", "did not reach Root")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"perch/test/testserver"
+	"perch/test/testcluster"
 )
 
 func TestPagesThatAreLeftOpenOrReturnedToInABrowser(t *testing.T) {
@@ -80,7 +80,7 @@ func decideWhileTheTermsChange(b browser) {
 
 func readLongNames(b browser) {
 	user, handle, text := strings.Repeat("w", 32), strings.Repeat("m", 64), url.QueryEscape(strings.Repeat("W", 300))
-	testserver.AddAccounts(b.T, user)
+	testcluster.AddAccounts(b.T, user)
 	b.as("admin").post("/projects", fmt.Sprintf("handle=%s&leads=%s&title=%s", handle, user, text[:100])).page()
 	b.as("admin").post(projectPath(handle)+"/grant", "amount=100&reason="+text).page()
 	pending := b.as(user).post("/request", fmt.Sprintf("project=%s&nodes=128&duration=1h&start=%%2B6d&reason=%s&users=guest", handle, text)).page()

@@ -21,7 +21,6 @@ import (
 	"golang.org/x/oauth2"
 
 	"perch/test/testcluster"
-	"perch/test/testserver"
 )
 
 func TestALinkSurvivesPreviewsWorksOnceAndReturnsToTheWantedPage(t *testing.T) {
@@ -292,7 +291,7 @@ func TestOIDCTakesClaimsAsProvidersSpellThem(t *testing.T) {
 	withUserInfo(verified([]string{"alice@example.org", "bob@example.org"}), nil).says("with one name in it")
 	withUserInfo(jwt.MapClaims{"email": "alice@example.org"}, verified("bob@example.org")).says("has not verified")
 	withUserInfo(verified("ROOT@example.org"), nil).says("root signs in only with a link")
-	testserver.AddAccounts(t, "kim")
+	testcluster.AddAccounts(t, "kim")
 	withUserInfo(verified("\u212aim@example.org"), nil).says("has no Unix account")
 
 	for signer, status := range map[*rsa.PrivateKey]int{p.key: http.StatusSeeOther, newKey(t): http.StatusServiceUnavailable} {
@@ -305,7 +304,7 @@ func TestOIDCTakesClaimsAsProvidersSpellThem(t *testing.T) {
 
 func TestAnAccountThatIsNamedByANumberSignsIn(t *testing.T) {
 	s := newSite(t, "")
-	testserver.AddAccounts(t, "20271234")
+	testcluster.AddAccounts(t, "20271234")
 	s.as("20271234").get("/").is(http.StatusOK)
 	if who := testcluster.Output(t, s.server.Command("root", "user", "list", "20271234", "--config", s.server.Config, "--json")); strings.Contains(who, "refused") {
 		t.Error(who)

@@ -39,7 +39,7 @@ func newSite(t *testing.T, settings string, policy ...string) *testSite {
 	s := &testSite{T: t, visitors: map[string]*visitor{}}
 	s.ok(os.Mkdir(state, 0o777))
 	s.ok(os.Chmod(state, 0o777))
-	testserver.AddAccounts(t, roles[1:]...)
+	testcluster.AddAccounts(t, roles[1:]...)
 	s.server = testserver.Start(t, "root", settings)
 	return s
 }

@@ -12,7 +12,6 @@ import (
 
 	"perch/api/client"
 	"perch/test/testcluster"
-	"perch/test/testserver"
 )
 
 // calendar returns the path of a user's feed.
@@ -73,7 +72,7 @@ func TestAHostWithoutTheClustersAccountsCanTakeAnyName(t *testing.T) {
 func TestARestoreRevivesNoAccessUnannounced(t *testing.T) {
 	t.Parallel()
 	s, file := operate(t, localSite(t)), filepath.Join(testcluster.Dir(t), "backup")
-	testserver.AddAccounts(t, "dave")
+	testcluster.AddAccounts(t, "dave")
 	s.ends(0, "project create p --members alice,bob,dave")
 	revoked, kept, oldFeed := s.Token("bob"), s.Token("alice"), s.calendar("alice", false)
 	id := regexp.MustCompile(`[0-9a-f]{16}`).FindString(s.ends(0, "token list --user bob"))

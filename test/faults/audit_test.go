@@ -15,10 +15,10 @@ func isLive(r client.Reservation) bool {
 	return slices.Contains([]client.State{client.StatePending, client.StateApproved, client.StateScheduled, client.StateActive, client.StateReleasing}, r.State)
 }
 
-// audit lists all in which the parties disagree.
+// audit lists every disagreement between the users, Perch, Slurm and Slack.
 func (e evidence) audit() (wrong []string) {
 	accounted := 0
-	for _, s := range e.stories {
+	for _, s := range e.scenarios {
 		found := e.byKey(s.key)
 		accounted += len(found)
 		if len(found) > 1 || s.id != 0 && (len(found) == 0 || found[0].ID != s.id) {
@@ -26,14 +26,14 @@ func (e evidence) audit() (wrong []string) {
 			continue
 		}
 		for _, r := range found {
-			for _, fault := range []string{e.checkOutcome(s, r), e.checkCharge(s, r), e.checkUsable(s, r), e.checkJob(s, r), e.checkNotices(s, r)} {
-				if fault != "" {
-					wrong = append(wrong, fmt.Sprintf("reservation %d: %s\n  told: %+v\n  Perch: %+v\n  Slurm: %+v", r.ID, fault, s, r, e.history[r.SchedulerName]))
+			for _, problem := range []string{e.checkOutcome(s, r), e.checkCharge(s, r), e.checkUsable(s, r), e.checkJob(s, r), e.checkNotices(s, r)} {
+				if problem != "" {
+					wrong = append(wrong, fmt.Sprintf("reservation %d: %s\n  told: %+v\n  Perch: %+v\n  Slurm: %+v", r.ID, problem, s, r, e.history[r.SchedulerName]))
 				}
 			}
 		}
-		if len(found) == 0 && !e.excused(s) {
-			wrong = append(wrong, fmt.Sprintf("request %s was refused: %v", s.key, s.surprise))
+		if len(found) == 0 && !e.mayBeCutShort(s) {
+			wrong = append(wrong, fmt.Sprintf("request %s was refused: %v", s.key, s.failure))
 		}
 	}
 	if accounted != len(e.reservations) {
@@ -45,32 +45,33 @@ func (e evidence) audit() (wrong []string) {
 	return slices.Concat(wrong, e.checkSlurm(), e.checkBalance())
 }
 
-// excused reports whether a story may have been cut short: a wrong clock refuses
-// requests, and outages can outlast one of ten seconds, or the minute for which "now" is good.
-func (e evidence) excused(s story) bool {
-	_, refused := errors.AsType[*client.Problem](s.surprise)
+// mayBeCutShort reports whether a scenario's failure is expected. A wrong clock makes
+// Perch refuse requests, and an outage can outlast a reservation of ten seconds, or the
+// minute for which a start of "now" is valid.
+func (e evidence) mayBeCutShort(s scenario) bool {
+	_, refused := errors.AsType[*client.Problem](s.failure)
 	stale := s.id == 0 && s.whole.to.Sub(s.whole.from) > time.Minute
-	if errors.Is(s.surprise, errNotMade) && e.metMaintenance(s) {
+	if errors.Is(s.failure, errNotMade) && e.metMaintenance(s) {
 		return true
 	}
-	return (refused || errors.Is(s.surprise, errNotMade)) && (s.fate == runsOut || stale || e.clock.wrongDuring(s.whole))
+	return (refused || errors.Is(s.failure, errNotMade)) && (s.plan == runsOut || stale || e.clock.wrongDuring(s.whole))
 }
 
-// outcomes lists the states in which a whole story can leave its reservation. One
-// that met a wrong clock may have a start that is still to come.
-func (e evidence) outcomes(s story) []client.State {
+// outcomes lists the states in which a completed scenario can leave its reservation. After
+// a wrong clock, its start may still be in the future.
+func (e evidence) outcomes(s scenario) []client.State {
 	switch stepped := e.clock.wrongDuring(s.whole); {
-	case s.fate == denied:
+	case s.plan == denied:
 		return []client.State{client.StateDenied}
-	case s.fate == withdrawn:
+	case s.plan == withdrawn:
 		return []client.State{client.StateCancelled}
 	case !s.releasing.to.IsZero() && stepped:
 		return []client.State{client.StateReleased, client.StateCancelled}
 	case !s.releasing.to.IsZero():
 		return []client.State{client.StateReleased}
-	case s.fate == kept && stepped:
+	case s.plan == kept && stepped:
 		return []client.State{client.StateActive, client.StateScheduled}
-	case s.fate == kept:
+	case s.plan == kept:
 		return []client.State{client.StateActive}
 	case s.end.After(time.Now().Add(time.Hour)):
 		return []client.State{client.StateActive, client.StateScheduled}
@@ -79,19 +80,19 @@ func (e evidence) outcomes(s story) []client.State {
 }
 
 // checkOutcome wants each acknowledged change to have been made, once.
-func (e evidence) checkOutcome(s story, r client.Reservation) string {
+func (e evidence) checkOutcome(s scenario, r client.Reservation) string {
 	switch want := e.outcomes(s); {
 	case r.Changing:
 		return "a change is still under way"
 	case s.approvals > 1:
 		return "it was approved twice"
-	case s.approvedBlind:
+	case s.approvedUnseen:
 		return "it was approved on terms that the admin had not seen"
 	case r.State == client.StateActive && (r.Nodes > siteMaxNodes) != slices.ContainsFunc(r.Warnings, func(v client.Violation) bool { return v.Code == "job_nodes_limit" }):
 		return "it does not tell rightly of the partition's MaxNodes"
-	case s.surprise != nil && !e.excused(s):
-		return "its user was surprised: " + s.surprise.Error()
-	case s.surprise != nil:
+	case s.failure != nil && !e.mayBeCutShort(s):
+		return "its user got an error: " + s.failure.Error()
+	case s.failure != nil:
 		return ""
 	case !slices.Contains(want, r.State):
 		return fmt.Sprintf("it is %s, not %s", r.State, want)
@@ -110,7 +111,7 @@ func (e evidence) checkSlurm() (wrong []string) {
 		if isLive(r) && r.State != client.StatePending {
 			// Slurm's start is earlier by the time that Perch took to see it.
 			start := min(r.Start.Unix(), e.held[r.SchedulerName].start)
-			want[r.SchedulerName] = holding{r.Nodes, start, r.End.Unix(), strings.Join(r.Users, ",")}
+			want[r.SchedulerName] = slurmReservation{r.Nodes, start, r.End.Unix(), strings.Join(r.Users, ",")}
 		}
 		if isLive(r) && r.Reason == "bystander" {
 			wantJobs = e.bystanders.job + " RUNNING"
@@ -122,7 +123,7 @@ func (e evidence) checkSlurm() (wrong []string) {
 			wrong = append(wrong, fmt.Sprintf("Slurm holds %s as %+v, not %+v", name, e.held[name], want[name]))
 		}
 	}
-	// Some stories leave a job waiting until its reservation is released.
+	// Some scenarios leave a job waiting until its reservation is released.
 	running := slices.DeleteFunc(strings.Split(e.jobs, "\n"), func(job string) bool { return wantJobs != "" && strings.HasSuffix(job, "PENDING") })
 	if strings.Join(running, "\n") != wantJobs {
 		wrong = append(wrong, fmt.Sprintf("Slurm has the jobs %q, not %q", e.jobs, wantJobs))
@@ -149,12 +150,13 @@ func (e evidence) checkBalance() (wrong []string) {
 	return wrong
 }
 
-// report is for evidence that has passed, with that from before the last releases.
+// report prints the figures of a campaign that passed. During is the evidence from before
+// the last releases.
 func (e evidence) report(during evidence) {
 	var acknowledged, cutShort, paid, several, unsure, spared, recreated int
 	notices, repeats := e.countNotices()
-	for _, s := range e.stories {
-		if s.surprise != nil {
+	for _, s := range e.scenarios {
+		if s.failure != nil {
 			cutShort++
 		}
 		for _, r := range e.byKey(s.key) {
@@ -162,7 +164,7 @@ func (e evidence) report(during evidence) {
 			if r.ChargedNodeSeconds > 0 {
 				paid++
 			}
-			if amounts, _ := e.owed(s, r); e.lostSight(s, r) {
+			if amounts, _ := e.owed(s, r); e.endedWhileClockBehind(s, r) {
 				unsure++
 			} else if len(amounts) > 0 && r.ChargedNodeSeconds < amounts[0] {
 				spared++

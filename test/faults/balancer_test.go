@@ -19,18 +19,19 @@ import (
 // attemptLimit is a little more than a server waits for a hung scheduler, before and after a change.
 const attemptLimit = 11 * time.Second
 
-// errNoAnswer is one that the client does not retry itself: its pauses are for people.
+// errNoAnswer is an error that the client does not retry itself. Its pauses are too long
+// for a test.
 var errNoAnswer = errors.New("no answer")
 
-// balancer sends each attempt to a replica at random, and judges every 5xx.
+// balancer sends each attempt to a random replica, and checks every 5xx answer.
 type balancer struct {
 	replicas []*replica
 	// changes receives when a change is sent, if someone waits for that.
 	changes                        chan struct{}
 	attempts, broken, databaseDown atomic.Int64
 
-	mu       sync.Mutex
-	improper []string
+	mu         sync.Mutex
+	unexpected []string
 }
 
 func (b *balancer) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -60,13 +61,13 @@ func (b *balancer) RoundTrip(request *http.Request) (*http.Response, error) {
 	default:
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.improper = append(b.improper, fmt.Sprintf("%s %s: %+v", request.Method, request.URL.Path, problem))
+		b.unexpected = append(b.unexpected, fmt.Sprintf("%s %s: %+v", request.Method, request.URL.Path, problem))
 	}
 	return nil, errNoAnswer
 }
 
-// insist repeats a call under one idempotency key until a server accepts or refuses it.
-func insist[T any](key string, call func(context.Context) (T, error)) (T, error) {
+// retry repeats a call under one idempotency key until a server accepts or refuses it.
+func retry[T any](key string, call func(context.Context) (T, error)) (T, error) {
 	deadline := time.Now().Add(2 * testcluster.Patience)
 	for {
 		ctx, cancel := context.WithTimeout(client.WithIdempotencyKey(context.Background(), key), attemptLimit)

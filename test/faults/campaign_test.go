@@ -34,7 +34,7 @@ func TestCampaignOnPostgreSQL(t *testing.T) { runCampaign(t, 2) }
 
 func TestCampaignOnSQLite(t *testing.T) { runCampaign(t, 1) }
 
-// campaign is a site to which everything happens.
+// campaign is a site that users work on while faults are injected.
 type campaign struct {
 	t        *testing.T
 	slurm    *testcluster.Cluster
@@ -49,9 +49,9 @@ type campaign struct {
 
 	kills, grants, begun atomic.Int64
 	mu                   sync.Mutex
-	mishaps              map[string]int
+	faults               map[string]int
 	outages              []outage
-	stories              []*story
+	scenarios            []*scenario
 }
 
 func runCampaign(t *testing.T, replicas int) {
@@ -60,19 +60,19 @@ func runCampaign(t *testing.T, replicas int) {
 	bystanders := c.addBystanders()
 	took := timed(c.run)
 
-	during := c.awaitSound(bystanders)
+	during := c.awaitCleanAudit(bystanders)
 	c.releaseAll(during)
-	after := c.awaitSound(bystanders)
+	after := c.awaitCleanAudit(bystanders)
 	c.checkServers()
 	if !t.Failed() {
-		c.report(took, during, after, proveChecks(t, during, after))
+		c.report(took, during, after, checkAudit(t, during, after))
 	}
 }
 
 func newCampaign(t *testing.T, replicas int) *campaign {
 	c := &campaign{
 		t: t, disk: testcluster.SmallDisk(t, 160), clock: newClock(t), users: testcluster.Accounts(t, *users),
-		balancer: &balancer{changes: make(chan struct{})}, clients: map[string]*client.Client{}, mishaps: map[string]int{},
+		balancer: &balancer{changes: make(chan struct{})}, clients: map[string]*client.Client{}, faults: map[string]int{},
 	}
 	c.slurm = testcluster.Slurm(t, testcluster.Nodes(1), testcluster.Phantom(1000), testcluster.Conf("MessageTimeout=3"))
 	c.slurm.Run("root", "scontrol", "update", "PartitionName=phantom", fmt.Sprint("MaxNodes=", siteMaxNodes), "MaxTime=90")
@@ -92,10 +92,10 @@ func newCampaign(t *testing.T, replicas int) *campaign {
 		c.clients[user].HTTP.Transport = c.balancer
 	}
 	admin := c.clients["root"]
-	must(insist("project", func(ctx context.Context) (*client.Project, error) {
+	must(retry("project", func(ctx context.Context) (*client.Project, error) {
 		return admin.CreateProject(ctx, client.NewProject{Handle: project, Members: append([]string{"alice"}, c.users...)})
 	}))
-	must(insist("grant", func(ctx context.Context) (*client.Entry, error) {
+	must(retry("grant", func(ctx context.Context) (*client.Entry, error) {
 		return admin.Grant(ctx, project, client.Posting{Amount: fmt.Sprint(firstGrant)})
 	}))
 	return c
@@ -124,45 +124,45 @@ func (c *campaign) addBystanders() (b bystanders) {
 	c.slurm.Run("root", "scontrol", "create", "reservation", "ReservationName=class", "StartTime=now+70minutes", "Duration=60", "Flags=DAILY", "Nodes=p[901-940]", "Users=bob")
 	b.reservations = showReservations(c.slurm)
 
-	t := teller{story: &story{key: "bystander", owner: "alice", users: []string{"alice"}, fate: kept, nodes: 1, whole: period{from: time.Now()}}, user: c.clients["alice"], admin: c.clients["root"]}
-	t.id = must(insist(t.key, func(ctx context.Context) (*client.Reservation, error) {
+	t := player{scenario: &scenario{key: "bystander", owner: "alice", users: []string{"alice"}, plan: kept, nodes: 1, whole: period{from: time.Now()}}, user: c.clients["alice"], admin: c.clients["root"]}
+	t.id = must(retry(t.key, func(ctx context.Context) (*client.Reservation, error) {
 		return t.user.CreateReservation(ctx, client.NewReservation{Project: project, Partition: "debug", Nodes: 1, Start: time.Now(), Duration: "2h", Reason: t.key})
 	})).ID
 	check(t.approve())
 	check(t.awaitSlurm())
 	b.job = c.slurm.Submit("alice", "sleep infinity", "--time=110", "--reservation="+must(t.settled()).SchedulerName)
 	c.slurm.Await(b.job, "RUNNING")
-	t.job, t.runs, t.whole.to, c.stories = b.job, true, time.Now(), append(c.stories, t.story)
+	t.job, t.runs, t.whole.to, c.scenarios = b.job, true, time.Now(), append(c.scenarios, t.scenario)
 	return b
 }
 
-// run returns when the faults are over, and each user has finished a last story.
+// run returns when the faults are over, and each user has finished a last scenario.
 func (c *campaign) run() {
-	var living, mishaps, killer sync.WaitGroup
+	var clients, faults, killer sync.WaitGroup
 	var over atomic.Bool
 	stream := func(n int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(n))) }
 	for i, user := range c.users {
-		living.Go(func() {
+		clients.Go(func() {
 			for serial, random := i, stream(i); c.awaitTurn(&over); serial++ {
-				told := c.live(user, serial, random)
+				told := c.playScenario(user, serial, random)
 				c.mu.Lock()
-				c.stories = append(c.stories, told)
+				c.scenarios = append(c.scenarios, told)
 				c.mu.Unlock()
 			}
 		})
 	}
-	for i, group := range c.groups() {
-		mishaps.Go(func() { c.inflict(group, stream(100+i)) })
+	for i, faultGroup := range c.faultGroups() {
+		faults.Go(func() { c.injectFaults(faultGroup, stream(100+i)) })
 	}
 	killer.Go(func() {
 		for random := stream(200); !over.Load(); {
 			c.kill(random)
 		}
 	})
-	mishaps.Wait()
+	faults.Wait()
 	over.Store(true)
 	killer.Wait()
-	living.Wait()
+	clients.Wait()
 }
 
 // awaitTurn holds a user back while Slack, at a message a second, is far behind.
@@ -177,8 +177,8 @@ func (c *campaign) awaitTurn(over *atomic.Bool) bool {
 	return false
 }
 
-// awaitSound gives the servers time to catch up, and fails with what is still wrong then.
-func (c *campaign) awaitSound(b bystanders) evidence {
+// awaitCleanAudit gives the servers time to catch up, and fails with what is still wrong then.
+func (c *campaign) awaitCleanAudit(b bystanders) evidence {
 	for deadline := time.Now().Add(testcluster.Patience); ; time.Sleep(time.Second) {
 		e := c.gather(b)
 		wrong := e.audit()
@@ -193,21 +193,22 @@ func (c *campaign) awaitSound(b bystanders) evidence {
 }
 
 func (c *campaign) releaseAll(e evidence) {
-	for _, s := range c.stories {
+	for _, s := range c.scenarios {
 		if found := e.byKey(s.key); len(found) > 0 && isLive(found[0]) {
 			s.id = found[0].ID
 			// One of ten seconds may have run out meanwhile.
-			if err := (teller{story: s, user: c.clients[s.owner]}).releaseAs("last", true); err != nil && s.fate != runsOut {
+			if err := (player{scenario: s, user: c.clients[s.owner]}).releaseAs("last", true); err != nil && s.plan != runsOut {
 				c.t.Error(err)
 			}
 		}
 	}
 }
 
-// checkServers wants no answer that a client cannot act on, no panic, and a ledger that Perch itself finds sound.
+// checkServers wants no unexpected 5xx answer, no panic, and a ledger that "perch ledger
+// verify" passes.
 func (c *campaign) checkServers() {
-	for _, answer := range c.balancer.improper {
-		c.t.Errorf("an improper answer: %s", answer)
+	for _, answer := range c.balancer.unexpected {
+		c.t.Errorf("an unexpected answer: %s", answer)
 	}
 	for _, r := range c.balancer.replicas {
 		if log := string(must(os.ReadFile(r.log))); strings.Contains(log, "panic") || strings.Contains(log, "fatal error") {
@@ -232,15 +233,15 @@ func (c *campaign) keepLogs() {
 	c.t.Log("the logs are in", dir)
 }
 
-func (c *campaign) report(took time.Duration, during, after evidence, forgeries int) {
-	var mishaps []string
-	for _, name := range slices.Sorted(maps.Keys(c.mishaps)) {
-		mishaps = append(mishaps, fmt.Sprint(name, " ", c.mishaps[name]))
+func (c *campaign) report(took time.Duration, during, after evidence, corruptions int) {
+	var faults []string
+	for _, name := range slices.Sorted(maps.Keys(c.faults)) {
+		faults = append(faults, fmt.Sprint(name, " ", c.faults[name]))
 	}
 	figure("Run", "servers %d, users %d, seed %d, %s", len(c.balancer.replicas), *users, *seed, took.Round(time.Second))
 	figure("Kills", "%d", c.kills.Load())
-	figure("Other faults", "%s", strings.Join(mishaps, ", "))
+	figure("Other faults", "%s", strings.Join(faults, ", "))
 	figure("Calls", "%d sent, %d unanswered, %d `database_unavailable`, none a 500", c.balancer.attempts.Load(), c.balancer.broken.Load(), c.balancer.databaseDown.Load())
 	after.report(during)
-	figure("Forged evidence", "%d kinds, each caught", forgeries)
+	figure("Forged evidence", "%d kinds, each caught", corruptions)
 }

@@ -16,14 +16,15 @@ func units(millionths int64) string { return decimal.New(millionths, -6).String(
 // price rounds half up, to a millionth.
 func price(nodeSeconds int64) int64 { return (nodeSeconds*rateMillionths + 1800) / 3600 }
 
-// owed lists the node-seconds that a finished reservation can have cost. A server
-// reads its clock at some moment of a call, so a call that spans several seconds
-// leaves several; each is exact.
-func (e evidence) owed(s story, r client.Reservation) (amounts []int64, fault string) {
+// owed lists the node-seconds that a finished reservation can have cost. A server reads
+// its clock at some moment of a call, so a call that spans several seconds allows several
+// exact amounts.
+func (e evidence) owed(s scenario, r client.Reservation) (amounts []int64, problem string) {
 	if r.State != client.StateReleased && r.State != client.StateEnded {
 		return []int64{0}, ""
 	}
-	// It is charged from when Slurm was seen to hold it, and no sooner than either promised.
+	// The charge starts when Slurm was seen to hold it, and not before the approved start or
+	// Slurm's.
 	slurm, start := e.history[r.SchedulerName], r.Start.Unix()
 	isStart := func(seen int64) bool { return start == max(seen, s.start.Unix(), slurm.start) }
 	if slurm.nodes != s.nodes || !slices.ContainsFunc(e.clock.readings(period{slurm.created, s.confirmed}), isStart) {
@@ -49,20 +50,20 @@ func (e evidence) owed(s story, r client.Reservation) (amounts []int64, fault st
 	return slices.Compact(slices.Sorted(slices.Values(amounts))), ""
 }
 
-// lostSight: its time ran out while the clock was behind, so Perch took it for deleted.
-func (e evidence) lostSight(s story, r client.Reservation) bool {
-	return s.fate == runsOut && strings.Contains(r.Note, "vanished") && e.clock.wrongDuring(period{s.whole.from, s.end.Add(2 * time.Minute)})
+// endedWhileClockBehind: its time ran out while the clock was behind, so Perch took it for deleted.
+func (e evidence) endedWhileClockBehind(s scenario, r client.Reservation) bool {
+	return s.plan == runsOut && strings.Contains(r.Note, "vanished") && e.clock.wrongDuring(period{s.whole.from, s.end.Add(2 * time.Minute)})
 }
 
-func (e evidence) checkCharge(s story, r client.Reservation) string {
+func (e evidence) checkCharge(s scenario, r client.Reservation) string {
 	if isLive(r) {
 		return ""
 	}
-	amounts, fault := e.owed(s, r)
+	amounts, problem := e.owed(s, r)
 	switch {
-	case fault != "":
-		return fault
-	case e.lostSight(s, r) && r.ChargedNodeSeconds <= slices.Max(amounts):
+	case problem != "":
+		return problem
+	case e.endedWhileClockBehind(s, r) && r.ChargedNodeSeconds <= slices.Max(amounts):
 	case e.metOutage(s, r) && r.ChargedNodeSeconds <= slices.Max(amounts): // checkUsable says which seconds
 	case !slices.Contains(amounts, r.ChargedNodeSeconds):
 		return fmt.Sprintf("%d node-seconds are charged, not %v", r.ChargedNodeSeconds, amounts)

@@ -19,18 +19,18 @@ var steppedPerch struct {
 // clock is the servers' clock: the host's plus an offset. It remembers every
 // offset, so that the audit knows what a server can have read at any time.
 type clock struct {
-	file string
-	mu   sync.Mutex
-	eras []era
+	file  string
+	mu    sync.Mutex
+	steps []clockStep
 }
 
-// era is a time of the host's during which an offset may have been in force. The last has no end.
-type era struct {
+// clockStep is a period in which an offset may have been in force. The last has no end.
+type clockStep struct {
 	period
 	offset time.Duration
 }
 
-// period is a time of the host's. A zero end is open.
+// period is an interval on the host's clock. A zero end is open.
 type period struct{ from, to time.Time }
 
 func newClock(t *testing.T) *clock {
@@ -46,27 +46,27 @@ func newClock(t *testing.T) *clock {
 func (c *clock) set(offset time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	next := era{period{from: time.Now()}, offset}
+	next := clockStep{period{from: time.Now()}, offset}
 	check(os.WriteFile(c.file+".new", []byte(offset.String()), 0o644))
 	check(os.Rename(c.file+".new", c.file))
-	if len(c.eras) > 0 {
+	if len(c.steps) > 0 {
 		// A server may read the offset, and the host's clock a moment later.
-		c.eras[len(c.eras)-1].to = time.Now().Add(100 * time.Millisecond)
+		c.steps[len(c.steps)-1].to = time.Now().Add(100 * time.Millisecond)
 	}
-	c.eras = append(c.eras, next)
+	c.steps = append(c.steps, next)
 }
 
 func (c *clock) now() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return time.Now().Add(c.eras[len(c.eras)-1].offset)
+	return time.Now().Add(c.steps[len(c.steps)-1].offset)
 }
 
-// overlaps returns the parts of the eras that lie in p.
-func (c *clock) overlaps(p period) (parts []era) {
+// overlaps returns the parts of the steps that lie in p.
+func (c *clock) overlaps(p period) (parts []clockStep) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, e := range c.eras {
+	for _, e := range c.steps {
 		to := time.Now()
 		for _, end := range []time.Time{p.to, e.to} {
 			if !end.IsZero() && end.Before(to) {

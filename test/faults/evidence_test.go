@@ -15,17 +15,17 @@ import (
 // evidence is what each party says after a campaign. None of it is read from Perch's tables.
 type evidence struct {
 	// The users'.
-	stories []story
-	grants  int64
-	faults  int
-	clock   *clock
-	outages []outage
+	scenarios []scenario
+	grants    int64
+	faults    int
+	clock     *clock
+	outages   []outage
 	// Perch's, by its API.
 	reservations []client.Reservation
 	project      client.Project
 	events       map[client.ID][]client.Event
 	// Slurm's.
-	held       map[string]holding
+	held       map[string]slurmReservation
 	history    map[string]history
 	jobs       string
 	kills      map[string]time.Time // when each job was first cancelled
@@ -35,12 +35,12 @@ type evidence struct {
 }
 
 type bystanders struct {
-	reservations map[string]holding
+	reservations map[string]slurmReservation
 	job          string
 }
 
-// holding is a reservation as Slurm shows it.
-type holding struct {
+// slurmReservation is a reservation as Slurm shows it.
+type slurmReservation struct {
 	nodes      int
 	start, end int64
 	users      string
@@ -57,25 +57,25 @@ type history struct {
 func (c *campaign) gather(b bystanders) evidence {
 	e := evidence{grants: c.grants.Load(), clock: c.clock, outages: c.outages, events: map[client.ID][]client.Event{}, bystanders: b, titles: map[string][]string{}}
 	e.faults = int(c.kills.Load())
-	for _, count := range c.mishaps {
+	for _, count := range c.faults {
 		e.faults += count
 	}
-	for _, s := range c.stories {
-		e.stories = append(e.stories, *s)
+	for _, s := range c.scenarios {
+		e.scenarios = append(e.scenarios, *s)
 	}
 	admin := c.clients["root"]
 	for params, more := (client.ListReservationsParams{Limit: 500}), true; more; {
-		page := must(insist("", func(ctx context.Context) (*client.ReservationPage, error) { return admin.ListReservations(ctx, params) }))
+		page := must(retry("", func(ctx context.Context) (*client.ReservationPage, error) { return admin.ListReservations(ctx, params) }))
 		e.reservations, params.Cursor, more = append(e.reservations, page.Items...), page.Next, page.Next != ""
 	}
 	for params, more := (client.ListEventsParams{Limit: 500}), true; more; {
-		page := must(insist("", func(ctx context.Context) (*client.EventPage, error) { return admin.ListEvents(ctx, params) }))
+		page := must(retry("", func(ctx context.Context) (*client.EventPage, error) { return admin.ListEvents(ctx, params) }))
 		for _, event := range page.Items {
 			e.events[event.Reservation] = append(e.events[event.Reservation], event)
 		}
 		params.Cursor, more = page.Next, page.Next != ""
 	}
-	e.project = *must(insist("", func(ctx context.Context) (*client.Project, error) { return admin.GetProject(ctx, project) }))
+	e.project = *must(retry("", func(ctx context.Context) (*client.Project, error) { return admin.GetProject(ctx, project) }))
 	e.held, e.history = showReservations(c.slurm), readHistory(c.slurm)
 	e.kills = readKills(c.slurm)
 	e.jobs = c.slurm.Run("root", "squeue", "-h", "-o", "%i %T")
@@ -115,11 +115,11 @@ func slurmTime(text string) time.Time {
 }
 
 // showReservations leaves out those that are over, which linger for half a minute.
-func showReservations(slurm *testcluster.Cluster) map[string]holding {
-	held := map[string]holding{}
+func showReservations(slurm *testcluster.Cluster) map[string]slurmReservation {
+	held := map[string]slurmReservation{}
 	for _, m := range shownLine.FindAllStringSubmatch(slurm.Run("root", "scontrol", "-o", "show", "reservation"), -1) {
 		if end := slurmTime(m[3]); end.After(time.Now()) {
-			held[m[1]] = holding{must(strconv.Atoi(m[4])), slurmTime(m[2]).Unix(), end.Unix(), m[5]}
+			held[m[1]] = slurmReservation{must(strconv.Atoi(m[4])), slurmTime(m[2]).Unix(), end.Unix(), m[5]}
 		}
 	}
 	return held

@@ -24,14 +24,14 @@ import (
 const (
 	loadClients  = 200
 	loadProjects = 20
-	// meanThought is the time between a client's answer and its next call.
-	meanThought = 500 * time.Millisecond
-	writeShare  = 0.1
+	// meanThinkTime is the time between a client's answer and its next call.
+	meanThinkTime = 500 * time.Millisecond
+	writeShare    = 0.1
 	// flatWithin is how far memory may lie above that of the second fifth of the
 	// run, by which the server is warm, in the last fifth.
 	flatWithin = 1.1
-	// judgedFrom is the shortest run whose second fifth is warm.
-	judgedFrom = 2 * time.Minute
+	// minRunForMemory is the shortest run whose second fifth is warm.
+	minRunForMemory = 2 * time.Minute
 )
 
 // loadClient is one user with a connection of their own.
@@ -76,8 +76,8 @@ func TestLoadOfTwoHundredClients(t *testing.T) {
 	if len(failures) > 0 {
 		t.Errorf("the first failures: %v", errors.Join(failures[:min(len(failures), 10)]...))
 	}
-	if *loadTime >= judgedFrom {
-		judgeMemory(t, memory)
+	if *loadTime >= minRunForMemory {
+		checkMemory(t, memory)
 	}
 }
 
@@ -123,7 +123,7 @@ func (n noRetries) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func (c *loadClient) work(ctx context.Context, end time.Time) {
 	for {
-		time.Sleep(time.Duration(c.random.Int64N(int64(2 * meanThought))))
+		time.Sleep(time.Duration(c.random.Int64N(int64(2 * meanThinkTime))))
 		if time.Now().After(end) {
 			return
 		}
@@ -224,7 +224,7 @@ func growth(samples []int) float64 {
 	return float64(fifths[4]) / float64(fifths[1])
 }
 
-func judgeMemory(t *testing.T, samples []int) {
+func checkMemory(t *testing.T, samples []int) {
 	var tenths []string
 	for _, size := range medians(samples, 10) {
 		tenths = append(tenths, fmt.Sprintf("%.0f", float64(size)/1e6))

@@ -12,7 +12,7 @@ import (
 type notice struct{ channel, title string }
 
 // owedNotices leaves out reminders, which are dropped once they are no longer true.
-func owedNotices(s story, r client.Reservation) (owed []notice) {
+func owedNotices(s scenario, r client.Reservation) (owed []notice) {
 	own := func(news string) notice {
 		return notice{directChannel(s.owner), fmt.Sprintf("Reservation %d %s", r.ID, news)}
 	}
@@ -40,7 +40,7 @@ func (e evidence) arrivals(n notice) (count int) {
 	return count
 }
 
-func (e evidence) checkNotices(s story, r client.Reservation) string {
+func (e evidence) checkNotices(s scenario, r client.Reservation) string {
 	for _, n := range owedNotices(s, r) {
 		if e.arrivals(n) == 0 {
 			return fmt.Sprintf("%q has not arrived in %s", n.title, n.channel)
@@ -50,7 +50,7 @@ func (e evidence) checkNotices(s story, r client.Reservation) string {
 }
 
 func (e evidence) countNotices() (owed, repeats int) {
-	for _, s := range e.stories {
+	for _, s := range e.scenarios {
 		for _, r := range e.byKey(s.key) {
 			for _, n := range owedNotices(s, r) {
 				owed, repeats = owed+1, repeats+max(0, e.arrivals(n)-1)

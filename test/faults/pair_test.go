@@ -25,14 +25,14 @@ type pair struct {
 	first *testserver.Server
 	dsn   string
 	slack *slacktest.Server
-	// trap is a folder with the scontrol and scancel that the first server runs.
-	trap string
+	// wrappers is a folder with the scontrol and scancel that the first server runs.
+	wrappers string
 }
 
-// trapScript is a command of Slurm's, except that one call which has the words in "armed"
+// wrapperScript is a command of Slurm's, except that one call which has the words in "armed"
 // pauses the server that ran it, and reaches Slurm only once "sprung" exists. Unless
 // "mortal" exists it ignores its expiry, as a command would that is held up in the network.
-const trapScript = `#!/bin/bash
+const wrapperScript = `#!/bin/bash
 cd %s
 if [[ -e armed && "$0 $*" == *"$(<armed)"* ]]; then
 	trap '' TERM
@@ -48,16 +48,16 @@ fi
 exec %[2]s "$@"
 `
 
-// newPair polls only once an hour, so whatever happens was woken.
+// newPair polls only once an hour, so that the servers act only when they are woken.
 func newPair(t *testing.T, slurm *testcluster.Cluster, partition string) *pair {
-	p := &pair{dsn: testcluster.Postgres(t), trap: testcluster.Dir(t)}
+	p := &pair{dsn: testcluster.Postgres(t), wrappers: testcluster.Dir(t)}
 	for _, command := range []string{"scontrol", "scancel"} {
-		check(os.WriteFile(filepath.Join(p.trap, command), fmt.Appendf(nil, trapScript, p.trap, must(exec.LookPath(command))), 0o755))
+		check(os.WriteFile(filepath.Join(p.wrappers, command), fmt.Appendf(nil, wrapperScript, p.wrappers, must(exec.LookPath(command))), 0o755))
 	}
 	var settings string
 	p.slack, settings = workspace(t, "alice", "carol")
 	settings += "poll: 1h\n" + onSlurm(partition) + "database: " + p.dsn
-	p.first = testserver.Start(t, "root", settings, append(slurm.Env(), "PATH="+p.trap+":"+os.Getenv("PATH"))...)
+	p.first = testserver.Start(t, "root", settings, append(slurm.Env(), "PATH="+p.wrappers+":"+os.Getenv("PATH"))...)
 	testcluster.Eventually(t, "the first to lead", func() bool { return leads(p.first.URL) })
 	p.site = newSite(t, slurm, settings)
 	t.Cleanup(func() {
@@ -95,10 +95,10 @@ func (p *pair) awaitTakeover() time.Duration {
 	})
 }
 
-// holdBack pauses the first between its last check of the lease and the command
-// that cause brings about, and waits for the takeover.
+// holdBack calls cause, pauses the first server between its last check of the lease and
+// the resulting command, and waits for the takeover.
 func (p *pair) holdBack(words string, cause func()) {
-	check(os.WriteFile(filepath.Join(p.trap, "armed"), []byte(words), 0o644))
+	check(os.WriteFile(filepath.Join(p.wrappers, "armed"), []byte(words), 0o644))
 	cause()
 	p.awaitFile("caught")
 	p.awaitTakeover()
@@ -106,7 +106,7 @@ func (p *pair) holdBack(words string, cause func()) {
 
 // letThrough has Slurm carry out the command that was held back, and wakes the first.
 func (p *pair) letThrough() (said string) {
-	check(os.WriteFile(filepath.Join(p.trap, "sprung"), nil, 0o644))
+	check(os.WriteFile(filepath.Join(p.wrappers, "sprung"), nil, 0o644))
 	said = p.awaitFile("landed")
 	p.wakeFirst()
 	return said
@@ -114,24 +114,24 @@ func (p *pair) letThrough() (said string) {
 
 func (p *pair) awaitFile(name string) (content string) {
 	testcluster.Eventually(p.t, "a command to be "+name, func() bool {
-		text, err := os.ReadFile(filepath.Join(p.trap, name))
+		text, err := os.ReadFile(filepath.Join(p.wrappers, name))
 		content = string(text)
 		return err == nil
 	})
 	return content
 }
 
-// awaitHolding waits until Slurm has a reservation on its terms or, if it is over, not at all.
-func (p *pair) awaitHolding(r *client.Reservation) {
+// awaitSlurmAgrees waits until Slurm has a reservation on its terms or, if it is over, not at all.
+func (p *pair) awaitSlurmAgrees(r *client.Reservation) {
 	p.t.Helper()
 	testcluster.Eventually(p.t, "Slurm to agree", func() bool {
 		held, there := showReservations(p.slurm)[r.SchedulerName]
-		return there == isLive(*r) && (!there || held == holding{r.Nodes, held.start, r.End.Unix(), strings.Join(r.Users, ",")})
+		return there == isLive(*r) && (!there || held == slurmReservation{r.Nodes, held.start, r.End.Unix(), strings.Join(r.Users, ",")})
 	})
 }
 
-// told counts alice's messages that have the text.
-func (p *pair) told(text string) (count int) {
+// countMessages counts alice's messages that have the text.
+func (p *pair) countMessages(text string) (count int) {
 	for _, m := range p.slack.Messages(directChannel("alice")) {
 		if strings.Contains(m.String(), text) {
 			count++

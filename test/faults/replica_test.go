@@ -26,14 +26,14 @@ func leads(url string) bool {
 // replica is a server that is started again whenever it ends, as systemd would.
 type replica struct {
 	url, log string
-	// victim is held by the fault that has it, so that no kill cuts a pause short.
-	victim sync.Mutex
+	// inFault is locked during a fault, so that no kill cuts a pause short.
+	inFault sync.Mutex
 	// exits counts the times that it gave up by itself, as it does if it starts without its database.
 	exits atomic.Int32
 
 	mu      sync.Mutex
 	process *os.Process
-	retired bool
+	stopped bool
 }
 
 func supervise(t *testing.T, url, log string, command func() *exec.Cmd) *replica {
@@ -54,7 +54,7 @@ func supervise(t *testing.T, url, log string, command func() *exec.Cmd) *replica
 	})
 	t.Cleanup(func() {
 		r.mu.Lock()
-		r.retired = true
+		r.stopped = true
 		r.mu.Unlock()
 		r.signal(syscall.SIGKILL)
 		supervisor.Wait()
@@ -66,12 +66,12 @@ func supervise(t *testing.T, url, log string, command func() *exec.Cmd) *replica
 func (r *replica) start(cmd *exec.Cmd, output *os.File) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.retired {
+	if !r.stopped {
 		cmd.Stdout, cmd.Stderr = output, output
 		check(cmd.Start())
 		r.process = cmd.Process
 	}
-	return !r.retired
+	return !r.stopped
 }
 
 // signal reports whether a process got it. The scheduler's commands that a

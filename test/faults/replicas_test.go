@@ -123,10 +123,11 @@ func pauseInATransaction(p *pair) {
 	p.wakeFirst()
 	check(<-answer)
 	r.Nodes = 1
-	p.awaitHolding(r)
+	p.awaitSlurmAgrees(r)
 }
 
-// pauseInAPost has Slack take a post whose sender never hears of it.
+// pauseInAPost pauses the leader after Slack has received a post, and before it has read
+// the answer.
 func pauseInAPost(p *pair) {
 	id := must(p.alice.CreateReservation(p.t.Context(), rightNow(1))).ID
 	p.slack.Await(slacktest.AdminChannel, "asks for")
@@ -139,13 +140,14 @@ func pauseInAPost(p *pair) {
 	})
 	p.awaitTakeover()
 	p.wakeFirst()
-	p.awaitLastWord()
-	if count := p.told("is released"); count < 1 || count > 2 {
+	p.flushMessages()
+	if count := p.countMessages("is released"); count < 1 || count > 2 {
 		p.t.Errorf("alice was told %d times", count)
 	}
 }
 
-// pauseBeforeAPost catches the leader, as a rule, in the second for which it holds a notice back after the last.
+// pauseBeforeAPost usually pauses the leader during the second that it waits between two
+// posts.
 func pauseBeforeAPost(p *pair) {
 	p.approved(1)
 	p.slack.Await(directChannel("alice"), "is approved")
@@ -153,21 +155,21 @@ func pauseBeforeAPost(p *pair) {
 	p.pauseFirst()
 	figure("Takeover from a paused leader", "%s", seconds(p.awaitTakeover()))
 	p.slack.Await(directChannel("alice"), "has started")
-	p.awaitLastWord()
-	before := p.told("Reservation 1 ")
+	p.flushMessages()
+	before := p.countMessages("Reservation 1 ")
 	p.wakeFirst()
-	p.awaitLastWord()
-	if after := p.told("Reservation 1 "); after != before {
+	p.flushMessages()
+	if after := p.countMessages("Reservation 1 "); after != before {
 		p.t.Errorf("the woken leader sent %d notices", after-before)
 	}
 }
 
-// awaitLastWord returns once all that alice is owed so far has left.
-func (p *pair) awaitLastWord() {
+// flushMessages returns once all messages that were queued for alice have been sent.
+func (p *pair) flushMessages() {
 	id := must(p.alice.CreateReservation(p.t.Context(), rightNow(1))).ID
-	before := p.told("was denied")
+	before := p.countMessages("was denied")
 	must(p.admin.Deny(p.t.Context(), id, client.Denial{Reason: "no"}))
-	testcluster.Eventually(p.t, "the denial", func() bool { return p.told("was denied") > before })
+	testcluster.Eventually(p.t, "the denial", func() bool { return p.countMessages("was denied") > before })
 }
 
 func pauseBeforeACreate(p *pair) {
@@ -177,9 +179,9 @@ func pauseBeforeACreate(p *pair) {
 	must(p.alice.Release(p.t.Context(), id, client.Release{}))
 	r := p.await(id, client.StateReleased)
 
-	p.wantSaid(p.letThrough(), "Reservation created")
-	p.awaitHolding(r)
-	p.wantBooksClosed(untilRelease(r))
+	p.wantOutput(p.letThrough(), "Reservation created")
+	p.awaitSlurmAgrees(r)
+	p.wantCharged(untilRelease(r))
 }
 
 func pauseBeforeAnExtension(p *pair) {
@@ -190,8 +192,8 @@ func pauseBeforeAnExtension(p *pair) {
 	extend()
 	p.await(r.ID, client.StateActive)
 
-	p.wantSaid(p.letThrough(), "Reservation updated")
-	p.awaitHolding(r)
+	p.wantOutput(p.letThrough(), "Reservation updated")
+	p.awaitSlurmAgrees(r)
 	if end := p.await(r.ID, client.StateActive).End; !end.Equal(r.End) {
 		p.t.Errorf("it ends at %v, and was extended to %v", end, r.End)
 	}
@@ -200,14 +202,14 @@ func pauseBeforeAnExtension(p *pair) {
 // pauseUntilAnExtensionExpires wants the command gone before another server leads.
 func pauseUntilAnExtensionExpires(p *pair) {
 	r := p.await(p.approved(3), client.StateActive)
-	check(os.WriteFile(filepath.Join(p.trap, "mortal"), nil, 0o644))
+	check(os.WriteFile(filepath.Join(p.wrappers, "mortal"), nil, 0o644))
 	p.holdBack("EndTime=", func() { r = must(p.alice.Extend(p.t.Context(), r.ID, client.Extension{By: "30m"})) })
 	command := must(procfs.NewProc(must(strconv.Atoi(strings.TrimSpace(p.awaitFile("pid"))))))
 	if state := must(command.Stat()).State; state != "Z" {
 		p.t.Errorf("the paused leader's command is in the state %s", state)
 	}
 	p.wakeFirst()
-	p.awaitHolding(r)
+	p.awaitSlurmAgrees(r)
 }
 
 func pauseBeforeAShrink(p *pair) {
@@ -219,7 +221,7 @@ func pauseBeforeAShrink(p *pair) {
 	p.await(r.ID, client.StateActive)
 
 	p.letThrough() // Slurm refuses it if another test has taken the nodes
-	p.awaitHolding(r)
+	p.awaitSlurmAgrees(r)
 	if cost := p.await(r.ID, client.StateActive).Cost; cost != r.Cost {
 		p.t.Errorf("it costs %s, and cost %s before", cost, r.Cost)
 	}
@@ -238,9 +240,9 @@ func pauseInARelease(command string) func(*pair) {
 		r, job := withAJob()
 
 		p.letThrough()
-		p.awaitHolding(r)
+		p.awaitSlurmAgrees(r)
 		p.slurm.Await(job, "PENDING")
-		p.wantBooksClosed(untilRelease(old), untilRelease(must(p.alice.Release(p.t.Context(), r.ID, client.Release{Force: true}))))
+		p.wantCharged(untilRelease(old), untilRelease(must(p.alice.Release(p.t.Context(), r.ID, client.Release{Force: true}))))
 	}
 }
 
@@ -258,11 +260,11 @@ func pauseBeforeAJobsLimit(p *pair) {
 	p.await(r.ID, client.StateActive)
 	awaitLimit("50:00")
 
-	p.wantSaid(p.letThrough(), "")
+	p.wantOutput(p.letThrough(), "")
 	awaitLimit("50:00")
 }
 
-func (p *pair) wantSaid(said, want string) {
+func (p *pair) wantOutput(said, want string) {
 	p.t.Helper()
 	if !strings.HasPrefix(said, want) || want == "" && said != "" {
 		p.t.Fatalf("Slurm did not carry out the late command: %s", said)

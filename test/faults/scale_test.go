@@ -43,7 +43,7 @@ func TestScaleOfAThousandNodes(t *testing.T) {
 	for at := some.from.Unix(); at <= some.to.Unix(); at++ {
 		first, second := at-r.Start.Unix(), r.ReleasedAt.Unix()-at
 		if owed := nodes*first + (nodes-givenBack)*second; owed == r.ChargedNodeSeconds {
-			s.wantBooksClosed(owed)
+			s.wantCharged(owed)
 			figure("Charge", "%d node-seconds = 1,000 × %d s + 600 × %d s", owed, first, second)
 			return
 		}

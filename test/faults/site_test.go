@@ -75,9 +75,9 @@ func (s *site) await(id client.ID, state client.State) (r *client.Reservation) {
 // inSlurm lists the names of Slurm's reservations, sorted.
 func (s *site) inSlurm() []string { return slices.Sorted(maps.Keys(showReservations(s.slurm))) }
 
-// wantBooksClosed wants the project to have paid for so many node-seconds of
+// wantCharged wants the project to have paid for so many node-seconds of
 // each reservation, at a unit a node-hour, with nothing held.
-func (s *site) wantBooksClosed(nodeSeconds ...int64) {
+func (s *site) wantCharged(nodeSeconds ...int64) {
 	s.t.Helper()
 	var millionths int64
 	for _, n := range nodeSeconds {

@@ -12,7 +12,7 @@ import (
 
 func TestASilentControllerCostsTheUserNothing(t *testing.T) {
 	t.Parallel()
-	for name, fault := range map[string]struct{ begin, end func(*testcluster.Cluster) }{
+	for name, outage := range map[string]struct{ begin, end func(*testcluster.Cluster) }{
 		"stopped": {(*testcluster.Cluster).StopController, (*testcluster.Cluster).StartController},
 		"hung":    {(*testcluster.Cluster).HangController, (*testcluster.Cluster).ResumeController},
 	} {
@@ -21,7 +21,7 @@ func TestASilentControllerCostsTheUserNothing(t *testing.T) {
 			s := newSite(t, testcluster.Slurm(t, testcluster.Conf("MessageTimeout=3")), onSlurm("debug")+"poll: 1s")
 			kept, released := s.await(s.approved(1), client.StateActive), s.await(s.approved(2), client.StateActive)
 
-			fault.begin(s.slurm)
+			outage.begin(s.slurm)
 			late, asked := s.approved(1), time.Now()
 			released = must(s.alice.Release(client.WithoutWaiting(t.Context()), released.ID, client.Release{}))
 			if released.State != client.StateReleasing || !within(released.ReleasedAt, asked, asked.Add(time.Second)) {
@@ -29,7 +29,7 @@ func TestASilentControllerCostsTheUserNothing(t *testing.T) {
 			}
 			testcluster.Eventually(t, "a listing to fail", func() bool { return strings.Contains(s.server.Log(), "cannot reconcile") })
 			back := time.Now()
-			fault.end(s.slurm)
+			outage.end(s.slurm)
 
 			released = s.await(released.ID, client.StateReleased)
 			made := s.await(late, client.StateActive)
@@ -43,7 +43,7 @@ func TestASilentControllerCostsTheUserNothing(t *testing.T) {
 			if free := untilRelease(kept) - kept.ChargedNodeSeconds; free < back.Unix()-asked.Unix() || released.ChargedNodeSeconds > untilRelease(released) {
 				t.Errorf("Slurm was silent from %v to %v, but: %+v and %+v", asked, back, kept.Stretches, released.Stretches)
 			}
-			s.wantBooksClosed(released.ChargedNodeSeconds, kept.ChargedNodeSeconds,
+			s.wantCharged(released.ChargedNodeSeconds, kept.ChargedNodeSeconds,
 				untilRelease(must(s.alice.Release(t.Context(), late, client.Release{}))))
 		})
 	}
@@ -74,7 +74,7 @@ func TestWhatIsTakenBehindPerchsBackIsNotCharged(t *testing.T) {
 	if r = s.await(r.ID, client.StateEnded); r.ChargedNodeSeconds == 0 || r.ChargedNodeSeconds > most {
 		t.Errorf("%d node-seconds are charged, and Slurm held %d", r.ChargedNodeSeconds, most)
 	}
-	s.wantBooksClosed(r.ChargedNodeSeconds)
+	s.wantCharged(r.ChargedNodeSeconds)
 	if left := s.inSlurm(); left != nil {
 		t.Errorf("Slurm still holds %v", left)
 	}
@@ -106,6 +106,6 @@ func TestChangesReachSlurmWhileAJobRuns(t *testing.T) {
 		t.Errorf("a release with a job in it: %v", err)
 	}
 	must(s.alice.Release(t.Context(), r.ID, client.Release{Force: true}))
-	s.wantBooksClosed(s.await(r.ID, client.StateReleased).ChargedNodeSeconds)
+	s.wantCharged(s.await(r.ID, client.StateReleased).ChargedNodeSeconds)
 	s.slurm.Await(job, "CANCELLED")
 }

@@ -18,7 +18,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -151,25 +150,6 @@ func Build(t T, path string, flags ...string) {
 	build.Dir = Root(t)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	Output(t, build)
-}
-
-var moreAccounts atomic.Int32
-
-// Accounts adds Unix accounts without homes to the isolation, and returns their names.
-func Accounts(t T, n int) (names []string) {
-	t.Helper()
-	Need(t, "root, to add accounts")
-	passwd, err := os.OpenFile("/etc/passwd", os.O_APPEND|os.O_WRONLY, 0)
-	must(t, err)
-	defer passwd.Close()
-	for range n {
-		serial := moreAccounts.Add(1)
-		name := fmt.Sprint("user", serial)
-		_, err := fmt.Fprintf(passwd, "%s:x:%d:%d::/:/bin/sh\n", name, 70000+serial, 70000+serial)
-		must(t, err)
-		names = append(names, name)
-	}
-	return names
 }
 
 // As prepares a command to run as a Unix account (root, alice, bob, carol or

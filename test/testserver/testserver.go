@@ -110,7 +110,7 @@ func (s *Server) Token(user string) string {
 	s.t.Helper()
 	token, known := s.tokens.Load(user)
 	if !known {
-		AddAccounts(s.t, user)
+		testcluster.AddAccounts(s.t, user)
 		token, _ = s.tokens.LoadOrStore(user, testcluster.Output(s.t, s.Command(s.account, "token", "--config", s.Config, "--user", user)))
 	}
 	return token.(string)

@@ -18,24 +18,25 @@ import (
 	"perch/test/testcluster"
 )
 
-// mishap is a fault other than a kill. It calls last while the fault is in force, and then mends it.
-type mishap struct {
+// fault is any fault but a kill. Inject causes it, calls during, and then undoes it.
+type fault struct {
 	name   string
-	strike func(last func())
+	inject func(during func())
 }
 
-// group is mishaps that exclude one another. Those of different groups, and kills, overlap.
-type group struct {
-	rest    time.Duration // the mean between two
-	mishaps []mishap
+// faultGroup is faults that never happen at once. Those of different groups, and kills,
+// overlap.
+type faultGroup struct {
+	rest   time.Duration // the mean between two
+	faults []fault
 }
 
-func (c *campaign) groups() []group {
+func (c *campaign) faultGroups() []faultGroup {
 	around := func(begin, end func()) func(func()) {
-		return func(last func()) {
+		return func(during func()) {
 			begin()
 			defer end()
-			last()
+			during()
 		}
 	}
 	step := func(by time.Duration) func(func()) {
@@ -48,27 +49,27 @@ func (c *campaign) groups() []group {
 			c.slack.Disconnect()
 		}
 	}
-	storage := []mishap{
+	storage := []fault{
 		{"disk full", c.fillDisk},
 		{"leader paused briefly", c.pauseLeader},
-		{"leader paused past its lease", func(last func()) {
+		{"leader paused past its lease", func(during func()) {
 			c.pauseLeader(func() {
 				time.Sleep(database.Silence)
-				last()
+				during()
 			})
 		}},
 	}
 	if p := c.postgres; p != nil {
 		storage = append(storage,
-			mishap{"PostgreSQL crashed", around(func() { p.Crash(c.t) }, func() { p.Start(c.t) })},
-			mishap{"PostgreSQL frozen", around(func() { p.Signal(c.t, syscall.SIGSTOP) }, func() { p.Signal(c.t, syscall.SIGCONT) })})
+			fault{"PostgreSQL crashed", around(func() { p.Crash(c.t) }, func() { p.Start(c.t) })},
+			fault{"PostgreSQL frozen", around(func() { p.Signal(c.t, syscall.SIGSTOP) }, func() { p.Signal(c.t, syscall.SIGCONT) })})
 	}
-	return []group{{*calm, storage}, {*calm, []mishap{
+	return []faultGroup{{*calm, storage}, {*calm, []fault{
 		{"slurmctld stopped", c.unusable(false, c.slurm.StopController, c.slurm.StartController)},
 		{"slurmctld frozen", c.unusable(false, c.slurm.HangController, c.slurm.ResumeController)},
 		{"Slack failing", around(failPosts(slacktest.Fault{Status: http.StatusServiceUnavailable}), failPosts(slacktest.Fault{}))},
 		{"Slack frozen", c.slack.Stall},
-	}}, {*steady, []mishap{
+	}}, {*steady, []fault{
 		{"clock 20 s ahead", step(20 * time.Second)},
 		{"clock 20 s behind", step(-20 * time.Second)},
 		{"clock 3 h ahead", step(3 * time.Hour)},
@@ -83,18 +84,19 @@ func (c *campaign) groups() []group {
 	}}}
 }
 
-// inflict strikes with each mishap of a group in a random order, and again until the kills are done.
-func (c *campaign) inflict(g group, random *mathrand.Rand) {
+// injectFaults injects each fault of a group in a random order, and repeats that until the
+// kills are done.
+func (c *campaign) injectFaults(g faultGroup, random *mathrand.Rand) {
 	for round := 0; round == 0 || !c.killsDone(); round++ {
-		for _, i := range random.Perm(len(g.mishaps)) {
+		for _, i := range random.Perm(len(g.faults)) {
 			if round > 0 && c.killsDone() {
 				return
 			}
 			time.Sleep(time.Duration(random.Int64N(int64(2 * g.rest))))
 			length := time.Second + time.Duration(random.Int64N(int64(min(2**calm, 5*time.Second))))
-			g.mishaps[i].strike(func() { time.Sleep(length) })
+			g.faults[i].inject(func() { time.Sleep(length) })
 			c.mu.Lock()
-			c.mishaps[g.mishaps[i].name]++
+			c.faults[g.faults[i].name]++
 			c.mu.Unlock()
 		}
 	}
@@ -109,26 +111,26 @@ func (c *campaign) leader() *replica {
 	return c.balancer.replicas[0]
 }
 
-func (c *campaign) pauseLeader(last func()) {
+func (c *campaign) pauseLeader(during func()) {
 	var r *replica
 	testcluster.Eventually(c.t, "a leader to pause", func() bool {
 		r = c.leader()
-		r.victim.Lock()
+		r.inFault.Lock()
 		c.awaitChange()
 		if leads(r.url) && r.signal(syscall.SIGSTOP) {
 			return true
 		}
-		r.victim.Unlock()
+		r.inFault.Unlock()
 		return false
 	})
-	defer r.victim.Unlock()
+	defer r.inFault.Unlock()
 	defer r.signal(syscall.SIGCONT)
-	last()
+	during()
 }
 
-// fillDisk keeps the disk full until the servers have really met that, which an
-// admin's grants with long reasons bring about.
-func (c *campaign) fillDisk(last func()) {
+// fillDisk keeps the disk full until a server has hit the error. Grants with long reasons
+// make sure that one does.
+func (c *campaign) fillDisk(during func()) {
 	var freed atomic.Bool
 	var admin sync.WaitGroup
 	defer admin.Wait()
@@ -143,7 +145,7 @@ func (c *campaign) fillDisk(last func()) {
 		c.disk.Fill(c.t) // the database may have freed some
 		return c.databaseTrouble() > before
 	})
-	last()
+	during()
 	c.disk.Free(c.t)
 	freed.Store(true)
 	if c.postgres != nil {
@@ -166,7 +168,7 @@ func (c *campaign) grant() {
 		reason.WriteString(rand.Text()) // which no database compresses
 	}
 	key := fmt.Sprint("grant/", c.grants.Add(1))
-	if _, err := insist(key, func(ctx context.Context) (*client.Entry, error) {
+	if _, err := retry(key, func(ctx context.Context) (*client.Entry, error) {
 		return c.clients["root"].Grant(ctx, project, client.Posting{Amount: "1", Reason: reason.String()})
 	}); err != nil {
 		c.t.Errorf("%s: %v", key, err)
@@ -179,10 +181,10 @@ func (c *campaign) kill(random *mathrand.Rand) {
 	time.Sleep(time.Duration(random.ExpFloat64() * float64(800*time.Millisecond)))
 	r := c.balancer.replicas[random.IntN(len(c.balancer.replicas))]
 	aimed, delay := random.IntN(2) == 0, time.Duration(random.ExpFloat64()*float64(20*time.Millisecond))
-	if !r.victim.TryLock() {
+	if !r.inFault.TryLock() {
 		return
 	}
-	defer r.victim.Unlock()
+	defer r.inFault.Unlock()
 	if aimed {
 		c.awaitChange()
 		time.Sleep(delay)

@@ -14,11 +14,11 @@ import (
 	"perch/test/testcluster"
 )
 
-// fate is what a user means to do with a request.
-type fate int
+// plan is what a user means to do with a request.
+type plan int
 
 const (
-	denied    fate = iota
+	denied    plan = iota
 	withdrawn      // after Slurm holds it, and before its start
 	runsOut        // it lasts a few seconds
 	kept           // to the end of the campaign
@@ -26,17 +26,18 @@ const (
 	released
 )
 
-var fates = []fate{denied, withdrawn, runsOut, kept, forced, released, released, released}
+var plans = []plan{denied, withdrawn, runsOut, kept, forced, released, released, released}
 
 const extension = 30 * time.Minute
 
 var errNotMade = errors.New("it is not scheduled")
 
-// story is what one user did with one request, and was told, by the host's clock.
-type story struct {
+// scenario records what one user did with one request and what Perch answered. Its times
+// are the host's.
+type scenario struct {
 	key   string // the request's reason, and the start of its idempotency keys
 	owner string
-	fate  fate
+	plan  plan
 	nodes int
 
 	id        client.ID // zero unless the request was acknowledged
@@ -47,34 +48,34 @@ type story struct {
 	givenBack int
 	job       string // the one that it has in the reservation, if any
 	runs      bool   // that job does, on all of its nodes
-	// approvedBlind: an approval that named no terms went through after an edit.
-	approvedBlind bool
-	seen          client.SeenTerms // the terms that the admin has seen since that edit
+	// approvedUnseen: an approval that named no terms went through after an edit.
+	approvedUnseen bool
+	seen           client.SeenTerms // the terms that the admin has seen since that edit
 
 	whole      period
 	confirmed  time.Time // when it was first seen scheduled
 	givingBack period
 	releasing  period
 	forced     time.Time // when its jobs were first asked to be cancelled
-	// surprise is the answer that cut the story short. The period of a call that got it stays open.
-	surprise error
+	// failure is the answer that cut the scenario short. The period of a call that got it stays open.
+	failure error
 }
 
-// teller lives a story.
-type teller struct {
-	*story
+// player carries out a scenario.
+type player struct {
+	*scenario
 	random      *rand.Rand
 	user, admin *client.Client
 	campaign    *campaign
 }
 
-func (c *campaign) live(owner string, serial int, random *rand.Rand) *story {
-	t := teller{&story{
+func (c *campaign) playScenario(owner string, serial int, random *rand.Rand) *scenario {
+	t := player{&scenario{
 		key: fmt.Sprint(owner, "/", serial), owner: owner, users: []string{owner},
-		fate: fates[serial%len(fates)], nodes: 2 + random.IntN(5), whole: period{from: time.Now()},
+		plan: plans[serial%len(plans)], nodes: 2 + random.IntN(5), whole: period{from: time.Now()},
 	}, random, c.clients[owner], c.clients["root"], c}
 
-	steps := map[fate][]func() error{
+	steps := map[plan][]func() error{
 		denied:    {t.request, t.deny},
 		withdrawn: {t.request, t.approve, t.awaitSlurm, t.extend, t.withdraw},
 		runsOut:   {t.request, t.approve, t.awaitSlurm},
@@ -82,59 +83,59 @@ func (c *campaign) live(owner string, serial int, random *rand.Rand) *story {
 		forced:    {t.request, t.edit, t.approve, t.awaitSlurm, t.submit, t.extend, t.release},
 		released:  {t.request, t.approve, t.awaitSlurm, t.extend, t.extend, t.giveBack, t.share, t.release},
 	}
-	for _, step := range steps[t.fate] {
+	for _, step := range steps[t.plan] {
 		time.Sleep(time.Duration(random.IntN(600)) * time.Millisecond)
-		if t.surprise = step(); t.surprise != nil {
+		if t.failure = step(); t.failure != nil {
 			break
 		}
 	}
 	t.whole.to = time.Now()
-	return t.story
+	return t.scenario
 }
 
-// change makes one change to the story's reservation.
-func change[Body any](t teller, step string, call func(context.Context, client.ID, Body) (*client.Reservation, error), body Body) (*client.Reservation, error) {
-	r, err := insist(t.key+"/"+step, func(ctx context.Context) (*client.Reservation, error) { return call(ctx, t.id, body) })
+// change makes one change to the scenario's reservation.
+func change[Body any](t player, step string, call func(context.Context, client.ID, Body) (*client.Reservation, error), body Body) (*client.Reservation, error) {
+	r, err := retry(t.key+"/"+step, func(ctx context.Context) (*client.Reservation, error) { return call(ctx, t.id, body) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", step, err)
 	}
 	return r, nil
 }
 
-func (t teller) request() error {
+func (t player) request() error {
 	request := client.NewReservation{Project: project, Nodes: t.nodes, Start: t.campaign.clock.now(), Duration: "1h", Reason: t.key}
-	switch t.fate {
+	switch t.plan {
 	case withdrawn:
 		request.Start = request.Start.Add(48 * time.Hour)
 	case runsOut:
 		request.Duration = "10s"
 	}
-	r, err := insist(t.key, func(ctx context.Context) (*client.Reservation, error) { return t.user.CreateReservation(ctx, request) })
+	r, err := retry(t.key, func(ctx context.Context) (*client.Reservation, error) { return t.user.CreateReservation(ctx, request) })
 	if err == nil {
 		t.id = r.ID
 	}
 	return err
 }
 
-func (t teller) deny() error {
+func (t player) deny() error {
 	_, err := change(t, "deny", t.admin.Deny, client.Denial{Reason: "not now"})
 	return err
 }
 
-// edit asks for more while an admin still has the first terms before them.
-func (t teller) edit() error {
+// edit asks for one more node, and then tries an approval that names no terms.
+func (t player) edit() error {
 	r, err := change(t, "edit", t.user.EditReservation, client.ReservationEdit{Nodes: t.nodes + 1})
 	if err != nil {
 		return err
 	}
 	t.nodes++
 	_, err = change(t, "blind", t.admin.Approve, client.Approval{})
-	t.approvedBlind, t.seen = err == nil, client.SeenTerms{Nodes: r.Nodes, Start: r.Start, End: r.End}
+	t.approvedUnseen, t.seen = err == nil, client.SeenTerms{Nodes: r.Nodes, Start: r.Start, End: r.End}
 	return nil
 }
 
 // approve is two admins' clicks at once.
-func (t teller) approve() error {
+func (t player) approve() error {
 	var admins sync.WaitGroup
 	var answers [2]*client.Reservation
 	var refusals [2]error
@@ -156,9 +157,9 @@ func (t teller) approve() error {
 }
 
 // settled waits until no change is under way.
-func (t teller) settled() (*client.Reservation, error) {
+func (t player) settled() (*client.Reservation, error) {
 	for deadline := time.Now().Add(2 * testcluster.Patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		r, err := insist("", func(ctx context.Context) (*client.Reservation, error) { return t.user.GetReservation(ctx, t.id) })
+		r, err := retry("", func(ctx context.Context) (*client.Reservation, error) { return t.user.GetReservation(ctx, t.id) })
 		if err != nil || !r.Changing {
 			return r, err
 		}
@@ -166,7 +167,7 @@ func (t teller) settled() (*client.Reservation, error) {
 	return nil, errors.New("a change never reached Slurm")
 }
 
-func (t teller) awaitSlurm() error {
+func (t player) awaitSlurm() error {
 	r, err := t.settled()
 	if t.confirmed = time.Now(); err == nil && r.State != client.StateScheduled && r.State != client.StateActive {
 		return fmt.Errorf("%w, but %s: %s", errNotMade, r.State, r.Note)
@@ -174,7 +175,7 @@ func (t teller) awaitSlurm() error {
 	return err
 }
 
-func (t teller) extend() error {
+func (t player) extend() error {
 	_, err := change(t, "extend"+t.end.Format(time.TimeOnly), t.user.Extend, client.Extension{By: extension.String()})
 	if err == nil {
 		t.end = t.end.Add(extension)
@@ -182,7 +183,7 @@ func (t teller) extend() error {
 	return err
 }
 
-func (t teller) share() error {
+func (t player) share() error {
 	_, err := change(t, "share", t.user.Share, client.Sharing{Add: []string{"carol"}})
 	if err == nil {
 		t.users = []string{"carol", t.owner}
@@ -190,7 +191,7 @@ func (t teller) share() error {
 	return err
 }
 
-func (t teller) giveBack() error {
+func (t player) giveBack() error {
 	count := 1 + t.random.IntN(t.nodes-1)
 	t.givingBack.from = time.Now()
 	if _, err := change(t, "some", t.user.Release, client.Release{Nodes: count}); err != nil {
@@ -201,7 +202,7 @@ func (t teller) giveBack() error {
 }
 
 // submit queues a job, unless Slurm does not answer.
-func (t teller) submit() error {
+func (t player) submit() error {
 	r, err := t.settled()
 	if err == nil {
 		id, _ := t.campaign.slurm.Command(t.owner, strings.Fields("timeout 20 sbatch --parsable --hold -p phantom -o /dev/null --wrap true --reservation="+r.SchedulerName)...).Output()
@@ -210,14 +211,14 @@ func (t teller) submit() error {
 	return err
 }
 
-func (t teller) withdraw() error {
+func (t player) withdraw() error {
 	_, err := change(t, "withdraw", t.user.Withdraw, client.Withdrawal{})
 	return err
 }
 
-func (t teller) release() error { return t.releaseAs("release", t.fate == forced) }
+func (t player) release() error { return t.releaseAs("release", t.plan == forced) }
 
-func (t teller) releaseAs(step string, force bool) error {
+func (t player) releaseAs(step string, force bool) error {
 	if t.releasing.from.IsZero() {
 		t.releasing.from = time.Now()
 	}

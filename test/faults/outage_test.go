@@ -19,17 +19,17 @@ type outage struct {
 	sure period
 }
 
-// unusable is a mishap that keeps all jobs from starting. A watched one lasts
-// until a server has seen it, since one that falls between two polls cannot be known.
+// unusable is a fault that keeps all jobs from starting. A watched one lasts until a
+// server has seen it, since a server cannot know of one that falls between two polls.
 func (c *campaign) unusable(watched bool, begin, end func()) func(func()) {
-	return func(last func()) {
+	return func(during func()) {
 		o := outage{period: period{from: time.Now()}}
 		begin()
 		if watched {
 			o.sure.from = time.Now()
 			c.awaitBystander(func(unusable string) bool { return strings.HasPrefix(unusable, "no job can start") })
 		}
-		last()
+		during()
 		if watched {
 			o.sure.to = time.Now()
 		}
@@ -45,10 +45,10 @@ func (c *campaign) unusable(watched bool, begin, end func()) func(func()) {
 
 func (c *campaign) awaitBystander(shows func(unusable string) bool) {
 	c.mu.Lock()
-	id := c.stories[0].id
+	id := c.scenarios[0].id
 	c.mu.Unlock()
 	testcluster.Eventually(c.t, "a server to see whether jobs can start", func() bool {
-		r, err := insist("", func(ctx context.Context) (*client.Reservation, error) {
+		r, err := retry("", func(ctx context.Context) (*client.Reservation, error) {
 			return c.clients["alice"].GetReservation(ctx, id)
 		})
 		return err == nil && r.State == client.StateActive && shows(r.Unusable)
@@ -70,8 +70,9 @@ func (c *campaign) scontrol(lines ...string) func() {
 // pollSlack is how long before an outage the last poll can lie, with a leader that was paused.
 const pollSlack = 20 * time.Second
 
-// metOutage reports whether some of a reservation's time can rightly have been free.
-func (e evidence) metOutage(s story, r client.Reservation) bool {
+// metOutage reports whether an outage explains why some of a reservation's time was not
+// charged.
+func (e evidence) metOutage(s scenario, r client.Reservation) bool {
 	return slices.ContainsFunc(e.events[r.ID], func(event client.Event) bool { return event.Action == "unusable" || event.Action == "unseen" }) &&
 		slices.ContainsFunc(e.outages, func(o outage) bool {
 			return o.to.Add(pollSlack).After(s.whole.from) && (s.releasing.to.IsZero() || o.from.Add(-pollSlack).Before(s.releasing.to))
@@ -79,7 +80,7 @@ func (e evidence) metOutage(s story, r client.Reservation) bool {
 }
 
 // metMaintenance reports whether Slurm can have had no nodes to give.
-func (e evidence) metMaintenance(s story) bool {
+func (e evidence) metMaintenance(s scenario) bool {
 	return slices.ContainsFunc(e.outages, func(o outage) bool {
 		return !o.sure.to.IsZero() && o.from.Before(s.whole.to) && s.whole.from.Before(o.to)
 	})
@@ -87,7 +88,7 @@ func (e evidence) metMaintenance(s story) bool {
 
 // checkUsable wants the charge to be that of its stretches, and none of those to
 // lie in an outage unless a job ran.
-func (e evidence) checkUsable(s story, r client.Reservation) string {
+func (e evidence) checkUsable(s scenario, r client.Reservation) string {
 	if isLive(r) {
 		return ""
 	}
@@ -109,7 +110,7 @@ func (e evidence) checkUsable(s story, r client.Reservation) string {
 }
 
 // checkJob wants its job cancelled only after that was asked for, and on record.
-func (e evidence) checkJob(s story, r client.Reservation) string {
+func (e evidence) checkJob(s scenario, r client.Reservation) string {
 	killed, was := e.kills[s.job]
 	switch {
 	case !was:
