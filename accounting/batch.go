@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"gorm.io/gorm/clause"
+
 	"perch/internal/database"
 )
 
@@ -37,27 +39,26 @@ func (l Ledger) PostGrants(entries []Entry) error {
 	if err != nil {
 		return err
 	}
-	rows := database.Insert(l.db, Entry{}.TableName(), "project, kind, amount, reservation_id, node_seconds, dated_at, posted_at, actor, reason", "")
+	var rows []Entry
 	for _, e := range entries {
 		b := balances[e.Project]
 		if b.add(e.Kind, e.Amount); b.tooLarge() {
 			return fmt.Errorf("%s: %w", e.Project, ErrTooLarge)
 		}
 		balances[e.Project] = b
-		rows.Add(e.Project, string(e.Kind), int64(e.Amount), 0, 0, e.PostedAt.Unix(), e.PostedAt.Unix(), e.Actor, e.Reason)
+		e.Date = e.PostedAt
+		rows = append(rows, e)
 	}
-	if err := rows.Flush(); err != nil {
+	if err := database.CreateAll(l.db, rows); err != nil {
 		return fmt.Errorf("post to the ledger: %w", err)
 	}
 	return l.saveBalances(balances)
 }
 
 func (l Ledger) saveBalances(balances map[string]Balance) error {
-	rows := database.Insert(l.db, balanceRow{}.TableName(), "project, granted, charged, held",
-		"ON CONFLICT (project) DO UPDATE SET granted = excluded.granted, charged = excluded.charged, held = excluded.held")
+	var rows []balanceRow
 	for _, project := range slices.Sorted(maps.Keys(balances)) {
-		b := balances[project]
-		rows.Add(project, int64(b.Granted), int64(b.Charged), int64(b.Held))
+		rows = append(rows, balanceRow{project, balances[project]})
 	}
-	return rows.Flush()
+	return database.CreateAll(l.db.Clauses(clause.OnConflict{UpdateAll: true}), rows)
 }

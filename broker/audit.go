@@ -21,14 +21,12 @@ type Event struct {
 	Detail      string
 }
 
-const eventColumns = "at, actor, via, action, project, reservation_id, detail"
-
-func (t *txn) eventRow(action, project string, reservation int64, detail string) []any {
-	return []any{t.now.Unix(), t.who.Name, t.who.Via, action, project, reservation, detail}
+func (t *txn) auditEvent(action, project string, reservation int64, detail string) Event {
+	return Event{At: t.now, Actor: t.who.Name, Via: t.who.Via, Action: action, Project: project, Reservation: reservation, Detail: detail}
 }
 
 func (t *txn) audit(action, project string, reservation int64, detail string) error {
-	return t.tx.Exec("INSERT INTO events ("+eventColumns+") VALUES (?, ?, ?, ?, ?, ?, ?)", t.eventRow(action, project, reservation, detail)...).Error
+	return t.tx.Create(new(t.auditEvent(action, project, reservation, detail))).Error
 }
 
 // EventFilter narrows the audit trail. Only an admin may leave out both the

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"gorm.io/gorm/clause"
+
 	"perch/accounting"
 	"perch/internal/database"
 )
@@ -13,13 +15,13 @@ import (
 type importWriter struct {
 	*txn
 	source string
-	events *database.Inserter
+	events []Event
 }
 
 // applyImport leaves the same audit events as the changes would if made by
 // hand, and one for the whole.
 func (t *txn) applyImport(source string, before standings, changes []ProjectChange) error {
-	w := importWriter{t, source, database.Insert(t.tx, "events", eventColumns, "")}
+	w := &importWriter{txn: t, source: source}
 	if err := w.writeProjects(before, changes); err != nil {
 		return err
 	}
@@ -30,7 +32,7 @@ func (t *txn) applyImport(source string, before standings, changes []ProjectChan
 		return err
 	}
 	w.addEvent("imported", "", fmt.Sprintf("from %s: %s changed", source, countOf(len(changes), "project")))
-	if err := w.events.Flush(); err != nil {
+	if err := database.CreateAll(t.tx, w.events); err != nil {
 		return err
 	}
 	for _, c := range changes {
@@ -43,16 +45,15 @@ func (t *txn) applyImport(source string, before standings, changes []ProjectChan
 	return nil
 }
 
-func (w importWriter) addEvent(action, project, detail string) {
-	w.events.Add(w.eventRow(action, project, 0, detail)...)
+func (w *importWriter) addEvent(action, project, detail string) {
+	w.events = append(w.events, w.auditEvent(action, project, 0, detail))
 }
 
-func (w importWriter) writeProjects(before standings, changes []ProjectChange) error {
-	rows := database.Insert(w.tx, "projects", "handle, title, account, created_at",
-		"ON CONFLICT (handle) DO UPDATE SET title = excluded.title, account = excluded.account")
+func (w *importWriter) writeProjects(before standings, changes []ProjectChange) error {
+	var rows []Project
 	for _, c := range changes {
 		was := before[c.Handle]
-		p := Project{Title: cmp.Or(c.Title, was.Title), Account: cmp.Or(c.Account, was.Account)}
+		p := Project{Handle: c.Handle, Title: cmp.Or(c.Title, was.Title), Account: cmp.Or(c.Account, was.Account), CreatedAt: w.now}
 		switch {
 		case c.Created:
 			w.addEvent("project_created", c.Handle, p.Title)
@@ -61,14 +62,15 @@ func (w importWriter) writeProjects(before standings, changes []ProjectChange) e
 		default:
 			continue
 		}
-		rows.Add(c.Handle, p.Title, p.Account, w.now.Unix())
+		rows = append(rows, p)
 	}
-	return rows.Flush()
+	keepCreated := clause.OnConflict{Columns: []clause.Column{{Name: "handle"}}, DoUpdates: clause.AssignmentColumns([]string{"title", "account"})}
+	return database.CreateAll(w.tx.Clauses(keepCreated), rows)
 }
 
 // writeMembers deletes those whose role changes and adds them anew, since an
 // INSERT that need not look for a conflict is quicker.
-func (w importWriter) writeMembers(before standings, changes []ProjectChange) error {
+func (w *importWriter) writeMembers(before standings, changes []ProjectChange) error {
 	var leavers [][]any
 	for _, c := range changes {
 		for _, user := range slices.Concat(c.Removed, c.Demoted, c.NewLeads) {
@@ -80,36 +82,41 @@ func (w importWriter) writeMembers(before standings, changes []ProjectChange) er
 	if err := database.DeleteIn(w.tx, "members", "project, username", leavers); err != nil {
 		return err
 	}
-	rows := insertMembers(w.tx)
+	var rows []membership
 	for _, c := range changes {
 		if !c.changesMembers() {
 			continue
 		}
 		diff := memberDiff{members: slices.Concat(c.NewMembers, c.Demoted), leads: c.NewLeads, removed: c.Removed}
-		diff.addTo(rows, c.Handle)
+		rows = append(rows, diff.rows(c.Handle)...)
 		w.addEvent("members_changed", c.Handle, diff.describe())
 	}
-	return rows.Flush()
+	return database.CreateAll(w.tx, rows)
 }
 
-func (w importWriter) writeGrants(changes []ProjectChange) error {
-	totals := database.Insert(w.tx, "imported_grants", "project, allocation, amount", "ON CONFLICT (project, allocation) DO UPDATE SET amount = excluded.amount")
+func (w *importWriter) writeGrants(changes []ProjectChange) error {
+	type importedGrant struct {
+		Project    string `gorm:"primaryKey"`
+		Allocation string `gorm:"primaryKey"`
+		Amount     accounting.Amount
+	}
+	var totals []importedGrant
 	var entries []accounting.Entry
 	for _, c := range changes {
 		for _, g := range c.Grants {
 			e := w.entry(c.Handle, g)
 			entries = append(entries, e)
-			totals.Add(c.Handle, g.Allocation, int64(g.To))
+			totals = append(totals, importedGrant{c.Handle, g.Allocation, g.To})
 			w.addEvent(string(e.Kind), c.Handle, w.describeEntry(e))
 		}
 	}
-	if err := totals.Flush(); err != nil {
+	if err := database.CreateAll(w.tx.Clauses(clause.OnConflict{UpdateAll: true}), totals); err != nil {
 		return err
 	}
 	return accounting.In(w.tx).PostGrants(entries)
 }
 
-func (w importWriter) entry(project string, g GrantChange) accounting.Entry {
+func (w *importWriter) entry(project string, g GrantChange) accounting.Entry {
 	e := accounting.Entry{Project: project, Kind: accounting.Grant, Amount: g.To - g.From, Actor: w.who.Name, PostedAt: w.now,
 		Reason: fmt.Sprintf("imported from %s: %s is %s", w.source, allocationName(g.Allocation), g.To)}
 	if g.From != 0 {

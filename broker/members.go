@@ -294,25 +294,20 @@ func (t *txn) saveMembers(project string, d memberDiff) error {
 	if err := t.tx.Delete(&membership{}, "project = ? AND username IN ?", project, changed).Error; err != nil {
 		return err
 	}
-	rows := insertMembers(t.tx)
-	d.addTo(rows, project)
-	if err := rows.Flush(); err != nil {
+	if err := database.CreateAll(t.tx, d.rows(project)); err != nil {
 		return err
 	}
 	return t.audit("members_changed", project, 0, d.describe())
 }
 
-func insertMembers(tx *gorm.DB) *database.Inserter {
-	return database.Insert(tx, "members", "project, username, is_lead", "")
-}
-
-func (d memberDiff) addTo(rows *database.Inserter, project string) {
+func (d memberDiff) rows(project string) (rows []membership) {
 	for _, user := range d.members {
-		rows.Add(project, user, false)
+		rows = append(rows, membership{project, user, false})
 	}
 	for _, user := range d.leads {
-		rows.Add(project, user, true)
+		rows = append(rows, membership{project, user, true})
 	}
+	return rows
 }
 
 // describe words it for the audit trail.

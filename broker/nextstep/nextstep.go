@@ -46,22 +46,22 @@ const (
 
 	// Changing a reservation.
 	EditGivingUpNodes
-	EditDuration       // Reservation
-	ExtendOrShrink     // Reservation
+	EditDuration   // Reservation
+	ExtendOrShrink // Reservation
 	ExtendWithOverride
-	KeepFirst          // Reservation
-	HandOver           // Reservation
+	KeepFirst // Reservation
+	HandOver  // Reservation
 
 	// Ending a reservation, or giving back some of its nodes.
-	ReleaseWhenDone       // Reservation
-	ReleaseToStopCharge   // Reservation
-	ReleaseAllNodes       // Reservation
-	ReleaseByCount        // Reservation, Nodes
-	CancelJobsOrWait      // Reservation
-	AutoReleaseOrWithdraw // Reservation
-	RetryOrForceWithdraw  // Reservation
+	ReleaseWhenDone        // Reservation
+	ReleaseToStopCharge    // Reservation
+	ReleaseAllNodes        // Reservation
+	ReleaseByCount         // Reservation, Nodes
+	CancelJobsOrWait       // Reservation
+	AutoReleaseOrWithdraw  // Reservation
+	RetryOrForceWithdraw   // Reservation
 	WithdrawCancellingJobs // Reservation, Force, Fee
-	WithdrawPayingFee     // Reservation, Force, Fee
+	WithdrawPayingFee      // Reservation, Force, Fee
 
 	// Running a job.
 	UseFewerNodes // Nodes

@@ -41,10 +41,14 @@ func DeleteIn(tx *gorm.DB, table, columns string, keys [][]any) error {
 
 // CreateAll inserts rows, however many those are. tx may carry an ON CONFLICT clause.
 func CreateAll[Row any](tx *gorm.DB, rows []Row) error {
-	// PostgreSQL costs a round trip for each statement.
-	const sqliteRows, postgresRows = 25, 1000
+	return tx.CreateInBatches(rows, rowsPerInsert(tx)).Error
+}
+
+// rowsPerInsert is large where each statement is a round trip, and small for
+// SQLite's driver, which slows down with many parameters.
+func rowsPerInsert(tx *gorm.DB) int {
 	if isPostgres(tx) {
-		return tx.CreateInBatches(rows, postgresRows).Error
+		return 500
 	}
-	return tx.CreateInBatches(rows, sqliteRows).Error
+	return 20
 }

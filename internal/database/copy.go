@@ -27,15 +27,8 @@ type copier struct {
 func (c copier) across() (tallies, error) {
 	copied := tallies{}
 	err := c.eachTable(func(t table) (err error) {
-		into := Insert(c.to, quoted(t.name), t.columnList(), "")
-		copied[t.name], err = t.read(c.from, func(row []any) error {
-			into.Add(row...)
-			return into.err
-		})
-		if err != nil {
-			return err
-		}
-		return into.Flush()
+		copied[t.name], err = c.copyRows(t)
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -44,6 +37,34 @@ func (c copier) across() (tallies, error) {
 		return nil, fmt.Errorf("check the copy: %w", err)
 	}
 	return copied, nil
+}
+
+// copyRows streams a table in batches, which are bounded in bytes too, since
+// one row can hold a whole report.
+func (c copier) copyRows(t table) (tally, error) {
+	const maxBytes = 1 << 20
+	var rows []any
+	var size int
+	flush := func() error {
+		if len(rows) == 0 {
+			return nil
+		}
+		values := "?" + strings.Repeat(", ?", len(rows)-1)
+		err := c.to.Exec("INSERT INTO "+quoted(t.name)+" ("+t.columnList()+") VALUES "+values, rows...).Error
+		rows, size = nil, 0
+		return err
+	}
+	copied, err := t.read(c.from, func(row []any) error {
+		rows, size = append(rows, slices.Clone(row)), size+len(encode(nil, row))
+		if len(rows) < rowsPerInsert(c.to) && size < maxBytes {
+			return nil
+		}
+		return flush()
+	})
+	if err != nil {
+		return tally{}, err
+	}
+	return copied, flush()
 }
 
 // within has SQLite itself copy from the attached database.
@@ -56,12 +77,12 @@ func (c copier) within() (map[string]int64, error) {
 	})
 }
 
-func (c copier) eachTable(copyRows func(table) error) error {
+func (c copier) eachTable(copyTable func(table) error) error {
 	if err := c.clear(); err != nil {
 		return fmt.Errorf("empty the tables: %w", err)
 	}
 	for _, t := range c.tables {
-		err := copyRows(t)
+		err := copyTable(t)
 		if err == nil {
 			err = c.copySerial(t)
 		}
