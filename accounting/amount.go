@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"regexp"
 	"strings"
 
 	"github.com/shopspring/decimal"
-
-	"perch/internal/lazy"
 )
 
 // Amount is a quantity of the site's unit, in millionths. A millionth of a
@@ -27,13 +26,13 @@ const Unit Amount = 1_000_000
 // overflow.
 const MaxAmount = 1_000_000_000_000 * Unit
 
-var plainDecimal = lazy.Regexp(`^[-+]?(\d+(\.\d*)?|\.\d+)$`)
+var plainDecimal = regexp.MustCompile(`^[-+]?(\d+(\.\d*)?|\.\d+)$`)
 
 // ParseAmount reads a decimal number with at most six decimals. It refuses
 // separators, since 1,500 means different things in different countries.
 func ParseAmount(text string) (Amount, error) {
 	s := strings.TrimSpace(text)
-	if len(s) > 60 || !plainDecimal().MatchString(s) {
+	if len(s) > 60 || !plainDecimal.MatchString(s) {
 		return 0, fmt.Errorf("%.60q is not an amount: write digits and at most a decimal point, like 1500 or 12.5", text)
 	}
 	d, err := decimal.NewFromString(s)

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
 	"perch/accounting"
-	"perch/internal/lazy"
 	"perch/internal/text/span"
 	"perch/scheduler"
 )
@@ -17,7 +17,7 @@ import (
 const clockSlack = 5 * time.Second
 
 // givenName matches the names that any installation of Perch gives the scheduler.
-var givenName = lazy.Regexp(namePrefix + `\d+-[a-z0-9]{6}`)
+var givenName = regexp.MustCompile(namePrefix + `\d+-[a-z0-9]{6}`)
 
 // gap is a time during which the scheduler held another number of nodes than was charged.
 type gap struct {
@@ -220,7 +220,7 @@ func (c *comparison) compareStranger(name string, holdings []scheduler.Holding) 
 	c.result.Held += held
 	f := Difference{SchedulerName: name, Cause: string(causeNotByPerch), NodeSeconds: -held, Amount: signedCost(-held, c.policy.RateOf(c.partition)),
 		Explanation: c.describeGaps(gaps) + ": it was made without Perch, as one for maintenance is"}
-	if givenName().FindString(name) == name {
+	if givenName.FindString(name) == name {
 		f.Cause = string(causeNotInLedger)
 		f.Explanation = c.describeGaps(gaps) + ": it is named as Perch names them, but this database does not have it. " +
 			"Another installation made it, or an older backup was restored"

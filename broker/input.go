@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"perch/internal/lazy"
 	"perch/internal/text/span"
 )
 
@@ -26,11 +26,11 @@ const (
 
 // No name begins with a sign or holds a comma: schedulers read those as syntax.
 var (
-	accountName = lazy.Regexp(`^[A-Za-z0-9_][A-Za-z0-9_.@-]*$`)
-	handleName  = lazy.Regexp(`^[a-z0-9][a-z0-9_.-]*$`)
+	accountName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]*$`)
+	handleName  = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]*$`)
 )
 
-func isAccountName(name string) bool { return len(name) <= maxName && accountName().MatchString(name) }
+func isAccountName(name string) bool { return len(name) <= maxName && accountName.MatchString(name) }
 
 // CheckUser refuses what cannot be the name of a Unix account.
 func CheckUser(name string) error {
@@ -84,7 +84,7 @@ func (b *Broker) checkAccounts(ctx context.Context, names []string) error {
 // cleanHandle folds case, as Slurm does for accounts.
 func cleanHandle(handle string) (string, error) {
 	clean := strings.ToLower(strings.TrimSpace(handle))
-	if len(clean) > maxName || !handleName().MatchString(clean) {
+	if len(clean) > maxName || !handleName.MatchString(clean) {
 		return "", invalid("%.80q is not a project handle", handle).hint("use up to 64 letters, digits and _.-, beginning with a letter or digit")
 	}
 	return clean, nil

@@ -243,7 +243,7 @@ func (c *comparison) loadAdjustments(db *gorm.DB) error {
 	err := db.Where("reservation_id = 0 AND kind = ? AND reason LIKE ?", accounting.Adjustment, "%"+namePrefix+"%").Find(&entries).Error
 	c.adjusted = map[string]accounting.Amount{}
 	for _, e := range entries {
-		c.adjusted[givenName().FindString(e.Reason)] -= e.Amount
+		c.adjusted[givenName.FindString(e.Reason)] -= e.Amount
 	}
 	return err
 }

@@ -1,24 +1,23 @@
 package inspect
 
 import (
+	"regexp"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
 var (
 	// clause matches up to and including the "; " or the line end that parts a message's clauses.
-	clause = lazy.Regexp(`(?s).*?(?:; |\n\s*|$)`)
+	clause = regexp.MustCompile(`(?s).*?(?:; |\n\s*|$)`)
 	// ownFlag matches the flags of Perch's commands that messages advise.
-	ownFlag = lazy.Regexp(`(^|\s)--(job|launcher|pid|ranks|timeout|window|debug-dir|json|save)\b`)
+	ownFlag = regexp.MustCompile(`(^|\s)--(job|launcher|pid|ranks|timeout|window|debug-dir|json|save)\b`)
 )
 
 // withoutFlags drops the advice that names a flag, for those who inspect through
 // a server and have none to type. The first clause says what happened, and stays.
 func withoutFlags(message string) string {
 	var kept strings.Builder
-	for i, part := range clause().FindAllString(message, -1) {
-		if i == 0 || !ownFlag().MatchString(part) {
+	for i, part := range clause.FindAllString(message, -1) {
+		if i == 0 || !ownFlag.MatchString(part) {
 			kept.WriteString(part)
 		}
 	}

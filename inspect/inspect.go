@@ -91,7 +91,7 @@ func (r Request) checkTarget(k Kind) error {
 		return fmt.Errorf("%s works on a job, not on a reservation's nodes; name the job", k.Name)
 	case r.Launcher < 0 || slices.ContainsFunc(r.PIDs, func(pid int) bool { return pid <= 0 }):
 		return errors.New("a PID is a number above 0")
-	case r.Job != "" && (len(r.Job) > 255 || !jobID().MatchString(r.Job)):
+	case r.Job != "" && (len(r.Job) > 255 || !jobID.MatchString(r.Job)):
 		return fmt.Errorf("%.40q is not a job id; squeue or qstat lists yours", r.Job)
 	}
 	return nil

@@ -5,20 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 
 	"perch/inspect/internal/agent/node"
 	"perch/inspect/internal/report/rankset"
-	"perch/internal/lazy"
 )
 
 var (
-	jobID = lazy.Regexp(`^\w[\w.+@\[\]-]*$`)
+	jobID = regexp.MustCompile(`^\w[\w.+@\[\]-]*$`)
 	// PBS puts its server's name after the dot, and Slurm a step's number.
-	jobStep = lazy.Regexp(`^([\d_+]+)\.(\d+)$`)
+	jobStep = regexp.MustCompile(`^([\d_+]+)\.(\d+)$`)
 )
 
 func splitStep(id string) (job, step string) {
-	if m := jobStep().FindStringSubmatch(id); m != nil {
+	if m := jobStep.FindStringSubmatch(id); m != nil {
 		return m[1], m[2]
 	}
 	return id, ""

@@ -1,9 +1,9 @@
 package web
 
 import (
+	"regexp"
 	"strings"
 
-	"perch/internal/lazy"
 	"perch/internal/text/plain"
 )
 
@@ -17,10 +17,10 @@ const (
 )
 
 var (
-	escapeSequences = lazy.Regexp(escapeSequence)
+	escapeSequences = regexp.MustCompile(escapeSequence)
 	// incompleteEnd matches the end of a piece if its meaning depends on bytes still to come.
 	// It is ASCII, so its length is the same in the file.
-	incompleteEnd = lazy.Regexp(`(?:\r(?:\r|` + escapeSequence + `)*)?(?:` + escapePrefix + `)?$`)
+	incompleteEnd = regexp.MustCompile(`(?:\r(?:\r|` + escapeSequence + `)*)?(?:` + escapePrefix + `)?$`)
 )
 
 // screen is a piece of output as a terminal would leave it, without colours.
@@ -32,14 +32,14 @@ type screen struct {
 
 // withoutIncompleteEnd cuts off an incomplete ending, which the next read gets again.
 func withoutIncompleteEnd(written string) string {
-	return written[:incompleteEnd().FindStringIndex(written)[0]]
+	return written[:incompleteEnd.FindStringIndex(written)[0]]
 }
 
 // newScreen drops escape sequences, and keeps only the last version of a line that a
 // progress bar redrew.
 func newScreen(written string) screen {
 	var s screen
-	lines := strings.Split(escapeSequences().ReplaceAllString(written, ""), "\n")
+	lines := strings.Split(escapeSequences.ReplaceAllString(written, ""), "\n")
 	for i, line := range lines {
 		line = strings.TrimRight(line, "\r")
 		carriageReturn := strings.LastIndexByte(line, '\r')

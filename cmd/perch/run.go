@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
-	"perch/internal/lazy"
 	"perch/internal/text/span"
 	"perch/scheduler"
 	"perch/scheduler/schedulers"
@@ -103,7 +103,7 @@ func (c *call) submit(session scheduler.Submitter, place scheduler.Place, script
 }
 
 // directiveLine also matches one that a word processor has spoiled, so that Submit refuses it.
-var directiveLine = lazy.Regexp(`(?m)^(?:[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}\x{feff}] *)*#(SBATCH|PBS)\b`)
+var directiveLine = regexp.MustCompile(`(?m)^(?:[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}\x{feff}] *)*#(SBATCH|PBS)\b`)
 
 func hasDirectives(path string) bool {
 	const head = 16 << 10
@@ -116,7 +116,7 @@ func hasDirectives(path string) bool {
 	}
 	defer file.Close()
 	text, _ := io.ReadAll(io.LimitReader(file, head)) // whoever runs it reports why it cannot be read
-	return !slices.Contains(text, 0) && directiveLine().Match(text)
+	return !slices.Contains(text, 0) && directiveLine.Match(text)
 }
 
 // enter fetches a reservation that the scheduler holds, and adopts that scheduler.

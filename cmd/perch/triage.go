@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"perch/inspect"
-	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/schedulers"
 )
@@ -90,10 +90,10 @@ func explainStatus(cmd *cobra.Command, status string) error {
 }
 
 // bareJobID leaves out PBS's "4815.head", which a mistyped "4815.out" resembles.
-var bareJobID = lazy.Regexp(`^(?:local-)?\d+(?:[_+]\d+)?$`)
+var bareJobID = regexp.MustCompile(`^(?:local-)?\d+(?:[_+]\d+)?$`)
 
 // namesJob reports whether an argument is a job's id rather than a file.
 func namesJob(argument string) bool {
 	_, err := os.Stat(argument)
-	return errors.Is(err, fs.ErrNotExist) && bareJobID().MatchString(argument)
+	return errors.Is(err, fs.ErrNotExist) && bareJobID.MatchString(argument)
 }

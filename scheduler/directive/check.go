@@ -4,11 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
-
-	"perch/internal/lazy"
 )
 
 // Kind says what becomes of a script with a Fault.
@@ -92,8 +91,8 @@ func describeSpace(r rune) string {
 
 var (
 	// A value, such as a job's name, may hold these further in.
-	typographicDash  = lazy.Regexp(`(?:^|\s)(?:-[\w-]*)?([\x{2010}-\x{2015}\x{2212}\x{FE63}\x{FF0D}])`)
-	typographicQuote = lazy.Regexp(`(?:^|[\s=])([\x{2018}-\x{201F}])`)
+	typographicDash  = regexp.MustCompile(`(?:^|\s)(?:-[\w-]*)?([\x{2010}-\x{2015}\x{2212}\x{FE63}\x{FF0D}])`)
+	typographicQuote = regexp.MustCompile(`(?:^|[\s=])([\x{2018}-\x{201F}])`)
 )
 
 func (l Line) checkCharacters() Fault {
@@ -102,10 +101,10 @@ func (l Line) checkCharacters() Fault {
 			return Fault{Message: "the directive has " + describeSpace(r), Advice: "type the line again with plain spaces"}
 		}
 	}
-	if m := typographicDash().FindStringSubmatch(l.bare); m != nil {
+	if m := typographicDash.FindStringSubmatch(l.bare); m != nil {
 		return Fault{Message: fmt.Sprintf("the directive has a typographic dash (%#U)", []rune(m[1])[0]), Advice: "type - or -- in its place"}
 	}
-	if m := typographicQuote().FindStringSubmatch(l.bare); m != nil {
+	if m := typographicQuote.FindStringSubmatch(l.bare); m != nil {
 		return Fault{Message: fmt.Sprintf("the directive has a typographic quote (%#U)", []rune(m[1])[0]), Advice: `type " or ' in its place`}
 	}
 	if l.openQuote {
@@ -141,7 +140,7 @@ func (l Line) checkWords(prefix string) Fault {
 }
 
 // hereDocument matches the start of one, which may hold another job's script.
-var hereDocument = lazy.Regexp(`<<-?\s*\\?["']?(\w+)`)
+var hereDocument = regexp.MustCompile(`<<-?\s*\\?["']?(\w+)`)
 
 // misplaced finds the lines that look like directives, and that Read passes over.
 func misplaced(prefix string, script []byte) []Fault {
@@ -171,7 +170,7 @@ func misplaced(prefix string, script []byte) []Fault {
 		case !isDirective && i < len(head) && strings.HasPrefix(strings.ToUpper(code), prefix+" -"):
 			add(Ignored, "the directive is ignored, since it is not in capitals", "write "+prefix)
 		}
-		if m := hereDocument().FindStringSubmatch(code); m != nil && code[0] != '#' && !strings.Contains(code, "<<<") {
+		if m := hereDocument.FindStringSubmatch(code); m != nil && code[0] != '#' && !strings.Contains(code, "<<<") {
 			closing = m[1]
 		}
 	}

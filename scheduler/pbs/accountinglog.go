@@ -73,7 +73,7 @@ func (l *AccountingLog) Read(r io.Reader) error {
 
 func (l *AccountingLog) add(r logRecord, message string) error {
 	// A standing reservation's occurrences have no records of their own.
-	if !reservationQueue().MatchString(r.id) || r.id[0] == 'S' {
+	if !reservationQueue.MatchString(r.id) || r.id[0] == 'S' {
 		return nil
 	}
 	switch r.kind {
@@ -100,7 +100,7 @@ func (r *logRecord) readTerms(message string) error {
 		return fmt.Errorf("the %s record of %s lacks its start, end or nodes: is the file cut short?", r.kind, r.id)
 	}
 	hosts := map[string]bool{}
-	for _, m := range vnodeName().FindAllStringSubmatch(keys["nodes"], -1) {
+	for _, m := range vnodeName.FindAllStringSubmatch(keys["nodes"], -1) {
 		host, _, _ := strings.Cut(m[1], "[")
 		hosts[host] = true
 	}

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
-
-	"perch/internal/lazy"
 )
 
 // over matches qdel's complaints of jobs that need no more ending.
-var over = lazy.Regexp(`(?m)^qdel: (Unknown Job Id|Job has finished|Request invalid for (state of job|finished array subjob)) .*\n?`)
+var over = regexp.MustCompile(`(?m)^qdel: (Unknown Job Id|Job has finished|Request invalid for (state of job|finished array subjob)) .*\n?`)
 
 // CancelJobs implements scheduler.Canceller. Each qdel gets one operand: OpenPBS's
 // server crashes on a list that ends with subjobs, or with a job that is gone.
@@ -28,14 +27,14 @@ func (s *Server) CancelJobs(ctx context.Context, ids []string) (failure error) {
 			return err
 		}
 		silent := result.Stderr == "" && result.Status != 0
-		if result.Stderr = over().ReplaceAllString(result.Stderr, ""); result.Stderr != "" || silent {
+		if result.Stderr = over.ReplaceAllString(result.Stderr, ""); result.Stderr != "" || silent {
 			failure = cmp.Or(failure, explain(result))
 		}
 	}
 	return failure
 }
 
-var subjobID = lazy.Regexp(`^(\d+)\[(\d{1,9})\](.*)$`)
+var subjobID = regexp.MustCompile(`^(\d+)\[(\d{1,9})\](.*)$`)
 
 // subjobRange is evenly spaced subjobs of one array.
 type subjobRange struct {
@@ -47,7 +46,7 @@ type subjobRange struct {
 func joinSubjobs(ids []string) (joined []string) {
 	var r subjobRange
 	for _, id := range ids {
-		m := subjobID().FindStringSubmatch(id)
+		m := subjobID.FindStringSubmatch(id)
 		if m == nil {
 			joined, r = append(joined, id), subjobRange{}
 			continue

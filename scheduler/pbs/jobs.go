@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
@@ -70,7 +70,7 @@ func starting(b block) bool { return b.keys["job_state"] == "R" && b.keys["stime
 func readJob(b block) scheduler.Job {
 	job := scheduler.Job{ID: b.id, Name: b.keys["Job_Name"], Account: b.keys["Account_Name"]}
 	job.User = cmp.Or(b.keys["euser"], userOf(b.keys["Job_Owner"]))
-	if reservationQueue().MatchString(b.keys["queue"]) {
+	if reservationQueue.MatchString(b.keys["queue"]) {
 		job.Reservation = b.keys["queue"]
 	} else {
 		job.Partition = b.keys["queue"]
@@ -105,10 +105,10 @@ func readJob(b block) scheduler.Job {
 	return job
 }
 
-var jobID = lazy.Regexp(`^\d+(\[\d*\])?(\.[A-Za-z0-9][\w.-]*)?$`)
+var jobID = regexp.MustCompile(`^\d+(\[\d*\])?(\.[A-Za-z0-9][\w.-]*)?$`)
 
 func checkID(id string) error {
-	if !jobID().MatchString(id) {
+	if !jobID.MatchString(id) {
 		return check.Refuse(scheduler.Missing, "%q is not a PBS job id: qstat -u $USER lists yours", id)
 	}
 	return nil
@@ -144,11 +144,11 @@ func (s *Server) job(ctx context.Context, id string) (block, error) {
 	return blocks[0], nil
 }
 
-var workDir = lazy.Regexp(`(?:^|,)PBS_O_WORKDIR=((?:\\.|[^,\\])*)`)
+var workDir = regexp.MustCompile(`(?:^|,)PBS_O_WORKDIR=((?:\\.|[^,\\])*)`)
 
 func readRecord(b block) scheduler.JobRecord {
 	record := scheduler.JobRecord{Job: readJob(b), Command: strings.TrimSpace("qsub " + b.keys["Submit_arguments"])}
-	if m := workDir().FindStringSubmatch(b.keys["Variable_List"]); m != nil {
+	if m := workDir.FindStringSubmatch(b.keys["Variable_List"]); m != nil {
 		record.WorkDir = strings.NewReplacer(`\\`, `\`, `\`, "").Replace(m[1])
 	}
 	streams := map[string][]string{"oe": {"Output_Path"}, "eo": {"Error_Path"}}[b.keys["Join_Path"]]

@@ -4,11 +4,11 @@ import (
 	"context"
 	"maps"
 	"os/user"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
@@ -94,7 +94,7 @@ func rulesFor(server, queue block, user, group string) (rules []rule) {
 	return rules
 }
 
-var limitEntry = lazy.Regexp(`\[\s*([ugpo]):"?([^="\]]+)"?=([^\]]+)\]`)
+var limitEntry = regexp.MustCompile(`\[\s*([ugpo]):"?([^="\]]+)"?=([^\]]+)\]`)
 
 // defaultProject is that of a job which names none.
 const defaultProject = "_pbs_project_default"
@@ -106,7 +106,7 @@ func valuesFor(limit, user, group string) (values []string) {
 		return []string{limit}
 	}
 	entries := map[string]string{}
-	for _, m := range limitEntry().FindAllStringSubmatch(limit, -1) {
+	for _, m := range limitEntry.FindAllStringSubmatch(limit, -1) {
 		entries[m[1]+":"+m[2]] = m[3]
 	}
 	for _, entity := range []string{"u:" + user, "g:" + group, "p:" + defaultProject, "o:PBS_ALL"} {

@@ -3,11 +3,11 @@ package pbs
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 )
 
@@ -47,19 +47,19 @@ type partition struct {
 }
 
 // amount is a value that a chunk uses up, rather than one that picks nodes.
-var amount = lazy.Regexp(`(?i)^\d+([kmgtp]?[bw])?$`)
+var amount = regexp.MustCompile(`(?i)^\d+([kmgtp]?[bw])?$`)
 
 // partitionsOf returns the ordinary queues, and the default one again under "".
 func partitionsOf(server block, queues, vnodes []block) []partition {
 	all := []partition{{}}
 	for _, queue := range queues {
-		if reservationQueue().MatchString(queue.id) {
+		if reservationQueue.MatchString(queue.id) {
 			continue
 		}
 		p := partition{name: queue.id, marks: map[string]string{}}
 		p.owns = slices.ContainsFunc(vnodes, func(v block) bool { return v.keys["queue"] == queue.id })
 		for key, value := range queue.keys {
-			if resource, ok := strings.CutPrefix(key, "default_chunk."); ok && !amount().MatchString(value) {
+			if resource, ok := strings.CutPrefix(key, "default_chunk."); ok && !amount.MatchString(value) {
 				p.marks[resource] = value
 			}
 		}
@@ -85,7 +85,7 @@ func (p partition) has(vnode block) bool {
 }
 
 // unusable matches the states in which a vnode takes no job.
-var unusable = lazy.Regexp(`(?i)down|offline|unknown|stale|unresolvable|maintenance`)
+var unusable = regexp.MustCompile(`(?i)down|offline|unknown|stale|unresolvable|maintenance`)
 
 // stranded reports whether PBS counts an idle vnode as in use. A clash with
 // maintenance leaves some so until its server restarts.
@@ -107,7 +107,7 @@ func hosts(vnodes []block, partitions []partition) []scheduler.Node {
 		node := &nodes[index[name]]
 		cpus, _ := strconv.Atoi(vnode.keys["resources_available.ncpus"])
 		node.CPUs += cpus
-		node.Down = node.Down || unusable().MatchString(vnode.keys["state"]) || stranded(vnode)
+		node.Down = node.Down || unusable.MatchString(vnode.keys["state"]) || stranded(vnode)
 		for _, p := range partitions {
 			if cpus > 0 && p.has(vnode) && !slices.Contains(node.Partitions, p.name) {
 				node.Partitions = append(node.Partitions, p.name)

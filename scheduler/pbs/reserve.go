@@ -87,7 +87,7 @@ func (s *Server) rsub(ctx context.Context, want scheduler.Spec, nodes ...string)
 	}
 	text, err := s.run(ctx, append(argv, nodes...)...)
 	id, _, _ := strings.Cut(text, ".")
-	if err == nil && !reservationQueue().MatchString(id) {
+	if err == nil && !reservationQueue.MatchString(id) {
 		err = fmt.Errorf("pbs: pbs_rsub printed %.80q, not a reservation's id", text)
 	}
 	return id, err
@@ -108,7 +108,7 @@ func (s *Server) await(ctx context.Context, id string, decided func(block) bool)
 }
 
 func (s *Server) lookUp(ctx context.Context, handle string) (block, error) {
-	if !reservationQueue().MatchString(handle) {
+	if !reservationQueue.MatchString(handle) {
 		return block{}, check.Refuse(scheduler.Missing, "%q is not a PBS reservation, such as R12", handle)
 	}
 	return s.reservation(ctx, handle)

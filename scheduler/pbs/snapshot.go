@@ -3,12 +3,12 @@ package pbs
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 )
 
@@ -73,7 +73,7 @@ func (v *snapshot) find(handle string) (block, bool) {
 // hostsOf lists the hosts that a reservation holds.
 func (v *snapshot) hostsOf(b block) []string {
 	var hosts []string
-	for _, m := range vnodeName().FindAllStringSubmatch(b.keys["resv_nodes"], -1) {
+	for _, m := range vnodeName.FindAllStringSubmatch(b.keys["resv_nodes"], -1) {
 		hosts = append(hosts, v.hostsByVnode[m[1]])
 	}
 	if b.keys["reserve_state"] == unconfirmed || listsNodes(b) && !slices.Contains(hosts, "") {
@@ -90,7 +90,7 @@ func (v *snapshot) hostsOf(b block) []string {
 }
 
 // vnodeName finds the names in (node04[0]:ncpus=2+node04[1]:ncpus=2)+(node03).
-var vnodeName = lazy.Regexp(`[(+]([^():+]+)`)
+var vnodeName = regexp.MustCompile(`[(+]([^():+]+)`)
 
 // listsNodes reports whether resv_nodes is there, and is not garbage.
 func listsNodes(b block) bool {

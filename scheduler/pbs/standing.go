@@ -1,13 +1,13 @@
 package pbs
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/teambition/rrule-go"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 )
 
@@ -18,7 +18,7 @@ const (
 	standingYears = 3
 )
 
-var zoneName = lazy.Regexp(`(?:^|,)PBS_TZID=([\w/+-]+)`)
+var zoneName = regexp.MustCompile(`(?:^|,)PBS_TZID=([\w/+-]+)`)
 
 // withOccurrences gives a standing reservation its Repeat or, if its rule is
 // more than a Repeat can say, lists it once for each occurrence. PBS shows only
@@ -27,7 +27,7 @@ func withOccurrences(r scheduler.Reservation, b block) []scheduler.Reservation {
 	count, _ := strconv.Atoi(b.keys["reserve_count"])
 	index, _ := strconv.Atoi(b.keys["reserve_index"])
 	zone := time.UTC
-	if m := zoneName().FindStringSubmatch(b.keys["Variable_List"]); m != nil {
+	if m := zoneName.FindStringSubmatch(b.keys["Variable_List"]); m != nil {
 		if named, err := time.LoadLocation(m[1]); err == nil {
 			zone = named
 		}

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"perch/internal/lazy"
 	"perch/internal/text/plain"
 	"perch/scheduler"
 	"perch/scheduler/directive"
@@ -100,13 +100,13 @@ END
 exec %s "$perch_script" %s
 `
 
-var walltimeRequest = lazy.Regexp(`(?:^|^-l|,)walltime=([\d:]+)`)
+var walltimeRequest = regexp.MustCompile(`(?:^|^-l|,)walltime=([\d:]+)`)
 
 // ownWalltime is what a script's directives ask for, or zero.
 func ownWalltime(head []string) (limit time.Duration) {
 	for _, line := range directive.Read(directive.PBS, []byte(strings.Join(head, "\n")+"\n")) {
 		for _, word := range line.Words {
-			if m := walltimeRequest().FindStringSubmatch(word); m != nil {
+			if m := walltimeRequest.FindStringSubmatch(word); m != nil {
 				limit = parseWalltime(m[1])
 			}
 		}
@@ -118,11 +118,11 @@ func ownWalltime(head []string) (limit time.Duration) {
 var noOutput = []string{"-j", "oe", "-o", "/dev/null", "-r", "n"}
 
 // unfitForName is what qsub refuses in a job's name.
-var unfitForName = lazy.Regexp(`[^\w.+-]|^[.+-]`)
+var unfitForName = regexp.MustCompile(`[^\w.+-]|^[.+-]`)
 
 // qsub submits lines of shell. A #PBS -N among them overrides the name.
 func (s *Server) qsub(ctx context.Context, place scheduler.Place, name, lines string, flags ...string) (string, error) {
-	text := fmt.Sprintf("#!/bin/sh\n#PBS -N %.200s\n%s", unfitForName().ReplaceAllString(filepath.Base(name), "_"), lines)
+	text := fmt.Sprintf("#!/bin/sh\n#PBS -N %.200s\n%s", unfitForName.ReplaceAllString(filepath.Base(name), "_"), lines)
 	// -f keeps qsub from leaving a helper behind, which would hold the pipes open.
 	// The environment is the user's, for a "#PBS -v NAME" or a time in "#PBS -a".
 	result, err := s.runner(ctx, os.Environ(), text, slices.Concat([]string{"qsub", "-f"}, placeFlags(place), flags)...)
@@ -130,16 +130,16 @@ func (s *Server) qsub(ctx context.Context, place scheduler.Place, name, lines st
 		return "", err
 	}
 	id := strings.TrimSpace(result.Stdout)
-	if result.Status != 0 || !jobID().MatchString(id) {
+	if result.Status != 0 || !jobID.MatchString(id) {
 		return "", explain(result)
 	}
 	return id, nil
 }
 
 var (
-	shellName = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	// ownToJob are the variables that describe the node and the job, not the user's set-up.
-	ownToJob = lazy.Regexp(`^(PBS_\w+|HOSTNAME|HOST|TMPDIR|NCPUS|PWD|OLDPWD|SHLVL|_|SHELLOPTS|BASHOPTS|E?UID|PPID)$`)
+	ownToJob = regexp.MustCompile(`^(PBS_\w+|HOSTNAME|HOST|TMPDIR|NCPUS|PWD|OLDPWD|SHLVL|_|SHELLOPTS|BASHOPTS|E?UID|PPID)$`)
 )
 
 // recreateSetting returns lines of shell that restore this process's directory
@@ -149,7 +149,7 @@ func recreateSetting() (string, error) {
 	var lines strings.Builder
 	fmt.Fprintf(&lines, "cd %s || exit\n", plain.Shell(dir))
 	for _, pair := range os.Environ() {
-		if name, value, _ := strings.Cut(pair, "="); shellName().MatchString(name) && !ownToJob().MatchString(name) {
+		if name, value, _ := strings.Cut(pair, "="); shellName.MatchString(name) && !ownToJob.MatchString(name) {
 			fmt.Fprintf(&lines, "export %s=%s\n", name, plain.Shell(value))
 		}
 	}

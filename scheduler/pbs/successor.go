@@ -36,7 +36,7 @@ func parseLabel(text string) label {
 	words := strings.Split(text, "+")
 	l := label{name: words[0]}
 	for _, word := range words[1:] {
-		if reservationQueue().MatchString(word) {
+		if reservationQueue.MatchString(word) {
 			l.predecessors = append(l.predecessors, word)
 		} else if l.nodes, _ = strconv.Atoi(word); l.nodes <= 0 {
 			return label{name: text}
@@ -138,7 +138,7 @@ func (v *snapshot) mustPause(r scheduler.Reservation) bool {
 func (v *snapshot) outOfService(at time.Time) map[string]bool {
 	out := map[string]bool{}
 	for _, vnode := range v.vnodes {
-		if unusable().MatchString(vnode.keys["state"]) && v.now.Sub(vnode.time("last_state_change_time")) > worthWaiting {
+		if unusable.MatchString(vnode.keys["state"]) && v.now.Sub(vnode.time("last_state_change_time")) > worthWaiting {
 			out[v.hostsByVnode[vnode.id]] = true
 		}
 	}

@@ -137,7 +137,7 @@ func (v vacancy) ranks(spare map[string]bool, end time.Time) map[string]int {
 	}
 	inMaintenance, ranks := setOf(underMaintenance), map[string]int{}
 	for _, vnode := range v.vnodes {
-		host, down, rank := v.hostsByVnode[vnode.id], unusable().MatchString(vnode.keys["state"]), idle
+		host, down, rank := v.hostsByVnode[vnode.id], unusable.MatchString(vnode.keys["state"]), idle
 		// PBS gives back what an intact reservation holds, but not what a broken one held.
 		if from.Equal(v.now) && holdsMoreThanCPUs(vnode) && (!own[host] || !listsNodes(v.block) || isSuccessor(v.block, v.me)) {
 			taken[host] = "PBS"

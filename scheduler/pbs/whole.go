@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
@@ -60,7 +60,7 @@ func (l layout) wholeChunk(nodes []scheduler.Node, n int) (chunk string) {
 	return chunk
 }
 
-var chunkCPUs = lazy.Regexp(`:ncpus=(\d+)`)
+var chunkCPUs = regexp.MustCompile(`:ncpus=(\d+)`)
 
 // selectReserved returns the select statement for a job that fills n nodes of a reservation.
 func (s *Server) selectReserved(ctx context.Context, handle string, n int) (string, error) {
@@ -80,7 +80,7 @@ func (s *Server) selectReserved(ctx context.Context, handle string, n int) (stri
 			chunk = l.wholeChunk(nodes, len(nodes))
 		}
 	}
-	cpus := chunkCPUs().FindStringSubmatch(chunk)
+	cpus := chunkCPUs.FindStringSubmatch(chunk)
 	if cpus == nil || strings.Contains(chunk, "+") {
 		return "", check.Refuse(scheduler.Invalid, "reservation %s is not made of like, whole nodes: give a number of tasks", handle)
 	}
@@ -93,7 +93,7 @@ func (l layout) rationed() []string {
 	for _, key := range slices.Sorted(maps.Keys(l.server.keys)) {
 		kind, resource, _ := strings.Cut(key, ".")
 		// A maximum is the default where there is no other.
-		if (kind == "default_chunk" || kind == "resources_default" || kind == "resources_max") && amount().MatchString(l.server.keys[key]) {
+		if (kind == "default_chunk" || kind == "resources_default" || kind == "resources_max") && amount.MatchString(l.server.keys[key]) {
 			resources = append(resources, resource)
 		}
 	}
@@ -112,11 +112,11 @@ func amountsByHost(vnodes []block, resource string) (amounts map[string]int, uni
 	return amounts, unit
 }
 
-var amountParts = lazy.Regexp(`^(\d{1,18})(?:([kmgtp]?)([bw]))?$`)
+var amountParts = regexp.MustCompile(`^(\d{1,18})(?:([kmgtp]?)([bw]))?$`)
 
 // parseAmount reads a count, or a size in kb. It is zero for anything else.
 func parseAmount(text string) (n int, isSize bool) {
-	m := amountParts().FindStringSubmatch(strings.ToLower(text))
+	m := amountParts.FindStringSubmatch(strings.ToLower(text))
 	if m == nil {
 		return 0, false
 	}

@@ -1,18 +1,17 @@
 package schedulers
 
 import (
+	"regexp"
 	"slices"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
 // The file of NAME=VALUE lines that says how to reach the scheduler is also an
 // EnvironmentFile of systemd, so it is written and read by systemd's rules.
 
 var (
-	assignment = lazy.Regexp(`^(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(.*)$`)
-	bareValue  = lazy.Regexp(`^[\w@%+=:,./-]*$`)
+	assignment = regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(.*)$`)
+	bareValue  = regexp.MustCompile(`^[\w@%+=:,./-]*$`)
 	// Between double quotes a backslash escapes only these four.
 	escaper   = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "`", "\\`", `$`, `\$`)
 	unescaper = strings.NewReplacer(`\\`, `\`, `\"`, `"`, "\\`", "`", `\$`, `$`)
@@ -21,7 +20,7 @@ var (
 // EnvironmentLine spells a NAME=VALUE pair of one line for that file.
 func EnvironmentLine(pair string) string {
 	name, value, _ := strings.Cut(pair, "=")
-	if bareValue().MatchString(value) {
+	if bareValue.MatchString(value) {
 		return pair
 	}
 	return name + `="` + escaper.Replace(value) + `"`
@@ -31,7 +30,7 @@ func EnvironmentLine(pair string) string {
 // single or double quotes. The last line for a name counts.
 func ParseEnvironment(text string) (pairs []string) {
 	for line := range strings.Lines(text) {
-		parts := assignment().FindStringSubmatch(strings.TrimSpace(line))
+		parts := assignment.FindStringSubmatch(strings.TrimSpace(line))
 		if parts == nil {
 			continue
 		}

@@ -8,9 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 
-	"perch/internal/lazy"
 	"perch/internal/text/plain"
 	"perch/scheduler"
 	"perch/scheduler/local"
@@ -128,10 +128,10 @@ func (c Config) Environ() []string {
 }
 
 var (
-	localJob = lazy.Regexp(`^local-\d+$`)
-	pbsJob   = lazy.Regexp(`^\d+(\[\d*\])?\.[A-Za-z][\w.-]*$`)
+	localJob = regexp.MustCompile(`^local-\d+$`)
+	pbsJob   = regexp.MustCompile(`^\d+(\[\d*\])?\.[A-Za-z][\w.-]*$`)
 	// A Slurm step's id also has a word after the dot.
-	slurmStep = lazy.Regexp(`^\d+\.(batch|extern|interactive)$`)
+	slurmStep = regexp.MustCompile(`^\d+\.(batch|extern|interactive)$`)
 )
 
 // Detect names the batch system. The first of these decides: an explicit
@@ -143,9 +143,9 @@ func Detect(choice, job string) (string, error) {
 		return choice, nil
 	case choice != "":
 		return "", fmt.Errorf("unknown scheduler %q: use slurm, pbs or local", choice)
-	case localJob().MatchString(job):
+	case localJob.MatchString(job):
 		return Local, nil
-	case pbsJob().MatchString(job) && !slurmStep().MatchString(job):
+	case pbsJob.MatchString(job) && !slurmStep.MatchString(job):
 		return PBS, nil
 	// Slurm can ship a qstat and a qsub of its own, but no pbs_rstat.
 	case onPath("pbs_rstat") && (!onPath("scontrol") || os.Getenv("PBS_JOBID") != "" && os.Getenv("SLURM_JOB_ID") == ""):

@@ -3,15 +3,15 @@ package slurm
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
 
-var privateAccounts = lazy.Regexp(`(?m)^PrivateData *= .*(account|user)`)
+var privateAccounts = regexp.MustCompile(`(?m)^PrivateData *= .*(account|user)`)
 
 // clusterInAccounting returns the name by which slurmdbd knows this cluster.
 func (c *Cluster) clusterInAccounting(ctx context.Context) (string, error) {
@@ -59,7 +59,7 @@ func (c *Cluster) Accounts(ctx context.Context, cluster string) (listings []stri
 // checkSeesAccounts refuses a user to whom slurmdbd would show a part as if it were all.
 func (c *Cluster) checkSeesAccounts(ctx context.Context) error {
 	text, err := c.sacctmgr(ctx, "configuration")
-	if err != nil || !privateAccounts().MatchString(text) {
+	if err != nil || !privateAccounts.MatchString(text) {
 		return err
 	}
 	if operator := c.CheckOperator(ctx); operator.Verdict != scheduler.OK {

@@ -2,10 +2,9 @@ package slurm
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
 // maxHosts bounds a host list, at several times the largest machine.
@@ -13,15 +12,15 @@ const maxHosts = 1 << 20
 
 var (
 	// hostPattern is one entry of a list: text, and ranges in brackets.
-	hostPattern = lazy.Regexp(`^(?:[^\[\],\s]+|\[[\d,-]+\])+`)
-	numberedEnd = lazy.Regexp(`^(.*?)(\d{1,9})$`)
+	hostPattern = regexp.MustCompile(`^(?:[^\[\],\s]+|\[[\d,-]+\])+`)
+	numberedEnd = regexp.MustCompile(`^(.*?)(\d{1,9})$`)
 )
 
 // expandHosts spells out a list such as "n[1-3,07],rack[1-2]gpu[0-1]".
 func expandHosts(list string) ([]string, error) {
 	var hosts []string
 	for rest := orEmpty(list); rest != ""; {
-		pattern := hostPattern().FindString(rest)
+		pattern := hostPattern.FindString(rest)
 		after, comma := strings.CutPrefix(rest[len(pattern):], ",")
 		if pattern == "" || !comma && after != "" {
 			return nil, fmt.Errorf("slurm: %.80q is not a host list", list)
@@ -94,7 +93,7 @@ func foldHosts(hosts []string) string {
 	var entries []string
 	for len(hosts) > 0 {
 		entry, run := hosts[0], 1
-		if m := numberedEnd().FindStringSubmatch(entry); m != nil {
+		if m := numberedEnd.FindStringSubmatch(entry); m != nil {
 			prefix, width := m[1], len(m[2])
 			first, _ := strconv.Atoi(m[2])
 			for run < len(hosts) && hosts[run] == fmt.Sprintf("%s%0*d", prefix, width, first+run) {

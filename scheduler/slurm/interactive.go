@@ -83,7 +83,7 @@ func (c *Cluster) CurrentJob() string { return os.Getenv("SLURM_JOB_ID") }
 
 // HasOtherWork implements scheduler.IdleTracker: it looks for steps, wherever they were started.
 func (c *Cluster) HasOtherWork(ctx context.Context, job string) (bool, error) {
-	if !oneJob().MatchString(job) {
+	if !oneJob.MatchString(job) {
 		return false, notAnID(job)
 	}
 	separator := newSeparator()
@@ -100,7 +100,7 @@ func (c *Cluster) HasOtherWork(ctx context.Context, job string) (bool, error) {
 
 // MarkIdle implements scheduler.IdleTracker.
 func (c *Cluster) MarkIdle(ctx context.Context, job string, idle bool) error {
-	if !oneJob().MatchString(job) {
+	if !oneJob.MatchString(job) {
 		return notAnID(job)
 	}
 	if _, err := c.run(ctx, c.env(), "scontrol", "update", "JobId="+job, "JobName="+check.AllocationName(idle)); err != nil {

@@ -3,12 +3,12 @@ package slurm
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
@@ -87,11 +87,11 @@ func (c *Cluster) jobs(ctx context.Context, flags ...string) ([]scheduler.Job, e
 const noLimit = 365 * 24 * time.Hour
 
 // throttle is the "%4" in a pending array's id, which scancel does not accept.
-var throttle = lazy.Regexp(`%\d+`)
+var throttle = regexp.MustCompile(`%\d+`)
 
 func readJob(r row) (job scheduler.Job, err error) {
 	job = scheduler.Job{
-		ID: throttle().ReplaceAllString(r["JobArrayID"], ""), Name: r["Name"], User: r["UserName"], Account: r["Account"],
+		ID: throttle.ReplaceAllString(r["JobArrayID"], ""), Name: r["Name"], User: r["UserName"], Account: r["Account"],
 		Reservation: r["Reservation"], State: stateOf(r["State"]), Start: parseInstant(r["StartTime"]), Partition: r["Partition"],
 		QOS: r["QOS"],
 	}
@@ -127,7 +127,7 @@ func stateOf(state string) scheduler.JobState {
 }
 
 // cancellable is a job, a part of a heterogeneous job, or tasks of an array.
-var cancellable = lazy.Regexp(`^\d+(\+\d+|_\d+|_\[[\d,:-]+\])?$`)
+var cancellable = regexp.MustCompile(`^\d+(\+\d+|_\d+|_\[[\d,:-]+\])?$`)
 
 // cancelBatch keeps scancel's arguments, and its time, within bounds.
 const cancelBatch = 1000
@@ -135,7 +135,7 @@ const cancelBatch = 1000
 // CancelJobs implements scheduler.Canceller.
 func (c *Cluster) CancelJobs(ctx context.Context, ids []string) error {
 	for _, id := range ids {
-		if !cancellable().MatchString(id) {
+		if !cancellable.MatchString(id) {
 			return notAnID(id)
 		}
 	}
@@ -153,7 +153,7 @@ func notAnID(id string) error {
 
 // SetJobEnd implements scheduler.Writer.
 func (c *Cluster) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) error {
-	if !cancellable().MatchString(job.ID) {
+	if !cancellable.MatchString(job.ID) {
 		return notAnID(job.ID)
 	}
 	limit := end.Sub(job.Start)

@@ -2,13 +2,12 @@ package slurm
 
 import (
 	"context"
+	"regexp"
 	"time"
-
-	"perch/internal/lazy"
 )
 
 // notOnThisNode does not match "does not exist on this node", which is said of one step that has just ended.
-var notOnThisNode = lazy.Regexp(`does not exist on node|There are no steps for job`)
+var notOnThisNode = regexp.MustCompile(`does not exist on node|There are no steps for job`)
 
 // listPIDs returns the processes of a job or step on a node. Later versions of
 // scontrol print none at all if any step ends meanwhile, as another inspection's
@@ -21,7 +20,7 @@ func (c *Cluster) listPIDs(ctx context.Context, job, node string) ([]int, error)
 		if err != nil {
 			return nil, err
 		}
-		if pids := parsePIDs(result.Stdout); len(pids) > 0 || result.Status == 0 || notOnThisNode().MatchString(result.Stderr) {
+		if pids := parsePIDs(result.Stdout); len(pids) > 0 || result.Status == 0 || notOnThisNode.MatchString(result.Stderr) {
 			return pids, nil
 		}
 		if try == tries {

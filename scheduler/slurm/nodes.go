@@ -2,10 +2,10 @@ package slurm
 
 import (
 	"context"
+	"regexp"
 	"strconv"
 	"strings"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 )
 
@@ -13,7 +13,7 @@ import (
 // that it does not respond. One that is only powered down will be woken, and
 // all are "unknown" for a moment after the controller restarts. One in "maint" is
 // not down: the reservation that lies on it says for how long it is taken.
-var unusable = lazy.Regexp(`^(down|drain|fail|error|future|inval|reboot)|\*$`)
+var unusable = regexp.MustCompile(`^(down|drain|fail|error|future|inval|reboot)|\*$`)
 
 // Nodes implements scheduler.Lister.
 func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
@@ -36,7 +36,7 @@ func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
 		if err != nil {
 			return nil, err
 		}
-		down := unusable().MatchString(record[3])
+		down := unusable.MatchString(record[3])
 		for _, name := range names {
 			listed.add(scheduler.Node{Name: name, CPUs: cpus, Down: down}, partition, isDefault, record[4])
 		}

@@ -10,15 +10,14 @@ import (
 	"strconv"
 	"strings"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 )
 
 var (
-	placeholder = lazy.Regexp(`%(\d*)([%AabJjNnrSstux])`)
+	placeholder = regexp.MustCompile(`%(\d*)([%AabJjNnrSstux])`)
 	// laterPlaceholder is left as it is by the releases before those below.
-	laterPlaceholder = lazy.Regexp(`%\d*[brS]`)
-	nodePlaceholder  = lazy.Regexp(`%\d*N`)
+	laterPlaceholder = regexp.MustCompile(`%\d*[brS]`)
+	nodePlaceholder  = regexp.MustCompile(`%\d*N`)
 )
 
 const (
@@ -46,7 +45,7 @@ func scriptNode(r row) string {
 func (c *Cluster) addHostNames(ctx context.Context, rows []row) error {
 	byNode := map[string][]row{}
 	for _, r := range rows {
-		if stateOf(r["State"]) != scheduler.Pending && r.outputHas(nodePlaceholder()) {
+		if stateOf(r["State"]) != scheduler.Pending && r.outputHas(nodePlaceholder) {
 			node := scriptNode(r)
 			byNode[node] = append(byNode[node], r)
 		}
@@ -73,7 +72,7 @@ func (c *Cluster) addHostNames(ctx context.Context, rows []row) error {
 // and this is one, it adds what outputs needs, which older commands refuse to list.
 func (c *Cluster) withLaterFields(ctx context.Context, fields []string, restarts string, list func(fields []string) ([]row, error)) ([]row, error) {
 	rows, err := list(fields)
-	if err != nil || !slices.ContainsFunc(rows, func(r row) bool { return r.outputHas(laterPlaceholder()) }) {
+	if err != nil || !slices.ContainsFunc(rows, func(r row) bool { return r.outputHas(laterPlaceholder) }) {
 		return rows, err
 	}
 	settings, err := c.recentSettings(ctx)
@@ -108,13 +107,13 @@ func outputs(job scheduler.JobRecord, r row) []string {
 		numbers["b"] = task[len(task)-1:]
 	}
 	words := map[string]string{"%": "%", "S": r["SLUID"], "s": "batch", "u": job.User, "x": job.Name}
-	if r.outputHas(nodePlaceholder()) {
+	if r.outputHas(nodePlaceholder) {
 		words["N"] = cmp.Or(r["HostName"], scriptNode(r))
 	}
 	var paths []string
 	for _, pattern := range []string{stdout, cmp.Or(r["STDERR"], stdout)} {
-		path := placeholder().ReplaceAllStringFunc(pattern, func(match string) string {
-			m := placeholder().FindStringSubmatch(match)
+		path := placeholder.ReplaceAllStringFunc(pattern, func(match string) string {
+			m := placeholder.FindStringSubmatch(match)
 			if n := numbers[m[2]]; n != "" {
 				width, _ := strconv.Atoi(m[1])
 				return strings.Repeat("0", max(0, min(width, 10)-len(n))) + n

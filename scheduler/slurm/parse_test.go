@@ -185,7 +185,7 @@ func TestSubmitFindsTheIDAmongASitesRemarks(t *testing.T) {
 func TestANodeIsDownOnlyIfItCanTakeNoJob(t *testing.T) {
 	for down, states := range map[bool]string{true: "down drained draining failing inval idle* unknown*", false: "idle idle~ mixed reserved maint unknown"} {
 		for state := range strings.FieldsSeq(states) {
-			if unusable().MatchString(state) != down {
+			if unusable.MatchString(state) != down {
 				t.Errorf("%s: down should be %v", state, down)
 			}
 		}
@@ -297,7 +297,7 @@ func TestAScriptsOwnArgumentIsNotItsOutputFile(t *testing.T) {
 		"sbatch -N 2 --time 5 -o a.txt job.sh -o b.dat": "a.txt", "sbatch --exclusive job.sh -o b.dat": "", "sbatch --nodes=2 -- job.sh --output=b.dat": "",
 		"sbatch --wrap exit 3 --output=a.txt": "a.txt",
 	} {
-		if got := flagValue(outputFlag(), row{"SubmitLine": line}); got != want {
+		if got := flagValue(outputFlag, row{"SubmitLine": line}); got != want {
 			t.Errorf("%s: got %q", line, got)
 		}
 	}

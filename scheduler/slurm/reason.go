@@ -1,9 +1,8 @@
 package slurm
 
 import (
+	"regexp"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
 type wait struct {
@@ -57,11 +56,11 @@ var waits = []wait{
 }
 
 // notYetExamined are the reasons of a job that the scheduler has not looked at.
-var notYetExamined = lazy.Regexp(`^(None|SchedDefer)?$`)
+var notYetExamined = regexp.MustCompile(`^(None|SchedDefer)?$`)
 
 // explainWait puts a pending job's reason into plain words.
 func explainWait(reason string) (words string, blocked bool) {
-	if notYetExamined().MatchString(reason) {
+	if notYetExamined.MatchString(reason) {
 		return "", false
 	}
 	for _, w := range waits {

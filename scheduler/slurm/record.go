@@ -3,19 +3,19 @@ package slurm
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
 
 // oneJob is a job, a task of an array or a part of a heterogeneous job, and
 // perhaps one of its steps. To squeue, job 0 means all jobs.
-var oneJob = lazy.Regexp(`^0*([1-9]\d*(?:[_+]\d+)?)(\.(?:\d+|batch|extern|interactive))?$`)
+var oneJob = regexp.MustCompile(`^0*([1-9]\d*(?:[_+]\d+)?)(\.(?:\d+|batch|extern|interactive))?$`)
 
 var recordFields = slices.Concat(jobFields, []string{"JobID", "UserID", "exit_code", "Command", "WorkDir", "BatchFlag", "BatchHost", "STDOUT", "STDERR"})
 
@@ -23,7 +23,7 @@ var recordFields = slices.Concat(jobFields, []string{"JobID", "UserID", "exit_co
 // its end; slurmdbd, where there is one, remembers it and its steps. A part of a
 // heterogeneous job stands for the whole.
 func (c *Cluster) Job(ctx context.Context, id string) (scheduler.JobRecord, error) {
-	m := oneJob().FindStringSubmatch(id)
+	m := oneJob.FindStringSubmatch(id)
 	if m == nil {
 		return scheduler.JobRecord{}, notAnID(id)
 	}

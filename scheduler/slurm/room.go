@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/directive"
 	"perch/scheduler/internal/script"
@@ -94,12 +94,12 @@ func lastValue(words []string, long, short string) (value string) {
 	return value
 }
 
-var limitForm = lazy.Regexp(`^(?:(\d{1,5})-)?(\d{1,7})(?::(\d{1,6}))?(?::(\d{1,7}))?$`)
+var limitForm = regexp.MustCompile(`^(?:(\d{1,5})-)?(\d{1,7})(?::(\d{1,6}))?(?::(\d{1,7}))?$`)
 
 // parseLimit reads M, M:S, H:M:S, D-H, D-H:M and D-H:M:S. Anything else, such as
 // UNLIMITED, is zero.
 func parseLimit(text string) time.Duration {
-	m := limitForm().FindStringSubmatch(text)
+	m := limitForm.FindStringSubmatch(text)
 	if m == nil {
 		return 0
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
@@ -57,8 +56,8 @@ func addQueueFields(r row) {
 		r[name] = r[field]
 	}
 	r["JobID"] = r["JobIDRaw"]
-	r["STDOUT"], r["STDERR"] = cmp.Or(r["StdOut"], flagValue(outputFlag(), r)), cmp.Or(r["StdErr"], flagValue(errorFlag(), r))
-	if notBatch().MatchString(r["SubmitLine"]) {
+	r["STDOUT"], r["STDERR"] = cmp.Or(r["StdOut"], flagValue(outputFlag, r)), cmp.Or(r["StdErr"], flagValue(errorFlag, r))
+	if notBatch.MatchString(r["SubmitLine"]) {
 		r["BatchFlag"] = "0"
 	}
 }
@@ -99,10 +98,10 @@ func readAccounted(rows []row, id string) (scheduler.JobRecord, error) {
 }
 
 var (
-	notBatch    = lazy.Regexp(`^(\S*/)?(srun|salloc)( |$)`)
-	awaitsValue = lazy.Regexp(`^(-[aAbBcCdDeFGiJLmMnNopqStwx]|--(output|error|job-name|account|partition|reservation|qos|time|nodes|array|chdir|constraint|gres|gpus|mem|(n?tasks|cpus|gpus|mem)(-per-\w+)?|mail-\w+|export))$`)
-	outputFlag  = lazy.Regexp(` (?:-o ?|--output[= ])(\S+)`)
-	errorFlag   = lazy.Regexp(` (?:-e ?|--error[= ])(\S+)`)
+	notBatch    = regexp.MustCompile(`^(\S*/)?(srun|salloc)( |$)`)
+	awaitsValue = regexp.MustCompile(`^(-[aAbBcCdDeFGiJLmMnNopqStwx]|--(output|error|job-name|account|partition|reservation|qos|time|nodes|array|chdir|constraint|gres|gpus|mem|(n?tasks|cpus|gpus|mem)(-per-\w+)?|mail-\w+|export))$`)
+	outputFlag  = regexp.MustCompile(` (?:-o ?|--output[= ])(\S+)`)
+	errorFlag   = regexp.MustCompile(` (?:-e ?|--error[= ])(\S+)`)
 )
 
 // withoutScript cuts sbatch's command line where the script begins, since its
@@ -110,7 +109,7 @@ var (
 func withoutScript(line string) string {
 	words := strings.Split(line, " ")
 	for i := 1; i < len(words) && !strings.HasPrefix(words[i], "--wrap"); i++ {
-		if !strings.HasPrefix(words[i], "-") && words[i] != ":" && !awaitsValue().MatchString(words[i-1]) {
+		if !strings.HasPrefix(words[i], "-") && words[i] != ":" && !awaitsValue.MatchString(words[i-1]) {
 			return strings.Join(words[:i], " ")
 		}
 	}

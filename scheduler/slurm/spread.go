@@ -29,7 +29,7 @@ const (
 
 // ownRunning returns the rows of the running parts of one of the user's jobs.
 func (c *Cluster) ownRunning(ctx context.Context, job string) ([]row, error) {
-	m := oneJob().FindStringSubmatch(job)
+	m := oneJob.FindStringSubmatch(job)
 	if m == nil {
 		return nil, notAnID(job)
 	}
@@ -194,7 +194,7 @@ func (c *Cluster) NodeProcesses(ctx context.Context, job string) (node string, p
 	if job == "" {
 		return node, nil, nil
 	}
-	m := oneJob().FindStringSubmatch(job)
+	m := oneJob.FindStringSubmatch(job)
 	if m == nil {
 		return node, nil, notAnID(job)
 	}

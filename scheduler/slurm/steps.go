@@ -2,11 +2,11 @@ package slurm
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"perch/internal/lazy"
 	"perch/scheduler/internal/agent"
 )
 
@@ -47,8 +47,8 @@ func gpuRequests(each, nodes int) [][]string {
 }
 
 var (
-	nodeDetail = lazy.Regexp(`(?m)^ +Nodes=(\S+) CPU_IDs=\S* Mem=\d+ GRES=(.*)$`)
-	gpuCount   = lazy.Regexp(`(?:^|,)gpu(?::[^:(,]+)?(?::|\(CNT:)(\d+)(?:\(|\)|$)`)
+	nodeDetail = regexp.MustCompile(`(?m)^ +Nodes=(\S+) CPU_IDs=\S* Mem=\d+ GRES=(.*)$`)
+	gpuCount   = regexp.MustCompile(`(?:^|,)gpu(?::[^:(,]+)?(?::|\(CNT:)(\d+)(?:\(|\)|$)`)
 )
 
 // gpusOf returns how many GPUs a job has on each node. A step that left the number
@@ -61,9 +61,9 @@ func (c *Cluster) gpusOf(ctx context.Context, job row) (map[string]int, error) {
 
 func parseGPUs(text string) map[string]int {
 	gpus := map[string]int{}
-	for _, detail := range nodeDetail().FindAllStringSubmatch(text, -1) {
+	for _, detail := range nodeDetail.FindAllStringSubmatch(text, -1) {
 		nodes, _ := expandHosts(detail[1]) // what only looks like such a line names no nodes
-		for _, kind := range gpuCount().FindAllStringSubmatch(detail[2], -1) {
+		for _, kind := range gpuCount.FindAllStringSubmatch(detail[2], -1) {
 			count, _ := strconv.Atoi(kind[1])
 			for _, node := range nodes {
 				gpus[node] += count

@@ -73,7 +73,7 @@ func (c *Cluster) sbatch(ctx context.Context, args []string) (string, error) {
 	// A site's filter may print first, and a federation adds ";CLUSTER".
 	text = strings.TrimSpace(text)
 	id, _, _ := strings.Cut(text[strings.LastIndex(text, "\n")+1:], ";")
-	if !oneJob().MatchString(id) {
+	if !oneJob.MatchString(id) {
 		return "", fmt.Errorf("slurm: sbatch printed %.80q, not a job id", text)
 	}
 	return id, nil

@@ -3,10 +3,10 @@ package slurm
 import (
 	"context"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 	"perch/scheduler/directive"
 )
@@ -45,7 +45,7 @@ func (c *Cluster) accountedAround(ctx context.Context, job scheduler.JobRecord) 
 	return rows
 }
 
-var openMode = lazy.Regexp(`(?i)--open[\w-]*[= ]([at])`)
+var openMode = regexp.MustCompile(`(?i)--open[\w-]*[= ]([at])`)
 
 // appends finds the job's --open-mode, which Slurm does not show, where it can have been set.
 func (c *Cluster) appends(ctx context.Context, job scheduler.JobRecord, submitLine string) bool {
@@ -59,7 +59,7 @@ func (c *Cluster) appends(ctx context.Context, job scheduler.JobRecord, submitLi
 	for _, line := range directive.Read(directive.Slurm, []byte(text)) {
 		options = append(options, line.Words...)
 	}
-	if modes := openMode().FindAllStringSubmatch(strings.Join(append(options, submitLine), " "), -1); modes != nil {
+	if modes := openMode.FindAllStringSubmatch(strings.Join(append(options, submitLine), " "), -1); modes != nil {
 		return strings.EqualFold(modes[len(modes)-1][1], "a")
 	}
 	settings, _ := c.settings(ctx) // none, if the controller has just stopped

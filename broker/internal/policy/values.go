@@ -2,11 +2,11 @@ package policy
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
-	"perch/internal/lazy"
 	"perch/internal/text/span"
 )
 
@@ -63,12 +63,12 @@ type LeadTime struct {
 	BusinessDays int
 }
 
-var businessDays = lazy.Regexp(`(?i)^\s*(\d{1,3}) *(?:bd|(?:business|working)[ _-]?days?)\s*$`)
+var businessDays = regexp.MustCompile(`(?i)^\s*(\d{1,3}) *(?:bd|(?:business|working)[ _-]?days?)\s*$`)
 
 // UnmarshalText reads a duration, or "3 business days".
 func (l *LeadTime) UnmarshalText(text []byte) (err error) {
 	*l = LeadTime{}
-	if m := businessDays().FindSubmatch(text); m != nil {
+	if m := businessDays.FindSubmatch(text); m != nil {
 		l.BusinessDays, err = strconv.Atoi(string(m[1]))
 	} else if l.Span, err = span.Parse(string(text)); err != nil {
 		err = fmt.Errorf("%w; or write \"3 business days\"", err)
@@ -90,7 +90,7 @@ func (l LeadTime) String() string {
 // zero value is the whole day.
 type Hours struct{ from, to time.Duration }
 
-var hourRange = lazy.Regexp(`^\s*([01]?\d|2[0-3])(?::([0-5]\d))? *(?:-|–|to) *([01]?\d|2[0-4])(?::([0-5]\d))?\s*$`)
+var hourRange = regexp.MustCompile(`^\s*([01]?\d|2[0-3])(?::([0-5]\d))? *(?:-|–|to) *([01]?\d|2[0-4])(?::([0-5]\d))?\s*$`)
 
 // UnmarshalText reads 08:00-17:00 or 8-17.
 func (h *Hours) UnmarshalText(text []byte) error {
@@ -98,7 +98,7 @@ func (h *Hours) UnmarshalText(text []byte) error {
 		*h = Hours{}
 		return nil
 	}
-	m := hourRange().FindStringSubmatch(string(text))
+	m := hourRange.FindStringSubmatch(string(text))
 	if m == nil {
 		return fmt.Errorf("%q is not a range of hours: write it like 08:00-17:00", text)
 	}

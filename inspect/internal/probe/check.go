@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +18,6 @@ import (
 	"perch/inspect/internal/probe/probefile"
 	"perch/inspect/internal/report/finding"
 	"perch/inspect/internal/report/rankset"
-	"perch/internal/lazy"
 	"perch/internal/text/plain"
 	"perch/internal/text/table"
 )
@@ -222,7 +222,7 @@ func (c *trial) inlined(place gdbmi.Value) bool {
 }
 
 var (
-	call     = lazy.Regexp(`(?:^|[^\w.>$])([A-Za-z_]\w*)\(`)
+	call     = regexp.MustCompile(`(?:^|[^\w.>$])([A-Za-z_]\w*)\(`)
 	keywords = []string{"sizeof", "alignof", "_Alignof", "typeof", "decltype", "typeid", "int", "long", "float", "double"}
 )
 
@@ -246,7 +246,7 @@ func (c *trial) tryExpression(p probefile.Probe, breakpoint gdbmi.Value, express
 		c.find(p, severity, "not_in_scope", fmt.Sprintf("%s: %v", expression, err), advice)
 		return
 	}
-	if match := call().FindStringSubmatch(expression); match != nil && !isFortran(file) && !slices.Contains(keywords, match[1]) {
+	if match := call.FindStringSubmatch(expression); match != nil && !isFortran(file) && !slices.Contains(keywords, match[1]) {
 		c.find(p, finding.Warning, "calls", fmt.Sprintf("%s: a probe does not call functions such as %s", expression, match[1]), "write it with operators")
 	}
 	c.tryTypes(p, expression)

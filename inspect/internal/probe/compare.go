@@ -3,12 +3,12 @@ package probe
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"perch/inspect/internal/report/rankset"
-	"perch/internal/lazy"
 )
 
 // Oddity is how a value stands out. The zero value is not at all.
@@ -89,16 +89,16 @@ type sample struct {
 	standing Oddity
 }
 
-var notFinite = lazy.Regexp(`(^|[{(,=] ?)-?(nan\(0x[0-9a-f]+\)|inf)($|[,)}]| <repeats| \))`)
+var notFinite = regexp.MustCompile(`(^|[{(,=] ?)-?(nan\(0x[0-9a-f]+\)|inf)($|[,)}]| <repeats| \))`)
 
-var address = lazy.Regexp(`\b0x[0-9a-f]{5,}\b`)
+var address = regexp.MustCompile(`\b0x[0-9a-f]{5,}\b`)
 
 // anonymous hides addresses: each process has its own. What can be compared is whether a pointer is null.
-func anonymous(value string) string { return address().ReplaceAllString(value, "0x…") }
+func anonymous(value string) string { return address.ReplaceAllString(value, "0x…") }
 
 func newSample(rank int, r Reading) sample {
 	s := sample{rank: rank, text: r.Value, failed: r.Failed}
-	s.tainted = !r.Failed && (strings.Contains(r.Value, "nan(0x") || strings.Contains(r.Value, "inf")) && notFinite().MatchString(r.Value)
+	s.tainted = !r.Failed && (strings.Contains(r.Value, "nan(0x") || strings.Contains(r.Value, "inf")) && notFinite.MatchString(r.Value)
 	word, _, _ := strings.Cut(r.Value, " '") // a char is printed as 65 'A'
 	switch number, err := strconv.ParseFloat(word, 64); {
 	case r.Failed:

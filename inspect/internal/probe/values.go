@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,7 +12,6 @@ import (
 	"perch/inspect/internal/probe/gdbmi"
 	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/stack"
-	"perch/internal/lazy"
 )
 
 // What keeps a journal small.
@@ -26,10 +26,10 @@ const (
 // signalFrame is gdb's name for the frame between a handler and what it interrupted.
 const signalFrame = "<signal handler called>"
 
-var literal = lazy.Regexp(`(?:(\w+) = (?:0x[0-9a-f]+ (?:<[^>]*> )?)?)?("(?:[^"\\]|\\.)+"|'[^']{6,}')`)
+var literal = regexp.MustCompile(`(?:(\w+) = (?:0x[0-9a-f]+ (?:<[^>]*> )?)?)?("(?:[^"\\]|\\.)+"|'[^']{6,}')`)
 
 // fraction also matches strings, so that the numbers in them are passed over.
-var fraction = lazy.Regexp(`"(?:[^"\\]|\\.)*"|'[^']*'|\b\d+\.\d+(?:e[-+]\d+)?`)
+var fraction = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'[^']*'|\b\d+\.\d+(?:e[-+]\d+)?`)
 
 // shortest writes a double with the fewest digits that identify it: gdb's 0.81000000000000005 is 0.81.
 func shortest(text string) string {
@@ -45,13 +45,13 @@ func shortest(text string) string {
 
 // clean masks the strings in a value that look like secrets, and cuts it to size.
 func (a *agent) clean(name, value string) string {
-	value = literal().ReplaceAllStringFunc(value, func(match string) string {
-		parts := literal().FindStringSubmatch(match)
+	value = literal.ReplaceAllStringFunc(value, func(match string) string {
+		parts := literal.FindStringSubmatch(match)
 		member, quoted := parts[1], parts[2]
 		quote, text := quoted[:1], quoted[1:len(quoted)-1]
 		return strings.TrimSuffix(match, quoted) + quote + a.masker.Mask(cmp.Or(member, name), text) + quote
 	})
-	return shorten(fraction().ReplaceAllStringFunc(value, shortest), maxValue)
+	return shorten(fraction.ReplaceAllStringFunc(value, shortest), maxValue)
 }
 
 func shorten(value string, bytes int) string {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"perch/inspect/internal/probe/gdbmi"
 	"perch/inspect/internal/probe/probefile"
-	"perch/internal/lazy"
 )
 
 var (
@@ -20,13 +20,13 @@ var (
 
 var watchCommands = map[string]string{probefile.Write: "-break-watch", probefile.Read: "-break-watch -r", probefile.Any: "-break-watch -a"}
 
-var identifier = lazy.Regexp(`\w+`)
+var identifier = regexp.MustCompile(`\w+`)
 
 // watchFromEntry begins a watch of globals at main's first instruction. gdb's
 // own place for main can be far on: in OpenMP, after the first parallel region.
 func (a *agent) watchFromEntry(p *state, main string) {
 	a.once("*"+main, func(stop gdbmi.Value) {
-		names := identifier().FindAllString(p.Watch+" "+p.If, -1)
+		names := identifier.FindAllString(p.Watch+" "+p.If, -1)
 		locals := a.do("-stack-list-variables --no-values").Field("variables").Fields
 		named := func(v gdbmi.Value) bool {
 			return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, v.Get("name")) })

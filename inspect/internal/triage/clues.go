@@ -2,10 +2,9 @@ package triage
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
 const (
@@ -70,27 +69,27 @@ func (r *Reader) readClues() {
 
 var (
 	// notProse matches a command that the shell traces, a frame, or a line of code that one quotes.
-	notProse = lazy.Regexp(`^\++ |^#\d+ |^at \S+\(|^(?:if|elif|for|while|with) .*:$|^(?:return |[\w.]+ = )?[\w.]+\(.*\)$`)
+	notProse = regexp.MustCompile(`^\++ |^#\d+ |^at \S+\(|^(?:if|elif|for|while|with) .*:$|^(?:return |[\w.]+ = )?[\w.]+\(.*\)$`)
 	// sourcePlace matches the place in a program that a message comes from.
-	sourcePlace = lazy.Regexp(`(?i)(?:file:? +)?\S+\.(?:c|cc|cpp|cxx|cu|h|hpp|f|f90|py|rs|go|jl)\b\S*`)
-	pathName    = lazy.Regexp(`(?:^|[\s'"(=])[\w.~$-]*/[\w.-]+/\S*|(?:^|[\s'"(=])[.~]*/\w\S*`)
+	sourcePlace = regexp.MustCompile(`(?i)(?:file:? +)?\S+\.(?:c|cc|cpp|cxx|cu|h|hpp|f|f90|py|rs|go|jl)\b\S*`)
+	pathName    = regexp.MustCompile(`(?:^|[\s'"(=])[\w.~$-]*/[\w.-]+/\S*|(?:^|[\s'"(=])[.~]*/\w\S*`)
 )
 
 // clueIn returns a hit of the first clue rule whose "about" and "match" both fit the line.
 func (s *Rules) clueIn(text string) *hit {
 	message, labels := unlabel(text)
-	if notProse().MatchString(message) {
+	if notProse.MatchString(message) {
 		return nil
 	}
 	// The words within a path say nothing of what went wrong.
-	prose := pathName().ReplaceAllString(sourcePlace().ReplaceAllString(message, " "), " /path")
+	prose := pathName.ReplaceAllString(sourcePlace.ReplaceAllString(message, " "), " /path")
 	prose = strings.NewReplacer("n't", " not", "n’t", " not", "cannot", "can not", "Cannot", "can not").Replace(prose)
-	names := func(p *pattern) bool { return p.regexp().MatchString(prose) }
+	names := func(p *pattern) bool { return p.regexp.MatchString(prose) }
 	for _, p := range s.clues {
 		if !slices.ContainsFunc(p.rule.about, names) {
 			continue
 		}
-		if match := p.regexp().FindStringSubmatch(prose); match != nil {
+		if match := p.regexp.FindStringSubmatch(prose); match != nil {
 			if h := newHit(p, match, message, labels); !h.warning {
 				return h
 			}
@@ -125,13 +124,13 @@ func (k *ranking) betterClue(found *event) *event {
 }
 
 // givesReason matches an error that goes on to say what is wrong.
-var givesReason = lazy.Regexp(`(?i)(?:error|fatal|exception)[^:\]]{0,40}[:\]] *(?:\S+ +){2}\S`)
+var givesReason = regexp.MustCompile(`(?i)(?:error|fatal|exception)[^:\]]{0,40}[:\]] *(?:\S+ +){2}\S`)
 
 // overruled reports whether the program went on from a clue that is no error to give another reason.
 func (k *ranking) overruled(clue *event) bool {
 	return !clue.isError && k.any(func(o *event) bool {
 		ownWords := o.gaveUp() && o.lastLine > clue.lastLine && o.source == clue.source
 		message, _ := unlabel(o.lines[0].Text)
-		return ownWords && givesReason().MatchString(message) && !strings.Contains(message, "MPI_Abort")
+		return ownWords && givesReason.MatchString(message) && !strings.Contains(message, "MPI_Abort")
 	})
 }

@@ -1,10 +1,9 @@
 package triage
 
 import (
+	"regexp"
 	"slices"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
 // hit is one match of a rule, with the lines that continue it.
@@ -40,14 +39,14 @@ type event struct {
 }
 
 // warningPattern matches the words with which a program says that it goes on.
-var warningPattern = lazy.Regexp(`(?i)(?:^|[^\w/.-])(?:\w*warning|warn|info|note|notice|debug|hint|tip)(?:[^\w/.-]|$)|` +
+var warningPattern = regexp.MustCompile(`(?i)(?:^|[^\w/.-])(?:\w*warning|warn|info|note|notice|debug|hint|tip)(?:[^\w/.-]|$)|` +
 	`\b(?:retrying|will retry|ignor(?:ed|ing)|fall(?:ing|s)? ?back|continuing|skipping|non-?fatal|harmless|optional|using (?:the |built-in )?defaults?|starting from scratch|to avoid)\b`)
 
-var errorPattern = lazy.Regexp(`(?i)error|fatal|abort|fail|severe|exception|what\(\)|forrtl`)
+var errorPattern = regexp.MustCompile(`(?i)error|fatal|abort|fail|severe|exception|what\(\)|forrtl`)
 
 func newHit(p *pattern, match []string, message string, labels fields) *hit {
 	h := &hit{rule: p.rule, pending: slices.Clone(p.rule.then)}
-	h.capture(p.regexp(), match)
+	h.capture(p.regexp, match)
 	role := p.rule.Role
 	if !p.rule.Remote {
 		if h.rank == "" {
@@ -57,15 +56,15 @@ func newHit(p *pattern, match []string, message string, labels fields) *hit {
 			h.node = labels.node
 		}
 		if role.reportsOwnFault() {
-			for _, named := range mention().FindAllStringSubmatch(message, -1) {
-				h.capture(mention(), named)
+			for _, named := range mention.FindAllStringSubmatch(message, -1) {
+				h.capture(mention, named)
 			}
 		}
 	}
 	if role.reportsOwnFault() {
-		h.warning = warningPattern().MatchString(strings.Replace(message, match[0], " ", 1))
+		h.warning = warningPattern.MatchString(strings.Replace(message, match[0], " ", 1))
 	}
-	h.isError = (role == roleSuspect || role == roleClue) && errorPattern().MatchString(message)
+	h.isError = (role == roleSuspect || role == roleClue) && errorPattern.MatchString(message)
 	return h
 }
 

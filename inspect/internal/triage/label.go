@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"perch/inspect/internal/report/rankset"
-	"perch/internal/lazy"
 )
 
 // fields are the values that a line names, as text.
@@ -37,8 +36,8 @@ func (f *fields) capture(re *regexp.Regexp, match []string) {
 	}
 }
 
-func alternatives(prefix string, forms ...string) func() *regexp.Regexp {
-	return lazy.Regexp(`(?i)` + prefix + `(?:` + placeholders.Replace(strings.Join(forms, "|")) + `)`)
+func alternatives(prefix string, forms ...string) *regexp.Regexp {
+	return regexp.MustCompile(`(?i)` + prefix + `(?:` + placeholders.Replace(strings.Join(forms, "|")) + `)`)
 }
 
 // label matches what launchers and loggers put before a message.
@@ -76,11 +75,11 @@ var mention = alternatives(``,
 // unlabel splits a line into its message and what its labels tell.
 func unlabel(line string) (message string, f fields) {
 	for {
-		match := label().FindStringSubmatch(line)
+		match := label.FindStringSubmatch(line)
 		if match == nil {
 			return strings.TrimSpace(line), f
 		}
-		f.capture(label(), match)
+		f.capture(label, match)
 		line = line[len(match[0]):]
 	}
 }

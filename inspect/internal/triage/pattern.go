@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"perch/internal/lazy"
 )
 
 // placeholders are the fields that a pattern can capture.
@@ -22,13 +20,12 @@ var placeholders = strings.NewReplacer(
 	"{code}", `(?P<code>0x[\da-f]+|-?\d+)`,
 )
 
-var strayPlaceholder = lazy.Regexp(`(?:^|[^\\pP])(\{[a-z]+\})`)
+var strayPlaceholder = regexp.MustCompile(`(?:^|[^\\pP])(\{[a-z]+\})`)
 
 // pattern is one of a rule's regular expressions. Case is ignored.
 type pattern struct {
-	rule *rule
-	// regexp compiles on first use: a log meets few of the patterns.
-	regexp func() *regexp.Regexp
+	rule   *rule
+	regexp *regexp.Regexp
 	// needs holds sets of lower-case words. A matching line has one of each.
 	needs [][]string
 }
@@ -57,7 +54,7 @@ func branches(source string) []string {
 
 func newPattern(r *rule, source string) (*pattern, error) {
 	expanded := placeholders.Replace(source)
-	if stray := strayPlaceholder().FindStringSubmatch(expanded); stray != nil {
+	if stray := strayPlaceholder.FindStringSubmatch(expanded); stray != nil {
 		return nil, fmt.Errorf("pattern '%s': unknown field %s; use {rank}, {ranks}, {size}, {node}, {signal} or {code}", source, stray[1])
 	}
 	expanded = "(?i)" + expanded
@@ -68,7 +65,7 @@ func newPattern(r *rule, source string) (*pattern, error) {
 	return &pattern{
 		rule: r,
 		// Compiling fails only where parsing does.
-		regexp: lazy.Regexp(expanded),
+		regexp: regexp.MustCompile(expanded),
 		needs:  needs(tree),
 	}, nil
 }

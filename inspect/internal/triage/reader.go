@@ -124,7 +124,7 @@ func (r *Reader) examine(number int, text []byte) {
 		if message == "" {
 			message, labels = unlabel(string(text))
 		}
-		match := p.regexp().FindStringSubmatch(message)
+		match := p.regexp.FindStringSubmatch(message)
 		if match == nil {
 			continue
 		}
@@ -195,14 +195,14 @@ func (r *Reader) follow(number int, text string) (harmless bool) {
 	for _, h := range r.open {
 		quoted := false
 		h.pending = slices.DeleteFunc(h.pending, func(p *pattern) bool {
-			match := p.regexp().FindStringSubmatch(strings.TrimSpace(text))
+			match := p.regexp.FindStringSubmatch(strings.TrimSpace(text))
 			if match == nil {
 				return false
 			}
 			// A pattern that would only repeat a field has found another message.
 			known := h.fields
-			h.capture(p.regexp(), match)
-			quoted = quoted || h.fields != known || p.regexp().NumSubexp() == 0
+			h.capture(p.regexp, match)
+			quoted = quoted || h.fields != known || p.regexp.NumSubexp() == 0
 			return true
 		})
 		if quoted {

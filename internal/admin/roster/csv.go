@@ -6,10 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
 const (
@@ -232,20 +231,20 @@ func (b *builder) isLeadRole(role field) bool {
 
 var (
 	// personWithLogin is how ColdFront's pages show someone: Ada Lovelace (ada).
-	personWithLogin = lazy.Regexp(`^[^()]+\(([^()\s]+)\)$`)
-	surnameFirst    = lazy.Regexp(`^\p{Lu}\p{Ll}+, \p{Lu}\p{Ll}+$`)
-	wholeNumber     = lazy.Regexp(`^0*(\d+)(?:[.,]0+)?$`)
+	personWithLogin = regexp.MustCompile(`^[^()]+\(([^()\s]+)\)$`)
+	surnameFirst    = regexp.MustCompile(`^\p{Lu}\p{Ll}+, \p{Lu}\p{Ll}+$`)
+	wholeNumber     = regexp.MustCompile(`^0*(\d+)(?:[.,]0+)?$`)
 )
 
 func (s *sheet) addUsers(d *draft, cells []field, asLeads bool) {
 	const notAccounts = "%.80q looks like a person's name: give Unix accounts, with commas between them"
 	for _, cell := range cells {
-		if surnameFirst().MatchString(cell.text) {
+		if surnameFirst.MatchString(cell.text) {
 			s.fault(cell.at, notAccounts+" and no space", cell.text)
 			continue
 		}
 		for item := range strings.FieldsFuncSeq(cell.text, func(r rune) bool { return strings.ContainsRune(",;|\n", r) }) {
-			item = personWithLogin().ReplaceAllString(strings.TrimSpace(item), "$1")
+			item = personWithLogin.ReplaceAllString(strings.TrimSpace(item), "$1")
 			users := strings.Fields(item)
 			if len(users) > 1 && item != strings.ToLower(item) {
 				s.fault(cell.at, notAccounts, item)
@@ -260,7 +259,7 @@ func (s *sheet) addUsers(d *draft, cells []field, asLeads bool) {
 
 // plainID undoes what a spreadsheet does to a name that is a number, lest 007
 // and 7.0 be granted as two allocations.
-func plainID(name string) string { return wholeNumber().ReplaceAllString(name, "$1") }
+func plainID(name string) string { return wholeNumber.ReplaceAllString(name, "$1") }
 
 func (s *sheet) grantAll() {
 	numbers := make([]field, len(s.waiting))

@@ -3,12 +3,11 @@ package roster
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/shopspring/decimal"
-
-	"perch/internal/lazy"
 )
 
 // A spreadsheet has rows between and below its data, and none may become a project.
@@ -18,9 +17,9 @@ const totalWords = `(grand |sub|sous-)?total|totals|sum|result|summe|gesamt|gesa
 
 var (
 	// totalLabel also fits Excel's subtotals, such as "csc000 Total", and "Total (2027)".
-	totalLabel = lazy.Regexp(`^(?i)(\S+ )?(` + totalWords + `)( .*| ?:)?$`)
+	totalLabel = regexp.MustCompile(`^(?i)(\S+ )?(` + totalWords + `)( .*| ?:)?$`)
 	// notComment is a row's number, or a formula's error such as #REF! or #N/A.
-	notComment = lazy.Regexp(`^#(\d+|N/A|NV|[\pL/0]+[!?])$`)
+	notComment = regexp.MustCompile(`^#(\d+|N/A|NV|[\pL/0]+[!?])$`)
 )
 
 func (r row) isData() bool {
@@ -30,7 +29,7 @@ func (r row) isData() bool {
 	}
 	why := "rows of totals are left out"
 	switch {
-	case strings.HasPrefix(r.texts[0], "#") && !notComment().MatchString(r.texts[0]):
+	case strings.HasPrefix(r.texts[0], "#") && !notComment.MatchString(r.texts[0]):
 		why = "rows that begin with # are left out"
 		r.readTitle(strings.Join(r.texts, " "))
 	case !r.isTotal(cmp.Or(r.cell(handles).text, strings.TrimSpace(r.texts[first]))):
@@ -42,8 +41,8 @@ func (r row) isData() bool {
 
 // isTotal leaves a row with people in it alone, unless they are a count.
 func (r row) isTotal(label string) bool {
-	return totalLabel().MatchString(label) && !slices.ContainsFunc(slices.Concat(r.cells(members), r.cells(leads)), func(f field) bool {
-		return f.text != label && !wholeNumber().MatchString(f.text)
+	return totalLabel.MatchString(label) && !slices.ContainsFunc(slices.Concat(r.cells(members), r.cells(leads)), func(f field) bool {
+		return f.text != label && !wholeNumber.MatchString(f.text)
 	})
 }
 

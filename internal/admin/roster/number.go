@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/shopspring/decimal"
 
 	"perch/accounting"
-	"perch/internal/lazy"
 )
 
 // maxDigits is more than any amount has, and keeps arithmetic quick.
@@ -19,7 +19,7 @@ var (
 	// Spaces of any width and apostrophes only ever part thousands. ' stands for them all.
 	groupMarks = strings.NewReplacer(" ", "'", "\u00a0", "'", "\u202f", "'", "\u2009", "'", "\u2019", "'")
 	// The groups of 2 are India's.
-	withPoint  = lazy.Regexp(`^(\d+|[1-9]\d{0,2}([,']\d\d\d?)*[,']\d{3})?(\.\d+)?$`)
+	withPoint  = regexp.MustCompile(`^(\d+|[1-9]\d{0,2}([,']\d\d\d?)*[,']\d{3})?(\.\d+)?$`)
 	dropGroups = strings.NewReplacer(",", "", "'", "")
 	swapMarks  = strings.NewReplacer(".", ",", ",", ".")
 )
@@ -30,7 +30,7 @@ func readNumber(text string, mark rune) (n decimal.Decimal, ok bool) {
 	if mark == ',' {
 		text = swapMarks.Replace(text)
 	}
-	if text == "" || len(text) > maxDigits || !withPoint().MatchString(text) {
+	if text == "" || len(text) > maxDigits || !withPoint.MatchString(text) {
 		return n, false
 	}
 	n, err := decimal.NewFromString(dropGroups.Replace(text))

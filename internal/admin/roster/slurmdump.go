@@ -2,20 +2,19 @@ package roster
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
 var (
-	dumpLine = lazy.Regexp(`^(?i)\s*(QOS|Cluster|Parent|Account|User) *- *`)
+	dumpLine = regexp.MustCompile(`^(?i)\s*(QOS|Cluster|Parent|Account|User) *- *`)
 	// A value in quotes ends at the quote before a colon, since Slurm escapes nothing.
-	dumpOption = lazy.Regexp(`^(?:([\w /]+)[-+]?= *)?(?:'(.*?)'|"(.*?)"|([^:'"]*(?:['"][^:]*)?)) *(?::|$)`)
+	dumpOption = regexp.MustCompile(`^(?:([\w /]+)[-+]?= *)?(?:'(.*?)'|"(.*?)"|([^:'"]*(?:['"][^:]*)?)) *(?::|$)`)
 )
 
 func isDump(text string) bool {
 	for _, line := range numbered(text) {
-		return dumpLine().MatchString(line)
+		return dumpLine.MatchString(line)
 	}
 	return false
 }
@@ -67,7 +66,7 @@ func (s *slurmSite) readDumpLimits(a *slurmAccount, user string, e dumpEntry) {
 }
 
 func (s *slurmSite) readDumpEntry(at place, line string) (e dumpEntry, ok bool) {
-	head := dumpLine().FindStringSubmatch(line)
+	head := dumpLine.FindStringSubmatch(line)
 	if head == nil {
 		s.fault(at, "a line of a dump begins with QOS, Cluster, Parent, Account or User and a dash, not %.40q", line)
 		return e, false
@@ -75,7 +74,7 @@ func (s *slurmSite) readDumpEntry(at place, line string) (e dumpEntry, ok bool) 
 	e = dumpEntry{kind: strings.ToLower(head[1]), options: map[string]field{}}
 	const maxOptions = 200 // Slurm has about 40
 	for rest, n := line[len(head[0]):], 0; rest != "" && n < maxOptions; n++ {
-		m := dumpOption().FindStringSubmatch(rest)
+		m := dumpOption.FindStringSubmatch(rest)
 		at.column = fmt.Sprint("column ", len(line)-len(rest)+1)
 		value, key := field{strings.TrimSpace(m[2] + m[3] + m[4]), at}, strings.ToLower(strings.TrimSpace(m[1]))
 		if before, repeated := e.options[key]; n == 0 {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
 // An amount's unit can stand in its cell, in another cell of its row, in its
@@ -20,16 +18,16 @@ const (
 )
 
 var (
-	wholeUnit  = lazy.Regexp(`^(?i)(?:` + knownUnit + `)[\s\d\pP]*$`)
-	withinText = lazy.Regexp(`(?i)(?:^|\PL)(?:` + knownUnit + `)(?:\PL|$)`)
+	wholeUnit  = regexp.MustCompile(`^(?i)(?:` + knownUnit + `)[\s\d\pP]*$`)
+	withinText = regexp.MustCompile(`(?i)(?:^|\PL)(?:` + knownUnit + `)(?:\PL|$)`)
 	// scaled fits a multiple of a unit, and money: kSU, node-hours (000s), Budget €.
-	scaled = lazy.Regexp(`(?i)` + largeScale + `|\b(k|m|kilo|mega)(\b|su|node|core|cpu|gpu)|(\b|x)1?([,.' ]?000)+s?\b|\p{Sc}|\b(eur|usd|gbp|chf)\b`)
+	scaled = regexp.MustCompile(`(?i)` + largeScale + `|\b(k|m|kilo|mega)(\b|su|node|core|cpu|gpu)|(\b|x)1?([,.' ]?000)+s?\b|\p{Sc}|\b(eur|usd|gbp|chf)\b`)
 	// scaledTitle is stricter, since a title has all sorts of words and numbers.
-	scaledTitle = lazy.Regexp(`(?i)` + largeScale)
-	camelCase   = lazy.Regexp(`(\p{Ll})(\p{Lu})`)
-	numberFirst = lazy.Regexp(`^([^\pL]*\d)[\s\p{Z}]*(\pL\D*)$`)
+	scaledTitle = regexp.MustCompile(`(?i)` + largeScale)
+	camelCase   = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
+	numberFirst = regexp.MustCompile(`^([^\pL]*\d)[\s\p{Z}]*(\pL\D*)$`)
 	// unitCell also fits kSU and "GPU hours (A100)".
-	unitCell = lazy.Regexp(`^(?i)[km]? ?(?:` + knownUnit + `)( ?\(.*\))?$`)
+	unitCell = regexp.MustCompile(`^(?i)[km]? ?(?:` + knownUnit + `)( ?\(.*\))?$`)
 
 	usualSpelling = map[string]string{"hr": "hour", "h": "hour", "min": "minute", "sec": "second", "accelerator": "gpu"}
 )
@@ -58,10 +56,10 @@ func mentionedUnit(pattern *regexp.Regexp, text string) string {
 
 // knownUnitOf is empty unless the text is a unit and no more.
 func knownUnitOf(text string) string {
-	if scaled().MatchString(text) {
+	if scaled.MatchString(text) {
 		return ""
 	}
-	return findUnit(wholeUnit(), text)
+	return findUnit(wholeUnit, text)
 }
 
 // unitOf reads a text that is meant as a unit.
@@ -69,37 +67,37 @@ func unitOf(text string) string { return cmp.Or(knownUnitOf(text), text) }
 
 // unitIn finds the unit in a header of amounts. Whatever is in brackets, or after "in", is taken for one.
 func unitIn(header string) string {
-	if unit := knownUnitOf(header); unit != "" || scaled().MatchString(strings.ReplaceAll(header, "_", " ")) {
+	if unit := knownUnitOf(header); unit != "" || scaled.MatchString(strings.ReplaceAll(header, "_", " ")) {
 		return cmp.Or(unit, header)
 	}
 	if i := strings.IndexAny(header, "(["); i > 0 {
 		return unitOf(strings.Trim(header[i:], "()[] "))
 	}
 	_, afterIn, _ := strings.Cut(header, " in ")
-	if wholeNumber().MatchString(afterIn) { // a year
+	if wholeNumber.MatchString(afterIn) { // a year
 		afterIn = ""
 	}
-	return cmp.Or(findUnit(withinText(), camelCase().ReplaceAllString(header, "$1 $2")), afterIn)
+	return cmp.Or(findUnit(withinText, camelCase.ReplaceAllString(header, "$1 $2")), afterIn)
 }
 
 // readTitle notes the unit that a row above the header, or a comment, mentions.
 func (s *sheet) readTitle(text string) {
-	if scaledTitle().MatchString(text) {
+	if scaledTitle.MatchString(text) {
 		s.titleScale = strings.TrimSpace(text)
 	}
-	s.titleUnit = cmp.Or(s.titleUnit, mentionedUnit(withinText(), text))
+	s.titleUnit = cmp.Or(s.titleUnit, mentionedUnit(withinText, text))
 }
 
 // amountAndUnit parts the row's number from its unit, which is empty if nothing names one.
 func (r row) amountAndUnit() (amount, unit field) {
 	amount = r.cell(amounts)
 	named := r.cells(units)
-	if m := numberFirst().FindStringSubmatch(amount.text); m != nil && knownUnitOf(m[2]) != "" {
+	if m := numberFirst.FindStringSubmatch(amount.text); m != nil && knownUnitOf(m[2]) != "" {
 		amount.text, named = m[1], append(named, field{m[2], amount.at})
 	}
 	// A column such as Type or Resource can hold units too.
 	for _, cell := range r.cells(unknown) {
-		if mentionedUnit(unitCell(), cell.text) != "" {
+		if mentionedUnit(unitCell, cell.text) != "" {
 			named = append(named, cell)
 		}
 	}

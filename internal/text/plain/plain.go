@@ -3,11 +3,10 @@
 package plain
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
-
-	"perch/internal/lazy"
 )
 
 // Line returns s with every control character, line ends included, spelled out
@@ -32,13 +31,13 @@ func escape(s, keep string) string {
 	return b.String()
 }
 
-var bareWord = lazy.Regexp(`^[\w@%+=:,./-]+$`)
+var bareWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // Shell returns a line that a POSIX shell splits into exactly these words.
 func Shell(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, w := range words {
-		if !bareWord().MatchString(w) {
+		if !bareWord.MatchString(w) {
 			w = "'" + strings.ReplaceAll(w, "'", `'\''`) + "'"
 		}
 		quoted[i] = w

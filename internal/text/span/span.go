@@ -4,11 +4,10 @@ package span
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
-
-	"perch/internal/lazy"
 )
 
 // Day is always 24 hours here, as it is to a batch system.
@@ -36,11 +35,11 @@ func (s *Span) UnmarshalText(text []byte) error {
 }
 
 var (
-	slurmDays = lazy.Regexp(`^(\d+)-([01]?\d|2[0-3])(?::([0-5]?\d)(?::([0-5]?\d))?)?$`)
-	clock     = lazy.Regexp(`^()(\d+):([0-5]?\d):([0-5]?\d)$`)
-	twoFields = lazy.Regexp(`^(\d+):(\d+)$`)
-	bare      = lazy.Regexp(`^\d+(\.\d+)?$`)
-	term      = lazy.Regexp(`^(\d+(?:\.\d+)?) *([a-z]+) *`)
+	slurmDays = regexp.MustCompile(`^(\d+)-([01]?\d|2[0-3])(?::([0-5]?\d)(?::([0-5]?\d))?)?$`)
+	clock     = regexp.MustCompile(`^()(\d+):([0-5]?\d):([0-5]?\d)$`)
+	twoFields = regexp.MustCompile(`^(\d+):(\d+)$`)
+	bare      = regexp.MustCompile(`^\d+(\.\d+)?$`)
+	term      = regexp.MustCompile(`^(\d+(?:\.\d+)?) *([a-z]+) *`)
 )
 
 var units = map[string]time.Duration{
@@ -69,10 +68,10 @@ func ParseExact(text string) (time.Duration, error) {
 	if s == "0" {
 		return 0, nil
 	}
-	if bare().MatchString(s) {
+	if bare.MatchString(s) {
 		return 0, fmt.Errorf("the duration %q has no unit: write %sm for minutes or %sh for hours", text, s, s)
 	}
-	if m := twoFields().FindStringSubmatch(s); m != nil {
+	if m := twoFields.FindStringSubmatch(s); m != nil {
 		return 0, fmt.Errorf("the duration %q could be hours or minutes: write %sh%sm or %sm%ss", text, m[1], m[2], m[1], m[2])
 	}
 	seconds, ok := readClock(s)
@@ -89,9 +88,9 @@ func ParseExact(text string) (time.Duration, error) {
 }
 
 func readClock(s string) (seconds float64, ok bool) {
-	m := slurmDays().FindStringSubmatch(s)
+	m := slurmDays.FindStringSubmatch(s)
 	if m == nil {
-		m = clock().FindStringSubmatch(s)
+		m = clock.FindStringSubmatch(s)
 	}
 	if m == nil {
 		return 0, false
@@ -105,7 +104,7 @@ func readClock(s string) (seconds float64, ok bool) {
 
 func readTerms(s string) (seconds float64, ok bool) {
 	for s != "" {
-		m := term().FindStringSubmatch(s)
+		m := term.FindStringSubmatch(s)
 		if m == nil || units[m[2]] == 0 {
 			return 0, false
 		}

@@ -5,12 +5,12 @@ package when
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // login nodes and containers may lack the zone files
 
-	"perch/internal/lazy"
 	"perch/internal/text/span"
 )
 
@@ -21,13 +21,13 @@ const (
 )
 
 var (
-	relativeForm = lazy.Regexp(`^(?i:now)? ?\+ ?(.+)$`)
-	absoluteForm = lazy.Regexp(`(?i)^(?:(?P<word>[a-z]+),? ?)?` +
+	relativeForm = regexp.MustCompile(`^(?i:now)? ?\+ ?(.+)$`)
+	absoluteForm = regexp.MustCompile(`(?i)^(?:(?P<word>[a-z]+),? ?)?` +
 		`(?:(?P<date>\d{4}[-/]\d\d?[-/]\d\d?)(?:$|[t ]))?` +
 		`(?:(?:at )?(?P<clock>\d\d?(?::\d\d(?::\d\d(?:\.\d+)?)?)?(?: ?[ap]m)?)` +
 		`(?P<zone> ?z| ?[+-]\d\d(?::?\d\d)?| [a-z][\w/+-]*)?)?$`)
-	dayFirstOrLast = lazy.Regexp(`^\d\d?[-/.]\d\d?[-/.]\d\d`)
-	clockForm      = lazy.Regexp(`^(\d+)(?::(\d+)(?::(\d+)(?:\.\d+)?)?)? ?([ap]m)?$`)
+	dayFirstOrLast = regexp.MustCompile(`^\d\d?[-/.]\d\d?[-/.]\d\d`)
+	clockForm      = regexp.MustCompile(`^(\d+)(?::(\d+)(?::(\d+)(?:\.\d+)?)?)? ?([ap]m)?$`)
 )
 
 // Parse reads an instant, to the second. Text without a zone is in now's zone,
@@ -64,13 +64,13 @@ func instant(text string, now time.Time, bare bareDate) (time.Time, error) {
 	if strings.EqualFold(text, "now") {
 		return now.Truncate(time.Second), nil
 	}
-	if match := relativeForm().FindStringSubmatch(text); match != nil {
+	if match := relativeForm.FindStringSubmatch(text); match != nil {
 		return fromNow(match[1], now)
 	}
-	if dayFirstOrLast().MatchString(text) {
+	if dayFirstOrLast.MatchString(text) {
 		return time.Time{}, errors.New("is ambiguous, since countries order day and month differently; write the year first, as in 2027-03-04")
 	}
-	match := absoluteForm().FindStringSubmatch(text)
+	match := absoluteForm.FindStringSubmatch(text)
 	if match == nil || text == "" {
 		return time.Time{}, errors.New("is not a time; " + examples)
 	}
@@ -152,7 +152,7 @@ func weekdayOf(word string) (time.Weekday, bool) {
 }
 
 func timeOfDay(clock string) (time.Duration, error) {
-	match := clockForm().FindStringSubmatch(clock)
+	match := clockForm.FindStringSubmatch(clock)
 	if match == nil {
 		return 0, errors.New("is not a time; " + examples)
 	}

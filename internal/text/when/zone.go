@@ -3,21 +3,21 @@ package when
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"perch/internal/lazy"
 	"perch/internal/text/span"
 )
 
-var offsetForm = lazy.Regexp(`^([+-])(\d\d):?(\d\d)?$`)
+var offsetForm = regexp.MustCompile(`^([+-])(\d\d):?(\d\d)?$`)
 
 // locate turns a wall clock reading, kept in UTC, into an instant. zone is an
 // offset, a name such as America/Denver, one of home's abbreviations, or empty
 // for home.
 func locate(wall time.Time, zone string, home *time.Location) (time.Time, error) {
-	if match := offsetForm().FindStringSubmatch(zone); match != nil {
+	if match := offsetForm.FindStringSubmatch(zone); match != nil {
 		hours, minutes := number(match[2]), number(match[3])
 		if hours > 14 || minutes > 59 {
 			return wall, fmt.Errorf("does not exist: no zone is %s from UTC", zone)

@@ -9,13 +9,13 @@ import (
 	"net"
 	"net/mail"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 
 	gomail "github.com/wneessen/go-mail"
 
 	"perch/broker"
-	"perch/internal/lazy"
 	"perch/internal/server/listen"
 	"perch/internal/server/secret"
 	"perch/internal/text/plain"
@@ -66,7 +66,7 @@ func (c Config) Validate() error {
 	want(c.TLS == "" || c.TLS == startTLS || c.TLS == implicitTLS || c.TLS == noTLS, "email.tls must be starttls, implicit or none")
 	want((c.Username != "") == c.Password.IsSet(), "email.username and email.password go together")
 	want(c.From == "" || isAddress(c.From), "email.from must be an address, such as Perch <perch@example.org>")
-	want(c.HELO == "" || hostName().MatchString(c.HELO), "email.helo must be a host's full name, such as perch.example.org")
+	want(c.HELO == "" || hostName.MatchString(c.HELO), "email.helo must be a host's full name, such as perch.example.org")
 	want(c.Admins == "" || isAddress(c.Admins), "email.admins must be one address, such as that of a list")
 	return errors.Join(faults...)
 }
@@ -96,12 +96,12 @@ func defaultTLS(host string, port int) string {
 	return startTLS
 }
 
-var hostName = lazy.Regexp(`^([A-Za-z0-9-]+\.)+[A-Za-z][A-Za-z0-9-]*$`)
+var hostName = regexp.MustCompile(`^([A-Za-z0-9-]+\.)+[A-Za-z][A-Za-z0-9-]*$`)
 
 // fullName is the default of Config.HELO. Many servers refuse a name without a domain.
 func fullName(host, public, domain string) string {
 	for _, name := range []string{host, public, host + "." + domain} {
-		if hostName().MatchString(name) && !strings.HasSuffix(name, ".localdomain") {
+		if hostName.MatchString(name) && !strings.HasSuffix(name, ".localdomain") {
 			return name
 		}
 	}

@@ -6,17 +6,17 @@ package check
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"perch/internal/lazy"
 	"perch/scheduler"
 )
 
 var (
-	reservationName = lazy.Regexp(`^[a-z0-9_][a-z0-9_-]*$`)
-	word            = lazy.Regexp(`^\w[\w.@$-]*$`)
+	reservationName = regexp.MustCompile(`^[a-z0-9_][a-z0-9_-]*$`)
+	word            = regexp.MustCompile(`^\w[\w.@$-]*$`)
 )
 
 // maxName is within what every batch system takes for a reservation.
@@ -35,7 +35,7 @@ func RefusedAs(err error, cause scheduler.Cause) bool {
 
 // Word refuses a value, unless it is empty, that is not one plain name.
 func Word(what, value string) error {
-	if value != "" && !word().MatchString(value) {
+	if value != "" && !word.MatchString(value) {
 		return Refuse(scheduler.Invalid, "%q is not a valid %s name", value, what)
 	}
 	return nil
@@ -47,7 +47,7 @@ func Spec(want scheduler.Spec) (scheduler.Spec, error) {
 	want.Users = slices.Compact(slices.Sorted(slices.Values(want.Users)))
 	want.Start, want.End = want.Start.Truncate(time.Second), want.End.Truncate(time.Second)
 	switch {
-	case !reservationName().MatchString(want.Name) || len(want.Name) > maxName:
+	case !reservationName.MatchString(want.Name) || len(want.Name) > maxName:
 		return want, Refuse(scheduler.Invalid, "%q is not a valid reservation name: use at most %d of a-z, 0-9, _ and -", want.Name, maxName)
 	case len(want.Users) == 0 || want.Users[0] == "":
 		return want, Refuse(scheduler.Invalid, "a reservation needs at least one user, and each needs a name")

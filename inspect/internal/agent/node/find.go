@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 
-	"perch/internal/lazy"
 	"perch/scheduler/jobenv"
 )
 
@@ -27,15 +27,15 @@ var numberings = []struct{ rank, size string }{
 
 var (
 	// launchers start ranks, and never are one.
-	launchers = lazy.Regexp(`^(srun|salloc|slurmstepd|(mpirun|mpiexec)([._].*)?|orterun|orted|prte|prterun|prted|` +
+	launchers = regexp.MustCompile(`^(srun|salloc|slurmstepd|(mpirun|mpiexec)([._].*)?|orterun|orted|prte|prterun|prted|` +
 		`hydra_(pmi|bstrap)_proxy|pmi_proxy|palsd|aprun|pbs_(tmrsh|attach|demux)|pbsdsh)$`)
 	// wrappers stand for a rank only while it has no other process.
-	wrappers = lazy.Regexp(`^((ba|da|k|z|c|tc|fi)?sh|busybox|env|time|timeout|nice|nohup|numactl|taskset|stdbuf|` +
+	wrappers = regexp.MustCompile(`^((ba|da|k|z|c|tc|fi)?sh|busybox|env|time|timeout|nice|nohup|numactl|taskset|stdbuf|` +
 		`strace|ltrace|perf|gdb|xargs|tee|perch|apptainer|singularity|starter(-suid)?)$`)
 )
 
 // OnlyWraps reports whether the program is a shell or the like, such as that of an interactive step.
-func (e Environment) OnlyWraps() bool { return wrappers().MatchString(filepath.Base(e.Program)) }
+func (e Environment) OnlyWraps() bool { return wrappers.MatchString(filepath.Base(e.Program)) }
 
 // AgentCommand is the argument with which perch runs as an agent.
 const AgentCommand = "inspect-agent"
@@ -66,7 +66,7 @@ func Launches(processes []Process) []Launch {
 	byLaunch := map[string]map[int][]Process{}
 	var unnumbered []Process
 	for _, p := range processes {
-		if launchers().MatchString(p.name()) || family.inspecting(p) {
+		if launchers.MatchString(p.name()) || family.inspecting(p) {
 			continue
 		}
 		rank, _, numbered := p.number()
@@ -102,7 +102,7 @@ func Unidentified(processes []Process) int {
 	family, n := newFamily(processes), 0
 	for _, p := range processes {
 		_, _, numbered := p.number()
-		if (!numbered || launchers().MatchString(p.name())) && !family.inspecting(p) && (p.Protected || p.usesMPI()) {
+		if (!numbered || launchers.MatchString(p.name())) && !family.inspecting(p) && (p.Protected || p.usesMPI()) {
 			n++
 		}
 	}

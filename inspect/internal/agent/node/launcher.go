@@ -4,8 +4,8 @@ import (
 	"perch/inspect/internal/binary/cpu"
 	"perch/inspect/internal/binary/symbols"
 	"perch/inspect/internal/target/live"
-	"perch/internal/lazy"
 	"perch/scheduler/jobenv"
+	"regexp"
 )
 
 // Trace is what can be learnt from a launcher's process.
@@ -46,7 +46,7 @@ func TraceLauncher(pid int) (Trace, error) {
 	return trace, nil
 }
 
-var leadingNumber = lazy.Regexp(`^\d+`)
+var leadingNumber = regexp.MustCompile(`^\d+`)
 
 // numberVariables reads exported char* variables that hold numbers, which is
 // how srun tells debuggers its job and step. One that cannot be read is "".
@@ -64,7 +64,7 @@ func (p Process) numberVariables(names ...string) []string {
 			if pointer, ok := cpu.Word(process, symbol.Address+program.Bias); defined && ok {
 				var text [16]byte
 				n, _ := process.ReadAt(text[:], int64(pointer)) // it may end a page
-				values[i] = string(leadingNumber().Find(text[:n]))
+				values[i] = string(leadingNumber.Find(text[:n]))
 			}
 		}
 	}

@@ -3,13 +3,13 @@ package node
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/target"
 	"perch/inspect/internal/target/live"
-	"perch/internal/lazy"
 	"perch/scheduler/jobenv"
 )
 
@@ -75,14 +75,14 @@ func (e Environment) Abs(path string) string {
 	return filepath.Join(e.Dir, path)
 }
 
-var rankVariable = lazy.Regexp(`^(PMIX?_|OMPI_COMM_WORLD_|MV2_COMM_WORLD_|PALS_|ALPS_APP_PE=)`)
+var rankVariable = regexp.MustCompile(`^(PMIX?_|OMPI_COMM_WORLD_|MV2_COMM_WORLD_|PALS_|ALPS_APP_PE=)`)
 
 // Bystander returns e without the variables through which a process would
 // claim a rank's place in the running job.
 func (e Environment) Bystander() Environment {
 	e.Env = slices.DeleteFunc(slices.Clone(e.Env), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return jobenv.NumbersTask(name) || rankVariable().MatchString(pair)
+		return jobenv.NumbersTask(name) || rankVariable.MatchString(pair)
 	})
 	return e
 }

@@ -18,5 +18,5 @@ func OwnRank() (rank, size int) {
 // StartsOthers reports whether a command is a launcher, a shell or the like.
 func StartsOthers(command string) bool {
 	name := filepath.Base(command)
-	return launchers().MatchString(name) || wrappers().MatchString(name)
+	return launchers.MatchString(name) || wrappers.MatchString(name)
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +15,6 @@ import (
 	"github.com/prometheus/procfs"
 
 	"perch/inspect/internal/target/live"
-	"perch/internal/lazy"
 )
 
 // Process is what /proc tells of a process, as far as finding ranks needs it.
@@ -162,12 +162,12 @@ func (p Process) name() string { return filepath.Base(p.Program) }
 
 // Vendors add their own name or the compiler's, as in libmpi_ibm and
 // libmpi_gnu_123. Open MPI 6 keeps all but its bindings in libopen_mpi.
-var mpiLibrary = lazy.Regexp(`(^|/)lib(open_)?mpi[\w.+-]*\.so`)
+var mpiLibrary = regexp.MustCompile(`(^|/)lib(open_)?mpi[\w.+-]*\.so`)
 
 // IsMPILibrary reports whether a file is, by its name, part of an MPI library.
-func IsMPILibrary(path string) bool { return mpiLibrary().MatchString(path) }
+func IsMPILibrary(path string) bool { return mpiLibrary.MatchString(path) }
 
 func (p Process) usesMPI() bool {
 	maps, err := os.ReadFile(procPath(p.PID, "maps"))
-	return err == nil && mpiLibrary().Match(maps)
+	return err == nil && mpiLibrary.Match(maps)
 }

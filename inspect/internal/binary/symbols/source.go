@@ -8,7 +8,6 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"perch/inspect/internal/binary/debuginfo"
-	"perch/internal/lazy"
 )
 
 // Source is a function that is active at an address, and where it stands.
@@ -79,16 +78,16 @@ func Demangle(symbol string) string {
 	if name, ok := demangled(symbol); ok {
 		return name
 	}
-	return cloneSuffix().ReplaceAllString(symbol, "")
+	return cloneSuffix.ReplaceAllString(symbol, "")
 }
 
 var (
-	cloneSuffix = lazy.Regexp(`(\.(isra|part|constprop|cold|lto_priv|llvm|localalias)(\.\d+)?)+$`)
+	cloneSuffix = regexp.MustCompile(`(\.(isra|part|constprop|cold|lto_priv|llvm|localalias)(\.\d+)?)+$`)
 	// A procedure in a module, as GNU, Intel and LLVM name it.
-	fortranManglings = []func() *regexp.Regexp{
-		lazy.Regexp(`^__([a-z][a-z0-9_]*)_MOD_(\w+)`),
-		lazy.Regexp(`^([a-z][a-z0-9_]*)_mp_([a-z][a-z0-9_]*)_$`),
-		lazy.Regexp(`^_QM([a-z][a-z0-9_]*)P([a-z][a-z0-9_]*)$`),
+	fortranManglings = []*regexp.Regexp{
+		regexp.MustCompile(`^__([a-z][a-z0-9_]*)_MOD_(\w+)`),
+		regexp.MustCompile(`^([a-z][a-z0-9_]*)_mp_([a-z][a-z0-9_]*)_$`),
+		regexp.MustCompile(`^_QM([a-z][a-z0-9_]*)P([a-z][a-z0-9_]*)$`),
 	}
 )
 
@@ -102,7 +101,7 @@ func demangled(symbol string) (string, bool) {
 		return name, err == nil
 	}
 	for _, mangling := range fortranManglings {
-		if parts := mangling().FindStringSubmatch(symbol); parts != nil {
+		if parts := mangling.FindStringSubmatch(symbol); parts != nil {
 			return parts[1] + "::" + parts[2], true
 		}
 	}

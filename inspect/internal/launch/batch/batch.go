@@ -12,12 +12,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"perch/inspect/internal/agent/node"
-	"perch/internal/lazy"
 )
 
 // Plan is what a script would do.
@@ -97,18 +97,18 @@ var ErrNotRun = errors.New("not run")
 const MaxScript = 256 << 10
 
 var (
-	bourneShell = lazy.Regexp(`^#!\s*\S*(/|/env\s+(-S\s+)?)(ba|da|k|z)?sh\b`)
+	bourneShell = regexp.MustCompile(`^#!\s*\S*(/|/env\s+(-S\s+)?)(ba|da|k|z)?sh\b`)
 	// To sbatch, an indented directive is a comment.
-	directiveLine = lazy.Regexp(`(?m)^(#SBATCH|[ \t]*#PBS)\b`)
+	directiveLine = regexp.MustCompile(`(?m)^(#SBATCH|[ \t]*#PBS)\b`)
 )
 
 // IsScript reports whether a file that begins like this is one that Follow reads.
 func IsScript(start []byte) bool {
 	start = bytes.TrimPrefix(start, []byte("\ufeff"))
 	if bytes.HasPrefix(start, []byte("#!")) {
-		return bourneShell().Match(start)
+		return bourneShell.Match(start)
 	}
-	return !bytes.ContainsRune(start, 0) && directiveLine().Match(start)
+	return !bytes.ContainsRune(start, 0) && directiveLine.Match(start)
 }
 
 // Load returns the start of a regular file: enough for IsScript and Follow.

@@ -4,37 +4,37 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"perch/inspect/internal/agent/child"
-	"perch/internal/lazy"
 )
 
 var (
 	// harmless commands make no file that a later line could need.
-	harmless = lazy.Regexp(`^(:|\[|alias|awk|break|cat|chmod|command|continue|date|df|du|echo|false|free|grep|head|hostname|` +
+	harmless = regexp.MustCompile(`^(:|\[|alias|awk|break|cat|chmod|command|continue|date|df|du|echo|false|free|grep|head|hostname|` +
 		`id|kill|ldd|let|lscpu|ls|nproc|printenv|printf|pwd|return|rm|scontrol|set|shift|shopt|sleep|sort|squeue|tail|test|trap|true|` +
 		`type|umask|uname|wait|wc|which|whoami)$`)
 	// opaque commands change the environment in ways that only running them shows.
-	opaque = lazy.Regexp(`^(conda|mamba|micromamba|spack|read|popd)$`)
+	opaque = regexp.MustCompile(`^(conda|mamba|micromamba|spack|read|popd)$`)
 	// starters run the command that follows their own options.
-	starters = lazy.Regexp(`^(srun|(mpirun|mpiexec)([._].*)?|aprun|jsrun|ibrun|exec|env|time|timeout|nohup|nice|` +
+	starters = regexp.MustCompile(`^(srun|(mpirun|mpiexec)([._].*)?|aprun|jsrun|ibrun|exec|env|time|timeout|nohup|nice|` +
 		`numactl|taskset|stdbuf|valgrind)$`)
 	// interpreters take a file of code as their first argument.
-	interpreters = lazy.Regexp(`^(python[\d.]*|bash|sh|perl|Rscript|julia)$`)
+	interpreters = regexp.MustCompile(`^(python[\d.]*|bash|sh|perl|Rscript|julia)$`)
 
 	// Starters' options whose values could be taken for the program.
-	takesOne = lazy.Regexp(`^--?([oeiDJfFwx]|output|error|input|chdir|wdir|wd|path|prefix|hostfile|machinefile|rankfile|` +
+	takesOne = regexp.MustCompile(`^--?([oeiDJfFwx]|output|error|input|chdir|wdir|wd|path|prefix|hostfile|machinefile|rankfile|` +
 		`job-name|nodelist|host|hosts|export|task-prolog|task-epilog|output-filename|launcher|bootstrap)$`)
-	takesTwo = lazy.Regexp(`^--?(g?o?mca|prtemca|pmixmca|(pre|ap)pend-env)$`)
+	takesTwo = regexp.MustCompile(`^--?(g?o?mca|prtemca|pmixmca|(pre|ap)pend-env)$`)
 	// Hydra's take NAME=VALUE, or the two apart.
-	takesVariable = lazy.Regexp(`^--?g?env$`)
+	takesVariable = regexp.MustCompile(`^--?g?env$`)
 	// Starters' options with which a file names the programs.
-	takesConfig = lazy.Regexp(`^--?(multi-prog|app|configfile)$`)
-	notAProgram = lazy.Regexp(`^([\d.,-]+[smhd]?$|\w+=)`)
+	takesConfig = regexp.MustCompile(`^--?(multi-prog|app|configfile)$`)
+	notAProgram = regexp.MustCompile(`^([\d.,-]+[smhd]?$|\w+=)`)
 )
 
 const madeEarlier = "an earlier command makes it"
@@ -68,9 +68,9 @@ func (r *reader) builtin(argv []string, origin Origin) bool {
 	case r.functions[name] || name == "eval":
 		r.lose(origin.At)
 		r.fileDoubt = madeEarlier
-	case opaque().MatchString(name):
+	case opaque.MatchString(name):
 		r.lose(origin.At)
-	case harmless().MatchString(name) || name == "env" && len(argv) == 1:
+	case harmless.MatchString(name) || name == "env" && len(argv) == 1:
 	case name == "cd" || name == "pushd":
 		r.enter(append(operands, r.values["HOME"])[0], origin)
 	case (name == "source" || name == ".") && len(operands) > 0:
@@ -122,7 +122,7 @@ func (r *reader) copy(sources []string, target string, origin Origin) {
 }
 
 // moduleSetup matches the files with which Environment Modules and Lmod define their command.
-var moduleSetup = lazy.Regexp(`(?i)^/etc/profile\.d/[^/]*(modules|lmod)\.sh$|(modules|lmod).*/init/(bash|sh|profile(\.sh)?)$`)
+var moduleSetup = regexp.MustCompile(`(?i)^/etc/profile\.d/[^/]*(modules|lmod)\.sh$|(modules|lmod).*/init/(bash|sh|profile(\.sh)?)$`)
 
 func (r *reader) source(path string, origin Origin) {
 	if r.sourced++; r.conditional > 0 || r.sourced > maxSourced || r.abs(path) == unknown || r.isMade(r.abs(path)) {
@@ -137,7 +137,7 @@ func (r *reader) source(path string, origin Origin) {
 		r.lose(origin.At)
 		return
 	}
-	if moduleSetup().MatchString(r.abs(path)) {
+	if moduleSetup.MatchString(r.abs(path)) {
 		r.moduleSetup = r.abs(path)
 		return
 	}
@@ -151,10 +151,10 @@ func (r *reader) source(path string, origin Origin) {
 }
 
 // moduleQuery matches the subcommands that leave the environment alone.
-var moduleQuery = lazy.Regexp(`^(list|avail|av|show|display|spider|whatis|help|save)$`)
+var moduleQuery = regexp.MustCompile(`^(list|avail|av|show|display|spider|whatis|help|save)$`)
 
 func (r *reader) module(argv []string, origin Origin) {
-	if len(argv) == 1 || slices.ContainsFunc(argv[1:], moduleQuery().MatchString) {
+	if len(argv) == 1 || slices.ContainsFunc(argv[1:], moduleQuery.MatchString) {
 		return
 	}
 	if r.conditional > 0 || slices.Contains(argv, unknown) || r.dir == unknown {
@@ -182,7 +182,7 @@ func (r *reader) start(argv []string, origin Origin) {
 	if _, err := os.Stat(r.abs(name)); err != nil && strings.Contains(name, "/") && r.conditional == 0 {
 		origin.Doubt = r.fileDoubt // no variable can make up for a missing file
 	}
-	starter := starters().MatchString(filepath.Base(name))
+	starter := starters.MatchString(filepath.Base(name))
 	if name != "exec" && name != "time" && (!strings.Contains(name, "/") || !r.isMade(r.abs(name))) {
 		r.Environment = r.environment()
 		r.Programs = append(r.Programs, Program{name, r.Environment, starter, origin})
@@ -190,7 +190,7 @@ func (r *reader) start(argv []string, origin Origin) {
 	switch {
 	case starter:
 		r.startThrough(argv[1:], origin)
-	case interpreters().MatchString(filepath.Base(name)) && len(argv) > 1 && !strings.HasPrefix(argv[1], "-"):
+	case interpreters.MatchString(filepath.Base(name)) && len(argv) > 1 && !strings.HasPrefix(argv[1], "-"):
 		r.need(argv[1], Read, origin)
 		r.needAll(argv[2:], Passed, origin)
 	default:
@@ -209,22 +209,22 @@ func (r *reader) startThrough(args []string, origin Origin) {
 		word := args[i]
 		afterOption := i > 0 && strings.HasPrefix(args[i-1], "-") && args[i-1] != "--" && !strings.Contains(args[i-1], "=")
 		switch {
-		case takesConfig().MatchString(word):
+		case takesConfig.MatchString(word):
 			i = len(args)
-		case takesTwo().MatchString(word):
+		case takesTwo.MatchString(word):
 			i += 2
-		case takesVariable().MatchString(word) && i+2 < len(args):
+		case takesVariable.MatchString(word) && i+2 < len(args):
 			pair := args[i+1]
 			if i++; !strings.Contains(pair, "=") {
 				i++
 				pair += "=" + args[i]
 			}
 			r.pass([]string{pair}, true)
-		case takesOne().MatchString(word):
+		case takesOne.MatchString(word):
 			r.pass(args[i+1:min(i+2, len(args))], word == "-x")
 			i++
 		case strings.HasPrefix(word, "-"):
-		case notAProgram().MatchString(word):
+		case notAProgram.MatchString(word):
 			r.pass(args[i:i+1], !afterOption)
 		case afterOption && i+1 < len(args) && !r.looksRunnable(word): // the option's value
 		default:

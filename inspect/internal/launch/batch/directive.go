@@ -3,10 +3,10 @@ package batch
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
-	"perch/internal/lazy"
 	"perch/scheduler/directive"
 )
 
@@ -32,7 +32,7 @@ func shortName(name string) string {
 }
 
 // An option's value may be attached, or follow "=".
-var optionText = lazy.Regexp(`^(?:(--[\w-]+)=?|(-\w))(.*)`)
+var optionText = regexp.MustCompile(`^(?:(--[\w-]+)=?|(-\w))(.*)`)
 
 // readOptions also returns the schedulers that the script has directives for.
 func readOptions(name string, text []byte) (found options, schedulers map[string]bool) {
@@ -51,7 +51,7 @@ func readOptions(name string, text []byte) (found options, schedulers map[string
 
 func (o options) add(scheduler string, words []string, at Origin) {
 	for i, word := range words {
-		m := optionText().FindStringSubmatch(word)
+		m := optionText.FindStringSubmatch(word)
 		if m == nil {
 			continue
 		}
@@ -132,11 +132,11 @@ func (r *reader) pbsOptions(found options) {
 	}
 }
 
-var memorySize = lazy.Regexp(`(?i)^(\d{1,7})([kmgt]?)b?$`)
+var memorySize = regexp.MustCompile(`(?i)^(\d{1,7})([kmgt]?)b?$`)
 
 // megabytes reads a size whose default unit is the mebibyte; zero if it cannot.
 func megabytes(text string) uint64 {
-	m := memorySize().FindStringSubmatch(text)
+	m := memorySize.FindStringSubmatch(text)
 	if m == nil {
 		return 0
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +13,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"perch/inspect/internal/agent/node"
-	"perch/internal/lazy"
 	"perch/scheduler/jobenv"
 )
 
@@ -80,14 +80,14 @@ func (r *reader) environment() node.Environment {
 }
 
 // setAtRunTime matches the shell's variables that only a running job has.
-var setAtRunTime = lazy.Regexp(`^(BASH|RANDOM$|SECONDS$|HOSTNAME$|OLDPWD$|[^A-Za-z_])`)
+var setAtRunTime = regexp.MustCompile(`^(BASH|RANDOM$|SECONDS$|HOSTNAME$|OLDPWD$|[^A-Za-z_])`)
 
 // Get implements expand.Environ.
 func (r *reader) Get(name string) expand.Variable {
 	value, set := r.values[name]
 	if name == "PWD" {
 		value, set = r.dir, true
-	} else if !set && (r.environmentDoubt != "" || jobenv.SetInJob(name) || setAtRunTime().MatchString(name)) {
+	} else if !set && (r.environmentDoubt != "" || jobenv.SetInJob(name) || setAtRunTime.MatchString(name)) {
 		value, set = unknown, true
 	}
 	if !set {

@@ -4,19 +4,18 @@ import (
 	"bytes"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
 // maxOpened bounds the names taken from one file.
 const maxOpened = 200
 
 var (
-	openableName = lazy.Regexp(`^([\w./${}+-]*/[\w.+-]+|lib[\w.+-]+)\.so(\.\d+)*$`)
+	openableName = regexp.MustCompile(`^([\w./${}+-]*/[\w.+-]+|lib[\w.+-]+)\.so(\.\d+)*$`)
 	// Debuggers and linkers know other systems' loaders and C libraries by name.
-	neverOpened = lazy.Regexp(`(^|/)(ld(-.*|64|x32)?|libc)\.so[.\d]*$`)
+	neverOpened = regexp.MustCompile(`(^|/)(ld(-.*|64|x32)?|libc)\.so[.\d]*$`)
 )
 
 // libraryNames returns the string constants of an object that name a library.
@@ -35,7 +34,7 @@ func libraryNames(o *object) (names []string) {
 			}
 			text := data[start : at+length]
 			inSentence := start > 0 && data[start-1] == ' '
-			if !inSentence && len(text) < longest && openableName().Match(text) && !neverOpened().Match(text) && !slices.Contains(names, string(text)) {
+			if !inSentence && len(text) < longest && openableName.Match(text) && !neverOpened.Match(text) && !slices.Contains(names, string(text)) {
 				names = append(names, string(text))
 			}
 			data = data[at+length:]

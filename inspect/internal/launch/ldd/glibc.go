@@ -3,6 +3,7 @@ package ldd
 import (
 	"bytes"
 	"errors"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"perch/inspect/internal/binary/dynamic"
-	"perch/internal/lazy"
 )
 
 // glibc is what was fixed when a loader was built. It differs between
@@ -94,7 +94,7 @@ func pathEndingIn(data []byte, suffix string) string {
 	return text[strings.IndexByte(text, '/'):]
 }
 
-var libFolder = lazy.Regexp(`^(/[\w.+@-]+)*/lib\w*(/[\w.+@-]+)*/$`)
+var libFolder = regexp.MustCompile(`^(/[\w.+@-]+)*/lib\w*(/[\w.+@-]+)*/$`)
 
 // systemDirs finds the loader's table of default folders: paths that end in a
 // slash, one after the other, the first of them a lib folder.
@@ -108,7 +108,7 @@ func systemDirs(data []byte) []string {
 		from = end + 2
 		var dirs []string
 		for dir := range bytes.SplitSeq(data[wordStart(data, end):], []byte{0}) {
-			if !libFolder().Match(dir) {
+			if !libFolder.Match(dir) {
 				break
 			}
 			dirs = append(dirs, string(dir))

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"golang.org/x/arch/x86/x86asm"
 
 	"perch/inspect/internal/binary/dynamic"
-	"perch/internal/lazy"
 )
 
 const rebuildRemedy = "build it on these nodes, or for their CPU with -march; -march=native means the CPU that compiles"
@@ -181,12 +181,12 @@ func x86Length(code []byte) int {
 	return instruction.Len
 }
 
-var cpuQuestion = lazy.Regexp(`(?i)^getauxval$|^_rtld_global_ro$|cpu_?(id|flag|feature|support|cap|has|info|model|detect)|has_?(avx|sse)|ia32cap|SupportedTargets`)
+var cpuQuestion = regexp.MustCompile(`(?i)^getauxval$|^_rtld_global_ro$|cpu_?(id|flag|feature|support|cap|has|info|model|detect)|has_?(avx|sse)|ia32cap|SupportedTargets`)
 
 // asksAboutCPU reports whether a file leaves the question to another library.
 func asksAboutCPU(f *dynamic.File) bool {
 	for ref := range f.References() {
-		if cpuQuestion().Match(ref.Name) {
+		if cpuQuestion.Match(ref.Name) {
 			return true
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,13 +15,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"perch/inspect/internal/report/finding"
-	"perch/internal/lazy"
 	"perch/internal/text/table"
 	"perch/scheduler/jobenv"
 )
 
 // incidental matches variables that differ between any two shells or nodes.
-var incidental = lazy.Regexp(`^(PERCH_|PMI|OMPI_|OPAL_|ORTE_|PRTE_|HYDRA_|HYDI_|MPIR_|MPICH_INTERFACE|` +
+var incidental = regexp.MustCompile(`^(PERCH_|PMI|OMPI_|OPAL_|ORTE_|PRTE_|HYDRA_|HYDI_|MPIR_|MPICH_INTERFACE|` +
 	`HFI_NO_|IPATH_NO_|GFORTRAN_UNBUFFERED|SSH_|XDG_|DBUS_|SUDO_|TMUX|BASH_FUNC_|_|LS_COLORS$|HOST|DISPLAY$|.*TERM|COLUMNS$|LINES$|` +
 	`(OLD)?PWD$|SHLVL$|TMPDIR$|ENVIRONMENT$|NCPUS$|MOTD_|MAIL$|STY$|WINDOW|(CUDA|ROCR)_VISIBLE|GPU_DEVICE_ORDINAL$|ZE_AFFINITY)`)
 
@@ -30,7 +30,7 @@ var decisive = []string{"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "LOADEDMODULES"
 func (e *examination) environment(context.Context) {
 	in, compared := e.plan.Environment, 0
 	for _, pair := range in.Env {
-		if name, value, _ := strings.Cut(pair, "="); !jobenv.OfScheduler(name) && !incidental().MatchString(name) {
+		if name, value, _ := strings.Cut(pair, "="); !jobenv.OfScheduler(name) && !incidental.MatchString(name) {
 			e.set(name, value)
 			compared++
 		}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -17,7 +18,6 @@ import (
 	"perch/inspect/internal/agent/child"
 	"perch/inspect/internal/launch/batch"
 	"perch/inspect/internal/report/finding"
-	"perch/internal/lazy"
 	"perch/internal/text/table"
 )
 
@@ -75,14 +75,14 @@ func (e *examination) files(ctx context.Context) {
 }
 
 // oldSlurm matches what sbatch --version prints before 23.02.
-var oldSlurm = lazy.Regexp(` (1\d|2[0-2])\.\d\d\.`)
+var oldSlurm = regexp.MustCompile(` (1\d|2[0-2])\.\d\d\.`)
 
 // slurmMakesFolders takes a Slurm that does not answer for a recent one.
 func (e *examination) slurmMakesFolders(ctx context.Context) bool {
 	in := e.here.Environment
 	in.Dir = "/"
 	version, _ := child.Output(ctx, in, "sbatch", "--version")
-	return !oldSlurm().MatchString(version)
+	return !oldSlurm.MatchString(version)
 }
 
 func (e *examination) reportPath(need batch.Need, code, verb, path string, err error) {

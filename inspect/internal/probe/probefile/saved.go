@@ -4,14 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
-var threadSuffix = lazy.Regexp(` (thread|task|inferior) [\d.]+$`)
+var threadSuffix = regexp.MustCompile(` (thread|task|inferior) [\d.]+$`)
 
 // repeatedHits is the limit of a breakpoint that gdb would stop at every time.
 const repeatedHits = 10
@@ -122,7 +121,7 @@ func (im *importer) begin(word, rest string) {
 		im.show(split(`"` + format)[1:]...)
 	}
 	rest, p.If, _ = strings.Cut(rest, " if ")
-	if suffix := threadSuffix().FindString(rest); suffix != "" {
+	if suffix := threadSuffix.FindString(rest); suffix != "" {
 		rest = strings.TrimSuffix(rest, suffix)
 		im.note("the breakpoint was for%s; the probe covers all threads", suffix)
 	}

@@ -13,7 +13,6 @@ import (
 	"perch/inspect/internal/process/ps"
 	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/stack"
-	"perch/internal/lazy"
 )
 
 // Activity is what a rank is doing, as the character that shows it.
@@ -40,10 +39,10 @@ const (
 type meaning struct {
 	activity   Activity
 	name, tone string
-	calls      func() *regexp.Regexp // nil outside MPI
+	calls      *regexp.Regexp // nil outside MPI
 }
 
-func calls(pattern string) func() *regexp.Regexp { return lazy.Regexp(`(?i)^MPI_(` + pattern + `)`) }
+func calls(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?i)^MPI_(` + pattern + `)`) }
 
 // meanings are in the order of the legend. The first whose calls match is a rank's.
 var meanings = []meaning{
@@ -80,7 +79,7 @@ func activityOf(state ps.State, call string) Activity {
 		return Ended
 	}
 	for _, m := range meanings {
-		if m.calls != nil && m.calls().MatchString(call) {
+		if m.calls != nil && m.calls.MatchString(call) {
 			return m.activity
 		}
 	}

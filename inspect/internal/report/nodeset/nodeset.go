@@ -4,15 +4,14 @@ package nodeset
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
 // lastNumber splits a name around its last run of digits.
-var lastNumber = lazy.Regexp(`^(.*?)(\d{1,9})(\D*)$`)
+var lastNumber = regexp.MustCompile(`^(.*?)(\d{1,9})(\D*)$`)
 
 type name struct {
 	prefix, digits, suffix string
@@ -20,7 +19,7 @@ type name struct {
 }
 
 func split(node string) name {
-	m := lastNumber().FindStringSubmatch(node)
+	m := lastNumber.FindStringSubmatch(node)
 	if m == nil {
 		return name{prefix: node}
 	}

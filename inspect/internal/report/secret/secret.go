@@ -4,36 +4,35 @@ package secret
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
 // Masked stands in for a secret.
 const Masked = "(masked)"
 
 var (
-	secretName = lazy.Regexp(`(?i)token|secret|passw|passphrase|credential|cookie|apikey|private|webhook|(^|_)(key|pass|pwd|pw|auth|jwt|pat|dsn)(_|$)`)
+	secretName = regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|cookie|apikey|private|webhook|(^|_)(key|pass|pwd|pw|auth|jwt|pat|dsn)(_|$)`)
 	// Passwords in URLs and options, well-known tokens, and private keys.
-	secretText = lazy.Regexp(`://[^/\s@]+@|(?i:(token|secret|passw(or)?d|key|sig)=|bearer\s)\S|eyJ[\w-]{8,}\.|` +
+	secretText = regexp.MustCompile(`://[^/\s@]+@|(?i:(token|secret|passw(or)?d|key|sig)=|bearer\s)\S|eyJ[\w-]{8,}\.|` +
 		`\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|hf_|AKIA|ASIA)[\w-]{12,}|PRIVATE KEY`)
 	// One long run of letters and digits that is not a path.
-	randomText = lazy.Regexp(`^[A-Za-z0-9+_=-][A-Za-z0-9+/_=-]{23,}$`)
-	randomRun  = lazy.Regexp(`[A-Za-z0-9]{20}`)
+	randomText = regexp.MustCompile(`^[A-Za-z0-9+_=-][A-Za-z0-9+/_=-]{23,}$`)
+	randomRun  = regexp.MustCompile(`[A-Za-z0-9]{20}`)
 )
 
 // Likely reports whether a value, or its name, suggests a secret.
 func Likely(name, value string) bool {
-	random := randomText().MatchString(value) && strings.ContainsAny(value, "0123456789")
-	return value != "" && (secretName().MatchString(name) || secretText().MatchString(value) || random)
+	random := randomText.MatchString(value) && strings.ContainsAny(value, "0123456789")
+	return value != "" && (secretName.MatchString(name) || secretText.MatchString(value) || random)
 }
 
 // Variable reports whether a string of a program is likely a secret. Names of
 // its files and cases are often long and have digits, but come in words.
 func Variable(name, text string) bool {
-	random := randomText().MatchString(text) && randomRun().MatchString(text) && strings.ContainsAny(text, "0123456789") && strings.ToLower(text) != strings.ToUpper(text)
-	return text != "" && (secretName().MatchString(name) || Credential(name, text) || random)
+	random := randomText.MatchString(text) && randomRun.MatchString(text) && strings.ContainsAny(text, "0123456789") && strings.ToLower(text) != strings.ToUpper(text)
+	return text != "" && (secretName.MatchString(name) || Credential(name, text) || random)
 }
 
 // Set holds the values seen that must not reach a report.

@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"perch/internal/lazy"
 )
 
 // argument matches a word of a command, without its quotes.
@@ -13,77 +11,77 @@ const argument = `(?:"([^"\n]+)|'([^'\n]+)|([^\s"']+))`
 
 var (
 	// A name counts only if it ends in such a word: max_tokens and password_file do not.
-	credentialName = lazy.Regexp(`(?i:passw(or)?d|passphrase|secret|token|credentials?|(api|access|account|secret|private|auth|licen[cs]e)[_.-]?key(_base)?|[_.-](pwd|jwt|cookie)|(^--?|db_|admin_|user_|smtp_|mysql_)pass)(_?\d)?$|[A-Z0-9]_(KEY|PASS|PW|PAT|AUTH)$`)
+	credentialName = regexp.MustCompile(`(?i:passw(or)?d|passphrase|secret|token|credentials?|(api|access|account|secret|private|auth|licen[cs]e)[_.-]?key(_base)?|[_.-](pwd|jwt|cookie)|(^--?|db_|admin_|user_|smtp_|mysql_)pass)(_?\d)?$|[A-Z0-9]_(KEY|PASS|PW|PAT|AUTH)$`)
 	// ordinaryName ends like a credential's, but is a sweep of a solver, a column, or a language model's word.
-	ordinaryName = lazy.Regexp(`(?i)(^|[_.-])((first|second|last|num|n|max|single|multi)_pass|(sort|primary|group|partition)_key|(pad|eos|bos|unk|sep|cls|mask)_token)$|^token_?\d$`)
-	passwordName = lazy.Regexp(`(?i)pass|pw`)
+	ordinaryName = regexp.MustCompile(`(?i)(^|[_.-])((first|second|last|num|n|max|single|multi)_pass|(sort|primary|group|partition)_key|(pad|eos|bos|unk|sep|cls|mask)_token)$|^token_?\d$`)
+	passwordName = regexp.MustCompile(`(?i)pass|pw`)
 	// placeholder is a value that says there is none, or stands for one.
-	placeholder = lazy.Regexp(`^(?i:true|false|yes|no|on|off|none|null|nil|unset|\*+|\.\.\.)[,;):]*$|^[<\[({$%]`)
+	placeholder = regexp.MustCompile(`^(?i:true|false|yes|no|on|off|none|null|nil|unset|\*+|\.\.\.)[,;):]*$|^[<\[({$%]`)
 	// symbolFirst is a password that only begins like a placeholder.
-	symbolFirst = lazy.Regexp(`^[<\[({%][^\s$]*\d[^\s$]*[A-Za-z\d!]$|^\$[a-z]+\d[^\s/]*$`)
+	symbolFirst = regexp.MustCompile(`^[<\[({%][^\s$]*\d[^\s$]*[A-Za-z\d!]$|^\$[a-z]+\d[^\s/]*$`)
 	// trouble is what a message says of a credential, as in "Invalid job credential: expired".
-	trouble = lazy.Regexp(`^(?i:expired|failed|invalid|incorrect|missing|denied|revoked|required|rejected|empty|unknown)\.?$`)
+	trouble = regexp.MustCompile(`^(?i:expired|failed|invalid|incorrect|missing|denied|revoked|required|rejected|empty|unknown)\.?$`)
 
 	// inText matches a secret by its form alone, as a group.
 	inText = []struct {
 		clue    string // in lower case; it spares most text the pattern
-		pattern func() *regexp.Regexp
+		pattern *regexp.Regexp
 	}{
-		{"://", lazy.Regexp(`://[^/\s:@]*:([^/\s]+)@`)},
-		{"://", lazy.Regexp(`https?://([\w-]{20,})@`)},
-		{"hooks.slack.com", lazy.Regexp(`hooks\.slack\.com/services/([\w/]+)`)},
-		{"sig", lazy.Regexp(`(?i)[?&](?:sig|x-amz-signature|signature)=([^&\s"']+)`)},
-		{"authorization", lazy.Regexp(`(?i)authorization["']?\s*[:=]\s*["']?(?:bearer|basic|token)\s+([\w.~+/=-]+)`)},
-		{"bearer ", lazy.Regexp(`(?i)\bbearer ([\w.~+/-]{4,}\d[\w.~+/=-]*)`)},
-		{"curl ", lazy.Regexp(`\bcurl (?:.* )?(?:-u|--user)[ =]["']?[^\s:]+:([^\s"']+)`)},
-		{"private key-----", lazy.Regexp(`-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n)*((?:[A-Za-z0-9+/=]{16,}(?:\s|\\n)*)*[A-Za-z0-9+/=]+)`)},
-		{"eyj", lazy.Regexp(`\b(eyJ[\w-]{8,}\.[\w.-]{8,})`)},
-		{"gh", lazy.Regexp(`\b(gh[pousr]_[A-Za-z0-9]{20,})`)},
-		{"pat", lazy.Regexp(`\b((?:github_pat_|glpat-)[\w-]{20,})`)},
-		{"xox", lazy.Regexp(`\b(xox[abprs]-[\w-]{12,})`)},
-		{"sk-", lazy.Regexp(`(?:^|[^\w/.-])(sk-[\w-]*[A-Za-z0-9]{20}[\w-]*)`)},
-		{"hf_", lazy.Regexp(`\b(hf_[A-Za-z0-9]{30,})`)},
-		{"aiza", lazy.Regexp(`\b(AIza[\w-]{35})`)},
-		{"k_live_", lazy.Regexp(`\b([sr]k_live_[A-Za-z0-9]{20,})`)},
-		{"npm_", lazy.Regexp(`\b(npm_[A-Za-z0-9]{36})`)},
-		{"xapp-", lazy.Regexp(`\b(xapp-\d-[\w-]{20,})`)},
-		{"pypi-", lazy.Regexp(`\b(pypi-AgE[\w-]{50,})`)},
-		{"sshpass", lazy.Regexp(`\bsshpass +-p *` + argument)},
-		{"mysql", lazy.Regexp(`\bmysql(?:dump|admin)? (?:[^|;&\n]* )?-p` + argument)},
-		{" login ", lazy.Regexp(`\b(?:docker|podman|apptainer|singularity) (?:\w+ )?login (?:[^|;&\n]* )?-p +` + argument)},
-		{"wandb login", lazy.Regexp(`\bwandb login (?:--\S+ )*([\w-]{32,})`)},
-		{"machine ", lazy.Regexp(`\bmachine \S+\s+login \S+\s+password (\S+)`)},
-		{"pass:", lazy.Regexp(`-pass(?:in|out)? pass:([^\s"']+)`)},
-		{";pwd=", lazy.Regexp(`(?i);pwd=([^\s;"'/$][^\s;"']*)`)},
-		{"cookie: ", lazy.Regexp(`(?i)\bcookie: [\w.-]+=([^\n"']+)`)},
-		{"</", lazy.Regexp(`(?i)<[\w-]*(?:password|secret|api_?key)>([^<\n]+)</`)},
-		{"ia", lazy.Regexp(`\b(A[KS]IA[A-Z0-9]{16})\b`)},
+		{"://", regexp.MustCompile(`://[^/\s:@]*:([^/\s]+)@`)},
+		{"://", regexp.MustCompile(`https?://([\w-]{20,})@`)},
+		{"hooks.slack.com", regexp.MustCompile(`hooks\.slack\.com/services/([\w/]+)`)},
+		{"sig", regexp.MustCompile(`(?i)[?&](?:sig|x-amz-signature|signature)=([^&\s"']+)`)},
+		{"authorization", regexp.MustCompile(`(?i)authorization["']?\s*[:=]\s*["']?(?:bearer|basic|token)\s+([\w.~+/=-]+)`)},
+		{"bearer ", regexp.MustCompile(`(?i)\bbearer ([\w.~+/-]{4,}\d[\w.~+/=-]*)`)},
+		{"curl ", regexp.MustCompile(`\bcurl (?:.* )?(?:-u|--user)[ =]["']?[^\s:]+:([^\s"']+)`)},
+		{"private key-----", regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n)*((?:[A-Za-z0-9+/=]{16,}(?:\s|\\n)*)*[A-Za-z0-9+/=]+)`)},
+		{"eyj", regexp.MustCompile(`\b(eyJ[\w-]{8,}\.[\w.-]{8,})`)},
+		{"gh", regexp.MustCompile(`\b(gh[pousr]_[A-Za-z0-9]{20,})`)},
+		{"pat", regexp.MustCompile(`\b((?:github_pat_|glpat-)[\w-]{20,})`)},
+		{"xox", regexp.MustCompile(`\b(xox[abprs]-[\w-]{12,})`)},
+		{"sk-", regexp.MustCompile(`(?:^|[^\w/.-])(sk-[\w-]*[A-Za-z0-9]{20}[\w-]*)`)},
+		{"hf_", regexp.MustCompile(`\b(hf_[A-Za-z0-9]{30,})`)},
+		{"aiza", regexp.MustCompile(`\b(AIza[\w-]{35})`)},
+		{"k_live_", regexp.MustCompile(`\b([sr]k_live_[A-Za-z0-9]{20,})`)},
+		{"npm_", regexp.MustCompile(`\b(npm_[A-Za-z0-9]{36})`)},
+		{"xapp-", regexp.MustCompile(`\b(xapp-\d-[\w-]{20,})`)},
+		{"pypi-", regexp.MustCompile(`\b(pypi-AgE[\w-]{50,})`)},
+		{"sshpass", regexp.MustCompile(`\bsshpass +-p *` + argument)},
+		{"mysql", regexp.MustCompile(`\bmysql(?:dump|admin)? (?:[^|;&\n]* )?-p` + argument)},
+		{" login ", regexp.MustCompile(`\b(?:docker|podman|apptainer|singularity) (?:\w+ )?login (?:[^|;&\n]* )?-p +` + argument)},
+		{"wandb login", regexp.MustCompile(`\bwandb login (?:--\S+ )*([\w-]{32,})`)},
+		{"machine ", regexp.MustCompile(`\bmachine \S+\s+login \S+\s+password (\S+)`)},
+		{"pass:", regexp.MustCompile(`-pass(?:in|out)? pass:([^\s"']+)`)},
+		{";pwd=", regexp.MustCompile(`(?i);pwd=([^\s;"'/$][^\s;"']*)`)},
+		{"cookie: ", regexp.MustCompile(`(?i)\bcookie: [\w.-]+=([^\n"']+)`)},
+		{"</", regexp.MustCompile(`(?i)<[\w-]*(?:password|secret|api_?key)>([^<\n]+)</`)},
+		{"ia", regexp.MustCompile(`\b(A[KS]IA[A-Z0-9]{16})\b`)},
 	}
 
 	// setting matches what may be a credential's name, and what parts it from a value.
-	setting = lazy.Regexp(`(setenv +)?([\w./-]*(?i:passw(?:or)?d|passphrase|secret|token|credentials?|key(?:_base)?|pwd|jwt|cookie|[_-]pass|_pw|_pat|_auth)(?:_?\d)?)` +
+	setting = regexp.MustCompile(`(setenv +)?([\w./-]*(?i:passw(?:or)?d|passphrase|secret|token|credentials?|key(?:_base)?|pwd|jwt|cookie|[_-]pass|_pw|_pat|_auth)(?:_?\d)?)` +
 		`((?:\\?["']\]?)?[ \t]*(?:=>|:=|[=:])[ \t]*|["'], *|[ \t]+)`)
-	value       = lazy.Regexp(`^(?:[bru]?"((?:[^"\\\n]|\\.)*)|[bru]?'([^'\n]*)|\\"([^"\\\n]*)|([^\s"']+))`)
-	afterString = lazy.Regexp(`^(?:, | \+ |\)$)`)
-	identifier  = lazy.Regexp(`^[A-Za-z_.]{1,19}$`)
+	value       = regexp.MustCompile(`^(?:[bru]?"((?:[^"\\\n]|\\.)*)|[bru]?'([^'\n]*)|\\"([^"\\\n]*)|([^\s"']+))`)
+	afterString = regexp.MustCompile(`^(?:, | \+ |\)$)`)
+	identifier  = regexp.MustCompile(`^[A-Za-z_.]{1,19}$`)
 	// keyText has a long run of letters and digits, as prose does not.
-	keyText = lazy.Regexp(`^[\w+=.-]*[A-Za-z0-9+/]{16}[\w+/=.-]*[,;]?$`)
+	keyText = regexp.MustCompile(`^[\w+=.-]*[A-Za-z0-9+/]{16}[\w+/=.-]*[,;]?$`)
 	// mixedText has letters before a digit, as many passwords do and no prose.
-	mixedText = lazy.Regexp(`^[A-Za-z][^\s()]{3,}\d[^\s()]*$`)
+	mixedText = regexp.MustCompile(`^[A-Za-z][^\s()]{3,}\d[^\s()]*$`)
 	clues     = []string{"pass", "secret", "token", "credential", "key", "pw", "jwt", "cookie", "_pat", "_auth"}
 )
 
 // Credential reports whether a name, such as API_TOKEN or --password, says that the value is one.
 func Credential(name, value string) bool {
-	if value == "" || !credentialName().MatchString(name) || ordinaryName().MatchString(name) {
+	if value == "" || !credentialName.MatchString(name) || ordinaryName.MatchString(name) {
 		return false
 	}
-	if placeholder().MatchString(value) {
-		return passwordName().MatchString(name) && symbolFirst().MatchString(value)
+	if placeholder.MatchString(value) {
+		return passwordName.MatchString(name) && symbolFirst.MatchString(value)
 	}
 	// Language models have tokens too, and count them.
 	_, err := strconv.ParseFloat(strings.TrimRight(value, ",;ms"), 64)
-	return err != nil || passwordName().MatchString(name) || len(value) >= 12 && !strings.Contains(value, ".")
+	return err != nil || passwordName.MatchString(name) || len(value) >= 12 && !strings.Contains(value, ".")
 }
 
 // Text masks the secrets in free text, and leaves all else as it is.
@@ -91,12 +89,12 @@ func Text(text string) string {
 	lower := strings.ToLower(text)
 	for _, form := range inText {
 		if strings.Contains(lower, form.clue) {
-			text = maskSpans(text, form.pattern(), matchedGroup)
+			text = maskSpans(text, form.pattern, matchedGroup)
 		}
 	}
 	for _, clue := range clues {
 		if strings.Contains(lower, clue) {
-			return maskSpans(text, setting(), func(m []int) (int, int) {
+			return maskSpans(text, setting, func(m []int) (int, int) {
 				from, to := settingValue(m[2] >= 0, text[m[4]:m[5]], text[m[6]:m[7]], text[m[1]:])
 				return m[1] + from, m[1] + to
 			})
@@ -129,7 +127,7 @@ func maskSpans(text string, pattern *regexp.Regexp, span func(match []int) (from
 // settingValue returns where in rest a credential is. The less the text looks
 // like a setting, the more its value must look like one.
 func settingValue(setenv bool, name, separator, rest string) (from, to int) {
-	m := value().FindStringSubmatchIndex(rest)
+	m := value.FindStringSubmatchIndex(rest)
 	if m == nil {
 		return 0, 0
 	}
@@ -137,8 +135,8 @@ func settingValue(setenv bool, name, separator, rest string) (from, to int) {
 	quoted, word := from > 0, rest[from:to]
 	line, _, _ := strings.Cut(rest[to:], "\n")
 	lastWord := strings.TrimSpace(line) == "" && !strings.ContainsAny(word, "();")
-	keyLike := keyText().MatchString(word) && strings.ContainsAny(word, "0123456789")
-	if quoted && afterString().MatchString(word) { // the quote closes a text, as in input("Password: ", x)
+	keyLike := keyText.MatchString(word) && strings.ContainsAny(word, "0123456789")
+	if quoted && afterString.MatchString(word) { // the quote closes a text, as in input("Password: ", x)
 		return 0, 0
 	}
 	var isSetting bool
@@ -151,12 +149,12 @@ func settingValue(setenv bool, name, separator, rest string) (from, to int) {
 		isSetting = keyLike && !strings.Contains(name, "/")
 	case sign == "": // "--password hunter2", but not "the --password option"
 		isSetting = !strings.HasPrefix(word, "-") && (quoted || lastWord || strings.ContainsAny(word, "0123456789"))
-	case strings.Contains(name, "/"), strings.EqualFold(name, "token") && !strings.ContainsAny(separator, `"'`) && !randomText().MatchString(word):
+	case strings.Contains(name, "/"), strings.EqualFold(name, "token") && !strings.ContainsAny(separator, `"'`) && !randomText.MatchString(word):
 		// "/etc/passwd: denied" and "unexpected token: fi"
-	case sign == "=" && !quoted && !passwordName().MatchString(name) && identifier().MatchString(word):
+	case sign == "=" && !quoted && !passwordName.MatchString(name) && identifier.MatchString(word):
 		// a line of code, as a traceback quotes it: "self.token = previous"
 	default:
-		isSetting = quoted || lastWord && !trouble().MatchString(word) || keyLike || passwordName().MatchString(name) && mixedText().MatchString(word)
+		isSetting = quoted || lastWord && !trouble.MatchString(word) || keyLike || passwordName.MatchString(name) && mixedText.MatchString(word)
 	}
 	if !isSetting || !Credential(name, word) {
 		return 0, 0

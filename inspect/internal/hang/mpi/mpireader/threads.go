@@ -1,6 +1,7 @@
 package mpireader
 
 import (
+	"regexp"
 	"slices"
 
 	"perch/inspect/internal/agent/node"
@@ -9,7 +10,6 @@ import (
 	"perch/inspect/internal/hang/mpi/mpistate"
 	"perch/inspect/internal/stack"
 	"perch/inspect/internal/target"
-	"perch/internal/lazy"
 )
 
 // A thread is one thread at one instant.
@@ -48,7 +48,7 @@ func (t *thread) site() mpistate.Site {
 	var nearest mpistate.Site
 	for _, f := range stack.Describe(t.frames[max(t.outer.Caller-1, 0):], t.Thread, stack.Detail{}) {
 		switch {
-		case f.MPI || runtimes().MatchString(f.Module):
+		case f.MPI || runtimes.MatchString(f.Module):
 		case f.File != "":
 			return mpistate.Site{Function: f.Function, File: f.File, Line: f.Line}
 		case nearest.Function == "":
@@ -59,11 +59,11 @@ func (t *thread) site() mpistate.Site {
 }
 
 // runtimes are the libraries whose own threads never make MPI calls for the program.
-var runtimes = lazy.Regexp(`^(\[vdso|ld-|mca_|lib(c[.-]|pthread|m[.-]|rt[.-]|dl[.-]|stdc\+\+|mpi|open[-_](pal|rte|mpi)|mca_|pmi|prrte|event|uc[mpstc]|fabric|psm|` +
+var runtimes = regexp.MustCompile(`^(\[vdso|ld-|mca_|lib(c[.-]|pthread|m[.-]|rt[.-]|dl[.-]|stdc\+\+|mpi|open[-_](pal|rte|mpi)|mca_|pmi|prrte|event|uc[mpstc]|fabric|psm|` +
 	`ibverbs|rdmacm|hcoll|slurm|cuda|hsa-|amdhip|gomp|omp|iomp|openblas|mkl_))`)
 
 func isRuntime(f *unwind.Frame) bool {
-	return f.Image.Module != nil && runtimes().MatchString(f.Image.Name())
+	return f.Image.Module != nil && runtimes.MatchString(f.Image.Name())
 }
 
 // parking lists the calls that end only when another thread of the program goes on.
@@ -85,7 +85,7 @@ func (t *thread) mayCallMPI() bool {
 }
 
 // idling matches the functions that programs replace to make waiting ranks sleep.
-var idling = lazy.Regexp(`yield|sleep|progress|poll`)
+var idling = regexp.MustCompile(`yield|sleep|progress|poll`)
 
 // runsProgramCode reports whether a thread inside MPI is in a signal handler,
 // or in a function that the library has called back, such as a reduction's.
@@ -98,7 +98,7 @@ func (t *thread) runsProgramCode() bool {
 			return true
 		case f.Image == program && t.frames[t.inner.Caller-1].Image != program && program.Module != nil:
 			symbol, _ := f.Image.SymbolAt(f.Site())
-			return !idling().MatchString(symbol.Name)
+			return !idling.MatchString(symbol.Name)
 		}
 	}
 	return false
