@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"time"
 
-	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/agent"
 	"perch/inspect/internal/hang"
 	"perch/inspect/internal/hang/hangreport"
 	"perch/inspect/internal/hang/mpi"
 	"perch/inspect/internal/hang/mpi/mpireader"
 	"perch/inspect/internal/hang/mpi/mpistate"
-	"perch/inspect/internal/report/rankset"
 )
 
 // DeadlockOptions are the options of the kind "deadlock".
@@ -36,7 +35,7 @@ func (o DeadlockOptions) Check() error {
 	return nil
 }
 
-var observeTask = newTask("mpi-state", needRanks, mpireader.Look)
+var observeTask = agent.NewTask("mpi-state", agent.NeedRanks, mpireader.Look)
 
 func init() {
 	register(kind[DeadlockOptions, *hangreport.Deadlock]{
@@ -59,7 +58,7 @@ func runDeadlock(ctx context.Context, in *inspection, options DeadlockOptions) (
 		}
 		seen.Job.Fold()
 		result := mpi.Analyse(seen.Job, mpi.Options{})
-		// Ranks that were stalled at different times may have served each other in between.
+		// Ranks that were stalled at different times may have exchanged messages in between.
 		shared := seen.Until.Sub(seen.From)
 		if result.Verdict == hang.Deadlocked && !seen.Until.IsZero() && shared < window/2 {
 			if extra == 0 && window-shared < maxSkew {
@@ -76,18 +75,18 @@ func runDeadlock(ctx context.Context, in *inspection, options DeadlockOptions) (
 // observeJob gathers the MPI state of all chosen ranks.
 func observeJob(ctx context.Context, in *inspection, question mpireader.Question) (mpireader.Answer, error) {
 	all := mpireader.Answer{Job: mpistate.NewJob(0)}
-	if err := in.locate(ctx); err != nil {
+	if err := in.Locate(ctx); err != nil {
 		return all, err
 	}
-	// Peers are known by rank, so strangers would seem to wait for each other.
-	if err := node.OneLaunch(in.given); err != nil {
+	// Peers are known by rank, so ranks of different jobs would seem to wait for each other.
+	if err := in.OneLaunch(); err != nil {
 		return all, fmt.Errorf("%w\n  give the ranks of one MPI job, or its mpirun or srun with --launcher", err)
 	}
 	var refusal string
-	err := observeTask.lasting(question.Window).gather(ctx, in, question, func(_ string, answer mpireader.Answer) {
+	err := observeTask.Lasting(question.Window).Gather(ctx, in.Coordinator, question, func(_ string, answer mpireader.Answer) {
 		all.Merge(answer)
 		for reason, ranks := range answer.Failed {
-			in.skip(ranks, reason)
+			in.Skip(ranks, reason)
 			refusal = reason
 		}
 	})
@@ -95,36 +94,25 @@ func observeJob(ctx context.Context, in *inspection, question mpireader.Question
 		err = errors.New(cmp.Or(refusal, "no rank could be read"))
 	}
 	if !all.WithoutMPI.IsZero() {
-		in.remark("no known MPI library is loaded in %s; for the ranks below mpirun or srun, use --launcher", all.WithoutMPI.Label())
+		in.Remark("no known MPI library is loaded in %s; for the ranks below mpirun or srun, use --launcher", all.WithoutMPI.Label())
 	}
 	noteSource(in, all)
 	if err == nil {
-		all.Job.Add(in.exitedPeers(ctx, all.Job), mpistate.State{Phase: mpistate.Dead})
+		all.Job.Add(in.Exited(ctx, all.Job.Seen(), all.Job.PastInit()), mpistate.State{Phase: mpistate.Dead})
 	}
 	return all, err
-}
-
-// exitedPeers returns the chosen ranks that job lacks and that have exited. One
-// that was never seen is known to have started once another is past MPI_Init.
-func (in *inspection) exitedPeers(ctx context.Context, job *mpistate.Job) rankset.Set {
-	started := in.ranks
-	if job.PastInit() {
-		started = in.chosen(rankset.Range(0, in.size-1))
-	}
-	in.ended = in.ended.Union(in.exited(ctx, started.Minus(job.Seen()).Minus(in.ended)))
-	return in.ended.Minus(job.Seen())
 }
 
 // noteSource says if the state is the checker's. The checker and the libraries
 // number communicators differently, so a mixture proves nothing.
 func noteSource(in *inspection, seen mpireader.Answer) {
 	if seen.Unasked != "" {
-		in.remark("the checker is loaded, but its state was not used: %s", seen.Unasked)
+		in.Remark("the checker is loaded, but its state was not used: %s", seen.Unasked)
 	}
 	if seen.Exact.IsZero() {
 		return
 	}
-	in.remark("the state of %s is the checker's", seen.Exact.Label())
+	in.Remark("the state of %s is the checker's", seen.Exact.Label())
 	for _, g := range seen.Job.Groups {
 		if g.Phase == mpistate.Inside && !g.Ranks.Minus(seen.Exact).IsZero() {
 			seen.Job.Doubts = []string{"the checker gave the state of only some ranks; try again"}

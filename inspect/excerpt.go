@@ -18,15 +18,15 @@ type Excerpt struct {
 
 // Excerpt renders the report without its page.
 func (r *Report) Excerpt() (e Excerpt, err error) {
-	defer r.survive(&err)
+	defer r.recoverDamage(&err)
 	e.Ranks, e.Remarks = labelRanks(r.InspectedRanks), r.remarks()
 	e.Body, err = r.bodyHTML()
 	return e, err
 }
 
-// survive turns a panic into an error. A saved report may have been edited, so
+// recoverDamage turns a panic into an error. A saved report may have been edited, so
 // that its parts no longer fit together.
-func (r *Report) survive(err *error) {
+func (r *Report) recoverDamage(err *error) {
 	if fault := recover(); fault != nil {
 		*err = fmt.Errorf("the %s report is damaged: %v", r.Kind, fault)
 	}

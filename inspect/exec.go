@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"perch/inspect/internal/agent"
 	"perch/inspect/internal/process/execute"
 	"perch/inspect/internal/report/page"
 )
@@ -31,8 +32,8 @@ func (o ExecOptions) Check() error {
 }
 
 var (
-	execOnNodes = newTask("exec", needEnvironment, execute.Run)
-	execByRanks = newTask("exec-ranks", needRanks, execute.Run)
+	execOnNodes = agent.NewTask("exec", agent.NeedEnvironment, execute.Run)
+	execByRanks = agent.NewTask("exec-ranks", agent.NeedRanks, execute.Run)
 )
 
 func init() {
@@ -46,11 +47,11 @@ func init() {
 func runExec(ctx context.Context, in *inspection, options ExecOptions) (*execute.Result, error) {
 	command := execute.Command{Argv: options.Command, EachRank: options.EachRank, Limit: seconds(cmp.Or(options.KillAfterSeconds, 30))}
 	task := execOnNodes
-	if options.EachRank || in.Ranks != "" {
+	if options.EachRank || in.request.Ranks != "" {
 		task = execByRanks
 	}
-	task.devices = true
+	task.Devices = true
 	var merger execute.Merger
-	err := task.lasting(command.Limit).gather(ctx, in, command, merger.Add)
+	err := task.Lasting(command.Limit).Gather(ctx, in.Coordinator, command, merger.Add)
 	return merger.Result(command), err
 }

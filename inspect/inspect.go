@@ -4,7 +4,18 @@
 // database.
 //
 // Each kind of inspection is a file here that registers a kind and the tasks
-// that its agents run; ps.go is a small example. Its engine lives in internal.
+// that its agents run; ps.go is a small example. The work is done in internal:
+//
+//   - agent: finding a job's ranks, and running a task on each node
+//   - target: the interface through which a process is read
+//   - binary: ELF, DWARF, symbols and unwinding
+//   - stack: merged stacks
+//   - hang: the wait graph, and its reader of MPI
+//   - launch: ldd, preflight and batch scripts
+//   - process: ps, watch and exec
+//   - joboutput and triage: a job's output files, and the cause of failure in them
+//   - check and probe: a run under the MPI checker, or with gdb
+//   - report: findings, pages, sets of ranks and the masking of secrets
 package inspect
 
 import (
@@ -12,9 +23,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"regexp"
 	"slices"
 	"time"
 
+	"perch/inspect/internal/agent"
+	"perch/inspect/internal/agent/node"
 	"perch/inspect/internal/report/rankset"
 	"perch/scheduler"
 )
@@ -53,6 +68,8 @@ const DefaultTimeout = time.Minute
 
 // maxOptions bounds the options, of which every node may get a copy.
 const maxOptions = 1 << 20
+
+var jobID = regexp.MustCompile(`^\w[\w.+@\[\]-]*$`)
 
 // Check says what is wrong with the request, if anything. It does no I/O.
 func (r Request) Check() error {
@@ -107,12 +124,20 @@ func Run(ctx context.Context, session scheduler.Inspector, request Request) (*Re
 	}
 	report, err := in.report(ctx, request.Kind, request.Options)
 	// A job's end takes the agents with it, which fail in whatever way they were caught.
-	if whole := err == nil && len(report.Unanswered) == 0; whole || in.nodes == nil || !in.jobHasEnded(ctx) {
+	if whole := err == nil && len(report.Unanswered) == 0; whole || in.Nodes() == nil || !in.JobHasEnded(ctx) {
 		return report, err
 	}
 	if err != nil {
-		return nil, errJobEnded(in.Job, endedMeanwhile)
+		return nil, agent.ErrJobEnded(in.Job, agent.EndedMeanwhile)
 	}
-	report.Remarks = append(report.Remarks, fmt.Sprintf("job %s %s", in.Job, endedMeanwhile))
+	report.Remarks = append(report.Remarks, fmt.Sprintf("job %s %s", in.Job, agent.EndedMeanwhile))
 	return report, nil
+}
+
+// AgentCommand is the argument with which a program that calls Run must call Agent.
+const AgentCommand = node.AgentCommand
+
+// Agent is the part of an inspection that runs on each node.
+func Agent(ctx context.Context, session scheduler.Locator, stdin io.Reader, stdout io.Writer) error {
+	return agent.Serve(ctx, session, stdin, stdout)
 }

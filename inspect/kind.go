@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -148,4 +149,12 @@ func lookUp(name string) (*registered, error) {
 		names = append(names, k.Name)
 	}
 	return nil, fmt.Errorf("%.40q is not a kind of inspection; the kinds are %s", name, strings.Join(names, ", "))
+}
+
+// expandHome does for a path from a form what a shell does for one that is typed.
+func expandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || rest[0] == '/') && os.Getenv("HOME") != "" {
+		return os.Getenv("HOME") + rest
+	}
+	return path
 }

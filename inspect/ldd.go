@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"perch/inspect/internal/agent"
 	"perch/inspect/internal/agent/node"
 	"perch/inspect/internal/launch/ldd"
 	"perch/inspect/internal/launch/ldd/report"
@@ -40,7 +41,7 @@ type lddQuestion struct {
 	Hints    []string `json:"hints,omitempty"`
 }
 
-var lddTask = newTask("ldd", needEnvironment, resolveLibraries)
+var lddTask = agent.NewTask("ldd", agent.NeedEnvironment, resolveLibraries)
 
 func init() {
 	register(kind[LDDOptions, *report.Report]{
@@ -65,19 +66,19 @@ func resolveLibraries(_ context.Context, here node.Node, q lddQuestion) (report.
 }
 
 func runLDD(ctx context.Context, in *inspection, options LDDOptions) (*report.Report, error) {
-	if err := in.locate(ctx); err != nil {
+	if err := in.Locate(ctx); err != nil {
 		return nil, err
 	}
-	program := cmp.Or(expandHome(options.Program), strings.TrimSuffix(in.environment.Program, " (deleted)"))
+	program := cmp.Or(expandHome(options.Program), strings.TrimSuffix(in.Environment.Program, " (deleted)"))
 	switch {
 	case program == "" && in.Job != "":
 		return nil, fmt.Errorf("job %s runs no program just now, so name one\n  as in: perch ldd --job %[1]s PROGRAM", in.Job)
 	case program == "":
 		return nil, errors.New("name the program to examine")
-	case in.hasTarget():
+	case in.HasTarget():
 		return compareLibraries(ctx, in, program)
 	}
-	answer, err := resolveHere(ctx, in, lddQuestion{Program: program, Searcher: hostName()})
+	answer, err := resolveHere(ctx, in, lddQuestion{Program: program, Searcher: agent.HostName()})
 	if err != nil {
 		return nil, err
 	}
@@ -91,22 +92,22 @@ func runLDD(ctx context.Context, in *inspection, options LDDOptions) (*report.Re
 func resolveHere(ctx context.Context, in *inspection, question lddQuestion) (report.Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, in.Timeout)
 	defer cancel()
-	return lddTask.here(ctx, question)
+	return lddTask.Here(ctx, question)
 }
 
 // compareLibraries resolves here, in this process's environment, and then on
 // the target's nodes in theirs.
 func compareLibraries(ctx context.Context, in *inspection, program string) (*report.Report, error) {
-	if len(in.environment.Env) == 0 && in.local == nil {
-		in.environment = ownEnvironment(ctx)
-		in.remark("the job runs no process to take an environment from, so this shell's was used, as srun would")
+	if len(in.Environment.Env) == 0 && !in.IsLocal() {
+		in.Environment = agent.OwnEnvironment(ctx)
+		in.Remark("the job runs no process to take an environment from, so this shell's was used, as srun would")
 	}
-	if strings.Contains(program, "/") && !filepath.IsAbs(program) && in.environment.Dir != "" {
-		program = in.environment.Dir + "/" + strings.TrimPrefix(program, "./")
+	if strings.Contains(program, "/") && !filepath.IsAbs(program) && in.Environment.Dir != "" {
+		program = in.Environment.Dir + "/" + strings.TrimPrefix(program, "./")
 	}
 	question := lddQuestion{Program: program, Digests: true}
 	if in.Place != nil { // its nodes are not known beforehand, and get this environment
-		question.Searcher = hostName()
+		question.Searcher = agent.HostName()
 	}
 	baseline, err := resolveHere(ctx, in, question)
 	if err != nil {
@@ -119,17 +120,17 @@ func compareLibraries(ctx context.Context, in *inspection, program string) (*rep
 	}
 	label := "the login node"
 	switch {
-	case in.local != nil:
-		label, question.Searcher = "this shell", in.local.Name
-	case len(in.nodes) > 0:
-		question.Searcher = slices.MinFunc(in.nodes, nodeset.Compare)
+	case in.IsLocal():
+		label, question.Searcher = "this shell", agent.HostName()
+	case len(in.Nodes()) > 0:
+		question.Searcher = slices.MinFunc(in.Nodes(), nodeset.Compare)
 	}
 
 	var merger report.Merger
-	if err := lddTask.gather(ctx, in, question, merger.Add); err != nil {
+	if err := lddTask.Gather(ctx, in.Coordinator, question, merger.Add); err != nil {
 		return nil, err
 	}
 	compared := merger.Compare(label, baseline)
-	compared.OK = compared.OK && len(in.silent) == 0
+	compared.OK = compared.OK && in.AllNodesAnswered()
 	return compared, nil
 }

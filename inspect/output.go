@@ -13,6 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"perch/inspect/internal/joboutput"
 	"perch/inspect/internal/report/page"
 )
 
@@ -57,6 +58,15 @@ func init() {
 	})
 }
 
+// jobFiles returns the job's record, which names its output files.
+func (in *inspection) jobFiles(ctx context.Context) (*joboutput.Job, error) {
+	if err := in.RequireSession(); err != nil {
+		return nil, err
+	}
+	source := joboutput.Source{Scheduler: in.session, Kept: in.request.Kept, KeptOthers: in.request.KeptOthers, Remark: in.Remark}
+	return joboutput.Find(ctx, source, in.Job)
+}
+
 func runOutput(ctx context.Context, in *inspection, options OutputOptions) (*Output, error) {
 	if in.Job == "" {
 		return nil, errors.New("output reads a job's output file: name a job, not its processes")
@@ -65,14 +75,14 @@ func runOutput(ctx context.Context, in *inspection, options OutputOptions) (*Out
 	if err != nil {
 		return nil, err
 	}
-	o := &Output{Apart: len(job.Output) > 1, Queued: job.queued(), Finished: job.finished()}
+	o := &Output{Apart: len(job.Output) > 1, Queued: job.Queued(), Finished: job.Finished()}
 	switch {
 	case options.Errors && o.Apart:
 		o.Path = job.Output[1]
 	case len(job.Output) > 0:
 		o.Path = job.Output[0]
 	case !o.Queued:
-		return nil, job.errNoOutput()
+		return nil, job.ErrNoOutput()
 	}
 	if o.Queued { // a file of that name is an earlier run's
 		o.Missing = true
@@ -80,7 +90,7 @@ func runOutput(ctx context.Context, in *inspection, options OutputOptions) (*Out
 	}
 	err = o.read(options.From)
 	// This comes second, so that a job which takes the file over meanwhile is noticed.
-	switch doubt := job.doubt(ctx, o.Path); {
+	switch doubt := job.Doubt(ctx, o.Path); {
 	case doubt.Reason == "", doubt.OnlyStart && options.From > 0 && o.Offset >= options.From:
 	case doubt.OnlyStart && !o.Finished: // what comes from now on is the job's
 		o.Text, o.Offset = "", o.Next

@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"perch/inspect/internal/agent"
 	"perch/inspect/internal/agent/child"
 	"perch/scheduler"
 )
@@ -164,8 +165,8 @@ func Serve(ctx context.Context, session scheduler.Inspector, mayAct bool, stdin 
 	}()
 	var remarks []string
 	if kind.OnPlace { // such kinds judge the environment, and the server gave none
-		login, ok := logIn(ctx)
-		if ctx = context.WithValue(ctx, loginKey{}, login); !ok {
+		var ok bool
+		if ctx, ok = agent.WithLogin(ctx); !ok {
 			remarks = append(remarks, "your login shell did not finish its start-up files, so what they set is unknown; a program or library shown as missing may be there for you")
 		}
 	}

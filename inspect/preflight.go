@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"perch/inspect/internal/agent"
 	"perch/inspect/internal/launch/batch"
 	"perch/inspect/internal/launch/preflight"
 	"perch/inspect/internal/report/page"
@@ -45,8 +46,8 @@ func (o PreflightOptions) Check() error {
 }
 
 var (
-	preflightTask = newTask("preflight", needEnvironment, preflight.Examine)
-	sshTask       = newTask("ssh", needEnvironment, preflight.TrySSH)
+	preflightTask = agent.NewTask("preflight", agent.NeedEnvironment, preflight.Examine)
+	sshTask       = agent.NewTask("ssh", agent.NeedEnvironment, preflight.TrySSH)
 )
 
 func init() {
@@ -58,7 +59,7 @@ func init() {
 }
 
 func runPreflight(ctx context.Context, in *inspection, options PreflightOptions) (*preflight.Result, error) {
-	if err := in.locate(ctx); err != nil {
+	if err := in.Locate(ctx); err != nil {
 		return nil, err
 	}
 	options.Program, options.Dir = expandHome(options.Program), expandHome(options.Dir)
@@ -68,28 +69,28 @@ func runPreflight(ctx context.Context, in *inspection, options PreflightOptions)
 		}
 	}
 	question := preflight.Question{
-		Program: cmp.Or(options.Program, in.environment.Program), Dir: cmp.Or(options.Dir, in.environment.Dir),
+		Program: cmp.Or(options.Program, in.Environment.Program), Dir: cmp.Or(options.Dir, in.Environment.Dir),
 		Inputs: options.Inputs, Outputs: options.Outputs, Scratch: options.Scratch, Memory: options.Memory,
-		Login: true, Delegated: ctx.Value(loginKey{}) != nil,
+		Login: true, Delegated: agent.HasLogin(ctx),
 	}
 	// With no shell to take the folder from, a script is most likely submitted from its own.
-	if script := in.environment.Abs(options.Program); question.Delegated && in.Job == "" && options.Dir == "" {
+	if script := in.Environment.Abs(options.Program); question.Delegated && in.Job == "" && options.Dir == "" {
 		if text, err := batch.Load(script); err == nil && batch.IsScript(text) {
 			question.Program, question.Dir = script, filepath.Dir(script)
 		}
 	}
 	merger := preflight.NewMerger(nil)
-	if in.hasTarget() {
-		login, err := preflightTask.here(ctx, question)
+	if in.HasTarget() {
+		login, err := preflightTask.Here(ctx, question)
 		if err != nil {
 			return nil, err
 		}
 		merger, question.Login = preflight.NewMerger(&login), false
 		if question.Delegated {
-			in.remark("\"login node\" here is a fresh login shell on the server's host; the shell that you submit from may have more variables and other limits")
+			in.Remark("\"login node\" here is a fresh login shell on the server's host; the shell that you submit from may have more variables and other limits")
 		}
 	}
-	if err := preflightTask.gather(ctx, in, question, merger.Add); err != nil {
+	if err := preflightTask.Gather(ctx, in.Coordinator, question, merger.Add); err != nil {
 		return nil, err
 	}
 	trySSH := merger.Hosts() > 1
@@ -97,8 +98,8 @@ func runPreflight(ctx context.Context, in *inspection, options PreflightOptions)
 		trySSH = *options.SSH
 	}
 	if ring := merger.Nodes(); trySSH && len(ring) > 1 {
-		if err := sshTask.gather(ctx, in, ring, merger.AddHop); err != nil {
-			in.remark("ssh was not tried: %v", err)
+		if err := sshTask.Gather(ctx, in.Coordinator, ring, merger.AddHop); err != nil {
+			in.Remark("ssh was not tried: %v", err)
 		}
 	}
 	return merger.Result(question.Program), ctx.Err()

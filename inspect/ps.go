@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"perch/inspect/internal/agent"
 	"perch/inspect/internal/process/ps"
 	"perch/inspect/internal/report/page"
 )
@@ -23,7 +24,7 @@ func (o PSOptions) Check() error {
 	return nil
 }
 
-var psTask = newTask("ps", needRanks, ps.Measure)
+var psTask = agent.NewTask("ps", agent.NeedRanks, ps.Measure)
 
 func init() {
 	register(kind[PSOptions, *ps.Result]{
@@ -37,16 +38,16 @@ func runPS(ctx context.Context, in *inspection, options PSOptions) (*ps.Result, 
 	interval := seconds(cmp.Or(options.WindowSeconds, 0.5))
 	var merger ps.Merger
 	var failure error
-	err := psTask.lasting(interval).gather(ctx, in, interval, func(_ string, sample ps.Sample) {
+	err := psTask.Lasting(interval).Gather(ctx, in.Coordinator, interval, func(_ string, sample ps.Sample) {
 		merger.Add(sample)
-		in.skip(sample.Gone, endedMeanwhile)
-		if in.skip(sample.Unreadable, unreadable); !sample.Unreadable.IsZero() {
+		in.Skip(sample.Gone, agent.EndedMeanwhile)
+		if in.Skip(sample.Unreadable, unreadable); !sample.Unreadable.IsZero() {
 			failure = errors.New("no rank could be measured: " + unreadable)
 		}
 	})
 	result := merger.Result()
 	if err == nil && result.Count == 0 {
-		err = cmp.Or(failure, in.errNoRanks())
+		err = cmp.Or(failure, in.ErrNoRanks())
 	}
 	return result, err
 }

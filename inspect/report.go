@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"perch/inspect/internal/agent"
 	"perch/inspect/internal/report/page"
 	"perch/inspect/internal/report/secret"
 	"perch/internal/text/plain"
@@ -40,13 +41,6 @@ type Header struct {
 	Unanswered     []Unanswered `json:"unanswered,omitempty"`
 	// Remarks qualify the report, for instance by naming the job's other steps.
 	Remarks []string `json:"remarks,omitempty"`
-}
-
-// Unanswered names nodes or ranks that are missing from a report.
-type Unanswered struct {
-	Nodes  string `json:"nodes,omitempty"`
-	Ranks  string `json:"ranks,omitempty"`
-	Reason string `json:"reason"`
 }
 
 // Report is the result of an inspection. Its JSON is one object, with the
@@ -134,7 +128,7 @@ func Formats(kind string) []string {
 // Write shows the report in one of its Formats. Text is safe for a terminal,
 // and HTML is one file that needs no other.
 func (r *Report) Write(w io.Writer, format string) (err error) {
-	defer r.survive(&err)
+	defer r.recoverDamage(&err)
 	switch format {
 	case "text":
 		_, err := io.WriteString(w, plain.Lines(r.text()))
@@ -206,3 +200,6 @@ func styles() string {
 	}
 	return css.String()
 }
+
+// Unanswered names nodes or ranks that are missing from a report.
+type Unanswered = agent.Unanswered

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"perch/inspect/internal/agent"
 	"perch/inspect/internal/agent/node"
 	"perch/inspect/internal/report/page"
 	"perch/inspect/internal/report/rankset"
@@ -55,7 +56,7 @@ type delivery struct {
 	Failed map[string]rankset.Set // by reason
 }
 
-var signalTask = newTask("signal", needRanks, deliver)
+var signalTask = agent.NewTask("signal", agent.NeedRanks, deliver)
 
 func init() {
 	register(kind[SignalOptions, *signalResult]{
@@ -71,10 +72,10 @@ func runSignal(ctx context.Context, in *inspection, options SignalOptions) (*sig
 		return nil, err
 	}
 	var sent rankset.Builder
-	err = signalTask.gather(ctx, in, signal, func(_ string, d delivery) {
+	err = signalTask.Gather(ctx, in.Coordinator, signal, func(_ string, d delivery) {
 		sent.AddSet(d.Sent)
 		for reason, ranks := range d.Failed {
-			in.skip(ranks, reason)
+			in.Skip(ranks, reason)
 		}
 	})
 	name := unix.SignalName(signal)
@@ -95,7 +96,7 @@ func deliver(_ context.Context, here node.Node, signal syscall.Signal) (delivery
 		}
 		reason := err.Error()
 		if errors.Is(err, syscall.ESRCH) {
-			reason = endedMeanwhile
+			reason = agent.EndedMeanwhile
 		}
 		failed[reason] = failed[reason].Union(rankset.Of(rank.Rank))
 	}

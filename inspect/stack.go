@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"perch/inspect/internal/agent"
 	"perch/inspect/internal/binary/symbols"
 	"perch/inspect/internal/stack"
 )
@@ -69,7 +70,7 @@ func (o StackOptions) question() stack.Question {
 	}
 }
 
-var stackTask = newTask("stack", needRanks, stack.Sample)
+var stackTask = agent.NewTask("stack", agent.NeedRanks, stack.Sample)
 
 func init() {
 	register(kind[StackOptions, *stack.Result]{
@@ -90,11 +91,11 @@ func runStack(ctx context.Context, in *inspection, options StackOptions) (*stack
 	extra := time.Duration(question.Samples-1) * max(question.Interval, perSample)
 	merger := stack.NewMerger()
 	var failure error
-	err := stackTask.lasting(extra).gather(ctx, in, question, func(_ string, answer stack.Answer) {
+	err := stackTask.Lasting(extra).Gather(ctx, in.Coordinator, question, func(_ string, answer stack.Answer) {
 		merger.Add(answer)
-		in.skip(answer.Gone, endedMeanwhile)
+		in.Skip(answer.Gone, agent.EndedMeanwhile)
 		for _, reason := range slices.Sorted(maps.Keys(answer.Failed)) {
-			in.skip(answer.Failed[reason], reason)
+			in.Skip(answer.Failed[reason], reason)
 			failure = errors.New("no rank's stack could be read: " + reason)
 		}
 	})
@@ -103,10 +104,10 @@ func runStack(ctx context.Context, in *inspection, options StackOptions) (*stack
 	}
 	result := merger.Result(question.Samples)
 	if len(result.Groups) == 0 {
-		return nil, cmp.Or(failure, in.errNoRanks())
+		return nil, cmp.Or(failure, in.ErrNoRanks())
 	}
 	if !result.HasLines() {
-		in.remark("no source lines were found: compile with -g; or name the folder of the debug files with --debug-dir")
+		in.Remark("no source lines were found: compile with -g; or name the folder of the debug files with --debug-dir")
 	}
 	return result, nil
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"perch/inspect/internal/agent"
 	"perch/inspect/internal/report/page"
 	"perch/inspect/internal/triage"
 	"perch/internal/text/plain"
@@ -48,7 +49,7 @@ func init() {
 // Triage finds why a job failed from its id, from files, or from both. The
 // session may be nil if job is empty.
 func Triage(ctx context.Context, session scheduler.Inspector, job string, input TriageInput) (*Report, error) {
-	in := &inspection{}
+	in := &inspection{Coordinator: new(agent.Coordinator)}
 	if job != "" {
 		var err error
 		if in, err = begin(session, Request{Kind: "triage", Job: job}); err != nil {
@@ -102,11 +103,11 @@ func readJob(ctx context.Context, in *inspection, reader *triage.Reader, given [
 	if err != nil {
 		return err
 	}
-	if job.queued() {
+	if job.Queued() {
 		return reader.ReadRecord(job.JobRecord) // a file that has its output's name is an earlier run's
 	}
 	if len(job.Output) == 0 && len(given) == 0 {
-		in.remark("the scheduler does not know where the job's output is; name it: perch triage --job %s FILE", in.Job)
+		in.Remark("the scheduler does not know where the job's output is; name it: perch triage --job %s FILE", in.Job)
 	}
 	for _, path := range job.Output {
 		// Output can go to a device or a pipe, which would never end.
@@ -114,18 +115,18 @@ func readJob(ctx context.Context, in *inspection, reader *triage.Reader, given [
 		if err == nil && !info.Mode().IsRegular() {
 			continue
 		}
-		judged := job.doubt(ctx, path)
+		judged := job.Doubt(ctx, path)
 		if judged.Late != "" {
-			in.remark("%s", judged.Late)
+			in.Remark("%s", judged.Late)
 		}
 		switch doubt := judged.Reason; {
 		case err != nil:
 		case slices.ContainsFunc(given, sameFile(info)):
 			if doubt != "" {
-				in.remark("%s; it was read because it was named", doubt)
+				in.Remark("%s; it was read because it was named", doubt)
 			}
 		case doubt != "":
-			in.remark("the output was not read: %s; to read it all the same: perch triage --job %s %s", doubt, in.Job, plain.Shell(path))
+			in.Remark("the output was not read: %s; to read it all the same: perch triage --job %s %s", doubt, in.Job, plain.Shell(path))
 		default:
 			err = readOutput(ctx, reader, path)
 		}
@@ -133,11 +134,11 @@ func readJob(ctx context.Context, in *inspection, reader *triage.Reader, given [
 			return ctx.Err()
 		}
 		if err != nil {
-			in.remark("the job's output was not read: %v", err)
+			in.Remark("the job's output was not read: %v", err)
 		}
 	}
-	if job.forgotten {
-		in.remark("the scheduler has forgotten job %s, so how it ended is unknown", in.Job)
+	if job.Forgotten {
+		in.Remark("the scheduler has forgotten job %s, so how it ended is unknown", in.Job)
 		return nil
 	}
 	return reader.ReadRecord(job.JobRecord)

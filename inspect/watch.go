@@ -3,13 +3,14 @@ package inspect
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"html/template"
 	"io"
 	"time"
 
-	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/agent"
+	"perch/inspect/internal/hang"
+	"perch/inspect/internal/hang/hangreport"
 	"perch/inspect/internal/process/watch"
 	"perch/inspect/internal/report/page"
 	"perch/inspect/internal/report/rankset"
@@ -60,7 +61,7 @@ func (r *watched) WriteText(w io.Writer) {
 	}
 }
 
-var pulseTask = newTask("watch", needRanks, watch.Take)
+var sampleTask = agent.NewTask("watch", agent.NeedRanks, watch.Take)
 
 func init() {
 	register(kind[WatchOptions, *watched]{
@@ -110,12 +111,12 @@ func runWatch(ctx context.Context, in *inspection, options WatchOptions) (*watch
 		case w.latest == nil:
 			return nil, err
 		case ctx.Err() != nil:
-		case errors.Is(err, errRanksEnded) || in.jobHasEnded(ctx):
+		case errors.Is(err, agent.ErrRanksEnded) || in.JobHasEnded(ctx):
 			w.latest.Ended = true
-			clear(in.silent)
+			in.ForgetAllFailures()
 			return &watched{Result: w.latest}, nil
 		case failures == maxFailures:
-			in.skip(in.ranks, "the watch gave up: "+err.Error())
+			in.Skip(in.Ranks(), "the watch gave up: "+err.Error())
 			return &watched{Result: w.latest}, nil
 		default:
 			failures++
@@ -157,7 +158,7 @@ func (w *watcher) pause(ctx context.Context) bool {
 
 // sample looks at the job and, if a rank has waited for long, checks for a deadlock.
 func (w *watcher) sample(ctx context.Context) error {
-	if err := w.look(ctx); err != nil {
+	if err := w.measure(ctx); err != nil {
 		return err
 	}
 	patience := seconds(cmp.Or(w.PatienceSeconds, 30))
@@ -165,77 +166,61 @@ func (w *watcher) sample(ctx context.Context) error {
 		w.check, w.hung = "", false
 	} else if time.Since(w.checkedAt) >= patience {
 		if w.checkForDeadlock(ctx); w.hung {
-			// The last rank may have joined the deadlock since the look above.
-			_ = w.look(ctx) // if this fails, that look stands
+			// The last rank may have joined the deadlock since the sample above.
+			_ = w.measure(ctx) // if this fails, the earlier sample stands
 		}
 	}
 	w.latest.Check, w.latest.Hung = w.check, w.hung
 	return nil
 }
 
-func (w *watcher) look(ctx context.Context) error {
+func (w *watcher) measure(ctx context.Context) error {
 	in, alive := w.in, false
 	var seen rankset.Builder
-	err := pulseTask.gather(ctx, in, struct{}{}, func(name string, pulse watch.Pulse) {
+	err := sampleTask.Gather(ctx, in.Coordinator, struct{}{}, func(name string, pulse watch.Pulse) {
 		w.tracker.Add(time.Now(), pulse)
 		for _, beat := range pulse.Beats {
 			seen.Add(beat.Rank)
 		}
 		alive = alive || pulse.Alive()
-		delete(in.silent, name)
+		in.ForgetFailure(name)
 		if pulse.Blind != "" {
-			in.remark("MPI calls cannot be seen on some ranks: %s", pulse.Blind)
+			in.Remark("MPI calls cannot be seen on some ranks: %s", pulse.Blind)
 		}
 	})
-	if err != nil && !errors.Is(err, errRanksEnded) {
+	if err != nil && !errors.Is(err, agent.ErrRanksEnded) {
 		return err
 	}
-	in.ranks = in.ranks.Union(seen.Set()) // some may have started late
-	missing := in.ranks.Minus(seen.Set()).Minus(in.ended)
-	for name := range in.silent { // to ask those again would only cost a step
-		missing = missing.Minus(in.placed[name])
+	expected, ended, err := in.Recount(ctx, seen.Set(), alive)
+	if err != nil {
+		return err
 	}
-	exited := in.exited(ctx, missing)
-	switch {
-	case !alive && (exited.Len() == missing.Len() || in.launch == node.Unnumbered):
-		return in.errNoRanks()
-	case !alive:
-		return errors.New("no rank could be read")
-	}
-	w.latest = w.tracker.Close(time.Now(), in.ranks.Union(in.absent()), in.ended.Union(exited))
-
+	w.latest = w.tracker.Close(time.Now(), expected, ended)
 	// A deadlock check must know of ranks that have died since the watch began.
-	in.ended = w.latest.RanksThatAre(watch.Ended)
-	in.ranks = in.ranks.Minus(in.ended)
+	in.SetEnded(w.latest.RanksThatAre(watch.Ended))
 	return nil
 }
 
 // checkForDeadlock leaves the verdict to the kind "deadlock": samples alone
 // cannot tell a hang from a loop of calls.
 func (w *watcher) checkForDeadlock(ctx context.Context) {
-	var outcome struct{ Verdict string }
 	report, err := w.in.report(ctx, "deadlock", nil)
-	if err == nil {
-		var encoded []byte
-		if encoded, err = report.MarshalJSON(); err == nil {
-			err = json.Unmarshal(encoded, &outcome)
-		}
-	}
 	w.checkedAt = time.Now()
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:
 		w.check, w.hung = "unknown: "+err.Error(), false
 	default:
-		w.check, w.hung = report.Headline, outcome.Verdict == "deadlocked" || outcome.Verdict == "suspected" && w.Suspected
+		verdict := report.body.(*hangreport.Deadlock).Verdict
+		w.check, w.hung = report.Headline, verdict == hang.Deadlocked || verdict == hang.Suspected && w.Suspected
 	}
 }
 
 func (w *watcher) fullReport(ctx context.Context) *watched {
-	full, err := runEverything(ctx, w.in, struct{}{})
+	full, err := runFullReport(ctx, w.in, struct{}{})
 	if err != nil {
-		w.in.remark("the full report failed: %v", err)
+		w.in.Remark("the full report failed: %v", err)
 		return &watched{Result: w.latest}
 	}
-	return &watched{w.latest, newReport("report", full, w.in.environment.Env...)}
+	return &watched{w.latest, newReport("report", full, w.in.Environment.Env...)}
 }

@@ -1,9 +1,9 @@
-// Simulation measures the login node's part of perch stack on a job of any
+// Scalebench measures the login node's part of perch stack on a job of any
 // size. "record" writes the lines that the agents of that many nodes would
 // send; "replay" feeds them to a real inspection, and writes its report as
 // text, JSON and HTML beside them.
 //
-//	simulation record|replay NODES DIR
+//	scalebench record|replay NODES DIR
 package main
 
 import (
@@ -19,7 +19,7 @@ import (
 	"strconv"
 
 	"perch/inspect"
-	"perch/inspect/internal/agent/wire"
+	"perch/inspect/internal/agent"
 	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/stack"
 	"perch/scheduler"
@@ -44,7 +44,7 @@ type job struct {
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) != 4 {
-		log.Fatal("usage: simulation record|replay NODES DIR")
+		log.Fatal("usage: scalebench record|replay NODES DIR")
 	}
 	nodes, err := strconv.Atoi(os.Args[2])
 	if j := (job{nodes: nodes, dir: os.Args[3]}); err == nil && os.Args[1] == "record" {
@@ -62,15 +62,15 @@ func nodeName(node int) string { return fmt.Sprintf("n%05d", node) }
 func ranksOn(node int) rankset.Set { return rankset.Range(node*ranksPerNode, (node+1)*ranksPerNode-1) }
 
 func (j job) record() error {
-	type sighting struct {
+	type launch struct {
 		ID    string
 		Size  int
 		Ranks rankset.Set
 	}
-	survey := func(node int) any {
-		return struct{ Launches []sighting }{[]sighting{{"simulated", j.nodes * ranksPerNode, ranksOn(node)}}}
+	discover := func(node int) any {
+		return struct{ Launches []launch }{[]launch{{"simulated", j.nodes * ranksPerNode, ranksOn(node)}}}
 	}
-	return errors.Join(j.recordTask("survey", survey), j.recordTask("stack", stacksOn))
+	return errors.Join(j.recordTask("discover", discover), j.recordTask("stack", stacksOn))
 }
 
 func stacksOn(node int) any {
@@ -111,7 +111,7 @@ func (j job) recordTask(task string, answer func(node int) any) error {
 	for node := range j.nodes {
 		reply, err := json.Marshal(struct{ Answer any }{answer(node)})
 		if err == nil {
-			err = wire.Write(file, nodeName(node), reply)
+			err = agent.WriteAnswer(file, nodeName(node), reply)
 		}
 		if err != nil {
 			return err

@@ -1,4 +1,4 @@
-package wire
+package agent
 
 import (
 	"bytes"
@@ -19,15 +19,15 @@ func noise(n int) []byte {
 
 func linesOf(t testing.TB, node string, answer []byte) []string {
 	var out strings.Builder
-	if err := Write(&out, node, answer); err != nil {
+	if err := WriteAnswer(&out, node, answer); err != nil {
 		t.Fatal(err)
 	}
 	return strings.Split(strings.TrimSpace(out.String()), "\n")
 }
 
-func receive(lines []string) (map[string][]byte, map[string]error, *Reader) {
+func receive(lines []string) (map[string][]byte, map[string]error, *answerReader) {
 	answers, failures := map[string][]byte{}, map[string]error{}
-	r := &Reader{Answer: func(node string, answer []byte, err error) { answers[node], failures[node] = answer, err }}
+	r := &answerReader{Answer: func(node string, answer []byte, err error) { answers[node], failures[node] = answer, err }}
 	for _, line := range lines {
 		r.Line([]byte(line))
 	}
@@ -65,7 +65,7 @@ func TestDamageIsNeverTakenForAnAnswer(t *testing.T) {
 }
 
 func TestAnAnswerPastTheLimitIsRefused(t *testing.T) {
-	if _, failures, _ := receive(linesOf(t, "n1", make([]byte, MaxAnswer+1))); !errors.Is(failures["n1"], errTooLarge) {
+	if _, failures, _ := receive(linesOf(t, "n1", make([]byte, maxAnswer+1))); !errors.Is(failures["n1"], errTooLarge) {
 		t.Error(failures)
 	}
 }

@@ -1,4 +1,4 @@
-package authorship
+package joboutput
 
 import (
 	"testing"
@@ -21,7 +21,7 @@ func TestALateWriteToAJobsOwnFile(t *testing.T) {
 		{time.Minute, scheduler.OutputTrace{}, false, true},
 		{time.Minute, scheduler.OutputTrace{CopiedAtEnd: true}, false, false},
 	} {
-		got := Judge(job, true, File{Path: "job-8.out", Written: job.End.Add(c.after)}, c.trace)
+		got := judge(job, true, outputFile{Path: "job-8.out", Written: job.End.Add(c.after)}, c.trace)
 		if (got.Reason != "") != c.withheld || (got.Late != "") != c.late {
 			t.Errorf("%+v: got %+v", c, got)
 		}
@@ -31,7 +31,7 @@ func TestALateWriteToAJobsOwnFile(t *testing.T) {
 func TestAJobThatNeverStartedKeepsAFileMadeForIt(t *testing.T) {
 	job := scheduler.JobRecord{Outcome: scheduler.Cancelled}
 	job.ID, job.End = "local-8", time.Unix(1010, 0)
-	if got := Judge(job, true, File{Path: "local-8.out", Written: job.End}, scheduler.OutputTrace{MadeAtSubmit: true, ExactEnd: true}); got != (Doubt{}) {
+	if got := judge(job, true, outputFile{Path: "local-8.out", Written: job.End}, scheduler.OutputTrace{MadeAtSubmit: true, ExactEnd: true}); got != (Doubt{}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -1,10 +1,4 @@
-// Package wire carries an agent's answer through a scheduler's output stream,
-// which keeps only short lines whole and mixes those of all nodes.
-//
-// An answer is compressed and cut into lines of the form
-//
-//	@perch1 CHECKSUM NODE INDEX COUNT BASE64
-package wire
+package agent
 
 import (
 	"bytes"
@@ -19,21 +13,28 @@ import (
 	"strings"
 )
 
+// This file carries an agent's answer through a scheduler's output stream,
+// which keeps only short lines whole and mixes those of all nodes.
+//
+// An answer is compressed and cut into lines of the form
+//
+//	@perch1 CHECKSUM NODE INDEX COUNT BASE64
+
 const (
-	mark = "@perch1 "
+	lineMark = "@perch1 "
 	// pieceSize leaves room for the longest host name within scheduler.MaxLine.
 	pieceSize = 510
-	// MaxAnswer bounds one node's answer, before compression.
-	MaxAnswer = 64 << 20
+	// maxAnswer bounds one node's answer, before compression.
+	maxAnswer = 64 << 20
 )
 
 var (
-	errTooLarge = fmt.Errorf("its answer is larger than %d MiB; choose fewer ranks", MaxAnswer>>20)
+	errTooLarge = fmt.Errorf("its answer is larger than %d MiB; choose fewer ranks", maxAnswer>>20)
 	errDamaged  = errors.New("its answer was damaged on the way")
 )
 
-// Write sends one node's answer, with one call of w.Write for each line.
-func Write(w io.Writer, node string, answer []byte) error {
+// WriteAnswer sends one node's answer, with one call of w.Write for each line.
+func WriteAnswer(w io.Writer, node string, answer []byte) error {
 	var packed bytes.Buffer
 	packer, err := flate.NewWriter(&packed, flate.BestSpeed)
 	if err != nil {
@@ -48,7 +49,7 @@ func Write(w io.Writer, node string, answer []byte) error {
 	pieces := slices.Collect(slices.Chunk(packed.Bytes(), pieceSize))
 	for i, piece := range pieces {
 		rest := fmt.Sprintf("%s %d %d %s", node, i, len(pieces), base64.StdEncoding.EncodeToString(piece))
-		if _, err := fmt.Fprintf(w, "%s%s %s\n", mark, checksum(rest), rest); err != nil {
+		if _, err := fmt.Fprintf(w, "%s%s %s\n", lineMark, checksum(rest), rest); err != nil {
 			return err
 		}
 	}
@@ -57,8 +58,8 @@ func Write(w io.Writer, node string, answer []byte) error {
 
 func checksum(text string) string { return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(text))) }
 
-// Reader puts answers together again. It holds only those that are under way.
-type Reader struct {
+// answerReader puts answers together again. It holds only those that are under way.
+type answerReader struct {
 	// Answer is called once for each node whose last line arrives.
 	Answer func(node string, answer []byte, err error)
 
@@ -74,8 +75,8 @@ type partial struct {
 
 // Line takes one line of output. Lines that are not an agent's, such as a
 // site's banner, are passed over; a lost line shows as a gap.
-func (r *Reader) Line(line []byte) {
-	node, index, count, piece, ok := parse(line)
+func (r *answerReader) Line(line []byte) {
+	node, index, count, piece, ok := parseLine(line)
 	if !ok || r.finished[node] {
 		return
 	}
@@ -97,10 +98,10 @@ func (r *Reader) Line(line []byte) {
 }
 
 // Unfinished reports whether a node's answer began and did not end.
-func (r *Reader) Unfinished(node string) bool { return r.partial[node] != nil }
+func (r *answerReader) Unfinished(node string) bool { return r.partial[node] != nil }
 
-func parse(line []byte) (node string, index, count int, piece []byte, ok bool) {
-	_, framed, _ := strings.Cut(strings.TrimSpace(string(line)), mark)
+func parseLine(line []byte) (node string, index, count int, piece []byte, ok bool) {
+	_, framed, _ := strings.Cut(strings.TrimSpace(string(line)), lineMark)
 	sum, rest, _ := strings.Cut(framed, " ")
 	fields := strings.Fields(rest)
 	if len(fields) != 4 || sum != checksum(rest) {
@@ -117,7 +118,7 @@ func (p *partial) add(index int, piece []byte) {
 	case p.err != nil:
 	case index != p.next:
 		p.packed, p.err = nil, errDamaged
-	case len(p.packed) > MaxAnswer:
+	case len(p.packed) > maxAnswer:
 		p.packed, p.err = nil, errTooLarge
 	default:
 		p.packed = append(p.packed, piece...)
@@ -129,11 +130,11 @@ func (p *partial) unpack() ([]byte, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
-	answer, err := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(p.packed)), MaxAnswer+1))
+	answer, err := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(p.packed)), maxAnswer+1))
 	switch {
 	case err != nil:
 		return nil, errDamaged
-	case len(answer) > MaxAnswer:
+	case len(answer) > maxAnswer:
 		return nil, errTooLarge
 	}
 	return answer, nil

@@ -1,4 +1,4 @@
-package inspect
+package agent
 
 import (
 	"cmp"
@@ -10,34 +10,34 @@ import (
 	"perch/inspect/internal/agent/node"
 )
 
-// need is what a task must have on a node.
-type need int
+// Need is what a task must have on a node.
+type Need int
 
 const (
-	// needRanks: it runs on nodes with chosen ranks, and there must be some.
-	needRanks need = iota
-	// needEnvironment: it runs on every node, and is given the job's environment.
-	needEnvironment
+	// NeedRanks: it runs on nodes with chosen ranks, and there must be some.
+	NeedRanks Need = iota
+	// NeedEnvironment: it runs on every node, and is given the job's environment.
+	NeedEnvironment
 )
 
-// task is work that an agent does on a node: it is asked Q and answers A.
+// Task is work that an agent does on a node: it is asked Q and answers A.
 // Both travel as JSON.
-type task[Q, A any] struct {
+type Task[Q, A any] struct {
 	name string
-	need need
+	need Need
 	work func(ctx context.Context, here node.Node, question Q) (A, error)
 	// extra is time that the work takes by design, such as for sampling.
 	extra time.Duration
-	// devices: the work must see the job's GPUs.
-	devices bool
+	// Devices: the work must see the job's GPUs.
+	Devices bool
 }
 
 // tasks is what an agent can be asked for, by name.
 var tasks = map[string]func(ctx context.Context, here node.Node, question json.RawMessage) (any, error){}
 
-// newTask registers a task. Call it to initialise a package variable. The
+// NewTask registers a task. Call it to initialise a package variable. The
 // work should merge its own ranks' answers, and return when ctx ends.
-func newTask[Q, A any](name string, need need, work func(context.Context, node.Node, Q) (A, error)) task[Q, A] {
+func NewTask[Q, A any](name string, need Need, work func(context.Context, node.Node, Q) (A, error)) Task[Q, A] {
 	tasks[name] = func(ctx context.Context, here node.Node, raw json.RawMessage) (any, error) {
 		var question Q
 		if err := json.Unmarshal(raw, &question); err != nil {
@@ -45,43 +45,43 @@ func newTask[Q, A any](name string, need need, work func(context.Context, node.N
 		}
 		return work(ctx, here, question)
 	}
-	return task[Q, A]{name: name, need: need, work: work}
+	return Task[Q, A]{name: name, need: need, work: work}
 }
 
-// lasting returns the task with d added to the time that nodes have for it.
-func (t task[Q, A]) lasting(d time.Duration) task[Q, A] {
+// Lasting returns the task with d added to the time that nodes have for it.
+func (t Task[Q, A]) Lasting(d time.Duration) Task[Q, A] {
 	t.extra = d
 	return t
 }
 
-// here does the work on this host in the user's own environment, which is
+// Here does the work on this host in the user's own environment, which is
 // what nodes are compared with.
-func (t task[Q, A]) here(ctx context.Context, question Q) (A, error) {
-	login := node.Node{Name: hostName(), Environment: ownEnvironment(ctx)}
+func (t Task[Q, A]) Here(ctx context.Context, question Q) (A, error) {
+	login := node.Node{Name: HostName(), Environment: OwnEnvironment(ctx)}
 	return unlessStuck(ctx, func() (A, error) { return t.work(ctx, login, question) })
 }
 
-// gather runs the task on the target's nodes, and passes each answer to fold
+// Gather runs the task on the target's nodes, and passes each answer to fold
 // as it arrives: one at a time, in no fixed order. Nodes that fail are named
 // in the report; it is an error only if all do. It may be called again for
 // another round. With no target it runs here.
-func (t task[Q, A]) gather(ctx context.Context, in *inspection, question Q, fold func(node string, answer A)) error {
-	if err := in.locate(ctx); err != nil {
+func (t Task[Q, A]) Gather(ctx context.Context, c *Coordinator, question Q, fold func(node string, answer A)) error {
+	if err := c.Locate(ctx); err != nil {
 		return err
 	}
-	if t.need == needRanks {
-		if err := in.requireRanks(); err != nil {
+	if t.need == NeedRanks {
+		if err := c.requireRanks(); err != nil {
 			return err
 		}
 	}
-	limit := in.Timeout + t.extra
-	if in.local != nil {
+	limit := c.Timeout + t.extra
+	if c.local != nil {
 		running, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
-		answer, err := unlessStuck(running, func() (A, error) { return t.work(running, *in.local, question) })
+		answer, err := unlessStuck(running, func() (A, error) { return t.work(running, *c.local, question) })
 		if err = cmp.Or(ctx.Err(), err); err == nil {
-			in.answered[in.local.Name] = true
-			fold(in.local.Name, answer)
+			c.answered[c.local.Name] = true
+			fold(c.local.Name, answer)
 		}
 		return err
 	}
@@ -92,24 +92,24 @@ func (t task[Q, A]) gather(ctx context.Context, in *inspection, question Q, fold
 	}
 	o := order{
 		Task: t.name, Need: t.need, Question: raw, Limit: limit,
-		Job: in.Job, Launch: in.launch, Ranks: in.filter, Size: in.size, Numbering: in.numbering, devices: t.devices,
+		Job: c.Job, Launch: c.launch, Ranks: c.Only, Size: c.size, Numbering: c.numbering, devices: t.Devices,
 	}
-	if t.need == needEnvironment {
-		o.Environment = in.environment
+	if t.need == NeedEnvironment {
+		o.Environment = c.Environment
 	}
-	return in.spread(ctx, o, func(name string, raw json.RawMessage) error {
+	return c.spread(ctx, o, func(name string, raw json.RawMessage) error {
 		var answer A
 		if err := json.Unmarshal(raw, &answer); err != nil {
 			return err
 		}
-		in.answered[name] = true
+		c.answered[name] = true
 		fold(name, answer)
 		return nil
 	})
 }
 
-// windUp is how long work may take to tidy up once its context has ended.
-const windUp = 2 * time.Second
+// cleanUpTime is how long work may take to tidy up once its context has ended.
+const cleanUpTime = 2 * time.Second
 
 var errStuckWork = errors.New("the work ran out of time or was told to stop, and is stuck; a file system may be hung")
 
@@ -128,7 +128,7 @@ func unlessStuck[A any](ctx context.Context, work func() (A, error)) (A, error) 
 		case err := <-done:
 			return answer, err
 		case <-ended:
-			ended, giveUp = nil, time.After(windUp)
+			ended, giveUp = nil, time.After(cleanUpTime)
 		case <-giveUp:
 			return none, errStuckWork
 		}

@@ -1,4 +1,6 @@
-package inspect
+// Package joboutput finds a job's output files, and judges whether each holds
+// that job's text alone. Jobs that name a fixed file overwrite or extend each other's.
+package joboutput
 
 import (
 	"cmp"
@@ -13,32 +15,41 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"perch/inspect/internal/triage/authorship"
 	"perch/scheduler"
 )
 
-// jobFiles is a job's record, with what it takes to tell whose its output files are.
-type jobFiles struct {
-	scheduler.JobRecord
-	in *inspection
-	// forgotten: the job is over, and neither the scheduler nor the server knows how or when it ended.
-	forgotten bool
-	trace     *scheduler.OutputTrace // once it has been asked for
+// Source is where a job's records come from.
+type Source struct {
+	Scheduler scheduler.JobFinder
+	// Kept is the record that a server kept of the job, if any, and KeptOthers
+	// are its records of other jobs with the same output path.
+	Kept       *scheduler.JobRecord
+	KeptOthers []scheduler.JobRecord
+	// Remark is told what could not be found out.
+	Remark func(format string, args ...any)
 }
 
-// jobFiles joins the scheduler's record of the job and the one that the server kept.
-func (in *inspection) jobFiles(ctx context.Context) (*jobFiles, error) {
-	if err := in.requireSession(); err != nil {
-		return nil, err
-	}
-	record, err := in.session.Job(ctx, in.Job)
+// Job is a job's record, with what it takes to tell who wrote its output files.
+type Job struct {
+	scheduler.JobRecord
+	// Forgotten: the job is over, and neither the scheduler nor the server knows how or when it ended.
+	Forgotten bool
+
+	id     string // as it was asked for
+	source Source
+	trace  *scheduler.OutputTrace // once it has been asked for
+}
+
+// Find joins the scheduler's record of the job and the one that the server kept.
+func Find(ctx context.Context, source Source, id string) (*Job, error) {
+	record, err := source.Scheduler.Job(ctx, id)
 	refusal, refused := errors.AsType[*scheduler.Refusal](err)
-	job, kept := &jobFiles{JobRecord: record, in: in}, in.Kept
+	job, kept := &Job{JobRecord: record, id: id, source: source}, source.Kept
 	switch {
 	case kept == nil:
 		return job, err
 	case refused && refusal.Cause == scheduler.Missing:
-		job.JobRecord, job.forgotten = *kept, kept.Outcome == ""
+		job.JobRecord, job.Forgotten = *kept, kept.Outcome == ""
 	case err != nil && kept.Outcome == "":
 		return nil, err
 	case err != nil, kept.Outcome != "" && kept.Name != "" && kept.Name != record.Name && record.Start.After(kept.End): // its id is another job's now
@@ -46,61 +57,63 @@ func (in *inspection) jobFiles(ctx context.Context) (*jobFiles, error) {
 	case len(kept.Output) > 0 && (record.Outcome != "" || len(record.Output) == 0): // accounting only guesses at the paths
 		job.Output = kept.Output
 	}
-	if job.forgotten {
+	if job.Forgotten {
 		job.State, job.End = scheduler.Ending, time.Time{}
 	}
 	return job, nil
 }
 
-func (j *jobFiles) finished() bool { return j.Outcome != "" || j.forgotten }
+// Finished reports whether the job has ended.
+func (j *Job) Finished() bool { return j.Outcome != "" || j.Forgotten }
 
-func (j *jobFiles) queued() bool { return j.State == scheduler.Pending && !j.finished() }
+// Queued reports whether the job has yet to start.
+func (j *Job) Queued() bool { return j.State == scheduler.Pending && !j.Finished() }
 
-// errNoOutput says why the job has no Output.
-func (j *jobFiles) errNoOutput() error {
-	if j.finished() {
-		return fmt.Errorf("job %s has ended, and there is no record of an output file: it wrote to a terminal, or the scheduler has forgotten the path", j.in.Job)
+// ErrNoOutput says why the job has no Output.
+func (j *Job) ErrNoOutput() error {
+	if j.Finished() {
+		return fmt.Errorf("job %s has ended, and there is no record of an output file: it wrote to a terminal, or the scheduler has forgotten the path", j.id)
 	}
-	return fmt.Errorf("job %s has no output file: a job that was not submitted as a batch script writes to its terminal", j.in.Job)
+	return fmt.Errorf("job %s has no output file: a job that was not submitted as a batch script writes to its terminal", j.id)
 }
 
-// doubt says why one of the job's output files does not hold its text alone, if it does not.
-func (j *jobFiles) doubt(ctx context.Context, path string) authorship.Doubt {
+// Doubt says why one of the job's output files does not hold its text alone, if it does not.
+func (j *Job) Doubt(ctx context.Context, path string) Doubt {
 	var stat unix.Statx_t
 	if unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_FORCE_SYNC, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
-		return authorship.Doubt{} // reading it tells what is wrong
+		return Doubt{} // reading it tells what is wrong
 	}
 	skew := clockSkew(path)
 	at := func(t unix.StatxTimestamp) time.Time { return time.Unix(t.Sec, int64(t.Nsec)).Add(-skew) }
-	file := authorship.File{Path: path, Empty: stat.Size == 0, Written: at(stat.Mtime)}
+	file := outputFile{Path: path, Empty: stat.Size == 0, Written: at(stat.Mtime)}
 	if stat.Mask&unix.STATX_BTIME != 0 {
 		file.Created = at(stat.Btime)
 	}
 	var trace scheduler.OutputTrace
 	// A page polls a running job, and that should cost the scheduler little.
-	if j.finished() || !authorship.NamedFor(j.ID, path) {
+	if j.Finished() || !namedFor(j.ID, path) {
 		trace = j.traceOutput(ctx)
 	}
 	trace.Others = slices.DeleteFunc(slices.Clone(trace.Others), func(other scheduler.JobRecord) bool {
 		return !slices.ContainsFunc(other.Output, func(theirs string) bool { return samePath(path, theirs) })
 	})
-	return authorship.Judge(j.JobRecord, j.finished(), file, trace)
+	return judge(j.JobRecord, j.Finished(), file, trace)
 }
 
-func (j *jobFiles) traceOutput(ctx context.Context) scheduler.OutputTrace {
+func (j *Job) traceOutput(ctx context.Context) scheduler.OutputTrace {
 	if j.trace != nil {
 		return *j.trace
 	}
 	j.trace = new(scheduler.OutputTrace)
-	if tracer, ok := j.in.session.(scheduler.OutputTracer); ok {
+	if tracer, ok := j.source.Scheduler.(scheduler.OutputTracer); ok {
 		job := j.JobRecord
 		job.User = cmp.Or(job.User, os.Getenv("USER"))
 		var err error
 		if *j.trace, err = tracer.TraceOutput(ctx, job); err != nil {
-			j.in.remark("whether other jobs wrote to the same file is unknown: %v", err)
+			j.source.Remark("whether other jobs wrote to the same file is unknown: %v", err)
 		}
 	}
-	for _, kept := range j.in.KeptOthers {
+	for _, kept := range j.source.KeptOthers {
 		i := slices.IndexFunc(j.trace.Others, func(o scheduler.JobRecord) bool { return o.ID == kept.ID })
 		if i < 0 {
 			j.trace.Others = append(j.trace.Others, kept)
@@ -117,7 +130,8 @@ func samePath(a, b string) bool {
 		return a == b
 	}
 	info, err := os.Stat(a)
-	return err == nil && sameFile(info)(b)
+	other, errOther := os.Stat(b)
+	return err == nil && errOther == nil && os.SameFile(info, other)
 }
 
 // clockSkew is how far the clock of a file's server is ahead of this host's. It

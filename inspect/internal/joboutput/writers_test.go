@@ -1,4 +1,4 @@
-package authorship
+package joboutput
 
 import (
 	"strings"
@@ -59,7 +59,7 @@ func TestWhoseFileItIs(t *testing.T) {
 		{"PBS: a later job writes directly", job, "out", 110, 111, trace{CopiedAtEnd: true, Direct: []string{"15"}, Others: jobs(ran("15", 110, -1))}, "by job 15"},
 		{"PBS: not delivered yet", ran("14", 100, -1), "out", 0, 101, trace{CopiedAtEnd: true}, "delivered when it ends"},
 	} {
-		got := Judge(c.job, c.job.Outcome != "", File{Path: c.path, Created: at(c.created), Written: at(c.written)}, c.trace).Reason
+		got := judge(c.job, c.job.Outcome != "", outputFile{Path: c.path, Created: at(c.created), Written: at(c.written)}, c.trace).Reason
 		if !strings.Contains(got, c.want) || c.want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", c.rule, got, c.want)
 		}

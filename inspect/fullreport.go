@@ -16,8 +16,8 @@ import (
 // sectionKinds are the parts of the kind "report", in the order of reading.
 var sectionKinds = []string{"deadlock", "stack", "collectives", "queues", "ps"}
 
-// everything is the report of perch report.
-type everything struct {
+// fullReport is the report of perch report.
+type fullReport struct {
 	Sections []section `json:"sections"`
 }
 
@@ -29,18 +29,18 @@ type section struct {
 }
 
 func init() {
-	register(kind[struct{}, *everything]{
+	register(kind[struct{}, *fullReport]{
 		Kind: Kind{Name: "report", Summary: "Deadlock verdict, stacks, collectives, queues and processes together"},
-		run:  runEverything,
-		html: page.Body{Template: everythingHTML, Funcs: template.FuncMap{"body": (*Report).bodyHTML}},
+		run:  runFullReport,
+		html: page.Body{Template: fullReportHTML, Funcs: template.FuncMap{"body": (*Report).bodyHTML}},
 	})
 }
 
-func runEverything(ctx context.Context, in *inspection, _ struct{}) (*everything, error) {
-	if err := in.locate(ctx); err != nil {
+func runFullReport(ctx context.Context, in *inspection, _ struct{}) (*fullReport, error) {
+	if err := in.Locate(ctx); err != nil {
 		return nil, err
 	}
-	var all everything
+	var all fullReport
 	var failure error
 	for _, name := range sectionKinds {
 		part := section{Kind: name}
@@ -69,14 +69,14 @@ func (s section) Headline() string {
 func (s section) Troubled() bool { return s.Report == nil || s.Report.Troubled }
 
 // Headline is that of the first section with findings, or else of the first.
-func (e *everything) Headline() string {
+func (e *fullReport) Headline() string {
 	i := slices.IndexFunc(e.Sections, func(s section) bool { return s.Report != nil && s.Troubled() })
 	return e.Sections[max(0, i)].Headline()
 }
 
-func (e *everything) Troubled() bool { return slices.ContainsFunc(e.Sections, section.Troubled) }
+func (e *fullReport) Troubled() bool { return slices.ContainsFunc(e.Sections, section.Troubled) }
 
-func (e *everything) WriteText(w io.Writer) {
+func (e *fullReport) WriteText(w io.Writer) {
 	const ruleWidth = 60
 	for _, s := range e.Sections {
 		fmt.Fprintf(w, "\n── %s %s\n%s\n", s.Kind, strings.Repeat("─", max(0, ruleWidth-len(s.Kind))), plain.Line(s.Headline()))
@@ -86,7 +86,7 @@ func (e *everything) WriteText(w io.Writer) {
 	}
 }
 
-const everythingHTML = `<nav class="scroll"><table><tbody>
+const fullReportHTML = `<nav class="scroll"><table><tbody>
 {{range .Sections}}<tr><td><a href="#section-{{.Kind}}">{{.Kind}}</a></td><td{{if .Troubled}} class="error"{{end}}>{{.Headline}}</td></tr>{{end}}
 </tbody></table></nav>
 {{range .Sections}}<section id="section-{{.Kind}}">

@@ -1,4 +1,4 @@
-package inspect
+package agent
 
 import (
 	"context"
@@ -10,18 +10,14 @@ import (
 	"time"
 
 	"perch/inspect/internal/agent/node"
-	"perch/inspect/internal/agent/wire"
 	"perch/inspect/internal/report/rankset"
 	"perch/scheduler"
 )
 
-// AgentCommand is the argument with which a program that calls Run must call Agent.
-const AgentCommand = node.AgentCommand
-
 // order is what every agent reads on its standard input.
 type order struct {
 	Task     string          `json:"task"`
-	Need     need            `json:"need"`
+	Need     Need            `json:"need"`
 	Question json.RawMessage `json:"question,omitempty"`
 	Job      string          `json:"job,omitempty"`
 	Launch   string          `json:"launch,omitempty"`
@@ -42,11 +38,11 @@ type reply struct {
 	Error  string          `json:"error,omitempty"`
 }
 
-// Agent is the part of an inspection that runs on each node. It reads one
+// Serve is the part of an inspection that runs on each node. It reads one
 // order, writes one reply and returns, within the order's time limit.
-func Agent(ctx context.Context, session scheduler.Locator, stdin io.Reader, stdout io.Writer) error {
+func Serve(ctx context.Context, session scheduler.Locator, stdin io.Reader, stdout io.Writer) error {
 	var o order
-	if err := json.NewDecoder(io.LimitReader(stdin, wire.MaxAnswer)).Decode(&o); err != nil {
+	if err := json.NewDecoder(io.LimitReader(stdin, maxAnswer)).Decode(&o); err != nil {
 		return fmt.Errorf("the agent is started by other perch commands, and could not read its order: %w", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, o.Limit)
@@ -54,7 +50,7 @@ func Agent(ctx context.Context, session scheduler.Locator, stdin io.Reader, stdo
 
 	name, pids, err := session.NodeProcesses(ctx, o.Job)
 	if name == "" {
-		name = hostName()
+		name = HostName()
 	}
 	var re reply
 	if err == nil {
@@ -70,12 +66,12 @@ func Agent(ctx context.Context, session scheduler.Locator, stdin io.Reader, stdo
 	if err != nil {
 		return err
 	}
-	return wire.Write(stdout, name, message)
+	return WriteAnswer(stdout, name, message)
 }
 
 func (o order) work(ctx context.Context, name string, processes []node.Process) (json.RawMessage, error) {
-	if o.Task == surveyTask {
-		return json.Marshal(takeSurvey(processes))
+	if o.Task == discoverTask {
+		return json.Marshal(describeProcesses(processes))
 	}
 	work := tasks[o.Task]
 	if work == nil {
@@ -87,7 +83,7 @@ func (o order) work(ctx context.Context, name string, processes []node.Process) 
 			here.Ranks, here.Environment = choose(o.renumber(name, launch.Ranks), o.Ranks), launch.Environment
 		}
 	}
-	if o.Need == needRanks && len(here.Ranks) == 0 {
+	if o.Need == NeedRanks && len(here.Ranks) == 0 {
 		return nil, nil
 	}
 	answer, err := work(ctx, here, o.Question)

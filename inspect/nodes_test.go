@@ -10,8 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"perch/inspect/internal/agent/node"
-	"perch/inspect/internal/agent/wire"
+	"perch/inspect/internal/agent"
 	"perch/inspect/internal/process/execute"
 	"perch/inspect/internal/report/rankset"
 	"perch/scheduler"
@@ -27,6 +26,21 @@ type scriptedNodes struct {
 	timeouts int
 }
 
+// What an agent says, as far as these tests need it.
+type (
+	reply struct {
+		Answer json.RawMessage `json:",omitempty"`
+		Error  string
+	}
+	launch struct {
+		ID    string
+		Size  int
+		Ranks rankset.Set
+	}
+)
+
+const discoverTask = "discover"
+
 var errStuck = errors.New("stuck")
 
 func (s *scriptedNodes) Job(context.Context, string) (scheduler.JobRecord, error) {
@@ -38,15 +52,15 @@ func (s *scriptedNodes) Job(context.Context, string) (scheduler.JobRecord, error
 }
 
 func (s *scriptedNodes) Spread(ctx context.Context, _ string, b scheduler.Broadcast) error {
-	var o order
+	var o struct{ Task string }
 	if err := json.Unmarshal(b.Stdin, &o); err != nil {
 		return err
 	}
 	stuck := false
 	for i := range s.count {
 		var answer any = execute.Answer{{Outcome: execute.Outcome{Output: "alike"}}}
-		if o.Task == surveyTask {
-			answer = survey{Launches: []sighting{{ID: "a", Size: 128 * s.count, Ranks: rankset.Range(128*i, 128*i+127)}}}
+		if o.Task == discoverTask {
+			answer = struct{ Launches []launch }{[]launch{{ID: "a", Size: 128 * s.count, Ranks: rankset.Range(128*i, 128*i+127)}}}
 		}
 		encoded, err := json.Marshal(answer)
 		re := reply{Answer: encoded}
@@ -58,7 +72,7 @@ func (s *scriptedNodes) Spread(ctx context.Context, _ string, b scheduler.Broadc
 		}
 		message, errReply := json.Marshal(re)
 		var lines bytes.Buffer
-		if err := errors.Join(err, errReply, wire.Write(&lines, fmt.Sprint("n", i), message)); err != nil {
+		if err := errors.Join(err, errReply, agent.WriteAnswer(&lines, fmt.Sprint("n", i), message)); err != nil {
 			return err
 		}
 		for line := range bytes.Lines(lines.Bytes()) {
@@ -77,7 +91,7 @@ func TestAStuckNodeIsNamedAndWaitedForOnlyOnce(t *testing.T) {
 	nodes := &scriptedNodes{count: 6, fault: func(task string, node int) error {
 		if node == 1 {
 			return errStuck
-		} else if node >= 4 && task != surveyTask {
+		} else if node >= 4 && task != discoverTask {
 			return errors.New("out of memory")
 		}
 		return nil
@@ -104,19 +118,5 @@ func TestTheReportOfManyEqualNodesIsAsSmallAsThatOfOne(t *testing.T) {
 	}
 	if saved, err := json.Marshal(report); err != nil || len(saved) > 400 || report.InspectedRanks != "0-65535" {
 		t.Errorf("%.500s, %v", saved, err)
-	}
-}
-
-func TestWorkThatIsStuckOnThisHostIsAbandoned(t *testing.T) {
-	stuck := task[int, int]{need: needEnvironment, work: func(context.Context, node.Node, int) (int, error) {
-		<-t.Context().Done()
-		return 0, nil
-	}}
-	in, err := begin(nil, Request{Kind: "preflight", Timeout: time.Millisecond})
-	if err == nil {
-		err = stuck.gather(t.Context(), in, 0, func(string, int) {})
-	}
-	if !errors.Is(err, errStuckWork) {
-		t.Error(err)
 	}
 }

@@ -1,6 +1,4 @@
-// Package authorship judges whether the file at a job's output path holds that
-// job's text. Jobs that name a fixed file overwrite or extend each other's.
-package authorship
+package joboutput
 
 import (
 	"cmp"
@@ -21,8 +19,8 @@ const (
 	killWait = 30 * time.Second
 )
 
-// File is what is known of an output file, by the scheduler's clock.
-type File struct {
+// outputFile is what is known of an output file, by the scheduler's clock.
+type outputFile struct {
 	Path    string
 	Empty   bool
 	Written time.Time
@@ -39,8 +37,8 @@ type Doubt struct {
 	Late string
 }
 
-// Judge takes a trace whose Others all name the file.
-func Judge(job scheduler.JobRecord, finished bool, file File, trace scheduler.OutputTrace) Doubt {
+// judge says whether a file holds the job's text alone. The trace's Others all name the file.
+func judge(job scheduler.JobRecord, finished bool, file outputFile, trace scheduler.OutputTrace) Doubt {
 	doubt := func(format string, args ...any) Doubt {
 		return Doubt{Reason: file.Path + " " + fmt.Sprintf(format, args...)}
 	}
@@ -49,19 +47,19 @@ func Judge(job scheduler.JobRecord, finished bool, file File, trace scheduler.Ou
 		return neverRan || leader(other.ID) == leader(job.ID) || other.Start.After(file.Written.Add(time.Second))
 	})
 	slices.SortFunc(others, func(a, b scheduler.JobRecord) int { return cmp.Or(b.Start.Compare(a.Start), compareIDs(b.ID, a.ID)) })
-	rival := slices.IndexFunc(others, func(other scheduler.JobRecord) bool {
+	overlapping := slices.IndexFunc(others, func(other scheduler.JobRecord) bool {
 		return !writesFirst(other, job, trace.CopiedAtEnd && !slices.Contains(trace.Direct, other.ID))
 	})
 
-	switch named := NamedFor(job.ID, file.Path); {
+	switch named := namedFor(job.ID, file.Path); {
 	case trace.CopiedAtEnd && !finished:
 		return doubt("is from an earlier job: the output of job %s is delivered when it ends", job.ID)
 	case job.Outcome == scheduler.Cancelled && job.Start.IsZero() && !trace.MadeAtSubmit:
 		return doubt("is from another job: job %s never started", job.ID)
-	case rival >= 0 && finished && !others[rival].Start.Before(job.End):
-		return doubt("was written by job %s after job %s ended", others[rival].ID, job.ID)
-	case rival >= 0:
-		return doubt("was also written by job %s, which ran at the same time as job %s", others[rival].ID, job.ID)
+	case overlapping >= 0 && finished && !others[overlapping].Start.Before(job.End):
+		return doubt("was written by job %s after job %s ended", others[overlapping].ID, job.ID)
+	case overlapping >= 0:
+		return doubt("was also written by job %s, which ran at the same time as job %s", others[overlapping].ID, job.ID)
 	case finished && job.End.IsZero() && !named:
 		return doubt("may be from a later job: it is unknown when job %s ended", job.ID)
 	case finished && !job.End.IsZero() && file.Written.Sub(job.End) > lastWrites(job, named, trace):
@@ -126,8 +124,8 @@ func compareIDs(a, b string) int {
 	return slices.CompareFunc(idNumbers(a), idNumbers(b), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
 }
 
-// NamedFor reports whether a file's name holds a job's id, as it does by default.
-func NamedFor(id, path string) bool {
+// namedFor reports whether a file's name holds a job's id, as it does by default.
+func namedFor(id, path string) bool {
 	inName := numbers(filepath.Base(path))
 	return id != "" && !slices.ContainsFunc(idNumbers(id), func(n string) bool { return !slices.Contains(inName, n) })
 }

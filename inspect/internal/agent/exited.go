@@ -1,0 +1,105 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/report/rankset"
+	"perch/inspect/internal/target/live"
+)
+
+// confirmExits returns those of the missing ranks that are shown to have exited; the
+// others are unknown. The caller must have seen that all of them had started.
+// It looks again, since a rank may have started after the last look.
+func (c *Coordinator) confirmExits(ctx context.Context, missing rankset.Set) rankset.Set {
+	if missing.IsZero() {
+		return missing
+	}
+	var gone rankset.Builder
+	if c.local != nil {
+		for _, r := range c.local.Ranks {
+			if live.Dead(r.PID) {
+				gone.Add(r.Rank)
+			}
+		}
+		return missing.Intersect(gone.Set())
+	}
+	found, err := c.discover(ctx)
+	if err != nil || c.launch == node.Unnumbered { // those are numbered by their order, which an exit changes
+		return rankset.Set{}
+	}
+	if found.complete(c) {
+		gone.AddSet(missing)
+	}
+	for name, ranks := range c.placed {
+		if n, answered := found.unidentifiedOn[name]; answered && n == 0 {
+			gone.AddSet(ranks)
+		}
+	}
+	return missing.Intersect(gone.Set()).Minus(found.launches[c.launch].ranks())
+}
+
+// complete reports whether every rank of the chosen launch that runs was seen:
+// by the launcher's own account each was put on a node that answered, and every
+// process there could be identified. A scheduler need not know of all that a job starts.
+func (s jobProcesses) complete(c *Coordinator) bool {
+	l := s.launches[c.launch]
+	if l == nil || l.Size == 0 || s.unidentified() > 0 {
+		return false
+	}
+	silent := func(name string) bool { _, answered := s.unidentifiedOn[name]; return !answered }
+	return l.expected >= l.Size || l.Nodes > 0 && len(s.unidentifiedOn) >= l.Nodes && !slices.ContainsFunc(c.nodes, silent)
+}
+
+func (s jobProcesses) unidentified() (n int) {
+	for _, onNode := range s.unidentifiedOn {
+		n += onNode
+	}
+	return n
+}
+
+// ranks are those found on all nodes. A nil launch has none.
+func (l *launch) ranks() rankset.Set {
+	var found rankset.Builder
+	if l != nil {
+		for _, ranks := range l.placed {
+			found.AddSet(ranks)
+		}
+	}
+	return found.Set()
+}
+
+// Exited returns the chosen ranks that a task did not see and that have exited.
+// Unless allStarted is set, a rank that was never found may be yet to start.
+func (c *Coordinator) Exited(ctx context.Context, seen rankset.Set, allStarted bool) rankset.Set {
+	started := c.ranks
+	if allStarted {
+		started = c.chosen(rankset.Range(0, c.size-1))
+	}
+	c.ended = c.ended.Union(c.confirmExits(ctx, started.Minus(seen).Minus(c.ended)))
+	return c.ended.Minus(seen)
+}
+
+// Recount brings the ranks up to date with those that a repeated task has seen.
+// It returns all that are expected, and those of them that have exited. If none
+// that was seen is alive, the error says why.
+func (c *Coordinator) Recount(ctx context.Context, seen rankset.Set, alive bool) (expected, ended rankset.Set, err error) {
+	c.ranks = c.ranks.Union(seen) // some may have started late
+	missing := c.ranks.Minus(seen).Minus(c.ended)
+	for name := range c.silent { // to ask those again would only cost a step
+		missing = missing.Minus(c.placed[name])
+	}
+	exited := c.confirmExits(ctx, missing)
+	switch {
+	case !alive && (exited.Len() == missing.Len() || c.launch == node.Unnumbered):
+		return expected, ended, c.ErrNoRanks()
+	case !alive:
+		return expected, ended, errors.New("no rank could be read")
+	}
+	return c.ranks.Union(c.absent()), c.ended.Union(exited), nil
+}
+
+// SetEnded records which ranks have exited, for later tasks.
+func (c *Coordinator) SetEnded(ended rankset.Set) { c.ended, c.ranks = ended, c.ranks.Minus(ended) }

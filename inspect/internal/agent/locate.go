@@ -1,0 +1,138 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/report/rankset"
+)
+
+// jobStep matches Slurm's JOB.STEP. PBS puts its server's name after the dot instead.
+var jobStep = regexp.MustCompile(`^([\d_+]+)\.(\d+)$`)
+
+func splitStep(id string) (job, step string) {
+	if m := jobStep.FindStringSubmatch(id); m != nil {
+		return m[1], m[2]
+	}
+	return id, ""
+}
+
+// HostName returns this host's name.
+func HostName() string {
+	name, _ := os.Hostname() // it cannot fail on Linux
+	return name
+}
+
+// Locate finds the target's nodes and ranks, once.
+func (c *Coordinator) Locate(ctx context.Context) (err error) {
+	if c.located {
+		return nil
+	}
+	switch {
+	case len(c.PIDs) > 0:
+		err = c.locatePIDs()
+	case c.Launcher != 0:
+		err = c.locateLauncher(ctx)
+	case c.Job != "":
+		err = c.locateJob(ctx)
+	case c.Place != nil:
+		c.Environment, err = OwnEnvironment(ctx), c.RequireSession()
+	default:
+		c.Environment = OwnEnvironment(ctx)
+		c.local = &node.Node{Name: HostName(), Environment: c.Environment}
+	}
+	c.located = err == nil
+	return err
+}
+
+// OneLaunch says why the selected PIDs are not the ranks of one MPI job, if they are not.
+func (c *Coordinator) OneLaunch() error { return node.OneLaunch(c.given) }
+
+// RequireSession returns an error if there is no scheduler to ask.
+func (c *Coordinator) RequireSession() error {
+	if c.session == nil {
+		return errors.New("no scheduler was found on this host; name the processes with --launcher or --pid")
+	}
+	return nil
+}
+
+func (c *Coordinator) requireRanks() error {
+	switch {
+	case !c.ranks.IsZero():
+		return nil
+	case c.size > 0 && !c.Only.IsZero():
+		return fmt.Errorf("no rank was found among %s; the ranks go from 0 to %d", c.Only.String(), c.size-1)
+	case c.unidentified > 0:
+		return fmt.Errorf("the processes of job %s cannot be read, as when they are set-id or not dumpable; run a plain, readable copy of the program", c.Job)
+	case len(c.silent) > 0:
+		return c.ErrNoRanks()
+	case c.Job != "":
+		return fmt.Errorf("job %s runs no program just now, only shells or launchers; try again once it has started one", c.Job)
+	}
+	return errors.New("there are no ranks to inspect; name a job, a launcher or PIDs")
+}
+
+func (c *Coordinator) locatePIDs() error {
+	c.given = nil
+	seen := map[int]bool{}
+	for _, pid := range c.PIDs {
+		if seen[pid] {
+			continue
+		}
+		seen[pid] = true
+		p, err := node.Read(pid)
+		if err != nil {
+			return err
+		}
+		c.given = append(c.given, p)
+	}
+	c.useLocal(node.Given(c.given))
+	return nil
+}
+
+func (c *Coordinator) useLocal(launch node.Launch) {
+	c.size = max(launch.Size, launch.Ranks[len(launch.Ranks)-1].Rank+1)
+	c.Environment = launch.Environment
+	c.local = &node.Node{Name: HostName(), Ranks: choose(launch.Ranks, c.Only), Size: c.size, Environment: launch.Environment}
+	c.ranks = c.local.RankSet()
+}
+
+func (c *Coordinator) locateLauncher(ctx context.Context) error {
+	trace, err := node.TraceLauncher(c.Launcher)
+	if err != nil {
+		return err
+	}
+	here := trace.Launch
+	allHere := here.ID != node.Unnumbered && len(here.Ranks) > 0 && len(here.Ranks) >= here.Size
+	if !allHere && trace.Job != "" && c.session != nil {
+		c.Job, c.step = trace.Job, trace.Step
+		if c.step == "" && here.ID != node.Unnumbered {
+			c.launch = here.ID
+		}
+		return c.locateJob(ctx)
+	}
+	if len(here.Ranks) == 0 {
+		return fmt.Errorf("process %d has no ranks below it and belongs to no job; to inspect the process itself, use --pid %[1]d", c.Launcher)
+	}
+	c.useLocal(here)
+	if absent := c.absent(); !absent.IsZero() {
+		c.Skip(absent, "ended, or on another host, which only a scheduler's job can reach")
+	}
+	return nil
+}
+
+// absent returns the chosen ranks of the launch that were not found.
+func (c *Coordinator) absent() rankset.Set {
+	return c.chosen(rankset.Range(0, c.size-1)).Minus(c.ranks)
+}
+
+func (c *Coordinator) chosen(ranks rankset.Set) rankset.Set {
+	if c.Only.IsZero() {
+		return ranks
+	}
+	return ranks.Intersect(c.Only)
+}

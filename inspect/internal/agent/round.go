@@ -1,0 +1,139 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"perch/inspect/internal/agent/node"
+	"perch/inspect/internal/report/nodeset"
+	"perch/scheduler"
+)
+
+// agentPath is where the nodes find this program.
+func agentPath() (string, error) {
+	if path := os.Getenv("PERCH_AGENT"); path != "" {
+		return path, nil
+	}
+	return os.Executable()
+}
+
+// round is the state of one order while the nodes answer it.
+type round struct {
+	c       *Coordinator
+	accept  func(node string, answer json.RawMessage) error
+	replied map[string]bool
+	awaited map[string]bool // expected nodes that have not failed before
+	good    int
+	failure error // the first that a node reported
+}
+
+// spread gives an order to an agent on each node.
+func (c *Coordinator) spread(ctx context.Context, o order, accept func(node string, answer json.RawMessage) error) error {
+	program, err := agentPath()
+	if err != nil {
+		return err
+	}
+	stdin, err := json.Marshal(o)
+	if err != nil {
+		return err
+	}
+	r := round{c: c, accept: accept, replied: map[string]bool{}, awaited: map[string]bool{}}
+	for _, name := range c.nodes {
+		if c.silent[name] == "" {
+			r.awaited[name] = true
+		}
+	}
+	someSilent := len(r.awaited) < len(c.nodes)
+
+	running, stop := context.WithTimeout(ctx, o.Limit)
+	defer stop()
+	reader := answerReader{Answer: func(name string, message []byte, err error) {
+		r.receive(name, message, err)
+		// A node that is known to be stuck is waited for only once.
+		if someSilent && len(r.awaited) == 0 {
+			stop()
+		}
+	}}
+	broadcast := scheduler.Broadcast{Argv: []string{program, node.AgentCommand}, Stdin: stdin, Limit: o.Limit, Devices: o.devices, Line: reader.Line}
+	if c.Place != nil {
+		err = c.session.SpreadAt(running, *c.Place, broadcast)
+	} else {
+		err = c.session.Spread(running, c.Job, broadcast)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if _, refused := errors.AsType[*scheduler.Refusal](err); refused {
+		return err
+	}
+	if errors.Is(running.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("nothing came within %s; a longer --timeout may help", o.Limit)
+		if c.Place != nil && len(r.replied) == 0 {
+			return fmt.Errorf("the reservation's nodes were not free within %s; if a job runs on them, inspect that job instead", o.Limit)
+		}
+		if len(r.replied) == 0 {
+			err = fmt.Errorf("nothing came within %s, as when the job is suspended; otherwise a longer --timeout may help", o.Limit)
+		}
+	}
+	return r.finish(&reader, err)
+}
+
+func (r *round) receive(name string, message []byte, err error) {
+	r.replied[name] = true
+	delete(r.awaited, name)
+	var re reply
+	if err == nil {
+		err = json.Unmarshal(message, &re)
+	}
+	switch {
+	case err != nil:
+	case re.Error != "":
+		err = errors.New(re.Error)
+	case re.Answer != nil:
+		if err = r.accept(name, re.Answer); err == nil {
+			r.good++
+		}
+	}
+	if err != nil {
+		r.c.silent[name] = err.Error()
+		r.failure = cmp.Or(r.failure, fmt.Errorf("on %s: %w", name, err))
+	}
+}
+
+// finish names the nodes that did not answer. spreadErr is the scheduler's own error.
+func (r *round) finish(reader *answerReader, spreadErr error) error {
+	spreadErr = cmp.Or(spreadErr, errors.New("the agent did not start or was killed; the nodes must see perch at the same path, or at $PERCH_AGENT"))
+	if r.good == 0 {
+		if r.failure == nil && len(r.replied) > 0 && len(r.awaited) == 0 {
+			return r.c.ErrNoRanks()
+		}
+		return cmp.Or(r.failure, fmt.Errorf("no node answered: %w", spreadErr))
+	}
+	for name := range r.awaited {
+		r.c.silent[name] = spreadErr.Error()
+		if reader.Unfinished(name) {
+			r.c.silent[name] = "its answer was cut short"
+		}
+	}
+	if place := r.c.Place; place != nil && len(r.replied) < place.Nodes {
+		r.c.silent[fmt.Sprintf("%d of %d nodes", place.Nodes-len(r.replied), place.Nodes)] = spreadErr.Error()
+	}
+	return nil
+}
+
+// ErrRanksEnded means that no chosen rank runs any more.
+var ErrRanksEnded = errors.New("the ranks have ended")
+
+// ErrNoRanks explains a round in which no rank was left. A silent node may still have some.
+func (c *Coordinator) ErrNoRanks() error {
+	if len(c.silent) > 0 {
+		return fmt.Errorf("no rank was found, and there is no answer from %s", nodeset.Fold(slices.Collect(maps.Keys(c.silent))))
+	}
+	return ErrRanksEnded
+}
