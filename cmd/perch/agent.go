@@ -21,7 +21,7 @@ func newAgentCommand() *cobra.Command {
 		Use:    inspect.AgentCommand,
 		Short:  "Do one node's part of an inspection (started by perch itself)",
 		Hidden: true,
-		Args:   takes(0, 0),
+		Args:   argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			session, err := schedulers.ForJob("", "")
 			if err != nil {
@@ -38,7 +38,7 @@ func newOwnerCommand() *cobra.Command {
 		Use:    inspect.OwnerCommand,
 		Short:  "Inspect a job as its owner (started by the server)",
 		Hidden: true,
-		Args:   takes(0, 0),
+		Args:   argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := setup.EnterOwnerEnvironment(); err != nil {
 				return err

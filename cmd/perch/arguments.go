@@ -11,8 +11,8 @@ import (
 	"perch/api/client"
 )
 
-// typedID reads an id. A reservation's may also be its name in the scheduler.
-func typedID(text string) (client.ID, error) {
+// parseID reads an id. A reservation's may also be its name in the scheduler.
+func parseID(text string) (client.ID, error) {
 	digits := strings.TrimPrefix(strings.TrimSpace(text), "#")
 	if name, isName := strings.CutPrefix(digits, "perch-"); isName {
 		digits, _, _ = strings.Cut(name, "-")
@@ -24,13 +24,13 @@ func typedID(text string) (client.ID, error) {
 	return id, nil
 }
 
-// onID is calling for a command whose first argument is an id.
-func onID(cmd *cobra.Command, run func(*call, client.ID) error) *cobra.Command {
+// idCommand is serverCommand for a command whose first argument is an id.
+func idCommand(cmd *cobra.Command, run func(*call, client.ID) error) *cobra.Command {
 	if cmd.Args == nil {
-		cmd.Args = takes(1, 1)
+		cmd.Args = argCount(1, 1)
 	}
-	return calling(cmd, func(c *call) error {
-		id, err := typedID(c.args[0])
+	return serverCommand(cmd, func(c *call) error {
+		id, err := parseID(c.args[0])
 		if err != nil {
 			return err
 		}

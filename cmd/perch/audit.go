@@ -23,24 +23,20 @@ func newAuditCommand() *cobra.Command {
   perch audit --action approved --from 2027-03-01 --to 2027-03-31
   perch audit --user alice --limit 0 --json`,
 		GroupID: groupAdmin,
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	projectFlag(cmd, &filter.Project, "only what concerns this `PROJECT`")
-	addTyped(cmd, &filter.Reservation, typedID, "reservation", "", "only what concerns the reservation with this `ID`")
+	parsedFlag(cmd, &filter.Reservation, parseID, "reservation", "", "only what concerns the reservation with this `ID`")
 	cmd.Flags().StringVarP(&filter.Actor, "user", "u", "", "only what this `USER` did; Perch is what it did by itself")
 	cmd.Flags().StringVar(&filter.Action, "action", "", "only this `ACTION`, such as approved or \"members changed\"")
 	cmd.Flags().StringVar(&filter.From, "from", "", "only from this `DAY` or time on, in the site's zone")
 	cmd.Flags().StringVar(&filter.To, "to", "", "only up to this `DAY`, which is included, or time")
 	limitFlag(cmd, &limit)
 
-	return calling(cmd, func(c *call) error {
-		events, more, err := collect(int(limit), func(cursor string, limit int) ([]client.Event, string, error) {
+	return serverCommand(cmd, func(c *call) error {
+		events, more, err := collect(int(limit), func(cursor string, limit int) (*client.EventPage, error) {
 			filter.Cursor, filter.Limit = cursor, limit
-			page, err := c.ListEvents(c.ctx, filter)
-			if err != nil {
-				return nil, "", err
-			}
-			return page.Items, page.Next, nil
+			return c.ListEvents(c.ctx, filter)
 		})
 		if err != nil {
 			return err

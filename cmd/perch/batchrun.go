@@ -20,11 +20,12 @@ import (
 	"perch/scheduler/jobenv"
 )
 
-// serverPatience bounds each exchange with the server, while the job's nodes are paid for.
-const serverPatience = 30 * time.Second
+// serverTimeout bounds each call of the server, because the job's nodes are being paid
+// for meanwhile.
+const serverTimeout = 30 * time.Second
 
-// batchRun holds what the commands share that run a job and leave a report:
-// where the report goes, and the reservation that keeps it.
+// batchRun is shared by the commands that run a job and leave a report. It says where
+// the report goes, and which reservation keeps it.
 type batchRun struct {
 	*reportOutput
 	reservation string
@@ -32,7 +33,8 @@ type batchRun struct {
 	afterwards  bool      // the command starts no job, so stdout is the report's
 }
 
-// newBatchRun gives cmd those flags. All from its first argument on is the job's command.
+// newBatchRun adds those flags to cmd. Everything from the first argument on is the
+// job's command.
 func newBatchRun(cmd *cobra.Command, kind string) *batchRun {
 	run := &batchRun{reportOutput: newReportOutput(cmd, kind)}
 	flags := cmd.Flags()
@@ -40,16 +42,17 @@ func newBatchRun(cmd *cobra.Command, kind string) *batchRun {
 	flags.StringVar(&run.save, "report", "", "also save the report as JSON in `FILE`; the same as --save")
 	flags.StringVar(&run.reservation, "reservation", "",
 		"keep the report with the reservation of this `ID`, or none (default: the job's own, if the site has a server)")
-	offer(cmd, "reservation", []string{"none"})
+	completeWith(cmd, "reservation", []string{"none"})
 	return run
 }
 
-// prepare refuses what would lose the report, before any node is used.
+// prepare checks that the report can be saved, before any node is used.
 func (run *batchRun) prepare(cmd *cobra.Command) (err error) {
 	if err := run.check(); err != nil {
 		return err
 	}
-	// A reader of the output that leaves, such as head, must not cost the report.
+	// Ignore SIGPIPE, so that a reader such as head cannot stop the report from being
+	// saved.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	switch run.reservation {
 	case "none":
@@ -58,7 +61,7 @@ func (run *batchRun) prepare(cmd *cobra.Command) (err error) {
 			fmt.Fprintf(cmd.ErrOrStderr(), "%s: the report will not be kept with the reservation: %s\n", cmd.CommandPath(), plain.Lines(explainCall(err).Error()))
 		}
 	default:
-		run.id, err = typedID(run.reservation)
+		run.id, err = parseID(run.reservation)
 		return err
 	}
 	return nil
@@ -81,14 +84,10 @@ func ownReservation(ctx context.Context, command []string) (client.ID, error) {
 	if err != nil {
 		return 0, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, serverPatience)
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
-	live, _, err := collect(0, func(cursor string, limit int) ([]client.Reservation, string, error) {
-		page, err := c.ListReservations(ctx, client.ListReservationsParams{Live: true, Cursor: cursor, Limit: limit})
-		if err != nil {
-			return nil, "", err
-		}
-		return page.Items, page.Next, nil
+	live, _, err := collect(0, func(cursor string, limit int) (*client.ReservationPage, error) {
+		return c.ListReservations(ctx, client.ListReservationsParams{Live: true, Cursor: cursor, Limit: limit})
 	})
 	for _, r := range live {
 		if r.Place != nil && r.Place.Reservation == name {
@@ -131,9 +130,10 @@ func (run *batchRun) deliver(cmd *cobra.Command, report *inspect.Report, dir str
 	return shown
 }
 
-// keep works after an interrupt too: a job that met its time limit has a report.
+// keep uploads the report to its reservation. It works after an interrupt too, since a
+// job that reached its time limit still has a report.
 func (run *batchRun) keep(cmd *cobra.Command, report *inspect.Report) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(cmd.Context()), serverPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(cmd.Context()), serverTimeout)
 	defer cancel()
 	c, err := connect()
 	if err == nil {

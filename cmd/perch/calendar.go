@@ -18,10 +18,10 @@ use, to subscribe to in a calendar program. Anyone who has it can read the feed.
 		Example: `  perch calendar
   perch calendar --reset`,
 		GroupID: groupReserve,
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	cmd.Flags().BoolVar(&order.Reset, "reset", false, "make a new address, and end the old one")
-	return calling(cmd, func(c *call) error {
+	return serverCommand(cmd, func(c *call) error {
 		calendar, err := c.OpenCalendar(c.ctx, order)
 		if err != nil {
 			return err

@@ -47,7 +47,7 @@ Exits 1 if there is an error or a warning, and 2 if nothing could be checked.`,
 	flags.BoolVar(&options.NoOutput, "no-rank-output", false, "keep no copy of each rank's output")
 	libraryDir := flags.String("build-library", "", "only compile the checker's library into `FOLDER`, for a package")
 	for _, name := range []string{"trace-limit", "scale"} {
-		offer(cmd, name, nil)
+		completeWith(cmd, name, nil)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if *libraryDir != "" {

@@ -13,7 +13,7 @@ in it and where the others are. This is one look at the job; to learn whether it
 is stuck, use perch deadlock.`,
 		Example: `  perch collectives --job 4815
   perch collectives --launcher $(pgrep -n mpirun) --json`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
 	in := newInspection(cmd, "collectives")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return in.run(cmd, struct{}{}) }

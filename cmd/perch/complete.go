@@ -12,15 +12,16 @@ import (
 	"perch/internal/text/plain"
 )
 
-// fromServer completes a first argument, or a flag, with what list returns.
+// fromServer completes a first argument, or a flag's value, with the words that list
+// fetches.
 func fromServer(isFlag bool, list func(context.Context, *client.Client) ([]string, error)) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-		const patience = 3 * time.Second // the shell hangs meanwhile
+		const timeout = 3 * time.Second // the shell hangs meanwhile
 		c, err := connect()
 		if err != nil || !isFlag && len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), patience)
+		ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 		defer cancel()
 		words, _ := list(ctx, c) // a completion has nowhere to report an error
 		return words, cobra.ShellCompDirectiveNoFileComp
@@ -55,7 +56,7 @@ func projectFlag(cmd *cobra.Command, into *string, usage string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("project", fromServer(true, projectHandles)))
 }
 
-// offer makes a flag complete to these words, and to no file names.
-func offer(cmd *cobra.Command, flag string, words []string) {
+// completeWith makes a flag complete to these words, and not to file names.
+func completeWith(cmd *cobra.Command, flag string, words []string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 }

@@ -82,7 +82,7 @@ moment, and read that back to check it. It never overwrites a file. Only this
 account can read it, since it holds the signing key and users' reports.`,
 		Example: `  perch backup --config perch.yaml /var/backups/perch/$(date +%F).backup`,
 		GroupID: groupServer,
-		Args:    takes(1, 1),
+		Args:    argCount(1, 1),
 	}, func(c *call, settings config.Config) error {
 		if c.args[0] == "-" {
 			return errors.New("a backup is read back and checked, so it cannot go to standard output\n  name a new file")
@@ -110,7 +110,7 @@ server first. Ids, tokens and waiting notices all carry over. The SQLite file is
 kept as perch.db.moved.`,
 		Example: "  perch move-database --config perch.yaml",
 		GroupID: groupServer,
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}, func(c *call, settings config.Config) error {
 		dsn, err := settings.Database.Reveal()
 		if err != nil {

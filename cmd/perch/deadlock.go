@@ -25,7 +25,7 @@ Exits 1 unless the job is progressing.`,
 		Example: `  perch deadlock --job 4815
   perch deadlock --job 4815 --window 30s --html deadlock.html
   perch deadlock --json --pid 2211,2212`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
 	in := newInspection(cmd, "deadlock")
 	window := newDurationFlag(cmd, "window", 2*time.Second, "watch this `DURATION` for a call to return")

@@ -32,14 +32,14 @@ can decline for nothing. A request whose terms have been edited needs --seen.
 	cmd.Flags().StringVar(&approval.Note, "note", "", "`TEXT` for the owner")
 	cmd.Flags().StringVar(&approval.Override, "override", "", "give terms that the site's policy would refuse, for this `REASON`")
 	seenFlag(cmd, &approval.Seen)
-	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Approve(c.ctx, id, approval) })
+	return changeCommand(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Approve(c.ctx, id, approval) })
 }
 
 func seenFlag(cmd *cobra.Command, into *client.SeenTerms) {
-	addTyped(cmd, into, typedSeen, "seen", "", "refuse if the request no longer has these `TERMS`, which perch review prints")
+	parsedFlag(cmd, into, parseSeen, "seen", "", "refuse if the request no longer has these `TERMS`, which perch review prints")
 }
 
-func typedSeen(text string) (client.SeenTerms, error) {
+func parseSeen(text string) (client.SeenTerms, error) {
 	seen, err := broker.ParseSeen(text)
 	if err != nil {
 		return client.SeenTerms{}, errors.New("copy it from the last line of perch review")
@@ -58,13 +58,13 @@ func newDenyCommand() *cobra.Command {
 	}
 	reasonFlag(cmd, &denial.Reason, "`TEXT` that tells the owner why")
 	seenFlag(cmd, &denial.Seen)
-	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Deny(c.ctx, id, denial) })
+	return changeCommand(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Deny(c.ctx, id, denial) })
 }
 
 // reasonFlag adds a --reason that must be given.
 func reasonFlag(cmd *cobra.Command, into *string, usage string) {
 	cmd.Flags().StringVar(into, "reason", "", usage)
-	needs(cmd, "reason")
+	requireFlag(cmd, "reason")
 }
 
 func newReviewCommand() *cobra.Command {
@@ -75,8 +75,9 @@ func newReviewCommand() *cobra.Command {
 		GroupID:           groupAdmin,
 		ValidArgsFunction: reservationIDs(client.StatePending),
 	}
-	return onID(cmd, func(c *call, id client.ID) error {
-		// The terms come first, so that --seen never names newer ones than were weighed.
+	return idCommand(cmd, func(c *call, id client.ID) error {
+		// Fetch the terms before the review, so that --seen never names newer terms than were
+		// reviewed.
 		r, err := c.GetReservation(c.ctx, id)
 		if err != nil {
 			return err
@@ -89,7 +90,7 @@ func newReviewCommand() *cobra.Command {
 			r.Obstacles, r.Warnings = review.Obstacles, review.Warnings
 			c.describe(r)
 			c.say("")
-			c.weigh(r, review)
+			c.describeReview(r, review)
 			if r.State == client.StatePending {
 				c.say("to approve it, unless it is edited meanwhile: perch approve %d --seen %s", id, broker.Reservation{Nodes: r.Nodes, Start: r.Start, End: r.End}.Seen())
 			}
@@ -97,7 +98,7 @@ func newReviewCommand() *cobra.Command {
 	})
 }
 
-func (c *call) weigh(r *client.Reservation, review *client.Review) {
+func (c *call) describeReview(r *client.Reservation, review *client.Review) {
 	if review.Start.After(r.Start) {
 		c.say("if approved now, it runs from %s to %s and costs %s %s", moment(review.Start), moment(review.End), review.Cost, r.Unit)
 	}

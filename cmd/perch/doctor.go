@@ -41,7 +41,7 @@ to reach the nodes, and on Slurm a second. The exit status is 1 if there is a fa
   perch doctor --job 4812
   perch doctor --nodes 0`,
 		GroupID: groupServer,
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&file, "config", "c", "", configUsage)
@@ -49,7 +49,7 @@ to reach the nodes, and on Slurm a second. The exit status is 1 if there is a fa
 	flags.UintVarP(&nodes, "nodes", "N", 1, "visit `N` nodes; 0 queues no job")
 	flags.StringVarP(&site.Job, "job", "j", "", "instead, visit the nodes of this running `JOB` of yours")
 	flags.StringVar(&site.Place.Account, "account", "", "the scheduler's `ACCOUNT` for the job")
-	addTyped(cmd, &site.Wait, span.Parse, "timeout", "", "wait this `DURATION` for the nodes (default 1m)")
+	parsedFlag(cmd, &site.Wait, span.Parse, "timeout", "", "wait this `DURATION` for the nodes (default 1m)")
 	exclusive(cmd, "nodes", "job")
 	cmd.AddCommand(&cobra.Command{
 		Use: doctor.ProbeArguments[1], Short: "The doctor's work on one node", Hidden: true,
@@ -62,7 +62,7 @@ to reach the nodes, and on Slurm a second. The exit status is 1 if there is a fa
 		},
 	})
 
-	return calling(cmd, func(c *call) (err error) {
+	return serverCommand(cmd, func(c *call) (err error) {
 		site.Place.Nodes = int(nodes)
 		if file == "" && unix.Access(config.InstalledFile, unix.R_OK) != nil {
 			err = c.siteOfUser(&site)

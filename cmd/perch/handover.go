@@ -17,9 +17,9 @@ for the project's leads and admins. The former owner can still run jobs in it,
 unless they have left the project.`,
 		Example: "  perch hand-over 17 bob",
 		GroupID: groupReserve,
-		Args:    takes(2, 2),
+		Args:    argCount(2, 2),
 	}
-	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) {
+	return changeCommand(cmd, func(c *call, id client.ID) (*client.Reservation, error) {
 		return c.HandOver(c.ctx, id, client.HandOver{Owner: c.args[1]})
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"perch/accounting"
 	"perch/api/client"
 	"perch/internal/admin/roster"
+	"perch/internal/text/plain"
 )
 
 func init() { register(newImportCommand) }
@@ -36,11 +37,11 @@ only what no import has granted yet.`,
 type importer struct {
 	roster.Options
 	order client.Import
-	// typed: people wrote the source, so its users' names may be mistyped.
-	typed bool
+	// handWritten is set if people wrote the source, so that user names may be mistyped.
+	handWritten bool
 }
 
-// command completes the command of one source. read also sets the order's Source.
+// command sets up the command of one source. read must also set the order's Source.
 func (im *importer) command(cmd *cobra.Command, read func(*call) (roster.Roster, error)) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&im.order.DryRun, "dry-run", false, "show the changes, and make none")
@@ -48,11 +49,11 @@ func (im *importer) command(cmd *cobra.Command, read func(*call) (roster.Roster,
 	flags.StringArrayVar(&im.Only, "only", nil, "import only the projects that fit these shell `PATTERNS`")
 	flags.StringArrayVar(&im.Except, "except", nil, "leave out the projects that fit these shell `PATTERNS`")
 	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
-	return calling(cmd, func(c *call) (err error) {
-		if im.Only, err = typedPatterns(im.Only); err != nil {
+	return serverCommand(cmd, func(c *call) (err error) {
+		if im.Only, err = parsePatterns(im.Only); err != nil {
 			return err
 		}
-		if im.Except, err = typedPatterns(im.Except); err != nil {
+		if im.Except, err = parsePatterns(im.Except); err != nil {
 			return err
 		}
 		found, err := read(c)
@@ -67,13 +68,13 @@ func (im *importer) command(cmd *cobra.Command, read func(*call) (roster.Roster,
 func (im *importer) grantFlags(cmd *cobra.Command, from string) {
 	flags := cmd.Flags()
 	flags.StringVar(&im.GrantFrom, "grant-from", "", from)
-	addTyped(cmd, &im.DivideBy, typedDivisor, "divide-by", "", "`N` of the source's unit make one of the site's, as 128 core-hours may make a node-hour")
+	parsedFlag(cmd, &im.DivideBy, parseDivisor, "divide-by", "", "`N` of the source's unit make one of the site's, as 128 core-hours may make a node-hour")
 	flags.StringVar(&im.Allocation, "allocation", "", "the allocations' `NAME`, such as 2028, to tell them from earlier ones")
 	flags.BoolVar(&im.order.OnTop, "on-top", false, "grant allocations with new names, though ones that were imported earlier are not listed")
 	flags.BoolVar(&im.order.LowerGrants, "lower-grants", false, "take back what an allocation has shrunk by")
 }
 
-func typedDivisor(text string) (accounting.Amount, error) {
+func parseDivisor(text string) (accounting.Amount, error) {
 	n, err := accounting.ParseAmount(text)
 	if err == nil && n <= 0 {
 		err = errors.New("it must be more than 0")
@@ -81,8 +82,8 @@ func typedDivisor(text string) (accounting.Amount, error) {
 	return n, err
 }
 
-func typedPatterns(lists []string) ([]string, error) {
-	patterns := typedNames(lists...)
+func parsePatterns(lists []string) ([]string, error) {
+	patterns := plain.Names(lists...)
 	for _, pattern := range patterns {
 		if _, err := path.Match(pattern, ""); err != nil {
 			return nil, fmt.Errorf("%.80q is not a shell pattern such as 'csc*'", pattern)
@@ -103,8 +104,8 @@ func (im *importer) send(c *call, found roster.Roster) error {
 		return err
 	}
 	result.Notes = append(result.Notes, found.Notes...)
-	if im.typed {
-		result.Notes = append(result.Notes, noteStrangers(c.ctx, result.Changes)...)
+	if im.handWritten {
+		result.Notes = append(result.Notes, noteMissingAccounts(c.ctx, result.Changes)...)
 	}
 	return c.print(result, func() { c.describeImport(result) })
 }
@@ -122,9 +123,9 @@ func (im *importer) orderOf(found roster.Roster) client.Import {
 	return order
 }
 
-// noteStrangers names the new members who have no Unix account here. That is no
-// fault: theirs may be still to come.
-func noteStrangers(ctx context.Context, changes []client.ProjectChange) []string {
+// noteMissingAccounts names the new members who have no Unix account here. That is not
+// an error, since the accounts may be created later.
+func noteMissingAccounts(ctx context.Context, changes []client.ProjectChange) []string {
 	const most = 1000 // each may be a call to a directory
 	var users []string
 	for _, change := range changes {

@@ -36,7 +36,7 @@ on that TRES is granted, in hours.`,
   perch import slurm cluster.cfg --grant-from cpu --divide-by 128`,
 	}
 	im.grantFlags(cmd, "grant the GrpTRESMins on this `TRES`, such as node, cpu or billing")
-	offer(cmd, "grant-from", []string{"node", "cpu", "billing", "gres/gpu"})
+	completeWith(cmd, "grant-from", []string{"node", "cpu", "billing", "gres/gpu"})
 	cmd.Flags().StringVar(&im.Cluster, "cluster", "", "the cluster's `NAME`, if it is not this one or the files have several")
 	return im.command(cmd, func(c *call) (roster.Roster, error) {
 		files, err := im.readFiles(c, c.args...)
@@ -74,12 +74,12 @@ SSSD work; where they do not list their entries, give each group by its name.`,
 		Example: `  perch import groups csc000 csc001
   perch import groups 'proj-*' --remove-members
   perch import groups 'proj-*' --group-file group --passwd-file passwd`,
-		Args: takes(1, anyNumber),
+		Args: argCount(1, anyNumber),
 	}
 	cmd.Flags().StringVar(&groupFile, "group-file", "", "read the groups from this `FILE`, which is like /etc/group")
 	cmd.Flags().StringVar(&passwdFile, "passwd-file", "", "read the primary groups from this `FILE`, which is like /etc/passwd")
 	return im.command(cmd, func(c *call) (roster.Roster, error) {
-		patterns, err := typedPatterns(c.args)
+		patterns, err := parsePatterns(c.args)
 		if err != nil {
 			return roster.Roster{}, err
 		}
@@ -93,7 +93,7 @@ SSSD work; where they do not list their entries, give each group by its name.`,
 			if groupFile != "" {
 				return found, errors.New("without --passwd-file, --remove-members would remove those whose primary group it is\n  give that file too")
 			}
-			if passwd, err = im.addLeavers(c, found, passwd); err == nil {
+			if passwd, err = im.addRemovedUsers(c, found, passwd); err == nil {
 				found, err = roster.Groups(patterns, group, passwd, im.Options)
 			}
 		}
@@ -104,21 +104,21 @@ SSSD work; where they do not list their entries, give each group by its name.`,
 	})
 }
 
-// addLeavers looks up by name those whom the import would remove. A directory
-// that does not list its accounts still tells their primary groups so.
-func (im *importer) addLeavers(c *call, found roster.Roster, passwd roster.File) (roster.File, error) {
+// addRemovedUsers looks up, by name, the users whom the import would remove. That
+// gives their primary groups even where the directory does not list its accounts.
+func (im *importer) addRemovedUsers(c *call, found roster.Roster, passwd roster.File) (roster.File, error) {
 	trial := im.orderOf(found)
 	trial.DryRun = true
 	result, err := c.ImportProjects(c.ctx, trial)
 	if err != nil {
 		return passwd, err
 	}
-	var leavers []string
+	var removed []string
 	for _, change := range result.Changes {
-		leavers = append(leavers, change.Removed...)
+		removed = append(removed, change.Removed...)
 	}
 	const atOnce = 1000
-	for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(leavers))), atOnce) {
+	for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(removed))), atOnce) {
 		named, err := getent(c.ctx, "passwd", some...)
 		if err != nil {
 			return passwd, err
@@ -128,7 +128,8 @@ func (im *importer) addLeavers(c *call, found roster.Roster, passwd roster.File)
 	return passwd, nil
 }
 
-// readGroups does not join another host's groups with this one's accounts: their numbers may differ.
+// readGroups never combines a group file with this host's accounts, since the file may
+// be from a host with other numbers.
 func readGroups(c *call, patterns []string, groupFile, passwdFile string) (group, passwd roster.File, err error) {
 	if groupFile != "" {
 		group, err = readSource(c, groupFile)
@@ -159,9 +160,9 @@ func lookUpGroups(ctx context.Context, patterns []string) (all roster.File, err 
 func getent(ctx context.Context, database string, keys ...string) (roster.File, error) {
 	const (
 		notFound = 2
-		patience = 5 * time.Minute // for a large directory
+		timeout  = 5 * time.Minute // for a large directory
 	)
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	entries, err := exec.CommandContext(ctx, "getent", append([]string{database, "--"}, keys...)...).Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != notFound) {
@@ -171,7 +172,7 @@ func getent(ctx context.Context, database string, keys ...string) (roster.File, 
 }
 
 func newImportCSVCommand() *cobra.Command {
-	im := &importer{typed: true}
+	im := &importer{handWritten: true}
 	cmd := &cobra.Command{
 		Use:   "csv FILE",
 		Short: "Import a table that a spreadsheet saved",
@@ -184,12 +185,12 @@ project is needed, and common synonyms are understood. A FILE of - is the input.
 Further columns are role, status, unit and allocation id.`,
 		Example: `  perch import csv projects.csv --dry-run
   perch import csv awards.csv --grant-from Awarded --divide-by 128 --allocation 2028 --on-top`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 	}
 	im.grantFlags(cmd, "the `COLUMN` that has the amounts")
 	cmd.Flags().StringVar(&im.ProjectFrom, "project-from", "", "the `COLUMN` that has the projects' handles")
-	cmd.Flags().Var(&typedFlag[rune]{into: &im.Decimal, parse: typedMark}, "decimal", "the decimal `MARK`, point or comma, for amounts such as 1,500")
-	offer(cmd, "decimal", []string{"point", "comma"})
+	cmd.Flags().Var(&parsedValue[rune]{into: &im.Decimal, parse: parseDecimalMark}, "decimal", "the decimal `MARK`, point or comma, for amounts such as 1,500")
+	completeWith(cmd, "decimal", []string{"point", "comma"})
 	return im.command(cmd, func(c *call) (roster.Roster, error) {
 		files, err := im.readFiles(c, c.args...)
 		if err != nil {
@@ -199,7 +200,7 @@ Further columns are role, status, unit and allocation id.`,
 	})
 }
 
-func typedMark(text string) (rune, error) {
+func parseDecimalMark(text string) (rune, error) {
 	switch text {
 	case "point", ".":
 		return '.', nil
@@ -225,7 +226,7 @@ Its slurm_dump is for "perch import slurm", and a table from its pages for
 "perch import csv".`,
 		Example: `  perch import coldfront allocations.json projects.json --dry-run
   perch import coldfront allocations.json --grant-from 'Core Usage (Hours)' --divide-by 128`,
-		Args: takes(1, 2),
+		Args: argCount(1, 2),
 	}
 	im.grantFlags(cmd, "grant the value of this `ATTRIBUTE` of each allocation")
 	cmd.Flags().StringVar(&im.ProjectFrom, "project-from", "", "the `ATTRIBUTE` that has the handle (default slurm_account_name)")
@@ -239,7 +240,7 @@ Its slurm_dump is for "perch import slurm", and a table from its pages for
 	})
 }
 
-// readFiles names the import's source after the first.
+// readFiles reads the files, and names the import's source after the first.
 func (im *importer) readFiles(c *call, paths ...string) (files []roster.File, err error) {
 	for _, path := range paths {
 		f, err := readSource(c, path)
@@ -251,7 +252,8 @@ func (im *importer) readFiles(c *call, paths ...string) (files []roster.File, er
 	return files, nil
 }
 
-// readSource reads no more than it takes to know that a file is too large.
+// readSource reads a file, or standard input for "-". It stops one byte past the size
+// limit.
 func readSource(c *call, path string) (roster.File, error) {
 	name, in := "standard input", c.cmd.InOrStdin()
 	if path != "-" {

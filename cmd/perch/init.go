@@ -10,6 +10,7 @@ import (
 
 	"perch/internal/admin/setup"
 	"perch/internal/server/config"
+	"perch/internal/text/plain"
 	"perch/scheduler/schedulers"
 )
 
@@ -30,7 +31,7 @@ TLS there, on every address. One without a port is taken for a proxy's.`,
   sudo perch init --admins carol,dave --partition debug --url https://perch.example.org:8640
   perch init --config perch.yaml --scheduler local`,
 		GroupID: groupServer,
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&wishes.File, "config", "c", "", "write this `FILE` (default "+config.InstalledFile+", if it exists or you are root, or else perch.yaml)")
@@ -38,16 +39,16 @@ TLS there, on every address. One without a port is taken for a proxy's.`,
 	flags.StringVarP(&wishes.Partition, "partition", "p", "", "the `PARTITION` or queue to reserve in (default: debug, or else the scheduler's default)")
 	flags.StringArrayVar(&wishes.Admins, "admins", nil, "`USERS` who approve, grant and refund (default: you, and root under sudo)")
 	flags.StringVar(&wishes.URL, "url", "", "the `URL` at which other hosts reach the server")
-	offer(cmd, "scheduler", schedulers.Types)
+	completeWith(cmd, "scheduler", schedulers.Types)
 
-	return calling(cmd, func(c *call) error {
+	return serverCommand(cmd, func(c *call) error {
 		me, err := ownAccount(c.ctx)
 		if err != nil {
 			return err
 		}
 		wishes.File = cmp.Or(config.Find(wishes.File), onlyIf(me == "root", config.InstalledFile), "perch.yaml")
-		if wishes.Admins = typedNames(wishes.Admins...); len(wishes.Admins) == 0 {
-			wishes.Admins = slices.Compact(typedNames(me, os.Getenv("SUDO_USER")))
+		if wishes.Admins = plain.Names(wishes.Admins...); len(wishes.Admins) == 0 {
+			wishes.Admins = slices.Compact(plain.Names(me, os.Getenv("SUDO_USER")))
 		}
 		site, err := setup.Survey(c.ctx, wishes)
 		if err != nil {

@@ -35,7 +35,7 @@ and the tool can, the bare nodes. What follows -- is the tool's own; see its hel
   perch inspect 17 stack -- --threads --variables
   perch inspect 17 preflight -- ./solver --memory 200GiB`,
 		GroupID:           groupReserve,
-		Args:              takes(2, anyNumber),
+		Args:              argCount(2, anyNumber),
 		ValidArgsFunction: completeInspect,
 	}
 	cmd.Flags().StringVarP(&task.Job, "job", "j", "", "inspect this `JOB`")
@@ -50,7 +50,7 @@ and the tool can, the bare nodes. What follows -- is the tool's own; see its hel
 		return misuse(cmd, "%v%s", err, onlyIf(unknown, "; a tool's own flags go after --"))
 	})
 
-	return onID(cmd, func(c *call, id client.ID) (err error) {
+	return idCommand(cmd, func(c *call, id client.ID) (err error) {
 		task.Kind, out.kind = c.args[1], c.args[1]
 		if err := out.check(); err != nil {
 			return err
@@ -80,16 +80,16 @@ func completeInspect(cmd *cobra.Command, args []string, typed string) (words []s
 	return words, cobra.ShellCompDirectiveNoFileComp
 }
 
-// optionsOnly is in a tool's context when it is to hand its options back, as an
-// ownOptions error, instead of running.
+// optionsOnly is a context key. It makes a tool's command return its parsed options,
+// as an ownOptions error, instead of running.
 type optionsOnly struct{}
 
 type ownOptions struct{ json.RawMessage }
 
 func (ownOptions) Error() string { return "only the options were wanted" }
 
-// toolOptions has a tool's own command read its arguments, so that they mean
-// the same through the server.
+// toolOptions parses a tool's arguments with the tool's own command, so that they mean
+// the same through the server as without it.
 func toolOptions(ctx context.Context, kind string, args []string) (json.RawMessage, error) {
 	if len(args) == 0 {
 		return nil, nil

@@ -12,9 +12,9 @@ import (
 	"perch/inspect"
 )
 
-func init() { register(newKeptInspectionsCommand) }
+func init() { register(newInspectionCommand) }
 
-func newKeptInspectionsCommand() *cobra.Command {
+func newInspectionCommand() *cobra.Command {
 	return parent(&cobra.Command{
 		Use:   "inspection",
 		Short: "List, show and share the reports that are kept with a reservation",
@@ -29,7 +29,7 @@ var inspectionListing = listing[client.Inspection]{
 	none:   "no inspections that you can read",
 	header: []string{"ID", "KIND", "JOB", "OWNER", "STARTED", "STATE", "SUMMARY"},
 	row: func(i client.Inspection) []string {
-		summary, _, _ := strings.Cut(i.Summary, "\n") // a failure's next step follows
+		summary, _, _ := strings.Cut(i.Summary, "\n") // later lines are advice
 		return []string{fmt.Sprint(i.ID), i.Kind, i.Job, i.Owner, moment(i.StartedAt), string(i.State) + onlyIf(i.Shared, ", shared") + onlyIf(!i.ReportDeletedAt.IsZero(), ", deleted"), summary}
 	},
 }
@@ -43,13 +43,9 @@ func newInspectionListCommand() *cobra.Command {
 		ValidArgsFunction: reservationIDs(),
 	}
 	limitFlag(cmd, &limit)
-	return onID(cmd, func(c *call, id client.ID) error {
-		found, more, err := collect(int(limit), func(cursor string, limit int) ([]client.Inspection, string, error) {
-			page, err := c.ListInspections(c.ctx, id, client.ListInspectionsParams{Cursor: cursor, Limit: limit})
-			if err != nil {
-				return nil, "", err
-			}
-			return page.Items, page.Next, nil
+	return idCommand(cmd, func(c *call, id client.ID) error {
+		found, more, err := collect(int(limit), func(cursor string, limit int) (*client.InspectionPage, error) {
+			return c.ListInspections(c.ctx, id, client.ListInspectionsParams{Cursor: cursor, Limit: limit})
 		})
 		if err != nil {
 			return err
@@ -65,7 +61,7 @@ func newInspectionShowCommand() *cobra.Command {
 		Example: "  perch inspection show 5\n  perch inspection show 5 --save hang.json",
 	}
 	out := newReportOutput(cmd, "")
-	return onID(cmd, func(c *call, id client.ID) error {
+	return idCommand(cmd, func(c *call, id client.ID) error {
 		if err := out.check(); err != nil {
 			return err
 		}
@@ -82,7 +78,7 @@ func newInspectionShareCommand() *cobra.Command {
 		Example: "  perch inspection share 5\n  perch inspection share 5 --undo",
 	}
 	cmd.Flags().BoolVar(&undo, "undo", false, "make it private again")
-	return onID(cmd, func(c *call, id client.ID) error {
+	return idCommand(cmd, func(c *call, id client.ID) error {
 		changed, err := c.ShareInspection(c.ctx, id, client.ReportSharing{Shared: new(!undo)})
 		if err != nil {
 			return err
@@ -91,7 +87,7 @@ func newInspectionShareCommand() *cobra.Command {
 	})
 }
 
-// printInspection leaves the report out.
+// printInspection prints an inspection without its report.
 func (c *call) printInspection(i *client.Inspection) error {
 	i.Report = nil
 	return c.print(i, func() { c.table("", inspectionListing.rows([]client.Inspection{*i})) })
@@ -102,10 +98,10 @@ func newInspectionAttachCommand() *cobra.Command {
 		Use:               "attach RESERVATION FILE",
 		Short:             "Keep a saved report with a reservation",
 		Example:           "  perch stack --job 4815 --save hang.json\n  perch inspection attach 17 hang.json",
-		Args:              takes(2, 2),
+		Args:              argCount(2, 2),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 	}
-	return onID(cmd, func(c *call, id client.ID) error {
+	return idCommand(cmd, func(c *call, id client.ID) error {
 		report, err := loadReport(cmd, c.args[1])
 		if err != nil {
 			return err

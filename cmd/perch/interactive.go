@@ -36,7 +36,7 @@ bills it as any job; Perch shows the cost and does not charge it.`,
 	}
 	return parent(cmd, newInteractiveStartCommand(), newAttachCommand(), newInteractiveListCommand(), newInteractiveEndCommand(),
 		&cobra.Command{
-			Use: "hold", Short: "What an allocation's job runs", Hidden: true, Args: takes(0, 0),
+			Use: "hold", Short: "What an allocation's job runs", Hidden: true, Args: argCount(0, 0),
 			RunE: func(cmd *cobra.Command, _ []string) error {
 				batch, err := schedulers.ForJob("", "")
 				if err != nil {
@@ -46,7 +46,7 @@ bills it as any job; Perch shows the cost and does not charge it.`,
 			},
 		},
 		&cobra.Command{
-			Use: "join JOB", Short: "What attach runs on an allocation's first node", Hidden: true, Args: takes(1, 1),
+			Use: "join JOB", Short: "What attach runs on an allocation's first node", Hidden: true, Args: argCount(1, 1),
 			RunE: func(cmd *cobra.Command, args []string) error {
 				err := holder.Join(cmd.Context(), args[0], os.Stdin, os.Stdout)
 				if err == nil && holder.Ending(args[0]) {
@@ -60,8 +60,8 @@ bills it as any job; Perch shows the cost and does not charge it.`,
 // exitEnding is how join tells attach that the allocation is over.
 const exitEnding exitStatus = 3
 
-// advicePatience is how long a command waits for an answer that it can do without.
-const advicePatience = 10 * time.Second
+// adviceTimeout is how long a command waits for an answer that it can do without.
+const adviceTimeout = 10 * time.Second
 
 // queue is the scheduler, and what the server says of it if there is one.
 type queue struct {
@@ -69,13 +69,14 @@ type queue struct {
 	batch  scheduler.Allocator
 	config schedulers.Config // of batch
 	terms  client.AllocationTerms
-	// alone is why the server could not be asked.
-	alone error
+	// serverErr is why the server could not be asked.
+	serverErr error
 }
 
-// openQueue fails for the server's sake only if it refuses the project.
+// openQueue opens the scheduler. It works without the server, and fails because of it
+// only if the server refuses the project.
 func (c *call) openQueue(project, partition string) (*queue, error) {
-	ctx, cancel := context.WithTimeout(c.ctx, advicePatience)
+	ctx, cancel := context.WithTimeout(c.ctx, adviceTimeout)
 	defer cancel()
 	q := &queue{call: c, terms: client.AllocationTerms{Partition: partition, Account: project, Unit: "node-hours", Rate: "1"}}
 	terms, err := c.GetAllocationTerms(ctx, client.GetAllocationTermsParams{Project: project, Partition: partition})
@@ -83,7 +84,7 @@ func (c *call) openQueue(project, partition string) (*queue, error) {
 		problem.Hint = strings.TrimSpace(problem.Hint + "\n  to name an account of the scheduler's instead: --account " + project)
 		return nil, problem
 	}
-	if q.alone = err; err == nil {
+	if q.serverErr = err; err == nil {
 		q.terms = *terms
 	}
 	kind, err := schedulers.Detect(q.terms.Scheduler, "")
@@ -91,11 +92,11 @@ func (c *call) openQueue(project, partition string) (*queue, error) {
 		return nil, err
 	}
 	q.config = schedulers.Config{Type: kind, StateDir: q.terms.StateDir}
-	q.batch, err = adopt(q.config)
+	q.batch, err = useScheduler(q.config)
 	return q, err
 }
 
-// allocation is how the commands show one.
+// allocation is an interactive allocation as the commands print it.
 type allocation struct {
 	Job         string    `json:"job"`
 	State       string    `json:"state"` // waiting, running or idle
@@ -119,15 +120,15 @@ func (q *queue) view(j scheduler.Job) allocation {
 	return a
 }
 
-// cost is at the rate of the job's own partition.
+// cost prices a job at the rate of its own partition.
 func (q *queue) cost(j scheduler.Job, held time.Duration) string {
 	terms := &q.terms
-	if q.alone == nil && j.Partition != "" && j.Partition != terms.Partition {
+	if q.serverErr == nil && j.Partition != "" && j.Partition != terms.Partition {
 		if its, err := q.GetAllocationTerms(q.ctx, client.GetAllocationTermsParams{Partition: j.Partition}); err == nil {
 			terms = its
 		}
 	}
-	rate, _ := accounting.ParseAmount(terms.Rate) // the server spelled it
+	rate, _ := accounting.ParseAmount(terms.Rate) // the server formatted it
 	return accounting.CostOfHolding(j.Size, held, rate).String()
 }
 
@@ -168,9 +169,10 @@ func (q *queue) chosen(fits func(scheduler.Job) bool) (scheduler.Job, error) {
 	return scheduler.Job{}, fmt.Errorf("you have several interactive allocations, so name one of: %s", strings.Join(ids, ", "))
 }
 
-// onQueue is calling for a command that needs the scheduler, and can do without the server.
-func onQueue(cmd *cobra.Command, run func(*queue) error) *cobra.Command {
-	return calling(cmd, func(c *call) error {
+// queueCommand is serverCommand for a command that needs the scheduler, and can do
+// without the server.
+func queueCommand(cmd *cobra.Command, run func(*queue) error) *cobra.Command {
+	return serverCommand(cmd, func(c *call) error {
 		q, err := c.openQueue("", "")
 		if err != nil {
 			return err
@@ -199,9 +201,9 @@ func newInteractiveListCommand() *cobra.Command {
 		Short:   "List your interactive allocations",
 		Long:    "List those that wait or run, as the scheduler shows them now. The start of one\nthat waits is an estimate.",
 		Example: "  perch interactive list --json",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
-	return onQueue(cmd, func(q *queue) error {
+	return queueCommand(cmd, func(q *queue) error {
 		jobs, err := q.allocations()
 		if err != nil {
 			return err
@@ -227,10 +229,10 @@ func newInteractiveEndCommand() *cobra.Command {
 		Short:             "End an interactive allocation, or take it out of the queue",
 		Long:              "Give the nodes back. The shell, and all that runs in it, ends too. JOB may be\nleft out if you have only one, or in the allocation's own shell.",
 		Example:           "  perch interactive end 4812",
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: allocationIDs,
 	}
-	return onQueue(cmd, func(q *queue) error {
+	return queueCommand(cmd, func(q *queue) error {
 		j, err := q.chosen(func(j scheduler.Job) bool { return j.ID == os.Getenv(holder.JobVariable) })
 		if err != nil {
 			return err

@@ -27,11 +27,11 @@ Ctrl-b d detaches. Neither that, nor exit, nor a lost connection ends the
 allocation, and what runs in the shell runs on until you attach again. The shell
 is in tmux if the node has it.`,
 		Example:           "  perch interactive attach\n  perch interactive attach 4812 --wait",
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: allocationIDs,
 	}
 	cmd.Flags().BoolVar(&wait, "wait", false, "if it has not started, wait until it does")
-	onQueue(cmd, func(q *queue) error {
+	queueCommand(cmd, func(q *queue) error {
 		j, err := q.chosen(func(j scheduler.Job) bool { return j.State == scheduler.Running })
 		switch {
 		case err != nil:
@@ -57,7 +57,7 @@ func estimateOf(start time.Time) string {
 }
 
 func (q *queue) attach(j scheduler.Job) error {
-	const slowest = 15 * time.Second // as often as a shared scheduler likes to be asked
+	const slowest = 15 * time.Second // so as not to load a shared scheduler
 	program, err := os.Executable()
 	if err != nil {
 		return err

@@ -17,7 +17,8 @@ import (
 	"perch/scheduler"
 )
 
-// allocationLogs takes each allocation's own complaints, beneath the home directory.
+// allocationLogs is the folder for the allocations' error output, relative to the home
+// directory.
 const allocationLogs = ".cache/perch/interactive"
 
 func newInteractiveStartCommand() *cobra.Command {
@@ -40,21 +41,21 @@ A duration is 90m, 8h, 1d, 1-00 or 08:00:00.`,
 			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 				args = args[:dash]
 			}
-			return takes(0, 0)(cmd, args)
+			return argCount(0, 0)(cmd, args)
 		},
 	}
 	projectFlag(cmd, &project, "bill this `PROJECT`'s account in the scheduler")
 	cmd.Flags().StringVar(&place.Account, "account", "", "instead of --project, the scheduler's `ACCOUNT`")
-	addTyped(cmd, &place.Nodes, typedCount, "nodes", "N", "`N` nodes, which are whole unless --tasks is given too")
-	addTyped(cmd, &place.Tasks, typedCount, "tasks", "n", "room for `N` tasks, one to a CPU")
+	parsedFlag(cmd, &place.Nodes, parseCount, "nodes", "N", "`N` nodes, which are whole unless --tasks is given too")
+	parsedFlag(cmd, &place.Tasks, parseCount, "tasks", "n", "room for `N` tasks, one to a CPU")
 	cmd.Flags().StringVarP(&place.Partition, "partition", "p", "", "the `PARTITION` or queue (default: the site's)")
-	addTyped(cmd, &place.Limit, span.Parse, "duration", "t", "for this `DURATION` (in a reservation: until its end)")
-	cmd.Flags().Var(&typedFlag[client.ID]{into: &reservation, parse: typedID}, "reservation", "inside the reservation with this `ID`, by default on all its usable nodes")
+	parsedFlag(cmd, &place.Limit, span.Parse, "duration", "t", "for this `DURATION` (in a reservation: until its end)")
+	cmd.Flags().Var(&parsedValue[client.ID]{into: &reservation, parse: parseID}, "reservation", "inside the reservation with this `ID`, by default on all its usable nodes")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("reservation", reservationIDs(client.StateScheduled, client.StateActive)))
 	exclusive(cmd, "project", "account", "reservation")
 	exclusive(cmd, "partition", "reservation")
 
-	return calling(cmd, func(c *call) error {
+	return serverCommand(cmd, func(c *call) error {
 		if reservation == 0 && place.Nodes+place.Tasks+len(c.args) == 0 {
 			return errors.New("say how much: give --nodes, --tasks or --reservation")
 		}
@@ -69,19 +70,19 @@ A duration is 90m, 8h, 1d, 1-00 or 08:00:00.`,
 			place.Partition, place.Account = q.terms.Partition, cmp.Or(place.Account, q.terms.Account)
 			return q.start(place, nil)
 		}
-		r, _, err := c.enter(reservation)
+		r, _, err := c.openReservation(reservation)
 		if err != nil {
 			return err
 		}
-		if place, err = c.within(r, place); err != nil {
+		if place, err = c.fitInto(r, place); err != nil {
 			return err
 		}
 		return q.start(place, r)
 	})
 }
 
-// within fits what was asked for into a reservation.
-func (c *call) within(r *client.Reservation, asked scheduler.Place) (scheduler.Place, error) {
+// fitInto fits what was asked for into a reservation.
+func (c *call) fitInto(r *client.Reservation, asked scheduler.Place) (scheduler.Place, error) {
 	place, err := c.placeIn(r, asked.Nodes, asked.Limit)
 	if asked.Nodes+asked.Tasks > 0 {
 		place.Nodes, place.Tasks = asked.Nodes, asked.Tasks
@@ -104,14 +105,15 @@ func (q *queue) start(place scheduler.Place, r *client.Reservation) error {
 	if err := os.MkdirAll(logs, 0o700); err != nil {
 		return fmt.Errorf("no folder for the allocation's log: %w\n  it goes in ~/%s, so HOME must be writable", err, allocationLogs)
 	}
-	// Asked afterwards, the scheduler would put it behind itself.
+	// Ask before submitting, or the scheduler would count the new job as being ahead of
+	// itself.
 	estimate, doubt := q.estimate(place)
 	id, err := q.batch.Allocate(q.ctx, place, scheduler.Allocation{Argv: []string{program, "interactive", "hold"}, LogDir: logs, Flags: q.args})
 	if err != nil {
 		return err
 	}
 	job := scheduler.Job{ID: id, State: scheduler.Pending, Size: place.Nodes}
-	if record, err := q.batch.Job(q.ctx, id); err == nil { // it is queued, whatever becomes of this
+	if record, err := q.batch.Job(q.ctx, id); err == nil { // the job is queued even if this look-up fails
 		if record.Outcome != "" {
 			return fmt.Errorf("job %s ended as soon as it began; the nodes must have %s\n  for the reason: perch triage --job %[1]s", id, program)
 		}
@@ -137,10 +139,11 @@ func (q *queue) start(place scheduler.Place, r *client.Reservation) error {
 	return q.print(q.view(job), func() { q.describeStart(job, place.Limit, r) })
 }
 
-// estimate is zero where the scheduler has none, or the user's own flags would change it.
-// The doubt is why the scheduler could not place the job, which Slurm may queue all the same.
+// estimate returns the scheduler's expected start. It is zero if there is none, or if
+// the user's extra flags could change it. doubt is why the scheduler could not place
+// the job, which Slurm may queue all the same.
 func (q *queue) estimate(place scheduler.Place) (start time.Time, doubt error) {
-	ctx, cancel := context.WithTimeout(q.ctx, advicePatience)
+	ctx, cancel := context.WithTimeout(q.ctx, adviceTimeout)
 	defer cancel()
 	if len(q.args) == 0 {
 		start, doubt = q.batch.Estimate(ctx, place)
@@ -152,8 +155,8 @@ func (q *queue) estimate(place scheduler.Place) (start time.Time, doubt error) {
 }
 
 func (q *queue) missedNotices() string {
-	if q.alone != nil {
-		reason, _, _ := strings.Cut(explainCall(q.alone).Error(), "\n")
+	if q.serverErr != nil {
+		reason, _, _ := strings.Cut(explainCall(q.serverErr).Error(), "\n")
 		return "no server could be asked (" + reason + ")"
 	}
 	return onlyIf(!q.terms.Notices, "this site has set up neither Slack nor e-mail")

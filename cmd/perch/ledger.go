@@ -28,7 +28,7 @@ refund with the audit trail, and name each figure that disagrees. It changes
 nothing, and the server may run. The exit status is 0 if all agree, 1 if some do
 not, and 2 if the ledger could not be read.`,
 		Example: "  perch ledger verify --config perch.yaml",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}, verifyLedger)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
+	"perch/internal/text/plain"
 	"perch/internal/text/span"
 	"perch/internal/text/when"
 )
@@ -30,29 +31,25 @@ everyone's. Finished ones appear only with --all, --state, --from or --to.`,
   perch list --state pending
   perch list --project csc000 --from 2027-03-01 --to 2027-03-31`,
 		GroupID: groupReserve,
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	projectFlag(cmd, &filter.Project, "only those of this `PROJECT`")
 	cmd.Flags().StringVarP(&filter.Owner, "user", "u", "", "only those that this `USER` owns")
 	cmd.Flags().StringArrayVar(&states, "state", nil, "only those in these `STATES`, as in pending,active")
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "finished ones too")
-	addTyped(cmd, &filter.From, func(text string) (time.Time, error) { return when.ParseFrom(text, time.Now()) }, "from", "", "only those that last into this `DAY` or time, or later")
-	addTyped(cmd, &filter.To, func(text string) (time.Time, error) { return when.ParseTo(text, time.Now()) }, "to", "", "only those that start by this `DAY` or time")
+	parsedFlag(cmd, &filter.From, func(text string) (time.Time, error) { return when.ParseFrom(text, time.Now()) }, "from", "", "only those that last into this `DAY` or time, or later")
+	parsedFlag(cmd, &filter.To, func(text string) (time.Time, error) { return when.ParseTo(text, time.Now()) }, "to", "", "only those that start by this `DAY` or time")
 	limitFlag(cmd, &limit)
-	offer(cmd, "state", strings.Fields("pending approved scheduled active releasing released ended cancelled failed denied lapsed"))
+	completeWith(cmd, "state", strings.Fields("pending approved scheduled active releasing released ended cancelled failed denied lapsed"))
 
-	return calling(cmd, func(c *call) error {
-		for _, state := range typedNames(states...) {
+	return serverCommand(cmd, func(c *call) error {
+		for _, state := range plain.Names(states...) {
 			filter.State = append(filter.State, client.State(strings.ToLower(state)))
 		}
 		filter.Live = !all && len(filter.State) == 0 && filter.From.IsZero() && filter.To.IsZero()
-		found, more, err := collect(int(limit), func(cursor string, limit int) ([]client.Reservation, string, error) {
+		found, more, err := collect(int(limit), func(cursor string, limit int) (*client.ReservationPage, error) {
 			filter.Cursor, filter.Limit = cursor, limit
-			page, err := c.ListReservations(c.ctx, filter)
-			if err != nil {
-				return nil, "", err
-			}
-			return page.Items, page.Next, nil
+			return c.ListReservations(c.ctx, filter)
 		})
 		if err != nil {
 			return err
@@ -62,13 +59,13 @@ everyone's. Finished ones appear only with --all, --state, --from or --to.`,
 			header: []string{"ID", "STATE", "PROJECT", "OWNER", "NODES", "START", "LENGTH", "CHARGED"},
 			row: func(r client.Reservation) []string {
 				return []string{fmt.Sprint(r.ID), string(r.State), r.Project, r.Owner, fmt.Sprint(r.Nodes), moment(r.Start), span.Format(r.End.Sub(r.Start)),
-					cmp.Or(r.Net, r.Charged), troubleOf(r)}
+					cmp.Or(r.Net, r.Charged), listWarning(r)}
 			},
 		}.print(c, found, more)
 	})
 }
 
-// troubleOf is what a list must not hide, in a few words.
-func troubleOf(r client.Reservation) string {
+// listWarning is a short note of a problem, for a row of the list.
+func listWarning(r client.Reservation) string {
 	return cmp.Or(onlyIf(r.Shortfall != "", "(the project lacks "+r.Shortfall+")"), onlyIf(r.Unusable != "", "(not all nodes can be used)"))
 }

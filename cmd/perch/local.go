@@ -40,7 +40,7 @@ func newLocalSubmitCommand(open localOpener) *cobra.Command {
 		Use:     "submit SCRIPT [ARGUMENT...]",
 		Short:   "Queue a batch script and print its job's id",
 		Example: "  perch local submit --nodes 2 --duration 10m job.sh    # prints local-1; the output is in local-1.out",
-		Args:    takes(1, anyNumber),
+		Args:    argCount(1, anyNumber),
 		RunE: func(cmd *cobra.Command, script []string) error {
 			host, err := open()
 			if err != nil {
@@ -57,8 +57,8 @@ func newLocalSubmitCommand(open localOpener) *cobra.Command {
 	flags.SetInterspersed(false)
 	flags.StringVar(&place.Reservation, "reservation", "", "the scheduler's `NAME` for the reservation to run in")
 	flags.StringVar(&place.Account, "account", "", "the reservation's `ACCOUNT`")
-	addTyped(cmd, &place.Nodes, typedCount, "nodes", "N", "hold `N` nodes (default 1)")
-	addTyped(cmd, &place.Limit, span.Parse, "duration", "t", "limit the job to this `DURATION`")
+	parsedFlag(cmd, &place.Nodes, parseCount, "nodes", "N", "hold `N` nodes (default 1)")
+	parsedFlag(cmd, &place.Limit, span.Parse, "duration", "t", "limit the job to this `DURATION`")
 	return cmd
 }
 
@@ -68,7 +68,7 @@ func newLocalJobsCommand(open localOpener) *cobra.Command {
 		Use:     "jobs",
 		Short:   "List the unfinished jobs",
 		Example: "  perch local jobs",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			host, err := open()
 			if err != nil {
@@ -112,7 +112,7 @@ func newLocalCancelCommand(open localOpener) *cobra.Command {
 		Use:     "cancel JOB...",
 		Short:   "End jobs",
 		Example: "  perch local cancel local-1",
-		Args:    takes(1, anyNumber),
+		Args:    argCount(1, anyNumber),
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			host, err := open()
 			if err != nil {

@@ -28,14 +28,14 @@ func newNotifyCommand() *cobra.Command {
 }
 
 func newNotifyLinkCommand() *cobra.Command {
-	return calling(&cobra.Command{
+	return serverCommand(&cobra.Command{
 		Use:   "link",
 		Short: "Link your Slack account by hand",
 		Long: `Print a code to type in Slack. You need one only if your Slack account does not
 have the address USER@ the site's domain. Whoever types the code gets your
 notices and can act as you, so keep it to yourself.`,
 		Example: "  perch notify link",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}, func(c *call) error {
 		code, err := c.CreateSlackCode(c.ctx)
 		if err != nil {
@@ -49,11 +49,11 @@ notices and can act as you, so keep it to yourself.`,
 }
 
 func newNotifyUnlinkCommand() *cobra.Command {
-	return calling(&cobra.Command{
+	return serverCommand(&cobra.Command{
 		Use:     "unlink",
 		Short:   "Undo a link that was made by hand",
 		Example: "  perch notify unlink",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}, func(c *call) error {
 		if err := c.UnlinkSlack(c.ctx); err != nil {
 			return err
@@ -72,7 +72,7 @@ func newNotifyTestCommand() *cobra.Command {
 configuration has. Run it as the server's account; the server need not be running.
 It exits with 1 if a check fails.`,
 		Example: "  perch notify test --config perch.yaml --user alice",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			trials, err := tryNotifications(cmd.Context(), file, user)
 			if err != nil {
@@ -129,7 +129,7 @@ func newNotifyManifestCommand() *cobra.Command {
 		Short: "Print the manifest from which to create the Slack app",
 		Example: `  perch notify manifest
   perch notify manifest --url https://perch.example.org`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if address, err := url.Parse(callback); callback != "" && (err != nil || address.Scheme != "https" || address.Host == "") {
 				return errors.New("--url must be like https://perch.example.org: Slack calls only HTTPS")

@@ -18,7 +18,7 @@ func newPackageFilesCommand() *cobra.Command {
 		Use:    "package-files FOLDER DATE",
 		Short:  "Write a package's man pages and configuration under its share folder",
 		Hidden: true,
-		Args:   takes(2, 2),
+		Args:   argCount(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			files := map[string]string{}
 			for name, page := range manpage.Pages(cmd.Root(), args[1]) {

@@ -19,7 +19,7 @@ through it, by way of ~/.cache/perch/pbs. It ends with the job.`,
 		Example: `  #PBS -l select=2:ncpus=4:mpiprocs=4
   perch pbs relay &
   mpiexec ./solver`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 		RunE: func(*cobra.Command, []string) error { return pbs.Relay() },
 	})
 }

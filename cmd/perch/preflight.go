@@ -29,7 +29,7 @@ Exits 1 with an error or a warning.`,
 		Example: `  perch preflight job.sh --reservation 12
   perch preflight ./solver --job 4815 --input mesh.h5 --output results/ --memory 200GiB
   perch preflight job.sh                     # on this host only`,
-		Args: takes(0, 1),
+		Args: argCount(0, 1),
 	}
 	in := newInspection(cmd, "preflight")
 	var options inspect.PreflightOptions

@@ -10,7 +10,7 @@ import (
 	"perch/internal/text/table"
 )
 
-// say prints a line, which may hold anybody's text.
+// say prints a line, with any control characters in users' text made harmless.
 func (c *call) say(format string, args ...any) {
 	fmt.Fprintln(c.out, plain.Line(fmt.Sprintf(format, args...)))
 }
@@ -20,7 +20,7 @@ func (c *call) note(format string, args ...any) {
 	fmt.Fprintln(c.cmd.ErrOrStderr(), plain.Line(fmt.Sprintf(format, args...)))
 }
 
-// table lines up rows, whose cells may hold anybody's text.
+// table prints rows in columns.
 func (c *call) table(indent string, rows [][]string) { table.Indented(c.out, indent, rows) }
 
 // facts prints names and values, and leaves out those without a value.
@@ -56,7 +56,8 @@ func (l listing[T]) rows(items []T) [][]string {
 	return rows
 }
 
-// onlyIf is text or, as facts leaves out, nothing.
+// onlyIf returns text if the condition holds, and otherwise "", which facts leaves
+// out.
 func onlyIf(condition bool, text string) string {
 	if !condition {
 		return ""
@@ -75,7 +76,7 @@ func (c *call) print(value any, text func()) error {
 	return plain.WriteJSON(c.out, value, "  ")
 }
 
-// moment spells an instant in the user's zone, and names the zone.
+// moment formats a time in the user's zone, with the zone's name.
 func moment(t time.Time) string {
 	if t.IsZero() {
 		return ""

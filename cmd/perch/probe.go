@@ -37,12 +37,12 @@ func newProbeInitCommand() *cobra.Command {
 		Long:  "Write a probe file: probes.yaml unless FILE names another, or - for stdout.",
 		Example: `  perch probe init --program ./solver
   perch probe init halo.yaml --from-gdb breakpoints.gdb --ranks 0-3,last`,
-		Args: takes(0, 1),
+		Args: argCount(0, 1),
 	}
 	from := cmd.Flags().String("from-gdb", "", "take over the `FILE` that gdb's \"save breakpoints\" wrote")
 	program := cmd.Flags().String("program", "", "the `PROGRAM` to probe")
 	ranks := cmd.Flags().StringP("ranks", "r", "0,last", "the `RANKS` to probe, as in 0-3,7,last or all")
-	offer(cmd, "ranks", []string{"all", "0,last"})
+	completeWith(cmd, "ranks", []string{"all", "0,last"})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var saved io.Reader
 		if *from != "" {
@@ -91,7 +91,7 @@ func probeFlags(cmd *cobra.Command) *inspect.ProbeOptions {
 	flags.StringVar(&options.Program, "program", "", "the `PROGRAM` to probe, in place of the file's")
 	flags.StringVarP(&options.Ranks, "ranks", "r", "", "set every probe on these `RANKS`, in place of the file's")
 	flags.StringVar(&options.GDB, "gdb", "gdb", "gdb's `COMMAND`")
-	offer(cmd, "ranks", []string{"all", "0,last"})
+	completeWith(cmd, "ranks", []string{"all", "0,last"})
 	return options
 }
 
@@ -104,7 +104,7 @@ and each expression and condition is in scope there. It also states the cost.
 
 Exits 1 if there is an error or a warning, and 2 if the file cannot be read.`,
 		Example: "  perch probe check probes.yaml ./solver",
-		Args:    takes(1, 2),
+		Args:    argCount(1, 2),
 	}
 	out, options := newReportOutput(cmd, "probe-check"), probeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -175,7 +175,7 @@ func newProbeReportCommand() *cobra.Command {
 		Use:     "report FOLDER",
 		Short:   "Make the report of a run that was killed, or still goes on",
 		Example: "  perch probe report perch-probe-20270303-090000-1234",
-		Args:    takes(1, 1),
+		Args:    argCount(1, 1),
 	}
 	run := newBatchRun(cmd, "probe")
 	run.afterwards = true

@@ -9,9 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
+	"perch/internal/text/plain"
 )
 
-func init() { register(newProjectCommand, newBalanceCommand) }
+func init() { register(newProjectCommand) }
 
 func newProjectCommand() *cobra.Command {
 	return parent(&cobra.Command{
@@ -23,10 +24,11 @@ func newProjectCommand() *cobra.Command {
 	}, newProjectCreateCommand(), newProjectListCommand(), newProjectShowCommand(), newProjectEditCommand(), newProjectAddCommand(), newProjectDemoteCommand(), newProjectRemoveCommand())
 }
 
-// onProject is calling for a command whose first argument is a project, which it shows.
-func onProject(cmd *cobra.Command, run func(c *call, handle string) (*client.Project, error)) *cobra.Command {
+// projectCommand is serverCommand for a command whose first argument is a project. It
+// prints the project afterwards.
+func projectCommand(cmd *cobra.Command, run func(c *call, handle string) (*client.Project, error)) *cobra.Command {
 	cmd.ValidArgsFunction = fromServer(false, projectHandles)
-	return calling(cmd, func(c *call) error {
+	return serverCommand(cmd, func(c *call) error {
 		handle, err := c.projectArgument()
 		if err != nil {
 			return err
@@ -64,7 +66,7 @@ func (c *call) describeProject(p *client.Project) {
 		{"members", strings.Join(slices.DeleteFunc(slices.Clone(p.Members), func(user string) bool { return slices.Contains(p.Leads, user) }), ", ")},
 		{"account", p.Account},
 	})
-	c.describeDepartures(p.Reservations)
+	c.describeChanged(p.Reservations)
 }
 
 func projectFlags(cmd *cobra.Command, title, account *string) {
@@ -79,43 +81,35 @@ func newProjectCreateCommand() *cobra.Command {
 		Short: "Create a project, with nothing to spend",
 		Example: `  perch project create csc000 --leads alice --members bob,carol --account csc000
   perch grant csc000 5000`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 	}
 	projectFlags(cmd, &project.Title, &project.Account)
 	cmd.Flags().StringArrayVar(&project.Members, "members", nil, "`USERS` who request and see its reservations")
 	cmd.Flags().StringArrayVar(&project.Leads, "leads", nil, "`USERS` who also manage its members, and release any of its reservations")
-	return onProject(cmd, func(c *call, _ string) (*client.Project, error) {
-		project.Handle, project.Members, project.Leads = c.args[0], typedNames(project.Members...), typedNames(project.Leads...)
+	return projectCommand(cmd, func(c *call, _ string) (*client.Project, error) {
+		project.Handle, project.Members, project.Leads = c.args[0], plain.Names(project.Members...), plain.Names(project.Leads...)
 		return c.CreateProject(c.ctx, project)
 	})
 }
 
 func newProjectShowCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show [PROJECT]", Short: "Show a project's balance and members", Example: "  perch project show csc000", Args: takes(0, 1)}
-	return onProject(cmd, func(c *call, handle string) (*client.Project, error) { return c.GetProject(c.ctx, handle) })
-}
-
-func newBalanceCommand() *cobra.Command {
-	cmd := newProjectShowCommand()
-	cmd.Use, cmd.GroupID = "balance [PROJECT]", groupReserve
-	cmd.Short, cmd.Example = "Show what a project has left", "  perch balance\n  perch balance csc000 --json"
-	cmd.Long = "Show a project's balance, with running reservations counted up to this moment.\nHeld is the rest of the cost of those that are approved."
-	return cmd
+	cmd := &cobra.Command{Use: "show [PROJECT]", Short: "Show a project's balance and members", Example: "  perch project show csc000", Args: argCount(0, 1)}
+	return projectCommand(cmd, func(c *call, handle string) (*client.Project, error) { return c.GetProject(c.ctx, handle) })
 }
 
 func newProjectEditCommand() *cobra.Command {
 	var title, account string
-	cmd := &cobra.Command{Use: "edit PROJECT", Short: "Change a project's title or scheduler account", Example: `  perch project edit csc000 --title "Ocean model"`, Args: takes(1, 1)}
+	cmd := &cobra.Command{Use: "edit PROJECT", Short: "Change a project's title or scheduler account", Example: `  perch project edit csc000 --title "Ocean model"`, Args: argCount(1, 1)}
 	projectFlags(cmd, &title, &account)
-	needs(cmd, "title", "account")
-	return onProject(cmd, func(c *call, handle string) (*client.Project, error) {
-		return c.EditProject(c.ctx, handle, client.ProjectEdit{Title: given(cmd, "title", title), Account: given(cmd, "account", account)})
+	requireFlag(cmd, "title", "account")
+	return projectCommand(cmd, func(c *call, handle string) (*client.Project, error) {
+		return c.EditProject(c.ctx, handle, client.ProjectEdit{Title: ifGiven(cmd, "title", title), Account: ifGiven(cmd, "account", account)})
 	})
 }
 
 func newProjectListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List your projects, or all of them for an admin", Example: "  perch project list", Args: takes(0, 0)}
-	return calling(cmd, func(c *call) error {
+	cmd := &cobra.Command{Use: "list", Short: "List your projects, or all of them for an admin", Example: "  perch project list", Args: argCount(0, 0)}
+	return serverCommand(cmd, func(c *call) error {
 		projects, err := listProjects(c.ctx, c.Client)
 		if err != nil {
 			return err
@@ -131,12 +125,8 @@ func newProjectListCommand() *cobra.Command {
 }
 
 func listProjects(ctx context.Context, c *client.Client) ([]client.Project, error) {
-	projects, _, err := collect(0, func(cursor string, limit int) ([]client.Project, string, error) {
-		page, err := c.ListProjects(ctx, client.ListProjectsParams{Cursor: cursor, Limit: limit})
-		if err != nil {
-			return nil, "", err
-		}
-		return page.Items, page.Next, nil
+	projects, _, err := collect(0, func(cursor string, limit int) (*client.ProjectPage, error) {
+		return c.ListProjects(ctx, client.ListProjectsParams{Cursor: cursor, Limit: limit})
 	})
 	return projects, err
 }

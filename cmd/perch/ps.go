@@ -22,7 +22,7 @@ another's CPU or missing.`,
 		Example: `  perch ps --job 4815
   perch ps --job 4815 --ranks 0-15 --html ps.html
   perch ps --launcher $(pgrep -n mpirun)`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
 	in := newInspection(cmd, "ps")
 	window := newDurationFlag(cmd, "window", 500*time.Millisecond, "measure CPU use for this `DURATION`")

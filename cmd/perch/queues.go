@@ -17,7 +17,7 @@ the messages that have arrived with no receive to take them. Peers are ranks of
 MPI_COMM_WORLD. A queue whose layout cannot be verified is "unknown".`,
 		Example: `  perch queues --job 4815
   perch queues --job 4815 --ranks 0,17 --internal`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
 	in := newInspection(cmd, "queues")
 	var options inspect.QueuesOptions

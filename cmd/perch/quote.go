@@ -27,15 +27,15 @@ something stands in the way of a reservation.
 		Example: `  perch quote --nodes 100 --duration 8h
   perch quote --tasks 3600 --duration 1-00 --project csc000 --not-before "monday 09:00"`,
 		GroupID: groupReserve,
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	projectFlag(cmd, &question.Project, "also check the balance and limits of this `PROJECT`")
 	sizeFlags(cmd, &question.Nodes, &question.Tasks, &question.Partition)
-	addTyped(cmd, &question.Duration, typedDuration, "duration", "t", "for this `DURATION`")
-	addTyped(cmd, &question.NotBefore, typedTime, "not-before", "", "start at this `TIME` or later")
-	needs(cmd, "duration")
+	parsedFlag(cmd, &question.Duration, parseDuration, "duration", "t", "for this `DURATION`")
+	parsedFlag(cmd, &question.NotBefore, parseTime, "not-before", "", "start at this `TIME` or later")
+	requireFlag(cmd, "duration")
 
-	return calling(cmd, func(c *call) error {
+	return serverCommand(cmd, func(c *call) error {
 		quote, err := c.GetQuote(c.ctx, question)
 		if err != nil {
 			return err
@@ -67,7 +67,7 @@ func (c *call) describeQuote(q *client.Quote, project string) {
 		{"available", onlyIf(project != "", q.Available+" "+q.Unit)},
 		{"approval", approval},
 		{"to ask", onlyIf(len(q.Obstacles) == 0, requestLine(q, project))},
-	}, rowsOf("warning", q.Warnings)...))
+	}, violationRows("warning", q.Warnings)...))
 }
 
 func requestLine(q *client.Quote, project string) string {

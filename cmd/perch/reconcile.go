@@ -1,11 +1,7 @@
 package main
 
 import (
-	"compress/gzip"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -39,7 +35,7 @@ It exits 0 if nothing needs correcting, 1 if something does, and 2 without a his
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 	}
 	periodFlags(cmd, &period)
-	return calling(cmd, func(c *call) (err error) {
+	return serverCommand(cmd, func(c *call) (err error) {
 		var evidence client.Evidence
 		if len(c.args) > 0 {
 			if evidence.History, err = readPBSHistory(c.args); err != nil {
@@ -66,14 +62,8 @@ It exits 0 if nothing needs correcting, 1 if something does, and 2 without a his
 func readPBSHistory(paths []string) (history client.History, err error) {
 	log := pbs.AccountingLog{Zone: time.Local}
 	for _, path := range paths {
-		files, err := logFiles(path)
-		if err != nil {
+		if err := log.ReadPath(path); err != nil {
 			return history, err
-		}
-		for _, file := range files {
-			if err := readPBSLog(&log, file); err != nil {
-				return history, fmt.Errorf("%s: %w", file, err)
-			}
 		}
 	}
 	holdings, until, err := log.Holdings()
@@ -82,38 +72,6 @@ func readPBSHistory(paths []string) (history client.History, err error) {
 		history.Holdings[i] = client.Holding{ID: h.ID, Name: h.Name, From: h.From, To: h.To, Nodes: h.Nodes}
 	}
 	return history, err
-}
-
-// logFiles is path itself or, of a folder, the files that are named for a day.
-func logFiles(path string) (files []string, err error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return []string{path}, err
-	}
-	entries, err := os.ReadDir(path)
-	for _, entry := range entries {
-		if _, err := time.Parse("20060102", strings.TrimSuffix(entry.Name(), ".gz")); err == nil {
-			files = append(files, filepath.Join(path, entry.Name()))
-		}
-	}
-	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("%s has no file that is named for a day, like 20270303\n  PBS keeps its accounting logs in server_priv/accounting", path)
-	}
-	return files, err
-}
-
-func readPBSLog(log *pbs.AccountingLog, file string) error {
-	f, err := os.Open(file)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	var in io.Reader = f
-	if strings.HasSuffix(file, ".gz") {
-		if in, err = gzip.NewReader(f); err != nil {
-			return err
-		}
-	}
-	return log.Read(in)
 }
 
 func (c *call) describeReconciliation(r *client.Reconciliation, lastRecord time.Time) {

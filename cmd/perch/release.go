@@ -6,9 +6,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
+	"perch/internal/text/plain"
 )
 
-func init() { register(newReleaseCommand, newKeepCommand, newWithdrawCommand) }
+func init() { register(newReleaseCommand) }
 
 func newReleaseCommand() *cobra.Command {
 	var how client.Release
@@ -28,12 +29,12 @@ are cancelled once nothing has run for 5 minutes. perch keep takes it back.`,
 	}
 	cmd.Flags().BoolVar(&how.Force, "force", false, "cancel its jobs")
 	cmd.Flags().BoolVar(&how.WhenIdle, "when-idle", false, "release it when its last job ends")
-	addTyped(cmd, &how.Nodes, typedCount, "nodes", "N", "give back only `N` idle nodes")
-	addTyped(cmd, &how.NodeNames, typedNodes, "node-names", "", "give back only these idle `NODES`, as in n3,n4")
+	parsedFlag(cmd, &how.Nodes, parseCount, "nodes", "N", "give back only `N` idle nodes")
+	parsedFlag(cmd, &how.NodeNames, parseNodes, "node-names", "", "give back only these idle `NODES`, as in n3,n4")
 	exclusive(cmd, "force", "when-idle", "nodes", "node-names")
 	feeFlag(cmd, &how.AcceptFee)
-	repeatable(cmd)
-	return previewable(cmd, client.Proposal{Release: &how}, func(c *call, id client.ID) (*client.Reservation, error) {
+	idempotencyFlag(cmd)
+	return previewCommand(cmd, client.Proposal{Release: &how}, func(c *call, id client.ID) (*client.Reservation, error) {
 		return c.Release(c.ctx, id, how)
 	})
 }
@@ -42,41 +43,11 @@ func feeFlag(cmd *cobra.Command, into *client.Amount) {
 	cmd.Flags().StringVar(into, "accept-fee", "", "pay up to this `AMOUNT` for cancelling it shortly before its start")
 }
 
-func newKeepCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:               "keep ID",
-		Short:             "Take back a release that waits for the jobs to end",
-		Example:           "  perch release 17 --when-idle\n  perch keep 17",
-		GroupID:           groupReserve,
-		ValidArgsFunction: reservationIDs(client.StateActive),
-	}
-	return changing(cmd, func(c *call, id client.ID) (*client.Reservation, error) { return c.Keep(c.ctx, id) })
-}
-
-// typedNodes refuses an empty list, which would release everything.
-func typedNodes(list string) ([]string, error) {
-	names := typedNames(list)
+// parseNodes refuses an empty list, which would release everything.
+func parseNodes(list string) ([]string, error) {
+	names := plain.Names(list)
 	if len(names) == 0 {
 		return nil, errors.New("it names no node")
 	}
 	return names, nil
-}
-
-func newWithdrawCommand() *cobra.Command {
-	var how client.Withdrawal
-	cmd := &cobra.Command{
-		Use:     "withdraw ID",
-		Aliases: []string{"cancel", "decline"},
-		Short:   "Give up a request or a reservation before its start",
-		Long: `Give up a request or a reservation before its start, or decline an approval on
-other terms. It costs nothing, unless the site has a cut-off for cancelling; you
-are then told the fee, and accept it with --accept-fee.`,
-		Example: "  perch withdraw 17",
-		GroupID: groupReserve,
-	}
-	cmd.Flags().BoolVar(&how.Force, "force", false, "cancel the jobs that wait for it")
-	feeFlag(cmd, &how.AcceptFee)
-	return previewable(cmd, client.Proposal{Withdraw: &how}, func(c *call, id client.ID) (*client.Reservation, error) {
-		return c.Withdraw(c.ctx, id, how)
-	})
 }

@@ -13,7 +13,7 @@ report: all that is worth keeping before a hung job is cancelled. A part that
 fails is marked unknown, and the others are still reported.`,
 		Example: `  perch report --job 4815
   perch report --job 4815 --save hang.json --html hang.html`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
 	in := newInspection(cmd, "report")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return in.run(cmd, struct{}{}) }

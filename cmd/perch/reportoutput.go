@@ -33,7 +33,7 @@ func newReportOutput(cmd *cobra.Command, kind string) *reportOutput {
 	flags.StringVar(&out.html, "html", "", "also write a self-contained page to `FILE`")
 	flags.StringVar(&out.save, "save", "", "also save the report as JSON in `FILE`, for perch view")
 	exclusive(cmd, "json", "format")
-	offer(cmd, "format", inspect.Formats(kind))
+	completeWith(cmd, "format", inspect.Formats(kind))
 	return out
 }
 

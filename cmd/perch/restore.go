@@ -35,7 +35,7 @@ comes back, or may, is listed and audited.`,
 		Example: `  perch restore --config perch.yaml --dry-run monday.backup
   perch restore --config perch.yaml --replace monday.backup`,
 		GroupID: groupServer,
-		Args:    takes(1, 1),
+		Args:    argCount(1, 1),
 	}
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "only check the backup and show what would change; the server may run")
 	cmd.Flags().BoolVar(&options.Replace, "replace", false, "replace what the database holds, after saving that as a backup in data_dir")

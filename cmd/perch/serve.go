@@ -26,7 +26,7 @@ SIGTERM lets running requests finish; reservations outlive the server.`,
 		Example: `  perch serve --sample-config > perch.yaml
   perch serve --config perch.yaml`,
 		GroupID: groupServer,
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if sample {
 				_, err := fmt.Fprint(cmd.OutOrStdout(), config.Sample)

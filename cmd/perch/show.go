@@ -31,7 +31,7 @@ func newShowCommand() *cobra.Command {
 		GroupID:           groupReserve,
 		ValidArgsFunction: reservationIDs(),
 	}
-	return onID(cmd, func(c *call, id client.ID) error {
+	return idCommand(cmd, func(c *call, id client.ID) error {
 		r, err := c.GetReservation(c.ctx, id)
 		if err != nil {
 			return err
@@ -61,7 +61,8 @@ func newShowCommand() *cobra.Command {
 	})
 }
 
-// itemize shows how the charge comes about, unless its terms say that already.
+// itemize lists the parts of the charge, unless the reservation's terms already
+// explain it.
 func (c *call) itemize(r *client.Reservation) {
 	fee := r.Fee != "" && r.Fee != "0"
 	if len(r.Stretches) == 0 || len(r.Stretches) == 1 && r.Place != nil && !fee {
@@ -104,9 +105,10 @@ var historyListing = listing[client.Event]{
 	row: func(e client.Event) []string { return []string{moment(e.At), actorOf(e), actionOf(e)} },
 }
 
-// describe leads with the state, and ends with what to type next.
+// describe prints a reservation: its state first, and the commands to run next at the
+// end.
 func (c *call) describe(r *client.Reservation) {
-	c.say("reservation %d %s", r.ID, stateOf(r))
+	c.say("reservation %d %s", r.ID, describeState(r))
 	held := r.Place != nil
 	c.facts(append([][]string{
 		{"note", r.Note + onlyIf(r.Note != "" && r.DecidedBy != "" && r.State == client.StateDenied, " ("+r.DecidedBy+")")},
@@ -131,13 +133,13 @@ func (c *call) describe(r *client.Reservation) {
 		{"to decline", onlyIf(r.Amended && time.Until(r.Start) > 0 && (held || r.Changing), fmt.Sprintf("perch withdraw %d (the terms are not those asked for)", r.ID))},
 		{"to keep it", onlyIf(r.WhenIdle && held, fmt.Sprint("perch keep ", r.ID))},
 		{"when done", onlyIf(r.State == client.StateActive && !r.WhenIdle, fmt.Sprint("perch release ", r.ID))},
-	}, cautionsOf(r)...))
+	}, warningRows(r)...))
 }
 
-// cautionsOf has a row for each thing that keeps the nodes from being had or used.
-func cautionsOf(r *client.Reservation) (rows [][]string) {
+// warningRows has a row for each obstacle, warning and waiting job.
+func warningRows(r *client.Reservation) (rows [][]string) {
 	const mostJobs = 10
-	rows = append(rowsOf("in the way", r.Obstacles), rowsOf("warning", r.Warnings)...)
+	rows = append(violationRows("in the way", r.Obstacles), violationRows("warning", r.Warnings)...)
 	for _, j := range r.WaitingJobs[:min(len(r.WaitingJobs), mostJobs)] {
 		rows = append(rows, []string{"waiting", fmt.Sprintf("job %s of %s", j.ID, j.User) +
 			onlyIf(j.Blocked, " cannot start") + onlyIf(j.Reason != "", ": "+j.Reason)})
@@ -148,14 +150,14 @@ func cautionsOf(r *client.Reservation) (rows [][]string) {
 	return rows
 }
 
-func rowsOf(name string, violations []client.Violation) (rows [][]string) {
+func violationRows(name string, violations []client.Violation) (rows [][]string) {
 	for _, v := range violations {
 		rows = append(rows, []string{name, v.Message})
 	}
 	return rows
 }
 
-func stateOf(r *client.Reservation) string {
+func describeState(r *client.Reservation) string {
 	phrase := map[client.State]string{
 		client.StatePending:   "is pending: it waits for an admin",
 		client.StateApproved:  "is approved: the scheduler is being asked for the nodes",

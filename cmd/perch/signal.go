@@ -17,7 +17,7 @@ wrappers. SIGNAL is a name such as USR1 or SIGUSR1, or a number.`,
 		Example: `  perch signal USR1 --job 4815              # ask every rank for a checkpoint
   perch signal ABRT --job 4815 --ranks 17   # a core file of one rank
   perch signal STOP --job 4815; perch signal CONT --job 4815`,
-		Args:      takes(1, 1),
+		Args:      argCount(1, 1),
 		ValidArgs: []string{"ABRT", "CONT", "HUP", "INT", "KILL", "QUIT", "STOP", "TERM", "USR1", "USR2"},
 	}
 	in := newInspection(cmd, "signal")

@@ -27,7 +27,7 @@ Exits 1 if some ranks or nodes could not be read.`,
   perch stack --launcher $(pgrep -n mpirun) --threads --full
   perch stack --job 4815 --samples 100 --no-lines --format folded >job.folded
   perch stack --job 4815 --format dot | dot -Tsvg >stacks.svg`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
 	in := newInspection(cmd, "stack")
 	var options inspect.StackOptions
@@ -41,7 +41,7 @@ Exits 1 if some ranks or nodes could not be read.`,
 	interval := newDurationFlag(cmd, "interval", 100*time.Millisecond, "the `DURATION` from one sample to the next")
 	flags.BoolVar(&options.SystemDebug, "system-debug", false, "read system libraries' separate debug files too")
 	flags.StringArrayVar(&options.DebugDirs, "debug-dir", nil, "also look for separate debug files in `FOLDER`")
-	offer(cmd, "samples", nil)
+	completeWith(cmd, "samples", nil)
 	cobra.CheckErr(cmd.MarkFlagDirname("debug-dir"))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {

@@ -24,13 +24,13 @@ Days are those of the site's zone, and a charge is cut at each midnight.`,
   perch statement csc000 --period 2027-Q1 --csv > q1.csv
   perch statement csc000 --from 2027-03-01 --to 2027-03-15 --json`,
 		GroupID:           groupReserve,
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: fromServer(false, projectHandles),
 	}
 	periodFlags(cmd, &period)
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "print CSV")
 
-	calling(cmd, func(c *call) error {
+	serverCommand(cmd, func(c *call) error {
 		project, err := c.projectArgument()
 		if err != nil {
 			return err
@@ -57,7 +57,7 @@ func periodFlags(cmd *cobra.Command, period *client.GetStatementParams) {
 	flags.StringVar(&period.Period, "period", "", "a `PERIOD`: 2027, 2027-Q1, 2027-03, 2027-03-03, this-month or last-month")
 	flags.StringVar(&period.From, "from", "", "instead of --period, the first `DAY`")
 	flags.StringVar(&period.To, "to", "", "the last `DAY`, which is included (default today)")
-	offer(cmd, "period", []string{"this-month", "last-month"})
+	completeWith(cmd, "period", []string{"this-month", "last-month"})
 }
 
 func (c *call) describeStatement(s *client.Statement) {

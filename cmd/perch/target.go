@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/inspect"
+	"perch/internal/text/plain"
 	"perch/scheduler"
 	"perch/scheduler/schedulers"
 )
@@ -70,15 +71,15 @@ func (t *target) addFlags(cmd *cobra.Command, onPlace bool) {
 	if onPlace {
 		flags.StringVar(&t.reservation, "reservation", "", "use the nodes of the active reservation with this `ID`")
 	}
-	offer(cmd, "scheduler", schedulers.Types)
+	completeWith(cmd, "scheduler", schedulers.Types)
 	for _, name := range []string{"job", "launcher", "pid", "ranks"} {
-		offer(cmd, name, nil)
+		completeWith(cmd, name, nil)
 	}
 	notEmpty(cmd, "job", "ranks", "reservation")
 }
 
-// notEmpty refuses what an unset shell variable leaves of these flags. Taken
-// as absent, it would mean this host, or every rank.
+// notEmpty refuses an empty value of these flags, as an unset shell variable gives.
+// Ignoring it would inspect this host, or every rank.
 func notEmpty(cmd *cobra.Command, flags ...string) {
 	beforeRun(cmd, func() error {
 		for _, name := range flags {
@@ -116,7 +117,7 @@ func (t *target) request(cmd *cobra.Command, kind string, options any) (request 
 // parsePIDs takes lists with commas, and with the white space that pgrep and pidof print.
 func parsePIDs(lists []string) ([]int, error) {
 	var pids []int
-	for _, word := range typedNames(lists...) {
+	for _, word := range plain.Names(lists...) {
 		pid, err := strconv.Atoi(word)
 		if err != nil {
 			return nil, fmt.Errorf("--pid: %.40q is not a PID; write them as in 11,12", word)

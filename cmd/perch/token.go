@@ -23,7 +23,8 @@ func init() { register(newTokenCommand) }
 // the server's database instead of asking the server.
 type tokenStore struct {
 	file string
-	// mayCreate: the first token can come before the server's first start.
+	// mayCreate allows a new database: the first token can be issued before the server's
+	// first start.
 	mayCreate bool
 }
 
@@ -63,15 +64,15 @@ and can issue anyone's.`,
 		Example: `  export PERCH_TOKEN=$(perch token --config perch.yaml --user alice)
   perch token --label "nightly statement" --lifetime 90d`,
 		GroupID: groupServer,
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	cmd.PersistentFlags().StringVarP(&store.file, "config", "c", "", "work on the database of the server with this configuration `FILE`")
 	cmd.Flags().StringVarP(&order.User, "user", "u", "", "as the server's own account, the `USER` whom it signs in")
 	cmd.Flags().StringVar(&order.Label, "label", "", "`TEXT` that says what it is for")
-	addTyped(cmd, &order.Life, span.Parse, "lifetime", "", "the `DURATION` for which it works (default: the site's)")
+	parsedFlag(cmd, &order.Life, span.Parse, "lifetime", "", "the `DURATION` for which it works (default: the site's)")
 	cmd.AddCommand(newTokenListCommand(&store), newTokenRevokeCommand(&store), newTokenRotateCommand(&store))
 
-	return calling(cmd, func(c *call) (err error) {
+	return serverCommand(cmd, func(c *call) (err error) {
 		var token *client.Token
 		switch {
 		case cmd.Flags().Changed("lifetime") && order.Life == 0:
@@ -107,10 +108,10 @@ func newTokenListCommand(store *tokenStore) *cobra.Command {
 		Use:     "list",
 		Short:   "List your tokens that still work, or everyone's for an admin",
 		Example: "  perch token list\n  perch token list --user alice",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	cmd.Flags().StringVarP(&user, "user", "u", "", "only those of this `USER`")
-	return calling(cmd, func(c *call) error {
+	return serverCommand(cmd, func(c *call) error {
 		tokens, err := store.list(c, user)
 		if err != nil {
 			return err
@@ -128,12 +129,8 @@ func newTokenListCommand(store *tokenStore) *cobra.Command {
 
 func (s *tokenStore) list(c *call, user string) (all []client.Token, err error) {
 	if s.file == "" {
-		all, _, err = collect(0, func(cursor string, limit int) ([]client.Token, string, error) {
-			page, err := c.ListTokens(c.ctx, client.ListTokensParams{User: user, Cursor: cursor, Limit: limit})
-			if err != nil {
-				return nil, "", err
-			}
-			return page.Items, page.Next, nil
+		all, _, err = collect(0, func(cursor string, limit int) (*client.TokenPage, error) {
+			return c.ListTokens(c.ctx, client.ListTokensParams{User: user, Cursor: cursor, Limit: limit})
 		})
 		return all, err
 	}
@@ -154,9 +151,9 @@ func newTokenRevokeCommand(store *tokenStore) *cobra.Command {
 		Short:   "Stop tokens from working, at once and on every server",
 		Long:    "Stop tokens from working, at once and on every server. The tokens, sign-in links\nand browser sessions that were made with them end too.",
 		Example: "  perch token revoke 9f86d081884c7d65",
-		Args:    takes(1, anyNumber),
+		Args:    argCount(1, anyNumber),
 	}
-	return calling(cmd, func(c *call) error {
+	return serverCommand(cmd, func(c *call) error {
 		for _, id := range c.args {
 			if err := store.revoke(c, id); err != nil {
 				return err
@@ -188,10 +185,10 @@ func newTokenRotateCommand(store *tokenStore) *cobra.Command {
 		Long: `Make a new signing key. Running servers use it at once. Earlier tokens work until
 they expire; after a leak of the database, add --revoke-old.`,
 		Example: "  perch token rotate --config perch.yaml --revoke-old",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	cmd.Flags().BoolVar(&revokeOld, "revoke-old", false, "also revoke every token issued so far")
-	return calling(cmd, func(c *call) error {
+	return serverCommand(cmd, func(c *call) error {
 		if config.Find(store.file) == "" {
 			return errors.New("only the server's own account can rotate the key: give --config FILE")
 		}

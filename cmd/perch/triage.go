@@ -40,10 +40,10 @@ Exits 0 if the job succeeded, and 1 if it failed or the output does not tell.`,
 	choice := flags.String("scheduler", "", "the scheduler's `TYPE`: slurm, pbs or local (default: detected)")
 	rules := flags.StringArray("rules", nil, "also use the rules in this `FILE` or folder")
 	status := flags.String("explain", "", "only say what this exit `CODE` or signal name means")
-	offer(cmd, "scheduler", schedulers.Types)
-	offer(cmd, "job", nil)
+	completeWith(cmd, "scheduler", schedulers.Types)
+	completeWith(cmd, "job", nil)
 	notEmpty(cmd, "job")
-	offer(cmd, "explain", nil)
+	completeWith(cmd, "explain", nil)
 	for _, other := range []string{"job", "json", "format", "html", "save"} {
 		exclusive(cmd, "explain", other)
 	}

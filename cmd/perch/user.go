@@ -28,7 +28,7 @@ account. The server may run.`,
 	}, newUserListCommand(), newUserResetCommand(), newUserUnbindCommand())
 }
 
-func onUsers(cmd *cobra.Command, run func(*call, config.Config, *accounts.Registry) error) *cobra.Command {
+func usersCommand(cmd *cobra.Command, run func(*call, config.Config, *accounts.Registry) error) *cobra.Command {
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	return onDatabase(cmd, func(c *call, settings config.Config) error {
 		db, err := settings.OpenDatabaseWith(c.ctx, database.OpenUsed)
@@ -41,11 +41,11 @@ func onUsers(cmd *cobra.Command, run func(*call, config.Config, *accounts.Regist
 }
 
 func newUserListCommand() *cobra.Command {
-	return onUsers(&cobra.Command{
+	return usersCommand(&cobra.Command{
 		Use:     "list [USER...]",
 		Short:   "List users with their credentials and projects, and why any is refused",
 		Example: "  perch user list\n  perch user list alice",
-		Args:    takes(0, anyNumber),
+		Args:    argCount(0, anyNumber),
 	}, func(c *call, settings config.Config, registry *accounts.Registry) error {
 		return c.listUsers(settings, registry)
 	})
@@ -89,10 +89,10 @@ identity, and take the Unix account that has the name now for its holder. Use it
 when somebody leaves, and when a name has been given to a new person. It then
 shows what the name still has: its projects are changed with "perch project".`,
 		Example: "  perch user reset alice\n  perch user reset --same-person alice bob",
-		Args:    takes(1, anyNumber),
+		Args:    argCount(1, anyNumber),
 	}
 	cmd.Flags().BoolVar(&samePerson, "same-person", false, "revoke nothing: only the uid or the shell has changed, or the account was reopened")
-	return onUsers(cmd, func(c *call, settings config.Config, registry *accounts.Registry) error {
+	return usersCommand(cmd, func(c *call, settings config.Config, registry *accounts.Registry) error {
 		for _, name := range c.args {
 			if err := registry.Reset(c.ctx, c.operator(), name, samePerson); err != nil {
 				return err
@@ -104,13 +104,13 @@ shows what the name still has: its projects are changed with "perch project".`,
 }
 
 func newUserUnbindCommand() *cobra.Command {
-	return onUsers(&cobra.Command{
+	return usersCommand(&cobra.Command{
 		Use:   "unbind USER",
 		Short: "Free an account from its OIDC identity",
 		Long: `Free an account from the OIDC identity with which it first signed in, and sign its
 browsers out. The next sign-in binds each of them afresh.`,
 		Example: "  perch user unbind alice",
-		Args:    takes(1, 1),
+		Args:    argCount(1, 1),
 	}, func(c *call, settings config.Config, registry *accounts.Registry) (err error) {
 		var result struct {
 			Unbound []string `json:"unbound"`

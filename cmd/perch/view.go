@@ -21,7 +21,7 @@ input. The exit status is that of the inspection: 1 if it has findings.`,
 		Example: `  perch view hang.json
   perch view hang.json --html hang.html`,
 		GroupID: groupInspect,
-		Args:    takes(1, 1),
+		Args:    argCount(1, 1),
 	}
 	out := newReportOutput(cmd, "")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

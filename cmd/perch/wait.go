@@ -26,21 +26,21 @@ func newWaitCommand() *cobra.Command {
 		GroupID:           groupReserve,
 		ValidArgsFunction: reservationIDs(),
 	}
-	addTyped(cmd, &limit, span.Parse, "timeout", "", "give up after this `DURATION`")
-	return onID(cmd, func(c *call, id client.ID) error {
+	parsedFlag(cmd, &limit, span.Parse, "timeout", "", "give up after this `DURATION`")
+	return idCommand(cmd, func(c *call, id client.ID) error {
 		r, err := c.awaitStart(id, limit)
 		if err != nil {
 			return err
 		}
 		if r.State != client.StateActive {
-			return errors.New(fmt.Sprintf("reservation %d %s", id, stateOf(r)) + onlyIf(r.Note != "", "\n  "+r.Note))
+			return errors.New(fmt.Sprintf("reservation %d %s", id, describeState(r)) + onlyIf(r.Note != "", "\n  "+r.Note))
 		}
 		return c.print(r, func() { c.describe(r) })
 	})
 }
 
-// awaitStart can take days, so it outlasts an outage of a server that has
-// answered once. A limit of zero is none.
+// awaitStart can take days, so it waits through an outage once the server has
+// answered. A limit of zero means no limit.
 func (c *call) awaitStart(id client.ID, limit time.Duration) (r *client.Reservation, err error) {
 	began, answering := time.Now(), false
 	err = poll(c.ctx, 5*time.Second, func() (bool, error) {

@@ -30,13 +30,13 @@ error. Exits 1 if the job hangs.`,
 		Example: `  perch watch --job 4815
   perch watch --job 4815 --until-hang --save hang.json --html hang.html
   perch watch --job 4815 --duration 10m --interval 10s --json`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	}
 	in := newInspection(cmd, "watch")
 	flags := cmd.Flags()
 	interval := newDurationFlag(cmd, "interval", 2*time.Second, "the `DURATION` from one sample to the next")
 	length := new(time.Duration)
-	addTyped(cmd, length, span.ParseExact, "duration", "t", "stop after this `DURATION`")
+	parsedFlag(cmd, length, span.ParseExact, "duration", "t", "stop after this `DURATION`")
 	patience := newDurationFlag(cmd, "patience", 30*time.Second, "check for a deadlock when a rank stays in one MPI call for this `DURATION`")
 	untilHang := flags.Bool("until-hang", false, "stop at a hang with a full report, saved as perch-hang-TIME.json unless --save or --html says where")
 	suspected := flags.Bool("suspected", false, "count a suspected deadlock as a hang, besides a proven one")

@@ -10,7 +10,7 @@ import (
 func init() { register(newWebCommand) }
 
 func newWebCommand() *cobra.Command {
-	return calling(&cobra.Command{
+	return serverCommand(&cobra.Command{
 		Use:   "web [ID]",
 		Short: "Print a link that signs you in to the web pages",
 		Long: `Print a link that signs one browser in as you, and leads to your reservations or
@@ -18,7 +18,7 @@ to the one that you name. It works once, for ten minutes, so keep it to yourself
 		Example: `  perch web
   xdg-open "$(perch web 42)"`,
 		GroupID:           groupReserve,
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: reservationIDs(),
 	}, printLink)
 }
@@ -26,7 +26,7 @@ to the one that you name. It works once, for ten minutes, so keep it to yourself
 func printLink(c *call) error {
 	var next string
 	if len(c.args) == 1 {
-		id, err := typedID(c.args[0])
+		id, err := parseID(c.args[0])
 		if err != nil {
 			return err
 		}

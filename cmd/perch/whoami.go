@@ -17,9 +17,9 @@ kernel on a socket (unix:///PATH), and otherwise by munge or by Slurm's auth/slu
 whose own sockets PERCH_MUNGE_SOCKET and SLURM_SACK_SOCKET can name.`,
 		Example: "  PERCH_URL=https://perch.example.org:8640 perch whoami",
 		GroupID: groupReserve,
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
-	return calling(cmd, func(c *call) error {
+	return serverCommand(cmd, func(c *call) error {
 		me, err := c.GetMe(c.ctx)
 		if err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
+	"perch/internal/text/plain"
 )
 
 func newProjectAddCommand() *cobra.Command {
@@ -18,12 +19,12 @@ func newProjectAddCommand() *cobra.Command {
 		Short:   "Add members or leads",
 		Long:    "Add members, or with --lead add or promote leads. A lead who is added again stays a lead.",
 		Example: "  perch project add csc000 dave erin\n  perch project add csc000 bob --lead",
-		Args:    takes(2, anyNumber),
+		Args:    argCount(2, anyNumber),
 	}
 	cmd.Flags().BoolVar(&asLeads, "lead", false, "make them leads")
 	cmd.Flags().BoolVar(&change.AllowUnknown, "allow-unknown", false, "add them even if they have no Unix account yet")
-	return onProject(cmd, func(c *call, handle string) (*client.Project, error) {
-		if users := typedNames(c.args[1:]...); asLeads {
+	return projectCommand(cmd, func(c *call, handle string) (*client.Project, error) {
+		if users := plain.Names(c.args[1:]...); asLeads {
 			change.Leads = users
 		} else {
 			change.Members = users
@@ -37,10 +38,10 @@ func newProjectDemoteCommand() *cobra.Command {
 		Use:     "demote PROJECT USER...",
 		Short:   "Make plain members of leads",
 		Example: "  perch project demote csc000 bob",
-		Args:    takes(2, anyNumber),
+		Args:    argCount(2, anyNumber),
 	}
-	return onProject(cmd, func(c *call, handle string) (*client.Project, error) {
-		return c.ChangeMembers(c.ctx, handle, client.MemberChange{Demote: typedNames(c.args[1:]...)})
+	return projectCommand(cmd, func(c *call, handle string) (*client.Project, error) {
+		return c.ChangeMembers(c.ctx, handle, client.MemberChange{Demote: plain.Names(c.args[1:]...)})
 	})
 }
 
@@ -57,19 +58,20 @@ says what becomes of them.`,
 		Example: `  perch project remove csc000 dave
   perch project remove csc000 dave --hand-over-to erin
   perch project remove csc000 dave --release`,
-		Args: takes(2, anyNumber),
+		Args: argCount(2, anyNumber),
 	}
 	cmd.Flags().StringVar(&change.HandOverTo, "hand-over-to", "", "make this `MEMBER` the owner of their reservations")
 	cmd.Flags().BoolVar(&change.Release, "release", false, "give up their reservations, an active one once its jobs have ended")
 	exclusive(cmd, "hand-over-to", "release")
-	return onProject(cmd, func(c *call, handle string) (*client.Project, error) {
-		change.Remove = typedNames(c.args[1:]...)
+	return projectCommand(cmd, func(c *call, handle string) (*client.Project, error) {
+		change.Remove = plain.Names(c.args[1:]...)
 		return c.ChangeMembers(c.ctx, handle, change)
 	})
 }
 
-// describeDepartures says how the reservations stand that a removal has changed.
-func (c *call) describeDepartures(ids []client.ID) {
+// describeChanged prints the state of each reservation that a member's removal has
+// changed.
+func (c *call) describeChanged(ids []client.ID) {
 	for _, id := range ids {
 		r, err := c.GetReservation(c.ctx, id)
 		if err != nil { // a lead who has left can no longer see it

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"perch/api/client"
@@ -15,11 +12,12 @@ import (
 	"perch/scheduler/schedulers"
 )
 
-// askScheduler moves the queue's start to the scheduler's own estimate, if that
-// is later. Only the user can ask for it: it knows their priority and limits.
-// This host need not have the scheduler, so a failure changes nothing.
+// askScheduler moves the queue's start to the scheduler's own estimate, if that is
+// later. The estimate depends on the user's priority and limits, so the server cannot
+// ask for it. A failure is ignored, since this host may not have the scheduler's
+// commands.
 func (c *call) askScheduler(q *client.Quote, project string) {
-	ctx, cancel := context.WithTimeout(c.ctx, advicePatience)
+	ctx, cancel := context.WithTimeout(c.ctx, adviceTimeout)
 	defer cancel()
 	terms, err := c.GetAllocationTerms(ctx, client.GetAllocationTermsParams{Project: project, Partition: q.Partition})
 	if err != nil || q.Queue.Start.IsZero() {
@@ -29,14 +27,15 @@ func (c *call) askScheduler(q *client.Quote, project string) {
 	if err != nil {
 		return
 	}
-	limit, _ := span.Parse(q.Duration) // the server spelled it
+	limit, _ := span.Parse(q.Duration) // the server formatted it
 	start, _ := batch.Estimate(ctx, scheduler.Place{Partition: terms.Partition, Account: terms.Account, Nodes: q.Nodes, Limit: limit})
 	if start.After(q.Queue.Start) {
 		q.Queue.Start = start
 	}
 }
 
-// compareWays leads with which way is sooner, and then describes both.
+// compareWays says whether a reservation or the queue is sooner, and then describes
+// both.
 func (c *call) compareWays(q *client.Quote, asked client.GetQuoteParams) {
 	c.say("%s for %s: %s", nodeCount(q.Nodes), q.Duration, sooner(q))
 	c.say("")
@@ -44,7 +43,7 @@ func (c *call) compareWays(q *client.Quote, asked client.GetQuoteParams) {
 	c.say("")
 	if q.Queue.Start.IsZero() {
 		c.say("the queue cannot start them as one job")
-		c.facts(rowsOf("in the way", q.Queue.Obstacles))
+		c.facts(violationRows("in the way", q.Queue.Obstacles))
 		return
 	}
 	c.say("the queue may start them %s", atOrNow(q.Queue.Start))
@@ -80,7 +79,7 @@ func atOrNow(t time.Time) string {
 	return "at " + moment(t)
 }
 
-// startLine is the command that queues for nodes or else tasks.
+// startLine is the "perch interactive start" command for that many nodes or tasks.
 func startLine(project, partition string, nodes, tasks int, duration string) string {
 	line := []string{"perch", "interactive", "start"}
 	for _, flag := range [][2]string{
@@ -92,15 +91,4 @@ func startLine(project, partition string, nodes, tasks int, duration string) str
 		}
 	}
 	return plain.Shell(line...)
-}
-
-// offerQueue adds the way round the lead time to a request's refusal.
-func offerQueue(err error, r client.NewReservation) error {
-	problem, refused := errors.AsType[*client.Problem](err)
-	if !refused || !slices.ContainsFunc(problem.Violations, func(v client.Violation) bool { return v.Code == "lead_time" }) {
-		return err
-	}
-	line := startLine(r.Project, r.Partition, r.Nodes, r.Tasks, cmp.Or(r.Duration, span.Format(r.End.Sub(r.Start).Round(time.Minute))))
-	problem.Hint = "to queue for nodes now: " + line + onlyIf(problem.Hint != "", "\n  "+problem.Hint)
-	return problem
 }

@@ -8,13 +8,13 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// misuse words a fault in how a command was typed.
+// misuse is an error in how a command was typed, with its usage.
 func misuse(cmd *cobra.Command, format string, args ...any) error {
 	return fmt.Errorf("%s\n  usage: %s\n  see: %s --help", fmt.Sprintf(format, args...), cmd.UseLine(), cmd.CommandPath())
 }
 
-// takes checks the number of arguments.
-func takes(least, most int) cobra.PositionalArgs {
+// argCount checks the number of arguments.
+func argCount(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
@@ -28,11 +28,11 @@ func takes(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// anyNumber is for takes.
+// anyNumber is argCount's upper bound for a list.
 const anyNumber = 1 << 20
 
-// needs refuses a command that has none of these flags.
-func needs(cmd *cobra.Command, flags ...string) {
+// requireFlag refuses a command that has none of these flags.
+func requireFlag(cmd *cobra.Command, flags ...string) {
 	beforeRun(cmd, func() error {
 		if !slices.ContainsFunc(flags, cmd.Flags().Changed) {
 			return misuse(cmd, "--%s is needed", strings.Join(flags, " or --"))

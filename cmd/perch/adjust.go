@@ -1,0 +1,24 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+)
+
+func init() { register(newAdjustCommand) }
+
+func newAdjustCommand() *cobra.Command {
+	var adjustment client.Posting
+	cmd := &cobra.Command{
+		Use:     "adjust PROJECT --by AMOUNT --reason TEXT",
+		Short:   "Correct what a project was granted, up or down",
+		Long:    "Correct what a project was granted. The ledger is never edited: this adds an entry.",
+		Example: `  perch adjust csc000 --by -500 --reason "granted twice"`,
+		Args:    argCount(1, 1),
+	}
+	cmd.Flags().StringVar(&adjustment.Amount, "by", "", "the `AMOUNT`, which may be negative")
+	requireFlag(cmd, "by")
+	reasonFlag(cmd, &adjustment.Reason, statementReason)
+	return postingCommand(cmd, fromServer(false, projectHandles), func(c *call) (*client.Entry, error) { return c.Adjust(c.ctx, c.args[0], adjustment) })
+}

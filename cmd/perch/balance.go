@@ -1,0 +1,15 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+)
+
+func init() { register(newBalanceCommand) }
+
+func newBalanceCommand() *cobra.Command {
+	cmd := newProjectShowCommand()
+	cmd.Use, cmd.GroupID = "balance [PROJECT]", groupReserve
+	cmd.Short, cmd.Example = "Show what a project has left", "  perch balance\n  perch balance csc000 --json"
+	cmd.Long = "Show a project's balance, with running reservations counted up to this moment.\nHeld is the rest of the cost of those that are approved."
+	return cmd
+}

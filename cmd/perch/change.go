@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+	"perch/internal/text/span"
+)
+
+// defaultWait is longer than a healthy scheduler takes to confirm a change.
+const defaultWait = 15 * time.Second
+
+func waitFlag(cmd *cobra.Command) *time.Duration {
+	return newDurationFlag(cmd, "wait", defaultWait, "wait this `DURATION` for the scheduler to confirm; 0 returns at once")
+}
+
+// change sends one change of a reservation to the server.
+type change func(*call, client.ID) (*client.Reservation, error)
+
+// changeCommand is idCommand for a command that changes a reservation and shows the
+// outcome.
+func changeCommand(cmd *cobra.Command, send change) *cobra.Command {
+	return idCommand(cmd, changeRunner(cmd, send))
+}
+
+func changeRunner(cmd *cobra.Command, send change) func(*call, client.ID) error {
+	if cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = reservationIDs()
+	}
+	timeout := waitFlag(cmd)
+	return func(c *call, id client.ID) error {
+		c.ctx = client.WithoutWaiting(c.ctx) // --wait says how long
+		accepted, err := send(c, id)
+		if err != nil {
+			return err
+		}
+		// A problem that the reservation already has is left over from an earlier change. An
+		// extension clears it, though, so there it must come from an earlier run with the same
+		// key, and counts.
+		return c.outcome(accepted, onlyIf(cmd.Name() != "extend", accepted.Problem), *timeout)
+	}
+}
+
+// outcome waits for the scheduler to confirm a change that the server has accepted,
+// and shows the reservation. It fails only if the scheduler refused. stale is a
+// problem from an earlier change, which is ignored.
+func (c *call) outcome(accepted *client.Reservation, stale string, timeout time.Duration) error {
+	r := accepted
+	if r.Changing && timeout > 0 {
+		ctx, cancel := context.WithTimeout(c.ctx, timeout)
+		defer cancel()
+		// The change is stored even if the wait fails, so show the last state seen.
+		_ = poll(ctx, time.Second, func() (bool, error) {
+			latest, err := c.GetReservation(ctx, r.ID)
+			if err == nil {
+				r = latest
+			}
+			return !r.Changing, err
+		})
+	}
+	if err := c.print(r, func() { c.describe(r) }); err != nil {
+		return err
+	}
+	switch {
+	case r.State == client.StateFailed:
+		return fmt.Errorf("the scheduler did not grant reservation %d, and nothing is charged\n  its note says why; if the nodes were taken, perch quote finds a time that works", r.ID)
+	case r.Problem != "" && r.Problem != stale:
+		if accepted.State == client.StateApproved || r.End.Equal(accepted.End) && r.Nodes == accepted.Nodes && slices.Equal(r.Users, accepted.Users) {
+			return fmt.Errorf("reservation %d stands, but not as it was asked for: %s", r.ID, r.Problem)
+		}
+		return errors.New("the change was undone: " + r.Problem)
+	case accepted.State == client.StateReleasing && r.State == client.StateActive:
+		return fmt.Errorf("reservation %d has jobs after all, so it is still charged, and will be released when they end\n"+
+			"  to cancel them: perch release %[1]d --force; to keep it: perch keep %[1]d", r.ID)
+	case r.Changing && timeout > 0:
+		c.note("warning: the scheduler has not confirmed all of it yet; Perch goes on asking, and perch show %d will tell", r.ID)
+	}
+	for _, obstacle := range r.Obstacles {
+		c.note("warning: it cannot be had as things stand: %s", obstacle.Message)
+	}
+	return nil
+}
+
+// previewCommand is changeCommand for a command with --dry-run. proposal points to the
+// values that its flags fill in.
+func previewCommand(cmd *cobra.Command, proposal client.Proposal, send change) *cobra.Command {
+	dryRun := cmd.Flags().Bool("dry-run", false, "show what it would do and cost, and change nothing; exit with 1 if something is in the way")
+	forReal := changeRunner(cmd, send)
+	return idCommand(cmd, func(c *call, id client.ID) error {
+		if !*dryRun {
+			return forReal(c, id)
+		}
+		p, err := c.PreviewChange(c.ctx, id, proposal)
+		if err != nil {
+			return err
+		}
+		needsNodes := proposal.Extend != nil || p.GivesUpNodes
+		if err := c.print(p, func() { c.describePreview(p, needsNodes) }); err != nil || len(p.Obstacles) == 0 {
+			return err
+		}
+		return exitFindings
+	})
+}
+
+func (c *call) describePreview(p *client.Preview, needsNodes bool) {
+	r, free := &p.After, onlyIf(needsNodes, "unknown, since the scheduler does not answer")
+	if p.FreeNodes != nil {
+		free = nodeCount(*p.FreeNodes)
+	}
+	state := string(r.State)
+	if r.State == client.StateReleasing {
+		state = string(client.StateReleased)
+	}
+	var jobs []string
+	for _, j := range p.Jobs {
+		jobs = append(jobs, fmt.Sprintf("%s (%s, %s)", j.ID, j.User, j.State))
+	}
+	c.say("nothing was changed; reservation %d would be %s%s", r.ID, state, onlyIf(r.WhenIdle, ", and released when its jobs have ended"))
+	rows := [][]string{
+		{"gives up", onlyIf(p.GivesUpNodes, "its nodes"+onlyIf(r.State == client.StatePending, " and its approval"))},
+		{"terms", onlyIf(r.State != client.StateCancelled && r.ReleasedAt.IsZero(),
+			fmt.Sprintf("%s for %s, until %s", nodeCount(r.Nodes), span.Words(r.End.Sub(r.Start)), moment(r.End)))},
+		{"cost", fmt.Sprintf("%s %s in all, %s", r.Cost, r.Unit, onlyIf(r.Cost == p.CostBefore, "as before")+onlyIf(r.Cost != p.CostBefore, "instead of "+p.CostBefore))},
+		{"fee", onlyIf(p.Fee != "0", p.Fee+" "+r.Unit)},
+		{"available", onlyIf(p.Available != "", p.Available+" "+r.Unit)},
+		{"free", free},
+		{"cancels", strings.Join(jobs, ", ")},
+	}
+	c.facts(append(append(rows, violationRows("in the way", p.Obstacles)...), violationRows("warning", r.Warnings)...))
+}

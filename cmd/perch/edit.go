@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+)
+
+func init() { register(newEditCommand) }
+
+func newEditCommand() *cobra.Command {
+	var edit client.ReservationEdit
+	var reason, program string
+	var watchHangs bool
+	cmd := &cobra.Command{
+		Use:   "edit ID",
+		Short: "Change a request, or a reservation's settings",
+		Long: `Change the nodes or the time before the start, or the settings at any time. New
+terms for an approved reservation give up its nodes and need a new approval, so
+try them with --dry-run first. The lead time counts afresh if they start earlier,
+add nodes, cost more, or put the start off by more than the site's max_extension.
+
+` + timesHelp,
+		Example: `  perch edit 17 --start "2027-03-04 09:00"
+  perch edit 17 --auto-release 2h --watch-hangs`,
+		GroupID: groupReserve,
+	}
+	termFlags(cmd, &edit.Nodes, &edit.Start, &edit.End, &edit.Duration, &edit.WaiveLeadTime)
+	cmd.Flags().StringVar(&reason, "reason", "", "`TEXT` that tells the admins why")
+	settingFlags(cmd, &program, &watchHangs, &edit.AutoRelease)
+	cmd.Flags().BoolVar(&edit.GiveUpNodes, "give-up-nodes", false, "give up its nodes even for terms that cannot be paid for or placed now")
+
+	beforeRun(cmd, func() error {
+		edit.Reason, edit.Program, edit.WatchHangs = ifGiven(cmd, "reason", reason), ifGiven(cmd, "program", program), ifGiven(cmd, "watch-hangs", watchHangs)
+		if edit == (client.ReservationEdit{}) {
+			return errors.New("say what to change\n  see: perch edit --help")
+		}
+		return nil
+	})
+	return previewCommand(cmd, client.Proposal{Edit: &edit}, func(c *call, id client.ID) (*client.Reservation, error) {
+		return c.EditReservation(c.ctx, id, edit)
+	})
+}
+
+// termFlags adds the flags that change a reservation's terms.
+func termFlags(cmd *cobra.Command, nodes *int, start, end *time.Time, duration *client.Duration, waiver *string) {
+	parsedFlag(cmd, nodes, parseCount, "nodes", "N", "`N` nodes instead")
+	parsedFlag(cmd, start, parseTime, "start", "", "start at this `TIME` instead; alone, it keeps the length")
+	endFlags(cmd, end, duration)
+	waiverFlag(cmd, waiver)
+}
