@@ -13,8 +13,8 @@ import (
 	"perch/inspect/internal/agent/node"
 	"perch/inspect/internal/launch/ldd"
 	"perch/inspect/internal/launch/ldd/report"
-	"perch/inspect/internal/report/nodeset"
 	"perch/inspect/internal/report/page"
+	"perch/internal/host/hostlist"
 )
 
 // LDDOptions are the options of the kind "ldd".
@@ -123,7 +123,7 @@ func compareLibraries(ctx context.Context, in *inspection, program string) (*rep
 	case in.IsLocal():
 		label, question.Searcher = "this shell", agent.HostName()
 	case len(in.Nodes()) > 0:
-		question.Searcher = slices.MinFunc(in.Nodes(), nodeset.Compare)
+		question.Searcher = slices.MinFunc(in.Nodes(), hostlist.Compare)
 	}
 
 	var merger report.Merger

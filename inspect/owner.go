@@ -11,13 +11,13 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"perch/inspect/internal/agent"
 	"perch/inspect/internal/agent/child"
+	"perch/internal/host/account"
 	"perch/scheduler"
 )
 
@@ -90,9 +90,11 @@ func (d Delegate) command(ctx context.Context, user string, acts bool) (*exec.Cm
 			return nil, err
 		}
 	}
-	owner, err := lookUpAccount(ctx, user)
+	owner, err := account.ByName(ctx, user)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("looking up the account %q: %w", user, err)
+	} else if owner.Name == "" {
+		return nil, fmt.Errorf("this host has no account %q", user)
 	}
 	argv := []string{program, OwnerCommand}
 	if acts {
@@ -100,45 +102,22 @@ func (d Delegate) command(ctx context.Context, user string, acts bool) (*exec.Cm
 	}
 	attributes := &syscall.SysProcAttr{Setsid: true} // away from the server's terminal
 	switch os.Geteuid() {
-	case int(owner.credential.Uid):
+	case int(owner.UID):
 	case 0:
-		attributes.Credential = &owner.credential
+		groups, err := account.Groups(ctx, user)
+		if err != nil {
+			return nil, fmt.Errorf("listing the groups of %s: %w", user, err)
+		}
+		attributes.Credential = &syscall.Credential{Uid: owner.UID, Gid: owner.GID, Groups: groups}
 	default:
 		argv = append([]string{"sudo", "--non-interactive", "--set-home", "--user=" + user, "--"}, argv...)
 	}
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.SysProcAttr, cmd.Dir = attributes, "/"
 	cmd.Env = append([]string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + owner.home, "SHELL=" + owner.shell, "USER=" + user, "LOGNAME=" + user,
+		"PATH=" + os.Getenv("PATH"), "HOME=" + owner.Home, "SHELL=" + owner.Shell, "USER=" + user, "LOGNAME=" + user,
 	}, d.Environ...)
 	return cmd, nil
-}
-
-type account struct {
-	credential  syscall.Credential
-	home, shell string
-}
-
-// lookUpAccount asks the system's own tools, which also know LDAP and SSSD.
-func lookUpAccount(ctx context.Context, user string) (account, error) {
-	entry, err := exec.CommandContext(ctx, "getent", "passwd", "--", user).Output()
-	fields := strings.Split(strings.TrimSpace(string(entry)), ":")
-	if err != nil || len(fields) != 7 || fields[0] != user {
-		return account{}, fmt.Errorf("this host has no account %q", user)
-	}
-	groups, err := exec.CommandContext(ctx, "id", "-G", "--", user).Output()
-	if err != nil {
-		return account{}, fmt.Errorf("listing the groups of %s: %w", user, err)
-	}
-	var ids []uint32
-	for _, text := range append([]string{fields[2], fields[3]}, strings.Fields(string(groups))...) {
-		id, err := strconv.ParseUint(text, 10, 32)
-		if err != nil {
-			return account{}, fmt.Errorf("the account %s: %w", user, err)
-		}
-		ids = append(ids, uint32(id))
-	}
-	return account{syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}, fields[5], fields[6]}, nil
 }
 
 // Serve is the owner's side of Delegate.Run: it reads a request and writes the

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 
 	"perch/broker"
 	"perch/internal/database"
+	"perch/internal/host/account"
 	"perch/internal/server/config"
 )
 
@@ -57,11 +57,7 @@ func exitWithoutDrafts(signals <-chan os.Signal) {
 
 // operator is who runs such a command, for the audit trail.
 func (c *call) operator() broker.Actor {
-	name, err := ownAccount(c.ctx)
-	if err != nil {
-		name = strconv.Itoa(os.Getuid())
-	}
-	return broker.Actor{Name: name, Via: "database"}
+	return broker.Actor{Name: account.Mine(), Via: "database"}
 }
 
 // contents names the counts by which an admin knows a site.

@@ -2,9 +2,7 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"os"
-	"os/exec"
 	"strings"
 	"time"
 
@@ -13,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"perch/internal/admin/doctor"
+	"perch/internal/host/account"
 	"perch/internal/server"
 	"perch/internal/server/config"
 	"perch/internal/text/span"
@@ -75,9 +74,7 @@ to reach the nodes, and on Slurm a second. The exit status is 1 if there is a fa
 		if site.Program, err = os.Executable(); err != nil {
 			return err
 		}
-		if site.Me, err = ownAccount(c.ctx); err != nil {
-			return err
-		}
+		site.Me = account.Mine()
 		site.Server, site.URL = c.Client, serverURL()
 		checks := doctor.Examine(c.ctx, site)
 		if err := c.interruption(); err != nil {
@@ -85,12 +82,6 @@ to reach the nodes, and on Slurm a second. The exit status is 1 if there is a fa
 		}
 		return c.reportChecks(checks)
 	})
-}
-
-// ownAccount asks id, which also knows LDAP and SSSD.
-func ownAccount(ctx context.Context) (string, error) {
-	name, err := exec.CommandContext(ctx, "id", "-un").Output()
-	return strings.TrimSpace(string(name)), err
 }
 
 func (c *call) siteOfUser(site *doctor.Site) error {

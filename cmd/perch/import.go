@@ -14,6 +14,7 @@ import (
 	"perch/accounting"
 	"perch/api/client"
 	"perch/internal/admin/roster"
+	"perch/internal/host/account"
 	"perch/internal/text/plain"
 )
 
@@ -134,12 +135,11 @@ func noteMissingAccounts(ctx context.Context, changes []client.ProjectChange) []
 	if users = slices.Compact(slices.Sorted(slices.Values(users))); len(users) == 0 || len(users) > most {
 		return nil
 	}
-	passwd, err := getent(ctx, "passwd", users...)
+	users, err := account.Missing(ctx, users)
 	if err != nil {
 		return []string{"the new members' Unix accounts could not be looked up: " + err.Error()}
 	}
-	entries := "\n" + string(passwd.Data)
-	if users = slices.DeleteFunc(users, func(user string) bool { return strings.Contains(entries, "\n"+user+":") }); len(users) == 0 {
+	if len(users) == 0 {
 		return nil
 	}
 	return []string{"these new members have no Unix account on this host: " + strings.Join(users, ", ")}

@@ -7,15 +7,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"perch/internal/admin/roster"
+	"perch/internal/host/account"
 	"perch/scheduler/slurm"
 )
 
@@ -158,17 +157,8 @@ func lookUpGroups(ctx context.Context, patterns []string) (all roster.File, err 
 }
 
 func getent(ctx context.Context, database string, keys ...string) (roster.File, error) {
-	const (
-		notFound = 2
-		timeout  = 5 * time.Minute // for a large directory
-	)
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	entries, err := exec.CommandContext(ctx, "getent", append([]string{database, "--"}, keys...)...).Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != notFound) {
-		return roster.File{}, fmt.Errorf("getent %s: %w", database, cmp.Or(ctx.Err(), err))
-	}
-	return roster.File{Name: "getent " + database, Data: entries}, nil
+	lines, err := account.List(ctx, database, keys...)
+	return roster.File{Name: "getent " + database, Data: []byte(lines)}, err
 }
 
 func newImportCSVCommand() *cobra.Command {

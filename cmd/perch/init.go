@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/internal/admin/setup"
+	"perch/internal/host/account"
 	"perch/internal/server/config"
 	"perch/internal/text/plain"
 	"perch/scheduler/schedulers"
@@ -42,10 +43,7 @@ TLS there, on every address. One without a port is taken for a proxy's.`,
 	completeWith(cmd, "scheduler", schedulers.Types)
 
 	return serverCommand(cmd, func(c *call) error {
-		me, err := ownAccount(c.ctx)
-		if err != nil {
-			return err
-		}
+		me := account.Mine()
 		wishes.File = cmp.Or(config.Find(wishes.File), onlyIf(me == "root", config.InstalledFile), "perch.yaml")
 		if wishes.Admins = plain.Names(wishes.Admins...); len(wishes.Admins) == 0 {
 			wishes.Admins = slices.Compact(plain.Names(me, os.Getenv("SUDO_USER")))

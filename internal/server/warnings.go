@@ -6,13 +6,13 @@ import (
 	"strings"
 
 	"perch/internal/admin/setup"
-	"perch/internal/server/accounts"
+	"perch/internal/host/account"
 	"perch/internal/server/config"
 )
 
 // Warnings lists the settings that are valid, but probably a mistake.
 func Warnings(ctx context.Context, settings config.Config) (warnings []string) {
-	if missing, _ := accounts.Missing(ctx, settings.Admins); settings.SignIn.RequireAccount { // sign-in reports a failure
+	if missing, _ := account.Missing(ctx, settings.Admins); settings.SignIn.RequireAccount { // sign-in reports a failure
 		for _, admin := range missing {
 			warnings = append(warnings, "the admin "+admin+" is not a Unix account on this host, and so cannot sign in")
 		}

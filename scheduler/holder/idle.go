@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"perch/internal/host/proctree"
 )
 
 const (
@@ -68,19 +70,9 @@ func (h *holder) attended() bool {
 type family map[int]procfs.ProcStat
 
 func findFamily() family {
-	all, _ := procfs.AllProcs() // without /proc there is nothing to find
-	children := map[int][]procfs.ProcStat{}
-	for _, process := range all {
-		if stat, err := process.Stat(); err == nil {
-			children[stat.PPID] = append(children[stat.PPID], stat)
-		}
-	}
 	found := family{}
-	for parents := []int{os.Getpid()}; len(parents) > 0; parents = parents[1:] {
-		for _, child := range children[parents[0]] {
-			found[child.PID], parents = child, append(parents, child.PID)
-		}
-		delete(children, parents[0]) // PIDs that are reused meanwhile could form a loop
+	for _, p := range proctree.Descendants(os.Getpid()) {
+		found[p.PID] = p
 	}
 	return found
 }

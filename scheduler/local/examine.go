@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"perch/internal/host/account"
 	"perch/scheduler"
-	"perch/scheduler/internal/account"
 )
 
 // CheckCommands implements scheduler.Examiner.

@@ -7,8 +7,8 @@ import (
 	"os"
 	"time"
 
+	"perch/internal/host/account"
 	"perch/scheduler"
-	"perch/scheduler/internal/account"
 	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"

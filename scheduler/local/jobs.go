@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"perch/internal/host/account"
 	"perch/scheduler"
-	"perch/scheduler/internal/account"
 	"perch/scheduler/internal/check"
 )
 

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"perch/internal/host/proctree"
 	"perch/scheduler"
-	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/contract"
 	"perch/test/testcluster"
 )
@@ -114,7 +114,7 @@ func TestNoProcessOutlivesItsJob(t *testing.T) {
 	id := submit(t, h, scheduler.Place{}, `trap '' TERM; (setsid sleep 600 &); touch ready; sleep 600`)
 	supervisor := await(t, h, id, scheduler.Running, "").Supervisor
 	testcluster.Eventually(t, "the script", func() bool { _, err := os.Stat("ready"); return err == nil })
-	family := agent.Descendants(supervisor)
+	family := proctree.Live(supervisor)
 	contract.Must(t, h.CancelJobs(t.Context(), []string{id}))
 	await(t, h, id, scheduler.Ending, scheduler.Cancelled)
 	if left := slices.DeleteFunc(slices.Clone(family), func(pid int) bool { return syscall.Kill(pid, 0) != nil }); len(family) < 2 || len(left) > 0 {

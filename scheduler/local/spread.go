@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	"perch/internal/host/proctree"
 	"perch/scheduler"
 	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/check"
@@ -89,7 +90,7 @@ func (h *Host) NodeProcesses(_ context.Context, job string) (node string, pids [
 	if err != nil || r.Outcome != "" || len(r.Nodes) == 0 {
 		return node, nil, err
 	}
-	pids = slices.DeleteFunc(agent.Descendants(r.Supervisor), func(pid int) bool {
+	pids = slices.DeleteFunc(proctree.Live(r.Supervisor), func(pid int) bool {
 		its, _ := agent.Getenv(agent.Environ(pid), nodeVariable)
 		return cmp.Or(its, r.Nodes[0]) != node
 	})

@@ -15,10 +15,10 @@ import (
 	"syscall"
 	"time"
 
+	"perch/internal/host/account"
 	"perch/internal/text/plain"
 	"perch/scheduler"
 	"perch/scheduler/directive"
-	"perch/scheduler/internal/account"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
 	"perch/scheduler/internal/script"

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"perch/internal/host/proctree"
 	"perch/scheduler"
-	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/command"
 )
 
@@ -230,7 +230,7 @@ func (s *supervisor) note(rank int, status syscall.WaitStatus) {
 // killAll ends whatever is left of the job, asking first.
 func (s *supervisor) killAll() {
 	send := func(signals ...syscall.Signal) {
-		for _, pid := range agent.Descendants(os.Getpid()) {
+		for _, pid := range proctree.Live(os.Getpid()) {
 			for _, sig := range signals {
 				_ = syscall.Kill(pid, sig) // it may have just ended
 			}

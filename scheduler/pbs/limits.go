@@ -3,12 +3,12 @@ package pbs
 import (
 	"context"
 	"maps"
-	"os/user"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"perch/internal/host/account"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
@@ -27,7 +27,7 @@ func (s *Server) Limits(ctx context.Context, name string, place scheduler.Place)
 	if i := slices.IndexFunc(queues, func(q block) bool { return q.id == place.Reservation }); i >= 0 {
 		queue = queues[i]
 	}
-	rules := rulesFor(server, queue, name, primaryGroup(name))
+	rules := rulesFor(server, queue, name, account.PrimaryGroup(ctx, name))
 	cpusPerNode := 1
 	if slices.ContainsFunc(rules, func(r rule) bool { return r.resource == "ncpus" }) {
 		// One that there are too few nodes for is refused elsewhere.
@@ -40,19 +40,6 @@ func (s *Server) Limits(ctx context.Context, name string, place scheduler.Place)
 		limits.Barred = name + " is not in acl_users of the PBS server"
 	}
 	return limits, nil
-}
-
-// primaryGroup is the group that a user's jobs count under. It is "" if this host does not know it.
-func primaryGroup(name string) string {
-	account, err := user.Lookup(name)
-	if err != nil {
-		return ""
-	}
-	group, err := user.LookupGroupId(account.Gid)
-	if err != nil {
-		return ""
-	}
-	return group.Name
 }
 
 // admitsFromSomeHost is admits for a user who may submit from any host.

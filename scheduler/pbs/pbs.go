@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"perch/internal/host/account"
 	"perch/scheduler"
-	"perch/scheduler/internal/account"
 	"perch/scheduler/internal/command"
 )
 

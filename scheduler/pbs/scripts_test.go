@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"perch/internal/host/proctree"
 	"perch/scheduler"
 	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/command"
@@ -138,6 +139,6 @@ func TestHereFindsTheProcessesThatNameTheJobAndTheirProxy(t *testing.T) {
 		node, got, err := New("").NodeProcesses(t.Context(), "276")
 		// The tests themselves may have been started by SSH.
 		got = slices.DeleteFunc(got, func(pid int) bool { return pid <= os.Getpid() })
-		return err == nil && node == "node02" && len(got) == 3 && slices.Equal(got, append([]int{own, proxy}, agent.Descendants(proxy)...))
+		return err == nil && node == "node02" && len(got) == 3 && slices.Equal(got, append([]int{own, proxy}, proctree.Live(proxy)...))
 	})
 }

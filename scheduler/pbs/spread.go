@@ -14,6 +14,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"perch/internal/host/proctree"
 	"perch/internal/text/plain"
 	"perch/scheduler"
 	"perch/scheduler/internal/agent"
@@ -152,7 +153,7 @@ func (s *Server) NodeProcesses(_ context.Context, job string) (node string, pids
 			pids = append(pids, process.PID)
 		}
 	}
-	pids = slices.Concat(pids, agent.Descendants(pids...), sshAncestors(pids))
+	pids = slices.Concat(pids, proctree.Live(pids...), sshAncestors(pids))
 	slices.Sort(pids)
 	return node, agent.Without(slices.Compact(pids)), err
 }
@@ -162,7 +163,7 @@ func (s *Server) NodeProcesses(_ context.Context, job string) (node string, pids
 func sshAncestors(pids []int) (ancestors []int) {
 	seen := map[int]bool{}
 	for _, pid := range pids {
-		for pid = parent(pid); !seen[pid]; pid = parent(pid) {
+		for pid = proctree.Parent(pid); !seen[pid]; pid = proctree.Parent(pid) {
 			seen[pid] = true
 			if _, bySSH := agent.Getenv(agent.Environ(pid), "SSH_CONNECTION"); !bySSH {
 				break
@@ -171,14 +172,4 @@ func sshAncestors(pids []int) (ancestors []int) {
 		}
 	}
 	return ancestors
-}
-
-// parent is 0 for a process that is gone.
-func parent(pid int) int {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return 0
-	}
-	stat, _ := process.Stat()
-	return stat.PPID
 }

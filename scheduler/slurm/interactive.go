@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"perch/internal/host/account"
 	"perch/scheduler"
-	"perch/scheduler/internal/account"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
 	"perch/scheduler/internal/script"

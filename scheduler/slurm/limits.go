@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"perch/internal/host/hostlist"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
@@ -164,7 +165,7 @@ func (j *limitedJob) applySizes() {
 		for _, key := range []string{"MaxTRESPJ", "MaxTRESPerUser", "MaxTRESPerAccount", "GrpTRES"} {
 			for _, s := range j.settings(key, resource) {
 				// With fewer CPUs than a node has, a job can still use part of one.
-				j.capNodes(int(max(min(s.limit, 1), min(s.limit/j.perNode()[resource], maxHosts))), s.rule)
+				j.capNodes(int(max(min(s.limit, 1), min(s.limit/j.perNode()[resource], hostlist.MaxHosts))), s.rule)
 			}
 		}
 	}

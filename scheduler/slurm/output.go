@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"perch/internal/host/hostlist"
 	"perch/scheduler"
 )
 
@@ -57,7 +58,7 @@ func (c *Cluster) addHostNames(ctx context.Context, rows []row) error {
 	if err != nil || settings["SLURM_VERSION"] >= usesNodeName {
 		return err
 	}
-	nodes := foldHosts(slices.Sorted(maps.Keys(byNode)))
+	nodes := hostlist.FoldInOrder(slices.Sorted(maps.Keys(byNode)))
 	text, err := c.run(ctx, c.env(), "sinfo", "--noheader", "--all", "--local", "--Node", "--nodes="+nodes, "--format=%N %n")
 	for line := range strings.Lines(text) {
 		node, host, _ := strings.Cut(strings.TrimSpace(line), " ")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"perch/internal/host/hostlist"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 )
@@ -162,7 +163,7 @@ func (c *Cluster) Update(ctx context.Context, have scheduler.Reservation, want s
 		changes = append(changes, "Users="+strings.Join(want.Users, ","))
 	}
 	if len(want.Keep) > 0 {
-		changes = append(changes, "Nodes="+foldHosts(want.Keep))
+		changes = append(changes, "Nodes="+hostlist.FoldInOrder(want.Keep))
 	} else if want.Nodes != len(have.Nodes) {
 		changes = append(changes, "NodeCnt="+strconv.Itoa(want.Nodes))
 	}
@@ -182,7 +183,7 @@ func (c *Cluster) Move(ctx context.Context, have scheduler.Reservation, to []str
 	if err := check.Move(have, to); err != nil {
 		return err
 	}
-	_, err := c.run(ctx, c.env(), "scontrol", "update", nameKey+have.Handle, "Nodes="+foldHosts(to))
+	_, err := c.run(ctx, c.env(), "scontrol", "update", nameKey+have.Handle, "Nodes="+hostlist.FoldInOrder(to))
 	return err
 }
 

@@ -6,12 +6,14 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"perch/internal/host/hostlist"
 	"perch/scheduler"
 	"perch/scheduler/internal/command"
 )
@@ -162,4 +164,13 @@ func orEmpty(s string) string {
 		return ""
 	}
 	return s
+}
+
+// expandHosts spells out a host list that Slurm printed.
+func expandHosts(list string) ([]string, error) {
+	hosts, err := hostlist.Expand(orEmpty(list))
+	if err != nil {
+		return nil, fmt.Errorf("slurm: %w", err)
+	}
+	return hosts, nil
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"perch/internal/host/hostlist"
 	"perch/scheduler"
 	"perch/scheduler/internal/agent"
 	"perch/scheduler/internal/check"
@@ -109,7 +110,7 @@ func planSteps(parts []row, gpus map[string]int) (steps []plannedStep) {
 		for _, count := range slices.Sorted(maps.Keys(alike)) {
 			s := plannedStep{part, alike[count], beside(part), count}
 			if len(alike) > 1 {
-				s.flags = append(s.flags, "--nodelist="+foldHosts(s.nodes))
+				s.flags = append(s.flags, "--nodelist="+hostlist.FoldInOrder(s.nodes))
 			}
 			steps = append(steps, s)
 		}
@@ -128,7 +129,7 @@ func joinErrors(steps []plannedStep, errs []error) error {
 			err = errors.New(refusal.Reason)
 		}
 		if err != nil {
-			failures = append(failures, fmt.Errorf("on %s: %w", foldHosts(steps[i].nodes), err))
+			failures = append(failures, fmt.Errorf("on %s: %w", hostlist.FoldInOrder(steps[i].nodes), err))
 		}
 	}
 	return errors.Join(failures...)

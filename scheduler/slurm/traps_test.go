@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"perch/internal/host/hostlist"
 	"perch/scheduler"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
@@ -153,7 +154,7 @@ var traps = []trap{
 		want.Nodes = len(want.Keep)
 		contract.Must(t, s.Update(s.ctx, r, want))
 		if r = s.reservations()[0]; !slices.Equal(r.Nodes, want.Keep) || r.Partition != "phantom" {
-			t.Errorf("it has %s in %q", foldHosts(r.Nodes), r.Partition)
+			t.Errorf("it has %s in %q", hostlist.FoldInOrder(r.Nodes), r.Partition)
 		}
 	}},
 	{"RemovingAUserNeverOpensItToTheAccount", func(t *testing.T, s scene) {

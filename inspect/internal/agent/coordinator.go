@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"perch/inspect/internal/agent/node"
-	"perch/inspect/internal/report/nodeset"
 	"perch/inspect/internal/report/rankset"
+	"perch/internal/host/hostlist"
 	"perch/scheduler"
 )
 
@@ -85,7 +85,7 @@ func (c *Coordinator) Nodes() []string { return c.nodes }
 func (c *Coordinator) IsLocal() bool { return c.local != nil }
 
 // Answered returns the nodes that have answered a task, as a folded list.
-func (c *Coordinator) Answered() string { return nodeset.Fold(slices.Collect(maps.Keys(c.answered))) }
+func (c *Coordinator) Answered() string { return hostlist.Fold(slices.Collect(maps.Keys(c.answered))) }
 
 // AllNodesAnswered reports whether no node has failed to answer.
 func (c *Coordinator) AllNodesAnswered() bool { return len(c.silent) == 0 }
@@ -137,7 +137,7 @@ func (c *Coordinator) Unanswered() []Unanswered {
 		for _, name := range byReason[reason] {
 			ranks.AddSet(c.placed[name])
 		}
-		list = append(list, Unanswered{Nodes: nodeset.Fold(byReason[reason]), Ranks: ranks.Set().String(), Reason: reason})
+		list = append(list, Unanswered{Nodes: hostlist.Fold(byReason[reason]), Ranks: ranks.Set().String(), Reason: reason})
 	}
 	for _, reason := range slices.Sorted(maps.Keys(c.skipped)) {
 		list = append(list, Unanswered{Ranks: c.skipped[reason].Set().String(), Reason: reason})

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"perch/inspect/internal/agent/node"
-	"perch/inspect/internal/report/nodeset"
 	"perch/inspect/internal/report/rankset"
+	"perch/internal/host/hostlist"
 	"perch/scheduler"
 )
 
@@ -200,7 +200,7 @@ func (c *Coordinator) useLaunch(l *launch) {
 // numberAcross gives each node's unnumbered processes, which all count from 0, a range of their own.
 func (c *Coordinator) numberAcross(placed map[string]rankset.Set) {
 	next := 0
-	for _, name := range slices.SortedFunc(maps.Keys(placed), nodeset.Compare) {
+	for _, name := range slices.SortedFunc(maps.Keys(placed), hostlist.Compare) {
 		placed[name] = rankset.Range(next, next+placed[name].Len()-1)
 		next += placed[name].Len()
 	}

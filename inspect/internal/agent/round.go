@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"perch/inspect/internal/agent/node"
-	"perch/inspect/internal/report/nodeset"
+	"perch/internal/host/hostlist"
 	"perch/scheduler"
 )
 
@@ -133,7 +133,7 @@ var ErrRanksEnded = errors.New("the ranks have ended")
 // ErrNoRanks explains a round in which no rank was left. A silent node may still have some.
 func (c *Coordinator) ErrNoRanks() error {
 	if len(c.silent) > 0 {
-		return fmt.Errorf("no rank was found, and there is no answer from %s", nodeset.Fold(slices.Collect(maps.Keys(c.silent))))
+		return fmt.Errorf("no rank was found, and there is no answer from %s", hostlist.Fold(slices.Collect(maps.Keys(c.silent))))
 	}
 	return ErrRanksEnded
 }

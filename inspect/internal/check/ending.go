@@ -12,9 +12,9 @@ import (
 	"perch/inspect/internal/check/replay"
 	"perch/inspect/internal/hang/mpi/mpistate"
 	"perch/inspect/internal/report/finding"
-	"perch/inspect/internal/report/nodeset"
 	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/stack"
+	"perch/internal/host/hostlist"
 )
 
 // ending is how the launcher ended.
@@ -36,7 +36,7 @@ func (m *monitor) result(end ending) *Result {
 		hosts = append(hosts, p.host)
 	}
 	slices.Sort(hosts)
-	r.Ranks, r.Nodes = ranks.Set(), nodeset.Fold(slices.Compact(hosts))
+	r.Ranks, r.Nodes = ranks.Set(), hostlist.Fold(slices.Compact(hosts))
 	r.Crashes = m.crashes()
 	r.Stacks = m.stacks()
 	if end.status != 0 && !m.findings.serious() {

@@ -12,9 +12,9 @@ import (
 
 	"perch/inspect/internal/probe/probefile"
 	"perch/inspect/internal/report/finding"
-	"perch/inspect/internal/report/nodeset"
 	"perch/inspect/internal/report/rankset"
 	"perch/inspect/internal/stack"
+	"perch/internal/host/hostlist"
 	"perch/internal/text/table"
 )
 
@@ -64,7 +64,7 @@ func merge(p plan, all []*history) *Result {
 		r.Size, r.Armed, nodes = max(r.Size, h.size), r.Armed || h.armed, append(nodes, h.node)
 	}
 	slices.Sort(nodes)
-	r.Ranks, r.Nodes = ranksWhere(histories, func(*history) bool { return true }), nodeset.Fold(slices.Compact(nodes))
+	r.Ranks, r.Nodes = ranksWhere(histories, func(*history) bool { return true }), hostlist.Fold(slices.Compact(nodes))
 	for _, probe := range p.File.Probes {
 		r.addProbe(probe, histories)
 	}

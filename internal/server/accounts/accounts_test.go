@@ -43,7 +43,7 @@ func (d *directory) ok(err error) {
 
 func (d *directory) answers(script string) {
 	d.ok(os.WriteFile(filepath.Join(d.dir, "getent"), []byte("#!/bin/sh\n"+script), 0o755))
-	recent.since = time.Time{}
+	cache.since = time.Time{}
 }
 
 func (d *directory) has(line string) { d.answers("echo '" + line + "'") }
@@ -62,10 +62,10 @@ func (d *directory) want(code string) {
 	}
 }
 
-func (d *directory) surveys(length time.Duration) {
+func (d *directory) scans(length time.Duration) {
 	for end := d.now.Add(length); d.now.Before(end); {
-		d.now = d.now.Add(surveyEvery)
-		d.ok(d.survey(d.t.Context()))
+		d.now = d.now.Add(scanEvery)
+		d.ok(d.scan(d.t.Context()))
 	}
 }
 
@@ -90,16 +90,16 @@ func TestAnOutageLetsNobodyInAndRevokesNothing(t *testing.T) {
 			d.want("accounts_unavailable")
 			d.answers(notFound)
 			d.want("account_closed")
-			d.surveys(closedForGood / 2)
+			d.scans(closedForGood / 2)
 			d.has(ann)
 			d.want("")
-			d.surveys(surveyEvery)
+			d.scans(scanEvery)
 		}
 		// The directory is down when the whole centre stops, and when it starts a month later.
 		d.answers(notFound)
-		d.surveys(surveyEvery)
+		d.scans(scanEvery)
 		d.now = d.now.AddDate(0, 1, 0)
-		d.surveys(surveyEvery)
+		d.scans(scanEvery)
 		d.has(ann)
 		d.want("")
 		if has := d.annHas(); !slices.Equal(has, []string{"calendar feed"}) {
@@ -112,11 +112,11 @@ func TestAReusedNameWaitsForAnAdminAndInheritsNoCredential(t *testing.T) {
 	onBoth(t, func(d *directory) {
 		d.exec("INSERT INTO projects VALUES ('p', '', '', 0); INSERT INTO members VALUES ('p', 'ann', TRUE)")
 		d.has(ann)
-		d.surveys(surveyEvery) // she never signs in
+		d.scans(scanEvery) // she never signs in
 		d.exec("INSERT INTO calendars VALUES ('ann', 'secret'); INSERT INTO slack_links VALUES ('ann', 'U1', TRUE, 0)")
 		d.exec("INSERT INTO oidc_identities VALUES ('https://id.example.org', '7', 'ann', FALSE, 0)")
 		d.has(strings.Replace(ann, "1001", "2002", 1))
-		d.surveys(surveyEvery)
+		d.scans(scanEvery)
 		d.want("account_changed")
 
 		d.ok(d.Reset(d.t.Context(), broker.Actor{Name: "root"}, "ann", false))
@@ -133,9 +133,9 @@ func TestANameThatWasLongClosedIsDoubtedEvenWithItsOldUID(t *testing.T) {
 		for _, closed := range []string{notFound, "echo " + strings.Replace(ann, "/bin/bash", "/sbin/nologin", 1)} {
 			d.answers(closed)
 			d.want("account_closed")
-			d.surveys(closedForGood + surveyEvery)
+			d.scans(closedForGood + scanEvery)
 			d.has(ann)
-			d.surveys(surveyEvery)
+			d.scans(scanEvery)
 			d.want("account_changed")
 			d.ok(d.Reset(d.t.Context(), broker.Actor{Name: "root"}, "ann", true))
 			d.want("")
@@ -150,34 +150,19 @@ func TestAServiceAccountThatNeverHadAShellIsOpen(t *testing.T) {
 	onBoth(t, func(d *directory) {
 		d.has(strings.Replace(ann, "/bin/bash", "/usr/sbin/nologin", 1))
 		d.want("")
-		d.surveys(2 * surveyEvery)
+		d.scans(2 * scanEvery)
 		d.want("")
 	})
 }
 
 func TestAccountsComeFromTheSystem(t *testing.T) {
-	recent.since = time.Time{}
+	cache.since = time.Time{}
 	names := []string{"root", "nobody-at-all", "0", "-V"}
-	if missing, err := Missing(t.Context(), names); err != nil || !slices.Equal(missing, names[1:]) {
-		t.Errorf("missing: %q, %v", missing, err)
-	}
 	for _, name := range names {
 		if got, err := Exists(t.Context(), name); err != nil || got != (name == "root") {
 			t.Errorf("Exists(%q) = %v, %v", name, got, err)
 		}
 	}
-}
-
-func FuzzEveryAccountThatIsReadHasANameAndAUID(f *testing.F) {
-	for _, seed := range []string{ann, ann + "\n" + ann + "\n", "", ":x:1:1:::", "a:x:-1:1:::", "a:x:1:1:a:b:/:/bin/false"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		entries, _ := parsePasswd(text)
-		if slices.ContainsFunc(entries, func(e entry) bool { return e.name == "" || e.uid < 0 }) {
-			t.Errorf("%q gives %v", text, entries)
-		}
-	})
 }
 
 func TestAnAccountThatHasLostItsShellIsNotOpen(t *testing.T) {

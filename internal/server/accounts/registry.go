@@ -1,3 +1,6 @@
+// Package accounts knows the Unix accounts behind users' names: whether each is
+// still open, and still the same person's. It never revokes anything by itself,
+// since a directory that is down looks just like an account that is closed.
 package accounts
 
 import (
@@ -11,12 +14,13 @@ import (
 
 	"perch/broker"
 	"perch/internal/database"
+	"perch/internal/host/account"
 	"perch/internal/text/span"
 )
 
 const (
-	// surveyEvery is how often a server looks up every name that it knows.
-	surveyEvery = 6 * time.Hour
+	// scanEvery is how often a server looks up every name that it knows.
+	scanEvery = 6 * time.Hour
 	// closedForGood is longer than any outage of a directory. A name that comes
 	// back after it may be a new person's, even with the old uid.
 	closedForGood = 7 * span.Day
@@ -24,8 +28,8 @@ const (
 	noUID = -1
 )
 
-// account is what Perch has noted of the holder of a name.
-type account struct {
+// record is what Perch has noted of the holder of a name.
+type record struct {
 	Username string `gorm:"primaryKey"`
 	UID      int64
 	HasShell bool
@@ -34,22 +38,24 @@ type account struct {
 	CheckedAt time.Time `gorm:"serializer:epoch"`
 }
 
+func (record) TableName() string { return "accounts" }
+
 // closed says how the account is closed now, if it is.
-func (a account) closed(e entry) string {
+func (a record) closed(e account.Account) string {
 	switch {
-	case e.name != a.Username:
+	case e.Name != a.Username:
 		return "it is closed, or the server cannot reach the site's directory"
-	case a.HasShell && !e.hasShell:
+	case a.HasShell && !e.HasShell():
 		return "its login shell has been taken away"
 	}
 	return ""
 }
 
-// doubt says why an open account may be another person's, if it may.
-func (a account) doubt(e entry) string {
+// changedHands says why an open account may be another person's, if it may.
+func (a record) changedHands(e account.Account) string {
 	switch {
-	case a.UID != noUID && a.UID != e.uid:
-		return fmt.Sprintf("its uid was %d and is now %d", a.UID, e.uid)
+	case a.UID != noUID && a.UID != int64(e.UID):
+		return fmt.Sprintf("its uid was %d and is now %d", a.UID, e.UID)
 	case a.ClosedFor >= int64(closedForGood/time.Second):
 		return "it was closed for over " + span.Words(closedForGood)
 	}
@@ -57,19 +63,19 @@ func (a account) doubt(e entry) string {
 }
 
 // after returns the note as it is to be once the directory has shown e.
-func (a account) after(e entry, now time.Time) account {
+func (a record) after(e account.Account, now time.Time) record {
 	switch {
 	case a.closed(e) != "":
-		a.ClosedFor += int64(min(max(now.Sub(a.CheckedAt), 0), surveyEvery) / time.Second)
-	case a.doubt(e) == "":
-		a.UID, a.HasShell, a.ClosedFor = e.uid, e.hasShell, 0
+		a.ClosedFor += int64(min(max(now.Sub(a.CheckedAt), 0), scanEvery) / time.Second)
+	case a.changedHands(e) == "":
+		a.UID, a.HasShell, a.ClosedFor = int64(e.UID), e.HasShell(), 0
 	}
 	a.CheckedAt = now
 	return a
 }
 
-func unseen(name string, now time.Time) account {
-	return account{Username: name, UID: noUID, CheckedAt: now}
+func newRecord(name string, now time.Time) record {
+	return record{Username: name, UID: noUID, CheckedAt: now}
 }
 
 // Registry remembers which account each name stood for. All that it knows is
@@ -90,7 +96,7 @@ func (r *Registry) Check(ctx context.Context, name string) error {
 	if r == nil {
 		return nil
 	}
-	e, err := recall(ctx, name)
+	e, err := byName(ctx, name)
 	if err != nil {
 		return unreachable(err)
 	}
@@ -101,7 +107,7 @@ func (r *Registry) Check(ctx context.Context, name string) error {
 	if why := noted.closed(e); why != "" {
 		return &broker.Refusal{Class: broker.Forbidden, Code: "account_closed", Message: fmt.Sprintf("%s has no open Unix account on the server: %s", name, why)}
 	}
-	if why := noted.doubt(e); why != "" {
+	if why := noted.changedHands(e); why != "" {
 		return &broker.Refusal{Class: broker.Forbidden, Code: "account_changed",
 			Message: fmt.Sprintf("the account %s may have passed to another person (%s), so an admin must accept it; to do that: perch user reset %[1]s", name, why)}
 	}
@@ -113,7 +119,7 @@ func (r *Registry) Check(ctx context.Context, name string) error {
 
 // IsOpen reports whether name is a Unix account that has not been closed.
 func (r *Registry) IsOpen(ctx context.Context, name string) (bool, error) {
-	e, err := recall(ctx, name)
+	e, err := byName(ctx, name)
 	if err != nil || name == "" {
 		return false, err
 	}
@@ -121,13 +127,13 @@ func (r *Registry) IsOpen(ctx context.Context, name string) (bool, error) {
 	return noted.closed(e) == "", err
 }
 
-func (r *Registry) noted(db *gorm.DB, name string) (account, error) {
-	noted := unseen(name, r.Now())
+func (r *Registry) noted(db *gorm.DB, name string) (record, error) {
+	noted := newRecord(name, r.Now())
 	err := db.Raw("SELECT * FROM accounts WHERE username = ?", name).Scan(&noted).Error
 	return noted, err
 }
 
-func (r *Registry) note(tx *gorm.DB, name string, e entry) error {
+func (r *Registry) note(tx *gorm.DB, name string, e account.Account) error {
 	noted, err := r.noted(tx, name)
 	if err != nil {
 		return err
@@ -135,23 +141,23 @@ func (r *Registry) note(tx *gorm.DB, name string, e entry) error {
 	return tx.Save(new(noted.after(e, r.Now()))).Error
 }
 
-// Run surveys the accounts from time to time, until ctx ends.
+// Run scans the accounts from time to time, until ctx ends.
 func (r *Registry) Run(ctx context.Context, log *slog.Logger) {
 	for {
-		if err := r.survey(ctx); err != nil && ctx.Err() == nil {
+		if err := r.scan(ctx); err != nil && ctx.Err() == nil {
 			log.Warn("cannot look up the users' Unix accounts", "error", err)
 		}
 		select {
-		case <-time.After(surveyEvery):
+		case <-time.After(scanEvery):
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-// survey notes the account of each name that has a credential or a project, so
+// scan notes the account of each name that has a credential or a project, so
 // that a change is noticed even if its holder never signs in.
-func (r *Registry) survey(ctx context.Context) error {
+func (r *Registry) scan(ctx context.Context) error {
 	var holders, members []string
 	err := r.DB.Read(ctx).Raw(`SELECT username FROM accounts UNION SELECT username FROM calendars UNION SELECT username FROM slack_links
 		UNION SELECT owner FROM tokens WHERE revoked_at IS NULL AND expires_at > ?`, r.Now().Unix()).Scan(&holders).Error
@@ -169,8 +175,8 @@ func (r *Registry) survey(ctx context.Context) error {
 }
 
 func (r *Registry) noteAll(ctx context.Context, names []string, evenMissing bool) error {
-	for some := range slices.Chunk(names, batchSize) {
-		found, err := lookUp(ctx, some)
+	for some := range slices.Chunk(names, account.BatchSize) {
+		found, err := account.ByNames(ctx, some)
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"gorm.io/gorm"
 
 	"perch/broker"
+	"perch/internal/host/account"
 )
 
 // User is what Perch knows of a name.
@@ -26,18 +27,18 @@ type User struct {
 // Users describes the named users or, if none is named, all whom Perch has met.
 func (r *Registry) Users(ctx context.Context, names ...string) ([]User, error) {
 	db := r.DB.Read(ctx)
-	var rows []account
+	var rows []record
 	if err := db.Find(&rows).Error; err != nil {
 		return nil, err
 	}
-	notes := map[string]account{}
+	notes := map[string]record{}
 	for _, noted := range rows {
 		notes[noted.Username] = noted
 	}
 	if len(names) == 0 {
 		names = slices.Sorted(maps.Keys(notes))
 	}
-	found, err := lookUp(ctx, names)
+	found, err := account.ByNames(ctx, names)
 	if err != nil {
 		return nil, err
 	}
@@ -53,9 +54,9 @@ func (r *Registry) Users(ctx context.Context, names ...string) ([]User, error) {
 	for _, name := range names {
 		noted, known := notes[name]
 		if !known {
-			noted = unseen(name, r.Now())
+			noted = newRecord(name, r.Now())
 		}
-		users = append(users, User{name, noted.UID, cmp.Or(noted.closed(found[name]), noted.doubt(found[name])), append([]Access{}, held[name]...)})
+		users = append(users, User{name, noted.UID, cmp.Or(noted.closed(found[name]), noted.changedHands(found[name])), append([]Access{}, held[name]...)})
 	}
 	return users, nil
 }
@@ -63,7 +64,7 @@ func (r *Registry) Users(ctx context.Context, names ...string) ([]User, error) {
 // Reset takes the account that a name has now, if any, for its holder. Unless it
 // is the samePerson, every credential of that name is revoked.
 func (r *Registry) Reset(ctx context.Context, by broker.Actor, name string, samePerson bool) error {
-	found, err := lookUp(ctx, []string{name})
+	found, err := account.ByNames(ctx, []string{name})
 	if err != nil {
 		return err
 	}
@@ -88,10 +89,10 @@ func (r *Registry) Reset(ctx context.Context, by broker.Actor, name string, same
 		}
 		// A closed account stays closed, so that its next holder is noticed too.
 		if exists && (samePerson || noted.closed(e) == "") {
-			if err := tx.Save(new(unseen(name, r.Now()).after(e, r.Now()))).Error; err != nil {
+			if err := tx.Save(new(newRecord(name, r.Now()).after(e, r.Now()))).Error; err != nil {
 				return err
 			}
-			done = append(done, fmt.Sprint("the name stands for uid ", e.uid))
+			done = append(done, fmt.Sprint("the name stands for uid ", e.UID))
 		}
 		return Audit(tx, r.Now(), by, "user_reset", strings.Join(done, "; "))
 	})

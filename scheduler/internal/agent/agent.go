@@ -50,24 +50,6 @@ func Getenv(env []string, name string) (value string, set bool) {
 	return "", false
 }
 
-// Descendants returns the live processes beneath the roots.
-func Descendants(roots ...int) []int {
-	all, _ := procfs.AllProcs()
-	children := map[int][]int{}
-	for _, process := range all {
-		if stat, err := process.Stat(); err == nil && (stat.State != "Z" || stat.NumThreads > 1) {
-			children[stat.PPID] = append(children[stat.PPID], process.PID)
-		}
-	}
-	family := slices.Clone(roots)
-	for i := 0; i < len(family); i++ {
-		parent := family[i]
-		family = append(family, children[parent]...)
-		delete(children, parent) // PIDs that are reused meanwhile could form a loop
-	}
-	return family[len(roots):]
-}
-
 // defaultLimit applies to a Broadcast that sets none.
 const defaultLimit = time.Minute
 

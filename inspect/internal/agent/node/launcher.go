@@ -1,11 +1,13 @@
 package node
 
 import (
+	"regexp"
+
 	"perch/inspect/internal/binary/cpu"
 	"perch/inspect/internal/binary/symbols"
 	"perch/inspect/internal/target/live"
+	"perch/internal/host/proctree"
 	"perch/scheduler/jobenv"
-	"regexp"
 )
 
 // Trace is what can be learnt from a launcher's process.
@@ -22,11 +24,7 @@ func TraceLauncher(pid int) (Trace, error) {
 	if err != nil {
 		return Trace{}, err
 	}
-	pids, err := Descendants(pid)
-	if err != nil {
-		return Trace{}, err
-	}
-	below := ReadAll(pids)
+	below := ReadAll(proctree.Live(pid))
 	trace := Trace{Job: jobenv.JobID(launcher.Getenv)}
 	for _, launch := range Launches(below) {
 		if len(launch.Ranks) > len(trace.Launch.Ranks) {

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +14,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"perch/inspect/internal/target/live"
+	"perch/internal/host/proctree"
 )
 
 // Process is what /proc tells of a process, as far as finding ranks needs it.
@@ -42,10 +42,7 @@ func Read(pid int) (Process, error) {
 }
 
 func read(pid int) (p Process, err error) {
-	p.PID = pid
-	if p.Parent, err = parentOf(pid); err != nil {
-		return p, err
-	}
+	p.PID, p.Parent = pid, proctree.Parent(pid)
 	if p.Program, err = os.Readlink(procPath(pid, "exe")); err != nil {
 		return p, err
 	}
@@ -63,19 +60,6 @@ func read(pid int) (p Process, err error) {
 func readList(path string) ([]string, error) {
 	data, err := os.ReadFile(path)
 	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 }), err
-}
-
-func parentOf(pid int) (int, error) {
-	stat, err := os.ReadFile(procPath(pid, "stat"))
-	if err != nil {
-		return 0, err
-	}
-	// The name, in brackets, may hold anything; the state and the parent follow it.
-	fields := strings.SplitN(string(stat[bytes.LastIndexByte(stat, ')')+1:]), " ", 4)
-	if len(fields) < 4 {
-		return 0, fs.ErrNotExist
-	}
-	return strconv.Atoi(fields[2])
 }
 
 // ReadAll describes those of pids that are still there and not root's, and the
@@ -97,7 +81,7 @@ func ReadAll(pids []int) []Process {
 			continue
 		}
 		if list = append(list, p); StartsOthers(p.Program) {
-			queue = append(queue, childrenOf(pid)...)
+			queue = append(queue, proctree.Children(pid)...)
 		}
 	}
 	family := newFamily(list)
@@ -119,43 +103,7 @@ func readProtected(pid int) Process {
 	if err != nil || live.Dead(pid) || status.UIDs[0] == 0 && os.Getuid() != 0 || status.Name == "slurmstepd" {
 		return Process{}
 	}
-	parent, _ := parentOf(pid) // 0 if it has just ended
-	return Process{PID: pid, Parent: parent, Environment: Environment{Program: status.Name}, Protected: true}
-}
-
-// childrenOf is empty on a kernel that does not list them.
-func childrenOf(pid int) (children []int) {
-	lists, _ := filepath.Glob(procPath(pid, "task/*/children")) // the pattern is valid
-	for _, path := range lists {
-		text, _ := os.ReadFile(path) // empty if the thread has ended
-		for word := range strings.FieldsSeq(string(text)) {
-			if child, err := strconv.Atoi(word); err == nil {
-				children = append(children, child)
-			}
-		}
-	}
-	return children
-}
-
-// Descendants returns the PIDs of all processes below root.
-func Descendants(root int) ([]int, error) {
-	entries, err := os.ReadDir("/proc")
-	if err != nil {
-		return nil, err
-	}
-	children := map[int][]int{}
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if parent, err := parentOf(pid); err == nil {
-				children[parent] = append(children[parent], pid)
-			}
-		}
-	}
-	below := children[root]
-	for i := 0; i < len(below); i++ {
-		below = append(below, children[below[i]]...)
-	}
-	return below, nil
+	return Process{PID: pid, Parent: proctree.Parent(pid), Environment: Environment{Program: status.Name}, Protected: true}
 }
 
 func (p Process) name() string { return filepath.Base(p.Program) }

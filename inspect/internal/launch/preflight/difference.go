@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"perch/inspect/internal/report/finding"
-	"perch/inspect/internal/report/nodeset"
 	"perch/inspect/internal/report/secret"
+	"perch/internal/host/hostlist"
 )
 
 // Difference is a setting that is not the same everywhere. An empty value is unset.
@@ -80,13 +80,13 @@ func newDifference(check Check, name, login string, nodesWith map[string][]strin
 	isSecret := hidden[login]
 	for value, nodes := range nodesWith {
 		isSecret = isSecret || hidden[value]
-		v := Value{Value: value, Nodes: nodeset.Fold(nodes), Count: len(nodes), LikeLogin: value == login}
+		v := Value{Value: value, Nodes: hostlist.Fold(nodes), Count: len(nodes), LikeLogin: value == login}
 		if isList {
 			v.Added, v.Removed = onlyIn(value, login), onlyIn(login, value)
 		}
 		d.Values = append(d.Values, v)
 	}
-	slices.SortFunc(d.Values, func(a, b Value) int { return cmp.Or(cmp.Compare(b.Count, a.Count), nodeset.Compare(a.Nodes, b.Nodes)) })
+	slices.SortFunc(d.Values, func(a, b Value) int { return cmp.Or(cmp.Compare(b.Count, a.Count), hostlist.Compare(a.Nodes, b.Nodes)) })
 	if isSecret && check == Environment {
 		d.hide()
 	}

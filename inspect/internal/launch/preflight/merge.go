@@ -9,8 +9,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"perch/inspect/internal/report/finding"
-	"perch/inspect/internal/report/nodeset"
 	"perch/inspect/internal/report/secret"
+	"perch/internal/host/hostlist"
 	"perch/internal/text/table"
 )
 
@@ -78,14 +78,14 @@ func (m *Merger) Add(node string, facts Facts) {
 	if facts.Memory.Total > 0 {
 		m.available[node] = facts.Memory.Available
 	}
-	if m.summarised == "" || nodeset.Compare(node, m.summarised) < 0 {
+	if m.summarised == "" || hostlist.Compare(node, m.summarised) < 0 {
 		m.summarised, m.summaries = node, facts.Summaries
 	}
 }
 
 // tighter keeps the least free space and, apart from that, the fewest free inodes.
 func tighter(a, b FileSystem) FileSystem {
-	if cmp.Or(cmp.Compare(b.Free, a.Free), nodeset.Compare(b.Node, a.Node)) < 0 {
+	if cmp.Or(cmp.Compare(b.Free, a.Free), hostlist.Compare(b.Node, a.Node)) < 0 {
 		a, b = b, a
 	}
 	if b.Inodes > 0 && (a.Inodes == 0 || b.FreeInodes < a.FreeInodes) {
@@ -95,7 +95,7 @@ func tighter(a, b FileSystem) FileSystem {
 }
 
 // Nodes lists those that have answered, in order.
-func (m *Merger) Nodes() []string { return slices.SortedFunc(slices.Values(m.nodes), nodeset.Compare) }
+func (m *Merger) Nodes() []string { return slices.SortedFunc(slices.Values(m.nodes), hostlist.Compare) }
 
 // Hosts counts the different machines among them.
 func (m *Merger) Hosts() int { return len(m.hosts) }
@@ -134,7 +134,7 @@ func (m *Merger) Result(program string) *Result {
 func (m *Merger) foldedFindings() []Finding {
 	var list []Finding
 	for _, seen := range m.findings {
-		seen.Nodes = nodeset.Fold(seen.nodes)
+		seen.Nodes = hostlist.Fold(seen.nodes)
 		list = append(list, seen.Finding)
 	}
 	if m.login != nil {
@@ -186,7 +186,7 @@ func (m *Merger) memoryFindings() []Finding {
 		return nil
 	}
 	return []Finding{{Memory, finding.Finding{
-		Severity: finding.Warning, Code: "memory_uneven", Nodes: nodeset.Fold(short),
+		Severity: finding.Warning, Code: "memory_uneven", Nodes: hostlist.Fold(short),
 		Message: fmt.Sprintf("as little as %s of memory is free, where most nodes have %s", humanize.IBytes(sorted[0]), humanize.IBytes(sorted[len(sorted)/2])),
 		Advice:  "size the job for the smallest node, or leave these out",
 	}}}
@@ -197,8 +197,8 @@ func (m *Merger) sshFindings() []Finding {
 	for _, failure := range slices.Sorted(maps.Keys(m.failedHops)) {
 		failed := m.failedHops[failure]
 		list = append(list, Finding{SSH, finding.Finding{
-			Severity: finding.Warning, Code: "ssh_failed", Nodes: nodeset.Fold(failed.from),
-			Message: fmt.Sprintf("no password-less ssh to %s: %s", nodeset.Fold(failed.to), failure), Advice: sshAdvice(failure),
+			Severity: finding.Warning, Code: "ssh_failed", Nodes: hostlist.Fold(failed.from),
+			Message: fmt.Sprintf("no password-less ssh to %s: %s", hostlist.Fold(failed.to), failure), Advice: sshAdvice(failure),
 		}})
 	}
 	return list

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"perch/inspect/internal/report/nodeset"
 	"perch/inspect/internal/report/rankset"
+	"perch/internal/host/hostlist"
 	"perch/internal/text/plain"
 	"perch/internal/text/table"
 )
@@ -50,10 +50,10 @@ func (m *Merger) Add(node string, answer Answer) {
 func (m *Merger) Result(c Command) *Result {
 	r := &Result{Command: c.Argv}
 	for outcome, group := range m.groups {
-		r.Groups = append(r.Groups, Group{nodeset.Fold(group.nodes), group.ranks.Set(), len(group.nodes), outcome})
+		r.Groups = append(r.Groups, Group{hostlist.Fold(group.nodes), group.ranks.Set(), len(group.nodes), outcome})
 	}
 	slices.SortFunc(r.Groups, func(a, b Group) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Ranks.First(), b.Ranks.First()), nodeset.Compare(a.Nodes, b.Nodes))
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Ranks.First(), b.Ranks.First()), hostlist.Compare(a.Nodes, b.Nodes))
 	})
 	return r
 }

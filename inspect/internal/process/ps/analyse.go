@@ -10,8 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"perch/inspect/internal/report/finding"
-	"perch/inspect/internal/report/nodeset"
 	"perch/inspect/internal/report/rankset"
+	"perch/internal/host/hostlist"
 )
 
 // What a report keeps, so that it stays readable by programs at any scale.
@@ -115,7 +115,7 @@ func (m *Merger) faults() []finding.Finding {
 		Message: "near the limit on open files",
 		Advice:  "close files that are done with, or raise ulimit -n in the batch script",
 	}, {
-		Severity: finding.Warning, Code: "shared_cpus", Ranks: m.crowded.Set(), Nodes: nodeset.Fold(m.crowdedOn),
+		Severity: finding.Warning, Code: "shared_cpus", Ranks: m.crowded.Set(), Nodes: hostlist.Fold(m.crowdedOn),
 		Message: "bound to the same CPUs, although the node has enough for all",
 		Advice:  "check the launcher's binding: srun --cpu-bind, mpirun --bind-to",
 	}}

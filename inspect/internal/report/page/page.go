@@ -27,8 +27,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"perch/inspect/internal/report/nodeset"
 	"perch/inspect/internal/report/rankset"
+	"perch/internal/host/hostlist"
 )
 
 var (
@@ -48,7 +48,7 @@ type Body struct {
 }
 
 func parse(body Body) (*template.Template, error) {
-	shared := template.FuncMap{"rankmap": rankMap, "bytes": humanize.IBytes, "fold": nodeset.Fold, "ranks": rankList}
+	shared := template.FuncMap{"rankmap": rankMap, "bytes": humanize.IBytes, "fold": hostlist.Fold, "ranks": rankList}
 	shell, err := template.New("page").Funcs(shared).Funcs(body.Funcs).Parse(shellHTML)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 
 	"perch/inspect/internal/launch/ldd"
 	"perch/inspect/internal/report/finding"
-	"perch/inspect/internal/report/nodeset"
+	"perch/internal/host/hostlist"
 )
 
 // Answer is what one host says.
@@ -85,7 +85,7 @@ func (m *Merger) Add(node string, answer Answer) {
 	switch g := m.groups[key]; {
 	case g == nil:
 		m.groups[key] = &group{answer, []string{node}}
-	case nodeset.Compare(node, g.nodes[0]) < 0:
+	case hostlist.Compare(node, g.nodes[0]) < 0:
 		g.Answer, g.nodes = answer, append(g.nodes, g.nodes[0])
 		g.nodes[0] = node
 	default:
@@ -145,7 +145,7 @@ func (a Answer) settings() []item {
 
 // Compare reports on the nodes beside a baseline, which label names in words.
 func (m *Merger) Compare(label string, baseline Answer) *Report {
-	nodeGroups := slices.SortedFunc(maps.Values(m.groups), func(a, b *group) int { return nodeset.Compare(a.nodes[0], b.nodes[0]) })
+	nodeGroups := slices.SortedFunc(maps.Values(m.groups), func(a, b *group) int { return hostlist.Compare(a.nodes[0], b.nodes[0]) })
 	all := append([]*group{{Answer: baseline}}, nodeGroups...)
 
 	r := Of(baseline.Result)
@@ -161,7 +161,7 @@ func (m *Merger) Compare(label string, baseline Answer) *Report {
 			r.Starts, failing, failingFirst = false, append(failing, g.nodes...), append(failingFirst, g)
 		}
 	}
-	c := &Comparison{Baseline: label, Nodes: nodeset.Fold(nodes), Failing: nodeset.Fold(failing), Differences: differences(all, Answer.files)}
+	c := &Comparison{Baseline: label, Nodes: hostlist.Fold(nodes), Failing: hostlist.Fold(failing), Differences: differences(all, Answer.files)}
 	if len(c.Differences) > 0 {
 		c.Settings = differences(all, Answer.settings)
 	}
@@ -221,7 +221,7 @@ func variants(groups []*group, of func(*group) Variant) []Variant {
 		nodes[i] = append(nodes[i], g.nodes...)
 	}
 	for i := range list {
-		list[i].Nodes = nodeset.Fold(nodes[i])
+		list[i].Nodes = hostlist.Fold(nodes[i])
 	}
 	return list
 }
@@ -239,7 +239,7 @@ func (c *Comparison) nodeFindings(groups []*group, baseline Answer) []Finding {
 		}
 	}
 	for i := range list {
-		list[i].Nodes = nodeset.Fold(nodes[list[i].Message])
+		list[i].Nodes = hostlist.Fold(nodes[list[i].Message])
 	}
 	return list
 }

@@ -1,4 +1,4 @@
-package slurm
+package hostlist
 
 import (
 	"fmt"
@@ -7,27 +7,24 @@ import (
 	"strings"
 )
 
-// maxHosts bounds a host list, at several times the largest machine.
-const maxHosts = 1 << 20
+// MaxHosts bounds a host list, at several times the largest machine.
+const MaxHosts = 1 << 20
 
-var (
-	// hostPattern is one entry of a list: text, and ranges in brackets.
-	hostPattern = regexp.MustCompile(`^(?:[^\[\],\s]+|\[[\d,-]+\])+`)
-	numberedEnd = regexp.MustCompile(`^(.*?)(\d{1,9})$`)
-)
+// hostPattern is one entry of a list: text, and ranges in brackets.
+var hostPattern = regexp.MustCompile(`^(?:[^\[\],\s]+|\[[\d,-]+\])+`)
 
-// expandHosts spells out a list such as "n[1-3,07],rack[1-2]gpu[0-1]".
-func expandHosts(list string) ([]string, error) {
+// Expand spells out a list such as "n[1-3,07],rack[1-2]gpu[0-1]".
+func Expand(list string) ([]string, error) {
 	var hosts []string
-	for rest := orEmpty(list); rest != ""; {
+	for rest := list; rest != ""; {
 		pattern := hostPattern.FindString(rest)
 		after, comma := strings.CutPrefix(rest[len(pattern):], ",")
 		if pattern == "" || !comma && after != "" {
-			return nil, fmt.Errorf("slurm: %.80q is not a host list", list)
+			return nil, fmt.Errorf("%.80q is not a host list", list)
 		}
-		more, err := expandPattern(pattern, maxHosts-len(hosts))
+		more, err := expandPattern(pattern, MaxHosts-len(hosts))
 		if err != nil {
-			return nil, fmt.Errorf("slurm: host list %.80q: %w", list, err)
+			return nil, fmt.Errorf("host list %.80q: %w", list, err)
 		}
 		hosts, rest = append(hosts, more...), after
 	}
@@ -78,32 +75,11 @@ func expandRanges(ranges string, room int) ([]string, error) {
 			return nil, fmt.Errorf("%.40q is not a range", one)
 		}
 		if int(high-low) >= room-len(numbers) {
-			return nil, fmt.Errorf("more than %d hosts", maxHosts)
+			return nil, fmt.Errorf("more than %d hosts", MaxHosts)
 		}
 		for n := low; n <= high; n++ {
 			numbers = append(numbers, fmt.Sprintf("%0*d", len(from), n))
 		}
 	}
 	return numbers, nil
-}
-
-// foldHosts undoes expandHosts, keeping the order. Spelled out, a large
-// reservation would not fit in one argument.
-func foldHosts(hosts []string) string {
-	var entries []string
-	for len(hosts) > 0 {
-		entry, run := hosts[0], 1
-		if m := numberedEnd.FindStringSubmatch(entry); m != nil {
-			prefix, width := m[1], len(m[2])
-			first, _ := strconv.Atoi(m[2])
-			for run < len(hosts) && hosts[run] == fmt.Sprintf("%s%0*d", prefix, width, first+run) {
-				run++
-			}
-			if run > 1 {
-				entry = fmt.Sprintf("%s[%s-%0*d]", prefix, m[2], width, first+run-1)
-			}
-		}
-		entries, hosts = append(entries, entry), hosts[run:]
-	}
-	return strings.Join(entries, ",")
 }

@@ -1,5 +1,6 @@
-// Package nodeset writes lists of nodes the way that cluster tools do.
-package nodeset
+// Package hostlist reads and writes lists of hosts in the notation of Slurm and
+// pdsh, such as "gpu7,n[1-4,9]".
+package hostlist
 
 import (
 	"cmp"
@@ -43,7 +44,7 @@ func (n name) follows(o name) bool {
 // Compare orders nodes as people do: n2 before n10.
 func Compare(a, b string) int { return split(a).compare(split(b)) }
 
-// Fold returns the distinct nodes in order, as in "gpu7,n[1-4,9]".
+// Fold sorts the distinct nodes for a reader, as in "gpu7,n[1-4,9]".
 func Fold(nodes []string) string {
 	names := make([]name, len(nodes))
 	for i, node := range nodes {
@@ -62,6 +63,24 @@ func Fold(nodes []string) string {
 		names = names[n:]
 	}
 	return strings.Join(families, ",")
+}
+
+// FoldInOrder undoes Expand, for a scheduler's command. It keeps the order, and
+// folds only a number at the end of a name, which every version of Slurm reads.
+func FoldInOrder(nodes []string) string {
+	var entries []string
+	for len(nodes) > 0 {
+		run := []name{split(nodes[0])}
+		for _, node := range nodes[1:] {
+			last, next := run[len(run)-1], split(node)
+			if next.suffix != "" || !next.sibling(last) || !next.follows(last) {
+				break
+			}
+			run = append(run, next)
+		}
+		entries, nodes = append(entries, foldSiblings(run)), nodes[len(run):]
+	}
+	return strings.Join(entries, ",")
 }
 
 func foldSiblings(names []name) string {
