@@ -125,6 +125,12 @@ func (c *call) siteOfServer(site *doctor.Site, file string) error {
 	return err
 }
 
+// doctorResult is what "perch doctor --json" prints.
+type doctorResult struct {
+	OK     bool           `json:"ok"`
+	Checks []doctor.Check `json:"checks"`
+}
+
 func (c *call) reportChecks(checks []doctor.Check) error {
 	count := map[scheduler.Verdict]int{}
 	var rows [][]string
@@ -135,10 +141,7 @@ func (c *call) reportChecks(checks []doctor.Check) error {
 			rows = append(rows, []string{"", "", "-> " + strings.TrimSpace(line)})
 		}
 	}
-	report := struct {
-		OK     bool           `json:"ok"`
-		Checks []doctor.Check `json:"checks"`
-	}{count[scheduler.Fault] == 0, checks}
+	report := doctorResult{count[scheduler.Fault] == 0, checks}
 	err := c.print(report, func() {
 		c.say("%s", headlineOf(count))
 		c.table("  ", rows)

@@ -17,6 +17,12 @@ import (
 
 func init() { register(newInitCommand) }
 
+// initResult is what "perch init --json" prints.
+type initResult struct {
+	*setup.Site
+	Steps []setup.Step `json:"steps"`
+}
+
 func newInitCommand() *cobra.Command {
 	var wishes setup.Wishes
 	cmd := &cobra.Command{
@@ -55,10 +61,7 @@ TLS there, on every address. One without a port is taken for a proxy's.`,
 		if err := site.Write(c.ctx); err != nil {
 			return err
 		}
-		report := struct {
-			*setup.Site
-			Steps []setup.Step `json:"steps"`
-		}{site, site.Steps(me)}
+		report := initResult{site, site.Steps(me)}
 		return c.print(report, func() { c.describeSetup(site, report.Steps) })
 	})
 }

@@ -174,7 +174,7 @@ func TestInteractiveOnSlurm(t *testing.T) {
 		out, _ := alice.command(nil, "ps", "--job", queued.Job).CombinedOutput()
 		return strings.Contains(string(out), "4 ranks")
 	})
-	if occupied, err := slurm.New(cluster.Conf).Occupied(t.Context(), queued.Job); !occupied || err != nil {
+	if occupied, err := slurm.New(cluster.Conf).HasOtherWork(t.Context(), queued.Job); !occupied || err != nil {
 		t.Errorf("with a step, Occupied says %t, %v", occupied, err)
 	}
 	alice.endsWithAllInIt()

@@ -32,6 +32,12 @@ not, and 2 if the ledger could not be read.`,
 	}, verifyLedger)
 }
 
+// ledgerResult is what "perch ledger verify --json" prints.
+type ledgerResult struct {
+	OK bool `json:"ok"`
+	*accounting.Verification
+}
+
 func verifyLedger(c *call, settings config.Config) error {
 	db, err := settings.OpenDatabaseWith(c.ctx, database.OpenExisting)
 	if err != nil {
@@ -43,10 +49,7 @@ func verifyLedger(c *call, settings config.Config) error {
 		damaged := !database.Unavailable(err) && c.ctx.Err() == nil
 		return fmt.Errorf("read the ledger: %w%s", err, onlyIf(damaged, "\n  the database may be damaged: keep a copy of it, and restore a backup"))
 	}
-	result := struct {
-		OK bool `json:"ok"`
-		*accounting.Verification
-	}{len(v.Disagreements) == 0, v}
+	result := ledgerResult{len(v.Disagreements) == 0, v}
 	if err := c.print(result, func() { c.sayVerification(v) }); err != nil || result.OK {
 		return err
 	}

@@ -85,23 +85,25 @@ func newLocalJobsCommand(open localOpener) *cobra.Command {
 	return cmd
 }
 
+// localJob is a job as "perch local jobs --json" prints it.
+type localJob struct {
+	ID          string             `json:"id"`
+	User        string             `json:"user"`
+	State       scheduler.JobState `json:"state"`
+	Reservation string             `json:"reservation"`
+	Nodes       []string           `json:"nodes"`
+	Name        string             `json:"name"`
+}
+
 func printLocalJobs(c *call, jobs []scheduler.Job) error {
-	type listed struct {
-		ID          string             `json:"id"`
-		User        string             `json:"user"`
-		State       scheduler.JobState `json:"state"`
-		Reservation string             `json:"reservation"`
-		Nodes       []string           `json:"nodes"`
-		Name        string             `json:"name"`
-	}
-	list := []listed{}
+	list := []localJob{}
 	for _, j := range jobs {
-		list = append(list, listed{j.ID, j.User, j.State, j.Reservation, append([]string{}, j.Nodes...), j.Name})
+		list = append(list, localJob{j.ID, j.User, j.State, j.Reservation, append([]string{}, j.Nodes...), j.Name})
 	}
-	return listing[listed]{
+	return listing[localJob]{
 		none:   "no jobs",
 		header: []string{"JOB", "USER", "STATE", "RESERVATION", "NODES", "NAME"},
-		row: func(j listed) []string {
+		row: func(j localJob) []string {
 			return []string{j.ID, j.User, string(j.State), j.Reservation, strings.Join(j.Nodes, ","), j.Name}
 		},
 	}.print(c, list, false)

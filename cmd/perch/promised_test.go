@@ -22,7 +22,8 @@ var promise = flag.Bool("promise", false, "add the names that are now offered to
 
 const promisedFile = "testdata/promised.txt"
 
-// Programs rely on every name that a release has offered, so the list only grows.
+// Users' programs rely on the commands, flags, settings, routes, JSON fields and
+// names of api/client that a release has offered, so the list only grows.
 func TestEveryPromisedNameIsStillOffered(t *testing.T) {
 	text, err := os.ReadFile(promisedFile)
 	if err != nil {
@@ -30,7 +31,7 @@ func TestEveryPromisedNameIsStillOffered(t *testing.T) {
 	}
 	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
 	root := testcluster.Root(t)
-	offered := slices.Concat(commandNames(), settingNames(t, root), restNames(t, root), goNames(t, root))
+	offered := slices.Concat(commandNames(), settingNames(t, root), restNames(t, root), goNames(t, root), outputNames(t), reportNames(t))
 	for _, name := range lacking(offered, promised) {
 		t.Errorf("no longer offered: %s", name)
 	}
@@ -39,7 +40,7 @@ func TestEveryPromisedNameIsStillOffered(t *testing.T) {
 		if err := os.WriteFile(promisedFile, []byte(strings.Join(all, "\n")+"\n"), 0o644); err != nil {
 			t.Fatal(err)
 		}
-	} else if added := lacking(promised, offered); len(added) > 0 {
+	} else if added := slices.Compact(slices.Sorted(slices.Values(lacking(promised, offered)))); len(added) > 0 {
 		t.Errorf("new names:\n%s\nif they are to stay for ever: go test ./cmd/perch -run Promised -promise", strings.Join(added, "\n"))
 	}
 }

@@ -82,6 +82,11 @@ your environment: the server only says where the reservation is.`,
 	})
 }
 
+// submittedJob is what "perch run --json" prints.
+type submittedJob struct {
+	Job string `json:"job"`
+}
+
 func (c *call) submit(session scheduler.Submitter, place scheduler.Place, script []string) error {
 	job, err := session.Submit(c.ctx, place, script)
 	if err != nil {
@@ -91,8 +96,5 @@ func (c *call) submit(session scheduler.Submitter, place scheduler.Place, script
 	if record, err := session.Job(c.ctx, job); err == nil && record.Blocked {
 		defer c.note("job %s cannot start yet: %s", job, record.Reason)
 	}
-	submitted := struct {
-		Job string `json:"job"`
-	}{job}
-	return c.print(submitted, func() { c.say("%s", job) })
+	return c.print(submittedJob{job}, func() { c.say("%s", job) })
 }

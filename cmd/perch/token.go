@@ -145,6 +145,11 @@ func (s *tokenStore) list(c *call, user string) (all []client.Token, err error) 
 	return all, err
 }
 
+// revokeResult is what "perch token revoke --json" prints.
+type revokeResult struct {
+	IDs []string `json:"revoked"`
+}
+
 func newTokenRevokeCommand(store *tokenStore) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "revoke ID...",
@@ -159,9 +164,7 @@ func newTokenRevokeCommand(store *tokenStore) *cobra.Command {
 				return err
 			}
 		}
-		revoked := struct {
-			IDs []string `json:"revoked"`
-		}{c.args}
+		revoked := revokeResult{c.args}
 		return c.print(revoked, func() { c.say("revoked %s", strings.Join(c.args, ", ")) })
 	})
 }
@@ -175,6 +178,11 @@ func (s *tokenStore) revoke(c *call, id string) error {
 		return fmt.Errorf("there is no token %.20q; perch token list shows their ids", id)
 	}
 	return err
+}
+
+// rotateResult is what "perch token rotate --json" prints.
+type rotateResult struct {
+	Key int64 `json:"key"`
 }
 
 func newTokenRotateCommand(store *tokenStore) *cobra.Command {
@@ -193,9 +201,7 @@ they expire; after a leak of the database, add --revoke-old.`,
 			return errors.New("only the server's own account can rotate the key: give --config FILE")
 		}
 		return store.use(c, func(tokens *signin.Tokens) (err error) {
-			var rotated struct {
-				Key int64 `json:"key"`
-			}
+			var rotated rotateResult
 			if rotated.Key, err = tokens.Rotate(c.ctx, c.operator(), revokeOld); err != nil {
 				return err
 			}

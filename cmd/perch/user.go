@@ -103,6 +103,11 @@ shows what the name still has: its projects are changed with "perch project".`,
 	})
 }
 
+// unbindResult is what "perch user unbind --json" prints.
+type unbindResult struct {
+	Unbound []string `json:"unbound"`
+}
+
 func newUserUnbindCommand() *cobra.Command {
 	return usersCommand(&cobra.Command{
 		Use:   "unbind USER",
@@ -112,9 +117,7 @@ browsers out. The next sign-in binds each of them afresh.`,
 		Example: "  perch user unbind alice",
 		Args:    argCount(1, 1),
 	}, func(c *call, settings config.Config, registry *accounts.Registry) (err error) {
-		var result struct {
-			Unbound []string `json:"unbound"`
-		}
+		var result unbindResult
 		if result.Unbound, err = signin.NewTokens(registry.DB, settings.SignIn, time.Now).Unbind(c.ctx, c.operator(), c.args[0]); err != nil {
 			return err
 		}
