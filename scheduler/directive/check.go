@@ -77,8 +77,9 @@ func checkEncoding(script []byte) (Fault, bool) {
 	return Fault{}, false
 }
 
-// falseSpace reports whether r looks like a space or like nothing, and is not one to a scheduler.
-func falseSpace(r rune) bool {
+// isUnicodeSpace reports whether r looks like a space or is invisible. Schedulers treat
+// such a character as text.
+func isUnicodeSpace(r rune) bool {
 	return r > unicode.MaxASCII && (unicode.IsSpace(r) || unicode.Is(unicode.Cf, r))
 }
 
@@ -97,7 +98,7 @@ var (
 
 func (l Line) checkCharacters() Fault {
 	for _, r := range l.bare {
-		if falseSpace(r) {
+		if isUnicodeSpace(r) {
 			return Fault{Message: "the directive has " + describeSpace(r), Advice: "type the line again with plain spaces"}
 		}
 	}
@@ -130,7 +131,7 @@ func (l Line) checkWords(prefix string) Fault {
 			return Fault{Kind: Unknown, Message: fmt.Sprintf("sbatch has no option %.40q", o.name), Advice: advice}
 		case o.arity == unknown:
 			return Fault{Message: fmt.Sprintf("qsub has no option %.40q", o.name), Advice: advice}
-		case o.arity == valued && !o.hasValue:
+		case o.arity == requiredValue && !o.hasValue:
 			if i++; i == len(words) { // sbatch would take the next directive for it
 				return Fault{Message: fmt.Sprintf("the option %.40s has no value", o.name), Advice: "give it on the same line"}
 			}
@@ -155,9 +156,9 @@ func misplaced(prefix string, script []byte) []Fault {
 			}
 			continue
 		}
-		code := strings.TrimLeftFunc(line, func(r rune) bool { return unicode.IsSpace(r) || falseSpace(r) })
+		code := strings.TrimLeftFunc(line, func(r rune) bool { return unicode.IsSpace(r) || isUnicodeSpace(r) })
 		indent := []rune(line[:len(line)-len(code)])
-		odd := slices.IndexFunc(indent, falseSpace)
+		odd := slices.IndexFunc(indent, isUnicodeSpace)
 		add := func(kind Kind, message, advice string) { faults = append(faults, Fault{kind, i + 1, message, advice}) }
 		switch isDirective := strings.HasPrefix(code, prefix); {
 		case i == len(head) && odd >= 0 && (code == "" || code[0] == '#') && strings.Contains(strings.Join(body, "\n"), prefix):

@@ -51,7 +51,7 @@ func Read(prefix string, script []byte) []Line {
 	return found
 }
 
-// split parts a script's lines at its first command.
+// split divides a script's lines at its first command.
 func split(prefix string, script []byte) (head, body []string) {
 	lines := strings.Split(strings.TrimPrefix(string(script), byteOrderMark), "\n")
 	continued := false

@@ -6,18 +6,18 @@ import "strings"
 type arity int
 
 const (
-	unknown  arity = iota
-	switched       // it takes none
-	attached       // it may have one, after "="
-	valued         // it needs one, which may be the next word
+	unknown       arity = iota
+	noValue             // it takes none
+	optionalValue       // it may have one, after "="
+	requiredValue       // it needs one, which may be the next word
 )
 
 // sbatchOptions are the long options of sbatch from 22.05 to 25.11. Plugins add more.
 var sbatchOptions = map[arity][]string{
-	switched: strings.Fields(`consolidate-segments contiguous external help hold ignore-pbs no-requeue overcommit oversubscribe parsable
+	noValue: strings.Fields(`consolidate-segments contiguous external help hold ignore-pbs no-requeue overcommit oversubscribe parsable
 		quiet reboot spread-job spread-segments stepmgr test-only usage use-min-nodes verbose version wait`),
-	attached: strings.Fields(`exclusive get-user-env nice no-kill oom-kill-step propagate requeue resv-ports`),
-	valued: strings.Fields(`account acctg-freq array batch bb bbf begin chdir cluster cluster-constraint clusters comment constraint
+	optionalValue: strings.Fields(`exclusive get-user-env nice no-kill oom-kill-step propagate requeue resv-ports`),
+	requiredValue: strings.Fields(`account acctg-freq array batch bb bbf begin chdir cluster cluster-constraint clusters comment constraint
 		container container-id context core-spec cores-per-socket cpu-freq cpus-per-gpu cpus-per-task deadline delay-boot dependency
 		distribution error exclude export export-file extra extra-node-info gid gpu-bind gpu-freq gpus gpus-per-node gpus-per-socket
 		gpus-per-task gres gres-flags hint input job-name kill-on-invalid-dep licenses mail-type mail-user mcs-label mem mem-bind
@@ -28,8 +28,8 @@ var sbatchOptions = map[arity][]string{
 }
 
 var shortOptions = map[string]map[arity]string{
-	Slurm: {switched: "HOQVWhsv", attached: "k", valued: "ABCDFGJLMNSabcdeimnopqtwx"},
-	PBS:   {switched: "GIVXfhz", valued: "ACJMNPRSWacejklmopqruv"},
+	Slurm: {noValue: "HOQVWhsv", optionalValue: "k", requiredValue: "ABCDFGJLMNSabcdeimnopqtwx"},
+	PBS:   {noValue: "GIVXfhz", requiredValue: "ACJMNPRSWacejklmopqruv"},
 }
 
 // option is the last option in a word such as "--time=5", "-N2" or "-Vl".
@@ -57,7 +57,7 @@ func readOption(prefix, word string) option {
 				o.arity = arity
 			}
 		}
-		if o.arity != switched {
+		if o.arity != noValue {
 			break
 		}
 	}

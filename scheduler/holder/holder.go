@@ -1,7 +1,7 @@
-// Package holder is the process that an interactive allocation's job runs. It
-// owns the user's shell, which is therefore part of the job and outlives any
-// connection; it lends that shell's terminal to Join; and it marks the job as
-// idle while nobody uses it.
+// Package holder is the process that an interactive allocation's job runs. It starts the
+// user's shell, which is therefore part of the job and outlives any connection. Join
+// attaches a terminal to that shell. The holder also marks the job as idle while nobody
+// uses it.
 package holder
 
 import (
@@ -38,8 +38,8 @@ type input struct {
 	Keys []byte
 }
 
-// address is an abstract socket, so it needs no folder and leaves nothing behind.
-// Having no permissions either, it has each side check who the other is.
+// address is an abstract socket, so it needs no folder and leaves nothing behind. Such a
+// socket has no permissions, so each side checks the other's user id.
 func address(job string) *net.UnixAddr {
 	// A host can have several local schedulers, and each counts its jobs from 1.
 	var dir unix.Stat_t
@@ -91,7 +91,7 @@ func Hold(ctx context.Context, batch scheduler.IdleTracker) error {
 	if err != nil {
 		return err
 	}
-	defer endFamily()
+	defer killDescendants()
 	defer listener.Close()
 	h.tmux, _ = exec.LookPath("tmux")
 	go h.accept(listener)
@@ -147,7 +147,7 @@ func (h *holder) serve(conn net.Conn) error {
 		if h.tmux == "" {
 			in.Keys, detach = prefix.filter(in.Keys)
 		}
-		t.take(in)
+		t.apply(in)
 		if in = (input{}); detach || inputs.Decode(&in) != nil {
 			return nil
 		}
@@ -190,8 +190,8 @@ func (h *holder) terminalFor(first input, conn net.Conn) (*terminal, error) {
 
 func (h *holder) tmuxSocket() string { return fmt.Sprintf("perch-%s-%d", h.job, os.Getpid()) }
 
-// command has the job's environment, without what told of the terminal and the
-// session from which the job was queued.
+// command prepares a command with the job's environment, less the variables that describe
+// the terminal from which the job was submitted.
 func (h *holder) command(term string, argv ...string) *exec.Cmd {
 	stale := []string{"TMUX", "TMUX_PANE", "TMUX_TMPDIR", "STY", "WINDOW", "TERMCAP", "LINES", "COLUMNS", "SSH_TTY"}
 	cmd := exec.Command(argv[0], argv[1:]...)

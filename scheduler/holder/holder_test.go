@@ -24,7 +24,7 @@ func TestOnlyThePrefixAndDDetach(t *testing.T) {
 }
 
 func TestWhatCountsAsWork(t *testing.T) {
-	before := family{2: {PID: 2}, 3: {PID: 3}, 4: {PID: 4}}
+	before := descendants{2: {PID: 2}, 3: {PID: 3}, 4: {PID: 4}}
 	for what, c := range map[string]struct {
 		process procfs.ProcStat
 		working bool
@@ -35,7 +35,7 @@ func TestWhatCountsAsWork(t *testing.T) {
 		"a second shell":              {procfs.ProcStat{PID: 4, Session: 4, TTY: 2}, false},
 		"a command that has finished": {procfs.ProcStat{PID: 4, Session: 3, TTY: 1, State: "Z"}, false},
 	} {
-		now := family{2: {PID: 2, Session: 2, Comm: "tmux: server", UTime: 500}, 3: {PID: 3, Session: 3, TTY: 1}, 4: c.process}
+		now := descendants{2: {PID: 2, Session: 2, Comm: "tmux: server", UTime: 500}, 3: {PID: 3, Session: 3, TTY: 1}, 4: c.process}
 		if got := now.working(before); got != c.working {
 			t.Errorf("with %s, working is %t", what, got)
 		}

@@ -14,22 +14,22 @@ import (
 )
 
 const (
-	// glance is the time between two looks at this node's processes.
-	glance = 3 * time.Second
-	// askEvery bounds how often an idle allocation troubles the scheduler.
+	// pollEvery is how often this node's processes are read.
+	pollEvery = 3 * time.Second
+	// askEvery bounds how often an idle allocation queries the scheduler.
 	askEvery = time.Minute
-	// away is how long an attached terminal counts as someone's presence after
+	// absentAfter is how long an attached terminal counts as someone's presence after
 	// the last key. A laptop that was shut leaves its connection open for hours.
-	away = 30 * time.Minute
-	// busyTicks is the CPU time between two glances, in hundredths of a second,
+	absentAfter = 30 * time.Minute
+	// busyTicks is the CPU time between two polls, in hundredths of a second,
 	// that a daemon such as ssh-agent stays under.
 	busyTicks = 10
 )
 
-// watch keeps the job's mark true until ctx ends.
+// watch keeps the job's idle mark up to date until ctx ends.
 func (h *holder) watch(ctx context.Context) {
 	var (
-		before           family
+		before           descendants
 		marked, occupied bool
 		asked, failed    time.Time
 	)
@@ -37,11 +37,11 @@ func (h *holder) watch(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(glance):
+		case <-time.After(pollEvery):
 		}
-		now := findFamily()
+		now := findDescendants()
 		now.reap(before)
-		idle := !h.attended() && !now.working(before)
+		idle := !h.userPresent() && !now.working(before)
 		before = now
 		if idle && time.Since(asked) > askEvery {
 			var err error
@@ -62,15 +62,15 @@ func (h *holder) watch(ctx context.Context) {
 	}
 }
 
-func (h *holder) attended() bool {
-	return h.attached.Load() > 0 && time.Since(time.Unix(h.typedAt.Load(), 0)) < away
+func (h *holder) userPresent() bool {
+	return h.attached.Load() > 0 && time.Since(time.Unix(h.typedAt.Load(), 0)) < absentAfter
 }
 
-// family is this process's descendants, by PID.
-type family map[int]procfs.ProcStat
+// descendants is this process's descendants, by PID.
+type descendants map[int]procfs.ProcStat
 
-func findFamily() family {
-	found := family{}
+func findDescendants() descendants {
+	found := descendants{}
 	for _, p := range proctree.Descendants(os.Getpid()) {
 		found[p.PID] = p
 	}
@@ -78,9 +78,9 @@ func findFamily() family {
 }
 
 // working reports whether a shell has a command, even one that only waits, or
-// anything else has computed since the last look. A shell is the leader of its
+// anything else has computed since the last poll. A shell is the leader of its
 // terminal's session, and its commands are the session's other members.
-func (f family) working(before family) bool {
+func (f descendants) working(before descendants) bool {
 	for pid, p := range f {
 		was := before[pid]
 		switch {
@@ -94,9 +94,9 @@ func (f family) working(before family) bool {
 	return false
 }
 
-// reap collects adopted orphans. A child that was dead at the last look too is
-// not one that this process started, and so waits for.
-func (f family) reap(before family) {
+// reap collects adopted orphans. A child that this process started is waited for at once,
+// so a zombie that is seen in two polls must be an orphan.
+func (f descendants) reap(before descendants) {
 	for pid, p := range f {
 		if p.State == "Z" && p.PPID == os.Getpid() && before[pid].State == "Z" {
 			_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
@@ -104,14 +104,14 @@ func (f family) reap(before family) {
 	}
 }
 
-// endFamily ends the shell and all that it started. A scheduler that knows a
+// killDescendants ends the shell and all that it started. A scheduler that knows a
 // job by its session would miss them, since each terminal has its own.
-func endFamily() {
+func killDescendants() {
 	// Launchers need a moment to end their ranks on other nodes, and the
 	// scheduler's own SIGKILL can be as little as two seconds behind.
 	const grace = time.Second
 	signal := func(signals ...syscall.Signal) (alive bool) {
-		for pid, p := range findFamily() {
+		for pid, p := range findDescendants() {
 			for _, s := range signals {
 				_ = syscall.Kill(pid, s) // it may have just ended
 			}

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/term"
 )
 
-// startUp is how long after a job's start its holder may still be on its way:
-// a site's prologue and the user's profile come first.
-const startUp = time.Minute
+// startTimeout is how long after a job's start its holder may take to listen: a site's
+// prologue and the user's profile run first.
+const startTimeout = time.Minute
 
 // Join connects a terminal on the job's first node to the job's shell. It
 // returns when the user detaches, the shell or the job ends, or the terminal goes.
@@ -64,8 +64,8 @@ func Join(ctx context.Context, job string, keyboard, screen *os.File) error {
 	return nil
 }
 
-// Ending reports whether the job's holder has stopped, as the shell has just
-// gone. A scheduler can show the job as running for some seconds more.
+// Ending reports whether the job's holder has stopped. Call it when the shell has just
+// gone, since a scheduler can show the job as running for some seconds more.
 func Ending(job string) bool {
 	time.Sleep(300 * time.Millisecond) // the shell may have been signalled first
 	conn, err := net.DialUnix("unix", nil, address(job))
@@ -76,7 +76,7 @@ func Ending(job string) bool {
 }
 
 func dial(ctx context.Context, job string) (*net.UnixConn, error) {
-	ctx, cancel := context.WithTimeout(ctx, startUp)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for {
 		conn, err := net.DialUnix("unix", nil, address(job))

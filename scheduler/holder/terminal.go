@@ -15,8 +15,8 @@ import (
 const (
 	// recentSize is how much output someone who attaches is shown: some screenfuls.
 	recentSize = 64 << 10
-	// stall is how long a connection that has gone dead can hold up the shell's output.
-	stall = 10 * time.Second
+	// writeTimeout is how long a connection that has gone dead can hold up the shell's output.
+	writeTimeout = 10 * time.Second
 )
 
 // terminal is a program on a pseudo-terminal, and the connections that see it.
@@ -71,7 +71,7 @@ func (t *terminal) relay() {
 
 // send closes a connection that does not take the output.
 func send(viewer net.Conn, output []byte) bool {
-	err := viewer.SetWriteDeadline(time.Now().Add(stall))
+	err := viewer.SetWriteDeadline(time.Now().Add(writeTimeout))
 	if err == nil {
 		_, err = viewer.Write(output)
 	}
@@ -106,9 +106,9 @@ func (t *terminal) leave(viewer net.Conn) {
 	t.viewers = slices.DeleteFunc(t.viewers, func(v net.Conn) bool { return v == viewer })
 }
 
-// take passes on keys and a new size. They fail only once the program has
+// apply passes on keys and a new size. They fail only once the program has
 // ended, which its viewers learn from end.
-func (t *terminal) take(in input) {
+func (t *terminal) apply(in input) {
 	if in.Size != nil {
 		_ = pty.Setsize(t.pty, in.Size)
 	}

@@ -18,5 +18,5 @@ func TestContract(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	contract.Run(t, contract.World{Backend: host, Account: "proja", Stranger: "alice", Limit: 300 * time.Millisecond})
+	contract.Run(t, contract.Site{Backend: host, Account: "proja", OtherUser: "alice", Limit: 300 * time.Millisecond})
 }

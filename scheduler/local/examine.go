@@ -13,15 +13,16 @@ import (
 
 	"perch/internal/host/account"
 	"perch/scheduler"
+	"perch/scheduler/internal/check"
 )
 
 // CheckCommands implements scheduler.Examiner.
 func (h *Host) CheckCommands(context.Context) scheduler.Finding {
 	s, _, err := h.read()
 	if err != nil {
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: err.Error(), Remedy: "check scheduler.state_dir or PERCH_LOCAL_DIR"}
+		return check.Fault(err.Error(), "check scheduler.state_dir or PERCH_LOCAL_DIR")
 	}
-	return scheduler.Finding{Verdict: scheduler.OK, Found: fmt.Sprintf("the local scheduler, with %d nodes, in %s", len(s.nodes()), h.dir)}
+	return check.OK(fmt.Sprintf("the local scheduler, with %d nodes, in %s", len(s.nodes()), h.dir))
 }
 
 // CheckOperator implements scheduler.Examiner.
@@ -33,18 +34,18 @@ func (h *Host) CheckOperator(context.Context) scheduler.Finding {
 	me := account.Mine()
 	owner, err := readJSON(h.sitePath(), new(site))
 	if unix.Access(dir, unix.W_OK) != nil || err == nil && owner != os.Getuid() && os.Getuid() != 0 {
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: me + " does not own " + h.sitePath(), Remedy: "chown " + me + " " + h.dir + " " + h.sitePath()}
+		return check.Fault(me+" does not own "+h.sitePath(), "chown "+me+" "+h.dir+" "+h.sitePath())
 	}
-	return scheduler.Finding{Verdict: scheduler.OK, Found: me + " can manage reservations"}
+	return check.IsOperator(me)
 }
 
 // CheckBypass implements scheduler.Examiner.
 func (h *Host) CheckBypass(context.Context, []string) scheduler.Finding {
 	const groupOrOthersWrite = 0o022
 	if info, err := os.Stat(h.dir); err == nil && info.Mode()&groupOrOthersWrite != 0 && info.Mode()&fs.ModeSticky == 0 {
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: "other users can replace " + h.sitePath(), Remedy: "chmod go-w " + h.dir}
+		return check.Fault("other users can replace "+h.sitePath(), "chmod go-w "+h.dir)
 	}
-	return scheduler.Finding{Verdict: scheduler.OK, Found: "users cannot reserve without Perch"}
+	return check.NoBypass()
 }
 
 // Clock implements scheduler.Examiner.

@@ -9,7 +9,7 @@ import (
 
 	"perch/internal/host/account"
 	"perch/scheduler"
-	"perch/scheduler/internal/agent"
+	"perch/scheduler/internal/broadcast"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
 )
@@ -22,7 +22,7 @@ func (h *Host) Estimate(_ context.Context, place scheduler.Place) (time.Time, er
 		return time.Time{}, err
 	}
 	now := time.Now().UTC()
-	if place, err = s.admit(place, account.Mine()); err != nil || s.allot(place, jobs, now) == nil {
+	if place, err = s.admit(place, account.Mine()); err != nil || s.pickNodes(place, jobs, now) == nil {
 		return time.Time{}, err
 	}
 	return now, nil
@@ -54,7 +54,7 @@ func (h *Host) Enter(ctx context.Context, job string, argv []string, stdio sched
 	if err := check.Enterable(r.JobRecord, account.Mine()); err != nil {
 		return 0, err
 	}
-	env := append(command.Minimal("TERM"), agent.Mark, "PERCH_SCHEDULER=local", "PERCH_LOCAL_DIR="+h.dir)
+	env := append(command.Minimal("TERM"), broadcast.Mark, "PERCH_SCHEDULER=local", "PERCH_LOCAL_DIR="+h.dir)
 	return command.OnTerminal(ctx, env, stdio, argv...)
 }
 
@@ -85,7 +85,7 @@ func (h *Host) MarkIdle(_ context.Context, job string, idle bool) error {
 	return nil
 }
 
-// nameOf is a job's name, given its owner's mark.
+// nameOf is a job's name, which for an allocation says whether it is idle.
 func (h *Host) nameOf(r record) string {
 	if !r.Interactive() {
 		return r.Name

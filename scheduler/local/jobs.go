@@ -46,14 +46,15 @@ func (h *Host) supervised(id string) bool {
 	return !tryLock(f, syscall.LOCK_SH)
 }
 
-// readRecord returns a job as it stands, given the operator's orders.
+// readRecord returns a job's present state, with the operator's orders applied.
 func (h *Host) readRecord(s site, id string) (record, error) {
 	number, err := strconv.ParseUint(strings.TrimPrefix(id, idPrefix), 10, 31)
 	if err != nil {
 		return record{}, check.Refuse(scheduler.Missing, "%q is not a local job's id, such as local-1", id)
 	}
 	id = idPrefix + strconv.FormatUint(number, 10)
-	// A supervisor writes the outcome before it exits, so look in the other order.
+	// A supervisor writes the outcome before it exits, so the lock is tested before the record
+	// is read.
 	supervised := h.supervised(id)
 	var r record
 	r.uid, err = readJSON(h.recordPath(id), &r)
@@ -142,7 +143,7 @@ func (h *Host) JobsIn(_ context.Context, handles []string, since time.Time) ([]s
 		if r.Outcome == scheduler.NodeFailed {
 			r.End = r.Start // its supervisor was killed, and recorded no end
 		}
-		if err == nil && slices.Contains(handles, r.Reservation) && len(r.Nodes) > 0 && (r.Outcome == "" || !r.End.Before(since)) {
+		if err == nil && slices.Contains(handles, r.Reservation) && check.RanSince(r.JobRecord, since) {
 			found = append(found, r.JobRecord)
 		}
 	}
@@ -170,17 +171,17 @@ func (h *Host) Job(_ context.Context, id string) (scheduler.JobRecord, error) {
 
 // CancelJobs implements scheduler.Canceller. Any user can cancel their own.
 func (h *Host) CancelJobs(ctx context.Context, ids []string) error {
-	var doomed []record
+	var unfinished []record
 	for _, id := range ids {
 		if r, err := h.job(id); err == nil && r.Outcome == "" {
-			doomed = append(doomed, r)
+			unfinished = append(unfinished, r)
 		}
 	}
-	if len(doomed) == 0 {
+	if len(unfinished) == 0 {
 		return nil
 	}
 	err := h.change(ctx, func(s *site, _ []record) error {
-		for _, r := range doomed {
+		for _, r := range unfinished {
 			s.Orders[r.ID] = order{Cancel: true}
 		}
 		return nil
@@ -188,10 +189,10 @@ func (h *Host) CancelJobs(ctx context.Context, ids []string) error {
 	if _, notOperator := errors.AsType[*scheduler.Refusal](err); !notOperator {
 		return err
 	}
-	if slices.ContainsFunc(doomed, func(r record) bool { return r.uid != os.Getuid() }) {
+	if slices.ContainsFunc(unfinished, func(r record) bool { return r.uid != os.Getuid() }) {
 		return err
 	}
-	for _, r := range doomed {
+	for _, r := range unfinished {
 		if err := syscall.Kill(r.Supervisor, syscall.SIGTERM); err != nil && !errors.Is(err, syscall.ESRCH) {
 			return err
 		}

@@ -69,7 +69,8 @@ type site struct {
 	Nodes        int                     `json:"nodes,omitempty"`
 	Partition    string                  `json:"partition,omitempty"`
 	Reservations []scheduler.Reservation `json:"reservations,omitempty"`
-	// Orders are how the operator reaches jobs that it may not signal.
+	// Orders tell a job's supervisor to cancel it or to move its end. The operator may not be
+	// allowed to signal another user's process.
 	Orders map[string]order `json:"orders,omitempty"`
 }
 
@@ -126,8 +127,8 @@ func (h *Host) change(ctx context.Context, edit func(*site, []record) error) err
 	})
 }
 
-// locked shows f the site and its unfinished jobs, and keeps anyone else from
-// handing out nodes meanwhile.
+// locked calls f with the site and its unfinished jobs, under the lock that guards the
+// allocation of nodes.
 func (h *Host) locked(ctx context.Context, f func(site, []record) error) error {
 	if err := h.makeDirs(); err != nil {
 		return fmt.Errorf("the local scheduler's state: %w", err)

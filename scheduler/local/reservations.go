@@ -40,6 +40,10 @@ func (s *site) dropEnded(now time.Time) {
 	s.Reservations = slices.DeleteFunc(s.Reservations, func(r scheduler.Reservation) bool { return !r.End.After(now) })
 }
 
+func noSuchReservation(name string) error {
+	return check.Refuse(scheduler.Missing, "there is no reservation named %s", name)
+}
+
 // find returns nil if there is no such reservation.
 func (s site) find(handle string) *scheduler.Reservation {
 	for i := range s.Reservations {
@@ -50,8 +54,8 @@ func (s site) find(handle string) *scheduler.Reservation {
 	return nil
 }
 
-// free returns the nodes that nothing but the reservation own and its jobs
-// hold between two times. A zero time is never.
+// free returns the nodes that are free between two times, counting those of the
+// reservation own as free. A zero end means no end.
 func (s site) free(jobs []record, own string, from, to time.Time) []string {
 	taken := map[string]bool{}
 	take := func(handle string, nodes []string, start, end time.Time) {
@@ -100,7 +104,7 @@ func (h *Host) Update(ctx context.Context, have scheduler.Reservation, want sche
 	return h.change(ctx, func(s *site, jobs []record) error {
 		r := s.find(have.Handle)
 		if r == nil {
-			return check.Refuse(scheduler.Missing, "there is no reservation named %s", have.Handle)
+			return noSuchReservation(have.Handle)
 		}
 		want, err := check.Change(*r, want)
 		if err != nil {
@@ -175,7 +179,7 @@ func (h *Host) Move(ctx context.Context, have scheduler.Reservation, to []string
 	return h.change(ctx, func(s *site, jobs []record) error {
 		r := s.find(have.Handle)
 		if r == nil {
-			return check.Refuse(scheduler.Missing, "there is no reservation named %s", have.Handle)
+			return noSuchReservation(have.Handle)
 		}
 		if err := check.Move(*r, to); err != nil || len(to) == 0 {
 			return err

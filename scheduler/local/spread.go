@@ -12,14 +12,14 @@ import (
 
 	"perch/internal/host/proctree"
 	"perch/scheduler"
-	"perch/scheduler/internal/agent"
+	"perch/scheduler/internal/broadcast"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
 )
 
 // Spread implements scheduler.Spreader.
 func (h *Host) Spread(ctx context.Context, job string, b scheduler.Broadcast) error {
-	ctx, cancel, err := agent.Begin(ctx, &b)
+	ctx, cancel, err := broadcast.Begin(ctx, &b)
 	if err != nil {
 		return err
 	}
@@ -28,14 +28,11 @@ func (h *Host) Spread(ctx context.Context, job string, b scheduler.Broadcast) er
 	if err != nil {
 		return err
 	}
-	if err := check.Running(r.JobRecord); err != nil {
+	if err := check.Spreadable(r.JobRecord, r.uid == os.Getuid()); err != nil {
 		return err
 	}
-	if r.uid != os.Getuid() {
-		return check.NotOwner(r.JobRecord)
-	}
-	return agent.Each(ctx, b, r.Nodes, maxNodes, func(node string) *exec.Cmd {
-		env := append(command.Minimal(), agent.Mark, "PERCH_SCHEDULER=local", "PERCH_LOCAL_DIR="+h.dir, nodeVariable+"="+node)
+	return broadcast.Each(ctx, b, r.Nodes, maxNodes, func(node string) *exec.Cmd {
+		env := append(command.Minimal(), broadcast.Mark, "PERCH_SCHEDULER=local", "PERCH_LOCAL_DIR="+h.dir, nodeVariable+"="+node)
 		cmd := command.New(ctx, env, b.Argv...)
 		cmd.Dir = "/"
 		return cmd
@@ -44,7 +41,7 @@ func (h *Host) Spread(ctx context.Context, job string, b scheduler.Broadcast) er
 
 // SpreadAt implements scheduler.Spreader. The limit includes the wait for nodes.
 func (h *Host) SpreadAt(ctx context.Context, place scheduler.Place, b scheduler.Broadcast) error {
-	ctx, cancel, err := agent.Begin(ctx, &b)
+	ctx, cancel, err := broadcast.Begin(ctx, &b)
 	if err != nil {
 		return err
 	}
@@ -91,8 +88,8 @@ func (h *Host) NodeProcesses(_ context.Context, job string) (node string, pids [
 		return node, nil, err
 	}
 	pids = slices.DeleteFunc(proctree.Live(r.Supervisor), func(pid int) bool {
-		its, _ := agent.Getenv(agent.Environ(pid), nodeVariable)
+		its, _ := broadcast.Getenv(broadcast.Environ(pid), nodeVariable)
 		return cmp.Or(its, r.Nodes[0]) != node
 	})
-	return node, agent.Without(pids), nil
+	return node, broadcast.ExcludeOwn(pids), nil
 }

@@ -149,7 +149,7 @@ func (s site) admit(p scheduler.Place, user string) (scheduler.Place, error) {
 	if p.Reservation != "" {
 		r := s.find(p.Reservation)
 		if r == nil {
-			return p, check.Refuse(scheduler.Missing, "there is no reservation named %s", p.Reservation)
+			return p, noSuchReservation(p.Reservation)
 		}
 		if !slices.Contains(r.Users, user) || r.Account != "" && r.Account != p.Account {
 			return p, check.Refuse(scheduler.Invalid, "reservation %s is not for user %s and account %q", r.Name, user, p.Account)

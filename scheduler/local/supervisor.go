@@ -55,9 +55,9 @@ func supervise(h *Host, id string, argv []string) error {
 	syscall.CloseOnExec(liveDescriptor)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
-	// A reader that leaves must not take the supervisor with it.
+	// A closed pipe must not kill the supervisor.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	// Orphans stay in the family, so that none escapes the job's end.
+	// Adopt orphans, so that no process survives the job's end.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}
@@ -94,10 +94,10 @@ func (s *supervisor) awaitNodes(ctx context.Context, id string) error {
 			if s.job, err = s.host.readRecord(now, id); err != nil {
 				return err
 			}
-			if s.obey(ctx, now, scheduler.Cancelled); s.job.Outcome != "" {
+			if s.stopIfRequired(ctx, now, scheduler.Cancelled); s.job.Outcome != "" {
 				return nil
 			}
-			if s.job.Nodes = now.allot(s.job.Place, jobs, time.Now()); s.job.Nodes == nil {
+			if s.job.Nodes = now.pickNodes(s.job.Place, jobs, time.Now()); s.job.Nodes == nil {
 				return nil
 			}
 			s.job.State, s.job.Start = scheduler.Running, time.Now().UTC()
@@ -112,13 +112,13 @@ func (s *supervisor) awaitNodes(ctx context.Context, id string) error {
 		if !told && s.job.Output == nil {
 			fmt.Fprintf(os.Stderr, "perch: job %s is waiting for nodes\n", id)
 		}
-		_ = command.Pause(ctx, 2*pollEvery) // obey sees the cancellation
+		_ = command.Pause(ctx, 2*pollEvery) // stopIfRequired sees the cancellation
 	}
 }
 
-// allot returns the nodes on which a job can start now, or nil. Outside a
+// pickNodes returns the nodes on which a job can start now, or nil. Outside a
 // reservation, it gets only nodes that nobody has reserved before its limit.
-func (s site) allot(p scheduler.Place, jobs []record, now time.Time) []string {
+func (s site) pickNodes(p scheduler.Place, jobs []record, now time.Time) []string {
 	var pool []string
 	switch r := s.find(p.Reservation); {
 	case r != nil && !r.Start.After(now):
@@ -134,8 +134,9 @@ func (s site) allot(p scheduler.Place, jobs []record, now time.Time) []string {
 	return pool[:p.Nodes]
 }
 
-// obey stops the job if it must. Expired is the outcome if its reservation is over.
-func (s *supervisor) obey(ctx context.Context, now site, expired scheduler.Outcome) {
+// stopIfRequired stops a job that was cancelled or is out of time. Expired is the outcome
+// if its reservation is over.
+func (s *supervisor) stopIfRequired(ctx context.Context, now site, expired scheduler.Outcome) {
 	o := now.Orders[s.job.ID]
 	if !o.End.IsZero() {
 		s.job.End = o.End
@@ -150,21 +151,21 @@ func (s *supervisor) obey(ctx context.Context, now site, expired scheduler.Outco
 	}
 }
 
-// startTasks deals the tasks to the nodes in blocks.
+// startTasks distributes the tasks over the nodes in blocks.
 func (s *supervisor) startTasks(argv []string) {
 	size := s.job.Place.Tasks
 	for rank := range size {
 		task := exec.Command(argv[0], argv[1:]...)
 		task.Env = append(os.Environ(), "PERCH_SCHEDULER=local", "PERCH_LOCAL_DIR="+s.host.dir, jobVariable+"="+s.job.ID,
 			nodeVariable+"="+s.job.Nodes[rank*len(s.job.Nodes)/size])
-		// A batch script is no rank: what it launches may be.
+		// A batch script is not a rank, though what it launches may be.
 		if s.job.Output == nil {
 			task.Env = append(task.Env, "PMI_RANK="+strconv.Itoa(rank), "PMI_SIZE="+strconv.Itoa(size))
 		}
 		if task.Stdout, task.Stderr = os.Stdout, os.Stderr; rank == 0 {
 			task.Stdin = os.Stdin
 		}
-		// This is tied to the main thread, which init never leaves.
+		// Pdeathsig follows the parent thread. That is the main one, since this runs in init.
 		task.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 		if err := task.Start(); err != nil {
 			s.job.ExitCode = notFound
@@ -175,14 +176,14 @@ func (s *supervisor) startTasks(argv []string) {
 	}
 }
 
-// watch returns when every task has ended, or the job must.
+// watch returns when every task has ended, or the job has been stopped.
 func (s *supervisor) watch(ctx context.Context) {
 	childEnded := make(chan os.Signal, 1)
 	signal.Notify(childEnded, syscall.SIGCHLD)
 	for s.reap(); len(s.tasks) > 0 && s.job.Outcome == ""; s.reap() {
 		// A site that cannot be read just now is no reason to end a job.
 		if now, err := s.host.readSite(); err == nil {
-			s.obey(ctx, now, scheduler.TimedOut)
+			s.stopIfRequired(ctx, now, scheduler.TimedOut)
 		} else if ctx.Err() != nil {
 			s.stop(scheduler.Cancelled, "cancelled")
 		}
@@ -203,7 +204,7 @@ func (s *supervisor) reap() bool {
 		}
 		if rank, isTask := s.tasks[pid]; isTask {
 			delete(s.tasks, pid)
-			s.note(rank, status)
+			s.recordExit(rank, status)
 		}
 	}
 }
@@ -211,8 +212,8 @@ func (s *supervisor) reap() bool {
 // maxEvidence keeps a large job's record small; the first failures say the most.
 const maxEvidence = 20
 
-// note keeps the highest status and the first signal.
-func (s *supervisor) note(rank int, status syscall.WaitStatus) {
+// recordExit keeps the highest status and the first signal.
+func (s *supervisor) recordExit(rank int, status syscall.WaitStatus) {
 	how := fmt.Sprintf("exited with code %d", status.ExitStatus())
 	if status.Signaled() {
 		how = fmt.Sprintf("was killed by signal %d (%v)", status.Signal(), status.Signal())
@@ -227,7 +228,7 @@ func (s *supervisor) note(rank int, status syscall.WaitStatus) {
 	}
 }
 
-// killAll ends whatever is left of the job, asking first.
+// killAll ends the job's remaining processes: by SIGTERM, and after killWait by SIGKILL.
 func (s *supervisor) killAll() {
 	send := func(signals ...syscall.Signal) {
 		for _, pid := range proctree.Live(os.Getpid()) {

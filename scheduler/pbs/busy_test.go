@@ -10,36 +10,36 @@ import (
 	"perch/scheduler/internal/contract"
 )
 
-// active returns a reservation that has begun. It ends someday, so that its recording stays valid.
-func (s scene) active(nodes int) (scheduler.Reservation, scheduler.Spec) {
+// active returns a reservation that has begun. It ends on fixedDay, so that its recording stays valid.
+func (s fixture) active(nodes int) (scheduler.Reservation, scheduler.Spec) {
 	s.t.Helper()
 	want := spec("a", nodes)
-	want.Start, want.End, want.Users = s.now(), someday, []string{"alice", s.me()}
+	want.Start, want.End, want.Users = s.now(), fixedDay, []string{"alice", s.me()}
 	r := s.create(want)
 	s.until(func() bool { return strings.Contains(s.do("pbs_rstat", "-f", r.Handle), begun) })
 	return s.named(want.Name), want
 }
 
 // maintain lays maintenance over some hosts, after a delay.
-func (s scene) maintain(delay, length time.Duration, hosts ...string) string {
+func (s fixture) maintain(delay, length time.Duration, hosts ...string) string {
 	s.t.Helper()
 	return s.maintainAt(s.now().Add(delay), length, hosts...)
 }
 
-func (s scene) maintainAt(start time.Time, length time.Duration, hosts ...string) string {
+func (s fixture) maintainAt(start time.Time, length time.Duration, hosts ...string) string {
 	s.t.Helper()
-	handle, _, _ := strings.Cut(s.do(append([]string{"pbs_rsub", "-N", "trap-maintenance", "-R", instant(start), "-D", walltime(length), "--hosts"}, hosts...)...), ".")
+	handle, _, _ := strings.Cut(s.do(append([]string{"pbs_rsub", "-N", "trap-maintenance", "-R", formatTime(start), "-D", walltime(length), "--hosts"}, hosts...)...), ".")
 	return handle
 }
 
-// sleeper submits a job that outlasts a trap.
-func (s scene) sleeper(queue string, flags ...string) string {
+// sleeper submits a job that outlasts a scenario.
+func (s fixture) sleeper(queue string, flags ...string) string {
 	s.t.Helper()
 	return s.do(slices.Concat([]string{"qsub", "-f", "-q", queue}, noOutput[:4], flags, []string{"--", "/bin/sleep", "599"})...)
 }
 
 // awaitJob waits for a job as Jobs lists it.
-func (s scene) awaitJob(id string, ready func(scheduler.Job) bool) (job scheduler.Job) {
+func (s fixture) awaitJob(id string, ready func(scheduler.Job) bool) (job scheduler.Job) {
 	s.t.Helper()
 	s.until(func() bool {
 		jobs, err := s.Jobs(s.ctx)
@@ -54,13 +54,13 @@ func (s scene) awaitJob(id string, ready func(scheduler.Job) bool) (job schedule
 	return job
 }
 
-func (s scene) runs(id string) scheduler.Job {
+func (s fixture) runs(id string) scheduler.Job {
 	s.t.Helper()
 	return s.awaitJob(id, func(j scheduler.Job) bool { return j.State == scheduler.Running })
 }
 
 // end cancels jobs, and waits until they are gone.
-func (s scene) end(ids ...string) {
+func (s fixture) end(ids ...string) {
 	s.t.Helper()
 	contract.Must(s.t, s.CancelJobs(s.ctx, ids))
 	s.until(func() bool {
@@ -71,7 +71,7 @@ func (s scene) end(ids ...string) {
 }
 
 // mend calls Mend once, as a poll would, and reads the reservation back.
-func (s scene) mend(want scheduler.Spec) scheduler.Reservation {
+func (s fixture) mend(want scheduler.Spec) scheduler.Reservation {
 	s.t.Helper()
 	r := s.named(want.Name)
 	if !r.Damaged {
@@ -82,13 +82,13 @@ func (s scene) mend(want scheduler.Spec) scheduler.Reservation {
 }
 
 // set changes a setting of the server, and returns what unsets it.
-func (s scene) set(key, value string) func() {
+func (s fixture) set(key, value string) func() {
 	s.t.Helper()
 	s.do("qmgr", "-c", "set server "+key+"="+value)
 	return func() { s.do("qmgr", "-c", "unset server "+key) }
 }
 
-func (s scene) expect(sound bool, got any) {
+func (s fixture) expect(sound bool, got any) {
 	s.t.Helper()
 	if !sound {
 		s.t.Fatalf("got %+v", got)
@@ -99,10 +99,10 @@ func whole(r scheduler.Reservation, nodes int) bool {
 	return r.Stopped == "" && !r.Damaged && !r.Maintenance && len(r.Nodes) == nodes
 }
 
-func TestBusyTrapsOnPBS(t *testing.T) { runTraps(t, busyTraps) }
+func TestBusyScenariosOnPBS(t *testing.T) { runScenarios(t, busyScenarios) }
 
-var busyTraps = map[string]func(*testing.T, scene){
-	"MaintenanceOverAllNodesIsOutlivedWithEveryJob": func(t *testing.T, s scene) {
+var busyScenarios = map[string]func(*testing.T, fixture){
+	"MaintenanceOverAllNodesIsOutlivedWithEveryJob": func(t *testing.T, s fixture) {
 		r, want := s.active(4)
 		running := s.runs(s.sleeper(r.Handle, "-l", "select=1:ncpus=4"))
 		maintenance := s.maintain(2*time.Second, time.Minute, r.Nodes...)
@@ -143,7 +143,7 @@ var busyTraps = map[string]func(*testing.T, scene){
 		s.expect(whole(r, 2) && r.End.Equal(longer.End), r)
 		contract.Must(t, s.Delete(s.ctx, r))
 	},
-	"MaintenanceOverOneNodeIsAvoidedIfAnotherIsFree": func(t *testing.T, s scene) {
+	"MaintenanceOverOneNodeIsAvoidedIfAnotherIsFree": func(t *testing.T, s fixture) {
 		r, want := s.active(3)
 		next := spec("next", 4)
 		s.create(next)
@@ -162,7 +162,7 @@ var busyTraps = map[string]func(*testing.T, scene){
 		s.mend(want)
 		s.expect(s.runs(subjob("4")).Reservation == mended.Handle, mended)
 	},
-	"ALostNodeThatAnotherJobTookIsMadeUpForLater": func(t *testing.T, s scene) {
+	"ALostNodeThatAnotherJobTookIsMadeUpForLater": func(t *testing.T, s fixture) {
 		r, want := s.active(4)
 		s.maintain(2*time.Second, time.Second, r.Nodes[0])
 		other := s.runs(s.sleeper("workq")).ID
@@ -179,7 +179,7 @@ var busyTraps = map[string]func(*testing.T, scene){
 		finding := s.checkServer(s.ctx)
 		s.expect(strings.Contains(finding.Remedy, "restart pbs_server"), finding)
 	},
-	"ARestartFreesStrandedMemoryAndHarmsNoSuccessor": func(t *testing.T, s scene) {
+	"ARestartFreesStrandedMemoryAndHarmsNoSuccessor": func(t *testing.T, s fixture) {
 		defer s.set("default_chunk.mem", "1gb")()
 		r, want := s.active(4)
 		running := s.runs(s.sleeper(r.Handle, "-l", "select=1:ncpus=4:host="+r.Nodes[3]))
@@ -197,12 +197,12 @@ var busyTraps = map[string]func(*testing.T, scene){
 		s.runs(s.sleeper(r.Handle, "-l", "select=3:ncpus=4:mem=7gb"))
 		s.expect(s.runs(running.ID).Start.Equal(running.Start), running)
 	},
-	"ABookingThatMaintenanceBrokeIsMendedBeforeItBegins": func(t *testing.T, s scene) {
+	"ABookingThatMaintenanceBrokeIsMendedBeforeItBegins": func(t *testing.T, s fixture) {
 		want := spec("a", 3)
 		r := s.create(want)
 		want.Users = r.Users
 		job := s.sleeper(r.Handle)
-		s.maintainAt(someday.Add(time.Minute), time.Minute, r.Nodes[0])
+		s.maintainAt(fixedDay.Add(time.Minute), time.Minute, r.Nodes[0])
 		if s.named(want.Name).Damaged { // unless PBS was quicker
 			s.mend(want)
 		}
@@ -216,7 +216,7 @@ var busyTraps = map[string]func(*testing.T, scene){
 		jobs := s.jobsIn(r)
 		s.expect(len(jobs) == 1 && jobs[0].ID == job && !jobs[0].Blocked, jobs)
 	},
-	"AMovedBookingBreaksNoNeighbourAndCanStillChange": func(t *testing.T, s scene) {
+	"AMovedBookingBreaksNoNeighbourAndCanStillChange": func(t *testing.T, s fixture) {
 		defer s.set("default_chunk.mem", "1gb")()
 		before, want, after := spec("before", 4), spec("a", 2), spec("after", 4)
 		before.Start, before.End, after.Start, after.End = want.Start.Add(-time.Hour), want.Start, want.End, want.End.Add(time.Hour)
@@ -241,7 +241,7 @@ var busyTraps = map[string]func(*testing.T, scene){
 		changed := s.named(want.Name)
 		s.expect(whole(changed, 1) && changed.Handle == r.Handle && changed.Start.Equal(want.Start) && changed.End.Equal(want.End), changed)
 	},
-	"WhatStopsAReservationsJobsIsTold": func(_ *testing.T, s scene) {
+	"WhatStopsAReservationsJobsIsTold": func(_ *testing.T, s fixture) {
 		r, want := s.active(1)
 		for _, c := range []struct{ stop, undo, why string }{
 			{"queue " + r.Handle + " started=false", "queue " + r.Handle + " started=true", "is stopped"},
@@ -258,13 +258,13 @@ var busyTraps = map[string]func(*testing.T, scene){
 		}
 		s.expect(whole(s.named(want.Name), 1), r)
 	},
-	"ADefaultForMemoryLeavesNodesWhole": func(_ *testing.T, s scene) {
+	"ADefaultForMemoryLeavesNodesWhole": func(_ *testing.T, s fixture) {
 		defer s.set("default_chunk.mem", "1gb")()
 		r, _ := s.active(2)
 		s.end(s.runs(s.sleeper(r.Handle, "-l", "select=2:ncpus=4:mem=7gb")).ID)
 		s.runs(s.sleeper(r.Handle, "-l", "select=8:ncpus=1"))
 	},
-	"TheServersLimitsHoldInAReservation": func(t *testing.T, s scene) {
+	"TheServersLimitsHoldInAReservation": func(t *testing.T, s fixture) {
 		defer s.set("resources_max.walltime", "00:10:00")()
 		defer s.set("max_run_res.ncpus", `"[u:PBS_GENERIC=4],[u:alice=9]"`)()
 		r, _ := s.active(3)
@@ -286,7 +286,7 @@ var busyTraps = map[string]func(*testing.T, scene){
 			t.Errorf("got %+v", job)
 		}
 	},
-	"AStandingReservationIsKnownOnEveryDay": func(_ *testing.T, s scene) {
+	"AStandingReservationIsKnownOnEveryDay": func(_ *testing.T, s fixture) {
 		berlin, err := time.LoadLocation("Europe/Berlin")
 		s.expect(err == nil, err)
 		// A Monday before the clocks change.
@@ -301,11 +301,11 @@ var busyTraps = map[string]func(*testing.T, scene){
 			{"FREQ=WEEKLY;BYDAY=MO,WE;COUNT=5", []int{0, 2, 7, 9, 14}, 1},
 			{"FREQ=WEEKLY;INTERVAL=2;BYDAY=MO,TU;COUNT=4", []int{0, 1, 14, 15}, 4},
 		} {
-			id := s.do("env", "PBS_TZID="+berlin.String(), "pbs_rsub", "-N", "trap-standing", "-R", instant(first), "-D", "3600", "-r", c.rule, "-l", "select=1")
+			id := s.do("env", "PBS_TZID="+berlin.String(), "pbs_rsub", "-N", "trap-standing", "-R", formatTime(first), "-D", "3600", "-r", c.rule, "-l", "select=1")
 			all := s.settled()
 			var got, want []time.Time
 			for _, r := range all {
-				for start := range r.During(s.now(), someday) {
+				for start := range r.During(s.now(), fixedDay) {
 					got = append(got, start)
 				}
 			}

@@ -9,8 +9,8 @@ import (
 	"strconv"
 )
 
-// over matches qdel's complaints of jobs that need no more ending.
-var over = regexp.MustCompile(`(?m)^qdel: (Unknown Job Id|Job has finished|Request invalid for (state of job|finished array subjob)) .*\n?`)
+// alreadyEnded matches qdel's errors about jobs that have already ended.
+var alreadyEnded = regexp.MustCompile(`(?m)^qdel: (Unknown Job Id|Job has finished|Request invalid for (state of job|finished array subjob)) .*\n?`)
 
 // CancelJobs implements scheduler.Canceller. Each qdel gets one operand: OpenPBS's
 // server crashes on a list that ends with subjobs, or with a job that is gone.
@@ -27,7 +27,7 @@ func (s *Server) CancelJobs(ctx context.Context, ids []string) (failure error) {
 			return err
 		}
 		silent := result.Stderr == "" && result.Status != 0
-		if result.Stderr = over.ReplaceAllString(result.Stderr, ""); result.Stderr != "" || silent {
+		if result.Stderr = alreadyEnded.ReplaceAllString(result.Stderr, ""); result.Stderr != "" || silent {
 			failure = cmp.Or(failure, explain(result))
 		}
 	}
@@ -42,7 +42,7 @@ type subjobRange struct {
 	first, last, step int
 }
 
-// joinSubjobs spells each such range among neighbours as one id, as in 7[1-9:2].head.
+// joinSubjobs writes each run of evenly spaced subjobs as one id, as in 7[1-9:2].head.
 func joinSubjobs(ids []string) (joined []string) {
 	var r subjobRange
 	for _, id := range ids {

@@ -20,19 +20,19 @@ import (
 // The tests with this tag run against the PBS on PATH; docs/schedulers.md says
 // what they need of it.
 
-// stranger is a user other than the one who runs the tests.
-var stranger = cmp.Or(os.Getenv("PERCH_TEST_STRANGER"), "nobody")
+// otherUser is a user other than the one who runs the tests.
+var otherUser = cmp.Or(os.Getenv("PERCH_TEST_STRANGER"), "nobody")
 
 func TestContractOnPBS(t *testing.T) {
 	t.Setenv("TZ", "Asia/Kathmandu") // it must not reach PBS's commands
 	t.Setenv("PERCH_MPIEXEC", cmp.Or(os.Getenv("PERCH_MPIEXEC"), "mpiexec.mpich"))
-	contract.Run(t, contract.World{Backend: New(os.Getenv("PERCH_PBS_SSH")), Account: "proja", Stranger: stranger, Limit: time.Second})
+	contract.Run(t, contract.Site{Backend: New(os.Getenv("PERCH_PBS_SSH")), Account: "proja", OtherUser: otherUser, Limit: time.Second})
 }
 
-var record = flag.Bool("record", false, "save what PBS says in the current directory, for testdata/traps")
+var record = flag.Bool("record", false, "save what PBS says in the current directory, for testdata/scenarios")
 
-// stage runs a trap's commands on the real PBS.
-func stage(t *testing.T, name string) *Server {
+// connect runs a scenario's commands on the real PBS.
+func connect(t *testing.T, name string) *Server {
 	s := New("")
 	s.poll = time.Second // a host can run only about 500 PBS commands in a minute
 	if !*record {
@@ -45,7 +45,7 @@ func stage(t *testing.T, name string) *Server {
 	s.runner = func(ctx context.Context, env []string, stdin string, argv ...string) (command.Result, error) {
 		result, err := command.Run(ctx, env, stdin, argv...)
 		now = time.Now().UTC().Truncate(time.Millisecond)
-		line, stdout := spell(argv), result.Stdout
+		line, stdout := commandLine(argv), result.Stdout
 		if stdout != "" && stdout == last[line] {
 			stdout = unchanged
 		}

@@ -32,8 +32,8 @@ func (s *Server) CheckCommands(ctx context.Context) scheduler.Finding {
 	absent := check.Absent("qstat", "qsub", "qdel", "qalter", "qselect", "qenable", "qdisable", "qmove", "qhold", "qrls", "qmgr",
 		"pbsnodes", "pbs_rsub", "pbs_rstat", "pbs_ralter", "pbs_rdel")
 	if len(absent) > 0 {
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: "not on PATH: " + strings.Join(absent, ", "),
-			Remedy: "add PBS_EXEC/bin, as /etc/pbs.conf names it, to PATH, also in the server's unit file"}
+		return check.Fault("not on PATH: "+strings.Join(absent, ", "),
+			"add PBS_EXEC/bin, as /etc/pbs.conf names it, to PATH, also in the server's unit file")
 	}
 	return s.checkServer(ctx)
 }
@@ -41,10 +41,10 @@ func (s *Server) CheckCommands(ctx context.Context) scheduler.Finding {
 func (s *Server) checkServer(ctx context.Context) scheduler.Finding {
 	settings, err := s.settings(ctx)
 	if err != nil {
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: "PBS does not answer: " + err.Error(),
-			Remedy: "start pbs_server, and check PBS_SERVER in /etc/pbs.conf; qstat -B tries it"}
+		return check.Fault("PBS does not answer: "+err.Error(),
+			"start pbs_server, and check PBS_SERVER in /etc/pbs.conf; qstat -B tries it")
 	}
-	if finding := judgeServer(settings); finding.Verdict == scheduler.Fault {
+	if finding := serverFinding(settings); finding.Verdict == scheduler.Fault {
 		return finding
 	}
 	vnodes, err := s.vnodes(ctx)
@@ -52,28 +52,27 @@ func (s *Server) checkServer(ctx context.Context) scheduler.Finding {
 		return check.Unchecked(err)
 	}
 	if lost := slices.DeleteFunc(vnodes, func(vnode block) bool { return !stranded(vnode) }); len(lost) > 0 {
-		return scheduler.Finding{Verdict: scheduler.Warning,
-			Found:  fmt.Sprintf("PBS counts %d idle vnodes, such as %s, as in use, so nothing starts there", len(lost), lost[0].id),
-			Remedy: "restart pbs_server, which harms no job: a clash with a maintenance reservation leaves them so"}
+		return check.Warning(fmt.Sprintf("PBS counts %d idle vnodes, such as %s, as in use, so nothing starts there", len(lost), lost[0].id),
+			"restart pbs_server, which harms no job: a clash with a maintenance reservation leaves them so")
 	}
-	return judgeServer(settings)
+	return serverFinding(settings)
 }
 
-func judgeServer(settings map[string]string) scheduler.Finding {
+func serverFinding(settings map[string]string) scheduler.Finding {
 	name := "PBS " + settings["pbs_version"]
 	major, _, _ := strings.Cut(settings["pbs_version"], ".")
 	switch release, _ := strconv.Atoi(major); {
 	case release < oldest:
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: name + " is too old", Remedy: fmt.Sprintf("upgrade to OpenPBS %d or later", oldest)}
+		return check.Fault(name+" is too old", fmt.Sprintf("upgrade to OpenPBS %d or later", oldest))
 	case settings["scheduling"] != "True":
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: name + " is not scheduling, so it confirms no reservation", Remedy: qmgr("scheduling = true")}
+		return check.Fault(name+" is not scheduling, so it confirms no reservation", qmgr("scheduling = true"))
 	case release >= firstYear && release < oldestYear:
-		return scheduler.Finding{Verdict: scheduler.Warning, Found: name + " may be unable to shrink a reservation, or to extend one that Perch has mended",
-			Remedy: fmt.Sprintf("upgrade to PBS Professional %d.1 or later", oldestYear)}
+		return check.Warning(name+" may be unable to shrink a reservation, or to extend one that Perch has mended",
+			fmt.Sprintf("upgrade to PBS Professional %d.1 or later", oldestYear))
 	case settings["job_history_enable"] != "True":
-		return scheduler.Finding{Verdict: scheduler.Warning, Found: name + " forgets a job at its end, so Perch misses short jobs, and perch triage --job finds none", Remedy: qmgr("job_history_enable = true")}
+		return check.Warning(name+" forgets a job at its end, so Perch misses short jobs, and perch triage --job finds none", qmgr("job_history_enable = true"))
 	}
-	return scheduler.Finding{Verdict: scheduler.OK, Found: name + " answers"}
+	return check.OK(name + " answers")
 }
 
 func qmgr(setting string) string { return `qmgr -c "set server ` + setting + `"` }
@@ -88,24 +87,21 @@ func (s *Server) CheckOperator(ctx context.Context) scheduler.Finding {
 	if err != nil {
 		return check.Unchecked(err)
 	}
-	return judgeOperator(settings, s.me(), host)
+	return operatorFinding(settings, s.me(), host)
 }
 
-func judgeOperator(settings map[string]string, me, host string) scheduler.Finding {
-	fault := func(found, remedy string) scheduler.Finding {
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: found, Remedy: remedy}
-	}
+func operatorFinding(settings map[string]string, me, host string) scheduler.Finding {
 	switch {
 	case me == "root":
-		return fault("PBS does not let root reserve", "run the server under an account of its own")
+		return check.Fault("PBS does not let root reserve", "run the server under an account of its own")
 	case !admits(settings["operators"], me, host) && !admits(settings["managers"], me, host):
-		return fault(me+" on "+host+" is not a PBS operator", qmgr("operators += "+me+"@*"))
+		return check.Fault(me+" on "+host+" is not a PBS operator", qmgr("operators += "+me+"@*"))
 	case settings["resv_enable"] == "False":
-		return fault("PBS allows no reservations", qmgr("resv_enable = true"))
+		return check.Fault("PBS allows no reservations", qmgr("resv_enable = true"))
 	case settings["acl_resv_user_enable"] == "True" && !admits(settings["acl_resv_users"], me, host):
-		return fault(me+" is not among those who may reserve", qmgr("acl_resv_users += "+me+"@*"))
+		return check.Fault(me+" is not among those who may reserve", qmgr("acl_resv_users += "+me+"@*"))
 	}
-	return scheduler.Finding{Verdict: scheduler.OK, Found: me + " can manage reservations"}
+	return check.IsOperator(me)
 }
 
 // admits reads a list of users, in which the first entry that fits decides, and a
@@ -136,10 +132,10 @@ func (s *Server) CheckBypass(ctx context.Context, trusted []string) scheduler.Fi
 	if err != nil {
 		return check.Unchecked(err)
 	}
-	return judgeBypass(settings, trusted)
+	return bypassFinding(settings, trusted)
 }
 
-func judgeBypass(settings map[string]string, trusted []string) scheduler.Finding {
+func bypassFinding(settings map[string]string, trusted []string) scheduler.Finding {
 	onlyPerch := qmgr("acl_resv_user_enable = true, acl_resv_users = perch@*") + ", with the server's account for perch"
 	open := settings["acl_resv_user_enable"] != "True"
 	var others []string
@@ -153,16 +149,16 @@ func judgeBypass(settings map[string]string, trusted []string) scheduler.Finding
 	}
 	switch {
 	case open && settings["acl_resv_group_enable"] == "True" && !slices.Contains(strings.Split(settings["acl_resv_groups"], ","), "+"):
-		return scheduler.Finding{Verdict: scheduler.Warning, Found: "members of these groups can reserve without Perch: " + settings["acl_resv_groups"], Remedy: onlyPerch}
+		return check.Warning("members of these groups can reserve without Perch: "+settings["acl_resv_groups"], onlyPerch)
 	case open && settings["acl_resv_host_enable"] == "True":
-		return scheduler.Finding{Verdict: scheduler.Warning, Found: "whoever can log in to these hosts can reserve without Perch: " + cmp.Or(settings["acl_resv_hosts"], "PBS's server"), Remedy: onlyPerch}
+		return check.Warning("whoever can log in to these hosts can reserve without Perch: "+cmp.Or(settings["acl_resv_hosts"], "PBS's server"), onlyPerch)
 	case open:
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: "any user can reserve with pbs_rsub, without lead time, approval or charge", Remedy: onlyPerch}
+		return check.Fault("any user can reserve with pbs_rsub, without lead time, approval or charge", onlyPerch)
 	case len(others) > 0:
-		return scheduler.Finding{Verdict: scheduler.Warning, Found: "these can reserve without Perch: " + strings.Join(others, ", "),
-			Remedy: "for each who is not staff: " + qmgr("acl_resv_users -= "+others[0])}
+		return check.Warning("these can reserve without Perch: "+strings.Join(others, ", "),
+			"for each who is not staff: "+qmgr("acl_resv_users -= "+others[0]))
 	}
-	return scheduler.Finding{Verdict: scheduler.OK, Found: "users cannot reserve without Perch"}
+	return check.NoBypass()
 }
 
 // Clock implements scheduler.Examiner. No PBS command shows the server's time.

@@ -41,7 +41,7 @@ func TestEachFaultOfAServerIsFoundWithItsRemedy(t *testing.T) {
 		settings := maps.Clone(sound)
 		settings[c.key] = c.value
 		var verdicts, remedies string
-		for _, f := range []scheduler.Finding{judgeServer(settings), judgeOperator(settings, "perch", "login1"), judgeBypass(settings, []string{"perch"})} {
+		for _, f := range []scheduler.Finding{serverFinding(settings), operatorFinding(settings, "perch", "login1"), bypassFinding(settings, []string{"perch"})} {
 			if f.Verdict != scheduler.OK {
 				verdicts, remedies = verdicts+string(f.Verdict), remedies+f.Remedy
 			}
@@ -50,7 +50,7 @@ func TestEachFaultOfAServerIsFoundWithItsRemedy(t *testing.T) {
 			t.Errorf("with %s = %s: %q, %q", c.key, c.value, verdicts, remedies)
 		}
 	}
-	if f := judgeOperator(sound, "root", "login1"); f.Verdict != scheduler.Fault {
+	if f := operatorFinding(sound, "root", "login1"); f.Verdict != scheduler.Fault {
 		t.Errorf("as root: %+v", f)
 	}
 }
@@ -69,7 +69,7 @@ func TestListsOfGroupsAndHostsAlsoSayWhoCanReserve(t *testing.T) {
 		"host":  "pbs_rsub: Host machine not authorized to submit reservations",
 	} {
 		list := "acl_resv_" + kind + "s"
-		f := judgeBypass(map[string]string{"acl_resv_" + kind + "_enable": "True", list: "staff"}, nil)
+		f := bypassFinding(map[string]string{"acl_resv_" + kind + "_enable": "True", list: "staff"}, nil)
 		if f.Verdict != scheduler.Warning || !strings.HasSuffix(f.Found, ": staff") {
 			t.Errorf("with %s: %+v", list, f)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"perch/scheduler"
+	"perch/scheduler/internal/check"
 )
 
 // maxOperands is how many jobs are named to qstat. For more, it lists them all.
@@ -37,7 +38,7 @@ func (s *Server) JobsIn(ctx context.Context, handles []string, since time.Time) 
 			continue
 		}
 		record := readRecord(b)
-		if len(record.Nodes) == 0 || record.Outcome != "" && record.End.Before(since.Truncate(time.Second)) {
+		if !check.RanSince(record, since.Truncate(time.Second)) {
 			continue
 		}
 		record.Reservation = cmp.Or(successors[queue], queue)
@@ -50,9 +51,10 @@ func (s *Server) JobsIn(ctx context.Context, handles []string, since time.Time) 
 	return records, nil
 }
 
-// changedSince spares PBS a listing of its whole history, which can be weeks of jobs.
+// changedSince lists the jobs modified after since. PBS's whole history can be weeks of
+// jobs.
 func (s *Server) changedSince(ctx context.Context, since time.Time) ([]block, error) {
-	text, err := s.run(ctx, "qselect", "-x", "-T", "-tm.ge."+instant(since))
+	text, err := s.run(ctx, "qselect", "-x", "-T", "-tm.ge."+formatTime(since))
 	ids := strings.Fields(text)
 	switch {
 	case keepsNoHistory(err):

@@ -10,7 +10,7 @@ import (
 
 	"perch/internal/text/plain"
 	"perch/scheduler"
-	"perch/scheduler/internal/agent"
+	"perch/scheduler/internal/broadcast"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
 	"perch/scheduler/internal/script"
@@ -41,7 +41,7 @@ func (s *Server) Allocate(ctx context.Context, place scheduler.Place, a schedule
 		}
 		place.Tasks = place.Nodes * cpus
 	}
-	setting, err := recreateSetting()
+	setting, err := restoreEnvironment()
 	if err != nil {
 		return "", err
 	}
@@ -92,10 +92,10 @@ func (s *Server) Enter(ctx context.Context, id string, argv []string, stdio sche
 	}
 	ssh := slices.Concat(slices.DeleteFunc(slices.Clone(s.ssh), func(word string) bool { return word == "-T" }), []string{"-tt"})
 	if strings.Join(s.ssh, " ") == defaultSSH {
-		// Someone is there to answer a question.
+		// The user is present to answer SSH's questions.
 		ssh = []string{"ssh", "-tt", "-x", "-o", "ConnectTimeout=10", "-o", "LogLevel=ERROR", "-o", "ServerAliveInterval=30"}
 	}
-	line := "exec " + plain.Shell(slices.Concat([]string{"env", agent.Mark}, argv)...)
+	line := "exec " + plain.Shell(slices.Concat([]string{"env", broadcast.Mark}, argv)...)
 	status, err := command.OnTerminal(ctx, env("SSH_AUTH_SOCK", "TERM"), stdio, append(ssh, job.Nodes[0], line)...)
 	if err == nil && status == sshFailed {
 		return 0, fmt.Errorf("SSH to %s failed or was cut; on PBS it is the only way to a terminal there (PERCH_PBS_SSH names another command)", job.Nodes[0])

@@ -36,7 +36,7 @@ func (s *Server) Jobs(ctx context.Context) ([]scheduler.Job, error) {
 	successors, ends, open := s.successors(reservations), map[string]time.Time{}, map[string]bool{}
 	for _, b := range reservations {
 		ends[handleOf(b)] = b.time("reserve_end")
-		open[handleOf(b)] = b.keys["reserve_state"] == begun && s.now().Sub(b.time("reserve_start")) > startUp
+		open[handleOf(b)] = b.keys["reserve_state"] == begun && s.now().Sub(b.time("reserve_start")) > startGrace
 	}
 	for i := range jobs {
 		if job := &jobs[i]; successors[job.Reservation] != "" {
@@ -46,7 +46,7 @@ func (s *Server) Jobs(ctx context.Context) ([]scheduler.Job, error) {
 			job.Reservation = successors[job.Reservation]
 		}
 	}
-	blockStuck(jobs, blocks, open)
+	markStuckJobs(jobs, blocks, open)
 	return jobs, nil
 }
 
@@ -64,7 +64,7 @@ func finished(b block) bool {
 	return slices.Contains([]string{"F", "X", "M"}, b.keys["job_state"])
 }
 
-// starting is the moment after a job has got its nodes and before they know of it.
+// starting reports whether a job has been given its nodes, but has not started on them.
 func starting(b block) bool { return b.keys["job_state"] == "R" && b.keys["stime"] == "" }
 
 func readJob(b block) scheduler.Job {
@@ -184,7 +184,7 @@ func outputFile(path, id, key string) string {
 	return path
 }
 
-// systemExits are the values of Exit_status that are PBS's own doing.
+// systemExits are the values of Exit_status that PBS itself sets.
 var systemExits = map[int]struct {
 	outcome scheduler.Outcome
 	meaning string

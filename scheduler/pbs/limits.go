@@ -30,7 +30,7 @@ func (s *Server) Limits(ctx context.Context, name string, place scheduler.Place)
 	rules := rulesFor(server, queue, name, account.PrimaryGroup(ctx, name))
 	cpusPerNode := 1
 	if slices.ContainsFunc(rules, func(r rule) bool { return r.resource == "ncpus" }) {
-		// One that there are too few nodes for is refused elsewhere.
+		// A request for more nodes than there are is refused elsewhere.
 		if cpusPerNode, err = s.wholeNode(ctx, scheduler.Place{Partition: place.Partition, Nodes: 1}); err != nil {
 			return scheduler.Limits{}, err
 		}

@@ -19,14 +19,14 @@ func TestMain(m *testing.M) {
 // unchanged stands for the output that the same command gave last time.
 const unchanged = "(unchanged)\n"
 
-// exchange is one command of a transcript, and what came of it. In a trap's, the
+// exchange is one command of a transcript, and what came of it. In a scenario's, the
 // name is the time at which it ended.
 type exchange struct {
 	command.Result
 	name, line string
 }
 
-func spell(argv []string) string {
+func commandLine(argv []string) string {
 	return plain.Line(strings.ToValidUTF8(plain.Shell(argv...), "?"))
 }
 

@@ -3,7 +3,6 @@ package pbs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ func (s *Server) Move(ctx context.Context, have scheduler.Reservation, to []stri
 	if err := check.Move(have, to); err != nil || len(to) == 0 {
 		return err
 	}
-	v, err := s.vacancy(ctx, have.Handle)
+	v, err := s.hostPicker(ctx, have.Handle)
 	if err != nil {
 		return err
 	}
@@ -28,7 +27,7 @@ func (s *Server) Move(ctx context.Context, have scheduler.Reservation, to []stri
 	if v.have.Settling || v.needsMending(v.block) || v.block.keys["reserve_state"] == unconfirmed {
 		return check.Refuse(scheduler.Busy, "reservation %s is being changed or mended", have.Handle)
 	}
-	own, spare := setOf(v.have.Nodes), v.spare("")
+	own, spare := setOf(v.have.Nodes), v.similarHosts("")
 	for _, host := range to {
 		if _, reservable := spare[host]; !reservable && !own[host] {
 			return check.Refuse(scheduler.Busy, "PBS cannot reserve a node %s", host)
@@ -42,7 +41,7 @@ func (s *Server) Move(ctx context.Context, have scheduler.Reservation, to []stri
 }
 
 // spec is the reservation as it is, but for its size.
-func (v vacancy) spec(nodes int) scheduler.Spec {
+func (v hostPicker) spec(nodes int) scheduler.Spec {
 	r := v.have
 	return scheduler.Spec{Name: r.Name, Account: r.Account, Users: r.Users, Start: r.Start, End: r.End, Nodes: nodes}
 }
@@ -54,12 +53,12 @@ func (s *Server) Mend(ctx context.Context, have scheduler.Reservation, want sche
 	if err != nil {
 		return err
 	}
-	v, err := s.vacancy(ctx, have.Handle)
+	v, err := s.hostPicker(ctx, have.Handle)
 	switch {
 	case err != nil || !v.needsMending(v.block):
 		return err
 	case broken(v.block):
-		return s.revive(ctx, v, want)
+		return s.mendBroken(ctx, v, want)
 	case v.block.keys["reserve_state"] == beingAltered:
 		return check.Refuse(scheduler.Busy, "PBS's scheduler has yet to decide a change to %s", have.Handle)
 	}
@@ -70,22 +69,22 @@ func (s *Server) Mend(ctx context.Context, have scheduler.Reservation, want sche
 	}
 	if want.End = v.have.End; v.lacksHosts(v.block) {
 		hosts := v.choose(want)
-		own, out := setOf(v.have.Nodes), v.outOfService(v.opening(v.have))
+		own, out := setOf(v.have.Nodes), v.outOfService(v.nextJobStart(v.have))
 		gains := slices.ContainsFunc(hosts, func(host string) bool { return !own[host] && !out[host] })
 		if gains || len(hosts) > 0 && len(hosts) < len(own) && v.mustPause(v.have) {
 			_, err := s.replace(ctx, v, v.spec(want.Nodes), hosts)
 			return err
 		}
 	}
-	if changed, err := s.tidy(ctx, v.snapshot, v.block); changed || err != nil {
+	if changed, err := s.finishHandover(ctx, v.snapshot, v.block); changed || err != nil {
 		return err
 	}
 	return check.Refuse(scheduler.Busy, "no other node is free until its end")
 }
 
-// revive finds a broken reservation nodes.
-func (s *Server) revive(ctx context.Context, v vacancy, want scheduler.Spec) error {
-	// The end that it shows may be one that was only asked for.
+// mendBroken finds new nodes for a broken reservation.
+func (s *Server) mendBroken(ctx context.Context, v hostPicker, want scheduler.Spec) error {
+	// The listed end may be one that was requested and never granted.
 	want.Name, want.Account, want.Start = v.have.Name, v.have.Account, v.have.Start
 	want.End = slices.MinFunc([]time.Time{want.End, v.have.End}, time.Time.Compare)
 	hosts := v.choose(want)
@@ -93,13 +92,13 @@ func (s *Server) revive(ctx context.Context, v vacancy, want scheduler.Spec) err
 		return check.Refuse(scheduler.Busy, "no node is free until its end; if PBS counts idle ones as in use, restart pbs_server")
 	}
 	// Before the start, any change makes PBS look for other nodes itself.
-	if len(hosts) == want.Nodes && len(v.maintenanceOn(hosts, want.Start, want.End)) == 0 && v.halt(v.block) == nil &&
-		v.block.keys["reserve_state"] != beingAltered && want.Start.Sub(v.now) > leads[1] {
+	if len(hosts) == want.Nodes && len(v.maintenanceOn(hosts, want.Start, want.End)) == 0 && v.schedulerFault(v.block) == nil &&
+		v.block.keys["reserve_state"] != beingAltered && want.Start.Sub(v.now) > startDelays[1] {
 		b, err := s.reconfirm(ctx, v.have.Handle)
 		if err != nil || !broken(b) {
 			return err
 		}
-		if v, err = s.vacancy(ctx, v.have.Handle); err != nil || !slices.Equal(v.choose(want), hosts) {
+		if v, err = s.hostPicker(ctx, v.have.Handle); err != nil || !slices.Equal(v.choose(want), hosts) {
 			return cmp.Or(err, check.Refuse(scheduler.Busy, "the nodes that were free have just been taken"))
 		}
 	}
@@ -107,16 +106,16 @@ func (s *Server) revive(ctx context.Context, v vacancy, want scheduler.Spec) err
 	return err
 }
 
-// successorLead is how far ahead a successor's "now" is put. No scheduling cycle has to pass.
-const successorLead = 2 * time.Second
+// successorDelay is how far ahead a successor's "now" is put. No scheduling cycle has to pass.
+const successorDelay = 2 * time.Second
 
 // replace makes a successor on hosts that were found free, and returns its handle.
-func (s *Server) replace(ctx context.Context, v vacancy, want scheduler.Spec, hosts []string) (string, error) {
+func (s *Server) replace(ctx context.Context, v hostPicker, want scheduler.Spec, hosts []string) (string, error) {
 	l := label{name: want.Name, predecessors: append(labelOf(v.block).predecessors, v.have.Handle)}
 	if len(hosts) < want.Nodes {
 		l.nodes = want.Nodes
 	}
-	want.Name, want.Start, want.End = l.String(), s.noSoonerThan(want.Start.Add(gap), successorLead), want.End.Add(-gap)
+	want.Name, want.Start, want.End = l.String(), s.noSoonerThan(want.Start.Add(gap), successorDelay), want.End.Add(-gap)
 	if !want.End.After(want.Start) {
 		return "", check.Refuse(scheduler.Busy, "its time is nearly over")
 	}
@@ -130,23 +129,24 @@ func (s *Server) replace(ctx context.Context, v vacancy, want scheduler.Spec, ho
 	if err != nil {
 		return "", err
 	}
-	ctx = anyTime(ctx)
+	ctx = withoutExpiry(ctx)
 	next, b, err := s.snapshotOf(ctx, handle)
 	if err == nil {
-		_, err = s.tidy(ctx, next, b)
+		_, err = s.finishHandover(ctx, next, b)
 	}
 	if err == nil && !v.have.Start.After(v.now) {
 		_, err = s.await(ctx, handle, func(b block) bool { return b.keys["reserve_state"] == begun })
 	}
 	if err != nil {
-		return handle, fmt.Errorf("pbs: handing %s over to %s: %s", v.have.Handle, handle, err.Error()) // no Refusal: it is made
+		return handle, fmt.Errorf("pbs: handing %s over to %s: %s", v.have.Handle, handle, err.Error()) // not a Refusal: it is made
 	}
 	return handle, nil
 }
 
-// tidy does whatever is left to do for a successor. Each step can be repeated.
-func (s *Server) tidy(ctx context.Context, v *snapshot, b block) (changed bool, err error) {
-	r, queue := v.held(b), v.queues[handleOf(b)]
+// finishHandover sets up a successor's queue, moves the waiting jobs there, and deletes
+// the predecessors that are empty. Each step can be repeated.
+func (s *Server) finishHandover(ctx context.Context, v *snapshot, b block) (changed bool, err error) {
+	r, queue := v.withHosts(b), v.queues[handleOf(b)]
 	var orders []string
 	if keys := defaultLimits(b, queue); len(keys) > 0 {
 		orders = append(orders, "unset queue "+r.Handle+" "+strings.Join(keys, ","))
@@ -160,7 +160,7 @@ func (s *Server) tidy(ctx context.Context, v *snapshot, b block) (changed bool, 
 	}
 	for _, order := range orders {
 		if _, err := s.run(ctx, "qmgr", "-c", order); err != nil {
-			return true, errors.New("pbs: " + err.Error()) // no Refusal: an earlier one may have worked
+			return true, partlyDone(err) // an earlier one may have worked
 		}
 	}
 	changed = len(orders) > 0
@@ -168,14 +168,14 @@ func (s *Server) tidy(ctx context.Context, v *snapshot, b block) (changed bool, 
 		oldQueue := v.queues[handleOf(old)]
 		if oldQueue.keys["enabled"] != "False" {
 			if _, err := s.run(ctx, "qdisable", handleOf(old)); err != nil {
-				return true, errors.New("pbs: " + err.Error())
+				return true, partlyDone(err)
 			}
 			changed = true
 		}
-		changed = s.forward(ctx, oldQueue, r.Handle) || changed
-		if s.empty(ctx, handleOf(old)) == nil {
+		changed = s.moveWaitingJobs(ctx, oldQueue, r.Handle) || changed
+		if s.checkEmpty(ctx, handleOf(old)) == nil {
 			if _, err := s.run(ctx, "pbs_rdel", handleOf(old)); err != nil {
-				return true, errors.New("pbs: " + err.Error())
+				return true, partlyDone(err)
 			}
 			changed = true
 		}
@@ -186,8 +186,8 @@ func (s *Server) tidy(ctx context.Context, v *snapshot, b block) (changed bool, 
 	return changed, nil
 }
 
-// wakeScheduler starts a cycle, which neither a moved job nor a change to its queue
-// does. If that fails, the next comes within scheduler_iteration.
+// wakeScheduler starts a scheduling cycle, since neither moving a job nor changing its
+// queue does. If it fails, the next cycle comes within scheduler_iteration.
 func (s *Server) wakeScheduler(ctx context.Context) {
 	// It must not undo what an admin has just switched off.
 	ctx = scheduler.WithExpiry(ctx, time.Now().Add(freshFor))
@@ -199,9 +199,9 @@ func (s *Server) wakeScheduler(ctx context.Context) {
 // moveAtOnce is how many jobs one qmove is given.
 const moveAtOnce = 500
 
-// forward moves the jobs that wait in a queue to another, in their order, and
+// moveWaitingJobs moves the jobs that wait in a queue to another, in their order, and
 // reports whether any moved. One that PBS will not move stays, and is Blocked.
-func (s *Server) forward(ctx context.Context, from block, to string) (moved bool) {
+func (s *Server) moveWaitingJobs(ctx context.Context, from block, to string) (moved bool) {
 	inState := func(states string) []string {
 		text, _ := s.run(ctx, "qselect", "-q", from.id, "-s", states)
 		return strings.Fields(text)
@@ -217,7 +217,7 @@ func (s *Server) forward(ctx context.Context, from block, to string) (moved bool
 	for _, id := range inState("B") {
 		if _, err := s.run(ctx, "qhold", "-h", "o", id); err == nil {
 			_, err = s.run(ctx, "qmove", to, id)
-			_, _ = s.run(anyTime(context.WithoutCancel(ctx)), "qrls", "-h", "o", id) // if it stays held, it is Blocked
+			_, _ = s.run(withoutExpiry(context.WithoutCancel(ctx)), "qrls", "-h", "o", id) // if it stays held, it is Blocked
 			moved = moved || err == nil
 		}
 	}
@@ -237,14 +237,14 @@ func (s *Server) relabel(ctx context.Context, b block, has, should int) error {
 	return err
 }
 
-// shrinkSuccessor keeps the busy hosts, and returns the handle. PBS denies any
-// shrink while some are stranded, and then it takes a further successor.
+// shrinkSuccessor keeps the busy hosts, and returns the handle. PBS denies any shrink
+// while some hosts are stranded; another successor is then made instead.
 func (s *Server) shrinkSuccessor(ctx context.Context, handle string, want scheduler.Spec) (string, error) {
-	v, err := s.vacancy(ctx, handle)
+	v, err := s.hostPicker(ctx, handle)
 	if err != nil {
 		return handle, err
 	}
-	busy, out, hosts := v.busyHosts(), v.outOfService(v.opening(v.have)), slices.Clone(v.have.Nodes)
+	busy, out, hosts := v.busyHosts(), v.outOfService(v.nextJobStart(v.have)), slices.Clone(v.have.Nodes)
 	rank := func(host string) int {
 		return slices.Index([]bool{busy[host], !out[host], true}, true)
 	}
@@ -264,7 +264,7 @@ func (s *Server) shrinkSuccessor(ctx context.Context, handle string, want schedu
 	switch {
 	case err == nil:
 		if err := s.relabel(ctx, v.block, n, n); err != nil {
-			return handle, errors.New("pbs: " + err.Error()) // no Refusal: it has shrunk
+			return handle, partlyDone(err) // it has shrunk
 		}
 	case check.RefusedAs(err, scheduler.Busy) && !runsJobs(v.queues[handle]):
 		return s.replace(ctx, v, v.spec(n), slices.Sorted(slices.Values(hosts[:n])))

@@ -12,7 +12,7 @@ import (
 )
 
 func (s *Server) vnodes(ctx context.Context) ([]block, error) {
-	text, err := s.run(anyTime(ctx), "pbsnodes", "-av")
+	text, err := s.run(withoutExpiry(ctx), "pbsnodes", "-av")
 	if err != nil && strings.Contains(err.Error(), "Server has no node list") {
 		return nil, nil
 	}
@@ -39,11 +39,11 @@ func hostNames(vnodes []block) map[string]string {
 // partition is a queue that users submit to.
 type partition struct {
 	name string
-	// marks are the words that the queue's default_chunk asks of a node, as in
-	// Qlist=debug. It is how sites give a queue its own nodes.
-	marks map[string]string
-	// owns is set if some vnodes are tied to the queue, which then has no others.
-	owns bool
+	// selectors are the values that the queue's default_chunk requires of a node, as in
+	// Qlist=debug. Sites use them to give a queue its own nodes.
+	selectors map[string]string
+	// hasTiedNodes is set if some vnodes are tied to the queue, which then has no others.
+	hasTiedNodes bool
 }
 
 // amount is a value that a chunk uses up, rather than one that picks nodes.
@@ -56,15 +56,15 @@ func partitionsOf(server block, queues, vnodes []block) []partition {
 		if reservationQueue.MatchString(queue.id) {
 			continue
 		}
-		p := partition{name: queue.id, marks: map[string]string{}}
-		p.owns = slices.ContainsFunc(vnodes, func(v block) bool { return v.keys["queue"] == queue.id })
+		p := partition{name: queue.id, selectors: map[string]string{}}
+		p.hasTiedNodes = slices.ContainsFunc(vnodes, func(v block) bool { return v.keys["queue"] == queue.id })
 		for key, value := range queue.keys {
 			if resource, ok := strings.CutPrefix(key, "default_chunk."); ok && !amount.MatchString(value) {
-				p.marks[resource] = value
+				p.selectors[resource] = value
 			}
 		}
-		if server.keys["default_queue"] == queue.id && !p.owns {
-			all[0].marks = p.marks
+		if server.keys["default_queue"] == queue.id && !p.hasTiedNodes {
+			all[0].selectors = p.selectors
 		}
 		all = append(all, p)
 	}
@@ -72,10 +72,10 @@ func partitionsOf(server block, queues, vnodes []block) []partition {
 }
 
 func (p partition) has(vnode block) bool {
-	if tied := vnode.keys["queue"]; tied != "" || p.owns {
+	if tied := vnode.keys["queue"]; tied != "" || p.hasTiedNodes {
 		return tied == p.name
 	}
-	for resource, wanted := range p.marks {
+	for resource, wanted := range p.selectors {
 		offered := strings.Split(cmp.Or(vnode.keys["resources_available."+resource], "False"), ",")
 		if !slices.Contains(offered, wanted) {
 			return false

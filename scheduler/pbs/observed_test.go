@@ -34,7 +34,7 @@ func answering(answers map[string]command.Result) *Server {
 	s.poll, s.me = time.Millisecond, func() string { return "broker" }
 	s.runner = func(_ context.Context, _ []string, _ string, argv ...string) (result command.Result, _ error) {
 		for _, prefix := range slices.Sorted(maps.Keys(answers)) {
-			if strings.HasPrefix(spell(argv), prefix) {
+			if strings.HasPrefix(commandLine(argv), prefix) {
 				result = answers[prefix]
 			}
 		}
@@ -220,13 +220,13 @@ func TestAPartitionIsAQueueAndTheNodesThatItAsksFor(t *testing.T) {
 }
 
 func TestAStartThatPassesUndecidedIsTriedAgainLater(t *testing.T) {
-	defer func(usual []time.Duration) { leads = usual }(leads)
-	leads = []time.Duration{0, time.Hour}
+	defer func(usual []time.Duration) { startDelays = usual }(startDelays)
+	startDelays = []time.Duration{0, time.Hour}
 	s := answering(map[string]command.Result{"pbsnodes": fourHosts, "pbs_rsub": said("R207.head UNCONFIRMED")})
 	answer := s.runner
 	var writes []string
 	s.runner = func(ctx context.Context, env []string, stdin string, argv ...string) (command.Result, error) {
-		switch line := spell(argv); {
+		switch line := commandLine(argv); {
 		case argv[0] == "pbs_rsub" || argv[0] == "pbs_rdel":
 			writes = append(writes, argv[0])
 		case line == "pbs_rstat -f R207" && len(writes) == 1:
@@ -319,7 +319,7 @@ func TestTasksAreDealtEvenly(t *testing.T) {
 		"qsub -q workq -l select=1:ncpus=3:mpiprocs=3+2:ncpus=2:mpiprocs=2 -l place=scatter ./-x": {Partition: "workq", Nodes: 3, Tasks: 7},
 		"qsub -l select=7:ncpus=1:mpiprocs=1 ./-x":                                                {Tasks: 7},
 	} {
-		if got := spell(New("").SubmitLine(place, "-x")); got != want {
+		if got := commandLine(New("").SubmitLine(place, "-x")); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -361,7 +361,7 @@ func standIns(t *testing.T, scripts map[string]string) {
 }
 
 func TestTheClustersNameIsTheServersAndNeverEmpty(t *testing.T) {
-	recorded := readTranscript(t, "testdata/traps/NodesAreDistinctAndWhole.txt")
+	recorded := readTranscript(t, "testdata/scenarios/NodesAreDistinctAndWhole.txt")
 	status := recorded[slices.IndexFunc(recorded, func(e exchange) bool { return e.line == "qstat -B -f -w" })]
 	if name, err := answering(map[string]command.Result{status.line: status.Result}).ClusterName(t.Context()); name != "the PBS server head" {
 		t.Errorf("got %q, %v", name, err)

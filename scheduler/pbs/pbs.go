@@ -21,7 +21,7 @@ type Server struct {
 	runner command.Runner
 	me     func() string
 	now    func() time.Time
-	// poll is the pause between two looks at something that PBS is deciding.
+	// poll is the pause between two reads of something that PBS is deciding.
 	poll time.Duration
 	// patience is how long a write waits for the decision. After that, the
 	// reservation is left Settling.
@@ -78,10 +78,12 @@ func (s *Server) run(ctx context.Context, argv ...string) (string, error) {
 	return result.Stdout, err
 }
 
-// anyTime lifts the expiry of a write, for commands that do no harm when late.
-func anyTime(ctx context.Context) context.Context { return scheduler.WithExpiry(ctx, time.Time{}) }
+// withoutExpiry lifts the expiry of a write, for commands that do no harm when late.
+func withoutExpiry(ctx context.Context) context.Context {
+	return scheduler.WithExpiry(ctx, time.Time{})
+}
 
-// refusals are the messages that mean a definite no.
+// refusals are the messages which mean that nothing changed.
 var refusals = []command.Refusal{
 	{Text: "Unknown Reservation Id", Cause: scheduler.Missing},
 	{Text: "Unknown Job Id", Cause: scheduler.Missing},
@@ -108,6 +110,9 @@ var refusals = []command.Refusal{
 	{Text: ": illegal -", Cause: scheduler.Invalid},
 }
 
+// partlyDone hides a Refusal, which would tell the caller that nothing has changed.
+func partlyDone(err error) error { return errors.New("pbs: " + err.Error()) }
+
 // hookStatus is how a command exits when a site's hook rejects it, in any words.
 const hookStatus = 32
 
@@ -124,9 +129,9 @@ type block struct {
 	keys map[string]string
 }
 
-// parseBlocks reads "KEY = VALUE" lines under headings. The first value of a key
-// counts, since the free text that might hold a second comes late. A limit has
-// a line for each user or group, and those are joined.
+// parseBlocks reads "KEY = VALUE" lines under headings. The first value of a key counts,
+// since free text that could imitate a key comes later. A limit has a line for each user
+// or group, and those are joined.
 func parseBlocks(text string, heading func(line string) (id string, ok bool)) ([]block, error) {
 	var blocks []block
 	for line := range strings.SplitSeq(text, "\n") {
@@ -153,15 +158,15 @@ func parseBlocks(text string, heading func(line string) (id string, ok bool)) ([
 
 // list runs a command whose headings begin with prefix.
 func (s *Server) list(ctx context.Context, prefix string, argv ...string) ([]block, error) {
-	text, err := s.run(anyTime(ctx), argv...)
+	text, err := s.run(withoutExpiry(ctx), argv...)
 	if err != nil {
 		return nil, err
 	}
 	return parseBlocks(text, func(line string) (string, bool) { return strings.CutPrefix(line, prefix) })
 }
 
-// instant is the form of a time that PBS takes, under TZ=UTC.
-func instant(t time.Time) string { return t.UTC().Format("200601021504.05") }
+// formatTime is the form of a time that PBS takes, under TZ=UTC.
+func formatTime(t time.Time) string { return t.UTC().Format("200601021504.05") }
 
 // time reads a day that pbs_rstat pads with a zero and qstat with a space. It is
 // zero if the key is missing.

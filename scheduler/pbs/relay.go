@@ -15,26 +15,26 @@ import (
 
 	"perch/internal/text/plain"
 	"perch/scheduler"
-	"perch/scheduler/internal/agent"
+	"perch/scheduler/internal/broadcast"
 	"perch/scheduler/internal/command"
 )
 
-// Without SSH, only a job itself can start anything on its nodes. A relay is a
-// loop in the job that runs the orders which its owner leaves in a box: a
-// private directory in the home that the nodes share.
+// Without SSH, only a job itself can start processes on its nodes. A relay is a loop in
+// the job that runs the orders which its owner leaves in a spool: a private directory in
+// the home directory that the nodes share.
 
-// boxes is where they all are, beneath the home directory.
-const boxes = ".cache/perch/pbs"
+// spoolRoot holds the spools. It is relative to the home directory.
+const spoolRoot = ".cache/perch/pbs"
 
-// relayScript ends when its box is removed, or with the job.
-const relayScript = `export ` + agent.Mark + `
+// relayScript ends when its spool is removed, or with the job.
+const relayScript = `export ` + broadcast.Mark + `
 umask 077
-box=$HOME/` + boxes + `/$PBS_JOBID
-mkdir -p "$box" || exit
-trap 'rm -rf "$box"' EXIT
+spool=$HOME/` + spoolRoot + `/$PBS_JOBID
+mkdir -p "$spool" || exit
+trap 'rm -rf "$spool"' EXIT
 trap exit HUP INT TERM
-while [ -d "$box" ]; do
-	for order in "$box"/*/order; do
+while [ -d "$spool" ]; do
+	for order in "$spool"/*/order; do
 		if [ -e "$order" ] && mv "$order" "$order.taken"; then
 			/bin/sh "$order.taken" &
 		fi
@@ -49,25 +49,25 @@ func Relay() error {
 	if os.Getenv("PBS_JOBCOOKIE") == "" {
 		return errors.New("a relay is part of a PBS job: put \"perch pbs relay &\" in the job's script")
 	}
-	return syscall.Exec("/bin/sh", []string{"sh", "-c", relayScript}, append(os.Environ(), agent.Mark))
+	return syscall.Exec("/bin/sh", []string{"sh", "-c", relayScript}, append(os.Environ(), broadcast.Mark))
 }
 
-func boxOf(job string) (string, error) {
+func spoolOf(job string) (string, error) {
 	home, err := os.UserHomeDir()
-	return filepath.Join(home, boxes, job), err
+	return filepath.Join(home, spoolRoot, job), err
 }
 
-func relayed(job string) bool {
-	box, err := boxOf(job)
+func hasRelay(job string) bool {
+	spool, err := spoolOf(job)
 	if err == nil {
-		_, err = os.Stat(box)
+		_, err = os.Stat(spool)
 	}
 	return err == nil
 }
 
-// newBox makes a box inside that of a job's relay or, if job is empty, beside them.
-func newBox(job string) (string, error) {
-	parent, err := boxOf(job)
+// newSpool makes a spool inside that of a job's relay or, if job is empty, in spoolRoot.
+func newSpool(job string) (string, error) {
+	parent, err := spoolOf(job)
 	if err == nil {
 		err = os.MkdirAll(parent, 0o700)
 	}
@@ -90,43 +90,43 @@ wait
 
 // throughRelay runs a Broadcast through the job's relay.
 func (s *Server) throughRelay(ctx context.Context, job scheduler.JobRecord, b scheduler.Broadcast) error {
-	box, err := newBox(job.ID)
+	spool, err := newSpool(job.ID)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(box)
+	defer os.RemoveAll(spool)
 	files := map[string]string{"in": string(b.Stdin), "draft": fmt.Sprintf(orderScript, plain.Shell(os.Getenv("PATH")))}
 	for i, node := range job.Nodes {
 		files[fmt.Sprint(i, ".sh")] = fmt.Sprintf("exec 2>/dev/null\ncd %s && exec <in >%d.out 2>>%[2]d.err && cd / && exec %s\n",
-			plain.Shell(box), i, plain.Shell(onNode(job.ID, node, b)...))
+			plain.Shell(spool), i, plain.Shell(onNode(job.ID, node, b)...))
 	}
 	for name, text := range files {
-		if err := os.WriteFile(filepath.Join(box, name), []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(spool, name), []byte(text), 0o600); err != nil {
 			return err
 		}
 	}
-	if err := os.Rename(box+"/draft", box+"/order"); err != nil {
+	if err := os.Rename(spool+"/draft", spool+"/order"); err != nil {
 		return err
 	}
-	err = s.collect(ctx, box, job.Nodes, b.Line)
-	if _, untaken := os.Stat(box + "/order"); err != nil && untaken == nil {
-		return fmt.Errorf("the job's relay is not running; remove %s to use SSH: %w", filepath.Dir(box), ctx.Err())
+	err = s.collect(ctx, spool, job.Nodes, b.Line)
+	if _, untaken := os.Stat(spool + "/order"); err != nil && untaken == nil {
+		return fmt.Errorf("the job's relay is not running; remove %s to use SSH: %w", filepath.Dir(spool), ctx.Err())
 	}
 	return err
 }
 
 // collect delivers each node's lines until all have a status, or ctx ends.
-func (s *Server) collect(ctx context.Context, box string, nodes []string, deliver func([]byte)) error {
+func (s *Server) collect(ctx context.Context, spool string, nodes []string, deliver func([]byte)) error {
 	failures := make([]string, len(nodes))
-	lines := make([]agent.Lines, len(nodes))
+	lines := make([]broadcast.Lines, len(nodes))
 	awaited := map[int]*follower{}
 	for i := range nodes {
 		lines[i].Line, failures[i] = deliver, "no answer"
-		awaited[i] = &follower{path: fmt.Sprintf("%s/%d.out", box, i), to: &lines[i]}
+		awaited[i] = &follower{path: fmt.Sprintf("%s/%d.out", spool, i), to: &lines[i]}
 	}
 	for len(awaited) > 0 && command.Pause(ctx, s.poll) == nil {
 		for i, out := range awaited {
-			status, done := readStatus(fmt.Sprintf("%s/%d.status", box, i))
+			status, done := readStatus(fmt.Sprintf("%s/%d.status", spool, i))
 			if err := out.copyNew(); err != nil {
 				return err
 			}
@@ -137,15 +137,15 @@ func (s *Server) collect(ctx context.Context, box string, nodes []string, delive
 			delete(awaited, i)
 			if failures[i] = ""; status != 0 {
 				var stderr command.Head
-				_ = (&follower{path: fmt.Sprintf("%s/%d.err", box, i), to: &stderr}).copyNew() // the status is reason enough
-				failures[i] = command.Result{Name: "the command", Stderr: stderr.String(), Status: status}.Complaint()
+				_ = (&follower{path: fmt.Sprintf("%s/%d.err", spool, i), to: &stderr}).copyNew() // the status is reason enough
+				failures[i] = command.Result{Name: "the command", Stderr: stderr.String(), Status: status}.Message()
 			}
 		}
 	}
 	if len(awaited) > 0 {
-		return errors.Join(agent.Summarise(nodes, failures), ctx.Err())
+		return errors.Join(broadcast.Summarise(nodes, failures), ctx.Err())
 	}
-	return agent.Summarise(nodes, failures)
+	return broadcast.Summarise(nodes, failures)
 }
 
 // follower copies a file as it grows.
@@ -155,7 +155,7 @@ type follower struct {
 	offset int64
 }
 
-// copyNew opens the file afresh, which is what makes NFS look for more.
+// copyNew reopens the file each time, since NFS checks for new data only on open.
 func (f *follower) copyNew() error {
 	file, err := os.Open(f.path)
 	if errors.Is(err, fs.ErrNotExist) {

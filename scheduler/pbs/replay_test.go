@@ -10,17 +10,17 @@ import (
 	"perch/scheduler/internal/command"
 )
 
-// stage answers a trap's commands as the real PBS did, and insists on the same
+// connect answers a scenario's commands as the real PBS did, and insists on the same
 // commands in the same order. Its clock is the recording's.
-func stage(t *testing.T, name string) *Server {
-	script := readTranscript(t, "testdata/traps/"+name+".txt")
+func connect(t *testing.T, name string) *Server {
+	script := readTranscript(t, "testdata/scenarios/"+name+".txt")
 	s := New("")
 	s.poll, s.me = 0, func() string { return "perch" }
 	var now time.Time
 	s.now = func() time.Time { return now }
 	s.runner = func(_ context.Context, _ []string, _ string, argv ...string) (command.Result, error) {
-		if len(script) == 0 || script[0].line != spell(argv) {
-			t.Fatalf("ran %s where the recording has %+v", spell(argv), script[:min(1, len(script))])
+		if len(script) == 0 || script[0].line != commandLine(argv) {
+			t.Fatalf("ran %s where the recording has %+v", commandLine(argv), script[:min(1, len(script))])
 		}
 		result := script[0].Result
 		now, _ = time.Parse(time.RFC3339Nano, script[0].name)

@@ -43,7 +43,7 @@ func (s *Server) Reservations(ctx context.Context) ([]scheduler.Reservation, err
 		if v.successors[handleOf(b)] != "" {
 			continue
 		}
-		r := v.held(b)
+		r := v.withHosts(b)
 		r.Stopped = v.whyStopped(b)
 		r.Damaged = !r.Settling && userOf(b.keys["Reserve_Owner"]) == v.me && v.needsMending(b)
 		all = append(all, withOccurrences(r, b)...)
@@ -53,7 +53,7 @@ func (s *Server) Reservations(ctx context.Context) ([]scheduler.Reservation, err
 
 // whyStopped says why PBS starts none of a reservation's jobs, or will start none.
 func (v *snapshot) whyStopped(b block) string {
-	queue, halt := v.queues[handleOf(b)], v.halt(b)
+	queue, halt := v.queues[handleOf(b)], v.schedulerFault(b)
 	switch {
 	case ending(b):
 		return "PBS is deleting it"
@@ -73,9 +73,8 @@ func (v *snapshot) whyStopped(b block) string {
 	return ""
 }
 
-// reservationBlocks lists every reservation once. pbs_rstat prints line breaks
-// in a value as they are, so a value can pass for a further reservation; the
-// list of bare ids shows which are real.
+// reservationBlocks lists every reservation once. pbs_rstat does not escape line breaks,
+// so a value could imitate another reservation; the list of bare ids shows which are real.
 func (s *Server) reservationBlocks(ctx context.Context) ([]block, error) {
 	listed, err := s.list(ctx, resvHeading, "pbs_rstat", "-f")
 	if err != nil || len(listed) == 0 {
@@ -122,7 +121,7 @@ func handleOf(b block) string {
 	return handle
 }
 
-// readReservation reads what a reservation's own listing tells, but for the nodes.
+// readReservation reads all but the nodes from a reservation's listing.
 func readReservation(b block, me string, now time.Time) scheduler.Reservation {
 	r := scheduler.Reservation{
 		Name: b.keys["Reserve_Name"], Handle: handleOf(b), Account: b.keys["Account_Name"],

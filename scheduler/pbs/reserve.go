@@ -12,9 +12,10 @@ import (
 	"perch/scheduler/internal/command"
 )
 
-// leads are how far ahead "now" is put, try after try. PBS decides in its next
-// scheduling cycle, and never decides a reservation whose start has passed by then.
-var leads = []time.Duration{3 * time.Second, 15 * time.Second, 2 * time.Minute}
+// startDelays are how far ahead a start of "now" is put in successive tries. PBS decides
+// in its next scheduling cycle, and never decides a reservation whose start has passed by
+// then.
+var startDelays = []time.Duration{3 * time.Second, 15 * time.Second, 2 * time.Minute}
 
 func (s *Server) noSoonerThan(start time.Time, lead time.Duration) time.Time {
 	if soonest := s.now().Add(lead).Truncate(time.Second); start.Before(soonest) {
@@ -43,7 +44,7 @@ func (s *Server) Create(ctx context.Context, want scheduler.Spec) error {
 	if err != nil {
 		return err
 	}
-	for _, lead := range leads {
+	for _, lead := range startDelays {
 		want.Start = s.noSoonerThan(want.Start, lead)
 		if err = s.reserve(ctx, want, chunks); !errors.Is(err, errMissedStart) {
 			break
@@ -72,7 +73,7 @@ func (s *Server) reserve(ctx context.Context, want scheduler.Spec, chunks string
 		return check.Refuse(scheduler.Busy, "PBS denied it: %d whole nodes are not free for all of that time (tracejob %s has the details)", want.Nodes, id)
 	case err == nil && missed(b):
 		if _, err := s.run(ctx, "pbs_rdel", id); err != nil {
-			return fmt.Errorf("pbs: removing %s, which missed its start: %s", id, err.Error()) // no Refusal: it still exists
+			return fmt.Errorf("pbs: removing %s, which missed its start: %s", id, err.Error()) // not a Refusal: it still exists
 		}
 		return errMissedStart
 	}
@@ -81,7 +82,7 @@ func (s *Server) reserve(ctx context.Context, want scheduler.Spec, chunks string
 
 // rsub asks for a reservation on the nodes that the flags name, and returns its handle.
 func (s *Server) rsub(ctx context.Context, want scheduler.Spec, nodes ...string) (string, error) {
-	argv := []string{"pbs_rsub", "-N", want.Name, "-R", instant(want.Start), "-E", instant(want.End), "-U", strings.Join(want.Users, ",")}
+	argv := []string{"pbs_rsub", "-N", want.Name, "-R", formatTime(want.Start), "-E", formatTime(want.End), "-U", strings.Join(want.Users, ",")}
 	if want.Account != "" {
 		argv = append(argv, "-W", "Account_Name="+want.Account)
 	}
@@ -93,7 +94,7 @@ func (s *Server) rsub(ctx context.Context, want scheduler.Spec, nodes ...string)
 	return id, err
 }
 
-// await looks at a reservation until it is decided, or for as long as s.patience.
+// await polls a reservation until it is decided, or until s.patience has passed.
 func (s *Server) await(ctx context.Context, id string, decided func(block) bool) (block, error) {
 	deadline := s.now().Add(s.patience)
 	for {
@@ -115,7 +116,7 @@ func (s *Server) lookUp(ctx context.Context, handle string) (block, error) {
 }
 
 // Delete implements scheduler.Writer. pbs_rdel would kill the jobs, so the
-// queue is closed before the last look for any. The record can linger, Settling.
+// queue is closed before it is checked for jobs a last time. The record can linger, Settling.
 func (s *Server) Delete(ctx context.Context, have scheduler.Reservation) error {
 	err := s.remove(ctx, have.Handle)
 	if check.RefusedAs(err, scheduler.Missing) {
@@ -162,23 +163,23 @@ func (s *Server) removeOne(ctx context.Context, b block) error {
 }
 
 func (s *Server) closeIfEmpty(ctx context.Context, queue string) error {
-	if err := s.empty(ctx, queue); err != nil {
+	if err := s.checkEmpty(ctx, queue); err != nil {
 		return err
 	}
-	// This takes an operator, and so proves that no job was hidden from the look.
+	// Only an operator can do this, so its success shows that qselect hid no job.
 	if _, err := s.run(ctx, "qdisable", queue); err != nil {
 		return err
 	}
-	err := s.empty(ctx, queue)
+	err := s.checkEmpty(ctx, queue)
 	if err != nil {
-		if _, err := s.run(anyTime(context.WithoutCancel(ctx)), "qenable", queue); err != nil {
+		if _, err := s.run(withoutExpiry(context.WithoutCancel(ctx)), "qenable", queue); err != nil {
 			return errors.New("pbs: queue " + queue + " is left closed: " + err.Error())
 		}
 	}
 	return err
 }
 
-func (s *Server) empty(ctx context.Context, queue string) error {
+func (s *Server) checkEmpty(ctx context.Context, queue string) error {
 	text, err := s.run(ctx, "qselect", "-q", queue)
 	if ids := strings.Fields(text); err == nil && len(ids) > 0 {
 		return check.Refuse(scheduler.InUse, "job %s still names reservation %s", ids[0], queue)

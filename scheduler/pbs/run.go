@@ -21,12 +21,12 @@ import (
 
 // runScript connects a command, given as the second verb, to files in the
 // directory given as the first. The input file is followed until "closed" appears.
-const runScript = `box=%s
-{ until [ -e "$box/closed" ]; do cat; sleep 0.2; done; cat; } <"$box/in" >"$box/pipe" &
-%s <"$box/pipe" >>"$box/out" 2>>"$box/err"
+const runScript = `spool=%s
+{ until [ -e "$spool/closed" ]; do cat; sleep 0.2; done; cat; } <"$spool/in" >"$spool/pipe" &
+%s <"$spool/pipe" >>"$spool/out" 2>>"$spool/err"
 status=$?
 kill $! 2>/dev/null
-echo $status >"$box/status"
+echo $status >"$spool/status"
 exit $status
 `
 
@@ -41,24 +41,24 @@ func (s *Server) Run(ctx context.Context, place scheduler.Place, argv []string, 
 	if tasks := max(place.Tasks, place.Nodes); tasks > 1 {
 		argv = slices.Concat(strings.Fields(cmp.Or(os.Getenv("PERCH_MPIEXEC"), "mpiexec")), []string{"-n", strconv.Itoa(tasks)}, argv)
 	}
-	setting, err := recreateSetting()
+	setting, err := restoreEnvironment()
 	if err != nil {
 		return 0, err
 	}
-	box, err := newBox("")
+	spool, err := newSpool("")
 	if err != nil {
 		return 0, err
 	}
-	defer os.RemoveAll(box)
-	if err := feed(box, stdio.In); err != nil {
+	defer os.RemoveAll(spool)
+	if err := feed(spool, stdio.In); err != nil {
 		return 0, err
 	}
-	redirect := fmt.Sprintf("exec 2>>%s\nmkfifo %s\n", plain.Shell(box+"/err"), plain.Shell(box+"/pipe"))
-	id, err := s.qsub(ctx, place, name, redirect+setting+fmt.Sprintf(runScript, plain.Shell(box), script.WithFunctions(argv)), noOutput...)
+	redirect := fmt.Sprintf("exec 2>>%s\nmkfifo %s\n", plain.Shell(spool+"/err"), plain.Shell(spool+"/pipe"))
+	id, err := s.qsub(ctx, place, name, redirect+setting+fmt.Sprintf(runScript, plain.Shell(spool), script.WithFunctions(argv)), noOutput...)
 	if err != nil {
 		return 0, err
 	}
-	status, err := s.watch(ctx, id, box, stdio)
+	status, err := s.watch(ctx, id, spool, stdio)
 	if err != nil {
 		_ = s.CancelJobs(context.WithoutCancel(ctx), []string{id}) // the first error says more
 	} else {
@@ -77,9 +77,9 @@ func (s *Server) awaitEnd(ctx context.Context, id string) {
 	}
 }
 
-// feed copies a job's input to its box, for as long as there is any.
-func feed(box string, in io.Reader) error {
-	file, err := os.Create(filepath.Join(box, "in"))
+// feed copies a job's input to its spool, for as long as there is any.
+func feed(spool string, in io.Reader) error {
+	file, err := os.Create(filepath.Join(spool, "in"))
 	if err != nil {
 		return err
 	}
@@ -88,38 +88,40 @@ func feed(box string, in io.Reader) error {
 			_, _ = io.Copy(file, in) // to the job, a failed read is the end of its input
 		}
 		file.Close()
-		_ = os.WriteFile(filepath.Join(box, "closed"), nil, 0o600) // the box is gone if the job ended first
+		_ = os.WriteFile(filepath.Join(spool, "closed"), nil, 0o600) // the spool is gone if the job ended first
 	}()
 	return nil
 }
 
-// askEvery is how many polls pass before the server is asked whether a job that has not said so is over.
+// askEvery is how many polls of the spool pass before the server is asked whether the job
+// has ended.
 const askEvery = 25
 
-// askAfter takes a job that the server has forgotten for over, but not one that it is silent on.
-func (s *Server) askAfter(ctx context.Context, id string) (job scheduler.JobRecord, isOver bool) {
+// jobIsOver is true for a job that the server has forgotten, but not if the server does
+// not answer.
+func (s *Server) jobIsOver(ctx context.Context, id string) (job scheduler.JobRecord, isOver bool) {
 	job, err := s.Job(ctx, id)
 	return job, job.Outcome != "" || check.RefusedAs(err, scheduler.Missing)
 }
 
 // watch copies a job's output until it has a status, or is over without one.
-func (s *Server) watch(ctx context.Context, id, box string, stdio scheduler.Stdio) (int, error) {
-	out, complaints := follower{path: box + "/out", to: stdio.Out}, follower{path: box + "/err", to: stdio.Err}
+func (s *Server) watch(ctx context.Context, id, spool string, stdio scheduler.Stdio) (int, error) {
+	out, stderr := follower{path: spool + "/out", to: stdio.Out}, follower{path: spool + "/err", to: stdio.Err}
 	var ended error
 	for asked, told := time.Now(), false; ; {
-		status, done := readStatus(box + "/status")
-		if err := cmp.Or(out.copyNew(), complaints.copyNew()); err != nil || done {
+		status, done := readStatus(spool + "/status")
+		if err := cmp.Or(out.copyNew(), stderr.copyNew()); err != nil || done {
 			return status, err
 		}
 		if ended != nil {
 			return 0, ended
 		}
 		if time.Since(asked) > askEvery*s.poll {
-			job, isOver := s.askAfter(ctx, id)
+			job, isOver := s.jobIsOver(ctx, id)
 			switch asked = time.Now(); {
 			case isOver:
 				ended = fmt.Errorf("job %s ended before its command did: %s", id,
-					cmp.Or(strings.Join(job.Evidence, "; "), "it was deleted, ran out of time, or could not reach "+box))
+					cmp.Or(strings.Join(job.Evidence, "; "), "it was deleted, ran out of time, or could not reach "+spool))
 			case job.State == scheduler.Pending && !told && stdio.Err != nil:
 				told = true
 				fmt.Fprintf(stdio.Err, "perch: job %s has not started: %s\n", id, plain.Line(job.Reason))

@@ -13,7 +13,7 @@ import (
 
 	"perch/internal/host/proctree"
 	"perch/scheduler"
-	"perch/scheduler/internal/agent"
+	"perch/scheduler/internal/broadcast"
 	"perch/scheduler/internal/command"
 	"perch/scheduler/internal/contract"
 	"perch/test/testcluster"
@@ -82,13 +82,13 @@ func TestSubmitKeepsDirectivesArgumentsAndSetting(t *testing.T) {
 
 func TestRunPassesStreamsThroughFilesAndLeavesNone(t *testing.T) {
 	s := playing(t, new(string))
-	var out, complaints bytes.Buffer
-	stdio := scheduler.Stdio{In: strings.NewReader("input\n"), Out: &out, Err: &complaints}
+	var out, stderr bytes.Buffer
+	stdio := scheduler.Stdio{In: strings.NewReader("input\n"), Out: &out, Err: &stderr}
 	status, err := s.Run(t.Context(), scheduler.Place{}, []string{"sh", "-c", "cat; echo trouble >&2; exit 5"}, stdio)
-	if err != nil || status != 5 || out.String() != "input\n" || complaints.String() != "trouble\n" {
-		t.Errorf("status %d, %v, with %q and %q", status, err, &out, &complaints)
+	if err != nil || status != 5 || out.String() != "input\n" || stderr.String() != "trouble\n" {
+		t.Errorf("status %d, %v, with %q and %q", status, err, &out, &stderr)
 	}
-	if left, _ := os.ReadDir(os.Getenv("HOME") + "/" + boxes); len(left) > 0 {
+	if left, _ := os.ReadDir(os.Getenv("HOME") + "/" + spoolRoot); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}
 }
@@ -130,7 +130,7 @@ func TestHereFindsTheProcessesThatNameTheJobAndTheirProxy(t *testing.T) {
 		return process.Process.Pid
 	}
 	start("exec sleep 600", "PBS_JOBID=2760.head")
-	start("exec sleep 600", "PBS_JOBID=276.head", agent.Mark)
+	start("exec sleep 600", "PBS_JOBID=276.head", broadcast.Mark)
 	own := start("exec sleep 600", "PBS_JOBID=276.head")
 	proxy := start("PBS_JOBID=276.head sleep 600; exit", "SSH_CONNECTION=x")
 	t.Setenv(nodeVariable, "node02")

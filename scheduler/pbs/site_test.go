@@ -100,7 +100,7 @@ func TestAnotherOwnersReservationCannotPoseAsASuccessor(t *testing.T) {
 
 func TestAnEndIsWrittenInTimeAndItsDenialLearntHoweverLate(t *testing.T) {
 	s := answering(map[string]command.Result{"pbs_rstat": said("Resv ID: R1.head", "reserve_state = RESV_CONFIRMED", "resv_nodes = (node01:ncpus=4)",
-		"Resource_List.nodect = 1", "reserve_start = "+someday.Format(time.ANSIC), "reserve_end = "+someday.Add(time.Minute).Format(time.ANSIC))})
+		"Resource_List.nodect = 1", "reserve_start = "+fixedDay.Format(time.ANSIC), "reserve_end = "+fixedDay.Add(time.Minute).Format(time.ANSIC))})
 	answer := s.runner
 	var expiring []string
 	s.runner = func(ctx context.Context, env []string, stdin string, argv ...string) (command.Result, error) {
@@ -144,7 +144,7 @@ func TestAScriptsOwnWalltimeStandsIfThereIsRoom(t *testing.T) {
 		contract.Must(t, os.WriteFile("job.sh", []byte("#!/bin/sh\n"+line+"\ntrue\n"), 0o600))
 		s := New("")
 		s.runner = func(_ context.Context, _ []string, _ string, argv ...string) (command.Result, error) {
-			return command.Result{}, errors.New(spell(argv))
+			return command.Result{}, errors.New(commandLine(argv))
 		}
 		if _, ran := s.Submit(t.Context(), scheduler.Place{Room: time.Hour}, []string{"job.sh"}); !strings.HasSuffix(ran.Error(), "walltime="+want) {
 			t.Errorf("with %q: %v", line, ran)
@@ -161,7 +161,7 @@ func TestWithoutHistoryTheJobsThatRunAreStillOnRecord(t *testing.T) {
 }
 
 func TestASuccessorTakesOverInTheAccountingLog(t *testing.T) {
-	at := func(minute int) time.Time { return someday.Add(time.Duration(minute) * time.Minute) }
+	at := func(minute int) time.Time { return fixedDay.Add(time.Duration(minute) * time.Minute) }
 	got := joinSuccessors([]scheduler.Holding{{ID: "M2", Name: "a+4+R1", From: at(10), To: at(60), Nodes: 3}, {ID: "R1", Name: "a", From: at(0), To: at(30), Nodes: 4}})
 	if want := []scheduler.Holding{{ID: "M2", Name: "a", From: at(10), To: at(60), Nodes: 3}, {ID: "R1", Name: "a", From: at(0), To: at(10), Nodes: 4}}; !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)
@@ -173,8 +173,8 @@ func FuzzSiteSettings(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		r := scheduler.Reservation{Start: someday, End: someday.Add(time.Minute)}
-		if all := withOccurrences(r, block{keys: map[string]string{"reserve_rrule": text, "reserve_index": "1", "reserve_count": "9"}}); len(all) > 9 || !all[0].Start.Equal(someday) {
+		r := scheduler.Reservation{Start: fixedDay, End: fixedDay.Add(time.Minute)}
+		if all := withOccurrences(r, block{keys: map[string]string{"reserve_rrule": text, "reserve_index": "1", "reserve_count": "9"}}); len(all) > 9 || !all[0].Start.Equal(fixedDay) {
 			t.Errorf("got %+v", all)
 		}
 		server := block{id: "head", keys: map[string]string{"max_run_res.ncpus": text, "max_run_res.walltime": text}}

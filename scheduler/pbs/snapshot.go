@@ -12,7 +12,7 @@ import (
 	"perch/scheduler"
 )
 
-// snapshot is what PBS shows of its reservations, and of all that can stop their jobs.
+// snapshot is one reading of the reservations, and of everything that can stop their jobs.
 type snapshot struct {
 	now          time.Time
 	me           string
@@ -25,7 +25,7 @@ type snapshot struct {
 	schedulers   []block
 }
 
-// snapshot reads only the reservations if there are none.
+// snapshot skips the other listings if there are no reservations.
 func (s *Server) snapshot(ctx context.Context) (*snapshot, error) {
 	blocks, err := s.reservationBlocks(ctx)
 	v := &snapshot{now: s.now(), me: s.me(), reservations: blocks, successors: s.successors(blocks), queues: map[string]block{}}
@@ -79,7 +79,8 @@ func (v *snapshot) hostsOf(b block) []string {
 	if b.keys["reserve_state"] == unconfirmed || listsNodes(b) && !slices.Contains(hosts, "") {
 		return distinct(hosts)
 	}
-	// After a clash with maintenance the list is garbage, but the vnodes still know.
+	// After a clash with maintenance resv_nodes is corrupt, but each vnode still names its
+	// reservations.
 	hosts = nil
 	for _, vnode := range v.vnodes {
 		if slices.Contains(strings.Split(vnode.keys["resv"], ", "), b.id) {
@@ -98,8 +99,8 @@ func listsNodes(b block) bool {
 	return strings.HasPrefix(list, "(") && strings.HasSuffix(list, ")")
 }
 
-// held is a reservation with its hosts, and without what stops it.
-func (v *snapshot) held(b block) scheduler.Reservation {
+// withHosts reads a reservation and its hosts. It sets neither Stopped nor Damaged.
+func (v *snapshot) withHosts(b block) scheduler.Reservation {
 	r := readReservation(b, v.me, v.now)
 	r.Nodes = v.hostsOf(b)
 	return r
@@ -113,8 +114,8 @@ var (
 	errSchedulerDown = errors.New("PBS's scheduler is down")
 )
 
-// halt says why the scheduler that serves a reservation does nothing, if that is so.
-func (v *snapshot) halt(b block) error {
+// schedulerFault says why the scheduler that serves a reservation does nothing, if that is so.
+func (v *snapshot) schedulerFault(b block) error {
 	partition := b.keys["partition"]
 	if partition == "" || partition == defaultPartition {
 		if partition = defaultPartition; v.server.keys["scheduling"] == "False" {

@@ -17,7 +17,7 @@ import (
 	"perch/internal/host/proctree"
 	"perch/internal/text/plain"
 	"perch/scheduler"
-	"perch/scheduler/internal/agent"
+	"perch/scheduler/internal/broadcast"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
 )
@@ -33,7 +33,7 @@ const (
 // Spread implements scheduler.Spreader. It uses the job's relay if there is one,
 // and otherwise SSH, with pbs_attach making each command a part of the job.
 func (s *Server) Spread(ctx context.Context, id string, b scheduler.Broadcast) error {
-	ctx, cancel, err := agent.Begin(ctx, &b)
+	ctx, cancel, err := broadcast.Begin(ctx, &b)
 	if err != nil {
 		return err
 	}
@@ -48,13 +48,10 @@ func (s *Server) Spread(ctx context.Context, id string, b scheduler.Broadcast) e
 		return err
 	}
 	job := readRecord(listed)
-	if err := check.Running(job); err != nil {
+	if err := check.Spreadable(job, job.User == s.me()); err != nil {
 		return err
 	}
-	if job.User != s.me() {
-		return check.NotOwner(job)
-	}
-	if relayed(job.ID) {
+	if hasRelay(job.ID) {
 		return s.throughRelay(ctx, job, b)
 	}
 	heard, deliver := false, b.Line
@@ -62,7 +59,7 @@ func (s *Server) Spread(ctx context.Context, id string, b scheduler.Broadcast) e
 		heard = true
 		deliver(line)
 	}
-	err = agent.Each(ctx, b, job.Nodes, sshWidth, func(node string) *exec.Cmd {
+	err = broadcast.Each(ctx, b, job.Nodes, sshWidth, func(node string) *exec.Cmd {
 		attached := slices.Concat([]string{"env"}, env(), []string{"pbs_attach", "-j", job.ID, "-s"}, onNode(job.ID, node, b))
 		return command.New(ctx, env("SSH_AUTH_SOCK"), slices.Concat(s.ssh, []string{node, "cd / && exec " + plain.Shell(attached...)})...)
 	})
@@ -77,17 +74,17 @@ func (s *Server) Spread(ctx context.Context, id string, b scheduler.Broadcast) e
 func onNode(job, node string, b scheduler.Broadcast) []string {
 	limit := strconv.Itoa(int(math.Ceil(b.Limit.Seconds())))
 	return slices.Concat([]string{"env", "-i"}, env(), []string{
-		agent.Mark, "PERCH_SCHEDULER=pbs", nodeVariable + "=" + node, jobVariable + "=" + job, "timeout", "-k", "3", limit,
+		broadcast.Mark, "PERCH_SCHEDULER=pbs", nodeVariable + "=" + node, jobVariable + "=" + job, "timeout", "-k", "3", limit,
 	}, b.Argv)
 }
 
-// anyAccount lets one without a login shell, such as the server's, run a job.
-var anyAccount = []string{"-S", "/bin/bash"}
+// withBash lets an account without a login shell, such as the server's, run a job.
+var withBash = []string{"-S", "/bin/bash"}
 
 // SpreadAt implements scheduler.Spreader, with a job that is only a relay. The
 // limit includes the wait for nodes.
 func (s *Server) SpreadAt(ctx context.Context, place scheduler.Place, b scheduler.Broadcast) error {
-	ctx, cancel, err := agent.Begin(ctx, &b)
+	ctx, cancel, err := broadcast.Begin(ctx, &b)
 	if err != nil {
 		return err
 	}
@@ -100,22 +97,22 @@ func (s *Server) SpreadAt(ctx context.Context, place scheduler.Place, b schedule
 	if err != nil {
 		return err
 	}
-	id, err := s.qsub(ctx, place, "perch-inspect", "HOME="+plain.Shell(home)+"\n"+relayScript, slices.Concat(noOutput, anyAccount)...)
+	id, err := s.qsub(ctx, place, "perch-inspect", "HOME="+plain.Shell(home)+"\n"+relayScript, slices.Concat(noOutput, withBash)...)
 	if err != nil {
 		return err
 	}
-	defer s.dismiss(context.WithoutCancel(ctx), id)
+	defer s.endRelayJob(context.WithoutCancel(ctx), id)
 	if err := s.awaitRelay(ctx, id); err != nil {
 		return fmt.Errorf("job %s did not get its nodes, or they do not share %s: %w", id, home, err)
 	}
 	return s.Spread(ctx, id, b)
 }
 
-// awaitRelay waits for the box of a job's relay, unless the job ends without one.
+// awaitRelay waits for the spool of a job's relay, unless the job ends without one.
 func (s *Server) awaitRelay(ctx context.Context, id string) error {
-	for asked := time.Now(); !relayed(id); {
+	for asked := time.Now(); !hasRelay(id); {
 		if time.Since(asked) > askEvery*s.poll {
-			job, isOver := s.askAfter(ctx, id)
+			job, isOver := s.jobIsOver(ctx, id)
 			if asked = time.Now(); isOver {
 				return errors.New(strings.Join(append([]string{"it has ended"}, job.Evidence...), "; "))
 			}
@@ -127,10 +124,10 @@ func (s *Server) awaitRelay(ctx context.Context, id string) error {
 	return nil
 }
 
-// dismiss ends a job that is only a relay. If that fails, its walltime will.
-func (s *Server) dismiss(ctx context.Context, id string) {
-	// Without its box it ends at once, which qdel can take many seconds to achieve.
-	if box, err := boxOf(id); err != nil || !relayed(id) || os.RemoveAll(box) != nil {
+// endRelayJob ends a job that is only a relay. If that fails, its walltime will.
+func (s *Server) endRelayJob(ctx context.Context, id string) {
+	// Removing its spool ends it at once, while qdel can take many seconds.
+	if spool, err := spoolOf(id); err != nil || !hasRelay(id) || os.RemoveAll(spool) != nil {
 		_ = s.CancelJobs(ctx, []string{id})
 	}
 	s.awaitEnd(ctx, id)
@@ -149,13 +146,13 @@ func (s *Server) NodeProcesses(_ context.Context, job string) (node string, pids
 	job = os.Getenv(jobVariable)
 	all, err := procfs.AllProcs()
 	for _, process := range all {
-		if its, set := agent.Getenv(agent.Environ(process.PID), "PBS_JOBID"); set && its == job {
+		if its, set := broadcast.Getenv(broadcast.Environ(process.PID), "PBS_JOBID"); set && its == job {
 			pids = append(pids, process.PID)
 		}
 	}
 	pids = slices.Concat(pids, proctree.Live(pids...), sshAncestors(pids))
 	slices.Sort(pids)
-	return node, agent.Without(slices.Compact(pids)), err
+	return node, broadcast.ExcludeOwn(slices.Compact(pids)), err
 }
 
 // sshAncestors returns the processes between sshd and these. A launcher's proxy
@@ -165,7 +162,7 @@ func sshAncestors(pids []int) (ancestors []int) {
 	for _, pid := range pids {
 		for pid = proctree.Parent(pid); !seen[pid]; pid = proctree.Parent(pid) {
 			seen[pid] = true
-			if _, bySSH := agent.Getenv(agent.Environ(pid), "SSH_CONNECTION"); !bySSH {
+			if _, bySSH := broadcast.Getenv(broadcast.Environ(pid), "SSH_CONNECTION"); !bySSH {
 				break
 			}
 			ancestors = append(ancestors, pid)

@@ -29,9 +29,9 @@ func placeFlags(p scheduler.Place) []string {
 		flags = append(flags, "-A", p.Account)
 	}
 	if p.Nodes > 0 {
-		flags = append(flags, "-l", "select="+dealTasks(max(p.Tasks, p.Nodes), p.Nodes), "-l", "place=scatter")
+		flags = append(flags, "-l", "select="+distributeTasks(max(p.Tasks, p.Nodes), p.Nodes), "-l", "place=scatter")
 	} else if p.Tasks > 0 {
-		flags = append(flags, "-l", "select="+dealTasks(p.Tasks, p.Tasks))
+		flags = append(flags, "-l", "select="+distributeTasks(p.Tasks, p.Tasks))
 	}
 	if limit := cmp.Or(p.Limit, p.Room); limit > 0 {
 		flags = append(flags, "-l", "walltime="+walltime(min(limit, cmp.Or(p.Room, limit))))
@@ -39,8 +39,8 @@ func placeFlags(p scheduler.Place) []string {
 	return flags
 }
 
-// dealTasks shares tasks among chunks as evenly as they go, with a CPU for each.
-func dealTasks(tasks, chunks int) string {
+// distributeTasks shares tasks among chunks as evenly as they go, with a CPU for each.
+func distributeTasks(tasks, chunks int) string {
 	each, fuller := tasks/chunks, tasks%chunks
 	chunk := func(n, size int) string { return fmt.Sprintf("%d:ncpus=%d:mpiprocs=%d", n, size, size) }
 	if fuller == 0 {
@@ -65,7 +65,7 @@ func (s *Server) Submit(ctx context.Context, place scheduler.Place, typed []stri
 	if err != nil {
 		return "", err
 	}
-	setting, err := recreateSetting()
+	setting, err := restoreEnvironment()
 	if err != nil {
 		return "", err
 	}
@@ -117,12 +117,12 @@ func ownWalltime(head []string) (limit time.Duration) {
 // noOutput is for jobs whose script sends its output elsewhere.
 var noOutput = []string{"-j", "oe", "-o", "/dev/null", "-r", "n"}
 
-// unfitForName is what qsub refuses in a job's name.
-var unfitForName = regexp.MustCompile(`[^\w.+-]|^[.+-]`)
+// invalidInName is what qsub refuses in a job's name.
+var invalidInName = regexp.MustCompile(`[^\w.+-]|^[.+-]`)
 
 // qsub submits lines of shell. A #PBS -N among them overrides the name.
 func (s *Server) qsub(ctx context.Context, place scheduler.Place, name, lines string, flags ...string) (string, error) {
-	text := fmt.Sprintf("#!/bin/sh\n#PBS -N %.200s\n%s", unfitForName.ReplaceAllString(filepath.Base(name), "_"), lines)
+	text := fmt.Sprintf("#!/bin/sh\n#PBS -N %.200s\n%s", invalidInName.ReplaceAllString(filepath.Base(name), "_"), lines)
 	// -f keeps qsub from leaving a helper behind, which would hold the pipes open.
 	// The environment is the user's, for a "#PBS -v NAME" or a time in "#PBS -a".
 	result, err := s.runner(ctx, os.Environ(), text, slices.Concat([]string{"qsub", "-f"}, placeFlags(place), flags)...)
@@ -138,18 +138,18 @@ func (s *Server) qsub(ctx context.Context, place scheduler.Place, name, lines st
 
 var (
 	shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	// ownToJob are the variables that describe the node and the job, not the user's set-up.
-	ownToJob = regexp.MustCompile(`^(PBS_\w+|HOSTNAME|HOST|TMPDIR|NCPUS|PWD|OLDPWD|SHLVL|_|SHELLOPTS|BASHOPTS|E?UID|PPID)$`)
+	// jobVariables are the variables that describe the node and the job, not the user's set-up.
+	jobVariables = regexp.MustCompile(`^(PBS_\w+|HOSTNAME|HOST|TMPDIR|NCPUS|PWD|OLDPWD|SHLVL|_|SHELLOPTS|BASHOPTS|E?UID|PPID)$`)
 )
 
-// recreateSetting returns lines of shell that restore this process's directory
-// and environment. qsub -V would show every value, tokens too, to all users.
-func recreateSetting() (string, error) {
+// restoreEnvironment returns lines of shell that restore this process's directory and
+// environment. qsub -V would show every value, tokens too, to all users.
+func restoreEnvironment() (string, error) {
 	dir, err := os.Getwd()
 	var lines strings.Builder
 	fmt.Fprintf(&lines, "cd %s || exit\n", plain.Shell(dir))
 	for _, pair := range os.Environ() {
-		if name, value, _ := strings.Cut(pair, "="); shellName.MatchString(name) && !ownToJob.MatchString(name) {
+		if name, value, _ := strings.Cut(pair, "="); shellName.MatchString(name) && !jobVariables.MatchString(name) {
 			fmt.Fprintf(&lines, "export %s=%s\n", name, plain.Shell(value))
 		}
 	}

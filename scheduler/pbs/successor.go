@@ -17,8 +17,8 @@ import (
 // PBS grants such a reservation unchecked, and lets its jobs run through
 // maintenance. Perch therefore checks for room itself, and pauses its queue.
 
-// gap is what a successor leaves free at each end. It would break a reservation
-// that it so much as touched.
+// gap is the time that a successor leaves free at each end. Otherwise it would break any
+// reservation that ends or starts in the same second.
 const gap = time.Second
 
 // maxPredecessors keeps a label within the 230 characters of a name.
@@ -89,9 +89,9 @@ func paused(queue block) bool { return queue.keys[pauseKey] == "0" }
 const (
 	// pauseAhead is how early a queue is paused, so that a poll falls before the maintenance.
 	pauseAhead = 30 * time.Second
-	// worthWaiting is how long a node may be out before a successor does without it.
-	// It is PBS's own default for the nodes of other reservations.
-	worthWaiting = 10 * time.Minute
+	// maxOutage is how long a node may be out of service before a successor replaces it. It is
+	// PBS's own default for the nodes of other reservations.
+	maxOutage = 10 * time.Minute
 )
 
 // maintenanceOn returns the maintenance that has some of the hosts for part of a period.
@@ -100,7 +100,7 @@ func (v *snapshot) maintenanceOn(hosts []string, from, to time.Time) (found []sc
 		if !strings.HasPrefix(b.id, "M") || ending(b) {
 			continue
 		}
-		if m := v.held(b); m.Maintenance && m.Start.Before(to) && m.End.After(from) && overlap(hosts, m.Nodes) {
+		if m := v.withHosts(b); m.Maintenance && m.Start.Before(to) && m.End.After(from) && overlap(hosts, m.Nodes) {
 			found = append(found, m)
 		}
 	}
@@ -120,8 +120,8 @@ func setOf(names []string) map[string]bool {
 	return set
 }
 
-// opening is when a reservation can next start a job.
-func (v *snapshot) opening(r scheduler.Reservation) time.Time {
+// nextJobStart is when a reservation can next start a job.
+func (v *snapshot) nextJobStart(r scheduler.Reservation) time.Time {
 	if r.Start.After(v.now) {
 		return r.Start
 	}
@@ -129,21 +129,21 @@ func (v *snapshot) opening(r scheduler.Reservation) time.Time {
 }
 
 func (v *snapshot) mustPause(r scheduler.Reservation) bool {
-	from := v.opening(r)
+	from := v.nextJobStart(r)
 	return len(v.maintenanceOn(r.Nodes, from, from.Add(pauseAhead))) > 0
 }
 
-// outOfService lists the hosts that are not worth waiting for at a moment: those
-// that have long been down, and those that maintenance will have for long.
+// outOfService lists the hosts to replace at a given time: those that have been down for
+// over maxOutage, and those that maintenance will hold for longer than that.
 func (v *snapshot) outOfService(at time.Time) map[string]bool {
 	out := map[string]bool{}
 	for _, vnode := range v.vnodes {
-		if unusable.MatchString(vnode.keys["state"]) && v.now.Sub(vnode.time("last_state_change_time")) > worthWaiting {
+		if unusable.MatchString(vnode.keys["state"]) && v.now.Sub(vnode.time("last_state_change_time")) > maxOutage {
 			out[v.hostsByVnode[vnode.id]] = true
 		}
 	}
 	for _, b := range v.reservations {
-		if m := readReservation(b, v.me, v.now); m.Maintenance && m.Start.Before(at.Add(pauseAhead)) && m.End.Sub(at) > worthWaiting {
+		if m := readReservation(b, v.me, v.now); m.Maintenance && m.Start.Before(at.Add(pauseAhead)) && m.End.Sub(at) > maxOutage {
 			for _, host := range v.hostsOf(b) {
 				out[host] = true
 			}
@@ -162,7 +162,7 @@ func (v *snapshot) needsMending(b block) bool {
 	case !isSuccessor(b, v.me):
 		return false
 	}
-	r, queue := v.held(b), v.queues[handleOf(b)]
+	r, queue := v.withHosts(b), v.queues[handleOf(b)]
 	return labelOf(b).nodes > 0 || v.lacksHosts(b) || len(defaultLimits(b, queue)) > 0 || paused(queue) != v.mustPause(r) ||
 		slices.ContainsFunc(v.predecessors(b), func(old block) bool {
 			queue := v.queues[handleOf(old)]
@@ -170,14 +170,14 @@ func (v *snapshot) needsMending(b block) bool {
 		})
 }
 
-// lacksHosts reports whether a successor should be given other hosts. That waits
-// for its jobs, since PBS would start the next one's on the same CPUs.
+// lacksHosts reports whether a successor should be given other hosts. It is false while
+// its jobs run, since PBS would start the next successor's jobs on the same CPUs.
 func (v *snapshot) lacksHosts(b block) bool {
-	r := v.held(b)
+	r := v.withHosts(b)
 	if runsJobs(v.queues[r.Handle]) {
 		return false
 	}
-	out := v.outOfService(v.opening(r))
+	out := v.outOfService(v.nextJobStart(r))
 	return len(r.Nodes) < max(1, labelOf(b).nodes) || slices.ContainsFunc(r.Nodes, func(host string) bool { return out[host] })
 }
 

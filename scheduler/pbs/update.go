@@ -28,7 +28,7 @@ func (s *Server) Update(ctx context.Context, have scheduler.Reservation, want sc
 		return err
 	}
 	size, _ := strconv.Atoi(b.keys["Resource_List.nodect"])
-	// One that has lost nodes still asks for them all.
+	// A reservation that has lost nodes still has the old count in nodect.
 	shrinks := want.Nodes < size && want.Nodes != len(have.Nodes)
 	retimes := !want.Start.Equal(now.Start) || !want.End.Equal(now.End)
 	switch {
@@ -41,16 +41,16 @@ func (s *Server) Update(ctx context.Context, have scheduler.Reservation, want sc
 		return check.Refuse(scheduler.Invalid, "a PBS reservation cannot grow: request a second one")
 	}
 	if !want.Start.Equal(now.Start) {
-		want.Start = s.noSoonerThan(want.Start, leads[1])
+		want.Start = s.noSoonerThan(want.Start, startDelays[1])
 	}
 	if err := s.retime(ctx, b, now, want.Start, want.End); err != nil {
 		return err
 	}
-	// Only a write of an end does harm when late.
+	// Only a late change of the end does harm, so the other writes need no expiry.
 	if shrinks && isSuccessor(b, s.me()) {
-		have.Handle, err = s.shrinkSuccessor(anyTime(ctx), have.Handle, want)
+		have.Handle, err = s.shrinkSuccessor(withoutExpiry(ctx), have.Handle, want)
 	} else if shrinks {
-		err = s.shrink(anyTime(ctx), b, want.Nodes)
+		err = s.shrink(withoutExpiry(ctx), b, want.Nodes)
 	}
 	if refusal, refused := errors.AsType[*scheduler.Refusal](err); refused {
 		moved := now
@@ -60,20 +60,20 @@ func (s *Server) Update(ctx context.Context, have scheduler.Reservation, want sc
 		}
 	}
 	if err == nil && !slices.Equal(want.Users, now.Users) {
-		err = s.admit(anyTime(ctx), have.Handle, want.Users)
+		err = s.setUsers(withoutExpiry(ctx), have.Handle, want.Users)
 	}
 	return err
 }
 
-// admit replaces the list of users: "+" there would not mean "add".
-func (s *Server) admit(ctx context.Context, queue string, users []string) error {
+// setUsers replaces the list of users: "+" there would not mean "add".
+func (s *Server) setUsers(ctx context.Context, queue string, users []string) error {
 	if _, err := s.run(ctx, "pbs_ralter", "-U", strings.Join(users, ","), queue); err != nil {
 		return err
 	}
 	// This makes PBS store the queue's list. Otherwise a restart brings back the old
 	// one, even while pbs_rstat shows the new.
 	if _, err := s.run(ctx, "qenable", queue); err != nil {
-		return fmt.Errorf("pbs: storing the users of %s: %s", queue, err.Error()) // no Refusal: they have changed
+		return fmt.Errorf("pbs: storing the users of %s: %s", queue, err.Error()) // not a Refusal: they have changed
 	}
 	return nil
 }
@@ -90,17 +90,17 @@ func (s *Server) retime(ctx context.Context, b block, r scheduler.Reservation, s
 		}
 		start, end = start.Add(gap), end.Add(-gap)
 	}
-	flags := append(s.forceFlag(b), "-E", instant(end))
+	flags := append(s.forceFlag(b), "-E", formatTime(end))
 	if newStart {
-		flags = append(flags, "-R", instant(start))
+		flags = append(flags, "-R", formatTime(start))
 	}
 	return s.alter(ctx, r.Handle, flags, "some of its nodes are down, or held by jobs or another reservation for part of that time", func(b block) bool {
 		return b.time("reserve_start").Equal(start) && b.time("reserve_end").Equal(end)
 	})
 }
 
-// forceFlag is for a change of a successor's times, which PBS would deny for CPUs
-// that it only believes to be in use.
+// forceFlag is needed to change a successor's times. PBS would deny that, since it wrongly
+// counts the CPUs as in use.
 func (s *Server) forceFlag(b block) []string {
 	if isSuccessor(b, s.me()) {
 		return []string{"-Wforce"}
@@ -108,8 +108,9 @@ func (s *Server) forceFlag(b block) []string {
 	return nil
 }
 
-// aroundStart is how far a shrink keeps from the start. If PBS decides it in that
-// very second, the nodes that leave stay assigned until its server restarts.
+// aroundStart is the time around a reservation's start in which no shrink is sent. If PBS
+// decides one in that very second, the nodes that leave stay assigned until its server
+// restarts.
 const aroundStart = 2 * time.Second
 
 // shrink leaves it to PBS to pick the nodes, among the idle ones.
@@ -136,8 +137,8 @@ func (s *Server) alter(ctx context.Context, id string, flags []string, why strin
 	if !granted(b) {
 		return check.Refuse(scheduler.Busy, "PBS denied the change: %s", why)
 	}
-	// A restart of PBS's server undoes a reservation's last change, even a granted
-	// one. So the last is one that changes nothing, whatever comes of it.
+	// A restart of PBS's server undoes a reservation's last change, even a granted one. So one
+	// more change is made, which alters nothing and may fail.
 	_, _ = s.reconfirm(ctx, id)
 	return nil
 }
@@ -158,12 +159,12 @@ func (s *Server) ralter(ctx context.Context, id string, flags ...string) (block,
 // freshFor is how long a value that was read may be written back.
 const freshFor = 5 * time.Second
 
-// reconfirm asks for the end that a reservation has, so that PBS decides it again.
+// reconfirm requests a reservation's present end again, so that PBS decides it anew.
 func (s *Server) reconfirm(ctx context.Context, id string) (block, error) {
 	ctx = scheduler.WithExpiry(ctx, time.Now().Add(freshFor))
 	b, err := s.reservation(ctx, id)
 	if err != nil {
 		return block{}, err
 	}
-	return s.ralter(ctx, id, append(s.forceFlag(b), "-E", instant(b.time("reserve_end")))...)
+	return s.ralter(ctx, id, append(s.forceFlag(b), "-E", formatTime(b.time("reserve_end")))...)
 }

@@ -38,13 +38,13 @@ func whyWaiting(b block) (reason string, blocked bool) {
 	return "PBS cannot start it now (" + cause + ")", false
 }
 
-// startUp is how long PBS is given to start the jobs that waited for a reservation.
-const startUp = 10 * time.Second
+// startGrace is how long PBS is given to start the jobs that waited for a reservation.
+const startGrace = 10 * time.Second
 
-// blockStuck marks the jobs that PBS passed over though there is nothing to wait
-// for: no job runs in their reservation, nor, if they are at a limit, anywhere.
-// Blocks are the listings of jobs, and open the reservations that are under way.
-func blockStuck(jobs []scheduler.Job, blocks []block, open map[string]bool) {
+// markStuckJobs marks as Blocked the jobs that PBS has not started though they have
+// nothing to wait for: no job runs in their reservation or, if they are at a limit,
+// anywhere. Blocks are the jobs' listings, and open has the reservations that have begun.
+func markStuckJobs(jobs []scheduler.Job, blocks []block, open map[string]bool) {
 	busyQueues, busyUsers := map[string]bool{}, map[string]bool{}
 	for _, job := range jobs {
 		if job.State != scheduler.Pending {

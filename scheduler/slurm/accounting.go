@@ -16,7 +16,7 @@ var privateAccounts = regexp.MustCompile(`(?m)^PrivateData *= .*(account|user)`)
 // clusterInAccounting returns the name by which slurmdbd knows this cluster.
 func (c *Cluster) clusterInAccounting(ctx context.Context) (string, error) {
 	settings, err := c.settings(ctx)
-	if err == nil && !accounted(settings) {
+	if err == nil && !hasAccounting(settings) {
 		err = check.Refuse(scheduler.Missing, "Slurm's accounting is off: AccountingStorageType is not accounting_storage/slurmdbd")
 	}
 	return settings["ClusterName"], err
@@ -26,10 +26,10 @@ func (c *Cluster) sacctmgr(ctx context.Context, query ...string) (string, error)
 	return c.run(ctx, c.env(), append([]string{"sacctmgr", "--parsable2", "show"}, query...)...)
 }
 
-// Accounts returns what "sacctmgr -P" lists of a cluster's associations, of the
-// coordinators, and of the accounts' descriptions. Those are free text, so they
-// have a listing of their own, where they can pass for nothing else. An empty
-// cluster is this one.
+// Accounts returns three listings of "sacctmgr -P": a cluster's associations, the
+// coordinators, and the accounts' descriptions. Descriptions are free text, so they are
+// listed apart, where they cannot be mistaken for other fields. An empty cluster means
+// this one.
 func (c *Cluster) Accounts(ctx context.Context, cluster string) (listings []string, err error) {
 	if cluster == "" {
 		if cluster, err = c.clusterInAccounting(ctx); err != nil {
@@ -56,7 +56,7 @@ func (c *Cluster) Accounts(ctx context.Context, cluster string) (listings []stri
 	return listings, nil
 }
 
-// checkSeesAccounts refuses a user to whom slurmdbd would show a part as if it were all.
+// checkSeesAccounts fails if slurmdbd would silently hide some accounts from this user.
 func (c *Cluster) checkSeesAccounts(ctx context.Context) error {
 	text, err := c.sacctmgr(ctx, "configuration")
 	if err != nil || !privateAccounts.MatchString(text) {
@@ -77,7 +77,7 @@ func (c *Cluster) History(ctx context.Context, from, to time.Time) ([]scheduler.
 	}
 	// Slurm takes a start of 0 for "not given", and then lists only a day.
 	start := time.Unix(max(from.Unix(), 1), 0)
-	text, err := c.sacctmgr(ctx, "reservations", "Clusters="+cluster, "Start="+instant(start), "End="+instant(to), "format=ID,Start,End,NodeNames,Name")
+	text, err := c.sacctmgr(ctx, "reservations", "Clusters="+cluster, "Start="+formatTime(start), "End="+formatTime(to), "format=ID,Start,End,NodeNames,Name")
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func parseHistory(text string) ([]scheduler.Holding, error) {
 		if err != nil {
 			return nil, err
 		}
-		h := scheduler.Holding{ID: fields[0], From: parseInstant(fields[1]), To: parseInstant(fields[2]), Nodes: len(nodes), Name: fields[4]}
+		h := scheduler.Holding{ID: fields[0], From: parseTime(fields[1]), To: parseTime(fields[2]), Nodes: len(nodes), Name: fields[4]}
 		if h.From.IsZero() || h.To.IsZero() {
 			return nil, fmt.Errorf("slurm: a past reservation is listed without its times: %.80q", line)
 		}

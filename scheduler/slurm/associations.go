@@ -88,7 +88,7 @@ func (a associations) lineage(account string) (names []string) {
 	return names
 }
 
-// table lists something by sacctmgr. The fields must be of no free text.
+// table runs a query of sacctmgr. No field may be free text.
 func (c *Cluster) table(ctx context.Context, fields []string, query ...string) ([]row, error) {
 	text, err := c.sacctmgr(ctx, append(query, "format="+strings.Join(fields, ","))...)
 	if err != nil {
@@ -188,7 +188,7 @@ func (c *Cluster) addQOS(ctx context.Context, p *policies, known associations, o
 }
 
 func enforces(settings map[string]string, what string) bool {
-	return accounted(settings) && inList(settings["AccountingStorageEnforce"], what)
+	return hasAccounting(settings) && inList(settings["AccountingStorageEnforce"], what)
 }
 
 // setting is a limit that applies to a job.
@@ -202,9 +202,9 @@ var sacctmgrNames = map[string]string{
 	"MaxTRESPJ": "MaxTRESPerJob", "MinTRESPJ": "MinTRESPerJob", "MaxWallPJ": "MaxWall", "MaxTRESMinsPJ": "MaxTRESMinsPerJob",
 }
 
-// settings returns the values of a limit that count. A QOS that sets it overrides
-// the associations. Those pass on their limits per job to the user's, and each
-// has its own limits for the group.
+// settings returns the values of a limit that apply. If a QOS sets it, that overrides the
+// associations. Otherwise a per-job limit comes from the user's association, which
+// inherits it, and a group limit from each level of the tree.
 func (p policies) settings(key, resource string) (found []setting) {
 	read := func(from policy, factor float64) {
 		if limit, used, set := from.amount(key, resource); set {

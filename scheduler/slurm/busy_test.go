@@ -16,16 +16,18 @@ import (
 	"perch/test/testcluster"
 )
 
-func (s scene) scontrol(args ...string) { s.site.Run("root", append([]string{"scontrol"}, args...)...) }
+func (s fixture) scontrol(args ...string) {
+	s.site.Run("root", append([]string{"scontrol"}, args...)...)
+}
 
 // reserve makes another's reservation for ten minutes.
-func (s scene) reserve(name string, settings ...string) scheduler.Reservation {
+func (s fixture) reserve(name string, settings ...string) scheduler.Reservation {
 	s.scontrol(append([]string{"create", "reservation", "ReservationName=" + name, "Duration=10", "Users=bob"}, settings...)...)
 	all := s.reservations()
 	return all[slices.IndexFunc(all, func(r scheduler.Reservation) bool { return r.Name == name })]
 }
 
-func (s scene) awaitBlocked(id, words string) {
+func (s fixture) awaitBlocked(id, words string) {
 	s.t.Helper()
 	testcluster.Eventually(s.t, "job "+id+" to be blocked, with "+words, func() bool {
 		job := s.job(id)
@@ -33,18 +35,18 @@ func (s scene) awaitBlocked(id, words string) {
 	})
 }
 
-func (s scene) awaitStep(id string) {
+func (s fixture) awaitStep(id string) {
 	testcluster.Eventually(s.t, "its step", func() bool { return strings.Contains(s.site.Run("root", "squeue", "-hs", "-o%i"), id+".0") })
 }
 
-func (s scene) script(text string) string {
+func (s fixture) script(text string) string {
 	path := testcluster.Dir(s.t) + "/job.sh"
 	contract.Must(s.t, os.WriteFile(path, []byte("#!/bin/sh\n#SBATCH --output=/dev/null\n"+text+"\nsleep 600\n"), 0o644))
 	return path
 }
 
-var busyTraps = []trap{
-	{"MaintAndOverlapBothBlockTheJobsBeneath", func(t *testing.T, s scene) {
+var busyScenarios = []scenario{
+	{"MaintAndOverlapBothBlockTheJobsBeneath", func(t *testing.T, s fixture) {
 		r := s.create(spec("a", 1))
 		for _, flag := range []string{"MAINT", "OVERLAP"} {
 			over := s.reserve("over", "StartTime=now", "Nodes="+r.Nodes[0], "Flags="+flag)
@@ -57,12 +59,12 @@ var busyTraps = []trap{
 			contract.Must(t, s.Delete(s.ctx, over))
 		}
 	}},
-	{"ARecurringReservationBlocksWhereItsRepeatSays", func(t *testing.T, s scene) {
+	{"ARecurringReservationBlocksWhereItsRepeatSays", func(t *testing.T, s fixture) {
 		// A Monday and a Saturday at noon, so that no change of daylight saving moves an hour.
 		y, m, d := time.Now().Date()
 		noon := time.Date(y, m, d+8-int(time.Now().Weekday()), 12, 0, 0, 0, time.Local)
 		for flag, first := range map[string]time.Time{"HOURLY": noon, "DAILY": noon, "WEEKLY": noon, "WEEKDAY": noon, "WEEKEND": noon.AddDate(0, 0, 5)} {
-			r := s.reserve("again", "StartTime="+instant(first), "Nodes=n1", "Flags="+flag)
+			r := s.reserve("again", "StartTime="+formatTime(first), "Nodes=n1", "Flags="+flag)
 			var days []int
 			for start := range r.During(first, first.AddDate(0, 0, 8)) {
 				if start.Local().Hour() == 12 {
@@ -76,7 +78,7 @@ var busyTraps = []trap{
 			if !slices.Equal(days, want) {
 				t.Errorf("%s: it recurs on days %v, not %v", flag, days, want)
 			}
-			clash := s.site.Command("root", "scontrol", "create", "reservation", "StartTime="+instant(first.AddDate(0, 0, 7)), "Duration=5", "Nodes=n1", "Users=bob")
+			clash := s.site.Command("root", "scontrol", "create", "reservation", "StartTime="+formatTime(first.AddDate(0, 0, 7)), "Duration=5", "Nodes=n1", "Users=bob")
 			// 22.05 overlooks a clash that far ahead.
 			if release(t, s.Cluster) > "23" && clash.Run() == nil {
 				t.Errorf("%s: a week later its node is free", flag)
@@ -87,7 +89,7 @@ var busyTraps = []trap{
 			t.Errorf("got %+v", r)
 		}
 	}},
-	{"APartitionThatStartsOrTakesNoJobIsClosed", func(t *testing.T, s scene) {
+	{"APartitionThatStartsOrTakesNoJobIsClosed", func(t *testing.T, s fixture) {
 		for _, state := range []string{"DOWN", "DRAIN", "INACTIVE", "UP"} {
 			s.scontrol("update", "PartitionName=debug", "State="+state)
 			nodes, err := s.Nodes(s.ctx)
@@ -99,7 +101,7 @@ var busyTraps = []trap{
 			}
 		}
 	}},
-	{"AMovedBookingHasAFailedNodeReplacedOnceItIsLetGo", func(t *testing.T, s scene) {
+	{"AMovedBookingHasAFailedNodeReplacedOnceItIsLetGo", func(t *testing.T, s fixture) {
 		want := spec("a", 1)
 		want.Start, want.End = want.End, want.End.Add(time.Hour)
 		contract.Must(t, s.Move(s.ctx, s.create(want), []string{"n4"}))
@@ -109,9 +111,9 @@ var busyTraps = []trap{
 		defer s.setState(lost, "RESUME")
 		testcluster.Eventually(t, "another node", func() bool { return s.reservations()[0].Nodes[0] != lost })
 	}},
-	{"AScriptKeepsItsOwnLimitOnlyIfThatFits", func(t *testing.T, s scene) {
+	{"AScriptKeepsItsOwnLimitOnlyIfThatFits", func(t *testing.T, s fixture) {
 		r := s.create(spec("a", 4))
-		s.reserve("next", "StartTime="+instant(r.End), "NodeCnt=4")
+		s.reserve("next", "StartTime="+formatTime(r.End), "NodeCnt=4")
 		for directives, want := range map[string]time.Duration{
 			"#SBATCH -t 5":                          5 * time.Minute,
 			"#SBATCH --time=2-0 --time-min=3:00:00": 30 * time.Minute,
@@ -131,9 +133,9 @@ var busyTraps = []trap{
 			}
 		}
 	}},
-	{"AnOverlongJobStartsOnceItsLimitIsCut", func(t *testing.T, s scene) {
+	{"AnOverlongJobStartsOnceItsLimitIsCut", func(t *testing.T, s fixture) {
 		r := s.create(spec("a", 4))
-		s.reserve("next", "StartTime="+instant(r.End), "NodeCnt=4")
+		s.reserve("next", "StartTime="+formatTime(r.End), "NodeCnt=4")
 		for limit, want := range map[string]time.Duration{"UNLIMITED": noLimit, "1-00": 24 * time.Hour} {
 			id := s.site.Submit("alice", "sleep 600", "--reservation=a", "--time="+limit)
 			s.awaitBlocked(id, "reaches into another reservation")
@@ -147,7 +149,7 @@ var busyTraps = []trap{
 			}
 		}
 	}},
-	{"AJobLingersUntilItsLimitIsCut", func(t *testing.T, s scene) {
+	{"AJobLingersUntilItsLimitIsCut", func(t *testing.T, s fixture) {
 		r := s.create(spec("a", 4))
 		id := s.site.Submit("alice", "sleep 600", "--reservation=a", "--nodes=4", "--time=UNLIMITED")
 		s.site.Await(id, "RUNNING")
@@ -166,7 +168,7 @@ var busyTraps = []trap{
 			}
 		}
 	}},
-	{"AStepSeesTheJobsGPUsOnlyIfAsked", func(t *testing.T, s scene) {
+	{"AStepSeesTheJobsGPUsOnlyIfAsked", func(t *testing.T, s fixture) {
 		for request, all := range map[string][]string{"--gpus-per-task=1": {"0,1", "0,1"}, "--gpus=3": {"0", "0,1"}} {
 			id := s.site.Submit("root", "srun sleep 600", "--nodes=2", "--ntasks=4", "--ntasks-per-node=2", "--output=/dev/null", request)
 			s.awaitStep(id)
@@ -184,7 +186,7 @@ var busyTraps = []trap{
 		s.awaitStep(id)
 		contract.Must(t, s.Spread(s.ctx, id, scheduler.Broadcast{Devices: true, Argv: []string{"/usr/bin/printenv", "SLURM_STEP_GPUS"}, Limit: testcluster.Patience}))
 	}},
-	{"StepsPassASitesFilterOrTheCheckSaysSo", func(t *testing.T, s scene) {
+	{"StepsPassASitesFilterOrTheCheckSaysSo", func(t *testing.T, s fixture) {
 		check := func(lua string, steps Steps) scheduler.Finding {
 			return New(s.site.Filtered(lua)).WithSteps(steps).CheckSteps(s.ctx, "", scheduler.Place{}, testcluster.Patience)
 		}
@@ -208,7 +210,7 @@ var busyTraps = []trap{
 			}
 		}
 	}},
-	{"AHeterogeneousJobIsOneJobByAnyOfItsIDs", func(t *testing.T, s scene) {
+	{"AHeterogeneousJobIsOneJobByAnyOfItsIDs", func(t *testing.T, s fixture) {
 		r := s.create(spec("a", 3))
 		id := s.site.Submit("root", "srun sleep 600 : sleep 600", "--reservation=a", "--chdir=/run", "--nodes=1", "--ntasks=1", ":", "--nodes=2", "--ntasks=2")
 		testcluster.Eventually(t, "it to run", func() bool { return s.job(id).State == scheduler.Running })
@@ -248,7 +250,7 @@ var busyTraps = []trap{
 		contract.Must(t, s.CancelJobs(s.ctx, []string{id}))
 		testcluster.Eventually(t, "every part to end", func() bool { return len(s.jobs()) == 0 })
 	}},
-	{"EveryPlaceholderOfAnOutputFileIsFilledInAsSlurmDoes", func(t *testing.T, s scene) {
+	{"EveryPlaceholderOfAnOutputFileIsFilledInAsSlurmDoes", func(t *testing.T, s fixture) {
 		dir := testcluster.Dir(t)
 		for _, task := range []string{"", "13"} {
 			flags := []string{"--chdir=" + dir, "--output=%A-%3a-%2b-%J-%j-%N-%n-%2r-%S-%s-%t-%u-%x-%%"}
@@ -262,7 +264,7 @@ var busyTraps = []trap{
 			}
 		}
 	}},
-	{"AStepGetsTheJobsCPUsAndTheSitesSettings", func(t *testing.T, s scene) {
+	{"AStepGetsTheJobsCPUsAndTheSitesSettings", func(t *testing.T, s fixture) {
 		id := s.site.Submit("root", "srun sleep 600", "--nodes=1", "--ntasks=4", "--output=/dev/null")
 		s.site.Await(id, "RUNNING")
 		c := s.WithSteps(Steps{Flags: []string{"--job-name=ours"}, Env: []string{"SITE=a b"}})
@@ -276,13 +278,13 @@ var busyTraps = []trap{
 	}},
 }
 
-func (s scene) sacctmgr(args string) {
+func (s fixture) sacctmgr(args string) {
 	s.site.Run("root", append([]string{"sacctmgr", "-i"}, strings.Fields(args)...)...)
 }
 
 // limited expects the limits of alice, and that Slurm itself starts a job of just
 // that size and length, and none that is larger or longer.
-func (s scene) limited(qos string, nodes int, nodesRule string, limit time.Duration, timeRule string) {
+func (s fixture) limited(qos string, nodes int, nodesRule string, limit time.Duration, timeRule string) {
 	s.t.Helper()
 	var got scheduler.Limits
 	defer func() {
@@ -305,12 +307,12 @@ func (s scene) limited(qos string, nodes int, nodesRule string, limit time.Durat
 }
 
 // starts reports whether a job of alice's gets whole nodes at once.
-func (s scene) starts(job scheduler.Place) bool {
+func (s fixture) starts(job scheduler.Place) bool {
 	testcluster.Eventually(s.t, "the jobs to end", func() bool { return len(s.jobs()) == 0 })
 	return s.site.Command("alice", slices.Concat([]string{"srun", "--immediate", "--exclusive"}, placeFlags(job), []string{"true"})...).Run() == nil
 }
 
-func (s scene) barred(user string, place scheduler.Place, words string) {
+func (s fixture) barred(user string, place scheduler.Place, words string) {
 	s.t.Helper()
 	testcluster.Eventually(s.t, "a bar with "+words, func() bool {
 		got, err := s.as("perch").Limits(s.ctx, user, place)
@@ -319,8 +321,8 @@ func (s scene) barred(user string, place scheduler.Place, words string) {
 	})
 }
 
-var busyAccountingTraps = []trap{
-	{"SlurmdbdKnowsTheJobsOfAReservationThatIsGone", func(t *testing.T, s scene) {
+var busyAccountingScenarios = []scenario{
+	{"SlurmdbdKnowsTheJobsOfAReservationThatIsGone", func(t *testing.T, s fixture) {
 		want := spec("a", 3)
 		want.Users = []string{"alice"}
 		r := s.create(want)
@@ -337,7 +339,7 @@ var busyAccountingTraps = []trap{
 		forgetful := s.as("perch")
 		run := forgetful.runner
 		for _, forgets := range []bool{false, true} {
-			forgetful.memory = new(memory)
+			forgetful.cache = new(cache)
 			forgetful.runner = func(ctx context.Context, env []string, stdin string, argv ...string) (command.Result, error) {
 				if forgets && argv[0] == "squeue" {
 					return command.Result{}, nil
@@ -359,7 +361,7 @@ var busyAccountingTraps = []trap{
 			}
 		}
 	}},
-	{"ABusyAllocationInAHiddenPartitionIsOccupied", func(t *testing.T, s scene) {
+	{"ABusyAllocationInAHiddenPartitionIsOccupied", func(t *testing.T, s fixture) {
 		s.scontrol("update", "PartitionName=debug", "Hidden=YES")
 		defer s.scontrol("update", "PartitionName=debug", "Hidden=NO")
 		id := s.site.Submit("alice", "srun sleep 600")
@@ -368,7 +370,7 @@ var busyAccountingTraps = []trap{
 			t.Errorf("got %t, %v", occupied, err)
 		}
 	}},
-	{"LimitsFollowSlurmsPrecedence", func(t *testing.T, s scene) {
+	{"LimitsFollowSlurmsPrecedence", func(t *testing.T, s fixture) {
 		s.scontrol("update", "PartitionName=debug", "MaxNodes=3", "MaxTime=90")
 		s.limited("", 3, "MaxNodes of the partition debug", 90*time.Minute, "MaxTime of the partition debug")
 
@@ -387,7 +389,7 @@ var busyAccountingTraps = []trap{
 		s.limited("debug", 3, "MaxNodes of the partition debug", 2*time.Hour, "MaxWall of the QOS debug")
 		s.awaitBlocked(s.site.Submit("alice", "true", "--nodes=2"), "QOSMaxNodePerUserLimit")
 	}},
-	{"WhoeverCanRunNoJobIsBarred", func(t *testing.T, s scene) {
+	{"WhoeverCanRunNoJobIsBarred", func(t *testing.T, s fixture) {
 		for qos, want := range map[string]scheduler.Verdict{"Normal": scheduler.OK, "nosuch": scheduler.Fault} {
 			if got := s.as("perch").CheckQOS(s.ctx, qos, ""); got.Verdict != want {
 				t.Errorf("%s: got %+v", qos, got)
@@ -416,7 +418,7 @@ var busyAccountingTraps = []trap{
 func TestAPluginsRefusalOfALongerLimitIsFinal(t *testing.T) {
 	t.Parallel()
 	site := testcluster.Slurm(t, testcluster.Accounting(), testcluster.Nodes(1))
-	s := scene{New(site.Conf), site, t, t.Context()}
+	s := fixture{New(site.Conf), site, t, t.Context()}
 	site.StopController()
 	site.Run("root", "sh", "-c", `echo JobSubmitPlugins=lua >>"$0"; echo "$1" >"${0%/*}/job_submit.lua"`, site.Conf,
 		"function slurm_job_submit() return slurm.SUCCESS end function slurm_job_modify() return slurm.ERROR end")

@@ -8,15 +8,15 @@ import (
 	"perch/scheduler"
 )
 
-// showsCloud is the first release that lists powered-down cloud nodes whatever the settings.
-const showsCloud = "23.02"
+// firstWithCloudNodes is the first release that lists powered-down cloud nodes whatever the settings.
+const firstWithCloudNodes = "23.02"
 
 func hidesCloud(settings map[string]string) bool {
-	return settings["SLURM_VERSION"] < showsCloud && orEmpty(settings["SuspendProgram"]) != "" && !private(settings, "cloud")
+	return settings["SLURM_VERSION"] < firstWithCloudNodes && orEmpty(settings["SuspendProgram"]) != "" && !private(settings, "cloud")
 }
 
-// withCloud adds the nodes that can be reserved although no listing of nodes
-// has them. Only their partitions name them, so their size is unknown.
+// withCloud adds the powered-down cloud nodes that sinfo hides, though they can be
+// reserved. Only their partitions name them, so their size is unknown.
 func (c *Cluster) withCloud(ctx context.Context, listed []scheduler.Node) ([]scheduler.Node, error) {
 	if settings, err := c.recentSettings(ctx); err != nil {
 		return nil, err
@@ -27,7 +27,7 @@ func (c *Cluster) withCloud(ctx context.Context, listed []scheduler.Node) ([]sch
 	if err != nil {
 		return nil, err
 	}
-	// Partitions also name the nodes that are yet to be delivered.
+	// Partitions also name FUTURE nodes, which must not be added.
 	shown, err := c.show(ctx, "node")
 	if err != nil {
 		return nil, err

@@ -39,7 +39,7 @@ func TestWithoutAccounting(t *testing.T) {
 	t.Parallel()
 	cluster := testcluster.Slurm(t, testcluster.Phantom(2000), testcluster.GPUs())
 	t.Run("ContractAsRoot", func(t *testing.T) { rerun(t, cluster, "root", "TestWithoutAccounting") })
-	runTraps(t, cluster, slices.Concat(busyTraps, traps))
+	runScenarios(t, cluster, slices.Concat(busyScenarios, scenarios))
 }
 
 func TestWithAccounting(t *testing.T) {
@@ -56,7 +56,7 @@ func TestWithAccounting(t *testing.T) {
 		return cluster.Command("perch", "sbatch", "--test-only", "--account=proja", "--wrap=true").Run() == nil
 	})
 	t.Run("ContractAsOperator", func(t *testing.T) { rerun(t, cluster, "perch", "TestWithAccounting") })
-	runTraps(t, cluster, slices.Concat(accountingTraps, busyAccountingTraps))
+	runScenarios(t, cluster, slices.Concat(accountingScenarios, busyAccountingScenarios))
 }
 
 // release is the controller's version, which sorts as text.
@@ -72,7 +72,7 @@ func asAnotherUser(t *testing.T) bool {
 	if conf == "" {
 		return false
 	}
-	world := contract.World{Backend: New(conf), Account: "proja", Stranger: "alice"}
+	world := contract.Site{Backend: New(conf), Account: "proja", OtherUser: "alice"}
 	world.EntersAny = os.Getuid() == 0 && release(t, New(conf)) >= "23.11"
 	// Slurm looks at its time limits twice a minute, so those rules take minutes.
 	if os.Getenv("PERCH_TEST_LONG") != "" {

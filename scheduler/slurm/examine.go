@@ -12,7 +12,7 @@ import (
 
 	"perch/internal/host/account"
 	"perch/scheduler"
-	"perch/scheduler/internal/agent"
+	"perch/scheduler/internal/broadcast"
 	"perch/scheduler/internal/check"
 )
 
@@ -23,25 +23,25 @@ const oldest = "22.05"
 // CheckCommands implements scheduler.Examiner.
 func (c *Cluster) CheckCommands(ctx context.Context) scheduler.Finding {
 	if absent := check.Absent("scontrol", "squeue", "sinfo", "sbatch", "srun", "scancel", "sacct"); len(absent) > 0 {
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: "not on PATH: " + strings.Join(absent, ", "),
-			Remedy: "install Slurm's client commands, or add their folder to PATH, also in the server's unit file"}
+		return check.Fault("not on PATH: "+strings.Join(absent, ", "),
+			"install Slurm's client commands, or add their folder to PATH, also in the server's unit file")
 	}
 	settings, err := c.settings(ctx)
 	if err != nil {
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: "Slurm does not answer: " + err.Error(),
-			Remedy: "start slurmctld and munged, and check scheduler.slurm_conf or SLURM_CONF; scontrol ping tries it"}
+		return check.Fault("Slurm does not answer: "+err.Error(),
+			"start slurmctld and munged, and check scheduler.slurm_conf or SLURM_CONF; scontrol ping tries it")
 	}
 	version := settings["SLURM_VERSION"]
 	if version < oldest {
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: "Slurm " + version + " is too old", Remedy: "upgrade to " + oldest + " or later"}
+		return check.Fault("Slurm "+version+" is too old", "upgrade to "+oldest+" or later")
 	}
-	return scheduler.Finding{Verdict: scheduler.OK, Found: "Slurm " + version + " answers"}
+	return check.OK("Slurm " + version + " answers")
 }
 
 // operators lists those whom the controller lets manage reservations. Where
 // PrivateData hides users, only an operator sees the others.
 func (c *Cluster) operators(ctx context.Context, settings map[string]string) ([]string, error) {
-	if !accounted(settings) {
+	if !hasAccounting(settings) {
 		return nil, nil
 	}
 	text, err := c.run(ctx, c.env(), "scontrol", "--oneliner", "show", "assoc_mgr", "flags=users")
@@ -49,15 +49,14 @@ func (c *Cluster) operators(ctx context.Context, settings map[string]string) ([]
 	for line := range strings.Lines(text) {
 		rest, isUser := strings.CutPrefix(line, "UserName=")
 		if isUser && (strings.Contains(rest, " AdminLevel=Operator") || strings.Contains(rest, " AdminLevel=Administrator")) {
-			name, _, _ := strings.Cut(rest, "(")
-			names = append(names, name)
+			names = append(names, withoutNumber(rest))
 		}
 	}
 	return names, err
 }
 
-// manages reports whether this process's user can manage reservations.
-func manages(settings map[string]string, operators []string) bool {
+// isOperator reports whether this process's user can manage reservations.
+func isOperator(settings map[string]string, operators []string) bool {
 	me := account.Mine()
 	return os.Getuid() == 0 || me == slurmUser(settings) || slices.Contains(operators, me)
 }
@@ -70,16 +69,16 @@ func (c *Cluster) CheckOperator(ctx context.Context) scheduler.Finding {
 	}
 	operators, err := c.operators(ctx, settings)
 	switch me := account.Mine(); {
-	case manages(settings, operators):
-		return scheduler.Finding{Verdict: scheduler.OK, Found: me + " can manage reservations"}
+	case isOperator(settings, operators):
+		return check.IsOperator(me)
 	case err != nil:
 		return check.Unchecked(err)
-	case !accounted(settings):
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: me + " cannot manage reservations: without slurmdbd, Slurm has no operators",
-			Remedy: "set up slurmdbd, or run the server as " + slurmUser(settings)}
+	case !hasAccounting(settings):
+		return check.Fault(me+" cannot manage reservations: without slurmdbd, Slurm has no operators",
+			"set up slurmdbd, or run the server as "+slurmUser(settings))
 	default:
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: me + " is not a Slurm operator",
-			Remedy: fmt.Sprintf("sacctmgr add user %[1]s Account=root AdminLevel=Operator\nor, if Slurm knows the user: sacctmgr modify user %[1]s set AdminLevel=Operator", me)}
+		return check.Fault(me+" is not a Slurm operator",
+			fmt.Sprintf("sacctmgr add user %[1]s Account=root AdminLevel=Operator\nor, if Slurm knows the user: sacctmgr modify user %[1]s set AdminLevel=Operator", me))
 	}
 }
 
@@ -93,7 +92,7 @@ func (c *Cluster) CheckBypass(ctx context.Context, trusted []string) scheduler.F
 	if err != nil {
 		return check.Unchecked(err)
 	}
-	seesAll := !accounted(settings) || !private(settings, "users") || manages(settings, others)
+	seesAll := !hasAccounting(settings) || !private(settings, "users") || isOperator(settings, others)
 	others = slices.DeleteFunc(others, func(name string) bool {
 		return name == "root" || name == slurmUser(settings) || slices.Contains(trusted, name)
 	})
@@ -107,12 +106,12 @@ func (c *Cluster) CheckBypass(ctx context.Context, trusted []string) scheduler.F
 		remedies = append(remedies, "remove user_resv_delete from SlurmctldParameters in slurm.conf")
 	}
 	if len(found) > 0 {
-		return scheduler.Finding{Verdict: scheduler.Warning, Found: strings.Join(found, "; "), Remedy: strings.Join(remedies, "\n")}
+		return check.Warning(strings.Join(found, "; "), strings.Join(remedies, "\n"))
 	}
 	if !seesAll {
 		return scheduler.Finding{Verdict: scheduler.Unchecked, Found: "PrivateData hides who is an operator", Remedy: "run this as the server's account"}
 	}
-	return scheduler.Finding{Verdict: scheduler.OK, Found: "users cannot reserve without Perch"}
+	return check.NoBypass()
 }
 
 // CheckQOS checks that a QOS exists, and that a partition admits it.
@@ -121,8 +120,8 @@ func (c *Cluster) CheckQOS(ctx context.Context, qos, partition string) scheduler
 	if err != nil {
 		return check.Unchecked(err)
 	}
-	if !accounted(settings) {
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: "without slurmdbd, Slurm has no QOS " + qos, Remedy: "remove scheduler.qos, or set up slurmdbd"}
+	if !hasAccounting(settings) {
+		return check.Fault("without slurmdbd, Slurm has no QOS "+qos, "remove scheduler.qos, or set up slurmdbd")
 	}
 	known, err := c.table(ctx, []string{"Name"}, "qos")
 	if err != nil {
@@ -130,21 +129,21 @@ func (c *Cluster) CheckQOS(ctx context.Context, qos, partition string) scheduler
 	}
 	j := limitedJob{policies: policies{qosName: strings.ToLower(qos)}}
 	if !slices.ContainsFunc(known, func(r row) bool { return r["Name"] == j.qosName }) {
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: "Slurm has no QOS " + qos, Remedy: "correct scheduler.qos, or run: sacctmgr add qos " + qos}
+		return check.Fault("Slurm has no QOS "+qos, "correct scheduler.qos, or run: sacctmgr add qos "+qos)
 	}
 	if j.partition, err = c.partition(ctx, partition); err != nil {
 		return check.Unchecked(err)
 	}
 	if j.applyLists("Qos", "the QOS "+qos, []string{j.qosName}); j.limits.Barred != "" {
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: j.limits.Barred, Remedy: "change that in slurm.conf, or name another in scheduler.qos"}
+		return check.Fault(j.limits.Barred, "change that in slurm.conf, or name another in scheduler.qos")
 	}
-	return scheduler.Finding{Verdict: scheduler.OK, Found: "jobs in reservations can ask for the QOS " + qos}
+	return check.OK("jobs in reservations can ask for the QOS " + qos)
 }
 
 // CheckSteps starts one of Perch's steps beside a running job of the user's.
 // Without one it queues a job at place, and waits for that no longer than wait.
 func (c *Cluster) CheckSteps(ctx context.Context, job string, place scheduler.Place, wait time.Duration) scheduler.Finding {
-	beside := "job " + job
+	target := "job " + job
 	if job == "" {
 		ctx, stop := context.WithCancel(ctx)
 		var ended func()
@@ -155,15 +154,15 @@ func (c *Cluster) CheckSteps(ctx context.Context, job string, place scheduler.Pl
 		if err != nil {
 			return scheduler.Finding{Verdict: scheduler.Unchecked, Found: "the job to try them on did not start: " + err.Error(), Remedy: "wait longer with --timeout, or name a running job with --job"}
 		}
-		beside = "a job that uses all of its CPUs and memory"
-	} else if _, err := c.ownRunning(ctx, job); err != nil {
+		target = "a job that uses all of its CPUs and memory"
+	} else if _, err := c.ownRunningParts(ctx, job); err != nil {
 		return check.Unchecked(err)
 	}
 	if err := c.Spread(ctx, job, scheduler.Broadcast{Argv: []string{"/bin/true"}, Limit: wait}); err != nil {
-		return scheduler.Finding{Verdict: scheduler.Fault, Found: "inspections and attach cannot start a step beside " + beside + ": " + err.Error(),
-			Remedy: "a cli_filter or SPANK plug-in may change srun's flags: give what it needs in scheduler.step_flags or step_env,\nand as PERCH_STEP_FLAGS or PERCH_STEP_ENV in /etc/perch/scheduler.env on the login nodes"}
+		return check.Fault("inspections and attach cannot start a step beside "+target+": "+err.Error(),
+			"a cli_filter or SPANK plug-in may change srun's flags: give what it needs in scheduler.step_flags or step_env,\nand as PERCH_STEP_FLAGS or PERCH_STEP_ENV in /etc/perch/scheduler.env on the login nodes")
 	}
-	return scheduler.Finding{Verdict: scheduler.OK, Found: "a step starts beside " + beside}
+	return check.OK("a step starts beside " + target)
 }
 
 // startBusyJob starts a job whose step holds all that it was given, until ctx is
@@ -172,7 +171,7 @@ func (c *Cluster) CheckSteps(ctx context.Context, job string, place scheduler.Pl
 func (c *Cluster) startBusyJob(ctx context.Context, place scheduler.Place, wait time.Duration) (job string, ended func(), err error) {
 	place.Nodes, place.Tasks, place.Limit = 1, 1, wait+time.Minute
 	started, done := make(chan string, 1), make(chan struct{})
-	out := &agent.Lines{Line: func(line []byte) {
+	out := &broadcast.Lines{Line: func(line []byte) {
 		if id, ours := strings.CutPrefix(string(line), "busy "); ours && len(started) == 0 {
 			started <- id
 		}
@@ -198,5 +197,5 @@ func (c *Cluster) Clock(ctx context.Context) (time.Time, error) {
 	_, rest, _ := strings.Cut(text, "sdiag output at ")
 	_, rest, _ = strings.Cut(rest, "(")
 	seconds, _, _ := strings.Cut(rest, ")")
-	return parseInstant(seconds), err
+	return parseTime(seconds), err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"perch/scheduler"
+	"perch/scheduler/internal/check"
 )
 
 // JobsIn implements scheduler.JobHistorian. The controller forgets a job after
@@ -26,9 +27,9 @@ func (c *Cluster) JobsIn(ctx context.Context, handles []string, since time.Time)
 	if err != nil {
 		return nil, err
 	}
-	c.memory.recallReservations(rows, handles)
-	if accounted(settings) {
-		if rows, err = c.withForgotten(ctx, rows, handles, since, memorySpan(settings)); err != nil {
+	c.cache.restoreReservations(rows, handles)
+	if hasAccounting(settings) {
+		if rows, err = c.addPurgedJobs(ctx, rows, handles, since, minJobAge(settings)); err != nil {
 			return nil, err
 		}
 	}
@@ -41,22 +42,22 @@ func (c *Cluster) JobsIn(ctx context.Context, handles []string, since time.Time)
 		if err != nil {
 			return nil, err
 		}
-		if len(record.Nodes) > 0 && (record.Outcome == "" || !record.End.Before(since.Truncate(time.Second))) {
+		if check.RanSince(record, since.Truncate(time.Second)) {
 			records = append(records, record)
 		}
 	}
 	return records, nil
 }
 
-// memorySpan reads a MinJobAge such as "300 sec". Zero is for ever.
-func memorySpan(settings map[string]string) time.Duration {
+// minJobAge reads a MinJobAge such as "300 sec". Zero is for ever.
+func minJobAge(settings map[string]string) time.Duration {
 	number, _, _ := strings.Cut(settings["MinJobAge"], " ")
 	seconds, _ := strconv.Atoi(number)
 	return time.Duration(seconds) * time.Second
 }
 
-// recallReservations gives finished jobs the reservation that they were last seen in.
-func (m *memory) recallReservations(rows []row, handles []string) {
+// restoreReservations gives finished jobs the reservation that they were last seen in.
+func (m *cache) restoreReservations(rows []row, handles []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	known := map[string]string{}
@@ -72,8 +73,8 @@ func (m *memory) recallReservations(rows []row, handles []string) {
 	m.reservationOf = known
 }
 
-// withForgotten adds to the controller's rows what only slurmdbd still knows.
-func (c *Cluster) withForgotten(ctx context.Context, rows []row, handles []string, since time.Time, span time.Duration) ([]row, error) {
+// addPurgedJobs adds to the controller's rows what only slurmdbd still knows.
+func (c *Cluster) addPurgedJobs(ctx context.Context, rows []row, handles []string, since time.Time, span time.Duration) ([]row, error) {
 	if span == 0 || time.Since(since) < span {
 		present, err := c.Reservations(ctx)
 		gone := func(handle string) bool {
@@ -83,7 +84,7 @@ func (c *Cluster) withForgotten(ctx context.Context, rows []row, handles []strin
 			return rows, err
 		}
 	}
-	past, err := c.sacct(ctx, "--allusers", "--allocations", "--local", "--starttime="+instant(time.Unix(max(since.Unix(), 1), 0)))
+	past, err := c.sacct(ctx, "--allusers", "--allocations", "--local", "--starttime="+formatTime(time.Unix(max(since.Unix(), 1), 0)))
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +110,7 @@ func (c *Cluster) withForgotten(ctx context.Context, rows []row, handles []strin
 		delete(byNumber, r["JobID"])
 	}
 	for _, number := range slices.Sorted(maps.Keys(byNumber)) {
-		// One that still runs to slurmdbd, and not to the controller, has an unknown end.
+		// If slurmdbd shows it running but the controller has purged it, its end is unknown.
 		if r := byNumber[number]; outcomeOf(r["State"]) != "" {
 			rows = append(rows, r)
 		}

@@ -20,7 +20,7 @@ import (
 const enterStep = "perch-attach"
 
 func allocationFlags(place scheduler.Place) []string {
-	flags := batchWishes(nil).flagsAt(place)
+	flags := batchOptions(nil).flagsAt(place)
 	if place.Nodes > 0 && place.Tasks == 0 {
 		return append(flags, "--exclusive")
 	}
@@ -42,7 +42,7 @@ func (c *Cluster) Estimate(ctx context.Context, place scheduler.Place) (time.Tim
 	}
 	_, rest, _ := strings.Cut(result.Stderr, " to start at ")
 	start, _, _ := strings.Cut(rest, " ")
-	return parseInstant(start), nil
+	return parseTime(start), nil
 }
 
 // Allocate implements scheduler.Allocator.
@@ -67,13 +67,13 @@ func (c *Cluster) Allocations(ctx context.Context) ([]scheduler.Job, error) {
 
 // Enter implements scheduler.Allocator, as a step that overlaps the job's own.
 func (c *Cluster) Enter(ctx context.Context, job string, argv []string, stdio scheduler.Stdio) (int, error) {
-	parts, err := c.ownRunning(ctx, job)
+	parts, err := c.ownRunningParts(ctx, job)
 	if err != nil {
 		return 0, err
 	}
 	// The script runs on the first node unless the job asked for another with --batch.
 	first := parts[0]
-	flags := slices.Concat(beside(first), []string{noGPUs, "--nodelist=" + first["BatchHost"], "--nodes=1", "--ntasks=1", "--job-name=" + enterStep, "--quiet", "--pty"})
+	flags := slices.Concat(overlapFlags(first), []string{noGPUs, "--nodelist=" + first["BatchHost"], "--nodes=1", "--ntasks=1", "--job-name=" + enterStep, "--quiet", "--pty"})
 	env, srun := c.step(ctx, first["Partition"], flags, argv)
 	return command.OnTerminal(ctx, append(env, "TERM="+os.Getenv("TERM")), stdio, srun...)
 }
@@ -83,7 +83,7 @@ func (c *Cluster) CurrentJob() string { return os.Getenv("SLURM_JOB_ID") }
 
 // HasOtherWork implements scheduler.IdleTracker: it looks for steps, wherever they were started.
 func (c *Cluster) HasOtherWork(ctx context.Context, job string) (bool, error) {
-	if !oneJob.MatchString(job) {
+	if !jobIDPattern.MatchString(job) {
 		return false, notAnID(job)
 	}
 	separator := newSeparator()
@@ -100,7 +100,7 @@ func (c *Cluster) HasOtherWork(ctx context.Context, job string) (bool, error) {
 
 // MarkIdle implements scheduler.IdleTracker.
 func (c *Cluster) MarkIdle(ctx context.Context, job string, idle bool) error {
-	if !oneJob.MatchString(job) {
+	if !jobIDPattern.MatchString(job) {
 		return notAnID(job)
 	}
 	if _, err := c.run(ctx, c.env(), "scontrol", "update", "JobId="+job, "JobName="+check.AllocationName(idle)); err != nil {

@@ -92,7 +92,7 @@ var throttle = regexp.MustCompile(`%\d+`)
 func readJob(r row) (job scheduler.Job, err error) {
 	job = scheduler.Job{
 		ID: throttle.ReplaceAllString(r["JobArrayID"], ""), Name: r["Name"], User: r["UserName"], Account: r["Account"],
-		Reservation: r["Reservation"], State: stateOf(r["State"]), Start: parseInstant(r["StartTime"]), Partition: r["Partition"],
+		Reservation: r["Reservation"], State: stateOf(r["State"]), Start: parseTime(r["StartTime"]), Partition: r["Partition"],
 		QOS: r["QOS"],
 	}
 	if array, _, isTask := strings.Cut(job.ID, "_"); isTask {
@@ -101,12 +101,12 @@ func readJob(r row) (job scheduler.Job, err error) {
 	least, _, _ := strings.Cut(r["NumNodes"], "-")
 	job.Size, _ = strconv.Atoi(least)
 	if r["TimeLimit"] != "UNLIMITED" || outcomeOf(r["State"]) != "" {
-		job.End = parseInstant(r["EndTime"])
+		job.End = parseTime(r["EndTime"])
 	}
 	if job.State == scheduler.Pending {
 		job.Reason, job.Blocked = explainWait(r["Reason"])
 		job.NamesNodes = r["ReqNodes"] != ""
-		if job.Limit = cmp.Or(parseLimit(r["TimeLimit"]), noLimit); strings.HasPrefix(r["Reason"], reachesAnother) {
+		if job.Limit = cmp.Or(parseLimit(r["TimeLimit"]), noLimit); strings.HasPrefix(r["Reason"], overlapsReservation) {
 			job.Overlong = job.Limit
 		}
 	} else {

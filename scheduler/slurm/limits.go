@@ -14,9 +14,9 @@ import (
 	"perch/scheduler/internal/check"
 )
 
-// inheritsAccounts is the first release in which a partition's lists of accounts
+// firstWithAccountTree is the first release in which a partition's lists of accounts
 // cover those beneath them, and count only where associations are enforced.
-const inheritsAccounts = "23.02"
+const firstWithAccountTree = "23.02"
 
 // Limits implements scheduler.Quoter, for a job of whole nodes. What other jobs
 // use at present is left out, since it says nothing of a later time.
@@ -36,7 +36,7 @@ func (c *Cluster) Limits(ctx context.Context, user string, place scheduler.Place
 		return scheduler.Limits{Barred: "Slurm has no " + cmp.Or(named("partition", place.Partition), "default partition")}, nil
 	}
 	j := limitedJob{partition: partition, size: place.Nodes}
-	if accounted(settings) {
+	if hasAccounting(settings) {
 		if j.policies, err = c.policiesOf(ctx, settings, j.partition, user, place.Account, place.QOS); err != nil {
 			return scheduler.Limits{}, err
 		}
@@ -93,13 +93,13 @@ func (j *limitedJob) capNodes(nodes int, rule string) {
 	}
 }
 
-// mostMinutes is a hundred years, beyond which a limit is none.
-const mostMinutes = 100 * 365 * 24 * 60
+// maxMinutes is a hundred years, beyond which a limit is none.
+const maxMinutes = 100 * 365 * 24 * 60
 
 func (j *limitedJob) capTime(minutes float64, rule string) {
-	if limit := time.Duration(min(minutes, mostMinutes)) * time.Minute; limit <= 0 {
+	if limit := time.Duration(min(minutes, maxMinutes)) * time.Minute; limit <= 0 {
 		j.bar(rule + " leaves no time")
-	} else if minutes < mostMinutes && (j.limits.Time == 0 || limit < j.limits.Time) {
+	} else if minutes < maxMinutes && (j.limits.Time == 0 || limit < j.limits.Time) {
 		j.limits.Time, j.limits.TimeRule = limit, rule
 	}
 }
@@ -113,7 +113,7 @@ func (j *limitedJob) applyAccess(settings map[string]string, user string) {
 	if j.partition["RootOnly"] == "YES" && user != "root" {
 		j.bar(j.partitionRule("RootOnly") + " admits only root's jobs")
 	}
-	if settings["SLURM_VERSION"] < inheritsAccounts {
+	if settings["SLURM_VERSION"] < firstWithAccountTree {
 		j.applyLists("Accounts", cmp.Or(named("the account", j.accounts[0]), "a job without an account"), j.accounts[:1])
 	} else if enforces(settings, "associations") {
 		j.applyLists("Accounts", "the account "+j.accounts[0], j.accounts)

@@ -9,9 +9,9 @@ import (
 // notOnThisNode does not match "does not exist on this node", which is said of one step that has just ended.
 var notOnThisNode = regexp.MustCompile(`does not exist on node|There are no steps for job`)
 
-// listPIDs returns the processes of a job or step on a node. Later versions of
-// scontrol print none at all if any step ends meanwhile, as another inspection's
-// does, so that answer is tried again and never taken for an empty list.
+// listPIDs returns the processes of a job or step on a node. Newer versions of scontrol
+// print nothing if any step, such as another inspection's, ends meanwhile. That answer is
+// retried, and never taken for an empty list.
 func (c *Cluster) listPIDs(ctx context.Context, job, node string) ([]int, error) {
 	const tries, pause = 6, 50 * time.Millisecond
 	for try := 1; ; try++ {

@@ -9,10 +9,10 @@ import (
 	"perch/scheduler"
 )
 
-// unusable matches the states in which a node takes no job. A final * means
-// that it does not respond. One that is only powered down will be woken, and
-// all are "unknown" for a moment after the controller restarts. One in "maint" is
-// not down: the reservation that lies on it says for how long it is taken.
+// unusable matches the states in which a node takes no job. A final * means that it does
+// not respond. Three states are left out: a powered-down node will be woken, all nodes are
+// "unknown" for a moment after the controller restarts, and for "maint" the maintenance
+// reservation says how long the node is taken.
 var unusable = regexp.MustCompile(`^(down|drain|fail|error|future|inval|reboot)|\*$`)
 
 // Nodes implements scheduler.Lister.

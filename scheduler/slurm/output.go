@@ -16,15 +16,15 @@ import (
 
 var (
 	placeholder = regexp.MustCompile(`%(\d*)([%AabJjNnrSstux])`)
-	// laterPlaceholder is left as it is by the releases before those below.
-	laterPlaceholder = regexp.MustCompile(`%\d*[brS]`)
+	// newerPlaceholder matches those that releases before the ones below do not expand.
+	newerPlaceholder = regexp.MustCompile(`%\d*[brS]`)
 	nodePlaceholder  = regexp.MustCompile(`%\d*N`)
 )
 
 const (
-	knowsLastDigit = "24.11" // %b
-	knowsRestarts  = "25.11" // %r and %S
-	usesNodeName   = "25.11" // for %N, which was the host's name before
+	firstWithLastDigit = "24.11" // %b
+	firstWithRestarts  = "25.11" // %r and %S
+	firstWithNodeName  = "25.11" // for %N, which was the host's name before
 	// noTask is the index that Slurm gives a job outside an array.
 	noTask = "4294967294"
 )
@@ -55,7 +55,7 @@ func (c *Cluster) addHostNames(ctx context.Context, rows []row) error {
 		return nil
 	}
 	settings, err := c.recentSettings(ctx)
-	if err != nil || settings["SLURM_VERSION"] >= usesNodeName {
+	if err != nil || settings["SLURM_VERSION"] >= firstWithNodeName {
 		return err
 	}
 	nodes := hostlist.FoldInOrder(slices.Sorted(maps.Keys(byNode)))
@@ -69,16 +69,17 @@ func (c *Cluster) addHostNames(ctx context.Context, rows []row) error {
 	return err
 }
 
-// withLaterFields lists jobs. If a file name has a placeholder of a later release,
-// and this is one, it adds what outputs needs, which older commands refuse to list.
-func (c *Cluster) withLaterFields(ctx context.Context, fields []string, restarts string, list func(fields []string) ([]row, error)) ([]row, error) {
+// listWithNewerFields lists jobs. If an output path has a newerPlaceholder and this
+// release expands it, the fields that outputs needs are added. Older commands reject those
+// fields.
+func (c *Cluster) listWithNewerFields(ctx context.Context, fields []string, restarts string, list func(fields []string) ([]row, error)) ([]row, error) {
 	rows, err := list(fields)
-	if err != nil || !slices.ContainsFunc(rows, func(r row) bool { return r.outputHas(laterPlaceholder) }) {
+	if err != nil || !slices.ContainsFunc(rows, func(r row) bool { return r.outputHas(newerPlaceholder) }) {
 		return rows, err
 	}
 	settings, err := c.recentSettings(ctx)
-	if err == nil && settings["SLURM_VERSION"] >= knowsRestarts {
-		// Commands that are older than the controller lack them, and all else is still good.
+	if err == nil && settings["SLURM_VERSION"] >= firstWithRestarts {
+		// Commands older than the controller lack these fields. The first listing then stands.
 		if more, err := list(slices.Concat(fields, []string{restarts, "SLUID"})); err == nil {
 			rows = more
 		}
@@ -89,8 +90,8 @@ func (c *Cluster) withLaterFields(ctx context.Context, fields []string, restarts
 	return rows, err
 }
 
-// outputs fills in the placeholders of a batch job's file names, as sbatch(1)
-// lists them. Only some commands of some versions do.
+// outputs expands the placeholders in a batch job's output paths, as sbatch(1) lists them.
+// Only some commands of some versions do that themselves.
 func outputs(job scheduler.JobRecord, r row) []string {
 	number, stdout := r["JobID"], r["STDOUT"]
 	array, task, inArray := strings.Cut(job.ID, "_")
@@ -104,7 +105,7 @@ func outputs(job scheduler.JobRecord, r row) []string {
 		}
 	}
 	numbers := map[string]string{"A": array, "a": task, "J": number, "j": number, "n": "0", "r": r["RestartCnt"], "t": "0"}
-	if r["Release"] >= knowsLastDigit && task != "" {
+	if r["Release"] >= firstWithLastDigit && task != "" {
 		numbers["b"] = task[len(task)-1:]
 	}
 	words := map[string]string{"%": "%", "S": r["SLUID"], "s": "batch", "u": job.User, "x": job.Name}

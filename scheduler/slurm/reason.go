@@ -5,16 +5,16 @@ import (
 	"strings"
 )
 
-type wait struct {
+type waitReason struct {
 	term, words string
 	blocked     bool
 }
 
-// reachesAnother is what Slurm says of any reservation that is in a job's way.
-const reachesAnother = "ReqNodeNotAvail, Reserved for maintenance"
+// overlapsReservation is what Slurm says of any reservation that is in a job's way.
+const overlapsReservation = "ReqNodeNotAvail, Reserved for maintenance"
 
-// waits are squeue's reasons, by how they begin. The first that fits counts.
-var waits = []wait{
+// waitReasons are squeue's reasons, by how they begin. The first that fits counts.
+var waitReasons = []waitReason{
 	{"Priority", "other jobs are ahead of it", false},
 	{"Resources", "other jobs hold what it needs", false},
 	{"Nodes required for job are", "other jobs hold or wait for its nodes, or those are down", false},
@@ -29,7 +29,7 @@ var waits = []wait{
 	{"JobHoldMaxRequeue", "Slurm holds it after too many restarts", true},
 	{"launch failed requeued held", "Slurm holds it after a failed launch", true},
 	{"job requeued in held state", "it was requeued, and is held", true},
-	{reachesAnother, "its time limit reaches into another reservation of its nodes", true},
+	{overlapsReservation, "its time limit reaches into another reservation of its nodes", true},
 	{"ReqNodeNotAvail", "nodes that it needs are down or reserved for others", true},
 	{"ReservationDeleted", "its reservation is gone", true},
 	{"ReservationInvalid", "it cannot use its reservation", true},
@@ -63,7 +63,7 @@ func explainWait(reason string) (words string, blocked bool) {
 	if notYetExamined.MatchString(reason) {
 		return "", false
 	}
-	for _, w := range waits {
+	for _, w := range waitReasons {
 		if strings.HasPrefix(reason, w.term) {
 			return w.words + " (" + reason + ")", w.blocked
 		}

@@ -13,9 +13,9 @@ import (
 	"perch/scheduler/internal/check"
 )
 
-// oneJob is a job, a task of an array or a part of a heterogeneous job, and
+// jobIDPattern is a job, a task of an array or a part of a heterogeneous job, and
 // perhaps one of its steps. To squeue, job 0 means all jobs.
-var oneJob = regexp.MustCompile(`^0*([1-9]\d*(?:[_+]\d+)?)(\.(?:\d+|batch|extern|interactive))?$`)
+var jobIDPattern = regexp.MustCompile(`^0*([1-9]\d*(?:[_+]\d+)?)(\.(?:\d+|batch|extern|interactive))?$`)
 
 var recordFields = slices.Concat(jobFields, []string{"JobID", "UserID", "exit_code", "Command", "WorkDir", "BatchFlag", "BatchHost", "STDOUT", "STDERR"})
 
@@ -23,22 +23,22 @@ var recordFields = slices.Concat(jobFields, []string{"JobID", "UserID", "exit_co
 // its end; slurmdbd, where there is one, remembers it and its steps. A part of a
 // heterogeneous job stands for the whole.
 func (c *Cluster) Job(ctx context.Context, id string) (scheduler.JobRecord, error) {
-	m := oneJob.FindStringSubmatch(id)
+	m := jobIDPattern.FindStringSubmatch(id)
 	if m == nil {
 		return scheduler.JobRecord{}, notAnID(id)
 	}
 	id = m[1]
-	parts, err := c.queued(ctx, id)
+	parts, err := c.jobRows(ctx, id)
 	if check.RefusedAs(err, scheduler.Missing) {
-		return c.accounted(ctx, id)
+		return c.jobFromAccounting(ctx, id)
 	}
 	if err != nil {
 		return scheduler.JobRecord{}, err
 	}
 	record, err := readParts(parts)
 	if err == nil && record.Outcome != "" {
-		// Without accounting, the controller's account is all there is.
-		if past, err := c.accounted(ctx, id); err == nil && past.Outcome != "" {
+		// Without slurmdbd, the controller's record is all there is.
+		if past, err := c.jobFromAccounting(ctx, id); err == nil && past.Outcome != "" {
 			record.Evidence = append(record.Evidence, past.Evidence...)
 		}
 	}
@@ -47,7 +47,7 @@ func (c *Cluster) Job(ctx context.Context, id string) (scheduler.JobRecord, erro
 
 // records returns the controller's rows, finished jobs included, for readRecord.
 func (c *Cluster) records(ctx context.Context, flags ...string) ([]row, error) {
-	rows, err := c.withLaterFields(ctx, recordFields, "RestartCnt", func(fields []string) ([]row, error) {
+	rows, err := c.listWithNewerFields(ctx, recordFields, "RestartCnt", func(fields []string) ([]row, error) {
 		return c.squeue(ctx, fields, append(flags, "--states=all")...)
 	})
 	if err != nil {
@@ -56,17 +56,17 @@ func (c *Cluster) records(ctx context.Context, flags ...string) ([]row, error) {
 	return rows, c.addHostNames(ctx, rows)
 }
 
-// queued returns the controller's row for a job, or one for each of its parts.
-func (c *Cluster) queued(ctx context.Context, id string) ([]row, error) {
+// jobRows returns the controller's row for a job, or one for each of its parts.
+func (c *Cluster) jobRows(ctx context.Context, id string) ([]row, error) {
 	rows, err := withAllParts(id, func(id string) ([]row, error) { return c.records(ctx, "--array", "--jobs="+id) })
 	if err != nil && !check.RefusedAs(err, scheduler.Missing) {
 		return nil, err
 	}
-	return pick(rows, id)
+	return rowsOfJob(rows, id)
 }
 
-// pick finds a job's rows among those that asking for it gave.
-func pick(rows []row, id string) ([]row, error) {
+// rowsOfJob finds a job's rows among those that asking for it gave.
+func rowsOfJob(rows []row, id string) ([]row, error) {
 	if len(rows) == 0 {
 		return nil, check.Refuse(scheduler.Missing, "Slurm knows no job %s: squeue --me lists yours", id)
 	}

@@ -15,7 +15,7 @@ import (
 
 // Reservations implements scheduler.Lister.
 func (c *Cluster) Reservations(ctx context.Context) ([]scheduler.Reservation, error) {
-	// scontrol takes no format but that of its times, so the separator rides in there.
+	// The time format is the only one that scontrol takes, so the separator is added to it.
 	separator := newSeparator()
 	text, err := c.run(ctx, c.env(epochTimes+separator), "scontrol", "--oneliner", "show", "reservation")
 	if err != nil {
@@ -26,8 +26,8 @@ func (c *Cluster) Reservations(ctx context.Context) ([]scheduler.Reservation, er
 
 const nameKey = "ReservationName="
 
-// parseReservations reads records of this form, where only @ can be trusted to
-// be what it seems, since a name or a comment may hold anything:
+// parseReservations reads records of this form. A name or a comment may hold any text, so
+// only the separator, shown as @, can be trusted:
 //
 //	ReservationName=NAME StartTime=1@ EndTime=2@ Key=Value ...
 func parseReservations(text, separator string) ([]scheduler.Reservation, error) {
@@ -50,8 +50,8 @@ func parseReservations(text, separator string) ([]scheduler.Reservation, error) 
 		}
 		var keys string
 		keys, head = cutKeys(pieces[1])
-		r := scheduler.Reservation{Name: rest[:at], Handle: rest[:at], End: parseInstant(end)}
-		r.Start = parseInstant(strings.TrimPrefix(rest[at:], " StartTime="))
+		r := scheduler.Reservation{Name: rest[:at], Handle: rest[:at], End: parseTime(end)}
+		r.Start = parseTime(strings.TrimPrefix(rest[at:], " StartTime="))
 		if err := readKeys(&r, keys); err != nil {
 			return nil, err
 		}
@@ -60,7 +60,7 @@ func parseReservations(text, separator string) ([]scheduler.Reservation, error) 
 	return all, nil
 }
 
-// cutKeys parts the end of one record from the beginning of the next.
+// cutKeys splits the end of one record from the beginning of the next.
 func cutKeys(text string) (keys, next string) {
 	keys, next, _ = strings.Cut(text, "\n")
 	// A comment, from 23.02 on, can run over several lines.
@@ -70,8 +70,8 @@ func cutKeys(text string) (keys, next string) {
 	return keys, next
 }
 
-// parseKeys reads a line of scontrol's by key, since each version has its own.
-// The first of a kind counts: free text comes last.
+// parseKeys reads a line of Key=Value pairs, whose order differs between versions. The
+// first value of a key counts, since free text comes last.
 func parseKeys(text string) map[string]string {
 	keys := map[string]string{}
 	for _, field := range slices.Backward(strings.Fields(text)) {
@@ -123,7 +123,7 @@ func (c *Cluster) Create(ctx context.Context, want scheduler.Spec) error {
 	}
 	argv := []string{
 		"scontrol", "create", "reservation", nameKey + want.Name,
-		"StartTime=" + startTime(want.Start), "EndTime=" + instant(want.End),
+		"StartTime=" + startTime(want.Start), "EndTime=" + formatTime(want.End),
 		"NodeCnt=" + strconv.Itoa(want.Nodes), "Users=" + strings.Join(want.Users, ","),
 	}
 	if want.Partition != "" {
@@ -139,7 +139,7 @@ func (c *Cluster) Create(ctx context.Context, want scheduler.Spec) error {
 // startTime never names the past, which Slurm would either refuse or bill for.
 func startTime(start time.Time) string {
 	if start.After(time.Now()) {
-		return instant(start)
+		return formatTime(start)
 	}
 	return "now"
 }
@@ -157,7 +157,7 @@ func (c *Cluster) Update(ctx context.Context, have scheduler.Reservation, want s
 	}
 	// A new start alone moves the end too, if the reservation was made by duration.
 	if !want.Start.Equal(have.Start) || !want.End.Equal(have.End) {
-		changes = append(changes, "EndTime="+instant(want.End))
+		changes = append(changes, "EndTime="+formatTime(want.End))
 	}
 	if !slices.Equal(want.Users, have.Users) {
 		changes = append(changes, "Users="+strings.Join(want.Users, ","))
@@ -177,8 +177,8 @@ func (c *Cluster) Update(ctx context.Context, have scheduler.Reservation, want s
 	return err
 }
 
-// Move implements scheduler.Writer. Slurm replaces no failed node in a reservation
-// whose nodes were named. Only an empty list undoes that, and it then picks afresh.
+// Move implements scheduler.Writer. Slurm does not replace failed nodes in a reservation
+// whose nodes were named. An empty list undoes that, and Slurm then picks new nodes.
 func (c *Cluster) Move(ctx context.Context, have scheduler.Reservation, to []string) error {
 	if err := check.Move(have, to); err != nil {
 		return err
@@ -187,7 +187,7 @@ func (c *Cluster) Move(ctx context.Context, have scheduler.Reservation, to []str
 	return err
 }
 
-// Mend implements scheduler.Writer. Slurm damages no reservation.
+// Mend implements scheduler.Writer. A Slurm reservation is never Damaged.
 func (c *Cluster) Mend(context.Context, scheduler.Reservation, scheduler.Spec) error { return nil }
 
 // Delete implements scheduler.Writer.

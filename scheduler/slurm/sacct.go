@@ -30,11 +30,11 @@ func (c *Cluster) sacct(ctx context.Context, flags ...string) ([]row, error) {
 		}
 		rows, err := parseRows(text, separator, fields)
 		for _, r := range rows {
-			addQueueFields(r)
+			addSqueueFields(r)
 		}
 		return rows, err
 	}
-	rows, err := c.withLaterFields(ctx, slices.Concat(accountedFields, outputFields), "Restarts", list)
+	rows, err := c.listWithNewerFields(ctx, slices.Concat(accountedFields, outputFields), "Restarts", list)
 	if err != nil && strings.Contains(err.Error(), "Invalid field requested") {
 		rows, err = list(accountedFields)
 	}
@@ -46,13 +46,13 @@ func (c *Cluster) sacct(ctx context.Context, flags ...string) ([]row, error) {
 	return rows, nil
 }
 
-var queueNames = map[string]string{
+var squeueNames = map[string]string{
 	"JobID": "JobArrayID", "JobName": "Name", "User": "UserName", "Start": "StartTime", "End": "EndTime",
 	"NNodes": "NumNodes", "ExitCode": "exit_code", "SubmitLine": "Command", "Restarts": "RestartCnt",
 }
 
-func addQueueFields(r row) {
-	for field, name := range queueNames {
+func addSqueueFields(r row) {
+	for field, name := range squeueNames {
 		r[name] = r[field]
 	}
 	r["JobID"] = r["JobIDRaw"]
@@ -62,8 +62,8 @@ func addQueueFields(r row) {
 	}
 }
 
-// accounted returns slurmdbd's record of a job.
-func (c *Cluster) accounted(ctx context.Context, id string) (scheduler.JobRecord, error) {
+// jobFromAccounting returns slurmdbd's record of a job.
+func (c *Cluster) jobFromAccounting(ctx context.Context, id string) (scheduler.JobRecord, error) {
 	rows, err := withAllParts(id, func(id string) ([]row, error) { return c.sacct(ctx, "--jobs="+id) })
 	if err != nil && strings.Contains(err.Error(), "accounting storage is disabled") {
 		return scheduler.JobRecord{}, check.Refuse(scheduler.Missing,
@@ -78,7 +78,7 @@ func (c *Cluster) accounted(ctx context.Context, id string) (scheduler.JobRecord
 func isStep(r row) bool { return strings.Contains(r["JobArrayID"], ".") }
 
 func readAccounted(rows []row, id string) (scheduler.JobRecord, error) {
-	parts, err := pick(slices.DeleteFunc(slices.Clone(rows), isStep), id)
+	parts, err := rowsOfJob(slices.DeleteFunc(slices.Clone(rows), isStep), id)
 	if err != nil {
 		return scheduler.JobRecord{}, err
 	}
@@ -123,8 +123,8 @@ func flagValue(flag *regexp.Regexp, r row) string {
 	return ""
 }
 
-// describe is a line of evidence. A failed step in a script that carried on
-// shows nowhere else.
+// describe returns a line of evidence for a job or step. A step that failed in a script
+// that carried on shows nowhere else.
 func describe(r row) string {
 	kind := "job"
 	if isStep(r) {

@@ -25,17 +25,17 @@ const settingsAge = 10 * time.Minute
 
 // recentSettings is settings for callers that run at every poll or request.
 func (c *Cluster) recentSettings(ctx context.Context) (map[string]string, error) {
-	c.memory.mu.Lock()
-	settings, at := c.memory.settings, c.memory.settingsAt
-	c.memory.mu.Unlock()
+	c.cache.mu.Lock()
+	settings, at := c.cache.settings, c.cache.settingsAt
+	c.cache.mu.Unlock()
 	if time.Since(at) < settingsAge {
 		return settings, nil
 	}
 	settings, err := c.settings(ctx)
 	if err == nil {
-		c.memory.mu.Lock()
-		defer c.memory.mu.Unlock()
-		c.memory.settings, c.memory.settingsAt = settings, time.Now()
+		c.cache.mu.Lock()
+		defer c.cache.mu.Unlock()
+		c.cache.settings, c.cache.settingsAt = settings, time.Now()
 	}
 	return settings, err
 }
@@ -53,10 +53,7 @@ func (c *Cluster) ClusterName(ctx context.Context) (string, error) {
 }
 
 // slurmUser reads a setting such as slurm(64030).
-func slurmUser(settings map[string]string) string {
-	name, _, _ := strings.Cut(settings["SlurmUser"], "(")
-	return name
-}
+func slurmUser(settings map[string]string) string { return withoutNumber(settings["SlurmUser"]) }
 
 // inList reports whether a list with commas has a word.
 func inList(list, word string) bool { return slices.Contains(strings.Split(list, ","), word) }
@@ -66,6 +63,6 @@ func private(settings map[string]string, word string) bool {
 	return inList(settings["PrivateData"], word)
 }
 
-func accounted(settings map[string]string) bool {
+func hasAccounting(settings map[string]string) bool {
 	return strings.HasSuffix(settings["AccountingStorageType"], "slurmdbd")
 }

@@ -1,5 +1,6 @@
-// Package slurm drives Slurm, 22.05 and later, through scontrol, squeue and
-// their kin, whose text is the one interface that all those versions share.
+// Package slurm is the back end for Slurm 22.05 and later. It runs scontrol, squeue and
+// the other commands, whose text output is the only interface that all those versions
+// share.
 package slurm
 
 import (
@@ -23,17 +24,17 @@ type Cluster struct {
 	conf   string
 	runner command.Runner
 	steps  Steps
-	memory *memory
+	cache  *cache
 }
 
 // New returns the cluster that the slurm.conf at conf describes. If conf is
 // empty, Slurm's commands find it as they usually do.
 func New(conf string) *Cluster {
-	return &Cluster{conf: conf, runner: command.Run, memory: new(memory)}
+	return &Cluster{conf: conf, runner: command.Run, cache: new(cache)}
 }
 
-// memory is what a Cluster keeps between calls.
-type memory struct {
+// cache is what a Cluster keeps between calls.
+type cache struct {
 	mu         sync.Mutex
 	settings   map[string]string
 	settingsAt time.Time
@@ -46,16 +47,16 @@ func (c *Cluster) Abilities() scheduler.Abilities {
 	return scheduler.Abilities{Grow: true, ChooseNodes: true}
 }
 
-// reachVariables tell Slurm's commands where the controller is, and how to prove who is asking.
-var reachVariables = []string{"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET", "SLURM_JWT"}
+// connectionVariables tell Slurm's commands where the controller is, and how to prove who is asking.
+var connectionVariables = []string{"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET", "SLURM_JWT"}
 
-// epochTimes has a command print its times as parseInstant reads them.
+// epochTimes has a command print its times as parseTime reads them.
 const epochTimes = "SLURM_TIME_FORMAT=%s"
 
-// env is the environment for a command that is not the user's own job. Slurm's
-// commands take defaults from dozens of variables, so none is let through.
+// env is the environment for a command that is not the user's own job. Slurm's commands
+// take defaults from dozens of variables, so only connectionVariables pass.
 func (c *Cluster) env(more ...string) []string {
-	return c.withConf(slices.Concat(command.Minimal(reachVariables...), []string{epochTimes, "SLURM_BITSTR_LEN=0"}, more))
+	return c.withConf(slices.Concat(command.Minimal(connectionVariables...), []string{epochTimes, "SLURM_BITSTR_LEN=0"}, more))
 }
 
 func (c *Cluster) withConf(env []string) []string {
@@ -76,7 +77,7 @@ func (c *Cluster) run(ctx context.Context, env []string, argv ...string) (string
 
 const sitePlugin = "usually that is a refusal by the site's job_submit plug-in"
 
-// refusals are the messages that mean a definite no. Every failure exits 1, so
+// refusals are the messages which mean that nothing changed. Every failure exits 1, so
 // only the text tells them from a time-out, after which anything may have happened.
 var refusals = []command.Refusal{
 	{Text: "Duplicate reservation name", Cause: scheduler.Duplicate},
@@ -122,8 +123,8 @@ func explain(result command.Result) error {
 	return result.Explain(refusals)
 }
 
-// newSeparator returns text that nobody can have put in a name beforehand.
-// Slurm prints names, line breaks and all, without any quoting.
+// newSeparator returns a random field separator, which no name can contain. Slurm prints
+// names unquoted, even those with line breaks.
 func newSeparator() string { return "@" + rand.Text()[:16] }
 
 // splitRecords splits output in which each of n fields is followed by separator
@@ -141,11 +142,11 @@ func splitRecords(text, separator string, n int) ([][]string, error) {
 	return records, nil
 }
 
-// instant is the one form of a time that no zone or daylight saving can shift.
-func instant(t time.Time) string { return "uts" + strconv.FormatInt(t.Unix(), 10) }
+// formatTime writes Unix seconds, which no time zone or daylight saving can shift.
+func formatTime(t time.Time) string { return "uts" + strconv.FormatInt(t.Unix(), 10) }
 
-// parseInstant reads SLURM_TIME_FORMAT=%s. Words such as N/A and Unknown are the zero time.
-func parseInstant(s string) time.Time {
+// parseTime reads SLURM_TIME_FORMAT=%s. Words such as N/A and Unknown are the zero time.
+func parseTime(s string) time.Time {
 	seconds, err := strconv.ParseInt(s, 10, 64)
 	if err != nil || seconds <= 0 {
 		return time.Time{}
@@ -158,7 +159,7 @@ func minutes(d time.Duration) string {
 	return strconv.FormatInt(int64(max(1, (d+time.Minute-1)/time.Minute)), 10)
 }
 
-// orEmpty undoes Slurm's ways of printing nothing.
+// orEmpty turns Slurm's words for "no value" into "".
 func orEmpty(s string) string {
 	if s == "(null)" || s == "None assigned" {
 		return ""

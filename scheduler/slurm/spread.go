@@ -15,7 +15,7 @@ import (
 
 	"perch/internal/host/hostlist"
 	"perch/scheduler"
-	"perch/scheduler/internal/agent"
+	"perch/scheduler/internal/broadcast"
 	"perch/scheduler/internal/check"
 	"perch/scheduler/internal/command"
 )
@@ -28,13 +28,13 @@ const (
 	numberVariable = "PERCH_SLURM_JOB"
 )
 
-// ownRunning returns the rows of the running parts of one of the user's jobs.
-func (c *Cluster) ownRunning(ctx context.Context, job string) ([]row, error) {
-	m := oneJob.FindStringSubmatch(job)
+// ownRunningParts returns the rows of the running parts of one of the user's jobs.
+func (c *Cluster) ownRunningParts(ctx context.Context, job string) ([]row, error) {
+	m := jobIDPattern.FindStringSubmatch(job)
 	if m == nil {
 		return nil, notAnID(job)
 	}
-	parts, err := c.queued(ctx, m[1])
+	parts, err := c.jobRows(ctx, m[1])
 	if err != nil {
 		return nil, err
 	}
@@ -42,18 +42,15 @@ func (c *Cluster) ownRunning(ctx context.Context, job string) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := check.Running(record); err != nil {
+	if err := check.Spreadable(record, parts[0]["UserID"] == strconv.Itoa(os.Getuid())); err != nil {
 		return nil, err
-	}
-	if parts[0]["UserID"] != strconv.Itoa(os.Getuid()) {
-		return nil, check.NotOwner(record)
 	}
 	return runningParts(parts), nil
 }
 
 // Spread implements scheduler.Spreader, by steps that overlap the job's own.
 func (c *Cluster) Spread(ctx context.Context, job string, b scheduler.Broadcast) error {
-	parts, err := c.ownRunning(ctx, job)
+	parts, err := c.ownRunningParts(ctx, job)
 	if err != nil {
 		return err
 	}
@@ -63,26 +60,20 @@ func (c *Cluster) Spread(ctx context.Context, job string, b scheduler.Broadcast)
 			return err
 		}
 	}
-	ctx, cancel, err := agent.Begin(ctx, &b)
+	ctx, cancel, err := broadcast.Begin(ctx, &b)
 	if err != nil {
 		return err
 	}
 	defer cancel()
-	var mu sync.Mutex
-	deliver := b.Line
-	b.Argv = slices.Concat(firstToBeKilled, b.Argv)
-	b.Line = func(line []byte) {
-		mu.Lock()
-		defer mu.Unlock()
-		deliver(line)
-	}
+	b.Argv = slices.Concat(oomFirst, b.Argv)
+	b.Line = broadcast.Serialise(b.Line)
 	var running sync.WaitGroup
 	steps := planSteps(parts, gpus)
 	errs := make([]error, len(steps))
 	for i, s := range steps {
 		running.Go(func() {
 			for _, request := range gpuRequests(s.gpus, len(s.nodes)) {
-				if errs[i] = c.broadcast(ctx, b, s.part, len(s.nodes), slices.Concat(s.flags, request)); !check.RefusedAs(errs[i], scheduler.Invalid) {
+				if errs[i] = c.runStep(ctx, b, s.part, len(s.nodes), slices.Concat(s.flags, request)); !check.RefusedAs(errs[i], scheduler.Invalid) {
 					return
 				}
 			}
@@ -102,13 +93,13 @@ type plannedStep struct {
 // that its nodes have. Slurm never gives two parts the same node.
 func planSteps(parts []row, gpus map[string]int) (steps []plannedStep) {
 	for _, part := range parts {
-		all, _ := expandHosts(part["NodeList"]) // ownRunning has read them
+		all, _ := expandHosts(part["NodeList"]) // ownRunningParts has read them
 		alike := map[int][]string{}
 		for _, node := range all {
 			alike[gpus[node]] = append(alike[gpus[node]], node)
 		}
 		for _, count := range slices.Sorted(maps.Keys(alike)) {
-			s := plannedStep{part, alike[count], beside(part), count}
+			s := plannedStep{part, alike[count], overlapFlags(part), count}
 			if len(alike) > 1 {
 				s.flags = append(s.flags, "--nodelist="+hostlist.FoldInOrder(s.nodes))
 			}
@@ -118,7 +109,8 @@ func planSteps(parts []row, gpus map[string]int) (steps []plannedStep) {
 	return steps
 }
 
-// joinErrors makes one error of those of several steps. It is no Refusal if one of them ran.
+// joinErrors joins the errors of several steps. If any step ran, the result is not a
+// Refusal.
 func joinErrors(steps []plannedStep, errs []error) error {
 	if len(errs) == 1 {
 		return errs[0]
@@ -140,20 +132,20 @@ func (c *Cluster) SpreadAt(ctx context.Context, place scheduler.Place, b schedul
 	if err := check.Place(place); err != nil {
 		return err
 	}
-	ctx, cancel, err := agent.Begin(ctx, &b)
+	ctx, cancel, err := broadcast.Begin(ctx, &b)
 	if err != nil {
 		return err
 	}
 	defer cancel()
 	nodes := max(1, place.Nodes)
 	place.Nodes, place.Tasks, place.Limit = 0, 0, b.Limit
-	return c.broadcast(ctx, b, nil, nodes, placeFlags(place))
+	return c.runStep(ctx, b, nil, nodes, placeFlags(place))
 }
 
-// broadcast runs one step, in a job or else, if that is nil, in one of its own.
-func (c *Cluster) broadcast(ctx context.Context, b scheduler.Broadcast, job row, nodes int, where []string) error {
+// runStep runs a Broadcast as one step of job or, if job is nil, as a job of its own.
+func (c *Cluster) runStep(ctx context.Context, b scheduler.Broadcast, job row, nodes int, where []string) error {
 	n := strconv.Itoa(nodes)
-	variables := carryInput(&b)
+	variables := moveInputToEnv(&b)
 	// Slurm's limit ends the step even if this process is killed.
 	env, argv := c.step(ctx, job["Partition"], slices.Concat([]string{"--time=" + minutes(b.Limit)}, where, []string{
 		"--nodes=" + n, "--ntasks=" + n, "--ntasks-per-node=1", "--job-name=" + stepName,
@@ -164,7 +156,7 @@ func (c *Cluster) broadcast(ctx context.Context, b scheduler.Broadcast, job row,
 	}), b.Argv)
 
 	var stderr command.Head
-	lines := agent.Lines{Line: func(labelled []byte) {
+	lines := broadcast.Lines{Line: func(labelled []byte) {
 		_, line, _ := bytes.Cut(labelled, []byte(": "))
 		b.Line(line)
 	}}
@@ -175,13 +167,13 @@ func (c *Cluster) broadcast(ctx context.Context, b scheduler.Broadcast, job row,
 	result := command.Result{Name: "srun", Stderr: stderr.String(), Status: status}
 	switch {
 	case err != nil && result.Stderr != "":
-		return fmt.Errorf("%w (%s)", err, result.Complaint())
+		return fmt.Errorf("%w (%s)", err, result.Message())
 	case err != nil:
 		return err
 	case status != 0 && strings.Contains(result.Stderr, "srun: error: Unable to "):
 		return explain(result)
 	case status != 0:
-		return errors.New(result.Complaint())
+		return errors.New(result.Message())
 	}
 	return nil
 }
@@ -195,12 +187,12 @@ func (c *Cluster) NodeProcesses(ctx context.Context, job string) (node string, p
 	if job == "" {
 		return node, nil, nil
 	}
-	m := oneJob.FindStringSubmatch(job)
+	m := jobIDPattern.FindStringSubmatch(job)
 	if m == nil {
 		return node, nil, notAnID(job)
 	}
 	pids, err = c.listPIDs(ctx, cmp.Or(os.Getenv(numberVariable), m[1])+m[2], node)
-	return node, agent.Without(pids), err
+	return node, broadcast.ExcludeOwn(pids), err
 }
 
 func parsePIDs(text string) (pids []int) {

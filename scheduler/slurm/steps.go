@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"perch/scheduler/internal/agent"
+	"perch/scheduler/internal/broadcast"
 )
 
 // Steps is what a site adds to the srun of each job step that Perch starts.
@@ -23,10 +23,10 @@ func (c *Cluster) WithSteps(steps Steps) *Cluster {
 	return &with
 }
 
-// beside returns the flags of a step that shares a running job's CPUs, or those of
+// overlapFlags returns the flags of a step that shares a running job's CPUs, or those of
 // one part of it. It names no memory, since --overlap shares the job's, and sites'
 // filters rewrite --mem=0.
-func beside(part row) []string {
+func overlapFlags(part row) []string {
 	flags := []string{"--jobid=" + part["JobID"]}
 	if leader, offset := partOf(part); offset != "" {
 		flags = []string{"--jobid=" + leader, "--het-group=" + offset}
@@ -73,25 +73,25 @@ func parseGPUs(text string) map[string]int {
 	return gpus
 }
 
-// firstToBeKilled goes before a command that runs beside a job. Its memory counts
+// oomFirst goes before a command that runs beside a job. Its memory counts
 // against the job's limit, so the kernel must pick it before any rank.
-var firstToBeKilled = []string{"/bin/sh", "-c", `{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; exec "$@"`, "perch"}
+var oomFirst = []string{"/bin/sh", "-c", `{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; exec "$@"`, "perch"}
 
-// noVNI is the first release in which a step can do without Slingshot's network.
-const noVNI = "23.02"
+// firstWithNoVNI is the first release in which a step can do without Slingshot's network.
+const firstWithNoVNI = "23.02"
 
 // step returns the environment and the srun command of one of Perch's own steps.
 // Partition is that of the job which it joins, if it joins one.
 func (c *Cluster) step(ctx context.Context, partition string, flags, argv []string) (env, srun []string) {
-	env = withoutToken(c.env(agent.Mark))
+	env = withoutToken(c.env(broadcast.Mark))
 	if partition != "" {
-		// By this, sites' filters tell a step from a new job.
+		// Sites' filters use this variable to tell a step from a new job.
 		env = append(env, "SLURM_JOB_PARTITION="+partition)
 	}
 	srun = slices.Concat([]string{"srun", "--mpi=none", "--chdir=/", "--export=ALL"}, flags)
 	// Slingshot allows only three steps that use the network on a node. If the
 	// controller does not answer, srun will say so.
-	if settings, _ := c.recentSettings(ctx); strings.Contains(settings["SwitchType"], "slingshot") && settings["SLURM_VERSION"] >= noVNI {
+	if settings, _ := c.recentSettings(ctx); strings.Contains(settings["SwitchType"], "slingshot") && settings["SLURM_VERSION"] >= firstWithNoVNI {
 		srun = append(srun, "--network=no_vni")
 	}
 	return slices.Concat(env, c.steps.Env), slices.Concat(srun, c.steps.Flags, []string{"--"}, argv)

@@ -37,9 +37,9 @@ func (c *Cluster) SubmitLine(place scheduler.Place, script string) []string {
 	return slices.Concat([]string{"sbatch"}, placeFlags(place), []string{check.Operand(script)})
 }
 
-// misleading are the user's defaults that would send a job to another cluster
-// than the one that Perch reads, or keep sbatch from returning.
-var misleading = []string{"SLURM_CLUSTERS", "SBATCH_CLUSTERS", "SBATCH_WAIT"}
+// droppedVariables are user defaults that would send a job to another cluster than the one
+// that Perch reads, or keep sbatch from returning.
+var droppedVariables = []string{"SLURM_CLUSTERS", "SBATCH_CLUSTERS", "SBATCH_WAIT"}
 
 // userEnv is the environment for the user's own job. Inside another job it
 // leaves out that job's variables, with which srun would stay in it.
@@ -47,8 +47,8 @@ func (c *Cluster) userEnv() []string {
 	inside := c.CurrentJob() != ""
 	return c.withConf(slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		ofOuterJob := inside && strings.HasPrefix(name, "SLURM_") && name != "SLURM_MPI_TYPE" && !slices.Contains(reachVariables, name)
-		return ofOuterJob || slices.Contains(misleading, name)
+		ofOuterJob := inside && strings.HasPrefix(name, "SLURM_") && name != "SLURM_MPI_TYPE" && !slices.Contains(connectionVariables, name)
+		return ofOuterJob || slices.Contains(droppedVariables, name)
 	}))
 }
 
@@ -73,7 +73,7 @@ func (c *Cluster) sbatch(ctx context.Context, args []string) (string, error) {
 	// A site's filter may print first, and a federation adds ";CLUSTER".
 	text = strings.TrimSpace(text)
 	id, _, _ := strings.Cut(text[strings.LastIndex(text, "\n")+1:], ";")
-	if !oneJob.MatchString(id) {
+	if !jobIDPattern.MatchString(id) {
 		return "", fmt.Errorf("slurm: sbatch printed %.80q, not a job id", text)
 	}
 	return id, nil
@@ -84,7 +84,7 @@ func (c *Cluster) Run(ctx context.Context, place scheduler.Place, argv []string,
 	if err := check.Job(place, argv); err != nil {
 		return 0, err
 	}
-	flags := wishes{limit: parseLimit(os.Getenv("SLURM_TIMELIMIT")), qos: os.Getenv("SLURM_QOS")}.flagsAt(place)
+	flags := jobOptions{limit: parseLimit(os.Getenv("SLURM_TIMELIMIT")), qos: os.Getenv("SLURM_QOS")}.flagsAt(place)
 	var stderr command.Head
 	cmd := command.New(ctx, withoutToken(c.userEnv()), slices.Concat([]string{"srun"}, flags, []string{"--"}, argv)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdio.In, stdio.Out, stderr.Tee(stdio.Err)

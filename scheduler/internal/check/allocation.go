@@ -15,7 +15,7 @@ func Allocations(jobs []scheduler.Job, user string) []scheduler.Job {
 // Enterable refuses a job that is not running, or is another user's.
 func Enterable(job scheduler.JobRecord, user string) error {
 	if job.User != user {
-		return NotOwner(job)
+		return notOwner(job)
 	}
 	return Running(job)
 }

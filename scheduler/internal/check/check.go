@@ -1,6 +1,6 @@
-// Package check refuses, for every back end alike, values that a batch system
-// would read as something else: a leading "-" as "everyone but", a comma as a
-// second name.
+// Package check holds the checks and findings that all back ends share. It rejects
+// values that a batch system would misread, such as a name with a leading "-",
+// which means "everyone but", or with a comma, which starts a second name.
 package check
 
 import (
@@ -33,7 +33,7 @@ func RefusedAs(err error, cause scheduler.Cause) bool {
 	return ok && refusal.Cause == cause
 }
 
-// Word refuses a value, unless it is empty, that is not one plain name.
+// Word refuses a value that is neither empty nor one plain name.
 func Word(what, value string) error {
 	if value != "" && !word.MatchString(value) {
 		return Refuse(scheduler.Invalid, "%q is not a valid %s name", value, what)
@@ -136,8 +136,21 @@ func Running(job scheduler.JobRecord) error {
 	return nil
 }
 
-// NotOwner is the refusal to enter another user's job.
-func NotOwner(job scheduler.JobRecord) error {
+// Spreadable refuses a job that is not running or, unless owned is set, is another user's.
+func Spreadable(job scheduler.JobRecord, owned bool) error {
+	if err := Running(job); err != nil || owned {
+		return err
+	}
+	return notOwner(job)
+}
+
+// RanSince reports whether a job got its nodes, and had not ended before since.
+func RanSince(job scheduler.JobRecord, since time.Time) bool {
+	return len(job.Nodes) > 0 && (job.Outcome == "" || !job.End.Before(since))
+}
+
+// notOwner is the refusal to enter another user's job.
+func notOwner(job scheduler.JobRecord) error {
 	return Refuse(scheduler.Invalid, "job %s belongs to %s, and only its owner can enter it, not even root: run this as %s", job.ID, job.User, job.User)
 }
 

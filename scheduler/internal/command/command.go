@@ -1,5 +1,6 @@
-// Package command runs a batch system's own commands, with a deadline and with
-// an environment that neither misleads them nor leaks into a job.
+// Package command runs a batch system's own commands, with a deadline and a minimal
+// environment, so that the caller's variables neither change their behaviour nor leak into
+// a job.
 package command
 
 import (
@@ -47,14 +48,14 @@ func New(ctx context.Context, env []string, argv ...string) *exec.Cmd {
 	return cmd
 }
 
-// Result is what a command that ended by itself left behind.
+// Result is the output and exit status of a command that was not killed.
 type Result struct {
 	Name           string
 	Stdout, Stderr string
 	Status         int
 }
 
-// Runner has the form of Run. Tests on recorded output provide another.
+// Runner is the type of Run. Tests replace it to replay recorded output.
 type Runner func(ctx context.Context, env []string, stdin string, argv ...string) (Result, error)
 
 // Run runs a command under Deadline. A status other than 0 is not an error;
@@ -98,8 +99,8 @@ func Wait(ctx context.Context, cmd *exec.Cmd) (int, error) {
 // SignalStatus is what a shell adds to a fatal signal's number.
 const SignalStatus = 128
 
-// Complaint is what the command said was wrong, on one line.
-func (r Result) Complaint() string {
+// Message is the command's error output, on one line.
+func (r Result) Message() string {
 	text := r.Stderr
 	if strings.TrimSpace(text) == "" {
 		text = r.Stdout[:min(len(r.Stdout), headSize)]
@@ -117,7 +118,7 @@ func (r Result) Complaint() string {
 	return strings.Join(lines, "; ")
 }
 
-// Refusal is a message by which a command says a definite no.
+// Refusal is an error message which means that the command changed nothing.
 type Refusal struct {
 	Text    string
 	Cause   scheduler.Cause
@@ -127,7 +128,7 @@ type Refusal struct {
 // Explain returns the first of the refusals that the command printed, or else
 // a plain error.
 func (r Result) Explain(refusals []Refusal) error {
-	text := r.Complaint()
+	text := r.Message()
 	for _, known := range refusals {
 		if !strings.Contains(text, known.Text) {
 			continue

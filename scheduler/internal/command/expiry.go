@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A process that is paused cannot kill a command that is late. So an expiring
-// command is started through this program, which sets the kernel's alarm and
-// then becomes the command. The alarm outlives exec, and its signal is fatal.
+// A paused server cannot kill a command that has become late. So a command with an expiry
+// is started through this program, which sets an interval timer and then execs the
+// command. The timer survives exec, and its signal is fatal.
 
 // expiring is the first argument of such a start. The moment, the command's
 // path and its arguments follow.
@@ -46,7 +46,7 @@ func execUntil(moment, path string, argv []string) error {
 		return err
 	}
 	left := time.Until(time.Unix(0, nanoseconds))
-	// Go ignores the signal, so one that came before the exec is repeated.
+	// Go ignores SIGALRM, so the timer repeats in case it fires before the exec.
 	alarm := unix.MakeItimerval(time.Millisecond, max(left, time.Millisecond))
 	if _, err := unix.Setitimer(unix.ItimerReal, alarm); err != nil {
 		return err

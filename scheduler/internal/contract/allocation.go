@@ -13,7 +13,7 @@ import (
 )
 
 var allocationRules = []rule{
-	{"AnAllocationIsListedMarkedAndEntered", func(c *trial) {
+	{"AnAllocationIsListedMarkedAndEntered", func(c *ruleTest) {
 		c.Setenv("CONTRACT_SETTING", awkward)
 		r, _ := c.active(2)
 		holder := scheduler.Allocation{Argv: []string{"sh", "-c", `printf %s "$CONTRACT_SETTING" >seen; exec ` + sleeper}, LogDir: c.dir}
@@ -47,7 +47,7 @@ var allocationRules = []rule{
 		c.entersWithATerminal(first)
 		c.running(first)
 	}},
-	{"AnOperatorPassesTheExamination", func(c *trial) {
+	{"AnOperatorPassesTheExamination", func(c *ruleTest) {
 		for _, f := range []scheduler.Finding{c.CheckCommands(c.ctx), c.CheckOperator(c.ctx)} {
 			if f.Verdict != scheduler.OK || f.Found == "" {
 				c.Errorf("got %+v", f)
@@ -62,7 +62,7 @@ var allocationRules = []rule{
 	}},
 }
 
-func (c *trial) entersWithATerminal(job string) {
+func (c *ruleTest) entersWithATerminal(job string) {
 	c.Helper()
 	screen, terminal, err := pty.Open()
 	c.must(err)

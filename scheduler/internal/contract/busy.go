@@ -12,7 +12,7 @@ import (
 
 // busyRules are about a cluster with more than one booking.
 var busyRules = []rule{
-	{"AJobStartsThoughItsNodesAreBookedRightAfter", func(c *trial) {
+	{"AJobStartsThoughItsNodesAreBookedRightAfter", func(c *ruleTest) {
 		n := len(c.pool())
 		r, _ := c.active(n)
 		next := c.spec("next", n, 0)
@@ -37,7 +37,7 @@ var busyRules = []rule{
 			c.Errorf("a limit that fits was changed: %+v", job)
 		}
 	}},
-	{"AReservationCanBeDeletedAsSoonAsRunReturns", func(c *trial) {
+	{"AReservationCanBeDeletedAsSoonAsRunReturns", func(c *ruleTest) {
 		r, _ := c.active(2)
 		_, err := c.Backend.Run(c.ctx, c.place(r, 2), []string{"true"}, scheduler.Stdio{})
 		c.must(err)
@@ -45,7 +45,7 @@ var busyRules = []rule{
 			c.Errorf("it still has %+v", jobs)
 		}
 	}},
-	{"AJobThatWaitsItsTurnSaysSoAndIsNotBlocked", func(c *trial) {
+	{"AJobThatWaitsItsTurnSaysSoAndIsNotBlocked", func(c *ruleTest) {
 		r, _ := c.active(1)
 		holder := scheduler.Allocation{Argv: []string{"sleep", "599"}, LogDir: c.dir}
 		first, err := c.Allocate(c.ctx, c.place(r, 1), holder)
@@ -64,13 +64,13 @@ var busyRules = []rule{
 			})
 		})
 	}},
-	{"ASiteWithoutLimitsReportsNone", func(c *trial) {
-		limits, err := c.Limits(c.ctx, c.Stranger, scheduler.Place{Account: c.Account, Nodes: 2})
+	{"ASiteWithoutLimitsReportsNone", func(c *ruleTest) {
+		limits, err := c.Limits(c.ctx, c.OtherUser, scheduler.Place{Account: c.Account, Nodes: 2})
 		if err != nil || limits != (scheduler.Limits{}) {
 			c.Errorf("got %+v, %v", limits, err)
 		}
 	}},
-	{"ABookingMovesAsideWithItsPendingJob", func(c *trial) {
+	{"ABookingMovesAsideWithItsPendingJob", func(c *ruleTest) {
 		mover := c.Backend
 		other := c.create(c.spec("other", 1, day))
 		want := c.spec("a", 1, day)
@@ -94,7 +94,7 @@ var busyRules = []rule{
 			c.Errorf("its jobs are %+v", jobs)
 		}
 	}},
-	{"EveryJobThatRanInAReservationIsOnRecord", func(c *trial) {
+	{"EveryJobThatRanInAReservationIsOnRecord", func(c *ruleTest) {
 		historian := c.Backend
 		r, _ := c.active(2)
 		since := time.Now().Add(-time.Second)

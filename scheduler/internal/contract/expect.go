@@ -15,7 +15,7 @@ func Must(t testing.TB, err error) {
 	}
 }
 
-// Refused expects a definite no, with that cause and a reason.
+// Refused expects a Refusal with that cause and a reason.
 func Refused(t testing.TB, err error, cause scheduler.Cause) {
 	t.Helper()
 	if refusal, ok := errors.AsType[*scheduler.Refusal](err); !ok || refusal.Cause != cause || refusal.Reason == "" {
@@ -23,7 +23,7 @@ func Refused(t testing.TB, err error, cause scheduler.Cause) {
 	}
 }
 
-// Unknown expects an error after which anything may have happened.
+// Unknown expects an error that is not a Refusal.
 func Unknown(t testing.TB, err error) {
 	t.Helper()
 	if _, refused := errors.AsType[*scheduler.Refusal](err); refused || err == nil {

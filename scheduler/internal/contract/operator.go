@@ -11,10 +11,10 @@ import (
 const day = 24 * time.Hour
 
 var operatorRules = []rule{
-	{"AReservationIsReadBackToTheSecondUntilDeleted", func(c *trial) {
+	{"AReservationIsReadBackToTheSecondUntilDeleted", func(c *ruleTest) {
 		want := c.spec("a", 2, day+7*time.Second)
-		want.Users = []string{c.me, c.Stranger}
-		// The caller's zone is nobody else's business.
+		want.Users = []string{c.me, c.OtherUser}
+		// The caller's time zone must make no difference.
 		want.Start = want.Start.In(time.FixedZone("odd", -(7*60+30)*60))
 		r := c.create(want)
 		c.matches(r, want)
@@ -29,19 +29,19 @@ var operatorRules = []rule{
 		want.End = want.End.Add(time.Hour)
 		c.refused(c.Update(c.ctx, r, want), scheduler.Missing)
 	}},
-	{"TheClusterHasAName", func(c *trial) {
+	{"TheClusterHasAName", func(c *ruleTest) {
 		if name, err := c.ClusterName(c.ctx); err != nil || name == "" {
 			c.Errorf("its name is %q: %v", name, err)
 		}
 	}},
-	{"AStartInThePastMeansNow", func(c *trial) {
+	{"AStartInThePastMeansNow", func(c *ruleTest) {
 		before := time.Now().Add(-time.Second)
 		r := c.create(c.spec("a", 1, -30*time.Minute))
 		if r.Start.Before(before) || !near(r.Start, time.Now()) {
 			c.Errorf("asked at %v, it starts at %v", before, r.Start)
 		}
 	}},
-	{"NoNodeIsReservedTwiceAtOnce", func(c *trial) {
+	{"NoNodeIsReservedTwiceAtOnce", func(c *ruleTest) {
 		n := len(c.pool())
 		first := c.spec("first", n-1, day)
 		held := c.create(first).Nodes
@@ -67,10 +67,10 @@ var operatorRules = []rule{
 		c.refused(c.Update(c.ctx, c.settled(first.Name), longer), scheduler.Busy)
 		c.matches(c.settled(first.Name), first)
 	}},
-	{"ValuesThatMeanSomethingElseAreRefused", func(c *trial) {
+	{"ValuesThatMeanSomethingElseAreRefused", func(c *ruleTest) {
 		good := c.spec("a", 1, day)
 		r := c.create(good)
-		for _, users := range [][]string{nil, {""}, {"-" + c.me}, {"+"}, {c.me + "," + c.Stranger}, {c.me + " Accounts=x"}, {"*"}} {
+		for _, users := range [][]string{nil, {""}, {"-" + c.me}, {"+"}, {c.me + "," + c.OtherUser}, {c.me + " Accounts=x"}, {"*"}} {
 			bad := good
 			bad.Users = users
 			c.refused(c.Update(c.ctx, r, bad), scheduler.Invalid)
@@ -94,10 +94,10 @@ var operatorRules = []rule{
 		}
 		c.matches(c.settled(good.Name), good)
 	}},
-	{"AnUpdateChangesUsersTimesAndSizeAndCanBeRepeated", func(c *trial) {
+	{"AnUpdateChangesUsersTimesAndSizeAndCanBeRepeated", func(c *ruleTest) {
 		want := c.spec("a", 3, day)
 		r := c.create(want)
-		want.Users, want.Nodes = []string{c.Stranger}, 2
+		want.Users, want.Nodes = []string{c.OtherUser}, 2
 		want.Start, want.End = want.Start.Add(2*time.Hour), want.End.Add(3*time.Hour+5*time.Second)
 		c.matches(c.update(r, want), want)
 		c.matches(c.update(r, want), want)
@@ -113,10 +113,10 @@ var operatorRules = []rule{
 			c.matches(c.settled(want.Name), want)
 		}
 	}},
-	{"AReservationInUseCanBeExtendedSharedAndShrunk", func(c *trial) {
+	{"AReservationInUseCanBeExtendedSharedAndShrunk", func(c *ruleTest) {
 		r, want := c.active(3)
 		job := c.running(c.submit(c.place(r, 1), sleeper))
-		want.End, want.Users, want.Nodes = want.End.Add(time.Hour), []string{c.me, c.Stranger}, 2
+		want.End, want.Users, want.Nodes = want.End.Add(time.Hour), []string{c.me, c.OtherUser}, 2
 		if c.Abilities().ChooseNodes {
 			idle := slices.DeleteFunc(slices.Clone(r.Nodes), func(node string) bool { return node == job.Nodes[0] })
 			want.Keep = []string{job.Nodes[0], idle[1]}
@@ -140,7 +140,7 @@ var operatorRules = []rule{
 			}
 		}
 	}},
-	{"JobsAreListedAndBlockADeleteUntilCancelled", func(c *trial) {
+	{"JobsAreListedAndBlockADeleteUntilCancelled", func(c *ruleTest) {
 		r, _ := c.active(2)
 		first := c.running(c.submit(c.place(r, 2), sleeper))
 		later := c.create(c.spec("later", 1, day))
@@ -171,7 +171,7 @@ var operatorRules = []rule{
 		c.must(c.Delete(c.ctx, r))
 		c.must(c.Delete(c.ctx, later))
 	}},
-	{"ARunningJobHoldsItsNodesUntilItsLimit", func(c *trial) {
+	{"ARunningJobHoldsItsNodesUntilItsLimit", func(c *ruleTest) {
 		n := len(c.pool())
 		job := c.running(c.submit(scheduler.Place{Account: c.Account, Nodes: n, Limit: 10 * time.Minute}, sleeper))
 		defer func() {
@@ -185,10 +185,10 @@ var operatorRules = []rule{
 		after := c.spec("after", n, 15*time.Minute)
 		c.matches(c.create(after), after)
 	}},
-	{"OnlyItsUsersEnterAReservation", func(c *trial) {
+	{"OnlyItsUsersEnterAReservation", func(c *ruleTest) {
 		want := c.spec("a", 1, day)
 		r := c.create(want)
-		want.Users = []string{c.Stranger}
+		want.Users = []string{c.OtherUser}
 		r = c.update(r, want)
 		script := []string{c.script(sleeper)}
 		_, err := c.Submit(c.ctx, c.place(r, 1), script)
@@ -204,7 +204,7 @@ var operatorRules = []rule{
 }
 
 var timeRules = []rule{
-	{"JobsEndAtTheirLimitAndWithTheirReservation", func(c *trial) {
+	{"JobsEndAtTheirLimitAndWithTheirReservation", func(c *ruleTest) {
 		r, want := c.active(2)
 		place := c.place(r, 1)
 		long := c.running(c.submit(place, sleeper))
@@ -223,7 +223,7 @@ var timeRules = []rule{
 }
 
 // pool returns the usable nodes of the default partition.
-func (c *trial) pool() []string {
+func (c *ruleTest) pool() []string {
 	c.Helper()
 	nodes, err := c.Nodes(c.ctx)
 	c.must(err)

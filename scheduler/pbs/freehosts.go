@@ -13,21 +13,21 @@ import (
 	"perch/scheduler/internal/check"
 )
 
-// vacancy tells which hosts a reservation's successor could have.
-type vacancy struct {
+// hostPicker finds the hosts that a reservation's successor could have.
+type hostPicker struct {
 	*snapshot
 	block block
 	have  scheduler.Reservation
 	jobs  []scheduler.Job
 }
 
-func (s *Server) vacancy(ctx context.Context, handle string) (vacancy, error) {
+func (s *Server) hostPicker(ctx context.Context, handle string) (hostPicker, error) {
 	v, b, err := s.snapshotOf(ctx, handle)
 	if err != nil {
-		return vacancy{}, err
+		return hostPicker{}, err
 	}
 	jobs, err := s.Jobs(ctx)
-	return vacancy{v, b, v.held(b), jobs}, err
+	return hostPicker{v, b, v.withHosts(b), jobs}, err
 }
 
 // snapshotOf is refused as Missing unless the reservation is there and has no successor.
@@ -44,10 +44,10 @@ func (s *Server) snapshotOf(ctx context.Context, handle string) (*snapshot, bloc
 }
 
 // taken says, by host, what else has it for part of a period. Maintenance is left out.
-func (v vacancy) taken(from, to time.Time) map[string]string {
+func (v hostPicker) taken(from, to time.Time) map[string]string {
 	taken, others := map[string]string{}, map[string]scheduler.Reservation{}
 	for _, b := range v.reservations {
-		r := v.held(b)
+		r := v.withHosts(b)
 		if others[r.Handle] = r; r.Maintenance || cmp.Or(v.successors[r.Handle], r.Handle) == v.have.Handle {
 			continue
 		}
@@ -77,7 +77,7 @@ func (v vacancy) taken(from, to time.Time) map[string]string {
 }
 
 // checkFree refuses as Busy unless the hosts are free for a period, of maintenance too.
-func (v vacancy) checkFree(hosts []string, from, to time.Time) error {
+func (v hostPicker) checkFree(hosts []string, from, to time.Time) error {
 	if !to.After(from) {
 		return nil
 	}
@@ -95,7 +95,7 @@ func (v vacancy) checkFree(hosts []string, from, to time.Time) error {
 
 // checkNewTimes checks a successor's hosts for the time that a change would add.
 func (s *Server) checkNewTimes(ctx context.Context, handle string, start, end time.Time) error {
-	v, err := s.vacancy(ctx, handle)
+	v, err := s.hostPicker(ctx, handle)
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (s *Server) checkNewTimes(ctx context.Context, handle string, start, end ti
 }
 
 // busyHosts are those on which its jobs run.
-func (v vacancy) busyHosts() map[string]bool {
+func (v hostPicker) busyHosts() map[string]bool {
 	var hosts []string
 	for _, job := range v.jobs {
 		if job.Reservation == v.have.Handle {
@@ -115,21 +115,21 @@ func (v vacancy) busyHosts() map[string]bool {
 	return setOf(hosts)
 }
 
-// How fit a host is for a successor, the best first.
+// How suitable a host is for a successor, the best first.
 const (
-	inUse      = iota // its jobs run there
-	kept              // it is the reservation's already
-	forgotten         // it is stranded, so nothing else could use it
-	idle              // it is new to the reservation
-	maintained        // maintenance has it for part of the time
-	failing           // it is down, but may return
+	busyHost          = iota // its jobs run there
+	ownHost                  // it is the reservation's already
+	strandedHost             // it is stranded, so nothing else could use it
+	idleHost                 // it is new to the reservation
+	inMaintenanceHost        // maintenance has it for part of the time
+	downHost                 // it is down, but may return
 	outOfService
 )
 
-// ranks rates the hosts that are free until end. Spare lists those that may be
+// rateHosts rates the hosts that are free until end. Spare lists those that may be
 // new to the reservation.
-func (v vacancy) ranks(spare map[string]bool, end time.Time) map[string]int {
-	from := v.opening(v.have)
+func (v hostPicker) rateHosts(spare map[string]bool, end time.Time) map[string]int {
+	from := v.nextJobStart(v.have)
 	own, busy, taken, out := setOf(v.have.Nodes), v.busyHosts(), v.taken(from, end), v.outOfService(from)
 	var underMaintenance []string
 	for _, m := range v.maintenanceOn(slices.Collect(maps.Values(v.hostsByVnode)), from, end) {
@@ -137,7 +137,7 @@ func (v vacancy) ranks(spare map[string]bool, end time.Time) map[string]int {
 	}
 	inMaintenance, ranks := setOf(underMaintenance), map[string]int{}
 	for _, vnode := range v.vnodes {
-		host, down, rank := v.hostsByVnode[vnode.id], unusable.MatchString(vnode.keys["state"]), idle
+		host, down, rank := v.hostsByVnode[vnode.id], unusable.MatchString(vnode.keys["state"]), idleHost
 		// PBS gives back what an intact reservation holds, but not what a broken one held.
 		if from.Equal(v.now) && holdsMoreThanCPUs(vnode) && (!own[host] || !listsNodes(v.block) || isSuccessor(v.block, v.me)) {
 			taken[host] = "PBS"
@@ -148,15 +148,15 @@ func (v vacancy) ranks(spare map[string]bool, end time.Time) map[string]int {
 		case out[host]:
 			rank = outOfService
 		case down:
-			rank = failing
+			rank = downHost
 		case inMaintenance[host]:
-			rank = maintained
+			rank = inMaintenanceHost
 		case busy[host]:
-			rank = inUse
+			rank = busyHost
 		case own[host]:
-			rank = kept
+			rank = ownHost
 		case stranded(vnode):
-			rank = forgotten
+			rank = strandedHost
 		}
 		ranks[host] = max(ranks[host], rank)
 	}
@@ -175,8 +175,8 @@ func holdsMoreThanCPUs(vnode block) bool {
 	return false
 }
 
-// spare lists the hosts of a partition that are like the reservation's own.
-func (v vacancy) spare(partition string) map[string]bool {
+// similarHosts lists the hosts of a partition that are like the reservation's own.
+func (v hostPicker) similarHosts(partition string) map[string]bool {
 	cpus, _ := strconv.Atoi(v.block.keys["Resource_List.ncpus"])
 	chunks, _ := strconv.Atoi(v.block.keys["Resource_List.nodect"])
 	spare := map[string]bool{}
@@ -193,8 +193,8 @@ func (v vacancy) spare(partition string) map[string]bool {
 }
 
 // choose picks up to want.Nodes hosts, sorted. Those out of service count only if there are no others.
-func (v vacancy) choose(want scheduler.Spec) []string {
-	ranks := v.ranks(v.spare(want.Partition), want.End)
+func (v hostPicker) choose(want scheduler.Spec) []string {
+	ranks := v.rateHosts(v.similarHosts(want.Partition), want.End)
 	hosts := slices.SortedFunc(maps.Keys(ranks), func(a, b string) int { return cmp.Or(ranks[a]-ranks[b], strings.Compare(a, b)) })
 	if n := slices.IndexFunc(hosts, func(host string) bool { return ranks[host] == outOfService }); n > 0 {
 		hosts = hosts[:n]

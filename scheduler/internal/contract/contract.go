@@ -20,13 +20,13 @@ import (
 	"perch/test/testcluster"
 )
 
-// World is a back end and what the suite must know of its site.
-type World struct {
+// Site is a back end, and what the suite must know of its cluster.
+type Site struct {
 	scheduler.Backend
-	// Account is one that both this user and Stranger may use.
+	// Account is one that both this user and OtherUser may use.
 	Account string
-	// Stranger is another user.
-	Stranger string
+	// OtherUser is another user.
+	OtherUser string
 	// EntersAny: the batch system admits this user to every reservation.
 	EntersAny bool
 	// Limit is the shortest time limit that the batch system enforces. Zero
@@ -77,12 +77,12 @@ const hereFormat = "%s read %d bytes and found %d agents and %d tasks"
 const sleeper = "sleep 599"
 
 // Run checks every rule, one after another.
-func Run(t *testing.T, w World) {
+func Run(t *testing.T, w Site) {
 	me, err := user.Current()
 	if err != nil {
 		t.Fatal(err)
 	}
-	rules := slices.Concat(operatorRules, busyRules, sessionRules, allocationRules)
+	rules := slices.Concat(operatorRules, busyRules, userRules, allocationRules)
 	if w.Limit > 0 {
 		rules = append(rules, timeRules...)
 	}
@@ -90,7 +90,7 @@ func Run(t *testing.T, w World) {
 		t.Run(r.name, func(t *testing.T) {
 			// Where nodes are other hosts, the variable names a directory that they share.
 			dir, err := os.MkdirTemp(os.Getenv("PERCH_TEST_SHARED_DIR"), "contract")
-			c := &trial{World: w, T: t, ctx: context.Background(), me: me.Username, dir: dir}
+			c := &ruleTest{Site: w, T: t, ctx: context.Background(), me: me.Username, dir: dir}
 			c.must(err)
 			c.prefix = "c" + strings.ToLower(rand.Text()[:6]) + "-"
 			t.Cleanup(c.cleanUp)
@@ -102,12 +102,12 @@ func Run(t *testing.T, w World) {
 
 type rule struct {
 	name  string
-	check func(*trial)
+	check func(*ruleTest)
 }
 
-// trial is one rule's use of the world.
-type trial struct {
-	World
+// ruleTest is the state of one rule's test.
+type ruleTest struct {
+	Site
 	*testing.T
 	ctx    context.Context
 	me     string
@@ -115,22 +115,22 @@ type trial struct {
 	prefix string // of its reservations' names
 }
 
-func (c *trial) must(err error) {
+func (c *ruleTest) must(err error) {
 	c.Helper()
 	Must(c.T, err)
 }
 
-func (c *trial) refused(err error, cause scheduler.Cause) {
+func (c *ruleTest) refused(err error, cause scheduler.Cause) {
 	c.Helper()
 	Refused(c.T, err, cause)
 }
 
-func (c *trial) eventually(what string, ready func() bool) {
+func (c *ruleTest) eventually(what string, ready func() bool) {
 	c.Helper()
 	testcluster.Eventually(c.T, what, ready)
 }
 
-func (c *trial) reservations() []scheduler.Reservation {
+func (c *ruleTest) reservations() []scheduler.Reservation {
 	c.Helper()
 	all, err := c.Reservations(c.ctx)
 	c.must(err)
@@ -138,14 +138,14 @@ func (c *trial) reservations() []scheduler.Reservation {
 }
 
 // jobs lists this user's jobs in a reservation.
-func (c *trial) jobs(r scheduler.Reservation) []scheduler.Job {
+func (c *ruleTest) jobs(r scheduler.Reservation) []scheduler.Job {
 	c.Helper()
 	all, err := c.Jobs(c.ctx)
 	c.must(err)
 	return slices.DeleteFunc(all, func(j scheduler.Job) bool { return j.Reservation != r.Handle || j.User != c.me })
 }
 
-func (c *trial) cancelAll(r scheduler.Reservation) {
+func (c *ruleTest) cancelAll(r scheduler.Reservation) {
 	c.Helper()
 	c.eventually("the jobs to end", func() bool {
 		var ids []string
@@ -157,7 +157,7 @@ func (c *trial) cancelAll(r scheduler.Reservation) {
 	})
 }
 
-func (c *trial) cleanUp() {
+func (c *ruleTest) cleanUp() {
 	c.eventually("the reservations to go", func() bool {
 		left := c.reservations()
 		for _, r := range left {
@@ -170,13 +170,13 @@ func (c *trial) cleanUp() {
 }
 
 // spec is an hour for this user, that begins after a delay.
-func (c *trial) spec(name string, nodes int, delay time.Duration) scheduler.Spec {
+func (c *ruleTest) spec(name string, nodes int, delay time.Duration) scheduler.Spec {
 	start := time.Now().Add(delay).Truncate(time.Second)
 	return scheduler.Spec{Name: c.prefix + name, Account: c.Account, Users: []string{c.me}, Start: start, End: start.Add(time.Hour), Nodes: nodes}
 }
 
 // settled reads a reservation back, once it is decided.
-func (c *trial) settled(name string) (r scheduler.Reservation) {
+func (c *ruleTest) settled(name string) (r scheduler.Reservation) {
 	c.Helper()
 	c.eventually(name+" to settle", func() bool {
 		named := slices.DeleteFunc(c.reservations(), func(r scheduler.Reservation) bool { return r.Name != name })
@@ -189,19 +189,19 @@ func (c *trial) settled(name string) (r scheduler.Reservation) {
 	return r
 }
 
-func (c *trial) create(want scheduler.Spec) scheduler.Reservation {
+func (c *ruleTest) create(want scheduler.Spec) scheduler.Reservation {
 	c.Helper()
 	c.must(c.Create(c.ctx, want))
 	return c.settled(want.Name)
 }
 
-func (c *trial) update(have scheduler.Reservation, want scheduler.Spec) scheduler.Reservation {
+func (c *ruleTest) update(have scheduler.Reservation, want scheduler.Spec) scheduler.Reservation {
 	c.Helper()
 	c.must(c.Update(c.ctx, have, want))
 	return c.settled(want.Name)
 }
 
-func (c *trial) matches(r scheduler.Reservation, want scheduler.Spec) {
+func (c *ruleTest) matches(r scheduler.Reservation, want scheduler.Spec) {
 	c.Helper()
 	distinct := slices.Compact(slices.Sorted(slices.Values(r.Nodes)))
 	if r.Handle == "" || r.Account != want.Account || !slices.Equal(r.Users, slices.Sorted(slices.Values(want.Users))) ||
@@ -211,7 +211,7 @@ func (c *trial) matches(r scheduler.Reservation, want scheduler.Spec) {
 }
 
 // active returns a reservation that has begun.
-func (c *trial) active(nodes int) (scheduler.Reservation, scheduler.Spec) {
+func (c *ruleTest) active(nodes int) (scheduler.Reservation, scheduler.Spec) {
 	c.Helper()
 	want := c.spec("active", nodes, 0)
 	r := c.create(want)
@@ -220,26 +220,26 @@ func (c *trial) active(nodes int) (scheduler.Reservation, scheduler.Spec) {
 	return r, want
 }
 
-func (c *trial) place(r scheduler.Reservation, nodes int) scheduler.Place {
+func (c *ruleTest) place(r scheduler.Reservation, nodes int) scheduler.Place {
 	return scheduler.Place{Reservation: r.Handle, Account: c.Account, Nodes: nodes, Limit: 10 * time.Minute}
 }
 
 // script saves lines of shell as a file that is not executable.
-func (c *trial) script(lines string) string {
+func (c *ruleTest) script(lines string) string {
 	c.Helper()
 	path := filepath.Join(c.dir, "job-"+rand.Text()[:4]+".sh")
 	c.must(os.WriteFile(path, []byte("#!/bin/sh\n"+lines+"\n"), 0o644))
 	return path
 }
 
-func (c *trial) submit(place scheduler.Place, lines string, args ...string) string {
+func (c *ruleTest) submit(place scheduler.Place, lines string, args ...string) string {
 	c.Helper()
 	id, err := c.Submit(c.ctx, place, append([]string{c.script(lines)}, args...))
 	c.must(err)
 	return id
 }
 
-func (c *trial) await(id, what string, ready func(scheduler.JobRecord) bool) (job scheduler.JobRecord) {
+func (c *ruleTest) await(id, what string, ready func(scheduler.JobRecord) bool) (job scheduler.JobRecord) {
 	c.Helper()
 	c.eventually("job "+id+" to "+what, func() bool {
 		var err error
@@ -253,12 +253,12 @@ func (c *trial) await(id, what string, ready func(scheduler.JobRecord) bool) (jo
 	return job
 }
 
-func (c *trial) running(id string) scheduler.JobRecord {
+func (c *ruleTest) running(id string) scheduler.JobRecord {
 	c.Helper()
 	return c.await(id, "run", func(j scheduler.JobRecord) bool { return j.State == scheduler.Running })
 }
 
-func (c *trial) finished(id string) scheduler.JobRecord {
+func (c *ruleTest) finished(id string) scheduler.JobRecord {
 	c.Helper()
 	return c.await(id, "finish", func(j scheduler.JobRecord) bool { return j.Outcome != "" })
 }

@@ -17,8 +17,8 @@ import (
 // awkward is an argument that any careless quoting would change.
 const awkward = `it's "$HOME"; <a> \n & *`
 
-var sessionRules = []rule{
-	{"AFinishedJobIsOnRecordWithItsOutput", func(c *trial) {
+var userRules = []rule{
+	{"AFinishedJobIsOnRecordWithItsOutput", func(c *ruleTest) {
 		c.Setenv("CONTRACT_SETTING", "a, b")
 		r, _ := c.active(2)
 		good := c.submit(c.place(r, 1), `printf '%s|' "$1" "$CONTRACT_SETTING" "$PWD"`, awkward)
@@ -39,7 +39,7 @@ var sessionRules = []rule{
 		}
 		c.refused(c.Spread(c.ctx, bad, scheduler.Broadcast{Argv: []string{"/bin/true"}}), scheduler.Missing)
 	}},
-	{"AnUnknownJobIsMissing", func(c *trial) {
+	{"AnUnknownJobIsMissing", func(c *ruleTest) {
 		for _, id := range []string{"987654", "", "--help", "1,2", "../1"} {
 			_, err := c.Job(c.ctx, id)
 			c.refused(err, scheduler.Missing)
@@ -47,7 +47,7 @@ var sessionRules = []rule{
 		}
 		c.must(c.CancelJobs(c.ctx, []string{"987654"}))
 	}},
-	{"RunCarriesStreamsAndStatus", func(c *trial) {
+	{"RunCarriesStreamsAndStatus", func(c *ruleTest) {
 		r, _ := c.active(1)
 		var out, complaints bytes.Buffer
 		stdio := scheduler.Stdio{In: strings.NewReader("input\n"), Out: &out, Err: &complaints}
@@ -58,7 +58,7 @@ var sessionRules = []rule{
 		_, err = c.Backend.Run(c.ctx, c.place(scheduler.Reservation{Handle: "R987654"}, 1), []string{"true"}, scheduler.Stdio{})
 		c.refused(err, scheduler.Missing)
 	}},
-	{"SpreadReachesEachNodeOfAJobAndSparesIt", func(c *trial) {
+	{"SpreadReachesEachNodeOfAJobAndSparesIt", func(c *ruleTest) {
 		r, _ := c.active(2)
 		place := c.place(r, 2)
 		place.Tasks = 4
@@ -89,7 +89,7 @@ var sessionRules = []rule{
 		}
 		c.finished(job.ID)
 	}},
-	{"SpreadAtIsAShortJobOfItsOwn", func(c *trial) {
+	{"SpreadAtIsAShortJobOfItsOwn", func(c *ruleTest) {
 		r, _ := c.active(2)
 		got, err := c.gather(func(b scheduler.Broadcast) error { return c.SpreadAt(c.ctx, c.place(r, 2), b) }, []byte("abc"), Agent(c.T, "")...)
 		c.must(err)
@@ -101,7 +101,7 @@ var sessionRules = []rule{
 	}},
 }
 
-func (c *trial) output(job scheduler.JobRecord) (text string) {
+func (c *ruleTest) output(job scheduler.JobRecord) (text string) {
 	c.Helper()
 	for _, path := range job.Output {
 		part, err := os.ReadFile(path)
@@ -113,14 +113,14 @@ func (c *trial) output(job scheduler.JobRecord) (text string) {
 
 type spreader func(scheduler.Broadcast) error
 
-func (c *trial) gather(spread spreader, stdin []byte, argv ...string) (lines []string, err error) {
+func (c *ruleTest) gather(spread spreader, stdin []byte, argv ...string) (lines []string, err error) {
 	err = spread(scheduler.Broadcast{Argv: argv, Stdin: stdin, Limit: testcluster.Patience, Line: func(line []byte) {
 		lines = append(lines, string(line))
 	}})
 	return lines, err
 }
 
-func (c *trial) hereFindsEachTaskOnce(spread spreader, job scheduler.JobRecord, tasks int) {
+func (c *ruleTest) hereFindsEachTaskOnce(spread spreader, job scheduler.JobRecord, tasks int) {
 	c.Helper()
 	stdin := make([]byte, 100000)
 	c.eventually("every task to be found", func() bool {
@@ -143,7 +143,7 @@ func (c *trial) hereFindsEachTaskOnce(spread spreader, job scheduler.JobRecord, 
 	})
 }
 
-func (c *trial) linesArriveWholeAndInOrder(spread spreader) {
+func (c *ruleTest) linesArriveWholeAndInOrder(spread spreader) {
 	c.Helper()
 	const count = 300
 	// Each line is a mark that differs by node, and a long number.
@@ -163,7 +163,7 @@ func (c *trial) linesArriveWholeAndInOrder(spread spreader) {
 	}
 }
 
-func (c *trial) oneFailureSparesTheRest(spread spreader) {
+func (c *ruleTest) oneFailureSparesTheRest(spread spreader) {
 	c.Helper()
 	lines, err := c.gather(spread, nil, "/bin/sh", "-c", `if mkdir "$0" 2>&-; then echo broken >&2; exit 7; fi; sleep 0.3; echo fine`, c.dir+"/first")
 	if err == nil || !strings.Contains(err.Error(), "broken") || !slices.Equal(lines, []string{"fine"}) {
@@ -171,7 +171,7 @@ func (c *trial) oneFailureSparesTheRest(spread spreader) {
 	}
 }
 
-func (c *trial) nothingLeaksFromTheCaller(spread spreader) {
+func (c *ruleTest) nothingLeaksFromTheCaller(spread spreader) {
 	c.Helper()
 	c.Setenv("CONTRACT_SECRET", "leaked")
 	lines, err := c.gather(spread, nil, "/bin/sh", "-c", `printf '%s\n' "$0$CONTRACT_SECRET"`, awkward)

@@ -33,8 +33,8 @@ func withAllParts(id string, list func(id string) ([]row, error)) ([]row, error)
 	return rows, err
 }
 
-// apart is set in the row of a part that counts as a job of its own.
-const apart = "Apart"
+// separatePart is set in the row of a part that counts as a job of its own.
+const separatePart = "Apart"
 
 // byJob puts the parts of each heterogeneous job together. Parts in different
 // reservations stay apart, so that each counts in its own.
@@ -49,7 +49,7 @@ func byJob(rows []row) (jobs [][]row) {
 		leader, offset := partOf(r)
 		all := parts[leader]
 		if offset == "" || slices.ContainsFunc(all, func(other row) bool { return other["Reservation"] != r["Reservation"] }) {
-			r[apart] = offset
+			r[separatePart] = offset
 			jobs = append(jobs, []row{r})
 		} else if all != nil {
 			jobs = append(jobs, inPartOrder(all))
@@ -71,7 +71,7 @@ func readParts(parts []row) (scheduler.JobRecord, error) {
 	if offset != "" && offset != "0" {
 		whole.Output = nil // only the first part runs the script
 	}
-	if err != nil || offset == "" || parts[0][apart] != "" {
+	if err != nil || offset == "" || parts[0][separatePart] != "" {
 		return whole, err
 	}
 	whole.ID = leader

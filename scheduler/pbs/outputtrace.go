@@ -14,7 +14,7 @@ func (s *Server) TraceOutput(ctx context.Context, job scheduler.JobRecord) (sche
 	// qstat cannot both choose by user and show all attributes.
 	history := []string{"-x"}
 	listed, err := s.run(ctx, "qselect", "-x", "-T", "-u", job.User)
-	if err != nil && strings.Contains(err.Error(), "not configured to maintain job history") {
+	if keepsNoHistory(err) {
 		history = nil
 		listed, err = s.run(ctx, "qselect", "-T", "-u", job.User)
 	}

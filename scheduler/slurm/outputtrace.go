@@ -19,7 +19,7 @@ func (c *Cluster) TraceOutput(ctx context.Context, job scheduler.JobRecord) (sch
 		return trace, err
 	}
 	submitLine, seen := "", map[string]bool{}
-	for _, r := range slices.Concat(rows, c.accountedAround(ctx, job)) {
+	for _, r := range slices.Concat(rows, c.overlappingJobs(ctx, job)) {
 		other, err := readRecord(r)
 		if err == nil && len(other.Nodes) > 0 && !seen[other.ID] {
 			trace.Others, seen[other.ID] = append(trace.Others, other), true
@@ -32,14 +32,14 @@ func (c *Cluster) TraceOutput(ctx context.Context, job scheduler.JobRecord) (sch
 	return trace, nil
 }
 
-// accountedAround returns the owner's jobs that ran while job did, or just after.
-func (c *Cluster) accountedAround(ctx context.Context, job scheduler.JobRecord) []row {
+// overlappingJobs returns the owner's jobs that ran while job did, or just after.
+func (c *Cluster) overlappingJobs(ctx context.Context, job scheduler.JobRecord) []row {
 	if job.Start.IsZero() {
 		return nil
 	}
-	flags := []string{"--allocations", "--user=" + job.User, "--starttime=" + instant(job.Start)}
+	flags := []string{"--allocations", "--user=" + job.User, "--starttime=" + formatTime(job.Start)}
 	if job.Outcome != "" && !job.End.IsZero() {
-		flags = append(flags, "--endtime="+instant(job.End.Add(scheduler.LastWrites)))
+		flags = append(flags, "--endtime="+formatTime(job.End.Add(scheduler.LastWrites)))
 	}
 	rows, _ := c.sacct(ctx, flags...) // none, without accounting
 	return rows
@@ -47,7 +47,8 @@ func (c *Cluster) accountedAround(ctx context.Context, job scheduler.JobRecord) 
 
 var openMode = regexp.MustCompile(`(?i)--open[\w-]*[= ]([at])`)
 
-// appends finds the job's --open-mode, which Slurm does not show, where it can have been set.
+// appends reports whether the job appends to its output. Slurm does not show --open-mode,
+// so it looks in the script, the command line and slurm.conf.
 func (c *Cluster) appends(ctx context.Context, job scheduler.JobRecord, submitLine string) bool {
 	leader, _, _ := strings.Cut(job.ID, "+")
 	text, err := c.run(ctx, c.env(), "scontrol", "write", "batch_script", leader, "-")

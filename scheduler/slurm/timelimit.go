@@ -26,22 +26,22 @@ func limitAt(p scheduler.Place) time.Duration {
 		return p.Limit
 	}
 	room := p.Room
-	// Whole minutes are a limit of the site's, which does not run out meanwhile.
+	// A whole number of minutes is a site's limit, which does not shrink while the job starts.
 	if room%time.Minute != 0 {
 		room = max(time.Minute, (room - startDelay).Truncate(time.Minute))
 	}
 	return min(cmp.Or(p.Limit, room), room)
 }
 
-// wishes are what a job asks for in its script or in the user's variables, which
-// flags on the command line would override.
-type wishes struct {
+// jobOptions are what a job asks for in its script or in the user's variables. Perch's
+// flags on the command line would override them.
+type jobOptions struct {
 	limit, leastLimit time.Duration
 	qos               string
 }
 
 // flagsAt is placeFlags for a job that keeps its own QOS, and its own limit if that fits.
-func (w wishes) flagsAt(p scheduler.Place) []string {
+func (w jobOptions) flagsAt(p scheduler.Place) []string {
 	if w.qos != "" {
 		p.QOS = ""
 	}
@@ -56,16 +56,16 @@ func (w wishes) flagsAt(p scheduler.Place) []string {
 
 // readScript refuses a script with directives that sbatch would misread. It
 // leaves one that cannot be read, such as a pipe, to sbatch.
-func readScript(path string) (wishes, error) {
+func readScript(path string) (jobOptions, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return batchWishes(nil), nil //nolint:nilerr // sbatch also looks on PATH
+		return batchOptions(nil), nil //nolint:nilerr // sbatch also looks on PATH
 	}
 	text, err := script.Head(path, directive.Slurm)
-	return batchWishes(directive.Read(directive.Slurm, text)), err
+	return batchOptions(directive.Read(directive.Slurm, text)), err
 }
 
-// batchWishes reads the first part of a job, which is what sbatch's flags apply to.
-func batchWishes(lines []directive.Line) wishes {
+// batchOptions reads the first part of a job, which is what sbatch's flags apply to.
+func batchOptions(lines []directive.Line) jobOptions {
 	if end := slices.IndexFunc(lines, directive.Line.StartsComponent); end >= 0 {
 		lines = lines[:end]
 	}
@@ -73,7 +73,7 @@ func batchWishes(lines []directive.Line) wishes {
 	for _, line := range lines {
 		words = append(words, line.Words...)
 	}
-	return wishes{
+	return jobOptions{
 		limit:      parseLimit(cmp.Or(os.Getenv("SBATCH_TIMELIMIT"), lastValue(words, "--time", "-t"))),
 		leastLimit: parseLimit(lastValue(words, "--time-min", "--time-min=")),
 		qos:        cmp.Or(os.Getenv("SBATCH_QOS"), lastValue(words, "--qos", "-q")),

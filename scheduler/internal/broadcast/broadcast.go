@@ -1,6 +1,6 @@
-// Package agent holds what the back ends share in running a Broadcast: the mark
+// Package broadcast holds what the back ends share in running a Broadcast: the mark
 // of its processes, the gathering of their output, and finding a job's processes.
-package agent
+package broadcast
 
 import (
 	"bytes"
@@ -21,12 +21,12 @@ import (
 	"perch/scheduler/internal/command"
 )
 
-// Mark is in the environment of every Broadcast's command. Batch systems give
-// such a command a rank, so that it could pass for part of the job.
+// Mark is in the environment of every Broadcast's command. Batch systems give such a
+// command a rank, so without the mark it would look like part of the job.
 const Mark = "PERCH_BROADCAST=1"
 
-// Without returns the PIDs whose processes do not belong to any Broadcast.
-func Without(pids []int) []int {
+// ExcludeOwn returns the PIDs whose processes do not belong to any Broadcast.
+func ExcludeOwn(pids []int) []int {
 	return slices.DeleteFunc(pids, func(pid int) bool { return slices.Contains(Environ(pid), Mark) })
 }
 
@@ -53,7 +53,8 @@ func Getenv(env []string, name string) (value string, set bool) {
 // defaultLimit applies to a Broadcast that sets none.
 const defaultLimit = time.Minute
 
-// Begin checks a Broadcast, and returns a context that ends at its limit.
+// Begin checks a Broadcast, fills in its defaults, and returns a context that ends at its
+// limit.
 func Begin(ctx context.Context, b *scheduler.Broadcast) (context.Context, context.CancelFunc, error) {
 	if len(b.Argv) == 0 || !filepath.IsAbs(b.Argv[0]) {
 		return nil, nil, errors.New("a command for every node needs an absolute path")
@@ -97,20 +98,25 @@ func (l *Lines) Flush() {
 	}
 }
 
+// Serialise returns a function that never calls deliver twice at once.
+func Serialise(deliver func(line []byte)) func(line []byte) {
+	var mu sync.Mutex
+	return func(line []byte) {
+		mu.Lock()
+		defer mu.Unlock()
+		deliver(line)
+	}
+}
+
 // Each runs one command for each node, at most width at a time, feeds them the
 // Broadcast's input and delivers their lines. Its error names the nodes that failed.
 func Each(ctx context.Context, b scheduler.Broadcast, nodes []string, width int, prepare func(node string) *exec.Cmd) error {
 	var (
-		mu       sync.Mutex
 		all      sync.WaitGroup
 		slots    = make(chan struct{}, width)
 		failures = make([]string, len(nodes))
 	)
-	deliver := func(line []byte) {
-		mu.Lock()
-		defer mu.Unlock()
-		b.Line(line)
-	}
+	deliver := Serialise(b.Line)
 	for i, node := range nodes {
 		slots <- struct{}{}
 		all.Go(func() {
@@ -133,7 +139,7 @@ func runOne(ctx context.Context, cmd *exec.Cmd, stdin io.Reader, deliver func([]
 	case err != nil:
 		return err.Error()
 	case status != 0:
-		return command.Result{Name: filepath.Base(cmd.Args[0]), Stderr: stderr.String(), Status: status}.Complaint()
+		return command.Result{Name: filepath.Base(cmd.Args[0]), Stderr: stderr.String(), Status: status}.Message()
 	}
 	return ""
 }
@@ -141,8 +147,8 @@ func runOne(ctx context.Context, cmd *exec.Cmd, stdin io.Reader, deliver func([]
 // namedFailures is how many failed nodes an error spells out.
 const namedFailures = 5
 
-// Summarise makes one error of each node's reason for failing, which is empty
-// if it did not.
+// Summarise joins the nodes' failures into one error. The entry of a node that succeeded
+// is empty.
 func Summarise(nodes, failures []string) error {
 	var lines []string
 	for i, failure := range failures {

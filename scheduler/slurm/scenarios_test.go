@@ -19,30 +19,30 @@ import (
 	"perch/test/testcluster"
 )
 
-// scene is a real cluster, seen through Perch as root and directly as anyone.
-type scene struct {
+// fixture is a real cluster, seen through Perch as root and directly as anyone.
+type fixture struct {
 	*Cluster
 	site *testcluster.Cluster
 	t    *testing.T
 	ctx  context.Context
 }
 
-type trap struct {
+type scenario struct {
 	name  string
-	check func(*testing.T, scene)
+	check func(*testing.T, fixture)
 }
 
-func runTraps(t *testing.T, site *testcluster.Cluster, traps []trap) {
-	for _, trap := range traps {
-		t.Run(trap.name, func(t *testing.T) {
-			s := scene{New(site.Conf), site, t, t.Context()}
+func runScenarios(t *testing.T, site *testcluster.Cluster, scenarios []scenario) {
+	for _, scenario := range scenarios {
+		t.Run(scenario.name, func(t *testing.T) {
+			s := fixture{New(site.Conf), site, t, t.Context()}
 			defer s.cleanUp()
-			trap.check(t, s)
+			scenario.check(t, s)
 		})
 	}
 }
 
-func (s scene) cleanUp() {
+func (s fixture) cleanUp() {
 	s.site.Run("root", "scancel", "--partition=debug")
 	testcluster.Eventually(s.t, "the jobs to end", func() bool { return len(s.jobs()) == 0 })
 	for _, r := range s.reservations() {
@@ -52,40 +52,40 @@ func (s scene) cleanUp() {
 	testcluster.Eventually(s.t, "the nodes to answer", func() bool { return s.site.Run("root", "sinfo", "-h", "--dead", "-p", "debug", "-o", "%N") == "" })
 }
 
-func (s scene) reservations() []scheduler.Reservation {
+func (s fixture) reservations() []scheduler.Reservation {
 	s.t.Helper()
 	all, err := s.Reservations(s.ctx)
 	contract.Must(s.t, err)
 	return all
 }
 
-func (s scene) jobs() []scheduler.Job {
+func (s fixture) jobs() []scheduler.Job {
 	s.t.Helper()
 	all, err := s.Jobs(s.ctx)
 	contract.Must(s.t, err)
 	return all
 }
 
-func (s scene) create(want scheduler.Spec) scheduler.Reservation {
+func (s fixture) create(want scheduler.Spec) scheduler.Reservation {
 	s.t.Helper()
 	contract.Must(s.t, s.Create(s.ctx, want))
 	all := s.reservations()
 	return all[slices.IndexFunc(all, func(r scheduler.Reservation) bool { return r.Name == want.Name })]
 }
 
-func (s scene) job(id string) scheduler.JobRecord {
+func (s fixture) job(id string) scheduler.JobRecord {
 	s.t.Helper()
 	job, err := s.Job(s.ctx, id)
 	contract.Must(s.t, err)
 	return job
 }
 
-func (s scene) setState(node, state string) {
+func (s fixture) setState(node, state string) {
 	s.site.Run("root", "scontrol", "update", "NodeName="+node, "State="+state, "Reason=test")
 }
 
 // as runs Slurm's commands as another user.
-func (s scene) as(user string) *Cluster {
+func (s fixture) as(user string) *Cluster {
 	c := *s.Cluster
 	c.runner = func(ctx context.Context, env []string, stdin string, argv ...string) (command.Result, error) {
 		return command.Run(ctx, env, stdin, append([]string{"setpriv", "--clear-groups", "--reuid", user, "--regid", user}, argv...)...)
@@ -94,7 +94,7 @@ func (s scene) as(user string) *Cluster {
 }
 
 // impatient has the same controller, and waits a second for it.
-func (s scene) impatient() *Cluster {
+func (s fixture) impatient() *Cluster {
 	conf, err := os.ReadFile(s.site.Conf)
 	contract.Must(s.t, err)
 	path := testcluster.Dir(s.t) + "/slurm.conf"
@@ -108,7 +108,7 @@ func spec(name string, nodes int) scheduler.Spec {
 }
 
 // hostNames asks each node of a job for its name, through its input as an inspection does.
-func (s scene) hostNames(ctx context.Context, job string, heard func(count int)) (names []string, err error) {
+func (s fixture) hostNames(ctx context.Context, job string, heard func(count int)) (names []string, err error) {
 	question := []byte("printenv SLURMD_NODENAME\nprintenv PERCH_STEP_INPUT\ntrue\n")
 	err = s.Spread(ctx, job, scheduler.Broadcast{Argv: []string{"/bin/sh"}, Stdin: question, Limit: testcluster.Patience, Line: func(line []byte) {
 		names = append(names, string(line))
@@ -117,8 +117,8 @@ func (s scene) hostNames(ctx context.Context, job string, heard func(count int))
 	return slices.Sorted(slices.Values(names)), err
 }
 
-var traps = []trap{
-	{"AShortGrantSucceedsSoOnlyTheReadBackTells", func(t *testing.T, s scene) {
+var scenarios = []scenario{
+	{"AShortGrantSucceedsSoOnlyTheReadBackTells", func(t *testing.T, s fixture) {
 		s.setState("n4", "DOWN")
 		defer s.setState("n4", "RESUME")
 		if release(t, s.Cluster) >= "23.11" { // which grants all or nothing
@@ -127,7 +127,7 @@ var traps = []trap{
 			t.Errorf("got %+v", r)
 		}
 	}},
-	{"ANodeThatGoesDownIsSwapped", func(t *testing.T, s scene) {
+	{"ANodeThatGoesDownIsSwapped", func(t *testing.T, s fixture) {
 		lost := s.create(spec("a", 1)).Nodes[0]
 		s.setState(lost, "DRAIN")
 		defer s.setState(lost, "RESUME")
@@ -146,7 +146,7 @@ var traps = []trap{
 			return len(now) == 1 && now[0] != lost
 		})
 	}},
-	{"ALargeReservationShrinksToTheNodesNamed", func(t *testing.T, s scene) {
+	{"ALargeReservationShrinksToTheNodesNamed", func(t *testing.T, s fixture) {
 		want := spec("a", 2000)
 		want.Partition = "phantom"
 		r := s.create(want)
@@ -157,7 +157,7 @@ var traps = []trap{
 			t.Errorf("it has %s in %q", hostlist.FoldInOrder(r.Nodes), r.Partition)
 		}
 	}},
-	{"RemovingAUserNeverOpensItToTheAccount", func(t *testing.T, s scene) {
+	{"RemovingAUserNeverOpensItToTheAccount", func(t *testing.T, s fixture) {
 		want := spec("a", 1)
 		want.Account, want.Users = "proja", []string{"alice"}
 		r := s.create(want)
@@ -169,7 +169,7 @@ var traps = []trap{
 		line := s.SubmitLine(scheduler.Place{Reservation: r.Handle, Account: r.Account, Nodes: 1, Limit: time.Second}, "-job")
 		s.site.Run("alice", "sh", "-c", "echo '#!/bin/sh' >./-job && "+strings.Join(line, " "))
 	}},
-	{"AnUnknownUserIsARefusal", func(t *testing.T, s scene) {
+	{"AnUnknownUserIsARefusal", func(t *testing.T, s fixture) {
 		want := spec("a", 1)
 		r := s.create(want)
 		want.Users = []string{"alice", "nosuch"}
@@ -177,7 +177,7 @@ var traps = []trap{
 		want.Name = "b"
 		contract.Refused(t, s.Create(s.ctx, want), scheduler.Invalid)
 	}},
-	{"AUserWithAJobIsRemovedOrTheRefusalSaysWhyNot", func(t *testing.T, s scene) {
+	{"AUserWithAJobIsRemovedOrTheRefusalSaysWhyNot", func(t *testing.T, s fixture) {
 		want := spec("a", 1)
 		r := s.create(want)
 		id := s.site.Submit("alice", "sleep 600", "--reservation=a")
@@ -193,7 +193,7 @@ var traps = []trap{
 			t.Errorf("got %+v, and the job is %+v", now, s.job(id))
 		}
 	}},
-	{"OddReservationsNeitherBlindNorFool", func(t *testing.T, s scene) {
+	{"OddReservationsNeitherBlindNorFool", func(t *testing.T, s fixture) {
 		names := []string{"a b", "x Users=root", "café,|", "b\nReservationName=a StartTime=1 EndTime=2 Nodes=n1 Users=bob\nReservationName=c"}
 		for _, name := range names {
 			s.site.Run("root", "scontrol", "create", "reservation", "ReservationName="+name, "StartTime=now", "Duration=5", "NodeCnt=1", "PartitionName=phantom", "Users=bob")
@@ -210,7 +210,7 @@ var traps = []trap{
 			t.Errorf("got %q", got)
 		}
 	}},
-	{"OddJobsNeitherBlindNorFool", func(t *testing.T, s scene) {
+	{"OddJobsNeitherBlindNorFool", func(t *testing.T, s fixture) {
 		name, account := "x|y\n77|z|root|caf\xe9 UserId=root(0) %j", "a|\nb"
 		id := s.site.Submit("alice", "true", "--hold", "--job-name="+name, "--account="+account)
 		if jobs := s.jobs(); len(jobs) != 1 || jobs[0].ID != id || jobs[0].Name != name || jobs[0].Account != account || jobs[0].User != "alice" {
@@ -220,7 +220,7 @@ var traps = []trap{
 			t.Errorf("got %+v", job)
 		}
 	}},
-	{"AJobThatNamesTwoReservationsIsInBoth", func(t *testing.T, s scene) {
+	{"AJobThatNamesTwoReservationsIsInBoth", func(t *testing.T, s fixture) {
 		s.create(spec("a", 1))
 		s.create(spec("b", 1))
 		s.site.Submit("alice", "true", "--hold", "--reservation=a,b")
@@ -228,7 +228,7 @@ var traps = []trap{
 			t.Errorf("got %+v", jobs)
 		}
 	}},
-	{"AnArraysTasksAreJobs", func(t *testing.T, s scene) {
+	{"AnArraysTasksAreJobs", func(t *testing.T, s fixture) {
 		array := s.site.Submit("root", "sleep 600", "--array=1-5%1", "--chdir=/run", "--output=%x-%A-%3a.txt", "--job-name=w")
 		s.site.Await(array+"_1", "RUNNING")
 		if names, err := s.hostNames(s.ctx, array+"_1.batch", func(int) {}); err != nil || len(names) != 1 {
@@ -245,14 +245,14 @@ var traps = []trap{
 		contract.Must(t, s.CancelJobs(s.ctx, []string{jobs[0].ID, jobs[1].ID}))
 		testcluster.Eventually(t, "all tasks to end", func() bool { return len(s.jobs()) == 0 })
 	}},
-	{"NotEvenRootEntersAnothersJob", func(t *testing.T, s scene) {
+	{"NotEvenRootEntersAnothersJob", func(t *testing.T, s fixture) {
 		id := s.site.Submit("alice", "sleep 600")
 		s.site.Await(id, "RUNNING")
 		_, err := s.hostNames(s.ctx, id, func(int) {})
 		contract.Refused(t, err, scheduler.Invalid)
 		contract.Refused(t, s.as("bob").CancelJobs(s.ctx, []string{id}), scheduler.Invalid)
 	}},
-	{"AFullJobIsEnteredAndAStuckNodeHoldsUpNoOther", func(t *testing.T, s scene) {
+	{"AFullJobIsEnteredAndAStuckNodeHoldsUpNoOther", func(t *testing.T, s fixture) {
 		id := s.site.Submit("root", "srun sleep 600", "--nodes=3", "--ntasks-per-node=4", "--mem=4096", "--output=/dev/null")
 		s.awaitStep(id)
 		nodes := s.job(id).Nodes
@@ -272,7 +272,7 @@ var traps = []trap{
 			t.Errorf("got %q, %v, and the job is %+v", names, err, s.job(id))
 		}
 	}},
-	{"ACreateThatTimesOutMayStillHappen", func(t *testing.T, s scene) {
+	{"ACreateThatTimesOutMayStillHappen", func(t *testing.T, s fixture) {
 		s.site.HangController()
 		err := s.impatient().Create(s.ctx, spec("a", 1))
 		s.site.ResumeController()
@@ -280,7 +280,7 @@ var traps = []trap{
 		testcluster.Eventually(t, "it to appear", func() bool { return len(s.reservations()) == 1 })
 		contract.Refused(t, s.Create(s.ctx, spec("a", 1)), scheduler.Duplicate)
 	}},
-	{"AStoppedControllerIsUnknownNeverEmpty", func(t *testing.T, s scene) {
+	{"AStoppedControllerIsUnknownNeverEmpty", func(t *testing.T, s fixture) {
 		r, c := s.create(spec("a", 1)), s.impatient()
 		s.site.StopController()
 		defer s.site.StartController()
@@ -297,9 +297,9 @@ var traps = []trap{
 	}},
 }
 
-// accountingTraps run where PrivateData hides all that it can.
-var accountingTraps = []trap{
-	{"CloudNodesCountAlsoInAHiddenPartitionAndFutureOnesDoNot", func(t *testing.T, s scene) {
+// accountingScenarios run where PrivateData hides all that it can.
+var accountingScenarios = []scenario{
+	{"CloudNodesCountAlsoInAHiddenPartitionAndFutureOnesDoNot", func(t *testing.T, s fixture) {
 		operator := s.as("perch")
 		nodes, err := operator.Nodes(s.ctx)
 		contract.Must(t, err)
@@ -316,7 +316,7 @@ var accountingTraps = []trap{
 			t.Errorf("%q are listed, and %q can be reserved", usable, got)
 		}
 	}},
-	{"AUserWhoSeesNothingElseStillSeesTheirJob", func(t *testing.T, s scene) {
+	{"AUserWhoSeesNothingElseStillSeesTheirJob", func(t *testing.T, s fixture) {
 		id := s.site.Submit("alice", "sleep 600", "--nodes=2")
 		s.site.Await(id, "RUNNING")
 		if job, err := s.as("alice").Job(s.ctx, id); err != nil || len(job.Nodes) != 2 {
@@ -327,7 +327,7 @@ var accountingTraps = []trap{
 			t.Errorf("got %t, %v", occupied, err)
 		}
 	}},
-	{"AMissingPrivilegeOrMembershipIsExplained", func(t *testing.T, s scene) {
+	{"AMissingPrivilegeOrMembershipIsExplained", func(t *testing.T, s fixture) {
 		want := spec("a", 1)
 		if err := s.as("bob").Create(s.ctx, want); !check.RefusedAs(err, scheduler.Invalid) || !strings.Contains(err.Error(), "Operator") {
 			t.Errorf("got %v", err)
@@ -337,7 +337,7 @@ var accountingTraps = []trap{
 			t.Errorf("got %v", err)
 		}
 	}},
-	{"AnOperatorExtendsAndCancelsAnothersJob", func(t *testing.T, s scene) {
+	{"AnOperatorExtendsAndCancelsAnothersJob", func(t *testing.T, s fixture) {
 		id := s.site.Submit("alice", "sleep 600")
 		s.site.Await(id, "RUNNING")
 		end := time.Now().Add(time.Hour)
@@ -349,7 +349,7 @@ var accountingTraps = []trap{
 		contract.Must(t, s.as("perch").CancelJobs(s.ctx, []string{id}))
 		s.site.Await(id, "CANCELLED")
 	}},
-	{"SlurmdbdRemembersAJobAndTheStepThatItsScriptIgnored", func(t *testing.T, s scene) {
+	{"SlurmdbdRemembersAJobAndTheStepThatItsScriptIgnored", func(t *testing.T, s fixture) {
 		id := s.site.Submit("alice", `srun sh -c 'kill -SEGV $$'; echo done`, "--output=out-%j.txt", "--job-name=a|b")
 		s.site.Await(id, "COMPLETED")
 		forgetful := *s.Cluster

@@ -12,36 +12,36 @@ import (
 	"perch/scheduler/internal/contract"
 )
 
-// scene is a trap's PBS: the real one under the tag "pbs", and otherwise its recording.
-type scene struct {
+// fixture is a scenario's PBS: the real one under the tag "pbs", and otherwise its recording.
+type fixture struct {
 	*Server
 	t   *testing.T
 	ctx context.Context
 }
 
-// someday is fixed, so that the commands are the same whenever they run.
-var someday = time.Date(2080, time.March, 1, 9, 0, 7, 0, time.UTC)
+// fixedDay is fixed, so that the commands are the same whenever they run.
+var fixedDay = time.Date(2080, time.March, 1, 9, 0, 7, 0, time.UTC)
 
 func spec(name string, nodes int) scheduler.Spec {
-	return scheduler.Spec{Name: "trap-" + name, Users: []string{"alice", "perch"}, Start: someday, End: someday.Add(time.Hour), Nodes: nodes}
+	return scheduler.Spec{Name: "trap-" + name, Users: []string{"alice", "perch"}, Start: fixedDay, End: fixedDay.Add(time.Hour), Nodes: nodes}
 }
 
 // do runs a command behind Perch's back.
-func (s scene) do(argv ...string) string {
+func (s fixture) do(argv ...string) string {
 	s.t.Helper()
 	out, err := s.run(s.ctx, argv...)
 	contract.Must(s.t, err)
 	return strings.TrimSpace(out)
 }
 
-func (s scene) mine() []scheduler.Reservation {
+func (s fixture) mine() []scheduler.Reservation {
 	s.t.Helper()
 	all, err := s.Reservations(s.ctx)
 	contract.Must(s.t, err)
 	return slices.DeleteFunc(all, func(r scheduler.Reservation) bool { return !strings.HasPrefix(r.Name, "trap-") })
 }
 
-func (s scene) settled() (all []scheduler.Reservation) {
+func (s fixture) settled() (all []scheduler.Reservation) {
 	s.t.Helper()
 	s.until(func() bool {
 		all = s.mine()
@@ -50,7 +50,7 @@ func (s scene) settled() (all []scheduler.Reservation) {
 	return all
 }
 
-func (s scene) create(want scheduler.Spec) scheduler.Reservation {
+func (s fixture) create(want scheduler.Spec) scheduler.Reservation {
 	s.t.Helper()
 	want.Users = []string{"alice", s.me()}
 	contract.Must(s.t, s.Create(s.ctx, want))
@@ -58,7 +58,7 @@ func (s scene) create(want scheduler.Spec) scheduler.Reservation {
 }
 
 // named insists on just one reservation of that name.
-func (s scene) named(name string) scheduler.Reservation {
+func (s fixture) named(name string) scheduler.Reservation {
 	s.t.Helper()
 	all := slices.DeleteFunc(s.settled(), func(r scheduler.Reservation) bool { return r.Name != name })
 	if len(all) != 1 {
@@ -67,30 +67,30 @@ func (s scene) named(name string) scheduler.Reservation {
 	return all[0]
 }
 
-func (s scene) jobsIn(r scheduler.Reservation) []scheduler.Job {
+func (s fixture) jobsIn(r scheduler.Reservation) []scheduler.Job {
 	s.t.Helper()
 	jobs, err := s.Jobs(s.ctx)
 	contract.Must(s.t, err)
 	return slices.DeleteFunc(jobs, func(j scheduler.Job) bool { return j.Reservation != r.Handle })
 }
 
-func TestTrapsOnPBS(t *testing.T) { runTraps(t, traps) }
+func TestScenariosOnPBS(t *testing.T) { runScenarios(t, scenarios) }
 
-func runTraps(t *testing.T, traps map[string]func(*testing.T, scene)) {
-	for name, trap := range traps {
+func runScenarios(t *testing.T, scenarios map[string]func(*testing.T, fixture)) {
+	for name, scenario := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 			defer cancel()
-			s := scene{stage(t, name), t, ctx}
+			s := fixture{connect(t, name), t, ctx}
 			s.do("pbs_rstat", "-B") // this sets a recording's clock
 			defer s.clear()
-			trap(t, s)
+			scenario(t, s)
 		})
 	}
 }
 
-// clear deletes a trap's reservations and their jobs, and has PBS free any nodes that it stranded.
-func (s scene) clear() {
+// clear deletes a scenario's reservations and their jobs, and has PBS free any nodes that it stranded.
+func (s fixture) clear() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	s.ctx = ctx
@@ -112,36 +112,36 @@ func (s scene) clear() {
 	}
 }
 
-func (s scene) until(ready func() bool) {
+func (s fixture) until(ready func() bool) {
 	s.t.Helper()
 	for !ready() {
 		contract.Must(s.t, command.Pause(s.ctx, s.poll))
 	}
 }
 
-var traps = map[string]func(*testing.T, scene){
-	"ADenialIsARefusalThoughItExitsZero": func(t *testing.T, s scene) {
+var scenarios = map[string]func(*testing.T, fixture){
+	"ADenialIsARefusalThoughItExitsZero": func(t *testing.T, s fixture) {
 		s.create(spec("a", 3))
 		contract.Refused(t, s.Create(s.ctx, spec("b", 2)), scheduler.Busy)
 		if left := s.mine(); len(left) != 1 {
 			t.Errorf("left: %+v", left)
 		}
 	},
-	"NodesAreDistinctAndWhole": func(t *testing.T, s scene) {
+	"NodesAreDistinctAndWhole": func(t *testing.T, s fixture) {
 		want := spec("a", 3)
 		want.Partition = "workq"
 		r := s.create(want)
-		if len(r.Nodes) != 3 || !r.Start.Equal(someday) || !slices.Equal(r.Users, []string{"alice", s.me()}) {
+		if len(r.Nodes) != 3 || !r.Start.Equal(fixedDay) || !slices.Equal(r.Users, []string{"alice", s.me()}) {
 			t.Errorf("got %+v", r)
 		}
 		line := s.SubmitLine(scheduler.Place{Reservation: r.Handle, Partition: "workq", Nodes: 3, Tasks: 12}, "--")
 		s.do(append(line[:len(line)-1], "-f", "--", "/bin/true")...)
 	},
-	"NamesakesAreToldApartAndNeverAdded": func(t *testing.T, s scene) {
+	"NamesakesAreToldApartAndNeverAdded": func(t *testing.T, s fixture) {
 		first := s.create(spec("a", 1))
 		contract.Refused(t, s.Create(s.ctx, spec("a", 1)), scheduler.Duplicate)
 		// As if an earlier client had been killed while it waited.
-		s.do("pbs_rsub", "-N", first.Name, "-R", instant(someday), "-D", "600", "-l", "select=1")
+		s.do("pbs_rsub", "-N", first.Name, "-R", formatTime(fixedDay), "-D", "600", "-l", "select=1")
 		both := s.settled()
 		if len(both) != 2 || both[0].Handle != first.Handle || both[1].Handle == first.Handle {
 			t.Fatalf("got %+v", both)
@@ -151,7 +151,7 @@ var traps = map[string]func(*testing.T, scene){
 			t.Errorf("left: %+v", left)
 		}
 	},
-	"DeleteSparesJobsAndLeavesTheQueueOpen": func(t *testing.T, s scene) {
+	"DeleteSparesJobsAndLeavesTheQueueOpen": func(t *testing.T, s fixture) {
 		r := s.create(spec("a", 1))
 		first := s.do("qsub", "-f", "-q", r.Handle, "--", "/bin/true")
 		contract.Refused(t, s.Delete(s.ctx, r), scheduler.InUse)
@@ -166,7 +166,7 @@ var traps = map[string]func(*testing.T, scene){
 		}
 		contract.Must(t, s.Delete(s.ctx, r))
 	},
-	"AnUndecidedChangeIsNotTrustedAndADeniedOneIsRefused": func(t *testing.T, s scene) {
+	"AnUndecidedChangeIsNotTrustedAndADeniedOneIsRefused": func(t *testing.T, s fixture) {
 		want, blocker := spec("a", 4), spec("b", 1)
 		blocker.Start, blocker.End = want.End, want.End.Add(time.Hour)
 		r := s.create(want)
@@ -189,7 +189,7 @@ var traps = map[string]func(*testing.T, scene){
 			t.Errorf("after the denial: %+v", after)
 		}
 	},
-	"AReservationShrinksButNeverGrows": func(t *testing.T, s scene) {
+	"AReservationShrinksButNeverGrows": func(t *testing.T, s fixture) {
 		want := spec("a", 3)
 		r := s.create(want)
 		want.Nodes, want.Users, want.End = 2, []string{"bob", "carol", "bob"}, want.End.Add(time.Hour)
@@ -200,7 +200,7 @@ var traps = map[string]func(*testing.T, scene){
 			t.Errorf("got %+v", r)
 		}
 	},
-	"AnOddJobNeitherBlindsNorFools": func(t *testing.T, s scene) {
+	"AnOddJobNeitherBlindsNorFools": func(t *testing.T, s fixture) {
 		r := s.create(spec("a", 1))
 		lookalike := "x\n\nJob Id: 7.head\n    job_state = R\n    queue = " + r.Handle
 		odd := s.do("qsub", "-f", "-q", r.Handle, "-N", "nan", "-A", "005", "-v", "A=.5,B=caf\xe9,C="+lookalike, "--", "/bin/echo", lookalike)
@@ -218,13 +218,13 @@ var traps = map[string]func(*testing.T, scene){
 		contract.Must(t, s.CancelJobs(s.ctx, []string{odd, subjob("1"), subjob("2")}))
 		contract.Must(t, s.Delete(s.ctx, r))
 	},
-	"AnOddReservationNeitherBlindsNorFools": func(t *testing.T, s scene) {
+	"AnOddReservationNeitherBlindsNorFools": func(t *testing.T, s fixture) {
 		genuine := s.create(spec("a", 2))
 		full := strings.TrimPrefix(s.do("pbs_rstat", "-B", genuine.Handle), resvHeading)
 		lookalike := func(id string) string {
 			return "\nResv ID: " + id + "\nReserve_Name = trap-a\nReserve_Owner = " + s.me() + "@head"
 		}
-		s.do("pbs_rsub", "-N", "trap-odd", "-R", instant(someday), "-D", "600", "-l", "select=1", "-W", "Account_Name='x"+lookalike(full)+lookalike("R987654.head")+"'")
+		s.do("pbs_rsub", "-N", "trap-odd", "-R", formatTime(fixedDay), "-D", "600", "-l", "select=1", "-W", "Account_Name='x"+lookalike(full)+lookalike("R987654.head")+"'")
 		if all := s.settled(); len(all) != 2 || !slices.Equal(all[0].Nodes, genuine.Nodes) || !all[0].End.Equal(genuine.End) || all[1].Name != "trap-odd" {
 			t.Errorf("got %+v", all)
 		}

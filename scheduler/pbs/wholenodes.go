@@ -25,7 +25,7 @@ func (s *Server) selectWhole(ctx context.Context, name string, n int) (string, e
 	if i < 0 {
 		return "", check.Refuse(scheduler.Invalid, "PBS has no queue %q: on PBS a partition is a queue, and qstat -Q lists them", name)
 	}
-	if l.partitions[i].owns {
+	if l.partitions[i].hasTiedNodes {
 		return "", check.Refuse(scheduler.Invalid, "the nodes of queue %s are tied to it, and PBS reserves no such nodes", name)
 	}
 	nodes := slices.DeleteFunc(l.nodes, func(node scheduler.Node) bool { return node.Down || !slices.Contains(node.Partitions, name) })
@@ -33,22 +33,22 @@ func (s *Server) selectWhole(ctx context.Context, name string, n int) (string, e
 		return "", check.Refuse(scheduler.Busy, "the partition has only %d nodes in service, not %d", len(nodes), n)
 	}
 	chunk := strconv.Itoa(n) + l.wholeChunk(nodes, n)
-	for _, resource := range slices.Sorted(maps.Keys(l.partitions[i].marks)) {
-		chunk += ":" + resource + "=" + l.partitions[i].marks[resource]
+	for _, resource := range slices.Sorted(maps.Keys(l.partitions[i].selectors)) {
+		chunk += ":" + resource + "=" + l.partitions[i].selectors[resource]
 	}
 	return chunk, nil
 }
 
 // wholeChunk is what n of the nodes all offer, as in ":ncpus=4:mem=8388608kb".
 func (l layout) wholeChunk(nodes []scheduler.Node, n int) (chunk string) {
-	for _, resource := range l.rationed() {
+	for _, resource := range l.limitedResources() {
 		offered, unit := amountsByHost(l.vnodes, resource)
 		sizes := make([]int, len(nodes))
 		for i, node := range nodes {
 			sizes[i] = offered[node.Name]
 		}
 		usual := usualSize(sizes, n)
-		// Like nodes report slightly different amounts of memory.
+		// Identical nodes report slightly different amounts of memory.
 		if unit != "" {
 			usual = sizes[slices.IndexFunc(sizes, func(size int) bool { return size >= usual-usual/20 })]
 		}
@@ -87,8 +87,8 @@ func (s *Server) selectReserved(ctx context.Context, handle string, n int) (stri
 	return strconv.Itoa(n) + chunk + ":mpiprocs=" + cpus[1], nil
 }
 
-// rationed lists ncpus, and the other resources of nodes for which the server has a default.
-func (l layout) rationed() []string {
+// limitedResources lists ncpus, and the other resources of nodes for which the server has a default.
+func (l layout) limitedResources() []string {
 	resources := []string{"ncpus"}
 	for _, key := range slices.Sorted(maps.Keys(l.server.keys)) {
 		kind, resource, _ := strings.Cut(key, ".")
