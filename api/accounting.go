@@ -20,7 +20,7 @@ func (h *handlers) Grant(ctx context.Context, r wire.GrantRequestObject) (wire.G
 	if err != nil {
 		return nil, err
 	}
-	entry, err := h.Broker.Grant(ctx, actor(ctx), r.Handle, granted, r.Body.Reason)
+	entry, err := h.Broker.Projects.Grant(ctx, actor(ctx), r.Handle, granted, r.Body.Reason)
 	return wire.Grant201JSONResponse(entryOf(entry)), err
 }
 
@@ -29,7 +29,7 @@ func (h *handlers) Adjust(ctx context.Context, r wire.AdjustRequestObject) (wire
 	if err != nil {
 		return nil, err
 	}
-	entry, err := h.Broker.Adjust(ctx, actor(ctx), r.Handle, change, r.Body.Reason)
+	entry, err := h.Broker.Projects.Adjust(ctx, actor(ctx), r.Handle, change, r.Body.Reason)
 	return wire.Adjust201JSONResponse(entryOf(entry)), err
 }
 
@@ -43,6 +43,6 @@ func (h *handlers) Refund(ctx context.Context, r wire.RefundRequestObject) (_ wi
 			return nil, invalid("a refund must be more than 0; to refund everything, leave the amount out")
 		}
 	}
-	entry, err := h.Broker.Refund(ctx, actor(ctx), r.ID, part, r.Body.Reason)
+	entry, err := h.Broker.Projects.Refund(ctx, actor(ctx), r.ID, part, r.Body.Reason)
 	return wire.Refund201JSONResponse(entryOf(entry)), err
 }

@@ -3,9 +3,6 @@
 // of its own. Package client beneath it is the Go client.
 package api
 
-//go:generate go tool oapi-codegen -config internal/generate/client.yaml ../openapi.yaml
-//go:generate go tool oapi-codegen -config internal/generate/server.yaml ../openapi.yaml
-
 import (
 	"context"
 	"crypto/sha256"
@@ -25,6 +22,7 @@ import (
 	"perch"
 	"perch/api/internal/wire"
 	"perch/broker"
+	"perch/broker/access"
 	"perch/internal/server/contacts"
 	"perch/internal/server/signin"
 	"perch/scheduler/schedulers"
@@ -86,7 +84,7 @@ func New(o Options) (*echo.Echo, error) {
 // caller is who sent a request.
 type caller struct {
 	signin.Identity
-	actor broker.Actor
+	actor access.Actor
 }
 
 type callerKey struct{}
@@ -96,7 +94,7 @@ func callerOf(ctx context.Context) caller {
 	return who
 }
 
-func actor(ctx context.Context) broker.Actor { return callerOf(ctx).actor }
+func actor(ctx context.Context) access.Actor { return callerOf(ctx).actor }
 
 // admit signs the caller in, applies the rate limit and validates the request, before
 // any operation of the document runs.
@@ -124,7 +122,7 @@ func (h *handlers) admit(next echo.HandlerFunc) echo.HandlerFunc {
 		if err := validate(c, route, content); err != nil {
 			return err
 		}
-		who := caller{identity, broker.Actor{Name: identity.User, Via: "api"}}
+		who := caller{identity, access.Actor{Name: identity.User, Via: "api"}}
 		who.actor.NoWait = strings.Contains(request.Header.Get("Prefer"), "respond-async")
 		if who.actor.Key, who.actor.Fingerprint, err = idempotency(request, content); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"perch/api/client"
 	"perch/api/internal/wire"
 	"perch/broker"
+	"perch/broker/reservation"
 )
 
 // apply makes a change, or returns the error from reading it out of the request.
@@ -29,7 +30,7 @@ func editOf(body *client.ReservationEdit) (broker.Edit, error) {
 	wanted, badDuration := nonZeroDuration("duration", body.Duration)
 	idle, err := duration("auto_release", body.AutoRelease)
 	edit := broker.Edit{
-		Terms:       broker.Terms{Nodes: body.Nodes, Start: body.Start, End: body.End, Duration: wanted, WaiveLeadTime: body.WaiveLeadTime},
+		Terms:       reservation.Terms{Nodes: body.Nodes, Start: body.Start, End: body.End, Duration: wanted, WaiveLeadTime: body.WaiveLeadTime},
 		GiveUpNodes: body.GiveUpNodes, Reason: body.Reason, Program: body.Program, WatchHangs: body.WatchHangs,
 	}
 	if body.AutoRelease != "" {
@@ -41,14 +42,14 @@ func editOf(body *client.ReservationEdit) (broker.Edit, error) {
 func (h *handlers) Approve(ctx context.Context, r wire.ApproveRequestObject) (wire.ApproveResponseObject, error) {
 	wanted, err := nonZeroDuration("duration", r.Body.Duration)
 	changed, err := h.apply(ctx, r.ID, broker.Approval{
-		Terms: broker.Terms{Nodes: r.Body.Nodes, Start: r.Body.Start, End: r.Body.End, Duration: wanted, WaiveLeadTime: r.Body.WaiveLeadTime},
+		Terms: reservation.Terms{Nodes: r.Body.Nodes, Start: r.Body.Start, End: r.Body.End, Duration: wanted, WaiveLeadTime: r.Body.WaiveLeadTime},
 		Note:  r.Body.Note, Override: r.Body.Override, Seen: seenOf(r.Body.Seen),
 	}, err)
 	return wire.Approve200JSONResponse(changed), err
 }
 
-func seenOf(seen client.SeenTerms) broker.Terms {
-	return broker.Terms{Nodes: seen.Nodes, Start: seen.Start, End: seen.End}
+func seenOf(seen client.SeenTerms) reservation.Terms {
+	return reservation.Terms{Nodes: seen.Nodes, Start: seen.Start, End: seen.End}
 }
 
 func (h *handlers) Deny(ctx context.Context, r wire.DenyRequestObject) (wire.DenyResponseObject, error) {

@@ -5,7 +5,7 @@ import (
 
 	"perch/api/client"
 	"perch/api/internal/wire"
-	"perch/broker"
+	"perch/broker/audit"
 	"perch/internal/text/when"
 )
 
@@ -14,7 +14,7 @@ func (h *handlers) ListEvents(ctx context.Context, r wire.ListEventsRequestObjec
 	if err != nil {
 		return nil, err
 	}
-	filter := broker.EventFilter{Reservation: r.Params.Reservation, Project: r.Params.Project, Actor: r.Params.Actor, Action: r.Params.Action}
+	filter := audit.Filter{Reservation: r.Params.Reservation, Project: r.Params.Project, Actor: r.Params.Actor, Action: r.Params.Action}
 	now := h.Now().In(h.Broker.Policy().TimeZone.Location)
 	if r.Params.From != "" {
 		if filter.From, err = when.ParseFrom(r.Params.From, now); err != nil {
@@ -30,6 +30,6 @@ func (h *handlers) ListEvents(ctx context.Context, r wire.ListEventsRequestObjec
 	return wire.ListEvents200JSONResponse{Items: each(events, eventOf), Next: cursor(next)}, err
 }
 
-func eventOf(e broker.Event) client.Event {
+func eventOf(e audit.Event) client.Event {
 	return client.Event{ID: e.ID, At: e.At, Actor: e.Actor, Via: e.Via, Action: e.Action, Project: e.Project, Reservation: e.Reservation, Detail: e.Detail}
 }

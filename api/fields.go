@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/broker"
+	"perch/broker/store"
 	"perch/internal/text/span"
 )
 
@@ -68,15 +68,15 @@ func unlessZero(a accounting.Amount) string {
 }
 
 // page reads the parameters of a list that runs from the newest to the oldest.
-func page(cursor string, limit int) (broker.Page, error) {
+func page(cursor string, limit int) (store.Page, error) {
 	if cursor == "" {
-		return broker.Page{Limit: limit}, nil
+		return store.Page{Limit: limit}, nil
 	}
 	before, err := strconv.ParseInt(cursor, 10, 64)
 	if err != nil || before < 1 {
-		return broker.Page{}, badRequest("cursor: give the next of the page before")
+		return store.Page{}, badRequest("cursor: give the next of the page before")
 	}
-	return broker.Page{Before: before, Limit: limit}, nil
+	return store.Page{Before: before, Limit: limit}, nil
 }
 
 func cursor(next int64) string {

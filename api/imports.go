@@ -5,11 +5,11 @@ import (
 
 	"perch/api/client"
 	"perch/api/internal/wire"
-	"perch/broker"
+	"perch/broker/projects"
 )
 
 func (h *handlers) ImportProjects(ctx context.Context, r wire.ImportProjectsRequestObject) (wire.ImportProjectsResponseObject, error) {
-	in := broker.Import{
+	in := projects.Import{
 		Source: r.Body.Source, Unit: r.Body.Unit, DryRun: r.Body.DryRun,
 		RemoveMembers: r.Body.RemoveMembers, DemoteLeads: r.Body.DemoteLeads, LowerGrants: r.Body.LowerGrants, OnTop: r.Body.OnTop,
 	}
@@ -20,15 +20,15 @@ func (h *handlers) ImportProjects(ctx context.Context, r wire.ImportProjectsRequ
 		}
 		in.Projects = append(in.Projects, p)
 	}
-	result, err := h.Broker.Import(ctx, actor(ctx), in)
+	result, err := h.Broker.Projects.Import(ctx, actor(ctx), in)
 	return wire.ImportProjects200JSONResponse{
 		DryRun: in.DryRun, Unit: h.Broker.Policy().Unit,
 		Changes: each(result.Changes, projectChangeOf), Unchanged: result.Unchanged, Notes: names(result.Notes),
 	}, err
 }
 
-func importedProject(given client.ImportedProject) (broker.ImportedProject, error) {
-	p := broker.ImportedProject{NewProject: broker.NewProject{
+func importedProject(given client.ImportedProject) (projects.ImportedProject, error) {
+	p := projects.ImportedProject{Spec: projects.Spec{
 		Handle: given.Handle, Title: given.Title, Account: given.Account, Members: given.Members, Leads: given.Leads,
 	}}
 	for _, g := range given.Grants {
@@ -36,12 +36,12 @@ func importedProject(given client.ImportedProject) (broker.ImportedProject, erro
 		if err != nil {
 			return p, invalid("project %.80q: %v", given.Handle, err)
 		}
-		p.Grants = append(p.Grants, broker.ImportedGrant{Allocation: g.Allocation, Amount: whole})
+		p.Grants = append(p.Grants, projects.ImportedGrant{Allocation: g.Allocation, Amount: whole})
 	}
 	return p, nil
 }
 
-func projectChangeOf(c broker.ProjectChange) client.ProjectChange {
+func projectChangeOf(c projects.ProjectChange) client.ProjectChange {
 	change := client.ProjectChange{
 		Handle: c.Handle, Created: c.Created, Title: c.Title, Account: c.Account,
 		NewMembers: c.NewMembers, NewLeads: c.NewLeads, Demoted: c.Demoted, Removed: c.Removed,

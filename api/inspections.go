@@ -6,10 +6,10 @@ import (
 
 	"perch/api/client"
 	"perch/api/internal/wire"
-	"perch/broker"
+	"perch/broker/inspections"
 )
 
-func inspectionOf(i broker.Inspection) client.Inspection {
+func inspectionOf(i inspections.Inspection) client.Inspection {
 	view := client.Inspection{
 		ID: i.ID, Reservation: i.Reservation, Kind: i.Kind, Job: i.Job, Owner: i.Owner, RequestedBy: i.RequestedBy,
 		State: client.InspectionState(i.State), Shared: i.Shared, Findings: i.Findings, Summary: i.Summary,
@@ -22,17 +22,17 @@ func inspectionOf(i broker.Inspection) client.Inspection {
 }
 
 func (h *handlers) CreateInspection(ctx context.Context, r wire.CreateInspectionRequestObject) (wire.CreateInspectionResponseObject, error) {
-	i, err := h.Broker.Inspect(ctx, actor(ctx), r.ID, broker.Task{Kind: r.Body.Kind, Job: r.Body.Job, Ranks: r.Body.Ranks, Options: r.Body.Options})
+	i, err := h.Broker.Inspections.Start(ctx, actor(ctx), r.ID, inspections.Task{Kind: r.Body.Kind, Job: r.Body.Job, Ranks: r.Body.Ranks, Options: r.Body.Options})
 	return wire.CreateInspection202JSONResponse(inspectionOf(i)), err
 }
 
 func (h *handlers) AttachReport(ctx context.Context, r wire.AttachReportRequestObject) (wire.AttachReportResponseObject, error) {
-	i, err := h.Broker.Attach(ctx, actor(ctx), r.ID, bytes.NewReader(r.Body.Report))
+	i, err := h.Broker.Inspections.Attach(ctx, actor(ctx), r.ID, bytes.NewReader(r.Body.Report))
 	return wire.AttachReport201JSONResponse(inspectionOf(i)), err
 }
 
 func (h *handlers) GetInspection(ctx context.Context, r wire.GetInspectionRequestObject) (wire.GetInspectionResponseObject, error) {
-	i, err := h.Broker.Inspection(ctx, actor(ctx), r.ID)
+	i, err := h.Broker.Inspections.Get(ctx, actor(ctx), r.ID)
 	return wire.GetInspection200JSONResponse(inspectionOf(i)), err
 }
 
@@ -41,11 +41,11 @@ func (h *handlers) ListInspections(ctx context.Context, r wire.ListInspectionsRe
 	if err != nil {
 		return nil, err
 	}
-	found, next, err := h.Broker.Inspections(ctx, actor(ctx), r.ID, part)
+	found, next, err := h.Broker.Inspections.List(ctx, actor(ctx), r.ID, part)
 	return wire.ListInspections200JSONResponse{Items: each(found, inspectionOf), Next: cursor(next)}, err
 }
 
 func (h *handlers) ShareInspection(ctx context.Context, r wire.ShareInspectionRequestObject) (wire.ShareInspectionResponseObject, error) {
-	i, err := h.Broker.ShareInspection(ctx, actor(ctx), r.ID, r.Body.Shared == nil || *r.Body.Shared)
+	i, err := h.Broker.Inspections.Share(ctx, actor(ctx), r.ID, r.Body.Shared == nil || *r.Body.Shared)
 	return wire.ShareInspection200JSONResponse(inspectionOf(i)), err
 }

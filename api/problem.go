@@ -12,20 +12,20 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"perch/api/client"
-	"perch/broker"
+	"perch/broker/refusal"
 	"perch/internal/database"
 	"perch/internal/server/signin"
 	"perch/internal/wording"
 )
 
-var statusOf = map[broker.Class]int{
-	broker.Invalid:     http.StatusUnprocessableEntity,
-	broker.Forbidden:   http.StatusForbidden,
-	broker.NotFound:    http.StatusNotFound,
-	broker.Gone:        http.StatusGone,
-	broker.Conflict:    http.StatusConflict,
-	broker.TooBusy:     http.StatusTooManyRequests,
-	broker.Unavailable: http.StatusServiceUnavailable,
+var statusOf = map[refusal.Class]int{
+	refusal.Invalid:     http.StatusUnprocessableEntity,
+	refusal.Forbidden:   http.StatusForbidden,
+	refusal.NotFound:    http.StatusNotFound,
+	refusal.Gone:        http.StatusGone,
+	refusal.Conflict:    http.StatusConflict,
+	refusal.TooBusy:     http.StatusTooManyRequests,
+	refusal.Unavailable: http.StatusServiceUnavailable,
 }
 
 func problem(status int, code, format string, args ...any) *client.Problem {
@@ -67,11 +67,11 @@ func (h *handlers) explain(err error, c echo.Context) *client.Problem {
 	if p, ok := errors.AsType[*client.Problem](err); ok {
 		return p
 	}
-	if refusal, ok := errors.AsType[*broker.Refusal](err); ok {
-		p := problem(statusOf[refusal.Class], refusal.Code, "%s", refusal.Message)
-		p.Hint, p.EarliestStart = cmp.Or(wording.NextStep(refusal.Next).Terminal, refusal.Hint), refusal.EarliestStart.UTC()
-		p.Violations, p.Jobs = each(refusal.Violations, violationOf), each(refusal.Jobs, liveJobOf)
-		p.Fee, p.Terms = unlessZero(refusal.Fee), client.SeenTerms{Nodes: refusal.Present.Nodes, Start: refusal.Present.Start, End: refusal.Present.End}
+	if refused, ok := errors.AsType[*refusal.Refusal](err); ok {
+		p := problem(statusOf[refused.Class], refused.Code, "%s", refused.Message)
+		p.Hint, p.EarliestStart = cmp.Or(wording.NextStep(refused.Next).Terminal, refused.Hint), refused.EarliestStart.UTC()
+		p.Violations, p.Jobs = each(refused.Violations, violationOf), each(refused.Jobs, liveJobOf)
+		p.Fee, p.Terms = unlessZero(refused.Fee), client.SeenTerms{Nodes: refused.Present.Nodes, Start: refused.Present.Start, End: refused.Present.End}
 		return p
 	}
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok && routing.Code < http.StatusInternalServerError {

@@ -5,7 +5,7 @@ import (
 
 	"perch/api/client"
 	"perch/api/internal/wire"
-	"perch/broker"
+	"perch/broker/ledgercheck"
 	"perch/scheduler"
 )
 
@@ -15,11 +15,11 @@ func (h *handlers) Reconcile(ctx context.Context, r wire.ReconcileRequestObject)
 	if err != nil {
 		return nil, invalid("%v", err)
 	}
-	var history *broker.History
+	var history *ledgercheck.History
 	if given := r.Body.History; !given.Until.IsZero() {
-		history = &broker.History{Until: given.Until, Holdings: each(given.Holdings, holdingOf)}
+		history = &ledgercheck.History{Until: given.Until, Holdings: each(given.Holdings, holdingOf)}
 	}
-	result, err := h.Broker.Reconcile(ctx, actor(ctx), from, to, history)
+	result, err := h.Broker.LedgerCheck.Compare(ctx, actor(ctx), from, to, history)
 	return wire.Reconcile200JSONResponse{
 		From: from, To: to, Unit: site.Unit, NoHistory: result.NoHistory, Reservations: result.Reservations,
 		ChargedNodeSeconds: result.Charged, HeldNodeSeconds: result.Held, Differences: each(result.Differences, differenceOf),
@@ -30,7 +30,7 @@ func holdingOf(h client.Holding) scheduler.Holding {
 	return scheduler.Holding{ID: h.ID, Name: h.Name, From: h.From, To: h.To, Nodes: h.Nodes}
 }
 
-func differenceOf(d broker.Difference) client.Difference {
+func differenceOf(d ledgercheck.Difference) client.Difference {
 	return client.Difference{
 		Reservation: d.Reservation, Project: d.Project, SchedulerName: d.SchedulerName, Cause: d.Cause,
 		NodeSeconds: d.NodeSeconds, Amount: d.Amount.String(), Open: d.Remedy != "", Explanation: d.Explanation, Remedy: d.Remedy,

@@ -7,13 +7,17 @@ import (
 	"perch/api/client"
 	"perch/api/internal/wire"
 	"perch/broker"
+	"perch/broker/availability"
+	"perch/broker/policy"
+	"perch/broker/reservation"
+	"perch/broker/store"
 	"perch/internal/text/plain"
 	"perch/internal/text/span"
 	"perch/scheduler"
 	"perch/scheduler/schedulers"
 )
 
-func (h *handlers) reservationOf(r broker.Reservation) client.Reservation {
+func (h *handlers) reservationOf(r reservation.Reservation) client.Reservation {
 	view := client.Reservation{
 		ID: r.ID, State: client.State(r.State), Project: r.Project, Owner: r.Owner, Users: names(r.Users),
 		Partition: r.Partition, Nodes: r.Nodes, Start: r.Start, End: r.End, Reason: r.Reason, RequestedAt: r.RequestedAt,
@@ -43,11 +47,11 @@ func (h *handlers) reservationOf(r broker.Reservation) client.Reservation {
 	return view
 }
 
-func stretchOf(s broker.ChargedStretch) client.Stretch {
+func stretchOf(s reservation.ChargedStretch) client.Stretch {
 	return client.Stretch{From: s.From, To: s.To, Nodes: s.Nodes, Amount: s.Amount.String()}
 }
 
-func waitingJobOf(j broker.WaitingJob) client.WaitingJob {
+func waitingJobOf(j reservation.WaitingJob) client.WaitingJob {
 	return client.WaitingJob{ID: j.ID, User: j.User, Reason: j.Reason, Blocked: j.Blocked}
 }
 
@@ -82,10 +86,10 @@ func (h *handlers) ListReservations(ctx context.Context, r wire.ListReservations
 	if err != nil {
 		return nil, err
 	}
-	filter := broker.Filter{Project: r.Params.Project, Owner: r.Params.Owner, From: r.Params.From, To: r.Params.To,
-		States: each(r.Params.State, func(s client.State) broker.State { return broker.State(s) })}
+	filter := store.Filter{Project: r.Params.Project, Owner: r.Params.Owner, From: r.Params.From, To: r.Params.To,
+		States: each(r.Params.State, func(s client.State) reservation.State { return reservation.State(s) })}
 	if r.Params.Live {
-		filter.States = append(filter.States, broker.LiveStates()...)
+		filter.States = append(filter.States, reservation.LiveStates()...)
 	}
 	found, next, err := h.Broker.Reservations(ctx, actor(ctx), filter, part)
 	return wire.ListReservations200JSONResponse{Items: each(found, h.reservationOf), Next: cursor(next)}, err
@@ -114,7 +118,7 @@ func (h *handlers) GetQuote(ctx context.Context, r wire.GetQuoteRequestObject) (
 	return answer, err
 }
 
-func violationOf(v broker.Violation) client.Violation {
+func violationOf(v policy.Violation) client.Violation {
 	return client.Violation{Code: v.Code, Message: v.Message}
 }
 
@@ -123,13 +127,13 @@ func (h *handlers) GetReview(ctx context.Context, r wire.GetReviewRequestObject)
 	return wire.GetReview200JSONResponse{
 		Start: review.Start, End: review.End, Cost: review.Cost.String(), Available: review.Available.String(), Affordable: review.Affordable,
 		FreeNodes: freeNodes(review), Obstacles: each(review.Obstacles, violationOf), Warnings: optional(review.Warnings, violationOf),
-		Overlaps: each(review.Overlaps, func(u broker.Use) client.Use {
+		Overlaps: each(review.Overlaps, func(u availability.Use) client.Use {
 			return client.Use{Start: u.Start, End: u.End, Nodes: u.Nodes, Job: u.Job, Reservation: u.Reservation}
 		}),
 	}, err
 }
 
-func freeNodes(review broker.Review) *int {
+func freeNodes(review availability.Review) *int {
 	if !review.Known {
 		return nil
 	}
@@ -154,7 +158,7 @@ func (h *handlers) FitJob(ctx context.Context, r wire.FitJobRequestObject) (wire
 	return wire.FitJob200JSONResponse{RoomSeconds: int64(fit.Room.Seconds()), Shortened: fit.Shortened}, err
 }
 
-func seenJobOf(j broker.Job) client.Job {
+func seenJobOf(j reservation.Job) client.Job {
 	state := "ended"
 	if j.End.IsZero() {
 		state = string(scheduler.Running)

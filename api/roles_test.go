@@ -34,8 +34,8 @@ func sharedReport(s *site, project string) any {
 	return must(s.as("owner").ShareInspection(s.Context(), privateReport(s, project).(client.ID), client.ReportSharing{})).ID
 }
 
-// access gives each role's status for each route.
-var access = []struct {
+// statusByRole gives each role's status for each route.
+var statusByRole = []struct {
 	//       nobody outsider guest member owner lead admin
 	statuses string
 	request  string
@@ -109,7 +109,7 @@ var open = []string{"GET /healthz", "HEAD /healthz", "GET /signin/methods", "GET
 
 func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	onBothDatabases(t, func(s *site) {
-		for _, row := range access {
+		for _, row := range statusByRole {
 			var request string
 			for i, want := range strings.Fields(row.statuses) {
 				if request == "" {
@@ -139,7 +139,7 @@ func (s *site) fill(request string, id subject) string {
 func TestNoRouteIsMissingFromTheTableOfRoles(t *testing.T) {
 	s := newSite(t, nil)
 	covered := slices.Clone(open)
-	for _, row := range access {
+	for _, row := range statusByRole {
 		if len(strings.Fields(row.statuses)) != len(roles) {
 			t.Errorf("%s lacks a status for some role", row.request)
 		}

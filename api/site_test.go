@@ -26,6 +26,7 @@ import (
 	"perch"
 	"perch/api/client"
 	"perch/broker"
+	"perch/broker/policy"
 	"perch/inspect"
 	"perch/internal/database"
 	"perch/internal/server/contacts"
@@ -53,7 +54,7 @@ type site struct {
 type settings struct {
 	dsn    string
 	limits Limits
-	policy broker.Policy
+	policy policy.Policy
 }
 
 func onBothDatabases(t *testing.T, test func(*site)) {
@@ -63,7 +64,7 @@ func onBothDatabases(t *testing.T, test func(*site)) {
 
 func newSite(t *testing.T, change func(*settings)) *site {
 	t.Parallel()
-	chosen := settings{policy: broker.DefaultPolicy()}
+	chosen := settings{policy: policy.Default()}
 	if change != nil {
 		change(&chosen)
 	}
@@ -73,7 +74,7 @@ func newSite(t *testing.T, change func(*settings)) *site {
 	log := slog.New(slog.NewTextHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	b := must(broker.New(broker.Options{
 		DB: s.db, Scheduler: must(schedulers.Open(batch)), Admins: []string{"admin"}, Log: log,
-		Policy: chosen.policy, Reminders: broker.DefaultReminders(),
+		Policy: chosen.policy, Reminders: policy.DefaultReminders(),
 		Inspector: func(context.Context, string, inspect.Request) (*inspect.Report, error) {
 			return inspect.Load(strings.NewReader(sampleReport))
 		},
@@ -87,7 +88,7 @@ func newSite(t *testing.T, change func(*settings)) *site {
 	s.url = server.URL
 
 	var running sync.WaitGroup
-	running.Go(func() { b.Run(t.Context()) })
+	running.Go(func() { b.Reconciler.Run(t.Context()) })
 	t.Cleanup(func() {
 		server.Close()
 		running.Wait()

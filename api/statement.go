@@ -14,7 +14,7 @@ import (
 	"perch/accounting"
 	"perch/api/client"
 	"perch/api/internal/wire"
-	"perch/broker"
+	"perch/broker/statements"
 	"perch/internal/text/plain"
 	"perch/internal/text/when"
 )
@@ -41,7 +41,7 @@ func (h *handlers) statement(ctx context.Context, project string, asked client.G
 	if err != nil {
 		return client.Statement{}, invalid("%v", err)
 	}
-	s, err := h.Broker.Statement(ctx, actor(ctx), project, from, to)
+	s, err := h.Broker.Statements.Statement(ctx, actor(ctx), project, from, to)
 	balance := s.Opening
 	entries := each(s.Entries, func(e accounting.Entry) client.Entry {
 		balance += e.Signed()
@@ -70,7 +70,7 @@ func period(asked client.GetStatementParams, now time.Time) (from, to time.Time,
 	return from, to, err
 }
 
-func overlapOf(o broker.Overlap) client.Overlap {
+func overlapOf(o statements.Overlap) client.Overlap {
 	return client.Overlap{Reservation: o.Reservation, SchedulerName: o.SchedulerName, Jobs: o.Jobs, NodeSeconds: o.NodeSeconds, Amount: o.Amount.String()}
 }
 

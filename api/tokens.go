@@ -8,13 +8,13 @@ import (
 
 	"perch/api/client"
 	"perch/api/internal/wire"
-	"perch/broker"
+	"perch/broker/store"
 	"perch/internal/server/signin"
 )
 
 func (h *handlers) GetMe(ctx context.Context, _ wire.GetMeRequestObject) (wire.GetMeResponseObject, error) {
 	who := callerOf(ctx)
-	return wire.GetMe200JSONResponse{User: who.User, Admin: h.Broker.IsAdmin(who.User), SignedInBy: string(who.Method)}, nil
+	return wire.GetMe200JSONResponse{User: who.User, Admin: h.Broker.Access.IsAdmin(who.User), SignedInBy: string(who.Method)}, nil
 }
 
 // CreateToken issues tokens only for the caller, so that not even an admin can act
@@ -37,7 +37,7 @@ func (h *handlers) ListTokens(ctx context.Context, r wire.ListTokensRequestObjec
 	if managed != "" && cmp.Or(r.Params.User, managed) != managed {
 		return nil, problem(http.StatusForbidden, "forbidden", "only an admin can list another user's tokens")
 	}
-	limit := cmp.Or(r.Params.Limit, broker.DefaultPage)
+	limit := cmp.Or(r.Params.Limit, store.DefaultPage)
 	records, err := h.Gate.Tokens.List(ctx, cmp.Or(r.Params.User, managed), r.Params.Cursor, limit+1)
 	var next string
 	if len(records) > limit {
@@ -56,7 +56,7 @@ func (h *handlers) RevokeToken(ctx context.Context, r wire.RevokeTokenRequestObj
 
 // managedUser is the user whose tokens the caller manages, or "" for everyone.
 func (h *handlers) managedUser(ctx context.Context) string {
-	if user := actor(ctx).Name; !h.Broker.IsAdmin(user) {
+	if user := actor(ctx).Name; !h.Broker.Access.IsAdmin(user) {
 		return user
 	}
 	return ""

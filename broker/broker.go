@@ -1,10 +1,32 @@
-// Package broker owns projects, policy, the life of a reservation, who may do
-// what, the reconciler, the audit trail and the outbox. REST, the web pages,
-// Slack and the CLI all reach a rule here and nowhere else. It knows nothing
-// of HTTP, Slack or any scheduler's syntax.
+// Package broker holds a reservation's commands (request, decide, edit, extend,
+// share, release, withdraw) and its queries (list, quote, preview, review). REST,
+// the web pages, Slack and the CLI all reach a rule here or in a package below. None
+// of them knows HTTP, Slack, the command line or a scheduler's syntax.
 //
-// A method that changes something writes only its intent, in one transaction.
-// Run then brings the scheduler into line with it.
+// A command stores only its intent, in one transaction. The reconciler then brings
+// the scheduler into line with it.
+//
+// The packages below this one, from the bottom up:
+//
+//	policy        the site's rules and reminder settings, as pure functions
+//	refusal       the error by which a command says no; nextstep is what it suggests
+//	input         checks of the names and texts that people send
+//	reservation   the record, its states and its charges
+//	cluster       a snapshot of the scheduler's nodes, jobs and reservations
+//	availability  when nodes can be had
+//	reservation/plan  what becomes of a reservation next, without I/O
+//	audit         the audit trail's events
+//	access        who may do what
+//	store         the transaction, and the shared queries
+//	observer      reads the scheduler, and caches the answers
+//	projects      projects, members, funds and imports
+//	statements    statements, and how much of the paid time was used
+//	inspections   runs inspections, and keeps their reports
+//	interactive   follows interactive allocations
+//	outbox        delivers notices
+//	ledgercheck   compares the ledger with the records and the scheduler's history
+//	catchup       brings a restored backup up to the present
+//	reconciler    the leader's loop, and the only writer to the scheduler
 package broker
 
 import (
@@ -12,19 +34,24 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"time"
 
-	"perch/broker/internal/policy"
+	"perch/broker/access"
+	"perch/broker/catchup"
+	"perch/broker/inspections"
+	"perch/broker/interactive"
+	"perch/broker/ledgercheck"
+	"perch/broker/observer"
+	"perch/broker/outbox"
+	"perch/broker/policy"
+	"perch/broker/projects"
+	"perch/broker/reconciler"
+	"perch/broker/reservation"
+	"perch/broker/statements"
+	"perch/broker/store"
 	"perch/internal/database"
 	"perch/scheduler"
 )
-
-// Policy is the configuration's "policy" section.
-type Policy = policy.Policy
-
-// DefaultPolicy is the policy of a site that has set nothing.
-func DefaultPolicy() Policy { return policy.Default() }
 
 // Options is what a Broker is made from.
 type Options struct {
@@ -38,13 +65,13 @@ type Options struct {
 	// QOS is the quality of service that jobs in reservations ask for, if any.
 	QOS       string
 	Admins    []string
-	Policy    Policy
-	Reminders Reminders
-	Reports   Reports
+	Policy    policy.Policy
+	Reminders policy.Reminders
+	Reports   inspections.Reports
 	// Channels names the ways in which notices are delivered. The outbox gets
 	// a copy of each notice for each.
 	Channels  []string
-	Inspector Inspector
+	Inspector inspections.Inspector
 	// HasAccount reports whether a Unix account exists. Nil takes every name for one.
 	HasAccount func(ctx context.Context, name string) (bool, error)
 
@@ -57,81 +84,64 @@ type Options struct {
 // late Perch learns of what it did not do itself.
 const DefaultPoll = 10 * time.Second
 
-// Broker is safe for concurrent use, and several may share one database.
+// Broker is safe for concurrent use, and several may share one database. Its
+// exported fields are the other parts, which callers use directly.
 type Broker struct {
-	db         *database.DB
-	scheduler  scheduler.Operator
-	historian  scheduler.Historian
-	partition  string
-	qos        string
-	admins     []string
-	policy     Policy
-	reminders  Reminders
-	reports    Reports
-	channels   []string
-	couriers   []Courier
-	poll       time.Duration
-	clock      func() time.Time
-	hasAccount func(ctx context.Context, name string) (bool, error)
-	log        *slog.Logger
+	Access      *access.Control
+	Projects    *projects.Service
+	Statements  *statements.Service
+	Inspections *inspections.Service
+	Interactive *interactive.Service
+	Outbox      *outbox.Outbox
+	LedgerCheck *ledgercheck.Checker
+	CatchUp     *catchup.Service
+	Observer    *observer.Observer
+	Reconciler  *reconciler.Reconciler
 
-	wake        chan struct{}
-	lastLook    lastLook
-	pulse       pulse
-	term        term
-	knownLimits sync.Map // of limitsKey to limitsRead
-	limitChecks chan struct{}
-	jobChecks   chan struct{}
-	inspections inspectionRunner
-	// sent holds the messages that have left, and are not yet out of the outbox.
-	sent sync.Map
-	// lacking holds the partitions whose absence has been logged.
-	lacking sync.Map
+	store     *store.Store
+	db        *database.DB
+	viewer    reservation.Viewer
+	scheduler interface{ Abilities() scheduler.Abilities }
+	partition string
+	qos       string
+	policy    policy.Policy
+	reminders policy.Reminders
+	log       *slog.Logger
 }
 
-// New checks the settings and returns a Broker. Call Run to drive the scheduler.
+// New checks the settings and connects the parts. Call Reconciler.Run to drive the scheduler.
 func New(o Options) (*Broker, error) {
 	if err := errors.Join(o.Policy.Validate(), o.Reminders.Validate()); err != nil {
 		return nil, err
 	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
 	b := &Broker{
-		db: o.DB, scheduler: o.Scheduler, historian: o.Historian, partition: o.Partition, qos: o.QOS, admins: o.Admins,
-		policy: o.Policy, reminders: o.Reminders, reports: o.Reports, channels: o.Channels,
-		poll: cmp.Or(o.Poll, DefaultPoll), clock: o.Now, hasAccount: o.HasAccount, log: cmp.Or(o.Log, slog.Default()),
-		wake:        make(chan struct{}, 1),
-		lastLook:    lastLook{turn: make(chan struct{}, 1)},
-		limitChecks: make(chan struct{}, maxJobChecks),
-		jobChecks:   make(chan struct{}, maxJobChecks),
-		inspections: inspectionRunner{inspect: o.Inspector, running: new(sync.WaitGroup)},
+		Access: access.New(o.Admins, o.HasAccount),
+		viewer: reservation.Viewer{Policy: o.Policy, QOS: o.QOS, Scheduler: o.Scheduler},
+		db:     o.DB, scheduler: o.Scheduler, partition: o.Partition, qos: o.QOS,
+		policy: o.Policy, reminders: o.Reminders, log: cmp.Or(o.Log, slog.Default()),
 	}
-	b.inspections.ctx, b.inspections.stop = context.WithCancel(context.Background())
-	if b.clock == nil {
-		b.clock = time.Now
-	}
-	if b.hasAccount == nil {
-		b.hasAccount = func(context.Context, string) (bool, error) { return true, nil }
-	}
+	b.store = store.New(store.Options{
+		DB: o.DB, Access: b.Access, Policy: o.Policy, Channels: o.Channels, Poll: cmp.Or(o.Poll, DefaultPoll), Clock: o.Now, Log: b.log,
+	})
+	b.Observer = observer.New(b.store, o.Scheduler, o.QOS)
+	b.Projects = projects.New(b.store, b.awaitAll)
+	b.Statements = statements.New(b.store, b.Projects)
+	b.Inspections = inspections.New(b.store, b.Observer, b.viewer, o.Inspector, o.Reports)
+	b.Interactive = interactive.New(b.store, b.Projects, o.Partition, o.Reminders)
+	b.LedgerCheck = ledgercheck.New(b.store, o.Scheduler, o.Historian, o.Partition)
+	b.CatchUp = catchup.New(b.store, b.Observer, o.Partition, o.Reminders)
+	b.Outbox = outbox.New(b.store, outbox.Sources{
+		Viewer: b.viewer, Review: b.freshReview, Inspections: b.Inspections, Interactive: b.Interactive, Reminders: o.Reminders,
+	})
+	b.Reconciler = reconciler.New(reconciler.Options{
+		Store: b.store, Scheduler: o.Scheduler, Observer: b.Observer, Outbox: b.Outbox, Inspections: b.Inspections, Interactive: b.Interactive,
+		Partition: o.Partition, QOS: o.QOS, Reminders: o.Reminders,
+	})
 	return b, nil
 }
 
 // Policy returns the site's rules, for showing them.
-func (b *Broker) Policy() Policy { return b.policy }
-
-// now is in whole seconds, as everything that is stored or charged is.
-func (b *Broker) now() time.Time { return wholeSecond(b.clock()) }
-
-func wholeSecond(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
+func (b *Broker) Policy() policy.Policy { return b.policy }

@@ -3,60 +3,50 @@ package broker
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"perch/accounting"
+	"perch/broker/access"
+	"perch/broker/input"
 	"perch/broker/nextstep"
+	"perch/broker/policy"
+	"perch/broker/projects"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 	"perch/scheduler"
 )
-
-// namePrefix begins every name that Perch gives the scheduler.
-const namePrefix = "perch-"
 
 // Approval is an admin's yes, perhaps to fewer nodes or another time. It fixes
 // the rate, holds the whole cost, and has the nodes reserved.
 type Approval struct {
-	Terms
+	reservation.Terms
 	Note string
 	// Override is the reason to approve terms that the policy would refuse a user.
 	Override string
 	// Seen is the nodes, start and end that the admin was shown. It may be left
 	// out for a request that nobody else has edited.
-	Seen Terms
+	Seen reservation.Terms
 }
 
-func (a Approval) prepare(ctx context.Context, b *Broker, who Actor, id int64) (step, error) {
-	if err := b.needAdmin(who, "approve a request"); err != nil {
+func (a Approval) prepare(ctx context.Context, b *Broker, who access.Actor, id int64) (step, error) {
+	if err := b.Access.NeedAdmin(who, "approve a request"); err != nil {
 		return nil, err
 	}
-	r, _, err := b.visible(b.db.Read(ctx), who, id)
+	r, _, err := b.Access.Visible(b.db.Read(ctx), who, id)
 	if err != nil {
 		return nil, err
 	}
-	if r.State == Pending {
-		if err := b.checkOwnersAccount(ctx, r); err != nil {
+	if r.State == reservation.Pending {
+		if err := b.Access.CheckOwnersAccount(ctx, r); err != nil {
 			return nil, err
 		}
 	}
 	limits := b.limitsFor(ctx, r, a.Terms)
-	return func(t *txn) (*record, error) { return t.approve(id, a, limits) }, nil
+	return func(t *command) (*reservation.Record, error) { return t.approve(id, a, limits) }, nil
 }
 
-// checkOwnersAccount keeps a project from paying for someone who can run no job.
-func (b *Broker) checkOwnersAccount(ctx context.Context, r *record) error {
-	open, err := b.hasAccount(ctx, r.Owner)
-	if err != nil {
-		return fmt.Errorf("look up the account %s: %w", r.Owner, err)
-	} else if !open {
-		return refuse(Invalid, "no_account", "the account of its owner, %s, is closed", r.Owner).hint("deny it, or hand it over to another member")
-	}
-	return nil
-}
-
-func (t *txn) approve(id int64, a Approval, limits scheduler.Limits) (*record, error) {
+func (t *command) approve(id int64, a Approval, limits scheduler.Limits) (*reservation.Record, error) {
 	r, err := t.undecided(id, a.Seen, nextstep.ApproveSeen, "approve", "approved")
 	if err != nil {
 		return nil, err
@@ -64,87 +54,87 @@ func (t *txn) approve(id int64, a Approval, limits scheduler.Limits) (*record, e
 	if err := t.checkOwner(r); err != nil {
 		return nil, err
 	}
-	r.completeLeadTime()
-	r.Book.Limits = limits
+	r.CompleteLeadTime()
+	r.Tracking.Limits = limits
 	asked := *r
-	if r.Amended, err = a.applyTo(r); err != nil {
+	if r.Amended, err = a.ApplyTo(r); err != nil {
 		return nil, err
 	}
-	news, err := t.checkApproval(r, &asked, a)
+	events, err := t.checkApproval(r, &asked, a)
 	if err != nil {
 		return nil, err
 	}
 	if err := t.grantTerms(r); err != nil {
 		return nil, err
 	}
-	r.DecidedBy, r.Note = t.who.Name, a.Note
-	detail := t.describe(r)
+	r.DecidedBy, r.Note = t.Who.Name, a.Note
+	detail := t.Policy.Describe(r.Terms())
 	if r.Amended {
-		detail += ", instead of " + t.describe(&asked)
+		detail += ", instead of " + t.Policy.Describe(asked.Terms())
 	}
 	if a.Note != "" {
 		detail += ": " + a.Note
 	}
-	return r, t.save(r, append(news, happened("approved", NoticeApproved, "%s", detail))...)
+	return r, t.Save(r, append(events, reservation.NewEvent("approved", reservation.NoticeApproved, "%s", detail))...)
 }
 
 // checkApproval checks what can have changed since the request: the admin's own
 // terms, the hour, the cap, the blackouts, the site's limits and the funds.
-func (t *txn) checkApproval(r, asked *record, a Approval) ([]happening, error) {
+func (t *command) checkApproval(r, asked *reservation.Record, a Approval) ([]reservation.Event, error) {
 	moved := !r.Start.Equal(asked.Start)
-	r.catchUp(t.now)
-	if r.Nodes > asked.Nodes || r.terms().NodeSeconds() > asked.terms().NodeSeconds() {
-		return nil, invalid("an approval cannot give more nodes, or cost more, than the %s that was asked for", t.describe(asked)).
-			suggest(nextstep.Step{Action: nextstep.OwnerAsksForMore, Reservation: r.ID})
+	r.SlipStart(t.Now)
+	if r.Nodes > asked.Nodes || r.Terms().NodeSeconds() > asked.Terms().NodeSeconds() {
+		return nil, refusal.Invalidf("an approval cannot give more nodes, or cost more, than the %s that was asked for", t.Policy.Describe(asked.Terms())).
+			Suggest(nextstep.Step{Action: nextstep.OwnerAsksForMore, Reservation: r.ID})
 	}
-	news, err := t.waiveLeadTime(r, a.WaiveLeadTime)
-	if err := cmp.Or(err, t.checkShape(r), checkText("note", a.Note)); err != nil {
+	events, err := t.waiveLeadTime(r, a.WaiveLeadTime)
+	if err := cmp.Or(err, t.checkShape(r), input.CheckText("note", a.Note)); err != nil {
 		return nil, err
 	}
 	firm, waivable, err := t.approvalRules(r, asked)
 	if err != nil {
 		return nil, err
 	}
-	if moved || r.Amended && r.Book.Waived.Nodes > 0 {
-		firm, r.Book.LeadStart = append(t.checkNotice(r), firm...), r.Start
+	if moved || r.Amended && r.Tracking.Waived.Nodes > 0 {
+		firm, r.Tracking.LeadStart = append(t.checkNotice(r), firm...), r.Start
 	}
 	switch {
 	case len(firm) > 0 && a.Override != "":
-		return nil, against(firm)
+		return nil, refusal.ForViolations(firm)
 	case len(firm) > 0:
-		return nil, against(append(firm, waivable...))
+		return nil, refusal.ForViolations(append(firm, waivable...))
 	case len(waivable) > 0 && a.Override == "":
-		return nil, against(waivable).suggest(nextstep.Step{Action: nextstep.ApproveWithOverride, Reservation: r.ID})
+		return nil, refusal.ForViolations(waivable).Suggest(nextstep.Step{Action: nextstep.ApproveWithOverride, Reservation: r.ID})
 	case len(waivable) > 0:
-		if err := needReason(a.Override, "an override is audited"); err != nil {
+		if err := input.NeedReason(a.Override, "an override is audited"); err != nil {
 			return nil, err
 		}
-		news = append(news, happened("waived_policy", "", "%s: %s", codesOf(waivable), a.Override))
+		events = append(events, reservation.NewEvent("waived_policy", "", "%s: %s", codesOf(waivable), a.Override))
 	}
-	r.Rate, r.FullBlock = t.pricing(r.Partition)
-	return news, t.checkFunds(r, r.terms().NodeSeconds())
+	r.Rate, r.FullBlock = t.Policy.Pricing(r.Partition)
+	return events, t.checkFunds(r, r.Terms().NodeSeconds())
 }
 
 // approvalRules lists the rules that approving r would break: those that bind
 // admins too, and those that they may waive. What was asked for has passed the
 // latter, so they apply only to what differs.
-func (t *txn) approvalRules(r, asked *record) (firm, waivable []Violation, err error) {
-	terms := r.terms()
-	if r.Start.Sub(asked.Start).Abs() > nowGrace || r.Amended && !r.Start.Equal(asked.Start) {
-		counts, err := t.checkCounts(t.tx, r)
+func (t *command) approvalRules(r, asked *reservation.Record) (firm, waivable []policy.Violation, err error) {
+	terms := r.Terms()
+	if r.Start.Sub(asked.Start).Abs() > reservation.NowGrace || r.Amended && !r.Start.Equal(asked.Start) {
+		counts, err := t.checkCounts(r)
 		if err != nil {
 			return nil, nil, err
 		}
-		waivable = append(t.policy.CheckStart(terms, t.now), counts...)
+		waivable = append(t.Policy.CheckStart(terms, t.Now), counts...)
 	}
-	if terms.Length() > asked.terms().Length() {
-		waivable = append(waivable, t.policy.CheckLength(terms)...)
+	if terms.Length() > asked.Terms().Length() {
+		waivable = append(waivable, t.Policy.CheckLength(terms)...)
 	}
-	approved, err := t.approvedBeside(t.tx, r.ID)
-	return slices.Concat(t.policy.CheckBlackouts(terms), t.policy.CheckCap(terms, approved), r.barred()), waivable, err
+	approved, err := t.approvedBeside(r.ID)
+	return slices.Concat(t.Policy.CheckBlackouts(terms), t.Policy.CheckCap(terms, approved), r.Barred()), waivable, err
 }
 
-func codesOf(broken []Violation) string {
+func codesOf(broken []policy.Violation) string {
 	var codes []string
 	for _, v := range broken {
 		codes = append(codes, v.Code)
@@ -153,64 +143,66 @@ func codesOf(broken []Violation) string {
 }
 
 // grantTerms makes a stored reservation approved.
-func (t *txn) grantTerms(r *record) error {
-	p, err := t.project(t.tx, r.Project)
+func (t *command) grantTerms(r *reservation.Record) error {
+	p, err := projects.Load(t.DB, r.Project)
 	if err != nil {
 		return err
 	}
-	r.State, r.Book.ApprovedStart, r.Book.ApprovedEnd, r.Book.Account = Approved, r.Start, r.End, p.Account
+	r.State, r.Tracking.ApprovedStart, r.Tracking.ApprovedEnd, r.Tracking.Account = reservation.Approved, r.Start, r.End, p.Account
 	if t.preview != nil {
 		return nil
 	}
-	return t.takeUpOrName(r)
-}
-
-// giveName stores a name before the scheduler hears it. The random part keeps the
-// names of two installations, or of one restored from a backup, apart.
-func (t *txn) giveName(r *record) error {
-	r.SchedulerName = fmt.Sprintf("%s%d-%s", namePrefix, r.ID, strings.ToLower(rand.Text()[:6]))
-	return t.tx.Exec("INSERT INTO scheduler_names (name, reservation_id) VALUES (?, ?)", r.SchedulerName, r.ID).Error
+	return t.TakeUpOrName(r)
 }
 
 // Denial is an admin's no.
 type Denial struct {
-	Reason string // the owner sees it
-	Seen   Terms  // as in an Approval
+	Reason string            // the owner sees it
+	Seen   reservation.Terms // as in an Approval
 }
 
-func (d Denial) prepare(_ context.Context, _ *Broker, _ Actor, id int64) (step, error) {
-	return func(t *txn) (*record, error) {
+func (d Denial) prepare(_ context.Context, _ *Broker, _ access.Actor, id int64) (step, error) {
+	return func(t *command) (*reservation.Record, error) {
 		r, err := t.undecided(id, d.Seen, nextstep.DenySeen, "deny", "denied")
 		if err != nil {
 			return nil, err
 		}
-		if err := needReason(d.Reason, "the owner is told why"); err != nil {
+		if err := input.NeedReason(d.Reason, "the owner is told why"); err != nil {
 			return nil, err
 		}
-		r.State, r.DecidedBy, r.Note = Denied, t.who.Name, d.Reason
-		return r, t.save(r, happened("denied", NoticeDenied, "%s", d.Reason))
+		r.State, r.DecidedBy, r.Note = reservation.Denied, t.Who.Name, d.Reason
+		return r, t.Save(r, reservation.NewEvent("denied", reservation.NoticeDenied, "%s", d.Reason))
 	}, nil
 }
 
 // undecided loads a request that an admin has seen, and can still decide.
-func (t *txn) undecided(id int64, seen Terms, action nextstep.Action, verb, participle string) (*record, error) {
-	if err := t.needAdmin(t.who, verb+" a request"); err != nil {
+func (t *command) undecided(id int64, seen reservation.Terms, action nextstep.Action, verb, participle string) (*reservation.Record, error) {
+	if err := t.Access.NeedAdmin(t.Who, verb+" a request"); err != nil {
 		return nil, err
 	}
-	r, _, err := t.visible(t.tx, t.who, id)
+	r, _, err := t.Access.Visible(t.DB, t.Who, id)
 	if err != nil {
 		return nil, err
 	}
-	if r.expire(t.now); r.State != Pending {
-		return nil, r.wrongState(participle)
+	if r.Expire(t.Now); r.State != reservation.Pending {
+		return nil, r.WrongState(participle)
 	}
 	return r, t.checkSeen(r, seen, action, participle)
 }
 
-// lapsesAt is the start; but one that asked for "now" waits as long as it would have lasted.
-func (r *record) lapsesAt() time.Time {
-	if r.Book.Asap {
-		return r.End
+// checkSeen refuses a decision on terms that the admin may not have seen.
+func (t *command) checkSeen(r *reservation.Record, seen reservation.Terms, action nextstep.Action, participle string) error {
+	since := "you saw them"
+	if !seen.Given() {
+		if since = "it was filed"; !r.EditedByOthers(t.Who.Name) {
+			return nil
+		}
+	} else if seen.Nodes == r.Nodes && seen.Start.Equal(r.Start) && seen.End.Equal(r.End) {
+		return nil
 	}
-	return r.Start
+	refusal := refusal.New(refusal.Conflict, "wrong_state", "the terms of request %d have been edited since %s, so it was not %s; it now asks for %s, at %s %s",
+		r.ID, since, participle, t.Policy.Describe(r.Terms()), accounting.Cost(r.Terms().NodeSeconds(), r.Rate), t.Policy.Unit).
+		Suggest(nextstep.Step{Action: action, Seen: r.Seen()})
+	refusal.Present = r.Terms()
+	return refusal
 }

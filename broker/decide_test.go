@@ -1,4 +1,4 @@
-package broker
+package broker_test
 
 import (
 	"context"
@@ -6,91 +6,97 @@ import (
 	"testing"
 	"time"
 
+	"perch/broker"
+	"perch/broker/access"
+	"perch/broker/availability"
+	. "perch/broker/internal/brokertest"
+	"perch/broker/reservation"
+	"perch/broker/store"
 	"perch/internal/text/span"
 )
 
 // seen is what an admin who looks at a request now would name.
-func (s *site) seen(id int64) Terms {
-	s.t.Helper()
-	terms, err := ParseSeen(s.get(id).Seen())
-	s.ok(err)
+func seen(s *Site, id int64) reservation.Terms {
+	s.T.Helper()
+	terms, err := reservation.ParseSeen(s.Get(id).Seen())
+	s.OK(err)
 	return terms
 }
 
-func (s *site) reviewOf(id int64) Review {
-	s.t.Helper()
-	review, err := s.Review(ctx, root, id)
-	s.ok(err)
+func reviewOf(s *Site, id int64) availability.Review {
+	s.T.Helper()
+	review, err := s.Broker.Review(ctx, Root, id)
+	s.OK(err)
 	return review
 }
 
 // leave drops a member and leaves their reservations as they are.
-func (s *site) leave(user string) {
-	s.ok(s.db.Read(ctx).Exec("DELETE FROM members WHERE username = ?", user).Error)
+func leave(s *Site, user string) {
+	s.OK(s.Options.DB.Read(ctx).Exec("DELETE FROM members WHERE username = ?", user).Error)
 }
 
 // lastEvent is the detail of a reservation's newest event of a kind.
-func (s *site) lastEvent(id int64, action string) string {
-	s.t.Helper()
+func lastEvent(s *Site, id int64, action string) string {
+	s.T.Helper()
 	var detail string
-	s.ok(s.db.Read(ctx).Raw("SELECT detail FROM events WHERE reservation_id = ? AND action = ? ORDER BY id DESC LIMIT 1", id, action).Scan(&detail).Error)
+	s.OK(s.Options.DB.Read(ctx).Raw("SELECT detail FROM events WHERE reservation_id = ? AND action = ? ORDER BY id DESC LIMIT 1", id, action).Scan(&detail).Error)
 	return detail
 }
 
 func TestADecisionIsOfTermsThatTheAdminSaw(t *testing.T) {
-	onBoth(t, func(s *site) {
-		for state, decision := range map[State]func(Terms) Change{
-			Approved: func(seen Terms) Change { return Approval{Seen: seen} },
-			Denied:   func(seen Terms) Change { return Denial{Reason: "no", Seen: seen} },
+	OnBoth(t, func(s *Site) {
+		for state, decision := range map[reservation.State]func(reservation.Terms) broker.Change{
+			reservation.Approved: func(seen reservation.Terms) broker.Change { return broker.Approval{Seen: seen} },
+			reservation.Denied:   func(seen reservation.Terms) broker.Change { return broker.Denial{Reason: "no", Seen: seen} },
 		} {
-			id := s.pending(1, time.Hour)
-			decide := func(seen Terms) error { return refusal(s.commit(ctx, root, id, decision(seen))) }
-			listed := s.seen(id)
-			s.ok(s.newTerms(id, Terms{Nodes: 4, Duration: 100 * time.Hour}))
-			s.refused(decide(listed), "wrong_state", "since you saw them")
-			blind := s.refused(decide(Terms{}), "wrong_state", "since it was filed", "4 nodes for 4 days 4 hours", "400 node-hours", "--seen "+s.get(id).Seen())
+			id := s.Pending(1, time.Hour)
+			decide := func(seen reservation.Terms) error { return ErrorOf(s.Commit(ctx, Root, id, decision(seen))) }
+			listed := seen(s, id)
+			s.OK(newTerms(s, id, reservation.Terms{Nodes: 4, Duration: 100 * time.Hour}))
+			s.Refused(decide(listed), "wrong_state", "since you saw them")
+			blind := s.Refused(decide(reservation.Terms{}), "wrong_state", "since it was filed", "4 nodes for 4 days 4 hours", "400 node-hours", "--seen "+s.Get(id).Seen())
 
-			s.ok(s.newTerms(id, Terms{Nodes: 1, Duration: time.Hour}))
-			s.refused(decide(Terms{}), "wrong_state") // the admin may have seen the terms in between
-			s.refused(decide(blind.Present), "wrong_state")
-			s.ok(decide(listed))
-			s.want(id, state)
+			s.OK(newTerms(s, id, reservation.Terms{Nodes: 1, Duration: time.Hour}))
+			s.Refused(decide(reservation.Terms{}), "wrong_state") // the admin may have seen the terms in between
+			s.Refused(decide(reservation.Terms{Nodes: blind.Present.Nodes, Start: blind.Present.Start, End: blind.Present.End}), "wrong_state")
+			s.OK(decide(listed))
+			s.Want(id, state)
 		}
 	})
 }
 
 func TestSettingsAndTheAdminsOwnEditsNeedNoSeenTerms(t *testing.T) {
-	onBoth(t, func(s *site) {
-		id := s.pending(2, time.Hour)
-		s.must(s.Edit(ctx, alice, id, Edit{WatchHangs: new(true), Terms: Terms{Nodes: 2}}))
-		s.must(s.Edit(ctx, root, id, Edit{Terms: Terms{Nodes: 1}}))
-		s.must(s.Approve(ctx, root, id, Approval{}))
+	OnBoth(t, func(s *Site) {
+		id := s.Pending(2, time.Hour)
+		s.Must(s.Edit(ctx, Alice, id, broker.Edit{WatchHangs: new(true), Terms: reservation.Terms{Nodes: 2}}))
+		s.Must(s.Edit(ctx, Root, id, broker.Edit{Terms: reservation.Terms{Nodes: 1}}))
+		s.Must(s.Approve(ctx, Root, id, broker.Approval{}))
 	})
 }
 
 func TestAnAmendmentOutsidePolicyIsARecordedWaiver(t *testing.T) {
-	onBoth(t, func(s *site) {
-		for code, terms := range map[string]Terms{
+	OnBoth(t, func(s *Site) {
+		for code, terms := range map[string]reservation.Terms{
 			"max_duration":           {Nodes: 1, Duration: 8 * time.Hour},
-			"horizon":                {Start: epoch.Add(14 * span.Day)},
-			"start_hours":            {Start: epoch.Add(12 * time.Hour)},
-			"start_on_business_days": {Start: epoch.Add(5 * span.Day)},
+			"horizon":                {Start: Epoch.Add(14 * span.Day)},
+			"start_hours":            {Start: Epoch.Add(12 * time.Hour)},
+			"start_on_business_days": {Start: Epoch.Add(5 * span.Day)},
 		} {
-			id := s.pending(4, 2*time.Hour)
-			s.refused(refusal(s.Approve(ctx, root, id, Approval{Terms: terms})), code, "--override")
-			s.refused(refusal(s.Approve(ctx, root, id, Approval{Terms: terms, Override: " "})), "invalid", "reason")
-			s.must(s.Approve(ctx, root, id, Approval{Terms: terms, Override: "agreed by phone"}))
-			equal(s, "the waiver", s.lastEvent(id, "waived_policy"), code+": agreed by phone")
+			id := s.Pending(4, 2*time.Hour)
+			s.Refused(ErrorOf(s.Approve(ctx, Root, id, broker.Approval{Terms: terms})), code, "--override")
+			s.Refused(ErrorOf(s.Approve(ctx, Root, id, broker.Approval{Terms: terms, Override: " "})), "invalid", "reason")
+			s.Must(s.Approve(ctx, Root, id, broker.Approval{Terms: terms, Override: "agreed by phone"}))
+			Equal(s, "the waiver", lastEvent(s, id, "waived_policy"), code+": agreed by phone")
 		}
-		id := s.pending(4, 2*time.Hour)
-		s.must(s.Approve(ctx, root, id, Approval{Terms: Terms{Nodes: 2}, Override: "needless"}))
-		equal(s, "the history", s.history(id), "alice:requested root:approved")
+		id := s.Pending(4, 2*time.Hour)
+		s.Must(s.Approve(ctx, Root, id, broker.Approval{Terms: reservation.Terms{Nodes: 2}, Override: "needless"}))
+		Equal(s, "the history", s.History(id), "alice:requested root:approved")
 
-		late := s.filed(1, 0, 4*time.Hour)
-		s.skip(3*time.Hour + time.Minute)
-		equal(s, "what a later hour breaks", codesOf(s.reviewOf(late).Obstacles), "start_hours")
-		s.refused(refusal(s.Approve(ctx, root, late, Approval{})), "start_hours")
-	}, func(o *Options) {
+		late := filed(s, 1, 0, 4*time.Hour)
+		s.Skip(3*time.Hour + time.Minute)
+		Equal(s, "what a later hour breaks", broker.CodesOf(reviewOf(s, late).Obstacles), "start_hours")
+		s.Refused(ErrorOf(s.Approve(ctx, Root, late, broker.Approval{})), "start_hours")
+	}, func(o *broker.Options) {
 		p := &o.Policy
 		p.MaxDuration, p.Horizon, p.StartOnBusinessDays = span.Span(4*time.Hour), span.Span(10*span.Day), true
 		_ = p.StartHours.UnmarshalText([]byte("8-12"))
@@ -99,72 +105,72 @@ func TestAnAmendmentOutsidePolicyIsARecordedWaiver(t *testing.T) {
 
 func TestTheRequestOfAClosedAccountIsNotApproved(t *testing.T) {
 	var closed atomic.Bool
-	s := newSite(t, "", func(o *Options) {
+	s := NewSite(t, "", func(o *broker.Options) {
 		o.HasAccount = func(_ context.Context, name string) (bool, error) { return name != "alice" || !closed.Load(), nil }
 	})
-	id := s.pending(1, time.Hour)
+	id := s.Pending(1, time.Hour)
 	closed.Store(true)
-	equal(s, "the obstacles", codesOf(s.reviewOf(id).Obstacles), OwnerLeft)
-	s.refused(refusal(s.Approve(ctx, root, id, Approval{})), "no_account", "alice")
-	s.must(s.HandOver(ctx, lena, id, "bob"))
-	s.refused(refusal(s.HandOver(ctx, lena, id, "alice")), "invalid", "no account alice")
-	equal(s, "the state", s.must(s.Approve(ctx, root, id, Approval{})).State, Approved)
+	Equal(s, "the obstacles", broker.CodesOf(reviewOf(s, id).Obstacles), availability.OwnerLeft)
+	s.Refused(ErrorOf(s.Approve(ctx, Root, id, broker.Approval{})), "no_account", "alice")
+	s.Must(s.Broker.HandOver(ctx, Lena, id, "bob"))
+	s.Refused(ErrorOf(s.Broker.HandOver(ctx, Lena, id, "alice")), "invalid", "no account alice")
+	Equal(s, "the state", s.Must(s.Approve(ctx, Root, id, broker.Approval{})).State, reservation.Approved)
 }
 
 func TestOnlyItsOwnerDeclinesAnAmendment(t *testing.T) {
-	onBoth(t, func(s *site) {
+	OnBoth(t, func(s *Site) {
 		amended := func() int64 {
-			r := s.must(s.Approve(ctx, root, s.pending(4, 2*time.Hour), Approval{Terms: Terms{Nodes: 2}}))
-			s.tick()
+			r := s.Must(s.Approve(ctx, Root, s.Pending(4, 2*time.Hour), broker.Approval{Terms: reservation.Terms{Nodes: 2}}))
+			s.Tick()
 			return r.ID
 		}
-		for who, want := range map[Actor]string{alice: "the amended terms were declined", lena: "withdrawn by lena before the start"} {
+		for who, want := range map[access.Actor]string{Alice: "the amended terms were declined", Lena: "withdrawn by lena before the start"} {
 			id := amended()
-			s.must(s.Withdraw(ctx, who, id, false))
-			equal(s, "the history", s.lastEvent(id, "cancelled"), want)
+			s.Must(s.Withdraw(ctx, who, id, false))
+			Equal(s, "the history", lastEvent(s, id, "cancelled"), want)
 		}
 		id := amended()
-		equal(s, "amended after an extension", s.must(s.Extend(ctx, alice, id, Extension{By: 2 * time.Hour})).Amended, false)
-		s.refused(refusal(s.Withdraw(ctx, alice, id, false)), "cancel_cutoff")
+		Equal(s, "amended after an extension", s.Must(s.Extend(ctx, Alice, id, broker.Extension{By: 2 * time.Hour})).Amended, false)
+		s.Refused(ErrorOf(s.Withdraw(ctx, Alice, id, false)), "cancel_cutoff")
 	}, lateFee)
 }
 
 func TestAShortfallIsShownForAsLongAsItLasts(t *testing.T) {
-	onBoth(t, func(s *site) {
-		other := s.scheduled(6, 10*time.Hour)
-		req := s.ask(4, 300*time.Hour)
+	OnBoth(t, func(s *Site) {
+		other := s.Scheduled(6, 10*time.Hour)
+		req := s.Ask(4, 300*time.Hour)
 		req.Users = []string{"carol"}
-		r := s.must(s.Request(ctx, alice, req))
-		listed, _, err := s.Reservations(ctx, bob, Filter{States: []State{Pending}}, Page{})
-		s.ok(err)
-		equal(s, "the shortfall in a list", listed[0].Shortfall, 260*unit)
-		for _, shown := range []Reservation{r, s.get(r.ID), s.must(s.Reservation(ctx, alice, r.ID))} {
-			equal(s, "the obstacles", codesOf(shown.Obstacles), "insufficient_funds, nodes_taken")
-			equal(s, "the shortfall", shown.Shortfall, 260*unit)
+		r := s.Must(s.Broker.Request(ctx, Alice, req))
+		listed, _, err := s.Broker.Reservations(ctx, Bob, store.Filter{States: []reservation.State{reservation.Pending}}, store.Page{})
+		s.OK(err)
+		Equal(s, "the shortfall in a list", listed[0].Shortfall, 260*Unit)
+		for _, shown := range []reservation.Reservation{r, s.Get(r.ID), s.Must(s.Broker.Reservation(ctx, Alice, r.ID))} {
+			Equal(s, "the obstacles", broker.CodesOf(shown.Obstacles), "insufficient_funds, nodes_taken")
+			Equal(s, "the shortfall", shown.Shortfall, 260*Unit)
 		}
-		listed, _, err = s.Reservations(ctx, carol, Filter{}, Page{})
-		s.ok(err)
-		asGuest := s.must(s.Reservation(ctx, carol, r.ID))
-		equal(s, "what a guest is told", codesOf(asGuest.Obstacles), NodesTaken)
-		equal(s, "a guest's shortfall", asGuest.Shortfall+listed[0].Shortfall, 0)
+		listed, _, err = s.Broker.Reservations(ctx, Carol, store.Filter{}, store.Page{})
+		s.OK(err)
+		asGuest := s.Must(s.Broker.Reservation(ctx, Carol, r.ID))
+		Equal(s, "what a guest is told", broker.CodesOf(asGuest.Obstacles), availability.NodesTaken)
+		Equal(s, "a guest's shortfall", asGuest.Shortfall+listed[0].Shortfall, 0)
 
-		s.ok(refusal(s.Grant(ctx, root, "csc000", 260*unit, "")))
-		equal(s, "the obstacles", codesOf(s.get(r.ID).Obstacles), NodesTaken)
-		s.must(s.Withdraw(ctx, alice, other.ID, false))
-		s.tick()
-		equal(s, "the obstacles", codesOf(s.get(r.ID).Obstacles), "")
+		s.OK(ErrorOf(s.Broker.Projects.Grant(ctx, Root, "csc000", 260*Unit, "")))
+		Equal(s, "the obstacles", broker.CodesOf(s.Get(r.ID).Obstacles), availability.NodesTaken)
+		s.Must(s.Withdraw(ctx, Alice, other.ID, false))
+		s.Tick()
+		Equal(s, "the obstacles", broker.CodesOf(s.Get(r.ID).Obstacles), "")
 	})
 }
 
 func TestARequestForNowIsReviewedByTheHoursThatItWouldGet(t *testing.T) {
-	onBoth(t, func(s *site) {
-		s.scheduled(8, time.Hour) // from 10:00
-		id := s.filed(2, 0, time.Hour)
-		equal(s, "the free nodes", s.reviewOf(id).Free, 8)
-		s.pass(30 * time.Minute)
-		review := s.reviewOf(id)
-		equal(s, "its hours", []time.Time{review.Start, review.End}, []time.Time{s.now(), s.now().Add(time.Hour)})
-		equal(s, "the obstacles", codesOf(review.Obstacles), NodesTaken)
+	OnBoth(t, func(s *Site) {
+		s.Scheduled(8, time.Hour) // from 10:00
+		id := filed(s, 2, 0, time.Hour)
+		Equal(s, "the free nodes", reviewOf(s, id).Free, 8)
+		s.Pass(30 * time.Minute)
+		review := reviewOf(s, id)
+		Equal(s, "its hours", []time.Time{review.Start, review.End}, []time.Time{s.Now(), s.Now().Add(time.Hour)})
+		Equal(s, "the obstacles", broker.CodesOf(review.Obstacles), availability.NodesTaken)
 	})
 }
 
@@ -173,8 +179,8 @@ func FuzzSeenTermsReadBackAsTheyWereWritten(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		terms, err := ParseSeen(text)
-		if again := (Reservation{Nodes: terms.Nodes, Start: terms.Start, End: terms.End}).Seen(); err == nil && (again != text || !terms.given()) {
+		terms, err := reservation.ParseSeen(text)
+		if again := (reservation.Reservation{Nodes: terms.Nodes, Start: terms.Start, End: terms.End}).Seen(); err == nil && (again != text || !terms.Given()) {
 			t.Errorf("%q was read as %q", text, again)
 		}
 	})

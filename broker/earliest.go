@@ -5,11 +5,15 @@ import (
 	"context"
 	"strings"
 	"time"
+
+	"perch/broker/access"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 )
 
 // EarliestStart is the first start that policy allows and at which the nodes
 // are free. It refuses if there is none.
-func (b *Broker) EarliestStart(ctx context.Context, who Actor, ask Question) (time.Time, error) {
+func (b *Broker) EarliestStart(ctx context.Context, who access.Actor, ask Question) (time.Time, error) {
 	quote, err := b.Quote(ctx, who, ask)
 	if err != nil || !quote.Start.IsZero() {
 		return quote.Start, err
@@ -18,24 +22,24 @@ func (b *Broker) EarliestStart(ctx context.Context, who Actor, ask Question) (ti
 	for _, obstacle := range quote.Obstacles {
 		causes = append(causes, obstacle.Message)
 	}
-	return time.Time{}, invalid("no start can be found: %s", strings.Join(causes, "; "))
+	return time.Time{}, refusal.Invalidf("no start can be found: %s", strings.Join(causes, "; "))
 }
 
 // RequestEarliest is Request for one that starts at its EarliestStart.
-func (b *Broker) RequestEarliest(ctx context.Context, who Actor, req Request) (_ Reservation, err error) {
+func (b *Broker) RequestEarliest(ctx context.Context, who access.Actor, req Request) (_ reservation.Reservation, err error) {
 	if !req.Start.IsZero() || !req.End.IsZero() {
-		return Reservation{}, invalid("the earliest start needs a duration, and neither a start nor an end")
+		return reservation.Reservation{}, refusal.Invalidf("the earliest start needs a duration, and neither a start nor an end")
 	}
 	ask := Question{Project: req.Project, Partition: req.Partition, Nodes: req.Nodes, Tasks: req.Tasks, Duration: req.Duration}
 	if req.Start, err = b.EarliestStart(ctx, who, ask); err != nil {
-		return Reservation{}, err
+		return reservation.Reservation{}, err
 	}
 	return b.Request(ctx, who, req)
 }
 
 // EarliestStartFor is EarliestStart for a reservation that is to be moved. Nodes
 // or a length of zero are its present ones.
-func (b *Broker) EarliestStartFor(ctx context.Context, who Actor, id int64, nodes int, length time.Duration) (time.Time, error) {
+func (b *Broker) EarliestStartFor(ctx context.Context, who access.Actor, id int64, nodes int, length time.Duration) (time.Time, error) {
 	r, err := b.Reservation(ctx, who, id)
 	if err != nil {
 		return time.Time{}, err

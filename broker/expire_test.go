@@ -1,34 +1,37 @@
-package broker
+package broker_test
 
 import (
 	"testing"
 	"time"
 
+	"perch/broker"
+	. "perch/broker/internal/brokertest"
+	"perch/broker/reservation"
 	"perch/internal/text/span"
 )
 
 func TestWhatHasRunOutCannotBeChangedEvenBeforeTheReconcilerNotices(t *testing.T) {
-	onBoth(t, func(s *site) {
-		ended, lapsed := s.scheduled(1, time.Hour).ID, s.pending(1, time.Hour)
-		failed := s.must(s.Approve(ctx, root, s.pending(1, time.Hour), Approval{})).ID
-		s.skip(30 * span.Day)
-		want := map[int64]State{ended: Ended, lapsed: Lapsed, failed: Failed}
+	OnBoth(t, func(s *Site) {
+		ended, lapsed := s.Scheduled(1, time.Hour).ID, s.Pending(1, time.Hour)
+		failed := s.Must(s.Approve(ctx, Root, s.Pending(1, time.Hour), broker.Approval{})).ID
+		s.Skip(30 * span.Day)
+		want := map[int64]reservation.State{ended: reservation.Ended, lapsed: reservation.Lapsed, failed: reservation.Failed}
 		for id, state := range want {
 			for _, err := range []error{
-				refusal(s.Approve(ctx, root, id, Approval{})),
-				refusal(s.Edit(ctx, alice, id, Edit{Reason: new("again")})),
-				refusal(s.Share(ctx, alice, id, []string{"bob"}, nil)),
-				refusal(s.Extend(ctx, alice, id, Extension{By: time.Hour})),
-				refusal(s.Snooze(ctx, alice, id, time.Hour)),
-				refusal(s.Withdraw(ctx, alice, id, true)),
-				refusal(s.Release(ctx, alice, id, Release{})),
+				ErrorOf(s.Approve(ctx, Root, id, broker.Approval{})),
+				ErrorOf(s.Edit(ctx, Alice, id, broker.Edit{Reason: new("again")})),
+				ErrorOf(s.Share(ctx, Alice, id, []string{"bob"}, nil)),
+				ErrorOf(s.Extend(ctx, Alice, id, broker.Extension{By: time.Hour})),
+				ErrorOf(s.Snooze(ctx, Alice, id, time.Hour)),
+				ErrorOf(s.Withdraw(ctx, Alice, id, true)),
+				ErrorOf(s.Release(ctx, Alice, id, broker.Release{})),
 			} {
-				s.refused(err, "wrong_state", "is "+string(state))
+				s.Refused(err, "wrong_state", "is "+string(state))
 			}
 		}
-		s.tick()
+		s.Tick()
 		for id, state := range want {
-			s.want(id, state)
+			s.Want(id, state)
 		}
 	})
 }

@@ -5,7 +5,13 @@ import (
 	"context"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
+	"perch/broker/access"
+	"perch/broker/internal/times"
 	"perch/broker/nextstep"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 )
 
 // JobFit is what one job can have in a reservation at present.
@@ -19,15 +25,15 @@ type JobFit struct {
 
 // FitJob refuses a job that would not start in a reservation. Nodes and limit
 // are zero for a job that leaves them open.
-func (b *Broker) FitJob(ctx context.Context, who Actor, id int64, nodes int, limit time.Duration) (JobFit, error) {
+func (b *Broker) FitJob(ctx context.Context, who access.Actor, id int64, nodes int, limit time.Duration) (JobFit, error) {
 	r, err := b.Reservation(ctx, who, id)
 	switch {
 	case err != nil:
 		return JobFit{}, err
 	case r.Place.Reservation == "":
-		return JobFit{}, refuse(Conflict, "wrong_state", "reservation %d is %s", id, r.State).hint("jobs can be sent to it only while it is scheduled or active")
+		return JobFit{}, refusal.New(refusal.Conflict, "wrong_state", "reservation %d is %s", id, r.State).WithHint("jobs can be sent to it only while it is scheduled or active")
 	case nodes > r.Nodes:
-		return JobFit{}, invalid("reservation %d has only %s, so a job on %d would wait for ever", id, countOf(r.Nodes, "node"), nodes)
+		return JobFit{}, refusal.Invalidf("reservation %d has only %s, so a job on %d would wait for ever", id, english.Plural(r.Nodes, "node", ""), nodes)
 	case nodes > r.Place.Nodes:
 		return JobFit{}, tooFewUsableNodes(r, nodes)
 	}
@@ -35,11 +41,11 @@ func (b *Broker) FitJob(ctx context.Context, who Actor, id int64, nodes int, lim
 	if nodes > 0 && nodes <= r.Longest.Nodes {
 		room = r.Longest.Room
 	}
-	left := r.End.Sub(later(b.now(), r.Start))
+	left := r.End.Sub(times.Later(b.store.Now(), r.Start))
 	return JobFit{Room: room, Shortened: room < cmp.Or(limit, left-time.Minute)}, nil
 }
 
-func tooFewUsableNodes(r Reservation, wanted int) error {
+func tooFewUsableNodes(r reservation.Reservation, wanted int) error {
 	var causes string
 	if r.Unusable != "" {
 		causes = "\n  " + r.Unusable
@@ -47,6 +53,6 @@ func tooFewUsableNodes(r Reservation, wanted int) error {
 	for _, warning := range r.Warnings {
 		causes += "\n  " + warning.Message
 	}
-	return refuse(Conflict, "no_nodes", "one job can have only %d of the %s of reservation %d, so a job on %d would not start%s",
-		r.Place.Nodes, countOf(r.Nodes, "node"), r.ID, wanted, causes).suggest(nextstep.Step{Action: nextstep.UseFewerNodes, Nodes: r.Place.Nodes})
+	return refusal.New(refusal.Conflict, "no_nodes", "one job can have only %d of the %s of reservation %d, so a job on %d would not start%s",
+		r.Place.Nodes, english.Plural(r.Nodes, "node", ""), r.ID, wanted, causes).Suggest(nextstep.Step{Action: nextstep.UseFewerNodes, Nodes: r.Place.Nodes})
 }

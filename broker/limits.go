@@ -5,34 +5,37 @@ import (
 	"slices"
 	"time"
 
-	"gorm.io/gorm"
+	"github.com/dustin/go-humanize/english"
 
-	"perch/accounting"
-	"perch/broker/internal/policy"
+	"perch/broker/availability"
+	"perch/broker/policy"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/store"
 )
 
 // checkPolicy reports every rule that a pending reservation breaks.
-func (t *txn) checkPolicy(r *record) error {
-	terms := r.terms()
+func (t *command) checkPolicy(r *reservation.Record) error {
+	terms := r.Terms()
 	timing := t.checkNotice(r)
-	timing = slices.Concat(timing, t.policy.CheckStart(terms, t.now), t.policy.CheckBlackouts(terms))
-	counts, err := t.checkCounts(t.tx, r)
+	timing = slices.Concat(timing, t.Policy.CheckStart(terms, t.Now), t.Policy.CheckBlackouts(terms))
+	counts, err := t.checkCounts(r)
 	if err != nil {
 		return err
 	}
-	approved, err := t.approvedBeside(t.tx, r.ID)
+	approved, err := t.approvedBeside(r.ID)
 	if err != nil {
 		return err
 	}
-	broken := slices.Concat(timing, t.policy.CheckSize(terms), t.checkPartitionSize(r), r.barred(), counts, t.policy.CheckCap(terms, approved))
+	broken := slices.Concat(timing, t.Policy.CheckSize(terms), t.checkPartitionSize(r), r.Barred(), counts, t.Policy.CheckCap(terms, approved))
 	if len(broken) == 0 {
 		return nil
 	}
-	refusal := against(broken)
+	refusal := refusal.ForViolations(broken)
 	if len(timing) > 0 {
 		// The lead time runs from each request, so this one's own bound is too early for the next.
-		resent := t.now.Add(typingTime + time.Minute - time.Second).Truncate(time.Minute)
-		refusal.EarliestStart = t.policy.NextStart(t.policy.AfterLeadTime(resent), terms.Length())
+		resent := t.Now.Add(typingTime + time.Minute - time.Second).Truncate(time.Minute)
+		refusal.EarliestStart = t.Policy.NextStart(t.Policy.AfterLeadTime(resent), terms.Length())
 	}
 	return refusal
 }
@@ -40,87 +43,71 @@ func (t *txn) checkPolicy(r *record) error {
 // checkPartitionSize refuses more nodes than the partition has, those that are
 // down included. It never asks the scheduler: without a recent look, the verdict
 // is left to the scheduler, on approval.
-func (b *Broker) checkPartitionSize(r *record) []Violation {
-	l := b.lastLook.Load()
-	if l == nil || l.recovering || b.now().Sub(l.at).Abs() > b.poll+time.Minute {
+func (t *command) checkPartitionSize(r *reservation.Record) []policy.Violation {
+	snap := t.observer.Cached()
+	if snap == nil || snap.Recovering {
 		return nil
 	}
-	if l.lacks(r.Partition) {
+	if snap.Lacks(r.Partition) {
 		name := "its default partition"
 		if r.Partition != "" {
 			name = "the partition " + r.Partition
 		}
-		return []Violation{{Code: "no_nodes", Message: "the scheduler shows no nodes in " + name + "; ask the admins to check Perch's configuration"}}
+		return []policy.Violation{{Code: "no_nodes", Message: "the scheduler shows no nodes in " + name + "; ask the admins to check Perch's configuration"}}
 	}
-	if size := l.sizes[r.Partition]; size > 0 && r.Nodes > size {
-		return []Violation{{Code: "no_nodes", Message: fmt.Sprintf("the partition has only %s, so %d cannot be reserved", countOf(size, "node"), r.Nodes)}}
+	if size := snap.Sizes[r.Partition]; size > 0 && r.Nodes > size {
+		return []policy.Violation{{Code: "no_nodes", Message: fmt.Sprintf("the partition has only %s, so %d cannot be reserved", english.Plural(size, "node", ""), r.Nodes)}}
 	}
 	return nil
 }
 
 // unspent are the states of requests that never had nodes. They do not count
 // against a project's quarter.
-var unspent = []State{Denied, Lapsed, Cancelled, Failed}
+var unspent = []reservation.State{reservation.Denied, reservation.Lapsed, reservation.Cancelled, reservation.Failed}
 
-func (b *Broker) checkCounts(db *gorm.DB, r *record) ([]Violation, error) {
+func (t *command) checkCounts(r *reservation.Record) ([]policy.Violation, error) {
 	var mine int
 	var inQuarter int64
-	if b.policy.MaxLivePerUser > 0 {
+	if t.Policy.MaxLivePerUser > 0 {
 		var err error
-		if mine, err = countOwned(db, r.Owner, r.ID); err != nil {
+		if mine, err = store.CountOwned(t.DB, r.Owner, r.ID); err != nil {
 			return nil, err
 		}
 	}
-	if b.policy.MaxRequestsPerQuarter > 0 {
-		from, to := b.policy.Quarter(r.Start)
-		err := db.Model(&record{}).Where("id <> ? AND project = ? AND start_at >= ? AND start_at < ? AND state NOT IN ?", r.ID, r.Project, from.Unix(), to.Unix(), unspent).
+	if t.Policy.MaxRequestsPerQuarter > 0 {
+		from, to := t.Policy.Quarter(r.Start)
+		err := t.DB.Model(&reservation.Record{}).Where("id <> ? AND project = ? AND start_at >= ? AND start_at < ? AND state NOT IN ?", r.ID, r.Project, from.Unix(), to.Unix(), unspent).
 			Count(&inQuarter).Error
 		if err != nil {
 			return nil, err
 		}
 	}
-	return b.policy.CheckCounts(mine, int(inQuarter)), nil
-}
-
-// countOwned counts a user's open reservations but one.
-func countOwned(db *gorm.DB, owner string, except int64) (int, error) {
-	var count int64
-	err := db.Model(&record{}).Where("id <> ? AND owner = ? AND state IN ?", except, owner, append([]State{Pending}, holding...)).Count(&count).Error
-	return int(count), err
+	return t.Policy.CheckCounts(mine, int(inQuarter)), nil
 }
 
 // approvedBeside lists what else counts against the site's cap, if it has one.
-func (b *Broker) approvedBeside(db *gorm.DB, id int64) ([]policy.Terms, error) {
-	if b.policy.MaxReservedNodes == 0 {
+func (t *command) approvedBeside(id int64) ([]policy.Terms, error) {
+	if t.Policy.MaxReservedNodes == 0 {
 		return nil, nil
 	}
-	var others []*record
-	err := db.Select("nodes", "start_at", "end_at").Where("state IN ? AND id <> ?", holding, id).Find(&others).Error
+	var others []*reservation.Record
+	err := t.DB.Select("nodes", "start_at", "end_at").Where("state IN ? AND id <> ?", reservation.HoldingStates(), id).Find(&others).Error
 	terms := make([]policy.Terms, len(others))
 	for i, o := range others {
-		terms[i] = o.terms()
+		terms[i] = o.Terms()
 	}
 	return terms, err
 }
 
-// pricing is what an approval now would fix.
-func (b *Broker) pricing(partition string) (rate accounting.Amount, fullBlock bool) {
-	return b.policy.RateOf(partition), b.policy.Charge == policy.FullBlock
-}
-
 // checkFunds refuses node-seconds that the project cannot pay for on top of
 // what is held already.
-func (t *txn) checkFunds(r *record, nodeSeconds int64) error {
-	v := new(Review)
+func (t *command) checkFunds(r *reservation.Record, nodeSeconds int64) error {
+	v := new(availability.Review)
 	if t.preview != nil {
 		v = &t.preview.Review
 	}
 	if err := t.weighFunds(v, r, nodeSeconds, 0); err != nil || v.Affordable || t.preview != nil {
 		return err
 	}
-	return refuse(Conflict, InsufficientFunds, "%s", v.Obstacles[0].Message).hint("ask for less, or have an admin grant the project more")
-}
-
-func (b *Broker) affords(balance accounting.Balance, cost accounting.Amount) bool {
-	return cost == 0 || cost <= balance.Available()+b.policy.Overdraft
+	return refusal.New(refusal.Conflict, availability.InsufficientFunds, "%s", v.Obstacles[0].Message).WithHint("ask for less, or have an admin grant the project more")
 }

@@ -4,12 +4,16 @@ import (
 	"context"
 
 	"perch/accounting"
+	"perch/broker/access"
+	"perch/broker/availability"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 	"perch/scheduler"
 )
 
 // Preview is what a change would do, if it were made now.
 type Preview struct {
-	After Reservation
+	After reservation.Reservation
 	// CostBefore is what it comes to without the change. After.Cost includes the Fee.
 	CostBefore, Fee accounting.Amount
 	// Jobs are those that would have to be cancelled.
@@ -20,14 +24,14 @@ type Preview struct {
 	Outsider bool
 	// Review weighs a request, new terms, or an extension's added time. Of other
 	// changes it has only Available and Obstacles.
-	Review
+	availability.Review
 }
 
 // Preview runs a change's checks, and stores nothing. It refuses what Apply
 // would, except that a fee, jobs in the way and a lack of funds or nodes come
 // as Obstacles, beside the price.
-func (b *Broker) Preview(ctx context.Context, who Actor, id int64, c Change) (Preview, error) {
-	before, _, err := b.visible(b.db.Read(ctx), who, id)
+func (b *Broker) Preview(ctx context.Context, who access.Actor, id int64, c Change) (Preview, error) {
+	before, _, err := b.Access.Visible(b.db.Read(ctx), who, id)
 	if err != nil {
 		return Preview{}, err
 	}
@@ -39,7 +43,7 @@ func (b *Broker) Preview(ctx context.Context, who Actor, id int64, c Change) (Pr
 	if err != nil {
 		return Preview{}, err
 	}
-	p.CostBefore = b.view(before, b.now()).Cost
+	p.CostBefore = b.viewer.View(before, b.store.Now()).Cost
 	if _, extends := c.(Extension); extends {
 		b.weighExtension(ctx, &p.Review, before, r.End)
 	}
@@ -47,13 +51,13 @@ func (b *Broker) Preview(ctx context.Context, who Actor, id int64, c Change) (Pr
 }
 
 // PreviewRequest is Preview for a request that has not been filed.
-func (b *Broker) PreviewRequest(ctx context.Context, who Actor, req Request) (Preview, error) {
+func (b *Broker) PreviewRequest(ctx context.Context, who access.Actor, req Request) (Preview, error) {
 	r, err := b.draft(ctx, who, req)
 	if err != nil {
 		return Preview{}, err
 	}
 	nodes := b.nodesOf(ctx, r.Partition)
-	p, _, err := b.dryRun(ctx, who, func(t *txn) (_ *record, err error) {
+	p, _, err := b.dryRun(ctx, who, func(t *command) (_ *reservation.Record, err error) {
 		if err := t.file(r, req.WaiveLeadTime); err != nil {
 			return nil, err
 		}
@@ -63,7 +67,7 @@ func (b *Broker) PreviewRequest(ctx context.Context, who Actor, req Request) (Pr
 	return p, err
 }
 
-func (b *Broker) dryRun(ctx context.Context, who Actor, do step) (Preview, *record, error) {
+func (b *Broker) dryRun(ctx context.Context, who access.Actor, do step) (Preview, *reservation.Record, error) {
 	t := b.reading(ctx, who)
 	p := t.preview
 	p.Affordable = true
@@ -71,26 +75,28 @@ func (b *Broker) dryRun(ctx context.Context, who Actor, do step) (Preview, *reco
 	if err != nil {
 		return Preview{}, nil, err
 	}
-	p.After = b.view(r, t.now)
-	if role, err := b.roleIn(t.tx, r.Project, who.Name); err != nil || role < member {
+	p.After = b.viewer.View(r, t.Now)
+	if role, err := b.Access.RoleIn(t.DB, r.Project, who.Name); err != nil || role < access.Member {
 		p.Outsider = true
 		return *p, r, err
 	}
-	balance, err := accounting.In(t.tx).Balance(r.Project)
+	balance, err := accounting.In(t.DB).Balance(r.Project)
 	p.Available = balance.Available()
 	return *p, r, err
 }
 
-// reading returns a txn that stores nothing.
-func (b *Broker) reading(ctx context.Context, who Actor) *txn {
-	return &txn{Broker: b, tx: b.db.Read(ctx), who: who, now: b.now(), preview: new(Preview)}
+// reading returns a command that stores nothing.
+func (b *Broker) reading(ctx context.Context, who access.Actor) *command {
+	t := b.newCommand(b.store.DryRun(ctx, who))
+	t.preview = new(Preview)
+	return t
 }
 
 // object refuses a change. A preview notes the obstacle instead, and goes on.
-func (t *txn) object(refusal *Refusal) error {
+func (t *command) object(refused *refusal.Refusal) error {
 	if t.preview == nil {
-		return refusal
+		return refused
 	}
-	t.preview.Obstacles = append(t.preview.Obstacles, refusal.violation())
+	t.preview.Obstacles = append(t.preview.Obstacles, refused.Violation())
 	return nil
 }

@@ -10,8 +10,15 @@ import (
 	"gorm.io/gorm"
 
 	"perch/accounting"
-	"perch/broker/internal/policy"
+	"perch/broker/access"
+	"perch/broker/availability"
+	"perch/broker/input"
+	"perch/broker/internal/times"
+	"perch/broker/policy"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 	"perch/internal/text/span"
+	"perch/scheduler"
 )
 
 // Question asks when, and for how much, nodes can be had.
@@ -37,9 +44,9 @@ type Quote struct {
 	Available   accounting.Amount // the project's, if one was named
 	Automatic   bool              // it would need no admin
 	// Obstacles are what would stop the request, or its approval, at any start.
-	Obstacles []Violation
+	Obstacles []policy.Violation
 	// Warnings are the site's limits that would keep one job from using all of it.
-	Warnings []Violation
+	Warnings []policy.Violation
 	Queue    QueueQuote
 }
 
@@ -48,9 +55,9 @@ type Quote struct {
 const typingTime = 5 * time.Minute
 
 // Quote works from policy, reservations and running jobs.
-func (b *Broker) Quote(ctx context.Context, who Actor, ask Question) (q Quote, err error) {
-	if ask.Duration < time.Second || ask.Duration > maxLength {
-		return q, invalid("the duration must be from a second to %s", span.Words(maxLength))
+func (b *Broker) Quote(ctx context.Context, who access.Actor, ask Question) (q Quote, err error) {
+	if ask.Duration < time.Second || ask.Duration > input.MaxLength {
+		return q, refusal.Invalidf("the duration must be from a second to %s", span.Words(input.MaxLength))
 	}
 	q.Duration = ask.Duration.Truncate(time.Second)
 	if q.Partition, err = b.partitionOf(ask.Partition); err != nil {
@@ -59,17 +66,17 @@ func (b *Broker) Quote(ctx context.Context, who Actor, ask Question) (q Quote, e
 	if q.Nodes, err = b.nodesFor(ctx, q.Partition, ask.Nodes, ask.Tasks); err != nil {
 		return q, err
 	}
-	db, now := b.db.Read(ctx), b.now()
+	db, now := b.db.Read(ctx), b.store.Now()
 	first := now
 	if b.policy.LeadTime != (policy.LeadTime{}) {
 		first = b.policy.AfterLeadTime(now.Add(typingTime).Truncate(time.Minute))
 	}
-	q.PolicyStart = b.policy.NextStart(later(first, wholeSecond(ask.NotBefore)), q.Duration)
-	draft := &record{Reservation: Reservation{Owner: who.Name, State: Pending, Partition: q.Partition, Nodes: q.Nodes, Start: q.PolicyStart, End: q.PolicyStart.Add(q.Duration)}}
-	q.Rate, _ = b.pricing(q.Partition)
-	q.Cost = accounting.Cost(draft.terms().NodeSeconds(), q.Rate)
-	q.Automatic = b.policy.IsSmall(draft.terms())
-	q.Obstacles = b.policy.CheckSize(draft.terms())
+	q.PolicyStart = b.policy.NextStart(times.Later(first, times.WholeSecond(ask.NotBefore)), q.Duration)
+	draft := &reservation.Record{Reservation: reservation.Reservation{Owner: who.Name, State: reservation.Pending, Partition: q.Partition, Nodes: q.Nodes, Start: q.PolicyStart, End: q.PolicyStart.Add(q.Duration)}}
+	q.Rate, _ = b.policy.Pricing(q.Partition)
+	q.Cost = accounting.Cost(draft.Terms().NodeSeconds(), q.Rate)
+	q.Automatic = b.policy.IsSmall(draft.Terms())
+	q.Obstacles = b.policy.CheckSize(draft.Terms())
 
 	if ask.Project != "" {
 		if err := b.quoteFunds(db, who, ask.Project, draft, &q); err != nil {
@@ -80,101 +87,127 @@ func (b *Broker) Quote(ctx context.Context, who Actor, ask Question) (q Quote, e
 	if err != nil {
 		return q, err
 	}
-	draft.Book.Limits = b.siteLimits(ctx, draft)
-	q.Obstacles, q.Warnings = append(q.Obstacles, draft.barred()...), draft.warnings()
+	draft.Tracking.Limits = b.Observer.SiteLimits(ctx, draft)
+	q.Obstacles, q.Warnings = append(q.Obstacles, draft.Barred()...), draft.Warnings()
 	if q.Queue, err = b.quoteQueue(ctx, pool, q, draft); err != nil {
 		return q, err
 	}
-	approved, err := b.approvedBeside(db, 0)
+	approved, err := b.reading(ctx, who).approvedBeside(0)
 	if err != nil {
 		return q, err
 	}
-	var obstacle []Violation
-	q.Start, obstacle = earliestStart(b.policy, pool, approved, draft.terms(), now)
+	var obstacle []policy.Violation
+	q.Start, obstacle = availability.EarliestStart(b.policy, pool, approved, draft.Terms(), now)
 	q.Obstacles = append(q.Obstacles, obstacle...)
-	counts, err := b.checkCounts(db, draft)
+	counts, err := b.reading(ctx, who).checkCounts(draft)
 	q.Obstacles = append(q.Obstacles, counts...)
 	q.Automatic = q.Automatic && len(q.Obstacles)+len(q.Warnings) == 0
 	return q, err
 }
 
-func (b *Broker) quoteFunds(db *gorm.DB, who Actor, handle string, draft *record, q *Quote) error {
-	p, err := b.projectFor(db, who, handle, member)
+func (b *Broker) quoteFunds(db *gorm.DB, who access.Actor, handle string, draft *reservation.Record, q *Quote) error {
+	p, err := b.Projects.LoadFor(db, who, handle, access.Member)
 	if err != nil {
 		return err
 	}
 	balance, err := accounting.In(db).Balance(p.Handle)
 	draft.Project, q.Available = p.Handle, balance.Available()
-	if !b.affords(balance, q.Cost) {
+	if !b.policy.Affords(balance, q.Cost) {
 		q.Automatic = false
-		q.Obstacles = append(q.Obstacles, Violation{Code: "insufficient_funds",
+		q.Obstacles = append(q.Obstacles, policy.Violation{Code: "insufficient_funds",
 			Message: fmt.Sprintf("%s has only %s %s available", p.Handle, q.Available, b.policy.Unit)})
 	}
 	return err
 }
 
-// longestCycle is how far past everything else recurring reservations are searched for a gap.
-const longestCycle = 15 * span.Day
-
-// earliestStart finds the first start from want's on at which it fits. Room
-// appears only when something ends, so only those moments need trying.
-func earliestStart(p Policy, pool Pool, approved []policy.Terms, want policy.Terms, now time.Time) (time.Time, []Violation) {
-	moments, last := []time.Time{want.Start}, want.Start
-	for _, a := range approved {
-		moments, last = append(moments, a.End), later(last, a.End)
-	}
-	for _, u := range pool.Uses {
-		last = later(last, later(u.End, u.repeat.Last))
-	}
-	for _, u := range pool.During(want.Start, last.Add(longestCycle)) {
-		moments = append(moments, u.End)
-	}
-	moments = slices.DeleteFunc(moments, func(t time.Time) bool { return t.Before(want.Start) })
-	slices.SortFunc(moments, time.Time.Compare)
-
-	obstacle := []Violation{{Code: "no_nodes", Message: fmt.Sprintf("the partition has %s in service", countOf(pool.Nodes, "node"))}}
-	if want.Nodes > pool.Nodes {
-		return time.Time{}, obstacle
-	}
-	obstacle[0].Message = "recurring reservations never leave that many nodes free for that long"
-	for _, moment := range slices.Compact(moments) {
-		start := p.NextStart(moment, want.Length())
-		terms := policy.Terms{Nodes: want.Nodes, Start: start, End: start.Add(want.Length())}
-		if tooFar := p.CheckStart(terms, now); tooFar != nil {
-			return time.Time{}, tooFar
-		}
-		if overCap := p.CheckCap(terms, approved); overCap != nil {
-			obstacle = overCap
-		} else if pool.Free(terms.Start, terms.End) >= want.Nodes {
-			return start, nil
-		}
-	}
-	return time.Time{}, obstacle
-}
-
 // nodesFor turns tasks into nodes, by the partition's smallest node.
 func (b *Broker) nodesFor(ctx context.Context, partition string, nodes, tasks int) (int, error) {
 	if (nodes == 0) == (tasks == 0) {
-		return 0, invalid("give either a number of nodes or a number of tasks, of at least 1")
+		return 0, refusal.Invalidf("give either a number of nodes or a number of tasks, of at least 1")
 	}
-	if nodes < 0 || tasks < 0 || nodes > maxNodes || tasks > 1000*maxNodes {
-		return 0, invalid("the number of nodes must be from 1 to %d", maxNodes)
+	if nodes < 0 || tasks < 0 || nodes > input.MaxNodes || tasks > 1000*input.MaxNodes {
+		return 0, refusal.Invalidf("the number of nodes must be from 1 to %d", input.MaxNodes)
 	}
 	if tasks == 0 {
 		return nodes, nil
 	}
-	l, err := b.recentLook(ctx)
+	snap, err := b.Observer.Recent(ctx)
 	if err != nil {
 		return 0, err
 	}
 	cpus := 0
-	for _, n := range l.nodes {
+	for _, n := range snap.Nodes {
 		if n.CPUs > 0 && slices.Contains(n.Partitions, partition) {
 			cpus = min(cmp.Or(cpus, n.CPUs), n.CPUs)
 		}
 	}
 	if cpus == 0 {
-		return 0, invalid("the scheduler shows no nodes in that partition, so tasks cannot be turned into nodes").hint("give a number of nodes")
+		return 0, refusal.Invalidf("the scheduler shows no nodes in that partition, so tasks cannot be turned into nodes").WithHint("give a number of nodes")
 	}
 	return (tasks + cpus - 1) / cpus, nil
+}
+
+// QueueQuote is the other way to get a quote's nodes: an interactive allocation,
+// to which no policy of Perch's applies.
+type QueueQuote struct {
+	// Start is the first moment at which the nodes are free of reservations,
+	// running jobs, and the waiting jobs for which the scheduler has planned a
+	// start. It is zero if there is none; Obstacles then says why.
+	Start     time.Time
+	Obstacles []policy.Violation
+	// Unplanned is how many more jobs wait, and may go first.
+	Unplanned int
+	Cost      accounting.Amount // the scheduler bills it, not Perch
+}
+
+func (b *Broker) quoteQueue(ctx context.Context, pool availability.Pool, q Quote, draft *reservation.Record) (QueueQuote, error) {
+	snap, err := b.Observer.Recent(ctx)
+	if err != nil {
+		return QueueQuote{}, err
+	}
+	queue, now := QueueQuote{Cost: q.Cost}, b.store.Now()
+	job := *draft
+	if b.qos != "" { // it is only for jobs in reservations
+		job.Tracking.Limits = scheduler.Limits{}
+		job.Tracking.Limits = b.Observer.LimitsUnder(ctx, &job, "")
+	}
+	if queue.Obstacles = job.Warnings(); job.Tracking.Limits.Barred != "" {
+		queue.Obstacles = []policy.Violation{{Code: "site_limit", Message: job.Owner + " could run no job: " + job.Tracking.Limits.Barred}}
+	}
+	if queue.Obstacles != nil {
+		return queue, nil
+	}
+	pool.Uses = slices.Clone(pool.Uses)
+	for _, j := range snap.WaitingFor(q.Partition) {
+		if j.Start.IsZero() || j.End.IsZero() || j.Size == 0 {
+			queue.Unplanned++
+		} else {
+			pool.Uses = append(pool.Uses, availability.Use{Start: times.WholeSecond(j.Start), End: times.WholeSecond(j.End), Nodes: j.Size, Job: true})
+		}
+	}
+	want := policy.Terms{Nodes: q.Nodes, Start: now, End: now.Add(q.Duration)}
+	queue.Start, queue.Obstacles = availability.EarliestStart(policy.Policy{TimeZone: b.policy.TimeZone}, pool, nil, want, now)
+	return queue, nil
+}
+
+func (b *Broker) pool(ctx context.Context, partition string) (availability.Pool, error) {
+	snap, err := b.Observer.Recent(ctx)
+	if err != nil {
+		return availability.Pool{}, err
+	}
+	var ours []*reservation.Record
+	err = b.db.Read(ctx).Where("state IN ?", reservation.HoldingStates()).Find(&ours).Error
+	pool := availability.NewPool(snap, partition, ours)
+	pool.Closed, pool.Cap = availability.Closures(b.policy, b.store.Now()), b.policy.MaxReservedNodes
+	return pool, err
+}
+
+// Pool shows anyone who is signed in when a partition's nodes are taken, which
+// the scheduler would tell them too. Empty is the site's partition.
+func (b *Broker) Pool(ctx context.Context, partition string) (availability.Pool, error) {
+	partition, err := b.partitionOf(partition)
+	if err != nil {
+		return availability.Pool{}, err
+	}
+	return b.pool(ctx, partition)
 }

@@ -1,258 +1,264 @@
-package broker
+package broker_test
 
 import (
 	"testing"
 	"time"
 
-	"perch/broker/internal/policy"
+	"perch/broker"
+	"perch/broker/cluster"
+	. "perch/broker/internal/brokertest"
+	"perch/broker/policy"
+	"perch/broker/reservation"
+	"perch/broker/reservation/plan"
+	"perch/broker/store"
 	"perch/internal/text/span"
 )
 
 func TestReleaseStopsTheCharge(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.active(4, 8*time.Hour)
-		s.balance(0, 32*unit)
-		s.skip(90 * time.Minute)
-		r = s.get(r.ID)
-		equal(s, "the meter", []string{r.Charged.String(), r.BurnRate.String(), r.Saving.String()}, []string{"6", "4", "26"})
-		s.balance(6*unit, 26*unit)
+	OnBoth(t, func(s *Site) {
+		r := s.Active(4, 8*time.Hour)
+		s.Balance(0, 32*Unit)
+		s.Skip(90 * time.Minute)
+		r = s.Get(r.ID)
+		Equal(s, "the meter", []string{r.Charged.String(), r.BurnRate.String(), r.Saving.String()}, []string{"6", "4", "26"})
+		s.Balance(6*Unit, 26*Unit)
 
-		s.refused(refusal(s.Release(ctx, bob, r.ID, Release{})), "forbidden")
-		s.refused(refusal(s.Release(ctx, carol, r.ID, Release{})), "not_found")
-		equal(s, "released at", s.must(s.Release(ctx, lena, r.ID, Release{})).ReleasedAt, s.now())
-		s.pass(time.Hour)
-		s.must(s.Release(ctx, alice, r.ID, Release{}))
-		equal(s, "node-seconds", s.want(r.ID, Released).ChargedNodeSeconds, 4*90*60)
-		s.balance(6*unit, 0)
-		equal(s, "reservations in the scheduler", len(s.fake.reservations), 0)
-		equal(s, "the history", s.history(r.ID), "alice:requested root:approved :scheduled :started lena:released :returned")
+		s.Refused(ErrorOf(s.Release(ctx, Bob, r.ID, broker.Release{})), "forbidden")
+		s.Refused(ErrorOf(s.Release(ctx, Carol, r.ID, broker.Release{})), "not_found")
+		Equal(s, "released at", s.Must(s.Release(ctx, Lena, r.ID, broker.Release{})).ReleasedAt, s.Now())
+		s.Pass(time.Hour)
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{}))
+		Equal(s, "node-seconds", s.Want(r.ID, reservation.Released).ChargedNodeSeconds, 4*90*60)
+		s.Balance(6*Unit, 0)
+		Equal(s, "reservations in the scheduler", len(s.Fake.ReservationList), 0)
+		Equal(s, "the history", s.History(r.ID), "alice:requested root:approved :scheduled :started lena:released :returned")
 	})
 }
 
 func TestAnUnreleasedReservationIsChargedToItsEndAndNoFurther(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.scheduled(3, 2*time.Hour)
-		s.skip(span.Day) // the server is down throughout
-		s.refused(refusal(s.Release(ctx, alice, r.ID, Release{})), "wrong_state", "ended")
-		s.tick()
-		s.want(r.ID, Ended)
-		s.balance(6*unit, 0)
+	OnBoth(t, func(s *Site) {
+		r := s.Scheduled(3, 2*time.Hour)
+		s.Skip(span.Day) // the server is down throughout
+		s.Refused(ErrorOf(s.Release(ctx, Alice, r.ID, broker.Release{})), "wrong_state", "ended")
+		s.Tick()
+		s.Want(r.ID, reservation.Ended)
+		s.Balance(6*Unit, 0)
 	})
 }
 
 func TestJobsStandInTheWayOfAReleaseUnlessForced(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.active(2, 8*time.Hour)
-		s.fake.start("alice", r.SchedulerName, time.Hour, "n1")
-		s.fake.start("alice", r.SchedulerName, time.Hour)
-		stranger := s.fake.start("carol", "", time.Hour, "n8")
-		in := s.refused(refusal(s.Release(ctx, alice, r.ID, Release{})), "jobs_running", "1 (alice, running), 2 (alice, pending)", "--force", "--when-idle")
-		equal(s, "the jobs listed", len(in.Jobs), 2)
-		s.must(s.Release(ctx, alice, r.ID, Release{Force: true}))
-		s.tick()
-		s.want(r.ID, Released)
-		equal(s, "the jobs left", len(s.fake.jobs), 1)
-		equal(s, "the job left", s.fake.jobs[0].ID, stranger)
+	OnBoth(t, func(s *Site) {
+		r := s.Active(2, 8*time.Hour)
+		s.Fake.Start("alice", r.SchedulerName, time.Hour, "n1")
+		s.Fake.Start("alice", r.SchedulerName, time.Hour)
+		stranger := s.Fake.Start("carol", "", time.Hour, "n8")
+		in := s.Refused(ErrorOf(s.Release(ctx, Alice, r.ID, broker.Release{})), "jobs_running", "1 (alice, running), 2 (alice, pending)", "--force", "--when-idle")
+		Equal(s, "the jobs listed", len(in.Jobs), 2)
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{Force: true}))
+		s.Tick()
+		s.Want(r.ID, reservation.Released)
+		Equal(s, "the jobs left", len(s.Fake.JobList), 1)
+		Equal(s, "the job left", s.Fake.JobList[0].ID, stranger)
 	})
 }
 
 func TestAReleaseWhenIdleDoesNotWithdrawWhatHasNotBegun(t *testing.T) {
-	s := newSite(t, "")
-	for _, id := range []int64{s.pending(1, time.Hour), s.scheduled(1, time.Hour).ID} {
-		before := s.get(id).State
-		s.refused(refusal(s.Release(ctx, alice, id, Release{WhenIdle: true})), "wrong_state", "has not begun")
-		s.want(id, before)
+	s := NewSite(t, "")
+	for _, id := range []int64{s.Pending(1, time.Hour), s.Scheduled(1, time.Hour).ID} {
+		before := s.Get(id).State
+		s.Refused(ErrorOf(s.Release(ctx, Alice, id, broker.Release{WhenIdle: true})), "wrong_state", "has not begun")
+		s.Want(id, before)
 	}
 }
 
 func TestAReleaseWhenIdleStopsTheChargeWithTheLastJob(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.active(2, 8*time.Hour)
-		job := s.fake.start("alice", r.SchedulerName, 2*time.Hour, "n1")
-		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
-		s.pass(time.Hour)
-		s.want(r.ID, Active)
-		s.fake.finish(job)
-		s.pass(10 * time.Second)
-		s.want(r.ID, Released)
-		s.balance(2*unit, 0)
-		jobs, _, err := s.Jobs(ctx, bob, r.ID, Page{})
-		s.ok(err)
-		equal(s, "the jobs", len(jobs), 1)
-		equal(s, "its time", []time.Time{jobs[0].Start, jobs[0].End}, []time.Time{r.Start, r.Start.Add(time.Hour)})
+	OnBoth(t, func(s *Site) {
+		r := s.Active(2, 8*time.Hour)
+		job := s.Fake.Start("alice", r.SchedulerName, 2*time.Hour, "n1")
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{WhenIdle: true}))
+		s.Pass(time.Hour)
+		s.Want(r.ID, reservation.Active)
+		s.Fake.Finish(job)
+		s.Pass(10 * time.Second)
+		s.Want(r.ID, reservation.Released)
+		s.Balance(2*Unit, 0)
+		jobs, _, err := s.Broker.Jobs(ctx, Bob, r.ID, store.Page{})
+		s.OK(err)
+		Equal(s, "the jobs", len(jobs), 1)
+		Equal(s, "its time", []time.Time{jobs[0].Start, jobs[0].End}, []time.Time{r.Start, r.Start.Add(time.Hour)})
 	})
 }
 
 func TestAJobThatNeverStartsDoesNotKeepTheChargeRunning(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.active(2, 8*time.Hour)
-		s.pass(time.Hour)
-		s.fake.start("alice", r.SchedulerName, time.Hour)
-		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
-		s.pass(time.Minute)
-		s.want(r.ID, Active)
-		s.pass(queueGrace)
-		s.want(r.ID, Released)
-		s.balance(2*unit, 0)
+	OnBoth(t, func(s *Site) {
+		r := s.Active(2, 8*time.Hour)
+		s.Pass(time.Hour)
+		s.Fake.Start("alice", r.SchedulerName, time.Hour)
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{WhenIdle: true}))
+		s.Pass(time.Minute)
+		s.Want(r.ID, reservation.Active)
+		s.Pass(plan.QueueGrace)
+		s.Want(r.ID, reservation.Released)
+		s.Balance(2*Unit, 0)
 	})
 }
 
 func TestAQueuedJobKeepsItsGraceAcrossAnOutage(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.active(2, 8*time.Hour)
-		first := s.fake.start("alice", r.SchedulerName, time.Hour, "n1", "n2")
-		s.fake.start("alice", r.SchedulerName, time.Hour)
-		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
-		s.tick()
-		s.fake.finish(first)
-		s.pass(time.Hour) // the server was down
-		equal(s, "the jobs left", len(s.fake.jobs), 1)
+	OnBoth(t, func(s *Site) {
+		r := s.Active(2, 8*time.Hour)
+		first := s.Fake.Start("alice", r.SchedulerName, time.Hour, "n1", "n2")
+		s.Fake.Start("alice", r.SchedulerName, time.Hour)
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{WhenIdle: true}))
+		s.Tick()
+		s.Fake.Finish(first)
+		s.Pass(time.Hour) // the server was down
+		Equal(s, "the jobs left", len(s.Fake.JobList), 1)
 
-		s.fake.silent = true
-		s.pass(time.Hour)
-		s.fake.silent = false
-		s.tick()
-		equal(s, "the jobs left", len(s.fake.jobs), 1)
-		s.pass(recovery)
-		s.want(r.ID, Released)
+		s.Fake.Silent = true
+		s.Pass(time.Hour)
+		s.Fake.Silent = false
+		s.Tick()
+		Equal(s, "the jobs left", len(s.Fake.JobList), 1)
+		s.Pass(cluster.RecoveryTime)
+		s.Want(r.ID, reservation.Released)
 	})
 }
 
 func TestAnIdleReservationThatEndsWhileAReleaseWaitsIsChargedUntilTheRelease(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.active(2, 8*time.Hour)
-		s.pass(time.Hour)
-		s.fake.silent = true
-		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
-		s.pass(7 * time.Hour)
-		s.want(r.ID, Ended)
-		s.balance(2*unit, 0)
+	OnBoth(t, func(s *Site) {
+		r := s.Active(2, 8*time.Hour)
+		s.Pass(time.Hour)
+		s.Fake.Silent = true
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{WhenIdle: true}))
+		s.Pass(7 * time.Hour)
+		s.Want(r.ID, reservation.Ended)
+		s.Balance(2*Unit, 0)
 	})
 }
 
 func TestJobsShorterThanAPollAreWaitedForAndPaidFor(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.active(2, 8*time.Hour)
+	OnBoth(t, func(s *Site) {
+		r := s.Active(2, 8*time.Hour)
 		for range 12 {
-			s.fake.start("alice", r.SchedulerName, time.Second)
+			s.Fake.Start("alice", r.SchedulerName, time.Second)
 		}
-		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
-		s.tick()
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{WhenIdle: true}))
+		s.Tick()
 		for range 11 {
-			s.fake.finish(s.fake.jobs[0].ID)
-			s.pass(3 * time.Minute)
-			s.want(r.ID, Active)
+			s.Fake.Finish(s.Fake.JobList[0].ID)
+			s.Pass(3 * time.Minute)
+			s.Want(r.ID, reservation.Active)
 		}
-		s.pass(queueGrace)
-		s.want(r.ID, Released)
-		s.balance(unit, 0)
+		s.Pass(plan.QueueGrace)
+		s.Want(r.ID, reservation.Released)
+		s.Balance(Unit, 0)
 	})
 }
 
 func TestAPartialReleaseGivesBackOnlyIdleNodes(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.active(5, 4*time.Hour)
-		s.fake.start("alice", r.SchedulerName, 4*time.Hour, "n4", "n5")
-		s.pass(time.Hour)
-		s.refused(refusal(s.Release(ctx, alice, r.ID, Release{Nodes: 4})), "jobs_running", "3 of its 5 are idle")
-		s.refused(refusal(s.Release(ctx, alice, r.ID, Release{NodeNames: []string{"n4"}})), "jobs_running")
-		s.refused(refusal(s.Release(ctx, alice, r.ID, Release{NodeNames: []string{"n7"}})), "invalid", "not a node")
-		s.refused(refusal(s.Release(ctx, alice, r.ID, Release{Nodes: 5})), "invalid", "all of them")
-		s.must(s.Release(ctx, alice, r.ID, Release{NodeNames: []string{"n1"}}))
-		s.must(s.Release(ctx, alice, r.ID, Release{Nodes: 1}))
-		s.pass(time.Hour)
-		equal(s, "the nodes", s.get(r.ID).NodeNames, []string{"n2", "n4", "n5"})
-		s.balance(8*unit, 6*unit)
+	OnBoth(t, func(s *Site) {
+		r := s.Active(5, 4*time.Hour)
+		s.Fake.Start("alice", r.SchedulerName, 4*time.Hour, "n4", "n5")
+		s.Pass(time.Hour)
+		s.Refused(ErrorOf(s.Release(ctx, Alice, r.ID, broker.Release{Nodes: 4})), "jobs_running", "3 of its 5 are idle")
+		s.Refused(ErrorOf(s.Release(ctx, Alice, r.ID, broker.Release{NodeNames: []string{"n4"}})), "jobs_running")
+		s.Refused(ErrorOf(s.Release(ctx, Alice, r.ID, broker.Release{NodeNames: []string{"n7"}})), "invalid", "not a node")
+		s.Refused(ErrorOf(s.Release(ctx, Alice, r.ID, broker.Release{Nodes: 5})), "invalid", "all of them")
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{NodeNames: []string{"n1"}}))
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{Nodes: 1}))
+		s.Pass(time.Hour)
+		Equal(s, "the nodes", s.Get(r.ID).NodeNames, []string{"n2", "n4", "n5"})
+		s.Balance(8*Unit, 6*Unit)
 	})
 }
 
 func TestAPartialReleaseIsUndoneIfAJobGetsThereFirst(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.active(2, 4*time.Hour)
-		s.must(s.Release(ctx, alice, r.ID, Release{Nodes: 1}))
-		s.fake.start("alice", r.SchedulerName, time.Hour, "n1", "n2")
-		s.tick()
-		s.contains(s.get(r.ID).Problem, "a job runs on them")
-		s.pass(time.Hour)
-		s.balance(2*unit, 6*unit)
-		equal(s, "the problem after a release", s.must(s.Release(ctx, alice, r.ID, Release{Force: true})).Problem, "")
+	OnBoth(t, func(s *Site) {
+		r := s.Active(2, 4*time.Hour)
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{Nodes: 1}))
+		s.Fake.Start("alice", r.SchedulerName, time.Hour, "n1", "n2")
+		s.Tick()
+		s.Contains(s.Get(r.ID).Problem, "a job runs on them")
+		s.Pass(time.Hour)
+		s.Balance(2*Unit, 6*Unit)
+		Equal(s, "the problem after a release", s.Must(s.Release(ctx, Alice, r.ID, broker.Release{Force: true})).Problem, "")
 	})
 }
 
 func TestAFullBlockIsPaidForHoweverItIsReleased(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.active(4, 30*time.Hour)
-		s.pass(time.Hour)
-		s.must(s.Release(ctx, alice, r.ID, Release{Nodes: 1}))
-		s.pass(20 * time.Hour)
-		equal(s, "the saving", s.get(r.ID).Saving, 0)
-		s.must(s.Release(ctx, alice, r.ID, Release{}))
-		s.tick()
-		s.balance(120*unit, 0)
-	}, func(o *Options) { o.Policy.Charge = policy.FullBlock })
+	OnBoth(t, func(s *Site) {
+		r := s.Active(4, 30*time.Hour)
+		s.Pass(time.Hour)
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{Nodes: 1}))
+		s.Pass(20 * time.Hour)
+		Equal(s, "the saving", s.Get(r.ID).Saving, 0)
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{}))
+		s.Tick()
+		s.Balance(120*Unit, 0)
+	}, func(o *broker.Options) { o.Policy.Charge = policy.FullBlock })
 }
 
 func TestAnExtensionNeedsNoApprovalAndJobsLimitsFollow(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.active(2, 2*time.Hour)
-		long, short := s.fake.start("alice", r.SchedulerName, 2*time.Hour, "n1"), s.fake.start("alice", r.SchedulerName, 30*time.Minute, "n2")
-		equal(s, "changing", s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour})).Changing, true)
-		s.balance(0, 6*unit)
-		s.tick()
-		s.tick()
-		equal(s, "changing", s.get(r.ID).Changing, false)
-		equal(s, "the ends", []time.Time{s.fake.reservations[0].End, s.fake.job(long).End, s.fake.job(short).End},
+	OnBoth(t, func(s *Site) {
+		r := s.Active(2, 2*time.Hour)
+		long, short := s.Fake.Start("alice", r.SchedulerName, 2*time.Hour, "n1"), s.Fake.Start("alice", r.SchedulerName, 30*time.Minute, "n2")
+		Equal(s, "changing", s.Must(s.Extend(ctx, Alice, r.ID, broker.Extension{By: time.Hour})).Changing, true)
+		s.Balance(0, 6*Unit)
+		s.Tick()
+		s.Tick()
+		Equal(s, "changing", s.Get(r.ID).Changing, false)
+		Equal(s, "the ends", []time.Time{s.Fake.ReservationList[0].End, s.Fake.Job(long).End, s.Fake.Job(short).End},
 			[]time.Time{r.Start.Add(3 * time.Hour), r.Start.Add(3 * time.Hour), r.Start.Add(90 * time.Minute)})
 
-		s.refused(refusal(s.Extend(ctx, alice, r.ID, Extension{By: span.Day})), "max_extension", "2 hours in all")
-		s.refused(refusal(s.Extend(ctx, alice, r.ID, Extension{By: span.Day, Override: "please"})), "forbidden")
-		s.refused(refusal(s.Extend(ctx, root, r.ID, Extension{By: 30 * span.Day, Override: "agreed"})), "insufficient_funds")
-		s.must(s.Extend(ctx, root, r.ID, Extension{By: span.Day, Override: "agreed"}))
-		s.tick()
-		s.pass(2 * span.Day)
-		s.balance(54*unit, 0)
+		s.Refused(ErrorOf(s.Extend(ctx, Alice, r.ID, broker.Extension{By: span.Day})), "max_extension", "2 hours in all")
+		s.Refused(ErrorOf(s.Extend(ctx, Alice, r.ID, broker.Extension{By: span.Day, Override: "please"})), "forbidden")
+		s.Refused(ErrorOf(s.Extend(ctx, Root, r.ID, broker.Extension{By: 30 * span.Day, Override: "agreed"})), "insufficient_funds")
+		s.Must(s.Extend(ctx, Root, r.ID, broker.Extension{By: span.Day, Override: "agreed"}))
+		s.Tick()
+		s.Pass(2 * span.Day)
+		s.Balance(54*Unit, 0)
 	})
 }
 
 func TestARefusedChangeIsUndoneAlone(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.active(8, time.Hour)
-		s.scheduled(8, time.Hour) // back to back
-		s.notices()
-		s.must(s.Extend(ctx, alice, r.ID, Extension{By: time.Hour}))
-		s.must(s.Share(ctx, alice, r.ID, []string{"carol"}, nil))
-		s.tick()
-		now := s.must(s.Reservation(ctx, carol, r.ID))
-		equal(s, "the end", now.End, r.End)
-		s.contains(now.Problem, "could not be extended", "overlaps")
-		equal(s, "the users", s.fake.find(r.SchedulerName).Users, []string{"alice", "carol"})
-		equal(s, "the notices", s.notices(), "undone>alice")
-		s.balance(0, 16*unit)
+	OnBoth(t, func(s *Site) {
+		r := s.Active(8, time.Hour)
+		s.Scheduled(8, time.Hour) // back to back
+		s.Notices()
+		s.Must(s.Extend(ctx, Alice, r.ID, broker.Extension{By: time.Hour}))
+		s.Must(s.Share(ctx, Alice, r.ID, []string{"carol"}, nil))
+		s.Tick()
+		now := s.Must(s.Broker.Reservation(ctx, Carol, r.ID))
+		Equal(s, "the end", now.End, r.End)
+		s.Contains(now.Problem, "could not be extended", "overlaps")
+		Equal(s, "the users", s.Fake.Find(r.SchedulerName).Users, []string{"alice", "carol"})
+		Equal(s, "the notices", s.Notices(), "undone>alice")
+		s.Balance(0, 16*Unit)
 
-		s.fake.refuse = "Invalid user id"
-		s.must(s.Share(ctx, alice, r.ID, []string{"nobody"}, []string{"carol"}))
-		s.tick()
-		list, _, err := s.Reservations(ctx, carol, Filter{}, Page{})
-		s.ok(err)
-		equal(s, "the users", list[0].Users, []string{"alice", "carol"})
-		s.refused(refusal(s.Share(ctx, alice, r.ID, nil, []string{"alice"})), "invalid", "owns")
+		s.Fake.Refuse = "Invalid user id"
+		s.Must(s.Share(ctx, Alice, r.ID, []string{"nobody"}, []string{"carol"}))
+		s.Tick()
+		list, _, err := s.Broker.Reservations(ctx, Carol, store.Filter{}, store.Page{})
+		s.OK(err)
+		Equal(s, "the users", list[0].Users, []string{"alice", "carol"})
+		s.Refused(ErrorOf(s.Share(ctx, Alice, r.ID, nil, []string{"alice"})), "invalid", "owns")
 	})
 }
 
 func TestAnOwnerWhoLeftTheProjectCanReleaseButNotSpend(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.active(1, time.Hour)
-		s.fake.start("alice", r.SchedulerName, time.Hour, "n1")
-		s.must(s.Release(ctx, alice, r.ID, Release{WhenIdle: true}))
-		s.leave("alice")
-		for _, change := range []Change{Extension{By: time.Hour}, Snooze{Length: time.Hour}, Sharing{Add: []string{"carol"}}, Keep{}, Release{Force: true}, Edit{WatchHangs: new(true)}} {
-			s.refused(refusal(s.commit(ctx, alice, r.ID, change)), "forbidden", "no longer a member")
+	OnBoth(t, func(s *Site) {
+		r := s.Active(1, time.Hour)
+		s.Fake.Start("alice", r.SchedulerName, time.Hour, "n1")
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{WhenIdle: true}))
+		leave(s, "alice")
+		for _, change := range []broker.Change{broker.Extension{By: time.Hour}, broker.Snooze{Length: time.Hour}, broker.Sharing{Add: []string{"carol"}}, broker.Keep{}, broker.Release{Force: true}, broker.Edit{WatchHangs: new(true)}} {
+			s.Refused(ErrorOf(s.Commit(ctx, Alice, r.ID, change)), "forbidden", "no longer a member")
 		}
-		rights, err := s.Rights(ctx, alice, r.ID)
-		s.ok(err)
-		equal(s, "managing, spending and extending", []bool{rights.Manage, rights.Spend, rights.Extend}, []bool{true, false, false})
-		equal(s, "what she learns of the balance", s.preview(alice, r.ID, Release{}).Available, 0)
-		s.fake.jobs = nil
-		s.must(s.Release(ctx, alice, r.ID, Release{}))
+		rights, err := s.Broker.Rights(ctx, Alice, r.ID)
+		s.OK(err)
+		Equal(s, "managing, spending and extending", []bool{rights.Manage, rights.Spend, rights.Extend}, []bool{true, false, false})
+		Equal(s, "what she learns of the balance", preview(s, Alice, r.ID, broker.Release{}).Available, 0)
+		s.Fake.JobList = nil
+		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{}))
 	})
 }

@@ -3,17 +3,21 @@ package broker
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
 	"perch/accounting"
-	"perch/broker/internal/policy"
+	"perch/broker/access"
+	"perch/broker/availability"
+	"perch/broker/input"
+	"perch/broker/internal/sets"
+	"perch/broker/internal/times"
 	"perch/broker/nextstep"
+	"perch/broker/policy"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 	"perch/internal/text/span"
 )
 
@@ -40,91 +44,87 @@ type Request struct {
 	WaiveLeadTime string
 }
 
-// nowGrace is how far in the past a start may lie and still mean "now": the
-// time that it takes to type and send it, and a clock's drift.
-const nowGrace = time.Minute
-
 // Request files a request, and approves it at once if the site lets small ones
 // through. One that lacks funds or free nodes is taken with its Obstacles, since
 // a grant or a release can come before the approval.
-func (b *Broker) Request(ctx context.Context, who Actor, req Request) (Reservation, error) {
+func (b *Broker) Request(ctx context.Context, who access.Actor, req Request) (reservation.Reservation, error) {
 	r, err := b.draft(ctx, who, req)
 	if err != nil {
-		return Reservation{}, err
+		return reservation.Reservation{}, err
 	}
-	return b.changeReservation(ctx, who, func(t *txn) (*record, error) { return r, t.file(r, req.WaiveLeadTime) })
+	return b.changeReservation(ctx, who, func(t *command) (*reservation.Record, error) { return r, t.file(r, req.WaiveLeadTime) })
 }
 
-func (t *txn) file(r *record, waiver string) error {
-	if _, err := t.projectFor(t.tx, t.who, r.Project, member); err != nil {
+func (t *command) file(r *reservation.Record, waiver string) error {
+	if _, err := t.projects.LoadFor(t.DB, t.Who, r.Project, access.Member); err != nil {
 		return err
 	}
-	if r.Owner != t.who.Name {
+	if r.Owner != t.Who.Name {
 		if err := t.checkOwner(r); err != nil {
 			return err
 		}
 	}
-	r.RequestedAt = t.now
-	r.restartLeadTime(t.now)
-	news, err := t.checkRequest(r, waiver)
+	r.RequestedAt = t.Now
+	r.RestartLeadTime(t.Now)
+	events, err := t.checkRequest(r, waiver)
 	if err != nil {
 		return err
 	}
-	return t.submit(r, 0, slices.Insert(news, 0, happened("requested", "", "%s", t.describe(r))))
+	return t.submit(r, 0, slices.Insert(events, 0, reservation.NewEvent("requested", "", "%s", t.Policy.Describe(r.Terms()))))
 }
 
 // checkOwner keeps an admin from spending a project's balance on an outsider.
-func (t *txn) checkOwner(r *record) error {
-	role, err := t.roleIn(t.tx, r.Project, r.Owner)
-	if err == nil && role < member {
-		return invalid("%s is not a member of %s", r.Owner, r.Project).hint("add them to the project first")
+func (t *command) checkOwner(r *reservation.Record) error {
+	role, err := t.Access.RoleIn(t.DB, r.Project, r.Owner)
+	if err == nil && role < access.Member {
+		return refusal.Invalidf("%s is not a member of %s", r.Owner, r.Project).WithHint("add them to the project first")
 	}
 	return err
 }
 
 // draft checks what can be checked without the database.
-func (b *Broker) draft(ctx context.Context, who Actor, req Request) (*record, error) {
-	r := &record{Reservation: Reservation{
-		Owner: cmp.Or(req.Owner, who.Name), State: Pending, Start: wholeSecond(req.Start), End: wholeSecond(req.End),
+func (b *Broker) draft(ctx context.Context, who access.Actor, req Request) (*reservation.Record, error) {
+	r := &reservation.Record{Reservation: reservation.Reservation{
+		Owner: cmp.Or(req.Owner, who.Name), State: reservation.Pending, Start: times.WholeSecond(req.Start), End: times.WholeSecond(req.End),
 		Reason: req.Reason, Program: req.Program, WatchHangs: req.WatchHangs, AutoRelease: req.AutoRelease,
 	}}
 	var err error
 	if r.Owner != who.Name {
-		if err = b.needAdmin(who, "request for someone else"); err != nil {
+		if err = b.Access.NeedAdmin(who, "request for someone else"); err != nil {
 			return nil, err
 		}
 	}
-	if r.Project, err = cleanHandle(req.Project); err != nil {
+	if r.Project, err = input.CleanHandle(req.Project); err != nil {
 		return nil, err
 	}
-	if r.Users, err = cleanUsers(append([]string{r.Owner}, req.Users...), maxUsers); err != nil {
+	if r.Users, err = input.CleanUsers(append([]string{r.Owner}, req.Users...), input.MaxUsers); err != nil {
 		return nil, err
 	}
-	guests := without(r.Users, []string{r.Owner})
-	if err = cmp.Or(checkCase(r.Users, guests), b.checkAccounts(ctx, without(r.Users, []string{who.Name}))); err != nil {
+	guests := sets.Without(r.Users, []string{r.Owner})
+	if err = cmp.Or(input.CheckCase(r.Users, guests), b.Access.CheckAccounts(ctx, sets.Without(r.Users, []string{who.Name}))); err != nil {
 		return nil, err
 	}
-	if err = cmp.Or(checkText("reason", r.Reason), checkProgram(r.Program), b.checkAutoRelease(r.AutoRelease)); err != nil {
+	if err = cmp.Or(input.CheckText("reason", r.Reason), input.CheckProgram(r.Program), checkAutoRelease(r.AutoRelease, b.reminders)); err != nil {
 		return nil, err
 	}
 	if req.Start.IsZero() {
-		return nil, invalid("a start is needed").suggest(nextstep.Step{Action: nextstep.QuoteStart})
+		return nil, refusal.Invalidf("a start is needed").Suggest(nextstep.Step{Action: nextstep.QuoteStart})
 	}
 	if req.End.IsZero() == (req.Duration == 0) {
-		return nil, invalid("give either an end or a duration")
+		return nil, refusal.Invalidf("give either an end or a duration")
 	}
 	if req.End.IsZero() {
-		r.End = wholeSecond(r.Start.Add(req.Duration))
+		r.End = times.WholeSecond(r.Start.Add(req.Duration))
 	}
-	r.Book.NamedEnd = !req.End.IsZero()
+	r.Tracking.NamedEnd = !req.End.IsZero()
 	if r.Partition, err = b.partitionOf(req.Partition); err != nil {
 		return nil, err
 	}
-	r.Rate, r.FullBlock = b.pricing(r.Partition)
+	r.Rate, r.FullBlock = b.policy.Pricing(r.Partition)
 	if r.Nodes, err = b.nodesFor(ctx, r.Partition, req.Nodes, req.Tasks); err != nil {
 		return nil, err
 	}
-	r.Book.Limits = b.siteLimits(ctx, r)
+	r.Tracking.Limits = b.Observer.SiteLimits(ctx, r)
 	return r, nil
 }
 
@@ -133,59 +133,47 @@ func (b *Broker) partitionOf(name string) (string, error) {
 	if _, priced := b.policy.PartitionRates[name]; priced || name == "" || name == b.partition {
 		return cmp.Or(name, b.partition), nil
 	}
-	refusal := invalid("nodes cannot be reserved in the partition %.80q", name)
+	refusal := refusal.Invalidf("nodes cannot be reserved in the partition %.80q", name)
 	if others := slices.Sorted(maps.Keys(b.policy.PartitionRates)); len(others) > 0 {
-		return "", refusal.hint("leave the partition out, or name one of: %s", strings.Join(others, ", "))
+		return "", refusal.WithHint("leave the partition out, or name one of: %s", strings.Join(others, ", "))
 	}
-	return "", refusal.hint("leave the partition out")
+	return "", refusal.WithHint("leave the partition out")
 }
 
 // checkRequest checks a pending reservation against the whole policy. waiver is
 // an admin's reason to waive the lead time, or empty.
-func (t *txn) checkRequest(r *record, waiver string) ([]happening, error) {
-	late := t.now.Sub(r.Start)
-	r.Book.Asap = late >= 0 && (late <= nowGrace || r.Book.Asap)
-	r.catchUp(t.now)
-	news, err := t.waiveLeadTime(r, waiver)
+func (t *command) checkRequest(r *reservation.Record, waiver string) ([]reservation.Event, error) {
+	late := t.Now.Sub(r.Start)
+	r.Tracking.Asap = late >= 0 && (late <= reservation.NowGrace || r.Tracking.Asap)
+	r.SlipStart(t.Now)
+	events, err := t.waiveLeadTime(r, waiver)
 	if err := cmp.Or(err, t.checkShape(r)); err != nil {
 		return nil, err
 	}
-	return news, t.checkPolicy(r)
-}
-
-// catchUp moves a start that meant "now", and keeps the length or the named end.
-func (r *record) catchUp(now time.Time) {
-	late := now.Sub(r.Start)
-	if late <= 0 || !r.Book.Asap && late > nowGrace {
-		return
-	}
-	if !r.Book.NamedEnd {
-		r.End = r.End.Add(late)
-	}
-	r.Start = now
+	return events, t.checkPolicy(r)
 }
 
 // submit stores a pending reservation, approved already if it is small and can
 // be paid for, and otherwise put before the admins. held is what its earlier
 // terms give back.
-func (t *txn) submit(r *record, held accounting.Amount, news []happening) error {
-	isNew, small := r.ID == 0, t.policy.IsSmall(r.terms()) && r.warnings() == nil
+func (t *command) submit(r *reservation.Record, held accounting.Amount, events []reservation.Event) error {
+	isNew, small := r.ID == 0, t.Policy.IsSmall(r.Terms()) && r.Warnings() == nil
 	if small {
-		var funds Review
-		if err := t.weighFunds(&funds, r, r.terms().NodeSeconds(), held); err != nil {
+		var funds availability.Review
+		if err := t.weighFunds(&funds, r, r.Terms().NodeSeconds(), held); err != nil {
 			return err
 		}
 		// A lead may have edited the request of someone who has left.
 		small = funds.Affordable && (isNew || t.checkOwner(r) == nil)
 	}
 	if !small {
-		news[0].notice = NoticeRequested
+		events[0].Notice = reservation.NoticeRequested
 	}
-	if err := t.save(r, news...); err != nil {
+	if err := t.Save(r, events...); err != nil {
 		return err
 	}
 	if isNew && len(r.Users) > 1 {
-		if err := t.saveGuests(r); err != nil {
+		if err := t.SaveGuests(r); err != nil {
 			return err
 		}
 	}
@@ -195,16 +183,29 @@ func (t *txn) submit(r *record, held accounting.Amount, news []happening) error 
 	if err := t.grantTerms(r); err != nil {
 		return err
 	}
-	automatic := *t
-	automatic.who, t.urgent = perch, true
-	return automatic.save(r, happened("approved", NoticeApproved, "automatically, as a small request"))
+	automatic := *t.Tx
+	automatic.Who, t.Urgent = access.Perch, true
+	return automatic.Save(r, reservation.NewEvent("approved", reservation.NoticeApproved, "automatically, as a small request"))
 }
 
-// describe is a reservation's terms in a sentence.
-func (b *Broker) describe(r *record) string { return b.describeTerms(r.terms()) }
-
-func (b *Broker) describeTerms(terms policy.Terms) string {
-	return fmt.Sprintf("%s for %s from %s", countOf(terms.Nodes, "node"), span.Words(terms.Length()), b.policy.Moment(terms.Start))
+// checkShape refuses terms that no policy could allow.
+func (t *command) checkShape(r *reservation.Record) error {
+	switch length := r.End.Sub(r.Start); {
+	case r.Nodes < 1 || r.Nodes > input.MaxNodes:
+		return refusal.Invalidf("the number of nodes must be from 1 to %d, not %d", input.MaxNodes, r.Nodes)
+	case r.Start.After(t.Now.Add(input.MaxAhead)):
+		return refusal.Invalidf("the start, %s, is more than ten years away", t.Policy.Moment(r.Start)).WithHint("check the year")
+	case length < time.Second:
+		return refusal.Invalidf("the end, %s, must be after the start, %s", t.Policy.Moment(r.End), t.Policy.Moment(r.Start))
+	case length > input.MaxLength:
+		return refusal.Invalidf("a reservation can last at most %s", span.Words(input.MaxLength))
+	}
+	return nil
 }
 
-func countOf(n int, noun string) string { return english.Plural(n, noun, "") }
+func checkAutoRelease(after time.Duration, reminders policy.Reminders) error {
+	if least := reminders.ReleaseWarning.Duration(); after != 0 && after < least {
+		return refusal.Invalidf("an automatic release needs at least %s of idleness, to leave time for the warning", span.Words(least))
+	}
+	return nil
+}

@@ -1,4 +1,4 @@
-package broker
+package broker_test
 
 import (
 	"strings"
@@ -7,66 +7,73 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/broker/internal/policy"
+	"perch/broker"
+	"perch/broker/access"
+	"perch/broker/availability"
+	. "perch/broker/internal/brokertest"
+	"perch/broker/policy"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/store"
 	"perch/internal/text/span"
 )
 
-func fiveDays(o *Options) { o.Policy.LeadTime = DefaultPolicy().LeadTime }
+func fiveDays(o *broker.Options) { o.Policy.LeadTime = policy.Default().LeadTime }
 
 func TestTheLeadTimeIsExactAndOnlyAnAdminWaivesIt(t *testing.T) {
-	onBoth(t, func(s *site) {
-		req := s.ask(2, time.Hour)
-		req.Start = epoch.Add(120*time.Hour - time.Second)
-		early := s.refused(refusal(s.Request(ctx, alice, req)), "lead_time", "at least 5 days")
-		equal(s, "the earliest start", early.EarliestStart, epoch.Add(120*time.Hour+typingTime))
+	OnBoth(t, func(s *Site) {
+		req := s.Ask(2, time.Hour)
+		req.Start = Epoch.Add(120*time.Hour - time.Second)
+		early := s.Refused(ErrorOf(s.Broker.Request(ctx, Alice, req)), "lead_time", "at least 5 days")
+		Equal(s, "the earliest start", early.EarliestStart, Epoch.Add(120*time.Hour+broker.TypingTime))
 
 		req.WaiveLeadTime = "a paper is due"
-		s.refused(refusal(s.Request(ctx, alice, req)), "forbidden")
+		s.Refused(ErrorOf(s.Broker.Request(ctx, Alice, req)), "forbidden")
 		req.Owner = "alice"
-		waived := s.must(s.Request(ctx, root, req))
-		equal(s, "the history", s.history(waived.ID), "root:requested root:waived_lead_time")
-		equal(s, "the owner", waived.Owner, "alice")
+		waived := s.Must(s.Broker.Request(ctx, Root, req))
+		Equal(s, "the history", s.History(waived.ID), "root:requested root:waived_lead_time")
+		Equal(s, "the owner", waived.Owner, "alice")
 
-		req = s.ask(2, time.Hour)
-		s.pass(typingTime)
+		req = s.Ask(2, time.Hour)
+		s.Pass(broker.TypingTime)
 		req.Start = early.EarliestStart.Add(-time.Second)
-		s.refused(refusal(s.Request(ctx, alice, req)), "lead_time")
+		s.Refused(ErrorOf(s.Broker.Request(ctx, Alice, req)), "lead_time")
 		req.Start = early.EarliestStart
-		onTime := s.must(s.Request(ctx, alice, req))
-		s.pass(4 * span.Day) // it counts from the request, not from the approval
-		s.must(s.Approve(ctx, root, onTime.ID, Approval{}))
+		onTime := s.Must(s.Broker.Request(ctx, Alice, req))
+		s.Pass(4 * span.Day) // it counts from the request, not from the approval
+		s.Must(s.Approve(ctx, Root, onTime.ID, broker.Approval{}))
 	}, fiveDays)
 }
 
 func TestAnEditCountsTheLeadTimeAgainOnlyIfItAsksForMore(t *testing.T) {
-	onBoth(t, func(s *site) {
-		req := s.ask(4, time.Hour)
-		req.Start = epoch.Add(6 * span.Day)
-		id := s.must(s.Request(ctx, alice, req)).ID
-		s.pass(3 * span.Day)
-		edit := func(terms Terms) error { return refusal(s.Edit(ctx, alice, id, Edit{Terms: terms})) }
-		s.refused(edit(Terms{Nodes: 5}), "lead_time")
-		s.refused(edit(Terms{Start: req.Start.Add(-time.Minute)}), "lead_time")
-		s.ok(edit(Terms{Nodes: 3, Start: req.Start.Add(time.Hour)}))
-		r := s.get(id)
-		equal(s, "the terms", policy.Terms{Nodes: r.Nodes, Start: r.Start, End: r.End},
+	OnBoth(t, func(s *Site) {
+		req := s.Ask(4, time.Hour)
+		req.Start = Epoch.Add(6 * span.Day)
+		id := s.Must(s.Broker.Request(ctx, Alice, req)).ID
+		s.Pass(3 * span.Day)
+		edit := func(terms reservation.Terms) error { return ErrorOf(s.Edit(ctx, Alice, id, broker.Edit{Terms: terms})) }
+		s.Refused(edit(reservation.Terms{Nodes: 5}), "lead_time")
+		s.Refused(edit(reservation.Terms{Start: req.Start.Add(-time.Minute)}), "lead_time")
+		s.OK(edit(reservation.Terms{Nodes: 3, Start: req.Start.Add(time.Hour)}))
+		r := s.Get(id)
+		Equal(s, "the terms", policy.Terms{Nodes: r.Nodes, Start: r.Start, End: r.End},
 			policy.Terms{Nodes: 3, Start: req.Start.Add(time.Hour), End: req.Start.Add(2 * time.Hour)})
 	}, fiveDays)
 }
 
 func TestEveryBrokenRuleIsReportedAtOnce(t *testing.T) {
-	onBoth(t, func(s *site) {
-		req := s.ask(4, time.Hour)
-		req.Start = epoch.Add(7 * span.Day)
-		s.must(s.Approve(ctx, root, s.must(s.Request(ctx, alice, req)).ID, Approval{}))
+	OnBoth(t, func(s *Site) {
+		req := s.Ask(4, time.Hour)
+		req.Start = Epoch.Add(7 * span.Day)
+		s.Must(s.Approve(ctx, Root, s.Must(s.Broker.Request(ctx, Alice, req)).ID, broker.Approval{}))
 
-		req.Nodes, req.Start, req.Duration = 5, epoch.Add(11*time.Hour), 8*span.Day
+		req.Nodes, req.Start, req.Duration = 5, Epoch.Add(11*time.Hour), 8*span.Day
 		var codes []string
-		for _, v := range s.refused(refusal(s.Request(ctx, alice, req)), "lead_time").Violations {
+		for _, v := range s.Refused(ErrorOf(s.Broker.Request(ctx, Alice, req)), "lead_time").Violations {
 			codes = append(codes, v.Code)
 		}
-		equal(s, "the codes", strings.Join(codes, " "), "lead_time start_hours max_nodes max_duration max_live_per_user max_requests_per_quarter max_reserved_nodes")
-	}, fiveDays, func(o *Options) {
+		Equal(s, "the codes", strings.Join(codes, " "), "lead_time start_hours max_nodes max_duration max_live_per_user max_requests_per_quarter max_reserved_nodes")
+	}, fiveDays, func(o *broker.Options) {
 		p := &o.Policy
 		p.MaxNodes, p.MaxDuration, p.MaxLivePerUser, p.MaxRequestsPerQuarter, p.MaxReservedNodes = 4, span.Span(span.Day), 1, 1, 6
 		_ = p.StartHours.UnmarshalText([]byte("8-17"))
@@ -74,256 +81,258 @@ func TestEveryBrokenRuleIsReportedAtOnce(t *testing.T) {
 }
 
 func TestBadRequestsAreRefusedWithTheCause(t *testing.T) {
-	onBoth(t, func(s *site) {
-		for want, spoil := range map[string]func(*Request){
-			"number of nodes":  func(r *Request) { r.Nodes = -1 },
-			"number of tasks":  func(r *Request) { r.Tasks = 3 },
-			"must be after":    func(r *Request) { r.Duration = -time.Hour },
-			"end or a duratio": func(r *Request) { r.End = r.Start.Add(time.Hour) },
-			"at most 366 days": func(r *Request) { r.Duration = 400 * span.Day },
-			"check the year":   func(r *Request) { r.Start = r.Start.AddDate(100, 0, 0) },
-			`"-bob" is not`:    func(r *Request) { r.Users = []string{"-bob"} },
-			`"a,b" is not`:     func(r *Request) { r.Users = []string{"a,b"} },
-			"not UTF-8":        func(r *Request) { r.Reason = "a\x00b" },
-			"limit is 2000":    func(r *Request) { r.Reason = strings.Repeat("é", 2001) },
-			"full path":        func(r *Request) { r.Program = "a.out" },
-			`partition "gpu"`:  func(r *Request) { r.Partition = "gpu" },
+	OnBoth(t, func(s *Site) {
+		for want, spoil := range map[string]func(*broker.Request){
+			"number of nodes":  func(r *broker.Request) { r.Nodes = -1 },
+			"number of tasks":  func(r *broker.Request) { r.Tasks = 3 },
+			"must be after":    func(r *broker.Request) { r.Duration = -time.Hour },
+			"end or a duratio": func(r *broker.Request) { r.End = r.Start.Add(time.Hour) },
+			"at most 366 days": func(r *broker.Request) { r.Duration = 400 * span.Day },
+			"check the year":   func(r *broker.Request) { r.Start = r.Start.AddDate(100, 0, 0) },
+			`"-bob" is not`:    func(r *broker.Request) { r.Users = []string{"-bob"} },
+			`"a,b" is not`:     func(r *broker.Request) { r.Users = []string{"a,b"} },
+			"not UTF-8":        func(r *broker.Request) { r.Reason = "a\x00b" },
+			"limit is 2000":    func(r *broker.Request) { r.Reason = strings.Repeat("é", 2001) },
+			"full path":        func(r *broker.Request) { r.Program = "a.out" },
+			`partition "gpu"`:  func(r *broker.Request) { r.Partition = "gpu" },
 		} {
-			req := s.ask(1, time.Hour)
+			req := s.Ask(1, time.Hour)
 			spoil(&req)
-			s.refused(refusal(s.Request(ctx, alice, req)), "invalid", want)
+			s.Refused(ErrorOf(s.Broker.Request(ctx, Alice, req)), "invalid", want)
 		}
-		past := s.ask(1, time.Hour)
-		past.Start = epoch.Add(-time.Hour)
-		s.refused(refusal(s.Request(ctx, alice, past)), "lead_time", "has passed")
-		s.refused(refusal(s.Request(ctx, carol, s.ask(1, time.Hour))), "forbidden", "not a member")
-		list, _, err := s.Reservations(ctx, root, Filter{}, Page{})
-		s.ok(err)
-		equal(s, "what was stored", len(list), 0)
+		past := s.Ask(1, time.Hour)
+		past.Start = Epoch.Add(-time.Hour)
+		s.Refused(ErrorOf(s.Broker.Request(ctx, Alice, past)), "lead_time", "has passed")
+		s.Refused(ErrorOf(s.Broker.Request(ctx, Carol, s.Ask(1, time.Hour))), "forbidden", "not a member")
+		list, _, err := s.Broker.Reservations(ctx, Root, store.Filter{}, store.Page{})
+		s.OK(err)
+		Equal(s, "what was stored", len(list), 0)
 	})
 }
 
 func TestMoreNodesThanThePartitionHasAreRefusedIfThatIsKnown(t *testing.T) {
-	onBoth(t, func(s *site) {
-		s.pending(9, time.Hour) // nothing is known yet
-		s.fake.nodes[0].Down = true
-		s.tick()
-		s.refused(refusal(s.Request(ctx, alice, s.ask(9, time.Hour))), "no_nodes", "only 8 nodes")
-		id := s.pending(8, time.Hour)
-		s.refused(refusal(s.Edit(ctx, alice, id, Edit{Terms: Terms{Nodes: 9}})), "no_nodes")
-		s.skip(10 * time.Minute)
-		s.pending(9, time.Hour) // nothing is known any more
+	OnBoth(t, func(s *Site) {
+		s.Pending(9, time.Hour) // nothing is known yet
+		s.Fake.NodeList[0].Down = true
+		s.Tick()
+		s.Refused(ErrorOf(s.Broker.Request(ctx, Alice, s.Ask(9, time.Hour))), "no_nodes", "only 8 nodes")
+		id := s.Pending(8, time.Hour)
+		s.Refused(ErrorOf(s.Edit(ctx, Alice, id, broker.Edit{Terms: reservation.Terms{Nodes: 9}})), "no_nodes")
+		s.Skip(10 * time.Minute)
+		s.Pending(9, time.Hour) // nothing is known any more
 	})
 }
 
 func TestTasksBecomeWholeNodes(t *testing.T) {
-	onBoth(t, func(s *site) {
-		req := s.ask(0, time.Hour)
+	OnBoth(t, func(s *Site) {
+		req := s.Ask(0, time.Hour)
 		req.Tasks = 73
-		equal(s, "the nodes", s.must(s.Request(ctx, alice, req)).Nodes, 3)
+		Equal(s, "the nodes", s.Must(s.Broker.Request(ctx, Alice, req)).Nodes, 3)
 	})
 }
 
 func TestARequestLapsesAtItsStartAfterAReminder(t *testing.T) {
-	onBoth(t, func(s *site) {
-		req := s.ask(1, time.Hour)
-		req.Start = epoch.Add(2 * span.Day)
-		id := s.must(s.Request(ctx, alice, req)).ID
-		s.pass(span.Day)
-		s.pass(time.Hour)
-		s.skip(23 * time.Hour)
-		s.refused(refusal(s.Approve(ctx, root, id, Approval{})), "wrong_state", "lapsed")
-		s.tick()
-		s.want(id, Lapsed)
-		equal(s, "the notices", s.notices(), "requested> lapsing> lapsed>alice lapsed>")
+	OnBoth(t, func(s *Site) {
+		req := s.Ask(1, time.Hour)
+		req.Start = Epoch.Add(2 * span.Day)
+		id := s.Must(s.Broker.Request(ctx, Alice, req)).ID
+		s.Pass(span.Day)
+		s.Pass(time.Hour)
+		s.Skip(23 * time.Hour)
+		s.Refused(ErrorOf(s.Approve(ctx, Root, id, broker.Approval{})), "wrong_state", "lapsed")
+		s.Tick()
+		s.Want(id, reservation.Lapsed)
+		Equal(s, "the notices", s.Notices(), "requested> lapsing> lapsed>alice lapsed>")
 	})
 }
 
 func TestARequestForNowStartsOnApproval(t *testing.T) {
-	onBoth(t, func(s *site) {
-		req := s.ask(1, time.Hour)
-		req.Start = epoch.Add(-2 * time.Second)
-		id := s.must(s.Request(ctx, alice, req)).ID
-		s.pass(10 * time.Minute)
-		s.must(s.Approve(ctx, root, id, Approval{}))
-		s.tick()
-		r := s.want(id, Active)
-		equal(s, "its time", []time.Time{r.Start, r.End}, []time.Time{s.now(), s.now().Add(time.Hour)})
+	OnBoth(t, func(s *Site) {
+		req := s.Ask(1, time.Hour)
+		req.Start = Epoch.Add(-2 * time.Second)
+		id := s.Must(s.Broker.Request(ctx, Alice, req)).ID
+		s.Pass(10 * time.Minute)
+		s.Must(s.Approve(ctx, Root, id, broker.Approval{}))
+		s.Tick()
+		r := s.Want(id, reservation.Active)
+		Equal(s, "its time", []time.Time{r.Start, r.End}, []time.Time{s.Now(), s.Now().Add(time.Hour)})
 	})
 }
 
 func TestANamedEndStaysWhenARequestForNowIsApprovedLater(t *testing.T) {
-	onBoth(t, func(s *site) {
-		byEnd := s.must(s.Request(ctx, alice, Request{Project: "csc000", Nodes: 1, Start: epoch, End: epoch.Add(8 * time.Hour)})).ID
-		byLength := s.must(s.Request(ctx, alice, Request{Project: "csc000", Nodes: 1, Start: epoch, Duration: 8 * time.Hour})).ID
-		s.pass(3 * time.Hour)
-		equal(s, "the owner's end", s.must(s.Approve(ctx, root, byEnd, Approval{})).End, epoch.Add(8*time.Hour))
-		until := Terms{End: epoch.Add(10 * time.Hour)}
-		equal(s, "the admin's end", s.must(s.Approve(ctx, root, byLength, Approval{Terms: until})).End, until.End)
-		s.balance(0, 12*unit)
+	OnBoth(t, func(s *Site) {
+		byEnd := s.Must(s.Broker.Request(ctx, Alice, broker.Request{Project: "csc000", Nodes: 1, Start: Epoch, End: Epoch.Add(8 * time.Hour)})).ID
+		byLength := s.Must(s.Broker.Request(ctx, Alice, broker.Request{Project: "csc000", Nodes: 1, Start: Epoch, Duration: 8 * time.Hour})).ID
+		s.Pass(3 * time.Hour)
+		Equal(s, "the owner's end", s.Must(s.Approve(ctx, Root, byEnd, broker.Approval{})).End, Epoch.Add(8*time.Hour))
+		until := reservation.Terms{End: Epoch.Add(10 * time.Hour)}
+		Equal(s, "the admin's end", s.Must(s.Approve(ctx, Root, byLength, broker.Approval{Terms: until})).End, until.End)
+		s.Balance(0, 12*Unit)
 	})
 }
 
 func TestADenialNeedsAReasonThatTheOwnerSees(t *testing.T) {
-	onBoth(t, func(s *site) {
-		id := s.pending(1, time.Hour)
-		s.refused(refusal(s.Deny(ctx, lena, id, "no")), "forbidden")
-		s.refused(refusal(s.Deny(ctx, root, id, " ")), "invalid", "reason")
-		s.must(s.Deny(ctx, root, id, "use the debug queue"))
-		equal(s, "the note", s.must(s.Reservation(ctx, alice, id)).Note, "use the debug queue")
-		s.refused(refusal(s.Approve(ctx, root, id, Approval{})), "wrong_state", "denied")
+	OnBoth(t, func(s *Site) {
+		id := s.Pending(1, time.Hour)
+		s.Refused(ErrorOf(s.Deny(ctx, Lena, id, "no")), "forbidden")
+		s.Refused(ErrorOf(s.Deny(ctx, Root, id, " ")), "invalid", "reason")
+		s.Must(s.Deny(ctx, Root, id, "use the debug queue"))
+		Equal(s, "the note", s.Must(s.Broker.Reservation(ctx, Alice, id)).Note, "use the debug queue")
+		s.Refused(ErrorOf(s.Approve(ctx, Root, id, broker.Approval{})), "wrong_state", "denied")
 	})
 }
 
 func TestTheRequestOfSomeoneWhoLeftTheProjectCannotBeApproved(t *testing.T) {
-	onBoth(t, func(s *site) {
-		id := s.pending(1, time.Hour)
-		s.leave("alice")
-		equal(s, "the obstacles", codesOf(s.reviewOf(id).Obstacles), OwnerLeft)
-		s.refused(refusal(s.Approve(ctx, root, id, Approval{})), "invalid", "alice is not a member")
-		s.must(s.Deny(ctx, root, id, "left the project"))
+	OnBoth(t, func(s *Site) {
+		id := s.Pending(1, time.Hour)
+		leave(s, "alice")
+		Equal(s, "the obstacles", broker.CodesOf(reviewOf(s, id).Obstacles), availability.OwnerLeft)
+		s.Refused(ErrorOf(s.Approve(ctx, Root, id, broker.Approval{})), "invalid", "alice is not a member")
+		s.Must(s.Deny(ctx, Root, id, "left the project"))
 	})
 }
 
 func TestApprovalsAtOnceSpendABalanceOnce(t *testing.T) {
-	onBoth(t, func(s *site) {
-		ids := []int64{s.pending(4, 150*time.Hour), s.pending(4, 150*time.Hour)}
+	OnBoth(t, func(s *Site) {
+		ids := []int64{s.Pending(4, 150*time.Hour), s.Pending(4, 150*time.Hour)}
 		results := make([]error, 8)
 		var wg sync.WaitGroup
 		for i := range results {
-			wg.Go(func() { results[i] = refusal(s.Approve(ctx, root, ids[i%2], Approval{})) })
+			wg.Go(func() { results[i] = ErrorOf(s.Approve(ctx, Root, ids[i%2], broker.Approval{})) })
 		}
 		wg.Wait()
 		outcomes := map[string]int{}
 		for _, err := range results {
-			if r, is := err.(*Refusal); is { //nolint:errorlint // a wrapped one would be a fault here
+			if r, is := err.(*refusal.Refusal); is { //nolint:errorlint // a wrapped one would be a fault here
 				outcomes[r.Code]++
 			} else {
-				s.ok(err)
+				s.OK(err)
 			}
 		}
-		equal(s, "the refusals", outcomes, map[string]int{"wrong_state": 3, "insufficient_funds": 4})
-		s.tick()
-		s.balance(0, 600*unit)
-		equal(s, "reservations in the scheduler", len(s.fake.reservations), 1)
+		Equal(s, "the refusals", outcomes, map[string]int{"wrong_state": 3, "insufficient_funds": 4})
+		s.Tick()
+		s.Balance(0, 600*Unit)
+		Equal(s, "reservations in the scheduler", len(s.Fake.ReservationList), 1)
 	})
 }
 
 func TestAnOverdraftAndARateAreFixedAtApproval(t *testing.T) {
-	onBoth(t, func(s *site) {
-		req := s.ask(2, 184*time.Hour)
+	OnBoth(t, func(s *Site) {
+		req := s.Ask(2, 184*time.Hour)
 		req.Partition = "debug"
-		id := s.must(s.Request(ctx, alice, req)).ID
-		s.refused(refusal(s.Approve(ctx, root, id, Approval{})), "insufficient_funds", "1104 node-hours", "1000 available")
-		s.must(s.Approve(ctx, root, id, Approval{Terms: Terms{Duration: 183 * time.Hour}}))
-		s.tick()
-		s.options.Policy.RateMultiplier = 10 * unit
-		s.restart()
-		s.pass(2 * time.Hour)
-		s.balance(6*unit, 1092*unit)
-	}, func(o *Options) {
-		o.Policy.PartitionRates = map[string]accounting.Amount{"debug": 2 * unit}
-		o.Policy.RateMultiplier, o.Policy.Overdraft = unit*3/2, 100*unit
+		id := s.Must(s.Broker.Request(ctx, Alice, req)).ID
+		s.Refused(ErrorOf(s.Approve(ctx, Root, id, broker.Approval{})), "insufficient_funds", "1104 node-hours", "1000 available")
+		s.Must(s.Approve(ctx, Root, id, broker.Approval{Terms: reservation.Terms{Duration: 183 * time.Hour}}))
+		s.Tick()
+		s.Options.Policy.RateMultiplier = 10 * Unit
+		s.Restart()
+		s.Pass(2 * time.Hour)
+		s.Balance(6*Unit, 1092*Unit)
+	}, func(o *broker.Options) {
+		o.Policy.PartitionRates = map[string]accounting.Amount{"debug": 2 * Unit}
+		o.Policy.RateMultiplier, o.Policy.Overdraft = Unit*3/2, 100*Unit
 	})
 }
 
-func lateFee(o *Options) { o.Policy.CancelCutoff, o.Policy.CancelFeePercent = span.Span(span.Day), 25 }
+func lateFee(o *broker.Options) {
+	o.Policy.CancelCutoff, o.Policy.CancelFeePercent = span.Span(span.Day), 25
+}
 
 func TestAmendedTermsCanBeDeclinedForFree(t *testing.T) {
-	onBoth(t, func(s *site) {
-		id := s.pending(4, 2*time.Hour)
-		s.refused(refusal(s.Approve(ctx, root, id, Approval{Terms: Terms{Nodes: 5}})), "invalid", "more nodes")
-		r := s.must(s.Approve(ctx, root, id, Approval{Terms: Terms{Nodes: 2, Start: epoch.Add(5 * time.Hour)}}))
-		equal(s, "amended", r.Amended, true)
-		s.tick()
-		equal(s, "the end", s.fake.reservations[0].End, epoch.Add(7*time.Hour))
-		s.balance(0, 4*unit)
-		s.must(s.Withdraw(ctx, alice, id, false))
-		s.tick()
-		s.balance(0, 0)
-		equal(s, "reservations in the scheduler", len(s.fake.reservations), 0)
+	OnBoth(t, func(s *Site) {
+		id := s.Pending(4, 2*time.Hour)
+		s.Refused(ErrorOf(s.Approve(ctx, Root, id, broker.Approval{Terms: reservation.Terms{Nodes: 5}})), "invalid", "more nodes")
+		r := s.Must(s.Approve(ctx, Root, id, broker.Approval{Terms: reservation.Terms{Nodes: 2, Start: Epoch.Add(5 * time.Hour)}}))
+		Equal(s, "amended", r.Amended, true)
+		s.Tick()
+		Equal(s, "the end", s.Fake.ReservationList[0].End, Epoch.Add(7*time.Hour))
+		s.Balance(0, 4*Unit)
+		s.Must(s.Withdraw(ctx, Alice, id, false))
+		s.Tick()
+		s.Balance(0, 0)
+		Equal(s, "reservations in the scheduler", len(s.Fake.ReservationList), 0)
 	}, lateFee)
 }
 
 func TestALateCancellationCostsTheFeeOnlyWithConsent(t *testing.T) {
-	onBoth(t, func(s *site) {
-		id := s.scheduled(4, 2*time.Hour).ID
-		s.fake.start("alice", s.get(id).SchedulerName, time.Hour)
-		withdraw := func(w Withdrawal) error { return refusal(s.commit(ctx, alice, id, w)) }
-		first := s.refused(withdraw(Withdrawal{}), "jobs_running", "costs 2 node-hours", "--force --accept-fee 2")
-		equal(s, "the fee", first.Fee, 2*unit)
-		s.refused(withdraw(Withdrawal{Force: true}), "cancel_cutoff", "costs 2 node-hours")
-		s.refused(refusal(s.Release(ctx, alice, id, Release{Force: true})), "cancel_cutoff")
-		s.refused(withdraw(Withdrawal{Force: true, Fee: 2*unit - 1}), "cancel_cutoff")
-		s.refused(withdraw(Withdrawal{Fee: 2 * unit}), "jobs_running")
-		s.refused(refusal(s.Edit(ctx, alice, id, Edit{Terms: Terms{Nodes: 1}})), "cancel_cutoff")
-		s.refused(refusal(s.Release(ctx, alice, id, Release{Nodes: 3})), "cancel_cutoff")
-		for who, want := range map[Actor]bool{alice: false, root: true} {
-			rights, err := s.Rights(ctx, who, id)
-			s.ok(err)
-			equal(s, "the offer of new terms", rights.Terms, want)
+	OnBoth(t, func(s *Site) {
+		id := s.Scheduled(4, 2*time.Hour).ID
+		s.Fake.Start("alice", s.Get(id).SchedulerName, time.Hour)
+		withdraw := func(w broker.Withdrawal) error { return ErrorOf(s.Commit(ctx, Alice, id, w)) }
+		first := s.Refused(withdraw(broker.Withdrawal{}), "jobs_running", "costs 2 node-hours", "--force --accept-fee 2")
+		Equal(s, "the fee", first.Fee, 2*Unit)
+		s.Refused(withdraw(broker.Withdrawal{Force: true}), "cancel_cutoff", "costs 2 node-hours")
+		s.Refused(ErrorOf(s.Release(ctx, Alice, id, broker.Release{Force: true})), "cancel_cutoff")
+		s.Refused(withdraw(broker.Withdrawal{Force: true, Fee: 2*Unit - 1}), "cancel_cutoff")
+		s.Refused(withdraw(broker.Withdrawal{Fee: 2 * Unit}), "jobs_running")
+		s.Refused(ErrorOf(s.Edit(ctx, Alice, id, broker.Edit{Terms: reservation.Terms{Nodes: 1}})), "cancel_cutoff")
+		s.Refused(ErrorOf(s.Release(ctx, Alice, id, broker.Release{Nodes: 3})), "cancel_cutoff")
+		for who, want := range map[access.Actor]bool{Alice: false, Root: true} {
+			rights, err := s.Broker.Rights(ctx, who, id)
+			s.OK(err)
+			Equal(s, "the offer of new terms", rights.Terms, want)
 		}
-		s.ok(withdraw(Withdrawal{Force: true, Fee: 5 * unit}))
-		equal(s, "the charge", s.get(id).Charged, 2*unit)
-		s.must(s.Withdraw(ctx, root, s.scheduled(4, 2*time.Hour).ID, false))
-		s.balance(2*unit, 0)
+		s.OK(withdraw(broker.Withdrawal{Force: true, Fee: 5 * Unit}))
+		Equal(s, "the charge", s.Get(id).Charged, 2*Unit)
+		s.Must(s.Withdraw(ctx, Root, s.Scheduled(4, 2*time.Hour).ID, false))
+		s.Balance(2*Unit, 0)
 	}, lateFee)
 }
 
 func TestNewTermsForAnApprovedReservationNeedANewApproval(t *testing.T) {
-	onBoth(t, func(s *site) {
-		first := s.scheduled(8, time.Hour)
-		s.must(s.Edit(ctx, alice, first.ID, Edit{Reason: new("halo exchange")}))
-		s.want(first.ID, Scheduled)
-		s.must(s.Edit(ctx, alice, first.ID, Edit{Terms: Terms{Duration: 2 * time.Hour}}))
-		s.want(first.ID, Pending)
-		s.balance(0, 0)
-		s.must(s.Approve(ctx, root, first.ID, Approval{Seen: s.seen(first.ID)}))
-		s.tick()
-		second := s.want(first.ID, Scheduled)
-		equal(s, "reservations in the scheduler", len(s.fake.reservations), 1)
-		equal(s, "its end", s.fake.find(second.SchedulerName).End, first.End.Add(time.Hour))
-		s.balance(0, 16*unit)
+	OnBoth(t, func(s *Site) {
+		first := s.Scheduled(8, time.Hour)
+		s.Must(s.Edit(ctx, Alice, first.ID, broker.Edit{Reason: new("halo exchange")}))
+		s.Want(first.ID, reservation.Scheduled)
+		s.Must(s.Edit(ctx, Alice, first.ID, broker.Edit{Terms: reservation.Terms{Duration: 2 * time.Hour}}))
+		s.Want(first.ID, reservation.Pending)
+		s.Balance(0, 0)
+		s.Must(s.Approve(ctx, Root, first.ID, broker.Approval{Seen: seen(s, first.ID)}))
+		s.Tick()
+		second := s.Want(first.ID, reservation.Scheduled)
+		Equal(s, "reservations in the scheduler", len(s.Fake.ReservationList), 1)
+		Equal(s, "its end", s.Fake.Find(second.SchedulerName).End, first.End.Add(time.Hour))
+		s.Balance(0, 16*Unit)
 	})
 }
 
 func TestNewTermsNeverCostAQueuedJob(t *testing.T) {
-	onBoth(t, func(s *site) {
-		r := s.scheduled(2, time.Hour)
-		s.fake.start("alice", r.SchedulerName, time.Hour)
-		fewer := Edit{Terms: Terms{Nodes: 1}}
-		s.refused(refusal(s.Edit(ctx, alice, r.ID, fewer)), "jobs_running")
-		s.fake.silent = true
-		s.refused(refusal(s.Edit(ctx, alice, r.ID, fewer)), "scheduler_unavailable")
+	OnBoth(t, func(s *Site) {
+		r := s.Scheduled(2, time.Hour)
+		s.Fake.Start("alice", r.SchedulerName, time.Hour)
+		fewer := broker.Edit{Terms: reservation.Terms{Nodes: 1}}
+		s.Refused(ErrorOf(s.Edit(ctx, Alice, r.ID, fewer)), "jobs_running")
+		s.Fake.Silent = true
+		s.Refused(ErrorOf(s.Edit(ctx, Alice, r.ID, fewer)), "scheduler_unavailable")
 	})
 }
 
 func TestSmallRequestsThatCanBePaidForNeedNoAdmin(t *testing.T) {
-	onBoth(t, func(s *site) {
-		equal(s, "the history", s.history(s.pending(2, 300*time.Hour)), "alice:requested :approved")
-		s.want(s.pending(3, time.Hour), Pending)
-		s.want(s.pending(2, 300*time.Hour), Pending)
-		equal(s, "the notices", s.notices(), "approved>alice approved> requested> requested>")
-	}, func(o *Options) {
+	OnBoth(t, func(s *Site) {
+		Equal(s, "the history", s.History(s.Pending(2, 300*time.Hour)), "alice:requested :approved")
+		s.Want(s.Pending(3, time.Hour), reservation.Pending)
+		s.Want(s.Pending(2, 300*time.Hour), reservation.Pending)
+		Equal(s, "the notices", s.Notices(), "approved>alice approved> requested> requested>")
+	}, func(o *broker.Options) {
 		o.Policy.AutoApprove = policy.AutoApprove{MaxNodes: 2, MaxDuration: span.Span(300 * time.Hour)}
 	})
 }
 
 func TestARepeatedKeyActsOnce(t *testing.T) {
-	onBoth(t, func(s *site) {
-		keyed := Actor{Name: "root", Key: "k", Fingerprint: "grant 5"}
-		first, err := s.Grant(ctx, keyed, "csc000", 5*unit, "")
-		s.ok(err)
-		s.restart()
-		second, err := s.Grant(ctx, keyed, "csc000", 5*unit, "")
-		s.ok(err)
-		equal(s, "the entry", second, first)
+	OnBoth(t, func(s *Site) {
+		keyed := access.Actor{Name: "root", Key: "k", Fingerprint: "grant 5"}
+		first, err := s.Broker.Projects.Grant(ctx, keyed, "csc000", 5*Unit, "")
+		s.OK(err)
+		s.Restart()
+		second, err := s.Broker.Projects.Grant(ctx, keyed, "csc000", 5*Unit, "")
+		s.OK(err)
+		Equal(s, "the entry", second, first)
 		keyed.Fingerprint = "grant 6"
-		s.refused(refusal(s.Grant(ctx, keyed, "csc000", 6*unit, "")), "idempotency_key_reused")
+		s.Refused(ErrorOf(s.Broker.Projects.Grant(ctx, keyed, "csc000", 6*Unit, "")), "idempotency_key_reused")
 
 		keyed.Name = "alice" // each user has their own keys
 		for range 2 {
-			equal(s, "the id", s.must(s.Request(ctx, keyed, s.ask(1, time.Hour))).ID, 1)
+			Equal(s, "the id", s.Must(s.Broker.Request(ctx, keyed, s.Ask(1, time.Hour))).ID, 1)
 		}
 	})
 }

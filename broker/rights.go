@@ -2,7 +2,11 @@ package broker
 
 import (
 	"context"
-	"slices"
+
+	"perch/broker/access"
+	"perch/broker/observer"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 )
 
 // Rights say what to offer someone who sees a reservation. Each method still
@@ -16,28 +20,19 @@ type Rights struct {
 }
 
 // Rights are the actor's over a reservation. Only Extend and Terms depend on its state.
-func (b *Broker) Rights(ctx context.Context, who Actor, id int64) (Rights, error) {
+func (b *Broker) Rights(ctx context.Context, who access.Actor, id int64) (Rights, error) {
 	db := b.db.Read(ctx)
-	_, managing := b.managed(db, who, id, "manage")
-	r, spending := b.spending(db, who, id, "spend")
-	_, inspecting := b.usable(db, who, id)
+	_, managing := b.Access.Managed(db, who, id, "manage")
+	r, spending := b.Access.Spending(db, who, id, "spend")
+	_, inspecting := b.Access.Usable(db, who, id)
 	for _, err := range []error{managing, spending, inspecting} {
-		if err != nil && !isRefusal(err) {
+		if err != nil && !refusal.Is(err) {
 			return Rights{}, err
 		}
 	}
 	rights := Rights{Manage: managing == nil, Spend: spending == nil, Inspect: inspecting == nil}
-	rights.Extend = rights.Spend && r.State.holds() && (b.IsAdmin(who.Name) || b.policy.MaxEnd(r.granted(), r.Start).After(r.End))
+	rights.Extend = rights.Spend && r.State.Holds() && (b.Access.IsAdmin(who.Name) || b.policy.MaxEnd(r.Granted(), r.Start).After(r.End))
 	t := b.reading(ctx, who)
-	rights.Terms = rights.Spend && (r.State == Pending || r.State.holds() && t.checkReopen(r, jobCheck{known: true}) == nil)
+	rights.Terms = rights.Spend && (r.State == reservation.Pending || r.State.Holds() && t.checkReopen(r, observer.Jobs{Known: true}) == nil)
 	return rights, nil
 }
-
-// MayChangeMembers reports whether to offer the actor ChangeMembers.
-func (b *Broker) MayChangeMembers(who Actor, p Project) bool {
-	return b.IsAdmin(who.Name) || slices.Contains(p.Leads, who.Name)
-}
-
-// MayInspect reports whether to offer a job's inspections to an actor who has
-// the right to Inspect in its reservation.
-func (b *Broker) MayInspect(who Actor, j Job) bool { return b.IsAdmin(who.Name) || j.User == who.Name }

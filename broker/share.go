@@ -5,7 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"perch/broker/access"
+	"perch/broker/input"
+	"perch/broker/internal/sets"
 	"perch/broker/nextstep"
+	"perch/broker/projects"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 )
 
 // Sharing lets more users run jobs in a reservation, and takes others out. They
@@ -13,88 +19,84 @@ import (
 // unless the scheduler refuses the change for its sake.
 type Sharing struct{ Add, Remove []string }
 
-func (s Sharing) prepare(ctx context.Context, b *Broker, who Actor, id int64) (step, error) {
+func (s Sharing) prepare(ctx context.Context, b *Broker, who access.Actor, id int64) (step, error) {
 	// The role comes first, so that only a manager makes the host look up names.
-	r, err := b.spending(b.db.Read(ctx), who, id, "share")
+	r, err := b.Access.Spending(b.db.Read(ctx), who, id, "share")
 	if err != nil {
 		return nil, err
 	}
-	added, err := cleanUsers(without(s.Add, r.Users), maxUsers)
+	added, err := input.CleanUsers(sets.Without(s.Add, r.Users), input.MaxUsers)
 	if err != nil {
 		return nil, err
 	}
-	return func(t *txn) (*record, error) { return t.share(id, s) }, b.checkAccounts(ctx, added)
+	return func(t *command) (*reservation.Record, error) { return t.share(id, s) }, b.Access.CheckAccounts(ctx, added)
 }
 
-func (t *txn) share(id int64, s Sharing) (*record, error) {
-	r, err := t.spending(t.tx, t.who, id, "share")
+func (t *command) share(id int64, s Sharing) (*reservation.Record, error) {
+	r, err := t.Access.Spending(t.DB, t.Who, id, "share")
 	if err != nil {
 		return nil, err
 	}
-	if r.expire(t.now); !r.State.open() {
-		return nil, r.wrongState("shared")
+	if r.Expire(t.Now); !r.State.Open() {
+		return nil, r.WrongState("shared")
 	}
 	if err := s.check(r); err != nil {
 		return nil, err
 	}
-	users, err := cleanUsers(without(slices.Concat(r.Users, s.Add), s.Remove), maxUsers)
+	users, err := input.CleanUsers(sets.Without(slices.Concat(r.Users, s.Add), s.Remove), input.MaxUsers)
 	if err != nil || slices.Equal(users, r.Users) {
 		return r, err
 	}
-	if err := checkCase(users, without(users, r.Users)); err != nil {
+	if err := input.CheckCase(users, sets.Without(users, r.Users)); err != nil {
 		return nil, err
 	}
-	r.Users, r.Book.Problem = users, ""
-	if err := t.saveGuests(r); err != nil {
+	r.Users, r.Tracking.Problem = users, ""
+	if err := t.SaveGuests(r); err != nil {
 		return nil, err
 	}
-	return r, t.save(r, happened("shared", "", "its users are now %s", strings.Join(users, ", ")))
+	return r, t.Save(r, reservation.NewEvent("shared", "", "its users are now %s", strings.Join(users, ", ")))
 }
 
-func (s Sharing) check(r *record) error {
+func (s Sharing) check(r *reservation.Record) error {
 	if len(s.Add)+len(s.Remove) == 0 {
-		return invalid("name a user to let in or to take out")
+		return refusal.Invalidf("name a user to let in or to take out")
 	}
 	for _, user := range s.Remove {
 		switch {
 		case user == r.Owner:
-			return invalid("%s owns reservation %d, and cannot be taken out of it", r.Owner, r.ID).
-				suggest(nextstep.Step{Action: nextstep.HandOver, Reservation: r.ID})
+			return refusal.Invalidf("%s owns reservation %d, and cannot be taken out of it", r.Owner, r.ID).
+				Suggest(nextstep.Step{Action: nextstep.HandOver, Reservation: r.ID})
 		case slices.Contains(s.Add, user):
-			return invalid("%.80q cannot be both let in and taken out", user)
+			return refusal.Invalidf("%.80q cannot be both let in and taken out", user)
 		case !slices.Contains(r.Users, user):
-			return invalid("%.80q is not a user of reservation %d", user, r.ID).hint("its users are %s", strings.Join(r.Users, ", "))
+			return refusal.Invalidf("%.80q is not a user of reservation %d", user, r.ID).WithHint("its users are %s", strings.Join(r.Users, ", "))
 		}
 	}
 	return nil
 }
 
-// saveGuests keeps the table by which guests find a reservation in their lists.
-func (t *txn) saveGuests(r *record) error {
-	if t.preview != nil {
-		return nil
-	}
-	if err := t.tx.Exec("DELETE FROM guests WHERE reservation_id = ?", r.ID).Error; err != nil {
-		return err
-	}
-	for _, user := range without(r.Users, []string{r.Owner}) {
-		if err := t.tx.Exec("INSERT INTO guests (username, reservation_id) VALUES (?, ?)", user, r.ID).Error; err != nil {
-			return err
+// HandOver makes another member the owner of a reservation. It is for the
+// project's leads and admins. The former owner stays one of its users, unless
+// they have left the project.
+func (b *Broker) HandOver(ctx context.Context, who access.Actor, id int64, to string) (reservation.Reservation, error) {
+	return b.Apply(ctx, who, id, handOver{to})
+}
+
+type handOver struct{ to string }
+
+func (h handOver) prepare(ctx context.Context, b *Broker, who access.Actor, id int64) (step, error) {
+	noAccount := b.Access.CheckAccounts(ctx, []string{h.to})
+	return func(t *command) (*reservation.Record, error) {
+		r, role, err := t.Access.Visible(t.DB, who, id)
+		if err != nil {
+			return nil, err
 		}
-	}
-	return nil
-}
-
-// without returns, in order, the names that are not among those to leave out.
-func without(names, leaveOut []string) []string {
-	out := setOf(leaveOut)
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return out[name] })
-}
-
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
+		if role < access.Lead {
+			return nil, refusal.Forbiddenf("only a lead of %s or an admin can hand over reservation %d", r.Project, id)
+		}
+		if r.Expire(t.Now); !r.State.Open() {
+			return nil, r.WrongState("handed over")
+		}
+		return r, projects.HandOver(t.Tx, r, h.to, noAccount)
+	}, nil
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"perch/broker"
+	"perch/broker/outbox"
+	"perch/broker/policy"
 	"perch/internal/server/contacts"
 	"perch/notify/internal/calendar"
 	"perch/notify/internal/letter"
@@ -51,7 +53,7 @@ func (c Config) Channels() []string {
 type Options struct {
 	Config
 	Admins   []string
-	Policy   broker.Policy
+	Policy   policy.Policy
 	Contacts contacts.Book
 	// Broker may be nil for a Service that is only to Test.
 	Broker *broker.Broker
@@ -90,16 +92,16 @@ func New(o Options) (s *Service, err error) {
 func (s *Service) Mount(router *echo.Echo) {
 	router.GET(contacts.CalendarPath+":file", s.serveCalendar)
 	if s.mail != nil {
-		s.options.Broker.Employ(broker.Courier{Channel: byEmail, Send: s.mail.Send, EachAdmin: s.options.Email.Admins == ""})
+		s.options.Broker.Outbox.AddChannel(outbox.Channel{Name: byEmail, Send: s.mail.Send, EachAdmin: s.options.Email.Admins == ""})
 	}
 	if s.slack == nil {
 		return
 	}
-	courier := broker.Courier{Channel: bySlack, Send: s.slack.Send}
+	courier := outbox.Channel{Name: bySlack, Send: s.slack.Send}
 	if s.mail != nil && !s.options.Email.Always {
 		courier.Fallback = byEmail
 	}
-	s.options.Broker.Employ(courier)
+	s.options.Broker.Outbox.AddChannel(courier)
 	router.POST(interactionsPath, echo.WrapHandler(s.slack))
 }
 

@@ -6,12 +6,13 @@ import (
 	"strings"
 	"time"
 
-	"perch/broker"
+	"perch/broker/audit"
+	"perch/broker/store"
 	"perch/internal/text/when"
 )
 
 type auditPage struct {
-	Events []broker.Event
+	Events []audit.Event
 	Older  int64
 }
 
@@ -33,14 +34,14 @@ func reservationID(text string) (int64, error) {
 
 func (v *visit) audit() (err error) {
 	f := v.fields()
-	filter := broker.EventFilter{
+	filter := audit.Filter{
 		Project: f.text("project"), Actor: f.text("actor"), Action: f.text("action"), Reservation: read(f, "reservation", reservationID),
 		From: read(f, "from", func(text string) (time.Time, error) { return when.ParseFrom(text, f.now) }),
 		To:   read(f, "to", func(text string) (time.Time, error) { return when.ParseTo(text, f.now) }),
 	}
 	var page auditPage
 	if err = f.err; err == nil {
-		page.Events, page.Older, err = v.Broker.Events(v.ctx, v.who, filter, broker.Page{Before: v.pageOf("events").Before})
+		page.Events, page.Older, err = v.Broker.Events(v.ctx, v.who, filter, store.Page{Before: v.pageOf("events").Before})
 	}
 	if err != nil {
 		v.refusal = v.explain(err)

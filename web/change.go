@@ -8,6 +8,8 @@ import (
 
 	"perch/accounting"
 	"perch/broker"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 )
 
 // apply makes a change to the reservation that the path names, unless a field was mistyped.
@@ -32,7 +34,7 @@ type proposal struct {
 type previewPage struct {
 	proposal
 	broker.Preview
-	Before broker.Reservation
+	Before reservation.Reservation
 	Action string
 	// Stale is set if the user confirmed, but the terms have changed since they were
 	// shown.
@@ -95,14 +97,14 @@ func (v *visit) changeTerms() error {
 		f.values.Set("start", v.moment(start))
 	}
 	edit := broker.Edit{Terms: f.terms(), GiveUpNodes: f.ticked("give_up_nodes")}
-	if f.err == nil && edit.Terms == (broker.Terms{}) {
+	if f.err == nil && edit.Terms == (reservation.Terms{}) {
 		return nothingEdited()
 	}
 	err := v.propose(f, proposal{
 		Question: fmt.Sprintf("Change reservation %d?", v.id()), Button: "Change",
 		Fields: f.only("nodes", "start", "duration", "waiver"), change: edit, done: "changed",
 	})
-	if refused, ok := errors.AsType[*broker.Refusal](err); ok && !refused.EarliestStart.IsZero() {
+	if refused, ok := errors.AsType[*refusal.Refusal](err); ok && !refused.EarliestStart.IsZero() {
 		if start, err := v.earliestFor(f); err == nil {
 			refused.EarliestStart = start // unlike the policy's, this start has free nodes and leaves time to resubmit
 		}
@@ -166,6 +168,6 @@ func (v *visit) refund() error {
 	if f.err != nil {
 		return f.err
 	}
-	_, err = v.Broker.Refund(v.ctx, v.who, v.id(), part, f.text("reason"))
+	_, err = v.Broker.Projects.Refund(v.ctx, v.who, v.id(), part, f.text("reason"))
 	return v.changed(err, "refunded")
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/broker"
+	"perch/broker/reservation"
 )
 
 // extent is a reservation's size and time: what was charged if it is over, and
@@ -15,9 +15,9 @@ type extent struct {
 	Start, End   time.Time
 }
 
-func extentOf(r broker.Reservation) extent {
+func extentOf(r reservation.Reservation) extent {
 	e := extent{r.Nodes, r.Nodes, r.Start, r.End}
-	if r.State == broker.Active || len(r.Stretches) == 0 {
+	if r.State == reservation.Active || len(r.Stretches) == 0 {
 		return e
 	}
 	for _, s := range r.Stretches {
@@ -52,7 +52,7 @@ type bill struct {
 
 // newBill rounds the running total and not each row, so that the rows as they
 // are shown add up to the total as it is shown.
-func newBill(r broker.Reservation) (b bill) {
+func newBill(r reservation.Reservation) (b bill) {
 	step := accounting.Unit / 100 // as in Amount.Rounded, but the same for all rows
 	if r.Charged < accounting.Unit {
 		step /= 100
@@ -67,7 +67,7 @@ func newBill(r broker.Reservation) (b bill) {
 		add(s.Stretch, "", s.Amount)
 	}
 	switch {
-	case r.Fee != 0 && r.State == broker.Cancelled:
+	case r.Fee != 0 && r.State == reservation.Cancelled:
 		add(accounting.Stretch{}, "Fee for a late withdrawal", r.Fee)
 	case r.Fee != 0:
 		add(accounting.Stretch{}, "Nodes given back, for which this site charges", r.Fee)

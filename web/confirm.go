@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"perch/broker"
+	"perch/broker/reservation"
 	"perch/internal/text/plain"
 	"perch/internal/text/table"
 )
@@ -28,7 +28,7 @@ var confirmations = map[confirmation]string{
 
 // outcomes are the banners that depend on the reservation's present state, since the
 // scheduler can still refuse a change. They are refreshed with the page.
-var outcomes = map[confirmation]func(*site, broker.Reservation) banner{
+var outcomes = map[confirmation]func(*site, reservation.Reservation) banner{
 	"requested": (*site).requested, "approved": (*site).approved, "denied": (*site).denied, "changed": (*site).termsChanged,
 	"extended": (*site).extended, "shrunk": (*site).shrunk, "released": (*site).released, "kept": (*site).kept,
 	"shared": (*site).shared, "snoozed": (*site).snoozed, "refunded": (*site).refunded, "handed": (*site).handedOver,
@@ -73,17 +73,17 @@ func (v *visit) confirm() banner {
 	return outcome(v.site, r)
 }
 
-func (s *site) requested(r broker.Reservation) banner {
+func (s *site) requested(r reservation.Reservation) banner {
 	return s.submitted(r, "Your request is in")
 }
 
-func (s *site) termsChanged(r broker.Reservation) banner {
+func (s *site) termsChanged(r reservation.Reservation) banner {
 	return s.submitted(r, fmt.Sprintf("It now asks for %s, %s", table.Count(r.Nodes, "node"), s.period(r.Start, r.End)))
 }
 
-func (s *site) submitted(r broker.Reservation, what string) banner {
+func (s *site) submitted(r reservation.Reservation, what string) banner {
 	switch {
-	case r.State != broker.Pending:
+	case r.State != reservation.Pending:
 		return s.approved(r)
 	case len(r.Obstacles) > 0:
 		return banner{"warning", what + ", but cannot be approved as things stand."}
@@ -91,20 +91,20 @@ func (s *site) submitted(r broker.Reservation, what string) banner {
 	return good("%s, and waits for an admin.", what)
 }
 
-func (s *site) approved(r broker.Reservation) banner {
+func (s *site) approved(r reservation.Reservation) banner {
 	switch r.State {
-	case broker.Approved:
+	case reservation.Approved:
 		return banner{awaitingScheduler, fmt.Sprintf("#%d is approved, and the scheduler has yet to reserve its nodes.", r.ID)}
-	case broker.Scheduled, broker.Active:
+	case reservation.Scheduled, reservation.Active:
 		return good("#%d is approved, and the scheduler holds %s for it.", r.ID, table.Count(r.Nodes, "node"))
-	case broker.Failed:
+	case reservation.Failed:
 		return banner{"error", fmt.Sprintf("#%d has failed, and has no nodes. %s", r.ID, plain.Sentence(r.Note))}
 	}
 	return banner{}
 }
 
-func (*site) denied(r broker.Reservation) banner {
-	if r.State != broker.Denied {
+func (*site) denied(r reservation.Reservation) banner {
+	if r.State != reservation.Denied {
 		return banner{}
 	}
 	return good("#%d is denied. Its owner can see the reason.", r.ID)
@@ -112,21 +112,21 @@ func (*site) denied(r broker.Reservation) banner {
 
 // onceConfirmed hides a banner until the scheduler has accepted the change. The page
 // has other lines for a change that is pending or refused.
-func onceConfirmed(r broker.Reservation, b banner) banner {
+func onceConfirmed(r reservation.Reservation, b banner) banner {
 	if r.Changing || r.Problem != "" || !r.State.Live() {
 		return banner{}
 	}
 	return b
 }
 
-func (s *site) extended(r broker.Reservation) banner {
+func (s *site) extended(r reservation.Reservation) banner {
 	return onceConfirmed(r, good("It now ends at %s, and comes to %s %s.", s.moment(r.End), amount(r.Cost), s.unit()))
 }
 
-func (s *site) shrunk(r broker.Reservation) banner {
+func (s *site) shrunk(r reservation.Reservation) banner {
 	charge := "Only those are charged from now on."
 	switch {
-	case r.State != broker.Active:
+	case r.State != reservation.Active:
 		charge = "Only those will be charged."
 	case r.FullBlock:
 		charge = "This site charges the whole block all the same."
@@ -134,45 +134,45 @@ func (s *site) shrunk(r broker.Reservation) banner {
 	return onceConfirmed(r, good("It now has %s. %s", table.Count(r.Nodes, "node"), charge))
 }
 
-func (*site) shared(r broker.Reservation) banner {
+func (*site) shared(r reservation.Reservation) banner {
 	return onceConfirmed(r, good("Its users are now %s.", strings.Join(r.Users, ", ")))
 }
 
-func (*site) handedOver(r broker.Reservation) banner {
+func (*site) handedOver(r reservation.Reservation) banner {
 	return onceConfirmed(r, good("Its owner is now %s.", r.Owner))
 }
 
-func (s *site) released(r broker.Reservation) banner {
+func (s *site) released(r reservation.Reservation) banner {
 	switch {
-	case r.State == broker.Active && r.WhenIdle:
+	case r.State == reservation.Active && r.WhenIdle:
 		return good("It will be released once its jobs have ended, and is charged until then.")
-	case r.State == broker.Releasing:
+	case r.State == reservation.Releasing:
 		return banner{awaitingScheduler, "The charge has stopped, and the scheduler has yet to take the nodes back."}
-	case r.State == broker.Released:
+	case r.State == reservation.Released:
 		return good("Released. It came to %s %s.", amount(r.Net()), s.unit())
-	case r.State == broker.Cancelled && r.Charged > 0:
+	case r.State == reservation.Cancelled && r.Charged > 0:
 		return good("Withdrawn, for a fee of %s %s.", amount(r.Charged), s.unit())
-	case r.State == broker.Cancelled:
+	case r.State == reservation.Cancelled:
 		return good("Withdrawn, at no cost.")
 	}
 	return banner{}
 }
 
-func (s *site) kept(r broker.Reservation) banner {
-	if r.State != broker.Active || r.WhenIdle {
+func (s *site) kept(r reservation.Reservation) banner {
+	if r.State != reservation.Active || r.WhenIdle {
 		return banner{}
 	}
 	return good("It no longer waits to be released, and runs until %s.", s.moment(r.End))
 }
 
-func (s *site) snoozed(r broker.Reservation) banner {
-	if r.State != broker.Active || !r.SnoozedUntil.After(s.Now()) {
+func (s *site) snoozed(r reservation.Reservation) banner {
+	if r.State != reservation.Active || !r.SnoozedUntil.After(s.Now()) {
 		return banner{}
 	}
 	return good("Idle reminders are snoozed until %s. The charge goes on.", s.moment(r.SnoozedUntil))
 }
 
-func (s *site) refunded(r broker.Reservation) banner {
+func (s *site) refunded(r reservation.Reservation) banner {
 	if r.Refunded == 0 {
 		return banner{}
 	}

@@ -11,8 +11,9 @@ import (
 
 	"perch/accounting"
 	"perch/api/client"
-	"perch/broker"
 	"perch/broker/nextstep"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 	"perch/inspect"
 	"perch/test/testcluster"
 )
@@ -215,9 +216,9 @@ func TestAFinishedReservationShowsWhatItsChargeFollowsFrom(t *testing.T) {
 }
 
 func TestABillsRowsAddUpAsTheyAreShown(t *testing.T) {
-	var r broker.Reservation
+	var r reservation.Reservation
 	for _, a := range []accounting.Amount{123_456, 5_004_999, 1_004_999, 4_999} {
-		r.Stretches, r.Charged = append(r.Stretches, broker.ChargedStretch{Amount: a}), r.Charged+a
+		r.Stretches, r.Charged = append(r.Stretches, reservation.ChargedStretch{Amount: a}), r.Charged+a
 	}
 	r.Refunded = 2_345_678
 	b := newBill(r)
@@ -232,17 +233,17 @@ func TestABillsRowsAddUpAsTheyAreShown(t *testing.T) {
 
 func TestAConfirmationFollowsWhatTheSchedulerDid(t *testing.T) {
 	s := &site{Options: Options{Now: time.Now}}
-	with := func(state broker.State, status broker.Status) broker.Reservation {
-		return broker.Reservation{ID: 7, State: state, Nodes: 2, Note: "there are too few nodes", Status: status}
+	with := func(state reservation.State, status reservation.Status) reservation.Reservation {
+		return reservation.Reservation{ID: 7, State: state, Nodes: 2, Note: "there are too few nodes", Status: status}
 	}
-	block := with(broker.Active, broker.Status{})
+	block := with(reservation.Active, reservation.Status{})
 	block.FullBlock = true
 	for want, got := range map[banner]banner{
-		{"error", "#7 has failed, and has no nodes. There are too few nodes."}:          s.approved(with(broker.Failed, broker.Status{})),
-		{"note", "#7 is approved, and the scheduler has yet to reserve its nodes."}:     s.approved(with(broker.Approved, broker.Status{})),
-		{"good", "It now has 2 nodes. Only those will be charged."}:                     s.shrunk(with(broker.Scheduled, broker.Status{})),
+		{"error", "#7 has failed, and has no nodes. There are too few nodes."}:          s.approved(with(reservation.Failed, reservation.Status{})),
+		{"note", "#7 is approved, and the scheduler has yet to reserve its nodes."}:     s.approved(with(reservation.Approved, reservation.Status{})),
+		{"good", "It now has 2 nodes. Only those will be charged."}:                     s.shrunk(with(reservation.Scheduled, reservation.Status{})),
 		{"good", "It now has 2 nodes. This site charges the whole block all the same."}: s.shrunk(block),
-		{}: s.shrunk(with(broker.Active, broker.Status{Problem: "a job took them"})),
+		{}: s.shrunk(with(reservation.Active, reservation.Status{Problem: "a job took them"})),
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -252,8 +253,8 @@ func TestAConfirmationFollowsWhatTheSchedulerDid(t *testing.T) {
 
 func TestPagesLeaveOutAdviceThatIsForATerminal(t *testing.T) {
 	for got, want := range map[string]string{
-		hint(&broker.Refusal{Next: nextstep.Step{Action: nextstep.WithdrawPayingFee, Force: true}}): "Accept the fee, or ask an admin to cancel it.",
-		hint(&broker.Refusal{Next: nextstep.Step{Action: nextstep.ListReservations}}):               "",
+		hint(&refusal.Refusal{Next: nextstep.Step{Action: nextstep.WithdrawPayingFee, Force: true}}): "Accept the fee, or ask an admin to cancel it.",
+		hint(&refusal.Refusal{Next: nextstep.Step{Action: nextstep.ListReservations}}):               "",
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)

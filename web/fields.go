@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/broker"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 	"perch/internal/text/plain"
 	"perch/internal/text/span"
 	"perch/internal/text/when"
@@ -51,7 +52,7 @@ func ifEdited[T any](f *fields, name string, value func(string) T) *T {
 }
 
 func nothingEdited() error {
-	return refusal(broker.Invalid, "nothing was saved, since nothing in the form was changed")
+	return refuse(refusal.Invalid, "nothing was saved, since nothing in the form was changed")
 }
 
 // only returns the named fields, for a form that resubmits them.
@@ -72,7 +73,7 @@ func read[T any](f *fields, name string, parse func(string) (T, error)) (value T
 	value, err := parse(f.text(name))
 	if err != nil {
 		label := strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], "_", " ")
-		f.err = cmp.Or[error](f.err, refusal(broker.Invalid, "%s: %v", label, err))
+		f.err = cmp.Or[error](f.err, refuse(refusal.Invalid, "%s: %v", label, err))
 	}
 	return value
 }
@@ -112,8 +113,8 @@ func (f *fields) instant(name string) time.Time {
 	return read(f, name, func(text string) (time.Time, error) { return when.Parse(text, f.now) })
 }
 
-func (f *fields) terms() broker.Terms {
-	return broker.Terms{Nodes: f.nodes(), Start: f.instant("start"), Duration: f.length("duration"), WaiveLeadTime: f.text("waiver")}
+func (f *fields) terms() reservation.Terms {
+	return reservation.Terms{Nodes: f.nodes(), Start: f.instant("start"), Duration: f.length("duration"), WaiveLeadTime: f.text("waiver")}
 }
 
 const defaultPeriod = "this-month"
@@ -121,7 +122,7 @@ const defaultPeriod = "this-month"
 // period is the calendar period that a page of figures covers.
 func (f *fields) period() (from, to time.Time, err error) {
 	if from, to, err = when.Period(cmp.Or(f.text("period"), defaultPeriod), f.now); err != nil {
-		err = refusal(broker.Invalid, "%v", err)
+		err = refuse(refusal.Invalid, "%v", err)
 	}
 	return from, to, err
 }

@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/broker"
+	"perch/broker/availability"
+	"perch/broker/statements"
 	"perch/internal/text/span"
 )
 
@@ -24,7 +25,7 @@ func TestAChargeIsPlottedOnTheSitesDayAlsoWhenClocksChange(t *testing.T) {
 		t.Fatal(err)
 	}
 	day := func(n int) time.Time { return time.Date(2027, 3, n, 0, 0, 0, 0, denver) }
-	s := broker.Statement{Unit: "SU", Coming: []accounting.Entry{{Kind: accounting.Charge, Date: day(15), Amount: accounting.Unit}}}
+	s := statements.Statement{Unit: "SU", Coming: []accounting.Entry{{Kind: accounting.Charge, Date: day(15), Amount: accounting.Unit}}}
 	s.Entries = []accounting.Entry{
 		{Kind: accounting.Grant, Date: day(1), Amount: 900 * accounting.Unit},
 		{Kind: accounting.Charge, Date: day(15).Add(-time.Second), Amount: 8 * accounting.Unit},
@@ -51,8 +52,8 @@ func TestAnyChartHasAFewMarksOnEachAxis(t *testing.T) {
 
 func TestTheTimelineNeverShowsATakenNodeAsFree(t *testing.T) {
 	hour := func(h float64) time.Time { return time.Unix(int64(h*3600), 0) }
-	reserved := broker.Pool{Nodes: 10, Uses: []broker.Use{{Start: hour(2), End: hour(4), Nodes: 4}}}
-	pool := broker.Pool{Nodes: 10, Uses: append(reserved.Uses, broker.Use{Start: hour(-1), End: hour(2.99), Nodes: 3, Job: true})}
+	reserved := availability.Pool{Nodes: 10, Uses: []availability.Use{{Start: hour(2), End: hour(4), Nodes: 4}}}
+	pool := availability.Pool{Nodes: 10, Uses: append(reserved.Uses, availability.Use{Start: hour(-1), End: hour(2.99), Nodes: 3, Job: true})}
 	var got string
 	for _, g := range intervals(pool, reserved, hour(0), hour(24)) {
 		got += fmt.Sprintf("%d reserved and %d free until %s; ", g.Reserved, g.Free, g.End.Sub(hour(0)))
@@ -66,14 +67,14 @@ func TestTheTimelineNeverShowsATakenNodeAsFree(t *testing.T) {
 func TestTheRowsOfUsageAddUpHoweverManyThereAre(t *testing.T) {
 	var rows []usageRow
 	for i := range int64(30) {
-		rows = append(rows, usageRow{Reservation: i + 1, Utilisation: broker.Utilisation{Busy: 1, Idle: i, Saved: 2}})
+		rows = append(rows, usageRow{Reservation: i + 1, Utilisation: statements.Utilisation{Busy: 1, Idle: i, Saved: 2}})
 	}
-	var total broker.Utilisation
+	var total statements.Utilisation
 	rows = foldRows(rows)
 	for _, row := range rows {
 		total = total.Plus(row.Utilisation)
 	}
-	if len(rows) != 11 || rows[10].Others != 20 || total != (broker.Utilisation{Busy: 30, Idle: 435, Saved: 60}) {
+	if len(rows) != 11 || rows[10].Others != 20 || total != (statements.Utilisation{Busy: 30, Idle: 435, Saved: 60}) {
 		t.Errorf("the rows %v come to %v", rows, total)
 	}
 	var shown [3]accounting.Amount

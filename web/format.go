@@ -10,7 +10,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"perch/accounting"
-	"perch/broker"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/statements"
 	"perch/internal/text/plain"
 	"perch/internal/text/span"
 	"perch/internal/text/table"
@@ -81,7 +83,7 @@ func nodeHours(nodeSeconds int64) string {
 }
 
 // idleShare is the percentage of the paid node time that was idle.
-func idleShare(u broker.Utilisation) string {
+func idleShare(u statements.Utilisation) string {
 	if u.Busy+u.Idle == 0 {
 		return "–"
 	}
@@ -89,13 +91,13 @@ func idleShare(u broker.Utilisation) string {
 }
 
 // hint is a refusal's advice, without commands: the page has buttons instead.
-func hint(r *broker.Refusal) string {
+func hint(r *refusal.Refusal) string {
 	return plain.Sentence(cmp.Or(wording.NextStep(r.Next).Plain, r.Hint))
 }
 
-var tones = map[broker.State]string{
-	broker.Pending: "warning", broker.Approved: "note", broker.Scheduled: "note", broker.Active: "good",
-	broker.Failed: "error", broker.Denied: "error",
+var tones = map[reservation.State]string{
+	reservation.Pending: "warning", reservation.Approved: "note", reservation.Scheduled: "note", reservation.Active: "good",
+	reservation.Failed: "error", reservation.Denied: "error",
 }
 
-func tone(state broker.State) string { return cmp.Or(tones[state], "muted") }
+func tone(state reservation.State) string { return cmp.Or(tones[state], "muted") }

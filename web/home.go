@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"perch/broker"
+	"perch/broker/reservation"
+	"perch/broker/store"
 )
 
 // reservationView is a reservation with the reader's rights over it.
 type reservationView struct {
-	broker.Reservation
+	reservation.Reservation
 	May broker.Rights
 	now time.Time
 }
@@ -30,7 +32,7 @@ func (r reservationView) Blocked() (n int) {
 	return n
 }
 
-func (v *visit) withRights(r broker.Reservation) (reservationView, error) {
+func (v *visit) withRights(r reservation.Reservation) (reservationView, error) {
 	may, err := v.Broker.Rights(v.ctx, v.who, r.ID)
 	return reservationView{r, may, v.now}, err
 }
@@ -44,30 +46,30 @@ func (v *visit) reservationView() (reservationView, error) {
 	return v.withRights(r)
 }
 
-func byStart(a, b broker.Reservation) int {
+func byStart(a, b reservation.Reservation) int {
 	return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID))
 }
 
 type homePage struct {
 	Running []reservationView
-	Coming  []broker.Reservation
+	Coming  []reservation.Reservation
 	// Crowded is set if there are more live reservations than are shown.
 	Crowded bool
-	All     []broker.Reservation
+	All     []reservation.Reservation
 	Older   int64
 	// Member is set if the reader belongs to a project, and so can request nodes.
 	Member bool
 }
 
 func (v *visit) home() error {
-	filter := broker.Filter{Owner: v.c.QueryParam("owner"), Project: v.c.QueryParam("project")}
+	filter := store.Filter{Owner: v.c.QueryParam("owner"), Project: v.c.QueryParam("project")}
 	var page homePage
 	var err error
 	if page.All, page.Older, err = v.Broker.Reservations(v.ctx, v.who, filter, v.pageOf("all")); err != nil {
 		return err
 	}
-	filter.States = broker.LiveStates()
-	live, more, err := v.Broker.Reservations(v.ctx, v.who, filter, broker.Page{Limit: broker.MaxPage})
+	filter.States = reservation.LiveStates()
+	live, more, err := v.Broker.Reservations(v.ctx, v.who, filter, store.Page{Limit: store.MaxPage})
 	if err != nil {
 		return err
 	}
@@ -88,7 +90,7 @@ func (v *visit) home() error {
 		}
 		page.Running = append(page.Running, card)
 	}
-	projects, _, err := v.Broker.Projects(v.ctx, v.who, "", 1)
+	projects, _, err := v.Broker.Projects.List(v.ctx, v.who, "", 1)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"perch/broker"
+	"perch/broker/inspections"
+	"perch/broker/refusal"
 	"perch/inspect"
 )
 
@@ -37,10 +38,10 @@ func inspectionPath(id int64) string { return fmt.Sprint("/inspections/", id) }
 
 func (v *visit) inspect() (err error) {
 	f := v.fields()
-	task := broker.Task{Kind: f.text("kind"), Job: f.text("job"), Ranks: f.text("ranks")}
+	task := inspections.Task{Kind: f.text("kind"), Job: f.text("job"), Ranks: f.text("ranks")}
 	if program := f.text("program"); program != "" {
 		if !slices.Contains(programKinds, task.Kind) {
-			return refusal(broker.Invalid, "only %s take a program", strings.Join(programKinds, " and "))
+			return refuse(refusal.Invalid, "only %s take a program", strings.Join(programKinds, " and "))
 		}
 		options := struct {
 			Program string `json:"program"`
@@ -49,12 +50,12 @@ func (v *visit) inspect() (err error) {
 			return err
 		}
 	}
-	i, err := v.Broker.Inspect(v.ctx, v.who, v.id(), task)
+	i, err := v.Broker.Inspections.Start(v.ctx, v.who, v.id(), task)
 	// A double click gets the inspection that the first click started. If that one has
 	// finished, the click is a new request and needs a new key.
-	for who := v.who; err == nil && who.Key != "" && i.State != broker.InspectionRunning; {
+	for who := v.who; err == nil && who.Key != "" && i.State != inspections.Running; {
 		who.Key = digest(who.Key)
-		i, err = v.Broker.Inspect(v.ctx, who, v.id(), task)
+		i, err = v.Broker.Inspections.Start(v.ctx, who, v.id(), task)
 	}
 	if err != nil {
 		return err
@@ -63,7 +64,7 @@ func (v *visit) inspect() (err error) {
 }
 
 type inspectionPage struct {
-	broker.Inspection
+	inspections.Inspection
 	Header  inspect.Header
 	Excerpt inspect.Excerpt
 	// Audience is who can read it, beside admins, once it is shared.
@@ -73,7 +74,7 @@ type inspectionPage struct {
 }
 
 func (v *visit) inspection() error {
-	i, err := v.Broker.Inspection(v.ctx, v.who, v.id())
+	i, err := v.Broker.Inspections.Get(v.ctx, v.who, v.id())
 	if err != nil {
 		return err
 	}
@@ -83,9 +84,9 @@ func (v *visit) inspection() error {
 	}
 	shown := view{Title: fmt.Sprintf("Inspection %d: %s", i.ID, i.Kind), Section: "home", State: string(i.State), Page: &page}
 	switch i.State {
-	case broker.InspectionRunning:
+	case inspections.Running:
 		shown.Refresh = fastRefresh
-	case broker.InspectionDone:
+	case inspections.Done:
 		var report *inspect.Report
 		if report, page.Damage = inspect.Load(bytes.NewReader(i.Report)); page.Damage == nil {
 			page.Header = report.Header
@@ -96,9 +97,9 @@ func (v *visit) inspection() error {
 }
 
 // audience describes who can see an inspection's reservation.
-func (v *visit) audience(i broker.Inspection) (string, error) {
+func (v *visit) audience(i inspections.Inspection) (string, error) {
 	r, err := v.Broker.Reservation(v.ctx, v.who, i.Reservation)
-	if _, left := errors.AsType[*broker.Refusal](err); left { // its owner has left the project, and can still read the report
+	if _, left := errors.AsType[*refusal.Refusal](err); left { // its owner has left the project, and can still read the report
 		return "the project’s members, the reservation’s users", nil
 	}
 	return fmt.Sprintf("the members of %s, the reservation’s users (now %s)", r.Project, strings.Join(r.Users, ", ")), err
@@ -106,12 +107,12 @@ func (v *visit) audience(i broker.Inspection) (string, error) {
 
 // download sends a report as the file that "perch inspection show" would save.
 func (v *visit) download() error {
-	i, err := v.Broker.Inspection(v.ctx, v.who, v.id())
+	i, err := v.Broker.Inspections.Get(v.ctx, v.who, v.id())
 	if err != nil {
 		return err
 	}
-	if i.State != broker.InspectionDone {
-		return refusal(broker.Conflict, "there is no report, since inspection %d is %s", i.ID, i.State)
+	if i.State != inspections.Done {
+		return refuse(refusal.Conflict, "there is no report, since inspection %d is %s", i.ID, i.State)
 	}
 	var file bytes.Buffer
 	format := v.c.QueryParam("format")
@@ -120,7 +121,7 @@ func (v *visit) download() error {
 		err = report.Write(&file, format)
 	}
 	if err != nil {
-		return refusal(broker.Invalid, "%v", err)
+		return refuse(refusal.Invalid, "%v", err)
 	}
 	v.attach(fmt.Sprintf("%s-%d.%s", i.Kind, i.ID, strings.Replace(format, "text", "txt", 1)))
 	return v.c.Blob(http.StatusOK, echo.MIMEOctetStream, file.Bytes())
@@ -131,6 +132,6 @@ func (v *visit) attach(name string) {
 }
 
 func (v *visit) shareInspection() error {
-	_, err := v.Broker.ShareInspection(v.ctx, v.who, v.id(), v.fields().ticked("shared"))
+	_, err := v.Broker.Inspections.Share(v.ctx, v.who, v.id(), v.fields().ticked("shared"))
 	return v.done(err, inspectionPath(v.id()), "saved")
 }

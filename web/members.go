@@ -3,12 +3,14 @@ package web
 import (
 	"slices"
 
-	"perch/broker"
+	"perch/broker/projects"
+	"perch/broker/reservation"
+	"perch/broker/store"
 )
 
 func (v *visit) changeMembers() error {
 	f := v.fields()
-	change := broker.MemberChange{
+	change := projects.MemberChange{
 		Members: f.names("members"), Leads: f.names("leads"), Promote: f.names("promote"), Demote: f.names("demote"), Remove: f.names("remove"),
 		Release: f.text("fate") == "release",
 	}
@@ -18,7 +20,7 @@ func (v *visit) changeMembers() error {
 	for _, id := range f.names("seen") {
 		change.Seen = append(change.Seen, number(id))
 	}
-	result, err := v.Broker.ChangeMembers(v.ctx, v.who, v.handle(), change)
+	result, err := v.Broker.Projects.ChangeMembers(v.ctx, v.who, v.handle(), change)
 	page := projectPath(v.handle())
 	if slices.Contains(change.Remove, v.who.Name) { // they may no longer see its page
 		page = "/projects"
@@ -35,30 +37,30 @@ func (v *visit) changeMembers() error {
 // removal is what a lead sees before removing the owners of open reservations.
 type removal struct {
 	Users, Heirs []string
-	Reservations []broker.Reservation
+	Reservations []reservation.Reservation
 }
 
 // addFormerOwners finds the open reservations of former members, and of members whose
 // removal was just refused.
 func (v *visit) addFormerOwners(page *projectPage) error {
-	filter := broker.Filter{Project: page.Handle, States: []broker.State{broker.Pending, broker.Approved, broker.Scheduled, broker.Active}}
-	open, _, err := v.Broker.Reservations(v.ctx, v.who, filter, broker.Page{Limit: broker.MaxPage})
+	filter := store.Filter{Project: page.Handle, States: []reservation.State{reservation.Pending, reservation.Approved, reservation.Scheduled, reservation.Active}}
+	open, _, err := v.Broker.Reservations(v.ctx, v.who, filter, store.Page{Limit: store.MaxPage})
 	asked := removal{Users: v.fields().names("remove")}
 	for _, r := range open {
 		if slices.Contains(asked.Users, r.Owner) {
 			asked.Reservations = append(asked.Reservations, r)
 		}
-		left := !slices.Contains(page.Members, r.Owner) && !v.Broker.IsAdmin(r.Owner)
+		left := !slices.Contains(page.Members, r.Owner) && !v.Broker.Access.IsAdmin(r.Owner)
 		if left && slices.Contains(r.Users, r.Owner) && !slices.Contains(page.Former, r.Owner) {
 			page.Former = append(page.Former, r.Owner)
 		}
 	}
-	if v.refusal == nil || v.refusal.Code == broker.LastLead || len(asked.Reservations) == 0 {
+	if v.refusal == nil || v.refusal.Code == projects.LastLead || len(asked.Reservations) == 0 {
 		return err
 	}
 	asked.Heirs = slices.DeleteFunc(slices.Clone(page.Members), func(user string) bool { return slices.Contains(asked.Users, user) })
 	page.Removal = &asked
-	if v.refusal.Code == broker.HasReservations && !v.fields().ticked("seen") {
+	if v.refusal.Code == projects.HasReservations && !v.fields().ticked("seen") {
 		v.refusal = nil // the page asks what to do with them instead
 	}
 	return err

@@ -69,7 +69,7 @@ func newOutputPiece(o inspect.Output, from int64) outputPiece {
 func (v *visit) readOutput() (outputPage, error) {
 	f := v.fields()
 	from := max(0, number(f.text("from")))
-	o, err := v.Broker.Output(v.ctx, v.who, v.id(), f.text("job"), inspect.OutputOptions{From: from, Errors: f.ticked("errors")})
+	o, err := v.Broker.Inspections.Output(v.ctx, v.who, v.id(), f.text("job"), inspect.OutputOptions{From: from, Errors: f.ticked("errors")})
 	return outputPage{newOutputPiece(o, from), o.Apart, o.Queued, v.id(), f.text("job")}, err
 }
 

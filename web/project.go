@@ -6,7 +6,10 @@ import (
 	"slices"
 
 	"perch/accounting"
-	"perch/broker"
+	"perch/broker/access"
+	"perch/broker/projects"
+	"perch/broker/reservation"
+	"perch/broker/store"
 )
 
 func projectPath(handle string) string { return "/projects/" + url.PathEscape(handle) }
@@ -14,12 +17,12 @@ func projectPath(handle string) string { return "/projects/" + url.PathEscape(ha
 func (v *visit) handle() string { return v.c.Param("handle") }
 
 type projectsPage struct {
-	Projects []broker.Project
+	Projects []projects.Project
 	Next     string
 }
 
 func (v *visit) projects() error {
-	projects, next, err := v.Broker.Projects(v.ctx, v.who, v.c.QueryParam("after"), broker.DefaultPage)
+	projects, next, err := v.Broker.Projects.List(v.ctx, v.who, v.c.QueryParam("after"), store.DefaultPage)
 	if err != nil {
 		return err
 	}
@@ -28,16 +31,16 @@ func (v *visit) projects() error {
 
 func (v *visit) createProject() error {
 	f := v.fields()
-	p, err := v.Broker.CreateProject(v.ctx, v.who, broker.NewProject{
+	p, err := v.Broker.Projects.Create(v.ctx, v.who, projects.Spec{
 		Handle: f.text("handle"), Title: f.text("title"), Account: f.text("account"), Members: f.names("members"), Leads: f.names("leads"),
 	})
 	return v.done(err, projectPath(p.Handle), "created")
 }
 
 type projectPage struct {
-	broker.Project
+	projects.Project
 	MayChangeMembers bool
-	Reservations     []broker.Reservation
+	Reservations     []reservation.Reservation
 	Older            int64
 	// Listed is what those reservations have cost, and Unlisted what the others have.
 	Listed, Unlisted accounting.Amount
@@ -51,17 +54,17 @@ type projectPage struct {
 func (p projectPage) Led(member string) bool { return slices.Contains(p.Leads, member) }
 
 func (v *visit) project() error {
-	p, err := v.Broker.Project(v.ctx, v.who, v.handle())
+	p, err := v.Broker.Projects.Get(v.ctx, v.who, v.handle())
 	if err != nil {
 		return err
 	}
 	if v.c.QueryParam("done") == "created" {
-		if p.WithoutAccount, err = v.Broker.UnknownAccounts(v.ctx, p.Members); err != nil {
+		if p.WithoutAccount, err = v.Broker.Access.UnknownAccounts(v.ctx, p.Members); err != nil {
 			return err
 		}
 	}
-	page, part := projectPage{Project: p, MayChangeMembers: v.Broker.MayChangeMembers(v.who, p)}, v.pageOf("all")
-	if page.Reservations, page.Older, err = v.Broker.Reservations(v.ctx, v.who, broker.Filter{Project: p.Handle}, part); err != nil {
+	page, part := projectPage{Project: p, MayChangeMembers: v.Broker.Projects.MayChangeMembers(v.who, p)}, v.pageOf("all")
+	if page.Reservations, page.Older, err = v.Broker.Reservations(v.ctx, v.who, store.Filter{Project: p.Handle}, part); err != nil {
 		return err
 	}
 	for _, r := range page.Reservations {
@@ -86,15 +89,15 @@ func (v *visit) editProject() error {
 	if title == nil && account == nil {
 		return nothingEdited()
 	}
-	_, err := v.Broker.EditProject(v.ctx, v.who, v.handle(), title, account)
+	_, err := v.Broker.Projects.Edit(v.ctx, v.who, v.handle(), title, account)
 	return v.done(err, projectPath(v.handle()), "saved")
 }
 
-func (v *visit) grant() error  { return v.post(v.Broker.Grant) }
-func (v *visit) adjust() error { return v.post(v.Broker.Adjust) }
+func (v *visit) grant() error  { return v.post(v.Broker.Projects.Grant) }
+func (v *visit) adjust() error { return v.post(v.Broker.Projects.Adjust) }
 
 // posting is a method of the broker that adds to a project's ledger.
-type posting func(ctx context.Context, who broker.Actor, project string, amount accounting.Amount, reason string) (accounting.Entry, error)
+type posting func(ctx context.Context, who access.Actor, project string, amount accounting.Amount, reason string) (accounting.Entry, error)
 
 func (v *visit) post(entry posting) error {
 	f := v.fields()

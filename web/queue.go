@@ -5,14 +5,18 @@ import (
 	"slices"
 
 	"perch/broker"
+	"perch/broker/availability"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/store"
 )
 
 // decision is a request with what an admin needs to decide it.
 type decision struct {
-	broker.Reservation
-	Review broker.Review
+	reservation.Reservation
+	Review availability.Review
 	// Beside lists the other reservations that hold nodes during its time.
-	Beside []broker.Use
+	Beside []availability.Use
 }
 
 // Guests are its users other than the owner.
@@ -20,9 +24,9 @@ func (d decision) Guests() []string {
 	return slices.DeleteFunc(slices.Clone(d.Users), func(user string) bool { return user == d.Owner })
 }
 
-func (v *visit) loadDecision(r broker.Reservation) (*decision, error) {
+func (v *visit) loadDecision(r reservation.Reservation) (*decision, error) {
 	review, err := v.Broker.Review(v.ctx, v.who, r.ID)
-	beside := slices.DeleteFunc(slices.Clone(review.Overlaps), func(u broker.Use) bool { return u.Job })
+	beside := slices.DeleteFunc(slices.Clone(review.Overlaps), func(u availability.Use) bool { return u.Job })
 	return &decision{r, review, beside}, err
 }
 
@@ -50,11 +54,11 @@ func newQueuePage(total int, wanted int64) queuePage {
 // queue lists the pending requests, with the one that would lapse first at the top.
 func (v *visit) queue() error {
 	if !v.admin() {
-		return refusal(broker.Forbidden, "only an admin can decide requests, and %s is not one", v.who.Name)
+		return refuse(refusal.Forbidden, "only an admin can decide requests, and %s is not one", v.who.Name)
 	}
-	var pending []broker.Reservation
-	for next := (broker.Page{Limit: broker.MaxPage}); ; {
-		some, before, err := v.Broker.Reservations(v.ctx, v.who, broker.Filter{States: []broker.State{broker.Pending}}, next)
+	var pending []reservation.Reservation
+	for next := (store.Page{Limit: store.MaxPage}); ; {
+		some, before, err := v.Broker.Reservations(v.ctx, v.who, store.Filter{States: []reservation.State{reservation.Pending}}, next)
 		if err != nil {
 			return err
 		}
@@ -82,18 +86,18 @@ func (v *visit) queue() error {
 
 // addFunds is the part of a review that needs no scheduler.
 func (v *visit) addFunds(d *decision) error {
-	p, err := v.Broker.Project(v.ctx, v.who, d.Project)
-	d.Review = broker.Review{Start: d.Start, End: d.End, Cost: d.Cost, Available: p.Available(), Shortfall: d.Shortfall, Warnings: d.Warnings}
+	p, err := v.Broker.Projects.Get(v.ctx, v.who, d.Project)
+	d.Review = availability.Review{Start: d.Start, End: d.End, Cost: d.Cost, Available: p.Available(), Shortfall: d.Shortfall, Warnings: d.Warnings}
 	return err
 }
 
 func (v *visit) approve() error {
 	f := v.fields()
-	approval := broker.Approval{Note: f.text("note"), Seen: read(f, "seen", broker.ParseSeen)}
+	approval := broker.Approval{Note: f.text("note"), Seen: read(f, "seen", reservation.ParseSeen)}
 	if f.ticked("amend") {
 		approval.Terms, approval.Override = f.terms(), f.text("override")
-		if f.err == nil && approval.Terms == (broker.Terms{}) && approval.Override == "" {
-			return refusal(broker.Invalid, "no other terms were given, so it was not approved")
+		if f.err == nil && approval.Terms == (reservation.Terms{}) && approval.Override == "" {
+			return refuse(refusal.Invalid, "no other terms were given, so it was not approved")
 		}
 	}
 	return v.decide(f, approval, "approved")
@@ -101,7 +105,7 @@ func (v *visit) approve() error {
 
 func (v *visit) deny() error {
 	f := v.fields()
-	return v.decide(f, broker.Denial{Reason: f.text("reason"), Seen: read(f, "seen", broker.ParseSeen)}, "denied")
+	return v.decide(f, broker.Denial{Reason: f.text("reason"), Seen: read(f, "seen", reservation.ParseSeen)}, "denied")
 }
 
 // decide applies a decision, and returns to the page on which it was made.

@@ -7,6 +7,7 @@ import (
 
 	"perch/accounting"
 	"perch/broker"
+	"perch/broker/refusal"
 	"perch/internal/text/table"
 	"perch/scheduler"
 )
@@ -30,8 +31,8 @@ func (v *visit) release() error {
 		return v.reservation()
 	}
 	preview, err := v.Broker.Preview(v.ctx, v.who, r.ID, broker.Release{})
-	refused, unseen := errors.AsType[*broker.Refusal](err)
-	if unseen = unseen && refused.Class == broker.Unavailable; unseen {
+	refused, unseen := errors.AsType[*refusal.Refusal](err)
+	if unseen = unseen && refused.Class == refusal.Unavailable; unseen {
 		preview, err = v.Broker.Preview(v.ctx, v.who, r.ID, broker.Release{Force: true})
 	}
 	if err != nil {
@@ -62,7 +63,7 @@ func (v *visit) sendRelease() error {
 func (v *visit) releaseSome(f *fields) error {
 	nodes := f.nodes()
 	if nodes == 0 { // zero would release them all
-		return cmp.Or[error](f.err, refusal(broker.Invalid, "give the number of nodes to release"))
+		return cmp.Or[error](f.err, refuse(refusal.Invalid, "give the number of nodes to release"))
 	}
 	return v.propose(f, proposal{
 		Question: fmt.Sprintf("Give back %s of reservation %d?", table.Count(nodes, "node"), v.id()), Button: "Give back",

@@ -9,10 +9,15 @@ import (
 	"time"
 
 	"perch/broker"
+	"perch/broker/policy"
+	"perch/broker/projects"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/store"
 )
 
 type requestPage struct {
-	Projects   []broker.Project
+	Projects   []projects.Project
 	Partitions []string
 	// Values prefill the form, from a refused submission or from a link's query.
 	Values url.Values
@@ -23,7 +28,7 @@ type requestPage struct {
 type priceEstimate struct {
 	// Quote is nil while too little has been typed, or if there is a Refusal.
 	*broker.Quote
-	Refusal *broker.Refusal
+	Refusal *refusal.Refusal
 	Project string
 	// Wanted is the start that was entered, if any. Problems then lists what would stop
 	// the request or its approval, and Fits is set if nothing would.
@@ -55,10 +60,10 @@ func (v *visit) request() error {
 	}})
 }
 
-func (v *visit) allProjects() (all []broker.Project, err error) {
+func (v *visit) allProjects() (all []projects.Project, err error) {
 	for after := ""; ; {
-		var some []broker.Project
-		some, after, err = v.Broker.Projects(v.ctx, v.who, after, broker.MaxPage)
+		var some []projects.Project
+		some, after, err = v.Broker.Projects.List(v.ctx, v.who, after, store.MaxPage)
 		if all = append(all, some...); after == "" || err != nil {
 			return all, err
 		}
@@ -112,13 +117,13 @@ func (v *visit) previewWanted(f *fields, o *priceEstimate) {
 		}
 		return
 	}
-	o.Problems, o.Automatic = messages(preview.Obstacles), preview.After.State != broker.Pending
+	o.Problems, o.Automatic = messages(preview.Obstacles), preview.After.State != reservation.Pending
 	if o.Fits = preview.Known && o.Problems == nil; o.Fits {
 		o.Start = preview.After.Start
 	}
 }
 
-func messages(violations []broker.Violation) (all []string) {
+func messages(violations []policy.Violation) (all []string) {
 	for _, v := range violations {
 		all = append(all, v.Message)
 	}

@@ -8,7 +8,10 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/broker"
+	"perch/broker/audit"
+	"perch/broker/inspections"
+	"perch/broker/reservation"
+	"perch/broker/statements"
 	"perch/inspect"
 	"perch/scheduler"
 )
@@ -19,20 +22,20 @@ type reservationPage struct {
 	reservationView
 	Decision    *decision // for an admin, while it is pending
 	MayHandOver bool
-	Use         broker.Utilisation
+	Use         statements.Utilisation
 	Bill        bill
 	Chart       *chart // nil until something has been paid for
 	// JobKinds and ProgramKinds are the inspections that can work at present.
 	JobKinds, ProgramKinds []inspect.Kind
 
 	Jobs                                 []jobRow
-	Reports                              []broker.Inspection
-	History                              []broker.Event
+	Reports                              []inspections.Inspection
+	History                              []audit.Event
 	OlderJobs, OlderReports, OlderEvents int64
 }
 
 type jobRow struct {
-	broker.Job
+	reservation.Job
 	MayInspect bool
 }
 
@@ -62,13 +65,13 @@ func (v *visit) reservation() error {
 		return err
 	}
 	if r.May.Spend {
-		project, err := v.Broker.Project(v.ctx, v.who, r.Project)
+		project, err := v.Broker.Projects.Get(v.ctx, v.who, r.Project)
 		if err != nil {
 			return err
 		}
-		page.MayHandOver = v.Broker.MayChangeMembers(v.who, project)
+		page.MayHandOver = v.Broker.Projects.MayChangeMembers(v.who, project)
 	}
-	if v.admin() && r.State == broker.Pending {
+	if v.admin() && r.State == reservation.Pending {
 		if page.Decision, err = v.loadDecision(r.Reservation); err != nil {
 			return err
 		}
@@ -77,7 +80,7 @@ func (v *visit) reservation() error {
 	shown.State = fmt.Sprint(r.State, r.Nodes, r.Changing, r.WhenIdle, r.IdleSince.IsZero(), len(page.Jobs),
 		r.Start.Unix(), r.End.Unix(), r.Owner, r.Problem, r.Unusable, len(r.Waiting))
 	switch {
-	case r.Changing || slices.ContainsFunc(page.Reports, func(i broker.Inspection) bool { return i.State == broker.InspectionRunning }):
+	case r.Changing || slices.ContainsFunc(page.Reports, func(i inspections.Inspection) bool { return i.State == inspections.Running }):
 		shown.Refresh = fastRefresh
 	case r.State.Live():
 		shown.Refresh = slowRefresh
@@ -86,23 +89,23 @@ func (v *visit) reservation() error {
 }
 
 func (v *visit) addLists(page *reservationPage) (err error) {
-	var jobs []broker.Job
+	var jobs []reservation.Job
 	if jobs, page.OlderJobs, err = v.Broker.Jobs(v.ctx, v.who, page.ID, v.pageOf("jobs")); err != nil {
 		return err
 	}
 	for _, j := range jobs {
-		page.Jobs = append(page.Jobs, jobRow{j, page.May.Inspect && v.Broker.MayInspect(v.who, j)})
+		page.Jobs = append(page.Jobs, jobRow{j, page.May.Inspect && v.Broker.Access.MayInspect(v.who, j)})
 	}
-	if page.Reports, page.OlderReports, err = v.Broker.Inspections(v.ctx, v.who, page.ID, v.pageOf("reports")); err != nil {
+	if page.Reports, page.OlderReports, err = v.Broker.Inspections.List(v.ctx, v.who, page.ID, v.pageOf("reports")); err != nil {
 		return err
 	}
-	page.History, page.OlderEvents, err = v.Broker.Events(v.ctx, v.who, broker.EventFilter{Reservation: page.ID}, v.pageOf("history"))
+	page.History, page.OlderEvents, err = v.Broker.Events(v.ctx, v.who, audit.Filter{Reservation: page.ID}, v.pageOf("history"))
 	return err
 }
 
 // addUse draws the nodes with jobs over the nodes that were paid for.
 func (v *visit) addUse(page *reservationPage) error {
-	o, err := v.Broker.Occupancy(v.ctx, v.who, page.ID)
+	o, err := v.Broker.Statements.Occupancy(v.ctx, v.who, page.ID)
 	if err != nil || len(o.Paid) == 0 {
 		return err
 	}

@@ -39,8 +39,8 @@ func waitingForJobs(s *testSite, project string) string {
 	return s.as("alice").post(page+"/release", "when_idle=yes").page()
 }
 
-// access gives each role's status. A GET's 303 leads to the sign-in, and a POST's to its result.
-var access = []struct {
+// statusByRole gives each role's status. A GET's 303 leads to the sign-in, and a POST's to its result.
+var statusByRole = []struct {
 	//       nobody outsider guest member owner lead admin
 	statuses string
 	request  string
@@ -128,7 +128,7 @@ func TestEveryPageAndFormAgainstEveryRole(t *testing.T) {
 
 func tryEveryRole(t *testing.T, s *testSite) {
 	project := s.project()
-	for _, row := range access {
+	for _, row := range statusByRole {
 		var method, address, form string
 		for i, want := range strings.Fields(row.statuses) {
 			if method == "" {
@@ -155,7 +155,7 @@ func tryEveryRole(t *testing.T, s *testSite) {
 
 func TestNoRouteIsMissingFromTheTableOfRoles(t *testing.T) {
 	covered := slices.Clone(signingIn)
-	for _, row := range access {
+	for _, row := range statusByRole {
 		words := strings.Fields(row.request)
 		path, _, _ := strings.Cut(words[1], "?")
 		covered = append(covered, words[0]+" "+path)
@@ -173,7 +173,7 @@ func TestNoFormWorksWithoutItsTokenOrFromAnotherSite(t *testing.T) {
 	s := newSite(t, "")
 	admin, other := s.as("admin"), s.as("alice")
 	forms := []string{"/signout"}
-	for _, row := range access {
+	for _, row := range statusByRole {
 		if words := strings.Fields(row.request); words[0] == http.MethodPost {
 			forms = append(forms, strings.NewReplacer(":id", "1", ":handle", "x").Replace(words[1]))
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"perch/broker"
+	"perch/broker/refusal"
 	"perch/internal/server/signin"
 )
 
@@ -106,7 +106,7 @@ func (v *visit) beginOIDC() error {
 	address, attempt, err := v.OIDC.Begin(v.ctx)
 	if err != nil {
 		v.Log.Warn("cannot begin a sign-in", "error", err)
-		return v.showSignIn(refusal(broker.Unavailable, "the identity provider does not answer: try again, or sign in from the cluster"))
+		return v.showSignIn(refuse(refusal.Unavailable, "the identity provider does not answer: try again, or sign in from the cluster"))
 	}
 	v.setCookie(attemptCookie, attempt, signInTime)
 	return v.redirect(address)
@@ -121,7 +121,7 @@ func (v *visit) finishOIDC() error {
 	if err != nil {
 		return v.showSignIn(err)
 	}
-	return v.startSession(v.Gate.Admit(v.ctx, vouched, v.who.Name, v.Broker.IsAdmin(vouched.User)))
+	return v.startSession(v.Gate.Admit(v.ctx, vouched, v.who.Name, v.Broker.Access.IsAdmin(vouched.User)))
 }
 
 func (v *visit) startSession(who signin.Identity, err error) error {

@@ -9,14 +9,14 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"perch/accounting"
-	"perch/broker"
+	"perch/broker/statements"
 )
 
 // statementRows is how many entries a page lists. The CSV has them all.
 const statementRows = 1000
 
 type statementPage struct {
-	broker.Statement
+	statements.Statement
 	Calendar calendar
 	Chart    *chart // nil if nothing was charged
 	// Omitted counts the first entries, which are not listed, and OmittedSum adds them up.
@@ -32,7 +32,7 @@ func (p statementPage) Change() accounting.Amount { return p.Closing - p.Opening
 
 func (v *visit) statement() error {
 	from, to := v.shownPeriod()
-	s, err := v.Broker.Statement(v.ctx, v.who, v.handle(), from, to)
+	s, err := v.Broker.Statements.Statement(v.ctx, v.who, v.handle(), from, to)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (v *visit) statement() error {
 	return v.show("statement", view{Title: "Statement of " + s.Project, Section: "projects", Page: page})
 }
 
-func plotCharges(s broker.Statement, days calendar) *chart {
+func plotCharges(s statements.Statement, days calendar) *chart {
 	posted, unposted := make([]accounting.Amount, days.columns()), make([]accounting.Amount, days.columns())
 	for _, e := range s.Entries {
 		if e.Kind == accounting.Charge {
@@ -78,7 +78,7 @@ func (v *visit) statementCSV() error {
 	if err != nil {
 		return err
 	}
-	p, err := v.Broker.Project(v.ctx, v.who, v.handle())
+	p, err := v.Broker.Projects.Get(v.ctx, v.who, v.handle())
 	if err != nil {
 		return err
 	}

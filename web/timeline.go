@@ -6,7 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"perch/broker"
+	"perch/broker/availability"
+	"perch/broker/policy"
+	"perch/broker/reservation"
+	"perch/broker/store"
 	"perch/internal/text/span"
 	"perch/internal/text/table"
 )
@@ -31,8 +34,8 @@ type timelinePage struct {
 // timelineRow is one reservation, with a bar for each time that it occurs. Known
 // is nil if the reader may not see whose it is.
 type timelineRow struct {
-	broker.Use
-	Known *broker.Reservation
+	availability.Use
+	Known *reservation.Reservation
 	Bars  []bar
 }
 
@@ -49,7 +52,7 @@ type nodeCounts struct {
 	Reason                       string
 }
 
-func countNodes(pool, reserved broker.Pool, from, to time.Time) nodeCounts {
+func countNodes(pool, reserved availability.Pool, from, to time.Time) nodeCounts {
 	unused := pool.Free(from, to)
 	s := nodeCounts{Reserved: pool.Nodes - reserved.Free(from, to), Free: pool.Reservable(from, to)}
 	if s.Busy, s.Closed = pool.Nodes-s.Reserved-unused, unused-s.Free; s.Closed == 0 {
@@ -85,7 +88,7 @@ func (v *visit) timeline() error {
 		listed := pool
 		pool.Uses = pool.During(v.now, end)
 		reserved := pool
-		reserved.Uses = slices.DeleteFunc(slices.Clone(pool.Uses), func(u broker.Use) bool { return u.Job })
+		reserved.Uses = slices.DeleteFunc(slices.Clone(pool.Uses), func(u availability.Use) bool { return u.Job })
 		page.Gaps = intervals(pool, reserved, v.now, end)
 		page.Chart = v.plotPool(pool.Nodes, page.Gaps)
 		if first := policy.AfterLeadTime(v.now); first.After(v.now) && first.Before(end) {
@@ -98,16 +101,16 @@ func (v *visit) timeline() error {
 	return v.show("timeline", view{Title: "Timeline", Section: "timeline", Page: page})
 }
 
-func withoutStarts(policy broker.Policy, from, to time.Time) (closed []broker.Closure) {
-	for start, end := range policy.WithoutStarts(from, to) {
-		closed = append(closed, broker.Closure{Start: start, End: end, Reason: "none can start then, but an earlier one can run on"})
+func withoutStarts(rules policy.Policy, from, to time.Time) (closed []availability.Closure) {
+	for start, end := range rules.WithoutStarts(from, to) {
+		closed = append(closed, availability.Closure{Start: start, End: end, Reason: "none can start then, but an earlier one can run on"})
 	}
 	return closed
 }
 
 // intervals cuts a period wherever a reservation or a closure begins or ends. There can be
 // thousands of jobs, so their ends are rounded up to one of a few hundred times.
-func intervals(pool, reserved broker.Pool, from, to time.Time) []interval {
+func intervals(pool, reserved availability.Pool, from, to time.Time) []interval {
 	grain := (to.Sub(from) / 288).Truncate(time.Minute)
 	moments := []time.Time{from, to}
 	for _, u := range pool.Uses {
@@ -149,16 +152,16 @@ func (v *visit) plotPool(nodes int, intervals []interval) *chart {
 	return c
 }
 
-func (v *visit) timelineRows(pool broker.Pool, c *chart) ([]timelineRow, error) {
-	holding := broker.Filter{States: []broker.State{broker.Approved, broker.Scheduled, broker.Active}, To: c.to}
-	visible, _, err := v.Broker.Reservations(v.ctx, v.who, holding, broker.Page{Limit: broker.MaxPage})
-	known := map[int64]*broker.Reservation{}
+func (v *visit) timelineRows(pool availability.Pool, c *chart) ([]timelineRow, error) {
+	holding := store.Filter{States: []reservation.State{reservation.Approved, reservation.Scheduled, reservation.Active}, To: c.to}
+	visible, _, err := v.Broker.Reservations(v.ctx, v.who, holding, store.Page{Limit: store.MaxPage})
+	known := map[int64]*reservation.Reservation{}
 	for i, r := range visible {
 		known[r.ID] = &visible[i]
 	}
 	var rows []timelineRow
 	for _, u := range pool.Uses {
-		times := broker.Pool{Uses: []broker.Use{u}}.During(v.now, c.to)
+		times := availability.Pool{Uses: []availability.Use{u}}.During(v.now, c.to)
 		if u.Job || len(times) == 0 {
 			continue
 		}

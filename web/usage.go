@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/broker"
+	"perch/broker/statements"
 )
 
 type usagePage struct {
 	Project  string // empty for the whole site
 	Calendar calendar
-	Total    broker.Utilisation
+	Total    statements.Utilisation
 	Chart    *chart // nil if nothing was paid for
 	// Projects and Reservations have the most idle first.
 	Projects, Reservations []usageRow
@@ -24,7 +24,7 @@ type usageRow struct {
 	Reservation int64
 	// Others, if set, is how many reservations the row sums up.
 	Others int
-	broker.Utilisation
+	statements.Utilisation
 	// Shown is Busy, Idle and Saved in node-hours, rounded so that each column adds up.
 	Shown [3]accounting.Amount
 }
@@ -48,14 +48,14 @@ func roundRows(rows []usageRow) {
 func (v *visit) usage() error {
 	f := v.fields()
 	from, to := v.shownPeriod()
-	all, err := v.Broker.Occupancies(v.ctx, v.who, f.text("project"), from, to)
+	all, err := v.Broker.Statements.Occupancies(v.ctx, v.who, f.text("project"), from, to)
 	if err != nil {
 		return err
 	}
 	page := usagePage{Project: f.text("project"), Calendar: newCalendar(from, to)}
-	byProject := map[string]broker.Utilisation{}
+	byProject := map[string]statements.Utilisation{}
 	for _, o := range all {
-		if u := o.Between(from, to); u != (broker.Utilisation{}) {
+		if u := o.Between(from, to); u != (statements.Utilisation{}) {
 			page.Total, byProject[o.Project] = page.Total.Plus(u), byProject[o.Project].Plus(u)
 			page.Reservations = append(page.Reservations, usageRow{Project: o.Project, Reservation: o.Reservation, Utilisation: u})
 		}
@@ -85,8 +85,8 @@ func foldRows(rows []usageRow) []usageRow {
 	return append(rows[:kept], rest)
 }
 
-func plotUsage(all []broker.Occupancy, days calendar) *chart {
-	sums := make([]broker.Utilisation, days.columns())
+func plotUsage(all []statements.Occupancy, days calendar) *chart {
+	sums := make([]statements.Utilisation, days.columns())
 	var most int64
 	for i := range sums {
 		for _, o := range all {

@@ -12,7 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"perch/broker"
+	"perch/broker/policy"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/store"
 )
 
 //go:embed templates/*.html
@@ -83,11 +86,11 @@ func (p view) With(part any) view {
 	return p
 }
 
-func (p view) User() string             { return p.visit.who.Name }
-func (p view) Admin() bool              { return p.visit.admin() }
-func (p view) Policy() broker.Policy    { return p.visit.Broker.Policy() }
-func (p view) Refusal() *broker.Refusal { return p.visit.refusal }
-func (p view) Query(name string) string { return p.visit.c.QueryParam(name) }
+func (p view) User() string              { return p.visit.who.Name }
+func (p view) Admin() bool               { return p.visit.admin() }
+func (p view) Policy() policy.Policy     { return p.visit.Broker.Policy() }
+func (p view) Refusal() *refusal.Refusal { return p.visit.refusal }
+func (p view) Query(name string) string  { return p.visit.c.QueryParam(name) }
 
 // Guard is the hidden fields that every form needs.
 func (p view) Guard() template.HTML {
@@ -150,7 +153,7 @@ func (p view) Pager(parameter string, next int64) pager {
 // or unknown.
 func (p view) Waiting() string {
 	v := p.visit
-	pending, more, _ := v.Broker.Reservations(v.ctx, v.who, broker.Filter{States: []broker.State{broker.Pending}}, broker.Page{})
+	pending, more, _ := v.Broker.Reservations(v.ctx, v.who, store.Filter{States: []reservation.State{reservation.Pending}}, store.Page{})
 	switch {
 	case more != 0:
 		return strconv.Itoa(len(pending)) + "+"

@@ -17,7 +17,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"perch/broker"
+	"perch/broker/access"
+	"perch/broker/refusal"
+	"perch/broker/store"
 	"perch/internal/server/signin"
 )
 
@@ -36,10 +38,10 @@ type visit struct {
 	now time.Time // in the site's zone
 
 	// who has no name, and session is empty, if nobody is signed in.
-	who     broker.Actor
+	who     access.Actor
 	session string
 	// refusal is why the form that was sent changed nothing.
-	refusal *broker.Refusal
+	refusal *refusal.Refusal
 }
 
 // public wraps a handler that needs no sign-in, and turns every error into a page.
@@ -49,7 +51,7 @@ func (s *site) public(h handler) echo.HandlerFunc {
 		header.Set(echo.HeaderContentSecurityPolicy, contentPolicy)
 		header.Set(echo.HeaderReferrerPolicy, "same-origin")
 		header.Set(echo.HeaderCacheControl, "no-store")
-		v := &visit{site: s, c: c, ctx: c.Request().Context(), now: s.Now().In(s.zone()), who: broker.Actor{Via: "web"}}
+		v := &visit{site: s, c: c, ctx: c.Request().Context(), now: s.Now().In(s.zone()), who: access.Actor{Via: "web"}}
 		err := v.identify()
 		if err == nil {
 			err = v.readForm()
@@ -73,10 +75,10 @@ func (s *site) private(h handler) echo.HandlerFunc {
 		case v.session == "" && request.Method == http.MethodGet:
 			return v.redirect("/signin?next=" + url.QueryEscape(request.URL.RequestURI()))
 		case v.session == "":
-			return v.showSignIn(refusal(broker.Forbidden, "you were signed out, so nothing was changed"))
+			return v.showSignIn(refuse(refusal.Forbidden, "you were signed out, so nothing was changed"))
 		}
 		if allowed, _ := s.throttle.Allow(v.who.Name); s.RequestsPerSecond > 0 && !allowed {
-			return refusal(broker.TooBusy, "each user may make %d requests a second: wait a second and try again", s.RequestsPerSecond)
+			return refuse(refusal.TooBusy, "each user may make %d requests a second: wait a second and try again", s.RequestsPerSecond)
 		}
 		return h(v)
 	})
@@ -112,11 +114,11 @@ func (v *visit) setSession(token string, expires time.Time) (err error) {
 func (v *visit) readForm() error {
 	request := v.c.Request()
 	if v.origins.Check(request) != nil {
-		return refusal(broker.Forbidden, "that form was sent from another site, so nothing was changed")
+		return refuse(refusal.Forbidden, "that form was sent from another site, so nothing was changed")
 	}
 	request.Body = http.MaxBytesReader(v.c.Response().Writer, request.Body, maxForm)
 	if request.ParseForm() != nil {
-		return refusal(broker.Invalid, "the request is garbled, or larger than %d KiB", maxForm>>10)
+		return refuse(refusal.Invalid, "the request is garbled, or larger than %d KiB", maxForm>>10)
 	}
 	return nil
 }
@@ -134,7 +136,7 @@ func (v *visit) formToken() string { return digest("form", v.session) }
 func (v *visit) checkForm() error {
 	request := v.c.Request()
 	if subtle.ConstantTimeCompare([]byte(request.PostForm.Get("csrf")), []byte(v.formToken())) != 1 {
-		return refusal(broker.Forbidden, "that form is from an earlier sign-in, so nothing was changed: open its page again")
+		return refuse(refusal.Forbidden, "that form is from an earlier sign-in, so nothing was changed: open its page again")
 	}
 	if request.PostForm.Has("once") {
 		v.who.Key = digest(request.URL.Path, request.PostForm.Encode())
@@ -143,7 +145,7 @@ func (v *visit) checkForm() error {
 	return nil
 }
 
-func (v *visit) admin() bool { return v.session != "" && v.Broker.IsAdmin(v.who.Name) }
+func (v *visit) admin() bool { return v.session != "" && v.Broker.Access.IsAdmin(v.who.Name) }
 
 // id is the number in the path, or 0, which matches nothing, if it is not a number.
 func (v *visit) id() int64 { return number(v.c.Param("id")) }
@@ -154,47 +156,47 @@ func number(text string) int64 {
 }
 
 // pageOf is the page of a list that the named query parameter asks for.
-func (v *visit) pageOf(parameter string) broker.Page {
+func (v *visit) pageOf(parameter string) store.Page {
 	const rows = 25
-	return broker.Page{Before: number(v.c.QueryParam(parameter)), Limit: rows}
+	return store.Page{Before: number(v.c.QueryParam(parameter)), Limit: rows}
 }
 
 func (v *visit) redirect(to string) error { return v.c.Redirect(http.StatusSeeOther, to) }
 
-func refusal(class broker.Class, format string, args ...any) *broker.Refusal {
-	return &broker.Refusal{Class: class, Message: fmt.Sprintf(format, args...)}
+func refuse(class refusal.Class, format string, args ...any) *refusal.Refusal {
+	return &refusal.Refusal{Class: class, Message: fmt.Sprintf(format, args...)}
 }
 
-func noSuchPage() error { return refusal(broker.NotFound, "there is no page at this address") }
+func noSuchPage() error { return refuse(refusal.NotFound, "there is no page at this address") }
 
 // errorPages gives each class of refusal an HTTP status and a page title.
-var errorPages = map[broker.Class]struct {
+var errorPages = map[refusal.Class]struct {
 	status int
 	title  string
 }{
-	broker.Invalid:     {http.StatusUnprocessableEntity, "That does not work"},
-	broker.Forbidden:   {http.StatusForbidden, "Not allowed"},
-	broker.NotFound:    {http.StatusNotFound, "Not found"},
-	broker.Gone:        {http.StatusGone, "No longer kept"},
-	broker.Conflict:    {http.StatusConflict, "Not possible now"},
-	broker.TooBusy:     {http.StatusTooManyRequests, "Too much at once"},
-	broker.Unavailable: {http.StatusServiceUnavailable, "The server has trouble"},
+	refusal.Invalid:     {http.StatusUnprocessableEntity, "That does not work"},
+	refusal.Forbidden:   {http.StatusForbidden, "Not allowed"},
+	refusal.NotFound:    {http.StatusNotFound, "Not found"},
+	refusal.Gone:        {http.StatusGone, "No longer kept"},
+	refusal.Conflict:    {http.StatusConflict, "Not possible now"},
+	refusal.TooBusy:     {http.StatusTooManyRequests, "Too much at once"},
+	refusal.Unavailable: {http.StatusServiceUnavailable, "The server has trouble"},
 }
 
 // explain turns an error into the refusal that the visitor sees. Internal errors are
 // logged, and the visitor gets only a reference to them.
-func (v *visit) explain(err error) *broker.Refusal {
-	if known, ok := errors.AsType[*broker.Refusal](err); ok {
+func (v *visit) explain(err error) *refusal.Refusal {
+	if known, ok := errors.AsType[*refusal.Refusal](err); ok {
 		return known
 	}
 	if known, ok := errors.AsType[*signin.Refusal](err); ok {
-		return refusal(broker.Forbidden, "%s", known.Reason)
+		return refuse(refusal.Forbidden, "%s", known.Reason)
 	}
 	reference := strings.ToLower(rand.Text()[:8])
 	if v.ctx.Err() == nil {
 		v.Log.Error("cannot show a page", "reference", reference, "path", v.c.Path(), "error", err)
 	}
-	return refusal(broker.Unavailable, "that failed on the server's side: try again, or ask an admin to look for %s in its log", reference)
+	return refuse(refusal.Unavailable, "that failed on the server's side: try again, or ask an admin to look for %s in its log", reference)
 }
 
 func (v *visit) fail(err error) error {

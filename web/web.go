@@ -21,6 +21,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"perch/broker"
+	"perch/broker/refusal"
 	"perch/internal/server/signin"
 )
 
@@ -134,8 +135,8 @@ func (s *site) form(path string, act, again handler) {
 			return err
 		}
 		err := act(v)
-		if refusal, refused := errors.AsType[*broker.Refusal](err); refused {
-			v.refusal = refusal
+		if refused, ok := errors.AsType[*refusal.Refusal](err); ok {
+			v.refusal = refused
 			return again(v)
 		}
 		return err

@@ -10,7 +10,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"perch/broker"
+	"perch/broker/store"
 	"perch/internal/database"
 )
 
@@ -47,7 +47,7 @@ func Check(ctx context.Context, db *database.DB, detected Detected) error {
 
 // checkWasLocal covers databases that are older than the table known_schedulers.
 func checkWasLocal(ctx context.Context, db *database.DB, localHasRun bool) error {
-	clusters, err := broker.ClustersOnRecord(ctx, db)
+	clusters, err := store.ClustersOnRecord(ctx, db)
 	if err != nil {
 		return err
 	}

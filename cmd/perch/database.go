@@ -11,7 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"perch/broker"
+	"perch/broker/access"
 	"perch/internal/database"
 	"perch/internal/host/account"
 	"perch/internal/server/config"
@@ -56,8 +56,8 @@ func exitWithoutDrafts(signals <-chan os.Signal) {
 }
 
 // operator is who runs such a command, for the audit trail.
-func (c *call) operator() broker.Actor {
-	return broker.Actor{Name: account.Mine(), Via: "database"}
+func (c *call) operator() access.Actor {
+	return access.Actor{Name: account.Mine(), Via: "database"}
 }
 
 // contents names the counts by which an admin knows a site.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/api/client"
-	"perch/broker"
+	"perch/broker/reservation"
 )
 
 func init() { register(newApproveCommand, newDenyCommand, newReviewCommand) }
@@ -40,7 +40,7 @@ func seenFlag(cmd *cobra.Command, into *client.SeenTerms) {
 }
 
 func parseSeen(text string) (client.SeenTerms, error) {
-	seen, err := broker.ParseSeen(text)
+	seen, err := reservation.ParseSeen(text)
 	if err != nil {
 		return client.SeenTerms{}, errors.New("copy it from the last line of perch review")
 	}
@@ -92,7 +92,7 @@ func newReviewCommand() *cobra.Command {
 			c.say("")
 			c.describeReview(r, review)
 			if r.State == client.StatePending {
-				c.say("to approve it, unless it is edited meanwhile: perch approve %d --seen %s", id, broker.Reservation{Nodes: r.Nodes, Start: r.Start, End: r.End}.Seen())
+				c.say("to approve it, unless it is edited meanwhile: perch approve %d --seen %s", id, reservation.Reservation{Nodes: r.Nodes, Start: r.Start, End: r.End}.Seen())
 			}
 		})
 	})

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/accounting"
-	"perch/broker"
+	"perch/broker/ledgercheck"
 	"perch/internal/database"
 	"perch/internal/server/config"
 )
@@ -44,7 +44,7 @@ func verifyLedger(c *call, settings config.Config) error {
 		return err
 	}
 	defer db.Close()
-	v, err := broker.VerifyLedger(c.ctx, db, time.Now)
+	v, err := ledgercheck.Verify(c.ctx, db, time.Now)
 	if err != nil {
 		damaged := !database.Unavailable(err) && c.ctx.Err() == nil
 		return fmt.Errorf("read the ledger: %w%s", err, onlyIf(damaged, "\n  the database may be damaged: keep a copy of it, and restore a backup"))

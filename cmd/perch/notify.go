@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"perch/broker"
+	"perch/broker/input"
 	"perch/internal/server"
 	"perch/internal/server/config"
 	"perch/notify"
@@ -98,7 +98,7 @@ func tryNotifications(ctx context.Context, file, user string) ([]notify.Trial, e
 	if file = config.Find(file); file == "" {
 		return nil, errors.New("name the server's configuration: perch notify test --config perch.yaml")
 	}
-	if err := broker.CheckUser(user); user != "" && err != nil {
+	if err := input.CheckUser(user); user != "" && err != nil {
 		return nil, err
 	}
 	settings, err := config.Load(file)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"perch/broker"
+	"perch/broker/store"
 	"perch/internal/admin/restore"
 	"perch/internal/server/config"
 	"perch/internal/text/plain"
@@ -85,7 +85,7 @@ func printUnrecorded(c *call, r restore.Result) {
 	c.table("  ", rows)
 }
 
-func takeUpCommand(s broker.UnrecordedReservation) string {
+func takeUpCommand(s store.UnrecordedReservation) string {
 	if s.Request != 0 {
 		return fmt.Sprint("perch approve ", s.Request)
 	}

@@ -16,6 +16,9 @@ import (
 
 	"perch/accounting"
 	"perch/broker"
+	"perch/broker/access"
+	"perch/broker/inspections"
+	"perch/broker/projects"
 	"perch/inspect"
 	"perch/internal/server/signin"
 	"perch/internal/text/span"
@@ -23,7 +26,7 @@ import (
 	"perch/test/testcluster"
 )
 
-var alice = broker.Actor{Name: "alice", Via: "web", NoWait: true}
+var alice = access.Actor{Name: "alice", Via: "web", NoWait: true}
 
 // TestFill is scripts/fill-database: it lives through a site's first months, and
 // writes the release's folder.
@@ -36,7 +39,7 @@ func TestFill(t *testing.T) {
 	s.fillPeople()
 	recorded := s.record()
 
-	census := must(s.Census(t.Context()))
+	census := must(s.Broker.Stats(t.Context()))
 	if counts := fmt.Sprint(census.Reservations, census.Inspections); strings.Contains(counts, ":0") {
 		t.Fatalf("a state is missing: %s", counts)
 	}
@@ -49,12 +52,12 @@ func TestFill(t *testing.T) {
 
 func (s *site) fillProjects() {
 	ctx := s.t.Context()
-	must(s.CreateProject(ctx, root, broker.NewProject{Handle: project, Title: "Océan et glace", Account: "cli101", Members: []string{"alice", "bob"}, Leads: []string{"carol"}}))
-	must(s.CreateProject(ctx, root, broker.NewProject{Handle: "idle", Members: []string{"bob"}}))
-	must(s.Import(ctx, root, broker.Import{Source: "ColdFront", Projects: []broker.ImportedProject{{
-		NewProject: broker.NewProject{Handle: project}, Grants: []broker.ImportedGrant{{Allocation: "2027", Amount: 5000 * accounting.Unit}},
+	must(s.Broker.Projects.Create(ctx, root, projects.Spec{Handle: project, Title: "Océan et glace", Account: "cli101", Members: []string{"alice", "bob"}, Leads: []string{"carol"}}))
+	must(s.Broker.Projects.Create(ctx, root, projects.Spec{Handle: "idle", Members: []string{"bob"}}))
+	must(s.Broker.Projects.Import(ctx, root, projects.Import{Source: "ColdFront", Projects: []projects.ImportedProject{{
+		Spec: projects.Spec{Handle: project}, Grants: []projects.ImportedGrant{{Allocation: "2027", Amount: 5000 * accounting.Unit}},
 	}}}))
-	must(s.Adjust(ctx, root, project, -accounting.Unit/3, "a typing error"))
+	must(s.Broker.Projects.Adjust(ctx, root, project, -accounting.Unit/3, "a typing error"))
 }
 
 // insert is for rows that only another system's answers would bring about.
@@ -66,25 +69,25 @@ func (s *site) fillThePast() {
 	released := s.approve(s.request("alice", 3))
 	s.approve(s.request("bob", 1))
 	s.approve(s.request("bob", refusedSize))
-	must(s.Apply(ctx, root, s.request("bob", 2), broker.Denial{Reason: "try the debug queue"}))
-	must(s.Apply(ctx, alice, s.request("alice", 2), broker.Withdrawal{}))
+	must(s.Broker.Apply(ctx, root, s.request("bob", 2), broker.Denial{Reason: "try the debug queue"}))
+	must(s.Broker.Apply(ctx, alice, s.request("alice", 2), broker.Withdrawal{}))
 	s.request("carol", 1)
 	s.pass(time.Minute)
 	s.pass(120 * time.Hour)
 	// No server watches while the clock jumps, so only a job shows that the nodes could be used.
-	s.batch.jobs = []scheduler.Job{{ID: "108", Name: "spin-up", User: "alice", Reservation: must(s.Reservation(ctx, root, released)).SchedulerName,
+	s.batch.jobs = []scheduler.Job{{ID: "108", Name: "spin-up", User: "alice", Reservation: must(s.Broker.Reservation(ctx, root, released)).SchedulerName,
 		State: scheduler.Running, Nodes: []string{"n0", "n1", "n2"}, Size: 3, Start: s.now, End: s.now.Add(40 * time.Hour)}}
 	s.pass(time.Second)
 	s.pass(20 * time.Hour)
 	s.batch.jobs = nil
 	s.pass(6 * time.Second)
-	old := must(s.Attach(ctx, alice, released, strings.NewReader(`{"kind": "ps", "format": 1, "headline": "4 ranks on 1 node"}`)))
-	must(s.Apply(ctx, alice, released, broker.Release{}))
+	old := must(s.Broker.Inspections.Attach(ctx, alice, released, strings.NewReader(`{"kind": "ps", "format": 1, "headline": "4 ranks on 1 node"}`)))
+	must(s.Broker.Apply(ctx, alice, released, broker.Release{}))
 	s.pass(time.Second)
-	must(s.Refund(ctx, root, released, 2*accounting.Unit, "a bad switch"))
+	must(s.Broker.Projects.Refund(ctx, root, released, 2*accounting.Unit, "a bad switch"))
 	must(0, s.db.Read(ctx).Exec("DELETE FROM outbox").Error) // as if sent
-	s.pass(broker.DefaultReports().Keep.Duration(), func() bool {
-		_, err := s.Inspection(ctx, alice, old.ID)
+	s.pass(inspections.DefaultReports().Keep.Duration(), func() bool {
+		_, err := s.Broker.Inspections.Get(ctx, alice, old.ID)
 		return err != nil
 	})
 	s.batch.reservations = nil
@@ -100,15 +103,15 @@ func (s *site) fillThePresent() int64 {
 		return scheduler.Job{ID: id, Name: name, User: "alice", Account: "cli101", Reservation: reservation,
 			State: scheduler.Running, Nodes: []string{"n0"}, Size: 1, Start: s.now, End: s.now.Add(40 * time.Hour)}
 	}
-	handle := must(s.Reservation(ctx, root, active)).SchedulerName
+	handle := must(s.Broker.Reservation(ctx, root, active)).SchedulerName
 	s.batch.jobs = []scheduler.Job{job("4815", "halo", handle), job("4816", scheduler.InteractiveName, ""), job("4817", "mesh", handle)}
 	s.pass(time.Hour)
 	s.batch.jobs = s.batch.jobs[:2]
 	s.approve(s.request("carol", 1))
 	s.pass(span.Day)
 
-	must(s.Apply(ctx, root, releasing, broker.Release{}))
-	must(s.CancelJob(ctx, alice, active, "4815"))
+	must(s.Broker.Apply(ctx, root, releasing, broker.Release{}))
+	must(s.Broker.CancelJob(ctx, alice, active, "4815"))
 	s.approve(s.request("alice", 2))
 	s.insert(fmt.Sprintf("slack_posts (reservation_id, channel, ts) VALUES (%d, 'C01', '1820000000.000100')", s.request("bob", 4)))
 	return active
@@ -117,9 +120,9 @@ func (s *site) fillThePresent() int64 {
 func (s *site) fillReports(reservation int64) {
 	ctx := s.t.Context()
 	for _, file := range realReports(s.t) {
-		must(s.Attach(ctx, alice, reservation, must(os.Open(file))))
+		must(s.Broker.Inspections.Attach(ctx, alice, reservation, must(os.Open(file))))
 	}
-	must(s.ShareInspection(ctx, alice, 2, true))
+	must(s.Broker.Inspections.Share(ctx, alice, 2, true))
 
 	s.restart(func(_ context.Context, _ string, request inspect.Request) (*inspect.Report, error) {
 		if request.Kind == "stack" {
@@ -127,9 +130,9 @@ func (s *site) fillReports(reservation int64) {
 		}
 		return nil, errors.New("job 4815 has no ranks yet")
 	})
-	must(s.Inspect(ctx, alice, reservation, broker.Task{Kind: "stack", Job: "4815"}))
-	failed := must(s.Inspect(ctx, alice, reservation, broker.Task{Kind: "ps", Job: "4815"}))
-	testcluster.Eventually(s.t, "the failure", func() bool { return must(s.Inspection(ctx, alice, failed.ID)).State == broker.InspectionFailed })
+	must(s.Broker.Inspections.Start(ctx, alice, reservation, inspections.Task{Kind: "stack", Job: "4815"}))
+	failed := must(s.Broker.Inspections.Start(ctx, alice, reservation, inspections.Task{Kind: "ps", Job: "4815"}))
+	testcluster.Eventually(s.t, "the failure", func() bool { return must(s.Broker.Inspections.Get(ctx, alice, failed.ID)).State == inspections.Failed })
 }
 
 // realReports runs each tool on a job that deadlocks, and returns the files.
@@ -228,14 +231,14 @@ func (s *site) record() recording {
 		get("root", "%s", path)
 	}
 	var reservations []int64
-	var inspections []broker.Inspection
+	var list []inspections.Inspection
 	must(0, s.db.Read(s.t.Context()).Raw("SELECT DISTINCT reservation_id FROM inspections").Scan(&reservations).Error)
-	must(0, s.db.Read(s.t.Context()).Find(&inspections).Error)
+	must(0, s.db.Read(s.t.Context()).Find(&list).Error)
 	for _, id := range reservations {
 		get("root", "/reservations/%d/inspections", id)
 		get("root", "/reservations/%d/jobs", id)
 	}
-	for _, i := range inspections {
+	for _, i := range list {
 		get("alice", "/inspections/%d", i.ID)
 	}
 

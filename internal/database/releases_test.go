@@ -18,6 +18,9 @@ import (
 
 	"perch/api"
 	"perch/broker"
+	"perch/broker/inspections"
+	"perch/broker/ledgercheck"
+	"perch/broker/policy"
 	"perch/inspect"
 	"perch/internal/database"
 	"perch/internal/server/contacts"
@@ -54,7 +57,7 @@ type exchange struct {
 
 // site is the API over a database, on a clock that stands still.
 type site struct {
-	*broker.Broker
+	Broker   *broker.Broker
 	t        *testing.T
 	db       *database.DB
 	now      time.Time
@@ -83,12 +86,12 @@ func openSite(t *testing.T, dir, dsn string, now time.Time) *site {
 
 func (s *site) clock() time.Time { return s.now }
 
-func (s *site) restart(inspector broker.Inspector) {
-	policy, log := broker.DefaultPolicy(), slog.New(slog.DiscardHandler)
-	policy.TimeZone.Location, policy.SiteBillsJobs = time.UTC, true
+func (s *site) restart(inspector inspections.Inspector) {
+	rules, log := policy.Default(), slog.New(slog.DiscardHandler)
+	rules.TimeZone.Location, rules.SiteBillsJobs = time.UTC, true
 	s.Broker = must(broker.New(broker.Options{
-		DB: s.db, Scheduler: s.batch, Admins: []string{"root"}, Policy: policy, Reminders: broker.DefaultReminders(),
-		Reports: broker.DefaultReports(), Channels: []string{"slack"}, Inspector: inspector, Now: s.clock, Log: log,
+		DB: s.db, Scheduler: s.batch, Admins: []string{"root"}, Policy: rules, Reminders: policy.DefaultReminders(),
+		Reports: inspections.DefaultReports(), Channels: []string{"slack"}, Inspector: inspector, Now: s.clock, Log: log,
 	}))
 	s.api = must(api.New(api.Options{
 		Broker: s.Broker, Gate: s.gate, Contacts: s.contacts, Scheduler: schedulers.Config{Type: schedulers.Local}, Log: log, Now: s.clock,
@@ -167,7 +170,7 @@ func (s *site) check(recorded recording) {
 			s.t.Errorf("%s: %s: status %d, and was %d; %s", want.User, want.Request, got.Status, want.Status, lost)
 		}
 	}
-	var kept []broker.Inspection
+	var kept []inspections.Inspection
 	must(0, s.db.Read(ctx).Where("report IS NOT NULL").Find(&kept).Error)
 	for _, i := range kept {
 		report := must(inspect.Load(strings.NewReader(string(i.Report))))
@@ -183,14 +186,14 @@ func (s *site) check(recorded recording) {
 	// The site goes on: new rows get new ids, and what runs is charged to its end.
 	s.approve(s.request("alice", 1))
 	s.pass(30 * 24 * time.Hour)
-	if p := must(s.Project(ctx, root, project)); p.Held != 0 {
+	if p := must(s.Broker.Projects.Get(ctx, root, project)); p.Held != 0 {
 		s.t.Errorf("%s is held in the end", p.Held)
 	}
 	s.checkLedger()
 }
 
 func (s *site) checkLedger() {
-	if v := must(broker.VerifyLedger(s.t.Context(), s.db, s.clock)); len(v.Disagreements) > 0 || v.Entries == 0 {
+	if v := must(ledgercheck.Verify(s.t.Context(), s.db, s.clock)); len(v.Disagreements) > 0 || v.Entries == 0 {
 		s.t.Errorf("the ledger: %+v", v)
 	}
 }

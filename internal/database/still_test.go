@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"perch/broker"
+	"perch/broker/access"
 	"perch/scheduler"
 	"perch/test/testcluster"
 )
@@ -18,7 +19,7 @@ const (
 	refusedSize = 7
 )
 
-var root = broker.Actor{Name: "root", Via: "api", NoWait: true}
+var root = access.Actor{Name: "root", Via: "api", NoWait: true}
 
 // stillScheduler holds what it is told to, and has no clock of its own.
 type stillScheduler struct {
@@ -79,14 +80,14 @@ func (f *stillScheduler) JobsIn(context.Context, []string, time.Time) ([]schedul
 
 // request is for two days, from the earliest start.
 func (s *site) request(user string, nodes int) int64 {
-	return must(s.Request(s.t.Context(), broker.Actor{Name: user, Via: "api", NoWait: true}, broker.Request{
+	return must(s.Broker.Request(s.t.Context(), access.Actor{Name: user, Via: "api", NoWait: true}, broker.Request{
 		Project: project, Nodes: nodes, Start: s.now.Add(120 * time.Hour), Duration: 48 * time.Hour,
 		Users: []string{"guest"}, Reason: "a hang at 3 600 ranks — \"naïve\" <halo> exchange",
 	})).ID
 }
 
 func (s *site) approve(id int64) int64 {
-	return must(s.Apply(s.t.Context(), root, id, broker.Approval{Note: "go ahead"})).ID
+	return must(s.Broker.Apply(s.t.Context(), root, id, broker.Approval{Note: "go ahead"})).ID
 }
 
 // pass moves the clock, and then runs a server's reconciler for one pass and
@@ -96,10 +97,10 @@ func (s *site) pass(d time.Duration, also ...func() bool) {
 	s.restart(nil)
 	ctx, stop := context.WithCancel(s.t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { s.Run(ctx) })
+	running.Go(func() { s.Broker.Reconciler.Run(ctx) })
 	defer running.Wait()
 	defer stop()
-	for _, ready := range append(also, func() bool { return s.Pulse().Successes > 0 }) {
+	for _, ready := range append(also, func() bool { return s.Broker.Reconciler.Health().Successes > 0 }) {
 		testcluster.Eventually(s.t, "the reconciler", ready)
 	}
 }

@@ -67,7 +67,7 @@ func (s *server) addBroker(ctx context.Context, batch schedulers.Config) error {
 	if err != nil {
 		return err
 	}
-	s.workers = append(s.workers, s.broker.Run)
+	s.workers = append(s.workers, s.broker.Reconciler.Run)
 	return schedulerguard.Record(ctx, s.db, batch.Type)
 }
 

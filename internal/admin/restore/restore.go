@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"perch/broker"
+	"perch/broker/access"
+	"perch/broker/catchup"
 	"perch/internal/database"
 	"perch/internal/server/accounts"
 	"perch/internal/server/config"
@@ -25,7 +27,7 @@ import (
 type Options struct {
 	File string
 	// By is who restores, for the audit trail.
-	By broker.Actor
+	By access.Actor
 	// DryRun only checks the backup and works out the changes.
 	DryRun bool
 	// Replace allows a database that holds data, which is backed up first.
@@ -39,7 +41,7 @@ type Options struct {
 // Result is what a restore did, or would do.
 type Result struct {
 	database.Backup
-	broker.CatchUpResult
+	catchup.Result
 	DryRun bool `json:"dry_run"`
 	// Replaced is the backup of what the database held before.
 	Replaced string `json:"replaced,omitzero"`
@@ -97,7 +99,7 @@ func catchUp(ctx context.Context, settings config.Config, options Options, backu
 			access.Later = replaced
 		}
 	}
-	if r.CatchUpResult, err = catchUpReservations(ctx, settings, options, backup); err != nil {
+	if r.Result, err = catchUpReservations(ctx, settings, options, backup); err != nil {
 		return r, cmp.Or(ctx.Err(), err)
 	}
 	// An earlier restore may have skipped to the same ids as this one would.
@@ -111,7 +113,7 @@ func catchUp(ctx context.Context, settings config.Config, options Options, backu
 	return r, err
 }
 
-func catchUpReservations(ctx context.Context, settings config.Config, options Options, backup *database.Unpacked) (none broker.CatchUpResult, err error) {
+func catchUpReservations(ctx context.Context, settings config.Config, options Options, backup *database.Unpacked) (none catchup.Result, err error) {
 	parts := broker.Options{DB: backup.DB, Admins: settings.Admins, Policy: settings.Policy, Reminders: settings.Reminders, Log: slog.New(slog.DiscardHandler)}
 	if !options.AsIs {
 		batch, err := settings.BatchSystemOf(ctx, backup.DB)
@@ -127,7 +129,7 @@ func catchUpReservations(ctx context.Context, settings config.Config, options Op
 	if err != nil {
 		return none, err
 	}
-	return b.CatchUp(ctx, options.By, broker.CatchUpOptions{MadeAt: backup.Backup.MadeAt, AsIs: options.AsIs})
+	return b.CatchUp.Run(ctx, options.By, catchup.Options{MadeAt: backup.Backup.MadeAt, AsIs: options.AsIs})
 }
 
 // backUp saves db in dataDir, and returns the file's path.

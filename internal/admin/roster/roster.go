@@ -17,7 +17,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"perch/accounting"
-	"perch/broker"
+	"perch/broker/input"
+	"perch/broker/projects"
 )
 
 // MaxSize bounds a file, in bytes. It is far above what the largest import needs.
@@ -52,7 +53,7 @@ type Options struct {
 
 // Roster is what a source says. Its projects and their lists are sorted.
 type Roster struct {
-	Projects []broker.ImportedProject
+	Projects []projects.ImportedProject
 	// Unit is that of the amounts, if the source names it and they were not divided.
 	Unit string
 	// HasMembers and HasLeads say whether the source lists those at all, and so
@@ -163,8 +164,8 @@ func (b *builder) chosen(handle string) bool {
 }
 
 // allowed asks the broker's rules about one field's part of a project.
-func (b *builder) allowed(f field, part broker.NewProject, grants ...broker.ImportedGrant) bool {
-	err := broker.ImportedProject{NewProject: part, Grants: grants}.Check()
+func (b *builder) allowed(f field, part projects.Spec, grants ...projects.ImportedGrant) bool {
+	err := projects.ImportedProject{Spec: part, Grants: grants}.Check()
 	if err != nil {
 		b.fault(f.at, "%v", err)
 	}
@@ -175,7 +176,7 @@ func (b *builder) project(handle field) *draft {
 	key := strings.ToLower(handle.text)
 	d, seen := b.projects[key]
 	if !seen {
-		if b.chosen(key) && b.allowed(handle, broker.NewProject{Handle: handle.text}) {
+		if b.chosen(key) && b.allowed(handle, projects.Spec{Handle: handle.text}) {
 			d = &draft{builder: b, handle: key, isLead: map[string]bool{}, grants: map[string]grant{}}
 		}
 		b.projects[key] = d
@@ -184,13 +185,13 @@ func (b *builder) project(handle field) *draft {
 }
 
 func (d *draft) setTitle(f field) {
-	if d != nil && d.legible(f) && d.allowed(f, broker.NewProject{Handle: d.handle, Title: f.text}) {
+	if d != nil && d.legible(f) && d.allowed(f, projects.Spec{Handle: d.handle, Title: f.text}) {
 		d.setOnce("title", &d.title, f)
 	}
 }
 
 func (d *draft) setAccount(f field) {
-	if d != nil && d.allowed(f, broker.NewProject{Handle: d.handle, Account: f.text}) {
+	if d != nil && d.allowed(f, projects.Spec{Handle: d.handle, Account: f.text}) {
 		d.setOnce("account", &d.account, f)
 	}
 }
@@ -207,7 +208,7 @@ func (d *draft) addUser(user field, asLead bool) {
 	if d == nil {
 		return
 	}
-	if err := broker.CheckUser(user.text); err != nil {
+	if err := input.CheckUser(user.text); err != nil {
 		d.fault(user.at, "%v", err)
 		return
 	}
@@ -227,7 +228,7 @@ func (d *draft) setGrant(allocation string, amount accounting.Amount, at place) 
 	if before, seen := d.grants[name]; seen && before.amount != amount {
 		d.fault(at, `%s is granted %s here, and %s on line %d: give the total once, or tell them apart in a column "allocation id"`,
 			d.handle, amount, before.amount, before.at.line)
-	} else if !seen && d.allowed(field{at: at}, broker.NewProject{Handle: d.handle}, broker.ImportedGrant{Allocation: name, Amount: amount}) {
+	} else if !seen && d.allowed(field{at: at}, projects.Spec{Handle: d.handle}, projects.ImportedGrant{Allocation: name, Amount: amount}) {
 		d.grants[name] = grant{amount, at}
 	}
 }
@@ -261,8 +262,8 @@ func (b *builder) finish() (Roster, error) {
 	return b.roster, nil
 }
 
-func (d *draft) done() broker.ImportedProject {
-	p := broker.ImportedProject{NewProject: broker.NewProject{Handle: d.handle, Title: d.title.text, Account: d.account.text}}
+func (d *draft) done() projects.ImportedProject {
+	p := projects.ImportedProject{Spec: projects.Spec{Handle: d.handle, Title: d.title.text, Account: d.account.text}}
 	for _, user := range slices.Sorted(maps.Keys(d.isLead)) {
 		if d.isLead[user] {
 			p.Leads = append(p.Leads, user)
@@ -271,7 +272,7 @@ func (d *draft) done() broker.ImportedProject {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.grants)) {
-		p.Grants = append(p.Grants, broker.ImportedGrant{Allocation: name, Amount: d.grants[name].amount})
+		p.Grants = append(p.Grants, projects.ImportedGrant{Allocation: name, Amount: d.grants[name].amount})
 	}
 	return p
 }

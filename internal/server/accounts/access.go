@@ -6,7 +6,9 @@ import (
 
 	"gorm.io/gorm"
 
-	"perch/broker"
+	"perch/broker/access"
+	"perch/broker/audit"
+	"perch/broker/reservation"
 )
 
 // Access is a credential or a right that is kept in the database.
@@ -35,7 +37,7 @@ func listAccess(db *gorm.DB, now time.Time) (all []Access, err error) {
 		UNION ALL SELECT username, CASE WHEN is_lead THEN 'lead' ELSE 'member' END, project FROM members
 		UNION ALL SELECT g.username, 'guest', CAST(r.id AS TEXT) FROM guests g JOIN reservations r ON r.id = g.reservation_id WHERE r.end_at > ? AND r.state IN ?
 		UNION ALL SELECT owner, 'shared_report', CAST(id AS TEXT) FROM inspections WHERE shared AND report IS NOT NULL
-		ORDER BY 1, 2, 3`, now.Unix(), now.Unix(), []broker.State{broker.Pending, broker.Approved, broker.Scheduled, broker.Active}).Scan(&all).Error
+		ORDER BY 1, 2, 3`, now.Unix(), now.Unix(), []reservation.State{reservation.Pending, reservation.Approved, reservation.Scheduled, reservation.Active}).Scan(&all).Error
 	return all, err
 }
 
@@ -56,6 +58,6 @@ func revoke(tx *gorm.DB, now time.Time, user string) (int64, error) {
 }
 
 // Audit records a change to who can sign in.
-func Audit(tx *gorm.DB, at time.Time, by broker.Actor, action, detail string) error {
-	return tx.Create(&broker.Event{At: at, Actor: by.Name, Via: by.Via, Action: action, Detail: detail}).Error
+func Audit(tx *gorm.DB, at time.Time, by access.Actor, action, detail string) error {
+	return tx.Create(&audit.Event{At: at, Actor: by.Name, Via: by.Via, Action: action, Detail: detail}).Error
 }

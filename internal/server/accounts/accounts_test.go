@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"perch/broker"
+	"perch/broker/access"
+	"perch/broker/refusal"
 	"perch/internal/database"
 	"perch/test/testcluster"
 )
@@ -57,7 +58,7 @@ const (
 func (d *directory) want(code string) {
 	d.t.Helper()
 	err := d.Check(d.t.Context(), "ann")
-	if refusal, refused := errors.AsType[*broker.Refusal](err); refused && refusal.Code != code || !refused && (err != nil || code != "") {
+	if refused, ok := errors.AsType[*refusal.Refusal](err); ok && refused.Code != code || !ok && (err != nil || code != "") {
 		d.t.Errorf("got %v, want %q", err, code)
 	}
 }
@@ -119,7 +120,7 @@ func TestAReusedNameWaitsForAnAdminAndInheritsNoCredential(t *testing.T) {
 		d.scans(scanEvery)
 		d.want("account_changed")
 
-		d.ok(d.Reset(d.t.Context(), broker.Actor{Name: "root"}, "ann", false))
+		d.ok(d.Reset(d.t.Context(), access.Actor{Name: "root"}, "ann", false))
 		d.want("")
 		if has := d.annHas(); !slices.Equal(has, []string{"lead of p"}) {
 			d.t.Errorf("ann has %q", has)
@@ -137,7 +138,7 @@ func TestANameThatWasLongClosedIsDoubtedEvenWithItsOldUID(t *testing.T) {
 			d.has(ann)
 			d.scans(scanEvery)
 			d.want("account_changed")
-			d.ok(d.Reset(d.t.Context(), broker.Actor{Name: "root"}, "ann", true))
+			d.ok(d.Reset(d.t.Context(), access.Actor{Name: "root"}, "ann", true))
 			d.want("")
 		}
 		if has := d.annHas(); len(has) != 1 {

@@ -12,7 +12,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"perch/broker"
+	"perch/broker/refusal"
 	"perch/internal/database"
 	"perch/internal/host/account"
 	"perch/internal/text/span"
@@ -86,7 +86,7 @@ type Registry struct {
 }
 
 func unreachable(cause error) error {
-	return &broker.Refusal{Class: broker.Unavailable, Code: "accounts_unavailable",
+	return &refusal.Refusal{Class: refusal.Unavailable, Code: "accounts_unavailable",
 		Message: fmt.Sprintf("the server cannot look up Unix accounts (%v)", cause), Hint: "try again in a minute; if it lasts, tell the admins"}
 }
 
@@ -105,10 +105,10 @@ func (r *Registry) Check(ctx context.Context, name string) error {
 		return err
 	}
 	if why := noted.closed(e); why != "" {
-		return &broker.Refusal{Class: broker.Forbidden, Code: "account_closed", Message: fmt.Sprintf("%s has no open Unix account on the server: %s", name, why)}
+		return &refusal.Refusal{Class: refusal.Forbidden, Code: "account_closed", Message: fmt.Sprintf("%s has no open Unix account on the server: %s", name, why)}
 	}
 	if why := noted.changedHands(e); why != "" {
-		return &broker.Refusal{Class: broker.Forbidden, Code: "account_changed",
+		return &refusal.Refusal{Class: refusal.Forbidden, Code: "account_changed",
 			Message: fmt.Sprintf("the account %s may have passed to another person (%s), so an admin must accept it; to do that: perch user reset %[1]s", name, why)}
 	}
 	if noted.UID != noUID {

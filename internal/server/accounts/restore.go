@@ -9,7 +9,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"perch/broker"
+	"perch/broker/access"
 	"perch/internal/database"
 )
 
@@ -20,7 +20,7 @@ type Restore struct {
 	Later *database.DB
 	// Revoke ends every token, calendar and Slack link, and every sharing of a report.
 	Revoke bool
-	By     broker.Actor
+	By     access.Actor
 }
 
 // CatchUp prepares the backup that r is on. It returns the access that the restore

@@ -10,7 +10,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"perch/broker"
+	"perch/broker/access"
 	"perch/internal/host/account"
 )
 
@@ -63,7 +63,7 @@ func (r *Registry) Users(ctx context.Context, names ...string) ([]User, error) {
 
 // Reset takes the account that a name has now, if any, for its holder. Unless it
 // is the samePerson, every credential of that name is revoked.
-func (r *Registry) Reset(ctx context.Context, by broker.Actor, name string, samePerson bool) error {
+func (r *Registry) Reset(ctx context.Context, by access.Actor, name string, samePerson bool) error {
 	found, err := account.ByNames(ctx, []string{name})
 	if err != nil {
 		return err

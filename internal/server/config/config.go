@@ -22,6 +22,9 @@ import (
 
 	"perch/api"
 	"perch/broker"
+	"perch/broker/input"
+	"perch/broker/inspections"
+	"perch/broker/policy"
 	"perch/internal/database"
 	"perch/internal/server/accounts"
 	"perch/internal/server/listen"
@@ -56,16 +59,16 @@ type Config struct {
 	// ShutdownDelay is how long it serves on after SIGTERM, while /readyz says no.
 	ShutdownDelay span.Span `yaml:"shutdown_delay"`
 
-	Log       Log               `yaml:"log"`
-	Metrics   monitor.Config    `yaml:"metrics"`
-	SignIn    signin.Config     `yaml:"signin"`
-	OIDC      signin.OIDCConfig `yaml:"oidc"`
-	Limits    api.Limits        `yaml:"limits"`
-	Scheduler schedulers.Config `yaml:"scheduler"`
-	Policy    broker.Policy     `yaml:"policy"`
-	Reminders broker.Reminders  `yaml:"reminders"`
-	Reports   broker.Reports    `yaml:"reports"`
-	Notify    notify.Config     `yaml:",inline"`
+	Log       Log                 `yaml:"log"`
+	Metrics   monitor.Config      `yaml:"metrics"`
+	SignIn    signin.Config       `yaml:"signin"`
+	OIDC      signin.OIDCConfig   `yaml:"oidc"`
+	Limits    api.Limits          `yaml:"limits"`
+	Scheduler schedulers.Config   `yaml:"scheduler"`
+	Policy    policy.Policy       `yaml:"policy"`
+	Reminders policy.Reminders    `yaml:"reminders"`
+	Reports   inspections.Reports `yaml:"reports"`
+	Notify    notify.Config       `yaml:",inline"`
 }
 
 // Log is the "log" section.
@@ -88,7 +91,7 @@ func Default() Config {
 	return Config{
 		Config: listen.Config{Listen: "127.0.0.1:8640"}, DataDir: "perch-data", Admins: []string{"root"},
 		Poll: span.Span(broker.DefaultPoll), SignIn: signin.DefaultConfig(), OIDC: signin.DefaultOIDCConfig(), Limits: api.DefaultLimits(),
-		Policy: broker.DefaultPolicy(), Reminders: broker.DefaultReminders(), Reports: broker.DefaultReports(),
+		Policy: policy.Default(), Reminders: policy.DefaultReminders(), Reports: inspections.DefaultReports(),
 	}
 }
 
@@ -174,7 +177,7 @@ func (c Config) check() error {
 	want(keep < time.Minute || keep >= time.Hour, fmt.Sprintf("reports.keep is %.0f minutes, after which reports would be deleted: write months in days, such as 180d", keep.Minutes()))
 	want(len(c.Admins) > 0, "admins needs at least one Unix account, or nobody could create a project")
 	for _, admin := range c.Admins {
-		if err := broker.CheckUser(admin); err != nil {
+		if err := input.CheckUser(admin); err != nil {
 			faults = append(faults, fmt.Errorf("admins: %w", err))
 		}
 	}

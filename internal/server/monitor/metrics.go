@@ -11,6 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"perch/broker"
+	"perch/broker/outbox"
+	"perch/broker/reconciler"
 )
 
 // meters count what happens in this process.
@@ -48,9 +50,9 @@ func (m *Monitor) serveMetrics(c echo.Context) error {
 	}
 	now := prometheus.NewRegistry()
 	s := snapshot{promauto.With(now)}
-	s.pulse(m.broker.Pulse())
+	s.pulse(m.broker.Reconciler.Health())
 	// An outage is when the rest is wanted most, so it leaves out only the census.
-	census, err := ask(m, "census", scrapePatience, m.broker.Census)
+	census, err := ask(m, "census", scrapePatience, m.broker.Stats)
 	s.gauge("perch_database_up", "Whether the database answered this scrape.", oneIf(err == nil))
 	if err == nil {
 		s.census(census)
@@ -73,7 +75,7 @@ func gaugeBy[K ~string, V any](s snapshot, name, help, label string, items map[K
 	}
 }
 
-func (s snapshot) pulse(pulse broker.Pulse) {
+func (s snapshot) pulse(pulse reconciler.Health) {
 	s.gauge("perch_leader", "Whether this process runs the reconciler.", oneIf(pulse.Leading))
 	s.gauge("perch_reconciler_last_success_timestamp_seconds", "When this process last finished a pass; 0 if never.",
 		float64(max(0, pulse.LastSuccess.Unix())))
@@ -82,16 +84,16 @@ func (s snapshot) pulse(pulse broker.Pulse) {
 	ticks.WithLabelValues("failed").Add(float64(pulse.Failures))
 }
 
-func (s snapshot) census(c broker.Census) {
+func (s snapshot) census(c broker.Stats) {
 	count := func(n int64) float64 { return float64(n) }
 	gaugeBy(s, "perch_reservations", "Reservations and requests on record.", "state", c.Reservations, count)
 	gaugeBy(s, "perch_reserved_nodes", "Nodes of the reservations that are not over.", "state", c.Nodes, count)
 	gaugeBy(s, "perch_inspections", "Inspections on record.", "state", c.Inspections, count)
 	s.gauge("perch_report_bytes", "Size of the reports that are kept.", float64(c.ReportBytes))
 	gaugeBy(s, "perch_outbox_messages", "Notices that have yet to leave.", "channel", c.Outbox,
-		func(b broker.Backlog) float64 { return float64(b.Messages) })
+		func(b outbox.Backlog) float64 { return float64(b.Messages) })
 	gaugeBy(s, "perch_outbox_oldest_age_seconds", "How long the oldest notice has waited.", "channel", c.Outbox,
-		func(b broker.Backlog) float64 { return b.Oldest.Seconds() })
+		func(b outbox.Backlog) float64 { return b.Oldest.Seconds() })
 }
 
 func oneIf(condition bool) float64 {

@@ -23,7 +23,7 @@ func (m *Monitor) Stopping() { m.stopping.Store(true) }
 // serveReadiness stays ready while the scheduler is down. Every replica would
 // fail alike, and users could then not even release, which stops their charge.
 func (m *Monitor) serveReadiness(c echo.Context) error {
-	pulse := m.broker.Pulse()
+	pulse := m.broker.Reconciler.Health()
 	answer, status := readiness{Status: "ready", Leader: pulse.Leading, Reconciler: "standby"}, http.StatusOK
 	if pulse.Leading && pulse.Failing {
 		answer.Reconciler = "failing"

@@ -9,7 +9,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"perch/broker"
+	"perch/broker/access"
 	"perch/internal/text/span"
 )
 
@@ -113,4 +113,4 @@ func (g *Gate) EndSession(ctx context.Context, token string) error {
 	return g.Tokens.Revoke(ctx, inBrowser(who), who.Token, who.User)
 }
 
-func inBrowser(who Identity) broker.Actor { return broker.Actor{Name: who.User, Via: "web"} }
+func inBrowser(who Identity) access.Actor { return access.Actor{Name: who.User, Via: "web"} }

@@ -8,7 +8,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"perch/broker"
+	"perch/broker/access"
 	"perch/internal/server/accounts"
 )
 
@@ -83,7 +83,7 @@ func (g *Gate) UnbindUnconfirmed(ctx context.Context, config OIDCConfig, admins 
 	var users []string
 	err := g.db.Read(ctx).Model(&oidcIdentity{}).Where("issuer = ? AND NOT confirmed AND username IN ?", config.Issuer, admins).Pluck("username", &users).Error
 	for _, user := range users {
-		_, failure := g.Tokens.Unbind(ctx, broker.Actor{Via: "perch"}, user)
+		_, failure := g.Tokens.Unbind(ctx, access.Actor{Via: "perch"}, user)
 		err = cmp.Or(err, failure)
 	}
 	return err
@@ -91,7 +91,7 @@ func (g *Gate) UnbindUnconfirmed(ctx context.Context, config OIDCConfig, admins 
 
 // Unbind frees an account and its identity, so that the next sign-in binds each
 // afresh, and signs the account's browsers out. It returns what it has undone.
-func (t *Tokens) Unbind(ctx context.Context, by broker.Actor, user string) (undone []string, err error) {
+func (t *Tokens) Unbind(ctx context.Context, by access.Actor, user string) (undone []string, err error) {
 	err = t.db.Write(ctx, func(tx *gorm.DB) error {
 		var bound []oidcIdentity
 		if err := tx.Where("username = ?", user).Order("issuer").Find(&bound).Error; err != nil {

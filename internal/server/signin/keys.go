@@ -9,7 +9,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"perch/broker"
+	"perch/broker/access"
 )
 
 // keySize is the size of HS256's hash, the least that RFC 7518 allows.
@@ -43,7 +43,7 @@ func (t *Tokens) newKey() signingKey {
 
 // Rotate makes the key that signs from now on, and returns its id. Earlier
 // tokens work until they expire, unless revokeOld is set.
-func (t *Tokens) Rotate(ctx context.Context, by broker.Actor, revokeOld bool) (int64, error) {
+func (t *Tokens) Rotate(ctx context.Context, by access.Actor, revokeOld bool) (int64, error) {
 	key := t.newKey()
 	err := t.db.Write(ctx, func(tx *gorm.DB) error {
 		if err := tx.Create(&key).Error; err != nil {

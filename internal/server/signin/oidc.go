@@ -21,7 +21,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
-	"perch/broker"
+	"perch/broker/input"
 	"perch/internal/server/accounts"
 	"perch/internal/server/secret"
 )
@@ -263,7 +263,7 @@ func (o *OIDC) accountOf(ctx context.Context, claims claimSet) (string, error) {
 		if spelling == "root" { // the default admin, and nobody's own name at a provider
 			return "", refuse(`root signs in only with a link from "perch web"`)
 		}
-		if broker.CheckUser(spelling) == nil {
+		if input.CheckUser(spelling) == nil {
 			if known, err := accounts.Exists(ctx, spelling); known || err != nil {
 				return spelling, err
 			}

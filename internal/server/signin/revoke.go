@@ -9,7 +9,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"perch/broker"
+	"perch/broker/access"
 	"perch/internal/database"
 )
 
@@ -18,7 +18,7 @@ var ErrNoToken = errors.New("no such token")
 
 // Revoke ends a token of owner or, if that is empty, of anyone, and with it the
 // tokens, sessions and links that descend from it. Repeating it is harmless.
-func (t *Tokens) Revoke(ctx context.Context, by broker.Actor, id, owner string) error {
+func (t *Tokens) Revoke(ctx context.Context, by access.Actor, id, owner string) error {
 	return t.db.Write(ctx, func(tx *gorm.DB) error {
 		var record Token
 		if err := tx.Where("id = ?", id).Find(&record).Error; err != nil {

@@ -7,7 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"perch/broker"
+	"perch/broker/access"
+	"perch/broker/audit"
 	"perch/internal/database"
 )
 
@@ -63,11 +64,11 @@ func TestIssuingRevokingAndRotatingAreAudited(t *testing.T) {
 		tokens := NewTokens(db, DefaultConfig(), newClock().now)
 		_, record := issue(t, tokens, Order{User: "alice", Label: "cron", Life: time.Hour, By: admin})
 		for range 2 {
-			must(0, tokens.Revoke(t.Context(), broker.Actor{Name: "alice", Via: "api"}, record.ID, "alice"))
+			must(0, tokens.Revoke(t.Context(), access.Actor{Name: "alice", Via: "api"}, record.ID, "alice"))
 		}
 		must(tokens.Rotate(t.Context(), admin, true))
 
-		var events []broker.Event
+		var events []audit.Event
 		must(0, db.Read(t.Context()).Order("id").Find(&events).Error)
 		var got []string
 		for _, e := range events {
@@ -89,7 +90,7 @@ func TestAnOrdersKeyActsOnceForADay(t *testing.T) {
 		clock := newClock()
 		tokens := NewTokens(db, DefaultConfig(), clock.now)
 		issue(t, tokens, Order{User: "alice", Life: time.Second})
-		order := Order{User: "alice", By: broker.Actor{Key: "nightly"}}
+		order := Order{User: "alice", By: access.Actor{Key: "nightly"}}
 		first, _ := issue(t, tokens, order)
 		clock.Time = clock.Add(keyLife - time.Second)
 		if again, _ := issue(t, tokens, order); again != first {

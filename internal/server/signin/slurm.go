@@ -12,7 +12,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"perch/broker"
+	"perch/broker/refusal"
 )
 
 // A credential of auth/slurm is of no use inside Slurm, for two reasons. Slurm takes
@@ -101,7 +101,7 @@ func (g *Gate) decodeSlurm(ctx context.Context, credential string) (uint32, []by
 	}
 	genuine, err := sackAccepts(ctx, g.config.SlurmSocket, credential)
 	if err != nil {
-		return 0, nil, &broker.Refusal{Class: broker.Unavailable, Code: "sackd_unavailable",
+		return 0, nil, &refusal.Refusal{Class: refusal.Unavailable, Code: "sackd_unavailable",
 			Message: fmt.Sprintf("the server cannot check slurm credentials (%v)", err), Hint: "use a token, or tell the admins"}
 	}
 	if !genuine {

@@ -18,7 +18,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"perch/broker"
+	"perch/broker/refusal"
 	"perch/test/testcluster"
 )
 
@@ -139,7 +139,7 @@ func TestASlurmCredentialProvesItsMakerToOneServerForOneRequest(t *testing.T) {
 	refused(fresh(), "same time")
 	gate.now, gate.config.SlurmSocket = time.Now, filepath.Join(t.TempDir(), "none")
 	_, err = present(fresh())
-	if down, ok := errors.AsType[*broker.Refusal](err); !ok || down.Class != broker.Unavailable || gate.Methods(t.Context()).SlurmReader != 0 {
+	if down, ok := errors.AsType[*refusal.Refusal](err); !ok || down.Class != refusal.Unavailable || gate.Methods(t.Context()).SlurmReader != 0 {
 		t.Errorf("without sackd: %v", err)
 	}
 	gate.config.Slurm = false

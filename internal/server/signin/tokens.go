@@ -14,7 +14,9 @@ import (
 	"gorm.io/gorm"
 
 	"perch/api/client"
-	"perch/broker"
+	"perch/broker/access"
+	"perch/broker/input"
+	"perch/broker/refusal"
 	"perch/internal/database"
 	"perch/internal/server/accounts"
 	"perch/internal/text/span"
@@ -76,7 +78,7 @@ type Order struct {
 	// later than it, and is revoked with it, so a stolen one cannot be renewed.
 	Proof Identity
 	// By is for the audit trail. Its Key makes a repeat return the same token.
-	By broker.Actor
+	By access.Actor
 }
 
 // Issue returns a new token and its record. A bad order is a *Refusal.
@@ -105,7 +107,7 @@ func (t *Tokens) Issue(ctx context.Context, order Order) (string, Token, error) 
 }
 
 // store saves a new record, or replaces it by the one that its key has made.
-func (t *Tokens) store(tx *gorm.DB, record *Token, by broker.Actor) error {
+func (t *Tokens) store(tx *gorm.DB, record *Token, by access.Actor) error {
 	if err := t.checkParent(tx, record.Parent); err != nil {
 		return err
 	}
@@ -146,15 +148,15 @@ func (t *Tokens) store(tx *gorm.DB, record *Token, by broker.Actor) error {
 	return t.audit(tx, by, "token_issued", record.describe()+", until "+record.ExpiresAt.Format(time.RFC3339))
 }
 
-func (t *Tokens) audit(tx *gorm.DB, by broker.Actor, action, detail string) error {
+func (t *Tokens) audit(tx *gorm.DB, by access.Actor, action, detail string) error {
 	return accounts.Audit(tx, t.now(), by, action, detail)
 }
 
 // checkAccount refuses a name whose account is closed, or may be another person's.
 func (t *Tokens) checkAccount(ctx context.Context, user string) error {
 	err := t.Accounts.Check(ctx, user)
-	if refusal, ok := errors.AsType[*broker.Refusal](err); ok && refusal.Class == broker.Forbidden {
-		return refuse("%s", refusal.Message)
+	if refused, ok := errors.AsType[*refusal.Refusal](err); ok && refused.Class == refusal.Forbidden {
+		return refuse("%s", refused.Message)
 	}
 	return err
 }
@@ -168,7 +170,7 @@ func (t Token) describe() string {
 }
 
 func (t *Tokens) draft(order Order) (Token, error) {
-	if broker.CheckUser(order.User) != nil {
+	if input.CheckUser(order.User) != nil {
 		return Token{}, refuse("%q is not the name of a Unix account", order.User)
 	}
 	life := order.Life

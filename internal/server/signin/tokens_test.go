@@ -9,12 +9,12 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"perch/broker"
+	"perch/broker/access"
 	"perch/internal/database"
 	"perch/test/testcluster"
 )
 
-var admin = broker.Actor{Name: "root", Via: "test"}
+var admin = access.Actor{Name: "root", Via: "test"}
 
 func open(t *testing.T, dsn string) *database.DB {
 	t.Helper()

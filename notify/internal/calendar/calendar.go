@@ -11,6 +11,9 @@ import (
 	ics "github.com/arran4/golang-ical"
 
 	"perch/broker"
+	"perch/broker/access"
+	"perch/broker/reservation"
+	"perch/broker/store"
 	"perch/internal/text/plain"
 	"perch/internal/text/span"
 	"perch/notify/internal/letter"
@@ -29,8 +32,8 @@ func Feed(ctx context.Context, b *broker.Broker, w letter.Writer, user string, n
 	feed.SetXWRCalName("Perch: " + user)
 	feed.SetRefreshInterval(refresh)
 	feed.SetXPublishedTTL(refresh) // Outlook's name for it
-	for page := (broker.Page{Limit: broker.MaxPage}); ; {
-		some, next, err := b.Reservations(ctx, broker.Actor{Name: user}, broker.Filter{From: now.Add(-past)}, page)
+	for page := (store.Page{Limit: store.MaxPage}); ; {
+		some, next, err := b.Reservations(ctx, access.Actor{Name: user}, store.Filter{From: now.Add(-past)}, page)
 		if err != nil {
 			return "", err
 		}
@@ -45,7 +48,7 @@ func Feed(ctx context.Context, b *broker.Broker, w letter.Writer, user string, n
 	}
 }
 
-func describe(event *ics.VEvent, w letter.Writer, r broker.Reservation, now time.Time) {
+func describe(event *ics.VEvent, w letter.Writer, r reservation.Reservation, now time.Time) {
 	event.SetDtStampTime(now)
 	event.SetStartAt(r.Start)
 	end := r.End
@@ -58,9 +61,9 @@ func describe(event *ics.VEvent, w letter.Writer, r broker.Reservation, now time
 	summary := fmt.Sprintf("Reservation %d: %s for %s", r.ID, letter.Nodes(r.Nodes), r.Project)
 	status := ics.ObjectStatusConfirmed
 	switch r.State {
-	case broker.Pending:
+	case reservation.Pending:
 		status, summary = ics.ObjectStatusTentative, summary+" (pending)"
-	case broker.Denied, broker.Lapsed, broker.Cancelled, broker.Failed:
+	case reservation.Denied, reservation.Lapsed, reservation.Cancelled, reservation.Failed:
 		status, summary = ics.ObjectStatusCancelled, fmt.Sprintf("%s (%s)", summary, r.State)
 	}
 	event.SetSummary(summary)

@@ -6,7 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"perch/broker"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 	"perch/internal/text/plain"
 	"perch/internal/text/span"
 	"perch/internal/wording"
@@ -15,7 +16,7 @@ import (
 // Step is how long one click snoozes or extends.
 const Step = time.Hour
 
-func decisions(r *broker.Reservation) []Action {
+func decisions(r *reservation.Reservation) []Action {
 	seen := Target{ID: r.ID, Nodes: r.Nodes, Start: r.Start, End: r.End}
 	return []Action{
 		{Verb: Approve, Label: "Approve", Target: seen, Command: fmt.Sprintf("perch approve %d --seen %s", r.ID, r.Seen())},
@@ -39,7 +40,7 @@ func snooze(id int64) Action {
 }
 
 // withExtend adds an extension to the other actions, if the owner can still have one.
-func withExtend(r *broker.Reservation, others ...Action) []Action {
+func withExtend(r *reservation.Reservation, others ...Action) []Action {
 	if !r.MaxEnd.After(r.End) {
 		return others
 	}
@@ -47,7 +48,7 @@ func withExtend(r *broker.Reservation, others ...Action) []Action {
 }
 
 // extend names the new end, so that clicks on one button do not add up.
-func extend(r *broker.Reservation) Action {
+func extend(r *reservation.Reservation) Action {
 	by := Step
 	if left := r.MaxEnd.Sub(r.End); left > 0 {
 		by = min(by, left)
@@ -72,21 +73,21 @@ const maxJobs = 10
 
 // Refused is the letter for a refused action. If jobs or a fee stopped a release, it
 // offers buttons to go ahead all the same.
-func Refused(tried Target, refusal *broker.Refusal) Letter {
-	next := wording.NextStep(refusal.Next)
-	l := Letter{Title: "Nothing was changed", Text: []string{plain.Sentence(refusal.Message), cmp.Or(next.Plain, next.Terminal, refusal.Hint)}}
-	if len(refusal.Jobs) == 0 {
-		if tried.Fee = refusal.Fee; tried.Fee > 0 {
-			l.Actions = []Action{{Verb: Release, Label: "Pay the fee and withdraw", Target: tried, Warning: plain.Sentence(refusal.Message)}}
+func Refused(tried Target, refused *refusal.Refusal) Letter {
+	next := wording.NextStep(refused.Next)
+	l := Letter{Title: "Nothing was changed", Text: []string{plain.Sentence(refused.Message), cmp.Or(next.Plain, next.Terminal, refused.Hint)}}
+	if len(refused.Jobs) == 0 {
+		if tried.Fee = refused.Fee; tried.Fee > 0 {
+			l.Actions = []Action{{Verb: Release, Label: "Pay the fee and withdraw", Target: tried, Warning: plain.Sentence(refused.Message)}}
 		}
 		return l
 	}
-	if refusal.CanWait {
+	if refused.CanWait {
 		l.Actions = []Action{{Verb: ReleaseWhenIdle, Label: "Release when they end", Target: Target{ID: tried.ID}}}
 	}
-	if len(refusal.Jobs) <= maxJobs {
+	if len(refused.Jobs) <= maxJobs {
 		var jobs []string
-		for _, j := range refusal.Jobs {
+		for _, j := range refused.Jobs {
 			jobs = append(jobs, j.ID)
 		}
 		l.Actions = append(l.Actions, releaseCancelling(tried.ID, "Cancel them and release", jobs...))
@@ -96,10 +97,10 @@ func Refused(tried Target, refusal *broker.Refusal) Letter {
 
 // Shown is Status with the warnings, and with a Keep button if a release is waiting
 // for jobs.
-func (w Writer) Shown(r *broker.Reservation) Letter {
+func (w Writer) Shown(r *reservation.Reservation) Letter {
 	l := w.Status(r)
 	l.Text = append(l.Text, warningParagraphs(r.Obstacles, r.Warnings)...)
-	if r.WhenIdle && r.State == broker.Active {
+	if r.WhenIdle && r.State == reservation.Active {
 		l.Title, l.Actions = fmt.Sprintf("Reservation %d will be released when its jobs end", r.ID), []Action{keep(r.ID)}
 		l.Text = append(l.Text, "Queued jobs that have no planned start are cancelled once nothing has run for 5 minutes.")
 	}
@@ -108,18 +109,18 @@ func (w Writer) Shown(r *broker.Reservation) Letter {
 
 // Done is the letter about an action's result, once the scheduler has had time to
 // answer.
-func (w Writer) Done(verb Verb, target Target, r *broker.Reservation) Letter {
+func (w Writer) Done(verb Verb, target Target, r *reservation.Reservation) Letter {
 	l := w.Shown(r)
 	l.Command = ""
 	switch {
-	case r.State == broker.Releasing:
+	case r.State == reservation.Releasing:
 		l.Title = fmt.Sprintf("Reservation %d is being released", r.ID)
 		l.Text = []string{"The charge stopped at " + w.Policy.Moment(r.ReleasedAt) + ", and the scheduler has yet to take the nodes back."}
-	case r.State == broker.Released:
+	case r.State == reservation.Released:
 		l.Title, l.Text = fmt.Sprintf("Reservation %d is released", r.ID), []string{"The charge stopped at " + w.Policy.Moment(r.ReleasedAt) + "."}
-	case r.State == broker.Failed:
+	case r.State == reservation.Failed:
 		l.Title = fmt.Sprintf("Reservation %d could not be made", r.ID)
-	case r.State != broker.Active:
+	case r.State != reservation.Active:
 	case verb == Keep:
 		l.Title = fmt.Sprintf("Reservation %d is kept, and is still charged", r.ID)
 	case verb == Snooze:
@@ -137,7 +138,7 @@ func (w Writer) Done(verb Verb, target Target, r *broker.Reservation) Letter {
 	return l
 }
 
-func extension(target Target, r *broker.Reservation) string {
+func extension(target Target, r *reservation.Reservation) string {
 	switch {
 	case r.End.Before(target.End):
 		return "could not be extended"

@@ -7,7 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"perch/broker"
+	"perch/broker/policy"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 	"perch/scheduler"
 )
 
@@ -17,7 +19,7 @@ func offers(actions []Action, verb Verb) bool {
 
 func TestWaitingForJobsIsOfferedOnlyWhereItCanWork(t *testing.T) {
 	for _, canWait := range []bool{false, true} {
-		l := Refused(Target{ID: 1}, &broker.Refusal{Message: "it has a job", Jobs: []scheduler.Job{{ID: "7"}}, CanWait: canWait})
+		l := Refused(Target{ID: 1}, &refusal.Refusal{Message: "it has a job", Jobs: []scheduler.Job{{ID: "7"}}, CanWait: canWait})
 		if offers(l.Actions, ReleaseWhenIdle) != canWait || !offers(l.Actions, Release) {
 			t.Errorf("with CanWait %t, the actions are %v", canWait, l.Actions)
 		}
@@ -26,7 +28,7 @@ func TestWaitingForJobsIsOfferedOnlyWhereItCanWork(t *testing.T) {
 
 func TestAnExtensionIsOfferedOnlyWhileOneIsLeft(t *testing.T) {
 	for _, left := range []time.Duration{0, time.Minute} {
-		r := &broker.Reservation{ID: 1, End: time.Unix(1e9, 0)}
+		r := &reservation.Reservation{ID: 1, End: time.Unix(1e9, 0)}
 		r.MaxEnd = r.End.Add(left)
 		if actions := withExtend(r, release(1)); offers(actions, Extend) != (left > 0) || !offers(actions, Release) {
 			t.Errorf("with %v left, the actions are %v", left, actions)
@@ -35,9 +37,9 @@ func TestAnExtensionIsOfferedOnlyWhileOneIsLeft(t *testing.T) {
 }
 
 func TestAReleaseIsCalledDoneOnlyOnceTheSchedulerHasTheNodes(t *testing.T) {
-	w := Writer{Policy: broker.DefaultPolicy(), URL: new(url.URL)}
-	for state, want := range map[broker.State]string{broker.Releasing: "is being released", broker.Released: "is released"} {
-		if l := w.Done(Release, Target{ID: 1}, &broker.Reservation{ID: 1, State: state}); !strings.HasSuffix(l.Title, want) {
+	w := Writer{Policy: policy.Default(), URL: new(url.URL)}
+	for state, want := range map[reservation.State]string{reservation.Releasing: "is being released", reservation.Released: "is released"} {
+		if l := w.Done(Release, Target{ID: 1}, &reservation.Reservation{ID: 1, State: state}); !strings.HasSuffix(l.Title, want) {
 			t.Errorf("%s is worded as %q", state, l.Title)
 		}
 	}

@@ -6,20 +6,23 @@ import (
 	"strings"
 	"time"
 
-	"perch/broker"
+	"perch/broker/availability"
+	"perch/broker/outbox"
+	"perch/broker/policy"
+	"perch/broker/reservation"
 )
 
 // maxOverlaps limits how many overlaps a sentence lists.
 const maxOverlaps = 5
 
 // request is the letter that asks the admins to decide.
-func (w Writer) request(n broker.Notice) Letter {
+func (w Writer) request(n outbox.Notice) Letter {
 	r, review := n.Reservation, n.Review
 	l := Letter{
 		Title: fmt.Sprintf("Request %d: %s asks for %s", r.ID, r.Owner, Nodes(r.Nodes)), Link: w.Page(r.ID), Actions: decisions(r),
 		Facts: append(w.terms(r), w.amount("Cost", r.Cost), w.amount("Project's balance", review.Available)),
 	}
-	if n.Kind == broker.NoticeLapsing {
+	if n.Kind == reservation.NoticeLapsing {
 		l.Title = fmt.Sprintf("Request %d by %s lapses soon", r.ID, r.Owner)
 		l.Text = append(l.Text, "Nobody has decided it yet.")
 	}
@@ -27,7 +30,7 @@ func (w Writer) request(n broker.Notice) Letter {
 		l.Text = append(l.Text, fmt.Sprintf("It starts on approval. Approved at %s, it would end at %s.", w.Policy.Moment(review.Start), w.Policy.Moment(review.End)))
 	}
 	// A clash has a sentence of its own.
-	obstacles := slices.DeleteFunc(slices.Clone(review.Obstacles), func(v broker.Violation) bool { return v.Code == broker.NodesTaken })
+	obstacles := slices.DeleteFunc(slices.Clone(review.Obstacles), func(v policy.Violation) bool { return v.Code == availability.NodesTaken })
 	l.Text = slices.Concat(l.Text, quoted("Reason", r.Reason), warningParagraphs(obstacles, review.Warnings), []string{w.availability(r, review)})
 	if guests := slices.DeleteFunc(slices.Clone(r.Users), func(user string) bool { return user == r.Owner }); len(guests) > 0 {
 		l.Facts = append(l.Facts, Fact{Name: "Guests", Value: strings.Join(guests, ", ")})
@@ -44,7 +47,7 @@ func quoted(name, text string) []string {
 }
 
 // warningParagraphs returns a paragraph for each obstacle and each warning.
-func warningParagraphs(obstacles, warnings []broker.Violation) (paragraphs []string) {
+func warningParagraphs(obstacles, warnings []policy.Violation) (paragraphs []string) {
 	for _, v := range obstacles[:min(len(obstacles), maxOverlaps)] {
 		paragraphs = append(paragraphs, "In the way: "+v.Message+".")
 	}
@@ -54,7 +57,7 @@ func warningParagraphs(obstacles, warnings []broker.Violation) (paragraphs []str
 	return paragraphs
 }
 
-func (w Writer) availability(r *broker.Reservation, review *broker.Review) string {
+func (w Writer) availability(r *reservation.Reservation, review *availability.Review) string {
 	switch {
 	case !review.Known:
 		return "The scheduler does not answer, so it is not known whether the nodes are free."
@@ -81,18 +84,18 @@ func (w Writer) availability(r *broker.Reservation, review *broker.Review) strin
 }
 
 // Outcome replaces the admins' message about a request once it is decided or edited.
-func (w Writer) Outcome(r *broker.Reservation) Letter {
+func (w Writer) Outcome(r *reservation.Reservation) Letter {
 	var outcome string
 	switch {
-	case r.State == broker.Pending:
+	case r.State == reservation.Pending:
 		outcome = "was edited, and is asked anew"
-	case r.State == broker.Denied:
+	case r.State == reservation.Denied:
 		outcome = "was denied by " + r.DecidedBy
-	case r.State == broker.Lapsed:
+	case r.State == reservation.Lapsed:
 		outcome = "lapsed undecided"
-	case r.State == broker.Cancelled:
+	case r.State == reservation.Cancelled:
 		outcome = "was cancelled"
-	case r.State == broker.Failed:
+	case r.State == reservation.Failed:
 		outcome = "was approved, but could not be made"
 	case r.DecidedBy == "":
 		outcome = "was approved automatically"

@@ -3,13 +3,14 @@ package letter
 import (
 	"fmt"
 
-	"perch/broker"
+	"perch/broker/outbox"
+	"perch/broker/reservation"
 	"perch/internal/text/plain"
 )
 
 // allocation is the letter about an interactive allocation. It has no buttons, since
 // users end their own jobs.
-func (w Writer) allocation(n broker.Notice) Letter {
+func (w Writer) allocation(n outbox.Notice) Letter {
 	a := n.Allocation
 	attach, end := plain.Shell("perch", "interactive", "attach", a.Job), plain.Shell("perch", "interactive", "end", a.Job)
 	l := Letter{Link: Link{"Open your allocations", w.URL.JoinPath("interactive").String()}, Facts: []Fact{{Name: "Size", Value: Nodes(a.Nodes)}}}
@@ -23,13 +24,13 @@ func (w Writer) allocation(n broker.Notice) Letter {
 	}
 	var news string
 	switch {
-	case n.Kind == broker.NoticeStarted:
+	case n.Kind == reservation.NoticeStarted:
 		news, l.Command, l.Facts = "has started", attach, append(l.Facts, meter[1])
 		l.Text = []string{payer, "For a shell on its nodes, from any login node:"}
-	case n.Kind == broker.NoticeIdle:
+	case n.Kind == reservation.NoticeIdle:
 		news, l.Command, l.Facts = "is idle", end, append(append(l.Facts, meter...), w.moment("Idle since", a.IdleSince))
 		l.Text = []string{"Nobody is using its shell and nothing runs in it, but it still holds its nodes. " + payer, "To use it: " + attach, "To give the nodes back:"}
-	case n.Kind == broker.NoticeEnding:
+	case n.Kind == reservation.NoticeEnding:
 		news, l.Command, l.Facts = "ends soon", attach, append(l.Facts, meter...)
 		l.Text = []string{"Its shell and all that runs there end with it. To save your work:"}
 	case a.Start.IsZero():

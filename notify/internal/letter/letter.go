@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"perch/accounting"
-	"perch/broker"
+	"perch/broker/policy"
+	"perch/broker/reservation"
 	"perch/internal/text/span"
 	"perch/internal/text/table"
 )
@@ -73,11 +74,13 @@ type Target struct {
 }
 
 // Terms are those that a request had when the reader saw it.
-func (t Target) Terms() broker.Terms { return broker.Terms{Nodes: t.Nodes, Start: t.Start, End: t.End} }
+func (t Target) Terms() reservation.Terms {
+	return reservation.Terms{Nodes: t.Nodes, Start: t.Start, End: t.End}
+}
 
 // Writer writes in a site's unit and zone, with links to its pages.
 type Writer struct {
-	Policy broker.Policy
+	Policy policy.Policy
 	URL    *url.URL
 }
 
@@ -100,7 +103,7 @@ func (w Writer) amount(name string, a accounting.Amount) Fact {
 }
 
 // terms are the facts that say which reservation is meant.
-func (w Writer) terms(r *broker.Reservation) []Fact {
+func (w Writer) terms(r *reservation.Reservation) []Fact {
 	size := Nodes(r.Nodes) + " for " + span.Words(r.End.Sub(r.Start))
 	if r.Partition != "" {
 		size += " in " + r.Partition
@@ -109,7 +112,7 @@ func (w Writer) terms(r *broker.Reservation) []Fact {
 }
 
 // costFacts is what a running reservation costs, and what a release would save.
-func (w Writer) costFacts(r *broker.Reservation) []Fact {
+func (w Writer) costFacts(r *reservation.Reservation) []Fact {
 	return []Fact{
 		{Name: "Project", Value: r.Project + ", " + Nodes(r.Nodes)}, w.moment("End", r.End),
 		w.amount("Cost so far", r.Charged), w.amount("Cost each hour", r.BurnRate), w.amount("Saving if released now", r.Saving),

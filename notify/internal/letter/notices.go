@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"perch/broker"
+	"perch/broker/inspections"
+	"perch/broker/outbox"
+	"perch/broker/reservation"
 	"perch/internal/text/plain"
 )
 
 // Notice returns the letter for a notice.
-func (w Writer) Notice(n broker.Notice) Letter {
+func (w Writer) Notice(n outbox.Notice) Letter {
 	switch {
 	case n.Allocation != nil:
 		return w.allocation(n)
@@ -22,57 +24,57 @@ func (w Writer) Notice(n broker.Notice) Letter {
 	l := Letter{Text: []string{plain.Sentence(n.Detail)}, Facts: w.terms(r), Link: w.Page(r.ID)}
 	news := strings.ReplaceAll(string(n.Kind), "_", " ")
 	switch n.Kind {
-	case broker.NoticeApproved:
+	case reservation.NoticeApproved:
 		news, l.Text, l.Facts = "is approved", approval(n), append(l.Facts, w.amount("Cost if kept to the end", r.Cost))
-	case broker.NoticeDenied:
+	case reservation.NoticeDenied:
 		news, l.Text = "was denied", []string{r.DecidedBy + " said: " + n.Detail}
-	case broker.NoticeCancelled:
+	case reservation.NoticeCancelled:
 		news, l.Facts = "was cancelled", append(l.Facts, w.amount("Final charge", r.Charged))
-	case broker.NoticeLapsed:
+	case reservation.NoticeLapsed:
 		news = "has lapsed"
-	case broker.NoticeFailed:
+	case reservation.NoticeFailed:
 		news, l.Text = "could not be made", append(l.Text, "Nothing was charged.")
-	case broker.NoticeStarting:
+	case reservation.NoticeStarting:
 		news, l.Command = "starts soon", plain.Shell(r.SubmitLine...)
 		l.Text = []string{"It is charged from the start, used or not. A job that you submit now waits for it:"}
-	case broker.NoticeStarted:
+	case reservation.NoticeStarted:
 		news, l.Command, l.Actions = "has started", plain.Shell(r.SubmitLine...), []Action{release(r.ID)}
 		l.Text = []string{plain.Sentence(r.Unusable), fmt.Sprintf("It costs %s each hour, used or not, so release it when you are done. To submit a job:", w.Amount(r.BurnRate))}
-	case broker.NoticeLostNodes:
+	case reservation.NoticeLostNodes:
 		news = "has lost nodes or time"
-	case broker.NoticeUnusable:
+	case reservation.NoticeUnusable:
 		news, l.Facts = "has nodes that cannot be used", w.costFacts(r)
-	case broker.NoticeUsable:
+	case reservation.NoticeUsable:
 		news, l.Facts, l.Actions = "can be used again", w.costFacts(r), []Action{release(r.ID)}
-	case broker.NoticeJobWaiting:
+	case reservation.NoticeJobWaiting:
 		news, l.Facts, l.Command = "has a job that does not start", w.costFacts(r), plain.Shell(r.SubmitLine...)
 		l.Text = append(l.Text, "The reservation is charged meanwhile. This is the largest job that can start in it:")
-	case broker.NoticeJobsNotExtended:
+	case reservation.NoticeJobsNotExtended:
 		news = "was extended, but not all of its jobs"
-	case broker.NoticeHandedOver:
+	case reservation.NoticeHandedOver:
 		news = "now belongs to " + r.Owner
-	case broker.NoticeRemoved:
+	case reservation.NoticeRemoved:
 		return Letter{Title: fmt.Sprintf("You can no longer use reservation %d", r.ID), Text: l.Text}
-	case broker.NoticeRemade:
+	case reservation.NoticeRemade:
 		news, l.Command = "has a new name in the scheduler", plain.Shell(r.SubmitLine...)
 		l.Text = append(l.Text, "Its jobs are unharmed. To submit another:")
-	case broker.NoticeUndone:
+	case reservation.NoticeUndone:
 		news = "could not be changed"
-	case broker.NoticeEnding:
+	case reservation.NoticeEnding:
 		news, l.Facts, l.Actions = "ends soon", w.costFacts(r), withExtend(r, release(r.ID))
 		l.Text = []string{"Jobs that still run at its end may be killed."}
-	case broker.NoticeFinished:
+	case reservation.NoticeFinished:
 		return w.finished(n)
-	case broker.NoticeIdle, broker.NoticeIdleEscalated, broker.NoticeAutoRelease:
+	case reservation.NoticeIdle, reservation.NoticeIdleEscalated, reservation.NoticeAutoRelease:
 		return w.idle(n)
-	case broker.NoticePreflight, broker.NoticeReport, broker.NoticeHang:
+	case reservation.NoticePreflight, reservation.NoticeReport, reservation.NoticeHang:
 		return w.inspected(n)
 	}
 	l.Title = fmt.Sprintf("Reservation %d %s", r.ID, news)
 	return l
 }
 
-func approval(n broker.Notice) []string {
+func approval(n outbox.Notice) []string {
 	r := n.Reservation
 	if r.DecidedBy == "" {
 		return []string{"Approved " + n.Detail + "."}
@@ -84,10 +86,10 @@ func approval(n broker.Notice) []string {
 	return text
 }
 
-func (w Writer) finished(n broker.Notice) Letter {
+func (w Writer) finished(n outbox.Notice) Letter {
 	r := n.Reservation
 	l := Letter{Title: fmt.Sprintf("Reservation %d has ended", r.ID), Text: []string{plain.Sentence(n.Detail)}, Facts: w.terms(r), Link: w.Page(r.ID)}
-	if r.State == broker.Released {
+	if r.State == reservation.Released {
 		l.Title, l.Facts = fmt.Sprintf("Reservation %d is released", r.ID), append(l.Facts, w.moment("Released", r.ReleasedAt))
 	}
 	// Exact, as the statement has it.
@@ -98,7 +100,7 @@ func (w Writer) finished(n broker.Notice) Letter {
 	return l
 }
 
-func (w Writer) idle(n broker.Notice) Letter {
+func (w Writer) idle(n outbox.Notice) Letter {
 	r := n.Reservation
 	l := Letter{
 		Title: fmt.Sprintf("Reservation %d is idle, and is being charged", r.ID), Text: []string{plain.Sentence(n.Detail)},
@@ -106,9 +108,9 @@ func (w Writer) idle(n broker.Notice) Letter {
 		Actions: withExtend(r, release(r.ID), snooze(r.ID)),
 	}
 	switch {
-	case n.Kind == broker.NoticeAutoRelease:
+	case n.Kind == reservation.NoticeAutoRelease:
 		l.Title, l.Text = fmt.Sprintf("Reservation %d is idle, and will be released", r.ID), append(l.Text, "To keep it, snooze.")
-	case n.Kind == broker.NoticeIdleEscalated && n.Recipient != r.Owner:
+	case n.Kind == reservation.NoticeIdleEscalated && n.Recipient != r.Owner:
 		l.Text = append(l.Text, fmt.Sprintf("It belongs to %s, who has been reminded already. You are told as a lead of %s.", r.Owner, r.Project))
 	}
 	if r.FullBlock {
@@ -117,21 +119,21 @@ func (w Writer) idle(n broker.Notice) Letter {
 	return l
 }
 
-func (w Writer) inspected(n broker.Notice) Letter {
+func (w Writer) inspected(n outbox.Notice) Letter {
 	r := n.Reservation
 	l := Letter{Text: []string{n.Detail}, Link: w.Page(r.ID)}
 	if n.Inspection == nil {
 		l.Text = []string{"The job is someone else's, and the report is theirs to share."}
-	} else if n.Inspection.State == broker.InspectionDone {
+	} else if n.Inspection.State == inspections.Done {
 		l.Link, l.Command = w.report(n.Inspection.ID), fmt.Sprintf("perch inspection show %d", n.Inspection.ID)
 	}
 	switch n.Kind {
-	case broker.NoticeHang:
+	case reservation.NoticeHang:
 		l.Title, l.Facts = fmt.Sprintf("Job %s in reservation %d is deadlocked", n.Job, r.ID), w.costFacts(r)
 		l.Actions = []Action{cancelJob(r.ID, n.Job), releaseCancelling(r.ID, "Cancel job and release", n.Job)}
-	case broker.NoticePreflight:
+	case reservation.NoticePreflight:
 		l.Title, l.Facts = fmt.Sprintf("The preflight of reservation %d failed", r.ID), []Fact{{Name: "Program", Value: r.Program}}
-		if r.State == broker.Active {
+		if r.State == reservation.Active {
 			l.Facts, l.Actions = append(l.Facts, w.costFacts(r)...), []Action{release(r.ID)}
 		}
 	default:
@@ -141,13 +143,13 @@ func (w Writer) inspected(n broker.Notice) Letter {
 }
 
 // Status shows a reservation as it is now, with what can be done to it.
-func (w Writer) Status(r *broker.Reservation) Letter {
+func (w Writer) Status(r *reservation.Reservation) Letter {
 	l := Letter{Title: fmt.Sprintf("Reservation %d is %s", r.ID, r.State), Facts: w.terms(r), Link: w.Page(r.ID)}
 	l.Facts = append(l.Facts, Fact{Name: "Owner", Value: r.Owner})
 	switch r.State {
-	case broker.Pending, broker.Approved, broker.Scheduled:
+	case reservation.Pending, reservation.Approved, reservation.Scheduled:
 		l.Facts = append(l.Facts, w.amount("Cost if kept to the end", r.Cost))
-	case broker.Active:
+	case reservation.Active:
 		l.Facts = append(w.costFacts(r), Fact{Name: "Owner", Value: r.Owner})
 		l.Actions = withExtend(r, release(r.ID))
 		if !r.IdleSince.IsZero() {

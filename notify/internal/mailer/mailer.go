@@ -15,7 +15,7 @@ import (
 
 	gomail "github.com/wneessen/go-mail"
 
-	"perch/broker"
+	"perch/broker/outbox"
 	"perch/internal/server/listen"
 	"perch/internal/server/secret"
 	"perch/internal/text/plain"
@@ -147,7 +147,7 @@ func New(c Config, admins []string, writer letter.Writer) (*Mailer, error) {
 }
 
 // Send delivers a notice from the broker's outbox.
-func (m *Mailer) Send(ctx context.Context, n broker.Notice) error {
+func (m *Mailer) Send(ctx context.Context, n outbox.Notice) error {
 	return m.Mail(ctx, cmp.Or(n.Admin, n.Recipient), m.writer.Notice(n))
 }
 
@@ -158,7 +158,7 @@ func (m *Mailer) Mail(ctx context.Context, user string, l letter.Letter) error {
 	var refusals []error
 	for _, address := range addresses {
 		err := m.mailTo(ctx, address, l)
-		if failure, ok := errors.AsType[*broker.SendError](err); ok && failure.Permanent {
+		if failure, ok := errors.AsType[*outbox.SendError](err); ok && failure.Permanent {
 			refusals = append(refusals, err)
 		} else if err != nil {
 			return err
@@ -192,7 +192,7 @@ func (m *Mailer) Addresses(user string) []string {
 func (m *Mailer) mailTo(ctx context.Context, address string, l letter.Letter) error {
 	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
 	if err := errors.Join(message.From(cmp.Or(m.config.From, "Perch <perch@"+m.config.Domain+">")), message.To(address)); err != nil {
-		return &broker.SendError{Err: err, Permanent: true}
+		return &outbox.SendError{Err: err, Permanent: true}
 	}
 	message.Subject("[Perch] " + plain.Line(l.Title))
 	message.SetGenHeader("Auto-Submitted", "auto-generated") // no out-of-office replies
@@ -203,7 +203,7 @@ func (m *Mailer) mailTo(ctx context.Context, address string, l letter.Letter) er
 		return nil // even if QUIT failed
 	}
 	if failure, ok := errors.AsType[*gomail.SendError](err); ok && isPermanent(failure) {
-		return &broker.SendError{Err: err, Permanent: true}
+		return &outbox.SendError{Err: err, Permanent: true}
 	}
 	return err
 }

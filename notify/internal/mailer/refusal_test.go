@@ -9,7 +9,7 @@ import (
 
 	"github.com/emersion/go-smtp"
 
-	"perch/broker"
+	"perch/broker/outbox"
 	"perch/notify/internal/letter"
 )
 
@@ -41,7 +41,7 @@ func mailThrough(t *testing.T, helo string, backend smtp.BackendFunc) error {
 }
 
 func givenUp(err error) bool {
-	failure, ok := errors.AsType[*broker.SendError](err)
+	failure, ok := errors.AsType[*outbox.SendError](err)
 	return ok && failure.Permanent
 }
 

@@ -11,7 +11,12 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"perch/broker"
+	"perch/broker/availability"
+	"perch/broker/inspections"
+	"perch/broker/outbox"
+	"perch/broker/policy"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 	"perch/internal/text/plain"
 	"perch/notify/internal/letter"
 	"perch/scheduler"
@@ -19,17 +24,17 @@ import (
 )
 
 // titles are what each kind of notice leads with.
-var titles = map[broker.NoticeKind]string{
-	broker.NoticeRequested: "Request 7: ", broker.NoticeLapsing: "Request 7 by ", broker.NoticeApproved: "7 is approved",
-	broker.NoticeDenied: "7 was denied", broker.NoticeCancelled: "7 was cancelled", broker.NoticeLapsed: "7 has lapsed",
-	broker.NoticeFailed: "7 could not be made", broker.NoticeStarting: "7 starts soon", broker.NoticeStarted: "7 has started",
-	broker.NoticeLostNodes: "7 has lost nodes", broker.NoticeUndone: "7 could not be changed", broker.NoticeEnding: "7 ends soon",
-	broker.NoticeFinished: "7 has ended", broker.NoticeIdle: "7 is idle", broker.NoticeIdleEscalated: "7 is idle",
-	broker.NoticeAutoRelease: "will be released", broker.NoticePreflight: "preflight of reservation 7",
-	broker.NoticeReport: "report is ready", broker.NoticeHang: "is deadlocked",
-	broker.NoticeUnusable: "cannot be used", broker.NoticeUsable: "can be used again", broker.NoticeJobWaiting: "does not start",
-	broker.NoticeJobsNotExtended: "not all of its jobs", broker.NoticeRemade: "has a new name", broker.NoticeHandedOver: "now belongs to",
-	broker.NoticeRemoved: "can no longer use",
+var titles = map[reservation.NoticeKind]string{
+	reservation.NoticeRequested: "Request 7: ", reservation.NoticeLapsing: "Request 7 by ", reservation.NoticeApproved: "7 is approved",
+	reservation.NoticeDenied: "7 was denied", reservation.NoticeCancelled: "7 was cancelled", reservation.NoticeLapsed: "7 has lapsed",
+	reservation.NoticeFailed: "7 could not be made", reservation.NoticeStarting: "7 starts soon", reservation.NoticeStarted: "7 has started",
+	reservation.NoticeLostNodes: "7 has lost nodes", reservation.NoticeUndone: "7 could not be changed", reservation.NoticeEnding: "7 ends soon",
+	reservation.NoticeFinished: "7 has ended", reservation.NoticeIdle: "7 is idle", reservation.NoticeIdleEscalated: "7 is idle",
+	reservation.NoticeAutoRelease: "will be released", reservation.NoticePreflight: "preflight of reservation 7",
+	reservation.NoticeReport: "report is ready", reservation.NoticeHang: "is deadlocked",
+	reservation.NoticeUnusable: "cannot be used", reservation.NoticeUsable: "can be used again", reservation.NoticeJobWaiting: "does not start",
+	reservation.NoticeJobsNotExtended: "not all of its jobs", reservation.NoticeRemade: "has a new name", reservation.NoticeHandedOver: "now belongs to",
+	reservation.NoticeRemoved: "can no longer use",
 }
 
 // FuzzEveryMessageIsOneThatSlackTakes puts the text wherever a user's can be.
@@ -37,28 +42,28 @@ func FuzzEveryMessageIsOneThatSlackTakes(f *testing.F) {
 	for _, seed := range []string{"", " ", "<!everyone> <@U1> <https://x|y> &lt;", "```*a*_b_", "\x1b[2J\x00\xff\r\n", strings.Repeat("&", 4000), strings.Repeat("😀", 4000)} {
 		f.Add(seed)
 	}
-	writer := letter.Writer{Policy: broker.DefaultPolicy(), URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}}
+	writer := letter.Writer{Policy: policy.Default(), URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}}
 	f.Fuzz(func(t *testing.T, text string) {
 		now := time.Unix(1_800_000_000, 0)
-		r := &broker.Reservation{
-			ID: 7, State: broker.Active, Project: text, Owner: text, Partition: text, Reason: text, Program: text, Note: text, DecidedBy: text,
-			Start: now, End: now.Add(time.Hour), IdleSince: now, Status: broker.Status{Usability: broker.Usability{SubmitLine: []string{text}}, Problem: text},
+		r := &reservation.Reservation{
+			ID: 7, State: reservation.Active, Project: text, Owner: text, Partition: text, Reason: text, Program: text, Note: text, DecidedBy: text,
+			Start: now, End: now.Add(time.Hour), IdleSince: now, Status: reservation.Status{Usability: reservation.Usability{SubmitLine: []string{text}}, Problem: text},
 		}
 		job := strings.Repeat("9", 100)
 		letters := []letter.Letter{
 			writer.Shown(r), writer.Outcome(r), writer.Done(letter.CancelJob, letter.Target{Jobs: []string{text}}, r),
 		}
 		for _, jobs := range []int{0, 10, 5000} {
-			refusal := &broker.Refusal{Message: text, Hint: text, Fee: 1}
+			refused := &refusal.Refusal{Message: text, Hint: text, Fee: 1}
 			for range jobs {
-				refusal.Jobs = append(refusal.Jobs, scheduler.Job{ID: job})
+				refused.Jobs = append(refused.Jobs, scheduler.Job{ID: job})
 			}
-			letters = append(letters, letter.Refused(letter.Target{ID: 7}, refusal))
+			letters = append(letters, letter.Refused(letter.Target{ID: 7}, refused))
 		}
 		for kind, title := range titles {
-			n := broker.Notice{Kind: kind, Recipient: "alice", Detail: text, Reservation: r, Job: job, Inspection: &broker.Inspection{ID: 1, State: broker.InspectionDone}}
-			if kind == broker.NoticeRequested || kind == broker.NoticeLapsing {
-				n.Review = &broker.Review{Known: true, Free: -1, Overlaps: make([]broker.Use, 1000), Obstacles: slices.Repeat([]broker.Violation{{Message: text}}, 100)}
+			n := outbox.Notice{Kind: kind, Recipient: "alice", Detail: text, Reservation: r, Job: job, Inspection: &inspections.Inspection{ID: 1, State: inspections.Done}}
+			if kind == reservation.NoticeRequested || kind == reservation.NoticeLapsing {
+				n.Review = &availability.Review{Known: true, Free: -1, Overlaps: make([]availability.Use, 1000), Obstacles: slices.Repeat([]policy.Violation{{Message: text}}, 100)}
 			}
 			l := writer.Notice(n)
 			if letters = append(letters, l); !strings.Contains(l.Title, title) {
@@ -112,11 +117,11 @@ func TestTheStandInRefusesWhatSlackWould(t *testing.T) {
 
 func TestAUsersLineBreaksCannotImitatePerchsOwnLines(t *testing.T) {
 	const forged = "hangs\n\nNo clash: 99 nodes free.\u2028Approved."
-	writer := letter.Writer{Policy: broker.DefaultPolicy(), URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}}
-	r := &broker.Reservation{ID: 7, State: broker.Denied, Reason: forged, Note: forged, Program: forged}
-	for _, n := range []broker.Notice{
-		{Kind: broker.NoticeRequested, Review: &broker.Review{}}, {Kind: broker.NoticeDenied},
-		{Kind: broker.NoticeDenied, Recipient: "alice", Detail: forged}, {Kind: broker.NoticePreflight, Recipient: "alice"},
+	writer := letter.Writer{Policy: policy.Default(), URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}}
+	r := &reservation.Reservation{ID: 7, State: reservation.Denied, Reason: forged, Note: forged, Program: forged}
+	for _, n := range []outbox.Notice{
+		{Kind: reservation.NoticeRequested, Review: &availability.Review{}}, {Kind: reservation.NoticeDenied},
+		{Kind: reservation.NoticeDenied, Recipient: "alice", Detail: forged}, {Kind: reservation.NoticePreflight, Recipient: "alice"},
 	} {
 		n.Reservation = r
 		blocks, err := json.Marshal(layOut(writer.Notice(n)).blocks)

@@ -11,6 +11,9 @@ import (
 	"github.com/slack-go/slack"
 
 	"perch/broker"
+	"perch/broker/access"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
 	"perch/notify/internal/letter"
 )
 
@@ -71,9 +74,9 @@ func (a *App) inBackground(responseURL string, work func(context.Context) reply)
 
 // actor returns the linked user. The click's or command's identifying values become
 // the idempotency key, so that a repeated delivery acts once.
-func (a *App) actor(ctx context.Context, slackID, occasion string, what ...string) (broker.Actor, error) {
+func (a *App) actor(ctx context.Context, slackID, occasion string, what ...string) (access.Actor, error) {
 	user, err := a.unixUser(ctx, slackID)
-	who := broker.Actor{Name: user, Via: "slack"}
+	who := access.Actor{Name: user, Via: "slack"}
 	if occasion != "" {
 		who.Key = fmt.Sprintf("slack-%x", sha256.Sum256(fmt.Appendf(nil, "%q%q", occasion, what)))
 	}
@@ -94,7 +97,7 @@ func (a *App) click(ctx context.Context, in slack.InteractionCallback) reply {
 	switch verb {
 	case letter.Approve:
 		r, err := a.Broker.Apply(ctx, who, target.ID, broker.Approval{Seen: target.Terms()})
-		if r.State == broker.Failed {
+		if r.State == reservation.Failed {
 			return reply{message: layOut(a.Writer.Done(verb, target, &r))}
 		}
 		return a.errorReply(target, err) // on success, the outbox updates the message
@@ -108,9 +111,9 @@ func (a *App) click(ctx context.Context, in slack.InteractionCallback) reply {
 	return reply{message: layOut(answer), replaces: verb != letter.Show}
 }
 
-var errUnknownButton = &broker.Refusal{Message: "this version of Perch does not know that button", Hint: "try: /perch list"}
+var errUnknownButton = &refusal.Refusal{Message: "this version of Perch does not know that button", Hint: "try: /perch list"}
 
-func (a *App) act(ctx context.Context, who broker.Actor, verb letter.Verb, target letter.Target) (_ letter.Letter, err error) {
+func (a *App) act(ctx context.Context, who access.Actor, verb letter.Verb, target letter.Target) (_ letter.Letter, err error) {
 	changes := map[letter.Verb]broker.Change{
 		letter.Release:         broker.Release{Jobs: target.Jobs, Fee: target.Fee},
 		letter.ReleaseWhenIdle: broker.Release{WhenIdle: true},
@@ -118,7 +121,7 @@ func (a *App) act(ctx context.Context, who broker.Actor, verb letter.Verb, targe
 		letter.Snooze:          broker.Snooze{Length: letter.Step},
 		letter.Extend:          broker.Extension{End: target.End},
 	}
-	var r broker.Reservation
+	var r reservation.Reservation
 	switch {
 	case verb == letter.Show:
 		r, err = a.Broker.Reservation(ctx, who, target.ID)
@@ -133,7 +136,7 @@ func (a *App) act(ctx context.Context, who broker.Actor, verb letter.Verb, targe
 	return a.Writer.Done(verb, target, &r), err
 }
 
-func (a *App) askReason(ctx context.Context, who broker.Actor, seen letter.Target, trigger string) error {
+func (a *App) askReason(ctx context.Context, who access.Actor, seen letter.Target, trigger string) error {
 	// Check first that the denial would be accepted, before asking for a reason.
 	trial, err := a.Broker.Preview(ctx, who, seen.ID, broker.Denial{Reason: "yet to be typed", Seen: seen.Terms()})
 	if err != nil {
@@ -188,13 +191,13 @@ func (a *App) errorReply(tried letter.Target, err error) reply {
 
 // refusalOf turns an error into the refusal that the person sees. Internal errors are
 // logged.
-func (a *App) refusalOf(err error) *broker.Refusal {
-	if refusal, ok := errors.AsType[*broker.Refusal](err); ok {
-		return refusal
+func (a *App) refusalOf(err error) *refusal.Refusal {
+	if refused, ok := errors.AsType[*refusal.Refusal](err); ok {
+		return refused
 	}
 	if errors.Is(err, errUnlinked) {
-		return &broker.Refusal{Message: "this Slack account is not linked to an account on the cluster", Hint: "to link them, run on the cluster: perch notify link"}
+		return &refusal.Refusal{Message: "this Slack account is not linked to an account on the cluster", Hint: "to link them, run on the cluster: perch notify link"}
 	}
 	a.Log.Error("cannot carry out a click or command from Slack", "error", withRemedy(err))
-	return &broker.Refusal{Message: "Perch had trouble of its own: try again, or ask an admin to look at its log"}
+	return &refusal.Refusal{Message: "Perch had trouble of its own: try again, or ask an admin to look at its log"}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"perch/broker"
+	"perch/broker/input"
 )
 
 var errUnlinked = errors.New("no Slack account is linked")
@@ -59,7 +59,7 @@ func (a *App) unixUser(ctx context.Context, id string) (string, error) {
 // capitals: addresses ignore case and Unix does not, so Root would otherwise get the
 // Slack account of root.
 func (a *App) accountByAddress(ctx context.Context, user string) (string, error) {
-	if a.Domain == "" || strings.Contains(user, "@") || user != strings.ToLower(user) || broker.CheckUser(user) != nil {
+	if a.Domain == "" || strings.Contains(user, "@") || user != strings.ToLower(user) || input.CheckUser(user) != nil {
 		return "", errUnlinked
 	}
 	address := user + "@" + a.Domain

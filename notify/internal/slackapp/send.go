@@ -11,7 +11,8 @@ import (
 	"github.com/slack-go/slack"
 	"gorm.io/gorm"
 
-	"perch/broker"
+	"perch/broker/outbox"
+	"perch/broker/reservation"
 	"perch/internal/database"
 )
 
@@ -32,7 +33,7 @@ type slackPost struct {
 }
 
 // Send delivers a notice from the broker's outbox.
-func (a *App) Send(ctx context.Context, n broker.Notice) error {
+func (a *App) Send(ctx context.Context, n outbox.Notice) error {
 	if n.Recipient == "" {
 		return sendError(a.sendToAdmins(ctx, n))
 	}
@@ -46,7 +47,7 @@ func sendError(err error) error {
 	if err == nil {
 		return nil
 	}
-	verdict := &broker.SendError{Err: withRemedy(err), Permanent: errors.Is(err, errUnlinked) || errors.Is(err, errNoAdminChannel)}
+	verdict := &outbox.SendError{Err: withRemedy(err), Permanent: errors.Is(err, errUnlinked) || errors.Is(err, errNoAdminChannel)}
 	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
 		verdict.RetryAfter = limited.RetryAfter
 	} else if status, ok := errors.AsType[slack.StatusCodeError](err); ok && status.Code == http.StatusTooManyRequests {
@@ -104,14 +105,14 @@ func (a *App) post(ctx context.Context, channel string, m message) (posted slack
 
 // sendToAdmins updates the earlier messages about a request, and posts a new one if the
 // admins must act. A decision only updates them, since that notifies nobody.
-func (a *App) sendToAdmins(ctx context.Context, n broker.Notice) error {
+func (a *App) sendToAdmins(ctx context.Context, n outbox.Notice) error {
 	if a.AdminChannel == "" {
 		return errNoAdminChannel
 	}
 	m := layOut(a.Writer.Notice(n))
-	if n.Kind != broker.NoticeLapsing {
+	if n.Kind != reservation.NoticeLapsing {
 		revised, err := a.updatePosts(ctx, n.Reservation)
-		if err != nil || revised > 0 && n.Kind != broker.NoticeRequested && n.Kind != broker.NoticeFailed {
+		if err != nil || revised > 0 && n.Kind != reservation.NoticeRequested && n.Kind != reservation.NoticeFailed {
 			return err
 		}
 	}
@@ -131,7 +132,7 @@ func (a *App) sendToAdmins(ctx context.Context, n broker.Notice) error {
 
 // updatePosts replaces the messages about a request with its outcome, and returns how many
 // it could update.
-func (a *App) updatePosts(ctx context.Context, r *broker.Reservation) (revised int, err error) {
+func (a *App) updatePosts(ctx context.Context, r *reservation.Reservation) (revised int, err error) {
 	var posts []slackPost
 	if err := a.Contacts.DB.Read(ctx).Where("reservation_id = ?", r.ID).Find(&posts).Error; err != nil {
 		return 0, err

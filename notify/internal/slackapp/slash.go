@@ -9,7 +9,9 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"perch/broker"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/store"
 	"perch/internal/server/contacts"
 	"perch/notify/internal/letter"
 )
@@ -64,7 +66,7 @@ func (a *App) list(ctx context.Context, slackID string) reply {
 	if err != nil {
 		return a.errorReply(letter.Target{}, err)
 	}
-	live, next, err := a.Broker.Reservations(ctx, who, broker.Filter{States: broker.LiveStates()}, broker.Page{Limit: maxListed})
+	live, next, err := a.Broker.Reservations(ctx, who, store.Filter{States: reservation.LiveStates()}, store.Page{Limit: maxListed})
 	if err != nil {
 		return a.errorReply(letter.Target{}, err)
 	}
@@ -74,7 +76,7 @@ func (a *App) list(ctx context.Context, slackID string) reply {
 	answer := privateReply("Reservations that " + who.Name + " can see")
 	for _, r := range live {
 		line := fmt.Sprintf("%d: %s, %s for %s in %s\n", r.ID, r.State, letter.Nodes(r.Nodes), r.Owner, r.Project)
-		if r.State == broker.Active {
+		if r.State == reservation.Active {
 			line += fmt.Sprintf("until %s; %s so far", a.Writer.Policy.Moment(r.End), a.Writer.Amount(r.Charged))
 		} else {
 			line += "from " + a.Writer.Policy.Moment(r.Start)
@@ -93,9 +95,9 @@ func (a *App) link(ctx context.Context, slackID, code string) reply {
 	user, err := a.Contacts.Redeem(ctx, code, slackID)
 	switch {
 	case errors.Is(err, contacts.ErrBadCode):
-		err = &broker.Refusal{Message: err.Error(), Hint: "for a new one, run on the cluster: perch notify link"}
+		err = &refusal.Refusal{Message: err.Error(), Hint: "for a new one, run on the cluster: perch notify link"}
 	case errors.Is(err, contacts.ErrTaken):
-		err = &broker.Refusal{Message: err.Error(), Hint: "first run, as that account: perch notify unlink"}
+		err = &refusal.Refusal{Message: err.Error(), Hint: "first run, as that account: perch notify unlink"}
 	case err == nil:
 		a.Log.Info("linked a Slack account", "user", user, "slack_id", slackID)
 		return privateReply("Linked to "+user, fmt.Sprintf("You get %s's notices here, and your clicks act as %s.", user, user))

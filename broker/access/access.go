@@ -1,0 +1,141 @@
+// Package access decides who may do what: the admins, the roles in a project, and
+// who may see, manage, spend on or inspect in a reservation.
+package access
+
+import (
+	"context"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"perch/broker/nextstep"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+)
+
+// Control knows the site's admins and accounts.
+type Control struct {
+	admins     []string
+	hasAccount func(ctx context.Context, name string) (bool, error)
+}
+
+// New returns a Control. A nil hasAccount takes every name for a Unix account.
+func New(admins []string, hasAccount func(ctx context.Context, name string) (bool, error)) *Control {
+	if hasAccount == nil {
+		hasAccount = func(context.Context, string) (bool, error) { return true, nil }
+	}
+	return &Control{admins: admins, hasAccount: hasAccount}
+}
+
+// Admins lists the site's admins.
+func (a *Control) Admins() []string { return slices.Clone(a.admins) }
+
+// Actor is the signed-in person on whose behalf a method is called.
+type Actor struct {
+	Name string // a Unix account
+	Via  string // the route, such as "api", "web" or "slack", for the audit trail
+
+	// Key, if set, makes a change act once: for a day, a repeat changes nothing
+	// and returns the present state of what the first one made or changed.
+	Key string
+	// Fingerprint identifies the request, so that a Key reused for another is refused.
+	Fingerprint string
+	// NoWait: a change returns once it is on record, without the scheduler's answer.
+	NoWait bool
+}
+
+// Perch is the actor of what Perch does by itself. No account has an empty name.
+var Perch = Actor{Via: "perch"}
+
+// Role is a person's standing in a project. Each includes those before it.
+type Role int
+
+const (
+	outsider Role = iota
+	Member
+	Lead
+	Admin
+)
+
+// IsAdmin reports whether the user is one of the site's admins.
+func (a *Control) IsAdmin(user string) bool { return slices.Contains(a.admins, user) }
+
+func (a *Control) NeedAdmin(who Actor, to string) error {
+	if !a.IsAdmin(who.Name) {
+		return refusal.Forbiddenf("only an admin can %s, and %s is not one", to, who.Name)
+	}
+	return nil
+}
+
+func (a *Control) RoleIn(db *gorm.DB, project, user string) (Role, error) {
+	if a.IsAdmin(user) {
+		return Admin, nil
+	}
+	var isLead []bool
+	err := db.Raw("SELECT is_lead FROM members WHERE project = ? AND username = ?", project, user).Scan(&isLead).Error
+	switch {
+	case err != nil || len(isLead) == 0:
+		return outsider, err
+	case isLead[0]:
+		return Lead, nil
+	}
+	return Member, nil
+}
+
+// Visible loads a reservation for someone who may see it: its users, its
+// project's members, and admins. To anyone else it does not exist.
+func (a *Control) Visible(db *gorm.DB, who Actor, id int64) (*reservation.Record, Role, error) {
+	var found []*reservation.Record
+	if err := db.Where("id = ?", id).Find(&found).Error; err != nil {
+		return nil, outsider, err
+	}
+	if len(found) == 1 {
+		r := found[0]
+		role, err := a.RoleIn(db, r.Project, who.Name)
+		if err != nil || role >= Member || r.Owner == who.Name || slices.Contains(r.Users, who.Name) {
+			return r, role, err
+		}
+	}
+	return nil, outsider, refusal.New(refusal.NotFound, "not_found", "there is no reservation %d that %s can see", id, who.Name).
+		Suggest(nextstep.Step{Action: nextstep.ListReservations})
+}
+
+// Managed loads a reservation for someone who may change it: its owner, its
+// project's leads, and admins.
+func (a *Control) Managed(db *gorm.DB, who Actor, id int64, to string) (*reservation.Record, error) {
+	r, role, err := a.Visible(db, who, id)
+	if err == nil && role < Lead && r.Owner != who.Name {
+		err = refusal.Forbiddenf("only %s, a lead of %s or an admin can %s reservation %d", r.Owner, r.Project, to, id)
+	}
+	return r, err
+}
+
+// Spending is managed for a change that spends the project's balance or lets
+// others use it, which an owner who has left the project may no longer do.
+func (a *Control) Spending(db *gorm.DB, who Actor, id int64, to string) (*reservation.Record, error) {
+	r, err := a.Managed(db, who, id, to)
+	if err != nil {
+		return nil, err
+	}
+	role, err := a.RoleIn(db, r.Project, who.Name)
+	if err == nil && role < Member {
+		err = refusal.Forbiddenf("%s is no longer a member of %s, and so cannot %s reservation %d", who.Name, r.Project, to, id).
+			WithHint("release it, or ask a lead of %s to hand it over", r.Project)
+	}
+	return r, err
+}
+
+// Usable loads a reservation for one of its users, or an admin.
+func (a *Control) Usable(db *gorm.DB, who Actor, id int64) (*reservation.Record, error) {
+	r, role, err := a.Visible(db, who, id)
+	if err == nil && role < Admin && !slices.Contains(r.Users, who.Name) {
+		err = refusal.Forbiddenf("only the users of reservation %d and admins can inspect in it", id).WithHint("ask %s to share it with you", r.Owner)
+	}
+	return r, err
+}
+
+// MayInspect reports whether to offer a job's inspections to an actor who has
+// the right to Inspect in its reservation.
+func (a *Control) MayInspect(who Actor, j reservation.Job) bool {
+	return a.IsAdmin(who.Name) || j.User == who.Name
+}

@@ -1,0 +1,103 @@
+package availability
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"perch/broker/cluster"
+	"perch/broker/internal/sets"
+	"perch/broker/reservation"
+	"perch/scheduler"
+)
+
+// A scheduler refuses an extension if a later reservation has one of the same
+// nodes, however many others are free. Perch's own bookings then move aside.
+
+// moveMargin keeps a booking in place once it is about to begin.
+const moveMargin = 5 * time.Second
+
+// move puts one of Perch's bookings on other nodes.
+type move struct {
+	Booking *reservation.Record
+	Have    scheduler.Reservation
+	To      []string
+}
+
+// Movable reports whether other nodes would do for a booking.
+func Movable(snap *cluster.Snapshot, r *reservation.Record, have scheduler.Reservation, now time.Time) bool {
+	named := r.Tracking.ChoseNodes || slices.ContainsFunc(snap.Inside[have.Handle], func(j scheduler.Job) bool { return j.NamesNodes })
+	return r.State == reservation.Scheduled && have.Start.Sub(now) > moveMargin && !have.Settling && !have.Damaged && !named && len(have.Nodes) == r.Nodes
+}
+
+// MakeRoom returns the moves that free a reservation's nodes until end. It
+// reports false, and moves nothing, if they cannot all be freed.
+func MakeRoom(snap *cluster.Snapshot, records []*reservation.Record, r *reservation.Record, have scheduler.Reservation, end, now time.Time) ([]move, bool) {
+	placed := map[string]scheduler.Reservation{}
+	for _, other := range snap.Reservations {
+		placed[other.Handle] = other
+	}
+	longer, own := have, sets.Of(have.Nodes)
+	longer.End = end
+	placed[have.Handle] = longer
+	var rivals []scheduler.Reservation
+	for _, other := range snap.Reservations {
+		if other.Handle != have.Handle && cluster.OccursIn(other, have.End, end) && slices.ContainsFunc(other.Nodes, func(node string) bool { return own[node] }) {
+			rivals = append(rivals, other)
+		}
+	}
+	if len(rivals) > 0 && Movable(snap, r, have, now) {
+		if to := nodesFor(snap, longer, r.Partition, placed); to != nil {
+			return []move{{r, have, to}}, true
+		}
+	}
+	slices.SortStableFunc(rivals, func(a, b scheduler.Reservation) int { return a.Start.Compare(b.Start) })
+	var moves []move
+	for _, rival := range rivals {
+		i := slices.IndexFunc(records, func(r *reservation.Record) bool { return r.Tracking.Confirmed.Handle == rival.Handle })
+		if i < 0 || !Movable(snap, records[i], rival, now) {
+			return nil, false
+		}
+		to := nodesFor(snap, rival, records[i].Partition, placed)
+		if to == nil {
+			return nil, false
+		}
+		moves = append(moves, move{records[i], rival, to})
+		rival.Nodes = to
+		placed[rival.Handle] = rival
+	}
+	return moves, true
+}
+
+// nodesFor chooses nodes for a reservation beside the others that are placed. It
+// keeps those that it can, and takes none smaller than one it gives up. It
+// returns nil if there are too few.
+func nodesFor(snap *cluster.Snapshot, have scheduler.Reservation, partition string, placed map[string]scheduler.Reservation) []string {
+	taken := map[string]bool{}
+	for _, other := range placed {
+		if other.Handle != have.Handle && cluster.OccursIn(other, have.Start, have.End) {
+			maps.Copy(taken, sets.Of(other.Nodes))
+		}
+	}
+	to := slices.DeleteFunc(slices.Clone(have.Nodes), func(node string) bool { return taken[node] })
+	for _, j := range snap.Jobs {
+		if j.State == scheduler.Running && (j.Reservation == "" || j.Lingers) && (j.End.IsZero() || j.End.After(have.Start)) {
+			maps.Copy(taken, sets.Of(j.Nodes))
+		}
+	}
+	own, cpus := sets.Of(have.Nodes), 0
+	for _, n := range snap.Nodes {
+		if own[n.Name] && taken[n.Name] {
+			cpus = max(cpus, n.CPUs)
+		}
+	}
+	for _, n := range snap.Nodes {
+		if len(to) < len(have.Nodes) && !own[n.Name] && !taken[n.Name] && snap.InService(n, partition) && n.CPUs >= cpus {
+			to = append(to, n.Name)
+		}
+	}
+	if len(to) < len(have.Nodes) {
+		return nil
+	}
+	return slices.Sorted(slices.Values(to))
+}

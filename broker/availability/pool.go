@@ -1,0 +1,163 @@
+// Package availability works out when nodes can be had: what is free in a partition, the
+// earliest start, and which bookings can move aside for an extension. It does no I/O.
+package availability
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"time"
+
+	"perch/broker/cluster"
+	"perch/broker/input"
+	"perch/broker/internal/times"
+	"perch/broker/policy"
+	"perch/broker/reservation"
+	"perch/internal/text/span"
+	"perch/scheduler"
+)
+
+// Pool is a partition's nodes, and what takes them when.
+type Pool struct {
+	Nodes int // in service
+	// Uses has one that recurs only once. During lists each occurrence.
+	Uses []Use
+	// Closed are the periods in which a request made now can have no nodes.
+	Closed []Closure
+	// Cap is the most nodes that the site lets be reserved at once; zero for no limit.
+	Cap int
+
+	approved []policy.Terms // in all partitions
+}
+
+// Use is some of a pool's nodes being taken for a time.
+type Use struct {
+	Start, End time.Time
+	Nodes      int
+	// Reservation is the id of one of Perch's, and otherwise zero.
+	Reservation int64
+	Job         bool // a running job, not a reservation
+	Maintenance bool
+	// nodes indexes them in the pool. It is nil for what the scheduler has yet to place.
+	nodes  []int
+	repeat scheduler.Repeat
+}
+
+func (u Use) times() scheduler.Reservation {
+	return scheduler.Reservation{Start: u.Start, End: u.End, Repeat: u.repeat}
+}
+
+// Closure is a period that policy keeps from being reserved.
+type Closure struct {
+	Start, End time.Time
+	Reason     string
+}
+
+// NoLimit is how long Slurm takes a job without a time limit to last.
+const NoLimit = 365 * span.Day
+
+// During lists what takes nodes in a period.
+func (p Pool) During(from, to time.Time) (uses []Use) {
+	for _, u := range p.Uses {
+		for start, end := range u.times().During(from, to) {
+			once := u
+			once.Start, once.End, once.repeat = start, end, scheduler.Repeat{}
+			uses = append(uses, once)
+		}
+	}
+	return uses
+}
+
+// Free is how many nodes nothing takes at any moment of a period.
+func (p Pool) Free(start, end time.Time) int {
+	taken, free := make([]bool, p.Nodes), p.Nodes
+	for _, u := range p.Uses {
+		if !cluster.OccursIn(u.times(), start, end) {
+			continue
+		}
+		if u.nodes == nil {
+			free -= u.Nodes
+		}
+		for _, n := range u.nodes {
+			if !taken[n] {
+				taken[n] = true
+				free--
+			}
+		}
+	}
+	return max(0, free)
+}
+
+// Reservable is how many of the free nodes policy lets a request made now have for a period.
+func (p Pool) Reservable(start, end time.Time) int {
+	if slices.ContainsFunc(p.Closed, func(c Closure) bool { return c.Start.Before(end) && start.Before(c.End) }) {
+		return 0
+	}
+	return sort.Search(p.Free(start, end), func(n int) bool {
+		return policy.Policy{MaxReservedNodes: p.Cap}.CheckCap(policy.Terms{Nodes: n + 1, Start: start, End: end}, p.approved) != nil
+	})
+}
+
+func NewPool(snap *cluster.Snapshot, partition string, ours []*reservation.Record) Pool {
+	index := map[string]int{}
+	for _, n := range snap.Nodes {
+		if snap.InService(n, partition) {
+			index[n.Name] = len(index)
+		}
+	}
+	pool := Pool{Nodes: len(index)}
+	add := func(u Use, names []string) {
+		for _, name := range names {
+			if n, in := index[name]; in {
+				u.nodes = append(u.nodes, n)
+			}
+		}
+		if u.Nodes = len(u.nodes); u.Nodes > 0 {
+			pool.Uses = append(pool.Uses, u)
+		}
+	}
+	ids := map[string]int64{}
+	for _, r := range ours {
+		ids[r.SchedulerName], pool.approved = r.ID, append(pool.approved, r.Terms())
+		if _, placed := snap.Find(r); !placed && r.Partition == partition {
+			pool.Uses = append(pool.Uses, Use{Start: r.Start, End: r.End, Nodes: r.Nodes, Reservation: r.ID})
+		}
+	}
+	byHandle := map[string]scheduler.Reservation{}
+	for _, r := range snap.Reservations {
+		byHandle[r.Handle] = r
+		add(Use{Start: r.Start, End: r.End, Reservation: ids[r.Name], Maintenance: r.Maintenance, repeat: r.Repeat}, r.Nodes)
+	}
+	for _, j := range snap.Jobs {
+		if in, found := byHandle[j.Reservation]; found && Outlasts(j, in.End) {
+			end := cmp.Or(times.WholeSecond(j.End), snap.At.Add(NoLimit))
+			if ids[in.Name] != 0 {
+				end = times.Earlier(end, FirstFreeLimit(j, in.End))
+			}
+			add(Use{Start: in.End, End: end.Add(time.Second), Job: true}, j.Nodes)
+		}
+		// Any other job in a reservation ends with it.
+		if j.State == scheduler.Running && j.Reservation == "" {
+			if j.End.IsZero() {
+				j.End = snap.At.Add(NoLimit)
+			}
+			add(Use{Start: times.Earlier(times.WholeSecond(j.Start), snap.At), End: times.WholeSecond(j.End), Job: true}, j.Nodes)
+		}
+	}
+	return pool
+}
+
+func Closures(p policy.Policy, now time.Time) (closed []Closure) {
+	if first := p.AfterLeadTime(now); first.After(now) {
+		closed = append(closed, Closure{now, first, "within the lead time"})
+	}
+	for _, b := range p.Blackouts {
+		if from, to := b.In(p.TimeZone.Location); to.After(now) {
+			closed = append(closed, Closure{from.UTC(), to.UTC(), cmp.Or(b.Reason, "a blackout")})
+		}
+	}
+	if last := now.Add(p.Horizon.Duration()); p.Horizon > 0 {
+		closed = append(closed, Closure{last, last.Add(input.MaxLength), "too far ahead to start"})
+	}
+	return closed
+}

@@ -1,0 +1,72 @@
+package catchup
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"perch/broker/cluster"
+	"perch/broker/input"
+	"perch/broker/reservation"
+	"perch/broker/store"
+)
+
+// noteUnrecorded stores the reservations that have a name like Perch's and no
+// record, or only a pending one that an earlier restore has given the name.
+func (s *Service) noteUnrecorded(t *store.Tx, snap *cluster.Snapshot) ([]store.UnrecordedReservation, error) {
+	if err := t.DB.Exec("DELETE FROM unrecorded_reservations").Error; err != nil {
+		return nil, err
+	}
+	unrecorded := []store.UnrecordedReservation{}
+	for _, name := range slices.Sorted(maps.Keys(snap.Named)) {
+		have := snap.Named[name][0]
+		if !strings.HasPrefix(name, store.NamePrefix) || name != input.Storable(name) || !have.End.After(t.Now) {
+			continue
+		}
+		var namesakes []*reservation.Record
+		if err := t.DB.Where("id IN (SELECT reservation_id FROM scheduler_names WHERE name = ?)", name).Find(&namesakes).Error; err != nil {
+			return nil, err
+		}
+		u := store.UnrecordedReservation{Name: name, Users: have.Users, Nodes: len(have.Nodes), Start: have.Start, End: have.End, Partitions: snap.PartitionsOf(have)}
+		if len(namesakes) > 0 {
+			if r := namesakes[0]; r.State != reservation.Pending || r.SchedulerName != name {
+				continue
+			}
+			u.Request = namesakes[0].ID
+		}
+		if !slices.Contains(u.Partitions, s.partition) {
+			u.Partition = have.Partition
+		}
+		if err := t.DB.Create(&u).Error; err != nil {
+			return nil, err
+		}
+		unrecorded = append(unrecorded, u)
+	}
+	return unrecorded, nil
+}
+
+// offerTakeUp gives a request the terms of the reservation that was made for it
+// after the backup, if there is one, so that approving it again takes that up.
+func offerTakeUp(t *store.Tx, r *reservation.Record, unrecorded []store.UnrecordedReservation) ([]reservation.Event, error) {
+	// The owner tells it from another installation's reservation of the same number.
+	i := slices.IndexFunc(unrecorded, func(u store.UnrecordedReservation) bool {
+		return u.Request == 0 && store.IDInName(u.Name) == r.ID && u.Nodes > 0 && slices.Contains(u.Users, r.Owner)
+	})
+	if i < 0 {
+		return nil, nil
+	}
+	u := &unrecorded[i]
+	u.Request = r.ID
+	if r.State != reservation.Pending {
+		r.Reopen()
+	}
+	r.SchedulerName, r.Users, r.Nodes, r.Start, r.End = u.Name, u.Users, u.Nodes, u.Start, u.End
+	if u.Partition != "" && !slices.Contains(u.Partitions, r.Partition) {
+		r.Partition = u.Partition
+	}
+	// Its jobs may be running, so it can be approved until its end.
+	r.Tracking.Asap, r.Tracking.NamedEnd = true, true
+	event := reservation.NewEvent("reopened", "", "the scheduler holds %s for it, made after the backup: %s; approving it takes that up, and denying it gives the nodes back",
+		u.Name, t.Policy.Describe(r.Terms()))
+	return []reservation.Event{event}, t.ClaimName(r)
+}

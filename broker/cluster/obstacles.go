@@ -1,0 +1,102 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"perch/broker/internal/times"
+	"perch/scheduler"
+)
+
+// obstacles indexes what can keep a reservation's jobs off a node.
+type obstacles struct {
+	Down        map[string]bool
+	closed      map[string][]string                 // each node's partitions that start no jobs
+	maintenance map[string][]*scheduler.Reservation // by node
+	// occupied holds, for each node that has jobs, the handles of their reservations.
+	occupied map[string][]string
+}
+
+func indexObstacles(reservations []scheduler.Reservation, jobs []scheduler.Job, nodes []scheduler.Node) obstacles {
+	o := obstacles{map[string]bool{}, map[string][]string{}, map[string][]*scheduler.Reservation{}, map[string][]string{}}
+	for _, n := range nodes {
+		if n.Down {
+			o.Down[n.Name] = true
+		}
+		if len(n.Closed) > 0 {
+			o.closed[n.Name] = n.Closed
+		}
+	}
+	for i, r := range reservations {
+		if r.Maintenance {
+			for _, node := range r.Nodes {
+				o.maintenance[node] = append(o.maintenance[node], &reservations[i])
+			}
+		}
+	}
+	for _, j := range jobs {
+		if j.State == scheduler.Running {
+			for _, node := range j.Nodes {
+				if !slices.Contains(o.occupied[node], j.Reservation) {
+					o.occupied[node] = append(o.occupied[node], j.Reservation)
+				}
+			}
+		}
+	}
+	return o
+}
+
+// InService reports whether a node can be reserved in a partition.
+func (o obstacles) InService(n scheduler.Node, partition string) bool {
+	return !n.Down && slices.Contains(n.Partitions, partition) && !slices.Contains(n.Closed, partition)
+}
+
+// MaintenanceOn lists the maintenance that has some of a reservation's nodes, at any time.
+func (o obstacles) MaintenanceOn(have scheduler.Reservation) (all []*scheduler.Reservation) {
+	for _, node := range have.Nodes {
+		for _, m := range o.maintenance[node] {
+			if m.Handle != have.Handle && !slices.Contains(all, m) {
+				all = append(all, m)
+			}
+		}
+	}
+	return all
+}
+
+// NextMaintenance is the first moment of a period at which maintenance has one of
+// the nodes, or zero. The reservation with that handle does not count.
+func (o obstacles) NextMaintenance(nodes []string, handle string, from, to time.Time) (first time.Time) {
+	for _, m := range o.MaintenanceOn(scheduler.Reservation{Handle: handle, Nodes: nodes}) {
+		for start := range m.During(from, to) {
+			first = times.Earlier(cmp.Or(first, to), times.Later(start, from))
+			break
+		}
+	}
+	return first
+}
+
+// OccursIn reports whether any occurrence of a reservation overlaps a period.
+func OccursIn(r scheduler.Reservation, from, to time.Time) bool {
+	for range r.During(from, to) {
+		return true
+	}
+	return false
+}
+
+// Obstacle says why no job of the reservation with that handle can start on a node now, or is empty.
+func (o obstacles) Obstacle(node, partition, handle string, now time.Time) string {
+	switch {
+	case slices.ContainsFunc(o.maintenance[node], func(m *scheduler.Reservation) bool {
+		return m.Handle != handle && OccursIn(*m, now, now.Add(time.Second))
+	}):
+		return "the site has reserved nodes for maintenance"
+	case slices.Contains(o.closed[node], partition):
+		return "the partition is closed"
+	case o.Down[node]:
+		return "nodes are down or drained"
+	case slices.ContainsFunc(o.occupied[node], func(other string) bool { return other != handle }):
+		return "jobs from outside it still hold nodes"
+	}
+	return ""
+}

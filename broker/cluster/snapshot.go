@@ -1,0 +1,112 @@
+// Package cluster is a snapshot of the scheduler's nodes, jobs and reservations, indexed
+// for the questions that the broker asks. It does no I/O; package observer takes the snapshots.
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"perch/broker/internal/times"
+	"perch/broker/reservation"
+	"perch/scheduler"
+)
+
+// Snapshot is the scheduler's whole state at one moment. It is never changed.
+type Snapshot struct {
+	At           time.Time
+	Reservations []scheduler.Reservation
+	Jobs         []scheduler.Job
+	Nodes        []scheduler.Node
+	// Recovering: the scheduler was silent a moment ago, so its "no" is not final.
+	Recovering bool
+	Cluster    string // its name, if a record had yet to learn it
+
+	Named  map[string][]scheduler.Reservation // where names are labels, one can repeat
+	Inside map[string][]scheduler.Job         // by handle, without those that are ending
+	Sizes  map[string]int                     // how many nodes each partition has
+	obstacles
+
+	// The rest is only in the reconciler's looks.
+	LeadingSince time.Time
+	Ran          map[string][]scheduler.JobRecord // by handle; nil if unknown
+	JobLimits    map[string]scheduler.Limits      // by job, for those that are to be lengthened
+}
+
+func NewSnapshot(at time.Time, reservations []scheduler.Reservation, jobs []scheduler.Job, nodes []scheduler.Node) *Snapshot {
+	snap := &Snapshot{
+		At: at, Reservations: reservations, Jobs: jobs, Nodes: nodes, obstacles: indexObstacles(reservations, jobs, nodes),
+		Named: map[string][]scheduler.Reservation{}, Inside: map[string][]scheduler.Job{}, Sizes: map[string]int{},
+	}
+	for i := range reservations {
+		r := &reservations[i]
+		r.Start, r.End = times.WholeSecond(r.Start), times.WholeSecond(r.End)
+		snap.Named[r.Name] = append(snap.Named[r.Name], *r)
+	}
+	for _, j := range jobs {
+		if j.Reservation != "" && j.State != scheduler.Ending {
+			snap.Inside[j.Reservation] = append(snap.Inside[j.Reservation], j)
+		}
+	}
+	for _, n := range nodes {
+		for _, partition := range n.Partitions {
+			snap.Sizes[partition]++
+		}
+	}
+	return snap
+}
+
+// Find returns the scheduler's reservation for a record.
+func (s *Snapshot) Find(r *reservation.Record) (scheduler.Reservation, bool) {
+	return s.FindNamed(r.SchedulerName, r.Tracking.Confirmed.Handle)
+}
+
+// FindNamed picks among namesakes the one with that handle, or else the first.
+func (s *Snapshot) FindNamed(name, handle string) (scheduler.Reservation, bool) {
+	namesakes := s.Named[name]
+	if len(namesakes) == 0 {
+		return scheduler.Reservation{}, false
+	}
+	return namesakes[max(0, slices.IndexFunc(namesakes, func(have scheduler.Reservation) bool { return have.Handle == handle }))], true
+}
+
+// Lacks reports whether a partition is unknown or empty, in a cluster that has nodes.
+func (s *Snapshot) Lacks(partition string) bool { return len(s.Nodes) > 0 && s.Sizes[partition] == 0 }
+
+// WaitingFor lists the pending jobs, outside reservations, that could take a partition's nodes.
+func (s *Snapshot) WaitingFor(partition string) []scheduler.Job {
+	rivals := map[string]bool{}
+	for _, n := range s.Nodes {
+		if slices.Contains(n.Partitions, partition) {
+			for _, name := range n.Partitions {
+				rivals[name] = true
+			}
+		}
+	}
+	var waiting []scheduler.Job
+	for _, j := range s.Jobs {
+		if j.State == scheduler.Pending && j.Reservation == "" && slices.ContainsFunc(strings.Split(j.Partition, ","), func(name string) bool { return rivals[name] }) {
+			waiting = append(waiting, j)
+		}
+	}
+	return waiting
+}
+
+// PartitionsOf lists the partitions that have every node of a reservation.
+func (s *Snapshot) PartitionsOf(have scheduler.Reservation) []string {
+	counts := map[string]int{}
+	for _, node := range s.Nodes {
+		if slices.Contains(have.Nodes, node.Name) {
+			for _, partition := range node.Partitions {
+				counts[partition]++
+			}
+		}
+	}
+	maps.DeleteFunc(counts, func(_ string, count int) bool { return count < len(have.Nodes) })
+	return slices.Sorted(maps.Keys(counts))
+}
+
+// RecoveryTime is how long a restarted scheduler may lack nodes: until they have
+// reported back to it, Slurm calls them busy.
+const RecoveryTime = 2 * time.Minute

@@ -1,0 +1,129 @@
+package broker
+
+import (
+	"context"
+	"time"
+
+	"perch/broker/access"
+	"perch/broker/availability"
+	"perch/broker/internal/background"
+	"perch/broker/observer"
+	"perch/broker/policy"
+	"perch/broker/projects"
+	"perch/broker/reservation"
+	"perch/broker/store"
+)
+
+// command is the transaction of one person's change to a reservation, or its dry run.
+type command struct {
+	*store.Tx
+	observer  *observer.Observer
+	projects  *projects.Service
+	reminders policy.Reminders
+	// preview is set in a dry run, and collects what would happen.
+	preview *Preview
+	// reviewed is set by a change that has already reviewed the resulting request.
+	reviewed *availability.Review
+}
+
+func (b *Broker) newCommand(tx *store.Tx) *command {
+	return &command{Tx: tx, observer: b.Observer, projects: b.Projects, reminders: b.reminders}
+}
+
+// changeReservation runs a step in a transaction, and returns the reservation as the step left it.
+func (b *Broker) changeReservation(ctx context.Context, who access.Actor, do step) (reservation.Reservation, error) {
+	var r *reservation.Record
+	var view reservation.Reservation
+	var review *availability.Review
+	id, err := b.store.Change(ctx, who, func(tx *store.Tx) (_ int64, err error) {
+		t := b.newCommand(tx)
+		if r, err = do(t); err != nil {
+			return 0, err
+		}
+		view, review = b.viewer.View(r, t.Now), t.reviewed
+		return r.ID, nil
+	})
+	switch {
+	case err != nil:
+		return reservation.Reservation{}, err
+	case view.ID == 0: // a repeat
+		return b.Reservation(ctx, who, id)
+	case view.State != reservation.Pending:
+		return view, nil
+	case review == nil:
+		weighed, err := b.weigh(ctx, r)
+		background.Warn(ctx, b.log, "cannot review a request", err) // the change stands
+		review = &weighed
+	}
+	return withReview(view, *review, access.Member), nil
+}
+
+// Change is what a person asks of one reservation: an Approval, Denial, Edit,
+// Extension, Sharing, Release, Withdrawal, Keep or Snooze.
+type Change interface {
+	// prepare asks the scheduler and the host what the change needs to know,
+	// which must not happen inside a transaction.
+	prepare(ctx context.Context, b *Broker, who access.Actor, id int64) (step, error)
+}
+
+// step is the part of a change that runs in its transaction.
+type step func(t *command) (*reservation.Record, error)
+
+// Apply makes a change, and awaits the scheduler's answer.
+func (b *Broker) Apply(ctx context.Context, who access.Actor, id int64, c Change) (reservation.Reservation, error) {
+	do, err := c.prepare(ctx, b, who, id)
+	if err != nil {
+		return reservation.Reservation{}, err
+	}
+	r, err := b.changeReservation(ctx, who, do)
+	if err != nil {
+		return r, err
+	}
+	return b.Await(ctx, who, r), nil
+}
+
+// answerTime is longer than a healthy scheduler takes to confirm a change.
+const answerTime = 4 * time.Second
+
+// Await waits a few seconds for the scheduler's answer to a change, and returns
+// the reservation as it then is: Failed, with a Problem, as asked, or still
+// Changing. It watches the database, so it works on any replica.
+func (b *Broker) Await(ctx context.Context, who access.Actor, r reservation.Reservation) reservation.Reservation {
+	if !r.Changing || who.NoWait {
+		return r
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	for wait := 20 * time.Millisecond; r.Changing && !b.Observer.RecentlySilent() && background.Pause(ctx, wait); wait = min(wait*3/2, 250*time.Millisecond) {
+		latest, err := b.Reservation(ctx, who, r.ID)
+		if err != nil {
+			break // the change is on record all the same
+		}
+		r = latest
+	}
+	return r
+}
+
+// givingUp loads a reservation for a release or withdrawal. An owner who has left the
+// project may give the nodes back, but cancel no job in doing so.
+func (t *command) givingUp(id int64, to string, how Withdrawal) (*reservation.Record, error) {
+	if how.Force || len(how.Jobs) > 0 {
+		return t.Access.Spending(t.DB, t.Who, id, "cancel the jobs of")
+	}
+	return t.Access.Managed(t.DB, t.Who, id, to)
+}
+
+// Repeated reports whether the actor's Key has made a change already.
+func (b *Broker) Repeated(ctx context.Context, who access.Actor) (bool, error) {
+	_, found, err := b.store.DryRun(ctx, who).RecallKey()
+	return found, err
+}
+
+// awaitAll is Await for several reservations, in the time of one.
+func (b *Broker) awaitAll(ctx context.Context, who access.Actor, ids []int64) {
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	for _, id := range ids {
+		b.Await(ctx, who, reservation.Reservation{ID: id, Status: reservation.Status{Changing: true}})
+	}
+}

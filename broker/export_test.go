@@ -1,0 +1,8 @@
+package broker
+
+const (
+	AnswerTime = answerTime
+	TypingTime = typingTime
+)
+
+var CodesOf = codesOf

@@ -1,0 +1,10 @@
+package inspections
+
+const (
+	MaxInspections = maxInspections
+	DeadAfter      = deadAfter
+	Interrupted    = interrupted
+	RetentionBatch = retentionBatch
+)
+
+type ByteSize = byteSize

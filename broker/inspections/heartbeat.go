@@ -1,0 +1,86 @@
+package inspections
+
+import (
+	"context"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/broker/access"
+	"perch/broker/internal/background"
+	"perch/broker/store"
+	"perch/internal/database"
+)
+
+// An inspection runs on the replica that was asked for it, whoever leads. That
+// replica raises its heartbeat, and the leader fails one whose heartbeat has stopped. A
+// count, unlike a time, needs no two clocks to agree.
+const (
+	heartbeatEvery = 2 * time.Second
+	// deadAfter outlasts the wait for the write lock of a replica that has stalled.
+	deadAfter = database.Silence + 5*time.Second
+)
+
+// keepHeartbeat shows that an inspection is being worked on, until stop is called.
+func (s *Service) keepHeartbeat(id int64) (stop func()) {
+	ctx, stop := context.WithCancel(context.Background())
+	go func() {
+		for background.Pause(ctx, heartbeatEvery) {
+			background.Warn(ctx, s.store.Log, "cannot show that an inspection runs", s.store.DB.Write(ctx, func(tx *gorm.DB) error {
+				return tx.Exec("UPDATE inspections SET heartbeat = heartbeat + 1 WHERE id = ?", id).Error
+			}))
+		}
+	}()
+	return stop
+}
+
+// retry repeats the write of an inspection's result through an outage of the
+// database, for as long as an inspection may take.
+func (r runner) retry(write func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), inspectionLimit)
+	defer cancel()
+	for {
+		if err := write(ctx); !database.Unavailable(err) || ctx.Err() != nil || !background.Pause(r.ctx, heartbeatEvery) {
+			return err
+		}
+	}
+}
+
+type heartbeat struct{ ID, Heartbeat int64 }
+
+// heartbeatWatch holds when the leader first saw each running inspection's present heartbeat.
+type heartbeatWatch struct {
+	store *store.Store
+	seen  map[heartbeat]time.Time
+}
+
+// FailDead gives up on the inspections whose server has stopped. now is of the
+// monotonic clock. One whose server was only paused still records its result.
+func (w *heartbeatWatch) FailDead(ctx context.Context, now time.Time) error {
+	var running []heartbeat
+	if err := w.store.DB.Read(ctx).Raw("SELECT id, heartbeat FROM inspections WHERE state = 'running'").Scan(&running).Error; err != nil {
+		return err
+	}
+	before := w.seen
+	w.seen = map[heartbeat]time.Time{}
+	for _, p := range running {
+		since, known := before[p]
+		if !known {
+			since = now
+		}
+		if w.seen[p] = since; now.Sub(since) < deadAfter {
+			continue
+		}
+		_, err := w.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) {
+			return 0, t.DB.Exec("UPDATE inspections SET state = ?, summary = ?, finished_at = ? WHERE id = ? AND heartbeat = ? AND state = 'running'",
+				Failed, interrupted, t.Now.Unix(), p.ID, p.Heartbeat).Error
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WatchHeartbeats begins a watch. Each new leader needs its own.
+func (s *Service) WatchHeartbeats() *heartbeatWatch { return &heartbeatWatch{store: s.store} }

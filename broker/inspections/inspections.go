@@ -1,0 +1,194 @@
+// Package inspections runs inspections of the jobs in a reservation, each as the job's
+// owner, and keeps their reports. It also starts those that nobody asks for each time:
+// the preflight at the start, and the checks for hangs.
+package inspections
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"sync"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/broker/access"
+	"perch/broker/input"
+	"perch/broker/observer"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/store"
+	"perch/inspect"
+)
+
+// Service is safe for concurrent use.
+type Service struct {
+	store    *store.Store
+	observer *observer.Observer
+	viewer   reservation.Viewer
+	reports  Reports
+	runner   runner
+	// unreadable holds the serials of jobs whose failed check for a hang has been logged.
+	unreadable sync.Map
+}
+
+// New returns a Service. Call Stop to end the inspections that it has started.
+func New(st *store.Store, o *observer.Observer, viewer reservation.Viewer, inspector Inspector, reports Reports) *Service {
+	ctx, stop := context.WithCancel(context.Background())
+	return &Service{
+		store: st, observer: o, viewer: viewer, reports: reports,
+		runner: runner{inspect: inspector, ctx: ctx, stop: stop, running: new(sync.WaitGroup)},
+	}
+}
+
+// Inspection is a report that is kept with a reservation, or the work on one.
+type Inspection struct {
+	ID          int64
+	Reservation int64 `gorm:"column:reservation_id"`
+	Kind        string
+	Job         string // empty if it ran on the reservation's nodes
+	// Owner is the account as which it ran. Reports can hold secrets, so only
+	// the owner and admins can read one, until it is Shared with all who see
+	// the reservation: its project and its guests.
+	Owner       string
+	RequestedBy string // empty if Perch started it
+	State       State
+	Shared      bool
+	Findings    bool            // the report found something wrong
+	Summary     string          // its verdict in a line, or why it failed
+	Report      json.RawMessage // left out of lists
+	StartedAt   time.Time       `gorm:"serializer:epoch"`
+	FinishedAt  time.Time       `gorm:"serializer:epoch"`
+	// ReportDeletedAt is set once the report has outlived Reports.Keep.
+	ReportDeletedAt time.Time `gorm:"serializer:epoch"`
+}
+
+// Get returns an inspection with its report, and refuses once that is deleted.
+func (s *Service) Get(ctx context.Context, who access.Actor, id int64) (Inspection, error) {
+	i, err := s.Readable(s.store.DB.Read(ctx), who, id)
+	return i, cmp.Or(err, s.checkKept(i))
+}
+
+func (s *Service) Readable(db *gorm.DB, who access.Actor, id int64) (Inspection, error) {
+	var found []Inspection
+	if err := db.Where("id = ?", id).Find(&found).Error; err != nil {
+		return Inspection{}, err
+	}
+	missing := refusal.New(refusal.NotFound, "not_found", "there is no inspection %d that %s can read", id, who.Name).
+		WithHint("a report is private until its owner shares it")
+	if len(found) == 0 {
+		return Inspection{}, missing
+	}
+	i := found[0]
+	if i.Owner == who.Name || s.store.Access.IsAdmin(who.Name) {
+		return i, nil
+	}
+	if !i.Shared {
+		return Inspection{}, missing
+	}
+	if _, _, err := s.store.Access.Visible(db.Session(&gorm.Session{NewDB: true}), who, i.Reservation); refusal.Is(err) {
+		return Inspection{}, missing
+	} else if err != nil {
+		return Inspection{}, err
+	}
+	return i, nil
+}
+
+// List lists those of a reservation that the actor can read.
+func (s *Service) List(ctx context.Context, who access.Actor, reservation int64, p store.Page) ([]Inspection, int64, error) {
+	db := s.store.DB.Read(ctx)
+	if _, _, err := s.store.Access.Visible(db, who, reservation); err != nil {
+		return nil, 0, err
+	}
+	query := p.Apply(db).Omit("report").Where("reservation_id = ?", reservation)
+	if !s.store.Access.IsAdmin(who.Name) {
+		query = query.Where("shared OR owner = ?", who.Name)
+	}
+	var list []Inspection
+	err := query.Find(&list).Error
+	list, next := store.Cut(p, list, func(i Inspection) int64 { return i.ID })
+	return list, next, err
+}
+
+// Share opens a report to all who can see its reservation, or closes
+// it again. Only its owner can.
+func (s *Service) Share(ctx context.Context, who access.Actor, id int64, shared bool) (Inspection, error) {
+	return s.changeInspection(ctx, who, func(t *store.Tx) (int64, error) {
+		i, err := s.Readable(t.DB.Omit("report"), who, id)
+		if err := cmp.Or(err, s.checkKept(i)); err != nil {
+			return 0, err
+		}
+		if i.Owner != who.Name {
+			return 0, refusal.Forbiddenf("only %s can share inspection %d", i.Owner, id)
+		}
+		if i.Shared == shared {
+			return id, nil
+		}
+		if err := t.DB.Model(&i).Update("shared", shared).Error; err != nil {
+			return 0, err
+		}
+		action := "report_shared"
+		if !shared {
+			action = "report_unshared"
+		}
+		return id, auditInspection(t, action, i)
+	})
+}
+
+// Attach keeps a report that was made without the server with a reservation,
+// and tells the actor that it is ready. It is for the reservation's users.
+func (s *Service) Attach(ctx context.Context, who access.Actor, reservationID int64, saved io.Reader) (Inspection, error) {
+	if _, err := s.store.Access.Usable(s.store.DB.Read(ctx), who, reservationID); err != nil {
+		return Inspection{}, err
+	}
+	report, err := inspect.Load(saved)
+	if err != nil {
+		return Inspection{}, refusal.Invalidf("%v", err)
+	}
+	return s.changeInspection(ctx, who, func(t *store.Tx) (int64, error) {
+		i := Inspection{Reservation: reservationID, Kind: report.Kind, Job: input.Storable(report.Job), Owner: who.Name, RequestedBy: who.Name, StartedAt: t.Now}
+		if err := i.finish(report, t.Now); err != nil {
+			return 0, err
+		}
+		if err := s.checkQuota(t, i); err != nil {
+			return 0, err
+		}
+		if err := t.DB.Create(&i).Error; err != nil {
+			return 0, err
+		}
+		if err := auditInspection(t, "report_attached", i); err != nil {
+			return 0, err
+		}
+		return i.ID, announce(t, reservation.NoticeReport, i)
+	})
+}
+
+func (i *Inspection) finish(report *inspect.Report, now time.Time) (err error) {
+	i.State, i.Findings, i.Summary, i.FinishedAt = Done, report.Troubled, input.Storable(report.Headline), now
+	i.Report, err = json.Marshal(report)
+	return err
+}
+
+func (s *Service) changeInspection(ctx context.Context, who access.Actor, fn func(*store.Tx) (int64, error)) (Inspection, error) {
+	id, err := s.store.Change(ctx, who, fn)
+	if err != nil {
+		return Inspection{}, err
+	}
+	return s.Get(ctx, who, id)
+}
+
+// announce tells an inspection's owner of its result.
+func announce(t *store.Tx, kind reservation.NoticeKind, i Inspection) error {
+	return t.Send(store.Message{Kind: kind, ReservationID: i.Reservation, InspectionID: i.ID, Detail: i.Summary}, i.Owner)
+}
+
+// State is how far an inspection has come.
+type State string
+
+// The states of an inspection.
+const (
+	Running State = "running"
+	Done    State = "done"
+	Failed  State = "failed"
+)

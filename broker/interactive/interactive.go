@@ -1,0 +1,172 @@
+// Package interactive follows interactive allocations: jobs that users queue themselves
+// and the scheduler bills. It records them, reminds their users, and notes a wish to end one.
+package interactive
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"perch/accounting"
+	"perch/broker/access"
+	"perch/broker/internal/times"
+	"perch/broker/nextstep"
+	"perch/broker/policy"
+	"perch/broker/projects"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/store"
+)
+
+// Service reads and updates the allocations.
+type Service struct {
+	store     *store.Store
+	projects  *projects.Service
+	partition string
+	reminders policy.Reminders
+}
+
+// New returns a Service. partition is the site's default.
+func New(st *store.Store, p *projects.Service, partition string, reminders policy.Reminders) *Service {
+	return &Service{store: st, projects: p, partition: partition, reminders: reminders}
+}
+
+// The states of an allocation.
+const (
+	Waiting State = "waiting"
+	Running State = "running"
+	Ended   State = "ended"
+)
+
+// Allocation is an interactive allocation. Its user queues it and the scheduler
+// bills it: the broker watches, so it is up to a poll behind.
+type Allocation struct {
+	ID        int64
+	Job       string
+	User      string `gorm:"column:username"`
+	Account   string
+	Partition string `gorm:"column:partition_name"`
+	// Reservation is the one of Perch's that it is in, which pays for it, or zero.
+	Reservation int64 `gorm:"column:reservation_id"`
+	State       State
+	Nodes       int
+	Rate        accounting.Amount
+	// While it waits, Start and End are the scheduler's estimate, if it has one.
+	// Both are zero for one that ended without having started.
+	Start     time.Time `gorm:"column:start_at;serializer:epoch"`
+	End       time.Time `gorm:"column:end_at;serializer:epoch"`
+	IdleSince time.Time `gorm:"serializer:epoch"`
+	// Ending is set by EndAllocation alone, so that no save of the reconciler's undoes it.
+	Ending bool `gorm:"->"`
+
+	// Cost is what its nodes have been worth so far, at the site's rate, and
+	// BurnRate what each further hour adds. Perch charges neither.
+	Cost     accounting.Amount `gorm:"-"`
+	BurnRate accounting.Amount `gorm:"-"`
+}
+
+// allocationRow adds what only the reconciler needs.
+type allocationRow struct {
+	Allocation
+	SeenAt     time.Time `gorm:"serializer:epoch"`
+	RemindedAt time.Time `gorm:"serializer:epoch"` // of this idle spell
+	Warned     bool      // of its end
+}
+
+func (allocationRow) TableName() string { return "allocations" }
+
+func (a Allocation) priced(now time.Time) Allocation {
+	if a.State != Ended {
+		a.BurnRate = accounting.CostOfHolding(a.Nodes, time.Hour, a.Rate)
+	}
+	if a.State != Waiting && !a.Start.IsZero() {
+		held := max(0, times.Earlier(now, cmp.Or(a.End, now)).Sub(a.Start))
+		a.Cost = accounting.CostOfHolding(a.Nodes, held, a.Rate)
+	}
+	return a
+}
+
+// ForMessage loads the allocation that a message is about, and reports whether the message is still true.
+func (s *Service) ForMessage(ctx context.Context, m store.Message) (a *Allocation, current bool, err error) {
+	var row allocationRow
+	if err := s.store.DB.Read(ctx).Take(&row, m.AllocationID).Error; err != nil {
+		return a, false, err
+	}
+	a = new(row.priced(s.store.Now()))
+	switch running := row.State == Running; m.Kind {
+	case reservation.NoticeStarted:
+		return a, running, nil
+	case reservation.NoticeIdle: // only the latest of this spell
+		return a, running && row.RemindedAt.Equal(m.CreatedAt), nil
+	case reservation.NoticeEnding:
+		return a, running && row.Warned, nil
+	}
+	return a, true, nil
+}
+
+// State is where an interactive allocation is in its life.
+type State string
+
+// Terms is what a user needs of the site to queue an allocation.
+type Terms struct {
+	Partition string
+	Account   string // the project's, if it has one
+	Rate      accounting.Amount
+	Notices   bool // the site can tell its users anything
+}
+
+// List lists the actor's interactive allocations, or everyone's for an
+// admin. With live it leaves out those that have ended.
+func (s *Service) List(ctx context.Context, who access.Actor, live bool, p store.Page) ([]Allocation, int64, error) {
+	query := p.Apply(s.store.DB.Read(ctx))
+	if !s.store.Access.IsAdmin(who.Name) {
+		query = query.Where("username = ?", who.Name)
+	}
+	if live {
+		query = query.Where("state IN ?", liveAllocations)
+	}
+	var rows []allocationRow
+	err := query.Find(&rows).Error
+	rows, next := store.Cut(p, rows, func(r allocationRow) int64 { return r.ID })
+	found := make([]Allocation, len(rows))
+	for i, row := range rows {
+		found[i] = row.priced(s.store.Now())
+	}
+	return found, next, err
+}
+
+// End has an interactive allocation's job cancelled, for its user or an
+// admin. One that has ended is no error.
+func (s *Service) End(ctx context.Context, who access.Actor, id int64) error {
+	_, err := s.store.Change(ctx, who, func(t *store.Tx) (int64, error) {
+		var row allocationRow
+		if err := t.DB.Where("id = ?", id).Find(&row).Error; err != nil {
+			return 0, err
+		}
+		if row.ID == 0 || row.User != who.Name && !s.store.Access.IsAdmin(who.Name) {
+			return 0, refusal.New(refusal.NotFound, "not_found", "you have no such interactive allocation").Suggest(nextstep.Step{Action: nextstep.ListAllocations})
+		}
+		if row.Ending || row.State == Ended {
+			return 0, nil
+		}
+		t.Urgent = true
+		if err := t.DB.Exec("UPDATE allocations SET ending = ? WHERE id = ?", true, id).Error; err != nil {
+			return 0, err
+		}
+		return 0, t.Audit("allocation_ended", "", 0, "job "+row.Job+" of "+row.User)
+	})
+	return err
+}
+
+// Terms takes any partition, since it is the scheduler that admits
+// jobs. The project is optional.
+func (s *Service) Terms(ctx context.Context, who access.Actor, project, partition string) (Terms, error) {
+	partition = cmp.Or(partition, s.partition)
+	terms := Terms{Partition: partition, Rate: s.store.Policy.RateOf(partition), Notices: len(s.store.Channels) > 0}
+	if project == "" {
+		return terms, nil
+	}
+	p, err := s.projects.LoadFor(s.store.DB.Read(ctx), who, project, access.Member)
+	terms.Account = p.Account
+	return terms, err
+}

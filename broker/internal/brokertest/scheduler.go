@@ -1,0 +1,291 @@
+package brokertest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"perch/broker/availability"
+	"perch/broker/cluster"
+	"perch/broker/internal/sets"
+	"perch/broker/internal/times"
+	"perch/scheduler"
+)
+
+// Scheduler is a batch system in memory, on the test's clock, with Slurm's
+// bad habits: it grants short without a word, and acts on writes that time out.
+type Scheduler struct {
+	mu              sync.Mutex
+	Now             func() time.Time
+	NodeList        []scheduler.Node
+	ReservationList []scheduler.Reservation
+	JobList         []scheduler.Job
+	Finished        []scheduler.JobRecord
+	Cancelled       []string
+	SiteLimits      scheduler.Limits
+	serial          int
+	Name            string
+
+	Silent     bool   // every command fails, and does nothing
+	LoseReply  bool   // the next write acts, and fails
+	Ignore     bool   // writes succeed, and do nothing
+	Refuse     string // writes are refused, with this reason
+	Overrun    bool   // a reservation outlasts its end while jobs are in it
+	AfterWrite func()
+	Commands   int
+}
+
+var ErrTimedOut = errors.New("socket timed out")
+
+func NewScheduler(nodes int, now func() time.Time) *Scheduler {
+	f := &Scheduler{Now: now, Name: "ours"}
+	for i := 1; i <= nodes; i++ {
+		f.NodeList = append(f.NodeList, scheduler.Node{Name: fmt.Sprint("n", i), Partitions: []string{"", "debug"}, CPUs: 36})
+	}
+	return f
+}
+
+func (f *Scheduler) Abilities() scheduler.Abilities {
+	return scheduler.Abilities{Grow: true, ChooseNodes: true}
+}
+
+func (f *Scheduler) ClusterName(context.Context) (string, error) {
+	_, err := read(f, &f.NodeList)
+	return f.Name, err
+}
+
+func (f *Scheduler) SubmitLine(place scheduler.Place, script string) []string {
+	return []string{"submit", place.Reservation, script}
+}
+
+func read[T any](f *Scheduler, list *[]T) ([]T, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.Commands++; f.Silent {
+		return nil, ErrTimedOut
+	}
+	f.expire()
+	return slices.Clone(*list), nil
+}
+
+func (f *Scheduler) expire() {
+	for _, j := range slices.Clone(f.JobList) {
+		if r := f.Find(j.Reservation); r != nil && !f.Overrun && !r.End.After(f.Now()) {
+			f.FinishAt(r.End, j.ID)
+		} else if r == nil && j.Reservation != "" {
+			f.Finish(j.ID)
+		}
+	}
+	f.ReservationList = slices.DeleteFunc(f.ReservationList, func(r scheduler.Reservation) bool {
+		return !r.End.After(f.Now()) && !f.inUse(r.Handle) && !r.Repeat.Recurs()
+	})
+}
+
+func (f *Scheduler) Limits(context.Context, string, scheduler.Place) (scheduler.Limits, error) {
+	_, err := read(f, &f.NodeList)
+	return f.SiteLimits, err
+}
+
+func (f *Scheduler) JobsIn(_ context.Context, handles []string, since time.Time) ([]scheduler.JobRecord, error) {
+	running, err := read(f, &f.JobList)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	all := slices.DeleteFunc(slices.Clone(f.Finished), func(j scheduler.JobRecord) bool { return j.End.Before(since) })
+	for _, j := range running {
+		all = append(all, recordOf(j))
+	}
+	return slices.DeleteFunc(all, func(j scheduler.JobRecord) bool { return !slices.Contains(handles, j.Reservation) }), err
+}
+
+func recordOf(j scheduler.Job) scheduler.JobRecord {
+	return scheduler.JobRecord{Job: j, WorkDir: "/work", Output: []string{"/work/" + cmp.Or(j.Name, j.ID) + ".out"}}
+}
+
+func (f *Scheduler) Move(ctx context.Context, have scheduler.Reservation, to []string) error {
+	return f.write(ctx, func() error {
+		r := f.Find(have.Handle)
+		if r == nil || !r.Start.After(f.Now()) || len(sets.Without(to, f.Free(r.Start, r.End, r.Handle))) > 0 {
+			return &scheduler.Refusal{Cause: scheduler.Busy, Reason: "it cannot be moved"}
+		}
+		if to != nil {
+			r.Nodes = to
+		}
+		return nil
+	})
+}
+
+// Mend makes it again under another handle, as on PBS.
+func (f *Scheduler) Mend(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) error {
+	return f.write(ctx, func() error {
+		r, free := f.Find(have.Handle), f.Free(times.Later(want.Start, f.Now()), want.End, have.Handle)
+		if len(free) < want.Nodes {
+			return &scheduler.Refusal{Cause: scheduler.Busy, Reason: "the nodes are busy"}
+		}
+		r.Handle, r.Nodes, r.Damaged, r.Stopped = r.Handle+"b", free[:want.Nodes], false, ""
+		for i, j := range f.JobList {
+			if j.Reservation == have.Handle {
+				f.JobList[i].Reservation = r.Handle
+			}
+		}
+		return nil
+	})
+}
+
+func (f *Scheduler) Reservations(context.Context) ([]scheduler.Reservation, error) {
+	return read(f, &f.ReservationList)
+}
+
+func (f *Scheduler) Jobs(context.Context) ([]scheduler.Job, error) { return read(f, &f.JobList) }
+
+func (f *Scheduler) Nodes(context.Context) ([]scheduler.Node, error) { return read(f, &f.NodeList) }
+
+func (f *Scheduler) write(ctx context.Context, act func() error) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.Commands++
+	switch {
+	case f.Silent || ctx.Err() != nil:
+		return ErrTimedOut
+	case f.Refuse != "":
+		return &scheduler.Refusal{Cause: scheduler.Invalid, Reason: f.Refuse}
+	case f.Ignore:
+		return nil
+	}
+	f.expire()
+	err := act()
+	if f.AfterWrite != nil {
+		f.AfterWrite()
+	}
+	if f.LoseReply {
+		f.LoseReply, err = false, ErrTimedOut
+	}
+	return err
+}
+
+func (f *Scheduler) Find(handle string) *scheduler.Reservation {
+	if i := slices.IndexFunc(f.ReservationList, func(r scheduler.Reservation) bool { return r.Handle == handle }); i >= 0 {
+		return &f.ReservationList[i]
+	}
+	return nil
+}
+
+// Free lists the nodes that no reservation but one takes during a period.
+func (f *Scheduler) Free(start, end time.Time, except string) []string {
+	var taken, all []string
+	for _, r := range f.ReservationList {
+		if r.Handle != except && cluster.OccursIn(r, start, end) {
+			taken = append(taken, r.Nodes...)
+		}
+	}
+	for _, n := range f.NodeList {
+		all = append(all, n.Name)
+	}
+	return sets.Without(all, taken)
+}
+
+func (f *Scheduler) Create(ctx context.Context, want scheduler.Spec) error {
+	return f.write(ctx, func() error {
+		free := f.Free(want.Start, want.End, "")
+		for _, j := range f.JobList {
+			if availability.Outlasts(j, want.Start) {
+				free = sets.Without(free, j.Nodes)
+			}
+		}
+		if f.Find(want.Name) != nil {
+			return &scheduler.Refusal{Cause: scheduler.Duplicate, Reason: "duplicate name"}
+		} else if slices.Contains(want.Users, "typo") {
+			return &scheduler.Refusal{Cause: scheduler.Invalid, Reason: "Invalid user id"}
+		} else if len(free) == 0 {
+			return &scheduler.Refusal{Cause: scheduler.Busy, Reason: "the nodes are busy"}
+		}
+		f.ReservationList = append(f.ReservationList, scheduler.Reservation{Name: want.Name, Handle: want.Name, Account: want.Account,
+			Users: want.Users, Start: times.Later(want.Start, f.Now()), End: want.End, Nodes: free[:min(want.Nodes, len(free))]})
+		return nil
+	})
+}
+
+func (f *Scheduler) Update(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) error {
+	return f.write(ctx, func() error {
+		r := f.Find(have.Handle)
+		if r == nil {
+			return &scheduler.Refusal{Cause: scheduler.Missing, Reason: "no such reservation"}
+		}
+		if want.End.After(r.End) && len(sets.Without(r.Nodes, f.Free(r.End, want.End, r.Handle))) > 0 {
+			return &scheduler.Refusal{Cause: scheduler.Busy, Reason: "it overlaps another reservation"}
+		}
+		r.Users, r.Start, r.End = want.Users, want.Start, want.End
+		if want.Keep != nil {
+			r.Nodes = slices.Sorted(slices.Values(want.Keep))
+		}
+		return nil
+	})
+}
+
+func (f *Scheduler) Delete(ctx context.Context, have scheduler.Reservation) error {
+	return f.write(ctx, func() error {
+		if f.inUse(have.Handle) {
+			return &scheduler.Refusal{Cause: scheduler.InUse, Reason: "in use"}
+		}
+		f.Drop(have.Handle)
+		return nil
+	})
+}
+
+func (f *Scheduler) inUse(handle string) bool {
+	return slices.ContainsFunc(f.JobList, func(j scheduler.Job) bool { return j.Reservation == handle })
+}
+
+func (f *Scheduler) Drop(handle string) {
+	f.ReservationList = slices.DeleteFunc(f.ReservationList, func(r scheduler.Reservation) bool { return r.Handle == handle })
+}
+
+func (f *Scheduler) CancelJobs(ctx context.Context, ids []string) error {
+	return f.write(ctx, func() error {
+		f.Cancelled = append(f.Cancelled, ids...)
+		f.Finish(ids...)
+		return nil
+	})
+}
+
+func (f *Scheduler) Finish(ids ...string) { f.FinishAt(f.Now(), ids...) }
+
+func (f *Scheduler) FinishAt(end time.Time, ids ...string) {
+	f.JobList = slices.DeleteFunc(f.JobList, func(j scheduler.Job) bool {
+		if !slices.Contains(ids, j.ID) {
+			return false
+		}
+		record := recordOf(j)
+		record.State, record.End, record.Outcome = scheduler.Ending, end, scheduler.Completed
+		f.Finished = append(f.Finished, record)
+		return true
+	})
+}
+
+func (f *Scheduler) SetJobEnd(ctx context.Context, job scheduler.Job, end time.Time) error {
+	return f.write(ctx, func() error {
+		j := f.Job(job.ID)
+		if j.End, j.Overlong = end, 0; job.Overlong > 0 {
+			j.Limit = min(job.Overlong, end.Sub(f.Now()))
+		}
+		return nil
+	})
+}
+
+func (f *Scheduler) Job(id string) *scheduler.Job {
+	return &f.JobList[slices.IndexFunc(f.JobList, func(j scheduler.Job) bool { return j.ID == id })]
+}
+
+// Start runs a job on the nodes, or queues one if there are none.
+func (f *Scheduler) Start(user, reservation string, limit time.Duration, nodes ...string) string {
+	f.serial++
+	j := scheduler.Job{ID: fmt.Sprint(f.serial), User: user, Reservation: reservation, State: scheduler.Pending}
+	if len(nodes) > 0 {
+		j.State, j.Nodes, j.Start, j.End = scheduler.Running, nodes, f.Now(), f.Now().Add(limit)
+	}
+	f.JobList = append(f.JobList, j)
+	return j.ID
+}

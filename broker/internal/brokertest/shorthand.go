@@ -1,0 +1,161 @@
+package brokertest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"perch/accounting"
+	"perch/broker"
+	"perch/broker/access"
+	"perch/broker/catchup"
+	"perch/broker/ledgercheck"
+	"perch/broker/outbox"
+	"perch/broker/reservation"
+	"perch/internal/database"
+	"perch/test/testcluster"
+)
+
+// Commit is Apply without the wait, since a test runs the reconciler itself.
+func (s *Site) Commit(ctx context.Context, who access.Actor, id int64, c broker.Change) (reservation.Reservation, error) {
+	who.NoWait = true
+	return s.Broker.Apply(ctx, who, id, c)
+}
+
+func (s *Site) Approve(ctx context.Context, who access.Actor, id int64, a broker.Approval) (reservation.Reservation, error) {
+	return s.Commit(ctx, who, id, a)
+}
+
+func (s *Site) Deny(ctx context.Context, who access.Actor, id int64, reason string) (reservation.Reservation, error) {
+	return s.Commit(ctx, who, id, broker.Denial{Reason: reason})
+}
+
+func (s *Site) Edit(ctx context.Context, who access.Actor, id int64, e broker.Edit) (reservation.Reservation, error) {
+	return s.Commit(ctx, who, id, e)
+}
+
+func (s *Site) Extend(ctx context.Context, who access.Actor, id int64, e broker.Extension) (reservation.Reservation, error) {
+	return s.Commit(ctx, who, id, e)
+}
+
+func (s *Site) Share(ctx context.Context, who access.Actor, id int64, add, remove []string) (reservation.Reservation, error) {
+	return s.Commit(ctx, who, id, broker.Sharing{Add: add, Remove: remove})
+}
+
+func (s *Site) Release(ctx context.Context, who access.Actor, id int64, how broker.Release) (reservation.Reservation, error) {
+	return s.Commit(ctx, who, id, how)
+}
+
+func (s *Site) ReleaseCancelling(ctx context.Context, who access.Actor, id int64, jobs []string) (reservation.Reservation, error) {
+	return s.Commit(ctx, who, id, broker.Release{Jobs: jobs})
+}
+
+func (s *Site) Withdraw(ctx context.Context, who access.Actor, id int64, force bool) (reservation.Reservation, error) {
+	return s.Commit(ctx, who, id, broker.Withdrawal{Force: force})
+}
+
+func (s *Site) Snooze(ctx context.Context, who access.Actor, id int64, length time.Duration) (reservation.Reservation, error) {
+	return s.Commit(ctx, who, id, broker.Snooze{Length: length})
+}
+
+// postman is a courier that fails for the recipients in trouble.
+type postman struct {
+	*Site
+	Channel, Fallback string
+	Trouble           map[string]error
+	Got               []outbox.Notice
+	Pause             time.Duration
+}
+
+func (s *Site) Postman() *postman {
+	return &postman{Site: s, Channel: "test", Trouble: map[string]error{}}
+}
+
+// Round delivers what is due, and wants "kind>recipient" for each try, with a ! if it failed.
+func (p *postman) Round(want string) {
+	p.T.Helper()
+	var tries []string
+	var err error
+	p.Got = nil
+	p.Pause, err = p.Broker.Outbox.DeliverDue(ctx, p.Lease, outbox.Channel{Name: p.Channel, Fallback: p.Fallback, Send: func(_ context.Context, n outbox.Notice) error {
+		try := string(n.Kind) + ">" + n.Recipient
+		if p.Trouble[n.Recipient] != nil {
+			try += "!"
+		}
+		tries, p.Got = append(tries, try), append(p.Got, n)
+		return p.Trouble[n.Recipient]
+	}})
+	p.OK(err)
+	Equal(p.Site, "the tries", strings.Join(tries, " "), want)
+}
+
+var ErrOutage = errors.New("no route to host")
+
+func (s *Site) JobsLeft() (ids []string) {
+	for _, j := range s.Fake.JobList {
+		ids = append(ids, j.ID)
+	}
+	return ids
+}
+
+func (s *Site) Quote(nodes int, length time.Duration) broker.Quote {
+	s.T.Helper()
+	q, err := s.Broker.Quote(ctx, Alice, broker.Question{Project: "csc000", Nodes: nodes, Duration: length})
+	s.OK(err)
+	return q
+}
+
+func (s *Site) BackUp() string {
+	s.T.Helper()
+	backup, err := s.Options.DB.BackUp(ctx, filepath.Join(testcluster.Dir(s.T), "backup"), s.Now())
+	s.OK(err)
+	return backup.File
+}
+
+// Restore goes on with a new database, as after the loss of the old one. It
+// returns "id:was>now" for each change.
+func (s *Site) Restore(file string) (string, catchup.Result) {
+	s.T.Helper()
+	backup, err := database.Unpack(ctx, file)
+	s.OK(err)
+	defer backup.Close()
+	options := s.Options
+	options.DB = backup.DB
+	b, err := broker.New(options)
+	s.OK(err)
+	s.Fake.AfterWrite = func() { s.T.Errorf("the restore wrote to the scheduler") }
+	result, err := b.CatchUp.Run(ctx, Root, catchup.Options{MadeAt: backup.Backup.MadeAt})
+	s.OK(err)
+	s.Fake.AfterWrite = nil
+
+	db, err := database.OpenAlone(ctx, testcluster.Dir(s.T), "")
+	s.OK(err)
+	s.T.Cleanup(func() { db.Close() })
+	s.OK(db.Restore(ctx, backup))
+	s.Options.DB = db
+	s.Restart()
+	var changes []string
+	for _, c := range result.Changes {
+		changes = append(changes, fmt.Sprintf("%d:%s>%s", c.Reservation, c.Was, c.State))
+	}
+	return strings.Join(changes, " "), result
+}
+
+// Disagreements has a line for each that VerifyLedger finds.
+func (s *Site) Disagreements() string {
+	s.T.Helper()
+	v, err := ledgercheck.Verify(ctx, s.Options.DB, s.Options.Now)
+	s.OK(err)
+	return Listed(v)
+}
+
+func Listed(v *accounting.Verification) string {
+	var lines []string
+	for _, d := range v.Disagreements {
+		lines = append(lines, fmt.Sprintf("%s %s/%d/%d: %s", d.Code, d.Project, d.Reservation, d.Entry, d.Message))
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,192 @@
+package ledgercheck
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"perch/broker/audit"
+	"perch/broker/reservation"
+	"perch/scheduler"
+)
+
+// cause is why the ledger and the scheduler's history differ.
+type cause string
+
+// These follow from the rules of charging.
+const (
+	causeTiming      cause = "timing"
+	causeShortGrant  cause = "short_grant"
+	causeUndone      cause = "undone"
+	causeMadeAgain   cause = "made_again"
+	causeUnconfirmed cause = "unconfirmed"
+	causeReleased    cause = "released"
+	causeLostNodes   cause = "lost_nodes"
+	causeUnseen      cause = "unseen"
+	causeVanished    cause = "vanished"
+	causeCancelFee   cause = "cancel_fee"
+	causeFullBlock   cause = "full_block"
+	causeRefund      cause = "refund"
+	causeNotByPerch  cause = "not_by_perch"
+)
+
+// These call for a correction.
+const (
+	causeOvercharged  cause = "overcharged"
+	causeUndercharged cause = "undercharged"
+	causeNotInHistory cause = "not_in_history"
+	causeNotInLedger  cause = "not_in_ledger"
+	causeAfterBackup  cause = "after_backup"
+	causeMisposted    cause = "misposted"
+)
+
+var (
+	lossActions = []string{"lost_nodes", "unusable", "shortened"}
+	// relevantActions are the audit events that can account for a gap.
+	relevantActions = append([]string{"released", "released_some", "release_when_idle", "vanished", "extended", "restored", "unseen", "resumed"}, lossActions...)
+)
+
+func near(e audit.Event, from, to time.Time) bool {
+	return !e.At.Before(from.Add(-clockSlack)) && !e.At.After(to.Add(clockSlack))
+}
+
+// madeTwice reports whether the scheduler has had more than one reservation for it.
+func (d *evidence) madeTwice() bool {
+	return d.hasEvent(d.RequestedAt, d.End, "vanished") ||
+		slices.ContainsFunc(d.holdings, func(h scheduler.Holding) bool { return h.ID != d.holdings[0].ID })
+}
+
+// peak is the most nodes that were ever its due.
+func (d *evidence) peak() int {
+	most := d.Nodes
+	for _, s := range d.Tracking.Usage {
+		most = max(most, s.Nodes)
+	}
+	// Nodes that were given back at the very start are in no usage.
+	for _, h := range d.holdings {
+		if !h.From.After(d.Start) && h.To.After(d.Start) {
+			most = max(most, h.Nodes)
+		}
+	}
+	return most
+}
+
+func (c *comparison) causeOf(d *evidence, g gap) cause {
+	if g.charged > g.held {
+		switch {
+		case len(d.holdings) == 0:
+			return causeNotInHistory
+		case g.length() <= clockSlack:
+			return causeTiming
+		case !slices.ContainsFunc(d.holdings, func(h scheduler.Holding) bool { return h.From.Before(g.to) }):
+			return causeNotInHistory // only its later part is
+		}
+		return causeOvercharged
+	}
+	why := c.whyFree(d, g)
+	if slices.Contains([]cause{causeVanished, causeLostNodes, causeUndone}, why) && d.learntByRestore(g) {
+		why = causeAfterBackup
+	}
+	// Perch acts at once, and learns of anything else by the next poll.
+	everyday := why == causeReleased || why == causeUnconfirmed || why == causeUndercharged || why == causeAfterBackup
+	if everyday && g.length() <= c.store.Poll+clockSlack {
+		return causeTiming
+	}
+	return why
+}
+
+// whyFree finds the rule by which nodes that the scheduler held were not charged.
+func (c *comparison) whyFree(d *evidence, g gap) cause {
+	switch {
+	case d.State == reservation.Failed && g.held < d.Nodes:
+		return causeShortGrant
+	case d.State == reservation.Approved:
+		return causeUnconfirmed
+	case d.State == reservation.Cancelled || d.Tracking.Confirmed.Handle == "":
+		return causeUndone
+	case d.madeTwice() && (g.from.Before(d.Start) || g.held > d.peak()):
+		return causeMadeAgain
+	case g.held > d.peak():
+		return causeUndercharged
+	case g.from.Before(d.Start):
+		return causeUnconfirmed
+	case g.from.Before(cmp.Or(d.ReleasedAt, d.End)) && d.unseenIn(g):
+		return causeUnseen
+	case d.releasedBy(g):
+		return causeReleased
+	case d.vanishedIn(g):
+		return causeVanished
+	case g.from.Before(d.End) && d.hasEvent(g.from, c.now, lossActions...):
+		return causeLostNodes
+	case g.from.Before(d.End) && d.hasEvent(d.RequestedAt, g.from, "lost_nodes", "unusable"):
+		return causeLostNodes // some are back, and others not yet
+	case !g.from.Before(d.Tracking.Confirmed.End) && d.hasEvent(d.SeenAt, c.now, "extended"):
+		return causeUnconfirmed
+	}
+	return causeUndercharged
+}
+
+// releasedBy reports whether a release had stopped the charge when the gap began.
+func (d *evidence) releasedBy(g gap) bool {
+	whole := !d.ReleasedAt.IsZero() && !g.from.Before(d.ReleasedAt)
+	// A release is recorded after it has asked the scheduler about jobs.
+	recorded := g.from.Add(clockSlack)
+	putOff := d.hasEvent(g.from, recorded, "released")
+	// Once the scheduler has taken a part back, that release accounts for nothing more.
+	part := slices.ContainsFunc(d.events, func(e audit.Event) bool {
+		_, count, _ := strings.Cut(e.Detail, reservation.AndKept)
+		kept, _ := strconv.Atoi(count)
+		return e.Action == "released_some" && near(e, g.from, recorded) && g.held > kept
+	})
+	waiting := g.charged == 0 && g.from.Before(d.End) && d.hasEvent(d.RequestedAt, g.from, "release_when_idle")
+	return whole || part || putOff || waiting
+}
+
+// unseenIn reports whether Perch had lost sight of the scheduler during the gap.
+// Jobs can cut that time into several gaps, of which only the first has the event.
+func (d *evidence) unseenIn(g gap) bool {
+	var last string
+	for _, e := range d.events {
+		if e.At.Before(g.from) {
+			last = e.Action
+		}
+	}
+	return d.hasEvent(g.from, g.to, "unseen", "resumed") || last == "unseen" && !d.hasEvent(g.from, g.to, lossActions...)
+}
+
+// learntByRestore reports whether a restore is the first that befell it since the gap began.
+func (d *evidence) learntByRestore(g gap) bool {
+	i := slices.IndexFunc(d.events, func(e audit.Event) bool { return e.At.After(g.from) })
+	return i >= 0 && d.events[i].Action == "restored"
+}
+
+// vanishedIn reports whether the gap began when it was last seen, before its end.
+func (d *evidence) vanishedIn(g gap) bool {
+	return !d.State.Live() && g.charged == 0 && !g.from.Before(d.SeenAt) && g.from.Before(d.End)
+}
+
+var explanations = map[cause]string{
+	causeTiming:       "Perch and the scheduler noted the same change moments apart",
+	causeShortGrant:   "the scheduler gave fewer nodes than were approved. Such a grant is undone, and is free",
+	causeUndone:       "it had failed or been given up, and the scheduler deleted it only later. That time is free",
+	causeMadeAgain:    "it was made more than once in the scheduler, and only the one that Perch confirmed is charged, from then on",
+	causeUnconfirmed:  "Perch had not seen the scheduler confirm that time, so it is free",
+	causeReleased:     "the charge stops when a release is accepted, or at the last job if it waited for one. The scheduler took the nodes back later, as when it is down",
+	causeLostNodes:    "no job could start on some nodes, as when they are down or under maintenance, or they were taken out of it. They are free from the last poll that saw them",
+	causeUnseen:       "Perch could not see the scheduler, and charged only the nodes that had jobs",
+	causeVanished:     "it was deleted in the scheduler, and is charged only until the last poll that saw it",
+	causeCancelFee:    "it was withdrawn past the cut-off. The fee is for nodes that the scheduler never held",
+	causeFullBlock:    "nodes were released early, and under charge: full_block they are paid for until the end",
+	causeOvercharged:  "it was deleted or cut down in the scheduler while Perch could not see that",
+	causeUndercharged: "it was made larger or longer in the scheduler, or nodes were put back, without Perch",
+	causeNotInHistory: "the history does not have that time. Accounting was off or out of reach then, its records were purged, or a log file is missing",
+	causeAfterBackup:  "that was after the backup that has been restored, so the charge for it was lost",
+	causeMisposted:    "its entries in the ledger do not add up to its usage",
+}
+
+// hasEvent reports whether one of these events lies between two moments, give or take.
+func (d *evidence) hasEvent(from, to time.Time, actions ...string) bool {
+	return slices.ContainsFunc(d.events, func(e audit.Event) bool { return slices.Contains(actions, e.Action) && near(e, from, to) })
+}

@@ -1,0 +1,43 @@
+package observer
+
+import (
+	"context"
+	"slices"
+
+	"perch/broker/access"
+	"perch/scheduler"
+)
+
+// Jobs is the jobs in one reservation, unless the scheduler was silent.
+type Jobs struct {
+	Jobs  []scheduler.Job
+	Known bool
+}
+
+// JobsIn asks the scheduler afresh, before a change's transaction. It never
+// fails: the transaction finds out for itself if the actor has no business here.
+func (o *Observer) JobsIn(ctx context.Context, who access.Actor, id int64) Jobs {
+	r, _, err := o.store.Access.Visible(o.store.DB.Read(ctx), who, id)
+	if err != nil || r.Tracking.Confirmed.Handle == "" || !r.State.Holds() {
+		return Jobs{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	select {
+	case o.jobChecks <- struct{}{}:
+		defer func() { <-o.jobChecks }()
+	case <-ctx.Done():
+		return Jobs{}
+	}
+	jobs, err := o.scheduler.Jobs(ctx)
+	if err == nil {
+		err = o.checkClusterOf(ctx, r)
+	}
+	if err != nil {
+		o.store.Log.Warn("cannot list the jobs of a reservation", "reservation", id, "error", err)
+		return Jobs{}
+	}
+	return Jobs{Known: true, Jobs: slices.DeleteFunc(jobs, func(j scheduler.Job) bool {
+		return j.Reservation != r.Tracking.Confirmed.Handle || j.State == scheduler.Ending
+	})}
+}

@@ -1,0 +1,96 @@
+package observer
+
+import (
+	"context"
+	"time"
+
+	"perch/broker/input"
+	"perch/broker/internal/background"
+	"perch/broker/internal/sets"
+	"perch/broker/reservation"
+	"perch/scheduler"
+)
+
+const (
+	// LimitsLife is how long the site's limits are taken to stay as they were read.
+	LimitsLife = time.Minute
+	// limitsTurn is how long a call waits for others' readings.
+	limitsTurn = 500 * time.Millisecond
+	// mostUsersAsked bounds the search for a user who can run jobs.
+	mostUsersAsked = 10
+)
+
+type limitsKey struct {
+	user  string
+	place scheduler.Place
+}
+
+type limitsRead struct {
+	scheduler.Limits
+	at time.Time
+}
+
+// LimitsOf returns the limits on a user's jobs, as read after notBefore.
+func (o *Observer) LimitsOf(ctx context.Context, user string, place scheduler.Place, notBefore time.Time) (scheduler.Limits, error) {
+	key := limitsKey{user, place}
+	stored, _ := o.knownLimits.Load(key)
+	if known, _ := stored.(limitsRead); known.at.After(notBefore) && !known.at.After(o.store.Clock()) {
+		return known.Limits, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	limits, err := o.scheduler.Limits(ctx, user, place)
+	if err == nil {
+		limits.Barred = input.Storable(limits.Barred)
+		o.knownLimits.Store(key, limitsRead{limits, o.store.Clock()})
+	}
+	return limits, err
+}
+
+// LimitsIn returns the limits on the owner's jobs or, if they allow none, on a guest's who can run some.
+func (o *Observer) LimitsIn(ctx context.Context, r *reservation.Record, qos string, notBefore time.Time) (scheduler.Limits, error) {
+	place := scheduler.Place{Partition: r.Partition, Account: r.Tracking.Account, QOS: qos, Nodes: r.Nodes}
+	if r.State == reservation.Pending {
+		if err := o.store.DB.Read(ctx).Raw("SELECT account FROM projects WHERE handle = ?", r.Project).Scan(&place.Account).Error; err != nil {
+			return scheduler.Limits{}, err
+		}
+	}
+	owners, err := o.LimitsOf(ctx, r.Owner, place, notBefore)
+	if err != nil || owners.Barred == "" {
+		return owners, err
+	}
+	guests := sets.Without(r.Users, []string{r.Owner})
+	for _, guest := range guests[:min(len(guests), mostUsersAsked)] {
+		if limits, err := o.LimitsOf(ctx, guest, place, notBefore); err != nil || limits.Barred == "" {
+			return limits, err
+		}
+	}
+	return owners, nil
+}
+
+// SiteLimits reads the limits for a person's call. If the scheduler does not
+// answer, or many calls ask at once, they stay as they were last read.
+func (o *Observer) SiteLimits(ctx context.Context, r *reservation.Record) scheduler.Limits {
+	return o.LimitsUnder(ctx, r, o.qos)
+}
+
+func (o *Observer) LimitsUnder(ctx context.Context, r *reservation.Record, qos string) scheduler.Limits {
+	if o.RecentlySilent() {
+		return r.Tracking.Limits
+	}
+	select {
+	case o.limitChecks <- struct{}{}:
+		defer func() { <-o.limitChecks }()
+	case <-time.After(limitsTurn):
+		return r.Tracking.Limits
+	}
+	// Calls that come together share a reading, yet an admin's change shows at once.
+	limits, err := o.LimitsIn(ctx, r, qos, o.store.Clock().Add(-time.Second))
+	if background.Warn(ctx, o.store.Log, "cannot read the site's limits", err); err != nil {
+		return r.Tracking.Limits
+	}
+	return limits
+}
+
+// ForgetLimits empties the cache of limits.
+func (o *Observer) ForgetLimits() { o.knownLimits.Clear() }

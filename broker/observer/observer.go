@@ -1,0 +1,128 @@
+// Package observer reads the scheduler for the rest of the broker. It caches snapshots
+// and the site's limits, and bounds how many calls may ask the scheduler at once.
+package observer
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"perch/broker/cluster"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/store"
+	"perch/scheduler"
+)
+
+// Scheduler is the part of a back end that an Observer reads.
+type Scheduler interface {
+	scheduler.Lister
+	scheduler.Quoter
+}
+
+// Observer is safe for concurrent use.
+type Observer struct {
+	store     *store.Store
+	scheduler Scheduler
+	qos       string
+
+	cache       cache
+	knownLimits sync.Map // of limitsKey to limitsRead
+	// These hold a token for each person's call that is asking the scheduler.
+	limitChecks, jobChecks chan struct{}
+}
+
+// New returns an Observer. qos is the one that jobs in reservations ask for.
+func New(st *store.Store, from Scheduler, qos string) *Observer {
+	return &Observer{
+		store: st, scheduler: from, qos: qos, cache: cache{turn: make(chan struct{}, 1)},
+		limitChecks: make(chan struct{}, MaxChecks), jobChecks: make(chan struct{}, MaxChecks),
+	}
+}
+
+// patience is how long a person's call waits for the scheduler.
+const patience = 5 * time.Second
+
+// MaxChecks is how many people's calls may list the jobs at once, so that a
+// runaway script cannot swamp the scheduler.
+const MaxChecks = 4
+
+// Cached never asks the scheduler. It is nil unless the last poll succeeded, give or take a minute.
+func (o *Observer) Cached() *cluster.Snapshot {
+	if snap := o.cache.Load(); snap != nil && o.store.Now().Sub(snap.At).Abs() <= o.store.Poll+time.Minute {
+		return snap
+	}
+	return nil
+}
+
+// Recent returns a look no older than a poll.
+func (o *Observer) Recent(ctx context.Context) (*cluster.Snapshot, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	select {
+	case o.cache.turn <- struct{}{}:
+		defer func() { <-o.cache.turn }()
+	case <-ctx.Done():
+		return nil, refusal.SchedulerSilent()
+	}
+	if snap := o.cache.Load(); snap != nil && o.store.Now().Sub(snap.At).Abs() <= o.store.Poll {
+		return snap, nil
+	}
+	// One reservation is enough to tell the cluster by.
+	var witness []*reservation.Record
+	err := o.store.DB.Read(ctx).Where("state IN ? AND end_at > ?", []reservation.State{reservation.Scheduled, reservation.Active}, o.store.Now().Unix()).Limit(1).Find(&witness).Error
+	if err != nil {
+		return nil, err
+	}
+	snap, err := o.Read(ctx, witness...)
+	if err != nil {
+		o.store.Log.Warn("cannot read the scheduler", "error", err)
+		return nil, refusal.SchedulerSilent()
+	}
+	return snap, nil
+}
+
+// Read reads the scheduler: three listings, however much it holds. It
+// fails if the records belong to another cluster.
+func (o *Observer) Read(ctx context.Context, records ...*reservation.Record) (_ *cluster.Snapshot, err error) {
+	defer func() {
+		if err != nil {
+			o.cache.silentAt.Store(o.store.Now().Unix())
+		}
+	}()
+	nodes, err := o.scheduler.Nodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := o.scheduler.Jobs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reservations, err := o.scheduler.Reservations(ctx)
+	if err != nil {
+		return nil, err
+	}
+	snap := cluster.NewSnapshot(o.store.Now(), reservations, jobs, nodes)
+	if err := o.identify(ctx, snap, records); err != nil {
+		return nil, err
+	}
+	snap.Recovering = snap.At.Sub(time.Unix(o.cache.silentAt.Load(), 0)).Abs() < cluster.RecoveryTime
+	o.cache.Store(snap)
+	return snap, nil
+}
+
+// RecentlySilent reports whether this process's last read of the scheduler failed
+// within a poll, so that nobody should be kept waiting for another.
+func (o *Observer) RecentlySilent() bool {
+	silentAt, snap := time.Unix(o.cache.silentAt.Load(), 0), o.cache.Load()
+	return o.store.Now().Sub(silentAt).Abs() <= o.store.Poll && (snap == nil || silentAt.After(snap.At))
+}
+
+// cache spares the scheduler a read for each quote.
+type cache struct {
+	atomic.Pointer[cluster.Snapshot]
+	turn chan struct{} // one person's call reads at a time
+	// silentAt is the Unix time of the last read that failed.
+	silentAt atomic.Int64
+}

@@ -1,0 +1,6 @@
+package outbox
+
+const (
+	LongestRetry = longestRetry
+	GiveUpAfter  = giveUpAfter
+)

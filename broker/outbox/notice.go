@@ -1,0 +1,142 @@
+package outbox
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"perch/broker/access"
+	"perch/broker/availability"
+	"perch/broker/inspections"
+	"perch/broker/interactive"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/store"
+)
+
+// Notice is something to tell someone, with the facts as they are when it leaves.
+type Notice struct {
+	Kind reservation.NoticeKind
+	// Recipient is a Unix account, or empty for the admins as a group.
+	Recipient string
+	// Admin is whose copy of the group's notice this is, for a Courier with EachAdmin.
+	Admin string
+	// Detail is what happened, in a phrase. It can hold users' text.
+	Detail string
+
+	Reservation *reservation.Reservation
+	Allocation  *interactive.Allocation // set instead, if it concerns an interactive allocation
+	Review      *availability.Review    // set for a request that waits for a decision
+	Job         string                  // the job that was inspected, if any
+	// Inspection is without its report, and nil unless the recipient may read it.
+	Inspection *inspections.Inspection
+}
+
+// noticeOf gathers what a message needs. It reports false for one that is no
+// longer true, or no longer news.
+func (o *Outbox) noticeOf(ctx context.Context, m store.Message) (n Notice, current bool, err error) {
+	n = Notice{Kind: m.Kind, Recipient: m.Recipient, Detail: m.Detail}
+	if admin, ok := strings.CutPrefix(m.Recipient, store.AdminPrefix); ok {
+		n.Recipient, n.Admin = store.Admins, admin
+	}
+	if m.AllocationID != 0 {
+		n.Allocation, current, err = o.sources.Interactive.ForMessage(ctx, m)
+		return n, current, err
+	}
+	var r reservation.Record
+	if err := o.store.DB.Read(ctx).Take(&r, m.ReservationID).Error; err != nil {
+		return n, false, err
+	}
+	now := o.store.Now()
+	if !o.stillTrue(m, &r, now) {
+		return n, false, nil
+	}
+	if repeated, err := o.repeatedLater(ctx, m); repeated || err != nil {
+		return n, false, err
+	}
+	n.Reservation = new(o.sources.Viewer.View(&r, now))
+	switch {
+	case m.InspectionID != 0:
+		return o.withInspection(ctx, n, m.InspectionID)
+	case m.Kind == reservation.NoticeRequested || m.Kind == reservation.NoticeLapsing:
+		review, err := o.sources.Review(ctx, &r)
+		n.Review = &review
+		return n, true, err
+	}
+	return n, true, nil
+}
+
+// stillTrue judges a reminder. A notice of what has happened stays true.
+func (o *Outbox) stillTrue(m store.Message, r *reservation.Record, now time.Time) bool {
+	running := r.State == reservation.Active && now.Before(r.End)
+	// A job that ran since makes it another idle spell, with reminders of its own.
+	idle := running && !r.IdleSince.IsZero() && !r.IdleSince.After(m.CreatedAt) && !r.WhenIdle && !now.Before(r.SnoozedUntil)
+	switch m.Kind {
+	case reservation.NoticeRequested:
+		return r.State == reservation.Pending
+	case reservation.NoticeLapsing:
+		return r.State == reservation.Pending && r.Tracking.Reminded.Lapse && now.Before(r.LapsesAt())
+	case reservation.NoticeStarting:
+		return r.State == reservation.Scheduled && r.Tracking.Reminded.Start && now.Before(r.Start)
+	case reservation.NoticeStarted, reservation.NoticeHang:
+		return running
+	case reservation.NoticeUnusable:
+		return r.Begun(now) && now.Before(r.End) && (r.Tracking.Outage.Nodes > 0 || r.Tracking.Unseen.Lasts())
+	case reservation.NoticeUsable:
+		return running && r.Tracking.Outage.Nodes == 0 && !r.Tracking.Unseen.Lasts()
+	case reservation.NoticeJobWaiting:
+		return running && !r.Tracking.Waiting.StuckSince.IsZero()
+	case reservation.NoticeFinished:
+		return !r.State.Live() // it may have been resumed
+	case reservation.NoticeEnding:
+		return running && r.Tracking.Reminded.End
+	case reservation.NoticeIdle, reservation.NoticeIdleEscalated:
+		return idle
+	case reservation.NoticeAutoRelease:
+		return idle && !r.Tracking.Reminded.WarnedAt.IsZero() && r.ReleaseAfter(o.sources.Reminders) > 0
+	}
+	return true
+}
+
+// repeatedLater reports whether the outbox holds a newer reminder of the same
+// thing, so that the end of an outage brings one and not a heap.
+func (o *Outbox) repeatedLater(ctx context.Context, m store.Message) (bool, error) {
+	var alike []reservation.NoticeKind
+	switch m.Kind {
+	case reservation.NoticeIdle, reservation.NoticeIdleEscalated, reservation.NoticeAutoRelease:
+		alike = []reservation.NoticeKind{reservation.NoticeIdle, reservation.NoticeIdleEscalated, reservation.NoticeAutoRelease}
+	case reservation.NoticeRequested, reservation.NoticeLapsing, reservation.NoticeStarting, reservation.NoticeEnding, reservation.NoticeUnusable, reservation.NoticeUsable:
+		alike = []reservation.NoticeKind{m.Kind}
+	default:
+		return false, nil
+	}
+	var newer []int64
+	err := o.store.DB.Read(ctx).Model(&store.Message{}).Limit(1).
+		Where("channel = ? AND recipient = ? AND id > ? AND reservation_id = ? AND kind IN ?", m.Channel, m.Recipient, m.ID, m.ReservationID, alike).
+		Pluck("id", &newer).Error
+	return len(newer) > 0, err
+}
+
+func (o *Outbox) withInspection(ctx context.Context, n Notice, id int64) (_ Notice, current bool, err error) {
+	var i inspections.Inspection
+	if err := o.store.DB.Read(ctx).Omit("report").Take(&i, id).Error; err != nil {
+		return n, false, err
+	}
+	n.Job = i.Job
+	if _, err := o.sources.Inspections.Readable(o.store.DB.Read(ctx).Omit("report"), access.Actor{Name: n.Recipient}, id); err == nil {
+		n.Inspection = &i
+	} else if refusal.Is(err) {
+		n.Detail = ""
+	} else {
+		return n, false, err
+	}
+	switch n.Kind {
+	case reservation.NoticePreflight:
+		return n, i.Findings || i.State == inspections.Failed, nil
+	case reservation.NoticeHang:
+		var running int64
+		err := o.store.DB.Read(ctx).Model(&reservation.Job{}).Where("reservation_id = ? AND job = ? AND end_at IS NULL", i.Reservation, i.Job).Count(&running).Error
+		return n, running > 0, err
+	}
+	return n, true, nil
+}

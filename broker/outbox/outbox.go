@@ -1,0 +1,261 @@
+// Package outbox delivers the messages that changes have stored. It makes each into a
+// Notice with the present facts, drops those that are no longer true, and retries the rest.
+package outbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/broker/access"
+	"perch/broker/availability"
+	"perch/broker/input"
+	"perch/broker/inspections"
+	"perch/broker/interactive"
+	"perch/broker/policy"
+	"perch/broker/reservation"
+	"perch/broker/store"
+	"perch/internal/database"
+	"perch/internal/text/span"
+)
+
+// Sources is where a notice's facts come from.
+type Sources struct {
+	Viewer      reservation.Viewer
+	Review      func(context.Context, *reservation.Record) (availability.Review, error)
+	Inspections *inspections.Service
+	Interactive *interactive.Service
+	Reminders   policy.Reminders
+}
+
+// Outbox holds the channels. Only the leader delivers.
+type Outbox struct {
+	store    *store.Store
+	sources  Sources
+	channels []Channel
+	// sent holds the messages that have been sent, and are not yet deleted.
+	sent sync.Map
+}
+
+// New returns an Outbox without channels.
+func New(st *store.Store, sources Sources) *Outbox { return &Outbox{store: st, sources: sources} }
+
+const (
+	// The wait after a failure doubles from a second up to longestRetry.
+	longestRetry = 2 * time.Minute
+	// longestPause bounds what a channel can ask for with RetryAfter.
+	longestPause = time.Hour
+	// FallBackAfter is how long a notice waits for its channel when there is
+	// another: idle nodes cost money meanwhile.
+	FallBackAfter = 15 * time.Minute
+	// giveUpAfter outlasts a token that is revoked before a long weekend.
+	giveUpAfter = 7 * span.Day
+
+	sendLimit = time.Minute
+	// sendGrace lets a send that is under way at shutdown finish, so that it is
+	// not made again.
+	sendGrace = 3 * time.Second
+)
+
+// SendError is a courier's word on what to do about a failure.
+type SendError struct {
+	Err error
+	// Permanent: trying again cannot help this notice.
+	Permanent bool
+	// RetryAfter is how long the whole channel is to be left alone.
+	RetryAfter time.Duration
+}
+
+func (e *SendError) Error() string { return e.Err.Error() }
+
+func (e *SendError) Unwrap() error { return e.Err }
+
+// DeliverDue sends until nothing is due, or the channel asks for a pause. Only a
+// recipient's oldest message can be due, which keeps their order; and a round
+// sends one to each, so that nobody waits for another's backlog.
+func (o *Outbox) DeliverDue(ctx context.Context, lease *database.Lease, c Channel) (rest time.Duration, err error) {
+	for {
+		var due []store.Message
+		// A time that no wait can explain was set before the clock was stepped back.
+		now := o.store.Now()
+		err := o.store.DB.Read(ctx).Order("id").
+			Where("id IN (SELECT MIN(id) FROM outbox WHERE channel = ? GROUP BY recipient)", c.Name).
+			Where("attempts = 0 OR due_at <= ? OR due_at > ?", now.Unix(), now.Add(longestPause+time.Second).Unix()).
+			Find(&due).Error
+		if err != nil || len(due) == 0 {
+			return 0, err
+		}
+		for _, m := range due {
+			if err := lease.Check(ctx); err != nil {
+				return 0, err
+			}
+			if rest, err := o.deliver(ctx, c, m); rest > 0 || err != nil {
+				return rest, err
+			}
+		}
+	}
+}
+
+// deliver removes a message only after it has left. So a crash in between sends
+// it twice, and nothing loses it. A database that takes no writes does not repeat it.
+func (o *Outbox) deliver(ctx context.Context, c Channel, m store.Message) (rest time.Duration, err error) {
+	if c.EachAdmin && m.Recipient == store.Admins {
+		_, err := o.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) { return 0, o.copyToEachAdmin(t, m) })
+		return 0, err
+	}
+	n, current, failure := o.noticeOf(ctx, m)
+	if _, left := o.sent.Load(m); left {
+		failure = nil
+	} else if failure == nil && current {
+		sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendLimit)
+		defer cancel()
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(graceAfter(ctx), cancel) })()
+		if failure = c.Send(sending, n); failure == nil {
+			o.sent.Store(m, true)
+		}
+	}
+	if failure != nil && ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+	verdict, ok := errors.AsType[*SendError](failure)
+	if !ok {
+		verdict = &SendError{Err: failure}
+	}
+	rest = min(verdict.RetryAfter, longestPause)
+	_, err = o.store.Change(context.WithoutCancel(ctx), access.Perch, func(t *store.Tx) (int64, error) {
+		if failure == nil {
+			return 0, t.DB.Delete(&m).Error
+		}
+		return 0, o.undelivered(t, c, m, verdict, rest)
+	})
+	if err == nil {
+		o.sent.Delete(m)
+	}
+	return rest, err
+}
+
+// graceAfter is none for a leader that was replaced: its successor sends the notice.
+func graceAfter(ended context.Context) time.Duration {
+	if errors.Is(context.Cause(ended), database.ErrLostLead) {
+		return 0
+	}
+	return sendGrace
+}
+
+// copyToEachAdmin replaces a message for the group.
+func (o *Outbox) copyToEachAdmin(t *store.Tx, m store.Message) error {
+	for _, admin := range t.Access.Admins() {
+		own := m
+		own.ID, own.Recipient = 0, store.AdminPrefix+admin
+		if err := t.DB.Create(&own).Error; err != nil {
+			return err
+		}
+	}
+	return t.DB.Delete(&m).Error
+}
+
+// undelivered hands a message on, gives it up, or puts it off.
+func (o *Outbox) undelivered(t *store.Tx, c Channel, m store.Message, failure *SendError, rest time.Duration) error {
+	log := o.store.Log.With("channel", m.Channel, "kind", m.Kind, "to", m.Addressee(), "reservation", m.ReservationID, "error", failure.Error())
+	age := t.Now.Sub(m.CreatedAt)
+	switch {
+	case c.Fallback != "" && (failure.Permanent || age >= FallBackAfter):
+		log.Info("a notice goes by " + c.Fallback + " instead")
+		m.Channel, m.Attempts = c.Fallback, 0
+	case failure.Permanent || age >= giveUpAfter:
+		log.Warn("gave up on a notice")
+		return giveUp(t, m, failure)
+	default:
+		wait := min(time.Second<<min(m.Attempts, 10), longestRetry)
+		if rest > 0 {
+			wait = rest + time.Second // now is rounded down
+		}
+		log.Warn("a notice will be tried again", "in", wait)
+		m.Attempts, m.DueAt = m.Attempts+1, t.Now.Add(wait)
+	}
+	return t.DB.Save(&m).Error
+}
+
+// giveUp leaves a line in the history, where a user who was never reminded and
+// the admin whom they ask for a refund can both see why.
+func giveUp(t *store.Tx, m store.Message, failure error) error {
+	var project string
+	if err := t.DB.Raw("SELECT project FROM reservations WHERE id = ?", m.ReservationID).Scan(&project).Error; err != nil {
+		return err
+	}
+	detail := fmt.Sprintf("the notice %q did not reach %s by %s: %v", m.Kind, m.Addressee(), m.Channel, failure)
+	if err := t.Audit("undelivered", project, m.ReservationID, input.Storable(detail)); err != nil {
+		return err
+	}
+	return t.DB.Delete(&m).Error
+}
+
+// GiveUpStranded gives up the notices of channels that the site no longer has.
+// They wait a while first, in case the replicas' settings differ only for the moment.
+func (o *Outbox) GiveUpStranded(t *store.Tx) error {
+	const batch = 500 // keeps the transaction quick
+	query := t.DB.Where("created_at <= ?", t.Now.Add(-FallBackAfter).Unix())
+	for _, channel := range o.store.Channels {
+		query = query.Where("channel <> ?", channel)
+	}
+	for _, c := range o.channels {
+		query = query.Where("channel <> ?", c.Name)
+	}
+	var stranded []store.Message
+	if err := query.Order("id").Limit(batch).Find(&stranded).Error; err != nil {
+		return err
+	}
+	for _, m := range stranded {
+		if err := giveUp(t, m, errors.New("the site no longer uses that channel")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Channels lists those that were added.
+func (o *Outbox) Channels() []Channel { return o.channels }
+
+// Channel delivers the notices of one channel.
+type Channel struct {
+	Name string
+	// Send is called for one notice at a time. After an error it is called
+	// again later, unless a *SendError says otherwise. The last error of a
+	// notice that is given up goes into the reservation's history.
+	Send func(context.Context, Notice) error
+	// Fallback, if set, is the channel that takes over what this one cannot deliver.
+	Fallback string
+	// EachAdmin: the channel has no one address for the admins. Each gets a copy
+	// that is tried on its own, so one's trouble neither delays nor repeats another's.
+	EachAdmin bool
+}
+
+// AddChannel has the leader deliver through a courier. Call it before Run.
+func (o *Outbox) AddChannel(c Channel) { o.channels = append(o.channels, c) }
+
+// Backlog is the notices that wait for one channel.
+type Backlog struct {
+	Messages int64
+	Oldest   time.Duration
+}
+
+// Backlogs counts the waiting messages of each channel.
+func (o *Outbox) Backlogs(db *gorm.DB) (map[string]Backlog, error) {
+	var groups []struct {
+		Channel         string
+		Messages, Since int64
+	}
+	err := db.Raw("SELECT channel, count(*) AS messages, min(created_at) AS since FROM outbox GROUP BY channel").Scan(&groups).Error
+	backlogs := map[string]Backlog{}
+	for _, c := range o.channels {
+		backlogs[c.Name] = Backlog{}
+	}
+	for _, group := range groups {
+		backlogs[group.Channel] = Backlog{group.Messages, max(0, o.store.Now().Sub(time.Unix(group.Since, 0)))}
+	}
+	return backlogs, err
+}

@@ -1,0 +1,49 @@
+package policy
+
+import (
+	"errors"
+	"time"
+
+	"perch/internal/text/span"
+)
+
+// Reminders is the configuration's "reminders" section. Zero turns one off.
+type Reminders struct {
+	BeforeLapse span.Span `yaml:"before_lapse"`
+	BeforeStart span.Span `yaml:"before_start"`
+	BeforeEnd   span.Span `yaml:"before_end"`
+
+	IdleAfter span.Span `yaml:"idle_after"`
+	// RepeatEvery is the time between idle reminders; zero is IdleAfter.
+	RepeatEvery span.Span `yaml:"repeat_every"`
+	// LeadsAfter is how many go to the owner alone before the leads get them too.
+	LeadsAfter int `yaml:"leads_after"`
+
+	// ReleaseAfter releases every reservation that has been idle that long.
+	ReleaseAfter span.Span `yaml:"release_after"`
+	// ReleaseWarning is the least time between the warning and the release.
+	ReleaseWarning span.Span `yaml:"release_warning"`
+
+	// HangCheck is the time between deadlock checks of a watched job.
+	HangCheck span.Span `yaml:"hang_check"`
+}
+
+// DefaultReminders are those of a site that has set nothing.
+func DefaultReminders() Reminders {
+	return Reminders{
+		BeforeLapse: span.Span(span.Day), BeforeStart: span.Span(time.Hour), BeforeEnd: span.Span(30 * time.Minute),
+		IdleAfter: span.Span(30 * time.Minute), LeadsAfter: 2, ReleaseWarning: span.Span(10 * time.Minute),
+		HangCheck: span.Span(5 * time.Minute),
+	}
+}
+
+// Validate reports a setting that makes no sense.
+func (c Reminders) Validate() error {
+	if c.LeadsAfter < 0 {
+		return errors.New("reminders.leads_after cannot be negative")
+	}
+	if c.ReleaseWarning == 0 {
+		return errors.New("reminders.release_warning must be more than 0: an automatic release always comes after a warning")
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package projects
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"gorm.io/gorm"
+
+	"perch/accounting"
+	"perch/broker/access"
+	"perch/broker/input"
+	"perch/broker/refusal"
+	"perch/broker/store"
+)
+
+// Grant gives a project more to spend.
+func (s *Service) Grant(ctx context.Context, who access.Actor, project string, amount accounting.Amount, reason string) (accounting.Entry, error) {
+	return s.post(ctx, who, func(t *store.Tx) (accounting.Entry, error) {
+		p, err := s.LoadFor(t.DB, who, project, access.Admin)
+		if err == nil && amount <= 0 {
+			err = refusal.Invalidf("a grant must be more than 0").WithHint("to take some back, make an adjustment")
+		}
+		return accounting.Entry{Project: p.Handle, Kind: accounting.Grant, Amount: amount, Reason: reason}, cmp.Or(err, input.CheckText("reason", reason))
+	})
+}
+
+// Adjust corrects what a project was granted, up or down.
+func (s *Service) Adjust(ctx context.Context, who access.Actor, project string, amount accounting.Amount, reason string) (accounting.Entry, error) {
+	return s.post(ctx, who, func(t *store.Tx) (accounting.Entry, error) {
+		p, err := s.LoadFor(t.DB, who, project, access.Admin)
+		if err == nil && amount == 0 {
+			err = refusal.Invalidf("an adjustment of 0 changes nothing")
+		}
+		return accounting.Entry{Project: p.Handle, Kind: accounting.Adjustment, Amount: amount, Reason: reason},
+			cmp.Or(err, input.NeedReason(reason, "it appears on the project's statement"))
+	})
+}
+
+// Refund gives back part of what a reservation has been charged or, if amount
+// is zero, all that has not been refunded yet. That may also be given as it is
+// shown, rounded up. Its charge must have stopped.
+func (s *Service) Refund(ctx context.Context, who access.Actor, id int64, amount accounting.Amount, reason string) (accounting.Entry, error) {
+	return s.post(ctx, who, func(t *store.Tx) (e accounting.Entry, err error) {
+		if err := cmp.Or(t.Access.NeedAdmin(who, "refund"), input.NeedReason(reason, "it appears on the project's statement")); err != nil {
+			return e, err
+		}
+		r, _, err := t.Access.Visible(t.DB, who, id)
+		if err != nil {
+			return e, err
+		}
+		if r.State.Live() {
+			return e, r.WrongState("refunded").WithHint("its charge is not final: refund it once it is over")
+		}
+		posted, err := accounting.In(t.DB).Posted(id)
+		if err != nil {
+			return e, err
+		}
+		left := posted.Charges - posted.Refunds
+		if left <= 0 {
+			return e, refusal.Invalidf("nothing is left to refund of reservation %d: %s %s were charged, and %s refunded", id, posted.Charges, t.Policy.Unit, posted.Refunds)
+		}
+		if amount == 0 || amount > left && amount == left.Rounded() {
+			amount = left
+		}
+		if amount < 0 || amount > left {
+			return e, refusal.Invalidf("a refund must be more than 0 and at most the %s %s of reservation %d that are charged and not yet refunded", left, t.Policy.Unit, id)
+		}
+		return accounting.Entry{Project: r.Project, Kind: accounting.Refund, Amount: amount, Reservation: id, Reason: reason}, nil
+	})
+}
+
+// post appends the entry that draft returns, and audits it.
+func (s *Service) post(ctx context.Context, who access.Actor, draft func(*store.Tx) (accounting.Entry, error)) (accounting.Entry, error) {
+	id, err := s.store.Change(ctx, who, func(t *store.Tx) (int64, error) {
+		e, err := draft(t)
+		if err != nil {
+			return 0, err
+		}
+		e.Actor, e.PostedAt = who.Name, t.Now
+		if err := accounting.In(t.DB).Post(&e); err != nil {
+			return 0, err
+		}
+		return e.ID, t.Audit(string(e.Kind), e.Project, e.Reservation, describeEntry(e, t.Policy.Unit))
+	})
+	if err != nil {
+		return accounting.Entry{}, err
+	}
+	return accounting.In(s.store.DB.Read(ctx)).Entry(id)
+}
+
+// describeEntry words an entry for the audit trail. VerifyLedger needs the amount first.
+func describeEntry(e accounting.Entry, unit string) string {
+	detail := fmt.Sprintf("%s %s", e.Amount, unit)
+	if e.Reason != "" {
+		detail += ": " + e.Reason
+	}
+	return detail
+}
+
+// liveBalance moves what running reservations have used since their last
+// posting from held to charged. db must be a snapshot.
+func (s *Service) liveBalance(db *gorm.DB, project string) (balance accounting.Balance, burnRate accounting.Amount, err error) {
+	ledger, now := accounting.In(db), s.store.Now()
+	if balance, err = ledger.Balance(project); err != nil {
+		return balance, 0, err
+	}
+	running, err := store.Charging(db, project, now)
+	if err != nil {
+		return balance, 0, err
+	}
+	for _, r := range running {
+		posted, err := ledger.Posted(r.ID)
+		if err != nil {
+			return balance, 0, err
+		}
+		v := r.Charges(now)
+		balance.Charged += v.Charged - posted.Charges
+		balance.Held -= v.Charged - posted.Charges
+		burnRate += v.BurnRate
+	}
+	return balance, burnRate, nil
+}

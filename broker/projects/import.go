@@ -1,0 +1,232 @@
+package projects
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"perch/accounting"
+	"perch/broker/access"
+	"perch/broker/input"
+	"perch/broker/nextstep"
+	"perch/broker/policy"
+	"perch/broker/refusal"
+	"perch/broker/store"
+)
+
+// The limits of one import keep its transaction, for which every other change
+// waits, to a few seconds.
+const (
+	maxImportedProjects = 20_000
+	maxImportedMembers  = 200_000
+	maxImportedGrants   = 40_000
+	maxImportFaults     = 20
+)
+
+// Import is what another system says of some projects. Others are left alone.
+type Import struct {
+	// Source names that system, for statements and the audit trail.
+	Source string
+	// Unit, if set, is that of the amounts, and must be the site's.
+	Unit     string
+	Projects []ImportedProject
+
+	DryRun bool
+	// Without these an import only adds.
+	RemoveMembers, DemoteLeads, LowerGrants bool
+	// OnTop grants an allocation with a new name though one that was imported
+	// earlier is not listed. Otherwise the two might be the same, and it is refused.
+	OnTop bool
+}
+
+// ImportedProject is a project as its source has it. An empty title or account
+// leaves the present one.
+type ImportedProject struct {
+	Spec
+	Grants []ImportedGrant
+}
+
+// ImportedGrant is the whole of one allocation. Only the part that no import
+// has granted yet is granted.
+type ImportedGrant struct {
+	// Allocation tells a project's allocations apart, whatever their source. It
+	// ignores case, and may be empty.
+	Allocation string
+	Amount     accounting.Amount
+}
+
+// ImportResult is what an import changes.
+type ImportResult struct {
+	Changes   []ProjectChange // by handle
+	Unchanged int
+	// Notes say what was left undone, or deserves a look.
+	Notes []string
+}
+
+// ProjectChange is what an import changes of one project. What stays is empty.
+type ProjectChange struct {
+	Handle         string
+	Created        bool
+	Title, Account string
+	// NewLeads may have been plain members.
+	NewMembers, NewLeads, Demoted, Removed []string
+	Grants                                 []GrantChange
+	// Reservations are the open ones whose owners are removed.
+	Reservations []Disposal
+
+	departures []departure
+}
+
+// Disposal is a reservation that is handed to a member or, if none is named, released.
+type Disposal struct {
+	ID              int64
+	Owner, HandedTo string
+}
+
+// GrantChange takes what is granted of an allocation from one total to another.
+type GrantChange struct {
+	Allocation string
+	From, To   accounting.Amount
+}
+
+// Import brings projects, members and grants into line with another system's,
+// in one transaction. A repeat changes nothing.
+func (s *Service) Import(ctx context.Context, who access.Actor, in Import) (ImportResult, error) {
+	if err := cmp.Or(s.store.Access.NeedAdmin(who, "import"), in.checkSize(), s.checkSource(in)); err != nil {
+		return ImportResult{}, err
+	}
+	var err error
+	if in.Projects, err = cleanImported(in.Projects); err != nil {
+		return ImportResult{}, err
+	}
+	// Most runs from cron find nothing to do, and so need keep no writer waiting.
+	var result ImportResult
+	err = s.store.DB.Snapshot(ctx, func(db *gorm.DB) (err error) {
+		result, _, err = planImport(db, in, s.store.Now())
+		return err
+	})
+	if err != nil || in.DryRun || len(result.Changes) == 0 {
+		return result, err
+	}
+	// Only what differed is planned again while writers wait. For the other
+	// projects, the import took place at the snapshot.
+	total, notes := len(in.Projects), result.Notes
+	in.Projects = slices.DeleteFunc(in.Projects, func(p ImportedProject) bool { return !result.changes(p.Handle) })
+	result = ImportResult{} // if who.Key has been seen
+	_, err = s.store.Change(ctx, who, func(t *store.Tx) (_ int64, err error) {
+		var before storedProjects
+		if result, before, err = planImport(t.DB, in, t.Now); err != nil || len(result.Changes) == 0 {
+			return 0, err
+		}
+		return 0, applyImport(t, in.Source, before, result.Changes)
+	})
+	return ImportResult{result.Changes, total - len(result.Changes), notes}, err
+}
+
+func (r ImportResult) changes(handle string) bool {
+	_, found := slices.BinarySearchFunc(r.Changes, handle, func(c ProjectChange, handle string) int { return strings.Compare(c.Handle, handle) })
+	return found
+}
+
+func (in Import) checkSize() error {
+	var members, grants int
+	for _, p := range in.Projects {
+		members += len(p.Members) + len(p.Leads)
+		grants += len(p.Grants)
+	}
+	if len(in.Projects) > maxImportedProjects || members > maxImportedMembers || grants > maxImportedGrants {
+		return refusal.New(refusal.Invalid, "too_large", "an import holds at most %d projects, %d memberships and %d grants, and this one has %d, %d and %d",
+			maxImportedProjects, maxImportedMembers, maxImportedGrants, len(in.Projects), members, grants).
+			Suggest(nextstep.Step{Action: nextstep.ImportInParts})
+	}
+	return nil
+}
+
+var unitSpelling = strings.NewReplacer(" ", "", "-", "", "_", "")
+
+func (s *Service) checkSource(in Import) error {
+	bare := func(unit string) string { return strings.TrimSuffix(unitSpelling.Replace(strings.ToLower(unit)), "s") }
+	if in.Unit != "" && bare(in.Unit) != bare(s.store.Policy.Unit) {
+		return refusal.New(refusal.Invalid, "other_unit", "the amounts are in %.80s, and this site grants %s", in.Unit, s.store.Policy.Unit).
+			Suggest(nextstep.Step{Action: nextstep.ImportWithDivisor})
+	}
+	if strings.TrimSpace(in.Source) == "" {
+		return refusal.Invalidf("an import must name its source: it appears on the projects' statements")
+	}
+	return input.CheckText("source", in.Source)
+}
+
+// Check returns the first fault that Import would find in the project, so that
+// whoever reads a source can say where in it the fault is.
+func (p ImportedProject) Check() error {
+	_, err := p.clean()
+	return err
+}
+
+// clean folds case and sorts. Its Members include the Leads.
+func (p ImportedProject) clean() (_ ImportedProject, err error) {
+	if p.Handle, err = input.CleanHandle(p.Handle); err != nil {
+		return p, err
+	}
+	if p.Members, err = input.CleanUsers(slices.Concat(p.Members, p.Leads), input.MaxMembers); err != nil {
+		return p, err
+	}
+	if p.Grants, err = cleanGrants(p.Grants); err != nil {
+		return p, err
+	}
+	return p, cmp.Or(input.CheckText("title", p.Title), input.CheckAccount(p.Account))
+}
+
+func cleanGrants(grants []ImportedGrant) ([]ImportedGrant, error) {
+	clean, seen := make([]ImportedGrant, len(grants)), map[string]bool{}
+	for i, g := range grants {
+		if err := input.CheckText("allocation's name", g.Allocation); err != nil {
+			return nil, err
+		}
+		g.Allocation = strings.ToLower(strings.Join(strings.Fields(g.Allocation), " "))
+		switch {
+		case len(g.Allocation) > input.MaxName:
+			return nil, refusal.Invalidf("the allocation's name %.80q is longer than %d bytes", g.Allocation, input.MaxName)
+		case g.Amount < 0 || g.Amount > accounting.MaxAmount:
+			return nil, refusal.Invalidf("an allocation must be from 0 to %s, not %s", accounting.MaxAmount, g.Amount)
+		case seen[g.Allocation]:
+			return nil, refusal.Invalidf("%s is listed twice", allocationName(g.Allocation))
+		}
+		clean[i], seen[g.Allocation] = g, true
+	}
+	slices.SortFunc(clean, func(a, b ImportedGrant) int { return strings.Compare(a.Allocation, b.Allocation) })
+	return clean, nil
+}
+
+func allocationName(name string) string {
+	if name == "" {
+		return "the allocation"
+	}
+	return "allocation " + name
+}
+
+// cleanImported returns the projects by handle, or the faults of several at once.
+func cleanImported(projects []ImportedProject) ([]ImportedProject, error) {
+	var faults []policy.Violation
+	clean, seen := make([]ImportedProject, len(projects)), map[string]bool{}
+	for i, given := range projects {
+		p, err := given.clean()
+		if err == nil && seen[p.Handle] {
+			err = refusal.Invalidf("it is listed twice")
+		}
+		if err != nil && len(faults) < maxImportFaults {
+			what, _, _ := strings.Cut(err.Error(), "\n")
+			faults = append(faults, policy.Violation{Code: "invalid", Message: fmt.Sprintf("project %.80q: %s", given.Handle, what)})
+		}
+		clean[i], seen[p.Handle] = p, true
+	}
+	if len(faults) > 0 {
+		return nil, refusal.ForViolations(faults)
+	}
+	slices.SortFunc(clean, func(a, b ImportedProject) int { return strings.Compare(a.Handle, b.Handle) })
+	return clean, nil
+}

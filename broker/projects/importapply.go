@@ -1,0 +1,127 @@
+package projects
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize/english"
+	"gorm.io/gorm/clause"
+
+	"perch/accounting"
+	"perch/broker/audit"
+	"perch/broker/store"
+	"perch/internal/database"
+)
+
+// importWriter writes an import in few statements, so that its transaction stays short.
+type importWriter struct {
+	*store.Tx
+	source string
+	events []audit.Event
+}
+
+// applyImport leaves the same audit events as the changes would if made by
+// hand, and one for the whole.
+func applyImport(t *store.Tx, source string, before storedProjects, changes []ProjectChange) error {
+	w := &importWriter{Tx: t, source: source}
+	if err := w.writeProjects(before, changes); err != nil {
+		return err
+	}
+	if err := w.writeMembers(before, changes); err != nil {
+		return err
+	}
+	if err := w.writeGrants(changes); err != nil {
+		return err
+	}
+	w.addEvent("imported", "", fmt.Sprintf("from %s: %s changed", source, english.Plural(len(changes), "project", "")))
+	if err := database.CreateAll(t.DB, w.events); err != nil {
+		return err
+	}
+	for _, c := range changes {
+		for _, d := range c.departures {
+			if err := depart(t, d); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *importWriter) addEvent(action, project, detail string) {
+	w.events = append(w.events, w.AuditEvent(action, project, 0, detail))
+}
+
+func (w *importWriter) writeProjects(before storedProjects, changes []ProjectChange) error {
+	var rows []Project
+	for _, c := range changes {
+		was := before[c.Handle]
+		p := Project{Handle: c.Handle, Title: cmp.Or(c.Title, was.Title), Account: cmp.Or(c.Account, was.Account), CreatedAt: w.Now}
+		switch {
+		case c.Created:
+			w.addEvent("project_created", c.Handle, p.Title)
+		case c.edits():
+			w.addEvent("project_edited", c.Handle, p.describe())
+		default:
+			continue
+		}
+		rows = append(rows, p)
+	}
+	keepCreated := clause.OnConflict{Columns: []clause.Column{{Name: "handle"}}, DoUpdates: clause.AssignmentColumns([]string{"title", "account"})}
+	return database.CreateAll(w.DB.Clauses(keepCreated), rows)
+}
+
+// writeMembers deletes those whose role changes and adds them anew, since an
+// INSERT that need not look for a conflict is quicker.
+func (w *importWriter) writeMembers(before storedProjects, changes []ProjectChange) error {
+	var leavers [][]any
+	for _, c := range changes {
+		for _, user := range slices.Concat(c.Removed, c.Demoted, c.NewLeads) {
+			if before[c.Handle].members.has(user) {
+				leavers = append(leavers, []any{c.Handle, user})
+			}
+		}
+	}
+	if err := database.DeleteIn(w.DB, "members", "project, username", leavers); err != nil {
+		return err
+	}
+	var rows []membership
+	for _, c := range changes {
+		if !c.changesMembers() {
+			continue
+		}
+		diff := memberDiff{members: slices.Concat(c.NewMembers, c.Demoted), leads: c.NewLeads, removed: c.Removed}
+		rows = append(rows, diff.rows(c.Handle)...)
+		w.addEvent("members_changed", c.Handle, diff.describe())
+	}
+	return database.CreateAll(w.DB, rows)
+}
+
+func (w *importWriter) writeGrants(changes []ProjectChange) error {
+	var totals []importedGrant
+	var entries []accounting.Entry
+	for _, c := range changes {
+		for _, g := range c.Grants {
+			e := w.entry(c.Handle, g)
+			entries = append(entries, e)
+			totals = append(totals, importedGrant{c.Handle, g.Allocation, g.To})
+			w.addEvent(string(e.Kind), c.Handle, describeEntry(e, w.Policy.Unit))
+		}
+	}
+	if err := database.CreateAll(w.DB.Clauses(clause.OnConflict{UpdateAll: true}), totals); err != nil {
+		return err
+	}
+	return accounting.In(w.DB).PostGrants(entries)
+}
+
+func (w *importWriter) entry(project string, g GrantChange) accounting.Entry {
+	e := accounting.Entry{Project: project, Kind: accounting.Grant, Amount: g.To - g.From, Actor: w.Who.Name, PostedAt: w.Now,
+		Reason: fmt.Sprintf("imported from %s: %s is %s", w.source, allocationName(g.Allocation), g.To)}
+	if g.From != 0 {
+		e.Reason += ", and was " + g.From.String()
+	}
+	if e.Amount < 0 {
+		e.Kind = accounting.Adjustment
+	}
+	return e
+}

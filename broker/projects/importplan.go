@@ -1,0 +1,223 @@
+package projects
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/accounting"
+	"perch/broker/internal/sets"
+	"perch/broker/nextstep"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/store"
+	"perch/internal/database"
+)
+
+// importedGrant is how much of an allocation imports have granted so far.
+type importedGrant struct {
+	Project    string `gorm:"primaryKey"`
+	Allocation string `gorm:"primaryKey"`
+	Amount     accounting.Amount
+}
+
+// planImport works out the changes, and makes none. The projects must be clean.
+func planImport(db *gorm.DB, in Import, now time.Time) (result ImportResult, before storedProjects, err error) {
+	handles := make([]string, len(in.Projects))
+	for i, p := range in.Projects {
+		handles[i] = p.Handle
+	}
+	if before, err = loadStored(db, handles); err != nil {
+		return result, nil, err
+	}
+	if !in.OnTop {
+		if err := before.checkNames(in.Projects); err != nil {
+			return result, nil, err
+		}
+	}
+	open := map[string][]*reservation.Record{}
+	if in.RemoveMembers {
+		all, err := store.OpenReservations(db, now)
+		if err != nil {
+			return result, nil, err
+		}
+		for _, r := range all {
+			open[r.Project] = append(open[r.Project], r)
+		}
+	}
+	for _, want := range in.Projects {
+		have, exists := before[want.Handle]
+		c := ProjectChange{Handle: want.Handle, Created: !exists}
+		if want.Title != have.Title {
+			c.Title = want.Title
+		}
+		if want.Account != have.Account {
+			c.Account = want.Account
+		}
+		if c.planMembers(in, have, want); c.changesMembers() {
+			after := MemberChange{Members: c.NewMembers, Leads: c.NewLeads, Demote: c.Demoted, Remove: c.Removed}.applyTo(have.members)
+			if err := after.checkCase(c.Handle, have.members); err != nil {
+				return ImportResult{}, nil, err
+			}
+			c.planReservations(open[c.Handle], after)
+			result.Notes = append(result.Notes, c.departureNotes()...)
+		}
+		notes, err := c.planGrants(in, have, want)
+		if err != nil {
+			return ImportResult{}, nil, err
+		}
+		result.Notes = append(result.Notes, notes...)
+		if c.Created || c.edits() || c.changesMembers() || len(c.Grants) > 0 {
+			result.Changes = append(result.Changes, c)
+		} else {
+			result.Unchanged++
+		}
+	}
+	return result, before, nil
+}
+
+// checkNames refuses what may be an old allocation under a new name, as when a
+// source gains a column of ids, or a spreadsheet respells a date.
+func (all storedProjects) checkNames(projects []ImportedProject) error {
+	var doubts []string
+	for _, want := range projects {
+		unlisted := maps.Clone(all[want.Handle].imported)
+		var fresh []string
+		for _, g := range want.Grants {
+			if _, known := unlisted[g.Allocation]; !known && g.Amount > 0 {
+				fresh = append(fresh, g.Allocation)
+			}
+			delete(unlisted, g.Allocation)
+		}
+		maps.DeleteFunc(unlisted, func(_ string, granted accounting.Amount) bool { return granted == 0 })
+		if len(fresh) > 0 && len(unlisted) > 0 {
+			doubts = append(doubts, fmt.Sprintf("%s has %s, and is to get %s", want.Handle, allocationNames(slices.Sorted(maps.Keys(unlisted))), allocationNames(fresh)))
+		}
+	}
+	if len(doubts) == 0 {
+		return nil
+	}
+	if len(doubts) > maxImportFaults {
+		doubts = append(doubts[:maxImportFaults], fmt.Sprintf("and %d more", len(doubts)-maxImportFaults))
+	}
+	return refusal.New(refusal.Conflict, "allocation_renamed", "nothing was imported, since one allocation might be granted under two names: %s", strings.Join(doubts, "; ")).
+		Suggest(nextstep.Step{Action: nextstep.ImportOnTop})
+}
+
+func allocationNames(names []string) string {
+	shown := make([]string, len(names))
+	for i, name := range names {
+		if shown[i] = strconv.Quote(name); name == "" {
+			shown[i] = "one without a name"
+		}
+	}
+	return fmt.Sprintf("%.200s", strings.Join(shown, ", "))
+}
+
+func (c *ProjectChange) edits() bool { return c.Title != "" || c.Account != "" }
+
+func (c *ProjectChange) changesMembers() bool {
+	return len(c.NewMembers)+len(c.NewLeads)+len(c.Demoted)+len(c.Removed) > 0
+}
+
+func (c *ProjectChange) planMembers(in Import, have stored, want ImportedProject) {
+	leads := sets.Of(want.Leads)
+	for _, user := range want.Members {
+		switch wasLead, wasMember := have.members[user]; {
+		case leads[user] && !wasLead:
+			c.NewLeads = append(c.NewLeads, user)
+		case !wasMember:
+			c.NewMembers = append(c.NewMembers, user)
+		case wasLead && !leads[user] && in.DemoteLeads:
+			c.Demoted = append(c.Demoted, user)
+		}
+	}
+	if in.RemoveMembers {
+		c.Removed = sets.Without(have.members.all(), want.Members)
+	}
+}
+
+// planReservations hands each reservation of those removed to a member who uses
+// it already, or else to a lead. Where there is neither, it is released.
+func (c *ProjectChange) planReservations(open []*reservation.Record, after memberRoles) {
+	c.departures = departures(open, c.Removed, after)
+	for i, d := range c.departures {
+		if !d.ownerLeaves() {
+			continue
+		}
+		using := slices.DeleteFunc(slices.Clone(d.Users), func(user string) bool { return !after.has(user) })
+		if heirs := append(using, after.leads()...); len(heirs) > 0 {
+			c.departures[i].heir = heirs[0]
+		}
+		c.Reservations = append(c.Reservations, Disposal{d.ID, d.Owner, c.departures[i].heir})
+	}
+}
+
+// departureNotes say what becomes of the jobs of those removed, also in others' reservations.
+func (c *ProjectChange) departureNotes() (notes []string) {
+	for _, d := range c.departures {
+		notes = append(notes, fmt.Sprintf("reservation %d of %s is closed to %s: their running jobs run on, and any others in it are cancelled, new ones too",
+			d.ID, c.Handle, strings.Join(d.users, ", ")))
+	}
+	return notes
+}
+
+func (c *ProjectChange) planGrants(in Import, have stored, want ImportedProject) (notes []string, err error) {
+	granted, elsewhere, anyNew := have.Granted, have.Granted, false
+	for _, g := range want.Grants {
+		so, known := have.imported[g.Allocation]
+		elsewhere -= so
+		if g.Amount < so && !in.LowerGrants {
+			notes = append(notes, fmt.Sprintf("%s: %s is down to %s, and keeps the %s that were granted; --lower-grants takes the difference back",
+				c.Handle, allocationName(g.Allocation), g.Amount, so))
+		} else if g.Amount != so {
+			c.Grants = append(c.Grants, GrantChange{g.Allocation, so, g.Amount})
+			anyNew = anyNew || !known
+			if granted += g.Amount - so; max(granted, -granted) > accounting.MaxAmount {
+				return nil, refusal.Invalidf("%s: %v", c.Handle, accounting.ErrTooLarge)
+			}
+		}
+	}
+	if anyNew && elsewhere > 0 {
+		notes = append(notes, fmt.Sprintf("%s: its grant comes on top of %s that it was given by hand or under another allocation's name", c.Handle, elsewhere))
+	}
+	return notes, nil
+}
+
+// stored is a project before an import.
+type stored struct {
+	Project
+	members  memberRoles
+	imported map[string]accounting.Amount
+}
+
+// storedProjects has, by handle, those of an import's projects that exist.
+type storedProjects map[string]stored
+
+func loadStored(db *gorm.DB, handles []string) (storedProjects, error) {
+	projects, noProjects := database.FindIn[Project](db, "handle", handles)
+	members, noMembers := database.FindIn[membership](db, "project", handles)
+	grants, noGrants := database.FindIn[importedGrant](db, "project", handles)
+	balances, noBalances := accounting.In(db).Balances(handles)
+	if err := errors.Join(noProjects, noMembers, noGrants, noBalances); err != nil {
+		return nil, err
+	}
+	all := storedProjects{}
+	for _, p := range projects {
+		p.Balance = balances[p.Handle]
+		all[p.Handle] = stored{p, memberRoles{}, map[string]accounting.Amount{}}
+	}
+	for _, m := range members {
+		all[m.Project].members[m.Username] = m.IsLead
+	}
+	for _, g := range grants {
+		all[g.Project].imported[g.Allocation] = g.Amount
+	}
+	return all, nil
+}

@@ -1,0 +1,195 @@
+// Package projects owns projects: their members, their funds, imports from other
+// systems, and what becomes of a member's reservations when they leave.
+package projects
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"perch/accounting"
+	"perch/broker/access"
+	"perch/broker/input"
+	"perch/broker/nextstep"
+	"perch/broker/refusal"
+	"perch/broker/store"
+)
+
+// Service reads and changes projects.
+type Service struct {
+	store *store.Store
+	await func(ctx context.Context, who access.Actor, reservations []int64)
+}
+
+// New returns a Service. await waits a moment for the scheduler to confirm changes to reservations.
+func New(st *store.Store, await func(ctx context.Context, who access.Actor, reservations []int64)) *Service {
+	return &Service{store: st, await: await}
+}
+
+// Project is who pays.
+type Project struct {
+	Handle string `gorm:"primaryKey"`
+	Title  string
+	// Account, if set, is the scheduler account to which its reservations, and
+	// so the jobs in them, are bound.
+	Account   string
+	CreatedAt time.Time `gorm:"serializer:epoch;autoCreateTime:false"`
+
+	Members []string `gorm:"-"` // sorted, the leads included
+	Leads   []string `gorm:"-"`
+	// WithoutAccount is set by a change: the new members who are no Unix accounts.
+	WithoutAccount []string `gorm:"-"`
+	// Balance counts running reservations up to this moment.
+	accounting.Balance `gorm:"-"`
+	BurnRate           accounting.Amount `gorm:"-"` // the cost of each further hour
+}
+
+// describe words what can be edited, for the audit trail.
+func (p Project) describe() string { return fmt.Sprintf("title %q, account %q", p.Title, p.Account) }
+
+func (s *Service) withDetails(ctx context.Context, p Project) (Project, error) {
+	err := s.store.DB.Snapshot(ctx, func(db *gorm.DB) (err error) {
+		members, err := membersOf(db, p.Handle)
+		if err != nil {
+			return err
+		}
+		p.Members, p.Leads = members.all(), members.leads()
+		p.Balance, p.BurnRate, err = s.liveBalance(db, p.Handle)
+		return err
+	})
+	return p, err
+}
+
+func Load(db *gorm.DB, handle string) (Project, error) {
+	clean, err := input.CleanHandle(handle)
+	if err != nil {
+		return Project{}, err
+	}
+	var found []Project
+	if err := db.Where("handle = ?", clean).Find(&found).Error; err != nil {
+		return Project{}, err
+	}
+	if len(found) == 0 {
+		return Project{}, refusal.New(refusal.NotFound, "not_found", "there is no project %s", clean).Suggest(nextstep.Step{Action: nextstep.ListProjects})
+	}
+	return found[0], nil
+}
+
+// LoadFor loads a project for someone who has at least that role in it.
+func (s *Service) LoadFor(db *gorm.DB, who access.Actor, handle string, need access.Role) (Project, error) {
+	p, err := Load(db, handle)
+	if err != nil {
+		return p, err
+	}
+	have, err := s.store.Access.RoleIn(db, p.Handle, who.Name)
+	switch {
+	case err != nil || have >= need:
+		return p, err
+	case need == access.Member:
+		return p, refusal.Forbiddenf("%s is not a member of %s", who.Name, p.Handle).WithHint("ask one of its leads, or an admin, to add you")
+	case need == access.Lead:
+		return p, refusal.Forbiddenf("only a lead of %s or an admin can do that, and %s is neither", p.Handle, who.Name)
+	}
+	return p, s.store.Access.NeedAdmin(who, "do that")
+}
+
+// Spec is a project to be made. Leads are members too.
+type Spec struct {
+	Handle, Title, Account string
+	Members, Leads         []string
+}
+
+// Create makes a project with nothing to spend. Its members' accounts may
+// be still to come.
+func (s *Service) Create(ctx context.Context, who access.Actor, n Spec) (Project, error) {
+	handle, err := input.CleanHandle(n.Handle)
+	users, badUser := input.CleanUsers(slices.Concat(n.Members, n.Leads), input.MaxMembers)
+	if err := cmp.Or(s.store.Access.NeedAdmin(who, "create a project"), err, input.CheckText("title", n.Title), input.CheckAccount(n.Account), badUser); err != nil {
+		return Project{}, err
+	}
+	unknown, err := s.store.Access.UnknownAccounts(ctx, users)
+	if err != nil {
+		return Project{}, err
+	}
+	_, err = s.store.Change(ctx, who, func(t *store.Tx) (int64, error) {
+		p := Project{Handle: handle, Title: n.Title, Account: n.Account, CreatedAt: t.Now}
+		made := t.DB.Clauses(clause.OnConflict{DoNothing: true}).Create(&p)
+		if made.Error != nil {
+			return 0, made.Error
+		}
+		if made.RowsAffected == 0 {
+			return 0, refusal.New(refusal.Conflict, "exists", "the project %s exists already", handle).WithHint("change that one, or choose another handle")
+		}
+		if err := t.Audit("project_created", handle, 0, n.Title); err != nil {
+			return 0, err
+		}
+		_, err := changeMembers(t, handle, MemberChange{Members: n.Members, Leads: n.Leads})
+		return 0, err
+	})
+	if err != nil {
+		return Project{}, err
+	}
+	p, err := s.Get(ctx, who, handle)
+	p.WithoutAccount = unknown
+	return p, err
+}
+
+// Edit changes what is not nil. A new account binds later approvals only.
+func (s *Service) Edit(ctx context.Context, who access.Actor, handle string, title, account *string) (Project, error) {
+	_, err := s.store.Change(ctx, who, func(t *store.Tx) (int64, error) {
+		p, err := s.LoadFor(t.DB, who, handle, access.Admin)
+		if err != nil {
+			return 0, err
+		}
+		if newTitle, newAccount := input.Update(&p.Title, title), input.Update(&p.Account, account); !newTitle && !newAccount {
+			return 0, nil
+		}
+		if err := cmp.Or(input.CheckText("title", p.Title), input.CheckAccount(p.Account)); err != nil {
+			return 0, err
+		}
+		if err := t.DB.Save(&p).Error; err != nil {
+			return 0, err
+		}
+		return 0, t.Audit("project_edited", p.Handle, 0, p.describe())
+	})
+	if err != nil {
+		return Project{}, err
+	}
+	return s.Get(ctx, who, handle)
+}
+
+// Get returns a project with its members and its balance.
+func (s *Service) Get(ctx context.Context, who access.Actor, handle string) (Project, error) {
+	p, err := s.LoadFor(s.store.DB.Read(ctx), who, handle, access.Member)
+	if err != nil {
+		return Project{}, err
+	}
+	return s.withDetails(ctx, p)
+}
+
+// List lists the actor's projects, or all for an admin, by handle, from the
+// one after after. next is the after of the following page, or empty.
+func (s *Service) List(ctx context.Context, who access.Actor, after string, limit int) (projects []Project, next string, err error) {
+	limit = store.PageSize(limit)
+	query := s.store.DB.Read(ctx).Where("handle > ?", input.Storable(after)).Order("handle").Limit(limit + 1)
+	if !s.store.Access.IsAdmin(who.Name) {
+		query = query.Where("handle IN (SELECT project FROM members WHERE username = ?)", who.Name)
+	}
+	if err := query.Find(&projects).Error; err != nil {
+		return nil, "", err
+	}
+	if len(projects) > limit {
+		projects, next = projects[:limit], projects[limit-1].Handle
+	}
+	for i, p := range projects {
+		if projects[i], err = s.withDetails(ctx, p); err != nil {
+			return nil, "", err
+		}
+	}
+	return projects, next, nil
+}

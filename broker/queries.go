@@ -1,0 +1,156 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"perch/accounting"
+	"perch/broker/access"
+	"perch/broker/audit"
+	"perch/broker/input"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/store"
+)
+
+// Reservation returns one reservation.
+func (b *Broker) Reservation(ctx context.Context, who access.Actor, id int64) (reservation.Reservation, error) {
+	r, reader, err := b.Access.Visible(b.db.Read(ctx), who, id)
+	if err != nil {
+		return reservation.Reservation{}, err
+	}
+	if r.State != reservation.Pending {
+		views := []reservation.Reservation{b.viewer.View(r, b.store.Now())}
+		err := addRefunds(b.db.Read(ctx), views)
+		return views[0], err
+	}
+	review, err := b.weigh(ctx, r)
+	return withReview(b.viewer.View(r, b.store.Now()), review, reader), err
+}
+
+// Reservations lists those that the actor can see.
+func (b *Broker) Reservations(ctx context.Context, who access.Actor, f store.Filter, p store.Page) ([]reservation.Reservation, int64, error) {
+	db := b.db.Read(ctx)
+	sources, err := b.sources(db, who, f.States)
+	if err != nil {
+		return nil, 0, err
+	}
+	var ids []int64
+	for _, source := range sources {
+		var some []int64
+		if err := p.Apply(f.Apply(source.Table("reservations"))).Pluck("id", &some).Error; err != nil {
+			return nil, 0, err
+		}
+		ids = append(ids, some...)
+	}
+	slices.SortFunc(ids, func(a, b int64) int { return cmp.Compare(b, a) })
+	ids, next := store.Cut(p, slices.Compact(ids), func(id int64) int64 { return id })
+
+	var rows []*reservation.Record
+	if err := db.Where("id IN ?", ids).Order("id DESC").Find(&rows).Error; err != nil {
+		return nil, 0, err
+	}
+	now := b.store.Now()
+	views := make([]reservation.Reservation, len(rows))
+	for i, r := range rows {
+		views[i] = b.viewer.View(r, now)
+	}
+	return views, next, errors.Join(addRefunds(db, views), b.reading(ctx, who).addShortfalls(rows, views))
+}
+
+// sources splits what the actor can see into queries that each follow one index
+// from its end, so that a page costs the same however long the history is. One
+// query with OR would sort all of it.
+func (b *Broker) sources(db *gorm.DB, who access.Actor, states []reservation.State) ([]*gorm.DB, error) {
+	const (
+		theirProjects = "SELECT project FROM members WHERE username = ?"
+		asGuest       = "id IN (SELECT reservation_id FROM guests WHERE username = ?)"
+	)
+	var sources []*gorm.DB
+	for _, state := range slices.Compact(slices.Sorted(slices.Values(states))) {
+		source := db.Where("state = ?", input.Storable(string(state)))
+		if !b.Access.IsAdmin(who.Name) {
+			source = source.Where("owner = ? OR project IN ("+theirProjects+") OR "+asGuest, who.Name, who.Name, who.Name)
+		}
+		sources = append(sources, source)
+	}
+	if len(sources) > 0 {
+		return sources, nil
+	}
+	if b.Access.IsAdmin(who.Name) {
+		return []*gorm.DB{db}, nil
+	}
+	var projects []string
+	err := db.Raw(theirProjects, who.Name).Scan(&projects).Error
+	for _, project := range projects {
+		sources = append(sources, db.Where("project = ?", project))
+	}
+	return append(sources, db.Where("owner = ?", who.Name), db.Where(asGuest, who.Name)), err
+}
+
+// addRefunds completes the Charges of some views from the ledger.
+func addRefunds(db *gorm.DB, views []reservation.Reservation) error {
+	var charged []int64
+	for _, v := range views {
+		if v.Charged != 0 {
+			charged = append(charged, v.ID)
+		}
+	}
+	refunds, err := accounting.In(db).Refunds(charged)
+	for i, v := range views {
+		views[i].Refunded = refunds[v.ID]
+	}
+	return err
+}
+
+// Jobs lists the jobs that have run in a reservation.
+func (b *Broker) Jobs(ctx context.Context, who access.Actor, id int64, p store.Page) ([]reservation.Job, int64, error) {
+	db := b.db.Read(ctx)
+	if _, _, err := b.Access.Visible(db, who, id); err != nil {
+		return nil, 0, err
+	}
+	var jobs []reservation.Job
+	err := p.Apply(db).Where("reservation_id = ?", id).Find(&jobs).Error
+	jobs, next := store.Cut(p, jobs, func(j reservation.Job) int64 { return j.Serial })
+	for i, j := range jobs {
+		if j.User != who.Name && !b.Access.IsAdmin(who.Name) {
+			jobs[i].Output, jobs[i].WorkDir = nil, ""
+		}
+	}
+	return jobs, next, err
+}
+
+// Events lists the audit trail of what the actor can see.
+func (b *Broker) Events(ctx context.Context, who access.Actor, f audit.Filter, p store.Page) ([]audit.Event, int64, error) {
+	db := b.db.Read(ctx)
+	query := p.Apply(f.Narrow(db))
+	if f.Reservation != 0 {
+		if _, _, err := b.Access.Visible(db, who, f.Reservation); err != nil {
+			return nil, 0, err
+		}
+		query = query.Where("reservation_id = ?", f.Reservation)
+	}
+	if f.Project != "" {
+		project, err := b.Projects.LoadFor(db, who, f.Project, access.Member)
+		if err != nil {
+			return nil, 0, err
+		}
+		query = query.Where("project = ?", project.Handle)
+	}
+	if f.Reservation == 0 && f.Project == "" && !b.Access.IsAdmin(who.Name) {
+		return nil, 0, refusal.Forbiddenf("only an admin can read the whole audit trail").WithHint("name a reservation, or one of your projects")
+	}
+	if !f.To.IsZero() && !f.To.After(f.From) {
+		return nil, 0, refusal.Invalidf("the period must end after it begins")
+	}
+	var events []audit.Event
+	if err := query.Find(&events).Error; err != nil {
+		return nil, 0, err
+	}
+	events, next := store.Cut(p, events, func(e audit.Event) int64 { return e.ID })
+	return events, next, audit.AddRequesters(db, events)
+}

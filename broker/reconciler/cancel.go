@@ -1,0 +1,63 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"perch/broker/access"
+	"perch/broker/cluster"
+	"perch/broker/reservation"
+	"perch/broker/store"
+	"perch/internal/database"
+	"perch/scheduler"
+)
+
+// CancelJobs carries out what CancelJob stored.
+func (rc *Reconciler) CancelJobs(ctx context.Context, lease *database.Lease) error {
+	var wanted []store.JobCancellation
+	if err := rc.store.DB.Read(ctx).Find(&wanted).Error; err != nil || len(wanted) == 0 {
+		return err
+	}
+	jobs, err := rc.scheduler.Jobs(ctx)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for _, c := range wanted {
+		failures = append(failures, rc.cancelJob(ctx, lease, c, jobs))
+	}
+	return errors.Join(failures...)
+}
+
+func (rc *Reconciler) cancelJob(ctx context.Context, lease *database.Lease, c store.JobCancellation, jobs []scheduler.Job) error {
+	var r reservation.Record
+	if err := errors.Join(rc.store.DB.Read(ctx).Take(&r, c.ReservationID).Error, lease.Check(ctx)); err != nil {
+		return err
+	}
+	// By now the id could be that of a job elsewhere.
+	handle := r.Tracking.Confirmed.Handle
+	if handle != "" && slices.ContainsFunc(jobs, func(j scheduler.Job) bool { return j.ID == c.Job && j.Reservation == handle }) {
+		if err := rc.scheduler.CancelJobs(ctx, []string{c.Job}); err != nil {
+			return err
+		}
+	}
+	_, err := rc.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) {
+		t.Urgent = true // the reservation may be idle now
+		return 0, t.DB.Delete(&c).Error
+	})
+	return err
+}
+
+// watchAllocations follows the interactive allocations, and cancels those that their users have ended.
+func (t *tick) watchAllocations(ctx context.Context, records []*reservation.Record, snap *cluster.Snapshot) error {
+	jobs, failure := t.interactive.Follow(ctx, records, snap)
+	if len(jobs) == 0 {
+		return failure
+	}
+	err := t.lease.Check(ctx)
+	if err == nil {
+		err = t.scheduler.CancelJobs(ctx, jobs)
+	}
+	return errors.Join(failure, err)
+}

@@ -1,0 +1,62 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"perch/broker/access"
+	"perch/broker/internal/background"
+	"perch/broker/store"
+	"perch/internal/database"
+)
+
+// startChores begins the leader's work beside the reconciler, each part on its
+// own so that a slow one holds up no other. stop returns once all have ended.
+func (rc *Reconciler) startChores(ctx context.Context, lease *database.Lease) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var chores sync.WaitGroup
+	// A chore may ask for a longer rest than its usual one.
+	start := func(complaint string, every time.Duration, chore func() (time.Duration, error)) {
+		chores.Go(func() {
+			for ctx.Err() == nil {
+				rest, err := chore()
+				if background.Warn(ctx, rc.store.Log, complaint, err); err != nil {
+					rest = rc.store.Poll
+				}
+				background.Pause(ctx, max(rest, every))
+			}
+		})
+	}
+	for _, c := range rc.outbox.Channels() {
+		start("cannot work through the outbox", QueueCheck, func() (time.Duration, error) { return rc.outbox.DeliverDue(ctx, lease, c) })
+	}
+	start("cannot tidy up", tidyEvery, func() (time.Duration, error) { return 0, rc.tidy(ctx) })
+	heartbeats := rc.inspections.WatchHeartbeats()
+	start("cannot watch the inspections", checkEvery, func() (time.Duration, error) { return 0, heartbeats.FailDead(ctx, time.Now()) })
+	start("cannot cancel a job", QueueCheck, func() (time.Duration, error) { return 0, rc.CancelJobs(ctx, lease) })
+	if every := rc.inspections.RetentionInterval(); every > 0 {
+		start("cannot delete old reports", every, func() (time.Duration, error) { return 0, rc.inspections.DeleteOldReports(ctx) })
+	}
+	if every := rc.reminders.HangCheck.Duration(); every > 0 {
+		start("cannot watch for hangs", every, func() (time.Duration, error) { return 0, rc.inspections.CheckForHangs(ctx) })
+	}
+	return func() {
+		cancel()
+		chores.Wait()
+	}
+}
+
+// tidy forgets old idempotency keys and limits, and the notices that nothing can deliver any more.
+func (rc *Reconciler) tidy(ctx context.Context) error {
+	rc.observer.ForgetLimits()
+	_, err := rc.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) {
+		return 0, errors.Join(t.ForgetOldKeys(), rc.outbox.GiveUpStranded(t))
+	})
+	return err
+}
+
+// QueueCheck is how often the leader looks for notices and cancellations, which any
+// process may have stored. A look at an empty table costs next to nothing.
+const QueueCheck = 250 * time.Millisecond

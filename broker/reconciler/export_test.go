@@ -1,0 +1,28 @@
+package reconciler
+
+import (
+	"context"
+	"time"
+
+	"perch/broker/cluster"
+	"perch/broker/internal/times"
+	"perch/broker/reservation"
+	"perch/internal/database"
+)
+
+// Due loads the records that a tick would read.
+func (rc *Reconciler) Due(ctx context.Context) ([]*reservation.Record, error) {
+	return (&tick{Reconciler: rc}).due(ctx)
+}
+
+// RemoveLeftovers is that part of a tick, on a snapshot of the caller's choice.
+func (rc *Reconciler) RemoveLeftovers(ctx context.Context, lease *database.Lease, snap *cluster.Snapshot) (bool, error) {
+	return (&tick{Reconciler: rc, lease: lease, tried: map[string]error{}}).removeLeftovers(ctx, snap)
+}
+
+// LeadSince moves the beginning of the term back to a moment.
+func (rc *Reconciler) LeadSince(moment time.Time) {
+	rc.term.began = times.Earlier(rc.term.began, moment)
+}
+
+func (rc *Reconciler) Tidy(ctx context.Context) error { return rc.tidy(ctx) }

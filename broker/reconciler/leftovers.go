@@ -1,0 +1,99 @@
+package reconciler
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"perch/broker/cluster"
+	"perch/broker/input"
+	"perch/broker/reservation"
+	"perch/broker/reservation/plan"
+	"perch/broker/store"
+	"perch/scheduler"
+)
+
+// standsFor reports whether have is the record's present reservation.
+func (n givenName) standsFor(have scheduler.Reservation, snap *cluster.Snapshot) bool {
+	present, _ := snap.FindNamed(n.SchedulerName, n.Tracking.Confirmed.Handle)
+	return present.Handle == have.Handle
+}
+
+// endedInError reports whether the record was ended by a clock that ran ahead, or
+// because the scheduler did not show what it now shows again.
+func (n givenName) endedInError(have scheduler.Reservation, now time.Time) bool {
+	lost := n.State == reservation.Ended || n.State == reservation.Failed && len(have.Nodes) >= n.Nodes
+	return lost && n.Tracking.BeforeEnd.State.Holds() && n.End.After(now)
+}
+
+// removeLeftovers deals with reservations that this installation named and no
+// live record stands for: cancelled ones, short grants, a create that took effect
+// late or twice. One whose time is up is left for the scheduler to end, since a
+// site may let its jobs overrun.
+func (t *tick) removeLeftovers(ctx context.Context, snap *cluster.Snapshot) (did bool, err error) {
+	ours, err := t.givenNames(ctx, snap)
+	if err != nil {
+		return false, err
+	}
+	for _, n := range ours {
+		for _, have := range snap.Named[n.Name] {
+			current := n.standsFor(have, snap)
+			if n.State.Live() && current || !have.End.After(t.store.Now()) {
+				continue
+			}
+			acted, err := t.removeLeftover(ctx, n, current, have, snap.Inside[have.Handle])
+			if did = did || acted; err != nil {
+				return did, err
+			}
+		}
+	}
+	return did, nil
+}
+
+func (t *tick) removeLeftover(ctx context.Context, n givenName, current bool, have scheduler.Reservation, jobs []scheduler.Job) (did bool, err error) {
+	w := plan.Write{Action: plan.Remove, Have: have, Jobs: jobs, Why: plan.CancelReason(&n.Tracking)}
+	switch {
+	case current && n.endedInError(have, t.store.Now()):
+		return true, t.amend(ctx, n.ID, func(r *reservation.Record) reservation.Event { return plan.Resume(r) })
+	case current && plan.MayCancel(&n.Tracking, jobs):
+	case current && n.State == reservation.Released:
+		return true, t.amend(ctx, n.ID, func(r *reservation.Record) reservation.Event { return plan.PostponeRelease(r, jobs, t.store.Now()) })
+	case cluster.AnyRunning(jobs):
+		return false, nil
+	default:
+		// The scheduler would have refused them a moment later.
+		w.Why = "which named " + have.Handle + " after it had been given up"
+	}
+	_, fresh := t.try(ctx, &reservation.Record{Reservation: reservation.Reservation{ID: n.ID}}, w)
+	return fresh, nil
+}
+
+// givenName is a name that this installation gave, and the record for which it did.
+type givenName struct {
+	ID                  int64
+	Name, SchedulerName string
+	State               reservation.State
+	Nodes               int
+	End                 time.Time            `gorm:"column:end_at;serializer:epoch"`
+	Tracking            reservation.Tracking `gorm:"column:book;serializer:json"`
+}
+
+func (t *tick) givenNames(ctx context.Context, snap *cluster.Snapshot) (ours []givenName, err error) {
+	var names []string
+	for name := range snap.Named {
+		if strings.HasPrefix(name, store.NamePrefix) {
+			names = append(names, input.Storable(name))
+		}
+	}
+	for some := range slices.Chunk(names, 5000) {
+		var rows []givenName
+		err := t.store.DB.Read(ctx).Table("scheduler_names n").Select("r.id, n.name, r.scheduler_name, r.state, r.nodes, r.end_at, r.book").
+			Joins("JOIN reservations r ON r.id = n.reservation_id").Where("n.name IN ?", some).Find(&rows).Error
+		if err != nil {
+			return nil, err
+		}
+		ours = append(ours, rows...)
+	}
+	return ours, nil
+}

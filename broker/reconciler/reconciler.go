@@ -1,0 +1,154 @@
+// Package reconciler is the leader's loop, and the only writer to the scheduler. Each
+// tick reads the records and the scheduler, makes a plan for each reservation, saves
+// it, and sends its writes. The loop also runs the other parts' periodic work.
+package reconciler
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"perch/broker/access"
+	"perch/broker/inspections"
+	"perch/broker/interactive"
+	"perch/broker/internal/background"
+	"perch/broker/observer"
+	"perch/broker/outbox"
+	"perch/broker/policy"
+	"perch/broker/store"
+	"perch/internal/database"
+	"perch/scheduler"
+)
+
+// Options is what a Reconciler is made from.
+type Options struct {
+	Store       *store.Store
+	Scheduler   scheduler.Operator
+	Observer    *observer.Observer
+	Outbox      *outbox.Outbox
+	Inspections *inspections.Service
+	Interactive *interactive.Service
+
+	Partition, QOS string
+	Reminders      policy.Reminders
+}
+
+// Reconciler does its work only while this process holds the database's lease.
+type Reconciler struct {
+	store       *store.Store
+	scheduler   scheduler.Operator
+	observer    *observer.Observer
+	outbox      *outbox.Outbox
+	inspections *inspections.Service
+	interactive *interactive.Service
+
+	partition, qos string
+	reminders      policy.Reminders
+
+	health healthState
+	term   term
+	// lacking holds the partitions whose absence has been logged.
+	lacking sync.Map
+}
+
+// New returns a Reconciler that has yet to Run.
+func New(o Options) *Reconciler {
+	return &Reconciler{
+		store: o.Store, scheduler: o.Scheduler, observer: o.Observer, outbox: o.Outbox, inspections: o.Inspections, interactive: o.Interactive,
+		partition: o.Partition, qos: o.QOS, reminders: o.Reminders,
+	}
+}
+
+// term is what a leader remembers from tick to tick.
+type term struct {
+	began time.Time
+	// recordsReadAt is when it last read the scheduler's job records.
+	recordsReadAt time.Time
+}
+
+const (
+	// checkEvery is how often a replica tries for the lease, and how often the leader
+	// looks for changes of which the database did not tell it.
+	checkEvery = time.Second
+	tidyEvery  = 10 * time.Minute
+	// warnEvery keeps an outage of the database from filling the log.
+	warnEvery = time.Minute
+)
+
+// Run is the reconciler. Of all the processes that share the database, one at a
+// time does the work; the others stand by. It returns once ctx has ended and
+// this process's inspections have stopped.
+func (rc *Reconciler) Run(ctx context.Context) {
+	defer rc.inspections.Stop()
+	var warnedAt time.Time
+	for more := true; more; more = background.Pause(ctx, checkEvery) {
+		if lease, err := rc.store.DB.Lead(ctx); err != nil && time.Since(warnedAt) >= warnEvery {
+			background.Warn(ctx, rc.store.Log, "cannot try for the lead", err)
+			warnedAt = time.Now()
+		} else if lease != nil {
+			rc.store.Log.Info("leading")
+			background.Warn(ctx, rc.store.Log, "lost the lead", rc.lead(ctx, lease))
+			lease.Close()
+			rc.wakeSuccessor(ctx)
+		}
+	}
+}
+
+// wakeSuccessor has the new leader look at once, since this one's last command
+// may have reached the scheduler only now.
+func (rc *Reconciler) wakeSuccessor(ctx context.Context) {
+	_, err := rc.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) {
+		t.Urgent = true
+		return 0, nil
+	})
+	background.Warn(ctx, rc.store.Log, "cannot wake the new leader", err)
+}
+
+// BeginTerm forgets what it knew as an earlier leader.
+func (rc *Reconciler) BeginTerm() { rc.term = term{began: rc.store.Now()} }
+
+// lead works until the lease or ctx ends. All that it writes to the database is fenced.
+func (rc *Reconciler) lead(ctx context.Context, lease *database.Lease) error {
+	rc.BeginTerm()
+	rc.health.setLeading(true)
+	defer rc.health.setLeading(false)
+	ctx, cancel := lease.Within(ctx)
+	defer cancel()
+	defer rc.startChores(ctx, lease)()
+	for {
+		wakeups, err := rc.store.Wakeups(ctx)
+		if err == nil {
+			next, failure := rc.Reconcile(ctx, lease)
+			rc.health.ticked(rc.store.Now(), failure)
+			background.Warn(ctx, rc.store.Log, "cannot reconcile", failure)
+			err = rc.wait(ctx, lease, wakeups, next)
+		}
+		if err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+	}
+}
+
+// wait waits for the next poll, for the moment next, or for a change.
+func (rc *Reconciler) wait(ctx context.Context, lease *database.Lease, wakeups int64, next time.Time) error {
+	wait := rc.store.Poll
+	if !next.IsZero() {
+		wait = min(wait, next.Sub(rc.store.Clock()))
+	}
+	done := time.After(wait)
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-done:
+			return nil
+		case <-rc.store.Woken():
+		case <-lease.Woken():
+		case <-time.After(checkEvery):
+		}
+		if count, err := rc.store.Wakeups(ctx); err != nil || count != wakeups {
+			return err
+		}
+	}
+}

@@ -1,0 +1,213 @@
+package reconciler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"perch/broker/access"
+	"perch/broker/cluster"
+	"perch/broker/internal/background"
+	"perch/broker/internal/times"
+	"perch/broker/reservation"
+	"perch/broker/reservation/plan"
+	"perch/broker/store"
+	"perch/internal/database"
+)
+
+// maxRounds ends a tick in which users keep changing their minds. A round does
+// one write for each reservation, and the next reads it back.
+const maxRounds = 8
+
+// tick is one pass of the reconciler: read, plan, save, write, and again until
+// nothing is left to write.
+type tick struct {
+	*Reconciler
+	lease *database.Lease
+	// tried holds the outcome of each write of this tick, so that none is made twice.
+	tried map[string]error
+	next  time.Time
+	began time.Time
+
+	// These are of the present round.
+	records []*reservation.Record
+	moved   bool // a booking is no longer where the look shows it
+}
+
+// Reconcile brings the scheduler and the records into line, as far as it can.
+// It returns when time alone will next change something, or zero.
+func (rc *Reconciler) Reconcile(ctx context.Context, lease *database.Lease) (time.Time, error) {
+	t := &tick{Reconciler: rc, lease: lease, tried: map[string]error{}, began: rc.store.Clock()}
+	for range maxRounds {
+		if again, err := t.round(ctx); err != nil || !again {
+			return t.next, err
+		}
+	}
+	return rc.store.Now(), nil
+}
+
+func (t *tick) round(ctx context.Context) (again bool, err error) {
+	// The records are read first, so that the look is at least as new as they are.
+	records, err := t.due(ctx)
+	if err != nil {
+		return false, err
+	}
+	snap, silence := t.observer.Read(ctx, records...)
+	if snap != nil {
+		t.warnOfPartitions(snap)
+		snap = t.addDetails(ctx, records, *snap)
+		if err := t.saveJobRecords(ctx, records, snap); err != nil {
+			return false, err
+		}
+		background.Warn(ctx, t.store.Log, "cannot follow the interactive allocations", t.watchAllocations(ctx, records, snap))
+	}
+	limits := t.readLimits(ctx, records, snap)
+	now := t.store.Now()
+	var plans []*plan.Plan
+	var seen, closed []int64
+	t.next, t.records, t.moved = time.Time{}, records, false
+	for _, r := range records {
+		current := *r
+		if fresh, read := limits[r.ID]; read {
+			current.Tracking.Limits = fresh
+		}
+		p := plan.Make(&current, snap, now, t.lease.Term, t.store.Policy, t.reminders)
+		if !p.Next.IsZero() {
+			t.next = times.Earlier(cmp.Or(t.next, p.Next), p.Next)
+		}
+		if p.Changes(r) {
+			if saved, err := t.savePlan(ctx, p); err != nil {
+				return false, err
+			} else if !saved {
+				again = true
+				continue
+			}
+		} else if p.Record.State == reservation.Active && p.Record.SeenAt.After(r.SeenAt) {
+			seen = append(seen, r.ID)
+		}
+		if !r.State.Live() && snap != nil && snap.Ran != nil && !slices.ContainsFunc(runsIn(snap, r), func(j reservation.Job) bool { return j.End.IsZero() }) {
+			closed = append(closed, r.ID)
+		}
+		plans = append(plans, p)
+	}
+	if snap == nil {
+		return false, fmt.Errorf("read the scheduler: %w", silence)
+	}
+	if err := errors.Join(t.mark(ctx, seen, "seen_at = ?", now.Unix()), t.mark(ctx, closed, "closing = ?", false)); err != nil {
+		return false, err
+	}
+	// Leftovers go first: their nodes may be what a create needs.
+	wrote, err := t.removeLeftovers(ctx, snap)
+	if err != nil {
+		return false, err
+	}
+	slices.SortStableFunc(plans, func(a, b *plan.Plan) int { return a.Urgency() - b.Urgency() })
+	for _, p := range plans {
+		did, err := t.carryOut(ctx, p)
+		if err != nil {
+			return false, err
+		}
+		wrote = wrote || did
+		t.inspections.Preflight(ctx, p.Record)
+	}
+	return again || wrote, nil
+}
+
+// due loads the reservations that the scheduler or the time can change, and
+// those that are over but may have jobs that are not on record yet.
+func (t *tick) due(ctx context.Context) ([]*reservation.Record, error) {
+	var approved, pending, closing []*reservation.Record
+	db := t.store.DB.Read(ctx)
+	if err := db.Where("state IN ?", append([]reservation.State{reservation.Releasing}, reservation.HoldingStates()...)).Order("id").Find(&approved).Error; err != nil {
+		return nil, err
+	}
+	// A pending one is to lapse soon, or is owed the reminder of that.
+	soon, before := t.store.Now().Add(t.store.Poll).Unix(), int64(t.reminders.BeforeLapse.Duration()/time.Second)
+	err := db.Where("lapses_at <= ? OR NOT lapse_reminded AND lapses_at <= ? AND lapses_at > requested_at + ?", soon, soon+before, before).
+		Where("state = ?", reservation.Pending).Find(&pending).Error
+	if err == nil {
+		err = db.Where("closing").Find(&closing).Error
+	}
+	return slices.Concat(approved, pending, slices.DeleteFunc(closing, func(r *reservation.Record) bool { return r.State.Live() })), err
+}
+
+// savePlan reports false if someone changed the record after it was read.
+func (t *tick) savePlan(ctx context.Context, p *plan.Plan) (saved bool, err error) {
+	_, err = t.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) {
+		var stored reservation.Record
+		if err := t.DB.Select("revision", "users", "state").Take(&stored, p.Record.ID).Error; err != nil {
+			return 0, err
+		}
+		if saved = stored.Revision == p.Record.Revision; !saved {
+			return 0, nil
+		}
+		if !slices.Equal(stored.Users, p.Record.Users) {
+			if err := t.SaveGuests(p.Record); err != nil {
+				return 0, err
+			}
+		}
+		if p.Record.State == reservation.Approved && p.Record.SchedulerName == "" {
+			if err := t.GiveName(p.Record); err != nil {
+				return 0, err
+			}
+		}
+		if state := p.Record.State; state != stored.State && (state == reservation.Released || state == reservation.Ended) {
+			if err := t.DB.Exec("UPDATE reservations SET closing = ? WHERE id = ?", true, p.Record.ID).Error; err != nil {
+				return 0, err
+			}
+		}
+		return 0, t.Save(p.Record, p.Events...)
+	})
+	return saved, err
+}
+
+// mark sets a column that no plan depends on, for many reservations at once.
+func (t *tick) mark(ctx context.Context, ids []int64, assignment string, value any) error {
+	for some := range slices.Chunk(ids, 5000) {
+		_, err := t.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) {
+			return 0, t.DB.Exec("UPDATE reservations SET "+assignment+" WHERE id IN ?", value, some).Error
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// amend changes a record as it is now, outside any plan.
+func (t *tick) amend(ctx context.Context, id int64, change func(*reservation.Record) reservation.Event) error {
+	_, err := t.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) {
+		var r reservation.Record
+		if err := t.DB.Take(&r, id).Error; err != nil {
+			return 0, err
+		}
+		return 0, t.Save(&r, change(&r))
+	})
+	return err
+}
+
+// addDetails adds what only the reconciler needs to a look.
+func (t *tick) addDetails(ctx context.Context, records []*reservation.Record, snap cluster.Snapshot) *cluster.Snapshot {
+	snap.LeadingSince, snap.Ran, snap.JobLimits = t.term.began, t.readJobRecords(ctx, records), t.readJobLimits(ctx, records, &snap)
+	return &snap
+}
+
+// warnOfPartitions logs the configured partitions that have gone missing since the last tick.
+func (rc *Reconciler) warnOfPartitions(snap *cluster.Snapshot) {
+	settings := map[string]string{}
+	for name := range rc.store.Policy.PartitionRates {
+		settings[name] = "policy.partition_rates"
+	}
+	settings[rc.partition] = "scheduler.partition"
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if !snap.Lacks(name) {
+			rc.lacking.Delete(name)
+		} else if _, told := rc.lacking.LoadOrStore(name, true); !told {
+			rc.store.Log.Warn("the scheduler shows no nodes in a partition, so requests for it are refused; correct "+settings[name], "partition", name)
+		}
+	}
+}

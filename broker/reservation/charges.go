@@ -1,0 +1,106 @@
+package reservation
+
+import (
+	"cmp"
+	"time"
+
+	"perch/accounting"
+	"perch/broker/internal/times"
+)
+
+// Charges are what a reservation has cost, and will.
+type Charges struct {
+	ChargedNodeSeconds int64
+	Charged            accounting.Amount // so far, before any refund
+	BurnRate           accounting.Amount // the cost of each further hour
+	// Cost is what it comes to if it runs to its end.
+	Cost accounting.Amount
+	// Saving is what a release now would take off Cost.
+	Saving accounting.Amount
+
+	// Stretches run without a gap from its start until the charge stopped, or
+	// until now. Their amounts and Fee add up to Charged.
+	Stretches []ChargedStretch
+	// Fee is for nodes that were given back: a late withdrawal, or the rest of a full block.
+	Fee      accounting.Amount
+	Refunded accounting.Amount
+}
+
+// Net is what the project has paid for it so far, and so what can still be refunded.
+func (c Charges) Net() accounting.Amount { return c.Charged - c.Refunded }
+
+// ChargedStretch is a time during which so many nodes were paid for. None are
+// while no job can start.
+type ChargedStretch struct {
+	accounting.Stretch
+	Amount accounting.Amount
+}
+
+// secondsLeft is how long each node is still to be paid for.
+func (r *Record) secondsLeft(now time.Time) int64 {
+	return max(0, r.End.Unix()-times.Later(now, r.Start).Unix())
+}
+
+// Owed is the node-seconds to be paid for so far.
+func (r *Record) Owed(now time.Time) int64 {
+	if !r.State.Holds() {
+		now = times.Later(now, r.End) // all of it, even if the clock was set back
+	}
+	return r.Tracking.Usage.NodeSeconds(now) + r.Tracking.Forfeit
+}
+
+// Committed is the node-seconds that it comes to if it runs to its end.
+func (r *Record) Committed(now time.Time) int64 {
+	if r.State.Holds() {
+		return r.Owed(now) + int64(r.Nodes)*r.secondsLeft(now)
+	}
+	return r.Owed(now)
+}
+
+func (r *Record) Charges(now time.Time) Charges {
+	c := Charges{ChargedNodeSeconds: r.Owed(now), Cost: accounting.Cost(r.Committed(now), r.Rate)}
+	c.Charged = accounting.Cost(c.ChargedNodeSeconds, r.Rate)
+	c.Stretches, c.Fee = r.stretches(now), c.Charged
+	for _, s := range c.Stretches {
+		c.Fee -= s.Amount
+	}
+	if r.State == Pending {
+		c.Cost = accounting.Cost(r.Terms().NodeSeconds(), r.Rate)
+	}
+	if r.State == Scheduled || r.State == Active {
+		c.BurnRate = accounting.Cost(int64(r.Tracking.Usage.At(now))*3600, r.Rate)
+		if !r.FullBlock {
+			c.Saving = c.Cost - c.Charged
+		}
+	}
+	return c
+}
+
+// stretches prices each as the rounded total so far less the total before it,
+// as the ledger does, so that they add up.
+func (r *Record) stretches(now time.Time) []ChargedStretch {
+	if !r.Begun(now) && r.State != Releasing && r.State != Released && r.State != Ended {
+		return nil
+	}
+	usage, stop := r.Tracking.Usage, cmp.Or(r.ReleasedAt, r.End)
+	if r.State.Holds() {
+		usage, stop = usage.Cap(now, 0), times.Earlier(now, r.End)
+	}
+	var all []ChargedStretch
+	for _, s := range usage.Filled(r.Start, stop) {
+		all = append(all, ChargedStretch{s, usage.Cost(s.From, s.To, r.Rate)})
+	}
+	return all
+}
+
+// Bill is posted up to the last midnight while it runs, and whole once it stops.
+func (r *Record) Bill(now time.Time) accounting.Bill {
+	bill := accounting.Bill{
+		Project: r.Project, Reservation: r.ID, Rate: r.Rate,
+		Usage: r.Tracking.Usage, Through: r.Tracking.PostedDay, Committed: r.Committed(now),
+	}
+	if !r.State.Holds() {
+		bill.Through, bill.Forfeit = times.Later(now, r.End), r.Tracking.Forfeit
+	}
+	return bill
+}

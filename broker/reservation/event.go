@@ -1,0 +1,57 @@
+package reservation
+
+import "fmt"
+
+// Event is something that befell a reservation: a line for the audit
+// trail, a notice, or both.
+type Event struct {
+	Action string // the audit event's; empty for a reminder
+	Notice NoticeKind
+	Detail string
+}
+
+func NewEvent(action string, notice NoticeKind, format string, args ...any) Event {
+	return Event{action, notice, fmt.Sprintf(format, args...)}
+}
+
+// ActionHandedOver is the event whose detail formerOwner reads.
+const ActionHandedOver = "handed_over"
+
+// AndKept ends the event of a partial release, before the number that Reconcile reads from it.
+const AndKept = ", and kept "
+
+// NoticeKind is what a notice tells of.
+type NoticeKind string
+
+// The kinds of notice.
+const (
+	NoticeRequested NoticeKind = "requested" // a request, new or edited, waits for a decision
+	NoticeLapsing   NoticeKind = "lapsing"   // and will soon lapse
+	NoticeApproved  NoticeKind = "approved"
+	NoticeDenied    NoticeKind = "denied"
+	NoticeCancelled NoticeKind = "cancelled"
+	NoticeLapsed    NoticeKind = "lapsed"
+	NoticeFailed    NoticeKind = "failed"
+
+	NoticeStarting        NoticeKind = "starting"
+	NoticeStarted         NoticeKind = "started"
+	NoticeLostNodes       NoticeKind = "lost_nodes"
+	NoticeUnusable        NoticeKind = "unusable" // no job can start on some of its nodes
+	NoticeUsable          NoticeKind = "usable"   // and now they can
+	NoticeJobWaiting      NoticeKind = "job_waiting"
+	NoticeJobsNotExtended NoticeKind = "jobs_not_extended"
+	NoticeUndone          NoticeKind = "undone" // a change could not be made, and was taken back
+	NoticeHandedOver      NoticeKind = "handed_over"
+	NoticeRemoved         NoticeKind = "removed" // its reader has left the project
+	NoticeRemade          NoticeKind = "remade"  // jobs must name it differently
+	NoticeEnding          NoticeKind = "ending"
+	NoticeFinished        NoticeKind = "finished" // released or ended, with the final charge
+
+	NoticeIdle          NoticeKind = "idle"
+	NoticeIdleEscalated NoticeKind = "idle_escalated" // the same, to the project's leads too
+	NoticeAutoRelease   NoticeKind = "auto_release"   // the warning before an automatic release
+
+	NoticePreflight NoticeKind = "preflight" // the check at the start found a fault, or could not be made
+	NoticeHang      NoticeKind = "hang"      // a watched job is deadlocked
+	NoticeReport    NoticeKind = "report"    // a report made in batch is ready
+)

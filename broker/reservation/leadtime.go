@@ -1,0 +1,49 @@
+package reservation
+
+import (
+	"cmp"
+	"time"
+
+	"perch/broker/internal/sets"
+)
+
+// NowGrace is how far in the past a start may lie and still mean "now": the
+// time that it takes to type and send it, and a clock's drift.
+const NowGrace = time.Minute
+
+func (r *Record) RestartLeadTime(now time.Time) {
+	r.Tracking.LeadFrom, r.Tracking.LeadStart = now, r.Start
+}
+
+// CompleteLeadTime fills in a record that was stored with only LeadFrom, which
+// was left zero by a waiver, and without its editors.
+func (r *Record) CompleteLeadTime() {
+	if r.editorsUnknown() {
+		r.Tracking.EditedBy = []string{unknownEditor}
+	}
+	r.Tracking.LeadStart = cmp.Or(r.Tracking.LeadStart, r.Start)
+	if r.Tracking.LeadFrom.IsZero() {
+		r.Tracking.LeadFrom, r.Tracking.Waived = r.RequestedAt, r.Terms()
+	}
+}
+
+// Waived reports whether the terms lie within those of a waiver. A request for
+// "now" keeps its waiver while it slips, until the waived time is over.
+func (r *Record) Waived() bool {
+	waiver := r.Tracking.Waived
+	if r.Tracking.Asap && r.Start.After(waiver.Start) && r.Start.Before(waiver.End) {
+		waiver.End = r.Start.Add(waiver.Length())
+	}
+	return waiver.Covers(r.Terms())
+}
+
+// EditedByOthers reports whether anyone but the admin may have changed its terms.
+func (r *Record) EditedByOthers(admin string) bool {
+	return len(sets.Without(r.Tracking.EditedBy, []string{admin})) > 0 || r.editorsUnknown()
+}
+
+// unknownEditor is no account's name.
+const unknownEditor = "?"
+
+// editorsUnknown is true of a changed record without a LeadStart, which did not note its editors.
+func (r *Record) editorsUnknown() bool { return r.Tracking.LeadStart.IsZero() && r.Revision > 1 }

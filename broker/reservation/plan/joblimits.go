@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"perch/broker/input"
+	"perch/broker/internal/times"
+	"perch/broker/reservation"
+	"perch/scheduler"
+)
+
+// stretchJobs notes that running jobs' limits are to move by as much as the end
+// did, though not past it. The targets are stored, so a repeat does no harm.
+func (p *Plan) stretchJobs(jobs []scheduler.Job, by time.Duration, end time.Time) {
+	tracking := &p.Record.Tracking
+	for _, j := range jobs {
+		if j.State != scheduler.Running || j.End.IsZero() || !j.End.Before(end) || p.Record.IsLeaver(j.User) {
+			continue
+		}
+		moveJobEnd(tracking, j.ID, times.Earlier(times.Later(times.WholeSecond(j.End), tracking.JobEnds[j.ID]).Add(by), end))
+	}
+}
+
+// jobsToStretch returns the jobs that are short of their targets, which it cuts
+// to what the site allows, and forgets the targets of the others.
+func (p *Plan) jobsToStretch(jobs []scheduler.Job) (late []scheduler.Job) {
+	tracking := &p.Record.Tracking
+	targets := tracking.JobEnds
+	tracking.JobEnds = nil
+	var cut, ids []string
+	for _, j := range jobs {
+		target, due := targets[j.ID]
+		if !due || j.End.IsZero() {
+			continue
+		}
+		limits, known := p.Snapshot.JobLimits[j.ID]
+		if last, rule := p.lastMomentOf(j, limits); !last.IsZero() && target.After(last) {
+			target = times.Later(last, times.WholeSecond(j.End))
+			ids, cut = append(ids, j.ID), append(cut, fmt.Sprintf("job %s still ends at %s (%s)", j.ID, p.policy.Moment(target), rule))
+		}
+		if target.Sub(j.End) >= reservation.LimitSlack {
+			if moveJobEnd(tracking, j.ID, target); known {
+				late = append(late, j)
+			}
+		}
+	}
+	if len(cut) > mostNamed {
+		cut = append(slices.Clip(cut[:mostNamed]), fmt.Sprintf("and %d more", len(cut)-mostNamed))
+	}
+	if cut != nil {
+		tracking.NotExtended = reservation.NotExtended{ids, input.Storable("it was extended, but " + strings.Join(cut, ", "))}
+		tracking.Problem = tracking.NotExtended.Problem
+		p.report(reservation.NewEvent("jobs_not_extended", reservation.NoticeJobsNotExtended, "%s", tracking.Problem))
+	}
+	if !slices.ContainsFunc(jobs, func(j scheduler.Job) bool { return slices.Contains(tracking.NotExtended.Jobs, j.ID) }) {
+		if tracking.Problem == tracking.NotExtended.Problem {
+			tracking.Problem = ""
+		}
+		tracking.NotExtended = reservation.NotExtended{}
+	}
+	return late
+}
+
+// mostNamed is as many jobs as a sentence names.
+const mostNamed = 5
+
+// lastMomentOf is the latest end that a job may be given, and why; zero if that is open.
+func (p *Plan) lastMomentOf(j scheduler.Job, limits scheduler.Limits) (last time.Time, rule string) {
+	start := times.WholeSecond(j.Start)
+	if limits.Time > 0 {
+		last, rule = start.Add(limits.Time), limits.TimeRule
+	}
+	at := p.Snapshot.NextMaintenance(j.Nodes, j.Reservation, p.Now, p.Record.Tracking.Confirmed.End)
+	if !at.IsZero() && (last.IsZero() || at.Before(last)) {
+		last, rule = start.Add(at.Sub(start).Truncate(reservation.LimitSlack)), "the site has reserved its nodes for maintenance"
+	}
+	return last, rule
+}

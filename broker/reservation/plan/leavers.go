@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"perch/broker/input"
+	"perch/broker/internal/sets"
+	"perch/broker/reservation"
+	"perch/scheduler"
+)
+
+// shutOut cancels the jobs of leavers that were not running when they left. It
+// follows enforce, whose change of the users it holds back while that would be refused.
+func (p *Plan) shutOut(have scheduler.Reservation) {
+	r := p.Record
+	var remaining []reservation.Leaver
+	var stuck []string
+	for _, l := range r.Tracking.Leavers {
+		if slices.Contains(r.Users, l.User) { // it was shared with them again
+			continue
+		}
+		spared, others := sortJobs(&l, p.Snapshot.Inside[have.Handle])
+		if len(others) > 0 {
+			why := fmt.Sprintf("since %s took %s out of %s", l.By, l.User, r.Project)
+			p.Writes = slices.Insert(p.Writes, 0, Write{Action: DropJobs, Have: have, Jobs: others, Why: why})
+		}
+		admitted := slices.Contains(have.Users, l.User)
+		if admitted || len(spared)+len(others) > 0 {
+			remaining = append(remaining, l)
+		}
+		if admitted && l.Stuck && len(spared) > 0 {
+			stuck = append(stuck, l.User)
+		}
+	}
+	r.Tracking.Leavers = remaining
+
+	if i := slices.IndexFunc(p.Writes, func(w Write) bool { return w.Action == setUsers }); i >= 0 && len(stuck) > 0 {
+		// Those who join need not wait for the leavers' jobs.
+		users := slices.Sorted(slices.Values(slices.Concat(r.Users, stuck)))
+		if p.Writes[i].Want.Users = users; slices.Equal(users, have.Users) {
+			p.Writes = slices.Delete(p.Writes, i, i+1)
+		}
+	}
+}
+
+// sortJobs parts the leaver's jobs into those that may run on, and the others.
+func sortJobs(l *reservation.Leaver, jobs []scheduler.Job) (spared, others []scheduler.Job) {
+	for _, j := range jobs {
+		switch {
+		case j.User != l.User || j.State == scheduler.Ending:
+		case slices.Contains(l.Spared, j.ID):
+			spared = append(spared, j)
+		case !l.Seen && j.State == scheduler.Running:
+			spared, l.Spared = append(spared, j), append(l.Spared, j.ID)
+		default:
+			others = append(others, j)
+		}
+	}
+	l.Seen = true
+	return spared, others
+}
+
+// leaversRefused is refused for a change of the users that drops leavers, which
+// is never taken back.
+func leaversRefused(r *reservation.Record, no *scheduler.Refusal) (_ reservation.Event, changed bool) {
+	var users []string
+	r.Tracking.Leavers = slices.Clone(r.Tracking.Leavers)
+	for i, l := range r.Tracking.Leavers {
+		users, changed = append(users, l.User), changed || !l.Stuck
+		r.Tracking.Leavers[i].Stuck = true
+	}
+	still := "the scheduler still admits " + strings.Join(users, ", ")
+	if no.Cause == scheduler.InUse {
+		return reservation.NewEvent("removal_delayed", "", "%s until their running jobs end, and Perch cancels any new ones", still), changed
+	}
+	if rest := sets.Without(r.Tracking.Confirmed.Users, users); len(rest) > 0 && !slices.Equal(rest, r.Users) {
+		r.Users, r.Tracking.Problem = rest, input.Storable("the users are only "+strings.Join(rest, ", ")+": "+no.Reason)
+		return reservation.NewEvent("undone", reservation.NoticeUndone, "%s", r.Tracking.Problem), true
+	}
+	if changed {
+		r.Tracking.Problem = input.Storable(still + ", whose new jobs Perch cancels, and refuses " + strings.Join(r.Users, ", ") + ": " + no.Reason)
+	}
+	return reservation.NewEvent("removal_delayed", reservation.NoticeUndone, "%s", r.Tracking.Problem), changed
+}

@@ -1,0 +1,241 @@
+// Package plan works out what becomes of one reservation next, from its record, a snapshot
+// of the scheduler and the time: its new state and charge, its events and reminders, and
+// the writes that the scheduler still needs. It does no I/O.
+package plan
+
+import (
+	"reflect"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"perch/broker/cluster"
+	"perch/broker/input"
+	"perch/broker/internal/times"
+	"perch/broker/policy"
+	"perch/broker/reservation"
+	"perch/scheduler"
+)
+
+// Plan is what becomes of one reservation, given what is wanted, what the
+// scheduler shows and the time. Making one does no I/O.
+type Plan struct {
+	policy    policy.Policy
+	reminders policy.Reminders
+	Snapshot  *cluster.Snapshot // nil if the scheduler did not answer
+	Now       time.Time
+	term      int64 // of the leader's lease
+
+	Record *reservation.Record // a copy, as it is to be saved
+	Events []reservation.Event
+	Writes []Write   // what the scheduler still lacks, the most urgent first
+	Next   time.Time // when time alone will next change it; zero for never
+}
+
+// endSlack is how much sooner than Perch a scheduler may find that the time is up.
+const endSlack = 2 * time.Second
+
+// AskAgainAfter gives a recovering scheduler time to find more nodes.
+const AskAgainAfter = 10 * time.Second
+
+func (p *Plan) report(event reservation.Event) { p.Events = append(p.Events, event) }
+
+func (p *Plan) request(w Write) { p.Writes = append(p.Writes, w) }
+
+// reached reports whether a moment has come, and otherwise asks to be woken then.
+func (p *Plan) reached(moment time.Time) bool {
+	if !p.Now.Before(moment) {
+		return true
+	}
+	if p.Next.IsZero() || moment.Before(p.Next) {
+		p.Next = moment
+	}
+	return false
+}
+
+func (p *Plan) pending() {
+	r := p.Record
+	if p.reached(r.LapsesAt()) {
+		r.State = reservation.Lapsed
+		p.report(reservation.NewEvent("lapsed", reservation.NoticeLapsed, "nobody decided before the start"))
+		return
+	}
+	p.remindOnce(&r.Tracking.Reminded.Lapse, reservation.NoticeLapsing, p.reminders.BeforeLapse, r.LapsesAt(), r.RequestedAt)
+}
+
+func (p *Plan) approved() {
+	r := p.Record
+	if p.reached(r.End) {
+		p.report(fail(r, "the scheduler did not confirm it before its end"))
+		return
+	}
+	if p.Snapshot == nil {
+		r.Tracking.SilentAt = p.Now
+		return
+	}
+	switch have, found := p.Snapshot.Find(r); {
+	case !found && p.Recovering() && !p.reached(r.Tracking.AskAgain):
+	case !found:
+		want := spec(r)
+		// An extension follows as a write of its own, so that its refusal costs only itself.
+		if approved := r.Tracking.ApprovedEnd; approved.After(times.Later(r.Start, p.Now).Add(reservation.LimitSlack)) {
+			want.End = times.Earlier(approved, r.End)
+		}
+		p.request(Write{Action: Create, Want: want})
+	case have.Settling:
+	case len(have.Nodes) < r.Nodes && p.Recovering():
+		// It gets a new name, so that no delete of this one, however late, can hit the next.
+		r.SchedulerName, r.Tracking.AskAgain = "", p.Now.Add(AskAgainAfter)
+	case len(have.Nodes) < r.Nodes:
+		// The short grant is now a leftover, and is deleted as one.
+		p.report(fail(r, "the scheduler could give only "+english.Plural(len(have.Nodes), "node", "")+" of the "+english.Plural(r.Nodes, "node", "")+" asked for"))
+	default:
+		// Time before the scheduler confirmed it is not charged.
+		r.State, r.Start, r.SeenAt = reservation.Scheduled, times.Later(times.Later(r.Start, have.Start), p.Now), p.Now
+		r.Tracking.BeforeEnd = reservation.BeforeEnd{}
+		r.Tracking.Confirmed = reservation.Confirmed{Handle: have.Handle, Count: r.Nodes, End: times.Earlier(have.End, r.End), Users: have.Users}
+		p.report(reservation.NewEvent("scheduled", "", "as %s", have.Handle))
+		p.holding()
+	}
+}
+
+// Recovering reports whether a "no" for want of nodes is not yet final. The record
+// remembers for a leader that did not see the outage itself.
+func (p *Plan) Recovering() bool {
+	return p.Snapshot.Recovering || p.Now.Sub(p.Record.Tracking.SilentAt).Abs() < cluster.RecoveryTime
+}
+
+func fail(r *reservation.Record, why string) reservation.Event {
+	r.State, r.Note, r.Tracking.Problem = reservation.Failed, input.Storable(why), ""
+	return reservation.NewEvent("failed", reservation.NoticeFailed, "%s", r.Note)
+}
+
+func (p *Plan) holding() {
+	r := p.Record
+	var have scheduler.Reservation
+	var found bool
+	if p.Snapshot != nil {
+		have, found = p.Snapshot.Find(r)
+	}
+	if !have.Settling {
+		p.beginUnseen()
+	}
+	switch {
+	case found && !have.Settling:
+		p.follow(have)
+		if p.reached(r.End) {
+			p.end()
+			return
+		}
+		p.run(p.Snapshot.Inside[have.Handle])
+		if r.State == reservation.Releasing {
+			p.releasing()
+			return
+		}
+		p.enforce(have)
+		p.shutOut(have)
+	case p.Snapshot == nil || found:
+		// Nothing is known, so only time passes.
+		if p.reached(r.End) {
+			p.end()
+		}
+	case r.Tracking.Confirmed.End.Sub(p.Now) <= endSlack:
+		if p.reached(r.Tracking.Confirmed.End) {
+			p.end()
+		}
+	case !r.Begun(p.Now):
+		r.State, r.Tracking.Confirmed, r.Tracking.Usage, r.Tracking.Drop = reservation.Approved, reservation.Confirmed{}, nil, nil
+		r.Tracking.BeforeEnd = reservation.BeforeEnd{State: reservation.Approved, End: r.End}
+		p.report(reservation.NewEvent("vanished", "", "it was deleted from the scheduler before its start, and is being made again"))
+		p.approved()
+	default:
+		r.SeenAt = times.Earlier(r.SeenAt, p.Now) // the clock may have been set back
+		r.Tracking.Usage, r.Tracking.BeforeEnd = r.Tracking.Usage.Cap(r.SeenAt, 0), reservation.BeforeEnd{r.State, r.End, r.WhenIdle}
+		r.State, r.WhenIdle, r.Note = reservation.Ended, false, "it vanished from the scheduler; charged until it was last seen, "+p.policy.Moment(r.SeenAt)
+		p.report(reservation.NewEvent("ended", reservation.NoticeFinished, "%s", r.Note))
+	}
+}
+
+// end is for a reservation whose time has run out.
+func (p *Plan) end() {
+	r := p.Record
+	detail := "its time ran out"
+	if r.WhenIdle && !r.IdleSince.IsZero() {
+		r.GiveBack(r.Nodes, r.IdleRelease())
+		detail += " while a release waited; the charge stopped at " + p.policy.Moment(r.IdleRelease())
+	} else {
+		r.Tracking.BeforeEnd = reservation.BeforeEnd{r.State, r.End, r.WhenIdle}
+	}
+	r.State, r.End, r.WhenIdle = reservation.Ended, times.Earlier(r.End, r.Tracking.Confirmed.End), false
+	p.report(reservation.NewEvent("ended", reservation.NoticeFinished, "%s", detail))
+}
+
+// run passes through the start, and keeps track of idleness.
+func (p *Plan) run(jobs []scheduler.Job) {
+	r := p.Record
+	lastBusy := times.Later(r.SeenAt, r.Start)
+	r.SeenAt = times.Later(r.SeenAt, times.Later(p.Now, r.Tracking.GaveBackAt)) // even if the clock was set back
+	if r.State == reservation.Scheduled {
+		if !p.reached(r.Start) {
+			p.remindOnce(&r.Tracking.Reminded.Start, reservation.NoticeStarting, p.reminders.BeforeStart, r.Start, r.RequestedAt)
+			return
+		}
+		r.State = reservation.Active
+		p.report(reservation.NewEvent("started", reservation.NoticeStarted, "on %s", english.Plural(r.Nodes, "node", "")))
+	}
+	p.trackIdleness(jobs, lastBusy)
+	p.trackWaiting(jobs)
+	if r.WhenIdle && !r.IdleSince.IsZero() {
+		if len(jobs) == 0 || p.queueStuck(jobs, lastBusy) {
+			if r.Stop(r.IdleRelease()); len(jobs) > 0 {
+				r.Tracking.CancelJobs, r.Tracking.CancelOnly, r.Tracking.SpareRunning = "the release when idle", cluster.JobIDs(jobs), true
+			}
+			p.report(reservation.NewEvent("released", "", "its last job had ended; the charge stopped at %s", p.policy.Moment(r.ReleasedAt)))
+		}
+		return
+	}
+	if midnight := p.policy.Midnight(p.Now); midnight.After(times.Later(r.Start, r.Tracking.PostedDay)) {
+		r.Tracking.PostedDay = midnight
+	}
+	p.remindOnce(&r.Tracking.Reminded.End, reservation.NoticeEnding, p.reminders.BeforeEnd, r.End, r.Start)
+	p.remindIdle()
+}
+
+func Make(r *reservation.Record, snap *cluster.Snapshot, now time.Time, term int64, rules policy.Policy, reminders policy.Reminders) *Plan {
+	p := &Plan{policy: rules, reminders: reminders, Snapshot: snap, Now: now, term: term, Record: r.Clone()}
+	switch r.State {
+	case reservation.Pending:
+		p.pending()
+	case reservation.Approved:
+		p.approved()
+	case reservation.Scheduled, reservation.Active:
+		p.holding()
+	case reservation.Releasing:
+		p.beginUnseen()
+		p.releasing()
+	}
+	if snap != nil {
+		p.endUnseen()
+	}
+	return p
+}
+
+// Changes reports whether the plan's record must be saved. That it was seen
+// again is no reason, unless a delete is to follow: mark notes that for all
+// at once.
+func (p *Plan) Changes(was *reservation.Record) bool {
+	now := *p.Record
+	beforeDelete := now.State == reservation.Releasing && was.SeenAt.Before(was.ReleasedAt)
+	if clockIsBack := now.SeenAt.After(p.Now); !beforeDelete && !clockIsBack {
+		now.SeenAt = was.SeenAt
+	}
+	return len(p.Events) > 0 || !reflect.DeepEqual(&now, was)
+}
+
+// Urgency puts what frees nodes before what takes them.
+func (p *Plan) Urgency() int {
+	if p.Record.State == reservation.Approved {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,51 @@
+package plan
+
+import (
+	"cmp"
+
+	"perch/broker/reservation"
+	"perch/scheduler"
+)
+
+// cutSlack allows for a cut limit being rounded down, with time for the job to start.
+const cutSlack = 2 * reservation.LimitSlack
+
+func (p *Plan) fitQueuedJobs(have scheduler.Reservation, jobs []scheduler.Job) {
+	r := p.Record
+	left, was := have.End.Sub(p.Now), r.Tracking.CutLimits
+	steady := r.State == reservation.Active && r.End.Equal(have.End) && !r.Halted()
+	var cut, restore []scheduler.Job
+	r.Tracking.CutLimits = nil
+	for _, j := range jobs {
+		key := cmp.Or(j.Array, j.ID)
+		c, known := was[key]
+		// A limit that is lower than Perch left it is its owner's choice.
+		known = known && j.State == scheduler.Pending && j.Limit >= c.Left-cutSlack && j.Limit < c.Own
+		limits, read := p.Snapshot.JobLimits[j.ID]
+		allowed := min(c.Own, cmp.Or(limits.Time, c.Own))
+		switch {
+		case steady && j.Overlong > max(left, reservation.LimitSlack):
+			if c.Left = left; !known {
+				c.Own = j.Overlong
+			}
+			cut = append(cut, j)
+		case !known:
+			continue
+		case steady && read && min(allowed, left-cutSlack) > j.Limit:
+			j.Overlong = allowed
+			restore = append(restore, j)
+		default:
+			c.Left = j.Limit
+		}
+		if r.Tracking.CutLimits == nil {
+			r.Tracking.CutLimits = map[string]reservation.CutLimit{}
+		}
+		r.Tracking.CutLimits[key] = c
+	}
+	if cut != nil {
+		p.request(Write{Action: CutJobs, Have: have, Jobs: cut, Why: "to the time that is left, since a later reservation has the same nodes"})
+	}
+	if restore != nil {
+		p.request(Write{Action: UncutJobs, Have: have, Jobs: restore, Why: "as far as the new end, " + p.policy.Moment(have.End) + ", and the site's limits allow"})
+	}
+}

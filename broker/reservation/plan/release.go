@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"perch/broker/cluster"
+	"perch/broker/internal/times"
+	"perch/broker/reservation"
+	"perch/scheduler"
+)
+
+func (p *Plan) releasing() {
+	r := p.Record
+	if p.Snapshot == nil {
+		return
+	}
+	have, found := p.Snapshot.Find(r)
+	notSeenSince := r.SeenAt.Before(r.ReleasedAt)
+	if !found {
+		// Perch deletes only what it has seen since the release. So this one was
+		// gone before, unless its time has run out meanwhile.
+		if notSeenSince && p.Now.Before(r.Tracking.Confirmed.End) {
+			r.Tracking.Usage, r.Tracking.Forfeit = r.Tracking.Usage.Cap(r.SeenAt, 0), 0
+			r.Note = "it had vanished from the scheduler; charged until it was last seen, " + p.policy.Moment(r.SeenAt)
+		}
+		r.State = reservation.Released
+		p.report(reservation.NewEvent("returned", reservation.NoticeFinished, "the nodes are back with the scheduler"))
+		return
+	}
+	jobs := p.Snapshot.Inside[have.Handle]
+	if notSeenSince && !have.Settling && !have.Damaged {
+		r.Tracking.Usage = r.Tracking.Usage.Cap(r.SeenAt, len(have.Nodes)).Cap(have.End, 0)
+	}
+	r.SeenAt = times.Later(r.ReleasedAt, p.Now)
+	if !MayCancel(&r.Tracking, jobs) {
+		if p.Now.Before(have.End) { // else they overrun, if the site lets them, and the scheduler ends it
+			p.report(PostponeRelease(r, jobs, p.Now))
+			p.holding()
+		}
+		return
+	}
+	r.Tracking.Unchecked = false
+	p.request(Write{Action: Remove, Have: have, Jobs: jobs, Why: CancelReason(&r.Tracking)})
+}
+
+// MayCancel reports whether a person or a policy asked for all of these jobs to be cancelled.
+func MayCancel(tracking *reservation.Tracking, jobs []scheduler.Job) bool {
+	return !slices.ContainsFunc(jobs, func(j scheduler.Job) bool {
+		return tracking.CancelJobs == "" || len(tracking.CancelOnly) > 0 && !slices.Contains(tracking.CancelOnly, j.ID) || tracking.SpareRunning && j.State != scheduler.Pending
+	})
+}
+
+func CancelReason(tracking *reservation.Tracking) string {
+	return "as " + tracking.CancelJobs + " asked"
+}
+
+// PostponeRelease has a release wait for jobs that it did not know of.
+func PostponeRelease(r *reservation.Record, jobs []scheduler.Job, now time.Time) reservation.Event {
+	r.TakeBack(r.Nodes, now)
+	r.Tracking.PostedDay = r.ReleasedAt // the release posted all up to there
+	r.State, r.ReleasedAt, r.Note, r.Tracking.Unchecked = reservation.Active, time.Time{}, "", false
+	r.WhenIdle, r.Tracking.WhenIdleAt = true, now
+	r.Tracking.CancelJobs, r.Tracking.CancelOnly, r.Tracking.SpareRunning = "", nil, false
+	return reservation.NewEvent("release_put_off", reservation.NoticeUndone,
+		"the scheduler shows %s. The charge runs again from now, and the reservation is released when they end", cluster.ListJobs(jobs))
+}
+
+// Resume takes back an end that was recorded in error. The ledger follows.
+func Resume(r *reservation.Record) reservation.Event {
+	was := r.Tracking.BeforeEnd
+	r.State, r.End, r.WhenIdle, r.Note, r.Tracking.BeforeEnd = was.State, was.End, was.WhenIdle, "", reservation.BeforeEnd{}
+	if r.State == reservation.Approved {
+		return reservation.NewEvent("resumed", reservation.NoticeApproved, "since the scheduler still holds it")
+	}
+	if from := times.Later(r.SeenAt, r.Start); r.Tracking.Usage.At(from) == 0 {
+		r.Tracking.Unseen = reservation.Unseen{From: from}
+	}
+	return reservation.NewEvent("resumed", reservation.NoticeStarted, "it was taken to be over, but the scheduler still holds it")
+}

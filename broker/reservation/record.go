@@ -1,0 +1,124 @@
+package reservation
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"perch/broker/nextstep"
+	"perch/broker/policy"
+	"perch/broker/refusal"
+)
+
+// Record is a row of the reservations table.
+type Record struct {
+	Reservation
+	// SeenAt is when the scheduler last showed it. What is found missing later
+	// is charged only up to here.
+	SeenAt time.Time `gorm:"serializer:epoch"`
+	// Revision counts saves, so that a plan made from an older row is dropped.
+	Revision int64
+	Tracking Tracking `gorm:"column:book;serializer:json"`
+	// Lapses, while it is pending, and LapseReminded repeat the book for a query.
+	Lapses        time.Time `gorm:"column:lapses_at;serializer:epoch"`
+	LapseReminded bool
+}
+
+func (Record) TableName() string { return "reservations" }
+
+// Clone copies all that a plan changes in place.
+func (r *Record) Clone() *Record {
+	c := *r
+	c.Tracking.JobEnds, c.Tracking.Sent = maps.Clone(r.Tracking.JobEnds), slices.Clone(r.Tracking.Sent)
+	return &c
+}
+
+func (r *Record) Terms() policy.Terms {
+	return policy.Terms{Nodes: r.Nodes, Start: r.Start, End: r.End}
+}
+
+// Granted is the time that was approved, by an override too.
+func (r *Record) Granted() policy.Terms {
+	return policy.Terms{Start: cmp.Or(r.Tracking.ApprovedStart, r.Start), End: r.Tracking.ApprovedEnd}
+}
+
+// Declinable reports whether it has an admin's terms, which its owner has not
+// taken up by extending them.
+func (r *Record) Declinable() bool { return r.Amended && !r.End.After(r.Tracking.ApprovedEnd) }
+
+// LapsesAt is the start; but one that asked for "now" waits as long as it would have lasted.
+func (r *Record) LapsesAt() time.Time {
+	if r.Tracking.Asap {
+		return r.End
+	}
+	return r.Start
+}
+
+// Expire shows a change the final state that the reconciler is about to record,
+// if the time has run out. The change is then refused, so this is never saved.
+func (r *Record) Expire(now time.Time) {
+	switch {
+	case r.State == Pending && !now.Before(r.LapsesAt()):
+		r.State = Lapsed
+	case r.State == Approved && !now.Before(r.End):
+		r.State = Failed
+	case r.State.Holds() && !now.Before(r.End):
+		r.State = Ended
+	}
+}
+
+func (r *Record) WrongState(to string) *refusal.Refusal {
+	so := ", so it cannot be " + to
+	if to == string(r.State) {
+		so = " already"
+	}
+	return refusal.New(refusal.Conflict, "wrong_state", "reservation %d is %s%s", r.ID, r.State, so).
+		Suggest(nextstep.Step{Action: nextstep.ShowHistory, Reservation: r.ID})
+}
+
+// SlipStart moves a start that meant "now", and keeps the length or the named end.
+func (r *Record) SlipStart(now time.Time) {
+	late := now.Sub(r.Start)
+	if late <= 0 || !r.Tracking.Asap && late > NowGrace {
+		return
+	}
+	if !r.Tracking.NamedEnd {
+		r.End = r.End.Add(late)
+	}
+	r.Start = now
+}
+
+// Reopen puts an approved reservation back before the admins. Its old name
+// becomes a leftover, which the reconciler deletes.
+func (r *Record) Reopen() {
+	r.State, r.SchedulerName, r.DecidedBy, r.Note, r.Amended = Pending, "", "", "", false
+	tracking := r.Tracking
+	r.Tracking = Tracking{Filing: tracking.Filing}
+	r.Tracking.Asap, r.Tracking.ApprovedEnd, r.Tracking.Limits = false, tracking.ApprovedEnd, tracking.Limits
+}
+
+// Halted reports whether it can neither start a job nor runs one.
+func (r *Record) Halted() bool { return r.Tracking.Outage.Free >= r.Nodes }
+
+// ReleaseAfter is the shorter of the owner's and the site's choice, or zero.
+func (r *Record) ReleaseAfter(c policy.Reminders) time.Duration {
+	owner, site := r.AutoRelease, c.ReleaseAfter.Duration()
+	return min(cmp.Or(owner, site), cmp.Or(site, owner))
+}
+
+// IsLeaver reports whether a user has left the project, and still has access or jobs.
+func (r *Record) IsLeaver(user string) bool {
+	return slices.ContainsFunc(r.Tracking.Leavers, func(l Leaver) bool { return l.User == user })
+}
+
+// DropsLeavers reports whether the scheduler has yet to confirm that a leaver is out.
+func (r *Record) DropsLeavers() bool {
+	return slices.ContainsFunc(r.Tracking.Confirmed.Users, r.IsLeaver)
+}
+
+// BindsCluster is false once a release is final, which is how a site leaves a
+// cluster that is gone.
+func (r *Record) BindsCluster() bool {
+	return r.Tracking.Confirmed.Cluster != "" && (r.State.Holds() || r.State == Releasing && r.Tracking.Unchecked)
+}

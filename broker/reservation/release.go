@@ -1,0 +1,79 @@
+package reservation
+
+import (
+	"slices"
+	"time"
+
+	"perch/accounting"
+	"perch/broker/internal/times"
+	"perch/broker/policy"
+	"perch/broker/refusal"
+	"perch/internal/text/span"
+)
+
+// Stop ends the charge at a moment, and leaves the rest to the reconciler.
+func (r *Record) Stop(at time.Time) {
+	at = times.Later(at, r.Start)
+	r.GiveBack(r.Nodes, at)
+	r.State, r.ReleasedAt, r.WhenIdle = Releasing, at, false
+}
+
+// GiveBack takes so many of the nodes out of the usage from a moment on.
+func (r *Record) GiveBack(nodes int, at time.Time) {
+	before := r.Tracking.Usage.NodeSeconds(r.End)
+	r.Tracking.Usage = r.Tracking.Usage.Cap(at, r.Nodes-nodes)
+	if r.FullBlock && r.Begun(at) {
+		r.Tracking.Forfeit += before - r.Tracking.Usage.NodeSeconds(r.End)
+	}
+}
+
+// TakeBack undoes the forfeit of nodes that stay in the reservation after all.
+func (r *Record) TakeBack(nodes int, now time.Time) {
+	r.Tracking.Forfeit = max(0, r.Tracking.Forfeit-int64(nodes)*r.secondsLeft(now))
+}
+
+// NoteSaving records what a partial release takes off the charge, so that no
+// later change of the end moves the figure.
+func (r *Record) NoteSaving(nodes int, at time.Time) {
+	if r.Begun(at) {
+		r.Tracking.Savings = append(r.Tracking.Savings, accounting.Stretch{From: at, To: r.End, Nodes: nodes})
+	}
+}
+
+// ForgetSavings takes back the latest, for so many nodes that stay after all.
+func (r *Record) ForgetSavings(nodes int) {
+	r.Tracking.Savings = slices.Clone(r.Tracking.Savings)
+	for i, s := range slices.Backward(r.Tracking.Savings) {
+		back := min(max(nodes, 0), s.Nodes)
+		r.Tracking.Savings[i].Nodes, nodes = s.Nodes-back, nodes-back
+	}
+}
+
+// AgreeToCancel lets the reconciler cancel only these jobs or, given none, all.
+func (r *Record) AgreeToCancel(by string, only []string) {
+	r.Tracking.CancelJobs, r.Tracking.CancelOnly, r.Tracking.SpareRunning = by, only, false
+}
+
+// IdleRelease is when a release "when idle" stops the charge.
+func (r *Record) IdleRelease() time.Time { return times.Later(r.IdleSince, r.Tracking.WhenIdleAt) }
+
+// ReleaseWhenIdle has it released once its jobs have ended.
+func (r *Record) ReleaseWhenIdle(at time.Time) Event {
+	r.WhenIdle, r.Tracking.WhenIdleAt = true, at
+	return NewEvent("release_when_idle", "", "once its jobs have ended")
+}
+
+// CancellationFee is in node-seconds. It is due only for nodes that the scheduler
+// held on the owner's own terms, and not when the site takes them away.
+func (r *Record) CancellationFee(rules policy.Policy, bySite bool, now time.Time) int64 {
+	if r.State != Scheduled || r.Declinable() || bySite || !rules.PastCutoff(r.Start, now) {
+		return 0
+	}
+	return r.Terms().NodeSeconds() * int64(rules.CancelFeePercent) / 100
+}
+
+// PastCutoff refuses a change that comes too close to the start.
+func (r *Record) PastCutoff(rules policy.Policy, so string) *refusal.Refusal {
+	return refusal.New(refusal.Conflict, "cancel_cutoff", "reservation %d starts in less than %s, so %s", r.ID, span.Words(rules.CancelCutoff.Duration()), so).
+		WithHint("an admin can still do it")
+}

@@ -1,0 +1,139 @@
+// Package reservation owns a reservation's record: its states, what Perch tracks about
+// it, its charges, and the view that its readers get. It does no I/O.
+package reservation
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"perch/accounting"
+	"perch/broker/internal/times"
+	"perch/broker/policy"
+	"perch/broker/refusal"
+)
+
+// Reservation is a request for nodes, and all that became of it. A time that
+// does not apply is zero.
+type Reservation struct {
+	ID        int64
+	Project   string
+	Owner     string
+	State     State
+	Partition string `gorm:"column:partition_name"`
+	Nodes     int
+	Start     time.Time `gorm:"column:start_at;serializer:epoch"`
+	End       time.Time `gorm:"column:end_at;serializer:epoch"`
+	Users     []string  `gorm:"serializer:json"` // sorted, the owner included
+	Reason    string
+
+	// Program, if set, gets a preflight when the reservation starts.
+	Program string
+	// WatchHangs asks Perch to check the running jobs for deadlock.
+	WatchHangs bool
+	// AutoRelease, if set, releases it after that long without a job.
+	AutoRelease time.Duration
+
+	RequestedAt time.Time `gorm:"serializer:epoch"`
+	DecidedBy   string    // empty if nobody has, or it was approved automatically
+	// Note is the admin's word on the decision, or why it failed or ended early.
+	Note string
+	// Amended: it was approved with other terms than were asked for. The owner
+	// declines them with a Withdrawal, which then costs nothing.
+	Amended bool
+	// Rate is the price of a node-hour. Approval fixes it, and FullBlock.
+	Rate accounting.Amount
+	// FullBlock: an early release does not lower the charge.
+	FullBlock bool
+
+	SchedulerName string
+	WhenIdle      bool      // a release waits for the last job
+	IdleSince     time.Time `gorm:"serializer:epoch"` // zero while a job runs
+	SnoozedUntil  time.Time `gorm:"serializer:epoch"`
+	ReleasedAt    time.Time `gorm:"serializer:epoch"` // when a release stopped the charge
+
+	Status `gorm:"-"`
+}
+
+// Status is what follows from a reservation at the moment when it is read.
+type Status struct {
+	Charges
+	Usability
+
+	// NodeNames are the nodes that the scheduler last showed.
+	NodeNames []string
+	// Changing: the scheduler has yet to confirm the last change.
+	Changing bool
+	// Problem is why the scheduler refused the last change, which was undone. It
+	// is empty once the charge has stopped.
+	Problem string
+
+	// MaxEnd is how far it can be extended without an admin.
+	MaxEnd time.Time
+
+	// Shortfall is what the project lacks to pay for a waiting request.
+	Shortfall accounting.Amount
+	// Obstacles is all that would now stop its approval, or make the scheduler
+	// refuse it. Lists leave them out.
+	Obstacles []policy.Violation
+}
+
+// Begun reports whether it is being charged: from its start on, even before the
+// reconciler has noticed.
+func (r Reservation) Begun(now time.Time) bool {
+	return r.State == Active || r.State == Scheduled && !now.Before(r.Start)
+}
+
+// Ahead reports whether it has yet to begin, and so can be withdrawn.
+func (r Reservation) Ahead(now time.Time) bool { return r.State.Open() && !r.Begun(now) }
+
+// Terms changes a reservation's size or time. What is zero stays as it is, and
+// a new Start alone keeps the length.
+type Terms struct {
+	Nodes      int
+	Start, End time.Time
+	Duration   time.Duration // instead of End
+	// WaiveLeadTime is an admin's reason to let it start sooner than policy allows.
+	WaiveLeadTime string
+}
+
+func (c Terms) Given() bool {
+	return c.Nodes != 0 || !c.Start.IsZero() || !c.End.IsZero() || c.Duration != 0
+}
+
+// ApplyTo reports whether anything changed.
+func (c Terms) ApplyTo(r *Record) (bool, error) {
+	if !c.End.IsZero() && c.Duration != 0 {
+		return false, refusal.Invalidf("give either an end or a duration")
+	}
+	before := r.Terms()
+	r.Nodes = cmp.Or(c.Nodes, r.Nodes)
+	r.Start = cmp.Or(times.WholeSecond(c.Start), r.Start)
+	r.End = cmp.Or(times.WholeSecond(c.End), times.WholeSecond(r.Start.Add(cmp.Or(c.Duration, before.Length()))))
+	if r.Start != before.Start {
+		r.Tracking.Asap = false
+	}
+	if !c.Start.IsZero() || !c.End.IsZero() || c.Duration != 0 {
+		r.Tracking.NamedEnd = !c.End.IsZero()
+	}
+	return r.Terms() != before, nil
+}
+
+// seenFormat holds the nodes, and the start and end in Unix seconds.
+const seenFormat = "%d-%d-%d"
+
+// Seen spells a request's terms as one word, for a form or a command line.
+func (r Reservation) Seen() string {
+	return fmt.Sprintf(seenFormat, r.Nodes, r.Start.Unix(), r.End.Unix())
+}
+
+// ParseSeen reads what Seen wrote.
+func ParseSeen(text string) (Terms, error) {
+	var nodes int
+	var start, end int64
+	_, err := fmt.Sscanf(text, seenFormat, &nodes, &start, &end)
+	if err != nil || nodes < 1 || text != fmt.Sprintf(seenFormat, nodes, start, end) {
+		return Terms{}, refusal.Invalidf("%.80q does not name a request's terms", text)
+	}
+	return Terms{Nodes: nodes, Start: time.Unix(start, 0).UTC(), End: time.Unix(end, 0).UTC()}, nil
+}

@@ -1,0 +1,254 @@
+package reservation
+
+import (
+	"fmt"
+	"time"
+
+	"perch/accounting"
+	"perch/broker/policy"
+	"perch/scheduler"
+)
+
+// Tracking is what Perch keeps on a reservation besides its public fields. It is stored
+// as one flat JSON object, into which no query looks.
+type Tracking struct {
+	Filing
+	Approval
+	// Confirmed is what the scheduler has confirmed.
+	Confirmed Confirmed `json:"held,omitzero"`
+	Sync
+	Billing
+	Availability
+	Idleness
+	Cancellation
+	JobLimits
+	Reminded Reminded `json:"reminded,omitzero"`
+	// Leavers have left the project, and are being removed from the scheduler's reservation.
+	Leavers []Leaver `json:"leavers,omitzero"`
+	// BeforeEnd is set if it was ended only by the clock, or by its absence from the scheduler.
+	BeforeEnd BeforeEnd `json:"before_end,omitzero"`
+	// Preflighted is set once the check of its program has been started.
+	Preflighted bool `json:"preflighted,omitzero"`
+}
+
+// Filing is how the request was made and edited.
+type Filing struct {
+	// LeadFrom is when the lead time began to count, and LeadStart the start that
+	// was asked for then.
+	LeadFrom  time.Time `json:"lead_from,omitzero"`
+	LeadStart time.Time `json:"lead_start,omitzero"`
+	// Waived are the terms for which an admin waived the lead time.
+	Waived policy.Terms `json:"waived,omitzero"`
+	// EditedBy is who has changed its terms since it was filed.
+	EditedBy []string `json:"edited_by,omitzero"`
+	// Asap is set if it asked to start at once, so that it starts on approval.
+	Asap bool `json:"asap,omitzero"`
+	// NamedEnd is set if an end was given instead of a length. That end stays if the start slips.
+	NamedEnd bool `json:"named_end,omitzero"`
+}
+
+// Sync is the state of the writes that bring the scheduler into line.
+type Sync struct {
+	// Problem is why the scheduler refused the last change.
+	Problem string `json:"problem,omitzero"`
+	// Sent are the ends that may still be on their way to the scheduler.
+	Sent []SentEnd `json:"sent,omitzero"`
+	// SilentAt is when the scheduler last failed to answer, before the reservation was created.
+	SilentAt time.Time `json:"silent_at,omitzero"`
+	// AskAgain is when to repeat a create to which a recovering scheduler gave too few nodes.
+	AskAgain time.Time `json:"ask_again,omitzero"`
+	// Drop names the nodes that a partial release gives back, if the user chose them.
+	Drop []string `json:"drop,omitzero"`
+	// ChoseNodes is set once its owner has named nodes, after which it is not moved to others.
+	ChoseNodes bool `json:"chose_nodes,omitzero"`
+	// Pinned is set while it is on named nodes after a move. The scheduler may not replace those.
+	Pinned bool `json:"pinned,omitzero"`
+}
+
+// Billing is what the charge is worked out from.
+type Billing struct {
+	// Usage is the nodes that are paid for, up to the confirmed end.
+	Usage accounting.Usage `json:"usage,omitzero"`
+	// Forfeit is node-seconds given back but still paid for.
+	Forfeit int64 `json:"forfeit,omitzero"`
+	// PostedDay is the moment, as a rule a midnight, up to which usage is in the ledger.
+	PostedDay time.Time `json:"posted_day,omitzero"`
+	// GaveBackAt is when its last partial release was asked for.
+	GaveBackAt time.Time `json:"gave_back_at,omitzero"`
+	// Savings are what each partial release took off the charge, up to the end that it had then.
+	Savings []accounting.Stretch `json:"savings,omitzero"`
+	Unseen  Unseen               `json:"unseen,omitzero"`
+	// Busy is the nodes that the jobs of the last snapshot would use, up to their time limits.
+	Busy accounting.Usage `json:"busy,omitzero"`
+}
+
+// Availability is what keeps jobs from starting in it.
+type Availability struct {
+	Outage Outage `json:"outage,omitzero"`
+	// MaintenanceAt is when maintenance is next to take some of its nodes.
+	MaintenanceAt time.Time `json:"maintenance_at,omitzero"`
+	// Spared counts the nodes that can start a job now, and have no maintenance before the end.
+	Spared  int     `json:"spared,omitzero"`
+	Waiting Waiting `json:"waiting,omitzero"`
+	// Limits are the site's limits on the owner's jobs, as last read.
+	Limits scheduler.Limits `json:"limits,omitzero"`
+}
+
+// Idleness is the state of a release that waits for the last job.
+type Idleness struct {
+	// WhenIdleAt is when that release was asked for.
+	WhenIdleAt time.Time `json:"when_idle_at,omitzero"`
+	Queue      Queue     `json:"queue,omitzero"`
+}
+
+// Cancellation is which jobs a release or withdrawal may cancel.
+type Cancellation struct {
+	// CancelJobs names the person or policy that asked for jobs to be cancelled. Without it, none are.
+	CancelJobs string `json:"cancel_jobs,omitzero"`
+	// CancelOnly, if set, are the only jobs that may be cancelled.
+	CancelOnly []string `json:"cancel_only,omitzero"`
+	// SpareRunning limits that to jobs that have not started.
+	SpareRunning bool `json:"spare_running,omitzero"`
+	// Unchecked is set if the release was accepted while the scheduler was silent,
+	// so that it is not known yet whether jobs stood in its way.
+	Unchecked bool `json:"unchecked,omitzero"`
+}
+
+// JobLimits is Perch's changes to the time limits of its jobs.
+type JobLimits struct {
+	// JobEnds are the time limits that running jobs are still to be given.
+	JobEnds map[string]time.Time `json:"job_ends,omitzero"`
+	// CutLimits are the pending jobs whose limits Perch has cut, by job or array.
+	CutLimits   map[string]CutLimit `json:"cut_limits,omitzero"`
+	NotExtended NotExtended         `json:"not_extended,omitzero"`
+}
+
+// BeforeEnd is what a reservation goes back to if the scheduler still has it.
+type BeforeEnd struct {
+	State    State     `json:"state"`
+	End      time.Time `json:"end"`
+	WhenIdle bool      `json:"when_idle,omitzero"`
+}
+
+// Approval is what the approval fixed. Extensions are measured against it.
+type Approval struct {
+	ApprovedStart time.Time `json:"approved_start,omitzero"`
+	ApprovedEnd   time.Time `json:"approved_end,omitzero"`
+	Account       string    `json:"account,omitzero"`
+}
+
+// Confirmed is what the scheduler has confirmed. The record's own terms are what is
+// wanted; where the two differ, a change is under way.
+type Confirmed struct {
+	Handle string    `json:"handle"`
+	Count  int       `json:"count"`
+	Names  []string  `json:"names"`
+	End    time.Time `json:"end"`
+	Users  []string  `json:"users"`
+	// Cluster is the scheduler's ClusterName.
+	Cluster string `json:"cluster,omitzero"`
+}
+
+// SentEnd is an end that a leader sends to the scheduler.
+type SentEnd struct {
+	Term int64     `json:"term"`         // of that leader's lease
+	Job  string    `json:"job,omitzero"` // empty for the reservation's own end
+	End  time.Time `json:"end"`
+	// Newest is the end that the job has been given since.
+	Newest time.Time `json:"newest,omitzero"`
+}
+
+func (s SentEnd) IsOfJob() bool { return s.Job != "" }
+
+// Slurm starts no job whose time limit reaches into the next reservation of its
+// nodes. Perch cuts such a limit to the time that is left, at which the job would
+// have been stopped anyway, and gives it back if an extension comes first.
+
+// CutLimit is a pending job's own time limit, and about what Perch has left of it.
+type CutLimit struct {
+	Own  time.Duration `json:"own"`
+	Left time.Duration `json:"left"`
+}
+
+// NotExtended is the jobs that an extension left short, and the Problem that says
+// so until they have ended.
+type NotExtended struct {
+	Jobs    []string `json:"jobs"`
+	Problem string   `json:"problem"`
+}
+
+// Leaver is a user who was taken out of a reservation on leaving its project,
+// and whom the scheduler may still admit. Slurm 25.11 drops no user who has a
+// job in the reservation, so the user list alone does not stop their spending.
+type Leaver struct {
+	User string `json:"user"`
+	By   string `json:"by"` // who removed them
+	// Seen is set at the first look after the removal. Spared are the jobs that
+	// were running then, which run on.
+	Seen   bool     `json:"seen,omitzero"`
+	Spared []string `json:"spared,omitzero"`
+	// Stuck: the scheduler has refused to drop the user.
+	Stuck bool `json:"stuck,omitzero"`
+}
+
+// A node is charged while a job runs on it or could start on it.
+
+// Outage is the nodes of a reservation that can start no job.
+type Outage struct {
+	Nodes int `json:"nodes"`
+	// Free is how many of them have no job either, and so are not charged.
+	Free int    `json:"free,omitzero"`
+	Why  string `json:"why"`
+	// Told is how many nodes its users have been told of.
+	Told int `json:"told,omitzero"`
+}
+
+func (o Outage) Describe(nodes int) string {
+	if o.Nodes == 0 {
+		return ""
+	}
+	which, charge := fmt.Sprintf("on %d of its %d nodes", o.Nodes, nodes), "Those are not charged meanwhile"
+	if o.Nodes >= nodes {
+		which, charge = "in it", "Nothing is charged meanwhile"
+	}
+	if o.Free < o.Nodes {
+		charge = "A node is not charged meanwhile, unless a job still runs on it"
+	}
+	return fmt.Sprintf("no job can start %s: %s. %s", which, o.Why, charge)
+}
+
+// Unseen is a time in which Perch could not see the scheduler. It is kept until
+// the jobs' records have told what ran meanwhile.
+type Unseen struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to,omitzero"` // zero while it lasts
+	Told bool      `json:"told,omitzero"`
+}
+
+func (u Unseen) Lasts() bool { return !u.From.IsZero() && u.To.IsZero() }
+
+// Queue is the jobs, none of them running, for which a release waits.
+type Queue struct {
+	Digest uint32    `json:"digest"` // of their ids
+	Since  time.Time `json:"since"`  // when they were first seen so
+}
+
+// Waiting is the jobs that pend in an active reservation.
+type Waiting struct {
+	Jobs []WaitingJob `json:"jobs,omitzero"`
+	// StuckSince is when one was first seen to be blocked, or to leave all nodes idle.
+	StuckSince time.Time `json:"stuck_since,omitzero"`
+	// Told are the users who have had a notice since then.
+	Told []string `json:"told,omitzero"`
+}
+
+// Reminded is which reminders a reservation has had.
+type Reminded struct {
+	Lapse bool `json:"lapse,omitzero"`
+	Start bool `json:"start,omitzero"`
+	End   bool `json:"end,omitzero"`
+	// These start afresh with each idle spell.
+	Idle     int       `json:"idle,omitzero"`
+	IdleAt   time.Time `json:"idle_at,omitzero"`
+	WarnedAt time.Time `json:"warned_at,omitzero"`
+}

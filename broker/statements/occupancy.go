@@ -1,0 +1,139 @@
+package statements
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/accounting"
+	"perch/broker/access"
+	"perch/broker/internal/times"
+	"perch/broker/reservation"
+	"perch/broker/store"
+)
+
+// Occupancy compares what a reservation has paid for with what its jobs used.
+type Occupancy struct {
+	Reservation int64
+	Project     string
+	// Paid and Busy end at the present. Busy never exceeds Paid, so jobs that
+	// share nodes count for no more than the reservation.
+	Paid, Busy accounting.Usage
+	// saved is what each release after the start took off the charge.
+	saved []accounting.Stretch
+}
+
+// Utilisation is in node-seconds. Busy and Idle together were paid for.
+type Utilisation struct{ Busy, Idle, Saved int64 }
+
+// Plus is the sum of the two.
+func (u Utilisation) Plus(other Utilisation) Utilisation {
+	return Utilisation{u.Busy + other.Busy, u.Idle + other.Idle, u.Saved + other.Saved}
+}
+
+// Between covers from until just before to. A saving counts whole, at its release.
+func (o Occupancy) Between(from, to time.Time) Utilisation {
+	u := Utilisation{Busy: o.Busy.NodeSeconds(to) - o.Busy.NodeSeconds(from)}
+	u.Idle = o.Paid.NodeSeconds(to) - o.Paid.NodeSeconds(from) - u.Busy
+	for _, s := range o.saved {
+		if !s.From.Before(from) && s.From.Before(to) {
+			u.Saved += accounting.Usage{s}.NodeSeconds(s.To)
+		}
+	}
+	return u
+}
+
+// Occupancy returns that of one reservation.
+func (s *Service) Occupancy(ctx context.Context, who access.Actor, id int64) (Occupancy, error) {
+	db := s.store.DB.Read(ctx)
+	r, _, err := s.store.Access.Visible(db, who, id)
+	if err != nil {
+		return Occupancy{}, err
+	}
+	all, err := occupancies(db, []*reservation.Record{r}, s.store.Now())
+	if err != nil {
+		return Occupancy{}, err
+	}
+	return all[0], nil
+}
+
+// Occupancies returns those of the reservations that had nodes during a period:
+// a project's or, for an admin who names none, the site's.
+func (s *Service) Occupancies(ctx context.Context, who access.Actor, project string, from, to time.Time) ([]Occupancy, error) {
+	db, now := s.store.DB.Read(ctx), s.store.Now()
+	err := s.store.Access.NeedAdmin(who, "see the whole site's use")
+	if project != "" {
+		_, err = s.projects.LoadFor(db, who, project, access.Member)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var all []Occupancy
+	var batch []*reservation.Record
+	query := store.Filter{Project: project, From: from, To: to}.Apply(db.Where("state IN ?", []reservation.State{reservation.Scheduled, reservation.Active, reservation.Releasing, reservation.Released, reservation.Ended}))
+	err = query.FindInBatches(&batch, store.MaxPage, func(*gorm.DB, int) error {
+		some, err := occupancies(db, batch, now)
+		all = append(all, some...)
+		return err
+	}).Error
+	return all, err
+}
+
+func idsOf(records []*reservation.Record) []int64 {
+	ids := make([]int64, len(records))
+	for i, r := range records {
+		ids[i] = r.ID
+	}
+	return ids
+}
+
+// jobsOf loads the jobs of some reservations.
+func jobsOf(db *gorm.DB, ids []int64) (map[int64][]reservation.Job, error) {
+	var rows []reservation.Job
+	err := db.Select("reservation_id", "nodes", "start_at", "end_at").Where("reservation_id IN ?", ids).Find(&rows).Error
+	jobs := map[int64][]reservation.Job{}
+	for _, j := range rows {
+		jobs[j.Reservation] = append(jobs[j.Reservation], j)
+	}
+	return jobs, err
+}
+
+func occupancies(db *gorm.DB, records []*reservation.Record, now time.Time) ([]Occupancy, error) {
+	jobs, err := jobsOf(db, idsOf(records))
+	if err != nil {
+		return nil, err
+	}
+	saved, err := savingsOf(db, records)
+	all := make([]Occupancy, len(records))
+	for i, r := range records {
+		paid := r.Tracking.Usage.Cap(now, 0)
+		all[i] = Occupancy{Reservation: r.ID, Project: r.Project, Paid: paid, Busy: busy(paid, jobs[r.ID], now), saved: saved[r.ID]}
+	}
+	return all, err
+}
+
+// busy is how many of the nodes that were paid for had jobs on them.
+func busy(paid accounting.Usage, jobs []reservation.Job, now time.Time) accounting.Usage {
+	changes := map[int64]int{}
+	for _, s := range paid {
+		changes[s.From.Unix()], changes[s.To.Unix()] = 0, 0
+	}
+	for _, j := range jobs {
+		changes[j.Start.Unix()] += j.Nodes
+		changes[times.Later(j.Start, cmp.Or(j.End, now)).Unix()] -= j.Nodes
+	}
+	var used accounting.Usage
+	moments, nodes := slices.Sorted(maps.Keys(changes)), 0
+	for i := 0; i+1 < len(moments); i++ {
+		nodes += changes[moments[i]]
+		from, to := time.Unix(moments[i], 0).UTC(), time.Unix(moments[i+1], 0).UTC()
+		if n := min(nodes, paid.At(from)); n > 0 {
+			used = append(used, accounting.Stretch{From: from, To: to, Nodes: n})
+		}
+	}
+	return used
+}

@@ -1,0 +1,117 @@
+// Package statements reports on the past: a project's statement for a period, and how
+// much of the paid time had jobs, stood idle, or was saved by a release.
+package statements
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/accounting"
+	"perch/broker/access"
+	"perch/broker/projects"
+	"perch/broker/refusal"
+	"perch/broker/reservation"
+	"perch/broker/store"
+)
+
+// Service only reads.
+type Service struct {
+	store    *store.Store
+	projects *projects.Service
+}
+
+// New returns a Service.
+func New(st *store.Store, p *projects.Service) *Service { return &Service{store: st, projects: p} }
+
+// Statement is a project's account for a period.
+type Statement struct {
+	accounting.Statement
+	Unit string
+	// Unposted is what running reservations have used in the period and the
+	// ledger does not hold yet. It is posted at midnight, or when they stop.
+	Unposted accounting.Amount
+	// Coming is Unposted as the charges that it is to become, one for each day.
+	Coming []accounting.Entry
+	// Overlaps is set if the site bills jobs too: it is what not to bill twice.
+	Overlaps []Overlap
+}
+
+// Overlap is the jobs of a period that ran on nodes which Perch has charged for.
+type Overlap struct {
+	Reservation int64 `gorm:"column:reservation_id"`
+	// SchedulerName is the reservation by which the scheduler's accounting knows them.
+	SchedulerName string
+	Jobs          int
+	NodeSeconds   int64
+	// Amount is the part of the reservation's charge that they account for.
+	Amount accounting.Amount
+}
+
+// Statement covers from until just before to.
+func (s *Service) Statement(ctx context.Context, who access.Actor, project string, from, to time.Time) (Statement, error) {
+	one := Statement{Unit: s.store.Policy.Unit}
+	err := s.store.DB.Snapshot(ctx, func(db *gorm.DB) error {
+		p, err := s.projects.LoadFor(db, who, project, access.Member)
+		if err != nil {
+			return err
+		}
+		if !to.After(from) {
+			return refusal.Invalidf("the period must end after it begins")
+		}
+		ledger, now := accounting.In(db), s.store.Now()
+		if one.Statement, err = ledger.Statement(p.Handle, from, to); errors.Is(err, accounting.ErrTooLong) {
+			return refusal.Invalidf("%v", err).WithHint("choose a shorter period")
+		} else if err != nil {
+			return err
+		}
+		running, err := store.Charging(db, p.Handle, now)
+		if err != nil {
+			return err
+		}
+		for _, r := range running {
+			if err := one.addComing(ledger, r, s.store.Policy.TimeZone.Location, now); err != nil {
+				return err
+			}
+		}
+		if s.store.Policy.SiteBillsJobs {
+			one.Overlaps, err = overlaps(db, p.Handle, from, to, now)
+		}
+		return err
+	})
+	return one, err
+}
+
+// addComing adds what would be posted in the period if a reservation stopped now.
+func (s *Statement) addComing(ledger accounting.Ledger, r *reservation.Record, zone *time.Location, now time.Time) error {
+	posted, err := ledger.Posted(r.ID)
+	bill := r.Bill(now)
+	bill.Through, bill.Forfeit = now, r.Tracking.Forfeit
+	for _, e := range bill.Charges(posted, zone, now) {
+		if !e.Date.Before(s.From) && e.Date.Before(s.To) {
+			s.Coming, s.Unposted = append(s.Coming, e), s.Unposted+e.Amount
+		}
+	}
+	return err
+}
+
+// overlaps counts a node once however many jobs share it, and only while it was paid for.
+func overlaps(db *gorm.DB, project string, from, to, now time.Time) ([]Overlap, error) {
+	const ranThen = "start_at < ? AND (end_at IS NULL OR end_at > ? OR start_at >= ?)"
+	period := []any{to.Unix(), from.Unix(), from.Unix()}
+	var all []Overlap
+	var batch []*reservation.Record
+	withJobs := db.Model(&reservation.Job{}).Select("reservation_id").Where(ranThen, period...)
+	err := db.Where("project = ? AND id IN (?)", project, withJobs).FindInBatches(&batch, store.MaxPage, func(*gorm.DB, int) error {
+		jobs, err := jobsOf(db.Where(ranThen, period...), idsOf(batch))
+		for _, r := range batch {
+			used := busy(r.Tracking.Usage.Cap(now, 0), jobs[r.ID], now)
+			all = append(all, Overlap{Reservation: r.ID, SchedulerName: r.SchedulerName, Jobs: len(jobs[r.ID]),
+				NodeSeconds: used.NodeSeconds(to) - used.NodeSeconds(from), Amount: used.Cost(from, to, r.Rate)})
+		}
+		return err
+	}).Error
+	return all, err
+}

@@ -1,0 +1,80 @@
+package store
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"perch/broker/reservation"
+)
+
+// Message is a row of the outbox: one notice, to one recipient, by one channel.
+type Message struct {
+	ID            int64
+	Channel       string
+	Recipient     string
+	Kind          reservation.NoticeKind
+	ReservationID int64
+	InspectionID  int64
+	AllocationID  int64
+	Detail        string
+	CreatedAt     time.Time `gorm:"serializer:epoch;autoCreateTime:false"`
+	Attempts      int
+	DueAt         time.Time `gorm:"serializer:epoch"`
+}
+
+func (Message) TableName() string { return "outbox" }
+
+// notify puts a notice in the outbox for everyone whom its kind concerns.
+func (t *Tx) notify(r *reservation.Record, kind reservation.NoticeKind, detail string) error {
+	if len(t.channels) == 0 {
+		return nil
+	}
+	to := []string{r.Owner}
+	switch kind {
+	case reservation.NoticeRequested, reservation.NoticeLapsing:
+		to = []string{Admins}
+	case reservation.NoticeApproved, reservation.NoticeDenied, reservation.NoticeCancelled, reservation.NoticeLapsed, reservation.NoticeFailed:
+		to = append(to, Admins)
+	case reservation.NoticeStarting, reservation.NoticeStarted, reservation.NoticeLostNodes, reservation.NoticeUnusable, reservation.NoticeUsable, reservation.NoticeRemade, reservation.NoticeJobsNotExtended, reservation.NoticeEnding, reservation.NoticeAutoRelease:
+		to = r.Users
+	case reservation.NoticeJobWaiting:
+		to = slices.Compact(slices.Sorted(slices.Values(append(to, r.Tracking.Waiting.Told...))))
+	case reservation.NoticeIdleEscalated:
+		var leads []string
+		if err := t.DB.Raw("SELECT username FROM members WHERE project = ? AND is_lead", r.Project).Scan(&leads).Error; err != nil {
+			return err
+		}
+		to = slices.Compact(slices.Sorted(slices.Values(append(leads, r.Owner))))
+	}
+	return t.Send(Message{Kind: kind, ReservationID: r.ID, Detail: detail}, to...)
+}
+
+// Send puts a copy of m in the outbox for each recipient and channel.
+func (t *Tx) Send(m Message, recipients ...string) error {
+	m.CreatedAt, m.DueAt = t.Now, t.Now
+	var rows []Message
+	for _, m.Channel = range t.channels {
+		for _, m.Recipient = range recipients {
+			rows = append(rows, m)
+		}
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	return t.DB.Create(rows).Error
+}
+
+// Admins is the recipient that stands for the admins as a group.
+const Admins = ""
+
+// AdminPrefix begins a recipient that is one admin's copy of the group's notice.
+// No account's name has a colon.
+const AdminPrefix = "admin:"
+
+func (m Message) Addressee() string {
+	if m.Recipient == Admins {
+		return "the admins"
+	}
+	return strings.TrimPrefix(m.Recipient, AdminPrefix)
+}

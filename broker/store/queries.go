@@ -1,0 +1,85 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/broker/input"
+	"perch/broker/reservation"
+	"perch/internal/database"
+)
+
+// Filter narrows a list of reservations. What is zero does not.
+type Filter struct {
+	Project, Owner string
+	States         []reservation.State
+	// From and To keep those that overlap that period.
+	From, To time.Time
+}
+
+func (f Filter) Apply(query *gorm.DB) *gorm.DB {
+	if f.Project != "" {
+		query = query.Where("project = ?", strings.ToLower(input.Storable(f.Project)))
+	}
+	if f.Owner != "" {
+		query = query.Where("owner = ?", input.Storable(f.Owner))
+	}
+	if !f.From.IsZero() {
+		query = query.Where("end_at > ?", f.From.Unix())
+	}
+	if !f.To.IsZero() {
+		query = query.Where("start_at < ?", f.To.Unix())
+	}
+	return query
+}
+
+// OpenReservations lists those of some projects, or of all, that can still cost something.
+func OpenReservations(db *gorm.DB, now time.Time, projects ...string) ([]*reservation.Record, error) {
+	query := db.Where("state IN ?", reservation.OpenStates()).Order("id")
+	if len(projects) > 0 {
+		query = query.Where("project || '' IN ?", projects) // by the index of states, as in running
+	}
+	var rows []*reservation.Record
+	err := query.Find(&rows).Error
+	return slices.DeleteFunc(rows, func(r *reservation.Record) bool { r.Expire(now); return !r.State.Open() }), err
+}
+
+// Charging lists a project's reservations that are being charged.
+func Charging(db *gorm.DB, project string, now time.Time) ([]*reservation.Record, error) {
+	var rows []*reservation.Record
+	// The concatenation keeps both databases from walking the project's whole history.
+	err := db.Where("state IN ? AND start_at <= ? AND project || '' = ?", []reservation.State{reservation.Scheduled, reservation.Active}, now.Unix(), project).Find(&rows).Error
+	return rows, err
+}
+
+// CountOwned counts a user's open reservations but one.
+func CountOwned(db *gorm.DB, owner string, except int64) (int, error) {
+	var count int64
+	err := db.Model(&reservation.Record{}).Where("id <> ? AND owner = ? AND state IN ?", except, owner, reservation.OpenStates()).Count(&count).Error
+	return int(count), err
+}
+
+// JobCancellation is a job that the leader is still to cancel.
+type JobCancellation struct {
+	ReservationID int64  `gorm:"primaryKey;autoIncrement:false"`
+	Job           string `gorm:"primaryKey"`
+}
+
+// ClustersOnRecord names the clusters that have held a database's reservations.
+func ClustersOnRecord(ctx context.Context, db *database.DB) (clusters []string, err error) {
+	const batch = 1000
+	var records []*reservation.Record
+	err = db.Read(ctx).Select("id", "book").FindInBatches(&records, batch, func(*gorm.DB, int) error {
+		for _, r := range records {
+			if name := r.Tracking.Confirmed.Cluster; name != "" && !slices.Contains(clusters, name) {
+				clusters = append(clusters, name)
+			}
+		}
+		return nil
+	}).Error
+	return clusters, err
+}

@@ -1,0 +1,100 @@
+// Package store owns the broker's transaction. A change saves a reservation with its
+// ledger entries, audit events and notices, all together or not at all. The package
+// also has the queries and tables that several parts share.
+package store
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/accounting"
+	"perch/broker/access"
+	"perch/broker/internal/times"
+	"perch/broker/policy"
+	"perch/broker/refusal"
+	"perch/internal/database"
+)
+
+// Options is the database, and the settings that every part needs.
+type Options struct {
+	DB     *database.DB
+	Access *access.Control
+	Policy policy.Policy
+	// Channels names the ways in which notices are delivered.
+	Channels []string
+	// Poll is how often the scheduler is read.
+	Poll  time.Duration
+	Clock func() time.Time
+	Log   *slog.Logger
+}
+
+// Store is safe for concurrent use.
+type Store struct {
+	Options
+	wake chan struct{}
+}
+
+// New returns a Store.
+func New(o Options) *Store { return &Store{Options: o, wake: make(chan struct{}, 1)} }
+
+func (s *Store) newTx(who access.Actor) *Tx {
+	return &Tx{Who: who, Access: s.Access, Policy: s.Policy, channels: s.Channels, poll: s.Poll}
+}
+
+// DryRun returns a Tx that reads outside any transaction, and in which Save stores nothing.
+func (s *Store) DryRun(ctx context.Context, who access.Actor) *Tx {
+	t := s.newTx(who)
+	t.DB, t.Now, t.dryRun = s.DB.Read(ctx), s.Now(), true
+	return t
+}
+
+// Woken receives after this process has made an urgent change.
+func (s *Store) Woken() <-chan struct{} { return s.wake }
+
+// Now is in whole seconds, as everything that is stored or charged is.
+func (s *Store) Now() time.Time { return times.WholeSecond(s.Clock()) }
+
+// Change runs fn in a transaction and returns the id of what it made or
+// changed. If who.Key has been seen, it returns that id instead.
+func (s *Store) Change(ctx context.Context, who access.Actor, fn func(t *Tx) (int64, error)) (subject int64, err error) {
+	t := s.newTx(who)
+	err = s.DB.Write(ctx, func(tx *gorm.DB) (err error) {
+		t.DB, t.Now = tx, s.Now()
+		var repeated bool
+		if subject, repeated, err = t.RecallKey(); repeated || err != nil {
+			return err
+		}
+		if subject, err = fn(t); err != nil {
+			return err
+		}
+		if t.Urgent {
+			if err := tx.Exec("UPDATE wakeups SET count = count + 1").Error; err != nil {
+				return err
+			}
+			if err := s.DB.Notify(tx); err != nil {
+				return err
+			}
+		}
+		return t.rememberKey(subject)
+	})
+	if errors.Is(err, accounting.ErrTooLarge) {
+		return 0, refusal.Invalidf("%v", err)
+	}
+	if err == nil && t.Urgent {
+		select {
+		case s.wake <- struct{}{}:
+		default: // it is to wake already
+		}
+	}
+	return subject, err
+}
+
+// Wakeups counts the urgent changes that any process has made.
+func (s *Store) Wakeups(ctx context.Context) (count int64, err error) {
+	err = s.DB.Read(ctx).Raw("SELECT count FROM wakeups").Scan(&count).Error
+	return count, err
+}

@@ -1,0 +1,99 @@
+package store
+
+import (
+	"fmt"
+	"time"
+
+	"gorm.io/gorm"
+
+	"perch/accounting"
+	"perch/broker/access"
+	"perch/broker/audit"
+	"perch/broker/internal/sets"
+	"perch/broker/policy"
+	"perch/broker/reservation"
+)
+
+// Tx is one change: state, ledger entries, audit events and notices commit
+// together or not at all.
+type Tx struct {
+	DB     *gorm.DB
+	Who    access.Actor
+	Now    time.Time
+	Access *access.Control
+	Policy policy.Policy
+	// Urgent wakes the reconciler once the change has committed.
+	Urgent bool
+
+	channels []string
+	poll     time.Duration
+	dryRun   bool
+}
+
+// ActsForSite reports whether the actor is an admin, and not the reservation's owner.
+func (t *Tx) ActsForSite(r *reservation.Record) bool {
+	return t.Access.IsAdmin(t.Who.Name) && t.Who.Name != r.Owner
+}
+
+// Save stores a reservation with what happened to it, and settles its bill.
+func (t *Tx) Save(r *reservation.Record, events ...reservation.Event) error {
+	if t.dryRun {
+		return nil
+	}
+	r.Revision++
+	r.Lapses, r.LapseReminded = time.Time{}, r.Tracking.Reminded.Lapse
+	if r.State == reservation.Pending {
+		r.Lapses = r.LapsesAt()
+	}
+	if err := t.DB.Save(r).Error; err != nil {
+		return fmt.Errorf("save the reservation: %w", err)
+	}
+	// Only what was once approved has a bill, or needs the scheduler.
+	if !r.Tracking.ApprovedEnd.IsZero() {
+		if err := accounting.In(t.DB).Settle(r.Bill(t.Now), t.Policy.TimeZone.Location, t.Now); err != nil {
+			return err
+		}
+		t.Urgent = t.Who != access.Perch
+	} else if r.State == reservation.Pending && r.Lapses.Sub(t.Now) < t.poll {
+		t.Urgent = t.Who != access.Perch // so that it lapses on time
+	}
+	for _, event := range events {
+		if event.Action != "" {
+			if err := t.Audit(event.Action, r.Project, r.ID, event.Detail); err != nil {
+				return err
+			}
+		}
+		if event.Notice != "" {
+			if err := t.notify(r, event.Notice, event.Detail); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// SaveGuests keeps the table by which guests find a reservation in their lists.
+func (t *Tx) SaveGuests(r *reservation.Record) error {
+	if t.dryRun {
+		return nil
+	}
+	if err := t.DB.Exec("DELETE FROM guests WHERE reservation_id = ?", r.ID).Error; err != nil {
+		return err
+	}
+	for _, user := range sets.Without(r.Users, []string{r.Owner}) {
+		if err := t.DB.Exec("INSERT INTO guests (username, reservation_id) VALUES (?, ?)", user, r.ID).Error; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AuditEvent is an event of this change, which is yet to be stored.
+func (t *Tx) AuditEvent(action, project string, reservationID int64, detail string) audit.Event {
+	return audit.Event{At: t.Now, Actor: t.Who.Name, Via: t.Who.Via, Action: action, Project: project, Reservation: reservationID, Detail: detail}
+}
+
+// Audit adds an event to the audit trail.
+func (t *Tx) Audit(action, project string, reservationID int64, detail string) error {
+	return t.DB.Create(new(t.AuditEvent(action, project, reservationID, detail))).Error
+}
