@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"perch/internal/admin/setup"
-	"perch/internal/manpage"
+	"perch/internal/text/manpage"
 )
 
 func init() { register(newPackageFilesCommand) }

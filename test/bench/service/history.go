@@ -129,3 +129,12 @@ func (b *bench) copyOf(db *database.DB, id client.ID, count int, condition strin
 		b.check(db.Write(b.ctx, func(tx *gorm.DB) error { return tx.Exec(statement).Error }))
 	}
 }
+
+// rowsOf returns rows as the server wrote them, without their ids.
+func (b *bench) rowsOf(db *database.DB, table, column string, id int64) (rows []map[string]any) {
+	b.check(db.Read(b.ctx).Table(table).Where(column+" = ?", id).Find(&rows).Error)
+	for _, row := range rows {
+		delete(row, "id")
+	}
+	return rows
+}
