@@ -16,7 +16,7 @@ func init() {
 }
 
 func runCollectives(ctx context.Context, in *inspection, _ struct{}) (*hangreport.Collectives, error) {
-	seen, err := observeJob(ctx, in, mpireader.Question{})
+	seen, err := readMPIState(ctx, in, mpireader.Question{})
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func (o DeadlockOptions) Check() error {
 	return nil
 }
 
-var observeTask = agent.NewTask("mpi-state", agent.NeedRanks, mpireader.Look)
+var mpiStateTask = agent.NewTask("mpi-state", agent.NeedRanks, mpireader.Read)
 
 func init() {
 	register(kind[DeadlockOptions, *hangreport.Deadlock]{
@@ -52,7 +52,7 @@ const maxSkew = 30 * time.Second
 func runDeadlock(ctx context.Context, in *inspection, options DeadlockOptions) (*hangreport.Deadlock, error) {
 	window := seconds(cmp.Or(options.WindowSeconds, 2))
 	for extra := time.Duration(0); ; {
-		seen, err := observeJob(ctx, in, mpireader.Question{Window: window + extra})
+		seen, err := readMPIState(ctx, in, mpireader.Question{Window: window + extra})
 		if err != nil {
 			return nil, err
 		}
@@ -72,8 +72,8 @@ func runDeadlock(ctx context.Context, in *inspection, options DeadlockOptions) (
 	}
 }
 
-// observeJob gathers the MPI state of all chosen ranks.
-func observeJob(ctx context.Context, in *inspection, question mpireader.Question) (mpireader.Answer, error) {
+// readMPIState gathers the MPI state of all chosen ranks.
+func readMPIState(ctx context.Context, in *inspection, question mpireader.Question) (mpireader.Answer, error) {
 	all := mpireader.Answer{Job: mpistate.NewJob(0)}
 	if err := in.Locate(ctx); err != nil {
 		return all, err
@@ -83,7 +83,7 @@ func observeJob(ctx context.Context, in *inspection, question mpireader.Question
 		return all, fmt.Errorf("%w\n  give the ranks of one MPI job, or its mpirun or srun with --launcher", err)
 	}
 	var refusal string
-	err := observeTask.Lasting(question.Window).Gather(ctx, in.Coordinator, question, func(_ string, answer mpireader.Answer) {
+	err := mpiStateTask.Lasting(question.Window).Gather(ctx, in.Coordinator, question, func(_ string, answer mpireader.Answer) {
 		all.Merge(answer)
 		for reason, ranks := range answer.Failed {
 			in.Skip(ranks, reason)
@@ -106,15 +106,15 @@ func observeJob(ctx context.Context, in *inspection, question mpireader.Question
 // noteSource says if the state is the checker's. The checker and the libraries
 // number communicators differently, so a mixture proves nothing.
 func noteSource(in *inspection, seen mpireader.Answer) {
-	if seen.Unasked != "" {
-		in.Remark("the checker is loaded, but its state was not used: %s", seen.Unasked)
+	if seen.CheckerError != "" {
+		in.Remark("the checker is loaded, but its state was not used: %s", seen.CheckerError)
 	}
-	if seen.Exact.IsZero() {
+	if seen.FromChecker.IsZero() {
 		return
 	}
-	in.Remark("the state of %s is the checker's", seen.Exact.Label())
+	in.Remark("the state of %s is the checker's", seen.FromChecker.Label())
 	for _, g := range seen.Job.Groups {
-		if g.Phase == mpistate.Inside && !g.Ranks.Minus(seen.Exact).IsZero() {
+		if g.Phase == mpistate.Inside && !g.Ranks.Minus(seen.FromChecker).IsZero() {
 			seen.Job.Doubts = []string{"the checker gave the state of only some ranks; try again"}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // Excerpt is what a page of another package needs, beside the Header, to show a
 // report inside itself.
 type Excerpt struct {
-	Ranks   string   // those that were inspected, worded for people
+	Ranks   string   // those that were inspected, formatted for people
 	Remarks []string // all that qualifies the report
 	// Body goes in a <section>, on a page that has the Assets.
 	Body template.HTML

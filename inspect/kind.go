@@ -24,7 +24,7 @@ type Kind struct {
 	Alone bool
 	// OnPlace: it also works on a reservation's nodes, with no job.
 	OnPlace bool
-	// Acts: it does more than look, so only a job's owner may ask for it.
+	// Acts: it changes the job or runs commands, so only a job's owner may ask for it.
 	Acts bool
 }
 
@@ -106,7 +106,7 @@ func decodeOptions[O any](kind string, raw json.RawMessage) (O, error) {
 	return options, nil
 }
 
-// explainOptions words a decoder's error for those who filled in a form.
+// explainOptions rewords a decoder's error for those who filled in a form.
 func explainOptions(kind string, err error) error {
 	if name, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
 		return fmt.Errorf("%s has no option %.60s", kind, name)

@@ -22,7 +22,7 @@ func init() {
 }
 
 func runQueues(ctx context.Context, in *inspection, options QueuesOptions) (*hangreport.Queues, error) {
-	seen, err := observeJob(ctx, in, mpireader.Question{Queues: true})
+	seen, err := readMPIState(ctx, in, mpireader.Question{Queues: true})
 	if err != nil {
 		return nil, err
 	}

@@ -177,15 +177,15 @@ func (w *watcher) sample(ctx context.Context) error {
 func (w *watcher) measure(ctx context.Context) error {
 	in, alive := w.in, false
 	var seen rankset.Builder
-	err := sampleTask.Gather(ctx, in.Coordinator, struct{}{}, func(name string, pulse watch.Pulse) {
-		w.tracker.Add(time.Now(), pulse)
-		for _, beat := range pulse.Beats {
-			seen.Add(beat.Rank)
+	err := sampleTask.Gather(ctx, in.Coordinator, struct{}{}, func(name string, sample watch.NodeSample) {
+		w.tracker.Add(time.Now(), sample)
+		for _, s := range sample.Ranks {
+			seen.Add(s.Rank)
 		}
-		alive = alive || pulse.Alive()
+		alive = alive || sample.Alive()
 		in.ForgetFailure(name)
-		if pulse.Blind != "" {
-			in.Remark("MPI calls cannot be seen on some ranks: %s", pulse.Blind)
+		if sample.StackError != "" {
+			in.Remark("MPI calls cannot be seen on some ranks: %s", sample.StackError)
 		}
 	})
 	if err != nil && !errors.Is(err, agent.ErrRanksEnded) {

@@ -111,7 +111,7 @@ func (t Task[Q, A]) Gather(ctx context.Context, c *Coordinator, question Q, fold
 // cleanUpTime is how long work may take to tidy up once its context has ended.
 const cleanUpTime = 2 * time.Second
 
-var errStuckWork = errors.New("the work ran out of time or was told to stop, and is stuck; a file system may be hung")
+var errStuckWork = errors.New("the inspection is blocked, and did not end at its timeout or when cancelled; a file system may be hung")
 
 // unlessStuck abandons work that outlasts ctx, as a system call on a hung file system does.
 func unlessStuck[A any](ctx context.Context, work func() (A, error)) (A, error) {

@@ -80,7 +80,7 @@ func (p *process) exitSite() *replay.Site {
 
 // ownSite is the innermost place in the program's own code.
 func ownSite(frames []stack.Frame) *replay.Site {
-	own := stack.Own(frames)
+	own := stack.UserFrame(frames)
 	return &replay.Site{Site: mpistate.Site{Function: own.Function, File: own.File, Line: own.Line}}
 }
 

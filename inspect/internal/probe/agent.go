@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	goOn = "-exec-continue"
+	continueCommand = "-exec-continue"
 	// mainThread is gdb's number for it.
 	mainThread = 1
 )
@@ -34,21 +34,21 @@ type agent struct {
 	// hooks are the breakpoints that are set, in the order of the file.
 	hooks   []*hook
 	signals map[string]int
-	// failure is the first error in writing the journal. The rank is then let go.
+	// failure is the first error in writing the journal. The rank then runs on without probes.
 	failure error
 
-	roll rollCall
-	// called is when this rank last called the roll, and woken is set while it owes an answer.
-	called time.Time
-	woken  atomic.Bool
+	requests stackRequests
+	// requested is when this rank last asked for all stacks, and woken is set while it has yet to answer a request.
+	requested time.Time
+	woken     atomic.Bool
 }
 
 // state is a probe on this rank.
 type state struct {
 	probefile.Probe
 	passes int
-	// doubted is set once its condition has failed.
-	doubted bool
+	// conditionFailed is set once its condition has failed.
+	conditionFailed bool
 	// value is what a watched variable held when it was last seen.
 	value string
 	// place is its breakpoint. While a watchpoint is set, that is disabled.
@@ -65,8 +65,8 @@ type hook struct {
 	onPlaced func()
 }
 
-func newAgent(gdb *gdbmi.Session, j journal, file probefile.File, size int, roll rollCall) *agent {
-	a := &agent{gdb: gdb, journal: j, roll: roll, masker: secret.NewMasker(os.Environ()), signals: map[string]int{}}
+func newAgent(gdb *gdbmi.Session, j journal, file probefile.File, size int, requests stackRequests) *agent {
+	a := &agent{gdb: gdb, journal: j, requests: requests, masker: secret.NewMasker(os.Environ()), signals: map[string]int{}}
 	for _, p := range file.Probes {
 		if p.Ranks.Of(size).Contains(j.rank) {
 			a.probes = append(a.probes, &state{Probe: p})
@@ -120,14 +120,14 @@ func (a *agent) follow(pid int, attached func()) error {
 	attached()
 	following, stop := context.WithCancel(context.Background())
 	defer stop()
-	go a.roll.listen(following, a.wake)
-	resume := goOn
+	go a.requests.listen(following, a.wake)
+	resume := continueCommand
 	for a.failure == nil {
 		stop, err := a.resume(resume)
 		if err != nil {
 			return a.lost(err)
 		}
-		resume = goOn
+		resume = continueCommand
 		switch stop.Get("reason") {
 		case "exited", "exited-normally", "exited-signalled":
 			a.ended(stop)
@@ -163,7 +163,7 @@ func (a *agent) program() string {
 }
 
 // lost lets the rank run on when gdb cannot, and says why. A rank that was
-// killed while it stood still is no trouble of gdb's.
+// killed while it was stopped is not a failure of gdb.
 func (a *agent) lost(err error) error {
 	if !errors.Is(err, gdbmi.ErrGone) && a.program() == "" {
 		return a.failure
@@ -264,16 +264,16 @@ func (a *agent) hit(p *state, stop gdbmi.Value) {
 	// gdb also stops when it cannot work out a condition, as through a null pointer.
 	if p.If != "" && p.Kind != probefile.Watch {
 		if r := a.read(p.If, frame); r.Failed {
-			if !p.doubted {
+			if !p.conditionFailed {
 				a.record(entry{Event: problem, Probe: p.Name, Text: "its condition counted as false where it could not be worked out: " + r.Value})
 			}
-			p.doubted = true
+			p.conditionFailed = true
 			return
 		}
 	}
 	e := entry{Event: hit, Probe: p.Name, Where: describeFrame(frame)}
 	if p.Kind == probefile.Watch {
-		e.Where, e.Values = a.toucher(frame), append(e.Values, a.watched(p, stop))
+		e.Where, e.Values = a.accessPlace(frame), append(e.Values, a.watched(p, stop))
 	}
 	if p.passes++; p.passes <= p.Skip {
 		return
@@ -287,7 +287,7 @@ func (a *agent) hit(p *state, stop gdbmi.Value) {
 		e = a.withStack(e, stop.Int("thread-id"))
 	}
 	if p.Kind == probefile.Watch && len(e.Frames) > 0 {
-		e.Where = stack.Own(e.Frames).Located() // a write from within memcpy says nothing without its caller
+		e.Where = stack.UserFrame(e.Frames).Located() // a write from within memcpy says nothing without its caller
 	}
 	a.record(e)
 	if p.passes-p.Skip >= p.Hits {

@@ -49,7 +49,7 @@ func Check(ctx context.Context, file probefile.File, program, gdbPath string) (*
 	}
 	defer gdb.Close()
 	file = file.Enabled()
-	c := trial{gdb: gdb, Checked: &Checked{Program: program, Cost: cost(file, 0), Findings: []finding.Finding{}}, missing: map[string]error{}}
+	c := fileCheck{gdb: gdb, Checked: &Checked{Program: program, Cost: cost(file, 0), Findings: []finding.Finding{}}, missing: map[string]error{}}
 	for _, p := range file.Probes {
 		c.Probes = append(c.Probes, CheckedProbe{Probe: p})
 	}
@@ -88,7 +88,7 @@ func libraries(file probefile.File, program string) (paths []string) {
 	return paths
 }
 
-type trial struct {
+type fileCheck struct {
 	*Checked
 	gdb *gdbmi.Session
 	// missing has, for each probe with no place yet, what gdb said of the program.
@@ -97,13 +97,13 @@ type trial struct {
 	binary string
 }
 
-func (c *trial) find(p probefile.Probe, severity finding.Severity, code, message, advice string) {
+func (c *fileCheck) find(p probefile.Probe, severity finding.Severity, code, message, advice string) {
 	c.Findings = append(c.Findings, finding.Finding{
 		Severity: severity, Code: code, Message: fmt.Sprintf("line %d, %s: %s", p.Line, p.Name, message), Advice: advice,
 	})
 }
 
-func (c *trial) tryIn(binary string) error {
+func (c *fileCheck) tryIn(binary string) error {
 	if binary != c.Program && len(c.missing) == 0 {
 		return nil
 	}
@@ -144,7 +144,7 @@ func absolute(path string) string {
 	return path
 }
 
-func (c *trial) reportMissing() {
+func (c *fileCheck) reportMissing() {
 	advice := "name a line that has code, or a function; for a library that is opened while the program runs, add library: PATH"
 	if debuggable, _ := hasDebugInfo(c.Program); !debuggable {
 		advice = "compile the program with -g"
@@ -160,7 +160,7 @@ func (c *trial) reportMissing() {
 const debugRegisters = 4
 
 // trySize warns of a global that is too large to watch. The size of a local is not known before the run.
-func (c *trial) trySize(p probefile.Probe) {
+func (c *fileCheck) trySize(p probefile.Probe) {
 	if p.Kind != probefile.Watch || p.At != probefile.WatchFrom {
 		return
 	}
@@ -171,7 +171,7 @@ func (c *trial) trySize(p probefile.Probe) {
 }
 
 // countRegisters warns of a watch for which those before it may leave no debug register.
-func (c *trial) countRegisters() {
+func (c *fileCheck) countRegisters() {
 	const anyLargeJob = 1 << 24
 	var earlier []rankset.Set
 	for _, p := range c.Probes {
@@ -179,14 +179,14 @@ func (c *trial) countRegisters() {
 			continue
 		}
 		ranks := p.Ranks.Of(anyLargeJob)
-		rivals := slices.DeleteFunc(slices.Clone(earlier), func(other rankset.Set) bool { return !other.Contains(ranks.First()) })
-		if earlier = append(earlier, ranks); len(rivals) >= debugRegisters {
+		sameRank := slices.DeleteFunc(slices.Clone(earlier), func(other rankset.Set) bool { return !other.Contains(ranks.First()) })
+		if earlier = append(earlier, ranks); len(sameRank) >= debugRegisters {
 			c.find(p.Probe, finding.Warning, "no_register", "a processor watches four values at once, and this is one more on its rank", "share the watches out among ranks")
 		}
 	}
 }
 
-func (c *trial) try(p *CheckedProbe, breakpoint gdbmi.Value) {
+func (c *fileCheck) try(p *CheckedProbe, breakpoint gdbmi.Value) {
 	for _, place := range places(breakpoint) {
 		if text := describeFrame(place); !slices.Contains(p.Places, text) {
 			p.Places = append(p.Places, text)
@@ -213,7 +213,7 @@ func (c *trial) try(p *CheckedProbe, breakpoint gdbmi.Value) {
 
 // inlined reports whether a place is in the code of an inlined call. gdb then
 // parses in the callee's scope, though it may stop in the caller's.
-func (c *trial) inlined(place gdbmi.Value) bool {
+func (c *fileCheck) inlined(place gdbmi.Value) bool {
 	cache := symbols.NewCache(symbols.Options{})
 	defer cache.Close()
 	module, err := cache.Open(c.binary)
@@ -226,7 +226,7 @@ var (
 	keywords = []string{"sizeof", "alignof", "_Alignof", "typeof", "decltype", "typeid", "int", "long", "float", "double"}
 )
 
-func (c *trial) tryExpression(p probefile.Probe, breakpoint gdbmi.Value, expression string, severity finding.Severity, advice string) {
+func (c *fileCheck) tryExpression(p probefile.Probe, breakpoint gdbmi.Value, expression string, severity finding.Severity, advice string) {
 	if expression == "" {
 		return
 	}
@@ -254,7 +254,7 @@ func (c *trial) tryExpression(p probefile.Probe, breakpoint gdbmi.Value, express
 
 // tryTypes finds what parsing does not, by having gdb compile the expression
 // for a tracepoint. That knows few operators, so only some refusals count.
-func (c *trial) tryTypes(p probefile.Probe, expression string) {
+func (c *fileCheck) tryTypes(p probefile.Probe, expression string) {
 	answer, err := c.gdb.Do("-break-insert -a --", locationOf(c.gdb, p))
 	if err == nil {
 		_, err = c.gdb.Do("-break-commands", answer.Field("bkpt").Get("number"), "collect ("+expression+")")

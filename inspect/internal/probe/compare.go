@@ -73,9 +73,9 @@ const (
 	maxExample = 60 // bytes
 )
 
-// farOut is the distance from the median, in median deviations, beyond which a
+// outlierDistance is the distance from the median, in median deviations, beyond which a
 // value stands out: about 5 standard deviations, so that noise on thousands of ranks does not.
-const farOut = 8
+const outlierDistance = 8
 
 // A sample is one rank's value at one hit.
 type sample struct {
@@ -84,21 +84,21 @@ type sample struct {
 	failed  bool
 	numeric bool
 	number  float64
-	// tainted is set for NaN or infinity, also within an array or structure.
-	tainted  bool
-	standing Oddity
+	// nonFinite is set for NaN or infinity, also within an array or structure.
+	nonFinite bool
+	oddity    Oddity
 }
 
 var notFinite = regexp.MustCompile(`(^|[{(,=] ?)-?(nan\(0x[0-9a-f]+\)|inf)($|[,)}]| <repeats| \))`)
 
 var address = regexp.MustCompile(`\b0x[0-9a-f]{5,}\b`)
 
-// anonymous hides addresses: each process has its own. What can be compared is whether a pointer is null.
-func anonymous(value string) string { return address.ReplaceAllString(value, "0x…") }
+// hideAddresses hides addresses: each process has its own. What can be compared is whether a pointer is null.
+func hideAddresses(value string) string { return address.ReplaceAllString(value, "0x…") }
 
 func newSample(rank int, r Reading) sample {
 	s := sample{rank: rank, text: r.Value, failed: r.Failed}
-	s.tainted = !r.Failed && (strings.Contains(r.Value, "nan(0x") || strings.Contains(r.Value, "inf")) && notFinite.MatchString(r.Value)
+	s.nonFinite = !r.Failed && (strings.Contains(r.Value, "nan(0x") || strings.Contains(r.Value, "inf")) && notFinite.MatchString(r.Value)
 	word, _, _ := strings.Cut(r.Value, " '") // a char is printed as 65 'A'
 	switch number, err := strconv.ParseFloat(word, 64); {
 	case r.Failed:
@@ -107,7 +107,7 @@ func newSample(rank int, r Reading) sample {
 	case err == nil:
 		s.numeric, s.number = true, number
 	case strings.Contains(s.text, "0x"):
-		s.text = anonymous(s.text)
+		s.text = hideAddresses(s.text)
 	}
 	return s
 }
@@ -153,14 +153,14 @@ func markFar(finite []*sample) {
 		values = append(values, s.number)
 	}
 	each, typical := distances(values)
-	if offLine, spread := distances(detrend(finite)); spread < typical/farOut {
+	if offLine, spread := distances(detrend(finite)); spread < typical/outlierDistance {
 		each, typical = offLine, spread
 	}
 	// A tenth of the value is never far, however closely the others agree.
-	limit := max(farOut*typical, math.Abs(median(values))/10)
+	limit := max(outlierDistance*typical, math.Abs(median(values))/10)
 	for i, distance := range each {
 		if distance > limit {
-			finite[i].standing = Far
+			finite[i].oddity = Far
 		}
 	}
 }
@@ -168,13 +168,13 @@ func markFar(finite []*sample) {
 // judge marks the samples of one hit, which are in the order of their ranks, and returns the gravest mark.
 func judge(samples []sample) (gravest Oddity) {
 	var finite []*sample
-	counts, valid, tainted, commonest := map[string]int{}, 0, 0, 0
+	counts, valid, nonFinite, commonest := map[string]int{}, 0, 0, 0
 	for i, s := range samples {
 		if s.finite() {
 			finite = append(finite, &samples[i])
 		}
-		if s.tainted {
-			tainted++
+		if s.nonFinite {
+			nonFinite++
 		}
 		if !s.failed {
 			valid++
@@ -183,21 +183,21 @@ func judge(samples []sample) (gravest Oddity) {
 		}
 	}
 	markFar(finite)
-	anyNaN := slices.ContainsFunc(samples, func(s sample) bool { return s.tainted && strings.Contains(s.text, "nan") })
+	anyNaN := slices.ContainsFunc(samples, func(s sample) bool { return s.nonFinite && strings.Contains(s.text, "nan") })
 	for i := range samples {
 		s := &samples[i]
 		switch {
-		case s.tainted && tainted < valid:
-			s.standing = NotFinite
-		case s.tainted && anyNaN:
-			s.standing = AllNaN
-		case tainted > 0, s.finite() && len(finite) < valid:
-			// Beside a majority of NaNs, a sound value is no suspect.
-		case !s.failed && s.standing == "" && 2*commonest > valid && counts[s.text] < commonest:
-			s.standing = Differs
+		case s.nonFinite && nonFinite < valid:
+			s.oddity = NotFinite
+		case s.nonFinite && anyNaN:
+			s.oddity = AllNaN
+		case nonFinite > 0, s.finite() && len(finite) < valid:
+			// Beside a majority of NaNs, a finite value does not stand out.
+		case !s.failed && s.oddity == "" && 2*commonest > valid && counts[s.text] < commonest:
+			s.oddity = Differs
 		}
-		if s.standing.weight() > gravest.weight() {
-			gravest = s.standing
+		if s.oddity.weight() > gravest.weight() {
+			gravest = s.oddity
 		}
 	}
 	return gravest
@@ -242,7 +242,7 @@ func (c *Comparison) summarise(samples []sample) {
 			byValue[s.text] = new(rankset.Builder)
 		}
 		byValue[s.text].Add(s.rank)
-		if s.standing != "" {
+		if s.oddity != "" {
 			outliers.Add(s.rank)
 			odd[s.text] = true
 		} else {
@@ -284,11 +284,11 @@ func span(samples []sample) string {
 	return slices.MinFunc(finite, byNumber).text + " to " + slices.MaxFunc(finite, byNumber).text
 }
 
-// trace keeps the course of some outliers, and of an even choice of the other ranks.
+// trace keeps the values over time of some outliers, and of an even choice of the other ranks.
 func (c *Comparison) trace(byHit [][]sample) {
 	var chosen, others []int
 	for _, s := range byHit[c.Hit-1] {
-		if s.standing == "" {
+		if s.oddity == "" {
 			others = append(others, s.rank)
 		} else if len(chosen) < maxSeries/2 {
 			chosen = append(chosen, s.rank)

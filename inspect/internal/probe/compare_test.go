@@ -54,27 +54,27 @@ func TestWhichRanksStandOut(t *testing.T) {
 
 func TestAStackThatAKillCutShortGivesWayToTheRollCall(t *testing.T) {
 	now := time.Now()
-	whole, cut := entry{Event: seen, Time: now}, entry{Event: stopped, Time: now, Spoilt: true}
+	whole, cut := entry{Event: seen, Time: now}, entry{Event: stopped, Time: now, Interrupted: true}
 	h := new(history)
 	h.add(whole)
 	h.add(cut)
-	if got := h.lastSeen(now); got.Spoilt {
+	if got := h.lastSeen(now); got.Interrupted {
 		t.Error("the spoilt stack was chosen")
 	}
-	if got := h.lastSeen(now.Add(time.Hour)); !got.Spoilt {
+	if got := h.lastSeen(now.Add(time.Hour)); !got.Interrupted {
 		t.Error("a stack of an hour before the end was chosen")
 	}
 }
 
 func TestARollCallDoesNotWaitForRanksThatHaveLeft(t *testing.T) {
-	roll := newRollCall(t.TempDir(), 3)
-	if err := os.WriteFile(roll.path, nil, 0o600); err != nil {
+	requests := newStackRequests(t.TempDir(), 3)
+	if err := os.WriteFile(requests.path, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	roll.leave()
-	roll.leave()
+	requests.leave()
+	requests.leave()
 	start := time.Now()
-	if roll.call(2); time.Since(start) >= answerTime {
+	if requests.request(2); time.Since(start) >= answerTime {
 		t.Error("it waited to the end")
 	}
 }

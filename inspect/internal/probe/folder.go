@@ -21,10 +21,10 @@ import (
 
 // The contents of a run's folder.
 const (
-	planFile      = "plan.json"
-	startFile     = "start"
-	rollCallFile  = "roll-call"
-	journalFolder = "journal"
+	planFile          = "plan.json"
+	startFile         = "start"
+	stackRequestsFile = "roll-call"
+	journalFolder     = "journal"
 )
 
 // folderFormat rises when an older perch would misread a run's plan or journals.

@@ -24,7 +24,7 @@ const (
 	placed    = "placed"  // and now it is
 	crashed   = "crashed"
 	stopped   = "stopped" // told to end, as at a time limit
-	seen      = "seen"    // where it was at a roll call
+	seen      = "seen"    // where it was when stacks were requested
 	exited    = "exited"
 	recovered = "recovered" // what looked like a crash was handled
 )
@@ -43,9 +43,9 @@ type entry struct {
 	Where  string        `json:"where,omitempty"`
 	Values []Reading     `json:"values,omitempty"`
 	Frames []stack.Frame `json:"frames,omitempty"`
-	// Truncated is set if outer frames are missing, and Spoilt if the rank died while they were read.
-	Truncated bool `json:"truncated,omitempty"`
-	Spoilt    bool `json:"spoilt,omitempty"`
+	// Truncated is set if outer frames are missing, and Interrupted if the rank died while they were read.
+	Truncated   bool `json:"truncated,omitempty"`
+	Interrupted bool `json:"spoilt,omitempty"`
 	// Text is a problem, or the cause of a crash.
 	Text   string `json:"text,omitempty"`
 	Status int    `json:"status,omitempty"`
@@ -116,7 +116,7 @@ type history struct {
 	pending    map[string]bool
 	// crash is the fatal event that the rank did not recover from.
 	crash, stop, exit *entry
-	// seen is the answer to the last roll call.
+	// seen is the answer to the last request for stacks.
 	seen *entry
 	// unread counts lines that are damaged, or beyond the budget.
 	unread int
@@ -168,7 +168,7 @@ func (h *history) add(e entry) {
 	case stopped:
 		h.stop = &e
 	case seen:
-		if !e.Spoilt || h.seen == nil {
+		if !e.Interrupted || h.seen == nil {
 			h.seen = &e
 		}
 	case exited:
@@ -183,13 +183,13 @@ func (h *history) follows(e entry) bool {
 		return false
 	}
 	inHandler := slices.ContainsFunc(e.Frames, func(f stack.Frame) bool { return f.Function == signalFrame })
-	place := stack.Own(e.Frames).Place
+	place := stack.UserFrame(e.Frames).Place
 	// Without a line, one function is no proof of one place.
 	alike := place.Line != 0 || len(e.Frames) > 0 && len(h.crash.Frames) > 0 && e.Frames[0].Place == h.crash.Frames[0].Place
-	return inHandler || alike && place == stack.Own(h.crash.Frames).Place
+	return inHandler || alike && place == stack.UserFrame(h.crash.Frames).Place
 }
 
-// end takes the call of _exit or, without one, gdb's word of the end.
+// end takes the call of _exit or, without one, gdb's report of the exit.
 func (h *history) end(e entry) {
 	if h.exit != nil {
 		return
@@ -216,7 +216,7 @@ func (h *history) lastSeen(end time.Time) *entry {
 	switch {
 	case h.crash != nil:
 		return nil
-	case h.stop != nil && !h.stop.Spoilt, h.seen == nil, end.Sub(h.seen.Time) > stale:
+	case h.stop != nil && !h.stop.Interrupted, h.seen == nil, end.Sub(h.seen.Time) > stale:
 		return h.stop
 	}
 	return h.seen

@@ -80,7 +80,7 @@ func enter(dir, pid string) error {
 	if err != nil {
 		return err
 	}
-	keepDescriptors()
+	closeDescriptorsOnExec()
 	agent := exec.Command(perch, RankCommand, agentStage, dir, pid)
 	agent.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // launchers signal the rank's whole group
 	ready, err := agent.StdoutPipe()
@@ -96,9 +96,9 @@ func enter(dir, pid string) error {
 	return nil
 }
 
-// keepDescriptors keeps the launcher's connections to the rank from the agent,
+// closeDescriptorsOnExec keeps the launcher's connections to the rank from the agent,
 // where they would stay open after the rank has closed them.
-func keepDescriptors() {
+func closeDescriptorsOnExec() {
 	entries, _ := os.ReadDir("/proc/self/fd")
 	for _, entry := range entries {
 		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
@@ -126,18 +126,18 @@ func runAgent(dir, pid string) error {
 		return err
 	}
 	defer j.file.Close()
-	roll := newRollCall(dir, p.File.Attached().Of(size).Len())
-	defer roll.leave()
+	requests := newStackRequests(dir, p.File.Attached().Of(size).Len())
+	defer requests.leave()
 	ctx, killGDB := context.WithCancel(context.Background())
 	defer killGDB()
 	go func() {
 		awaitDeath(atoi(pid))
 		killGDB()
 	}()
-	gdb, err := startDeaf(ctx, p.GDB)
+	gdb, err := startGDBWithSignalsBlocked(ctx, p.GDB)
 	if err == nil {
 		defer gdb.Close()
-		err = newAgent(gdb, j, p.File, size, roll).follow(atoi(pid), func() { os.Stdout.Close() })
+		err = newAgent(gdb, j, p.File, size, requests).follow(atoi(pid), func() { os.Stdout.Close() })
 	}
 	if err != nil && ctx.Err() == nil {
 		return j.write(entry{Event: problem, Text: err.Error()})
@@ -155,9 +155,9 @@ func awaitDeath(pid int) {
 	time.Sleep(grace)
 }
 
-// startDeaf starts gdb with the job's signals blocked. It would otherwise quit
+// startGDBWithSignalsBlocked starts gdb with the job's signals blocked. It would otherwise quit
 // at a time limit, just when the stacks are wanted.
-func startDeaf(ctx context.Context, path string) (*gdbmi.Session, error) {
+func startGDBWithSignalsBlocked(ctx context.Context, path string) (*gdbmi.Session, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var blocked, before unix.Sigset_t

@@ -36,13 +36,13 @@ type Options struct {
 // scriptVariable holds the path of the start script, for jobs whose own script starts the program.
 const scriptVariable = "PERCH_PROBE"
 
-// graceTime is how long a launcher has to end its job, a roll call included, before it is killed.
+// graceTime is how long a launcher has to end its job, with the recording of stacks, before it is killed.
 const graceTime = 35 * time.Second
 
 // Run runs the command to its end. Cancelling ctx ends the job, and still gives a result.
 func Run(ctx context.Context, options Options) (*Result, error) {
 	options.File = options.File.Enabled()
-	program, err := vet(ctx, options)
+	program, err := checkBeforeRun(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := furnish(dir, program, options)
+	p, err := prepareFolder(dir, program, options)
 	if err != nil {
 		return nil, fmt.Errorf("cannot prepare the run's folder: %w", err)
 	}
@@ -64,13 +64,13 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 		return nil, err
 	}
 	_ = p.save(dir) // on a full disk the report is still worth showing
-	return gather(dir, p)
+	return mergeJournals(dir, p)
 }
 
 func say(w io.Writer, line string) { fmt.Fprintln(w, "perch probe:", plain.Line(line)) }
 
-// vet finds the program, tries the probes on it and states their cost, before any node is used.
-func vet(ctx context.Context, options Options) (program string, err error) {
+// checkBeforeRun finds the program, tries the probes on it and states their cost, before any node is used.
+func checkBeforeRun(ctx context.Context, options Options) (program string, err error) {
 	if _, err := exec.LookPath(options.Command[0]); err != nil {
 		return "", fmt.Errorf("cannot start the job: %w", err)
 	}
@@ -104,8 +104,8 @@ func vet(ctx context.Context, options Options) (program string, err error) {
 	return program, nil
 }
 
-// furnish puts in what the ranks expect to find.
-func furnish(dir, program string, options Options) (plan, error) {
+// prepareFolder writes the files that the ranks need.
+func prepareFolder(dir, program string, options Options) (plan, error) {
 	p := plan{Format: folderFormat, File: options.File, GDB: options.GDB, Job: jobenv.JobID(os.Getenv), Started: time.Now().UTC()}
 	p.Size = jobSize(options.Command, program)
 	if strings.Contains(p.GDB, "/") {
@@ -119,7 +119,7 @@ func furnish(dir, program string, options Options) (plan, error) {
 		}
 	}
 	perch, err := os.Executable()
-	return p, errors.Join(err, p.save(dir), os.WriteFile(filepath.Join(dir, rollCallFile), nil, 0o600),
+	return p, errors.Join(err, p.save(dir), os.WriteFile(filepath.Join(dir, stackRequestsFile), nil, 0o600),
 		os.WriteFile(filepath.Join(dir, startFile), []byte(startScript(perch, dir)), 0o700))
 }
 
@@ -140,10 +140,10 @@ func launch(ctx context.Context, command []string, dir string, options Options) 
 	return &ending{Time: time.Now().UTC(), Status: launcher.ExitStatus(cmd.ProcessState), Interrupted: ctx.Err() != nil}, nil
 }
 
-// stopJob calls the roll first, since srun and Hydra answer SIGTERM by killing their ranks.
+// stopJob requests the stacks first, since srun and Hydra answer SIGTERM by killing their ranks.
 func stopJob(job *os.Process, dir string) {
 	journals, _ := os.ReadDir(filepath.Join(dir, journalFolder))
-	newRollCall(dir, len(journals)).call(len(journals))
+	newStackRequests(dir, len(journals)).request(len(journals))
 	_ = job.Signal(syscall.SIGTERM) // it may have ended
 }
 
@@ -153,5 +153,5 @@ func Recover(dir string) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return gather(dir, p)
+	return mergeJournals(dir, p)
 }

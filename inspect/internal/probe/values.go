@@ -112,9 +112,9 @@ func (a *agent) withStack(e entry, thread int) entry {
 		frames = append(frames, frame)
 	}
 	// Of a rank that is killed meanwhile, gdb gives what it has read as if that were all.
-	e.Spoilt = a.program() == ""
-	e.Truncated = len(frames) == maxFrames || e.Spoilt && !slices.ContainsFunc(frames, isMain)
-	e.Frames = stack.Tidy(withoutStartUp(frames))
+	e.Interrupted = a.program() == ""
+	e.Truncated = len(frames) == maxFrames || e.Interrupted && !slices.ContainsFunc(frames, isMain)
+	e.Frames = stack.FromDebugger(withoutStartUp(frames))
 	return e
 }
 

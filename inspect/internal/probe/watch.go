@@ -112,8 +112,8 @@ func reported(stop gdbmi.Value, number string) (values gdbmi.Value, ok bool) {
 	return gdbmi.Value{}, false
 }
 
-// toucher names the place of an access. The rank stops after the instruction, and so often on the next line.
-func (a *agent) toucher(frame gdbmi.Value) string {
+// accessPlace names the place of an access. The rank stops after the instruction, and so often on the next line.
+func (a *agent) accessPlace(frame gdbmi.Value) string {
 	if after, err := strconv.ParseUint(frame.Get("addr"), 0, 64); err == nil && frame.Get("file") != "" {
 		const withSource = 4
 		lines := a.do(fmt.Sprintf("-data-disassemble -s %d -e %d -- %d", after-1, after, withSource)).Field("asm_insns").Fields
@@ -124,7 +124,7 @@ func (a *agent) toucher(frame gdbmi.Value) string {
 	return describeFrame(frame)
 }
 
-// watched prefers the values in the stop: where the variable is touched, its name may mean nothing.
+// watched prefers the values in the stop: where the variable is accessed, its name may mean nothing.
 func (a *agent) watched(p *state, stop gdbmi.Value) (r Reading) {
 	if values, ok := reported(stop, p.watch.number); ok {
 		now := cmp.Or(values.Get("new"), values.Get("value"))

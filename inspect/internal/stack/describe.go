@@ -178,7 +178,7 @@ func (d *describer) appendTailCalls(shown []Frame, outer, inner *unwind.Frame) [
 		d.gaps[between] = missing
 	}
 	for _, call := range missing {
-		// Whether a folded call has a frame just now is MPI's own affair.
+		// A folded MPI call must look the same with or without a frame of its own.
 		place := Place{Function: call.name, MPI: call.mpi, TailCall: d.Full || !call.mpi}
 		if call.module != nil {
 			place.Module = call.module.Name()

@@ -34,7 +34,7 @@ func (r *Result) Classes() []page.Class {
 	for _, g := range shown {
 		classes = append(classes, page.Class{Label: g.Summary(), Ranks: g.Ranks})
 	}
-	// A cell of many ranks shows its rarest class, so odd ranks must not join the crowd.
+	// A cell of many ranks shows its rarest class, so odd ranks need a class of their own.
 	rest := ranksOf(groups).Minus(ranksOf(shown))
 	usual := rest.Minus(oddRanks(groups))
 	if odd := rest.Minus(usual); !odd.IsZero() {

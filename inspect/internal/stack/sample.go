@@ -18,13 +18,13 @@ const (
 	// Ranks are taken one at a time, which keeps their pauses short, but one
 	// that is stuck must not hold up the rest.
 	headStart = 10 * time.Millisecond
-	// giveUp is when a rank whose /proc entries hang is left out. It is longer
+	// stuckTimeout is when a rank whose /proc entries hang is left out. It is longer
 	// than package live waits for a thread to stop.
-	giveUp = 15 * time.Second
+	stuckTimeout = 15 * time.Second
 )
 
 var (
-	errStuck        = errors.New("the kernel does not let its memory be read just now; a file system or driver may hang")
+	errStuck        = errors.New("reading its memory blocks in the kernel; a file system or driver may be hung")
 	errUnresponsive = errors.New("a thread did not stop in time; it may be looping in the kernel, or the node overloaded")
 )
 
@@ -90,10 +90,10 @@ func (s *sampler) round(ctx context.Context, ranks []node.Rank) (again []node.Ra
 	results := make(chan captured, len(ranks))
 	awaited := map[int]node.Rank{}
 	for len(ranks) > 0 || len(awaited) > 0 {
-		patience := giveUp
+		timeout := stuckTimeout
 		if len(ranks) > 0 {
 			rank := ranks[0]
-			ranks, awaited[rank.Rank], patience = ranks[1:], rank, headStart
+			ranks, awaited[rank.Rank], timeout = ranks[1:], rank, headStart
 			go func() { results <- take(rank, s.scope) }()
 		}
 		select {
@@ -104,8 +104,8 @@ func (s *sampler) round(ctx context.Context, ranks []node.Rank) (again []node.Ra
 				again = append(again, awaited[c.rank])
 			}
 			delete(awaited, c.rank)
-		case <-time.After(patience):
-			if patience == giveUp {
+		case <-time.After(timeout):
+			if timeout == stuckTimeout {
 				for rank := range awaited {
 					s.fail(rank, errStuck)
 				}

@@ -58,17 +58,17 @@ func (r *Result) Trees(limit int) []Tree {
 		for i := range shown {
 			paths[i] = newGroupPath(&shown[i])
 		}
-		grower := grower{samples: r.Samples, odd: r.OddRanks}
+		treeBuilder := treeBuilder{samples: r.Samples, odd: r.OddRanks}
 		title := "main threads"
 		if i > 0 {
-			title, grower.odd = "other threads", rankset.Set{}
+			title, treeBuilder.odd = "other threads", rankset.Set{}
 		}
-		trees = append(trees, Tree{Title: title, Root: grower.grow(paths, 0), Omitted: len(groups) - len(shown)})
+		trees = append(trees, Tree{Title: title, Root: treeBuilder.grow(paths, 0), Omitted: len(groups) - len(shown)})
 	}
 	return trees
 }
 
-// rarestAndCommonest keeps both ends of a sorted list: the suspects and the crowd.
+// rarestAndCommonest keeps both ends of a sorted list: the outliers and the majority.
 func rarestAndCommonest(groups []Group, limit int) []Group {
 	if len(groups) <= limit {
 		return groups
@@ -97,13 +97,13 @@ func newGroupPath(g *Group) groupPath {
 	return p
 }
 
-type grower struct {
+type treeBuilder struct {
 	samples int
 	odd     rankset.Set
 }
 
 // grow makes the branch of paths that agree up to a depth.
-func (g grower) grow(paths []groupPath, depth int) *Branch {
+func (g treeBuilder) grow(paths []groupPath, depth int) *Branch {
 	b := new(Branch)
 	for ; agreeAt(paths, depth); depth++ {
 		b.addStep(paths, depth)
@@ -125,7 +125,7 @@ func (g grower) grow(paths []groupPath, depth int) *Branch {
 	return b
 }
 
-func (g grower) label(b *Branch) string {
+func (g treeBuilder) label(b *Branch) string {
 	label, count := b.Ranks.Label(), b.Ranks.Len()
 	switch {
 	case g.samples > 1:

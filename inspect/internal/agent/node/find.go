@@ -62,11 +62,11 @@ const Unnumbered = "unnumbered"
 // process from among its wrappers and children. If no launcher numbered any,
 // the programs that the job runs itself count as ranks.
 func Launches(processes []Process) []Launch {
-	family := newFamily(processes)
+	table := newProcessTable(processes)
 	byLaunch := map[string]map[int][]Process{}
 	var unnumbered []Process
 	for _, p := range processes {
-		if launchers.MatchString(p.name()) || family.inspecting(p) {
+		if launchers.MatchString(p.name()) || table.belongsToAgent(p) {
 			continue
 		}
 		rank, _, numbered := p.number()
@@ -77,7 +77,7 @@ func Launches(processes []Process) []Launch {
 			unnumbered = append(unnumbered, p)
 			continue
 		}
-		id := family.launchID(p)
+		id := table.launchID(p)
 		if byLaunch[id] == nil {
 			byLaunch[id] = map[int][]Process{}
 		}
@@ -86,7 +86,7 @@ func Launches(processes []Process) []Launch {
 
 	var launches []Launch
 	for _, id := range slices.Sorted(maps.Keys(byLaunch)) {
-		launches = append(launches, family.launch(id, byLaunch[id]))
+		launches = append(launches, table.launch(id, byLaunch[id]))
 	}
 	programs := slices.DeleteFunc(unnumbered, Process.OnlyWraps)
 	if len(launches) == 0 && len(programs) > 0 {
@@ -99,10 +99,10 @@ func Launches(processes []Process) []Launch {
 // Unidentified counts the processes that may be ranks, although no launch has
 // them: their variables cannot be read, or they use MPI and carry no number.
 func Unidentified(processes []Process) int {
-	family, n := newFamily(processes), 0
+	table, n := newProcessTable(processes), 0
 	for _, p := range processes {
 		_, _, numbered := p.number()
-		if (!numbered || launchers.MatchString(p.name())) && !family.inspecting(p) && (p.Protected || p.usesMPI()) {
+		if (!numbered || launchers.MatchString(p.name())) && !table.belongsToAgent(p) && (p.Protected || p.usesMPI()) {
 			n++
 		}
 	}
@@ -120,7 +120,7 @@ func Given(processes []Process) Launch {
 		}
 		byRank[rank] = []Process{p}
 	}
-	return family{}.launch("", byRank)
+	return processTable{}.launch("", byRank)
 }
 
 // OneLaunch says why processes cannot be taken for the ranks of one MPI job, if
@@ -133,14 +133,14 @@ func OneLaunch(processes []Process) error {
 	if i < 0 {
 		return nil
 	}
-	first, family := processes[i], withAncestors(processes)
-	launch, holders := family.launchID(first), map[int]int{}
+	first, table := processes[i], withAncestors(processes)
+	launch, holders := table.launchID(first), map[int]int{}
 	for _, p := range processes {
 		rank, _, numbered := p.number()
 		switch {
 		case !numbered:
 			return fmt.Errorf("process %d (%s) is not a rank", p.PID, p.name())
-		case family.launchID(p) != launch:
+		case table.launchID(p) != launch:
 			return fmt.Errorf("processes %d and %d were started by different launchers", first.PID, p.PID)
 		case holders[rank] != 0:
 			return fmt.Errorf("processes %d and %d are both rank %d", holders[rank], p.PID, rank)
@@ -151,8 +151,8 @@ func OneLaunch(processes []Process) error {
 }
 
 // withAncestors adds to processes those above them that this user can read.
-func withAncestors(processes []Process) family {
-	f := newFamily(processes)
+func withAncestors(processes []Process) processTable {
+	f := newProcessTable(processes)
 	for _, p := range processes {
 		for f[p.Parent].PID == 0 {
 			parent, err := read(p.Parent)
@@ -176,10 +176,10 @@ func inOrder(processes []Process) Launch {
 // JobEnvironment returns the environment of the job's own newest process, for
 // a node that has no ranks. The newest has seen most of the batch script.
 func JobEnvironment(processes []Process) Environment {
-	family := newFamily(processes)
+	table := newProcessTable(processes)
 	var newest Process
 	for _, p := range processes {
-		if p.PID > newest.PID && !p.Protected && p.name() != "slurmstepd" && !family.inspecting(p) {
+		if p.PID > newest.PID && !p.Protected && p.name() != "slurmstepd" && !table.belongsToAgent(p) {
 			newest = p
 		}
 	}
@@ -213,19 +213,19 @@ func (p Process) count(names ...string) int {
 	return 0
 }
 
-// family is a set of processes by PID.
-type family map[int]Process
+// processTable is a set of processes by PID.
+type processTable map[int]Process
 
-func newFamily(processes []Process) family {
-	f := make(family, len(processes))
+func newProcessTable(processes []Process) processTable {
+	f := make(processTable, len(processes))
 	for _, p := range processes {
 		f[p.PID] = p
 	}
 	return f
 }
 
-// lineage returns p and then its ancestors in the family.
-func (f family) lineage(p Process) []Process {
+// ancestry returns p and then its ancestors in the family.
+func (f processTable) ancestry(p Process) []Process {
 	line := []Process{p}
 	// PIDs can be reused while they are read, so the parents may form a loop.
 	for parent, ok := f[p.Parent]; ok && len(line) <= len(f); parent, ok = f[parent.Parent] {
@@ -234,17 +234,17 @@ func (f family) lineage(p Process) []Process {
 	return line
 }
 
-// inspecting reports whether p is an agent of Perch, or was started by one.
-func (f family) inspecting(p Process) bool {
-	return slices.ContainsFunc(f.lineage(p), func(p Process) bool {
+// belongsToAgent reports whether p is an agent of Perch, or was started by one.
+func (f processTable) belongsToAgent(p Process) bool {
+	return slices.ContainsFunc(f.ancestry(p), func(p Process) bool {
 		return len(p.Args) > 1 && p.Args[1] == AgentCommand
 	})
 }
 
-func (f family) launchID(p Process) string {
+func (f processTable) launchID(p Process) string {
 	// MPICH's Hydra tells only its proxies which mpiexec they belong to. Like
 	// Intel's, it passes on the namespace of whatever started them.
-	for _, proxy := range f.lineage(p)[1:] {
+	for _, proxy := range f.ancestry(p)[1:] {
 		port, group := proxy.option("--control-port"), proxy.option("--pgid")
 		switch {
 		case port == "":
@@ -265,10 +265,10 @@ func (p Process) option(name string) string {
 	return ""
 }
 
-func (f family) launch(id string, byRank map[int][]Process) Launch {
+func (f processTable) launch(id string, byRank map[int][]Process) Launch {
 	l := Launch{ID: id}
 	for _, rank := range slices.Sorted(maps.Keys(byRank)) {
-		p := f.principal(byRank[rank])
+		p := f.rankProcess(byRank[rank])
 		if len(l.Ranks) == 0 {
 			_, l.Size, _ = p.number()
 			l.Step, l.Environment = jobenv.Step(p.Getenv), p.Environment
@@ -282,15 +282,15 @@ func (f family) launch(id string, byRank map[int][]Process) Launch {
 	return l
 }
 
-// principal picks the process that is the rank from all that carry its number:
+// rankProcess picks the process that is the rank from all that carry its number:
 // the topmost with MPI loaded, else one that may have it and starts no other,
 // else the topmost that is no wrapper, else the innermost wrapper.
-func (f family) principal(candidates []Process) Process {
+func (f processTable) rankProcess(candidates []Process) Process {
 	if len(candidates) == 1 {
 		return candidates[0]
 	}
 	slices.SortFunc(candidates, func(a, b Process) int {
-		return cmp.Or(cmp.Compare(len(f.lineage(a)), len(f.lineage(b))), cmp.Compare(a.PID, b.PID))
+		return cmp.Or(cmp.Compare(len(f.ancestry(a)), len(f.ancestry(b))), cmp.Compare(a.PID, b.PID))
 	})
 	innermost := candidates[len(candidates)-1]
 	programs := slices.DeleteFunc(slices.Clone(candidates), Process.OnlyWraps)

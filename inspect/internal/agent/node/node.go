@@ -77,9 +77,9 @@ func (e Environment) Abs(path string) string {
 
 var rankVariable = regexp.MustCompile(`^(PMIX?_|OMPI_COMM_WORLD_|MV2_COMM_WORLD_|PALS_|ALPS_APP_PE=)`)
 
-// Bystander returns e without the variables through which a process would
+// WithoutRankVariables returns e without the variables through which a process would
 // claim a rank's place in the running job.
-func (e Environment) Bystander() Environment {
+func (e Environment) WithoutRankVariables() Environment {
 	e.Env = slices.DeleteFunc(slices.Clone(e.Env), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		return jobenv.NumbersTask(name) || rankVariable.MatchString(pair)

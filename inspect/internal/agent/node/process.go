@@ -84,10 +84,10 @@ func ReadAll(pids []int) []Process {
 			queue = append(queue, proctree.Children(pid)...)
 		}
 	}
-	family := newFamily(list)
+	table := newProcessTable(list)
 	for i, p := range list {
 		if p.Protected {
-			list[i].Env, list[i].Dir = family[p.Parent].Env, family[p.Parent].Dir
+			list[i].Env, list[i].Dir = table[p.Parent].Env, table[p.Parent].Dir
 		}
 	}
 	return list

@@ -1,6 +1,6 @@
 // Package callargs finds where a function keeps its arguments while it calls
 // another, by a data-flow pass over its machine code. It needs no debug
-// information, and answers "nowhere" when the compiler has let an argument go.
+// information, and answers "nowhere" when the compiler has not kept an argument.
 package callargs
 
 import (

@@ -65,7 +65,7 @@ func readPointer(c *decode.Cursor, encoding byte) uint64 {
 	return 0
 }
 
-// FromHeader searches the linker's index, .eh_frame_hdr, where it lies. segment
+// FromHeader searches the linker's index, .eh_frame_hdr, in place. segment
 // returns the loaded segment that holds an address. The result is nil if the
 // index is unusable.
 func FromHeader(address uint64, segment func(address uint64) *decode.Section) *Table {

@@ -1,4 +1,4 @@
-// Package decode decodes the integers and strings of ELF and DWARF from files
+// Package decode reads the integers and strings of ELF and DWARF from files
 // that may be huge or damaged. It reads only the pages that are touched, and
 // no length found in the input decides the size of an allocation.
 package decode

@@ -155,9 +155,9 @@ func (f *File) Imports(names ...string) bool {
 	return false
 }
 
-// PicksFunctions reports whether the file has code that chooses among versions
+// HasIndirectFunctions reports whether the file has code that chooses among versions
 // of a function when it is loaded.
-func (f *File) PicksFunctions() bool {
+func (f *File) HasIndirectFunctions() bool {
 	for r := range f.relocations {
 		if r.kind == relocationsOf[f.Target].indirect {
 			return true

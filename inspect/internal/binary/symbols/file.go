@@ -65,19 +65,19 @@ func parseHeaders(source io.ReaderAt) (file *elf.File, err error) {
 		}
 	}()
 	const maxHeaders = 4 << 20
-	rationed := &rationedReader{source, maxHeaders}
-	file, err = elf.NewFile(rationed)
-	rationed.left = math.MaxInt64 // the sections go on reading through it
+	limited := &limitedReader{source, maxHeaders}
+	file, err = elf.NewFile(limited)
+	limited.left = math.MaxInt64 // the sections go on reading through it
 	return file, err
 }
 
-// rationedReader keeps a damaged size from pulling a whole file into memory.
-type rationedReader struct {
+// limitedReader keeps a damaged size from pulling a whole file into memory.
+type limitedReader struct {
 	io.ReaderAt
 	left int64
 }
 
-func (r *rationedReader) ReadAt(p []byte, offset int64) (int, error) {
+func (r *limitedReader) ReadAt(p []byte, offset int64) (int, error) {
 	if r.left -= int64(len(p)); r.left < 0 {
 		return 0, errors.New("the ELF headers are too large")
 	}

@@ -69,7 +69,7 @@ func (f *elfFile) fullSymbolTable() *symbolTable {
 
 func newSymbolTable(symbols, names decode.Cursor) *symbolTable {
 	t := &symbolTable{symbols: symbols, names: names, byName: map[string]Symbol{}, byAddress: map[uint64]Symbol{}}
-	// The table's size is believed only if the file reaches that far.
+	// The table's size is trusted only if the file reaches that far.
 	size, last := symbols.End()-symbols.Pos(), symbols
 	last.Skip(size - 1)
 	if last.Byte(); !last.OK() {
@@ -131,11 +131,11 @@ func (t *symbolTable) covering(address uint64) Symbol {
 	if len(aliases) == 0 {
 		return Symbol{}
 	}
-	return slices.MinFunc(aliases, byFamiliarity)
+	return slices.MinFunc(aliases, bySourceName)
 }
 
-// byFamiliarity puts first the alias that a programmer would have written.
-func byFamiliarity(a, b Symbol) int {
+// bySourceName puts first the alias that a programmer would have written.
+func bySourceName(a, b Symbol) int {
 	underscores := func(s Symbol) int { return len(s.Name) - len(strings.TrimLeft(s.Name, "_")) }
 	return cmp.Or(
 		cmp.Compare(a.Size, b.Size),

@@ -52,7 +52,7 @@ func (w *walker) leaveSignal(frame *Frame) (cpu.Registers, bool) {
 }
 
 // guessRow gives rules for code that has none, such as assembly or generated
-// code. plausible weeds out most wrong guesses.
+// code. plausible rejects most wrong guesses.
 func (w *walker) guessRow(frame *Frame) *cfi.Row {
 	arch := frame.Regs.Arch
 	row := &cfi.Row{ReturnAddress: cpu.RIP}
@@ -78,7 +78,7 @@ func (w *walker) guessRow(frame *Frame) *cfi.Row {
 	return row
 }
 
-// correctStackPointer mends what guessRow gives the caller on Arm64, where a
+// correctStackPointer corrects what guessRow gives the caller on Arm64, where a
 // frame pointer does not say where its frame ends. The caller's own does.
 func correctStackPointer(frame *Frame, row *cfi.Row) {
 	fp, known := frame.Regs.Get(cpu.X29)

@@ -13,7 +13,7 @@ import (
 func (op *operation) model(comms mpistate.Comms) mpistate.Op {
 	id := op.view.addTo(comms)
 	if op.Kind == journal.Collective {
-		joint := mpistate.Joint(op.site.family(), id)
+		joint := mpistate.CollectiveOp(op.site.family(), id)
 		// Without a number, a call that does not fit is a collective of its own.
 		if !op.mismatched {
 			joint.Sequence = op.sequence

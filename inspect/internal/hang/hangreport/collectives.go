@@ -32,12 +32,12 @@ type Communicator struct {
 	Name    string      `json:"name"`
 	Members rankset.Set `json:"members,omitzero"` // empty if it is unknown
 	// In are the members in a collective on it, and NotIn the rest.
-	In    []Presence `json:"in"`
-	NotIn []Presence `json:"not_in"`
+	In    []RanksAt `json:"in"`
+	NotIn []RanksAt `json:"not_in"`
 }
 
-// Presence is ranks that are in the same place.
-type Presence struct {
+// RanksAt is ranks that are in the same place.
+type RanksAt struct {
 	Ranks rankset.Set `json:"ranks"`
 	// Call is an MPI call, or words such as "outside MPI".
 	Call string `json:"call"`
@@ -59,7 +59,7 @@ var phaseWords = map[mpistate.Phase]string{
 
 // placesOf returns the ranks at each place. With onlyCollectives, a call counts only
 // if it waits for one.
-func placesOf(job *mpistate.Job, onlyCollectives bool) []Presence {
+func placesOf(job *mpistate.Job, onlyCollectives bool) []RanksAt {
 	sets := map[place]*rankset.Builder{}
 	var order []place
 	add := func(p place, ranks rankset.Set) {
@@ -79,16 +79,16 @@ func placesOf(job *mpistate.Job, onlyCollectives bool) []Presence {
 		}
 	}
 	add(place{call: "not inspected"}, rankset.Range(0, job.Size-1).Minus(job.Seen()))
-	var list []Presence
+	var list []RanksAt
 	for _, p := range order {
-		list = append(list, Presence{Ranks: sets[p].Set(), Call: p.call, Site: p.site})
+		list = append(list, RanksAt{Ranks: sets[p].Set(), Call: p.call, Site: p.site})
 	}
 	return list
 }
 
 // among returns the parts of places that hold some of the ranks.
-func among(places []Presence, ranks rankset.Set) []Presence {
-	list := []Presence{}
+func among(places []RanksAt, ranks rankset.Set) []RanksAt {
+	list := []RanksAt{}
 	for _, p := range places {
 		if p.Ranks = p.Ranks.Intersect(ranks); !p.Ranks.IsZero() {
 			list = append(list, p)
@@ -101,16 +101,16 @@ func among(places []Presence, ranks rankset.Set) []Presence {
 func NewCollectives(job *mpistate.Job) *Collectives {
 	report := &Collectives{Communicators: []Communicator{}}
 	everywhere, inCollectives := placesOf(job, false), placesOf(job, true)
-	for _, attendance := range mpi.Attendances(job) {
+	for _, onComm := range mpi.CollectivesInProgress(job) {
 		c := Communicator{Name: "unknown communicators"}
-		if comm, known := job.Comms[attendance.Comm]; known {
+		if comm, known := job.Comms[onComm.Comm]; known {
 			c.Name, c.Members = comm.Label(), comm.Members()
 		}
 		var present rankset.Builder
-		for _, meeting := range attendance.Meetings {
-			present.AddSet(meeting.Present)
-			for _, p := range among(inCollectives, meeting.Present) {
-				c.In = append(c.In, p.in(meeting.Op))
+		for _, started := range onComm.Started {
+			present.AddSet(started.Present)
+			for _, p := range among(inCollectives, started.Present) {
+				c.In = append(c.In, p.in(started.Op))
 			}
 		}
 		c.NotIn = among(everywhere, c.Members.Minus(present.Set()))
@@ -119,7 +119,7 @@ func NewCollectives(job *mpistate.Job) *Collectives {
 	return report
 }
 
-func (p Presence) in(op mpistate.Op) Presence {
+func (p RanksAt) in(op mpistate.Op) RanksAt {
 	if name := cmp.Or(op.Name, "a nonblocking collective"); name != p.Call {
 		p.Call = name + " in " + p.Call
 	}
@@ -130,7 +130,7 @@ func (p Presence) in(op mpistate.Op) Presence {
 }
 
 // What names the call with its root and number.
-func (p Presence) What() string {
+func (p RanksAt) What() string {
 	text := p.Call
 	if p.Number > 0 {
 		text += fmt.Sprintf(" #%d", p.Number)

@@ -60,7 +60,7 @@ func (d *Deadlock) NarrowGraph() *Graph { return d.layOut(1) }
 
 func (d *Deadlock) layOut(columns int) *Graph {
 	rows := connected(slices.DeleteFunc(slices.Clone(d.Rows), func(row mpi.Row) bool {
-		// Ranks that can go on explain nothing of a hang.
+		// Ranks that can go on are not part of a hang.
 		return d.Troubled() && (row.Role == mpi.RoleRunning || row.Role == mpi.RoleWaiting)
 	}))
 	if len(rows) == 0 {

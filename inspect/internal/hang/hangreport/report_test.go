@@ -23,7 +23,9 @@ func at(call, file string, line int, ops ...Op) State {
 
 func receiving(from int) State { return at("MPI_Recv", "halo.c", 41, Message(Receive, World, from, 7)) }
 
-func inBarrier(comm CommID) State { return at("MPI_Barrier", "step.c", 88, Joint("MPI_Barrier", comm)) }
+func inBarrier(comm CommID) State {
+	return at("MPI_Barrier", "step.c", 88, CollectiveOp("MPI_Barrier", comm))
+}
 
 // simulate builds a job as an inspection does: folded on each node, and merged.
 func simulate(size int, state func(job *Job, rank int) State) *Job {
@@ -86,7 +88,7 @@ func largeJobs(size int) map[string]func(*Job, int) State {
 		"scattered": func(_ *Job, rank int) State { return receiving(rank * 7919 % size) },
 		"wildcards": func(_ *Job, _ int) State { return receiving(Any) },
 		"roots": func(_ *Job, rank int) State {
-			op := Joint("MPI_Bcast", World)
+			op := CollectiveOp("MPI_Bcast", World)
 			op.Root = rank
 			return at("MPI_Bcast", "setup.c", 12, op)
 		},
@@ -139,7 +141,7 @@ func TestNamesFromTheJobStayText(t *testing.T) {
 	const hostile = "<script>\x1b[2J"
 	job := simulate(2, func(job *Job, rank int) State {
 		comm := job.Comms.Add(Comm{Context: 3, Name: hostile, Local: OrderOf([]int{1, 0})})
-		return at("MPI_Wait", hostile, 1, []Op{Message(Receive, comm, 1, 7), Joint("MPI_Barrier", comm)}[rank])
+		return at("MPI_Wait", hostile, 1, []Op{Message(Receive, comm, 1, 7), CollectiveOp("MPI_Barrier", comm)}[rank])
 	})
 	for _, shown := range []struct {
 		report report

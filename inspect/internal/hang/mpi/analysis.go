@@ -65,7 +65,7 @@ func Analyse(job *mpistate.Job, options Options) Result {
 	if j.Verdict == hang.Suspected {
 		r.Missing = a.gaps(j.Stuck)
 	}
-	r.Rows = a.rows(j.Stuck, a.withCompany(j.InCycles(), j.Stuck))
+	r.Rows = a.rows(j.Stuck, a.withSameWait(j.InCycles(), j.Stuck))
 	return r
 }
 
@@ -77,7 +77,7 @@ type analysis struct {
 	groupOf []*mpistate.Group // by rank
 	unseen  rankset.Set
 	messages
-	*meetings
+	*collectiveIndex
 }
 
 func newAnalysis(job *mpistate.Job, options Options) *analysis {
@@ -97,7 +97,7 @@ func newAnalysis(job *mpistate.Job, options Options) *analysis {
 		}
 	}
 	a.indexMessages()
-	a.meetings = newMeetings(job)
+	a.collectiveIndex = indexCollectives(job)
 	return a
 }
 

@@ -21,13 +21,13 @@ func with[T any](v T, change func(*T)) T {
 }
 
 func numbered(name string, sequence uint64) State {
-	s := in(with(Joint(name, World), func(op *Op) { op.Sequence = sequence }))
+	s := in(with(CollectiveOp(name, World), func(op *Op) { op.Sequence = sequence }))
 	s.Entered = map[CommID]uint64{World: sequence}
 	return s
 }
 
 func TestVerdicts(t *testing.T) {
-	barrier, allreduce, gather := Joint("MPI_Barrier", World), Joint("MPI_Allreduce", World), Joint("MPI_Gather", World)
+	barrier, allreduce, gather := CollectiveOp("MPI_Barrier", World), CollectiveOp("MPI_Allreduce", World), CollectiveOp("MPI_Gather", World)
 	outside := State{Phase: Outside}
 	inner := func(op Op) func(*State) {
 		op.Internal = true

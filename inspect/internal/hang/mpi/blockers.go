@@ -18,7 +18,7 @@ func (a *analysis) Blockers(stuck hang.Actors) func(rank int) int {
 type tracer struct {
 	*analysis
 	stuck, halted rankset.Set
-	choices       map[any][]int // by side or meetingKey, the two best blockers
+	choices       map[any][]int // by side or collectiveKey, the two best blockers
 }
 
 // blocker picks a rank that keeps this one waiting.

@@ -10,39 +10,39 @@ import (
 )
 
 // synchronising lists the blocking collectives that no member can leave before
-// all have entered. A member may well have left any other.
+// all have entered. Any other may be left earlier.
 var synchronising = map[string]bool{
 	"MPI_Barrier": true, "MPI_Allreduce": true, "MPI_Allgather": true, "MPI_Alltoall": true,
 	"MPI_Reduce_scatter_block": true, "MPI_Comm_dup": true, "MPI_Comm_dup_with_info": true,
 	"MPI_Comm_split": true, "MPI_Comm_split_type": true,
 }
 
-// A meetingKey tells one collective operation from another.
-type meetingKey struct {
+// A collectiveKey tells one collective operation from another.
+type collectiveKey struct {
 	comm     mpistate.CommID
 	name     string
 	root     int
 	sequence uint64
 }
 
-// A meeting is one collective operation.
-type meeting struct {
+// participants are the ranks of one collective operation.
+type participants struct {
 	present rankset.Set // the ranks that are in it
 	absent  rankset.Set // the members that are not, nor known to have passed it
 }
 
-type meetings struct {
+type collectiveIndex struct {
 	members map[mpistate.CommID]rankset.Set
-	byKey   map[meetingKey]meeting
+	byKey   map[collectiveKey]participants
 	// roots gives a root to the ranks of a collective whose own is unknown.
-	roots map[meetingKey]int
+	roots map[collectiveKey]int
 }
 
-func rootless(op *mpistate.Op) meetingKey {
-	return meetingKey{op.Comm, op.Name, mpistate.Unknown, op.Sequence}
+func rootless(op *mpistate.Op) collectiveKey {
+	return collectiveKey{op.Comm, op.Name, mpistate.Unknown, op.Sequence}
 }
 
-func (m *meetings) keyOf(op *mpistate.Op) meetingKey {
+func (m *collectiveIndex) keyOf(op *mpistate.Op) collectiveKey {
 	key := rootless(op)
 	if op.Root >= 0 {
 		key.root = op.Root
@@ -53,8 +53,8 @@ func (m *meetings) keyOf(op *mpistate.Op) meetingKey {
 }
 
 // learnRoots notes the root of each collective on which the known ones agree.
-func (m *meetings) learnRoots(job *mpistate.Job) {
-	m.roots = map[meetingKey]int{}
+func (m *collectiveIndex) learnRoots(job *mpistate.Job) {
+	m.roots = map[collectiveKey]int{}
 	for i := range job.Groups {
 		for _, op := range collectivesOf(&job.Groups[i]) {
 			root, seen := m.roots[rootless(op)]
@@ -80,13 +80,13 @@ func addTo[K comparable](sets map[K]*rankset.Builder, key K, ranks rankset.Set) 
 	sets[key].AddSet(ranks)
 }
 
-func newMeetings(job *mpistate.Job) *meetings {
-	m := &meetings{members: map[mpistate.CommID]rankset.Set{}, byKey: map[meetingKey]meeting{}}
+func indexCollectives(job *mpistate.Job) *collectiveIndex {
+	m := &collectiveIndex{members: map[mpistate.CommID]rankset.Set{}, byKey: map[collectiveKey]participants{}}
 	for id, comm := range job.Comms {
 		m.members[id] = comm.Members().Intersect(rankset.Range(0, job.Size-1))
 	}
 	m.learnRoots(job)
-	present := map[meetingKey]*rankset.Builder{}
+	present := map[collectiveKey]*rankset.Builder{}
 	for i := range job.Groups {
 		for _, op := range collectivesOf(&job.Groups[i]) {
 			addTo(present, m.keyOf(op), job.Groups[i].Ranks)
@@ -95,14 +95,14 @@ func newMeetings(job *mpistate.Job) *meetings {
 	passed := passedRanks(job)
 	for key, builder := range present {
 		ranks := builder.Set()
-		m.byKey[key] = meeting{present: ranks, absent: m.members[key.comm].Minus(ranks).Minus(passed(key))}
+		m.byKey[key] = participants{present: ranks, absent: m.members[key.comm].Minus(ranks).Minus(passed(key))}
 	}
 	return m
 }
 
 // passedRanks returns a function that gives the ranks whose counts show them
 // to have left a collective.
-func passedRanks(job *mpistate.Job) func(meetingKey) rankset.Set {
+func passedRanks(job *mpistate.Job) func(collectiveKey) rankset.Set {
 	left := map[mpistate.CommID]map[uint64]*rankset.Builder{}
 	for i := range job.Groups {
 		g := &job.Groups[i]
@@ -117,7 +117,7 @@ func passedRanks(job *mpistate.Job) func(meetingKey) rankset.Set {
 			addTo(left[comm], count, g.Ranks)
 		}
 	}
-	return func(key meetingKey) rankset.Set {
+	return func(key collectiveKey) rankset.Set {
 		var ranks rankset.Builder
 		for count, set := range left[key.comm] {
 			if key.sequence > 0 && count >= key.sequence {
@@ -128,27 +128,27 @@ func passedRanks(job *mpistate.Job) func(meetingKey) rankset.Set {
 	}
 }
 
-// Attendance is who is in which collective on one communicator.
-type Attendance struct {
-	Comm     mpistate.CommID
-	Meetings []Meeting
+// CommCollectives is who is in which collective on one communicator.
+type CommCollectives struct {
+	Comm    mpistate.CommID
+	Started []Started
 }
 
-// Meeting is one collective operation and the ranks that are in it.
-type Meeting struct {
+// Started is one collective operation and the ranks that are in it.
+type Started struct {
 	Op      mpistate.Op
 	Present rankset.Set
 }
 
-// Attendances lists the communicators that have a collective in progress, the
+// CollectivesInProgress lists the communicators that have a collective in progress, the
 // world first. Collectives on unknown communicators come last.
-func Attendances(job *mpistate.Job) []Attendance {
-	m := newMeetings(job)
-	byComm := map[mpistate.CommID][]Meeting{}
-	for key, met := range m.byKey {
-		op := mpistate.Joint(key.name, key.comm)
+func CollectivesInProgress(job *mpistate.Job) []CommCollectives {
+	m := indexCollectives(job)
+	byComm := map[mpistate.CommID][]Started{}
+	for key, ranks := range m.byKey {
+		op := mpistate.CollectiveOp(key.name, key.comm)
 		op.Root, op.Sequence = key.root, key.sequence
-		byComm[key.comm] = append(byComm[key.comm], Meeting{op, met.present})
+		byComm[key.comm] = append(byComm[key.comm], Started{op, ranks.present})
 	}
 	ids := slices.SortedFunc(maps.Keys(byComm), func(x, y mpistate.CommID) int {
 		return cmp.Or(
@@ -156,10 +156,10 @@ func Attendances(job *mpistate.Job) []Attendance {
 			cmp.Compare(job.Comms[x].Context, job.Comms[y].Context),
 			cmp.Compare(m.members[x].First(), m.members[y].First()))
 	})
-	var list []Attendance
+	var list []CommCollectives
 	for _, id := range ids {
-		slices.SortFunc(byComm[id], func(x, y Meeting) int { return cmp.Compare(x.Present.First(), y.Present.First()) })
-		list = append(list, Attendance{id, byComm[id]})
+		slices.SortFunc(byComm[id], func(x, y Started) int { return cmp.Compare(x.Present.First(), y.Present.First()) })
+		list = append(list, CommCollectives{id, byComm[id]})
 	}
 	return list
 }

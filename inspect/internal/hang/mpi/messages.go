@@ -114,8 +114,8 @@ func (a *analysis) busyComms() map[mpistate.CommID]bool {
 			}
 			busy[op.Comm] = true
 			// The library may work through a communicator of its own.
-			for _, joint := range collectivesOf(g) {
-				busy[joint.Comm] = true
+			for _, collective := range collectivesOf(g) {
+				busy[collective.Comm] = true
 			}
 		}
 	}

@@ -56,7 +56,7 @@ func (m *machine) drawCall(t *rapid.T, comm CommID) Call {
 	call := Call{Name: name, Any: name == "MPI_Waitany"}
 	switch name {
 	case "MPI_Barrier", "MPI_Bcast":
-		call.Waits = []Op{Joint(name, comm)}
+		call.Waits = []Op{CollectiveOp(name, comm)}
 	case "MPI_Waitall", "MPI_Waitany":
 		members := slices.Collect(m.comms[comm].Members().All())
 		for range rapid.IntRange(1, 2).Draw(t, "requests") {

@@ -13,7 +13,7 @@ import (
 
 func (a *analysis) summary(r hang.Judgement) string {
 	if r.Verdict == hang.Progressing {
-		return a.liveSummary()
+		return a.progressSummary()
 	}
 	var parts []string
 	inCycle := r.InCycles()
@@ -23,13 +23,13 @@ func (a *analysis) summary(r hang.Judgement) string {
 	case n == 1:
 		parts = append(parts, inCycle.Label()+" waits for itself")
 	case n == 2:
-		one, other := a.withCompany(rankset.Of(inCycle.First()), r.Stuck), a.withCompany(rankset.Of(inCycle.Last()), r.Stuck)
+		one, other := a.withSameWait(rankset.Of(inCycle.First()), r.Stuck), a.withSameWait(rankset.Of(inCycle.Last()), r.Stuck)
 		parts = append(parts, pair(one, other)+" wait for each other")
 	case n > 2:
 		parts = append(parts, inCycle.Label()+" wait for each other in a cycle")
 	}
 	if !r.Roots.IsZero() {
-		parts = append(parts, fmt.Sprintf("%s for %s", subject(r.RootWaiters, "waits", "wait"), a.fates(r.Roots)))
+		parts = append(parts, fmt.Sprintf("%s for %s", subject(r.RootWaiters, "waits", "wait"), a.describeRoots(r.Roots)))
 	}
 	if len(parts) > 0 {
 		return strings.Join(parts, "; ")
@@ -51,10 +51,10 @@ func pair(one, other rankset.Set) string {
 	return one.Label() + " and " + other.Label()
 }
 
-// withCompany adds to ranks the stuck ones that wait for just the same: in one
-// collective, or for anyone on one communicator. A cycle could as well pass
-// through those.
-func (a *analysis) withCompany(ranks, stuck rankset.Set) rankset.Set {
+// withSameWait adds to ranks the stuck ones that wait for just the same: in one
+// collective, or for anyone on one communicator. The cycle could equally
+// pass through those.
+func (a *analysis) withSameWait(ranks, stuck rankset.Set) rankset.Set {
 	wildcards := map[mpistate.CommID]*rankset.Builder{}
 	for _, g := range a.groups {
 		if len(g.Calls) == 1 && len(g.Calls[0].Waits) == 1 && g.Calls[0].Waits[0].Peer == mpistate.Any {
@@ -63,9 +63,9 @@ func (a *analysis) withCompany(ranks, stuck rankset.Set) rankset.Set {
 	}
 	var all rankset.Builder
 	all.AddSet(ranks)
-	join := func(company rankset.Set) {
-		if !company.Intersect(ranks).IsZero() {
-			all.AddSet(company)
+	join := func(group rankset.Set) {
+		if !group.Intersect(ranks).IsZero() {
+			all.AddSet(group)
 		}
 	}
 	for _, m := range a.byKey {
@@ -77,7 +77,7 @@ func (a *analysis) withCompany(ranks, stuck rankset.Set) rankset.Set {
 	return all.Set().Intersect(stuck)
 }
 
-var fateWords = []struct {
+var rootWords = []struct {
 	phase     mpistate.Phase
 	one, many string
 }{
@@ -87,9 +87,9 @@ var fateWords = []struct {
 	{mpistate.Unseen, "was not inspected", "were not inspected"},
 }
 
-func (a *analysis) fates(roots rankset.Set) string {
+func (a *analysis) describeRoots(roots rankset.Set) string {
 	var parts []string
-	for _, words := range fateWords {
+	for _, words := range rootWords {
 		if ranks := roots.Intersect(a.inPhase(words.phase)); !ranks.IsZero() {
 			parts = append(parts, ranks.Label()+", which "+verb(ranks, words.one, words.many))
 		}
@@ -97,7 +97,7 @@ func (a *analysis) fates(roots rankset.Set) string {
 	return strings.Join(parts, ", and ")
 }
 
-func (a *analysis) liveSummary() string {
+func (a *analysis) progressSummary() string {
 	moving := a.where(func(g *mpistate.Group) bool { return g.Phase == mpistate.Inside && g.Progress == mpistate.Moving })
 	outside := a.inPhase(mpistate.Outside)
 	var parts []string

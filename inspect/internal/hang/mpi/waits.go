@@ -29,12 +29,12 @@ type pass struct {
 	*analysis
 	graph  *hang.Graph
 	active rankset.Set
-	// unplaced ranks may be inside any collective.
-	unplaced rankset.Set
-	busy     map[mpistate.CommID]bool
-	anyOf    map[side]hang.Resource
-	joint    map[meetingKey]hang.Resource
-	allOf    map[mpistate.CommID]int // how many resources need each absent member
+	// commUnknown ranks may be inside any collective.
+	commUnknown     rankset.Set
+	busy            map[mpistate.CommID]bool
+	anyOf           map[side]hang.Resource
+	collectiveWaits map[collectiveKey]hang.Resource
+	allOf           map[mpistate.CommID]int // how many resources need each absent member
 }
 
 // AddWaits implements hang.Reader.
@@ -46,9 +46,9 @@ func (a *analysis) AddWaits(graph *hang.Graph) {
 	p := &pass{
 		analysis: a, graph: graph, busy: a.busyComms(),
 		active: a.where(func(g *mpistate.Group) bool { return canAct(g, graph.Standard) }),
-		anyOf:  map[side]hang.Resource{}, joint: map[meetingKey]hang.Resource{}, allOf: map[mpistate.CommID]int{},
+		anyOf:  map[side]hang.Resource{}, collectiveWaits: map[collectiveKey]hang.Resource{}, allOf: map[mpistate.CommID]int{},
 	}
-	p.unplaced = a.unseen.Union(a.where(func(g *mpistate.Group) bool {
+	p.commUnknown = a.unseen.Union(a.where(func(g *mpistate.Group) bool {
 		return slices.ContainsFunc(collectivesOf(g), func(op *mpistate.Op) bool { return op.Comm == "" })
 	}))
 	graph.CanAct(p.active)
@@ -90,10 +90,10 @@ func (p *pass) call(rank int, call mpistate.Call) hang.Resource {
 func (p *pass) wait(rank int, op *mpistate.Op) hang.Resource {
 	if op.Kind == mpistate.Collective {
 		key := p.keyOf(op)
-		if _, ok := p.joint[key]; !ok {
-			p.joint[key] = p.collective(key)
+		if _, ok := p.collectiveWaits[key]; !ok {
+			p.collectiveWaits[key] = p.collective(key)
 		}
-		return p.joint[key]
+		return p.collectiveWaits[key]
 	}
 	if p.graph.Standard == hang.Proving && (mayLeaveJob(op) || p.hasPartner(rank, op) || p.mayBeInTransfer(rank, op)) {
 		return p.graph.Available()
@@ -111,7 +111,7 @@ func mayLeaveJob(op *mpistate.Op) bool { return op.Comm == "" && op.Peer < 0 }
 // different collectives. Beyond it, any member is taken to release one.
 const maxExact = 32
 
-func (p *pass) collective(key meetingKey) hang.Resource {
+func (p *pass) collective(key collectiveKey) hang.Resource {
 	m := p.byKey[key]
 	comm, known := p.Comms[key.comm]
 	synchronises := p.options.Strict || synchronising[key.name] && len(comm.Remote) == 0
@@ -122,7 +122,7 @@ func (p *pass) collective(key meetingKey) hang.Resource {
 	// is still at work inside may be all that the others wait for.
 	lagging := m.present.Intersect(p.active)
 	if p.graph.Standard == hang.Proving {
-		lagging = lagging.Union(m.absent.Intersect(p.unplaced))
+		lagging = lagging.Union(m.absent.Intersect(p.commUnknown))
 	}
 	if key.sequence == 0 && !lagging.IsZero() {
 		return p.graph.Available()

@@ -139,7 +139,7 @@ func Follow(name string, text []byte, from node.Environment, modules Modules) Pl
 
 func (r *reader) file(name string, text []byte) {
 	if len(text) > MaxScript {
-		r.lose(fmt.Sprintf("%s (larger than %d KiB)", name, MaxScript>>10))
+		r.markUncertain(fmt.Sprintf("%s (larger than %d KiB)", name, MaxScript>>10))
 		return
 	}
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
@@ -153,7 +153,7 @@ func (r *reader) file(name string, text []byte) {
 			origin.Doubt = "this shell allows what bash does not"
 		}
 		r.Faults = append(r.Faults, Fault{Message: err.Error(), Origin: origin})
-		r.lose(origin.At)
+		r.markUncertain(origin.At)
 		return
 	}
 	outer := r.name

@@ -66,10 +66,10 @@ func (r *reader) builtin(argv []string, origin Origin) bool {
 	case name == "module" || name == "ml":
 		r.module(argv, origin)
 	case r.functions[name] || name == "eval":
-		r.lose(origin.At)
+		r.markUncertain(origin.At)
 		r.fileDoubt = madeEarlier
 	case opaque.MatchString(name):
-		r.lose(origin.At)
+		r.markUncertain(origin.At)
 	case harmless.MatchString(name) || name == "env" && len(argv) == 1:
 	case name == "cd" || name == "pushd":
 		r.enter(append(operands, r.values["HOME"])[0], origin)
@@ -126,7 +126,7 @@ var moduleSetup = regexp.MustCompile(`(?i)^/etc/profile\.d/[^/]*(modules|lmod)\.
 
 func (r *reader) source(path string, origin Origin) {
 	if r.sourced++; r.conditional > 0 || r.sourced > maxSourced || r.abs(path) == unknown || r.isMade(r.abs(path)) {
-		r.lose(origin.At)
+		r.markUncertain(origin.At)
 		return
 	}
 	text, err := Load(r.abs(path))
@@ -134,14 +134,14 @@ func (r *reader) source(path string, origin Origin) {
 		if strings.Contains(path, "/") { // otherwise the shell also searches PATH
 			r.need(path, Read, origin)
 		}
-		r.lose(origin.At)
+		r.markUncertain(origin.At)
 		return
 	}
 	if moduleSetup.MatchString(r.abs(path)) {
 		r.moduleSetup = r.abs(path)
 		return
 	}
-	// What a set-up file runs and needs is its author's business; only its effect counts.
+	// What a set-up file runs and needs is not checked; only its effect on the environment counts.
 	before, fileDoubt := r.Plan, r.fileDoubt
 	r.file(path, text)
 	r.Programs, r.Needs, r.Environment, r.fileDoubt = before.Programs, before.Needs, before.Environment, fileDoubt
@@ -158,12 +158,12 @@ func (r *reader) module(argv []string, origin Origin) {
 		return
 	}
 	if r.conditional > 0 || slices.Contains(argv, unknown) || r.dir == unknown {
-		r.lose(origin.At)
+		r.markUncertain(origin.At)
 		return
 	}
 	switch env, err := r.modules(r.environment(), r.moduleSetup, argv); {
 	case errors.Is(err, ErrNotRun):
-		r.lose(origin.At)
+		r.markUncertain(origin.At)
 	case err != nil:
 		origin.Doubt = r.environmentDoubt
 		r.Faults = append(r.Faults, Fault{Module: true, Message: strings.Join(argv, " ") + " fails: " + err.Error(), Origin: origin})
@@ -198,7 +198,7 @@ func (r *reader) start(argv []string, origin Origin) {
 	}
 }
 
-// startThrough finds the programs among a starter's arguments. A colon parts several.
+// startThrough finds the programs among a starter's arguments. A colon separates several.
 func (r *reader) startThrough(args []string, origin Origin) {
 	if i := slices.Index(args, ":"); i >= 0 {
 		r.startThrough(args[:i], origin)

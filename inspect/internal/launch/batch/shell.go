@@ -99,9 +99,9 @@ func (r *reader) Get(name string) expand.Variable {
 // Each implements expand.Environ. Only expansions that knowable refuses use it.
 func (r *reader) Each(func(string, expand.Variable) bool) {}
 
-// knowable reports whether a word can be expanded without running anything,
+// expandable reports whether a word can be expanded without running anything,
 // and to a bounded size.
-func (r *reader) knowable(word *syntax.Word) bool {
+func (r *reader) expandable(word *syntax.Word) bool {
 	ok, size := true, 0
 	syntax.Walk(word, func(n syntax.Node) bool {
 		switch n := n.(type) {
@@ -128,7 +128,7 @@ func (r *reader) value(word *syntax.Word) string {
 	if word == nil {
 		return ""
 	}
-	if !r.knowable(word) {
+	if !r.expandable(word) {
 		return unknown
 	}
 	value, err := expand.Literal(&expand.Config{Env: r}, word)
@@ -143,7 +143,7 @@ func (r *reader) fields(words []*syntax.Word) []string {
 	var argv []string
 	for _, word := range words {
 		fields := []string{unknown}
-		if r.knowable(word) {
+		if r.expandable(word) {
 			if expanded, err := expand.Fields(&expand.Config{Env: r}, word); err == nil {
 				fields = expanded
 			}
@@ -166,8 +166,8 @@ func (r *reader) origin(n syntax.Node) Origin {
 	return o
 }
 
-// lose notes a place after which the environment is no longer certain.
-func (r *reader) lose(at string) {
+// markUncertain notes a place after which the environment is no longer certain.
+func (r *reader) markUncertain(at string) {
 	r.skip(at)
 	r.environmentDoubt = cmp.Or(r.environmentDoubt, at+", which was not followed, provides it")
 }
@@ -285,7 +285,7 @@ func (r *reader) assign(a *syntax.Assign, export bool) {
 		value = unknown
 	}
 	if value == unknown && slices.Contains(searchPaths, name) {
-		r.lose(r.origin(a).At) // the old value is a better guess than none
+		r.markUncertain(r.origin(a).At) // the old value is a better guess than none
 		return
 	}
 	r.values[name] = value
@@ -330,7 +330,7 @@ func (r *reader) need(path string, use Use, origin Origin) {
 		}
 		return
 	}
-	// A script that tests for a file before it uses it has thought of its absence.
+	// A script that tests for a file before it uses it handles its absence.
 	if !r.isMade(path) && r.conditional == 0 {
 		r.Needs = append(r.Needs, Need{path, use, Origin{origin.At, r.fileDoubt}})
 	}

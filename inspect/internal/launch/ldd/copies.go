@@ -17,7 +17,7 @@ import (
 	"perch/internal/text/plain"
 )
 
-// The search for copies is a courtesy, so it is kept short.
+// The search for copies only improves the advice, so it is kept short.
 const (
 	searchTime    = 2 * time.Second // for modules, and again for software trees
 	searchDepth   = 6
@@ -63,7 +63,7 @@ func (l *linker) newCopyFinder() *copyFinder {
 }
 
 // projectTrees returns the program's folder and the one above, as far as they
-// are one person's. A stranger's library from /tmp or /home is not to be advised.
+// belong to one user. Another user's library in /tmp or /home must not be advised.
 func projectTrees(programDir string) (trees []string) {
 	var owner uint32
 	for i, dir := range []string{programDir, filepath.Dir(programDir)} {
@@ -117,7 +117,7 @@ func (c *copyFinder) add(p place) []fs.DirEntry {
 	if subfolders, done := c.listed[p.dir]; done {
 		return subfolders
 	}
-	entries, _ := os.ReadDir(p.dir) // what cannot be read has nothing to offer
+	entries, _ := os.ReadDir(p.dir) // an unreadable folder counts as empty
 	var subfolders []fs.DirEntry
 	for _, entry := range entries {
 		if entry.IsDir() {
@@ -220,7 +220,7 @@ func (l *linker) suggestCopy(f *Finding, name string, requester *object) {
 	}
 	if good == nil {
 		if others := l.copies.otherVersions(name); others != nil && f.Code == MissingLibrary {
-			f.Evidence = append(f.Evidence, "other versions, which it would have to be linked with anew: "+some(others, copiesShown))
+			f.Evidence = append(f.Evidence, "other versions, which would need it to be linked again: "+some(others, copiesShown))
 		}
 		return
 	}

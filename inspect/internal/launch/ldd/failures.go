@@ -75,7 +75,7 @@ func (l *linker) missingLibrary(group []*search) Finding {
 		Code:     MissingLibrary,
 		Subject:  s.name,
 		Message:  fmt.Sprintf("%s is not found (needed by %s)", s.name, some(slices.Compact(requesters), 3)),
-		Evidence: s.trail(),
+		Evidence: s.searchedPlaces(),
 		Remedy:   "load the modules that the program was built with, or add the library's folder to LD_LIBRARY_PATH",
 	}
 	switch {
@@ -89,8 +89,8 @@ func (l *linker) missingLibrary(group []*search) Finding {
 	return f
 }
 
-// trail says where a failed search looked, and what it passed over.
-func (s *search) trail() []string {
+// searchedPlaces says where a failed search looked, and what it passed over.
+func (s *search) searchedPlaces() []string {
 	var lines []string
 	for _, skipped := range s.library.Skipped {
 		lines = append(lines, "passed over: "+skipped)
@@ -109,7 +109,7 @@ func (s *search) trail() []string {
 			lines = append(lines, fmt.Sprintf("searched %s: %s", list.title, some(folders, 8)))
 		}
 	}
-	return append(lines, s.uninherited()...)
+	return append(lines, s.explainUninheritedPath()...)
 }
 
 func (s *search) describe(f folder) string {
@@ -123,9 +123,9 @@ func (s *search) describe(f folder) string {
 	return dir
 }
 
-// uninherited explains the commonest surprise: the library is in a folder that
+// explainUninheritedPath explains the commonest surprise: the library is in a folder that
 // an ancestor names, but the rules keep the requester from searching there.
-func (s *search) uninherited() []string {
+func (s *search) explainUninheritedPath() []string {
 	for o := s.requester.parent; o != nil; o = o.parent {
 		list, reason := o.runPath, "a RUNPATH serves only that file's own needs"
 		if !o.HasRunPath && s.requester.HasRunPath {
@@ -150,7 +150,7 @@ func (l *linker) reportIgnoredPreload(s *search, source string) {
 		Code:     PreloadIgnored,
 		Subject:  s.name,
 		Message:  fmt.Sprintf("%s from %s is not preloaded: %s", s.name, source, reason),
-		Evidence: s.trail(),
+		Evidence: s.searchedPlaces(),
 		Remedy:   "correct it or take it out of " + source + "; the program starts without it",
 	})
 }
@@ -165,7 +165,7 @@ func (l *linker) checkEnvironment() {
 		})
 	}
 	for _, f := range l.libraryPath.folders {
-		if problem := l.oddity(f); problem != "" {
+		if problem := l.checkPathElement(f); problem != "" {
 			l.report(Finding{Severity: Note, Code: OddSearchPath, Message: "LD_LIBRARY_PATH has " + problem, Remedy: "list only absolute paths of folders in it"})
 		}
 	}
@@ -178,7 +178,7 @@ func (l *linker) checkEnvironment() {
 	}
 }
 
-func (l *linker) oddity(f folder) string {
+func (l *linker) checkPathElement(f folder) string {
 	quoted := plain.Shell(f.written)
 	switch {
 	case f.written == "":

@@ -62,7 +62,7 @@ func isFile(path string) bool {
 // library that the loader would.
 type mappings struct{ byID map[fileID]*file }
 
-// open maps a regular file. Nothing else is so much as opened, since opening a
+// open maps a regular file. Nothing else is opened at all, since opening a
 // pipe or a device can block or have effects.
 func (m *mappings) open(path string) (*file, error) {
 	f := &file{path: path}

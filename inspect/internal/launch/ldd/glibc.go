@@ -123,7 +123,7 @@ func (g *glibc) inSystemDir(path string) bool {
 	return slices.ContainsFunc(g.systemDirs, func(dir string) bool { return strings.HasPrefix(path, dir) })
 }
 
-// goesOnAfter reports whether the loader tries a list's next folder after this error.
-func (g *glibc) goesOnAfter(err error) bool {
+// continuesAfter reports whether the loader tries a list's next folder after this error.
+func (g *glibc) continuesAfter(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) || g.passesFiles && errors.Is(err, unix.ENOTDIR)
 }

@@ -15,7 +15,7 @@ func TestTheLoadersHabitsFollowItsVersion(t *testing.T) {
 		loader := &dynamic.File{Target: dynamic.AMD64, Defines: []string{"GLIBC_PRIVATE"}}
 		g := readGlibc(loader, fmt.Appendf(nil, "ld.so (GNU libc) stable release version 2.%d.\n", minor))
 		caps := newHWCaps(g, newCPU(dynamic.AMD64, false, nil), environment{})
-		if got := (habits{len(caps.legacy) > 0, caps.legacyBits&legacyBit["tls"] != 0, g.goesOnAfter(unix.ENOTDIR)}); got != want {
+		if got := (habits{len(caps.legacy) > 0, caps.legacyBits&legacyBit["tls"] != 0, g.continuesAfter(unix.ENOTDIR)}); got != want {
 			t.Errorf("2.%d: got %+v, want %+v", minor, got, want)
 		}
 	}

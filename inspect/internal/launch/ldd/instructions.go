@@ -90,7 +90,7 @@ func (c *cpu) unguardedX86(f *dynamic.File) string {
 		lacked = findX86(f, []byte{evex}, isLacked)
 	}
 	cpuid := []byte{0x0f, 0xa2}
-	if lacked == nil || asksAboutCPU(f) || findX86(f, cpuid, func([]byte) bool { return true }) != nil {
+	if lacked == nil || detectsCPU(f) || findX86(f, cpuid, func([]byte) bool { return true }) != nil {
 		return ""
 	}
 	return vectorFlags[vectorExtension(lacked)]
@@ -154,7 +154,7 @@ func findX86(f *dynamic.File, prefix []byte, matches func(code []byte) bool) []b
 			for boundary < at {
 				length := x86Length(code[boundary:])
 				if length == 0 {
-					length = len(code) // lost: give the function up
+					length = len(code) // undecodable: skip the rest of the function
 				}
 				boundary += length
 			}
@@ -181,12 +181,12 @@ func x86Length(code []byte) int {
 	return instruction.Len
 }
 
-var cpuQuestion = regexp.MustCompile(`(?i)^getauxval$|^_rtld_global_ro$|cpu_?(id|flag|feature|support|cap|has|info|model|detect)|has_?(avx|sse)|ia32cap|SupportedTargets`)
+var cpuDetection = regexp.MustCompile(`(?i)^getauxval$|^_rtld_global_ro$|cpu_?(id|flag|feature|support|cap|has|info|model|detect)|has_?(avx|sse)|ia32cap|SupportedTargets`)
 
-// asksAboutCPU reports whether a file leaves the question to another library.
-func asksAboutCPU(f *dynamic.File) bool {
+// detectsCPU reports whether a file has another library detect the CPU.
+func detectsCPU(f *dynamic.File) bool {
 	for ref := range f.References() {
-		if cpuQuestion.Match(ref.Name) {
+		if cpuDetection.Match(ref.Name) {
 			return true
 		}
 	}
@@ -204,5 +204,5 @@ func unguardedSVE(f *dynamic.File) bool {
 			}
 		}
 	}
-	return count == enough && !f.PicksFunctions() && !asksAboutCPU(f)
+	return count == enough && !f.HasIndirectFunctions() && !detectsCPU(f)
 }

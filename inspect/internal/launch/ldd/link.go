@@ -84,7 +84,7 @@ func (l *linker) readSearchPaths(o *object) {
 func (l *linker) load(s *search) (*object, *search) {
 	for _, o := range l.loaded {
 		if slices.Contains(o.names, s.name) || o.Soname == s.name && s.name != "" {
-			return o.alsoCalled(s.name), nil
+			return o.addName(s.name), nil
 		}
 	}
 	if s.run(); s.file == nil || s.stop != nil {
@@ -93,7 +93,7 @@ func (l *linker) load(s *search) (*object, *search) {
 	// The kernel mapped the first two, so the loader does not know them by inode.
 	for _, o := range l.loaded[2:] {
 		if o.file.id() == s.file.id() {
-			return o.alsoCalled(s.name), nil
+			return o.addName(s.name), nil
 		}
 	}
 	parsed, err := parseLibrary(s.file)
@@ -110,7 +110,7 @@ func (l *linker) load(s *search) (*object, *search) {
 	return o, nil
 }
 
-func (o *object) alsoCalled(name string) *object {
+func (o *object) addName(name string) *object {
 	if !slices.Contains(o.names, name) {
 		o.names = append(o.names, name)
 	}

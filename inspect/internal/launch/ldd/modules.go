@@ -43,7 +43,7 @@ func readModuleFile(path string) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxModuleFile {
 		return ""
 	}
-	text, _ := os.ReadFile(path) // a module that cannot be read offers nothing
+	text, _ := os.ReadFile(path) // an unreadable module counts as empty
 	return string(text)
 }
 

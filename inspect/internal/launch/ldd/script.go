@@ -70,7 +70,7 @@ func (p *process) executeScript(script *file, scripts int) error {
 	case scripts == maxScripts || len(p.result.Through) >= maxHops:
 		p.refuse(Finding{
 			Code:    BadShebang,
-			Message: "too many scripts each name another as their interpreter: " + some(p.result.Through, maxScripts),
+			Message: "the chain of #! interpreters is too long: " + some(p.result.Through, maxScripts),
 			Remedy:  "name a compiled interpreter in the #! line of " + p.result.Program,
 		})
 		return nil

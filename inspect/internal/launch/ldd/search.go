@@ -122,7 +122,7 @@ func (l *linker) subfoldersOf(f folder) []string {
 	if known {
 		return present
 	}
-	// The loader never writes off a relative folder: the working folder may change.
+	// The loader never caches the absence of a relative folder: the working folder may change.
 	if base := l.absolute(f.prefix); isFolder(base) || !path.IsAbs(f.prefix) {
 		for _, sub := range l.subfolders {
 			if sub == "" || isFolder(base+sub) {
@@ -134,7 +134,7 @@ func (l *linker) subfoldersOf(f folder) []string {
 	return present
 }
 
-// search is the hunt for one library.
+// search is the search for one library.
 type search struct {
 	*linker
 	name      string
@@ -200,7 +200,7 @@ func (s *search) searchIn(list searchList) (ended bool) {
 				return true
 			}
 		}
-		if err != nil && !s.glibc.goesOnAfter(err) {
+		if err != nil && !s.glibc.continuesAfter(err) {
 			s.skip(f.prefix+s.name, fmt.Sprintf("cannot be opened (%v), so the loader drops the rest of %s", err, list.title))
 			break
 		}
@@ -249,7 +249,7 @@ func (s *search) try(spelled string) (ended bool, err error) {
 	return false, err
 }
 
-// examine reports whether the search ends at a file, for good or ill.
+// examine reports whether the search ends at a file, whether or not it loads.
 func (s *search) examine(f *file, spelled string) (ended bool) {
 	stop := dynamic.Verify(f.data, s.glibc.target)
 	if errors.Is(stop, dynamic.ErrOddTarget) && !s.glibc.passesOdd && s.unknown == nil {

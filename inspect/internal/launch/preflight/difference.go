@@ -76,7 +76,7 @@ func (m *Merger) differences(hidden secret.Set) []Difference {
 
 func newDifference(check Check, name, login string, nodesWith map[string][]string, hidden secret.Set) Difference {
 	d := Difference{Check: check, Name: name, Login: login}
-	isList := slices.Contains(decisive, name) || name == cpuExtensions || strings.HasPrefix(name, absentPrefix)
+	isList := slices.Contains(searchVariables, name) || name == cpuExtensions || strings.HasPrefix(name, absentPrefix)
 	isSecret := hidden[login]
 	for value, nodes := range nodesWith {
 		isSecret = isSecret || hidden[value]
@@ -132,7 +132,7 @@ func (d Difference) Rows() [][2]string {
 			rows = append(rows, [2]string{v.Nodes, strings.Join(changes, "; ") + " (against the login node)"})
 		case v.LikeLogin:
 			rows = append(rows, [2]string{v.Nodes, "as on the login node"})
-			showLogin = showLogin || !slices.Contains(decisive, d.Name)
+			showLogin = showLogin || !slices.Contains(searchVariables, d.Name)
 		default:
 			rows, showLogin = append(rows, [2]string{v.Nodes, cmp.Or(v.Value, "(none)")}), true
 		}
@@ -161,7 +161,7 @@ func judgeDifferences(differences []Difference) []Finding {
 		var between, fromLogin, lacking []string
 		for _, d := range differences {
 			switch {
-			case d.Check != check || check == Environment && !slices.Contains(decisive, strings.TrimPrefix(d.Name, absentPrefix)):
+			case d.Check != check || check == Environment && !slices.Contains(searchVariables, strings.TrimPrefix(d.Name, absentPrefix)):
 			case len(d.Values) > 1:
 				between = append(between, d.Name)
 			case d.Name == cpuExtensions && len(d.Values[0].Removed) > 0:

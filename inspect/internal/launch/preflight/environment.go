@@ -24,8 +24,8 @@ var incidental = regexp.MustCompile(`^(PERCH_|PMI|OMPI_|OPAL_|ORTE_|PRTE_|HYDRA_
 	`HFI_NO_|IPATH_NO_|GFORTRAN_UNBUFFERED|SSH_|XDG_|DBUS_|SUDO_|TMUX|BASH_FUNC_|_|LS_COLORS$|HOST|DISPLAY$|.*TERM|COLUMNS$|LINES$|` +
 	`(OLD)?PWD$|SHLVL$|TMPDIR$|ENVIRONMENT$|NCPUS$|MOTD_|MAIL$|STY$|WINDOW|(CUDA|ROCR)_VISIBLE|GPU_DEVICE_ORDINAL$|ZE_AFFINITY)`)
 
-// decisive are the variables that choose programs and libraries. Each is a list.
-var decisive = []string{"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "LOADEDMODULES"}
+// searchVariables are the variables that choose programs and libraries. Each is a list.
+var searchVariables = []string{"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "LOADEDMODULES"}
 
 func (e *examination) environment(context.Context) {
 	in, compared := e.plan.Environment, 0
@@ -36,7 +36,7 @@ func (e *examination) environment(context.Context) {
 		}
 	}
 	// The same search path finds less where one of its folders is not mounted.
-	for _, name := range decisive[:2] {
+	for _, name := range searchVariables[:2] {
 		absent := slices.DeleteFunc(filepath.SplitList(in.Getenv(name)), func(folder string) bool {
 			_, err := os.Stat(in.Abs(folder))
 			return err == nil

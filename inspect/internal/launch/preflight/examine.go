@@ -43,7 +43,7 @@ type Question struct {
 	Scratch         []string
 	Memory          uint64 // bytes on each node
 	// Login is set on the login node, which alone does what is the same
-	// everywhere and dear: asking for quotas, and searching for a library.
+	// everywhere and slow: asking for quotas, and searching for a library.
 	Login bool
 	// Delegated is set if someone other than the user may have asked.
 	Delegated bool
@@ -81,13 +81,13 @@ type examination struct {
 	check Check
 }
 
-// patience is how long one check may take. A dead file server blocks for ever.
-const patience = 20 * time.Second
+// checkTimeout is how long one check may take. A dead file server blocks for ever.
+const checkTimeout = 20 * time.Second
 
 // Examine runs every check that needs no other node.
 func Examine(ctx context.Context, here node.Node, q Question) (Facts, error) {
 	here.Dir = cmp.Or(q.Dir, here.Dir)
-	here.Environment = here.Bystander()
+	here.Environment = here.WithoutRankVariables()
 	all := &examination{Question: q, here: here, plan: batch.Plan{Environment: here.Environment}}
 	all.Summaries = map[Check]string{}
 	all.Host, _ = os.Hostname() // it cannot fail on Linux
@@ -115,7 +115,7 @@ func Examine(ctx context.Context, here node.Node, q Question) (Facts, error) {
 // adds the check's facts to e; it gives nil if the check is stuck.
 func (e *examination) begin(ctx context.Context, check Check, run func(*examination, context.Context)) func() *examination {
 	part := &examination{Question: e.Question, here: e.here, plan: e.plan, check: check}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -129,18 +129,18 @@ func (e *examination) begin(ctx context.Context, check Check, run func(*examinat
 		}
 		select {
 		case <-done:
-			e.absorb(part)
+			e.mergeFacts(part)
 			return part
 		default:
 			e.check = check
-			e.fail("no_answer", fmt.Sprintf("the check of %s did not end within %s", check, patience),
+			e.fail("no_answer", fmt.Sprintf("the check of %s did not end within %s", check, checkTimeout),
 				"a file system is hung or very slow on this node; tell your site's support")
 			return nil
 		}
 	}
 }
 
-func (e *examination) absorb(part *examination) {
+func (e *examination) mergeFacts(part *examination) {
 	e.Findings = append(e.Findings, part.Findings...)
 	e.Settings = append(e.Settings, part.Settings...)
 	e.Spaces = append(e.Spaces, part.Spaces...)

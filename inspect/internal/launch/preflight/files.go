@@ -87,7 +87,7 @@ func (e *examination) slurmMakesFolders(ctx context.Context) bool {
 
 func (e *examination) reportPath(need batch.Need, code, verb, path string, err error) {
 	if !errors.Is(err, fs.ErrNotExist) {
-		need.Doubt = "" // an earlier line may make a file, but hardly mends one
+		need.Doubt = "" // an earlier line may make a file, but is unlikely to repair one
 	}
 	e.reportAt(need.Origin, finding.Error, code, fmt.Sprintf("%s %s: %v", verb, path, cause(err)), pathAdvice(err))
 }
@@ -105,7 +105,7 @@ func pathAdvice(err error) string {
 	case errors.Is(err, fs.ErrNotExist):
 		return "check the path, make it if it is a folder for output, and see that its file system is mounted on the compute nodes"
 	case errors.Is(err, fs.ErrPermission):
-		return "namei -l PATH shows which folder or file withholds the permission"
+		return "namei -l PATH shows which folder or file lacks the permission"
 	case errors.Is(err, syscall.EROFS):
 		return "this file system is read-only here; write to scratch instead"
 	case errors.Is(err, syscall.EDQUOT):
@@ -166,8 +166,8 @@ func nearestFolder(path string) string {
 	return path
 }
 
-// probe writes a block to a file that has already lost its name. Only a real
-// write meets a quota, or a full server.
+// probe writes a block to a file that is already unlinked. Only a real
+// write runs into a quota, or a full server.
 func probe(folder string) error {
 	file, err := os.CreateTemp(folder, ".perch-preflight-")
 	if err != nil {

@@ -41,8 +41,8 @@ func (e *examination) memory(context.Context) {
 	}
 }
 
-// generations are the extensions that compilers use for -march=native and older CPUs lack.
-var generations = []string{"sse4_2", "avx", "avx2", "fma", "avx512f", "avx512_vnni", "avx512_bf16", "amx_tile", "atomics", "sve", "sve2", "i8mm"}
+// notableExtensions are the extensions that compilers use for -march=native and older CPUs lack.
+var notableExtensions = []string{"sse4_2", "avx", "avx2", "fma", "avx512f", "avx512_vnni", "avx512_bf16", "amx_tile", "atomics", "sve", "sve2", "i8mm"}
 
 const (
 	cpuModel      = "CPU model"
@@ -74,5 +74,5 @@ func describeCPU(cpuinfo string) (model string, extensions []string) {
 		model = fmt.Sprintf("Arm (implementer %s, part %s)", fields["CPU implementer"], part)
 	}
 	flags := strings.Fields(fields["flags"] + " " + fields["Features"])
-	return model, slices.DeleteFunc(slices.Clone(generations), func(name string) bool { return !slices.Contains(flags, name) })
+	return model, slices.DeleteFunc(slices.Clone(notableExtensions), func(name string) bool { return !slices.Contains(flags, name) })
 }

@@ -19,7 +19,7 @@ type Merger struct {
 	login     *Facts // nil if there is nothing to compare with
 	nodes     []string
 	hosts     map[string]bool
-	findings  map[findingKey]*sightings
+	findings  map[findingKey]*occurrences
 	variants  map[string]*variant // by all its settings, as text
 	spaces    map[string]FileSystem
 	available map[string]uint64 // memory by node
@@ -35,7 +35,7 @@ type findingKey struct {
 	message string
 }
 
-type sightings struct {
+type occurrences struct {
 	Finding
 	nodes []string
 }
@@ -51,7 +51,7 @@ type hops struct{ from, to []string }
 // NewMerger returns a Merger that compares the nodes with login, unless it is nil.
 func NewMerger(login *Facts) *Merger {
 	return &Merger{
-		login: login, hosts: map[string]bool{}, findings: map[findingKey]*sightings{}, variants: map[string]*variant{},
+		login: login, hosts: map[string]bool{}, findings: map[findingKey]*occurrences{}, variants: map[string]*variant{},
 		spaces: map[string]FileSystem{}, available: map[string]uint64{}, failedHops: map[string]*hops{},
 	}
 }
@@ -62,7 +62,7 @@ func (m *Merger) Add(node string, facts Facts) {
 	for _, f := range facts.Findings {
 		key := findingKey{f.Check, f.Message}
 		if m.findings[key] == nil {
-			m.findings[key] = &sightings{Finding: f}
+			m.findings[key] = &occurrences{Finding: f}
 		}
 		m.findings[key].nodes = append(m.findings[key].nodes, node)
 	}
@@ -73,7 +73,7 @@ func (m *Merger) Add(node string, facts Facts) {
 	m.variants[key].nodes = append(m.variants[key].nodes, node)
 	for _, room := range facts.Spaces {
 		room.Node = node
-		m.spaces[room.Path] = tighter(cmp.Or(m.spaces[room.Path], room), room)
+		m.spaces[room.Path] = leastRoom(cmp.Or(m.spaces[room.Path], room), room)
 	}
 	if facts.Memory.Total > 0 {
 		m.available[node] = facts.Memory.Available
@@ -83,8 +83,8 @@ func (m *Merger) Add(node string, facts Facts) {
 	}
 }
 
-// tighter keeps the least free space and, apart from that, the fewest free inodes.
-func tighter(a, b FileSystem) FileSystem {
+// leastRoom keeps the least free space and, apart from that, the fewest free inodes.
+func leastRoom(a, b FileSystem) FileSystem {
 	if cmp.Or(cmp.Compare(b.Free, a.Free), hostlist.Compare(b.Node, a.Node)) < 0 {
 		a, b = b, a
 	}

@@ -13,10 +13,10 @@ import (
 )
 
 func TestQuotaToolsAreUnderstood(t *testing.T) {
-	want := func(where string) []allowance {
-		return []allowance{{where, usage{300 << 10, 200 << 10, 400 << 10}, usage{7, 0, 10}}}
+	want := func(where string) []quotaState {
+		return []quotaState{{where, usage{300 << 10, 200 << 10, 400 << 10}, usage{7, 0, 10}}}
 	}
-	for where, got := range map[string][]allowance{
+	for where, got := range map[string][]quotaState{
 		"/home": parseQuotas("Disk quotas for user ann (uid 1001): \n Filesystem blocks quota limit grace files quota limit grace\n" +
 			"      /home     300*    200     400 1798000000       7       0      10       0\n"),
 		"/lustre/a/long/path": parseQuotas("/lustre/a/long/path\n          300*  200  400  6d23h59m  [7]  0  10  -\n"),

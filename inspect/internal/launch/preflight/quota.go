@@ -18,8 +18,8 @@ import (
 	"perch/internal/text/table"
 )
 
-// allowance is a quota on one file system.
-type allowance struct {
+// quotaState is a quota on one file system.
+type quotaState struct {
 	where        string
 	bytes, files usage
 }
@@ -29,7 +29,7 @@ type usage struct{ used, soft, hard uint64 }
 // quotaTool is how the quotas of one kind of file system are asked for.
 type quotaTool struct {
 	argv  []string
-	parse func(output string) []allowance
+	parse func(output string) []quotaState
 }
 
 // toolFor returns the tool for a mount. Lustre and GPFS have their own.
@@ -66,7 +66,7 @@ func mountsOf(folders []string) []*procfs.MountInfo {
 }
 
 // quota asks the site's own tools, which know its file servers. Without them
-// only the probes of the files' check can meet a quota.
+// only the probes of the files' check can run into a quota.
 func (e *examination) quota(ctx context.Context) {
 	if !e.Login {
 		return
@@ -89,8 +89,8 @@ func (e *examination) quota(ctx context.Context) {
 	}
 }
 
-// readAllowance takes the use and the soft and hard limits, of KiB and then of files.
-func readAllowance(where string, texts ...string) []allowance {
+// readQuota takes the use and the soft and hard limits, of KiB and then of files.
+func readQuota(where string, texts ...string) []quotaState {
 	var n [6]uint64
 	for i, text := range texts {
 		var err error
@@ -98,12 +98,12 @@ func readAllowance(where string, texts ...string) []allowance {
 			return nil
 		}
 	}
-	return []allowance{{where, usage{n[0] << 10, n[1] << 10, n[2] << 10}, usage{n[3], n[4], n[5]}}}
+	return []quotaState{{where, usage{n[0] << 10, n[1] << 10, n[2] << 10}, usage{n[3], n[4], n[5]}}}
 }
 
 // parseGPFSQuotas reads rows of colon-separated fields, which a HEADER row names.
-func parseGPFSQuotas(output string) []allowance {
-	var list []allowance
+func parseGPFSQuotas(output string) []quotaState {
+	var list []quotaState
 	var header []string
 	for line := range strings.Lines(output) {
 		row := strings.Split(strings.TrimSpace(line), ":")
@@ -118,7 +118,7 @@ func parseGPFSQuotas(output string) []allowance {
 			return ""
 		}
 		where := strings.TrimSuffix(field("filesystemName")+":"+field("filesetname"), ":")
-		list = append(list, readAllowance(where, field("blockUsage"), field("blockQuota"), field("blockLimit"),
+		list = append(list, readQuota(where, field("blockUsage"), field("blockQuota"), field("blockLimit"),
 			field("filesUsage"), field("filesQuota"), field("filesLimit"))...)
 	}
 	return list
@@ -127,13 +127,13 @@ func parseGPFSQuotas(output string) []allowance {
 // parseQuotas reads the rows of quota and of lfs quota: a mount point, then
 // for KiB and for files the use, the soft and hard limits and the grace. A
 // star marks what is exceeded, and lfs breaks the line after a long path.
-func parseQuotas(output string) []allowance {
+func parseQuotas(output string) []quotaState {
 	const columns = 9
-	var list []allowance
+	var list []quotaState
 	words := strings.Fields(output)
 	for i, word := range words {
 		if row := words[i:]; strings.HasPrefix(word, "/") && len(row) >= columns {
-			list = append(list, readAllowance(word, row[1], row[2], row[3], row[5], row[6], row[7])...)
+			list = append(list, readQuota(word, row[1], row[2], row[3], row[5], row[6], row[7])...)
 		}
 	}
 	return list

@@ -133,10 +133,10 @@ func writeSection(w io.Writer, title string, rows [][]string) {
 	}
 }
 
-// Room words the free space.
+// Room formats the free space.
 func (f FileSystem) Room() string { return humanize.IBytes(f.Free) + " of " + humanize.IBytes(f.Size) }
 
-// Files words the free inodes.
+// Files formats the free inodes.
 func (f FileSystem) Files() string {
 	if f.Inodes == 0 {
 		return "no fixed inodes"

@@ -25,7 +25,7 @@ type FileSystem struct {
 	Node string `json:"node,omitempty"`
 }
 
-// Below these, room is low; below a hundredth of them, as good as gone.
+// Below these, room is low; below a hundredth of them, it counts as used up.
 const lowSpace, lowInodes = 1 << 30, 10_000
 
 // scratchVariables are the names under which centres publish scratch space.

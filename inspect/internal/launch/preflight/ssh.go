@@ -25,10 +25,10 @@ func TrySSH(ctx context.Context, here node.Node, ring []string) (Hop, error) {
 	if len(ring) == 0 {
 		return Hop{}, errors.New("there is no node to log in to")
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	hop := Hop{To: ring[(slices.Index(ring, here.Name)+1)%len(ring)]}
-	in := here.Bystander()
+	in := here.WithoutRankVariables()
 	in.Dir = "/"
 	_, err := child.Output(ctx, in, "ssh", "-x", "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "LogLevel=ERROR", "--", hop.To, "true")
 	switch {

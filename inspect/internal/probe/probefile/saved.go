@@ -40,7 +40,7 @@ func FromGDB(source io.Reader) (probes []Probe, notes []string, err error) {
 		}
 	}
 	if len(probes) == 0 {
-		return nil, nil, errors.New(strings.Join(append([]string{`it has no breakpoint to take over; in gdb, type "save breakpoints FILE"`}, im.notes...), "\n  "))
+		return nil, nil, errors.New(strings.Join(append([]string{`it has no breakpoint to import; in gdb, type "save breakpoints FILE"`}, im.notes...), "\n  "))
 	}
 	return probes, im.notes, nil
 }

@@ -76,7 +76,7 @@ func (c Command) run(ctx context.Context, here node.Node, argv []string) Outcome
 	for _, rank := range here.Ranks {
 		pids = append(pids, strconv.Itoa(rank.PID))
 	}
-	in := here.Bystander()
+	in := here.WithoutRankVariables()
 	in.Env = append(in.Env, "PERCH_NODE="+here.Name, "PERCH_RANKS="+here.RankSet().String(), "PERCH_PIDS="+strings.Join(pids, ","))
 
 	output := &child.Buffer{Limit: maxOutput}

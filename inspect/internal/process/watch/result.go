@@ -120,7 +120,7 @@ func (r *Result) RanksThatAre(activity Activity) rankset.Set {
 func (r *Result) Classes() []page.Class {
 	var classes []page.Class
 	for _, g := range r.Activities {
-		classes = append(classes, page.Class{Label: g.Name, Ranks: g.Ranks, Tone: g.Symbol.meaning().tone})
+		classes = append(classes, page.Class{Label: g.Name, Ranks: g.Ranks, Tone: g.Symbol.activityInfo().tone})
 	}
 	return classes
 }

@@ -18,7 +18,7 @@ const (
 	growthWindow = 5 * time.Minute
 )
 
-// Tracker compares each round of pulses with those before.
+// Tracker compares each round of samples with those before.
 type Tracker struct {
 	began   time.Time
 	ranks   map[int]*track
@@ -29,17 +29,17 @@ type Tracker struct {
 }
 
 type track struct {
-	Beat
-	round   int       // in which it was last seen
-	seen    time.Time // then
-	since   time.Time // when it last moved, or was first seen
-	moved   bool
-	cpu     float64 // percent since the look before
-	markers [2]marker
+	RankSample
+	round        int       // in which it was last seen
+	seen         time.Time // then
+	since        time.Time // when it last moved, or was first seen
+	moved        bool
+	cpu          float64 // percent since the sample before
+	memoryPoints [2]memoryPoint
 }
 
-// marker is a rank's memory at some time.
-type marker struct {
+// memoryPoint is a rank's memory at some time.
+type memoryPoint struct {
 	at     time.Time
 	memory uint64
 }
@@ -49,45 +49,45 @@ func NewTracker(now time.Time) *Tracker {
 	return &Tracker{began: now, ranks: map[int]*track{}, places: map[string]*rankset.Builder{}, stride: 1}
 }
 
-// Add takes one node's pulse in the round under way.
-func (t *Tracker) Add(now time.Time, pulse Pulse) {
-	for place, ranks := range pulse.Places {
+// Add takes one node's sample in the round under way.
+func (t *Tracker) Add(now time.Time, sample NodeSample) {
+	for place, ranks := range sample.Places {
 		if t.places[place] == nil {
 			t.places[place] = new(rankset.Builder)
 		}
 		t.places[place].AddSet(ranks)
 	}
-	for _, beat := range pulse.Beats {
-		if t.ranks[beat.Rank] == nil {
-			start := marker{now, beat.Memory}
-			t.ranks[beat.Rank] = &track{Beat: beat, seen: now, since: now, markers: [2]marker{start, start}}
+	for _, s := range sample.Ranks {
+		if t.ranks[s.Rank] == nil {
+			start := memoryPoint{now, s.Memory}
+			t.ranks[s.Rank] = &track{RankSample: s, seen: now, since: now, memoryPoints: [2]memoryPoint{start, start}}
 		}
-		t.ranks[beat.Rank].update(now, t.rounds, beat)
+		t.ranks[s.Rank].update(now, t.rounds, s)
 	}
 }
 
 // update counts CPU and I/O as movement only outside MPI, where waiting spins.
-func (k *track) update(now time.Time, round int, beat Beat) {
-	worked := beat.CPUSeconds > k.CPUSeconds || beat.IO > k.IO
-	if k.moved = beat.Stack != k.Stack || worked && !beat.Activity.inMPI(); k.moved {
+func (k *track) update(now time.Time, round int, s RankSample) {
+	worked := s.CPUSeconds > k.CPUSeconds || s.IO > k.IO
+	if k.moved = s.Stack != k.Stack || worked && !s.Activity.inMPI(); k.moved {
 		k.since = now
 	}
 	if elapsed := now.Sub(k.seen).Seconds(); elapsed > 0 {
-		k.cpu = 100 * (beat.CPUSeconds - k.CPUSeconds) / elapsed
+		k.cpu = 100 * (s.CPUSeconds - k.CPUSeconds) / elapsed
 	}
-	if now.Sub(k.markers[1].at) >= growthWindow/2 {
-		k.markers = [2]marker{k.markers[1], {now, beat.Memory}}
+	if now.Sub(k.memoryPoints[1].at) >= growthWindow/2 {
+		k.memoryPoints = [2]memoryPoint{k.memoryPoints[1], {now, s.Memory}}
 	}
-	k.Beat, k.round, k.seen = beat, round, now
+	k.RankSample, k.round, k.seen = s, round, now
 }
 
 // growth is in bytes a minute.
 func (k *track) growth() float64 {
-	minutes := k.seen.Sub(k.markers[0].at).Minutes()
+	minutes := k.seen.Sub(k.memoryPoints[0].at).Minutes()
 	if minutes == 0 {
 		return 0
 	}
-	return (float64(k.Memory) - float64(k.markers[0].memory)) / minutes
+	return (float64(k.Memory) - float64(k.memoryPoints[0].memory)) / minutes
 }
 
 // Close ends a round. Of the expected ranks that were not seen, those in
@@ -95,7 +95,7 @@ func (k *track) growth() float64 {
 func (t *Tracker) Close(now time.Time, expected, exited rankset.Set) *Result {
 	r := &Result{Seconds: now.Sub(t.began).Round(time.Millisecond).Seconds(), Samples: t.rounds + 1}
 	byActivity := map[Activity]*rankset.Builder{}
-	for _, m := range meanings {
+	for _, m := range activities {
 		byActivity[m.activity] = new(rankset.Builder)
 	}
 	var seen, moving rankset.Builder
@@ -105,7 +105,7 @@ func (t *Tracker) Close(now time.Time, expected, exited rankset.Set) *Result {
 			continue
 		}
 		seen.Add(rank)
-		byActivity[k.Activity.meaning().activity].Add(rank)
+		byActivity[k.Activity.activityInfo().activity].Add(rank)
 		if k.moved {
 			moving.Add(rank)
 		}
@@ -118,7 +118,7 @@ func (t *Tracker) Close(now time.Time, expected, exited rankset.Set) *Result {
 	absent := expected.Minus(seen.Set())
 	byActivity[Unknown].AddSet(absent.Minus(exited))
 	byActivity[Ended].AddSet(absent.Intersect(exited))
-	for _, m := range meanings {
+	for _, m := range activities {
 		if ranks := byActivity[m.activity].Set(); !ranks.IsZero() {
 			r.Activities = append(r.Activities, Group{m.activity, m.name, ranks})
 		}

@@ -16,7 +16,7 @@ func TestSpinningInMPIIsNotMoving(t *testing.T) {
 	var r *Result
 	for s := 0; s <= 60; s += 30 {
 		cpu := float64(s)
-		tracker.Add(at(s), Pulse{Beats: []Beat{
+		tracker.Add(at(s), NodeSample{Ranks: []RankSample{
 			{Rank: 0, Activity: Receiving, CPUSeconds: cpu},
 			{Rank: 1, Activity: Computing, CPUSeconds: cpu, Memory: uint64(s) << 20},
 			{Rank: 2, Activity: Sending, Stack: uint64(s)},
@@ -40,7 +40,7 @@ func TestALongWatchKeepsABoundedHistoryAndForgetsOldGrowth(t *testing.T) {
 	tracker := NewTracker(at(0))
 	var r *Result
 	for s := range 3000 {
-		tracker.Add(at(s), Pulse{Beats: []Beat{{Memory: uint64(min(s, 100)) << 30}}})
+		tracker.Add(at(s), NodeSample{Ranks: []RankSample{{Memory: uint64(min(s, 100)) << 30}}})
 		r = tracker.Close(at(s), rankset.Of(0), rankset.Set{})
 	}
 	if n := len(r.History); n > maxPoints || r.History[0].Seconds != 0 || r.History[n-1].Seconds != 2999 || r.Memory.Growth != 0 {

@@ -45,7 +45,7 @@ func (f *forgery) open(data Region, comms mpistate.Comms) Library {
 		region, ok := f.symbols[name]
 		return region, ok
 	}
-	return Open(Target{Memory: bytes.NewReader(f.memory), Symbol: symbol, Data: data, Size: 4}, comms)
+	return Open(Loaded{Memory: bytes.NewReader(f.memory), Symbol: symbol, Data: data, Size: 4}, comms)
 }
 
 // On rank 0, the first releases of 5.0 have zeros and groups just where 4.1 has them.

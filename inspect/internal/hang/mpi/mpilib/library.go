@@ -1,7 +1,7 @@
-// Package mpilib reads communicators and message queues out of the memory of a
-// live Open MPI or MPICH process, with no debug information.
+// Package mpilib reads communicators and message queues out of the memory of an
+// Open MPI or MPICH process, with no debug information.
 //
-// A layout is used only after the process itself has confirmed it, by values
+// A layout is used only after the memory has been checked against it, by values
 // that are known beforehand: class names and sizes, handles, the rank, the
 // names of predefined communicators, pointers that lead back. What cannot be
 // confirmed is unknown.
@@ -15,8 +15,8 @@ import (
 	"perch/inspect/internal/hang/mpi/mpistate"
 )
 
-// Target is a process that has an MPI library loaded.
-type Target struct {
+// Loaded is an MPI library as one process has loaded it.
+type Loaded struct {
 	Memory io.ReaderAt
 	// Symbol finds a variable of the library.
 	Symbol func(name string) (Region, bool)
@@ -43,13 +43,13 @@ type Request struct {
 // Missing stands for an argument that could not be recovered.
 const Missing = math.MinInt64
 
-// Standing is what has become of the request behind a handle.
-type Standing int
+// RequestState is what has become of the request behind a handle.
+type RequestState int
 
-// The standings.
+// The states of a request.
 const (
-	Opaque   Standing = iota // not a message or a collective, or unreadable
-	Complete                 // or inactive, or null
+	Opaque   RequestState = iota // not a message or a collective, or unreadable
+	Complete                     // or inactive, or null
 	Incomplete
 )
 
@@ -69,22 +69,22 @@ type Library interface {
 	// Unexpected lists the messages that no receive has asked for yet.
 	Unexpected() ([]mpistate.Op, error)
 	// Request reads one element of an array of MPI_Request.
-	Request(array uint64, index int) (Request, Standing)
+	Request(array uint64, index int) (Request, RequestState)
 	// Finalized reports whether MPI_Finalize is known to have begun.
 	Finalized() bool
 }
 
-// Open returns a reader for the target's library. For one of no known family,
+// Open returns a reader for a library. For one of no known family,
 // all of its answers are unknown.
-func Open(t Target, comms mpistate.Comms) Library {
-	b := base{Target: t, memory: newMemory(t.Memory), comms: comms, views: map[uint64]*view{}}
+func Open(t Loaded, comms mpistate.Comms) Library {
+	b := base{Loaded: t, memory: newMemory(t.Memory), comms: comms, views: map[uint64]*view{}}
 	if _, ok := t.Symbol(openMPIMarker); ok {
 		return newOpenMPI(b)
 	}
 	if _, ok := t.Symbol(mpichMarker); ok {
 		return newMPICH(b)
 	}
-	return foreign{unreadable{errors.New("it has loaded no library of the Open MPI or MPICH families")}}
+	return unknownLibrary{unreadable{errors.New("it has loaded no library of the Open MPI or MPICH families")}}
 }
 
 type unreadable struct{ err error }
@@ -93,14 +93,14 @@ func (u unreadable) Pending() ([]Request, error)        { return nil, u.err }
 func (u unreadable) Unexpected() ([]mpistate.Op, error) { return nil, u.err }
 func (u unreadable) request(uint64) (Request, bool)     { return Request{}, false }
 
-type foreign struct{ unreadable }
+type unknownLibrary struct{ unreadable }
 
-func (foreign) Comm(uint64) mpistate.CommID             { return "" }
-func (foreign) TypeSize(uint64) int64                   { return mpistate.Unknown }
-func (foreign) Request(uint64, int) (Request, Standing) { return Request{}, Opaque }
-func (foreign) Finalized() bool                         { return false }
+func (unknownLibrary) Comm(uint64) mpistate.CommID                 { return "" }
+func (unknownLibrary) TypeSize(uint64) int64                       { return mpistate.Unknown }
+func (unknownLibrary) Request(uint64, int) (Request, RequestState) { return Request{}, Opaque }
+func (unknownLibrary) Finalized() bool                             { return false }
 
-func (foreign) Envelope(kind mpistate.Kind, _ uint64, _, _ int) (mpistate.Op, bool) {
+func (unknownLibrary) Envelope(kind mpistate.Kind, _ uint64, _, _ int) (mpistate.Op, bool) {
 	return mpistate.Message(kind, "", mpistate.Unknown, mpistate.Unknown), true
 }
 
@@ -124,7 +124,7 @@ var (
 
 // base is what the readers share.
 type base struct {
-	Target
+	Loaded
 	*memory
 	comms mpistate.Comms
 	views map[uint64]*view // by the communicator's address; nil if unreadable

@@ -19,7 +19,7 @@ const pageSize = 4096
 
 // A recording is the pages that a reading of a real rank has touched.
 type recording struct {
-	Target
+	Loaded
 	live  io.ReaderAt // nil once the rank has ended
 	pages map[uint64][]byte
 	// words are the addresses of small reads, where damage matters most.
@@ -48,7 +48,7 @@ func (r *recording) ReadAt(into []byte, address int64) (int, error) {
 }
 
 func (r *recording) read() (pending []Request, unexpected []mpistate.Op, err error) {
-	target := r.Target
+	target := r.Loaded
 	target.Memory = r
 	library := Open(target, mpistate.Comms{})
 	pending, err = library.Pending()
@@ -72,7 +72,7 @@ func record(t testing.TB, mpi testcluster.MPI) *recording {
 	cache := symbols.NewCache(symbols.Options{})
 	t.Cleanup(cache.Close)
 	r := &recording{live: process}
-	r.Target, _ = Locate(process, cache.Space(process))
+	r.Loaded, _ = Locate(process, cache.Space(process))
 	r.Size = 2
 	testcluster.Eventually(t, "the queues to fill", func() bool {
 		r.pages, r.words = map[uint64][]byte{}, nil

@@ -11,13 +11,13 @@ import (
 
 // Locate finds the MPI library of a process, which may be the program itself.
 // The caller fills in Rank and Size. Without a library, the Image has no Module.
-func Locate(process target.Process, space *symbols.Space) (Target, symbols.Image) {
-	t := Target{Memory: process, Symbol: func(string) (Region, bool) { return Region{}, false }}
+func Locate(process target.Process, space *symbols.Space) (Loaded, symbols.Image) {
+	t := Loaded{Memory: process, Symbol: func(string) (Region, bool) { return Region{}, false }}
 	// The program comes first, as it may hold the only live copy of a variable.
 	var images []symbols.Image
 	var library symbols.Image
 	for image := range space.Images(mayBelongToMPI) {
-		// The standard ABI has its own handles and wildcards over either family's insides.
+		// The standard ABI has its own handles and wildcards, whichever library implements it.
 		if strings.HasPrefix(image.Name(), "libmpi_abi") {
 			return t, image
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 // locateWith finds the MPI of a shell that has loaded a library with one variable.
-func locateWith(t *testing.T, library, variable string) (Target, symbols.Image) {
+func locateWith(t *testing.T, library, variable string) (Loaded, symbols.Image) {
 	path := testcluster.Dir(t) + "/" + library
 	build := exec.Command("gcc", "-shared", "-fPIC", "-xc", "-o", path, "-")
 	build.Stdin = strings.NewReader("int " + variable + " = 1;")

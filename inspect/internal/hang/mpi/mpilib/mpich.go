@@ -93,8 +93,8 @@ func (m *mpich) static(address uint64, size int) block {
 	return m.data.slice(int(min(address-m.Data.Address, m.Data.Size)), size)
 }
 
-// pools finds the records of one kind of object. Those that begin with static
-// objects confirm themselves by the first one's handle.
+// pools finds the records of one kind of object. A pool that begins with static
+// objects is verified by the first one's handle.
 func (m *mpich) pools(kind int) (pools []block, size int) {
 	const directHandle = 2 << 30
 	l := m.layout

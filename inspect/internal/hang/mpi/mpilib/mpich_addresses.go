@@ -22,7 +22,7 @@ func (m *mpich) destination(endpoint uint64) int {
 	return mpistate.Unknown
 }
 
-// findEndpoints knows the table by its length, and by its entries being
+// findEndpoints recognises the table by its length, and by its entries being
 // endpoints of the worker.
 func (m *mpich) findEndpoints() map[uint64]int {
 	const widest = 1024

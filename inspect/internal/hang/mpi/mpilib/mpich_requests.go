@@ -229,7 +229,7 @@ func (m *mpich) Unexpected() ([]mpistate.Op, error) {
 	return list, err
 }
 
-func (m *mpich) Request(array uint64, index int) (Request, Standing) {
+func (m *mpich) Request(array uint64, index int) (Request, RequestState) {
 	const handleSize, direct = 4, 2 << 30
 	q, handle := m.readQueues(), m.read(array+uint64(index)*handleSize, handleSize)
 	if handle != nil && handle.unsigned(0, handleSize) < direct {
@@ -250,7 +250,7 @@ func (m *mpich) Request(array uint64, index int) (Request, Standing) {
 	case b != nil && b.word(mpichCounterAddress) == address+mpichCounter && b.int(mpichCounter) == 0:
 		return Request{}, Complete
 	case kind == l.collective:
-		return Request{Op: mpistate.Joint("", m.name(m.cached(b.word(l.comm), m.readComm)))}, Incomplete
+		return Request{Op: mpistate.CollectiveOp("", m.name(m.cached(b.word(l.comm), m.readComm)))}, Incomplete
 	case kind == mpichSend || kind == mpichReceive:
 		if r, err := m.decode(address, b); err == nil {
 			return r, Incomplete

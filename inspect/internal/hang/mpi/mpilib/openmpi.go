@@ -86,7 +86,7 @@ type openMPI struct {
 	classes   map[uint64]class
 }
 
-// A class is what each of Open MPI's objects says of itself.
+// A class is the type record of one of Open MPI's objects.
 type class struct {
 	name   string
 	size   int
@@ -270,7 +270,7 @@ func (o *openMPI) TypeSize(handle uint64) int64 {
 	return mpistate.Unknown
 }
 
-func (o *openMPI) Request(array uint64, index int) (Request, Standing) {
+func (o *openMPI) Request(array uint64, index int) (Request, RequestState) {
 	address := o.word(array + uint64(index)*wordSize)
 	b := o.object(address, "ompi_request_t")
 	switch {
@@ -279,7 +279,7 @@ func (o *openMPI) Request(array uint64, index int) (Request, Standing) {
 	case b.word(ompiRequestComplete) == ompiCompleted:
 		return Request{}, Complete
 	case b.int(ompiRequestType) == ompiCollectiveRequest:
-		return Request{Op: mpistate.Joint("", o.Comm(b.word(ompiRequestComm)))}, Incomplete
+		return Request{Op: mpistate.CollectiveOp("", o.Comm(b.word(ompiRequestComm)))}, Incomplete
 	case b.int(ompiRequestType) == ompiMessageRequest:
 		if r, ok := o.request(address); ok {
 			return r, Incomplete

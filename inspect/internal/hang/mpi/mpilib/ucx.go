@@ -57,7 +57,7 @@ func findUCX(m *memory, data block) (*ucx, error) {
 	return found, found.readExpected()
 }
 
-// findMatching knows the structure by its two hash tables.
+// findMatching recognises the structure by its two hash tables.
 func findMatching(m *memory, worker uint64) uint64 {
 	b := m.read(worker, ucxWorkerSearch)
 	for offset, unexpected := range b.pointers() {

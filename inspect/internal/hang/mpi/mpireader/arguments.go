@@ -84,8 +84,8 @@ func (f flows) argumentsOf(t *thread, index int, function string) arguments {
 	return args
 }
 
-// innerRoot asks Open MPI's algorithms for a root that the call itself has let
-// go. They begin with the call's arguments, which the communicator confirms.
+// innerRoot searches the frames of Open MPI's algorithms for a root that the call itself no longer
+// holds. They begin with the call's arguments, which the communicator confirms.
 func (f flows) innerRoot(t *thread, sig signature, comm uint64) int {
 	infix := "_" + strings.ToLower(strings.TrimPrefix(t.inner.Name, "MPI_")) + "_intra"
 	for i, frame := range t.frames[:t.inner.Caller] {

@@ -84,13 +84,13 @@ func explainBreakpoint(err error) error {
 var selfTest = sync.OnceValue(func() error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	point, err := openBreakpoint(unix.Gettid(), uint64(reflect.ValueOf(selfTestTarget).Pointer()))
+	b, err := openBreakpoint(unix.Gettid(), uint64(reflect.ValueOf(selfTestTarget).Pointer()))
 	if err != nil {
 		return err
 	}
-	defer point.Close()
+	defer b.Close()
 	selfTestTarget()
-	hit, err := point.Hit()
+	hit, err := b.Hit()
 	if err == nil && !hit {
 		return errors.New("hardware breakpoints do not fire on this machine")
 	}

@@ -12,20 +12,20 @@ import (
 func setOnSelfTestTarget(t *testing.T) (*breakpoint, error) {
 	runtime.LockOSThread()
 	t.Cleanup(runtime.UnlockOSThread)
-	point, err := setBreakpoint(unix.Gettid(), uint64(reflect.ValueOf(selfTestTarget).Pointer()))
+	b, err := setBreakpoint(unix.Gettid(), uint64(reflect.ValueOf(selfTestTarget).Pointer()))
 	if err == nil {
-		t.Cleanup(func() { point.Close() })
+		t.Cleanup(func() { b.Close() })
 	}
-	return point, err
+	return b, err
 }
 
 func TestABreakpointIsHitOnlyWhenPassed(t *testing.T) {
-	point, err := setOnSelfTestTarget(t)
+	b, err := setOnSelfTestTarget(t)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []bool{false, true} {
-		if got, err := point.Hit(); got != want || err != nil {
+		if got, err := b.Hit(); got != want || err != nil {
 			t.Fatalf("Hit() = %v, %v; want %v", got, err, want)
 		}
 		selfTestTarget()
@@ -33,7 +33,7 @@ func TestABreakpointIsHitOnlyWhenPassed(t *testing.T) {
 }
 
 func TestABreakpointCostsTheThreadOneHit(t *testing.T) {
-	point, err := setOnSelfTestTarget(t)
+	b, err := setOnSelfTestTarget(t)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +41,7 @@ func TestABreakpointCostsTheThreadOneHit(t *testing.T) {
 		selfTestTarget()
 	}
 	var count [8]byte
-	if _, err := unix.Read(point.fd, count[:]); err != nil || count != [8]byte{1} {
+	if _, err := unix.Read(b.fd, count[:]); err != nil || count != [8]byte{1} {
 		t.Fatalf("count = %v, %v; want 1", count, err)
 	}
 }

@@ -19,16 +19,16 @@ func askChecker(ctx context.Context, ranks []*rank, answer *Answer) *live.Snapsh
 	if err == nil {
 		return snapshot
 	}
-	// The ranks have no maps to tell by if they have ended, or cannot be traced.
+	// If the ranks have ended or cannot be traced, it is unknown whether the checker is loaded.
 	if !errors.Is(err, live.ErrUnchecked) && ranks[0].err == nil {
-		answer.Unasked = err.Error()
+		answer.CheckerError = err.Error()
 	}
 	return nil
 }
 
 // preferChecker gives the ranks the checker's state, which it asks for again
 // at the end of a window.
-func (o *observer) preferChecker(ctx context.Context, ranks []*rank, before *live.Snapshot, answer *Answer) {
+func (o *reader) preferChecker(ctx context.Context, ranks []*rank, before *live.Snapshot, answer *Answer) {
 	after := before
 	if o.Window > 0 {
 		// The counts need the whole window, also if no rank could be traced.
@@ -48,7 +48,7 @@ func (o *observer) preferChecker(ctx context.Context, ranks []*rank, before *liv
 	}
 	for _, r := range ranks {
 		if !errors.Is(r.err, target.ErrGone) && r.adopt(before, after) {
-			answer.Exact = answer.Exact.Union(rankset.Of(r.Rank.Rank))
+			answer.FromChecker = answer.FromChecker.Union(rankset.Of(r.Rank.Rank))
 		}
 	}
 }
@@ -74,13 +74,13 @@ func (r *rank) adopt(before, after *live.Snapshot) bool {
 	if r.err == nil && r.state.Progress == mpistate.Stalled {
 		exact.Doubts = r.schedulingDoubts()
 	}
-	exact.Pending.Ops, exact.Unexpected.Ops = r.tidy(exact.Pending.Ops), r.tidy(exact.Unexpected.Ops)
+	exact.Pending.Ops, exact.Unexpected.Ops = r.normalise(exact.Pending.Ops), r.normalise(exact.Unexpected.Ops)
 	if !r.Queues {
 		exact.Unexpected = mpistate.Queue{}
 	}
 	exact.Calls = slices.Clone(exact.Calls)
 	for i, call := range exact.Calls {
-		exact.Calls[i].Waits = r.tidy(call.Waits)
+		exact.Calls[i].Waits = r.normalise(call.Waits)
 	}
 	r.state, r.err = exact, nil
 	return true

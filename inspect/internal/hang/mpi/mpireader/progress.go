@@ -10,11 +10,11 @@ import (
 	"perch/inspect/internal/hang/mpi/mpistate"
 )
 
-// watch is the evidence of one rank's progress. The rank is looked at three
-// times: to learn where its calls return to, to confirm that it is still in
+// watch is the evidence of one rank's progress. It takes three
+// snapshots: to learn where its calls return to, to confirm that it is still in
 // them once the breakpoints are set, and at the end.
 type watch struct {
-	watched     []*thread // those in MPI at the first look
+	watched     []*thread // those in MPI in the first snapshot
 	breakpoints []*breakpoint
 	refusal     error // why there is no breakpoint
 	moved       bool
@@ -24,34 +24,34 @@ type watch struct {
 	cpu     map[int]time.Duration // by thread, half-way through
 }
 
-func (r *rank) arm() {
+func (r *rank) setBreakpoints() {
 	r.watched = r.callers()
 	for _, t := range r.watched {
 		if polls(t) {
 			continue
 		}
-		point, err := setBreakpoint(t.TID, t.returnAddress())
+		b, err := setBreakpoint(t.TID, t.returnAddress())
 		if err != nil {
 			r.refusal = err
 			continue
 		}
-		r.breakpoints = append(r.breakpoints, point)
+		r.breakpoints = append(r.breakpoints, b)
 	}
 }
 
 func polls(t *thread) bool { return signatureOf(t.inner.Name).polls }
 
-func (r *rank) disarm() {
-	for _, point := range r.breakpoints {
-		point.Close()
+func (r *rank) removeBreakpoints() {
+	for _, b := range r.breakpoints {
+		b.Close()
 	}
 	r.breakpoints = nil
 }
 
-// inDoubt reports whether more watching could tell anything.
-func (r *rank) inDoubt() bool {
-	for _, point := range r.breakpoints {
-		hit, err := point.Hit()
+// undecided reports whether more watching could tell anything.
+func (r *rank) undecided() bool {
+	for _, b := range r.breakpoints {
+		hit, err := b.Hit()
 		if r.moved = r.moved || hit; err != nil {
 			r.refusal = err
 		}
@@ -59,7 +59,7 @@ func (r *rank) inDoubt() bool {
 	return r.err == nil && !r.moved && len(r.watched) > 0
 }
 
-// noteChange compares the latest look with the first.
+// noteChange compares the latest snapshot with the first.
 func (r *rank) noteChange() {
 	callers := r.callers()
 	r.moved = r.moved || len(callers) != len(r.watched)
@@ -106,27 +106,27 @@ func (r *rank) endCPU() {
 	}
 }
 
-// conclude sets the state's Progress and Doubts after the last look. half is
+// conclude sets the state's Progress and Doubts after the last snapshot. half is
 // the time over which CPU use was measured.
 func (r *rank) conclude(half time.Duration) {
 	s := &r.state
-	if r.inDoubt() {
+	if r.undecided() {
 		r.noteChange()
 	}
-	if r.inDoubt() {
+	if r.undecided() {
 		re := r.read()
-		r.moved = !slices.Equal(r.pending, re.pending) || r.atWork(re) || r.anotherThreadWorks(half)
+		r.moved = !slices.Equal(r.pending, re.pending) || r.callProgresses(re) || r.anotherThreadWorks(half)
 	}
-	if r.inDoubt() {
+	if r.undecided() {
 		s.Progress, s.Doubts = mpistate.Stalled, append(s.Doubts, r.doubts()...)
 	}
 }
 
-// atWork reports whether a call that has not returned is getting somewhere.
-func (r *rank) atWork(re *reading) bool {
+// callProgresses reports whether a call that has not returned is making progress.
+func (r *rank) callProgresses(re *reading) bool {
 	for i, t := range r.callers() {
 		before, now := r.waits[i], r.waitOf(re, t)
-		if !slices.Equal(before.anchors, now.anchors) || now.working || t.runsProgramCode() && r.watched[i].runsProgramCode() {
+		if !slices.Equal(before.requiredRequests, now.requiredRequests) || now.working || t.runsProgramCode() && r.watched[i].runsProgramCode() {
 			return true
 		}
 	}
@@ -134,17 +134,17 @@ func (r *rank) atWork(re *reading) bool {
 }
 
 // provesStall reports whether the call cannot have returned, given that its
-// anchors are as they were.
+// requiredRequests are as they were.
 func (w wait) provesStall() bool {
 	numbered := func(r mpilib.Request) bool { return r.Serial != 0 }
 	if w.any {
-		return len(w.anchors) == len(w.ops) && len(w.ops) > 0 && !slices.ContainsFunc(w.anchors, func(r mpilib.Request) bool { return !numbered(r) })
+		return len(w.requiredRequests) == len(w.ops) && len(w.ops) > 0 && !slices.ContainsFunc(w.requiredRequests, func(r mpilib.Request) bool { return !numbered(r) })
 	}
-	return slices.ContainsFunc(w.anchors, numbered)
+	return slices.ContainsFunc(w.requiredRequests, numbered)
 }
 
-// freeThreads returns the threads outside MPI that may yet call it.
-func (r *rank) freeThreads() []*thread {
+// threadsOutsideMPI returns the threads outside MPI that may yet call it.
+func (r *rank) threadsOutsideMPI() []*thread {
 	free := slices.DeleteFunc(slices.Clone(r.threads), func(t *thread) bool { return t.inMPI() || !t.mayCallMPI() })
 	if len(free) == 0 || r.flows.oneCallAtATime(r.library, r.process) {
 		return nil
@@ -154,7 +154,7 @@ func (r *rank) freeThreads() []*thread {
 
 func (r *rank) anotherThreadWorks(half time.Duration) bool {
 	const busyShare = 20 // a twentieth of a CPU
-	return slices.ContainsFunc(r.freeThreads(), func(t *thread) bool { return r.cpu[t.TID] > half/busyShare })
+	return slices.ContainsFunc(r.threadsOutsideMPI(), func(t *thread) bool { return r.cpu[t.TID] > half/busyShare })
 }
 
 func (r *rank) doubts() []string {
@@ -175,14 +175,14 @@ func (r *rank) doubts() []string {
 // schedulingDoubts are those that hold however well the calls are known.
 func (r *rank) schedulingDoubts() []string {
 	var doubts []string
-	if len(r.freeThreads()) > 0 {
+	if len(r.threadsOutsideMPI()) > 0 {
 		doubts = append(doubts, "another of its threads is outside MPI and may still communicate; see 'perch stack --threads'")
 	}
 	if r.isStopped() {
 		return append(doubts, "it is stopped by a signal or a debugger, and may be continued")
 	}
 	if !slices.ContainsFunc(r.watched, func(t *thread) bool { return r.cpu[t.TID] > 0 }) {
-		doubts = append(doubts, "it got no CPU time, so a message may lie unread; watch for longer")
+		doubts = append(doubts, "it got no CPU time, so a message may have arrived unnoticed; watch for longer")
 	}
 	return doubts
 }

@@ -15,13 +15,13 @@ import (
 // A rank is one process under observation.
 type rank struct {
 	node.Rank
-	*observer
+	*reader
 	process target.Process
 	space   *symbols.Space
-	target  mpilib.Target
+	target  mpilib.Loaded
 	library symbols.Image
 
-	err     error // why it is out of the observation
+	err     error // why it cannot be read
 	threads []*thread
 	state   mpistate.State
 	watch
@@ -54,7 +54,7 @@ func (r *rank) isStopped() bool {
 	return slices.ContainsFunc(r.threads, func(t *thread) bool { return t.State == target.Stopped })
 }
 
-// attempts is how often a reading is made before its failure is believed: a
+// attempts is how often a reading is made before it counts as failed: a
 // rank that runs changes its queues while they are read.
 const attempts = 3
 
@@ -77,7 +77,7 @@ func (r *rank) waitOf(re *reading, t *thread) wait {
 	return w
 }
 
-// describe sets the state from the latest look at the threads, and returns
+// describe sets the state from the latest snapshot, and returns
 // what each of its calls waits for.
 func (r *rank) describe(re *reading) []wait {
 	s := mpistate.State{Phase: mpistate.Outside}
@@ -86,7 +86,7 @@ func (r *rank) describe(re *reading) []wait {
 		w := r.waitOf(re, t)
 		waits = append(waits, w)
 		s.Phase = mpistate.Inside
-		s.Calls = append(s.Calls, mpistate.Call{Name: t.outer.Name, Site: t.site(), Waits: r.tidy(w.ops), Any: w.any})
+		s.Calls = append(s.Calls, mpistate.Call{Name: t.outer.Name, Site: t.site(), Waits: r.normalise(w.ops), Any: w.any})
 	}
 	finalizing := len(waits) == 1 && s.Calls[0].Name == "MPI_Finalize" && r.callers()[0].inner.Name == "MPI_Finalize" &&
 		!r.callers()[0].runsProgramCode()
@@ -107,7 +107,7 @@ func (r *rank) describe(re *reading) []wait {
 	for _, request := range re.pending {
 		pending = append(pending, request.Op)
 	}
-	s.Pending = queueOf(r.tidy(pending), re.err)
+	s.Pending = queueOf(r.normalise(pending), re.err)
 	r.state = s
 	return waits
 }
@@ -120,8 +120,8 @@ func queueOf(ops []mpistate.Op, err error) mpistate.Queue {
 	return q
 }
 
-// tidy puts operations in an order that is the same on ranks that do the same.
-func (r *rank) tidy(ops []mpistate.Op) []mpistate.Op {
+// normalise puts operations in an order that is the same on ranks that do the same.
+func (r *rank) normalise(ops []mpistate.Op) []mpistate.Op {
 	distance := func(op mpistate.Op) int {
 		if op.Peer < 0 {
 			return op.Peer

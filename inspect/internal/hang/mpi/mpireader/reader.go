@@ -1,6 +1,6 @@
 // Package mpireader reads the MPI state of a node's ranks from outside, and
-// watches whether they get anywhere. It joins what the stack, the arguments of
-// the calls on it, the library's own queues and hardware breakpoints tell.
+// watches whether they make progress. It combines the stack, the arguments of
+// the calls on it, the library's own queues, and hardware breakpoints.
 package mpireader
 
 import (
@@ -20,7 +20,7 @@ import (
 
 // Question says what to find out.
 type Question struct {
-	// Window is how long to watch for progress; zero for one look.
+	// Window is how long to watch for progress; zero for a single snapshot.
 	Window time.Duration `json:"window"`
 	// Queues adds unexpected messages, and the sizes of all.
 	Queues bool `json:"queues"`
@@ -35,12 +35,12 @@ type Answer struct {
 	Until time.Time `json:"until,omitzero"`
 	// Failed are the ranks that could not be read, by the reason.
 	Failed map[string]rankset.Set `json:"failed,omitempty"`
-	// Exact are the ranks whose state is the checker's.
-	Exact rankset.Set `json:"exact,omitzero"`
+	// FromChecker are the ranks whose state is the checker's.
+	FromChecker rankset.Set `json:"exact,omitzero"`
 	// WithoutMPI are the ranks in which no MPI library was found.
 	WithoutMPI rankset.Set `json:"without_mpi,omitzero"`
-	// Unasked says why the checker, although it is loaded, gave no state.
-	Unasked string `json:"unasked,omitempty"`
+	// CheckerError says why the checker, although it is loaded, gave no state.
+	CheckerError string `json:"unasked,omitempty"`
 }
 
 // Merge adds another node's answer.
@@ -48,7 +48,7 @@ func (a *Answer) Merge(other Answer) {
 	if other.Job != nil {
 		a.Job.Merge(other.Job)
 	}
-	a.Exact, a.Unasked = a.Exact.Union(other.Exact), cmp.Or(a.Unasked, other.Unasked)
+	a.FromChecker, a.CheckerError = a.FromChecker.Union(other.FromChecker), cmp.Or(a.CheckerError, other.CheckerError)
 	a.WithoutMPI = a.WithoutMPI.Union(other.WithoutMPI)
 	if other.From.After(a.From) {
 		a.From = other.From
@@ -58,28 +58,28 @@ func (a *Answer) Merge(other Answer) {
 	}
 }
 
-// observer is what the ranks of a node share.
-type observer struct {
+// reader is what the ranks of a node share.
+type reader struct {
 	Question
 	job   *mpistate.Job
 	cache *symbols.Cache
 	flows flows
 }
 
-// Look answers the question for the ranks of this node, of which there must be some.
-func Look(ctx context.Context, here node.Node, question Question) (Answer, error) {
+// Read answers the question for the ranks of this node, of which there must be some.
+func Read(ctx context.Context, here node.Node, question Question) (Answer, error) {
 	size := max(here.Size, here.RankSet().Last()+1)
-	o := &observer{question, mpistate.NewJob(size), symbols.NewCache(symbols.Options{}), flows{}}
+	o := &reader{question, mpistate.NewJob(size), symbols.NewCache(symbols.Options{}), flows{}}
 	defer o.cache.Close()
 	ranks := make([]*rank, len(here.Ranks))
 	for i, r := range here.Ranks {
-		ranks[i] = &rank{Rank: r, observer: o}
+		ranks[i] = &rank{Rank: r, reader: o}
 		ranks[i].open()
 	}
 	answer := Answer{Job: o.job, Failed: map[string]rankset.Set{}}
 	checker := askChecker(ctx, ranks, &answer)
 	if question.Window == 0 {
-		look(ctx, ranks, (*rank).glance)
+		snapshotAll(ctx, ranks, (*rank).readOnce)
 	} else {
 		answer.From, answer.Until = watchAll(ctx, ranks, question.Window)
 	}
@@ -89,7 +89,7 @@ func Look(ctx context.Context, here node.Node, question Question) (Answer, error
 	for _, r := range ranks {
 		answer.add(r)
 	}
-	// Relative peers need the size, so the library's word on it comes first.
+	// Relative peers need the size, and the library knows it best.
 	if o.job.Size = max(size, o.job.Comms[mpistate.World].Local.Len()); o.job.Size == here.Size {
 		o.job.Fold()
 	}
@@ -110,12 +110,12 @@ func (a *Answer) add(r *rank) {
 	}
 }
 
-func (r *rank) glance() {
+func (r *rank) readOnce() {
 	re := r.read()
 	r.describe(re)
 	if r.Queues {
 		ops, err := re.library.Unexpected()
-		r.state.Unexpected = queueOf(r.tidy(ops), err)
+		r.state.Unexpected = queueOf(r.normalise(ops), err)
 	}
 }
 
@@ -123,8 +123,8 @@ func (r *rank) glance() {
 // capture is spent waiting for the rank to get a CPU.
 const batch = 16
 
-// look captures the threads of each rank, and then calls visit for it.
-func look(ctx context.Context, ranks []*rank, visit func(*rank)) {
+// snapshotAll captures the threads of each rank, and then calls visit for it.
+func snapshotAll(ctx context.Context, ranks []*rank, visit func(*rank)) {
 	ranks = slices.DeleteFunc(slices.Clone(ranks), func(r *rank) bool { return r.err != nil })
 	for some := range slices.Chunk(ranks, batch) {
 		if ctx.Err() != nil {
@@ -151,14 +151,14 @@ func look(ctx context.Context, ranks []*rank, visit func(*rank)) {
 func watchAll(ctx context.Context, ranks []*rank, window time.Duration) (from, until time.Time) {
 	defer func() {
 		for _, r := range ranks {
-			r.disarm()
+			r.removeBreakpoints()
 		}
 	}()
-	look(ctx, ranks, (*rank).arm)
-	look(ctx, ranks, (*rank).begin)
+	snapshotAll(ctx, ranks, (*rank).setBreakpoints)
+	snapshotAll(ctx, ranks, (*rank).begin)
 	from = time.Now()
 
-	// The first half lets the ranks recover from being looked at.
+	// The first half lets the ranks recover from being stopped.
 	stalled := await(ctx, ranks, window/2)
 	for _, r := range stalled {
 		r.sampleCPU()
@@ -170,7 +170,7 @@ func watchAll(ctx context.Context, ranks []*rank, window time.Duration) (from, u
 	if len(stalled) > 0 {
 		until = time.Now()
 	}
-	look(ctx, stalled, func(r *rank) { r.conclude(window / 2) })
+	snapshotAll(ctx, stalled, func(r *rank) { r.conclude(window / 2) })
 	for _, r := range ranks {
 		if r.moved {
 			r.state.Progress = mpistate.Moving
@@ -184,7 +184,7 @@ func await(ctx context.Context, ranks []*rank, d time.Duration) []*rank {
 	const interval = 20 * time.Millisecond
 	ranks = slices.Clone(ranks)
 	for deadline := time.Now().Add(d); ; time.Sleep(min(interval, time.Until(deadline))) {
-		ranks = slices.DeleteFunc(ranks, func(r *rank) bool { return !r.inDoubt() })
+		ranks = slices.DeleteFunc(ranks, func(r *rank) bool { return !r.undecided() })
 		if len(ranks) == 0 || !time.Now().Before(deadline) || ctx.Err() != nil {
 			return ranks
 		}

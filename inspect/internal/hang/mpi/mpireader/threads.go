@@ -37,7 +37,7 @@ func (t *thread) inMPI() bool { return t.outer.Name != "" }
 // returnAddress is where the thread goes when its wait ends.
 func (t *thread) returnAddress() uint64 { return t.frames[t.inner.Caller].PC }
 
-// inSameCall reports whether a later look finds the thread at the same place.
+// inSameCall reports whether a later snapshot finds the thread at the same place.
 func (t *thread) inSameCall(later *thread) bool {
 	return later != nil && later.inMPI() && later.returnAddress() == t.returnAddress() &&
 		later.frames[later.inner.Caller].CFA == t.frames[t.inner.Caller].CFA
@@ -66,8 +66,8 @@ func isRuntime(f *unwind.Frame) bool {
 	return f.Image.Module != nil && runtimes.MatchString(f.Image.Name())
 }
 
-// parking lists the calls that end only when another thread of the program goes on.
-var parking = []string{
+// threadWaits lists the calls that end only when another thread of the program goes on.
+var threadWaits = []string{
 	"pthread_join", "_ZNSt6thread4joinEv", "GOMP_parallel", "GOMP_barrier", "GOMP_sections_end", "GOMP_loop_end",
 	"__kmpc_barrier", "__kmpc_fork_call",
 }
@@ -78,14 +78,14 @@ func (t *thread) mayCallMPI() bool {
 	for i := range t.frames {
 		if f := &t.frames[i]; !isRuntime(f) {
 			callee, _ := f.Callee()
-			return !slices.Contains(parking, callee.Name)
+			return !slices.Contains(threadWaits, callee.Name)
 		}
 	}
 	return !t.complete
 }
 
-// idling matches the functions that programs replace to make waiting ranks sleep.
-var idling = regexp.MustCompile(`yield|sleep|progress|poll`)
+// idleFunctions matches the functions that programs replace to make waiting ranks sleep.
+var idleFunctions = regexp.MustCompile(`yield|sleep|progress|poll`)
 
 // runsProgramCode reports whether a thread inside MPI is in a signal handler,
 // or in a function that the library has called back, such as a reduction's.
@@ -98,7 +98,7 @@ func (t *thread) runsProgramCode() bool {
 			return true
 		case f.Image == program && t.frames[t.inner.Caller-1].Image != program && program.Module != nil:
 			symbol, _ := f.Image.SymbolAt(f.Site())
-			return !idling.MatchString(symbol.Name)
+			return !idleFunctions.MatchString(symbol.Name)
 		}
 	}
 	return false

@@ -11,7 +11,7 @@ import (
 // smallMessage is a size that no network takes long to deliver.
 const smallMessage = 64 << 10
 
-// A reading is one look into a rank's MPI library.
+// A reading is the state of a rank's MPI library at one time.
 type reading struct {
 	library mpilib.Library
 	comms   mpistate.Comms
@@ -23,8 +23,8 @@ type reading struct {
 type wait struct {
 	ops []mpistate.Op
 	any bool
-	// anchors are requests without which the call cannot return.
-	anchors []mpilib.Request
+	// requiredRequests are requests without which the call cannot return.
+	requiredRequests []mpilib.Request
 	// doubt says why the call might be at work rather than waiting.
 	doubt string
 	// working is set if it is known to be.
@@ -63,13 +63,13 @@ func (r *reading) messageWait(sig signature, args arguments) wait {
 		for _, request := range found {
 			w.ops = append(w.ops, combine(request.Op, op))
 		}
-		w.anchors = append(w.anchors, found...)
+		w.requiredRequests = append(w.requiredRequests, found...)
 		w.any = w.any || len(found) > 1
 		if len(found) == 0 {
 			unconfirmed = append(unconfirmed, r.sized(op, m, args))
 		}
 	}
-	// An exchange's unconfirmed half is complete, or can be left out unharmed.
+	// An exchange's unconfirmed half is complete, or does not matter to the verdict.
 	if len(w.ops) > 0 {
 		return w
 	}
@@ -102,7 +102,7 @@ func (r *reading) requestsLike(op mpistate.Op, buffer uint64) []mpilib.Request {
 	return like
 }
 
-// combine fills what op lacks from another account of the same operation.
+// combine fills what op lacks from another record of the same operation.
 func combine(op, other mpistate.Op) mpistate.Op {
 	if op.Peer == mpistate.Unknown {
 		op.Peer = other.Peer
@@ -140,13 +140,13 @@ func (r *reading) requestWait(sig signature, args arguments) wait {
 	}
 	w := wait{any: sig.any}
 	for i := range count {
-		request, standing := r.library.Request(array, i)
+		request, state := r.library.Request(array, i)
 		switch {
-		case standing == mpilib.Opaque && sig.any:
+		case state == mpilib.Opaque && sig.any:
 			return wait{}
-		case standing != mpilib.Incomplete:
+		case state != mpilib.Incomplete:
 		case request.Kind != mpistate.Collective:
-			w.ops, w.anchors = append(w.ops, request.Op), append(w.anchors, request)
+			w.ops, w.requiredRequests = append(w.ops, request.Op), append(w.requiredRequests, request)
 		default:
 			inner := r.innerWait()
 			w.ops, w.doubt = append(w.ops, request.Op), inner.doubt
@@ -157,10 +157,10 @@ func (r *reading) requestWait(sig signature, args arguments) wait {
 
 func (r *reading) collectiveWait(name string, sig signature, args arguments) wait {
 	w := r.innerWait()
-	op := mpistate.Joint(strings.TrimSuffix(name, "_c"), r.library.Comm(args.handle(sig.comm)))
-	if op.Comm == "" && len(w.anchors) > 0 &&
-		!slices.ContainsFunc(w.anchors, func(inner mpilib.Request) bool { return inner.Comm != w.anchors[0].Comm }) {
-		op.Comm = w.anchors[0].Comm
+	op := mpistate.CollectiveOp(strings.TrimSuffix(name, "_c"), r.library.Comm(args.handle(sig.comm)))
+	if op.Comm == "" && len(w.requiredRequests) > 0 &&
+		!slices.ContainsFunc(w.requiredRequests, func(inner mpilib.Request) bool { return inner.Comm != w.requiredRequests[0].Comm }) {
+		op.Comm = w.requiredRequests[0].Comm
 	}
 	r.setRoot(&op, args.int(sig.root))
 	if name == "MPI_Barrier" {
@@ -183,10 +183,10 @@ func (r *reading) innerWait() wait {
 	for _, request := range r.pending {
 		// A send with no tag may be one of them too.
 		if request.Internal || request.Kind == mpistate.Send && request.Tag == mpistate.Unknown {
-			w.anchors = append(w.anchors, request)
+			w.requiredRequests = append(w.requiredRequests, request)
 		}
 	}
-	if len(w.anchors) == 0 {
+	if len(w.requiredRequests) == 0 {
 		w.doubt = "its collective is not seen to wait for a message, so it may be at work; run the job under 'perch check'"
 	}
 	return w

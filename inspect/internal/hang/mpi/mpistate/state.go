@@ -111,7 +111,7 @@ const (
 	Matched      Match = "matched"   // the data is on its way
 )
 
-// Op is a send, a receive or a collective. Make one with Message or Joint.
+// Op is a send, a receive or a collective. Make one with Message or CollectiveOp.
 type Op struct {
 	Kind  Kind   `json:"kind"`
 	Comm  CommID `json:"comm,omitempty"` // empty if unknown
@@ -137,8 +137,8 @@ func Message(kind Kind, comm CommID, peer, tag int) Op {
 	return Op{Kind: kind, Comm: comm, Peer: peer, Tag: tag, Bytes: Unknown, Root: Unknown}
 }
 
-// Joint returns a collective with no known root.
-func Joint(name string, comm CommID) Op {
+// CollectiveOp returns a collective with no known root.
+func CollectiveOp(name string, comm CommID) Op {
 	op := Message(Collective, comm, Unknown, Unknown)
 	op.Name = name
 	return op

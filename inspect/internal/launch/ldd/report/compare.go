@@ -233,7 +233,7 @@ func (c *Comparison) nodeFindings(groups []*group, baseline Answer) []Finding {
 	for _, g := range groups {
 		for _, f := range g.Result.Findings {
 			if nodes[f.Message] == nil {
-				list = append(list, c.inLightOf(baseline, f))
+				list = append(list, c.withBaseline(baseline, f))
 			}
 			nodes[f.Message] = append(nodes[f.Message], g.nodes...)
 		}
@@ -244,8 +244,8 @@ func (c *Comparison) nodeFindings(groups []*group, baseline Answer) []Finding {
 	return list
 }
 
-// inLightOf adds to a node's finding what the baseline has in its place.
-func (c *Comparison) inLightOf(answer Answer, found ldd.Finding) Finding {
+// withBaseline adds to a node's finding what the baseline has in its place.
+func (c *Comparison) withBaseline(answer Answer, found ldd.Finding) Finding {
 	baseline := answer.Result
 	const unshared = "put it on a file system that these nodes mount, or ask the site why they lack it"
 	for _, same := range baseline.Findings {
@@ -296,10 +296,10 @@ func (c *Comparison) fileFindings() []Finding {
 		if other < 0 {
 			continue
 		}
-		f := finding.Finding{Severity: finding.Warning, Code: otherCopy, Advice: "if that is not meant, load the same modules in both places"}
+		f := finding.Finding{Severity: finding.Warning, Code: otherCopy, Advice: "if that is not intended, load the same modules in both places"}
 		f.Message = fmt.Sprintf("%s is %s on %s, and %s for %s", d.Name, present[other].Value, present[other].Nodes, present[0].Value, c.Hosts(present[0]))
 		if a, b, ok := samePath(present); ok {
-			f.Code, f.Advice = otherContents, "if that is not meant, copy it again, or ask the site to bring the nodes' software in step"
+			f.Code, f.Advice = otherContents, "if that is not intended, copy it again, or ask the site to install the same software on all nodes"
 			f.Message = fmt.Sprintf("%s has other contents on %s than for %s", a.Value, b.Nodes, c.Hosts(a))
 		}
 		found := Finding{Finding: f}

@@ -86,7 +86,7 @@ func (r *Report) Headline() string {
 	case warning != nil:
 		return fmt.Sprintf("%s will %s%s, but %s", name, verb, where, warning.Message)
 	}
-	return fmt.Sprintf("%s will %s%s%s", name, verb, where, r.allWell())
+	return fmt.Sprintf("%s will %s%s%s", name, verb, where, r.successHeadline())
 }
 
 // cause returns the first error's message, and says if there are more.
@@ -98,7 +98,7 @@ func (r *Report) cause() string {
 	return fmt.Sprintf("%s; %s", errors[0].Message, table.Count(len(errors)-1, "more error"))
 }
 
-func (r *Report) allWell() string {
+func (r *Report) successHeadline() string {
 	switch c := r.Comparison; {
 	case c != nil && len(c.Differences) == 0:
 		return ", with the same files as " + c.Baseline

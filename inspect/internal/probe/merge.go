@@ -25,8 +25,8 @@ const (
 	maxSnapshots  = 10
 )
 
-// gather makes the report from the journals.
-func gather(dir string, p plan) (*Result, error) {
+// mergeJournals makes the report from the journals.
+func mergeJournals(dir string, p plan) (*Result, error) {
 	entries, err := os.ReadDir(filepath.Join(dir, journalFolder))
 	if err != nil {
 		return nil, err
@@ -114,7 +114,7 @@ func withoutAddresses(e *entry, ranks int) *entry {
 	for _, f := range e.Frames {
 		for _, v := range f.Variables {
 			for i := range v.Values {
-				v.Values[i].Text = anonymous(v.Values[i].Text)
+				v.Values[i].Text = hideAddresses(v.Values[i].Text)
 			}
 		}
 	}
@@ -162,7 +162,7 @@ func (r *Result) addEnds(start time.Time, histories []*history) {
 		first := crashes[0]
 		same := func(h *history) bool { return h.crash.Text == first.crash.Text }
 		group := slices.DeleteFunc(slices.Clone(crashes), func(h *history) bool { return !same(h) })
-		where := stack.Own(first.crash.Frames).Located()
+		where := stack.UserFrame(first.crash.Frames).Located()
 		r.Crashes = append(r.Crashes, Crash{
 			Cause: first.crash.Text, Ranks: ranksWhere(group, same), First: first.rank, Node: first.node, Where: where,
 			Seconds: since(start, first.crash.Time), Stacks: mergeStacks(group, func(h *history) *entry { return h.crash }),
@@ -184,7 +184,7 @@ func (r *Result) addTimeline(start time.Time, histories []*history) {
 		}
 		for kind, e := range map[string]*entry{crashed: h.crash, stopped: h.stop} {
 			if e != nil {
-				events = append(events, Event{Seconds: since(start, e.Time), Rank: h.rank, Kind: kind, Cause: e.Text, Where: stack.Own(e.Frames).Located()})
+				events = append(events, Event{Seconds: since(start, e.Time), Rank: h.rank, Kind: kind, Cause: e.Text, Where: stack.UserFrame(e.Frames).Located()})
 			}
 		}
 		slices.SortStableFunc(events, byTime)

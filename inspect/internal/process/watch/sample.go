@@ -36,7 +36,7 @@ const (
 	Unknown    Activity = "?"
 )
 
-type meaning struct {
+type activityInfo struct {
 	activity   Activity
 	name, tone string
 	calls      *regexp.Regexp // nil outside MPI
@@ -44,8 +44,8 @@ type meaning struct {
 
 func calls(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?i)^MPI_(` + pattern + `)`) }
 
-// meanings are in the order of the legend. The first whose calls match is a rank's.
-var meanings = []meaning{
+// activities are in the order of the legend. The first whose calls match is a rank's.
+var activities = []activityInfo{
 	{Computing, "computing", "good", nil},
 	{Sleeping, "asleep outside MPI", "c6", nil},
 	{Exchanging, "send and receive", "c7", calls(`I?sendrecv`)},
@@ -62,14 +62,14 @@ var meanings = []meaning{
 	{Unknown, "no answer", "muted", nil},
 }
 
-func (a Activity) meaning() meaning {
-	if i := slices.IndexFunc(meanings, func(m meaning) bool { return m.activity == a }); i >= 0 {
-		return meanings[i]
+func (a Activity) activityInfo() activityInfo {
+	if i := slices.IndexFunc(activities, func(m activityInfo) bool { return m.activity == a }); i >= 0 {
+		return activities[i]
 	}
-	return meanings[len(meanings)-1]
+	return activities[len(activities)-1]
 }
 
-func (a Activity) inMPI() bool { return a.meaning().calls != nil }
+func (a Activity) inMPI() bool { return a.activityInfo().calls != nil }
 
 func activityOf(state ps.State, call string) Activity {
 	switch state {
@@ -78,7 +78,7 @@ func activityOf(state ps.State, call string) Activity {
 	case ps.Ended:
 		return Ended
 	}
-	for _, m := range meanings {
+	for _, m := range activities {
 		if m.calls != nil && m.calls.MatchString(call) {
 			return m.activity
 		}
@@ -86,17 +86,17 @@ func activityOf(state ps.State, call string) Activity {
 	return map[ps.State]Activity{ps.Running: Computing, ps.Sleeping: Sleeping, ps.InKernel: InKernel}[state]
 }
 
-// Pulse is one look at a node.
-type Pulse struct {
-	Beats []Beat
+// NodeSample is one sample of a node.
+type NodeSample struct {
+	Ranks []RankSample
 	// Places holds the ranks by a few words on where they are.
 	Places map[string]rankset.Set
-	// Blind is why stacks could not be read, if so. MPI calls then go unseen.
-	Blind string
+	// StackError is why stacks could not be read, if so. MPI calls then go unseen.
+	StackError string
 }
 
-// Beat is one look at a rank.
-type Beat struct {
+// RankSample is one sample of a rank.
+type RankSample struct {
 	Rank       int
 	Activity   Activity
 	Stack      uint64 // a hash
@@ -104,24 +104,24 @@ type Beat struct {
 	Memory, IO uint64
 }
 
-// Take looks once at each of the node's ranks.
-func Take(ctx context.Context, here node.Node, _ struct{}) (Pulse, error) {
+// Take samples each of the node's ranks.
+func Take(ctx context.Context, here node.Node, _ struct{}) (NodeSample, error) {
 	// The states come first: taking a stack wakes a sleeping rank for a moment.
 	processes, err := ps.Measure(ctx, here, 0)
 	if err != nil {
-		return Pulse{}, err
+		return NodeSample{}, err
 	}
 	stacks, err := stack.Sample(ctx, here, stack.Question{Samples: 1})
 	if err != nil {
-		return Pulse{}, err
+		return NodeSample{}, err
 	}
-	pulse := Pulse{Places: map[string]rankset.Set{}}
+	sample := NodeSample{Places: map[string]rankset.Set{}}
 	for reason := range stacks.Failed {
-		pulse.Blind = max(pulse.Blind, reason)
+		sample.StackError = max(sample.StackError, reason)
 	}
 	call, hash := map[int]string{}, map[int]uint64{}
 	for _, group := range stacks.Groups {
-		pulse.Places[group.Summary()] = pulse.Places[group.Summary()].Union(group.Ranks)
+		sample.Places[group.Summary()] = sample.Places[group.Summary()].Union(group.Ranks)
 		frames := fnv.New64a()
 		fmt.Fprint(frames, group.Frames)
 		for rank := range group.Ranks.All() {
@@ -129,12 +129,12 @@ func Take(ctx context.Context, here node.Node, _ struct{}) (Pulse, error) {
 		}
 	}
 	for _, p := range processes.Processes {
-		pulse.Beats = append(pulse.Beats, Beat{p.Rank, activityOf(p.State, call[p.Rank]), hash[p.Rank], p.CPUSeconds, p.Memory, p.Read + p.Written})
+		sample.Ranks = append(sample.Ranks, RankSample{p.Rank, activityOf(p.State, call[p.Rank]), hash[p.Rank], p.CPUSeconds, p.Memory, p.Read + p.Written})
 	}
-	return pulse, nil
+	return sample, nil
 }
 
 // Alive reports whether any of the node's ranks still runs.
-func (p Pulse) Alive() bool {
-	return slices.ContainsFunc(p.Beats, func(b Beat) bool { return b.Activity != Ended })
+func (p NodeSample) Alive() bool {
+	return slices.ContainsFunc(p.Ranks, func(b RankSample) bool { return b.Activity != Ended })
 }

@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// Tidy gives frames that a debugger found, innermost first, the look of this
-// package's own: MPI calls have their C names, and their insides are left out
+// FromDebugger shows frames that a debugger found, innermost first, like this
+// package's own: MPI calls have their C names, and MPI's inner frames are left out
 // unless the program is called back from there.
-func Tidy(frames []Frame) []Frame {
+func FromDebugger(frames []Frame) []Frame {
 	for i := len(frames) - 1; i >= 0; i-- {
 		f := &frames[i]
 		f.Function = cmp.Or(f.Function, unknownFrame)
@@ -25,8 +25,8 @@ func Tidy(frames []Frame) []Frame {
 	return frames
 }
 
-// Own returns the innermost frame of the user's own code or, without one, the innermost.
-func Own(frames []Frame) Frame {
+// UserFrame returns the innermost frame of the user's own code or, without one, the innermost.
+func UserFrame(frames []Frame) Frame {
 	if len(frames) == 0 {
 		return Frame{Place: Place{Function: unknownFrame}}
 	}

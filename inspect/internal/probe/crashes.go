@@ -19,12 +19,12 @@ var (
 )
 
 const (
-	// wakeSignal stops a rank for a roll call. Slurm and Open MPI send it too, ahead of SIGTERM.
+	// wakeSignal stops a rank to record its stack. Slurm and Open MPI send it too, ahead of SIGTERM.
 	wakeSignal = "SIGCONT"
-	// maxRepeats is how often a signal or an MPI error is recorded: a program may handle it as a matter of course.
+	// maxRepeats is how often a signal or an MPI error is recorded: a program may handle it routinely.
 	maxRepeats = 8
-	// callAgain is the least time between a rank's roll calls, since one crash is seen several times.
-	callAgain = 10 * time.Second
+	// requestInterval is the least time between a rank's requests for stacks, since one crash is seen several times.
+	requestInterval = 10 * time.Second
 )
 
 const mpiError = "an MPI error"
@@ -57,18 +57,18 @@ func (a *agent) hookMPICHErrors(function string, times int) {
 
 func (a *agent) crash(cause string, stop gdbmi.Value) {
 	a.record(a.withStack(entry{Event: crashed, Text: cause}, stop.Int("thread-id")))
-	a.callRoll()
+	a.requestStacks()
 }
 
-// callRoll holds this rank until the others have recorded where they are.
-func (a *agent) callRoll() {
-	if time.Since(a.called) > callAgain {
-		a.roll.call(a.roll.ranks - 1)
-		a.called = time.Now()
+// requestStacks holds this rank until the others have recorded where they are.
+func (a *agent) requestStacks() {
+	if time.Since(a.requested) > requestInterval {
+		a.requests.request(a.requests.ranks - 1)
+		a.requested = time.Now()
 	}
 }
 
-// wake is how the agent, which waits for gdb, gets its turn at a roll call.
+// wake is how the agent, which waits for gdb, gets to answer a request for stacks.
 func (a *agent) wake() {
 	a.woken.Store(true)
 	_ = syscall.Kill(a.pid, syscall.SIGCONT) // it may have ended
@@ -83,18 +83,18 @@ func (a *agent) signalled(stop gdbmi.Value) (resume string) {
 		return `-interpreter-exec console "signal SIGTRAP"` // gdb would keep it
 	case name == wakeSignal:
 		a.record(a.withStack(entry{Event: seen}, mainThread))
-		a.roll.answer()
+		a.requests.answer()
 		if a.woken.Swap(false) {
 			return `-interpreter-exec console "signal 0"` // the program must not get the agent's own
 		}
 	case a.signals[name] > maxRepeats:
 	case slices.Contains(endSignals, name):
 		a.record(a.withStack(entry{Event: stopped, Text: name}, mainThread)) // any thread may take the signal
-		a.roll.answer()
+		a.requests.answer()
 	default:
 		a.crash(name, stop)
 	}
-	return goOn
+	return continueCommand
 }
 
 func (a *agent) exiting(stop gdbmi.Value) {
@@ -109,7 +109,7 @@ func (a *agent) exiting(stop gdbmi.Value) {
 	}
 	a.record(e)
 	if fromProgram(e.Frames) {
-		a.callRoll()
+		a.requestStacks()
 	}
 }
 

@@ -132,7 +132,7 @@ func Serve(ctx context.Context, session scheduler.Inspector, mayAct bool, stdin 
 	case err != nil:
 		return err
 	case kind.Acts && !mayAct:
-		return fmt.Errorf("%s does more than look, and needs %s", kind.Name, OwnerActs)
+		return fmt.Errorf("%s can change the job, so it needs %s", kind.Name, OwnerActs)
 	case request.Launcher != 0 || len(request.PIDs) > 0:
 		return errors.New("the server inspects jobs, not processes of its own host")
 	}
