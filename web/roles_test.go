@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"html"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -65,7 +66,7 @@ var access = []struct {
 	{"403 404 403 403 403 403 303", "POST /reservations/:id/deny reason=x", pending},
 	{"403 404 403 403 403 403 303", "POST /reservations/:id/refund reason=x", released},
 	{"403 404 403 403 200 200 200", "POST /reservations/:id/extend duration=1h", withJob},
-	{"403 404 403 403 303 303 303", "POST /reservations/:id/extend duration=1h&shown=2+2h0m0s+1+false", active},
+	{"403 404 403 403 303 303 303", "POST /reservations/:id/extend duration=1h&shown=:shown", active},
 	{"403 404 403 403 303 303 303", "POST /reservations/:id/keep -", waitingForJobs},
 	{"403 404 403 403 403 303 303", "POST /reservations/:id/handover owner=member", pending},
 	{"403 404 403 403 303 303 303", "POST /reservations/:id/snooze duration=1h", withJob},
@@ -111,6 +112,11 @@ func (s *testSite) fill(request, project string, make subject) (method, address,
 		request = regexp.MustCompile(`/\w+/:id`).ReplaceAllString(request, make(s, project))
 	}
 	words := append(strings.Fields(strings.ReplaceAll(request, ":handle", project)), "")
+	if strings.Contains(words[2], ":shown") { // as the owner's preview has it
+		preview := s.as("alice").post(words[1], words[2]).is(http.StatusOK).body
+		shown := regexp.MustCompile(`name="shown" value="([^"]*)"`).FindStringSubmatch(preview)[1]
+		words[2] = strings.ReplaceAll(words[2], ":shown", url.QueryEscape(html.UnescapeString(shown)))
+	}
 	return words[0], words[1], words[2]
 }
 
