@@ -309,10 +309,10 @@ func TestReservationsDoNotEndBecauseTheSchedulersCommandsAreOffThePath(t *testin
 
 	db, err := database.Open(t.Context(), s.DataDir, "")
 	s.ok(err)
-	s.ok(errors.Join(db.Read(t.Context()).Exec(`UPDATE reservations SET book = replace(book, '"core', '"nid')`).Error, db.Close()))
-	s.says(s.ends(2, "serve CONFIG"), "reservation 1 is on nid", "scheduler.type")
+	s.ok(errors.Join(db.Read(t.Context()).Exec(`UPDATE reservations SET book = replace(book, 'the local scheduler', 'the Slurm cluster big')`).Error, db.Close()))
+	s.says(s.ends(2, "serve CONFIG"), "reservations of the Slurm cluster big", "scheduler.type")
 	s.ends(0, "backup CONFIG "+file)
-	s.says(s.ends(2, "restore CONFIG --replace "+file), "reservation 1 is on nid")
+	s.says(s.ends(2, "restore CONFIG --replace "+file), "the Slurm cluster big")
 	s.ends(0, "restore CONFIG --replace --as-is "+file)
 }
 
@@ -336,7 +336,7 @@ func TestAGrantWhoseAnswerIsLostCanBeRepeatedSafely(t *testing.T) {
 	_, flag, _ := strings.Cut(complaint, "without doing it twice, add ")
 	s.says(s.ends(0, "grant p 5 "+flag), "available  5 node-hours")
 	s.says(s.ends(2, "grant q 5"), "!twice")
-	s.says(s.ends(0, "project remove p bbo"), "bbo was not a member")
+	s.says(s.ends(2, "project remove p bbo"), `"bbo" is not a member`)
 	s.Signal(syscall.SIGTERM)
 	s.says(s.ends(2, "grant p 5"), "no answer", "!twice")
 }

@@ -79,7 +79,7 @@ func TestOnOneHost(t *testing.T) {
 	}
 	outcome(t, perch("", "ldd", "pipe"), 2, "is a named pipe")
 	outcome(t, perch("", "ldd", "./absent"), 2, "does not exist")
-	outcome(t, perch("", "ldd"), 2, "name a program")
+	outcome(t, perch("", "ldd"), 2, "name the program")
 	outcome(t, perch("", "ldd", "app", "input.dat"), 2, "without its arguments")
 }
 
