@@ -36,7 +36,7 @@ paths:
       operationId: createSlackCode
       tags: [notices]
       summary: Issues a code that links a Slack account to the caller
-      description: It is typed in Slack after `/perch link`, and works once. Each call voids the earlier code, whatever its `Idempotency-Key`.
+      description: It is typed in Slack after `/perch link`, and works once. Each call cancels the earlier code, whatever its `Idempotency-Key`.
       responses:
         '201':
           description: The code, which is not shown again.
@@ -48,7 +48,7 @@ paths:
       summary: Undoes the caller's link to a Slack account
       responses:
         '204':
-          description: Only the caller's e-mail address now finds a Slack account.
+          description: The link is removed. Only a Slack account with the caller's e-mail address can now act as the caller.
         default: {$ref: '#/components/responses/Refused'}
 
   /me/calendar:
@@ -73,7 +73,7 @@ paths:
       parameters:
         - name: user
           in: query
-          description: Whose. The default is the caller's own, or everyone's for an admin.
+          description: Whose tokens to list. The default is the caller's own, or everyone's for an admin.
           schema: {type: string}
         - $ref: '#/components/parameters/Cursor'
         - $ref: '#/components/parameters/Limit'
@@ -86,7 +86,7 @@ paths:
       operationId: createToken
       tags: [sign-in]
       summary: Issues a token for the caller
-      description: A token that is asked for with a token does not outlive it.
+      description: If the caller signed in with a token, the new token expires no later than that one.
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/NewToken'}}}
@@ -114,7 +114,7 @@ paths:
       operationId: createSignInLink
       tags: [sign-in]
       summary: Makes a link that signs one browser in to the pages as the caller
-      description: Each call makes another. A session that is begun with a token does not outlive it.
+      description: Each call makes a new link. If the caller signed in with a token, the browser's session ends when that token does.
       responses:
         '201':
           description: The link, which works once.
@@ -232,7 +232,7 @@ paths:
     get:
       operationId: getStatement
       tags: [accounting]
-      summary: Returns a project's account for a period
+      summary: Returns a project's statement for a period
       description: For its members and admins. The default period is this month.
       parameters:
         - $ref: '#/components/parameters/Handle'
@@ -266,14 +266,14 @@ paths:
     post:
       operationId: importProjects
       tags: [projects]
-      summary: Brings projects, members and grants into line with another system's
+      summary: Imports projects, members and grants from another system
       description: For admins. It is all or nothing, and a repeat changes nothing. The body may have 16 MiB.
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/Import'}}}
       responses:
         '200':
-          description: What changed or, in a dry run, would.
+          description: What changed or, in a dry run, what would change.
           content: {application/json: {schema: {$ref: '#/components/schemas/ImportResult'}}}
         default: {$ref: '#/components/responses/Refused'}
 
@@ -334,7 +334,7 @@ paths:
       operationId: listAllocations
       tags: [interactive]
       summary: Lists the caller's interactive allocations, or everyone's for an admin
-      description: Users queue and end these themselves, through the scheduler. The list is up to a poll behind.
+      description: Users queue and end these themselves, through the scheduler. The list can lag behind the scheduler by one polling interval.
       parameters:
         - name: live
           in: query
@@ -352,7 +352,7 @@ paths:
     get:
       operationId: getAllocationTerms
       tags: [interactive]
-      summary: Says where to queue an interactive allocation, and what its nodes are worth
+      summary: Says where to queue an interactive allocation, and at what rate
       parameters:
         - name: project
           in: query
@@ -385,7 +385,7 @@ paths:
           schema: {type: array, maxItems: 11, items: {$ref: '#/components/schemas/State'}}
         - name: live
           in: query
-          description: Adds every state that is not final to state.
+          description: Also list the reservations in every state that is not final.
           schema: {type: boolean}
         - name: from
           in: query
@@ -583,7 +583,7 @@ paths:
       operationId: previewChange
       tags: [reservations]
       summary: Says what a change would do and cost, and changes nothing
-      description: For those who may make the change. It is refused as the change would be, but for what its `obstacles` list.
+      description: For those who may make the change. It is refused whenever the change would be, except for the causes that it lists in `obstacles`.
       parameters:
         - $ref: '#/components/parameters/ID'
       requestBody:
@@ -616,7 +616,7 @@ paths:
     get:
       operationId: getReview
       tags: [reservations]
-      summary: Weighs a request against the project's funds and the free nodes
+      summary: Checks a request against the project's funds and the free nodes
       description: For admins.
       parameters:
         - $ref: '#/components/parameters/ID'
@@ -812,7 +812,7 @@ components:
     Cursor:
       name: cursor
       in: query
-      description: The next of the page before.
+      description: The `next` value of the previous page.
       schema: {type: string, maxLength: 64}
     Limit:
       name: limit
@@ -864,7 +864,7 @@ components:
         status: {type: integer}
         title: {type: string}
         code:
-          description: Stable, for programs. Of several broken rules, the first one's.
+          description: A stable code, for programs. If several rules are broken, it is the first one's.
           type: string
         detail:
           description: What happened and why, for people.
@@ -918,7 +918,7 @@ components:
         expires_at: {$ref: '#/components/schemas/Time'}
 
     CalendarOrder:
-      description: What is wanted of a calendar.
+      description: Options for the calendar's address.
       type: object
       additionalProperties: false
       properties:
@@ -1011,11 +1011,11 @@ components:
       additionalProperties: false
       properties:
         members:
-          description: Added. A lead stays a lead.
+          description: Users to add as members. A lead stays a lead.
           type: array
           items: {type: string}
         leads:
-          description: Added or promoted.
+          description: Users to add as leads, or members to promote.
           type: array
           items: {type: string}
         promote:
@@ -1031,14 +1031,14 @@ components:
           description: The member who gets the live reservations of those removed.
           type: string
         release:
-          description: Release them instead. Running jobs run on.
+          description: Release those reservations instead. Running jobs continue.
           type: boolean
         allow_unknown:
           description: Add names that are no Unix accounts yet.
           type: boolean
 
     Project:
-      description: Who pays. Its balance counts running reservations up to this moment.
+      description: A project, which pays for reservations. Its balance counts running reservations up to this moment.
       type: object
       required: [handle, title, account, members, leads, created_at, unit, granted, charged, held, available, burn_rate]
       properties:
@@ -1046,17 +1046,17 @@ components:
         title: {type: string}
         account: {type: string}
         members:
-          description: The leads included.
+          description: All members, including the leads.
           type: array
           items: {type: string}
         leads: {type: array, items: {type: string}}
         created_at: {$ref: '#/components/schemas/Time'}
         unit:
-          description: What amounts count, by default node-hours.
+          description: The unit of all amounts, by default node-hours.
           type: string
         granted: {$ref: '#/components/schemas/Amount'}
         charged:
-          description: Less refunds.
+          description: What has been charged, less refunds.
           allOf: [{$ref: '#/components/schemas/Amount'}]
         held:
           description: The rest of the cost of approved reservations.
@@ -1121,7 +1121,7 @@ components:
           description: What it adds to the balance. A charge's is negative.
           allOf: [{$ref: '#/components/schemas/Amount'}]
         date:
-          description: What places it in a statement. A charge covers date to until, within one of the site's days.
+          description: The time by which statements select it. A charge covers the time from `date` to `until`, within one day in the site's zone.
           allOf: [{$ref: '#/components/schemas/Time'}]
         until: {$ref: '#/components/schemas/Time'}
         reservation: {$ref: '#/components/schemas/ID'}
@@ -1133,7 +1133,7 @@ components:
           allOf: [{$ref: '#/components/schemas/Amount'}]
 
     Statement:
-      description: A project's account for a period, with times in the site's zone. Holds are left out.
+      description: A project's statement for a period, with times in the site's zone. Holds are left out.
       type: object
       required: [project, from, to, unit, opening, granted, charged, refunded, closing, unposted, entries]
       properties:
@@ -1155,7 +1155,7 @@ components:
           allOf: [{$ref: '#/components/schemas/Amount'}]
         entries: {type: array, items: {$ref: '#/components/schemas/Entry'}}
         overlaps:
-          description: If the site bills jobs too, what not to bill twice.
+          description: The jobs that ran in charged reservations. A site that also bills jobs should not bill these again.
           type: array
           items: {$ref: '#/components/schemas/Overlap'}
 
@@ -1190,10 +1190,10 @@ components:
           allOf: [{$ref: '#/components/schemas/Amount'}]
         cost: {$ref: '#/components/schemas/Amount'}
         available:
-          description: The project's, if one was named.
+          description: The project's available balance, if one was named.
           allOf: [{$ref: '#/components/schemas/Amount'}]
         automatic:
-          description: It would need no admin.
+          description: It would be approved automatically.
           type: boolean
         obstacles:
           description: What would stop the request or its approval.
@@ -1232,7 +1232,7 @@ components:
         account: {type: string}
         partition: {type: string}
         reservation:
-          description: The one of Perch's that it is in.
+          description: The reservation that it runs in, if any.
           allOf: [{$ref: '#/components/schemas/ID'}]
         state:
           description: waiting, running or ended.
@@ -1325,7 +1325,7 @@ components:
       properties:
         nodes: {$ref: '#/components/schemas/Count'}
         start:
-          description: Alone, it keeps the length.
+          description: A new start without an end or a duration keeps the length.
           allOf: [{$ref: '#/components/schemas/Time'}]
         end: {$ref: '#/components/schemas/Time'}
         duration: {$ref: '#/components/schemas/Duration'}
@@ -1349,7 +1349,7 @@ components:
       properties:
         nodes: {$ref: '#/components/schemas/Count'}
         start:
-          description: Alone, it keeps the length.
+          description: A new start without an end or a duration keeps the length.
           allOf: [{$ref: '#/components/schemas/Time'}]
         end: {$ref: '#/components/schemas/Time'}
         duration: {$ref: '#/components/schemas/Duration'}
@@ -1357,7 +1357,7 @@ components:
           description: For admins, the reason to let it start sooner than policy allows.
           type: string
         note:
-          description: A word to the owner.
+          description: A note for the owner.
           type: string
         override:
           description: The reason to approve terms outside max_duration, horizon, the hours and days for starts, or a quota of requests.
@@ -1377,12 +1377,12 @@ components:
         end: {$ref: '#/components/schemas/Time'}
 
     Denial:
-      description: A no, with the reason that the owner sees.
+      description: A denial, with the reason that the owner sees.
       type: object
       additionalProperties: false
       properties:
         reason:
-          description: It is needed.
+          description: The reason, which is required.
           type: string
         seen: {$ref: '#/components/schemas/SeenTerms'}
 
@@ -1465,11 +1465,11 @@ components:
       properties:
         after: {$ref: '#/components/schemas/Reservation'}
         cost_before:
-          description: What it comes to without the change. The cost in after includes the fee.
+          description: The cost without the change. The cost in `after` includes the fee.
           allOf: [{$ref: '#/components/schemas/Amount'}]
         fee: {$ref: '#/components/schemas/Amount'}
         available:
-          description: The project's, before the change. It is left out for an owner who is no longer a member.
+          description: The project's available balance before the change. It is left out for an owner who is no longer a member.
           allOf: [{$ref: '#/components/schemas/Amount'}]
         shortfall:
           description: What the project lacks.
@@ -1482,7 +1482,7 @@ components:
           description: Its nodes go back, and the new terms need a new approval.
           type: boolean
         jobs:
-          description: Those that would have to be cancelled.
+          description: The jobs that would have to be cancelled.
           type: array
           items: {$ref: '#/components/schemas/Job'}
         obstacles:
@@ -1491,7 +1491,7 @@ components:
           items: {$ref: '#/components/schemas/Violation'}
 
     Snooze:
-      description: How long to keep quiet.
+      description: How long to hold back reminders.
       type: object
       additionalProperties: false
       required: [duration]
@@ -1499,7 +1499,7 @@ components:
         duration: {$ref: '#/components/schemas/Duration'}
 
     Reservation:
-      description: A request for nodes, and all that became of it.
+      description: A reservation, in any state from request to release.
       type: object
       required: [id, state, project, owner, users, partition, nodes, start, end, reason, requested_at, amended, changing, scheduler_name, unit, rate, full_block, charged_node_seconds, charged, burn_rate, cost, saving, when_idle, watch_hangs]
       properties:
@@ -1508,7 +1508,7 @@ components:
         project: {type: string}
         owner: {type: string}
         users:
-          description: The owner included.
+          description: Who may run jobs in it, including the owner.
           type: array
           items: {type: string}
         partition: {type: string}
@@ -1519,7 +1519,7 @@ components:
         requested_at: {$ref: '#/components/schemas/Time'}
         decided_by: {type: string}
         note:
-          description: The admin's word on the decision, or why it failed or ended early.
+          description: The admin's note on the decision, or why it failed or ended early.
           type: string
         amended:
           description: It was approved on other terms than were asked for. Withdrawing declines them, and costs nothing.
@@ -1579,7 +1579,7 @@ components:
           description: The cost of each further hour.
           allOf: [{$ref: '#/components/schemas/Amount'}]
         cost:
-          description: What it comes to if it runs to its end.
+          description: Its total cost if it runs to its end.
           allOf: [{$ref: '#/components/schemas/Amount'}]
         saving:
           description: What a release now would take off the cost.
@@ -1600,7 +1600,7 @@ components:
         auto_release: {$ref: '#/components/schemas/Duration'}
 
     Stretch:
-      description: A time during which so many nodes were paid for. None are while no job can start.
+      description: A period during which a fixed number of nodes was charged. No nodes are charged while no job can start.
       type: object
       required: [from, to, nodes, amount]
       properties:
@@ -1716,7 +1716,7 @@ components:
         nodes: {type: integer}
         job: {type: boolean}
         reservation:
-          description: If it is one of Perch's.
+          description: The reservation's id, if Perch made it.
           allOf: [{$ref: '#/components/schemas/ID'}]
 
     Job:
@@ -1775,7 +1775,7 @@ components:
           type: string
           maxLength: 10000
         options:
-          description: The kind's own.
+          description: The options of that kind of inspection.
           allOf: [{$ref: '#/components/schemas/Object'}]
 
     Attachment:
@@ -1799,7 +1799,7 @@ components:
           x-go-type-skip-optional-pointer: false
 
     Inspection:
-      description: A report that is kept with a reservation, or the work on one.
+      description: An inspection in a reservation, with its report once it is done.
       type: object
       required: [id, reservation, kind, owner, state, shared, findings, summary, started_at]
       properties:
@@ -1865,7 +1865,7 @@ components:
           type: string
 
     Import:
-      description: What another system says of some projects. Others are left alone.
+      description: Projects as another system lists them. Projects that are not listed stay unchanged.
       type: object
       additionalProperties: false
       required: [source, projects]
@@ -1907,7 +1907,7 @@ components:
         grants: {type: array, items: {$ref: '#/components/schemas/ImportedGrant'}}
 
     ImportedGrant:
-      description: The whole of one allocation, of which only the part that no import has granted yet is granted.
+      description: The total of one allocation. Only the part that earlier imports have not granted is granted.
       type: object
       additionalProperties: false
       required: [amount]
@@ -1926,7 +1926,7 @@ components:
         unit: {type: string}
         changes: {type: array, items: {$ref: '#/components/schemas/ProjectChange'}}
         unchanged:
-          description: How many of the projects were in line already.
+          description: How many of the projects needed no change.
           type: integer
         notes:
           description: What was left undone or deserves a look, for people.
@@ -1944,7 +1944,7 @@ components:
         account: {type: string}
         new_members: {type: array, items: {type: string}}
         new_leads:
-          description: They may have been plain members.
+          description: The new leads, including members who were promoted.
           type: array
           items: {type: string}
         demoted: {type: array, items: {type: string}}
@@ -1998,7 +1998,7 @@ components:
       required: [id, from, to, nodes]
       properties:
         id:
-          description: The scheduler's own.
+          description: The scheduler's id of the reservation.
           type: string
           maxLength: 2000
         name: {type: string, maxLength: 2000}
@@ -2018,14 +2018,14 @@ components:
           description: Why there was no history. Only fees, refunds and the reservations that exist now were then looked at.
           type: string
         reservations:
-          description: How many of Perch's touch the period. Each is compared whole.
+          description: How many of Perch's reservations overlap the period. Each is compared over its whole length.
           type: integer
         charged_node_seconds: {type: integer, format: int64}
         held_node_seconds: {type: integer, format: int64}
         differences: {type: array, items: {$ref: '#/components/schemas/Difference'}}
 
     Difference:
-      description: All that one cause makes one reservation differ by.
+      description: The difference in one reservation that has one cause.
       type: object
       required: [scheduler_name, cause, node_seconds, amount, open, explanation]
       properties:
@@ -2043,9 +2043,9 @@ components:
           description: Their price or, for a refund, its negative.
           allOf: [{$ref: '#/components/schemas/Amount'}]
         open:
-          description: No rule accounts for it, and nobody has corrected it.
+          description: It needs a correction that nobody has made yet.
           type: boolean
         explanation: {type: string}
         remedy:
-          description: What to type to correct an open one.
+          description: The command that corrects an open difference.
           type: string

@@ -115,7 +115,7 @@ func (s *site) serveChecked(w http.ResponseWriter, r *http.Request) {
 	_, _ = answer.Body.WriteTo(w)
 }
 
-// must is for set-up, whose failure no test goes on from.
+// must panics if a step of the set-up fails.
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)

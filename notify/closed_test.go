@@ -11,7 +11,7 @@ import (
 
 func TestAClosedAccountCannotActInSlack(t *testing.T) {
 	t.Parallel()
-	// This server alone asks a directory of the test's.
+	// Only this server uses the test's own account directory.
 	directory := testcluster.Dir(t)
 	s := newSite(t, setup{admins: "carol", env: []string{"PATH=" + directory + ":" + os.Getenv("PATH")}})
 	s.request(1, "")

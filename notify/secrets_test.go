@@ -80,7 +80,7 @@ func TestNoSecretReachesTheLogAtDebugLevel(t *testing.T) {
 	s.ok(err)
 	_, code, _ := strings.Cut(link.URL, "code=")
 
-	// Each is used well, and then as by mistake.
+	// Each secret is used correctly, and then in the wrong place.
 	useAll := func() (answers string) {
 		for _, bearer := range []string{"Bearer " + token.Token, "Bearer " + token.Token + "x", token.Token} {
 			answers += b.send("GET", s.URL+"/api/v1/me", "", "Authorization", bearer)

@@ -146,7 +146,7 @@ func (s *site) get(id client.ID) *client.Reservation {
 	return r
 }
 
-// await and is are of the first reservation.
+// await and is refer to the first reservation.
 func (s *site) await(state client.State) {
 	s.t.Helper()
 	testcluster.Eventually(s.t, "the state "+string(state), func() bool { return s.get(1).State == state })
@@ -159,7 +159,8 @@ func (s *site) is(state client.State) {
 	}
 }
 
-// events returns "ACTOR by ROUTE: DETAIL" for each time that an action befell the first reservation.
+// events returns "ACTOR by ROUTE: DETAIL" for each event of that action on the first
+// reservation.
 func (s *site) events(action string) (all []string) {
 	s.t.Helper()
 	page, err := s.Client("root").ListEvents(s.t.Context(), client.ListEventsParams{Reservation: 1})

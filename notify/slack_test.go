@@ -359,7 +359,7 @@ func TestARealDeadlockRaisesAnAlert(t *testing.T) {
 	s.says(findings, "exit status 1")
 	s.says(string(report), "MPI_Recv", "deadlock.c:8")
 
-	// The old alert cannot take a new job with it.
+	// A click on the old alert must not cancel a newer job.
 	next := cluster.Submit("alice", "sleep 300", inside)
 	cluster.Await(next, "RUNNING")
 	refusal := s.slack.Press(alice, alert, "Cancel job and release").Reply()

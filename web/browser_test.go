@@ -83,7 +83,7 @@ func (b browser) signIn(user, then string) {
 	b.press("Continue as "+user, then)
 }
 
-// faults is what every page must be free of.
+// faults finds the defects that no page may have.
 const faults = `[
 	document.documentElement.scrollWidth > innerWidth && "it is wider than the window",
 	document.querySelectorAll("h1").length != 1 && "it has not one h1",

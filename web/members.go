@@ -43,7 +43,7 @@ type removal struct {
 // addFormerOwners finds the open reservations of former members, and of members whose
 // removal was just refused.
 func (v *visit) addFormerOwners(page *projectPage) error {
-	filter := store.Filter{Project: page.Handle, States: []reservation.State{reservation.Pending, reservation.Approved, reservation.Scheduled, reservation.Active}}
+	filter := store.Filter{Project: page.Handle, States: reservation.OpenStates()}
 	open, _, err := v.Broker.Reservations(v.ctx, v.who, filter, store.Page{Limit: store.MaxPage})
 	asked := removal{Users: v.fields().names("remove")}
 	for _, r := range open {

@@ -19,10 +19,6 @@ type decision struct {
 	Beside []availability.Use
 }
 
-// Guests are its users other than the owner.
-func (d decision) Guests() []string {
-	return slices.DeleteFunc(slices.Clone(d.Users), func(user string) bool { return user == d.Owner })
-}
 
 func (v *visit) loadDecision(r reservation.Reservation) (*decision, error) {
 	review, err := v.Broker.Review(v.ctx, v.who, r.ID)

@@ -153,7 +153,7 @@ func (v *visit) plotPool(nodes int, intervals []interval) *chart {
 }
 
 func (v *visit) timelineRows(pool availability.Pool, c *chart) ([]timelineRow, error) {
-	holding := store.Filter{States: []reservation.State{reservation.Approved, reservation.Scheduled, reservation.Active}, To: c.to}
+	holding := store.Filter{States: reservation.HoldingStates(), To: c.to}
 	visible, _, err := v.Broker.Reservations(v.ctx, v.who, holding, store.Page{Limit: store.MaxPage})
 	known := map[int64]*reservation.Reservation{}
 	for i, r := range visible {

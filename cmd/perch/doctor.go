@@ -100,21 +100,12 @@ func (c *call) siteOfServer(site *doctor.Site, file string) error {
 	if err != nil {
 		return err
 	}
-	batch, err := settings.BatchSystem()
+	if err := site.UseSettings(settings); err != nil {
+		return err
+	}
+	address, err := server.ClientAddress(settings)
 	if err != nil {
 		return err
-	}
-	site.Settings, site.Environ, site.Place.Partition = &settings, batch.Environ(), batch.Partition
-	if site.Batch, err = schedulers.Open(batch); err != nil {
-		return err
-	}
-	own, err := server.URL(settings)
-	if err != nil {
-		return err
-	}
-	address := own.String()
-	if !settings.SignIn.Munge && settings.Socket != "" {
-		address = "unix://" + settings.Socket
 	}
 	for name, value := range map[string]string{"PERCH_URL": address, "PERCH_MUNGE_SOCKET": settings.SignIn.MungeSocket} {
 		if err := os.Setenv(name, cmp.Or(os.Getenv(name), value)); err != nil {

@@ -46,7 +46,7 @@ func (e examination) finds(name, verdict, words string) examination {
 	return e
 }
 
-// soundKernel is the verdict that this host's kernel deserves.
+// soundKernel is the verdict to expect for this host's kernel settings.
 func soundKernel() string {
 	if scope, err := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); err == nil && string(scope) != "0\n" {
 		return "fault"

@@ -84,3 +84,9 @@ func ifGiven[T any](cmd *cobra.Command, flag string, value T) *T {
 	}
 	return &value
 }
+
+// reasonFlag adds a --reason that must be given.
+func reasonFlag(cmd *cobra.Command, into *string, usage string) {
+	cmd.Flags().StringVar(into, "reason", "", usage)
+	requireFlag(cmd, "reason")
+}

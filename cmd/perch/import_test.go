@@ -78,7 +78,7 @@ func (s accountedSite) reserve(nodes int, length client.Duration, state client.S
 	return r
 }
 
-// awaitCauses waits, since slurmdbd hears of a change seconds later.
+// awaitCauses waits, since slurmdbd records a change only seconds later.
 func (s accountedSite) awaitCauses(status int, want string) (remedy string) {
 	s.Helper()
 	var got string

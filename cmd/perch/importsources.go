@@ -2,20 +2,15 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"perch/internal/admin/roster"
-	"perch/internal/host/account"
-	"perch/scheduler/slurm"
+	"perch/internal/admin/roster/fromhost"
 )
 
 func newImportSlurmCommand() *cobra.Command {
@@ -41,24 +36,13 @@ on that TRES is granted, in hours.`,
 		files, err := im.readFiles(c, c.args...)
 		if len(c.args) == 0 {
 			im.order.Source = "Slurm"
-			files, err = askSlurm(c.ctx, im.Cluster)
+			files, err = fromhost.Slurm(c.ctx, im.Cluster)
 		}
 		if err != nil {
 			return roster.Roster{}, err
 		}
 		return roster.Slurm(files, im.Options)
 	})
-}
-
-func askSlurm(ctx context.Context, cluster string) (files []roster.File, err error) {
-	listings, err := slurm.New("").Accounts(ctx, cluster)
-	if err != nil {
-		return nil, fmt.Errorf("cannot list Slurm's accounts: %w\n  run this where \"sacctmgr show associations\" works, or give its saved output", err)
-	}
-	for _, text := range listings {
-		files = append(files, roster.File{Name: "the output of sacctmgr", Data: []byte(text)})
-	}
-	return files, nil
 }
 
 func newImportGroupsCommand() *cobra.Command {
@@ -116,15 +100,7 @@ func (im *importer) addRemovedUsers(c *call, found roster.Roster, passwd roster.
 	for _, change := range result.Changes {
 		removed = append(removed, change.Removed...)
 	}
-	const atOnce = 1000
-	for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(removed))), atOnce) {
-		named, err := getent(c.ctx, "passwd", some...)
-		if err != nil {
-			return passwd, err
-		}
-		passwd.Data = append(passwd.Data, named.Data...)
-	}
-	return passwd, nil
+	return fromhost.AddUsers(c.ctx, passwd, removed)
 }
 
 // readGroups never combines a group file with this host's accounts, since the file may
@@ -133,32 +109,14 @@ func readGroups(c *call, patterns []string, groupFile, passwdFile string) (group
 	if groupFile != "" {
 		group, err = readSource(c, groupFile)
 	} else {
-		group, err = lookUpGroups(c.ctx, patterns)
+		group, err = fromhost.Groups(c.ctx, patterns)
 	}
 	if err == nil && passwdFile != "" {
 		passwd, err = readSource(c, passwdFile)
 	} else if err == nil && groupFile == "" {
-		passwd, err = getent(c.ctx, "passwd")
+		passwd, err = fromhost.Passwd(c.ctx)
 	}
 	return group, passwd, err
-}
-
-// lookUpGroups asks for names one by one, since a directory may not list them.
-func lookUpGroups(ctx context.Context, patterns []string) (all roster.File, err error) {
-	names := slices.DeleteFunc(slices.Clone(patterns), func(p string) bool { return strings.ContainsAny(p, "*?[") })
-	if len(names) < len(patterns) {
-		if all, err = getent(ctx, "group"); err != nil || len(names) == 0 {
-			return all, err
-		}
-	}
-	named, err := getent(ctx, "group", names...)
-	named.Data = append(named.Data, all.Data...)
-	return named, err
-}
-
-func getent(ctx context.Context, database string, keys ...string) (roster.File, error) {
-	lines, err := account.List(ctx, database, keys...)
-	return roster.File{Name: "getent " + database, Data: []byte(lines)}, err
 }
 
 func newImportCSVCommand() *cobra.Command {

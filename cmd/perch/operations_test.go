@@ -168,7 +168,7 @@ func TestShutdownFinishesRequestsEndsInspectionsAndHandsOver(t *testing.T) {
 		t.Errorf("it ended with %d:\n%s", got, leader.Log())
 	}
 
-	// This is so at once: no successor has had to notice.
+	// The server that stopped marked it as failed, so this need not wait for the new leader.
 	other.says(other.get(fmt.Sprint("/api/v1/inspections/", inspection.ID), other.Token("root")), `"state":"failed"`, "the server stopped before it finished")
 	other.await("/readyz", `"leader":true`)
 	other.says(other.ends(0, "release 1 --force --wait 2m"), "is released")
@@ -358,7 +358,7 @@ func TestARestoreThatIsCutOffLeavesNoCopyOfTheBackup(t *testing.T) {
 	restore.Env = append(restore.Env, "TMPDIR="+tmp)
 	s.ok(restore.Start())
 	testcluster.Eventually(t, "the copy to begin", func() bool { return len(copies()) > 0 })
-	// Two of a kind could arrive as one.
+	// Two equal signals could be merged into one.
 	s.ok(errors.Join(restore.Process.Signal(os.Interrupt), restore.Process.Signal(syscall.SIGTERM)))
 	if err := restore.Wait(); err == nil || len(copies()) > 0 {
 		t.Errorf("the restore ended with %v, and left %q", err, copies())

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -89,11 +88,8 @@ func explainStatus(cmd *cobra.Command, status string) error {
 	return err
 }
 
-// bareJobID leaves out PBS's "4815.head", which a mistyped "4815.out" resembles.
-var bareJobID = regexp.MustCompile(`^(?:local-)?\d+(?:[_+]\d+)?$`)
-
 // namesJob reports whether an argument is a job's id rather than a file.
 func namesJob(argument string) bool {
 	_, err := os.Stat(argument)
-	return errors.Is(err, fs.ErrNotExist) && bareJobID.MatchString(argument)
+	return errors.Is(err, fs.ErrNotExist) && schedulers.IsBareJobID(argument)
 }

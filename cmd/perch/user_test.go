@@ -23,7 +23,7 @@ func (s operated) calendar(user string, reset bool) string {
 
 func TestAClosedAccountsCredentialsStopAndNeverPassToItsNamesNextHolder(t *testing.T) {
 	t.Parallel()
-	// This server alone asks a directory of the test's.
+	// Only this server uses the test's own account directory.
 	directory := testcluster.Dir(t)
 	s := operate(t, localSite(t), "PATH="+directory+":"+os.Getenv("PATH"))
 	answers := func(script string) {

@@ -1,11 +1,12 @@
 
-// What follows only enhances pages that work without it.
+// Everything below is optional: the pages work without it.
 
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 const unreachable = "The server does not answer, or you are signed out.";
 
-// load refuses a redirect, which leads to the page for signing in. Its errors are for the reader.
+// load fetches a URL. A redirect means that the session has ended. Its errors are
+// shown to the user.
 async function load(address, options) {
   const response = await fetch(address, { redirect: "error", ...options }).catch(() => null);
   const text = await response?.text().catch(() => null);
@@ -14,7 +15,8 @@ async function load(address, options) {
   return text;
 }
 
-// A meter runs on from what the server last said, so the browser's clock need not be right.
+// The meter counts on from the server's last figure, so the browser's clock need not
+// be right.
 const firstSeen = new WeakMap();
 function runMeters() {
   if (!document.getElementById("stale").hidden) return; // the charge may have stopped since
@@ -32,7 +34,8 @@ function runMeters() {
   }
 }
 
-// replace hands the focus on to the control that does the same thing.
+// replace swaps an element, and moves the focus to the matching control in the new
+// one.
 function replace(part, next) {
   const purpose = (control) => [control.textContent, control.getAttribute("href"), control.closest("form")?.ariaLabel].join();
   const focused = part.contains(document.activeElement) && purpose(document.activeElement);
@@ -40,7 +43,7 @@ function replace(part, next) {
   [...next.querySelectorAll("a, button, summary")].find((control) => purpose(control) === focused)?.focus({ preventScroll: true });
 }
 
-// The form that was just refused shows what was typed as its default values.
+// In a form that was just refused, the default values are what the user typed.
 const refusedAction = document.body.dataset.address && location.pathname;
 
 function inUse(form) {
@@ -49,7 +52,8 @@ function inUse(form) {
     (form.getAttribute("action") === refusedAction && [...form.querySelectorAll("input:not([type=hidden])")].some((input) => input.value && !form.closest("details")));
 }
 
-// renew replaces the live parts of the page, but none with a form that is in use and still offered.
+// renew refreshes the live parts of the page. It skips a part whose form is being
+// filled in, unless the form is gone.
 function renew(fresh) {
   const changed = fresh.body.dataset.state !== document.body.dataset.state;
   for (const part of document.querySelectorAll("[data-live]")) {
@@ -57,7 +61,7 @@ function renew(fresh) {
     if (!next) continue;
     const offered = [...next.querySelectorAll("form")].map((form) => form.getAttribute("action"));
     const filling = [...part.querySelectorAll("form")].some((form) => inUse(form) && offered.includes(form.getAttribute("action")));
-    // An admin decides on the terms that they read, and not on ones that arrived under the pointer.
+    // Do not change the terms under an admin who is about to approve them.
     const [seen, present] = [part, next].map((one) => one.querySelector("[name=seen]")?.value);
     if (seen && present && seen !== present) continue;
     const held = part.matches(":focus-within") || part.querySelector(":is(a, button):hover, details[open]") ||
@@ -110,10 +114,11 @@ function showOutput(output, more) {
     const excess = text.length - mostOutput / 2;
     text.replaceData(0, text.data.indexOf("\n", excess) + 1 || excess, droppedMark);
   }
-  output.normalize(); // an empty one shows why it is
+  output.normalize(); // an empty element shows its placeholder
 }
 
-// follow asks less often while the job is silent, since each reading starts a process.
+// follow polls less often while there is no new output, since each read starts a
+// process.
 async function follow(output) {
   const [quickest, slowest] = [2000, 15000];
   const status = document.getElementById("following");
@@ -138,7 +143,8 @@ async function follow(output) {
   }
 }
 
-// A page that Back revives has forms that were sent already. Sending one again is a new act.
+// After Back, the page's forms have used idempotency keys. Renew them, so that sending
+// a form again acts again.
 addEventListener("pageshow", (event) => {
   if (event.persisted) document.querySelectorAll("[name=once]").forEach((once) => (once.value = crypto.getRandomValues(new Uint32Array(4)).join("-")));
 });

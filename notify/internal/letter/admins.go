@@ -32,7 +32,7 @@ func (w Writer) request(n outbox.Notice) Letter {
 	// A clash has a sentence of its own.
 	obstacles := slices.DeleteFunc(slices.Clone(review.Obstacles), func(v policy.Violation) bool { return v.Code == availability.NodesTaken })
 	l.Text = slices.Concat(l.Text, quoted("Reason", r.Reason), warningParagraphs(obstacles, review.Warnings), []string{w.availability(r, review)})
-	if guests := slices.DeleteFunc(slices.Clone(r.Users), func(user string) bool { return user == r.Owner }); len(guests) > 0 {
+	if guests := r.Guests(); len(guests) > 0 {
 		l.Facts = append(l.Facts, Fact{Name: "Guests", Value: strings.Join(guests, ", ")})
 	}
 	return l

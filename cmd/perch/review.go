@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"perch/api/client"
+	"perch/broker/reservation"
+)
+
+func init() { register(newReviewCommand) }
+
+func newReviewCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "review ID",
+		Short:             "Weigh a request against the project's funds and the free nodes",
+		Example:           "  perch review 17",
+		GroupID:           groupAdmin,
+		ValidArgsFunction: reservationIDs(client.StatePending),
+	}
+	return idCommand(cmd, func(c *call, id client.ID) error {
+		// Fetch the terms before the review, so that --seen never names newer terms than were
+		// reviewed.
+		r, err := c.GetReservation(c.ctx, id)
+		if err != nil {
+			return err
+		}
+		review, err := c.GetReview(c.ctx, id)
+		if err != nil {
+			return err
+		}
+		return c.print(review, func() {
+			r.Obstacles, r.Warnings = review.Obstacles, review.Warnings
+			c.describe(r)
+			c.say("")
+			c.describeReview(r, review)
+			if r.State == client.StatePending {
+				c.say("to approve it, unless it is edited meanwhile: perch approve %d --seen %s", id, reservation.Reservation{Nodes: r.Nodes, Start: r.Start, End: r.End}.Seen())
+			}
+		})
+	})
+}
+
+func (c *call) describeReview(r *client.Reservation, review *client.Review) {
+	if review.Start.After(r.Start) {
+		c.say("if approved now, it runs from %s to %s and costs %s %s", moment(review.Start), moment(review.End), review.Cost, r.Unit)
+	}
+	c.say("%s has %s %s available%s", r.Project, review.Available, r.Unit, onlyIf(!review.Affordable, ", which is not enough"))
+	if review.FreeNodes == nil {
+		c.say("the scheduler does not answer, so the free nodes are unknown")
+		return
+	}
+	c.say("free for the whole time: %s%s", nodeCount(*review.FreeNodes), onlyIf(*review.FreeNodes < r.Nodes, ", which is not enough"))
+	if len(review.Overlaps) > 0 {
+		c.table("  ", useListing.rows(review.Overlaps))
+	}
+}
+
+var useListing = listing[client.Use]{
+	header: []string{"TAKEN BY", "NODES", "FROM", "UNTIL"},
+	row: func(u client.Use) []string {
+		what := "another reservation"
+		if u.Job {
+			what = "a job"
+		} else if u.Reservation != 0 {
+			what = fmt.Sprint("reservation ", u.Reservation)
+		}
+		return []string{what, fmt.Sprint(u.Nodes), moment(u.Start), moment(u.End)}
+	},
+}
