@@ -8,13 +8,14 @@ NFPM := .tools/nfpm-$(NFPM_VERSION)
 # Every build tag, so that no file escapes the linters.
 TAGS := pbs,steppedclock,fill
 PREFIX ?= /usr/local
-# Each test binary runs in a private network, with Unix accounts of its own.
+# Each test binary runs in a private network, with Unix accounts of its own. That
+# also opts into the tests that a plain "go test" skips.
 GO_TEST := PERCH_BIN=$(CURDIR)/bin/perch go test -exec $(CURDIR)/scripts/isolated
 # A tool runs for less time than it takes to optimise.
 INSTALL_TOOL := GOBIN=$(CURDIR)/.tools go install -gcflags='github.com/...=-N -l -dwarf=false' -ldflags=-s
 BENCH ?= $(notdir $(wildcard test/bench/*))
 
-.PHONY: help build install demo demo-slurm test test-pbs lint generate fresh bench package soak tools
+.PHONY: help build install demo demo-slurm test test-plain test-pbs lint generate fresh bench package soak tools
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
@@ -36,6 +37,9 @@ test: ## Install what is needed, lint, and run every test
 	$(MAKE) --no-print-directory -j3 tools build $(LINT) $(NFPM)
 	$(MAKE) --no-print-directory lint fresh
 	$(GO_TEST) -vet=off -p 3 -timeout 15m ./web ./...
+
+test-plain: tools ## Check that a plain "go test" needs no root, and only Go and a C compiler
+	scripts/test-plain
 
 test-pbs: build ## Run the contract suite and the main job on the PBS that is on PATH
 	PERCH_BIN=$(CURDIR)/bin/perch go test -tags pbs -p 1 -count=1 -timeout 30m -run OnPBS ./scheduler/pbs ./cmd/perch
