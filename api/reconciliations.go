@@ -6,6 +6,8 @@ import (
 	"perch/api/client"
 	"perch/api/internal/wire"
 	"perch/broker/ledgercheck"
+	"perch/broker/nextstep"
+	"perch/internal/wording"
 	"perch/scheduler"
 )
 
@@ -33,6 +35,7 @@ func holdingOf(h client.Holding) scheduler.Holding {
 func differenceOf(d ledgercheck.Difference) client.Difference {
 	return client.Difference{
 		Reservation: d.Reservation, Project: d.Project, SchedulerName: d.SchedulerName, Cause: d.Cause,
-		NodeSeconds: d.NodeSeconds, Amount: d.Amount.String(), Open: d.Remedy != "", Explanation: d.Explanation, Remedy: d.Remedy,
+		NodeSeconds: d.NodeSeconds, Amount: d.Amount.String(), Explanation: d.Explanation,
+		Open: d.Remedy.Action != nextstep.None, Remedy: wording.NextStep(d.Remedy).Terminal,
 	}
 }

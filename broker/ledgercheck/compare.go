@@ -18,6 +18,7 @@ import (
 	"perch/broker/audit"
 	"perch/broker/input"
 	"perch/broker/internal/times"
+	"perch/broker/nextstep"
 	"perch/broker/refusal"
 	"perch/broker/reservation"
 	"perch/broker/store"
@@ -58,7 +59,7 @@ type Difference struct {
 	Amount      accounting.Amount
 	Explanation string
 	// Remedy is set if no rule accounts for it, and nobody has corrected it.
-	Remedy string
+	Remedy nextstep.Step
 }
 
 // comparison is one run of Reconcile.

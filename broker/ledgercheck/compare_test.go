@@ -14,6 +14,7 @@ import (
 	"perch/broker/ledgercheck"
 	"perch/broker/reservation"
 	"perch/internal/text/span"
+	"perch/internal/wording"
 	"perch/scheduler"
 	"perch/test/testcluster"
 )
@@ -50,7 +51,7 @@ func (s *recorded) differences() string {
 	var sum int64
 	for _, d := range r.Differences {
 		sum += d.NodeSeconds
-		remedy, _, _ := strings.Cut(d.Remedy, " --reason")
+		remedy, _, _ := strings.Cut(wording.NextStep(d.Remedy).Terminal, " --reason")
 		words = append(words, strings.TrimSpace(fmt.Sprint(d.Cause, " ", d.NodeSeconds/60, " ", remedy)))
 	}
 	Equal(s.Site, "the sum of the differences", sum, r.Charged-r.Held)

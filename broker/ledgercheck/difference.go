@@ -12,6 +12,7 @@ import (
 
 	"perch/accounting"
 	"perch/broker/internal/times"
+	"perch/broker/nextstep"
 	"perch/broker/reservation"
 	"perch/broker/store"
 	"perch/internal/text/span"
@@ -185,35 +186,27 @@ func (c *comparison) addRemedies(d *evidence, found []Difference) {
 		case causeOvercharged, causeNotInHistory:
 			left := f.Amount - refunded
 			refunded = max(0, -left)
-			remedy := fmt.Sprintf("perch refund %d %s --reason 'the scheduler did not hold the nodes'", d.ID, left)
+			action := nextstep.Refund
 			if cause(f.Cause) == causeNotInHistory {
-				remedy = "only if the history is whole: " + remedy
+				action = nextstep.RefundIfHistoryIsWhole
 			}
-			if d.State.Live() {
-				remedy = "once it is over: " + remedy
-			}
-			f.settle(left, remedy)
+			f.settle(nextstep.Step{Action: action, Reservation: d.ID, Amount: left, Live: d.State.Live()})
 		case causeUndercharged, causeAfterBackup:
 			left := -f.Amount - adjusted
 			adjusted = max(0, -left)
-			f.settle(left, adjustment(d.Project, left, d.name()))
+			f.settle(nextstep.Step{Action: nextstep.ChargeHeldNodes, Project: d.Project, Amount: left, Name: d.name()})
 		case causeMisposted:
-			f.Remedy = "perch ledger verify"
+			f.Remedy = nextstep.Step{Action: nextstep.VerifyLedger}
 		}
 	}
 }
 
-func (f *Difference) settle(left accounting.Amount, remedy string) {
-	if left > 0 {
+func (f *Difference) settle(remedy nextstep.Step) {
+	if remedy.Amount > 0 {
 		f.Remedy = remedy
 	} else if f.Amount != 0 {
 		f.Explanation += ". That has been corrected"
 	}
-}
-
-// adjustment is the command whose entry loadAdjustments will recognise.
-func adjustment(project string, amount accounting.Amount, name string) string {
-	return fmt.Sprintf("perch adjust %s --by -%s --reason 'nodes held by %s'", project, amount, name)
 }
 
 // compareUnknown is for a reservation that the ledger knows nothing of.
@@ -229,8 +222,7 @@ func (c *comparison) compareUnknown(name string, holdings []scheduler.Holding) {
 		f.Cause = string(causeNotInLedger)
 		f.Explanation = c.describeGaps(gaps) + ": it is named as Perch names them, but this database does not have it. " +
 			"Another installation made it, or an older backup was restored"
-		left := -f.Amount - c.adjusted[name]
-		f.settle(left, "if it was this site's: "+adjustment("PROJECT", left, name))
+		f.settle(nextstep.Step{Action: nextstep.ChargeUnknownReservation, Amount: -f.Amount - c.adjusted[name], Name: name})
 	}
 	c.result.Differences = append(c.result.Differences, f)
 }

@@ -1,4 +1,4 @@
-// Package nextstep names the operations that a refusal can suggest. The broker
+// Package nextstep names the operations that a refusal or a ledger check can suggest. The broker
 // says which one applies, and package wording words it for each interface.
 package nextstep
 
@@ -16,6 +16,9 @@ type Step struct {
 	Users       []string
 	Nodes       int
 	Fee         accounting.Amount
+	Amount      accounting.Amount
+	Name        string        // a reservation's, in the scheduler
+	Live        bool          // the reservation is not over yet
 	Force       bool          // the jobs inside would be cancelled
 	Seen        string        // the present terms, as Reservation.Seen spells them
 	Retention   time.Duration // how long reports are kept, if waiting would free enough room
@@ -72,6 +75,13 @@ const (
 	ImportInParts
 	ImportWithDivisor
 	ImportOnTop
+
+	// Correcting the ledger.
+	Refund                   // Reservation, Amount, Live
+	RefundIfHistoryIsWhole   // Reservation, Amount, Live
+	ChargeHeldNodes          // Project, Amount, Name
+	ChargeUnknownReservation // Amount, Name
+	VerifyLedger
 
 	// Reports and backups.
 	KeepReportAsFile // Retention

@@ -1,5 +1,5 @@
 // Package wording holds the sentences that more than one interface shows: what
-// to do after a refusal, worded for the command line and for pages and Slack.
+// to do next, worded for the command line and for pages and Slack.
 package wording
 
 import (
@@ -107,6 +107,17 @@ func NextStep(s nextstep.Step) Advice {
 	case nextstep.ImportOnTop:
 		return Advice{Terminal: "if they are the same, give the earlier names; if these are new awards, add --on-top"}
 
+	case nextstep.Refund:
+		return Advice{Terminal: refundCommand(s, "")}
+	case nextstep.RefundIfHistoryIsWhole:
+		return Advice{Terminal: refundCommand(s, "only if the history is whole: ")}
+	case nextstep.ChargeHeldNodes:
+		return Advice{Terminal: adjustCommand(s, s.Project)}
+	case nextstep.ChargeUnknownReservation:
+		return Advice{Terminal: "if it was this site's: " + adjustCommand(s, "PROJECT")}
+	case nextstep.VerifyLedger:
+		return Advice{Terminal: "perch ledger verify"}
+
 	case nextstep.KeepReportAsFile:
 		var later string
 		if s.Retention > 0 {
@@ -130,4 +141,17 @@ func withdrawCommand(s nextstep.Step) string {
 		command += " --accept-fee " + s.Fee.String()
 	}
 	return command
+}
+
+func refundCommand(s nextstep.Step, condition string) string {
+	if s.Live {
+		condition = "once it is over: " + condition
+	}
+	return fmt.Sprintf("%sperch refund %d %s --reason 'the scheduler did not hold the nodes'", condition, s.Reservation, s.Amount)
+}
+
+// adjustCommand puts the reservation's name in the reason, by which the next
+// ledger check recognises the correction.
+func adjustCommand(s nextstep.Step, project string) string {
+	return fmt.Sprintf("perch adjust %s --by -%s --reason 'nodes held by %s'", project, s.Amount, s.Name)
 }
