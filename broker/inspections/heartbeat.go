@@ -18,7 +18,7 @@ import (
 const (
 	heartbeatEvery = 2 * time.Second
 	// deadAfter outlasts the wait for the write lock of a replica that has stalled.
-	deadAfter = database.Silence + 5*time.Second
+	deadAfter = database.StallTimeout + 5*time.Second
 )
 
 // keepHeartbeat shows that an inspection is being worked on, until stop is called.

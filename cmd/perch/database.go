@@ -29,7 +29,7 @@ func onDatabase(cmd *cobra.Command, run func(*call, config.Config) error) *cobra
 		if err != nil {
 			return err
 		}
-		go exitWithoutDrafts(fatalSignals())
+		go cleanUpAndExit(fatalSignals())
 		return run(&call{cmd: cmd, ctx: cmd.Context(), args: args, out: cmd.OutOrStdout(), json: *asJSON}, settings)
 	}
 	return cmd
@@ -44,14 +44,14 @@ func fatalSignals() <-chan os.Signal {
 	return signals
 }
 
-// exitWithoutDrafts ends the process at a hang-up or a second signal, as for any
+// cleanUpAndExit ends the process at a hang-up or a second signal, as for any
 // command, but leaves no copy of the database behind.
-func exitWithoutDrafts(signals <-chan os.Signal) {
+func cleanUpAndExit(signals <-chan os.Signal) {
 	last := <-signals
 	if last != syscall.SIGHUP {
 		last = <-signals
 	}
-	database.RemoveDrafts()
+	database.RemoveTemporaries()
 	os.Exit(128 + int(last.(syscall.Signal)))
 }
 

@@ -24,7 +24,7 @@ type initResult struct {
 }
 
 func newInitCommand() *cobra.Command {
-	var wishes setup.Wishes
+	var options setup.Options
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a first configuration for the scheduler on this host",
@@ -41,20 +41,20 @@ TLS there, on every address. One without a port is taken for a proxy's.`,
 		Args:    argCount(0, 0),
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&wishes.File, "config", "c", "", "write this `FILE` (default "+config.InstalledFile+", if it exists or you are root, or else perch.yaml)")
-	flags.StringVar(&wishes.Scheduler, "scheduler", "", "the scheduler's `TYPE`: slurm, pbs or local (default: detected)")
-	flags.StringVarP(&wishes.Partition, "partition", "p", "", "the `PARTITION` or queue to reserve in (default: debug, or else the scheduler's default)")
-	flags.StringArrayVar(&wishes.Admins, "admins", nil, "`USERS` who approve, grant and refund (default: you, and root under sudo)")
-	flags.StringVar(&wishes.URL, "url", "", "the `URL` at which other hosts reach the server")
+	flags.StringVarP(&options.File, "config", "c", "", "write this `FILE` (default "+config.InstalledFile+", if it exists or you are root, or else perch.yaml)")
+	flags.StringVar(&options.Scheduler, "scheduler", "", "the scheduler's `TYPE`: slurm, pbs or local (default: detected)")
+	flags.StringVarP(&options.Partition, "partition", "p", "", "the `PARTITION` or queue to reserve in (default: debug, or else the scheduler's default)")
+	flags.StringArrayVar(&options.Admins, "admins", nil, "`USERS` who approve, grant and refund (default: you, and root under sudo)")
+	flags.StringVar(&options.URL, "url", "", "the `URL` at which other hosts reach the server")
 	completeWith(cmd, "scheduler", schedulers.Types)
 
 	return serverCommand(cmd, func(c *call) error {
 		me := account.Mine()
-		wishes.File = cmp.Or(config.Find(wishes.File), onlyIf(me == "root", config.InstalledFile), "perch.yaml")
-		if wishes.Admins = plain.Names(wishes.Admins...); len(wishes.Admins) == 0 {
-			wishes.Admins = slices.Compact(plain.Names(me, os.Getenv("SUDO_USER")))
+		options.File = cmp.Or(config.Find(options.File), onlyIf(me == "root", config.InstalledFile), "perch.yaml")
+		if options.Admins = plain.Names(options.Admins...); len(options.Admins) == 0 {
+			options.Admins = slices.Compact(plain.Names(me, os.Getenv("SUDO_USER")))
 		}
-		site, err := setup.Survey(c.ctx, wishes)
+		site, err := setup.Survey(c.ctx, options)
 		if err != nil {
 			return err
 		}

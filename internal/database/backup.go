@@ -25,7 +25,7 @@ const (
 type manifest struct {
 	Format int       `json:"format"`
 	MadeAt time.Time `json:"made_at"`
-	Tables tallies   `json:"tables"`
+	Tables checksums `json:"tables"`
 }
 
 // Backup describes a backup file.
@@ -54,13 +54,13 @@ func (db *DB) BackUp(ctx context.Context, path string, now time.Time) (Backup, e
 	if err != nil {
 		return Backup{}, fmt.Errorf("%w\n  name a file in a folder that this account can write", err)
 	}
-	remove := draft(partial.Name())
+	remove := trackTemporary(partial.Name())
 	defer func() { _ = remove() }()
 	defer partial.Close()
 
 	m := manifest{Format: backupFormat, MadeAt: now.UTC().Truncate(time.Second)}
 	if err := db.dump(ctx, partial.Name(), &m); err != nil {
-		// An interrupted check must not pass for damage.
+		// Report an interruption as that, not as damage.
 		return Backup{}, fmt.Errorf("no backup was made: %w", cmp.Or(ctx.Err(), err))
 	}
 	if err := partial.Sync(); err != nil {
@@ -75,7 +75,8 @@ func (db *DB) BackUp(ctx context.Context, path string, now time.Time) (Backup, e
 	return Backup{path, m.MadeAt, m.Tables.rows()}, syncFolder(filepath.Dir(path))
 }
 
-// dump fills an empty file. Nobody else knows it, and it may be where locks do not work.
+// dump fills an empty file. It takes no lock: nobody else has the file open, and
+// its file system may not support locks.
 func (db *DB) dump(ctx context.Context, path string, m *manifest) error {
 	const unlocked = "nolock=1"
 	if db.file != "" {
@@ -101,9 +102,9 @@ func (db *DB) dump(ctx context.Context, path string, m *manifest) error {
 	})
 }
 
-// readBack sums up a copy that SQLite made. That takes over whatever damage the
-// indexes have, which must not wait for the restore to be found.
-func readBack(file *gorm.DB) (tallies, error) {
+// readBack checks and sums a copy that SQLite made. The copy inherits any damage
+// to the indexes, which must be found now, and not at the restore.
+func readBack(file *gorm.DB) (checksums, error) {
 	if err := checkIntegrity(file); err != nil {
 		return nil, fmt.Errorf("the database is damaged: %w\n  keep the earlier backups, and check the disk", err)
 	}
@@ -111,7 +112,7 @@ func readBack(file *gorm.DB) (tallies, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tallyAll(file, tables)
+	return checksumAll(file, tables)
 }
 
 func checkIntegrity(file *gorm.DB) error {
@@ -123,7 +124,7 @@ func checkIntegrity(file *gorm.DB) error {
 }
 
 // copyTo gives an empty SQLite file the format and the rows of a PostgreSQL database.
-func (db *DB) copyTo(ctx context.Context, file *gorm.DB) (copied tallies, err error) {
+func (db *DB) copyTo(ctx context.Context, file *gorm.DB) (copied checksums, err error) {
 	err = db.Snapshot(ctx, func(from *gorm.DB) error {
 		format, err := appliedMigrations(from)
 		if err != nil {
@@ -136,7 +137,7 @@ func (db *DB) copyTo(ctx context.Context, file *gorm.DB) (copied tallies, err er
 		if err != nil {
 			return err
 		}
-		copied, err = copier{from: from, to: file, tables: tables}.across()
+		copied, err = copier{from: from, to: file, tables: tables}.acrossKinds()
 		return err
 	})
 	return copied, err

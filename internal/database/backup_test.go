@@ -197,15 +197,15 @@ func TestARestoreIsAloneAllOrNothingAndReusesNoID(t *testing.T) {
 
 		db := must(OpenAlone(t.Context(), dir, dsn))
 		defer db.Close()
-		unfit := unpack(t, file)
-		exec(t, unfit.DB, "ALTER TABLE wakeups ADD COLUMN odd TEXT")
-		wantError(t, db.Restore(t.Context(), unfit), "copy the table wakeups")
+		parseErr := unpack(t, file)
+		exec(t, parseErr.DB, "ALTER TABLE wakeups ADD COLUMN odd TEXT")
+		wantError(t, db.Restore(t.Context(), parseErr), "copy the table wakeups")
 		if number(t, db, "SELECT count(*) FROM projects") != 1 {
 			t.Error("a failed restore lost data")
 		}
 		for round := range int64(2) {
 			must(0, db.Restore(t.Context(), unpack(t, file)))
-			if projects, id := number(t, db, "SELECT count(*) FROM projects"), number(t, db, addEvent); projects != 0 || id != lostIDs+2+round {
+			if projects, id := number(t, db, "SELECT count(*) FROM projects"), number(t, db, addEvent); projects != 0 || id != restoreIDGap+2+round {
 				t.Errorf("there are %d projects, and the next event is %d", projects, id)
 			}
 		}

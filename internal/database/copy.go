@@ -22,10 +22,10 @@ type copier struct {
 	skipIDs int64
 }
 
-// across copies between the two kinds of database, and then reads the copy
+// acrossKinds copies between the two kinds of database, and then reads the copy
 // back and compares, since each value has been converted.
-func (c copier) across() (tallies, error) {
-	copied := tallies{}
+func (c copier) acrossKinds() (checksums, error) {
+	copied := checksums{}
 	err := c.eachTable(func(t table) (err error) {
 		copied[t.name], err = c.copyRows(t)
 		return err
@@ -41,7 +41,7 @@ func (c copier) across() (tallies, error) {
 
 // copyRows streams a table in batches, which are bounded in bytes too, since
 // one row can hold a whole report.
-func (c copier) copyRows(t table) (tally, error) {
+func (c copier) copyRows(t table) (checksum, error) {
 	const maxBytes = 1 << 20
 	var rows []any
 	var size int
@@ -62,13 +62,13 @@ func (c copier) copyRows(t table) (tally, error) {
 		return flush()
 	})
 	if err != nil {
-		return tally{}, err
+		return checksum{}, err
 	}
 	return copied, flush()
 }
 
-// within has SQLite itself copy from the attached database.
-func (c copier) within() (map[string]int64, error) {
+// withinSQLite has SQLite itself copy from the attached database.
+func (c copier) withinSQLite() (map[string]int64, error) {
 	rows := map[string]int64{}
 	return rows, c.eachTable(func(t table) error {
 		copied := c.to.Exec(fmt.Sprintf("INSERT INTO main.%s (%s) SELECT %[2]s FROM %s.%[1]s", quoted(t.name), t.columnList(), attached))
@@ -93,7 +93,7 @@ func (c copier) eachTable(copyTable func(table) error) error {
 	return nil
 }
 
-// names has each table before those it refers to.
+// names lists each table before those it refers to.
 func (c copier) names() (names []string) {
 	for _, t := range slices.Backward(c.tables) {
 		names = append(names, quoted(t.name))
@@ -144,13 +144,13 @@ func (db *DB) load(ctx context.Context, source *DB, skipIDs int64) (rows map[str
 }
 
 func (db *DB) loadPostgres(ctx context.Context, c copier) (map[string]int64, error) {
-	var copied tallies
+	var copied checksums
 	err := db.exclusively(ctx, func(to *gorm.DB) (err error) {
 		if err := db.checkAlone(to); err != nil {
 			return err
 		}
 		c.to = to
-		if copied, err = c.across(); err != nil {
+		if copied, err = c.acrossKinds(); err != nil {
 			return err
 		}
 		// Until autovacuum came by, the server's queries would be planned for empty tables.
@@ -170,7 +170,7 @@ func (db *DB) loadSQLite(ctx context.Context, c copier, file string) (rows map[s
 		}
 		err := conn.Transaction(func(to *gorm.DB) (err error) {
 			c.to = to
-			rows, err = c.within()
+			rows, err = c.withinSQLite()
 			return err
 		})
 		return errors.Join(err, conn.WithContext(context.WithoutCancel(ctx)).Exec("DETACH "+attached).Error)
@@ -188,7 +188,7 @@ func (db *DB) CopyTables(ctx context.Context, source *DB, names ...string) error
 				return err
 			}
 			c := copier{from: from, to: to, tables: slices.DeleteFunc(tables, func(t table) bool { return !slices.Contains(names, t.name) })}
-			_, err = c.across()
+			_, err = c.acrossKinds()
 			return err
 		})
 	})

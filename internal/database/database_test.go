@@ -141,7 +141,7 @@ func TestTheDatabaseItselfRefusesAFormerLeadersWrite(t *testing.T) {
 	db := must(Open(t.Context(), "", testcluster.Postgres(t)))
 	defer db.Close()
 	// As on a frozen virtual machine, this lease's own clock and heartbeat have noticed nothing.
-	former := &Lease{db: db, hold: sessionHold{term: 1}}
+	former := &Lease{db: db, lock: sessionLock{term: 1}}
 	former.life, former.end = context.WithCancelCause(t.Context())
 	former.renewed.Store(new(time.Now()))
 	ctx, cancel := former.Within(t.Context())

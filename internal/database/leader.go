@@ -14,24 +14,24 @@ import (
 )
 
 const (
-	// heartbeat is how often a leader shows that it runs.
+	// heartbeat is how often a leader renews its lease.
 	heartbeat = time.Second
-	// Silence is how long a process may hold the lease or the write lock without
-	// a sign of life. It is far above a busy host's delays, and bounds a takeover.
-	Silence = 10 * time.Second
+	// StallTimeout is how long a process may hold the lease or the write lock without
+	// being heard from. It is far above a busy host's delays, and bounds a takeover.
+	StallTimeout = 10 * time.Second
 )
 
 // ErrLostLead ends a lease, and refuses what is still tried under it.
 var ErrLostLead = errors.New("this server no longer leads")
 
 // Lease is the right to be the one process that writes to the scheduler and
-// sends messages. It ends with Close, with the process, or after Silence.
+// sends messages. It ends with Close, with the process, or after StallTimeout.
 type Lease struct {
-	// Term tells this lease from every other.
+	// Term is unique to this lease.
 	Term int64
 
 	db      *DB
-	hold    hold
+	lock    leaseLock
 	renewed atomic.Pointer[time.Time]
 	woken   chan struct{}
 	life    context.Context
@@ -39,9 +39,9 @@ type Lease struct {
 	closed  chan struct{}
 }
 
-// hold is the lock behind a lease.
-type hold interface {
-	// renew shows life, and then waits for a heartbeat, calling wake for each Notify.
+// leaseLock is the lock behind a lease.
+type leaseLock interface {
+	// renew shows that this process runs, and then waits for a heartbeat, calling wake for each Notify.
 	renew(ctx context.Context, wake func()) error
 	// verify fails unless the lock is still held, as db sees it.
 	verify(db *gorm.DB) error
@@ -54,15 +54,15 @@ func (db *DB) Lead(ctx context.Context) (_ *Lease, err error) {
 	l := &Lease{Term: rand.Int64(), db: db, woken: make(chan struct{}, 1), closed: make(chan struct{})}
 	l.renewed.Store(new(time.Now()))
 	if db.file != "" {
-		l.hold, err = lockFile(db.file + ".leader")
+		l.lock, err = lockFile(db.file + ".leader")
 	} else {
-		l.hold, err = db.lockSession(ctx, l.Term)
+		l.lock, err = db.lockSession(ctx, l.Term)
 	}
-	if l.hold == nil {
+	if l.lock == nil {
 		return nil, err
 	}
 	l.life, l.end = context.WithCancelCause(context.Background())
-	go l.keep()
+	go l.keepRenewing()
 	// This waits for a write that the last leader began while it still led.
 	if err := db.Write(ctx, l.verify); err != nil {
 		l.Close()
@@ -71,49 +71,50 @@ func (db *DB) Lead(ctx context.Context) (_ *Lease, err error) {
 	return l, nil
 }
 
-// keep renews the lease until it ends. A process that was paused gives it up even
+// keepRenewing renews the lease until it ends. A process that was paused gives it up even
 // if nobody took it, since all that it had read is out of date.
-func (l *Lease) keep() {
+func (l *Lease) keepRenewing() {
 	defer close(l.closed)
-	defer l.hold.release()
+	defer l.lock.release()
 	wake := func() {
 		select {
 		case l.woken <- struct{}{}:
-		default: // it is to wake already
+		default: // a wake-up is pending already
 		}
 	}
-	// The time is taken before the check, so that no pause falls between two renewals unseen.
-	for now := time.Now(); l.lapsed() == nil; now = time.Now() {
+	// Read the clock before the check, so that a pause between the two is still noticed.
+	for now := time.Now(); l.expired() == nil; now = time.Now() {
 		l.renewed.Store(new(now))
-		ctx, cancel := context.WithTimeout(l.life, Silence)
-		if err := l.hold.renew(ctx, wake); err != nil {
+		ctx, cancel := context.WithTimeout(l.life, StallTimeout)
+		if err := l.lock.renew(ctx, wake); err != nil {
 			l.end(fmt.Errorf("%w: %w", ErrLostLead, err))
 		}
 		cancel()
 	}
 }
 
-// lapsed looks at the monotonic clock itself, since after a pause any goroutine may be first to run.
-func (l *Lease) lapsed() error {
-	if gap := time.Since(*l.renewed.Load()); gap > Silence {
+// expired ends a lease that was not renewed in time. It reads the clock itself,
+// since after a pause any goroutine may be the first to run.
+func (l *Lease) expired() error {
+	if gap := time.Since(*l.renewed.Load()); gap > StallTimeout {
 		l.end(fmt.Errorf("%w: it was silent for %s", ErrLostLead, gap.Round(time.Second)))
 	}
 	return context.Cause(l.life)
 }
 
 func (l *Lease) verify(db *gorm.DB) error {
-	if err := l.lapsed(); err != nil {
+	if err := l.expired(); err != nil {
 		return err
 	}
-	err := l.hold.verify(db)
+	err := l.lock.verify(db)
 	if errors.Is(err, ErrLostLead) {
 		l.end(err)
 	}
 	return err
 }
 
-// Check fails if the lease may have passed to another process. It can pass the
-// moment after, so what follows outside the database must be harmless if late.
+// Check fails if another process may have the lease. That can still happen just
+// after the check, so an action outside the database must be harmless if it is late.
 func (l *Lease) Check(ctx context.Context) error { return l.verify(l.db.Read(ctx)) }
 
 // Woken receives after another process has called Notify.
@@ -157,10 +158,10 @@ func fenced(ctx context.Context, fn func(tx *gorm.DB) error) func(tx *gorm.DB) e
 	}
 }
 
-// fileHold is SQLite's lock, which nobody can take from a process that lives.
-type fileHold struct{ file *os.File }
+// fileLock is SQLite's lock, which cannot be taken from a running process.
+type fileLock struct{ file *os.File }
 
-func lockFile(path string) (hold, error) {
+func lockFile(path string) (leaseLock, error) {
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, err
@@ -170,10 +171,10 @@ func lockFile(path string) (hold, error) {
 	} else if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	return fileHold{f}, nil
+	return fileLock{f}, nil
 }
 
-func (fileHold) renew(ctx context.Context, _ func()) error {
+func (fileLock) renew(ctx context.Context, _ func()) error {
 	select {
 	case <-ctx.Done():
 	case <-time.After(heartbeat):
@@ -181,6 +182,6 @@ func (fileHold) renew(ctx context.Context, _ func()) error {
 	return nil
 }
 
-func (fileHold) verify(*gorm.DB) error { return nil }
+func (fileLock) verify(*gorm.DB) error { return nil }
 
-func (h fileHold) release() { h.file.Close() }
+func (h fileLock) release() { h.file.Close() }

@@ -10,7 +10,7 @@ import (
 
 const movedSuffix = ".moved"
 
-// wasMoved reports whether dataDir holds only what Move has left.
+// wasMoved reports whether dataDir holds only the file that Move renamed.
 func wasMoved(dataDir string) bool {
 	file := filepath.Join(dataDir, fileName)
 	_, present := os.Stat(file)

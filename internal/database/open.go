@@ -60,7 +60,7 @@ func OpenUsed(ctx context.Context, dataDir, dsn string) (*DB, error) {
 	return db, nil
 }
 
-// OpenAlone is Open for one who is to replace the contents. It fails with
+// OpenAlone is Open for a caller that will replace the contents. It fails with
 // ErrInUse, before it migrates, unless no other process has the database open.
 func OpenAlone(ctx context.Context, dataDir, dsn string) (*DB, error) {
 	return open(dataDir, dsn, func(db *DB) error {

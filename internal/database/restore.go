@@ -12,10 +12,10 @@ import (
 	"gorm.io/gorm"
 )
 
-// lostIDs is far more than the reservations or inspections made between two
+// restoreIDGap is far more than the reservations or inspections made between two
 // backups. A restore skips so many ids, so that an old message's button, or a
 // number that someone noted, never means another reservation.
-const lostIDs = 10_000
+const restoreIDGap = 10_000
 
 // Unpacked is a private copy of a backup, checked and in today's format. It can
 // be changed before it is restored.
@@ -32,7 +32,7 @@ func Unpack(ctx context.Context, path string) (_ *Unpacked, err error) {
 	if err != nil {
 		return nil, err
 	}
-	remove := draft(dir)
+	remove := trackTemporary(dir)
 	defer func() {
 		if err != nil {
 			_ = remove() // the first error says more
@@ -72,18 +72,18 @@ func copyFile(from, to string) (int64, error) {
 	return size, errors.Join(err, target.Close())
 }
 
-// check reads the manifest of a file of that size, and holds the file to it.
+// check reads the manifest of a file of that size, and checks the file against it.
 func (m *manifest) check(tx *gorm.DB, size int64) error {
 	var text string
 	if err := tx.Raw("SELECT manifest FROM " + manifestTable).Scan(&text).Error; err != nil {
 		return err
 	}
 	// The format comes first, since the rest of a newer manifest may not fit.
-	unfit := json.Unmarshal([]byte(text), m)
+	parseErr := json.Unmarshal([]byte(text), m)
 	if m.Format > backupFormat {
 		return errNewer
-	} else if unfit != nil {
-		return unfit
+	} else if parseErr != nil {
+		return parseErr
 	}
 	if _, err := appliedMigrations(tx); err != nil {
 		return err
@@ -109,14 +109,14 @@ func (u *Unpacked) Close() error {
 	return errors.Join(u.DB.Close(), u.remove())
 }
 
-// SkipIDs has a table's new ids come after one that is known to have been used.
+// SkipIDs makes a table's new ids start after one that is known to have been used.
 func (u *Unpacked) SkipIDs(ctx context.Context, name string, used int64) error {
 	return u.Write(ctx, func(tx *gorm.DB) error {
 		t, _, err := describe(tx, name)
 		if err != nil {
 			return err
 		}
-		if last, err := t.lastID(tx); err != nil || used <= last+lostIDs {
+		if last, err := t.lastID(tx); err != nil || used <= last+restoreIDGap {
 			return err // the restore skips it anyway
 		}
 		return t.raiseLastID(tx, used)
@@ -141,7 +141,7 @@ func (u *Unpacked) Precedes(ctx context.Context, db *DB) (precedes bool, err err
 // Restore replaces all that db holds by a backup, in one transaction. db comes
 // from OpenAlone.
 func (db *DB) Restore(ctx context.Context, backup *Unpacked) error {
-	if _, err := db.load(ctx, backup.DB, lostIDs); err != nil {
+	if _, err := db.load(ctx, backup.DB, restoreIDGap); err != nil {
 		return fmt.Errorf("nothing was restored: %w", err)
 	}
 	return nil

@@ -14,18 +14,18 @@ import (
 // wakeChannel is where PostgreSQL's NOTIFY reaches the leader.
 const wakeChannel = "perch_leader"
 
-// sessionHold is PostgreSQL's lock: a session of its own that holds leaderLock,
+// sessionLock is PostgreSQL's lock: a session of its own that holds leaderLock,
 // and beside it a lock on the lease's term, by which other sessions can tell
 // that it is this one that still leads.
-type sessionHold struct {
+type sessionLock struct {
 	conn *sql.Conn
 	term int64
 }
 
-func (db *DB) lockSession(ctx context.Context, term int64) (hold, error) {
-	ctx, cancel := context.WithTimeout(ctx, Silence)
+func (db *DB) lockSession(ctx context.Context, term int64) (leaseLock, error) {
+	ctx, cancel := context.WithTimeout(ctx, StallTimeout)
 	defer cancel()
-	if err := db.evict(ctx); err != nil {
+	if err := db.evictStalled(ctx); err != nil {
 		return nil, err
 	}
 	pool, err := db.gorm.DB()
@@ -41,7 +41,7 @@ func (db *DB) lockSession(ctx context.Context, term int64) (hold, error) {
 	if err == nil && !won {
 		return nil, conn.Close()
 	}
-	h := sessionHold{conn, term}
+	h := sessionLock{conn, term}
 	if err == nil {
 		_, err = conn.ExecContext(ctx, fmt.Sprintf("SELECT pg_advisory_lock(%d); LISTEN %s", term, wakeChannel))
 	}
@@ -52,7 +52,7 @@ func (db *DB) lockSession(ctx context.Context, term int64) (hold, error) {
 	return h, nil
 }
 
-func (h sessionHold) renew(ctx context.Context, wake func()) error {
+func (h sessionLock) renew(ctx context.Context, wake func()) error {
 	return h.conn.Raw(func(raw any) error {
 		conn := raw.(*stdlib.Conn).Conn()
 		err := conn.Ping(ctx)
@@ -69,7 +69,7 @@ func (h sessionHold) renew(ctx context.Context, wake func()) error {
 	})
 }
 
-func (h sessionHold) verify(db *gorm.DB) error {
+func (h sessionLock) verify(db *gorm.DB) error {
 	var free bool
 	if err := db.Raw("SELECT pg_try_advisory_xact_lock_shared(?)", h.term).Scan(&free).Error; err != nil || !free {
 		return err
@@ -78,7 +78,7 @@ func (h sessionHold) verify(db *gorm.DB) error {
 }
 
 // release discards the session, which back in the pool would keep its locks.
-func (h sessionHold) release() { _ = h.conn.Raw(func(any) error { return driver.ErrBadConn }) }
+func (h sessionLock) release() { _ = h.conn.Raw(func(any) error { return driver.ErrBadConn }) }
 
 // Notify makes the leader's Woken receive once tx has committed. SQLite has no
 // such means, so there it does nothing.
@@ -89,16 +89,16 @@ func (db *DB) Notify(tx *gorm.DB) error {
 	return tx.Exec("NOTIFY " + wakeChannel).Error
 }
 
-// evict ends the sessions that hold one of Perch's locks and have left PostgreSQL
-// waiting for Silence: their process is paused or cut off, though TCP may never
+// evictStalled ends the sessions that hold one of Perch's locks and have left PostgreSQL
+// waiting for StallTimeout: their process is paused or cut off, though TCP may never
 // say so. One whose statement is merely slow is left alone. Any role may end its
 // own sessions, so this needs no privilege.
-func (db *DB) evict(ctx context.Context) error {
+func (db *DB) evictStalled(ctx context.Context) error {
 	err := db.Read(ctx).Exec(`SELECT pg_terminate_backend(pid) FROM pg_locks l JOIN pg_stat_activity a USING (pid)
 		WHERE l.locktype = 'advisory' AND l.granted AND l.objsubid = 1 AND a.datname = current_database()
 		AND (l.classid::bigint << 32 | l.objid::bigint) IN (?, ?)
 		AND a.wait_event_type = 'Client' AND abs(extract(epoch FROM clock_timestamp() - a.state_change)) > ?`,
-		writeLock, leaderLock, int64(Silence/time.Second)).Error
+		writeLock, leaderLock, int64(StallTimeout/time.Second)).Error
 	if err != nil {
 		return fmt.Errorf("look for a server that has stalled: %w", err)
 	}
@@ -115,7 +115,7 @@ func (db *DB) lockWrites(ctx context.Context, tx *gorm.DB) error {
 			case <-waiting.Done():
 				return
 			case <-beats:
-				_ = db.evict(ctx) // if the database is in trouble, the wait itself fails
+				_ = db.evictStalled(ctx) // if the database is in trouble, the wait itself fails
 			}
 		}
 	}()

@@ -7,7 +7,7 @@ import (
 	"gorm.io/gorm"
 )
 
-// table is what a copy must know of one. It is read from a schema, never listed
+// table describes a table for copying. It is read from a schema, never listed
 // by hand, so that no later migration's table or column is left behind.
 type table struct {
 	name    string
@@ -86,7 +86,7 @@ func (t table) lastID(tx *gorm.DB) (last int64, err error) {
 	return last, err
 }
 
-// raiseLastID has the serial column go on after last, unless it is past that already.
+// raiseLastID makes the serial column continue after last, unless it is past that already.
 func (t table) raiseLastID(tx *gorm.DB, last int64) error {
 	if own, err := t.lastID(tx); err != nil || own >= last {
 		return err

@@ -54,7 +54,7 @@ func (c *campaign) faultGroups() []faultGroup {
 		{"leader paused briefly", c.pauseLeader},
 		{"leader paused past its lease", func(during func()) {
 			c.pauseLeader(func() {
-				time.Sleep(database.Silence)
+				time.Sleep(database.StallTimeout)
 				during()
 			})
 		}},

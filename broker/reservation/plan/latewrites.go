@@ -21,7 +21,7 @@ import (
 //     is not taken for an admin's change, and is undone.
 
 // WriteLife is less than a lease lasts without a sign of life.
-const WriteLife = database.Silence - 2*time.Second
+const WriteLife = database.StallTimeout - 2*time.Second
 
 // sending notes an end that is about to be sent.
 func (p *Plan) sending(job string, end time.Time) {

@@ -1,4 +1,4 @@
-// Package doctor checks a site's set-up, and says how to mend each fault. It
+// Package doctor checks a site's set-up, and says how to fix each fault. It
 // tries things where it can, rather than reading settings, and changes nothing
 // but for its short jobs.
 package doctor
@@ -64,7 +64,7 @@ func Examine(ctx context.Context, s Site) []Check {
 		operator, sudo = s.Batch.CheckOperator(ctx), s.checkSudo(ctx, commands)
 	}
 	signIn, offsets := s.checkSignIn(ctx)
-	nodes := s.visitNodes(ctx)
+	nodes := s.probeNodes(ctx)
 	if theirs, err := s.Batch.Clock(ctx); err == nil && !theirs.IsZero() {
 		offsets = append(offsets, offset{"the scheduler", theirs.Sub(s.Now())})
 	}
@@ -74,19 +74,19 @@ func Examine(ctx context.Context, s Site) []Check {
 		{"operator", operator},
 		{"bypass", s.Batch.CheckBypass(ctx, trusted)},
 		{"sign-in", signIn},
-		{"clocks", judgeClocks(append(offsets, nodes.offsets()...))},
-		{"binary", nodes.judgeBinary(s.Program)},
+		{"clocks", checkClocks(append(offsets, nodes.offsets()...))},
+		{"binary", nodes.checkBinary(s.Program)},
 		{"sudo", sudo},
-		{"kernel", nodes.judgeKernel()},
+		{"kernel", nodes.checkKernel()},
 	}, s.slurmChecks(ctx, nodes)...)
 }
 
-func (s Site) slurmChecks(ctx context.Context, nodes visit) []Check {
+func (s Site) slurmChecks(ctx context.Context, nodes nodeAnswers) []Check {
 	cluster, isSlurm := s.Batch.(*slurm.Cluster)
 	if !isSlurm {
 		return nil
 	}
-	// Where no job started, a second would only double the wait.
+	// If the first job did not start, trying a second would only double the wait.
 	steps := nodes.failure
 	if len(nodes.answers) > 0 || s.Job != "" {
 		steps = cluster.CheckSteps(ctx, s.Job, s.Place, s.Wait)
@@ -98,7 +98,7 @@ func (s Site) slurmChecks(ctx context.Context, nodes visit) []Check {
 	return checks
 }
 
-func sound(format string, args ...any) scheduler.Finding {
+func passed(format string, args ...any) scheduler.Finding {
 	return scheduler.Finding{Verdict: scheduler.OK, Found: fmt.Sprintf(format, args...)}
 }
 
@@ -114,8 +114,8 @@ func unchecked(found, remedy string) scheduler.Finding {
 	return scheduler.Finding{Verdict: scheduler.Unchecked, Found: found, Remedy: remedy}
 }
 
-// few spells out the first of many names.
-func few(names []string) string {
+// firstFew lists the first names, and counts the rest.
+func firstFew(names []string) string {
 	const most = 5
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
@@ -152,9 +152,9 @@ func (s Site) checkPartition(ctx context.Context) scheduler.Finding {
 	case free == 0:
 		return warning(fmt.Sprintf("%s has 0 of %d nodes in service: %d under maintenance", name, total, up), "run this again when the maintenance is over")
 	case free < up:
-		return sound("%s has %d of %d nodes in service, and %d under maintenance", name, free, total, up-free)
+		return passed("%s has %d of %d nodes in service, and %d under maintenance", name, free, total, up-free)
 	}
-	return sound("%s has %d of %d nodes in service", name, up, total)
+	return passed("%s has %d of %d nodes in service", name, up, total)
 }
 
 // underMaintenance returns the nodes that a maintenance reservation holds now.
@@ -177,17 +177,17 @@ type offset struct {
 	ahead time.Duration
 }
 
-// mostSkew leaves room for the time that an answer takes on a busy host, and is
+// maxSkew leaves room for the time that an answer takes on a busy host, and is
 // far below the two minutes at which munge credentials stop working.
-const mostSkew = 10 * time.Second
+const maxSkew = 10 * time.Second
 
-func judgeClocks(offsets []offset) scheduler.Finding {
+func checkClocks(offsets []offset) scheduler.Finding {
 	var agree, differ []string
 	for _, o := range offsets {
 		switch gap := span.Words(o.ahead.Abs().Round(time.Second)); {
-		case o.ahead > mostSkew:
+		case o.ahead > maxSkew:
 			differ = append(differ, o.whose+" is ahead by "+gap)
-		case o.ahead < -mostSkew:
+		case o.ahead < -maxSkew:
 			differ = append(differ, o.whose+" is behind by "+gap)
 		default:
 			agree = append(agree, o.whose)
@@ -195,9 +195,9 @@ func judgeClocks(offsets []offset) scheduler.Finding {
 	}
 	switch {
 	case len(differ) > 0:
-		return fault("against this host, "+few(differ), "run chronyd or ntpd on every host, with the same source; chronyc tracking shows a host's error")
+		return fault("against this host, "+firstFew(differ), "run chronyd or ntpd on every host, with the same source; chronyc tracking shows a host's error")
 	case len(agree) == 0:
 		return unchecked("no other clock could be read", "")
 	}
-	return sound("within %s of this host: %s", span.Words(mostSkew), few(agree))
+	return passed("within %s of this host: %s", span.Words(maxSkew), firstFew(agree))
 }

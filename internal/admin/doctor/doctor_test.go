@@ -57,7 +57,7 @@ func TestAWrongClockIsFoundThoughSignInFails(t *testing.T) {
 	found := examined(t, func(s *Site) { s.Now = func() time.Time { return time.Now().Add(90 * time.Minute) } })
 	want(t, found["sign-in"], scheduler.Fault, "cannot sign in")
 	want(t, found["clocks"], scheduler.Fault, "the server is behind by 1 hour")
-	want(t, judgeClocks([]offset{{"n1", 0}, {"n2", time.Minute}}), scheduler.Fault, "n2 is ahead by 1 minute")
+	want(t, checkClocks([]offset{{"n1", 0}, {"n2", time.Minute}}), scheduler.Fault, "n2 is ahead by 1 minute")
 }
 
 func TestAnUnknownPartitionIsAFaultAndLeavesTheNodesUnchecked(t *testing.T) {
@@ -72,12 +72,12 @@ func TestNodesAreJudgedByTheWorst(t *testing.T) {
 		t.Fatal(err)
 	}
 	good := answer{Node: "n1", Digest: digest, Tmux: true}
-	beside := func(other answer) visit { return visit{answers: []answer{good, other}} }
-	want(t, beside(answer{Node: "n2", Digest: "0"}).judgeBinary("/bin/sh"), scheduler.Warning, "another build on n2")
-	want(t, beside(answer{Node: "n2", Digest: digest}).judgeBinary("/bin/sh"), scheduler.OK, "one shell on n2")
-	want(t, visit{answers: []answer{good}, partial: errors.New("n2: no route")}.judgeBinary("/bin/sh"), scheduler.Warning, "n2: no route")
-	want(t, beside(answer{Node: "n2", Digest: digest, Yama: 1}).judgeKernel(), scheduler.Fault, "sysctl kernel.yama.ptrace_scope=0")
-	want(t, beside(answer{Node: "n2", Digest: digest, Yama: 3}).judgeKernel(), scheduler.Fault, "reboot")
+	beside := func(other answer) nodeAnswers { return nodeAnswers{answers: []answer{good, other}} }
+	want(t, beside(answer{Node: "n2", Digest: "0"}).checkBinary("/bin/sh"), scheduler.Warning, "another build on n2")
+	want(t, beside(answer{Node: "n2", Digest: digest}).checkBinary("/bin/sh"), scheduler.OK, "one shell on n2")
+	want(t, nodeAnswers{answers: []answer{good}, partial: errors.New("n2: no route")}.checkBinary("/bin/sh"), scheduler.Warning, "n2: no route")
+	want(t, beside(answer{Node: "n2", Digest: digest, Yama: 1}).checkKernel(), scheduler.Fault, "sysctl kernel.yama.ptrace_scope=0")
+	want(t, beside(answer{Node: "n2", Digest: digest, Yama: 3}).checkKernel(), scheduler.Fault, "reboot")
 }
 
 func TestABinaryOfTheServersOwnIsReplaceable(t *testing.T) {

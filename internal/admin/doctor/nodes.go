@@ -11,12 +11,12 @@ import (
 	"perch/scheduler"
 )
 
-// visitScript runs the probe, or says in the probe's own form that it cannot.
+// probeScript runs the probe, or says in the probe's own form that it cannot.
 // Its arguments are the probe's command.
-const visitScript = `"$@" 2>/dev/null || printf '{"node":"%s"}\n' "$(uname -n)"`
+const probeScript = `"$@" 2>/dev/null || printf '{"node":"%s"}\n' "$(uname -n)"`
 
-// visit is what the nodes said. If none said anything, failure is why.
-type visit struct {
+// nodeAnswers holds what the nodes answered. If none did, failure says why.
+type nodeAnswers struct {
 	answers []answer
 	ahead   []time.Duration
 	failure scheduler.Finding
@@ -24,11 +24,11 @@ type visit struct {
 	partial error
 }
 
-func (s Site) visitNodes(ctx context.Context) (v visit) {
+func (s Site) probeNodes(ctx context.Context) (v nodeAnswers) {
 	if s.Job == "" && s.Place.Nodes == 0 {
-		return visit{failure: unchecked("no node was visited", "give --nodes or --job")}
+		return nodeAnswers{failure: unchecked("no node was visited", "give --nodes or --job")}
 	}
-	b := scheduler.Broadcast{Argv: slices.Concat([]string{"/bin/sh", "-c", visitScript, "sh", s.Program}, ProbeArguments), Limit: s.Wait}
+	b := scheduler.Broadcast{Argv: slices.Concat([]string{"/bin/sh", "-c", probeScript, "sh", s.Program}, ProbeArguments), Limit: s.Wait}
 	b.Line = func(line []byte) {
 		var a answer
 		if json.Unmarshal(line, &a) == nil && a.Node != "" {
@@ -46,7 +46,7 @@ func (s Site) visitNodes(ctx context.Context) (v visit) {
 	return v
 }
 
-func (v visit) offsets() (offsets []offset) {
+func (v nodeAnswers) offsets() (offsets []offset) {
 	for i, a := range v.answers {
 		if a.ran() {
 			offsets = append(offsets, offset{a.Node, v.ahead[i]})
@@ -56,7 +56,7 @@ func (v visit) offsets() (offsets []offset) {
 }
 
 // where names the nodes whose answer fits, in order.
-func (v visit) where(fits func(answer) bool) (nodes []string) {
+func (v nodeAnswers) where(fits func(answer) bool) (nodes []string) {
 	for _, a := range v.answers {
 		if fits(a) {
 			nodes = append(nodes, a.Node)
@@ -66,7 +66,7 @@ func (v visit) where(fits func(answer) bool) (nodes []string) {
 	return nodes
 }
 
-func (v visit) judgeBinary(program string) scheduler.Finding {
+func (v nodeAnswers) checkBinary(program string) scheduler.Finding {
 	if len(v.answers) == 0 {
 		return v.failure
 	}
@@ -76,22 +76,22 @@ func (v visit) judgeBinary(program string) scheduler.Finding {
 	}
 	install := "install this perch at that path on every node, or run it from a file system that they share"
 	if absent := v.where(func(a answer) bool { return !a.ran() }); len(absent) > 0 {
-		return fault(program+" is missing, too old or does not run on "+few(absent), install)
+		return fault(program+" is missing, too old or does not run on "+firstFew(absent), install)
 	}
 	if other := v.where(func(a answer) bool { return a.Digest != ours }); len(other) > 0 {
-		return warning(program+" is another build on "+few(other), "unless they are of another architecture, "+install)
+		return warning(program+" is another build on "+firstFew(other), "unless they are of another architecture, "+install)
 	}
-	found := program + " is the same on " + few(v.where(answer.ran))
+	found := program + " is the same on " + firstFew(v.where(answer.ran))
 	if v.partial != nil {
 		return warning(found+", but: "+v.partial.Error(), "inspections would miss those nodes too")
 	}
 	if bare := v.where(func(a answer) bool { return !a.Tmux }); len(bare) > 0 {
-		found += "; without tmux, an interactive allocation has one shell on " + few(bare)
+		found += "; without tmux, an interactive allocation has one shell on " + firstFew(bare)
 	}
-	return sound("%s", found)
+	return passed("%s", found)
 }
 
-func (v visit) judgeKernel() scheduler.Finding {
+func (v nodeAnswers) checkKernel() scheduler.Finding {
 	if len(v.answers) == 0 {
 		return v.failure
 	}
@@ -105,11 +105,11 @@ func (v visit) judgeKernel() scheduler.Finding {
 		if slices.ContainsFunc(v.answers, func(a answer) bool { return a.Yama == yamaLocked }) {
 			remedy = "on the compute nodes, set kernel.yama.ptrace_scope=0 in /etc/sysctl.d and reboot, since 3 cannot be lowered"
 		}
-		return fault("Yama keeps users from attaching to their own ranks on "+few(barred), remedy)
+		return fault("Yama keeps users from attaching to their own ranks on "+firstFew(barred), remedy)
 	}
 	if i := slices.IndexFunc(v.answers, func(a answer) bool { return a.Refusal != "" }); i >= 0 {
-		return fault("a user cannot attach to their own process on "+few(v.where(func(a answer) bool { return a.Refusal != "" }))+": "+strings.TrimSpace(v.answers[i].Refusal),
+		return fault("a user cannot attach to their own process on "+firstFew(v.where(func(a answer) bool { return a.Refusal != "" }))+": "+strings.TrimSpace(v.answers[i].Refusal),
 			"allow ptrace: look at SELinux (setsebool -P deny_ptrace off), AppArmor, seccomp and, in a container, --cap-add SYS_PTRACE")
 	}
-	return sound("users can inspect their own jobs on %s", few(visited))
+	return passed("users can inspect their own jobs on %s", firstFew(visited))
 }

@@ -12,18 +12,18 @@ import (
 	"perch/scheduler"
 )
 
-// signInPatience is far more than a server that works needs.
-const signInPatience = 30 * time.Second
+// signInTimeout is far more than a working server needs.
+const signInTimeout = 30 * time.Second
 
-// dated notes the server's clock from each answer, a refusal included: a wrong
-// clock is one reason for it.
-type dated struct {
+// clockReader records the server's clock from each answer. That includes a refusal,
+// which a wrong clock can cause.
+type clockReader struct {
 	http.RoundTripper
 	now     func() time.Time
 	offsets []offset
 }
 
-func (d *dated) RoundTrip(request *http.Request) (*http.Response, error) {
+func (d *clockReader) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := d.RoundTripper.RoundTrip(request)
 	if err != nil {
 		return nil, err
@@ -36,9 +36,9 @@ func (d *dated) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // checkSignIn signs in to the server, and reads its clock.
 func (s Site) checkSignIn(ctx context.Context) (scheduler.Finding, []offset) {
-	ctx, cancel := context.WithTimeout(ctx, signInPatience)
+	ctx, cancel := context.WithTimeout(ctx, signInTimeout)
 	defer cancel()
-	clock := &dated{RoundTripper: s.Server.HTTP.Transport, now: s.Now}
+	clock := &clockReader{RoundTripper: s.Server.HTTP.Transport, now: s.Now}
 	server, transport := *s.Server, *s.Server.HTTP
 	server.HTTP, transport.Transport = &transport, clock
 	me, err := server.GetMe(ctx)
@@ -54,7 +54,7 @@ func (s Site) checkSignIn(ctx context.Context) (scheduler.Finding, []offset) {
 	}
 	switch {
 	case err == nil:
-		return sound("signed in to %s as %s, by %s", s.URL, me.User, me.SignedInBy), clock.offsets
+		return passed("signed in to %s as %s, by %s", s.URL, me.User, me.SignedInBy), clock.offsets
 	case silent && s.Settings != nil:
 		return warning("no answer from "+s.URL+": "+err.Error(), "start perch serve, and check its url, listen and tls settings"), nil
 	case silent:

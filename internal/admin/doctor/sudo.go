@@ -20,16 +20,16 @@ import (
 	"perch/scheduler"
 )
 
-// sudoPatience allows for a slow directory service.
-const sudoPatience = time.Minute
+// sudoTimeout allows for a slow directory service.
+const sudoTimeout = time.Minute
 
 // checkSudo tries the rule by which the server inspects jobs as their owners.
 // Commands is what this account finds of the scheduler, and the owner must too.
 func (s Site) checkSudo(ctx context.Context, commands scheduler.Finding) scheduler.Finding {
 	if s.Me == "root" {
-		return sound("root becomes a job's owner without sudo")
+		return passed("root becomes a job's owner without sudo")
 	}
-	ctx, cancel := context.WithTimeout(ctx, sudoPatience)
+	ctx, cancel := context.WithTimeout(ctx, sudoTimeout)
 	defer cancel()
 	user := s.ordinaryUser(ctx)
 	if user == "" {
@@ -62,7 +62,7 @@ func (s Site) checkSudo(ctx context.Context, commands scheduler.Finding) schedul
 	if missing, _ := setup.MissingEnvironment(steps); len(missing) > 0 { // a file that cannot be read lacks them all
 		return fault("through sudo, inspections lack the site's settings for job steps", "add to "+setup.EnvironmentFile+":\n"+strings.Join(missing, "\n"))
 	}
-	return sound("%s can inspect as %s, and not as root", s.Me, user)
+	return passed("%s can inspect as %s, and not as root", s.Me, user)
 }
 
 // AnswerSudo is what inspect.OwnerCommand does when it is given no request. It

@@ -99,7 +99,7 @@ func (b *builder) readColdFront(f File) (records []coldFrontRecord) {
 		r := coldFrontRecord{at: place{file: f.Name, line: line}}
 		if err := decoder.Decode(&r); err != nil {
 			r.at.column = fmt.Sprint("column ", begin-strings.LastIndex(text[:begin], "\n"))
-			b.fault(r.at, "the record that begins here is not ColdFront's: %v", wordJSON(err))
+			b.fault(r.at, "the record that begins here is not ColdFront's: %v", explainJSONError(err))
 			return nil
 		}
 		records = append(records, r)
@@ -110,7 +110,7 @@ func (b *builder) readColdFront(f File) (records []coldFrontRecord) {
 	return records
 }
 
-func wordJSON(err error) error {
+func explainJSONError(err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("%s is a JSON %s", cmp.Or(wrong.Field, "it"), wrong.Value)
 	}
@@ -139,11 +139,11 @@ func (b *builder) addColdFront(a coldFrontRecord, leads []field) {
 	id, key := strconv.Itoa(a.ID), cmp.Or(b.ProjectFrom, accountAttribute)
 	handle := a.attribute(key)
 	if handle.text == "" {
-		b.pass("allocations without the attribute "+key+" are left out", id)
+		b.skip("allocations without the attribute "+key+" are left out", id)
 		return
 	}
 	if a.Status != "Active" && a.Status != "Renewal Requested" {
-		b.pass(fmt.Sprintf("allocations whose status is %.40q are left out", a.Status), id)
+		b.skip(fmt.Sprintf("allocations whose status is %.40q are left out", a.Status), id)
 		return
 	}
 	d := b.project(handle)
@@ -160,6 +160,6 @@ func (b *builder) addColdFront(a coldFrontRecord, leads []field) {
 	if amount := a.attribute(b.GrantFrom); b.GrantFrom != "" && amount.text != "" {
 		d.grantNumber(id, amount, '.', 1)
 	} else if b.GrantFrom != "" && d != nil {
-		b.pass("nothing is granted for allocations without the attribute "+b.GrantFrom, id)
+		b.skip("nothing is granted for allocations without the attribute "+b.GrantFrom, id)
 	}
 }

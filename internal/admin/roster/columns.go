@@ -7,11 +7,11 @@ import (
 	"unicode"
 )
 
-// meaning is what a spreadsheet's column holds.
-type meaning int
+// columnKind is what a spreadsheet's column holds.
+type columnKind int
 
 const (
-	unknown meaning = iota
+	unknown columnKind = iota
 	handles
 	titles
 	accounts
@@ -24,8 +24,8 @@ const (
 	allocations
 )
 
-// synonyms lists each meaning's headers, as bare gives them.
-var synonyms = map[meaning]string{
+// synonyms lists the headers of each kind, as normalize gives them.
+var synonyms = map[columnKind]string{
 	handles:     "project handle projecthandle projectcode projectid code",
 	titles:      "title projecttitle projectname description projectdescription",
 	accounts:    "account slurmaccount slurmaccountname scheduleraccount accountname",
@@ -38,12 +38,12 @@ var synonyms = map[meaning]string{
 	allocations: "allocationid allocationname grantid awardid period year",
 }
 
-// standIns name the project, best first, where no column of handles does.
-var standIns = strings.Fields("account slurmaccount slurmaccountname scheduleraccount accountname group unixgroup id projectname")
+// fallbackHeaders can name the project if there is no column of handles, best first.
+var fallbackHeaders = strings.Fields("account slurmaccount slurmaccountname scheduleraccount accountname group unixgroup id projectname")
 
-// bare leaves of a header its letters, in lower case and singular, so that
+// normalize reduces a header to its letters, in lower case and singular, so that
 // "Project_ID", "Member(s)" and "Member 2" need no entries of their own.
-func bare(header string) string {
+func normalize(header string) string {
 	letters := strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) {
 			return unicode.ToLower(r)
@@ -56,8 +56,8 @@ func bare(header string) string {
 	return strings.TrimSuffix(letters, "s")
 }
 
-// meaningOf also reads headers such as "Grant (node-hours)".
-func meaningOf(header string) (m meaning, unit string) {
+// kindOf also reads headers such as "Grant (node-hours)".
+func kindOf(header string) (m columnKind, unit string) {
 	if unit := knownUnitOf(header); unit != "" {
 		return amounts, unit
 	}
@@ -65,7 +65,7 @@ func meaningOf(header string) (m meaning, unit string) {
 	if i := strings.IndexAny(header, "(["); i > 0 {
 		name = header[:i]
 	}
-	word := " " + bare(name) + " "
+	word := " " + normalize(name) + " "
 	for m, names := range synonyms {
 		if strings.Contains(" "+names+" ", word) {
 			return m, unit
@@ -77,19 +77,19 @@ func meaningOf(header string) (m meaning, unit string) {
 // header is a spreadsheet's row of column names.
 type header struct {
 	names   []string
-	columns map[meaning][]int
+	columns map[columnKind][]int
 	unit    string
 }
 
-// readHeader makes what it can of a row. It is a header if it has handles.
+// readHeader reads a row as column names. It is a header if it has handles.
 func readHeader(row []string, o Options) header {
 	for len(row) > 0 && strings.TrimSpace(row[len(row)-1]) == "" {
 		row = row[:len(row)-1]
 	}
-	h := header{columns: map[meaning][]int{}}
+	h := header{columns: map[columnKind][]int{}}
 	for i, name := range row {
 		name = strings.Join(strings.Fields(name), " ")
-		m, unit := meaningOf(name)
+		m, unit := kindOf(name)
 		switch {
 		case o.ProjectFrom != "" && strings.EqualFold(name, o.ProjectFrom):
 			if m == accounts {
@@ -107,7 +107,7 @@ func readHeader(row []string, o Options) header {
 		h.names, h.columns[m] = append(h.names, name), append(h.columns[m], i)
 	}
 	if len(h.columns[handles]) == 0 && o.ProjectFrom == "" {
-		h.findStandIn()
+		h.findFallback()
 	}
 	return h
 }
@@ -117,9 +117,9 @@ func isNumbered(name string) bool {
 	return strings.ContainsAny(name, "0123456789") && !strings.ContainsAny(name, " ([")
 }
 
-func (h header) findStandIn() {
-	for _, standIn := range standIns {
-		if i := slices.IndexFunc(h.names, func(name string) bool { return bare(name) == standIn && !isNumbered(name) }); i >= 0 {
+func (h header) findFallback() {
+	for _, fallback := range fallbackHeaders {
+		if i := slices.IndexFunc(h.names, func(name string) bool { return normalize(name) == fallback && !isNumbered(name) }); i >= 0 {
 			isIt := func(column int) bool { return column == i }
 			h.columns[handles] = []int{i}
 			h.columns[unknown], h.columns[titles] = slices.DeleteFunc(h.columns[unknown], isIt), slices.DeleteFunc(h.columns[titles], isIt)
@@ -146,23 +146,23 @@ func (h header) describe(column int) string {
 // check refuses a header that can be read in two ways.
 func (h header) check(b *builder, at place) {
 	for _, single := range []struct {
-		meaning
+		columnKind
 		what, remedy string
 	}{
 		{handles, "project", "choose with --project-from"}, {amounts, "grant", "choose with --grant-from"},
 		{accounts, "account", "rename one"}, {roles, "role", "rename one"}, {allocations, "allocation's name", "rename one"},
 	} {
-		if columns := h.columns[single.meaning]; len(columns) > 1 {
+		if columns := h.columns[single.columnKind]; len(columns) > 1 {
 			at.column = h.describe(columns[1])
 			b.fault(at, "both this and %s could be the %s: %s", h.describe(columns[0]), single.what, single.remedy)
 		}
 	}
 	if at.column = ""; b.GrantFrom != "" && len(h.columns[amounts]) == 0 {
-		b.fault(at, "there is no column %.80q to grant from, only %s", b.GrantFrom, some(h.names))
+		b.fault(at, "there is no column %.80q to grant from, only %s", b.GrantFrom, firstFew(h.names))
 	}
 	for _, column := range h.columns[unknown] {
 		if h.names[column] != "" {
-			b.pass("columns that are not read", h.names[column])
+			b.skip("columns that are not read", h.names[column])
 		}
 	}
 }

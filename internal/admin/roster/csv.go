@@ -88,7 +88,7 @@ func (s *sheet) findHeader(text string) *csv.Reader {
 		// One cell is a title. More may be a table of its own.
 		if err == nil && len(slices.DeleteFunc(texts, blank)) > 1 {
 			line, _ := rows.FieldPos(0)
-			s.pass("rows above the header are left out", fmt.Sprint("line ", line))
+			s.skip("rows above the header are left out", fmt.Sprint("line ", line))
 		}
 	}
 	_, _ = rows.Read() // the header
@@ -129,8 +129,8 @@ type row struct {
 	texts  []string
 }
 
-// cells returns those of one meaning that are not empty.
-func (r row) cells(m meaning) []field {
+// cells returns those of one kind that are not empty.
+func (r row) cells(m columnKind) []field {
 	var cells []field
 	for _, column := range r.columns[m] {
 		if column < len(r.texts) && !blank(r.texts[column]) {
@@ -141,7 +141,7 @@ func (r row) cells(m meaning) []field {
 }
 
 // cell returns the first of cells, or an empty field.
-func (r row) cell(m meaning) field { return append(r.cells(m), field{})[0] }
+func (r row) cell(m columnKind) field { return append(r.cells(m), field{})[0] }
 
 // placeOf gives the cell's own line, since one before it may span several.
 func (r row) placeOf(column int) place {
@@ -180,7 +180,7 @@ func (s *sheet) readRow(r row) {
 	if users := r.cells(members); len(users) > 0 {
 		s.addUsers(d, users, s.isLeadRole(r.cell(roles)))
 	}
-	if allocation := r.cell(allocations); r.cell(amounts).text != "" && s.legible(allocation) {
+	if allocation := r.cell(allocations); r.cell(amounts).text != "" && s.checkUTF8(allocation) {
 		g := waitingGrant{project: d, allocation: plainID(allocation.text), lone: r.loneWord(), whole: strings.Join(r.texts, "\n")}
 		g.amount, g.unit = r.amountAndUnit()
 		for _, cell := range slices.Concat(r.cells(leads), r.cells(members), r.cells(roles)) {
@@ -192,8 +192,8 @@ func (s *sheet) readRow(r row) {
 
 func (r row) isActive() bool {
 	for _, status := range r.cells(statuses) {
-		if !r.counts(status) {
-			r.pass(fmt.Sprintf("rows whose status is %.40q are left out", status.text), r.cell(handles).text)
+		if !r.importsStatus(status) {
+			r.skip(fmt.Sprintf("rows whose status is %.40q are left out", status.text), r.cell(handles).text)
 			return false
 		}
 	}
@@ -202,17 +202,17 @@ func (r row) isActive() bool {
 
 var (
 	// The statuses and roles are ColdFront's, and what people type.
-	activeStatuses   = strings.Fields("active renewalrequested approved enabled open current true " + bare("yes"))
+	activeStatuses   = strings.Fields("active renewalrequested approved enabled open current true " + normalize("yes"))
 	inactiveStatuses = strings.Fields("false no new archived denied expired revoked removed error inactive disabled closed suspended pending " +
 		"pendingadd pendingremove pendingeula declinedeula paid unpaid paymentpending paymentrequested paymentdeclined")
 )
 
-// counts reports whether what has this status is imported.
-func (b *builder) counts(status field) bool {
-	if slices.Contains(activeStatuses, bare(status.text)) {
+// importsStatus reports whether a row with this status is imported.
+func (b *builder) importsStatus(status field) bool {
+	if slices.Contains(activeStatuses, normalize(status.text)) {
 		return true
 	}
-	if !slices.Contains(inactiveStatuses, bare(status.text)) {
+	if !slices.Contains(inactiveStatuses, normalize(status.text)) {
 		b.fault(status.at, "the status %.40q is not known: write active or inactive", status.text)
 	}
 	return false
@@ -222,7 +222,7 @@ func (b *builder) isLeadRole(role field) bool {
 	if role.text == "" {
 		return false
 	}
-	m, _ := meaningOf(role.text)
+	m, _ := kindOf(role.text)
 	if m != leads && m != members {
 		b.fault(role.at, "the role %.40q is not known: write member or lead", role.text)
 	}
@@ -257,8 +257,7 @@ func (s *sheet) addUsers(d *draft, cells []field, asLeads bool) {
 	}
 }
 
-// plainID undoes what a spreadsheet does to a name that is a number, lest 007
-// and 7.0 be granted as two allocations.
+// plainID undoes what a spreadsheet does to a name that is a number, so that 007 and 7.0 are not granted as two allocations.
 func plainID(name string) string { return wholeNumber.ReplaceAllString(name, "$1") }
 
 func (s *sheet) grantAll() {
@@ -289,7 +288,7 @@ func (s *sheet) checkRepeats() {
 		case !repeated || g.project == nil:
 			seen[k] = g
 		case first.whole == g.whole:
-			s.pass("a row that is repeated counts once; "+remedy+" for", g.project.handle)
+			s.skip("a row that is repeated counts once; "+remedy+" for", g.project.handle)
 		case first.amount.text == g.amount.text: // setGrant refuses another amount
 			s.fault(g.amount.at, "%s has this amount on line %d too, in a row that differs otherwise: %s; if not, give it once", g.project.handle, first.amount.at.line, remedy)
 		}

@@ -35,7 +35,7 @@ func (r row) isData() bool {
 	case !r.isTotal(cmp.Or(r.cell(handles).text, strings.TrimSpace(r.texts[first]))):
 		return !r.isHeader()
 	}
-	r.pass(why, fmt.Sprint("line ", r.placeOf(0).line))
+	r.skip(why, fmt.Sprint("line ", r.placeOf(0).line))
 	return false
 }
 

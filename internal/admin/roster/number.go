@@ -16,7 +16,7 @@ import (
 const maxDigits = 60
 
 var (
-	// Spaces of any width and apostrophes only ever part thousands. ' stands for them all.
+	// Spaces of any width and apostrophes only ever separate thousands. ' stands for them all.
 	groupMarks = strings.NewReplacer(" ", "'", "\u00a0", "'", "\u202f", "'", "\u2009", "'", "\u2019", "'")
 	// The groups of 2 are India's.
 	withPoint  = regexp.MustCompile(`^(\d+|[1-9]\d{0,2}([,']\d\d\d?)*[,']\d{3})?(\.\d+)?$`)
@@ -37,7 +37,7 @@ func readNumber(text string, mark rune) (n decimal.Decimal, ok bool) {
 	return n, err == nil
 }
 
-// decimalMark returns the mark that the first telling number has, or zero if
+// decimalMark returns the mark that the first unambiguous number has, or zero if
 // every one can be read both ways.
 func decimalMark(numbers []field) rune {
 	for _, f := range numbers {
@@ -77,7 +77,7 @@ func number(text string, mark rune) (decimal.Decimal, error) {
 	return n, fmt.Errorf("%.60q is not an amount: write a number alone, like 1500 or 12.5", text)
 }
 
-// inSiteUnits divides so many of a source's unit, which has parts parts, by DivideBy.
+// inSiteUnits converts an amount by DivideBy. The amount is counted in 1/parts of the source's unit.
 func (b *builder) inSiteUnits(n decimal.Decimal, parts int64) (accounting.Amount, error) {
 	divisor := decimal.NewFromInt(int64(cmp.Or(b.DivideBy, accounting.Unit))).Mul(decimal.NewFromInt(parts))
 	unit := decimal.NewFromInt(int64(accounting.Unit))
@@ -90,7 +90,7 @@ func (b *builder) inSiteUnits(n decimal.Decimal, parts int64) (accounting.Amount
 
 // grantNumber is setGrant for an amount as it is written.
 func (d *draft) grantNumber(allocation string, f field, mark rune, parts int64) {
-	if d == nil || !d.legible(f) {
+	if d == nil || !d.checkUTF8(f) {
 		return
 	}
 	n, err := number(f.text, mark)

@@ -1,6 +1,6 @@
 // Package roster reads other systems' lists of projects, members and
 // allocations: Slurm's, ColdFront's, Unix groups and spreadsheets. It does no
-// I/O, and what an import then changes is the broker's business.
+// I/O, and the broker decides what an import then changes.
 package roster
 
 import (
@@ -59,7 +59,7 @@ type Roster struct {
 	// HasMembers and HasLeads say whether the source lists those at all, and so
 	// whether it means anything that someone is missing.
 	HasMembers, HasLeads bool
-	// Notes say what was passed over.
+	// Notes say what was skipped.
 	Notes []string
 }
 
@@ -94,8 +94,8 @@ type builder struct {
 	projects map[string]*draft
 	faults   []string
 	unlisted int // faults past maxFaults
-	// passed has, for each reason to pass something over, what was.
-	passed map[string][]string
+	// skipped lists what was left out, by reason.
+	skipped map[string][]string
 }
 
 // draft is one project so far. Its methods do nothing on nil, which stands for
@@ -114,7 +114,7 @@ type grant struct {
 }
 
 func newBuilder(o Options) *builder {
-	return &builder{Options: o, projects: map[string]*draft{}, passed: map[string][]string{}}
+	return &builder{Options: o, projects: map[string]*draft{}, skipped: map[string][]string{}}
 }
 
 func (b *builder) fault(at place, format string, args ...any) {
@@ -125,8 +125,8 @@ func (b *builder) fault(at place, format string, args ...any) {
 	b.faults = append(b.faults, at.String()+": "+strings.ReplaceAll(fmt.Sprintf(format, args...), "\n  ", ": "))
 }
 
-// pass notes that something was left out, or is doubtful.
-func (b *builder) pass(why, what string) { b.passed[why] = append(b.passed[why], what) }
+// skip notes that something was left out, or is doubtful.
+func (b *builder) skip(why, what string) { b.skipped[why] = append(b.skipped[why], what) }
 
 // text decodes a file, and ends each of its lines with \n.
 func (b *builder) text(f File) string {
@@ -141,9 +141,9 @@ func (b *builder) text(f File) string {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
 }
 
-// legible refuses free text that is not UTF-8. What is not read, such as a
+// checkUTF8 refuses free text that is not UTF-8. What is not read, such as a
 // person's name in passwd, may be in any encoding.
-func (b *builder) legible(f field) bool {
+func (b *builder) checkUTF8(f field) bool {
 	damaged := strings.ContainsRune(f.text, utf8.RuneError)
 	if damaged {
 		b.fault(f.at, `%.80q is not UTF-8 text: save it as UTF-8, which a spreadsheet calls "CSV UTF-8"`, f.text)
@@ -185,7 +185,7 @@ func (b *builder) project(handle field) *draft {
 }
 
 func (d *draft) setTitle(f field) {
-	if d != nil && d.legible(f) && d.allowed(f, projects.Spec{Handle: d.handle, Title: f.text}) {
+	if d != nil && d.checkUTF8(f) && d.allowed(f, projects.Spec{Handle: d.handle, Title: f.text}) {
 		d.setOnce("title", &d.title, f)
 	}
 }
@@ -252,8 +252,8 @@ func (b *builder) finish() (Roster, error) {
 			b.roster.Projects = append(b.roster.Projects, d.done())
 		}
 	}
-	for _, why := range slices.Sorted(maps.Keys(b.passed)) {
-		b.roster.Notes = append(b.roster.Notes, why+": "+some(b.passed[why]))
+	for _, why := range slices.Sorted(maps.Keys(b.skipped)) {
+		b.roster.Notes = append(b.roster.Notes, why+": "+firstFew(b.skipped[why]))
 	}
 	if len(b.roster.Projects) == 0 {
 		lines := append([]string{"there is no project to import: check the source, and any --only or --except"}, b.roster.Notes...)
@@ -277,8 +277,8 @@ func (d *draft) done() projects.ImportedProject {
 	return p
 }
 
-// some lists a few of the names, each once.
-func some(names []string) string {
+// firstFew lists a few of the names, each once.
+func firstFew(names []string) string {
 	const most = 10
 	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)

@@ -85,7 +85,7 @@ func (s *slurmSite) readLimits(a *slurmAccount, user string, list field) {
 		case minutes == "-1": // it clears the limit
 		case user != "":
 			if tres == strings.ToLower(s.GrantFrom) && s.chosen(a.name.text) {
-				s.pass("the limits of single users are not granted, in", a.name.text)
+				s.skip("the limits of single users are not granted, in", a.name.text)
 			}
 		case seen && before.text != minutes && tres == strings.ToLower(s.GrantFrom):
 			s.fault(list.at, "%s is limited to %.40s=%.40s here, and to %.40s on line %d: keep one", a.name.text, tres, minutes, before.text, before.at.line)
@@ -99,9 +99,9 @@ func (s *slurmSite) check(file string) {
 	names := slices.Collect(maps.Keys(s.clusters))
 	switch {
 	case s.Cluster == "" && len(names) > 1:
-		s.fault(place{file: file}, "it has the clusters %s: choose one with --cluster", some(names))
+		s.fault(place{file: file}, "it has the clusters %s: choose one with --cluster", firstFew(names))
 	case s.Cluster != "" && len(names) > 0 && !s.clusters[strings.ToLower(s.Cluster)]:
-		s.fault(place{file: file}, "it has no cluster %.80q, only %s", s.Cluster, some(names))
+		s.fault(place{file: file}, "it has no cluster %.80q, only %s", s.Cluster, firstFew(names))
 	case s.GrantFrom != "" && !s.hasLimits && len(s.faults) == 0:
 		s.fault(place{file: file}, "it has no column GrpTRESMins to grant from: %s", howToList)
 	}
@@ -116,12 +116,12 @@ func (s *slurmSite) add(a *slurmAccount) {
 		return
 	}
 	if a.isParent && len(a.users) == 0 {
-		s.pass("accounts that only hold other accounts are left out", name)
+		s.skip("accounts that only hold other accounts are left out", name)
 		return
 	}
 	d := s.project(a.name)
 	if slices.ContainsFunc(a.users, func(user field) bool { return !a.anywhere[user.text] }) {
-		s.pass("Slurm 22.05 refuses an account's reservation to a user who has it only in some partitions, so the import does not bind", name)
+		s.skip("Slurm 22.05 refuses an account's reservation to a user who has it only in some partitions, so the import does not bind", name)
 	} else {
 		d.setAccount(a.name)
 	}
@@ -148,14 +148,14 @@ func (s *slurmSite) grantLimit(d *draft, a *slurmAccount) {
 	switch {
 	case s.GrantFrom == "":
 		for tres := range a.limits {
-			s.pass("limits were not granted; --grant-from TRES would grant those on", tres)
+			s.skip("limits were not granted; --grant-from TRES would grant those on", tres)
 		}
 	case !limited:
-		s.pass("nothing is granted where the account has no GrpTRESMins of its own on "+s.GrantFrom, a.name.text)
+		s.skip("nothing is granted where the account has no GrpTRESMins of its own on "+s.GrantFrom, a.name.text)
 	case a.isParent:
-		s.pass("a limit that is shared with sub-accounts is not granted; use perch grant for", a.name.text)
+		s.skip("a limit that is shared with sub-accounts is not granted; use perch grant for", a.name.text)
 	case !s.hasParents && len(a.users) == 0:
-		s.pass("without a column ParentName, an account that has no users may only hold others, so it is granted nothing", a.name.text)
+		s.skip("without a column ParentName, an account that has no users may only hold others, so it is granted nothing", a.name.text)
 	case !s.hasParents:
 		s.fault(limit.at, "sub-accounts may share the limit of %s, and without a column ParentName, or the option tree, they cannot be seen: %s", a.name.text, howToList)
 	default:

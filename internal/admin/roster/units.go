@@ -7,7 +7,7 @@ import (
 )
 
 // An amount's unit can stand in its cell, in another cell of its row, in its
-// column's header, or in a title. Whatever names one is believed: the broker
+// column's header, or in a title. Any of these is accepted, since the broker
 // refuses any but the site's.
 
 const (
@@ -32,7 +32,7 @@ var (
 	usualSpelling = map[string]string{"hr": "hour", "h": "hour", "min": "minute", "sec": "second", "accelerator": "gpu"}
 )
 
-// findUnit spells the unit that a pattern finds in one way, or is empty.
+// findUnit returns the standard spelling of the unit that a pattern finds, or "".
 func findUnit(pattern *regexp.Regexp, text string) string {
 	m := pattern.FindStringSubmatch(strings.ToLower(strings.ReplaceAll(text, "_", " ")))
 	switch {
@@ -88,7 +88,7 @@ func (s *sheet) readTitle(text string) {
 	s.titleUnit = cmp.Or(s.titleUnit, mentionedUnit(withinText, text))
 }
 
-// amountAndUnit parts the row's number from its unit, which is empty if nothing names one.
+// amountAndUnit separates the row's number from its unit, which is empty if nothing names one.
 func (r row) amountAndUnit() (amount, unit field) {
 	amount = r.cell(amounts)
 	named := r.cells(units)
@@ -116,7 +116,7 @@ func sameUnit(a, b string) bool {
 	return strings.TrimSuffix(strings.ToLower(a), "s") == strings.TrimSuffix(strings.ToLower(b), "s")
 }
 
-// settleUnit refuses amounts in several units, since one divisor is for them all.
+// settleUnit refuses amounts in several units, since one divisor applies to them all.
 func (s *sheet) settleUnit() {
 	if len(s.waiting) == 0 {
 		return

@@ -27,9 +27,9 @@ import (
 // preferredPartition is what most centres call the one for debugging.
 const preferredPartition = "debug"
 
-// Wishes are what the admin has decided. Survey fills in what they leave empty,
-// except for File and Admins.
-type Wishes struct {
+// Options are what the admin has decided. Survey fills in those that are empty,
+// except File and Admins.
+type Options struct {
 	File      string   `json:"file"`
 	Scheduler string   `json:"scheduler"`
 	Partition string   `json:"partition"`
@@ -39,7 +39,7 @@ type Wishes struct {
 
 // Site is a first configuration.
 type Site struct {
-	Wishes
+	Options
 	// Partitions are all that have nodes.
 	Partitions  []string `json:"partitions,omitzero"`
 	TimeZone    string   `json:"time_zone"`
@@ -57,8 +57,8 @@ type Site struct {
 }
 
 // Survey asks the host and its scheduler. It changes nothing.
-func Survey(ctx context.Context, wishes Wishes) (*Site, error) {
-	s := &Site{Wishes: wishes, TimeZone: hostZone(), MungeSocket: os.Getenv("PERCH_MUNGE_SOCKET")}
+func Survey(ctx context.Context, options Options) (*Site, error) {
+	s := &Site{Options: options, TimeZone: hostZone(), MungeSocket: os.Getenv("PERCH_MUNGE_SOCKET")}
 	var err error
 	if s.File, err = filepath.Abs(s.File); err != nil {
 		return nil, err
@@ -75,16 +75,16 @@ func Survey(ctx context.Context, wishes Wishes) (*Site, error) {
 	if s.Scheduler, err = schedulers.Detect(s.Scheduler, ""); err != nil {
 		return nil, err
 	}
-	if s.installed() && s.Scheduler == schedulers.Local && wishes.Scheduler == "" {
+	if s.installed() && s.Scheduler == schedulers.Local && options.Scheduler == "" {
 		return nil, fmt.Errorf("neither Slurm's scontrol nor PBS's pbs_rstat is on PATH, which is %s\n"+
 			"  under sudo, put their folder first in secure_path: sudo visudo -f %s\n"+
 			"  to try Perch on this host's cores: sudo perch init --scheduler local", os.Getenv("PATH"), SudoFile)
 	}
-	if sign := (schedulers.Config{}).Configured(); sign != "" && schedulers.FallsBack(wishes.Scheduler) {
+	if sign := (schedulers.Config{}).Configured(); sign != "" && schedulers.FallsBack(options.Scheduler) {
 		return nil, fmt.Errorf("this host is set up for Slurm or PBS (%s), but their commands are not on PATH\n"+
 			"  put them there, as with module load; to try Perch on this host's cores: perch init --scheduler local", sign)
 	}
-	// Opening the local one would make its state, under the wrong account.
+	// Opening the local scheduler would create its state, under the wrong account.
 	if s.Scheduler != schedulers.Local {
 		if err := s.askScheduler(ctx); err != nil {
 			return nil, err
@@ -123,7 +123,7 @@ func (s *Site) askScheduler(ctx context.Context) error {
 	return err
 }
 
-// choosePartition takes the wished one, or else debug, the default or the only one.
+// choosePartition takes the one that was asked for, or else debug, the default or the only one.
 func (s *Site) choosePartition(nodes []scheduler.Node) error {
 	exists := map[string]bool{}
 	for _, node := range nodes {

@@ -17,7 +17,7 @@ func TestThePartitionIsTheWishedOneOrDebugOrTheDefault(t *testing.T) {
 		{has: "gpu,batch", refusal: "one of: batch, gpu"},
 		{has: "batch,,gpu", wish: "debug", refusal: `no partition "debug"`},
 	} {
-		site := Site{Wishes: Wishes{Partition: c.wish}}
+		site := Site{Options: Options{Partition: c.wish}}
 		err := site.choosePartition([]scheduler.Node{{Partitions: strings.Split(c.has, ",")}})
 		if c.refusal == "" && (err != nil || site.Partition != c.want) || c.refusal != "" && (err == nil || !strings.Contains(err.Error(), c.refusal)) {
 			t.Errorf("%+v: chose %q, %v", c, site.Partition, err)

@@ -46,7 +46,7 @@ func explainAccess(err error) error {
 	return err
 }
 
-// ownSocket is the socket of a trial. It needs one only if munge signs nobody in.
+// ownSocket is the socket of a trial server, which needs one only if munge does not work.
 func (s *Site) ownSocket() string {
 	if s.installed() || s.Munge {
 		return ""

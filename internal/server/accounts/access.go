@@ -16,11 +16,11 @@ type Access struct {
 	User string `json:"user" gorm:"column:username"`
 	// Kind is admin, token, calendar, slack, oidc, member, lead, guest or shared_report.
 	Kind string `json:"kind"`
-	// What tells it from others of its kind, and is never a secret.
+	// What distinguishes it from others of its kind, and is never a secret.
 	What string `json:"what"`
 }
 
-// String words it for a list of one user's access.
+// String describes it for a list of one user's access.
 func (a Access) String() string {
 	return map[string]string{
 		"admin": "admin", "token": "token ", "calendar": "calendar feed", "slack": "Slack account ", "oidc": "OIDC identity ",

@@ -28,12 +28,12 @@ const (
 	noUID = -1
 )
 
-// record is what Perch has noted of the holder of a name.
+// record is what Perch last saw of the account with a name.
 type record struct {
 	Username string `gorm:"primaryKey"`
 	UID      int64
 	HasShell bool
-	// ClosedFor is in seconds, and leaves out the time in which no server looked.
+	// ClosedFor is in seconds, and leaves out the time in which no server was checking.
 	ClosedFor int64
 	CheckedAt time.Time `gorm:"serializer:epoch"`
 }
@@ -62,7 +62,7 @@ func (a record) changedHands(e account.Account) string {
 	return ""
 }
 
-// after returns the note as it is to be once the directory has shown e.
+// after returns the record updated with e, which the directory has just returned.
 func (a record) after(e account.Account, now time.Time) record {
 	switch {
 	case a.closed(e) != "":

@@ -23,7 +23,7 @@ type Restore struct {
 	By     access.Actor
 }
 
-// CatchUp prepares the backup that r is on. It returns the access that the restore
+// CatchUp prepares r's database, which is a backup, for its restore. It returns the access that the restore
 // brings back or, without a later state, all that it may bring back.
 func (r *Registry) CatchUp(ctx context.Context, how Restore) (revived []Access, err error) {
 	current := map[Access]bool{}
@@ -43,7 +43,7 @@ func (r *Registry) CatchUp(ctx context.Context, how Restore) (revived []Access, 
 		}
 	}
 	err = r.DB.Write(ctx, func(tx *gorm.DB) error {
-		// A code may have been used since, and a link by address is found again.
+		// Drop Slack codes, which may have been used since, and links by address, which will be found again.
 		if err := tx.Exec("DELETE FROM link_codes; DELETE FROM slack_links WHERE NOT by_hand").Error; err != nil {
 			return err
 		}

@@ -24,7 +24,7 @@ type User struct {
 	Access  []Access `json:"access"`
 }
 
-// Users describes the named users or, if none is named, all whom Perch has met.
+// Users describes the named users or, if none is named, all that Perch has a record of.
 func (r *Registry) Users(ctx context.Context, names ...string) ([]User, error) {
 	db := r.DB.Read(ctx)
 	var rows []record
@@ -61,8 +61,8 @@ func (r *Registry) Users(ctx context.Context, names ...string) ([]User, error) {
 	return users, nil
 }
 
-// Reset takes the account that a name has now, if any, for its holder. Unless it
-// is the samePerson, every credential of that name is revoked.
+// Reset accepts the account that has the name now, if any. Unless samePerson is
+// set, every credential of that name is revoked.
 func (r *Registry) Reset(ctx context.Context, by access.Actor, name string, samePerson bool) error {
 	found, err := account.ByNames(ctx, []string{name})
 	if err != nil {

@@ -37,7 +37,7 @@ type Book struct {
 	DB  *database.DB
 	URL *url.URL // where users reach the server
 	Now func() time.Time
-	// Accounts says whose Unix accounts are open. Nil takes every name for one.
+	// Accounts says whose Unix accounts are open. Nil accepts every name.
 	Accounts *accounts.Registry
 }
 
@@ -71,7 +71,7 @@ func (b Book) link(ctx context.Context, condition, value string) (link slackLink
 	return link, nil
 }
 
-// Found notes a link that follows from an e-mail address. It reports false, and
+// Found records a link that was found by e-mail address. It reports false, and
 // changes nothing, if either account has been linked by hand.
 func (b Book) Found(ctx context.Context, user, slackID string) (linked bool, err error) {
 	if err := b.Accounts.Check(ctx, user); err != nil {
@@ -100,9 +100,9 @@ func (b Book) replace(tx *gorm.DB, link slackLink) error {
 	return tx.Create(&link).Error
 }
 
-// NewCode returns a code for Redeem, and voids the user's earlier one. A code
-// goes from Unix to Slack, so whoever talks another into typing one gives
-// their own rights away and gains none.
+// NewCode returns a code for Redeem, and voids the user's earlier one. The code is made in
+// Unix and typed in Slack, so someone who tricks another person into typing one
+// only gives their own rights away.
 func (b Book) NewCode(ctx context.Context, user string) (code string, expires time.Time, err error) {
 	code, expires = rand.Text(), b.Now().Add(codeLife).UTC().Truncate(time.Second)
 	err = b.DB.Write(ctx, func(tx *gorm.DB) error {

@@ -1,5 +1,5 @@
 // Package listen serves an HTTP handler on a TCP address, with or without TLS,
-// and on a Unix socket, and winds both up without cutting a request off.
+// and on a Unix socket, and shuts both down without interrupting a request.
 package listen
 
 import (
@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// A client that dawdles holds a connection no longer than these.
+	// A slow client holds a connection no longer than these.
 	headerLimit  = 10 * time.Second
 	requestLimit = time.Minute
 	idleLimit    = 2 * time.Minute

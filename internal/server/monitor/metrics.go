@@ -28,7 +28,7 @@ func newMeters() meters {
 	count := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
-	// These seconds reach from a read of one row to a scheduler that times out.
+	// In seconds, from a read of one row to a scheduler that times out.
 	buckets := []float64{.001, .005, .025, .1, .25, 1, 2.5, 10, 30}
 	time := func(name, help string, labels ...string) *prometheus.HistogramVec {
 		return promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
@@ -50,18 +50,18 @@ func (m *Monitor) serveMetrics(c echo.Context) error {
 	}
 	now := prometheus.NewRegistry()
 	s := snapshot{promauto.With(now)}
-	s.pulse(m.broker.Reconciler.Health())
-	// An outage is when the rest is wanted most, so it leaves out only the census.
-	census, err := ask(m, "census", scrapePatience, m.broker.Stats)
+	s.health(m.broker.Reconciler.Health())
+	// If the database is down, only its own figures are left out: the rest matter most then.
+	stats, err := sharedQuery(m, "stats", scrapeTimeout, m.broker.Stats)
 	s.gauge("perch_database_up", "Whether the database answered this scrape.", oneIf(err == nil))
 	if err == nil {
-		s.census(census)
+		s.stats(stats)
 	}
 	promhttp.HandlerFor(prometheus.Gatherers{m.registry, now}, promhttp.HandlerOpts{}).ServeHTTP(c.Response(), c.Request())
 	return nil
 }
 
-// snapshot takes what is read afresh for each scrape.
+// snapshot holds the gauges that are read afresh for each scrape.
 type snapshot struct{ promauto.Factory }
 
 func (s snapshot) gauge(name, help string, value float64) {
@@ -75,16 +75,16 @@ func gaugeBy[K ~string, V any](s snapshot, name, help, label string, items map[K
 	}
 }
 
-func (s snapshot) pulse(pulse reconciler.Health) {
-	s.gauge("perch_leader", "Whether this process runs the reconciler.", oneIf(pulse.Leading))
+func (s snapshot) health(health reconciler.Health) {
+	s.gauge("perch_leader", "Whether this process runs the reconciler.", oneIf(health.Leading))
 	s.gauge("perch_reconciler_last_success_timestamp_seconds", "When this process last finished a pass; 0 if never.",
-		float64(max(0, pulse.LastSuccess.Unix())))
+		float64(max(0, health.LastSuccess.Unix())))
 	ticks := s.NewCounterVec(prometheus.CounterOpts{Name: "perch_reconciler_ticks_total", Help: "Passes of the reconciler in this process."}, []string{"result"})
-	ticks.WithLabelValues("ok").Add(float64(pulse.Successes))
-	ticks.WithLabelValues("failed").Add(float64(pulse.Failures))
+	ticks.WithLabelValues("ok").Add(float64(health.Successes))
+	ticks.WithLabelValues("failed").Add(float64(health.Failures))
 }
 
-func (s snapshot) census(c broker.Stats) {
+func (s snapshot) stats(c broker.Stats) {
 	count := func(n int64) float64 { return float64(n) }
 	gaugeBy(s, "perch_reservations", "Reservations and requests on record.", "state", c.Reservations, count)
 	gaugeBy(s, "perch_reserved_nodes", "Nodes of the reservations that are not over.", "state", c.Nodes, count)

@@ -1,5 +1,4 @@
-// Package monitor tells a site's monitoring and its load balancer how a server
-// fares: GET /metrics and GET /readyz. Neither names a user, a project or a job.
+// Package monitor tells a site's monitoring and its load balancer how a server is doing: GET /metrics and GET /readyz. Neither names a user, a project or a job.
 package monitor
 
 import (
@@ -20,11 +19,11 @@ import (
 	"perch/internal/server/secret"
 )
 
-// The database has so long to answer: well within the time that a load balancer
+// How long the database may take to answer: well within the time that a load balancer
 // gives a probe, and Prometheus a scrape.
 const (
-	probePatience  = 2 * time.Second
-	scrapePatience = 6 * time.Second
+	probeTimeout  = 2 * time.Second
+	scrapeTimeout = 6 * time.Second
 )
 
 // Config is the "metrics" section of the configuration.
@@ -42,8 +41,8 @@ type Monitor struct {
 	broker *broker.Broker
 
 	stopping atomic.Bool
-	// asking lets callers, who need not sign in, share one query at a time.
-	asking singleflight.Group
+	// queries lets concurrent callers share one query, since they need not sign in.
+	queries singleflight.Group
 
 	meters
 }

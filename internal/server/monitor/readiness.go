@@ -17,22 +17,22 @@ type readiness struct {
 	Reconciler string `json:"reconciler"`
 }
 
-// Stopping has /readyz turn a load balancer away from now on.
+// Stopping makes /readyz fail from now on, so that a load balancer sends no more requests.
 func (m *Monitor) Stopping() { m.stopping.Store(true) }
 
 // serveReadiness stays ready while the scheduler is down. Every replica would
 // fail alike, and users could then not even release, which stops their charge.
 func (m *Monitor) serveReadiness(c echo.Context) error {
-	pulse := m.broker.Reconciler.Health()
-	answer, status := readiness{Status: "ready", Leader: pulse.Leading, Reconciler: "standby"}, http.StatusOK
-	if pulse.Leading && pulse.Failing {
+	health := m.broker.Reconciler.Health()
+	answer, status := readiness{Status: "ready", Leader: health.Leading, Reconciler: "standby"}, http.StatusOK
+	if health.Leading && health.Failing {
 		answer.Reconciler = "failing"
-	} else if pulse.Leading {
+	} else if health.Leading {
 		answer.Reconciler = "ok"
 	}
 	if m.stopping.Load() {
 		answer.Status, status = "stopping", http.StatusServiceUnavailable
-	} else if _, err := ask(m, "ping", probePatience, m.ping); err != nil {
+	} else if _, err := sharedQuery(m, "ping", probeTimeout, m.ping); err != nil {
 		answer.Status, status = "no_database", http.StatusServiceUnavailable
 	}
 	c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
@@ -44,10 +44,10 @@ func (m *Monitor) ping(ctx context.Context) (count int64, err error) {
 	return count, err
 }
 
-// ask runs a query, or joins the one of that name that is running.
-func ask[T any](m *Monitor, name string, patience time.Duration, query func(context.Context) (T, error)) (T, error) {
-	answer, err, _ := m.asking.Do(name, func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+// sharedQuery runs a query, or joins the one of that name that is running.
+func sharedQuery[T any](m *Monitor, name string, timeout time.Duration, query func(context.Context) (T, error)) (T, error) {
+	answer, err, _ := m.queries.Do(name, func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
 		answer, err := query(ctx)
 		if err != nil {

@@ -23,7 +23,7 @@ func (t timed) call(name string) func(*error) {
 		t.monitor.schedulerTimes.WithLabelValues(name).Observe(time.Since(began).Seconds())
 		_, refused := errors.AsType[*scheduler.Refusal](*err)
 		failed := *err != nil && !refused && !errors.Is(*err, context.Canceled)
-		// Adding 0 too lets an alert see the first error as a rise.
+		// Adding 0 creates the series, so that an alert sees the first error as an increase.
 		t.monitor.schedulerErrors.WithLabelValues(name, "refused").Add(oneIf(refused))
 		t.monitor.schedulerErrors.WithLabelValues(name, "failed").Add(oneIf(failed))
 	}

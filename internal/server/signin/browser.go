@@ -73,7 +73,7 @@ func (g *Gate) PeekAtLink(ctx context.Context, code string) (Identity, error) {
 
 // UseLink says whom a code signs in, once.
 func (g *Gate) UseLink(ctx context.Context, code string) (who Identity, err error) {
-	if _, err := g.PeekAtLink(ctx, code); err != nil { // so that strangers never hold up the writer
+	if _, err := g.PeekAtLink(ctx, code); err != nil { // so that an unknown code never takes the write lock
 		return who, err
 	}
 	err = g.db.Write(ctx, func(tx *gorm.DB) error {

@@ -20,8 +20,8 @@ import (
 )
 
 // SealCookie encrypts a session's token for the local account that made the
-// request. Over plain HTTP a browser sends a host's cookies to all of its ports,
-// and so to other users' servers, to whom this one is then of no use.
+// request. Over plain HTTP a browser sends a host's cookies to all of its ports, including
+// other users' servers. Those users cannot use a sealed cookie.
 func (t *Tokens) SealCookie(ctx context.Context, token string, r *http.Request) (string, error) {
 	key, err := t.currentKey(t.db.Read(ctx)) // issuing the token has made one
 	if err != nil {
@@ -81,7 +81,7 @@ func localCaller(r *http.Request) []byte {
 		return nil
 	}
 	tables := []func() (procfs.NetTCP, error){proc.NetTCP, proc.NetTCP6} //nolint:staticcheck // a page can wait for the slower way, which needs no netlink library
-	// A reading can skip a socket while others come and go.
+	// One read of the table can miss a socket while others open and close.
 	for _, table := range slices.Repeat(tables, 3) {
 		sockets, _ := table() // a host may lack IPv6
 		for _, s := range sockets {

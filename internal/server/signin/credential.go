@@ -20,18 +20,18 @@ import (
 	"perch/internal/server/accounts"
 )
 
-// A munge or Slurm credential is the cluster's word that a uid made a payload.
+// A munge or Slurm credential proves that a uid on the cluster signed a payload.
 
 const (
 	// credentialLife allows for the difference between two nodes' clocks.
 	credentialLife = 2 * time.Minute
-	// nonceMemory outlasts any credential: munged caps their life at an hour,
+	// nonceLife outlasts any credential: munged caps their life at an hour,
 	// either side of the time of encoding.
-	nonceMemory = 3 * time.Hour
-	// maxDecoders bounds the work that strangers can give munged or sackd.
+	nonceLife = 3 * time.Hour
+	// maxDecoders bounds the load that unauthenticated clients can put on munged or sackd.
 	maxDecoders = 8
-	// daemonLimit bounds a call to either.
-	daemonLimit = 10 * time.Second
+	// daemonTimeout bounds a call to either.
+	daemonTimeout = 10 * time.Second
 )
 
 // claim is the payload of a credential. It names the server that the client
@@ -104,7 +104,7 @@ func (g *Gate) byCredential(r *http.Request, readBody func() ([]byte, error), me
 	if !bytes.Equal(claimed.Request, digest(r, body)) {
 		return Identity{}, refuse("the %s credential was made for another request", method)
 	}
-	if err := g.spend(r.Context(), method, claimed.Nonce); err != nil {
+	if err := g.useNonce(r.Context(), method, claimed.Nonce); err != nil {
 		return Identity{}, err
 	}
 	return g.byUID(r.Context(), uid, method)
@@ -124,7 +124,7 @@ func (g *Gate) byUID(ctx context.Context, uid uint32, method Method) (Identity, 
 	return Identity{User: user, Method: method}, nil
 }
 
-func (g *Gate) spend(ctx context.Context, method Method, nonce string) error {
+func (g *Gate) useNonce(ctx context.Context, method Method, nonce string) error {
 	now := g.now()
 	return g.db.Write(ctx, func(tx *gorm.DB) error {
 		stored := tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&usedNonce{Nonce: nonce, UsedAt: now})
@@ -134,6 +134,6 @@ func (g *Gate) spend(ctx context.Context, method Method, nonce string) error {
 		if stored.RowsAffected == 0 {
 			return refuse("the %s credential has been used before", method)
 		}
-		return tx.Where("used_at < ?", now.Add(-nonceMemory).Unix()).Delete(&usedNonce{}).Error
+		return tx.Where("used_at < ?", now.Add(-nonceLife).Unix()).Delete(&usedNonce{}).Error
 	})
 }

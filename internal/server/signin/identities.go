@@ -12,8 +12,8 @@ import (
 	"perch/internal/server/accounts"
 )
 
-// Vouched is a provider's word that one of its identities is a Unix account.
-type Vouched struct {
+// Assertion is a provider's statement that one of its identities is a Unix account.
+type Assertion struct {
 	User string
 
 	issuer, subject string
@@ -36,11 +36,11 @@ func (i oidcIdentity) describe() string {
 	return fmt.Sprintf("the identity %.300q at %s", i.Subject, i.Issuer)
 }
 
-// Admit accepts a provider's word if it agrees with all that the provider has said
-// before: one identity is one account, and one account one identity. signedInAs is
-// the browser's user so far, if any. An admin whom an editable claim names must
-// once be that already.
-func (g *Gate) Admit(ctx context.Context, v Vouched, signedInAs string, admin bool) (Identity, error) {
+// Admit accepts an assertion if it agrees with the earlier ones: each identity has
+// one account, and each account one identity. signedInAs is the browser's user so
+// far, if any. If users can edit the claim, an admin's first OIDC sign-in must come
+// from a browser that is already signed in as that admin.
+func (g *Gate) Admit(ctx context.Context, v Assertion, signedInAs string, admin bool) (Identity, error) {
 	if err := g.Tokens.checkAccount(ctx, v.User); err != nil {
 		return Identity{}, err
 	}
@@ -74,8 +74,8 @@ func (g *Gate) Admit(ctx context.Context, v Vouched, signedInAs string, admin bo
 	return who, nil
 }
 
-// UnbindUnconfirmed is for the start of a server whose claim is editable. Whoever
-// chose the name of an account that has since become an admin loses its sessions.
+// UnbindUnconfirmed runs when a server starts. If users can edit the claim, it unbinds
+// and signs out each unconfirmed identity whose account has since become an admin.
 func (g *Gate) UnbindUnconfirmed(ctx context.Context, config OIDCConfig, admins []string) error {
 	if config.Issuer == "" || !config.editable() {
 		return nil

@@ -17,7 +17,7 @@ const keySize = 32
 
 var errNoKey = errors.New("no such key")
 
-// signingKey signs tokens while it is the newest, and checks them for ever.
+// signingKey signs tokens while it is the newest key, and still verifies them afterwards.
 type signingKey struct {
 	ID     int64
 	Secret []byte

@@ -67,7 +67,7 @@ func mungeFault(exit *exec.ExitError) string {
 }
 
 func runMunge(ctx context.Context, tool, socket string, input []byte, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, daemonLimit)
+	ctx, cancel := context.WithTimeout(ctx, daemonTimeout)
 	defer cancel()
 	if socket != "" {
 		args = append(args, "--socket", socket)

@@ -29,8 +29,8 @@ import (
 // OIDCPath is the page that sends a browser to the provider.
 const OIDCPath = "/signin/oidc"
 
-// providerLimit bounds each call to the identity provider.
-const providerLimit = 15 * time.Second
+// providerTimeout bounds each call to the identity provider.
+const providerTimeout = 15 * time.Second
 
 // OIDCConfig is the "oidc" section of the configuration.
 type OIDCConfig struct {
@@ -47,7 +47,7 @@ type OIDCConfig struct {
 	Domain string `yaml:"domain"`
 }
 
-// DefaultOIDCConfig returns the settings of a site that makes none.
+// DefaultOIDCConfig returns the default settings.
 func DefaultOIDCConfig() OIDCConfig {
 	return OIDCConfig{Scopes: []string{"profile", "email"}}
 }
@@ -107,15 +107,15 @@ func NewOIDC(config OIDCConfig, callback string) (*OIDC, error) {
 	}}, nil
 }
 
-var providerClient = &http.Client{Timeout: providerLimit}
+var providerClient = &http.Client{Timeout: providerTimeout}
 
-func patient(ctx context.Context) context.Context { return oidc.ClientContext(ctx, providerClient) }
+func withTimeout(ctx context.Context) context.Context { return oidc.ClientContext(ctx, providerClient) }
 
 func (o *OIDC) discover(ctx context.Context) (*oidc.Provider, oauth2.Config, error) {
 	provider, client := o.provider.Load(), o.client
 	if provider == nil {
 		var err error
-		if provider, err = oidc.NewProvider(patient(ctx), o.config.Issuer); err != nil {
+		if provider, err = oidc.NewProvider(withTimeout(ctx), o.config.Issuer); err != nil {
 			return nil, client, fmt.Errorf("find the OIDC provider: %w", err)
 		}
 		o.provider.Store(provider)
@@ -137,39 +137,39 @@ func nonceOf(attempt string) string { return codeDigest("nonce " + attempt) }
 
 // Finish takes the query with which the provider sent the browser back. What it
 // returns signs nobody in before Gate.Admit has accepted it.
-func (o *OIDC) Finish(ctx context.Context, attempt string, answer url.Values) (Vouched, error) {
+func (o *OIDC) Finish(ctx context.Context, attempt string, answer url.Values) (Assertion, error) {
 	if attempt == "" || subtle.ConstantTimeCompare([]byte(answer.Get("state")), []byte(stateOf(attempt))) != 1 {
-		return Vouched{}, refuse("that sign-in was not begun in this browser, or took too long: try again")
+		return Assertion{}, refuse("that sign-in was not begun in this browser, or took too long: try again")
 	}
 	if answer.Has("error") {
-		return Vouched{}, refuse("the identity provider did not sign you in: %.60q", answer.Get("error"))
+		return Assertion{}, refuse("the identity provider did not sign you in: %.60q", answer.Get("error"))
 	}
 	provider, client, err := o.discover(ctx)
 	if err != nil {
-		return Vouched{}, err
+		return Assertion{}, err
 	}
-	granted, err := client.Exchange(patient(ctx), answer.Get("code"), oauth2.VerifierOption(attempt))
+	granted, err := client.Exchange(withTimeout(ctx), answer.Get("code"), oauth2.VerifierOption(attempt))
 	if err != nil {
-		return Vouched{}, fmt.Errorf("redeem the OIDC code: %w", err)
+		return Assertion{}, fmt.Errorf("redeem the OIDC code: %w", err)
 	}
 	signed, _ := granted.Extra("id_token").(string)
 	token, err := provider.Verifier(&oidc.Config{ClientID: client.ClientID}).Verify(ctx, signed)
 	if err != nil {
-		return Vouched{}, fmt.Errorf("check the ID token: %w", err)
+		return Assertion{}, fmt.Errorf("check the ID token: %w", err)
 	}
 	if token.Nonce != nonceOf(attempt) {
-		return Vouched{}, refuse("the identity provider answered another sign-in: try again")
+		return Assertion{}, refuse("the identity provider answered another sign-in: try again")
 	}
 	if token.Subject == "" {
-		return Vouched{}, refuse("the identity provider did not say who you are: its ID token has no sub")
+		return Assertion{}, refuse("the identity provider did not say who you are: its ID token has no sub")
 	}
 	claims, err := o.claimsOf(ctx, provider, token, granted)
 	if err != nil {
-		return Vouched{}, err
+		return Assertion{}, err
 	}
 	user, err := o.accountOf(ctx, claims)
 	// The verifier has matched the token's issuer, which Google spells in two ways.
-	return Vouched{User: user, issuer: o.config.Issuer, subject: token.Subject, editable: o.config.editable()}, err
+	return Assertion{User: user, issuer: o.config.Issuer, subject: token.Subject, editable: o.config.editable()}, err
 }
 
 // claimSet is the claims of an ID token, or of UserInfo.

@@ -37,7 +37,7 @@ func (g *Gate) byPeer(r *http.Request) (Identity, error) {
 	if !ok {
 		return Identity{}, refuse("you are not signed in: send a token, which an admin makes with \"perch token\"")
 	}
-	// A proxy that is pointed at the socket would lend every caller its own account.
+	// Behind a proxy, every caller would be signed in as the proxy's account.
 	if slices.ContainsFunc([]string{"Forwarded", "Via", "X-Forwarded-For", "X-Real-Ip"}, func(name string) bool { return r.Header.Get(name) != "" }) {
 		return Identity{}, refuse("you are not signed in: the socket signs in nobody behind a proxy, so send a token")
 	}

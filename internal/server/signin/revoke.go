@@ -27,7 +27,7 @@ func (t *Tokens) Revoke(ctx context.Context, by access.Actor, id, owner string) 
 		if record.ID == "" || owner != "" && record.Owner != owner {
 			return ErrNoToken
 		}
-		ended, err := revokeFamily(tx, id, t.now())
+		ended, err := revokeDescendants(tx, id, t.now())
 		if err != nil || ended == 0 {
 			return err
 		}
@@ -39,8 +39,8 @@ func (t *Tokens) Revoke(ctx context.Context, by access.Actor, id, owner string) 
 	})
 }
 
-// revokeFamily returns how many tokens it revoked.
-func revokeFamily(tx *gorm.DB, id string, now time.Time) (int64, error) {
+// revokeDescendants returns how many tokens it revoked.
+func revokeDescendants(tx *gorm.DB, id string, now time.Time) (int64, error) {
 	const family = `(WITH RECURSIVE family (id) AS (
 		SELECT id FROM tokens WHERE id = ? UNION SELECT tokens.id FROM tokens JOIN family ON tokens.parent = family.id
 	) SELECT id FROM family)`
@@ -60,7 +60,7 @@ func (t *Tokens) revokeAll(tx *gorm.DB) (int64, error) {
 	return revoked.RowsAffected, revoked.Error
 }
 
-// checkParent refuses a request whose token was revoked after it was let in.
+// checkParent refuses a request whose token was revoked after it was checked.
 func (t *Tokens) checkParent(tx *gorm.DB, id string) error {
 	if id == "" {
 		return nil
@@ -86,7 +86,7 @@ func (t *Tokens) CatchUp(ctx context.Context, replaced *database.DB) error {
 	}
 	return t.db.Write(ctx, func(tx *gorm.DB) error {
 		for _, id := range revoked {
-			if _, err := revokeFamily(tx, id, t.now()); err != nil {
+			if _, err := revokeDescendants(tx, id, t.now()); err != nil {
 				return err
 			}
 		}
@@ -101,7 +101,7 @@ func (t *Tokens) endSessions(tx *gorm.DB, owner string) error {
 		return err
 	}
 	for _, id := range sessions {
-		if _, err := revokeFamily(tx, id, t.now()); err != nil {
+		if _, err := revokeDescendants(tx, id, t.now()); err != nil {
 			return err
 		}
 	}

@@ -83,7 +83,7 @@ func dialAsReader(ctx context.Context, socket string) (conn net.Conn, err error)
 // callSack sends one request, and returns all that the daemon says before it hangs up.
 func callSack(ctx context.Context, conn net.Conn, call uint32, arguments []byte) ([]byte, error) {
 	defer conn.Close()
-	if err := conn.SetDeadline(time.Now().Add(daemonLimit)); err != nil {
+	if err := conn.SetDeadline(time.Now().Add(daemonTimeout)); err != nil {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()

@@ -57,7 +57,7 @@ func (s *Signer) askServer(r *http.Request) (Methods, error) {
 	if s.methods != nil {
 		return *s.methods, nil
 	}
-	// Without r's values, its tracer does not take this for the request having left.
+	// Drop the values of r's context, or its tracer would record this call as r being sent.
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	defer context.AfterFunc(r.Context(), cancel)()

@@ -1,6 +1,6 @@
 // Package signin finds out which Unix account a request comes from: by an
 // issued token, a munge or Slurm credential, the peer of a Unix socket, or OIDC.
-// What that account may do is the broker's business.
+// The broker decides what that account may do.
 package signin
 
 import (
@@ -24,7 +24,7 @@ type Config struct {
 	Slurm bool `yaml:"slurm"`
 	// SlurmSocket is that socket; empty to look where Slurm's own commands do.
 	SlurmSocket string `yaml:"slurm_socket" path:"true"`
-	// RequireAccount refuses names that are no open Unix account on the server's host.
+	// RequireAccount refuses names that are not an open Unix account on the server's host.
 	RequireAccount bool `yaml:"require_account"`
 	// TokenLife is how long a token lasts unless its maker says otherwise, and
 	// MaxTokenLife is the most that they may say.
@@ -32,7 +32,7 @@ type Config struct {
 	MaxTokenLife span.Span `yaml:"max_token_life"`
 }
 
-// DefaultConfig returns the settings of a site that makes none.
+// DefaultConfig returns the default settings.
 func DefaultConfig() Config {
 	const day = span.Span(span.Day)
 	return Config{Munge: true, Slurm: true, RequireAccount: true, TokenLife: 30 * day, MaxTokenLife: 365 * day}
@@ -86,7 +86,7 @@ func NewGate(db *database.DB, config Config, hosts []string, now func() time.Tim
 
 // Identify returns who sent the request. A credential in the Authorization header
 // comes before the socket's peer. It calls body, which returns the request's,
-// only for a genuine credential, so strangers cannot make it read one.
+// only for a genuine credential, so an unauthenticated client cannot make it read one.
 func (g *Gate) Identify(r *http.Request, body func() ([]byte, error)) (Identity, error) {
 	scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	credential = strings.TrimSpace(credential)

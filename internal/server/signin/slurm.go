@@ -15,8 +15,8 @@ import (
 	"perch/broker/refusal"
 )
 
-// A credential of auth/slurm is of no use inside Slurm, for two reasons. Slurm takes
-// a credential's payload for the hash of its message, and a claim is none. And the
+// A credential of auth/slurm is of no use inside Slurm, for two reasons. Slurm expects
+// a credential's payload to be the hash of its message, and a claim is not one. And the
 // PMI plugins, which check no hash, run as root or as the job's user, while the
 // credential names the server's uid as its only reader.
 
@@ -49,7 +49,7 @@ func HasSack(ctx context.Context, socket string) bool {
 // user for that request alone, to a server that runs as reader.
 func SignWithSlurm(r *http.Request, body []byte, reader uint32) error {
 	const anyReader = math.MaxUint32
-	// The server has named the reader, and may be a false one.
+	// The reader comes from the server, which could be an impostor.
 	if reader == 0 || reader == anyReader || int(reader) == os.Geteuid() {
 		return errors.New("no credential is made for root or for your own uid to read; as the server's own account, use its socket")
 	}

@@ -135,7 +135,7 @@ func TestASlurmCredentialProvesItsMakerToOneServerForOneRequest(t *testing.T) {
 	}
 	refused("Slurm "+unsigned, "not a slurm credential")
 
-	gate.now = func() time.Time { return time.Now().Add(nonceMemory) }
+	gate.now = func() time.Time { return time.Now().Add(nonceLife) }
 	refused(fresh(), "same time")
 	gate.now, gate.config.SlurmSocket = time.Now, filepath.Join(t.TempDir(), "none")
 	_, err = present(fresh())

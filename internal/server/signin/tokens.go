@@ -26,7 +26,7 @@ const (
 	issuer = "perch"
 	// maxLiveTokens stops a script that makes a token for every call.
 	maxLiveTokens = 1000
-	// keyLife is how long an order's idempotency key is remembered, and an
+	// keyLife is how long a request's idempotency key is remembered, and an
 	// expired token's record with it.
 	keyLife = span.Day
 	idSize  = 8
@@ -51,7 +51,7 @@ type Token struct {
 // Tokens issues and checks tokens. All that it knows is in the database, so
 // replicas and "perch token" agree at once.
 type Tokens struct {
-	// Accounts says whose Unix accounts are open. Nil takes every name for one.
+	// Accounts says whose Unix accounts are open. Nil accepts every name.
 	Accounts *accounts.Registry
 
 	db     *database.DB
@@ -81,7 +81,7 @@ type Order struct {
 	By access.Actor
 }
 
-// Issue returns a new token and its record. A bad order is a *Refusal.
+// Issue returns a new token and its record. A bad request is a *Refusal.
 func (t *Tokens) Issue(ctx context.Context, order Order) (string, Token, error) {
 	record, err := t.draft(order)
 	if err != nil {

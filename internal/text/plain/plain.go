@@ -1,5 +1,5 @@
 // Package plain keeps other people's text from acting on a terminal or a shell,
-// and makes sentences of messages without respelling the names in them.
+// and turns messages into sentences without changing the case of names.
 package plain
 
 import (

@@ -9,17 +9,17 @@ import (
 	"gorm.io/gorm"
 )
 
-// tally sums a table up, so that two can be compared without holding either.
-type tally struct {
+// checksum summarises a table, so that two can be compared without loading either.
+type checksum struct {
 	Rows int64 `json:"rows"`
 	// Digest is the sum of the rows' SHA-256, since the databases order rows differently.
 	Digest string `json:"digest"`
 }
 
-// tallies sums a database up, by table.
-type tallies map[string]tally
+// checksums has the checksum of each table, by name.
+type checksums map[string]checksum
 
-func (all tallies) rows() map[string]int64 {
+func (all checksums) rows() map[string]int64 {
 	counts := map[string]int64{}
 	for name, t := range all {
 		counts[name] = t.Rows
@@ -27,8 +27,8 @@ func (all tallies) rows() map[string]int64 {
 	return counts
 }
 
-func tallyAll(tx *gorm.DB, tables []table) (tallies, error) {
-	all := tallies{}
+func checksumAll(tx *gorm.DB, tables []table) (checksums, error) {
+	all := checksums{}
 	for _, t := range tables {
 		var err error
 		if all[t.name], err = t.read(tx, func([]any) error { return nil }); err != nil {
@@ -38,11 +38,11 @@ func tallyAll(tx *gorm.DB, tables []table) (tallies, error) {
 	return all, nil
 }
 
-func compare(tx *gorm.DB, tables []table, want tallies) error {
+func compare(tx *gorm.DB, tables []table, want checksums) error {
 	if len(tables) != len(want) {
 		return fmt.Errorf("it has %d tables, not %d", len(tables), len(want))
 	}
-	all, err := tallyAll(tx, tables)
+	all, err := checksumAll(tx, tables)
 	if err != nil {
 		return err
 	}
@@ -58,10 +58,10 @@ func compare(tx *gorm.DB, tables []table, want tallies) error {
 }
 
 // read passes each row to visit, in a slice that the next one overwrites.
-func (t table) read(tx *gorm.DB, visit func(row []any) error) (tally, error) {
+func (t table) read(tx *gorm.DB, visit func(row []any) error) (checksum, error) {
 	rows, err := tx.Raw("SELECT " + t.columnList() + " FROM " + quoted(t.name)).Rows()
 	if err != nil {
-		return tally{}, err
+		return checksum{}, err
 	}
 	defer rows.Close()
 	row, cells := make([]any, len(t.columns)), make([]any, len(t.columns))
@@ -73,16 +73,16 @@ func (t table) read(tx *gorm.DB, visit func(row []any) error) (tally, error) {
 	var encoded []byte
 	for ; rows.Next(); count++ {
 		if err := rows.Scan(cells...); err != nil {
-			return tally{}, err
+			return checksum{}, err
 		}
 		encoded = encode(encoded[:0], row)
 		digest := sha256.Sum256(encoded)
 		sum.Add(&sum, term.SetBytes(digest[:]))
 		if err := visit(row); err != nil {
-			return tally{}, err
+			return checksum{}, err
 		}
 	}
-	return tally{count, sum.Text(16)}, rows.Err()
+	return checksum{count, sum.Text(16)}, rows.Err()
 }
 
 // cell scans a value into the same Go type, whichever database it comes from.
