@@ -17,7 +17,7 @@ import (
 func (b *Broker) CancelJob(ctx context.Context, who access.Actor, id int64, job string) (reservation.Reservation, error) {
 	inside := b.Observer.JobsIn(ctx, who, id)
 	return b.changeReservation(ctx, who, func(t *command) (*reservation.Record, error) {
-		r, role, err := t.Access.Visible(t.DB, who, id)
+		r, role, err := t.Access.LoadToView(t.DB, who, id)
 		if err != nil {
 			return nil, err
 		}

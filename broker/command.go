@@ -14,6 +14,30 @@ import (
 	"perch/broker/store"
 )
 
+// Change is what a person asks of one reservation: an Approval, Denial, Edit,
+// Extension, Sharing, Release, Withdrawal, Keep or Snooze.
+type Change interface {
+	// prepare asks the scheduler and the host what the change needs to know,
+	// which must not happen inside a transaction.
+	prepare(ctx context.Context, b *Broker, who access.Actor, id int64) (step, error)
+}
+
+// step is the part of a change that runs in its transaction.
+type step func(t *command) (*reservation.Record, error)
+
+// Apply makes a change, and awaits the scheduler's answer.
+func (b *Broker) Apply(ctx context.Context, who access.Actor, id int64, c Change) (reservation.Reservation, error) {
+	do, err := c.prepare(ctx, b, who, id)
+	if err != nil {
+		return reservation.Reservation{}, err
+	}
+	r, err := b.changeReservation(ctx, who, do)
+	if err != nil {
+		return r, err
+	}
+	return b.Await(ctx, who, r), nil
+}
+
 // command is the transaction of one person's change to a reservation, or its dry run.
 type command struct {
 	*store.Tx
@@ -51,35 +75,11 @@ func (b *Broker) changeReservation(ctx context.Context, who access.Actor, do ste
 	case view.State != reservation.Pending:
 		return view, nil
 	case review == nil:
-		weighed, err := b.weigh(ctx, r)
+		fresh, err := b.review(ctx, r)
 		background.Warn(ctx, b.log, "cannot review a request", err) // the change stands
-		review = &weighed
+		review = &fresh
 	}
 	return withReview(view, *review, access.Member), nil
-}
-
-// Change is what a person asks of one reservation: an Approval, Denial, Edit,
-// Extension, Sharing, Release, Withdrawal, Keep or Snooze.
-type Change interface {
-	// prepare asks the scheduler and the host what the change needs to know,
-	// which must not happen inside a transaction.
-	prepare(ctx context.Context, b *Broker, who access.Actor, id int64) (step, error)
-}
-
-// step is the part of a change that runs in its transaction.
-type step func(t *command) (*reservation.Record, error)
-
-// Apply makes a change, and awaits the scheduler's answer.
-func (b *Broker) Apply(ctx context.Context, who access.Actor, id int64, c Change) (reservation.Reservation, error) {
-	do, err := c.prepare(ctx, b, who, id)
-	if err != nil {
-		return reservation.Reservation{}, err
-	}
-	r, err := b.changeReservation(ctx, who, do)
-	if err != nil {
-		return r, err
-	}
-	return b.Await(ctx, who, r), nil
 }
 
 // answerTime is longer than a healthy scheduler takes to confirm a change.
@@ -104,13 +104,13 @@ func (b *Broker) Await(ctx context.Context, who access.Actor, r reservation.Rese
 	return r
 }
 
-// givingUp loads a reservation for a release or withdrawal. An owner who has left the
+// loadToGiveUp loads a reservation for a release or withdrawal. An owner who has left the
 // project may give the nodes back, but cancel no job in doing so.
-func (t *command) givingUp(id int64, to string, how Withdrawal) (*reservation.Record, error) {
+func (t *command) loadToGiveUp(id int64, to string, how Withdrawal) (*reservation.Record, error) {
 	if how.Force || len(how.Jobs) > 0 {
-		return t.Access.Spending(t.DB, t.Who, id, "cancel the jobs of")
+		return t.Access.LoadToSpend(t.DB, t.Who, id, "cancel the jobs of")
 	}
-	return t.Access.Managed(t.DB, t.Who, id, to)
+	return t.Access.LoadToManage(t.DB, t.Who, id, to)
 }
 
 // Repeated reports whether the actor's Key has made a change already.

@@ -17,8 +17,8 @@ import (
 	"perch/scheduler"
 )
 
-// Approval is an admin's yes, perhaps to fewer nodes or another time. It fixes
-// the rate, holds the whole cost, and has the nodes reserved.
+// Approval approves a request, perhaps for fewer nodes or another time. It fixes the rate,
+// holds the whole cost, and has the nodes reserved.
 type Approval struct {
 	reservation.Terms
 	Note string
@@ -33,7 +33,7 @@ func (a Approval) prepare(ctx context.Context, b *Broker, who access.Actor, id i
 	if err := b.Access.NeedAdmin(who, "approve a request"); err != nil {
 		return nil, err
 	}
-	r, _, err := b.Access.Visible(b.db.Read(ctx), who, id)
+	r, _, err := b.Access.LoadToView(b.db.Read(ctx), who, id)
 	if err != nil {
 		return nil, err
 	}
@@ -115,9 +115,9 @@ func (t *command) checkApproval(r, asked *reservation.Record, a Approval) ([]res
 	return events, t.checkFunds(r, r.Terms().NodeSeconds())
 }
 
-// approvalRules lists the rules that approving r would break: those that bind
-// admins too, and those that they may waive. What was asked for has passed the
-// latter, so they apply only to what differs.
+// approvalRules lists the rules that approving r would break: those that bind admins too, and
+// those that they may waive. The request has already passed the waivable ones, so they apply
+// only to what the approval changes.
 func (t *command) approvalRules(r, asked *reservation.Record) (firm, waivable []policy.Violation, err error) {
 	terms := r.Terms()
 	if r.Start.Sub(asked.Start).Abs() > reservation.NowGrace || r.Amended && !r.Start.Equal(asked.Start) {
@@ -155,7 +155,7 @@ func (t *command) grantTerms(r *reservation.Record) error {
 	return t.TakeUpOrName(r)
 }
 
-// Denial is an admin's no.
+// Denial denies a request.
 type Denial struct {
 	Reason string            // the owner sees it
 	Seen   reservation.Terms // as in an Approval
@@ -180,7 +180,7 @@ func (t *command) undecided(id int64, seen reservation.Terms, action nextstep.Ac
 	if err := t.Access.NeedAdmin(t.Who, verb+" a request"); err != nil {
 		return nil, err
 	}
-	r, _, err := t.Access.Visible(t.DB, t.Who, id)
+	r, _, err := t.Access.LoadToView(t.DB, t.Who, id)
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ type Edit struct {
 }
 
 func (edit Edit) prepare(ctx context.Context, b *Broker, who access.Actor, id int64) (step, error) {
-	r, err := b.Access.Spending(b.db.Read(ctx), who, id, "edit")
+	r, err := b.Access.LoadToSpend(b.db.Read(ctx), who, id, "edit")
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,8 @@ func (b *Broker) limitsFor(ctx context.Context, r *reservation.Record, terms res
 	return b.Observer.SiteLimits(ctx, &resized)
 }
 
-// schedulerAnswers is what new terms are weighed against.
+// schedulerAnswers is what the scheduler was asked before the transaction, to review new
+// terms.
 type schedulerAnswers struct {
 	inside observer.Jobs
 	nodes  nodeCheck
@@ -63,7 +64,7 @@ type schedulerAnswers struct {
 }
 
 func (t *command) edit(id int64, edit Edit, asked schedulerAnswers) (*reservation.Record, error) {
-	r, err := t.Access.Spending(t.DB, t.Who, id, "edit")
+	r, err := t.Access.LoadToSpend(t.DB, t.Who, id, "edit")
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +162,8 @@ func (t *command) editSettings(r *reservation.Record, edit Edit) (changes []stri
 	return changes, cmp.Or(err, input.CheckText("reason", r.Reason), input.CheckProgram(r.Program))
 }
 
-// checkReopen refuses new terms where they would take what a cancellation cannot.
+// checkReopen refuses new terms for an approved reservation that could not be withdrawn for
+// free.
 func (t *command) checkReopen(r *reservation.Record, inside observer.Jobs) error {
 	switch {
 	case r.Begun(t.Now):

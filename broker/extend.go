@@ -30,7 +30,7 @@ func (e Extension) prepare(_ context.Context, _ *Broker, _ access.Actor, id int6
 }
 
 func (t *command) extend(id int64, e Extension) (*reservation.Record, error) {
-	r, err := t.Access.Spending(t.DB, t.Who, id, "extend")
+	r, err := t.Access.LoadToSpend(t.DB, t.Who, id, "extend")
 	if err != nil {
 		return nil, err
 	}

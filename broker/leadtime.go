@@ -9,8 +9,8 @@ import (
 	"perch/broker/reservation"
 )
 
-// recountLeadTime has it count afresh for new terms that need more notice than
-// the old ones gave.
+// recountLeadTime restarts the lead time if the new terms need more notice than the old ones
+// gave.
 func (t *command) recountLeadTime(r, before *reservation.Record) {
 	was := before.Terms()
 	if before.State != reservation.Pending {
@@ -21,7 +21,7 @@ func (t *command) recountLeadTime(r, before *reservation.Record) {
 	}
 }
 
-// waiveLeadTime does nothing without a reason.
+// waiveLeadTime records an admin's waiver. It does nothing if the reason is empty.
 func (t *command) waiveLeadTime(r *reservation.Record, reason string) ([]reservation.Event, error) {
 	if reason == "" {
 		return nil, nil

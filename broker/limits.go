@@ -33,16 +33,16 @@ func (t *command) checkPolicy(r *reservation.Record) error {
 	}
 	refusal := refusal.ForViolations(broken)
 	if len(timing) > 0 {
-		// The lead time runs from each request, so this one's own bound is too early for the next.
+		// The lead time counts from each request, so allow time for sending the next one.
 		resent := t.Now.Add(typingTime + time.Minute - time.Second).Truncate(time.Minute)
 		refusal.EarliestStart = t.Policy.NextStart(t.Policy.AfterLeadTime(resent), terms.Length())
 	}
 	return refusal
 }
 
-// checkPartitionSize refuses more nodes than the partition has, those that are
-// down included. It never asks the scheduler: without a recent look, the verdict
-// is left to the scheduler, on approval.
+// checkPartitionSize refuses more nodes than the partition has, counting those that are down.
+// It never asks the scheduler: without a recent snapshot, the scheduler decides after the
+// approval.
 func (t *command) checkPartitionSize(r *reservation.Record) []policy.Violation {
 	snap := t.observer.Cached()
 	if snap == nil || snap.Recovering {
@@ -106,7 +106,7 @@ func (t *command) checkFunds(r *reservation.Record, nodeSeconds int64) error {
 	if t.preview != nil {
 		v = &t.preview.Review
 	}
-	if err := t.weighFunds(v, r, nodeSeconds, 0); err != nil || v.Affordable || t.preview != nil {
+	if err := t.reviewFunds(v, r, nodeSeconds, 0); err != nil || v.Affordable || t.preview != nil {
 		return err
 	}
 	return refusal.New(refusal.Conflict, availability.InsufficientFunds, "%s", v.Obstacles[0].Message).WithHint("ask for less, or have an admin grant the project more")

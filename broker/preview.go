@@ -31,7 +31,7 @@ type Preview struct {
 // would, except that a fee, jobs in the way and a lack of funds or nodes come
 // as Obstacles, beside the price.
 func (b *Broker) Preview(ctx context.Context, who access.Actor, id int64, c Change) (Preview, error) {
-	before, _, err := b.Access.Visible(b.db.Read(ctx), who, id)
+	before, _, err := b.Access.LoadToView(b.db.Read(ctx), who, id)
 	if err != nil {
 		return Preview{}, err
 	}
@@ -45,7 +45,7 @@ func (b *Broker) Preview(ctx context.Context, who access.Actor, id int64, c Chan
 	}
 	p.CostBefore = b.viewer.View(before, b.store.Now()).Cost
 	if _, extends := c.(Extension); extends {
-		b.weighExtension(ctx, &p.Review, before, r.End)
+		b.reviewExtension(ctx, &p.Review, before, r.End)
 	}
 	return p, nil
 }
@@ -68,7 +68,7 @@ func (b *Broker) PreviewRequest(ctx context.Context, who access.Actor, req Reque
 }
 
 func (b *Broker) dryRun(ctx context.Context, who access.Actor, do step) (Preview, *reservation.Record, error) {
-	t := b.reading(ctx, who)
+	t := b.readOnly(ctx, who)
 	p := t.preview
 	p.Affordable = true
 	r, err := do(t)
@@ -85,15 +85,15 @@ func (b *Broker) dryRun(ctx context.Context, who access.Actor, do step) (Preview
 	return *p, r, err
 }
 
-// reading returns a command that stores nothing.
-func (b *Broker) reading(ctx context.Context, who access.Actor) *command {
+// readOnly returns a command that stores nothing.
+func (b *Broker) readOnly(ctx context.Context, who access.Actor) *command {
 	t := b.newCommand(b.store.DryRun(ctx, who))
 	t.preview = new(Preview)
 	return t
 }
 
-// object refuses a change. A preview notes the obstacle instead, and goes on.
-func (t *command) object(refused *refusal.Refusal) error {
+// refuseOrNote refuses a change. A preview notes the obstacle instead, and goes on.
+func (t *command) refuseOrNote(refused *refusal.Refusal) error {
 	if t.preview == nil {
 		return refused
 	}

@@ -19,7 +19,7 @@ import (
 
 // Reservation returns one reservation.
 func (b *Broker) Reservation(ctx context.Context, who access.Actor, id int64) (reservation.Reservation, error) {
-	r, reader, err := b.Access.Visible(b.db.Read(ctx), who, id)
+	r, reader, err := b.Access.LoadToView(b.db.Read(ctx), who, id)
 	if err != nil {
 		return reservation.Reservation{}, err
 	}
@@ -28,7 +28,7 @@ func (b *Broker) Reservation(ctx context.Context, who access.Actor, id int64) (r
 		err := addRefunds(b.db.Read(ctx), views)
 		return views[0], err
 	}
-	review, err := b.weigh(ctx, r)
+	review, err := b.review(ctx, r)
 	return withReview(b.viewer.View(r, b.store.Now()), review, reader), err
 }
 
@@ -59,7 +59,7 @@ func (b *Broker) Reservations(ctx context.Context, who access.Actor, f store.Fil
 	for i, r := range rows {
 		views[i] = b.viewer.View(r, now)
 	}
-	return views, next, errors.Join(addRefunds(db, views), b.reading(ctx, who).addShortfalls(rows, views))
+	return views, next, errors.Join(addRefunds(db, views), b.readOnly(ctx, who).addShortfalls(rows, views))
 }
 
 // sources splits what the actor can see into queries that each follow one index
@@ -110,7 +110,7 @@ func addRefunds(db *gorm.DB, views []reservation.Reservation) error {
 // Jobs lists the jobs that have run in a reservation.
 func (b *Broker) Jobs(ctx context.Context, who access.Actor, id int64, p store.Page) ([]reservation.Job, int64, error) {
 	db := b.db.Read(ctx)
-	if _, _, err := b.Access.Visible(db, who, id); err != nil {
+	if _, _, err := b.Access.LoadToView(db, who, id); err != nil {
 		return nil, 0, err
 	}
 	var jobs []reservation.Job
@@ -129,7 +129,7 @@ func (b *Broker) Events(ctx context.Context, who access.Actor, f audit.Filter, p
 	db := b.db.Read(ctx)
 	query := p.Apply(f.Narrow(db))
 	if f.Reservation != 0 {
-		if _, _, err := b.Access.Visible(db, who, f.Reservation); err != nil {
+		if _, _, err := b.Access.LoadToView(db, who, f.Reservation); err != nil {
 			return nil, 0, err
 		}
 		query = query.Where("reservation_id = ?", f.Reservation)

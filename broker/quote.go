@@ -54,7 +54,7 @@ type Quote struct {
 // start that it offers must still be allowed when the user has typed it.
 const typingTime = 5 * time.Minute
 
-// Quote works from policy, reservations and running jobs.
+// Quote answers a Question from the policy, the reservations and the running jobs.
 func (b *Broker) Quote(ctx context.Context, who access.Actor, ask Question) (q Quote, err error) {
 	if ask.Duration < time.Second || ask.Duration > input.MaxLength {
 		return q, refusal.Invalidf("the duration must be from a second to %s", span.Words(input.MaxLength))
@@ -92,14 +92,14 @@ func (b *Broker) Quote(ctx context.Context, who access.Actor, ask Question) (q Q
 	if q.Queue, err = b.quoteQueue(ctx, pool, q, draft); err != nil {
 		return q, err
 	}
-	approved, err := b.reading(ctx, who).approvedBeside(0)
+	approved, err := b.readOnly(ctx, who).approvedBeside(0)
 	if err != nil {
 		return q, err
 	}
 	var obstacle []policy.Violation
 	q.Start, obstacle = availability.EarliestStart(b.policy, pool, approved, draft.Terms(), now)
 	q.Obstacles = append(q.Obstacles, obstacle...)
-	counts, err := b.reading(ctx, who).checkCounts(draft)
+	counts, err := b.readOnly(ctx, who).checkCounts(draft)
 	q.Obstacles = append(q.Obstacles, counts...)
 	q.Automatic = q.Automatic && len(q.Obstacles)+len(q.Warnings) == 0
 	return q, err

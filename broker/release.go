@@ -42,7 +42,7 @@ func (how Release) prepare(ctx context.Context, b *Broker, who access.Actor, id 
 	asked := b.store.Now()
 	inside := b.Observer.JobsIn(ctx, who, id)
 	return func(t *command) (*reservation.Record, error) {
-		r, err := t.givingUp(id, "release", how.consent())
+		r, err := t.loadToGiveUp(id, "release", how.consent())
 		if err != nil {
 			return nil, err
 		}
@@ -81,7 +81,7 @@ func (t *command) releaseAll(r *reservation.Record, how Release, inside observer
 	if !t.mayCancel(r, how.consent(), inside) {
 		refusal := jobsInTheWay(r, inside.Jobs).Suggest(nextstep.Step{Action: nextstep.CancelJobsOrWait, Reservation: r.ID})
 		refusal.CanWait = true
-		if err := t.object(refusal); err != nil {
+		if err := t.refuseOrNote(refusal); err != nil {
 			return err
 		}
 	}
@@ -95,7 +95,7 @@ type Keep struct{}
 
 func (Keep) prepare(_ context.Context, _ *Broker, who access.Actor, id int64) (step, error) {
 	return func(t *command) (*reservation.Record, error) {
-		r, err := t.Access.Spending(t.DB, who, id, "keep")
+		r, err := t.Access.LoadToSpend(t.DB, who, id, "keep")
 		if err != nil {
 			return nil, err
 		}
@@ -129,8 +129,8 @@ func (t *command) releaseSome(r *reservation.Record, how Release, inside observe
 			Suggest(nextstep.Step{Action: nextstep.ReleaseByCount, Reservation: r.ID, Nodes: count})
 	}
 	mine := sets.Without(r.Tracking.Confirmed.Names, r.Tracking.Drop)
-	if strangers := sets.Without(names, mine); len(strangers) > 0 {
-		return refusal.Invalidf("%.80q is not a node of reservation %d", strangers[0], r.ID).Suggest(nextstep.Step{Action: nextstep.ShowNodes, Reservation: r.ID})
+	if foreign := sets.Without(names, mine); len(foreign) > 0 {
+		return refusal.Invalidf("%.80q is not a node of reservation %d", foreign[0], r.ID).Suggest(nextstep.Step{Action: nextstep.ShowNodes, Reservation: r.ID})
 	}
 	idle := sets.Without(mine, cluster.BusyNodes(inside.Jobs))
 	if busy := sets.Without(names, idle); len(busy) > 0 || r.Nodes-count < len(mine)-len(idle) {

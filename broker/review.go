@@ -20,23 +20,23 @@ func (b *Broker) Review(ctx context.Context, who access.Actor, id int64) (availa
 	if err := b.Access.NeedAdmin(who, "review a request"); err != nil {
 		return availability.Review{}, err
 	}
-	r, _, err := b.Access.Visible(b.db.Read(ctx), who, id)
+	r, _, err := b.Access.LoadToView(b.db.Read(ctx), who, id)
 	if err != nil {
 		return availability.Review{}, err
 	}
 	return b.freshReview(ctx, r)
 }
 
-// freshReview is weigh with the site's limits read afresh, since a request can be days old.
+// freshReview is review with the site's limits read afresh, since a request can be days old.
 func (b *Broker) freshReview(ctx context.Context, r *reservation.Record) (availability.Review, error) {
 	fresh := *r
 	fresh.Tracking.Limits = b.Observer.SiteLimits(ctx, r)
-	return b.weigh(ctx, &fresh)
+	return b.review(ctx, &fresh)
 }
 
-func (b *Broker) weigh(ctx context.Context, r *reservation.Record) (availability.Review, error) {
+func (b *Broker) review(ctx context.Context, r *reservation.Record) (availability.Review, error) {
 	nodes := b.nodesOf(ctx, r.Partition)
-	review, err := b.reading(ctx, access.Perch).assess(r, nodes, 0)
+	review, err := b.readOnly(ctx, access.Perch).assess(r, nodes, 0)
 	if r.State != reservation.Pending {
 		review.Obstacles, review.Shortfall = nil, 0 // there is no approval to stop
 	} else if closed, is := errors.AsType[*refusal.Refusal](b.Access.CheckOwnersAccount(ctx, r)); is {
@@ -51,7 +51,8 @@ type nodeCheck struct {
 	known bool
 }
 
-// nodesOf keeps nobody waiting for a scheduler that has just failed to answer.
+// nodesOf returns a partition's pool. It does not wait for a scheduler that has just failed to
+// answer.
 func (b *Broker) nodesOf(ctx context.Context, partition string) nodeCheck {
 	if b.Observer.RecentlySilent() {
 		return nodeCheck{}
@@ -75,7 +76,7 @@ func (t *command) assess(asked *reservation.Record, nodes nodeCheck, held accoun
 		}
 		v.Obstacles = slices.Concat(v.Obstacles, firm, waivable)
 	}
-	err := t.weighFunds(&v, r, r.Terms().NodeSeconds(), held)
+	err := t.reviewFunds(&v, r, r.Terms().NodeSeconds(), held)
 	if err == nil && nodes.known {
 		nodes.pool, err = t.withoutTakeUp(nodes.pool, r)
 		v.CheckNodes(nodes.pool, r)
@@ -93,7 +94,7 @@ func (t *command) asApproved(asked *reservation.Record) *reservation.Record {
 	return &r
 }
 
-func (t *command) weighFunds(v *availability.Review, r *reservation.Record, nodeSeconds int64, held accounting.Amount) error {
+func (t *command) reviewFunds(v *availability.Review, r *reservation.Record, nodeSeconds int64, held accounting.Amount) error {
 	balance, err := accounting.In(t.DB).Balance(r.Project)
 	if err != nil {
 		return err
@@ -107,9 +108,9 @@ func (t *command) weighFunds(v *availability.Review, r *reservation.Record, node
 	return nil
 }
 
-// weighExtension finds out whether r can keep its nodes until a later end. Other
+// reviewExtension finds out whether r can keep its nodes until a later end. Other
 // free nodes are of no use to it, unless a later booking can move to them.
-func (b *Broker) weighExtension(ctx context.Context, v *availability.Review, r *reservation.Record, until time.Time) {
+func (b *Broker) reviewExtension(ctx context.Context, v *availability.Review, r *reservation.Record, until time.Time) {
 	v.Start, v.End = r.End, until
 	nodes := b.nodesOf(ctx, r.Partition)
 	if !nodes.known {
@@ -163,7 +164,8 @@ func (t *command) addShortfalls(rows []*reservation.Record, views []reservation.
 	return nil
 }
 
-// withoutTakeUp leaves out of a pool what r would take up, which is no clash.
+// withoutTakeUp removes from a pool the unrecorded reservation that r would reuse, since that
+// is no clash.
 func (t *command) withoutTakeUp(pool availability.Pool, r *reservation.Record) (availability.Pool, error) {
 	name, err := t.ToTakeUp(r)
 	i := slices.IndexFunc(pool.Uses, func(u availability.Use) bool {

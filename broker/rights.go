@@ -19,12 +19,13 @@ type Rights struct {
 	Inspect bool // start inspections in it
 }
 
-// Rights are the actor's over a reservation. Only Extend and Terms depend on its state.
+// Rights returns the actor's rights over a reservation. Only Extend and Terms depend on its
+// state.
 func (b *Broker) Rights(ctx context.Context, who access.Actor, id int64) (Rights, error) {
 	db := b.db.Read(ctx)
-	_, managing := b.Access.Managed(db, who, id, "manage")
-	r, spending := b.Access.Spending(db, who, id, "spend")
-	_, inspecting := b.Access.Usable(db, who, id)
+	_, managing := b.Access.LoadToManage(db, who, id, "manage")
+	r, spending := b.Access.LoadToSpend(db, who, id, "spend")
+	_, inspecting := b.Access.LoadToInspect(db, who, id)
 	for _, err := range []error{managing, spending, inspecting} {
 		if err != nil && !refusal.Is(err) {
 			return Rights{}, err
@@ -32,7 +33,7 @@ func (b *Broker) Rights(ctx context.Context, who access.Actor, id int64) (Rights
 	}
 	rights := Rights{Manage: managing == nil, Spend: spending == nil, Inspect: inspecting == nil}
 	rights.Extend = rights.Spend && r.State.Holds() && (b.Access.IsAdmin(who.Name) || b.policy.MaxEnd(r.Granted(), r.Start).After(r.End))
-	t := b.reading(ctx, who)
+	t := b.readOnly(ctx, who)
 	rights.Terms = rights.Spend && (r.State == reservation.Pending || r.State.Holds() && t.checkReopen(r, observer.Jobs{Known: true}) == nil)
 	return rights, nil
 }

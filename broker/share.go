@@ -21,7 +21,7 @@ type Sharing struct{ Add, Remove []string }
 
 func (s Sharing) prepare(ctx context.Context, b *Broker, who access.Actor, id int64) (step, error) {
 	// The role comes first, so that only a manager makes the host look up names.
-	r, err := b.Access.Spending(b.db.Read(ctx), who, id, "share")
+	r, err := b.Access.LoadToSpend(b.db.Read(ctx), who, id, "share")
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func (s Sharing) prepare(ctx context.Context, b *Broker, who access.Actor, id in
 }
 
 func (t *command) share(id int64, s Sharing) (*reservation.Record, error) {
-	r, err := t.Access.Spending(t.DB, t.Who, id, "share")
+	r, err := t.Access.LoadToSpend(t.DB, t.Who, id, "share")
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ type handOver struct{ to string }
 func (h handOver) prepare(ctx context.Context, b *Broker, who access.Actor, id int64) (step, error) {
 	noAccount := b.Access.CheckAccounts(ctx, []string{h.to})
 	return func(t *command) (*reservation.Record, error) {
-		r, role, err := t.Access.Visible(t.DB, who, id)
+		r, role, err := t.Access.LoadToView(t.DB, who, id)
 		if err != nil {
 			return nil, err
 		}

@@ -21,7 +21,7 @@ type Snooze struct{ Length time.Duration }
 
 func (s Snooze) prepare(_ context.Context, _ *Broker, who access.Actor, id int64) (step, error) {
 	return func(t *command) (*reservation.Record, error) {
-		r, err := t.Access.Spending(t.DB, who, id, "snooze")
+		r, err := t.Access.LoadToSpend(t.DB, who, id, "snooze")
 		if err != nil {
 			return nil, err
 		}

@@ -12,6 +12,28 @@ import (
 	"perch/broker/reservation"
 )
 
+// Stats counts what the database holds. Each state and channel is in it, also
+// with a count of 0.
+type Stats struct {
+	Reservations map[reservation.State]int64
+	Nodes        map[reservation.State]int64 // of the live states
+	Inspections  map[inspections.State]int64
+	ReportBytes  int64
+	Outbox       map[string]outbox.Backlog // by channel
+}
+
+// Stats returns counts for monitoring. They name no user.
+func (b *Broker) Stats(ctx context.Context) (c Stats, err error) {
+	db := b.db.Read(ctx)
+	var faults [5]error
+	c.Reservations, faults[0] = byState(db.Model(&reservation.Record{}), "count(*)", slices.Concat(reservation.LiveStates(), []reservation.State{reservation.Released, reservation.Ended, reservation.Cancelled, reservation.Failed, reservation.Denied, reservation.Lapsed}))
+	c.Nodes, faults[1] = byState(db.Model(&reservation.Record{}).Where("state IN ?", reservation.LiveStates()), "sum(nodes)", reservation.LiveStates())
+	c.Inspections, faults[2] = byState(db.Model(&inspections.Inspection{}), "count(*)", []inspections.State{inspections.Running, inspections.Done, inspections.Failed})
+	c.ReportBytes, faults[3] = inspections.ReportBytes(db.Model(&inspections.Inspection{}))
+	c.Outbox, faults[4] = b.Outbox.Backlogs(db)
+	return c, errors.Join(faults[:]...)
+}
+
 func byState[S ~string](rows *gorm.DB, total string, states []S) (map[S]int64, error) {
 	var groups []struct {
 		State string
@@ -26,26 +48,4 @@ func byState[S ~string](rows *gorm.DB, total string, states []S) (map[S]int64, e
 		totals[S(group.State)] = group.Total
 	}
 	return totals, err
-}
-
-// Stats counts what the database holds. Each state and channel is in it, also
-// with a count of 0.
-type Stats struct {
-	Reservations map[reservation.State]int64
-	Nodes        map[reservation.State]int64 // of the live states
-	Inspections  map[inspections.State]int64
-	ReportBytes  int64
-	Outbox       map[string]outbox.Backlog // by channel
-}
-
-// Stats is for monitoring, and names nobody.
-func (b *Broker) Stats(ctx context.Context) (c Stats, err error) {
-	db := b.db.Read(ctx)
-	var faults [5]error
-	c.Reservations, faults[0] = byState(db.Model(&reservation.Record{}), "count(*)", slices.Concat(reservation.LiveStates(), []reservation.State{reservation.Released, reservation.Ended, reservation.Cancelled, reservation.Failed, reservation.Denied, reservation.Lapsed}))
-	c.Nodes, faults[1] = byState(db.Model(&reservation.Record{}).Where("state IN ?", reservation.LiveStates()), "sum(nodes)", reservation.LiveStates())
-	c.Inspections, faults[2] = byState(db.Model(&inspections.Inspection{}), "count(*)", []inspections.State{inspections.Running, inspections.Done, inspections.Failed})
-	c.ReportBytes, faults[3] = inspections.ReportBytes(db.Model(&inspections.Inspection{}))
-	c.Outbox, faults[4] = b.Outbox.Backlogs(db)
-	return c, errors.Join(faults[:]...)
 }

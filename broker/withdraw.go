@@ -29,7 +29,7 @@ type Withdrawal struct {
 func (w Withdrawal) prepare(ctx context.Context, b *Broker, who access.Actor, id int64) (step, error) {
 	inside := b.Observer.JobsIn(ctx, who, id)
 	return func(t *command) (*reservation.Record, error) {
-		r, err := t.givingUp(id, "withdraw", w)
+		r, err := t.loadToGiveUp(id, "withdraw", w)
 		if err != nil {
 			return nil, err
 		}
@@ -72,8 +72,8 @@ func (t *command) cancel(r *reservation.Record, w Withdrawal, inside observer.Jo
 	return t.Save(r, reservation.NewEvent("cancelled", reservation.NoticeCancelled, "%s%s", detail, cancelling(inside.Jobs)))
 }
 
-// checkConsent wants the jobs and the fee accepted, each by itself. A refusal
-// names both, so that neither comes as a surprise.
+// checkConsent requires the actor to accept the cancelled jobs and the fee separately. A
+// refusal names both, so that neither comes as a surprise.
 func (t *command) checkConsent(r *reservation.Record, w Withdrawal, inside observer.Jobs, fee accounting.Amount) error {
 	force := len(inside.Jobs) > 0 || w.Force
 	if t.preview != nil {
@@ -85,18 +85,18 @@ func (t *command) checkConsent(r *reservation.Record, w Withdrawal, inside obser
 		if refusal.Fee = fee; fee > 0 && t.preview == nil {
 			refusal.Message += "; also, " + late.Message
 		}
-		if err := t.object(refusal); err != nil {
+		if err := t.refuseOrNote(refusal); err != nil {
 			return err
 		}
 	}
 	if late.Fee = fee; fee > max(0, w.Fee) {
-		return t.object(late.Suggest(nextstep.Step{Action: nextstep.WithdrawPayingFee, Reservation: r.ID, Force: force, Fee: fee}))
+		return t.refuseOrNote(late.Suggest(nextstep.Step{Action: nextstep.WithdrawPayingFee, Reservation: r.ID, Force: force, Fee: fee}))
 	}
 	return nil
 }
 
-// MayCancel reports whether the actor has agreed to the end of every job inside,
-// and notes the agreement for the reconciler.
+// mayCancel reports whether the actor has agreed to cancel every job in the reservation, and
+// notes that for the reconciler.
 func (t *command) mayCancel(r *reservation.Record, w Withdrawal, inside observer.Jobs) bool {
 	if t.preview != nil {
 		t.preview.Jobs = inside.Jobs

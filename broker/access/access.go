@@ -35,19 +35,19 @@ type Actor struct {
 	Name string // a Unix account
 	Via  string // the route, such as "api", "web" or "slack", for the audit trail
 
-	// Key, if set, makes a change act once: for a day, a repeat changes nothing
-	// and returns the present state of what the first one made or changed.
+	// Key, if set, is an idempotency key. For a day, a repeat changes nothing and returns the
+	// present state of what the first call made or changed.
 	Key string
 	// Fingerprint identifies the request, so that a Key reused for another is refused.
 	Fingerprint string
-	// NoWait: a change returns once it is on record, without the scheduler's answer.
+	// NoWait makes a change return once it is stored, without waiting for the scheduler.
 	NoWait bool
 }
 
 // Perch is the actor of what Perch does by itself. No account has an empty name.
 var Perch = Actor{Via: "perch"}
 
-// Role is a person's standing in a project. Each includes those before it.
+// Role is a person's rank in a project. Each has the rights of those before it.
 type Role int
 
 const (
@@ -60,6 +60,7 @@ const (
 // IsAdmin reports whether the user is one of the site's admins.
 func (a *Control) IsAdmin(user string) bool { return slices.Contains(a.admins, user) }
 
+// NeedAdmin refuses anyone but an admin. to says what they tried, as in "approve a request".
 func (a *Control) NeedAdmin(who Actor, to string) error {
 	if !a.IsAdmin(who.Name) {
 		return refusal.Forbiddenf("only an admin can %s, and %s is not one", to, who.Name)
@@ -67,6 +68,7 @@ func (a *Control) NeedAdmin(who Actor, to string) error {
 	return nil
 }
 
+// RoleIn is a user's role in a project.
 func (a *Control) RoleIn(db *gorm.DB, project, user string) (Role, error) {
 	if a.IsAdmin(user) {
 		return Admin, nil
@@ -82,9 +84,9 @@ func (a *Control) RoleIn(db *gorm.DB, project, user string) (Role, error) {
 	return Member, nil
 }
 
-// Visible loads a reservation for someone who may see it: its users, its
+// LoadToView loads a reservation for someone who may see it: its users, its
 // project's members, and admins. To anyone else it does not exist.
-func (a *Control) Visible(db *gorm.DB, who Actor, id int64) (*reservation.Record, Role, error) {
+func (a *Control) LoadToView(db *gorm.DB, who Actor, id int64) (*reservation.Record, Role, error) {
 	var found []*reservation.Record
 	if err := db.Where("id = ?", id).Find(&found).Error; err != nil {
 		return nil, outsider, err
@@ -100,20 +102,20 @@ func (a *Control) Visible(db *gorm.DB, who Actor, id int64) (*reservation.Record
 		Suggest(nextstep.Step{Action: nextstep.ListReservations})
 }
 
-// Managed loads a reservation for someone who may change it: its owner, its
+// LoadToManage loads a reservation for someone who may change it: its owner, its
 // project's leads, and admins.
-func (a *Control) Managed(db *gorm.DB, who Actor, id int64, to string) (*reservation.Record, error) {
-	r, role, err := a.Visible(db, who, id)
+func (a *Control) LoadToManage(db *gorm.DB, who Actor, id int64, to string) (*reservation.Record, error) {
+	r, role, err := a.LoadToView(db, who, id)
 	if err == nil && role < Lead && r.Owner != who.Name {
 		err = refusal.Forbiddenf("only %s, a lead of %s or an admin can %s reservation %d", r.Owner, r.Project, to, id)
 	}
 	return r, err
 }
 
-// Spending is managed for a change that spends the project's balance or lets
-// others use it, which an owner who has left the project may no longer do.
-func (a *Control) Spending(db *gorm.DB, who Actor, id int64, to string) (*reservation.Record, error) {
-	r, err := a.Managed(db, who, id, to)
+// LoadToSpend loads a reservation for a change that spends the project's balance or lets others
+// use it. An owner who has left the project may no longer make such a change.
+func (a *Control) LoadToSpend(db *gorm.DB, who Actor, id int64, to string) (*reservation.Record, error) {
+	r, err := a.LoadToManage(db, who, id, to)
 	if err != nil {
 		return nil, err
 	}
@@ -125,9 +127,9 @@ func (a *Control) Spending(db *gorm.DB, who Actor, id int64, to string) (*reserv
 	return r, err
 }
 
-// Usable loads a reservation for one of its users, or an admin.
-func (a *Control) Usable(db *gorm.DB, who Actor, id int64) (*reservation.Record, error) {
-	r, role, err := a.Visible(db, who, id)
+// LoadToInspect loads a reservation for one of its users, or an admin.
+func (a *Control) LoadToInspect(db *gorm.DB, who Actor, id int64) (*reservation.Record, error) {
+	r, role, err := a.LoadToView(db, who, id)
 	if err == nil && role < Admin && !slices.Contains(r.Users, who.Name) {
 		err = refusal.Forbiddenf("only the users of reservation %d and admins can inspect in it", id).WithHint("ask %s to share it with you", r.Owner)
 	}

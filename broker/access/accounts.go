@@ -21,7 +21,8 @@ func (a *Control) CheckAccounts(ctx context.Context, names []string) error {
 	return nil
 }
 
-// CheckOwnersAccount keeps a project from paying for someone who can run no job.
+// CheckOwnersAccount refuses a reservation whose owner's account is closed, so that a project
+// does not pay for someone who cannot run jobs.
 func (a *Control) CheckOwnersAccount(ctx context.Context, r *reservation.Record) error {
 	open, err := a.hasAccount(ctx, r.Owner)
 	if err != nil {
@@ -32,8 +33,8 @@ func (a *Control) CheckOwnersAccount(ctx context.Context, r *reservation.Record)
 	return nil
 }
 
-// UnknownAccounts picks the names that are no Unix accounts. Each costs a call to
-// the directory, so a longer list than anyone types is taken as it is.
+// UnknownAccounts returns the names that are not Unix accounts. Each costs a directory lookup,
+// so a very long list is not checked.
 func (a *Control) UnknownAccounts(ctx context.Context, users []string) (unknown []string, err error) {
 	const most = 200
 	if len(users) > most {

@@ -12,11 +12,12 @@ import (
 	"perch/internal/text/span"
 )
 
-// longestCycle is how far past everything else recurring reservations are searched for a gap.
+// longestCycle is how far past the last known end to search for a gap between recurring
+// reservations.
 const longestCycle = 15 * span.Day
 
-// EarliestStart finds the first start from want's on at which it fits. Room
-// appears only when something ends, so only those moments need trying.
+// EarliestStart finds the first start, from want's on, at which the terms fit. Nodes become
+// free only when something ends, so it tries only those moments.
 func EarliestStart(p policy.Policy, pool Pool, approved []policy.Terms, want policy.Terms, now time.Time) (time.Time, []policy.Violation) {
 	moments, last := []time.Time{want.Start}, want.Start
 	for _, a := range approved {

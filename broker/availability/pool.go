@@ -20,7 +20,7 @@ import (
 // Pool is a partition's nodes, and what takes them when.
 type Pool struct {
 	Nodes int // in service
-	// Uses has one that recurs only once. During lists each occurrence.
+	// Uses lists a recurring reservation only once. During lists each occurrence.
 	Uses []Use
 	// Closed are the periods in which a request made now can have no nodes.
 	Closed []Closure
@@ -34,7 +34,7 @@ type Pool struct {
 type Use struct {
 	Start, End time.Time
 	Nodes      int
-	// Reservation is the id of one of Perch's, and otherwise zero.
+	// Reservation is its id if it is one of Perch's reservations, and otherwise zero.
 	Reservation int64
 	Job         bool // a running job, not a reservation
 	Maintenance bool
@@ -68,7 +68,7 @@ func (p Pool) During(from, to time.Time) (uses []Use) {
 	return uses
 }
 
-// Free is how many nodes nothing takes at any moment of a period.
+// Free is how many nodes are free for the whole of a period.
 func (p Pool) Free(start, end time.Time) int {
 	taken, free := make([]bool, p.Nodes), p.Nodes
 	for _, u := range p.Uses {
@@ -98,6 +98,8 @@ func (p Pool) Reservable(start, end time.Time) int {
 	})
 }
 
+// NewPool lists what takes a partition's nodes. ours are the records that hold nodes, or are
+// about to.
 func NewPool(snap *cluster.Snapshot, partition string, ours []*reservation.Record) Pool {
 	index := map[string]int{}
 	for _, n := range snap.Nodes {
@@ -147,6 +149,7 @@ func NewPool(snap *cluster.Snapshot, partition string, ours []*reservation.Recor
 	return pool
 }
 
+// Closures lists the periods that the lead time, the blackouts and the horizon rule out.
 func Closures(p policy.Policy, now time.Time) (closed []Closure) {
 	if first := p.AfterLeadTime(now); first.After(now) {
 		closed = append(closed, Closure{now, first, "within the lead time"})

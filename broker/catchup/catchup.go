@@ -37,8 +37,34 @@ func New(st *store.Store, o *observer.Observer, partition string, reminders poli
 	return &Service{store: st, observer: o, partition: partition, reminders: reminders}
 }
 
-// noTerm stands for a lease in plans whose writes are not made.
+// noTerm is the lease term given to plans whose writes are never sent.
 const noTerm = 0
+
+// Options says how to catch a backup up before it is restored.
+type Options struct {
+	// MadeAt is the moment of the backup.
+	MadeAt time.Time
+	// AsIs leaves the reservations as they are, and does not ask the scheduler.
+	AsIs bool
+}
+
+// Result is what Run changed, and what it leaves to an admin.
+type Result struct {
+	Changes []Change `json:"changes"`
+	// Unrecorded are the scheduler's reservations that have a name like Perch's
+	// but no record. They are not charged until an approval takes them up.
+	Unrecorded     []store.UnrecordedReservation `json:"unrecorded"`
+	NoticesDropped int64                         `json:"notices_dropped"`
+}
+
+// Change is a change to one reservation.
+type Change struct {
+	Reservation int64             `json:"reservation"`
+	Owner       string            `json:"owner"`
+	Was         reservation.State `json:"was"`
+	State       reservation.State `json:"state"`
+	Detail      string            `json:"detail"`
+}
 
 // LastID is the highest reservation id that the scheduler's names show to have been used.
 func (r Result) LastID() (last int64) {
@@ -91,8 +117,8 @@ func dropOldWork(t *store.Tx) (notices int64, err error) {
 	return dropped.RowsAffected, cmp.Or(dropped.Error, t.DB.Exec("DELETE FROM job_cancellations").Error)
 }
 
-// catchUpAll begins each change with the event restored, by which Reconcile
-// tells the time that the backup lacks from time that was free.
+// catchUpAll begins each change with a "restored" event. ledgercheck uses that to tell time
+// that the backup lacks from time that was free of charge.
 func (s *Service) catchUpAll(t *store.Tx, snap *cluster.Snapshot, unrecorded []store.UnrecordedReservation, restored reservation.Event) ([]Change, error) {
 	var records []*reservation.Record
 	if err := t.DB.Where("state IN ?", reservation.LiveStates()).Order("id").Find(&records).Error; err != nil {
@@ -129,7 +155,7 @@ func describeAll(events []reservation.Event) string {
 	return strings.Join(details, "; ")
 }
 
-// SlipStart takes the scheduler's word for a reservation.
+// catchUp updates a record to match what the scheduler shows.
 func catchUp(t *store.Tx, r *reservation.Record, snap *cluster.Snapshot, unrecorded []store.UnrecordedReservation) ([]reservation.Event, error) {
 	have, found := snap.Find(r)
 	if r.State == reservation.Pending || !found && (r.State == reservation.Approved || r.State == reservation.Scheduled) {
@@ -156,7 +182,8 @@ func catchUp(t *store.Tx, r *reservation.Record, snap *cluster.Snapshot, unrecor
 // itself has a change under way, that is still carried out.
 func adopt(t *store.Tx, r *reservation.Record, have scheduler.Reservation) (events []reservation.Event) {
 	if !r.WhenIdle && r.State == reservation.Active {
-		// Jobs may have run meanwhile, so the way to an automatic release starts afresh.
+		// Jobs may have run meanwhile, so the idle time before an automatic release starts
+		// again.
 		r.IdleSince, r.Tracking.Reminded.WarnedAt = t.Now, time.Time{}
 	}
 	if have.Settling {
@@ -172,30 +199,4 @@ func adopt(t *store.Tx, r *reservation.Record, have scheduler.Reservation) (even
 		events = append(events, reservation.NewEvent("shared", "", "its users are %s, as the scheduler shows", strings.Join(r.Users, ", ")))
 	}
 	return events
-}
-
-// Options says how to catch a backup up before it is restored.
-type Options struct {
-	// MadeAt is the moment of the backup.
-	MadeAt time.Time
-	// AsIs leaves the reservations as they are, and the scheduler unasked.
-	AsIs bool
-}
-
-// Result is what Run changed, and what it leaves to an admin.
-type Result struct {
-	Changes []Change `json:"changes"`
-	// Unrecorded are the scheduler's reservations that have a name like Perch's
-	// but no record. They are not charged until an approval takes them up.
-	Unrecorded     []store.UnrecordedReservation `json:"unrecorded"`
-	NoticesDropped int64                         `json:"notices_dropped"`
-}
-
-// Change is a change to one reservation.
-type Change struct {
-	Reservation int64             `json:"reservation"`
-	Owner       string            `json:"owner"`
-	Was         reservation.State `json:"was"`
-	State       reservation.State `json:"state"`
-	Detail      string            `json:"detail"`
 }

@@ -23,16 +23,16 @@ func (s *Service) noteUnrecorded(t *store.Tx, snap *cluster.Snapshot) ([]store.U
 		if !strings.HasPrefix(name, store.NamePrefix) || name != input.Storable(name) || !have.End.After(t.Now) {
 			continue
 		}
-		var namesakes []*reservation.Record
-		if err := t.DB.Where("id IN (SELECT reservation_id FROM scheduler_names WHERE name = ?)", name).Find(&namesakes).Error; err != nil {
+		var sameName []*reservation.Record
+		if err := t.DB.Where("id IN (SELECT reservation_id FROM scheduler_names WHERE name = ?)", name).Find(&sameName).Error; err != nil {
 			return nil, err
 		}
 		u := store.UnrecordedReservation{Name: name, Users: have.Users, Nodes: len(have.Nodes), Start: have.Start, End: have.End, Partitions: snap.PartitionsOf(have)}
-		if len(namesakes) > 0 {
-			if r := namesakes[0]; r.State != reservation.Pending || r.SchedulerName != name {
+		if len(sameName) > 0 {
+			if r := sameName[0]; r.State != reservation.Pending || r.SchedulerName != name {
 				continue
 			}
-			u.Request = namesakes[0].ID
+			u.Request = sameName[0].ID
 		}
 		if !slices.Contains(u.Partitions, s.partition) {
 			u.Partition = have.Partition
@@ -45,10 +45,10 @@ func (s *Service) noteUnrecorded(t *store.Tx, snap *cluster.Snapshot) ([]store.U
 	return unrecorded, nil
 }
 
-// offerTakeUp gives a request the terms of the reservation that was made for it
-// after the backup, if there is one, so that approving it again takes that up.
+// offerTakeUp gives a request the terms of the reservation that was made for it after the
+// backup, if there is one. Approving the request again then reuses that reservation.
 func offerTakeUp(t *store.Tx, r *reservation.Record, unrecorded []store.UnrecordedReservation) ([]reservation.Event, error) {
-	// The owner tells it from another installation's reservation of the same number.
+	// Another installation may have used the same id, so the owner must match too.
 	i := slices.IndexFunc(unrecorded, func(u store.UnrecordedReservation) bool {
 		return u.Request == 0 && store.IDInName(u.Name) == r.ID && u.Nodes > 0 && slices.Contains(u.Users, r.Owner)
 	})

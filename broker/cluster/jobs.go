@@ -24,10 +24,12 @@ func BusyNodes(jobs []scheduler.Job) []string {
 	return nodes
 }
 
+// AnyRunning reports whether one of the jobs is running.
 func AnyRunning(jobs []scheduler.Job) bool {
 	return slices.ContainsFunc(jobs, func(j scheduler.Job) bool { return j.State == scheduler.Running })
 }
 
+// JobIDs lists the jobs' ids.
 func JobIDs(jobs []scheduler.Job) []string {
 	ids := make([]string, len(jobs))
 	for i, j := range jobs {
@@ -36,6 +38,7 @@ func JobIDs(jobs []scheduler.Job) []string {
 	return ids
 }
 
+// ListJobs names the first few jobs, with their owners and states, for a message.
 func ListJobs(jobs []scheduler.Job) string {
 	const most = 10
 	var names []string

@@ -52,6 +52,23 @@ func (o obstacles) InService(n scheduler.Node, partition string) bool {
 	return !n.Down && slices.Contains(n.Partitions, partition) && !slices.Contains(n.Closed, partition)
 }
 
+// Obstacle says why no job of the reservation with that handle can start on a node now, or is empty.
+func (o obstacles) Obstacle(node, partition, handle string, now time.Time) string {
+	switch {
+	case slices.ContainsFunc(o.maintenance[node], func(m *scheduler.Reservation) bool {
+		return m.Handle != handle && OccursIn(*m, now, now.Add(time.Second))
+	}):
+		return "the site has reserved nodes for maintenance"
+	case slices.Contains(o.closed[node], partition):
+		return "the partition is closed"
+	case o.Down[node]:
+		return "nodes are down or drained"
+	case slices.ContainsFunc(o.occupied[node], func(other string) bool { return other != handle }):
+		return "jobs from outside it still hold nodes"
+	}
+	return ""
+}
+
 // MaintenanceOn lists the maintenance that has some of a reservation's nodes, at any time.
 func (o obstacles) MaintenanceOn(have scheduler.Reservation) (all []*scheduler.Reservation) {
 	for _, node := range have.Nodes {
@@ -82,21 +99,4 @@ func OccursIn(r scheduler.Reservation, from, to time.Time) bool {
 		return true
 	}
 	return false
-}
-
-// Obstacle says why no job of the reservation with that handle can start on a node now, or is empty.
-func (o obstacles) Obstacle(node, partition, handle string, now time.Time) string {
-	switch {
-	case slices.ContainsFunc(o.maintenance[node], func(m *scheduler.Reservation) bool {
-		return m.Handle != handle && OccursIn(*m, now, now.Add(time.Second))
-	}):
-		return "the site has reserved nodes for maintenance"
-	case slices.Contains(o.closed[node], partition):
-		return "the partition is closed"
-	case o.Down[node]:
-		return "nodes are down or drained"
-	case slices.ContainsFunc(o.occupied[node], func(other string) bool { return other != handle }):
-		return "jobs from outside it still hold nodes"
-	}
-	return ""
 }

@@ -13,27 +13,33 @@ import (
 	"perch/scheduler"
 )
 
+// RecoveryTime is how long a restarted scheduler may lack nodes: until they have
+// reported back to it, Slurm calls them busy.
+const RecoveryTime = 2 * time.Minute
+
 // Snapshot is the scheduler's whole state at one moment. It is never changed.
 type Snapshot struct {
 	At           time.Time
 	Reservations []scheduler.Reservation
 	Jobs         []scheduler.Job
 	Nodes        []scheduler.Node
-	// Recovering: the scheduler was silent a moment ago, so its "no" is not final.
+	// Recovering is set if the scheduler failed to answer a moment ago, so that its refusals
+	// are not final.
 	Recovering bool
-	Cluster    string // its name, if a record had yet to learn it
+	Cluster    string // the cluster's name, if a record needs it
 
-	Named  map[string][]scheduler.Reservation // where names are labels, one can repeat
+	Named  map[string][]scheduler.Reservation // by name, which some schedulers let repeat
 	Inside map[string][]scheduler.Job         // by handle, without those that are ending
 	Sizes  map[string]int                     // how many nodes each partition has
 	obstacles
 
-	// The rest is only in the reconciler's looks.
+	// The rest is set only in the reconciler's snapshots.
 	LeadingSince time.Time
 	Ran          map[string][]scheduler.JobRecord // by handle; nil if unknown
 	JobLimits    map[string]scheduler.Limits      // by job, for those that are to be lengthened
 }
 
+// NewSnapshot indexes the scheduler's listings.
 func NewSnapshot(at time.Time, reservations []scheduler.Reservation, jobs []scheduler.Job, nodes []scheduler.Node) *Snapshot {
 	snap := &Snapshot{
 		At: at, Reservations: reservations, Jobs: jobs, Nodes: nodes, obstacles: indexObstacles(reservations, jobs, nodes),
@@ -62,13 +68,14 @@ func (s *Snapshot) Find(r *reservation.Record) (scheduler.Reservation, bool) {
 	return s.FindNamed(r.SchedulerName, r.Tracking.Confirmed.Handle)
 }
 
-// FindNamed picks among namesakes the one with that handle, or else the first.
+// FindNamed returns the reservation with that name. Of several, it prefers the one with that
+// handle.
 func (s *Snapshot) FindNamed(name, handle string) (scheduler.Reservation, bool) {
-	namesakes := s.Named[name]
-	if len(namesakes) == 0 {
+	sameName := s.Named[name]
+	if len(sameName) == 0 {
 		return scheduler.Reservation{}, false
 	}
-	return namesakes[max(0, slices.IndexFunc(namesakes, func(have scheduler.Reservation) bool { return have.Handle == handle }))], true
+	return sameName[max(0, slices.IndexFunc(sameName, func(have scheduler.Reservation) bool { return have.Handle == handle }))], true
 }
 
 // Lacks reports whether a partition is unknown or empty, in a cluster that has nodes.
@@ -106,7 +113,3 @@ func (s *Snapshot) PartitionsOf(have scheduler.Reservation) []string {
 	maps.DeleteFunc(counts, func(_ string, count int) bool { return count < len(have.Nodes) })
 	return slices.Sorted(maps.Keys(counts))
 }
-
-// RecoveryTime is how long a restarted scheduler may lack nodes: until they have
-// reported back to it, Slurm calls them busy.
-const RecoveryTime = 2 * time.Minute

@@ -89,6 +89,7 @@ func CheckText(what, text string) error {
 	return nil
 }
 
+// NeedReason refuses an empty reason, and says why one is needed.
 func NeedReason(text, why string) error {
 	if strings.TrimSpace(text) == "" {
 		return refusal.Invalidf("a reason is needed: %s", why)
@@ -96,7 +97,8 @@ func NeedReason(text, why string) error {
 	return CheckText("reason", text)
 }
 
-// Storable makes text from outside, such as a job's name, fit to be kept.
+// Storable cuts and cleans text from outside, such as a job's name, so that the database
+// accepts it.
 func Storable(text string) string {
 	if len(text) > maxText {
 		text = text[:maxText]
@@ -104,6 +106,7 @@ func Storable(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\ufffd")
 }
 
+// CheckProgram refuses a path that depends on the working directory.
 func CheckProgram(program string) error {
 	if program != "" && !path.IsAbs(program) && !strings.HasPrefix(program, "~/") {
 		return refusal.Invalidf("the program %.80q must be given by its full path or from ~/, since it is checked on the nodes", program)
@@ -111,6 +114,7 @@ func CheckProgram(program string) error {
 	return CheckText("program", program)
 }
 
+// CheckAccount refuses what cannot be the name of a scheduler account.
 func CheckAccount(account string) error {
 	if account != "" && !isAccountName(account) {
 		return refusal.Invalidf("%.80q is not the name of a scheduler account", account).WithHint("use letters, digits and _.@-")

@@ -43,8 +43,8 @@ func (s *Service) CheckForHangs(ctx context.Context) error {
 	return checks.Wait()
 }
 
-// checkForHang keeps and announces only a proven deadlock. A job that is merely slow,
-// or suspected, or of which a part was not seen, must never get a button that cancels it.
+// checkForHang stores and announces only a proven deadlock. The notice has a button that
+// cancels the job, so a job that is slow, only suspected, or partly unread must not get one.
 func (s *Service) checkForHang(ctx context.Context, job reservation.Job) error {
 	i := Inspection{Reservation: job.Reservation, Kind: hangKind, Job: job.ID, Owner: job.User, StartedAt: times.Later(s.store.Now(), job.Start)}
 	limited, cancel := context.WithTimeout(ctx, inspectionLimit)
@@ -68,7 +68,7 @@ func (s *Service) checkForHang(ctx context.Context, job reservation.Job) error {
 	return err
 }
 
-// alert saves the report, and tells the job's owner and the one who answers for the nodes.
+// alert saves the report, and tells the job's owner and the reservation's owner.
 func alert(t *store.Tx, i Inspection) error {
 	var r reservation.Record
 	if err := t.DB.Take(&r, i.Reservation).Error; err != nil {

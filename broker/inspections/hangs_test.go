@@ -37,7 +37,7 @@ func verdicts(o *broker.Options) {
 
 func TestOnlyAProvenDeadlockInAWatchedReservationIsAnnouncedAndOnlyOnce(t *testing.T) {
 	OnBoth(t, func(s *Site) {
-		p := s.Postman()
+		p := s.NewChannel()
 		check := func() {
 			s.Pass(time.Second)
 			s.OK(s.Broker.Inspections.CheckForHangs(ctx))
@@ -77,7 +77,7 @@ func TestAPreflightThatPassedIsNoNews(t *testing.T) {
 		s.Must(s.Edit(ctx, Alice, r.ID, broker.Edit{Program: new("/bin/true")}))
 		s.Tick()
 		finished(s, 1)
-		s.Postman().Round("")
+		s.NewChannel().Round("")
 	}, echoInspector)
 }
 

@@ -12,12 +12,13 @@ import (
 	"perch/internal/database"
 )
 
-// An inspection runs on the replica that was asked for it, whoever leads. That
-// replica raises its heartbeat, and the leader fails one whose heartbeat has stopped. A
-// count, unlike a time, needs no two clocks to agree.
+// An inspection runs on the replica that received the request, which need not be the leader.
+// That replica increments a heartbeat, and the leader fails an inspection whose heartbeat has
+// stopped. It is a counter, so that the replicas' clocks need not agree.
 const (
 	heartbeatEvery = 2 * time.Second
-	// deadAfter outlasts the wait for the write lock of a replica that has stalled.
+	// deadAfter is longer than a replica can wait for the write lock while another has
+	// stalled.
 	deadAfter = database.StallTimeout + 5*time.Second
 )
 
@@ -54,6 +55,9 @@ type heartbeatWatch struct {
 	seen  map[heartbeat]time.Time
 }
 
+// WatchHeartbeats begins a watch. Each new leader needs its own.
+func (s *Service) WatchHeartbeats() *heartbeatWatch { return &heartbeatWatch{store: s.store} }
+
 // FailDead gives up on the inspections whose server has stopped. now is of the
 // monotonic clock. One whose server was only paused still records its result.
 func (w *heartbeatWatch) FailDead(ctx context.Context, now time.Time) error {
@@ -81,6 +85,3 @@ func (w *heartbeatWatch) FailDead(ctx context.Context, now time.Time) error {
 	}
 	return nil
 }
-
-// WatchHeartbeats begins a watch. Each new leader needs its own.
-func (s *Service) WatchHeartbeats() *heartbeatWatch { return &heartbeatWatch{store: s.store} }

@@ -42,6 +42,16 @@ func New(st *store.Store, o *observer.Observer, viewer reservation.Viewer, inspe
 	}
 }
 
+// State is how far an inspection has come.
+type State string
+
+// The states of an inspection.
+const (
+	Running State = "running"
+	Done    State = "done"
+	Failed  State = "failed"
+)
+
 // Inspection is a report that is kept with a reservation, or the work on one.
 type Inspection struct {
 	ID          int64
@@ -70,6 +80,7 @@ func (s *Service) Get(ctx context.Context, who access.Actor, id int64) (Inspecti
 	return i, cmp.Or(err, s.checkKept(i))
 }
 
+// Readable loads an inspection for someone who may read its report.
 func (s *Service) Readable(db *gorm.DB, who access.Actor, id int64) (Inspection, error) {
 	var found []Inspection
 	if err := db.Where("id = ?", id).Find(&found).Error; err != nil {
@@ -87,7 +98,7 @@ func (s *Service) Readable(db *gorm.DB, who access.Actor, id int64) (Inspection,
 	if !i.Shared {
 		return Inspection{}, missing
 	}
-	if _, _, err := s.store.Access.Visible(db.Session(&gorm.Session{NewDB: true}), who, i.Reservation); refusal.Is(err) {
+	if _, _, err := s.store.Access.LoadToView(db.Session(&gorm.Session{NewDB: true}), who, i.Reservation); refusal.Is(err) {
 		return Inspection{}, missing
 	} else if err != nil {
 		return Inspection{}, err
@@ -98,7 +109,7 @@ func (s *Service) Readable(db *gorm.DB, who access.Actor, id int64) (Inspection,
 // List lists those of a reservation that the actor can read.
 func (s *Service) List(ctx context.Context, who access.Actor, reservation int64, p store.Page) ([]Inspection, int64, error) {
 	db := s.store.DB.Read(ctx)
-	if _, _, err := s.store.Access.Visible(db, who, reservation); err != nil {
+	if _, _, err := s.store.Access.LoadToView(db, who, reservation); err != nil {
 		return nil, 0, err
 	}
 	query := p.Apply(db).Omit("report").Where("reservation_id = ?", reservation)
@@ -139,7 +150,7 @@ func (s *Service) Share(ctx context.Context, who access.Actor, id int64, shared 
 // Attach keeps a report that was made without the server with a reservation,
 // and tells the actor that it is ready. It is for the reservation's users.
 func (s *Service) Attach(ctx context.Context, who access.Actor, reservationID int64, saved io.Reader) (Inspection, error) {
-	if _, err := s.store.Access.Usable(s.store.DB.Read(ctx), who, reservationID); err != nil {
+	if _, err := s.store.Access.LoadToInspect(s.store.DB.Read(ctx), who, reservationID); err != nil {
 		return Inspection{}, err
 	}
 	report, err := inspect.Load(saved)
@@ -182,13 +193,3 @@ func (s *Service) changeInspection(ctx context.Context, who access.Actor, fn fun
 func announce(t *store.Tx, kind reservation.NoticeKind, i Inspection) error {
 	return t.Send(store.Message{Kind: kind, ReservationID: i.Reservation, InspectionID: i.ID, Detail: i.Summary}, i.Owner)
 }
-
-// State is how far an inspection has come.
-type State string
-
-// The states of an inspection.
-const (
-	Running State = "running"
-	Done    State = "done"
-	Failed  State = "failed"
-)

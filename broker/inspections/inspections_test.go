@@ -101,7 +101,7 @@ func TestInspectionsAreLimitedAndNoneStaysRunningForEver(t *testing.T) {
 		s.Refused(ErrorOf(s.Broker.Inspections.Start(ctx, Alice, r.ID, task)), "too_many_inspections")
 		watch := s.Broker.Inspections.WatchHeartbeats()
 		s.OK(watch.FailDead(ctx, Epoch))
-		for n := 1; inspection(s, 1).State == inspections.Running && n < 100; n++ { // a heartbeat may fall between two looks
+		for n := 1; inspection(s, 1).State == inspections.Running && n < 100; n++ { // a heartbeat may fall between two snapshots
 			s.OK(watch.FailDead(ctx, Epoch.Add(time.Duration(n)*inspections.DeadAfter)))
 		}
 		Equal(s, "after a kill", finished(s, 1).Summary, inspections.Interrupted)

@@ -44,7 +44,7 @@ func (t *tally) add(name string, n int) int {
 // admins. Nothing is stored, but an admin's reading is audited.
 func (s *Service) Output(ctx context.Context, who access.Actor, reservation int64, job string, options inspect.OutputOptions) (output inspect.Output, err error) {
 	reading := s.store.DryRun(ctx, who)
-	r, err := s.store.Access.Usable(reading.DB, who, reservation)
+	r, err := s.store.Access.LoadToInspect(reading.DB, who, reservation)
 	if err != nil {
 		return output, err
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// retentionCheck is the longest that a report outstays its time.
+	// retentionCheck is the longest that an expired report is kept.
 	retentionCheck = 10 * time.Minute
 	// retentionBatch keeps one deletion from holding up users' writes.
 	retentionBatch = 50
@@ -32,7 +32,7 @@ type Reports struct {
 	Quota byteSize `yaml:"quota"`
 }
 
-// DefaultReports outlast a quarter's statement, and hold 64 of the largest reports.
+// DefaultReports keeps reports for longer than a quarter, with room for 64 of the largest.
 func DefaultReports() Reports { return Reports{Keep: span.Span(180 * span.Day), Quota: 1 << 30} }
 
 type byteSize int64
@@ -49,7 +49,7 @@ func (s *byteSize) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// DeleteOldReports leaves each inspection on record, with its summary.
+// DeleteOldReports deletes the expired reports. Each inspection keeps its row and its summary.
 func (s *Service) DeleteOldReports(ctx context.Context) error {
 	for {
 		var old []Inspection
@@ -112,6 +112,7 @@ func (s *Service) RetentionInterval() time.Duration {
 	return min(s.reports.Keep.Duration(), retentionCheck)
 }
 
+// ReportBytes is the total size of the reports that a query selects.
 func ReportBytes(inspections *gorm.DB) (size int64, err error) {
 	err = inspections.Select("CAST(coalesce(sum(length(report)), 0) AS BIGINT)").Scan(&size).Error
 	return size, err

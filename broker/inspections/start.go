@@ -87,7 +87,7 @@ func (s *Service) Start(ctx context.Context, who access.Actor, reservation int64
 	var started Inspection
 	var request inspect.Request
 	i, err := s.changeInspection(ctx, who, func(t *store.Tx) (int64, error) {
-		r, err := t.Access.Usable(t.DB, who, reservation)
+		r, err := t.Access.LoadToInspect(t.DB, who, reservation)
 		if err != nil {
 			return 0, err
 		}
@@ -119,7 +119,8 @@ func (s *Service) Start(ctx context.Context, who access.Actor, reservation int64
 	return i, err
 }
 
-// onlyRunningJob chooses for an actor who named no job. Empty is the bare nodes.
+// onlyRunningJob picks the job for an actor who named none. An empty result means the
+// reservation's nodes.
 func onlyRunningJob(t *store.Tx, r *reservation.Record, kind inspect.Kind, inside observer.Jobs) (string, error) {
 	if !inside.Known && r.Begun(t.Now) {
 		return "", refusal.SchedulerSilent()
@@ -156,8 +157,8 @@ func inspectionOwner(t *store.Tx, r *reservation.Record, job string, inside obse
 		return "", err
 	}
 	if len(owners) == 0 {
-		// Perhaps one that waits, or has ended since the last poll. As
-		// the actor's own account it reaches nothing that they could not.
+		// The job may be pending, or have ended since the last poll. Running as the actor's
+		// own account is safe, since it gives them no new access.
 		if self == t.Who.Name {
 			return self, nil
 		}

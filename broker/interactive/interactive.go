@@ -31,6 +31,9 @@ func New(st *store.Store, p *projects.Service, partition string, reminders polic
 	return &Service{store: st, projects: p, partition: partition, reminders: reminders}
 }
 
+// State is where an interactive allocation is in its life.
+type State string
+
 // The states of an allocation.
 const (
 	Waiting State = "waiting"
@@ -46,7 +49,7 @@ type Allocation struct {
 	User      string `gorm:"column:username"`
 	Account   string
 	Partition string `gorm:"column:partition_name"`
-	// Reservation is the one of Perch's that it is in, which pays for it, or zero.
+	// Reservation is the id of the Perch reservation that it runs in, or zero.
 	Reservation int64 `gorm:"column:reservation_id"`
 	State       State
 	Nodes       int
@@ -56,7 +59,7 @@ type Allocation struct {
 	Start     time.Time `gorm:"column:start_at;serializer:epoch"`
 	End       time.Time `gorm:"column:end_at;serializer:epoch"`
 	IdleSince time.Time `gorm:"serializer:epoch"`
-	// Ending is set by EndAllocation alone, so that no save of the reconciler's undoes it.
+	// Ending is set only by End. It is read-only here, so that Follow cannot overwrite it.
 	Ending bool `gorm:"->"`
 
 	// Cost is what its nodes have been worth so far, at the site's rate, and
@@ -65,7 +68,7 @@ type Allocation struct {
 	BurnRate accounting.Amount `gorm:"-"`
 }
 
-// allocationRow adds what only the reconciler needs.
+// allocationRow adds the columns that only Follow needs.
 type allocationRow struct {
 	Allocation
 	SeenAt     time.Time `gorm:"serializer:epoch"`
@@ -84,35 +87,6 @@ func (a Allocation) priced(now time.Time) Allocation {
 		a.Cost = accounting.CostOfHolding(a.Nodes, held, a.Rate)
 	}
 	return a
-}
-
-// ForMessage loads the allocation that a message is about, and reports whether the message is still true.
-func (s *Service) ForMessage(ctx context.Context, m store.Message) (a *Allocation, current bool, err error) {
-	var row allocationRow
-	if err := s.store.DB.Read(ctx).Take(&row, m.AllocationID).Error; err != nil {
-		return a, false, err
-	}
-	a = new(row.priced(s.store.Now()))
-	switch running := row.State == Running; m.Kind {
-	case reservation.NoticeStarted:
-		return a, running, nil
-	case reservation.NoticeIdle: // only the latest of this spell
-		return a, running && row.RemindedAt.Equal(m.CreatedAt), nil
-	case reservation.NoticeEnding:
-		return a, running && row.Warned, nil
-	}
-	return a, true, nil
-}
-
-// State is where an interactive allocation is in its life.
-type State string
-
-// Terms is what a user needs of the site to queue an allocation.
-type Terms struct {
-	Partition string
-	Account   string // the project's, if it has one
-	Rate      accounting.Amount
-	Notices   bool // the site can tell its users anything
 }
 
 // List lists the actor's interactive allocations, or everyone's for an
@@ -158,8 +132,16 @@ func (s *Service) End(ctx context.Context, who access.Actor, id int64) error {
 	return err
 }
 
-// Terms takes any partition, since it is the scheduler that admits
-// jobs. The project is optional.
+// Terms is what a user needs of the site to queue an allocation.
+type Terms struct {
+	Partition string
+	Account   string // the project's, if it has one
+	Rate      accounting.Amount
+	Notices   bool // the site can tell its users anything
+}
+
+// Terms accepts any partition, since the scheduler decides which jobs to admit. The project is
+// optional.
 func (s *Service) Terms(ctx context.Context, who access.Actor, project, partition string) (Terms, error) {
 	partition = cmp.Or(partition, s.partition)
 	terms := Terms{Partition: partition, Rate: s.store.Policy.RateOf(partition), Notices: len(s.store.Channels) > 0}
@@ -169,4 +151,22 @@ func (s *Service) Terms(ctx context.Context, who access.Actor, project, partitio
 	p, err := s.projects.LoadFor(s.store.DB.Read(ctx), who, project, access.Member)
 	terms.Account = p.Account
 	return terms, err
+}
+
+// ForMessage loads the allocation that a message is about, and reports whether the message is still true.
+func (s *Service) ForMessage(ctx context.Context, m store.Message) (a *Allocation, current bool, err error) {
+	var row allocationRow
+	if err := s.store.DB.Read(ctx).Take(&row, m.AllocationID).Error; err != nil {
+		return a, false, err
+	}
+	a = new(row.priced(s.store.Now()))
+	switch running := row.State == Running; m.Kind {
+	case reservation.NoticeStarted:
+		return a, running, nil
+	case reservation.NoticeIdle: // only the latest of this spell
+		return a, running && row.RemindedAt.Equal(m.CreatedAt), nil
+	case reservation.NoticeEnding:
+		return a, running && row.Warned, nil
+	}
+	return a, true, nil
 }

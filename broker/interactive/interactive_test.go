@@ -137,11 +137,11 @@ func TestAStaleNoticeOfAnAllocationIsDropped(t *testing.T) {
 		begin(s, j, 8*time.Hour)
 		s.Pass(time.Hour)
 		s.Pass(time.Hour)
-		s.Postman().Round("started>alice idle>alice")
+		s.NewChannel().Round("started>alice idle>alice")
 		s.Pass(time.Hour)
 		s.Fake.JobList = nil
 		s.Tick()
-		s.Postman().Round("finished>alice")
+		s.NewChannel().Round("finished>alice")
 	})
 }
 

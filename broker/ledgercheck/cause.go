@@ -48,6 +48,12 @@ var (
 	relevantActions = append([]string{"released", "released_some", "release_when_idle", "vanished", "extended", "restored", "unseen", "resumed"}, lossActions...)
 )
 
+// hasEvent reports whether one of these actions happened between two moments, within
+// clockSlack.
+func (d *evidence) hasEvent(from, to time.Time, actions ...string) bool {
+	return slices.ContainsFunc(d.events, func(e audit.Event) bool { return slices.Contains(actions, e.Action) && near(e, from, to) })
+}
+
 func near(e audit.Event, from, to time.Time) bool {
 	return !e.At.Before(from.Add(-clockSlack)) && !e.At.After(to.Add(clockSlack))
 }
@@ -58,7 +64,7 @@ func (d *evidence) madeTwice() bool {
 		slices.ContainsFunc(d.holdings, func(h scheduler.Holding) bool { return h.ID != d.holdings[0].ID })
 }
 
-// peak is the most nodes that were ever its due.
+// peak is the most nodes that the reservation was ever entitled to.
 func (d *evidence) peak() int {
 	most := d.Nodes
 	for _, s := range d.Tracking.Usage {
@@ -86,7 +92,7 @@ func (c *comparison) causeOf(d *evidence, g gap) cause {
 		return causeOvercharged
 	}
 	why := c.whyFree(d, g)
-	if slices.Contains([]cause{causeVanished, causeLostNodes, causeUndone}, why) && d.learntByRestore(g) {
+	if slices.Contains([]cause{causeVanished, causeLostNodes, causeUndone}, why) && d.foundByRestore(g) {
 		why = causeAfterBackup
 	}
 	// Perch acts at once, and learns of anything else by the next poll.
@@ -144,8 +150,8 @@ func (d *evidence) releasedBy(g gap) bool {
 	return whole || part || putOff || waiting
 }
 
-// unseenIn reports whether Perch had lost sight of the scheduler during the gap.
-// Jobs can cut that time into several gaps, of which only the first has the event.
+// unseenIn reports whether the scheduler was unreachable during the gap. Jobs can split that
+// time into several gaps, and only the first has the event.
 func (d *evidence) unseenIn(g gap) bool {
 	var last string
 	for _, e := range d.events {
@@ -156,8 +162,8 @@ func (d *evidence) unseenIn(g gap) bool {
 	return d.hasEvent(g.from, g.to, "unseen", "resumed") || last == "unseen" && !d.hasEvent(g.from, g.to, lossActions...)
 }
 
-// learntByRestore reports whether a restore is the first that befell it since the gap began.
-func (d *evidence) learntByRestore(g gap) bool {
+// foundByRestore reports whether the first event after the gap began is a restore.
+func (d *evidence) foundByRestore(g gap) bool {
 	i := slices.IndexFunc(d.events, func(e audit.Event) bool { return e.At.After(g.from) })
 	return i >= 0 && d.events[i].Action == "restored"
 }
@@ -184,9 +190,4 @@ var explanations = map[cause]string{
 	causeNotInHistory: "the history does not have that time. Accounting was off or out of reach then, its records were purged, or a log file is missing",
 	causeAfterBackup:  "that was after the backup that has been restored, so the charge for it was lost",
 	causeMisposted:    "its entries in the ledger do not add up to its usage",
-}
-
-// hasEvent reports whether one of these events lies between two moments, give or take.
-func (d *evidence) hasEvent(from, to time.Time, actions ...string) bool {
-	return slices.ContainsFunc(d.events, func(e audit.Event) bool { return slices.Contains(actions, e.Action) && near(e, from, to) })
 }

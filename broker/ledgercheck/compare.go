@@ -48,7 +48,19 @@ type History struct {
 	Until    time.Time // when the record stops
 }
 
-// Difference is all that one cause makes one reservation differ by.
+// Result is how the ledger and the scheduler's history differ. The
+// Differences' node-seconds add up to Charged less Held.
+type Result struct {
+	// NoHistory, if set, is why there was none. Only fees, refunds and the
+	// reservations that exist now were then looked at, and the sums are zero.
+	NoHistory string
+	// Reservations counts those of Perch that touch the period.
+	Reservations  int
+	Charged, Held int64 // node-seconds
+	Differences   []Difference
+}
+
+// Difference is the total that one cause accounts for in one reservation.
 type Difference struct {
 	Reservation   int64 // zero if the ledger does not know it
 	Project       string
@@ -62,7 +74,42 @@ type Difference struct {
 	Remedy nextstep.Step
 }
 
-// comparison is one run of Reconcile.
+// Compare compares each reservation that touches a period, whole, with the
+// scheduler's own history, and changes nothing. Without a history, it asks the
+// scheduler for one.
+func (k *Checker) Compare(ctx context.Context, who access.Actor, from, to time.Time, history *History) (Result, error) {
+	if err := k.store.Access.NeedAdmin(who, "reconcile"); err != nil {
+		return Result{}, err
+	}
+	if !to.After(from) {
+		return Result{}, refusal.Invalidf("the period must end after it begins")
+	}
+	c := &comparison{Checker: k, from: from, to: to, now: k.store.Now()}
+	if err := c.findBounds(k.store.DB.Read(ctx)); err != nil {
+		return Result{}, err
+	}
+	if history != nil {
+		c.History = *history
+	} else if err := c.askScheduler(ctx); err != nil {
+		return Result{}, refusal.New(refusal.Unavailable, "scheduler_unavailable", "the scheduler's history cannot be read: %v", err).
+			WithHint("try again when the scheduler and its accounting answer")
+	}
+	if err := k.store.DB.Snapshot(ctx, c.load); err != nil {
+		return Result{}, err
+	}
+	for _, id := range slices.Sorted(maps.Keys(c.cases)) {
+		c.compare(c.cases[id])
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.unknown)) {
+		c.compareUnknown(name, c.unknown[name])
+	}
+	if c.result.NoHistory != "" {
+		c.result.Charged, c.result.Held = 0, 0
+	}
+	return c.result, nil
+}
+
+// comparison is one run of Compare.
 type comparison struct {
 	*Checker
 	History
@@ -76,6 +123,14 @@ type comparison struct {
 	// adjusted is what adjustments have taken for each name that is in their reason.
 	adjusted map[string]accounting.Amount
 	result   Result
+}
+
+// evidence is what the ledger and the scheduler each have on one reservation.
+type evidence struct {
+	*reservation.Record
+	events   []audit.Event
+	entries  []accounting.Entry
+	holdings []scheduler.Holding
 }
 
 // name is its name in the scheduler. One that is pending again has only the history's.
@@ -145,8 +200,8 @@ func (c *comparison) load(db *gorm.DB) error {
 	return errors.Join(noEvents, noEntries, c.loadAdjustments(db))
 }
 
-// assignHoldings gives each holding to its reservation or, if it lies in the
-// period, to the strangers.
+// assignHoldings gives each holding to its reservation. One that belongs to none, and lies in
+// the period, is unknown.
 func (c *comparison) assignHoldings(db *gorm.DB) error {
 	owners, err := c.ownersOfNames(db)
 	if err != nil {
@@ -174,8 +229,8 @@ func (c *comparison) assignHoldings(db *gorm.DB) error {
 			c.unknown[name] = append(c.unknown[name], h)
 		}
 	}
-	// The scheduler held these in the period, though by the ledger they lie outside it.
-	// Their earlier holdings stay, or that time would pass for overcharged.
+	// The scheduler held these in the period, though the ledger has them outside it. Their
+	// earlier holdings are kept, or that time would look overcharged.
 	maps.DeleteFunc(outside, func(_ int64, holdings []scheduler.Holding) bool { return !slices.ContainsFunc(holdings, c.touches) })
 	records, err := database.FindIn[*reservation.Record](db, "id", slices.Collect(maps.Keys(outside)))
 	for _, r := range records {
@@ -215,59 +270,4 @@ func (c *comparison) loadAdjustments(db *gorm.DB) error {
 		c.adjusted[givenName.FindString(e.Reason)] -= e.Amount
 	}
 	return err
-}
-
-// Result is how the ledger and the scheduler's history differ. The
-// Differences' node-seconds add up to Charged less Held.
-type Result struct {
-	// NoHistory, if set, is why there was none. Only fees, refunds and the
-	// reservations that exist now were then looked at, and the sums are zero.
-	NoHistory string
-	// Reservations counts those of Perch that touch the period.
-	Reservations  int
-	Charged, Held int64 // node-seconds
-	Differences   []Difference
-}
-
-// Compare compares each reservation that touches a period, whole, with the
-// scheduler's own history, and changes nothing. Without a history, it asks the
-// scheduler for one.
-func (k *Checker) Compare(ctx context.Context, who access.Actor, from, to time.Time, history *History) (Result, error) {
-	if err := k.store.Access.NeedAdmin(who, "reconcile"); err != nil {
-		return Result{}, err
-	}
-	if !to.After(from) {
-		return Result{}, refusal.Invalidf("the period must end after it begins")
-	}
-	c := &comparison{Checker: k, from: from, to: to, now: k.store.Now()}
-	if err := c.findBounds(k.store.DB.Read(ctx)); err != nil {
-		return Result{}, err
-	}
-	if history != nil {
-		c.History = *history
-	} else if err := c.askScheduler(ctx); err != nil {
-		return Result{}, refusal.New(refusal.Unavailable, "scheduler_unavailable", "the scheduler's history cannot be read: %v", err).
-			WithHint("try again when the scheduler and its accounting answer")
-	}
-	if err := k.store.DB.Snapshot(ctx, c.load); err != nil {
-		return Result{}, err
-	}
-	for _, id := range slices.Sorted(maps.Keys(c.cases)) {
-		c.compare(c.cases[id])
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.unknown)) {
-		c.compareUnknown(name, c.unknown[name])
-	}
-	if c.result.NoHistory != "" {
-		c.result.Charged, c.result.Held = 0, 0
-	}
-	return c.result, nil
-}
-
-// evidence is all that both sides have on one reservation.
-type evidence struct {
-	*reservation.Record
-	events   []audit.Event
-	entries  []accounting.Entry
-	holdings []scheduler.Holding
 }

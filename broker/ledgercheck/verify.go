@@ -21,6 +21,38 @@ import (
 // verifyBatch is how many rows are read at once.
 const verifyBatch = 500
 
+// Verify recomputes every balance from the entries, and every charge and hold from the
+// reservations' usage. It also checks what admins posted against the audit trail. It reads one
+// snapshot of the database, so servers may keep running.
+func Verify(ctx context.Context, db *database.DB, clock func() time.Time) (v *accounting.Verification, err error) {
+	err = db.Snapshot(ctx, func(tx *gorm.DB) (err error) {
+		v, err = VerifyIn(tx, clock)
+		return err
+	})
+	return v, err
+}
+
+// VerifyIn is Verify inside a transaction.
+func VerifyIn(tx *gorm.DB, clock func() time.Time) (*accounting.Verification, error) {
+	ledger := accounting.In(tx)
+	v, err := ledger.VerifyProjects()
+	if err != nil {
+		return nil, err
+	}
+	if err := verifyDecisions(tx, v); err != nil {
+		return nil, err
+	}
+	now := times.WholeSecond(clock()) // after the snapshot's moment, so no record is newer
+	var batch []*reservation.Record
+	return v, tx.FindInBatches(&batch, verifyBatch, func(*gorm.DB, int) error {
+		claims := make([]accounting.Claim, len(batch))
+		for i, r := range batch {
+			claims[i] = accounting.Claim{Bill: r.Bill(now), End: cmp.Or(r.ReleasedAt, r.End), CommittedAt: r.Committed}
+		}
+		return ledger.VerifyClaims(v, claims, now)
+	}).Error
+}
+
 // decision is an entry that an admin made, as both the ledger and the audit trail have it.
 type decision struct {
 	project, kind, amount string
@@ -68,39 +100,9 @@ func (d decision) disagreement(entry int64, complaint string) accounting.Disagre
 		Message: fmt.Sprintf("%s %s of %.40s at %s", complaint, d.kind, d.amount, time.Unix(d.at, 0).UTC().Format(time.RFC3339))}
 }
 
-// decisionOf reads the amount with which describeEntry begins.
+// decisionOf reads an event whose detail begins with the amount, as package projects writes
+// it.
 func decisionOf(e audit.Event) decision {
 	amount, _, _ := strings.Cut(e.Detail, " ")
 	return decision{e.Project, e.Action, amount, e.Reservation, e.At.Unix()}
-}
-
-// Verify recomputes every balance from the entries, and every charge and
-// hold from the reservations' usage, and holds what admins posted to the audit
-// trail. It reads one snapshot, so servers may run.
-func Verify(ctx context.Context, db *database.DB, clock func() time.Time) (v *accounting.Verification, err error) {
-	err = db.Snapshot(ctx, func(tx *gorm.DB) (err error) {
-		v, err = VerifyIn(tx, clock)
-		return err
-	})
-	return v, err
-}
-
-func VerifyIn(tx *gorm.DB, clock func() time.Time) (*accounting.Verification, error) {
-	ledger := accounting.In(tx)
-	v, err := ledger.VerifyProjects()
-	if err != nil {
-		return nil, err
-	}
-	if err := verifyDecisions(tx, v); err != nil {
-		return nil, err
-	}
-	now := times.WholeSecond(clock()) // after the snapshot's moment, so no record is newer
-	var batch []*reservation.Record
-	return v, tx.FindInBatches(&batch, verifyBatch, func(*gorm.DB, int) error {
-		claims := make([]accounting.Claim, len(batch))
-		for i, r := range batch {
-			claims[i] = accounting.Claim{Bill: r.Bill(now), End: cmp.Or(r.ReleasedAt, r.End), CommittedAt: r.Committed}
-		}
-		return ledger.VerifyClaims(v, claims, now)
-	}).Error
 }

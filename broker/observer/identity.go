@@ -9,12 +9,12 @@ import (
 	"perch/scheduler"
 )
 
-// A server that is pointed at another cluster finds none of its reservations. If
-// it took them for vanished, the next correct start would delete them as
-// leftovers. So each remembers its cluster, and any other counts as silent.
+// A server that is pointed at the wrong cluster finds none of its reservations. If it recorded
+// them as vanished, the next correct start would delete them as leftovers. So each record
+// stores its cluster's name, and any other cluster counts as not answering.
 
-// identify asks for the cluster's name only if a record is to learn it, or if
-// the look shows none of those that it should.
+// identify asks for the cluster's name only if a record lacks it, or if the snapshot shows
+// none of the expected reservations.
 func (o *Observer) identify(ctx context.Context, snap *cluster.Snapshot, records []*reservation.Record) (err error) {
 	var anyFound, unnamed bool
 	var missing *reservation.Record
@@ -42,7 +42,7 @@ func (o *Observer) checkCluster(ctx context.Context, r *reservation.Record) erro
 		"or, to move on purpose, give up each live reservation: perch release %[1]d --force", r.ID, r.Tracking.Confirmed.Cluster, name)
 }
 
-// checkClusterOf is for a call that takes no look of its own.
+// checkClusterOf checks the cluster for a call that takes no snapshot of its own.
 func (o *Observer) checkClusterOf(ctx context.Context, r *reservation.Record) error {
 	if snap := o.cache.Load(); snap != nil && o.store.Now().Sub(snap.At).Abs() <= 2*o.store.Poll {
 		if _, found := snap.Find(r); found {

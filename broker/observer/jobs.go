@@ -8,20 +8,21 @@ import (
 	"perch/scheduler"
 )
 
-// Jobs is the jobs in one reservation, unless the scheduler was silent.
+// Jobs is the unfinished jobs in one reservation. Known is false if the scheduler did not
+// answer.
 type Jobs struct {
 	Jobs  []scheduler.Job
 	Known bool
 }
 
-// JobsIn asks the scheduler afresh, before a change's transaction. It never
-// fails: the transaction finds out for itself if the actor has no business here.
+// JobsIn asks the scheduler, before a change's transaction. It never fails, since the
+// transaction makes its own check of the actor's rights.
 func (o *Observer) JobsIn(ctx context.Context, who access.Actor, id int64) Jobs {
-	r, _, err := o.store.Access.Visible(o.store.DB.Read(ctx), who, id)
+	r, _, err := o.store.Access.LoadToView(o.store.DB.Read(ctx), who, id)
 	if err != nil || r.Tracking.Confirmed.Handle == "" || !r.State.Holds() {
 		return Jobs{}
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	select {
 	case o.jobChecks <- struct{}{}:

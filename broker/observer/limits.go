@@ -14,7 +14,7 @@ import (
 const (
 	// LimitsLife is how long the site's limits are taken to stay as they were read.
 	LimitsLife = time.Minute
-	// limitsTurn is how long a call waits for others' readings.
+	// limitsTurn is how long a call waits for its turn to read the limits.
 	limitsTurn = 500 * time.Millisecond
 	// mostUsersAsked bounds the search for a user who can run jobs.
 	mostUsersAsked = 10
@@ -37,7 +37,7 @@ func (o *Observer) LimitsOf(ctx context.Context, user string, place scheduler.Pl
 	if known, _ := stored.(limitsRead); known.at.After(notBefore) && !known.at.After(o.store.Clock()) {
 		return known.Limits, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	limits, err := o.scheduler.Limits(ctx, user, place)
 	if err == nil {
@@ -47,7 +47,8 @@ func (o *Observer) LimitsOf(ctx context.Context, user string, place scheduler.Pl
 	return limits, err
 }
 
-// LimitsIn returns the limits on the owner's jobs or, if they allow none, on a guest's who can run some.
+// LimitsIn returns the limits on the owner's jobs. If those allow no job, it returns the
+// limits of a guest who can run one.
 func (o *Observer) LimitsIn(ctx context.Context, r *reservation.Record, qos string, notBefore time.Time) (scheduler.Limits, error) {
 	place := scheduler.Place{Partition: r.Partition, Account: r.Tracking.Account, QOS: qos, Nodes: r.Nodes}
 	if r.State == reservation.Pending {
@@ -74,6 +75,7 @@ func (o *Observer) SiteLimits(ctx context.Context, r *reservation.Record) schedu
 	return o.LimitsUnder(ctx, r, o.qos)
 }
 
+// LimitsUnder is SiteLimits for jobs with another QOS.
 func (o *Observer) LimitsUnder(ctx context.Context, r *reservation.Record, qos string) scheduler.Limits {
 	if o.RecentlySilent() {
 		return r.Tracking.Limits
@@ -84,7 +86,7 @@ func (o *Observer) LimitsUnder(ctx context.Context, r *reservation.Record, qos s
 	case <-time.After(limitsTurn):
 		return r.Tracking.Limits
 	}
-	// Calls that come together share a reading, yet an admin's change shows at once.
+	// Simultaneous calls share one read, while an admin's change still shows within a second.
 	limits, err := o.LimitsIn(ctx, r, qos, o.store.Clock().Add(-time.Second))
 	if background.Warn(ctx, o.store.Log, "cannot read the site's limits", err); err != nil {
 		return r.Tracking.Limits

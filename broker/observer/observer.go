@@ -41,50 +41,23 @@ func New(st *store.Store, from Scheduler, qos string) *Observer {
 	}
 }
 
-// patience is how long a person's call waits for the scheduler.
-const patience = 5 * time.Second
+// callTimeout is how long a person's call waits for the scheduler.
+const callTimeout = 5 * time.Second
 
 // MaxChecks is how many people's calls may list the jobs at once, so that a
 // runaway script cannot swamp the scheduler.
 const MaxChecks = 4
 
-// Cached never asks the scheduler. It is nil unless the last poll succeeded, give or take a minute.
-func (o *Observer) Cached() *cluster.Snapshot {
-	if snap := o.cache.Load(); snap != nil && o.store.Now().Sub(snap.At).Abs() <= o.store.Poll+time.Minute {
-		return snap
-	}
-	return nil
+// cache holds the last snapshot, so that a quote need not ask the scheduler.
+type cache struct {
+	atomic.Pointer[cluster.Snapshot]
+	turn chan struct{} // one person's call reads at a time
+	// silentAt is the Unix time of the last read that failed.
+	silentAt atomic.Int64
 }
 
-// Recent returns a look no older than a poll.
-func (o *Observer) Recent(ctx context.Context) (*cluster.Snapshot, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	select {
-	case o.cache.turn <- struct{}{}:
-		defer func() { <-o.cache.turn }()
-	case <-ctx.Done():
-		return nil, refusal.SchedulerSilent()
-	}
-	if snap := o.cache.Load(); snap != nil && o.store.Now().Sub(snap.At).Abs() <= o.store.Poll {
-		return snap, nil
-	}
-	// One reservation is enough to tell the cluster by.
-	var witness []*reservation.Record
-	err := o.store.DB.Read(ctx).Where("state IN ? AND end_at > ?", []reservation.State{reservation.Scheduled, reservation.Active}, o.store.Now().Unix()).Limit(1).Find(&witness).Error
-	if err != nil {
-		return nil, err
-	}
-	snap, err := o.Read(ctx, witness...)
-	if err != nil {
-		o.store.Log.Warn("cannot read the scheduler", "error", err)
-		return nil, refusal.SchedulerSilent()
-	}
-	return snap, nil
-}
-
-// Read reads the scheduler: three listings, however much it holds. It
-// fails if the records belong to another cluster.
+// Read takes a snapshot, with three listings whatever the cluster's size. It fails if the
+// records belong to another cluster.
 func (o *Observer) Read(ctx context.Context, records ...*reservation.Record) (_ *cluster.Snapshot, err error) {
 	defer func() {
 		if err != nil {
@@ -112,17 +85,44 @@ func (o *Observer) Read(ctx context.Context, records ...*reservation.Record) (_ 
 	return snap, nil
 }
 
+// Cached never asks the scheduler. It is nil unless the last poll succeeded, give or take a minute.
+func (o *Observer) Cached() *cluster.Snapshot {
+	if snap := o.cache.Load(); snap != nil && o.store.Now().Sub(snap.At).Abs() <= o.store.Poll+time.Minute {
+		return snap
+	}
+	return nil
+}
+
+// Recent returns a snapshot that is no older than one poll.
+func (o *Observer) Recent(ctx context.Context) (*cluster.Snapshot, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	select {
+	case o.cache.turn <- struct{}{}:
+		defer func() { <-o.cache.turn }()
+	case <-ctx.Done():
+		return nil, refusal.SchedulerSilent()
+	}
+	if snap := o.cache.Load(); snap != nil && o.store.Now().Sub(snap.At).Abs() <= o.store.Poll {
+		return snap, nil
+	}
+	// One reservation is enough to recognise the cluster.
+	var sample []*reservation.Record
+	err := o.store.DB.Read(ctx).Where("state IN ? AND end_at > ?", []reservation.State{reservation.Scheduled, reservation.Active}, o.store.Now().Unix()).Limit(1).Find(&sample).Error
+	if err != nil {
+		return nil, err
+	}
+	snap, err := o.Read(ctx, sample...)
+	if err != nil {
+		o.store.Log.Warn("cannot read the scheduler", "error", err)
+		return nil, refusal.SchedulerSilent()
+	}
+	return snap, nil
+}
+
 // RecentlySilent reports whether this process's last read of the scheduler failed
 // within a poll, so that nobody should be kept waiting for another.
 func (o *Observer) RecentlySilent() bool {
 	silentAt, snap := time.Unix(o.cache.silentAt.Load(), 0), o.cache.Load()
 	return o.store.Now().Sub(silentAt).Abs() <= o.store.Poll && (snap == nil || silentAt.After(snap.At))
-}
-
-// cache spares the scheduler a read for each quote.
-type cache struct {
-	atomic.Pointer[cluster.Snapshot]
-	turn chan struct{} // one person's call reads at a time
-	// silentAt is the Unix time of the last read that failed.
-	silentAt atomic.Int64
 }

@@ -14,12 +14,13 @@ import (
 	"perch/broker/store"
 )
 
-// Notice is something to tell someone, with the facts as they are when it leaves.
+// Notice is something to tell someone, with the facts as they are when it is sent.
 type Notice struct {
 	Kind reservation.NoticeKind
 	// Recipient is a Unix account, or empty for the admins as a group.
 	Recipient string
-	// Admin is whose copy of the group's notice this is, for a Courier with EachAdmin.
+	// Admin is the one admin who gets this copy of the group's notice, on a Channel with
+	// EachAdmin.
 	Admin string
 	// Detail is what happened, in a phrase. It can hold users' text.
 	Detail string
@@ -32,8 +33,8 @@ type Notice struct {
 	Inspection *inspections.Inspection
 }
 
-// noticeOf gathers what a message needs. It reports false for one that is no
-// longer true, or no longer news.
+// noticeOf gathers the facts for a message. It reports false for one that is no longer true,
+// or that a newer one repeats.
 func (o *Outbox) noticeOf(ctx context.Context, m store.Message) (n Notice, current bool, err error) {
 	n = Notice{Kind: m.Kind, Recipient: m.Recipient, Detail: m.Detail}
 	if admin, ok := strings.CutPrefix(m.Recipient, store.AdminPrefix); ok {
@@ -66,7 +67,7 @@ func (o *Outbox) noticeOf(ctx context.Context, m store.Message) (n Notice, curre
 	return n, true, nil
 }
 
-// stillTrue judges a reminder. A notice of what has happened stays true.
+// stillTrue reports whether a reminder still applies. A notice of a past event always does.
 func (o *Outbox) stillTrue(m store.Message, r *reservation.Record, now time.Time) bool {
 	running := r.State == reservation.Active && now.Before(r.End)
 	// A job that ran since makes it another idle spell, with reminders of its own.
@@ -98,8 +99,8 @@ func (o *Outbox) stillTrue(m store.Message, r *reservation.Record, now time.Time
 	return true
 }
 
-// repeatedLater reports whether the outbox holds a newer reminder of the same
-// thing, so that the end of an outage brings one and not a heap.
+// repeatedLater reports whether the outbox holds a newer reminder of the same thing, so that
+// only one is sent after an outage.
 func (o *Outbox) repeatedLater(ctx context.Context, m store.Message) (bool, error) {
 	var alike []reservation.NoticeKind
 	switch m.Kind {

@@ -52,7 +52,7 @@ const (
 	// FallBackAfter is how long a notice waits for its channel when there is
 	// another: idle nodes cost money meanwhile.
 	FallBackAfter = 15 * time.Minute
-	// giveUpAfter outlasts a token that is revoked before a long weekend.
+	// giveUpAfter is long enough to replace a token that was revoked before a long weekend.
 	giveUpAfter = 7 * span.Day
 
 	sendLimit = time.Minute
@@ -61,10 +61,30 @@ const (
 	sendGrace = 3 * time.Second
 )
 
-// SendError is a courier's word on what to do about a failure.
+// Channel is one way to deliver notices, such as mail.
+type Channel struct {
+	Name string
+	// Send is called for one notice at a time. After an error it is called
+	// again later, unless a *SendError says otherwise. The last error of a
+	// notice that is given up goes into the reservation's history.
+	Send func(context.Context, Notice) error
+	// Fallback, if set, is the channel that takes over what this one cannot deliver.
+	Fallback string
+	// EachAdmin is set if the channel has no shared address for the admins. Each then gets a
+	// copy, which is retried on its own.
+	EachAdmin bool
+}
+
+// AddChannel registers a channel. Call it before the reconciler runs.
+func (o *Outbox) AddChannel(c Channel) { o.channels = append(o.channels, c) }
+
+// Channels lists those that were added.
+func (o *Outbox) Channels() []Channel { return o.channels }
+
+// SendError lets a channel say how a failure is to be handled.
 type SendError struct {
 	Err error
-	// Permanent: trying again cannot help this notice.
+	// Permanent is set if trying this notice again cannot help.
 	Permanent bool
 	// RetryAfter is how long the whole channel is to be left alone.
 	RetryAfter time.Duration
@@ -80,7 +100,7 @@ func (e *SendError) Unwrap() error { return e.Err }
 func (o *Outbox) DeliverDue(ctx context.Context, lease *database.Lease, c Channel) (rest time.Duration, err error) {
 	for {
 		var due []store.Message
-		// A time that no wait can explain was set before the clock was stepped back.
+		// A due time beyond the longest wait was set before the clock was stepped back.
 		now := o.store.Now()
 		err := o.store.DB.Read(ctx).Order("id").
 			Where("id IN (SELECT MIN(id) FROM outbox WHERE channel = ? GROUP BY recipient)", c.Name).
@@ -100,8 +120,8 @@ func (o *Outbox) DeliverDue(ctx context.Context, lease *database.Lease, c Channe
 	}
 }
 
-// deliver removes a message only after it has left. So a crash in between sends
-// it twice, and nothing loses it. A database that takes no writes does not repeat it.
+// deliver deletes a message only after it has been sent, so a crash in between repeats it but
+// never loses it. If only the delete fails, this process does not send it again.
 func (o *Outbox) deliver(ctx context.Context, c Channel, m store.Message) (rest time.Duration, err error) {
 	if c.EachAdmin && m.Recipient == store.Admins {
 		_, err := o.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) { return 0, o.copyToEachAdmin(t, m) })
@@ -138,7 +158,7 @@ func (o *Outbox) deliver(ctx context.Context, c Channel, m store.Message) (rest 
 	return rest, err
 }
 
-// graceAfter is none for a leader that was replaced: its successor sends the notice.
+// graceAfter is zero for a leader that was replaced, since its successor sends the notice.
 func graceAfter(ended context.Context) time.Duration {
 	if errors.Is(context.Cause(ended), database.ErrLostLead) {
 		return 0
@@ -146,7 +166,7 @@ func graceAfter(ended context.Context) time.Duration {
 	return sendGrace
 }
 
-// copyToEachAdmin replaces a message for the group.
+// copyToEachAdmin replaces a message for the admins as a group by one for each.
 func (o *Outbox) copyToEachAdmin(t *store.Tx, m store.Message) error {
 	for _, admin := range t.Access.Admins() {
 		own := m
@@ -158,7 +178,8 @@ func (o *Outbox) copyToEachAdmin(t *store.Tx, m store.Message) error {
 	return t.DB.Delete(&m).Error
 }
 
-// undelivered hands a message on, gives it up, or puts it off.
+// undelivered moves a failed message to the fallback channel, gives it up, or schedules a
+// retry.
 func (o *Outbox) undelivered(t *store.Tx, c Channel, m store.Message, failure *SendError, rest time.Duration) error {
 	log := o.store.Log.With("channel", m.Channel, "kind", m.Kind, "to", m.Addressee(), "reservation", m.ReservationID, "error", failure.Error())
 	age := t.Now.Sub(m.CreatedAt)
@@ -216,26 +237,6 @@ func (o *Outbox) GiveUpStranded(t *store.Tx) error {
 	}
 	return nil
 }
-
-// Channels lists those that were added.
-func (o *Outbox) Channels() []Channel { return o.channels }
-
-// Channel delivers the notices of one channel.
-type Channel struct {
-	Name string
-	// Send is called for one notice at a time. After an error it is called
-	// again later, unless a *SendError says otherwise. The last error of a
-	// notice that is given up goes into the reservation's history.
-	Send func(context.Context, Notice) error
-	// Fallback, if set, is the channel that takes over what this one cannot deliver.
-	Fallback string
-	// EachAdmin: the channel has no one address for the admins. Each gets a copy
-	// that is tried on its own, so one's trouble neither delays nor repeats another's.
-	EachAdmin bool
-}
-
-// AddChannel has the leader deliver through a courier. Call it before Run.
-func (o *Outbox) AddChannel(c Channel) { o.channels = append(o.channels, c) }
 
 // Backlog is the notices that wait for one channel.
 type Backlog struct {

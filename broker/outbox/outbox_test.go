@@ -21,7 +21,7 @@ var ctx = context.Background()
 
 func TestAFailureHoldsUpOnlyItsRecipientWhoseOrderIsKept(t *testing.T) {
 	OnBoth(t, func(s *Site) {
-		p := s.Postman()
+		p := s.NewChannel()
 		s.Active(1, time.Hour)
 		p.Trouble["alice"] = ErrOutage
 		p.Round("approved>alice! approved>")
@@ -41,7 +41,7 @@ func TestAFailureHoldsUpOnlyItsRecipientWhoseOrderIsKept(t *testing.T) {
 
 func TestRetryAfterPausesTheWholeChannel(t *testing.T) {
 	OnBoth(t, func(s *Site) {
-		p := s.Postman()
+		p := s.NewChannel()
 		s.Scheduled(1, time.Hour)
 		p.Trouble["alice"] = &outbox.SendError{Err: ErrOutage, RetryAfter: 30 * time.Second}
 		p.Round("approved>alice!")
@@ -51,7 +51,7 @@ func TestRetryAfterPausesTheWholeChannel(t *testing.T) {
 
 func TestWhatCannotBeDeliveredFallsBackOrEntersTheHistory(t *testing.T) {
 	OnBoth(t, func(s *Site) {
-		first, second := s.Postman(), s.Postman()
+		first, second := s.NewChannel(), s.NewChannel()
 		first.Fallback, second.Channel = "mail", "mail"
 		r := s.Scheduled(1, time.Hour)
 		first.Trouble = map[string]error{"alice": &outbox.SendError{Err: ErrOutage, Permanent: true}, store.Admins: ErrOutage}
@@ -72,7 +72,7 @@ func TestWhatCannotBeDeliveredFallsBackOrEntersTheHistory(t *testing.T) {
 
 func TestAReminderThatIsNoLongerTrueIsDropped(t *testing.T) {
 	OnBoth(t, func(s *Site) {
-		p := s.Postman()
+		p := s.NewChannel()
 		r := s.Active(1, 8*time.Hour)
 		s.Notices()
 		for range 3 {
@@ -107,7 +107,7 @@ func TestAReminderThatIsNoLongerTrueIsDropped(t *testing.T) {
 
 func TestARequestComesWithItsReviewAndOnlyInItsLastForm(t *testing.T) {
 	OnBoth(t, func(s *Site) {
-		p := s.Postman()
+		p := s.NewChannel()
 		s.Must(s.Edit(ctx, Alice, s.Pending(1, time.Hour), broker.Edit{Terms: reservation.Terms{Nodes: 3}}))
 		p.Round("requested>")
 		Equal(s, "the nodes asked for and free", []int{p.Got[0].Reservation.Nodes, p.Got[0].Review.Free}, []int{3, 8})

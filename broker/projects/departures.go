@@ -32,7 +32,7 @@ func HandOver(t *store.Tx, r *reservation.Record, to string, noAccount error) er
 	if noAccount != nil {
 		return noAccount
 	}
-	d := departure{Record: r, heir: to}
+	d := departure{Record: r, newOwner: to}
 	if !members.has(r.Owner) {
 		d.users = []string{r.Owner}
 	}
@@ -44,10 +44,10 @@ func HandOver(t *store.Tx, r *reservation.Record, to string, noAccount error) er
 type departure struct {
 	*reservation.Record
 	users []string // who are taken out of it
-	// heir becomes its owner. If the owner leaves and there is none, it is released.
-	heir string
-	// caretaker is its user until then if no other is left, since a scheduler needs one.
-	caretaker string
+	// newOwner is the new owner. If the owner leaves and there is none, it is released.
+	newOwner string
+	// standIn becomes its user if no other is left, since a scheduler needs at least one.
+	standIn string
 }
 
 func (d departure) ownerLeaves() bool { return slices.Contains(d.users, d.Owner) }
@@ -64,7 +64,7 @@ func departures(open []*reservation.Record, leaving []string, staying memberRole
 			continue
 		}
 		if others := slices.Concat(staying.leads(), staying.all()); len(others) > 0 {
-			d.caretaker = others[0]
+			d.standIn = others[0]
 		}
 		all = append(all, d)
 	}
@@ -73,8 +73,8 @@ func departures(open []*reservation.Record, leaving []string, staying memberRole
 
 // depart stores a departure, and tells those whom it concerns.
 func depart(t *store.Tx, d departure) error {
-	r, former, released := d.Record, d.Owner, d.heir == "" && d.ownerLeaves()
-	err := checkHeir(t, d)
+	r, former, released := d.Record, d.Owner, d.newOwner == "" && d.ownerLeaves()
+	err := checkNewOwner(t, d)
 	if err != nil {
 		return err
 	}
@@ -91,9 +91,9 @@ func depart(t *store.Tx, d departure) error {
 	if err != nil {
 		return err
 	}
-	if d.heir != "" {
-		detail := fmt.Sprintf("%s handed it over from %s to %s", t.Who.Name, former, d.heir)
-		if err := t.Send(store.Message{Kind: reservation.NoticeHandedOver, ReservationID: r.ID, Detail: detail}, sets.Without([]string{d.heir, former}, d.users)...); err != nil {
+	if d.newOwner != "" {
+		detail := fmt.Sprintf("%s handed it over from %s to %s", t.Who.Name, former, d.newOwner)
+		if err := t.Send(store.Message{Kind: reservation.NoticeHandedOver, ReservationID: r.ID, Detail: detail}, sets.Without([]string{d.newOwner, former}, d.users)...); err != nil {
 			return err
 		}
 	}
@@ -101,17 +101,17 @@ func depart(t *store.Tx, d departure) error {
 	return t.Send(store.Message{Kind: reservation.NoticeRemoved, ReservationID: r.ID, Detail: detail}, d.users...)
 }
 
-// checkHeir keeps a lead from getting round max_live_per_user by handing reservations on.
-func checkHeir(t *store.Tx, d departure) error {
+// checkNewOwner keeps a lead from getting round max_live_per_user by handing reservations on.
+func checkNewOwner(t *store.Tx, d departure) error {
 	most := t.Policy.MaxLivePerUser
-	if d.heir == "" || most == 0 || t.Access.IsAdmin(t.Who.Name) {
+	if d.newOwner == "" || most == 0 || t.Access.IsAdmin(t.Who.Name) {
 		return nil
 	}
-	owned, err := store.CountOwned(t.DB, d.heir, d.ID)
+	owned, err := store.CountOwned(t.DB, d.newOwner, d.ID)
 	if err != nil || owned < most {
 		return err
 	}
-	message := fmt.Sprintf("a user may have %d live reservations or requests, and reservation %d would give %s more", most, d.ID, d.heir)
+	message := fmt.Sprintf("a user may have %d live reservations or requests, and reservation %d would give %s more", most, d.ID, d.newOwner)
 	return refusal.ForViolations([]policy.Violation{{Code: "max_live_per_user", Message: message}}).WithHint("choose another member, or ask an admin to hand it over")
 }
 
@@ -120,16 +120,16 @@ func changeHands(t *store.Tx, d departure) (err error) {
 	r := d.Record
 	var events []reservation.Event
 	users := sets.Without(r.Users, d.users)
-	if d.heir != "" {
-		events = append(events, reservation.NewEvent(reservation.ActionHandedOver, "", "from %s to %s", r.Owner, d.heir))
+	if d.newOwner != "" {
+		events = append(events, reservation.NewEvent(reservation.ActionHandedOver, "", "from %s to %s", r.Owner, d.newOwner))
 		if len(r.Tracking.Confirmed.Users) > 0 && !slices.Contains(r.Tracking.Confirmed.Users, r.Owner) {
-			users = sets.Without(users, []string{r.Owner}) // the scheduler has not accepted them, and may refuse the heir with them
+			users = sets.Without(users, []string{r.Owner}) // the scheduler has not accepted them, and may refuse the new owner with them
 		}
-		r.Owner, users = d.heir, append(users, d.heir)
+		r.Owner, users = d.newOwner, append(users, d.newOwner)
 		r.SnoozedUntil = time.Time{} // the new owner did not ask for it
 	}
 	if len(users) == 0 {
-		users = []string{cmp.Or(d.caretaker, t.Who.Name)}
+		users = []string{cmp.Or(d.standIn, t.Who.Name)}
 	}
 	gone := slices.DeleteFunc(slices.Clone(d.users), func(user string) bool { return !slices.Contains(r.Users, user) })
 	if r.Users, err = input.CleanUsers(users, input.MaxUsers); err != nil {

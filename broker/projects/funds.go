@@ -45,7 +45,7 @@ func (s *Service) Refund(ctx context.Context, who access.Actor, id int64, amount
 		if err := cmp.Or(t.Access.NeedAdmin(who, "refund"), input.NeedReason(reason, "it appears on the project's statement")); err != nil {
 			return e, err
 		}
-		r, _, err := t.Access.Visible(t.DB, who, id)
+		r, _, err := t.Access.LoadToView(t.DB, who, id)
 		if err != nil {
 			return e, err
 		}
@@ -89,7 +89,7 @@ func (s *Service) post(ctx context.Context, who access.Actor, draft func(*store.
 	return accounting.In(s.store.DB.Read(ctx)).Entry(id)
 }
 
-// describeEntry words an entry for the audit trail. VerifyLedger needs the amount first.
+// describeEntry words an entry for the audit trail. ledgercheck.Verify needs the amount first.
 func describeEntry(e accounting.Entry, unit string) string {
 	detail := fmt.Sprintf("%s %s", e.Amount, unit)
 	if e.Reason != "" {

@@ -27,7 +27,7 @@ const (
 	maxImportFaults     = 20
 )
 
-// Import is what another system says of some projects. Others are left alone.
+// Import is another system's data on some projects. Other projects are left alone.
 type Import struct {
 	// Source names that system, for statements and the audit trail.
 	Source string
@@ -63,7 +63,7 @@ type ImportedGrant struct {
 type ImportResult struct {
 	Changes   []ProjectChange // by handle
 	Unchanged int
-	// Notes say what was left undone, or deserves a look.
+	// Notes say what was left undone, or should be checked.
 	Notes []string
 }
 
@@ -103,7 +103,7 @@ func (s *Service) Import(ctx context.Context, who access.Actor, in Import) (Impo
 	if in.Projects, err = cleanImported(in.Projects); err != nil {
 		return ImportResult{}, err
 	}
-	// Most runs from cron find nothing to do, and so need keep no writer waiting.
+	// Most runs from cron find nothing to do, so plan first without blocking writers.
 	var result ImportResult
 	err = s.store.DB.Snapshot(ctx, func(db *gorm.DB) (err error) {
 		result, _, err = planImport(db, in, s.store.Now())

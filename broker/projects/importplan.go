@@ -27,6 +27,38 @@ type importedGrant struct {
 	Amount     accounting.Amount
 }
 
+// stored is a project before an import.
+type stored struct {
+	Project
+	members  memberRoles
+	imported map[string]accounting.Amount
+}
+
+// storedProjects has, by handle, those of an import's projects that exist.
+type storedProjects map[string]stored
+
+func loadStored(db *gorm.DB, handles []string) (storedProjects, error) {
+	projects, noProjects := database.FindIn[Project](db, "handle", handles)
+	members, noMembers := database.FindIn[membership](db, "project", handles)
+	grants, noGrants := database.FindIn[importedGrant](db, "project", handles)
+	balances, noBalances := accounting.In(db).Balances(handles)
+	if err := errors.Join(noProjects, noMembers, noGrants, noBalances); err != nil {
+		return nil, err
+	}
+	all := storedProjects{}
+	for _, p := range projects {
+		p.Balance = balances[p.Handle]
+		all[p.Handle] = stored{p, memberRoles{}, map[string]accounting.Amount{}}
+	}
+	for _, m := range members {
+		all[m.Project].members[m.Username] = m.IsLead
+	}
+	for _, g := range grants {
+		all[g.Project].imported[g.Allocation] = g.Amount
+	}
+	return all, nil
+}
+
 // planImport works out the changes, and makes none. The projects must be clean.
 func planImport(db *gorm.DB, in Import, now time.Time) (result ImportResult, before storedProjects, err error) {
 	handles := make([]string, len(in.Projects))
@@ -152,10 +184,10 @@ func (c *ProjectChange) planReservations(open []*reservation.Record, after membe
 			continue
 		}
 		using := slices.DeleteFunc(slices.Clone(d.Users), func(user string) bool { return !after.has(user) })
-		if heirs := append(using, after.leads()...); len(heirs) > 0 {
-			c.departures[i].heir = heirs[0]
+		if candidates := append(using, after.leads()...); len(candidates) > 0 {
+			c.departures[i].newOwner = candidates[0]
 		}
-		c.Reservations = append(c.Reservations, Disposal{d.ID, d.Owner, c.departures[i].heir})
+		c.Reservations = append(c.Reservations, Disposal{d.ID, d.Owner, c.departures[i].newOwner})
 	}
 }
 
@@ -188,36 +220,4 @@ func (c *ProjectChange) planGrants(in Import, have stored, want ImportedProject)
 		notes = append(notes, fmt.Sprintf("%s: its grant comes on top of %s that it was given by hand or under another allocation's name", c.Handle, elsewhere))
 	}
 	return notes, nil
-}
-
-// stored is a project before an import.
-type stored struct {
-	Project
-	members  memberRoles
-	imported map[string]accounting.Amount
-}
-
-// storedProjects has, by handle, those of an import's projects that exist.
-type storedProjects map[string]stored
-
-func loadStored(db *gorm.DB, handles []string) (storedProjects, error) {
-	projects, noProjects := database.FindIn[Project](db, "handle", handles)
-	members, noMembers := database.FindIn[membership](db, "project", handles)
-	grants, noGrants := database.FindIn[importedGrant](db, "project", handles)
-	balances, noBalances := accounting.In(db).Balances(handles)
-	if err := errors.Join(noProjects, noMembers, noGrants, noBalances); err != nil {
-		return nil, err
-	}
-	all := storedProjects{}
-	for _, p := range projects {
-		p.Balance = balances[p.Handle]
-		all[p.Handle] = stored{p, memberRoles{}, map[string]accounting.Amount{}}
-	}
-	for _, m := range members {
-		all[m.Project].members[m.Username] = m.IsLead
-	}
-	for _, g := range grants {
-		all[g.Project].imported[g.Allocation] = g.Amount
-	}
-	return all, nil
 }

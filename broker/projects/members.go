@@ -53,7 +53,7 @@ func (m memberRoles) leads() []string {
 	return slices.DeleteFunc(m.all(), func(user string) bool { return !m[user] })
 }
 
-// CheckCase refuses a new member whose name differs from another's only in case.
+// checkCase refuses a new member whose name differs from another's only in case.
 func (m memberRoles) checkCase(project string, before memberRoles) error {
 	err := input.CheckCase(m.all(), slices.DeleteFunc(m.all(), before.has))
 	if refusal, is := errors.AsType[*refusal.Refusal](err); is {
@@ -128,7 +128,7 @@ func (s *Service) ChangeMembers(ctx context.Context, who access.Actor, handle st
 		return MemberResult{}, err
 	}
 	s.await(ctx, who, result.Reservations)
-	// Not b.Project: a lead who has just left could no longer read it.
+	// Not Get, which would refuse a lead who has just left the project.
 	result.Project, err = s.withDetails(ctx, p)
 	result.WithoutAccount = unknown
 	return result, err
@@ -156,7 +156,7 @@ func (c MemberChange) check() error {
 	return nil
 }
 
-// ApplyTo returns the members after the change.
+// applyTo returns the members after the change.
 func (c MemberChange) applyTo(before memberRoles) memberRoles {
 	after := memberRoles{}
 	maps.Copy(after, before)
@@ -205,7 +205,7 @@ func changeMembers(t *store.Tx, project string, c MemberChange) (result MemberRe
 	}
 	for _, d := range leaving {
 		if d.ownerLeaves() {
-			d.heir = c.HandOverTo
+			d.newOwner = c.HandOverTo
 		}
 		if err := depart(t, d); err != nil {
 			return result, err

@@ -31,7 +31,7 @@ func New(st *store.Store, await func(ctx context.Context, who access.Actor, rese
 	return &Service{store: st, await: await}
 }
 
-// Project is who pays.
+// Project is a group of users with a balance, which pays for their reservations.
 type Project struct {
 	Handle string `gorm:"primaryKey"`
 	Title  string
@@ -47,55 +47,6 @@ type Project struct {
 	// Balance counts running reservations up to this moment.
 	accounting.Balance `gorm:"-"`
 	BurnRate           accounting.Amount `gorm:"-"` // the cost of each further hour
-}
-
-// describe words what can be edited, for the audit trail.
-func (p Project) describe() string { return fmt.Sprintf("title %q, account %q", p.Title, p.Account) }
-
-func (s *Service) withDetails(ctx context.Context, p Project) (Project, error) {
-	err := s.store.DB.Snapshot(ctx, func(db *gorm.DB) (err error) {
-		members, err := membersOf(db, p.Handle)
-		if err != nil {
-			return err
-		}
-		p.Members, p.Leads = members.all(), members.leads()
-		p.Balance, p.BurnRate, err = s.liveBalance(db, p.Handle)
-		return err
-	})
-	return p, err
-}
-
-func Load(db *gorm.DB, handle string) (Project, error) {
-	clean, err := input.CleanHandle(handle)
-	if err != nil {
-		return Project{}, err
-	}
-	var found []Project
-	if err := db.Where("handle = ?", clean).Find(&found).Error; err != nil {
-		return Project{}, err
-	}
-	if len(found) == 0 {
-		return Project{}, refusal.New(refusal.NotFound, "not_found", "there is no project %s", clean).Suggest(nextstep.Step{Action: nextstep.ListProjects})
-	}
-	return found[0], nil
-}
-
-// LoadFor loads a project for someone who has at least that role in it.
-func (s *Service) LoadFor(db *gorm.DB, who access.Actor, handle string, need access.Role) (Project, error) {
-	p, err := Load(db, handle)
-	if err != nil {
-		return p, err
-	}
-	have, err := s.store.Access.RoleIn(db, p.Handle, who.Name)
-	switch {
-	case err != nil || have >= need:
-		return p, err
-	case need == access.Member:
-		return p, refusal.Forbiddenf("%s is not a member of %s", who.Name, p.Handle).WithHint("ask one of its leads, or an admin, to add you")
-	case need == access.Lead:
-		return p, refusal.Forbiddenf("only a lead of %s or an admin can do that, and %s is neither", p.Handle, who.Name)
-	}
-	return p, s.store.Access.NeedAdmin(who, "do that")
 }
 
 // Spec is a project to be made. Leads are members too.
@@ -172,8 +123,8 @@ func (s *Service) Get(ctx context.Context, who access.Actor, handle string) (Pro
 	return s.withDetails(ctx, p)
 }
 
-// List lists the actor's projects, or all for an admin, by handle, from the
-// one after after. next is the after of the following page, or empty.
+// List lists the actor's projects, or all for an admin, in the order of their handles. after
+// is the last handle of the previous page. next is that of this page, or empty at the end.
 func (s *Service) List(ctx context.Context, who access.Actor, after string, limit int) (projects []Project, next string, err error) {
 	limit = store.PageSize(limit)
 	query := s.store.DB.Read(ctx).Where("handle > ?", input.Storable(after)).Order("handle").Limit(limit + 1)
@@ -192,4 +143,54 @@ func (s *Service) List(ctx context.Context, who access.Actor, after string, limi
 		}
 	}
 	return projects, next, nil
+}
+
+// describe words what can be edited, for the audit trail.
+func (p Project) describe() string { return fmt.Sprintf("title %q, account %q", p.Title, p.Account) }
+
+func (s *Service) withDetails(ctx context.Context, p Project) (Project, error) {
+	err := s.store.DB.Snapshot(ctx, func(db *gorm.DB) (err error) {
+		members, err := membersOf(db, p.Handle)
+		if err != nil {
+			return err
+		}
+		p.Members, p.Leads = members.all(), members.leads()
+		p.Balance, p.BurnRate, err = s.liveBalance(db, p.Handle)
+		return err
+	})
+	return p, err
+}
+
+// Load loads a project's row, without its members or balance, and checks no rights.
+func Load(db *gorm.DB, handle string) (Project, error) {
+	clean, err := input.CleanHandle(handle)
+	if err != nil {
+		return Project{}, err
+	}
+	var found []Project
+	if err := db.Where("handle = ?", clean).Find(&found).Error; err != nil {
+		return Project{}, err
+	}
+	if len(found) == 0 {
+		return Project{}, refusal.New(refusal.NotFound, "not_found", "there is no project %s", clean).Suggest(nextstep.Step{Action: nextstep.ListProjects})
+	}
+	return found[0], nil
+}
+
+// LoadFor loads a project for someone who has at least that role in it.
+func (s *Service) LoadFor(db *gorm.DB, who access.Actor, handle string, need access.Role) (Project, error) {
+	p, err := Load(db, handle)
+	if err != nil {
+		return p, err
+	}
+	have, err := s.store.Access.RoleIn(db, p.Handle, who.Name)
+	switch {
+	case err != nil || have >= need:
+		return p, err
+	case need == access.Member:
+		return p, refusal.Forbiddenf("%s is not a member of %s", who.Name, p.Handle).WithHint("ask one of its leads, or an admin, to add you")
+	case need == access.Lead:
+		return p, refusal.Forbiddenf("only a lead of %s or an admin can do that, and %s is neither", p.Handle, who.Name)
+	}
+	return p, s.store.Access.NeedAdmin(who, "do that")
 }

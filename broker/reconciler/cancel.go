@@ -13,7 +13,7 @@ import (
 	"perch/scheduler"
 )
 
-// CancelJobs carries out what CancelJob stored.
+// CancelJobs cancels the jobs that users have asked to have cancelled.
 func (rc *Reconciler) CancelJobs(ctx context.Context, lease *database.Lease) error {
 	var wanted []store.JobCancellation
 	if err := rc.store.DB.Read(ctx).Find(&wanted).Error; err != nil || len(wanted) == 0 {

@@ -12,6 +12,10 @@ import (
 	"perch/internal/database"
 )
 
+// QueueCheck is how often the leader checks for notices and cancellations, which any process
+// may have stored. A query of an empty table is cheap.
+const QueueCheck = 250 * time.Millisecond
+
 // startChores begins the leader's work beside the reconciler, each part on its
 // own so that a slow one holds up no other. stop returns once all have ended.
 func (rc *Reconciler) startChores(ctx context.Context, lease *database.Lease) (stop func()) {
@@ -56,7 +60,3 @@ func (rc *Reconciler) tidy(ctx context.Context) error {
 	})
 	return err
 }
-
-// QueueCheck is how often the leader looks for notices and cancellations, which any
-// process may have stored. A look at an empty table costs next to nothing.
-const QueueCheck = 250 * time.Millisecond

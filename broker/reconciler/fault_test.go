@@ -208,7 +208,7 @@ func TestAJobThatTheSiteLetsOverrunIsNotKilled(t *testing.T) {
 		s.Tick()
 		s.Want(released.ID, reservation.Released)
 
-		// Here the end falls between the look and the plan.
+		// Here the end falls between the snapshot and the plan.
 		ended := s.Active(1, time.Hour)
 		s.Fake.Start("alice", ended.SchedulerName, 8*time.Hour, "n1")
 		s.Skip(time.Hour - time.Second)

@@ -19,7 +19,7 @@ type healthState struct {
 	Health
 }
 
-// Health does no I/O.
+// Health returns the present counters, without I/O.
 func (rc *Reconciler) Health() Health {
 	rc.health.mu.Lock()
 	defer rc.health.mu.Unlock()

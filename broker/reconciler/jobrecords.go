@@ -52,7 +52,7 @@ func (t *tick) readJobRecords(ctx context.Context, records []*reservation.Record
 	return ran
 }
 
-// runsIn lists what a look shows of the jobs that have run in a reservation.
+// runsIn lists what a snapshot shows of the jobs that have run in a reservation.
 func runsIn(snap *cluster.Snapshot, r *reservation.Record) []reservation.Job {
 	var runs []reservation.Job
 	listed := map[string]bool{}
@@ -86,7 +86,7 @@ type jobKey struct {
 	id          string
 }
 
-// saveJobRecords stores the jobs that have begun, changed or ended since the last look.
+// saveJobRecords stores the jobs that have begun, changed or ended since the last snapshot.
 func (t *tick) saveJobRecords(ctx context.Context, records []*reservation.Record, snap *cluster.Snapshot) error {
 	var open []reservation.Job
 	if err := t.store.DB.Read(ctx).Where("end_at IS NULL").Find(&open).Error; err != nil {
@@ -158,11 +158,11 @@ func sameRun(stored []reservation.Job, run reservation.Job, open map[int64]reser
 	return stored[i], true
 }
 
-// keeping fills in what the scheduler has forgotten since was was stored.
+// keeping fills in, from the stored run, what the scheduler has since forgotten.
 func keeping(j reservation.Job, was reservation.Job) reservation.Job {
 	if j.Serial = was.Serial; was.Recorded {
 		j.Recorded, j.WorkDir = true, cmp.Or(was.WorkDir, j.WorkDir)
-		// Later records only guess at the path, on some versions.
+		// On some versions, later records only guess at the path.
 		if was.Output != nil && (j.Output == nil || j.Outcome != "" && was.Outcome != "") {
 			j.Output = was.Output
 		}
@@ -177,7 +177,7 @@ func saveRuns(t *store.Tx, begun, changed []reservation.Job, gone []int64) error
 		}
 	}
 	for some := range slices.Chunk(gone, 5000) {
-		// With no record of their end, they ran when the reservation was last seen.
+		// These have no recorded end, so use the time when the reservation was last seen.
 		err := t.DB.Exec(`UPDATE jobs SET end_at = (SELECT CASE WHEN seen_at > jobs.start_at THEN seen_at ELSE jobs.start_at END
 			FROM reservations WHERE id = jobs.reservation_id) WHERE id IN ?`, some).Error
 		if err != nil {

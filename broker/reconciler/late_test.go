@@ -168,7 +168,7 @@ func TestAClockThatRanAheadCostsNeitherJobsNorTime(t *testing.T) {
 
 		s.Pass(-30 * time.Hour)
 		Equal(s, "the end", s.Want(r.ID, reservation.Active).End, r.End)
-		s.Postman().Round("started>alice")
+		s.NewChannel().Round("started>alice")
 		Equal(s, "the jobs", len(s.Fake.JobList), 1)
 		s.Must(s.Release(ctx, Alice, r.ID, broker.Release{Force: true}))
 		s.Tick()
@@ -206,7 +206,7 @@ func TestAClockSetBackDoesNotMoveAPartialRelease(t *testing.T) {
 
 func TestAClockSetBackHoldsUpNoNotice(t *testing.T) {
 	OnBoth(t, func(s *Site) {
-		p := s.Postman()
+		p := s.NewChannel()
 		s.Scheduled(1, time.Hour)
 		s.Skip(-time.Minute)
 		p.Trouble["alice"] = ErrOutage
@@ -227,9 +227,9 @@ func TestADatabaseThatTakesNoWritesRepeatsNoNotice(t *testing.T) {
 			}
 		}))
 		sent := 0
-		courier := outbox.Channel{Name: "test", Send: func(context.Context, outbox.Notice) error { sent++; return nil }}
+		channel := outbox.Channel{Name: "test", Send: func(context.Context, outbox.Notice) error { sent++; return nil }}
 		for _, full = range []bool{true, true, false} {
-			Equal(s, "that it fails", ErrorOf(s.Broker.Outbox.DeliverDue(ctx, s.Lease, courier)) != nil, full)
+			Equal(s, "that it fails", ErrorOf(s.Broker.Outbox.DeliverDue(ctx, s.Lease, channel)) != nil, full)
 		}
 		Equal(s, "the times that it was sent", sent, 1)
 		Equal(s, "the outbox", s.Notices(), "")

@@ -14,6 +14,16 @@ import (
 	"perch/scheduler"
 )
 
+// givenName is a name that this installation gave, and the record for which it did.
+type givenName struct {
+	ID                  int64
+	Name, SchedulerName string
+	State               reservation.State
+	Nodes               int
+	End                 time.Time            `gorm:"column:end_at;serializer:epoch"`
+	Tracking            reservation.Tracking `gorm:"column:book;serializer:json"`
+}
+
 // standsFor reports whether have is the record's present reservation.
 func (n givenName) standsFor(have scheduler.Reservation, snap *cluster.Snapshot) bool {
 	present, _ := snap.FindNamed(n.SchedulerName, n.Tracking.Confirmed.Handle)
@@ -27,10 +37,10 @@ func (n givenName) endedInError(have scheduler.Reservation, now time.Time) bool 
 	return lost && n.Tracking.BeforeEnd.State.Holds() && n.End.After(now)
 }
 
-// removeLeftovers deals with reservations that this installation named and no
-// live record stands for: cancelled ones, short grants, a create that took effect
-// late or twice. One whose time is up is left for the scheduler to end, since a
-// site may let its jobs overrun.
+// removeLeftovers deletes the scheduler's reservations that this installation named but no
+// live record uses: cancelled ones, short grants, and creates that took effect late or twice.
+// One whose time is up is left for the scheduler to end, since a site may let its jobs
+// overrun.
 func (t *tick) removeLeftovers(ctx context.Context, snap *cluster.Snapshot) (did bool, err error) {
 	ours, err := t.givenNames(ctx, snap)
 	if err != nil {
@@ -62,21 +72,12 @@ func (t *tick) removeLeftover(ctx context.Context, n givenName, current bool, ha
 	case cluster.AnyRunning(jobs):
 		return false, nil
 	default:
-		// The scheduler would have refused them a moment later.
+		// These jobs were queued just before the delete, after which the scheduler would have
+		// refused them.
 		w.Why = "which named " + have.Handle + " after it had been given up"
 	}
 	_, fresh := t.try(ctx, &reservation.Record{Reservation: reservation.Reservation{ID: n.ID}}, w)
 	return fresh, nil
-}
-
-// givenName is a name that this installation gave, and the record for which it did.
-type givenName struct {
-	ID                  int64
-	Name, SchedulerName string
-	State               reservation.State
-	Nodes               int
-	End                 time.Time            `gorm:"column:end_at;serializer:epoch"`
-	Tracking            reservation.Tracking `gorm:"column:book;serializer:json"`
 }
 
 func (t *tick) givenNames(ctx context.Context, snap *cluster.Snapshot) (ours []givenName, err error) {

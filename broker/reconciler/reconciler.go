@@ -95,8 +95,8 @@ func (rc *Reconciler) Run(ctx context.Context) {
 	}
 }
 
-// wakeSuccessor has the new leader look at once, since this one's last command
-// may have reached the scheduler only now.
+// wakeSuccessor has the new leader tick at once, since this one's last command may have
+// reached the scheduler only now.
 func (rc *Reconciler) wakeSuccessor(ctx context.Context) {
 	_, err := rc.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) {
 		t.Urgent = true
@@ -105,7 +105,7 @@ func (rc *Reconciler) wakeSuccessor(ctx context.Context) {
 	background.Warn(ctx, rc.store.Log, "cannot wake the new leader", err)
 }
 
-// BeginTerm forgets what it knew as an earlier leader.
+// BeginTerm resets what a leader remembers between ticks. Run calls it on taking the lead.
 func (rc *Reconciler) BeginTerm() { rc.term = term{began: rc.store.Now()} }
 
 // lead works until the lease or ctx ends. All that it writes to the database is fenced.

@@ -19,8 +19,8 @@ import (
 	"perch/internal/database"
 )
 
-// maxRounds ends a tick in which users keep changing their minds. A round does
-// one write for each reservation, and the next reads it back.
+// maxRounds ends a tick even if changes keep arriving. A round does one write for each
+// reservation, and the next round reads it back.
 const maxRounds = 8
 
 // tick is one pass of the reconciler: read, plan, save, write, and again until
@@ -35,11 +35,11 @@ type tick struct {
 
 	// These are of the present round.
 	records []*reservation.Record
-	moved   bool // a booking is no longer where the look shows it
+	moved   bool // a booking is no longer where the snapshot shows it
 }
 
-// Reconcile brings the scheduler and the records into line, as far as it can.
-// It returns when time alone will next change something, or zero.
+// Reconcile is one tick: it brings the scheduler and the records into line, as far as it can.
+// It returns when the next tick is due by the clock alone, or zero.
 func (rc *Reconciler) Reconcile(ctx context.Context, lease *database.Lease) (time.Time, error) {
 	t := &tick{Reconciler: rc, lease: lease, tried: map[string]error{}, began: rc.store.Clock()}
 	for range maxRounds {
@@ -51,7 +51,7 @@ func (rc *Reconciler) Reconcile(ctx context.Context, lease *database.Lease) (tim
 }
 
 func (t *tick) round(ctx context.Context) (again bool, err error) {
-	// The records are read first, so that the look is at least as new as they are.
+	// The records are read first, so that the snapshot is at least as new as they are.
 	records, err := t.due(ctx)
 	if err != nil {
 		return false, err
@@ -190,7 +190,7 @@ func (t *tick) amend(ctx context.Context, id int64, change func(*reservation.Rec
 	return err
 }
 
-// addDetails adds what only the reconciler needs to a look.
+// addDetails adds what only the reconciler needs to a snapshot.
 func (t *tick) addDetails(ctx context.Context, records []*reservation.Record, snap cluster.Snapshot) *cluster.Snapshot {
 	snap.LeadingSince, snap.Ran, snap.JobLimits = t.term.began, t.readJobRecords(ctx, records), t.readJobLimits(ctx, records, &snap)
 	return &snap

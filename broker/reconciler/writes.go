@@ -207,8 +207,9 @@ func setPinned(pinned bool) func(*reservation.Record) reservation.Event {
 	}
 }
 
-// trimLingering frees the nodes that a new booking needs from such limits. If that
-// fails, the scheduler refuses the booking and says why.
+// trimLingering lowers the time limits of jobs that would block a new booking, although their
+// own reservation ends before it. If that fails, the scheduler refuses the booking and says
+// why.
 func (t *tick) trimLingering(ctx context.Context, snap *cluster.Snapshot, want scheduler.Spec) {
 	// With no records, the pool counts every job up to its limit.
 	if availability.NewPool(snap, want.Partition, nil).Free(want.Start, want.End) >= want.Nodes {

@@ -27,8 +27,8 @@ const (
 	Gone                         // it has been deleted for its age
 )
 
-// Refusal is the broker's "no". Nothing changed, and all of it may be shown to
-// the actor. Any other error is the server's own trouble.
+// Refusal is a request that the broker turned down. Nothing changed, and all of it may be
+// shown to the actor. Any other error is a fault of the server.
 type Refusal struct {
 	Class   Class
 	Code    string // stable, for programs
@@ -54,33 +54,15 @@ type Refusal struct {
 	Present policy.Terms
 }
 
-func (r *Refusal) Error() string {
-	if r.Hint != "" {
-		return r.Message + "\n  " + r.Hint
-	}
-	return r.Message
-}
-
-func (r *Refusal) Violation() policy.Violation {
-	return policy.Violation{Code: r.Code, Message: r.Message}
-}
-
-func (r *Refusal) WithHint(format string, args ...any) *Refusal {
-	r.Hint, r.Next = fmt.Sprintf(format, args...), nextstep.Step{}
-	return r
-}
-
-func (r *Refusal) Suggest(step nextstep.Step) *Refusal {
-	r.Hint, r.Next = "", step
-	return r
-}
-
+// New returns a refusal with a formatted message.
 func New(class Class, code, format string, args ...any) *Refusal {
 	return &Refusal{Class: class, Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
+// Invalidf refuses bad input.
 func Invalidf(format string, args ...any) *Refusal { return New(Invalid, "invalid", format, args...) }
 
+// Forbiddenf refuses an actor who lacks the role.
 func Forbiddenf(format string, args ...any) *Refusal {
 	return New(Forbidden, "forbidden", format, args...)
 }
@@ -94,11 +76,37 @@ func ForViolations(broken []policy.Violation) *Refusal {
 	return &Refusal{Class: Invalid, Code: broken[0].Code, Message: strings.Join(lines, "; also, "), Violations: broken}
 }
 
+// SchedulerSilent refuses a call that needs an answer from the scheduler.
+func SchedulerSilent() *Refusal {
+	return New(Unavailable, "scheduler_unavailable", "the scheduler does not answer").WithHint("try again in a minute; if it lasts, tell the admins")
+}
+
+// Is reports whether an error is a Refusal.
 func Is(err error) bool {
 	_, is := errors.AsType[*Refusal](err)
 	return is
 }
 
-func SchedulerSilent() *Refusal {
-	return New(Unavailable, "scheduler_unavailable", "the scheduler does not answer").WithHint("try again in a minute; if it lasts, tell the admins")
+func (r *Refusal) Error() string {
+	if r.Hint != "" {
+		return r.Message + "\n  " + r.Hint
+	}
+	return r.Message
+}
+
+// Violation is the refusal as an obstacle in a preview.
+func (r *Refusal) Violation() policy.Violation {
+	return policy.Violation{Code: r.Code, Message: r.Message}
+}
+
+// WithHint sets the Hint, and clears Next.
+func (r *Refusal) WithHint(format string, args ...any) *Refusal {
+	r.Hint, r.Next = fmt.Sprintf(format, args...), nextstep.Step{}
+	return r
+}
+
+// Suggest sets Next, and clears the Hint.
+func (r *Refusal) Suggest(step nextstep.Step) *Refusal {
+	r.Hint, r.Next = "", step
+	return r
 }

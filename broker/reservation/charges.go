@@ -8,7 +8,7 @@ import (
 	"perch/broker/internal/times"
 )
 
-// Charges are what a reservation has cost, and will.
+// Charges are what a reservation has cost so far, and will cost.
 type Charges struct {
 	ChargedNodeSeconds int64
 	Charged            accounting.Amount // so far, before any refund
@@ -57,6 +57,7 @@ func (r *Record) Committed(now time.Time) int64 {
 	return r.Owed(now)
 }
 
+// Charges works out its charges at a moment, without refunds.
 func (r *Record) Charges(now time.Time) Charges {
 	c := Charges{ChargedNodeSeconds: r.Owed(now), Cost: accounting.Cost(r.Committed(now), r.Rate)}
 	c.Charged = accounting.Cost(c.ChargedNodeSeconds, r.Rate)
@@ -93,7 +94,8 @@ func (r *Record) stretches(now time.Time) []ChargedStretch {
 	return all
 }
 
-// Bill is posted up to the last midnight while it runs, and whole once it stops.
+// Bill is what the ledger should hold: the usage up to the last midnight while it runs, and
+// all of it once it has stopped.
 func (r *Record) Bill(now time.Time) accounting.Bill {
 	bill := accounting.Bill{
 		Project: r.Project, Reservation: r.ID, Rate: r.Rate,

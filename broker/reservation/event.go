@@ -2,7 +2,7 @@ package reservation
 
 import "fmt"
 
-// Event is something that befell a reservation: a line for the audit
+// Event is something that happened to a reservation. Saving it writes a line of the audit
 // trail, a notice, or both.
 type Event struct {
 	Action string // the audit event's; empty for a reminder
@@ -10,14 +10,15 @@ type Event struct {
 	Detail string
 }
 
+// NewEvent returns an event with a formatted detail. The action or the notice may be empty.
 func NewEvent(action string, notice NoticeKind, format string, args ...any) Event {
 	return Event{action, notice, fmt.Sprintf(format, args...)}
 }
 
-// ActionHandedOver is the event whose detail formerOwner reads.
+// ActionHandedOver is the action of a change of owner. Package audit parses its detail.
 const ActionHandedOver = "handed_over"
 
-// AndKept ends the event of a partial release, before the number that Reconcile reads from it.
+// AndKept ends the detail of a partial release, before the number that ledgercheck parses.
 const AndKept = ", and kept "
 
 // NoticeKind is what a notice tells of.

@@ -17,8 +17,8 @@ type Job struct {
 	Start       time.Time `gorm:"column:start_at;serializer:epoch"`
 	End         time.Time `gorm:"column:end_at;serializer:epoch"` // zero while it runs
 
-	// Recorded: the scheduler's record of it was read. Without that the rest is
-	// unknown, and End is good to a poll.
+	// Recorded is set once the scheduler's record of it has been read. Without that, the
+	// fields below are unknown and End is accurate only to a poll.
 	Recorded bool
 	// Output and WorkDir are shown to the job's owner and to admins.
 	Output   []string `gorm:"serializer:json"`
@@ -28,6 +28,7 @@ type Job struct {
 	Signal   int `gorm:"column:exit_signal"`
 }
 
+// SchedulerRecord is the run in the scheduler's terms, for an inspection.
 func (j Job) SchedulerRecord() scheduler.JobRecord {
 	state := scheduler.Running
 	if !j.End.IsZero() {

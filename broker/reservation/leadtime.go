@@ -11,12 +11,13 @@ import (
 // time that it takes to type and send it, and a clock's drift.
 const NowGrace = time.Minute
 
+// RestartLeadTime makes the lead time count from now.
 func (r *Record) RestartLeadTime(now time.Time) {
 	r.Tracking.LeadFrom, r.Tracking.LeadStart = now, r.Start
 }
 
-// CompleteLeadTime fills in a record that was stored with only LeadFrom, which
-// was left zero by a waiver, and without its editors.
+// CompleteLeadTime fills in a record from an older release, which stored no LeadStart and no
+// editors, and marked a waiver by a zero LeadFrom.
 func (r *Record) CompleteLeadTime() {
 	if r.editorsUnknown() {
 		r.Tracking.EditedBy = []string{unknownEditor}
@@ -45,5 +46,6 @@ func (r *Record) EditedByOthers(admin string) bool {
 // unknownEditor is no account's name.
 const unknownEditor = "?"
 
-// editorsUnknown is true of a changed record without a LeadStart, which did not note its editors.
+// editorsUnknown is true of a changed record from an older release, which did not store its
+// editors.
 func (r *Record) editorsUnknown() bool { return r.Tracking.LeadStart.IsZero() && r.Revision > 1 }

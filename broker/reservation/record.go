@@ -20,7 +20,8 @@ type Record struct {
 	// Revision counts saves, so that a plan made from an older row is dropped.
 	Revision int64
 	Tracking Tracking `gorm:"column:book;serializer:json"`
-	// Lapses, while it is pending, and LapseReminded repeat the book for a query.
+	// Lapses, while it is pending, and LapseReminded copy values from Tracking into columns
+	// that can be queried.
 	Lapses        time.Time `gorm:"column:lapses_at;serializer:epoch"`
 	LapseReminded bool
 }
@@ -34,6 +35,7 @@ func (r *Record) Clone() *Record {
 	return &c
 }
 
+// Terms are the nodes and the time that are wanted.
 func (r *Record) Terms() policy.Terms {
 	return policy.Terms{Nodes: r.Nodes, Start: r.Start, End: r.End}
 }
@@ -43,11 +45,12 @@ func (r *Record) Granted() policy.Terms {
 	return policy.Terms{Start: cmp.Or(r.Tracking.ApprovedStart, r.Start), End: r.Tracking.ApprovedEnd}
 }
 
-// Declinable reports whether it has an admin's terms, which its owner has not
-// taken up by extending them.
+// Declinable reports whether an admin amended its terms, and its owner has not accepted them
+// by extending it.
 func (r *Record) Declinable() bool { return r.Amended && !r.End.After(r.Tracking.ApprovedEnd) }
 
-// LapsesAt is the start; but one that asked for "now" waits as long as it would have lasted.
+// LapsesAt is when a pending request lapses: at its start or, if it asked for "now", at its
+// end.
 func (r *Record) LapsesAt() time.Time {
 	if r.Tracking.Asap {
 		return r.End
@@ -55,8 +58,8 @@ func (r *Record) LapsesAt() time.Time {
 	return r.Start
 }
 
-// Expire shows a change the final state that the reconciler is about to record,
-// if the time has run out. The change is then refused, so this is never saved.
+// Expire sets the final state that the reconciler is about to record, if the time has run out.
+// A command calls it to refuse a late change, so the result is never saved.
 func (r *Record) Expire(now time.Time) {
 	switch {
 	case r.State == Pending && !now.Before(r.LapsesAt()):
@@ -68,6 +71,8 @@ func (r *Record) Expire(now time.Time) {
 	}
 }
 
+// WrongState refuses a change that its state does not allow. to is a participle, such as
+// "extended".
 func (r *Record) WrongState(to string) *refusal.Refusal {
 	so := ", so it cannot be " + to
 	if to == string(r.State) {
@@ -98,7 +103,7 @@ func (r *Record) Reopen() {
 	r.Tracking.Asap, r.Tracking.ApprovedEnd, r.Tracking.Limits = false, tracking.ApprovedEnd, tracking.Limits
 }
 
-// Halted reports whether it can neither start a job nor runs one.
+// Halted reports whether no job can start in it, and none is running.
 func (r *Record) Halted() bool { return r.Tracking.Outage.Free >= r.Nodes }
 
 // ReleaseAfter is the shorter of the owner's and the site's choice, or zero.
@@ -117,8 +122,8 @@ func (r *Record) DropsLeavers() bool {
 	return slices.ContainsFunc(r.Tracking.Confirmed.Users, r.IsLeaver)
 }
 
-// BindsCluster is false once a release is final, which is how a site leaves a
-// cluster that is gone.
+// BindsCluster reports whether the server must stay on the cluster that holds it. A forced
+// release ends that, which lets a site leave a cluster that is gone.
 func (r *Record) BindsCluster() bool {
 	return r.Tracking.Confirmed.Cluster != "" && (r.State.Holds() || r.State == Releasing && r.Tracking.Unchecked)
 }

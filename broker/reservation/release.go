@@ -40,7 +40,7 @@ func (r *Record) NoteSaving(nodes int, at time.Time) {
 	}
 }
 
-// ForgetSavings takes back the latest, for so many nodes that stay after all.
+// ForgetSavings removes the latest savings, for so many nodes that could not be given back.
 func (r *Record) ForgetSavings(nodes int) {
 	r.Tracking.Savings = slices.Clone(r.Tracking.Savings)
 	for i, s := range slices.Backward(r.Tracking.Savings) {

@@ -36,7 +36,7 @@ type Reservation struct {
 
 	RequestedAt time.Time `gorm:"serializer:epoch"`
 	DecidedBy   string    // empty if nobody has, or it was approved automatically
-	// Note is the admin's word on the decision, or why it failed or ended early.
+	// Note is the admin's comment on the decision, or why it failed or ended early.
 	Note string
 	// Amended: it was approved with other terms than were asked for. The owner
 	// declines them with a Withdrawal, which then costs nothing.
@@ -97,11 +97,12 @@ type Terms struct {
 	WaiveLeadTime string
 }
 
+// Given reports whether any nodes or times are set.
 func (c Terms) Given() bool {
 	return c.Nodes != 0 || !c.Start.IsZero() || !c.End.IsZero() || c.Duration != 0
 }
 
-// ApplyTo reports whether anything changed.
+// ApplyTo changes a record's terms, and reports whether any differ.
 func (c Terms) ApplyTo(r *Record) (bool, error) {
 	if !c.End.IsZero() && c.Duration != 0 {
 		return false, refusal.Invalidf("give either an end or a duration")

@@ -47,6 +47,25 @@ type Filing struct {
 	NamedEnd bool `json:"named_end,omitzero"`
 }
 
+// Approval is what the approval fixed. Extensions are measured against it.
+type Approval struct {
+	ApprovedStart time.Time `json:"approved_start,omitzero"`
+	ApprovedEnd   time.Time `json:"approved_end,omitzero"`
+	Account       string    `json:"account,omitzero"`
+}
+
+// Confirmed is what the scheduler has confirmed. The record's own terms are what is
+// wanted; where the two differ, a change is under way.
+type Confirmed struct {
+	Handle string    `json:"handle"`
+	Count  int       `json:"count"`
+	Names  []string  `json:"names"`
+	End    time.Time `json:"end"`
+	Users  []string  `json:"users"`
+	// Cluster is the scheduler's ClusterName.
+	Cluster string `json:"cluster,omitzero"`
+}
+
 // Sync is the state of the writes that bring the scheduler into line.
 type Sync struct {
 	// Problem is why the scheduler refused the last change.
@@ -130,25 +149,6 @@ type BeforeEnd struct {
 	WhenIdle bool      `json:"when_idle,omitzero"`
 }
 
-// Approval is what the approval fixed. Extensions are measured against it.
-type Approval struct {
-	ApprovedStart time.Time `json:"approved_start,omitzero"`
-	ApprovedEnd   time.Time `json:"approved_end,omitzero"`
-	Account       string    `json:"account,omitzero"`
-}
-
-// Confirmed is what the scheduler has confirmed. The record's own terms are what is
-// wanted; where the two differ, a change is under way.
-type Confirmed struct {
-	Handle string    `json:"handle"`
-	Count  int       `json:"count"`
-	Names  []string  `json:"names"`
-	End    time.Time `json:"end"`
-	Users  []string  `json:"users"`
-	// Cluster is the scheduler's ClusterName.
-	Cluster string `json:"cluster,omitzero"`
-}
-
 // SentEnd is an end that a leader sends to the scheduler.
 type SentEnd struct {
 	Term int64     `json:"term"`         // of that leader's lease
@@ -158,11 +158,8 @@ type SentEnd struct {
 	Newest time.Time `json:"newest,omitzero"`
 }
 
+// IsOfJob reports whether it is a job's end.
 func (s SentEnd) IsOfJob() bool { return s.Job != "" }
-
-// Slurm starts no job whose time limit reaches into the next reservation of its
-// nodes. Perch cuts such a limit to the time that is left, at which the job would
-// have been stopped anyway, and gives it back if an extension comes first.
 
 // CutLimit is a pending job's own time limit, and about what Perch has left of it.
 type CutLimit struct {
@@ -183,15 +180,13 @@ type NotExtended struct {
 type Leaver struct {
 	User string `json:"user"`
 	By   string `json:"by"` // who removed them
-	// Seen is set at the first look after the removal. Spared are the jobs that
+	// Seen is set at the first snapshot after the removal. Spared are the jobs that
 	// were running then, which run on.
 	Seen   bool     `json:"seen,omitzero"`
 	Spared []string `json:"spared,omitzero"`
 	// Stuck: the scheduler has refused to drop the user.
 	Stuck bool `json:"stuck,omitzero"`
 }
-
-// A node is charged while a job runs on it or could start on it.
 
 // Outage is the nodes of a reservation that can start no job.
 type Outage struct {
@@ -203,6 +198,8 @@ type Outage struct {
 	Told int `json:"told,omitzero"`
 }
 
+// Describe explains it to the users of a reservation of so many nodes. It is empty if there is
+// none.
 func (o Outage) Describe(nodes int) string {
 	if o.Nodes == 0 {
 		return ""
@@ -225,6 +222,7 @@ type Unseen struct {
 	Told bool      `json:"told,omitzero"`
 }
 
+// Lasts reports whether it has begun and not yet ended.
 func (u Unseen) Lasts() bool { return !u.From.IsZero() && u.To.IsZero() }
 
 // Queue is the jobs, none of them running, for which a release waits.

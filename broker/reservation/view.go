@@ -90,6 +90,7 @@ func (r *Record) jobOn(nodes int, until time.Time, qos string, now time.Time) sc
 	return p
 }
 
+// Usability says whether and how jobs can run in it now.
 func (vw Viewer) Usability(r *Record, now time.Time) (u Usability) {
 	if r.State.Open() {
 		u.Warnings = append(r.Barred(), r.Warnings()...)
@@ -108,15 +109,13 @@ func (vw Viewer) Usability(r *Record, now time.Time) (u Usability) {
 	return u
 }
 
+// SchedulerIsSilent is what users are told while Unseen lasts.
 const SchedulerIsSilent = "the scheduler does not answer. Meanwhile a node is not charged, unless a job runs on it"
-
-// An extension moves the time limits of running jobs too. Perch sets them as an
-// operator, whom the scheduler lets past the site's limits, so it keeps to them itself.
 
 // LimitSlack allows for time limits being kept in whole minutes.
 const LimitSlack = time.Minute
 
-// Barred refuses a reservation in which its owner could run no job.
+// Barred is a violation if the site's limits let its owner run no job in it.
 func (r *Record) Barred() []policy.Violation {
 	if r.Tracking.Limits.Barred == "" {
 		return nil

@@ -50,7 +50,7 @@ func (o Occupancy) Between(from, to time.Time) Utilisation {
 // Occupancy returns that of one reservation.
 func (s *Service) Occupancy(ctx context.Context, who access.Actor, id int64) (Occupancy, error) {
 	db := s.store.DB.Read(ctx)
-	r, _, err := s.store.Access.Visible(db, who, id)
+	r, _, err := s.store.Access.LoadToView(db, who, id)
 	if err != nil {
 		return Occupancy{}, err
 	}

@@ -15,8 +15,8 @@ import (
 	"perch/broker/reservation"
 )
 
-// savingsOf lists what each release after the start took off the charge. The
-// usage also falls when nodes fail, which nobody saved.
+// savingsOf lists what each release after the start took off the charge. It cannot use the
+// usage alone, which also falls when nodes fail.
 func savingsOf(db *gorm.DB, records []*reservation.Record) (map[int64][]accounting.Stretch, error) {
 	var events []audit.Event
 	if err := db.Where("reservation_id IN ? AND action IN ?", idsOf(records), []string{"released_some", "undone"}).Order("id").Find(&events).Error; err != nil {
@@ -43,8 +43,8 @@ func savingsOf(db *gorm.DB, records []*reservation.Record) (map[int64][]accounti
 	return saved, nil
 }
 
-// unnotedSavings rebuilds those of partial releases from before the book noted
-// them. Their events have the nodes, and the ledger tells the end at the time.
+// unnotedSavings rebuilds the savings of partial releases that an older release of Perch did
+// not store. Their events give the nodes, and the ledger gives the end at the time.
 func unnotedSavings(r *reservation.Record, ledger accounting.Ledger, events []audit.Event) (saved []accounting.Stretch, err error) {
 	var entries []accounting.Entry
 	for _, e := range events {

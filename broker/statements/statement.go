@@ -52,7 +52,7 @@ type Overlap struct {
 
 // Statement covers from until just before to.
 func (s *Service) Statement(ctx context.Context, who access.Actor, project string, from, to time.Time) (Statement, error) {
-	one := Statement{Unit: s.store.Policy.Unit}
+	statement := Statement{Unit: s.store.Policy.Unit}
 	err := s.store.DB.Snapshot(ctx, func(db *gorm.DB) error {
 		p, err := s.projects.LoadFor(db, who, project, access.Member)
 		if err != nil {
@@ -62,7 +62,7 @@ func (s *Service) Statement(ctx context.Context, who access.Actor, project strin
 			return refusal.Invalidf("the period must end after it begins")
 		}
 		ledger, now := accounting.In(db), s.store.Now()
-		if one.Statement, err = ledger.Statement(p.Handle, from, to); errors.Is(err, accounting.ErrTooLong) {
+		if statement.Statement, err = ledger.Statement(p.Handle, from, to); errors.Is(err, accounting.ErrTooLong) {
 			return refusal.Invalidf("%v", err).WithHint("choose a shorter period")
 		} else if err != nil {
 			return err
@@ -72,16 +72,16 @@ func (s *Service) Statement(ctx context.Context, who access.Actor, project strin
 			return err
 		}
 		for _, r := range running {
-			if err := one.addComing(ledger, r, s.store.Policy.TimeZone.Location, now); err != nil {
+			if err := statement.addComing(ledger, r, s.store.Policy.TimeZone.Location, now); err != nil {
 				return err
 			}
 		}
 		if s.store.Policy.SiteBillsJobs {
-			one.Overlaps, err = overlaps(db, p.Handle, from, to, now)
+			statement.Overlaps, err = overlaps(db, p.Handle, from, to, now)
 		}
 		return err
 	})
-	return one, err
+	return statement, err
 }
 
 // addComing adds what would be posted in the period if a reservation stopped now.

@@ -9,6 +9,7 @@ import (
 // keyLife is how long an Actor's Key is remembered.
 const keyLife = 24 * time.Hour
 
+// RecallKey returns the id from an earlier change with the actor's Key, if there was one.
 func (t *Tx) RecallKey() (subject int64, found bool, err error) {
 	if t.Who.Key == "" {
 		return 0, false, nil

@@ -8,6 +8,13 @@ import (
 	"perch/broker/reservation"
 )
 
+// Admins is the recipient that stands for the admins as a group.
+const Admins = ""
+
+// AdminPrefix begins a recipient that is one admin's copy of the group's notice.
+// No account's name has a colon.
+const AdminPrefix = "admin:"
+
 // Message is a row of the outbox: one notice, to one recipient, by one channel.
 type Message struct {
 	ID            int64
@@ -25,7 +32,7 @@ type Message struct {
 
 func (Message) TableName() string { return "outbox" }
 
-// notify puts a notice in the outbox for everyone whom its kind concerns.
+// notify puts a notice in the outbox for everyone who gets that kind.
 func (t *Tx) notify(r *reservation.Record, kind reservation.NoticeKind, detail string) error {
 	if len(t.channels) == 0 {
 		return nil
@@ -65,13 +72,7 @@ func (t *Tx) Send(m Message, recipients ...string) error {
 	return t.DB.Create(rows).Error
 }
 
-// Admins is the recipient that stands for the admins as a group.
-const Admins = ""
-
-// AdminPrefix begins a recipient that is one admin's copy of the group's notice.
-// No account's name has a colon.
-const AdminPrefix = "admin:"
-
+// Addressee names the recipient in a sentence.
 func (m Message) Addressee() string {
 	if m.Recipient == Admins {
 		return "the admins"

@@ -14,8 +14,8 @@ import (
 // NamePrefix begins every name that Perch gives the scheduler.
 const NamePrefix = "perch-"
 
-// GiveName stores a name before the scheduler hears it. The random part keeps the
-// names of two installations, or of one restored from a backup, apart.
+// GiveName makes and stores a name before it is sent to the scheduler. The random part keeps
+// the names of two installations, or of one restored from a backup, apart.
 func (t *Tx) GiveName(r *reservation.Record) error {
 	r.SchedulerName = fmt.Sprintf("%s%d-%s", NamePrefix, r.ID, strings.ToLower(rand.Text()[:6]))
 	return t.DB.Exec("INSERT INTO scheduler_names (name, reservation_id) VALUES (?, ?)", r.SchedulerName, r.ID).Error
@@ -31,13 +31,14 @@ func IDInName(name string) int64 {
 	return id
 }
 
+// ClaimName records that an existing name in the scheduler is r's.
 func (t *Tx) ClaimName(r *reservation.Record) error {
 	return t.DB.Exec("INSERT INTO scheduler_names (name, reservation_id) VALUES (?, ?) ON CONFLICT DO NOTHING", r.SchedulerName, r.ID).Error
 }
 
-// What was approved after a backup is in the scheduler and not in the records.
-// A restore notes each such reservation, and the next approval of the same terms
-// takes it up, with its jobs, instead of booking the nodes again.
+// A reservation that was approved after a backup is in the scheduler but not in the restored
+// records. A restore notes each one. The next approval of the same terms takes it up: it
+// reuses that reservation, with its jobs, instead of booking the nodes again.
 
 // UnrecordedReservation is a reservation that was most likely approved after the backup.
 type UnrecordedReservation struct {

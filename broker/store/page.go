@@ -19,6 +19,7 @@ type Page struct {
 	Limit  int   // zero is DefaultPage
 }
 
+// PageSize applies the default and the maximum to a limit.
 func PageSize(limit int) int { return min(cmp.Or(max(limit, 0), DefaultPage), MaxPage) }
 
 // Apply asks for one row more than the page, to learn whether another follows.
@@ -29,6 +30,7 @@ func (p Page) Apply(query *gorm.DB) *gorm.DB {
 	return query.Order("id DESC").Limit(PageSize(p.Limit) + 1)
 }
 
+// Cut drops the extra row that Apply asked for, and returns the Before of the next page.
 func Cut[T any](p Page, rows []T, id func(T) int64) (page []T, next int64) {
 	if size := PageSize(p.Limit); len(rows) > size {
 		return rows[:size], id(rows[size-1])

@@ -13,7 +13,7 @@ import (
 	"perch/internal/database"
 )
 
-// Filter narrows a list of reservations. What is zero does not.
+// Filter narrows a list of reservations. A zero field matches all.
 type Filter struct {
 	Project, Owner string
 	States         []reservation.State
@@ -21,6 +21,7 @@ type Filter struct {
 	From, To time.Time
 }
 
+// Apply adds the conditions other than States to a query.
 func (f Filter) Apply(query *gorm.DB) *gorm.DB {
 	if f.Project != "" {
 		query = query.Where("project = ?", strings.ToLower(input.Storable(f.Project)))
@@ -41,7 +42,7 @@ func (f Filter) Apply(query *gorm.DB) *gorm.DB {
 func OpenReservations(db *gorm.DB, now time.Time, projects ...string) ([]*reservation.Record, error) {
 	query := db.Where("state IN ?", reservation.OpenStates()).Order("id")
 	if len(projects) > 0 {
-		query = query.Where("project || '' IN ?", projects) // by the index of states, as in running
+		query = query.Where("project || '' IN ?", projects) // use the index of states, as Charging does
 	}
 	var rows []*reservation.Record
 	err := query.Find(&rows).Error

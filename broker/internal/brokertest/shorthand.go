@@ -61,8 +61,8 @@ func (s *Site) Snooze(ctx context.Context, who access.Actor, id int64, length ti
 	return s.Commit(ctx, who, id, broker.Snooze{Length: length})
 }
 
-// postman is a courier that fails for the recipients in trouble.
-type postman struct {
+// fakeChannel is a channel that fails for the recipients in trouble.
+type fakeChannel struct {
 	*Site
 	Channel, Fallback string
 	Trouble           map[string]error
@@ -70,12 +70,12 @@ type postman struct {
 	Pause             time.Duration
 }
 
-func (s *Site) Postman() *postman {
-	return &postman{Site: s, Channel: "test", Trouble: map[string]error{}}
+func (s *Site) NewChannel() *fakeChannel {
+	return &fakeChannel{Site: s, Channel: "test", Trouble: map[string]error{}}
 }
 
 // Round delivers what is due, and wants "kind>recipient" for each try, with a ! if it failed.
-func (p *postman) Round(want string) {
+func (p *fakeChannel) Round(want string) {
 	p.T.Helper()
 	var tries []string
 	var err error
@@ -144,7 +144,7 @@ func (s *Site) Restore(file string) (string, catchup.Result) {
 	return strings.Join(changes, " "), result
 }
 
-// Disagreements has a line for each that VerifyLedger finds.
+// Disagreements has a line for each that ledgercheck.Verify finds.
 func (s *Site) Disagreements() string {
 	s.T.Helper()
 	v, err := ledgercheck.Verify(ctx, s.Options.DB, s.Options.Now)

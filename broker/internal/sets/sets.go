@@ -3,6 +3,7 @@ package sets
 
 import "slices"
 
+// Of returns the names as a set.
 func Of(names []string) map[string]bool {
 	set := make(map[string]bool, len(names))
 	for _, name := range names {

@@ -3,8 +3,10 @@ package times
 
 import "time"
 
+// WholeSecond rounds down to a second, in UTC.
 func WholeSecond(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
 
+// Later returns the later of two instants.
 func Later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b
@@ -12,6 +14,7 @@ func Later(a, b time.Time) time.Time {
 	return a
 }
 
+// Earlier returns the earlier of two instants.
 func Earlier(a, b time.Time) time.Time {
 	if b.Before(a) {
 		return b

@@ -14,9 +14,9 @@ import (
 	"perch/scheduler"
 )
 
-// The scheduler can differ from a record because a change is under way, or
-// because someone acted behind Perch's back. Where it shows less than it had
-// confirmed, the record follows; where it shows anything else, it is put right.
+// The scheduler can differ from a record because a change is under way, or because someone
+// changed the reservation there directly. If it shows fewer nodes or less time than it had
+// confirmed, the record follows. Any other difference is corrected in the scheduler.
 
 func outOfOrder(have scheduler.Reservation) bool { return have.Damaged && have.Stopped != "" }
 
@@ -54,8 +54,8 @@ func (p *Plan) follow(have scheduler.Reservation) {
 		r.End, held.End = end, end
 		p.report(reservation.NewEvent("shortened", reservation.NoticeLostNodes, "its end was moved to %s in the scheduler", p.policy.Moment(end)))
 	case end.After(held.End):
-		p.stretchJobs(jobs, end.Sub(held.End), end)
-		// An extension is written right after a look. It counts from then,
+		p.extendJobLimits(jobs, end.Sub(held.End), end)
+		// An extension is written right after a snapshot. It counts from then,
 		// however late it is read back.
 		paid := r.Tracking.Usage.At(held.End.Add(-time.Second))
 		r.Tracking.Usage = r.Tracking.Usage.Then(accounting.Stretch{From: times.Later(held.End, r.SeenAt), To: end, Nodes: paid})
@@ -100,7 +100,7 @@ func (p *Plan) enforceTerms(have scheduler.Reservation, want scheduler.Spec, job
 		p.sending("", w.End)
 		p.request(Write{Action: SetTime, Have: have, Want: w})
 	}
-	late := slices.DeleteFunc(p.jobsToStretch(jobs), func(j scheduler.Job) bool { return p.awaitsLateWrite(j.ID, r.Tracking.JobEnds[j.ID]) })
+	late := slices.DeleteFunc(p.jobsToExtend(jobs), func(j scheduler.Job) bool { return p.awaitsLateWrite(j.ID, r.Tracking.JobEnds[j.ID]) })
 	if len(late) > 0 {
 		for _, j := range late {
 			p.sending(j.ID, r.Tracking.JobEnds[j.ID])
@@ -117,7 +117,7 @@ func (p *Plan) enforceTerms(have scheduler.Reservation, want scheduler.Spec, job
 			p.meter(have, jobs)
 		}
 	}
-	// Choosing afresh while a node is down could leave it short.
+	// If the scheduler chose again while a node is down, it could give too few.
 	if r.Tracking.Pinned && availability.Movable(p.Snapshot, r, have, p.Now) && !slices.ContainsFunc(have.Nodes, func(node string) bool { return p.Snapshot.Down[node] }) {
 		p.request(Write{Action: Unpin, Have: have})
 	}

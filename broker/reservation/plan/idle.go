@@ -25,10 +25,10 @@ const (
 	mostWaiting = 20
 )
 
-// trackIdleness sets IdleSince. Time in which no job could start is not idle,
-// unless a release waits: its charge is to stop at the last job. Time for which a
-// job with a planned start keeps that release waiting is not idle either, or
-// cancelling the job would make the wait free.
+// trackIdleness sets IdleSince. Time in which no job could start does not count as idle,
+// unless a release is waiting, whose charge must stop at the last job. Nor does time in which
+// that release waits for a job that may yet start: otherwise cancelling the job would make the
+// wait free.
 func (p *Plan) trackIdleness(jobs []scheduler.Job, lastBusy time.Time) {
 	r := p.Record
 	was := r.IdleSince
@@ -40,7 +40,7 @@ func (p *Plan) trackIdleness(jobs []scheduler.Job, lastBusy time.Time) {
 	for _, j := range p.Snapshot.Ran[r.Tracking.Confirmed.Handle] {
 		r.IdleSince = times.Later(r.IdleSince, cluster.EndOf(j, p.Now))
 	}
-	if !was.IsZero() && r.IdleSince.After(was) { // a job ran between two looks
+	if !was.IsZero() && r.IdleSince.After(was) { // a job ran between two snapshots
 		sent := &r.Tracking.Reminded
 		sent.Idle, sent.IdleAt, sent.WarnedAt = 0, time.Time{}, time.Time{}
 	}
@@ -54,10 +54,9 @@ func (p *Plan) mayYetStart(jobs []scheduler.Job) bool {
 	})
 }
 
-// queueStuck reports whether the same jobs have been seen to wait for the whole
-// grace. A queue that has moved since the last
-// look had a job between the two.
-func (p *Plan) queueStuck(jobs []scheduler.Job, lastLook time.Time) bool {
+// queueStuck reports whether the same jobs have been pending for all of QueueGrace. If the set
+// has changed since the last snapshot, a job is taken to have run in between.
+func (p *Plan) queueStuck(jobs []scheduler.Job, lastSeen time.Time) bool {
 	r := p.Record
 	tracking := &r.Tracking
 	var digest uint32
@@ -66,9 +65,9 @@ func (p *Plan) queueStuck(jobs []scheduler.Job, lastLook time.Time) bool {
 	}
 	switch {
 	case tracking.Queue.Since.IsZero():
-		tracking.Queue = reservation.Queue{digest, p.Now}
+		tracking.Queue = reservation.Queue{Digest: digest, Since: p.Now}
 	case tracking.Queue.Digest != digest:
-		tracking.Queue, r.IdleSince = reservation.Queue{digest, p.Now}, times.Later(r.IdleSince, lastLook)
+		tracking.Queue, r.IdleSince = reservation.Queue{Digest: digest, Since: p.Now}, times.Later(r.IdleSince, lastSeen)
 	}
 	return p.reached(tracking.Queue.Since.Add(QueueGrace)) && !p.Snapshot.Recovering
 }

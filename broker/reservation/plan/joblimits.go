@@ -12,9 +12,12 @@ import (
 	"perch/scheduler"
 )
 
-// stretchJobs notes that running jobs' limits are to move by as much as the end
-// did, though not past it. The targets are stored, so a repeat does no harm.
-func (p *Plan) stretchJobs(jobs []scheduler.Job, by time.Duration, end time.Time) {
+// An extension moves the time limits of running jobs too. Perch sets them as an operator, who
+// may exceed the site's limits, so it enforces those limits itself.
+
+// extendJobLimits notes that running jobs' limits are to move by as much as the end did, though
+// not past it. The targets are stored, so a repeat does no harm.
+func (p *Plan) extendJobLimits(jobs []scheduler.Job, by time.Duration, end time.Time) {
 	tracking := &p.Record.Tracking
 	for _, j := range jobs {
 		if j.State != scheduler.Running || j.End.IsZero() || !j.End.Before(end) || p.Record.IsLeaver(j.User) {
@@ -24,9 +27,9 @@ func (p *Plan) stretchJobs(jobs []scheduler.Job, by time.Duration, end time.Time
 	}
 }
 
-// jobsToStretch returns the jobs that are short of their targets, which it cuts
+// jobsToExtend returns the jobs that are short of their targets, which it cuts
 // to what the site allows, and forgets the targets of the others.
-func (p *Plan) jobsToStretch(jobs []scheduler.Job) (late []scheduler.Job) {
+func (p *Plan) jobsToExtend(jobs []scheduler.Job) (late []scheduler.Job) {
 	tracking := &p.Record.Tracking
 	targets := tracking.JobEnds
 	tracking.JobEnds = nil
@@ -51,7 +54,7 @@ func (p *Plan) jobsToStretch(jobs []scheduler.Job) (late []scheduler.Job) {
 		cut = append(slices.Clip(cut[:mostNamed]), fmt.Sprintf("and %d more", len(cut)-mostNamed))
 	}
 	if cut != nil {
-		tracking.NotExtended = reservation.NotExtended{ids, input.Storable("it was extended, but " + strings.Join(cut, ", "))}
+		tracking.NotExtended = reservation.NotExtended{Jobs: ids, Problem: input.Storable("it was extended, but " + strings.Join(cut, ", "))}
 		tracking.Problem = tracking.NotExtended.Problem
 		p.report(reservation.NewEvent("jobs_not_extended", reservation.NoticeJobsNotExtended, "%s", tracking.Problem))
 	}
@@ -64,7 +67,7 @@ func (p *Plan) jobsToStretch(jobs []scheduler.Job) (late []scheduler.Job) {
 	return late
 }
 
-// mostNamed is as many jobs as a sentence names.
+// mostNamed is the most jobs that one message names.
 const mostNamed = 5
 
 // lastMomentOf is the latest end that a job may be given, and why; zero if that is open.

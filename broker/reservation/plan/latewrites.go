@@ -20,7 +20,7 @@ import (
 //   - Each end is stored before it is sent, so one that is delayed on its way
 //     is not taken for an admin's change, and is undone.
 
-// WriteLife is less than a lease lasts without a sign of life.
+// WriteLife is shorter than the time for which a silent leader keeps its lease.
 const WriteLife = database.StallTimeout - 2*time.Second
 
 // sending notes an end that is about to be sent.
@@ -28,8 +28,8 @@ func (p *Plan) sending(job string, end time.Time) {
 	p.Record.Tracking.Sent = append(p.Record.Tracking.Sent, reservation.SentEnd{Term: p.term, Job: job, End: end})
 }
 
-// forgetAnswered drops this leader's own ends, whose commands returned before
-// the look, and those of jobs that are over.
+// forgetAnswered drops the ends that this leader sent, whose commands returned before the
+// snapshot, and the ends of jobs that are over.
 func (p *Plan) forgetAnswered(jobs []scheduler.Job) {
 	tracking := &p.Record.Tracking
 	tracking.Sent = slices.DeleteFunc(tracking.Sent, func(sent reservation.SentEnd) bool {

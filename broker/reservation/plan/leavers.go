@@ -11,9 +11,10 @@ import (
 	"perch/scheduler"
 )
 
-// shutOut cancels the jobs of leavers that were not running when they left. It
-// follows enforce, whose change of the users it holds back while that would be refused.
-func (p *Plan) shutOut(have scheduler.Reservation) {
+// removeLeavers cancels the jobs that leavers have in the reservation, except those that were
+// running when they left. It runs after enforce, and holds back enforce's change of the users
+// while the scheduler would refuse it.
+func (p *Plan) removeLeavers(have scheduler.Reservation) {
 	r := p.Record
 	var remaining []reservation.Leaver
 	var stuck []string
@@ -45,7 +46,7 @@ func (p *Plan) shutOut(have scheduler.Reservation) {
 	}
 }
 
-// sortJobs parts the leaver's jobs into those that may run on, and the others.
+// sortJobs splits a leaver's jobs into those that may keep running, and the others.
 func sortJobs(l *reservation.Leaver, jobs []scheduler.Job) (spared, others []scheduler.Job) {
 	for _, j := range jobs {
 		switch {
@@ -62,8 +63,8 @@ func sortJobs(l *reservation.Leaver, jobs []scheduler.Job) (spared, others []sch
 	return spared, others
 }
 
-// leaversRefused is refused for a change of the users that drops leavers, which
-// is never taken back.
+// leaversRefused handles the scheduler's refusal to remove leavers. Unlike other changes,
+// their removal is never undone.
 func leaversRefused(r *reservation.Record, no *scheduler.Refusal) (_ reservation.Event, changed bool) {
 	var users []string
 	r.Tracking.Leavers = slices.Clone(r.Tracking.Leavers)

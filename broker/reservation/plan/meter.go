@@ -18,9 +18,11 @@ import (
 	"perch/scheduler"
 )
 
-// meter sets the usage. What is missing now may have been missing since the
-// last look, so it is not charged from then; what has returned is charged from
-// now. Before the start, a node that is down has time to be mended.
+// A node is charged while a job runs on it or could start on it.
+
+// meter updates the usage. A node that is unusable now may have been so since the last
+// snapshot, so it is free from then. One that has come back is charged from now. Before the
+// start, nodes that are down are ignored, since they may yet be repaired.
 func (p *Plan) meter(have scheduler.Reservation, jobs []scheduler.Job) {
 	r := p.Record
 	from, end := times.Later(times.Later(p.Now, r.SeenAt), r.Start), r.Tracking.Confirmed.End
@@ -67,7 +69,8 @@ func (p *Plan) outageOf(have scheduler.Reservation, jobs []scheduler.Job) (out r
 	return reservation.Outage{Nodes: r.Nodes - ready, Free: max(0, r.Nodes-ready-working), Why: input.Storable(why)}, ready + working
 }
 
-// reportOutage tells of one when it first lowers the charge, when it spreads, and when it is over.
+// reportOutage tells the users when an outage first lowers the charge, when it spreads, and
+// when it is over.
 func (p *Plan) reportOutage(out *reservation.Outage) {
 	r := p.Record
 	switch told := r.Tracking.Outage.Told; {

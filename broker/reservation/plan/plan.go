@@ -17,8 +17,7 @@ import (
 	"perch/scheduler"
 )
 
-// Plan is what becomes of one reservation, given what is wanted, what the
-// scheduler shows and the time. Making one does no I/O.
+// Plan is the result of Make.
 type Plan struct {
 	policy    policy.Policy
 	reminders policy.Reminders
@@ -30,6 +29,46 @@ type Plan struct {
 	Events []reservation.Event
 	Writes []Write   // what the scheduler still lacks, the most urgent first
 	Next   time.Time // when time alone will next change it; zero for never
+}
+
+// Make plans one reservation, and leaves r unchanged. snap is nil if the scheduler did not
+// answer. term is that of the leader's lease.
+func Make(r *reservation.Record, snap *cluster.Snapshot, now time.Time, term int64, rules policy.Policy, reminders policy.Reminders) *Plan {
+	p := &Plan{policy: rules, reminders: reminders, Snapshot: snap, Now: now, term: term, Record: r.Clone()}
+	switch r.State {
+	case reservation.Pending:
+		p.pending()
+	case reservation.Approved:
+		p.approved()
+	case reservation.Scheduled, reservation.Active:
+		p.holding()
+	case reservation.Releasing:
+		p.beginUnseen()
+		p.releasing()
+	}
+	if snap != nil {
+		p.endUnseen()
+	}
+	return p
+}
+
+// Changes reports whether the plan's record must be saved. A newer SeenAt alone is no reason,
+// unless a delete is to follow: the reconciler updates that column for all records at once.
+func (p *Plan) Changes(was *reservation.Record) bool {
+	now := *p.Record
+	beforeDelete := now.State == reservation.Releasing && was.SeenAt.Before(was.ReleasedAt)
+	if clockIsBack := now.SeenAt.After(p.Now); !beforeDelete && !clockIsBack {
+		now.SeenAt = was.SeenAt
+	}
+	return len(p.Events) > 0 || !reflect.DeepEqual(&now, was)
+}
+
+// Urgency orders plans, so that those that free nodes come before those that take them.
+func (p *Plan) Urgency() int {
+	if p.Record.State == reservation.Approved {
+		return 1
+	}
+	return 0
 }
 
 // endSlack is how much sooner than Perch a scheduler may find that the time is up.
@@ -77,14 +116,15 @@ func (p *Plan) approved() {
 	case !found && p.Recovering() && !p.reached(r.Tracking.AskAgain):
 	case !found:
 		want := spec(r)
-		// An extension follows as a write of its own, so that its refusal costs only itself.
+		// An extension is sent as a separate write, so that a refusal of it does not fail the
+		// create.
 		if approved := r.Tracking.ApprovedEnd; approved.After(times.Later(r.Start, p.Now).Add(reservation.LimitSlack)) {
 			want.End = times.Earlier(approved, r.End)
 		}
 		p.request(Write{Action: Create, Want: want})
 	case have.Settling:
 	case len(have.Nodes) < r.Nodes && p.Recovering():
-		// It gets a new name, so that no delete of this one, however late, can hit the next.
+		// Use a new name, so that a delayed delete of this attempt cannot remove the next.
 		r.SchedulerName, r.Tracking.AskAgain = "", p.Now.Add(AskAgainAfter)
 	case len(have.Nodes) < r.Nodes:
 		// The short grant is now a leftover, and is deleted as one.
@@ -99,8 +139,8 @@ func (p *Plan) approved() {
 	}
 }
 
-// Recovering reports whether a "no" for want of nodes is not yet final. The record
-// remembers for a leader that did not see the outage itself.
+// Recovering reports whether a refusal for lack of nodes may be due to the scheduler's
+// restart. The record stores the time of the outage, for a leader that did not see it.
 func (p *Plan) Recovering() bool {
 	return p.Snapshot.Recovering || p.Now.Sub(p.Record.Tracking.SilentAt).Abs() < cluster.RecoveryTime
 }
@@ -133,7 +173,7 @@ func (p *Plan) holding() {
 			return
 		}
 		p.enforce(have)
-		p.shutOut(have)
+		p.removeLeavers(have)
 	case p.Snapshot == nil || found:
 		// Nothing is known, so only time passes.
 		if p.reached(r.End) {
@@ -150,7 +190,7 @@ func (p *Plan) holding() {
 		p.approved()
 	default:
 		r.SeenAt = times.Earlier(r.SeenAt, p.Now) // the clock may have been set back
-		r.Tracking.Usage, r.Tracking.BeforeEnd = r.Tracking.Usage.Cap(r.SeenAt, 0), reservation.BeforeEnd{r.State, r.End, r.WhenIdle}
+		r.Tracking.Usage, r.Tracking.BeforeEnd = r.Tracking.Usage.Cap(r.SeenAt, 0), reservation.BeforeEnd{State: r.State, End: r.End, WhenIdle: r.WhenIdle}
 		r.State, r.WhenIdle, r.Note = reservation.Ended, false, "it vanished from the scheduler; charged until it was last seen, "+p.policy.Moment(r.SeenAt)
 		p.report(reservation.NewEvent("ended", reservation.NoticeFinished, "%s", r.Note))
 	}
@@ -164,13 +204,13 @@ func (p *Plan) end() {
 		r.GiveBack(r.Nodes, r.IdleRelease())
 		detail += " while a release waited; the charge stopped at " + p.policy.Moment(r.IdleRelease())
 	} else {
-		r.Tracking.BeforeEnd = reservation.BeforeEnd{r.State, r.End, r.WhenIdle}
+		r.Tracking.BeforeEnd = reservation.BeforeEnd{State: r.State, End: r.End, WhenIdle: r.WhenIdle}
 	}
 	r.State, r.End, r.WhenIdle = reservation.Ended, times.Earlier(r.End, r.Tracking.Confirmed.End), false
 	p.report(reservation.NewEvent("ended", reservation.NoticeFinished, "%s", detail))
 }
 
-// run passes through the start, and keeps track of idleness.
+// run starts a reservation whose time has come, and then tracks idleness and sends reminders.
 func (p *Plan) run(jobs []scheduler.Job) {
 	r := p.Record
 	lastBusy := times.Later(r.SeenAt, r.Start)
@@ -199,43 +239,4 @@ func (p *Plan) run(jobs []scheduler.Job) {
 	}
 	p.remindOnce(&r.Tracking.Reminded.End, reservation.NoticeEnding, p.reminders.BeforeEnd, r.End, r.Start)
 	p.remindIdle()
-}
-
-func Make(r *reservation.Record, snap *cluster.Snapshot, now time.Time, term int64, rules policy.Policy, reminders policy.Reminders) *Plan {
-	p := &Plan{policy: rules, reminders: reminders, Snapshot: snap, Now: now, term: term, Record: r.Clone()}
-	switch r.State {
-	case reservation.Pending:
-		p.pending()
-	case reservation.Approved:
-		p.approved()
-	case reservation.Scheduled, reservation.Active:
-		p.holding()
-	case reservation.Releasing:
-		p.beginUnseen()
-		p.releasing()
-	}
-	if snap != nil {
-		p.endUnseen()
-	}
-	return p
-}
-
-// Changes reports whether the plan's record must be saved. That it was seen
-// again is no reason, unless a delete is to follow: mark notes that for all
-// at once.
-func (p *Plan) Changes(was *reservation.Record) bool {
-	now := *p.Record
-	beforeDelete := now.State == reservation.Releasing && was.SeenAt.Before(was.ReleasedAt)
-	if clockIsBack := now.SeenAt.After(p.Now); !beforeDelete && !clockIsBack {
-		now.SeenAt = was.SeenAt
-	}
-	return len(p.Events) > 0 || !reflect.DeepEqual(&now, was)
-}
-
-// Urgency puts what frees nodes before what takes them.
-func (p *Plan) Urgency() int {
-	if p.Record.State == reservation.Approved {
-		return 1
-	}
-	return 0
 }

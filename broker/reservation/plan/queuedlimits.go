@@ -7,6 +7,10 @@ import (
 	"perch/scheduler"
 )
 
+// Slurm starts no job whose time limit reaches into the next reservation of its nodes. Perch
+// cuts such a limit to the time that is left, at which the job would have been stopped anyway,
+// and gives it back if an extension comes first.
+
 // cutSlack allows for a cut limit being rounded down, with time for the job to start.
 const cutSlack = 2 * reservation.LimitSlack
 

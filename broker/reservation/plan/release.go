@@ -18,8 +18,8 @@ func (p *Plan) releasing() {
 	have, found := p.Snapshot.Find(r)
 	notSeenSince := r.SeenAt.Before(r.ReleasedAt)
 	if !found {
-		// Perch deletes only what it has seen since the release. So this one was
-		// gone before, unless its time has run out meanwhile.
+		// Perch deletes a reservation only after seeing it since the release. So this one had
+		// vanished earlier, unless its time has run out meanwhile.
 		if notSeenSince && p.Now.Before(r.Tracking.Confirmed.End) {
 			r.Tracking.Usage, r.Tracking.Forfeit = r.Tracking.Usage.Cap(r.SeenAt, 0), 0
 			r.Note = "it had vanished from the scheduler; charged until it was last seen, " + p.policy.Moment(r.SeenAt)
@@ -51,11 +51,13 @@ func MayCancel(tracking *reservation.Tracking, jobs []scheduler.Job) bool {
 	})
 }
 
+// CancelReason says in the history who asked for jobs to be cancelled.
 func CancelReason(tracking *reservation.Tracking) string {
 	return "as " + tracking.CancelJobs + " asked"
 }
 
-// PostponeRelease has a release wait for jobs that it did not know of.
+// PostponeRelease turns a release into one that waits, for jobs that were unknown when it was
+// accepted.
 func PostponeRelease(r *reservation.Record, jobs []scheduler.Job, now time.Time) reservation.Event {
 	r.TakeBack(r.Nodes, now)
 	r.Tracking.PostedDay = r.ReleasedAt // the release posted all up to there

@@ -10,8 +10,8 @@ import (
 	"perch/internal/text/span"
 )
 
-// remindOnce sends a reminder when a moment is no further off than before. It is left
-// out if the moment was that near from the beginning, since.
+// remindOnce sends a reminder once moment is at most before away. It sends none if moment was
+// already that close at since.
 func (p *Plan) remindOnce(sent *bool, kind reservation.NoticeKind, before span.Span, moment, since time.Time) {
 	due := moment.Add(-before.Duration())
 	if before > 0 && !*sent && due.After(since) && p.reached(due) {
@@ -59,7 +59,7 @@ func (p *Plan) remindIdle() {
 	}
 }
 
-// releaseIdle cancels no job itself, since one may have started after the look.
+// releaseIdle cancels no job itself, since one may have started after the snapshot.
 // Queued jobs get the grace of any release that waits.
 func (p *Plan) releaseIdle(idleFor string) {
 	r := p.Record

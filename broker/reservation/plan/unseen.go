@@ -71,7 +71,7 @@ func nodesInUse(runs []scheduler.Job, from, to time.Time) (use accounting.Usage)
 	return use
 }
 
-// beginUnseen lowers the usage to the nodes that had jobs at the last look, if the
+// beginUnseen lowers the usage to the nodes that had jobs at the last snapshot, if the
 // scheduler does not answer or no server has run for long.
 func (p *Plan) beginUnseen() {
 	r := p.Record
@@ -110,7 +110,8 @@ func chargedUntil(r *reservation.Record, now time.Time) time.Time {
 	return times.Earlier(cmp.Or(r.ReleasedAt, now), times.Earlier(now, r.Tracking.Confirmed.End))
 }
 
-// endUnseen charges the time that was unseen by the jobs that ran in it.
+// endUnseen corrects the charge for the unseen time, from the records of the jobs that ran in
+// it.
 func (p *Plan) endUnseen() {
 	r := p.Record
 	gap := &r.Tracking.Unseen

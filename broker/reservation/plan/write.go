@@ -11,8 +11,8 @@ import (
 	"perch/scheduler"
 )
 
-// Write is one thing to ask of the scheduler. Each changes one aspect, so that
-// a refusal undoes only that.
+// Write is one thing to ask of the scheduler. Each changes one property, so that a refusal
+// undoes only that.
 type Write struct {
 	Action Action
 	Have   scheduler.Reservation
@@ -21,8 +21,10 @@ type Write struct {
 	Why    string // for the history of what is done to the jobs
 }
 
+// Action is what a Write does. Its text completes a log line.
 type Action string
 
+// The actions.
 const (
 	Create     Action = "create"
 	setNodes   Action = "set the nodes"
@@ -43,14 +45,15 @@ func spec(r *reservation.Record) scheduler.Spec {
 	return scheduler.Spec{Name: r.SchedulerName, Partition: r.Partition, Account: r.Tracking.Account, Users: r.Users, Start: r.Start, End: r.End, Nodes: r.Nodes}
 }
 
-// Undo takes back the change that the scheduler will not make. It returns
-// false if nothing was to be taken back: the write was to mend drift.
+// Undo takes back the change that the scheduler has refused. It returns false if there was
+// none, because the write only corrected drift.
 func Undo(r *reservation.Record, a Action, no *scheduler.Refusal, now time.Time) (reservation.Event, bool) {
 	held := r.Tracking.Confirmed
 	var what string
 	switch {
 	case a == Create && no.Cause == scheduler.Invalid && len(r.Users) > 1:
-		// One mistyped guest must not cost the nodes, and the lead time again.
+		// A mistyped guest must not make the owner lose the nodes and wait for the lead time
+		// again.
 		what = "it goes ahead without " + strings.Join(sets.Without(r.Users, []string{r.Owner}), ", ")
 		r.Users = []string{r.Owner}
 	case a == Create:
