@@ -70,7 +70,7 @@ func (p *process) executeScript(script *file, scripts int) error {
 	case scripts == maxScripts || len(p.result.Through) >= maxHops:
 		p.refuse(Finding{
 			Code:    BadShebang,
-			Message: "the chain of #! interpreters is too long: " + some(p.result.Through, maxScripts),
+			Message: "there are too many scripts in the chain of #! interpreters: " + some(p.result.Through, maxScripts),
 			Remedy:  "name a compiled interpreter in the #! line of " + p.result.Program,
 		})
 		return nil
