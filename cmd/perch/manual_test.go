@@ -6,17 +6,17 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"perch/test/testcluster"
 )
+
+// repository is the top of the source tree, as this package's tests see it.
+const repository = "../.."
 
 // manual returns the text of each page, by its path.
 func manual(t *testing.T) map[string]string {
 	t.Helper()
-	root := testcluster.Root(t)
-	paths, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	paths, _ := filepath.Glob(filepath.Join(repository, "docs", "*", "*.md"))
 	pages := map[string]string{}
-	for _, path := range append(paths, filepath.Join(root, "README.md")) {
+	for _, path := range append(paths, filepath.Join(repository, "README.md")) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -26,10 +26,17 @@ func manual(t *testing.T) map[string]string {
 	return pages
 }
 
+var punctuation = regexp.MustCompile(`[^\w -]`)
+
+// anchor is the fragment by which a link names a heading.
+func anchor(heading string) string {
+	return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading), ""), " ", "-")
+}
+
 func TestTheManualShowsOnlyCommandsAndFlagsThatExist(t *testing.T) {
-	command := regexp.MustCompile("(?m)(?:^    (?:\\$ )?(?:sudo (?:-u perch )?)?|`)perch ([a-z-]+ [^`\n]*|[a-z-]+(?:$|`))")
+	command := regexp.MustCompile("(?m)(?:^    (?:[a-z]*\\$ )?(?:sudo (?:-u perch )?)?|`)perch ([a-z-]+ [^`\n]*|[a-z-]+(?:$|`))")
 	for path, text := range manual(t) {
-		t.Run(filepath.Base(path), func(t *testing.T) {
+		t.Run(strings.TrimPrefix(path, repository+"/"), func(t *testing.T) {
 			for _, line := range command.FindAllStringSubmatch(text, -1) {
 				checkCommandLine(t, strings.TrimSuffix(line[1], "`"))
 			}
@@ -39,12 +46,12 @@ func TestTheManualShowsOnlyCommandsAndFlagsThatExist(t *testing.T) {
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	link := regexp.MustCompile(`(?:^|\W)\[[^\]]+\]\(([^):#]*)(?:#([^)]*))?\)`)
-	heading, punctuation := regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\w -]`)
+	heading := regexp.MustCompile(`(?m)^#+ (.*)`)
 	pages := manual(t)
 	anchors, linked := map[string]bool{}, map[string]bool{}
 	for path, text := range pages {
 		for _, title := range heading.FindAllStringSubmatch(text, -1) {
-			anchors[path+"#"+strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-")] = true
+			anchors[path+"#"+anchor(title[1])] = true
 		}
 	}
 	for path, text := range pages {
@@ -54,14 +61,26 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 				target = filepath.Join(filepath.Dir(path), to[1])
 			}
 			if _, err := os.Stat(target); err != nil || to[2] != "" && !anchors[target+"#"+to[2]] {
-				t.Errorf("%s: %s leads nowhere", filepath.Base(path), to[0])
+				t.Errorf("%s: %s leads nowhere", path, to[0])
 			}
 			linked[target] = linked[target] || target != path
 		}
 	}
 	for path := range pages {
-		if !linked[path] && filepath.Base(path) != "README.md" {
-			t.Errorf("no page links to %s", filepath.Base(path))
+		if !linked[path] && path != filepath.Join(repository, "README.md") {
+			t.Errorf("no page links to %s", path)
+		}
+	}
+}
+
+// The page for contributors names folders and files, which get moved.
+func TestTheManualNamesOnlySourcesThatExist(t *testing.T) {
+	source := regexp.MustCompile("`((?:api|broker|cmd|inspect|internal|scheduler|scripts|test|web)/[\\w./-]+)`")
+	for path, text := range manual(t) {
+		for _, named := range source.FindAllStringSubmatch(text, -1) {
+			if _, err := os.Stat(filepath.Join(repository, named[1])); err != nil && !strings.Contains(named[1], "NAME") {
+				t.Errorf("%s: there is no %s", path, named[1])
+			}
 		}
 	}
 }
