@@ -80,6 +80,12 @@ func (b *bench) filled(n int, dsn string) *testserver.Server {
 	db, err := database.Open(b.ctx, s.DataDir, dsn)
 	b.check(err)
 	defer db.Close()
+	// Until then the reconciler reads it in every tick, and so would each copy.
+	testcluster.Eventually(b, "the released reservation's jobs to be on record", func() bool {
+		var closing bool
+		b.check(db.Read(b.ctx).Raw("SELECT closing FROM reservations WHERE id = ?", released).Row().Scan(&closing))
+		return !closing
+	})
 	b.copyOf(db, released, n-2, "n % 10 <> 0")
 	b.copyOf(db, pending.ID, n-2, "n % 10 = 0")
 	var count int
