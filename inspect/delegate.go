@@ -76,7 +76,7 @@ func explainChild(cmd *exec.Cmd, user, stderr string, err error) error {
 	}
 	if cmd.Args[0] == "sudo" {
 		allowed := cmd.Args[slices.Index(cmd.Args, "--")+1:]
-		return fmt.Errorf("the server may not inspect as %s: %s\n  an admin can allow %q with the sudo rule in docs/inspect.md",
+		return fmt.Errorf("the server may not inspect as %s: %s\n  an admin can allow %q with the sudo rule in docs/admin/install.md",
 			user, cmp.Or(stderr, err.Error()), strings.Join(allowed, " "))
 	}
 	return fmt.Errorf("the inspection as %s failed: %w: %s", user, err, stderr)

@@ -17,7 +17,7 @@ import (
 	"perch/scheduler/pbs/pbstest"
 )
 
-// The tests with this tag run against the PBS on PATH; docs/schedulers.md says
+// The tests with this tag run against the PBS on PATH; docs/development/README.md says
 // what they need of it.
 
 // otherUser is a user other than the one who runs the tests.

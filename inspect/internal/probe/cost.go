@@ -11,7 +11,7 @@ import (
 	"perch/internal/text/table"
 )
 
-// Round figures for a small program; docs/probe.md has the measured ones.
+// Round figures for a small program; docs/reference/benchmarks.md has the measured ones.
 const (
 	gdbMemory = 100 << 20 // with the agent
 	hitCost   = 2 * time.Millisecond

@@ -18,7 +18,7 @@ const (
 // Code names a kind of finding.
 type Code string
 
-// The codes. docs/ldd.md describes each.
+// The codes. docs/reference/ldd.md describes each.
 const (
 	NoProgram          Code = "no_program"
 	NotExecutable      Code = "not_executable"

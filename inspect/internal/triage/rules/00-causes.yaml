@@ -1,5 +1,5 @@
 # The causes, and the messages that are sought in interleaved output. The other
-# files hold the rules, which are tried in order. docs/triage.md has the format.
+# files hold the rules, which are tried in order. docs/reference/triage.md has the format.
 causes:
   out-of-memory:
     class: environment
