@@ -193,7 +193,7 @@ func TestMergingByNodeEqualsMergingAllAtOnce(t *testing.T) {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		t.Fatal(err)
 	}
-	sighting := rapid.Custom(func(t *rapid.T) Group {
+	group := rapid.Custom(func(t *rapid.T) Group {
 		rank := rankset.Of(rapid.IntRange(0, 40).Draw(t, "rank"))
 		g := group(rank, rapid.SliceOfN(rapid.SampledFrom([]string{"a", "MPI_Recv"}), 1, 2).Draw(t, "functions")...)
 		g.OtherThread = rapid.Bool().Draw(t, "other")
@@ -202,7 +202,7 @@ func TestMergingByNodeEqualsMergingAllAtOnce(t *testing.T) {
 		return g
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		nodes := rapid.SliceOf(rapid.SliceOfN(sighting, 0, 60)).Draw(t, "nodes")
+		nodes := rapid.SliceOf(rapid.SliceOfN(group, 0, 60)).Draw(t, "nodes")
 		atOnce, byNode := NewMerger(), NewMerger()
 		for _, groups := range nodes {
 			atOnce.Add(Answer{Groups: groups})

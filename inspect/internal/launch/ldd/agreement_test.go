@@ -78,7 +78,7 @@ func compareWithTrace(t *testing.T, result *Result, tr trace, optional string) {
 	}
 }
 
-// compareStop checks that the loader's last words are among the findings.
+// compareStop checks that the loader's error message is among the findings.
 func compareStop(t *testing.T, result *Result, stop string) {
 	t.Helper()
 	file, reason, _ := strings.Cut(stop, ": ")
