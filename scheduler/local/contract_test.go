@@ -18,5 +18,5 @@ func TestContract(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	contract.Run(t, contract.Site{Backend: host, Account: "proja", OtherUser: "alice", Limit: 300 * time.Millisecond})
+	contract.Run(t, contract.Site{Backend: host, Account: "proja", OtherUser: "someone-else", Limit: 300 * time.Millisecond})
 }

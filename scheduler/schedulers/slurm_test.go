@@ -11,7 +11,7 @@ import (
 )
 
 func TestStepSettingsReachAnotherProcessByVariableOrByFile(t *testing.T) {
-	testcluster.Dir(t) // it fails unless /etc is this test's own
+	testcluster.Need(t, "root, and an /etc of its own")
 	site := Config{Type: Slurm, StepFlags: []string{"--mem=100M", `--comment=it's "$HOME" *`}}
 	pairs := site.Environ()
 	pair := pairs[slices.IndexFunc(pairs, func(pair string) bool { return strings.HasPrefix(pair, stepFlagsVariable+"=") })]

@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-// OptedIn reports whether this process runs inside scripts/isolated.
-func OptedIn() bool { return os.Getenv("PERCH_ISOLATED") != "" }
+// optedIn reports whether this process runs inside scripts/isolated.
+func optedIn() bool { return os.Getenv("PERCH_ISOLATED") != "" }
 
 func skipReason(what string) string {
 	return "needs " + what + ": run make test, or go test -exec $PWD/scripts/isolated"
@@ -18,17 +18,17 @@ func skipReason(what string) string {
 // missing component fails the test.
 func Need(t T, what string) {
 	t.Helper()
-	if !OptedIn() {
+	if !optedIn() {
 		t.Skipf("%s", skipReason(what))
 	}
 }
 
 // SkipAll is Need for a TestMain, which should return at once if it is true.
 func SkipAll(what string) bool {
-	if !OptedIn() {
+	if !optedIn() {
 		fmt.Println("SKIP: every test", skipReason(what))
 	}
-	return !OptedIn()
+	return !optedIn()
 }
 
 // EachDatabase runs a subtest on SQLite, for which dsn is empty, and another on

@@ -91,7 +91,7 @@ func Eventually(t T, what string, ready func() bool) {
 // removed when t ends.
 func Dir(t T) string {
 	t.Helper()
-	if !OptedIn() {
+	if !optedIn() {
 		dir, err := os.MkdirTemp("", "t")
 		must(t, err)
 		t.Cleanup(func() { must(t, os.RemoveAll(dir)) })

@@ -28,7 +28,7 @@ func TestTheRuleHasOnlySettingsThatBothSudosKnow(t *testing.T) {
 }
 
 func TestUnderSudoTheEnvironmentComesFromAFileOfRootsAlone(t *testing.T) {
-	testcluster.Dir(t) // /etc is the isolation's own
+	testcluster.Need(t, "root, and an /etc of its own")
 	t.Cleanup(func() { os.Remove(EnvironmentFile) })
 	err := errors.Join(os.MkdirAll(filepath.Dir(EnvironmentFile), 0o755),
 		os.WriteFile(EnvironmentFile, []byte("PERCH_STEP_FLAGS=\"--mem=1G -Q\"\nPATH=/apps/slurm/bin\n"), 0o644))

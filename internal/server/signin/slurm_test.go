@@ -26,9 +26,10 @@ import (
 // PATH, as from 23.11, and otherwise a stand-in.
 func sackd(t *testing.T, key string) string {
 	t.Helper()
+	testcluster.Need(t, "root, to read a credential under another uid")
 	dir := testcluster.Dir(t)
 	socket, key := filepath.Join(dir, "sack.socket"), strings.Repeat(key, 64)
-	if _, err := exec.LookPath("sackd"); err != nil || !testcluster.OptedIn() {
+	if _, err := exec.LookPath("sackd"); err != nil {
 		standIn(t, socket, []byte(key))
 		return socket
 	}

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"perch/test/testcluster"
 )
 
 // trace is what the real loader prints in its trace mode.
@@ -99,6 +101,7 @@ func numberFromEnv(t *testing.T, name, usual string) uint64 {
 
 // PERCH_LDD_TREES sets the number of trees, and PERCH_LDD_SEED the first seed.
 func TestAgreesWithTheLoaderOnRandomTrees(t *testing.T) {
+	testcluster.Need(t, "root, to replace the loader's cache")
 	first, count := numberFromEnv(t, "PERCH_LDD_SEED", "1"), numberFromEnv(t, "PERCH_LDD_TREES", "300")
 	seen := map[string]int{}
 	for seed := first; seed < first+count; seed++ {
@@ -144,6 +147,7 @@ func compareWithLoader(t *testing.T, request Request, result *Result) {
 
 // The loader is asked to list each program as ldd -r would; none is run.
 func TestAgreesWithTheLoaderOnEveryProgramInUsrBin(t *testing.T) {
+	testcluster.Need(t, "the programs that make test installs")
 	paths, err := filepath.Glob("/usr/bin/*")
 	must(t, err)
 	loader, compared := usualLoader[hostMachine.target], map[string]bool{}

@@ -212,6 +212,7 @@ func TestWhatIsNotAFileIsNamedAndNeverOpened(t *testing.T) {
 }
 
 func TestNoExecMountStopsProgramsAndLibraries(t *testing.T) {
+	testcluster.Need(t, "root, to mount a file system")
 	dir, mount := testcluster.Dir(t), testcluster.Dir(t)
 	must(t, syscall.Mount("tmpfs", mount, "tmpfs", syscall.MS_NOEXEC, ""))
 	defer func() { must(t, syscall.Unmount(mount, 0)) }()
@@ -221,6 +222,7 @@ func TestNoExecMountStopsProgramsAndLibraries(t *testing.T) {
 }
 
 func TestPrivilegedProgramsIgnoreTheEnvironmentAndOrigin(t *testing.T) {
+	testcluster.Need(t, "root, to give a file away")
 	dir := testcluster.Dir(t)
 	forged{}.at(t, dir+"/libf.so")
 	for runPath, starts := range map[string]bool{"": false, "$ORIGIN": false, dir: true} {
@@ -292,6 +294,7 @@ func TestLibrariesOpenedAtRunTime(t *testing.T) {
 
 // A software stack such as Nix or EESSI brings a loader with other folders built in.
 func TestAPrivateLoaderHasItsOwnFolders(t *testing.T) {
+	testcluster.Need(t, "root, and a /run of its own")
 	dir := t.TempDir()
 	usual := usualLoader[hostMachine.target]
 	last := "\x00/lib/\x00/usr/lib/\x00"

@@ -5,9 +5,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"perch/test/testcluster"
 )
 
 func TestScriptsAreJudgedAsTheyReallyStart(t *testing.T) {
+	testcluster.Need(t, "Perl and Python")
 	dir := t.TempDir()
 	program("libabsent.so").at(t, dir+"/bin/broken")
 	for _, c := range []struct {

@@ -44,7 +44,7 @@ func TestMain(m *testing.M) {
 var builtSubject string
 
 func subject(t *testing.T, mode string) *exec.Cmd {
-	if builtSubject == "" {
+	if _, err := os.Stat(builtSubject); err != nil {
 		builtSubject = testprogram.Build(t, "gcc", "-pthread", "testdata/subject.c")
 	}
 	return exec.Command(builtSubject, mode)
@@ -98,6 +98,7 @@ func TestSignalsCaughtWhileAttachedArePassedOn(t *testing.T) {
 }
 
 func startAgent(t *testing.T, cmd *exec.Cmd, pid int) *testprogram.Process {
+	testcluster.Need(t, "root, to trace a process that is not a child")
 	cmd.Env = append(os.Environ(), agentOf+"="+strconv.Itoa(pid))
 	return testprogram.Start(t, cmd)
 }
