@@ -28,16 +28,21 @@ func (b *bench) create() {
 	alice := s.Client("alice")
 	alice.HTTP.Transport.(*http.Transport).MaxIdleConnsPerHost = clients
 
-	var group errgroup.Group
-	group.SetLimit(clients)
 	cpu, began := b.process(s.PID()).CPUTime(), time.Now()
-	for range requests {
-		group.Go(func() error {
-			_, err := alice.CreateReservation(b.ctx, nextWeek())
-			return err
-		})
-	}
-	b.check(group.Wait())
+	b.inParallel(requests, func() error {
+		_, err := alice.CreateReservation(b.ctx, nextWeek())
+		return err
+	})
 	fmt.Printf("%-44s %.0f a second, with %.2f ms of the server's CPU each\n", "creating requests, SQLite on disk",
 		requests/time.Since(began).Seconds(), (b.process(s.PID()).CPUTime()-cpu)*1e3/requests)
+}
+
+// inParallel makes n calls, from several clients at once.
+func (b *bench) inParallel(n int, call func() error) {
+	var group errgroup.Group
+	group.SetLimit(clients)
+	for range n {
+		group.Go(call)
+	}
+	b.check(group.Wait())
 }

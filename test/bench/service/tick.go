@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -52,18 +53,27 @@ func (b *bench) countingShims() (dir, log string) {
 	return dir, log
 }
 
+// noWait asks the server to answer a change before the scheduler has confirmed it.
+type noWait struct{ http.RoundTripper }
+
+func (t noWait) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Set("Prefer", "respond-async")
+	return t.RoundTripper.RoundTrip(r)
+}
+
 // reserve adds n reservations, and waits until all are active.
 func (b *bench) reserve(s *testserver.Server, n int) {
 	const step = 100 // so that no one wait is long
 	admin := s.Client("root")
-	for made := 1; made <= n; made++ {
-		request := nextWeek()
-		request.Start = time.Now()
-		_, err := admin.CreateReservation(b.ctx, request)
-		b.check(err)
-		if made%step != 0 && made != n {
-			continue
-		}
+	admin.HTTP.Transport = noWait{admin.HTTP.Transport}
+	for ; n > 0; n -= step {
+		b.inParallel(min(n, step), func() error {
+			request := nextWeek()
+			request.Start = time.Now()
+			_, err := admin.CreateReservation(b.ctx, request)
+			return err
+		})
 		testcluster.Eventually(b, "the reservations to start", func() bool {
 			coming, err := admin.ListReservations(b.ctx, client.ListReservationsParams{Limit: 1, State: []client.State{client.StateApproved, client.StateScheduled}})
 			b.check(err)
