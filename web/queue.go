@@ -19,7 +19,6 @@ type decision struct {
 	Beside []availability.Use
 }
 
-
 func (v *visit) loadDecision(r reservation.Reservation) (*decision, error) {
 	review, err := v.Broker.Review(v.ctx, v.who, r.ID)
 	beside := slices.DeleteFunc(slices.Clone(review.Overlaps), func(u availability.Use) bool { return u.Job })
