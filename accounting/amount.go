@@ -65,7 +65,7 @@ func (a Amount) Times(factor Amount) Amount {
 	return Amount(scale(int64(a), int64(factor), int64(Unit)))
 }
 
-// Rounded is for the eye: it has two decimals, or four below one, so that a
+// Rounded is for display. It has two decimals, or four below one, so that a
 // small amount does not show as 0.
 func (a Amount) Rounded() Amount {
 	if a < 0 {

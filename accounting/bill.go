@@ -38,7 +38,7 @@ func (l Ledger) Settle(b Bill, zone *time.Location, now time.Time) error {
 	return nil
 }
 
-// Charges lists those that the ledger lacks, one for each of zone's days. Each is
+// Charges lists the charges that the ledger lacks, one for each of zone's days. Each is
 // the rounded total so far less what is before it, so nothing rounds twice.
 func (b Bill) Charges(posted Posted, zone *time.Location, now time.Time) (entries []Entry) {
 	chargeUpTo := func(nodeSeconds int64, from, to time.Time, reason string) {

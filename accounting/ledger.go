@@ -124,7 +124,7 @@ type Posted struct {
 	Through time.Time
 }
 
-// Entries lists a reservation's, in the order of their posting.
+// Entries lists a reservation's entries, in the order of their posting.
 func (l Ledger) Entries(reservation int64) ([]Entry, error) {
 	var entries []Entry
 	err := l.db.Where("reservation_id = ?", reservation).Order("id").Find(&entries).Error
@@ -137,7 +137,7 @@ func (l Ledger) Posted(reservation int64) (Posted, error) {
 	return sum(entries), err
 }
 
-// Refunds sums those of each of some reservations.
+// Refunds sums the refunds of each of some reservations.
 func (l Ledger) Refunds(reservations []int64) (map[int64]Amount, error) {
 	if len(reservations) == 0 {
 		return nil, nil

@@ -10,8 +10,8 @@ type Stretch struct {
 }
 
 // Usage is what a reservation pays for, in order and without overlaps. It runs
-// on into the future, to the reservation's end, and is cut back when less is
-// had. Its methods return a new value.
+// on into the future, to the reservation's end, and is cut back when nodes
+// are lost or released. Its methods return a new value.
 type Usage []Stretch
 
 // NodeSeconds is the usage before t.

@@ -128,7 +128,7 @@ func (v *Verification) balance(project string, stored, total Balance) {
 	compare("held", stored.Held, total.Held)
 }
 
-// VerifyClaims goes on with some reservations, given in the order of their ids.
+// VerifyClaims continues a check with some reservations, in the order of their ids.
 func (l Ledger) VerifyClaims(v *Verification, claims []Claim, now time.Time) error {
 	if len(claims) == 0 {
 		return nil
@@ -168,7 +168,7 @@ func (v *Verification) usage(c Claim) {
 	}
 }
 
-// prices holds each charge to the rounded total so far, less the total before it.
+// prices checks that each charge is the rounded total so far, less the total before it.
 func (v *Verification) prices(c Claim, entries []Entry) {
 	var nodeSeconds int64
 	for _, e := range entries {

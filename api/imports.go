@@ -6,6 +6,7 @@ import (
 	"perch/api/client"
 	"perch/api/internal/wire"
 	"perch/broker/projects"
+	"perch/internal/wording"
 )
 
 func (h *handlers) ImportProjects(ctx context.Context, r wire.ImportProjectsRequestObject) (wire.ImportProjectsResponseObject, error) {
@@ -23,7 +24,7 @@ func (h *handlers) ImportProjects(ctx context.Context, r wire.ImportProjectsRequ
 	result, err := h.Broker.Projects.Import(ctx, actor(ctx), in)
 	return wire.ImportProjects200JSONResponse{
 		DryRun: in.DryRun, Unit: h.Broker.Policy().Unit,
-		Changes: each(result.Changes, projectChangeOf), Unchanged: result.Unchanged, Notes: names(result.Notes),
+		Changes: each(result.Changes, projectChangeOf), Unchanged: result.Unchanged, Notes: each(result.Notes, noteOf),
 	}, err
 }
 
@@ -53,4 +54,11 @@ func projectChangeOf(c projects.ProjectChange) client.ProjectChange {
 		change.Grants = append(change.Grants, client.GrantChange{Allocation: g.Allocation, From: g.From.String(), To: g.To.String(), Amount: (g.To - g.From).String()})
 	}
 	return change
+}
+
+func noteOf(note projects.Note) string {
+	if next := wording.NextStep(note.Next).Terminal; next != "" {
+		return note.Text + "; " + next
+	}
+	return note.Text
 }

@@ -100,7 +100,7 @@ func (b *Broker) draft(ctx context.Context, who access.Actor, req Request) (*res
 	if r.Users, err = input.CleanUsers(append([]string{r.Owner}, req.Users...), input.MaxUsers); err != nil {
 		return nil, err
 	}
-	guests := sets.Without(r.Users, []string{r.Owner})
+	guests := r.Guests()
 	if err = cmp.Or(input.CheckCase(r.Users, guests), b.Access.CheckAccounts(ctx, sets.Without(r.Users, []string{who.Name}))); err != nil {
 		return nil, err
 	}

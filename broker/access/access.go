@@ -50,8 +50,9 @@ var Perch = Actor{Via: "perch"}
 // Role is a person's rank in a project. Each has the rights of those before it.
 type Role int
 
+// The roles.
 const (
-	outsider Role = iota
+	Outsider Role = iota
 	Member
 	Lead
 	Admin
@@ -77,7 +78,7 @@ func (a *Control) RoleIn(db *gorm.DB, project, user string) (Role, error) {
 	err := db.Raw("SELECT is_lead FROM members WHERE project = ? AND username = ?", project, user).Scan(&isLead).Error
 	switch {
 	case err != nil || len(isLead) == 0:
-		return outsider, err
+		return Outsider, err
 	case isLead[0]:
 		return Lead, nil
 	}
@@ -89,7 +90,7 @@ func (a *Control) RoleIn(db *gorm.DB, project, user string) (Role, error) {
 func (a *Control) LoadToView(db *gorm.DB, who Actor, id int64) (*reservation.Record, Role, error) {
 	var found []*reservation.Record
 	if err := db.Where("id = ?", id).Find(&found).Error; err != nil {
-		return nil, outsider, err
+		return nil, Outsider, err
 	}
 	if len(found) == 1 {
 		r := found[0]
@@ -98,7 +99,7 @@ func (a *Control) LoadToView(db *gorm.DB, who Actor, id int64) (*reservation.Rec
 			return r, role, err
 		}
 	}
-	return nil, outsider, refusal.New(refusal.NotFound, "not_found", "there is no reservation %d that %s can see", id, who.Name).
+	return nil, Outsider, refusal.New(refusal.NotFound, "not_found", "there is no reservation %d that %s can see", id, who.Name).
 		Suggest(nextstep.Step{Action: nextstep.ListReservations})
 }
 

@@ -75,6 +75,7 @@ const (
 	ImportInParts
 	ImportWithDivisor
 	ImportOnTop
+	ImportLoweringGrants
 
 	// Correcting the ledger.
 	Refund                   // Reservation, Amount, Live

@@ -6,7 +6,6 @@ import (
 
 	"perch/broker/input"
 	"perch/broker/internal/background"
-	"perch/broker/internal/sets"
 	"perch/broker/reservation"
 	"perch/scheduler"
 )
@@ -60,7 +59,7 @@ func (o *Observer) LimitsIn(ctx context.Context, r *reservation.Record, qos stri
 	if err != nil || owners.Barred == "" {
 		return owners, err
 	}
-	guests := sets.Without(r.Users, []string{r.Owner})
+	guests := r.Guests()
 	for _, guest := range guests[:min(len(guests), mostUsersAsked)] {
 		if limits, err := o.LimitsOf(ctx, guest, place, notBefore); err != nil || limits.Barred == "" {
 			return limits, err

@@ -52,7 +52,7 @@ func TestRetryAfterPausesTheWholeChannel(t *testing.T) {
 func TestWhatCannotBeDeliveredFallsBackOrEntersTheHistory(t *testing.T) {
 	OnBoth(t, func(s *Site) {
 		first, second := s.NewChannel(), s.NewChannel()
-		first.Fallback, second.Channel = "mail", "mail"
+		first.Fallback, second.Name = "mail", "mail"
 		r := s.Scheduled(1, time.Hour)
 		first.Trouble = map[string]error{"alice": &outbox.SendError{Err: ErrOutage, Permanent: true}, store.Admins: ErrOutage}
 		second.Trouble = first.Trouble

@@ -64,7 +64,13 @@ type ImportResult struct {
 	Changes   []ProjectChange // by handle
 	Unchanged int
 	// Notes say what was left undone, or should be checked.
-	Notes []string
+	Notes []Note
+}
+
+// Note is a remark on an import, and what could be done about it, if anything.
+type Note struct {
+	Text string
+	Next nextstep.Step
 }
 
 // ProjectChange is what an import changes of one project. What stays is empty.

@@ -192,22 +192,22 @@ func (c *ProjectChange) planReservations(open []*reservation.Record, after membe
 }
 
 // departureNotes say what becomes of the jobs of those removed, also in others' reservations.
-func (c *ProjectChange) departureNotes() (notes []string) {
+func (c *ProjectChange) departureNotes() (notes []Note) {
 	for _, d := range c.departures {
-		notes = append(notes, fmt.Sprintf("reservation %d of %s is closed to %s: their running jobs run on, and any others in it are cancelled, new ones too",
-			d.ID, c.Handle, strings.Join(d.users, ", ")))
+		notes = append(notes, Note{Text: fmt.Sprintf("reservation %d of %s is closed to %s: their running jobs run on, and any others in it are cancelled, new ones too",
+			d.ID, c.Handle, strings.Join(d.users, ", "))})
 	}
 	return notes
 }
 
-func (c *ProjectChange) planGrants(in Import, have stored, want ImportedProject) (notes []string, err error) {
+func (c *ProjectChange) planGrants(in Import, have stored, want ImportedProject) (notes []Note, err error) {
 	granted, elsewhere, anyNew := have.Granted, have.Granted, false
 	for _, g := range want.Grants {
 		so, known := have.imported[g.Allocation]
 		elsewhere -= so
 		if g.Amount < so && !in.LowerGrants {
-			notes = append(notes, fmt.Sprintf("%s: %s is down to %s, and keeps the %s that were granted; --lower-grants takes the difference back",
-				c.Handle, allocationName(g.Allocation), g.Amount, so))
+			notes = append(notes, Note{Text: fmt.Sprintf("%s: %s is down to %s, and keeps the %s that were granted",
+				c.Handle, allocationName(g.Allocation), g.Amount, so), Next: nextstep.Step{Action: nextstep.ImportLoweringGrants}})
 		} else if g.Amount != so {
 			c.Grants = append(c.Grants, GrantChange{g.Allocation, so, g.Amount})
 			anyNew = anyNew || !known
@@ -217,7 +217,7 @@ func (c *ProjectChange) planGrants(in Import, have stored, want ImportedProject)
 		}
 	}
 	if anyNew && elsewhere > 0 {
-		notes = append(notes, fmt.Sprintf("%s: its grant comes on top of %s that it was given by hand or under another allocation's name", c.Handle, elsewhere))
+		notes = append(notes, Note{Text: fmt.Sprintf("%s: its grant comes on top of %s that it was given by hand or under another allocation's name", c.Handle, elsewhere)})
 	}
 	return notes, nil
 }

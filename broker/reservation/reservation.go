@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"perch/accounting"
+	"perch/broker/internal/sets"
 	"perch/broker/internal/times"
 	"perch/broker/policy"
 	"perch/broker/refusal"
@@ -138,3 +139,6 @@ func ParseSeen(text string) (Terms, error) {
 	}
 	return Terms{Nodes: nodes, Start: time.Unix(start, 0).UTC(), End: time.Unix(end, 0).UTC()}, nil
 }
+
+// Guests are its users other than the owner.
+func (r Reservation) Guests() []string { return sets.Without(r.Users, []string{r.Owner}) }

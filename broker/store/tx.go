@@ -9,7 +9,6 @@ import (
 	"perch/accounting"
 	"perch/broker/access"
 	"perch/broker/audit"
-	"perch/broker/internal/sets"
 	"perch/broker/policy"
 	"perch/broker/reservation"
 )
@@ -80,7 +79,7 @@ func (t *Tx) SaveGuests(r *reservation.Record) error {
 	if err := t.DB.Exec("DELETE FROM guests WHERE reservation_id = ?", r.ID).Error; err != nil {
 		return err
 	}
-	for _, user := range sets.Without(r.Users, []string{r.Owner}) {
+	for _, user := range r.Guests() {
 		if err := t.DB.Exec("INSERT INTO guests (username, reservation_id) VALUES (?, ?)", user, r.ID).Error; err != nil {
 			return err
 		}

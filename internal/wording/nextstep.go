@@ -104,6 +104,8 @@ func NextStep(s nextstep.Step) Advice {
 		return Advice{Terminal: "import it in parts, with --only or --except"}
 	case nextstep.ImportWithDivisor:
 		return Advice{Terminal: "say how many of those make one of these: --divide-by N, or --divide-by 1 if they are the same"}
+	case nextstep.ImportLoweringGrants:
+		return Advice{Terminal: "--lower-grants takes the difference back"}
 	case nextstep.ImportOnTop:
 		return Advice{Terminal: "if they are the same, give the earlier names; if these are new awards, add --on-top"}
 

@@ -2,7 +2,6 @@ package brokertest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"perch/broker/access"
 	"perch/broker/catchup"
 	"perch/broker/ledgercheck"
-	"perch/broker/outbox"
 	"perch/broker/reservation"
 	"perch/internal/database"
 	"perch/test/testcluster"
@@ -60,39 +58,6 @@ func (s *Site) Withdraw(ctx context.Context, who access.Actor, id int64, force b
 func (s *Site) Snooze(ctx context.Context, who access.Actor, id int64, length time.Duration) (reservation.Reservation, error) {
 	return s.Commit(ctx, who, id, broker.Snooze{Length: length})
 }
-
-// fakeChannel is a channel that fails for the recipients in trouble.
-type fakeChannel struct {
-	*Site
-	Channel, Fallback string
-	Trouble           map[string]error
-	Got               []outbox.Notice
-	Pause             time.Duration
-}
-
-func (s *Site) NewChannel() *fakeChannel {
-	return &fakeChannel{Site: s, Channel: "test", Trouble: map[string]error{}}
-}
-
-// Round delivers what is due, and wants "kind>recipient" for each try, with a ! if it failed.
-func (p *fakeChannel) Round(want string) {
-	p.T.Helper()
-	var tries []string
-	var err error
-	p.Got = nil
-	p.Pause, err = p.Broker.Outbox.DeliverDue(ctx, p.Lease, outbox.Channel{Name: p.Channel, Fallback: p.Fallback, Send: func(_ context.Context, n outbox.Notice) error {
-		try := string(n.Kind) + ">" + n.Recipient
-		if p.Trouble[n.Recipient] != nil {
-			try += "!"
-		}
-		tries, p.Got = append(tries, try), append(p.Got, n)
-		return p.Trouble[n.Recipient]
-	}})
-	p.OK(err)
-	Equal(p.Site, "the tries", strings.Join(tries, " "), want)
-}
-
-var ErrOutage = errors.New("no route to host")
 
 func (s *Site) JobsLeft() (ids []string) {
 	for _, j := range s.Fake.JobList {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"perch/broker/input"
-	"perch/broker/internal/sets"
 	"perch/broker/reservation"
 	"perch/scheduler"
 )
@@ -54,7 +53,7 @@ func Undo(r *reservation.Record, a Action, no *scheduler.Refusal, now time.Time)
 	case a == Create && no.Cause == scheduler.Invalid && len(r.Users) > 1:
 		// A mistyped guest must not make the owner lose the nodes and wait for the lead time
 		// again.
-		what = "it goes ahead without " + strings.Join(sets.Without(r.Users, []string{r.Owner}), ", ")
+		what = "it goes ahead without " + strings.Join(r.Guests(), ", ")
 		r.Users = []string{r.Owner}
 	case a == Create:
 		return fail(r, no.Reason), true
