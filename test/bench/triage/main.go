@@ -82,7 +82,6 @@ type usage struct {
 
 // measure returns the CPU time and the peak memory of a command, whose output must hold want.
 func measure(t testcluster.T, want string, argv ...string) usage {
-
 	// A child that Go starts inherits its parent's peak memory; one that time forks does not.
 	cmd := exec.Command("/usr/bin/time", append([]string{"--format=peak %M"}, argv...)...)
 	cmd.Env = append(os.Environ(), "LC_ALL=C")
@@ -111,7 +110,7 @@ func main() {
 			writeLog(t, path, log.line)
 			grep := measure(t, "", "grep", "-c", "-E", strings.Join(patterns, "|"), path)
 			perch := measure(t, "rank 37 on cn0213", testcluster.Binary(t), "triage", path)
-			fmt.Printf("triage, 1 GB, %s: %.2f s of CPU, %.1f times grep's %.2f s ; %d MB (target: under %d)\n",
+			fmt.Printf("triage, 1 GB, %s: %.2f s of CPU, %.1f times grep's %.2f s; %d MB (target: under %d)\n",
 				log.name, perch.cpu.Seconds(), perch.cpu.Seconds()/grep.cpu.Seconds(), grep.cpu.Seconds(), perch.memory/1e6, int(targetMemory/1e6))
 		}
 	})
