@@ -14,13 +14,15 @@ import (
 	"perch/broker/store"
 )
 
-// Change is what a person asks of one reservation: an Approval, Denial, Edit,
-// Extension, Sharing, Release, Withdrawal, Keep or Snooze.
+// Change is what a person asks of one reservation.
 type Change interface {
 	// prepare asks the scheduler and the host what the change needs to know,
 	// which must not happen inside a transaction.
 	prepare(ctx context.Context, b *Broker, who access.Actor, id int64) (step, error)
 }
+
+// These are all the changes.
+var _ = []Change{Approval{}, Denial{}, Edit{}, Extension{}, Sharing{}, handOver{}, Release{}, Withdrawal{}, Keep{}, Snooze{}}
 
 // step is the part of a change that runs in its transaction.
 type step func(t *command) (*reservation.Record, error)
