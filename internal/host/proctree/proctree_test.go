@@ -16,13 +16,13 @@ func TestGrandchildrenAreFoundAndZombiesAreNotLive(t *testing.T) {
 	output, err := shell.StdoutPipe()
 	check(t, err)
 	check(t, shell.Start())
-	defer shell.Wait()
+	defer func() { _ = shell.Wait() }()
 	var grandchild int
 	_, err = fmt.Fscan(output, &grandchild)
 	check(t, err)
-	defer syscall.Kill(grandchild, syscall.SIGKILL)
+	defer func() { check(t, syscall.Kill(grandchild, syscall.SIGKILL)) }()
 	check(t, zombie.Start())
-	defer zombie.Wait()
+	defer func() { check(t, zombie.Wait()) }()
 	check(t, unix.Waitid(unix.P_PID, zombie.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil))
 
 	if got, want := Live(os.Getpid()), []int{shell.Process.Pid, grandchild}; !slices.Equal(got, want) {

@@ -53,6 +53,7 @@ signin:
 oidc:
   # Such as https://login.example.org/realms/hpc. Empty leaves only "perch web".
   issuer: ""
+  # The id under which Perch is registered with the provider.
   client_id: ""
   # A secret. Empty for a public client.
   client_secret: ""
@@ -125,6 +126,7 @@ policy:
   horizon: 0s
   # When in the day a reservation may start, such as 08:00-17:00.
   start_hours: ""
+  # Refuse a start on a day that is not a business day.
   start_on_business_days: false
   # Times that no reservation may overlap. A bare date in "to" includes that day.
   #   - {from: 2027-04-06 07:00, to: 2027-04-07, reason: maintenance}
@@ -215,6 +217,7 @@ email:
   smtp: ""
   # starttls, implicit or none. Empty is none on loopback, and otherwise starttls.
   tls: ""
+  # For a mail server that asks for a login.
   username: ""
   # A secret.
   password: ""

@@ -1,4 +1,5 @@
-// Package monitor tells a site's monitoring and its load balancer how a server is doing: GET /metrics and GET /readyz. Neither names a user, a project or a job.
+// Package monitor tells a site's monitoring and its load balancer how a server
+// is doing: GET /metrics and GET /readyz. Neither names a user, a project or a job.
 package monitor
 
 import (
