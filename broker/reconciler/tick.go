@@ -117,6 +117,9 @@ func (t *tick) round(ctx context.Context) (again bool, err error) {
 	return again || wrote, nil
 }
 
+// mostClosing bounds a round after a long outage of the job records. The rest follow.
+const mostClosing = 1000
+
 // due loads the reservations that the scheduler or the time can change, and
 // those that are over but may have jobs that are not on record yet.
 func (t *tick) due(ctx context.Context) ([]*reservation.Record, error) {
@@ -130,7 +133,7 @@ func (t *tick) due(ctx context.Context) ([]*reservation.Record, error) {
 	err := db.Where("lapses_at <= ? OR NOT lapse_reminded AND lapses_at <= ? AND lapses_at > requested_at + ?", soon, soon+before, before).
 		Where("state = ?", reservation.Pending).Find(&pending).Error
 	if err == nil {
-		err = db.Where("closing").Find(&closing).Error
+		err = db.Where("closing").Order("id DESC").Limit(mostClosing).Find(&closing).Error
 	}
 	return slices.Concat(approved, pending, slices.DeleteFunc(closing, func(r *reservation.Record) bool { return r.State.Live() })), err
 }
