@@ -96,7 +96,7 @@ func (t *command) checkApproval(r, asked *reservation.Record, a Approval) ([]res
 		return nil, err
 	}
 	if moved || r.Amended && r.Tracking.Waived.Nodes > 0 {
-		firm, r.Tracking.LeadStart = append(t.checkNotice(r), firm...), r.Start
+		firm, r.Tracking.LeadStart = append(t.checkLeadTime(r), firm...), r.Start
 	}
 	switch {
 	case len(firm) > 0 && a.Override != "":

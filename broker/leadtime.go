@@ -9,14 +9,13 @@ import (
 	"perch/broker/reservation"
 )
 
-// recountLeadTime restarts the lead time if the new terms need more notice than the old ones
-// gave.
+// recountLeadTime restarts the lead time after an edit, if Policy.RestartsLeadTime says so.
 func (t *command) recountLeadTime(r, before *reservation.Record) {
 	was := before.Terms()
 	if before.State != reservation.Pending {
-		was.End = times.Earlier(was.End, before.Tracking.ApprovedEnd) // an extension gave no notice
+		was.End = times.Earlier(was.End, before.Tracking.ApprovedEnd) // time added by an extension never met the lead time
 	}
-	if t.Policy.NeedsNewNotice(was, r.Terms(), r.Tracking.LeadStart) {
+	if t.Policy.RestartsLeadTime(was, r.Terms(), r.Tracking.LeadStart) {
 		r.RestartLeadTime(t.Now)
 	}
 }
@@ -31,8 +30,8 @@ func (t *command) waiveLeadTime(r *reservation.Record, reason string) ([]reserva
 	return []reservation.Event{reservation.NewEvent("waived_lead_time", "", "for %s: %s", t.Policy.Describe(r.Terms()), reason)}, err
 }
 
-// checkNotice checks that the start is neither too soon nor past.
-func (t *command) checkNotice(r *reservation.Record) []policy.Violation {
+// checkLeadTime checks that the start is neither too soon nor past.
+func (t *command) checkLeadTime(r *reservation.Record) []policy.Violation {
 	if t.Policy.LeadTime != (policy.LeadTime{}) && !r.Waived() {
 		if broken := t.Policy.CheckLeadTime(r.Terms(), r.Tracking.LeadFrom); broken != nil {
 			if r.ID != 0 && r.Tracking.LeadFrom.Equal(t.Now) {

@@ -17,7 +17,7 @@ import (
 // checkPolicy reports every rule that a pending reservation breaks.
 func (t *command) checkPolicy(r *reservation.Record) error {
 	terms := r.Terms()
-	timing := t.checkNotice(r)
+	timing := t.checkLeadTime(r)
 	timing = slices.Concat(timing, t.Policy.CheckStart(terms, t.Now), t.Policy.CheckBlackouts(terms))
 	counts, err := t.checkCounts(r)
 	if err != nil {

@@ -1,5 +1,6 @@
 // Package access decides who may do what: the admins, the roles in a project, and
-// who may see, manage, spend on or inspect in a reservation.
+// who may see, manage, spend on or inspect in a reservation. Who may read a report is in
+// package inspections, and whether an account may sign in is in internal/server/accounts.
 package access
 
 import (

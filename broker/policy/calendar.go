@@ -27,26 +27,6 @@ func (p Policy) isBusinessDay(t time.Time) bool {
 	return !slices.Contains(p.Weekend, Weekday(t.Weekday())) && !slices.Contains(p.Holidays, dateOf(t))
 }
 
-// AfterLeadTime is the first start that the lead time allows. Business days
-// end at the request's time of day; a request on a day off counts from the
-// beginning of the next business day.
-func (p Policy) AfterLeadTime(requested time.Time) time.Time {
-	if p.LeadTime.BusinessDays == 0 {
-		return requested.Add(p.LeadTime.Span)
-	}
-	t := requested.In(p.TimeZone.Location)
-	for !p.isBusinessDay(t) {
-		t = onDay(t, 1, 0)
-	}
-	clock := sinceMidnight(t)
-	for left := p.LeadTime.BusinessDays; left > 0; {
-		if t = onDay(t, 1, clock); p.isBusinessDay(t) {
-			left--
-		}
-	}
-	return t.UTC()
-}
-
 // NextStart is the first time from t on that the calendar allows as the start
 // of a reservation of that length.
 func (p Policy) NextStart(t time.Time, length time.Duration) time.Time {

@@ -29,26 +29,8 @@ func (t Terms) Covers(other Terms) bool {
 // Violation is one broken rule. Code is the name of its setting.
 type Violation struct{ Code, Message string }
 
-// LeadTimeCode is the code of a start that comes too soon.
-const LeadTimeCode = "lead_time"
-
 func broken(code, format string, args ...any) []Violation {
 	return []Violation{{code, fmt.Sprintf(format, args...)}}
-}
-
-// CheckLeadTime checks the notice that a request made at requested gives.
-func (p Policy) CheckLeadTime(t Terms, requested time.Time) []Violation {
-	if t.Start.Before(p.AfterLeadTime(requested)) {
-		return broken(LeadTimeCode, "a reservation must start at least %s after it is requested", p.LeadTime)
-	}
-	return nil
-}
-
-// NeedsNewNotice reports whether the lead time counts afresh for an edit.
-// firstStart is the start that was asked for when it last began to count.
-func (p Policy) NeedsNewNotice(was, now Terms, firstStart time.Time) bool {
-	return now.Start.Before(was.Start) || now.Nodes > was.Nodes || now.NodeSeconds() > was.NodeSeconds() ||
-		now.Start.After(was.Start) && now.Start.Sub(firstStart) > p.MaxExtension.Duration()
 }
 
 // CheckStart checks the day and hour of the start.

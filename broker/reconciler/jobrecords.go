@@ -108,7 +108,7 @@ func (t *tick) saveJobRecords(ctx context.Context, records []*reservation.Record
 	for _, run := range runs {
 		was, known := sameRun(stored[jobKey{run.Reservation, run.ID}], run, gone)
 		delete(gone, was.Serial)
-		if run = keeping(run, was); !known {
+		if run = withStoredFields(run, was); !known {
 			begun = append(begun, run)
 		} else if !reflect.DeepEqual(run, was) {
 			changed = append(changed, run)
@@ -158,8 +158,8 @@ func sameRun(stored []reservation.Job, run reservation.Job, open map[int64]reser
 	return stored[i], true
 }
 
-// keeping fills in, from the stored run, what the scheduler has since forgotten.
-func keeping(j reservation.Job, was reservation.Job) reservation.Job {
+// withStoredFields fills in, from the stored run, what the scheduler has since forgotten.
+func withStoredFields(j reservation.Job, was reservation.Job) reservation.Job {
 	if j.Serial = was.Serial; was.Recorded {
 		j.Recorded, j.WorkDir = true, cmp.Or(was.WorkDir, j.WorkDir)
 		// On some versions, later records only guess at the path.

@@ -19,6 +19,7 @@ type Record struct {
 	SeenAt time.Time `gorm:"serializer:epoch"`
 	// Revision counts saves, so that a plan made from an older row is dropped.
 	Revision int64
+	// The column of Tracking keeps the name that released databases have.
 	Tracking Tracking `gorm:"column:book;serializer:json"`
 	// Lapses, while it is pending, and LapseReminded copy values from Tracking into columns
 	// that can be queried.
@@ -117,7 +118,8 @@ func (r *Record) IsLeaver(user string) bool {
 	return slices.ContainsFunc(r.Tracking.Leavers, func(l Leaver) bool { return l.User == user })
 }
 
-// DropsLeavers reports whether the scheduler has yet to confirm that a leaver is out.
+// DropsLeavers reports whether the scheduler has yet to confirm the removal of a user
+// who has left the project.
 func (r *Record) DropsLeavers() bool {
 	return slices.ContainsFunc(r.Tracking.Confirmed.Users, r.IsLeaver)
 }

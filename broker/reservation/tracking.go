@@ -161,14 +161,14 @@ type SentEnd struct {
 // IsOfJob reports whether it is a job's end.
 func (s SentEnd) IsOfJob() bool { return s.Job != "" }
 
-// CutLimit is a pending job's own time limit, and about what Perch has left of it.
+// CutLimit is a pending job's original time limit, and roughly the limit to which Perch cut it.
 type CutLimit struct {
 	Own  time.Duration `json:"own"`
 	Left time.Duration `json:"left"`
 }
 
-// NotExtended is the jobs that an extension left short, and the Problem that says
-// so until they have ended.
+// NotExtended lists the jobs whose time limits could not follow an extension. Problem is shown
+// until they have ended.
 type NotExtended struct {
 	Jobs    []string `json:"jobs"`
 	Problem string   `json:"problem"`
@@ -181,7 +181,7 @@ type Leaver struct {
 	User string `json:"user"`
 	By   string `json:"by"` // who removed them
 	// Seen is set at the first snapshot after the removal. Spared are the jobs that
-	// were running then, which run on.
+	// were running then, and are not cancelled.
 	Seen   bool     `json:"seen,omitzero"`
 	Spared []string `json:"spared,omitzero"`
 	// Stuck: the scheduler has refused to drop the user.
@@ -222,13 +222,13 @@ type Unseen struct {
 	Told bool      `json:"told,omitzero"`
 }
 
-// Lasts reports whether it has begun and not yet ended.
+// Lasts reports whether Perch still cannot see the scheduler.
 func (u Unseen) Lasts() bool { return !u.From.IsZero() && u.To.IsZero() }
 
-// Queue is the jobs, none of them running, for which a release waits.
+// Queue identifies the pending jobs for which a release waits while no job runs.
 type Queue struct {
 	Digest uint32    `json:"digest"` // of their ids
-	Since  time.Time `json:"since"`  // when they were first seen so
+	Since  time.Time `json:"since"`  // when this set of jobs was first seen
 }
 
 // Waiting is the jobs that pend in an active reservation.

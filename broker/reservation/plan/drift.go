@@ -97,13 +97,13 @@ func (p *Plan) enforceTerms(have scheduler.Reservation, want scheduler.Spec, job
 		if w.End = r.End; early {
 			w.Start = r.Start
 		}
-		p.sending("", w.End)
+		p.noteSentEnd("", w.End)
 		p.request(Write{Action: SetTime, Have: have, Want: w})
 	}
 	late := slices.DeleteFunc(p.jobsToExtend(jobs), func(j scheduler.Job) bool { return p.awaitsLateWrite(j.ID, r.Tracking.JobEnds[j.ID]) })
 	if len(late) > 0 {
 		for _, j := range late {
-			p.sending(j.ID, r.Tracking.JobEnds[j.ID])
+			p.noteSentEnd(j.ID, r.Tracking.JobEnds[j.ID])
 		}
 		p.request(Write{Action: SetJobEnds, Jobs: late})
 	}

@@ -23,8 +23,8 @@ import (
 // WriteLife is shorter than the time for which a silent leader keeps its lease.
 const WriteLife = database.StallTimeout - 2*time.Second
 
-// sending notes an end that is about to be sent.
-func (p *Plan) sending(job string, end time.Time) {
+// noteSentEnd records an end that is about to be sent.
+func (p *Plan) noteSentEnd(job string, end time.Time) {
 	p.Record.Tracking.Sent = append(p.Record.Tracking.Sent, reservation.SentEnd{Term: p.term, Job: job, End: end})
 }
 

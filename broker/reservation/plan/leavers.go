@@ -22,7 +22,7 @@ func (p *Plan) removeLeavers(have scheduler.Reservation) {
 		if slices.Contains(r.Users, l.User) { // it was shared with them again
 			continue
 		}
-		spared, others := sortJobs(&l, p.Snapshot.Inside[have.Handle])
+		spared, others := splitLeaversJobs(&l, p.Snapshot.Inside[have.Handle])
 		if len(others) > 0 {
 			why := fmt.Sprintf("since %s took %s out of %s", l.By, l.User, r.Project)
 			p.Writes = slices.Insert(p.Writes, 0, Write{Action: DropJobs, Have: have, Jobs: others, Why: why})
@@ -46,8 +46,8 @@ func (p *Plan) removeLeavers(have scheduler.Reservation) {
 	}
 }
 
-// sortJobs splits a leaver's jobs into those that may keep running, and the others.
-func sortJobs(l *reservation.Leaver, jobs []scheduler.Job) (spared, others []scheduler.Job) {
+// splitLeaversJobs returns the leaver's jobs that may keep running, and the others.
+func splitLeaversJobs(l *reservation.Leaver, jobs []scheduler.Job) (spared, others []scheduler.Job) {
 	for _, j := range jobs {
 		switch {
 		case j.User != l.User || j.State == scheduler.Ending:

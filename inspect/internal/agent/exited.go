@@ -12,7 +12,7 @@ import (
 
 // confirmExits returns those of the missing ranks that are shown to have exited; the
 // others are unknown. The caller must have seen that all of them had started.
-// It looks again, since a rank may have started after the last look.
+// It repeats the discovery, since a rank may have started after the last one.
 func (c *Coordinator) confirmExits(ctx context.Context, missing rankset.Set) rankset.Set {
 	if missing.IsZero() {
 		return missing
@@ -27,7 +27,7 @@ func (c *Coordinator) confirmExits(ctx context.Context, missing rankset.Set) ran
 		return missing.Intersect(gone.Set())
 	}
 	found, err := c.discover(ctx)
-	if err != nil || c.launch == node.Unnumbered { // those are numbered by their order, which an exit changes
+	if err != nil || c.launch == node.Unnumbered { // such ranks are numbered by their order, which an exit changes
 		return rankset.Set{}
 	}
 	if found.complete(c) {
@@ -88,7 +88,7 @@ func (c *Coordinator) Exited(ctx context.Context, seen rankset.Set, allStarted b
 func (c *Coordinator) Recount(ctx context.Context, seen rankset.Set, alive bool) (expected, ended rankset.Set, err error) {
 	c.ranks = c.ranks.Union(seen) // some may have started late
 	missing := c.ranks.Minus(seen).Minus(c.ended)
-	for name := range c.silent { // to ask those again would only cost a step
+	for name := range c.silent { // asking a silent node again would only cost another job step
 		missing = missing.Minus(c.placed[name])
 	}
 	exited := c.confirmExits(ctx, missing)

@@ -142,7 +142,8 @@ func detrend(finite []*sample) []float64 {
 	return residues
 }
 
-// markFar marks numbers that are far from the rest or, if they grow with the rank as offsets do, from that line.
+// markFar marks outliers. If the numbers grow linearly with the rank, as offsets do, an outlier
+// is one that is far from that line.
 func markFar(finite []*sample) {
 	const fewest = 4
 	if len(finite) < fewest {

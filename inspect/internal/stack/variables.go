@@ -29,7 +29,7 @@ type Value struct {
 	Ranks rankset.Set `json:"ranks"`
 }
 
-// HideSecrets implements secret.Hider. Only strings can be secrets: a number called pass or key is none.
+// HideSecrets implements secret.Hider. Only strings can be secrets: a number called pass or key is not masked.
 func (v *Variable) HideSecrets() {
 	var kept []Value
 	for _, value := range v.Values {

@@ -197,7 +197,7 @@ func builtinFiles() ([]RuleFile, error) {
 	return files, nil
 }
 
-// yamlTerms puts the decoder's complaints in the words of the manual.
+// yamlTerms rewords the YAML decoder's errors in the manual's terms.
 var yamlTerms = strings.NewReplacer(
 	"not found in type triage.rule", "is unknown; a rule has id, role, cause, match, about, then, explains, unless, means, next, remote and kills",
 	"not found in type triage.cause", "is unknown; a cause has class, summary, next, whole_job, shared, secondary and aftermath",

@@ -5,14 +5,12 @@ package accounts
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
 	"time"
 
 	"gorm.io/gorm"
 
-	"perch/broker/refusal"
 	"perch/internal/database"
 	"perch/internal/host/account"
 	"perch/internal/text/span"
@@ -40,28 +38,6 @@ type record struct {
 
 func (record) TableName() string { return "accounts" }
 
-// closed says how the account is closed now, if it is.
-func (a record) closed(e account.Account) string {
-	switch {
-	case e.Name != a.Username:
-		return "it is closed, or the server cannot reach the site's directory"
-	case a.HasShell && !e.HasShell():
-		return "its login shell has been taken away"
-	}
-	return ""
-}
-
-// changedHands says why an open account may be another person's, if it may.
-func (a record) changedHands(e account.Account) string {
-	switch {
-	case a.UID != noUID && a.UID != int64(e.UID):
-		return fmt.Sprintf("its uid was %d and is now %d", a.UID, e.UID)
-	case a.ClosedFor >= int64(closedForGood/time.Second):
-		return "it was closed for over " + span.Words(closedForGood)
-	}
-	return ""
-}
-
 // after returns the record updated with e, which the directory has just returned.
 func (a record) after(e account.Account, now time.Time) record {
 	switch {
@@ -83,48 +59,6 @@ func newRecord(name string, now time.Time) record {
 type Registry struct {
 	DB  *database.DB
 	Now func() time.Time
-}
-
-func unreachable(cause error) error {
-	return &refusal.Refusal{Class: refusal.Unavailable, Code: "accounts_unavailable",
-		Message: fmt.Sprintf("the server cannot look up Unix accounts (%v)", cause), Hint: "try again in a minute; if it lasts, tell the admins"}
-}
-
-// Check returns a *broker.Refusal unless name is an open account, and the one that
-// Perch has known under that name. A nil Registry accepts every name.
-func (r *Registry) Check(ctx context.Context, name string) error {
-	if r == nil {
-		return nil
-	}
-	e, err := byName(ctx, name)
-	if err != nil {
-		return unreachable(err)
-	}
-	noted, err := r.noted(r.DB.Read(ctx), name)
-	if err != nil {
-		return err
-	}
-	if why := noted.closed(e); why != "" {
-		return &refusal.Refusal{Class: refusal.Forbidden, Code: "account_closed", Message: fmt.Sprintf("%s has no open Unix account on the server: %s", name, why)}
-	}
-	if why := noted.changedHands(e); why != "" {
-		return &refusal.Refusal{Class: refusal.Forbidden, Code: "account_changed",
-			Message: fmt.Sprintf("the account %s may have passed to another person (%s), so an admin must accept it; to do that: perch user reset %[1]s", name, why)}
-	}
-	if noted.UID != noUID {
-		return nil
-	}
-	return r.DB.Write(ctx, func(tx *gorm.DB) error { return r.note(tx, name, e) })
-}
-
-// IsOpen reports whether name is a Unix account that has not been closed.
-func (r *Registry) IsOpen(ctx context.Context, name string) (bool, error) {
-	e, err := byName(ctx, name)
-	if err != nil || name == "" {
-		return false, err
-	}
-	noted, err := r.noted(r.DB.Read(ctx), name)
-	return noted.closed(e) == "", err
 }
 
 func (r *Registry) noted(db *gorm.DB, name string) (record, error) {

@@ -1,4 +1,5 @@
-// Package secret holds settings that must not reach a log.
+// Package secret holds the server's settings that must not reach a log. Secrets in reports are
+// masked by inspect/internal/report/secret.
 package secret
 
 import (

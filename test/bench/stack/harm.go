@@ -15,8 +15,8 @@ import (
 
 const healthyRanks = 2
 
-// ordeal is what a healthy job is put through.
-type ordeal struct{ inspections, kills int }
+// stress is how often a healthy job is inspected, and how often an inspection is killed.
+type stress struct{ inspections, kills int }
 
 // outcome is how the job fared.
 type outcome struct {
@@ -26,7 +26,7 @@ type outcome struct {
 
 func measureHarm(t testcluster.T) {
 	for _, mpi := range testcluster.MPIs {
-		o := ordeal{inspections: 1000, kills: 200}
+		o := stress{inspections: 1000, kills: 200}
 		got := o.run(t, mpi)
 		figure := "result unchanged"
 		if got.result != got.undisturbed {
@@ -37,7 +37,7 @@ func measureHarm(t testcluster.T) {
 	}
 }
 
-func (o ordeal) run(t testcluster.T, mpi testcluster.MPI) (got outcome) {
+func (o stress) run(t testcluster.T, mpi testcluster.MPI) (got outcome) {
 	program := mpi.Compile(t, source(t, "healthy.c"))
 	got.undisturbed = runHealthy(t, mpi, program, func([]int) {})
 	got.result = runHealthy(t, mpi, program, func(pids []int) {

@@ -62,7 +62,7 @@ func checkText(text string) error {
 	return nil
 }
 
-// checkExpression refuses one that is cut short, or that would do more than look.
+// checkExpression refuses an expression that is incomplete, or that could have side effects.
 func checkExpression(expression string) error {
 	if err := checkText(expression); err != nil {
 		return err

@@ -56,7 +56,7 @@ func parse(body Body) (*template.Template, error) {
 	return shell.New("body").Parse(body.Template)
 }
 
-// rankList keeps a page's size from following the number of ranks. A list that is
+// rankList keeps a page from growing with the number of ranks. A list that is
 // too long becomes "…", which is taken to hold any rank.
 func rankList(ranks rankset.Set) string {
 	const longest = 2 << 10

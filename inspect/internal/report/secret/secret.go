@@ -1,4 +1,4 @@
-// Package secret tells passwords and tokens from settings, and keeps them out of reports.
+// Package secret recognises passwords and tokens in a job's data, and masks them in reports.
 package secret
 
 import (

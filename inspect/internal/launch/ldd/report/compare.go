@@ -111,7 +111,7 @@ type item struct {
 	Variant
 }
 
-// files lists all that a host would load, by names that hosts have in common.
+// files lists the files that a host would load, under names that can be compared across hosts.
 func (a Answer) files() []item {
 	var items []item
 	add := func(name, path, why string) {

@@ -28,7 +28,7 @@ func (a Access) String() string {
 	}[a.Kind] + a.What
 }
 
-// listAccess lists all that lets somebody in, by user.
+// listAccess lists every credential and right, by user.
 func listAccess(db *gorm.DB, now time.Time) (all []Access, err error) {
 	err = db.Raw(`SELECT owner AS username, 'token' AS kind, id AS what FROM tokens WHERE revoked_at IS NULL AND expires_at > ?
 		UNION ALL SELECT username, 'calendar', '' FROM calendars
