@@ -28,7 +28,7 @@ type Writer interface {
 	Move(ctx context.Context, have Reservation, to []string) error
 	// Mend lets a Damaged reservation start jobs again, on want.Nodes nodes. It
 	// is refused as Busy while that cannot be done. The Handle may change.
-	// Like Move, it keeps the name, times and users, and harms no job.
+	// Like Move, it keeps the name, size, times and users, and harms no job, even a pending one.
 	Mend(ctx context.Context, have Reservation, want Spec) error
 
 	// SetJobEnd moves a running job's time limit so that it lasts until end. An

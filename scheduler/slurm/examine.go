@@ -20,9 +20,11 @@ import (
 // Releases are YY.MM, so they sort as text.
 const oldest = "22.05"
 
+var requiredCommands = []string{"scontrol", "squeue", "sinfo", "sbatch", "srun", "scancel", "sacct"}
+
 // CheckCommands implements scheduler.Examiner.
 func (c *Cluster) CheckCommands(ctx context.Context) scheduler.Finding {
-	if absent := check.Absent("scontrol", "squeue", "sinfo", "sbatch", "srun", "scancel", "sacct"); len(absent) > 0 {
+	if absent := check.Absent(requiredCommands...); len(absent) > 0 {
 		return check.Fault("not on PATH: "+strings.Join(absent, ", "),
 			"install Slurm's client commands, or add their folder to PATH, also in the server's unit file")
 	}

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"context"
+	"os"
 	"strings"
 	"testing"
 
@@ -10,6 +11,14 @@ import (
 )
 
 func TestFaultsThatOnlyAnotherControllerShows(t *testing.T) {
+	// The commands only have to be found: the runner below answers for them.
+	dir := t.TempDir()
+	for _, name := range requiredCommands {
+		if err := os.WriteFile(dir+"/"+name, nil, 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("PATH", dir)
 	showing := func(result command.Result) *Cluster {
 		return &Cluster{runner: func(context.Context, []string, string, ...string) (command.Result, error) { return result, nil }}
 	}

@@ -9,7 +9,7 @@ import (
 
 // Absent returns those of the commands that are not on PATH.
 func Absent(commands ...string) []string {
-	return slices.DeleteFunc(commands, func(name string) bool {
+	return slices.DeleteFunc(slices.Clone(commands), func(name string) bool {
 		_, err := exec.LookPath(name)
 		return err == nil
 	})
