@@ -37,7 +37,7 @@ type visit struct {
 	ctx context.Context
 	now time.Time // in the site's zone
 
-	// who has no name, and session is empty, if nobody is signed in.
+	// If nobody is signed in, who.Name and session are empty.
 	who     access.Actor
 	session string
 	// refusal is why the form that was sent changed nothing.

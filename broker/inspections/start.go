@@ -36,8 +36,8 @@ const (
 // Task is an inspection to be made.
 type Task struct {
 	Kind string
-	// Job is one of the reservation's. Empty is the only one that runs and that
-	// the actor may inspect or, if there is none, the reservation's bare nodes.
+	// Job is a job of the reservation. If it is empty, the only running job that the actor may inspect
+	// is used or, without one, the reservation's nodes.
 	Job     string
 	Ranks   string // a filter such as 0-3,7; empty for all
 	Options json.RawMessage

@@ -70,7 +70,7 @@ type Difference struct {
 	// Amount is their price or, for a refund, its negative.
 	Amount      accounting.Amount
 	Explanation string
-	// Remedy is set if no rule accounts for it, and nobody has corrected it.
+	// Remedy is set if no rule explains the difference, and nobody has corrected it.
 	Remedy nextstep.Step
 }
 

@@ -44,7 +44,8 @@ func HandOver(t *store.Tx, r *reservation.Record, to string, noAccount error) er
 type departure struct {
 	*reservation.Record
 	users []string // who are taken out of it
-	// newOwner is the new owner. If the owner leaves and there is none, it is released.
+	// newOwner takes the reservation over. If the owner leaves and this is empty, the reservation is
+	// released.
 	newOwner string
 	// standIn becomes its user if no other is left, since a scheduler needs at least one.
 	standIn string

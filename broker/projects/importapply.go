@@ -71,8 +71,8 @@ func (w *importWriter) writeProjects(before storedProjects, changes []ProjectCha
 	return database.CreateAll(w.DB.Clauses(keepCreated), rows)
 }
 
-// writeMembers deletes those whose role changes and adds them anew, since an
-// INSERT that need not look for a conflict is quicker.
+// writeMembers deletes the members whose role changes and inserts them again, since a plain INSERT
+// is quicker than an upsert.
 func (w *importWriter) writeMembers(before storedProjects, changes []ProjectChange) error {
 	var leavers [][]any
 	for _, c := range changes {

@@ -88,8 +88,8 @@ func (r Reservation) Begun(now time.Time) bool {
 // Ahead reports whether it has yet to begin, and so can be withdrawn.
 func (r Reservation) Ahead(now time.Time) bool { return r.State.Open() && !r.Begun(now) }
 
-// Terms changes a reservation's size or time. What is zero stays as it is, and
-// a new Start alone keeps the length.
+// Terms changes a reservation's size or time. Zero fields are left unchanged, and a new Start
+// alone keeps the length.
 type Terms struct {
 	Nodes      int
 	Start, End time.Time

@@ -198,8 +198,8 @@ type Outage struct {
 	Told int `json:"told,omitzero"`
 }
 
-// Describe explains it to the users of a reservation of so many nodes. It is empty if there is
-// none.
+// Describe explains the outage to the users of a reservation with that many nodes. It returns ""
+// if there is no outage.
 func (o Outage) Describe(nodes int) string {
 	if o.Nodes == 0 {
 		return ""

@@ -21,7 +21,7 @@ const (
 	endTime = 3 * time.Second
 	// maxPause is how long a rank's journal is left unread while the others' are read. The rank gives up after 60 s.
 	maxPause = 10 * time.Second
-	// stalledAfter is when "perch deadlock" is told that a rank makes no progress.
+	// stalledAfter is how long a rank makes no progress before that is reported to "perch deadlock".
 	stalledAfter = time.Second
 )
 

@@ -25,7 +25,7 @@ type Source struct {
 	// are its records of other jobs with the same output path.
 	Kept       *scheduler.JobRecord
 	KeptOthers []scheduler.JobRecord
-	// Remark is told what could not be found out.
+	// Remark is called with a note on anything that could not be found out.
 	Remark func(format string, args ...any)
 }
 

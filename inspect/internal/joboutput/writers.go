@@ -15,7 +15,7 @@ import (
 const (
 	// slack covers the scheduler's whole seconds, and clocks that differ a little.
 	slack = 3 * time.Second
-	// killWait is how long a job that is told to end may go on, as Slurm has it by default.
+	// killWait is how long a job may run on after it is told to end: Slurm's default KillWait.
 	killWait = 30 * time.Second
 )
 

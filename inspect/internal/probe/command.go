@@ -25,7 +25,8 @@ func resolve(word string) (string, bool) {
 	return path, err == nil || errors.Is(err, exec.ErrDot)
 }
 
-// executables maps the position of each word of a command that names one to its path.
+// executables returns the paths of the executables that a command names, by the position of the
+// word.
 func executables(command []string) []string {
 	paths := make([]string, len(command))
 	for i, word := range command {

@@ -166,7 +166,7 @@ func markFar(finite []*sample) {
 	}
 }
 
-// judge marks the samples of one hit, which are in the order of their ranks, and returns the gravest mark.
+// judge marks the samples of one hit, which are in the order of their ranks, and returns the most severe mark.
 func judge(samples []sample) (gravest Oddity) {
 	var finite []*sample
 	counts, valid, nonFinite, commonest := map[string]int{}, 0, 0, 0

@@ -37,8 +37,8 @@ func startGDB(ctx context.Context, path string) (*gdbmi.Session, error) {
 	return gdb, nil
 }
 
-// locationOf returns a probe's place as gdb is to be told it. The main of a
-// Fortran program is the compiler's, and has none of the program's variables.
+// locationOf returns a probe's place in gdb's syntax. The main of a Fortran program is the
+// compiler's, and has none of the program's variables.
 func locationOf(gdb *gdbmi.Session, p probefile.Probe) string {
 	const fortranMain = "MAIN__"
 	if p.At != probefile.WatchFrom {

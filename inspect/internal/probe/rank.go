@@ -66,8 +66,8 @@ func OnRank(args []string) error {
 	return errors.New(RankCommand + " is started by perch probe run")
 }
 
-// enter returns when the rank may go on: at once if it is not chosen, or else
-// with gdb attached. The agent is then nobody's child that the program could wait for.
+// enter returns when the rank may go on: at once if it is not chosen, or else with gdb attached.
+// By then the agent is not a child of the program, which might otherwise wait for it.
 func enter(dir, pid string) error {
 	p, err := loadPlan(dir)
 	if err != nil {

@@ -54,9 +54,8 @@ func mpiName(symbol string) string {
 	return family + strings.ToUpper(rest[:1]) + rest[1:]
 }
 
-// mpiFunction is mpiName for a function that a module defines. The standard
-// gives each MPI function a twin for profilers, which tells it from a
-// program's own mpi_setup.
+// mpiFunction is mpiName for a function that a module defines. Each real MPI function has a PMPI_
+// twin, which distinguishes it from a program's own mpi_setup.
 func mpiFunction(m *symbols.Module, symbol string) string {
 	name := mpiName(symbol)
 	if name == "" || symbol[0] == 'P' || symbol[0] == 'p' {

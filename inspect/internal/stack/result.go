@@ -11,7 +11,7 @@ import (
 	"perch/internal/text/table"
 )
 
-// What stands for a frame that is no function of the program.
+// Placeholders for frames that are not functions of the program.
 const (
 	signalFrame  = "<signal handler called>"
 	unknownFrame = "<unknown code>"

@@ -63,7 +63,7 @@ type Roster struct {
 	Notes []string
 }
 
-// place is where something stands in a source.
+// place is a position in a source.
 type place struct {
 	file   string
 	line   int    // zero if it is about the whole file

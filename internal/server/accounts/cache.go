@@ -13,7 +13,7 @@ import (
 // cacheLife is how long an answer of the directory is used again.
 const cacheLife = 5 * time.Second
 
-// cache spares the directory a look-up for each request.
+// cache avoids a directory look-up for each request.
 var cache struct {
 	sync.Mutex
 	accounts map[string]account.Account

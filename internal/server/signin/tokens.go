@@ -240,8 +240,8 @@ func (t *Tokens) live(db *gorm.DB, owner string) *gorm.DB {
 	return query
 }
 
-// List returns up to limit tokens that still work, by id, from the one after
-// after: those of owner or, if that is empty, everyone's. A limit of -1 is none.
+// List returns up to limit working tokens whose ids are greater than after, in order. An empty
+// owner means everyone's, and a limit of -1 means no limit.
 func (t *Tokens) List(ctx context.Context, owner, after string, limit int) ([]Token, error) {
 	var tokens []Token
 	err := t.live(t.db.Read(ctx), owner).Where("id > ?", after).Order("id").Limit(limit).Find(&tokens).Error

@@ -18,7 +18,7 @@ const (
 	attrGNUCallSiteValue dwarf.Attr = 0x2111
 )
 
-// What stands for a value that is not shown.
+// Placeholders for values that are not shown.
 const (
 	OptimizedOut = "<optimized out>"
 	unreadable   = "<unreadable>"

@@ -119,7 +119,7 @@ func TargetOf(data []byte) (Target, error) {
 	return Target{elf.Class(data[elf.EI_CLASS]), elf.Machine(machine)}, nil
 }
 
-// ErrOtherTarget marks a file that the loader passes over in silence.
+// ErrOtherTarget marks a file that the loader silently skips.
 var ErrOtherTarget = errors.New("built for another kind of processor")
 
 // ErrOddTarget marks a file for another processor whose header is also invalid here.

@@ -64,7 +64,7 @@ func (op *operation) blocks() bool {
 	case op.view.broken || op.Kind == journal.Collective && op.view.mayHang:
 		return true
 	case op.Kind == journal.Collective && op.Flags.Has(journal.CollectiveUnsynchronized):
-		// Writing a file may take long, and need nobody else.
+		// Writing a file may take long without waiting for another rank.
 		return !op.ready() && op.site.Call == "MPI_File_close"
 	}
 	return !op.ready()

@@ -78,7 +78,7 @@ func NewWorld(size int) *World {
 // Size is the number of ranks, joined or not.
 func (w *World) Size() int { return len(w.ranks) }
 
-// Vacant reports whether the world has this rank, and nobody has joined as it.
+// Vacant reports whether the world has this rank, and no process has joined with it yet.
 func (w *World) Vacant(rank int) bool { return rank < len(w.ranks) && w.ranks[rank] == nil }
 
 // Join makes r a vacant rank of the world.

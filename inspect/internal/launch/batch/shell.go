@@ -24,7 +24,7 @@ const (
 	maxPrograms   = 200
 )
 
-// unknown stands for a word whose value depends on a run.
+// unknown is the placeholder for a word whose value is known only when the script runs.
 const unknown = "\x00"
 
 // reader is the state of the shell as it goes through a script.

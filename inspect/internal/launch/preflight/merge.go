@@ -226,7 +226,7 @@ func (m *Merger) outcomes(findings []Finding) []Outcome {
 	var list []Outcome
 	for _, check := range checks {
 		o := Outcome{Check: check, Status: Passed, Summary: summaries[check]}
-		// The findings are sorted, so the first is the gravest.
+		// The findings are sorted, so the first is the most severe.
 		if i := slices.IndexFunc(findings, func(f Finding) bool { return f.Check == check }); i >= 0 && findings[i].Severity != finding.Note {
 			o.Status = Status(findings[i].Severity)
 		} else if o.Summary == "" {

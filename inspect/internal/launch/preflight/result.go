@@ -25,7 +25,7 @@ type Result struct {
 	FileSystems []FileSystem `json:"file_systems,omitempty"`
 }
 
-// Status is Passed, Skipped, or the severity of a check's gravest finding.
+// Status is Passed, Skipped, or the severity of a check's most severe finding.
 type Status string
 
 // The statuses of a check with no error or warning.

@@ -16,7 +16,7 @@ import (
 // Severity is how much a finding matters.
 type Severity string
 
-// The severities, gravest first.
+// The severities, most severe first.
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"
@@ -47,10 +47,10 @@ func (f Finding) Where() string {
 	return strings.Join(parts, " on ")
 }
 
-// Sort puts the gravest findings first, and otherwise keeps their order.
+// Sort puts the most severe findings first, and otherwise keeps their order.
 func Sort(list []Finding) { slices.SortStableFunc(list, Compare) }
 
-// Compare orders findings by severity, the gravest first.
+// Compare orders findings by severity, the most severe first.
 func Compare(a, b Finding) int {
 	return cmp.Compare(slices.Index(gravestFirst, a.Severity), slices.Index(gravestFirst, b.Severity))
 }

@@ -15,7 +15,7 @@ var (
 	// ordinaryName ends like a credential's, but is a sweep of a solver, a column, or a language model's word.
 	ordinaryName = regexp.MustCompile(`(?i)(^|[_.-])((first|second|last|num|n|max|single|multi)_pass|(sort|primary|group|partition)_key|(pad|eos|bos|unk|sep|cls|mask)_token)$|^token_?\d$`)
 	passwordName = regexp.MustCompile(`(?i)pass|pw`)
-	// placeholder is a value that says there is none, or stands for one.
+	// placeholder matches values that are not real secrets, but mean "none" or stand in for one.
 	placeholder = regexp.MustCompile(`^(?i:true|false|yes|no|on|off|none|null|nil|unset|\*+|\.\.\.)[,;):]*$|^[<\[({$%]`)
 	// symbolFirst is a password that only begins like a placeholder.
 	symbolFirst = regexp.MustCompile(`^[<\[({%][^\s$]*\d[^\s$]*[A-Za-z\d!]$|^\$[a-z]+\d[^\s/]*$`)
