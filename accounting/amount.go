@@ -74,7 +74,7 @@ func (a Amount) Rounded() Amount {
 	return a.roundedAs(a)
 }
 
-// roundedAs rounds to as many decimals as whole gets.
+// roundedAs rounds to the decimals that whole is shown with.
 func (a Amount) roundedAs(whole Amount) Amount {
 	step := Unit / 100
 	if whole < Unit {
@@ -105,11 +105,11 @@ func Cost(nodeSeconds int64, rate Amount) Amount {
 	return Amount(scale(nodeSeconds, int64(rate), 3600))
 }
 
-// NodeSeconds is what an amount buys at a rate above zero, to the nearest.
+// NodeSeconds is what an amount buys at a positive rate, rounded.
 func (a Amount) NodeSeconds(rate Amount) int64 { return scale(int64(a), 3600, int64(rate)) }
 
 // scale is a × b / divisor for a, b ≥ 0, with halves rounded up. A result too
-// large for any balance comes out as one that is merely over MaxAmount.
+// large for any balance is clamped to a value above MaxAmount.
 func scale(a, b, divisor int64) int64 {
 	n := new(big.Int).Mul(big.NewInt(a), big.NewInt(b))
 	n.Add(n, big.NewInt(divisor/2)).Quo(n, big.NewInt(divisor))

@@ -17,7 +17,7 @@ type balanceRow struct {
 
 func (balanceRow) TableName() string { return "balances" }
 
-// Balances is Balance for many projects. One without entries is left out.
+// Balances is Balance for many projects. It omits projects without entries.
 func (l Ledger) Balances(projects []string) (map[string]Balance, error) {
 	rows, err := database.FindIn[balanceRow](l.db, "project", projects)
 	balances := make(map[string]Balance, len(rows))

@@ -13,8 +13,8 @@ type Bill struct {
 	// Forfeit is node-seconds that are paid for though they were given back.
 	// It belongs on the last bill only.
 	Forfeit int64
-	// Committed is the most node-seconds that it can come to in all. What of
-	// that is not yet charged is held.
+	// Committed is the most node-seconds that the bill can total. The part not yet
+	// charged is held.
 	Committed int64
 }
 
@@ -38,8 +38,8 @@ func (l Ledger) Settle(b Bill, zone *time.Location, now time.Time) error {
 	return nil
 }
 
-// Charges lists the charges that the ledger lacks, one for each of zone's days. Each is
-// the rounded total so far less what is before it, so nothing rounds twice.
+// Charges lists the charges that the ledger lacks, one per day in zone. Each is the
+// difference of rounded running totals, so nothing rounds twice.
 func (b Bill) Charges(posted Posted, zone *time.Location, now time.Time) (entries []Entry) {
 	chargeUpTo := func(nodeSeconds int64, from, to time.Time, reason string) {
 		e := Entry{Project: b.Project, Reservation: b.Reservation, PostedAt: now, Kind: Charge, Date: from, Until: to, Reason: reason,

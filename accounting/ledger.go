@@ -20,7 +20,7 @@ const (
 	Refund     Kind = "refund"     // gives back part of a charge
 )
 
-// Entry is one line of the ledger. None is ever changed or removed.
+// Entry is one line of the ledger. Entries are append-only.
 type Entry struct {
 	ID          int64
 	Project     string
@@ -40,7 +40,7 @@ type Entry struct {
 // TableName is for gorm.
 func (Entry) TableName() string { return "ledger_entries" }
 
-// Signed is what it adds to a statement's balance: a charge is negative.
+// Signed is the entry's effect on a balance: a charge is negative.
 func (e Entry) Signed() Amount {
 	if e.Kind == Charge {
 		return -e.Amount
@@ -83,7 +83,7 @@ type Ledger struct{ db *gorm.DB }
 // In returns the ledger as db sees it.
 func In(db *gorm.DB) Ledger { return Ledger{db} }
 
-// Balance takes the same time however long the ledger is.
+// Balance returns a project's balance in constant time.
 func (l Ledger) Balance(project string) (Balance, error) {
 	var b Balance
 	err := l.db.Raw("SELECT granted, charged, held FROM balances WHERE project = ?", project).Scan(&b).Error
@@ -116,7 +116,7 @@ func (l Ledger) Post(e *Entry) error {
 	return l.saveBalances(map[string]Balance{e.Project: b})
 }
 
-// Posted is what the ledger holds of one reservation.
+// Posted sums one reservation's ledger entries.
 type Posted struct {
 	Charges, Refunds, Held Amount
 	NodeSeconds            int64

@@ -21,7 +21,7 @@ type Statement struct {
 	Entries                                      []Entry // by date
 }
 
-// Statement lists the entries dated from from until just before to.
+// Statement lists the entries dated in [from, to).
 func (l Ledger) Statement(project string, from, to time.Time) (Statement, error) {
 	s := Statement{Project: project, From: from, To: to}
 	var sums []struct {

@@ -2,7 +2,7 @@ package accounting
 
 import "time"
 
-// Stretch is a time during which a project pays for so many nodes.
+// Stretch is a period with a constant number of paid nodes.
 type Stretch struct {
 	From  time.Time `json:"from"`
 	To    time.Time `json:"to"`
@@ -23,13 +23,14 @@ func (u Usage) NodeSeconds(t time.Time) int64 {
 	return sum
 }
 
-// Cost is the price of the usage from from until to. The costs of adjoining
-// periods add up to that of the whole.
+// Cost is the price of the usage between from and to. The costs of adjoining
+// periods add up exactly.
 func (u Usage) Cost(from, to time.Time, rate Amount) Amount {
 	return Cost(u.NodeSeconds(to), rate) - Cost(u.NodeSeconds(from), rate)
 }
 
-// Filled lists its stretches, and one of no nodes for each gap between from and to.
+// Filled lists the stretches, with a zero-node stretch for each gap between from
+// and to.
 func (u Usage) Filled(from, to time.Time) []Stretch {
 	var all []Stretch
 	for _, s := range u {
@@ -54,7 +55,7 @@ func (u Usage) At(t time.Time) int {
 	return 0
 }
 
-// Cap lowers the usage from t on to at most so many nodes.
+// Cap limits the usage from t on to that many nodes.
 func (u Usage) Cap(t time.Time, nodes int) Usage {
 	var out Usage
 	for _, s := range u {

@@ -27,10 +27,10 @@ type Verification struct {
 	Disagreements []Disagreement `json:"disagreements"`
 }
 
-// Claim is what a reservation's entries must come to.
+// Claim is what a reservation's entries must add up to.
 type Claim struct {
 	Bill
-	// End is the moment after which nothing is to be paid for.
+	// End is the time after which nothing is charged.
 	End time.Time
 	// CommittedAt replaces Committed, which falls as time passes while a node is
 	// down or a change is unconfirmed. The hold follows only at the next entry.
@@ -74,7 +74,7 @@ func (l Ledger) VerifyProjects() (*Verification, error) {
 	return v, l.verifyOwners(v)
 }
 
-// verifyOwners finds entries that are for no reservation of their project.
+// verifyOwners finds entries whose reservation is not in their project.
 func (l Ledger) verifyOwners(v *Verification) error {
 	var strays []Entry
 	err := l.db.Where(`reservation_id <> 0 AND NOT EXISTS
@@ -111,7 +111,7 @@ func (v *Verification) entry(e Entry) {
 	}
 }
 
-// longestDay is one on which the clocks go back, by two hours in one zone.
+// longestDay allows for the largest daylight saving shift, two hours.
 const longestDay = 26 * time.Hour
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
@@ -168,7 +168,7 @@ func (v *Verification) usage(c Claim) {
 	}
 }
 
-// prices checks that each charge is the rounded total so far, less the total before it.
+// prices checks that each charge is the difference of rounded running totals.
 func (v *Verification) prices(c Claim, entries []Entry) {
 	var nodeSeconds int64
 	for _, e := range entries {

@@ -33,7 +33,7 @@ const (
 	keyHeader = "Idempotency-Key"
 )
 
-// Options is what the API is made from.
+// Options configures the API.
 type Options struct {
 	Broker *broker.Broker
 	Gate   *signin.Gate
@@ -49,7 +49,7 @@ type Options struct {
 	Now       func() time.Time
 }
 
-// handlers has a method for each operation of the document.
+// handlers has a method for each operation in openapi.yaml.
 type handlers struct {
 	Options
 	routes  map[string]*routers.Route
@@ -97,7 +97,7 @@ func callerOf(ctx context.Context) caller {
 func actor(ctx context.Context) access.Actor { return callerOf(ctx).actor }
 
 // admit signs the caller in, applies the rate limit and validates the request, before
-// any operation of the document runs.
+// any API operation runs.
 func (h *handlers) admit(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		request := c.Request()

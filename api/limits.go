@@ -32,7 +32,7 @@ type Limits struct {
 	Burst int `yaml:"burst"`
 }
 
-// DefaultLimits stop a runaway script and nothing else.
+// DefaultLimits stop only a runaway script.
 func DefaultLimits() Limits { return Limits{RequestsPerSecond: 200, Burst: 2000} }
 
 func (l Limits) buckets() middleware.RateLimiterStore {

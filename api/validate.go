@@ -66,7 +66,7 @@ func validate(c echo.Context, route *routers.Route, body []byte) error {
 	err := openapi3filter.ValidateRequest(request.Context(),
 		&openapi3filter.RequestValidationInput{Request: request, PathParams: path, Route: route, Options: validation})
 	if err == nil && !json.Valid(body) {
-		// Decoders stop after the first value, so the rest would be dropped unseen.
+		// Decoders stop after the first value, and would silently drop the rest.
 		return badRequest("body: more follows its JSON object; send one with each request")
 	} else if err == nil {
 		return nil
@@ -75,7 +75,7 @@ func validate(c echo.Context, route *routers.Route, body []byte) error {
 	return badRequest("%s", strings.Join(found[:min(len(found), maxValidationMessages)], "; "))
 }
 
-// checkText refuses what is not text. JSON's decoder would quietly replace a bad
+// checkText refuses invalid UTF-8 and NULs. JSON's decoder would replace a bad
 // byte, and PostgreSQL cannot store a NUL.
 func checkText(request *http.Request, body []byte) error {
 	texts := []string{request.URL.Path, request.Header.Get(keyHeader),

@@ -53,11 +53,11 @@ import (
 	"perch/scheduler"
 )
 
-// Options is what a Broker is made from.
+// Options configures a Broker.
 type Options struct {
 	DB        *database.DB
 	Scheduler scheduler.Operator
-	// Historian is the same scheduler, if it tells of its past.
+	// Historian is the same scheduler, if it keeps a history.
 	Historian scheduler.Historian
 	// Partition is where nodes come from unless a request names one of the
 	// policy's partition_rates. Empty is the scheduler's default.
@@ -68,11 +68,11 @@ type Options struct {
 	Policy    policy.Policy
 	Reminders policy.Reminders
 	Reports   inspections.Reports
-	// Channels names the ways in which notices are delivered. The outbox gets
-	// a copy of each notice for each.
+	// Channels names the delivery channels. The outbox gets one copy of a notice
+	// per channel.
 	Channels  []string
 	Inspector inspections.Inspector
-	// HasAccount reports whether a Unix account exists. Nil takes every name for one.
+	// HasAccount reports whether a Unix account exists. Nil accepts every name.
 	HasAccount func(ctx context.Context, name string) (bool, error)
 
 	Poll time.Duration    // how often the scheduler is read; zero is DefaultPoll
@@ -80,8 +80,8 @@ type Options struct {
 	Log  *slog.Logger     // nil is slog.Default
 }
 
-// DefaultPoll is a load that a large controller does not notice. It bounds how
-// late Perch learns of what it did not do itself.
+// DefaultPoll puts negligible load on a large controller. It bounds how late
+// Perch learns of outside changes.
 const DefaultPoll = 10 * time.Second
 
 // Broker is safe for concurrent use, and several may share one database. Its

@@ -12,8 +12,8 @@ import (
 	"perch/scheduler"
 )
 
-// CancelJob has one job of a reservation cancelled. It is for the job's owner,
-// and for those who could release the reservation by force.
+// CancelJob queues the cancellation of one job in a reservation. The job's
+// owner may call it, as may anyone who could force a release.
 func (b *Broker) CancelJob(ctx context.Context, who access.Actor, id int64, job string) (reservation.Reservation, error) {
 	inside := b.Observer.JobsIn(ctx, who, id)
 	return b.changeReservation(ctx, who, func(t *command) (*reservation.Record, error) {

@@ -14,10 +14,10 @@ import (
 	"perch/broker/store"
 )
 
-// Change is what a person asks of one reservation.
+// Change is a requested change to one reservation.
 type Change interface {
-	// prepare asks the scheduler and the host what the change needs to know,
-	// which must not happen inside a transaction.
+	// prepare queries the scheduler and the host, which must not happen inside a
+	// transaction.
 	prepare(ctx context.Context, b *Broker, who access.Actor, id int64) (step, error)
 }
 
@@ -72,7 +72,7 @@ func (b *Broker) changeReservation(ctx context.Context, who access.Actor, do ste
 	switch {
 	case err != nil:
 		return reservation.Reservation{}, err
-	case view.ID == 0: // a repeat
+	case view.ID == 0: // a repeated idempotency key
 		return b.Reservation(ctx, who, id)
 	case view.State != reservation.Pending:
 		return view, nil
@@ -88,8 +88,8 @@ func (b *Broker) changeReservation(ctx context.Context, who access.Actor, do ste
 const answerTime = 4 * time.Second
 
 // Await waits a few seconds for the scheduler's answer to a change, and returns
-// the reservation as it then is: Failed, with a Problem, as asked, or still
-// Changing. It watches the database, so it works on any replica.
+// the reservation: changed, Failed, with a Problem, or still Changing. It polls
+// the database, so it works on any replica.
 func (b *Broker) Await(ctx context.Context, who access.Actor, r reservation.Reservation) reservation.Reservation {
 	if !r.Changing || who.NoWait {
 		return r
@@ -99,7 +99,7 @@ func (b *Broker) Await(ctx context.Context, who access.Actor, r reservation.Rese
 	for wait := 20 * time.Millisecond; r.Changing && !b.Observer.RecentlySilent() && background.Pause(ctx, wait); wait = min(wait*3/2, 250*time.Millisecond) {
 		latest, err := b.Reservation(ctx, who, r.ID)
 		if err != nil {
-			break // the change is on record all the same
+			break // the change is stored anyway
 		}
 		r = latest
 	}
@@ -107,7 +107,7 @@ func (b *Broker) Await(ctx context.Context, who access.Actor, r reservation.Rese
 }
 
 // loadToGiveUp loads a reservation for a release or withdrawal. An owner who has left the
-// project may give the nodes back, but cancel no job in doing so.
+// project may release nodes, but not cancel jobs.
 func (t *command) loadToGiveUp(id int64, to string, how Withdrawal) (*reservation.Record, error) {
 	if how.Force || len(how.Jobs) > 0 {
 		return t.Access.LoadToSpend(t.DB, t.Who, id, "cancel the jobs of")
@@ -121,7 +121,7 @@ func (b *Broker) Repeated(ctx context.Context, who access.Actor) (bool, error) {
 	return found, err
 }
 
-// awaitAll is Await for several reservations, in the time of one.
+// awaitAll is Await for several reservations, with one shared timeout.
 func (b *Broker) awaitAll(ctx context.Context, who access.Actor, ids []int64) {
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()

@@ -18,11 +18,11 @@ import (
 )
 
 // Approval approves a request, perhaps for fewer nodes or another time. It fixes the rate,
-// holds the whole cost, and has the nodes reserved.
+// holds the whole cost, and reserves the nodes.
 type Approval struct {
 	reservation.Terms
 	Note string
-	// Override is the reason to approve terms that the policy would refuse a user.
+	// Override is the admin's reason to approve terms that break the policy.
 	Override string
 	// Seen is the nodes, start and end that the admin was shown. It may be left
 	// out for a request that nobody else has edited.
@@ -78,8 +78,8 @@ func (t *command) approve(id int64, a Approval, limits scheduler.Limits) (*reser
 	return r, t.Save(r, append(events, reservation.NewEvent("approved", reservation.NoticeApproved, "%s", detail))...)
 }
 
-// checkApproval checks what can have changed since the request: the admin's own
-// terms, the hour, the cap, the blackouts, the site's limits and the funds.
+// checkApproval rechecks what may have changed since the request: the admin's
+// terms, the time, the cap, the blackouts, the site's limits and the funds.
 func (t *command) checkApproval(r, asked *reservation.Record, a Approval) ([]reservation.Event, error) {
 	moved := !r.Start.Equal(asked.Start)
 	r.SlipStart(t.Now)
@@ -142,7 +142,6 @@ func codesOf(broken []policy.Violation) string {
 	return strings.Join(codes, ", ")
 }
 
-// grantTerms makes a stored reservation approved.
 func (t *command) grantTerms(r *reservation.Record) error {
 	p, err := projects.Load(t.DB, r.Project)
 	if err != nil {

@@ -25,7 +25,7 @@ func (b *Broker) EarliestStart(ctx context.Context, who access.Actor, ask Questi
 	return time.Time{}, refusal.Invalidf("no start can be found: %s", strings.Join(causes, "; "))
 }
 
-// RequestEarliest is Request for one that starts at its EarliestStart.
+// RequestEarliest files a Request that starts at its EarliestStart.
 func (b *Broker) RequestEarliest(ctx context.Context, who access.Actor, req Request) (_ reservation.Reservation, err error) {
 	if !req.Start.IsZero() || !req.End.IsZero() {
 		return reservation.Reservation{}, refusal.Invalidf("the earliest start needs a duration, and neither a start nor an end")
@@ -37,8 +37,8 @@ func (b *Broker) RequestEarliest(ctx context.Context, who access.Actor, req Requ
 	return b.Request(ctx, who, req)
 }
 
-// EarliestStartFor is EarliestStart for a reservation that is to be moved. Nodes
-// or a length of zero are its present ones.
+// EarliestStartFor is EarliestStart for moving a reservation. Zero nodes or
+// length means the current value.
 func (b *Broker) EarliestStartFor(ctx context.Context, who access.Actor, id int64, nodes int, length time.Duration) (time.Time, error) {
 	r, err := b.Reservation(ctx, who, id)
 	if err != nil {

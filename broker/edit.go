@@ -22,7 +22,7 @@ import (
 )
 
 // Edit changes a live reservation's settings or, before the start, its terms.
-// What is nil stays as it is. New terms for an approved one give up its nodes
+// Nil fields are unchanged. New terms release an approved reservation's nodes
 // and need a new approval.
 type Edit struct {
 	reservation.Terms
@@ -55,8 +55,7 @@ func (b *Broker) limitsFor(ctx context.Context, r *reservation.Record, terms res
 	return b.Observer.SiteLimits(ctx, &resized)
 }
 
-// schedulerAnswers is what the scheduler was asked before the transaction, to review new
-// terms.
+// schedulerAnswers is scheduler data read before the transaction, to review new terms.
 type schedulerAnswers struct {
 	inside observer.Jobs
 	nodes  nodeCheck
@@ -95,7 +94,7 @@ func (t *command) edit(id int64, edit Edit, asked schedulerAnswers) (*reservatio
 	return r, t.Save(r, reservation.NewEvent("edited", "", "%s", strings.Join(changes, "; ")))
 }
 
-// askAgain submits a reservation that has new terms.
+// askAgain resubmits a reservation with new terms.
 func (t *command) askAgain(r, before *reservation.Record, edit Edit, changes []string, asked schedulerAnswers) error {
 	var held accounting.Amount
 	if before.State != reservation.Pending {
@@ -129,7 +128,7 @@ func (t *command) askAgain(r, before *reservation.Record, edit Edit, changes []s
 	return t.submit(r, held, slices.Insert(events, 0, reservation.NewEvent("edited", "", "%s", strings.Join(changes, "; "))))
 }
 
-// checkGivingUp keeps an approved reservation from being traded for terms that cannot be had.
+// checkGivingUp refuses to trade an approved reservation for unavailable terms.
 func checkGivingUp(r *reservation.Record, review availability.Review) error {
 	if len(review.Obstacles) == 0 {
 		if !review.Known && r.State == reservation.Scheduled {
@@ -156,7 +155,7 @@ func (t *command) editSettings(r *reservation.Record, edit Edit) (changes []stri
 	}
 	if input.Update(&r.AutoRelease, edit.AutoRelease) {
 		changes = append(changes, "automatic release: "+span.Format(r.AutoRelease))
-		r.Tracking.Reminded.WarnedAt = time.Time{} // a warning named another time
+		r.Tracking.Reminded.WarnedAt = time.Time{} // the earlier warning is out of date
 		err = checkAutoRelease(r.AutoRelease, t.reminders)
 	}
 	return changes, cmp.Or(err, input.CheckText("reason", r.Reason), input.CheckProgram(r.Program))

@@ -21,7 +21,7 @@ import (
 type Extension struct {
 	End time.Time
 	By  time.Duration
-	// Override is an admin's reason to go past what users may extend by themselves.
+	// Override is an admin's reason to exceed the users' extension limit.
 	Override string
 }
 

@@ -14,17 +14,17 @@ import (
 	"perch/broker/reservation"
 )
 
-// JobFit is what one job can have in a reservation at present.
+// JobFit is the time available to one job in a reservation now.
 type JobFit struct {
-	// Room is the longest time limit with which it can start.
+	// Room is the longest time limit with which the job can start.
 	Room time.Duration
 	// Shortened is set if Room is less than the job asked for or, if it named no
 	// limit, less than what is left of the reservation.
 	Shortened bool
 }
 
-// FitJob refuses a job that would not start in a reservation. Nodes and limit
-// are zero for a job that leaves them open.
+// FitJob refuses a job that would not start in a reservation. Zero nodes or
+// limit means unspecified.
 func (b *Broker) FitJob(ctx context.Context, who access.Actor, id int64, nodes int, limit time.Duration) (JobFit, error) {
 	r, err := b.Reservation(ctx, who, id)
 	switch {

@@ -85,7 +85,8 @@ func (t *command) checkCounts(r *reservation.Record) ([]policy.Violation, error)
 	return t.Policy.CheckCounts(mine, int(inQuarter)), nil
 }
 
-// approvedBeside lists what else counts against the site's cap, if it has one.
+// approvedBeside lists the other terms that count against the site's cap, if
+// any.
 func (t *command) approvedBeside(id int64) ([]policy.Terms, error) {
 	if t.Policy.MaxReservedNodes == 0 {
 		return nil, nil
@@ -99,8 +100,8 @@ func (t *command) approvedBeside(id int64) ([]policy.Terms, error) {
 	return terms, err
 }
 
-// checkFunds refuses node-seconds that the project cannot pay for on top of
-// what is held already.
+// checkFunds refuses node-seconds that the project cannot pay for on top of its
+// holds.
 func (t *command) checkFunds(r *reservation.Record, nodeSeconds int64) error {
 	v := new(availability.Review)
 	if t.preview != nil {

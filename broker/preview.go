@@ -14,22 +14,22 @@ import (
 // Preview is what a change would do, if it were made now.
 type Preview struct {
 	After reservation.Reservation
-	// CostBefore is what it comes to without the change. After.Cost includes the Fee.
+	// CostBefore is the total cost without the change. After.Cost includes the Fee.
 	CostBefore, Fee accounting.Amount
-	// Jobs are those that would have to be cancelled.
+	// Jobs would have to be cancelled.
 	Jobs []scheduler.Job
-	// GivesUpNodes: its nodes go back, and the new terms need a new approval.
+	// GivesUpNodes is set if the nodes are released and a new approval is needed.
 	GivesUpNodes bool
 	// Outsider: the actor has left the project, so Available is withheld.
 	Outsider bool
-	// Review weighs a request, new terms, or an extension's added time. Of other
-	// changes it has only Available and Obstacles.
+	// Review covers a request, new terms, or an extension's added time. Other
+	// changes set only Available and Obstacles.
 	availability.Review
 }
 
 // Preview runs a change's checks, and stores nothing. It refuses what Apply
-// would, except that a fee, jobs in the way and a lack of funds or nodes come
-// as Obstacles, beside the price.
+// would, but reports a fee, blocking jobs and a lack of funds or nodes as
+// Obstacles, with the price.
 func (b *Broker) Preview(ctx context.Context, who access.Actor, id int64, c Change) (Preview, error) {
 	before, _, err := b.Access.LoadToView(b.db.Read(ctx), who, id)
 	if err != nil {

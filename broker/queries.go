@@ -32,7 +32,7 @@ func (b *Broker) Reservation(ctx context.Context, who access.Actor, id int64) (r
 	return withReview(b.viewer.View(r, b.store.Now()), review, reader), err
 }
 
-// Reservations lists those that the actor can see.
+// Reservations lists the reservations the actor can see.
 func (b *Broker) Reservations(ctx context.Context, who access.Actor, f store.Filter, p store.Page) ([]reservation.Reservation, int64, error) {
 	db := b.db.Read(ctx)
 	sources, err := b.sources(db, who, f.States)

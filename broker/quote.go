@@ -21,7 +21,7 @@ import (
 	"perch/scheduler"
 )
 
-// Question asks when, and for how much, nodes can be had.
+// Question asks when nodes are available, and at what cost.
 type Question struct {
 	Project      string // optional: adds the balance, and the project's limits
 	Partition    string
@@ -30,28 +30,29 @@ type Question struct {
 	NotBefore    time.Time // optional
 }
 
-// Quote is the answer. It promises nothing: only an approval holds nodes.
+// Quote answers a Question. It promises nothing: only an approval holds nodes.
 type Quote struct {
 	Partition string
 	Nodes     int
 	Duration  time.Duration
-	// Start is the first moment at which policy allows it and the nodes are
-	// free. It is zero if there is none; Obstacles then says why.
+	// Start is the first time that policy allows and the nodes are free. It is
+	// zero if there is none; Obstacles then says why.
 	Start time.Time
-	// PolicyStart is the first that policy alone allows.
+	// PolicyStart is the first start that policy alone allows.
 	PolicyStart time.Time
 	Rate, Cost  accounting.Amount
 	Available   accounting.Amount // the project's, if one was named
 	Automatic   bool              // it would need no admin
 	// Obstacles are what would stop the request, or its approval, at any start.
 	Obstacles []policy.Violation
-	// Warnings are the site's limits that would keep one job from using all of it.
+	// Warnings are the site's limits that would keep one job from using the whole
+	// reservation.
 	Warnings []policy.Violation
 	Queue    QueueQuote
 }
 
-// typingTime is added to a quote's lead time, which runs from the request: the
-// start that it offers must still be allowed when the user has typed it.
+// typingTime is added to a quote's lead time, so that the quoted start is still
+// allowed by the time the user sends the request.
 const typingTime = 5 * time.Minute
 
 // Quote answers a Question from the policy, the reservations and the running jobs.
@@ -147,8 +148,8 @@ func (b *Broker) nodesFor(ctx context.Context, partition string, nodes, tasks in
 	return (tasks + cpus - 1) / cpus, nil
 }
 
-// QueueQuote is the other way to get a quote's nodes: an interactive allocation,
-// to which no policy of Perch's applies.
+// QueueQuote quotes the same nodes as an interactive allocation, to which
+// Perch's policy does not apply.
 type QueueQuote struct {
 	// Start is the first moment at which the nodes are free of reservations,
 	// running jobs, and the waiting jobs for which the scheduler has planned a
@@ -167,7 +168,7 @@ func (b *Broker) quoteQueue(ctx context.Context, pool availability.Pool, q Quote
 	}
 	queue, now := QueueQuote{Cost: q.Cost}, b.store.Now()
 	job := *draft
-	if b.qos != "" { // it is only for jobs in reservations
+	if b.qos != "" { // that QOS is only for jobs in reservations
 		job.Tracking.Limits = scheduler.Limits{}
 		job.Tracking.Limits = b.Observer.LimitsUnder(ctx, &job, "")
 	}
@@ -202,8 +203,8 @@ func (b *Broker) pool(ctx context.Context, partition string) (availability.Pool,
 	return pool, err
 }
 
-// Pool shows anyone who is signed in when a partition's nodes are taken, which
-// the scheduler would tell them too. Empty is the site's partition.
+// Pool returns a partition's planned use to any signed-in user; the scheduler
+// would show them the same. An empty partition is the site's default.
 func (b *Broker) Pool(ctx context.Context, partition string) (availability.Pool, error) {
 	partition, err := b.partitionOf(partition)
 	if err != nil {

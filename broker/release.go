@@ -18,18 +18,18 @@ import (
 	"perch/scheduler"
 )
 
-// Release gives nodes back; before the start that is a Withdrawal. The charge
-// stops at the moment of the call, however long the scheduler then takes.
-// Releasing again what is released changes nothing. The zero value gives back
-// all nodes, unless jobs are still in the reservation.
+// Release gives nodes back; before the start it acts as a Withdrawal. The
+// charge stops at the call, however long the scheduler takes. A repeated
+// release changes nothing. The zero value releases all nodes, unless jobs are
+// still in the reservation.
 type Release struct {
 	// Force, Jobs and Fee are as in a Withdrawal.
 	Force bool
 	Jobs  []string
 	Fee   accounting.Amount
-	// WhenIdle waits for the jobs of a reservation that has begun to end.
+	// WhenIdle defers an active reservation's release until its jobs end.
 	WhenIdle bool
-	// Nodes, or else NodeNames, gives back only those, which must be idle.
+	// Nodes, or else NodeNames, releases only those nodes, which must be idle.
 	Nodes     int
 	NodeNames []string
 }
@@ -90,7 +90,7 @@ func (t *command) releaseAll(r *reservation.Record, how Release, inside observer
 	return t.Save(r, reservation.NewEvent("released", "", "the charge stopped at %s%s", t.Policy.Moment(r.ReleasedAt), cancelling(inside.Jobs)))
 }
 
-// Keep takes back a release that waits for the reservation's jobs to end.
+// Keep cancels a release that is waiting for the reservation's jobs to end.
 type Keep struct{}
 
 func (Keep) prepare(_ context.Context, _ *Broker, who access.Actor, id int64) (step, error) {

@@ -25,7 +25,7 @@ import (
 type Request struct {
 	Project   string
 	Partition string // empty for the site's
-	// Nodes, or else Tasks: as many nodes as hold that many, one to a CPU.
+	// Nodes, or else Tasks, which is converted to nodes at one task per CPU.
 	Nodes, Tasks int
 	Start        time.Time
 	// End, or else Duration.
@@ -44,9 +44,9 @@ type Request struct {
 	WaiveLeadTime string
 }
 
-// Request files a request, and approves it at once if the site lets small ones
-// through. One that lacks funds or free nodes is taken with its Obstacles, since
-// a grant or a release can come before the approval.
+// Request files a request, and approves it at once if the site auto-approves
+// small requests. A lack of funds or free nodes is only reported in Obstacles,
+// since a grant or a release may come before the approval.
 func (b *Broker) Request(ctx context.Context, who access.Actor, req Request) (reservation.Reservation, error) {
 	r, err := b.draft(ctx, who, req)
 	if err != nil {
@@ -82,7 +82,7 @@ func (t *command) checkOwner(r *reservation.Record) error {
 	return err
 }
 
-// draft checks what can be checked without the database.
+// draft builds a record, with the checks that need no database.
 func (b *Broker) draft(ctx context.Context, who access.Actor, req Request) (*reservation.Record, error) {
 	r := &reservation.Record{Reservation: reservation.Reservation{
 		Owner: cmp.Or(req.Owner, who.Name), State: reservation.Pending, Start: times.WholeSecond(req.Start), End: times.WholeSecond(req.End),
@@ -153,9 +153,8 @@ func (t *command) checkRequest(r *reservation.Record, waiver string) ([]reservat
 	return events, t.checkPolicy(r)
 }
 
-// submit stores a pending reservation, approved already if it is small and can
-// be paid for, and otherwise put before the admins. held is what its earlier
-// terms give back.
+// submit stores a request. It approves a small, affordable request, and sends
+// any other to the admins. held is the hold freed from its earlier terms.
 func (t *command) submit(r *reservation.Record, held accounting.Amount, events []reservation.Event) error {
 	isNew, small := r.ID == 0, t.Policy.IsSmall(r.Terms()) && r.Warnings() == nil
 	if small {

@@ -15,7 +15,7 @@ import (
 	"perch/broker/reservation"
 )
 
-// Review weighs a request against the project's funds and the scheduler's plans.
+// Review checks a request against the project's funds and the free nodes.
 func (b *Broker) Review(ctx context.Context, who access.Actor, id int64) (availability.Review, error) {
 	if err := b.Access.NeedAdmin(who, "review a request"); err != nil {
 		return availability.Review{}, err
@@ -45,7 +45,7 @@ func (b *Broker) review(ctx context.Context, r *reservation.Record) (availabilit
 	return review, err
 }
 
-// nodeCheck is a partition's pool, unless the scheduler was silent.
+// nodeCheck is a partition's pool, if the scheduler answered.
 type nodeCheck struct {
 	pool  availability.Pool
 	known bool
@@ -61,8 +61,8 @@ func (b *Broker) nodesOf(ctx context.Context, partition string) nodeCheck {
 	return nodeCheck{pool, err == nil}
 }
 
-// assess weighs a request as if it were approved now. held is what the project
-// has set aside for it already.
+// assess reviews a request as if it were approved now. held is the project's
+// existing hold for it.
 func (t *command) assess(asked *reservation.Record, nodes nodeCheck, held accounting.Amount) (availability.Review, error) {
 	r := t.asApproved(asked)
 	v := availability.Review{Start: r.Start, End: r.End, Warnings: r.Warnings()}
@@ -108,8 +108,8 @@ func (t *command) reviewFunds(v *availability.Review, r *reservation.Record, nod
 	return nil
 }
 
-// reviewExtension finds out whether r can keep its nodes until a later end. Other
-// free nodes are of no use to it, unless a later booking can move to them.
+// reviewExtension checks whether r can keep its nodes until a later end. Other
+// free nodes help only if a later booking can move to them.
 func (b *Broker) reviewExtension(ctx context.Context, v *availability.Review, r *reservation.Record, until time.Time) {
 	v.Start, v.End = r.End, until
 	nodes := b.nodesOf(ctx, r.Partition)
@@ -129,8 +129,8 @@ func (b *Broker) reviewExtension(ctx context.Context, v *availability.Review, r 
 	}
 }
 
-// withReview tells the readers of a waiting request what stands in its way.
-// Only the project's members learn of its funds.
+// withReview adds a pending request's obstacles to its view. Only project
+// members see the funds.
 func withReview(v reservation.Reservation, review availability.Review, reader access.Role) reservation.Reservation {
 	v.Obstacles, v.Shortfall = review.Obstacles, review.Shortfall
 	if reader < access.Member {
@@ -139,7 +139,7 @@ func withReview(v reservation.Reservation, review availability.Review, reader ac
 	return v
 }
 
-// addShortfalls sets the Shortfall of the waiting requests in a list. views are those of rows.
+// addShortfalls sets the Shortfall of the pending requests in views, which parallels rows.
 func (t *command) addShortfalls(rows []*reservation.Record, views []reservation.Reservation) error {
 	spendable := map[string]*accounting.Amount{} // nil where the reader is no member
 	for i, r := range rows {

@@ -9,8 +9,8 @@ import (
 	"perch/broker/reservation"
 )
 
-// Rights say what to offer someone who sees a reservation. Each method still
-// decides for itself.
+// Rights say which actions to offer on a reservation. Each method still checks
+// for itself.
 type Rights struct {
 	Manage  bool // withdraw and release it
 	Spend   bool // also edit, extend, share, snooze and keep it

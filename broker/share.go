@@ -14,13 +14,13 @@ import (
 	"perch/broker/reservation"
 )
 
-// Sharing lets more users run jobs in a reservation, and takes others out. They
-// need not be members of the project. A removed user's running job runs on,
-// unless the scheduler refuses the change for its sake.
+// Sharing adds and removes a reservation's users. They need not be project
+// members. A removed user's running job continues, but may make the scheduler
+// refuse the change.
 type Sharing struct{ Add, Remove []string }
 
 func (s Sharing) prepare(ctx context.Context, b *Broker, who access.Actor, id int64) (step, error) {
-	// The role comes first, so that only a manager makes the host look up names.
+	// Check the role first, so that only a manager can trigger name lookups.
 	r, err := b.Access.LoadToSpend(b.db.Read(ctx), who, id, "share")
 	if err != nil {
 		return nil, err

@@ -15,8 +15,7 @@ import (
 // maxSnooze keeps one click from silencing a week of idle nodes.
 const maxSnooze = span.Day
 
-// Snooze holds back idle reminders and an automatic release for a time. Snoozes
-// do not add up.
+// Snooze delays idle reminders and an automatic release. Snoozes do not add up.
 type Snooze struct{ Length time.Duration }
 
 func (s Snooze) prepare(_ context.Context, _ *Broker, who access.Actor, id int64) (step, error) {

@@ -12,7 +12,7 @@ import (
 	"perch/broker/reservation"
 )
 
-// Stats counts what the database holds. Each state and channel is in it, also
+// Stats counts what the database holds. Every state and channel appears, even
 // with a count of 0.
 type Stats struct {
 	Reservations map[reservation.State]int64

@@ -18,8 +18,8 @@ import (
 // Withdrawal gives up a reservation before its start, which is also how an
 // owner declines an amended approval.
 type Withdrawal struct {
-	// Force cancels all of its jobs. Jobs, instead, names those that may be
-	// cancelled, for someone who decided when only those were there.
+	// Force cancels all of its jobs. Jobs instead names the only jobs that may be
+	// cancelled: the ones the actor was shown.
 	Force bool
 	Jobs  []string
 	// Fee is the most that the actor agrees to pay for a late cancellation.
@@ -112,7 +112,7 @@ func (t *command) mayCancel(r *reservation.Record, w Withdrawal, inside observer
 	return true
 }
 
-// cancelling ends the history line of a change that cancels jobs.
+// cancelling is the history line's suffix for a change that cancels jobs.
 func cancelling(jobs []scheduler.Job) string {
 	if len(jobs) == 0 {
 		return ""

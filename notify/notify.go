@@ -49,13 +49,13 @@ func (c Config) Channels() []string {
 	return channels
 }
 
-// Options is what a Service is made from.
+// Options configures a Service.
 type Options struct {
 	Config
 	Admins   []string
 	Policy   policy.Policy
 	Contacts contacts.Book
-	// Broker may be nil for a Service that is only to Test.
+	// Broker may be nil if only Test is called.
 	Broker *broker.Broker
 	Log    *slog.Logger
 }
@@ -87,8 +87,8 @@ func New(o Options) (s *Service, err error) {
 	return s, nil
 }
 
-// Mount gives the broker its couriers and the router its routes. Call it before
-// the broker runs.
+// Mount registers the outbox channels and the routes. Call it before the broker
+// runs.
 func (s *Service) Mount(router *echo.Echo) {
 	router.GET(contacts.CalendarPath+":file", s.serveCalendar)
 	if s.mail != nil {

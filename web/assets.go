@@ -32,7 +32,7 @@ func loadAssets() map[string]asset {
 	}
 }
 
-// assetPath changes with the content, so browsers may keep what it names.
+// assetPath changes with the content, so browsers may cache the asset.
 func (s *site) assetPath(name string) string {
 	return "/assets/" + name + "?v=" + s.assets()[name].version
 }

@@ -16,7 +16,7 @@ type auditPage struct {
 	Older  int64
 }
 
-// Actions are those on the page, to suggest in the filter.
+// Actions lists the page's actions, as filter suggestions.
 func (p auditPage) Actions() []string {
 	var actions []string
 	for _, e := range p.Events {

@@ -61,8 +61,8 @@ func (v *visit) propose(f *fields, p proposal) (err error) {
 	}
 	page := previewPage{proposal: p, Action: v.c.Request().URL.Path, Stale: f.ticked("shown")}
 	page.Preview, err = v.Broker.Preview(v.ctx, v.who, v.id(), p.change)
-	// On the second click of a double click, the change is already made, and the preview
-	// would be of another one.
+	// On the second click of a double click, the change is already made, and a preview
+	// would show a further change.
 	if repeated, err := v.Broker.Repeated(v.ctx, v.who); repeated || err != nil {
 		return v.changed(err, p.done)
 	}

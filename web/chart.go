@@ -55,7 +55,7 @@ func newChart(label string, from, to time.Time, most float64) *chart {
 }
 
 // roundStep is 1, 2 or 5 times a power of ten, and goes into most two to five
-// times. It is whole if most is, since that may count nodes.
+// times. It is an integer if most is, as for node counts.
 func roundStep(most float64) float64 {
 	if most <= 5 && most == math.Trunc(most) {
 		return 1
@@ -118,7 +118,7 @@ func (c *chart) x(t time.Time) percent {
 
 func (c *chart) y(value float64) percent { return percent(100 * (1 - value/c.top)) }
 
-// span is a bar of full height. A short one is still wide enough to be seen.
+// span is a full-height bar, with a minimum width to stay visible.
 func (c *chart) span(from, to time.Time) bar {
 	return bar{X: c.x(from), Width: max(0.1, c.x(to)-c.x(from)), Height: 100}
 }

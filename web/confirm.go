@@ -49,7 +49,7 @@ func (v *visit) done(err error, page string, c confirmation) error {
 	return v.redirect(page + "?done=" + string(c))
 }
 
-// changed is done for the page of the reservation in the path.
+// changed calls done with the current reservation's page.
 func (v *visit) changed(err error, c confirmation) error {
 	return v.done(err, reservationPath(v.id()), c)
 }

@@ -18,11 +18,11 @@ type reservationView struct {
 	now time.Time
 }
 
-// Begun and Ahead are the reservation's, at the time of this visit.
+// Begun and Ahead call the reservation's methods with this visit's time.
 func (r reservationView) Begun() bool { return r.Reservation.Begun(r.now) }
 func (r reservationView) Ahead() bool { return r.Reservation.Ahead(r.now) }
 
-// Blocked counts the jobs that wait in it and will not start by themselves.
+// Blocked counts the pending jobs that cannot start without a change.
 func (r reservationView) Blocked() (n int) {
 	for _, j := range r.Waiting {
 		if j.Blocked {

@@ -67,9 +67,9 @@ type inspectionPage struct {
 	inspections.Inspection
 	Header  inspect.Header
 	Excerpt inspect.Excerpt
-	// Audience is who can read it, beside admins, once it is shared.
+	// Audience is who, besides admins, can read the report once shared.
 	Audience string
-	// Damage is why a report that is done cannot be shown.
+	// Damage is why a finished report cannot be shown.
 	Damage error
 }
 

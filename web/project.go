@@ -42,11 +42,11 @@ type projectPage struct {
 	MayChangeMembers bool
 	Reservations     []reservation.Reservation
 	Older            int64
-	// Listed is what those reservations have cost, and Unlisted what the others have.
+	// Listed is the cost of the listed reservations, and Unlisted of the rest.
 	Listed, Unlisted accounting.Amount
 	// Former lists those who have left the project and still own open reservations.
 	Former []string
-	// Removal, if set, asks what becomes of the reservations of those to be removed.
+	// Removal, if set, asks what to do with removed members' reservations.
 	Removal *removal
 }
 

@@ -30,9 +30,9 @@ const queueLength = 25
 
 type queuePage struct {
 	Requests []*decision
-	// First and Last number these among all the Total.
+	// First and Last are this page's positions within Total.
 	First, Last, Total int
-	// Number is the page's, from 1. Earlier and Later are zero if there is no such page.
+	// Number counts pages from 1. Earlier and Later are zero if there is no such page.
 	Number, Earlier, Later int
 }
 

@@ -14,7 +14,7 @@ import (
 
 type releasePage struct {
 	reservationView
-	// Jobs are those that run or wait in it, and Fee is the price of withdrawing now.
+	// Jobs are the running and pending jobs, and Fee is the price of withdrawing now.
 	Jobs []scheduler.Job
 	Fee  accounting.Amount
 	// Unseen is set if the scheduler does not answer, so that the waiting jobs are

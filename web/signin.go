@@ -41,7 +41,7 @@ func (v *visit) cookie(name string) string {
 	return value
 }
 
-// setCookie is Lax, so that a link in Slack finds its reader signed in. A
+// setCookie uses SameSite=Lax, so that links from Slack stay signed in. A
 // negative life removes the cookie.
 func (v *visit) setCookie(name, value string, life time.Duration) {
 	v.c.SetCookie(&http.Cookie{
@@ -52,7 +52,7 @@ func (v *visit) setCookie(name, value string, life time.Duration) {
 
 func (v *visit) removeCookie(name string) { v.setCookie(name, "", -time.Second) }
 
-// localPath returns an address that is on this server, and "" for any other.
+// localPath returns address if it is on this server, and "" otherwise.
 func localPath(address string) string {
 	const longest = 1000
 	_, err := url.ParseRequestURI(address)

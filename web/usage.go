@@ -15,7 +15,7 @@ type usagePage struct {
 	Calendar calendar
 	Total    statements.Utilisation
 	Chart    *chart // nil if nothing was paid for
-	// Projects and Reservations have the most idle first.
+	// Projects and Reservations are sorted most idle first.
 	Projects, Reservations []usageRow
 }
 
@@ -29,7 +29,6 @@ type usageRow struct {
 	Shown [3]accounting.Amount
 }
 
-// roundRows sets Shown.
 func roundRows(rows []usageRow) {
 	for column := range len(usageRow{}.Shown) {
 		var seconds int64
@@ -72,7 +71,7 @@ func (v *visit) usage() error {
 	return v.show("usage", view{Title: "Idle and saved", Section: "usage", Page: page})
 }
 
-// foldRows keeps the first few, and sums up the others in one.
+// foldRows keeps the first few rows, and sums the rest into one.
 func foldRows(rows []usageRow) []usageRow {
 	const kept = 10
 	if len(rows) <= kept+1 {

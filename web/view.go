@@ -45,8 +45,8 @@ type view struct {
 	Section string
 	// Bare is set if the page's template shows the refusal, instead of the layout.
 	Bare bool
-	// Refresh, if set, makes the script reload the elements marked data-live. One that has
-	// the focus is left alone until State changes.
+	// Refresh, if set, makes the script reload the elements marked data-live. A focused
+	// element is left alone until State changes.
 	Refresh time.Duration
 	State   string
 	// Address is the URL to refresh from, for a page that answers a POST.
@@ -131,7 +131,7 @@ func (p view) Link(parameter, value string) string {
 	return "?" + query.Encode()
 }
 
-// pager is the links below a list. One that does not apply is empty.
+// pager is the links below a list. An unused link is empty.
 type pager struct{ Newest, Older string }
 
 // Pager returns the links for a list whose next page starts before that id.

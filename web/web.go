@@ -28,7 +28,7 @@ import (
 // CallbackPath is where an OIDC provider sends browsers back to.
 const CallbackPath = "/signin/oidc/callback"
 
-// Options is what the pages are made from.
+// Options configures the pages.
 type Options struct {
 	Broker *broker.Broker
 	Gate   *signin.Gate

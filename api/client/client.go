@@ -46,7 +46,7 @@ func New(server, token string) (*Client, error) {
 	transport.ResponseHeaderTimeout = responseTimeout
 	c := &Client{HTTP: &http.Client{
 		Transport: transport,
-		// Following one would turn a POST into a GET, and report success.
+		// Following a redirect would turn a POST into a GET, and report success.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	switch address.Scheme {
@@ -73,9 +73,8 @@ func (p *Problem) Error() string { return p.Detail }
 
 type idempotencyKey struct{}
 
-// WithIdempotencyKey makes a change that is called with the context act once,
-// however often it is called. Without it each call has a key of its own, which
-// covers the client's own retries.
+// WithIdempotencyKey makes a change called with the context act only once.
+// Otherwise each call has its own key, which covers the client's retries.
 func WithIdempotencyKey(ctx context.Context, key string) context.Context {
 	return context.WithValue(ctx, idempotencyKey{}, key)
 }

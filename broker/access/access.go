@@ -20,7 +20,8 @@ type Control struct {
 	hasAccount func(ctx context.Context, name string) (bool, error)
 }
 
-// New returns a Control. A nil hasAccount takes every name for a Unix account.
+// New returns a Control. If hasAccount is nil, every account is assumed to
+// exist.
 func New(admins []string, hasAccount func(ctx context.Context, name string) (bool, error)) *Control {
 	if hasAccount == nil {
 		hasAccount = func(context.Context, string) (bool, error) { return true, nil }
@@ -39,16 +40,18 @@ type Actor struct {
 	// Key, if set, is an idempotency key. For a day, a repeat changes nothing and returns the
 	// present state of what the first call made or changed.
 	Key string
-	// Fingerprint identifies the request, so that a Key reused for another is refused.
+	// Fingerprint identifies the request, to detect a Key reused for a different
+	// request.
 	Fingerprint string
 	// NoWait makes a change return once it is stored, without waiting for the scheduler.
 	NoWait bool
 }
 
-// Perch is the actor of what Perch does by itself. No account has an empty name.
+// Perch is the actor of automatic changes. No account has an empty name.
 var Perch = Actor{Via: "perch"}
 
-// Role is a person's rank in a project. Each has the rights of those before it.
+// Role is a person's rank in a project. Each role includes the lower roles'
+// rights.
 type Role int
 
 // The roles.
@@ -62,7 +65,7 @@ const (
 // IsAdmin reports whether the user is one of the site's admins.
 func (a *Control) IsAdmin(user string) bool { return slices.Contains(a.admins, user) }
 
-// NeedAdmin refuses anyone but an admin. to says what they tried, as in "approve a request".
+// NeedAdmin refuses anyone but an admin. to names the action, as in "approve a request".
 func (a *Control) NeedAdmin(who Actor, to string) error {
 	if !a.IsAdmin(who.Name) {
 		return refusal.Forbiddenf("only an admin can %s, and %s is not one", to, who.Name)
@@ -139,7 +142,7 @@ func (a *Control) LoadToInspect(db *gorm.DB, who Actor, id int64) (*reservation.
 }
 
 // MayInspect reports whether to offer a job's inspections to an actor who has
-// the right to Inspect in its reservation.
+// the Inspect right in its reservation.
 func (a *Control) MayInspect(who Actor, j reservation.Job) bool {
 	return a.IsAdmin(who.Name) || j.User == who.Name
 }

@@ -13,11 +13,11 @@ import (
 	"perch/broker/reservation"
 )
 
-// Event is one line of the audit trail. None is ever changed or removed.
+// Event is one line of the audit trail. Events are append-only.
 type Event struct {
 	ID          int64
 	At          time.Time `gorm:"serializer:epoch"`
-	Actor       string    // empty for what Perch did by itself
+	Actor       string    // empty for automatic changes
 	Via         string
 	Action      string
 	Project     string
@@ -30,11 +30,11 @@ type Event struct {
 type Filter struct {
 	Reservation int64
 	Project     string
-	// Actor is an account, or Perch for what Perch did by itself.
+	// Actor is an account, or "Perch" for automatic changes.
 	Actor string
-	// Action is in any case, with spaces or underscores.
+	// Action ignores case, and may use spaces or underscores.
 	Action string
-	// From and To keep what happened from From until just before To.
+	// From and To select events in [From, To).
 	From, To time.Time
 }
 
@@ -61,7 +61,7 @@ func (f Filter) Narrow(query *gorm.DB) *gorm.DB {
 	return query
 }
 
-// AddRequesters says for whom each request was made, where that is not its actor.
+// AddRequesters names the owner of each request made on someone else's behalf.
 func AddRequesters(db *gorm.DB, events []Event) error {
 	const requested = "requested"
 	var ids []int64

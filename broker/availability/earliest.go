@@ -16,8 +16,8 @@ import (
 // reservations.
 const longestCycle = 15 * span.Day
 
-// EarliestStart finds the first start, from want's on, at which the terms fit. Nodes become
-// free only when something ends, so it tries only those moments.
+// EarliestStart finds the first start, at or after want.Start, at which the terms fit. It
+// tries only the times when something ends and frees nodes.
 func EarliestStart(p policy.Policy, pool Pool, approved []policy.Terms, want policy.Terms, now time.Time) (time.Time, []policy.Violation) {
 	moments, last := []time.Time{want.Start}, want.Start
 	for _, a := range approved {

@@ -23,8 +23,7 @@ func FirstFreeLimit(j scheduler.Job, end time.Time) time.Time {
 	return LastLimitBefore(j, end.Add(j.Overrun+reservation.LimitSlack))
 }
 
-// LastLimitBefore is the latest end before a moment that a limit in whole minutes can give a
-// job.
+// LastLimitBefore is the job's latest possible end before moment, given whole-minute limits.
 func LastLimitBefore(j scheduler.Job, moment time.Time) time.Time {
 	start := times.WholeSecond(j.Start)
 	return start.Add((moment.Sub(start) - time.Second).Truncate(reservation.LimitSlack))

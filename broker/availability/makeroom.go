@@ -11,10 +11,10 @@ import (
 	"perch/scheduler"
 )
 
-// A scheduler refuses an extension if a later reservation has one of the same
-// nodes, however many others are free. Perch's own bookings then move aside.
+// A scheduler refuses an extension if a later reservation shares a node, even
+// if other nodes are free. So Perch moves its own later bookings.
 
-// moveMargin keeps a booking in place once it is about to begin.
+// moveMargin is how long before its start a booking stops being movable.
 const moveMargin = 5 * time.Second
 
 // move puts one of Perch's bookings on other nodes.
@@ -24,7 +24,7 @@ type move struct {
 	To      []string
 }
 
-// Movable reports whether other nodes would do for a booking.
+// Movable reports whether a booking may be moved to other nodes.
 func Movable(snap *cluster.Snapshot, r *reservation.Record, have scheduler.Reservation, now time.Time) bool {
 	named := r.Tracking.ChoseNodes || slices.ContainsFunc(snap.Inside[have.Handle], func(j scheduler.Job) bool { return j.NamesNodes })
 	return r.State == reservation.Scheduled && have.Start.Sub(now) > moveMargin && !have.Settling && !have.Damaged && !named && len(have.Nodes) == r.Nodes
@@ -69,8 +69,8 @@ func MakeRoom(snap *cluster.Snapshot, records []*reservation.Record, r *reservat
 	return moves, true
 }
 
-// nodesFor chooses nodes for a reservation beside the others that are placed. It
-// keeps those that it can, and takes none smaller than one it gives up. It
+// nodesFor chooses nodes for a reservation that avoid those in placed. It keeps
+// current nodes where possible, and never swaps a node for a smaller one. It
 // returns nil if there are too few.
 func nodesFor(snap *cluster.Snapshot, have scheduler.Reservation, partition string, placed map[string]scheduler.Reservation) []string {
 	taken := map[string]bool{}

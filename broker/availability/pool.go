@@ -1,5 +1,6 @@
-// Package availability works out when nodes can be had: what is free in a partition, the
-// earliest start, and which bookings can move aside for an extension. It does no I/O.
+// Package availability works out when nodes are available: the free nodes of a
+// partition, the earliest start, and which bookings can move for an extension. It does
+// no I/O.
 package availability
 
 import (
@@ -17,28 +18,28 @@ import (
 	"perch/scheduler"
 )
 
-// Pool is a partition's nodes, and what takes them when.
+// Pool is a partition's nodes and their planned uses.
 type Pool struct {
 	Nodes int // in service
 	// Uses lists a recurring reservation only once. During lists each occurrence.
 	Uses []Use
-	// Closed are the periods in which a request made now can have no nodes.
+	// Closed are the periods that a request made now cannot reserve.
 	Closed []Closure
-	// Cap is the most nodes that the site lets be reserved at once; zero for no limit.
+	// Cap is the site's limit on nodes reserved at once; zero for no limit.
 	Cap int
 
 	approved []policy.Terms // in all partitions
 }
 
-// Use is some of a pool's nodes being taken for a time.
+// Use is a job or reservation that occupies pool nodes.
 type Use struct {
 	Start, End time.Time
 	Nodes      int
-	// Reservation is its id if it is one of Perch's reservations, and otherwise zero.
+	// Reservation is the id of a Perch reservation, or zero for any other use.
 	Reservation int64
 	Job         bool // a running job, not a reservation
 	Maintenance bool
-	// nodes indexes them in the pool. It is nil for what the scheduler has yet to place.
+	// nodes holds indexes into the pool, or nil until the scheduler places the use.
 	nodes  []int
 	repeat scheduler.Repeat
 }
@@ -47,16 +48,16 @@ func (u Use) times() scheduler.Reservation {
 	return scheduler.Reservation{Start: u.Start, End: u.End, Repeat: u.repeat}
 }
 
-// Closure is a period that policy keeps from being reserved.
+// Closure is a period in which policy allows no reservation.
 type Closure struct {
 	Start, End time.Time
 	Reason     string
 }
 
-// NoLimit is how long Slurm takes a job without a time limit to last.
+// NoLimit is the length Slurm assumes for a job without a time limit.
 const NoLimit = 365 * span.Day
 
-// During lists what takes nodes in a period.
+// During lists the uses that overlap a period.
 func (p Pool) During(from, to time.Time) (uses []Use) {
 	for _, u := range p.Uses {
 		for start, end := range u.times().During(from, to) {
@@ -88,7 +89,7 @@ func (p Pool) Free(start, end time.Time) int {
 	return max(0, free)
 }
 
-// Reservable is how many of the free nodes policy lets a request made now have for a period.
+// Reservable is how many free nodes policy lets a request made now reserve for a period.
 func (p Pool) Reservable(start, end time.Time) int {
 	if slices.ContainsFunc(p.Closed, func(c Closure) bool { return c.Start.Before(end) && start.Before(c.End) }) {
 		return 0
@@ -98,8 +99,8 @@ func (p Pool) Reservable(start, end time.Time) int {
 	})
 }
 
-// NewPool lists what takes a partition's nodes. ours are the records that hold nodes, or are
-// about to.
+// NewPool lists the uses of a partition's nodes. ours are the records that hold nodes, or
+// are about to.
 func NewPool(snap *cluster.Snapshot, partition string, ours []*reservation.Record) Pool {
 	index := map[string]int{}
 	for _, n := range snap.Nodes {

@@ -12,10 +12,10 @@ import (
 	"perch/broker/reservation"
 )
 
-// Review is whether terms can be paid for and placed, as things stand.
+// Review says whether terms are affordable and the nodes are free now.
 type Review struct {
-	// Start and End are the time that was weighed. For a request that waits for
-	// "now", they are what an approval at this moment would give.
+	// Start and End are the period checked. For a pending request that starts
+	// "now", they assume an approval at this moment.
 	Start, End time.Time
 	Cost       accounting.Amount
 	Available  accounting.Amount // to the project
@@ -23,14 +23,15 @@ type Review struct {
 	Shortfall  accounting.Amount // what the project lacks
 	// Known is false if the scheduler does not answer; Free and Overlaps are then empty.
 	Known bool
-	// Free is how many nodes are free for the whole time. Fewer than were asked
-	// for is a clash.
+	// Free is how many nodes are free for the whole period. Fewer than requested
+	// is a clash.
 	Free int
-	// Overlaps is what takes nodes during that time.
+	// Overlaps are the other uses in that period.
 	Overlaps []Use
 	// Obstacles is all that would stop an approval, or make the scheduler refuse.
 	Obstacles []policy.Violation
-	// Warnings are the site's limits that keep one job from using all of it.
+	// Warnings are the site's limits that keep one job from using the whole
+	// reservation.
 	Warnings []policy.Violation
 }
 

@@ -24,7 +24,7 @@ import (
 	"perch/scheduler"
 )
 
-// Service works on the database of the backup.
+// Service updates the backup's database.
 type Service struct {
 	store     *store.Store
 	observer  *observer.Observer
@@ -42,7 +42,7 @@ const noTerm = 0
 
 // Options says how to catch a backup up before it is restored.
 type Options struct {
-	// MadeAt is the moment of the backup.
+	// MadeAt is when the backup was made.
 	MadeAt time.Time
 	// AsIs leaves the reservations as they are, and does not ask the scheduler.
 	AsIs bool
@@ -52,7 +52,7 @@ type Options struct {
 type Result struct {
 	Changes []Change `json:"changes"`
 	// Unrecorded are the scheduler's reservations that have a name like Perch's
-	// but no record. They are not charged until an approval takes them up.
+	// but no record. They are not charged until an approval reuses them.
 	Unrecorded     []store.UnrecordedReservation `json:"unrecorded"`
 	NoticesDropped int64                         `json:"notices_dropped"`
 }
@@ -66,7 +66,7 @@ type Change struct {
 	Detail      string            `json:"detail"`
 }
 
-// LastID is the highest reservation id that the scheduler's names show to have been used.
+// LastID is the highest reservation id found in the scheduler's names.
 func (r Result) LastID() (last int64) {
 	for _, u := range r.Unrecorded {
 		last = max(last, store.IDInName(u.Name))
@@ -74,9 +74,9 @@ func (r Result) LastID() (last int64) {
 	return last
 }
 
-// Run brings the records of a backup up to the present. It only reads the
-// scheduler, charges nothing that it cannot see, and leaves no notice to send,
-// since those of the time between have most likely been sent.
+// Run brings a backup's records up to the present. It only reads the scheduler,
+// and charges only for time it can confirm. It drops queued notices, which were
+// most likely sent after the backup.
 func (s *Service) Run(ctx context.Context, who access.Actor, how Options) (Result, error) {
 	result := Result{Changes: []Change{}, Unrecorded: []store.UnrecordedReservation{}}
 	var snap *cluster.Snapshot
@@ -132,7 +132,7 @@ func (s *Service) catchUpAll(t *store.Tx, snap *cluster.Snapshot, unrecorded []s
 			return nil, err
 		}
 		p := plan.Make(r, snap, t.Now, noTerm, t.Policy, s.reminders)
-		// Running jobs were given their time when the extension was made.
+		// Running jobs' limits were already raised with the extension.
 		p.Record.Tracking.JobEnds, p.Record.Tracking.Sent = r.Tracking.JobEnds, r.Tracking.Sent
 		r = p.Record
 		events = slices.DeleteFunc(append(events, p.Events...), func(event reservation.Event) bool { return event.Action == "" })
@@ -178,8 +178,8 @@ func catchUp(t *store.Tx, r *reservation.Record, snap *cluster.Snapshot, unrecor
 	return []reservation.Event{reservation.NewEvent("ended", "", "%s", r.Note)}, nil
 }
 
-// adopt keeps what was extended or shared after the backup. Where the backup
-// itself has a change under way, that is still carried out.
+// adopt keeps extensions and sharing made after the backup. A change still in
+// progress in the backup is carried out.
 func adopt(t *store.Tx, r *reservation.Record, have scheduler.Reservation) (events []reservation.Event) {
 	if !r.WhenIdle && r.State == reservation.Active {
 		// Jobs may have run meanwhile, so the idle time before an automatic release starts

@@ -11,8 +11,8 @@ import (
 	"perch/broker/store"
 )
 
-// noteUnrecorded stores the reservations that have a name like Perch's and no
-// record, or only a pending one that an earlier restore has given the name.
+// noteUnrecorded stores the reservations that have a name like Perch's and
+// either no record, or only a pending record named by an earlier restore.
 func (s *Service) noteUnrecorded(t *store.Tx, snap *cluster.Snapshot) ([]store.UnrecordedReservation, error) {
 	if err := t.DB.Exec("DELETE FROM unrecorded_reservations").Error; err != nil {
 		return nil, err

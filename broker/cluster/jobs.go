@@ -13,7 +13,7 @@ import (
 	"perch/scheduler"
 )
 
-// BusyNodes lists the nodes of the jobs that run, some perhaps twice.
+// BusyNodes lists the nodes of running jobs, possibly with duplicates.
 func BusyNodes(jobs []scheduler.Job) []string {
 	var nodes []string
 	for _, j := range jobs {

@@ -14,7 +14,7 @@ type obstacles struct {
 	Down        map[string]bool
 	closed      map[string][]string                 // each node's partitions that start no jobs
 	maintenance map[string][]*scheduler.Reservation // by node
-	// occupied holds, for each node that has jobs, the handles of their reservations.
+	// occupied maps each node that has jobs to those jobs' reservation handles.
 	occupied map[string][]string
 }
 
@@ -69,7 +69,7 @@ func (o obstacles) Obstacle(node, partition, handle string, now time.Time) strin
 	return ""
 }
 
-// MaintenanceOn lists the maintenance that has some of a reservation's nodes, at any time.
+// MaintenanceOn lists the maintenance, at any time, on any of a reservation's nodes.
 func (o obstacles) MaintenanceOn(have scheduler.Reservation) (all []*scheduler.Reservation) {
 	for _, node := range have.Nodes {
 		for _, m := range o.maintenance[node] {
@@ -81,8 +81,8 @@ func (o obstacles) MaintenanceOn(have scheduler.Reservation) (all []*scheduler.R
 	return all
 }
 
-// NextMaintenance is the first moment of a period at which maintenance has one of
-// the nodes, or zero. The reservation with that handle does not count.
+// NextMaintenance is when maintenance first covers any of the nodes in a period,
+// or zero. It ignores the reservation with that handle.
 func (o obstacles) NextMaintenance(nodes []string, handle string, from, to time.Time) (first time.Time) {
 	for _, m := range o.MaintenanceOn(scheduler.Reservation{Handle: handle, Nodes: nodes}) {
 		for start := range m.During(from, to) {

@@ -23,20 +23,20 @@ type Snapshot struct {
 	Reservations []scheduler.Reservation
 	Jobs         []scheduler.Job
 	Nodes        []scheduler.Node
-	// Recovering is set if the scheduler failed to answer a moment ago, so that its refusals
-	// are not final.
+	// Recovering is set if the scheduler recently failed to answer, so its refusals are not
+	// final.
 	Recovering bool
 	Cluster    string // the cluster's name, if a record needs it
 
 	Named  map[string][]scheduler.Reservation // by name, which some schedulers let repeat
-	Inside map[string][]scheduler.Job         // by handle, without those that are ending
+	Inside map[string][]scheduler.Job         // by handle, excluding jobs that are ending
 	Sizes  map[string]int                     // how many nodes each partition has
 	obstacles
 
 	// The rest is set only in the reconciler's snapshots.
 	LeadingSince time.Time
 	Ran          map[string][]scheduler.JobRecord // by handle; nil if unknown
-	JobLimits    map[string]scheduler.Limits      // by job, for those that are to be lengthened
+	JobLimits    map[string]scheduler.Limits      // by job, for jobs being extended
 }
 
 // NewSnapshot indexes the scheduler's listings.

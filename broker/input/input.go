@@ -18,7 +18,7 @@ const (
 	MaxNodes   = 1_000_000
 	MaxLength  = 366 * span.Day
 	MaxAhead   = 3660 * span.Day
-	MaxUsers   = 200 // of one reservation
+	MaxUsers   = 200 // per reservation
 	MaxMembers = 10_000
 	MaxName    = 64   // bytes
 	maxText    = 2000 // characters
@@ -32,7 +32,7 @@ var (
 
 func isAccountName(name string) bool { return len(name) <= MaxName && accountName.MatchString(name) }
 
-// CheckUser refuses what cannot be the name of a Unix account.
+// CheckUser refuses an invalid Unix account name.
 func CheckUser(name string) error {
 	if !isAccountName(name) {
 		return refusal.Invalidf("%.80q is not a user name", name).WithHint("give one Unix account for each: letters, digits and _.@-, not beginning with a sign")
@@ -40,7 +40,7 @@ func CheckUser(name string) error {
 	return nil
 }
 
-// CleanUsers returns the names sorted, each once.
+// CleanUsers sorts and deduplicates the names.
 func CleanUsers(names []string, limit int) ([]string, error) {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	if len(names) > limit {
@@ -78,7 +78,7 @@ func CleanHandle(handle string) (string, error) {
 	return clean, nil
 }
 
-// CheckText refuses what is too long, or what PostgreSQL cannot store.
+// CheckText refuses text that is too long, or that PostgreSQL cannot store.
 func CheckText(what, text string) error {
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 		return refusal.Invalidf("the %s is not UTF-8 text", what)
@@ -114,7 +114,7 @@ func CheckProgram(program string) error {
 	return CheckText("program", program)
 }
 
-// CheckAccount refuses what cannot be the name of a scheduler account.
+// CheckAccount refuses an invalid scheduler account name.
 func CheckAccount(account string) error {
 	if account != "" && !isAccountName(account) {
 		return refusal.Invalidf("%.80q is not the name of a scheduler account", account).WithHint("use letters, digits and _.@-")
@@ -122,7 +122,7 @@ func CheckAccount(account string) error {
 	return nil
 }
 
-// Update stores a value that was given, and reports whether it is new.
+// Update sets field if given is not nil, and reports any change.
 func Update[T comparable](field, given *T) bool {
 	if given == nil || *given == *field {
 		return false

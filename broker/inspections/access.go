@@ -54,8 +54,8 @@ func (s *Service) List(ctx context.Context, who access.Actor, reservation int64,
 	return list, next, err
 }
 
-// Share opens a report to all who can see its reservation, or closes
-// it again. Only its owner can.
+// Share shares a report with everyone who can see its reservation, or unshares
+// it. Only its owner may.
 func (s *Service) Share(ctx context.Context, who access.Actor, id int64, shared bool) (Inspection, error) {
 	return s.changeInspection(ctx, who, func(t *store.Tx) (int64, error) {
 		i, err := s.Readable(t.DB.Omit("report"), who, id)

@@ -51,7 +51,7 @@ func (s *Service) checkForHang(ctx context.Context, job reservation.Job) error {
 	defer cancel()
 	report, failure := s.runner.inspect(limited, job.User, inspect.Request{Kind: hangKind, Job: job.ID})
 	if failure != nil {
-		// A job that is between two MPI steps, or has none, fails too.
+		// This also fails for a job with no running MPI step.
 		if _, logged := s.unreadable.LoadOrStore(job.Serial, true); !logged && ctx.Err() == nil {
 			s.store.Log.Warn("cannot check a job for deadlock; it will be tried again", "reservation", job.Reservation, "job", job.ID, "error", failure)
 		}

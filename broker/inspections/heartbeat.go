@@ -17,8 +17,7 @@ import (
 // stopped. It is a counter, so that the replicas' clocks need not agree.
 const (
 	heartbeatEvery = 2 * time.Second
-	// deadAfter is longer than a replica can wait for the write lock while another has
-	// stalled.
+	// deadAfter exceeds the longest wait for the write lock behind a stalled replica.
 	deadAfter = database.StallTimeout + 5*time.Second
 )
 
@@ -35,8 +34,8 @@ func (s *Service) keepHeartbeat(id int64) (stop func()) {
 	return stop
 }
 
-// retry repeats the write of an inspection's result through an outage of the
-// database, for as long as an inspection may take.
+// retry retries saving an inspection's result during a database outage, up to
+// the inspection time limit.
 func (r runner) retry(write func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), inspectionLimit)
 	defer cancel()
@@ -58,8 +57,8 @@ type heartbeatWatch struct {
 // WatchHeartbeats begins a watch. Each new leader needs its own.
 func (s *Service) WatchHeartbeats() *heartbeatWatch { return &heartbeatWatch{store: s.store} }
 
-// FailDead gives up on the inspections whose server has stopped. now is of the
-// monotonic clock. One whose server was only paused still records its result.
+// FailDead fails the inspections whose server has stopped. now must be
+// monotonic. A server that was only paused still records its result.
 func (w *heartbeatWatch) FailDead(ctx context.Context, now time.Time) error {
 	var running []heartbeat
 	if err := w.store.DB.Read(ctx).Raw("SELECT id, heartbeat FROM inspections WHERE state = 'running'").Scan(&running).Error; err != nil {

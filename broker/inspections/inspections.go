@@ -1,6 +1,6 @@
 // Package inspections runs inspections of the jobs in a reservation, each as the job's
-// owner, and keeps their reports. It also starts those that nobody asks for each time:
-// the preflight at the start, and the checks for hangs.
+// owner, and keeps their reports. It also starts the automatic inspections: the
+// preflight and the hang checks.
 package inspections
 
 import (
@@ -27,7 +27,7 @@ type Service struct {
 	viewer   reservation.Viewer
 	reports  Reports
 	runner   runner
-	// unreadable holds the serials of jobs whose failed check for a hang has been logged.
+	// unreadable holds the serials of jobs whose failed hang check has been logged.
 	unreadable sync.Map
 }
 
@@ -40,7 +40,7 @@ func New(st *store.Store, o *observer.Observer, viewer reservation.Viewer, inspe
 	}
 }
 
-// State is how far an inspection has come.
+// State is an inspection's progress.
 type State string
 
 // The states of an inspection.
@@ -50,15 +50,15 @@ const (
 	Failed  State = "failed"
 )
 
-// Inspection is a report that is kept with a reservation, or the work on one.
+// Inspection is a running or finished inspection, with its report.
 type Inspection struct {
 	ID          int64
 	Reservation int64 `gorm:"column:reservation_id"`
 	Kind        string
 	Job         string // empty if it ran on the reservation's nodes
-	// Owner is the account as which it ran. Reports can hold secrets, so only
-	// the owner and admins can read one, until it is Shared with all who see
-	// the reservation: its project and its guests.
+	// Owner is the account it ran as. Reports can hold secrets, so only the owner
+	// and admins can read one. Shared opens it to the reservation's project and
+	// guests.
 	Owner       string
 	RequestedBy string // empty if Perch started it
 	State       State
@@ -72,14 +72,15 @@ type Inspection struct {
 	ReportDeletedAt time.Time `gorm:"serializer:epoch"`
 }
 
-// Get returns an inspection with its report, and refuses once that is deleted.
+// Get returns an inspection with its report, or refuses if the report was
+// deleted.
 func (s *Service) Get(ctx context.Context, who access.Actor, id int64) (Inspection, error) {
 	i, err := s.Readable(s.store.DB.Read(ctx), who, id)
 	return i, cmp.Or(err, s.checkKept(i))
 }
 
-// Attach keeps a report that was made without the server with a reservation,
-// and tells the actor that it is ready. It is for the reservation's users.
+// Attach adds a report made without the server to a reservation, and notifies
+// the actor. Only the reservation's users may call it.
 func (s *Service) Attach(ctx context.Context, who access.Actor, reservationID int64, saved io.Reader) (Inspection, error) {
 	if _, err := s.store.Access.LoadToInspect(s.store.DB.Read(ctx), who, reservationID); err != nil {
 		return Inspection{}, err

@@ -18,14 +18,14 @@ import (
 )
 
 const (
-	// outputLimit gives up on a file system that hangs.
+	// outputLimit bounds a read from a hung file system.
 	outputLimit = time.Minute
 	// outputAuditEvery keeps an admin who follows a job from flooding the trail.
 	outputAuditEvery = time.Hour
 )
 
-// outputReaders counts the readings under way for each actor. Each is a process
-// on this host, so the count is the process's and not a Broker's.
+// outputReaders counts each actor's reads in progress. Each read is a process
+// on this host, so the count is global, not per Broker.
 var outputReaders = tally{count: map[string]int{}}
 
 type tally struct {

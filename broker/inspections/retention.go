@@ -28,11 +28,11 @@ const (
 type Reports struct {
 	// Keep is the time from an inspection's end to the deletion of its report.
 	Keep span.Span `yaml:"keep"`
-	// Quota is the size of one user's reports past which they can attach no more.
+	// Quota is the total report size at which a user can attach no more.
 	Quota byteSize `yaml:"quota"`
 }
 
-// DefaultReports keeps reports for longer than a quarter, with room for 64 of the largest.
+// DefaultReports keeps reports for 180 days, with room for 64 maximum-size reports.
 func DefaultReports() Reports { return Reports{Keep: span.Span(180 * span.Day), Quota: 1 << 30} }
 
 type byteSize int64

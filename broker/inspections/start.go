@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// inspectionLimit ends an inspection that hangs.
+	// inspectionLimit is an inspection's timeout.
 	inspectionLimit = 10 * time.Minute
 	// maxInspections is how many may run at once as one account. Each is a step
 	// on every node of a job.
@@ -33,18 +33,18 @@ const (
 	interrupted = "the server stopped before it finished; start it again"
 )
 
-// Task is an inspection to be made.
+// Task describes an inspection to run.
 type Task struct {
 	Kind string
-	// Job is a job of the reservation. If it is empty, the only running job that the actor may inspect
-	// is used or, without one, the reservation's nodes.
+	// Job is a job of the reservation. Empty selects the only running job that the actor may inspect
+	// or, if there is none, the reservation's nodes.
 	Job     string
 	Ranks   string // a filter such as 0-3,7; empty for all
 	Options json.RawMessage
 }
 
-// requestFor gives a task the server's record of its job or, if it names no job,
-// aims it at the nodes that can start one at present.
+// requestFor adds the server's job record to a task or, if the task names no
+// job, targets the nodes that can start a job now.
 func (s *Service) requestFor(t *store.Tx, r *reservation.Record, task Task) (inspect.Request, error) {
 	request := inspect.Request{Kind: task.Kind, Job: task.Job, Ranks: task.Ranks, Options: task.Options}
 	if task.Job == "" {
@@ -65,8 +65,8 @@ func (s *Service) requestFor(t *store.Tx, r *reservation.Record, task Task) (ins
 // does. Its errors are for the user.
 type Inspector func(ctx context.Context, user string, request inspect.Request) (*inspect.Report, error)
 
-// runner keeps this process's inspections, which outlive the calls
-// that start them.
+// runner tracks this process's inspections, which outlive the calls that start
+// them.
 type runner struct {
 	inspect Inspector
 	ctx     context.Context
@@ -74,7 +74,7 @@ type runner struct {
 	running *sync.WaitGroup
 }
 
-// Stop ends this process's inspections, and waits until each is on record.
+// Stop ends this process's inspections, and waits until each is saved.
 func (s *Service) Stop() {
 	s.runner.stop()
 	s.runner.running.Wait()
@@ -113,7 +113,7 @@ func (s *Service) Start(ctx context.Context, who access.Actor, reservation int64
 		started, err = openInspection(t, r, task, owner)
 		return started.ID, err
 	})
-	if err == nil && started.ID != 0 { // not a repeat
+	if err == nil && started.ID != 0 { // not a repeated idempotency key
 		s.launch(started, request, "")
 	}
 	return i, err
@@ -141,11 +141,11 @@ func onlyRunningJob(t *store.Tx, r *reservation.Record, kind inspect.Kind, insid
 	return "", nil
 }
 
-// inspectionOwner is the account as which an inspection is to run.
+// inspectionOwner is the account that an inspection runs as.
 func inspectionOwner(t *store.Tx, r *reservation.Record, job string, inside observer.Jobs) (string, error) {
 	self := t.Who.Name
 	if !slices.Contains(r.Users, self) {
-		self = r.Owner // an admin from outside
+		self = r.Owner // an admin who is not one of its users
 	}
 	if job == "" {
 		return self, nil
@@ -197,8 +197,8 @@ func auditInspection(t *store.Tx, action string, i Inspection) error {
 	return t.Audit(action, project, i.Reservation, detail)
 }
 
-// launch runs a stored inspection in the background and records its result,
-// with a notice of that kind unless it is empty.
+// launch runs a stored inspection in the background, saves its result, and
+// sends the notice, if any.
 func (s *Service) launch(i Inspection, request inspect.Request, notice reservation.NoticeKind) {
 	runner := s.runner
 	runner.running.Go(func() {
@@ -236,7 +236,7 @@ func (r runner) run(user string, request inspect.Request) (*inspect.Report, erro
 	return report, err
 }
 
-// Preflight checks a reservation's program once it has begun, and a job can start.
+// Preflight checks a reservation's program once the reservation can start a job.
 func (s *Service) Preflight(ctx context.Context, planned *reservation.Record) {
 	if planned.State != reservation.Active || planned.Program == "" || planned.Tracking.Preflighted || planned.Tracking.Outage.Nodes >= planned.Nodes {
 		return
@@ -265,8 +265,8 @@ func (s *Service) Preflight(ctx context.Context, planned *reservation.Record) {
 	}
 }
 
-// mostNeighbours is how many of a user's jobs, on each side of one in time, are
-// searched for those that wrote to the same file.
+// mostNeighbours is how many of a user's earlier jobs, and as many later ones,
+// are searched for the same output file.
 const mostNeighbours = 200
 
 // addJobRecords gives an inspection the server's record of its job, and of the

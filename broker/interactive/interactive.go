@@ -1,5 +1,5 @@
-// Package interactive follows interactive allocations: jobs that users queue themselves
-// and the scheduler bills. It records them, reminds their users, and notes a wish to end one.
+// Package interactive follows interactive allocations: jobs that users queue themselves and
+// the scheduler bills. It records them, reminds their users, and stores requests to end them.
 package interactive
 
 import (
@@ -31,7 +31,7 @@ func New(st *store.Store, p *projects.Service, partition string, reminders polic
 	return &Service{store: st, projects: p, partition: partition, reminders: reminders}
 }
 
-// State is where an interactive allocation is in its life.
+// State is an interactive allocation's state.
 type State string
 
 // The states of an allocation.
@@ -42,7 +42,7 @@ const (
 )
 
 // Allocation is an interactive allocation. Its user queues it and the scheduler
-// bills it: the broker watches, so it is up to a poll behind.
+// bills it. Perch only polls, so it can be one poll out of date.
 type Allocation struct {
 	ID        int64
 	Job       string
@@ -54,16 +54,16 @@ type Allocation struct {
 	State       State
 	Nodes       int
 	Rate        accounting.Amount
-	// While it waits, Start and End are the scheduler's estimate, if it has one.
-	// Both are zero for one that ended without having started.
+	// While the job waits, Start and End are the scheduler's estimate, if any.
+	// Both are zero if it ended without starting.
 	Start     time.Time `gorm:"column:start_at;serializer:epoch"`
 	End       time.Time `gorm:"column:end_at;serializer:epoch"`
 	IdleSince time.Time `gorm:"serializer:epoch"`
 	// Ending is set only by End. It is read-only here, so that Follow cannot overwrite it.
 	Ending bool `gorm:"->"`
 
-	// Cost is what its nodes have been worth so far, at the site's rate, and
-	// BurnRate what each further hour adds. Perch charges neither.
+	// Cost is the nodes' cost so far at the site's rate, and BurnRate the cost per
+	// hour. Perch charges neither.
 	Cost     accounting.Amount `gorm:"-"`
 	BurnRate accounting.Amount `gorm:"-"`
 }
@@ -72,8 +72,8 @@ type Allocation struct {
 type allocationRow struct {
 	Allocation
 	SeenAt     time.Time `gorm:"serializer:epoch"`
-	RemindedAt time.Time `gorm:"serializer:epoch"` // of this idle spell
-	Warned     bool      // of its end
+	RemindedAt time.Time `gorm:"serializer:epoch"` // in this idle period
+	Warned     bool      // of the coming end
 }
 
 func (allocationRow) TableName() string { return "allocations" }
@@ -109,8 +109,8 @@ func (s *Service) List(ctx context.Context, who access.Actor, live bool, p store
 	return found, next, err
 }
 
-// End has an interactive allocation's job cancelled, for its user or an
-// admin. One that has ended is no error.
+// End queues the cancellation of an allocation's job, for its user or an admin.
+// Ending it twice is no error.
 func (s *Service) End(ctx context.Context, who access.Actor, id int64) error {
 	_, err := s.store.Change(ctx, who, func(t *store.Tx) (int64, error) {
 		var row allocationRow
@@ -132,12 +132,12 @@ func (s *Service) End(ctx context.Context, who access.Actor, id int64) error {
 	return err
 }
 
-// Terms is what a user needs of the site to queue an allocation.
+// Terms are the site settings needed to queue an allocation.
 type Terms struct {
 	Partition string
 	Account   string // the project's, if it has one
 	Rate      accounting.Amount
-	Notices   bool // the site can tell its users anything
+	Notices   bool // the site has a notice channel
 }
 
 // Terms accepts any partition, since the scheduler decides which jobs to admit. The project is
@@ -163,7 +163,7 @@ func (s *Service) ForMessage(ctx context.Context, m store.Message) (a *Allocatio
 	switch running := row.State == Running; m.Kind {
 	case reservation.NoticeStarted:
 		return a, running, nil
-	case reservation.NoticeIdle: // only the latest of this spell
+	case reservation.NoticeIdle: // only this idle period's latest
 		return a, running && row.RemindedAt.Equal(m.CreatedAt), nil
 	case reservation.NoticeEnding:
 		return a, running && row.Warned, nil

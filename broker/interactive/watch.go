@@ -119,7 +119,7 @@ func (row allocationRow) isOf(j scheduler.Job) bool {
 
 func (u update) same(was allocationRow) bool { return len(u.notices) == 0 && u.allocationRow == was }
 
-// enclose notes the reservation that an allocation is in, and so ends with.
+// enclose records the reservation that an allocation runs in and ends with.
 func (u *update) enclose(handle string, records []*reservation.Record, snap *cluster.Snapshot) {
 	for _, r := range snap.Reservations {
 		if end := times.WholeSecond(r.End); r.Handle == handle {
@@ -159,8 +159,8 @@ func (u *update) warnOfEnd(c policy.Reminders, now time.Time) {
 	u.Warned = near
 }
 
-// ended closes the row of a job that has gone. Its end is now or, if it was last seen longer
-// ago than watched, the time when it was last seen.
+// ended closes the row of a job that is gone. The end is now, or the time last seen if that
+// is more than watched ago.
 func (row allocationRow) ended(now time.Time, watched time.Duration) update {
 	if now.Sub(row.SeenAt) > watched {
 		now = row.SeenAt

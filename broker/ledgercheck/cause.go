@@ -15,7 +15,7 @@ import (
 // cause is why the ledger and the scheduler's history differ.
 type cause string
 
-// These follow from the rules of charging.
+// Causes that the charging rules explain.
 const (
 	causeTiming      cause = "timing"
 	causeShortGrant  cause = "short_grant"
@@ -32,7 +32,7 @@ const (
 	causeNotByPerch  cause = "not_by_perch"
 )
 
-// These call for a correction.
+// Causes that need a correction.
 const (
 	causeOvercharged  cause = "overcharged"
 	causeUndercharged cause = "undercharged"
@@ -58,7 +58,7 @@ func near(e audit.Event, from, to time.Time) bool {
 	return !e.At.Before(from.Add(-clockSlack)) && !e.At.After(to.Add(clockSlack))
 }
 
-// madeTwice reports whether the scheduler has had more than one reservation for it.
+// madeTwice reports whether the record has had several scheduler reservations.
 func (d *evidence) madeTwice() bool {
 	return d.hasEvent(d.RequestedAt, d.End, "vanished") ||
 		slices.ContainsFunc(d.holdings, func(h scheduler.Holding) bool { return h.ID != d.holdings[0].ID })
@@ -70,7 +70,7 @@ func (d *evidence) peak() int {
 	for _, s := range d.Tracking.Usage {
 		most = max(most, s.Nodes)
 	}
-	// Nodes that were given back at the very start are in no usage.
+	// Nodes released at the very start do not appear in the usage.
 	for _, h := range d.holdings {
 		if !h.From.After(d.Start) && h.To.After(d.Start) {
 			most = max(most, h.Nodes)
@@ -87,7 +87,7 @@ func (c *comparison) causeOf(d *evidence, g gap) cause {
 		case g.length() <= clockSlack:
 			return causeTiming
 		case !slices.ContainsFunc(d.holdings, func(h scheduler.Holding) bool { return h.From.Before(g.to) }):
-			return causeNotInHistory // only its later part is
+			return causeNotInHistory // only the later part is in the history
 		}
 		return causeOvercharged
 	}
@@ -95,7 +95,7 @@ func (c *comparison) causeOf(d *evidence, g gap) cause {
 	if slices.Contains([]cause{causeVanished, causeLostNodes, causeUndone}, why) && d.foundByRestore(g) {
 		why = causeAfterBackup
 	}
-	// Perch acts at once, and learns of anything else by the next poll.
+	// Perch's own changes are immediate; it sees others by the next poll.
 	everyday := why == causeReleased || why == causeUnconfirmed || why == causeUndercharged || why == causeAfterBackup
 	if everyday && g.length() <= c.store.Poll+clockSlack {
 		return causeTiming
@@ -140,7 +140,7 @@ func (d *evidence) releasedBy(g gap) bool {
 	// A release is recorded after it has asked the scheduler about jobs.
 	recorded := g.from.Add(clockSlack)
 	putOff := d.hasEvent(g.from, recorded, "released")
-	// Once the scheduler has taken a part back, that release accounts for nothing more.
+	// A partial release stops explaining gaps once the scheduler confirms it.
 	part := slices.ContainsFunc(d.events, func(e audit.Event) bool {
 		_, count, _ := strings.Cut(e.Detail, reservation.AndKept)
 		kept, _ := strconv.Atoi(count)
@@ -168,7 +168,8 @@ func (d *evidence) foundByRestore(g gap) bool {
 	return i >= 0 && d.events[i].Action == "restored"
 }
 
-// vanishedIn reports whether the gap began when it was last seen, before its end.
+// vanishedIn reports whether the gap lies between when a finished reservation was
+// last seen and its end.
 func (d *evidence) vanishedIn(g gap) bool {
 	return !d.State.Live() && g.charged == 0 && !g.from.Before(d.SeenAt) && g.from.Before(d.End)
 }

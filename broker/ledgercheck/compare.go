@@ -1,5 +1,5 @@
 // Package ledgercheck checks the ledger, and changes nothing. Verify recomputes it from
-// Perch's own records. Compare holds it against the scheduler's history, and explains
+// Perch's own records. Compare checks it against the scheduler's history, and explains
 // each difference.
 package ledgercheck
 
@@ -48,13 +48,13 @@ type History struct {
 	Until    time.Time // when the record stops
 }
 
-// Result is how the ledger and the scheduler's history differ. The
-// Differences' node-seconds add up to Charged less Held.
+// Result is how the ledger and the scheduler's history differ. The Differences'
+// node-seconds add up to Charged minus Held.
 type Result struct {
-	// NoHistory, if set, is why there was none. Only fees, refunds and the
-	// reservations that exist now were then looked at, and the sums are zero.
+	// NoHistory, if set, is why no history was available. Then only fees, refunds
+	// and current reservations are checked, and the sums are zero.
 	NoHistory string
-	// Reservations counts those of Perch that touch the period.
+	// Reservations counts Perch's reservations in the period.
 	Reservations  int
 	Charged, Held int64 // node-seconds
 	Differences   []Difference
@@ -66,17 +66,17 @@ type Difference struct {
 	Project       string
 	SchedulerName string
 	Cause         string // stable, for programs
-	NodeSeconds   int64  // charged less held
-	// Amount is their price or, for a refund, its negative.
+	NodeSeconds   int64  // charged minus held
+	// Amount is the price of NodeSeconds, or a refund as a negative.
 	Amount      accounting.Amount
 	Explanation string
 	// Remedy is set if no rule explains the difference, and nobody has corrected it.
 	Remedy nextstep.Step
 }
 
-// Compare compares each reservation that touches a period, whole, with the
-// scheduler's own history, and changes nothing. Without a history, it asks the
-// scheduler for one.
+// Compare checks the whole of each reservation that overlaps a period against
+// the scheduler's history, and changes nothing. If history is nil, it asks the
+// scheduler.
 func (k *Checker) Compare(ctx context.Context, who access.Actor, from, to time.Time, history *History) (Result, error) {
 	if err := k.store.Access.NeedAdmin(who, "reconcile"); err != nil {
 		return Result{}, err
@@ -109,7 +109,6 @@ func (k *Checker) Compare(ctx context.Context, who access.Actor, from, to time.T
 	return c.result, nil
 }
 
-// comparison is one run of Compare.
 type comparison struct {
 	*Checker
 	History
@@ -120,12 +119,12 @@ type comparison struct {
 	cases map[int64]*evidence
 	// unknown are the scheduler's reservations that the ledger does not know, by name.
 	unknown map[string][]scheduler.Holding
-	// adjusted is what adjustments have taken for each name that is in their reason.
+	// adjusted sums the adjustments by the scheduler name in their reason.
 	adjusted map[string]accounting.Amount
 	result   Result
 }
 
-// evidence is what the ledger and the scheduler each have on one reservation.
+// evidence is the ledger's and the scheduler's data on one reservation.
 type evidence struct {
 	*reservation.Record
 	events   []audit.Event
@@ -133,7 +132,7 @@ type evidence struct {
 	holdings []scheduler.Holding
 }
 
-// name is its name in the scheduler. One that is pending again has only the history's.
+// name is the scheduler name, taken from the history if the request is pending again.
 func (d *evidence) name() string {
 	if d.SchedulerName == "" && len(d.holdings) > 0 {
 		return d.holdings[0].Name
@@ -156,7 +155,7 @@ func (c *comparison) findBounds(db *gorm.DB) error {
 	return err
 }
 
-// askScheduler falls back on the reservations that exist now.
+// askScheduler reads the history, or else the current reservations.
 func (c *comparison) askScheduler(ctx context.Context) (err error) {
 	c.Until = c.now
 	c.result.NoHistory = "this scheduler does not tell of reservations that are over"
@@ -200,8 +199,8 @@ func (c *comparison) load(db *gorm.DB) error {
 	return errors.Join(noEvents, noEntries, c.loadAdjustments(db))
 }
 
-// assignHoldings gives each holding to its reservation. One that belongs to none, and lies in
-// the period, is unknown.
+// assignHoldings matches each holding to its reservation. An unmatched holding in the period
+// goes into unknown.
 func (c *comparison) assignHoldings(db *gorm.DB) error {
 	owners, err := c.ownersOfNames(db)
 	if err != nil {
@@ -243,8 +242,8 @@ func (c *comparison) touches(h scheduler.Holding) bool {
 	return h.From.Before(times.Earlier(c.to, c.now)) && h.To.After(c.from)
 }
 
-// ownersOfNames finds the reservation behind each name in the history that this
-// installation gave. One that was edited and approved again has had several.
+// ownersOfNames maps this installation's names in the history to reservation
+// ids. A reservation that was edited and approved again has several names.
 func (c *comparison) ownersOfNames(db *gorm.DB) (map[string]int64, error) {
 	names := map[string]bool{}
 	for _, h := range c.Holdings {

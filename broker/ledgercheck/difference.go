@@ -19,13 +19,13 @@ import (
 	"perch/scheduler"
 )
 
-// clockSlack is how far two hosts' records of one moment may lie apart.
+// clockSlack is the allowed skew between two hosts' timestamps.
 const clockSlack = 5 * time.Second
 
 // givenName matches the names that any installation of Perch gives the scheduler.
 var givenName = regexp.MustCompile(store.NamePrefix + `\d+-[a-z0-9]{6}`)
 
-// gap is a time during which the scheduler held another number of nodes than was charged.
+// gap is a period in which the nodes held and the nodes charged differ.
 type gap struct {
 	from, to      time.Time
 	charged, held int
@@ -35,7 +35,7 @@ func (g gap) length() time.Duration { return g.to.Sub(g.from) }
 
 func (g gap) nodeSeconds() int64 { return int64(g.charged-g.held) * (g.to.Unix() - g.from.Unix()) }
 
-// gapsBetween sweeps both sides from first until last. It also returns their node-seconds.
+// gapsBetween finds the gaps from first until last, and each side's node-seconds.
 func gapsBetween(usage accounting.Usage, holdings []scheduler.Holding, first, last time.Time) (gaps []gap, charged, held int64) {
 	type step struct{ charged, held int }
 	steps := map[int64]step{}
@@ -94,11 +94,11 @@ func signedCost(nodeSeconds int64, rate accounting.Amount) accounting.Amount {
 	return accounting.Cost(nodeSeconds, rate)
 }
 
-// compareUsage returns a difference for each cause, in the order of time.
+// compareUsage returns a difference for each cause, in time order.
 func (c *comparison) compareUsage(d *evidence) []Difference {
 	last := times.Earlier(c.last, c.now)
 	if len(d.holdings) > 0 {
-		last = times.Earlier(last, c.Until) // what became of it later is unknown
+		last = times.Earlier(last, c.Until) // the history stops here
 	}
 	gaps, charged, held := gapsBetween(d.Tracking.Usage, d.holdings, c.first, last)
 	c.result.Charged += charged
@@ -138,7 +138,7 @@ func (c *comparison) describeGaps(gaps []gap) string {
 	return text
 }
 
-// compareEntries finds what the ledger has besides the usage.
+// compareEntries finds ledger entries other than usage.
 func (c *comparison) compareEntries(d *evidence) (found []Difference) {
 	var posted int64
 	var paid accounting.Amount
@@ -209,7 +209,7 @@ func (f *Difference) settle(remedy nextstep.Step) {
 	}
 }
 
-// compareUnknown is for a reservation that the ledger knows nothing of.
+// compareUnknown handles a reservation that is not in the ledger.
 func (c *comparison) compareUnknown(name string, holdings []scheduler.Holding) {
 	gaps, _, held := gapsBetween(nil, holdings, c.from, times.Earlier(times.Earlier(c.to, c.now), c.Until))
 	if len(gaps) == 0 {

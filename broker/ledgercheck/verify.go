@@ -53,14 +53,14 @@ func VerifyIn(tx *gorm.DB, clock func() time.Time) (*accounting.Verification, er
 	}).Error
 }
 
-// decision is an entry that an admin made, as both the ledger and the audit trail have it.
+// decision is an admin's entry, as in both the ledger and the audit trail.
 type decision struct {
 	project, kind, amount string
 	reservation, at       int64
 }
 
 // verifyDecisions pairs each grant, adjustment and refund with its audit event,
-// since no other figure says what they should be.
+// the only other record of the amount.
 func verifyDecisions(tx *gorm.DB, v *accounting.Verification) error {
 	kinds := []accounting.Kind{accounting.Grant, accounting.Adjustment, accounting.Refund}
 	unpaired := map[decision][]int64{} // the ids of the events

@@ -17,7 +17,7 @@ type Step struct {
 	Nodes       int
 	Fee         accounting.Amount
 	Amount      accounting.Amount
-	Name        string        // a reservation's, in the scheduler
+	Name        string        // the reservation's scheduler name
 	Live        bool          // the reservation is not over yet
 	Force       bool          // the jobs inside would be cancelled
 	Seen        string        // the present terms, as Reservation.Seen spells them

@@ -42,7 +42,7 @@ func (o *Observer) checkCluster(ctx context.Context, r *reservation.Record) erro
 		"or, to move on purpose, give up each live reservation: perch release %[1]d --force", r.ID, r.Tracking.Confirmed.Cluster, name)
 }
 
-// checkClusterOf checks the cluster for a call that takes no snapshot of its own.
+// checkClusterOf checks the cluster for a call that takes no snapshot.
 func (o *Observer) checkClusterOf(ctx context.Context, r *reservation.Record) error {
 	if snap := o.cache.Load(); snap != nil && o.store.Now().Sub(snap.At).Abs() <= 2*o.store.Poll {
 		if _, found := snap.Find(r); found {

@@ -15,8 +15,8 @@ type Jobs struct {
 	Known bool
 }
 
-// JobsIn asks the scheduler, before a change's transaction. It never fails, since the
-// transaction makes its own check of the actor's rights.
+// JobsIn lists a reservation's jobs before a change's transaction. It never fails:
+// the transaction checks the actor's rights itself.
 func (o *Observer) JobsIn(ctx context.Context, who access.Actor, id int64) Jobs {
 	r, _, err := o.store.Access.LoadToView(o.store.DB.Read(ctx), who, id)
 	if err != nil || r.Tracking.Confirmed.Handle == "" || !r.State.Holds() {

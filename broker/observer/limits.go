@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// LimitsLife is how long the site's limits are taken to stay as they were read.
+	// LimitsLife is how long the site's limits are cached.
 	LimitsLife = time.Minute
 	// limitsTurn is how long a call waits for its turn to read the limits.
 	limitsTurn = 500 * time.Millisecond
@@ -68,8 +68,8 @@ func (o *Observer) LimitsIn(ctx context.Context, r *reservation.Record, qos stri
 	return owners, nil
 }
 
-// SiteLimits reads the limits for a person's call. If the scheduler does not
-// answer, or many calls ask at once, they stay as they were last read.
+// SiteLimits reads the limits for a user's call. If the scheduler does not
+// answer, or too many calls ask at once, it returns the cached limits.
 func (o *Observer) SiteLimits(ctx context.Context, r *reservation.Record) scheduler.Limits {
 	return o.LimitsUnder(ctx, r, o.qos)
 }

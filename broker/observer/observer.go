@@ -29,7 +29,7 @@ type Observer struct {
 
 	cache       cache
 	knownLimits sync.Map // of limitsKey to limitsRead
-	// These hold a token for each person's call that is asking the scheduler.
+	// Semaphores for the user calls that query the scheduler.
 	limitChecks, jobChecks chan struct{}
 }
 
@@ -41,17 +41,17 @@ func New(st *store.Store, from Scheduler, qos string) *Observer {
 	}
 }
 
-// callTimeout is how long a person's call waits for the scheduler.
+// callTimeout is how long a user's call waits for the scheduler.
 const callTimeout = 5 * time.Second
 
-// MaxChecks is how many people's calls may list the jobs at once, so that a
-// runaway script cannot swamp the scheduler.
+// MaxChecks is how many user calls may list the jobs at once, so that a runaway
+// script cannot swamp the scheduler.
 const MaxChecks = 4
 
 // cache holds the last snapshot, so that a quote need not ask the scheduler.
 type cache struct {
 	atomic.Pointer[cluster.Snapshot]
-	turn chan struct{} // one person's call reads at a time
+	turn chan struct{} // one user call reads at a time
 	// silentAt is the Unix time of the last read that failed.
 	silentAt atomic.Int64
 }
@@ -85,7 +85,8 @@ func (o *Observer) Read(ctx context.Context, records ...*reservation.Record) (_ 
 	return snap, nil
 }
 
-// Cached never asks the scheduler. It is nil unless the last poll succeeded, give or take a minute.
+// Cached returns the last snapshot, or nil if it is over a poll and a minute old. It never asks the
+// scheduler.
 func (o *Observer) Cached() *cluster.Snapshot {
 	if snap := o.cache.Load(); snap != nil && o.store.Now().Sub(snap.At).Abs() <= o.store.Poll+time.Minute {
 		return snap
@@ -121,7 +122,7 @@ func (o *Observer) Recent(ctx context.Context) (*cluster.Snapshot, error) {
 }
 
 // RecentlySilent reports whether this process's last read of the scheduler failed
-// within a poll, so that nobody should be kept waiting for another.
+// within a poll, so callers should not wait for a retry.
 func (o *Observer) RecentlySilent() bool {
 	silentAt, snap := time.Unix(o.cache.silentAt.Load(), 0), o.cache.Load()
 	return o.store.Now().Sub(silentAt).Abs() <= o.store.Poll && (snap == nil || silentAt.After(snap.At))

@@ -14,7 +14,7 @@ import (
 	"perch/broker/store"
 )
 
-// Notice is something to tell someone, with the facts as they are when it is sent.
+// Notice is a message to deliver, with the facts at the time of sending.
 type Notice struct {
 	Kind reservation.NoticeKind
 	// Recipient is a Unix account, or empty for the admins as a group.
@@ -29,12 +29,12 @@ type Notice struct {
 	Allocation  *interactive.Allocation // set instead, if it concerns an interactive allocation
 	Review      *availability.Review    // set for a request that waits for a decision
 	Job         string                  // the job that was inspected, if any
-	// Inspection is without its report, and nil unless the recipient may read it.
+	// Inspection omits the report, and is nil unless the recipient may read it.
 	Inspection *inspections.Inspection
 }
 
-// noticeOf gathers the facts for a message. It reports false for one that is no longer true,
-// or that a newer one repeats.
+// noticeOf gathers the facts for a message. It reports false if the message is out of date,
+// or a newer one repeats it.
 func (o *Outbox) noticeOf(ctx context.Context, m store.Message) (n Notice, current bool, err error) {
 	n = Notice{Kind: m.Kind, Recipient: m.Recipient, Detail: m.Detail}
 	if admin, ok := strings.CutPrefix(m.Recipient, store.AdminPrefix); ok {
@@ -70,7 +70,7 @@ func (o *Outbox) noticeOf(ctx context.Context, m store.Message) (n Notice, curre
 // stillTrue reports whether a reminder still applies. A notice of a past event always does.
 func (o *Outbox) stillTrue(m store.Message, r *reservation.Record, now time.Time) bool {
 	running := r.State == reservation.Active && now.Before(r.End)
-	// A job that ran since makes it another idle spell, with reminders of its own.
+	// A job that ran since starts a new idle period, with its own reminders.
 	idle := running && !r.IdleSince.IsZero() && !r.IdleSince.After(m.CreatedAt) && !r.WhenIdle && !now.Before(r.SnoozedUntil)
 	switch m.Kind {
 	case reservation.NoticeRequested:

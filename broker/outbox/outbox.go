@@ -1,5 +1,5 @@
-// Package outbox delivers the messages that changes have stored. It makes each into a
-// Notice with the present facts, drops those that are no longer true, and retries the rest.
+// Package outbox delivers the messages that changes have stored. It turns each into a
+// Notice with current facts, drops outdated messages, and retries failed sends.
 package outbox
 
 import (
@@ -49,24 +49,23 @@ const (
 	longestRetry = 2 * time.Minute
 	// longestPause bounds what a channel can ask for with RetryAfter.
 	longestPause = time.Hour
-	// FallBackAfter is how long a notice waits for its channel when there is
-	// another: idle nodes cost money meanwhile.
+	// FallBackAfter is how long a notice waits before using the fallback channel.
+	// Idle nodes cost money meanwhile.
 	FallBackAfter = 15 * time.Minute
 	// giveUpAfter is long enough to replace a token that was revoked before a long weekend.
 	giveUpAfter = 7 * span.Day
 
 	sendLimit = time.Minute
-	// sendGrace lets a send that is under way at shutdown finish, so that it is
-	// not made again.
+	// sendGrace lets a send in progress finish at shutdown, so it is not repeated.
 	sendGrace = 3 * time.Second
 )
 
 // Channel is one way to deliver notices, such as mail.
 type Channel struct {
 	Name string
-	// Send is called for one notice at a time. After an error it is called
-	// again later, unless a *SendError says otherwise. The last error of a
-	// notice that is given up goes into the reservation's history.
+	// Send is called for one notice at a time. Errors are retried, unless a
+	// *SendError says otherwise. If a notice is abandoned, its last error goes
+	// into the reservation's history.
 	Send func(context.Context, Notice) error
 	// Fallback, if set, is the channel that takes over what this one cannot deliver.
 	Fallback string
@@ -78,7 +77,7 @@ type Channel struct {
 // AddChannel registers a channel. Call it before the reconciler runs.
 func (o *Outbox) AddChannel(c Channel) { o.channels = append(o.channels, c) }
 
-// Channels lists those that were added.
+// Channels lists the added channels.
 func (o *Outbox) Channels() []Channel { return o.channels }
 
 // SendError lets a channel say how a failure is to be handled.
@@ -86,7 +85,7 @@ type SendError struct {
 	Err error
 	// Permanent is set if trying this notice again cannot help.
 	Permanent bool
-	// RetryAfter is how long the whole channel is to be left alone.
+	// RetryAfter is how long to pause the whole channel.
 	RetryAfter time.Duration
 }
 
@@ -95,8 +94,8 @@ func (e *SendError) Error() string { return e.Err.Error() }
 func (e *SendError) Unwrap() error { return e.Err }
 
 // DeliverDue sends until nothing is due, or the channel asks for a pause. Only a
-// recipient's oldest message can be due, which keeps their order; and a round
-// sends one to each, so that nobody waits for another's backlog.
+// recipient's oldest message can be due, which keeps the order. Each round sends
+// one per recipient, so no backlog delays others.
 func (o *Outbox) DeliverDue(ctx context.Context, lease *database.Lease, c Channel) (rest time.Duration, err error) {
 	for {
 		var due []store.Message
@@ -166,7 +165,7 @@ func graceAfter(ended context.Context) time.Duration {
 	return sendGrace
 }
 
-// copyToEachAdmin replaces a message for the admins as a group by one for each.
+// copyToEachAdmin replaces a message to the admin group with one per admin.
 func (o *Outbox) copyToEachAdmin(t *store.Tx, m store.Message) error {
 	for _, admin := range t.Access.Admins() {
 		own := m
@@ -201,8 +200,8 @@ func (o *Outbox) undelivered(t *store.Tx, c Channel, m store.Message, failure *S
 	return t.DB.Save(&m).Error
 }
 
-// giveUp leaves a line in the history, where a user who was never reminded and
-// the admin whom they ask for a refund can both see why.
+// giveUp records the failure in the history, so that a user who missed a
+// reminder, and an admin asked for a refund, can see why.
 func giveUp(t *store.Tx, m store.Message, failure error) error {
 	var project string
 	if err := t.DB.Raw("SELECT project FROM reservations WHERE id = ?", m.ReservationID).Scan(&project).Error; err != nil {
@@ -215,8 +214,8 @@ func giveUp(t *store.Tx, m store.Message, failure error) error {
 	return t.DB.Delete(&m).Error
 }
 
-// GiveUpStranded gives up the notices of channels that the site no longer has.
-// They wait a while first, in case the replicas' settings differ only for the moment.
+// GiveUpStranded abandons notices for channels that are no longer configured. It
+// waits first, in case the replicas' settings differ only briefly.
 func (o *Outbox) GiveUpStranded(t *store.Tx) error {
 	const batch = 500 // keeps the transaction quick
 	query := t.DB.Where("created_at <= ?", t.Now.Add(-FallBackAfter).Unix())

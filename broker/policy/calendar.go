@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// onDay is the time of day clock, so many days after t's, in t's zone.
+// onDay returns the time of day clock on the date days after t, in t's zone.
 func onDay(t time.Time, days int, clock time.Duration) time.Time {
 	y, m, d := t.Date()
 	at := time.Date(y, m, d+days, 0, 0, int(clock/time.Second), 0, t.Location())
@@ -27,8 +27,8 @@ func (p Policy) isBusinessDay(t time.Time) bool {
 	return !slices.Contains(p.Weekend, Weekday(t.Weekday())) && !slices.Contains(p.Holidays, dateOf(t))
 }
 
-// NextStart is the first time from t on that the calendar allows as the start
-// of a reservation of that length.
+// NextStart is the first time at or after t that the calendar allows a
+// reservation of that length to start.
 func (p Policy) NextStart(t time.Time, length time.Duration) time.Time {
 	for {
 		t = t.In(p.TimeZone.Location)

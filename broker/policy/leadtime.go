@@ -33,9 +33,9 @@ func (p Policy) CheckLeadTime(t Terms, requested time.Time) []Violation {
 	return nil
 }
 
-// RestartsLeadTime reports whether the lead time counts afresh for an edit: one that starts
-// earlier, adds nodes, raises the cost, or postpones the start by more than MaxExtension in all.
-// firstStart is the start that was asked for when the lead time last began to count.
+// RestartsLeadTime reports whether an edit restarts the lead time. It does if it starts earlier,
+// adds nodes, raises the cost, or postpones the start by more than MaxExtension in all.
+// firstStart is the start requested when the lead time last began.
 func (p Policy) RestartsLeadTime(was, now Terms, firstStart time.Time) bool {
 	return now.Start.Before(was.Start) || now.Nodes > was.Nodes || now.NodeSeconds() > was.NodeSeconds() ||
 		now.Start.After(was.Start) && now.Start.Sub(firstStart) > p.MaxExtension.Duration()

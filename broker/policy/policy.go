@@ -1,5 +1,5 @@
 // Package policy holds a site's rules for reservations, and checks terms
-// against them. It is pure: whatever it needs of the present is passed in.
+// against them. It is pure: the time and all state are passed in.
 package policy
 
 import (
@@ -30,9 +30,8 @@ type Policy struct {
 	MaxLivePerUser        int       `yaml:"max_live_per_user"`
 	MaxRequestsPerQuarter int       `yaml:"max_requests_per_quarter"`
 	MaxReservedNodes      int       `yaml:"max_reserved_nodes"`
-	// MaxExtension is how far past the approved end users may extend by
-	// themselves, and how far they may put off a start without new notice.
-	// Here zero means not at all.
+	// MaxExtension is how far users may extend past the approved end, or postpone
+	// a start without a new lead time. Here zero means not at all.
 	MaxExtension span.Span   `yaml:"max_extension"`
 	AutoApprove  AutoApprove `yaml:"auto_approve"`
 
@@ -42,7 +41,7 @@ type Policy struct {
 	RateMultiplier accounting.Amount            `yaml:"rate_multiplier"`
 	Charge         Charge                       `yaml:"charge"`
 	// An owner who cancels later than CancelCutoff before the start pays
-	// CancelFeePercent of the block.
+	// CancelFeePercent of the full cost.
 	CancelCutoff     span.Span         `yaml:"cancel_cutoff"`
 	CancelFeePercent int               `yaml:"cancel_fee_percent"`
 	Overdraft        accounting.Amount `yaml:"overdraft"`
@@ -66,7 +65,7 @@ const (
 	FullBlock    Charge = "full_block"
 )
 
-// Default is the policy of a site that has set nothing.
+// Default returns the default policy.
 func Default() Policy {
 	return Policy{
 		TimeZone:         Zone{time.Local},
@@ -81,7 +80,7 @@ func Default() Policy {
 	}
 }
 
-// Validate reports every setting that makes no sense.
+// Validate reports every invalid setting.
 func (p Policy) Validate() error {
 	var faults []error
 	want := func(ok bool, format string, args ...any) {
@@ -121,7 +120,7 @@ func (p Policy) RateOf(partition string) accounting.Amount {
 	return rate.Times(p.RateMultiplier)
 }
 
-// IsSmall reports whether terms need no admin.
+// IsSmall reports whether terms are auto-approved.
 func (p Policy) IsSmall(t Terms) bool {
 	return t.Nodes <= p.AutoApprove.MaxNodes && t.Length() <= p.AutoApprove.MaxDuration.Duration()
 }
@@ -131,7 +130,7 @@ func (p Policy) PastCutoff(start, now time.Time) bool {
 	return p.CancelCutoff > 0 && start.Sub(now) < p.CancelCutoff.Duration()
 }
 
-// Moment spells an instant in the site's zone.
+// Moment formats a time in the site's zone.
 func (p Policy) Moment(t time.Time) string { return span.Moment(t.In(p.TimeZone.Location)) }
 
 // Describe puts terms into a phrase.

@@ -7,7 +7,8 @@ import (
 	"perch/internal/text/span"
 )
 
-// Reminders is the configuration's "reminders" section. Zero turns one off.
+// Reminders is the configuration's "reminders" section. Zero disables a
+// reminder.
 type Reminders struct {
 	BeforeLapse span.Span `yaml:"before_lapse"`
 	BeforeStart span.Span `yaml:"before_start"`
@@ -16,7 +17,8 @@ type Reminders struct {
 	IdleAfter span.Span `yaml:"idle_after"`
 	// RepeatEvery is the time between idle reminders; zero is IdleAfter.
 	RepeatEvery span.Span `yaml:"repeat_every"`
-	// LeadsAfter is how many go to the owner alone before the leads get them too.
+	// LeadsAfter is how many idle reminders go only to the owner, before the leads
+	// get them too.
 	LeadsAfter int `yaml:"leads_after"`
 
 	// ReleaseAfter releases every reservation that has been idle that long.
@@ -28,7 +30,7 @@ type Reminders struct {
 	HangCheck span.Span `yaml:"hang_check"`
 }
 
-// DefaultReminders are those of a site that has set nothing.
+// DefaultReminders returns the default settings.
 func DefaultReminders() Reminders {
 	return Reminders{
 		BeforeLapse: span.Span(span.Day), BeforeStart: span.Span(time.Hour), BeforeEnd: span.Span(30 * time.Minute),
@@ -37,7 +39,7 @@ func DefaultReminders() Reminders {
 	}
 }
 
-// Validate reports a setting that makes no sense.
+// Validate reports an invalid setting.
 func (c Reminders) Validate() error {
 	if c.LeadsAfter < 0 {
 		return errors.New("reminders.leads_after cannot be negative")

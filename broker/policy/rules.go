@@ -9,7 +9,7 @@ import (
 	"perch/internal/text/span"
 )
 
-// Terms is so many nodes for a time.
+// Terms is a node count and a period.
 type Terms struct {
 	Nodes      int
 	Start, End time.Time
@@ -18,7 +18,7 @@ type Terms struct {
 // Length is how long the terms last.
 func (t Terms) Length() time.Duration { return t.End.Sub(t.Start) }
 
-// NodeSeconds is the size of the whole block.
+// NodeSeconds is the nodes times the length.
 func (t Terms) NodeSeconds() int64 { return int64(t.Nodes) * max(0, t.End.Unix()-t.Start.Unix()) }
 
 // Covers reports whether other has no more nodes, and lies within t's time.
@@ -100,7 +100,7 @@ func (p Policy) CheckCap(t Terms, approved []Terms) []Violation {
 	return nil
 }
 
-// allowance is how far users may extend what was approved.
+// allowance is how far users may extend the approved terms.
 func (p Policy) allowance(approved Terms) time.Duration {
 	return min(p.MaxExtension.Duration(), max(0, approved.Length()))
 }
@@ -127,7 +127,7 @@ func (p Policy) MaxEnd(approved Terms, start time.Time) time.Time {
 	return last
 }
 
-// peak is the most nodes that others hold at any one moment of t.
+// peak is the most nodes that others hold at once during t.
 func peak(t Terms, others []Terms) int {
 	type step struct {
 		at    time.Time

@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// WithoutStarts yields the periods from one time to another in which start_hours
-// and start_on_business_days let no reservation begin, though one may run on.
-// It is exact to the minute, as those settings are.
+// WithoutStarts yields the periods between from and to in which start_hours and
+// start_on_business_days let no reservation start, though one may continue. Like
+// those settings, it is exact to the minute.
 func (p Policy) WithoutStarts(from, to time.Time) iter.Seq2[time.Time, time.Time] {
 	p.Blackouts = nil
 	return func(yield func(start, end time.Time) bool) {

@@ -131,7 +131,7 @@ type Blackout struct {
 	Reason string   `yaml:"reason"`
 }
 
-// In gives the blackout's first instant, and the first one after it.
+// In returns the blackout as the interval [from, to).
 func (b Blackout) In(zone *time.Location) (from, to time.Time) {
 	end := b.To
 	if end.wholeDay {

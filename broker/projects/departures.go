@@ -39,15 +39,15 @@ func HandOver(t *store.Tx, r *reservation.Record, to string, noAccount error) er
 	return depart(t, d)
 }
 
-// departure is what becomes of one reservation when it changes hands, or when
-// some of its users leave the project.
+// departure is the change to one reservation when it gets a new owner, or some
+// of its users leave the project.
 type departure struct {
 	*reservation.Record
-	users []string // who are taken out of it
+	users []string // the users to remove
 	// newOwner takes the reservation over. If the owner leaves and this is empty, the reservation is
 	// released.
 	newOwner string
-	// standIn becomes its user if no other is left, since a scheduler needs at least one.
+	// standIn is added if no user is left, since a scheduler needs at least one.
 	standIn string
 }
 
@@ -72,7 +72,7 @@ func departures(open []*reservation.Record, leaving []string, staying memberRole
 	return all
 }
 
-// depart stores a departure, and tells those whom it concerns.
+// depart stores a departure, and notifies those affected.
 func depart(t *store.Tx, d departure) error {
 	r, former, released := d.Record, d.Owner, d.newOwner == "" && d.ownerLeaves()
 	err := checkNewOwner(t, d)
@@ -116,7 +116,6 @@ func checkNewOwner(t *store.Tx, d departure) error {
 	return refusal.ForViolations([]policy.Violation{{Code: "max_live_per_user", Message: message}}).WithHint("choose another member, or ask an admin to hand it over")
 }
 
-// changeHands saves the new owner and users.
 func changeHands(t *store.Tx, d departure) (err error) {
 	r := d.Record
 	var events []reservation.Event
@@ -124,7 +123,7 @@ func changeHands(t *store.Tx, d departure) (err error) {
 	if d.newOwner != "" {
 		events = append(events, reservation.NewEvent(reservation.ActionHandedOver, "", "from %s to %s", r.Owner, d.newOwner))
 		if len(r.Tracking.Confirmed.Users) > 0 && !slices.Contains(r.Tracking.Confirmed.Users, r.Owner) {
-			users = sets.Without(users, []string{r.Owner}) // the scheduler has not accepted them, and may refuse the new owner with them
+			users = sets.Without(users, []string{r.Owner}) // unconfirmed users could make the scheduler refuse the new owner too
 		}
 		r.Owner, users = d.newOwner, append(users, d.newOwner)
 		r.SnoozedUntil = time.Time{} // the new owner did not ask for it
@@ -151,7 +150,7 @@ func changeHands(t *store.Tx, d departure) (err error) {
 	return t.Save(r, events...)
 }
 
-// withdrawLeft gives up a reservation that has not begun, with the jobs that wait for it.
+// withdrawLeft withdraws a reservation that has not begun, and cancels its queued jobs.
 func withdrawLeft(t *store.Tx, d departure) error {
 	r := d.Record
 	if fee := r.CancellationFee(t.Policy, t.ActsForSite(r), t.Now); fee > 0 {

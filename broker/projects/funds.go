@@ -37,9 +37,9 @@ func (s *Service) Adjust(ctx context.Context, who access.Actor, project string, 
 	})
 }
 
-// Refund gives back part of what a reservation has been charged or, if amount
-// is zero, all that has not been refunded yet. That may also be given as it is
-// shown, rounded up. Its charge must have stopped.
+// Refund returns part of a reservation's charge, which must have stopped. An
+// amount of zero, or the remainder as displayed (rounded up), refunds all that
+// is left.
 func (s *Service) Refund(ctx context.Context, who access.Actor, id int64, amount accounting.Amount, reason string) (accounting.Entry, error) {
 	return s.post(ctx, who, func(t *store.Tx) (e accounting.Entry, err error) {
 		if err := cmp.Or(t.Access.NeedAdmin(who, "refund"), input.NeedReason(reason, "it appears on the project's statement")); err != nil {

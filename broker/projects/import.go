@@ -18,8 +18,8 @@ import (
 	"perch/broker/store"
 )
 
-// The limits of one import keep its transaction, for which every other change
-// waits, to a few seconds.
+// These limits keep an import's transaction, which blocks all other changes, to
+// a few seconds.
 const (
 	maxImportedProjects = 20_000
 	maxImportedMembers  = 200_000
@@ -31,27 +31,27 @@ const (
 type Import struct {
 	// Source names that system, for statements and the audit trail.
 	Source string
-	// Unit, if set, is that of the amounts, and must be the site's.
+	// Unit, if set, is the amounts' unit, and must be the site's.
 	Unit     string
 	Projects []ImportedProject
 
 	DryRun bool
 	// Without these an import only adds.
 	RemoveMembers, DemoteLeads, LowerGrants bool
-	// OnTop grants an allocation with a new name though one that was imported
-	// earlier is not listed. Otherwise the two might be the same, and it is refused.
+	// OnTop grants a newly named allocation even if an earlier import's allocation
+	// is missing. Otherwise that is refused as a possible rename.
 	OnTop bool
 }
 
-// ImportedProject is a project as its source has it. An empty title or account
-// leaves the present one.
+// ImportedProject is a project in the source system. An empty title or account
+// keeps the current value.
 type ImportedProject struct {
 	Spec
 	Grants []ImportedGrant
 }
 
-// ImportedGrant is the whole of one allocation. Only the part that no import
-// has granted yet is granted.
+// ImportedGrant is an allocation's total. Only the part that earlier imports
+// have not granted is added.
 type ImportedGrant struct {
 	// Allocation tells a project's allocations apart, whatever their source. It
 	// ignores case, and may be empty.
@@ -63,17 +63,18 @@ type ImportedGrant struct {
 type ImportResult struct {
 	Changes   []ProjectChange // by handle
 	Unchanged int
-	// Notes say what was left undone, or should be checked.
+	// Notes list what was skipped, or should be checked.
 	Notes []Note
 }
 
-// Note is a remark on an import, and what could be done about it, if anything.
+// Note is a remark on an import, with an optional next step.
 type Note struct {
 	Text string
 	Next nextstep.Step
 }
 
-// ProjectChange is what an import changes of one project. What stays is empty.
+// ProjectChange is an import's change to one project. Unchanged fields are
+// empty.
 type ProjectChange struct {
 	Handle         string
 	Created        bool
@@ -81,7 +82,7 @@ type ProjectChange struct {
 	// NewLeads may have been plain members.
 	NewMembers, NewLeads, Demoted, Removed []string
 	Grants                                 []GrantChange
-	// Reservations are the open ones whose owners are removed.
+	// Reservations are the removed members' open reservations.
 	Reservations []Disposal
 
 	departures []departure
@@ -93,7 +94,7 @@ type Disposal struct {
 	Owner, HandedTo string
 }
 
-// GrantChange takes what is granted of an allocation from one total to another.
+// GrantChange is an allocation's granted total, before and after.
 type GrantChange struct {
 	Allocation string
 	From, To   accounting.Amount
@@ -118,8 +119,8 @@ func (s *Service) Import(ctx context.Context, who access.Actor, in Import) (Impo
 	if err != nil || in.DryRun || len(result.Changes) == 0 {
 		return result, err
 	}
-	// Only what differed is planned again while writers wait. For the other
-	// projects, the import took place at the snapshot.
+	// Replan only the projects that differed while writers wait. The rest count as
+	// imported at the snapshot.
 	total, notes := len(in.Projects), result.Notes
 	in.Projects = slices.DeleteFunc(in.Projects, func(p ImportedProject) bool { return !result.changes(p.Handle) })
 	result = ImportResult{} // if who.Key has been seen
@@ -166,8 +167,8 @@ func (s *Service) checkSource(in Import) error {
 	return input.CheckText("source", in.Source)
 }
 
-// Check returns the first fault that Import would find in the project, so that
-// whoever reads a source can say where in it the fault is.
+// Check returns the first error that Import would find in the project, so that
+// a parser can report its position in the source.
 func (p ImportedProject) Check() error {
 	_, err := p.clean()
 	return err
@@ -215,7 +216,7 @@ func allocationName(name string) string {
 	return "allocation " + name
 }
 
-// cleanImported returns the projects by handle, or the faults of several at once.
+// cleanImported returns the projects sorted by handle, or several errors at once.
 func cleanImported(projects []ImportedProject) ([]ImportedProject, error) {
 	var faults []policy.Violation
 	clean, seen := make([]ImportedProject, len(projects)), map[string]bool{}

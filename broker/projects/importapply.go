@@ -21,8 +21,8 @@ type importWriter struct {
 	events []audit.Event
 }
 
-// applyImport leaves the same audit events as the changes would if made by
-// hand, and one for the whole.
+// applyImport writes the same audit events as manual changes would, plus one
+// for the import.
 func applyImport(t *store.Tx, source string, before storedProjects, changes []ProjectChange) error {
 	w := &importWriter{Tx: t, source: source}
 	if err := w.writeProjects(before, changes); err != nil {

@@ -34,7 +34,7 @@ type stored struct {
 	imported map[string]accounting.Amount
 }
 
-// storedProjects has, by handle, those of an import's projects that exist.
+// storedProjects holds an import's existing projects, by handle.
 type storedProjects map[string]stored
 
 func loadStored(db *gorm.DB, handles []string) (storedProjects, error) {
@@ -114,8 +114,8 @@ func planImport(db *gorm.DB, in Import, now time.Time) (result ImportResult, bef
 	return result, before, nil
 }
 
-// checkNames refuses what may be an old allocation under a new name, as when a
-// source gains a column of ids, or a spreadsheet respells a date.
+// checkNames refuses an allocation that may be an old one renamed, as when a
+// source gains an id column, or a spreadsheet reformats a date.
 func (all storedProjects) checkNames(projects []ImportedProject) error {
 	var doubts []string
 	for _, want := range projects {
@@ -175,8 +175,8 @@ func (c *ProjectChange) planMembers(in Import, have stored, want ImportedProject
 	}
 }
 
-// planReservations hands each reservation of those removed to a member who uses
-// it already, or else to a lead. Where there is neither, it is released.
+// planReservations hands each removed member's reservation to a member who
+// already uses it, or else to a lead. Failing both, it is released.
 func (c *ProjectChange) planReservations(open []*reservation.Record, after memberRoles) {
 	c.departures = departures(open, c.Removed, after)
 	for i, d := range c.departures {
@@ -191,7 +191,7 @@ func (c *ProjectChange) planReservations(open []*reservation.Record, after membe
 	}
 }
 
-// departureNotes say what becomes of the jobs of those removed, also in others' reservations.
+// departureNotes say what happens to removed members' jobs, in any reservation.
 func (c *ProjectChange) departureNotes() (notes []Note) {
 	for _, d := range c.departures {
 		notes = append(notes, Note{Text: fmt.Sprintf("reservation %d of %s is closed to %s: their running jobs run on, and any others in it are cancelled, new ones too",

@@ -29,7 +29,7 @@ type membership struct {
 
 func (membership) TableName() string { return "members" }
 
-// memberRoles has each member of a project, and whether they are a lead.
+// memberRoles maps each member to whether they are a lead.
 type memberRoles map[string]bool
 
 func membersOf(db *gorm.DB, project string) (memberRoles, error) {
@@ -68,18 +68,18 @@ func notMember(user, project string) *refusal.Refusal {
 
 // MemberChange changes only the users whom it names.
 type MemberChange struct {
-	// Members are added, and a lead among them stays one. Leads are added or promoted.
+	// Members are added, without demoting a lead. Leads are added or promoted.
 	Members, Leads []string
-	// These must be members.
+	// These users must already be members.
 	Promote, Demote, Remove []string
-	// AllowUnknown adds names that are no Unix accounts.
+	// AllowUnknown allows names without a Unix account.
 	AllowUnknown bool
 
-	// HandOverTo or Release says what becomes of the open reservations that those
-	// who are removed own. A release cancels no running job: it waits for them.
+	// HandOverTo or Release says what happens to removed members' open
+	// reservations. A release waits for running jobs, and cancels none.
 	HandOverTo string
 	Release    bool
-	// Seen, unless it is nil, is the reservations for which that was decided.
+	// Seen, if not nil, lists the reservations the caller was shown.
 	Seen []int64
 }
 
@@ -87,18 +87,18 @@ type MemberChange struct {
 type MemberResult struct {
 	Project
 	Changed bool
-	// Reservations were handed over, released, or closed to those who were removed.
+	// Reservations were handed over, released, or had users removed.
 	Reservations []int64
 }
 
 // The codes of two refusals to remove a member.
 const (
-	HasReservations = "has_reservations" // nothing says what becomes of those that they own
+	HasReservations = "has_reservations" // neither HandOverTo nor Release is set
 	LastLead        = "last_lead"
 )
 
-// ChangeMembers is for a project's leads and admins. Those who are removed are
-// also taken out of all of its open reservations.
+// ChangeMembers changes a project's members, for its leads and admins. Removed
+// members also leave all its open reservations.
 func (s *Service) ChangeMembers(ctx context.Context, who access.Actor, handle string, c MemberChange) (result MemberResult, err error) {
 	db := s.store.DB.Read(ctx)
 	p, err := s.LoadFor(db, who, handle, access.Lead)
@@ -113,7 +113,7 @@ func (s *Service) ChangeMembers(ctx context.Context, who access.Actor, handle st
 	if err != nil {
 		return result, err
 	}
-	result.Changed = true // unless who.Key is new, and finds nothing to do
+	result.Changed = true // stays true for a repeated who.Key
 	_, err = s.store.Change(ctx, who, func(t *store.Tx) (_ int64, err error) {
 		if _, err := s.LoadFor(t.DB, who, p.Handle, access.Lead); err != nil {
 			return 0, err
@@ -216,8 +216,8 @@ func changeMembers(t *store.Tx, project string, c MemberChange) (result MemberRe
 	return result, nil
 }
 
-// checkRoles keeps a project from growing past the limit, or losing its last
-// lead to anyone but an admin, who can name another.
+// checkRoles enforces the member limit. Only an admin, who can name another
+// lead, may remove the last lead.
 func checkRoles(t *store.Tx, project string, before, after memberRoles) error {
 	if len(after) > max(input.MaxMembers, len(before)) {
 		return refusal.Invalidf("%s would have %d members, and the limit is %d", project, len(after), input.MaxMembers)
@@ -228,7 +228,7 @@ func checkRoles(t *store.Tx, project string, before, after memberRoles) error {
 	return nil
 }
 
-// checkDepartures refuses a removal until it says what becomes of each reservation.
+// checkDepartures refuses a removal that leaves a reservation unaccounted for.
 func checkDepartures(t *store.Tx, project string, c MemberChange, leaving []departure, after memberRoles) error {
 	if c.HandOverTo != "" && !after.has(c.HandOverTo) {
 		return refusal.Invalidf("the reservations can go only to someone who stays a member of %s, which %.80q does not", project, c.HandOverTo)
@@ -249,7 +249,7 @@ func checkDepartures(t *store.Tx, project string, c MemberChange, leaving []depa
 		Suggest(nextstep.Step{Action: nextstep.HandOverOrRelease, Project: project, Users: c.Remove})
 }
 
-// memberDiff has those whose role changes, by their new one.
+// memberDiff groups the changed members by their new role.
 type memberDiff struct{ members, leads, removed []string }
 
 func diffMembers(before, after memberRoles) (d memberDiff) {
@@ -290,7 +290,7 @@ func (d memberDiff) rows(project string) (rows []membership) {
 	return rows
 }
 
-// describe words it for the audit trail.
+// describe formats the diff for the audit trail.
 func (d memberDiff) describe() string {
 	var phrases []string
 	for _, part := range []struct {

@@ -35,28 +35,27 @@ func New(st *store.Store, await func(ctx context.Context, who access.Actor, rese
 type Project struct {
 	Handle string `gorm:"primaryKey"`
 	Title  string
-	// Account, if set, is the scheduler account to which its reservations, and
-	// so the jobs in them, are bound.
+	// Account, if set, is the scheduler account for the project's reservations and
+	// their jobs.
 	Account   string
 	CreatedAt time.Time `gorm:"serializer:epoch;autoCreateTime:false"`
 
 	Members []string `gorm:"-"` // sorted, the leads included
 	Leads   []string `gorm:"-"`
-	// WithoutAccount is set by a change: the new members who are no Unix accounts.
+	// WithoutAccount is set by a change to the new members with no Unix account.
 	WithoutAccount []string `gorm:"-"`
 	// Balance counts running reservations up to this moment.
 	accounting.Balance `gorm:"-"`
 	BurnRate           accounting.Amount `gorm:"-"` // the cost of each further hour
 }
 
-// Spec is a project to be made. Leads are members too.
+// Spec describes a new project. Leads are members too.
 type Spec struct {
 	Handle, Title, Account string
 	Members, Leads         []string
 }
 
-// Create makes a project with nothing to spend. Its members' accounts may
-// be still to come.
+// Create makes a project with no funds. Its members need no Unix accounts yet.
 func (s *Service) Create(ctx context.Context, who access.Actor, n Spec) (Project, error) {
 	handle, err := input.CleanHandle(n.Handle)
 	users, badUser := input.CleanUsers(slices.Concat(n.Members, n.Leads), input.MaxMembers)
@@ -90,7 +89,7 @@ func (s *Service) Create(ctx context.Context, who access.Actor, n Spec) (Project
 	return p, err
 }
 
-// Edit changes what is not nil. A new account binds later approvals only.
+// Edit sets the non-nil fields. A new account affects only later approvals.
 func (s *Service) Edit(ctx context.Context, who access.Actor, handle string, title, account *string) (Project, error) {
 	_, err := s.store.Change(ctx, who, func(t *store.Tx) (int64, error) {
 		p, err := s.LoadFor(t.DB, who, handle, access.Admin)
@@ -123,8 +122,8 @@ func (s *Service) Get(ctx context.Context, who access.Actor, handle string) (Pro
 	return s.withDetails(ctx, p)
 }
 
-// List lists the actor's projects, or all for an admin, in the order of their handles. after
-// is the last handle of the previous page. next is that of this page, or empty at the end.
+// List lists the actor's projects, or all for an admin, by handle. after is the previous
+// page's last handle. next is this page's last handle, or empty at the end.
 func (s *Service) List(ctx context.Context, who access.Actor, after string, limit int) (projects []Project, next string, err error) {
 	limit = store.PageSize(limit)
 	query := s.store.DB.Read(ctx).Where("handle > ?", input.Storable(after)).Order("handle").Limit(limit + 1)
@@ -145,7 +144,7 @@ func (s *Service) List(ctx context.Context, who access.Actor, after string, limi
 	return projects, next, nil
 }
 
-// describe words what can be edited, for the audit trail.
+// describe formats the editable fields for the audit trail.
 func (p Project) describe() string { return fmt.Sprintf("title %q, account %q", p.Title, p.Account) }
 
 func (s *Service) withDetails(ctx context.Context, p Project) (Project, error) {

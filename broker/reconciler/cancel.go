@@ -13,7 +13,7 @@ import (
 	"perch/scheduler"
 )
 
-// CancelJobs cancels the jobs that users have asked to have cancelled.
+// CancelJobs carries out users' queued job cancellations.
 func (rc *Reconciler) CancelJobs(ctx context.Context, lease *database.Lease) error {
 	var wanted []store.JobCancellation
 	if err := rc.store.DB.Read(ctx).Find(&wanted).Error; err != nil || len(wanted) == 0 {
@@ -35,7 +35,7 @@ func (rc *Reconciler) cancelJob(ctx context.Context, lease *database.Lease, c st
 	if err := errors.Join(rc.store.DB.Read(ctx).Take(&r, c.ReservationID).Error, lease.Check(ctx)); err != nil {
 		return err
 	}
-	// By now the id could be that of a job elsewhere.
+	// By now the id could belong to another job.
 	handle := r.Tracking.Confirmed.Handle
 	if handle != "" && slices.ContainsFunc(jobs, func(j scheduler.Job) bool { return j.ID == c.Job && j.Reservation == handle }) {
 		if err := rc.scheduler.CancelJobs(ctx, []string{c.Job}); err != nil {

@@ -16,12 +16,12 @@ import (
 // may have stored. A query of an empty table is cheap.
 const QueueCheck = 250 * time.Millisecond
 
-// startChores begins the leader's work beside the reconciler, each part on its
-// own so that a slow one holds up no other. stop returns once all have ended.
+// startChores starts the leader's periodic tasks, each in its own goroutine so
+// that none delays another. stop returns once all have ended.
 func (rc *Reconciler) startChores(ctx context.Context, lease *database.Lease) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var chores sync.WaitGroup
-	// A chore may ask for a longer rest than its usual one.
+	// A task may ask for a longer pause than usual.
 	start := func(complaint string, every time.Duration, chore func() (time.Duration, error)) {
 		chores.Go(func() {
 			for ctx.Err() == nil {
@@ -52,7 +52,7 @@ func (rc *Reconciler) startChores(ctx context.Context, lease *database.Lease) (s
 	}
 }
 
-// tidy forgets old idempotency keys and limits, and the notices that nothing can deliver any more.
+// tidy drops old idempotency keys, cached limits and undeliverable notices.
 func (rc *Reconciler) tidy(ctx context.Context) error {
 	rc.observer.ForgetLimits()
 	_, err := rc.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) {

@@ -8,7 +8,7 @@ import (
 // Health is what this process's reconciler has done.
 type Health struct {
 	Leading bool
-	// Successes and Failures count its passes. Failing is about the latest.
+	// Successes and Failures count ticks. Failing is set if the last one failed.
 	Successes, Failures int64
 	Failing             bool
 	LastSuccess         time.Time

@@ -18,8 +18,8 @@ import (
 	"perch/scheduler"
 )
 
-// recordOverlap is how far each reading of the scheduler's job records reaches
-// back into the last, since records come late and clocks differ.
+// recordOverlap is how far consecutive reads of the scheduler's job records
+// overlap, since records arrive late and clocks differ.
 const recordOverlap = time.Minute
 
 // readJobRecords returns, by handle, the jobs that run in the reservations or
@@ -145,8 +145,8 @@ func (t *tick) storedRuns(ctx context.Context, runs []reservation.Job) (map[jobK
 	return stored, nil
 }
 
-// sameRun finds a run among the stored ones of its job, which has several if it
-// was requeued. A scheduler moves the start of one whose nodes had to boot.
+// sameRun finds run among its job's stored runs; a requeued job has several.
+// The scheduler moves a run's start if its nodes had to boot.
 func sameRun(stored []reservation.Job, run reservation.Job, open map[int64]reservation.Job) (reservation.Job, bool) {
 	i := slices.IndexFunc(stored, func(j reservation.Job) bool { return j.Start.Equal(run.Start) })
 	if i < 0 {

@@ -14,7 +14,7 @@ import (
 	"perch/scheduler"
 )
 
-// givenName is a name that this installation gave, and the record for which it did.
+// givenName is a scheduler name made by this installation, and its record.
 type givenName struct {
 	ID                  int64
 	Name, SchedulerName string
@@ -38,9 +38,8 @@ func (n givenName) endedInError(have scheduler.Reservation, now time.Time) bool 
 }
 
 // removeLeftovers deletes the scheduler's reservations that this installation named but no
-// live record uses: cancelled ones, short grants, and creates that took effect late or twice.
-// One whose time is up is left for the scheduler to end, since a site may let its jobs
-// overrun.
+// live record uses: cancellations, grants of too few nodes, and late or duplicate creates. It
+// leaves expired reservations to the scheduler, since a site may let jobs overrun.
 func (t *tick) removeLeftovers(ctx context.Context, snap *cluster.Snapshot) (did bool, err error) {
 	ours, err := t.givenNames(ctx, snap)
 	if err != nil {

@@ -13,8 +13,8 @@ import (
 	"perch/scheduler"
 )
 
-// readLimits returns, by id, the limits in the reservations that are being made or
-// have begun. They are read at each poll while they may be what stops a job.
+// readLimits returns the site's limits, by id, for reservations being created or
+// active. They are reread at each poll while they may be blocking a job.
 func (t *tick) readLimits(ctx context.Context, records []*reservation.Record, snap *cluster.Snapshot) map[int64]scheduler.Limits {
 	all := map[int64]scheduler.Limits{}
 	for _, r := range records {
@@ -34,8 +34,8 @@ func (t *tick) readLimits(ctx context.Context, records []*reservation.Record, sn
 	return all
 }
 
-// readJobLimits returns the site's limits on the jobs that an extension is to
-// lengthen, by id. One whose limits could not be read is left out.
+// readJobLimits returns, by job id, the site's limits on the jobs being
+// extended. It omits jobs whose limits could not be read.
 func (t *tick) readJobLimits(ctx context.Context, records []*reservation.Record, snap *cluster.Snapshot) map[string]scheduler.Limits {
 	all := map[string]scheduler.Limits{}
 	for _, r := range records {

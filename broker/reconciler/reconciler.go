@@ -21,7 +21,7 @@ import (
 	"perch/scheduler"
 )
 
-// Options is what a Reconciler is made from.
+// Options configures a Reconciler.
 type Options struct {
 	Store       *store.Store
 	Scheduler   scheduler.Operator
@@ -52,7 +52,7 @@ type Reconciler struct {
 	lacking sync.Map
 }
 
-// New returns a Reconciler that has yet to Run.
+// New returns a Reconciler. Call Run to start it.
 func New(o Options) *Reconciler {
 	return &Reconciler{
 		store: o.Store, scheduler: o.Scheduler, observer: o.Observer, outbox: o.Outbox, inspections: o.Inspections, interactive: o.Interactive,
@@ -69,16 +69,16 @@ type term struct {
 
 const (
 	// checkEvery is how often a replica tries for the lease, and how often the leader
-	// looks for changes of which the database did not tell it.
+	// polls for changes it was not notified of.
 	checkEvery = time.Second
 	tidyEvery  = 10 * time.Minute
 	// warnEvery keeps an outage of the database from filling the log.
 	warnEvery = time.Minute
 )
 
-// Run is the reconciler. Of all the processes that share the database, one at a
-// time does the work; the others stand by. It returns once ctx has ended and
-// this process's inspections have stopped.
+// Run runs the reconciler. Only one of the processes that share the database
+// works at a time; the others stand by. It returns once ctx has ended and this
+// process's inspections have stopped.
 func (rc *Reconciler) Run(ctx context.Context) {
 	defer rc.inspections.Stop()
 	var warnedAt time.Time
@@ -95,8 +95,8 @@ func (rc *Reconciler) Run(ctx context.Context) {
 	}
 }
 
-// wakeSuccessor has the new leader tick at once, since this one's last command may have
-// reached the scheduler only now.
+// wakeSuccessor makes the new leader tick at once, since this process's last command
+// may only now have reached the scheduler.
 func (rc *Reconciler) wakeSuccessor(ctx context.Context) {
 	_, err := rc.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) {
 		t.Urgent = true
@@ -108,7 +108,7 @@ func (rc *Reconciler) wakeSuccessor(ctx context.Context) {
 // BeginTerm resets what a leader remembers between ticks. Run calls it on taking the lead.
 func (rc *Reconciler) BeginTerm() { rc.term = term{began: rc.store.Now()} }
 
-// lead works until the lease or ctx ends. All that it writes to the database is fenced.
+// lead works until the lease or ctx ends. All its database writes are fenced.
 func (rc *Reconciler) lead(ctx context.Context, lease *database.Lease) error {
 	rc.BeginTerm()
 	rc.health.setLeading(true)

@@ -33,13 +33,13 @@ type tick struct {
 	next  time.Time
 	began time.Time
 
-	// These are of the present round.
+	// State of the current round.
 	records []*reservation.Record
 	moved   bool // a booking is no longer where the snapshot shows it
 }
 
-// Reconcile is one tick: it brings the scheduler and the records into line, as far as it can.
-// It returns when the next tick is due by the clock alone, or zero.
+// Reconcile runs one tick, syncing the scheduler and the records as far as it can. It returns
+// the next time a plan needs a tick, or zero.
 func (rc *Reconciler) Reconcile(ctx context.Context, lease *database.Lease) (time.Time, error) {
 	t := &tick{Reconciler: rc, lease: lease, tried: map[string]error{}, began: rc.store.Clock()}
 	for range maxRounds {
@@ -117,18 +117,19 @@ func (t *tick) round(ctx context.Context) (again bool, err error) {
 	return again || wrote, nil
 }
 
-// mostClosing bounds a round after a long outage of the job records. The rest follow.
+// mostClosing bounds one round after job records were long unavailable. Later rounds
+// do the rest.
 const mostClosing = 1000
 
-// due loads the reservations that the scheduler or the time can change, and
-// those that are over but may have jobs that are not on record yet.
+// due loads the reservations that the scheduler or the clock can change, and
+// finished ones that may have unrecorded jobs.
 func (t *tick) due(ctx context.Context) ([]*reservation.Record, error) {
 	var approved, pending, closing []*reservation.Record
 	db := t.store.DB.Read(ctx)
 	if err := db.Where("state IN ?", append([]reservation.State{reservation.Releasing}, reservation.HoldingStates()...)).Order("id").Find(&approved).Error; err != nil {
 		return nil, err
 	}
-	// A pending one is to lapse soon, or is owed the reminder of that.
+	// Include pending requests that lapse soon, or are due a lapse reminder.
 	soon, before := t.store.Now().Add(t.store.Poll).Unix(), int64(t.reminders.BeforeLapse.Duration()/time.Second)
 	err := db.Where("lapses_at <= ? OR NOT lapse_reminded AND lapses_at <= ? AND lapses_at > requested_at + ?", soon, soon+before, before).
 		Where("state = ?", reservation.Pending).Find(&pending).Error
@@ -181,7 +182,7 @@ func (t *tick) mark(ctx context.Context, ids []int64, assignment string, value a
 	return nil
 }
 
-// amend changes a record as it is now, outside any plan.
+// amend reloads and changes a record, outside any plan.
 func (t *tick) amend(ctx context.Context, id int64, change func(*reservation.Record) reservation.Event) error {
 	_, err := t.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) {
 		var r reservation.Record

@@ -47,7 +47,8 @@ func (t *tick) carryOut(ctx context.Context, p *plan.Plan) (did bool, err error)
 		if !fresh && outcome == nil && w.Action != plan.Remove {
 			refusal, refused = &scheduler.Refusal{Reason: "the scheduler accepted the change, but does not show it"}, true
 		}
-		// A duplicate is our own earlier create, and what is missing is dealt with as vanished.
+		// Duplicate means our earlier create succeeded. Missing is handled as a vanished
+		// reservation.
 		final := refused && refusal.Cause != scheduler.Duplicate && refusal.Cause != scheduler.Missing
 		if final && p.Recovering() {
 			// A scheduler that has just restarted denies whatever needs nodes, until they report back.
@@ -157,8 +158,8 @@ func (t *tick) cancelRecorded(ctx context.Context, id int64, w plan.Write) error
 	return t.scheduler.CancelJobs(ctx, cluster.JobIDs(w.Jobs))
 }
 
-// recordJobs puts in a reservation's history what is about to be done to jobs,
-// and only once if that has to be repeated.
+// recordJobs adds a coming action on jobs to a reservation's history, only once
+// even if it is retried.
 func (t *tick) recordJobs(ctx context.Context, id int64, action string, jobs []scheduler.Job, why string) error {
 	_, err := t.store.Change(ctx, access.Perch, func(t *store.Tx) (int64, error) {
 		var r reservation.Record

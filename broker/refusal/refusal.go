@@ -1,4 +1,4 @@
-// Package refusal is the error by which the broker says no, in terms that every interface can show.
+// Package refusal defines the error for a refused request, in a form that every interface can show.
 package refusal
 
 import (
@@ -21,10 +21,10 @@ const (
 	Invalid     Class = iota + 1 // the input is wrong, or against policy
 	Forbidden                    // the actor's role does not allow it
 	NotFound                     // it does not exist, or the actor may not know that it does
-	Conflict                     // not in the present state
+	Conflict                     // the current state does not allow it
 	TooBusy                      // a limit on work in progress; try again soon
 	Unavailable                  // the scheduler does not answer
-	Gone                         // it has been deleted for its age
+	Gone                         // deleted after its retention period
 )
 
 // Refusal is a request that the broker turned down. Nothing changed, and all of it may be
@@ -41,14 +41,14 @@ type Refusal struct {
 
 	// Violations lists every broken rule. Code is then the first one's.
 	Violations []policy.Violation
-	// EarliestStart, if the start was at fault, is the first that policy still
-	// allows when the request is sent again within five minutes.
+	// EarliestStart, if the start was refused, is the first start that policy
+	// allows if the request is resent within five minutes.
 	EarliestStart time.Time
-	// Jobs are those that stand in the way of a release.
+	// Jobs are the jobs that block a release.
 	Jobs []scheduler.Job
 	// CanWait: a release could wait for those jobs instead.
 	CanWait bool
-	// Fee is what a cancellation would cost, and has yet to be accepted.
+	// Fee is a cancellation fee that the actor has yet to accept.
 	Fee accounting.Amount
 	// Present are the terms of a request that has changed since the admin saw it.
 	Present policy.Terms

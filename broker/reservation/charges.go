@@ -13,7 +13,7 @@ type Charges struct {
 	ChargedNodeSeconds int64
 	Charged            accounting.Amount // so far, before any refund
 	BurnRate           accounting.Amount // the cost of each further hour
-	// Cost is what it comes to if it runs to its end.
+	// Cost is the total if the reservation runs to its end.
 	Cost accounting.Amount
 	// Saving is what a release now would take off Cost.
 	Saving accounting.Amount
@@ -29,8 +29,8 @@ type Charges struct {
 // Net is what the project has paid for it so far, and so what can still be refunded.
 func (c Charges) Net() accounting.Amount { return c.Charged - c.Refunded }
 
-// ChargedStretch is a time during which so many nodes were paid for. None are
-// while no job can start.
+// ChargedStretch is a period with a constant number of charged nodes, which is
+// zero while no job can start.
 type ChargedStretch struct {
 	accounting.Stretch
 	Amount accounting.Amount
@@ -41,7 +41,7 @@ func (r *Record) secondsLeft(now time.Time) int64 {
 	return max(0, r.End.Unix()-times.Later(now, r.Start).Unix())
 }
 
-// Owed is the node-seconds to be paid for so far.
+// Owed is the node-seconds charged so far.
 func (r *Record) Owed(now time.Time) int64 {
 	if !r.State.Holds() {
 		now = times.Later(now, r.End) // all of it, even if the clock was set back
@@ -49,7 +49,7 @@ func (r *Record) Owed(now time.Time) int64 {
 	return r.Tracking.Usage.NodeSeconds(now) + r.Tracking.Forfeit
 }
 
-// Committed is the node-seconds that it comes to if it runs to its end.
+// Committed is the total node-seconds if the reservation runs to its end.
 func (r *Record) Committed(now time.Time) int64 {
 	if r.State.Holds() {
 		return r.Owed(now) + int64(r.Nodes)*r.secondsLeft(now)
@@ -77,8 +77,8 @@ func (r *Record) Charges(now time.Time) Charges {
 	return c
 }
 
-// stretches prices each as the rounded total so far less the total before it,
-// as the ledger does, so that they add up.
+// stretches prices each stretch as the difference of rounded running totals, as
+// the ledger does, so that they add up.
 func (r *Record) stretches(now time.Time) []ChargedStretch {
 	if !r.Begun(now) && r.State != Releasing && r.State != Released && r.State != Ended {
 		return nil

@@ -21,13 +21,13 @@ const ActionHandedOver = "handed_over"
 // AndKept ends the detail of a partial release, before the number that ledgercheck parses.
 const AndKept = ", and kept "
 
-// NoticeKind is what a notice tells of.
+// NoticeKind is a notice's subject.
 type NoticeKind string
 
 // The kinds of notice.
 const (
 	NoticeRequested NoticeKind = "requested" // a request, new or edited, waits for a decision
-	NoticeLapsing   NoticeKind = "lapsing"   // and will soon lapse
+	NoticeLapsing   NoticeKind = "lapsing"   // a request will soon lapse
 	NoticeApproved  NoticeKind = "approved"
 	NoticeDenied    NoticeKind = "denied"
 	NoticeCancelled NoticeKind = "cancelled"
@@ -38,18 +38,18 @@ const (
 	NoticeStarted         NoticeKind = "started"
 	NoticeLostNodes       NoticeKind = "lost_nodes"
 	NoticeUnusable        NoticeKind = "unusable" // no job can start on some of its nodes
-	NoticeUsable          NoticeKind = "usable"   // and now they can
+	NoticeUsable          NoticeKind = "usable"   // those nodes can start jobs again
 	NoticeJobWaiting      NoticeKind = "job_waiting"
 	NoticeJobsNotExtended NoticeKind = "jobs_not_extended"
 	NoticeUndone          NoticeKind = "undone" // a change could not be made, and was taken back
 	NoticeHandedOver      NoticeKind = "handed_over"
-	NoticeRemoved         NoticeKind = "removed" // its reader has left the project
-	NoticeRemade          NoticeKind = "remade"  // jobs must name it differently
+	NoticeRemoved         NoticeKind = "removed" // the recipient has left the project
+	NoticeRemade          NoticeKind = "remade"  // recreated, so jobs must name it differently
 	NoticeEnding          NoticeKind = "ending"
 	NoticeFinished        NoticeKind = "finished" // released or ended, with the final charge
 
 	NoticeIdle          NoticeKind = "idle"
-	NoticeIdleEscalated NoticeKind = "idle_escalated" // the same, to the project's leads too
+	NoticeIdleEscalated NoticeKind = "idle_escalated" // an idle reminder that the leads get too
 	NoticeAutoRelease   NoticeKind = "auto_release"   // the warning before an automatic release
 
 	NoticePreflight NoticeKind = "preflight" // the check at the start found a fault, or could not be made

@@ -17,7 +17,7 @@ type Job struct {
 	Start       time.Time `gorm:"column:start_at;serializer:epoch"`
 	End         time.Time `gorm:"column:end_at;serializer:epoch"` // zero while it runs
 
-	// Recorded is set once the scheduler's record of it has been read. Without that, the
+	// Recorded is set once the scheduler's job record has been read. Until then, the
 	// fields below are unknown and End is accurate only to a poll.
 	Recorded bool
 	// Output and WorkDir are shown to the job's owner and to admins.

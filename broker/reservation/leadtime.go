@@ -7,8 +7,8 @@ import (
 	"perch/broker/internal/sets"
 )
 
-// NowGrace is how far in the past a start may lie and still mean "now": the
-// time that it takes to type and send it, and a clock's drift.
+// NowGrace is how far in the past a start may lie and still mean "now". It
+// allows for typing time and clock drift.
 const NowGrace = time.Minute
 
 // RestartLeadTime makes the lead time count from now.
@@ -28,8 +28,8 @@ func (r *Record) CompleteLeadTime() {
 	}
 }
 
-// Waived reports whether the terms lie within those of a waiver. A request for
-// "now" keeps its waiver while it slips, until the waived time is over.
+// Waived reports whether a lead time waiver covers the terms. A request for
+// "now" keeps its waiver as its start moves, until the waived period ends.
 func (r *Record) Waived() bool {
 	waiver := r.Tracking.Waived
 	if r.Tracking.Asap && r.Start.After(waiver.Start) && r.Start.Before(waiver.End) {
@@ -43,7 +43,7 @@ func (r *Record) EditedByOthers(admin string) bool {
 	return len(sets.Without(r.Tracking.EditedBy, []string{admin})) > 0 || r.editorsUnknown()
 }
 
-// unknownEditor is no account's name.
+// unknownEditor cannot be an account name.
 const unknownEditor = "?"
 
 // editorsUnknown is true of a changed record from an older release, which did not store its

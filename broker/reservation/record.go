@@ -14,8 +14,8 @@ import (
 // Record is a row of the reservations table.
 type Record struct {
 	Reservation
-	// SeenAt is when the scheduler last showed it. What is found missing later
-	// is charged only up to here.
+	// SeenAt is when the scheduler last showed the reservation. If it vanishes, it
+	// is charged only up to then.
 	SeenAt time.Time `gorm:"serializer:epoch"`
 	// Revision counts saves, so that a plan made from an older row is dropped.
 	Revision int64
@@ -29,19 +29,19 @@ type Record struct {
 
 func (Record) TableName() string { return "reservations" }
 
-// Clone copies all that a plan changes in place.
+// Clone deep-copies the fields a plan mutates.
 func (r *Record) Clone() *Record {
 	c := *r
 	c.Tracking.JobEnds, c.Tracking.Sent = maps.Clone(r.Tracking.JobEnds), slices.Clone(r.Tracking.Sent)
 	return &c
 }
 
-// Terms are the nodes and the time that are wanted.
+// Terms are the wanted nodes and period.
 func (r *Record) Terms() policy.Terms {
 	return policy.Terms{Nodes: r.Nodes, Start: r.Start, End: r.End}
 }
 
-// Granted is the time that was approved, by an override too.
+// Granted is the approved period, including overrides.
 func (r *Record) Granted() policy.Terms {
 	return policy.Terms{Start: cmp.Or(r.Tracking.ApprovedStart, r.Start), End: r.Tracking.ApprovedEnd}
 }
@@ -72,7 +72,7 @@ func (r *Record) Expire(now time.Time) {
 	}
 }
 
-// WrongState refuses a change that its state does not allow. to is a participle, such as
+// WrongState refuses a change that the state does not allow. to is a participle, such as
 // "extended".
 func (r *Record) WrongState(to string) *refusal.Refusal {
 	so := ", so it cannot be " + to
@@ -95,8 +95,8 @@ func (r *Record) SlipStart(now time.Time) {
 	r.Start = now
 }
 
-// Reopen puts an approved reservation back before the admins. Its old name
-// becomes a leftover, which the reconciler deletes.
+// Reopen makes an approved reservation pending again. The reconciler deletes
+// its old scheduler reservation as a leftover.
 func (r *Record) Reopen() {
 	r.State, r.SchedulerName, r.DecidedBy, r.Note, r.Amended = Pending, "", "", "", false
 	tracking := r.Tracking
@@ -124,8 +124,8 @@ func (r *Record) DropsLeavers() bool {
 	return slices.ContainsFunc(r.Tracking.Confirmed.Users, r.IsLeaver)
 }
 
-// BindsCluster reports whether the server must stay on the cluster that holds it. A forced
-// release ends that, which lets a site leave a cluster that is gone.
+// BindsCluster reports whether this record ties the server to its cluster. A forced
+// release ends that, so a site can leave a cluster that is gone.
 func (r *Record) BindsCluster() bool {
 	return r.Tracking.Confirmed.Cluster != "" && (r.State.Holds() || r.State == Releasing && r.Tracking.Unchecked)
 }

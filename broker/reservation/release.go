@@ -18,7 +18,7 @@ func (r *Record) Stop(at time.Time) {
 	r.State, r.ReleasedAt, r.WhenIdle = Releasing, at, false
 }
 
-// GiveBack takes so many of the nodes out of the usage from a moment on.
+// GiveBack removes that many nodes from the usage, starting at at.
 func (r *Record) GiveBack(nodes int, at time.Time) {
 	before := r.Tracking.Usage.NodeSeconds(r.End)
 	r.Tracking.Usage = r.Tracking.Usage.Cap(at, r.Nodes-nodes)
@@ -27,7 +27,7 @@ func (r *Record) GiveBack(nodes int, at time.Time) {
 	}
 }
 
-// TakeBack undoes the forfeit of nodes that stay in the reservation after all.
+// TakeBack undoes the forfeit of nodes whose release failed.
 func (r *Record) TakeBack(nodes int, now time.Time) {
 	r.Tracking.Forfeit = max(0, r.Tracking.Forfeit-int64(nodes)*r.secondsLeft(now))
 }
@@ -40,7 +40,7 @@ func (r *Record) NoteSaving(nodes int, at time.Time) {
 	}
 }
 
-// ForgetSavings removes the latest savings, for so many nodes that could not be given back.
+// ForgetSavings removes the latest savings, for nodes whose release failed.
 func (r *Record) ForgetSavings(nodes int) {
 	r.Tracking.Savings = slices.Clone(r.Tracking.Savings)
 	for i, s := range slices.Backward(r.Tracking.Savings) {
@@ -57,7 +57,7 @@ func (r *Record) AgreeToCancel(by string, only []string) {
 // IdleRelease is when a release "when idle" stops the charge.
 func (r *Record) IdleRelease() time.Time { return times.Later(r.IdleSince, r.Tracking.WhenIdleAt) }
 
-// ReleaseWhenIdle has it released once its jobs have ended.
+// ReleaseWhenIdle schedules a release for when the jobs end.
 func (r *Record) ReleaseWhenIdle(at time.Time) Event {
 	r.WhenIdle, r.Tracking.WhenIdleAt = true, at
 	return NewEvent("release_when_idle", "", "once its jobs have ended")

@@ -14,8 +14,8 @@ import (
 	"perch/broker/refusal"
 )
 
-// Reservation is a request for nodes, and all that became of it. A time that
-// does not apply is zero.
+// Reservation is a request for nodes, and its outcome. A time that does not
+// apply is zero.
 type Reservation struct {
 	ID        int64
 	Project   string
@@ -39,8 +39,8 @@ type Reservation struct {
 	DecidedBy   string    // empty if nobody has, or it was approved automatically
 	// Note is the admin's comment on the decision, or why it failed or ended early.
 	Note string
-	// Amended: it was approved with other terms than were asked for. The owner
-	// declines them with a Withdrawal, which then costs nothing.
+	// Amended is set if the approval changed the terms. The owner may then decline
+	// with a free Withdrawal.
 	Amended bool
 	// Rate is the price of a node-hour. Approval fixes it, and FullBlock.
 	Rate accounting.Amount
@@ -56,7 +56,7 @@ type Reservation struct {
 	Status `gorm:"-"`
 }
 
-// Status is what follows from a reservation at the moment when it is read.
+// Status holds the values derived from a reservation when it is read.
 type Status struct {
 	Charges
 	Usability
@@ -74,13 +74,13 @@ type Status struct {
 
 	// Shortfall is what the project lacks to pay for a waiting request.
 	Shortfall accounting.Amount
-	// Obstacles is all that would now stop its approval, or make the scheduler
-	// refuse it. Lists leave them out.
+	// Obstacles would now stop the approval, or make the scheduler refuse. Lists
+	// omit them.
 	Obstacles []policy.Violation
 }
 
-// Begun reports whether it is being charged: from its start on, even before the
-// reconciler has noticed.
+// Begun reports whether the reservation is being charged: from its start, even
+// before the reconciler notices.
 func (r Reservation) Begun(now time.Time) bool {
 	return r.State == Active || r.State == Scheduled && !now.Before(r.Start)
 }
@@ -124,7 +124,7 @@ func (c Terms) ApplyTo(r *Record) (bool, error) {
 // seenFormat holds the nodes, and the start and end in Unix seconds.
 const seenFormat = "%d-%d-%d"
 
-// Seen spells a request's terms as one word, for a form or a command line.
+// Seen encodes a request's terms as one word, for a form or a command line.
 func (r Reservation) Seen() string {
 	return fmt.Sprintf(seenFormat, r.Nodes, r.Start.Unix(), r.End.Unix())
 }

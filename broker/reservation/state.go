@@ -2,7 +2,7 @@ package reservation
 
 import "slices"
 
-// State is where a reservation is in its life.
+// State is a reservation's lifecycle state.
 type State string
 
 // The states of a reservation.

@@ -9,8 +9,8 @@ import (
 	"perch/scheduler"
 )
 
-// Tracking is what Perch keeps on a reservation besides its public fields. It is stored
-// as one flat JSON object, into which no query looks.
+// Tracking is a reservation's internal state. It is stored as one flat JSON object,
+// which no query reads.
 type Tracking struct {
 	Filing
 	Approval
@@ -25,7 +25,8 @@ type Tracking struct {
 	Reminded Reminded `json:"reminded,omitzero"`
 	// Leavers have left the project, and are being removed from the scheduler's reservation.
 	Leavers []Leaver `json:"leavers,omitzero"`
-	// BeforeEnd is set if it was ended only by the clock, or by its absence from the scheduler.
+	// BeforeEnd is set if the reservation ended only by the clock, or by vanishing from the
+	// scheduler.
 	BeforeEnd BeforeEnd `json:"before_end,omitzero"`
 	// Preflighted is set once the check of its program has been started.
 	Preflighted bool `json:"preflighted,omitzero"`
@@ -47,7 +48,7 @@ type Filing struct {
 	NamedEnd bool `json:"named_end,omitzero"`
 }
 
-// Approval is what the approval fixed. Extensions are measured against it.
+// Approval holds the approved terms. Extensions are measured against them.
 type Approval struct {
 	ApprovedStart time.Time `json:"approved_start,omitzero"`
 	ApprovedEnd   time.Time `json:"approved_end,omitzero"`
@@ -66,11 +67,11 @@ type Confirmed struct {
 	Cluster string `json:"cluster,omitzero"`
 }
 
-// Sync is the state of the writes that bring the scheduler into line.
+// Sync is the state of the pending writes to the scheduler.
 type Sync struct {
 	// Problem is why the scheduler refused the last change.
 	Problem string `json:"problem,omitzero"`
-	// Sent are the ends that may still be on their way to the scheduler.
+	// Sent are the end times that may still be in flight to the scheduler.
 	Sent []SentEnd `json:"sent,omitzero"`
 	// SilentAt is when the scheduler last failed to answer, before the reservation was created.
 	SilentAt time.Time `json:"silent_at,omitzero"`
@@ -78,30 +79,32 @@ type Sync struct {
 	AskAgain time.Time `json:"ask_again,omitzero"`
 	// Drop names the nodes that a partial release gives back, if the user chose them.
 	Drop []string `json:"drop,omitzero"`
-	// ChoseNodes is set once its owner has named nodes, after which it is not moved to others.
+	// ChoseNodes is set once the owner has named nodes. Perch then never moves the
+	// reservation.
 	ChoseNodes bool `json:"chose_nodes,omitzero"`
-	// Pinned is set while it is on named nodes after a move. The scheduler may not replace those.
+	// Pinned is set while a move has fixed the node list. The scheduler may not replace those
+	// nodes.
 	Pinned bool `json:"pinned,omitzero"`
 }
 
-// Billing is what the charge is worked out from.
+// Billing holds the inputs to the charge.
 type Billing struct {
 	// Usage is the nodes that are paid for, up to the confirmed end.
 	Usage accounting.Usage `json:"usage,omitzero"`
 	// Forfeit is node-seconds given back but still paid for.
 	Forfeit int64 `json:"forfeit,omitzero"`
-	// PostedDay is the moment, as a rule a midnight, up to which usage is in the ledger.
+	// PostedDay is the time, usually a midnight, up to which usage is in the ledger.
 	PostedDay time.Time `json:"posted_day,omitzero"`
 	// GaveBackAt is when its last partial release was asked for.
 	GaveBackAt time.Time `json:"gave_back_at,omitzero"`
-	// Savings are what each partial release took off the charge, up to the end that it had then.
+	// Savings are what each partial release took off the charge, up to the end at that time.
 	Savings []accounting.Stretch `json:"savings,omitzero"`
 	Unseen  Unseen               `json:"unseen,omitzero"`
 	// Busy is the nodes that the jobs of the last snapshot would use, up to their time limits.
 	Busy accounting.Usage `json:"busy,omitzero"`
 }
 
-// Availability is what keeps jobs from starting in it.
+// Availability records what keeps jobs from starting.
 type Availability struct {
 	Outage Outage `json:"outage,omitzero"`
 	// MaintenanceAt is when maintenance is next to take some of its nodes.
@@ -115,7 +118,7 @@ type Availability struct {
 
 // Idleness is the state of a release that waits for the last job.
 type Idleness struct {
-	// WhenIdleAt is when that release was asked for.
+	// WhenIdleAt is when the release was requested.
 	WhenIdleAt time.Time `json:"when_idle_at,omitzero"`
 	Queue      Queue     `json:"queue,omitzero"`
 }
@@ -126,10 +129,10 @@ type Cancellation struct {
 	CancelJobs string `json:"cancel_jobs,omitzero"`
 	// CancelOnly, if set, are the only jobs that may be cancelled.
 	CancelOnly []string `json:"cancel_only,omitzero"`
-	// SpareRunning limits that to jobs that have not started.
+	// SpareRunning allows cancelling only pending jobs.
 	SpareRunning bool `json:"spare_running,omitzero"`
-	// Unchecked is set if the release was accepted while the scheduler was silent,
-	// so that it is not known yet whether jobs stood in its way.
+	// Unchecked is set if the release was accepted while the scheduler was
+	// unreachable, so jobs may still block it.
 	Unchecked bool `json:"unchecked,omitzero"`
 }
 
@@ -142,19 +145,19 @@ type JobLimits struct {
 	NotExtended NotExtended         `json:"not_extended,omitzero"`
 }
 
-// BeforeEnd is what a reservation goes back to if the scheduler still has it.
+// BeforeEnd is the state to restore if the scheduler still has the reservation.
 type BeforeEnd struct {
 	State    State     `json:"state"`
 	End      time.Time `json:"end"`
 	WhenIdle bool      `json:"when_idle,omitzero"`
 }
 
-// SentEnd is an end that a leader sends to the scheduler.
+// SentEnd is an end time that a leader sends to the scheduler.
 type SentEnd struct {
 	Term int64     `json:"term"`         // of that leader's lease
 	Job  string    `json:"job,omitzero"` // empty for the reservation's own end
 	End  time.Time `json:"end"`
-	// Newest is the end that the job has been given since.
+	// Newest is the job's most recently set end time.
 	Newest time.Time `json:"newest,omitzero"`
 }
 
@@ -191,10 +194,10 @@ type Leaver struct {
 // Outage is the nodes of a reservation that can start no job.
 type Outage struct {
 	Nodes int `json:"nodes"`
-	// Free is how many of them have no job either, and so are not charged.
+	// Free is how many of those nodes also have no job, and so are not charged.
 	Free int    `json:"free,omitzero"`
 	Why  string `json:"why"`
-	// Told is how many nodes its users have been told of.
+	// Told is the node count last reported to the users.
 	Told int `json:"told,omitzero"`
 }
 
@@ -214,8 +217,8 @@ func (o Outage) Describe(nodes int) string {
 	return fmt.Sprintf("no job can start %s: %s. %s", which, o.Why, charge)
 }
 
-// Unseen is a time in which Perch could not see the scheduler. It is kept until
-// the jobs' records have told what ran meanwhile.
+// Unseen is a period in which Perch could not see the scheduler. It is kept
+// until the job records show what ran meanwhile.
 type Unseen struct {
 	From time.Time `json:"from"`
 	To   time.Time `json:"to,omitzero"` // zero while it lasts
@@ -234,7 +237,7 @@ type Queue struct {
 // Waiting is the jobs that pend in an active reservation.
 type Waiting struct {
 	Jobs []WaitingJob `json:"jobs,omitzero"`
-	// StuckSince is when one was first seen to be blocked, or to leave all nodes idle.
+	// StuckSince is when a job was first seen blocked, or pending with all nodes idle.
 	StuckSince time.Time `json:"stuck_since,omitzero"`
 	// Told are the users who have had a notice since then.
 	Told []string `json:"told,omitzero"`
@@ -245,7 +248,7 @@ type Reminded struct {
 	Lapse bool `json:"lapse,omitzero"`
 	Start bool `json:"start,omitzero"`
 	End   bool `json:"end,omitzero"`
-	// These start afresh with each idle spell.
+	// These reset with each idle period.
 	Idle     int       `json:"idle,omitzero"`
 	IdleAt   time.Time `json:"idle_at,omitzero"`
 	WarnedAt time.Time `json:"warned_at,omitzero"`

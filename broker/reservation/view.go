@@ -20,7 +20,7 @@ type Viewer struct {
 	Scheduler scheduler.Quoter
 }
 
-// View is the reservation as its readers get it.
+// View builds a record's public view.
 func (vw Viewer) View(r *Record, now time.Time) Reservation {
 	v, held := r.Reservation, r.Tracking.Confirmed
 	v.Status = Status{
@@ -38,19 +38,20 @@ func (vw Viewer) View(r *Record, now time.Time) Reservation {
 
 // Usability is whether and how jobs can run in a reservation.
 type Usability struct {
-	// Place is the largest job that can start in it, and SubmitLine the command that sends
-	// a batch script there. Both are empty unless the scheduler holds it.
+	// Place is the largest job that can start, and SubmitLine the command that submits a
+	// batch script. Both are empty unless the scheduler holds the reservation.
 	Place      scheduler.Place
 	SubmitLine []string
-	// Longest is a job on the nodes that the coming maintenance leaves alone. It is
-	// empty unless that can last longer than Place.
+	// Longest is a job on the nodes without upcoming maintenance. It is empty
+	// unless that job can run longer than Place.
 	Longest scheduler.Place
 	// Unusable says why some or all of its nodes can start no job at present.
 	// Those are not charged meanwhile.
 	Unusable string
-	// Waiting are the jobs that pend in it while it is active.
+	// Waiting are an active reservation's pending jobs.
 	Waiting []WaitingJob
-	// Warnings are the site's limits that keep one job from using all of it.
+	// Warnings are the site's limits that keep one job from using the whole
+	// reservation.
 	Warnings []policy.Violation
 }
 
@@ -59,7 +60,7 @@ type WaitingJob struct {
 	ID     string `json:"id"`
 	User   string `json:"user"`
 	Reason string `json:"reason,omitzero"`
-	// Blocked: it will not start until something is changed.
+	// Blocked is set if the job cannot start without a change.
 	Blocked bool `json:"blocked,omitzero"`
 }
 
@@ -67,7 +68,7 @@ func (r *Record) place() scheduler.Place {
 	return scheduler.Place{Reservation: r.Tracking.Confirmed.Handle, Partition: r.Partition, Account: r.Tracking.Account, Nodes: r.Nodes}
 }
 
-// largestJob is what can start now or, if nothing can, once something can.
+// largestJob is the largest job that can start now or, failing that, next.
 func (r *Record) largestJob(qos string, now time.Time) scheduler.Place {
 	tracking, nodes, until := &r.Tracking, r.Nodes, r.End
 	if ready := r.Nodes - tracking.Outage.Nodes; ready > 0 {
@@ -82,7 +83,8 @@ func (r *Record) largestJob(qos string, now time.Time) scheduler.Place {
 	return r.jobOn(nodes, until, qos, now)
 }
 
-// jobOn is a job of at most so many nodes that ends by until, within the site's limits.
+// jobOn is a job of at most that many nodes that ends by until, within the site's
+// limits.
 func (r *Record) jobOn(nodes int, until time.Time, qos string, now time.Time) scheduler.Place {
 	p, limits := r.place(), r.Tracking.Limits
 	room := max(times.Earlier(until, r.Tracking.Confirmed.End).Sub(times.Later(now, r.Start)), time.Second)
@@ -115,7 +117,7 @@ const SchedulerIsSilent = "the scheduler does not answer. Meanwhile a node is no
 // LimitSlack allows for time limits being kept in whole minutes.
 const LimitSlack = time.Minute
 
-// Barred is a violation if the site's limits let its owner run no job in it.
+// Barred returns a violation if the site's limits let the owner run no job.
 func (r *Record) Barred() []policy.Violation {
 	if r.Tracking.Limits.Barred == "" {
 		return nil

@@ -1,6 +1,6 @@
-// Package schedulerguard keeps a database with the scheduler that it has been
-// used with. Without it, a server whose PATH had lost Slurm's commands would
-// fall back to the local scheduler, and charge projects for its own cores.
+// Package schedulerguard ties a database to the scheduler it has been used
+// with. Without it, a server whose PATH had lost Slurm's commands would fall
+// back to the local scheduler, and charge projects for its own cores.
 package schedulerguard
 
 import (

@@ -35,7 +35,7 @@ func (u Utilisation) Plus(other Utilisation) Utilisation {
 	return Utilisation{u.Busy + other.Busy, u.Idle + other.Idle, u.Saved + other.Saved}
 }
 
-// Between covers from until just before to. A saving counts whole, at its release.
+// Between sums [from, to). A saving counts in full at the time of its release.
 func (o Occupancy) Between(from, to time.Time) Utilisation {
 	u := Utilisation{Busy: o.Busy.NodeSeconds(to) - o.Busy.NodeSeconds(from)}
 	u.Idle = o.Paid.NodeSeconds(to) - o.Paid.NodeSeconds(from) - u.Busy
@@ -47,7 +47,7 @@ func (o Occupancy) Between(from, to time.Time) Utilisation {
 	return u
 }
 
-// Occupancy returns that of one reservation.
+// Occupancy returns one reservation's occupancy.
 func (s *Service) Occupancy(ctx context.Context, who access.Actor, id int64) (Occupancy, error) {
 	db := s.store.DB.Read(ctx)
 	r, _, err := s.store.Access.LoadToView(db, who, id)
@@ -61,8 +61,8 @@ func (s *Service) Occupancy(ctx context.Context, who access.Actor, id int64) (Oc
 	return all[0], nil
 }
 
-// Occupancies returns those of the reservations that had nodes during a period:
-// a project's or, for an admin who names none, the site's.
+// Occupancies covers the reservations that had nodes during a period: a
+// project's or, for an admin who names no project, the site's.
 func (s *Service) Occupancies(ctx context.Context, who access.Actor, project string, from, to time.Time) ([]Occupancy, error) {
 	db, now := s.store.DB.Read(ctx), s.store.Now()
 	err := s.store.Access.NeedAdmin(who, "see the whole site's use")

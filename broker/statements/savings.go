@@ -43,7 +43,7 @@ func savingsOf(db *gorm.DB, records []*reservation.Record) (map[int64][]accounti
 	return saved, nil
 }
 
-// unnotedSavings rebuilds the savings of partial releases that an older release of Perch did
+// unnotedSavings rebuilds the savings of partial releases that older versions of Perch did
 // not store. Their events give the nodes, and the ledger gives the end at the time.
 func unnotedSavings(r *reservation.Record, ledger accounting.Ledger, events []audit.Event) (saved []accounting.Stretch, err error) {
 	var entries []accounting.Entry
@@ -69,9 +69,9 @@ func unnotedSavings(r *reservation.Record, ledger accounting.Ledger, events []au
 	return saved, nil
 }
 
-// endAtRelease finds the entry by which a partial release lowered the hold: what
-// was held then pays for the kept nodes up to the end. Free nodes leave no
-// entries, and count up to the approved end.
+// endAtRelease works out the reservation's end at a partial release, from the
+// entry that lowered the hold: the remaining hold pays for the kept nodes until
+// the end. Unpriced nodes leave no entries, so the approved end is used.
 func endAtRelease(r *reservation.Record, entries []accounting.Entry, at time.Time, nodes, kept int) time.Time {
 	end, misfit := times.Earlier(r.Tracking.ApprovedEnd, r.End), int64(math.MaxInt64)
 	var total, before accounting.Amount // charged and held, now and at the previous hold
@@ -81,7 +81,7 @@ func endAtRelease(r *reservation.Record, entries []accounting.Entry, at time.Tim
 		}
 		if e.PostedAt.Equal(at) && total < before {
 			left := (total.NodeSeconds(r.Rate) - r.Tracking.Usage.NodeSeconds(at) + int64(kept)/2) / int64(kept)
-			// Of several in one second, it is the one that gives back those nodes.
+			// Of several entries in one second, pick the best match for those nodes.
 			if off := (before - total).NodeSeconds(r.Rate) - int64(nodes)*left; max(off, -off) < misfit {
 				end, misfit = at.Add(time.Duration(left)*time.Second), max(off, -off)
 			}

@@ -17,7 +17,7 @@ import (
 	"perch/broker/store"
 )
 
-// Service only reads.
+// Service builds the reports, and never writes.
 type Service struct {
 	store    *store.Store
 	projects *projects.Service
@@ -33,24 +33,24 @@ type Statement struct {
 	// Unposted is what running reservations have used in the period and the
 	// ledger does not hold yet. It is posted at midnight, or when they stop.
 	Unposted accounting.Amount
-	// Coming is Unposted as the charges that it is to become, one for each day.
+	// Coming is Unposted split into its future daily charges.
 	Coming []accounting.Entry
-	// Overlaps is set if the site bills jobs too: it is what not to bill twice.
+	// Overlaps, set if the site also bills jobs, lists what not to bill twice.
 	Overlaps []Overlap
 }
 
 // Overlap is the jobs of a period that ran on nodes which Perch has charged for.
 type Overlap struct {
 	Reservation int64 `gorm:"column:reservation_id"`
-	// SchedulerName is the reservation by which the scheduler's accounting knows them.
+	// SchedulerName is the reservation's name in the scheduler's accounting.
 	SchedulerName string
 	Jobs          int
 	NodeSeconds   int64
-	// Amount is the part of the reservation's charge that they account for.
+	// Amount is those jobs' share of the reservation's charge.
 	Amount accounting.Amount
 }
 
-// Statement covers from until just before to.
+// Statement covers the period [from, to).
 func (s *Service) Statement(ctx context.Context, who access.Actor, project string, from, to time.Time) (Statement, error) {
 	statement := Statement{Unit: s.store.Policy.Unit}
 	err := s.store.DB.Snapshot(ctx, func(db *gorm.DB) error {

@@ -36,9 +36,9 @@ func (t *Tx) ClaimName(r *reservation.Record) error {
 	return t.DB.Exec("INSERT INTO scheduler_names (name, reservation_id) VALUES (?, ?) ON CONFLICT DO NOTHING", r.SchedulerName, r.ID).Error
 }
 
-// A reservation that was approved after a backup is in the scheduler but not in the restored
-// records. A restore notes each one. The next approval of the same terms takes it up: it
-// reuses that reservation, with its jobs, instead of booking the nodes again.
+// A reservation approved after a backup is in the scheduler but not in the restored records.
+// A restore lists each one. The next approval of the same terms "takes it up": it reuses
+// that reservation, with its jobs, instead of booking the nodes again.
 
 // UnrecordedReservation is a reservation that was most likely approved after the backup.
 type UnrecordedReservation struct {
@@ -49,13 +49,14 @@ type UnrecordedReservation struct {
 	End   time.Time `json:"end" gorm:"column:end_at;serializer:epoch"`
 	// Request is the pending request that now has its terms, or 0 if the backup has none.
 	Request int64 `json:"request,omitzero" gorm:"-"`
-	// Partition is what a new request must name to take it up. Empty is the site's own.
+	// Partition is what a new request must name to reuse it. Empty is the site's
+	// default.
 	Partition string `json:"partition,omitzero" gorm:"-"`
 	// Partitions are those that have all of its nodes.
 	Partitions []string `json:"-" gorm:"serializer:json"`
 }
 
-// ToTakeUp names the unrecorded reservation that has r's terms, or else is empty.
+// ToTakeUp names the unrecorded reservation with r's terms, if any.
 func (t *Tx) ToTakeUp(r *reservation.Record) (name string, err error) {
 	var candidates []UnrecordedReservation
 	if err := t.DB.Where("nodes = ? AND end_at = ?", r.Nodes, r.End.Unix()).
@@ -71,14 +72,14 @@ func (t *Tx) ToTakeUp(r *reservation.Record) (name string, err error) {
 	return name, nil
 }
 
-// TakeUpOrName gives an approved reservation its name in the scheduler: that of
-// an unrecorded one with the same terms, or else a new one.
+// TakeUpOrName sets an approved reservation's scheduler name. It reuses an
+// unrecorded reservation with the same terms, or makes a new name.
 func (t *Tx) TakeUpOrName(r *reservation.Record) error {
 	taken, err := t.ToTakeUp(r)
 	if err != nil {
 		return err
 	}
-	// A name that the record had and does not keep is a leftover from now on.
+	// If the record drops its old name, that name becomes a leftover.
 	if err := t.DB.Delete(&UnrecordedReservation{}, "name IN ?", []string{r.SchedulerName, taken}).Error; err != nil {
 		return err
 	}

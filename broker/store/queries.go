@@ -17,7 +17,7 @@ import (
 type Filter struct {
 	Project, Owner string
 	States         []reservation.State
-	// From and To keep those that overlap that period.
+	// From and To select reservations that overlap the period.
 	From, To time.Time
 }
 
@@ -38,7 +38,7 @@ func (f Filter) Apply(query *gorm.DB) *gorm.DB {
 	return query
 }
 
-// OpenReservations lists those of some projects, or of all, that can still cost something.
+// OpenReservations lists the open reservations of the given projects, or of all projects.
 func OpenReservations(db *gorm.DB, now time.Time, projects ...string) ([]*reservation.Record, error) {
 	query := db.Where("state IN ?", reservation.OpenStates()).Order("id")
 	if len(projects) > 0 {
@@ -57,7 +57,7 @@ func Charging(db *gorm.DB, project string, now time.Time) ([]*reservation.Record
 	return rows, err
 }
 
-// CountOwned counts a user's open reservations but one.
+// CountOwned counts a user's open reservations other than except.
 func CountOwned(db *gorm.DB, owner string, except int64) (int, error) {
 	var count int64
 	err := db.Model(&reservation.Record{}).Where("id <> ? AND owner = ? AND state IN ?", except, owner, reservation.OpenStates()).Count(&count).Error

@@ -55,7 +55,7 @@ func (s *Store) DryRun(ctx context.Context, who access.Actor) *Tx {
 // Woken receives after this process has made an urgent change.
 func (s *Store) Woken() <-chan struct{} { return s.wake }
 
-// Now is in whole seconds, as everything that is stored or charged is.
+// Now is in whole seconds, like every stored or charged time.
 func (s *Store) Now() time.Time { return times.WholeSecond(s.Clock()) }
 
 // Change runs fn in a transaction and returns the id of what it made or
@@ -87,7 +87,7 @@ func (s *Store) Change(ctx context.Context, who access.Actor, fn func(t *Tx) (in
 	if err == nil && t.Urgent {
 		select {
 		case s.wake <- struct{}{}:
-		default: // it is to wake already
+		default: // a wakeup is already pending
 		}
 	}
 	return subject, err

@@ -34,7 +34,7 @@ func (t *Tx) ActsForSite(r *reservation.Record) bool {
 	return t.Access.IsAdmin(t.Who.Name) && t.Who.Name != r.Owner
 }
 
-// Save stores a reservation with what happened to it, and settles its bill.
+// Save stores a reservation and its events, and settles its bill.
 func (t *Tx) Save(r *reservation.Record, events ...reservation.Event) error {
 	if t.dryRun {
 		return nil
@@ -47,7 +47,7 @@ func (t *Tx) Save(r *reservation.Record, events ...reservation.Event) error {
 	if err := t.DB.Save(r).Error; err != nil {
 		return fmt.Errorf("save the reservation: %w", err)
 	}
-	// Only what was once approved has a bill, or needs the scheduler.
+	// Only a reservation that was approved has a bill, or needs the scheduler.
 	if !r.Tracking.ApprovedEnd.IsZero() {
 		if err := accounting.In(t.DB).Settle(r.Bill(t.Now), t.Policy.TimeZone.Location, t.Now); err != nil {
 			return err
@@ -71,7 +71,7 @@ func (t *Tx) Save(r *reservation.Record, events ...reservation.Event) error {
 	return nil
 }
 
-// SaveGuests keeps the table by which guests find a reservation in their lists.
+// SaveGuests updates the table that puts a reservation in its guests' lists.
 func (t *Tx) SaveGuests(r *reservation.Record) error {
 	if t.dryRun {
 		return nil
@@ -87,7 +87,7 @@ func (t *Tx) SaveGuests(r *reservation.Record) error {
 	return nil
 }
 
-// AuditEvent is an event of this change, which is yet to be stored.
+// AuditEvent builds an event for this change, without storing it.
 func (t *Tx) AuditEvent(action, project string, reservationID int64, detail string) audit.Event {
 	return audit.Event{At: t.Now, Actor: t.Who.Name, Via: t.Who.Via, Action: action, Project: project, Reservation: reservationID, Detail: detail}
 }

@@ -1,4 +1,4 @@
-// Package background has what the loops that run beside the requests share.
+// Package background has helpers for the broker's background loops.
 package background
 
 import (
@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Pause reports false if ctx ends first.
+// Pause sleeps, and reports false if ctx ends first.
 func Pause(ctx context.Context, length time.Duration) bool {
 	select {
 	case <-ctx.Done():

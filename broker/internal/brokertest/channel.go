@@ -9,7 +9,7 @@ import (
 	"perch/broker/outbox"
 )
 
-// Channel is a way to deliver notices that fails for the recipients in Trouble.
+// Channel is a fake notice channel that fails for the recipients in Trouble.
 type Channel struct {
 	*Site
 	Name, Fallback string
@@ -23,7 +23,8 @@ func (s *Site) NewChannel() *Channel {
 	return &Channel{Site: s, Name: "test", Trouble: map[string]error{}}
 }
 
-// Round delivers what is due, and wants "kind>recipient" for each try, with a ! if it failed.
+// Round delivers due notices, and expects "kind>recipient" for each attempt, with a ! if it
+// failed.
 func (p *Channel) Round(want string) {
 	p.T.Helper()
 	var tries []string

@@ -16,8 +16,8 @@ import (
 	"perch/scheduler"
 )
 
-// Scheduler is a batch system in memory, on the test's clock, with Slurm's
-// bad habits: it grants short without a word, and acts on writes that time out.
+// Scheduler is an in-memory batch system on the test's clock. Like Slurm, it
+// silently grants too few nodes, and applies writes that time out.
 type Scheduler struct {
 	mu              sync.Mutex
 	Now             func() time.Time
@@ -31,7 +31,7 @@ type Scheduler struct {
 	Name            string
 
 	Silent     bool   // every command fails, and does nothing
-	LoseReply  bool   // the next write acts, and fails
+	LoseReply  bool   // the next write takes effect, but fails
 	Ignore     bool   // writes succeed, and do nothing
 	Refuse     string // writes are refused, with this reason
 	Overrun    bool   // a reservation outlasts its end while jobs are in it
@@ -118,7 +118,7 @@ func (f *Scheduler) Move(ctx context.Context, have scheduler.Reservation, to []s
 	})
 }
 
-// Mend makes it again under another handle, as on PBS.
+// Mend recreates the reservation under a new handle, as on PBS.
 func (f *Scheduler) Mend(ctx context.Context, have scheduler.Reservation, want scheduler.Spec) error {
 	return f.write(ctx, func() error {
 		r, free := f.Find(have.Handle), f.Free(times.Later(want.Start, f.Now()), want.End, have.Handle)
@@ -173,7 +173,7 @@ func (f *Scheduler) Find(handle string) *scheduler.Reservation {
 	return nil
 }
 
-// Free lists the nodes that no reservation but one takes during a period.
+// Free lists the nodes that are unreserved in a period, ignoring except.
 func (f *Scheduler) Free(start, end time.Time, except string) []string {
 	var taken, all []string
 	for _, r := range f.ReservationList {

@@ -80,8 +80,8 @@ func (s *Site) BackUp() string {
 	return backup.File
 }
 
-// Restore goes on with a new database, as after the loss of the old one. It
-// returns "id:was>now" for each change.
+// Restore switches to a database restored from file. It returns "id:was>now"
+// for each change.
 func (s *Site) Restore(file string) (string, catchup.Result) {
 	s.T.Helper()
 	backup, err := database.Unpack(ctx, file)
@@ -109,7 +109,7 @@ func (s *Site) Restore(file string) (string, catchup.Result) {
 	return strings.Join(changes, " "), result
 }
 
-// Disagreements has a line for each that ledgercheck.Verify finds.
+// Disagreements lists ledgercheck.Verify's findings, one per line.
 func (s *Site) Disagreements() string {
 	s.T.Helper()
 	v, err := ledgercheck.Verify(ctx, s.Options.DB, s.Options.Now)

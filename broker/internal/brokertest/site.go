@@ -106,7 +106,7 @@ func NewSite(t failer, dsn string, options ...func(*broker.Options)) *Site {
 	return s
 }
 
-// Restart forgets all but the database.
+// Restart drops all state but the database.
 func (s *Site) Restart() {
 	var err error
 	options := s.Options
@@ -137,7 +137,7 @@ func (s *Site) Must(r reservation.Reservation, err error) reservation.Reservatio
 	return r
 }
 
-// Refused wants a refusal with that code, whose text has the fragments.
+// Refused expects a refusal with that code, containing the fragments.
 func (s *Site) Refused(err error, code string, fragments ...string) refusal.Refusal {
 	s.T.Helper()
 	r, is := errors.AsType[*refusal.Refusal](err)
@@ -171,7 +171,7 @@ func (s *Site) Tick() {
 	}
 }
 
-// Skip lets time pass unwatched, and pass then runs the reconciler.
+// Skip advances the clock without running the reconciler.
 func (s *Site) Skip(d time.Duration) { s.elapsed.Add(int64(d)) }
 
 func (s *Site) Pass(d time.Duration) {
@@ -197,7 +197,7 @@ func (s *Site) Scheduled(nodes int, length time.Duration) reservation.Reservatio
 	return s.Want(r.ID, reservation.Scheduled)
 }
 
-// Active returns one of alice's that has just begun.
+// Active returns a just-started reservation of alice's.
 func (s *Site) Active(nodes int, length time.Duration) reservation.Reservation {
 	s.T.Helper()
 	r := s.Scheduled(nodes, length)
@@ -217,7 +217,7 @@ func (s *Site) Want(id int64, state reservation.State) reservation.Reservation {
 	return r
 }
 
-// Balance wants these amounts, and a ledger whose entries add up to its balances.
+// Balance expects these amounts, and ledger entries that add up to the balances.
 func (s *Site) Balance(charged, held accounting.Amount) {
 	s.T.Helper()
 	p, err := s.Broker.Projects.Get(ctx, Root, "csc000")

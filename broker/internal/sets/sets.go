@@ -12,7 +12,7 @@ func Of(names []string) map[string]bool {
 	return set
 }
 
-// Without returns, in order, the names that are not among those to leave out.
+// Without returns the names that are not in leaveOut, in order.
 func Without(names, leaveOut []string) []string {
 	out := Of(leaveOut)
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return out[name] })

@@ -20,7 +20,7 @@ import (
 
 func outOfOrder(have scheduler.Reservation) bool { return have.Damaged && have.Stopped != "" }
 
-// follow records what the scheduler holds, and charges for no more than that.
+// follow records what the scheduler holds, and caps the charge at that.
 func (p *Plan) follow(have scheduler.Reservation) {
 	r := p.Record
 	held, jobs := &r.Tracking.Confirmed, p.Snapshot.Inside[have.Handle]
@@ -55,8 +55,8 @@ func (p *Plan) follow(have scheduler.Reservation) {
 		p.report(reservation.NewEvent("shortened", reservation.NoticeLostNodes, "its end was moved to %s in the scheduler", p.policy.Moment(end)))
 	case end.After(held.End):
 		p.extendJobLimits(jobs, end.Sub(held.End), end)
-		// An extension is written right after a snapshot. It counts from then,
-		// however late it is read back.
+		// An extension is written right after a snapshot, so it counts from then,
+		// even if confirmed later.
 		paid := r.Tracking.Usage.At(held.End.Add(-time.Second))
 		r.Tracking.Usage = r.Tracking.Usage.Then(accounting.Stretch{From: times.Later(held.End, r.SeenAt), To: end, Nodes: paid})
 		held.End = end
@@ -69,8 +69,8 @@ func (p *Plan) follow(have scheduler.Reservation) {
 	p.meter(have, jobs)
 }
 
-// enforce lists the writes that bring the scheduler into line. Time comes first,
-// since an extension can be urgent.
+// enforce lists the writes that make the scheduler match the record. Time comes
+// first, since an extension can be urgent.
 func (p *Plan) enforce(have scheduler.Reservation) {
 	r, jobs := p.Record, p.Snapshot.Inside[have.Handle]
 	want := spec(r)
@@ -89,7 +89,7 @@ func (p *Plan) enforce(have scheduler.Reservation) {
 	}
 }
 
-// enforceTerms changes time and size. want is the reservation as it is.
+// enforceTerms changes time and size. want starts as the current spec.
 func (p *Plan) enforceTerms(have scheduler.Reservation, want scheduler.Spec, jobs []scheduler.Job) {
 	r := p.Record
 	if early := r.State == reservation.Scheduled && have.Start.Before(r.Start) && have.Start.After(p.Now); (early || !have.End.Equal(r.End)) && !p.awaitsLateWrite("", r.End) {
@@ -123,8 +123,8 @@ func (p *Plan) enforceTerms(have scheduler.Reservation, want scheduler.Spec, job
 	}
 }
 
-// keep chooses the nodes that stay in a shrink: the busy ones, then those in
-// service. It returns nil if a busy one would have to go.
+// keep chooses the nodes that stay in a shrink: busy nodes, then nodes in
+// service. It returns nil if a busy node would have to go.
 func (p *Plan) keep(have scheduler.Reservation, jobs []scheduler.Job) []string {
 	r, busy := p.Record, sets.Of(cluster.BusyNodes(jobs))
 	rank := func(node string) int {

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// QueueGrace is how long a release "when idle" waits for jobs that are
-	// queued but do not start. Without it, one that never can would be paid for.
+	// QueueGrace is how long a release "when idle" waits for queued jobs to start.
+	// Otherwise a job that can never start would keep the charge running.
 	QueueGrace = 5 * time.Minute
 	// WaitGrace is how long a job may pend on idle nodes before its owner is told.
 	WaitGrace = 30 * time.Second
@@ -25,10 +25,9 @@ const (
 	mostWaiting = 20
 )
 
-// trackIdleness sets IdleSince. Time in which no job could start does not count as idle,
-// unless a release is waiting, whose charge must stop at the last job. Nor does time in which
-// that release waits for a job that may yet start: otherwise cancelling the job would make the
-// wait free.
+// trackIdleness sets IdleSince. Time in which no job could start is not idle, unless a release
+// is waiting, whose charge must stop at the last job. Time spent waiting for a job that may
+// yet start is not idle either: otherwise cancelling the job would make the wait free.
 func (p *Plan) trackIdleness(jobs []scheduler.Job, lastBusy time.Time) {
 	r := p.Record
 	was := r.IdleSince
@@ -72,8 +71,8 @@ func (p *Plan) queueStuck(jobs []scheduler.Job, lastSeen time.Time) bool {
 	return p.reached(tracking.Queue.Since.Add(QueueGrace)) && !p.Snapshot.Recovering
 }
 
-// trackWaiting lists the pending jobs, and tells the owners of those that leave
-// paid nodes idle.
+// trackWaiting lists the pending jobs, and notifies their owners if paid nodes
+// sit idle.
 func (p *Plan) trackWaiting(jobs []scheduler.Job) {
 	r := p.Record
 	var stuck, inTurn []reservation.WaitingJob

@@ -15,8 +15,8 @@ import (
 // An extension moves the time limits of running jobs too. Perch sets them as an operator, who
 // may exceed the site's limits, so it enforces those limits itself.
 
-// extendJobLimits notes that running jobs' limits are to move by as much as the end did, though
-// not past it. The targets are stored, so a repeat does no harm.
+// extendJobLimits plans to raise running jobs' limits by the extension, up to the new end. The
+// targets are stored, so a repeat does no harm.
 func (p *Plan) extendJobLimits(jobs []scheduler.Job, by time.Duration, end time.Time) {
 	tracking := &p.Record.Tracking
 	for _, j := range jobs {
@@ -27,8 +27,8 @@ func (p *Plan) extendJobLimits(jobs []scheduler.Job, by time.Duration, end time.
 	}
 }
 
-// jobsToExtend returns the jobs that are short of their targets, which it cuts
-// to what the site allows, and forgets the targets of the others.
+// jobsToExtend caps the targets at the site's limits, returns the jobs still
+// short of their target, and drops the other targets.
 func (p *Plan) jobsToExtend(jobs []scheduler.Job) (late []scheduler.Job) {
 	tracking := &p.Record.Tracking
 	targets := tracking.JobEnds
@@ -70,7 +70,8 @@ func (p *Plan) jobsToExtend(jobs []scheduler.Job) (late []scheduler.Job) {
 // mostNamed is the most jobs that one message names.
 const mostNamed = 5
 
-// lastMomentOf is the latest end that a job may be given, and why; zero if that is open.
+// lastMomentOf is the latest end a job may get and the rule that sets it, or zero if
+// none does.
 func (p *Plan) lastMomentOf(j scheduler.Job, limits scheduler.Limits) (last time.Time, rule string) {
 	start := times.WholeSecond(j.Start)
 	if limits.Time > 0 {

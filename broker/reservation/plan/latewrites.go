@@ -9,27 +9,27 @@ import (
 	"perch/scheduler"
 )
 
-// No scheduler lets a command be fenced, so one that a leader was about to send
-// when it stalled could take effect after another has taken over. Most are
-// harmless: a deleted name is never wanted again, a cancelled job stays so, and
-// nodes or users that come back are removed again. But a late end would shorten
-// a reservation or a job. Three things prevent that:
+// No scheduler supports fencing, so a stalled leader's command could take
+// effect after a new leader has taken over. Most are harmless: a deleted name
+// is never reused, a cancelled job stays cancelled, and restored nodes or users
+// are removed again. But a stale end time would shorten a reservation or a job.
+// Three things prevent that:
 //
 //   - The kernel ends such a command WriteLife after the lease was checked.
 //   - A new leader sends no other end until that time has passed.
-//   - Each end is stored before it is sent, so one that is delayed on its way
-//     is not taken for an admin's change, and is undone.
+//   - Each end time is stored before it is sent, so a delayed update is undone,
+//     not mistaken for an admin's change.
 
-// WriteLife is shorter than the time for which a silent leader keeps its lease.
+// WriteLife is shorter than the time a stalled leader keeps its lease.
 const WriteLife = database.StallTimeout - 2*time.Second
 
-// noteSentEnd records an end that is about to be sent.
+// noteSentEnd records an end time before it is sent.
 func (p *Plan) noteSentEnd(job string, end time.Time) {
 	p.Record.Tracking.Sent = append(p.Record.Tracking.Sent, reservation.SentEnd{Term: p.term, Job: job, End: end})
 }
 
-// forgetAnswered drops the ends that this leader sent, whose commands returned before the
-// snapshot, and the ends of jobs that are over.
+// forgetAnswered drops the sent end times of finished jobs, and of this leader's commands
+// that returned before the snapshot.
 func (p *Plan) forgetAnswered(jobs []scheduler.Job) {
 	tracking := &p.Record.Tracking
 	tracking.Sent = slices.DeleteFunc(tracking.Sent, func(sent reservation.SentEnd) bool {
@@ -48,12 +48,12 @@ func (p *Plan) awaitsLateWrite(job string, end time.Time) bool {
 	}) && !p.reached(p.Snapshot.LeadingSince.Add(WriteLife+time.Second))
 }
 
-// isLateEnd reports whether the end that the scheduler shows can be a former leader's.
+// isLateEnd reports whether the scheduler's end time may be a former leader's write.
 func isLateEnd(tracking *reservation.Tracking, end time.Time) bool {
 	return slices.ContainsFunc(tracking.Sent, func(sent reservation.SentEnd) bool { return !sent.IsOfJob() && sent.End.Equal(end) })
 }
 
-// undoLateJobEnds gives a job its newest end again if a former leader's has replaced it.
+// undoLateJobEnds restores a job's newest end time if a former leader overwrote it.
 func undoLateJobEnds(tracking *reservation.Tracking, jobs []scheduler.Job) {
 	for _, sent := range tracking.Sent {
 		for _, j := range jobs {
@@ -64,7 +64,7 @@ func undoLateJobEnds(tracking *reservation.Tracking, jobs []scheduler.Job) {
 	}
 }
 
-// moveJobEnd sets the time limit that a job is to be given.
+// moveJobEnd sets a job's target end time.
 func moveJobEnd(tracking *reservation.Tracking, job string, end time.Time) {
 	if tracking.JobEnds == nil {
 		tracking.JobEnds = map[string]time.Time{}

@@ -11,9 +11,9 @@ import (
 	"perch/scheduler"
 )
 
-// removeLeavers cancels the jobs that leavers have in the reservation, except those that were
-// running when they left. It runs after enforce, and holds back enforce's change of the users
-// while the scheduler would refuse it.
+// removeLeavers cancels the jobs of users who left the project, except jobs already running
+// then. It runs after enforce, and delays enforce's change of users while the scheduler would
+// refuse it.
 func (p *Plan) removeLeavers(have scheduler.Reservation) {
 	r := p.Record
 	var remaining []reservation.Leaver
@@ -38,7 +38,7 @@ func (p *Plan) removeLeavers(have scheduler.Reservation) {
 	r.Tracking.Leavers = remaining
 
 	if i := slices.IndexFunc(p.Writes, func(w Write) bool { return w.Action == setUsers }); i >= 0 && len(stuck) > 0 {
-		// Those who join need not wait for the leavers' jobs.
+		// New users need not wait for the leavers' jobs.
 		users := slices.Sorted(slices.Values(slices.Concat(r.Users, stuck)))
 		if p.Writes[i].Want.Users = users; slices.Equal(users, have.Users) {
 			p.Writes = slices.Delete(p.Writes, i, i+1)

@@ -7,12 +7,13 @@ import (
 	"perch/scheduler"
 )
 
-// A node is charged while a job runs on it or could start on it. outage.go has the nodes
-// on which none can, as during maintenance, and unseen.go the times when Perch cannot tell.
+// A node is charged while a job runs on it or could start on it. outage.go covers nodes
+// that can start no job, as during maintenance; unseen.go covers times when Perch cannot
+// tell.
 
-// meter updates the usage. A node that is unusable now may have been so since the last
-// snapshot, so it is free from then. One that has come back is charged from now. Before the
-// start, nodes that are down are ignored, since they may yet be repaired.
+// meter updates the usage. An unusable node may have failed right after the last snapshot,
+// so it is free from then. A recovered node is charged from now. Before the start, down
+// nodes are ignored, since they may yet be repaired.
 func (p *Plan) meter(have scheduler.Reservation, jobs []scheduler.Job) {
 	r := p.Record
 	from, end := times.Later(times.Later(p.Now, r.SeenAt), r.Start), r.Tracking.Confirmed.End

@@ -21,8 +21,8 @@ import (
 // in a closed partition or held by other jobs (see cluster.Snapshot.Obstacle). Such a node is
 // not charged, unless one of the reservation's jobs still runs on it.
 
-// outageOf counts the nodes that can start no job, and those that run one or
-// could. Nodes that are on their way out of the reservation make up for others.
+// outageOf counts the nodes that can start no job, and the nodes that run or
+// could run a job. Nodes still being released make up for unusable nodes.
 func (p *Plan) outageOf(have scheduler.Reservation, jobs []scheduler.Job) (out reservation.Outage, usable int) {
 	r, busy := p.Record, sets.Of(cluster.BusyNodes(jobs))
 	whole := have.Stopped
@@ -60,8 +60,8 @@ func (p *Plan) reportOutage(out *reservation.Outage) {
 	}
 }
 
-// watchMaintenance notes when maintenance next takes some of the nodes, and asks
-// to be woken when it begins or ends.
+// watchMaintenance records the next maintenance on the nodes, and schedules a
+// tick for its start or end.
 func (p *Plan) watchMaintenance(have scheduler.Reservation) {
 	tracking, from := &p.Record.Tracking, times.Later(p.Now, p.Record.Start)
 	tracking.MaintenanceAt = time.Time{}

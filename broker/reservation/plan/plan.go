@@ -28,7 +28,7 @@ type Plan struct {
 	Record *reservation.Record // a copy, as it is to be saved
 	Events []reservation.Event
 	Writes []Write   // what the scheduler still lacks, the most urgent first
-	Next   time.Time // when time alone will next change it; zero for never
+	Next   time.Time // when the plan must next be remade; zero for never
 }
 
 // Make plans one reservation, and leaves r unchanged. snap is nil if the scheduler did not
@@ -63,7 +63,7 @@ func (p *Plan) Changes(was *reservation.Record) bool {
 	return len(p.Events) > 0 || !reflect.DeepEqual(&now, was)
 }
 
-// Urgency orders plans, so that those that free nodes come before those that take them.
+// Urgency orders plans, so that nodes are freed before they are taken.
 func (p *Plan) Urgency() int {
 	if p.Record.State == reservation.Approved {
 		return 1
@@ -71,7 +71,7 @@ func (p *Plan) Urgency() int {
 	return 0
 }
 
-// endSlack is how much sooner than Perch a scheduler may find that the time is up.
+// endSlack is how much earlier than Perch a scheduler may end a reservation.
 const endSlack = 2 * time.Second
 
 // AskAgainAfter gives a recovering scheduler time to find more nodes.
@@ -81,7 +81,8 @@ func (p *Plan) report(event reservation.Event) { p.Events = append(p.Events, eve
 
 func (p *Plan) request(w Write) { p.Writes = append(p.Writes, w) }
 
-// reached reports whether a moment has come, and otherwise asks to be woken then.
+// reached reports whether a moment has come, and otherwise schedules a tick for
+// it.
 func (p *Plan) reached(moment time.Time) bool {
 	if !p.Now.Before(moment) {
 		return true
@@ -127,7 +128,7 @@ func (p *Plan) approved() {
 		// Use a new name, so that a delayed delete of this attempt cannot remove the next.
 		r.SchedulerName, r.Tracking.AskAgain = "", p.Now.Add(AskAgainAfter)
 	case len(have.Nodes) < r.Nodes:
-		// The short grant is now a leftover, and is deleted as one.
+		// The undersized reservation is deleted as a leftover.
 		p.report(fail(r, "the scheduler could give only "+english.Plural(len(have.Nodes), "node", "")+" of the "+english.Plural(r.Nodes, "node", "")+" asked for"))
 	default:
 		// Time before the scheduler confirmed it is not charged.
@@ -175,7 +176,7 @@ func (p *Plan) holding() {
 		p.enforce(have)
 		p.removeLeavers(have)
 	case p.Snapshot == nil || found:
-		// Nothing is known, so only time passes.
+		// Without a snapshot, only the clock applies.
 		if p.reached(r.End) {
 			p.end()
 		}
@@ -196,7 +197,7 @@ func (p *Plan) holding() {
 	}
 }
 
-// end is for a reservation whose time has run out.
+// end ends a reservation whose time has run out.
 func (p *Plan) end() {
 	r := p.Record
 	detail := "its time ran out"

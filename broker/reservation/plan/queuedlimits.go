@@ -23,7 +23,7 @@ func (p *Plan) fitQueuedJobs(have scheduler.Reservation, jobs []scheduler.Job) {
 	for _, j := range jobs {
 		key := cmp.Or(j.Array, j.ID)
 		c, known := was[key]
-		// A limit that is lower than Perch left it is its owner's choice.
+		// A limit lower than Perch set was chosen by the job's owner.
 		known = known && j.State == scheduler.Pending && j.Limit >= c.Left-cutSlack && j.Limit < c.Own
 		limits, read := p.Snapshot.JobLimits[j.ID]
 		allowed := min(c.Own, cmp.Or(limits.Time, c.Own))

@@ -18,8 +18,8 @@ func (p *Plan) releasing() {
 	have, found := p.Snapshot.Find(r)
 	notSeenSince := r.SeenAt.Before(r.ReleasedAt)
 	if !found {
-		// Perch deletes a reservation only after seeing it since the release. So this one had
-		// vanished earlier, unless its time has run out meanwhile.
+		// Perch deletes a reservation only after seeing it since the release, so it must have
+		// vanished earlier, unless it expired meanwhile.
 		if notSeenSince && p.Now.Before(r.Tracking.Confirmed.End) {
 			r.Tracking.Usage, r.Tracking.Forfeit = r.Tracking.Usage.Cap(r.SeenAt, 0), 0
 			r.Note = "it had vanished from the scheduler; charged until it was last seen, " + p.policy.Moment(r.SeenAt)
@@ -34,7 +34,7 @@ func (p *Plan) releasing() {
 	}
 	r.SeenAt = times.Later(r.ReleasedAt, p.Now)
 	if !MayCancel(&r.Tracking, jobs) {
-		if p.Now.Before(have.End) { // else they overrun, if the site lets them, and the scheduler ends it
+		if p.Now.Before(have.End) { // past the end, jobs may overrun if the site allows, and the scheduler ends it
 			p.report(PostponeRelease(r, jobs, p.Now))
 			p.holding()
 		}
@@ -56,11 +56,10 @@ func CancelReason(tracking *reservation.Tracking) string {
 	return "as " + tracking.CancelJobs + " asked"
 }
 
-// PostponeRelease turns a release into one that waits, for jobs that were unknown when it was
-// accepted.
+// PostponeRelease makes a release wait for jobs that were unknown when it was accepted.
 func PostponeRelease(r *reservation.Record, jobs []scheduler.Job, now time.Time) reservation.Event {
 	r.TakeBack(r.Nodes, now)
-	r.Tracking.PostedDay = r.ReleasedAt // the release posted all up to there
+	r.Tracking.PostedDay = r.ReleasedAt // the release posted usage up to then
 	r.State, r.ReleasedAt, r.Note, r.Tracking.Unchecked = reservation.Active, time.Time{}, "", false
 	r.WhenIdle, r.Tracking.WhenIdleAt = true, now
 	r.Tracking.CancelJobs, r.Tracking.CancelOnly, r.Tracking.SpareRunning = "", nil, false
@@ -68,7 +67,7 @@ func PostponeRelease(r *reservation.Record, jobs []scheduler.Job, now time.Time)
 		"the scheduler shows %s. The charge runs again from now, and the reservation is released when they end", cluster.ListJobs(jobs))
 }
 
-// Resume takes back an end that was recorded in error. The ledger follows.
+// Resume reopens a reservation that was ended in error. The ledger follows.
 func Resume(r *reservation.Record) reservation.Event {
 	was := r.Tracking.BeforeEnd
 	r.State, r.End, r.WhenIdle, r.Note, r.Tracking.BeforeEnd = was.State, was.End, was.WhenIdle, "", reservation.BeforeEnd{}

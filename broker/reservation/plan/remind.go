@@ -10,8 +10,8 @@ import (
 	"perch/internal/text/span"
 )
 
-// remindOnce sends a reminder once moment is at most before away. It sends none if moment was
-// already that close at since.
+// remindOnce sends one reminder, at moment minus before. It sends none if that time is not
+// after since.
 func (p *Plan) remindOnce(sent *bool, kind reservation.NoticeKind, before span.Span, moment, since time.Time) {
 	due := moment.Add(-before.Duration())
 	if before > 0 && !*sent && due.After(since) && p.reached(due) {
@@ -60,7 +60,7 @@ func (p *Plan) remindIdle() {
 }
 
 // releaseIdle cancels no job itself, since one may have started after the snapshot.
-// Queued jobs get the grace of any release that waits.
+// Queued jobs get the usual QueueGrace.
 func (p *Plan) releaseIdle(idleFor string) {
 	r := p.Record
 	if queued := p.Snapshot.Inside[r.Tracking.Confirmed.Handle]; len(queued) > 0 {

@@ -17,9 +17,11 @@ import (
 // time limits, and afterwards by the scheduler's records.
 
 const (
-	// restartGrace is how long no server may run before that time counts as unseen.
+	// restartGrace is how long all servers may be down before the time counts as
+	// unseen.
 	restartGrace = 5 * time.Minute
-	// briefSilence is how long the scheduler may not answer before users are told.
+	// briefSilence is how long the scheduler may be unreachable before users are
+	// told.
 	briefSilence = time.Minute
 )
 
@@ -72,7 +74,7 @@ func nodesInUse(runs []scheduler.Job, from, to time.Time) (use accounting.Usage)
 }
 
 // beginUnseen lowers the usage to the nodes that had jobs at the last snapshot, if the
-// scheduler does not answer or no server has run for long.
+// scheduler does not answer or all servers were down.
 func (p *Plan) beginUnseen() {
 	r := p.Record
 	from, gap := times.Later(times.Earlier(r.SeenAt, p.Now), r.Start), &r.Tracking.Unseen

@@ -10,14 +10,14 @@ import (
 	"perch/scheduler"
 )
 
-// Write is one thing to ask of the scheduler. Each changes one property, so that a refusal
-// undoes only that.
+// Write is one scheduler command. Each changes one property, so that a refusal undoes only
+// that.
 type Write struct {
 	Action Action
 	Have   scheduler.Reservation
 	Want   scheduler.Spec
 	Jobs   []scheduler.Job
-	Why    string // for the history of what is done to the jobs
+	Why    string // the reason, for the history, of an action on jobs
 }
 
 // Action is what a Write does. Its text completes a log line.

@@ -47,7 +47,7 @@ func withExtend(r *reservation.Reservation, others ...Action) []Action {
 	return append(others, extend(r))
 }
 
-// extend names the new end, so that clicks on one button do not add up.
+// extend names the new end, so that repeated clicks do not add up.
 func extend(r *reservation.Reservation) Action {
 	by := Step
 	if left := r.MaxEnd.Sub(r.End); left > 0 {
@@ -126,7 +126,7 @@ func (w Writer) Done(verb Verb, target Target, r *reservation.Reservation) Lette
 	case verb == Snooze:
 		l.Title, l.Facts = fmt.Sprintf("Reservation %d is snoozed for %s", r.ID, span.Words(Step)), append(l.Facts, w.moment("Quiet until", r.SnoozedUntil))
 	case verb == Extend:
-		// With no Extend button, a double click cannot land on a new one.
+		// Omit the Extend button, so that a double click cannot extend twice.
 		l.Title, l.Actions = fmt.Sprintf("Reservation %d %s", r.ID, extension(target, r)), []Action{release(r.ID)}
 		if r.Changing {
 			l.Text = append(l.Text, "The scheduler has not answered yet. If it refuses, the owner is told.")

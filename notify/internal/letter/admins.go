@@ -29,7 +29,7 @@ func (w Writer) request(n outbox.Notice) Letter {
 	if review.Start.Sub(r.Start) > time.Minute {
 		l.Text = append(l.Text, fmt.Sprintf("It starts on approval. Approved at %s, it would end at %s.", w.Policy.Moment(review.Start), w.Policy.Moment(review.End)))
 	}
-	// A clash has a sentence of its own.
+	// A node clash gets its own sentence.
 	obstacles := slices.DeleteFunc(slices.Clone(review.Obstacles), func(v policy.Violation) bool { return v.Code == availability.NodesTaken })
 	l.Text = slices.Concat(l.Text, quoted("Reason", r.Reason), warningParagraphs(obstacles, review.Warnings), []string{w.availability(r, review)})
 	if guests := r.Guests(); len(guests) > 0 {

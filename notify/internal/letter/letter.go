@@ -35,7 +35,7 @@ type Fact struct {
 // Link leads to a web page.
 type Link struct{ Text, URL string }
 
-// Verb is what an action does. Buttons in old messages still send these.
+// Verb is what an action does. Buttons in old messages still send these values.
 type Verb string
 
 // The verbs.
@@ -84,7 +84,7 @@ type Writer struct {
 	URL    *url.URL
 }
 
-// Amount is rounded, and has its unit.
+// Amount formats a rounded amount with its unit.
 func (w Writer) Amount(a accounting.Amount) string { return a.Rounded().String() + " " + w.Policy.Unit }
 
 // Page links to a reservation's web page.
@@ -119,5 +119,5 @@ func (w Writer) costFacts(r *reservation.Reservation) []Fact {
 	}
 }
 
-// Nodes counts nodes in words.
+// Nodes formats a node count.
 func Nodes(n int) string { return table.Count(n, "node") }

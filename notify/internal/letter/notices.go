@@ -92,7 +92,7 @@ func (w Writer) finished(n outbox.Notice) Letter {
 	if r.State == reservation.Released {
 		l.Title, l.Facts = fmt.Sprintf("Reservation %d is released", r.ID), append(l.Facts, w.moment("Released", r.ReleasedAt))
 	}
-	// Exact, as the statement has it.
+	// Unrounded, as in the statement.
 	l.Facts = append(l.Facts, Fact{Name: "Final charge", Value: r.Charged.String() + " " + w.Policy.Unit})
 	if r.Note != "" && r.Note != n.Detail {
 		l.Text = append(l.Text, "Note: "+r.Note) // such as that it was released automatically

@@ -170,7 +170,7 @@ func (m *Mailer) Mail(ctx context.Context, user string, l letter.Letter) error {
 	return errors.Join(refusals...)
 }
 
-// Addresses are those of a user, or of the admins if user is empty.
+// Addresses returns a user's address, or the admins' if user is empty.
 func (m *Mailer) Addresses(user string) []string {
 	users := []string{user}
 	if user == "" && m.config.Admins != "" {

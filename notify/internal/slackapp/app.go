@@ -49,10 +49,10 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Options is what an App is made from.
+// Options configures an App.
 type Options struct {
 	Config
-	Domain   string // of users' e-mail addresses; empty leaves only links by hand
+	Domain   string // of users' e-mail addresses; if empty, accounts are linked manually
 	Broker   *broker.Broker
 	Admins   []string
 	Contacts contacts.Book
@@ -66,13 +66,13 @@ type App struct {
 	api           *slack.Client
 	http          *http.Client
 	signingSecret string
-	// working counts what has been acknowledged and is not yet done.
+	// working counts acknowledged requests still in progress.
 	working sync.WaitGroup
 
 	// Only Send uses these.
 	directChannels map[string]string // by Slack account
 	lastPosts      map[string]time.Time
-	// started is taken for the time of the previous process's last post.
+	// started stands in for the previous process's last post time.
 	started time.Time
 }
 
@@ -93,8 +93,8 @@ func New(o Options) (*App, error) {
 	}, nil
 }
 
-// Run keeps the Socket Mode connection, if there is to be one. It returns once
-// ctx has ended and every acknowledged click has been carried out.
+// Run keeps the Socket Mode connection, if configured. It returns once ctx has
+// ended and every acknowledged click has been carried out.
 func (a *App) Run(ctx context.Context) {
 	defer a.working.Wait()
 	a.working.Go(func() { a.findAdmins(ctx) })
@@ -110,8 +110,8 @@ func errorCode(err error) string {
 	return response.Err
 }
 
-// withRemedy adds the remedy to an error of Slack's, and takes out any address,
-// since a response URL and a socket's are secrets.
+// withRemedy adds advice to a Slack error, and removes any URL, since response
+// and socket URLs are secrets.
 func withRemedy(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return fmt.Errorf("no answer from Slack: %w", failed.Err)

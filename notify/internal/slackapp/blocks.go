@@ -11,8 +11,8 @@ import (
 	"perch/notify/internal/letter"
 )
 
-// Slack's limits. It counts characters, and these are applied to bytes, which
-// is safe however it counts those outside ASCII.
+// Slack's limits. Slack counts characters; applying them to bytes is safe
+// however it counts non-ASCII text.
 const (
 	maxHeader  = 150
 	maxSection = 3000
@@ -113,7 +113,7 @@ func fields(facts []letter.Fact) []*slack.TextBlockObject {
 		case !fact.Time.IsZero():
 			all = append(all, mrkdwn("*%s*\n<!date^%d^{date_short_pretty} at {time}|%s>", fact.Name, fact.Time.Unix(), value))
 		case strings.ContainsAny(value, "*_~`"):
-			// Slack has no escape for these, so the name goes without its bold.
+			// Slack cannot escape these characters, so use plain text.
 			all = append(all, plainText(fact.Name+"\n"+fact.Value, maxField))
 		default:
 			all = append(all, mrkdwn("*%s*\n%s", fact.Name, value))

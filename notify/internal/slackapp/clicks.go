@@ -18,21 +18,21 @@ import (
 )
 
 const (
-	// workLimit bounds what follows an acknowledgement.
+	// workLimit bounds the work after an acknowledgement.
 	workLimit = time.Minute
 	// dialogLimit leaves time to answer within Slack's three seconds.
 	dialogLimit = 2500 * time.Millisecond
 
 	denyDialog  = "deny"
 	reasonInput = "reason"
-	maxReason   = 2000 // the broker's
+	maxReason   = 2000 // the broker's limit
 )
 
 // reply is the answer to a click or a command. The zero value says nothing.
 type reply struct {
 	message
-	// replaces is set if the reply takes the place of the clicked message. Otherwise only
-	// the one person sees it, and the buttons stay for another try.
+	// replaces is set if the reply replaces the clicked message. Otherwise only the
+	// person who clicked sees it, and the buttons stay for another try.
 	replaces bool
 }
 

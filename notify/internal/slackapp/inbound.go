@@ -49,7 +49,7 @@ func (a *App) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
-// isSigned returns no error, because the verifier's could contain the correct
+// isSigned hides the verifier's error, which could contain the correct
 // signature.
 func (a *App) isSigned(header http.Header, body []byte) bool {
 	verifier, err := slack.NewSecretsVerifier(header, a.signingSecret)

@@ -5,8 +5,8 @@ import "github.com/slack-go/slack"
 // scopes are all that the bot needs.
 var scopes = []string{"chat:write", "commands", "im:write", "users:read", "users:read.email"}
 
-// AppManifest is slack.Manifest, which cannot say that users may type in the
-// app's own conversation. An app must opt in to that, and /perch belongs there.
+// AppManifest extends slack.Manifest with the setting that lets users type in
+// the app's own conversation, where /perch is used.
 type AppManifest struct {
 	slack.Manifest
 	Features struct {
