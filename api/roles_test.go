@@ -15,7 +15,7 @@ import (
 // The columns of the table. The guest may use the reservation, and is not in its project.
 var roles = []string{"", "outsider", "guest", "member", "owner", "lead", "admin"}
 
-// subject makes what a route's {id} stands for, in a project.
+// subject creates the object for a route's {id} in a project.
 type subject func(s *site, project string) any
 
 func pending(s *site, project string) any  { return s.pending(project) }

@@ -38,7 +38,7 @@ import (
 const sampleReport = `{"kind":"ps","format":1,"headline":"all is well"}`
 
 // site is the API over a real broker, database and local scheduler. Every
-// answer that it gives is checked against the document.
+// response is checked against openapi.yaml.
 type site struct {
 	*testing.T
 	url    string
@@ -189,7 +189,7 @@ func (s *site) send(user, line string, headers ...string) answer {
 	return a
 }
 
-// project makes one with 1000 to spend, led by "lead", with "owner" and "member".
+// project makes a project with 1000 to spend, "lead", "owner" and "member".
 func (s *site) project() string {
 	s.made++
 	handle, admin := fmt.Sprint("p", s.made), s.as("admin")

@@ -128,7 +128,7 @@ func TestNodesAreNotGivenUpUnaskedForTermsThatCannotBeHad(t *testing.T) {
 		s.Refused(newTerms(s, r.ID, reservation.Terms{Nodes: 5, Duration: time.Hour}), "would_lose_nodes", "has 4 free")
 		s.Want(r.ID, reservation.Scheduled)
 
-		// Its own nodes and its own hold count as free.
+		// The reservation's own nodes and hold count as free.
 		p := preview(s, Alice, r.ID, broker.Edit{Terms: reservation.Terms{Duration: 240 * time.Hour}})
 		Equal(s, "giving up, and obstacles", []bool{p.GivesUpNodes, len(p.Obstacles) > 0}, []bool{true, false})
 		edited := s.Must(s.Edit(ctx, Alice, r.ID, broker.Edit{Terms: reservation.Terms{Duration: 300 * time.Hour}, GiveUpNodes: true}))

@@ -15,7 +15,7 @@ import (
 	"perch/internal/text/span"
 )
 
-// seen is what an admin who looks at a request now would name.
+// seen returns the terms an admin would see now.
 func seen(s *Site, id int64) reservation.Terms {
 	s.T.Helper()
 	terms, err := reservation.ParseSeen(s.Get(id).Seen())

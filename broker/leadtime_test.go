@@ -21,7 +21,7 @@ func autoApproved(o *broker.Options) {
 	o.Policy.AutoApprove = policy.AutoApprove{MaxNodes: 4, MaxDuration: span.Span(8 * time.Hour)}
 }
 
-// filed is a request of alice's that starts after so long.
+// filed files a request for alice that starts after that delay.
 func filed(s *Site, nodes int, after, length time.Duration) int64 {
 	s.T.Helper()
 	return s.Must(s.Broker.Request(ctx, Alice, broker.Request{Project: "csc000", Nodes: nodes, Start: s.Now().Add(after), Duration: length})).ID
@@ -49,7 +49,7 @@ func TestSmallPostponementsAddUp(t *testing.T) {
 		for range 4 {
 			s.OK(newTerms(s, id, reservation.Terms{Start: s.Get(id).Start.Add(6 * time.Hour)}))
 			s.Pass(6 * time.Hour)
-			s.Want(id, reservation.Scheduled) // each new approval leaves the count as it is
+			s.Want(id, reservation.Scheduled) // a new approval does not restart the lead time
 		}
 		s.Refused(newTerms(s, id, reservation.Terms{Start: s.Get(id).Start.Add(time.Second)}), "lead_time")
 	}, fiveDays, autoApproved)
@@ -141,8 +141,8 @@ func TestOnlyAnExtensionPastTheLimitsIsRecordedAsOne(t *testing.T) {
 	Equal(s, "the last end", r.MaxEnd, r.End)
 }
 
-// However its owner edits and extends it, what was approved has been asked for, at
-// that size and cost, for the whole lead time.
+// After any edits and extensions, the approved size and cost must have been
+// requested a full lead time ahead.
 func TestNoSeriesOfEditsShortensTheNotice(t *testing.T) {
 	t.Parallel()
 	s := NewSite(t, "", fiveDays, func(o *broker.Options) {

@@ -26,13 +26,13 @@ import (
 
 const mailPassword = "mail-secret"
 
-// postOffice is a real SMTP server. It has no mailbox for root and no room in
-// that of full, and greylists each other address once.
+// postOffice is a real SMTP server. The user root has no mailbox, the user full
+// is over quota, and other addresses are greylisted once.
 type postOffice struct {
 	t       *testing.T
 	address string
 	trust   string // an environment variable that makes its certificate trusted
-	secured bool   // it takes mail only after a sign-in, and that only after TLS unless its security is "none"
+	secured bool   // mail needs authentication, which needs TLS unless the security is "none"
 
 	mu    sync.Mutex
 	known []string

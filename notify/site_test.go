@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 // carol is its lead. bob's Slack account has another address than the site's.
 const (
 	root, alice, bob, carol = "UROOT", "UALICE", "UBOB", "UCAROL"
-	// outsider is of another workspace, where they have taken root's address.
+	// outsider is in another workspace, and uses root's address there.
 	outsider = "UOUT"
 
 	admins, toAlice, toBob, toCarol = slacktest.AdminChannel, "D" + alice, "D" + bob, "D" + carol
@@ -180,7 +180,7 @@ func (s *site) once(action, fragment string) {
 	}
 }
 
-// says wants each fragment in what is shown, and none that begins with "!".
+// says expects each fragment in shown; a "!" prefix expects its absence.
 func (s *site) says(shown any, fragments ...string) {
 	s.t.Helper()
 	text := fmt.Sprint(shown)

@@ -46,7 +46,7 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-// value is an expression's as text, and empty while a page is loading.
+// value evaluates an expression as text; it is empty while a page loads.
 func (b browser) value(expression string) string {
 	ctx, cancel := context.WithTimeout(b.tab, testcluster.Patience)
 	defer cancel()
@@ -141,7 +141,7 @@ func (b browser) visit(name, page, text string) {
 }
 
 func TestTheMainFlowsInABrowser(t *testing.T) {
-	t.Parallel() // it waits much, as for a page to renew itself
+	t.Parallel() // it mostly waits, as for a page refresh
 	b := newSite(t, "").browser()
 	for _, flow := range []func(browser){foundAProject, requestAndApprove, debugAndRelease, readTheBooks, readAHugeReport} {
 		flow(b)
@@ -240,7 +240,7 @@ func readTheBooks(b browser) {
 	b.visit("audit", "/audit", "a deadline")
 }
 
-// readAHugeReport has a stack report of 782 nodes of 128 ranks, whose stacks are dealt at random.
+// readAHugeReport opens a stack report of 782 nodes of 128 ranks, with random stacks.
 func readAHugeReport(b browser) {
 	dir := testcluster.Dir(b)
 	for _, step := range []string{"record", "replay"} {

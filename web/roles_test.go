@@ -18,7 +18,7 @@ import (
 // The columns of the table. The guest may use the reservation, and is not in its project.
 var roles = []string{"", "outsider", "guest", "member", "alice", "lead", "admin"}
 
-// subject makes the page that stands for a request's ":id" and what precedes it.
+// subject creates a route's object, and returns its path through ":id".
 type subject func(s *testSite, project string) string
 
 var (
@@ -26,7 +26,7 @@ var (
 	privateReport, sharedReport subject = (*testSite).privateReport, (*testSite).sharedReport
 )
 
-// withJob is made once, since nothing that is asked of it changes it.
+// withJob is made once, since no request changes it.
 func withJob(s *testSite, project string) string {
 	if s.busy == "" {
 		s.busy = s.active(project)

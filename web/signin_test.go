@@ -72,7 +72,7 @@ func FuzzTheReturnAfterSignInStaysOnThisServer(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, next string) {
-		// As a browser reads an address.
+		// Normalise the address as a browser does.
 		read := strings.NewReplacer(`\`, "/", "\t", "", "\n", "", "\r", "").Replace(localPath(next))
 		if read != "" && (read[0] != '/' || strings.HasPrefix(read, "//")) {
 			t.Errorf("%q leaves the server", next)
@@ -144,7 +144,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// callback takes a browser as far as the address to which it is sent back.
+// callback signs a browser in, and returns the redirect URL.
 func (p *provider) callback(browser *visitor, claims jwt.MapClaims) string {
 	p.Lock()
 	p.claims = claims

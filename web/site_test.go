@@ -118,7 +118,7 @@ func (v *visitor) post(address, form string) answer {
 	return v.send(http.MethodPost, address, form+"&csrf="+v.csrf)
 }
 
-// confirmed sends a form, and renews the page that follows until it says so.
+// confirmed sends a form, and reloads the next page until it shows text.
 func (v *visitor) confirmed(address, form, text string) answer {
 	v.s.Helper()
 	next := v.post(address, form).is(http.StatusSeeOther).header.Get("Location")
@@ -129,7 +129,7 @@ func (v *visitor) confirmed(address, form, text string) answer {
 	}
 }
 
-// accept sends a form, and then the one on the preview that answers it.
+// accept sends a form, and then confirms the resulting preview.
 func (v *visitor) accept(address, form, text string) {
 	v.s.Helper()
 	v.confirmed(address, v.post(address, form).is(http.StatusOK).hidden(address), text)
@@ -149,7 +149,7 @@ func (a answer) hidden(action string) string {
 	return fields.Encode()
 }
 
-// text is the page as it reads.
+// text is the page's visible text.
 func (a answer) text() string {
 	return html.UnescapeString(strings.Join(strings.Fields(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(a.body, " ")), " "))
 }
@@ -198,7 +198,7 @@ func (a answer) leadsTo(page string) {
 	}
 }
 
-// project makes one with funds, and returns its handle.
+// project makes a funded project, and returns its handle.
 func (s *testSite) project() string {
 	s.projects++
 	handle := fmt.Sprint("project", s.projects)
@@ -247,7 +247,7 @@ func (s *testSite) attach(reservation string, report json.RawMessage) string {
 }
 
 func (s *testSite) reservation(page string) *client.Reservation {
-	r, err := s.server.Client("admin").GetReservation(context.Background(), number(path.Base(page))) // also in a clean-up
+	r, err := s.server.Client("admin").GetReservation(context.Background(), number(path.Base(page))) // not the test's context: clean-ups call this
 	s.ok(err)
 	return r
 }

@@ -18,8 +18,8 @@ import (
 
 var ctx = context.Background()
 
-// verdicts is an inspector for which the jobs 1 to 4 are progressing, suspected,
-// unreadable and deadlocked, as are all later ones.
+// verdicts is an inspector that finds job 1 progressing, 2 suspected, 3
+// unreadable, and all later jobs deadlocked.
 func verdicts(o *broker.Options) {
 	o.Inspector = func(_ context.Context, user string, request inspect.Request) (*inspect.Report, error) {
 		verdict := "deadlocked"

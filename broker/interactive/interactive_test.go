@@ -17,7 +17,8 @@ import (
 
 var ctx = context.Background()
 
-// queueAllocation has alice wait for two nodes, and returns her job in the fake.
+// queueAllocation queues a two-node allocation for alice, and returns the fake
+// job.
 func queueAllocation(s *Site) *scheduler.Job {
 	s.Fake.JobList = append(s.Fake.JobList, scheduler.Job{ID: "71", Name: scheduler.InteractiveName, User: "alice", Partition: "debug", State: scheduler.Pending, Size: 2})
 	s.Tick()

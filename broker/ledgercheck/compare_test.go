@@ -21,7 +21,7 @@ import (
 
 var ctx = context.Background()
 
-// recorded is a site whose scheduler's history is kept, as slurmdbd would.
+// recorded is a site that keeps a scheduler history, like slurmdbd.
 type recorded struct {
 	*Site
 	holdings []scheduler.Holding
@@ -42,7 +42,7 @@ func (s *recorded) watched(d time.Duration) {
 	s.Tick()
 }
 
-// differences has cause and node-minutes of each, and then any remedy.
+// differences lists each cause, its node-minutes and any remedy.
 func (s *recorded) differences() string {
 	s.T.Helper()
 	r, err := s.Broker.LedgerCheck.Compare(ctx, Root, Epoch, Epoch.AddDate(0, 1, 0), &ledgercheck.History{s.holdings, s.Now()})
@@ -58,7 +58,7 @@ func (s *recorded) differences() string {
 	return strings.Join(words, "; ")
 }
 
-// Each story begins an hour before a reservation of 4 nodes for 2 hours.
+// Each case begins an hour before a reservation of 4 nodes for 2 hours.
 func TestReconcileNamesTheCauseOfEachDifference(t *testing.T) {
 	t.Parallel()
 	release := func(s *recorded, r reservation.Reservation, how broker.Release) {
@@ -192,7 +192,7 @@ func TestACorrectionClosesItsDifference(t *testing.T) {
 	s := &recorded{Site: NewSite(t, testcluster.Postgres(t))}
 	r := s.Active(4, 2*time.Hour)
 	s.Pass(5 * time.Hour)
-	// As in PBS's log when the record of its beginning is missing, only the handle is known.
+	// Only the handle is known, as when PBS's log lacks the start record.
 	s.holdings = []scheduler.Holding{
 		{ID: r.Place.Reservation, From: r.Start, To: r.End, Nodes: 3},
 		{ID: r.Place.Reservation, From: r.End, To: r.End.Add(time.Hour), Nodes: 3},
@@ -227,7 +227,7 @@ func TestReconcileComparesWholeWhatOnlyTheSchedulerHeldInThePeriod(t *testing.T)
 	long, short := s.Scheduled(1, 10*time.Hour), s.Scheduled(2, 2*time.Hour)
 	s.watched(time.Hour)
 	s.watched(2 * time.Hour)
-	// By the ledger the short one is over before the period. The scheduler kept it for an hour more.
+	// In the ledger, short ends before the period. The scheduler kept it an hour longer.
 	from := s.Now()
 	s.holdings = append(s.holdings, scheduler.Holding{ID: short.SchedulerName, Name: short.SchedulerName, From: from, To: from.Add(time.Hour), Nodes: 2})
 	s.watched(time.Hour)

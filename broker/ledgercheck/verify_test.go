@@ -46,14 +46,14 @@ func TestVerifyNamesEachRowThatWasTamperedWith(t *testing.T) {
 
 			`UPDATE reservations SET book = replace(book, '"nodes":2', '"nodes":1') WHERE id = 1`: "charge csc000/1/0: it is charged 2 for 7200 node-seconds, but its usage comes to 1 for 3600",
 
-			// These keep the balance in step, so that only the usage gives them away.
+			// These keep the balance in step, so only the usage reveals them.
 			"UPDATE ledger_entries SET amount = 1000000 WHERE id = 3; UPDATE balances SET charged = 0":        "charge csc000/1/3: it charges 1,",
 			"DELETE FROM ledger_entries WHERE id = 3; UPDATE balances SET charged = -1000000":                 "charge csc000/1/0: it is charged 0 for 0 node-seconds",
 			"DELETE FROM ledger_entries WHERE id = 6; UPDATE balances SET held = 0":                           "hold csc000/2/0: 0 is held, but 3 is still",
 			"DELETE FROM ledger_entries WHERE id = 4; UPDATE balances SET held = 11000000":                    "hold csc000/1/0: 8 is held, but 0 is still",
 			"UPDATE ledger_entries SET amount = 3000000 WHERE id = 5; UPDATE balances SET charged = -1000000": "refund csc000/1/0: 3 is refunded, but only 2 is charged",
 
-			// Only the audit trail gives these away.
+			// Only the audit trail reveals these.
 			"UPDATE ledger_entries SET amount = 2000000000 WHERE id = 1; UPDATE balances SET granted = 2000000000": "audit csc000/0/1: the audit trail has no grant of 2000 at",
 			"DELETE FROM ledger_entries WHERE id = 1; UPDATE balances SET granted = 0":                             "audit csc000/0/0: the ledger lacks the audit trail's grant of 1000 at",
 			"UPDATE ledger_entries SET amount = 2000000 WHERE id = 5; UPDATE balances SET charged = 0":             "audit csc000/1/5: the audit trail has no refund of 2 at",

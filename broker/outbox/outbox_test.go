@@ -126,7 +126,7 @@ func TestOnlyTheLeaderDelivers(t *testing.T) {
 			replica, err := broker.New(s.Options)
 			s.OK(err)
 			replica.Outbox.AddChannel(outbox.Channel{Name: "test", Send: func(context.Context, outbox.Notice) error {
-				time.Sleep(reconciler.QueueCheck / 5) // long enough for a second sender to take the same one
+				time.Sleep(reconciler.QueueCheck / 5) // long enough for a second sender to take the same message
 				mu.Lock()
 				defer mu.Unlock()
 				sentBy += fmt.Sprint(i)

@@ -151,7 +151,7 @@ func TestARefusedHeirDoesNotLetTheLeaverBackIn(t *testing.T) {
 	s.Pass(time.Minute)
 	Equal(s, "the jobs", s.JobsLeft(), nil)
 
-	// Another owner mends it, even though the first heir stays a member.
+	// Another hand-over fixes it, even though bob stays a member.
 	s.Must(s.Broker.HandOver(ctx, access.Actor{Name: "lena", NoWait: true}, r.ID, "lena"))
 	s.Tick()
 	Equal(s, "whom the scheduler admits", admitted(s, r), []string{"lena"})
@@ -171,7 +171,7 @@ func TestALeadHandsAReservationOver(t *testing.T) {
 	Equal(s, "whom the scheduler admits", admitted(s, r), []string{"alice", "bob"})
 	s.Refused(ErrorOf(s.Release(ctx, Alice, r.ID, broker.Release{})), "forbidden")
 
-	// An earlier release left the reservations of a removed member as they were.
+	// Older versions left a removed member's reservations unchanged.
 	s.OK(s.Options.DB.Read(ctx).Exec("DELETE FROM members WHERE username IN ('alice', 'bob')").Error)
 	s.Must(s.Broker.HandOver(ctx, quick, r.ID, "lena"))
 	s.OK(ErrorOf(changeMembers(s, projects.MemberChange{Remove: justAlice})))

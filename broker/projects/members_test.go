@@ -19,7 +19,7 @@ func changeMembers(s *Site, c projects.MemberChange) (projects.MemberResult, err
 	return s.Broker.Projects.ChangeMembers(ctx, access.Actor{Name: "lena", Via: "test", NoWait: true}, "csc000", c)
 }
 
-// members has a * after each lead.
+// members lists the members, with a * after each lead.
 func members(s *Site) string {
 	s.T.Helper()
 	p, err := s.Broker.Projects.Get(ctx, Root, "csc000")

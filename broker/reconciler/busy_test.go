@@ -129,7 +129,7 @@ func TestUnseenTimeIsChargedByTheJobsThatRanInIt(t *testing.T) {
 		r := s.Active(4, 8*time.Hour)
 		first := s.Fake.Start("alice", r.SchedulerName, 5*time.Hour, "n1")
 		s.Tick()
-		s.Fake.Silent = true // to Perch alone
+		s.Fake.Silent = true // only Perch cannot reach it
 		s.Pass(time.Hour)
 		s.Balance(Unit, 28*Unit)
 		s.Fake.Finish(first)

@@ -15,7 +15,7 @@ func (rc *Reconciler) Due(ctx context.Context) ([]*reservation.Record, error) {
 	return (&tick{Reconciler: rc}).due(ctx)
 }
 
-// RemoveLeftovers is that part of a tick, on a snapshot of the caller's choice.
+// RemoveLeftovers runs that part of a tick on the given snapshot.
 func (rc *Reconciler) RemoveLeftovers(ctx context.Context, lease *database.Lease, snap *cluster.Snapshot) (bool, error) {
 	return (&tick{Reconciler: rc, lease: lease, tried: map[string]error{}}).removeLeftovers(ctx, snap)
 }

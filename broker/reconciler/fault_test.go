@@ -344,7 +344,7 @@ func TestAClockSetBackChargesNothingTwice(t *testing.T) {
 	})
 }
 
-// hungScheduler answers no listing of jobs, and counts them.
+// hungScheduler hangs on job listings, and counts them.
 type hungScheduler struct {
 	*Scheduler
 	asked atomic.Int32

@@ -104,7 +104,7 @@ func TestAReleaseThatWaitsForANodeToComeBackPaysForTheOthers(t *testing.T) {
 	})
 }
 
-// expiries notes how long each end that is sent may take.
+// expiries records each Update's time to expiry.
 type expiries struct {
 	*Scheduler
 	left []time.Duration

@@ -25,10 +25,10 @@ func TestMain(m *testing.M) { Main(m) }
 // historyRate does not divide an hour, so that rounding is put to the test.
 const historyRate = 1_234_567
 
-// ledgerModel says what a project owes from first principles: for each second,
-// the nodes that the user still wants, that the scheduler really holds, and on
-// which a job runs or could start. It reads the fake scheduler, and nothing of
-// the broker's books.
+// ledgerModel computes what a project owes from first principles: for each
+// second, the nodes that the user still wants, that the scheduler really holds,
+// and on which a job runs or could start. It reads only the fake scheduler,
+// never the broker's records.
 type ledgerModel struct {
 	*Site
 	ids      []int64
@@ -42,7 +42,7 @@ type ledgerModel struct {
 	usable map[int64]int64
 	// putOff is the size of each reservation whose release waits for a job.
 	putOff map[int64]int
-	// doomed are the jobs that someone asked to have cancelled.
+	// doomed are the jobs whose cancellation was requested.
 	doomed  map[string]bool
 	foreign []scheduler.Reservation
 	// shown is what the admin last saw of each waiting request, and filed what was first asked for.
@@ -144,7 +144,7 @@ func (m *ledgerModel) poll() {
 	m.follow()
 }
 
-// accrue lets time pass. Nodes that are found unusable at its end are free throughout.
+// accrue lets time pass. Nodes unusable at the end are free for the whole period.
 func (m *ledgerModel) accrue(d time.Duration, before, after map[int64]int) {
 	from, length := m.Now(), map[int64]int64{}
 	for _, id := range m.ids {
@@ -192,7 +192,7 @@ func (m *ledgerModel) release(t *rapid.T) {
 	m.wanted[id] = 0
 }
 
-// follow has a release that waited begin or end.
+// follow updates the releases that wait for jobs.
 func (m *ledgerModel) follow() {
 	for id, nodes := range m.putOff {
 		if !m.Fake.Silent && cluster.AnyRunning(m.jobsOf(id)) {
@@ -220,7 +220,7 @@ func (m *ledgerModel) refund(t *rapid.T) {
 	}
 }
 
-// tamper is an admin at the scheduler, behind Perch's back.
+// tamper changes the scheduler directly, as an admin might.
 func (m *ledgerModel) tamper(t *rapid.T) {
 	held := m.held(m.pick(t))
 	if held == nil || m.Fake.Silent {
@@ -254,7 +254,7 @@ func (m *ledgerModel) settle(t *rapid.T) {
 		m.Tick()
 	}
 	m.follow()
-	for _, id := range m.ids { // one that was granted short is asked for again under a new name
+	for _, id := range m.ids { // an undersized grant is retried under a new name
 		m.names[id] = m.Get(id).SchedulerName
 	}
 }
@@ -299,12 +299,12 @@ func (m *ledgerModel) check() {
 	if p.Available() < 0 {
 		m.T.Fatalf("the project is overdrawn: %+v", p.Balance)
 	}
-	// During an outage the scheduler, and so the hold, can lag behind. Just after
-	// one, what it has no nodes for is still being tried.
+	// During an outage the scheduler, and so the hold, can lag behind. Just after,
+	// requests that lack nodes are still retried.
 	if m.Fake.Silent || m.Broker.Observer.Cached().Recovering || m.Now().Sub(m.silentAt) < cluster.RecoveryTime {
 		return
 	}
-	if anyUnusable { // what is held for that time returns when it is over, or at midnight
+	if anyUnusable { // the hold for unusable time is freed when it ends, or at midnight
 		toCome = max(toCome, p.Held)
 	}
 	m.Balance(m.charged(), toCome)

@@ -118,7 +118,7 @@ func (m *ledgerModel) maintain(t *rapid.T) {
 	}
 }
 
-// breakNodes drains some, closes the partition, or mends all.
+// breakNodes drains nodes, closes the partition, or repairs all.
 func (m *ledgerModel) breakNodes(t *rapid.T) {
 	broken := slices.ContainsFunc(m.Fake.NodeList, func(n scheduler.Node) bool { return n.Down || n.Closed != nil })
 	nodes, drain := m.Fake.NodeList, !broken && rapid.Bool().Draw(t, "drain")
@@ -144,10 +144,10 @@ func (m *ledgerModel) limit(t *rapid.T) {
 	} else {
 		m.Fake.SiteLimits.Barred = "the account has used up its hours"
 	}
-	m.Restart() // and so reads them at once
+	m.Restart() // to reread the limits at once
 }
 
-// blink hides the reservations that have begun from one poll.
+// blink hides the active reservations for one poll.
 func (m *ledgerModel) blink(*rapid.T) {
 	if m.Fake.Silent || len(m.putOff) > 0 {
 		return
@@ -190,7 +190,7 @@ func (m *ledgerModel) edit(t *rapid.T) {
 	}
 }
 
-// decide wants nothing approved that the admin had not seen.
+// decide checks that only terms the admin saw are approved.
 func (m *ledgerModel) decide(t *rapid.T) {
 	id := m.waiting(t)
 	a, seen := broker.Approval{}, m.filed[id]
@@ -203,8 +203,8 @@ func (m *ledgerModel) decide(t *rapid.T) {
 	}
 }
 
-// checkHarm wants no job cancelled unasked or unrecorded, none lifted past the
-// site's limit, and the site's own reservations untouched.
+// checkHarm checks that each job cancellation was requested and recorded, no
+// job passes the site's limit, and the site's own reservations are untouched.
 func (m *ledgerModel) checkHarm() {
 	var recorded []string
 	m.OK(m.Options.DB.Read(ctx).Model(&audit.Event{}).Where("action = ?", "cancelled_jobs").Pluck("detail", &recorded).Error)

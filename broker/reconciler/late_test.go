@@ -17,7 +17,7 @@ import (
 	"perch/scheduler"
 )
 
-// stalling is the scheduler as a leader has it that stalls just before a command.
+// stalling simulates a leader that stalls just before a command.
 type stalling struct {
 	*Scheduler
 	stall func(command func() error) error
@@ -31,7 +31,7 @@ func (s stalling) Delete(_ context.Context, have scheduler.Reservation) error {
 	return s.stall(func() error { return s.Scheduler.Delete(ctx, have) })
 }
 
-// stallingOnJobs lets all else through.
+// stallingOnJobs stalls only SetJobEnd.
 type stallingOnJobs struct {
 	*Scheduler
 	stall func(command func() error) error
@@ -147,7 +147,7 @@ func TestAFormerLeaderChangesNoRecord(t *testing.T) {
 		defer cancel()
 		s.Restart()
 		s.Skip(2 * time.Hour)
-		// As after a pause, it has yet to notice that its context has ended.
+		// As after a pause, the old leader has not noticed its context end.
 		_, err := s.Broker.Reconciler.Reconcile(context.WithoutCancel(within), former)
 		Equal(s, "that it lost the lead", errors.Is(err, database.ErrLostLead), true)
 		s.Want(r.ID, reservation.Active)
@@ -223,7 +223,7 @@ func TestADatabaseThatTakesNoWritesRepeatsNoNotice(t *testing.T) {
 		full, deletes := true, s.Options.DB.Read(ctx).Callback().Delete()
 		s.OK(deletes.Before("gorm:delete").Register("full", func(tx *gorm.DB) {
 			if full {
-				_ = tx.AddError(ErrOutage) // it returns the same
+				_ = tx.AddError(ErrOutage) // AddError returns its argument
 			}
 		}))
 		sent := 0

@@ -36,7 +36,7 @@ func TestAnAutomaticReleaseAlwaysComesAfterAWarning(t *testing.T) {
 		s.Refused(ErrorOf(s.Edit(ctx, Alice, r.ID, broker.Edit{AutoRelease: new(time.Minute)})), "invalid", "10 minutes")
 		s.Must(s.Edit(ctx, Alice, r.ID, broker.Edit{AutoRelease: new(20 * time.Minute)}))
 		s.Notices()
-		s.Pass(time.Hour) // long overdue, yet it is only warned
+		s.Pass(time.Hour) // long overdue, but the warning comes first
 		Equal(s, "the notices", s.Notices(), "auto_release>alice")
 		s.Must(s.Snooze(ctx, Alice, r.ID, 50*time.Minute))
 		s.Pass(50 * time.Minute)

@@ -20,7 +20,7 @@ import (
 
 var ctx = context.Background()
 
-// forgetNotedSavings leaves a reservation as the releases without them stored it.
+// forgetNotedSavings clears the savings, which older versions did not store.
 func forgetNotedSavings(s *Site, id int64) {
 	var r reservation.Record
 	s.OK(s.Options.DB.Read(ctx).Take(&r, id).Error)
@@ -177,7 +177,7 @@ func actAtRandom(s *Site, dice *rand.Rand, ids []int64) []int64 {
 	return ids
 }
 
-// checkSums holds the reservations and the statement to the project's balance.
+// checkSums checks the reservations and the statement against the balance.
 func checkSums(s *Site) {
 	p, err := s.Broker.Projects.Get(ctx, Bob, "csc000")
 	s.OK(err)

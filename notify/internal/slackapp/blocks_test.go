@@ -37,7 +37,7 @@ var titles = map[reservation.NoticeKind]string{
 	reservation.NoticeRemoved: "can no longer use",
 }
 
-// FuzzEveryMessageIsOneThatSlackTakes puts the text wherever a user's can be.
+// FuzzEveryMessageIsOneThatSlackTakes fuzzes every user-supplied field.
 func FuzzEveryMessageIsOneThatSlackTakes(f *testing.F) {
 	for _, seed := range []string{"", " ", "<!everyone> <@U1> <https://x|y> &lt;", "```*a*_b_", "\x1b[2J\x00\xff\r\n", strings.Repeat("&", 4000), strings.Repeat("😀", 4000)} {
 		f.Add(seed)
