@@ -29,8 +29,7 @@ func (u Usage) Cost(from, to time.Time, rate Amount) Amount {
 	return Cost(u.NodeSeconds(to), rate) - Cost(u.NodeSeconds(from), rate)
 }
 
-// Filled lists the stretches, with a zero-node stretch for each gap between from
-// and to.
+// Filled lists the stretches, with a zero-node stretch for each gap between from and to.
 func (u Usage) Filled(from, to time.Time) []Stretch {
 	var all []Stretch
 	for _, s := range u {

@@ -85,8 +85,7 @@ func (t *command) checkCounts(r *reservation.Record) ([]policy.Violation, error)
 	return t.Policy.CheckCounts(mine, int(inQuarter)), nil
 }
 
-// approvedBeside lists the other terms that count against the site's cap, if
-// any.
+// approvedBeside lists the other terms that count against the site's cap, if any.
 func (t *command) approvedBeside(id int64) ([]policy.Terms, error) {
 	if t.Policy.MaxReservedNodes == 0 {
 		return nil, nil

@@ -45,8 +45,7 @@ type Quote struct {
 	Automatic   bool              // it would need no admin
 	// Obstacles are what would stop the request, or its approval, at any start.
 	Obstacles []policy.Violation
-	// Warnings are the site's limits that would keep one job from using the whole
-	// reservation.
+	// Warnings are the site's limits that would keep one job from using the whole reservation.
 	Warnings []policy.Violation
 	Queue    QueueQuote
 }

@@ -14,8 +14,7 @@ import (
 
 var endForm = regexp.MustCompile(`(/interactive/\d+)/end" aria-label="End job ([^"]+)"`)
 
-// allocation starts an allocation for alice, and returns its address once the server
-// sees it.
+// allocation starts an allocation for alice, and returns its address once the server sees it.
 func (s *testSite) allocation(string) (address string) {
 	var started struct{ Job string }
 	s.ok(json.Unmarshal([]byte(testcluster.Output(s, s.server.Command("alice", "interactive", "start", "--nodes", "2", "--duration", "10m", "--json"))), &started))

@@ -20,8 +20,7 @@ type Control struct {
 	hasAccount func(ctx context.Context, name string) (bool, error)
 }
 
-// New returns a Control. If hasAccount is nil, every account is assumed to
-// exist.
+// New returns a Control. If hasAccount is nil, every account is assumed to exist.
 func New(admins []string, hasAccount func(ctx context.Context, name string) (bool, error)) *Control {
 	if hasAccount == nil {
 		hasAccount = func(context.Context, string) (bool, error) { return true, nil }
@@ -40,8 +39,7 @@ type Actor struct {
 	// Key, if set, is an idempotency key. For a day, a repeat changes nothing and returns the
 	// present state of what the first call made or changed.
 	Key string
-	// Fingerprint identifies the request, to detect a Key reused for a different
-	// request.
+	// Fingerprint identifies the request, to detect a Key reused for a different request.
 	Fingerprint string
 	// NoWait makes a change return once it is stored, without waiting for the scheduler.
 	NoWait bool
@@ -50,8 +48,7 @@ type Actor struct {
 // Perch is the actor of automatic changes. No account has an empty name.
 var Perch = Actor{Via: "perch"}
 
-// Role is a person's rank in a project. Each role includes the lower roles'
-// rights.
+// Role is a person's rank in a project. Each role includes the lower roles' rights.
 type Role int
 
 // The roles.

@@ -1,6 +1,5 @@
-// Package availability works out when nodes are available: the free nodes of a
-// partition, the earliest start, and which bookings can move for an extension. It does
-// no I/O.
+// Package availability works out when nodes are available: the free nodes of a partition, the
+// earliest start, and which bookings can move for an extension. It does no I/O.
 package availability
 
 import (

@@ -30,8 +30,7 @@ type Review struct {
 	Overlaps []Use
 	// Obstacles is all that would stop an approval, or make the scheduler refuse.
 	Obstacles []policy.Violation
-	// Warnings are the site's limits that keep one job from using the whole
-	// reservation.
+	// Warnings are the site's limits that keep one job from using the whole reservation.
 	Warnings []policy.Violation
 }
 

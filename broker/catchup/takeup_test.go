@@ -67,8 +67,7 @@ func TestAReservationThatIsNotTakenUpGoesBackUnlessAJobRunsInIt(t *testing.T) {
 		s.Fake.Start("alice", inUse.SchedulerName, 3*time.Hour, inUse.NodeNames[0])
 
 		s.Restore(backup)
-		// The amended terms match the denied request's, but must not reuse its
-		// reservation.
+		// The amended terms match the denied request's, but must not reuse its reservation.
 		s.Must(s.Approve(ctx, Root, amended, broker.Approval{Terms: reservation.Terms{Nodes: 1}}))
 		s.Must(s.Deny(ctx, Root, denied, "no longer needed"))
 		s.Must(s.Deny(ctx, Root, busy, "by mistake"))

@@ -72,8 +72,7 @@ type Inspection struct {
 	ReportDeletedAt time.Time `gorm:"serializer:epoch"`
 }
 
-// Get returns an inspection with its report, or refuses if the report was
-// deleted.
+// Get returns an inspection with its report, or refuses if the report was deleted.
 func (s *Service) Get(ctx context.Context, who access.Actor, id int64) (Inspection, error) {
 	i, err := s.Readable(s.store.DB.Read(ctx), who, id)
 	return i, cmp.Or(err, s.checkKept(i))

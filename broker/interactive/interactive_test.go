@@ -17,8 +17,7 @@ import (
 
 var ctx = context.Background()
 
-// queueAllocation queues a two-node allocation for alice, and returns the fake
-// job.
+// queueAllocation queues a two-node allocation for alice, and returns the fake job.
 func queueAllocation(s *Site) *scheduler.Job {
 	s.Fake.JobList = append(s.Fake.JobList, scheduler.Job{ID: "71", Name: scheduler.InteractiveName, User: "alice", Partition: "debug", State: scheduler.Pending, Size: 2})
 	s.Tick()

@@ -7,8 +7,7 @@ import (
 	"perch/internal/text/span"
 )
 
-// Reminders is the configuration's "reminders" section. Zero disables a
-// reminder.
+// Reminders is the configuration's "reminders" section. Zero disables a reminder.
 type Reminders struct {
 	BeforeLapse span.Span `yaml:"before_lapse"`
 	BeforeStart span.Span `yaml:"before_start"`
@@ -17,8 +16,7 @@ type Reminders struct {
 	IdleAfter span.Span `yaml:"idle_after"`
 	// RepeatEvery is the time between idle reminders; zero is IdleAfter.
 	RepeatEvery span.Span `yaml:"repeat_every"`
-	// LeadsAfter is how many idle reminders go only to the owner, before the leads
-	// get them too.
+	// LeadsAfter is how many idle reminders go only to the owner, before the leads get them too.
 	LeadsAfter int `yaml:"leads_after"`
 
 	// ReleaseAfter releases every reservation that has been idle that long.

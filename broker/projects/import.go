@@ -73,8 +73,7 @@ type Note struct {
 	Next nextstep.Step
 }
 
-// ProjectChange is an import's change to one project. Unchanged fields are
-// empty.
+// ProjectChange is an import's change to one project. Unchanged fields are empty.
 type ProjectChange struct {
 	Handle         string
 	Created        bool

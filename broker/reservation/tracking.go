@@ -79,8 +79,7 @@ type Sync struct {
 	AskAgain time.Time `json:"ask_again,omitzero"`
 	// Drop names the nodes that a partial release gives back, if the user chose them.
 	Drop []string `json:"drop,omitzero"`
-	// ChoseNodes is set once the owner has named nodes. Perch then never moves the
-	// reservation.
+	// ChoseNodes is set once the owner has named nodes. Perch then never moves the reservation.
 	ChoseNodes bool `json:"chose_nodes,omitzero"`
 	// Pinned is set while a move has fixed the node list. The scheduler may not replace those
 	// nodes.

@@ -50,8 +50,7 @@ type Usability struct {
 	Unusable string
 	// Waiting are an active reservation's pending jobs.
 	Waiting []WaitingJob
-	// Warnings are the site's limits that keep one job from using the whole
-	// reservation.
+	// Warnings are the site's limits that keep one job from using the whole reservation.
 	Warnings []policy.Violation
 }
 
@@ -83,8 +82,7 @@ func (r *Record) largestJob(qos string, now time.Time) scheduler.Place {
 	return r.jobOn(nodes, until, qos, now)
 }
 
-// jobOn is a job of at most that many nodes that ends by until, within the site's
-// limits.
+// jobOn is a job of at most that many nodes that ends by until, within the site's limits.
 func (r *Record) jobOn(nodes int, until time.Time, qos string, now time.Time) scheduler.Place {
 	p, limits := r.place(), r.Tracking.Limits
 	room := max(times.Earlier(until, r.Tracking.Confirmed.End).Sub(times.Later(now, r.Start)), time.Second)

@@ -49,8 +49,7 @@ type UnrecordedReservation struct {
 	End   time.Time `json:"end" gorm:"column:end_at;serializer:epoch"`
 	// Request is the pending request that now has its terms, or 0 if the backup has none.
 	Request int64 `json:"request,omitzero" gorm:"-"`
-	// Partition is what a new request must name to reuse it. Empty is the site's
-	// default.
+	// Partition is what a new request must name to reuse it. Empty is the site's default.
 	Partition string `json:"partition,omitzero" gorm:"-"`
 	// Partitions are those that have all of its nodes.
 	Partitions []string `json:"-" gorm:"serializer:json"`

@@ -7,9 +7,8 @@ import (
 	"perch/scheduler"
 )
 
-// A node is charged while a job runs on it or could start on it. outage.go covers nodes
-// that can start no job, as during maintenance; unseen.go covers times when Perch cannot
-// tell.
+// A node is charged while a job runs on it or could start on it. outage.go covers nodes that
+// can start no job, as during maintenance; unseen.go covers times when Perch cannot tell.
 
 // meter updates the usage. An unusable node may have failed right after the last snapshot,
 // so it is free from then. A recovered node is charged from now. Before the start, down

@@ -81,8 +81,7 @@ func (p *Plan) report(event reservation.Event) { p.Events = append(p.Events, eve
 
 func (p *Plan) request(w Write) { p.Writes = append(p.Writes, w) }
 
-// reached reports whether a moment has come, and otherwise schedules a tick for
-// it.
+// reached reports whether a moment has come, and otherwise schedules a tick for it.
 func (p *Plan) reached(moment time.Time) bool {
 	if !p.Now.Before(moment) {
 		return true

@@ -17,11 +17,9 @@ import (
 // time limits, and afterwards by the scheduler's records.
 
 const (
-	// restartGrace is how long all servers may be down before the time counts as
-	// unseen.
+	// restartGrace is how long all servers may be down before the time counts as unseen.
 	restartGrace = 5 * time.Minute
-	// briefSilence is how long the scheduler may be unreachable before users are
-	// told.
+	// briefSilence is how long the scheduler may be unreachable before users are told.
 	briefSilence = time.Minute
 )
 
