@@ -25,7 +25,7 @@ const (
 		{"ranks": "2", "role": "cycle", "call": "MPI_Recv", "waits_for": "3"}, {"ranks": "3", "role": "cycle", "call": "MPI_Recv", "waits_for": "0"},
 		{"ranks": "4-40", "role": "stuck", "call": "MPI_Barrier", "waits_for": "0-3"}]}`
 
-	// lowestContrast gives a badge each tone, and measures it as WCAG does.
+	// lowestContrast measures a badge's contrast in each tone, as WCAG does.
 	lowestContrast = `(() => {
 		const badge = document.querySelector(".badge"), pen = document.createElement("canvas").getContext("2d");
 		const light = (colour) => {

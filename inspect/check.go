@@ -30,7 +30,7 @@ type CheckOptions struct {
 	// NoOutput keeps no copy of each rank's output.
 	NoOutput bool
 
-	// These are the job's. Stderr also gets the checker's few messages.
+	// The job's standard streams. Stderr also gets the checker's few messages.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }

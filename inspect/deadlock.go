@@ -17,11 +17,11 @@ import (
 
 // DeadlockOptions are the options of the kind "deadlock".
 type DeadlockOptions struct {
-	// WindowSeconds is how long no call may return. Zero means 2 seconds.
+	// WindowSeconds is how long to watch for an MPI call to return. Zero means 2.
 	WindowSeconds float64 `json:"window_seconds,omitempty"`
 }
 
-// Bounds of the watch. A shorter one would take a busy node for a stalled one.
+// Bounds of WindowSeconds. A shorter window would mistake a busy node for a stalled one.
 const (
 	minWindow = 100 * time.Millisecond
 	maxWindow = 10 * time.Minute
@@ -72,7 +72,6 @@ func runDeadlock(ctx context.Context, in *inspection, options DeadlockOptions) (
 	}
 }
 
-// readMPIState gathers the MPI state of all chosen ranks.
 func readMPIState(ctx context.Context, in *inspection, question mpireader.Question) (mpireader.Answer, error) {
 	all := mpireader.Answer{Job: mpistate.NewJob(0)}
 	if err := in.Locate(ctx); err != nil {
@@ -103,8 +102,8 @@ func readMPIState(ctx context.Context, in *inspection, question mpireader.Questi
 	return all, err
 }
 
-// noteSource says if the state is the checker's. The checker and the libraries
-// number communicators differently, so a mixture proves nothing.
+// noteSource remarks if the state came from the checker. Its communicator
+// numbers differ from the libraries', so a mixture proves nothing.
 func noteSource(in *inspection, seen mpireader.Answer) {
 	if seen.CheckerError != "" {
 		in.Remark("the checker is loaded, but its state was not used: %s", seen.CheckerError)

@@ -35,13 +35,13 @@ const (
 type Delegate struct {
 	// Program is the path of perch. Empty means this executable.
 	Program string
-	// Environ tells the child which scheduler to use, as NAME=VALUE pairs.
-	// Nothing else of the server's environment reaches it, but for PATH.
+	// Environ tells the child which scheduler to use, as NAME=VALUE pairs. Nothing
+	// else of the server's environment is passed on, except PATH.
 	Environ []string
 }
 
 // Run carries out a request on a job, a place or files as the named Unix user.
-// Whether the person who asks may do so is for the caller to decide.
+// The caller must authorise the request.
 func (d Delegate) Run(ctx context.Context, user string, request Request) (*Report, error) {
 	if err := request.Check(); err != nil {
 		return nil, err
@@ -139,7 +139,7 @@ func Serve(ctx context.Context, session scheduler.Inspector, mayAct bool, stdin 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
-		_, _ = io.Copy(io.Discard, stdin) // however it ends, the server has gone
+		_, _ = io.Copy(io.Discard, stdin) // EOF or an error: the server has gone
 		cancel()
 	}()
 	var remarks []string
@@ -150,7 +150,7 @@ func Serve(ctx context.Context, session scheduler.Inspector, mayAct bool, stdin 
 		}
 	}
 	report, err := Run(ctx, session, request)
-	if err != nil { // the server stores it, and pages show it
+	if err != nil { // the server stores the error, and pages show it
 		return errors.New(withoutFlags(scrubberFor(nil).Text(err.Error())))
 	}
 	report.Remarks = append(report.Remarks, remarks...)

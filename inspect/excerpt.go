@@ -7,11 +7,11 @@ import (
 	"perch/inspect/internal/report/page"
 )
 
-// Excerpt is what a page of another package needs, beside the Header, to show a
-// report inside itself.
+// Excerpt is what another package's page needs, besides the Header, to embed a
+// report.
 type Excerpt struct {
 	Ranks   string   // those that were inspected, formatted for people
-	Remarks []string // all that qualifies the report
+	Remarks []string // caveats on the report
 	// Body goes in a <section>, on a page that has the Assets.
 	Body template.HTML
 }

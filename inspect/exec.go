@@ -14,9 +14,9 @@ import (
 type ExecOptions struct {
 	// Command is a program and its arguments. No shell reads it.
 	Command []string `json:"command"`
-	// EachRank runs it once for each rank, with {rank} and {pid} filled in.
+	// EachRank runs Command once for each rank, with {rank} and {pid} filled in.
 	EachRank bool `json:"each_rank,omitempty"`
-	// KillAfterSeconds is how long it may run. Zero means 30.
+	// KillAfterSeconds is Command's time limit. Zero means 30.
 	KillAfterSeconds float64 `json:"kill_after_seconds,omitempty"`
 }
 

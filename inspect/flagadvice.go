@@ -6,14 +6,14 @@ import (
 )
 
 var (
-	// clause matches up to and including the "; " or the line end that parts a message's clauses.
+	// clause matches one clause of a message, including the "; " or newline that ends it.
 	clause = regexp.MustCompile(`(?s).*?(?:; |\n\s*|$)`)
 	// ownFlag matches the flags of Perch's commands that messages advise.
 	ownFlag = regexp.MustCompile(`(^|\s)--(job|launcher|pid|ranks|timeout|window|debug-dir|json|save)\b`)
 )
 
-// withoutFlags drops the advice that names a flag, for those who inspect through
-// a server and have none to type. The first clause says what happened, and stays.
+// withoutFlags drops advice that names a flag, since users who inspect through
+// a server cannot pass flags. The first clause says what happened, and stays.
 func withoutFlags(message string) string {
 	var kept strings.Builder
 	for i, part := range clause.FindAllString(message, -1) {
@@ -24,7 +24,7 @@ func withoutFlags(message string) string {
 	return strings.TrimRight(kept.String(), "; \n")
 }
 
-// dropFlags applies withoutFlags to all that qualifies a report.
+// dropFlags applies withoutFlags to the header's caveats.
 func (h *Header) dropFlags() {
 	for i := range h.Remarks {
 		h.Remarks[i] = withoutFlags(h.Remarks[i])

@@ -16,7 +16,6 @@ import (
 // sectionKinds are the parts of the kind "report", in the order of reading.
 var sectionKinds = []string{"deadlock", "stack", "collectives", "queues", "ps"}
 
-// fullReport is the report of perch report.
 type fullReport struct {
 	Sections []section `json:"sections"`
 }
@@ -47,7 +46,7 @@ func runFullReport(ctx context.Context, in *inspection, _ struct{}) (*fullReport
 		if report, err := in.report(ctx, name, nil); err != nil {
 			part.Error, failure = err.Error(), cmp.Or(failure, err)
 		} else {
-			part.Report = newReport(name, report.body) // the whole's header has the rest
+			part.Report = newReport(name, report.body) // the full report's header has the rest
 		}
 		all.Sections = append(all.Sections, part)
 	}
@@ -68,7 +67,7 @@ func (s section) Headline() string {
 // Troubled reports whether the section has findings, or is missing.
 func (s section) Troubled() bool { return s.Report == nil || s.Report.Troubled }
 
-// Headline is that of the first section with findings, or else of the first.
+// Headline comes from the first section with findings, or else the first section.
 func (e *fullReport) Headline() string {
 	i := slices.IndexFunc(e.Sections, func(s section) bool { return s.Report != nil && s.Troubled() })
 	return e.Sections[max(0, i)].Headline()

@@ -45,14 +45,14 @@ type Request struct {
 	Launcher int `json:"launcher,omitempty"`
 	// PIDs are processes on this host, which need not use MPI.
 	PIDs []int `json:"pids,omitempty"`
-	// Place is a reservation's nodes, reached by a short job of their own.
+	// Place is a reservation's nodes, reached by submitting a short job to them.
 	Place *scheduler.Place `json:"place,omitempty"`
 
 	// Kept is the record that a server kept of Job. Output and triage use it where
 	// the scheduler has forgotten the job, or knows less. It names files to be
 	// read, so it must come from the scheduler and never from a client.
 	Kept *scheduler.JobRecord `json:"kept,omitempty"`
-	// KeptOthers are the server's records of other jobs with an output path of Kept's.
+	// KeptOthers are the server's records of other jobs that share an output path with Kept.
 	KeptOthers []scheduler.JobRecord `json:"kept_others,omitempty"`
 
 	// Ranks limits the inspection to a list such as "0-3,7".
@@ -66,7 +66,7 @@ type Request struct {
 // DefaultTimeout is ample for starting agents on thousands of nodes.
 const DefaultTimeout = time.Minute
 
-// maxOptions bounds the options, of which every node may get a copy.
+// maxOptions bounds the options' size, since every node may get a copy.
 const maxOptions = 1 << 20
 
 var jobID = regexp.MustCompile(`^\w[\w.+@\[\]-]*$`)
@@ -123,7 +123,7 @@ func Run(ctx context.Context, session scheduler.Inspector, request Request) (*Re
 		return nil, err
 	}
 	report, err := in.report(ctx, request.Kind, request.Options)
-	// A job's end takes the agents with it, which fail in whatever way they were caught.
+	// When a job ends its agents are killed, and fail with arbitrary errors.
 	if whole := err == nil && len(report.Unanswered) == 0; whole || in.Nodes() == nil || !in.JobHasEnded(ctx) {
 		return report, err
 	}

@@ -16,7 +16,7 @@ type inspection struct {
 	*agent.Coordinator
 	request Request
 	session scheduler.Inspector
-	// progress, if set, is shown interim reports.
+	// progress, if set, receives interim reports.
 	progress func(*Report)
 }
 
@@ -33,7 +33,6 @@ func begin(session scheduler.Inspector, request Request) (*inspection, error) {
 // unreadable is the reason to skip ranks whose processes the kernel protects.
 const unreadable = "its process cannot be read, as when it is set-id or not dumpable"
 
-// report runs one kind on the target.
 func (in *inspection) report(ctx context.Context, kind string, options json.RawMessage) (*Report, error) {
 	k, err := lookUp(kind)
 	if err != nil {
@@ -46,7 +45,7 @@ func (in *inspection) report(ctx context.Context, kind string, options json.RawM
 	return in.wrap(kind, body), nil
 }
 
-// wrap gives a result its header.
+// wrap adds a header to a result.
 func (in *inspection) wrap(kind string, body result) *Report {
 	r := newReport(kind, body, in.Environment.Env...)
 	r.Job, r.Remarks = in.Job, in.Remarks()

@@ -20,17 +20,17 @@ import (
 type Kind struct {
 	Name    string
 	Summary string
-	// Alone: it also works with no target, on files or on this host.
+	// Alone is set if it also works with no target, on files or this host.
 	Alone bool
-	// OnPlace: it also works on a reservation's nodes, with no job.
+	// OnPlace is set if it also works on a reservation's nodes, with no job.
 	OnPlace bool
-	// Acts: it changes the job or runs commands, so only a job's owner may ask for it.
+	// Acts is set if it changes the job or runs commands; only the job's owner may ask.
 	Acts bool
 }
 
 // result is a kind's part of a report. It is a struct, or a pointer to one,
-// whose JSON fields stand beside the Header's and must differ from them. It is
-// shown the same after a trip through JSON.
+// whose JSON fields are merged with the Header's and must not clash. It must
+// render the same after a JSON round trip.
 type result interface {
 	// Headline is the verdict in one line, which every form of the report leads with.
 	Headline() string
@@ -106,7 +106,7 @@ func decodeOptions[O any](kind string, raw json.RawMessage) (O, error) {
 	return options, nil
 }
 
-// explainOptions rewords a decoder's error for those who filled in a form.
+// explainOptions rewords a decoder's error for users of a web form.
 func explainOptions(kind string, err error) error {
 	if name, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
 		return fmt.Errorf("%s has no option %.60s", kind, name)
@@ -151,7 +151,7 @@ func lookUp(name string) (*registered, error) {
 	return nil, fmt.Errorf("%.40q is not a kind of inspection; the kinds are %s", name, strings.Join(names, ", "))
 }
 
-// expandHome does for a path from a form what a shell does for one that is typed.
+// expandHome expands ~ in a path from a form, as a shell would.
 func expandHome(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || rest[0] == '/') && os.Getenv("HOME") != "" {
 		return os.Getenv("HOME") + rest

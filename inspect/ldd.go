@@ -82,7 +82,7 @@ func runLDD(ctx context.Context, in *inspection, options LDDOptions) (*report.Re
 	if err != nil {
 		return nil, err
 	}
-	// On one node of several that is a finding; here there is nothing to examine.
+	// In a comparison a missing program is a finding; on one host it is an error.
 	if found := answer.Result.Findings; len(found) > 0 && found[0].Code == ldd.NoProgram {
 		return nil, fmt.Errorf("%s\n  %s", found[0].Message, found[0].Remedy)
 	}

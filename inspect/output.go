@@ -17,14 +17,14 @@ import (
 	"perch/inspect/internal/report/page"
 )
 
-// outputChunk is the most that one reading returns: about a thousand lines.
+// outputChunk is the most that one read returns: about a thousand lines.
 const outputChunk = 64 << 10
 
 // OutputOptions are the options of the kind "output". They cannot name a file,
 // so that nobody can have a server read an owner's other files.
 type OutputOptions struct {
-	// From is the Next of the last reading. If more has been written since than
-	// one reading holds, the middle is skipped.
+	// From is the previous read's Next. If more has been written since than one
+	// read holds, the middle is skipped.
 	From int64 `json:"from,omitempty"`
 	// Errors reads standard error, if the job keeps it apart.
 	Errors bool `json:"errors,omitempty"`
@@ -33,20 +33,20 @@ type OutputOptions struct {
 // Output is the end of what a job has written.
 type Output struct {
 	Path string `json:"path"`
-	// Apart: the job has a second file, for standard error.
+	// Apart is set if standard error has its own file.
 	Apart bool `json:"apart"`
 	// Text is the bytes from Offset up to Next.
 	Text   string `json:"text"`
 	Offset int64  `json:"offset"`
 	Next   int64  `json:"next"`
-	// Missing: there is no such file, or none yet.
+	// Missing is set if the file does not exist, or not yet.
 	Missing bool `json:"missing"`
-	// Queued: the job has not started, so it has written nothing.
+	// Queued is set if the job has not started.
 	Queued bool `json:"queued,omitempty"`
 	// Withheld is why the file is not shown, as a sentence for people: it was
 	// written after the job ended, say, or by an earlier job.
 	Withheld string `json:"withheld,omitempty"`
-	// Finished: the job had ended before the file was read.
+	// Finished is set if the job ended before the file was read.
 	Finished bool `json:"finished"`
 }
 
@@ -89,7 +89,7 @@ func runOutput(ctx context.Context, in *inspection, options OutputOptions) (*Out
 		return o, nil
 	}
 	err = o.read(options.From)
-	// This comes second, so that a job which takes the file over meanwhile is noticed.
+	// Check after reading, to notice a job that took the file over meanwhile.
 	switch doubt := job.Doubt(ctx, o.Path); {
 	case doubt.Reason == "", doubt.OnlyStart && options.From > 0 && o.Offset >= options.From:
 	case doubt.OnlyStart && !o.Finished: // what comes from now on is the job's
@@ -119,7 +119,7 @@ func (o *Output) read(from int64) error {
 	if info, err = file.Stat(); err != nil { // NFS tells the true size only once it is open
 		return err
 	}
-	if from < 0 || from > info.Size() { // it was begun again
+	if from < 0 || from > info.Size() { // the file was truncated
 		from = 0
 	}
 	o.Offset = max(from, info.Size()-outputChunk)
@@ -134,7 +134,7 @@ func (o *Output) read(from int64) error {
 	return err
 }
 
-// wholeRunes leaves a character that is half written for the next reading.
+// wholeRunes leaves a half-written character for the next read.
 func wholeRunes(text []byte) []byte {
 	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
 		if utf8.RuneStart(text[i]) && !utf8.FullRune(text[i:]) {

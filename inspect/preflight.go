@@ -73,7 +73,7 @@ func runPreflight(ctx context.Context, in *inspection, options PreflightOptions)
 		Inputs: options.Inputs, Outputs: options.Outputs, Scratch: options.Scratch, Memory: options.Memory,
 		Login: true, Delegated: agent.HasLogin(ctx),
 	}
-	// With no shell to take the folder from, a script is most likely submitted from its own.
+	// With no shell to give a working folder, assume the script's own.
 	if script := in.Environment.Abs(options.Program); question.Delegated && in.Job == "" && options.Dir == "" {
 		if text, err := batch.Load(script); err == nil && batch.IsScript(text) {
 			question.Program, question.Dir = script, filepath.Dir(script)

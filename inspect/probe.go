@@ -27,7 +27,7 @@ type ProbeOptions struct {
 	Dir string
 	// SkipCheck starts the job without trying the probes on the program first.
 	SkipCheck bool
-	// These are the job's. Stderr also gets the warning of the cost.
+	// The job's standard streams. Stderr also gets a warning of the overhead.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
@@ -104,7 +104,7 @@ type ProbeRun struct {
 	Dir string
 	// ExitStatus is the launcher's.
 	ExitStatus int
-	// Probed is false if gdb got into no rank. The report says why.
+	// Probed is false if gdb armed no rank's probes. The report says why.
 	Probed bool
 }
 

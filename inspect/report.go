@@ -34,12 +34,12 @@ type Header struct {
 	Job    string    `json:"job,omitempty"`
 	// Headline is the verdict in one line. It can hold users' text.
 	Headline string `json:"headline"`
-	// Troubled is set if there are findings, or some of the job did not answer.
+	// Troubled is set if there are findings, or part of the job did not answer.
 	Troubled       bool         `json:"troubled"`
 	InspectedRanks string       `json:"inspected_ranks,omitempty"`
 	InspectedNodes string       `json:"inspected_nodes,omitempty"`
 	Unanswered     []Unanswered `json:"unanswered,omitempty"`
-	// Remarks qualify the report, for instance by naming the job's other steps.
+	// Remarks are caveats, such as the names of the job's other steps.
 	Remarks []string `json:"remarks,omitempty"`
 }
 
@@ -51,8 +51,8 @@ type Report struct {
 }
 
 // newReport wraps the result of a registered kind. Every report is made here or
-// read by UnmarshalJSON, so these two mask the secrets of all kinds. Those of
-// the job's environment and of this process's are masked wherever they stand.
+// read by UnmarshalJSON, so these two mask the secrets of all kinds. Secrets
+// from the job's and this process's environments are masked everywhere.
 func newReport(kind string, body result, jobEnv ...string) *Report {
 	r := &Report{body: body, Header: Header{Kind: kind, Format: reportFormat, Time: time.Now().UTC().Truncate(time.Second)}}
 	scrubber := scrubberFor(jobEnv)
@@ -157,7 +157,7 @@ func (r *Report) text() string {
 	return text.String()
 }
 
-// remarks puts into words all that qualifies the report.
+// remarks lists all the report's caveats.
 func (h Header) remarks() []string {
 	var lines []string
 	for _, u := range h.Unanswered {

@@ -23,7 +23,7 @@ type SignalOptions struct {
 	Signal string `json:"signal"`
 }
 
-// Check refuses what is no signal.
+// Check rejects an unknown signal.
 func (o SignalOptions) Check() error {
 	_, err := o.number()
 	return err

@@ -97,14 +97,14 @@ func runTriage(ctx context.Context, in *inspection, input TriageInput) (*triage.
 	return &diagnosis, nil
 }
 
-// readJob reads those of a job's outputs that are not among the given files, and then its record.
+// readJob reads the job's outputs that are not among the given files, and then its record.
 func readJob(ctx context.Context, in *inspection, reader *triage.Reader, given []string) error {
 	job, err := in.jobFiles(ctx)
 	if err != nil {
 		return err
 	}
 	if job.Queued() {
-		return reader.ReadRecord(job.JobRecord) // a file that has its output's name is an earlier run's
+		return reader.ReadRecord(job.JobRecord) // any existing output file is an earlier run's
 	}
 	if len(job.Output) == 0 && len(given) == 0 {
 		in.Remark("the scheduler does not know where the job's output is; name it: perch triage --job %s FILE", in.Job)
@@ -166,7 +166,7 @@ func readOutput(ctx context.Context, reader *triage.Reader, path string) error {
 // unreadArchives gives the command that unpacks a file, by its first bytes.
 var unreadArchives = map[string]string{"\xfd7zXZ\x00": "xzcat", "\x28\xb5\x2f\xfd": "zstdcat", "PK\x03\x04": "unzip -p", "\x04\x22\x4d\x18": "lz4cat"}
 
-// readUnpacked tells a compressed output by its content, since logrotate and pipes leave no name to go by.
+// readUnpacked detects compression by content, since logrotate and pipes leave no useful name.
 func readUnpacked(reader *triage.Reader, name string, in io.Reader) error {
 	buffered := bufio.NewReader(in)
 	peeked, _ := buffered.Peek(10) // an error comes again with the next read

@@ -85,7 +85,6 @@ func Watch(ctx context.Context, session scheduler.Inspector, request Request, pr
 	return in.report(ctx, request.Kind, request.Options)
 }
 
-// watcher is a watch under way.
 type watcher struct {
 	WatchOptions
 	in      *inspection
@@ -138,8 +137,8 @@ func (w *watcher) pause(ctx context.Context) bool {
 	if w.in.progress != nil {
 		w.in.progress(w.in.wrap("watch", &watched{Result: w.latest}))
 	}
-	// Each sample of a job is a step, and Slurm lets a job have 40,000: a long
-	// watch must not leave it unable to start its own.
+	// Each sample is a job step, and Slurm allows a job 40,000: a long watch must
+	// leave some for the job itself.
 	const samplesPerDoubling = 2000
 	interval := seconds(cmp.Or(w.IntervalSeconds, 2))
 	if w.in.Job != "" {

@@ -26,10 +26,10 @@ type order struct {
 	Limit    time.Duration   `json:"limit"`
 	// Numbering gives each node its range of ranks, if no launcher did.
 	Numbering map[string]rankset.Set `json:"numbering,omitempty"`
-	// Environment stands in for the job's on nodes where it has no ranks.
+	// Environment is the job's, for nodes where it has no ranks.
 	Environment node.Environment `json:"environment,omitzero"`
 
-	devices bool // for the scheduler, and not the agent: scheduler.Broadcast.Devices
+	devices bool // sets scheduler.Broadcast.Devices; not sent to the agent
 }
 
 // reply is what an agent sends back. It is empty if the node has nothing to do.
@@ -93,7 +93,7 @@ func (o order) work(ctx context.Context, name string, processes []node.Process) 
 	return json.Marshal(answer)
 }
 
-// renumber applies o.Numbering. Processes that began after it was made are left out.
+// renumber applies o.Numbering. Processes that began after the numbering are left out.
 func (o order) renumber(name string, ranks []node.Rank) []node.Rank {
 	if o.Numbering == nil {
 		return ranks
@@ -105,7 +105,7 @@ func (o order) renumber(name string, ranks []node.Rank) []node.Rank {
 	return ranks
 }
 
-// choose applies a rank filter, of which an empty one passes all.
+// choose applies a rank filter. An empty filter passes all ranks.
 func choose(ranks []node.Rank, filter rankset.Set) []node.Rank {
 	return slices.DeleteFunc(ranks, func(r node.Rank) bool { return !filter.IsZero() && !filter.Contains(r.Rank) })
 }

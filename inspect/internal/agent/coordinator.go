@@ -32,8 +32,8 @@ type Selection struct {
 // A Coordinator runs tasks on the selected ranks and nodes, and keeps track of
 // those that did not answer. It is not safe for concurrent use.
 type Coordinator struct {
-	// Selection is as it was made, except that Job never names a step, and is
-	// set once a launcher has been traced to its job.
+	// Selection is the caller's, except that Job never names a step, and is set
+	// once a launcher has been traced to its job.
 	Selection
 	// Timeout is how long the nodes have for each answer.
 	Timeout time.Duration
@@ -46,19 +46,19 @@ type Coordinator struct {
 	// What Locate found.
 	located bool
 	launch  string                 // the ID of the chosen launch
-	size    int                    // the number of its ranks, chosen or not
+	size    int                    // its size, counting unchosen ranks
 	ranks   rankset.Set            // the chosen ranks that were found running
-	ended   rankset.Set            // the chosen ranks that have been shown to have exited
-	given   []node.Process         // those of PIDs
+	ended   rankset.Set            // the chosen ranks known to have exited
+	given   []node.Process         // the processes in Selection.PIDs
 	local   *node.Node             // set if no agents are needed
 	nodes   []string               // those expected to answer, if known
 	placed  map[string]rankset.Set // the chosen ranks of each node
-	// unidentified counts the job's processes that may be ranks, but were not taken for any.
+	// unidentified counts the job's processes that may be ranks, but have no known rank.
 	unidentified int
 	// numbering is order.Numbering.
 	numbering map[string]rankset.Set
 
-	// How the tasks went.
+	// The outcome of the tasks so far.
 	answered map[string]bool
 	silent   map[string]string // by node, why it did not answer
 	skipped  map[string]*rankset.Builder
@@ -93,10 +93,10 @@ func (c *Coordinator) AllNodesAnswered() bool { return len(c.silent) == 0 }
 // ForgetFailure takes a node off the list of those that did not answer.
 func (c *Coordinator) ForgetFailure(name string) { delete(c.silent, name) }
 
-// ForgetAllFailures empties that list.
+// ForgetAllFailures clears the list of nodes that did not answer.
 func (c *Coordinator) ForgetAllFailures() { clear(c.silent) }
 
-// Remarks returns the lines that qualify the report.
+// Remarks returns the report's caveats.
 func (c *Coordinator) Remarks() []string { return slices.Clone(c.remarks) }
 
 // HasTarget reports whether the request names a job, processes or a place.
@@ -104,7 +104,7 @@ func (c *Coordinator) HasTarget() bool {
 	return c.Job != "" || c.Launcher != 0 || len(c.PIDs) > 0 || c.Place != nil
 }
 
-// EndedMeanwhile is the reason to skip ranks that were found and then were gone.
+// EndedMeanwhile is the reason to skip ranks that exited after they were found.
 const EndedMeanwhile = "ended during the inspection"
 
 // Skip records that ranks, if any, could not be inspected. Equal reasons are folded.
@@ -118,7 +118,7 @@ func (c *Coordinator) Skip(ranks rankset.Set, reason string) {
 	c.skipped[reason].AddSet(ranks)
 }
 
-// Remark adds a line that qualifies the report.
+// Remark adds a caveat to the report.
 func (c *Coordinator) Remark(format string, args ...any) {
 	if line := fmt.Sprintf(format, args...); !slices.Contains(c.remarks, line) {
 		c.remarks = append(c.remarks, line)

@@ -15,8 +15,8 @@ import (
 	"perch/scheduler"
 )
 
-// discoverTask is the first round on a job. Each of its steps numbers its ranks
-// from 0, so one step must be chosen before any answer is merged.
+// discoverTask is the first task run on a job. Each job step numbers its ranks
+// from 0, so one step must be chosen before answers are merged.
 const discoverTask = "discover"
 
 // nodeProcesses is what runs on one node.
@@ -40,7 +40,7 @@ func describeProcesses(processes []node.Process) nodeProcesses {
 	s := nodeProcesses{Unidentified: node.Unidentified(processes)}
 	for _, l := range node.Launches(processes) {
 		s.Launches = append(s.Launches, nodeLaunch{l.ID, l.Step, l.Size, l.Local, l.Nodes, node.Node{Ranks: l.Ranks}.RankSet(), l.Environment})
-		if l.ID == node.Unnumbered { // those that use MPI are among these
+		if l.ID == node.Unnumbered { // these include the unnumbered MPI processes
 			s.Unidentified = max(0, s.Unidentified-len(l.Ranks))
 		}
 	}
@@ -50,9 +50,9 @@ func describeProcesses(processes []node.Process) nodeProcesses {
 	return s
 }
 
-// launch is one launch on all nodes.
+// launch merges one launch's nodeLaunch from every node.
 type launch struct {
-	nodeLaunch // of the node with the lowest rank
+	nodeLaunch // from the node with the lowest rank
 	count      int
 	placed     map[string]rankset.Set
 	// expected is how many ranks the launcher put on the nodes in placed.

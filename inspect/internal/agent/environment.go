@@ -9,7 +9,7 @@ import (
 	"perch/inspect/internal/agent/node"
 )
 
-// loginKey marks the environment that stands for the user's own in a context.
+// loginKey is the context key of the environment that WithLogin sets.
 type loginKey struct{}
 
 // OwnEnvironment is what the user would submit a job from.
@@ -22,7 +22,7 @@ func OwnEnvironment(ctx context.Context) node.Environment {
 }
 
 // WithLogin returns a context in which the user's own environment is that of a
-// login shell. If the shell fails, it is the bare one, and ok is false.
+// login shell. If the shell fails, the bare environment is used, and ok is false.
 func WithLogin(ctx context.Context) (_ context.Context, ok bool) {
 	starting, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()

@@ -10,9 +10,9 @@ import (
 	"perch/inspect/internal/target/live"
 )
 
-// confirmExits returns those of the missing ranks that are shown to have exited; the
-// others are unknown. The caller must have seen that all of them had started.
-// It repeats the discovery, since a rank may have started after the last one.
+// confirmExits returns the missing ranks that provably exited. The caller must
+// know that all of them had started. It repeats the discovery, since a rank may
+// have started after the previous one.
 func (c *Coordinator) confirmExits(ctx context.Context, missing rankset.Set) rankset.Set {
 	if missing.IsZero() {
 		return missing
@@ -41,9 +41,9 @@ func (c *Coordinator) confirmExits(ctx context.Context, missing rankset.Set) ran
 	return missing.Intersect(gone.Set()).Minus(found.launches[c.launch].ranks())
 }
 
-// complete reports whether every rank of the chosen launch that runs was seen:
-// by the launcher's own account each was put on a node that answered, and every
-// process there could be identified. A scheduler need not know of all that a job starts.
+// complete reports whether every running rank of the chosen launch was seen:
+// the launcher placed each on a node that answered, and every process there was
+// identified. The scheduler may not know of every process of a job.
 func (s jobProcesses) complete(c *Coordinator) bool {
 	l := s.launches[c.launch]
 	if l == nil || l.Size == 0 || s.unidentified() > 0 {
@@ -60,7 +60,7 @@ func (s jobProcesses) unidentified() (n int) {
 	return n
 }
 
-// ranks are those found on all nodes. A nil launch has none.
+// ranks returns the ranks found on all nodes; none if l is nil.
 func (l *launch) ranks() rankset.Set {
 	var found rankset.Builder
 	if l != nil {
@@ -82,9 +82,9 @@ func (c *Coordinator) Exited(ctx context.Context, seen rankset.Set, allStarted b
 	return c.ended.Minus(seen)
 }
 
-// Recount brings the ranks up to date with those that a repeated task has seen.
-// It returns all that are expected, and those of them that have exited. If none
-// that was seen is alive, the error says why.
+// Recount adds the ranks that a repeated task has seen. It returns all expected
+// ranks, and the exited ones among them. If no seen rank is alive, the error
+// says why.
 func (c *Coordinator) Recount(ctx context.Context, seen rankset.Set, alive bool) (expected, ended rankset.Set, err error) {
 	c.ranks = c.ranks.Union(seen) // some may have started late
 	missing := c.ranks.Minus(seen).Minus(c.ended)

@@ -49,7 +49,7 @@ func (c *Coordinator) Locate(ctx context.Context) (err error) {
 	return err
 }
 
-// OneLaunch says why the selected PIDs are not the ranks of one MPI job, if they are not.
+// OneLaunch returns an error if the selected PIDs are not the ranks of one MPI job.
 func (c *Coordinator) OneLaunch() error { return node.OneLaunch(c.given) }
 
 // RequireSession returns an error if there is no scheduler to ask.

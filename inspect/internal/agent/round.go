@@ -33,7 +33,7 @@ type round struct {
 	failure error // the first that a node reported
 }
 
-// spread gives an order to an agent on each node.
+// spread sends an order to an agent on each node.
 func (c *Coordinator) spread(ctx context.Context, o order, accept func(node string, answer json.RawMessage) error) error {
 	program, err := agentPath()
 	if err != nil {

@@ -14,9 +14,9 @@ import (
 type Need int
 
 const (
-	// NeedRanks: it runs on nodes with chosen ranks, and there must be some.
+	// NeedRanks tasks run on nodes with chosen ranks; there must be some.
 	NeedRanks Need = iota
-	// NeedEnvironment: it runs on every node, and is given the job's environment.
+	// NeedEnvironment tasks run on every node, with the job's environment.
 	NeedEnvironment
 )
 
@@ -28,11 +28,11 @@ type Task[Q, A any] struct {
 	work func(ctx context.Context, here node.Node, question Q) (A, error)
 	// extra is time that the work takes by design, such as for sampling.
 	extra time.Duration
-	// Devices: the work must see the job's GPUs.
+	// Devices is set if the work must see the job's GPUs.
 	Devices bool
 }
 
-// tasks is what an agent can be asked for, by name.
+// tasks holds the registered tasks by name.
 var tasks = map[string]func(ctx context.Context, here node.Node, question json.RawMessage) (any, error){}
 
 // NewTask registers a task. Call it to initialise a package variable. The

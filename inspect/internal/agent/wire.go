@@ -58,7 +58,7 @@ func WriteAnswer(w io.Writer, node string, answer []byte) error {
 
 func checksum(text string) string { return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(text))) }
 
-// answerReader puts answers together again. It holds only those that are under way.
+// answerReader reassembles answers from lines. It holds only incomplete answers.
 type answerReader struct {
 	// Answer is called once for each node whose last line arrives.
 	Answer func(node string, answer []byte, err error)

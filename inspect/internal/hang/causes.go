@@ -10,15 +10,15 @@ import (
 type Causes struct {
 	// Cycles lists the actors of each cycle, each waiting for the next.
 	Cycles [][]int
-	// Roots are waited for and do not wait, as when they have exited.
-	// RootWaiters wait for them directly.
+	// Roots are waited for and do not wait, such as exited actors. RootWaiters wait
+	// for them directly.
 	Roots, RootWaiters Actors
 }
 
 // InCycles returns the actors of all cycles.
 func (c Causes) InCycles() Actors { return rankset.Of(slices.Concat(c.Cycles...)...) }
 
-// traceCauses follows each stuck actor to one that holds it up, and so on.
+// traceCauses follows each stuck actor to its blocker, and so on.
 func traceCauses(actors int, stuck Actors, readers []Reader) (c Causes) {
 	blocker := firstBlocker(stuck, readers)
 	var roots, rootWaiters rankset.Builder

@@ -43,16 +43,16 @@ func (g *Graph) Wait(actor int, resource Resource) {
 	g.connect(resource, Resource(actor))
 }
 
-// Available returns a resource that needs nobody, such as a message in transfer.
+// Available returns a resource that depends on no actor, such as a message in transfer.
 func (g *Graph) Available() Resource { return g.available }
 
-// Actor returns what only this actor can provide, such as a lock that it holds.
+// Actor returns a resource that only this actor can provide, such as a lock that it holds.
 func (g *Graph) Actor(actor int) Resource { return Resource(actor) }
 
 // AnyActor returns what any one of the actors can provide.
 func (g *Graph) AnyActor(actors Actors) Resource { return g.fromActors(actors, 1) }
 
-// AllActors returns what takes every one of the actors, such as a barrier.
+// AllActors returns a resource that needs all the actors, such as a barrier.
 func (g *Graph) AllActors(actors Actors) Resource { return g.fromActors(actors, actors.Len()) }
 
 // AnyOf is available once one of its parts is. With no parts it never is.

@@ -1,5 +1,5 @@
-// Package joboutput finds a job's output files, and judges whether each holds
-// that job's text alone. Jobs that name a fixed file overwrite or extend each other's.
+// Package joboutput finds a job's output files, and judges whether each holds only
+// that job's text. Jobs that name a fixed file overwrite or extend each other's.
 package joboutput
 
 import (
@@ -29,15 +29,16 @@ type Source struct {
 	Remark func(format string, args ...any)
 }
 
-// Job is a job's record, with what it takes to tell who wrote its output files.
+// Job is a job's record, with the data to tell who wrote its output files.
 type Job struct {
 	scheduler.JobRecord
-	// Forgotten: the job is over, and neither the scheduler nor the server knows how or when it ended.
+	// Forgotten is set if the job is over, and neither the scheduler nor the server
+	// knows how or when it ended.
 	Forgotten bool
 
-	id     string // as it was asked for
+	id     string // as the user gave it
 	source Source
-	trace  *scheduler.OutputTrace // once it has been asked for
+	trace  *scheduler.OutputTrace // nil until first needed
 }
 
 // Find joins the scheduler's record of the job and the one that the server kept.
@@ -77,11 +78,11 @@ func (j *Job) ErrNoOutput() error {
 	return fmt.Errorf("job %s has no output file: a job that was not submitted as a batch script writes to its terminal", j.id)
 }
 
-// Doubt says why one of the job's output files does not hold its text alone, if it does not.
+// Doubt says why an output file may hold more than this job's text, or returns zero.
 func (j *Job) Doubt(ctx context.Context, path string) Doubt {
 	var stat unix.Statx_t
 	if unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_FORCE_SYNC, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
-		return Doubt{} // reading it tells what is wrong
+		return Doubt{} // the caller's read will report the error
 	}
 	skew := clockSkew(path)
 	at := func(t unix.StatxTimestamp) time.Time { return time.Unix(t.Sec, int64(t.Nsec)).Add(-skew) }
@@ -124,7 +125,7 @@ func (j *Job) traceOutput(ctx context.Context) scheduler.OutputTrace {
 	return *j.trace
 }
 
-// samePath looks at the disk only for names that may lead to one file.
+// samePath touches the disk only if the names could be the same file.
 func samePath(a, b string) bool {
 	if a == b || !strings.EqualFold(filepath.Base(a), filepath.Base(b)) {
 		return a == b

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// slack covers the scheduler's whole seconds, and clocks that differ a little.
+	// slack covers the scheduler's rounding to seconds, and small clock skew.
 	slack = 3 * time.Second
 	// killWait is how long a job may run on after it is told to end: Slurm's default KillWait.
 	killWait = 30 * time.Second
@@ -31,9 +31,10 @@ type outputFile struct {
 type Doubt struct {
 	// Reason says what happened to the file instead.
 	Reason string
-	// OnlyStart: the file begins with others' text, and all that was added since is the job's.
+	// OnlyStart is set if only the file's start is other jobs' text, and the rest is this job's.
 	OnlyStart bool
-	// Late is set in place of Reason if the file is the job's, but something added to it after its end.
+	// Late is set in place of Reason if the file is the job's, but something appended
+	// to it after the job ended.
 	Late string
 }
 
@@ -94,7 +95,7 @@ func lastWrites(job scheduler.JobRecord, named bool, trace scheduler.OutputTrace
 // writesFirst reports whether other was done with the file before job's text came.
 // Within one second, the order of their ids decides.
 func writesFirst(other, job scheduler.JobRecord, copiedAtEnd bool) bool {
-	if copiedAtEnd { // then one that has not ended has not touched it
+	if copiedAtEnd { // then an unfinished job has not touched the file
 		return other.Outcome == "" || cmp.Or(other.End.Compare(job.End), other.Start.Compare(job.Start), compareIDs(other.ID, job.ID)) < 0
 	}
 	return other.Outcome != "" && other.End.Unix() <= job.Start.Unix() && cmp.Or(other.Start.Compare(job.Start), compareIDs(other.ID, job.ID)) < 0

@@ -44,7 +44,7 @@ func TestAJobIsNeverGivenAnothersOutput(t *testing.T) {
 	t.Cleanup(job{id: queued}.cancel)
 	output(queued, nil).expect(0, `\Athe job has not started yet\n\z`)
 
-	// The scheduler knows nothing of this one.
+	// The scheduler knows nothing of this job.
 	path, end := write(t, dir+"/old.log", "its own words\n"), time.Now().Add(-time.Hour)
 	kept := &scheduler.JobRecord{Job: scheduler.Job{ID: "999999", User: "alice", Start: end.Add(-time.Minute), End: end}, Outcome: scheduler.Failed, Output: []string{path}}
 	output(kept.ID, kept).expect(0, `written 1h0m\d+s after job 999999 ended`)

@@ -190,7 +190,7 @@ func TestPreflightRunsOnAReservationsNodesForItsOwner(t *testing.T) {
 	check(script).expect(0, `^probably ready`, `0 loaded modules`, `unless job.sh:2, which was not followed`)
 }
 
-// The kernels that tests run on often lack quotas, so a script speaks for the tool.
+// The kernels that tests run on often lack quotas, so a script fakes the tool.
 func TestPreflightAsksForTheQuotaOfTheWorkingFolder(t *testing.T) {
 	t.Parallel()
 	dir := testcluster.Dir(t)

@@ -20,7 +20,7 @@ import (
 	"perch/test/testcluster"
 )
 
-// shared is the testcluster.T of what outlives single tests.
+// shared is the testcluster.T of fixtures that outlive single tests.
 var shared testcluster.T
 
 func TestMain(m *testing.M) {

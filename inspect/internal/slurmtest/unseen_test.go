@@ -42,7 +42,7 @@ func TestOnlyEvidenceMakesARankExited(t *testing.T) {
 	// Rank 0 waits for rank 1, which is started in one of these ways.
 	waiting := func(t *testing.T, rank1 string) job {
 		program := waits[testcluster.MPICH]()
-		// UCX would open a peer's memory through /proc, which one that is not dumpable forbids.
+		// UCX would open a peer's memory through /proc, which a non-dumpable peer forbids.
 		script := `export UCX_POSIX_USE_PROC_LINK=n; [ $SLURM_PROCID = 0 ] && exec "$0" deadlock; ` + rank1
 		j := submit(t, "alice", plain.Shell(testcluster.MPICH.Srun(2, "--kill-on-bad-exit=0", "--wait=0", "sh", "-c", script, program)...), "-N2")
 		j.await("pid", 2)

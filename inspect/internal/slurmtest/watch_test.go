@@ -11,7 +11,7 @@ import (
 	"perch/test/testcluster"
 )
 
-// terminal is a real one of 80 by 24, in a tmux of the test's own.
+// terminal is a real 80 by 24 terminal, in the test's own tmux.
 type terminal struct {
 	t      *testing.T
 	socket string

@@ -22,7 +22,7 @@ type Detail struct {
 // describer turns threads into what the report shows of them.
 type describer struct {
 	Detail
-	// gaps remembers tailCalls, which reads machine code.
+	// gaps caches tailCalls, which reads machine code.
 	gaps map[gap][]tailCall
 }
 
@@ -102,7 +102,7 @@ func inCLibrary(m *symbols.Module) bool {
 // else at every instant. What MPI calls back in the program stays visible.
 type folding struct {
 	inside  bool
-	program []*symbols.Module // those seen outside MPI
+	program []*symbols.Module // the program's modules seen outside MPI
 }
 
 func (fold *folding) passOutside(f *unwind.Frame) {
@@ -161,7 +161,7 @@ func (d *describer) at(place Place, m *symbols.Module, address uint64, source sy
 		place.Line = source.Line
 	}
 	if place.Function == "" {
-		// Named by its start, a stripped function is one place, like any other.
+		// Naming a stripped function by its start makes all its addresses one place.
 		if row := m.Row(address); row != nil {
 			address = row.Start
 		}

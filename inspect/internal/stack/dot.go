@@ -9,7 +9,7 @@ import (
 	"perch/internal/text/table"
 )
 
-// dotStacks is about as many as Graphviz lays out legibly.
+// dotStacks is about as many stacks as Graphviz lays out legibly.
 const dotStacks = 500
 
 // dotEscaper also covers &, with which Graphviz starts an entity in any label.

@@ -16,8 +16,8 @@ var (
 // HTML is the body of a report's page.
 var HTML = page.Body{Template: pageTemplate, Style: pageStyle}
 
-// What keeps a page quick to load and to search. Its size follows the number
-// of different stacks, and not of ranks.
+// Limits that keep a page quick to load and search. Its size depends on the
+// number of distinct stacks, not of ranks.
 const (
 	pageStacks  = 1000
 	pageClasses = 8 // the colours of a rank map

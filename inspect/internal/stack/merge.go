@@ -48,7 +48,7 @@ func (p Pauses) summary() (summary Pause) {
 }
 
 // Merger merges stacks. The order in which they are added does not matter, and
-// its memory follows the number of different stacks and of ranges of ranks.
+// its memory grows with the number of different stacks and of ranges of ranks.
 type Merger struct {
 	places []Place
 	number map[Place]uint32 // a place's index in places
@@ -132,7 +132,7 @@ func (m *Merger) Answer() Answer {
 	return Answer{Groups: groups, Pauses: m.pauses}
 }
 
-// Result returns the report of that many samples.
+// Result returns the report, given the number of samples.
 func (m *Merger) Result(samples int) *Result {
 	r := &Result{Samples: samples, Groups: m.Answer().Groups, Pause: m.pauses.summary()}
 	r.Count, r.OddRanks = ranksOf(r.Groups).Len(), oddRanks(r.mainGroups())

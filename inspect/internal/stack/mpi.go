@@ -18,7 +18,7 @@ type Call struct {
 }
 
 // MPICall finds the outermost MPI call among frames, which are innermost first.
-// It is found also if it has no frame of its own, having left by a tail call.
+// It also finds a call that lost its frame to a tail call.
 func MPICall(frames []unwind.Frame) (Call, bool) {
 	for i := len(frames) - 1; i > 0; i-- {
 		if name := mpiFrame(&frames[i-1]); name != "" {
@@ -54,14 +54,14 @@ func mpiName(symbol string) string {
 	return family + strings.ToUpper(rest[:1]) + rest[1:]
 }
 
-// mpiFunction is mpiName for a function that a module defines. Each real MPI function has a PMPI_
-// twin, which distinguishes it from a program's own mpi_setup.
+// mpiFunction is mpiName for a function that a module defines. Each real MPI
+// function has a PMPI_ alias, which distinguishes it from a program's own mpi_setup.
 func mpiFunction(m *symbols.Module, symbol string) string {
 	name := mpiName(symbol)
 	if name == "" || symbol[0] == 'P' || symbol[0] == 'p' {
 		return name
 	}
-	// MPICH calls the twins of its Fortran 2008 functions pmpir_.
+	// MPICH's Fortran 2008 functions have pmpir_ aliases instead.
 	for _, twin := range []string{"P" + symbol, "p" + symbol, "pmpir" + symbol[len("mpi"):]} {
 		if _, ok := m.Lookup(twin); ok {
 			return name

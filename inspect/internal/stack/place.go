@@ -51,7 +51,7 @@ func (p Place) Name() string {
 	return name.String()
 }
 
-// angledOperators hold angle brackets that open and close nothing.
+// angledOperators contain angle brackets that are not template brackets.
 var angledOperators = []string{"operator<=>", "operator<<", "operator>>", "operator<", "operator>", "->"}
 
 // inProgram reports whether the frame is at a line that the user may have

@@ -122,7 +122,7 @@ func (r *Result) mainGroups() []Group {
 	return r.Groups
 }
 
-// Headline names the odd ranks out, if there are any.
+// Headline names the OddRanks, if there are any.
 func (r *Result) Headline() string {
 	groups := r.mainGroups()
 	switch {
@@ -147,8 +147,8 @@ func (r *Result) Headline() string {
 // Troubled is false: a stack is evidence, and never a fault in itself.
 func (r *Result) Troubled() bool { return false }
 
-// oddRanks returns those never seen in a common stack, which is one with more
-// than half as many ranks as the largest. If that is most of them, none is odd.
+// oddRanks returns the ranks never seen in a common stack: one with over half
+// as many ranks as the largest. If most ranks qualify, it returns none.
 func oddRanks(groups []Group) rankset.Set {
 	if len(groups) == 0 {
 		return rankset.Set{}

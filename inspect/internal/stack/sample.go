@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// headStart is how long one rank is waited for before the next is begun.
-	// Ranks are taken one at a time, which keeps their pauses short, but one
-	// that is stuck must not hold up the rest.
+	// headStart is how long to wait for one rank before starting on the next.
+	// Sampling one at a time keeps pauses short, but a stuck rank must not hold up
+	// the rest.
 	headStart = 10 * time.Millisecond
 	// stuckTimeout is when a rank whose /proc entries hang is left out. It is longer
 	// than package live waits for a thread to stop.

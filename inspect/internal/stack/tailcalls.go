@@ -61,8 +61,8 @@ func isFrameOf(function unwind.Target, f *unwind.Frame) bool {
 	return function.Name == symbol || symbols.Demangle(function.Name) == symbols.Demangle(symbol)
 }
 
-// jumpPaths returns the ways in which jumps lead from a function to a frame.
-// It stops at two, since only a single way says what happened.
+// jumpPaths returns the chains of jumps from a function to a frame. It stops at
+// two, since only a unique chain shows what happened.
 func jumpPaths(m *symbols.Module, from unwind.Target, to *unwind.Frame, depth int) (paths [][]tailCall) {
 	const maxJumps = 16
 	jumps := unwind.TailCalls(m, from.Symbol)

@@ -9,7 +9,7 @@ import (
 	"perch/internal/text/table"
 )
 
-// What fits a terminal.
+// Limits of the text form.
 const (
 	textSummaries = 12
 	textStacks    = 100

@@ -9,14 +9,14 @@ import (
 	"perch/internal/text/table"
 )
 
-// Branch is a part of the prefix tree: frames that the same threads share,
-// from the outside in, and then the ways in which they part.
+// Branch is a part of the prefix tree: frames that the same threads share, from
+// the outside in, and then the branches where they diverge.
 type Branch struct {
 	Ranks    rankset.Set
 	Seen     int
 	Steps    []Step
 	Branches []*Branch // the rarest first
-	// Odd is set if all its ranks are among the odd ones out.
+	// Odd is set if all its ranks are in OddRanks.
 	Odd bool
 	// Label names its ranks, and how often they were seen here.
 	Label string
@@ -142,7 +142,7 @@ func agreeAt(paths []groupPath, depth int) bool {
 	})
 }
 
-// partAt sorts the paths that go on at a depth by their frame there.
+// partAt groups the paths that reach a depth by their frame there.
 func partAt(paths []groupPath, depth int) (parts [][]groupPath) {
 	index := map[Place]int{}
 	for _, p := range paths {

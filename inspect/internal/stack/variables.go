@@ -45,7 +45,7 @@ func (v *Variable) HideSecrets() {
 	v.Values = kept
 }
 
-// variables reads those of frame i, at a depth of its inlined calls.
+// variables reads the variables of frame i, at a depth of its inlined calls.
 func (t thread) variables(i, depth int) (list []Variable) {
 	// Damaged expressions could ask for callers' values without end.
 	budget := 256
@@ -106,7 +106,7 @@ func (set *variableSet) add(variables []Variable) {
 
 func (m *mergedVariable) add(v Variable) {
 	for _, value := range v.Values {
-		// Shorter first puts whole numbers in order.
+		// Sorting by length first orders whole numbers correctly.
 		i, found := slices.BinarySearchFunc(m.values, value.Text, func(kept *mergedValue, text string) int {
 			return cmp.Or(cmp.Compare(len(kept.text), len(text)), cmp.Compare(kept.text, text))
 		})

@@ -12,8 +12,8 @@ type Mapping struct {
 	Offset     uint64 // of Start in the file
 	Device     string
 	Inode      uint64
-	// Path is as the kernel shows it, less the mark of deletion: a file, a
-	// name such as [vdso], or empty.
+	// Path is as the kernel shows it, without " (deleted)": a file, a name such as
+	// [vdso], or empty.
 	Path       string
 	Deleted    bool
 	Executable bool

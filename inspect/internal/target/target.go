@@ -1,7 +1,7 @@
 // Package target is the one interface through which Perch reads a process: its
 // memory, its threads and their registers, its mappings and the files behind
 // them. Symbols, unwinding, stacks and the readers of waits need nothing else,
-// so they work on any implementation. Package live is that of a running process.
+// so they work on any implementation. Package live reads a running process.
 package target
 
 import (

@@ -82,7 +82,7 @@ func (p *Process) Signal(signal syscall.Signal) {
 	}
 }
 
-// Await waits until the main thread's status has a line that starts so.
+// Await waits until the main thread's status has a line with this prefix.
 func (p *Process) Await(line string) {
 	p.t.Helper()
 	testcluster.Eventually(p.t, fmt.Sprintf("the status line %q", line), func() bool {

@@ -11,14 +11,14 @@ const (
 	minCharLines = 12
 	// maxCharLines bounds the characters kept of one run.
 	maxCharLines = 1 << 16
-	// longestLabel is the most that may stand before a labelled character.
+	// longestLabel bounds the label before a character.
 	longestLabel = 20
 )
 
 // Recovered is a message that many ranks wrote at once, a character at a time.
 type Recovered struct {
 	Text string `json:"text"`
-	// Writers is the least number of ranks that wrote it.
+	// Writers is a lower bound on the ranks that wrote it.
 	Writers int    `json:"writers"`
 	Source  string `json:"source"`
 	First   int    `json:"first_line"`

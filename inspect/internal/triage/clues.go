@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// recentLines is how far above a sign of failure, or the end, clues are looked for.
+	// recentLines is how many lines before a failure, or the end, are searched for clues.
 	recentLines = 8
 	// maxFailuresRead bounds the signs of failure in one source whose surroundings are read.
 	maxFailuresRead = 32
@@ -68,7 +68,7 @@ func (r *Reader) readClues() {
 }
 
 var (
-	// notProse matches a command that the shell traces, a frame, or a line of code that one quotes.
+	// notProse matches a shell trace, a stack frame, or a line of code that a frame quotes.
 	notProse = regexp.MustCompile(`^\++ |^#\d+ |^at \S+\(|^(?:if|elif|for|while|with) .*:$|^(?:return |[\w.]+ = )?[\w.]+\(.*\)$`)
 	// sourcePlace matches the place in a program that a message comes from.
 	sourcePlace = regexp.MustCompile(`(?i)(?:file:? +)?\S+\.(?:c|cc|cpp|cxx|cu|h|hpp|f|f90|py|rs|go|jl)\b\S*`)
@@ -99,8 +99,8 @@ func (s *Rules) clueIn(text string) *hit {
 	return nil
 }
 
-// betterClue returns the clue, if any, that says more than found does. That is
-// the root cause by the other rules, and may be nil.
+// betterClue returns the clue, if any, that says more than found, the root
+// cause by the other rules. found may be nil.
 func (k *ranking) betterClue(found *event) *event {
 	if found != nil && (found.fatal() || found.suspect() || !k.causes[found.cause()].Secondary) {
 		return nil
@@ -126,7 +126,7 @@ func (k *ranking) betterClue(found *event) *event {
 // givesReason matches an error that goes on to say what is wrong.
 var givesReason = regexp.MustCompile(`(?i)(?:error|fatal|exception)[^:\]]{0,40}[:\]] *(?:\S+ +){2}\S`)
 
-// overruled reports whether the program went on from a clue that is no error to give another reason.
+// overruled reports whether a clue that is not an error is followed by another reason.
 func (k *ranking) overruled(clue *event) bool {
 	return !clue.isError && k.any(func(o *event) bool {
 		ownWords := o.gaveUp() && o.lastLine > clue.lastLine && o.source == clue.source

@@ -12,7 +12,7 @@ const (
 	longestMessage = 200
 	// strayChance is the probability of a character that no writer was due to write.
 	strayChance = 1e-4
-	// negligible shares are dropped: arithmetic on vanishing numbers is slow.
+	// Shares below negligible are dropped: arithmetic on tiny numbers is slow.
 	negligible = 1e-9
 	// letterCost is the log-probability of each character of a message that is not a known one.
 	letterCost = -3.0
@@ -24,7 +24,7 @@ const (
 	fewestLetters = 7
 )
 
-// bursts are the chances, each tried, that a character has the same writer as the one before.
+// bursts are the tried probabilities that a character has the same writer as the previous one.
 var bursts = []float64{0, 0.5, 0.9}
 
 // guess is a message, how it was written, and how well that explains a stream.
@@ -37,8 +37,8 @@ type guess struct {
 	score  float64 // a log-probability
 }
 
-// deinterleaver finds the message of which a stream is several interleaved
-// copies, some perhaps cut short.
+// deinterleaver recovers a message from several interleaved copies, some
+// perhaps cut short.
 type deinterleaver struct {
 	stream []byte
 	known  []string
@@ -109,8 +109,8 @@ func byPace(stream []byte, n int) []byte {
 	return message
 }
 
-// byNeighbours suits writers that get out several characters at a time. It
-// orders the letters so that each is the one that most often follows the last few.
+// byNeighbours suits writers that write several characters at a time. It orders
+// the letters so that each is the one that most often follows the last few.
 func byNeighbours(stream, letters []byte) []byte {
 	const context = 3
 	left := slices.Clone(letters)
@@ -214,8 +214,8 @@ func (u *deinterleaver) improve(best guess) guess {
 	return best
 }
 
-// variations returns the message without the character at a place, with a
-// later one brought there, with that one sent later, and with the two exchanged.
+// variations returns the message with the character at a place dropped, moved
+// later or swapped with a later one, or with a later one moved there.
 func variations(message []byte, at int) [][]byte {
 	all := [][]byte{slices.Concat(message[:at], message[at+1:])}
 	for to := at + 1; to < min(len(message), at+1+farthestMove); to++ {

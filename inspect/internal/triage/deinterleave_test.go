@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// shuffle interleaves copies of message. Each turn, a random writer gets out up to burst characters.
+// shuffle interleaves copies of message. Each turn, a random writer writes up to burst characters.
 func shuffle(seed uint64, message string, writers, burst int) string {
 	random := rand.New(rand.NewPCG(seed, 0))
 	left := slices.Repeat([]string{message}, writers)

@@ -20,7 +20,7 @@ type Confidence string
 const (
 	Certain Confidence = "certain" // a line states it
 	Likely  Confidence = "likely"  // it is inferred
-	// Possible: the fault happened, but nothing shows that it stopped the job.
+	// Possible means that the fault happened, but may not have stopped the job.
 	Possible Confidence = "possible"
 )
 
@@ -30,7 +30,7 @@ const maxQuoted = 6
 // Diagnosis is the answer to why a job failed.
 type Diagnosis struct {
 	Cause string `json:"cause"`
-	// Class is input, environment or code.
+	// Class is "input", "environment" or "code".
 	Class      string     `json:"class,omitempty"`
 	Confidence Confidence `json:"confidence,omitempty"`
 	Summary    string     `json:"summary"`

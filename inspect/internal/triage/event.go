@@ -38,7 +38,7 @@ type event struct {
 	nodes     []string
 }
 
-// warningPattern matches the words with which a program says that it goes on.
+// warningPattern matches the words with which a program says that it continues.
 var warningPattern = regexp.MustCompile(`(?i)(?:^|[^\w/.-])(?:\w*warning|warn|info|note|notice|debug|hint|tip)(?:[^\w/.-]|$)|` +
 	`\b(?:retrying|will retry|ignor(?:ed|ing)|fall(?:ing|s)? ?back|continuing|skipping|non-?fatal|harmless|optional|using (?:the |built-in )?defaults?|starting from scratch|to avoid)\b`)
 

@@ -28,7 +28,7 @@ type keyword struct {
 	patterns []int
 }
 
-// foldGram makes letters lower-case. That it merges other bytes is harmless.
+// foldGram makes letters lower-case. It also merges other bytes, harmlessly.
 func foldGram(b []byte) uint32 { return binary.LittleEndian.Uint32(b) | 0x20202020 }
 
 func slotOf(gram uint32) uint32 { return gram * 0x9e3779b1 >> (32 - slotBits) }

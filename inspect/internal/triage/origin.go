@@ -13,7 +13,7 @@ type origin struct {
 	node string
 	// alike is set if the ranks fail in the same way, so that none is first.
 	alike bool
-	// namedBy is the event that named the rank or node, if the root did not.
+	// namedBy is the event that named the rank or node, if the root cause did not.
 	namedBy *event
 }
 
@@ -70,8 +70,8 @@ func (k *ranking) origin(root, effect *event, size int) origin {
 // manyFailures is the number of ranks from which a common failure is no coincidence.
 const manyFailures = 3
 
-// oneOfManyNodes reports whether the job is known to have had another node than
-// the one on which the failing ranks ran.
+// oneOfManyNodes reports whether the job is known to have had a node besides
+// that of the failing ranks.
 func oneOfManyNodes(node string, failing, places []span) bool {
 	block := failing[0].last-failing[0].first+1 >= manyFailures
 	return block && !slices.ContainsFunc(failing, func(s span) bool { return s.first < manyFailures }) ||
@@ -125,7 +125,7 @@ func (k *ranking) namingEvents(related []*event, root, effect *event, nodes []st
 	return nil
 }
 
-// onNodes drops the spans that are known to be on none of nodes, unless there are none.
+// onNodes drops the spans known to be on other nodes. Empty nodes keeps all.
 func onNodes(spans []span, nodes []string) []span {
 	if len(nodes) == 0 || len(nodes) == maxNodes {
 		return slices.Clone(spans)
@@ -204,8 +204,8 @@ func (k *ranking) alike(spans []span, nodes []string, size int) bool {
 	if 2*failing > size {
 		return true
 	}
-	// Launchers kill the rest before all have printed, so a few scattered
-	// ranks stand for all of them, unless they share a node.
+	// Launchers kill the rest before all have printed, so a few scattered ranks
+	// suggest that all failed, unless they share a node.
 	return failing >= manyFailures && (len(nodes) > 1 || len(nodes) == 0 && slices.ContainsFunc(spans, func(s span) bool { return s.first == 0 }))
 }
 

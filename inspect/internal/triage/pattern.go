@@ -30,7 +30,7 @@ type pattern struct {
 	needs [][]string
 }
 
-// branches splits a pattern at its outermost bars. Apart, the alternatives keep
+// branches splits a pattern at its outermost bars. Separate alternatives keep
 // their whole keywords, and a line is tried only against those that it may match.
 func branches(source string) []string {
 	var parts []string

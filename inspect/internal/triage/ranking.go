@@ -57,8 +57,8 @@ func (k *ranking) survived(s *event) bool {
 		})
 }
 
-// helpersEnded reports whether s only shows helpers in the background being ended,
-// just after the program has succeeded.
+// helpersEnded reports whether s only shows background helpers being killed
+// just after the program succeeded.
 func (k *ranking) helpersEnded(s *event) bool {
 	ended := s.died() && s.status.signal == sigTerm || s.is(roleSymptom) && k.endsJob(s) || s.is(roleCleanup) && !s.rule.Remote
 	return ended && !k.any((*event).fatal) && k.any(func(o *event) bool {
@@ -132,7 +132,7 @@ func (k *ranking) proven() *event {
 	if len(proofs) == 0 {
 		return nil
 	}
-	// Between files, what ends the whole job is taken to come last.
+	// Across files, an event that ends the whole job counts as last.
 	lateness := func(s *event) int {
 		switch {
 		case !s.died() && !k.endsJob(s) && k.gap(s) > survivalLines:
@@ -153,7 +153,7 @@ func (k *ranking) endsJob(s *event) bool {
 	return c.WholeJob && c.Secondary
 }
 
-// follows reports whether, in its own file, s comes after another line with the cause of end.
+// follows reports whether s comes after a fatal line of its file with the same cause as end.
 func (k *ranking) follows(s, end *event) bool {
 	return k.any(func(o *event) bool { return o.fatal() && o.cause() == end.cause() && o.before(s) })
 }

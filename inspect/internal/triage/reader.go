@@ -42,7 +42,7 @@ type source struct {
 	name  string
 	lines int
 	tail  string // the last line that is not blank
-	// record is set for the batch system's account, as opposed to output.
+	// record is set for the scheduler's record, as opposed to output.
 	record bool
 }
 
@@ -159,7 +159,7 @@ func (r *Reader) line(number int, text string) Line {
 	return Line{Source: r.sources[len(r.sources)-1].name, Number: number, Text: quote(text)}
 }
 
-// around drops the start of a line in which the match would not be quoted.
+// around drops the start of a long line, so that its quote includes the match.
 func around(text, match string) string {
 	if at := strings.Index(text, match); at+len(match) > maxQuote && at > maxQuote/4 {
 		return "..." + text[at-maxQuote/4:]
@@ -188,8 +188,8 @@ func (r *Reader) begin(h *hit, shape uint64, line Line) {
 	r.open = append(r.open, h)
 }
 
-// follow offers a line to the hits whose message may continue in it, and
-// reports whether it continues a harmless one.
+// follow offers a line to the hits whose message may continue there, and
+// reports whether it continues a harmless hit.
 func (r *Reader) follow(number int, text string) (harmless bool) {
 	r.closeHits(func(h *hit) bool { return len(h.pending) == 0 || number > h.lines[0].Number+followLines })
 	for _, h := range r.open {

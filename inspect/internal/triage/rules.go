@@ -36,7 +36,7 @@ const (
 	roleFailure   role = "failure"   // the program gave up, for a reason that no rule knows
 	roleComplaint role = "complaint" // a failure, unless the job goes on
 	roleCleanup   role = "cleanup"   // it follows from a failure elsewhere
-	roleHint      role = "hint"      // nothing alone, but it explains other causes
+	roleHint      role = "hint"      // proves nothing alone, but explains other causes
 	roleHarmless  role = "harmless"  // it looks like a fault and is none
 	roleSuccess   role = "success"   // the program says that it succeeded
 	roleEnding    role = "ending"    // a closing message, printed whatever happened

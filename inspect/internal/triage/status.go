@@ -29,7 +29,7 @@ const (
 	windowsSeverity = 1 << 31
 )
 
-// sent reports whether the status is that of a process which another one ended.
+// sent reports whether the status means that another process ended this one.
 func (s Status) sent() bool {
 	return s.signal == sigKill || s.signal == sigTerm || s.signal == sigInt || s.signal == sigHup || s.signal == sigPipe
 }

@@ -1,5 +1,5 @@
-// Package child runs a command in a job's environment, with bounded output,
-// and leaves nothing of it behind.
+// Package child runs a command in a job's environment, with bounded output, and
+// kills whatever it leaves running.
 package child
 
 import (
@@ -17,7 +17,7 @@ import (
 	"perch/inspect/internal/agent/node"
 )
 
-// Buffer keeps the first Limit bytes written to it, and lets the writer finish.
+// Buffer keeps the first Limit bytes written to it, and discards the rest.
 type Buffer struct {
 	Limit   int
 	Dropped bool // more was written

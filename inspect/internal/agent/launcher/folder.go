@@ -9,8 +9,8 @@ import (
 )
 
 // MakeFolder makes the private folder that a run's ranks and Perch share, and
-// returns its absolute path. One that was asked for must be new or empty.
-// Otherwise it is made in the working folder, and named for the tool and the time.
+// returns its absolute path. A requested folder must be new or empty. The
+// default is in the working folder, named for the tool and the time.
 func MakeFolder(asked, tool string) (dir string, err error) {
 	if dir = asked; asked == "" {
 		dir, err = os.MkdirTemp(".", FolderName(tool, "*"))

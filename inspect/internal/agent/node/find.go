@@ -12,7 +12,7 @@ import (
 	"perch/scheduler/jobenv"
 )
 
-// A launcher inherits the variables of the one above it, so the most specific
+// A launcher inherits its parent launcher's variables, so the most specific
 // come first: under mpirun in Slurm, Slurm's rank numbers the daemons.
 var numberings = []struct{ rank, size string }{
 	{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
@@ -26,10 +26,10 @@ var numberings = []struct{ rank, size string }{
 }
 
 var (
-	// launchers start ranks, and never are one.
+	// launchers start ranks, and are never ranks.
 	launchers = regexp.MustCompile(`^(srun|salloc|slurmstepd|(mpirun|mpiexec)([._].*)?|orterun|orted|prte|prterun|prted|` +
 		`hydra_(pmi|bstrap)_proxy|pmi_proxy|palsd|aprun|pbs_(tmrsh|attach|demux)|pbsdsh)$`)
-	// wrappers stand for a rank only while it has no other process.
+	// A wrapper counts as a rank only while the rank has no other process.
 	wrappers = regexp.MustCompile(`^((ba|da|k|z|c|tc|fi)?sh|busybox|env|time|timeout|nice|nohup|numactl|taskset|stdbuf|` +
 		`strace|ltrace|perf|gdb|xargs|tee|perch|apptainer|singularity|starter(-suid)?)$`)
 )
@@ -44,12 +44,12 @@ const AgentCommand = "inspect-agent"
 type Launch struct {
 	// ID is the same on every node of the launch.
 	ID string
-	// Step is Slurm's number for it, if it has one.
+	// Step is Slurm's step number, if any.
 	Step  string
 	Size  int    // ranks on all nodes; zero if the launcher does not say
 	Ranks []Rank // in rising order
-	// Local is how many ranks the launcher put on this host, and Nodes on how many
-	// of the job's nodes srun put them. Each is zero if the launcher does not say.
+	// Local is how many ranks the launcher put on this host, and Nodes is how many
+	// nodes srun used. Each is zero if the launcher does not say.
 	Local, Nodes int
 	// Environment is that of the lowest rank.
 	Environment
@@ -71,7 +71,7 @@ func Launches(processes []Process) []Launch {
 		}
 		rank, _, numbered := p.number()
 		if !numbered && p.Protected {
-			continue // it may well have a number; see Unidentified
+			continue // it may still be a rank; see Unidentified
 		}
 		if !numbered {
 			unnumbered = append(unnumbered, p)
@@ -123,8 +123,8 @@ func Given(processes []Process) Launch {
 	return processTable{}.launch("", byRank)
 }
 
-// OneLaunch says why processes cannot be taken for the ranks of one MPI job, if
-// they cannot. It passes a set in which no launcher numbered any.
+// OneLaunch returns an error if the processes cannot be the ranks of one MPI
+// job. It accepts a set in which no process has a rank number.
 func OneLaunch(processes []Process) error {
 	i := slices.IndexFunc(processes, func(p Process) bool {
 		_, _, numbered := p.number()
@@ -150,7 +150,7 @@ func OneLaunch(processes []Process) error {
 	return nil
 }
 
-// withAncestors adds to processes those above them that this user can read.
+// withAncestors returns processes plus the ancestors that this user can read.
 func withAncestors(processes []Process) processTable {
 	f := newProcessTable(processes)
 	for _, p := range processes {
@@ -173,8 +173,8 @@ func inOrder(processes []Process) Launch {
 	return l
 }
 
-// JobEnvironment returns the environment of the job's own newest process, for
-// a node that has no ranks. The newest has seen most of the batch script.
+// JobEnvironment returns the environment of the job's own newest process, for a
+// node that has no ranks. The newest has the most of the batch script's settings.
 func JobEnvironment(processes []Process) Environment {
 	table := newProcessTable(processes)
 	var newest Process
@@ -213,7 +213,6 @@ func (p Process) count(names ...string) int {
 	return 0
 }
 
-// processTable is a set of processes by PID.
 type processTable map[int]Process
 
 func newProcessTable(processes []Process) processTable {
@@ -224,7 +223,7 @@ func newProcessTable(processes []Process) processTable {
 	return f
 }
 
-// ancestry returns p and then its ancestors in the family.
+// ancestry returns p and then its ancestors in the table.
 func (f processTable) ancestry(p Process) []Process {
 	line := []Process{p}
 	// PIDs can be reused while they are read, so the parents may form a loop.
@@ -282,9 +281,9 @@ func (f processTable) launch(id string, byRank map[int][]Process) Launch {
 	return l
 }
 
-// rankProcess picks the process that is the rank from all that carry its number:
-// the topmost with MPI loaded, else one that may have it and starts no other,
-// else the topmost that is no wrapper, else the innermost wrapper.
+// rankProcess picks the rank from the processes that carry its number: the
+// topmost with MPI loaded, else a childless one that may have MPI, else the
+// topmost non-wrapper, else the innermost wrapper.
 func (f processTable) rankProcess(candidates []Process) Process {
 	if len(candidates) == 1 {
 		return candidates[0]

@@ -12,7 +12,7 @@ import (
 
 // Trace is what can be learnt from a launcher's process.
 type Trace struct {
-	// Launch is the largest one below it on this host; it may have no ranks.
+	// Launch is the launcher's largest on this host; it may have no ranks.
 	Launch Launch
 	// Job and Step are the scheduler's, where known.
 	Job, Step string
@@ -31,7 +31,7 @@ func TraceLauncher(pid int) (Trace, error) {
 			trace.Launch = launch
 		}
 	}
-	// The ranks of srun are never below it, and mpirun reaches other nodes through one.
+	// srun's ranks are never its descendants, and mpirun reaches other nodes through srun.
 	for _, p := range append([]Process{launcher}, below...) {
 		if p.name() != "srun" {
 			continue
@@ -47,7 +47,7 @@ func TraceLauncher(pid int) (Trace, error) {
 var leadingNumber = regexp.MustCompile(`^\d+`)
 
 // numberVariables reads exported char* variables that hold numbers, which is
-// how srun tells debuggers its job and step. One that cannot be read is "".
+// how srun tells debuggers its job and step. An unreadable variable gives "".
 func (p Process) numberVariables(names ...string) []string {
 	values := make([]string, len(names))
 	process, err := live.Open(p.PID)
@@ -61,7 +61,7 @@ func (p Process) numberVariables(names ...string) []string {
 			symbol, defined := program.Lookup(name)
 			if pointer, ok := cpu.Word(process, symbol.Address+program.Bias); defined && ok {
 				var text [16]byte
-				n, _ := process.ReadAt(text[:], int64(pointer)) // it may end a page
+				n, _ := process.ReadAt(text[:], int64(pointer)) // a short read at a page's end is fine
 				values[i] = string(leadingNumber.Find(text[:n]))
 			}
 		}

@@ -22,8 +22,8 @@ type Process struct {
 	PID, Parent int
 	Args        []string
 	Environment
-	// Protected: the kernel shows only its name, as for one that is set-id or not
-	// dumpable. It is given its parent's variables, if those are known.
+	// Protected is set if the kernel shows only the name, as for a set-id or
+	// non-dumpable process. The parent's variables are then used, if known.
 	Protected bool
 }
 
@@ -62,7 +62,7 @@ func readList(path string) ([]string, error) {
 	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 }), err
 }
 
-// ReadAll describes those of pids that are still there and not root's, and the
+// ReadAll describes the pids that still exist and are not root's, and the
 // children of their launchers and wrappers, which a scheduler can overlook.
 func ReadAll(pids []int) []Process {
 	var list []Process
@@ -93,7 +93,7 @@ func ReadAll(pids []int) []Process {
 	return list
 }
 
-// readProtected is zero for a process that has ended, or is the scheduler's own.
+// readProtected returns the zero Process for a process that has ended, or is the scheduler's own.
 func readProtected(pid int) Process {
 	proc, err := procfs.NewProc(pid)
 	if err != nil && !live.Dead(pid) { // hidden by the hidepid option of /proc

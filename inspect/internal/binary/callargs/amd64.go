@@ -98,13 +98,13 @@ func (x x86) steps() []step {
 	case x86asm.LEA:
 		base, offset := x.address(x.Args[1])
 		if m, ok := x.Args[1].(x86asm.Mem); ok && m.Index != 0 {
-			// An element of a local array exposes the array.
+			// Taking the address of a local array's element exposes the array.
 			base, _ = generalRegister(m.Base)
 			return []step{{op: move, register: to, base: base, offset: offset, size: size}, {op: clobber, register: to}}
 		}
 		return []step{{op: move, register: to, base: base, offset: offset, size: size}}
 	case x86asm.PUSH:
-		// What is pushed is a saved register, or an argument that the callee owns.
+		// A push saves a register, or passes an argument that the callee owns.
 		return []step{moveStack(-8), {op: store, register: nothing, base: rsp, size: 8}}
 	case x86asm.POP:
 		return []step{moveStack(8), x.overwrite(x.Args[0])}

@@ -23,7 +23,7 @@ type Location struct {
 	Size       int   // how many of the argument's low bytes are there
 }
 
-// A Function is the result of the pass.
+// A Function is the result of Analyse.
 type Function struct {
 	abi     *abi
 	atCall  map[uint64]*state // by return address
@@ -107,7 +107,7 @@ type pass struct {
 	before map[int]*state // by leader
 	work   []int
 	// late holds edges that may not exist: the one after a call, which need not
-	// return, and those of a jump table. They wait until all else has settled.
+	// return, and those of a jump table. They are followed last.
 	late []edge
 }
 
@@ -201,8 +201,8 @@ func (p *pass) runBlock(start int) int {
 	return i - start
 }
 
-// dispatch takes an indirect jump to lead to every block that nothing falls
-// into. With the stack as it was on entry, it is a tail call instead.
+// dispatch assumes that an indirect jump can reach every block that nothing
+// falls into. If the stack is as on entry, the jump is a tail call instead.
 func (p *pass) dispatch(s *state) {
 	if s.registers[p.abi.sp] == p.abi.entryStack() {
 		return

@@ -55,7 +55,7 @@ type step struct {
 	size           int
 }
 
-// Two registers beyond the real ones stand for any untracked value and for 0.
+// Two pseudo-registers stand for an untracked value and for 0.
 const (
 	nothing = 32 + iota
 	zero

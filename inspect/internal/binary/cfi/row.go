@@ -8,7 +8,7 @@ import (
 // How is the way in which a Rule finds a value.
 type How uint8
 
-// The ways. The CFA's own rule is InRegister, plus Offset, or IsExpression.
+// The values of How. The CFA's own rule is InRegister, plus Offset, or IsExpression.
 const (
 	Unspecified  How = iota // unchanged if the callee must save it, else lost
 	Undefined               // lost; for the return address, there is no caller

@@ -18,7 +18,7 @@ type Table struct {
 	debug  bool // .debug_frame's dialect
 	count  int
 	// entry gives the i-th function in order of address: its start, and the
-	// position of its description in frames.
+	// position of its FDE in frames.
 	entry func(i int) (start, position uint64)
 }
 
@@ -133,7 +133,7 @@ func (t *Table) Row(address uint64) *Row {
 	return f.rowAt(address)
 }
 
-// common is what several functions' descriptions share: a CIE.
+// common is a CIE, the part that several FDEs share.
 type common struct {
 	codeAlign     uint64
 	dataAlign     int64
@@ -144,7 +144,7 @@ type common struct {
 	prelude       decode.Cursor
 }
 
-// function is one function's description: an FDE.
+// function is an FDE, the rules of one function.
 type function struct {
 	common
 	start, end uint64

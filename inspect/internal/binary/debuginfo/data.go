@@ -29,14 +29,14 @@ type Data struct {
 	shared *Data
 
 	declared   spans    // from .debug_aranges
-	undeclared spans    // of the units that it leaves out
+	undeclared spans    // units that .debug_aranges omits
 	scanned    bool     // undeclared is filled
-	starts     []uint64 // of every unit, once one is referred to from outside
+	starts     []uint64 // of every unit; filled at the first cross-unit reference
 	open       map[uint64]*unit
 }
 
-// New reads DWARF from the sections that a function returns by name, nil for
-// those that are missing. shared is the file named by .gnu_debugaltlink, or nil.
+// New reads DWARF from the named sections; section returns nil for a missing
+// one. shared is the file named by .gnu_debugaltlink, or nil.
 func New(section func(name string) *decode.Section, shared *Data) *Data {
 	d := &Data{
 		info: section(".debug_info"), abbrev: section(".debug_abbrev"), aranges: section(".debug_aranges"),

@@ -59,7 +59,7 @@ func (u *unit) functionAt(address uint64) *entry {
 	return nil
 }
 
-// qualifiedName returns a function's name behind those of its containers.
+// qualifiedName returns a function's name prefixed by its containers' names.
 func (e *entry) qualifiedName() string {
 	declaration := e
 	for range maxHops {

@@ -48,7 +48,7 @@ type lineTable struct {
 	operandCounts []byte
 }
 
-// fileName leaves its text in the file until it is wanted.
+// fileName refers to a name that is read only on demand.
 type fileName struct {
 	name      value
 	directory uint64

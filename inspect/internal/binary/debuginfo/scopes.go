@@ -22,7 +22,7 @@ type Call struct {
 
 	address  uint64
 	function *entry   // the real function that holds the code
-	scopes   []*entry // this call, then its blocks around the address
+	scopes   []*entry // this call, then its blocks that hold the address
 }
 
 // Calls returns the functions active at a link-time address, innermost first:

@@ -15,13 +15,13 @@ const (
 	unitSplitType    = 6
 )
 
-// Real entries have under 30 attributes, and real units some hundred shapes.
+// Real entries have under 30 attributes, and real units some hundred abbrevs.
 const (
 	maxFields  = 128
 	maxAbbrevs = 1 << 14
 )
 
-// dialect is what the sizes of values depend on.
+// dialect holds the parameters that decide the sizes of values.
 type dialect struct {
 	version    uint64
 	offsetSize int
@@ -38,14 +38,14 @@ type unit struct {
 	base                                       uint64 // for lists of ranges and locations
 	addrBase, strBase, rangesBase, locListBase uint64
 
-	// The rest is read on demand, and can be forgotten.
+	// The rest is read on demand, and freed by forget.
 	abbrevs       map[uint64]*abbrev
 	unreadAbbrevs decode.Cursor
 	index         *unitIndex
 	lines         *lineTable
 }
 
-// abbrev is the shape that entries share.
+// abbrev is a DWARF abbreviation: a layout that entries share.
 type abbrev struct {
 	tag         dwarf.Tag
 	hasChildren bool

@@ -12,7 +12,7 @@ import (
 // maxVariables bounds what is read of one call. Generated code has thousands.
 const maxVariables = 256
 
-// What GCC wrote about calls before DWARF 5.
+// GCC's call-site extensions from before DWARF 5.
 const (
 	tagGNUCallSite       dwarf.Tag  = 0x4109
 	attrGNUCallSiteValue dwarf.Attr = 0x2111
@@ -56,7 +56,7 @@ func (c Call) Variables(frame dwarfexpr.Frame) []Variable {
 	return append(arguments, locals...)
 }
 
-// enter completes a frame with what the function's own description says.
+// enter completes a frame from the function's DWARF entry.
 func (c Call) enter(frame *dwarfexpr.Frame) {
 	frame.Indexed = c.function.unit.indexedAddress
 	switch base, ok := frame.Evaluate(c.function.own(dwarf.AttrFrameBase).locationAt(c.address)); {

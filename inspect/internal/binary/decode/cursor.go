@@ -27,7 +27,7 @@ type Section struct {
 	pages      map[uint64][]byte
 }
 
-// NewSection gives the first size bytes of source the positions from start.
+// NewSection returns the first size bytes of source, with positions counted from start.
 func NewSection(source io.ReaderAt, start, size uint64) *Section {
 	size = min(size, math.MaxInt64, math.MaxUint64-start)
 	return &Section{source: source, start: start, end: start + size, pages: map[uint64][]byte{}}
@@ -76,7 +76,7 @@ func Over(data []byte) Cursor { return Cursor{ahead: data, end: uint64(len(data)
 // OK reports whether every read so far has succeeded.
 func (c *Cursor) OK() bool { return !c.failed }
 
-// More reports whether all is well and bytes remain.
+// More reports whether no read has failed and bytes remain.
 func (c *Cursor) More() bool { return !c.failed && c.pos < c.end }
 
 // Pos returns the position of the next byte.

@@ -13,7 +13,7 @@ import (
 // maxSteps ends an expression that loops. Real ones take tens of steps.
 const maxSteps = 1000
 
-// Kind says how to take a Result's number.
+// Kind says how to interpret a Result's number.
 type Kind uint8
 
 // The kinds of result.
@@ -164,7 +164,7 @@ func (e *evaluator) step(op byte) {
 	case op >= opBreg0 && op < opBreg0+family:
 		e.pushRelative(cpu.Reg(op - opBreg0))
 	case op >= opConst1u && op <= opConst8s:
-		// They come in pairs, unsigned then signed, of 1, 2, 4 and 8 bytes.
+		// These opcodes come in pairs, unsigned then signed, of 1, 2, 4 and 8 bytes.
 		size := 1 << ((op - opConst1u) / 2)
 		if (op-opConst1u)%2 == 0 {
 			e.push(e.code.Uint(size))

@@ -51,7 +51,7 @@ func (f *File) Constants() (parts [][]byte) {
 		}
 		covered = s.offset + s.size
 		rest := f.contents(s)
-		// The dynamic strings name the file's dependencies, and are no constants of its own.
+		// The dynamic strings name the file's dependencies, and are not constants.
 		if offset := f.tags[elf.DT_STRTAB] - s.address; offset < uint64(len(rest)) {
 			parts, rest = append(parts, rest[:offset]), rest.from(offset).from(f.tags[elf.DT_STRSZ])
 		}

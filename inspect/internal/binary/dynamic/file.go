@@ -126,8 +126,8 @@ var ErrOtherTarget = errors.New("built for another kind of processor")
 // Some loaders pass over it, and others give up.
 var ErrOddTarget = fmt.Errorf("%w, and has an unusual header", ErrOtherTarget)
 
-// Verify applies the loader's tests of a library's header, in its order and its
-// words. The loader gives up at any error but ErrOtherTarget.
+// Verify checks a library's header as the loader does, in the same order and
+// with the same messages. The loader gives up at any error but ErrOtherTarget.
 func Verify(data []byte, want Target) error {
 	if len(data) < want.headerSize() {
 		return errors.New("file too short")
@@ -288,7 +288,7 @@ func (f *File) at(address uint64) view {
 	return nil
 }
 
-// CheckLibrary returns the loader's objection to mapping f as a library.
+// CheckLibrary returns the error that the loader would give for mapping f as a library.
 func (f *File) CheckLibrary(pageSize int) error {
 	for _, s := range f.segments {
 		if s.kind == elf.PT_LOAD && (s.address-s.offset)%uint64(pageSize) != 0 {

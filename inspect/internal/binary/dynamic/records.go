@@ -66,7 +66,7 @@ var relocationsOf = map[Target]relocationTypes{
 
 // RelocationSize is the size in bytes of one relocation.
 func (t Target) RelocationSize() uint64 {
-	if t == I386 { // it has no addends
+	if t == I386 { // i386 has no addends
 		return 2 * t.wordSize()
 	}
 	return 3 * t.wordSize()
@@ -83,7 +83,7 @@ func (t Target) Relocation(record []byte) Relocation {
 
 // FillsSlot reports whether a relocation puts a symbol's address into the global offset table.
 func (t Target) FillsSlot(r Relocation) bool {
-	if r.Symbol == 0 { // as most are
+	if r.Symbol == 0 { // the usual case
 		return false
 	}
 	types := relocationsOf[t]

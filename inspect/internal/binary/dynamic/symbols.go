@@ -77,7 +77,7 @@ func (f *File) relocations(yield func(Relocation) bool) {
 	}
 }
 
-// use is how the relocations use a symbol. Of several uses the greatest counts.
+// use is how the relocations use a symbol. The highest value wins.
 type use byte
 
 const (
@@ -116,7 +116,7 @@ func (f *File) uses() []use {
 // files. A reference is valid until the next one is yielded.
 func (f *File) References() iter.Seq[*Reference] {
 	return func(yield func(*Reference) bool) {
-		// Names may share bytes, but only in a damaged file to this degree.
+		// Names may share bytes, but only a damaged file exceeds this budget.
 		nameBudget := 16 * uint64(len(f.strings))
 		var ref Reference
 
@@ -230,7 +230,7 @@ func (f *File) Provides(ref *Reference) bool {
 	if !f.mayHave(ref.hash) {
 		return false
 	}
-	// The indexes below this are no version, the base version, and the oldest.
+	// Lower indexes mean no version, the base version, and the oldest version.
 	const firstLaterVersion = 3
 	laterDefaults := 0
 	for index := range f.hash.candidates(ref) {

@@ -16,8 +16,8 @@ const systemDebugDir = "/usr/lib/debug"
 
 func (f *elfFile) hasDWARF() bool { return f.named(".debug_info") != nil }
 
-// findDebugFile returns the file that holds the module's debug information:
-// a separate one if that is found and belongs to this build, else its own.
+// findDebugFile returns the file that holds the module's debug information: a
+// separate one if that is found and belongs to this build, else the module itself.
 func (m *Module) findDebugFile() *elfFile {
 	if m.file.hasDWARF() || m.System() && !m.file.cache.options.SystemDebug {
 		return m.file

@@ -19,7 +19,7 @@ func (m *Module) format() dynamic.Target {
 func (m *Module) readDynamic() map[elf.DynTag]uint64 {
 	tags := map[elf.DynTag]uint64{}
 	if header := m.programHeader(elf.PT_DYNAMIC); header != nil {
-		entries, _ := m.format().Entries(m.Bytes(header.Vaddr, min(header.Filesz, dynamic.MaxSectionSize))) // those before any damage
+		entries, _ := m.format().Entries(m.Bytes(header.Vaddr, min(header.Filesz, dynamic.MaxSectionSize))) // keeps the entries before any damage
 		for _, entry := range entries {
 			tags[entry.Tag] = entry.Value
 		}
@@ -39,8 +39,8 @@ func (m *Module) dynamicTable(tag elf.DynTag) decode.Cursor {
 	return m.at(address)
 }
 
-// dynamicSymbolCount works out from the hash tables what only the section
-// headers state.
+// dynamicSymbolCount derives the count from the hash tables, since only section
+// headers state it.
 func (m *Module) dynamicSymbolCount() uint64 {
 	if c := m.dynamicTable(elf.DT_HASH); c.More() {
 		c.Skip(4)

@@ -18,7 +18,7 @@ const (
 	// maxInflatedInMemory is the largest compressed section that is expanded
 	// in memory. A larger one goes to a temporary file.
 	maxInflatedInMemory = 2 << 20
-	// maxInflation is the most that zlib can do. With maxInflated it bounds
+	// maxInflation is zlib's highest compression ratio. With maxInflated it bounds
 	// what a damaged section can put in that file.
 	maxInflation = 1032
 	maxInflated  = 8 << 30
@@ -67,7 +67,7 @@ func parseHeaders(source io.ReaderAt) (file *elf.File, err error) {
 	const maxHeaders = 4 << 20
 	limited := &limitedReader{source, maxHeaders}
 	file, err = elf.NewFile(limited)
-	limited.left = math.MaxInt64 // the sections go on reading through it
+	limited.left = math.MaxInt64 // sections are read through it later
 	return file, err
 }
 

@@ -115,8 +115,8 @@ func (m *Module) Row(address uint64) *cfi.Row {
 	return row
 }
 
-// remember adds to a cache of answers by address, which sampling a running
-// program for long would otherwise grow without end.
+// remember adds to a cache of answers by address. It bounds the cache, which
+// would otherwise keep growing during long sampling.
 func remember[T any](cache map[uint64]T, address uint64, answer T) {
 	const maxAnswers = 2048
 	if len(cache) == maxAnswers {

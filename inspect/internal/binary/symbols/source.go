@@ -10,7 +10,7 @@ import (
 	"perch/inspect/internal/binary/debuginfo"
 )
 
-// Source is a function that is active at an address, and where it stands.
+// Source is a function that is active at an address, with its source line.
 type Source struct {
 	// Function is demangled, and empty if it has no name.
 	Function string

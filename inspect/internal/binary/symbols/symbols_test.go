@@ -134,8 +134,8 @@ func (filled) ReadAt(p []byte, _ int64) (int, error) {
 	return copy(p, bytes.Repeat([]byte{1}, len(p))), nil
 }
 
-// exercise asks a file everything about some addresses, and fails if that takes
-// far more memory than the file could justify. It returns the number of answers.
+// exercise runs every query on some addresses, and fails if that takes far too
+// much memory for the file's size. It returns the number of answers.
 func exercise(t *testing.T, contents []byte, code *elf.Section) (answers int) {
 	const maxAllocated = 64 << 20
 	var before, after runtime.MemStats

@@ -19,7 +19,7 @@ type Symbol struct {
 }
 
 // symbolTable leaves the symbols in the file, since a large program has a
-// million. It keeps only enough of each to know which are worth reading.
+// million. It keeps a rough address range for each, to pick those to read.
 type symbolTable struct {
 	symbols, names decode.Cursor
 	extents        []extent // one for each symbol
@@ -84,7 +84,7 @@ func newSymbolTable(symbols, names decode.Cursor) *symbolTable {
 	return t
 }
 
-// readSymbol reports false for one that is no function or variable which the module defines.
+// readSymbol reports false unless the symbol is a function or variable that the module defines.
 func readSymbol(c *decode.Cursor) (dynamic.Symbol, bool) {
 	s, ok := dynamic.AMD64.Symbol(c.Bytes(symbolSize)) // Arm64's are the same
 	kind := elf.ST_TYPE(s.Info)
@@ -97,7 +97,7 @@ func (t *symbolTable) symbol(number int) Symbol {
 	symbols.Skip(uint64(number) * symbolSize)
 	s, _ := readSymbol(&symbols)
 	names.Skip(uint64(s.Name))
-	name, _, _ := strings.Cut(names.Text(), "@") // less its version
+	name, _, _ := strings.Cut(names.Text(), "@") // drops the version
 	return Symbol{Name: name, Address: s.Value, Size: s.Size}
 }
 

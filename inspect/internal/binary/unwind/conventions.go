@@ -67,7 +67,7 @@ func (w *walker) guessRow(frame *Frame) *cfi.Row {
 		}
 		return row
 	}
-	// The frame pointer points at the caller's, and the return address
+	// The frame pointer points at the caller's saved one, and the return address
 	// follows. Where the other registers were saved cannot be known.
 	for _, reg := range arch.CalleeSaved() {
 		row.Regs[reg].How = cfi.Undefined
@@ -78,8 +78,8 @@ func (w *walker) guessRow(frame *Frame) *cfi.Row {
 	return row
 }
 
-// correctStackPointer corrects what guessRow gives the caller on Arm64, where a
-// frame pointer does not say where its frame ends. The caller's own does.
+// correctStackPointer fixes the stack pointer that guessRow gives the caller on Arm64.
+// A frame pointer there does not mark the frame's end, so the caller's own is used.
 func correctStackPointer(frame *Frame, row *cfi.Row) {
 	fp, known := frame.Regs.Get(cpu.X29)
 	if saved := row.Regs[cpu.X29]; known && saved.How == cfi.AtOffset && row.CFA.Reg == cpu.ArmSP {

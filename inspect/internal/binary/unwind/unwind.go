@@ -85,8 +85,8 @@ type walker struct {
 // plausible rejects a caller that is not code or lies deeper in the stack.
 func (w *walker) plausible(frame *Frame, caller *cpu.Registers) bool {
 	if frame.Signal {
-		// The handler may have a stack of its own, and the signal may have
-		// come from a jump to nowhere.
+		// The handler may have a stack of its own, and the signal may have come from a
+		// jump to a bad address.
 		return true
 	}
 	moved := caller.SP() > frame.Regs.SP() || caller.SP() == frame.Regs.SP() && frame.Interrupted

@@ -57,8 +57,8 @@ var phaseWords = map[mpistate.Phase]string{
 	mpistate.Outside: "outside MPI", mpistate.Stopped: "stopped", mpistate.Finished: "finished", mpistate.Dead: "exited",
 }
 
-// placesOf returns the ranks at each place. With onlyCollectives, a call counts only
-// if it waits for one.
+// placesOf returns the ranks at each place. With onlyCollectives, a call counts
+// only if it waits for a collective.
 func placesOf(job *mpistate.Job, onlyCollectives bool) []RanksAt {
 	sets := map[place]*rankset.Builder{}
 	var order []place
@@ -86,7 +86,7 @@ func placesOf(job *mpistate.Job, onlyCollectives bool) []RanksAt {
 	return list
 }
 
-// among returns the parts of places that hold some of the ranks.
+// among returns places, restricted to the given ranks.
 func among(places []RanksAt, ranks rankset.Set) []RanksAt {
 	list := []RanksAt{}
 	for _, p := range places {

@@ -89,7 +89,7 @@ func (d *Deadlock) layOut(columns int) *Graph {
 
 func waitsFor(from, to mpi.Row) bool { return !from.WaitsFor.Intersect(to.Ranks).IsZero() }
 
-// connected returns the rows that have an arrow. Those past the limit become one.
+// connected returns the rows that have an arrow. Rows past the limit are merged.
 func connected(all []mpi.Row) []mpi.Row {
 	var awaited rankset.Builder
 	for _, row := range all {

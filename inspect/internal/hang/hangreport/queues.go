@@ -26,7 +26,7 @@ type Queues struct {
 	Groups []QueueGroup `json:"groups"`
 }
 
-// QueueGroup is ranks whose queues read the same.
+// QueueGroup is ranks whose queues are equal.
 type QueueGroup struct {
 	Ranks      rankset.Set         `json:"ranks"`
 	Sends      []mpistate.Envelope `json:"sends"`
@@ -68,7 +68,7 @@ func NewQueues(job *mpistate.Job, internal bool) *Queues {
 	return q
 }
 
-// Headline counts the messages, and names the ranks of which it cannot.
+// Headline counts the messages, and names the ranks whose queues are unknown.
 func (q *Queues) Headline() string {
 	var sends, receives, unexpected int
 	var unknown rankset.Builder

@@ -31,7 +31,7 @@ type Result struct {
 	CycleCount int     `json:"cycle_count,omitempty"`
 	// Rows cover every rank, causes first.
 	Rows []Row `json:"rows"`
-	// Missing is the evidence that a suspicion lacks.
+	// Missing is the evidence that would be needed to prove a deadlock.
 	Missing []Gap `json:"missing,omitempty"`
 }
 
@@ -73,7 +73,7 @@ func Analyse(job *mpistate.Job, options Options) Result {
 type analysis struct {
 	*mpistate.Job
 	options Options
-	groups  []*mpistate.Group // those of Job, and one for the rest
+	groups  []*mpistate.Group // Job's groups, plus one for all other ranks
 	groupOf []*mpistate.Group // by rank
 	unseen  rankset.Set
 	messages

@@ -48,8 +48,8 @@ func (t *tracer) blockerOf(rank int, op *mpistate.Op) int {
 	return t.choose(s, rank, func() rankset.Set { return t.ranksOf(s) })
 }
 
-// choose picks a halted candidate other than rank. One that has died or cannot
-// be seen explains more than one that waits too.
+// choose picks a halted candidate other than rank. It prefers a dead or unseen
+// rank, which explains more than a waiting one.
 func (t *tracer) choose(key any, rank int, candidates func() rankset.Set) int {
 	best, ok := t.choices[key]
 	if !ok {

@@ -17,7 +17,7 @@ var synchronising = map[string]bool{
 	"MPI_Comm_split": true, "MPI_Comm_split_type": true,
 }
 
-// A collectiveKey tells one collective operation from another.
+// A collectiveKey identifies a collective operation.
 type collectiveKey struct {
 	comm     mpistate.CommID
 	name     string
@@ -28,13 +28,13 @@ type collectiveKey struct {
 // participants are the ranks of one collective operation.
 type participants struct {
 	present rankset.Set // the ranks that are in it
-	absent  rankset.Set // the members that are not, nor known to have passed it
+	absent  rankset.Set // members neither in it nor known to be past it
 }
 
 type collectiveIndex struct {
 	members map[mpistate.CommID]rankset.Set
 	byKey   map[collectiveKey]participants
-	// roots gives a root to the ranks of a collective whose own is unknown.
+	// roots supplies a collective's root for ranks whose root argument is unknown.
 	roots map[collectiveKey]int
 }
 
@@ -52,7 +52,7 @@ func (m *collectiveIndex) keyOf(op *mpistate.Op) collectiveKey {
 	return key
 }
 
-// learnRoots notes the root of each collective on which the known ones agree.
+// learnRoots notes the root of each collective whose known roots agree.
 func (m *collectiveIndex) learnRoots(job *mpistate.Job) {
 	m.roots = map[collectiveKey]int{}
 	for i := range job.Groups {

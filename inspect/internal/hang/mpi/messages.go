@@ -80,8 +80,8 @@ func (a *analysis) hasPartner(rank int, op *mpistate.Op) bool {
 	return slices.ContainsFunc(a.posted[routes[0]], fits) || slices.ContainsFunc(a.posted[routes[1]], fits)
 }
 
-// compatible compares envelopes. What is unknown fits everything, except an
-// operation that its library has found no partner for.
+// compatible compares envelopes. Unknown fields match anything, but an unknown
+// tag never matches if the library reports either side unmatched.
 func compatible(x, y *mpistate.Op) bool {
 	untagged := x.Tag == mpistate.Unknown || y.Tag == mpistate.Unknown
 	if untagged && (x.Match == mpistate.Unmatched || y.Match == mpistate.Unmatched) {

@@ -21,14 +21,14 @@ const (
 	RoleStopped  Role = "stopped"
 	RoleStuck    Role = "stuck" // held up by one of the above
 	RoleRunning  Role = "running"
-	RoleWaiting  Role = "waiting" // for what can still come
+	RoleWaiting  Role = "waiting" // for something that can still happen
 	RoleUnseen   Role = "unseen"
 )
 
 var roleOrder = []Role{RoleCycle, RoleDead, RoleFinished, RoleStopped, RoleStuck, RoleRunning, RoleWaiting, RoleUnseen}
 
-// Row is ranks that do the same thing in the same place. A rank with several
-// threads in MPI is in a row for each.
+// Row is ranks in the same call at the same line. A rank with several threads
+// in MPI appears in one row per thread.
 type Row struct {
 	Ranks rankset.Set `json:"ranks"`
 	Role  Role        `json:"role"`
@@ -46,8 +46,8 @@ type Row struct {
 const (
 	maxWaits     = 64
 	maxWaitsText = 3
-	roomyRows    = 32 // so many rows are never folded further
-	maxVariants  = 3  // beyond that, rows at one call and line
+	roomyRows    = 32 // up to this many rows are not folded further
+	maxVariants  = 3  // rows kept per call and line when folding
 )
 
 var phaseRows = map[mpistate.Phase]Row{
@@ -121,7 +121,7 @@ func (a *analysis) callRow(g *mpistate.Group, ranks rankset.Set, role Role, call
 	return row
 }
 
-// describe names the peer of a lone rank outright.
+// describe gives an absolute peer if ranks has only one rank.
 func (a *analysis) describe(g *mpistate.Group, ranks rankset.Set, op mpistate.Op) mpistate.Envelope {
 	if ranks.Len() == 1 {
 		op.Peer, g = a.peer(ranks.First(), &op), &mpistate.Group{}
@@ -171,8 +171,8 @@ type rowKey struct {
 	site         mpistate.Site
 }
 
-// A rowSet makes one row of those that read the same. After a number of
-// variants at one call and line, it makes one row of all the others there.
+// A rowSet merges equal rows. Past a limit of variants at one call and line, it
+// merges all further ones into one row.
 type rowSet struct {
 	limit          int
 	rows           []Row

@@ -51,9 +51,8 @@ func pair(one, other rankset.Set) string {
 	return one.Label() + " and " + other.Label()
 }
 
-// withSameWait adds to ranks the stuck ones that wait for just the same: in one
-// collective, or for anyone on one communicator. The cycle could equally
-// pass through those.
+// withSameWait adds to ranks the stuck ones with the same wait: one collective,
+// or any source on one communicator. The cycle could equally pass through them.
 func (a *analysis) withSameWait(ranks, stuck rankset.Set) rankset.Set {
 	wildcards := map[mpistate.CommID]*rankset.Builder{}
 	for _, g := range a.groups {
@@ -132,7 +131,7 @@ func subject(ranks rankset.Set, one, many string) string {
 	return ranks.Label() + " " + verb(ranks, one, many)
 }
 
-// gaps says what keeps suspected ranks from being called deadlocked.
+// gaps lists the evidence missing to call suspected ranks deadlocked.
 func (a *analysis) gaps(stuck rankset.Set) []Gap {
 	byReason := map[string]*rankset.Builder{}
 	busy := a.busyComms()

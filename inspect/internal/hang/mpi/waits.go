@@ -34,7 +34,7 @@ type pass struct {
 	busy            map[mpistate.CommID]bool
 	anyOf           map[side]hang.Resource
 	collectiveWaits map[collectiveKey]hang.Resource
-	allOf           map[mpistate.CommID]int // how many resources need each absent member
+	allOf           map[mpistate.CommID]int // counts the resources that need all absent members
 }
 
 // AddWaits implements hang.Reader.
@@ -108,7 +108,7 @@ func (p *pass) wait(rank int, op *mpistate.Op) hang.Resource {
 func mayLeaveJob(op *mpistate.Op) bool { return op.Comm == "" && op.Peer < 0 }
 
 // maxExact bounds the work when the ranks of a communicator are in very many
-// different collectives. Beyond it, any member is taken to release one.
+// different collectives. Beyond it, any member is assumed to unblock a collective.
 const maxExact = 32
 
 func (p *pass) collective(key collectiveKey) hang.Resource {
@@ -118,8 +118,8 @@ func (p *pass) collective(key collectiveKey) hang.Resource {
 	if p.graph.Standard == hang.Proving && (!known || p.busy[key.comm] || m.absent.IsZero()) {
 		return p.graph.Available()
 	}
-	// Without counts, an absent rank may have left already, and a rank that
-	// is still at work inside may be all that the others wait for.
+	// Without sequence numbers, an absent rank may have left already, and the
+	// others may be waiting only for a rank that is still working inside.
 	lagging := m.present.Intersect(p.active)
 	if p.graph.Standard == hang.Proving {
 		lagging = lagging.Union(m.absent.Intersect(p.commUnknown))
@@ -147,7 +147,7 @@ type side struct {
 	local, remote bool
 }
 
-// sideFacing returns the ranks that a wildcard of this rank stands for.
+// sideFacing returns the ranks that this rank's wildcard can match.
 func (a *analysis) sideFacing(rank int, id mpistate.CommID) side {
 	comm := a.Comms[id]
 	if len(comm.Remote) == 0 {

@@ -36,11 +36,11 @@ type Plan struct {
 	Skipped []string
 }
 
-// Origin says where in the script something is, and how sure it is.
+// Origin says where in the script something is, and how certain that is.
 type Origin struct {
 	At string // "job.sh:12"
-	// Doubt is empty if the script certainly gets there in the state that was
-	// worked out. Otherwise it completes "unless …".
+	// Doubt is empty if the script certainly reaches this point in the computed
+	// state. Otherwise it completes "unless …".
 	Doubt string
 }
 
@@ -48,7 +48,7 @@ type Origin struct {
 type Program struct {
 	Name string
 	node.Environment
-	// Launcher is set for one that only starts others, such as mpirun.
+	// Launcher is set for a program that only starts others, such as mpirun.
 	Launcher bool
 	Origin
 }
@@ -56,7 +56,7 @@ type Program struct {
 // Use is what a script does with a path.
 type Use int
 
-// The uses.
+// The values of Use.
 const (
 	Read   Use = iota // it must exist and be readable
 	Passed            // it is an argument: if it exists, it should be readable
@@ -102,7 +102,7 @@ var (
 	directiveLine = regexp.MustCompile(`(?m)^(#SBATCH|[ \t]*#PBS)\b`)
 )
 
-// IsScript reports whether a file that begins like this is one that Follow reads.
+// IsScript reports whether Follow can read a file that begins with these bytes.
 func IsScript(start []byte) bool {
 	start = bytes.TrimPrefix(start, []byte("\ufeff"))
 	if bytes.HasPrefix(start, []byte("#!")) {

@@ -20,7 +20,7 @@ var (
 		`type|umask|uname|wait|wc|which|whoami)$`)
 	// opaque commands change the environment in ways that only running them shows.
 	opaque = regexp.MustCompile(`^(conda|mamba|micromamba|spack|read|popd)$`)
-	// starters run the command that follows their own options.
+	// starters are commands that run the command after their own options.
 	starters = regexp.MustCompile(`^(srun|(mpirun|mpiexec)([._].*)?|aprun|jsrun|ibrun|exec|env|time|timeout|nohup|nice|` +
 		`numactl|taskset|stdbuf|valgrind)$`)
 	// interpreters take a file of code as their first argument.
@@ -30,9 +30,9 @@ var (
 	takesOne = regexp.MustCompile(`^--?([oeiDJfFwx]|output|error|input|chdir|wdir|wd|path|prefix|hostfile|machinefile|rankfile|` +
 		`job-name|nodelist|host|hosts|export|task-prolog|task-epilog|output-filename|launcher|bootstrap)$`)
 	takesTwo = regexp.MustCompile(`^--?(g?o?mca|prtemca|pmixmca|(pre|ap)pend-env)$`)
-	// Hydra's take NAME=VALUE, or the two apart.
+	// Hydra's options that take NAME=VALUE, or NAME and VALUE as two words.
 	takesVariable = regexp.MustCompile(`^--?g?env$`)
-	// Starters' options with which a file names the programs.
+	// Starters' options that name a file listing the programs.
 	takesConfig = regexp.MustCompile(`^--?(multi-prog|app|configfile)$`)
 	notAProgram = regexp.MustCompile(`^([\d.,-]+[smhd]?$|\w+=)`)
 )
@@ -59,7 +59,7 @@ func (r *reader) call(c *syntax.CallExpr) {
 	}
 }
 
-// builtin follows a command whose effect is known, and reports whether it was one.
+// builtin applies a command's effect if it is known, and reports whether it was.
 func (r *reader) builtin(argv []string, origin Origin) bool {
 	operands := slices.DeleteFunc(slices.Clone(argv[1:]), func(word string) bool { return strings.HasPrefix(word, "-") })
 	switch name := argv[0]; {

@@ -10,7 +10,7 @@ import (
 	"perch/scheduler/directive"
 )
 
-// option is the value of one of the scheduler's options, from a comment at the top of the script.
+// option is the value of one of the scheduler's options, from a directive at the top of the script.
 type option struct {
 	value string
 	Origin
@@ -19,7 +19,7 @@ type option struct {
 // options are by scheduler and shortest name, such as "#SBATCH -o". The last setting counts.
 type options map[string]option
 
-// longNames are sbatch's, which may be cut short.
+// longNames are sbatch's long options, which may be abbreviated.
 var longNames = map[string]string{"--chdir": "-D", "--output": "-o", "--error": "-e", "--input": "-i"}
 
 func shortName(name string) string {
@@ -79,7 +79,7 @@ type Export struct {
 	Advice string   // how to pass on more
 }
 
-// ExportOf goes by the script's directives alone.
+// ExportOf considers only the script's directives.
 func ExportOf(text []byte) Export {
 	found, schedulers := readOptions("", text)
 	names := func(key string) []string {
@@ -97,7 +97,7 @@ func (r *reader) slurmOptions(found options) {
 	if o, ok := found["#SBATCH -D"]; ok {
 		r.enter(o.value, o.Origin)
 	}
-	// file fills in the one pattern, of such as %j, that is known beforehand.
+	// file expands %u, the only pattern that is known before submission.
 	file := func(o option) string {
 		if strings.EqualFold(o.value, "none") {
 			return ""
@@ -123,7 +123,7 @@ func (r *reader) slurmOptions(found options) {
 }
 
 func (r *reader) pbsOptions(found options) {
-	// -j joins the streams in the file of the one that it names first.
+	// -j sends both streams to the file of the stream that it names first.
 	unused := map[string]string{"oe": "#PBS -e", "eo": "#PBS -o"}[found["#PBS -j"].value]
 	for _, name := range []string{"#PBS -o", "#PBS -e"} {
 		if o, ok := found[name]; ok && name != unused && !strings.ContainsAny(o.value, ":$") { // a host's name, or a pattern

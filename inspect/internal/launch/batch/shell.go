@@ -38,8 +38,8 @@ type reader struct {
 	exported  map[string]bool
 	functions map[string]bool
 	made      map[string]bool // paths that the script has made so far
-	// environmentDoubt and fileDoubt are why the variables, and the files that
-	// exist, may differ from a run's from here on.
+	// environmentDoubt and fileDoubt say why the variables and files may differ
+	// from a real run's from here on.
 	environmentDoubt, fileDoubt string
 	moduleSetup                 string // the file that the script gets its module command from
 	// conditional counts the conditions and loops around the statement.
@@ -96,7 +96,7 @@ func (r *reader) Get(name string) expand.Variable {
 	return expand.Variable{Set: true, Kind: expand.String, Str: value}
 }
 
-// Each implements expand.Environ. Only expansions that knowable refuses use it.
+// Each implements expand.Environ. Only expansions that expandable refuses use it.
 func (r *reader) Each(func(string, expand.Variable) bool) {}
 
 // expandable reports whether a word can be expanded without running anything,
@@ -339,7 +339,7 @@ func (r *reader) need(path string, use Use, origin Origin) {
 	}
 }
 
-// makes notes that path will exist. A folder that exists already stays open to checks.
+// makes notes that path will exist. A folder that exists already is still checked.
 func (r *reader) makes(path string) {
 	if !isFolder(path) {
 		r.made[path] = true

@@ -139,7 +139,7 @@ func compareWithLoader(t *testing.T, request Request, result *Result) {
 	if output, err := request.command().CombinedOutput(); result.Starts != (err == nil) {
 		t.Errorf("starts is %v, but the run gave %v: %s", result.Starts, err, output)
 	}
-	// Binding at once stands for a run that calls everything.
+	// Immediate binding simulates a run that calls every function.
 	if output, err := request.command("LD_BIND_NOW=1").CombinedOutput(); result.OK() != (err == nil) {
 		t.Errorf("ok is %v, but the run with LD_BIND_NOW gave %v: %s", result.OK(), err, output)
 	}

@@ -28,8 +28,8 @@ const (
 // cacheFlags holds the flags of the entries that each target's loader takes.
 var cacheFlags = map[dynamic.Target][]uint32{dynamic.AMD64: {0x303}, dynamic.ARM64: {0xa03}, dynamic.I386: {3, 1}}
 
-// cache is ldconfig's table of libraries. A damaged one is empty, as it is to
-// the loader.
+// cache is ldconfig's table of libraries. Like the loader, Perch treats a
+// damaged one as empty.
 type cache struct {
 	file      []byte
 	entries   []byte

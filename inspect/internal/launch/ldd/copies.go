@@ -62,8 +62,8 @@ func (l *linker) newCopyFinder() *copyFinder {
 	return c
 }
 
-// projectTrees returns the program's folder and the one above, as far as they
-// belong to one user. Another user's library in /tmp or /home must not be advised.
+// projectTrees returns the program's folder and its parent, as far as they belong
+// to one user. Another user's library in /tmp or /home must not be advised.
 func projectTrees(programDir string) (trees []string) {
 	var owner uint32
 	for i, dir := range []string{programDir, filepath.Dir(programDir)} {
@@ -130,8 +130,8 @@ func (c *copyFinder) add(p place) []fs.DirEntry {
 	return subfolders
 }
 
-// walkTrees indexes the software trees, shallow folders first. The stubs that
-// toolkits ship for linking must not be run with, so they are left out.
+// walkTrees indexes the software trees, shallow folders first. It skips
+// toolkits' stub libraries, which are only for linking.
 func (c *copyFinder) walkTrees() {
 	deadline := time.Now().Add(searchTime)
 	level := slices.DeleteFunc(c.trees, func(dir string) bool { return filepath.Dir(dir) == dir })
@@ -177,8 +177,8 @@ func (l *linker) satisfies(candidate *dynamic.File, name string) bool {
 	return true
 }
 
-// goodCopies returns the places with a copy that would do. Those that leave the
-// requester with the fewest undefined symbols come first, and only those.
+// goodCopies returns the places with a suitable copy, keeping only those that
+// leave the requester with the fewest undefined symbols.
 func (l *linker) goodCopies(name string, requester *object) (good []place) {
 	unbound, _ := l.unbound(requester)
 	seen, most := map[fileID]bool{}, 0
@@ -208,7 +208,7 @@ func (l *linker) goodCopies(name string, requester *object) (good []place) {
 	return good
 }
 
-// suggestCopy looks for a copy of a library that would do, and makes that the remedy.
+// suggestCopy looks for a suitable copy of a library, and makes that the remedy.
 func (l *linker) suggestCopy(f *Finding, name string, requester *object) {
 	if l.copies == nil {
 		l.copies = l.newCopyFinder()

@@ -14,7 +14,7 @@ const maxOpened = 200
 
 var (
 	openableName = regexp.MustCompile(`^([\w./${}+-]*/[\w.+-]+|lib[\w.+-]+)\.so(\.\d+)*$`)
-	// Debuggers and linkers know other systems' loaders and C libraries by name.
+	// Debuggers and linkers hold the names of loaders and C libraries that they never open.
 	neverOpened = regexp.MustCompile(`(^|/)(ld(-.*|64|x32)?|libc)\.so[.\d]*$`)
 )
 

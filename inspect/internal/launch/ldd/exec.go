@@ -75,7 +75,7 @@ func (p *process) lookPath(name string) string {
 	return ""
 }
 
-// execute starts a file that has been reached through so many scripts.
+// execute starts a file. scripts counts the #! lines followed to reach it.
 func (p *process) execute(f *file, scripts int) error {
 	p.digest(f)
 	if interpreter := binfmtInterpreter(binfmtFolder, f.path, f.data); interpreter != "" {

@@ -106,7 +106,7 @@ func (m *mappings) close() {
 }
 
 // digest records a file's contents, if the request asks for that. A build id
-// would be cheaper, but it survives patchelf, strip and a damaged copy.
+// would be cheaper, but it is unchanged by patchelf, strip or damage.
 func (p *process) digest(f *file) {
 	if !p.req.Digests {
 		return

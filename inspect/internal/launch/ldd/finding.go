@@ -48,11 +48,11 @@ type Finding struct {
 	Message  string           `json:"message"`
 	Evidence []string         `json:"evidence,omitempty"`
 	Remedy   string           `json:"remedy,omitempty"`
-	// Copy is the path of a copy of the library that would do, if one was found.
+	// Copy is the path of a suitable copy of the library, if one was found.
 	Copy string `json:"copy,omitempty"`
 }
 
-// report adds a finding after all that are as grave.
+// report adds a finding after all that are at least as severe.
 func (p *process) report(f Finding) {
 	list := p.result.Findings
 	at := len(list)

@@ -202,7 +202,7 @@ func (f *forge) relocations() {
 	}
 }
 
-// endList clears the link of a list's last record, which lies so far from its end.
+// endList clears the link of a list's last record, back bytes from its end.
 func endList(list []byte, back int) []byte {
 	clear(list[len(list)-back:][:4])
 	return list

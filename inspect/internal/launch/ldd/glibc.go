@@ -13,9 +13,9 @@ import (
 	"perch/inspect/internal/binary/dynamic"
 )
 
-// glibc is what was fixed when a loader was built. It differs between
-// distributions and between the software stacks that bring their own, so it is
-// read from the constants in the loader's file.
+// glibc is a loader's build-time configuration. It differs between
+// distributions and software stacks, so it is read from the constants in the
+// loader's file.
 type glibc struct {
 	target      dynamic.Target
 	systemDirs  []string // each ends in a slash
@@ -26,15 +26,15 @@ type glibc struct {
 	levelFolders  bool // it searches glibc-hwcaps (2.33, and backports)
 	legacyFolders bool // it searches tls, haswell and the like (until 2.36)
 	legacyEntries bool // it takes such entries from the cache (until 2.39)
-	passesFiles   bool // it goes on past an element of a path that is a file (2.39)
+	passesFiles   bool // it skips a search path element that is a file (2.39)
 	checksLevel   bool // it refuses a file that declares too high an x86-64 level
-	// passesOdd is set if it is known to pass over a file with dynamic.ErrOddTarget.
+	// passesOdd is set if the loader is known to skip a file with dynamic.ErrOddTarget.
 	passesOdd bool
-	// assertsVersions is set if it aborts when a library has lost all its versions.
+	// assertsVersions is set if the loader aborts when a library has lost all its versions.
 	assertsVersions bool
 }
 
-// usualLoader is the loader that a library, which names none, is taken to get.
+// usualLoader is the loader assumed for a library, which names none itself.
 var usualLoader = map[dynamic.Target]string{
 	dynamic.AMD64: "/lib64/ld-linux-x86-64.so.2",
 	dynamic.ARM64: "/lib/ld-linux-aarch64.so.1",

@@ -15,8 +15,8 @@ type hwcaps struct {
 	platform string   // the value of $PLATFORM
 	levels   []string // the subfolders of glibc-hwcaps, best first
 	legacy   []string // the parts of the older subfolders, outermost first
-	// legacyBits is those parts as the cache encodes them. From 2.37 to 2.39
-	// the loader has none, and yet takes any such entry.
+	// legacyBits is those parts as the cache encodes them. From 2.37 to 2.39 the
+	// loader searches no such subfolders, yet accepts any such entry.
 	legacyBits uint64
 }
 

@@ -40,11 +40,11 @@ func (p *process) checkInstructions(o *object, enforced bool) {
 	}
 }
 
-// checkCode looks at the machine code itself, since compilers declare what they
-// need only when asked to. Code that asks the CPU what it has is taken to act on
-// the answer, and the distribution's own files are taken to suit the machine.
+// checkCode reads the machine code, since compilers declare what they need only
+// on request. It assumes that code which queries the CPU adapts to it, and that
+// the distribution's own files suit the machine.
 func (p *process) checkCode(o *object) {
-	const largestLibrary = 64 << 20 // larger ones are vendors', which do ask, and slow to read
+	const largestLibrary = 64 << 20 // larger ones are slow to read, and are vendors', which query the CPU
 	if o.Interpreter == "" && len(o.file.data) > largestLibrary {
 		return
 	}
@@ -140,7 +140,7 @@ func vectorExtension(code []byte) extension {
 }
 
 // findX86 returns the first instruction that has a prefix and matches. Decoding
-// is slow, so a function is decoded only as far as a place that could be one.
+// is slow, so a function is decoded only up to a possible match.
 func findX86(f *dynamic.File, prefix []byte, matches func(code []byte) bool) []byte {
 	for code := range f.Functions() {
 		for at, boundary := 0, 0; at < len(code); at = max(at+1, boundary) {
@@ -195,7 +195,7 @@ func detectsCPU(f *dynamic.File) bool {
 
 func unguardedSVE(f *dynamic.File) bool {
 	const groupMask, sveGroup = 0xf << 25, 0x2 << 25
-	const enough = 4 // an unwinder has one, and a constant among the code may look like one
+	const enough = 4 // an unwinder has one such instruction, and data in the code may look like one
 	count := 0
 	for code := range f.Functions() {
 		for ; len(code) >= 4 && count < enough; code = code[4:] {

@@ -17,7 +17,7 @@ const vectorLoop = `float a[4096], b[4096];
 	__attribute__((noinline)) KIND void work(void) { for (int i = 0; i < 4096; i++) a[i] = a[i] * b[i] + 2; }
 	int main(void) { work(); return 0; }`
 
-// The emulator stands for an older CPU, and is the judge.
+// The emulator plays an older CPU, and gives the expected result.
 func TestInstructionsThatAnOlderCPULacks(t *testing.T) {
 	testcluster.Need(t, "QEMU")
 	dir := t.TempDir()

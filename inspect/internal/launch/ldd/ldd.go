@@ -24,13 +24,13 @@ type Request struct {
 	// well as near the program. That can take seconds on a shared file system,
 	// so one node should do it, not all.
 	SearchWidely bool
-	// Hints are more folders to look in for one, such as those that served elsewhere.
+	// Hints are more folders to search, such as those that worked on other hosts.
 	Hints []string
 
 	cpu *cpu // nil for this machine's
 }
 
-// Form is what kind of file is loaded in the end.
+// Form is the kind of file that is finally loaded.
 type Form string
 
 // The forms.
@@ -53,7 +53,7 @@ type Result struct {
 	Starts    bool      `json:"starts"`
 	Libraries []Library `json:"libraries"`        // in load order
 	Opened    []Library `json:"opened,omitempty"` // those it appears to open at run time
-	Findings  []Finding `json:"findings"`         // the gravest first
+	Findings  []Finding `json:"findings"`         // the most severe first
 
 	Digests map[string]string `json:"digests,omitempty"` // by path
 }
@@ -105,7 +105,7 @@ func Resolve(req Request) (result *Result, err error) {
 	p := &process{req: req, env: parseEnvironment(req.Env), result: &Result{Starts: true, Libraries: []Library{}, Findings: []Finding{}}}
 	defer p.files.close()
 
-	// Files are mapped, so one that is rewritten meanwhile faults.
+	// Files are mapped, so reading one that is being rewritten can fault.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -122,7 +122,7 @@ func Resolve(req Request) (result *Result, err error) {
 	return p.result, nil
 }
 
-// process is the state of one start.
+// process is the state of one simulated start.
 type process struct {
 	req      Request
 	env      environment

@@ -17,9 +17,9 @@ type object struct {
 	*dynamic.File
 	file    *file
 	library Library
-	names   []string // what it has been asked for as
+	names   []string // the names by which it was requested
 	origin  string   // the value of $ORIGIN
-	parent  *object  // what brought it in
+	parent  *object  // the object that loaded it
 	needs   []*object
 
 	rpath, runPath searchList
@@ -38,9 +38,9 @@ type linker struct {
 	cache       cache
 	libraryPath searchList
 	defaults    searchList
-	present     map[string][]string // memory of subfoldersOf
+	present     map[string][]string // caches subfoldersOf
 
-	// unknown says why what the loader does cannot be told, if it cannot.
+	// unknown is set if the loader's behaviour cannot be predicted, and says why.
 	unknown error
 
 	main   *object
@@ -168,7 +168,7 @@ func (l *linker) loadDependencies() {
 		if o := l.scope[i]; o.expanded {
 			i++
 		} else {
-			// A filter's libraries come to stand at i, and so are next.
+			// A filter's libraries are inserted at i, so they come next.
 			o.expanded = true
 			for _, dependency := range o.Dependencies {
 				l.loadDependency(o, dependency)

@@ -62,7 +62,7 @@ func newModuleSyntax() moduleSyntax {
 	}
 }
 
-// module is a module file part way through its reading.
+// module is the state of a module file being read.
 type module struct {
 	moduleSyntax
 	name      string
@@ -100,14 +100,14 @@ func (m *module) set(variable, value string) {
 				m.places = append(m.places, p)
 			}
 		}
-		// The first mention of a folder counts, so let it be one with the module.
+		// The first mention of a folder counts, so entries with a module go first.
 		slices.SortStableFunc(m.places, func(a, b place) int { return len(b.module) - len(a.module) })
 	}
 	m.variables[variable] = value
 }
 
-// expander returns a function that gives variables' values until they add up
-// to more than a path list can be, since each line could double the last.
+// expander returns a function that gives variables' values, up to a total of
+// the longest path list: each line could double a value.
 func (m *module) expander() func(string) string {
 	budget := 4096
 	return func(variable string) string {

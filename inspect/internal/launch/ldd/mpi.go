@@ -28,7 +28,7 @@ func mpiFamily(o *object) string {
 }
 
 // mpiLibraries returns the MPI implementations in the scope. A library that
-// itself needs one of them is a layer over it, not a second.
+// itself needs one of them is a wrapper, not a second MPI.
 func (l *linker) mpiLibraries() []*object {
 	var all, found []*object
 	for _, o := range l.scope {

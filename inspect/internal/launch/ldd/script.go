@@ -15,7 +15,7 @@ import (
 const (
 	shebangLimit = 256 // the kernel reads this much of a script
 	maxScripts   = 5   // and follows this many, each the interpreter of the last
-	maxHops      = 40  // env starts afresh, so only a count ends a circle through it
+	maxHops      = 40  // env resets that limit, so this ends a loop through env
 	scriptHead   = 64 << 10
 )
 
@@ -141,7 +141,7 @@ func (p *process) followEnv(script, env *file, argument string) error {
 	p.digest(env)
 	command, ok := p.applyEnv(argument)
 	if !ok {
-		return p.execute(env, 0) // all that is certain
+		return p.execute(env, 0) // nothing beyond env itself is certain
 	}
 	path := p.absolute(command)
 	if !strings.Contains(command, "/") {

@@ -99,7 +99,7 @@ func (l *linker) parseList(rule Rule, title, list string, owner *object) searchL
 // asks for.
 func (l *linker) searchOrder(requester *object) []searchList {
 	var order []searchList
-	// An RPATH is inherited from whatever brought the requester in, up to the
+	// An RPATH is inherited from the objects that loaded the requester, up to the
 	// program. A RUNPATH turns all of them off, and is itself not inherited.
 	if !requester.HasRunPath {
 		for o := requester; o != nil; o = o.parent {

@@ -10,7 +10,7 @@ import (
 	"perch/inspect/internal/binary/dynamic"
 )
 
-// called returns the loaded object that has a name, or nil.
+// called returns the loaded object with this name, or nil.
 func (l *linker) called(name string) *object {
 	for _, o := range l.loaded {
 		if slices.Contains(o.names, name) {
@@ -87,8 +87,8 @@ func (l *linker) binds(ref *dynamic.Reference) bool {
 	return ref.Weak || slices.ContainsFunc(l.scope, func(o *object) bool { return (!ref.Copy || o != l.main) && o.Provides(ref) })
 }
 
-// aborts reports whether the loader fails an assertion on a reference: it asks
-// for a version, and comes first to its library, which now has none at all.
+// aborts reports whether a reference fails an assertion in the loader: it asks for
+// a version, and the lookup first reaches its library, which now has no versions.
 func (l *linker) aborts(ref *dynamic.Reference) bool {
 	if ref.Version.Library == "" || !l.glibc.assertsVersions {
 		return false

@@ -133,7 +133,7 @@ func (tr *tree) library(i int) forged {
 	} else if tr.percent(50) {
 		f.Soname = libraryName(tr.IntN(treeLibraries))
 	}
-	// The loader never finishes a circle of filters.
+	// The loader never finishes a cycle of filters.
 	if i+1 < treeLibraries && f.Soname == libraryName(i) && tr.percent(6) {
 		f.Dependencies = append(f.Dependencies, dynamic.Dependency{Tag: pick(tr, elf.DT_FILTER, elf.DT_AUXILIARY), Name: libraryName(treeLibraries - 1)})
 	}

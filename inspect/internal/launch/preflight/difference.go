@@ -150,8 +150,8 @@ var differenceAdvice = map[Check]string{
 	CPU:         "build for the oldest of them, not with -march=native, or ask for one kind of node (Slurm: --constraint)",
 }
 
-// judgeDifferences makes one finding of each check's differences between
-// nodes, which are suspect, and one of those from the login node, which are common.
+// judgeDifferences makes up to two findings per check: for differences between
+// nodes, which are suspect, and from the login node, which are common.
 func judgeDifferences(differences []Difference) []Finding {
 	var list []Finding
 	add := func(check Check, severity finding.Severity, code, message, advice string) {

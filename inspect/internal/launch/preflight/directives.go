@@ -52,7 +52,7 @@ func (e *examination) directives(ctx context.Context, name string, text []byte) 
 }
 
 // askSbatch adds what the site's own sbatch rejects: it knows its version's
-// options, its plugins' and their values. Without one, faults stay as they are.
+// options, its plugins' and their values. Without sbatch, faults is unchanged.
 func (e *examination) askSbatch(ctx context.Context, lines []directive.Line, faults []directive.Fault) []directive.Fault {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()

@@ -89,7 +89,7 @@ func (e *examination) limits(context.Context) {
 		}
 		value := e.afterScript(l, have)
 		if l.resource == unix.RLIMIT_NOFILE {
-			// Go raises its own soft limit, so only the hard one can be compared.
+			// Go raises its own soft limit, so only the hard limit can be compared.
 			e.set("hard limit on "+l.name, l.format(have.Max))
 			continue
 		}

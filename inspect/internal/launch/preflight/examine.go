@@ -42,8 +42,8 @@ type Question struct {
 	Inputs, Outputs []string
 	Scratch         []string
 	Memory          uint64 // bytes on each node
-	// Login is set on the login node, which alone does what is the same
-	// everywhere and slow: asking for quotas, and searching for a library.
+	// Login is set on the login node, which alone does the slow checks that are the
+	// same everywhere: asking for quotas, and searching for a library.
 	Login bool
 	// Delegated is set if someone other than the user may have asked.
 	Delegated bool
@@ -62,7 +62,7 @@ type Facts struct {
 	Settings []Setting
 	Spaces   []FileSystem
 	Memory   struct{ Total, Available uint64 }
-	// Summaries says what each check looked at. One that is absent was not run.
+	// Summaries says what each check looked at. An absent check was not run.
 	Summaries map[Check]string
 }
 
@@ -92,7 +92,7 @@ func Examine(ctx context.Context, here node.Node, q Question) (Facts, error) {
 	all.Summaries = map[Check]string{}
 	all.Host, _ = os.Hostname() // it cannot fail on Linux
 
-	// The others need the script's plan, and then nothing of each other.
+	// The other checks need the script's plan, but are independent of each other.
 	if script := all.begin(ctx, Script, (*examination).readScript)(); script != nil {
 		all.plan = script.plan
 	}
@@ -165,7 +165,7 @@ func (e *examination) warn(code, message, advice string) {
 	e.report(finding.Warning, code, message, advice)
 }
 
-// reportAt reports on a place in the script. An error in doubt is only a warning.
+// reportAt reports on a place in the script. An uncertain error becomes a warning.
 func (e *examination) reportAt(origin batch.Origin, severity finding.Severity, code, message, advice string) {
 	if origin.At != "" {
 		message = origin.At + ": " + message

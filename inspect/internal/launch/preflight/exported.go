@@ -15,8 +15,8 @@ import (
 
 const notExported = "not_exported"
 
-// exported follows a script again as its scheduler would start it, if that is
-// not in the submitter's environment, and warns of programs that start only in the latter.
+// exported rereads a script in the environment that its scheduler would give it, if
+// that differs from the submitter's, and warns of programs that then fail to start.
 func (e *examination) exported(ctx context.Context, name string, text []byte, modules batch.Modules) {
 	export := batch.ExportOf(text)
 	if !e.Login || export.All {
@@ -57,7 +57,8 @@ func whyNotStart(program batch.Program) string {
 	return ""
 }
 
-// freshLogin returns what a login shell makes of the user's name and the variables that are passed on.
+// freshLogin returns a login shell's environment, given only the user's name and
+// the variables that are passed on.
 func freshLogin(ctx context.Context, from node.Environment, passed []string) (node.Environment, error) {
 	bare := node.Environment{Dir: "/", Env: []string{"PATH=/usr/local/bin:/usr/bin:/bin"}}
 	for _, name := range append([]string{"HOME", "USER", "LOGNAME", "SHELL"}, passed...) {

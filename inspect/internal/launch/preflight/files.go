@@ -77,7 +77,7 @@ func (e *examination) files(ctx context.Context) {
 // oldSlurm matches what sbatch --version prints before 23.02.
 var oldSlurm = regexp.MustCompile(` (1\d|2[0-2])\.\d\d\.`)
 
-// slurmMakesFolders takes a Slurm that does not answer for a recent one.
+// slurmMakesFolders assumes a recent Slurm if sbatch does not answer.
 func (e *examination) slurmMakesFolders(ctx context.Context) bool {
 	in := e.here.Environment
 	in.Dir = "/"
@@ -92,7 +92,7 @@ func (e *examination) reportPath(need batch.Need, code, verb, path string, err e
 	e.reportAt(need.Origin, finding.Error, code, fmt.Sprintf("%s %s: %v", verb, path, cause(err)), pathAdvice(err))
 }
 
-// cause drops the path from an error, since that of a probe differs each time.
+// cause drops the path from an error, since a probe file's path differs each time.
 func cause(err error) error {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return errno

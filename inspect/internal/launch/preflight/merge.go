@@ -97,10 +97,10 @@ func leastRoom(a, b FileSystem) FileSystem {
 // Nodes lists those that have answered, in order.
 func (m *Merger) Nodes() []string { return slices.SortedFunc(slices.Values(m.nodes), hostlist.Compare) }
 
-// Hosts counts the different machines among them.
+// Hosts counts the distinct machines among the nodes.
 func (m *Merger) Hosts() int { return len(m.hosts) }
 
-// AddHop takes one node's try at SSH.
+// AddHop takes one node's SSH attempt.
 func (m *Merger) AddHop(from string, hop Hop) {
 	m.hops++
 	if hop.Failure == "" {
@@ -172,8 +172,8 @@ func (m *Merger) secrets() secret.Set {
 	return hidden
 }
 
-// memoryFindings names nodes with much less free memory than most, which is
-// usually what an earlier job left behind.
+// memoryFindings names nodes with much less free memory than most, usually
+// because of an earlier job's leftovers.
 func (m *Merger) memoryFindings() []Finding {
 	sorted := slices.Sorted(maps.Values(m.available))
 	var short []string

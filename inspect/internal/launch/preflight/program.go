@@ -53,7 +53,7 @@ func (e *examination) readScript(ctx context.Context) {
 		e.report(finding.Note, "not_followed", "not checked, since only a run can tell: "+some(skipped),
 			"name any files that those lines need with --input and --output")
 	}
-	// The script's own first line and line ends. A scheduler does not need it to be executable.
+	// Check the script's #! line and line ends. A scheduler does not need it to be executable.
 	if result, err := ldd.Resolve(ldd.Request{Program: path, Dir: e.here.Dir, Env: e.here.Env}); err == nil {
 		for _, f := range result.Findings {
 			if f.Code != ldd.NotExecutable && (f.Code != ldd.BadFormat || !strings.Contains(string(text), "#PBS")) {

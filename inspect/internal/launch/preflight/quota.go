@@ -65,8 +65,8 @@ func mountsOf(folders []string) []*procfs.MountInfo {
 	return mounts
 }
 
-// quota asks the site's own tools, which know its file servers. Without them
-// only the probes of the files' check can run into a quota.
+// quota asks the site's own tools, which know its file servers. Without them,
+// only the files check's test writes can detect a quota.
 func (e *examination) quota(ctx context.Context) {
 	if !e.Login {
 		return

@@ -92,7 +92,7 @@ func (r *Result) Headline() string {
 // Troubled reports whether there is an error or a warning.
 func (r *Result) Troubled() bool { return finding.Serious(r.Plain()) }
 
-// What fits a terminal. The other forms have it all.
+// Limits of the text form. The other forms are complete.
 const textDifferences, textWidth = 30, 160
 
 // WriteText prints the findings, the checks, the differences and the room.

@@ -21,7 +21,7 @@ type FileSystem struct {
 	// Inodes is zero where the file system has no fixed number.
 	Inodes     uint64 `json:"inodes"`
 	FreeInodes uint64 `json:"free_inodes"`
-	// Node is the one with the least free space.
+	// Node is the node with the least free space.
 	Node string `json:"node,omitempty"`
 }
 
@@ -78,8 +78,8 @@ func (e *examination) space(context.Context) {
 	e.summarise("room in %d folders", len(e.Spaces))
 }
 
-// judgeRoom leaves the figures to the report's table, so that nodes fold. A
-// small file system that is mostly empty is not short of room.
+// judgeRoom leaves the figures to the report's table, so that nodes' findings
+// merge. A small file system that is mostly empty is not short of room.
 func (e *examination) judgeRoom(what, where string, free, total, low uint64) {
 	const advice = "delete your own files there, write elsewhere, or ask the site to clean the node"
 	switch {

@@ -41,7 +41,7 @@ type Outcome struct {
 	Truncated bool `json:"truncated,omitempty"`
 }
 
-// Answer is the outcomes on one node, each with its ranks if it ran for each.
+// Answer is the outcomes on one node, with their ranks if the command ran per rank.
 type Answer []struct {
 	Outcome
 	Ranks rankset.Set

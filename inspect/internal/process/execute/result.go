@@ -13,7 +13,7 @@ import (
 	"perch/internal/text/table"
 )
 
-// Once the different outputs add up to maxKept, only the start of each further one is kept.
+// Once the distinct outputs total maxKept bytes, later ones are cut to keptStart.
 const maxKept, keptStart = 16 << 20, 200
 
 // Merger folds the nodes' answers. The zero value is ready.
@@ -67,7 +67,7 @@ type Result struct {
 // Group is the runs that had one outcome.
 type Group struct {
 	Nodes string      `json:"nodes"`
-	Ranks rankset.Set `json:"ranks,omitzero"` // only if it ran for each rank
+	Ranks rankset.Set `json:"ranks,omitzero"` // only if the command ran per rank
 	Count int         `json:"count"`
 	Outcome
 }

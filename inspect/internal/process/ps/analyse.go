@@ -14,7 +14,7 @@ import (
 	"perch/internal/host/hostlist"
 )
 
-// What a report keeps, so that it stays readable by programs at any scale.
+// Limits that keep a report small enough for programs to read at any scale.
 const (
 	maxProcesses = 100_000
 	maxFiles     = 1000
@@ -46,8 +46,8 @@ func (m *Merger) Add(s Sample) {
 	}
 }
 
-// crowded returns ranks that are bound to fewer CPUs than they number, on a
-// host that has enough for all.
+// crowded returns ranks that outnumber the CPUs they are bound to, on a host
+// that has enough for all.
 func crowded(s Sample) rankset.Set {
 	byBinding := map[string][]int{}
 	for _, p := range s.Processes {
@@ -189,7 +189,7 @@ func (m measure) compare(processes []Process) (Spread, []finding.Finding) {
 	}
 	middle := median(values)
 	spread := Spread{Measure: m.name, Min: values[0], Median: middle, Max: values[len(values)-1]}
-	if len(processes) < 3 { // of two, neither is the odd one
+	if len(processes) < 3 { // two ranks cannot have an outlier
 		return spread, nil
 	}
 	for i, v := range values {

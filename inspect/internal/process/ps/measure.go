@@ -76,7 +76,7 @@ type Sample struct {
 	Processes []Process
 	Files     map[string]rankset.Set // by path, the ranks that have it open
 	CPUs      int                    // of the whole host
-	// Gone have ended. Unreadable are still there.
+	// Gone ranks have ended. Unreadable ranks still run.
 	Gone, Unreadable rankset.Set
 }
 
@@ -105,7 +105,7 @@ func Measure(ctx context.Context, here node.Node, interval time.Duration) (Sampl
 			sample.Unreadable = sample.Unreadable.Union(rankset.Of(rank.Rank))
 			continue
 		}
-		if p.State == Ended && !live.Dead(rank.PID) { // only its first thread has
+		if p.State == Ended && !live.Dead(rank.PID) { // only its main thread has ended
 			p.State = Sleeping
 		}
 		p.Node = here.Name

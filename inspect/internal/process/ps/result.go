@@ -65,7 +65,7 @@ func (r *Result) Headline() string {
 // Troubled reports whether a rank is in trouble. An outlier alone is not.
 func (r *Result) Troubled() bool { return finding.Serious(r.Findings) }
 
-// What fits a terminal, and a page.
+// Limits of the text form and of the page.
 const (
 	textRows, textFiles = 64, 10
 	pageRows            = 2000

@@ -90,7 +90,7 @@ func duration(seconds float64) time.Duration {
 	return time.Duration(seconds * float64(time.Second)).Round(time.Second)
 }
 
-// Headline says whether the job moves.
+// Headline says whether the job makes progress.
 func (r *Result) Headline() string {
 	switch {
 	case r.Ended:
@@ -179,7 +179,7 @@ func (r *Result) writeGrid(w io.Writer) {
 // Trend is one measure over time.
 type Trend struct {
 	Name, Now string
-	// times and levels go from 0 to 1.
+	// times and levels are scaled from 0 to 1.
 	times, levels []float64
 }
 

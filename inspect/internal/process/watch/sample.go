@@ -44,7 +44,7 @@ type activityInfo struct {
 
 func calls(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?i)^MPI_(` + pattern + `)`) }
 
-// activities are in the order of the legend. The first whose calls match is a rank's.
+// activities are in the order of the legend. A rank gets the first whose calls match.
 var activities = []activityInfo{
 	{Computing, "computing", "good", nil},
 	{Sleeping, "asleep outside MPI", "c6", nil},

@@ -30,15 +30,14 @@ type Tracker struct {
 
 type track struct {
 	RankSample
-	round        int       // in which it was last seen
-	seen         time.Time // then
+	round        int       // the last round in which it was seen
+	seen         time.Time // the time of that round
 	since        time.Time // when it last moved, or was first seen
 	moved        bool
 	cpu          float64 // percent since the sample before
 	memoryPoints [2]memoryPoint
 }
 
-// memoryPoint is a rank's memory at some time.
 type memoryPoint struct {
 	at     time.Time
 	memory uint64
@@ -90,8 +89,8 @@ func (k *track) growth() float64 {
 	return (float64(k.Memory) - float64(k.memoryPoints[0].memory)) / minutes
 }
 
-// Close ends a round. Of the expected ranks that were not seen, those in
-// exited have been shown to have ended, and the others are unknown.
+// Close ends a round. Of the expected ranks that were not seen, those in exited
+// are known to have ended, and the others are unknown.
 func (t *Tracker) Close(now time.Time, expected, exited rankset.Set) *Result {
 	r := &Result{Seconds: now.Sub(t.began).Round(time.Millisecond).Seconds(), Samples: t.rounds + 1}
 	byActivity := map[Activity]*rankset.Builder{}

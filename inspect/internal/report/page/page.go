@@ -57,7 +57,7 @@ func parse(body Body) (*template.Template, error) {
 }
 
 // rankList keeps a page from growing with the number of ranks. A list that is
-// too long becomes "…", which is taken to hold any rank.
+// too long becomes "…", which matches any rank in a search.
 func rankList(ranks rankset.Set) string {
 	const longest = 2 << 10
 	if list := ranks.String(); len(list) <= longest {
@@ -83,7 +83,7 @@ type Page struct {
 	Headline string
 	Troubled bool
 	Facts    []Fact
-	Remarks  []string // what the reader must know to trust the rest
+	Remarks  []string // caveats on the report
 	Body     template.HTML
 	Style    string // beyond the shell's
 }

@@ -26,7 +26,7 @@ func TestARankMapStaysSmallAndKeepsTheOddRank(t *testing.T) {
 func TestABrowserAcceptsThePageUnderItsOwnPolicy(t *testing.T) {
 	testcluster.Need(t, "a browser")
 	var page bytes.Buffer
-	// The stray style shows that refusals are heard.
+	// The stray style proves that the test detects refusals.
 	if err := (Page{Headline: "ready", Style: ".kind { color: red }", Body: `<p style="color: red">`}).Write(&page); err != nil {
 		t.Fatal(err)
 	}

@@ -35,10 +35,10 @@ func (c Class) colour(index int) string {
 
 // Grid is the ranks of some classes as cells.
 type Grid struct {
-	// Cells holds for each the index of the rarest class among its ranks, or -1.
+	// Cells holds each cell's rarest class as an index, or -1.
 	Cells       []int
-	First, Last int // rank
-	PerCell     int // ranks
+	First, Last int // the lowest and highest rank
+	PerCell     int // ranks per cell
 }
 
 // Paint lays classes out on at most limit cells.
@@ -68,7 +68,7 @@ func Paint(classes []Class, limit int) Grid {
 	return g
 }
 
-// Ranks returns those of one cell.
+// Ranks returns the ranks of one cell.
 func (g Grid) Ranks(cell int) rankset.Set {
 	first := g.First + cell*g.PerCell
 	return rankset.Range(first, min(g.Last, first+g.PerCell-1))

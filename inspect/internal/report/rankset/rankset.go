@@ -203,8 +203,8 @@ func (s *Set) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// Builder gathers ranks in any order, in O(n log n) overall and in memory that
-// follows the number of ranges. The zero value is ready; do not copy it.
+// Builder gathers ranks in any order, in O(n log n) overall and in memory
+// proportional to the number of ranges. The zero value is ready; do not copy it.
 type Builder struct {
 	spans  []span
 	tidied int // len(spans) after the last tidy

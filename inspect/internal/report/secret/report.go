@@ -6,10 +6,11 @@ import (
 	"strings"
 )
 
-// Hider is a part of a report in which names tell which values are secret.
+// Hider is a part of a report that uses its names to tell which values are secret.
 type Hider interface{ HideSecrets() }
 
-// Scrubber masks a whole report: the secrets in each text, and those of a job's environment wherever they stand.
+// Scrubber masks a whole report: the secrets in each text, and those of a job's
+// environment wherever they appear.
 type Scrubber struct{ known *strings.Replacer }
 
 // NewScrubber takes only the values that are surely secret, since it hides them everywhere.
@@ -26,7 +27,7 @@ func NewScrubber(environ []string) Scrubber {
 // Text masks one text.
 func (s Scrubber) Text(text string) string { return Text(s.known.Replace(text)) }
 
-// Scrub masks in place every string that JSON would show of what report points to.
+// Scrub masks, in place, every string of *report that its JSON would show.
 func (s Scrubber) Scrub(report any) {
 	walk{s, map[string]string{}}.visit(reflect.ValueOf(report))
 }
@@ -84,7 +85,7 @@ func (w walk) visitStruct(v reflect.Value) {
 	}
 }
 
-// copied masks a value that cannot be changed where it is.
+// copied masks a copy of a value that cannot be changed in place.
 func (w walk) copied(v reflect.Value) reflect.Value {
 	c := reflect.New(v.Type()).Elem()
 	c.Set(v)
@@ -95,7 +96,7 @@ func (w walk) copied(v reflect.Value) reflect.Value {
 // passwordOptions are the short options with which a program takes a password.
 var passwordOptions = map[string]string{"sshpass": "-p", "curl": "-u"}
 
-// maskArguments masks what only the words around it show to be a secret, as after --password.
+// maskArguments masks words that only their context shows to be secret, as after --password.
 func maskArguments(words []string) {
 	var option, program string
 	for i := 1; i < len(words); i++ {

@@ -28,8 +28,8 @@ func Likely(name, value string) bool {
 	return value != "" && (secretName.MatchString(name) || secretText.MatchString(value) || random)
 }
 
-// Variable reports whether a string of a program is likely a secret. Names of
-// its files and cases are often long and have digits, but come in words.
+// Variable reports whether a program's string variable is likely a secret. Long
+// file and case names with digits are not, since they split into words.
 func Variable(name, text string) bool {
 	random := randomText.MatchString(text) && randomRun.MatchString(text) && strings.ContainsAny(text, "0123456789") && strings.ToLower(text) != strings.ToUpper(text)
 	return text != "" && (secretName.MatchString(name) || Credential(name, text) || random)
@@ -57,7 +57,7 @@ type Masker struct{ known *strings.Replacer }
 func NewMasker(environ []string) Masker {
 	found := Set{}
 	for _, pair := range environ {
-		// PWD is named like a password.
+		// PWD would be mistaken for a password.
 		if name, value, _ := strings.Cut(pair, "="); name != "PWD" && Likely(name, value) {
 			found[value] = true
 		}
@@ -65,7 +65,7 @@ func NewMasker(environ []string) Masker {
 	return Masker{found.Replacer()}
 }
 
-// Mask returns the value of something of that name as a report may show it.
+// Mask returns a named value as a report may show it.
 func (m Masker) Mask(name, value string) string {
 	if Likely(name, value) {
 		return Masked

@@ -12,7 +12,8 @@ const argument = `(?:"([^"\n]+)|'([^'\n]+)|([^\s"']+))`
 var (
 	// A name counts only if it ends in such a word: max_tokens and password_file do not.
 	credentialName = regexp.MustCompile(`(?i:passw(or)?d|passphrase|secret|token|credentials?|(api|access|account|secret|private|auth|licen[cs]e)[_.-]?key(_base)?|[_.-](pwd|jwt|cookie)|(^--?|db_|admin_|user_|smtp_|mysql_)pass)(_?\d)?$|[A-Z0-9]_(KEY|PASS|PW|PAT|AUTH)$`)
-	// ordinaryName ends like a credential's, but is a sweep of a solver, a column, or a language model's word.
+	// ordinaryName matches names that only end like a credential's: a solver's pass, a
+	// column key, a language model's token.
 	ordinaryName = regexp.MustCompile(`(?i)(^|[_.-])((first|second|last|num|n|max|single|multi)_pass|(sort|primary|group|partition)_key|(pad|eos|bos|unk|sep|cls|mask)_token)$|^token_?\d$`)
 	passwordName = regexp.MustCompile(`(?i)pass|pw`)
 	// placeholder matches values that are not real secrets, but mean "none" or stand in for one.
@@ -24,7 +25,7 @@ var (
 
 	// inText matches a secret by its form alone, as a group.
 	inText = []struct {
-		clue    string // in lower case; it spares most text the pattern
+		clue    string // lower-case; the pattern runs only on text that has it
 		pattern *regexp.Regexp
 	}{
 		{"://", regexp.MustCompile(`://[^/\s:@]*:([^/\s]+)@`)},
@@ -58,7 +59,7 @@ var (
 		{"ia", regexp.MustCompile(`\b(A[KS]IA[A-Z0-9]{16})\b`)},
 	}
 
-	// setting matches what may be a credential's name, and what parts it from a value.
+	// setting matches what may be a credential's name, and the separator before its value.
 	setting = regexp.MustCompile(`(setenv +)?([\w./-]*(?i:passw(?:or)?d|passphrase|secret|token|credentials?|key(?:_base)?|pwd|jwt|cookie|[_-]pass|_pw|_pat|_auth)(?:_?\d)?)` +
 		`((?:\\?["']\]?)?[ \t]*(?:=>|:=|[=:])[ \t]*|["'], *|[ \t]+)`)
 	value       = regexp.MustCompile(`^(?:[bru]?"((?:[^"\\\n]|\\.)*)|[bru]?'([^'\n]*)|\\"([^"\\\n]*)|([^\s"']+))`)
@@ -71,7 +72,8 @@ var (
 	clues     = []string{"pass", "secret", "token", "credential", "key", "pw", "jwt", "cookie", "_pat", "_auth"}
 )
 
-// Credential reports whether a name, such as API_TOKEN or --password, says that the value is one.
+// Credential reports whether a name, such as API_TOKEN or --password, says that
+// the value is a credential.
 func Credential(name, value string) bool {
 	if value == "" || !credentialName.MatchString(name) || ordinaryName.MatchString(name) {
 		return false
@@ -124,8 +126,8 @@ func maskSpans(text string, pattern *regexp.Regexp, span func(match []int) (from
 	return masked.String() + text[done:]
 }
 
-// settingValue returns where in rest a credential is. The less the text looks
-// like a setting, the more its value must look like one.
+// settingValue returns a credential's span in rest. The less the text looks
+// like a setting, the stricter the test of its value.
 func settingValue(setenv bool, name, separator, rest string) (from, to int) {
 	m := value.FindStringSubmatchIndex(rest)
 	if m == nil {

@@ -10,8 +10,8 @@ import (
 	"perch/inspect/internal/target"
 )
 
-// Disarm takes out the breakpoints and watchpoints that a dead debugger has
-// left in a process, which would die of the next one that it met.
+// Disarm removes the breakpoints and watchpoints that a dead debugger left in a
+// process. Hitting one would kill the process.
 func Disarm(pid int) error {
 	p, err := Open(pid)
 	if err != nil {

@@ -17,8 +17,8 @@ import (
 	"perch/test/testcluster"
 )
 
-// agentOf names the process that the test binary captures without end, when
-// it is started to be killed.
+// agentOf names the process that the test binary captures in a loop until it is
+// killed.
 const agentOf = "PERCH_TEST_AGENT_OF"
 
 func TestMain(m *testing.M) {

@@ -51,7 +51,7 @@ func (s status) ended() bool {
 
 // Dead reports whether every thread of a process has ended, reaped or not.
 func Dead(pid int) bool {
-	if status := readStatus(pid); status == "" { // /proc can hide one that runs
+	if status := readStatus(pid); status == "" { // /proc can hide a running process
 		return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
 	} else if !status.ended() {
 		return false

@@ -61,10 +61,10 @@ func (p *Process) readMaps() error {
 // Maps returns the memory map as it was when the process was opened.
 func (p *Process) Maps() target.Maps { return p.maps }
 
-// Root also leads into a container.
+// Root returns the process's root folder, even in a container.
 func (p *Process) Root() string { return p.path("root") }
 
-// Files also leads to a file that has been deleted, or lies in a container.
+// Files returns paths that also reach a deleted file, or one in a container.
 func (p *Process) Files(mapping *target.Mapping) []string {
 	var paths []string
 	if !mapping.Deleted {
@@ -94,7 +94,7 @@ func (p *Process) ReadAt(into []byte, address int64) (int, error) {
 	return n, nil
 }
 
-// threads lists the process's threads, the first one first.
+// threads lists the process's threads, the main thread first.
 func (p *Process) threads() ([]int, error) {
 	entries, err := os.ReadDir("/proc/" + strconv.Itoa(p.PID) + "/task")
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESRCH) {

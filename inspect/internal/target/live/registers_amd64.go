@@ -22,7 +22,7 @@ func setRegisters(to *cpu.Registers, r *unix.PtraceRegs) {
 
 // resumeSystemCall hides the stop from a thread that it woke. Linux restarts
 // most waits by itself, but fails those below with EINTR although they have
-// done nothing. They are given the code that has the kernel restart them,
+// done nothing. It sets the error code that makes the kernel restart them,
 // unless a signal handler runs first.
 func resumeSystemCall(tid int, regs unix.PtraceRegs) {
 	const (
@@ -35,7 +35,7 @@ func resumeSystemCall(tid int, regs unix.PtraceRegs) {
 	switch regs.Orig_rax {
 	case unix.SYS_EPOLL_WAIT, unix.SYS_EPOLL_PWAIT, unix.SYS_EPOLL_PWAIT2,
 		unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_IO_GETEVENTS,
-		// These fail so only on a socket that has a time-out.
+		// These give EINTR only on a socket with a time-out.
 		unix.SYS_ACCEPT, unix.SYS_ACCEPT4, unix.SYS_READ, unix.SYS_READV, unix.SYS_WRITE, unix.SYS_WRITEV,
 		unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_SENDTO, unix.SYS_SENDMSG:
 		restart := int64(-restartNoHandle)

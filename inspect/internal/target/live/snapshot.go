@@ -37,7 +37,7 @@ func (p *Process) Snapshot(scope target.Scope) (*target.Snapshot, error) {
 	return snapshot, nil
 }
 
-// stackCopy is a process's memory, with a copy of one stack in place of the live one.
+// stackCopy is a process's memory, with a copy of one stack replacing the live stack.
 type stackCopy struct {
 	stack []byte
 	start uint64

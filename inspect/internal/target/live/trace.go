@@ -55,7 +55,7 @@ func onDisposableThread(work func() (reusable bool)) {
 		defer close(done)
 		runtime.LockOSThread()
 		if unix.Gettid() == unix.Getpid() {
-			// Go never ends its first thread. Holding it forces another.
+			// Go never ends its main thread. Keeping it locked forces the work onto another.
 			onDisposableThread(work)
 		} else if !work() {
 			return
@@ -159,7 +159,7 @@ func (t *tracer) copyAndRelease(thread *target.Thread, code stopCode) bool {
 	var pass unix.Signal
 	switch {
 	case code.event() != unix.PTRACE_EVENT_STOP:
-		pass = code.signal() // it was on its way to the thread
+		pass = code.signal() // the thread was about to receive it
 	case code.signal() == unix.SIGTRAP:
 		resumeSystemCall(thread.TID, regs)
 	default:

@@ -10,8 +10,8 @@ import (
 	"perch/inspect/internal/hang/mpi/mpistate"
 )
 
-// A forgery is the memory of rank 0 of 4, under a version that is not installed.
-// The tests' offsets are worked out from that version's headers.
+// A forgery is the faked memory of rank 0 of 4, under a version that is not
+// installed. The tests' offsets come from that version's headers.
 type forgery struct {
 	memory  []byte
 	symbols map[string]Region

@@ -43,7 +43,7 @@ type Request struct {
 // Missing stands for an argument that could not be recovered.
 const Missing = math.MinInt64
 
-// RequestState is what has become of the request behind a handle.
+// RequestState is the state of the request behind a handle.
 type RequestState int
 
 // The states of a request.
@@ -74,8 +74,8 @@ type Library interface {
 	Finalized() bool
 }
 
-// Open returns a reader for a library. For one of no known family,
-// all of its answers are unknown.
+// Open returns a reader for a library. For an unrecognised library, every
+// answer is unknown.
 func Open(t Loaded, comms mpistate.Comms) Library {
 	b := base{Loaded: t, memory: newMemory(t.Memory), comms: comms, views: map[uint64]*view{}}
 	if _, ok := t.Symbol(openMPIMarker); ok {
@@ -111,10 +111,10 @@ const (
 	maxRanks    = 1 << 24
 )
 
-// selfName confirms a layout: both families keep it in the communicator.
+// selfName confirms a layout: Open MPI and MPICH both keep it in the communicator.
 const selfName = "MPI_COMM_SELF"
 
-// ErrChanged means that another reading may succeed.
+// ErrChanged means that a retry may succeed.
 var ErrChanged = errors.New("the queues changed while they were read")
 
 var (
@@ -122,7 +122,6 @@ var (
 	errTooMany = errors.New("the queues hold more than 262,144 entries")
 )
 
-// base is what the readers share.
 type base struct {
 	Loaded
 	*memory

@@ -17,7 +17,7 @@ import (
 
 const pageSize = 4096
 
-// A recording is the pages that a reading of a real rank has touched.
+// A recording is the pages touched while reading a real rank.
 type recording struct {
 	Loaded
 	live  io.ReaderAt // nil once the rank has ended

@@ -50,7 +50,7 @@ func mayBelongToMPI(file string) bool {
 
 // dataOf returns the last mapping of a file, with the zero-filled one that continues it.
 func dataOf(maps target.Maps, file string) Region {
-	const largest = 16 << 20 // the kernel may have joined that one to its neighbour
+	const largest = 16 << 20 // the kernel may have merged the zero-filled mapping with the next
 	var data Region
 	for i, m := range maps {
 		if m.Path != file {

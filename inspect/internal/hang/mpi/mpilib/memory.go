@@ -11,7 +11,7 @@ import (
 )
 
 // memory reads another process within a budget, so that no damaged pointer or
-// count can make a reading long or large.
+// count can make a read slow or large.
 type memory struct {
 	from   io.ReaderAt
 	budget int

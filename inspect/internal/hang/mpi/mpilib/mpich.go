@@ -198,7 +198,7 @@ func (m *mpich) note(address uint64, comm block) {
 	if sending, receiving := m.contexts(comm); receiving != 0 || comm.int(0) == mpichWorld {
 		m.byReceiving[receiving] = address
 		if _, taken := m.bySending[sending]; taken {
-			address = 0 // the far side of an intercommunicator chose it
+			address = 0 // the intercommunicator's remote group chose the context
 		}
 		m.bySending[sending] = address
 	}
@@ -236,7 +236,7 @@ func (m *mpich) rankMaps(comm block, inter bool) (local, remote mpistate.Order, 
 }
 
 func (m *mpich) rankMap(b block) (mpistate.Order, bool) {
-	// Each mode but the last has a twin for groups within the world.
+	// Each mode but the last has a variant for groups within the world.
 	const direct, shifted, strided, blocked, table, jobTable = 0, 1, 2, 3, 4, 5
 	mode, job, size := b.int(0)/2, b.int(4), min(b.int(8), m.worldSize+1)
 	offset, stride, blockSize := b.int(12), b.int(16), max(b.int(20), 1)

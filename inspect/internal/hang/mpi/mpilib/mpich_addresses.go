@@ -6,8 +6,8 @@ import "perch/inspect/internal/hang/mpi/mpistate"
 // each rank of the world.
 type addressLayout struct {
 	length, entries int
-	// stride is set if endpoints are made on first use. Otherwise the full
-	// table shows it.
+	// stride is set if endpoints are made on first use. Otherwise it is inferred
+	// from the full table.
 	stride int
 }
 

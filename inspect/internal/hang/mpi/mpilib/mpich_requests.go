@@ -174,7 +174,7 @@ func (m *mpich) decodeTransfer(t transfer) Request {
 	if t.sends {
 		comm := m.bySending[context&^mpichCollective]
 		r.Op = m.envelope(mpistate.Send, comm, context, mpistate.Unknown, tag)
-		// UCX reuses the place of the tag once the data flows.
+		// UCX overwrites the tag once data flows.
 		if v := m.cached(comm, m.readComm); v == nil || v.Local.World(source) != m.Rank {
 			r.Op = mpistate.Message(mpistate.Send, "", mpistate.Unknown, mpistate.Unknown)
 		}
@@ -193,8 +193,8 @@ func (m *mpich) decodeTransfer(t transfer) Request {
 	return r
 }
 
-// envelope makes an operation on the communicator at an address. If that is
-// one of the library's own, the operation names the program's instead.
+// envelope makes an operation on the communicator at an address. An internal
+// communicator is reported as the program's that it serves.
 func (m *mpich) envelope(kind mpistate.Kind, comm, context uint64, peer, tag int) mpistate.Op {
 	v := m.cached(comm, m.readComm)
 	_, receiving := m.contexts(m.read(comm, m.commSize))

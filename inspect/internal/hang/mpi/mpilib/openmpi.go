@@ -118,7 +118,7 @@ func (o *openMPI) verify(self uint64) bool {
 	o.worldSize = min(group.int(ompiGroupSize), maxRanks)
 	o.job, _ = o.procName(o.word(group.word(ompiGroupProcs) + uint64(o.Rank)*wordSize))
 	alone, ok := o.readComm(self)
-	// The ranks confirm little on rank 0, where any zero passes for one.
+	// Ranks prove little on rank 0, where any zero field would match.
 	return ok && alone.Name == selfName && world.int(o.layout.rank) == o.Rank && alone.Local.Len() == 1 && alone.Local.World(0) == o.Rank
 }
 
@@ -238,7 +238,7 @@ func (o *openMPI) view(address uint64) *view {
 	return nil
 }
 
-// communicators returns the address of each one that the rank has.
+// communicators returns the addresses of the rank's communicators.
 func (o *openMPI) communicators() []uint64 {
 	array := o.object(o.address(openMPIMarker), "opal_pointer_array_t")
 	var list []uint64
@@ -254,7 +254,7 @@ func (o *openMPI) Envelope(kind mpistate.Kind, comm uint64, peer, tag int) (mpis
 	return o.envelope(kind, o.view(comm), peer, tag), peer != ompiProcNull
 }
 
-// envelope relies on Open MPI's wildcards being mpistate's. Its collectives use negative tags.
+// envelope relies on Open MPI's wildcards equalling mpistate's. Its collectives use negative tags.
 func (o *openMPI) envelope(kind mpistate.Kind, v *view, peer, tag int) mpistate.Op {
 	op := o.message(kind, v, peer, tag)
 	if tag < ompiAnyTag && tag != Missing {

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// ucx reads the tag matching of one UCX worker, to which MPICH, and Open MPI
-// with its ucx component, leave their queues.
+// ucx reads the tag matching of one UCX worker. It holds the queues of MPICH,
+// and of Open MPI's ucx component.
 type ucx struct {
 	*memory
 	matching uint64 // the address of its ucp_tag_match_t
@@ -28,7 +28,7 @@ const (
 	ucxQueueSize    = 24
 	ucxListSize     = 16
 	ucxListNext     = 8
-	ucxWorkerSearch = 2048 // the matching lies within so many bytes of a worker's start
+	ucxWorkerSearch = 2048 // bytes from a worker's start to search for the matching
 )
 
 var errUCX = errors.New("the layout of this UCX build cannot be verified; run the job under 'perch check'")
@@ -110,7 +110,7 @@ func (u *ucx) readQueue(address uint64, head block) error {
 }
 
 // A ucxLayout gives offsets in ucp_request_t. The library's own part of a
-// request follows its size.
+// request follows that struct.
 type ucxLayout struct {
 	size                                                  int
 	recvLink, recvBuffer, recvLength, recvWorker, recvTag int

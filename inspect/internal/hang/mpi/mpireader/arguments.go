@@ -13,7 +13,7 @@ import (
 	"perch/inspect/internal/hang/mpi/mpilib"
 )
 
-// flows holds the analysis of each function, so that a node does it once.
+// flows caches each function's analysis, so that a node does it once.
 type flows map[flowKey]flow
 
 type flowKey struct {
@@ -71,8 +71,8 @@ type arguments struct {
 	memory io.ReaderAt
 }
 
-// argumentsOf returns those of a thread's frame, if that is the named
-// function's. After a tail call it is another's.
+// argumentsOf returns the arguments of a thread's frame, if it belongs to the
+// named function. After a tail call it does not.
 func (f flows) argumentsOf(t *thread, index int, function string) arguments {
 	frame := &t.frames[index]
 	args := arguments{frame: frame, memory: t.Thread}
@@ -84,8 +84,8 @@ func (f flows) argumentsOf(t *thread, index int, function string) arguments {
 	return args
 }
 
-// innerRoot searches the frames of Open MPI's algorithms for a root that the call itself no longer
-// holds. They begin with the call's arguments, which the communicator confirms.
+// innerRoot searches the frames of Open MPI's algorithms for a root that the call itself
+// no longer holds. They take the call's arguments first; the communicator confirms this.
 func (f flows) innerRoot(t *thread, sig signature, comm uint64) int {
 	infix := "_" + strings.ToLower(strings.TrimPrefix(t.inner.Name, "MPI_")) + "_intra"
 	for i, frame := range t.frames[:t.inner.Caller] {
@@ -101,8 +101,8 @@ func (f flows) innerRoot(t *thread, sig signature, comm uint64) int {
 	return mpilib.Missing
 }
 
-// get returns the low bytes of an argument, counted from 1. It is unknown if
-// it is nowhere, or if its copies disagree.
+// get returns the low bytes of an argument, counted from 1. It is unknown if no
+// copy remains, or if its copies disagree.
 func (a arguments) get(n, size int) (value uint64, known bool) {
 	if n == 0 || a.flow.Function == nil || a.frame.Interrupted {
 		return 0, false
@@ -150,7 +150,7 @@ func (a arguments) handle(n int) uint64 {
 	return v
 }
 
-// threadMultiple is MPI_THREAD_MULTIPLE in both families.
+// threadMultiple is MPI_THREAD_MULTIPLE in Open MPI and MPICH.
 const threadMultiple = 3
 
 // oneCallAtATime reports whether the library is known to have been started at a

@@ -26,8 +26,8 @@ func askChecker(ctx context.Context, ranks []*rank, answer *Answer) *live.Snapsh
 	return nil
 }
 
-// preferChecker gives the ranks the checker's state, which it asks for again
-// at the end of a window.
+// preferChecker gives the ranks the checker's state, and asks for it again
+// after the window.
 func (o *reader) preferChecker(ctx context.Context, ranks []*rank, before *live.Snapshot, answer *Answer) {
 	after := before
 	if o.Window > 0 {
@@ -54,8 +54,8 @@ func (o *reader) preferChecker(ctx context.Context, ranks []*rank, before *live.
 }
 
 // adopt replaces what was read from outside with the checker's state. Its count
-// of calls is the evidence that none returned; what the checker cannot see, such
-// as data on the move or a stopped process, stays as it was observed.
+// of calls is the evidence that none returned; what the checker cannot see,
+// such as data in transfer or a stopped process, stays as it was observed.
 func (r *rank) adopt(before, after *live.Snapshot) bool {
 	_, callsBefore, _ := before.Rank(r.Rank.Rank, r.PID)
 	exact, calls, ok := after.Rank(r.Rank.Rank, r.PID)

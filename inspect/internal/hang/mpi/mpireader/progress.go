@@ -69,7 +69,7 @@ func (r *rank) noteChange() {
 	}
 }
 
-// begin takes the state that the verdict is about.
+// begin records the state that will be judged.
 func (r *rank) begin() {
 	r.noteChange()
 	re := r.read()
@@ -133,8 +133,8 @@ func (r *rank) callProgresses(re *reading) bool {
 	return false
 }
 
-// provesStall reports whether the call cannot have returned, given that its
-// requiredRequests are as they were.
+// provesStall reports whether the call cannot have returned, if its
+// requiredRequests are unchanged.
 func (w wait) provesStall() bool {
 	numbered := func(r mpilib.Request) bool { return r.Serial != 0 }
 	if w.any {
@@ -172,7 +172,7 @@ func (r *rank) doubts() []string {
 	return append(doubts, r.schedulingDoubts()...)
 }
 
-// schedulingDoubts are those that hold however well the calls are known.
+// schedulingDoubts returns the doubts that apply even if the calls are fully known.
 func (r *rank) schedulingDoubts() []string {
 	var doubts []string
 	if len(r.threadsOutsideMPI()) > 0 {

@@ -12,7 +12,6 @@ import (
 	"perch/inspect/internal/target"
 )
 
-// A rank is one process under observation.
 type rank struct {
 	node.Rank
 	*reader
@@ -120,7 +119,7 @@ func queueOf(ops []mpistate.Op, err error) mpistate.Queue {
 	return q
 }
 
-// normalise puts operations in an order that is the same on ranks that do the same.
+// normalise sorts operations so that ranks that do the same list them alike.
 func (r *rank) normalise(ops []mpistate.Op) []mpistate.Op {
 	distance := func(op mpistate.Op) int {
 		if op.Peer < 0 {

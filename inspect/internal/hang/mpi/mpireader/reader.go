@@ -58,7 +58,6 @@ func (a *Answer) Merge(other Answer) {
 	}
 }
 
-// reader is what the ranks of a node share.
 type reader struct {
 	Question
 	job   *mpistate.Job
@@ -179,7 +178,8 @@ func watchAll(ctx context.Context, ranks []*rank, window time.Duration) (from, u
 	return from, until
 }
 
-// await returns the ranks that show no progress for a time, or at once if all do.
+// await watches for d and returns the ranks that made no progress. It returns
+// early once all have progressed.
 func await(ctx context.Context, ranks []*rank, d time.Duration) []*rank {
 	const interval = 20 * time.Millisecond
 	ranks = slices.Clone(ranks)

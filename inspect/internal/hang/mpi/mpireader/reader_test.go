@@ -114,7 +114,7 @@ func TestRanksThatSpinInAReceiveAreToldFromAPingPong(t *testing.T) {
 	})
 }
 
-// In each job one rank waits for the other, which will come.
+// In each job one rank waits for the other, which will arrive.
 func TestRanksOfTwoJobsDoNotWaitForEachOther(t *testing.T) {
 	eachMPI(t, func(t *testing.T, mpi testcluster.MPI) {
 		launch := mpi.Launch(t, 2, scenes(t, mpi), "slow_input")

@@ -6,8 +6,8 @@ import (
 	"perch/inspect/internal/hang/mpi/mpistate"
 )
 
-// A signature says what an MPI call waits for, and which of its C arguments
-// tell. Arguments count from 1 here, so that 0 is none.
+// A signature says what an MPI call waits for, and which C arguments describe
+// that. Arguments count from 1 here, so that 0 is none.
 type signature struct {
 	messages []messageArgs
 	comm     int
@@ -23,8 +23,8 @@ type signature struct {
 	polls  bool // it returns at once, so only a loop around it waits
 }
 
-// messageArgs place one send or receive. Its count follows the buffer, and its
-// tag follows the peer.
+// messageArgs are the argument positions of one send or receive. Its count
+// follows the buffer, and its tag follows the peer.
 type messageArgs struct {
 	kind         mpistate.Kind
 	buffer, peer int
@@ -76,7 +76,7 @@ var signatures = map[string]signature{
 	"File_write_all": collective(0), "File_write_at_all": collective(0), "File_write_ordered": collective(0),
 }
 
-// signatureOf treats a large-count variant, such as MPI_Send_c, like its twin.
+// signatureOf treats a large-count variant, such as MPI_Send_c, like the plain call.
 func signatureOf(call string) signature {
 	return signatures[strings.TrimSuffix(strings.TrimPrefix(call, "MPI_"), "_c")]
 }

@@ -58,7 +58,7 @@ func (t *thread) site() mpistate.Site {
 	return nearest
 }
 
-// runtimes are the libraries whose own threads never make MPI calls for the program.
+// runtimes matches the libraries whose own threads never make MPI calls for the program.
 var runtimes = regexp.MustCompile(`^(\[vdso|ld-|mca_|lib(c[.-]|pthread|m[.-]|rt[.-]|dl[.-]|stdc\+\+|mpi|open[-_](pal|rte|mpi)|mca_|pmi|prrte|event|uc[mpstc]|fabric|psm|` +
 	`ibverbs|rdmacm|hcoll|slurm|cuda|hsa-|amdhip|gomp|omp|iomp|openblas|mkl_))`)
 

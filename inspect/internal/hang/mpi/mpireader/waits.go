@@ -25,9 +25,9 @@ type wait struct {
 	any bool
 	// requiredRequests are requests without which the call cannot return.
 	requiredRequests []mpilib.Request
-	// doubt says why the call might be at work rather than waiting.
+	// doubt says why the call might be working rather than waiting.
 	doubt string
-	// working is set if it is known to be.
+	// working is set if the call is known to be working.
 	working bool
 }
 
@@ -69,7 +69,7 @@ func (r *reading) messageWait(sig signature, args arguments) wait {
 			unconfirmed = append(unconfirmed, r.sized(op, m, args))
 		}
 	}
-	// An exchange's unconfirmed half is complete, or does not matter to the verdict.
+	// In a send-receive, an unconfirmed half is complete or irrelevant to the verdict.
 	if len(w.ops) > 0 {
 		return w
 	}
@@ -95,7 +95,7 @@ func (r *reading) requestsLike(op mpistate.Op, buffer uint64) []mpilib.Request {
 	if len(sameBuffer) > 0 {
 		return sameBuffer
 	}
-	// A list with gaps may lack the call's own request.
+	// An incomplete list may lack the call's own request.
 	if r.err != nil && (op.Peer == mpistate.Unknown || op.Tag == mpistate.Unknown) {
 		return nil
 	}
@@ -116,8 +116,8 @@ func combine(op, other mpistate.Op) mpistate.Op {
 	return op
 }
 
-// sized adds the size from the arguments. A small message that has not
-// arrived is not on its way either.
+// sized adds the size from the arguments. A small pending message counts as
+// unmatched, not in transfer.
 func (r *reading) sized(op mpistate.Op, m messageArgs, args arguments) mpistate.Op {
 	if m.buffer == 0 {
 		return op
@@ -181,7 +181,7 @@ func (r *reading) setRoot(op *mpistate.Op, root int) {
 func (r *reading) innerWait() wait {
 	var w wait
 	for _, request := range r.pending {
-		// A send with no tag may be one of them too.
+		// An untagged send may belong to a collective too.
 		if request.Internal || request.Kind == mpistate.Send && request.Tag == mpistate.Unknown {
 			w.requiredRequests = append(w.requiredRequests, request)
 		}

@@ -70,7 +70,7 @@ type Run struct {
 	Step  int `json:"step"`
 }
 
-// OrderOf returns the one Order that lists these ranks.
+// OrderOf returns the canonical Order that lists these ranks.
 func OrderOf(ranks []int) Order {
 	var o Order
 	for _, rank := range ranks {
@@ -136,7 +136,7 @@ func (o Order) Index(world int) int {
 	return Unknown
 }
 
-// Set forgets the order.
+// Set returns the ranks as an unordered set.
 func (o Order) Set() rankset.Set {
 	if len(o) == 1 && o[0].Step == 1 {
 		return rankset.Range(o[0].First, o[0].First+o[0].Count-1)

@@ -91,14 +91,14 @@ const (
 	Send       Kind = "send"
 	Receive    Kind = "receive"
 	Collective Kind = "collective"
-	Lock       Kind = "lock" // on a window; Peer has one that excludes it
+	Lock       Kind = "lock" // on a window; Peer holds a conflicting lock
 )
 
 // Special values of an operation's Peer, Tag, Root and Bytes.
 const (
 	Any     = -1 // a wildcard
 	Unknown = -2
-	NoTag   = 1<<31 - 1 // of a Lock: no message on a window has it
+	NoTag   = 1<<31 - 1 // a Lock's tag, which no message on a window uses
 )
 
 // Match says whether an operation has met its partner.

@@ -18,7 +18,7 @@ type Answer struct {
 	Result *ldd.Result `json:"result"`
 	// Settings holds the variables that steer the loader, to explain differences.
 	Settings map[string]string `json:"settings,omitempty"`
-	// SearchedWidely is set on the one host that did, whose advice is the best.
+	// SearchedWidely is set on the one host that searched widely; its advice is best.
 	SearchedWidely bool `json:"searched_widely,omitempty"`
 }
 
@@ -69,8 +69,8 @@ type group struct {
 	nodes  []string
 }
 
-// Merger folds equal nodes as their answers arrive, so memory follows the
-// number of different answers.
+// Merger folds equal nodes as their answers arrive, so memory grows only with
+// the number of different answers.
 type Merger struct{ groups map[string]*group }
 
 // Add takes one node's answer.
@@ -93,7 +93,7 @@ func (m *Merger) Add(node string, answer Answer) {
 	}
 }
 
-// key leaves out evidence and remedies, which depend on how hard a node looked.
+// key leaves out evidence and remedies, which depend on how widely a node searched.
 func (a Answer) key() string {
 	var key strings.Builder
 	fmt.Fprintf(&key, "%q %v %q", a.Settings, a.Result.Starts, a.Result.Digests)
@@ -143,7 +143,7 @@ func (a Answer) settings() []item {
 	return items
 }
 
-// Compare reports on the nodes beside a baseline, which label names in words.
+// Compare compares the nodes with a baseline, which label describes.
 func (m *Merger) Compare(label string, baseline Answer) *Report {
 	nodeGroups := slices.SortedFunc(maps.Values(m.groups), func(a, b *group) int { return hostlist.Compare(a.nodes[0], b.nodes[0]) })
 	all := append([]*group{{Answer: baseline}}, nodeGroups...)
@@ -205,7 +205,7 @@ func variants(groups []*group, of func(*group) Variant) []Variant {
 	for _, g := range groups {
 		v := of(g)
 		if v == (Variant{}) && !g.Result.Starts {
-			continue // what would have asked for it is itself missing
+			continue // the file that would need it is itself missing
 		}
 		key := Variant{Value: v.Value, SHA256: v.SHA256}
 		if v.Value == "" {
@@ -286,8 +286,8 @@ func (c *Comparison) baselineFindings(baseline *ldd.Result, onNodes []Finding) [
 	return list
 }
 
-// fileFindings warns of each file whose contents are not the same everywhere.
-// A file that only moved, or is missing, needs no more words.
+// fileFindings warns of each file whose contents are not the same everywhere. A
+// file that only moved, or is missing, needs no further warning.
 func (c *Comparison) fileFindings() []Finding {
 	var list []Finding
 	for _, d := range c.Differences {

@@ -12,8 +12,8 @@ import (
 	"perch/internal/text/table"
 )
 
-// Report is the result of the kind "ldd". In a comparison OK and Starts speak of
-// the nodes, and the fields from Program to Opened of the baseline.
+// Report is the result of the kind "ldd". In a comparison, OK and Starts
+// describe the nodes, and Program to Opened the baseline.
 type Report struct {
 	OK     bool `json:"ok"`
 	Starts bool `json:"starts"`
@@ -30,7 +30,7 @@ type Report struct {
 	Comparison *Comparison `json:"comparison,omitempty"`
 }
 
-// Finding adds its proof to the shared form.
+// Finding is a finding.Finding with its evidence.
 type Finding struct {
 	finding.Finding
 	Library  string   `json:"library,omitempty"`
@@ -63,7 +63,7 @@ func (r *Report) first(severity finding.Severity) *Finding {
 	return nil
 }
 
-// Troubled reports whether there is more than notes.
+// Troubled reports whether there is an error or a warning.
 func (r *Report) Troubled() bool { return !r.OK || r.first(finding.Warning) != nil }
 
 // Headline gives the verdict and its first cause.

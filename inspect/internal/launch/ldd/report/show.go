@@ -105,5 +105,5 @@ func (c *Comparison) writeDifferences(w io.Writer, title string, differences []D
 // ShortSum returns enough of the digest to tell copies apart.
 func (v Variant) ShortSum() string { return v.SHA256[:min(len(v.SHA256), 8)] }
 
-// Fails reports whether the file is wanted but cannot be had.
+// Fails reports whether the file is needed but does not load.
 func (v Variant) Fails() bool { return v.Why == notLoaded }
