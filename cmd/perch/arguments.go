@@ -11,7 +11,7 @@ import (
 	"perch/api/client"
 )
 
-// parseID reads an id. A reservation's may also be its name in the scheduler.
+// parseID parses an id, or a reservation's name in the scheduler.
 func parseID(text string) (client.ID, error) {
 	digits := strings.TrimPrefix(strings.TrimSpace(text), "#")
 	if name, isName := strings.CutPrefix(digits, "perch-"); isName {

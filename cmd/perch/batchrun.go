@@ -25,16 +25,16 @@ import (
 const serverTimeout = 30 * time.Second
 
 // batchRun is shared by the commands that run a job and leave a report. It says where
-// the report goes, and which reservation keeps it.
+// the report is saved, and to which reservation it is attached.
 type batchRun struct {
 	*reportOutput
 	reservation string
 	id          client.ID // of the reservation, or 0
-	afterwards  bool      // the command starts no job, so stdout is the report's
+	afterwards  bool      // the command starts no job, so the report goes to stdout
 }
 
-// newBatchRun adds those flags to cmd. Everything from the first argument on is the
-// job's command.
+// newBatchRun adds batchRun's flags to cmd. Everything from the first argument on
+// is the job's command.
 func newBatchRun(cmd *cobra.Command, kind string) *batchRun {
 	run := &batchRun{reportOutput: newReportOutput(cmd, kind)}
 	flags := cmd.Flags()
@@ -108,8 +108,8 @@ func (run *batchRun) jobOutput(cmd *cobra.Command) io.Writer {
 	return cmd.ErrOrStderr()
 }
 
-// deliver leaves the report in dir in every form, shows it, and keeps it with
-// the reservation. Text goes to stderr, so that stdout is the job's alone.
+// deliver saves the report in dir in every format, shows it, and uploads it.
+// Text goes to stderr, so that stdout has only the job's output.
 func (run *batchRun) deliver(cmd *cobra.Command, report *inspect.Report, dir string) error {
 	var failures []error
 	for name, format := range map[string]string{"report.txt": "text", "report.json": "json", "report.html": "html"} {

@@ -81,8 +81,8 @@ func mayHaveActed(err error) bool {
 
 var errInterrupted = errors.New("interrupted")
 
-// interruption returns an error if a signal has arrived, so that work which it cut
-// short is not reported as a fault of the site's.
+// interruption returns an error after a signal, so that interrupted work is not
+// reported as a fault of the site.
 func (c *call) interruption() error {
 	if c.ctx.Err() != nil {
 		return errInterrupted
@@ -134,8 +134,8 @@ type page[T any] = struct {
 	Next  string `json:"next,omitempty,omitzero"`
 }
 
-// collect fetches pages until it has most items, or all if most is zero. more reports
-// that some were left.
+// collect fetches pages up to the given number of items, or all for zero. more
+// reports that some were left.
 func collect[T any, P ~page[T]](most int, fetch func(cursor string, limit int) (*P, error)) (all []T, more bool, err error) {
 	const largestPage = 500
 	all = []T{}

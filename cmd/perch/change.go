@@ -41,9 +41,8 @@ func changeRunner(cmd *cobra.Command, send change) func(*call, client.ID) error 
 		if err != nil {
 			return err
 		}
-		// A problem that the reservation already has is left over from an earlier change. An
-		// extension clears it, though, so there it must come from an earlier run with the same
-		// key, and counts.
+		// Ignore a problem left over from an earlier change. An extension clears old problems,
+		// so any that it returns is from an earlier run with the same key.
 		return c.outcome(accepted, onlyIf(cmd.Name() != "extend", accepted.Problem), *timeout)
 	}
 }

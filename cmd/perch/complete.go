@@ -28,7 +28,7 @@ func fromServer(isFlag bool, list func(context.Context, *client.Client) ([]strin
 	}
 }
 
-// reservationIDs offers those in the given states, or else the live ones.
+// reservationIDs completes to reservations in the given states, or else live ones.
 func reservationIDs(states ...client.State) cobra.CompletionFunc {
 	return fromServer(false, func(ctx context.Context, c *client.Client) (words []string, err error) {
 		page, err := c.ListReservations(ctx, client.ListReservationsParams{State: states, Live: len(states) == 0})

@@ -20,7 +20,7 @@ var installedURL = sync.OnceValue(func() string {
 	return cmp.Or(strings.TrimSpace(strings.TrimPrefix(string(filed), "\ufeff")), onlyIf(err == nil, "unix://"+config.InstalledSocket))
 })
 
-// siteURL is the address that the user or the installation gives, if either does.
+// siteURL is the server's address, from PERCH_URL or the installation, or "".
 func siteURL() string { return cmp.Or(strings.TrimSpace(os.Getenv("PERCH_URL")), installedURL()) }
 
 func serverURL() string { return cmp.Or(siteURL(), "http://"+config.Default().Listen) }

@@ -19,8 +19,8 @@ import (
 
 func init() { register(newBackupCommand, newMoveCommand) }
 
-// onDatabase completes a command that works on the server's database, and does
-// not ask the server: it gets --config and --json.
+// onDatabase sets up a command that opens the server's database directly, and
+// adds --config and --json.
 func onDatabase(cmd *cobra.Command, run func(*call, config.Config) error) *cobra.Command {
 	file := cmd.Flags().StringP("config", "c", "", configUsage)
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
@@ -44,8 +44,8 @@ func fatalSignals() <-chan os.Signal {
 	return signals
 }
 
-// cleanUpAndExit ends the process at a hang-up or a second signal, as for any
-// command, but leaves no copy of the database behind.
+// cleanUpAndExit exits on SIGHUP or a second signal, after removing temporary
+// copies of the database.
 func cleanUpAndExit(signals <-chan os.Signal) {
 	last := <-signals
 	if last != syscall.SIGHUP {
@@ -55,12 +55,12 @@ func cleanUpAndExit(signals <-chan os.Signal) {
 	os.Exit(128 + int(last.(syscall.Signal)))
 }
 
-// operator is who runs such a command, for the audit trail.
+// operator is the user running the command, for the audit trail.
 func (c *call) operator() access.Actor {
 	return access.Actor{Name: account.Mine(), Via: "database"}
 }
 
-// contents names the counts by which an admin knows a site.
+// contents summarizes the row counts that help an admin recognise a site.
 func contents(rows map[string]int64) string {
 	return siteCounts(int(rows["projects"]), int(rows["reservations"]), int(rows["ledger_entries"]))
 }

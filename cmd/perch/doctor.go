@@ -93,8 +93,7 @@ func (c *call) siteOfUser(site *doctor.Site) error {
 	return err
 }
 
-// siteOfServer also points c at that server, as its users would reach it,
-// unless PERCH_URL says how they do.
+// siteOfServer also points c at the address that users would use, unless PERCH_URL is set.
 func (c *call) siteOfServer(site *doctor.Site, file string) error {
 	settings, err := config.Load(file)
 	if err != nil {

@@ -26,7 +26,7 @@ Exits 1 if the command fails anywhere.`,
 	in := newInspection(cmd, "exec")
 	eachRank := cmd.Flags().Bool("each-rank", false, "run it for each rank, with {rank} and {pid} filled in")
 	limit := newDurationFlag(cmd, "kill-after", 30*time.Second, "kill the command after this `DURATION`")
-	cmd.Flags().SetInterspersed(false) // what follows the command is its own
+	cmd.Flags().SetInterspersed(false) // later flags belong to the user's command
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return in.run(cmd, inspect.ExecOptions{Command: args, EachRank: *eachRank, KillAfterSeconds: limit.Seconds()})
 	}

@@ -16,7 +16,6 @@ import (
 const timesHelp = `A time is "2027-03-03 09:00", "tomorrow 9am", +6d, now or RFC 3339, in your own
 zone (TZ) unless it names one. A duration is 90m, 8h, 1d, 1-00 or 08:00:00.`
 
-// parsedValue is a flag value that a function parses.
 type parsedValue[T any] struct {
 	into  *T
 	parse func(string) (T, error)
@@ -64,7 +63,7 @@ func parseDuration(text string) (client.Duration, error) {
 	return span.Format(length), err
 }
 
-// parseCount refuses zero, which the API would take for "left out".
+// parseCount refuses zero, which the API treats as unset.
 func parseCount(text string) (int, error) {
 	n, err := strconv.Atoi(strings.TrimSpace(text))
 	if err != nil || n < 1 {
@@ -85,7 +84,6 @@ func ifGiven[T any](cmd *cobra.Command, flag string, value T) *T {
 	return &value
 }
 
-// reasonFlag adds a --reason that must be given.
 func reasonFlag(cmd *cobra.Command, into *string, usage string) {
 	cmd.Flags().StringVar(into, "reason", "", usage)
 	requireFlag(cmd, "reason")

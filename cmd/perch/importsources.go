@@ -104,7 +104,7 @@ func (im *importer) addRemovedUsers(c *call, found roster.Roster, passwd roster.
 }
 
 // readGroups never combines a group file with this host's accounts, since the file may
-// be from a host with other numbers.
+// be from a host with other group ids.
 func readGroups(c *call, patterns []string, groupFile, passwdFile string) (group, passwd roster.File, err error) {
 	if groupFile != "" {
 		group, err = readSource(c, groupFile)

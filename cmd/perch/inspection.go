@@ -114,7 +114,7 @@ func newInspectionAttachCommand() *cobra.Command {
 	})
 }
 
-// attachReport keeps a report that was made here with a reservation.
+// attachReport uploads a locally made report to a reservation.
 func attachReport(ctx context.Context, c *client.Client, reservation client.ID, report *inspect.Report) (*client.Inspection, error) {
 	encoded, err := json.Marshal(report)
 	if err != nil {

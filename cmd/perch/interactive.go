@@ -60,14 +60,14 @@ bills it as any job; Perch shows the cost and does not charge it.`,
 // exitEnding is how join tells attach that the allocation is over.
 const exitEnding exitStatus = 3
 
-// adviceTimeout is how long a command waits for an answer that it can do without.
+// adviceTimeout bounds the wait for optional information.
 const adviceTimeout = 10 * time.Second
 
-// queue is the scheduler, and what the server says of it if there is one.
+// queue is the scheduler, plus the server's information on it if available.
 type queue struct {
 	*call
 	batch  scheduler.Allocator
-	config schedulers.Config // of batch
+	config schedulers.Config // the configuration of batch
 	terms  client.AllocationTerms
 	// serverErr is why the server could not be asked.
 	serverErr error

@@ -81,7 +81,7 @@ A duration is 90m, 8h, 1d, 1-00 or 08:00:00.`,
 	})
 }
 
-// fitInto fits what was asked for into a reservation.
+// fitInto adjusts the requested job to fit a reservation.
 func (c *call) fitInto(r *client.Reservation, asked scheduler.Place) (scheduler.Place, error) {
 	place, err := c.placeIn(r, asked.Nodes, asked.Limit)
 	if asked.Nodes+asked.Tasks > 0 {
@@ -121,7 +121,7 @@ func (q *queue) start(place scheduler.Place, r *client.Reservation) error {
 			place.Limit = job.End.Sub(job.Start)
 		}
 	}
-	// Slurm puts an estimate behind all that is queued, even outside the reservation.
+	// Slurm's estimate counts all queued jobs, even those outside the reservation.
 	if r != nil && estimate.After(r.End) {
 		estimate = time.Time{}
 	}

@@ -16,8 +16,7 @@ import (
 	"perch/internal/text/plain"
 )
 
-// exitStatus ends the program with that status and no message: the command
-// has already said all there is to say.
+// exitStatus ends the program with that status and prints no message.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
@@ -67,7 +66,7 @@ func newRoot() *cobra.Command {
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	// The first signal asks the command to wind up; a second one is fatal.
+	// The first signal cancels the command; a second kills it.
 	context.AfterFunc(ctx, stop)
 
 	err := newRoot().ExecuteContext(ctx)
@@ -84,7 +83,7 @@ func run() int {
 	return int(exitTrouble)
 }
 
-// inputOf returns standard input for a command that has nothing to wind up. A
+// inputOf returns standard input for a command that has nothing to clean up. A
 // read cannot be cancelled, so from now on the first signal is fatal.
 func inputOf(cmd *cobra.Command) io.Reader {
 	signal.Reset(os.Interrupt, syscall.SIGTERM)

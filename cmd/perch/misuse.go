@@ -13,7 +13,6 @@ func misuse(cmd *cobra.Command, format string, args ...any) error {
 	return fmt.Errorf("%s\n  usage: %s\n  see: %s --help", fmt.Sprintf(format, args...), cmd.UseLine(), cmd.CommandPath())
 }
 
-// argCount checks the number of arguments.
 func argCount(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {

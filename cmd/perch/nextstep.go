@@ -9,8 +9,8 @@ import (
 	"perch/internal/wording"
 )
 
-// withNextStep adds the advice of a refusal that came from a broker in this
-// process, as in a restore. The server's refusals arrive with theirs.
+// withNextStep adds advice to a refusal from an in-process broker, as in a
+// restore. The server's refusals already include advice.
 func withNextStep(err error) error {
 	if refused, ok := errors.AsType[*refusal.Refusal](err); ok && refused.Next.Action != nextstep.None {
 		return fmt.Errorf("%w\n  %s", err, wording.NextStep(refused.Next).Terminal)

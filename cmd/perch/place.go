@@ -52,7 +52,7 @@ func placeOf(r *client.Reservation) scheduler.Place {
 func roomIn(r *client.Reservation, seconds int64) time.Duration {
 	room := timeLeft(r)
 	// The server's figure is rounded to seconds. Use it only if it is really shorter,
-	// since a back end takes whole minutes for a limit of the site's.
+	// since a back end treats whole minutes as a site limit.
 	if capped := time.Duration(seconds) * time.Second; capped > 0 && capped < room-time.Second {
 		return capped
 	}
@@ -63,8 +63,8 @@ func timeLeft(r *client.Reservation) time.Duration {
 	return max(time.Second, min(time.Until(r.End), r.End.Sub(r.Start)))
 }
 
-// placeIn is placeOf for a job that may name its nodes and its limit. The server
-// refuses one that would not start. Notes say where it gets less than was reserved.
+// placeIn is placeOf with an optional node count and time limit. The server refuses
+// a job that would not start. It prints a note if the job gets less than was reserved.
 func (c *call) placeIn(r *client.Reservation, nodes int, limit time.Duration) (scheduler.Place, error) {
 	fit, err := c.FitJob(c.ctx, r.ID, client.FitJobParams{Nodes: nodes, Duration: onlyIf(limit > 0, span.Format(limit))})
 	if err != nil {

@@ -61,8 +61,8 @@ Exits 1 with an error or a warning.`,
 	return cmd
 }
 
-// anchorPaths makes the paths mean what they do in the user's shell, although
-// a job may run elsewhere. A bare name that is no file here is left for PATH.
+// anchorPaths resolves paths as the user's shell would, since a job may run
+// elsewhere. A bare name that is not a file here is left for PATH.
 func anchorPaths(options *inspect.PreflightOptions) (err error) {
 	var paths []*string
 	if options.Dir != "" {

@@ -20,7 +20,6 @@ func (c *call) note(format string, args ...any) {
 	fmt.Fprintln(c.cmd.ErrOrStderr(), plain.Line(fmt.Sprintf(format, args...)))
 }
 
-// table prints rows in columns.
 func (c *call) table(indent string, rows [][]string) { table.Indented(c.out, indent, rows) }
 
 // facts prints names and values, and leaves out those without a value.
@@ -30,7 +29,7 @@ func (c *call) facts(rows [][]string) {
 
 // listing is how a list of T is shown.
 type listing[T any] struct {
-	none   string // what to say of an empty list
+	none   string // the message for an empty list
 	header []string
 	row    func(T) []string
 }

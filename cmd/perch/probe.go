@@ -84,7 +84,7 @@ func writeProbeFile(cmd *cobra.Command, path, text string) error {
 	return nil
 }
 
-// probeFlags are those that check and run share.
+// probeFlags adds the flags that check and run share.
 func probeFlags(cmd *cobra.Command) *inspect.ProbeOptions {
 	options := new(inspect.ProbeOptions)
 	flags := cmd.Flags()
@@ -153,7 +153,7 @@ the job succeeded and its report could not be saved.`,
 		if err != nil {
 			return err
 		}
-		// A report that is not saved everywhere must not hide how the job ended.
+		// A failure to save the report must not hide how the job ended.
 		err = run.deliver(cmd, done.Report, done.Dir)
 		undelivered := err != nil && !errors.Is(err, exitFindings)
 		if undelivered {

@@ -80,7 +80,7 @@ func requestLine(q *client.Quote, project string) string {
 	}
 	start := q.Start.Local().Format(time.RFC3339)
 	if time.Until(q.Start) < time.Minute {
-		start = "now" // it would be past by the time it is typed
+		start = "now" // the quoted start will have passed by the time it is typed
 	}
 	return plain.Shell(append(line, "--nodes", fmt.Sprint(q.Nodes), "--start", start, "--duration", q.Duration)...)
 }

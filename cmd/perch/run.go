@@ -42,7 +42,7 @@ your environment: the server only says where the reservation is.`,
 	parsedFlag(cmd, &tasks, parseCount, "tasks", "n", "start `N` tasks (default: one on each node)")
 	parsedFlag(cmd, &limit, span.Parse, "duration", "t", "limit the job to this `DURATION` (default: the script's own, or the time that is left)")
 	cmd.Flags().BoolVar(&batch, "batch", false, "queue COMMAND as a batch script")
-	// Flags after COMMAND are its own. Cobra stops at ID, and the rest is parsed below.
+	// Flags after COMMAND belong to COMMAND. Cobra stops at ID, and the rest is parsed below.
 	cmd.Flags().SetInterspersed(false)
 
 	return idCommand(cmd, func(c *call, id client.ID) error {

@@ -11,7 +11,6 @@ import (
 
 func init() { register(newServeCommand) }
 
-// configUsage describes --config.
 const configUsage = "the server's configuration `FILE` (default " + config.InstalledFile + ", if it exists)"
 
 func newServeCommand() *cobra.Command {
@@ -47,7 +46,7 @@ SIGTERM lets running requests finish; reservations outlive the server.`,
 	return cmd
 }
 
-// checkSettings goes as far as it can without the database and the scheduler.
+// checkSettings runs the checks that need neither database nor scheduler.
 func checkSettings(c *call, file string, settings config.Config) error {
 	if config.Find(file) == "" {
 		c.note("warning: there is no %s, so the defaults were checked; name another file with --config", config.InstalledFile)

@@ -17,7 +17,7 @@ import (
 )
 
 // inspection holds the flags that all inspecting commands share: a target and
-// an output. A command makes one with newInspection and ends with its run.
+// an output. A command calls newInspection, and then run.
 type inspection struct {
 	target
 	*reportOutput

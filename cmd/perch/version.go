@@ -1,5 +1,4 @@
 package main
 
-// version is that of the next release, marked as not being it. The packaging
-// reads it here, and sets it without the mark.
+// version is the next release plus "-dev". Packaging reads it here, and sets it without the suffix.
 var version = "0.2.0-dev"

@@ -14,8 +14,8 @@ import (
 	"gorm.io/gorm"
 )
 
-// A backup is a SQLite file, whichever database it is of, with the tables of
-// that database's own format and one more for its manifest.
+// A backup of either database is a SQLite file with that database's tables,
+// plus one for the manifest.
 const (
 	manifestTable = "backup_manifest"
 	// backupFormat rises when an older Perch would misread a manifest.
@@ -60,7 +60,7 @@ func (db *DB) BackUp(ctx context.Context, path string, now time.Time) (Backup, e
 
 	m := manifest{Format: backupFormat, MadeAt: now.UTC().Truncate(time.Second)}
 	if err := db.dump(ctx, partial.Name(), &m); err != nil {
-		// Report an interruption as that, not as damage.
+		// Do not report an interruption as damage.
 		return Backup{}, fmt.Errorf("no backup was made: %w", cmp.Or(ctx.Err(), err))
 	}
 	if err := partial.Sync(); err != nil {
@@ -148,7 +148,7 @@ func (m manifest) store(tx *gorm.DB) error {
 	if err != nil {
 		return err
 	}
-	// A backup that was put in the database's place by hand has left its own.
+	// Drop the manifest left by a backup that was copied into place by hand.
 	if err := tx.Exec("DROP TABLE IF EXISTS " + manifestTable).Error; err != nil {
 		return err
 	}

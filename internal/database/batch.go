@@ -11,8 +11,8 @@ import (
 // limit a statement's parameters, and SQLite's driver slows down with many.
 const batch = 100
 
-// FindIn returns the rows whose column holds one of the keys, however many
-// those are. The rows of one key keep the order that query asks for.
+// FindIn returns the rows whose column holds one of any number of keys. The
+// rows of one key keep the query's order.
 func FindIn[Row, Key any](query *gorm.DB, column string, keys []Key) ([]Row, error) {
 	var all []Row
 	query = query.Session(&gorm.Session{}) // so that conditions do not pile up
@@ -39,7 +39,7 @@ func DeleteIn(tx *gorm.DB, table, columns string, keys [][]any) error {
 	return nil
 }
 
-// CreateAll inserts rows, however many those are. tx may carry an ON CONFLICT clause.
+// CreateAll inserts any number of rows. tx may carry an ON CONFLICT clause.
 func CreateAll[Row any](tx *gorm.DB, rows []Row) error {
 	return tx.CreateInBatches(rows, rowsPerInsert(tx)).Error
 }

@@ -16,7 +16,6 @@ type checksum struct {
 	Digest string `json:"digest"`
 }
 
-// checksums has the checksum of each table, by name.
 type checksums map[string]checksum
 
 func (all checksums) rows() map[string]int64 {
@@ -100,7 +99,8 @@ func (c cell) Scan(stored any) error {
 			*c.into = value != 0
 		}
 	case []byte:
-		// The bytes are the driver's. SQLite's gives nil for none, which would be written as NULL.
+		// Copy the driver's bytes. SQLite's driver gives nil for an empty value, which would be
+		// written as NULL.
 		*c.into = append([]byte{}, value...)
 	default:
 		return fmt.Errorf("a value of the type %T cannot be copied", stored)

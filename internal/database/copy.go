@@ -10,15 +10,15 @@ import (
 	"gorm.io/gorm"
 )
 
-// attached is the name by which one SQLite database knows another that it copies.
+// attached is the schema name under which SQLite attaches the source database.
 const attached = "source"
 
-// copier makes one database hold what another of the same format does. Both
-// handles are transactions.
+// copier replaces one database's contents with those of another of the same
+// format. Both handles are transactions.
 type copier struct {
 	from, to *gorm.DB
 	tables   []table
-	// skipIDs is how many numbers each serial column is to leave out.
+	// skipIDs is how many ids each serial column skips.
 	skipIDs int64
 }
 
@@ -119,8 +119,8 @@ func (c copier) copySerial(t table) error {
 	return t.raiseLastID(c.to, last+c.skipIDs)
 }
 
-// load replaces all that db holds by what a SQLite database does, or changes
-// nothing. It returns the number of rows in each table.
+// load atomically replaces db's contents with those of a SQLite database. It
+// returns the number of rows in each table.
 func (db *DB) load(ctx context.Context, source *DB, skipIDs int64) (rows map[string]int64, err error) {
 	err = source.Snapshot(ctx, func(from *gorm.DB) (err error) {
 		c := copier{from: from, skipIDs: skipIDs}
@@ -153,7 +153,7 @@ func (db *DB) loadPostgres(ctx context.Context, c copier) (map[string]int64, err
 		if copied, err = c.acrossKinds(); err != nil {
 			return err
 		}
-		// Until autovacuum came by, the server's queries would be planned for empty tables.
+		// Otherwise queries would be planned for empty tables until autovacuum runs.
 		return to.Exec("ANALYZE " + strings.Join(c.names(), ", ")).Error
 	})
 	return copied.rows(), err
@@ -178,8 +178,8 @@ func (db *DB) loadSQLite(ctx context.Context, c copier, file string) (rows map[s
 	return rows, err
 }
 
-// CopyTables makes some tables of a SQLite database, to which no others refer, hold
-// what they do in another database of the same format.
+// CopyTables overwrites the named tables of a SQLite database from another of the
+// same format. No other table may refer to them.
 func (db *DB) CopyTables(ctx context.Context, source *DB, names ...string) error {
 	return source.Snapshot(ctx, func(from *gorm.DB) error {
 		return db.Write(ctx, func(to *gorm.DB) error {
@@ -194,7 +194,7 @@ func (db *DB) CopyTables(ctx context.Context, source *DB, names ...string) error
 	})
 }
 
-// HasData reports whether anybody has done anything. Every change is audited.
+// HasData reports whether there is any project or audit event. Every change is audited.
 func (db *DB) HasData(ctx context.Context) (has bool, err error) {
 	err = db.Read(ctx).Raw("SELECT EXISTS (SELECT 1 FROM events) OR EXISTS (SELECT 1 FROM projects)").Row().Scan(&has)
 	return has, err

@@ -20,7 +20,7 @@ const (
 // DB is an open database.
 type DB struct {
 	gorm *gorm.DB
-	// file is SQLite's, and empty for PostgreSQL.
+	// file is the SQLite file, or "" for PostgreSQL.
 	file string
 	// Each process shows that it has the database open: by a shared lock on
 	// SQLite's folder, or by the name of its PostgreSQL sessions.

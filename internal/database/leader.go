@@ -21,7 +21,7 @@ const (
 	StallTimeout = 10 * time.Second
 )
 
-// ErrLostLead ends a lease, and refuses what is still tried under it.
+// ErrLostLead is the error of a lease that has ended, and of work tried under it.
 var ErrLostLead = errors.New("this server no longer leads")
 
 // Lease is the right to be the one process that writes to the scheduler and
@@ -41,7 +41,8 @@ type Lease struct {
 
 // leaseLock is the lock behind a lease.
 type leaseLock interface {
-	// renew shows that this process runs, and then waits for a heartbeat, calling wake for each Notify.
+	// renew shows that this process is alive, and then waits one heartbeat, calling wake for each
+	// Notify.
 	renew(ctx context.Context, wake func()) error
 	// verify fails unless the lock is still held, as db sees it.
 	verify(db *gorm.DB) error

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// fileName is SQLite's, in the data folder.
+	// fileName is the SQLite file in the data folder.
 	fileName = "perch.db"
 	// sessionPrefix begins the application_name of Perch's PostgreSQL sessions.
 	sessionPrefix = "perch "
@@ -35,7 +35,7 @@ const (
 	DataDirMode = 0o751
 )
 
-// ErrInUse is the refusal to have a database alone while another process has it open.
+// ErrInUse means that exclusive access failed because another process has the database open.
 var ErrInUse = errors.New("a server, or another perch command, has the database open, so nothing was changed\n  stop every server first")
 
 // Open opens the PostgreSQL database at dsn or, if that is empty, the SQLite
@@ -139,8 +139,8 @@ func sqliteURI(path, options string) string {
 }
 
 func parseDSN(dsn string) (*pgx.ConnConfig, error) {
-	// The parser's complaint quotes the text, and a password with a stray slash
-	// can end up in the database's name. Neither may be shown.
+	// The parser's error quotes the DSN, and a password with a stray slash can
+	// end up in the database's name. Neither may be shown.
 	settings, err := pgx.ParseConfig(dsn)
 	if unreadable, ok := errors.AsType[*os.PathError](err); ok {
 		return nil, fmt.Errorf("database: %w", unreadable)
@@ -210,7 +210,7 @@ func createFile(dataDir string) (string, error) {
 	return path, cmp.Or(createPrivate(path), createPrivate(path+".leader"))
 }
 
-// createPrivate leaves a file that exists alone: closing it would drop this
+// createPrivate does not open an existing file: closing it would drop this
 // process's SQLite locks on it. What root creates goes to the folder's owner,
 // as SQLite's own files do, or the server's account could not open it.
 func createPrivate(path string) error {
@@ -245,8 +245,8 @@ func hideFromOthers(paths ...string) error {
 	return nil
 }
 
-// checkAlone also keeps others out of SQLite until Close. In PostgreSQL a
-// newcomer waits for the write transaction, if tx is one.
+// checkAlone also locks other processes out of SQLite until Close. In
+// PostgreSQL they wait for tx, if it is a write transaction.
 func (db *DB) checkAlone(tx *gorm.DB) error {
 	if db.file != "" {
 		err := syscall.Flock(int(db.folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
@@ -255,7 +255,7 @@ func (db *DB) checkAlone(tx *gorm.DB) error {
 		}
 		return err
 	}
-	// The sessions of a process that has just ended take a moment to follow it.
+	// A process's sessions outlive it by a moment.
 	const looks, pause = 10, 100 * time.Millisecond
 	for range looks {
 		var others int64

@@ -15,9 +15,9 @@ import (
 )
 
 var (
-	// outageStates begin PostgreSQL's codes for a broken connection, a standby that
-	// takes no writes, a session that was idle too long, a lack of resources, a
-	// shutdown, and failing storage.
+	// outageStates are prefixes of PostgreSQL's codes for a broken connection, a
+	// standby that takes no writes, a session that was idle too long, a lack of
+	// resources, a shutdown, and failing storage.
 	outageStates = []string{"08", "25006", "25P03", "53", "57", "58"}
 	// outageCodes are SQLITE_BUSY, _READONLY, _IOERR, _FULL and _CANTOPEN.
 	outageCodes = []int{5, 8, 10, 13, 14}
@@ -29,7 +29,7 @@ var (
 
 // Unavailable reports whether the error of a query says that the database is
 // down, hung or full, so that the same query can succeed later. A Write that
-// fails so may still have committed.
+// fails this way may still have committed.
 func Unavailable(err error) bool {
 	if _, refused := errors.AsType[*pgconn.ConnectError](err); refused {
 		return true

@@ -13,19 +13,19 @@ import (
 )
 
 // restoreIDGap is far more than the reservations or inspections made between two
-// backups. A restore skips so many ids, so that an old message's button, or a
-// number that someone noted, never means another reservation.
+// backups. A restore skips this many ids, so that an id in an old message or
+// note never refers to another reservation.
 const restoreIDGap = 10_000
 
-// Unpacked is a private copy of a backup, checked and in today's format. It can
-// be changed before it is restored.
+// Unpacked is a private copy of a backup, checked and in the current format. It
+// can be changed before it is restored.
 type Unpacked struct {
 	*DB
 	Backup Backup
 	remove func() error
 }
 
-// Unpack refuses a backup that is not whole, or is of a newer Perch. It makes
+// Unpack refuses a backup that is incomplete, or from a newer Perch. It makes
 // its copy in $TMPDIR, and never writes to the file.
 func Unpack(ctx context.Context, path string) (_ *Unpacked, err error) {
 	dir, err := os.MkdirTemp("", "perch-restore-")

@@ -14,9 +14,9 @@ import (
 // wakeChannel is where PostgreSQL's NOTIFY reaches the leader.
 const wakeChannel = "perch_leader"
 
-// sessionLock is PostgreSQL's lock: a session of its own that holds leaderLock,
-// and beside it a lock on the lease's term, by which other sessions can tell
-// that it is this one that still leads.
+// sessionLock is PostgreSQL's lease lock: a dedicated session that holds
+// leaderLock. It also locks the lease's term, so that other sessions can check
+// that this lease still leads.
 type sessionLock struct {
 	conn *sql.Conn
 	term int64
@@ -77,7 +77,7 @@ func (h sessionLock) verify(db *gorm.DB) error {
 	return fmt.Errorf("%w: its session in the database has ended", ErrLostLead)
 }
 
-// release discards the session, which back in the pool would keep its locks.
+// release discards the session, since a pooled session would keep its locks.
 func (h sessionLock) release() { _ = h.conn.Raw(func(any) error { return driver.ErrBadConn }) }
 
 // Notify makes the leader's Woken receive once tx has committed. SQLite has no

@@ -5,11 +5,11 @@ import (
 	"sync"
 )
 
-// temporaries holds the paths of this process's temporary copies of a database, each
-// of which has the signing key.
+// temporaries holds the paths of this process's temporary copies of a database,
+// which contain the signing key.
 var temporaries sync.Map
 
-// trackTemporary records such a file or folder, and returns a function that removes it.
+// trackTemporary records a temporary file or folder, and returns a function that removes it.
 func trackTemporary(path string) (remove func() error) {
 	temporaries.Store(path, true)
 	return func() error {

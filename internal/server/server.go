@@ -25,7 +25,6 @@ import (
 // clock is the time by which the server decides and charges.
 var clock = time.Now
 
-// server holds the parts of a running server.
 type server struct {
 	config config.Config
 	log    *slog.Logger

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Only the fault campaign builds this. It steps the server's clock by writing a
-// duration into a file, since it must leave the host's clock alone.
+// Only the fault-injection tests build this. They step the server's clock by
+// writing a duration into a file, since it must leave the host's clock alone.
 func init() {
 	file := os.Getenv("PERCH_CLOCK_FILE")
 	clock = func() time.Time {

@@ -14,12 +14,12 @@ import (
 type Advice struct {
 	// Terminal names the command or flag to use. It is also REST's "hint".
 	Terminal string
-	// Plain names neither, for a reader who has buttons. It is empty where a page
-	// already shows what the step would look up, or cannot cause the refusal.
+	// Plain is for pages and Slack, and names no command. It is empty where a
+	// page already shows what the step would look up, or cannot cause the refusal.
 	Plain string
 }
 
-// NextStep words a step.
+// NextStep returns the advice for a step.
 func NextStep(s nextstep.Step) Advice {
 	id, f := s.Reservation, fmt.Sprintf
 	switch s.Action {
@@ -152,7 +152,7 @@ func refundCommand(s nextstep.Step, condition string) string {
 	return fmt.Sprintf("%sperch refund %d %s --reason 'the scheduler did not hold the nodes'", condition, s.Reservation, s.Amount)
 }
 
-// adjustCommand puts the reservation's name in the reason, by which the next
+// adjustCommand puts the reservation's name in the reason, so that the next
 // ledger check recognises the correction.
 func adjustCommand(s nextstep.Step, project string) string {
 	return fmt.Sprintf("perch adjust %s --by -%s --reason 'nodes held by %s'", project, s.Amount, s.Name)

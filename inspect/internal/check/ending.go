@@ -78,7 +78,7 @@ func (p *process) exitSite() *replay.Site {
 	return nil
 }
 
-// ownSite is the innermost place in the program's own code.
+// ownSite is the innermost frame in the program's own code.
 func ownSite(frames []stack.Frame) *replay.Site {
 	own := stack.UserFrame(frames)
 	return &replay.Site{Site: mpistate.Site{Function: own.Function, File: own.File, Line: own.Line}}

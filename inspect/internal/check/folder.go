@@ -12,7 +12,8 @@ import (
 	"perch/inspect/internal/check/live"
 )
 
-// The contents of a run's folder. The library knows the first three by name.
+// The contents of a run's folder, the only thing that the ranks and the monitor
+// share. The library knows the first three by name.
 const (
 	journalFolder = "journal"
 	outputFolder  = "output"
@@ -21,7 +22,6 @@ const (
 	traceFile     = "trace.txt"
 )
 
-// A folder is the run's folder, the only thing that the ranks and the monitor share.
 type folder string
 
 func (f folder) path(name string) string { return filepath.Join(string(f), name) }

@@ -17,7 +17,7 @@ import (
 const (
 	// stackTime is how long a deadlocked job has to deliver its stacks.
 	stackTime = 10 * time.Second
-	// endTime is how long its ranks have to exit by themselves before the launcher is told to end them.
+	// endTime is how long the ranks have to exit by themselves before the launcher is told to end them.
 	endTime = 3 * time.Second
 	// maxPause is how long a rank's journal is left unread while the others' are read. The rank gives up after 60 s.
 	maxPause = 10 * time.Second

@@ -22,14 +22,14 @@ type process struct {
 	lastRecordAt time.Time
 	// unread is set while more of its journal is waiting to be read.
 	unread bool
-	// advancedAt is when it last had room or its replay advanced, and replayed is how far that had come.
+	// advancedAt is when it last had room or its replay advanced; replayed is the event count then.
 	advancedAt time.Time
 	replayed   uint64
 
 	finalized, exited, aborted, unsupported, lost bool
 	hadError                                      bool
 	crash                                         *journal.Stack
-	stacks                                        []journal.Stack // on request
+	stacks                                        []journal.Stack // sent on request
 }
 
 func (m *monitor) newProcess() journal.Reader {

@@ -94,7 +94,7 @@ func (f Finding) Explanation() string {
 
 func (r Related) String() string { return fmt.Sprintf("%s: %s at %s", r.Role, r.Call, r.Site) }
 
-// What fits a terminal.
+// Limits for terminal output.
 const (
 	textFindings = 100
 	textCrashes  = 5

@@ -16,7 +16,7 @@ import (
 // sourceLines turns the ranks' addresses into source lines, reading each module once.
 type sourceLines struct {
 	cache   *symbols.Cache
-	modules map[string]*symbols.Module // nil for one that cannot be read here
+	modules map[string]*symbols.Module // nil if the module cannot be read here
 	sites   map[journal.Site]*replay.Site
 	lines   bool
 }
@@ -36,7 +36,7 @@ func (p *sourceLines) noneFound() bool { return len(p.sites) > 0 && !p.lines }
 func (p *sourceLines) module(path string) *symbols.Module {
 	module, tried := p.modules[path]
 	if !tried {
-		module, _ = p.cache.Open(path) // without it, addresses stand for lines
+		module, _ = p.cache.Open(path) // on failure, addresses are shown instead of lines
 		p.modules[path] = module
 	}
 	return module

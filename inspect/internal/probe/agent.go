@@ -20,7 +20,7 @@ import (
 
 const (
 	continueCommand = "-exec-continue"
-	// mainThread is gdb's number for it.
+	// mainThread is gdb's number for the main thread.
 	mainThread = 1
 )
 
@@ -51,17 +51,17 @@ type state struct {
 	conditionFailed bool
 	// value is what a watched variable held when it was last seen.
 	value string
-	// place is its breakpoint. While a watchpoint is set, that is disabled.
+	// place is the probe's breakpoint, disabled while its watchpoint is set.
 	place, watch *hook
 }
 
-// A hook is a breakpoint or watchpoint. A stop names only one of those at a
-// place, so hits are told by the counts that gdb announces.
+// A hook is a breakpoint or watchpoint. A stop names only one hook per
+// location, so hits are detected from gdb's hit counts.
 type hook struct {
 	number        string
 	times, served int
 	onHit         func(stop gdbmi.Value)
-	// onPlaced is set while the place is in no library that is loaded.
+	// onPlaced is set while the location's library is not loaded.
 	onPlaced func()
 }
 
@@ -82,7 +82,7 @@ func (a *agent) record(e entry) {
 	}
 }
 
-// do runs a command that can only fail if the rank or gdb is gone, which the next stop tells.
+// do runs a command that can only fail if the rank or gdb is gone, which the next stop reveals.
 func (a *agent) do(command string, arguments ...string) gdbmi.Value {
 	answer, _ := a.gdb.Do(command, arguments...)
 	return answer
@@ -104,7 +104,7 @@ func (a *agent) notice(r gdbmi.Record) {
 	}
 }
 
-// follow attaches to the script that is about to become the program, and serves its stops until it ends.
+// follow attaches to the script that is about to exec the program, and handles its stops until it ends.
 func (a *agent) follow(pid int, attached func()) error {
 	a.pid = pid
 	_, err := a.gdb.Do("-target-attach " + strconv.Itoa(pid))
@@ -133,7 +133,7 @@ func (a *agent) follow(pid int, attached func()) error {
 			a.ended(stop)
 			return nil
 		case "exec":
-			// By then the libraries are loaded, and none of the program has run.
+			// At __libc_start_main the libraries are loaded, and none of the program has run.
 			a.once("__libc_start_main", func(gdbmi.Value) { a.arm() })
 		case "signal-received":
 			resume = a.signalled(stop)

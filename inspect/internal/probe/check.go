@@ -91,7 +91,7 @@ func libraries(file probefile.File, program string) (paths []string) {
 type fileCheck struct {
 	*Checked
 	gdb *gdbmi.Session
-	// missing has, for each probe with no place yet, what gdb said of the program.
+	// missing holds gdb's error for each probe whose location is not found yet.
 	missing map[string]error
 	// binary is the program or library that gdb has open.
 	binary string
@@ -156,7 +156,7 @@ func (c *fileCheck) reportMissing() {
 	}
 }
 
-// A processor watches this many words.
+// debugRegisters is how many words a CPU can watch.
 const debugRegisters = 4
 
 // trySize warns of a global that is too large to watch. The size of a local is not known before the run.
@@ -170,7 +170,7 @@ func (c *fileCheck) trySize(p probefile.Probe) {
 	}
 }
 
-// countRegisters warns of a watch for which those before it may leave no debug register.
+// countRegisters warns if earlier watches may leave no debug register for a later one.
 func (c *fileCheck) countRegisters() {
 	const anyLargeJob = 1 << 24
 	var earlier []rankset.Set
@@ -252,8 +252,8 @@ func (c *fileCheck) tryExpression(p probefile.Probe, breakpoint gdbmi.Value, exp
 	c.tryTypes(p, expression)
 }
 
-// tryTypes finds what parsing does not, by having gdb compile the expression
-// for a tracepoint. That knows few operators, so only some refusals count.
+// tryTypes finds type errors by having gdb compile the expression for a
+// tracepoint. That compiler knows few operators, so only some of its errors count.
 func (c *fileCheck) tryTypes(p probefile.Probe, expression string) {
 	answer, err := c.gdb.Do("-break-insert -a --", locationOf(c.gdb, p))
 	if err == nil {

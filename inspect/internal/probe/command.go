@@ -67,7 +67,8 @@ func hasDebugInfo(path string) (bool, error) {
 	return file.Section(".debug_info") != nil || file.Section(".zdebug_info") != nil, nil
 }
 
-// interpose puts the script before the program, in each part of a command such as "-n 1 a : -n 3 a".
+// interpose inserts the script before the program, in each part of a command such as "-n 1 a : -n 3
+// a".
 func interpose(command []string, program, script string) (changed []string, found bool) {
 	wanted, err := os.Stat(program)
 	looking := err == nil

@@ -11,14 +11,15 @@ import (
 	"perch/inspect/internal/report/rankset"
 )
 
-// Oddity is how a value stands out. The zero value is not at all.
+// Oddity is how a value stands out. It is empty for a normal value.
 type Oddity string
 
 // The oddities.
 const (
 	Differs Oddity = "differs" // most ranks agree on another value
 	Far     Oddity = "far"     // from the others, or from their trend over the ranks
-	// AllNaN is what a reduction makes of one rank's NaN. Infinity everywhere is often meant, as the start of a minimum.
+	// AllNaN is what a reduction produces from one rank's NaN. Infinity on all ranks is often intended, as the initial
+	// value of a minimum.
 	AllNaN    Oddity = "all_nan"
 	NotFinite Oddity = "not_finite" // NaN or infinite, where others are not
 )
@@ -93,7 +94,8 @@ var notFinite = regexp.MustCompile(`(^|[{(,=] ?)-?(nan\(0x[0-9a-f]+\)|inf)($|[,)
 
 var address = regexp.MustCompile(`\b0x[0-9a-f]{5,}\b`)
 
-// hideAddresses hides addresses: each process has its own. What can be compared is whether a pointer is null.
+// hideAddresses masks addresses, which differ between processes. Only whether a pointer is null can be
+// compared.
 func hideAddresses(value string) string { return address.ReplaceAllString(value, "0x…") }
 
 func newSample(rank int, r Reading) sample {
@@ -128,7 +130,7 @@ func distances(values []float64) (each []float64, typical float64) {
 	return each, median(each)
 }
 
-// detrend takes out of the values a straight line over the ranks, which a few wrong ones do not tilt.
+// detrend subtracts a straight line over the ranks, fitted so that a few outliers do not tilt it.
 func detrend(finite []*sample) []float64 {
 	lag := max(len(finite)/4, 1)
 	var slopes, residues []float64
@@ -157,7 +159,7 @@ func markFar(finite []*sample) {
 	if offLine, spread := distances(detrend(finite)); spread < typical/outlierDistance {
 		each, typical = offLine, spread
 	}
-	// A tenth of the value is never far, however closely the others agree.
+	// A difference of up to a tenth is never an outlier, however closely the others agree.
 	limit := max(outlierDistance*typical, math.Abs(median(values))/10)
 	for i, distance := range each {
 		if distance > limit {
@@ -267,7 +269,7 @@ func (c *Comparison) summarise(samples []sample) {
 	c.Groups, c.Rest, c.Outliers, c.Usual, c.Across = c.Groups[:shown], rest.Set(), outliers.Set(), span(usual), thin(c.Across)
 }
 
-// span puts samples into a few words.
+// span summarizes samples in a few words.
 func span(samples []sample) string {
 	if read := slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return s.failed }); len(read) > 0 {
 		samples = read

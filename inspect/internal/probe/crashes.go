@@ -36,7 +36,7 @@ func (a *agent) hookEnds() {
 	a.once("ompi_mpi_abort", func(stop gdbmi.Value) { a.crash(mpiError, stop) })
 	a.hookMPICHErrors("MPIR_Err_return_comm", maxRepeats)
 	a.hookMPICHErrors("MPIR_Err_return_win", maxRepeats)
-	// Once a rank has ended, its launcher may kill the agent before it can write that down.
+	// Once a rank has ended, its launcher may kill the agent before it records the exit.
 	a.once("_exit", a.exiting)
 }
 
@@ -68,7 +68,8 @@ func (a *agent) requestStacks() {
 	}
 }
 
-// wake is how the agent, which waits for gdb, gets to answer a request for stacks.
+// wake stops the rank, so that the agent, which is waiting for gdb, can answer a
+// request for stacks.
 func (a *agent) wake() {
 	a.woken.Store(true)
 	_ = syscall.Kill(a.pid, syscall.SIGCONT) // it may have ended
@@ -80,12 +81,12 @@ func (a *agent) signalled(stop gdbmi.Value) (resume string) {
 	a.signals[name]++
 	switch {
 	case name == "SIGTRAP":
-		return `-interpreter-exec console "signal SIGTRAP"` // gdb would keep it
+		return `-interpreter-exec console "signal SIGTRAP"` // gdb would swallow the signal
 	case name == wakeSignal:
 		a.record(a.withStack(entry{Event: seen}, mainThread))
 		a.requests.answer()
 		if a.woken.Swap(false) {
-			return `-interpreter-exec console "signal 0"` // the program must not get the agent's own
+			return `-interpreter-exec console "signal 0"` // hide the agent's own signal from the program
 		}
 	case a.signals[name] > maxRepeats:
 	case slices.Contains(endSignals, name):

@@ -1,9 +1,9 @@
 // Package probe runs a job with gdb beside chosen ranks, and reports what the probes saw.
 //
-// A script in the run's folder stands before the program on the launcher's
-// command line. On a chosen rank it has an agent attach gdb, and then on every
-// rank it becomes the program, which so keeps its process, descriptors and
-// signals. Agents write journals into the folder, from which the report is made.
+// A wrapper script in the run's folder precedes the program on the launcher's command
+// line. On a chosen rank it has an agent attach gdb. On every rank it then execs the
+// program, which keeps its PID, descriptors and signals. Agents write journals into the
+// folder, from which the report is made.
 package probe
 
 import (

@@ -14,7 +14,7 @@ import (
 	"perch/inspect/internal/probe/probefile"
 )
 
-// settings keep gdb from the network and from the system's debug files, which
+// settings stop gdb from using the network and the system's debug files, which
 // cost each rank time, and keep values short. An older gdb lacks some.
 var settings = []string{
 	"confirm off", "pagination off", "width 0", "debuginfod enabled off", "debug-file-directory", "auto-load local-gdbinit off",

@@ -101,7 +101,7 @@ type axis struct {
 }
 
 func (a axis) at(v float64) int {
-	// Halves cannot overflow.
+	// Halve first, to avoid overflow.
 	share := (v/2 - a.low/2) / (a.high/2 - a.low/2)
 	if math.IsNaN(share) || math.IsInf(share, 0) {
 		share = 0.5

@@ -21,7 +21,7 @@ const (
 	hit       = "hit"
 	problem   = "problem"
 	pending   = "pending" // the probe's place is not loaded yet
-	placed    = "placed"  // and now it is
+	placed    = "placed"  // the probe's place is now loaded
 	crashed   = "crashed"
 	stopped   = "stopped" // told to end, as at a time limit
 	seen      = "seen"    // where it was when stacks were requested
@@ -184,12 +184,12 @@ func (h *history) follows(e entry) bool {
 	}
 	inHandler := slices.ContainsFunc(e.Frames, func(f stack.Frame) bool { return f.Function == signalFrame })
 	place := stack.UserFrame(e.Frames).Place
-	// Without a line, one function is no proof of one place.
+	// Without a line number, the same function does not prove the same location.
 	alike := place.Line != 0 || len(e.Frames) > 0 && len(h.crash.Frames) > 0 && e.Frames[0].Place == h.crash.Frames[0].Place
 	return inHandler || alike && place == stack.UserFrame(h.crash.Frames).Place
 }
 
-// end takes the call of _exit or, without one, gdb's report of the exit.
+// end records the call of _exit or, without one, gdb's report of the exit.
 func (h *history) end(e entry) {
 	if h.exit != nil {
 		return
@@ -205,7 +205,8 @@ func (h *history) end(e entry) {
 	}
 }
 
-// fromProgram tells a call of exit by the program from a return from main, and from one in a library's thread.
+// fromProgram distinguishes the program's own call of exit from a return from main, or an exit in a library's
+// thread.
 func fromProgram(frames []stack.Frame) bool {
 	return slices.ContainsFunc(frames, func(f stack.Frame) bool { return f.File != "" || isMain(f) })
 }

@@ -18,7 +18,7 @@ import (
 	"perch/internal/text/table"
 )
 
-// What keeps a report small. The journals have everything.
+// Limits on a report's size. The journals have everything.
 const (
 	journalBudget = 256 << 20 // bytes read, shared evenly by the ranks
 	maxEvents     = 4000
@@ -154,7 +154,7 @@ func (r *Result) addProbe(p probefile.Probe, histories []*history) {
 
 func since(start, t time.Time) float64 { return t.Sub(start).Round(time.Microsecond).Seconds() }
 
-// addEnds groups the crashes by their cause, the first one first.
+// addEnds groups the crashes by their cause, earliest first.
 func (r *Result) addEnds(start time.Time, histories []*history) {
 	crashes := slices.DeleteFunc(slices.Clone(histories), func(h *history) bool { return h.crash == nil })
 	slices.SortStableFunc(crashes, func(a, b *history) int { return a.crash.Time.Compare(b.crash.Time) })
@@ -220,7 +220,7 @@ func (r *Result) addProblems(p plan, histories []*history) {
 		r.find(finding.Warning, "probe_failed", problems[message].Set(), message, "")
 	}
 	for _, probe := range p.File.Probes {
-		// If one rank found the place, the others have only not opened its library.
+		// If any rank found the location, the others just have not loaded its library.
 		if waiting := ranksWhere(histories, func(h *history) bool { return h.pending[probe.Name] }); waiting.Equal(probe.Ranks.Of(r.Size).Intersect(r.Ranks)) {
 			r.find(finding.Warning, "no_place", waiting, fmt.Sprintf("%s: %s is in no code that was loaded", probe.Name, probe.At), "try the file with perch probe check")
 		}

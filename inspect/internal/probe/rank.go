@@ -30,7 +30,7 @@ const (
 	agentStage  = "agent"
 )
 
-// startScript returns the script that stands before the program.
+// startScript returns the wrapper script that starts the program.
 func startScript(perch, dir string) string {
 	return fmt.Sprintf(`#!/bin/sh
 # Runs its arguments as a rank of a perch probe run.
@@ -45,13 +45,13 @@ exec "$@"
 }
 
 func init() {
-	// Yama ties its permission to the first thread, which must so be the one to exec.
+	// Yama ties its permission to the first thread, so that thread must exec.
 	if len(os.Args) > 2 && os.Args[1] == RankCommand && os.Args[2] == permitStage {
 		runtime.LockOSThread()
 	}
 }
 
-// OnRank does one stage of getting gdb beside a rank.
+// OnRank runs one stage of attaching gdb to a rank.
 func OnRank(args []string) error {
 	switch {
 	case len(args) > 1 && args[0] == permitStage:
@@ -96,8 +96,8 @@ func enter(dir, pid string) error {
 	return nil
 }
 
-// closeDescriptorsOnExec keeps the launcher's connections to the rank from the agent,
-// where they would stay open after the rank has closed them.
+// closeDescriptorsOnExec keeps the agent from inheriting the launcher's connections,
+// which would then stay open after the rank closes them.
 func closeDescriptorsOnExec() {
 	entries, _ := os.ReadDir("/proc/self/fd")
 	for _, entry := range entries {
@@ -146,7 +146,7 @@ func runAgent(dir, pid string) error {
 }
 
 // awaitDeath returns once a rank has been dead for longer than gdb needs to say so on a busy node. gdb can
-// wait for ever for one that was killed, and until it lets go nobody can reap the rank: Slurm drains the node.
+// wait for ever for a killed rank, which then cannot be reaped, so Slurm drains the node.
 func awaitDeath(pid int) {
 	const period, grace = 500 * time.Millisecond, 5 * time.Second
 	for !live.Dead(pid) {

@@ -26,7 +26,7 @@ type Result struct {
 	Crashes     []Crash           `json:"crashes,omitempty"`
 	// Stopped is where the other ranks were at a crash, or when they were told to end.
 	Stopped *stack.Result `json:"stacks,omitempty"`
-	// Values has those with outliers first.
+	// Values lists comparisons, those with outliers first.
 	Values   []Comparison `json:"values,omitempty"`
 	Probes   []Summary    `json:"probes,omitempty"`
 	Timeline []Event      `json:"timeline,omitempty"`
@@ -35,7 +35,7 @@ type Result struct {
 	Ranks   rankset.Set `json:"probed_ranks"`
 	Folder  string      `json:"folder"`
 
-	// Armed is false if gdb got into no rank.
+	// Armed is false if gdb attached to no rank.
 	Armed bool `json:"-"`
 	// These go into the report's header.
 	Job, Nodes string   `json:"-"`
@@ -89,7 +89,7 @@ func (e Event) What() string {
 	return cmp.Or(e.Cause, "last seen")
 }
 
-// Detail has its values.
+// Detail returns the event's values.
 func (e Event) Detail() string {
 	parts := make([]string, len(e.Values))
 	for i, r := range e.Values {
@@ -175,7 +175,7 @@ func (r *Result) Headline() string {
 	return "the job finished; " + seen
 }
 
-// What fits a terminal.
+// Limits for terminal output.
 const (
 	textEvents    = 10 // from each end
 	textGroups    = 5

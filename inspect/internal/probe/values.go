@@ -14,7 +14,7 @@ import (
 	"perch/inspect/internal/stack"
 )
 
-// What keeps a journal small.
+// Limits on a journal's size.
 const (
 	maxValue          = 400 // bytes
 	maxElements       = 64
@@ -111,7 +111,7 @@ func (a *agent) withStack(e entry, thread int) entry {
 		}
 		frames = append(frames, frame)
 	}
-	// Of a rank that is killed meanwhile, gdb gives what it has read as if that were all.
+	// If the rank is killed meanwhile, gdb returns a partial stack as if it were complete.
 	e.Interrupted = a.program() == ""
 	e.Truncated = len(frames) == maxFrames || e.Interrupted && !slices.ContainsFunc(frames, isMain)
 	e.Frames = stack.FromDebugger(withoutStartUp(frames))

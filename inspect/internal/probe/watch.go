@@ -53,8 +53,8 @@ func (a *agent) watch(p *state, stop gdbmi.Value) error {
 	if err != nil {
 		return err
 	}
-	// A watchpoint that finds no register is then refused at once, and not when the rank is to go on.
-	// At other times a stopped rank has no breakpoint in it, and so survives the death of gdb.
+	// With always-inserted, a watchpoint without a free register fails now, not on resuming. It is
+	// otherwise off, so that a stopped rank holds no breakpoints and survives gdb's death.
 	a.do("-gdb-set breakpoint always-inserted on")
 	defer a.do("-gdb-set breakpoint always-inserted off")
 	_, err = a.gdb.Do(watchCommands[p.Access], "--", expression)

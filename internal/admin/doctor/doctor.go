@@ -1,6 +1,6 @@
 // Package doctor checks a site's set-up, and says how to fix each fault. It
 // tries things where it can, rather than reading settings, and changes nothing
-// but for its short jobs.
+// except to run short jobs.
 package doctor
 
 import (
@@ -24,10 +24,10 @@ type Site struct {
 		scheduler.Lister
 		scheduler.Spreader
 	}
-	// Settings is the server's configuration. Without it, what only concerns
-	// the server's account is left unchecked.
+	// Settings is the server's configuration. If nil, the checks of the
+	// server's account are skipped.
 	Settings *config.Config
-	// Environ is what the server tells a job's owner of the scheduler.
+	// Environ is the scheduler environment that the server passes to a job's owner.
 	Environ []string
 	// Server is a client of the server at URL, signed in as a user would be.
 	Server *client.Client
@@ -35,12 +35,11 @@ type Site struct {
 
 	Me      string // the account that runs the checks
 	Program string // the path of perch
-	// User is an ordinary account on which to try the sudo rule. Empty takes the
-	// owner of any job.
+	// User is an ordinary account on which to try the sudo rule. If empty, any job's owner is used.
 	User string
 
-	// The nodes are those of Job, or else of a short job at Place, which waits
-	// for them no longer than Wait. With no Place.Nodes they are left unchecked.
+	// The nodes to check are those of Job, or else of a short job at Place that
+	// queues for at most Wait. Without Place.Nodes they are skipped.
 	Job   string
 	Place scheduler.Place
 	Wait  time.Duration

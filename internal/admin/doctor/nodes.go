@@ -11,8 +11,8 @@ import (
 	"perch/scheduler"
 )
 
-// probeScript runs the probe, or says in the probe's own form that it cannot.
-// Its arguments are the probe's command.
+// probeScript runs the probe, or on failure prints an answer with only the
+// node. Its arguments are the probe's command.
 const probeScript = `"$@" 2>/dev/null || printf '{"node":"%s"}\n' "$(uname -n)"`
 
 // nodeAnswers holds what the nodes answered. If none did, failure says why.
@@ -20,7 +20,7 @@ type nodeAnswers struct {
 	answers []answer
 	ahead   []time.Duration
 	failure scheduler.Finding
-	// partial is what went wrong on other nodes than those that answered.
+	// partial is the error from the nodes that did not answer.
 	partial error
 }
 
@@ -55,7 +55,7 @@ func (v nodeAnswers) offsets() (offsets []offset) {
 	return offsets
 }
 
-// where names the nodes whose answer fits, in order.
+// where returns the nodes whose answer matches, in order.
 func (v nodeAnswers) where(fits func(answer) bool) (nodes []string) {
 	for _, a := range v.answers {
 		if fits(a) {
@@ -99,7 +99,7 @@ func (v nodeAnswers) checkKernel() scheduler.Finding {
 	if len(visited) == 0 {
 		return unchecked("perch does not run on the nodes", "")
 	}
-	// Root is exempt from most of Yama, so its setting counts whatever the trial says.
+	// Root is exempt from most of Yama, so report the setting even if attaching worked.
 	if barred := v.where(func(a answer) bool { return a.Yama > 0 }); len(barred) > 0 {
 		remedy := "on the compute nodes, run sysctl kernel.yama.ptrace_scope=0, and keep the setting in /etc/sysctl.d"
 		if slices.ContainsFunc(v.answers, func(a answer) bool { return a.Yama == yamaLocked }) {

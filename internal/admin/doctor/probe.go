@@ -17,7 +17,7 @@ import (
 	"perch/scheduler"
 )
 
-// ProbeArguments are those with which perch must call Probe. Whatever follows them is its args.
+// ProbeArguments make perch call Probe. Any further arguments are passed to it.
 var ProbeArguments = []string{"doctor", "probe"}
 
 // yamaLocked is the ptrace_scope that only a reboot undoes.
@@ -36,7 +36,7 @@ type answer struct {
 func (a answer) ran() bool { return a.Digest != "" }
 
 // Probe is the doctor's work on one node. Given a PID, it only attaches to that
-// process, which its exit undoes.
+// process, and detaches by exiting.
 func Probe(ctx context.Context, session scheduler.Locator, args []string, out io.Writer) error {
 	if len(args) > 0 {
 		pid, err := strconv.Atoi(args[0])

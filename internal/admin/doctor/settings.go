@@ -5,7 +5,7 @@ import (
 	"perch/scheduler/schedulers"
 )
 
-// UseSettings makes the site that of the server with this configuration, and opens its scheduler.
+// UseSettings sets the site up from a server's configuration, and opens its scheduler.
 func (s *Site) UseSettings(settings config.Config) error {
 	batch, err := settings.BatchSystem()
 	if err != nil {

@@ -24,7 +24,7 @@ import (
 const sudoTimeout = time.Minute
 
 // checkSudo tries the rule by which the server inspects jobs as their owners.
-// Commands is what this account finds of the scheduler, and the owner must too.
+// The owner must find the same scheduler commands as this account.
 func (s Site) checkSudo(ctx context.Context, commands scheduler.Finding) scheduler.Finding {
 	if s.Me == "root" {
 		return passed("root becomes a job's owner without sudo")
@@ -59,14 +59,14 @@ func (s Site) checkSudo(ctx context.Context, commands scheduler.Finding) schedul
 			"put the folder of its commands first in a PATH= line of "+setup.EnvironmentFile+", and its variables there too")
 	}
 	steps := slices.DeleteFunc(slices.Clone(s.Environ), func(pair string) bool { return !strings.HasPrefix(pair, "PERCH_STEP_") })
-	if missing, _ := setup.MissingEnvironment(steps); len(missing) > 0 { // a file that cannot be read lacks them all
+	if missing, _ := setup.MissingEnvironment(steps); len(missing) > 0 { // an unreadable file counts as empty
 		return fault("through sudo, inspections lack the site's settings for job steps", "add to "+setup.EnvironmentFile+":\n"+strings.Join(missing, "\n"))
 	}
 	return passed("%s can inspect as %s, and not as root", s.Me, user)
 }
 
-// AnswerSudo is what inspect.OwnerCommand does when it is given no request. It
-// tells checkSudo what a job's owner finds with the environment that sudo leaves.
+// AnswerSudo runs when inspect.OwnerCommand gets no request. It tells checkSudo
+// which scheduler commands a job's owner finds under sudo.
 func AnswerSudo(ctx context.Context, batch scheduler.Examiner, out io.Writer) error {
 	return json.NewEncoder(out).Encode(batch.CheckCommands(ctx))
 }

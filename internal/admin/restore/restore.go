@@ -26,7 +26,7 @@ import (
 // Options say what to restore, and how.
 type Options struct {
 	File string
-	// By is who restores, for the audit trail.
+	// By is the user who restores, for the audit trail.
 	By access.Actor
 	// DryRun only checks the backup and works out the changes.
 	DryRun bool
@@ -102,7 +102,7 @@ func catchUp(ctx context.Context, settings config.Config, options Options, backu
 	if r.Result, err = catchUpReservations(ctx, settings, options, backup); err != nil {
 		return r, cmp.Or(ctx.Err(), err)
 	}
-	// An earlier restore may have skipped to the same ids as this one would.
+	// An earlier restore may already have used the ids that this one would skip to.
 	if err := backup.SkipIDs(ctx, "reservations", r.LastID()); err != nil {
 		return r, err
 	}

@@ -37,7 +37,7 @@ type coldFrontRecord struct {
 
 type coldFrontUser struct{ User, Role, Status string }
 
-// part is a value of the record.
+// part returns one value of the record as a field.
 func (r coldFrontRecord) part(key, text string) field {
 	return field{strings.TrimSpace(text), place{r.at.file, r.at.line, fmt.Sprintf("%s of id %d", key, r.ID)}}
 }

@@ -81,7 +81,7 @@ type header struct {
 	unit    string
 }
 
-// readHeader reads a row as column names. It is a header if it has handles.
+// readHeader reads a row as column names. A header needs a column of handles.
 func readHeader(row []string, o Options) header {
 	for len(row) > 0 && strings.TrimSpace(row[len(row)-1]) == "" {
 		row = row[:len(row)-1]
@@ -128,7 +128,7 @@ func (h header) findFallback() {
 	}
 }
 
-// fit says how much a row looks like a header: zero for not at all.
+// fit scores how much a row looks like a header, from zero up.
 func (h header) fit() int {
 	if len(h.columns[handles]) == 0 {
 		return 0

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A header is looked for in so many rows, of so many bytes in all.
+	// The most rows and bytes that are searched for a header.
 	headerRows, headerBytes = 50, 1 << 18
 	maxColumns              = 1000
 )
@@ -22,9 +22,9 @@ type sheet struct {
 	*builder
 	header
 	file string
-	// Amounts wait until all are known, since one can show how to read another.
+	// Amounts are parsed last, since one may reveal the decimal mark of another.
 	waiting []waitingGrant
-	// What a title or a comment says of them: a unit, and that they are multiples of it.
+	// The amounts' unit and multiplier, if a title or a comment gives them.
 	titleUnit, titleScale string
 }
 
@@ -32,9 +32,9 @@ type waitingGrant struct {
 	project      *draft
 	allocation   string
 	amount, unit field
-	// lone, if the row has no more than a word and an amount, is that word.
+	// lone is the row's word, if it has only a word and an amount.
 	lone field
-	// people has the cells that name them, and whole has all of the row's.
+	// people holds the cells that name people, and whole the entire row.
 	people, whole string
 }
 
@@ -57,8 +57,8 @@ func newRows(text string, separator rune) *csv.Reader {
 	return rows
 }
 
-// findHeader tries each separator on the first rows, and returns a reader that
-// stands after the one with the most known names.
+// findHeader tries each separator on the first rows, and returns a reader
+// positioned after the row with the most known names.
 func (s *sheet) findHeader(text string) *csv.Reader {
 	var separator rune
 	var before, line int
@@ -85,7 +85,7 @@ func (s *sheet) findHeader(text string) *csv.Reader {
 	for range before - 1 {
 		texts, err := rows.Read()
 		s.readTitle(strings.Join(texts, " "))
-		// One cell is a title. More may be a table of its own.
+		// A single cell is a title. Several may be a separate table.
 		if err == nil && len(slices.DeleteFunc(texts, blank)) > 1 {
 			line, _ := rows.FieldPos(0)
 			s.skip("rows above the header are left out", fmt.Sprint("line ", line))
@@ -129,7 +129,7 @@ type row struct {
 	texts  []string
 }
 
-// cells returns those of one kind that are not empty.
+// cells returns the non-empty cells of one kind.
 func (r row) cells(m columnKind) []field {
 	var cells []field
 	for _, column := range r.columns[m] {
@@ -143,7 +143,7 @@ func (r row) cells(m columnKind) []field {
 // cell returns the first of cells, or an empty field.
 func (r row) cell(m columnKind) field { return append(r.cells(m), field{})[0] }
 
-// placeOf gives the cell's own line, since one before it may span several.
+// placeOf gives the cell's own line, since an earlier cell may span several lines.
 func (r row) placeOf(column int) place {
 	line, _ := r.reader.FieldPos(min(column, len(r.texts)-1))
 	return place{r.file, line, r.describe(column)}

@@ -73,7 +73,6 @@ func (b *builder) eachEntry(f File, width int, visit func([]field)) {
 	}
 }
 
-// splitList splits a field at its commas.
 func splitList(list field) []field {
 	var items []field
 	for item := range strings.SplitSeq(list.text, ",") {

@@ -16,7 +16,7 @@ const totalWords = `(grand |sub|sous-)?total|totals|sum|result|summe|gesamt|gesa
 	`somme|total général|totale|totaal|suma|summa|soma|razem|celkem|yhteensä|i alt|totalt`
 
 var (
-	// totalLabel also fits Excel's subtotals, such as "csc000 Total", and "Total (2027)".
+	// totalLabel also matches Excel's subtotals, such as "csc000 Total", and "Total (2027)".
 	totalLabel = regexp.MustCompile(`^(?i)(\S+ )?(` + totalWords + `)( .*| ?:)?$`)
 	// notComment is a row's number, or a formula's error such as #REF! or #N/A.
 	notComment = regexp.MustCompile(`^#(\d+|N/A|NV|[\pL/0]+[!?])$`)
@@ -39,7 +39,7 @@ func (r row) isData() bool {
 	return false
 }
 
-// isTotal leaves a row with people in it alone, unless they are a count.
+// isTotal reports whether the row is a total: its label says so, and it names nobody.
 func (r row) isTotal(label string) bool {
 	return totalLabel.MatchString(label) && !slices.ContainsFunc(slices.Concat(r.cells(members), r.cells(leads)), func(f field) bool {
 		return f.text != label && !wholeNumber.MatchString(f.text)
@@ -74,7 +74,7 @@ func (r row) loneWord() field {
 	return handle
 }
 
-// refuseTotals stops at a last row that has a lone word, and the sum of those above.
+// refuseTotals refuses a last row that holds only a word and the sum of the rows above.
 func (s *sheet) refuseTotals(mark rune) {
 	const fewestTerms = 3 // two amounts too often add up to a third by chance
 	terms := len(s.waiting) - 1
@@ -83,7 +83,7 @@ func (s *sheet) refuseTotals(mark rune) {
 	}
 	var sum decimal.Decimal
 	for _, g := range s.waiting[:terms] {
-		n, _ := number(g.amount.text, mark) // a faulty one has been reported
+		n, _ := number(g.amount.text, mark) // a bad amount has already been reported
 		sum = sum.Add(n)
 	}
 	last := s.waiting[terms]

@@ -18,7 +18,7 @@ const maxDigits = 60
 var (
 	// Spaces of any width and apostrophes only ever separate thousands. ' stands for them all.
 	groupMarks = strings.NewReplacer(" ", "'", "\u00a0", "'", "\u202f", "'", "\u2009", "'", "\u2019", "'")
-	// The groups of 2 are India's.
+	// Indian notation uses groups of 2 digits.
 	withPoint  = regexp.MustCompile(`^(\d+|[1-9]\d{0,2}([,']\d\d\d?)*[,']\d{3})?(\.\d+)?$`)
 	dropGroups = strings.NewReplacer(",", "", "'", "")
 	swapMarks  = strings.NewReplacer(".", ",", ",", ".")
@@ -38,7 +38,7 @@ func readNumber(text string, mark rune) (n decimal.Decimal, ok bool) {
 }
 
 // decimalMark returns the mark that the first unambiguous number has, or zero if
-// every one can be read both ways.
+// all numbers are ambiguous.
 func decimalMark(numbers []field) rune {
 	for _, f := range numbers {
 		if !strings.ContainsAny(f.text, ".,") {
@@ -55,7 +55,7 @@ func decimalMark(numbers []field) rune {
 	return 0
 }
 
-// number reads a field, and does not guess: 1,500 needs a mark.
+// number parses a field without guessing: 1,500 needs a known decimal mark.
 func number(text string, mark rune) (decimal.Decimal, error) {
 	n, ok := readNumber(text, cmp.Or(mark, '.'))
 	other, otherOK := readNumber(text, ',')

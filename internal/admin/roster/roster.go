@@ -24,7 +24,7 @@ import (
 // MaxSize bounds a file, in bytes. It is far above what the largest import needs.
 const MaxSize = 32 << 20
 
-// maxFaults is how many are reported at once.
+// maxFaults limits the faults reported at once.
 const maxFaults = 20
 
 // File is a source's bytes, and what to call it in messages.
@@ -43,9 +43,9 @@ type Options struct {
 	GrantFrom string
 	// DivideBy, if set, is how many of the source's unit make one of the site's.
 	DivideBy accounting.Amount
-	// Allocation goes before the name of each allocation.
+	// Allocation is a prefix for each allocation's name.
 	Allocation string
-	// Decimal is the decimal mark, or zero to go by the numbers.
+	// Decimal is the decimal mark, or zero to infer it.
 	Decimal rune
 	// Cluster chooses among those in Slurm's listings.
 	Cluster string
@@ -54,10 +54,10 @@ type Options struct {
 // Roster is what a source says. Its projects and their lists are sorted.
 type Roster struct {
 	Projects []projects.ImportedProject
-	// Unit is that of the amounts, if the source names it and they were not divided.
+	// Unit is the amounts' unit, if the source names it and they were not divided.
 	Unit string
-	// HasMembers and HasLeads say whether the source lists those at all, and so
-	// whether it means anything that someone is missing.
+	// HasMembers and HasLeads say whether the source lists members and leads.
+	// If not, a missing person means nothing.
 	HasMembers, HasLeads bool
 	// Notes say what was skipped.
 	Notes []string
@@ -81,7 +81,7 @@ func (p place) String() string {
 	return text
 }
 
-// field is a value, and where it stands.
+// field is a value and its position.
 type field struct {
 	text string
 	at   place
@@ -163,7 +163,7 @@ func (b *builder) chosen(handle string) bool {
 	return (len(b.Only) == 0 || matches(b.Only, handle)) && !matches(b.Except, handle)
 }
 
-// allowed asks the broker's rules about one field's part of a project.
+// allowed validates the part of a project that one field sets, by the broker's rules.
 func (b *builder) allowed(f field, part projects.Spec, grants ...projects.ImportedGrant) bool {
 	err := projects.ImportedProject{Spec: part, Grants: grants}.Check()
 	if err != nil {
@@ -219,7 +219,7 @@ func (d *draft) grantName(allocation string) string {
 	return strings.ToLower(strings.Join(strings.Fields(d.Allocation+" "+allocation), " "))
 }
 
-// setGrant takes the whole of an allocation, which several rows may repeat.
+// setGrant sets an allocation's full amount, which several rows may repeat.
 func (d *draft) setGrant(allocation string, amount accounting.Amount, at place) {
 	if d == nil {
 		return

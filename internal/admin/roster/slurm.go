@@ -17,9 +17,9 @@ type slurmAccount struct {
 	users, coordinators []field
 	// anywhere has the users with an association that names no partition.
 	anywhere map[string]bool
-	// associated: it exists on the chosen cluster. Listings of accounts span all.
+	// associated is set if it exists on the chosen cluster. Account listings cover all clusters.
 	associated bool
-	// isParent: it has sub-accounts.
+	// isParent is set if it has sub-accounts.
 	isParent bool
 }
 
@@ -28,7 +28,7 @@ type slurmSite struct {
 	*builder
 	accounts map[string]*slurmAccount
 	clusters map[string]bool
-	// What the files have a column or a key for.
+	// Whether the files have a column or key for limits, and for parents.
 	hasLimits, hasParents bool
 }
 
@@ -142,7 +142,7 @@ func (s *slurmSite) add(a *slurmAccount) {
 	s.grantLimit(d, a)
 }
 
-// grantLimit grants only a limit that is the account's alone.
+// grantLimit grants a limit only if no sub-account shares it.
 func (s *slurmSite) grantLimit(d *draft, a *slurmAccount) {
 	limit, limited := a.limits[strings.ToLower(s.GrantFrom)]
 	switch {

@@ -28,13 +28,13 @@ type dumpEntry struct {
 
 func (s *slurmSite) readDump(file, text string) {
 	s.roster.HasMembers, s.hasLimits, s.hasParents = true, true, true
-	// ColdFront writes no coordinators, whoever leads its projects.
+	// ColdFront's dump never lists coordinators, even for projects with leads.
 	s.roster.HasLeads = s.roster.HasLeads || !strings.HasPrefix(text, "# ColdFront")
 	var parent *slurmAccount
 	wanted := true
 	for number, line := range numbered(text) {
 		switch e, ok := s.readDumpEntry(place{file, number, ""}, line); {
-		case !ok || e.kind == "qos": // later versions of Slurm list those first
+		case !ok || e.kind == "qos": // later versions of Slurm list QOS entries first
 		case e.kind == "cluster":
 			wanted, parent = s.onCluster(e.name), nil
 		case !wanted:

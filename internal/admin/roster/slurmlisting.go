@@ -9,14 +9,13 @@ import (
 
 const howToList = "save it with: sacctmgr -P show associations format=Cluster,Account,User,Partition,ParentName,GrpTRESMins"
 
-// listing is the output of "sacctmgr -P" or -p: a header, and fields between
-// bars, which nothing quotes.
+// listing is the output of "sacctmgr -P" or -p: a header, then unquoted fields separated by bars.
 type listing struct {
 	file   string
 	header []string
 	// column has the index of each header, in lower case and without spaces.
 	column map[string]int
-	// lastBar: each line ends with a bar, as with -p.
+	// lastBar is set if lines end with a bar, as with -p.
 	lastBar bool
 	// branch is the accounts above the present row, if the listing is a tree.
 	branch []indented
@@ -82,7 +81,7 @@ func (l *listing) split(s *slurmSite, number int, line string) (row func(column 
 		texts = slices.Replace(texts, description, description+extra+1, strings.Join(texts[description:description+extra+1], "|"))
 	}
 	if described && description == len(l.header)-1 && len(texts) == 1 || slices.Equal(texts, l.header) {
-		return nil, false // a description goes on, or two listings were joined
+		return nil, false // a continued description, or two joined listings
 	}
 	if len(texts) != len(l.header) {
 		s.fault(place{l.file, number, fmt.Sprint("column ", min(len(texts), len(l.header))+1)},
@@ -134,8 +133,8 @@ func (s *slurmSite) readAssociation(l *listing, row func(string) field, depth in
 	if cpu := row("grpcpumins"); cpu.text != "" {
 		s.readLimits(a, user.text, field{"cpu=" + cpu.text, cpu.at})
 	}
-	// One header serves for an account's coordinators, and for the accounts that
-	// a user coordinates. A listing of users begins with them.
+	// The same header is used for an account's coordinators, and for the
+	// accounts that a user coordinates. A listing of users begins with them.
 	ofUsers := l.has("user") && l.column["user"] < l.column["account"] || l.has("defacct")
 	if ofUsers {
 		s.coordinate(user, row("coordaccounts"))

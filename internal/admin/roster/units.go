@@ -7,8 +7,8 @@ import (
 )
 
 // An amount's unit can stand in its cell, in another cell of its row, in its
-// column's header, or in a title. Any of these is accepted, since the broker
-// refuses any but the site's.
+// column's header, or in a title. Any unit is accepted here, since the broker
+// checks it against the site's.
 
 const (
 	gap       = `[\s\p{Z}\p{Pd}_.·*×(/]*`
@@ -20,13 +20,13 @@ const (
 var (
 	wholeUnit  = regexp.MustCompile(`^(?i)(?:` + knownUnit + `)[\s\d\pP]*$`)
 	withinText = regexp.MustCompile(`(?i)(?:^|\PL)(?:` + knownUnit + `)(?:\PL|$)`)
-	// scaled fits a multiple of a unit, and money: kSU, node-hours (000s), Budget €.
+	// scaled matches multiples of a unit, and money: kSU, node-hours (000s), Budget €.
 	scaled = regexp.MustCompile(`(?i)` + largeScale + `|\b(k|m|kilo|mega)(\b|su|node|core|cpu|gpu)|(\b|x)1?([,.' ]?000)+s?\b|\p{Sc}|\b(eur|usd|gbp|chf)\b`)
 	// scaledTitle is stricter, since a title has all sorts of words and numbers.
 	scaledTitle = regexp.MustCompile(`(?i)` + largeScale)
 	camelCase   = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
 	numberFirst = regexp.MustCompile(`^([^\pL]*\d)[\s\p{Z}]*(\pL\D*)$`)
-	// unitCell also fits kSU and "GPU hours (A100)".
+	// unitCell also matches kSU and "GPU hours (A100)".
 	unitCell = regexp.MustCompile(`^(?i)[km]? ?(?:` + knownUnit + `)( ?\(.*\))?$`)
 
 	usualSpelling = map[string]string{"hr": "hour", "h": "hour", "min": "minute", "sec": "second", "accelerator": "gpu"}

@@ -15,7 +15,7 @@ import (
 
 // EnterOwnerEnvironment gives a process that sudo has started the variables of
 // EnvironmentFile. They choose what is run as a job's owner, so they come from a
-// file of root's and not from the server. Its PATH goes before sudo's.
+// root-owned file and not from the server. Its PATH goes before sudo's.
 func EnterOwnerEnvironment() error {
 	if os.Getenv("SUDO_UID") == "" {
 		return nil

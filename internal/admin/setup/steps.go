@@ -18,8 +18,8 @@ type Step struct {
 	Commands []string `json:"commands"`
 }
 
-// Steps lead from the written configuration to a checked server. A trial runs
-// as me, and its commands go without sudo.
+// Steps lists what is left to do after the configuration is written. A trial
+// server runs as the user me, without sudo.
 func (s *Site) Steps(me string) []Step {
 	if s.installed() {
 		return s.installedSteps()

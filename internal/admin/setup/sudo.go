@@ -13,7 +13,7 @@ const (
 	Account = "perch"
 	// SudoFile is where the sudo rule is installed.
 	SudoFile = "/etc/sudoers.d/perch"
-	// SudoGroup stands in that rule for a group of the site's users.
+	// SudoGroup is that rule's placeholder for a group of the site's users.
 	SudoGroup = "perch-users"
 	// EnvironmentFile is read by the systemd unit, and by the inspections that the rule allows.
 	EnvironmentFile = schedulers.EnvironmentFile

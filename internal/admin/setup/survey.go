@@ -24,7 +24,7 @@ import (
 	"perch/scheduler/slurm"
 )
 
-// preferredPartition is what most centres call the one for debugging.
+// preferredPartition is the usual name of a debugging partition.
 const preferredPartition = "debug"
 
 // Options are what the admin has decided. Survey fills in those that are empty,
@@ -40,12 +40,12 @@ type Options struct {
 // Site is a first configuration.
 type Site struct {
 	Options
-	// Partitions are all that have nodes.
+	// Partitions lists those with nodes.
 	Partitions  []string `json:"partitions,omitzero"`
 	TimeZone    string   `json:"time_zone"`
 	Munge       bool     `json:"munge"`
 	MungeSocket string   `json:"munge_socket,omitzero"`
-	// SlurmAuth: credentials of auth/slurm work on this host.
+	// SlurmAuth is set if auth/slurm credentials work on this host.
 	SlurmAuth bool `json:"slurm_auth"`
 
 	// commands is the folder of the scheduler's commands.
@@ -123,7 +123,7 @@ func (s *Site) askScheduler(ctx context.Context) error {
 	return err
 }
 
-// choosePartition takes the one that was asked for, or else debug, the default or the only one.
+// choosePartition takes the requested partition, or else debug, the default or the only one.
 func (s *Site) choosePartition(nodes []scheduler.Node) error {
 	exists := map[string]bool{}
 	for _, node := range nodes {
@@ -162,8 +162,8 @@ func checkAccounts(ctx context.Context, admins []string) error {
 	return nil
 }
 
-// ownPort returns the port of a URL. One without a port is a proxy's, since the
-// server's account cannot bind 443.
+// ownPort returns the port of a URL. A URL without one belongs to a proxy,
+// since the server's account cannot bind 443.
 func ownPort(address string) (string, error) {
 	parsed, err := url.Parse(address)
 	if address != "" && (err != nil || parsed.Scheme != "https" || parsed.Hostname() == "") {
@@ -177,7 +177,7 @@ func ownPort(address string) (string, error) {
 
 // hostZone names this host's zone, so that replicas and later hosts agree on it.
 func hostZone() string {
-	link, _ := os.Readlink("/etc/localtime") // a copy has no name
+	link, _ := os.Readlink("/etc/localtime") // empty if it is a copy, not a link
 	_, linked, _ := strings.Cut(link, "zoneinfo/")
 	name := cmp.Or(strings.TrimPrefix(os.Getenv("TZ"), ":"), linked)
 	if _, err := time.LoadLocation(name); name == "" || err != nil {

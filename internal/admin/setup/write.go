@@ -24,7 +24,7 @@ func Packaged() (string, error) { return config.Fill(config.InstalledFile, confi
 // installed reports whether this is the host's own server, as against a trial in a folder.
 func (s *Site) installed() bool { return s.File == config.InstalledFile }
 
-// checkFree allows no file, or a package's that nobody has changed.
+// checkFree fails unless the file is missing or is the unchanged packaged one.
 func (s *Site) checkFree() error {
 	content, err := os.ReadFile(s.File)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -93,8 +93,8 @@ func (s *Site) Write(ctx context.Context) error {
 	return s.writeEnvironment()
 }
 
-// replace puts the whole file in place or nothing. It will hold secrets, so
-// only its owner and the server may read it.
+// replace writes the file atomically. It will hold secrets, so only its owner
+// and the server may read it.
 func (s *Site) replace(ctx context.Context, text string) error {
 	folder := filepath.Dir(s.File)
 	if err := os.MkdirAll(folder, 0o755); err != nil {

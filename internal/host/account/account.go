@@ -32,7 +32,7 @@ type Account struct {
 	Home, Shell string
 }
 
-// HasShell is false for nologin and false, by which sites close accounts.
+// HasShell is false if the shell is nologin or false, which sites use to close accounts.
 func (a Account) HasShell() bool {
 	shell := path.Base(a.Shell)
 	return a.Name != "" && shell != "nologin" && shell != "false"
@@ -84,7 +84,7 @@ func keysFor(ctx context.Context, names []string) ([]string, error) {
 	return keys, nil
 }
 
-// Missing returns those of the names that are no account.
+// Missing returns the names that have no account.
 func Missing(ctx context.Context, names []string) ([]string, error) {
 	found, err := ByNames(ctx, names)
 	if err != nil {
@@ -102,7 +102,7 @@ func ByUID(ctx context.Context, uid uint32) (Account, error) {
 	return accounts[0], nil
 }
 
-// names holds what Name has found.
+// names caches the results of Name.
 var names sync.Map
 
 // Name returns the name of a uid, or its number if none can be found.
@@ -173,7 +173,7 @@ func getent(ctx context.Context, limit time.Duration, database string, keys []st
 	return run(ctx, limit, someNotFound, "getent", append([]string{database, "--"}, keys...)...)
 }
 
-// run returns a tool's output. Its exit status notFound is no error.
+// run returns a tool's output. Exit status notFound is not an error.
 func run(ctx context.Context, limit time.Duration, notFound int, tool string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()

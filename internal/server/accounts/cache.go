@@ -10,7 +10,7 @@ import (
 	"perch/internal/host/account"
 )
 
-// cacheLife is how long an answer of the directory is used again.
+// cacheLife is how long a directory look-up is cached.
 const cacheLife = 5 * time.Second
 
 // cache avoids a directory look-up for each request.
@@ -22,8 +22,7 @@ var cache struct {
 	edited time.Time
 }
 
-// cached returns what find does, from an answer no older than cacheLife. That
-// there is no account is never remembered.
+// cached returns find's result, cached for up to cacheLife. A missing account is never cached.
 func cached(key string, find func() (account.Account, error)) (account.Account, error) {
 	var edited time.Time
 	if info, err := os.Stat("/etc/passwd"); err == nil {

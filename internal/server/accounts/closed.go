@@ -60,7 +60,7 @@ func (a record) closed(e account.Account) string {
 	return ""
 }
 
-// changedHands says why an open account may be another person's, if it may.
+// changedHands returns why an open account may now be another person's, or "".
 func (a record) changedHands(e account.Account) string {
 	switch {
 	case a.UID != noUID && a.UID != int64(e.UID):

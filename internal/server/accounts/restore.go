@@ -43,7 +43,8 @@ func (r *Registry) CatchUp(ctx context.Context, how Restore) (revived []Access, 
 		}
 	}
 	err = r.DB.Write(ctx, func(tx *gorm.DB) error {
-		// Drop Slack codes, which may have been used since, and links by address, which will be found again.
+		// Drop Slack codes, which may have been used since, and links found by e-mail address, which will be
+		// found again.
 		if err := tx.Exec("DELETE FROM link_codes; DELETE FROM slack_links WHERE NOT by_hand").Error; err != nil {
 			return err
 		}

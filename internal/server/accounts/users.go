@@ -87,7 +87,7 @@ func (r *Registry) Reset(ctx context.Context, by access.Actor, name string, same
 		} else if !exists {
 			return fmt.Errorf("%s is no Unix account on this host, so nothing was changed", name)
 		}
-		// A closed account stays closed, so that its next holder is noticed too.
+		// A closed account stays recorded as closed, so that a new holder is noticed.
 		if exists && (samePerson || noted.closed(e) == "") {
 			if err := tx.Save(new(newRecord(name, r.Now()).after(e, r.Now()))).Error; err != nil {
 				return err

@@ -56,7 +56,7 @@ type Config struct {
 	Database secret.Value `yaml:"database"`
 	Admins   []string     `yaml:"admins"`
 	Poll     span.Span    `yaml:"poll"`
-	// ShutdownDelay is how long it serves on after SIGTERM, while /readyz says no.
+	// ShutdownDelay is how long the server keeps serving after SIGTERM, while /readyz fails.
 	ShutdownDelay span.Span `yaml:"shutdown_delay"`
 
 	Log       Log                 `yaml:"log"`
@@ -195,9 +195,8 @@ func (c Config) Accounts(db *database.DB, now func() time.Time) *accounts.Regist
 	return &accounts.Registry{DB: db, Now: now}
 }
 
-// CheckFiles reads what the configuration only names: its secrets and its
-// certificate. A variable that is not set here may be for the server, so it
-// comes back in unset, and is no fault.
+// CheckFiles reads the secrets and the certificate that the configuration
+// names. Unset variables are returned in unset, not as errors, since the server may have them.
 func (c Config) CheckFiles() (unset []string, err error) {
 	faults := []error{c.TLS.Check()}
 	for key, value := range secretsOf(reflect.ValueOf(c)) {
@@ -233,7 +232,7 @@ func (c Config) OpenDatabase(ctx context.Context) (*database.DB, error) {
 	return c.OpenDatabaseWith(ctx, database.Open)
 }
 
-// OpenDatabaseWith opens it in another of package database's ways.
+// OpenDatabaseWith opens the database with the given function, such as database.OpenAlone.
 func (c Config) OpenDatabaseWith(ctx context.Context, open func(ctx context.Context, dataDir, dsn string) (*database.DB, error)) (*database.DB, error) {
 	dsn, err := c.Database.Reveal()
 	if err != nil {

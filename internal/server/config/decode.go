@@ -145,7 +145,6 @@ func (d *decoder) pairs(node *yaml.Node, section string) iter.Seq2[*yaml.Node, *
 	}
 }
 
-// fieldsOf returns a section's fields by key.
 func fieldsOf(section reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for field := range section.Fields() {

@@ -48,7 +48,7 @@ func InstalledChoices() []Choice {
 }
 
 // Fill returns Sample, comments and all, with the choices in place of the
-// defaults. It refuses those that Load would, naming the result as file.
+// defaults. It refuses what Load would refuse, and errors name file.
 func Fill(file string, choices []Choice) (string, error) {
 	root, err := document([]byte(Sample))
 	if err != nil {

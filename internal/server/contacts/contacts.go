@@ -101,8 +101,7 @@ func (b Book) replace(tx *gorm.DB, link slackLink) error {
 }
 
 // NewCode returns a code for Redeem, and voids the user's earlier one. The code is made in
-// Unix and typed in Slack, so someone who tricks another person into typing one
-// only gives their own rights away.
+// Unix and typed in Slack, so tricking someone into typing it only gives away the maker's rights.
 func (b Book) NewCode(ctx context.Context, user string) (code string, expires time.Time, err error) {
 	code, expires = rand.Text(), b.Now().Add(codeLife).UTC().Truncate(time.Second)
 	err = b.DB.Write(ctx, func(tx *gorm.DB) error {

@@ -95,7 +95,7 @@ func Open(c Config, log *slog.Logger) (*Listeners, error) {
 	return l, nil
 }
 
-// openSocket replaces a socket that a killed server left, and nothing else.
+// openSocket replaces an existing file only if it is a killed server's socket.
 func openSocket(path string) (net.Listener, error) {
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
 		if conn, err := net.Dial("unix", path); err == nil {

@@ -28,7 +28,7 @@ func (t TLS) Check() (err error) {
 	return err
 }
 
-// certificate follows its files, so that a renewal needs no restart.
+// certificate reloads when its files change, so a renewal needs no restart.
 type certificate struct {
 	TLS
 	log *slog.Logger

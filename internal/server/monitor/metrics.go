@@ -28,7 +28,7 @@ func newMeters() meters {
 	count := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
-	// In seconds, from a read of one row to a scheduler that times out.
+	// In seconds, from a one-row read to a scheduler timeout.
 	buckets := []float64{.001, .005, .025, .1, .25, 1, 2.5, 10, 30}
 	time := func(name, help string, labels ...string) *prometheus.HistogramVec {
 		return promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
@@ -51,7 +51,7 @@ func (m *Monitor) serveMetrics(c echo.Context) error {
 	now := prometheus.NewRegistry()
 	s := snapshot{promauto.With(now)}
 	s.health(m.broker.Reconciler.Health())
-	// If the database is down, only its own figures are left out: the rest matter most then.
+	// If the database is down, omit only its metrics: the others matter most then.
 	stats, err := sharedQuery(m, "stats", scrapeTimeout, m.broker.Stats)
 	s.gauge("perch_database_up", "Whether the database answered this scrape.", oneIf(err == nil))
 	if err == nil {

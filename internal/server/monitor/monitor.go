@@ -42,7 +42,7 @@ type Monitor struct {
 	broker *broker.Broker
 
 	stopping atomic.Bool
-	// queries lets concurrent callers share one query, since they need not sign in.
+	// queries lets concurrent callers share one query, since anyone may call.
 	queries singleflight.Group
 
 	meters

@@ -16,8 +16,8 @@ type timed struct {
 	monitor *Monitor
 }
 
-// call starts measuring a call to the scheduler. Defer the function that it returns, and pass
-// that the address of the call's error.
+// call starts measuring a call to the scheduler. Defer the function that it returns, with a
+// pointer to the call's error.
 func (t timed) call(name string) func(*error) {
 	began := time.Now()
 	return func(err *error) {

@@ -97,14 +97,14 @@ func (g *Gate) findLink(db *gorm.DB, code string) (Identity, error) {
 }
 
 // StartSession returns the token that a browser keeps as its cookie. It is
-// listed and revoked like any other.
+// listed and revoked like any other token.
 func (g *Gate) StartSession(ctx context.Context, who Identity) (token string, expires time.Time, err error) {
 	life := min(sessionLife, g.config.MaxTokenLife.Duration())
 	token, record, err := g.Tokens.Issue(ctx, Order{User: who.User, Label: sessionLabel, Life: life, Proof: who, By: inBrowser(who)})
 	return token, record.ExpiresAt, err
 }
 
-// EndSession revokes a token for its bearer.
+// EndSession revokes a session's own token.
 func (g *Gate) EndSession(ctx context.Context, token string) error {
 	who, err := g.Tokens.Verify(ctx, token)
 	if err != nil {

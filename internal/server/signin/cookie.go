@@ -41,7 +41,7 @@ func (t *Tokens) OpenCookie(ctx context.Context, cookie string, r *http.Request)
 	if !sealed {
 		return cookie, nil
 	}
-	keyID, _ := strconv.ParseInt(id, 10, 64) // no key is 0
+	keyID, _ := strconv.ParseInt(id, 10, 64) // 0 matches no key
 	secret, err := t.secretOf(ctx, keyID)
 	if errors.Is(err, errNoKey) {
 		return "", nil

@@ -35,8 +35,8 @@ const (
 )
 
 // claim is the payload of a credential. It names the server that the client
-// meant to call and the very request, so whoever else receives the credential
-// (any Slurm daemon, or a false server) can do nothing else with it.
+// meant to call and the exact request, so anyone else who gets the credential
+// (a Slurm daemon, or a fake server) cannot use it for anything else.
 type claim struct {
 	Audience string `json:"perch"`
 	Request  []byte `json:"request"`
@@ -71,7 +71,7 @@ func claimFor(r *http.Request, body []byte) ([]byte, error) {
 	return json.Marshal(claim{Audience: Audience(r.URL), Request: digest(r, body), Nonce: rand.Text()})
 }
 
-// decoder returns the maker and the payload of a genuine credential.
+// decoder returns the signer's uid and the payload of a valid credential.
 type decoder func(ctx context.Context, credential string) (uid uint32, payload []byte, err error)
 
 func (g *Gate) decode(ctx context.Context, decode decoder, credential string) (uint32, []byte, error) {

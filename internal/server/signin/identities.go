@@ -17,7 +17,7 @@ type Assertion struct {
 	User string
 
 	issuer, subject string
-	// editable: the claim that named the account may be the user's own choice.
+	// editable is set if users may choose the claim that names the account.
 	editable bool
 }
 
@@ -26,8 +26,8 @@ type oidcIdentity struct {
 	Issuer   string `gorm:"primaryKey"`
 	Subject  string `gorm:"primaryKey"`
 	Username string
-	// Confirmed: it was used in a browser that the account had signed in as an admin.
-	// Anybody else's session may have come from this very identity.
+	// Confirmed is set if the identity was used in a browser already signed in as
+	// that admin. A non-admin's session is no proof: it may have come from this same identity.
 	Confirmed bool
 	BoundAt   time.Time `gorm:"serializer:epoch"`
 }

@@ -88,7 +88,7 @@ func (c OIDCConfig) editable() bool {
 // server starts while the provider is down.
 type OIDC struct {
 	config   OIDCConfig
-	client   oauth2.Config // but for its Endpoint
+	client   oauth2.Config // all but Endpoint
 	provider atomic.Pointer[oidc.Provider]
 }
 
@@ -124,8 +124,8 @@ func (o *OIDC) discover(ctx context.Context) (*oidc.Provider, oauth2.Config, err
 	return provider, client, nil
 }
 
-// Begin returns where to send a browser, and a secret that only it must keep
-// for Finish. That is the PKCE verifier; the state and the nonce follow from it.
+// Begin returns where to send a browser, and a secret that the browser alone
+// keeps for Finish: the PKCE verifier, from which the state and nonce are derived.
 func (o *OIDC) Begin(ctx context.Context) (address, attempt string, err error) {
 	_, client, err := o.discover(ctx)
 	attempt = rand.Text() + rand.Text()

@@ -72,10 +72,10 @@ func (t *Tokens) checkParent(tx *gorm.DB, id string) error {
 	return refuse("the token that asked for this has been revoked, or has expired")
 }
 
-// CatchUp prepares the tokens of a backup for its restore. It ends the sessions
-// and one-time links, which may have been ended or used since, and repeats the
-// revocations that the database which is to be replaced, if any, knows of. It also
-// makes a new signing key, since the backup's may have been rotated out after a leak.
+// CatchUp prepares the tokens of a backup for its restore. It ends the sessions and
+// one-time links, which may have been ended or used since, and repeats the
+// revocations recorded in the replaced database, if any. It also makes a new signing
+// key, since the backup's may have been rotated out after a leak.
 func (t *Tokens) CatchUp(ctx context.Context, replaced *database.DB) error {
 	var revoked []string
 	if replaced != nil {

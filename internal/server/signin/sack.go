@@ -17,7 +17,7 @@ import (
 )
 
 // Under auth/slurm, each of Slurm's daemons serves a socket on which it signs a
-// payload in the caller's name, and checks such a credential. This is its client.
+// payload in the caller's name, and checks such a credential. This file is the client.
 
 const (
 	sackCreate = 64001
@@ -45,15 +45,15 @@ func dialSack(ctx context.Context, socket string) (net.Conn, error) {
 	return nil, ErrNoSack
 }
 
-// ownReader is the uid as which this process has credentials checked. No client
-// makes one for root, which could use it inside Slurm, so root reads as nobody.
+// ownReader is the uid under which this process verifies credentials. Root uses
+// nobody's, since clients make no credential for root, which could use it inside Slurm.
 func ownReader() uint32 {
 	const nobody = 65534
 	return uint32(cmp.Or(os.Geteuid(), nobody))
 }
 
 // dialAsReader is dialSack as ownReader. The kernel tells the daemon the uid of
-// the thread that connects, so root changes that of one thread, for one call.
+// the thread that connects, so root switches one thread's uid for the call.
 func dialAsReader(ctx context.Context, socket string) (conn net.Conn, err error) {
 	if os.Geteuid() != 0 {
 		return dialSack(ctx, socket)
@@ -101,7 +101,7 @@ func appendCounted(to, data []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(to, uint32(len(data))), data...)
 }
 
-// sackSign returns a credential of this process's user that only reader can have checked.
+// sackSign returns a credential of this process's user that only reader can verify.
 func sackSign(ctx context.Context, socket string, reader uint32, payload []byte) (string, error) {
 	conn, err := dialSack(ctx, socket)
 	if err != nil {
@@ -111,7 +111,7 @@ func sackSign(ctx context.Context, socket string, reader uint32, payload []byte)
 	if err != nil {
 		return "", err
 	}
-	// It is a count, and that many bytes of which the last is NUL.
+	// The answer is a length, then that many bytes ending in NUL.
 	const count = 4
 	if len(answer) <= count+1 || int(binary.BigEndian.Uint32(answer)) != len(answer)-count {
 		return "", fmt.Errorf("sackd made no credential of at most %d KiB: see its log", maxSlurmCredential>>10)

@@ -49,7 +49,7 @@ func (s *Signer) Sign(r *http.Request, body []byte) error {
 	return fmt.Errorf("cannot prove who you are: PERCH_TOKEN is not set, and %s\n  %w\n  an admin makes a token with: perch token --config FILE --user NAME", why, err)
 }
 
-// askServer asks the server that r is for how it signs commands in, once.
+// askServer asks r's server, once, which sign-in methods it accepts.
 func (s *Signer) askServer(r *http.Request) (Methods, error) {
 	const longest = 1 << 10
 	s.mu.Lock()
@@ -73,7 +73,7 @@ func (s *Signer) askServer(r *http.Request) (Methods, error) {
 	defer answer.Body.Close()
 	var methods Methods
 	if answer.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(answer.Body, longest)).Decode(&methods) != nil {
-		return Methods{Munge: true}, nil // the request itself will show what answers there
+		return Methods{Munge: true}, nil // the request itself will report any problem
 	}
 	s.methods = &methods
 	return methods, nil

@@ -58,8 +58,8 @@ type Identity struct {
 	Expires time.Time
 }
 
-// Refusal says why a credential proves nothing, in words fit for its sender.
-// Any other error means that it could not be checked.
+// Refusal says why a credential is invalid, in words for its sender. Any other
+// error means that it could not be checked.
 type Refusal struct{ Reason string }
 
 func (r *Refusal) Error() string { return r.Reason }
@@ -85,8 +85,8 @@ func NewGate(db *database.DB, config Config, hosts []string, now func() time.Tim
 }
 
 // Identify returns who sent the request. A credential in the Authorization header
-// comes before the socket's peer. It calls body, which returns the request's,
-// only for a genuine credential, so an unauthenticated client cannot make it read one.
+// comes before the socket's peer. It calls body only for a valid credential, so an
+// unauthenticated request's body is never read.
 func (g *Gate) Identify(r *http.Request, body func() ([]byte, error)) (Identity, error) {
 	scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	credential = strings.TrimSpace(credential)

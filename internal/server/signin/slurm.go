@@ -39,7 +39,7 @@ func (g *Gate) Methods(ctx context.Context) Methods {
 	return methods
 }
 
-// HasSack reports whether a socket of auth/slurm answers. Empty is any usual one.
+// HasSack reports whether a socket of auth/slurm answers. An empty socket tries the usual paths.
 func HasSack(ctx context.Context, socket string) bool {
 	conn, err := dialSack(ctx, socket)
 	return err == nil && conn.Close() == nil

@@ -74,8 +74,8 @@ type Order struct {
 	Label string
 	// Life is zero for the site's default.
 	Life time.Duration
-	// Proof is how the user signed in, if they did. What a token asks for ends no
-	// later than it, and is revoked with it, so a stolen one cannot be renewed.
+	// Proof is how the user signed in, if they did. A token requested with
+	// another expires and is revoked with its parent, so a stolen token cannot be renewed.
 	Proof Identity
 	// By is for the audit trail. Its Key makes a repeat return the same token.
 	By access.Actor
@@ -106,7 +106,7 @@ func (t *Tokens) Issue(ctx context.Context, order Order) (string, Token, error) 
 	return signed, record, err
 }
 
-// store saves a new record, or replaces it by the one that its key has made.
+// store saves a new record, or loads the earlier one with the same idempotency key.
 func (t *Tokens) store(tx *gorm.DB, record *Token, by access.Actor) error {
 	if err := t.checkParent(tx, record.Parent); err != nil {
 		return err
@@ -200,7 +200,7 @@ func (t *Tokens) Verify(ctx context.Context, token string) (Identity, error) {
 	var trouble error
 	_, err := t.parser.ParseWithClaims(token, &claims, func(parsed *jwt.Token) (any, error) {
 		header, _ := parsed.Header["kid"].(string)
-		keyID, _ = strconv.ParseInt(header, 10, 64) // no key is 0
+		keyID, _ = strconv.ParseInt(header, 10, 64) // 0 matches no key
 		secret, err := t.secretOf(ctx, keyID)
 		if !errors.Is(err, errNoKey) {
 			trouble = err

@@ -15,7 +15,7 @@ func TryMunge(ctx context.Context, socket string) error {
 	return err
 }
 
-// TrySlurm does the same with a credential of auth/slurm. An empty socket is any usual one.
+// TrySlurm does the same with a credential of auth/slurm. An empty socket tries the usual paths.
 func TrySlurm(ctx context.Context, socket string) error {
 	credential, err := sackSign(ctx, socket, ownReader(), []byte("perch"))
 	if err != nil {

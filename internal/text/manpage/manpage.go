@@ -1,6 +1,6 @@
-// Package manpage writes the commands' help as man pages. cobra/doc does not
-// serve: it reads the help as Markdown, which reflows its tables, and it shows
-// a flag's default where the help names its value (--limit=50 for --limit N).
+// Package manpage writes the commands' help as man pages. cobra/doc is
+// unsuitable: it reads the help as Markdown, which reflows its tables, and it
+// shows a flag's default where the help names its value (--limit=50 for --limit N).
 package manpage
 
 import (

@@ -34,7 +34,7 @@ var (
 // and so is the result.
 func Parse(text string, now time.Time) (time.Time, error) { return parse(text, now, refuseDate) }
 
-// ParseFrom is Parse for a period's beginning: a date alone is that day's.
+// ParseFrom is Parse for a period's beginning: a date alone means the day's start.
 func ParseFrom(text string, now time.Time) (time.Time, error) { return parse(text, now, dayBegins) }
 
 // ParseTo is Parse for a period's end: a date alone includes that day.
@@ -95,8 +95,8 @@ func instant(text string, now time.Time, bare bareDate) (time.Time, error) {
 	return locate(day.Add(sinceMidnight), zone, now.Location())
 }
 
-// fromNow rounds an hour or more up to a whole minute that is some seconds
-// away, so that +5d still meets a lead time of five days on reaching the server.
+// fromNow rounds an offset of an hour or more up to a whole minute, with a few
+// seconds to spare, so that +5d still meets a five-day lead time at the server.
 func fromNow(text string, now time.Time) (time.Time, error) {
 	const travel = 10 * time.Second
 	length, err := span.Parse(text)

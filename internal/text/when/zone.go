@@ -45,7 +45,7 @@ func locate(wall time.Time, zone string, home *time.Location) (time.Time, error)
 			return t, nil
 		}
 	}
-	// CST is Chicago, Havana and Shanghai.
+	// CST, for example, is used in Chicago, Havana and Shanghai.
 	return wall, fmt.Errorf("is ambiguous: %s is not your zone at that time; give an offset such as -07:00 or a name such as America/Denver", zone)
 }
 

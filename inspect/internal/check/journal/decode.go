@@ -38,7 +38,7 @@ const (
 	maxRanks   = 1 << 24
 )
 
-// Decode hands over the whole records in data, and returns their length.
+// Decode passes the complete records in data to h, and returns their length.
 func Decode(data []byte, h Handler) (int, error) {
 	order, done := binary.NativeEndian, 0
 	for len(data)-done >= headerSize {

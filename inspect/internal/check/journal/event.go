@@ -109,13 +109,13 @@ type Event struct {
 	Peer, Tag  int32
 	Op         Op
 	Comm       uint64
-	// Sent and Received hold other things in some kinds: see Memory and Checksum.
+	// Sent and Received have other meanings for some kinds: see Memory and Checksum.
 	Sent, Received Amount
 }
 
 const eventSize = 64
 
-// Memory is a window's, or the part of one that an access touches.
+// Memory is a window's memory, or the part that an access touches.
 type Memory struct{ Displacement, First, Bytes, Unit int64 }
 
 // Memory returns the body of a Window or an Access.

@@ -93,8 +93,8 @@ func (f *Folder) Poll() (more bool, err error) {
 
 func (s *series) file(segment int) string { return fmt.Sprintf("%s.%d", s.name, segment) }
 
-// read opens the file afresh, which makes NFS look for what other nodes wrote.
-// It reports whether it stopped short of the file's end.
+// read reopens the file, so that NFS shows what other nodes wrote. It reports
+// whether it stopped before the end.
 func (f *Folder) read(s *series, complete bool) (cut bool, err error) {
 	path := filepath.Join(f.path, s.file(s.segment))
 	file, err := os.Open(path)

@@ -12,7 +12,7 @@ type Record interface{ record() }
 // Process opens every journal.
 type Process struct {
 	PID  int
-	Rank int // as the launcher says
+	Rank int // according to the launcher
 	Host string
 }
 
@@ -26,7 +26,7 @@ type World struct {
 // ThreadMultiple is MPI_THREAD_MULTIPLE.
 const ThreadMultiple = 3
 
-// Site numbers a place from which a function is called.
+// Site assigns a number to a call site.
 type Site struct {
 	Number uint32
 	Call   string
@@ -76,7 +76,7 @@ const (
 	Bytes  Class = 'b'
 )
 
-// Finding is what a rank found by itself.
+// Finding is a fault that one rank detected alone.
 type Finding struct {
 	Severity, Code string
 	Site           uint32

@@ -22,15 +22,15 @@ type collective struct {
 	differing     map[*operation]int
 	lastDiffering *operation
 
-	// flows are by the side of an intercommunicator that the data comes from.
+	// flows is indexed by the intercommunicator side that sends the data.
 	flows    [2]share
-	parts    map[route][]share // that have no counterpart yet
+	parts    map[route][]share // parts not yet matched
 	balance  uint64
 	balanced int
 
-	fenced *fence // the accesses until the next fence, if this is one
+	fenced *fence // for a fence: the accesses until the next one
 
-	phase                       uint64 // that it begins, or 0
+	phase                       uint64 // the phase that it begins, or 0
 	exclusiveLocks, sharedLocks []*operation
 }
 
@@ -152,7 +152,7 @@ func unequalOp(own, other share) Fault {
 	return Fault{Argument: "op", Message: fmt.Sprintf("op is %s here, but %s on rank %d", own.op.Op, other.op.Op, other.rank())}
 }
 
-// unequalFunction only warns, since the two may do the same.
+// unequalFunction only warns, since the two functions may do the same.
 func unequalFunction(_, other share) Fault {
 	return Fault{Severity: finding.Warning, Argument: "op", Message: fmt.Sprintf("op uses a different function from the one on rank %d", other.rank())}
 }

@@ -18,14 +18,14 @@ type comm struct {
 	id      uint64
 	model   mpistate.Comm
 	modelID mpistate.CommID
-	size    int // of both groups
+	size    int // both groups together
 	holders int // the members that have not freed it
 
 	mailboxes   map[int]*mailbox   // by the receiver's world rank
-	queued      int                // messages and receives in them
+	queued      int                // messages and receives in the mailboxes
 	collectives queue[*collective] // those that some member has yet to call
 	completed   uint64             // how many collectives all members have called
-	window      *window            // nil for another kind
+	window      *window            // nil unless it is a window
 
 	// unfollowed is set once its traffic is no longer matched, and broken if that is because of an error.
 	unfollowed, broken bool

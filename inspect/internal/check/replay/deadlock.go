@@ -23,7 +23,7 @@ const (
 	suspicionFactor = 6
 )
 
-// Watch looks for real deadlocks in a world.
+// Watch looks for deadlocks that actually occur in a world.
 type Watch struct {
 	World *World
 	// DeadlockAfter is how long a rank must have been in one call.
@@ -149,7 +149,7 @@ func (watch *Watch) suspect() {
 	}
 	stuck := w.ranksOf(result.Stuck)
 	if !slices.ContainsFunc(stuck, doubtful) {
-		return // it is a real one, which is about to be confirmed
+		return // a certain deadlock, about to be confirmed
 	}
 	s := &suspicion{progress: map[*Rank]uint64{}}
 	for _, r := range stuck {

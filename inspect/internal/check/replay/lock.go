@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	maxHeldLocks     = 256 // of each kind, that are compared in one collective
-	maxListedHolders = 64  // that a wait for a lock lists individually
+	maxHeldLocks     = 256 // per kind, compared in one collective
+	maxListedHolders = 64  // listed individually in a wait for a lock
 )
 
 // lock starts an operation that lasts until the call that releases the lock has returned. Its peer is
@@ -30,8 +30,8 @@ func (op *operation) excludes(other *operation) bool {
 		(op.peer == other.peer || op.peer == journal.Any || other.peer == journal.Any)
 }
 
-// hold notes that a rank has a lock while it is in the collective. Two that
-// exclude each other cannot both have been granted.
+// hold records a lock that a rank holds during the collective. Two conflicting
+// locks cannot both have been granted.
 func (coll *collective) hold(lock *operation) {
 	own, conflicting := &coll.sharedLocks, coll.exclusiveLocks
 	if lock.Flags.Has(journal.LockExclusive) {

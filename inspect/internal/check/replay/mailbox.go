@@ -37,7 +37,7 @@ type mailbox struct {
 	channels table[channel]
 	serial   int
 	held     int     // completed receives that are still posted
-	senders  []*Rank // that wait for a receive here
+	senders  []*Rank // ranks waiting for a receive here
 }
 
 // A channel is the messages with one envelope, which arrive in order.
@@ -55,7 +55,7 @@ func (c *comm) mailbox(owner int) *mailbox {
 	return m
 }
 
-// mailbox saves a lookup for a rank that deals with the same peer again.
+// mailbox caches the last lookup, since ranks often use the same peer again.
 func (v *view) mailbox(owner int) *mailbox {
 	if v.unfollowed {
 		return v.comm.mailbox(owner)

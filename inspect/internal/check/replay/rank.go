@@ -21,7 +21,7 @@ type Rank struct {
 	stall   *stall // nil, or stalled
 	stalled stall
 	queued  bool
-	// inSenders is set while a mailbox has it among its senders.
+	// inSenders is set while the rank is in a mailbox's senders.
 	inSenders  bool
 	catchingUp bool // its replay does not wait for partners
 	// orderDependent is set once its calls are known to depend on the order in which messages
@@ -196,7 +196,7 @@ func (op *operation) follow(e *journal.Event) {
 	switch {
 	case e.Kind == journal.Done:
 		op.complete(e)
-	case op.Kind == journal.Receive: // a matched probe gets its datatype
+	case op.Kind == journal.Receive: // a matched probe's datatype is now known
 		op.site, op.received = op.rank.Site(e.Site), e.Received
 	case op.collective == nil || op.view.unfollowed:
 	case e.Kind == journal.Part:

@@ -120,7 +120,7 @@ func (w *World) compare(sent, received journal.Amount, exact bool) (m mismatch, 
 	return m, false
 }
 
-// in gives the argument the name that it has in the call, on the sending or the receiving side.
+// in renames the argument as the sending or receiving call names it.
 func (m mismatch) in(site *Site, sends bool) mismatch {
 	call, counted := strings.ToLower(site.Call), m.argument == "count"
 	is := func(names ...string) bool {

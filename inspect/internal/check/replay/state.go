@@ -14,7 +14,7 @@ func (op *operation) model(comms mpistate.Comms) mpistate.Op {
 	id := op.view.addTo(comms)
 	if op.Kind == journal.Collective {
 		joint := mpistate.CollectiveOp(op.site.family(), id)
-		// Without a number, a call that does not fit is a collective of its own.
+		// Without a sequence number, a mismatched call counts as a separate collective.
 		if !op.mismatched {
 			joint.Sequence = op.sequence
 		}
@@ -106,7 +106,7 @@ func (r *Rank) inMismatchedFileCall() bool {
 	})
 }
 
-// behind reports whether the replay has yet to reach where the rank really is.
+// behind reports whether the rank has events that are not yet replayed.
 func (r *Rank) behind() bool { return r.events.len() > 0 }
 
 // state says what the rank is doing. It counts as stalled once it has been in the same calls for stalledAfter.

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	maxDeferredChecks = 256 // of accesses to a target whose window has not been read yet
-	maxEpochAccesses  = 128 // to one target in one epoch, among which conflicts are sought
+	maxDeferredChecks = 256 // accesses to a target whose window has not been read yet
+	maxEpochAccesses  = 128 // accesses per target and epoch that are checked for conflicts
 )
 
 // window is the memory that each rank exposes, by world rank.
@@ -19,10 +19,10 @@ type window struct {
 	passive  map[int][]access // the latest completed accesses under locks
 }
 
-// epochs are those of a window that one member is in.
+// epochs holds one member's open epochs on a window.
 type epochs struct {
-	fence     *fence         // that opened the current one
-	exposure  *epoch         // that its MPI_Win_post opened
+	fence     *fence         // the fence that opened the current epoch
+	exposure  *epoch         // opened by its MPI_Win_post
 	unflushed map[int]*epoch // its own accesses by target, under a lock or after MPI_Win_start
 }
 
@@ -139,7 +139,7 @@ func (c *comm) addAccess(e *epoch, a access, rule *rule) {
 		})
 	}
 	c.checkAccess(accessCheck{a, e.accesses, rule})
-	// It is not known when a request has brought its data.
+	// A request-based fetch delivers its data at an unknown time.
 	const unfollowable = journal.AccessRequested | journal.AccessFetches
 	if len(e.accesses) < maxEpochAccesses && a.Flags&unfollowable != unfollowable {
 		e.accesses = append(e.accesses, a)

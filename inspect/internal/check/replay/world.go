@@ -28,14 +28,14 @@ func (s *Site) family() string {
 	return strings.Replace(strings.TrimSuffix(s.Call, "_c"), "MPIX_", "MPI_", 1)
 }
 
-// Fault is a finding that took several ranks to see.
+// Fault is a finding made by comparing several ranks.
 type Fault struct {
 	Severity          finding.Severity
 	Code              string
 	Ranks             rankset.Set
 	Site              *Site
 	Argument, Message string
-	Advice            string // unless it is that of its code
+	Advice            string // overrides the code's default advice
 	// Other is the call on the other side, and OtherRole what it did, as in "sent".
 	Other     *Site
 	OtherRole string
@@ -81,7 +81,7 @@ func (w *World) Size() int { return len(w.ranks) }
 // Vacant reports whether the world has this rank, and no process has joined with it yet.
 func (w *World) Vacant(rank int) bool { return rank < len(w.ranks) && w.ranks[rank] == nil }
 
-// Join makes r a vacant rank of the world.
+// Join adds r to the world as a vacant rank.
 func (w *World) Join(r *Rank, info journal.World) {
 	r.world, r.number, r.concurrent = w, info.Rank, info.ThreadLevel == journal.ThreadMultiple
 	w.ranks[info.Rank] = r

@@ -144,7 +144,7 @@ void handle_releasing(struct call *c, const char *name, enum kind kind, const vo
 	if (!check_pointer(c, name, pointer) || !object_argument(c, name, kind, abi_load(kind, pointer, 0), &object) || !object)
 		return;
 	if (object->predefined) {
-		/* Calls may return MPI_GROUP_EMPTY, and the program cannot be expected to know. */
+		/* Calls may return MPI_GROUP_EMPTY, so freeing it is tolerated. */
 		if (kind != KIND_GROUP)
 			FAULT(c, "predefined_handle", name, "%s is a predefined %s, which cannot be freed", name, kind_names[kind]);
 		return;

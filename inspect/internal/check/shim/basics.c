@@ -70,7 +70,7 @@ static const struct basic basics[] = {
 
 static struct type *types[LENGTH(basics)];
 
-/* They are measured at first use, since a build without Fortran refuses some. */
+/* Types are measured at first use, since an MPI without Fortran refuses some. */
 void basics_register(void)
 {
 	for (int i = 0; i < LENGTH(basics); i++) {

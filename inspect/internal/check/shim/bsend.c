@@ -5,7 +5,7 @@
 enum { LEAST_OVERHEAD = 32 };
 
 uintptr_t bsend_buffer;
-static int64_t attached = -1; /* its size */
+static int64_t attached = -1; /* the buffer's size */
 static uint32_t attached_at, freed_at;
 static bool attached_elsewhere;
 

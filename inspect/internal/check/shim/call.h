@@ -117,7 +117,7 @@ struct process {
 	bool sessions;      /* MPI_Session_init was called, so MPI_Init is optional */
 	bool device_memory; /* buffers may be on a GPU, where they cannot be read */
 	int rank, size, thread_level, tag_limit;
-	int64_t scale; /* the largest run to warn about */
+	int64_t scale; /* the largest rank count to warn about */
 	struct thread *main_thread;
 	struct thread *_Atomic threads;
 	char folder[PATH_MAX];

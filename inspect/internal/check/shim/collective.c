@@ -87,7 +87,7 @@ static struct region own_share(const struct call *c, struct region all, int64_t 
 	return all;
 }
 
-/* The buffer holds the data's count that many times. */
+/* The buffer holds data->count elements, repeated times times. */
 static void sends(struct call *c, struct operation *operation, const struct data *data, int times, enum use use)
 {
 	operation->read = check_data(c, data, use);
@@ -170,7 +170,7 @@ void coll_to_all(struct call *c, const struct data *send, const struct data *rec
 	operation_begin(c, operation);
 }
 
-/* A side is NULL on the ranks that ignore it. */
+/* send or receive is NULL on ranks that ignore it. */
 static void reduce(struct call *c, struct operation *operation, const struct data *send, int times, const struct data *receive, handle op)
 {
 	if (send)

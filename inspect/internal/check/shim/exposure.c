@@ -1,7 +1,7 @@
 /* The memory that this rank has in windows. */
 #include "shim.h"
 
-/* Each buffer is compared with all of them, so further ones are not watched. */
+/* Each buffer is compared with every exposed region, so only this many are watched. */
 enum { MAX_EXPOSED = 64 };
 
 static struct exposed {
@@ -85,7 +85,7 @@ static void record_region(const struct operation *operation, const struct region
 
 void exposure_use(struct call *c, const struct operation *operation)
 {
-	/* The current call has received nothing when it reads its buffer, but has when it writes it. */
+	/* A call reads its buffer before it receives anything, and writes it afterwards. */
 	unsigned own = !(c->function->traits & TRAIT_LOCAL);
 	c->thread->local_count += own;
 	unsigned context = ordering_context(c);

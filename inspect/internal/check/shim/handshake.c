@@ -51,7 +51,8 @@ void handshake_in_group(struct call *c, handle group, int tag)
 	free(ranks);
 }
 
-/* A leader cannot know whether the other's own group is followed, so only the bridge decides. */
+/* A leader cannot know whether the other leader's group is tracked, so only the bridge communicator
+ * decides. */
 void handshake_lead(struct call *c, const struct comm *bridge, int remote_leader, int tag)
 {
 	if (!bridge->id)

@@ -167,7 +167,7 @@ static void send_status(uint64_t seen, int64_t still_ms)
 	FILE *text = open_memstream(&status, &length);
 	if (!text)
 		return;
-	/* At lower levels no thread may call MPI while another is in it. */
+	/* At lower thread levels no thread may call MPI while another is in it. */
 	bool others_may_call = still_ms && process.thread_level == MPI_THREAD_MULTIPLE;
 	fprintf(text, "%" PRIu64 "\t%" PRId64 "\t%d", seen, still_ms, others_may_call ? free_threads() : 0);
 	if (still_ms)

@@ -1,7 +1,7 @@
-/* Memory that goes away while MPI still has it: freed, moved, or left behind on the stack.
+/* Detects memory that is freed, moved or out of scope while MPI still uses it.
  *
- * munmap must not be wrapped. UCX patches the first one that it finds, and would
- * no longer learn when libc unmaps memory that the network card has pinned. */
+ * munmap must not be wrapped. UCX patches the first one that it finds, and would no longer learn
+ * when libc unmaps memory that the network card has pinned. */
 #include "shim.h"
 
 #include <dlfcn.h>
@@ -38,7 +38,8 @@ void memory_find_stack(struct thread *thread)
 
 _Atomic bool stacks_switched;
 
-/* A coroutine's stack may be an array on its thread's, above variables that are still in use. */
+/* A coroutine's stack may be an array on its thread's stack, above variables that are still in
+ * use. */
 __attribute__((visibility("default"))) int swapcontext(ucontext_t *restrict from, const ucontext_t *restrict to)
 {
 	static int (*_Atomic next)(ucontext_t *, const ucontext_t *);
@@ -97,7 +98,7 @@ static inline bool watching(const struct thread *thread)
 	return thread && (!thread->depth || thread->calls[0].function == &functions[CALL_Free_mem]) && (pending_count || persistent_count || exposed_count || bsend_buffer);
 }
 
-/* A call that gives memory back. */
+/* A call that releases memory. */
 struct release {
 	enum call_id id;
 	const void *return_address, *frame;
@@ -106,7 +107,7 @@ struct release {
 
 #define RELEASE(name) {CALL_##name, __builtin_return_address(0), FRAME, process.threaded}
 
-/* It never waits for the lock: the caller may hold one that a check needs, such as the loader's. */
+/* Never waits for the lock: the caller may hold one that a check needs, such as the loader's. */
 static bool begin_release(const struct release *release)
 {
 	if (this_thread->locked || process.passive || process.phase != PHASE_RUNNING || (release->threaded && pthread_mutex_trylock(&call_mutex) != 0))

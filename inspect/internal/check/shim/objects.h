@@ -6,8 +6,8 @@ struct call;
 struct object {
 	enum kind kind;
 	handle value;
-	int references; /* the program's; 0 once it has freed the object */
-	int holds;      /* the checker's own */
+	int references; /* held by the program; 0 once it has freed the object */
+	int holds;      /* references held by the checker */
 	bool predefined;
 	bool borrowed; /* its origin is unknown, or the program need not free it */
 	bool listed, being_freed, in_freed_ring;
@@ -132,7 +132,7 @@ uint64_t region_checksum(const struct region *region);
 struct operation {
 	struct event event; /* its kind is 0 if it is not recorded in the journal */
 	struct region read, written;
-	uint64_t checksum; /* of read */
+	uint64_t checksum; /* of the region that it reads */
 	int watch;         /* 1 + its index among the pending buffers, or 0 */
 	int store_watch;   /* the same among the buffers that stores.c watches */
 	uint64_t streak;   /* the last streak of polls that included it */
@@ -159,7 +159,7 @@ struct request {
 	struct request_handle *owner;
 	struct operation *operations;
 	uint32_t site;
-	uint32_t lost_at; /* of a persistent one: where its buffer was freed */
+	uint32_t lost_at; /* for a persistent request: where its buffer was freed */
 	handle idup_comm;   /* the communicator that its MPI_Comm_idup creates */
 	bool persistent, active, cancelled, claimed;
 	bool observed;  /* MPI_Request_get_status may have shown it to be complete */
@@ -167,7 +167,7 @@ struct request {
 	struct request *previous, *next;
 };
 
-/* pending.c. Each call is compared with all pending buffers, so further ones are not watched. */
+/* pending.c. Each call is compared with all pending buffers, so only this many are watched. */
 enum { MAX_WATCHED = 1024 };
 extern int pending_count;
 void pending_check(struct call *c, struct operation *operation);
@@ -206,7 +206,7 @@ struct window {
 	bool fenced;             /* a fence has opened an epoch */
 	uint32_t unfenced_site;  /* of a transfer that the next fence completes */
 	bool locked_all, started, posted;
-	uint32_t lost_site;      /* where its memory was seen to go away */
+	uint32_t lost_site;      /* where its memory was freed */
 	uint8_t *access;         /* by rank: how it may be accessed */
 	struct operation *locks, *transfers, *awaited_posts, *awaited_completes;
 	int transfer_count;

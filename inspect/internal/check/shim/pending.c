@@ -34,7 +34,7 @@ static void compare(struct call *c, const struct region *own, const struct regio
 /* The buffers of a call that another thread is in are in use too. */
 static void compare_threads(struct call *c, struct operation *operation)
 {
-	operation_hold(operation); /* so that they can compare theirs with it */
+	operation_hold(operation); /* so that other threads can compare their buffers with it */
 	for (const struct thread *thread = process.threads; thread; thread = thread->next) {
 		const struct call *call = call_of_other_thread(c, thread);
 		for (struct operation *other = call ? call->operations : NULL; other; other = other->next) {

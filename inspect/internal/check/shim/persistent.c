@@ -2,7 +2,7 @@
  * the request is not started again. */
 #include "shim.h"
 
-/* Each free is compared with all of them, so further ones are not watched. */
+/* Each free is compared with every persistent buffer, so only this many are watched. */
 enum { MAX_PERSISTENT = 256 };
 
 static struct {

@@ -8,7 +8,7 @@
 static const struct {
 	const char *name, *open_mpi;
 	unsigned defined;
-	unsigned tolerated; /* not by the standard, but by common libraries */
+	unsigned tolerated; /* non-standard, but accepted by common libraries */
 } predefined[] = {
 	{"MPI_MAX", "ompi_mpi_op_max", INTEGERS | ON(REAL), ON(CHARACTER) | ON(BYTE)},
 	{"MPI_MIN", "ompi_mpi_op_min", INTEGERS | ON(REAL), ON(CHARACTER) | ON(BYTE)},
@@ -55,7 +55,7 @@ static void check_defined(struct call *c, uint32_t code, const struct type *type
 	const char *name = predefined[code - 1].name;
 	const struct basic *basic = type->basic;
 	if (!basic && (type->signature.opaque || type->size == 0 || predefined[code - 1].defined == ON(PAIR)))
-		return; /* what it is made of is unknown, or may be pairs */
+		return; /* its basic types are unknown, or may be pairs */
 	if (!basic && use == OP_REDUCE)
 		REMARK(c, WARNING, "op_datatype", "op", "%s is defined only for predefined datatypes; a derived one needs MPI_Op_create", name);
 	if (!basic && !(basic = signature_element(&type->signature)))

@@ -85,7 +85,7 @@ static void unlist(struct object *object)
 	object_drop(object);
 }
 
-/* Replaces whatever had this value before: MPI reuses them. */
+/* Replaces any object with this value, since MPI reuses handles. */
 void *object_add(enum kind kind, handle value, size_t size, uint32_t site)
 {
 	struct object *old = object_find(kind, value);
@@ -217,5 +217,5 @@ static void report_info(struct object *object)
 		report((struct finding){.severity = WARNING, .code = "handle_leak", .site = object->made_at}, "the info object made here was never freed");
 }
 
-/* These may still be freed after MPI_Finalize. */
+/* Info objects may still be freed after MPI_Finalize. */
 void infos_report_leaks(void) { objects_visit(report_info); }

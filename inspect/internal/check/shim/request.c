@@ -63,7 +63,7 @@ void request_made(struct call *c, const void *result)
 		if (!persistent) {
 			pending_watch(operation);
 		} else if (operation->event.kind == EVENT_COLLECTIVE) {
-			/* Ranks set these up in the same order, but may start them in any. */
+			/* Ranks create persistent collectives in the same order, but may start them in any. */
 			operation_done(c, operation, 0, NULL);
 			operation->event.kind = 0;
 		}
@@ -307,7 +307,7 @@ static void poll_for(struct call *c, const struct request *request, handle value
 		poll_awaits(c, operation);
 }
 
-/* Follows a test that completed nothing. */
+/* Runs after a test that completed nothing. */
 void requests_polled(struct call *c, bool all)
 {
 	const struct claims *claims = c->claims;
@@ -317,7 +317,7 @@ void requests_polled(struct call *c, bool all)
 		poll_for(c, claims->requests[i], abi_load(KIND_REQUEST, claims->handles, i));
 }
 
-/* Follows an MPI_Request_get_status that found the request incomplete. */
+/* Runs after an MPI_Request_get_status that found the request incomplete. */
 void request_status_polled(struct call *c, handle value)
 {
 	value = abi_handle(KIND_REQUEST, value);
@@ -326,7 +326,7 @@ void request_status_polled(struct call *c, handle value)
 		poll_for(c, owner ? owner->last : NULL, value);
 }
 
-/* MPI_Request_get_status may have said that the buffers are the program's again. */
+/* MPI_Request_get_status may have told the program that it can reuse the buffers. */
 void requests_observed(int count, const void *requests)
 {
 	for (int i = 0; i < count; i++) {
@@ -363,7 +363,7 @@ void claims_release(struct call *c)
 		if (c->result != MPI_SUCCESS && request->persistent)
 			finish(c, request, DONE_FAILED, NULL);
 		request->claimed = false;
-		request->owner->unclaimed = request->owner->first; /* threads give theirs back in any order */
+		request->owner->unclaimed = request->owner->first; /* threads release claims in any order */
 	}
 	if (claims->spare_statuses)
 		free(claims->spare_statuses);

@@ -58,7 +58,7 @@ static __attribute__((noinline)) void send_stack(int signal, const void *address
 	atomic_flag_clear(&text.busy);
 }
 
-/* It never waits for the lock, whose holder may be waiting for this thread. */
+/* Never waits for the lock, whose holder may be waiting for this thread. */
 static void explain(uintptr_t address)
 {
 	struct call *c = call_current();

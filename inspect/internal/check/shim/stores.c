@@ -3,7 +3,7 @@
  * compared before and after every MPI call. */
 #include "shim.h"
 
-/* Few enough to cost next to nothing. */
+/* Small, to keep the cost negligible. */
 enum { MAX_STORE_WATCHES = 8, WORDS = 8 };
 
 static struct store_watch {

@@ -221,7 +221,7 @@ void window_wait(struct call *c)
 		await_all(c, c->window->awaited_completes);
 }
 
-/* Follows an MPI_Win_test that found the epoch incomplete. */
+/* Runs after an MPI_Win_test that found the epoch incomplete. */
 void window_polled(struct call *c)
 {
 	if (poll_failed(c, c->window))

@@ -5,7 +5,7 @@ package main
 type kind struct {
 	c, wide string // the C type, and that of the large-count version if it differs
 	check   string // before the table's own statements
-	prepare string // after those, and before MPI's function
+	prepare string // after the table's statements, before MPI's function
 	made    string // when MPI's function has succeeded
 	form    form   // of a function with such a parameter
 }

@@ -155,7 +155,7 @@ func (e *entry) expand(name string) ([]function, error) {
 	return all, nil
 }
 
-// withLetter makes Isend of Send, and File_iread of File_read.
+// withLetter turns Send into Isend, and File_read into File_iread.
 func withLetter(letter, name string) string {
 	if rest, ok := strings.CutPrefix(name, "File_"); ok {
 		return "File_" + strings.ToLower(letter) + rest

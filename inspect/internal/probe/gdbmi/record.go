@@ -104,7 +104,7 @@ func (p *parser) name() (name string) {
 	return name
 }
 
-// fields takes values with and without names anywhere: gdb strays from its grammar in that.
+// fields accepts named and unnamed values anywhere, since gdb strays from its grammar.
 func (p *parser) fields(depth int) (fields []Value, err error) {
 	for more := true; more; more = p.take(',') {
 		v := Value{Name: p.name()}

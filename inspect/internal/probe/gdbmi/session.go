@@ -50,8 +50,8 @@ func Start(ctx context.Context, gdb string) (*Session, error) {
 	return s, nil
 }
 
-// Do runs a command, which must be the caller's own text, and returns its
-// answer. The arguments may be anybody's: each is quoted.
+// Do runs a command and returns its answer. The command must be trusted text;
+// the arguments are quoted, so they need not be.
 func (s *Session) Do(command string, arguments ...string) (Value, error) {
 	for _, argument := range arguments {
 		command += " " + Quote(argument)
@@ -106,7 +106,7 @@ func (s *Session) read() (Record, error) {
 	return Record{}, ErrGone
 }
 
-// Close ends gdb, which first lets go of a process that it attached to. It may be called again.
+// Close ends gdb, which first detaches from its process. It may be called again.
 func (s *Session) Close() {
 	s.in.Close()
 	for s.out.Scan() {

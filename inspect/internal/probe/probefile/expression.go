@@ -47,7 +47,7 @@ func split(list string) (items []string) {
 	return append(items, strings.TrimSpace(list[start:]))
 }
 
-// checkText refuses what no place, name or expression has.
+// checkText refuses text that cannot be a place, name or expression.
 func checkText(text string) error {
 	switch {
 	case text == "":
@@ -82,7 +82,8 @@ func checkExpression(expression string) error {
 	return nil
 }
 
-// RespellUnequal writes Fortran's "/=" as ".ne.", the only form that gdb knows. Outside Fortran it assigns.
+// RespellUnequal writes Fortran's "/=" as ".ne.", the only form that gdb knows. Outside Fortran, "/=" is an
+// assignment.
 func RespellUnequal(expression string) string {
 	text, _ := bare(expression)
 	for at := strings.LastIndex(text, "/="); at >= 0; at = strings.LastIndex(text[:at], "/=") {

@@ -24,7 +24,7 @@ type Kind string
 // The kinds.
 const (
 	Trace Kind = "trace" // records expressions at a place
-	Break Kind = "break" // and the stack with its locals
+	Break Kind = "break" // also records the stack with its locals
 	Watch Kind = "watch" // records who touches a variable
 )
 
@@ -46,7 +46,7 @@ const (
 // File is a probe file.
 type File struct {
 	Program string `json:"program,omitempty"`
-	// Ranks are watched for a crash, and are those of each probe that names none.
+	// Ranks are watched for a crash, and are the default for each probe.
 	Ranks  Ranks   `json:"ranks"`
 	Probes []Probe `json:"probes"`
 }

@@ -15,7 +15,7 @@ var threadSuffix = regexp.MustCompile(` (thread|task|inferior) [\d.]+$`)
 // repeatedHits is the limit of a breakpoint that gdb would stop at every time.
 const repeatedHits = 10
 
-// FromGDB reads what gdb's "save breakpoints" wrote. The notes name all that has no counterpart.
+// FromGDB reads what gdb's "save breakpoints" wrote. The notes list what could not be converted.
 func FromGDB(source io.Reader) (probes []Probe, notes []string, err error) {
 	text, err := readText(source)
 	if err != nil {
@@ -49,8 +49,8 @@ type importer struct {
 	probes  []*Probe
 	notes   []string
 	line    int
-	current *Probe // a spare one after a line that is left out
-	depth   int    // of blocks that "end" closes
+	current *Probe // a throwaway probe after a skipped line
+	depth   int    // nesting of blocks that "end" closes
 	stack   bool   // the commands so far print the stack or locals
 }
 
@@ -157,7 +157,8 @@ func placeOf(location string) string {
 	return strings.Join(parts, ":")
 }
 
-// command takes over one line of a breakpoint's commands. One that only prints and goes on is a tracepoint.
+// command imports one line of a breakpoint's commands. A breakpoint that only prints and continues becomes
+// a tracepoint.
 func (im *importer) command(line string) {
 	p := im.current
 	word, rest := cutWord(line)
@@ -194,7 +195,7 @@ func (im *importer) command(line string) {
 func (im *importer) show(expressions ...string) {
 	for _, expression := range expressions {
 		if strings.HasPrefix(expression, `"`) {
-			continue // a label, which the report has no need of
+			continue // a label, which the report does not need
 		}
 		if err := checkExpression(expression); err != nil {
 			im.note("left out: %v", err)
@@ -206,11 +207,11 @@ func (im *importer) show(expressions ...string) {
 	}
 }
 
-// check holds an imported probe to the rules of a file.
+// check validates an imported probe like one in a file.
 func (p Probe) check() error {
 	_, err := Parse(strings.NewReader(Format(File{Ranks: Ranks{All: true}, Probes: []Probe{p}}, nil)))
 	if inner := errors.Unwrap(err); inner != nil {
-		return inner // without a line of the text that was made here
+		return inner // drop the line number, which refers to generated text
 	}
 	return err
 }

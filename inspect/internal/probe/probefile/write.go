@@ -62,7 +62,7 @@ func Format(f File, notes []string) string {
 	return text.String()
 }
 
-// quote leaves bare only what YAML cannot mistake, in a list too.
+// quote quotes text unless YAML reads it literally, even in a list.
 func quote(text string) string {
 	const harmless = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./:"
 	if strings.Trim(text, harmless) == "" && strings.Trim(text, ":") == text {
