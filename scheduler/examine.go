@@ -25,7 +25,7 @@ type Verdict string
 // The verdicts.
 const (
 	OK        Verdict = "ok"
-	Warning   Verdict = "warning" // Perch works, with a loss
+	Warning   Verdict = "warning" // Perch works, but less well
 	Fault     Verdict = "fault"
 	Unchecked Verdict = "unchecked"
 )

@@ -7,8 +7,8 @@ import (
 
 type expiryKey struct{}
 
-// WithExpiry returns a context whose writes must not reach the batch system
-// after a moment, even if this process is paused meanwhile. Zero lifts that.
+// WithExpiry returns a context whose writes must not reach the batch system after the given
+// time, even if this process is paused meanwhile. Zero means no expiry.
 func WithExpiry(ctx context.Context, at time.Time) context.Context {
 	return context.WithValue(ctx, expiryKey{}, at)
 }

@@ -28,6 +28,6 @@ type Holding struct {
 	ID string
 	// Name is empty if the record lacks it. ID is then the Handle.
 	Name     string
-	From, To time.Time // To may be still to come
+	From, To time.Time // To may be in the future
 	Nodes    int
 }

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// The names of an interactive allocation's job. Perch keeps no other record of one, so a
-// listing of jobs shows both the allocations and which are idle.
+// The names of an interactive allocation's job. Perch keeps no other record of allocations, so
+// a listing of jobs shows both the allocations and which are idle.
 const (
 	InteractiveName = "perch-interactive"
 	IdleName        = InteractiveName + "-idle"

@@ -49,14 +49,14 @@ type Job struct {
 	Overlong time.Duration
 	// Limit is a pending job's time limit, where a job can be Overlong.
 	Limit time.Duration
-	// Array is the id that the tasks of an array share. The ID of those that still
-	// wait can change whenever one starts.
+	// Array is the id that the tasks of an array share. The ID of the pending tasks can change
+	// whenever one starts.
 	Array string
 	// NamesNodes is set if a pending job asks for particular nodes.
 	NamesNodes bool
 	// Lingers is set if the job runs in a reservation, and the batch system gives its nodes to
-	// no new reservation before End, even if its own ends sooner. Overrun is how long it may
-	// run past its reservation's end. Only Lister.Jobs sets these.
+	// no new reservation before End, even if its reservation ends sooner. Overrun is how long
+	// it may run past its reservation's end. Only Lister.Jobs sets these.
 	Lingers bool
 	Overrun time.Duration
 }
@@ -68,7 +68,7 @@ type JobRecord struct {
 	Outcome          Outcome
 	ExitCode, Signal int
 	Command, WorkDir string
-	// Output holds the paths of standard output and, if apart, standard error.
+	// Output holds the paths of standard output and, if separate, standard error.
 	Output []string
 	// Evidence is what the batch system recorded, a line for each fact, such as its steps'
 	// states or its log.

@@ -54,7 +54,7 @@ type Reservation struct {
 // Node is one host.
 type Node struct {
 	Name string
-	// Partitions lists those it belongs to, and "" if one is the default.
+	// Partitions lists the node's partitions, and "" if one is the default.
 	Partitions []string
 	CPUs       int
 	Down       bool // down, drained or otherwise unable to take a job

@@ -18,13 +18,14 @@ type OutputTracer interface {
 
 // OutputTrace is how a job's output reaches its files, and who else may write there.
 type OutputTrace struct {
-	// ExactEnd: the job's end was recorded after its last process had gone, and no epilogue writes.
+	// ExactEnd is set if the job's end was recorded after its last process had gone, and no
+	// epilogue writes.
 	ExactEnd bool
-	// MadeAtSubmit: the file is the job's from when it is queued, even if it never starts.
+	// MadeAtSubmit is set if the file is created on submission, even if the job never starts.
 	MadeAtSubmit bool
-	// Appends: the job adds to a file that exists, and does not empty it first.
+	// Appends is set if the job appends to an existing file.
 	Appends bool
-	// CopiedAtEnd: the files are replaced when a job ends, and untouched until then.
+	// CopiedAtEnd is set if the files change only when a job ends.
 	CopiedAtEnd bool
 	// Direct are the ids of jobs that write as they run, where others' output is copied.
 	Direct []string

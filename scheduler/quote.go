@@ -15,9 +15,8 @@ type Quoter interface {
 	SubmitLine(place Place, script string) []string
 }
 
-// Limits are the tightest of a site's limits on one job. Zero is no limit. Each
-// rule names its source for people, such as "MaxTime of the partition debug".
-// They are stored.
+// Limits are the tightest of a site's limits on one job. Zero is no limit. Each rule names its
+// source for people, such as "MaxTime of the partition debug". Limits are stored.
 type Limits struct {
 	Nodes     int           `json:"nodes,omitzero"`
 	NodesRule string        `json:"nodes_rule,omitzero"`

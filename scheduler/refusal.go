@@ -5,7 +5,7 @@ type Cause string
 
 // The causes that a caller can act on.
 const (
-	Busy      Cause = "busy"      // the nodes cannot be had for that time
+	Busy      Cause = "busy"      // the nodes are not free at that time
 	Duplicate Cause = "duplicate" // the name is taken
 	InUse     Cause = "in_use"    // jobs still name the reservation
 	Missing   Cause = "missing"   // no such reservation or job

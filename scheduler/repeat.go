@@ -15,7 +15,7 @@ type Repeat struct {
 	Weekdays []time.Weekday
 	// Zone is the batch system's. Nil is this host's.
 	Zone *time.Location
-	// Last is the start of the last occurrence. Zero is never.
+	// Last is the start of the last occurrence. Zero means no end.
 	Last time.Time
 }
 
@@ -32,7 +32,7 @@ func (r Reservation) During(from, to time.Time) iter.Seq2[time.Time, time.Time] 
 		if repeat.Zone != nil {
 			first = r.Start.In(repeat.Zone)
 		}
-		// A change of daylight saving can bring one forward, so the count begins a step early.
+		// Daylight saving can make an occurrence earlier, so the count begins a step early.
 		step := time.Duration(repeat.Days*24+repeat.Hours) * time.Hour
 		for n := max(1, int(from.Sub(r.End)/step)-1); ; n++ {
 			start := first.AddDate(0, 0, n*repeat.Days).Add(time.Duration(n*repeat.Hours) * time.Hour)

@@ -37,7 +37,7 @@ type Broadcast struct {
 	Argv  []string // Argv[0] is an absolute path that the nodes share
 	Stdin []byte   // each node gets a copy
 	Limit time.Duration
-	// Devices: the command also sees the job's GPUs.
+	// Devices lets the command see the job's GPUs.
 	Devices bool
 	// Line receives each line of standard output, without its line end, in
 	// order for each node and never concurrently. The bytes are only valid

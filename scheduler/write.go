@@ -46,10 +46,10 @@ type Canceller interface {
 // Abilities are the differences between batch systems that users must be told
 // of before anything changes.
 type Abilities struct {
-	// Grow: a reservation that exists can be given more nodes.
+	// Grow is set if an existing reservation can gain nodes.
 	Grow bool
-	// ChooseNodes: a shrink keeps the nodes named in Spec.Keep. Without it the
-	// batch system picks among the idle ones.
+	// ChooseNodes is set if a shrink keeps the nodes in Spec.Keep. Otherwise the batch system
+	// picks among the idle ones.
 	ChooseNodes bool
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // Only the fault-injection tests build this. They step the server's clock by
-// writing a duration into a file, since it must leave the host's clock alone.
+// writing a duration into a file, since they must leave the host's clock alone.
 func init() {
 	file := os.Getenv("PERCH_CLOCK_FILE")
 	clock = func() time.Time {

@@ -10,7 +10,7 @@ import (
 	"unicode"
 )
 
-// Kind says what becomes of a script with a Fault.
+// Kind classifies a Fault by its effect on the script.
 type Kind int
 
 // The kinds of fault.
@@ -21,7 +21,7 @@ const (
 	Encoding
 	// Unknown: sbatch rejects the option, unless a plugin or a later version adds it.
 	Unknown
-	// Ignored: the line is not read because of where it stands, which may be on purpose.
+	// Ignored: the line is not read because of its position, which may be on purpose.
 	Ignored
 )
 
@@ -132,7 +132,7 @@ func (l Line) checkWords(prefix string) Fault {
 		case o.arity == unknown:
 			return Fault{Message: fmt.Sprintf("qsub has no option %.40q", o.name), Advice: advice}
 		case o.arity == requiredValue && !o.hasValue:
-			if i++; i == len(words) { // sbatch would take the next directive for it
+			if i++; i == len(words) { // sbatch would take the next directive as the value
 				return Fault{Message: fmt.Sprintf("the option %.40s has no value", o.name), Advice: "give it on the same line"}
 			}
 		}
@@ -140,14 +140,14 @@ func (l Line) checkWords(prefix string) Fault {
 	return Fault{}
 }
 
-// hereDocument matches the start of one, which may hold another job's script.
+// hereDocument matches the start of a here-document, which may hold another job's script.
 var hereDocument = regexp.MustCompile(`<<-?\s*\\?["']?(\w+)`)
 
 // misplaced finds the lines that look like directives, and that Read passes over.
 func misplaced(prefix string, script []byte) []Fault {
 	var faults []Fault
 	head, body := split(prefix, script)
-	hidden := false // by a line that only looks empty
+	hidden := false // set after a line that only looks empty
 	closing := ""
 	for i, line := range slices.Concat(head, body) {
 		if closing != "" {

@@ -17,7 +17,7 @@ const (
 type Line struct {
 	Number int
 	Text   string // what follows the prefix
-	// Words are split as the scheduler splits them. Neither expands anything.
+	// Words are split as the scheduler splits them. Nothing is expanded.
 	Words []string
 
 	bare      string // Text without what is quoted, escaped or a comment

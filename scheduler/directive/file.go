@@ -22,6 +22,6 @@ func InFile(path string) bool {
 		return false
 	}
 	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, head)) // whoever runs it reports why it cannot be read
+	text, _ := io.ReadAll(io.LimitReader(file, head)) // running the file reports any read error
 	return !slices.Contains(text, 0) && directiveLine.Match(text)
 }

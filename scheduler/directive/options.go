@@ -64,7 +64,7 @@ func readOption(prefix, word string) option {
 	return o
 }
 
-// longArity accepts a name that is cut short, if only one option begins so.
+// longArity accepts an abbreviated name if it is unambiguous.
 func longArity(name string) arity {
 	var matches []arity
 	for arity, names := range sbatchOptions {

@@ -122,7 +122,7 @@ func (h *holder) accept(listener *net.UnixListener) {
 	}
 }
 
-// serve carries one connection's keys to a terminal, until either goes.
+// serve forwards a connection's keys to a terminal, until either closes.
 func (h *holder) serve(conn net.Conn) error {
 	var in input
 	inputs := gob.NewDecoder(conn)

@@ -66,7 +66,6 @@ func (h *holder) userPresent() bool {
 	return h.attached.Load() > 0 && time.Since(time.Unix(h.typedAt.Load(), 0)) < absentAfter
 }
 
-// descendants is this process's descendants, by PID.
 type descendants map[int]procfs.ProcStat
 
 func findDescendants() descendants {

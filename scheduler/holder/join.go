@@ -19,8 +19,8 @@ import (
 // prologue and the user's profile run first.
 const startTimeout = time.Minute
 
-// Join connects a terminal on the job's first node to the job's shell. It
-// returns when the user detaches, the shell or the job ends, or the terminal goes.
+// Join connects a terminal on the job's first node to the job's shell. It returns when the user
+// detaches, the shell or the job ends, or the terminal closes.
 func Join(ctx context.Context, job string, keyboard, screen *os.File) error {
 	conn, err := dial(ctx, job)
 	if err != nil {
@@ -102,7 +102,7 @@ func readKeys(keyboard io.Reader, keys chan<- []byte) {
 	}
 }
 
-// sizeOf is nil for a terminal that does not know its size.
+// sizeOf returns nil for a terminal that does not know its size.
 func sizeOf(terminal *os.File) *pty.Winsize {
 	size, _ := pty.GetsizeFull(terminal)
 	return size

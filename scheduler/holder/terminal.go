@@ -19,8 +19,8 @@ const (
 	writeTimeout = 10 * time.Second
 )
 
-// terminal is a program on a pseudo-terminal, and the connections that see it.
-// Its output is always read, so the program runs on while nobody does.
+// terminal is a program on a pseudo-terminal, and the connections that see it. Its output is
+// always read, so the program keeps running with no viewer.
 type terminal struct {
 	pty     *os.File
 	process *os.Process
@@ -106,8 +106,8 @@ func (t *terminal) leave(viewer net.Conn) {
 	t.viewers = slices.DeleteFunc(t.viewers, func(v net.Conn) bool { return v == viewer })
 }
 
-// apply passes on keys and a new size. They fail only once the program has
-// ended, which its viewers learn from end.
+// apply passes on keys and a new size. That fails only once the program has ended, which its
+// viewers learn from end.
 func (t *terminal) apply(in input) {
 	if in.Size != nil {
 		_ = pty.Setsize(t.pty, in.Size)

@@ -22,8 +22,8 @@ func Reservation(env Getenv) string { return cmp.Or(env("SLURM_JOB_RESERVATION")
 // NodeName returns the batch system's name for the process's node, or "".
 func NodeName(env Getenv) string { return env("SLURMD_NODENAME") }
 
-// Step returns the number of the job step that the process is part of, or "".
-// Slurm's batch and interactive steps have none, or one from the top of the range.
+// Step returns the number of the job step that the process is part of, or "". Slurm's batch and
+// interactive steps have none, or a very large one.
 func Step(env Getenv) string {
 	step := env("SLURM_STEP_ID")
 	if _, err := strconv.ParseUint(step, 10, 31); err != nil {

@@ -42,9 +42,9 @@ type Host struct {
 	dir string
 }
 
-// Open returns the batch system whose state is in dir. A positive count of
-// nodes is stored there for every process; until then the host's cores count.
-// Every node is in the default partition, which also goes by the given name.
+// Open returns the batch system whose state is in dir. A positive count of nodes is stored
+// there for every process; the default is the host's cores. Every node is in the default
+// partition, which also goes by the given name.
 func Open(dir, partition string, nodes int) (*Host, error) {
 	if nodes < 0 || nodes > maxNodes {
 		return nil, fmt.Errorf("the local scheduler can have 1 to %d nodes, not %d", maxNodes, nodes)
@@ -64,7 +64,7 @@ func Open(dir, partition string, nodes int) (*Host, error) {
 	return h, err
 }
 
-// site is what the operator decides.
+// site is the state that the operator controls.
 type site struct {
 	Nodes        int                     `json:"nodes,omitempty"`
 	Partition    string                  `json:"partition,omitempty"`
@@ -145,7 +145,7 @@ func (h *Host) locked(ctx context.Context, f func(site, []record) error) error {
 			return fmt.Errorf("waiting for the lock on %s: %w", h.dir, err)
 		}
 	}
-	// Closing would not be enough while a child that is being forked has a copy.
+	// Unlock explicitly, since a child being forked may share the descriptor.
 	defer tryLock(dir, syscall.LOCK_UN)
 	s, jobs, err := h.read()
 	if err != nil {
@@ -162,7 +162,7 @@ func (h *Host) makeDirs() error {
 		path := filepath.Join(h.dir, name)
 		err := os.Mkdir(path, shared)
 		if err == nil {
-			err = os.Chmod(path, shared) // past the umask
+			err = os.Chmod(path, shared) // override the umask
 		}
 		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return err

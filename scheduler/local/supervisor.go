@@ -181,7 +181,7 @@ func (s *supervisor) watch(ctx context.Context) {
 	childEnded := make(chan os.Signal, 1)
 	signal.Notify(childEnded, syscall.SIGCHLD)
 	for s.reap(); len(s.tasks) > 0 && s.job.Outcome == ""; s.reap() {
-		// A site that cannot be read just now is no reason to end a job.
+		// A failed read of site.json is no reason to end a job.
 		if now, err := s.host.readSite(); err == nil {
 			s.stopIfRequired(ctx, now, scheduler.TimedOut)
 		} else if ctx.Err() != nil {

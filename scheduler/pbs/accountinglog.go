@@ -18,12 +18,12 @@ const (
 	logStamp = "01/02/2006 15:04:05"
 	// maxLogLine has room for a record that names a hundred thousand vnodes.
 	maxLogLine = 16 << 20
-	// beginSlack is how late a B record can be, and less than any two zones differ by.
+	// beginSlack is how late a B record can be. It is less than any difference between zones.
 	beginSlack = 10 * time.Minute
 )
 
-// AccountingLog gathers what the files of server_priv/accounting say of advance
-// reservations. No command of PBS tells of those that are over.
+// AccountingLog gathers what the files of server_priv/accounting say of advance reservations.
+// No PBS command shows past reservations.
 type AccountingLog struct {
 	// Zone is the PBS server's, in which it stamps records without saying so.
 	Zone *time.Location
@@ -107,7 +107,7 @@ func (r *logRecord) readTerms(message string) error {
 	// A host's vnodes can have any names, but the brackets of one chunk hold only one host.
 	r.nodes = min(len(hosts), strings.Count(keys["nodes"], "("))
 	r.name, r.start, r.end = strings.Clone(keys["name"]), time.Unix(start, 0), time.Unix(end, 0)
-	r.id = strings.Clone(r.id) // not to keep the whole line
+	r.id = strings.Clone(r.id) // do not retain the whole line
 	return nil
 }
 
@@ -169,7 +169,7 @@ func (l *AccountingLog) checkZone() error {
 	return mismatch
 }
 
-// holdingsOf replays one reservation's records. Each ends the terms before it.
+// holdingsOf replays one reservation's records. Each supersedes the one before.
 func holdingsOf(records []logRecord) []scheduler.Holding {
 	var name string
 	for _, r := range records {

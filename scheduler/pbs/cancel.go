@@ -20,7 +20,7 @@ func (s *Server) CancelJobs(ctx context.Context, ids []string) (failure error) {
 			return err
 		}
 	}
-	// The latest go first, so that they do not start on the nodes of the earlier ones.
+	// Cancel the latest first, or they would start on the earlier jobs' nodes.
 	for _, operand := range slices.Backward(joinSubjobs(ids)) {
 		result, err := s.runner(ctx, env(), "", "qdel", operand)
 		if err != nil {

@@ -17,7 +17,7 @@ import (
 const (
 	// oldest is the first release of OpenPBS whose pbs_ralter can shrink a reservation.
 	oldest = 22
-	// PBS Professional counts in years since 2020.1, which is of the same age as OpenPBS 20.
+	// PBS Professional is numbered by year since 2020.1, which matches OpenPBS 20.
 	firstYear  = 2020
 	oldestYear = 2021
 )
@@ -104,8 +104,8 @@ func operatorFinding(settings map[string]string, me, host string) scheduler.Find
 	return check.IsOperator(me)
 }
 
-// admits reads a list of users, in which the first entry that fits decides, and a
-// bare + or - says what holds if none does. Only a host can be a wildcard.
+// admits evaluates a list of users: the first matching entry decides, and a bare + or - sets
+// the default. Only a host can be a wildcard.
 func admits(list, user, host string) (admitted bool) {
 	for entry := range strings.SplitSeq(list, ",") {
 		name, where, _ := strings.Cut(strings.TrimLeft(entry, "+-"), "@")

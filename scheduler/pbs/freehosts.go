@@ -43,7 +43,7 @@ func (s *Server) snapshotOf(ctx context.Context, handle string) (*snapshot, bloc
 	return v, b, nil
 }
 
-// taken says, by host, what else has it for part of a period. Maintenance is left out.
+// taken maps each host to what else holds it during a period, except maintenance.
 func (v hostPicker) taken(from, to time.Time) map[string]string {
 	taken, others := map[string]string{}, map[string]scheduler.Reservation{}
 	for _, b := range v.reservations {
@@ -76,7 +76,7 @@ func (v hostPicker) taken(from, to time.Time) map[string]string {
 	return taken
 }
 
-// checkFree refuses as Busy unless the hosts are free for a period, of maintenance too.
+// checkFree refuses as Busy if anything, even maintenance, holds the hosts in a period.
 func (v hostPicker) checkFree(hosts []string, from, to time.Time) error {
 	if !to.After(from) {
 		return nil
@@ -104,7 +104,7 @@ func (s *Server) checkNewTimes(ctx context.Context, handle string, start, end ti
 	return cmp.Or(v.checkFree(v.have.Nodes, start, before), v.checkFree(v.have.Nodes, after, end))
 }
 
-// busyHosts are those on which its jobs run.
+// busyHosts returns the hosts that run the reservation's jobs.
 func (v hostPicker) busyHosts() map[string]bool {
 	var hosts []string
 	for _, job := range v.jobs {
@@ -117,12 +117,12 @@ func (v hostPicker) busyHosts() map[string]bool {
 
 // How suitable a host is for a successor, the best first.
 const (
-	busyHost          = iota // its jobs run there
-	ownHost                  // it is the reservation's already
-	strandedHost             // it is stranded, so nothing else could use it
-	idleHost                 // it is new to the reservation
-	inMaintenanceHost        // maintenance has it for part of the time
-	downHost                 // it is down, but may return
+	busyHost          = iota // runs the reservation's jobs
+	ownHost                  // already in the reservation
+	strandedHost             // stranded, so nothing else could use it
+	idleHost                 // new to the reservation
+	inMaintenanceHost        // under maintenance for part of the time
+	downHost                 // down, but may return
 	outOfService
 )
 
@@ -138,7 +138,7 @@ func (v hostPicker) rateHosts(spare map[string]bool, end time.Time) map[string]i
 	inMaintenance, ranks := setOf(underMaintenance), map[string]int{}
 	for _, vnode := range v.vnodes {
 		host, down, rank := v.hostsByVnode[vnode.id], unusable.MatchString(vnode.keys["state"]), idleHost
-		// PBS gives back what an intact reservation holds, but not what a broken one held.
+		// PBS frees the resources of an intact reservation, but not of a broken one.
 		if from.Equal(v.now) && holdsMoreThanCPUs(vnode) && (!own[host] || !listsNodes(v.block) || isSuccessor(v.block, v.me)) {
 			taken[host] = "PBS"
 		}
@@ -164,8 +164,8 @@ func (v hostPicker) rateHosts(spare map[string]bool, end time.Time) map[string]i
 	return ranks
 }
 
-// holdsMoreThanCPUs reports whether PBS counts memory or the like as in use. A
-// successor's jobs could not have that.
+// holdsMoreThanCPUs reports whether PBS counts memory or the like as in use. A successor's jobs
+// could not use it.
 func holdsMoreThanCPUs(vnode block) bool {
 	for key, value := range vnode.keys {
 		if n, _ := parseAmount(value); n > 0 && strings.HasPrefix(key, "resources_assigned.") && key != "resources_assigned.ncpus" {
@@ -192,7 +192,7 @@ func (v hostPicker) similarHosts(partition string) map[string]bool {
 	return spare
 }
 
-// choose picks up to want.Nodes hosts, sorted. Those out of service count only if there are no others.
+// choose picks up to want.Nodes hosts, sorted. Hosts out of service are a last resort.
 func (v hostPicker) choose(want scheduler.Spec) []string {
 	ranks := v.rateHosts(v.similarHosts(want.Partition), want.End)
 	hosts := slices.SortedFunc(maps.Keys(ranks), func(a, b string) int { return cmp.Or(ranks[a]-ranks[b], strings.Compare(a, b)) })

@@ -49,8 +49,8 @@ func (s *Server) Allocate(ctx context.Context, place scheduler.Place, a schedule
 	return s.qsub(ctx, place, scheduler.InteractiveName, setting+"exec "+script.WithFunctions(a.Argv)+"\n", flags...)
 }
 
-// wholeNode is how many CPUs to ask of each node. PBS would keep a job that
-// needs more nodes than there are waiting for ever, so that is refused.
+// wholeNode is how many CPUs to ask of each node. It refuses more nodes than exist, since PBS
+// would queue such a job for ever.
 func (s *Server) wholeNode(ctx context.Context, place scheduler.Place) (int, error) {
 	nodes, err := s.Nodes(ctx)
 	if err != nil {
@@ -77,7 +77,7 @@ func (s *Server) Allocations(ctx context.Context) ([]scheduler.Job, error) {
 	return check.Allocations(jobs, s.me()), err
 }
 
-// sshFailed is the status by which ssh tells its own failure from the command's.
+// sshFailed is ssh's exit status for its own failures.
 const sshFailed = 255
 
 // Enter implements scheduler.Allocator, by SSH: PBS gives a terminal only to

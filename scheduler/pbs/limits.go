@@ -13,8 +13,8 @@ import (
 	"perch/scheduler/internal/check"
 )
 
-// Limits implements scheduler.Quoter. They are the server's and those of the
-// reservation's own queue: a partition's do not hold there.
+// Limits implements scheduler.Quoter. The limits of the server and of the reservation's queue
+// apply, but not a partition's.
 func (s *Server) Limits(ctx context.Context, name string, place scheduler.Place) (scheduler.Limits, error) {
 	if err := check.Place(place); err != nil {
 		return scheduler.Limits{}, err
@@ -55,7 +55,7 @@ func admitsFromSomeHost(list, name string) bool {
 // rule is one limit that holds for a job. Without a resource, it is on the number of jobs.
 type rule struct{ resource, value, source string }
 
-// The hard limits. Those in the first line say for whom they hold, as in [u:alice=2].
+// The hard limits. Those in the first line name whom they apply to, as in [u:alice=2].
 var limitNames = []string{
 	"max_run", "max_run_res", "max_queued", "max_queued_res", "queued_jobs_threshold", "queued_jobs_threshold_res",
 	"resources_max", "max_user_res", "max_group_res", "max_running", "max_user_run", "max_group_run", "max_queuable",
@@ -68,7 +68,7 @@ func rulesFor(server, queue block, user, group string) (rules []rule) {
 	}{{server, "the PBS server"}, {queue, "the queue " + queue.id}} {
 		for _, key := range slices.Sorted(maps.Keys(owner.keys)) {
 			name, resource, _ := strings.Cut(key, ".")
-			// A queue's maximum replaces the server's, and that of a reservation's CPUs is its own size.
+			// A queue's maximum replaces the server's, and a reservation's CPU maximum is just its size.
 			replaced := name == "resources_max" && (resource == "ncpus" || owner.id != queue.id && queue.keys[key] != "")
 			if replaced || !slices.Contains(limitNames, name) {
 				continue

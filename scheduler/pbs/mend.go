@@ -40,7 +40,7 @@ func (s *Server) Move(ctx context.Context, have scheduler.Reservation, to []stri
 	return err
 }
 
-// spec is the reservation as it is, but for its size.
+// spec returns the reservation's current terms with another size.
 func (v hostPicker) spec(nodes int) scheduler.Spec {
 	r := v.have
 	return scheduler.Spec{Name: r.Name, Account: r.Account, Users: r.Users, Start: r.Start, End: r.End, Nodes: nodes}
@@ -106,7 +106,7 @@ func (s *Server) mendBroken(ctx context.Context, v hostPicker, want scheduler.Sp
 	return err
 }
 
-// successorDelay is how far ahead a successor's "now" is put. No scheduling cycle has to pass.
+// successorDelay is how far ahead a successor's "now" is put. It needs no scheduling cycle.
 const successorDelay = 2 * time.Second
 
 // replace makes a successor on hosts that were found free, and returns its handle.
@@ -138,7 +138,7 @@ func (s *Server) replace(ctx context.Context, v hostPicker, want scheduler.Spec,
 		_, err = s.await(ctx, handle, func(b block) bool { return b.keys["reserve_state"] == begun })
 	}
 	if err != nil {
-		return handle, fmt.Errorf("pbs: handing %s over to %s: %s", v.have.Handle, handle, err.Error()) // not a Refusal: it is made
+		return handle, fmt.Errorf("pbs: handing %s over to %s: %s", v.have.Handle, handle, err.Error()) // not a Refusal: the successor exists
 	}
 	return handle, nil
 }
@@ -160,7 +160,7 @@ func (s *Server) finishHandover(ctx context.Context, v *snapshot, b block) (chan
 	}
 	for _, order := range orders {
 		if _, err := s.run(ctx, "qmgr", "-c", order); err != nil {
-			return true, partlyDone(err) // an earlier one may have worked
+			return true, partlyDone(err) // an earlier step may have worked
 		}
 	}
 	changed = len(orders) > 0
@@ -189,7 +189,7 @@ func (s *Server) finishHandover(ctx context.Context, v *snapshot, b block) (chan
 // wakeScheduler starts a scheduling cycle, since neither moving a job nor changing its
 // queue does. If it fails, the next cycle comes within scheduler_iteration.
 func (s *Server) wakeScheduler(ctx context.Context) {
-	// It must not undo what an admin has just switched off.
+	// Do not re-enable scheduling that an admin has just switched off.
 	ctx = scheduler.WithExpiry(ctx, time.Now().Add(freshFor))
 	if server, err := s.server(ctx); err == nil && server.keys["scheduling"] == "True" {
 		_, _ = s.run(ctx, "qmgr", "-c", "set server scheduling=true")

@@ -46,7 +46,7 @@ type partition struct {
 	hasTiedNodes bool
 }
 
-// amount is a value that a chunk uses up, rather than one that picks nodes.
+// amount matches a consumable value, as opposed to one that selects nodes.
 var amount = regexp.MustCompile(`(?i)^\d+([kmgtp]?[bw])?$`)
 
 // partitionsOf returns the ordinary queues, and the default one again under "".
@@ -87,8 +87,8 @@ func (p partition) has(vnode block) bool {
 // unusable matches the states in which a vnode takes no job.
 var unusable = regexp.MustCompile(`(?i)down|offline|unknown|stale|unresolvable|maintenance`)
 
-// stranded reports whether PBS counts an idle vnode as in use. A clash with
-// maintenance leaves some so until its server restarts.
+// stranded reports whether PBS counts an idle vnode as in use. A clash with maintenance leaves
+// vnodes in that state until its server restarts.
 func stranded(vnode block) bool {
 	cpus, _ := strconv.Atoi(vnode.keys["resources_assigned.ncpus"])
 	state := vnode.keys["state"]

@@ -22,7 +22,7 @@ func (s *Server) TraceOutput(ctx context.Context, job scheduler.JobRecord) (sche
 	if err != nil || len(ids) == 0 {
 		return trace, err
 	}
-	const newest = 1000 // the time of a file tells of those that came long after
+	const newest = 1000 // the file's time reveals much later jobs
 	blocks, err := s.qstat(ctx, append(history, ids[max(0, len(ids)-newest):]...)...)
 	for _, b := range blocks {
 		if strings.Contains(b.keys["Keep_Files"], "d") { // qsub -k doe, which also appends

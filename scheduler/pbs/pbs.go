@@ -31,8 +31,8 @@ type Server struct {
 // defaultSSH never asks a question, and gives up on a dead node.
 const defaultSSH = "ssh -T -x -o BatchMode=yes -o ConnectTimeout=10 -o LogLevel=ERROR"
 
-// New returns the server that pbs.conf names. Ssh holds the words that reach a
-// job's node when a host and a line of shell are added; empty means OpenSSH.
+// New returns the server that pbs.conf names. ssh is the command for reaching a node, to which
+// a host and a shell line are added; empty means OpenSSH.
 func New(ssh string) *Server {
 	if strings.TrimSpace(ssh) == "" {
 		ssh = defaultSSH
@@ -43,7 +43,7 @@ func New(ssh string) *Server {
 // Abilities implements scheduler.Writer.
 func (s *Server) Abilities() scheduler.Abilities { return scheduler.Abilities{} }
 
-// ClusterName implements scheduler.Lister. It is not server_host, which a failover changes.
+// ClusterName implements scheduler.Lister. It avoids server_host, which a failover changes.
 func (s *Server) ClusterName(ctx context.Context) (string, error) {
 	server, err := s.server(ctx)
 	if err != nil {
@@ -168,8 +168,8 @@ func (s *Server) list(ctx context.Context, prefix string, argv ...string) ([]blo
 // formatTime is the form of a time that PBS takes, under TZ=UTC.
 func formatTime(t time.Time) string { return t.UTC().Format("200601021504.05") }
 
-// time reads a day that pbs_rstat pads with a zero and qstat with a space. It is
-// zero if the key is missing.
+// time parses a time, whose day pbs_rstat pads with a zero and qstat with a space. It is zero
+// if the key is missing.
 func (b block) time(key string) time.Time {
 	t, _ := time.Parse(time.ANSIC, b.keys[key])
 	return t

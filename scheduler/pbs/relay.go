@@ -137,7 +137,7 @@ func (s *Server) collect(ctx context.Context, spool string, nodes []string, deli
 			delete(awaited, i)
 			if failures[i] = ""; status != 0 {
 				var stderr command.Head
-				_ = (&follower{path: fmt.Sprintf("%s/%d.err", spool, i), to: &stderr}).copyNew() // the status is reason enough
+				_ = (&follower{path: fmt.Sprintf("%s/%d.err", spool, i), to: &stderr}).copyNew() // the status alone explains the failure
 				failures[i] = command.Result{Name: "the command", Stderr: stderr.String(), Status: status}.Message()
 			}
 		}

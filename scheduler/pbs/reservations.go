@@ -104,7 +104,7 @@ func (s *Server) reservationBlocks(ctx context.Context) ([]block, error) {
 	return blocks, nil
 }
 
-// reservation looks one up, or is refused as Missing.
+// reservation looks up a reservation, or refuses as Missing.
 func (s *Server) reservation(ctx context.Context, id string) (block, error) {
 	blocks, err := s.list(ctx, resvHeading, "pbs_rstat", "-f", id)
 	if err != nil {
@@ -137,7 +137,7 @@ func readReservation(b block, me string, now time.Time) scheduler.Reservation {
 	}
 	switch state := b.keys["reserve_state"]; {
 	case state == unconfirmed:
-		// One that has missed its start is never decided: it was granted nothing.
+		// A reservation that missed its start is never decided, and holds nothing.
 		r.Settling = r.Start.After(now)
 	case ending(b), state == beingAltered && !broken(b):
 		changed := b.time("mtime")

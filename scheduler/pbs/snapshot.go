@@ -44,7 +44,7 @@ func (s *Server) snapshot(ctx context.Context) (*snapshot, error) {
 	for _, queue := range queues {
 		v.queues[queue.id] = queue
 	}
-	// Only qmgr tells of a scheduler that has died, and some sites keep it to their admins.
+	// Only qmgr shows a dead scheduler, and some sites restrict it to admins.
 	v.schedulers, _ = s.list(ctx, "Sched ", "qmgr", "-c", "list sched")
 	return v, ctx.Err()
 }

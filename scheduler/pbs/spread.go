@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// What a Broadcast's command is told, for NodeProcesses. PBS itself tells it neither.
+	// Variables that tell NodeProcesses its node and job, since PBS does not.
 	nodeVariable = "PERCH_PBS_NODE"
 	jobVariable  = "PERCH_PBS_JOB"
 	// sshWidth is how many nodes are reached at once, within a login node's limits.

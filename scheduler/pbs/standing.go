@@ -20,9 +20,8 @@ const (
 
 var zoneName = regexp.MustCompile(`(?:^|,)PBS_TZID=([\w/+-]+)`)
 
-// withOccurrences gives a standing reservation its Repeat or, if its rule is
-// more than a Repeat can say, lists it once for each occurrence. PBS shows only
-// the nodes of the next one.
+// withOccurrences gives a standing reservation its Repeat or, if its rule is too complex for a
+// Repeat, lists it once for each occurrence. PBS shows only the nodes of the next one.
 func withOccurrences(r scheduler.Reservation, b block) []scheduler.Reservation {
 	count, _ := strconv.Atoi(b.keys["reserve_count"])
 	index, _ := strconv.Atoi(b.keys["reserve_index"])
@@ -95,7 +94,7 @@ func weekdays(option rrule.ROption) (days []time.Weekday) {
 	return days
 }
 
-// repeatOf is right for the usual rules.
+// repeatOf converts the common rules to a Repeat.
 func repeatOf(option rrule.ROption, zone *time.Location, last time.Time) scheduler.Repeat {
 	repeat, step := scheduler.Repeat{Weekdays: weekdays(option), Zone: zone, Last: last}, min(max(option.Interval, 1), maxOccurrences)
 	switch {

@@ -28,7 +28,7 @@ const maxPredecessors = 10
 // while it has fewer than 4 nodes.
 type label struct {
 	name         string
-	nodes        int // zero if it has all that it should
+	nodes        int // zero if no node is missing
 	predecessors []string
 }
 
@@ -80,8 +80,8 @@ func (v *snapshot) predecessors(b block) []block {
 	})
 }
 
-// pauseKey is set to 0 to pause a successor's queue. Unlike qstop, that cannot
-// be mistaken for an admin's doing.
+// pauseKey is set to 0 to pause a successor's queue. Unlike qstop, that cannot be mistaken for
+// an admin's action.
 const pauseKey = "resources_available.ncpus"
 
 func paused(queue block) bool { return queue.keys[pauseKey] == "0" }

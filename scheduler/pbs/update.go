@@ -33,7 +33,7 @@ func (s *Server) Update(ctx context.Context, have scheduler.Reservation, want sc
 	retimes := !want.Start.Equal(now.Start) || !want.End.Equal(now.End)
 	switch {
 	case broken(b) && (shrinks || retimes):
-		// pbs_ralter would never get an answer.
+		// PBS would never answer pbs_ralter.
 		return check.Refuse(scheduler.Busy, "PBS cannot change a reservation's time or size while maintenance has some of its nodes")
 	case now.Settling || ending(b) || b.keys["reserve_state"] == beingAltered:
 		return fmt.Errorf("pbs: reservation %s is %s: try again when that is over", have.Handle, b.keys["reserve_state"])
@@ -65,7 +65,7 @@ func (s *Server) Update(ctx context.Context, have scheduler.Reservation, want sc
 	return err
 }
 
-// setUsers replaces the list of users: "+" there would not mean "add".
+// setUsers replaces the list of users: "+" in that list does not mean "add".
 func (s *Server) setUsers(ctx context.Context, queue string, users []string) error {
 	if _, err := s.run(ctx, "pbs_ralter", "-U", strings.Join(users, ","), queue); err != nil {
 		return err

@@ -69,7 +69,7 @@ func (s *Server) selectReserved(ctx context.Context, handle string, n int) (stri
 		return "", err
 	}
 	_, chunk, _ := strings.Cut(b.keys["Resource_List.select"], ":")
-	// One that names its hosts has all that they offer.
+	// A reservation that names its hosts has all of their resources.
 	if chunk = ":" + chunk; strings.HasPrefix(handle, "M") {
 		l, err := s.layout(ctx)
 		if err != nil {
@@ -92,7 +92,7 @@ func (l layout) limitedResources() []string {
 	resources := []string{"ncpus"}
 	for _, key := range slices.Sorted(maps.Keys(l.server.keys)) {
 		kind, resource, _ := strings.Cut(key, ".")
-		// A maximum is the default where there is no other.
+		// PBS uses the maximum as the default if none is set.
 		if (kind == "default_chunk" || kind == "resources_default" || kind == "resources_max") && amount.MatchString(l.server.keys[key]) {
 			resources = append(resources, resource)
 		}

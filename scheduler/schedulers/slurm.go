@@ -51,7 +51,7 @@ func siteWords(configured []string, variable string) ([]string, error) {
 	}
 	text, set := os.LookupEnv(variable)
 	if !set {
-		filed, _ := os.ReadFile(EnvironmentFile) // a host need not have one
+		filed, _ := os.ReadFile(EnvironmentFile) // the file is optional
 		for _, pair := range ParseEnvironment(string(filed)) {
 			if value, found := strings.CutPrefix(pair, variable+"="); found {
 				text = value

@@ -104,7 +104,7 @@ func parseHistory(text string) ([]scheduler.Holding, error) {
 		if h.From.IsZero() || h.To.IsZero() {
 			return nil, fmt.Errorf("slurm: a past reservation is listed without its times: %.80q", line)
 		}
-		// One of licences alone has no nodes.
+		// A licence-only reservation has no nodes.
 		if h.Nodes > 0 && !h.To.Before(h.From) {
 			all = append(all, h)
 		}

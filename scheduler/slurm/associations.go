@@ -41,7 +41,7 @@ type associations struct {
 	accounts, qos  map[string]map[string]string // by name
 }
 
-// withoutNumber cuts a name such as alice(1001).
+// withoutNumber strips the id from a name such as alice(1001).
 func withoutNumber(name string) string {
 	name, _, _ = strings.Cut(name, "(")
 	return name
@@ -67,8 +67,8 @@ func parseAssociations(text string) associations {
 	return a
 }
 
-// find returns the user's association for an account, or nil. One for the
-// partition comes before one for all.
+// find returns the user's association for an account, or nil. A partition's own takes
+// precedence.
 func (a associations) find(account, partition string) map[string]string {
 	for _, in := range []string{partition, ""} {
 		if i := slices.IndexFunc(a.own, func(own map[string]string) bool {
@@ -103,7 +103,7 @@ type policies struct {
 	accounts []string // its own, and those above it
 	qosName  string
 	qosFlags string
-	// qos has the job's and the partition's. Of two that set a limit, the first counts.
+	// qos has the job's and the partition's. If both set a limit, the first wins.
 	qos []policy
 	// tree is the user's association, and then those of accounts.
 	tree []policy

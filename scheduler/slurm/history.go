@@ -12,9 +12,8 @@ import (
 	"perch/scheduler/internal/check"
 )
 
-// JobsIn implements scheduler.JobHistorian. The controller forgets a job after
-// MinJobAge, and a job's reservation as soon as that is gone. Only then is
-// slurmdbd asked.
+// JobsIn implements scheduler.JobHistorian. The controller forgets a job after MinJobAge, and a
+// job's reservation once that is deleted. Only then is slurmdbd asked.
 func (c *Cluster) JobsIn(ctx context.Context, handles []string, since time.Time) ([]scheduler.JobRecord, error) {
 	if len(handles) == 0 {
 		return nil, nil

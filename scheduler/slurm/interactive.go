@@ -50,8 +50,8 @@ func (c *Cluster) Allocate(ctx context.Context, place scheduler.Place, a schedul
 	if err := check.Job(place, a.Argv); err != nil {
 		return "", err
 	}
-	// Of two flags the later counts, and any counts before an SBATCH_ variable.
-	// With a token, srun would fail in the shell.
+	// A later flag overrides an earlier one, and any SBATCH_ variable. With a token, srun would
+	// fail in the shell.
 	return c.sbatch(ctx, slices.Concat(allocationFlags(place), []string{"--export=ALL"}, a.Flags, []string{
 		"--job-name=" + scheduler.InteractiveName, "--no-requeue",
 		"--output=" + filepath.Join(strings.ReplaceAll(a.LogDir, "%", "%%"), "%j.out"),

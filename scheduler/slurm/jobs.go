@@ -83,7 +83,7 @@ func (c *Cluster) jobs(ctx context.Context, flags ...string) ([]scheduler.Job, e
 	return jobs, nil
 }
 
-// noLimit is how long Slurm takes a job without a time limit to be.
+// noLimit is the length that Slurm assumes for a job without a time limit.
 const noLimit = 365 * 24 * time.Hour
 
 // throttle is the "%4" in a pending array's id, which scancel does not accept.
@@ -115,7 +115,7 @@ func readJob(r row) (job scheduler.Job, err error) {
 	return job, err
 }
 
-// stateOf takes a state that it does not know to hold nodes, which is the safe guess.
+// stateOf assumes that an unknown state holds nodes, which is the safe guess.
 func stateOf(state string) scheduler.JobState {
 	switch {
 	case slices.Contains([]string{"PENDING", "RESV_DEL_HOLD", "SPECIAL_EXIT", "EXPEDITING"}, state) || strings.HasPrefix(state, "REQUEUE"):

@@ -93,7 +93,7 @@ func (j *limitedJob) capNodes(nodes int, rule string) {
 	}
 }
 
-// maxMinutes is a hundred years, beyond which a limit is none.
+// maxMinutes is a hundred years; a larger limit counts as none.
 const maxMinutes = 100 * 365 * 24 * 60
 
 func (j *limitedJob) capTime(minutes float64, rule string) {

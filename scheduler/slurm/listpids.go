@@ -15,7 +15,7 @@ var notOnThisNode = regexp.MustCompile(`does not exist on node|There are no step
 func (c *Cluster) listPIDs(ctx context.Context, job, node string) ([]int, error) {
 	const tries, pause = 6, 50 * time.Millisecond
 	for try := 1; ; try++ {
-		// It needs the node's name wherever one host runs several.
+		// listpids needs the node's name if one host runs several nodes.
 		result, err := c.runner(ctx, c.env(), "", "scontrol", "listpids", job, node)
 		if err != nil {
 			return nil, err

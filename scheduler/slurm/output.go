@@ -16,7 +16,7 @@ import (
 
 var (
 	placeholder = regexp.MustCompile(`%(\d*)([%AabJjNnrSstux])`)
-	// newerPlaceholder matches those that releases before the ones below do not expand.
+	// newerPlaceholder matches placeholders that only the releases below, and later, expand.
 	newerPlaceholder = regexp.MustCompile(`%\d*[brS]`)
 	nodePlaceholder  = regexp.MustCompile(`%\d*N`)
 )
@@ -38,7 +38,7 @@ func scriptNode(r row) string {
 	if r["BatchHost"] != "" {
 		return r["BatchHost"]
 	}
-	nodes, _ := expandHosts(r["NodeList"]) // readJob reports a bad one
+	nodes, _ := expandHosts(r["NodeList"]) // readJob reports a bad list
 	return strings.Join(nodes[:min(1, len(nodes))], "")
 }
 

@@ -96,8 +96,8 @@ func readRecord(r row) (scheduler.JobRecord, error) {
 	return record, err
 }
 
-// outcomeOf is empty for a job that has not finished. The exit code is no
-// guide: it is 0 after a time-out or a cancellation.
+// outcomeOf is empty for a job that has not finished. The exit code does not help: it is 0
+// after a time-out or a cancellation.
 func outcomeOf(state string) scheduler.Outcome {
 	state, _, _ = strings.Cut(state, " ") // CANCELLED by 1001
 	switch state {

@@ -41,7 +41,7 @@ func (c *Cluster) sacct(ctx context.Context, flags ...string) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	// slurmdbd answers while the controller is down, and the node's name is as a rule the host's.
+	// slurmdbd answers while the controller is down, and a node usually has its host's name.
 	_ = c.addHostNames(ctx, rows)
 	return rows, nil
 }

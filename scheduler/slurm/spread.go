@@ -23,8 +23,8 @@ import (
 const (
 	// stepName is what squeue and sacct call a Broadcast.
 	stepName = "perch-inspect"
-	// numberVariable tells NodeProcesses the job's own number, which is all that listpids
-	// knows an array's task or a heterogeneous job's part by.
+	// numberVariable gives NodeProcesses the job's raw number, the only id that listpids takes
+	// for an array task or a heterogeneous job's part.
 	numberVariable = "PERCH_SLURM_JOB"
 )
 

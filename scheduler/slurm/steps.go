@@ -62,7 +62,7 @@ func (c *Cluster) gpusOf(ctx context.Context, job row) (map[string]int, error) {
 func parseGPUs(text string) map[string]int {
 	gpus := map[string]int{}
 	for _, detail := range nodeDetail.FindAllStringSubmatch(text, -1) {
-		nodes, _ := expandHosts(detail[1]) // what only looks like such a line names no nodes
+		nodes, _ := expandHosts(detail[1]) // a line that only looks like one yields no nodes
 		for _, kind := range gpuCount.FindAllStringSubmatch(detail[2], -1) {
 			count, _ := strconv.Atoi(kind[1])
 			for _, node := range nodes {

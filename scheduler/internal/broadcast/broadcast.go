@@ -1,5 +1,5 @@
-// Package broadcast holds what the back ends share in running a Broadcast: the mark
-// of its processes, the gathering of their output, and finding a job's processes.
+// Package broadcast holds what the back ends share in running a Broadcast: marking its
+// processes, gathering their output, and finding a job's processes.
 package broadcast
 
 import (
@@ -30,7 +30,7 @@ func ExcludeOwn(pids []int) []int {
 	return slices.DeleteFunc(pids, func(pid int) bool { return slices.Contains(Environ(pid), Mark) })
 }
 
-// Environ returns a process's environment, or nil if it is gone or another's.
+// Environ returns a process's environment, or nil if it is gone or another user's.
 func Environ(pid int) []string {
 	process, err := procfs.NewProc(pid)
 	if err != nil {
@@ -69,7 +69,7 @@ func Begin(ctx context.Context, b *scheduler.Broadcast) (context.Context, contex
 	return ctx, cancel, nil
 }
 
-// longestLine is where a line that never ends is cut, to bound memory.
+// longestLine is the length at which a line is cut, to bound memory.
 const longestLine = 1 << 20
 
 // Lines is a writer that passes on whole lines, without their ends.

@@ -6,7 +6,7 @@ import (
 	"perch/scheduler"
 )
 
-// Allocations keeps a user's interactive allocations, each once.
+// Allocations filters jobs to a user's interactive allocations, without repeats.
 func Allocations(jobs []scheduler.Job, user string) []scheduler.Job {
 	jobs = slices.DeleteFunc(jobs, func(j scheduler.Job) bool { return j.User != user || !j.Interactive() })
 	return slices.CompactFunc(jobs, func(a, b scheduler.Job) bool { return a.ID == b.ID })

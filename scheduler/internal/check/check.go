@@ -149,7 +149,6 @@ func RanSince(job scheduler.JobRecord, since time.Time) bool {
 	return len(job.Nodes) > 0 && (job.Outcome == "" || !job.End.Before(since))
 }
 
-// notOwner is the refusal to enter another user's job.
 func notOwner(job scheduler.JobRecord) error {
 	return Refuse(scheduler.Invalid, "job %s belongs to %s, and only its owner can enter it, not even root: run this as %s", job.ID, job.User, job.User)
 }

@@ -23,7 +23,7 @@ const (
 	// Deadline bounds one query or change. It leaves room for Slurm's own
 	// time-out, whose message says more, on sites that have raised it.
 	Deadline = time.Minute
-	// grace is how long a command has to wind up after SIGTERM.
+	// grace is how long a command has to exit after SIGTERM.
 	grace = 3 * time.Second
 )
 

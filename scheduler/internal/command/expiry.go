@@ -15,8 +15,8 @@ import (
 // is started through this program, which sets an interval timer and then execs the
 // command. The timer survives exec, and its signal is fatal.
 
-// expiring is the first argument of such a start. The moment, the command's
-// path and its arguments follow.
+// expiring is the first argument of such a command line. The expiry, the command's path and its
+// arguments follow.
 const expiring = "perch-expiring"
 
 func expireAt(cmd *exec.Cmd, at time.Time) {

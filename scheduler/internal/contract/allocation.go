@@ -24,7 +24,7 @@ var allocationRules = []rule{
 			seen, _ := os.ReadFile("seen")
 			return string(seen) == awkward
 		})
-		// The first has its nodes whole, so this one waits.
+		// The first allocation holds whole nodes, so the second waits.
 		second, err := c.Allocate(c.ctx, c.place(r, 1), holder)
 		c.must(err)
 		c.submit(c.place(r, 1), "true")
@@ -70,7 +70,7 @@ func (c *ruleTest) entersWithATerminal(job string) {
 	argv := []string{"/bin/sh", "-c", `test -t 0 && printf '%s\n' "$0"`, awkward}
 	status, err := c.Enter(c.ctx, job, argv, scheduler.Stdio{In: terminal, Out: terminal, Err: terminal})
 	terminal.Close()
-	shown, _ := io.ReadAll(screen) // a terminal's end is an error
+	shown, _ := io.ReadAll(screen) // reading a closed terminal gives an error
 	if status != 0 || err != nil || !strings.Contains(string(shown), awkward) {
 		c.Errorf("status %d, %v, with %q", status, err, shown)
 	}

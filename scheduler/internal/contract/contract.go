@@ -1,6 +1,6 @@
-// Package contract is the one test suite that every back end passes, against
-// the real thing, as the user who runs it. That user must be an operator, and
-// the default partition must have four free nodes.
+// Package contract is the one test suite that every back end passes, against a real scheduler,
+// as the user who runs it. That user must be an operator, and the default partition must have
+// four free nodes.
 package contract
 
 import (
@@ -27,7 +27,7 @@ type Site struct {
 	Account string
 	// OtherUser is another user.
 	OtherUser string
-	// EntersAny: the batch system admits this user to every reservation.
+	// EntersAny is set if this user may enter every reservation.
 	EntersAny bool
 	// Limit is the shortest time limit that the batch system enforces. Zero
 	// leaves out the rules that wait for one.
@@ -105,7 +105,6 @@ type rule struct {
 	check func(*ruleTest)
 }
 
-// ruleTest is the state of one rule's test.
 type ruleTest struct {
 	Site
 	*testing.T
@@ -169,7 +168,7 @@ func (c *ruleTest) cleanUp() {
 	c.must(os.RemoveAll(c.dir))
 }
 
-// spec is an hour for this user, that begins after a delay.
+// spec is a one-hour reservation for this user, starting after delay.
 func (c *ruleTest) spec(name string, nodes int, delay time.Duration) scheduler.Spec {
 	start := time.Now().Add(delay).Truncate(time.Second)
 	return scheduler.Spec{Name: c.prefix + name, Account: c.Account, Users: []string{c.me}, Start: start, End: start.Add(time.Hour), Nodes: nodes}

@@ -38,7 +38,7 @@ func Read(typed []string) (Script, error) {
 	first, _, _ := strings.Cut(string(text), "\n")
 	interpreter := []string{"/bin/sh"}
 	if line, named := strings.CutPrefix(first, "#!"); named && strings.TrimSpace(line) != "" {
-		// As for the kernel, all that follows the program is one argument.
+		// As in the kernel, all that follows the program is one argument.
 		words := strings.Fields(line)
 		interpreter = slices.DeleteFunc([]string{words[0], strings.Join(words[1:], " ")}, func(w string) bool { return w == "" })
 	}

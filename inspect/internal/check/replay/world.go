@@ -81,7 +81,7 @@ func (w *World) Size() int { return len(w.ranks) }
 // Vacant reports whether the world has this rank, and no process has joined with it yet.
 func (w *World) Vacant(rank int) bool { return rank < len(w.ranks) && w.ranks[rank] == nil }
 
-// Join adds r to the world as a vacant rank.
+// Join adds r to the world. Its rank must be vacant.
 func (w *World) Join(r *Rank, info journal.World) {
 	r.world, r.number, r.concurrent = w, info.Rank, info.ThreadLevel == journal.ThreadMultiple
 	w.ranks[info.Rank] = r

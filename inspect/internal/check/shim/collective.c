@@ -87,7 +87,7 @@ static struct region own_share(const struct call *c, struct region all, int64_t 
 	return all;
 }
 
-/* The buffer holds data->count elements, repeated times times. */
+/* The buffer holds data->count elements, "times" times over. */
 static void sends(struct call *c, struct operation *operation, const struct data *data, int times, enum use use)
 {
 	operation->read = check_data(c, data, use);
