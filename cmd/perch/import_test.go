@@ -66,7 +66,7 @@ func (s accountedSite) must(r *client.Reservation, err error) *client.Reservatio
 	return r
 }
 
-// reserve returns once it is in that state.
+// reserve makes a reservation and waits for that state.
 func (s accountedSite) reserve(nodes int, length client.Duration, state client.State) (r *client.Reservation) {
 	admin := s.server.Client("root")
 	r = s.must(s.server.Client("alice").CreateReservation(s.Context(), client.NewReservation{Project: "proja", Nodes: nodes, Start: time.Now(), Duration: length}))
@@ -92,7 +92,7 @@ func (s accountedSite) awaitCauses(status int, want string) (remedy string) {
 		}
 		var causes []string
 		for _, d := range r.Differences {
-			if d.Cause != "timing" && d.Cause != "unconfirmed" && d.Cause != "released" { // these come with a busy machine
+			if d.Cause != "timing" && d.Cause != "unconfirmed" && d.Cause != "released" { // these appear on a busy machine
 				causes, remedy = append(causes, d.Cause), remedy+d.Remedy
 			}
 		}
@@ -113,7 +113,7 @@ func (s accountedSite) reconcileCharges() {
 	s.perch("extend", resized.SchedulerName, "--by", "10m")
 	s.perch("release", resized.SchedulerName, "--nodes", "1")
 
-	// It is deleted while the server is down, and its end passes.
+	// The reservation is deleted while the server is down, and its end passes.
 	lost := s.reserve(1, "15s", client.StateActive)
 	s.server.Signal(syscall.SIGKILL)
 	s.cluster.Run("root", "scontrol", "delete", "ReservationName="+lost.SchedulerName)

@@ -10,7 +10,7 @@ import (
 	"perch/test/testcluster"
 )
 
-// initIn runs perch init as alice in a folder, with more in her environment.
+// initIn runs perch init as alice in a folder, with extra variables.
 func initIn(t *testing.T, dir string, env []string, flags ...string) (said string, status int) {
 	t.Helper()
 	cmd := testcluster.As(t, "alice", append([]string{testcluster.Binary(t), "init"}, flags...)...)

@@ -69,7 +69,7 @@ func (u shellUser) await(states string) {
 	})
 }
 
-// attach comes from a fresh login, in another directory.
+// attach attaches from a fresh login, in another directory.
 func (u shellUser) attach(args ...string) *terminal {
 	u.Helper()
 	cmd := u.command(nil, append([]string{"interactive", "attach"}, args...)...)
@@ -156,7 +156,8 @@ func TestInteractiveOnSlurm(t *testing.T) {
 	alice.outlivesEveryConnection()
 
 	s := alice.attach()
-	// Each node has its own daemon. Its name would not do: launchers copy the shell's environment.
+	// Each node has its own daemon. The node's name is no use, since launchers copy the shell's
+	// environment.
 	where := []string{"sh", "-c", "'echo $PPID'"}
 	for name, launch := range map[string][]string{
 		"srun": testcluster.MPICH.Srun(8, where...), "mpich": testcluster.MPICH.Mpirun(8, where...), "openmpi": testcluster.OpenMPI.Mpirun(8, where...),

@@ -24,7 +24,7 @@ import (
 	"perch/test/testserver"
 )
 
-// operated is a real server, as its operator and its monitoring see it.
+// operated is a real server, seen from outside.
 type operated struct {
 	*testserver.Server
 	t *testing.T
@@ -65,7 +65,7 @@ func (s operated) ok(err error) {
 	}
 }
 
-// says wants each fragment in a text, and none that begins with "!".
+// says expects each fragment in text; a leading "!" means absent.
 func (s operated) says(text string, fragments ...string) {
 	s.t.Helper()
 	for _, fragment := range fragments {

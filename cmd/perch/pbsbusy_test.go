@@ -18,7 +18,7 @@ import (
 // startBusyPBS returns a site with a funded project. It leaves PBS without reservations.
 func startBusyPBS(t *testing.T) pbsSite {
 	t.Setenv("TZ", "UTC")
-	// This runs after the server has ended, which would otherwise make them again.
+	// This runs after the server has ended, or it would recreate the reservations.
 	t.Cleanup(func() {
 		testcluster.Eventually(t, "the reservations to go", func() bool {
 			listed := strings.Fields(strings.ReplaceAll(testcluster.Output(t, exec.Command("pbs_rstat", "-B")), "Resv ID:", ""))

@@ -48,7 +48,6 @@ func TestService(t *testing.T) {
 	})
 }
 
-// script lets the test helpers fail and clean up through a running script.
 type script struct{ *testscript.TestScript }
 
 func (script) Helper()                            {}

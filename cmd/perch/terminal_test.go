@@ -80,14 +80,14 @@ func (s *terminal) press(keys string) {
 	}
 }
 
-// run types a line, and waits for text that the line itself does not hold.
+// run types a line, and waits for text that is not in the line itself.
 func (s *terminal) run(line, want string) {
 	s.t.Helper()
 	s.press(line + "\r")
 	s.await(want)
 }
 
-// detach types as slowly as a person: tmux takes faster keys for pasted text.
+// detach types as slowly as a person: tmux treats faster keys as pasted text.
 func (s *terminal) detach() {
 	s.t.Helper()
 	for _, key := range []string{"\x02", "d"} {

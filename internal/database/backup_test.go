@@ -59,7 +59,7 @@ func TestABackupIsOfOneMomentWhileOthersWrite(t *testing.T) {
 				return errors.Join(tx.Exec(addEvent).Error, tx.Exec("UPDATE wakeups SET count = count + 1").Error)
 			}))
 		}
-		// One commits for certain after each query of the backup, so none is left to luck.
+		// Commit a write after each of the backup's queries, to be deterministic.
 		must(0, db.gorm.Callback().Row().After("gorm:row").Register("write", func(*gorm.DB) { write() }))
 		must(0, db.gorm.Callback().Raw().After("gorm:raw").Register("write", func(*gorm.DB) { write() }))
 		write()

@@ -2,7 +2,7 @@ package database
 
 import "context"
 
-// KnownMigrations is today's format.
+// KnownMigrations lists the current migrations.
 var KnownMigrations = knownMigrations
 
 // Transplant fills an empty PostgreSQL database as the release that wrote a SQLite

@@ -28,8 +28,8 @@ import (
 
 var alice = access.Actor{Name: "alice", Via: "web", NoWait: true}
 
-// TestFill is scripts/fill-database: it lives through a site's first months, and
-// writes the release's folder.
+// TestFill is scripts/fill-database: it simulates a site's first months, and writes the
+// release's folder.
 func TestFill(t *testing.T) {
 	s := openSite(t, t.TempDir(), "", time.Date(2027, 3, 1, 9, 0, 0, 0, time.UTC))
 	s.fillProjects()
@@ -93,7 +93,7 @@ func (s *site) fillThePast() {
 	s.batch.reservations = nil
 }
 
-// fillThePresent leaves one in each live state, and returns the active one.
+// fillThePresent leaves a reservation in each live state, and returns the active one.
 func (s *site) fillThePresent() int64 {
 	ctx := s.t.Context()
 	active, releasing := s.approve(s.request("alice", 3)), s.approve(s.request("bob", 2))
@@ -143,7 +143,7 @@ func realReports(t *testing.T) (files []string) {
 		return filepath.Join(dir, name)
 	}
 	halo := testcluster.OpenMPI.Compile(t, write("halo.c", must(os.ReadFile(filepath.Join(testcluster.Root(t), "scripts/story/halo.c")))))
-	made := map[string]bool{"output": true} // which is shown, and never kept
+	made := map[string]bool{"output": true} // output is shown, never kept
 	save := func(command string, args ...string) {
 		file := filepath.Join(dir, fmt.Sprint(len(files), ".json"))
 		cmd := exec.Command(testcluster.Binary(t), append(append(strings.Fields(command), "--save", file), args...)...)

@@ -198,8 +198,8 @@ func (s *site) checkLedger() {
 	}
 }
 
-// firstLoss says where an answer lacks what it had. It may have gained fields,
-// and a refusal may be worded anew.
+// firstLoss says where a new answer lacks something that the old one had. New fields and
+// reworded refusals are allowed.
 func firstLoss(was, is any, path string) string {
 	switch was := was.(type) {
 	case map[string]any:

@@ -90,8 +90,8 @@ func (s *site) approve(id int64) int64 {
 	return must(s.Broker.Apply(s.t.Context(), root, id, broker.Approval{Note: "go ahead"})).ID
 }
 
-// pass moves the clock, and then runs a server's reconciler for one pass and
-// until all else that is given is true.
+// pass moves the clock, and then runs a server's reconciler for one pass and until the given
+// conditions hold.
 func (s *site) pass(d time.Duration, also ...func() bool) {
 	s.now = s.now.Add(d)
 	s.restart(nil)

@@ -209,7 +209,7 @@ var busyScenarios = map[string]func(*testing.T, fixture){
 		moved := s.named(want.Name)
 		s.expect(whole(moved, 3) && moved.Handle == r.Handle && !slices.Contains(moved.Nodes, r.Nodes[0]), moved)
 
-		// Now no node is to spare, and this maintenance only touches its end.
+		// Now no node is spare, and this maintenance only touches its end.
 		s.maintainAt(want.End, time.Minute, moved.Nodes[0])
 		r = s.mend(want)
 		s.expect(whole(r, 3) && slices.Equal(r.Nodes, slices.Sorted(slices.Values(moved.Nodes))) && r.Start.Equal(want.Start) && r.End.Equal(want.End), r)

@@ -15,7 +15,7 @@ import (
 	"perch/scheduler/internal/contract"
 )
 
-// These tests rest on states that are hard to bring about at will, recorded once.
+// These tests use states that are hard to reproduce, recorded once.
 
 func observed(t testing.TB, name string) command.Result {
 	t.Helper()

@@ -26,7 +26,7 @@ func spec(name string, nodes int) scheduler.Spec {
 	return scheduler.Spec{Name: "trap-" + name, Users: []string{"alice", "perch"}, Start: fixedDay, End: fixedDay.Add(time.Hour), Nodes: nodes}
 }
 
-// do runs a command behind Perch's back.
+// do runs a command directly, bypassing Perch.
 func (s fixture) do(argv ...string) string {
 	s.t.Helper()
 	out, err := s.run(s.ctx, argv...)
@@ -57,7 +57,7 @@ func (s fixture) create(want scheduler.Spec) scheduler.Reservation {
 	return s.named(want.Name)
 }
 
-// named insists on just one reservation of that name.
+// named expects exactly one reservation of that name.
 func (s fixture) named(name string) scheduler.Reservation {
 	s.t.Helper()
 	all := slices.DeleteFunc(s.settled(), func(r scheduler.Reservation) bool { return r.Name != name })

@@ -20,7 +20,7 @@ func (s fixture) scontrol(args ...string) {
 	s.site.Run("root", append([]string{"scontrol"}, args...)...)
 }
 
-// reserve makes another's reservation for ten minutes.
+// reserve makes another user's reservation for ten minutes.
 func (s fixture) reserve(name string, settings ...string) scheduler.Reservation {
 	s.scontrol(append([]string{"create", "reservation", "ReservationName=" + name, "Duration=10", "Users=bob"}, settings...)...)
 	all := s.reservations()
@@ -238,7 +238,7 @@ var busyScenarios = []scenario{
 		jobs := s.jobs()
 		records, err := s.JobsIn(s.ctx, []string{"a"}, r.Start)
 		for i := range records {
-			records[i].Lingers = true // which only Jobs tells
+			records[i].Lingers = true // only Jobs sets this
 		}
 		if err != nil || len(jobs) != 1 || len(records) != 1 || !reflect.DeepEqual(jobs[0], records[0].Job) || jobs[0].ID != id || jobs[0].Size != len(all) {
 			t.Fatalf("got %+v and %+v, %v", jobs, records, err)

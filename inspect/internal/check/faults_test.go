@@ -105,7 +105,7 @@ func TestThreadsThatGetInEachOthersWayAreReported(t *testing.T) {
 	runCheck(t, job("wrong")).wantMarks(t, append(marks(t, "threads.c", ""), marksOfMain(t, "thread_race")...))
 }
 
-// The right twin, whose other thread only sleeps, is released_by_a_new_thread.
+// The correct version, whose other thread only sleeps, is released_by_a_new_thread.
 func TestThreadsThatOnlyWaitForABlockedOneDoNotHideADeadlock(t *testing.T) {
 	t.Parallel()
 	mpi := testcluster.MPICH

@@ -121,7 +121,7 @@ func TestAProfilingLibraryStillSeesEachCallOnce(t *testing.T) {
 	}
 }
 
-// The remote shell here passes no variable on, as ssh does not.
+// Like ssh, this remote shell passes no variables on.
 func TestOpenMPICarriesTheCheckerToOtherHosts(t *testing.T) {
 	t.Parallel()
 	shell := filepath.Join(testcluster.Dir(t), "rsh")

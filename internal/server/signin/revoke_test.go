@@ -47,7 +47,7 @@ func TestRevokingATokenEndsAllThatWasMadeWithIt(t *testing.T) {
 		}
 		_, err = gate.UseLink(t.Context(), unused)
 		wantRefusal(t, err, "has been used")
-		_, _, err = tokens.Issue(t.Context(), Order{User: "alice", Proof: asChild}) // let in just before
+		_, _, err = tokens.Issue(t.Context(), Order{User: "alice", Proof: asChild}) // authenticated just before
 		wantRefusal(t, err, "has been revoked")
 		wantAlice(t, tokens, parent)
 		wantAlice(t, tokens, sibling)

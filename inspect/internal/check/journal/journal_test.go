@@ -57,7 +57,7 @@ func TestARecordIsReadOnceItIsWholeAndASegmentIsThenDeleted(t *testing.T) {
 func TestManyJournalsShareOnePoll(t *testing.T) {
 	const journals, events = 64, 20_000
 	dir, c := t.TempDir(), new(collector)
-	// What is no event is read past, however long it is.
+	// Other records are read in full, however long.
 	data := slices.Concat(encode(recordSite, "1\tMPI_Send\t4096\t"+strings.Repeat("a", 2*pollBytes/journals)),
 		bytes.Repeat(encode(recordEvent, string(make([]byte, eventSize))), events))
 	for i := range journals {

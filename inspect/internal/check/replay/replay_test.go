@@ -77,7 +77,7 @@ func (r *Rank) block(calls ...journal.Event) {
 	}
 }
 
-// raiseTags returns the events with their messages' tags raised by so much.
+// raiseTags returns the events with their messages' tags raised by an offset.
 func raiseTags(events []journal.Event, by int32) []journal.Event {
 	events = slices.Clone(events)
 	for i := range events {
@@ -253,7 +253,7 @@ func TestALargeExchangeIsComparedByItsBalance(t *testing.T) {
 	}
 }
 
-// waitingForEachOther is two ranks that have said so once, and the status with which they did.
+// waitingForEachOther returns two ranks that each reported a wait once, and that status.
 func waitingForEachOther() (*World, *Watch, journal.Status) {
 	w := newTestWorld(2, 0)
 	waiting := journal.Status{Progress: 1, Still: time.Minute, Waits: []journal.Wait{{Site: siteRecv, Mode: journal.WaitAll, Slots: []uint32{0}}}}

@@ -32,7 +32,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		_, _ = Parse(text) // it must only not panic
+		_, _ = Parse(text) // it must not panic
 		quoted := Quote(text)
 		if r, err := Parse("~" + quoted); err != nil || r.Text != text || strings.ContainsAny(quoted, "\n\r\x00") {
 			t.Fatalf("%q was quoted as %s, and read as %q, %v", text, quoted, r.Text, err)

@@ -146,7 +146,7 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-// Whatever is taken over from gdb makes a file that can be read.
+// Any import from gdb must give a readable file.
 func FuzzFromGDB(f *testing.F) {
 	f.Add(saved)
 	f.Fuzz(func(t *testing.T, text string) {
