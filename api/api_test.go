@@ -39,7 +39,7 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 			request, detail string
 		}{
 			{400, `POST /reservations {"project":`, "body:"},
-			{400, `POST /reservations {{terms}} {{terms}}`, "more follows its JSON object"},
+			{400, `POST /reservations {{terms}} {{terms}}`, "text follows the JSON object"},
 			{400, `POST /reservations {{terms},"users":null}`, "users: cannot be null"},
 			{400, `POST /reservations []`, "must be an object"},
 			{400, `POST /reservations {{terms},"nodez":2}`, `"nodez" is unsupported`},

@@ -97,5 +97,5 @@ func (h *handlers) explain(err error, c echo.Context) *client.Problem {
 		p.Hint = "try again in a minute; if it lasts, ask an admin to look for " + reference + " in the server's log"
 		return p
 	}
-	return problem(http.StatusInternalServerError, "internal", "the server has trouble of its own: try again, or ask an admin to look for %s in its log", reference)
+	return problem(http.StatusInternalServerError, "internal", "the server had an internal error: try again, or ask an admin to look for %s in its log", reference)
 }

@@ -67,7 +67,7 @@ func validate(c echo.Context, route *routers.Route, body []byte) error {
 		&openapi3filter.RequestValidationInput{Request: request, PathParams: path, Route: route, Options: validation})
 	if err == nil && !json.Valid(body) {
 		// Decoders stop after the first value, and would silently drop the rest.
-		return badRequest("body: more follows its JSON object; send one with each request")
+		return badRequest("body: text follows the JSON object; send one object in each request")
 	} else if err == nil {
 		return nil
 	}

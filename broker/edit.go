@@ -173,7 +173,7 @@ func (t *command) checkReopen(r *reservation.Record, inside observer.Jobs) error
 	case r.State == reservation.Scheduled && !inside.Known:
 		return refusal.SchedulerSilent()
 	case len(inside.Jobs) > 0:
-		return jobsInTheWay(r, inside.Jobs).WithHint("new terms need a new approval, which these jobs would not survive: cancel them first")
+		return jobsInTheWay(r, inside.Jobs).WithHint("new terms need a new approval, and these jobs would be lost: cancel them first")
 	}
 	return nil
 }

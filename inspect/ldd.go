@@ -100,7 +100,7 @@ func resolveHere(ctx context.Context, in *inspection, question lddQuestion) (rep
 func compareLibraries(ctx context.Context, in *inspection, program string) (*report.Report, error) {
 	if len(in.Environment.Env) == 0 && !in.IsLocal() {
 		in.Environment = agent.OwnEnvironment(ctx)
-		in.Remark("the job runs no process to take an environment from, so this shell's was used, as srun would")
+		in.Remark("the job has no running process, so this shell's environment was used, as srun would")
 	}
 	if strings.Contains(program, "/") && !filepath.IsAbs(program) && in.Environment.Dir != "" {
 		program = in.Environment.Dir + "/" + strings.TrimPrefix(program, "./")

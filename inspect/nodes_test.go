@@ -101,7 +101,7 @@ func TestAStuckNodeIsNamedAndWaitedForOnlyOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := []Unanswered{
-		{Nodes: "n1", Reason: "nothing came within 50ms; a longer --timeout may help"},
+		{Nodes: "n1", Reason: "no answer within 50ms; a longer --timeout may help"},
 		{Nodes: "n[4-5]", Ranks: "512-767", Reason: "out of memory"},
 		{Ranks: "128-255", Reason: "not found on the nodes that answered"},
 	}

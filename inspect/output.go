@@ -109,7 +109,7 @@ func (o *Output) read(from int64) error {
 		return err
 	}
 	if !info.Mode().IsRegular() {
-		return fmt.Errorf("the job writes to %s, which is not a file that can be read again", o.Path)
+		return fmt.Errorf("the job writes to %s, which is not a regular file", o.Path)
 	}
 	file, err := os.OpenFile(o.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {

@@ -22,7 +22,7 @@ var confirmations = map[confirmation]string{
 	"signedout": "You are signed out.",
 
 	"members":      "The members are changed.",
-	"members-same": "Nothing was changed, since that was so already.",
+	"members-same": "Nothing was changed: the members were already as you asked.",
 	"members-left": "Removed, also from the project's reservations. The history of each says what became of it.",
 }
 

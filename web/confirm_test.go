@@ -127,7 +127,7 @@ func TestTheTimelineShowsAsFreeOnlyWhatCanBeRequested(t *testing.T) {
 
 func TestTheTimelineShowsNoFreeNodesWhenNoReservationMayStart(t *testing.T) {
 	s := newSite(t, "", "lead_time: 0s", "start_hours: 08:00-17:00", "start_on_business_days: true", "max_nodes: 16")
-	page := s.as("outsider").get("/timeline").says("0 0 none can start then", "at most 16 nodes")
+	page := s.as("outsider").get("/timeline").says("0 0 no reservation can start then", "at most 16 nodes")
 	free := regexp.MustCompile(`(\w+) (\S+) (\S+) \w+ \w+ (\S+) (\S+) \w+ 0 128`).FindAllStringSubmatch(page.text(), -1)
 	if len(free) < 10 {
 		t.Fatalf("two weeks have %d free periods: %s", len(free), page.text())

@@ -103,7 +103,7 @@ func (v *visit) timeline() error {
 
 func withoutStarts(rules policy.Policy, from, to time.Time) (closed []availability.Closure) {
 	for start, end := range rules.WithoutStarts(from, to) {
-		closed = append(closed, availability.Closure{Start: start, End: end, Reason: "none can start then, but an earlier one can run on"})
+		closed = append(closed, availability.Closure{Start: start, End: end, Reason: "no reservation can start then, though one that started earlier can continue"})
 	}
 	return closed
 }

@@ -35,7 +35,7 @@ func isAccountName(name string) bool { return len(name) <= MaxName && accountNam
 // CheckUser refuses an invalid Unix account name.
 func CheckUser(name string) error {
 	if !isAccountName(name) {
-		return refusal.Invalidf("%.80q is not a user name", name).WithHint("give one Unix account for each: letters, digits and _.@-, not beginning with a sign")
+		return refusal.Invalidf("%.80q is not a user name", name).WithHint("a Unix account's name has letters, digits and _.@-, and does not begin with + or -")
 	}
 	return nil
 }

@@ -158,7 +158,7 @@ func (c *comparison) findBounds(db *gorm.DB) error {
 // askScheduler reads the history, or else the current reservations.
 func (c *comparison) askScheduler(ctx context.Context) (err error) {
 	c.Until = c.now
-	c.result.NoHistory = "this scheduler does not tell of reservations that are over"
+	c.result.NoHistory = "this scheduler keeps no history of reservations"
 	if c.historian != nil {
 		c.Holdings, err = c.historian.History(ctx, c.first, c.last)
 		refusal, refused := errors.AsType[*scheduler.Refusal](err)

@@ -217,10 +217,10 @@ func (c *comparison) compareUnknown(name string, holdings []scheduler.Holding) {
 	}
 	c.result.Held += held
 	f := Difference{SchedulerName: name, Cause: string(causeNotByPerch), NodeSeconds: -held, Amount: signedCost(-held, c.store.Policy.RateOf(c.partition)),
-		Explanation: c.describeGaps(gaps) + ": it was made without Perch, as one for maintenance is"}
+		Explanation: c.describeGaps(gaps) + ": it was made without Perch, perhaps for maintenance"}
 	if givenName.FindString(name) == name {
 		f.Cause = string(causeNotInLedger)
-		f.Explanation = c.describeGaps(gaps) + ": it is named as Perch names them, but this database does not have it. " +
+		f.Explanation = c.describeGaps(gaps) + ": its name looks like one of Perch's, but this database does not have it. " +
 			"Another installation made it, or an older backup was restored"
 		f.settle(nextstep.Step{Action: nextstep.ChargeUnknownReservation, Amount: -f.Amount - c.adjusted[name], Name: name})
 	}

@@ -73,7 +73,7 @@ func (t *tick) removeLeftover(ctx context.Context, n givenName, current bool, ha
 	default:
 		// These jobs were queued just before the delete, after which the scheduler would have
 		// refused them.
-		w.Why = "which named " + have.Handle + " after it had been given up"
+		w.Why = "submitted to " + have.Handle + " while that was being deleted"
 	}
 	_, fresh := t.try(ctx, &reservation.Record{Reservation: reservation.Reservation{ID: n.ID}}, w)
 	return fresh, nil

@@ -117,7 +117,7 @@ func explainCall(err error) error {
 		return errors.New(strings.Join(lines, "\n  "))
 	}
 	if untrusted, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return fmt.Errorf("%s: %w\n  if your site has its own authority, set SSL_CERT_FILE to its certificate", serverURL(), untrusted)
+		return fmt.Errorf("%s: %w\n  if your site has its own certificate authority, set SSL_CERT_FILE to its certificate", serverURL(), untrusted)
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok && errors.Is(err, context.Canceled) {
 		return fmt.Errorf("%w before the server answered", errInterrupted)

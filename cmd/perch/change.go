@@ -72,14 +72,14 @@ func (c *call) outcome(accepted *client.Reservation, stale string, timeout time.
 		return fmt.Errorf("the scheduler did not grant reservation %d, and nothing is charged\n  its note says why; if the nodes were taken, perch quote finds a time that works", r.ID)
 	case r.Problem != "" && r.Problem != stale:
 		if accepted.State == client.StateApproved || r.End.Equal(accepted.End) && r.Nodes == accepted.Nodes && slices.Equal(r.Users, accepted.Users) {
-			return fmt.Errorf("reservation %d stands, but not as it was asked for: %s", r.ID, r.Problem)
+			return fmt.Errorf("reservation %d exists, but part of the change was refused: %s", r.ID, r.Problem)
 		}
 		return errors.New("the change was undone: " + r.Problem)
 	case accepted.State == client.StateReleasing && r.State == client.StateActive:
 		return fmt.Errorf("reservation %d has jobs after all, so it is still charged, and will be released when they end\n"+
 			"  to cancel them: perch release %[1]d --force; to keep it: perch keep %[1]d", r.ID)
 	case r.Changing && timeout > 0:
-		c.note("warning: the scheduler has not confirmed all of it yet; Perch goes on asking, and perch show %d will tell", r.ID)
+		c.note("warning: the scheduler has not confirmed the whole change yet; Perch keeps trying, and perch show %d shows the result", r.ID)
 	}
 	for _, obstacle := range r.Obstacles {
 		c.note("warning: it cannot be had as things stand: %s", obstacle.Message)

@@ -74,7 +74,7 @@ SSSD work; where they do not list their entries, give each group by its name.`,
 		found, err := roster.Groups(patterns, group, passwd, im.Options)
 		if err == nil && im.order.RemoveMembers && passwdFile == "" {
 			if groupFile != "" {
-				return found, errors.New("without --passwd-file, --remove-members would remove those whose primary group it is\n  give that file too")
+				return found, errors.New("without --passwd-file, --remove-members would remove users who have that group as their primary group\n  give that file too")
 			}
 			if passwd, err = im.addRemovedUsers(c, found, passwd); err == nil {
 				found, err = roster.Groups(patterns, group, passwd, im.Options)

@@ -105,7 +105,7 @@ func reservationPlace(cmd *cobra.Command, typed string) (*scheduler.Place, error
 		return nil, explainCall(err)
 	}
 	if r.State != client.StateActive {
-		return nil, fmt.Errorf("reservation %d starts at %s, and nothing can run on its nodes before", id, moment(r.Start))
+		return nil, fmt.Errorf("reservation %d starts at %s, and nothing can run on its nodes until then", id, moment(r.Start))
 	}
 	if r.Unusable != "" {
 		c.note("%s", r.Unusable)

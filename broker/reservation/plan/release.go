@@ -77,5 +77,5 @@ func Resume(r *reservation.Record) reservation.Event {
 	if from := times.Later(r.SeenAt, r.Start); r.Tracking.Usage.At(from) == 0 {
 		r.Tracking.Unseen = reservation.Unseen{From: from}
 	}
-	return reservation.NewEvent("resumed", reservation.NoticeStarted, "it was taken to be over, but the scheduler still holds it")
+	return reservation.NewEvent("resumed", reservation.NoticeStarted, "Perch had recorded its end, but the scheduler still holds it")
 }

@@ -70,7 +70,7 @@ func Undo(r *reservation.Record, a Action, no *scheduler.Refusal, now time.Time)
 	case a == SetTime && r.End.After(held.End):
 		r.End, what = held.End, "it could not be extended"
 	case a == SetTime && slices.ContainsFunc(r.Tracking.Sent, func(sent reservation.SentEnd) bool { return sent.End.Before(held.End) }):
-		r.Tracking.Sent, what = nil, "a late command moved its end back, and it could not be extended again"
+		r.Tracking.Sent, what = nil, "a delayed command restored its earlier end, and it could not be extended again"
 	case a == SetJobEnds:
 		r.Tracking.JobEnds, r.Tracking.Sent, what = nil, slices.DeleteFunc(r.Tracking.Sent, reservation.SentEnd.IsOfJob), "it was extended, but its jobs' time limits could not be"
 	default:

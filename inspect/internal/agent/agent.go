@@ -43,7 +43,7 @@ type reply struct {
 func Serve(ctx context.Context, session scheduler.Locator, stdin io.Reader, stdout io.Writer) error {
 	var o order
 	if err := json.NewDecoder(io.LimitReader(stdin, maxAnswer)).Decode(&o); err != nil {
-		return fmt.Errorf("the agent is started by other perch commands, and could not read its order: %w", err)
+		return fmt.Errorf("the agent is started by other perch commands, and could not read its request: %w", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, o.Limit)
 	defer cancel()

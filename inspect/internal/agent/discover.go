@@ -170,7 +170,7 @@ func (c *Coordinator) chooseLaunch(byID map[string]*launch) error {
 	case i >= 0:
 		c.useLaunch(launches[i])
 	case asked:
-		return fmt.Errorf("job %s has no ranks in step %s; to inspect what it does run: --job %[1]s", c.Job, cmp.Or(c.step, c.launch))
+		return fmt.Errorf("job %s has no ranks in step %s; to inspect its other steps: --job %[1]s", c.Job, cmp.Or(c.step, c.launch))
 	}
 	if !asked && len(launches) > 1 {
 		const maxNamed = 8

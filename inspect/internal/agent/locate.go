@@ -120,7 +120,7 @@ func (c *Coordinator) locateLauncher(ctx context.Context) error {
 	}
 	c.useLocal(here)
 	if absent := c.absent(); !absent.IsZero() {
-		c.Skip(absent, "ended, or on another host, which only a scheduler's job can reach")
+		c.Skip(absent, "ended, or on another host, where only a scheduler's job can be inspected")
 	}
 	return nil
 }

@@ -73,12 +73,12 @@ func (c *Coordinator) spread(ctx context.Context, o order, accept func(node stri
 		return err
 	}
 	if errors.Is(running.Err(), context.DeadlineExceeded) {
-		err = fmt.Errorf("nothing came within %s; a longer --timeout may help", o.Limit)
+		err = fmt.Errorf("no answer within %s; a longer --timeout may help", o.Limit)
 		if c.Place != nil && len(r.replied) == 0 {
 			return fmt.Errorf("the reservation's nodes were not free within %s; if a job runs on them, inspect that job instead", o.Limit)
 		}
 		if len(r.replied) == 0 {
-			err = fmt.Errorf("nothing came within %s, as when the job is suspended; otherwise a longer --timeout may help", o.Limit)
+			err = fmt.Errorf("no answer within %s, as when the job is suspended; otherwise a longer --timeout may help", o.Limit)
 		}
 	}
 	return r.finish(&reader, err)

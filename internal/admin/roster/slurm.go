@@ -155,7 +155,7 @@ func (s *slurmSite) grantLimit(d *draft, a *slurmAccount) {
 	case a.isParent:
 		s.skip("a limit that is shared with sub-accounts is not granted; use perch grant for", a.name.text)
 	case !s.hasParents && len(a.users) == 0:
-		s.skip("without a column ParentName, an account that has no users may only hold others, so it is granted nothing", a.name.text)
+		s.skip("without a column ParentName, an account that has no users may only be a parent of other accounts, so it is granted nothing", a.name.text)
 	case !s.hasParents:
 		s.fault(limit.at, "sub-accounts may share the limit of %s, and without a column ParentName, or the option tree, they cannot be seen: %s", a.name.text, howToList)
 	default:

@@ -199,5 +199,5 @@ func (a *App) refusalOf(err error) *refusal.Refusal {
 		return &refusal.Refusal{Message: "this Slack account is not linked to an account on the cluster", Hint: "to link them, run on the cluster: perch notify link"}
 	}
 	a.Log.Error("cannot carry out a click or command from Slack", "error", withRemedy(err))
-	return &refusal.Refusal{Message: "Perch had trouble of its own: try again, or ask an admin to look at its log"}
+	return &refusal.Refusal{Message: "Perch had an internal error: try again, or ask an admin to look at its log"}
 }

@@ -77,7 +77,7 @@ func checkExpression(expression string) error {
 	case strings.Contains(assignments, "="), count("++") > 0, count("--") > 0:
 		return fmt.Errorf("%.60q would change the program's data; to compare, write ==", expression)
 	case count("$_shell") > 0:
-		return fmt.Errorf("%.60q would run a command, and a probe only looks; remove it", expression)
+		return fmt.Errorf("%.60q would run a command, and a probe may only read; remove it", expression)
 	}
 	return nil
 }

@@ -279,7 +279,7 @@ func (f *File) add(p Probe) error {
 	case p.Kind == "":
 		return errors.New("a probe needs one of trace: PLACE, break: PLACE or watch: VARIABLE")
 	case p.Kind != Watch && p.Access != "":
-		return errors.New("only a watch takes access; remove it")
+		return errors.New("the key access is only for a watch; remove it")
 	case p.Ranks.IsZero():
 		return errors.New(`the probe names no ranks; add a line such as "ranks: 0-3" to it, or at the top of the file`)
 	case taken(p.Name):
