@@ -40,7 +40,7 @@ func TestOutputThatIsMissingOrAPipeIsNotWaitedFor(t *testing.T) {
 	if err := syscall.Mkfifo(o.Path, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := o.read(0); err == nil || !strings.Contains(err.Error(), "not a file") {
+	if err := o.read(0); err == nil || !strings.Contains(err.Error(), "not a regular file") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,10 +1,12 @@
 package web
 
 import (
+	"math"
 	"net/http"
 	"net/url"
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -71,8 +73,10 @@ func TestAnExtensionIsPricedFirstAndConfirmedOnlyIfTheSchedulerTookIt(t *testing
 	}
 	s.as("lead").accept(page+"/extend", "duration=10m", "It now ends at")
 	shown = s.as("alice").post(page+"/extend", shown).is(http.StatusOK).says("has changed since you saw this").hidden(page + "/extend")
+	// The start is when the scheduler confirmed it, which can be a second after the approval.
+	hours := end.Add(40 * time.Minute).Sub(s.reservation(page).Start).Hours()
 	for range 2 {
-		s.as("alice").confirmed(page+"/extend", shown, "comes to 166.67 node-hours")
+		s.as("alice").confirmed(page+"/extend", shown, "comes to "+strconv.FormatFloat(math.Round(hours*100*100)/100, 'f', -1, 64)+" node-hours")
 	}
 
 	rival := s.as("admin").post("/request", "nodes=100&duration=1h&start=%2B110m&waiver=x&owner=alice&project="+project).page()

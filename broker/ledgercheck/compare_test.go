@@ -214,7 +214,7 @@ func TestWithoutAHistoryReconcileSaysSoAndBlamesNothing(t *testing.T) {
 	s.Pass(2 * time.Hour)
 	r, err := s.Broker.LedgerCheck.Compare(ctx, Root, Epoch, Epoch.Add(span.Day), nil)
 	s.OK(err)
-	s.Contains(r.NoHistory, "does not tell")
+	s.Contains(r.NoHistory, "keeps no history")
 	if len(r.Differences) != 1 || r.Differences[0].SchedulerName != "maintenance" {
 		t.Errorf("got %+v", r.Differences)
 	}
