@@ -19,7 +19,9 @@ const RecoveryTime = 2 * time.Minute
 
 // Snapshot is the scheduler's whole state at one moment. It is never changed.
 type Snapshot struct {
-	At           time.Time
+	// Began is when the first listing was asked for, and At when the last one came. What a
+	// listing shows may have stopped being true at any time after Began.
+	Began, At    time.Time
 	Reservations []scheduler.Reservation
 	Jobs         []scheduler.Job
 	Nodes        []scheduler.Node
@@ -42,7 +44,7 @@ type Snapshot struct {
 // NewSnapshot indexes the scheduler's listings.
 func NewSnapshot(at time.Time, reservations []scheduler.Reservation, jobs []scheduler.Job, nodes []scheduler.Node) *Snapshot {
 	snap := &Snapshot{
-		At: at, Reservations: reservations, Jobs: jobs, Nodes: nodes, obstacles: indexObstacles(reservations, jobs, nodes),
+		Began: at, At: at, Reservations: reservations, Jobs: jobs, Nodes: nodes, obstacles: indexObstacles(reservations, jobs, nodes),
 		Named: map[string][]scheduler.Reservation{}, Inside: map[string][]scheduler.Job{}, Sizes: map[string]int{},
 	}
 	for i := range reservations {

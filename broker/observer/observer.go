@@ -64,6 +64,7 @@ func (o *Observer) Read(ctx context.Context, records ...*reservation.Record) (_ 
 			o.cache.silentAt.Store(o.store.Now().Unix())
 		}
 	}()
+	began := o.store.Now()
 	nodes, err := o.scheduler.Nodes(ctx)
 	if err != nil {
 		return nil, err
@@ -77,6 +78,9 @@ func (o *Observer) Read(ctx context.Context, records ...*reservation.Record) (_ 
 		return nil, err
 	}
 	snap := cluster.NewSnapshot(o.store.Now(), reservations, jobs, nodes)
+	if began.Before(snap.At) { // unless the clock was set back meanwhile
+		snap.Began = began
+	}
 	if err := o.identify(ctx, snap, records); err != nil {
 		return nil, err
 	}

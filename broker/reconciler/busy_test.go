@@ -339,3 +339,31 @@ func TestEveryJobIsKeptWithItsOutput(t *testing.T) {
 		Equal(s, "the reservations that are still read", len(due), 0)
 	})
 }
+
+// slowListing runs meanwhile between the listing of nodes and that of reservations.
+type slowListing struct {
+	*Scheduler
+	meanwhile func()
+}
+
+func (l *slowListing) Reservations(ctx context.Context) ([]scheduler.Reservation, error) {
+	l.meanwhile()
+	return l.Scheduler.Reservations(ctx)
+}
+
+func TestANodeThatFailsDuringASlowPollIsFreeFromThatPollsBeginning(t *testing.T) {
+	t.Parallel()
+	s := NewSite(t, "")
+	r := s.Active(1, 8*time.Hour)
+	slow := &slowListing{s.Fake, func() {}}
+	s.Options.Scheduler = slow
+	s.Restart()
+	s.Skip(time.Hour)
+	slow.meanwhile = func() {
+		s.Fake.NodeList[0].Down = true
+		s.Skip(time.Minute)
+	}
+	s.Tick()
+	s.Tick()
+	Equal(s, "the node-seconds", s.Get(r.ID).ChargedNodeSeconds, 3600)
+}

@@ -97,7 +97,7 @@ func (t *tick) round(ctx context.Context) (again bool, err error) {
 	if snap == nil {
 		return false, fmt.Errorf("read the scheduler: %w", silence)
 	}
-	if err := errors.Join(t.mark(ctx, seen, "seen_at = ?", now.Unix()), t.mark(ctx, closed, "closing = ?", false)); err != nil {
+	if err := errors.Join(t.mark(ctx, seen, "seen_at = ?", times.Earlier(snap.Began, now).Unix()), t.mark(ctx, closed, "closing = ?", false)); err != nil {
 		return false, err
 	}
 	// Leftovers go first: their nodes may be what a create needs.

@@ -214,7 +214,7 @@ func (p *Plan) end() {
 func (p *Plan) run(jobs []scheduler.Job) {
 	r := p.Record
 	lastBusy := times.Later(r.SeenAt, r.Start)
-	r.SeenAt = times.Later(r.SeenAt, times.Later(p.Now, r.Tracking.GaveBackAt)) // even if the clock was set back
+	r.SeenAt = times.Later(r.SeenAt, times.Later(times.Earlier(p.Snapshot.Began, p.Now), r.Tracking.GaveBackAt)) // even if the clock was set back
 	if r.State == reservation.Scheduled {
 		if !p.reached(r.Start) {
 			p.remindOnce(&r.Tracking.Reminded.Start, reservation.NoticeStarting, p.reminders.BeforeStart, r.Start, r.RequestedAt)
